@@ -1,0 +1,1 @@
+"""qdebug's Debug Adapter Protocol server."""

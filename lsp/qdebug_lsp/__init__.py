@@ -1,0 +1,1 @@
+"""qdebug's language server."""

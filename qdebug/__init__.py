@@ -1,0 +1,1 @@
+"""A simulation-backed debugger for quantum programs."""

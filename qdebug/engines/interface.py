@@ -1,0 +1,123 @@
+"""What every engine answers. Nothing above this package knows which engine did."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from qdebug.gates.gate import Gate
+from qdebug.gates.matrices import Matrix
+from qdebug.source.diagnostics import LimitError
+from qdebug.source.limits import Limits
+
+ENGINE_NAMES = ("auto", "dense", "dd", "mps", "stabilizer")
+
+# An outcome at or below this probability is numerical noise.
+IMPOSSIBLE = 1e-12
+# A state at or below this distance (Frobenius norm) from a product is that product.
+PRODUCT_DISTANCE = 1e-9
+
+
+class BeyondEngine(LimitError):
+    """The state or the question does not fit. The message says why, and what would help."""
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class EngineContext:
+    """What an engine is given by whoever runs it.
+
+    `explain` takes a sentence on each choice or change of engine. `advance` takes the number of gates finished
+    since its last call, perhaps 0; it is called often during long work, and may raise to cancel that work.
+    """
+
+    limits: Limits = field(default_factory=Limits)
+    explain: Callable[[str], None] = _ignore
+    advance: Callable[[int], None] = _ignore
+
+
+class Engine(ABC):
+    """A pure state of all qubits 0, 1, 2, …, each |0> until a gate touches it. Untouched qubits cost nothing.
+
+    Wherever a list of qubits indexes bit patterns, its first qubit is the least significant bit.
+    Any method may raise `BeyondEngine`. After `apply` or `project` raises anything, the engine must be thrown away;
+    a question that raises leaves the state as it was.
+    """
+
+    @abstractmethod
+    def apply(self, gates: Sequence[Gate]) -> None:
+        """Runs gates that each have a target. Long batches let an engine fuse and plan."""
+
+    @abstractmethod
+    def project(self, qubit: int, outcome: int) -> None:
+        """Collapses a qubit onto a possible outcome, and normalises."""
+
+    @abstractmethod
+    def copy(self) -> Self:
+        """An independent state. Cheap: storage is shared until one side changes it."""
+
+    @property
+    @abstractmethod
+    def memory(self) -> int:
+        """Bytes that the state holds."""
+
+    @property
+    def error(self) -> float:
+        """A bound on the distance (2-norm) from the true state that truncation caused; 0 for an exact state."""
+        return 0.0
+
+    def fingerprint(self, ignored: frozenset[int] = frozenset()) -> Hashable | None:
+        """Equal only for states that are equal up to global phase and rounding; None where that is costly to say.
+
+        Qubits in `ignored` are left out if they are in a basis state. Equal states may still get unequal values.
+        """
+        return None
+
+    @abstractmethod
+    def probability(self, pattern: Mapping[int, int]) -> float:
+        """The probability that these qubits, however many, read these bits. Accurate near 0 to well below 1e-12."""
+
+    @abstractmethod
+    def reduced_state(self, qubits: Sequence[int]) -> Matrix:
+        """The density matrix of a few qubits."""
+
+    @abstractmethod
+    def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:
+        """<φ|ρ|φ>, for the reduced state ρ of any number of qubits and the normalised φ = Σ state[k] |k>."""
+
+    @abstractmethod
+    def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
+        """The finest split of any number of qubits into groups whose reduced states multiply to theirs.
+
+        Groups and their members are in the order of `qubits`. Raises `BeyondEngine` rather than guess.
+        """
+
+    @abstractmethod
+    def entangled_with(self, qubit: int) -> list[int]:
+        """The other qubits of the smallest group that holds `qubit` and is in a pure state, in order."""
+
+    @abstractmethod
+    def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
+        """Every possible outcome of measuring these qubits. Raises `BeyondEngine`, quickly, past `limit` outcomes."""
+
+    @abstractmethod
+    def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
+        """Counts of measuring these qubits on `shots` copies of the state."""
+
+    @abstractmethod
+    def amplitude(self, qubits: Sequence[int], index: int) -> complex:
+        """One amplitude. `qubits` must be in a pure state; its phase is the true one if they are all that were touched.
+
+        The stabilizer engine keeps no global phase. Relative phases are always consistent with `largest_amplitudes`.
+        """
+
+    @abstractmethod
+    def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
+        """Up to `count` non-zero amplitudes of qubits in a pure state, as (index, amplitude), the largest first."""

@@ -1,0 +1,1 @@
+"""The one gate table, and the primitive operation that everything else exchanges."""

@@ -1,0 +1,84 @@
+"""Source files and places in them."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(eq=False, repr=False)
+class Source:
+    """A file's text exactly as decoded: line ends are kept, a byte-order mark is not.
+
+    `name` is what messages call it. `path` is None for text that is not on disk.
+    """
+
+    name: str
+    text: str
+    path: Path | None = None
+    encoding: str = "utf-8"
+    byte_order_mark: bytes = b""
+
+    def __repr__(self) -> str:
+        return f"Source({self.name!r})"
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+
+    @property
+    def newline(self) -> str:
+        """The line end that this file uses."""
+        match = _LINE_END.search(self.text)
+        return match.group() if match else "\n"
+
+    def line_of(self, offset: int) -> int:
+        return bisect_right(self.line_starts, offset)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Line and column, both from 1; columns count code points."""
+        line = self.line_of(offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def line_text(self, line: int) -> str:
+        """One line without its line end."""
+        starts = self.line_starts
+        end = starts[line] if line < len(starts) else len(self.text)
+        return self.text[starts[line - 1] : end].rstrip("\r\n")
+
+    def line_span(self, line: int) -> Span:
+        """One line without its indentation."""
+        text, start = self.line_text(line), self.line_starts[line - 1]
+        return Span(self, start + len(text) - len(text.lstrip()), start + len(text))
+
+
+@dataclass(slots=True, unsafe_hash=True, repr=False)
+class Span:
+    """The characters `source.text[start:end]`."""
+
+    source: Source
+    start: int
+    end: int
+
+    def __repr__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+    @property
+    def line(self) -> int:
+        return self.source.line_of(self.start)
+
+    @property
+    def column(self) -> int:
+        return self.source.position(self.start)[1]
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    def to(self, last: Span) -> Span:
+        return Span(self.source, self.start, last.end)
