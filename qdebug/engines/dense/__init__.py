@@ -1,0 +1,1 @@
+"""The full state vector, in numpy."""
