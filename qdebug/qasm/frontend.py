@@ -1,0 +1,125 @@
+"""From OpenQASM text to a checked `Program`."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from qdebug.program.expressions import Expression, Reference
+from qdebug.program.program import Program, all_nodes
+from qdebug.program.statements import Statement
+from qdebug.qasm.cursor import ParseError
+from qdebug.qasm.findings import Findings
+from qdebug.qasm.includes import Splicer
+from qdebug.qasm.lexer import tokenize
+from qdebug.qasm.parser import Parser, detect_version
+from qdebug.source.diagnostics import Diagnostic, InputError
+from qdebug.source.files import read_source
+from qdebug.source.limits import Limits
+from qdebug.source.text import Source, Span
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Analysis:
+    """A program as far as it could be read, and all that is wrong with it, in order of place."""
+
+    program: Program
+    diagnostics: list[Diagnostic]
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == "error"]
+
+
+def analyse(
+    source: Source,
+    *,
+    include_dirs: Sequence[Path] = (),
+    limits: Limits | None = None,
+    read: Callable[[Path], Source] | None = None,
+) -> Analysis:
+    """Raises only `LimitError`. `read` stands in for `read_source` on included files, and must raise as it does."""
+    findings = Findings(limits or Limits())
+    version = detect_version(source)
+    with _collector_paused():
+        splicer = Splicer(version, findings, include_dirs, read or partial(read_source, limits=findings.limits))
+        program = Program(source, version, splicer.statements(source), comments=tuple(findings.comments))
+        if "$" in source.text:
+            nodes = (node for statement in program.statements for node in all_nodes(statement))
+            used = {int(n.name[1:]) for n in nodes if isinstance(n, Reference) and n.name[0] == "$"}
+            program.physical_qubits = tuple(sorted(used))
+    if not program.statements and not findings.diagnostics:
+        _reject_empty(source, findings)
+    diagnostics = _in_order(findings.diagnostics, source)
+    program.warnings = [found for found in diagnostics if found.severity == "warning"]
+    return Analysis(program, diagnostics)
+
+
+def load_program(source: Source, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
+    """Raises an `InputError` that holds every diagnostic if any is an error."""
+    analysis = analyse(source, include_dirs=include_dirs, limits=limits)
+    if analysis.errors:
+        raise InputError.of(analysis.diagnostics)
+    return analysis.program
+
+
+def parse_expression(text: str, version: int) -> Expression:
+    """One expression, with its names and types unchecked. Raises `InputError`."""
+    return _parse_fragment(text, version, Parser.value)
+
+
+def parse_statement(text: str, version: int) -> Statement:
+    """One statement, unchecked; its final `;` is optional. Raises `InputError`."""
+    return _parse_fragment(text, version, Parser.statement)
+
+
+def _parse_fragment(text: str, version: int, parse: Callable[[Parser], T]) -> T:
+    findings = Findings(Limits())
+    parser = Parser(Source("<input>", text), version, findings)
+    parser.whole, parser.last_semicolon_optional = "input", True
+    if parser.kind == "end":
+        raise InputError("unexpected-end", "the input is empty")
+    try:
+        node = parse(parser)
+        parser.accept(";")
+        if parser.kind != "end":
+            raise parser.unexpected("the end of the input")
+    except ParseError as error:
+        raise InputError.of([*findings.diagnostics, error.diagnostic]) from None
+    if findings.diagnostics:
+        raise InputError.of(findings.diagnostics)
+    return node
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The tree has no cycles, and searching it for some again and again as it grows would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _reject_empty(source: Source, findings: Findings) -> None:
+    kinds = {token.kind for token in tokenize(source)}
+    if kinds <= {"comment"}:
+        what = "holds only comments" if kinds else "is empty"
+        findings.error("empty-file", f"`{source.name}` {what}: there is no program in it", Span(source, 0, 0))
+
+
+def _in_order(diagnostics: list[Diagnostic], main: Source) -> list[Diagnostic]:
+    def place(found: Diagnostic) -> tuple[bool, bool, str, int]:
+        span = found.span or Span(main, 0, 0)
+        return found.code == "too-many-problems", span.source is not main, span.source.name, span.start
+
+    return sorted(diagnostics, key=place)
