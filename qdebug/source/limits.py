@@ -42,6 +42,7 @@ class Limits:
     max_qubits: int = 1_000_000
     max_memory: int = field(default_factory=default_memory)
     max_paths: int = 1024
+    max_outcomes: int = 1 << 20
 
     def exceeded(self, limit: str, what: str, span: Span | None = None) -> LimitError:
         """The error for passing the field named `limit`; `what` says what passed it."""

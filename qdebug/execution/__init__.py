@@ -1,0 +1,1 @@
+"""Running a program: the interpreter, its trace, the quantum state along it, and its measurement paths."""

@@ -1,0 +1,178 @@
+"""What a program outputs: exact probabilities over all its paths, or seeded counts."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.options import Options
+from qdebug.execution.paths import NEGLIGIBLE, Explorer, Path
+from qdebug.execution.state import OutcomeNeeded, suspend
+from qdebug.execution.trace import Collapse, Outcome
+from qdebug.program.program import Program
+from qdebug.program.statements import Declaration
+from qdebug.program.values import Bits
+from qdebug.source.diagnostics import Diagnostic
+
+_Number = TypeVar("_Number", int, float)
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult:
+    """Keys are bit strings, highest index first, of `registers` joined by spaces.
+
+    Without `shots` there are `probabilities`; they are estimates, not `exact`, when only `covered` of the probability
+    could be followed path by path. `of_qubits` says that the program measures nothing, so the registers are qubits.
+    """
+
+    registers: list[str]
+    of_qubits: bool
+    seed: int
+    warnings: list[Diagnostic]
+    probabilities: dict[str, float] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    shots: int | None = None
+    covered: float = 1.0
+
+    @property
+    def exact(self) -> bool:
+        return self.shots is None and self.covered >= 1 - NEGLIGIBLE
+
+
+class Readout:
+    """The output of a finished path. Measurements that nothing has read are asked of the engine together."""
+
+    def __init__(self, execution: Execution) -> None:
+        names = _output_names(execution) if execution.has_measured else []
+        self.of_qubits = not names
+        fields = _bit_fields(execution, names) if names else _qubit_fields(execution)
+        self.registers = [name for name, _, _ in reversed(fields)]
+        self.engine: Engine = execution.state.engine_before(c for _, _, unread in fields for c in unread.values())
+        self.qubits: list[int] = []
+        self._template: list[str] = []
+        self._places: list[int] = []
+        for _, bits, unread in reversed(fields):
+            start = len(self._template)
+            self._template += f"{bits} "
+            for index, collapse in unread.items():
+                place = start + bits.width - 1 - index
+                if collapse in execution.state.outcomes:
+                    self._template[place] = str(execution.state.outcomes[collapse].value)
+                else:
+                    self.qubits.append(collapse.qubits[0])
+                    self._places.append(place)
+
+    def keyed(self, values: Mapping[int, _Number]) -> Iterator[tuple[str, _Number]]:
+        """Turns patterns of `qubits` into the program's bit strings."""
+        characters = self._template[:-1]
+        for pattern, value in values.items():
+            for place, bit in zip(self._places, reversed(format(pattern, f"0{len(self._places)}b")), strict=False):
+                characters[place] = bit
+            yield "".join(characters), value
+
+
+_Field = tuple[str, Bits, dict[int, Collapse]]
+
+
+def _output_names(execution: Execution) -> list[str]:
+    """The global bit variables; only the `output` ones, if there are any."""
+    declared = [s for s in execution.program.statements if isinstance(s, Declaration) and s.type.kind == "bit"]
+    outputs = [s for s in declared if s.qualifier == "output"] or [s for s in declared if s.qualifier is None]
+    return [s.name for s in outputs]
+
+
+def _bit_fields(execution: Execution, names: list[str]) -> list[_Field]:
+    fields: list[_Field] = []
+    declarations = {s.name: s for s in execution.program.statements if isinstance(s, Declaration)}
+    for name in names:
+        variable = execution.stack[0].variables.get(name)
+        if variable is None:  # An `end` came before its declaration.
+            fields.append((name, Bits(0, execution.reader.resolve_type(declarations[name].type).width or 1), {}))
+        elif isinstance(variable.value, Bits):
+            fields.append((name, variable.value, variable.unread or {}))
+    return fields
+
+
+def _qubit_fields(execution: Execution) -> list[_Field]:
+    """As if each qubit were measured at the end."""
+    fields: list[_Field] = [(each.name, Bits(0, each.size), {}) for each in execution.qubits.registers]
+    by_start = {each.start: unread for each, (_, _, unread) in zip(execution.qubits.registers, fields, strict=True)}
+    for qubit, last in list(execution.state.latest.items()):
+        if not isinstance(last, Collapse) or last.is_reset:
+            measured, last = execution.has_measured, execution.collapse(qubit)
+            execution.has_measured = measured
+        start = execution.qubits.register_of(qubit).start
+        by_start[start][qubit - start] = last
+    return fields
+
+
+class _Totals(Explorer):
+    def __init__(self, program: Program, options: Options) -> None:
+        super().__init__(program, options)
+        self.probabilities: dict[str, float] = defaultdict(float)
+        self.registers: list[str] = []
+        self.of_qubits = False
+
+    def follow(self, path: Path) -> None:
+        super().follow(path)
+        readout, limits = Readout(path.execution), self.options.limits
+        self.registers, self.of_qubits = readout.registers, readout.of_qubits
+        try:
+            found = readout.engine.distribution(readout.qubits, limits.max_outcomes) if readout.qubits else {0: 1.0}
+        except BeyondEngine:
+            found = None
+        for key, probability in readout.keyed(found or {}):
+            self.probabilities[key] += probability * path.weight
+        if found is None or len(self.probabilities) > limits.max_outcomes:
+            raise limits.exceeded("max_outcomes", "there are too many outcomes to list, so sample them with --shots N")
+
+
+def exact_probabilities(program: Program, options: Options) -> RunResult:
+    totals = _Totals(program, options)
+    totals.explore()
+    if totals.errors:
+        raise totals.errors[0]
+    warnings, probabilities = program.warnings + totals.warnings, dict(sorted(totals.probabilities.items()))
+    return RunResult(totals.registers, totals.of_qubits, options.seed, warnings, probabilities, covered=totals.covered)
+
+
+def sampled_counts(program: Program, options: Options, shots: int) -> RunResult:
+    """Shots that share their outcomes so far run together, so a program with few paths runs few times."""
+    random = np.random.default_rng(options.seed)
+    counts: dict[str, int] = defaultdict(int)
+    start = Execution(program, options)
+    waiting = [(start, shots)]
+    while waiting:
+        execution, share = waiting.pop()
+        execution.state.choose = suspend if share > 1 else lambda _, one: int(random.random() < one)
+        try:
+            while execution.statement is not None:
+                execution.step()
+            readout = Readout(execution)
+        except OutcomeNeeded as needed:
+            waiting += _split(execution, needed, share, int(random.binomial(share, needed.probability_of_one)))
+            continue
+        drawn = readout.engine.sample(readout.qubits, share, random) if readout.qubits else {0: share}
+        for key, number in readout.keyed(drawn):
+            counts[key] += number
+    warnings = program.warnings + list(start.warnings.values())
+    ordered = dict(sorted(counts.items()))
+    return RunResult(readout.registers, readout.of_qubits, options.seed, warnings, counts=ordered, shots=shots)
+
+
+def _split(execution: Execution, needed: OutcomeNeeded, shots: int, ones: int) -> list[tuple[Execution, int]]:
+    """The smaller share comes last and so runs first, which keeps at most log2(shots) states waiting."""
+    shares = sorted(((n, value) for value, n in enumerate((shots - ones, ones)) if n), reverse=True)
+    if len(shares) > 1 and execution.state.is_narrow:
+        execution.state.catch_up()
+    sides = [execution, *(execution.copy() for _ in shares[1:])]
+    for side, (_, value) in zip(sides, shares, strict=True):
+        one = needed.probability_of_one
+        side.state.decide(needed.collapse, Outcome(value, one if value else 1 - one))
+    return [(side, number) for side, (number, _) in zip(sides, shares, strict=True)]

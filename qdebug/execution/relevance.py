@@ -1,0 +1,137 @@
+"""What the text alone shows about which outcomes can matter. It errs towards "it matters"."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+from qdebug.execution.links import DisjointSets
+from qdebug.program import expressions as e
+from qdebug.program import statements as s
+from qdebug.program.program import Program, all_nodes
+from qdebug.program.values import CONSTANTS
+
+# A name with the index of one element, or with None for any of it. The two markers below are no names.
+Mention = tuple[str, int | None]
+_ASSERTION: Mention = ("<assertion>", None)
+_END: Mention = ("<end>", None)
+
+
+class Relevance:
+    """Works on top-level statements, by index. A statement mentions all that the definitions it calls do."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._definitions: dict[s.Statement, tuple[set[Mention], set[s.Statement]]] = {}
+        declared = (each for each in program.statements if isinstance(each, s.Declaration))
+        constant = {each.name for each in declared if each.qualifier in ("const", "input")}
+        self._constants = constant | (CONSTANTS.keys() - self._global_names)
+
+    @cached_property
+    def last_assertion(self) -> int:
+        """The last statement that can reach an assertion, or -1."""
+        statements = self._program.statements
+        return next((k for k in reversed(range(len(statements))) if _ASSERTION in self._mentioned(statements[k])), -1)
+
+    def matters(self, index: int) -> bool:
+        """Whether an outcome that this statement needs can change an assertion in it or after it."""
+        if index > self.last_assertion:
+            return False
+        sets, last_needed = self._groups
+        return last_needed.get(sets.find(index), -1) >= index
+
+    def is_dead(self, name: str, element: int, index: int) -> bool:
+        """Whether nothing from this statement to the last assertion mentions that bit or qubit of a global."""
+        last = self._last_mentions
+        return max(last.get((name, None), -1), last.get((name, element), -1)) < index
+
+    @cached_property
+    def _mentions(self) -> list[set[Mention]]:
+        return [self._mentioned(statement) for statement in self._program.statements[: self.last_assertion + 1]]
+
+    @cached_property
+    def _last_mentions(self) -> dict[Mention, int]:
+        last: dict[Mention, int] = {}
+        for index, mentions in enumerate(self._mentions):
+            # What an alias covers may be used under its name at any time.
+            until = self.last_assertion if isinstance(self._program.statements[index], s.Alias) else index
+            last.update((mention, max(until, last.get(mention, -1))) for mention in mentions)
+        return last
+
+    @cached_property
+    def _groups(self) -> tuple[DisjointSets, dict[Hashable, int]]:
+        """Statements that share a qubit or a variable, and the last assertion that each such group can change."""
+        sets = DisjointSets()
+        linking = [k for k, mentions in enumerate(self._mentions) if self._links(self._program.statements[k], mentions)]
+        whole = {name for k in linking for name, element in self._mentions[k] if element is None}
+        for index in linking:
+            for name, element in self._mentions[index] - {_ASSERTION, _END}:
+                sets.join(index, name if name in whole else (name, element))
+        last_needed: dict[Hashable, int] = {}
+        for index in linking:
+            if _ASSERTION in self._mentions[index] or _END in self._mentions[index]:
+                until = self.last_assertion if _END in self._mentions[index] else index
+                last_needed[sets.find(index)] = max(until, last_needed.get(sets.find(index), -1))
+        return sets, last_needed
+
+    def _links(self, statement: s.Statement, mentions: set[Mention]) -> bool:
+        """A barrier, or a built-in gate on each qubit of one register, carries nothing between what it mentions."""
+        if isinstance(statement, s.GateCall):
+            return len(mentions) > 1 or len(statement.operands) > 1 or statement.name in self._program.gates
+        return not isinstance(statement, s.Idle) and not (isinstance(statement, s.Reset) and len(mentions) == 1)
+
+    def _mentioned(self, statement: s.Statement) -> set[Mention]:
+        if isinstance(statement, (s.GateDefinition, s.Subroutine)):
+            return set()
+        found, callees = self._scan([statement])
+        if isinstance(statement, s.Alias) or (isinstance(statement, s.Declaration) and statement.value):
+            found.add((statement.name, None))
+        waiting = list(callees)
+        while waiting:
+            inner, more = self._of_definition(waiting.pop())
+            found |= inner
+            waiting += more - callees
+            callees |= more
+        return found
+
+    def _of_definition(self, definition: s.Statement) -> tuple[set[Mention], set[s.Statement]]:
+        assert isinstance(definition, (s.GateDefinition, s.Subroutine))
+        if definition not in self._definitions:
+            own = definition.parameters + (definition.qubits if isinstance(definition, s.GateDefinition) else ())
+            found, callees = self._scan(definition.body or ())
+            names = {parameter.name for parameter in own}
+            self._definitions[definition] = {mention for mention in found if mention[0] not in names}, callees
+        return self._definitions[definition]
+
+    def _scan(self, statements: Iterable[s.Statement]) -> tuple[set[Mention], set[s.Statement]]:
+        found: set[Mention] = set()
+        callees: set[s.Statement] = set()
+        for statement in statements:
+            counters = set()
+            for node in all_nodes(statement):
+                if isinstance(node, e.Reference) and node.name not in self._constants:
+                    found.add((node.name, _element(node)))
+                elif isinstance(node, s.GateCall) and node.name in self._program.gates:
+                    callees.add(self._program.gates[node.name])
+                elif isinstance(node, e.Call) and node.name in self._program.subroutines:
+                    callees.add(self._program.subroutines[node.name])
+                elif isinstance(node, s.For):
+                    counters.add(node.variable.name)
+                elif isinstance(node, s.Assertion):
+                    found.add(_ASSERTION)
+                elif isinstance(node, s.Jump) and node.kind == "end":
+                    found.add(_END)
+            # Two loops that both count with `i` share nothing, unless `i` is a global too.
+            found -= {(name, None) for name in counters - self._global_names}
+        return found, callees
+
+    @cached_property
+    def _global_names(self) -> set[str]:
+        return {each.name for each in self._program.statements if isinstance(each, s.Named)}
+
+
+def _element(reference: e.Reference) -> int | None:
+    if len(reference.subscripts) != 1 or len(reference.subscripts[0]) != 1:
+        return None
+    entry = reference.subscripts[0][0]
+    return entry.value if isinstance(entry, e.Literal) and type(entry.value) is int and entry.value >= 0 else None
