@@ -1,0 +1,1 @@
+"""What the assertions mean, and their verdicts over all measurement paths."""

@@ -1,0 +1,76 @@
+"""States in words: ket notation, largest amplitudes first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qdebug.engines.interface import BeyondEngine, Engine
+
+_MATRIX_QUBITS = 6
+_SHOWN_BITS = 48
+_NOISE = 1e-7
+
+Terms = list[tuple[int, complex]]
+
+
+def format_amplitude(amplitude: complex, digits: int = 3) -> str:
+    real, imaginary = (0.0 if abs(part) < 1e-9 * abs(amplitude) else part for part in (amplitude.real, amplitude.imag))
+    if real and imaginary:
+        return f"({real:.{digits}g}{imaginary:+.{digits}g}i)"
+    return f"{imaginary:.{digits}g}i" if imaginary else f"{real:.{digits}g}"
+
+
+def format_bits(index: int, width: int) -> str:
+    bits = format(index, f"0{width}b")
+    return bits if width <= _SHOWN_BITS else f"{bits[:16]}…{bits[-16:]}"
+
+
+def format_ket(terms: Terms, width: int, most: int = 4) -> str:
+    """`0.707|00> - 0.707i|11>`, with the highest bit first."""
+    text = ""
+    for index, amplitude in terms[:most]:
+        factor = format_amplitude(amplitude)
+        sign, factor = ("-", factor[1:]) if factor.startswith("-") else ("+", factor)
+        text += f" {sign} {({'1': '', '1i': 'i'}).get(factor, factor)}|{format_bits(index, width)}>"
+    text = text[3:] if text.startswith(" + ") else text.replace(" - ", "-", 1)
+    return text + " + …" * (len(terms) > most)
+
+
+def largest_first(terms: Terms) -> Terms:
+    """Equal amplitudes go by index, whatever rounding did to them."""
+    return sorted(terms, key=lambda term: (-float(f"{abs(term[1]):.8e}"), term[0]))
+
+
+def pure_terms(engine: Engine, qubits: Sequence[int], count: int) -> Terms | None:
+    """The largest amplitudes of these qubits' own state, the first made positive; None if they have none.
+
+    Raises `BeyondEngine` if the engine cannot tell.
+    """
+    if len(qubits) <= _MATRIX_QUBITS:
+        weights, vectors = np.linalg.eigh(engine.reduced_state(qubits))
+        if weights[-1] < 1 - 1e-10:
+            return None
+        terms = [(index, complex(value)) for index, value in enumerate(vectors[:, -1]) if abs(value) > _NOISE]
+    else:
+        members, unseen = set(qubits), set(qubits)
+        while unseen:
+            partners = engine.entangled_with(unseen.pop())
+            if not members.issuperset(partners):
+                return None
+            unseen.difference_update(partners)
+        terms = engine.largest_amplitudes(qubits, count)
+    terms = largest_first(terms)[:count]
+    return [(index, amplitude * abs(terms[0][1]) / terms[0][1]) for index, amplitude in terms]
+
+
+def describe_state(engine: Engine, qubits: Sequence[int]) -> str:
+    """A few words for a failed assertion; empty if the state is beyond describing."""
+    try:
+        terms = pure_terms(engine, qubits, 5)
+    except BeyondEngine:
+        return ""
+    if terms is None:
+        return f"{'it is' if len(qubits) == 1 else 'they are'} entangled with other qubits"
+    return f"the state is {format_ket(terms, len(qubits))}"

@@ -1,0 +1,1 @@
+"""The main job: a program in; verdicts, with their reasons, out."""

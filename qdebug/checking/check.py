@@ -1,0 +1,83 @@
+"""Checking one program."""
+
+from __future__ import annotations
+
+from qdebug.assertions.judging import Judgement
+from qdebug.assertions.survey import Survey
+from qdebug.checking.results import CheckResult, Hit, Measured
+from qdebug.diagnosis.diagnose import Diagnosis, diagnose
+from qdebug.execution.history import History
+from qdebug.execution.options import Options
+from qdebug.execution.paths import NEGLIGIBLE
+from qdebug.execution.trace import Frame
+from qdebug.program.program import Program, all_statements
+from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subroutine
+from qdebug.source.diagnostics import Diagnostic
+
+
+def check_program(program: Program, options: Options) -> CheckResult:
+    """What goes wrong while the program runs is in the result, beside the verdicts reached until then."""
+    survey = Survey(program, options)
+    survey.explore()
+    result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
+    result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None
+    for error in survey.errors:
+        result.add_error(error)
+    failed = [finding.judgement for finding in survey.findings if finding.verdict == "fail"]
+    diagnoses = iter(diagnose(failed, options))
+    for finding in survey.findings:
+        hit = make_hit(
+            program, finding.frame, finding.judgement, next(diagnoses) if finding.verdict == "fail" else None
+        )
+        hit.similarity, hit.estimated = finding.similarity, finding.estimated
+        hit.failure_probability = min(1.0, finding.failure_probability)
+        result.assertions.append(hit)
+    _add_unreached(result, program, survey)
+    return result
+
+
+def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Diagnosis | None) -> Hit:
+    """The hit for one path's judgement."""
+    assertion = judgement.claim.assertion
+    hit = Hit(assertion.span, assertion.kind, judgement.verdict, frame.calls(), judgement.message, judgement.found)
+    hit.notes, hit.similarity = judgement.notes, judgement.similarity
+    if diagnosis and judgement.history:
+        lines = diagnosis.cone.lines()
+        hit.cone = lines.pop(program.source, [])
+        hit.included_cone = {source.name: numbers for source, numbers in lines.items()}
+        hit.causes, hit.outcomes, hit.failure_probability = diagnosis.causes, _outcomes(judgement.history), 1.0
+    return hit
+
+
+def _outcomes(history: History) -> list[Measured]:
+    found = []
+    for collapse, outcome in history.chance_outcomes:
+        name, index = collapse.bit or (None, None)
+        bit = name if index is None else f"{name}[{index}]"
+        qubit = history.qubits.name(collapse.qubits[0])
+        found.append(Measured(collapse.statement.span, collapse.ordinal, qubit, bit, collapse.is_reset, outcome.value))
+    return found
+
+
+def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> None:
+    """An assertion that never ran must not look like one that passed."""
+    seen = survey.skipped | {finding.assertion for finding in survey.findings}
+    for index, top in enumerate(program.statements):
+        if type(top) is GateCall or top.span.source is not program.source:
+            continue
+        for assertion in (s for s in all_statements([top]) if isinstance(s, Assertion) and s not in seen):
+            reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
+            if not survey.may_have_missed(reach):
+                message = "this assertion never runs, so it checks nothing"
+                result.warnings.append(Diagnostic("unreached-assertion", message, assertion.span, "warning"))
+            elif result.error_exit_code != 2:
+                reason = "the run stopped before it" if result.errors else _unsampled(survey)
+                result.assertions.append(Hit(assertion.span, assertion.kind, "undecided", message=reason))
+    if result.ok and survey.covered < 1 - NEGLIGIBLE:
+        result.add_error(
+            survey.options.limits.exceeded("max_paths", "paths that were not followed may reach assertions")
+        )
+
+
+def _unsampled(survey: Survey) -> str:
+    return f"no path that was sampled, with seed {survey.options.seed}, reaches it (follow more with --max-paths)"

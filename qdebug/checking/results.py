@@ -1,0 +1,106 @@
+"""The results of a check, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from qdebug.assertions.judging import Verdict
+from qdebug.diagnosis.cause import Cause
+from qdebug.source.diagnostics import Diagnostic, QdebugError
+from qdebug.source.text import Span
+
+OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
+
+
+def worst_exit_code(codes: Iterable[int]) -> int:
+    """Bad input outranks a finding, and a finding outranks undecided."""
+    return max(codes, key=(OK, UNDECIDED, FINDING, BAD_INPUT).index, default=OK)
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """A chance outcome on the path that failed. `ordinal` counts the measurements and resets before it."""
+
+    span: Span
+    ordinal: int
+    qubit: str
+    bit: str | None
+    is_reset: bool
+    value: int
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+
+@dataclass(slots=True)
+class Hit:
+    """One execution of an assertion, merged over measurement paths.
+
+    `calls` has the name and the site of each call that leads to it, outermost first. On failure, `cone` has the lines
+    of the checked file that can affect the targets and `included_cone` those of other files; `outcomes` are those of
+    one failing path. `failure_probability` is `estimated` where paths were sampled.
+    """
+
+    span: Span
+    kind: str
+    verdict: Verdict
+    calls: list[tuple[str, Span]] = field(default_factory=list)
+    message: str = ""
+    found: str = ""
+    notes: list[str] = field(default_factory=list)
+    similarity: float | None = None
+    failure_probability: float = 0.0
+    estimated: bool = False
+    cone: list[int] = field(default_factory=list)
+    included_cone: dict[str, list[int]] = field(default_factory=dict)
+    causes: list[Cause] = field(default_factory=list)
+    outcomes: list[Measured] = field(default_factory=list)
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+    @property
+    def stack(self) -> list[int]:
+        return [site.line for _, site in self.calls]
+
+
+@dataclass(slots=True)
+class CheckResult:
+    """One file's result. `covered` is the probability of the measurement paths that were followed to their end.
+
+    `seed` is set when some paths were sampled.
+    """
+
+    path: str
+    errors: list[Diagnostic] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    assertions: list[Hit] = field(default_factory=list)
+    paths: int = 0
+    covered: float = 1.0
+    seed: int | None = None
+    error_exit_code: int = OK
+
+    def add_error(self, error: QdebugError) -> None:
+        self.errors += [each for each in error.diagnostics if each.severity == "error"]
+        self.warnings += [each for each in error.diagnostics if each.severity == "warning"]
+        self.error_exit_code = worst_exit_code([self.error_exit_code, error.exit_code])
+
+    @property
+    def failures(self) -> list[Hit]:
+        return [hit for hit in self.assertions if hit.verdict == "fail"]
+
+    @property
+    def exit_code(self) -> int:
+        codes = {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}
+        return worst_exit_code([self.error_exit_code, *(codes[hit.verdict] for hit in self.assertions)])
+
+    @property
+    def ok(self) -> bool:
+        """Whether every assertion passed and nothing was left undecided."""
+        return self.exit_code == OK
+
+    def __bool__(self) -> bool:
+        return self.ok
