@@ -1,1 +1,50 @@
-"""A simulation-backed debugger for quantum programs."""
+"""A simulation-backed debugger for quantum programs. The public interface is what `__all__` lists."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from qdebug.version import __version__
+
+if TYPE_CHECKING:
+    from qdebug.api import check, load
+    from qdebug.checking.results import CheckResult, Hit
+    from qdebug.diagnosis.cause import Cause
+    from qdebug.program.program import Program
+    from qdebug.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
+    from qdebug.source.limits import Limits
+
+__all__ = [
+    "Cause",
+    "CheckResult",
+    "Diagnostic",
+    "Hit",
+    "InputError",
+    "LimitError",
+    "Limits",
+    "Program",
+    "QdebugError",
+    "__version__",
+    "check",
+    "load",
+]
+
+# Imported on use, so that each command pays only for what it needs.
+_HOMES = {
+    "qdebug.api": ("check", "load"),
+    "qdebug.checking.results": ("CheckResult", "Hit"),
+    "qdebug.diagnosis.cause": ("Cause",),
+    "qdebug.program.program": ("Program",),
+    "qdebug.source.diagnostics": ("Diagnostic", "InputError", "LimitError", "QdebugError"),
+    "qdebug.source.limits": ("Limits",),
+}
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(home), name)
+    raise AttributeError(f"module 'qdebug' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,3 @@
+from qdebug.cli.main import main
+
+main()

@@ -1,0 +1,52 @@
+"""The Python interface."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from qdebug.checking.check import check_program
+from qdebug.checking.results import CheckResult
+from qdebug.engines.interface import ENGINE_NAMES, EngineContext
+from qdebug.execution.options import Options
+from qdebug.loading import loader
+from qdebug.loading.inputs import input_values
+from qdebug.program.program import Program
+from qdebug.source.diagnostics import InputError, did_you_mean
+from qdebug.source.limits import Limits
+
+Folders = Iterable[str | os.PathLike[str]]
+
+
+def load(program: object, *, include_dirs: Folders = (), limits: Limits | None = None) -> Program:
+    """Reads and statically checks OpenQASM text or a file.
+
+    Raises `InputError`, whose `diagnostics` list everything that is wrong, or `LimitError`.
+    """
+    return loader.load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
+
+
+def check(
+    program: object,
+    *,
+    engine: str = "auto",
+    inputs: Mapping[str, object] | None = None,
+    seed: int = 0,
+    include_dirs: Folders = (),
+    limits: Limits | None = None,
+) -> CheckResult:
+    """Judges every assertion of anything that `load` takes, on every measurement path.
+
+    A program that does not load raises as in `load`. Errors while it runs are in the result, which is true only if
+    every assertion passed.
+
+    >>> result = check("qreg q[2]; h q[0]; assert-ent q;")
+    >>> result.ok, result.assertions[0].message
+    (False, 'q[0] is not entangled with q[1]')
+    """
+    if engine not in ENGINE_NAMES:
+        raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
+    loaded = load(program, include_dirs=include_dirs, limits=limits)
+    options = Options(engine, input_values(loaded, inputs or {}), seed, EngineContext(limits or Limits()))
+    return check_program(loaded, options)

@@ -1,0 +1,1 @@
+"""The `qdebug` command line."""

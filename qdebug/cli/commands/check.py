@@ -1,0 +1,64 @@
+"""`qdebug check`."""
+
+from __future__ import annotations
+
+import click
+
+from qdebug.checking.check import check_program
+from qdebug.checking.results import CheckResult, worst_exit_code
+from qdebug.cli.batch import for_each_file
+from qdebug.cli.formats import format_option
+from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.output import emit, emit_json
+from qdebug.loading.discovery import is_folder
+from qdebug.report.check_text import render_check, render_total
+
+_EXAMPLES = """\b
+Examples:
+  qdebug check grover.qasm
+  qdebug check circuits/ --format sarif > qdebug.sarif
+  qdebug check ansatz.qasm --input theta=pi/4
+"""
+
+
+@click.command("check", epilog=_EXAMPLES)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, allow_dash=True))
+@format_option("sarif", "junit")
+@running_settings
+def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> int:
+    """Check a program's assertions, and explain each failure.
+
+    Every measurement path that an assertion depends on is followed. A PATH is a file, a folder, or - for stdin.
+    """
+    alone = len(paths) == 1 and not is_folder(paths[0])
+
+    def check(argument: str) -> CheckResult:
+        program = settings.load(argument)
+        with settings.running(program, strict_inputs=alone) as options:
+            return check_program(program, options)
+
+    results = []
+    for result in for_each_file(paths, check):
+        results.append(result)
+        if output_format == "text":
+            text = render_check(result, settings.verbose)
+            emit(text + "\n" * (not alone and "\n" in text))
+    _finish(results, output_format)
+    return worst_exit_code(result.exit_code for result in results)
+
+
+def _finish(results: list[CheckResult], output_format: str) -> None:
+    if output_format == "json":
+        from qdebug.report.check_json import check_json
+
+        emit_json({"files": [check_json(result) for result in results]})
+    elif output_format == "sarif":
+        from qdebug.report.sarif import render_sarif
+
+        emit(render_sarif(results))
+    elif output_format == "junit":
+        from qdebug.report.check_junit import render_check_junit
+
+        emit(render_check_junit(results))
+    elif len(results) > 1:
+        emit(render_total(results))

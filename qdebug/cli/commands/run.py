@@ -1,0 +1,45 @@
+"""`qdebug run`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+import click
+
+from qdebug.cli.formats import format_option
+from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.output import emit, emit_json
+from qdebug.execution.outputs import exact_probabilities, sampled_counts
+from qdebug.report.run_report import render_run, run_json
+from qdebug.report.snippets import render_diagnostics
+from qdebug.source.diagnostics import LimitError
+
+_EXAMPLES = """\b
+Examples:
+  qdebug run bell.qasm
+  qdebug run teleport.qasm --shots 1000 --seed 7 --format json
+"""
+
+
+@click.command("run", epilog=_EXAMPLES)
+@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.option("--shots", type=click.IntRange(1, 10**12), metavar="N", help="Sample N runs; the default is exact.")
+@click.option("--top", type=click.IntRange(min=1), default=32, metavar="N", help="Draw the N likeliest outcomes.")
+@format_option()
+@running_settings
+def command(file: str, shots: int | None, top: int, output_format: str, settings: Settings) -> int:
+    """Show a program's outcomes: exact probabilities, or seeded shots.
+
+    Assertions are not checked. A program that measures nothing shows its qubits' probabilities.
+    """
+    program = settings.load(file)
+    if shots is not None and settings.seed is None:
+        settings = replace(settings, seed=int.from_bytes(os.urandom(4)))
+    with settings.running(program) as options:
+        result = exact_probabilities(program, options) if shots is None else sampled_counts(program, options, shots)
+    if output_format == "json":
+        emit_json(run_json(result))
+    else:
+        emit("\n\n".join([*render_diagnostics(result.warnings), render_run(result, top)]))
+    return 0 if shots or result.exact else LimitError.exit_code

@@ -1,0 +1,110 @@
+"""The entry point: finds the subcommand, and turns every error into a message and an exit code."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import pairwise
+from pathlib import Path
+
+import click
+
+from qdebug.cli.output import emit, emit_json, prepare_streams
+from qdebug.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
+from qdebug.version import __version__
+
+_INTERRUPTED, _CLOSED_PIPE = 130, 141
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        folder = Path(__file__).with_name("commands")
+        return sorted(path.stem for path in folder.iterdir() if path.suffix == ".py" and path.stem != "__init__")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"qdebug.cli.commands.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, known = args[0], self.list_commands(ctx)
+        if name not in known and not name.startswith("-") and not ctx.resilient_parsing:
+            hint = f"; did you mean `qdebug check {name}`?" if "." in name else did_you_mean(name, known)
+            raise click.UsageError(f"there is no command `{name}`{hint}", ctx)
+        return super().resolve_command(ctx, args)
+
+
+@click.group(
+    "qdebug", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, message="qdebug %(version)s")
+def qdebug() -> None:
+    """A debugger for quantum programs.
+
+    Exit codes: 0 all is well, 1 a finding, 2 bad input or usage, 3 undecided.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs a command line and gives its exit code."""
+    try:
+        try:
+            return _dispatch(list(arguments))
+        except QdebugError as error:
+            return _report(error, arguments)
+    except BrokenPipeError:
+        # Python flushes the stream once more on exit, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _CLOSED_PIPE
+    except KeyboardInterrupt:
+        emit("interrupted", err=True)
+        return _INTERRUPTED
+
+
+def _dispatch(arguments: list[str]) -> int:
+    try:
+        with qdebug.make_context("qdebug", arguments) as context:
+            return int(qdebug.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        emit(error.format_message(), err=True)
+        return 2
+    except click.ClickException as error:
+        asked = getattr(error, "ctx", None)
+        raise InputError(
+            "usage", error.format_message(), help=f"see `{asked.command_path if asked else 'qdebug'} --help`"
+        ) from None
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    except MemoryError:
+        raise LimitError("max-memory", "the machine ran out of memory; lower --max-memory to stop sooner") from None
+
+
+def _report(error: QdebugError, arguments: Sequence[str]) -> int:
+    from qdebug.report.json_output import error_json
+    from qdebug.report.snippets import render_diagnostics
+
+    wants_json = "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
+    if wants_json and error.diagnostics[0].code != "unwritable-output":
+        emit_json(error_json(error))
+    else:
+        emit("\n\n".join(render_diagnostics(error.diagnostics)), err=True)
+    return error.exit_code
+
+
+def main() -> None:
+    if "_QDEBUG_COMPLETE" in os.environ:
+        qdebug.main(prog_name="qdebug")
+    prepare_streams()
+    # Trees and traces are millions of objects without cycles; by default the collector would scan them again and again.
+    gc.set_threshold(200_000, 20, 100)
+    sys.exit(run(sys.argv[1:]))

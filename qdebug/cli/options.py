@@ -1,0 +1,136 @@
+"""The flags that commands share, and the `Settings` that they add up to."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qdebug.cli.output import emit
+from qdebug.cli.progress import ProgressBar
+from qdebug.engines.interface import ENGINE_NAMES, EngineContext
+from qdebug.execution.options import Options
+from qdebug.loading.inputs import input_values
+from qdebug.loading.loader import load_argument
+from qdebug.program.program import Program
+from qdebug.report.snippets import paint, printable
+from qdebug.source.limits import Limits
+
+Command = Callable[..., int]
+Decorator = Callable[[Command], Command]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """`seed` is None unless the user gave one."""
+
+    limits: Limits
+    include_dirs: Sequence[Path]
+    engine: str = "auto"
+    inputs: Sequence[tuple[str, str]] = ()
+    seed: int | None = None
+    verbose: bool = False
+
+    def load(self, argument: str) -> Program:
+        return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
+
+    @contextmanager
+    def running(self, program: Program, strict_inputs: bool = True) -> Iterator[Options]:
+        """Options for a program, with a progress bar while the block lasts.
+
+        Among several programs, inputs are not `strict`: each takes those that it declares.
+        """
+        said: set[str] = set()
+
+        def explain(sentence: str) -> None:
+            if self.verbose and sentence not in said:
+                said.add(sentence)
+                emit(paint(printable(f"{program.source.name}: {sentence}"), "dim"), err=True)
+
+        inputs = input_values(program, dict(self.inputs), strict_inputs)
+        with ProgressBar(program.source.name, "gates") as bar:
+            context = EngineContext(self.limits, explain, bar.advance)
+            yield Options(self.engine, inputs, self.seed or 0, context, bar.expect)
+
+
+class _Amount(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A positive count such as 10000, 1e6 or 10M; or, in bytes, a size such as 512MB."""
+
+    def __init__(self, in_bytes: bool) -> None:
+        self.name, self._base = ("size", 1024) if in_bytes else ("n", 1000)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        text = str(value).lower().replace("_", "").replace(",", "")
+        match = re.fullmatch(r"(\d{1,30}(?:\.\d+)?(?:e\d\d?)?) ?([kmgt]?)(?:i?b)?", text)
+        amount = int(float(match[1]) * self._base ** " kmgt".index(match[2] or " ")) if match else 0
+        if amount < 1:
+            self.fail(f"`{value}` is not a positive amount such as {'512MB' if self._base == 1024 else '10000'}")
+        return amount
+
+
+def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[tuple[str, str]]:
+    for value in values:
+        if "=" not in value:
+            raise click.BadParameter(f"`{value}` is not NAME=VALUE")
+    return [(name.strip(), text) for name, _sign, text in (value.partition("=") for value in values)]
+
+
+_READING_LIMITS = {
+    "max_source_size": "Largest source file.  [default: 64MB]",
+    "max_nesting": "Deepest nesting of expressions, blocks, calls or includes.  [default: 200]",
+    "max_qubits": "Most declared qubits.  [default: 1M]",
+}
+_RUNNING_LIMITS = {
+    "max_operations": "Most executed operations on one path.  [default: 10M]",
+    "max_iterations": "Most iterations of one while loop.  [default: 100000]",
+    "max_memory": "Memory for states.  [default: half of what the process may use]",
+    "max_paths": "Measurement paths to follow before sampling.  [default: 1024]",
+    "max_outcomes": "Most outcomes in an exact distribution.  [default: 1048576]",
+}
+_INCLUDE = click.option(
+    "-I",
+    "--include-dir",
+    "include_dirs",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Look for included files here too.",
+)
+_RUNNING = {
+    "engine": click.option("--engine", type=click.Choice(ENGINE_NAMES), default="auto", help="Force one simulator."),
+    "inputs": click.option(
+        "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set an input variable."
+    ),
+    "seed": click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Seed for whatever is sampled."),
+    "verbose": click.option("-v", "--verbose", is_flag=True, help="Say more, such as which engine answered and why."),
+}
+
+
+def _with_settings(flags: dict[str, Decorator], limits: dict[str, str]) -> Decorator:
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**arguments: Any) -> int:
+            chosen = {name: value for name in limits if (value := arguments.pop(name)) is not None}
+            settings = Settings(Limits(**chosen), **{name: arguments.pop(name) for name in flags})
+            return command(settings=settings, **arguments)
+
+        decorated: Command = gathered
+        for name, text in reversed(limits.items()):
+            amount = _Amount(in_bytes=name in ("max_source_size", "max_memory"))
+            decorated = click.option("--" + name.replace("_", "-"), type=amount, help=text)(decorated)
+        for flag in reversed(flags.values()):
+            decorated = flag(decorated)
+        return decorated
+
+    return decorate
+
+
+# Each gives the command a `settings` argument. Put it innermost, so that its flags come last in --help.
+reading_settings = _with_settings({"include_dirs": _INCLUDE}, _READING_LIMITS)
+running_settings = _with_settings({**_RUNNING, "include_dirs": _INCLUDE}, _READING_LIMITS | _RUNNING_LIMITS)

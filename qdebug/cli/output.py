@@ -1,0 +1,54 @@
+"""Printing: results to stdout, all else to stderr, and colour only where it is wanted."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import sys
+from collections.abc import Mapping
+from typing import TextIO
+
+from qdebug.report.snippets import plain
+from qdebug.source.diagnostics import InputError
+
+_ASCII_FALLBACKS = {"…": "...", "█": "#", **dict.fromkeys("▏▎▍▌▋▊▉", "|"), "π": "pi"}
+
+
+def _approximate(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return "".join(_ASCII_FALLBACKS.get(c, "?") for c in error.object[error.start : error.end]), error.end
+
+
+def prepare_streams() -> None:
+    """A terminal that is not UTF-8 gets the nearest text that it can show, not an exception."""
+    codecs.register_error("qdebug-approximate", _approximate)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="qdebug-approximate")
+
+
+def wants_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (stream.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def emit(text: str, err: bool = False) -> None:
+    """Prints a line or more of a rendering."""
+    stream = sys.stderr if err else sys.stdout
+    try:
+        print(text if wants_colour(stream) else plain(text), file=stream, flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # What could not be written would be tried again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise InputError("unwritable-output", f"cannot write the output: {str(error.strerror).lower()}") from None
+
+
+def emit_json(fields: Mapping[str, object]) -> None:
+    """Prints the one object of `--format json`, adding its schema number."""
+    from qdebug.report.json_output import render_json
+
+    emit(render_json(fields))

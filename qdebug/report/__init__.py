@@ -1,0 +1,1 @@
+"""Renderings of results: text, JSON, SARIF, JUnit and HTML."""

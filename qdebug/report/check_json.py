@@ -1,0 +1,58 @@
+"""The results of `check` and `lint` as JSON."""
+
+from __future__ import annotations
+
+from qdebug.checking.results import CheckResult, Hit
+from qdebug.report.json_output import Json, diagnostic_json
+
+
+def lint_json(result: CheckResult) -> Json:
+    return {
+        "path": result.path,
+        "errors": [diagnostic_json(each) for each in result.errors],
+        "warnings": [diagnostic_json(each) for each in result.warnings],
+    }
+
+
+def check_json(result: CheckResult) -> Json:
+    hits = [hit_json(hit) for hit in result.assertions]
+    return lint_json(result) | {"assertions": hits, "covered": result.covered, "seed": result.seed}
+
+
+def hit_json(hit: Hit) -> Json:
+    return {
+        "path": hit.span.source.name,
+        "line": hit.line,
+        "column": hit.span.column,
+        "kind": hit.kind,
+        "verdict": hit.verdict,
+        "stack": hit.stack,
+        "message": hit.message,
+        "found": hit.found,
+        "notes": hit.notes,
+        "similarity": None if hit.similarity is None else _tidy(hit.similarity),
+        "failure_probability": _tidy(hit.failure_probability),
+        "estimated": hit.estimated,
+        "cone": hit.cone,
+        "included_cone": hit.included_cone,
+        "causes": [
+            {"kind": c.kind, "path": c.span.source.name, "line": c.line, "qubits": c.qubits, "message": c.message}
+            for c in hit.causes
+        ],
+        "outcomes": [
+            {
+                "line": o.line,
+                "ordinal": o.ordinal,
+                "qubit": o.qubit,
+                "bit": o.bit,
+                "reset": o.is_reset,
+                "value": o.value,
+            }
+            for o in hit.outcomes
+        ],
+    }
+
+
+def _tidy(number: float) -> float:
+    """Without the last digits, which differ from engine to engine."""
+    return float(f"{number:.13g}")

@@ -1,0 +1,111 @@
+"""The results of `check` and `lint` for people."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from qdebug.checking.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured
+from qdebug.diagnosis.cause import place_of
+from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, render_message
+from qdebug.source.prose import counted, line_ranges, listed, rounded
+
+_SHOWN_PER_ASSERTION = 3
+_SHOWN_CAUSES = 4
+_SUMMARY_STYLES = {OK: "ok", FINDING: "error", BAD_INPUT: "error", UNDECIDED: "undecided"}
+
+
+def render_hit(hit: Hit, next_step: str = "") -> str:
+    """A failed or undecided assertion: what was claimed, what was found, why, and what to do next."""
+    context = "".join(f", in {name}, called at {place_of(site, hit.span)}" for name, site in reversed(hit.calls[-4:]))
+    style = "error" if hit.verdict == "fail" else "undecided"
+    marked = [cause for cause in hit.causes if cause.span != hit.span]
+    marks = [Mark(cause.span, cause.message) for cause in marked[:_SHOWN_CAUSES]]
+    notes = [*hit.notes, *_explanations(hit)]
+    if more := sorted({cause.line for cause in marked[_SHOWN_CAUSES:]}):
+        notes.append(f"more gates never act, at {_lines(more)}")
+    notes += [f"next: {next_step}"] if next_step else []
+    return render_message(style, f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context)
+
+
+def _explanations(hit: Hit) -> Iterator[str]:
+    unmarked = [cause for cause in hit.causes if cause.span == hit.span]
+    # Of two groups, each says the same of the other.
+    mirrored = len(unmarked) == 2 and len({cause.message.partition(" with ")[2] for cause in unmarked}) == 1
+    if mirrored and "with the other:" in unmarked[0].message:
+        unmarked = unmarked[:1]
+    yield from (cause.message for cause in unmarked[:_SHOWN_CAUSES])
+    if rest := [name for cause in unmarked[_SHOWN_CAUSES:] for name in cause.qubits]:
+        yield f"the same goes for {listed(rest)}"
+    if hit.outcomes:
+        odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3)}"
+        yield f"fails with probability {odds}, for example when {listed([_outcome(each) for each in hit.outcomes])}"
+    places = [_lines(hit.cone)] if hit.cone else []
+    places += [f"{_lines(lines)} of {name}" for name, lines in hit.included_cone.items()]
+    if places:
+        yield f"only {'; '.join(places)} can affect these qubits"
+
+
+def _outcome(measured: Measured) -> str:
+    if measured.bit:
+        return f"{measured.bit} = {measured.value} (line {measured.line})"
+    verb = "is reset from" if measured.is_reset else "reads"
+    return f"{measured.qubit} {verb} {measured.value} (line {measured.line})"
+
+
+def _lines(lines: Sequence[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {listed(line_ranges(lines), most=12)}"
+
+
+def render_check(result: CheckResult, verbose: bool = False, next_step: str = "") -> str:
+    blocks = render_diagnostics(result.errors + result.warnings)
+    unsettled = [hit for hit in result.assertions if hit.verdict != "pass"]
+    total, shown = Counter(hit.span for hit in unsettled), Counter[object]()
+    for hit in unsettled:
+        shown[hit.span] += 1
+        if shown[hit.span] <= _SHOWN_PER_ASSERTION:
+            first_failure = hit.verdict == "fail" and next_step
+            blocks.append(render_hit(hit, next_step if first_failure else ""))
+            next_step = "" if first_failure else next_step
+        elif shown[hit.span] == _SHOWN_PER_ASSERTION + 1:
+            more = counted(total[hit.span] - _SHOWN_PER_ASSERTION, "more time")
+            blocks.append(f"… the assertion at {printable(repr(hit.span))} does not pass {more}")
+    passed = [hit for hit in result.assertions if hit.verdict == "pass" and (verbose or hit.notes)]
+    last = [*dict.fromkeys(_passed(hit) for hit in passed), _summary(result)]
+    return "\n\n".join([*blocks, "\n".join(last)])
+
+
+def _passed(hit: Hit) -> str:
+    similarity = "" if hit.similarity is None else f", similarity {rounded(hit.similarity)}"
+    return printable(f"{hit.span!r}: assert-{hit.kind} passes{similarity}" + "".join(f"; {note}" for note in hit.notes))
+
+
+def _summary(result: CheckResult) -> str:
+    verdicts = Counter[str](hit.verdict for hit in result.assertions)
+    parts = [counted(len(result.errors), "error")] if result.errors else []
+    words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
+    parts += [f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict]]
+    text = paint(", ".join(parts) or "no assertions", _SUMMARY_STYLES[result.exit_code] if parts else "warning")
+    if result.warnings:
+        text += f", {counted(len(result.warnings), 'warning')}"
+    if result.seed is not None:
+        text += f" ({counted(result.paths, 'measurement path')} with probability {rounded(result.covered)} in all"
+        text += f"; the rest sampled with seed {result.seed})"
+    elif result.paths > 1:
+        text += " (on every measurement path)" if not result.errors else ""
+    return f"{printable(result.path)}: {text}"
+
+
+def render_total(results: Sequence[CheckResult]) -> str:
+    codes = Counter(result.exit_code for result in results)
+    words = ((BAD_INPUT, "with errors"), (FINDING, "failed"), (UNDECIDED, "undecided"), (OK, "fine"))
+    parts = [paint(f"{codes[code]:,} {word}", _SUMMARY_STYLES[code]) for code, word in words if codes[code]]
+    return f"{counted(len(results), 'file')}: {', '.join(parts)}"
+
+
+def render_lint(results: Sequence[CheckResult]) -> str:
+    blocks = [block for result in results for block in render_diagnostics(result.errors + result.warnings)]
+    errors, warnings = sum(len(each.errors) for each in results), sum(len(each.warnings) for each in results)
+    found = paint(f"{counted(errors, 'error')}, {counted(warnings, 'warning')}", "error" if errors else "warning")
+    total = f"{counted(len(results), 'file')}: {found if errors or warnings else paint('no problems', 'ok')}"
+    return "\n\n".join([*blocks, total])

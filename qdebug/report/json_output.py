@@ -1,0 +1,38 @@
+"""The JSON that scripts rely on. Fields may be added, but none is renamed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from qdebug.source.diagnostics import Diagnostic, QdebugError
+
+SCHEMA = 1
+Json = dict[str, object]
+
+
+def render_json(fields: Mapping[str, object]) -> str:
+    return json.dumps({"schema": SCHEMA, **fields}, indent=2)
+
+
+def diagnostic_json(diagnostic: Diagnostic) -> Json:
+    fields: Json = {
+        "line": diagnostic.line,
+        "column": diagnostic.column,
+        "code": diagnostic.code,
+        "message": diagnostic.message,
+    }
+    if span := diagnostic.span:
+        end_line, end_column = span.source.position(span.end)
+        fields |= {"path": span.source.name, "end_line": end_line, "end_column": end_column}
+    if diagnostic.help:
+        fields["help"] = diagnostic.help
+    return fields
+
+
+def error_json(error: QdebugError) -> Json:
+    """What a command prints when it cannot give its result."""
+    return {
+        f"{severity}s": [diagnostic_json(each) for each in error.diagnostics if each.severity == severity]
+        for severity in ("error", "warning")
+    }

@@ -1,0 +1,55 @@
+"""JUnit XML, which CI systems show as test results."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from xml.etree import ElementTree
+
+from qdebug.report.snippets import plain
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class TestCase:
+    """`problem` is None for a case that passed."""
+
+    name: str
+    line: int
+    problem: Literal["failure", "error", "skipped"] | None = None
+    message: str = ""
+    details: str = ""
+    seconds: float = 0.0
+
+
+def render_junit(suites: Mapping[str, Sequence[TestCase]]) -> str:
+    """`suites` has the cases of each file."""
+    root = ElementTree.Element(
+        "testsuites", _totals([case for cases in suites.values() for case in cases]), name="qdebug"
+    )
+    for path, cases in suites.items():
+        suite = ElementTree.SubElement(root, "testsuite", _totals(cases), name=_text(path))
+        suite.set("skipped", str(sum(case.problem == "skipped" for case in cases)))
+        for case in cases:
+            place = {"classname": _text(path), "file": _text(path), "line": str(case.line)}
+            element = ElementTree.SubElement(
+                suite, "testcase", place, name=_text(case.name), time=f"{case.seconds:.3f}"
+            )
+            if case.problem:
+                ElementTree.SubElement(element, case.problem, message=_text(case.message)).text = _text(case.details)
+    ElementTree.indent(root)
+    # Character references keep the document valid whatever the encoding of the stream that it goes to.
+    document: bytes = ElementTree.tostring(root, encoding="us-ascii")
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + document.decode()
+
+
+def _totals(cases: Sequence[TestCase]) -> dict[str, str]:
+    counts = {f"{problem}s": str(sum(case.problem == problem for case in cases)) for problem in ("failure", "error")}
+    return {"tests": str(len(cases)), **counts, "time": f"{sum(case.seconds for case in cases):.3f}"}
+
+
+def _text(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", plain(text))

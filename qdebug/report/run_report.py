@@ -1,0 +1,54 @@
+"""The results of `run`: a histogram, or JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from qdebug.execution.outputs import RunResult
+from qdebug.report.json_output import Json, diagnostic_json
+from qdebug.report.snippets import paint, printable
+from qdebug.source.prose import counted, rounded
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def bar(fraction: float, width: int = 40) -> str:
+    """Never empty for a fraction above 0."""
+    full, rest = divmod(max(round(fraction * width * 8), int(fraction > 0)), 8)
+    return "█" * full + _EIGHTHS[rest].strip()
+
+
+def render_run(result: RunResult, most: int) -> str:
+    """The `most` likeliest outcomes, in the order of their bits."""
+    values: Mapping[str, float] = result.probabilities if result.shots is None else result.counts
+    shown = sorted(sorted(values, key=lambda key: -round(values[key], 12))[:most])
+    labels = [rounded(values[key]) if result.shots is None else f"{values[key]:,}" for key in shown]
+    heading, column = printable(" ".join(result.registers)), "probability" if result.shots is None else "count"
+    key_width, label_width = max(map(len, [heading, *shown])), max(map(len, [column, *labels]))
+    peak = max(values.values())
+    lines = [paint(f"{heading:<{key_width}}  {column}", "bold")]
+    for key, label in zip(shown, labels, strict=True):
+        lines.append(f"{key:<{key_width}}  {label:<{label_width}}  {paint(bar(values[key] / peak), 'margin')}")
+    if hidden := len(values) - len(shown):
+        lines.append(f"… and {counted(hidden, 'more outcome')}, none likelier; --top N shows more")
+    if result.of_qubits:
+        lines.append("Nothing is measured into a variable, so these are the outcomes of measuring every qubit.")
+    if result.shots is not None:
+        lines.append(f"{counted(result.shots, 'shot')}, seed {result.seed}")
+    elif not result.exact:
+        lines.append(
+            f"{paint('undecided', 'undecided')}: these are estimates. The paths followed have probability "
+            f"{rounded(result.covered, 3)}; the rest were sampled with seed {result.seed}. "
+            "Follow more with --max-paths, or use --shots N."
+        )
+    return "\n".join(lines)
+
+
+def run_json(result: RunResult) -> Json:
+    if result.shots is None:
+        probabilities = {key: float(f"{value:.14g}") for key, value in result.probabilities.items()}
+        fields: Json = {"probabilities": probabilities, "exact": result.exact, "covered": result.covered}
+    else:
+        fields = {"counts": result.counts, "shots": result.shots}
+    warnings = [diagnostic_json(each) for each in result.warnings]
+    return fields | {"registers": result.registers, "seed": result.seed, "errors": [], "warnings": warnings}

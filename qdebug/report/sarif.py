@@ -1,0 +1,72 @@
+"""The results of `check` and `lint` as SARIF 2.1.0, which code hosts show beside the source."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from qdebug.checking.results import CheckResult
+from qdebug.report.json_output import Json
+from qdebug.source.text import Span
+from qdebug.version import __version__
+
+
+def render_sarif(results: Sequence[CheckResult]) -> str:
+    found = [each for result in results for each in _results(result)]
+    rules = [{"id": code} for code in sorted({str(each["ruleId"]) for each in found})]
+    run = {
+        "tool": {"driver": {"name": "qdebug", "version": __version__, "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "artifacts": [{"location": {"uri": uri}} for uri in dict.fromkeys(_uri(each.path) for each in results)],
+        "results": found,
+    }
+    schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _results(result: CheckResult) -> Iterator[Json]:
+    for each in result.errors + result.warnings:
+        text = f"{each.message} ({each.help})" if each.help else each.message
+        yield _result(each.code, each.severity, text, _location(each.span, result.path), each.related)
+    for hit in result.assertions:
+        if hit.verdict == "pass":
+            continue
+        related = [(cause.span, cause.message) for cause in hit.causes]
+        related += [(site, f"{name} is called here") for name, site in hit.calls]
+        level, start = ("error", "") if hit.verdict == "fail" else ("warning", "undecided: ")
+        text = "; ".join(filter(None, [start + hit.message, hit.found, *hit.notes]))
+        yield _result(f"assert-{hit.kind}", level, text, _location(hit.span, result.path), related)
+
+
+def _result(code: str, level: str, text: str, location: Json, related: Sequence[tuple[Span, str]]) -> Json:
+    others = [_location(span, "") | {"id": k, "message": _message(label)} for k, (span, label) in enumerate(related)]
+    return {
+        "ruleId": code,
+        "level": level,
+        "message": _message(text),
+        "locations": [location],
+        "relatedLocations": others,
+    }
+
+
+def _message(text: str) -> Json:
+    return {"text": text}
+
+
+def _location(span: Span | None, path: str) -> Json:
+    if span is None:
+        return {"physicalLocation": {"artifactLocation": {"uri": _uri(path)}, "region": {"startLine": 1}}}
+    end_line, end_column = span.source.position(span.end)
+    region = {"startLine": span.line, "startColumn": span.column, "endLine": end_line, "endColumn": end_column}
+    return {"physicalLocation": {"artifactLocation": {"uri": _uri(span.source.name)}, "region": region}}
+
+
+def _uri(name: str) -> str:
+    """Relative to the working folder where it can be, as code hosts expect."""
+    path = Path(name)
+    if path.is_absolute() and not path.is_relative_to(Path.cwd()):
+        return path.as_uri()
+    return quote(os.fsencode((path.relative_to(Path.cwd()) if path.is_absolute() else path).as_posix()))

@@ -1,0 +1,122 @@
+"""Messages in the manner of a compiler: a headline, source lines with marks, and notes.
+
+Text carries ANSI colours; whoever prints it strips them where they are not wanted.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qdebug.source.diagnostics import Diagnostic
+from qdebug.source.text import Source, Span
+
+_STYLES = {
+    "error": "1;31",
+    "warning": "1;33",
+    "undecided": "1;35",
+    "ok": "1;32",
+    "margin": "1;34",
+    "bold": "1",
+    "dim": "2",
+}
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LINE_WIDTH = 140
+_SHOWN_DIAGNOSTICS = 30
+
+
+def paint(text: str, style: str) -> str:
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if text else ""
+
+
+def plain(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def printable(text: str) -> str:
+    """Users' text, without the characters that would command a terminal."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    span: Span
+    label: str = ""
+
+
+def render_message(
+    style: str,
+    code: str,
+    headline: str,
+    primary: Mark | None = None,
+    secondary: Sequence[Mark] = (),
+    notes: Sequence[str] = (),
+    context: str = "",
+) -> str:
+    """`style` is error, warning or undecided; `context` follows the place."""
+    lines = [paint(f"{style}[{code}]", style) + paint(f": {printable(headline)}", "bold")]
+    marks = [primary, *secondary] if primary else list(secondary)
+    gutter = " " * max([2, *(len(str(mark.span.line)) for mark in marks)])
+    by_source: dict[Source, list[Mark]] = {}
+    for mark in marks:
+        by_source.setdefault(mark.span.source, []).append(mark)
+    for k, group in enumerate(by_source.values()):
+        place = printable(f"{group[0].span!r}{context if k == 0 else ''}")
+        lines += [f"{gutter}{paint('-->', 'margin')} {place}", paint(f"{gutter} |", "margin")]
+        lines += _excerpt(group, primary, style, gutter)
+    lines += [f"{gutter} {paint('=', 'margin')} {printable(note)}" for note in notes]
+    return "\n".join(lines)
+
+
+def render_diagnostic(diagnostic: Diagnostic) -> str:
+    primary = Mark(diagnostic.span) if diagnostic.span else None
+    related = [Mark(span, label) for span, label in diagnostic.related]
+    notes = [f"help: {diagnostic.help}"] if diagnostic.help else []
+    return render_message(diagnostic.severity, diagnostic.code, diagnostic.message, primary, related, notes)
+
+
+def render_diagnostics(diagnostics: Sequence[Diagnostic]) -> list[str]:
+    """Errors get the places first; what is shown stands in the order of the file."""
+    chosen = sorted(diagnostics, key=lambda each: each.severity != "error")[:_SHOWN_DIAGNOSTICS]
+    chosen.sort(key=lambda each: (each.span.source.name, each.span.start) if each.span else ("", 0))
+    blocks = [render_diagnostic(each) for each in chosen]
+    if hidden := len(diagnostics) - len(chosen):
+        blocks.append(f"… and {hidden:,} more; --format json lists them all")
+    return blocks
+
+
+def _excerpt(marks: list[Mark], primary: Mark | None, style: str, gutter: str) -> list[str]:
+    lines: list[str] = []
+    shown: tuple[int, str] | None = None
+    for mark in sorted(marks, key=lambda mark: mark.span.start):
+        line = mark.span.line
+        before, marked, after = _split_line(mark.span)
+        if shown != (line, before + marked + after):
+            if shown and line > shown[0] + 1:
+                lines.append(paint("...", "margin"))
+            lines.append(f"{paint(f'{line:>{len(gutter)}} |', 'margin')} {before}{marked}{after}".rstrip())
+            shown = line, before + marked + after
+        underline = ("^" if mark is primary else "-") * max(1, _width(marked))
+        label = paint(f"{underline} {printable(mark.label)}".rstrip(), style if mark is primary else "margin")
+        lines.append(f"{paint(f'{gutter} |', 'margin')} {' ' * _width(before)}{label}")
+    return lines
+
+
+def _split_line(span: Span) -> tuple[str, str, str]:
+    """The span's first line as shown: before, inside and after the span. A very long line is cut round it."""
+    text, start = span.source.line_text(span.line), span.column - 1
+    end = start + span.end - span.start
+    before, marked, after = text[:start], text[start:end], text[end:]
+    if len(text) > _LINE_WIDTH:
+        before = before if len(before) <= 40 else "…" + before[-30:]
+        marked, after = (marked[:90] + "…", "") if len(marked) > 90 else (marked, after)
+        after = after if len(after) <= 30 else after[:30] + "…"
+    before, marked, after = (printable(part.replace("\t", "    ")) for part in (before, marked, after))
+    return before, marked, after
+
+
+def _width(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
