@@ -1,0 +1,1 @@
+"""Cirq, which is big-endian."""

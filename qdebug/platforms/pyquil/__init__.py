@@ -1,0 +1,1 @@
+"""PyQuil and Quil. Nothing here contacts a server."""

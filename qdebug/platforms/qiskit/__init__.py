@@ -1,0 +1,1 @@
+"""Qiskit, which is little-endian like qdebug."""
