@@ -162,7 +162,8 @@ def _duration_arithmetic(symbol: str, left: Value, right: Value) -> Value | None
     if isinstance(left, Duration) and isinstance(right, Duration):
         if symbol in ("+", "-"):
             return Duration(_ARITHMETIC[symbol](left.seconds, right.seconds))
-        return left.seconds / right.seconds if divides else None
+        # Seconds are binary fractions, and 2us / 500ns must not fall short of 4.
+        return float(f"{left.seconds / right.seconds:.14g}") if divides else None
     if isinstance(left, Duration) and (divides or symbol == "*"):
         return Duration(_ARITHMETIC[symbol](left.seconds, as_real(right)))
     if isinstance(right, Duration) and symbol == "*":

@@ -1,0 +1,153 @@
+import json
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.commands import qdebug
+from tests.support.programs import SAMPLES
+
+BROKEN, MENDED = SAMPLES / "broken", SAMPLES / "mended"
+ENDLESS = "OPENQASM 3; qubit q; while (true) { x q; } assert-sup q;"
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, content):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    return write
+
+
+def process(*arguments, **options):
+    return subprocess.run([sys.executable, "-m", "qdebug", *map(str, arguments)], capture_output=True, **options)
+
+
+def test_a_failure_says_what_was_claimed_what_was_found_and_why(write):
+    ran = qdebug(
+        "check", write("a.qasm", "gate link a, b {\n\tcx a, b;\n  assert-ent a, b;\n}\nqreg q[2];\nlink q[0], q[1];")
+    )
+    assert ran.code == 1
+    assert ran.out.startswith(
+        """error[assert-ent]: q[0] is not entangled with q[1]
+  --> a.qasm:3:3, in link, called at line 6
+   |
+ 2 |     cx a, b;
+   |     -------- never acts: its control q[0] is always |0>
+ 3 |   assert-ent a, b;
+   |   ^^^^^^^^^^^^^^^^ the state is |00>
+   = only lines 1, 2, 5 and 6 can affect these qubits
+"""
+    )
+
+
+def test_json_of_a_hit():
+    report = qdebug("check", BROKEN / "teleportation.qasm", "--format", "json").json
+    hit = report["files"][0]["assertions"][1]
+    assert (report["schema"], hit["kind"], hit["verdict"], hit["failure_probability"]) == (1, "eq", "fail", 0.5)
+    assert {each["bit"]: each["value"] for each in hit["outcomes"]}["phase_flip"] == 1
+
+
+def test_exit_codes_and_their_ranks(write):
+    bad, slow = write("bad.qasm", "qreg q[1]; H q;"), write("slow.qasm", ENDLESS)
+    sets = [[MENDED], [MENDED, slow], [slow, BROKEN / "ghz.qasm"], [BROKEN / "ghz.qasm", bad, slow]]
+    assert [qdebug("check", *paths, "--max-iterations", "1e2").code for paths in sets] == [0, 3, 1, 2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
+def test_the_way_a_file_is_saved_changes_nothing(write, encoding):
+    text = (BROKEN / "grover.qasm").read_text()
+    expected = qdebug("check", write("a.qasm", text), "--format", "json").json
+    saved = (text + "// é\n").replace("\n", "\r\n").replace("h search", "h\u00a0search").encode(encoding)
+    assert qdebug("check", write("a.qasm", saved), "--format", "json").json == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [(None, "no file"), (b"", "empty"), (bytes(range(256)), "binary"), (b"qreg q[2];\ncx q[0], q[", "end")],
+)
+def test_a_bad_file_gets_a_clear_message(write, content, words):
+    ran = qdebug("check", "a.qasm" if content is None else write("a.qasm", content), "--format", "json")
+    assert (ran.code, words in ran.json["files"][0]["errors"][0]["message"]) == (2, True), ran.out
+
+
+@pytest.mark.parametrize("arguments", [["check"], ["check", "a", "--engine", "no"], ["run", "missing.qasm"], ["chek"]])
+def test_errors_are_json_too(arguments):
+    ran = qdebug(*arguments, "--format", "json")
+    assert (ran.code, ran.json["schema"], len(ran.json["errors"])) == (2, 1, 1)
+
+
+def test_includes_inputs_and_an_assertion_in_another_file(write, tmp_path):
+    (tmp_path / "lib").mkdir()
+    write("lib/turn.inc", "gate turn(t) a {\nrx(t) a;\nassert-sup a;\n}")
+    main = write("a.qasm", 'OPENQASM 3; include "turn.inc"; input float t;\nqubit q;\nturn(t) q;')
+    assert qdebug("check", main, "-I", "lib", "--input", "t=1/2").code == 0
+    (hit,) = qdebug("check", main, "-Ilib", "--input", "t=pi", "--format", "json").json["files"][0]["assertions"]
+    assert (hit["line"], hit["stack"], hit["cone"], list(hit["included_cone"].values())) == (
+        3,
+        [3],
+        [1, 2, 3],
+        [[1, 2]],
+    )
+
+
+def test_sarif_points_at_the_assertion_and_its_cause(write):
+    write("my file.qasm", (BROKEN / "ghz.qasm").read_text())
+    result = qdebug("check", "my file.qasm", "--format", "sarif").json["runs"][0]["results"][0]
+    place, cause = result["locations"][0]["physicalLocation"], result["relatedLocations"][0]["physicalLocation"]
+    assert (result["ruleId"], place["artifactLocation"]["uri"]) == ("assert-ent", "my%20file.qasm")
+    assert (place["region"]["startLine"], cause["region"]["startLine"]) == (12, 10)
+
+
+def test_markup_and_control_characters_stay_text(write):
+    name = write("<a>&.qasm", "qreg q[1]; assert-sup q; // </failure> ]]> \x1b[2J é")
+    root = ElementTree.fromstring(qdebug("check", name, MENDED / "ghz.qasm", "--format", "junit").out)
+    assert (root.get("tests"), root.get("failures"), root[0].get("name")) == ("3", "1", name)
+    assert "</failure> ]]>" in root.find(".//failure").text
+    assert "\x1b" not in qdebug("check", name).out
+
+
+def test_lint_reports_every_error_without_running(write):
+    ran = qdebug("lint", write("a.qasm", "qreg q[1];\nH q;\nx r;"), write("b.qasm", ENDLESS), "--format", "json")
+    assert (ran.code, [[error["line"] for error in file["errors"]] for file in ran.json["files"]]) == (2, [[2, 3], []])
+
+
+def test_run_draws_a_histogram_and_prints_its_seed():
+    assert "101    0.94531" in qdebug("run", MENDED / "grover.qasm").out
+    first = qdebug("run", MENDED / "grover.qasm", "--shots", 500, "--format", "json").json
+    again = qdebug("run", MENDED / "grover.qasm", "--shots", 500, "--seed", first["seed"], "--format", "json").json
+    assert (first == again, sum(first["counts"].values())) == (True, 500)
+
+
+def test_too_many_outcomes_point_to_shots(write):
+    name = write("a.qasm", "qreg q[80]; creg c[80]; h q; measure q -> c;")
+    ran = qdebug("run", name)
+    assert (ran.code, "--shots" in ran.err) == (3, True)
+    assert len(qdebug("run", name, "--shots", 50, "--format", "json").json["counts"]) == 50
+
+
+def test_stdin_colour_and_an_ascii_terminal():
+    environment = os.environ | {"FORCE_COLOR": "1", "NO_COLOR": "", "PYTHONIOENCODING": "ascii"}
+    ran = process("run", "-", input=b"qreg q[1]; h q;", env=environment)
+    assert (ran.returncode, b"\x1b[" in ran.stdout, b"####" in ran.stdout) == (0, True, True)
+    assert b"\x1b" not in process("run", "-", input=b"qreg q[1];", env=environment | {"NO_COLOR": "1"}).stdout
+
+
+def test_a_closed_pipe_ends_quietly():
+    read, write = os.pipe()
+    os.close(read)
+    ran = subprocess.run([sys.executable, "-m", "qdebug", "check", BROKEN], stdout=write, stderr=subprocess.PIPE)
+    os.close(write)
+    assert (ran.returncode, ran.stderr) == (141, b"")
+
+
+def test_a_small_check_imports_nothing_heavy():
+    code = "import sys, json; from qdebug.cli.main import run; run(sys.argv[1:]); print(json.dumps(list(sys.modules)))"
+    ran = subprocess.run([sys.executable, "-c", code, "check", MENDED / "ghz.qasm"], capture_output=True, text=True)
+    loaded = {name.partition(".")[0] for name in json.loads(ran.stdout.splitlines()[-1])}
+    assert not loaded & {"scipy", "networkx", "rich", "mqt", "stim", "qiskit", "cirq", "pyquil"}
