@@ -56,10 +56,6 @@ def misspelt(code: str, message: str, span: Span, known: Iterable[str]) -> Diagn
     return Diagnostic(code, f"{message}; did you mean `{match}`?" if match else message, span, replacement=match)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def quoted(text: str) -> str:
     """Program text for a message: on one line, and cut if long."""
     line = " ".join(text[:200].split())

@@ -6,18 +6,20 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-from qdebug.program.expressions import Expression, Reference
-from qdebug.program.program import Program, all_nodes
+from qdebug.program.expressions import Expression
+from qdebug.program.program import Program
 from qdebug.program.statements import Statement
+from qdebug.qasm.checker.statements import Checker
 from qdebug.qasm.cursor import ParseError
 from qdebug.qasm.findings import Findings
 from qdebug.qasm.includes import Splicer
 from qdebug.qasm.lexer import tokenize
 from qdebug.qasm.parser import Parser, detect_version
+from qdebug.qasm.symbols import Symbols
 from qdebug.source.diagnostics import Diagnostic, InputError
 from qdebug.source.files import read_source
 from qdebug.source.limits import Limits
@@ -32,10 +34,19 @@ class Analysis:
 
     program: Program
     diagnostics: list[Diagnostic]
+    limits: Limits
 
     @property
     def errors(self) -> list[Diagnostic]:
         return [found for found in self.diagnostics if found.severity == "error"]
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        """Worked out on first use, by checking again without the shortcuts."""
+        symbols = Symbols()
+        with _collector_paused():
+            Checker(self.program, Findings(self.limits, incomplete=True), symbols).check()
+        return symbols
 
 
 def analyse(
@@ -51,15 +62,12 @@ def analyse(
     with _collector_paused():
         splicer = Splicer(version, findings, include_dirs, read or partial(read_source, limits=findings.limits))
         program = Program(source, version, splicer.statements(source), comments=tuple(findings.comments))
-        if "$" in source.text:
-            nodes = (node for statement in program.statements for node in all_nodes(statement))
-            used = {int(n.name[1:]) for n in nodes if isinstance(n, Reference) and n.name[0] == "$"}
-            program.physical_qubits = tuple(sorted(used))
+        Checker(program, findings).check()
     if not program.statements and not findings.diagnostics:
         _reject_empty(source, findings)
     diagnostics = _in_order(findings.diagnostics, source)
     program.warnings = [found for found in diagnostics if found.severity == "warning"]
-    return Analysis(program, diagnostics)
+    return Analysis(program, diagnostics, findings.limits)
 
 
 def load_program(source: Source, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
