@@ -40,7 +40,7 @@ class Cursor:
         self.assertion_comments: list[Span] = []
         self.depth = {"expressions": 0, "blocks": 0}
         self.open_braces = 0
-        self.keywords_as_names: set[str] = set()
+        self.declared: set[str] = set()
         self.kind = self.word = ""
         self.start = self.previous_start = self.previous_end = self.end = within.start if within else 0
 
@@ -130,8 +130,7 @@ class Cursor:
             raise self.unexpected(what)
         if name in self.reserved:
             raise ParseError(Diagnostic("reserved-word", f"`{name}` is a keyword, so it cannot be a name", span))
-        if name in KEYWORDS:
-            self.keywords_as_names.add(name)
+        self.declared.add(name)
         self.advance()
         return name, span
 

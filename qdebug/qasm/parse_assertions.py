@@ -21,7 +21,7 @@ _NEXT_PRAGMA = re.compile(r"\s*//%([^\r\n]*)")
 def parse_assertion(parser: ExpressionParser) -> Assertion:
     start, word = parser.start, parser.word
     if word not in ASSERTIONS:
-        raise ParseError(_unknown_assertion(parser))
+        raise ParseError(unknown_assertion(parser.here()))
     parser.advance()
     node = Assertion(parser.since(start), word.removeprefix("assert-"), (), in_comment=parser.in_comment)  # type: ignore[arg-type]
     compares = node.kind in ("eq", "ineq")
@@ -36,7 +36,8 @@ def parse_assertion(parser: ExpressionParser) -> Assertion:
     node.targets = tuple(targets)
     if compares:
         node.expected = _expected_state(parser)
-    if not (parser.accept(";") or compares or parser.on_new_line() or parser.word in ("}", "")):
+    is_last = parser.word == "}" or (parser.kind == "end" and not parser.open_braces)
+    if not (parser.accept(";") or compares or is_last or parser.on_new_line()):
         raise parser.unexpected(
             "`,` or `;`", "only `assert-eq` and `assert-ineq` take a state" if parser.word == "{" else None
         )
@@ -44,9 +45,9 @@ def parse_assertion(parser: ExpressionParser) -> Assertion:
     return node
 
 
-def _unknown_assertion(parser: ExpressionParser) -> Diagnostic:
-    written = re.compile(r"\w+(?:[^\w\s]\w+| (?:ent|sup|eq|ineq)\b)?").match(parser.text, parser.start)
-    span = Span(parser.source, parser.start, written.end() if written else parser.end)
+def unknown_assertion(first: Span) -> Diagnostic:
+    written = re.compile(r"\w+(?:[^\w\s]\w+| (?:ent|sup|eq|ineq)\b)?").match(first.source.text, first.start)
+    span = Span(first.source, first.start, written.end() if written else first.end)
     message = f"{quoted(span.text)} is not an assertion"
     if odd := next((character for character in span.text if not character.isascii()), None):
         message += f" (it holds `{odd}`, U+{ord(odd):04X})"

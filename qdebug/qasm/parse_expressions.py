@@ -144,7 +144,7 @@ class ExpressionParser(Cursor, ABC):
 
     def _named(self) -> Expression:
         start, word, span = self.start, self.word, self.here()
-        is_free = word not in self.keywords_as_names
+        is_free = word not in self.declared
         if word == "measure":
             self.advance()
             operand = self.reference()

@@ -18,7 +18,7 @@ from qdebug.program.values import Duration
 from qdebug.qasm.cursor import ParseError
 from qdebug.qasm.findings import misspelt
 from qdebug.qasm.lexer import KEYWORDS, MODIFIERS
-from qdebug.qasm.parse_assertions import parse_assertion
+from qdebug.qasm.parse_assertions import parse_assertion, unknown_assertion
 from qdebug.qasm.parse_declarations import DeclarationParser
 from qdebug.source.diagnostics import Diagnostic
 from qdebug.source.text import Span
@@ -31,6 +31,25 @@ class OperationParser(DeclarationParser):
 
     def named_statement(self) -> Statement:
         """One that starts with a name: a gate call, an assignment or an expression."""
+        first = self.here()
+        try:
+            return self._named_statement()
+        except ParseError as error:
+            raise self._misspelt_keyword(first, error) or error from None
+
+    def _misspelt_keyword(self, first: Span, error: ParseError) -> ParseError | None:
+        """`measur q -> c;` reads as a gate call up to the arrow, but the fault is in its first word."""
+        from qdebug.gates.table import lookup
+
+        name = first.text
+        if error.diagnostic.code != "syntax-error" or name in KEYWORDS or name in self.declared or self.findings.full:
+            return None
+        if name == "assert":
+            return ParseError(unknown_assertion(first))
+        found = misspelt("syntax-error", f"`{name}` is not a keyword", first, KEYWORDS)
+        return ParseError(found) if found.replacement and not lookup(name) else None
+
+    def _named_statement(self) -> Statement:
         start, name, name_span = self.start, self.word, self.here()
         head = self.reference("a statement")
         if self.word in ASSIGNMENTS:
@@ -56,7 +75,7 @@ class OperationParser(DeclarationParser):
     def _check_duration(self, name_span: Span, duration: Expression | None) -> None:
         """A gate may be given a duration, which changes nothing. A plain number shows that something else was meant."""
         if isinstance(duration, Literal) and not isinstance(duration.value, Duration):
-            raise ParseError(misspelt("syntax-error", f"`{name_span.text}` is not a type", name_span, KEYWORDS))
+            raise ParseError(Diagnostic("syntax-error", f"`{name_span.text}` is not a type", name_span))
 
     def _gate_call(self, start: int, name_span: Span, arguments: tuple[Expression, ...]) -> GateCall:
         modifiers = []
@@ -128,9 +147,6 @@ class OperationParser(DeclarationParser):
             message = "there is no increment operator; did you mean `+= 1`?"
             raise ParseError(Diagnostic("syntax-error", message, self.here(), replacement=" += 1"))
         if self.kind in ("number", "string"):
-            found = misspelt("syntax-error", f"`{word.name}` is not a keyword", word.span, KEYWORDS)
-            if found.replacement and len(word.name) > 3:
-                raise ParseError(found)
             raise self.unexpected("a qubit", "parameters go in brackets, and qubits have names: `rx(0.5) q[0];`")
 
     def assertion(self) -> Statement:

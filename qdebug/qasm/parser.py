@@ -119,7 +119,7 @@ class Parser(OperationParser):
 
     def _assertions_in(self, extent: Span) -> list[Statement]:
         inner = Parser(self.source, self.version, self.findings, extent)
-        inner.depth, inner.keywords_as_names = self.depth.copy(), self.keywords_as_names
+        inner.depth, inner.declared = self.depth.copy(), self.declared
         inner.keywords_as_gates = self.keywords_as_gates
         found = []
         try:
@@ -150,7 +150,7 @@ class Parser(OperationParser):
     def _is_used_as_name(self) -> bool:
         if self.word in self.keywords_as_gates:
             return self.peek() != "["
-        return self.word in self.keywords_as_names and self.after_brackets()[1] in ASSIGNMENTS
+        return self.word in self.declared and self.after_brackets()[1] in ASSIGNMENTS
 
     def block(self) -> Body:
         opening = self.here()
