@@ -1,0 +1,3 @@
+from qdebug_dap.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""What the handlers of one connection share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from qdebug.session.session import Session
+from qdebug.source.diagnostics import InputError
+from qdebug_dap.arguments import Arguments
+from qdebug_dap.breakpoint_table import BreakpointTable
+from qdebug_dap.coordinates import Coordinates
+from qdebug_dap.handles import Handles
+from qdebug_dap.transport import Json, Sender
+
+THREAD = 1
+
+
+@dataclass
+class Context:
+    """`client` and `launch` are the arguments of `initialize` and `launch`.
+
+    A handler leaves in `afterwards` what must follow its response: an event, or a whole motion.
+    `on_progress` is the server's, for the session to call during long work.
+    """
+
+    sender: Sender
+    on_progress: Callable[[], None]
+    client: Arguments = field(default_factory=lambda: Arguments(None))
+    launch: Arguments = field(default_factory=lambda: Arguments(None))
+    coordinates: Coordinates = field(default_factory=Coordinates)
+    handles: Handles = field(default_factory=Handles)
+    breakpoints: BreakpointTable = field(default_factory=BreakpointTable)
+    afterwards: list[Callable[[], None]] = field(default_factory=list)
+    launched: Session | None = None
+    configured: bool = False
+    running: bool = False
+    dimmed: bool = False
+    finished: bool = False
+
+    @property
+    def session(self) -> Session:
+        if self.launched is None:
+            raise InputError("usage", "no program is launched")
+        return self.launched
+
+
+Handler = Callable[[Context, Arguments], Json | None]

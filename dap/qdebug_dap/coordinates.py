@@ -1,0 +1,85 @@
+"""Places as the client counts them: lines and columns from 0 or 1, UTF-16 columns, paths or URIs."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from qdebug.source.diagnostics import InputError
+from qdebug.source.text import Source, Span
+from qdebug_dap.arguments import Arguments
+from qdebug_dap.transport import Json
+
+
+def utf16_length(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def utf16_prefix(text: str, units: int) -> str:
+    return text.encode("utf-16-le", "surrogatepass")[: 2 * max(units, 0)].decode("utf-16-le", "ignore")
+
+
+def local_path(path: str) -> str:
+    if not path.startswith("file:"):
+        return path
+    from urllib.request import url2pathname
+
+    parts = urlsplit(path)
+    return url2pathname(parts.path if parts.netloc in ("", "localhost") else f"//{parts.netloc}{parts.path}")
+
+
+@dataclass
+class Coordinates:
+    """A source that is not on disk gets a `sourceReference`: its place in `_referenced`, from 1."""
+
+    first_line: int = 1
+    first_column: int = 1
+    uris: bool = False
+    _referenced: list[Source] = field(default_factory=list)
+
+    def source(self, source: Source) -> Json:
+        if source.path is not None:
+            # Not `resolve`: the editor knows the file by the name with its links in it.
+            path = Path(os.path.abspath(source.path))  # noqa: PTH100
+            return {"name": path.name, "path": path.as_uri() if self.uris else str(path)}
+        if source not in self._referenced:
+            self._referenced.append(source)
+        return {"name": source.name, "sourceReference": self._referenced.index(source) + 1}
+
+    def referenced(self, reference: int) -> Source:
+        if not 1 <= reference <= len(self._referenced):
+            raise InputError("usage", f"there is no source {reference}")
+        return self._referenced[reference - 1]
+
+    def file(self, source: Arguments) -> str:
+        """What the session calls a client's `Source`."""
+        if reference := source.optional("sourceReference", int):
+            return self.referenced(reference).name
+        return local_path(source.optional("path", str) or source.required("name", str))
+
+    def line(self, line: int) -> int:
+        return line - 1 + self.first_line
+
+    def own_line(self, line: int) -> int:
+        return line + 1 - self.first_line
+
+    def own_column(self, source: Source, line: int, column: int) -> int:
+        text = source.line_text(line) if 1 <= line <= len(source.line_starts) else ""
+        return len(utf16_prefix(text, column - self.first_column)) + 1
+
+    def start(self, span: Span) -> Json:
+        line, column = self._position(span.source, span.start)
+        return {"source": self.source(span.source), "line": line, "column": column}
+
+    def extent(self, span: Span) -> Json:
+        """Of a statement with a block, only its first line, so that an editor does not highlight the whole block."""
+        source = span.source
+        line_end = source.line_starts[span.line - 1] + len(source.line_text(span.line))
+        end_line, end_column = self._position(source, min(span.end, line_end))
+        return {**self.start(span), "endLine": end_line, "endColumn": end_column}
+
+    def _position(self, source: Source, offset: int) -> tuple[int, int]:
+        line = source.line_of(offset)
+        return self.line(line), utf16_length(source.text[source.line_starts[line - 1] : offset]) + self.first_column

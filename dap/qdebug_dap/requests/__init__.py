@@ -1,0 +1,1 @@
+"""The handlers, one module for each family of requests. `table` lists them all."""

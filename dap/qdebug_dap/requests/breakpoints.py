@@ -1,0 +1,136 @@
+"""Setting breakpoints of every kind."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from qdebug.assertions.judging import Verdict
+from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
+from qdebug.session.session import Session
+from qdebug.source.diagnostics import InputError
+from qdebug_dap.arguments import Arguments
+from qdebug_dap.breakpoint_table import Entry, Wish
+from qdebug_dap.context import Context, Handler
+from qdebug_dap.transport import Json
+
+EXCEPTION_FILTERS = [
+    {"filter": "assertion", "label": "Failed assertions", "default": True},
+    {"filter": "undecided", "label": "Undecided assertions", "default": False},
+]
+_VERDICTS: dict[str, Verdict] = {"assertion": "fail", "undecided": "undecided"}
+# A data id is `expression`, or `expression@scope` inside a gate or subroutine.
+_SCOPE = "@"
+
+
+def describe(context: Context, entry: Entry) -> Json:
+    if entry.bound is None:
+        problem, reason = (entry.problem, "failed") if entry.problem else ("no program is launched yet", "pending")
+        return {"id": entry.id, "verified": False, "message": problem, "reason": reason}
+    place = context.coordinates.start(entry.bound.span) if entry.bound.span else {}
+    if isinstance(entry.bound.request, LineBreakpoint) and entry.bound.request.column is None:
+        del place["column"]
+    return {"id": entry.id, "verified": True, **place}
+
+
+def _replace(context: Context, group: Hashable, wishes: list[Wish]) -> Json:
+    entries = context.breakpoints.replace(group, wishes, None if context.launch.flag("noDebug") else context.launched)
+    return {"breakpoints": [describe(context, entry) for entry in entries]}
+
+
+def _with_rules(request: Request, given: Arguments) -> Request:
+    condition, hits, log = (given.optional(name, str) for name in ("condition", "hitCondition", "logMessage"))
+    return replace(request, condition=condition, hit_count=hits, log=log)
+
+
+def _fixed(request: Request, given: Arguments) -> Wish:
+    whole = _with_rules(request, given)
+    return lambda _: whole
+
+
+def set_line_breakpoints(context: Context, arguments: Arguments) -> Json:
+    coordinates = context.coordinates
+    file = coordinates.file(arguments.inner("source"))
+
+    def wish(given: Arguments) -> Wish:
+        line, column = coordinates.own_line(given.required("line", int)), given.optional("column", int)
+
+        def request(session: Session) -> Request:
+            own = None if column is None else coordinates.own_column(session.source(file), line, column)
+            return _with_rules(LineBreakpoint(line, own, file), given)
+
+        return request
+
+    given = arguments.objects("breakpoints") or [Arguments({"line": line}) for line in arguments.items("lines", int)]
+    return _replace(context, ("file", file), [wish(each) for each in given])
+
+
+def set_function_breakpoints(context: Context, arguments: Arguments) -> Json:
+    given = arguments.objects("breakpoints")
+    return _replace(context, "function", [_fixed(CallBreakpoint(g.required("name", str).strip()), g) for g in given])
+
+
+def data_breakpoint_info(context: Context, arguments: Arguments) -> Json:
+    name, container = arguments.required("name", str), arguments.optional("variablesReference", int)
+    frame = context.handles.get(container).frame if container else arguments.frame
+    try:
+        request = context.session.data_breakpoint(name, frame)
+    except InputError as error:
+        return {"dataId": None, "description": error.diagnostics[0].message}
+    return {
+        "dataId": request.expression + (_SCOPE + request.scope if request.scope else ""),
+        "description": request.expression + (f" in {request.scope}" if request.scope else ""),
+        "accessTypes": ["write", "readWrite"] if _is_quantum(context.session, name, frame) else ["write"],
+        "canPersist": True,
+    }
+
+
+def _is_quantum(session: Session, name: str, frame: int) -> bool:
+    try:
+        return bool(session.qubit_names(name, frame))
+    except InputError:
+        return False
+
+
+def set_data_breakpoints(context: Context, arguments: Arguments) -> Json:
+    def wish(given: Arguments) -> Wish:
+        expression, _, scope = given.required("dataId", str).partition(_SCOPE)
+        on_touch = given.optional("accessType", str) in ("read", "readWrite")
+        return _fixed(DataBreakpoint(expression, scope or None, on_touch), given)
+
+    return _replace(context, "data", [wish(each) for each in arguments.objects("breakpoints")])
+
+
+def set_exception_breakpoints(context: Context, arguments: Arguments) -> Json:
+    filters = arguments.items("filters", str)
+    filters += [each.required("filterId", str) for each in arguments.objects("filterOptions")]
+    context.breakpoints.stop_on = frozenset(_VERDICTS[name] for name in filters if name in _VERDICTS)
+    if context.launched:
+        context.launched.stop_on = context.breakpoints.stop_on
+    return {"breakpoints": [{"verified": name in _VERDICTS} for name in filters]}
+
+
+def breakpoint_locations(context: Context, arguments: Arguments) -> Json:
+    coordinates = context.coordinates
+    file, first = coordinates.file(arguments.inner("source")), arguments.required("line", int)
+    last = arguments.count("endLine", first)
+    try:
+        spans = context.session.breakpoint_places(coordinates.own_line(first), coordinates.own_line(last), file)
+    except InputError:
+        return {"breakpoints": []}
+    start = (first, arguments.count("column", 0))
+    end = (last, arguments.optional("endColumn", int) or float("inf"))
+    places = [(place["line"], place["column"]) for place in map(coordinates.start, spans)]
+    return {
+        "breakpoints": [{"line": line, "column": column} for line, column in places if start <= (line, column) <= end]
+    }
+
+
+HANDLERS: dict[str, Handler] = {
+    "setBreakpoints": set_line_breakpoints,
+    "setFunctionBreakpoints": set_function_breakpoints,
+    "dataBreakpointInfo": data_breakpoint_info,
+    "setDataBreakpoints": set_data_breakpoints,
+    "setExceptionBreakpoints": set_exception_breakpoints,
+    "breakpointLocations": breakpoint_locations,
+}

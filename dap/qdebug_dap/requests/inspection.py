@@ -1,0 +1,73 @@
+"""Looking at a stop: its frames, variables, failure and sources."""
+
+from __future__ import annotations
+
+from qdebug.report.session_text import render_problem
+from qdebug.report.snippets import plain
+from qdebug.source.diagnostics import InputError
+from qdebug_dap.arguments import Arguments
+from qdebug_dap.context import THREAD, Context, Handler
+from qdebug_dap.transport import Json
+from qdebug_dap.variables import Tree
+
+
+def threads(_: Context, __: Arguments) -> Json:
+    return {"threads": [{"id": THREAD, "name": "main"}]}
+
+
+def stack_trace(context: Context, arguments: Arguments) -> Json:
+    session = context.session
+    frames, start = session.stack(), arguments.count("startFrame", 0)
+    in_full = arguments.inner("format").flag("parameters")
+    found = [
+        {"id": frame.index + 1, "name": frame.call if in_full else frame.name, **context.coordinates.extent(frame.span)}
+        for frame in frames
+    ]
+    found[0]["instructionPointerReference"] = hex(session.next_instruction)
+    return {"stackFrames": found[start:][: arguments.count("levels", 0) or None], "totalFrames": len(frames)}
+
+
+def scopes(context: Context, arguments: Arguments) -> Json:
+    return {"scopes": Tree(context, arguments.frame).scopes()}
+
+
+def variables(context: Context, arguments: Arguments) -> Json:
+    container = context.handles.get(arguments.required("variablesReference", int))
+    start, count = arguments.count("start", 0), arguments.count("count", 0)
+    tree = Tree(context, container.frame)
+    return {"variables": tree.children(container, start, count, arguments.optional("filter", str))}
+
+
+def exception_info(context: Context, _: Arguments) -> Json:
+    session = context.session
+    stop = session.stop
+    if not stop.hit and not stop.error:
+        raise InputError("usage", "the program is not stopped at a failed assertion or an error")
+    name = f"assert-{stop.hit.kind}" if stop.hit else stop.error.diagnostics[0].code  # type: ignore[union-attr]
+    trace = "\n".join(f"at {frame.call} ({frame.span!r})" for frame in session.stack())
+    text = plain(render_problem(stop))
+    details = {"message": stop.message, "typeName": name, "stackTrace": trace}
+    return {"exceptionId": name, "description": text, "breakMode": "always", "details": details}
+
+
+def source(context: Context, arguments: Arguments) -> Json:
+    given = arguments.inner("source")
+    reference = given.optional("sourceReference", int) or arguments.optional("sourceReference", int)
+    if reference:
+        return {"content": context.coordinates.referenced(reference).text}
+    return {"content": context.session.source(context.coordinates.file(given)).text}
+
+
+def loaded_sources(context: Context, _: Arguments) -> Json:
+    return {"sources": [context.coordinates.source(each) for each in context.session.sources]}
+
+
+HANDLERS: dict[str, Handler] = {
+    "threads": threads,
+    "stackTrace": stack_trace,
+    "scopes": scopes,
+    "variables": variables,
+    "exceptionInfo": exception_info,
+    "source": source,
+    "loadedSources": loaded_sources,
+}

@@ -1,0 +1,109 @@
+"""Motions, forwards and backwards. Each is answered first, and runs afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from qdebug.session.results import Stop
+from qdebug.session.session import Session
+from qdebug.source.diagnostics import InputError
+from qdebug_dap import stops
+from qdebug_dap.arguments import Arguments
+from qdebug_dap.context import Context, Handler
+from qdebug_dap.transport import Json
+
+
+def _started(context: Context) -> Session:
+    session = context.session
+    if not context.configured:
+        raise InputError("usage", "nothing runs before `configurationDone`")
+    return session
+
+
+def _forward(context: Context, motion: Callable[[], Stop], ends: bool = False) -> None:
+    """A step onto the end stays there, to show the final state. Going on from there, or from an error, is the end."""
+    stop = context.session.stop
+    if stop.error or stop.span is None:
+        context.afterwards.append(partial(stops.finish, context))
+    else:
+        stops.schedule(context, motion, ends)
+
+
+def _by_instruction(arguments: Arguments) -> bool:
+    return arguments.optional("granularity", str) == "instruction"
+
+
+def resume(context: Context, _: Arguments) -> Json:
+    _forward(context, _started(context).resume, ends=True)
+    return {"allThreadsContinued": True}
+
+
+def step_over(context: Context, arguments: Arguments) -> None:
+    session = _started(context)
+    _forward(context, session.step_in if _by_instruction(arguments) else session.step_over)
+
+
+def step_in(context: Context, _: Arguments) -> None:
+    _forward(context, _started(context).step_in)
+
+
+def step_out(context: Context, _: Arguments) -> None:
+    _forward(context, _started(context).step_out)
+
+
+def step_back(context: Context, arguments: Arguments) -> None:
+    session = _started(context)
+    stops.schedule(context, session.step_back_in if _by_instruction(arguments) else session.step_back)
+
+
+def resume_back(context: Context, _: Arguments) -> None:
+    stops.schedule(context, _started(context).resume_back)
+
+
+def restart_frame(context: Context, arguments: Arguments) -> None:
+    session, frame = _started(context), arguments.frame
+    if frame >= len(session.stack()):
+        raise InputError("usage", f"there is no frame {frame + 1}")
+    stops.schedule(context, partial(session.restart_frame, frame), reason="restart")
+
+
+def pause(context: Context, _: Arguments) -> None:
+    if context.running:
+        context.session.pause()
+
+
+def step_back_in(context: Context, _: Arguments) -> None:
+    stops.schedule_unasked(context, _started(context).step_back_in)
+
+
+def step_back_out(context: Context, _: Arguments) -> None:
+    stops.schedule_unasked(context, _started(context).step_back_out)
+
+
+def go_to(context: Context, arguments: Arguments) -> None:
+    arguments.required("id", int)
+    stops.schedule_unasked(context, partial(_started(context).go_to, arguments.count("id", 0), arguments.flag("after")))
+
+
+def force(context: Context, arguments: Arguments) -> None:
+    is_text = isinstance(arguments.fields.get("outcome"), str)
+    outcome = arguments.required("outcome", str) if is_text else arguments.required("outcome", int)
+    context.session.force(outcome, arguments.optional("qubits", str), arguments.frame)
+    stops.changed(context)
+
+
+HANDLERS: dict[str, Handler] = {
+    "continue": resume,
+    "next": step_over,
+    "stepIn": step_in,
+    "stepOut": step_out,
+    "stepBack": step_back,
+    "reverseContinue": resume_back,
+    "restartFrame": restart_frame,
+    "pause": pause,
+    "qdebug/stepBackIn": step_back_in,
+    "qdebug/stepBackOut": step_back_out,
+    "qdebug/goTo": go_to,
+    "qdebug/force": force,
+}

@@ -1,0 +1,109 @@
+"""Running a motion, and telling the client how it ended."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+
+from qdebug.checking.results import Hit
+from qdebug.report.session_text import render_problem
+from qdebug.report.snippets import plain
+from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
+from qdebug.session.results import Output, Stop
+from qdebug_dap.context import THREAD, Context
+from qdebug_dap.transport import Json
+
+_REASONS = {"assertion": "exception", "error": "exception", "end": "step"}
+_BREAKPOINT_REASONS = {CallBreakpoint: "function breakpoint", DataBreakpoint: "data breakpoint"}
+
+
+def schedule(context: Context, motion: Callable[[], Stop], ends: bool = False, reason: str = "goto") -> None:
+    """The motion runs after the response. If it `ends`, reaching the end of the program ends the session.
+
+    `reason` is what the client is told of a jump.
+    """
+    context.afterwards.append(lambda: move(context, motion, ends, reason))
+
+
+def schedule_unasked(context: Context, motion: Callable[[], Stop]) -> None:
+    """For a request that the client does not know to move the program."""
+    context.afterwards.append(lambda: context.sender.event("continued", {"threadId": THREAD}))
+    schedule(context, motion)
+
+
+def move(context: Context, motion: Callable[[], Stop], ends: bool = False, reason: str = "goto") -> None:
+    context.handles.expire()
+    context.running = True
+    try:
+        stop = motion()
+    finally:
+        context.running = False
+    stays = not context.launch.flag("noDebug")
+    if problem := render_problem(stop):
+        context.sender.output(plain(problem), "stderr", context.coordinates.start(stop.span) if stop.span else None)
+    if (stop.reason == "end" and ends and not (stays and context.launch.flag("stopOnExit"))) or not stays:
+        finish(context)
+        return
+    _show_cone(context, stop.hit)
+    context.sender.event("stopped", _stopped(context, stop, reason))
+
+
+def finish(context: Context) -> None:
+    session = context.session
+    if session.stop.reason == "end":
+        values = [f"{variable.name} = {variable.text}" for variable in session.globals()]
+        verdicts = Counter[str](session.verdicts)
+        words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
+        tally = ", ".join(f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict])
+        context.sender.output("\n".join([*values, f"The program has ended{f'; assertions: {tally}' * bool(tally)}."]))
+    _show_cone(context, None)
+    context.sender.event("exited", {"exitCode": session.exit_code})
+    context.sender.event("terminated")
+
+
+def say(context: Context, output: Output) -> None:
+    place = context.coordinates.start(output.span) if output.span else None
+    if output.kind == "log":
+        context.sender.output(output.text, "console", place)
+    else:
+        prefix = f"{output.span!r}: " if output.span else ""
+        context.sender.output(f"{prefix}{'warning: ' * (output.kind == 'warning')}{output.text}", "stderr", place)
+
+
+def changed(context: Context) -> None:
+    """The user has changed the state, so what the client shows is out of date."""
+    context.afterwards.append(lambda: context.sender.event("qdebug/changed", {}))
+    if context.client.fields.get("supportsInvalidatedEvent"):
+        context.afterwards.append(lambda: context.sender.event("invalidated", {"areas": ["variables"]}))
+
+
+def _stopped(context: Context, stop: Stop, jump: str) -> Json:
+    fired = context.breakpoints.fired(stop.breakpoints)
+    reason = jump if stop.reason == "goto" else _REASONS.get(stop.reason, stop.reason)
+    if reason == "breakpoint" and fired and fired[0].bound:
+        reason = _BREAKPOINT_REASONS.get(type(fired[0].bound.request), reason)
+    body: Json = {"reason": reason, "threadId": THREAD, "allThreadsStopped": True}
+    if fired:
+        body["hitBreakpointIds"] = [entry.id for entry in fired]
+    if stop.message:
+        body["text"] = stop.message
+    if stop.hit:
+        body["description"] = "Assertion failed" if stop.hit.verdict == "fail" else "Assertion undecided"
+    elif stop.span is None:
+        body["description"] = "End of the program"
+    if stop.message and reason != "exception":
+        context.sender.output(stop.message)
+    return body
+
+
+def _show_cone(context: Context, hit: Hit | None) -> None:
+    files: list[Json] = []
+    if hit and hit.verdict == "fail":
+        for source in context.session.sources:
+            lines = hit.cone if source is context.session.program.source else hit.included_cone.get(source.name, [])
+            lines = [context.coordinates.line(line) for line in lines]
+            files.append({"source": context.coordinates.source(source), "lines": lines})
+    if files or context.dimmed:
+        assertion = {"assertion": context.coordinates.extent(hit.span)} if hit and files else {}
+        context.sender.event("qdebug/cone", {"files": files, **assertion})
+    context.dimmed = bool(files)

@@ -1,0 +1,163 @@
+"""The tree of scopes and variables. Nothing in it is worked out before the client opens its parent."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from qdebug.assertions.kets import format_amplitude, format_bits
+from qdebug.report.state_text import format_phase
+from qdebug.session.quantum import describe_qubit, format_bloch
+from qdebug.session.results import Amplitude, Qubit, Variable
+from qdebug.source.diagnostics import LimitError
+from qdebug.source.prose import rounded
+from qdebug_dap.context import Context
+from qdebug_dap.handles import LARGEST_INT, Fields, Items
+from qdebug_dap.transport import Json
+
+# A longer list is shown as ranges, unless the client asks for a page of it.
+_LISTED = 128
+_LONGEST_PAGE = 4096
+_LARGEST = 32
+_READ_ONLY = {"attributes": ["readOnly"]}
+
+
+class Tree:
+    def __init__(self, context: Context, frame: int) -> None:
+        self._context, self._session, self._frame = context, context.session, frame
+
+    def scopes(self) -> list[Json]:
+        session, frame = self._session, self._frame
+        outermost = Tree(self._context, len(session.stack()) - 1)
+        found: list[tuple[str, Fields | Items]] = [
+            ("Locals", Fields(lambda: [self.variable(each) for each in session.locals(frame)], frame)),
+            ("Classical", Fields(lambda: [outermost.variable(each) for each in session.globals()], outermost._frame)),
+            ("Qubits", self._qubits(range(session.qubit_count))),
+            ("State", Fields(self._state, outermost._frame)),
+        ]
+        scopes = [{"name": name, "expensive": False, **self.reference(container)} for name, container in found]
+        scopes[0]["presentationHint"] = "locals"
+        return scopes if session.has_locals(frame) else scopes[1:]
+
+    def children(self, container: Fields | Items, start: int, count: int, kind: str | None) -> list[Json]:
+        """A `count` of 0 means all."""
+        if kind == ("indexed" if isinstance(container, Fields) else "named"):
+            return []
+        try:
+            if isinstance(container, Fields):
+                return container.children()[start : start + count if count else None]
+            first = container.start + start
+            stop = min(container.stop, first + count) if count else container.stop
+            if stop - first <= (_LONGEST_PAGE if count else _LISTED):
+                return container.children(range(first, stop))
+            return self._ranges(replace(container, start=first, stop=stop))
+        except LimitError as error:
+            return [_leaf("unavailable", reason_for(error))]
+
+    def variable(self, variable: Variable) -> Json:
+        found: Json = {"name": variable.name, "value": variable.text, "type": variable.type}
+        found |= {"evaluateName": variable.name, "variablesReference": 0}
+        if not variable.writable:
+            found["presentationHint"] = _READ_ONLY
+        if variable.qubits is not None:
+            names = self._session.qubit_names(variable.qubits)
+            if variable.name not in (names, names.partition("[")[0]) and names:
+                found["value"] = f"{variable.text} ({names})"
+            if variable.length:
+                return found | self.reference(self._qubits(variable.qubits))
+            return found | self.reference(Fields(lambda: self._details(self._session.qubits(variable.qubits)[0])))
+        return found | self.reference(self._elements(variable)) if variable.length else found
+
+    def reference(self, container: Fields | Items) -> Json:
+        found = {"variablesReference": self._context.handles.add(container)}
+        if isinstance(container, Items) and _LISTED < container.stop - container.start <= LARGEST_INT:
+            found["indexedVariables"] = container.stop - container.start
+        return found
+
+    def _ranges(self, items: Items) -> list[Json]:
+        size = _LISTED
+        while size * _LISTED < items.stop - items.start:
+            size *= _LISTED
+        parts = (replace(items, start=k, stop=min(k + size, items.stop)) for k in range(items.start, items.stop, size))
+        return [_leaf(items.label(part.start, part.stop - 1), "") | self.reference(part) for part in parts]
+
+    def _elements(self, variable: Variable) -> Items:
+        def page(indices: range) -> list[Json]:
+            return [self.variable(each) for each in self._session.elements(variable, indices.start, len(indices))]
+
+        return Items(0, variable.length, page, lambda first, last: f"{variable.name}[{first}:{last}]", self._frame)
+
+    def _qubits(self, numbers: Sequence[int]) -> Items:
+        session = self._session
+
+        def page(places: range) -> list[Json]:
+            return [self._qubit(each) for each in session.qubits(numbers[places.start : places.stop], self._frame)]
+
+        def label(first: int, last: int) -> str:
+            return f"{session.qubit_names([numbers[first]])} … {session.qubit_names([numbers[last]])}"
+
+        return Items(0, len(numbers), page, label, self._frame)
+
+    def _qubit(self, qubit: Qubit) -> Json:
+        local = f" (here {', '.join(qubit.local_names)})" if qubit.local_names else ""
+        found = _leaf(qubit.name, describe_qubit(qubit) + local) | {"type": "qubit"}
+        found["evaluateName"] = qubit.local_names[0] if qubit.local_names else qubit.name
+        return found | self.reference(Fields(lambda: self._details(qubit)))
+
+    def _details(self, qubit: Qubit) -> list[Json]:
+        if qubit.probability is None or qubit.bloch is None or qubit.purity is None:
+            return [_leaf("unavailable", qubit.unavailable)]
+        try:
+            partners = self._session.qubit_names(self._session.entangled_with(qubit.index)) or "nothing"
+        except LimitError as error:
+            partners = f"unavailable: {reason_for(error)}"
+        return [
+            _leaf("P(1)", rounded(qubit.probability)),
+            _leaf("Bloch vector", format_bloch(qubit.bloch)),
+            _leaf("purity", rounded(qubit.purity)),
+            _leaf("entangled with", partners),
+        ]
+
+    def _state(self) -> list[Json]:
+        session = self._session
+        width = session.qubit_count
+        if not width:
+            return []
+        try:
+            ket = session.ket()
+        except LimitError as error:
+            ket = f"unavailable: {reason_for(error)}"
+
+        def page(indices: range) -> list[Json]:
+            return [_amplitude(each) for each in session.amplitudes(indices.start, len(indices))]
+
+        def label(first: int, last: int) -> str:
+            return f"|{format_bits(first, width)}> … |{format_bits(last, width)}>"
+
+        largest = Fields(lambda: [_amplitude(each) for each in session.largest_amplitudes(_LARGEST)])
+        registers = Fields(lambda: [self.variable(each) for each in session.globals(qubits=True)])
+        return [
+            _leaf("ket", ket),
+            _leaf("largest amplitudes", "") | self.reference(largest),
+            _leaf("amplitudes", f"{1 << width:,}" if width < 40 else f"2^{width}")
+            | self.reference(Items(0, 1 << width, page, label)),
+            _leaf("registers", "") | self.reference(registers),
+        ]
+
+
+def _leaf(name: str, value: str) -> Json:
+    return {"name": name, "value": value, "variablesReference": 0, "presentationHint": _READ_ONLY}
+
+
+def _amplitude(amplitude: Amplitude) -> Json:
+    if amplitude.probability < 1e-28 and len(amplitude.bits) < 64:
+        return _leaf(f"|{amplitude.bits}>", "0")
+    details = f"probability {amplitude.probability:.6g}, phase {format_phase(amplitude.phase)}"
+    return _leaf(f"|{amplitude.bits}>", f"{format_amplitude(amplitude.value, 6)}, {details}")
+
+
+def reason_for(error: LimitError) -> str:
+    """An interruption is the request's end, and no fact about the state."""
+    if error.diagnostics[0].code == "interrupted":
+        raise error
+    return error.diagnostics[0].message

@@ -1,0 +1,24 @@
+"""The measurement outcomes with which `check` sees an assertion fail."""
+
+from __future__ import annotations
+
+from qdebug.assertions.survey import Survey
+from qdebug.engines.interface import BeyondEngine
+from qdebug.execution.options import Options
+from qdebug.program.program import Program
+from qdebug.source.text import Span
+
+
+def failing_path(program: Program, options: Options, line: int | None) -> tuple[Span, dict[int, int]] | None:
+    """The first assertion that fails (on `line`, if given), and the outcomes that lead to that, by ordinal."""
+    survey = Survey(program, options)
+    survey.explore()
+    for finding in survey.findings:
+        history, span = finding.judgement.history, finding.assertion.span
+        if history is None or line not in (None, span.line):
+            continue
+        try:
+            return span, history.all_outcomes(options)
+        except BeyondEngine:
+            return span, {collapse.ordinal: outcome.value for collapse, outcome in history.outcomes.items()}
+    return None

@@ -1,0 +1,151 @@
+"""The half of a session that only looks."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from qdebug.execution.interpreter import Execution
+from qdebug.program.values import Qubits
+from qdebug.qasm.frontend import parse_expression
+from qdebug.session import console, flattening, frames, quantum, watching
+from qdebug.session.pulse import Interrupted
+from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
+from qdebug.session.timeline import Timeline, event_count
+from qdebug.source.diagnostics import InputError, LimitError
+
+# Qubits by an expression (`q`, `q[0:3]`), or by their global numbers.
+Which = str | Sequence[int]
+
+
+class Inspector(ABC):
+    """`frame` is always an index into `stack()`. A view that no engine can give raises `LimitError`."""
+
+    _timeline: Timeline
+
+    @abstractmethod
+    def _cone_events(self) -> Collection[int] | None: ...
+
+    @contextmanager
+    def _looking(self, frame: int = 0) -> Iterator[Execution]:
+        self._timeline.pulse.begin()
+        try:
+            run = self._timeline.run
+            yield frames.scoped(run, frames.blocks_of(run, frame)[-1])
+        except Interrupted:
+            raise LimitError("interrupted", "interrupted before it was done") from None
+
+    @property
+    def position(self) -> int:
+        """The number of statements that have run."""
+        return self._timeline.position
+
+    @property
+    def next_instruction(self) -> int:
+        """The id of the first instruction that has not run."""
+        return event_count(self._timeline.run)
+
+    @property
+    def qubit_count(self) -> int:
+        """Of those declared so far."""
+        return len(self._timeline.run.qubits)
+
+    def stack(self) -> list[StackFrame]:
+        """The innermost frame first."""
+        return frames.stack_frames(self._timeline.run)
+
+    def has_locals(self, frame: int = 0) -> bool:
+        """Without working out their values."""
+        return bool(frames.local_names(self._timeline.run, frame))
+
+    def locals(self, frame: int = 0) -> list[Variable]:
+        """The frame's parameters and what its blocks have declared, qubits included."""
+        with self._looking(frame) as run:
+            return [watching.named_variable(run, name) for name in frames.local_names(run, 0)]
+
+    def globals(self, qubits: bool = False) -> list[Variable]:
+        """The classical variables of the program's top level; or, with `qubits`, its registers."""
+        with self._looking() as run:
+            top = frames.scoped(run, 0)
+            names = (name for name, each in top.stack[0].variables.items() if isinstance(each.value, Qubits) == qubits)
+            return [watching.named_variable(top, name) for name in names]
+
+    def elements(self, variable: Variable, start: int = 0, count: int = 100) -> list[Variable]:
+        """A page of the `length` items, bits or qubits in a variable of this stop."""
+        with self._looking() as run:
+            return watching.elements(run, variable, start, count)
+
+    def evaluate(self, expression: str, frame: int = 0) -> Variable:
+        """A classical expression, which may use `prob(…)`; qubits; or an assertion. It changes nothing."""
+        with self._looking(frame) as run:
+            return watching.answer(run, watching.parse_question(expression, run.program.version))
+
+    def qubits(self, which: Which | None = None, frame: int = 0) -> list[Qubit]:
+        """Each qubit on its own; all of them by default."""
+        with self._looking(frame) as run:
+            return quantum.qubit_views(run, _numbers(run, which), list(frames.qubit_aliases(run, 0)))
+
+    def qubit_names(self, which: Which, frame: int = 0) -> str:
+        """Global names, in short: `q[0:7], flag`."""
+        with self._looking(frame) as run:
+            return run.qubits.names(_numbers(run, which))
+
+    def entangled_with(self, qubit: int | str, frame: int = 0) -> list[int]:
+        """The other qubits of the smallest group that holds this one and has a state of its own."""
+        with self._looking(frame) as run:
+            numbers = _numbers(run, qubit if isinstance(qubit, str) else [qubit])
+            if len(numbers) != 1:
+                raise InputError("type-mismatch", f"`{qubit}` is not one qubit")
+            return quantum.entangled_with(run, numbers[0])
+
+    def ket(self, terms: int = 8) -> str:
+        """The whole state, largest amplitudes first and the highest qubit leftmost: `0.707|00> + 0.707|11>`."""
+        with self._looking() as run:
+            return quantum.ket(run, terms)
+
+    def largest_amplitudes(self, count: int = 16) -> list[Amplitude]:
+        with self._looking() as run:
+            return quantum.largest_amplitudes(run, count)
+
+    def amplitudes(self, start: int = 0, count: int = 64) -> list[Amplitude]:
+        """A page of the state vector, zeros included."""
+        with self._looking() as run:
+            return quantum.amplitudes(run, start, count)
+
+    def circuit(self, before: int = 20, after: int = 20) -> Circuit:
+        """That many gates, measurements and resets on each side of the current position."""
+        with self._looking():
+            return flattening.circuit(self._timeline, before, after, self._cone_events())
+
+    def instructions(self, start: int, count: int) -> list[Instruction]:
+        """By id, with calls, branches and classical writes among them. It ends where the future is not known."""
+        with self._looking():
+            return flattening.instructions(self._timeline, start, count, self._cone_events())
+
+    def interactions(self) -> dict[tuple[int, int], int]:
+        """The number of gates that have joined each pair of qubits since either was last measured or reset."""
+        return flattening.interactions(self._timeline.run)
+
+    def completions(self, prefix: str, frame: int = 0) -> dict[str, str]:
+        """Names for an expression or a statement, each with its kind: variable, gate, function or keyword."""
+        with self._looking(frame) as run:
+            return console.completions(run, prefix)
+
+    def _qubit_numbers(self, which: Which, frame: int) -> Sequence[int]:
+        with self._looking(frame) as run:
+            return _numbers(run, which)
+
+
+def _numbers(run: Execution, which: Which | None) -> Sequence[int]:
+    if which is None:
+        return range(len(run.qubits))
+    if isinstance(which, str):
+        value = watching.Watcher(run).evaluate(parse_expression(which, run.program.version))
+        if not isinstance(value, Qubits):
+            raise InputError("type-mismatch", f"`{which}` names no qubits")
+        return value.indices
+    for qubit in which:
+        if not 0 <= qubit < len(run.qubits):
+            raise InputError("undefined-name", f"there is no qubit {qubit}: {len(run.qubits):,} are declared so far")
+    return which

@@ -1,0 +1,50 @@
+"""Signs of life from long work, and the way to stop it."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_INTERVAL = 0.05
+
+
+class Interrupted(Exception):
+    """No `QdebugError`, so that nothing takes it for a fault of the program."""
+
+
+class OutOfTime(Exception):
+    """Work that was only worth doing if it was quick."""
+
+
+class Pulse:
+    """`beat` is called between statements and by engines. `stopping` may be set from any thread."""
+
+    def __init__(self, listener: Callable[[], None]) -> None:
+        self.stopping = False
+        self._listener = listener
+        self._due = 0.0
+        self._deadline = math.inf
+
+    def begin(self) -> None:
+        self.stopping, self._due = False, time.monotonic() + _INTERVAL
+
+    def beat(self, _gates: int = 0) -> None:
+        now = time.monotonic()
+        if now >= self._due:
+            self._due = now + _INTERVAL
+            self._listener()
+        if self.stopping:
+            self.stopping = False
+            raise Interrupted
+        if now > self._deadline:
+            raise OutOfTime
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        self._deadline = time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self._deadline = math.inf

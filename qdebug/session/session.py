@@ -1,0 +1,332 @@
+"""A debugging session: the public face of this package."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from qdebug.assertions.judging import Verdict
+from qdebug.checking.results import FINDING, OK, UNDECIDED, worst_exit_code
+from qdebug.engines.interface import ENGINE_NAMES, EngineContext
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.options import Options
+from qdebug.loading.inputs import input_values
+from qdebug.loading.loader import load
+from qdebug.program.expressions import Reference
+from qdebug.program.program import all_nodes
+from qdebug.program.statements import Statement
+from qdebug.program.values import Qubits
+from qdebug.qasm.frontend import parse_expression
+from qdebug.session import console, frames
+from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request
+from qdebug.session.failing_path import failing_path
+from qdebug.session.inspector import Inspector
+from qdebug.session.motion import Mover
+from qdebug.session.outcomes import Outcomes
+from qdebug.session.places import File
+from qdebug.session.pulse import Interrupted, Pulse
+from qdebug.session.results import Output, Stop, Variable
+from qdebug.session.timeline import Change, Timeline
+from qdebug.session.triggers import Triggers
+from qdebug.session.watching import Watcher
+from qdebug.source.diagnostics import InputError, did_you_mean
+from qdebug.source.limits import Limits
+from qdebug.source.text import Source, Span
+
+
+class Session(Inspector):
+    """One run of a program, which can be walked forwards and backwards. It starts before the first statement.
+
+    Each motion returns a `Stop`, and keeps it in `stop`. Going back crosses measurements and resets, and going forward
+    again meets the same outcomes. `on_output` gets log points' messages and warnings. `on_progress` is called now and
+    then during long work, and may call `pause` or change the breakpoints. Only `pause` is safe from another thread.
+
+    >>> session = Session("qreg q[2]; h q[0]; cx q[0], q[1];")
+    >>> session.resume().reason, session.ket()
+    ('end', '0.707|00> + 0.707|11>')
+    >>> session.step_back().span.text, session.evaluate("prob(q[1])").value
+    ('cx q[0], q[1];', 0.0)
+    """
+
+    def __init__(
+        self,
+        program: object,
+        *,
+        engine: str = "auto",
+        inputs: Mapping[str, object] | None = None,
+        seed: int = 0,
+        include_dirs: Iterable[str | os.PathLike[str]] = (),
+        limits: Limits | None = None,
+        on_output: Callable[[Output], None] | None = None,
+        on_progress: Callable[[], None] | None = None,
+    ) -> None:
+        if engine not in ENGINE_NAMES:
+            raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
+        self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
+        self.on_output, self.on_progress = on_output, on_progress
+        self._pulse = Pulse(lambda: self.on_progress() if self.on_progress else None)
+        context = EngineContext(limits or Limits(), advance=self._pulse.beat)
+        self._options = Options(engine, input_values(self.program, inputs or {}), seed, context)
+        self._triggers = Triggers(self.program)
+        self._stop_on: frozenset[Verdict] = frozenset({"fail"})
+        self._begin({})
+
+    def __repr__(self) -> str:
+        return f"<Session {self.stop.span or 'at the end of ' + self.program.source.name}>"
+
+    # Motions
+
+    def resume(self) -> Stop:
+        """Runs forward until something stops it."""
+        return self._forward(lambda: False)
+
+    def run(self) -> Stop:
+        """As `resume`, but from the start, where a breakpoint on the first statement stops it too."""
+
+        def from_start() -> Stop:
+            self._mover.jump(0)
+            return self._mover.forward(lambda: False, from_start=True)
+
+        return self._move(from_start)
+
+    def step_in(self) -> Stop:
+        """Runs one statement, or enters its call."""
+        return self._forward(lambda: True)
+
+    def step_over(self) -> Stop:
+        """Runs one statement, with all that it calls."""
+        line, depth = self._timeline, self._depth
+        return self._forward(lambda: self._depth < depth or (self._depth == depth and not line.resumed[line.position]))
+
+    def step_out(self) -> Stop:
+        """Runs until the current call has returned."""
+        depth = self._depth
+        return self._forward(lambda: self._depth < depth)
+
+    def resume_back(self) -> Stop:
+        """Runs backward until something stops it, or to the start."""
+        return self._backward(lambda _: False)
+
+    def step_back_in(self) -> Stop:
+        """Undoes the last statement, even one inside a call that has returned."""
+        return self._backward(lambda _: True)
+
+    def step_back(self) -> Stop:
+        """Undoes the last statement of this frame, with all that it called."""
+        line, depth = self._timeline, self._depth
+        return self._backward(lambda k: line.depths[k] < depth or (line.depths[k] == depth and not line.resumed[k]))
+
+    def step_back_out(self) -> Stop:
+        """Goes back to just before the current call."""
+        line, depth = self._timeline, self._depth
+        return self._backward(lambda k: line.depths[k] < depth)
+
+    def restart_frame(self, frame: int = 0) -> Stop:
+        """Goes back to the first statement of a call."""
+        run = self._timeline.run
+        entry = run.stack[frames.blocks_of(run, frame)[0]].guard
+        position = self._timeline.position_after(entry.number) if entry else 0
+        return self._move(lambda: self._jump(position))
+
+    def go_to(self, instruction: int, after: bool = False) -> Stop:
+        """Goes to the statement that runs this instruction, or just past it. Breakpoints do not stop it."""
+        if instruction < 0:
+            raise InputError("usage", f"there is no instruction {instruction}")
+        line = self._timeline
+
+        def travel() -> Stop:
+            if line.position_after(instruction) > line.frontier:
+                self._mover.jump(line.frontier)
+                stop = self._mover.forward(lambda: line.events[line.position] > instruction, heed=False)
+                if stop.reason != "step":
+                    return stop
+            return self._jump(max(0, line.position_after(instruction) - (not after)))
+
+        return self._move(travel)
+
+    def restart(self, seed: int | None = None) -> Stop:
+        """Starts afresh, without the user's changes and forced outcomes. Breakpoints stay."""
+        if seed is not None:
+            self._options = replace(self._options, seed=seed)
+        self._begin({})
+        return self.stop
+
+    def replay_failure(self, line: int | None = None) -> Span | None:
+        """Restarts with the outcomes on which `check` sees its first failure, or its first on `line`.
+
+        Gives that assertion's place, to which `resume` will lead. If none fails, it gives None and changes nothing.
+        """
+        with self._looking():
+            found = failing_path(self.program, self._options, line)
+        if found is None:
+            return None
+        self._begin(found[1])
+        return found[0]
+
+    def pause(self) -> None:
+        """Ends the motion under way with a `pause` stop; a view under way raises `LimitError`."""
+        self._pulse.stopping = True
+
+    # Changes. Each discards what was recorded after the current position.
+
+    def force(self, outcome: int | str, qubits: str | None = None, frame: int = 0) -> None:
+        """Makes the next measurement read 0 or 1; or the next of each of `qubits` read its bit of a bit string.
+
+        An outcome that turns out to be impossible is not forced, and a warning says so.
+        """
+        targets: list[int | None] = [None] if qubits is None else list(self._qubit_numbers(qubits, frame))
+        bits = format(outcome, f"0{len(targets)}b") if isinstance(outcome, int) else outcome
+        if not re.fullmatch("[01]*", bits) or len(bits) != len(targets):
+            wanted = "0 or 1" if len(targets) == 1 else f"{len(targets)} bits, the highest first"
+            raise InputError("usage", f"the outcome must be {wanted}, not `{outcome}`")
+        self._timeline.branch()
+        self._mover.forget_future()
+        self._timeline.outcomes.forced.update(zip(targets, map(int, reversed(bits)), strict=True))
+
+    def set(self, target: str, value: object, frame: int = 0) -> Variable:
+        """Gives a classical variable, or a part of one, the value of an expression."""
+        written = str(value).lower() if isinstance(value, bool) else str(value)
+        with self._looking(frame) as run:
+            self._change(console.assignment(run, target, written), frame)
+        return self.evaluate(target, frame)
+
+    def execute(self, statement: str, frame: int = 0) -> None:
+        """Runs a gate, a measurement, a reset, an assignment or a call as if the program had it here."""
+        with self._looking(frame) as run:
+            self._change(console.parse_change(statement, run), frame)
+
+    def is_statement(self, text: str) -> bool:
+        """Whether a line typed at a prompt is for `execute`, and not for `evaluate`."""
+        return console.is_change(text, self._timeline.run)
+
+    # Breakpoints
+
+    @property
+    def breakpoints(self) -> list[Breakpoint]:
+        return [trigger.breakpoint for trigger in self._triggers.active.values()]
+
+    def add_breakpoint(self, request: Request | int) -> Breakpoint:
+        """A number is a line of the main file. Raises `InputError` if the breakpoint could never fire."""
+        return self._triggers.add(LineBreakpoint(request) if isinstance(request, int) else request)
+
+    def remove_breakpoint(self, id: int) -> None:
+        self._triggers.remove(id)
+
+    def data_breakpoint(self, expression: str, frame: int = 0) -> DataBreakpoint:
+        """The request that watches what an expression means in a frame. A qubit is watched under its global name."""
+        parsed = parse_expression(expression, self.program.version)
+        self._triggers.places.require_declared(parsed)
+        with self._looking(frame) as run:
+            reader = Watcher(run)
+            depths = [reader.locate(node.name) for node in all_nodes(parsed) if isinstance(node, Reference)]
+            value = None if None in depths else reader.evaluate(parsed)
+            if isinstance(value, Qubits) and value.scalar:
+                register = run.qubits.register_of(value.indices[0])
+                if register.name in run.stack[0].variables:
+                    return DataBreakpoint(run.qubits.name(value.indices[0]))
+            definition = run.frame.definition
+            return DataBreakpoint(expression, definition.name if definition and any(depths) else None)
+
+    def breakpoint_places(self, first: int, last: int, file: File = None) -> list[Span]:
+        """The statements that start on these lines."""
+        return self._triggers.places.between(file, first, last)
+
+    @property
+    def stop_on(self) -> Collection[Verdict]:
+        """The verdicts at which an assertion stops the run: `fail` by default, and perhaps `undecided`."""
+        return self._stop_on
+
+    @stop_on.setter
+    def stop_on(self, verdicts: Collection[Verdict]) -> None:
+        self._stop_on = self._mover.stop_on = frozenset(verdicts) - {"pass"}
+
+    # The run as a whole
+
+    @property
+    def sources(self) -> list[Source]:
+        """The main file first, then those that it includes."""
+        return self._triggers.places.sources
+
+    def source(self, file: File = None) -> Source:
+        """One of `sources`, by its path or its name."""
+        return self._triggers.places.source(file)
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Of the assertions judged up to here, in order."""
+        return [verdict for position, verdict in sorted(self._mover.verdicts.items()) if position <= self.position]
+
+    @property
+    def exit_code(self) -> int:
+        """What `qdebug check` would give for this one path, up to here."""
+        codes = [{"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[verdict] for verdict in self.verdicts]
+        return worst_exit_code([*codes, self.stop.error.exit_code if self.stop.error else OK])
+
+    @property
+    def checkpoint_memory(self) -> int:
+        """Bytes of simulated state that are held for going back."""
+        return self._timeline.checkpoints.memory
+
+    def _begin(self, script: dict[int, int]) -> None:
+        outcomes = Outcomes(self._options.seed, script)
+        self._pulse.begin()
+        start = Execution(self.program, self._options)
+        self._timeline = Timeline(start, outcomes, self._pulse, lambda text: self._say(Output("warning", text)))
+        self._mover = Mover(self._timeline, self._triggers, self._say)
+        self._mover.stop_on = self._stop_on
+        self._triggers.forget_from(0)
+        self._warnings, self._warned = start.warnings, 0
+        self.stop = self._mover.here("entry")
+
+    @property
+    def _depth(self) -> int:
+        return self._timeline.depths[self._timeline.position]
+
+    def _forward(self, goal: Callable[[], bool]) -> Stop:
+        return self._move(lambda: self._mover.forward(goal))
+
+    def _backward(self, is_goal: Callable[[int], bool]) -> Stop:
+        target = next(filter(is_goal, reversed(range(self.position))), None)
+        return self._move(lambda: self._mover.backward(target or 0, "entry" if target is None else "step"))
+
+    def _jump(self, position: int) -> Stop:
+        self._mover.jump(position)
+        return self._mover.here("goto")
+
+    def _move(self, motion: Callable[[], Stop]) -> Stop:
+        self._pulse.begin()
+        stop = None
+        try:
+            with suppress(Interrupted):
+                self._timeline.keep_state()
+                stop = motion()
+                if stop.reason != "end":
+                    self._timeline.prepare_to_go_back()
+        finally:
+            self._pulse.begin()
+            self.stop = stop or self._mover.here("pause")
+        self._say_warnings()
+        return self.stop
+
+    def _change(self, statement: Statement, frame: int) -> None:
+        self._timeline.change(Change(statement, frames.blocks_of(self._timeline.run, frame)[-1]))
+        self._mover.forget_future()
+        self._say_warnings()
+
+    def _cone_events(self) -> Collection[int] | None:
+        cone = self._mover.cone
+        return {event.number for event in cone.events} if cone and self.stop.hit else None
+
+    def _say_warnings(self) -> None:
+        new, self._warned = list(islice(self._warnings.values(), self._warned, None)), len(self._warnings)
+        for warning in new:
+            self._say(Output("warning", warning.message, warning.span))
+
+    def _say(self, output: Output) -> None:
+        if self.on_output:
+            self.on_output(output)

@@ -1,0 +1,235 @@
+"""One run of a program as a line of positions that can be visited in any order.
+
+Position k is the moment before the k-th statement that runs. Going back restores a checkpoint and replays recorded
+outcomes and the user's changes, so a position always has the same state until `branch` discards it.
+"""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from qdebug.engines.interface import BeyondEngine
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.stack import Cursor
+from qdebug.execution.state import OutcomeNeeded, suspend
+from qdebug.execution.trace import Frame
+from qdebug.program import statements as s
+from qdebug.session.checkpoints import LEAST_GAP, Checkpoints, allowed_gap
+from qdebug.session.outcomes import Outcomes
+from qdebug.session.pulse import OutOfTime, Pulse
+from qdebug.source.diagnostics import QdebugError
+
+# Nothing happens at these, so nobody wants to stop there.
+SILENT = frozenset({s.Include, s.GateDefinition, s.Subroutine, s.Directive, s.Block})
+# A wide state is simulated for checkpoints only while it takes less than this, since questions may need far less.
+_PATIENCE, _PATIENCE_PER_WORK = 0.5, 2e-4
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A statement of the user's, run in the scope of the cursor at `depth`."""
+
+    statement: s.Statement
+    depth: int
+
+    def apply(self, run: Execution) -> None:
+        inner = run.stack[self.depth + 1 :]
+        # The second statement never runs: it keeps the block from handing control to the program's own statement.
+        block = Cursor((self.statement, self.statement), Frame())
+        run.stack[self.depth + 1 :] = [block]
+        while block.index == 0 and run.statement is not None:
+            run.step()
+        run.stack[self.depth + 1 :] = inner
+
+
+def event_count(run: Execution) -> int:
+    last = run.state.last_event
+    return 0 if last is None else last.number + 1
+
+
+class Timeline:
+    """For each position reached so far: its call depth, the events before it, and whether it is `resumed`.
+
+    A resumed position is a statement that is taken up again after a call in it has returned.
+    """
+
+    def __init__(self, start: Execution, outcomes: Outcomes, pulse: Pulse, warn: Callable[[str], None]) -> None:
+        self.outcomes, self.pulse, self._warn = outcomes, pulse, warn
+        start.state.choose = outcomes.choose
+        _skip_silent(start)
+        self.position = 0
+        self.depths, self.events, self.resumed = array("I"), array("q"), bytearray()
+        self.checkpoints = Checkpoints(start.copy())
+        self._run: Execution | None = start
+        self._changes: dict[int, list[Change]] = {}
+        self._simulating = True
+        self._due = 0.0
+        self._mark(start)
+
+    @property
+    def run(self) -> Execution:
+        """The execution at `position`. One that an error or an interruption left half-way is made again."""
+        if self._run is None:
+            self._run = self._restored(self.position)
+        return self._run
+
+    @property
+    def frontier(self) -> int:
+        return len(self.depths) - 1
+
+    def position_after(self, event: int) -> int:
+        """The first position with this event behind it; past the frontier if there is none."""
+        return bisect_left(self.events, event + 1)
+
+    def step(self) -> None:
+        """If it raises, the position is as before."""
+        run = self.run
+        if self._work(self.position) >= self._due:
+            run = self._checkpoint_if_due(run)
+        self._run = None
+        if self.position < self.frontier:
+            self._redo(run, self.position)
+        else:
+            self._do(run, _next_statement)
+            self._mark(run)
+        self._run = run
+        self.position += 1
+
+    def seek(self, position: int) -> None:
+        """Goes to a position up to the frontier, leaving checkpoints ever closer to it for the next steps back."""
+        checkpoint = self.checkpoints.at_or_before(position)
+        run, goal, kept = checkpoint.run.copy(), self._work(position), checkpoint.work
+        for now in range(checkpoint.position, position):
+            work = self._work(now)
+            if self._simulating and work - kept >= max(LEAST_GAP / 2, 2 * (goal - work)):
+                run, kept = self._checkpoint(run, now), work
+            self._redo(run, now)
+            self.pulse.beat()
+        self._run, self.position, self._due = run, position, 0
+
+    def prepare_to_go_back(self) -> None:
+        """After a long way forward, so that the first step back is as quick as the later ones."""
+        gap = self._work(self.position) - self.checkpoints.at_or_before(self.position).work
+        if self._simulating and gap > 2 * LEAST_GAP:
+            self.seek(self.position)
+
+    def keep_state(self) -> None:
+        """Before leaving a stop: where checkpoints are not simulated, what the user's questions cost is kept."""
+        if not self._simulating and self.position and self.run.state.memory:
+            self.checkpoints.add(self.position, self._work(self.position), self.run)
+
+    def replay(self, first: int, last: int) -> Iterator[tuple[int, Execution]]:
+        """Each of these positions on an execution of its own; the timeline stays where it is."""
+        run = self._restored(first)
+        yield first, run
+        for position in range(first, last):
+            self._redo(run, position)
+            self.pulse.beat()
+            yield position + 1, run
+
+    def preview(self, statements: int) -> Iterator[Execution]:
+        """The next positions, as far as they follow from the outcomes known now."""
+        run = self.run.copy()
+        run.warnings = run.warnings.copy()
+        for position in range(self.position, self.position + statements):
+            if run.statement is None:
+                return
+            try:
+                if position < self.frontier:
+                    self._redo(run, position)
+                else:
+                    run.state.choose = suspend
+                    _next_statement(run)
+            except (OutcomeNeeded, QdebugError):
+                return
+            yield run
+
+    def change(self, change: Change) -> None:
+        """Makes a change part of this position. If it raises, nothing has changed."""
+        trial = self.run.copy()
+        trial.warnings, trial.state.choose = {}, Outcomes(self.outcomes.seed, {}).choose
+        change.apply(trial)
+        self.branch()
+        run = self.run.copy()
+        self._do(run, change.apply)
+        self._changes.setdefault(self.position, []).append(change)
+        self._run, self.events[self.position] = run, event_count(run)
+        if self.position:
+            self.checkpoints.drop_after(self.position - 1)
+        self.checkpoints.add(self.position, self._work(self.position), run)
+
+    def branch(self) -> None:
+        """Discards what was recorded after this position."""
+        position = self.position
+        self.outcomes.forget_from(self.run.collapses)
+        self.checkpoints.drop_after(position)
+        self._changes = {k: changes for k, changes in self._changes.items() if k <= position}
+        del self.depths[position + 1 :], self.events[position + 1 :], self.resumed[position + 1 :]
+
+    def _work(self, position: int) -> int:
+        return position + self.events[position]
+
+    def _mark(self, run: Execution) -> None:
+        cursor = run.stack[-1]
+        self.depths.append(cursor.frame.depth)
+        self.events.append(event_count(run))
+        self.resumed.append(cursor.results is not None)
+
+    def _do(self, run: Execution, action: Callable[[Execution], None]) -> None:
+        collapses, last = run.collapses, event_count(run) - 1
+        action(run)
+        if run.collapses != collapses:
+            for refusal in self.outcomes.record(run, last):
+                self._warn(refusal)
+
+    def _redo(self, run: Execution, position: int) -> None:
+        collapses = run.collapses
+        _next_statement(run)
+        if run.collapses != collapses:
+            self.outcomes.replay(run, self.events[position] - 1)
+        for change in self._changes.get(position + 1, ()):
+            change.apply(run)
+            self.outcomes.replay(run, self.events[position] - 1)
+
+    def _restored(self, position: int) -> Execution:
+        checkpoint = self.checkpoints.at_or_before(position)
+        run = checkpoint.run.copy()
+        for now in range(checkpoint.position, position):
+            self._redo(run, now)
+        return run
+
+    def _checkpoint_if_due(self, run: Execution) -> Execution:
+        work, kept = self._work(self.position), self.checkpoints.at_or_before(self.position).work
+        if work - kept >= allowed_gap(kept):
+            run, kept = self._checkpoint(run, self.position), work
+        self._due = kept + allowed_gap(kept)
+        return run
+
+    def _checkpoint(self, run: Execution, position: int) -> Execution:
+        """Gives the execution to go on with. Simulation is tried on a copy, since giving up empties an engine."""
+        work = self._work(position)
+        if self._simulating:
+            twin, backlog = run.copy(), work - self.checkpoints.at_or_before(position).work
+            try:
+                with self.pulse.within(
+                    float("inf") if run.state.is_narrow else _PATIENCE + _PATIENCE_PER_WORK * backlog
+                ):
+                    twin.state.catch_up()
+                run = twin
+            except (BeyondEngine, OutOfTime):
+                self._simulating = False
+        self.checkpoints.add(position, work, run)
+        return run
+
+
+def _next_statement(run: Execution) -> None:
+    run.step()
+    _skip_silent(run)
+
+
+def _skip_silent(run: Execution) -> None:
+    while type(run.statement) in SILENT:
+        run.step()

@@ -1,0 +1,175 @@
+"""Breakpoints at work: conditions, hit counts and log messages on top of the probes."""
+
+from __future__ import annotations
+
+import operator
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+
+from qdebug.execution.interpreter import Execution
+from qdebug.program.program import Program
+from qdebug.qasm.frontend import parse_expression
+from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
+from qdebug.session.frames import scoped
+from qdebug.session.places import Places
+from qdebug.session.probes import DataProbe, EntryProbe, PlaceProbe, Probe
+from qdebug.session.timeline import Timeline
+from qdebug.session.watching import Question, answer, holds, parse_question
+from qdebug.source.diagnostics import InputError, QdebugError
+from qdebug.source.text import Span
+
+_HIT_COUNT = re.compile(r"\s*(==|=|!=|>=|<=|>|<|%|)\s*(\d{1,18})\s*")
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
+    **dict.fromkeys(("", "=", "=="), operator.eq),
+    "!=": operator.ne,
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+    "%": lambda hits, every: hits % every == 0,
+}
+# One level of braces may stand inside, for the state of an `assert-eq`.
+_PLACEHOLDER = re.compile(r"\{((?:[^{}]|\{[^{}]*\})+)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Firing:
+    """`text` is a log point's message, or else what there is to say about the stop."""
+
+    breakpoint: Breakpoint
+    text: str
+    stops: bool
+
+
+class Trigger:
+    """A breakpoint with its texts parsed, and the positions before `_counted` at which its condition held."""
+
+    def __init__(self, breakpoint: Breakpoint, new_probe: Callable[[Timeline], Probe], version: int) -> None:
+        request = breakpoint.request
+        condition = (request.condition or "").strip()
+        self.breakpoint, self.new_probe = breakpoint, new_probe
+        self._condition = parse_question(condition, version) if condition else None
+        self._wanted = _parse_hit_count(request.hit_count)
+        parts = _PLACEHOLDER.split(request.log or "")
+        self._log: list[str | Question] = [parse_question(p, version) if k % 2 else p for k, p in enumerate(parts)]
+        self._hits: list[int] = []
+        self._counted = 0
+
+    def check(self, probe: Probe, run: Execution, position: int) -> Firing | None:
+        try:
+            happened = self._happened(probe, run, position)
+            if self._wanted and position >= self._counted:
+                self._hits += [position] * (happened is not None)
+                self._counted = position + 1
+            if happened is None or (self._wanted and not self._wanted(bisect_right(self._hits, position))):
+                return None
+            if not self.breakpoint.request.log:
+                return Firing(self.breakpoint, happened, stops=True)
+            return Firing(self.breakpoint, "".join(_log_part(run, part) for part in self._log), stops=False)
+        except QdebugError as error:
+            problem = f"breakpoint {self.breakpoint.id} cannot be tested: {error.diagnostics[0].message}"
+            return Firing(self.breakpoint, problem, stops=True)
+
+    def count_until(self, timeline: Timeline, position: int) -> None:
+        """Positions that went by unseen, such as those before the breakpoint was set, count too."""
+        if not self._wanted or self._counted > position:
+            return
+        probe, first, hits = self.new_probe(timeline), self._counted, []
+        for now, run in timeline.replay(max(first - 1, 0), position):
+            try:
+                hits += [now] * (self._happened(probe, run, now) is not None and now >= first)
+            except QdebugError:
+                continue
+        self._hits += hits
+        self._counted = position + 1
+
+    def forget_from(self, position: int) -> None:
+        del self._hits[bisect_left(self._hits, position) :]
+        self._counted = min(self._counted, position)
+
+    def _happened(self, probe: Probe, run: Execution, position: int) -> str | None:
+        happened = probe.look(run, position)
+        if happened is not None and self._condition and not holds(scoped(run, len(run.stack)), self._condition):
+            return None
+        return happened
+
+
+class Triggers:
+    """The breakpoints of a session. They may be added and removed while it runs."""
+
+    def __init__(self, program: Program) -> None:
+        self.places = Places(program)
+        self.active: dict[int, Trigger] = {}
+        self._version = program.version
+        self._ids = count(1)
+
+    def add(self, request: Request) -> Breakpoint:
+        span, new_probe = self._bind(request)
+        trigger = Trigger(Breakpoint(0, request, span), new_probe, self._version)
+        trigger.breakpoint = Breakpoint(next(self._ids), request, span)
+        self.active = {**self.active, trigger.breakpoint.id: trigger}
+        return trigger.breakpoint
+
+    def remove(self, number: int) -> None:
+        if number not in self.active:
+            raise InputError("invalid-breakpoint", f"there is no breakpoint {number}")
+        self.active = {k: trigger for k, trigger in self.active.items() if k != number}
+
+    def forget_from(self, position: int) -> None:
+        for trigger in self.active.values():
+            trigger.forget_from(position)
+
+    def _bind(self, request: Request) -> tuple[Span | None, Callable[[Timeline], Probe]]:
+        if isinstance(request, LineBreakpoint):
+            statements = self.places.at(request.file, request.line, request.column)
+            return statements[0].span, partial(PlaceProbe, statements=statements)
+        if isinstance(request, CallBreakpoint):
+            if definition := self.places.definition(request.name):
+                return definition.name_span, partial(EntryProbe, definition=definition)
+            return None, partial(PlaceProbe, statements=self.places.uses_of(request.name))
+        if not isinstance(request, DataBreakpoint):
+            raise InputError("invalid-breakpoint", f"a `{type(request).__name__}` is no kind of breakpoint")
+        expression = parse_expression(request.expression, self._version)
+        self.places.require_declared(expression)
+        return None, partial(DataProbe, request=request, expression=expression)
+
+
+class Scan:
+    """Checks every breakpoint at consecutive positions."""
+
+    def __init__(self, triggers: Triggers, timeline: Timeline) -> None:
+        self._triggers, self._timeline = triggers, timeline
+        self._probes: dict[int, Probe] = {}
+
+    def at(self, run: Execution, position: int) -> list[Firing]:
+        fired = []
+        for number, trigger in self._triggers.active.items():
+            probe = self._probes.get(number)
+            if probe is None:
+                probe = self._probes[number] = trigger.new_probe(self._timeline)
+                trigger.count_until(self._timeline, position)
+            if firing := trigger.check(probe, run, position):
+                fired.append(firing)
+        return fired
+
+
+def _parse_hit_count(written: int | str | None) -> Callable[[int], bool] | None:
+    if written is None or not str(written).strip():
+        return None
+    match = _HIT_COUNT.fullmatch(str(written))
+    if not match or (match[1] == "%" and not int(match[2])):
+        raise InputError("invalid-breakpoint", f"`{written}` is no hit count; write 5, >= 5, < 5 or % 5")
+    return lambda hits: _COMPARISONS[match[1]](hits, int(match[2]))
+
+
+def _log_part(run: Execution, part: str | Question) -> str:
+    if isinstance(part, str):
+        return part
+    try:
+        return answer(scoped(run, len(run.stack)), part).text
+    except QdebugError as error:
+        return f"<{error.diagnostics[0].message}>"

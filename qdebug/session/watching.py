@@ -1,0 +1,151 @@
+"""The user's expressions: watches, hovers, conditions and ad hoc assertions. None of them changes the run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from qdebug.assertions.judging import judge
+from qdebug.checking.check import make_hit
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.reading import QuietReader
+from qdebug.program import expressions as e
+from qdebug.program import statements as s
+from qdebug.program.conversion import as_integer
+from qdebug.program.values import Angle, Bits, Duration, Qubits, Value, format_value, type_of
+from qdebug.qasm.frontend import parse_expression, parse_statement
+from qdebug.session.quantum import describe_qubits
+from qdebug.session.results import Variable
+from qdebug.source.diagnostics import InputError, QdebugError
+from qdebug.source.prose import rounded
+from qdebug.source.text import Source, Span
+
+Question = e.Expression | s.Assertion
+
+_ASSERTION = re.compile(r"\s*assert-[a-z]")
+_SHOWN_ITEMS, _SHOWN_CHARACTERS = 16, 200
+_PROB_USAGE = '`prob` takes qubits and perhaps the bits that they should read: prob(q[0]) or prob(q, "01")'
+
+
+class Watcher(QuietReader):
+    """Adds `prob(qubits…[, bits])`, the probability that the qubits read these bits, or else all 1."""
+
+    def call(self, node: e.Call) -> Value:
+        if node.name != "prob":
+            return super().call(node)
+        values = [self.evaluate(argument) for argument in node.arguments]
+        wanted = values.pop() if values and not isinstance(values[-1], Qubits) else None
+        qubits = [qubit for value in values if isinstance(value, Qubits) for qubit in value.indices]
+        if not qubits or not all(isinstance(value, Qubits) for value in values):
+            raise InputError("type-mismatch", _PROB_USAGE, node.span)
+        self.run.require_distinct(qubits, node)
+        pattern = (1 << len(qubits)) - 1 if wanted is None else _pattern(wanted, qubits, node)
+        engine = self.run.state.engine_for(qubits)
+        probability = engine.probability({qubit: pattern >> k & 1 for k, qubit in enumerate(qubits)})
+        # Without its rounding noise, so that `prob(q) == 0.5` can hold.
+        return float(f"{probability:.12g}") if probability > 1e-24 else 0.0
+
+
+def _pattern(wanted: Value, qubits: Sequence[int], node: e.Call) -> int:
+    pattern = wanted.value if isinstance(wanted, Bits) else as_integer(wanted)
+    if pattern >> len(qubits) or (isinstance(wanted, Bits) and wanted.width != len(qubits)):
+        raise InputError("size-mismatch", f"{format_value(wanted)} is no outcome of {len(qubits)} qubits", node.span)
+    return pattern
+
+
+def parse_question(text: str, version: int) -> Question:
+    if not _ASSERTION.match(text):
+        return parse_expression(text, version)
+    statement = parse_statement(text, version)
+    assert isinstance(statement, s.Assertion)
+    return statement
+
+
+def holds(run: Execution, question: Question) -> bool:
+    if not isinstance(question, s.Assertion):
+        return Watcher(run).condition(question)
+    judgement = judge(run, question, describe=False)
+    if judgement.verdict == "undecided":
+        raise InputError("undecided", judgement.message, question.span)
+    return judgement.verdict == "pass"
+
+
+def answer(run: Execution, question: Question) -> Variable:
+    if isinstance(question, s.Assertion):
+        return _verdict(run, question)
+    reader = Watcher(run)
+    value = reader.evaluate(question)
+    writable = isinstance(question, e.Reference) and _is_writable(reader, question)
+    return variable_of(run, question.span.text, value, writable)
+
+
+def named_variable(run: Execution, name: str) -> Variable:
+    """A name in scope. One whose value cannot be had says why."""
+    reference = e.Reference(Span(Source("<input>", name), 0, len(name)), name)
+    reader = Watcher(run)
+    declared = reader.variable(reference)
+    try:
+        return variable_of(run, name, reader.evaluate(reference), not declared.constant, str(declared.type))
+    except QdebugError as error:
+        return Variable(name, str(declared.type), f"unavailable: {error.diagnostics[0].message}")
+
+
+def variable_of(run: Execution, name: str, value: Value, writable: bool, declared: str = "") -> Variable:
+    kind = declared or str(type_of(value))
+    if isinstance(value, Qubits):
+        length = 0 if value.scalar else len(value.indices)
+        return Variable(name, kind, describe_qubits(run, value.indices), None, False, value.indices, length, raw=value)
+    length = len(value) if isinstance(value, tuple) else value.width * (not value.scalar) if type(value) is Bits else 0
+    return Variable(name, kind, value_text(value), _plain(value), writable, None, length, raw=value)
+
+
+def elements(run: Execution, parent: Variable, start: int, count: int) -> list[Variable]:
+    whole = parent.raw
+
+    def element(index: int) -> Value:
+        if isinstance(whole, Bits):
+            return Bits(whole.value >> index & 1, 1, scalar=True)
+        if isinstance(whole, Qubits):
+            return Qubits((whole.indices[index],), scalar=True)
+        assert isinstance(whole, tuple)
+        return whole[index]
+
+    indices = range(parent.length)[start : start + count]
+    return [variable_of(run, f"{parent.name}[{k}]", element(k), parent.writable) for k in indices]
+
+
+def value_text(value: Value) -> str:
+    if isinstance(value, tuple):
+        items = [*map(value_text, value[:_SHOWN_ITEMS]), *["…"] * (len(value) > _SHOWN_ITEMS)]
+        text = ", ".join(items)
+        return f"{{{text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + '…'}}}"
+    if isinstance(value, Bits):
+        return f"{value} ({value.value})" if 1 < value.width <= 64 else str(value)
+    return format_value(value)
+
+
+def _plain(value: Value) -> object:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Bits):
+        return value.value if value.scalar else str(value)
+    if isinstance(value, Angle):
+        return value.radians
+    if isinstance(value, Duration):
+        return value.seconds
+    return int(value) if isinstance(value, int) and not isinstance(value, bool) else value
+
+
+def _is_writable(reader: Watcher, reference: e.Reference) -> bool:
+    return reader.locate(reference.name) is not None and not reader.variable(reference).constant
+
+
+def _verdict(run: Execution, assertion: s.Assertion) -> Variable:
+    judgement = judge(run, assertion)
+    details = [judgement.message, judgement.found, *judgement.notes]
+    if judgement.verdict == "pass" and judgement.similarity is not None:
+        details.insert(0, f"similarity {rounded(judgement.similarity)}")
+    said = "; ".join(filter(None, details))
+    hit = make_hit(run.program, run.frame, judgement, None)
+    text = f"{judgement.verdict}: {said}" if said else judgement.verdict
+    return Variable(assertion.span.text, "assertion", text, judgement.verdict, hit=hit)
