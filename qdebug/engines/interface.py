@@ -12,7 +12,7 @@ import numpy as np
 from qdebug.gates.gate import Gate
 from qdebug.gates.matrices import Matrix
 from qdebug.source.diagnostics import LimitError
-from qdebug.source.limits import Limits
+from qdebug.source.limits import Limits, format_size
 
 ENGINE_NAMES = ("auto", "dense", "dd", "mps", "stabilizer")
 
@@ -41,6 +41,12 @@ class EngineContext:
     limits: Limits = field(default_factory=Limits)
     explain: Callable[[str], None] = _ignore
     advance: Callable[[int], None] = _ignore
+
+    def require_memory(self, size: int, what: str) -> None:
+        """Call before allocating `size` bytes for `what`."""
+        if size > self.limits.max_memory:
+            error = self.limits.exceeded("max_memory", f"{what} needs {format_size(size)}")
+            raise BeyondEngine("max-memory", str(error))
 
 
 class Engine(ABC):

@@ -2,119 +2,258 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
-from qdebug.engines.interface import IMPOSSIBLE, PRODUCT_DISTANCE, BeyondEngine, Engine, EngineContext
+from qdebug.engines import patterns
+from qdebug.engines.dense import vector
+from qdebug.engines.dense.factoring import DensePurification, Factoring
+from qdebug.engines.dense.steps import apply_gate, offsets, steps_of
+from qdebug.engines.dense.sweep import run_steps
+from qdebug.engines.interface import IMPOSSIBLE, Engine, EngineContext
+from qdebug.engines.patterns import Indices, Weights
+from qdebug.engines.probing import mixed_groups
+from qdebug.engines.splitting import Group, in_order
 from qdebug.gates.gate import Gate
 from qdebug.gates.matrices import Matrix
 
+# Up to this width a gate costs less than planning its fusion.
+_UNFUSED_WIDTH = 11
+_GATES_AT_ONCE = 20_000
+_FINGERPRINT_WIDTH = 14
+
+
+def memory_needed(width: int) -> int:
+    """Bytes for a state vector, and as much again for copying it and for questions."""
+    return 32 << width
+
 
 class DenseEngine(Engine):
+    """`_places` gives each touched qubit its bit in the index of `_amplitudes`, and lists them by that bit."""
+
     def __init__(self, context: EngineContext) -> None:
         self._context = context
-        self._tensor: Matrix = np.ones((), dtype=np.complex128)
-        self._axes: dict[int, int] = {}
+        self._set(np.ones(1, dtype=np.complex128), ())
 
-    def _with(self, qubits: Sequence[int]) -> tuple[Matrix, dict[int, int]]:
-        tensor, axes = self._tensor, dict(self._axes)
-        new = [qubit for qubit in dict.fromkeys(qubits) if qubit not in axes]
-        if 48 << (len(axes) + len(new)) > self._context.limits.max_memory:
-            raise BeyondEngine("max-memory", "the state vector does not fit (raise the limit with --max-memory)")
-        for qubit in new:
-            axes[qubit] = len(axes)
-            tensor = np.stack([tensor, np.zeros_like(tensor)], axis=-1)
-        return tensor, axes
+    @classmethod
+    def of(cls, context: EngineContext, amplitudes: Matrix, qubits: Sequence[int]) -> Self:
+        engine = cls(context)
+        engine._set(amplitudes, qubits)
+        return engine
 
-    def _rows(self, qubits: Sequence[int]) -> Matrix:
-        tensor, axes = self._with(qubits)
-        front = [axes[qubit] for qubit in reversed(qubits)]
-        return np.moveaxis(tensor, front, range(len(front))).reshape(1 << len(front), -1)
+    def _set(self, amplitudes: Matrix, qubits: Iterable[int]) -> None:
+        self._amplitudes = amplitudes
+        self._places = {qubit: place for place, qubit in enumerate(qubits)}
+        self._is_shared = False
+        self._known_factoring: Factoring | None = None
+        self._known_groups: list[Group] | None = None
+
+    def _require_width(self, width: int) -> None:
+        self._context.require_memory(memory_needed(width), f"a dense state of {width:,} qubits")
+
+    def _prepare_to_change(self, qubits: Iterable[int] = ()) -> None:
+        """Makes the amplitudes this engine's own, with a bit for each of these qubits."""
+        self._known_factoring = self._known_groups = None
+        new = dict.fromkeys([qubit for qubit in qubits if qubit not in self._places])
+        if new or self._is_shared:
+            self._require_width(len(self._places) + len(new))
+            grown = np.zeros(len(self._amplitudes) << len(new), dtype=np.complex128)
+            grown[: len(self._amplitudes)] = self._amplitudes
+            self._set(grown, [*self._places, *new])
 
     def apply(self, gates: Sequence[Gate]) -> None:
-        tensor, axes = self._with([qubit for gate in gates for qubit in gate.qubits])
-        tensor = tensor.copy()
-        for gate in gates:
-            where = [slice(None)] * len(axes)
-            for control, value in gate.condition.items():
-                where[axes[control]] = slice(value, value + 1)
-            front = [axes[target] for target in reversed(gate.targets)]
-            view = np.moveaxis(tensor[tuple(where)], front, range(len(front)))
-            view[...] = (gate.unitary.matrix @ view.reshape(1 << len(front), -1)).reshape(view.shape)
-            self._context.advance(1)
-        self._tensor, self._axes = tensor, axes
+        self._prepare_to_change([qubit for gate in gates for qubit in gate.controls + gate.targets])
+        for start in range(0, len(gates), _GATES_AT_ONCE):
+            batch = gates[start : start + _GATES_AT_ONCE]
+            if len(self._places) <= _UNFUSED_WIDTH:
+                for gate in batch:
+                    apply_gate(self._amplitudes, gate, self._places)
+                self._context.advance(len(batch))
+            elif len(batch) == 1 and batch[0].unitary.is_diagonal:
+                self._apply_diagonal(batch[0])
+            else:
+                self._apply_fused(batch)
+
+    def _apply_diagonal(self, gate: Gate) -> None:
+        bits = {self._places[qubit]: bit for qubit, bit in gate.condition.items()}
+        for index, phase in enumerate(gate.unitary.matrix.diagonal()):
+            if phase != 1:
+                bits |= {self._places[qubit]: index >> place & 1 for place, qubit in enumerate(gate.targets)}
+                vector.where(self._amplitudes, bits)[...] *= phase
+        self._context.advance(1)
+
+    def _apply_fused(self, gates: Sequence[Gate]) -> None:
+        steps, qubits = steps_of(gates, self._places), list(self._places)
+        order = run_steps(self._amplitudes, steps, self._context.advance)
+        self._set(self._amplitudes, [qubits[slot] for slot in order])
+        self._context.advance(len(gates) - len(steps))
 
     def project(self, qubit: int, outcome: int) -> None:
-        if qubit in self._axes:
-            tensor = self._tensor.copy()
-            np.moveaxis(tensor, self._axes[qubit], 0)[1 - outcome] = 0
-            self._tensor = tensor / np.linalg.norm(tensor)
+        if qubit not in self._places:
+            return
+        if outcome:
+            self._prepare_to_change()
+            vector.where(self._amplitudes, {self._places[qubit]: 0})[...] = 0
+            self._amplitudes /= math.sqrt(vector.squared_norm(self._amplitudes))
+        else:
+            self.remove(qubit, (1, 0))
+
+    def remove(self, qubit: int, state: tuple[complex, complex]) -> None:
+        """Projects a qubit onto a state, normalises, and leaves the qubit untouched."""
+        halves = self._amplitudes.reshape(-1, 2, 1 << self._places[qubit])
+        larger = int(abs(state[1]) > abs(state[0]))
+        rest = (halves[:, larger] * state[larger].conjugate()).ravel()
+        if state[1 - larger]:
+            rest += (halves[:, 1 - larger] * state[1 - larger].conjugate()).ravel()
+        rest /= math.sqrt(vector.squared_norm(rest))
+        self._set(rest, [other for other in self._places if other != qubit])
+
+    def absorb(self, other: DenseEngine) -> None:
+        """Becomes the product with a state of other qubits."""
+        self._require_width(len(self._places) + len(other._places))
+        self._set(np.multiply.outer(other._amplitudes, self._amplitudes).ravel(), [*self._places, *other._places])
+
+    def contents(self) -> tuple[Matrix, list[int]]:
+        """The amplitudes, which must not be changed, and the qubit of each bit of their index."""
+        return self._amplitudes, list(self._places)
+
+    def lone_qubits(self) -> list[tuple[int, tuple[complex, complex], float]]:
+        """Qubits that may be entangled with nothing: each with its state, and the norm of what lies outside that."""
+        qubits, found = list(self._places), []
+        for place in self._factoring.lone_candidates():
+            zero, one = self._factoring.factor([place]).tolist()
+            halves = self._amplitudes.reshape(-1, 2, 1 << place)
+            outside = vector.squared_norm((halves[:, 0] * one - halves[:, 1] * zero).ravel())
+            found.append((qubits[place], (zero, one), math.sqrt(outside)))
+        return found
 
     def copy(self) -> Self:
-        twin = type(self)(self._context)
-        twin._tensor, twin._axes = self._tensor, self._axes
+        twin = object.__new__(type(self))
+        self._is_shared = True
+        twin.__dict__.update(self.__dict__)
         return twin
 
     @property
     def memory(self) -> int:
-        return self._tensor.nbytes
+        return self._amplitudes.nbytes
+
+    def fingerprint(self, ignored: frozenset[int] = frozenset()) -> Hashable | None:
+        if len(self._places) > _FINGERPRINT_WIDTH:
+            return None
+        qubits = [qubit for qubit in sorted(self._places) if not self._is_left_out(qubit, qubit in ignored)]
+        return tuple(qubits), patterns.canonical(self._factoring.factor(self._places_of(qubits)))
+
+    def _is_left_out(self, qubit: int, is_ignored: bool) -> bool:
+        bit = self._factoring.pivot >> self._places[qubit] & 1
+        return (is_ignored or not bit) and self.probability({qubit: 1 - bit}) < IMPOSSIBLE**2
+
+    @property
+    def _factoring(self) -> Factoring:
+        if self._known_factoring is None:
+            self._known_factoring = Factoring(self._amplitudes)
+        return self._known_factoring
+
+    def _pure_groups(self) -> list[Group]:
+        if self._known_groups is None:
+            qubits = list(self._places)
+            self._known_groups = [[qubits[place] for place in group] for group in self._factoring.groups()]
+        return self._known_groups
+
+    def _places_of(self, qubits: Iterable[int]) -> list[int]:
+        """The bits of those qubits that were touched."""
+        return [self._places[qubit] for qubit in qubits if qubit in self._places]
+
+    def _positions(self, qubits: Sequence[int]) -> list[int]:
+        """Where in `qubits` the touched ones stand."""
+        return [position for position, qubit in enumerate(qubits) if qubit in self._places]
 
     def probability(self, pattern: Mapping[int, int]) -> float:
-        if any(bit for qubit, bit in pattern.items() if qubit not in self._axes):
+        if any(bit for qubit, bit in pattern.items() if qubit not in self._places):
             return 0.0
-        part = self._tensor[tuple(pattern.get(qubit, slice(None)) for qubit in self._axes)]
-        return float(np.vdot(part, part).real)
+        bits = {self._places[qubit]: bit for qubit, bit in pattern.items() if qubit in self._places}
+        return vector.weight(vector.where(self._amplitudes, bits))
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        rows = self._rows(qubits)
-        return rows @ rows.conj().T
+        self._context.require_memory(32 << 2 * len(qubits), f"the density matrix of {len(qubits):,} qubits")
+        places = self._places_of(qubits)
+        touched = np.zeros((1 << len(places),) * 2, dtype=np.complex128)
+        for piece in vector.pieces(self._amplitudes, places):
+            touched += piece @ piece.conj().T
+        if len(places) == len(qubits):
+            return touched
+        state = np.zeros((1 << len(qubits),) * 2, dtype=np.complex128)
+        state[np.ix_(*[offsets(self._positions(qubits))] * 2)] = touched
+        return state
 
     def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:
-        overlap = np.conj(list(state.values())) @ self._rows(qubits)[list(state)]
-        return float(np.vdot(overlap, overlap).real)
+        bits, positions = patterns.to_bits(state, len(qubits)), self._positions(qubits)
+        possible = ~np.delete(bits, positions, axis=0).any(axis=0)
+        rows = np.array(patterns.to_indices(bits[positions][:, possible]), dtype=np.intp)
+        wanted = np.array(list(state.values()), dtype=np.complex128)[possible].conj()
+        pieces = vector.pieces(self._amplitudes, self._places_of(qubits))
+        return sum(vector.squared_norm(np.einsum("i,ij", wanted, piece[rows])) for piece in pieces)
 
     def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
-        groups: list[list[int]] = []
-        for count in range(1, len(qubits) + 1):
-            groups = [group for group in groups if self._splits(group, qubits[:count])]
-            groups.append([each for each in qubits[:count] if not any(each in group for group in groups)])
-        return sorted(groups, key=lambda group: qubits.index(group[0]))
+        groups = [[qubit] for qubit in qubits if qubit not in self._places]
+        for whole in self._pure_groups():
+            asked = [qubit for qubit in qubits if qubit in whole]
+            if len(asked) in (1, len(whole)):
+                groups.append(asked)
+            elif asked:
+                part = self
+                if len(whole) < len(self._places):
+                    part = self.of(self._context, self._factoring.factor(self._places_of(whole)), whole)
+                groups += mixed_groups(part, asked, part._purify)
+        return in_order(groups, qubits)
 
-    def _splits(self, group: list[int], among: Sequence[int]) -> bool:
-        rest = [qubit for qubit in among if qubit not in group]
-        if len(among) > 11:
-            raise BeyondEngine("beyond-engine", "too many qubits to split into groups")
-        product = np.kron(self.reduced_state(rest), self.reduced_state(group))
-        return bool(np.linalg.norm(self.reduced_state(group + rest) - product) <= PRODUCT_DISTANCE)
+    def _purify(self, first: Group, second: Group) -> DensePurification:
+        self._context.advance(0)
+        return DensePurification(self._amplitudes, self._places_of(first), self._places_of(second))
 
     def entangled_with(self, qubit: int) -> list[int]:
-        groups = self.product_groups(sorted({qubit, *self._axes}))
-        return [other for group in groups if qubit in group for other in group if other != qubit]
+        return sorted(other for group in self._pure_groups() if qubit in group for other in group if other != qubit)
+
+    def _odds(self, qubits: Sequence[int]) -> Weights:
+        places = self._places_of(qubits)
+        rising = sorted(places)
+        odds = np.zeros(1 << len(places))
+        for piece in vector.pieces(self._amplitudes, rising):
+            parts = np.ascontiguousarray(piece).view(np.float64)
+            odds += np.einsum("ij,ij->i", parts, parts)
+        axes = [len(places) - 1 - rising.index(place) for place in reversed(places)]
+        return odds.reshape((2,) * len(places)).transpose(axes).ravel()
+
+    def _widen(self, indices: Indices, qubits: Sequence[int]) -> list[int]:
+        """Patterns of the touched ones among `qubits` as patterns of them all."""
+        return patterns.spread(indices.tolist(), self._positions(qubits))
 
     def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
-        odds = (np.abs(self._rows(qubits)) ** 2).sum(axis=1)
+        odds = self._odds(qubits)
+        if np.count_nonzero(odds > IMPOSSIBLE) > limit:
+            raise patterns.too_many_outcomes(limit)
         possible = np.flatnonzero(odds > IMPOSSIBLE)
-        if len(possible) > limit:
-            raise BeyondEngine("beyond-engine", f"there are more than {limit:,} outcomes")
-        return dict(zip(possible.tolist(), odds[possible].tolist(), strict=True))
+        return dict(zip(self._widen(possible, qubits), odds[possible].tolist(), strict=True))
 
     def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
-        odds = (np.abs(self._rows(qubits)) ** 2).sum(axis=1)
-        counts = random.multinomial(shots, odds / odds.sum())
-        return {int(index): int(counts[index]) for index in np.flatnonzero(counts)}
-
-    def _pure(self, qubits: Sequence[int]) -> Matrix:
-        rows = self._rows(qubits)
-        norms = np.linalg.norm(rows, axis=0)
-        column: Matrix = rows[:, norms.argmax()] / norms.max()
-        return column
+        drawn, counts = patterns.draw(self._odds(qubits), shots, random)
+        return dict(zip(self._widen(drawn, qubits), counts, strict=True))
 
     def amplitude(self, qubits: Sequence[int], index: int) -> complex:
-        return complex(self._pure(qubits)[index])
+        ones = [qubit for position, qubit in enumerate(qubits) if index >> position & 1]
+        if any(qubit not in self._places for qubit in ones):
+            return 0j
+        chosen = sum(1 << place for place in self._places_of(ones))
+        others = set(self._places.values()) - set(self._places_of(qubits))
+        if not others:
+            return complex(self._amplitudes[chosen])
+        bits = {place: self._factoring.pivot >> place & 1 for place in others}
+        entry = self._amplitudes[chosen + sum(bit << place for place, bit in bits.items())]
+        return complex(entry) / math.sqrt(vector.weight(vector.where(self._amplitudes, bits)))
 
     def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
-        column = self._pure(qubits)
-        best = np.argsort(-np.abs(column).round(12), kind="stable")[:count]
-        return [(int(index), complex(column[index])) for index in best if abs(column[index]) > IMPOSSIBLE]
+        amplitudes = self._factoring.factor(self._places_of(qubits))
+        best = patterns.largest_first(amplitudes, count)
+        return list(zip(self._widen(best, qubits), amplitudes[best].tolist(), strict=True))

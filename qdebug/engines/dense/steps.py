@@ -1,0 +1,101 @@
+"""Gates in the form that the dense engine plans with, and their plain application to a small array."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from qdebug.engines.patterns import Indices
+from qdebug.gates.gate import Gate
+from qdebug.gates.matrices import Matrix
+
+Places = Mapping[int, int] | Sequence[int]
+
+
+class Step(NamedTuple):
+    """A gate on slots, which number the qubits of one vector from 0.
+
+    `moved` and `touched` are masks of slots. A slot that is touched but not moved keeps its bit: it is a control,
+    or the target of a diagonal matrix. A `monomial` step sends each basis state to one basis state.
+    """
+
+    matrix: Matrix
+    targets: tuple[int, ...]
+    condition: tuple[tuple[int, int], ...]
+    slots: tuple[int, ...]
+    moved: int
+    touched: int
+    monomial: bool
+
+
+def steps_of(gates: Iterable[Gate], slot_of: Mapping[int, int]) -> list[Step]:
+    """The gates as steps, with each run of one-qubit gates on a qubit multiplied out."""
+    steps: list[Step] = []
+    open_runs: dict[int, int] = {}
+    for gate in gates:
+        unitary = gate.unitary
+        targets = tuple([slot_of[qubit] for qubit in gate.targets])
+        condition = tuple([(slot_of[qubit], int(qubit not in gate.negated)) for qubit in gate.controls])
+        slots = targets + tuple([slot for slot, _ in condition])
+        matrix, monomial = unitary.matrix, unitary.images is not None
+        moved = 0 if unitary.is_diagonal else mask_of(targets)
+        if len(slots) > 1:
+            for slot in slots:
+                open_runs.pop(slot, None)
+        elif (index := open_runs.setdefault(slots[0], len(steps))) < len(steps):
+            run = steps[index]
+            product = matrix.dot(run.matrix)
+            steps[index] = Step(product, slots, (), slots, moved | run.moved, run.touched, monomial and run.monomial)
+            continue
+        steps.append(Step(matrix, targets, condition, slots, moved, mask_of(slots), monomial))
+    return steps
+
+
+def mask_of(slots: Iterable[int]) -> int:
+    mask = 0
+    for slot in slots:
+        mask |= 1 << slot
+    return mask
+
+
+def slots_in(mask: int) -> list[int]:
+    return [slot for slot in range(mask.bit_length()) if mask >> slot & 1]
+
+
+def apply_gate(amplitudes: Matrix, gate: Gate, places: Mapping[int, int]) -> None:
+    """Applies a gate in place to a small flat array, in which qubit k is the bit `places[k]`."""
+    targets = tuple([places[qubit] for qubit in gate.targets])
+    condition = tuple([(places[qubit], int(qubit not in gate.negated)) for qubit in gate.controls])
+    where = _remembered_entries(len(amplitudes), targets, condition)
+    amplitudes[where] = gate.unitary.matrix.dot(amplitudes[where])
+
+
+def apply_step(amplitudes: Matrix, step: Step, places: Places) -> None:
+    targets = tuple([places[slot] for slot in step.targets])
+    condition = tuple([(places[slot], bit) for slot, bit in step.condition])
+    where = _remembered_entries(len(amplitudes), targets, condition)
+    amplitudes[where] = step.matrix.dot(amplitudes[where])
+
+
+def entries(size: int, targets: tuple[int, ...], condition: tuple[tuple[int, int], ...]) -> Indices:
+    """The indices that satisfy a condition on their bits, in one row for each value of the target bits."""
+    fixed = {*targets, *(place for place, _ in condition)}
+    free = [place for place in range(size.bit_length() - 1) if place not in fixed]
+    return np.add.outer(offsets(targets) + sum(bit << place for place, bit in condition), offsets(free))
+
+
+_remembered_entries = lru_cache(maxsize=1024)(entries)
+
+
+def offsets(places: Sequence[int]) -> Indices:
+    """Entry k is k with each bit j moved to bit `places[j]`."""
+    if len(places) > 5:
+        half = len(places) // 2
+        return np.add.outer(offsets(places[half:]), offsets(places[:half])).ravel()
+    values = [0]
+    for place in places:
+        values += [value | 1 << place for value in values]
+    return np.array(values, dtype=np.intp)
