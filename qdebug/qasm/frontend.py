@@ -26,6 +26,7 @@ from qdebug.source.limits import Limits
 from qdebug.source.text import Source, Span
 
 T = TypeVar("T")
+_MANY_OBJECTS = 50_000
 
 
 @dataclass(eq=False)
@@ -114,6 +115,10 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            # Moves the tree to the oldest generation, unsearched.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

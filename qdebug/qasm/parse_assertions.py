@@ -29,6 +29,8 @@ def parse_assertion(parser: ExpressionParser) -> Assertion:
         parser.in_state = True
         node.threshold = parser.expression()
         parser.in_state = False
+        if _has_ket(node.threshold):
+            raise _invalid("the expected state goes in braces, after the qubits", node.threshold.span)
         parser.expect(",")
     targets = [parser.reference()]
     while parser.accept(","):

@@ -63,7 +63,10 @@ class Parser(OperationParser):
             if self.kind == "end" or (self.word == "}" and self.open_braces):
                 return found
             start = self.start
-            if self.takes_shortcut and (end := read_simple_statements(self.source, start, self.version, found)) > start:
+            end = start
+            if self.takes_shortcut:
+                end = read_simple_statements(self.source, start, self.version, found, self.findings.comments)
+            if end > start:
                 self.start = end - 1
                 self.resume_at(end)
             elif not self.accept(";"):

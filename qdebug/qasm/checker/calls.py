@@ -6,10 +6,11 @@ from qdebug.program import expressions as e
 from qdebug.program.functions import FUNCTIONS, call_function
 from qdebug.program.program import Program
 from qdebug.program.statements import Assignment, Subroutine
-from qdebug.program.values import CONSTANTS, Qubits, Type
+from qdebug.program.values import CONSTANTS, Type
 from qdebug.qasm.checker.call_graph import CallSite
 from qdebug.qasm.checker.facts import applied, converted, exactly, is_kind, width_of
-from qdebug.qasm.checker.gate_calls import GateCalls, built_in_gate, plain_index
+from qdebug.qasm.checker.gate_calls import GateCalls, built_in_gate
+from qdebug.qasm.checker.operands import plain_index
 from qdebug.qasm.findings import Findings, misspelt, quoted
 from qdebug.qasm.symbols import Fact, Symbols
 from qdebug.source.diagnostics import Diagnostic
@@ -133,17 +134,12 @@ class Calls(GateCalls):
     def _is_plain_measurement(self, statement: Assignment) -> bool:
         """A shortcut for one qubit into one bit at the top level."""
         value, target = statement.value, statement.target
-        if type(value) is not e.Measure or statement.operator or self.place.depth or self.symbols:
+        if type(value) is not e.Measure or statement.operator or not self.are_plain_qubits((value.operand,)):
             return False
-        source, bits = self.visible.get(value.operand.name), self.visible.get(target.name)
-        if not (source and source.fact and bits and bits.fact and bits.fact.type.kind == "bit") or bits.read_only:
+        bits = self.visible.get(target.name)
+        if not (bits and bits.fact and bits.fact.type.kind == "bit") or bits.read_only:
             return False
-        qubits = source.fact.value
-        return (
-            type(qubits) is Qubits
-            and plain_index(value.operand, len(qubits.indices)) is not None
-            and plain_index(target, width_of(bits.fact) or 0) is not None
-        )
+        return plain_index(target, width_of(bits.fact) or 0) is not None
 
     def _require_writable(self, target: e.Reference) -> None:
         symbol, name = self.visible.get(target.name), target.name

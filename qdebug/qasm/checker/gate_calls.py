@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from qdebug.program import expressions as e
 from qdebug.program.program import Program
 from qdebug.program.statements import Directive, GateCall, GateDefinition
-from qdebug.program.values import Qubits
 from qdebug.qasm.checker.call_graph import CallSite
 from qdebug.qasm.checker.operands import Operands
 from qdebug.qasm.findings import Findings, misspelt, quoted
@@ -69,29 +68,17 @@ class GateCalls(Operands):
                 self._note_sound_shape(call)
 
     def _note_sound_shape(self, call: GateCall) -> None:
-        if self.symbols is None:
-            self._sound_shapes.add((call.name, len(call.arguments), len(call.operands)))
+        self._sound_shapes.add((call.name, len(call.arguments), len(call.operands)))
 
     def _is_plainly_sound(self, call: GateCall) -> bool:
         """A shortcut for the calls that fill exported files. Whatever it is unsure of gets the full check."""
         operands = call.operands
         if (call.name, len(call.arguments), len(operands)) not in self._sound_shapes or call.modifiers:
             return False
-        if self.place.definition is not None:
-            return False
-        used = set()
-        for operand in operands:
-            symbol = self.visible.get(operand.name)
-            if symbol is None or symbol.fact is None or type(qubits := symbol.fact.value) is not Qubits:
-                return False
-            index = plain_index(operand, len(qubits.indices))
-            if index is None:
-                return False
-            used.add(qubits.indices[index])
         for argument in call.arguments:
             if not self._is_plain_number(argument):
                 return False
-        return len(used) == len(operands)
+        return self.are_plain_qubits(operands)
 
     def _is_plain_number(self, node: e.Expression) -> bool:
         if type(node) is e.Literal:
@@ -196,14 +183,3 @@ class GateCalls(Operands):
         meant = f"{call.name}({', '.join(node.span.text for node in (*call.arguments, *call.operands))});"
         message = f"`{call.name}` is a subroutine, not a gate, so all its arguments go in brackets: `{meant}`"
         self.report(Diagnostic("wrong-call-form", message, call.span, replacement=meant))
-
-
-def plain_index(reference: e.Reference, length: int) -> int | None:
-    """Which one item of a register the reference names, if that shows at a glance."""
-    subscripts = reference.subscripts
-    if not subscripts:
-        return 0 if length == 1 else None
-    entry = subscripts[0][0]
-    if len(subscripts) == 1 == len(subscripts[0]) and type(entry) is e.Literal and type(entry.value) is int:
-        return entry.value if entry.value < length else None
-    return None

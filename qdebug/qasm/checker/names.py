@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -40,6 +40,7 @@ class Names:
         self.program, self.findings, self.symbols = program, findings, symbols
         self.place = Place()
         self.visible: dict[str, Symbol] = {}
+        self.global_qubits: dict[str, Sequence[int]] = {}
         self.depth_of: dict[Symbol, int] = {}
         self.callables: dict[Node, Symbol] = {}
         self.physical_qubits: list[int] = []
@@ -77,9 +78,15 @@ class Names:
         if around:
             symbol.scope = Span(around.source, symbol.span.start, around.end)
             self._hidden.append((symbol.name, earlier))
+        else:
+            self._note_global(symbol)
         self.visible[symbol.name], self.depth_of[symbol] = symbol, self.place.depth
         if self.symbols:
             self.symbols.definitions.append(symbol)
+
+    def _note_global(self, symbol: Symbol) -> None:
+        value = symbol.fact and symbol.fact.value
+        self.global_qubits[symbol.name] = value.indices if isinstance(value, Qubits) else ()
 
     def report_duplicate(self, symbol: Symbol, earlier: Symbol) -> None:
         message = f"`{symbol.name}` is already declared, {_where(earlier.span, symbol.span)}"
@@ -134,6 +141,7 @@ class Names:
             name, "qubit", reference.span, reference, None, self.new_qubits(name, None)
         )
         self.depth_of[symbol] = 0
+        self._note_global(symbol)
         return symbol
 
     def count_qubits(self, number: int, span: Span) -> None:

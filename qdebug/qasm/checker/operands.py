@@ -26,10 +26,34 @@ def numbers(fact: Fact | None) -> Sequence[int]:
     return fact.value.indices if fact and isinstance(fact.value, Qubits) else ()
 
 
+def plain_index(reference: e.Reference, length: int) -> int | None:
+    """Which one item of a register the reference names, if that shows at a glance."""
+    subscripts = reference.subscripts
+    if not subscripts:
+        return 0 if length == 1 else None
+    entry = subscripts[0][0]
+    if len(subscripts) == 1 == len(subscripts[0]) and type(entry) is e.Literal and type(entry.value) is int:
+        return entry.value if entry.value < length else None
+    return None
+
+
 class Operands(Expressions):
     def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
         super().__init__(program, findings, symbols)
         self.graph = CallGraph(findings)
+
+    def are_plain_qubits(self, operands: Sequence[e.Reference]) -> bool:
+        """Whether it shows at a glance that these are different single qubits, such as `q[3]`, at the top level."""
+        if self.place.depth or self.symbols:
+            return False
+        used = set()
+        for operand in operands:
+            register = self.global_qubits.get(operand.name, ())
+            index = plain_index(operand, len(register))
+            if index is None:
+                return False
+            used.add(register[index])
+        return len(used) == len(operands)
 
     def qubits(self, reference: e.Reference) -> Fact | None:
         symbol, gate = self.visible.get(reference.name), self.place.definition

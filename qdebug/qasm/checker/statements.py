@@ -56,13 +56,15 @@ class Checker(Declarations):
 
     def _reset(self, statement: s.Reset) -> None:
         self.require_collapsible("reset a qubit", statement.span)
-        for operand in statement.operands:
-            self.qubits(operand)
+        if not self.are_plain_qubits(statement.operands):
+            for operand in statement.operands:
+                self.qubits(operand)
 
     def _idle(self, statement: s.Idle) -> None:
         self._duration(statement.duration)
-        for operand in statement.operands:
-            self.operand(operand)
+        if not self.are_plain_qubits(statement.operands):
+            for operand in statement.operands:
+                self.operand(operand)
 
     def _duration(self, node: e.Expression | None) -> None:
         """Any classical value will do: version 2 has only numbers, and the state does not depend on it."""
