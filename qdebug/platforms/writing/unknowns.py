@@ -1,0 +1,120 @@
+"""Running a program's classical part when measured bits and unbound inputs have no values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.reading import Reader
+from qdebug.execution.stack import BitPlace, Variable
+from qdebug.execution.state import QuantumState
+from qdebug.platforms.writing.circuit import Bit, BitRegister, Condition, Inexpressible, Pattern
+from qdebug.program import expressions as e
+from qdebug.program.values import CONSTANTS, Bits, Value
+from qdebug.source.diagnostics import InputError
+
+_MOST_BITS = 12
+
+
+class Measured(Exception):
+    """A value depends on a measurement: on `bit`, if the outcome was stored."""
+
+    def __init__(self, bit: Bit | None) -> None:
+        super().__init__(bit)
+        self.bit = bit
+
+
+class Unsimulated(QuantumState):
+    def is_surely_entangled(self, qubits: Sequence[int]) -> bool:
+        return False
+
+
+class PartialReader(Reader):
+    """Reading an `unknown` bit raises `Measured`, unless a value is `assumed` for it."""
+
+    def __init__(self, run: Execution) -> None:
+        super().__init__(run)
+        self.registers: dict[Variable, BitRegister] = {}
+        self.unknown: set[Bit] = set()
+        self.assumed: Pattern = {}
+        self.unbound: set[Variable] = set()
+
+    def bit_at(self, place: BitPlace) -> Bit:
+        depth, name, index = place
+        variable = self.run.stack[depth].variables[name]
+        if variable not in self.registers:
+            self.registers[variable] = BitRegister(name, variable.type.width or 1, variable.type.width is None)
+        return Bit(self.registers[variable], index)
+
+    def bits_of(self, reference: e.Reference) -> list[Bit]:
+        return [self.bit_at(place) for place in self.bit_places(reference)[0]]
+
+    def is_bits(self, node: e.Expression) -> bool:
+        known = isinstance(node, e.Reference) and self.locate(node.name) is not None
+        return known and isinstance(node, e.Reference) and self.variable(node).type.kind == "bit"
+
+    def read(self, reference: e.Reference) -> Value:
+        if reference.name not in CONSTANTS and self.variable(reference) in self.unbound:
+            message = f"this needs a value for the input `{reference.name}`; give one with --input"
+            raise InputError("missing-input", f"{message} {reference.name}=VALUE", reference.span)
+        if not self.is_bits(reference):
+            return super().read(reference)
+        places, scalar = self.bit_places(reference)
+        return Bits(sum(self._read_bit(place) << k for k, place in enumerate(places)), len(places), scalar)
+
+    def _read_bit(self, place: BitPlace) -> int:
+        bit = self.bit_at(place)
+        if bit not in self.unknown:
+            return super()._read_bit(place)
+        if bit not in self.assumed:
+            raise Measured(bit)
+        return self.assumed[bit]
+
+    def measure(self, node: e.Measure) -> Value:
+        raise Measured(None)
+
+    def condition_of(self, node: e.Expression) -> Condition:
+        return self._equality(node) or self.where(lambda: self.condition(node))
+
+    def where(self, holds: Callable[[], bool]) -> Condition:
+        """Finds the bits that `holds` reads by trying both values of each, so that it means just what it does."""
+        try:
+            patterns = self._cases(holds)
+        finally:
+            self.assumed = {}
+        return Condition(tuple(patterns))
+
+    def _cases(self, holds: Callable[[], bool]) -> list[Pattern]:
+        try:
+            return [{}] if holds() else []
+        except Measured as needed:
+            bit = needed.bit
+        if bit is None:
+            raise Inexpressible("a measurement inside an expression; store it in a `bit` first")
+        if len(self.assumed) >= _MOST_BITS:
+            raise Inexpressible(f"a condition on more than {_MOST_BITS} measured bits, other than `bits == value`")
+        sides = []
+        for value in (0, 1):
+            self.assumed[bit] = value
+            sides.append(self._cases(holds))
+        del self.assumed[bit]
+        shared = [rest for rest in sides[0] if rest in sides[1]] if len(sides[0]) <= 64 or sides[0] == sides[1] else []
+        return shared + [{bit: value, **rest} for value in (0, 1) for rest in sides[value] if rest not in shared]
+
+    def _equality(self, node: e.Expression) -> Condition | None:
+        """`c == 5` and `c != 5`, at any width."""
+        if not (isinstance(node, e.Binary) and node.operator in ("==", "!=") and isinstance(node.right, e.Literal)):
+            return None
+        literal = node.right.value
+        value = literal.value if isinstance(literal, Bits) else literal
+        if type(value) is not int or not isinstance(node.left, e.Reference) or not self.is_bits(node.left):
+            return None
+        places = self.bit_places(node.left)[0]
+        pattern = {self.bit_at(place): value >> k & 1 for k, place in enumerate(places)}
+        if len(pattern) < len(places) or value >> len(places):
+            return None
+        known = {bit: self._read_bit(at) for bit, at in zip(pattern, places, strict=True) if bit not in self.unknown}
+        left = Condition((pattern,)).given(known)
+        # A test of the whole register reads better, and is all that OpenQASM 2 has.
+        found = left if left.constant is not None else Condition((pattern,))
+        return ~found if node.operator == "!=" else found
