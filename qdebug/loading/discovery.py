@@ -9,6 +9,8 @@ from pathlib import Path
 from qdebug.source.diagnostics import InputError
 
 QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm")
+# Never `.py`: a script runs only when it is named. And most `.json` files are no circuits.
+PROGRAM_SUFFIXES = (*QASM_SUFFIXES, ".quil", ".qpy")
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 
 
@@ -16,7 +18,7 @@ def is_folder(argument: str) -> bool:
     return os.path.isdir(argument)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
 
 
-def expand(argument: str, suffixes: Sequence[str] = QASM_SUFFIXES) -> list[str]:
+def expand(argument: str, suffixes: Sequence[str] = PROGRAM_SUFFIXES) -> list[str]:
     """A file as it is; a folder as the programs below it, in order. A folder with none is an error."""
     if not is_folder(argument):
         return [argument]

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from qdebug.loading.formats import foreign_file, source_format
 from qdebug.program.program import Program
 from qdebug.qasm.frontend import load_program
-from qdebug.source.diagnostics import InputError
 from qdebug.source.files import decode, read_source, read_stream
 from qdebug.source.limits import Limits
 from qdebug.source.text import Source
@@ -19,10 +19,22 @@ _TEXT_NAME = "<text>"
 
 
 def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
-    """A program from OpenQASM text or a path. A string with no `;` and no line end is a path."""
+    """A program from OpenQASM text, a path, or a Qiskit, Cirq or PyQuil circuit.
+
+    A string with no `;` and no line end is a path. A path to a Python script runs it; text is never run.
+    """
     if isinstance(given, Program):
         return given
-    return load_program(_source(given, limits or Limits()), include_dirs=include_dirs, limits=limits)
+    limits = limits or Limits()
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _looks_like_path(given)):
+        given = foreign_file(Path(given)) or read_source(Path(given), limits)
+    elif isinstance(given, (str, bytes)):
+        given = _text_source(given, limits)
+    if isinstance(given, Source) and source_format(given) == "openqasm":
+        return load_program(given, include_dirs=include_dirs, limits=limits)
+    from qdebug.loading.foreign import load_foreign
+
+    return load_foreign(given, limits)
 
 
 def load_argument(argument: str, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
@@ -35,13 +47,7 @@ def display_name(argument: str) -> str:
     return "<stdin>" if argument == STDIN else argument
 
 
-def _source(given: object, limits: Limits) -> Source:
-    if isinstance(given, Source):
-        return given
-    if isinstance(given, os.PathLike) or (isinstance(given, str) and _looks_like_path(given)):
-        return read_source(Path(given), limits)
-    if not isinstance(given, (str, bytes)):
-        raise InputError("unsupported-input", f"cannot load a program from a `{type(given).__name__}`")
+def _text_source(given: str | bytes, limits: Limits) -> Source:
     if len(given) > limits.max_source_size:
         raise limits.exceeded("max_source_size", "the text is too large")
     return decode(given, _TEXT_NAME) if isinstance(given, bytes) else Source(_TEXT_NAME, given.removeprefix("\ufeff"))

@@ -29,6 +29,9 @@ class Program:
 
     `physical_qubits` are the numbers n of the `$n` that it uses, in order. `comments` are those of every file, in
     order, with their markers; `//%` pragmas are among them, but assertions written so are statements instead.
+
+    `listing` is None for OpenQASM. Otherwise it is the OpenQASM that was generated from an SDK's circuit or from Quil,
+    and no span is text to edit: statements stand at the line that made them, or else in the listing.
     """
 
     source: Source
@@ -37,6 +40,9 @@ class Program:
     physical_qubits: tuple[int, ...] = ()
     comments: tuple[Span, ...] = ()
     warnings: list[Diagnostic] = field(default_factory=list)
+    # The test that the last statement calls, if any: its variables are then the program's outputs.
+    entry: Subroutine | None = None
+    listing: Source | None = None
 
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.statements)} statements>"
