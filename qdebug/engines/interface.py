@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,21 @@ ENGINE_NAMES = ("auto", "dense", "dd", "mps", "stabilizer")
 IMPOSSIBLE = 1e-12
 # A state at or below this distance (Frobenius norm) from a product is that product.
 PRODUCT_DISTANCE = 1e-9
+# A part of a state with at most this norm may be dropped, to keep the state small.
+NEGLIGIBLE = 1e-13
+# A dropped part with at most this norm is no more than rounding, and is not counted in `Engine.error`.
+ROUNDING = 4e-15
+
+# The two amplitudes of one qubit.
+Pair = tuple[complex, complex]
+
+
+class LoneQubit(NamedTuple):
+    """A qubit that may be entangled with nothing. `residue` is the norm of what lies outside its `state`."""
+
+    qubit: int
+    state: Pair
+    residue: float
 
 
 class BeyondEngine(LimitError):

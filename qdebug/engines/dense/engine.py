@@ -13,7 +13,7 @@ from qdebug.engines.dense import vector
 from qdebug.engines.dense.factoring import DensePurification, Factoring
 from qdebug.engines.dense.steps import apply_gate, offsets, steps_of
 from qdebug.engines.dense.sweep import run_steps
-from qdebug.engines.interface import IMPOSSIBLE, Engine, EngineContext
+from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, Engine, EngineContext, LoneQubit, Pair
 from qdebug.engines.patterns import Indices, Weights
 from qdebug.engines.probing import mixed_groups
 from qdebug.engines.splitting import Group, in_order
@@ -92,8 +92,6 @@ class DenseEngine(Engine):
         self._context.advance(len(gates) - len(steps))
 
     def project(self, qubit: int, outcome: int) -> None:
-        if qubit not in self._places:
-            return
         if outcome:
             self._prepare_to_change()
             vector.where(self._amplitudes, {self._places[qubit]: 0})[...] = 0
@@ -101,8 +99,10 @@ class DenseEngine(Engine):
         else:
             self.remove(qubit, (1, 0))
 
-    def remove(self, qubit: int, state: tuple[complex, complex]) -> None:
+    def remove(self, qubit: int, state: Pair) -> None:
         """Projects a qubit onto a state, normalises, and leaves the qubit untouched."""
+        if qubit not in self._places:
+            return
         halves = self._amplitudes.reshape(-1, 2, 1 << self._places[qubit])
         larger = int(abs(state[1]) > abs(state[0]))
         rest = (halves[:, larger] * state[larger].conjugate()).ravel()
@@ -120,14 +120,24 @@ class DenseEngine(Engine):
         """The amplitudes, which must not be changed, and the qubit of each bit of their index."""
         return self._amplitudes, list(self._places)
 
-    def lone_qubits(self) -> list[tuple[int, tuple[complex, complex], float]]:
-        """Qubits that may be entangled with nothing: each with its state, and the norm of what lies outside that."""
+    def support(self) -> Indices:
+        """The indices of the amplitudes, without those that are together no more than rounding."""
+        sizes = np.abs(self._amplitudes)
+        is_small = sizes <= ROUNDING
+        is_rounding = np.square(sizes[is_small]).sum() <= ROUNDING**2
+        return np.flatnonzero(~is_small if is_rounding else sizes)
+
+    @property
+    def term_count(self) -> int:
+        return len(self.support())
+
+    def lone_qubits(self) -> list[LoneQubit]:
         qubits, found = list(self._places), []
         for place in self._factoring.lone_candidates():
             zero, one = self._factoring.factor([place]).tolist()
             halves = self._amplitudes.reshape(-1, 2, 1 << place)
             outside = vector.squared_norm((halves[:, 0] * one - halves[:, 1] * zero).ravel())
-            found.append((qubits[place], (zero, one), math.sqrt(outside)))
+            found.append(LoneQubit(qubits[place], (zero, one), math.sqrt(outside)))
         return found
 
     def copy(self) -> Self:

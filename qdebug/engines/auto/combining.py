@@ -1,0 +1,71 @@
+"""Answers about a product of states, from the answers about its parts."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from qdebug.engines import patterns
+from qdebug.engines.interface import IMPOSSIBLE
+from qdebug.engines.patterns import Bits
+from qdebug.gates.matrices import Matrix
+
+# A list of outcomes may leave out this much probability as noise.
+_MOST_LEFT_OUT = 1e-6
+_BITS_AT_ONCE = 1 << 25
+
+
+def density(parts: Iterable[tuple[Sequence[int], Matrix]]) -> Matrix:
+    """Each part comes with the positions of its qubits."""
+    state: Matrix = np.ones((), dtype=np.complex128)
+    order: list[tuple[int, int]] = []
+    for positions, part in parts:
+        state = np.multiply.outer(state, part.reshape((2,) * 2 * len(positions)))
+        order += [(side, -position) for side in (0, 1) for position in reversed(positions)]
+    return state.transpose(sorted(range(len(order)), key=order.__getitem__)).reshape(1 << len(order) // 2, -1)
+
+
+def distribution(parts: Iterable[dict[int, float]], limit: int) -> dict[int, float]:
+    """The parts' outcomes have no bit in common."""
+    outcomes, odds = np.zeros(1, dtype=object), np.ones(1)
+    for part in parts:
+        ranked = sorted(part, key=part.__getitem__, reverse=True)
+        part_odds = np.array([part[outcome] for outcome in ranked])
+        partners = np.searchsorted(-part_odds, -IMPOSSIBLE / odds)
+        if partners.sum() > limit:
+            raise patterns.too_many_outcomes(limit)
+        old = np.repeat(np.arange(len(odds)), partners)
+        new = np.arange(len(old)) - np.repeat(partners.cumsum() - partners, partners)
+        outcomes, odds = outcomes[old] + np.array(ranked, dtype=object)[new], odds[old] * part_odds[new]
+    if len(odds) > limit or odds.sum() < 1 - _MOST_LEFT_OUT - len(odds) * IMPOSSIBLE * 100:
+        raise patterns.too_many_outcomes(limit)
+    return dict(sorted(zip(outcomes.tolist(), odds.tolist(), strict=True)))
+
+
+def samples(width: int, shots: int, draw: Callable[[Bits], None]) -> dict[int, int]:
+    """Counts of the shots that `draw` writes into the columns of a table of zeros."""
+    counts: Counter[int] = Counter()
+    step = max(1, _BITS_AT_ONCE // (width + 32))
+    for start in range(0, shots, step):
+        bits = np.zeros((width, min(step, shots - start)), dtype=np.bool_)
+        draw(bits)
+        labels, examples = patterns.label(bits)
+        counts.update(dict(zip(patterns.to_indices(bits[:, examples]), np.bincount(labels).tolist(), strict=True)))
+    return dict(counts)
+
+
+def largest(parts: Iterable[list[tuple[int, complex]]], count: int) -> list[tuple[int, complex]]:
+    """Each part lists its largest first, so its j-th times the i-th so far is behind i·j - 1 other products."""
+    best: list[tuple[int, complex]] = [(0, 1)]
+    for part in parts:
+        products = [
+            (index + other, product)
+            for rank, (other, factor) in enumerate(part, 1)
+            for index, value in best[: count // rank]
+            if (product := value * factor)
+        ]
+        best = sorted(products, key=lambda entry: (-round(math.log(abs(entry[1])), 10), entry[0]))[:count]
+    return best[:count]

@@ -1,0 +1,84 @@
+"""How a factor came to be, so that another engine can make it again from |0…0>."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from itertools import count, groupby
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
+
+from qdebug.engines.interface import Engine
+from qdebug.gates.gate import Gate
+
+
+class Projection(NamedTuple):
+    """One that `is_certain` changes nothing: it marks that its qubit is back in |0>, and leaves the factor."""
+
+    qubit: int
+    outcome: int
+    is_certain: bool = False
+
+
+Event = Gate | Projection
+# A time and an event on top of what came earlier, or the meeting of two histories. Copies share their past.
+History: TypeAlias = "tuple[int, Event, History] | tuple[History, History] | None"
+
+_clock = count()
+
+
+def extended(history: History, event: Event) -> History:
+    return next(_clock), event, history
+
+
+def events_of(history: History) -> list[Event]:
+    """In the order of time, which matters because a qubit may have left one branch and later entered another."""
+    timed, waiting = [], [history]
+    while waiting:
+        node = waiting.pop()
+        while node is not None and len(node) == 3:
+            timed.append(node)
+            node = node[2]
+        waiting += node or ()
+    return [node[1] for node in sorted(timed, key=itemgetter(0))]
+
+
+def qubits_of(events: Iterable[Event]) -> set[int]:
+    return {qubit for event in events if isinstance(event, Gate) for qubit in event.qubits}
+
+
+def peak_width(events: Iterable[Event]) -> int:
+    """The most qubits that are in the factor at once."""
+    present: set[int] = set()
+    peak = 0
+    for event in events:
+        if isinstance(event, Gate):
+            present.update(event.qubits)
+            peak = max(peak, len(present))
+        elif event.is_certain:
+            present.discard(event.qubit)
+    return peak
+
+
+def clear_of(events: list[Event], taken: Collection[int]) -> list[Event]:
+    """The same events, but with spare qubits in place of `taken` ones, which only pass through and end in |0>."""
+    used = qubits_of(events)
+    clashing = [qubit for qubit in used if qubit in taken]
+    if not clashing:
+        return events
+    places = {qubit: qubit for qubit in used} | dict(zip(clashing, count(max(*used, *taken) + 1), strict=False))
+    return [each.on(places) if isinstance(each, Gate) else each._replace(qubit=places[each.qubit]) for each in events]
+
+
+def replay(engine: Engine, events: Iterable[Event], keeps_idle_qubits: bool) -> None:
+    """An engine that gains nothing from a qubit's leaving gets longer batches instead."""
+    if keeps_idle_qubits:
+        events = (event for event in events if isinstance(event, Gate) or not event.is_certain)
+    for _, run in groupby(events, key=type):
+        gates = []
+        for event in run:
+            if isinstance(event, Gate):
+                gates.append(event)
+            else:
+                engine.project(event.qubit, event.outcome)
+        if gates:
+            engine.apply(gates)

@@ -1,0 +1,265 @@
+"""Which engine holds a factor: the cheapest likely one first, and the next when its budget is hit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from qdebug.engines.auto import history
+from qdebug.engines.auto.factor import Exchangeable, Factor
+from qdebug.engines.auto.history import Event
+from qdebug.engines.dense.engine import DenseEngine, memory_needed
+from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
+from qdebug.engines.sparse.engine import SparseEngine, table_size
+from qdebug.gates.gate import Gate
+
+_T = TypeVar("_T")
+
+ALWAYS_DENSE_WIDTH = 16
+_LAST = 1 << 30
+# With fewer gates than this share creating superposition, a circuit is taken for reversible logic.
+_BRANCHING_SHARE = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    """An engine with a budget. It is tried ahead of a dense state that would have more than `width` qubits."""
+
+    engine: str
+    budget: int
+    width: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.engine} {self.budget}"
+
+    @property
+    def reason(self) -> str:
+        return _REASONS[self.engine].format(self.budget)
+
+
+_REASONS = {
+    "dense": "the whole vector fits",
+    "stabilizer": "all their gates are Clifford gates",
+    "sparse": "few of their amplitudes are non-zero",
+    "mps": "bonds of at most {:,} hold their entanglement",
+    "dd": "at most {:,} nodes hold their state",
+}
+
+DENSE = Method("dense", 0, 0)
+_STABILIZER = Method("stabilizer", 0, 18)
+_SMALL_TABLE = Method("sparse", 1 << 25, ALWAYS_DENSE_WIDTH)
+_SMALL_BONDS = Method("mps", 16, 20)
+_LATER = (
+    Method("mps", 64, 25),
+    Method("dd", 1 << 13, 25),
+    Method("sparse", 1 << 29, _LAST),
+    Method("mps", 256, _LAST),
+    Method("dd", 1 << 17, _LAST),
+)
+
+
+class Chooser:
+    """Shared by an engine and its copies. Its `context` is the one for the factors' engines."""
+
+    def __init__(self, outer: EngineContext) -> None:
+        self._outer = outer
+        self.context = replace(outer, explain=self.explain, advance=self.advance)
+        self.gates_to_count = 0
+        self.explained: set[object] = set()
+
+    def advance(self, gates: int) -> None:
+        """Replays and preparations are extra work, which must not count beyond the gates that were asked for."""
+        counted = min(gates, self.gates_to_count)
+        self.gates_to_count -= counted
+        self._outer.advance(counted)
+
+    def explain(self, sentence: str, topic: object = None) -> None:
+        """Says each thing once, though a thousand factors or paths make the same choice."""
+        if (topic or sentence) not in self.explained:
+            self.explained.add(topic or sentence)
+            self._outer.explain(sentence)
+
+    def settle(self, factor: Factor, memory_in_use: int = 0, may_explain: bool = True) -> None:
+        """Leaves the factor as one engine with nothing pending. Other factors have the memory that is in use."""
+        if not self._carry_on(factor):
+            method = _Search(factor, self.context, memory_in_use).run()
+            if may_explain and (method.key != factor.method or factor.has_grown):
+                self._announce(method, factor)
+            factor.method = method.key
+        factor.pending, factor.has_grown = [], False
+
+    def ask(self, factor: Factor, question: Callable[[Engine], _T]) -> _T:
+        """The answer of the factor's engine, or else of the first other engine that has one."""
+        try:
+            return question(factor.engine)
+        except BeyondEngine as refusal:
+            if factor.is_exchangeable:
+                raise
+            first_refusal = refusal
+        trial, refusing = factor.copy(None), set()
+        while trial.method and not trial.is_exchangeable:
+            refusing.add(trial.method)
+            trial.failed[trial.method] = "it cannot answer this question"
+            try:
+                self.settle(trial)
+            except BeyondEngine:
+                break
+            finally:
+                factor.failed |= {key: reason for key, reason in trial.failed.items() if key not in refusing}
+            with suppress(BeyondEngine):
+                return question(trial.engine)
+        raise first_refusal
+
+    def _carry_on(self, factor: Factor) -> bool:
+        """Whether the engine at hand could run what is pending, where there is no cause to look for a better one."""
+        if factor.is_exchangeable:
+            if factor.has_grown or not isinstance(factor.engine, DenseEngine):
+                return False
+            history.replay(factor.engine, factor.pending, keeps_idle_qubits=False)
+            return True
+        if factor.method is None or factor.method in factor.failed:
+            return False
+        try:
+            history.replay(factor.engine, factor.pending, keeps_idle_qubits=True)
+        except BeyondEngine as refusal:
+            factor.failed[factor.method] = refusal.diagnostics[0].message
+            return False
+        if factor.has_grown:
+            factor.wires |= history.qubits_of(factor.pending)
+        return True
+
+    def _announce(self, method: Method, factor: Factor) -> None:
+        others = [name for name in _attempts(factor) if name not in (method.engine, "stabilizer")]
+        sentence = f"The {method.engine} engine holds {len(factor.qubits):,} entangled qubits: {method.reason}"
+        sentence += f" ({', '.join(others)} did not fit)." if others else "."
+        self.explain(sentence, (method, len(factor.qubits).bit_length()))
+
+
+def _attempts(factor: Factor) -> dict[str, str]:
+    """The latest reason for each engine that failed."""
+    return {key.split()[0]: reason for key, reason in factor.failed.items()}
+
+
+class _Search:
+    """Finds the method for one factor, and moves the factor there."""
+
+    def __init__(self, factor: Factor, context: EngineContext, memory_in_use: int) -> None:
+        self._factor, self._context, self._memory_in_use = factor, context, memory_in_use
+        self._width = len(factor.qubits) if factor.is_exchangeable else history.peak_width(self._events)
+        self._dense_fits = memory_needed(self._width) + memory_in_use <= context.limits.max_memory
+
+    @cached_property
+    def _events(self) -> list[Event]:
+        return history.events_of(self._factor.history)
+
+    def run(self) -> Method:
+        factor = self._factor
+        for method in self._candidates():
+            if method.key in factor.failed:
+                continue
+            try:
+                self._move_to(method)
+            except ImportError as missing:
+                factor.failed[method.key] = f"{missing.name} is not installed"
+            except BeyondEngine as refusal:
+                # A table that is made from the pieces may fit later. A replay would fail at the same place again.
+                if method.engine != "sparse" or not (factor.is_exchangeable and self._dense_fits):
+                    factor.failed[method.key] = refusal.diagnostics[0].message
+            else:
+                return method
+        tried = "; ".join(f"{name}: {reason}" for name, reason in _attempts(factor).items())
+        raise BeyondEngine(
+            "beyond-simulation",
+            f"no engine can hold these {len(factor.qubits):,} entangled qubits ({tried})",
+            help="ask about fewer qubits or earlier in the program, run a smaller instance, or raise --max-memory",
+        )
+
+    def _candidates(self) -> Iterator[Method]:
+        def is_worth_trying(method: Method) -> bool:
+            return not self._dense_fits or self._width > method.width
+
+        if is_worth_trying(_STABILIZER):
+            yield _STABILIZER
+        first = [method for method in (_SMALL_BONDS, _SMALL_TABLE) if is_worth_trying(method)]
+        yield from reversed(first) if len(first) > 1 and self._is_mostly_reversible() else first
+        yield from filter(is_worth_trying, _LATER)
+        yield DENSE
+
+    def _require_clifford(self) -> None:
+        from qdebug.engines.stabilizer.clifford import is_clifford
+
+        if not all(is_clifford(event) for event in self._events if isinstance(event, Gate)):
+            raise BeyondEngine("not-clifford", "not all gates are Clifford gates")
+
+    def _is_mostly_reversible(self) -> bool:
+        events = self._factor.pending if self._factor.is_exchangeable else self._events
+        gates = [event for event in events if isinstance(event, Gate)]
+        return sum(gate.unitary.images is None for gate in gates) < _BRANCHING_SHARE * len(gates)
+
+    def _move_to(self, method: Method) -> None:
+        factor = self._factor
+        engine = self._create(method)
+        is_exchangeable = isinstance(engine, Exchangeable)
+        if is_exchangeable and factor.is_exchangeable:
+            engine = self._product_of_pieces(engine)
+            history.replay(engine, factor.pending, keeps_idle_qubits=False)
+        else:
+            history.replay(engine, self._events, keeps_idle_qubits=not is_exchangeable)
+        if factor.is_exchangeable and not isinstance(engine, SparseEngine):
+            factor.earlier_error = factor.error
+        factor.pieces = [engine]
+        factor.wires = frozenset(() if is_exchangeable else history.qubits_of(self._events))
+
+    def _create(self, method: Method) -> Engine:
+        if method is DENSE:
+            what = f"a dense state of {self._width:,} qubits" + ", with the other qubits," * bool(self._memory_in_use)
+            self._context.require_memory(memory_needed(self._width) + self._memory_in_use, what)
+            return DenseEngine(self._context)
+        if method.engine == "sparse":
+            worthwhile = table_size(1 << self._width >> 3, self._width) if self._dense_fits else method.budget
+            return SparseEngine(self._context, min(method.budget, worthwhile))
+        if method is _STABILIZER:
+            self._require_clifford()
+        return _CONSTRUCTORS[method.engine](self._context, method.budget)
+
+    def _product_of_pieces(self, empty: Engine) -> Engine:
+        pieces = [piece for piece in self._factor.pieces if isinstance(piece, Exchangeable)]
+        if isinstance(empty, SparseEngine):
+            for piece in pieces:
+                empty.absorb(piece)
+            return empty
+        # The dense engine cannot fail once it fits, so it may use up a piece and need not copy it.
+        vectors = [piece.to_dense() if isinstance(piece, SparseEngine) else piece for piece in pieces]
+        vectors.sort(key=lambda vector: vector.memory)
+        for vector in vectors[1:]:
+            vectors[0].absorb(vector)
+        return vectors[0] if vectors else empty
+
+
+def _stabilizer(context: EngineContext, _: int) -> Engine:
+    from qdebug.engines.stabilizer.engine import StabilizerEngine
+
+    return StabilizerEngine(context)
+
+
+def _matrix_product(context: EngineContext, bond: int) -> Engine:
+    from qdebug.engines.mps.engine import MpsEngine
+
+    return MpsEngine(context, bond)
+
+
+def _diagram(context: EngineContext, nodes: int) -> Engine:
+    from qdebug.engines.dd.engine import DiagramEngine
+
+    return DiagramEngine(context, nodes)
+
+
+_CONSTRUCTORS: dict[str, Callable[[EngineContext, int], Engine]] = {
+    "stabilizer": _stabilizer,
+    "mps": _matrix_product,
+    "dd": _diagram,
+}

@@ -1,0 +1,246 @@
+"""The engine that holds only the non-zero amplitudes. The automatic engine uses it for some of its factors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from qdebug.engines import patterns
+from qdebug.engines.dense.engine import DenseEngine, memory_needed
+from qdebug.engines.dense.vector import squared_norm
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext, LoneQubit, Pair
+from qdebug.engines.patterns import Bits, Weights
+from qdebug.engines.probing import Probe, mixed_groups
+from qdebug.engines.sparse.terms import Terms
+from qdebug.engines.splitting import Group
+from qdebug.gates.gate import Gate
+from qdebug.gates.matrices import Matrix
+
+# A gate that branches holds this many tables at once.
+_WORKING_COPIES = 6
+_LARGEST_FINGERPRINT = 1 << 18
+_GROUPS_AT_ONCE = 1 << 20
+
+
+def table_size(terms: int, width: int) -> int:
+    """Bytes, and also the measure of what a gate costs."""
+    return terms * (width + 16)
+
+
+class SparseEngine(Engine):
+    """Raises `BeyondEngine` before its table could pass `max_size` bytes."""
+
+    def __init__(self, context: EngineContext, max_size: int) -> None:
+        self._context = context
+        self.max_size = max_size
+        self._set(Terms(np.ones(1, dtype=np.complex128), np.zeros((0, 1), dtype=np.bool_), ()))
+
+    def _set(self, terms: Terms) -> None:
+        self._terms, self._is_shared = terms, False
+        self._known_groups: list[Group] | None = None
+
+    def _terms_to_change(self) -> Terms:
+        self._set(self._terms.copy() if self._is_shared else self._terms)
+        return self._terms
+
+    @property
+    def term_count(self) -> int:
+        return len(self._terms)
+
+    def fits(self, terms: int, width: int) -> bool:
+        return table_size(terms, width) <= min(self.max_size, self._context.limits.max_memory // _WORKING_COPIES)
+
+    def _require(self, terms: int, width: int) -> None:
+        if not self.fits(terms, width):
+            raise BeyondEngine("too-many-terms", f"the state grows to {terms:,} non-zero amplitudes")
+
+    def terms_after(self, gate: Gate) -> int:
+        """At most."""
+        return len(self._terms) << (0 if gate.unitary.images else len(gate.targets))
+
+    def apply(self, gates: Sequence[Gate]) -> None:
+        terms = self._terms_to_change()
+        for gate in gates:
+            self._require(self.terms_after(gate), len(terms.rows))
+            terms.apply(gate)
+            for qubit in gate.targets:
+                if terms.known_bit(qubit) == 0:
+                    terms.forget(qubit)
+            self._context.advance(1)
+
+    def apply_unchecked(self, gate: Gate) -> None:
+        """For a caller that has asked `fits`, and counts progress itself."""
+        self._terms_to_change().apply(gate)
+
+    def project(self, qubit: int, outcome: int) -> None:
+        terms = self._terms_to_change()
+        kept = np.flatnonzero(terms.matching({qubit: outcome}))
+        if len(kept) < len(terms):
+            terms.error /= math.sqrt(squared_norm(terms.amplitudes[kept]))
+            terms.keep(kept, terms.amplitudes[kept])
+        if not outcome:
+            terms.forget(qubit)
+
+    def remove(self, qubit: int, state: Pair) -> None:
+        """Projects a qubit onto a state, normalises, and leaves the qubit untouched."""
+        terms = self._terms_to_change()
+        if all(state):
+            labels, examples = terms.label_without([qubit])
+            weighted = terms.amplitudes * np.conj(state)[terms.values([qubit])]
+            terms.keep(examples, patterns.sum_by_label(labels, weighted))
+        elif terms.known_bit(qubit) is None:
+            self.project(qubit, int(state[1] != 0))
+        terms.forget(qubit)
+
+    def absorb(self, other: SparseEngine | DenseEngine) -> None:
+        """Becomes the product with a state of other qubits."""
+        if isinstance(other, SparseEngine):
+            added = other._terms
+            self._require(len(self._terms) * len(added), len(self._terms.rows) + len(added.rows))
+        else:
+            amplitudes, qubits = other.contents()
+            self._require(len(self._terms) * other.term_count, len(self._terms.rows) + len(qubits))
+            indices = other.support()
+            table = np.array([indices >> place & 1 != 0 for place in range(len(qubits))], dtype=np.bool_)
+            added = Terms(amplitudes[indices], table.reshape(len(qubits), len(indices)), qubits)
+        self._terms_to_change().absorb(added)
+
+    def to_dense(self) -> DenseEngine:
+        qubits = list(self._terms.rows)
+        self._context.require_memory(memory_needed(len(qubits)), f"a dense state of {len(qubits):,} qubits")
+        amplitudes = np.zeros(1 << len(qubits), dtype=np.complex128)
+        amplitudes[self._terms.values(qubits)] = self._terms.amplitudes
+        return DenseEngine.of(self._context, amplitudes, qubits)
+
+    def known_bit(self, qubit: int) -> int | None:
+        return self._terms.known_bit(qubit)
+
+    def lone_qubits(self) -> list[LoneQubit]:
+        terms, found = self._terms, []
+        qubits = list(terms.rows)
+        table = terms.table[list(terms.rows.values())]
+        ones = np.count_nonzero(table, axis=1)
+        for row in np.flatnonzero(ones % len(terms) == 0):
+            found.append(LoneQubit(qubits[row], (0, 1) if ones[row] else (1, 0), 0.0))
+        # An unentangled qubit in superposition gives each term a twin that differs in that qubit alone.
+        differences = table != table[:, :1]
+        has_twin = differences[:, np.count_nonzero(differences, axis=0) == 1].any(axis=1)
+        return found + [self._as_lone(qubits[row]) for row in np.flatnonzero(has_twin & (2 * ones == len(terms)))]
+
+    def _as_lone(self, qubit: int) -> LoneQubit:
+        labels, examples = self._terms.label_without([qubit])
+        halves = np.zeros((2, len(examples)), dtype=np.complex128)
+        halves[self._terms.values([qubit]), labels] = self._terms.amplitudes
+        column = halves[:, np.abs(halves).sum(axis=0).argmax()]
+        zero, one = (column / np.linalg.norm(column)).tolist()
+        return LoneQubit(qubit, (zero, one), math.sqrt(squared_norm(halves[0] * one - halves[1] * zero)))
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        self._is_shared = True
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    @property
+    def memory(self) -> int:
+        return self._terms.table.nbytes + self._terms.amplitudes.nbytes
+
+    @property
+    def error(self) -> float:
+        return self._terms.error
+
+    def fingerprint(self, ignored: frozenset[int] = frozenset()) -> Hashable | None:
+        if self.memory > _LARGEST_FINGERPRINT:
+            return None
+        qubits = [qubit for qubit in sorted(self._terms.rows) if qubit not in ignored or self.known_bit(qubit) is None]
+        bits = self._terms.bits(qubits)
+        order = patterns.label(bits)[1]
+        return tuple(qubits), np.packbits(bits[:, order]).tobytes(), patterns.canonical(self._terms.amplitudes[order])
+
+    def probability(self, pattern: Mapping[int, int]) -> float:
+        return squared_norm(self._terms.amplitudes[self._terms.matching(pattern)])
+
+    def reduced_state(self, qubits: Sequence[int]) -> Matrix:
+        self._context.require_memory(32 << 2 * len(qubits), f"the density matrix of {len(qubits):,} qubits")
+        values, (labels, examples) = self._terms.values(qubits), self._terms.label_without(qubits)
+        state = np.zeros((1 << len(qubits),) * 2, dtype=np.complex128)
+        step = min(len(examples), max(1, _GROUPS_AT_ONCE >> len(qubits)))
+        for start in range(0, len(examples), step):
+            chosen = labels // step == start // step
+            piece = np.zeros((len(state), step), dtype=np.complex128)
+            piece[values[chosen], labels[chosen] - start] = self._terms.amplitudes[chosen]
+            state += piece @ piece.conj().T
+        return state
+
+    def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:
+        found = patterns.to_indices(self._terms.bits(qubits))
+        wanted = np.array([state.get(index, 0) for index in found], dtype=np.complex128)
+        labels = self._terms.label_without(qubits)[0]
+        return squared_norm(patterns.sum_by_label(labels, wanted.conj() * self._terms.amplitudes))
+
+    def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
+        return mixed_groups(self, qubits, self._purify)
+
+    def _purify(self, first: Group, second: Group) -> _SparsePurification:
+        self._context.advance(0)
+        return _SparsePurification(self._terms, first, second)
+
+    def entangled_with(self, qubit: int) -> list[int]:
+        if self._known_groups is None:
+            self._known_groups = self.product_groups(sorted(self._terms.rows))
+        return [other for group in self._known_groups if qubit in group for other in group if other != qubit]
+
+    def _odds(self, qubits: Sequence[int]) -> tuple[Bits, Weights]:
+        bits = self._terms.bits(qubits)
+        labels, examples = patterns.label(bits)
+        odds = np.bincount(labels, patterns.weights_of(self._terms.amplitudes))
+        return bits[:, examples], odds.astype(np.float64)
+
+    def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
+        outcomes, odds = self._odds(qubits)
+        possible = np.flatnonzero(odds > IMPOSSIBLE)
+        if len(possible) > limit:
+            raise patterns.too_many_outcomes(limit)
+        return dict(zip(patterns.to_indices(outcomes[:, possible]), odds[possible].tolist(), strict=True))
+
+    def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
+        outcomes, odds = self._odds(qubits)
+        drawn, counts = patterns.draw(odds, shots, random)
+        return dict(zip(patterns.to_indices(outcomes[:, drawn]), counts, strict=True))
+
+    def _pure_state(self, qubits: Sequence[int]) -> tuple[Bits, Matrix]:
+        """The terms in which all other qubits read as in the largest term."""
+        labels, amplitudes = self._terms.label_without(qubits)[0], self._terms.amplitudes
+        chosen = labels == labels[np.abs(amplitudes).argmax()]
+        return self._terms.bits(qubits)[:, chosen], amplitudes[chosen] / math.sqrt(squared_norm(amplitudes[chosen]))
+
+    def amplitude(self, qubits: Sequence[int], index: int) -> complex:
+        bits, amplitudes = self._pure_state(qubits)
+        return complex(amplitudes[(bits == patterns.to_bits([index], len(qubits))).all(axis=0)].sum())
+
+    def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
+        bits, amplitudes = self._pure_state(qubits)
+        order = patterns.label(bits)[1]
+        best = order[patterns.largest_first(amplitudes[order], count)]
+        return list(zip(patterns.to_indices(bits[:, best]), amplitudes[best].tolist(), strict=True))
+
+
+class _SparsePurification:
+    """Two groups of qubits and the rest, for `mixed_groups`. Only the patterns that occur count as dimensions."""
+
+    def __init__(self, terms: Terms, first: Group, second: Group) -> None:
+        self._amplitudes = terms.amplitudes
+        self._first, self._second = (patterns.label(terms.bits(group))[0] for group in (first, second))
+        self._rests = [terms.label_without(group)[0] for group in (first, second, first + second)]
+        self.sizes = (int(self._first.max()) + 1, int(self._second.max()) + 1)
+
+    def elements(self, left: Probe, right: Probe) -> Matrix:
+        return np.array(list(map(np.vdot, self._contract(*left), self._contract(*right))), dtype=np.complex128)
+
+    def _contract(self, first: Matrix, second: Matrix) -> list[Matrix]:
+        one, other = first[self._first], second[self._second]
+        weights = (one * self._amplitudes, other * self._amplitudes, one * other * self._amplitudes)
+        return list(map(patterns.sum_by_label, self._rests, weights))

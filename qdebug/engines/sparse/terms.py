@@ -1,0 +1,144 @@
+"""A state as a table of its terms, and what gates do to that table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from qdebug.engines import patterns
+from qdebug.engines.dense.vector import squared_norm
+from qdebug.engines.interface import NEGLIGIBLE, ROUNDING
+from qdebug.engines.patterns import Bits, Indices
+from qdebug.gates.gate import Gate, Unitary
+from qdebug.gates.matrices import Matrix
+
+
+class Terms:
+    """Term k is `amplitudes[k]` times the basis state in column k of the table.
+
+    A qubit without a row is 0 in every term, and so is every free row. Amplitudes are never changed in place.
+    """
+
+    def __init__(self, amplitudes: Matrix, table: Bits, qubits: Iterable[int]) -> None:
+        self.amplitudes, self.table = amplitudes, table
+        self.rows = {qubit: row for row, qubit in enumerate(qubits)}
+        self.error = 0.0
+        self._free: list[int] = []
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.amplitudes, twin.table, twin.error = self.amplitudes, self.table.copy(), self.error
+        twin.rows, twin._free = self.rows.copy(), self._free.copy()
+        return twin
+
+    def __len__(self) -> int:
+        return len(self.amplitudes)
+
+    def bits(self, qubits: Sequence[int]) -> Bits:
+        bits = np.zeros((len(qubits), len(self)), dtype=np.bool_)
+        positions = [position for position, qubit in enumerate(qubits) if qubit in self.rows]
+        bits[positions] = self.table[[self.rows[qubits[position]] for position in positions]]
+        return bits
+
+    def values(self, qubits: Sequence[int]) -> Indices:
+        """What a few qubits read in each term."""
+        values = np.zeros(len(self), dtype=np.intp)
+        for position, qubit in enumerate(qubits):
+            if qubit in self.rows:
+                values += self.table[self.rows[qubit]] * (1 << position)
+        return values
+
+    def matching(self, pattern: Mapping[int, int]) -> Bits:
+        mask = np.ones(len(self), dtype=np.bool_)
+        for qubit, bit in pattern.items():
+            if qubit in self.rows:
+                mask &= self.table[self.rows[qubit]] if bit else ~self.table[self.rows[qubit]]
+            elif bit:
+                mask[:] = False
+        return mask
+
+    def label_without(self, qubits: Iterable[int]) -> tuple[Indices, Indices]:
+        """`patterns.label` of all other qubits."""
+        table = self.table.copy()
+        table[[self.rows[qubit] for qubit in qubits if qubit in self.rows]] = False
+        return patterns.label(table)
+
+    def known_bit(self, qubit: int) -> int | None:
+        ones = np.count_nonzero(self.table[self.rows[qubit]]) if qubit in self.rows else 0
+        return 0 if not ones else 1 if ones == len(self) else None
+
+    def forget(self, qubit: int) -> None:
+        """Sets to 0 a qubit that tells no terms apart."""
+        if qubit in self.rows:
+            self._free.append(self.rows.pop(qubit))
+            self.table[self._free[-1]] = False
+
+    def keep(self, columns: Indices, amplitudes: Matrix) -> None:
+        self.table = self.table.take(columns, axis=1)
+        self.amplitudes = amplitudes / math.sqrt(squared_norm(amplitudes))
+
+    def absorb(self, other: Terms) -> None:
+        """Becomes the product with a state of other qubits."""
+        added = np.repeat(other.table[list(other.rows.values())], len(self), axis=1)
+        self.rows.update({qubit: row for row, qubit in enumerate(other.rows, len(self.table))})
+        self.table = np.concatenate([np.tile(self.table, len(other)), added])
+        self.amplitudes = np.multiply.outer(other.amplitudes, self.amplitudes).ravel()
+        self.error += other.error
+
+    def apply(self, gate: Gate) -> None:
+        for qubit in gate.targets:
+            if qubit not in self.rows:
+                self._add_row(qubit)
+        active = self.matching(gate.condition)
+        if gate.unitary.images is None:
+            self._branch(gate, active)
+        else:
+            self._permute(gate.unitary, gate.unitary.images, gate.targets, active)
+
+    def _add_row(self, qubit: int) -> None:
+        if not self._free:
+            used, added = len(self.table), 4 + len(self.table) // 8
+            self.table = np.concatenate([self.table, np.zeros((added, len(self)), dtype=np.bool_)])
+            self._free = list(reversed(range(used, used + added)))
+        self.rows[qubit] = self._free.pop()
+
+    def _permute(self, unitary: Unitary, images: tuple[int, ...], targets: Sequence[int], active: Bits) -> None:
+        if len(targets) == 1:
+            row = self.table[self.rows[targets[0]]]
+            on_zero, on_one = unitary.matrix.item(images[0], 0), unitary.matrix.item(images[1], 1)
+            if on_zero != 1 or on_one != 1:
+                phases = np.array([1, on_zero, on_one]).take(active.view(np.uint8) + (active & row))
+                self.amplitudes = self.amplitudes * phases
+            if images[0]:
+                row ^= active
+            return
+        values = self.values(targets)
+        phases = unitary.matrix.sum(axis=0)
+        if (phases != 1).any():
+            self.amplitudes = self.amplitudes * np.where(active, phases[values], 1)
+        self._write(targets, np.where(active, np.array(images)[values], values))
+
+    def _write(self, targets: Sequence[int], values: Indices) -> None:
+        for position, qubit in enumerate(targets):
+            self.table[self.rows[qubit]] = values >> position & 1
+
+    def _branch(self, gate: Gate, active: Bits) -> None:
+        matrix, values = gate.unitary.matrix, self.values(gate.targets)
+        if (values == values[0]).all():
+            labels = examples = np.arange(len(self))
+        else:
+            labels, examples = self.label_without(gate.targets)
+        before = np.zeros((len(matrix), len(examples)), dtype=np.complex128)
+        before[values, labels] = self.amplitudes
+        after = np.where(active[examples], matrix @ before, before) if gate.controls else matrix @ before
+        # Judged against the amplitudes that met, so that a small amplitude is never mistaken for a cancelled one.
+        sizes = np.abs(after)
+        is_kept = sizes > NEGLIGIBLE * sizes.max(axis=0)
+        lost = math.sqrt(squared_norm(after[~is_kept]))
+        self.error += lost if lost > ROUNDING else 0.0
+        values, groups = np.nonzero(is_kept)
+        self.table, self.amplitudes = self.table.take(examples[groups], axis=1), after[is_kept]
+        self._write(gate.targets, values)
