@@ -1,0 +1,93 @@
+"""`qdebug fix`."""
+
+from __future__ import annotations
+
+import shlex
+
+import click
+
+from qdebug.checking.results import FINDING, OK, UNDECIDED
+from qdebug.cli.formats import format_option
+from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.output import emit, emit_json
+from qdebug.loading.loader import STDIN
+from qdebug.repair.drafts import require_text_name
+from qdebug.repair.edits import save
+from qdebug.repair.fixing import DEFAULT_SECONDS, find_repairs
+from qdebug.repair.results import RepairResult
+from qdebug.repair.search import DEFAULT_REPAIRS
+from qdebug.report.fix_report import fix_json, render_fix
+from qdebug.source.diagnostics import InputError
+from qdebug.source.prose import counted
+
+_EXAMPLES = """\b
+Examples:
+  qdebug fix grover.qasm
+  qdebug fix grover.qasm --apply 1
+  qdebug fix optimised.qasm --reference original.qasm
+"""
+
+
+@click.command("fix", epilog=_EXAMPLES)
+@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.option("--apply", "number", type=click.IntRange(min=1), metavar="N", help="Write repair N to the file.")
+@click.option(
+    "--reference",
+    type=click.Path(readable=False),
+    metavar="GOOD",
+    help="A working version, whose final state the program must reach.",
+)
+@click.option(
+    "--time-limit",
+    "seconds",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=DEFAULT_SECONDS,
+    metavar="SECONDS",
+    help=f"How long to search.  [default: {DEFAULT_SECONDS:g}]",
+)
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    default=DEFAULT_REPAIRS,
+    metavar="N",
+    help=f"Most repairs to offer.  [default: {DEFAULT_REPAIRS}]",
+)
+@format_option()
+@running_settings
+def command(
+    file: str,
+    number: int | None,
+    reference: str | None,
+    seconds: float,
+    top: int,
+    output_format: str,
+    settings: Settings,
+) -> int:
+    """Find the faulty line, and offer repairs that are verified to work.
+
+    Each repair has been run against every assertion on every measurement path. Assertions are never changed, and the
+    file is changed only with --apply. A failing program exits with 1 unless --apply mended it.
+    """
+    require_text_name(file, "fix")
+    if number and file == STDIN:
+        raise click.UsageError("--apply needs a file; with --format json, `source` has the mended text")
+    program = settings.load(file)
+    working = settings.load(reference) if reference else None
+    with settings.running(program) as options:
+        result = find_repairs(program, options, seconds=seconds, most_repairs=max(top, number or 0), reference=working)
+    applied = _apply(result, number, settings) if number and result.repairs else None
+    if output_format == "json":
+        emit_json(fix_json(result, applied))
+    else:
+        flags = " --reference " + shlex.quote(reference) if reference else ""
+        offer = result.repairs and not applied and file != STDIN
+        emit(render_fix(result, applied, f"qdebug fix {shlex.quote(file)}{flags} --apply 1" if offer else ""))
+    return OK if applied else {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[result.status]
+
+
+def _apply(result: RepairResult, number: int, settings: Settings) -> int:
+    if number > len(result.repairs):
+        message = f"there is no repair {number}: the search found {counted(len(result.repairs), 'repair')}"
+        raise InputError("no-such-repair", message)
+    save(result.repairs[number - 1].edits, settings.limits)
+    return number

@@ -1,0 +1,1 @@
+"""Finding the faulty line, mending it, and refining assertions."""

@@ -1,0 +1,99 @@
+"""The gates that a repair may bring in: the common ones, and those that the program already uses."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from qdebug.gates.gate import operator
+from qdebug.gates.matrices import Matrix
+from qdebug.gates.table import lookup
+from qdebug.program import statements as s
+from qdebug.repair.candidates import unknowns
+from qdebug.repair.names import is_constant
+from qdebug.repair.outline import Outline
+from qdebug.repair.recording import Mark, parsed
+
+# What it costs to bring in a gate that the program does not use yet.
+_COMMON = {"x": 0.1, "h": 0.1, "z": 0.15, "cx": 0.15, "cz": 0.25, "swap": 0.25, "ccx": 0.4, "y": 0.4, "s": 0.3}
+_COMMON |= {"sdg": 0.35, "t": 0.35, "tdg": 0.4, "rz": 0.3, "ry": 0.3, "rx": 0.3}
+_RARE = {"sx": 0.6, "sxdg": 0.7, "cy": 0.7, "ch": 0.7, "ccz": 0.6, "cswap": 0.7, "crz": 0.7, "cry": 0.7, "crx": 0.7}
+_PHASES = {2: {"u1": 0.4, "cu1": 0.4}, 3: {"p": 0.4, "cp": 0.4}}
+_IDLE = ("id", "i", "u0", "gphase")
+_OWN_GATE = 0.15
+_MOST_COPIED_HEADS = 40
+ARBITRARY = 2.5
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """A gate statement up to its operands. `angles` counts the unknowns in it."""
+
+    name: str
+    text: str
+    width: int
+    angles: int
+    cost: float
+
+
+class Catalogue:
+    """`anywhere` is a mark of the program's own block, at which gates can be tried out."""
+
+    def __init__(self, outline: Outline, anywhere: Mark) -> None:
+        self._outline, self._anywhere = outline, anywhere
+        self._program = outline.program
+
+    @cached_property
+    def gates(self) -> list[Head]:
+        """One for each name, with all its angles unknown."""
+        used = self._outline.vocabulary
+        costs = _COMMON | _RARE | _PHASES[self._program.version] | dict.fromkeys(self._program.gates, 0.0)
+        costs |= {name: 0.1 / count for name, count in used.items()}
+        found = []
+        for name, cost in costs.items():
+            cost += _OWN_GATE * (name in self._program.gates and name in used)
+            if name not in _IDLE and (shape := self._shape(name)):
+                found.append(Head(name, name + unknowns(shape[1]), *shape, cost))
+        return found
+
+    @cached_property
+    def heads(self) -> list[Head]:
+        """What may be inserted: `gates` other than the rare, and the program's own with their modifiers and angles."""
+        calls = (each for each in self._outline.places if isinstance(each, s.GateCall) and each.operands)
+        written = Counter(
+            (call.name, head_of(call), len(call.operands))
+            for call in calls
+            if (call.arguments or call.modifiers or not self._shape(call.name))
+            and all(map(is_constant, (*call.arguments, *call.modifiers)))
+        )
+        copies = [Head(*key, 0, 0.1 / count) for key, count in written.most_common(_MOST_COPIED_HEADS)]
+        return [head for head in self.gates if head.name not in _RARE or head.cost <= 0.1] + copies
+
+    @cached_property
+    def any_rotation(self) -> Head:
+        """The gate that can be any one-qubit unitary."""
+        name = next((name for name in ("u3", "u", "U") if name in self._outline.vocabulary), None)
+        return Head(name or "u3", (name or "u3") + unknowns(3), 1, 3, 0.3 if name else ARBITRARY)
+
+    def matrix(self, head: Head, angles: Sequence[float] = ()) -> Matrix | None:
+        """As the program would run it, which may be by a definition of its own."""
+        operands = ", ".join(f"trial_qubits[{k}]" for k in range(head.width))
+        texts = (f"qreg trial_qubits[{head.width}];", f"{head.text} {operands};")
+        body = tuple(filter(None, (parsed(text, self._program.version) for text in texts)))
+        gates = self._anywhere.gates(body, angles) if len(body) == 2 else None
+        first = len(self._anywhere.scope.qubits)
+        return None if gates is None else operator(gates, range(first, first + head.width))
+
+    def _shape(self, name: str) -> tuple[int, int] | None:
+        """The number of its operands and of its angles. None if either may vary, or if it asserts something."""
+        if definition := self._program.gates.get(name):
+            usable = definition.body is not None and all(map(self._outline.is_plain, definition.body))
+            return (len(definition.qubits), len(definition.parameters)) if usable else None
+        spec = lookup(name, self._program.version)
+        return (spec.controls + spec.targets, len(spec.parameters)) if spec and not spec.variadic else None
+
+
+def head_of(call: s.GateCall) -> str:
+    return call.span.source.text[call.span.start : call.operands[0].span.start].rstrip()

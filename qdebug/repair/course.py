@@ -1,0 +1,72 @@
+"""The path on which a program first fails, and what it tells about where an edit can help."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from qdebug.assertions.survey import Survey
+from qdebug.execution.options import Options
+from qdebug.execution.paths import NEGLIGIBLE
+from qdebug.gates.gate import Gate
+from qdebug.repair.outline import Outline, Slot
+from qdebug.repair.recording import Check, Mark, Projection, Recording, Step, qubits_of
+
+
+@dataclass(eq=False, slots=True)
+class Site:
+    """A gap that the path passes before its failure, at each of `positions`.
+
+    `live` are the qubits that can affect the failure from there. `stirred` are those that the statement before it
+    acts on, or None if it starts a block.
+    """
+
+    mark: Mark
+    positions: list[int]
+    live: frozenset[int]
+    stirred: set[int] | None = None
+
+
+class Course:
+    """`failure` is the position in `steps` of the first failure, and `goal` that of the first failing `assert-eq`."""
+
+    def __init__(self, survey: Survey, outline: Outline, recording: Recording, options: Options) -> None:
+        failed = [finding for finding in survey.findings if finding.verdict == "fail"]
+        self.judgement = failed[0].judgement
+        assert self.judgement.history
+        self.outcomes = self.judgement.history.all_outcomes(options)
+        self.steps: list[Step] = recording.path(self.outcomes)
+        self.fails_by_chance = failed[0].failure_probability < 1 - NEGLIGIBLE
+        self.is_unitary = not self.outcomes
+        checks = {step.time: position for position, step in enumerate(self.steps) if isinstance(step, Check)}
+        self.failure = checks.get(failed[0].time, len(self.steps))
+        # A later failure may be on another path.
+        equalities = (each for each in (failed if self.is_unitary else failed[:1]) if each.assertion.kind == "eq")
+        self.goal = next((checks[each.time] for each in equalities if each.time in checks), None)
+        self.positions: dict[Slot, list[int]] = defaultdict(list)
+        for position, step in enumerate(self.steps):
+            if isinstance(step, Mark):
+                self.positions[step.gap].append(position)
+        self.sites = [site for site in self._sites() if outline.is_editable(site.mark.block) and site.live]
+
+    def passage(self, slot: Slot) -> list[Step] | None:
+        """The steps of a slot's statements, the first time that they run; None if they are not all passed."""
+        ends = [self.positions.get(Slot(slot.block, index, index)) for index in (slot.start, slot.stop)]
+        if not ends[0] or not ends[1]:
+            return None
+        first, last = sorted((ends[0][0], ends[1][0]))
+        return self.steps[first:last]
+
+    def _sites(self) -> list[Site]:
+        sites: dict[Slot, Site] = {}
+        live = frozenset(self.judgement.claim.targets)
+        for position in reversed(range(self.failure)):
+            step = self.steps[position]
+            if isinstance(step, Mark):
+                sites[step.gap] = Site(step, self.positions[step.gap], live)
+            elif isinstance(step, Projection) or (isinstance(step, Gate) and not live.isdisjoint(step.qubits)):
+                live = live if live.issuperset(qubits_of(step)) else live.union(qubits_of(step))
+        for (block, index, _), site in sites.items():
+            if index and (steps := self.passage(Slot(block, index - 1, index))) is not None:
+                site.stirred = {qubit for step in steps for qubit in qubits_of(step)}
+        return sorted(sites.values(), key=lambda site: site.positions[0])

@@ -1,0 +1,100 @@
+"""A program with edits made to its text, loaded again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from qdebug.program.program import Program
+from qdebug.program.statements import Include
+from qdebug.qasm.frontend import analyse
+from qdebug.repair.edits import TextEdit, edited_texts, followed_by, original_offset
+from qdebug.source.diagnostics import InputError
+from qdebug.source.limits import Limits
+from qdebug.source.text import Source, Span
+
+_OTHER_LANGUAGES = (".py", ".ipynb", ".quil", ".qpy", ".json")
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """`edits` are in the files of `original`. Nothing is read from disk: includes are as they were loaded."""
+
+    original: Program
+    limits: Limits
+    edits: tuple[TextEdit, ...] = ()
+
+    @cached_property
+    def sources(self) -> dict[Source, Source]:
+        """Each file of the original, and what it is in this draft."""
+        files = [self.original.source, *(include.source for include in self._includes if include.source)]
+        changed = {source: replace(source, text=text) for source, text in edited_texts(self.edits).items()}
+        return {source: changed.get(source, source) for source in files}
+
+    @cached_property
+    def program(self) -> Program | None:
+        """None if the edited text has errors."""
+        if not self.edits:
+            return self.original
+        analysis = analyse(
+            self.sources[self.original.source], include_dirs=self._folders(), limits=self.limits, read=self._read
+        )
+        return None if analysis.errors else analysis.program
+
+    def then(self, edits: Sequence[TextEdit]) -> Draft:
+        """With further edits, whose spans are in this draft's files."""
+        combined = list(self.edits)
+        # From the end, so that each edit leaves the text before it where it was.
+        for edit in sorted(edits, key=lambda each: (each.span.start, each.span.end), reverse=True):
+            source = self._original_of(edit.span.source)
+            own = [each for each in combined if each.span.source is source]
+            current = replace(source, text=edited_texts(own).get(source, source.text))
+            later = TextEdit(Span(current, edit.span.start, edit.span.end), edit.text)
+            combined = [each for each in combined if each.span.source is not source] + followed_by(own, source, later)
+        return Draft(self.original, self.limits, tuple(combined))
+
+    def original_line(self, source: Source, line: int) -> tuple[Source, int]:
+        """The file and line that a line of this draft comes from."""
+        original = self._original_of(source)
+        if line > len(source.line_starts):
+            return original, len(original.line_starts) + 1
+        own = (edit for edit in self.edits if edit.span.source is original)
+        return original, original.line_of(original_offset(own, source.line_span(line).start))
+
+    def _original_of(self, source: Source) -> Source:
+        return next(original for original, current in self.sources.items() if current is source)
+
+    @cached_property
+    def _includes(self) -> list[Include]:
+        return [statement for statement in self.original.statements if type(statement) is Include]
+
+    def _folders(self) -> list[Path]:
+        """The folders in which the original's includes were found."""
+        found = [(each.source.path, len(Path(each.path).parts)) for each in self._includes if each.source]
+        return list(dict.fromkeys(Path(*path.parts[:-depth]) for path, depth in found if path))
+
+    def _read(self, path: Path) -> Source:
+        for source in self.sources.values():
+            if source.path and source.path.resolve() == path.resolve():
+                return source
+        raise InputError("file-not-found", f"there is no file `{path}`")
+
+
+def require_text(program: Program, command: str) -> None:
+    """Only OpenQASM text can be edited: a program from an SDK has none, or has Python in its place."""
+    require_text_name(program.source.name, command)
+    if not program.source.text.strip():
+        raise _not_text(program.source.name, command)
+
+
+def require_text_name(name: str, command: str) -> None:
+    """For use before loading, so that a script is not run only to be refused."""
+    if Path(name).suffix.lower() in _OTHER_LANGUAGES:
+        raise _not_text(name, command)
+
+
+def _not_text(name: str, command: str) -> InputError:
+    advice = f"write it out with `qdebug translate {name} --to qasm3`, and run `qdebug {command}` on that"
+    return InputError("not-openqasm", f"`qdebug {command}` edits OpenQASM text, which `{name}` is not", help=advice)

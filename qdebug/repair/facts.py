@@ -1,0 +1,113 @@
+"""The assertions that a state satisfies, written out."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from qdebug.assertions.kets import Terms, pure_terms
+from qdebug.engines.interface import IMPOSSIBLE, Engine
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.options import Options
+from qdebug.program.program import Program
+from qdebug.program.statements import Statement
+from qdebug.program.values import Qubits
+
+MOST_TERMS = 1 << 13
+_LINE = 100
+_UNITS = {1: "+ ", -1: "- ", 1j: "+ i", -1j: "- i"}
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """An assertion on qubits by name. An `eq` has the `terms` of its state."""
+
+    kind: str
+    targets: tuple[str, ...]
+    terms: tuple[tuple[int, complex], ...] = ()
+
+    def lines(self, registers: Mapping[str, int], prefix: str = "") -> list[str]:
+        """`registers` has the size of each, so that one that is a target in full goes by its name."""
+        head = f"assert-{self.kind} {', '.join(_abbreviated(self.targets, registers))}"
+        if self.kind != "eq":
+            return [f"{prefix}{head};"]
+        state = written_state(list(self.terms), len(self.targets))
+        if len(head) + len(state) <= _LINE:
+            return [f"{prefix}{head} {{ {state} }}"]
+        wrapped = textwrap.wrap(
+            state.replace("+ ", "+\0").replace("- ", "-\0"), _LINE, break_long_words=False, break_on_hyphens=False
+        )
+        return [prefix + line for line in (f"{head} {{", *("  " + line.replace("\0", " ") for line in wrapped), "}")]
+
+
+def written_state(terms: Terms, width: int) -> str:
+    """As kets in order, the first with a positive amplitude. A common factor is left out where the rest is plain."""
+    terms = sorted(terms, key=lambda term: term[0])
+    first = terms[0][1]
+    units = [_UNITS.get(complex(round((each / first).real, 9), round((each / first).imag, 9))) for _, each in terms]
+    factors = (
+        [unit or "" for unit in units] if all(units) else [_factor(each * abs(first) / first) for _, each in terms]
+    )
+    text = " ".join(f"{factor}|{index:0{width}b}>" for factor, (index, _) in zip(factors, terms, strict=True))
+    return text.removeprefix("+ ")
+
+
+def _factor(amplitude: complex) -> str:
+    real, imaginary = (f"{abs(part):.9f}".rstrip("0").rstrip(".") for part in (amplitude.real, amplitude.imag))
+    if "0" not in (real, imaginary):
+        return f"+ ({'-' * (amplitude.real < 0)}{real}{'-' if amplitude.imag < 0 else '+'}{imaginary}i)"
+    part, text = (amplitude.real, real) if imaginary == "0" else (amplitude.imag, imaginary + "i")
+    return f"{'-' if part < 0 else '+'} {text}"
+
+
+def _abbreviated(targets: Sequence[str], registers: Mapping[str, int]) -> list[str]:
+    names: list[str] = []
+    position = 0
+    while position < len(targets):
+        name = targets[position].partition("[")[0]
+        size = registers.get(name, 0)
+        whole = size and list(targets[position : position + size]) == [f"{name}[{k}]" for k in range(size)]
+        names.append(name if whole else targets[position])
+        position += size if whole else 1
+    return names
+
+
+def run_until(program: Program, options: Options, stop: Statement | None = None) -> Execution:
+    """The path of the likelier outcomes, as far as a statement or its end."""
+    run = Execution(program, options)
+    run.state.choose = lambda _, probability_of_one: int(probability_of_one > 0.5 + 1e-9)
+    while run.statement is not None and run.statement is not stop:
+        run.step()
+    return run
+
+
+def visible_qubits(run: Execution) -> tuple[dict[int, str], dict[str, int]]:
+    """The name of each qubit that the next statement could use, and the sizes of the registers among them."""
+    first = max(depth for depth, cursor in enumerate(run.stack) if depth == 0 or cursor.opens_frame)
+    variables = {name: each.value for cursor in run.stack[first:] for name, each in cursor.variables.items()}
+    names: dict[int, str] = {}
+    sizes: dict[str, int] = {}
+    for name, value in variables.items():
+        if isinstance(value, Qubits):
+            sizes |= {} if value.scalar else {name: len(value.indices)}
+            for index, qubit in enumerate(value.indices):
+                names.setdefault(qubit, name if value.scalar else f"{name}[{index}]")
+    return names, sizes
+
+
+def facts_of(run: Execution, names: Mapping[int, str]) -> list[Fact]:
+    """All that can be asserted of each independent group of these qubits, the strongest first."""
+    engine = run.state.engine_for(list(names))
+    groups = engine.product_groups(list(names))
+    found = []
+    for group in groups:
+        terms = pure_terms(engine, group, MOST_TERMS + 1)
+        if terms and len(terms) <= MOST_TERMS:
+            found.append(Fact("eq", tuple(names[qubit] for qubit in group), tuple(terms)))
+    found += [Fact("ent", tuple(names[qubit] for qubit in group)) for group in groups if len(group) > 1]
+    return found + [Fact("sup", (name,)) for qubit, name in names.items() if _is_undetermined(engine, qubit)]
+
+
+def _is_undetermined(engine: Engine, qubit: int) -> bool:
+    return min(engine.probability({qubit: 0}), engine.probability({qubit: 1})) > IMPOSSIBLE

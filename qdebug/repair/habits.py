@@ -1,0 +1,129 @@
+"""How well an edit fits the way the rest of the program is written.
+
+Programs repeat themselves, and a fault breaks the pattern. Among edits that all pass, the one that restores it is
+likeliest to be what was meant.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from qdebug.program import statements as s
+from qdebug.repair.catalogue import head_of
+from qdebug.repair.outline import Block, Outline, Slot
+
+_INDEXED = re.compile(r"(\w+)\[(\d+)\]")
+
+
+class Word(NamedTuple):
+    """A statement, as far as patterns go."""
+
+    name: str
+    head: str
+    operands: tuple[str, ...]
+
+
+_EDGE = Word("", "", ())
+
+
+def word_of(statement: s.Statement) -> Word:
+    if isinstance(statement, s.If) and len(statement.body) == 1:
+        return Word("if", "if", word_of(statement.body[0]).operands)
+    if not isinstance(statement, s.GateCall) or not statement.operands:
+        return _EDGE
+    operands = tuple(operand.span.text.replace(" ", "") for operand in statement.operands)
+    return Word(statement.name, head_of(statement).replace(" ", ""), operands)
+
+
+class Habits:
+    def __init__(self, outline: Outline) -> None:
+        self._words = {block: [word_of(statement) for statement in block.body] for block in outline.blocks}
+        self._uses: dict[tuple[Block, str], list[int]] = defaultdict(list)
+        self._counts: Counter[Hashable] = Counter()
+        for block, words in self._words.items():
+            for index, word in enumerate(words):
+                for operand in word.operands:
+                    self._uses[block, operand].append(index)
+            self._counts.update(_in_text([_EDGE, _EDGE, *words, _EDGE, _EDGE]))
+        for (block, operand), indices in self._uses.items():
+            words = [self._words[block][index] for index in indices]
+            self._counts.update(_on_wire([_EDGE, _EDGE, *words, _EDGE, _EDGE], operand))
+
+    def gain(self, slot: Slot, body: s.Body) -> float:
+        """How much more familiar the patterns round the slot are with `body` in it. Mostly from -1 to 1."""
+        new = [word_of(statement) for statement in body]
+        old = self._words[slot.block][slot.start : slot.stop]
+        operands = {operand for word in [*old, *new] for operand in word.operands}
+        before, after = (Counter(self._patterns(slot, words, operands)) for words in (old, new))
+        lost, won = before - after, after - before
+        return _mean(self._counts[each] - lost[each] for each in won.elements()) - _mean(
+            self._counts[each] - lost[each] for each in lost.elements()
+        )
+
+    def closeness(self, gap: Slot, statement: s.Statement) -> tuple[float, float]:
+        """How much a new statement is like the one before a gap, and like the one after."""
+        words, new = [_EDGE, *self._words[gap.block], _EDGE], word_of(statement)
+        return _likeness(words[gap.start], new), _likeness(new, words[gap.start + 1])
+
+    def _patterns(self, slot: Slot, middle: list[Word], operands: set[str]) -> Iterator[Hashable]:
+        words = self._words[slot.block]
+        yield from _in_text(
+            _framed(words[max(0, slot.start - 2) : slot.start], middle, words[slot.stop : slot.stop + 2])
+        )
+        for operand in sorted(operands):
+            uses = self._uses.get((slot.block, operand), [])
+            first, last = bisect_left(uses, slot.start), bisect_left(uses, slot.stop)
+            above, below = (
+                [words[k] for k in uses[max(0, first - 2) : first]],
+                [words[k] for k in uses[last : last + 2]],
+            )
+            yield from _on_wire(_framed(above, [word for word in middle if operand in word.operands], below), operand)
+
+
+def _framed(above: list[Word], middle: list[Word], below: list[Word]) -> list[Word]:
+    return [*[_EDGE] * (2 - len(above)), *above, *middle, *below, *[_EDGE] * (2 - len(below))]
+
+
+def _mean(counts: Iterable[int]) -> float:
+    scores = [min(math.log1p(max(count, 0)), 2.0) / 2 for count in counts]
+    return sum(scores) / len(scores) if scores else 0.0
+
+
+def _in_text(words: Sequence[Word]) -> Iterator[Hashable]:
+    links = [(first.name, second.name, _shared(first, second)) for first, second in pairwise(words)]
+    yield from links
+    yield from pairwise(links)
+    yield from ((first.name, second.name, _strides(first, second), 0) for first, second in pairwise(words))
+    yield from (word for word in words if word.operands)
+
+
+def _on_wire(words: Sequence[Word], operand: str) -> Iterator[Hashable]:
+    roles = [(word.head, word.operands.index(operand) if word.operands else 0) for word in words]
+    yield from zip(roles, roles[1:], roles[2:], strict=False)
+    yield from ((*pair, _shared(*both)) for pair, both in zip(pairwise(roles), pairwise(words), strict=True))
+
+
+def _shared(first: Word, second: Word) -> tuple[int, ...]:
+    return tuple(first.operands.index(each) if each in first.operands else -1 for each in second.operands)
+
+
+def _strides(first: Word, second: Word) -> tuple[int | None, ...]:
+    """How far each index moves from one statement to the next."""
+    pairs = zip(
+        map(_INDEXED.fullmatch, first.operands[::-1]), map(_INDEXED.fullmatch, second.operands[::-1]), strict=False
+    )
+    return tuple(int(b[2]) - int(a[2]) if a and b and a[1] == b[1] else None for a, b in pairs)
+
+
+def _likeness(first: Word, second: Word) -> float:
+    if not first.operands or not second.operands:
+        return 0.0
+    shares = not set(first.operands).isdisjoint(second.operands)
+    alike = first.name == second.name
+    return 0.5 + alike + shares + 0.5 * (alike and 1 in _strides(first, second))

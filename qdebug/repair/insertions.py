@@ -1,0 +1,120 @@
+"""The statements that may be missing from a gap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, permutations
+
+from qdebug.gates.table import lookup
+from qdebug.program import statements as s
+from qdebug.repair.candidates import Candidate, quoted
+from qdebug.repair.catalogue import Catalogue, Head, head_of
+from qdebug.repair.layout import is_braced
+from qdebug.repair.names import Names, is_constant
+from qdebug.repair.outline import Outline, Slot
+from qdebug.repair.rewrites import Focus
+
+_INSERT = 1.25
+_SOLVED = 0.2
+# A failure on only some paths speaks for a correction.
+_BY_CHANCE = 0.45
+_CORRECTIONS = ("x", "z", "y")
+_MOST_ORDERS = 400
+# Up to this many qubits, every order of operands is tried.
+SMALL_GATE = 3
+
+
+def has_room(gap: Slot) -> bool:
+    """A loop's lone statement can be given braces. Under an `if`, a second `if` does as well."""
+    return is_braced(gap.block) or not isinstance(gap.block.owner, s.If)
+
+
+@dataclass(slots=True)
+class Inserter:
+    outline: Outline
+    catalogue: Catalogue
+    names: Names
+    gap: Slot
+    fails_by_chance: bool
+
+    def gate(self, head: Head, operands: Sequence[str], cases: Sequence[str] = ()) -> Candidate:
+        """Under each of the conditions `cases`, if there are any."""
+        text = f"{head.text} {self.outline.comma.join(operands)};"
+        cost = _INSERT + head.cost + _SOLVED * bool(head.angles) + 0.03 * (head.width - 1)
+        if not cases:
+            return Candidate("insert", self.gap, (text,), f"insert {quoted(text)}", cost, (0.0,) * head.angles)
+        texts = tuple(self.outline.conditional(case, text) for case in cases)
+        description = f"add the correction {' and '.join(map(quoted, texts))}"
+        cost += 0.02 + 0.05 * sum(case.startswith("!") or case.endswith("0") for case in cases)
+        cost += 0.4 * (head.width - 1) - _BY_CHANCE * self.fails_by_chance
+        return Candidate("add-correction", self.gap, texts, description, cost, (0.0,) * head.angles)
+
+    def corrections(self, head: Head, operands: Sequence[str]) -> Iterator[Candidate]:
+        return (self.gate(head, operands, cases) for cases in self.names.conditions)
+
+    def small(self, focus: Focus, stirred: set[int] | None, solved: bool) -> Iterator[Candidate]:
+        """Every small gate, with unknown angles or without. One that shares no qubit with `stirred` was tried above."""
+        heads = [head for head in self.catalogue.heads if head.width <= SMALL_GATE and bool(head.angles) == solved]
+        for head in heads:
+            if head.angles > 1 and head.width > 1:
+                continue
+            for operands, qubits in self._orders(head):
+                if focus(qubits) and (stirred is None or not stirred.isdisjoint(qubits)):
+                    yield self.gate(head, operands)
+        if solved:
+            return
+        after_measurement = self.gap.start and not self.outline.is_plain(self.gap.block.body[self.gap.start - 1])
+        for head in (head for head in heads if head.text in _CORRECTIONS and self.names.conditions):
+            for text, qubit in self.names.qubits.items():
+                if focus([qubit]) and (stirred is None or after_measurement or qubit in stirred):
+                    yield from self.corrections(head, [text])
+
+    def wide(self, focus: Focus, stirred: set[int] | None) -> Iterator[Candidate]:
+        """A gate on each qubit of a register, a call of a wide gate, or a gate whose angles use variables."""
+        for head, operands in self._wide_statements():
+            qubits = [qubit for operand in operands for qubit in self.names.resolve(operand)]
+            if qubits and focus(qubits) and (stirred is None or not stirred.isdisjoint(qubits)):
+                yield self.gate(head, operands)
+
+    def resets(self, focus: Focus, stirred: set[int] | None) -> Iterator[Candidate]:
+        """Of a qubit that has just been measured, or that a loop or a subroutine uses again."""
+        body, index = self.gap.block.body, self.gap.start
+        if index and self.outline.is_plain(body[index - 1]):
+            return
+        if self.gap.block.owner or index:
+            for text, qubit in self.names.qubits.items():
+                if focus([qubit]) and (stirred is None or qubit in stirred):
+                    yield Candidate("insert", self.gap, (f"reset {text};",), f"insert `reset {text}`", _INSERT + 0.05)
+
+    def _orders(self, head: Head) -> Iterator[tuple[list[str], list[int]]]:
+        spec = None if head.name in self.outline.program.gates else lookup(head.name)
+        # The order of a built-in gate's controls is immaterial.
+        controls = spec.controls if spec and head.text.startswith(head.name) else 0
+        orders = permutations(self.names.qubits.items(), head.width)
+        for chosen in orders if head.width < SMALL_GATE else islice(orders, _MOST_ORDERS):
+            qubits = [qubit for _, qubit in chosen]
+            if len(set(qubits)) == len(qubits) and qubits[:controls] == sorted(qubits[:controls]):
+                yield [text for text, _ in chosen], qubits
+
+    def _wide_statements(self) -> Iterator[tuple[Head, Sequence[str]]]:
+        fixed = [head for head in self.catalogue.heads if not head.angles]
+        registers = {name: qubits for name, qubits in self.names.registers.items() if len(qubits) > 1}
+        for head in fixed:
+            if head.width <= 2 and head.cost < 0.2:
+                sized = permutations(registers, head.width)
+                yield from ((head, each) for each in sized if len({len(registers[name]) for name in each}) == 1)
+            if head.width > SMALL_GATE:
+                everything = [texts[0] for texts in self.names.by_qubit.values()]
+                groups = [everything, *([f"{name}[{k}]" for k in range(len(each))] for name, each in registers.items())]
+                yield from ((head, group) for group in groups if len(group) == head.width)
+        copies: dict[tuple[str, tuple[str, ...]], s.GateCall] = {}
+        for call in (each for each in self.gap.block.body if isinstance(each, s.GateCall) and each.operands):
+            operands = tuple(operand.span.text for operand in call.operands)
+            if not all(map(is_constant, call.arguments)) and len(operands) == 1:
+                copies |= {(head_of(call), (text,)): call for text in self.names.qubits}
+            if len(operands) > SMALL_GATE or not all(map(is_constant, call.arguments)) or ":" in "".join(operands):
+                copies[head_of(call), operands] = call
+        for (text, operands), call in islice(copies.items(), _MOST_ORDERS):
+            if self.outline.is_plain(call):
+                yield Head(call.name, text, len(operands), 0, 0.05), operands

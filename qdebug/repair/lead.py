@@ -1,0 +1,51 @@
+"""The best repair, where it can be found without a wait."""
+
+from __future__ import annotations
+
+from qdebug.assertions.survey import Survey
+from qdebug.execution.options import Options
+from qdebug.program.program import Program
+from qdebug.repair.results import Repair
+from qdebug.source.diagnostics import QdebugError
+
+_MOST_CHARACTERS = 20_000
+_MOST_QUBITS = 10
+_MOST_EVENTS = 300
+_MOST_PATHS = 16
+_WORK = 150_000
+
+
+def best_lead(program: Program, options: Options, survey: Survey | None = None) -> Repair | None:
+    """A verified repair of one edit, or None if there is none within a small, fixed amount of work.
+
+    `survey` is the program's own, fully explored, if the caller has it. Wide and long programs are not searched.
+    """
+    if len(program.source.text) > _MOST_CHARACTERS:
+        return None
+    if survey is None:
+        survey = Survey(program, options)
+        survey.explore()
+    if not _is_small_failure(survey):
+        return None
+    # Imported here, so that a passing or a large program does not pay for it.
+    from qdebug.repair.budget import Budget
+    from qdebug.repair.drafts import require_text
+    from qdebug.repair.search import Search
+
+    try:
+        require_text(program, "fix")
+        search = Search(program, survey, Budget(options, work=_WORK), most_repairs=1, most_edits=1)
+        search.run()
+    except QdebugError:
+        return None
+    return search.found[0].repair if search.found else None
+
+
+def _is_small_failure(survey: Survey) -> bool:
+    histories = [finding.judgement.history for finding in survey.findings if finding.verdict == "fail"]
+    if not histories or survey.errors or survey.paths > _MOST_PATHS or len(survey.findings) > _MOST_EVENTS:
+        return False
+    for history in filter(None, histories):
+        if len(history.qubits) > _MOST_QUBITS or (history.last and history.last.number > _MOST_EVENTS):
+            return False
+    return True

@@ -1,0 +1,112 @@
+"""A program's blocks, and the places in them where an edit can go."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from qdebug.program import expressions as e
+from qdebug.program import statements as s
+from qdebug.program.program import Program, all_nodes, all_statements, bodies
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """A run of statements. The program's own has no `owner`, and no `outer` block."""
+
+    body: s.Body
+    owner: s.Statement | None = None
+    outer: Block | None = None
+
+    def owners(self) -> list[s.Statement]:
+        """The statements round this block, innermost first."""
+        return [self.owner, *self.outer.owners()] if self.owner and self.outer else []
+
+
+class Slot(NamedTuple):
+    """The statements `block.body[start:stop]`. If there are none, it is the gap before `start`."""
+
+    block: Block
+    start: int
+    stop: int
+
+    @property
+    def statements(self) -> s.Body:
+        return self.block.body[self.start : self.stop]
+
+
+class Outline:
+    """`places` has each statement's block and index."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.blocks = [Block(program.statements)]
+        self.places: dict[s.Statement, tuple[Block, int]] = {}
+        for block in self.blocks:
+            for index, statement in enumerate(block.body):
+                self.places[statement] = block, index
+                self.blocks += [Block(body, statement, block) for body in bodies(statement) if body]
+        self._plain: dict[s.Statement, bool] = {}
+
+    @cached_property
+    def vocabulary(self) -> Counter[str]:
+        """How often each gate is named."""
+        return Counter(statement.name for statement in self.places if isinstance(statement, s.GateCall))
+
+    @cached_property
+    def comparison_style(self) -> tuple[str, bool]:
+        """How the program spells `==` in conditions, and whether it tests a bit with it."""
+        tests = [statement.condition.span.text for statement in self.places if isinstance(statement, s.If)]
+        tight = any("==" in test and " == " not in test for test in tests) or (self.program.version == 2 and not tests)
+        return "==" if tight else " == ", bool(tests) and all("==" in test for test in tests)
+
+    @cached_property
+    def comma(self) -> str:
+        """What the program puts between operands."""
+        call = next((each for each in self.places if isinstance(each, s.GateCall) and each.operands[1:]), None)
+        return "," if call and call.operands[0].span.end + 1 == call.operands[1].span.start else ", "
+
+    def conditional(self, condition: str, statement: str) -> str:
+        return f"if{' ' * (self.comparison_style[0] != '==')}({condition}) {statement}"
+
+    def is_editable(self, block: Block) -> bool:
+        """What an assertion's expected circuit calls is part of that assertion."""
+        return self._called_by_assertions.isdisjoint(block.owners())
+
+    def is_plain(self, statement: s.Statement) -> bool:
+        """Whether it only applies gates: it measures, stores and asserts nothing."""
+        if statement not in self._plain:
+            self._plain[statement] = False
+            self._plain[statement] = all(map(self._is_plain_itself, all_statements([statement])))
+        return self._plain[statement]
+
+    def callees(self, node: e.Node) -> set[s.Statement]:
+        """The definitions that it calls, directly or not."""
+        found: set[s.Statement] = set()
+        waiting = [node]
+        while waiting:
+            for inner in all_nodes(waiting.pop()):
+                if (callee := self._callee(inner)) and callee not in found:
+                    found.add(callee)
+                    waiting.append(callee)
+        return found
+
+    def _callee(self, node: e.Node) -> s.GateDefinition | s.Subroutine | None:
+        if isinstance(node, s.GateCall):
+            return self.program.gates.get(node.name)
+        return self.program.subroutines.get(node.name) if isinstance(node, e.Call) else None
+
+    def _is_plain_itself(self, statement: s.Statement) -> bool:
+        if isinstance(statement, (s.GateCall, s.ExpressionStatement)):
+            callee = self._callee(statement if isinstance(statement, s.GateCall) else statement.value)
+            return all(map(self.is_plain, callee.body or ())) if callee else isinstance(statement, s.GateCall)
+        if isinstance(statement, s.If):
+            return not any(isinstance(node, e.Measure) or self._callee(node) for node in all_nodes(statement.condition))
+        return isinstance(statement, (s.For, s.Block, s.Switch, s.Idle))
+
+    @cached_property
+    def _called_by_assertions(self) -> set[s.Statement]:
+        written = (statement.expected for statement in self.places if isinstance(statement, s.Assertion))
+        return {callee for each in written if isinstance(each, s.Preparation) for callee in self.callees(each)}

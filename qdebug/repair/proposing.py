@@ -1,0 +1,53 @@
+"""All the edits of one program that are worth trying, by the place where they go."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from qdebug.repair.candidates import Candidate
+from qdebug.repair.catalogue import Catalogue
+from qdebug.repair.course import Course, Site
+from qdebug.repair.insertions import Inserter, has_room
+from qdebug.repair.names import Names
+from qdebug.repair.outline import Outline
+from qdebug.repair.recording import Mark
+from qdebug.repair.rewrites import Focus, Rewriter
+
+
+class Proposer:
+    def __init__(self, outline: Outline, course: Course) -> None:
+        self.outline, self.course = outline, course
+        top = (step for step in course.steps if isinstance(step, Mark) and step.block.owner is None)
+        self.catalogue = Catalogue(outline, next(top))
+        self._names: dict[object, Names] = {}
+
+    def names(self, mark: Mark) -> Names:
+        if mark.scope not in self._names:
+            self._names[mark.scope] = Names(mark, self.outline)
+        return self._names[mark.scope]
+
+    def inserter(self, mark: Mark) -> Inserter:
+        return Inserter(self.outline, self.catalogue, self.names(mark), mark.gap, self.course.fails_by_chance)
+
+    def is_screenable(self, candidate: Candidate) -> bool:
+        """Whether it only exchanges gates for gates, so that its effect is known without running its text."""
+        resets = any(text.startswith("reset ") for text in candidate.texts)
+        return not resets and all(map(self.outline.is_plain, candidate.slot.statements))
+
+    def rewrites(self, site: Site, focus: Focus | None = None) -> Iterator[Candidate]:
+        """Changes to the statement that runs next, and the insertions that are too few to need matching."""
+        mark, focus = site.mark, focus or _touching(site)
+        if slot := mark.statement:
+            yield from Rewriter(self.outline, self.catalogue, self.names(mark), mark, slot, focus).candidates()
+        if has_room(mark.gap):
+            yield from self.inserter(mark).wide(focus, site.stirred)
+            if not self.course.is_unitary:
+                yield from self.inserter(mark).resets(focus, site.stirred)
+
+    def insertions(self, site: Site, solved: bool, focus: Focus | None = None) -> Iterator[Candidate]:
+        if has_room(site.mark.gap):
+            yield from self.inserter(site.mark).small(focus or _touching(site), site.stirred, solved)
+
+
+def _touching(site: Site) -> Focus:
+    return lambda qubits: not site.live.isdisjoint(qubits)

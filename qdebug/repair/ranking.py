@@ -1,0 +1,79 @@
+"""Putting candidates in order, each insertion at its most natural place, and each effect once."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from qdebug.repair.budget import Budget
+from qdebug.repair.candidates import Candidate
+from qdebug.repair.course import Course
+from qdebug.repair.edits import TextEdit
+from qdebug.repair.habits import Habits
+from qdebug.repair.layout import insertion, removal
+from qdebug.repair.outline import Block, Outline, Slot
+from qdebug.repair.placing import Placer
+
+_HABIT = 0.8
+_SAME_PLACE = 0.4
+_MOST_PLACES = 60
+
+
+class Ranker:
+    def __init__(self, outline: Outline, course: Course, budget: Budget) -> None:
+        self._version, self._budget = outline.program.version, budget
+        self._habits, self._placer = Habits(outline), Placer(outline, course)
+
+    def ranked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """Copies whose costs include how well they fit in, the cheapest first."""
+        found = []
+        covered: dict[tuple[Block, tuple[str, ...]], set[tuple[int, int]]] = defaultdict(set)
+        for candidate in sorted(candidates, key=lambda each: each.cost):
+            block, start, stop = candidate.slot
+            seen = covered[block, tuple(text.replace(" ", "") for text in candidate.texts)]
+            if (start, stop) in seen:
+                continue
+            seen.add((start, stop))
+            if start == stop:
+                first, last = self._placer.leeway(candidate)
+                seen.update((index, index) for index in range(first, last + 1))
+                candidate = self._settled(candidate, first, last)
+            self._budget.spend(150)
+            gain = self._habits.gain(candidate.slot, candidate.body(self._version) or ())
+            found.append(replace(candidate, cost=candidate.cost - _HABIT * gain))
+        return sorted(found, key=lambda each: each.cost)
+
+    def edits(self, candidate: Candidate) -> list[TextEdit]:
+        old, body = candidate.slot.statements, candidate.body(self._version)
+        if not old:
+            above, below = self._habits.closeness(candidate.slot, body[0]) if body else (0, 0)
+            return insertion(candidate.slot, candidate.texts, after=above > below or 0 < above == below)
+        if not candidate.texts:
+            return [removal(old[0].span)]
+        return [TextEdit(statement.span, text) for statement, text in zip(old, candidate.texts, strict=True)]
+
+    def _settled(self, candidate: Candidate, first: int, last: int) -> Candidate:
+        body, block = candidate.body(self._version), candidate.slot.block
+        if not body or first == last:
+            return candidate
+        gaps = [Slot(block, index, index) for index in range(last, first - 1, -1)]
+        gaps = sorted(gaps, key=lambda gap: -sum(self._habits.closeness(gap, body[0])))[:_MOST_PLACES]
+        self._budget.spend(150 * len(gaps))
+        best = max(gaps, key=lambda gap: self._habits.gain(gap, body) + sum(self._habits.closeness(gap, body[0])) / 5)
+        return replace(candidate, slot=best, leeway=(first, last))
+
+
+def spread(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The cheapest first, but a further way to change one place counts for less than a first way to change another.
+
+    Candidates that no screen has passed mostly fail, so they take no place from others.
+    """
+    taken: Counter[object] = Counter()
+    found = []
+    for candidate in sorted(candidates, key=lambda each: each.cost):
+        place = candidate.slot.block, candidate.leeway or candidate.slot[1:]
+        found.append(replace(candidate, cost=candidate.cost + _SAME_PLACE * taken[place]))
+        taken[place] += math.isfinite(candidate.loss)
+    return sorted(found, key=lambda each: each.cost)

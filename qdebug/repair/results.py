@@ -1,0 +1,72 @@
+"""What the search for repairs gives, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from qdebug.repair.edits import TextEdit, edited_texts
+from qdebug.source.text import Source
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One step of a repair. Lines are those of `file` as it is now; an inserted statement goes above `line`.
+
+    An inserted gate does the same anywhere from the first to the last of `equivalent_lines`.
+    """
+
+    kind: str
+    file: Source
+    line: int
+    description: str
+    equivalent_lines: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """Edits after which every assertion passes on every path. Their spans are in the files as they are now."""
+
+    main: Source
+    changes: tuple[Change, ...]
+    edits: tuple[TextEdit, ...]
+
+    @property
+    def line(self) -> int:
+        """That of the first change, in that change's file."""
+        return self.changes[0].line
+
+    @property
+    def description(self) -> str:
+        def placed(change: Change) -> str:
+            if change.file is not self.main:
+                return f"{change.description} (in the included file {change.file.name}, line {change.line})"
+            return f"{change.description} (line {change.line})" if self.changes[1:] else change.description
+
+        return "; ".join(map(placed, self.changes))
+
+    @property
+    def texts(self) -> dict[Source, str]:
+        """The whole mended text of each file that changes."""
+        return edited_texts(self.edits)
+
+    @property
+    def source(self) -> str:
+        """The whole text of the program's own file after the repair."""
+        return self.texts.get(self.main, self.main.text)
+
+
+@dataclass(slots=True)
+class RepairResult:
+    """`status` is that of the program as it is. `repairs` are best first; `notes` say what they leave open.
+
+    `complete` is false when the budget ended the search. It is `ambiguous` if the repairs leave different states.
+    """
+
+    path: str
+    status: Literal["pass", "fail", "undecided"]
+    repairs: list[Repair] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failures: int = 0
+    complete: bool = True
+    ambiguous: bool = False

@@ -1,0 +1,177 @@
+"""One round of the search: the single edits that may mend a failing program, or bring it nearer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, repeat
+
+from qdebug.assertions.survey import Survey
+from qdebug.repair.angles import run_solvers, solve
+from qdebug.repair.budget import Budget
+from qdebug.repair.candidates import Candidate
+from qdebug.repair.catalogue import ARBITRARY
+from qdebug.repair.course import Course, Site
+from qdebug.repair.outline import Outline, Slot
+from qdebug.repair.proposing import Proposer
+from qdebug.repair.ranking import Ranker, spread
+from qdebug.repair.recording import Check, Recording, qubits_of
+from qdebug.repair.sweeping import Sweep, is_sweepable
+from qdebug.repair.trial import Trial
+from qdebug.repair.vectors import Wires, allowed_loss
+
+# Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
+_SWEPT_QUBITS, _TRIED_QUBITS = 20, 14
+# Up to this size, in sites times steps times amplitudes, trying every edit in full is quick.
+_SMALL = 300_000
+_MOST_RANKED = 400
+_FEWEST_FINALISTS, _MOST_FINALISTS, _FINALIST_AMPLITUDES = 10, 120, 1 << 16
+_IDLE = 0.3
+_STEPS = 12
+# How much nearer a step must bring the program to be worth a unit of cost more.
+_COST_IN_DISTANCE = 0.08
+
+
+class Round:
+    """Nothing that it offers is verified."""
+
+    def __init__(self, survey: Survey, budget: Budget) -> None:
+        self._budget = budget
+        outline = Outline(survey.program)
+        recording = Recording(outline, budget)
+        self._course = course = Course(survey, outline, recording, budget.options)
+        self._proposer = Proposer(outline, course)
+        self.ranker = Ranker(outline, course, budget)
+        used = {qubit for step in course.steps for qubit in qubits_of(step)}
+        everything = recording.qubit_count()
+        self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not course.is_unitary else used)
+        self._trial = Trial(recording, self._wires, course.outcomes, len(course.steps), budget)
+        self._unscreened: list[Candidate] = []
+        self._tried: dict[tuple[Site, bool], list[Candidate]] = {}
+        self._swept = [site for site in course.sites if is_sweepable(site, course)]
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self._wires.axes) > _SWEPT_QUBITS
+
+    def mending(self) -> Iterator[list[Candidate]]:
+        """Lists of edits that may mend everything, best first. A later list is for when the others gave nothing."""
+        if self.is_wide:
+            yield from self._unscreened_lists()
+            return
+        found = self._sweep(complete=True)
+        swept = set(self._swept)
+        others = [site for site in self._course.sites if site not in swept]
+        found = self._passing(found) + [each for each in self._try_sites(others, False) if each.loss == 0]
+        found = self._weighed(self.ranker.ranked(sorted(found, key=lambda each: each.cost)[:_MOST_RANKED]))
+        yield spread([*found, *self.ranker.ranked(self._unscreened)])
+        yield spread(self._weighed(self.ranker.ranked(each for each in self._try_sites(others, True) if not each.loss)))
+
+    def steps(self) -> list[Candidate]:
+        """Edits that bring the program nearer without breaking an assertion before its first failure, best first."""
+        if self.is_wide:
+            return []
+        course = self._course
+        small = len(course.sites) * len(course.steps) * self._wires.size <= _SMALL
+        found = [] if small else self._sweep(complete=False)
+        swept = set() if small or course.goal != course.failure else set(self._swept)
+        found += self._try_sites([site for site in course.sites if site not in swept], False)
+        scores = self._trial.run([(each, ()) for each in [self._nothing, *found]], detailed=True)
+        distances, passed = scores.distance, scores.passed
+        nearer = []
+        for candidate, distance, count in zip(found, distances[1:].tolist(), passed[1:].tolist(), strict=True):
+            if count > passed[0] or (count == passed[0] and distance < distances[0] - 1e-7):
+                candidate.loss = distance - (count > passed[0])
+                nearer += [candidate] * (distance > 0 and candidate.cost < ARBITRARY + 1)
+        ranked = self._weighed(self.ranker.ranked(sorted(nearer, key=_promise)[: 8 * _STEPS]))
+        return _varied(sorted(ranked, key=_promise))[:_STEPS]
+
+    def _weighed(self, ranked: list[Candidate]) -> list[Candidate]:
+        """People do not write gates that do nothing: an edit that wakes some is likelier than one that adds some."""
+        finalists = ranked[: max(_FEWEST_FINALISTS, min(_MOST_FINALISTS, _FINALIST_AMPLITUDES // self._wires.size))]
+        if not finalists or len(self._wires.axes) > _TRIED_QUBITS + 2:
+            return ranked
+        before, *after = self._trial.idle_statements([self._nothing, *finalists])
+        changes = [math.copysign(math.log2(1 + abs(count - before)), count - before) * _IDLE for count in after]
+        for candidate, change in zip(ranked, chain(changes, repeat(max(changes))), strict=False):
+            candidate.cost += change
+        return sorted(ranked, key=lambda each: each.cost)
+
+    @property
+    def _nothing(self) -> Candidate:
+        return Candidate("", Slot(self._proposer.outline.blocks[0], 0, 0), (), "", 0)
+
+    def _sweep(self, complete: bool) -> list[Candidate]:
+        if not self._swept:
+            return []
+        sweep = Sweep(self._proposer, self._swept, self._wires, self._budget, complete)
+        found = sweep.candidates()
+        self._unscreened += sweep.unscreened * complete
+        return found
+
+    def _passing(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Those that pass the other assertions, and on other paths, too."""
+        candidates.sort(key=lambda each: each.cost)
+        only_one = self._course.is_unitary and sum(isinstance(step, Check) for step in self._course.steps) == 1
+        if not candidates or (only_one and self._allowed < 1e-3) or len(self._wires.axes) > _TRIED_QUBITS + 2:
+            return candidates
+        found: list[Candidate] = []
+        share = max(32, (1 << 17) // self._wires.size)
+        for first in range(0, len(candidates), share):
+            chosen = candidates[first : first + share]
+            distances = self._trial.run([(each, ()) for each in chosen]).distance
+            found += [each for each, distance in zip(chosen, distances, strict=True) if distance == 0]
+            if len(found) >= min(share, _MOST_RANKED):
+                break
+        return found
+
+    @cached_property
+    def _allowed(self) -> float:
+        claims = (step.claim for step in self._course.steps if isinstance(step, Check))
+        return min((allowed_loss(claim) for claim in claims if claim.assertion.kind == "eq"), default=0.0)
+
+    def _try_sites(self, sites: Sequence[Site], solved: bool) -> list[Candidate]:
+        """Every edit at these sites, with its distance as its loss. Inserted angles are solved for if `solved`."""
+        fresh = {site: self._propose(site, solved) for site in sites if (site, solved) not in self._tried}
+        unsolved = [(site, each) for site, found in fresh.items() for each in found if each.start]
+        solvers = [solve(each.start, self._allowed, len(site.positions)) for site, each in unsolved]
+        solutions = run_solvers(
+            solvers, lambda rows: self._trial.run([(unsolved[k][1], row.tolist()) for k, row in rows]).loss
+        )
+        ready = {site: [each for each in found if not each.start] for site, found in fresh.items()}
+        for (site, candidate), solution in zip(unsolved, solutions, strict=True):
+            ready[site] += [candidate.solved(solution)] if solution else []
+        everything = list(chain.from_iterable(ready.values()))
+        distances = self._trial.run([(each, ()) for each in everything]).distance
+        for candidate, distance in zip(everything, distances.tolist(), strict=True):
+            candidate.loss = distance
+        self._tried |= {(site, solved): found for site, found in ready.items()}
+        return [each for site in sites for each in self._tried[site, solved]]
+
+    def _propose(self, site: Site, solved: bool) -> list[Candidate]:
+        proposer, found = self._proposer, []
+        for candidate in chain(() if solved else proposer.rewrites(site), proposer.insertions(site, solved)):
+            self._budget.spend(60)
+            if not proposer.is_screenable(candidate):
+                self._unscreened.append(candidate)
+            elif self._allowed or not candidate.start:
+                found.append(candidate)
+        return found
+
+    def _unscreened_lists(self) -> Iterator[list[Candidate]]:
+        yield self.ranker.ranked(each for site in self._course.sites for each in self._proposer.rewrites(site))
+
+
+def _promise(candidate: Candidate) -> float:
+    return candidate.loss + candidate.cost * _COST_IN_DISTANCE
+
+
+def _varied(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Steps that get equally near mostly do the same, so each repeat goes further back."""
+    seen: list[float] = []
+    keyed = []
+    for candidate in candidates:
+        keyed.append((max(0, seen.count(round(candidate.loss, 7)) - 1), candidate))
+        seen.append(round(candidate.loss, 7))
+    return [candidate for _, candidate in sorted(keyed, key=lambda row: row[0])]

@@ -1,0 +1,40 @@
+"""Where to look first in a program that is too wide to hold as a vector."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from qdebug.assertions.expected import ExpectedCircuit, ExpectedVector
+from qdebug.assertions.judging import Claim, Judgement
+from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.execution.options import Options
+from qdebug.execution.state import QuantumState
+
+_WRONG = 1e-6
+
+
+def suspect_qubits(failure: Judgement, options: Options) -> set[int]:
+    """The targets that are visibly wrong; all of them if none stands out."""
+    assert failure.history
+    state, claim = QuantumState(options, failure.history.outcomes.copy()), failure.claim
+    state.choose = lambda _, probability_of_one: round(probability_of_one)
+    for event in failure.history.events():
+        state.push(event)
+    with suppress(BeyondEngine):
+        return _wrong_qubits(state.engine_for(claim.targets), claim) or set(claim.targets)
+    return set(claim.targets)
+
+
+def _wrong_qubits(engine: Engine, claim: Claim) -> set[int]:
+    if claim.assertion.kind == "ent":
+        largest = max(engine.product_groups(claim.targets), key=len)
+        return set(claim.targets) - set(largest)
+    if isinstance(claim.expected, ExpectedCircuit):
+        undone = engine.copy()
+        undone.apply([gate.with_target().inverse() for gate in reversed(claim.expected.gates) if gate.qubits])
+        return {qubit for qubit in claim.targets if undone.probability({qubit: 1}) > _WRONG}
+    if not isinstance(claim.expected, ExpectedVector):
+        return set()
+    terms = claim.expected.amplitudes.items()
+    ones = [sum(abs(value) ** 2 for index, value in terms if index >> k & 1) for k in range(len(claim.targets))]
+    return {q for q, one in zip(claim.targets, ones, strict=True) if abs(engine.probability({q: 1}) - one) > _WRONG}

@@ -1,0 +1,167 @@
+"""Screening, by one overlap sweep, every edit at the places that run once before a failing `assert-eq`."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, product
+
+import numpy as np
+
+from qdebug.program.statements import For, While
+from qdebug.repair.angles import run_solvers, solve
+from qdebug.repair.budget import Budget
+from qdebug.repair.candidates import Candidate
+from qdebug.repair.catalogue import ARBITRARY
+from qdebug.repair.course import Course, Site
+from qdebug.repair.insertions import has_room
+from qdebug.repair.lens import WINDOW_QUBITS, Lens, Window
+from qdebug.repair.matching import Match, Matcher
+from qdebug.repair.proposing import Proposer
+from qdebug.repair.recording import Mark, Projection, qubits_of
+from qdebug.repair.vectors import Wires
+
+_MOST_SUBSETS = 130
+_MOST_MATCHES, _MOST_SPELT = 1500, 40
+_BEST_STEPS = 40
+
+
+def is_sweepable(site: Site, course: Course) -> bool:
+    if course.goal is None or site.mark.scope.frame.modified:
+        return False
+    in_loop = any(isinstance(owner, (For, While)) for owner in site.mark.block.owners())
+    return not in_loop and sum(position < course.goal for position in site.positions) == 1
+
+
+class Sweep:
+    """With `complete`, finds the edits that may pass the assertion; else those that bring it nearest.
+
+    `unscreened` gathers the edits whose effect cannot be read from overlaps.
+    """
+
+    def __init__(self, proposer: Proposer, sites: Sequence[Site], wires: Wires, budget: Budget, complete: bool) -> None:
+        self._proposer, self._budget, self._complete = proposer, budget, complete
+        self._sites = {site.positions[0]: site for site in sites}
+        self._wires = wires
+        self._lens = Lens(proposer.course, wires, budget)
+        self._limit = self._lens.allowed if complete else self._lens.baseline * (1 - 1e-3)
+        self._widths = {head.width for head in proposer.catalogue.heads if head.width <= WINDOW_QUBITS}
+        self._windows: dict[Window, None] = {}
+        self._best_bounds: list[float] = []
+        self.unscreened: list[Candidate] = []
+
+    def candidates(self) -> list[Candidate]:
+        found: list[Candidate] = []
+        first = min(self._sites)
+        for position, _ in self._lens.cuts():
+            if site := self._sites.get(position):
+                self._open_windows(site)
+                found += (each for each in self._rewrites(site) if each.loss <= self._limit)
+            if position == first:
+                break
+        found += self._insertions(any(each.cost < ARBITRARY for each in found))
+        return found if self._complete else heapq.nsmallest(_BEST_STEPS, found, key=_promise)
+
+    def _may_help(self, site: Site, qubits: Iterable[int]) -> bool:
+        chosen = set(qubits)
+        if site.live.isdisjoint(chosen) or not chosen <= self._wires.axes.keys():
+            return False
+        if self._complete:
+            return self._lens.may_mend(chosen)
+        if not self._lens.is_exact or len(chosen) > WINDOW_QUBITS:
+            return True
+        return self._lens.window(chosen).least_loss <= self._cutoff
+
+    @property
+    def _cutoff(self) -> float:
+        """An edit must do better than this to be among the best steps."""
+        return -self._best_bounds[0] if len(self._best_bounds) == _BEST_STEPS else self._limit
+
+    def _open_windows(self, site: Site) -> None:
+        required = self._lens.required if self._complete else set()
+        free = [qubit for qubit in self._proposer.names(site.mark).by_qubit if qubit in self._wires.axes]
+        free = [qubit for qubit in free if qubit not in required]
+        for width in (width for width in self._widths if width >= len(required)):
+            if width <= 2 or math.comb(len(free), width - len(required)) <= _MOST_SUBSETS * (1 + self._complete):
+                for others in combinations(free, width - len(required)):
+                    if self._may_help(site, qubits := [*required, *others]):
+                        self._windows[self._lens.window(qubits)] = None
+
+    def _rewrites(self, site: Site) -> Iterator[Candidate]:
+        mark, unsolved = site.mark, []
+        for candidate in self._proposer.rewrites(site, lambda qubits: self._may_help(site, qubits)):
+            if not self._proposer.is_screenable(candidate):
+                self.unscreened.append(candidate)
+            elif candidate.start:
+                unsolved.append(candidate)
+            else:
+                candidate.loss = self._loss(mark, candidate)
+                heapq.heappush(self._best_bounds, -min(candidate.loss, self._limit))
+                if len(self._best_bounds) > _BEST_STEPS:
+                    heapq.heappop(self._best_bounds)
+                yield candidate
+        solutions = run_solvers(
+            [solve(candidate.start, self._lens.allowed) for candidate in unsolved],
+            lambda rows: np.array([self._loss(mark, unsolved[k], angles.tolist()) for k, angles in rows]),
+        )
+        yield from (each.solved(solution) for each, solution in zip(unsolved, solutions, strict=True) if solution)
+
+    def _loss(self, mark: Mark, candidate: Candidate, angles: Sequence[float] = ()) -> float:
+        self._budget.spend(80)
+        gates = candidate.correction(mark, angles)
+        if gates is None:
+            return math.inf
+        return self._lens.loss(gates) if gates else self._lens.baseline
+
+    def _insertions(self, has_plain_edits: bool) -> Iterator[Candidate]:
+        matcher, windows = Matcher(self._lens, self._proposer.catalogue, self._budget), list(self._windows)
+        matches = heapq.nsmallest(_MOST_MATCHES, matcher.matches(windows, self._limit), key=self._order)
+        if not self._complete:
+            del matches[_BEST_STEPS:]
+        elif self._lens.is_exact and not has_plain_edits and all(each.head.angles > 1 for each in matches):
+            matches += matcher.searched(windows)
+        spelt = 0
+        for match in matches:
+            if not match.head.angles:
+                yield from self._placed(match)
+            elif spelt < _MOST_SPELT or not match.angles:
+                spelt += 1
+                if (solution := matcher.spelt(match)) and solution.loss <= self._limit:
+                    yield from (candidate.solved(solution) for candidate in self._placed(match))
+
+    def _order(self, match: Match) -> float:
+        cost = match.head.cost + 0.5 * match.head.angles + 0.03 * match.head.width
+        return cost if self._complete else match.loss / self._lens.baseline + cost / 20
+
+    def _placed(self, match: Match) -> Iterator[Candidate]:
+        """The gate in each block that its window spans, and as a correction after each measurement there."""
+        qubits = [match.window.qubits[place] for place in match.order]
+        blocks, measured = set(), False
+        for position, step in self._span(match.window):
+            measured |= isinstance(step, Projection)
+            if not (site := self._sites.get(position)) or not has_room(site.mark.gap):
+                continue
+            is_new = site.mark.block not in blocks
+            inserter = self._proposer.inserter(site.mark)
+            for operands in product(*(inserter.names.by_qubit.get(qubit, ()) for qubit in qubits)):
+                blocks.add(site.mark.block)
+                found = [inserter.gate(match.head, operands)] if is_new else []
+                if (is_new or measured) and match.head.cost < ARBITRARY:
+                    found += inserter.corrections(match.head, operands)
+                for candidate in found:
+                    candidate.loss = match.loss
+                    yield candidate
+            measured = False
+
+    def _span(self, window: Window) -> Iterator[tuple[int, object]]:
+        """The steps round a window that leave its qubits alone."""
+        steps, own, first = self._proposer.course.steps, set(window.qubits), window.position
+        while first and own.isdisjoint(qubits_of(steps[first - 1])):
+            first -= 1
+        self._budget.spend(window.position - first)
+        return enumerate(steps[first : window.position + 1], first)
+
+
+def _promise(candidate: Candidate) -> float:
+    return candidate.loss + candidate.cost / 50

@@ -1,0 +1,181 @@
+"""Trying many edits at once: each is a column of one array, which goes down the tree of measurement paths."""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qdebug.gates.gate import Gate
+from qdebug.gates.matrices import Matrix
+from qdebug.gates.table import standard_gate
+from qdebug.repair.budget import Budget
+from qdebug.repair.candidates import Candidate
+from qdebug.repair.outline import Block, Slot
+from qdebug.repair.recording import Check, Mark, Recording, Segment
+from qdebug.repair.scoring import Scorer
+from qdebug.repair.vectors import Reals, Wires, weights
+
+Attempt = tuple[Candidate, Sequence[float]]
+_Indices = NDArray[np.intp]
+
+_PATHS = 16
+_AMPLITUDES_AT_ONCE = 1 << 17
+_UNLIKELY = 1e-7
+
+
+@dataclass(slots=True)
+class Scores:
+    """For each attempt, summed over assertions and weighted by path.
+
+    `distance` is 0 if no assertion fails. `loss` is the infidelity of the `assert-eq`s, failing or not. `passed`
+    counts the assertions before the first failure. `active`, if it is kept, says which statements changed the state.
+    """
+
+    distance: Reals
+    loss: Reals
+    passed: Reals
+    active: dict[Slot, NDArray[np.bool_]] | None = None
+
+
+@dataclass(slots=True)
+class _Branch:
+    """The attempts that are on one path: their states, its probability for each, and how many paths each may add."""
+
+    segment: Segment
+    attempts: _Indices
+    states: Matrix
+    odds: Reals
+    paths: _Indices
+    is_failing_path: bool = True
+    claims: int = 0
+    length: int = 0
+
+
+class Trial:
+    """Follows the path that failed, and a sample of the others. It only screens: a pass here is not a verdict."""
+
+    def __init__(
+        self, recording: Recording, wires: Wires, outcomes: Mapping[int, int], length: int, budget: Budget
+    ) -> None:
+        self._recording, self._wires, self._outcomes, self._budget = recording, wires, outcomes, budget
+        self._longest = 8 * length + 2000
+        self._scorer = Scorer(wires)
+
+    def run(self, attempts: Sequence[Attempt], detailed: bool = False) -> Scores:
+        """If `detailed`, distance also tells a state that is wrong on a few qubits from one that is wrong on many."""
+        return self._run(attempts, detailed, None)
+
+    def idle_statements(self, candidates: Sequence[Candidate]) -> list[int]:
+        """For each, the number of other gate statements that never change the state, or never run."""
+        active: dict[Slot, NDArray[np.bool_]] = {}
+        self._run([(candidate, ()) for candidate in candidates], False, active)
+        counts = []
+        for number, (block, start, stop) in enumerate(candidate.slot for candidate in candidates):
+            others = (
+                acts for slot, acts in active.items() if slot.block is not block or not start <= slot.start < stop
+            )
+            counts.append(sum(not acts[number] for acts in others))
+        return counts
+
+    def _run(self, attempts: Sequence[Attempt], detailed: bool, active: dict[Slot, NDArray[np.bool_]] | None) -> Scores:
+        count = len(attempts)
+        scores = Scores(np.zeros(count), np.zeros(count), np.full(count, np.inf), active)
+        share = max(1, _AMPLITUDES_AT_ONCE // self._wires.size)
+        for first in range(0, count, share):
+            chosen = np.arange(first, min(first + share, count))
+            size = len(chosen)
+            states = self._wires.zeros(size)
+            waiting = [_Branch(self._recording.root, chosen, states, np.ones(size), np.full(size, _PATHS))]
+            while waiting:
+                branch = waiting.pop()
+                self._follow(branch, attempts, scores, detailed)
+                waiting += self._fork(branch, scores)
+        return scores
+
+    def _follow(self, branch: _Branch, attempts: Sequence[Attempt], scores: Scores, detailed: bool) -> None:
+        edited: dict[tuple[Block, int], list[tuple[int, int]]] = defaultdict(list)
+        for column, number in enumerate(branch.attempts.tolist()):
+            block, start, stop = attempts[number][0].slot
+            for index in {start, stop}:
+                edited[block, index].append((column, number))
+        running = None
+        for step in branch.segment.steps:
+            if isinstance(step, Gate):
+                self._budget.spend(8 + branch.states.size / 250)
+                if scores.active is None or running is None:
+                    self._wires.apply(branch.states, step)
+                else:
+                    acts = scores.active.setdefault(running, np.zeros(len(attempts), dtype=bool))
+                    acts[branch.attempts] |= self._changes(branch.states, step)
+            elif isinstance(step, Mark):
+                running = step.statement
+                for column, number in edited.get((step.block, step.index), ()):
+                    if not self._correct(step, attempts[number], branch.states[..., column : column + 1]):
+                        _reject(scores, np.array([number]))
+            elif isinstance(step, Check):
+                self._budget.spend(100 + branch.states.size / 50)
+                distance, loss = self._scorer.score(step.claim, branch.states, detailed)
+                scores.distance[branch.attempts] += distance * branch.odds
+                scores.loss[branch.attempts] += loss * branch.odds
+                failed = branch.attempts[distance > 0]
+                scores.passed[failed] = np.minimum(scores.passed[failed], branch.claims)
+                branch.claims += 1
+        branch.length += len(branch.segment.steps) + 1
+
+    def _changes(self, states: Matrix, gate: Gate) -> NDArray[np.bool_]:
+        """Applies a gate, and says of each state whether more than its phase changed."""
+        before = states.conj().reshape(self._wires.size, -1)
+        self._wires.apply(states, gate)
+        return np.asarray(np.abs(np.einsum("ij,ij->j", before, states.reshape(before.shape))) < 1 - 1e-11)
+
+    def _correct(self, mark: Mark, attempt: Attempt, state: Matrix) -> bool:
+        candidate, angles = attempt
+        gates = candidate.correction(mark, angles) if mark.starts(candidate.slot) else []
+        if gates is None or any(qubit not in self._wires.axes for gate in gates for qubit in gate.qubits):
+            return False
+        self._budget.spend(40 + len(gates) * (15 + state.size / 100))
+        for gate in gates:
+            self._wires.apply(state, gate)
+        return True
+
+    def _fork(self, branch: _Branch, scores: Scores) -> list[_Branch]:
+        collapse = branch.segment.collapse
+        if branch.segment.broken or branch.length > self._longest:
+            _reject(scores, branch.attempts[branch.odds > 1e-3])
+            return []
+        if collapse is None:
+            return []
+        qubit = collapse.qubits[0]
+        odds = [weights(self._wires.part(branch.states, {qubit: value})) for value in (0, 1)]
+        wanted = self._outcomes.get(collapse.ordinal) if branch.is_failing_path else None
+        first = random.Random(collapse.number + branch.length).getrandbits(1) if wanted is None else wanted
+        open_first, open_second = (odds[v] * branch.odds > _UNLIKELY for v in (first, 1 - first))
+        # An attempt that may add no more paths takes one outcome, which stands for both.
+        takes_second = open_second & (~open_first | (branch.paths > 1))
+        both = open_first & takes_second
+        sides = []
+        for value, taken, paths in (
+            (1 - first, takes_second, branch.paths // 2),
+            (first, open_first, branch.paths // 2),
+        ):
+            if taken.any():
+                states = branch.states[..., taken] / np.sqrt(odds[value][taken])
+                self._wires.part(states, {qubit: 1 - value})[...] = 0
+                if collapse.is_reset and value:
+                    self._wires.apply(states, standard_gate("x", qubit))
+                side = replace(branch, attempts=branch.attempts[taken], states=np.ascontiguousarray(states))
+                side.segment = self._recording.after(branch.segment, value)
+                side.odds = (branch.odds * np.where(both, odds[value], 1))[taken]
+                side.paths, side.is_failing_path = np.where(both, paths, branch.paths)[taken], value == wanted
+                sides.append(side)
+        return sides
+
+
+def _reject(scores: Scores, attempts: _Indices) -> None:
+    scores.distance[attempts] = scores.loss[attempts] = np.inf
+    scores.passed[attempts] = -1

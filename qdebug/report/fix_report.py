@@ -1,0 +1,75 @@
+"""The results of `fix`, for people and for scripts."""
+
+from __future__ import annotations
+
+from qdebug.repair.results import Change, Repair, RepairResult
+from qdebug.report.fix_diff import edits_json, render_diff
+from qdebug.report.json_output import Json
+from qdebug.report.snippets import paint, printable
+from qdebug.source.prose import counted
+
+
+def render_fix(result: RepairResult, applied: int | None = None, next_step: str = "") -> str:
+    """With `applied`, only the repair of that number is shown."""
+    numbered = [(number, each) for number, each in enumerate(result.repairs, 1) if applied in (None, number)]
+    blocks = [render_repair(repair, number) for number, repair in numbered]
+    notes = [*result.notes, *([f"next: {next_step}"] if next_step else [])]
+    last = [f"{printable(result.path)}: {_summary(result, applied)}", *(f"  = {printable(note)}" for note in notes)]
+    return "\n\n".join([*blocks, "\n".join(last)])
+
+
+def render_repair(repair: Repair, number: int) -> str:
+    lines = [paint(f"repair {number}", "ok") + paint(f": {printable(repair.description)}", "bold")]
+    lines.append(render_diff(repair.edits))
+    for change in repair.changes:
+        if change.equivalent_lines:
+            first, last = change.equivalent_lines
+            lines.append(f"   {paint('=', 'margin')} the new gate does the same above any line from {first} to {last}")
+    return "\n".join(lines)
+
+
+def _summary(result: RepairResult, applied: int | None) -> str:
+    if result.status != "fail":
+        return paint("nothing to mend", "ok") if result.status == "pass" else paint("undecided", "undecided")
+    if applied:
+        files = " and ".join(printable(source.name) for source in result.repairs[applied - 1].texts)
+        return paint(f"repair {applied} is written to {files}; every assertion passes now", "ok")
+    failed = paint(f"{result.failures:,} failed", "error")
+    if not result.repairs:
+        return f"{failed}; no repair found"
+    each = "each verified" if result.repairs[1:] else "verified"
+    return f"{failed}; {counted(len(result.repairs), 'repair')}, {each} against every assertion on every path"
+
+
+def fix_json(result: RepairResult, applied: int | None = None) -> Json:
+    return {
+        "path": result.path,
+        "status": result.status,
+        "repairs": [repair_json(repair) for repair in result.repairs],
+        "complete": result.complete,
+        "ambiguous": result.ambiguous,
+        "notes": result.notes,
+        "applied": applied,
+    }
+
+
+def repair_json(repair: Repair) -> Json:
+    included = {source: text for source, text in repair.texts.items() if source is not repair.main}
+    return {
+        "line": repair.line,
+        "description": repair.description,
+        "source": repair.source,
+        "changes": [_change_json(change) for change in repair.changes],
+        "edits": edits_json(repair.edits),
+        "included": [{"path": source.name, "source": text} for source, text in included.items()],
+    }
+
+
+def _change_json(change: Change) -> Json:
+    return {
+        "kind": change.kind,
+        "path": change.file.name,
+        "line": change.line,
+        "description": change.description,
+        "equivalent_lines": change.equivalent_lines,
+    }
