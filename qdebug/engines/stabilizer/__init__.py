@@ -1,0 +1,1 @@
+"""Stabilizer states on stim: Clifford circuits on thousands of qubits."""
