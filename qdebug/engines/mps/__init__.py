@@ -1,0 +1,1 @@
+"""Matrix product states in numpy: wide circuits with little entanglement across any cut."""

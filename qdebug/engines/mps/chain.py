@@ -1,0 +1,180 @@
+"""One matrix product state: a row of tensors, one a qubit, indexed (left bond, bit, right bond)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from qdebug.engines.mps.ledger import Ledger
+from qdebug.gates.matrices import SWAP, Matrix
+
+Tensor = Matrix
+
+
+def times_left(matrix: Matrix, tensor: Tensor) -> Tensor:
+    return (matrix @ tensor.reshape(len(tensor), -1)).reshape(len(matrix), tensor.shape[1], -1)
+
+
+def times_right(tensor: Tensor, matrix: Matrix) -> Tensor:
+    return (tensor.reshape(-1, len(matrix)) @ matrix).reshape(len(tensor), tensor.shape[1], -1)
+
+
+@dataclass(slots=True, eq=False)
+class Chain:
+    """Tensors left of `centre` have orthonormal columns and those right of it orthonormal rows.
+
+    Arrays are never written to, so copies share them. Only the engine that is `owner` may change the state;
+    anyone may move the centre.
+    """
+
+    qubits: list[int]
+    tensors: list[Tensor]
+    centre: int = 0
+    owner: object = None
+
+    def copy(self, owner: object = None) -> Chain:
+        return Chain(self.qubits.copy(), self.tensors.copy(), self.centre, owner)
+
+    def mirrored(self) -> Chain:
+        tensors = [tensor.transpose(2, 1, 0) for tensor in reversed(self.tensors)]
+        return Chain(self.qubits[::-1], tensors, len(tensors) - 1 - self.centre)
+
+    def site(self, qubit: int) -> int:
+        # Work goes on near the centre, so looking there first keeps a sweep linear.
+        start = max(self.centre - 4, 0)
+        nearby = self.qubits[start : start + 9]
+        return start + nearby.index(qubit) if qubit in nearby else self.qubits.index(qubit)
+
+    def focus(self, first: int, last: int, ledger: Ledger) -> None:
+        """Moves the centre into a range of sites."""
+        tensors = self.tensors
+        while (at := self.centre) < first:
+            columns, factor = ledger.orthogonalise(tensors[at].reshape(-1, tensors[at].shape[2]))
+            moved = columns.reshape(len(tensors[at]), 2, -1), times_left(factor, tensors[at + 1])
+            tensors[at : at + 2], self.centre = moved, at + 1
+        while (at := self.centre) > last:
+            columns, factor = ledger.orthogonalise(tensors[at].reshape(len(tensors[at]), -1).T)
+            moved = times_right(tensors[at - 1], factor.T), columns.T.reshape(len(factor), 2, -1)
+            tensors[at - 1 : at + 1], self.centre = moved, at - 1
+
+    def transform(self, first: int, width: int, matrix: Matrix, ledger: Ledger, leftwards: bool = False) -> None:
+        """Applies a matrix to adjacent sites, the first being its highest bit. The centre ends on the last or first."""
+        self.focus(first, first + width - 1, ledger)
+        block = self.tensors[first]
+        left, right = len(block), self.tensors[first + width - 1].shape[2]
+        for done, tensor in enumerate(self.tensors[first + 1 : first + width], 2):
+            ledger.reserve(left * tensor.shape[2] << done)
+            block = block.reshape(-1, len(tensor)) @ tensor.reshape(len(tensor), -1)
+        block = matrix @ block.reshape(left, -1, right)
+        self.centre = first if leftwards else first + width - 1
+        for step in range(width - 1):
+            if leftwards:
+                columns, values, rows = ledger.cut(block.reshape(-1, 2 * right))
+                self.tensors[first + width - 1 - step] = rows.reshape(-1, 2, right)
+                block, right = columns * values, len(values)
+            else:
+                columns, values, rows = ledger.cut(block.reshape(2 * left, -1))
+                self.tensors[first + step] = columns.reshape(left, 2, -1)
+                block, left = values[:, None] * rows, len(values)
+        self.tensors[self.centre] = block.reshape(left, 2, right)
+
+    def gather(self, sites: Sequence[int], anchor: int, ledger: Ledger) -> int:
+        """Brings the qubits of sorted sites next to `sites[anchor]`, where they stay. Returns their first site."""
+        first = sites[anchor] - anchor
+        for place in (*range(anchor - 1, -1, -1), *range(anchor + 1, len(sites))):
+            source, goal = sites[place], first + place
+            for site in range(source, goal) if source < goal else range(source - 1, goal - 1, -1):
+                self.transform(site, 2, SWAP, ledger, leftwards=goal < source)
+                self.qubits[site], self.qubits[site + 1] = self.qubits[site + 1], self.qubits[site]
+        return first
+
+    def add_product(self, factors: Mapping[int, Tensor], ledger: Ledger) -> None:
+        """Applies the unitary 1 + A, where A has these (left bond, out, in, right bond) tensors at their sites."""
+        first, last = min(factors), max(factors)
+        self.focus(first, last, ledger)
+        for site in range(first, last + 1):
+            kept = changed = self.tensors[site]
+            ledger.reserve(kept.size * 4)
+            if site in factors:
+                factor = factors[site]
+                ledger.reserve(kept.size * factor.size)
+                changed = np.einsum("aoib,lir->alobr", factor, kept).reshape(len(factor) * len(kept), 2, -1)
+            top, side = len(kept) * (site > first), kept.shape[2] * (site < last)
+            both = np.zeros((top + len(changed), 2, side + changed.shape[2]), dtype=np.complex128)
+            both[: len(kept), :, : kept.shape[2]] = kept
+            both[top:, :, side:] += changed
+            self.tensors[site] = both
+        self.compress(first, last, ledger)
+
+    def compress(self, first: int, last: int, ledger: Ledger) -> None:
+        """Restores the canonical form, and the least bonds, of a range of sites that holds the centre."""
+        self.centre = first
+        self.focus(last, last, ledger)
+        while self.centre > first:
+            self._shrink_left(ledger)
+
+    def _shrink_left(self, ledger: Ledger) -> bool:
+        """Moves the centre one site, and says whether the bond that it crossed got smaller."""
+        at, tensor = self.centre, self.tensors[self.centre]
+        columns, values, rows = ledger.cut(tensor.reshape(len(tensor), -1))
+        self.tensors[at - 1] = times_right(self.tensors[at - 1], columns * values)
+        self.tensors[at], self.centre = rows.reshape(len(values), 2, -1), at - 1
+        return len(values) < len(tensor)
+
+    def _shrink_right(self, ledger: Ledger) -> bool:
+        at, tensor = self.centre, self.tensors[self.centre]
+        columns, values, rows = ledger.cut(tensor.reshape(-1, tensor.shape[2]))
+        self.tensors[at + 1] = times_left(values[:, None] * rows, self.tensors[at + 1])
+        self.tensors[at], self.centre = columns.reshape(len(tensor), 2, -1), at + 1
+        return len(values) < tensor.shape[2]
+
+    def remove(self, site: int, outcome: int, ledger: Ledger) -> tuple[int, int]:
+        """Collapses a site and takes it out. Returns the range of sites whose bonds may have shrunk."""
+        self.focus(site, site, ledger)
+        kept = self.tensors[site][:, outcome]
+        norm = float(np.linalg.norm(kept))
+        if norm == 0:
+            raise ValueError(f"qubit {self.qubits[site]} cannot read {outcome}")
+        ledger.magnify(norm)
+        del self.qubits[site], self.tensors[site]
+        if site:
+            self.centre = site - 1
+            self.tensors[site - 1] = times_right(self.tensors[site - 1], kept / norm)
+        else:
+            self.tensors[0] = times_left(kept / norm, self.tensors[0])
+        # Once a bond keeps its size, so do all beyond it.
+        start = self.centre
+        while self.centre > 0 and self._shrink_left(ledger):
+            pass
+        first = self.centre
+        self.focus(start, start, ledger)
+        while self.centre + 1 < len(self.qubits) and self._shrink_right(ledger):
+            pass
+        return first, self.centre
+
+    def pieces(self, first: int, last: int) -> list[Chain]:
+        """The independent chains that this one falls into at bonds of size 1 within a range of sites."""
+        cuts = [site for site in range(first + 1, last + 1) if len(self.tensors[site]) == 1]
+        if not cuts:
+            return [self]
+        return [
+            Chain(self.qubits[a:b], self.tensors[a:b], min(max(self.centre, a), b - 1) - a, self.owner)
+            for a, b in pairwise([0, *cuts, len(self.qubits)])
+        ]
+
+    def restricted(self, qubits: Sequence[int], ledger: Ledger) -> Chain:
+        """The state of some qubits once each other one has read a likely bit: their own state, if they have one."""
+        wanted = set(qubits)
+        if len(wanted) == len(self.qubits):
+            return self
+        chain = self.copy()
+        for qubit in self.qubits:
+            if qubit not in wanted:
+                site = chain.site(qubit)
+                chain.focus(site, site, ledger)
+                # An odd threshold, so that rounding does not tip the choice for common states.
+                chain.remove(site, int(np.linalg.norm(chain.tensors[site][:, 0]) < 0.6543), ledger)
+        return chain

@@ -1,0 +1,201 @@
+"""The state as independent chains, which gates join and which fall apart again where a bond shrinks to 1."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from qdebug.engines.mps.chain import Chain, Tensor
+from qdebug.engines.mps.fusion import Block, fuse, is_swap
+from qdebug.engines.mps.joining import Outlook, insert, join
+from qdebug.engines.mps.ledger import Ledger
+from qdebug.gates.gate import Gate
+from qdebug.gates.matrices import ID, Matrix
+
+_BITS = ID[0].reshape(1, 2, 1), ID[1].reshape(1, 2, 1)
+_PROJECTORS = tuple(np.diag(row).reshape(1, 2, 2, 1) for row in ID)
+# A gate on more qubits than this leaves its controls where they are.
+_WIDEST_GATHERED = 3
+_ROUNDING = 1e-15
+_ARRAY_OVERHEAD = 128
+
+
+class Forest:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._chains: dict[int, Chain] = {}
+        self._owner = object()
+        self._allowance = 0
+
+    def copy(self) -> Forest:
+        twin = Forest(replace(self.ledger))
+        twin._chains, twin._allowance, self._owner = self._chains.copy(), self._allowance, object()
+        return twin
+
+    def chains(self) -> Iterable[Chain]:
+        return dict.fromkeys(self._chains.values())
+
+    def chain(self, qubit: int) -> Chain:
+        return self._chains.get(qubit) or Chain([qubit], [_BITS[0]])
+
+    @property
+    def memory(self) -> int:
+        arrays = sum(tensor.nbytes for chain in self.chains() for tensor in chain.tensors)
+        return arrays + _ARRAY_OVERHEAD * len(self._chains)
+
+    def adopt(self, chain: Chain) -> None:
+        """Makes a chain that nobody else holds part of the state."""
+        chain.owner = self._owner
+        self._chains.update(dict.fromkeys(chain.qubits, chain))
+
+    def _own(self, qubit: int) -> Chain:
+        chain = self.chain(qubit)
+        if chain.owner is not self._owner:
+            self.adopt(chain := chain.copy())
+        return chain
+
+    def settle(self, chain: Chain, first: int, last: int) -> None:
+        """Follows a change to a range of sites."""
+        # Adding up all tensors takes long, so it waits until a fair part of the room may have been used.
+        self._allowance -= sum(tensor.nbytes + _ARRAY_OVERHEAD for tensor in chain.tensors[first : last + 1])
+        if self._allowance < 0:
+            self.ledger.held = self.memory
+            self.ledger.reserve(0)
+            self._allowance = (self.ledger.context.limits.max_memory - self.ledger.held) // 8
+        pieces = chain.pieces(first, last)
+        if len(pieces) > 1:
+            largest = max(pieces, key=lambda piece: len(piece.qubits))
+            chain.qubits, chain.tensors, chain.centre = largest.qubits, largest.tensors, largest.centre
+            for piece in pieces:
+                if piece is not largest:
+                    self.adopt(piece)
+
+    def project(self, qubit: int, outcome: int) -> None:
+        chain = self._own(qubit)
+        if len(chain.qubits) > 1:
+            changed = chain.remove(chain.site(qubit), outcome, self.ledger)
+            self.adopt(Chain([qubit], [_BITS[outcome]]))
+            self.settle(chain, *changed)
+            return
+        amplitude = complex(chain.tensors[0][0, outcome, 0])
+        if amplitude == 0:
+            raise ValueError(f"qubit {qubit} cannot read {outcome}")
+        self.ledger.magnify(abs(amplitude))
+        chain.tensors[0] = _BITS[outcome] * (amplitude / abs(amplitude))
+
+    def apply(self, gates: Sequence[Gate]) -> None:
+        outlook = Outlook(gates)
+        for step in fuse(gates, self.ledger.context.advance):
+            if isinstance(step, Block):
+                self._apply_block(step, outlook)
+            elif is_swap(step):
+                self._exchange(*step.targets)
+            elif (gate := self._without_known_controls(step)) is None:
+                continue
+            elif not gate.controls or len(gate.qubits) <= _WIDEST_GATHERED:
+                self._apply_block(Block.of(gate), outlook)
+            else:
+                self._apply_controlled(gate, outlook)
+
+    def known_bit(self, qubit: int) -> int | None:
+        chain = self._chains.get(qubit)
+        if chain is None:
+            return 0
+        if len(chain.qubits) > 1:
+            return None
+        zero, one = chain.tensors[0].ravel().tolist()
+        return 0 if abs(one) <= _ROUNDING else 1 if abs(zero) <= _ROUNDING else None
+
+    def _without_known_controls(self, gate: Gate) -> Gate | None:
+        """None if a control is known not to hold."""
+        controls = []
+        for qubit, needed in gate.condition.items():
+            bit = self.known_bit(qubit)
+            if bit is None:
+                controls.append(qubit)
+            elif bit != needed:
+                return None
+        return Gate(gate.unitary, gate.targets, tuple(controls), tuple(set(gate.negated).intersection(controls)))
+
+    def _exchange(self, first: int, second: int) -> None:
+        one, other = self._own(first), self._own(second)
+        here, there = one.site(first), other.site(second)
+        one.qubits[here], other.qubits[there] = second, first
+        self._chains[first], self._chains[second] = other, one
+
+    def _apply_single(self, qubit: int, matrix: Matrix) -> None:
+        chain = self._own(qubit)
+        site = chain.site(qubit)
+        chain.tensors[site] = matrix @ chain.tensors[site]
+
+    def _apply_block(self, block: Block, outlook: Outlook) -> None:
+        if len(block.qubits) == 1:
+            self._apply_single(block.qubits[0], block.matrix)
+        elif len(block.qubits) > 2 or not self._apply_beside_bit(block):
+            chain = self._join(block.qubits, outlook)
+            first, lowest, highest = self._gather(chain, block.qubits)
+            width = len(block.qubits)
+            matrix = block.ordered(chain.qubits[first : first + width])
+            chain.transform(first, width, matrix, self.ledger, leftwards=chain.centre >= first + width - 1)
+            self.settle(chain, lowest, highest)
+
+    def _apply_beside_bit(self, block: Block) -> bool:
+        """Runs a block on two qubits as a gate on one, if the other is a known bit before and after."""
+        for qubit, other in (block.qubits, block.qubits[::-1]):
+            if (bit := self.known_bit(qubit)) is not None:
+                images = block.ordered((qubit, other)).reshape(2, 2, 2, 2)[:, :, bit]
+                for after in (bit, 1 - bit):
+                    if not np.count_nonzero(images[1 - after]):
+                        self._apply_single(other, images[after])
+                        if after != bit:
+                            self._apply_single(qubit, ID[::-1])
+                        return True
+        return False
+
+    def _apply_controlled(self, gate: Gate, outlook: Outlook) -> None:
+        """As 1 + P ⊗ (U - 1), where P projects on the controls' values: a bond of 2, however far apart they are."""
+        chain = self._join(gate.qubits, outlook)
+        first, lowest, highest = self._gather(chain, gate.targets)
+        targets = chain.qubits[first : first + len(gate.targets)]
+        change = Block(gate.targets[::-1], gate.unitary.matrix).ordered(targets) - np.eye(1 << len(targets))
+        factors = dict(enumerate(self._operator_tensors(change, len(targets)), first))
+        factors |= {chain.site(qubit): _PROJECTORS[value] for qubit, value in gate.condition.items()}
+        chain.add_product(factors, self.ledger)
+        self.settle(chain, min(lowest, *factors), max(highest, *factors))
+
+    def _operator_tensors(self, matrix: Matrix, width: int) -> list[Tensor]:
+        axes = [axis for place in range(width) for axis in (place, place + width)]
+        rest = matrix.reshape((2,) * 2 * width).transpose(axes).reshape(1, -1)
+        tensors = []
+        for _ in range(width - 1):
+            columns, rest = self.ledger.factorise(rest.reshape(4 * len(rest), -1))
+            tensors.append(columns.reshape(-1, 2, 2, len(rest)))
+        return [*tensors, rest.reshape(-1, 2, 2, 1)]
+
+    def _join(self, qubits: Sequence[int], outlook: Outlook) -> Chain:
+        """The one chain that holds all these qubits from now on."""
+        partner = max(qubits, key=lambda qubit: len(self.chain(qubit).qubits))
+        host = self._own(partner)
+        for qubit in qubits:
+            guest = self.chain(qubit)
+            if guest is host:
+                continue
+            if len(guest.qubits) == 1:
+                insert(host, guest, partner)
+                self._chains[qubit] = host
+            else:
+                joined = join(host, guest, (partner, qubit), outlook, self.ledger)
+                host.qubits, host.tensors, host.centre = joined.qubits, joined.tensors, joined.centre
+                self._chains.update(dict.fromkeys(guest.qubits, host))
+            partner = qubit
+        return host
+
+    def _gather(self, chain: Chain, qubits: Sequence[int]) -> tuple[int, int, int]:
+        """Makes qubits adjacent. Returns their first site, and the range of sites that it took."""
+        sites = sorted(map(chain.site, qubits))
+        # Of two qubits, the one that was used last travels: it is the likelier to go on to further partners.
+        middle = sites[(len(sites) - 1) // 2 : len(sites) // 2 + 1]
+        anchor = sites.index(max(middle, key=lambda site: abs(site - chain.centre)))
+        return chain.gather(sites, anchor, self.ledger), sites[0], sites[-1]
