@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from qdebug.source.diagnostics import InputError
 
@@ -63,4 +63,4 @@ class Arguments:
 def _checked(value: object, kind: type[T], name: str) -> T:
     if type(value) is not kind:
         raise InputError("usage", f"`{name}` must be {_KINDS[kind]}, not {json.dumps(value)[:60]}")
-    return cast(T, value)
+    return value

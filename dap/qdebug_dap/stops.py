@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 
 from qdebug.checking.results import Hit
-from qdebug.report.session_text import render_problem
+from qdebug.report.session_text import render_ending, render_problem
 from qdebug.report.snippets import plain
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, Stop
@@ -51,11 +50,7 @@ def move(context: Context, motion: Callable[[], Stop], ends: bool = False, reaso
 def finish(context: Context) -> None:
     session = context.session
     if session.stop.reason == "end":
-        values = [f"{variable.name} = {variable.text}" for variable in session.globals()]
-        verdicts = Counter[str](session.verdicts)
-        words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
-        tally = ", ".join(f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict])
-        context.sender.output("\n".join([*values, f"The program has ended{f'; assertions: {tally}' * bool(tally)}."]))
+        context.sender.output(render_ending(session))
     _show_cone(context, None)
     context.sender.event("exited", {"exitCode": session.exit_code})
     context.sender.event("terminated")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from qdebug.assertions.kets import format_amplitude, format_bits
 from qdebug.report.state_text import format_phase
+from qdebug.session.frames import GLOBAL
 from qdebug.session.quantum import describe_qubit, format_bloch
 from qdebug.session.results import Amplitude, Qubit, Variable
 from qdebug.source.diagnostics import LimitError
@@ -28,12 +29,12 @@ class Tree:
 
     def scopes(self) -> list[Json]:
         session, frame = self._session, self._frame
-        outermost = Tree(self._context, len(session.stack()) - 1)
+        top = Tree(self._context, GLOBAL)
         found: list[tuple[str, Fields | Items]] = [
             ("Locals", Fields(lambda: [self.variable(each) for each in session.locals(frame)], frame)),
-            ("Classical", Fields(lambda: [outermost.variable(each) for each in session.globals()], outermost._frame)),
+            ("Classical", Fields(lambda: [top.variable(each) for each in session.globals()], GLOBAL)),
             ("Qubits", self._qubits(range(session.qubit_count))),
-            ("State", Fields(self._state, outermost._frame)),
+            ("State", Fields(top._state, GLOBAL)),
         ]
         scopes = [{"name": name, "expensive": False, **self.reference(container)} for name, container in found]
         scopes[0]["presentationHint"] = "locals"

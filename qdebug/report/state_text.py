@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
+
+from qdebug.assertions.kets import format_amplitude
+from qdebug.report.run_report import bar
+from qdebug.report.snippets import paint, printable
+from qdebug.session.quantum import own_state
+from qdebug.session.results import Amplitude, Qubit
+from qdebug.source.prose import rounded
+
+_BAR = 10
 
 
 def format_phase(radians: float) -> str:
@@ -13,3 +23,40 @@ def format_phase(radians: float) -> str:
         return f"{radians:.4g}"
     factor = {0: "0", 1: "π", -1: "-π"}.get(turns.numerator, f"{turns.numerator}π")
     return factor if turns.denominator == 1 else f"{factor}/{turns.denominator}"
+
+
+def gauge(probability: float, width: int = _BAR) -> str:
+    """A bar on a track, so that 0 can be seen too."""
+    filled = bar(probability, width)
+    return filled + "·" * (width - len(filled))
+
+
+def render_qubits(qubits: Sequence[Qubit], partners: Mapping[int, str]) -> str:
+    """`partners` names what a qubit is entangled with, where that is known."""
+    rows = []
+    for qubit in qubits:
+        name = qubit.name + (f" ({', '.join(qubit.local_names)})" if qubit.local_names else "")
+        if qubit.probability is None:
+            rows.append([name, "?", "", f"unavailable: {qubit.unavailable}"])
+            continue
+        state = own_state(qubit) + (f" with {partners[qubit.index]}" if partners.get(qubit.index) else "")
+        rows.append([name, rounded(qubit.probability, 4), gauge(qubit.probability), state])
+    return table(["qubit", "P(1)", "", "state"], rows)
+
+
+def render_amplitudes(amplitudes: Sequence[Amplitude]) -> str:
+    peak = max((each.probability for each in amplitudes), default=0)
+
+    def row(each: Amplitude) -> list[str]:
+        if each.probability <= 1e-24 * peak:
+            return [f"|{each.bits}>", "0", "", "0", ""]
+        value, phase = format_amplitude(each.value, 4), format_phase(each.phase)
+        return [f"|{each.bits}>", value, phase, f"{each.probability:.4g}", bar(each.probability / peak, 2 * _BAR)]
+
+    return table(["state", "amplitude", "phase", "probability", ""], [row(each) for each in amplitudes])
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    first, *rest = (printable("  ".join(map(str.ljust, row, widths)).rstrip()) for row in (headings, *rows))
+    return "\n".join([paint(first, "bold"), *rest])

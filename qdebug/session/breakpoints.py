@@ -43,7 +43,8 @@ class DataBreakpoint(_Rules):
     """After a statement that changes this value; going backwards, before it.
 
     A qubit changes when its own state (its Bloch vector) does, or with `on_touch` whenever an operation acts on it.
-    `scope` names the gate or subroutine whose variables the expression uses.
+    `scope` names the gate or subroutine (or `main`) whose local variables the expression uses; without it, global
+    variables come first.
     """
 
     expression: str

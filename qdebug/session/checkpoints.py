@@ -16,12 +16,16 @@ _AMPLE_BYTES = 512 << 20
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """`work` counts the statements and events before it. `run` is never changed: copy it."""
+    """`work` counts the statements and events before it. `run` is never changed: copy it.
+
+    It is `simulated` if no gate before it is still waiting to run.
+    """
 
     position: int
     work: int
     run: Execution
     memory: int
+    simulated: bool
 
 
 def allowed_gap(work: int) -> float:
@@ -32,7 +36,7 @@ class Checkpoints:
     """In order of position. The first, at the start of the program, is never dropped."""
 
     def __init__(self, start: Execution) -> None:
-        self._kept = [Checkpoint(0, 0, start, 0)]
+        self._kept = [Checkpoint(0, 0, start, 0, True)]
         self._max_memory = start.limits.max_memory
 
     @property
@@ -42,11 +46,14 @@ class Checkpoints:
     def at_or_before(self, position: int) -> Checkpoint:
         return self._kept[self._count_until(position) - 1]
 
-    def add(self, position: int, work: int, run: Execution) -> None:
+    def simulated_before(self, position: int) -> Checkpoint:
+        return next(each for each in reversed(self._kept[: self._count_until(position)]) if each.simulated)
+
+    def add(self, position: int, work: int, run: Execution, simulated: bool) -> None:
         """Replaces the one at that position, if any."""
         place, memory = self._count_until(position), run.state.memory
         first = place - (self._kept[place - 1].position == position)
-        self._kept[first:place] = [Checkpoint(position, work, run.copy(), memory if position else 0)]
+        self._kept[first:place] = [Checkpoint(position, work, run.copy(), memory * (first > 0), simulated or not first)]
         # The live state needs room for itself and for an engine's working copies.
         budget = min(self._max_memory // 4, self._max_memory - 3 * memory, max(_AMPLE_BYTES, 8 * memory))
         while len(self._kept) > _MOST or self.memory > max(budget, 0):

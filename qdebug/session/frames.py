@@ -15,6 +15,8 @@ from qdebug.source.diagnostics import InputError
 from qdebug.source.text import Span
 
 MAIN = "main"
+# In place of a frame's index: the top level of the program, with nothing in front of its names.
+GLOBAL = -1
 
 
 def frame_blocks(run: Execution) -> list[range]:
@@ -24,6 +26,8 @@ def frame_blocks(run: Execution) -> list[range]:
 
 
 def blocks_of(run: Execution, frame: int) -> range:
+    if frame == GLOBAL:
+        return range(1)
     blocks = frame_blocks(run)
     if not 0 <= frame < len(blocks):
         raise InputError("no-such-frame", f"there is no frame {frame}: the outermost is {len(blocks) - 1}")

@@ -17,10 +17,15 @@ from qdebug.source.diagnostics import InputError, LimitError
 
 # Qubits by an expression (`q`, `q[0:3]`), or by their global numbers.
 Which = str | Sequence[int]
+# Seeing each of more qubits than this does not show that their joint state can be simulated: light cones may do.
+_DENSE_QUBITS = 30
 
 
 class Inspector(ABC):
-    """`frame` is always an index into `stack()`. A view that no engine can give raises `LimitError`."""
+    """`frame` is an index into `stack()`, or -1 for the global scope.
+
+    A view that no engine can give raises `LimitError`.
+    """
 
     _timeline: Timeline
 
@@ -35,6 +40,12 @@ class Inspector(ABC):
             yield frames.scoped(run, frames.blocks_of(run, frame)[-1])
         except Interrupted:
             raise LimitError("interrupted", "interrupted before it was done") from None
+
+    @contextmanager
+    def _looking_at_all(self) -> Iterator[Execution]:
+        with self._looking() as run:
+            yield run
+        self._timeline.note_whole_state()
 
     @property
     def position(self) -> int:
@@ -66,8 +77,7 @@ class Inspector(ABC):
 
     def globals(self, qubits: bool = False) -> list[Variable]:
         """The classical variables of the program's top level; or, with `qubits`, its registers."""
-        with self._looking() as run:
-            top = frames.scoped(run, 0)
+        with self._looking(frames.GLOBAL) as top:
             names = (name for name, each in top.stack[0].variables.items() if isinstance(each.value, Qubits) == qubits)
             return [watching.named_variable(top, name) for name in names]
 
@@ -84,7 +94,10 @@ class Inspector(ABC):
     def qubits(self, which: Which | None = None, frame: int = 0) -> list[Qubit]:
         """Each qubit on its own; all of them by default."""
         with self._looking(frame) as run:
-            return quantum.qubit_views(run, _numbers(run, which), list(frames.qubit_aliases(run, 0)))
+            views = quantum.qubit_views(run, _numbers(run, which), list(frames.qubit_aliases(run, 0)))
+            if len(views) == len(run.qubits) <= _DENSE_QUBITS and not any(view.unavailable for view in views):
+                self._timeline.note_whole_state()
+            return views
 
     def qubit_names(self, which: Which, frame: int = 0) -> str:
         """Global names, in short: `q[0:7], flag`."""
@@ -101,16 +114,16 @@ class Inspector(ABC):
 
     def ket(self, terms: int = 8) -> str:
         """The whole state, largest amplitudes first and the highest qubit leftmost: `0.707|00> + 0.707|11>`."""
-        with self._looking() as run:
+        with self._looking_at_all() as run:
             return quantum.ket(run, terms)
 
     def largest_amplitudes(self, count: int = 16) -> list[Amplitude]:
-        with self._looking() as run:
+        with self._looking_at_all() as run:
             return quantum.largest_amplitudes(run, count)
 
     def amplitudes(self, start: int = 0, count: int = 64) -> list[Amplitude]:
         """A page of the state vector, zeros included."""
-        with self._looking() as run:
+        with self._looking_at_all() as run:
             return quantum.amplitudes(run, start, count)
 
     def circuit(self, before: int = 20, after: int = 20) -> Circuit:

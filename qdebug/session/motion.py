@@ -35,6 +35,7 @@ class Mover:
     def here(self, reason: Reason, fired: Sequence[Firing] = ()) -> Stop:
         statement = self.timeline.run.statement
         message = "; ".join(firing.text for firing in fired if firing.text)
+        reason = "end" if statement is None and reason == "step" else reason
         return Stop(reason, statement.span if statement else None, message, tuple(f.breakpoint.id for f in fired))
 
     def forward(self, goal: Goal, heed: bool = True, from_start: bool = False) -> Stop:
@@ -119,8 +120,6 @@ class Mover:
     def _leave_assertion(self, assertion: Assertion, heed: bool) -> Stop | None:
         run, position = self.timeline.run, self.timeline.position
         if run.frame.modified:
-            message = "this assertion is not checked here, since its gate runs under `ctrl`, `inv` or `pow`"
-            run.warn("unchecked-assertion", message, assertion.span)
             return None
         if self.verdicts.get(position) == "pass" or (self._reported == position and position in self.verdicts):
             return None

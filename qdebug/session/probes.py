@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Protocol
 
 from qdebug.execution.interpreter import Execution
@@ -12,7 +13,7 @@ from qdebug.program.expressions import Expression
 from qdebug.program.statements import Statement
 from qdebug.program.values import Qubits, Value
 from qdebug.session.breakpoints import DataBreakpoint
-from qdebug.session.frames import MAIN, frame_name
+from qdebug.session.frames import frame_name
 from qdebug.session.quantum import Bloch, bloch_vector, format_bloch
 from qdebug.session.timeline import Timeline
 from qdebug.session.watching import Watcher, value_text
@@ -67,12 +68,12 @@ class DataProbe:
 
     def _read(self, run: Execution) -> Value | None:
         """None while the expression is out of scope."""
-        scope = self._request.scope or MAIN
-        depth = next((k for k in reversed(range(len(run.stack))) if frame_name(run.stack[k]) == scope), None)
-        try:
-            return None if depth is None else Watcher(run, depth).evaluate(self._expression)
-        except QdebugError:
-            return None
+        scope, depths = self._request.scope, range(len(run.stack))
+        inside = [depth for depth in depths if frame_name(run.stack[depth]) == scope][-1:]
+        for depth in inside if scope else (0, depths[-1]):
+            with suppress(QdebugError):
+                return Watcher(run, depth).evaluate(self._expression)
+        return None
 
     def _qubit_change(self, run: Execution, position: int, qubits: Qubits, is_new: bool) -> str | None:
         if is_new:

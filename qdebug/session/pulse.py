@@ -26,11 +26,14 @@ class Pulse:
         self._listener = listener
         self._due = 0.0
         self._deadline = math.inf
+        self._shielded = False
 
     def begin(self) -> None:
         self.stopping, self._due = False, time.monotonic() + _INTERVAL
 
     def beat(self, _gates: int = 0) -> None:
+        if self._shielded:
+            return
         now = time.monotonic()
         if now >= self._due:
             self._due = now + _INTERVAL
@@ -40,6 +43,15 @@ class Pulse:
             raise Interrupted
         if now > self._deadline:
             raise OutOfTime
+
+    @contextmanager
+    def shielded(self) -> Iterator[None]:
+        """For work that a pause itself needs."""
+        self._shielded = True
+        try:
+            yield
+        finally:
+            self._shielded = False
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:

@@ -143,7 +143,7 @@ class Session(Inspector):
             if line.position_after(instruction) > line.frontier:
                 self._mover.jump(line.frontier)
                 stop = self._mover.forward(lambda: line.events[line.position] > instruction, heed=False)
-                if stop.reason != "step":
+                if line.position_after(instruction) > line.frontier:
                     return stop
             return self._jump(max(0, line.position_after(instruction) - (not after)))
 
@@ -184,9 +184,8 @@ class Session(Inspector):
         if not re.fullmatch("[01]*", bits) or len(bits) != len(targets):
             wanted = "0 or 1" if len(targets) == 1 else f"{len(targets)} bits, the highest first"
             raise InputError("usage", f"the outcome must be {wanted}, not `{outcome}`")
-        self._timeline.branch()
+        self._timeline.force(dict(zip(targets, map(int, reversed(bits)), strict=True)))
         self._mover.forget_future()
-        self._timeline.outcomes.forced.update(zip(targets, map(int, reversed(bits)), strict=True))
 
     def set(self, target: str, value: object, frame: int = 0) -> Variable:
         """Gives a classical variable, or a part of one, the value of an expression."""
@@ -217,6 +216,9 @@ class Session(Inspector):
     def remove_breakpoint(self, id: int) -> None:
         self._triggers.remove(id)
 
+    def set_condition(self, id: int, condition: str | None) -> Breakpoint:
+        return self._triggers.add(replace(self._triggers.get(id).request, condition=condition), id)
+
     def data_breakpoint(self, expression: str, frame: int = 0) -> DataBreakpoint:
         """The request that watches what an expression means in a frame. A qubit is watched under its global name."""
         parsed = parse_expression(expression, self.program.version)
@@ -229,8 +231,7 @@ class Session(Inspector):
                 register = run.qubits.register_of(value.indices[0])
                 if register.name in run.stack[0].variables:
                     return DataBreakpoint(run.qubits.name(value.indices[0]))
-            definition = run.frame.definition
-            return DataBreakpoint(expression, definition.name if definition and any(depths) else None)
+            return DataBreakpoint(expression, frames.frame_name(run.stack[-1]) if any(depths) else None)
 
     def breakpoint_places(self, first: int, last: int, file: File = None) -> list[Span]:
         """The statements that start on these lines."""
@@ -305,10 +306,8 @@ class Session(Inspector):
             with suppress(Interrupted):
                 self._timeline.keep_state()
                 stop = motion()
-                if stop.reason != "end":
-                    self._timeline.prepare_to_go_back()
+                self._timeline.prepare_to_go_back()
         finally:
-            self._pulse.begin()
             self.stop = stop or self._mover.here("pause")
         self._say_warnings()
         return self.stop
@@ -316,6 +315,8 @@ class Session(Inspector):
     def _change(self, statement: Statement, frame: int) -> None:
         self._timeline.change(Change(statement, frames.blocks_of(self._timeline.run, frame)[-1]))
         self._mover.forget_future()
+        if self.stop.error:
+            self.stop = self._mover.here("step")
         self._say_warnings()
 
     def _cone_events(self) -> Collection[int] | None:

@@ -6,6 +6,7 @@ outcomes and the user's changes, so a position always has the same state until `
 
 from __future__ import annotations
 
+import math
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -20,12 +21,13 @@ from qdebug.program import statements as s
 from qdebug.session.checkpoints import LEAST_GAP, Checkpoints, allowed_gap
 from qdebug.session.outcomes import Outcomes
 from qdebug.session.pulse import OutOfTime, Pulse
-from qdebug.source.diagnostics import QdebugError
+from qdebug.source.diagnostics import InputError, QdebugError
 
 # Nothing happens at these, so nobody wants to stop there.
 SILENT = frozenset({s.Include, s.GateDefinition, s.Subroutine, s.Directive, s.Block})
 # A wide state is simulated for checkpoints only while it takes less than this, since questions may need far less.
 _PATIENCE, _PATIENCE_PER_WORK = 0.5, 2e-4
+_LARGE_STATE = 4 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,9 @@ class Change:
         # The second statement never runs: it keeps the block from handing control to the program's own statement.
         block = Cursor((self.statement, self.statement), Frame())
         run.stack[self.depth + 1 :] = [block]
-        while block.index == 0 and run.statement is not None:
+        while block.index == 0:
+            if run.statement is None:
+                raise InputError("unsupported", "this would end the program", self.statement.span)
             run.step()
         run.stack[self.depth + 1 :] = inner
 
@@ -65,15 +69,18 @@ class Timeline:
         self.checkpoints = Checkpoints(start.copy())
         self._run: Execution | None = start
         self._changes: dict[int, list[Change]] = {}
-        self._simulating = True
         self._due = 0.0
+        self._forced_at = 0
+        # Checkpoints are simulated up to `_affordable`, and beyond it until that proves too slow or too large.
+        self._affordable, self._gave_up = 0, False
         self._mark(start)
 
     @property
     def run(self) -> Execution:
         """The execution at `position`. One that an error or an interruption left half-way is made again."""
         if self._run is None:
-            self._run = self._restored(self.position)
+            with self.pulse.shielded():
+                self._run = self._restored(self.position)
         return self._run
 
     @property
@@ -100,11 +107,12 @@ class Timeline:
 
     def seek(self, position: int) -> None:
         """Goes to a position up to the frontier, leaving checkpoints ever closer to it for the next steps back."""
-        checkpoint = self.checkpoints.at_or_before(position)
+        simulating = self._simulates(position)
+        checkpoint = (self.checkpoints.simulated_before if simulating else self.checkpoints.at_or_before)(position)
         run, goal, kept = checkpoint.run.copy(), self._work(position), checkpoint.work
         for now in range(checkpoint.position, position):
             work = self._work(now)
-            if self._simulating and work - kept >= max(LEAST_GAP / 2, 2 * (goal - work)):
+            if simulating and work - kept >= max(LEAST_GAP / 2, 2 * (goal - work)):
                 run, kept = self._checkpoint(run, now), work
             self._redo(run, now)
             self.pulse.beat()
@@ -113,13 +121,17 @@ class Timeline:
     def prepare_to_go_back(self) -> None:
         """After a long way forward, so that the first step back is as quick as the later ones."""
         gap = self._work(self.position) - self.checkpoints.at_or_before(self.position).work
-        if self._simulating and gap > 2 * LEAST_GAP:
+        if not self._gave_up and gap > 2 * LEAST_GAP:
             self.seek(self.position)
 
     def keep_state(self) -> None:
-        """Before leaving a stop: where checkpoints are not simulated, what the user's questions cost is kept."""
-        if not self._simulating and self.position and self.run.state.memory:
-            self.checkpoints.add(self.position, self._work(self.position), self.run)
+        """Before leaving a stop: a state that was costly to simulate for the user's questions is kept."""
+        if self.run.state.memory >= (1 if self._gave_up else _LARGE_STATE):
+            self.checkpoints.add(self.position, self._work(self.position), self.run, self._simulates(self.position))
+
+    def note_whole_state(self) -> None:
+        """The user has looked at all of the state here, so they will want it at earlier positions too."""
+        self._affordable = max(self._affordable, self.position)
 
     def replay(self, first: int, last: int) -> Iterator[tuple[int, Execution]]:
         """Each of these positions on an execution of its own; the timeline stays where it is."""
@@ -157,14 +169,20 @@ class Timeline:
         self._do(run, change.apply)
         self._changes.setdefault(self.position, []).append(change)
         self._run, self.events[self.position] = run, event_count(run)
-        if self.position:
-            self.checkpoints.drop_after(self.position - 1)
-        self.checkpoints.add(self.position, self._work(self.position), run)
+        self.checkpoints.add(self.position, self._work(self.position), run, not self._gave_up)
+
+    def force(self, outcomes: dict[int | None, int]) -> None:
+        self.branch()
+        self.outcomes.forced.update(outcomes)
+        self._forced_at = self.position
 
     def branch(self) -> None:
         """Discards what was recorded after this position."""
         position = self.position
         self.outcomes.forget_from(self.run.collapses)
+        if self._forced_at > position:
+            self.outcomes.forced.clear()
+        self._due, self._affordable = 0, min(self._affordable, position)
         self.checkpoints.drop_after(position)
         self._changes = {k: changes for k, changes in self._changes.items() if k <= position}
         del self.depths[position + 1 :], self.events[position + 1 :], self.resumed[position + 1 :]
@@ -208,20 +226,22 @@ class Timeline:
         self._due = kept + allowed_gap(kept)
         return run
 
+    def _simulates(self, position: int) -> bool:
+        return not self._gave_up or position <= self._affordable
+
     def _checkpoint(self, run: Execution, position: int) -> Execution:
         """Gives the execution to go on with. Simulation is tried on a copy, since giving up empties an engine."""
         work = self._work(position)
-        if self._simulating:
+        if self._simulates(position):
             twin, backlog = run.copy(), work - self.checkpoints.at_or_before(position).work
+            is_safe = run.state.is_narrow or position <= self._affordable
             try:
-                with self.pulse.within(
-                    float("inf") if run.state.is_narrow else _PATIENCE + _PATIENCE_PER_WORK * backlog
-                ):
+                with self.pulse.within(math.inf if is_safe else _PATIENCE + _PATIENCE_PER_WORK * backlog):
                     twin.state.catch_up()
                 run = twin
             except (BeyondEngine, OutOfTime):
-                self._simulating = False
-        self.checkpoints.add(position, work, run)
+                self._affordable, self._gave_up = min(self._affordable, position - 1), True
+        self.checkpoints.add(position, work, run, self._simulates(position))
         return run
 
 

@@ -8,7 +8,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 
 from qdebug.execution.interpreter import Execution
 from qdebug.program.program import Program
@@ -105,18 +104,23 @@ class Triggers:
         self.places = Places(program)
         self.active: dict[int, Trigger] = {}
         self._version = program.version
-        self._ids = count(1)
+        self._last_number = 0
 
-    def add(self, request: Request) -> Breakpoint:
+    def add(self, request: Request, number: int | None = None) -> Breakpoint:
+        """With a `number`, in place of that breakpoint."""
         span, new_probe = self._bind(request)
-        trigger = Trigger(Breakpoint(0, request, span), new_probe, self._version)
-        trigger.breakpoint = Breakpoint(next(self._ids), request, span)
-        self.active = {**self.active, trigger.breakpoint.id: trigger}
-        return trigger.breakpoint
+        added = Breakpoint(number or self._last_number + 1, request, span)
+        self.active = {**self.active, added.id: Trigger(added, new_probe, self._version)}
+        self._last_number = max(self._last_number, added.id)
+        return added
 
-    def remove(self, number: int) -> None:
+    def get(self, number: int) -> Breakpoint:
         if number not in self.active:
             raise InputError("invalid-breakpoint", f"there is no breakpoint {number}")
+        return self.active[number].breakpoint
+
+    def remove(self, number: int) -> None:
+        self.get(number)
         self.active = {k: trigger for k, trigger in self.active.items() if k != number}
 
     def forget_from(self, position: int) -> None:

@@ -1,0 +1,1 @@
+"""The terminal debugger: a prompt with gdb's habits in front of a session."""

@@ -1,0 +1,43 @@
+"""Commands that change the run."""
+
+from __future__ import annotations
+
+import re
+
+from qdebug.cli.terminal.screen import Command, Screen, required
+from qdebug.report.snippets import printable
+from qdebug.source.diagnostics import InputError
+
+_ASSIGNMENT = re.compile(r"(?:var(?:iable)?\s+(?!=))?([^=]+?)\s*=\s*(.+?);?")
+
+
+def _set(screen: Screen, text: str) -> None:
+    match = _ASSIGNMENT.fullmatch(text)
+    if not match:
+        raise InputError("usage", "type `set NAME = VALUE`")
+    variable = screen.session.set(match[1], match[2], screen.frame)
+    screen.say(printable(f"{variable.name} = {variable.text}"))
+
+
+def _call(screen: Screen, statement: str) -> None:
+    screen.session.execute(required(statement, "a statement, such as `h q[0]`"), screen.frame)
+    screen.say(screen.diagram_at_stop() or "Done.")
+
+
+def _force(screen: Screen, text: str) -> None:
+    outcome, _, qubits = required(text, "an outcome, 0 or 1").partition(" ")
+    screen.session.force(outcome, qubits.strip() or None, screen.frame)
+    screen.say(printable(f"The next measurement{f' of {qubits.strip()}' if qubits else ''} will read {outcome}."))
+
+
+COMMANDS = [
+    Command(("set",), "NAME = VALUE", "change a classical value", _set),
+    Command(("call", "apply"), "STATEMENT", "apply a gate, measure or reset here", _call),
+    Command(
+        ("force",),
+        "BITS [QUBITS]",
+        "choose what the next measurement reads",
+        _force,
+        "To change an outcome that has happened, go back to before its measurement first.",
+    ),
+]

@@ -1,0 +1,80 @@
+"""From a typed line to its command; and `help`."""
+
+from __future__ import annotations
+
+import re
+
+from qdebug.cli.terminal import changing, looking, moving, stopping
+from qdebug.cli.terminal.screen import Command, Screen
+from qdebug.report.snippets import paint
+from qdebug.source.diagnostics import InputError, did_you_mean
+from qdebug.source.prose import listed
+
+_WORD = re.compile(r"([\w-]*)\s*(.*)", re.DOTALL)
+
+
+def _help(screen: Screen, name: str) -> None:
+    if name:
+        command = find(screen, name)
+        also = f"Also: {', '.join(command.names[1:])}" if command.names[1:] else ""
+        summary = f"{command.summary[0].upper()}{command.summary[1:]}."
+        screen.say("\n".join(filter(None, [paint(_usage(command), "bold"), summary, command.details, also])))
+        return
+    for title, commands in GROUPS.items():
+        screen.say(paint(title, "bold"))
+        for command in commands:
+            short = min(command.names, key=len)
+            names = command.names[0] + (f", {short}" if short != command.names[0] else "")
+            screen.say(f"  {names:<22}{command.summary}")
+    screen.say("An empty line repeats a step. `help COMMAND` gives its arguments.")
+
+
+def _usage(command: Command) -> str:
+    return f"{command.names[0]} {command.arguments}".rstrip()
+
+
+def _quit(screen: Screen, _: str) -> None:
+    screen.finished = True
+
+
+GROUPS = {
+    "Going forwards": moving.FORWARDS,
+    "Going back": moving.BACKWARDS,
+    "Breakpoints": stopping.COMMANDS,
+    "Looking": looking.COMMANDS,
+    "Changing the run": changing.COMMANDS,
+    "Other": [
+        Command(("help", "h"), "[COMMAND]", "this list, or more on one command", _help),
+        Command(("quit", "q", "exit"), "", "leave", _quit),
+    ],
+}
+COMMANDS = {name: command for commands in GROUPS.values() for command in commands for name in command.names}
+
+
+def find(screen: Screen, word: str, line: str = "") -> Command:
+    """By a name, or by the start of only one command's."""
+    if word in COMMANDS:
+        return COMMANDS[word]
+    if line and screen.session.is_statement(line):
+        raise InputError("usage", f"`{word}` is no command; to run this in the program, type `call {line}`")
+    matches = {command.names[0]: command for name, command in COMMANDS.items() if word and name.startswith(word)}
+    if len(matches) > 1:
+        raise InputError("usage", f"`{word}` could be {listed(list(matches), ' or ')}")
+    if not matches:
+        hint = did_you_mean(word, COMMANDS) or "; `help` lists them"
+        raise InputError("usage", f"there is no command `{word or line[:40]}`{hint}")
+    return next(iter(matches.values()))
+
+
+def execute(screen: Screen, line: str) -> str:
+    """Runs a command, and gives the line that an empty one should stand for next."""
+    match = _WORD.fullmatch(line)
+    assert match is not None
+    word, rest = ("print", line) if line.startswith(("assert-", "prob(")) else match.groups()
+    command = find(screen, word, line)
+    if command.action is _help and screen.session.is_statement(line) and rest not in COMMANDS:
+        raise InputError("usage", f"`h` is short for `help`; to apply the gate, type `call {line}`")
+    if rest and not command.arguments:
+        raise InputError("usage", f"`{command.names[0]}` takes no arguments")
+    command.action(screen, rest)
+    return "" if not command.repeats else word if command.names[0] == "list" else line

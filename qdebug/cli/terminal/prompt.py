@@ -1,0 +1,65 @@
+"""Lines from a person at a terminal, with editing, history and completion."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.shortcuts import CompleteStyle
+
+from qdebug.cli.terminal.dispatch import COMMANDS
+from qdebug.cli.terminal.looking import INFO_TOPICS
+from qdebug.cli.terminal.screen import Screen
+
+_LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")
+
+
+class _Words(Completer):
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        first, space, rest = document.text_before_cursor.lstrip().partition(" ")
+        name = COMMANDS[first].names[0] if first in COMMANDS else ""
+        if not space or name == "help":
+            word, known = rest if space else first, [command.names[0] for command in COMMANDS.values()]
+        elif name == "info":
+            word, known = rest, list(INFO_TOPICS)
+        else:
+            word = match[0] if (match := _LAST_WORD.search(rest[-200:])) else ""
+            kinds = self._screen.session.completions(word, self._screen.frame)
+            unwanted = "gate" if name in ("print", "display", "watch", "awatch", "set", "qubits", "force") else None
+            known = [each for each, kind in kinds.items() if kind != unwanted]
+        return (Completion(each, -len(word)) for each in dict.fromkeys(known) if each.startswith(word))
+
+
+def _history() -> History:
+    """In the user's folder for state; only for this run if that cannot be written."""
+    with suppress(OSError, RuntimeError):
+        base = os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".local/state"
+        path = Path(base) / "qdebug/history"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("ab").close()
+        return FileHistory(path)
+    return InMemoryHistory()
+
+
+def typed_lines(screen: Screen, prompt: str) -> Iterator[str]:
+    """Until Ctrl-D. Ctrl-C drops the line."""
+    reader: PromptSession[str] = PromptSession(
+        prompt, history=_history(), completer=_Words(screen), complete_style=CompleteStyle.READLINE_LIKE
+    )
+    while True:
+        try:
+            yield reader.prompt()
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
