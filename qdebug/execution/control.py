@@ -120,6 +120,8 @@ def jump(run: Execution, statement: s.Jump) -> None:
     run.note()
     stack = run.stack
     if statement.kind == "end":
+        if run.program.entry and len(stack) > 1 and stack[1].frame.definition is run.program.entry:
+            _publish(run, stack[1])
         del stack[1:]
         stack[0].index = len(stack[0].body)
         return
@@ -183,9 +185,16 @@ def leave_block(run: Execution) -> None:
         cursor.advance()
 
 
+def _publish(run: Execution, test: Cursor) -> None:
+    """Nothing runs after a test, so its variables can become globals, where outputs are read."""
+    run.stack[0].variables.update((name, each) for name, each in test.variables.items() if not each.aliased)
+
+
 def _return(run: Execution, finished: Cursor, value: Value | None, sources: tuple[Event, ...]) -> None:
     node, definition, cursor = finished.call, finished.frame.definition, run.stack[-1]
     assert node is not None and isinstance(definition, s.Subroutine)
+    if definition is run.program.entry and len(run.stack) == 1:
+        _publish(run, finished)
     # Mutable arrays may not overlap, so copying them back is the same as passing references.
     for parameter, argument in zip(definition.parameters, node.arguments, strict=True):
         if parameter.type and parameter.type.mutable and isinstance(argument, e.Reference):

@@ -9,7 +9,7 @@ from itertools import islice
 
 from qdebug.execution.options import Options
 from qdebug.execution.registers import QubitTable
-from qdebug.execution.state import QuantumState
+from qdebug.execution.state import QuantumState, likelier
 from qdebug.execution.trace import Collapse, Event, Outcome, events_until
 
 
@@ -50,6 +50,6 @@ class History:
         state = QuantumState(options, self.outcomes.copy())
         for event in self.events():
             state.push(event)
-        state.choose = lambda _, probability_of_one: round(probability_of_one)
+        state.choose = likelier
         state.decide_all()
         return {collapse.ordinal: outcome.value for collapse, outcome in state.outcomes.items()}

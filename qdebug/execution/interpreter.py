@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from qdebug.execution import control, gate_calls, storing
 from qdebug.execution.costs import Costs
@@ -13,7 +13,7 @@ from qdebug.execution.options import Options
 from qdebug.execution.reading import CallNeeded, QuietReader, Reader
 from qdebug.execution.registers import QubitTable
 from qdebug.execution.stack import Cursor, Variable
-from qdebug.execution.state import QuantumState
+from qdebug.execution.state import QuantumState, likelier
 from qdebug.execution.trace import Collapse, Entry, Event, Frame, GateEvent
 from qdebug.gates.gate import Gate
 from qdebug.program import expressions as e
@@ -53,7 +53,7 @@ class Execution:
         for name in (f"${number}" for number in program.physical_qubits):
             self.stack[0].variables[name] = Variable(Type("qubit"), self.qubits.add(name, None, None), None, True)
 
-    def copy(self) -> Execution:
+    def copy(self) -> Self:
         """An independent execution at the same point: a checkpoint, or another path."""
         twin = copy.copy(self)
         twin.state, twin.qubits, twin.reader = self.state.copy(), self.qubits.copy(), Reader(twin)
@@ -88,6 +88,13 @@ class Execution:
 
     def step(self) -> None:
         self._step(floor=1)
+
+    def finish_on_likeliest_path(self) -> Self:
+        """Runs to the end, taking the likelier value of each outcome that is needed."""
+        self.state.choose = likelier
+        while self.statement is not None:
+            self.step()
+        return self
 
     def _step(self, floor: int) -> None:
         stack = self.stack
@@ -222,6 +229,7 @@ _HANDLERS: dict[type, Callable[[Execution, Any], None]] = {
     s.Assignment: storing.assign,
     s.ExpressionStatement: storing.evaluate_and_drop,
     s.Reset: storing.reset,
+    s.Idle: storing.idle,
     s.Block: control.enter_block,
     s.If: control.branch_if,
     s.Switch: control.branch_switch,

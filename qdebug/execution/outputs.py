@@ -49,9 +49,9 @@ class Readout:
     """The output of a finished path. Measurements that nothing has read are asked of the engine together."""
 
     def __init__(self, execution: Execution) -> None:
-        names = _output_names(execution) if execution.has_measured else []
-        self.of_qubits = not names
-        fields = _bit_fields(execution, names) if names else _qubit_fields(execution)
+        outputs = output_declarations(execution.program) if execution.has_measured else []
+        self.of_qubits = not outputs
+        fields = _bit_fields(execution, outputs) if outputs else _qubit_fields(execution)
         self.registers = [name for name, _, _ in reversed(fields)]
         self.engine: Engine = execution.state.engine_before(c for _, _, unread in fields for c in unread.values())
         self.qubits: list[int] = []
@@ -80,22 +80,23 @@ class Readout:
 _Field = tuple[str, Bits, dict[int, Collapse]]
 
 
-def _output_names(execution: Execution) -> list[str]:
-    """The global bit variables; only the `output` ones, if there are any."""
-    declared = [s for s in execution.program.statements if isinstance(s, Declaration) and s.type.kind == "bit"]
-    outputs = [s for s in declared if s.qualifier == "output"] or [s for s in declared if s.qualifier is None]
-    return [s.name for s in outputs]
+def output_declarations(program: Program) -> list[Declaration]:
+    """The bit variables of the test or else the global ones; only the `output` ones, if there are any."""
+    for body in (program.entry and program.entry.body, program.statements):
+        declared = [s for s in body or () if isinstance(s, Declaration) and s.type.kind == "bit"]
+        if outputs := [s for s in declared if s.qualifier == "output"] or [s for s in declared if not s.qualifier]:
+            return outputs
+    return []
 
 
-def _bit_fields(execution: Execution, names: list[str]) -> list[_Field]:
+def _bit_fields(execution: Execution, declarations: list[Declaration]) -> list[_Field]:
     fields: list[_Field] = []
-    declarations = {s.name: s for s in execution.program.statements if isinstance(s, Declaration)}
-    for name in names:
-        variable = execution.stack[0].variables.get(name)
-        if variable is None:  # An `end` came before its declaration.
-            fields.append((name, Bits(0, execution.reader.resolve_type(declarations[name].type).width or 1), {}))
-        elif isinstance(variable.value, Bits):
-            fields.append((name, variable.value, variable.unread or {}))
+    for declaration in declarations:
+        variable = execution.stack[0].variables.get(declaration.name)
+        if variable is not None and isinstance(variable.value, Bits):
+            fields.append((declaration.name, variable.value, variable.unread or {}))
+        else:  # An `end` came before its declaration.
+            fields.append((declaration.name, Bits(0, execution.reader.resolve_type(declaration.type).length), {}))
     return fields
 
 
@@ -142,28 +143,43 @@ def exact_probabilities(program: Program, options: Options) -> RunResult:
     return RunResult(totals.registers, totals.of_qubits, options.seed, warnings, probabilities, covered=totals.covered)
 
 
-def sampled_counts(program: Program, options: Options, shots: int) -> RunResult:
+class Sampler:
     """Shots that share their outcomes so far run together, so a program with few paths runs few times."""
-    random = np.random.default_rng(options.seed)
-    counts: dict[str, int] = defaultdict(int)
-    start = Execution(program, options)
-    waiting = [(start, shots)]
-    while waiting:
-        execution, share = waiting.pop()
-        execution.state.choose = suspend if share > 1 else lambda _, one: int(random.random() < one)
-        try:
-            while execution.statement is not None:
-                execution.step()
-            readout = Readout(execution)
-        except OutcomeNeeded as needed:
-            waiting += _split(execution, needed, share, int(random.binomial(share, needed.probability_of_one)))
-            continue
-        drawn = readout.engine.sample(readout.qubits, share, random) if readout.qubits else {0: share}
-        for key, number in readout.keyed(drawn):
-            counts[key] += number
-    warnings = program.warnings + list(start.warnings.values())
-    ordered = dict(sorted(counts.items()))
-    return RunResult(readout.registers, readout.of_qubits, options.seed, warnings, counts=ordered, shots=shots)
+
+    def __init__(self, program: Program, options: Options) -> None:
+        self.program, self.options = program, options
+        self.random = np.random.default_rng(options.seed)
+        self.waiting: list[tuple[Execution, int]] = []
+
+    def step(self, execution: Execution, shots: int) -> int:
+        """Runs one statement, and says how many shots go on together. A subclass may move some to `waiting`."""
+        execution.step()
+        return shots
+
+    def sample(self, shots: int) -> RunResult:
+        counts: dict[str, int] = defaultdict(int)
+        start = Execution(self.program, self.options)
+        self.waiting = [(start, shots)]
+        while self.waiting:
+            execution, share = self.waiting.pop()
+            execution.state.choose = suspend if share > 1 else lambda _, one: int(self.random.random() < one)
+            try:
+                while execution.statement is not None:
+                    share = self.step(execution, share)
+                readout = Readout(execution)
+            except OutcomeNeeded as needed:
+                ones = int(self.random.binomial(share, needed.probability_of_one))
+                self.waiting += _split(execution, needed, share, ones)
+                continue
+            drawn = readout.engine.sample(readout.qubits, share, self.random) if readout.qubits else {0: share}
+            for key, number in readout.keyed(drawn):
+                counts[key] += number
+        warnings, ordered = self.program.warnings + list(start.warnings.values()), dict(sorted(counts.items()))
+        return RunResult(readout.registers, readout.of_qubits, self.options.seed, warnings, counts=ordered, shots=shots)
+
+
+def sampled_counts(program: Program, options: Options, shots: int) -> RunResult:
+    return Sampler(program, options).sample(shots)
 
 
 def _split(execution: Execution, needed: OutcomeNeeded, shots: int, ones: int) -> list[tuple[Execution, int]]:

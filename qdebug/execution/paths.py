@@ -56,13 +56,13 @@ class Explorer:
     Paths that reach the same point with the same state and the same variables go on as one.
     """
 
-    def __init__(self, program: Program, options: Options) -> None:
+    def __init__(self, program: Program, options: Options, start: Execution | None = None) -> None:
         self.program, self.options = program, options
         self.gaps: list[Gap] = []
         self.paths = 1
         self.sampled = False
         self.stopped = False
-        self._start = Execution(program, options)
+        self._start = start or Execution(program, options)
         self._warnings = self._start.warnings
         self._waiting: list[tuple[tuple[object, ...], _Fork]] = []
         self._by_key: dict[Hashable, _Fork] = {}
@@ -81,6 +81,10 @@ class Explorer:
     def is_dead(self, name: str, element: int, execution: Execution) -> bool:
         """Whether a bit or qubit of a global variable can be left out when paths are compared."""
         return False
+
+    def merge_key(self, execution: Execution, needed: Collapse) -> Hashable | None:
+        """Paths with equal keys go on as one."""
+        return future_key(execution, needed, self.is_dead)
 
     @property
     def warnings(self) -> list[Diagnostic]:
@@ -152,7 +156,7 @@ class Explorer:
         if state.is_narrow:
             state.catch_up()
         small = state.memory <= _MERGEABLE_BYTES
-        key = future_key(execution, needed.collapse, self.is_dead) if small and self.paths > 1 else None
+        key = self.merge_key(execution, needed.collapse) if small and self.paths > 1 else None
         if key is not None and key in self._by_key:
             twin = self._by_key[key].path
             twin.probability += path.probability

@@ -80,7 +80,7 @@ class Reader(Evaluator):
         """The bits that a reference to a `bit` variable or its alias names, and whether it is a single `bit`."""
         variable, name = self.variable(reference), reference.name
         scalar = variable.type.width is None
-        chosen: Sequence[int] = range(variable.type.width or 1)
+        chosen: Sequence[int] = range(variable.type.length)
         try:
             for subscript in reference.subscripts:
                 if len(subscript) > 1:

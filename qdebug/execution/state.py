@@ -43,6 +43,10 @@ def suspend(collapse: Collapse, probability_of_one: float) -> int:
     raise OutcomeNeeded(collapse, probability_of_one)
 
 
+def likelier(_: Collapse, probability_of_one: float) -> int:
+    return round(probability_of_one)
+
+
 class QuantumState:
     """`outcomes` only grows. `phase` is the global phase of uncontrolled `gphase` statements, which no engine sees."""
 

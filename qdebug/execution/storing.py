@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from qdebug.execution.reading import CallNeeded, Reader, with_bit
 from qdebug.execution.stack import BitPlace, Variable
-from qdebug.execution.trace import Collapse, Event
+from qdebug.execution.trace import Barrier, Collapse, Event
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
 from qdebug.program.conversion import bit_pattern, convert, default_value
@@ -37,7 +37,7 @@ def declare_qubits(run: Execution, statement: s.QubitDeclaration) -> None:
 def declare(run: Execution, statement: s.Declaration) -> None:
     kind = run.reader.resolve_type(statement.type)
     if kind.kind == "bit" and isinstance(statement.value, e.Measure):
-        qubits = _measured_into(run, statement.value, kind.width or 1)
+        qubits = _measured_into(run, statement.value, kind.length)
         run.stack[-1].variables[statement.name] = Variable(kind, default_value(kind), run.note())
         places = [(len(run.stack) - 1, statement.name, k) for k in range(len(qubits))]
         _measure_bits(run, qubits, places)
@@ -152,6 +152,13 @@ def evaluate_and_drop(run: Execution, statement: s.ExpressionStatement) -> None:
         raise CallNeeded(value)
     else:
         run.reader.evaluate(value)
+    run.stack[-1].advance()
+
+
+def idle(run: Execution, statement: s.Idle) -> None:
+    if statement.kind == "barrier":
+        operands = tuple(run.qubit_numbers(operand) for operand in statement.operands)
+        run.record(Barrier(*run.event_fields(), operands))
     run.stack[-1].advance()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,6 +67,13 @@ class Decision(Event):
 
     branch: int | None
     spared: tuple[int, ...] = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Barrier(Event):
+    """It leaves the state alone, but counts in a circuit's depth. With no `operands` it spans every qubit."""
+
+    operands: tuple[Sequence[int], ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -116,7 +116,7 @@ def convert(value: Value, wanted: Type) -> Value:
         return complex(_rounded(number.real, width), _rounded(number.imag, width))
     if kind == "array":
         return _to_array(value, wanted)
-    if kind == "qubit" and isinstance(value, Qubits) and len(value.indices) == (1 if width is None else width):
+    if kind == "qubit" and isinstance(value, Qubits) and len(value.indices) == wanted.length:
         return Qubits(value.indices, scalar=width is None)
     if kind in ("duration", "stretch") and isinstance(value, Duration):
         return value
@@ -124,7 +124,7 @@ def convert(value: Value, wanted: Type) -> Value:
 
 
 def _to_bits(value: Value, wanted: Type) -> Bits:
-    width = 1 if wanted.width is None else wanted.width
+    width = wanted.length
     if isinstance(value, (Bits, Angle)) and value.width == width:
         return Bits(value.value, width, wanted.width is None)
     if isinstance(value, int):

@@ -61,7 +61,7 @@ class Evaluator(ABC):
             if isinstance(node, e.Subscripted):
                 return select(self.evaluate(node.base), self.selection(node.subscript), node.base.span.text)
             if isinstance(node, e.Braces):
-                return tuple(self.evaluate(item) for item in node.items)
+                return tuple([self.evaluate(item) for item in node.items])
             if isinstance(node, e.DurationOf):
                 return Duration(math.nan)
         except FAILURES as error:
@@ -118,7 +118,8 @@ class Evaluator(ABC):
     def resolve_type(self, spec: e.TypeSpec) -> Type:
         if spec.element is None:
             most = math.inf if spec.kind == "qubit" else MAX_INTEGER_BITS
-            return Type(spec.kind, None if spec.size is None else self._size(spec.size, most))
+            least = 0 if spec.kind == "bit" else 1  # Exporters write `creg c[0];`.
+            return Type(spec.kind, None if spec.size is None else self._size(spec.size, most, least))
         element = self.resolve_type(spec.element)
         if spec.rank is not None:
             return Type("array", None, element, (None,) * self._size(spec.rank, 32))

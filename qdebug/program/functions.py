@@ -33,7 +33,7 @@ def _analytic(name: str, summary: str) -> Function:
 
 def _rotate_left(value: Value, count: Value) -> Value:
     pattern, width = bit_pattern(value)
-    places = as_integer(count) % width
+    places = as_integer(count) % max(width, 1)
     return with_bit_pattern(value, pattern << places | pattern >> (width - places))
 
 
@@ -41,10 +41,10 @@ def _size(value: Value, dimension: Value = 0) -> Value:
     if not isinstance(value, (tuple, Bits, Qubits)):
         raise mismatch(value, "an array")
     kind = type_of(value)
-    lengths, wanted = kind.shape or (kind.width,), as_integer(dimension)
+    lengths, wanted = kind.shape or (kind.length,), as_integer(dimension)
     if not 0 <= wanted < len(lengths):
         raise EvaluationError("index-out-of-range", f"`{kind}` has no dimension {wanted}")
-    return lengths[wanted] or 1
+    return lengths[wanted] or 0
 
 
 FUNCTIONS: dict[str, Function] = {

@@ -24,6 +24,11 @@ class Type:
     element: Type | None = None
     shape: tuple[int | None, ...] = ()
 
+    @property
+    def length(self) -> int:
+        """Of a register; a lone bit or qubit has one element."""
+        return 1 if self.width is None else self.width
+
     def __str__(self) -> str:
         if self.element is not None:
             lengths = f"#dim={len(self.shape)}" if None in self.shape else ", ".join(map(str, self.shape))

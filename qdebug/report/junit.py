@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 
 from qdebug.report.snippets import plain
 
+Problem = Literal["failure", "error", "skipped"]
+
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -19,7 +21,7 @@ class TestCase:
 
     name: str
     line: int
-    problem: Literal["failure", "error", "skipped"] | None = None
+    problem: Problem | None = None
     message: str = ""
     details: str = ""
     seconds: float = 0.0
@@ -31,15 +33,21 @@ def render_junit(suites: Mapping[str, Sequence[TestCase]]) -> str:
         "testsuites", _totals([case for cases in suites.values() for case in cases]), name="qdebug"
     )
     for path, cases in suites.items():
-        suite = ElementTree.SubElement(root, "testsuite", _totals(cases), name=_text(path))
+        suite = ElementTree.SubElement(root, "testsuite", _totals(cases), name=xml_text(path))
         suite.set("skipped", str(sum(case.problem == "skipped" for case in cases)))
         for case in cases:
-            place = {"classname": _text(path), "file": _text(path), "line": str(case.line)}
+            place = {"classname": xml_text(path), "file": xml_text(path), "line": str(case.line)}
             element = ElementTree.SubElement(
-                suite, "testcase", place, name=_text(case.name), time=f"{case.seconds:.3f}"
+                suite, "testcase", place, name=xml_text(case.name), time=f"{case.seconds:.3f}"
             )
             if case.problem:
-                ElementTree.SubElement(element, case.problem, message=_text(case.message)).text = _text(case.details)
+                ElementTree.SubElement(element, case.problem, message=xml_text(case.message)).text = xml_text(
+                    case.details
+                )
+    return xml_document(root)
+
+
+def xml_document(root: ElementTree.Element) -> str:
     ElementTree.indent(root)
     # Character references keep the document valid whatever the encoding of the stream that it goes to.
     document: bytes = ElementTree.tostring(root, encoding="us-ascii")
@@ -51,5 +59,5 @@ def _totals(cases: Sequence[TestCase]) -> dict[str, str]:
     return {"tests": str(len(cases)), **counts, "time": f"{sum(case.seconds for case in cases):.3f}"}
 
 
-def _text(text: str) -> str:
+def xml_text(text: str) -> str:
     return _NOT_XML.sub("\ufffd", plain(text))

@@ -20,11 +20,7 @@ V3 = 'OPENQASM 3.0; include "stdgates.inc"; '
 
 def executed(program, **options):
     """Runs to the end; chance outcomes take their likelier value."""
-    run = Execution(qdebug.load(program), Options(**options))
-    run.state.choose = lambda _, one: round(one)
-    while run.statement is not None:
-        run.step()
-    return run
+    return Execution(qdebug.load(program), Options(**options)).finish_on_likeliest_path()
 
 
 def final_value(text, name="r"):

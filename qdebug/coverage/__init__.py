@@ -1,0 +1,1 @@
+"""Gate branch coverage, with line and classical branch coverage beside it."""
