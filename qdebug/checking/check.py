@@ -69,7 +69,9 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
             reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
             if not survey.may_have_missed(reach):
                 message = "this assertion never runs, so it checks nothing"
-                result.warnings.append(Diagnostic("unreached-assertion", message, assertion.span, "warning"))
+                in_test = isinstance(top, Subroutine) and top.name.startswith("test") and not program.entry
+                hint = "`qdebug test` runs the tests" if in_test else None
+                result.warnings.append(Diagnostic("unreached-assertion", message, assertion.span, "warning", hint))
             elif result.error_exit_code != 2:
                 reason = "the run stopped before it" if result.errors else _unsampled(survey)
                 result.assertions.append(Hit(assertion.span, assertion.kind, "undecided", message=reason))

@@ -41,7 +41,7 @@ class Settings:
         return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
 
     @contextmanager
-    def running(self, program: Program, strict_inputs: bool = True) -> Iterator[Options]:
+    def running(self, program: Program, strict_inputs: bool = True, explains: bool = True) -> Iterator[Options]:
         """Options for a program, with a progress bar while the block lasts.
 
         Among several programs, inputs are not `strict`: each takes those that it declares.
@@ -49,7 +49,7 @@ class Settings:
         said: set[str] = set()
 
         def explain(sentence: str) -> None:
-            if self.verbose and sentence not in said:
+            if self.verbose and explains and sentence not in said:
                 said.add(sentence)
                 emit(paint(printable(f"{program.source.name}: {sentence}"), "dim"), err=True)
 
@@ -74,11 +74,11 @@ class _Amount(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         return amount
 
 
-def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[tuple[str, str]]:
+def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> tuple[tuple[str, str], ...]:
     for value in values:
         if "=" not in value:
             raise click.BadParameter(f"`{value}` is not NAME=VALUE")
-    return [(name.strip(), text) for name, _sign, text in (value.partition("=") for value in values)]
+    return tuple((name.strip(), text) for name, _sign, text in (value.partition("=") for value in values))
 
 
 _READING_LIMITS = {

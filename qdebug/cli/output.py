@@ -7,12 +7,14 @@ import io
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TextIO
 
-from qdebug.report.snippets import plain
+from qdebug.report.snippets import plain, printable
 from qdebug.source.diagnostics import InputError
+from qdebug.source.files import write_atomically
 
-_ASCII_FALLBACKS = {"…": "...", "█": "#", **dict.fromkeys("▏▎▍▌▋▊▉", "|"), "π": "pi"}
+_ASCII_FALLBACKS = {"…": "...", "█": "#", **dict.fromkeys("▏▎▍▌▋▊▉", "|"), "π": "pi", "✓": "+", "✗": "x", "±": "+-"}
 
 
 def _approximate(error: UnicodeError) -> tuple[str, int]:
@@ -45,6 +47,20 @@ def emit(text: str, err: bool = False) -> None:
         # What could not be written would be tried again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         raise InputError("unwritable-output", f"cannot write the output: {str(error.strerror).lower()}") from None
+
+
+def announce(sentence: str) -> None:
+    """Says why there will be a wait, where someone is waiting."""
+    if sys.stderr.isatty():
+        emit(printable(sentence), err=True)
+
+
+def emit_to(path: Path | None, text: str) -> None:
+    """To the file of `--output`, or else to stdout."""
+    if path is None:
+        emit(text)
+    else:
+        write_atomically(path, plain(text) + "\n")
 
 
 def emit_json(fields: Mapping[str, object]) -> None:

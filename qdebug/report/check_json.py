@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from qdebug.checking.results import CheckResult, Hit
+from qdebug.diagnosis.cause import Cause
 from qdebug.report.json_output import Json, diagnostic_json
 
 
@@ -35,10 +36,7 @@ def hit_json(hit: Hit) -> Json:
         "estimated": hit.estimated,
         "cone": hit.cone,
         "included_cone": hit.included_cone,
-        "causes": [
-            {"kind": c.kind, "path": c.span.source.name, "line": c.line, "qubits": c.qubits, "message": c.message}
-            for c in hit.causes
-        ],
+        "causes": [cause_json(cause) for cause in hit.causes],
         "outcomes": [
             {
                 "line": o.line,
@@ -51,6 +49,11 @@ def hit_json(hit: Hit) -> Json:
             for o in hit.outcomes
         ],
     }
+
+
+def cause_json(cause: Cause) -> Json:
+    place = {"path": cause.span.source.name, "line": cause.line}
+    return {"kind": cause.kind, **place, "qubits": cause.qubits, "message": cause.message}
 
 
 def _tidy(number: float) -> float:

@@ -15,7 +15,7 @@ _SHOWN_CAUSES = 4
 _SUMMARY_STYLES = {OK: "ok", FINDING: "error", BAD_INPUT: "error", UNDECIDED: "undecided"}
 
 
-def render_hit(hit: Hit, next_step: str = "") -> str:
+def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
     """A failed or undecided assertion: what was claimed, what was found, why, and what to do next."""
     context = "".join(f", in {name}, called at {place_of(site, hit.span)}" for name, site in reversed(hit.calls[-4:]))
     style = "error" if hit.verdict == "fail" else "undecided"
@@ -25,7 +25,9 @@ def render_hit(hit: Hit, next_step: str = "") -> str:
     if more := sorted({cause.line for cause in marked[_SHOWN_CAUSES:]}):
         notes.append(f"more gates never act, at {_lines(more)}")
     notes += [f"next: {next_step}"] if next_step else []
-    return render_message(style, f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context)
+    return render_message(
+        style, code or f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context
+    )
 
 
 def _explanations(hit: Hit) -> Iterator[str]:

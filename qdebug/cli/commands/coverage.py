@@ -1,0 +1,143 @@
+"""`qdebug coverage`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from qdebug.checking.results import OK, CheckResult, worst_exit_code
+from qdebug.cli.batch import for_each_file
+from qdebug.cli.covering import fail_under_option, runs_of, threshold_code
+from qdebug.cli.formats import format_option
+from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.output import emit, emit_to
+from qdebug.coverage.collect import measure
+from qdebug.coverage.model import Coverage
+from qdebug.coverage.suggest import Suggestion, suggest
+from qdebug.engines.interface import EngineContext
+from qdebug.execution.options import Options
+from qdebug.program.program import Program
+from qdebug.report import coverage_report as report
+from qdebug.report.coverage_html import render_coverage_html
+from qdebug.report.json_output import diagnostic_json, render_json
+from qdebug.report.snippets import render_diagnostics
+from qdebug.source.diagnostics import Diagnostic
+from qdebug.source.files import read_source
+from qdebug.testing.suite import read_suite
+
+_EXAMPLES = """\b
+Examples:
+  qdebug coverage adder.qasm --suggest
+  qdebug coverage tests/ --fail-under 90 --format lcov -o lcov.info
+  qdebug coverage adder.qasm --instrument -o probed.qasm
+  qdebug coverage adder.qasm --from-counts counts.json
+"""
+_FILE_FORMATS = {"lcov": report.render_lcov, "cobertura": report.render_cobertura, "html": render_coverage_html}
+
+
+@click.command("coverage", epilog=_EXAMPLES)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, allow_dash=True))
+@fail_under_option
+@click.option("--suggest", "wants_inputs", is_flag=True, help="Find input states that exercise the missed branches.")
+@click.option("--instrument", "wants_probes", is_flag=True, help="Print the program with probes, for a real device.")
+@click.option("--from-counts", type=click.Path(path_type=Path), metavar="FILE", help="Use a probed program's counts.")
+@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write the result to FILE.")
+@format_option(*_FILE_FORMATS)
+@running_settings
+def command(
+    paths: tuple[str, ...],
+    fail_under: float | None,
+    wants_inputs: bool,
+    wants_probes: bool,
+    from_counts: Path | None,
+    output: Path | None,
+    output_format: str,
+    settings: Settings,
+) -> int:
+    """Show which branches of controlled gates were never exercised.
+
+    Each file's program and its tests are run on every measurement path. Line and classical branch coverage come too.
+    """
+    if wants_inputs + wants_probes + bool(from_counts) > 1:
+        raise click.UsageError("--suggest, --instrument and --from-counts do not go together")
+    if (wants_probes or from_counts) and len(paths) > 1:
+        raise click.UsageError("--instrument and --from-counts take one program")
+    if wants_inputs and output_format in _FILE_FORMATS:
+        raise click.UsageError("--suggest goes with --format text or json")
+    if wants_probes:
+        return _instrument(settings.load(paths[0]), settings, output, output_format)
+    coverage, runs = Coverage(), list[tuple[Program, Options]]()
+    if from_counts:
+        _from_counts(coverage, settings.load(paths[0]), from_counts, settings)
+        results = []
+    else:
+        results = list(for_each_file(paths, lambda path: _cover(coverage, runs, settings.load(path), settings)))
+    errors = [error for result in results for error in result.errors]
+    suggestions = suggest(coverage, runs) if wants_inputs and not errors else None
+    _report(coverage, suggestions, errors, output, output_format, settings.verbose)
+    # With a file that did not run, the figure is no measurement to hold against the threshold.
+    return worst_exit_code(each.exit_code for each in results) if errors else threshold_code(coverage, fail_under)
+
+
+def _cover(
+    coverage: Coverage, runs: list[tuple[Program, Options]], program: Program, settings: Settings
+) -> CheckResult:
+    coverage.expect(program)
+    with settings.running(program, strict_inputs=False) as options:
+        for run in runs_of(program, read_suite(program).tests):
+            measure(coverage, run, options)
+            runs.append((run, Options(options.engine, options.inputs, options.seed, EngineContext(settings.limits))))
+    return CheckResult(program.source.name)
+
+
+def _from_counts(coverage: Coverage, program: Program, counts: Path, settings: Settings) -> None:
+    from qdebug.coverage.probes import add_counts, instrument
+
+    coverage.expect(program)
+    with settings.running(program) as options:
+        add_counts(coverage, instrument(program, options), read_source(counts, settings.limits))
+    for file in coverage.files.values():
+        # Probes show nothing of lines and conditions.
+        file.lines, file.decisions = {}, {}
+
+
+def _instrument(program: Program, settings: Settings, output: Path | None, output_format: str) -> int:
+    from qdebug.coverage.probes import disturbances, instrument
+
+    if output and program.source.path and output.resolve() == program.source.path.resolve():
+        raise click.UsageError("--output would replace the program itself, which --from-counts needs as it is")
+    with settings.running(program) as options:
+        instrumented = instrument(program, options)
+        warnings = disturbances(program, options, instrumented)
+    if output_format == "json":
+        found = [diagnostic_json(each) for each in warnings]
+        emit_to(output, render_json({"source": instrumented.text, "probe_bits": instrumented.bits, "warnings": found}))
+    else:
+        emit_to(output, instrumented.text.rstrip("\n"))
+        for block in render_diagnostics(warnings):
+            emit(block, err=True)
+    return OK
+
+
+def _report(
+    coverage: Coverage,
+    suggestions: list[Suggestion] | None,
+    errors: list[Diagnostic],
+    output: Path | None,
+    output_format: str,
+    verbose: bool,
+) -> None:
+    if output_format == "json":
+        fields = report.coverage_json(coverage) | {"errors": [diagnostic_json(each) for each in errors]}
+        if suggestions is not None:
+            fields["suggestions"] = [report.suggestion_json(each) for each in suggestions]
+        emit_to(output, render_json(fields))
+        return
+    for block in render_diagnostics(errors):
+        emit(block + "\n", err=True)
+    if output_format in _FILE_FORMATS and not errors:
+        emit_to(output, _FILE_FORMATS[output_format](coverage))
+    elif not errors:
+        advice = [] if suggestions is None else [report.render_suggestions(suggestions, coverage)]
+        emit_to(output, "\n\n".join([report.render_coverage(coverage, verbose), *advice]))

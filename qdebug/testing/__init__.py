@@ -1,0 +1,1 @@
+"""Tests written in OpenQASM: subroutines named test…, with settings and expectations in `//%` comments."""

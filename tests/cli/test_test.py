@@ -1,0 +1,102 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.commands import qdebug
+from tests.support.programs import SAMPLES
+from tests.support.suites import suite_text
+
+# The shape of the QUTest paper's running example: a Bell pair against a reference, by chi-squared.
+BELL = suite_text(
+    "qubit[2] q; bit[2] m; bell(q); m = measure q;",
+    *("shots 10000", "seed 42", "backend ideal"),
+    *('expect distribution ref {"00": 0.5, "11": 0.5}', "expect distribution chi2 >= 0.05"),
+    before="def bell(qubit[2] q) { h q[0]; cx q[0], q[1]; }",
+)
+MIXED = """OPENQASM 3; include "stdgates.inc";
+qubit global_one; x global_one; assert-sup global_one;
+def flip(qubit q) { bit m = 1; if (m) x q; }
+def test_names_do_not_clash() { qubit[2] q; bit m; flip(q[1]); m = measure q[0];
+  //% expect output m == 0
+}
+def test_asserts() { qubit[2] q; cx q[0], q[1];
+  assert-ent q; // <b>&amp;</b>
+}
+def test_skipped() { qubit q;
+  //% backend hardware
+}
+def test_crashes() { qubit[2] q; int k = 5; x q[k];
+  //% expect depth < 3
+}
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in (("bell.qasm", BELL), ("mixed.qasm", MIXED), ("other.qasm", "not even OpenQASM")):
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def statuses(*arguments):
+    return {test["name"]: test["status"] for test in qdebug("test", *arguments, "--format", "json").json["tests"]}
+
+
+def test_the_bell_example_passes_and_is_told_its_odds(folder):
+    ran = qdebug("test", "bell.qasm")
+    assert (ran.code, "by chance in about 5% of runs" in ran.out) == (0, True)
+    assert "by chance" not in qdebug("test", "bell.qasm", "--exact").out
+
+
+def test_the_sample_suite():
+    report = qdebug("test", SAMPLES / "tests", "--cov", "--format", "json").json
+    assert ([test["status"] for test in report["tests"]], report["coverage"]["gbc"]) == (["pass", "pass"], 80)
+    assert qdebug("test", SAMPLES / "tests", "--fail-under", 90).code == 1
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_discovery_and_statuses(folder, jobs):
+    assert list(statuses("-j", jobs).items()) == [
+        ("test_it", "pass"),
+        ("test_names_do_not_clash", "pass"),
+        ("test_asserts", "fail"),
+        ("test_skipped", "skip"),
+        ("test_crashes", "error"),
+    ]
+
+
+def test_choosing_tests(folder):
+    assert list(statuses("-k", "BELL or (s and not (crash or skip or clash))")) == ["test_it", "test_asserts"]
+    assert [qdebug("test", "-k", words).code for words in ("clash", "asserts", "crash", "nothing", "a b")] == [
+        0,
+        1,
+        2,
+        2,
+        2,
+    ]
+
+
+def test_a_failure_has_its_diagnosis_and_the_command_to_debug_it(folder):
+    out = qdebug("test", "--test", "test_asserts").out
+    assert "never acts: its control q[0] is always |0>" in out
+    assert "next: qdebug debug mixed.qasm --test test_asserts" in out
+
+
+def test_a_random_seed_is_printed_and_replays(folder):
+    (folder / "bell.qasm").write_text(BELL.replace("//% seed 42", ""))
+    (first,) = qdebug("test", "bell.qasm", "--format", "json").json["tests"]
+    (again,) = qdebug("test", "bell.qasm", "--seed", first["seed"], "--format", "json").json["tests"]
+    assert (again["counts"], "(seed " in qdebug("test", "bell.qasm").out) == (first["counts"], True)
+
+
+def test_junit_keeps_markup_as_text(folder):
+    qdebug("test", "--junit", "report.xml")
+    root = ElementTree.parse(folder / "report.xml").getroot()
+    assert [root.get(name) for name in ("tests", "failures", "errors")] == ["5", "1", "1"]
+    assert "<b>&amp;</b>" in root.find(".//failure").text
+
+
+def test_a_file_that_does_not_load_is_an_error_beside_the_other_results(folder):
+    (folder / "mixed.qasm").write_text("def test_a() { qubit q; H q; }")
+    assert (statuses(), qdebug("test").code) == ({"(file)": "error", "test_it": "pass"}, 2)

@@ -1,0 +1,21 @@
+"""Running one OpenQASM test from its body and its pragmas."""
+
+import qdebug
+from qdebug.execution.options import Options
+from qdebug.testing.runner import Runner
+from qdebug.testing.suite import read_suite
+
+
+def suite_text(body, *pragmas, before=""):
+    comments = "".join(f"//% {pragma}\n" for pragma in pragmas)
+    return f'OPENQASM 3; include "stdgates.inc"; {before}\ndef test_it() {{\n{body}\n{comments}}}\n'
+
+
+def run_all(body, *pragmas, before="", exact=False):
+    program = qdebug.load(suite_text(body, *pragmas, before=before))
+    return Runner(Options(), exact=exact).run(program, read_suite(program).named("test_it"))
+
+
+def run_body(body, *pragmas, **options):
+    (result,) = run_all(body, *pragmas, **options)
+    return result
