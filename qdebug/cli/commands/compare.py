@@ -1,0 +1,135 @@
+"""`qdebug compare`."""
+
+from __future__ import annotations
+
+import re
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from qdebug.cli.formats import format_option
+from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.output import emit, emit_json
+from qdebug.comparison.api import PATHS, compare_loaded
+from qdebug.comparison.lanes import parse_lanes
+from qdebug.comparison.results import Comparison
+from qdebug.comparison.simulator import TIMEOUT
+from qdebug.report.compare_json import comparison_json
+from qdebug.report.compare_text import render_comparison
+from qdebug.report.snippets import printable
+from qdebug.source.diagnostics import InputError
+from qdebug.source.files import write_atomically
+
+_EXAMPLES = """\b
+A lane is SDK[:ROUTE][@VERSION]:
+  qiskit, cirq, pyquil        the SDK's own gates and simulator
+  qiskit:qasm, cirq:qasm      its OpenQASM importer
+  qiskit:aer, pyquil:numpy    that simulator, given each instruction as it stands
+  cirq:bloqs, pyquil:bloqs    the gates of QCross's library
+
+\b
+Examples:
+  qdebug compare program.qasm
+  qdebug compare program.qasm --on cirq,cirq@1.1.0 --unitary
+  qdebug compare original.qasm transpiled.qpy
+"""
+_FILE = click.Path(readable=False, allow_dash=True)
+
+
+@click.command("compare", epilog=_EXAMPLES)
+@click.argument("file", type=_FILE)
+@click.argument("other", type=_FILE, required=False)
+@click.option("--on", multiple=True, metavar="LANE,...", help="[default: the three SDKs and their importers]")
+@click.option("--unitary", is_flag=True, help="Compare whole operators, not only their effect on this state.")
+@click.option("--same-layout", is_flag=True, help="With OTHER: each qubit must keep its number.")
+@click.option("--strict", is_flag=True, help="A refusal, or a difference in phases alone, is a finding.")
+@click.option(
+    "--paths",
+    type=click.IntRange(min=1),
+    default=PATHS,
+    metavar="N",
+    help=f"Measurement paths to step.  [default: {PATHS}]",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86400, min_open=True),
+    default=TIMEOUT,
+    metavar="SECONDS",
+    help=f"Longest wait for one statement.  [default: {TIMEOUT:g}]",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="qdebug-reproducers",
+    metavar="DIR",
+    help="Where reproducers go.  [default: qdebug-reproducers]",
+)
+@format_option()
+@running_settings
+def command(
+    file: str,
+    other: str | None,
+    on: tuple[str, ...],
+    unitary: bool,
+    same_layout: bool,
+    strict: bool,
+    paths: int,
+    timeout: float,
+    out: Path,
+    output_format: str,
+    settings: Settings,
+) -> int:
+    """Find where SDKs, or two programs, disagree.
+
+    Steps FILE through each lane, and compares exact states after every statement. With OTHER, compares the two
+    programs instead, whatever their layouts.
+    """
+    if same_layout and other is None:
+        raise click.UsageError("--same-layout needs two programs", click.get_current_context())
+    lanes = [lane.name for lane in parse_lanes(on)] if on else None
+    programs = [settings.load(each) for each in (file, other) if each is not None]
+
+    def announce(sentence: str) -> None:
+        if settings.verbose or sys.stderr.isatty():
+            emit(printable(sentence), err=True)
+
+    with ExitStack() as stack:
+        options = [stack.enter_context(settings.running(each, strict_inputs=other is None)) for each in programs]
+        result = compare_loaded(
+            programs,
+            options,
+            lanes,
+            unitary=unitary,
+            same_layout=same_layout,
+            paths=paths,
+            timeout=timeout,
+            announce=announce,
+        )
+    result, reproducers = _write_reproducers(result, out, Path(programs[0].source.name).stem)
+    if output_format == "json":
+        emit_json(comparison_json(result, reproducers))
+    else:
+        emit(render_comparison(result, reproducers))
+    return result.exit_code(strict)
+
+
+def _write_reproducers(result: Comparison, folder: Path, stem: str) -> tuple[Comparison, dict[str, str]]:
+    """A folder that cannot be written costs a note, not the result."""
+    written = {}
+    for lane in result.lanes:
+        if lane.divergence and lane.divergence.reproducer:
+            # The name is never that of an SDK, which the script would then import in its place.
+            path = folder / (re.sub(r"[^A-Za-z0-9]+", "_", f"{stem[:60]}_on_{lane.name[:100]}").strip("_") + ".py")
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, lane.divergence.reproducer)
+                written[lane.name] = str(path)
+            except (OSError, InputError) as error:
+                reason = error.strerror if isinstance(error, OSError) else error
+                result = replace(
+                    result, notes=(*result.notes, f"no reproducer in `{folder}` ({reason}); use --out DIR")
+                )
+    return result, written

@@ -1,0 +1,1 @@
+"""Running one program on several SDKs in lockstep, and comparing two programs."""

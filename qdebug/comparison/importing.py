@@ -1,0 +1,112 @@
+"""A statement in the user's own spelling, as a small OpenQASM file for an SDK's importer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from qdebug.comparison.steps import Call
+from qdebug.execution.trace import Frame, GateEvent
+from qdebug.gates.table import lookup
+from qdebug.platforms.writing.angles import number_text
+from qdebug.program import expressions as e
+from qdebug.program import statements as s
+from qdebug.program.program import Program, all_nodes, all_statements
+
+_IMPORTS = {
+    ("qiskit", 2): ("from qiskit import QuantumCircuit", "QuantumCircuit.from_qasm_str"),
+    ("qiskit", 3): ("from qiskit import qasm3", "qasm3.loads"),
+    ("cirq", 2): ("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm"),
+    ("cirq", 3): ("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm"),
+}
+
+
+def gate_code(program: Program, sdk: str, event: GateEvent) -> str:
+    """Inside a gate's body, the modifiers that the statement inherits are written before its own."""
+    statement, gate = event.statement, event.gate
+    assert isinstance(statement, s.GateCall)
+    if all(_is_closed(modifier) for modifier in statement.modifiers):
+        own = [_modifier_text(modifier) for modifier in statement.modifiers]
+        modifiers = _frame_modifiers(event.frame) + own
+    else:
+        spec = (
+            None
+            if statement.name in program.gates
+            else lookup(statement.name, program.version, len(statement.arguments))
+        )
+        added = len(gate.controls) - (0 if spec is None else 1 if spec.variadic else spec.controls)
+        modifiers = _controls(gate.controls[:added], gate.negated)
+        modifiers += ["inv" if k == -1 else f"pow({number_text(k)})" for k in reversed(gate.unitary.powers)]
+    return _code(program, sdk, statement, modifiers, gate.unitary.parameters, len(gate.qubits))
+
+
+def call_code(program: Program, sdk: str, call: Call) -> str:
+    statement = call.entry.statement
+    assert isinstance(statement, s.GateCall)
+    return _code(program, sdk, statement, _frame_modifiers(call.entry.callee), call.parameters, len(call.qubits))
+
+
+def _code(
+    program: Program, sdk: str, call: s.GateCall, modifiers: list[str], values: Sequence[float], width: int
+) -> str:
+    arguments = [
+        argument.span.text if _is_closed(argument) else number_text(value)
+        for argument, value in zip(call.arguments, values, strict=True)
+    ]
+    head = "".join(f"{word} @ " for word in modifiers) + call.name + (f"({', '.join(arguments)})" if arguments else "")
+    definitions, needs_library = _definitions(program, call.name)
+    register = "q" + "_" * max((len(each.name) for each in definitions if each.name.rstrip("_") == "q"), default=0)
+    lines = [f"OPENQASM {program.version}.0;"]
+    lines += [f'include "{"qelib1" if program.version == 2 else "stdgates"}.inc";'] * needs_library
+    lines += [line for each in definitions for line in _without_assertions(each).splitlines()]
+    lines.append(f"qreg {register}[{width}];" if program.version == 2 else f"qubit[{width}] {register};")
+    lines.append(f"{head} {', '.join(f'{register}[{k}]' for k in range(width))};")
+    import_line, function = _IMPORTS[sdk, program.version]
+    literals = "".join(f"    {line + chr(10)!r}\n" for line in lines)
+    return f"{import_line}\n\ncircuit = {function}(\n{literals})\n"
+
+
+def _is_closed(node: e.Node) -> bool:
+    """Whether the text means the same without the rest of the program."""
+    return not any(
+        (isinstance(each, e.Reference) and each.name not in ("pi", "π")) or isinstance(each, (e.Call, e.Measure))
+        for each in all_nodes(node)
+    )
+
+
+def _modifier_text(modifier: s.Modifier) -> str:
+    return f"{modifier.kind}({modifier.argument.span.text})" if modifier.argument else modifier.kind
+
+
+def _controls(controls: Sequence[int], negated: Sequence[int]) -> list[str]:
+    return ["negctrl" if qubit in negated else "ctrl" for qubit in controls]
+
+
+def _frame_modifiers(frame: Frame) -> list[str]:
+    return _controls(frame.controls, frame.negated) + ["inv"] * frame.inverted
+
+
+def _definitions(program: Program, name: str) -> tuple[list[s.GateDefinition], bool]:
+    """The program's gates that a name needs, callees first, and whether it needs the standard include."""
+    found: dict[s.GateDefinition, None] = {}
+    needs_library = False
+    waiting, seen = [(name, False)], set()
+    while waiting:
+        name, is_finished = waiting.pop()
+        definition = program.gates.get(name)
+        if definition is None:
+            needs_library |= name not in ("U", "gphase") and (name, program.version) != ("CX", 2)
+        elif is_finished:
+            found[definition] = None
+        elif name not in seen:
+            seen.add(name)
+            callees = [each.name for each in all_statements(definition.body or ()) if isinstance(each, s.GateCall)]
+            waiting += [(name, True), *((callee, False) for callee in callees)]
+    return list(found), needs_library
+
+
+def _without_assertions(definition: s.GateDefinition) -> str:
+    text, start = definition.span.text, definition.span.start
+    for each in reversed(list(all_statements(definition.body or ()))):
+        if isinstance(each, s.Assertion):
+            text = text[: each.span.start - start] + text[each.span.end - start :]
+    return text

@@ -1,0 +1,201 @@
+"""Lanes that advance together along one path of a program, and can be taken back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from threading import Event
+
+from qdebug.assertions.kets import Terms
+from qdebug.comparison import vectors
+from qdebug.comparison.following import Follower, Progress, Stage, advanced
+from qdebug.comparison.lanes import Lane, default_lanes, parse_lanes
+from qdebug.comparison.results import LaneResult
+from qdebug.comparison.simulator import TIMEOUT, Announce, Simulator, silent
+from qdebug.comparison.steps import Step, shared_length, steps_of
+from qdebug.comparison.vectors import Vector
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.options import Options
+from qdebug.execution.registers import QubitTable
+from qdebug.execution.trace import events_until
+from qdebug.platforms.extras import SDK_TITLES, install_command
+from qdebug.program.program import Program
+from qdebug.source.diagnostics import InputError
+
+_STRIDE = 256
+# A lane holds about this many states at once, in its worker and here.
+_STATES_IN_A_LANE = 8
+_CHECKPOINT_BYTES = 1 << 28
+
+
+@dataclass(frozen=True, slots=True)
+class _Point:
+    """Everything after `position` steps. `qubits` are those touched so far, in the order of their bits."""
+
+    position: int
+    qubits: tuple[int, ...]
+    expected: Vector
+    lanes: tuple[Progress, ...]
+
+
+class Lockstep:
+    """`on` names the lanes; by default they are those whose SDKs are installed, and `notes` names the others.
+
+    Starting them takes seconds, and raises `InputError` if one cannot be. They hold no process of their own: workers
+    are shared and end with this one, so there is nothing to close. With `unitary`, each statement's whole operator is
+    compared too; a program that is too wide for states is then compared by operators alone.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        on: str | Iterable[str] | None = None,
+        *,
+        options: Options | None = None,
+        unitary: bool = False,
+        timeout: float = TIMEOUT,
+        announce: Announce = silent,
+    ) -> None:
+        self.program, self.unitary = program, unitary
+        self._options = options or Options()
+        lanes, self.notes = _chosen_lanes(program, on)
+        with ThreadPoolExecutor(len(lanes)) as pool:
+            self._followers = list(pool.map(lambda lane: Follower(Simulator(lane, timeout, announce)), lanes))
+        self.steps: list[Step] = []
+        self._points = [_Point(0, (), vectors.basis_state(0), tuple(each.start() for each in self._followers))]
+        self._table = QubitTable()
+        self._settled: dict[int, Progress] = {}
+
+    @property
+    def results(self) -> list[LaneResult]:
+        """Each lane's status and similarity here. One that is at fault stays at that statement until a rewind."""
+        return [progress.result for progress in self._lanes(self._points[-1])]
+
+    @property
+    def qubits(self) -> list[int]:
+        """The qubits that steps have touched, in order. The first is the least significant bit of `amplitudes`."""
+        return sorted(self._points[-1].qubits)
+
+    def amplitudes(self, lane: str | None = None, count: int = 16) -> Terms:
+        """The largest amplitudes of a lane's own state, its global phase made qdebug's; with no lane, qdebug's."""
+        point = self._points[-1]
+        state = point.expected
+        if lane is not None:
+            own = {each.result.name: each.state for each in self._lanes(point)}[lane]
+            state = vectors.aligned(vectors.widened(own, vectors.width_of(state))[: len(state)], state)
+        if vectors.width_of(state) < len(point.qubits):
+            return []
+        return vectors.largest_terms(vectors.rows(state, [point.qubits.index(q) for q in self.qubits])[:, 0], count)
+
+    def sync(self, execution: Execution) -> list[LaneResult]:
+        """Brings the lanes to where an execution is, forwards or backwards, with its outcomes forced on them.
+
+        Outcomes that it has left open are decided first, by its own chooser.
+        """
+        state = execution.state
+        state.decide_all()
+        return self.follow(steps_of(events_until(state.last_event), state.outcomes), execution.qubits)
+
+    def follow(self, path: Sequence[Step], qubits: QubitTable) -> list[LaneResult]:
+        """Goes to the end of a path, given from its start; only what it does not share with `steps` is run."""
+        self.rewind(shared_length(self.steps, path))
+        return self.feed(path[len(self.steps) :], qubits)
+
+    def feed(self, steps: Sequence[Step], qubits: QubitTable) -> list[LaneResult]:
+        """Runs more steps. `qubits` gives their names. Raises `LimitError` if the states would not fit."""
+        self._table = qubits
+        self._require_room({*self._points[-1].qubits, *(qubit for step in steps for qubit in step.event.qubits)})
+        self._options.expect(len(steps))
+        start = 0
+        while start < len(steps):
+            end = min(start + _STRIDE, len(steps))
+            while end < len(steps) and steps[end].call and steps[end].call is steps[end - 1].call:
+                end += 1
+            self._advance(steps[start:end])
+            self._options.context.advance(end - start)
+            start = end
+        return self.results
+
+    def rewind(self, position: int) -> list[LaneResult]:
+        """Back to just after that many steps: from a checkpoint, the lanes run the rest again."""
+        while self._points[-1].position > max(position, 0):
+            self._points.pop()
+        again = self.steps[self._points[-1].position : max(position, 0)]
+        del self.steps[self._points[-1].position :]
+        return self.feed(again, self._table)
+
+    def settle(self) -> None:
+        """Lanes that are at fault now stay so, whatever path is followed next."""
+        lanes = enumerate(self._lanes(self._points[-1]))
+        self._settled = {place: each for place, each in lanes if each.result.status != "agree"}
+
+    def _lanes(self, point: _Point) -> list[Progress]:
+        return [self._settled.get(place, each) for place, each in enumerate(point.lanes)]
+
+    def _fits(self, width: int) -> bool:
+        return 16 * _STATES_IN_A_LANE * len(self._followers) << width <= self._options.limits.max_memory
+
+    def _require_room(self, qubits: set[int]) -> None:
+        if not (self.unitary or self._fits(len(qubits))):
+            error = self._options.limits.exceeded("max_memory", f"the lanes' states of {len(qubits)} qubits do not fit")
+            hint = "--unitary compares each statement's operator, which works at any width"
+            error.diagnostics[0] = replace(error.diagnostics[0], help=hint)
+            raise error
+
+    def _advance(self, steps: Sequence[Step]) -> None:
+        point, cancelled = self._points[-1], Event()
+        qubits = tuple(dict.fromkeys([*point.qubits, *(qubit for step in steps for qubit in step.event.qubits)]))
+        places = {qubit: place for place, qubit in enumerate(qubits)} if self._fits(len(qubits)) else None
+        expected = vectors.basis_state(0) if places is None else vectors.widened(point.expected, len(qubits))
+        before = [each if places is not None else replace(each, state=expected) for each in self._lanes(point)]
+        stage = Stage(self.program, places, self._table.name, self.unitary, cancelled.is_set)
+        with ThreadPoolExecutor(len(before)) as pool:
+            try:
+                pairs = zip(self._followers, before, strict=True)
+                work = [pool.submit(follower.follow, each, expected, steps, stage) for follower, each in pairs]
+                following = expected if places is None else advanced(expected, steps, places)
+                lanes = [each.result() for each in work]
+            except KeyboardInterrupt:
+                cancelled.set()
+                for follower in self._followers:
+                    follower.simulator.worker.stop()
+                raise
+        self.steps += steps
+        lanes = [self._with_outcomes(each) for each in lanes]
+        self._points.append(_Point(len(self.steps), qubits, following, tuple(lanes)))
+        budget = min(_CHECKPOINT_BYTES, self._options.limits.max_memory // 4)
+        if len(self._points) > 2 and len(self._points) * (len(lanes) + 1) * following.nbytes > budget:
+            del self._points[-2:0:-2]
+
+    def _with_outcomes(self, progress: Progress) -> Progress:
+        found = progress.result.divergence
+        if found is None or found.outcomes:
+            return progress
+        outcomes = tuple(
+            (f"{self._table.name(step.event.qubits[0])} at line {step.event.statement.span.line}", step.outcome.value)
+            for step in self.steps
+            if step.outcome and step.outcome.probability < 1 and step.event.number < progress.fault
+        )
+        return replace(progress, result=replace(progress.result, divergence=replace(found, outcomes=outcomes)))
+
+
+def _chosen_lanes(program: Program, on: str | Iterable[str] | None) -> tuple[list[Lane], list[str]]:
+    is_openqasm = program.listing is None
+    if on is not None:
+        lanes = parse_lanes(on)
+        for lane in lanes:
+            if lane.route == "qasm" and not is_openqasm:
+                message = f"the lane `{lane.name}` imports OpenQASM, which `{program.source.name}` is not"
+                raise InputError("unknown-lane", message, help="make some with `qdebug translate FILE --to qasm3`")
+        return lanes, []
+    lanes = default_lanes(is_openqasm)
+    present = [lane for lane in lanes if not lane.missing_module]
+    if not present:
+        raise InputError("missing-sdk", f"no SDK is installed; install all three with {install_command('all')}")
+    notes = [
+        f"`{lane.name}` is left out; install {SDK_TITLES[lane.sdk]} with {install_command(lane.sdk)}"
+        for lane in lanes
+        if lane not in present and (not lane.route or Lane(lane.sdk) in present)
+    ]
+    return present, notes

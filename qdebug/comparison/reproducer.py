@@ -1,0 +1,79 @@
+"""A short script that shows a divergence, and needs only the lane's SDK."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from qdebug.comparison import vectors
+from qdebug.comparison.requirements import requirements
+from qdebug.comparison.simulator import Simulator
+from qdebug.comparison.vectors import Vector
+from qdebug.gates.matrices import Matrix
+from qdebug.platforms.writing.names import comment_text
+from qdebug.platforms.writing.python import complex_text
+
+_CHECK = """\
+expected = vector({expected})
+actual = evolve(start, {built}, {qubits})
+
+overlap = np.vdot(actual, expected)
+with np.printoptions(precision=4, suppress=True):
+    print("expected  ", expected)
+    print("actual    ", actual)
+print(f"similarity {{abs(overlap):.6f}}, fidelity {{abs(overlap) ** 2:.6f}}")
+if not np.linalg.norm(actual * np.exp(1j * np.angle(overlap)) - expected) <= {tolerance}:
+    raise SystemExit("diverged: the states differ by more than a global phase")
+print("the states agree")
+"""
+_VECTOR = '''\
+def vector(amplitudes):
+    """Qubit 0 is the rightmost bit."""
+    return np.array([amplitudes.get(format(index, "0{width}b"), 0) for index in range({size})], dtype=complex)
+'''
+
+
+def plainest_input(expected: Matrix, actual: Matrix) -> Vector:
+    """A basis state on which two operators differ; if only their phases do, two neighbours in superposition."""
+    width = vectors.width_of(expected[0])
+    overlaps = np.einsum("ij,ij->j", expected.conj(), actual)
+    apart = np.round([vectors.distance(actual[:, k], expected[:, k]) for k in range(len(expected))], 9)
+    if apart.max() > 10 * vectors.TOLERANCE:
+        return vectors.basis_state(width, int(apart.argmax()))
+    pairs = [(k, k | 1 << qubit) for k in range(len(expected)) for qubit in range(width) if not k >> qubit & 1]
+    low, high = max(pairs, key=lambda pair: round(abs(overlaps[pair[0]] - overlaps[pair[1]]), 9))
+    return vectors.normalised(vectors.basis_state(width, low) + vectors.basis_state(width, high))
+
+
+def script(
+    simulator: Simulator, code: str, qubits: Sequence[int], start: Vector, expected: Vector, about: Sequence[str]
+) -> str:
+    """Runs `code` on `start` with the lane's own stepper, and exits with 1 while the result is not `expected`."""
+    lane, width = simulator.lane, vectors.width_of(start)
+    needs = requirements(lane)
+    packages = [f"{needs.distribution}=={simulator.version}", *needs.packages[1:] * bool(lane.version), *needs.bare]
+    header = [f"# {comment_text(line)}" for line in (*about, f"Seen with: {' '.join(packages)}")]
+    stepper, circuit = _split(Path(lane.steppers[-1]).read_text(encoding="utf-8")), _split(code)
+    imports = sorted({"import numpy as np", *stepper[0], *circuit[0]}, key=lambda line: (line.startswith("from"), line))
+    check = _CHECK.format(
+        expected=_amplitudes(expected),
+        built="program" if lane.sdk == "pyquil" else "circuit",
+        qubits=list(qubits),
+        tolerance=vectors.TOLERANCE / 2,
+    )
+    parts = ["\n".join(header + imports), circuit[1], stepper[1], _VECTOR.format(width=width, size=1 << width)]
+    return "\n\n\n".join(part.strip() for part in parts) + f"\n\n\nstart = vector({_amplitudes(start)})\n{check}"
+
+
+def _split(source: str) -> tuple[list[str], str]:
+    """A module's imports, and what follows them."""
+    imports = [node for node in ast.parse(source).body if isinstance(node, (ast.Import, ast.ImportFrom))]
+    return [ast.unparse(node) for node in imports], "\n".join(source.split("\n")[imports[-1].end_lineno :])
+
+
+def _amplitudes(state: Vector) -> str:
+    width, tidy = vectors.width_of(state), np.round(state, 12)
+    return "{" + ", ".join(f'"{k:0{width}b}": {complex_text(tidy[k], "j")}' for k in np.flatnonzero(tidy)) + "}"

@@ -1,0 +1,110 @@
+"""What a comparison found, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from qdebug.source.diagnostics import Diagnostic
+from qdebug.source.text import Span
+
+Status = Literal["agree", "diverged", "refused"]
+Rows = tuple[tuple[complex, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Amplitude:
+    """One basis state on both sides. `bits` has the highest qubit first."""
+
+    bits: str
+    expected: complex
+    actual: complex
+
+
+@dataclass(frozen=True, slots=True)
+class Divergence:
+    """`kind` is the likely fault, and `explanation` says it in a sentence.
+
+    `amplitudes` are those that differ most, over `qubits` (highest first); there are none where only the operators
+    differ. The matrices are those of the statement on its `operands`, the first of which is the least significant bit.
+    `outcomes` were forced on the way there. `reproducer` is a Python script that needs only the lane's SDK.
+    """
+
+    kind: str
+    explanation: str
+    qubits: tuple[str, ...] = ()
+    amplitudes: tuple[Amplitude, ...] = ()
+    operands: tuple[str, ...] = ()
+    expected_matrix: Rows | None = None
+    actual_matrix: Rows | None = None
+    outcomes: tuple[tuple[str, int], ...] = ()
+    reproducer: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class LaneResult:
+    """`span` is the first statement at fault, inside the `calls` (name and site, outermost first).
+
+    `similarity` is |<expected|actual>| there, or the lowest seen if the lane agrees. A refused lane has none; its
+    `refusal` is `unsupported`, `crash` or `hang`, and `reason` has the SDK's own words.
+    With two programs each is a lane, and `last_span` ends the region that `span` starts.
+    """
+
+    name: str
+    status: Status
+    similarity: float | None = None
+    span: Span | None = None
+    calls: tuple[tuple[str, Span], ...] = ()
+    version: str | None = None
+    refusal: str | None = None
+    reason: str = ""
+    divergence: Divergence | None = None
+    last_span: Span | None = None
+
+    @property
+    def line(self) -> int | None:
+        return self.span.line if self.span else None
+
+    @property
+    def stack(self) -> list[int]:
+        return [site.line for _, site in self.calls]
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """True if nothing diverged and nothing is undecided.
+
+    `paths` measurement paths were followed; `all_paths` says that there are no others that could differ.
+    For two programs, `layout` says where each qubit of the first ends up in the second, and `phases_only` that their
+    states differ, but only by phases that their final measurements erase.
+    """
+
+    lanes: tuple[LaneResult, ...]
+    unitary: bool = False
+    seed: int = 0
+    paths: int = 1
+    all_paths: bool = True
+    layout: dict[str, str] | None = None
+    phases_only: bool = False
+    notes: tuple[str, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def diverged(self) -> list[LaneResult]:
+        return [lane for lane in self.lanes if lane.status == "diverged"]
+
+    @property
+    def refused(self) -> list[LaneResult]:
+        return [lane for lane in self.lanes if lane.status == "refused"]
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code() == 0
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def exit_code(self, strict: bool = False) -> int:
+        if self.diverged or (strict and (self.refused or self.phases_only)):
+            return 1
+        return 3 if any(lane.refusal == "hang" for lane in self.lanes) else 0

@@ -1,0 +1,88 @@
+"""Steps as a lane's route spells them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from qdebug.comparison.bloqs import bloqs_code
+from qdebug.comparison.importing import call_code, gate_code
+from qdebug.comparison.lanes import Lane
+from qdebug.comparison.simulator import localised, native_job
+from qdebug.comparison.steps import Step
+from qdebug.execution.registers import Register
+from qdebug.execution.trace import Event, GateEvent
+from qdebug.gates.gate import Gate
+from qdebug.platforms.qiskit.write import QiskitWriter
+from qdebug.platforms.writing.angles import Symbol, number_text
+from qdebug.platforms.writing.circuit import Apply, Circuit
+from qdebug.program.program import Program
+from qdebug.program.statements import Declaration
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """What a lane runs between two comparisons: `code` on `qubits`, which should do what the `steps` do."""
+
+    event: Event
+    steps: Sequence[Step]
+    qubits: tuple[int, ...]
+    code: str
+
+    @property
+    def gates(self) -> list[Gate]:
+        return [step.event.gate for step in self.steps if isinstance(step.event, GateEvent)]
+
+    @property
+    def local_gates(self) -> list[Gate]:
+        places = {qubit: place for place, qubit in enumerate(self.qubits)}
+        return [gate.on(places) for gate in self.gates]
+
+
+def units_of(program: Program, lane: Lane, steps: Sequence[Step]) -> list[Unit]:
+    """For steps that are all gates."""
+    units, place = [], 0
+    while place < len(steps):
+        step, call = steps[place], steps[place].call
+        whole = steps[place : place + call.length] if call and lane.route == "qasm" else []
+        if call and whole and len(whole) == call.length and whole[-1].call is call:
+            units.append(Unit(call.entry, whole, call.qubits, call_code(program, lane.sdk, call)))
+        else:
+            assert isinstance(step.event, GateEvent)
+            units.append(Unit(step.event, [step], step.event.qubits, _gate_code(program, lane, step.event)))
+        place += len(units[-1].steps)
+    return units
+
+
+def _gate_code(program: Program, lane: Lane, event: GateEvent) -> str:
+    gate = event.gate
+    if lane.route == "qasm":
+        return gate_code(program, lane.sdk, event)
+    code = None
+    if lane.route == "bloqs":
+        code = bloqs_code(localised(gate), lane.sdk)
+    elif lane.route == "aer" and gate.unitary.standard and not gate.unitary.powers and _depends_on_input(event):
+        code = _bound_code(localised(gate))
+    return code or native_job(gate, lane.sdk)[0]
+
+
+def _depends_on_input(event: Event) -> bool:
+    """Directly, or by the arguments of the calls that it stands in."""
+    at: Event | None = event
+    while at is not None:
+        if any(isinstance(read.statement, Declaration) and read.statement.qualifier == "input" for read in at.reads):
+            return True
+        at = at.guard
+    return False
+
+
+def _bound_code(gate: Gate) -> str | None:
+    """The gate made with `Parameter`s and bound afterwards, as a program with inputs is run in Qiskit."""
+    names = [f"angle{k}" for k in range(len(gate.unitary.parameters))]
+    if not names:
+        return None
+    symbolic = replace(Apply.of(gate), parameters=tuple(map(Symbol, names)))
+    source = QiskitWriter(Circuit([Register("q", 0, len(gate.qubits), False, None)], [symbolic], [], names)).text()
+    values = ", ".join(f'"{n}": {number_text(value)}' for n, value in zip(names, gate.unitary.parameters, strict=True))
+    binding = "circuit = circuit.assign_parameters({each: values[each.name] for each in circuit.parameters})"
+    return f"{source}values = {{{values}}}\n{binding}\n"
