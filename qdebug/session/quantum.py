@@ -41,7 +41,7 @@ def _bloch(density: np.ndarray) -> Bloch:
 
 
 def _clean(number: float) -> float:
-    return float(round(number)) if abs(number - round(number)) < _NOISE else float(number)
+    return float(round(number)) if abs(number - round(number)) < _NOISE else float(f"{number:.14g}")
 
 
 def qubit_views(run: Execution, qubits: Sequence[int], aliases: Sequence[tuple[str, Qubits]] = ()) -> list[Qubit]:
