@@ -1,0 +1,1 @@
+"""Decision diagrams on mqt.core: wide circuits whose amplitudes repeat."""
