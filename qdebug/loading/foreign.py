@@ -33,7 +33,7 @@ def load_foreign(given: object, limits: Limits) -> Program:
         return _load_json(given, None, limits)
     from qdebug.platforms.pyquil.read_quil import read_quil
 
-    return to_program(read_quil(given, limits), limits, given)
+    return to_program(read_quil(given, limits), limits)
 
 
 def _load_file(path: Path, selector: str | None, limits: Limits) -> Program:
@@ -49,7 +49,7 @@ def _load_file(path: Path, selector: str | None, limits: Limits) -> Program:
 
 def _load_json(source: Source, selector: str | None, limits: Limits) -> Program:
     if f'"{handover.FORMAT_KEY}"' in source.text[:100]:
-        return to_program(handover.parse(source.text, source.name), limits)
+        return _filed_under(source.name, to_program(handover.parse(source.text, source.name), limits))
     if '"cirq_type"' not in source.text:
         raise InputError("unsupported-input", f"`{source.name}` is not a circuit in Cirq's JSON format")
     cirq = require("cirq")
@@ -99,7 +99,10 @@ def _chosen(name: str, circuits: Sequence[tuple[str, object]], selector: str | N
         problem = "holds several circuits" if matches else f"has no circuit `{selector}`"
         choices = listed([f"`{name}:{key}`" for key, _ in circuits], " or ")
         raise InputError("ambiguous-circuit", f"`{name}` {problem}; choose {choices}")
-    program = to_program(describe(matches[0]), limits)
-    # Results are filed under the source's name, which must be the one that the user gave.
-    program.source.name = name if selector is None else f"{name}:{selector}"
+    return _filed_under(name if selector is None else f"{name}:{selector}", to_program(describe(matches[0]), limits))
+
+
+def _filed_under(name: str, program: Program) -> Program:
+    """Results carry the name of the program's source, here its listing, and that must be the name the user gave."""
+    program.source.name = name
     return program

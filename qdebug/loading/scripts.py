@@ -37,8 +37,8 @@ def load_script(path: Path, name: str | None, limits: Limits) -> Program:
             dump = stacks.read_text(errors="replace") if stacks.exists() else ""
             raise _stopped(source, status, dump, seconds)
         listing = handover.parse(result.read_text(), source.name, source)
-    listing.title = f"listing of {source.name}"
-    return to_program(listing, limits, source)
+    listing.title, listing.original = f"listing of {source.name}", source
+    return to_program(listing, limits)
 
 
 def _python_source(path: Path, limits: Limits) -> Source:

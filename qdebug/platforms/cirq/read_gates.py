@@ -25,6 +25,8 @@ _POWERS = {
     cirq.CCZPowGate: "ccz",
     cirq.SwapPowGate: "swap",
     cirq.ISwapPowGate: "iswap",
+    # Older versions of Cirq lack these.
+    **{getattr(cirq, f"{name.upper()}PowGate"): name for name in ("cy", "ccy") if hasattr(cirq, name.upper())},
 }
 # With the global shift -1/2, each of these is a rotation by pi times its exponent.
 _ROTATIONS = {

@@ -37,6 +37,7 @@ STANDARD: dict[str, tuple[int, int, str | tuple[str, ...]]] = {
     "CPHASE01": (1, 2, ("negctrl @ p({p[0]})" + _BOTH,)),
     "CPHASE10": (1, 2, ("negctrl @ p({p[0]}) {q[1]}, {q[0]};",)),
     "PSWAP": (1, 2, ("swap" + _BOTH, "rzz({p[0]})" + _BOTH, "gphase({p[0]} / 2);")),
+    "SQISW": (0, 2, ("xx_plus_yy(-pi / 2, 0)" + _BOTH,)),
     "XY": (1, 2, (_XY,)),
     "PISWAP": (1, 2, (_XY,)),
     "FSIM": (2, 2, (_XY, "cp({p[1]})" + _BOTH)),
@@ -163,7 +164,7 @@ def _pauli_sum(header: Header, terms: list[Instruction], known: Mapping[str, com
             raise Unsupported(f"`{term.text}` is not a Pauli term on the qubits of `{header.name}`")
         product = matrices.matrix([[_number(factors[0], known)]])
         for operand in header.operands:
-            product = np.kron(product, _PAULIS[letters.get(operand, "I")])
+            product = np.kron(product, _PAULIS[letters.get(operand, "I")]).astype(np.complex128)
         hamiltonian += product
     if not np.allclose(hamiltonian, hamiltonian.conj().T):
         raise Unsupported(f"the coefficients of `{header.name}` must be real")

@@ -86,6 +86,13 @@ class Memory:
         region, element = self._find(text)
         return element if region.kind == "REAL" else f"float({self._value(text)})"
 
+    def unbound(self, parameter: str) -> str:
+        """A `%parameter` outside any definition, as PyQuil's `Parameter` leaves it."""
+        if parameter not in self.regions:
+            name = self._builder.names.fresh(parameter)
+            self.regions[parameter] = _Region(name, "REAL", 1, self._builder.place, is_read=True)
+        return self.regions[parameter].name
+
     def truth(self, text: str) -> str:
         region, element = self._find(text)
         return element if region.kind == "BIT" else f"bool({element})"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from qdebug.platforms.pyquil import read_gates as gates
+from qdebug.platforms.pyquil.read_definitions import Circuit, Definitions
 from qdebug.platforms.pyquil.read_expressions import Value, evaluate
 from qdebug.platforms.pyquil.read_flow import Jump, Step, write_steps
 from qdebug.platforms.pyquil.read_memory import OPERAND_COUNTS, Memory
@@ -33,7 +34,7 @@ _CALIBRATIONS = ("DEFCAL", "DEFFRAME", "DEFWAVEFORM")
 
 def read_quil(source: Source, limits: Limits) -> Listing:
     try:
-        return _Reader(source, limits).builder.finish()
+        return replace(_Reader(source, limits).builder.finish(), original=source)
     except RecursionError:
         raise InputError("unsupported", f"the circuits in `{source.name}` are nested too deeply") from None
 
@@ -44,7 +45,6 @@ class _Scope:
 
     values: Mapping[str, Value] = field(default_factory=dict)
     words: Mapping[str, str] = field(default_factory=dict)
-    inside: tuple[str, ...] = ()
     outer: _Scope | None = None
     labels: dict[str, int] = field(default_factory=dict)
 
@@ -64,7 +64,7 @@ class _Reader:
     def __init__(self, source: Source, limits: Limits) -> None:
         self.builder, self._limits = Builder(f"listing of {source.name.strip('<>')}"), limits
         self._memory = Memory(self.builder)
-        self._definitions: dict[str, Instruction] = {}
+        self._definitions = Definitions(self._memory.regions)
         self._steps: list[Step] = []
         self._jumps: list[tuple[Jump, str, _Scope]] = []
         self._numbers: dict[int, Span] = {}
@@ -96,12 +96,7 @@ class _Reader:
             if instruction.word == "DECLARE":
                 self._memory.add(instruction)
             elif instruction.word in ("DEFGATE", "DEFCIRCUIT"):
-                name = gates.Header.of(instruction).name
-                earlier = self._definitions.setdefault(name, instruction)
-                if [each.text for each in (earlier, *earlier.body)] != [
-                    each.text for each in (instruction, *instruction.body)
-                ]:
-                    raise InputError("duplicate-name", f"`{name}` is defined twice")
+                self._definitions.add(instruction)
             else:
                 return instruction.word in _CALIBRATIONS
         return True
@@ -110,19 +105,23 @@ class _Reader:
         """Adds steps, with labels resolved, and with circuits that are more than gates written out."""
         for instruction in body:
             with self._at(instruction):
+                call = Call.of(instruction)
                 if instruction.word == "LABEL" or instruction.word in _JUMPS:
                     self._label_or_jump(instruction, scope)
-                elif (call := Call.of(instruction)) and self._is_circuit(call.name) and not self._is_gate(call.name):
-                    if call.modifiers:
-                        raise Unsupported(f"`{call.name}` holds more than gates on its operands, so takes no modifier")
-                    inner = self._enter(call.name, self._values(call, scope), scope.resolved(call.operands), scope)
-                    self._gather(self._definitions[call.name].body, inner)
+                elif call and (circuit := self._definitions.circuit(call.name)) and not circuit.is_gate:
+                    self._write_out(call, circuit, scope)
                 else:
                     for word in filter(str.isdecimal, scope.resolved(qubit_words(instruction))):
                         self._numbers.setdefault(int(word[:18]), instruction.span)
                     self._steps.append(partial(self._write, instruction, scope))
-                if len(self._steps) > self._limits.max_operations:
-                    raise self._limits.exceeded("max_operations", "the program is too long", instruction.span)
+
+    def _write_out(self, call: Call, circuit: Circuit, scope: _Scope) -> None:
+        if call.modifiers:
+            raise Unsupported(f"`{call.name}` holds more than gates on its operands, so it takes no modifier")
+        if len(self._steps) + circuit.length > self._limits.max_operations:
+            raise self._limits.exceeded("max_operations", f"`{call.name}` is too long", self.builder.place)
+        inner = self._enter(call.name, self._values(call, scope), scope.resolved(call.operands), scope)
+        self._gather(self._definitions.by_name[call.name].body, inner)
 
     def _label_or_jump(self, instruction: Instruction, scope: _Scope) -> None:
         word, words = instruction.word, operands_of(instruction)
@@ -172,7 +171,9 @@ class _Reader:
                 for callee in gates.modified(call.modifiers, self._values(call, scope), base):
                     builder.call(callee, qubits)
             elif is_assertion(instruction):
-                asserted(instruction)[0].write(builder, qubits)
+                marker = asserted(instruction)[0]
+                # In a file, its own line says more than the Python line that once added it.
+                (replace(marker, origin="") if instruction.span.source.path else marker).write(builder, qubits)
             elif word in OPERAND_COUNTS:
                 self._memory.compute(word, scope.resolved(operands_of(instruction)))
             elif word == "MEASURE":
@@ -196,55 +197,37 @@ class _Reader:
         def look_up(name: str) -> Value:
             if name in scope.values:
                 return scope.values[name]
+            if name.startswith("%") and scope.outer:
+                raise InputError("undefined-name", f"`{name}` is not a parameter of this circuit")
             if name.startswith("%"):
-                raise InputError("undefined-name", f"`{name}` is not a parameter here", help="`DECLARE` memory for it")
+                return self._memory.unbound(name)
             return self._memory.real(scope.resolved([name])[0])
 
         names = {*scope.values, *self._memory.regions} if call.arguments else ()
         return [evaluate(argument, names, look_up) for argument in call.arguments]
 
     def _callee(self, name: str, width: int, scope: _Scope, values: Sequence[Value]) -> Callee:
-        if self._is_circuit(name):
+        if self._definitions.circuit(name):
             return self._frame(name, width, scope, values)
-        if name in self._definitions:
-            return gates.defined(self.builder, self._definitions[name], values, width)
+        if name in self._definitions.by_name:
+            return gates.defined(self.builder, self._definitions.by_name[name], values, width)
         if name not in gates.STANDARD:
             hint = did_you_mean(
-                name, [*gates.STANDARD, *self._definitions, *OPERAND_COUNTS, "MEASURE", "DECLARE", "RESET"]
+                name, [*gates.STANDARD, *self._definitions.by_name, *OPERAND_COUNTS, "MEASURE", "DECLARE", "RESET"]
             )
             raise InputError("undefined-gate", f"there is no gate `{name}`{hint}")
         return gates.standard(self.builder, name, values, width)
 
-    def _is_circuit(self, name: str) -> bool:
-        return name in self._definitions and self._definitions[name].word == "DEFCIRCUIT"
-
-    def _is_gate(self, name: str, inside: tuple[str, ...] = ()) -> bool:
-        """Whether a circuit is only gates and assertions on its own operands and parameters, and so can be a frame."""
-        operands = set(gates.Header.of(self._definitions[name]).operands)
-
-        def is_contained(instruction: Instruction) -> bool:
-            call = Call.of(instruction)
-            if call is None:
-                return is_assertion(instruction) and operands.issuperset(qubit_words(instruction))
-            words = re.findall(r"(?<![%\w.])[A-Za-z_]\w*", " ".join(call.arguments))
-            reads_memory = any(region.partition("-")[0] in words for region in (*self._memory.regions, *operands))
-            is_gate = not self._is_circuit(call.name) or self._is_gate(call.name, (*inside, name))
-            return is_gate and not reads_memory and operands.issuperset(call.operands)
-
-        return bool(operands) and name not in inside and all(map(is_contained, self._definitions[name].body))
-
     def _enter(self, name: str, values: Sequence[Value], words: Sequence[str], outer: _Scope) -> _Scope:
-        header = gates.Header.of(self._definitions[name])
-        if name in outer.inside:
-            raise InputError("recursion", f"`{name}` uses itself")
+        header = gates.Header.of(self._definitions.by_name[name])
         gates.require_count(name, "parameter", len(header.parameters), len(values))
         gates.require_count(name, "operand", len(header.operands), len(words))
         bound = dict(zip(header.parameters, values, strict=True))
-        return _Scope(bound, dict(zip(header.operands, words, strict=True)), (*outer.inside, name), outer)
+        return _Scope(bound, dict(zip(header.operands, words, strict=True)), outer)
 
     def _frame(self, name: str, width: int, outer: _Scope, values: Sequence[Value]) -> Callee:
         """Numbers are written into the body, since a matrix may need them; run-time values are passed."""
-        builder, definition = self.builder, self._definitions[name]
+        builder, definition = self.builder, self._definitions.by_name[name]
         inner = [builder.names.of(("passed", k), f"arg{k}") if isinstance(v, str) else v for k, v in enumerate(values)]
         scope = self._enter(name, inner, [str(k) for k in range(width)], outer)
 

@@ -18,6 +18,7 @@ _PULSES = {
 }
 _NOISE_PRAGMAS = ("ADD-KRAUS", "READOUT-POVM")
 _KEYWORDS = {
+    *("LABEL", "JUMP", "JUMP-WHEN", "JUMP-UNLESS"),
     "#",
     "MEASURE",
     "RESET",

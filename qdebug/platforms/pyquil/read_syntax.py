@@ -78,7 +78,7 @@ def _included(instruction: Instruction, limits: Limits, including: tuple[Source,
     except InputError as error:
         raise InputError(error.diagnostics[0].code, error.diagnostics[0].message, instruction.span) from None
     if any(other.path and other.path.resolve() == path.resolve() for other in including):
-        raise InputError("recursive-include", f"`{path}` includes itself", instruction.span)
+        raise InputError("include-cycle", f"`{path}` includes itself", instruction.span)
     if len(including) > limits.max_nesting:
         raise limits.exceeded("max_nesting", "includes are nested too deeply", instruction.span)
     return instructions(source, limits, including)

@@ -115,7 +115,7 @@ def _is_its_base_under_controls(gate: Any) -> bool:
     if name := _standard_name(base):
         spec = lookup(name)
         return spec is not None and len(gate.params) == len(base.params) == len(spec.parameters)
-    if not base.params or isinstance(base, library.UnitaryGate):
+    if isinstance(base, library.UnitaryGate):
         return True
     unbound = all(isinstance(parameter, qk.Parameter) for parameter in base.params)
     return unbound and base.definition is not None and list(base.definition.parameters) == list(base.params)

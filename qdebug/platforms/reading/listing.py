@@ -19,6 +19,7 @@ class Listing:
     """`text` has one statement a line. `places` says, by line, where a statement came from, if that is known.
 
     A gate named in `matrices` has an empty body in the text; its first operand is the least significant bit.
+    `original` is the script or the Quil that it was made from.
     """
 
     title: str
@@ -26,10 +27,11 @@ class Listing:
     places: dict[int, Span] = field(default_factory=dict)
     matrices: dict[str, Matrix] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
+    original: Source | None = None
 
 
-def to_program(listing: Listing, limits: Limits | None = None, main: Source | None = None) -> Program:
-    """Statements stand at their places. `main` is the user's file; without one, the listing is the program's source.
+def to_program(listing: Listing, limits: Limits | None = None) -> Program:
+    """Statements stand at their places. Without an original, the listing is the program's source.
 
     Names and expressions keep their spans in the listing, so their text is always OpenQASM.
     """
@@ -48,7 +50,11 @@ def to_program(listing: Listing, limits: Limits | None = None, main: Source | No
     # Only in assertions is the OpenQASM the user's own; a warning about the rest is nothing that they could act on.
     warnings = [_moved(found, listing) for found in program.warnings if found.line in assertion_lines]
     return replace(
-        program, source=main or generated, comments=(), warnings=listing.warnings + warnings, listing=generated
+        program,
+        source=listing.original or generated,
+        comments=(),
+        warnings=listing.warnings + warnings,
+        listing=generated,
     )
 
 

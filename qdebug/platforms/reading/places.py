@@ -6,8 +6,7 @@ import linecache
 import sys
 import sysconfig
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, lru_cache, wraps
-from itertools import islice
+from functools import cache, wraps
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -17,6 +16,7 @@ from qdebug.source.text import Source, Span
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # Matching edited stretches is quadratic. Longer ones get no places.
 _LONGEST_EDIT = 2000
+_REMEMBERED_FUNCTIONS = 1000
 
 Noted = tuple[Hashable, Span | None]
 
@@ -26,7 +26,8 @@ def is_users(filename: str) -> bool:
     """Whether code is the user's own rather than Python's, a library's or qdebug's."""
     path, ours = Path(filename), Path(__file__).parents[2]
     in_library = not _PACKAGE_FOLDERS.isdisjoint(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib"))
-    return not (in_library or path.is_relative_to(ours) or filename.startswith("<frozen"))
+    is_generated = filename.startswith("<") and "python-input" not in filename
+    return not (in_library or is_generated or path.is_relative_to(ours))
 
 
 def calling_place() -> Span | None:
@@ -67,9 +68,16 @@ def source_at(filename: str, text: str) -> Source:
     return Source(str(path.relative_to(here) if path.is_relative_to(here) else path), text, path)
 
 
-@lru_cache(maxsize=1 << 16)
+# By id, since hashing a long script's code for each of its calls would be quadratic. An entry keeps its code alive.
+_POSITIONS: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
+
+
 def _span(source: Source, code: CodeType, instruction: int) -> Span | None:
-    line, end_line, column, end_column = next(islice(code.co_positions(), max(instruction, 0) // 2, None))
+    if id(code) not in _POSITIONS:
+        if len(_POSITIONS) > _REMEMBERED_FUNCTIONS:
+            _POSITIONS.clear()
+        _POSITIONS[id(code)] = code, list(code.co_positions())
+    line, end_line, column, end_column = _POSITIONS[id(code)][1][max(instruction, 0) // 2]
     if not line or (end_line or line) > len(source.line_starts):
         return None
     if end_line is None or column is None or end_column is None:
