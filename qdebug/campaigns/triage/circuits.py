@@ -1,0 +1,116 @@
+"""The circuits that recorded programs run, in the gate names that those programs use."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from qdebug.gates.gate import Gate
+from qdebug.gates.table import GateSpec, lookup
+
+# Qiskit's class names are the table's names in another case, but for these.
+_TABLE_NAMES = {
+    "i": "id",
+    "phase": "p",
+    "cphase": "cp",
+    "c3sx": "c3sqrtx",
+    "rv": "u",
+    "xxplusyy": "xx_plus_yy",
+    "xxminusyy": "xx_minus_yy",
+}
+
+
+@lru_cache(maxsize=256)
+def spec_of(kind: str) -> GateSpec | None:
+    """The table's entry for the Qiskit class `<kind>Gate`."""
+    name = kind.lower()
+    spec = lookup(_TABLE_NAMES.get(name, name), 2) if len(name) < 12 else None
+    return spec if spec and spec.targets and not spec.variadic else None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """The gate `<kind>Gate`, written at `line`. `late` holds the positions of parameters that were bound afterwards."""
+
+    kind: str
+    parameters: tuple[float, ...]
+    qubits: tuple[int, ...]
+    line: int
+    inverted: bool = False
+    late: tuple[int, ...] = ()
+
+    @property
+    def meaning(self) -> tuple[object, ...]:
+        """Equal for steps that do the same, wherever they are written."""
+        return self.kind, self.parameters, self.qubits, self.inverted
+
+    def standard(self) -> tuple[GateSpec, tuple[float, ...], float]:
+        """The same gate, up to global phase, as an entry of the table, its parameters and a power."""
+        spec, parameters, power = spec_of(self.kind), self.parameters, -1.0 if self.inverted else 1.0
+        if self.kind == "RV":
+            parameters = _euler_angles(*parameters)
+        elif self.kind == "C3X" and parameters:
+            # Up to Qiskit Terra 0.20 the class took an angle, where π/8 gives the square root of X and π/4 gives X.
+            spec, parameters, power = spec_of("C3SX"), (), power * self.parameters[0] * 8 / math.pi
+        assert spec is not None
+        return spec, parameters, power
+
+    def gate(self) -> Gate:
+        spec, parameters, power = self.standard()
+        gate = spec.gate(parameters, self.qubits)
+        return gate if power == 1 else replace(gate, unitary=gate.unitary.power(power))
+
+    def inverse(self) -> Step:
+        return replace(self, inverted=not self.inverted)
+
+    def on(self, places: Sequence[int]) -> Step:
+        return replace(self, qubits=tuple(places[qubit] for qubit in self.qubits))
+
+
+def _euler_angles(x: float, y: float, z: float) -> tuple[float, float, float]:
+    """The angles of `u` for a rotation about the vector (x, y, z) by its length."""
+    angle = math.hypot(x, y, z)
+    scale = math.sin(angle / 2) / angle if angle else 0.0
+    stay, flip = complex(math.cos(angle / 2), -z * scale), complex(y * scale, -x * scale)
+    first, second = cmath.phase(stay), cmath.phase(flip)
+    return 2 * math.atan2(abs(flip), abs(stay)), second - first, -second - first
+
+
+@dataclass(frozen=True, slots=True)
+class Circuit:
+    """Gates, then measurements: bit k of a result reads the qubit `readout[k]`, or stays 0 where that is None.
+
+    `line` is where the program reads the result.
+    """
+
+    steps: tuple[Step, ...]
+    readout: tuple[int | None, ...]
+    shots: int
+    line: int
+
+    @property
+    def measured(self) -> list[int]:
+        return sorted({qubit for qubit in self.readout if qubit is not None})
+
+    @property
+    def width(self) -> int:
+        """The number of qubits up to the last one in use."""
+        return 1 + max([*self.measured, *(qubit for step in self.steps for qubit in step.qubits)], default=-1)
+
+
+def side_by_side(parts: Sequence[Circuit]) -> Circuit:
+    """The partitions of a program as one circuit, the first on the lowest qubits and bits."""
+    if len(parts) == 1:
+        return parts[0]
+    steps: list[Step] = []
+    readout: list[int | None] = []
+    start = 0
+    for part in parts:
+        places = range(start, start + max(part.width, len(part.readout)))
+        steps += (step.on(places) for step in part.steps)
+        readout += (None if qubit is None else places[qubit] for qubit in part.readout)
+        start = places.stop
+    return Circuit(tuple(steps), tuple(readout), min(part.shots for part in parts), parts[-1].line)

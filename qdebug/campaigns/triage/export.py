@@ -1,0 +1,77 @@
+"""Writes a record's programs as OpenQASM, for `compare` and the debugger."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from qdebug.campaigns.triage import hypotheses
+from qdebug.campaigns.triage.circuits import Circuit, Step, side_by_side
+from qdebug.campaigns.triage.discovery import Entry, load
+from qdebug.campaigns.triage.records import Run, read_record
+from qdebug.campaigns.triage.results import RecordResult
+from qdebug.source.diagnostics import InputError
+from qdebug.source.files import write_atomically
+
+
+def folder_name(record_id: str) -> str:
+    return re.sub(r"[^\w-]", "_", record_id)
+
+
+def program_path(folder: Path, run: str, suspect: bool = False) -> Path:
+    return folder / f"{run}{'.suspect' * suspect}.qasm"
+
+
+def export_records(entries: Sequence[Entry], results: Sequence[RecordResult], top: Path) -> list[Path]:
+    """Gives each record's folder. A run with an explanation is also written with that change made."""
+    folders: dict[Path, None] = {}
+    for entry, result in zip(entries, results, strict=True):
+        folder, copies = top / folder_name(entry.id), 1
+        while folder in folders:
+            folder = top / f"{folder_name(entry.id)}-{(copies := copies + 1)}"
+        folders[folder] = None
+        if any(run.exportable for run in result.runs):
+            _export(entry, result, folder)
+    return list(folders)
+
+
+def _export(entry: Entry, result: RecordResult, folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError("unwritable-file", f"cannot make the folder `{folder}`: {error.strerror}") from None
+    explanations = {run.name: run.explanations[0] for run in result.runs if run.explanations}
+    for run in read_record(load(entry)).runs.values():
+        if run.circuits:
+            write_atomically(program_path(folder, run.name), to_qasm(run, run.circuits))
+            if best := explanations.get(run.name):
+                changed = to_qasm(run, hypotheses.apply(best, run.circuits), f"Changed to have {best.description}.")
+                write_atomically(program_path(folder, run.name, suspect=True), changed)
+
+
+def to_qasm(run: Run, circuits: Sequence[Circuit], note: str = "") -> str:
+    """Each gate's comment gives its line in the Python program."""
+    circuit, name = side_by_side(circuits), Path(run.path).name
+    notes = [f"The circuit of {run.path}", note]
+    if len(circuits) > 1:
+        notes.append(f"Its partitions, of {' and '.join(str(each.width) for each in circuits)} qubits, stand in turn.")
+    lines = [*(_comment(text) for text in notes if text), "OPENQASM 3.0;", 'include "stdgates.inc";']
+    lines.append(f"qubit[{max(1, circuit.width)}] q;")
+    if circuit.readout:
+        lines.append(f"bit[{len(circuit.readout)}] c;")
+    for step in circuit.steps:
+        lines.append(f"{_statement(step)}  {_comment(f'{name}:{step.line}: {run.place(step.line).text}')}")
+    lines += (f"c[{bit}] = measure q[{qubit}];" for bit, qubit in enumerate(circuit.readout) if qubit is not None)
+    return "\n".join(lines) + "\n"
+
+
+def _statement(step: Step) -> str:
+    spec, parameters, power = step.standard()
+    modifier = {1.0: "", -1.0: "inv @ "}.get(power, f"pow({power!r}) @ ")
+    arguments = f"({', '.join(map(repr, parameters))})" if parameters else ""
+    return f"{modifier}{spec.name}{arguments} {', '.join(f'q[{qubit}]' for qubit in step.qubits)};"
+
+
+def _comment(text: str) -> str:
+    return "// " + "".join(character if character.isprintable() else " " for character in text)

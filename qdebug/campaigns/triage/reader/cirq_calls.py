@@ -1,0 +1,122 @@
+"""What Cirq's calls mean, as far as recorded programs use them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from qdebug.campaigns.triage.circuits import Circuit
+from qdebug.campaigns.triage.reader import model
+from qdebug.campaigns.triage.reader.model import (
+    Calls,
+    Context,
+    Draft,
+    Faulty,
+    Inert,
+    Measurement,
+    Model,
+    Operation,
+    Serialised,
+    expect,
+)
+
+_TRANSFORMERS = (
+    "defer_measurements",
+    "drop_empty_moments",
+    "drop_negligible_operations",
+    "eject_phased_paulis",
+    "eject_z",
+    "expand_composite",
+    "merge_k_qubit_unitaries",
+    "stratified_circuit",
+    "synchronize_terminal_measurements",
+)
+
+
+class _Qubit(str):
+    """A qubit is its name."""
+
+
+class _Circuit(Draft):
+    def call_append(self, context: Context, item: object) -> None:
+        if isinstance(item, list | tuple):
+            context.spend(len(item))
+            for each in item:
+                self.call_append(context, each)
+        elif isinstance(item, Operation):
+            gate = item.placed(context)
+            for qubit in gate.qubits:
+                expect(qubit, _Qubit, "a qubit")
+            self.add(context, gate)
+        elif isinstance(item, Measurement):
+            self.add(context, item)
+        else:
+            for part in expect(item, _Circuit, "an operation or a circuit").contents():
+                self.add(context, part)
+
+    def call_qasm(self, context: Context) -> Serialised:
+        """Qiskit's method, for a circuit that passes through Qiskit on its way back."""
+        return self.exported(context)
+
+    def call_transform_qubits(self, context: Context, mapping: object) -> Inert:
+        return Inert()
+
+
+def _circuit(context: Context, *contents: object) -> _Circuit:
+    circuit = _Circuit()
+    circuit.call_append(context, contents)
+    return circuit
+
+
+def _measure(context: Context, qubit: object, *, key: object) -> Measurement:
+    return Measurement(expect(qubit, _Qubit, "a qubit"), expect(key, str, "a measurement key"))
+
+
+def _qasm(context: Context, circuit: object) -> Serialised:
+    """OpenQASM gives each key a register, and the importer names its only bit."""
+    text = model.exported(context, circuit)
+    text.draft.measured = {f"m_{key}_0": qubit for key, qubit in text.draft.measured.items()}
+    return text
+
+
+@dataclass
+class Samples(Model):
+    draft: Draft
+    shots: object
+
+    def counts(self, context: Context, keys: object) -> Circuit:
+        names = [expect(key, str, "a measurement key") for key in expect(keys, list, "a list of measurement keys")]
+        if missing := [name for name in names if name not in self.draft.measured]:
+            raise Faulty(f"nothing is measured under the key `{missing[0]}`")
+        return self.draft.finish(context, names, self.shots)
+
+
+class _Simulator(Model):
+    def call_run(self, context: Context, program: object, repetitions: object = 1) -> Samples:
+        return Samples(expect(program, _Circuit, "a Cirq circuit").call_copy(context), repetitions)
+
+
+def _simulator(context: Context, seed: object = None, dtype: object = None) -> _Simulator:
+    return _Simulator()
+
+
+def _resolve(context: Context, circuit: object, values: object, recursive: object = True) -> Draft:
+    return expect(circuit, _Circuit, "a Cirq circuit").bound(context, values)
+
+
+CALLS: Calls = {
+    "cirq.Circuit": _circuit,
+    "cirq.NamedQubit": lambda context, name: _Qubit(expect(name, str, "a name")),
+    "cirq.LineQubit": lambda context, place: _Qubit(expect(place, int, "a whole number")),
+    "cirq.measure": _measure,
+    "cirq.inverse": lambda context, circuit: expect(circuit, _Circuit, "a Cirq circuit").inverse(context),
+    "cirq.resolve_parameters": _resolve,
+    "cirq.qasm": _qasm,
+    "cirq.circuit_from_qasm": model.imported,
+    "cirq.Simulator": _simulator,
+    "cirq.DensityMatrixSimulator": _simulator,
+    "cirq.TransformerContext": model.inert,
+    "cirq.assert_circuits_with_terminal_measurements_are_equivalent": model.inert,
+    "numpy.RandomState": model.inert,
+    "sympy.Symbol": model.symbol,
+    **{f"cirq.{name}": model.unchanged for name in _TRANSFORMERS},
+}

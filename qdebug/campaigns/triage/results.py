@@ -1,0 +1,155 @@
+"""What triage found, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Verdict = Literal["platform", "harness", "false-alarm", "unreadable", "clean"]
+Status = Literal["consistent", "inconsistent", "crash", "unreadable"]
+
+# In order of precedence.
+VERDICTS: tuple[Verdict, ...] = ("platform", "harness", "false-alarm", "unreadable", "clean")
+STATUSES: tuple[Status, ...] = ("consistent", "inconsistent", "crash", "unreadable")
+
+
+@dataclass(slots=True)
+class Place:
+    """A line of a run's program, and the kind of gate on it, if that is what matters."""
+
+    line: int
+    text: str
+    gate: str | None = None
+
+
+@dataclass(slots=True)
+class Bar:
+    """Shots on one outcome."""
+
+    bits: str
+    expected: float
+    recorded: float
+
+
+@dataclass(slots=True)
+class Histogram:
+    """The outcomes of one circuit that matter most; `omitted` counts the others."""
+
+    bars: list[Bar]
+    omitted: int
+
+
+@dataclass(slots=True)
+class Explanation:
+    """A change to a program after which its counts fit.
+
+    `change` names an edit. It applies to all gates of the kinds in `gates`, or with `line` to those on that line.
+    `order` is for bits that were permuted. `explained` holds the shots that it expects on each histogram's bars.
+    """
+
+    change: str
+    description: str
+    gates: list[str] = field(default_factory=list)
+    line: int | None = None
+    order: list[int] | None = None
+    places: list[Place] = field(default_factory=list)
+    explained: list[list[float]] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class RunResult:
+    """`evidence` says in a sentence why the run has its status. `explanations` are best first."""
+
+    name: str
+    sdk: str
+    path: str
+    status: Status
+    evidence: str
+    is_followup: bool = False
+    p_value: float | None = None
+    exception: str | None = None
+    histograms: list[Histogram] = field(default_factory=list)
+    explanations: list[Explanation] = field(default_factory=list)
+    # The run whose program this one is made from, unless it is meant to have its qubits elsewhere.
+    original: str | None = None
+    exportable: bool = False
+
+
+@dataclass(slots=True)
+class HarnessFault:
+    """`cause` is the same for all faults of one kind."""
+
+    run: str
+    cause: str
+    description: str
+    place: Place | None = None
+
+
+@dataclass(slots=True)
+class Damage:
+    path: str
+    reason: str
+    line: int | None = None
+
+
+@dataclass(slots=True)
+class Flag:
+    """A divergence that the harness reported."""
+
+    name: str
+    p_value: float
+
+
+@dataclass(slots=True)
+class RecordResult:
+    id: str
+    folder: str
+    verdict: Verdict
+    summary: str
+    relations: list[str] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
+    runs: list[RunResult] = field(default_factory=list)
+    harness_faults: list[HarnessFault] = field(default_factory=list)
+    damage: list[Damage] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Finding:
+    """The records that share a cause, as positions in `Triage.records`. The first is the clearest, in `run`."""
+
+    verdict: Verdict
+    title: str
+    records: list[int]
+    run: str
+    unflagged: int
+    sdk: str | None = None
+    gate: str | None = None
+    place: Place | None = None
+
+
+@dataclass(slots=True)
+class CrashCluster:
+    """Crashes with one normalised `message`. `relations` counts the crashed follow-ups that had each relation."""
+
+    message: str
+    count: int
+    example: str
+    runs: dict[str, int]
+    relations: dict[str, int]
+    records: list[int]
+
+
+@dataclass(slots=True)
+class Triage:
+    records: list[RecordResult]
+    findings: list[Finding]
+    crash_clusters: list[CrashCluster]
+
+    @property
+    def verdicts(self) -> dict[Verdict, int]:
+        return {verdict: sum(record.verdict == verdict for record in self.records) for verdict in VERDICTS}
+
+    @property
+    def statuses(self) -> dict[Status, int]:
+        every = [run.status for record in self.records for run in record.runs]
+        return {status: every.count(status) for status in STATUSES}

@@ -1,0 +1,68 @@
+"""The commands that open a triaged record in `compare` or the debugger."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from qdebug.campaigns.triage.export import folder_name, program_path
+from qdebug.campaigns.triage.results import RecordResult, RunResult, Triage
+
+_SUGGESTED_FOLDER = Path("triage-qasm")
+# The lane that is nearest to how the harness ran each SDK.
+_LANES = {"qiskit": "qiskit:aer", "cirq": "cirq:bloqs", "pyquil": "pyquil:bloqs"}
+
+# Each record's folder of OpenQASM files, or None if they were not written.
+Exported = Sequence[Path] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    line: str
+    purpose: str
+
+
+def commands(triage: Triage, position: int, exported: Exported, run_name: str | None = None) -> list[Command]:
+    """For one run of a record: by default the one at fault, or else the first follow-up."""
+    record = triage.records[position]
+    runs = {run.name: run for run in record.runs if run.exportable}
+    run = runs.get(run_name or "") or _focus(record, list(runs.values()))
+    if run is None:
+        return []
+    folder = exported[position] if exported else _SUGGESTED_FOLDER / folder_name(record.id)
+    program, found = program_path(folder, run.name), []
+    if not exported:
+        only = [] if Path(record.folder).name == record.id else [f"--record={record.id}"]
+        words: list[str | Path] = ["triage", Path(record.folder), *only, "--export", _SUGGESTED_FOLDER]
+        found.append(_command("write its programs as OpenQASM", *words))
+    if run.explanations:
+        suspect = program_path(folder, run.name, suspect=True)
+        found.append(_command("see where the suspect change takes effect", "compare", program, suspect))
+    if run.status == "inconsistent":
+        lanes = f"qiskit,{_LANES[run.sdk]}"
+        found.append(_command("see whether the installed SDK still does this", "compare", program, "--on", lanes))
+    elif (original := run.original) and original in runs:
+        found.append(_command(f"compare it with {original}", "compare", program_path(folder, original), program))
+    else:
+        found.append(_command("run it on each installed SDK", "compare", program))
+    return [*found, _command("step through it", "debug", program)]
+
+
+def _focus(record: RecordResult, runs: list[RunResult]) -> RunResult | None:
+    mangled = {fault.run for fault in record.harness_faults}
+    by_interest = [
+        *(run for run in runs if run.explanations),
+        *(run for run in runs if run.status == "inconsistent"),
+        *(run for run in runs if run.name in mangled),
+        *(run for run in runs if run.is_followup),
+        *runs,
+    ]
+    return next(iter(by_interest), None)
+
+
+def _command(purpose: str, *words: str | Path) -> Command:
+    # A path must not read as a flag.
+    safe = (f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words)
+    return Command(shlex.join(["qdebug", *safe]), purpose)
