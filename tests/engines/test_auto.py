@@ -72,7 +72,9 @@ def test_tiny_budgets_force_changes_of_engine_that_keep_the_state(family, seed, 
     monkeypatch.setattr(methods, "_STABILIZER", Method("stabilizer", 0, 2 if seed % 2 else 99))
     monkeypatch.setattr(methods, "_SMALL_TABLE", Method("sparse", 400, 2 + seed % 4))
     monkeypatch.setattr(methods, "_SMALL_BONDS", Method("mps", 2, 2 + seed % 3))
-    monkeypatch.setattr(methods, "_LATER", (Method("dd", 12, 3), Method("mps", 4, 4)))
+    monkeypatch.setattr(methods, "_MIDDLE", (Method("dd", 12, 3), Method("mps", 4, 4)))
+    monkeypatch.setattr(methods, "_MPS_WORK", 100)
+    monkeypatch.setattr(methods, "_DIAGRAM_WORK", 100)
     check_run(after([]), family, 8, np.random.default_rng(seed), has_phase=not seed % 2)
 
 
@@ -86,6 +88,13 @@ def test_a_wide_adder_of_decomposed_toffolis(superposed):
     assert engine.entangled_with(first[100]) == []
     assert engine.error < 1e-11
     assert engine.memory < 100_000
+
+
+def test_decomposed_toffolis_on_many_terms():
+    first, second = range(1, 61, 2), range(2, 62, 2)
+    engine = after(load(2**30 - 77, second) + [gate("h", k) for k in first[:11]] + adder(30))
+    wanted = {k | (k - 77) % 2**30 << 30: 2**-5.5 for k in range(2**11)}
+    assert engine.fidelity([*first, *second], wanted) == pytest.approx(1)
 
 
 def test_phase_kickback_entangles_nothing():

@@ -49,7 +49,7 @@ class AutoEngine(Engine):
         self._state.apply(gates)
         chooser = self._state.chooser
         if gates and not chooser.explained:
-            chooser.explain("No qubits are entangled yet, so each is kept apart, and known bits as bits.")
+            chooser.explain("Unentangled qubits are kept apart, and known bits as bits.")
 
     def project(self, qubit: int, outcome: int) -> None:
         self._state.project(qubit, outcome)

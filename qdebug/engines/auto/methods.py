@@ -22,6 +22,8 @@ ALWAYS_DENSE_WIDTH = 16
 _LAST = 1 << 30
 # With fewer gates than this share creating superposition, a circuit is taken for reversible logic.
 _BRANCHING_SHARE = 0.25
+# The work, in these engines' own units, that takes less time than a dense gate does on one amplitude.
+_MPS_WORK, _DIAGRAM_WORK = 0.2, 0.001
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +55,10 @@ DENSE = Method("dense", 0, 0)
 _STABILIZER = Method("stabilizer", 0, 18)
 _SMALL_TABLE = Method("sparse", 1 << 25, ALWAYS_DENSE_WIDTH)
 _SMALL_BONDS = Method("mps", 16, 20)
-_LATER = (
-    Method("mps", 64, 25),
-    Method("dd", 1 << 13, 25),
-    Method("sparse", 1 << 29, _LAST),
-    Method("mps", 256, _LAST),
-    Method("dd", 1 << 17, _LAST),
-)
+_MIDDLE = (Method("mps", 64, 25), Method("dd", 1 << 13, 25))
+_LARGE_TABLE = Method("sparse", 1 << 28, _LAST)
+_LARGE_BONDS = Method("mps", 256, _LAST)
+_LARGE_DIAGRAM = Method("dd", 1 << 17, _LAST)
 
 
 class Chooser:
@@ -179,14 +178,13 @@ class _Search:
         )
 
     def _candidates(self) -> Iterator[Method]:
-        def is_worth_trying(method: Method) -> bool:
-            return not self._dense_fits or self._width > method.width
-
-        if is_worth_trying(_STABILIZER):
-            yield _STABILIZER
-        first = [method for method in (_SMALL_BONDS, _SMALL_TABLE) if is_worth_trying(method)]
-        yield from reversed(first) if len(first) > 1 and self._is_mostly_reversible() else first
-        yield from filter(is_worth_trying, _LATER)
+        small, large = [_SMALL_BONDS, _SMALL_TABLE], [_LARGE_BONDS, _LARGE_TABLE]
+        if (self._width > _SMALL_BONDS.width or not self._dense_fits) and self._is_mostly_reversible():
+            small.reverse()
+            large.reverse()
+        for method in (_STABILIZER, *small, *_MIDDLE, *large, _LARGE_DIAGRAM):
+            if self._width > method.width or not self._dense_fits:
+                yield method
         yield DENSE
 
     def _require_clifford(self) -> None:
@@ -222,9 +220,22 @@ class _Search:
         if method.engine == "sparse":
             worthwhile = table_size(1 << self._width >> 3, self._width) if self._dense_fits else method.budget
             return SparseEngine(self._context, min(method.budget, worthwhile))
-        if method is _STABILIZER:
-            self._require_clifford()
-        return _CONSTRUCTORS[method.engine](self._context, method.budget)
+        if method.engine == "mps":
+            from qdebug.engines.mps.engine import MpsEngine
+
+            return MpsEngine(self._context, method.budget, **self._work_limit(_MPS_WORK))
+        if method.engine == "dd":
+            from qdebug.engines.dd.engine import DiagramEngine
+
+            return DiagramEngine(self._context, method.budget, **self._work_limit(_DIAGRAM_WORK))
+        from qdebug.engines.stabilizer.engine import StabilizerEngine
+
+        self._require_clifford()
+        return StabilizerEngine(self._context)
+
+    def _work_limit(self, exchange_rate: float) -> dict[str, float]:
+        """Where a dense state fits, no other engine may work for longer than that would."""
+        return {"max_work": exchange_rate * (len(self._events) << self._width)} if self._dense_fits else {}
 
     def _product_of_pieces(self, empty: Engine) -> Engine:
         pieces = [piece for piece in self._factor.pieces if isinstance(piece, Exchangeable)]
@@ -238,28 +249,3 @@ class _Search:
         for vector in vectors[1:]:
             vectors[0].absorb(vector)
         return vectors[0] if vectors else empty
-
-
-def _stabilizer(context: EngineContext, _: int) -> Engine:
-    from qdebug.engines.stabilizer.engine import StabilizerEngine
-
-    return StabilizerEngine(context)
-
-
-def _matrix_product(context: EngineContext, bond: int) -> Engine:
-    from qdebug.engines.mps.engine import MpsEngine
-
-    return MpsEngine(context, bond)
-
-
-def _diagram(context: EngineContext, nodes: int) -> Engine:
-    from qdebug.engines.dd.engine import DiagramEngine
-
-    return DiagramEngine(context, nodes)
-
-
-_CONSTRUCTORS: dict[str, Callable[[EngineContext, int], Engine]] = {
-    "stabilizer": _stabilizer,
-    "mps": _matrix_product,
-    "dd": _diagram,
-}

@@ -215,7 +215,7 @@ class ProductState:
             table = SparseEngine(self.chooser.context, max(_SMALL_TABLE, 2 * table_size(terms, width)))
             if table.fits(terms, width):
                 table.absorb(vector)
-                factor.pieces = [table]
+                factor.pieces, factor.method = [table], None
                 self.chooser.explain("The sparse engine holds entangled qubits that have few non-zero amplitudes.")
 
     def _settle(self, factor: Factor, is_final: bool = True) -> None:

@@ -14,6 +14,7 @@ from qdebug.engines.dense.vector import squared_norm
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext, LoneQubit, Pair
 from qdebug.engines.patterns import Bits, Weights
 from qdebug.engines.probing import Probe, mixed_groups
+from qdebug.engines.sparse.permutations import leading_permutation
 from qdebug.engines.sparse.terms import Terms
 from qdebug.engines.splitting import Group
 from qdebug.gates.gate import Gate
@@ -23,6 +24,7 @@ from qdebug.gates.matrices import Matrix
 _WORKING_COPIES = 6
 _LARGEST_FINGERPRINT = 1 << 18
 _GROUPS_AT_ONCE = 1 << 20
+_WORTH_FUSING = 1 << 12
 
 
 def table_size(terms: int, width: int) -> int:
@@ -63,13 +65,18 @@ class SparseEngine(Engine):
 
     def apply(self, gates: Sequence[Gate]) -> None:
         terms = self._terms_to_change()
-        for gate in gates:
+        done = 0
+        while done < len(gates):
+            gate, length = gates[done], 1
+            if gate.unitary.images is None and self.memory > _WORTH_FUSING:
+                gate, length = leading_permutation(gates, done)
             self._require(self.terms_after(gate), len(terms.rows))
             terms.apply(gate)
             for qubit in gate.targets:
                 if terms.known_bit(qubit) == 0:
                     terms.forget(qubit)
-            self._context.advance(1)
+            done += length
+            self._context.advance(length)
 
     def apply_unchecked(self, gate: Gate) -> None:
         """For a caller that has asked `fits`, and counts progress itself."""

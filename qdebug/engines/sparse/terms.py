@@ -118,12 +118,11 @@ class Terms:
         values = self.values(targets)
         phases = unitary.matrix.sum(axis=0)
         if (phases != 1).any():
-            self.amplitudes = self.amplitudes * np.where(active, phases[values], 1)
-        self._write(targets, np.where(active, np.array(images)[values], values))
-
-    def _write(self, targets: Sequence[int], values: Indices) -> None:
+            self.amplitudes = self.amplitudes * np.where(active, phases.take(values), 1)
         for position, qubit in enumerate(targets):
-            self.table[self.rows[qubit]] = values >> position & 1
+            flips = [(value ^ image) >> position & 1 == 1 for value, image in enumerate(images)]
+            if any(flips):
+                self.table[self.rows[qubit]] ^= active & np.take(flips, values)
 
     def _branch(self, gate: Gate, active: Bits) -> None:
         matrix, values = gate.unitary.matrix, self.values(gate.targets)
@@ -141,4 +140,5 @@ class Terms:
         self.error += lost if lost > ROUNDING else 0.0
         values, groups = np.nonzero(is_kept)
         self.table, self.amplitudes = self.table.take(examples[groups], axis=1), after[is_kept]
-        self._write(gate.targets, values)
+        for position, qubit in enumerate(gate.targets):
+            self.table[self.rows[qubit]] = values >> position & 1
