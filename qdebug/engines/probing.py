@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import islice, pairwise
 from typing import Protocol
 
 import numpy as np
 
 from qdebug.engines.interface import PRODUCT_DISTANCE, Engine
-from qdebug.engines.splitting import Group, in_order, is_product, merge_groups
+from qdebug.engines.splitting import Group, is_product, merge_groups
 from qdebug.gates.matrices import Matrix
 
 _LARGEST_MATRIX = 6
@@ -32,8 +32,8 @@ class Purification(Protocol):
         """The matrix elements between two probes of the first group's state, the second's, and their joint state."""
 
 
-def mixed_groups(engine: Engine, qubits: Sequence[int], purify: Callable[[Group, Group], Purification]) -> list[Group]:
-    """`Engine.product_groups` for an engine whose state `purify` lays open."""
+def mixed_groups(engine: Engine, units: Iterable[Group], purify: Callable[[Group, Group], Purification]) -> list[Group]:
+    """The finest product split that keeps each unit whole, for an engine whose state `purify` lays open."""
 
     def separates(first: Group, second: Group) -> bool:
         # One correlated pair settles most cases in a single pass over the state.
@@ -43,7 +43,7 @@ def mixed_groups(engine: Engine, qubits: Sequence[int], purify: Callable[[Group,
             return is_product(_matrix_distance(engine, first, second), engine.error)
         return is_product(_probed_distance(purify(first, second)), engine.error)
 
-    return in_order(merge_groups(([qubit] for qubit in qubits), separates), qubits)
+    return merge_groups(units, separates)
 
 
 def _matrix_distance(engine: Engine, first: Group, second: Group) -> float:

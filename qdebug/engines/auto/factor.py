@@ -100,8 +100,12 @@ class Factor:
         self.history = history.extended(self.history, event)
 
     def run(self, gate: Gate) -> SparseEngine | None:
-        """Returns the table that ran the gate; otherwise the gate is pending."""
+        """Runs a gate, or leaves it pending. Returns the table if that is what ran it."""
         self.record(gate)
+        if not self.pending and not self.has_grown:
+            vector = self.pieces[0]
+            if type(vector) is DenseEngine and vector.width == len(self.qubits) and vector.apply_if_small(gate):
+                return None
         if table := self.table:
             terms, width = table.terms_after(gate), len(self.qubits)
             if table.fits(terms, width) and (gate.unitary.images or is_sparse_enough(terms // 2, width)):

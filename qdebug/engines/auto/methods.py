@@ -179,7 +179,7 @@ class _Search:
 
     def _candidates(self) -> Iterator[Method]:
         small, large = [_SMALL_BONDS, _SMALL_TABLE], [_LARGE_BONDS, _LARGE_TABLE]
-        if (self._width > _SMALL_BONDS.width or not self._dense_fits) and self._is_mostly_reversible():
+        if (self._width > _SMALL_BONDS.width or not self._dense_fits) and self._is_mostly_reversible:
             small.reverse()
             large.reverse()
         for method in (_STABILIZER, *small, *_MIDDLE, *large, _LARGE_DIAGRAM):
@@ -193,6 +193,7 @@ class _Search:
         if not all(is_clifford(event) for event in self._events if isinstance(event, Gate)):
             raise BeyondEngine("not-clifford", "not all gates are Clifford gates")
 
+    @cached_property
     def _is_mostly_reversible(self) -> bool:
         events = self._factor.pending if self._factor.is_exchangeable else self._events
         gates = [event for event in events if isinstance(event, Gate)]
@@ -218,7 +219,8 @@ class _Search:
             self._context.require_memory(memory_needed(self._width) + self._memory_in_use, what)
             return DenseEngine(self._context)
         if method.engine == "sparse":
-            worthwhile = table_size(1 << self._width >> 3, self._width) if self._dense_fits else method.budget
+            terms = (1 << self._width) // (8 if self._is_mostly_reversible else 64)
+            worthwhile = table_size(terms, self._width) if self._dense_fits else method.budget
             return SparseEngine(self._context, min(method.budget, worthwhile))
         if method.engine == "mps":
             from qdebug.engines.mps.engine import MpsEngine

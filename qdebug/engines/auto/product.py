@@ -159,10 +159,10 @@ class ProductState:
         else:
             factor = self.join(qubits)
         table = factor.run(gate)
-        if table is None:
+        if factor.pending:
             self._unsettled[factor] = None
             self._deferred += 1
-        elif not gate.unitary.is_diagonal or factor.has_grown:
+        elif table and (factor.has_grown or not gate.unitary.is_diagonal):
             factor.has_grown = False
             self._release_bits(factor, table, gate.targets)
 

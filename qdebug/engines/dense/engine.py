@@ -77,6 +77,15 @@ class DenseEngine(Engine):
             else:
                 self._apply_fused(batch)
 
+    def apply_if_small(self, gate: Gate) -> bool:
+        """Runs a gate on touched qubits with the least overhead, unless it would gain from fusion."""
+        if len(self._places) > _UNFUSED_WIDTH:
+            return False
+        if self._is_shared or self._known_factoring:
+            self._prepare_to_change()
+        apply_gate(self._amplitudes, gate, self._places)
+        return True
+
     def _apply_diagonal(self, gate: Gate) -> None:
         bits = {self._places[qubit]: bit for qubit, bit in gate.condition.items()}
         for index, phase in enumerate(gate.unitary.matrix.diagonal()):
@@ -130,6 +139,10 @@ class DenseEngine(Engine):
     @property
     def term_count(self) -> int:
         return len(self.support())
+
+    @property
+    def width(self) -> int:
+        return len(self._places)
 
     def lone_qubits(self) -> list[LoneQubit]:
         qubits, found = list(self._places), []
@@ -216,7 +229,7 @@ class DenseEngine(Engine):
                 part = self
                 if len(whole) < len(self._places):
                     part = self.of(self._context, self._factoring.factor(self._places_of(whole)), whole)
-                groups += mixed_groups(part, asked, part._purify)
+                groups += mixed_groups(part, ([qubit] for qubit in asked), part._purify)
         return in_order(groups, qubits)
 
     def _purify(self, first: Group, second: Group) -> DensePurification:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 from qdebug.engines import patterns
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.dense.vector import squared_norm
-from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext, LoneQubit, Pair
+from qdebug.engines.interface import IMPOSSIBLE, PRODUCT_DISTANCE, BeyondEngine, Engine, EngineContext, LoneQubit, Pair
 from qdebug.engines.patterns import Bits, Weights
 from qdebug.engines.probing import Probe, mixed_groups
 from qdebug.engines.sparse.permutations import leading_permutation
 from qdebug.engines.sparse.terms import Terms
-from qdebug.engines.splitting import Group
+from qdebug.engines.splitting import Group, in_order
 from qdebug.gates.gate import Gate
 from qdebug.gates.matrices import Matrix
 
@@ -189,7 +190,15 @@ class SparseEngine(Engine):
         return squared_norm(patterns.sum_by_label(labels, wanted.conj() * self._terms.amplitudes))
 
     def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
-        return mixed_groups(self, qubits, self._purify)
+        return in_order(mixed_groups(self, self._correlated_runs(qubits), self._purify), qubits)
+
+    def _correlated_runs(self, qubits: Sequence[int]) -> list[Group]:
+        """Joins each qubit to the one before it where their bits are plainly correlated."""
+        bits, weights = self._terms.bits(qubits), patterns.weights_of(self._terms.amplitudes)
+        means = np.einsum("qt,t->q", bits, weights)
+        covariances = np.einsum("qt,t->q", bits[1:] & bits[:-1], weights) - means[1:] * means[:-1]
+        starts = np.flatnonzero(np.abs(covariances) <= PRODUCT_DISTANCE + 6 * self.error) + 1
+        return [list(qubits[start:end]) for start, end in pairwise([0, *starts, len(qubits)]) if end]
 
     def _purify(self, first: Group, second: Group) -> _SparsePurification:
         self._context.advance(0)
