@@ -103,6 +103,7 @@ class _Search:
         self._unit_of = {qubit: [qubit] for qubit in qubits}
         self._unit_count = len(self._unit_of)
         self._settled: list[Group] = []
+        self._count_when_tried = 0
 
     def run(self) -> list[Group]:
         stages: list[Callable[[], None]] = [
@@ -111,9 +112,7 @@ class _Search:
             self._solve_small,
             partial(self._link_pairs, range(1, 2)),
             self._link_windows,
-            self._settle,
-            partial(self._link_pairs, range(2, _NEAR + 1)),
-            self._settle,
+            self._link_nearby,
             self._solve_by_test,
             partial(self._link_pairs, range(_NEAR + 1, len(self._unit_of))),
             self._settle,
@@ -170,6 +169,20 @@ class _Search:
         for pair in islice(unlinked, max(_MOST_PAIRS, _NEAR * len(qubits))):
             self._link_within(self._engine, list(pair), PRODUCT_DISTANCE)
 
+    def _link_nearby(self) -> None:
+        """Pairs and triples of growing reach, which is how states that are woven into each other show."""
+        self._settle()
+        for reach in range(_WINDOW, _NEAR + 1):
+            self._link_pairs(range(reach, reach + 1))
+            self._settle()
+        for reach in range(_WINDOW, _NEAR + 1):
+            qubits = list(self._unit_of)
+            runs = (qubits[start : start + reach + 1] for start in range(len(qubits) - reach))
+            triples = ([run[0], middle, run[-1]] for run in runs for middle in run[1:-1])
+            for triple in islice((each for each in triples if not self._are_linked(each)), _MOST_PAIRS):
+                self._link_within(self._engine, triple, PRODUCT_DISTANCE)
+            self._settle()
+
     def _windows(self, width: int, step: int = 1) -> Iterator[Group]:
         qubits = list(self._unit_of)
         last = max(len(qubits) - width, 0)
@@ -203,12 +216,15 @@ class _Search:
                     yield first + second
 
     def _settle(self) -> None:
+        if self._unit_count in (0, 1, self._count_when_tried):
+            return
         if self._separates is None:
             self._settle_pure(_LARGEST_PURE_GROUP)
         elif self._unit_count <= _FEW_GROUPS:
             self._settle_by_test(self._separates)
         if self._unit_count > 1:
             self._solve_small(_LARGEST_MATRIX)
+        self._count_when_tried = self._unit_count
 
     def _settle_pure(self, largest: int) -> None:
         for unit in self._units():
