@@ -8,14 +8,19 @@ from qdebug.version import __version__
 if TYPE_CHECKING:
     from qdebug.api import check, load
     from qdebug.checking.results import CheckResult, Hit
+    from qdebug.comparison.api import compare
+    from qdebug.comparison.results import Comparison
     from qdebug.diagnosis.cause import Cause
+    from qdebug.platforms.assertions import assert_ent, assert_eq, assert_ineq, assert_sup
     from qdebug.program.program import Program
+    from qdebug.session.session import Session
     from qdebug.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
     from qdebug.source.limits import Limits
 
 __all__ = [
     "Cause",
     "CheckResult",
+    "Comparison",
     "Diagnostic",
     "Hit",
     "InputError",
@@ -23,8 +28,14 @@ __all__ = [
     "Limits",
     "Program",
     "QdebugError",
+    "Session",
     "__version__",
+    "assert_ent",
+    "assert_eq",
+    "assert_ineq",
+    "assert_sup",
     "check",
+    "compare",
     "load",
 ]
 
@@ -32,8 +43,12 @@ __all__ = [
 _HOMES = {
     "qdebug.api": ("check", "load"),
     "qdebug.checking.results": ("CheckResult", "Hit"),
+    "qdebug.comparison.api": ("compare",),
+    "qdebug.comparison.results": ("Comparison",),
     "qdebug.diagnosis.cause": ("Cause",),
+    "qdebug.platforms.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup"),
     "qdebug.program.program": ("Program",),
+    "qdebug.session.session": ("Session",),
     "qdebug.source.diagnostics": ("Diagnostic", "InputError", "LimitError", "QdebugError"),
     "qdebug.source.limits": ("Limits",),
 }

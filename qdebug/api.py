@@ -20,7 +20,7 @@ Folders = Iterable[str | os.PathLike[str]]
 
 
 def load(program: object, *, include_dirs: Folders = (), limits: Limits | None = None) -> Program:
-    """Reads and statically checks OpenQASM text or a file.
+    """Reads and statically checks OpenQASM text, a file, or a Qiskit, Cirq or PyQuil circuit.
 
     Raises `InputError`, whose `diagnostics` list everything that is wrong, or `LimitError`.
     """
@@ -49,4 +49,4 @@ def check(
         raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
     loaded = load(program, include_dirs=include_dirs, limits=limits)
     options = Options(engine, input_values(loaded, inputs or {}), seed, EngineContext(limits or Limits()))
-    return check_program(loaded, options)
+    return check_program(loaded, options, with_lead=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qdebug.assertions.judging import Judgement
 from qdebug.assertions.survey import Survey
-from qdebug.checking.results import CheckResult, Hit, Measured
+from qdebug.checking.results import CheckResult, Hit, Lead, Measured
 from qdebug.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.execution.history import History
 from qdebug.execution.options import Options
@@ -15,7 +15,7 @@ from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subro
 from qdebug.source.diagnostics import Diagnostic
 
 
-def check_program(program: Program, options: Options) -> CheckResult:
+def check_program(program: Program, options: Options, with_lead: bool = False) -> CheckResult:
     """What goes wrong while the program runs is in the result, beside the verdicts reached until then."""
     survey = Survey(program, options)
     survey.explore()
@@ -33,7 +33,16 @@ def check_program(program: Program, options: Options) -> CheckResult:
         hit.failure_probability = min(1.0, finding.failure_probability)
         result.assertions.append(hit)
     _add_unreached(result, program, survey)
+    if with_lead and failed:
+        result.failures[0].lead = find_lead(program, options, survey)
     return result
+
+
+def find_lead(program: Program, options: Options, survey: Survey | None = None) -> Lead | None:
+    from qdebug.repair.lead import best_lead
+
+    repair = None if program.entry or program.listing else best_lead(program, options, survey)
+    return Lead(repair.line, repair.description) if repair else None
 
 
 def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Diagnosis | None) -> Hit:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
 
 from qdebug.assertions.judging import Verdict
 from qdebug.diagnosis.cause import Cause
@@ -34,13 +36,22 @@ class Measured:
         return self.span.line
 
 
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """One edit at `line` after which every assertion passes."""
+
+    line: int
+    description: str
+
+
 @dataclass(slots=True)
 class Hit:
     """One execution of an assertion, merged over measurement paths.
 
     `calls` has the name and the site of each call that leads to it, outermost first. On failure, `cone` has the lines
     of the checked file that can affect the targets and `included_cone` those of other files; `outcomes` are those of
-    one failing path. `failure_probability` is `estimated` where paths were sampled.
+    one failing path. `failure_probability` is `estimated` where paths were sampled. A program's first failure has a
+    `lead` if a repair was quick to find.
     """
 
     span: Span
@@ -57,6 +68,7 @@ class Hit:
     included_cone: dict[str, list[int]] = field(default_factory=dict)
     causes: list[Cause] = field(default_factory=list)
     outcomes: list[Measured] = field(default_factory=list)
+    lead: Lead | None = None
 
     @property
     def line(self) -> int:
@@ -104,3 +116,15 @@ class CheckResult:
 
     def __bool__(self) -> bool:
         return self.ok
+
+    def __str__(self) -> str:
+        """The report that `qdebug check` prints."""
+        return str(_renderer("snippets").plain(_renderer("check_text").render_check(self)))
+
+    def _repr_html_(self) -> str:
+        return str(_renderer("notebook").render_check_html(self))
+
+
+def _renderer(name: str) -> ModuleType:
+    """Renderings sit above results, but `print` and notebooks ask the result itself."""
+    return import_module(f"qdebug.report.{name}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -39,6 +40,12 @@ class Settings:
 
     def load(self, argument: str) -> Program:
         return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
+
+    def command_line(self, name: str, argument: str) -> str:
+        """Another command on the same program, for the user to copy."""
+        words = [word for folder in self.include_dirs for word in ("-I", str(folder))]
+        words += [word for key, value in self.inputs for word in ("--input", f"{key}={value}")]
+        return shlex.join(["qdebug", name, argument, *words])
 
     @contextmanager
     def running(self, program: Program, strict_inputs: bool = True, explains: bool = True) -> Iterator[Options]:

@@ -37,6 +37,7 @@ def hit_json(hit: Hit) -> Json:
         "cone": hit.cone,
         "included_cone": hit.included_cone,
         "causes": [cause_json(cause) for cause in hit.causes],
+        "lead": hit.lead and {"line": hit.lead.line, "description": hit.lead.description},
         "outcomes": [
             {
                 "line": o.line,

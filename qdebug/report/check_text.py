@@ -24,6 +24,8 @@ def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
     notes = [*hit.notes, *_explanations(hit)]
     if more := sorted({cause.line for cause in marked[_SHOWN_CAUSES:]}):
         notes.append(f"more gates never act, at {_lines(more)}")
+    if hit.lead:
+        notes.append(f"every assertion passes after this edit at line {hit.lead.line}: {hit.lead.description}")
     notes += [f"next: {next_step}"] if next_step else []
     return render_message(
         style, code or f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context
@@ -62,13 +64,12 @@ def _lines(lines: Sequence[int]) -> str:
 def render_check(result: CheckResult, verbose: bool = False, next_step: str = "") -> str:
     blocks = render_diagnostics(result.errors + result.warnings)
     unsettled = [hit for hit in result.assertions if hit.verdict != "pass"]
+    first_failure = next(iter(result.failures), None)
     total, shown = Counter(hit.span for hit in unsettled), Counter[object]()
     for hit in unsettled:
         shown[hit.span] += 1
         if shown[hit.span] <= _SHOWN_PER_ASSERTION:
-            first_failure = hit.verdict == "fail" and next_step
-            blocks.append(render_hit(hit, next_step if first_failure else ""))
-            next_step = "" if first_failure else next_step
+            blocks.append(render_hit(hit, next_step if hit is first_failure else ""))
         elif shown[hit.span] == _SHOWN_PER_ASSERTION + 1:
             more = counted(total[hit.span] - _SHOWN_PER_ASSERTION, "more time")
             blocks.append(f"… the assertion at {printable(repr(hit.span))} does not pass {more}")

@@ -41,3 +41,10 @@ def test_inputs_from_python():
     assert qdebug.check(text, inputs={"t": "pi/2", "b": "10", "k": [0, 2]})
     with pytest.raises(qdebug.InputError, match="no input `tt`; did you mean `t`"):
         qdebug.check(text, inputs={"tt": 1})
+
+
+def test_a_result_prints_as_the_report_with_its_lead():
+    result = qdebug.check(SAMPLES / "broken" / "ghz.qasm")
+    assert (result.failures[0].lead.line, result.failures[1].lead) == (10, None)
+    assert "every assertion passes after this edit at line 10" in str(result)
+    assert "assert-ent" in result._repr_html_()

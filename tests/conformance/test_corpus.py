@@ -54,7 +54,17 @@ def test_qasmbench(path):
 
 
 # Where each example that cannot run stops, and a word of the reason.
-STOPS = {}
+STOPS = {
+    "arrays": (76, "already declared"),
+    "cphase": (9, "`q` is not declared"),
+    "dd": (25, "3 parameters"),
+    "gateteleport": (12, "`vote` is an `extern`"),
+    "msd": (48, "out of range"),
+    "scqec": (53, "a subroutine, not a gate"),
+    "t1": (45, "`tabulate` is an `extern`"),
+    "varteleport": (31, "a subroutine, not a gate"),
+    "vqe": (25, "one qubit"),
+}
 
 
 @pytest.mark.parametrize("path", corpus_files("corpus/openqasm-examples/*.qasm"))

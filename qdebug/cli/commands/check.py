@@ -32,16 +32,21 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
     """
     alone = len(paths) == 1 and not is_folder(paths[0])
 
+    next_steps: dict[str, str] = {}
+
     def check(argument: str) -> CheckResult:
         program = settings.load(argument)
         with settings.running(program, strict_inputs=alone) as options:
-            return check_program(program, options)
+            result = check_program(program, options, with_lead=True)
+        if program.source.path:
+            next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument)
+        return result
 
     results = []
     for result in for_each_file(paths, check):
         results.append(result)
         if output_format == "text":
-            text = render_check(result, settings.verbose)
+            text = render_check(result, settings.verbose, next_steps.get(result.path, ""))
             emit(text + "\n" * (not alone and "\n" in text))
     _finish(results, output_format)
     return worst_exit_code(result.exit_code for result in results)
