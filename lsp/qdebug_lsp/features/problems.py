@@ -1,0 +1,102 @@
+"""All that is wrong with a program: what reading it shows, and what running it has shown so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from qdebug.checking.results import Hit
+from qdebug.program.statements import Include
+from qdebug.source.diagnostics import Diagnostic
+from qdebug.source.prose import counted, rounded
+from qdebug.source.text import Source, Span
+from qdebug_lsp.settings import for_editor
+from qdebug_lsp.simulation.verdicts import Checked, Verdict
+from qdebug_lsp.workspace import Unit
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """`replacement` is text for `span` that would mend it."""
+
+    span: Span
+    severity: Literal["error", "warning", "information"]
+    code: str
+    message: str
+    related: tuple[tuple[Span, str], ...] = ()
+    replacement: str | None = None
+
+
+def problems(unit: Unit, checked: Checked | None, lints: Iterable[Diagnostic]) -> list[Problem]:
+    """Those of every file of the unit."""
+    main = unit.program.source
+    if not unit.readable:
+        return [_problem(each, main, "information") for each in unit.analysis.diagnostics]
+    diagnostics = [*unit.analysis.diagnostics, *(unit.suite.diagnostics if unit.can_run else ())]
+    diagnostics += [*lints, *(checked.diagnostics if checked else ())]
+    # A file that has just been made is not at fault.
+    found = [_problem(each, main) for each in diagnostics if each.code != "empty-file"]
+    found += [problem for verdict in (checked.verdicts if checked else ()) for problem in _of_verdict(verdict)]
+    return [*found, *_at_includes(unit, found)]
+
+
+def _problem(diagnostic: Diagnostic, main: Source, severity: Literal["information"] | None = None) -> Problem:
+    message = for_editor(diagnostic.message + (f"\n{diagnostic.help}" if diagnostic.help else ""))
+    span, related = diagnostic.span or Span(main, 0, 0), diagnostic.related
+    return Problem(span, severity or diagnostic.severity, diagnostic.code, message, related, diagnostic.replacement)
+
+
+def _of_verdict(verdict: Verdict) -> Iterator[Problem]:
+    if verdict.status == "undecided":
+        yield Problem(verdict.span, "information", "undecided", f"undecided: {for_editor(verdict.reason)}")
+    elif verdict.status == "fail" and verdict.hit:
+        message = "\n".join(describe_failure(verdict, verdict.hit))
+        yield Problem(verdict.span, "error", f"assert-{verdict.kind}", message, tuple(_related(verdict.hit)))
+
+
+def describe_failure(verdict: Verdict, hit: Hit) -> list[str]:
+    """The causes are not here: each has a place of its own."""
+    lines = [hit.message, hit.found, *hit.notes]
+    if hit.failure_probability < 1 - 1e-9:
+        lines.append(f"it fails with probability {odds(hit)}")
+    if verdict.runs > 1:
+        lines.append(f"it fails in {verdict.failures:,} of {verdict.runs:,} executions")
+    return [line for line in lines if line]
+
+
+def odds(hit: Hit) -> str:
+    return "about " * hit.estimated + rounded(hit.failure_probability, 3)
+
+
+def _related(hit: Hit) -> Iterator[tuple[Span, str]]:
+    yield from ((cause.span, cause.message) for cause in hit.causes)
+    yield from ((site, f"in `{name}`, called here") for name, site in reversed(hit.calls))
+    for each in hit.outcomes:
+        verb = "is reset from" if each.is_reset else "reads"
+        yield each.span, f"on a path that fails, {each.qubit} {verb} {each.value}"
+
+
+def _at_includes(unit: Unit, found: list[Problem]) -> Iterator[Problem]:
+    """An error in an included file also shows at each `include` that leads to it."""
+    errors: dict[Source, list[Problem]] = {}
+    for problem in found:
+        if problem.severity == "error" and problem.span.source is not unit.program.source:
+            errors.setdefault(problem.span.source, []).append(problem)
+    if not errors:
+        return
+    includes = [each for each in unit.program.statements if type(each) is Include and each.source]
+    for include in includes:
+        reached = [include.source]
+        for source in reached:
+            reached += {each.source for each in includes if each.span.source is source} - {*reached}
+        inside = [
+            each
+            for source in reached
+            if source and source is not include.span.source
+            for each in errors.get(source, ())
+        ]
+        if inside:
+            message = f"`{include.path}` has {counted(len(inside), 'error')}: {inside[0].message.splitlines()[0]}"
+            related = tuple((each.span, each.message) for each in inside[:10])
+            yield Problem(include.path_span, "error", "error-in-include", message, related)

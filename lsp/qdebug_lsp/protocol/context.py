@@ -1,0 +1,109 @@
+"""What the handlers share, and how they are listed."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from lsprotocol import types as lsp
+from pygls.capabilities import get_capability
+from pygls.lsp.server import LanguageServer
+
+from qdebug.version import __version__
+from qdebug_lsp.background import Background
+from qdebug_lsp.features.problems import Problem, problems
+from qdebug_lsp.protocol.places import Places
+from qdebug_lsp.workspace import Unit, View, Workspace
+
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
+# Edits that are already on their way are read before the text is.
+_SETTLING_SECONDS = 0.005
+_SEVERITIES = {
+    "error": lsp.DiagnosticSeverity.Error,
+    "warning": lsp.DiagnosticSeverity.Warning,
+    "information": lsp.DiagnosticSeverity.Information,
+}
+
+
+class Handlers(list[tuple[str, object, Callable[..., Any]]]):
+    """Each handler takes the `Context`, which pygls wants to be named `ls`, and the parameters."""
+
+    def on(self, method: str, options: object = None) -> Callable[[_Handler], _Handler]:
+        def add(handler: _Handler) -> _Handler:
+            self.append((method, options, handler))
+            return handler
+
+        return add
+
+
+class Context(LanguageServer):
+    """Everything runs on one event loop, and only a wait for a worker lets another message in."""
+
+    def __init__(self) -> None:
+        super().__init__("qdebug-lsp", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
+        self.files = Workspace()
+        self.places = Places(self.files)
+        self.background = Background(self.files, self.refresh_soon)
+        self.initial_settings: object = None
+        self.later_settings: object = None
+        self.was_shut_down = False
+        self._published: dict[str, tuple[int | None, list[lsp.Diagnostic]]] = {}
+        self._hinted: list[object] = []
+        self._refresh: asyncio.TimerHandle | None = None
+
+    def client_can(self, capability: str) -> Any:
+        return get_capability(self.client_capabilities, capability, None)  # type: ignore[call-overload]
+
+    def cursor(self, params: Any) -> tuple[View, int] | None:
+        """The file and the offset that a request is about."""
+        view = self.files.view(params.text_document.uri)
+        return view and (view, self.places.offset(view.source, params.position))
+
+    def problems(self, unit: Unit) -> list[Problem]:
+        results = self.background.results(unit)
+        return problems(unit, results.checked, results.lints)
+
+    def diagnostic(self, problem: Problem) -> lsp.Diagnostic:
+        related = [lsp.DiagnosticRelatedInformation(self.places.location(span), text) for span, text in problem.related]
+        return lsp.Diagnostic(
+            self.places.range(problem.span),
+            problem.message,
+            _SEVERITIES[problem.severity],
+            problem.code,
+            source="qdebug",
+            related_information=related or None,
+        )
+
+    def refresh_soon(self) -> None:
+        if self._refresh:
+            self._refresh.cancel()
+        self._refresh = asyncio.get_running_loop().call_later(_SETTLING_SECONDS, self._refresh_now)
+
+    def _refresh_now(self) -> None:
+        if self.was_shut_down:
+            return
+        roots = self.files.roots()
+        self.background.follow(roots)
+        self._publish(roots)
+        hinted: list[object] = [checked for unit in roots if (checked := self.background.results(unit).checked)]
+        if hinted != self._hinted and self.client_can("workspace.inlay_hint.refresh_support"):
+            self.workspace_inlay_hint_refresh(None)
+        self._hinted = hinted
+
+    def _publish(self, roots: list[Unit]) -> None:
+        found: dict[str, list[lsp.Diagnostic]] = {uri: [] for uri in (*self._published, *self.files.documents)}
+        for unit in roots:
+            earlier = {uri: diagnostics.copy() for uri, diagnostics in found.items()}
+            for problem in self.problems(unit):
+                uri, diagnostic = self.places.uri(problem.span.source), self.diagnostic(problem)
+                if diagnostic not in earlier.get(uri, ()):
+                    found.setdefault(uri, []).append(diagnostic)
+        for uri, diagnostics in found.items():
+            document = self.files.documents.get(uri)
+            version = document.version if document else None
+            if self._published.get(uri) != (version, diagnostics):
+                self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, diagnostics, version))
+            self._published[uri] = version, diagnostics
+            if not document and not diagnostics:
+                del self._published[uri]

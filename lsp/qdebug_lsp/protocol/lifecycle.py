@@ -1,0 +1,111 @@
+"""Starting and stopping, settings, and keeping up with the editor's text."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from qdebug_lsp.protocol.context import Context, Handlers
+from qdebug_lsp.protocol.places import path_of
+from qdebug_lsp.settings import SECTION, read_settings
+
+handlers = Handlers()
+
+
+@handlers.on(lsp.INITIALIZE)
+def initialize(ls: Context, params: lsp.InitializeParams) -> None:
+    encoding = ls.workspace.position_encoding or lsp.PositionEncodingKind.Utf16
+    ls.places.encoding = lsp.PositionEncodingKind(encoding).value
+    ls.initial_settings = params.initialization_options
+    _configure(ls)
+
+
+@handlers.on(lsp.INITIALIZED)
+async def initialized(ls: Context, params: lsp.InitializedParams) -> None:
+    wanted = []
+    if ls.client_can("workspace.did_change_watched_files.dynamic_registration"):
+        watched = lsp.DidChangeWatchedFilesRegistrationOptions([lsp.FileSystemWatcher("**/*.{qasm,qasm2,qasm3,inc}")])
+        wanted.append(lsp.Registration("includes", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, watched))
+    if ls.client_can("workspace.did_change_configuration.dynamic_registration"):
+        wanted.append(lsp.Registration("settings", lsp.WORKSPACE_DID_CHANGE_CONFIGURATION, {"section": SECTION}))
+    if wanted:
+        ls.client_register_capability(lsp.RegistrationParams(wanted))
+    await _ask_for_settings(ls)
+
+
+@handlers.on(lsp.SHUTDOWN)
+async def shutdown(ls: Context, params: None) -> None:
+    ls.was_shut_down = True
+    await ls.background.close()
+
+
+@handlers.on(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
+async def settings_changed(ls: Context, params: lsp.DidChangeConfigurationParams) -> None:
+    if params.settings:
+        ls.later_settings = params.settings
+        _configure(ls)
+    else:
+        await _ask_for_settings(ls)
+
+
+@handlers.on(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+def folders_changed(ls: Context, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+    _configure(ls)
+
+
+async def _ask_for_settings(ls: Context) -> None:
+    if ls.client_can("workspace.configuration"):
+        with suppress(JsonRpcException):
+            question = lsp.ConfigurationParams([lsp.ConfigurationItem(section=SECTION)])
+            if any(answers := await ls.workspace_configuration_async(question)):
+                ls.later_settings = answers[0]
+                _configure(ls)
+
+
+def _configure(ls: Context) -> None:
+    settings, complaints = read_settings(ls.initial_settings, ls.later_settings)
+    for complaint in complaints:
+        ls.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Warning, complaint))
+    uris = [folder.uri for folder in ls.workspace.folders.values()] or [ls.workspace.root_uri or ""]
+    lenses_changed = ls.files.documents and settings.code_lens != ls.files.settings.code_lens
+    ls.files.configure(settings, [path for uri in uris if (path := path_of(uri))])
+    if lenses_changed and ls.client_can("workspace.code_lens.refresh_support"):
+        ls.workspace_code_lens_refresh(None)
+    ls.refresh_soon()
+
+
+@handlers.on(lsp.TEXT_DOCUMENT_DID_OPEN)
+def opened(ls: Context, params: lsp.DidOpenTextDocumentParams) -> None:
+    document = params.text_document
+    ls.files.put(document.uri, document.version, document.text, path_of(document.uri))
+    ls.refresh_soon()
+
+
+@handlers.on(lsp.TEXT_DOCUMENT_DID_CHANGE)
+def changed(ls: Context, params: lsp.DidChangeTextDocumentParams) -> None:
+    uri = params.text_document.uri
+    for change in params.content_changes if uri in ls.files.documents else ():
+        source, text = ls.files.documents[uri].source, change.text
+        if isinstance(change, lsp.TextDocumentContentChangePartial):
+            span = ls.places.span(source, change.range)
+            text = source.text[: span.start] + text + source.text[span.end :]
+        ls.files.put(uri, params.text_document.version, text, source.path)
+    ls.refresh_soon()
+
+
+@handlers.on(lsp.TEXT_DOCUMENT_DID_CLOSE)
+def closed(ls: Context, params: lsp.DidCloseTextDocumentParams) -> None:
+    ls.files.close(params.text_document.uri)
+    ls.refresh_soon()
+
+
+@handlers.on(lsp.TEXT_DOCUMENT_DID_SAVE)
+def saved(ls: Context, params: lsp.DidSaveTextDocumentParams) -> None:
+    ls.refresh_soon()
+
+
+@handlers.on(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def files_changed(ls: Context, params: lsp.DidChangeWatchedFilesParams) -> None:
+    ls.refresh_soon()

@@ -1,0 +1,93 @@
+"""What a worker is given, and how messages travel to it and back."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import struct
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from qdebug.engines.interface import EngineContext
+from qdebug.execution.options import Options
+from qdebug.loading.inputs import input_values
+from qdebug.program.program import Program
+from qdebug.qasm.frontend import analyse
+from qdebug.source.diagnostics import InputError, LimitError
+from qdebug.source.text import Source
+from qdebug_lsp.settings import Settings
+
+LENGTH = struct.Struct("<Q")
+
+
+class Cancelled(Exception):
+    """Not a `QdebugError`, which a run would take for a fault of the program."""
+
+
+@dataclass(eq=False)
+class Job:
+    """The texts of a program, its own first, exactly as the server read them. A worker reads no file."""
+
+    sources: Sequence[Source]
+    include_dirs: Sequence[Path]
+    settings: Settings
+    seconds: float
+    is_cancelled: Callable[[], bool] = field(default=bool)
+
+    @cached_property
+    def program(self) -> Program:
+        main, limits = self.sources[0], self.settings.limits
+        return analyse(main, include_dirs=self.include_dirs, limits=limits, read=self._read).program
+
+    def options(self, share: float = 1) -> Options:
+        """A run with them stops with a `LimitError` after a share of the job's time, counted from now."""
+        deadline = time.monotonic() + self.seconds * share
+
+        def advance(_: int) -> None:
+            if self.is_cancelled():
+                raise Cancelled
+            if time.monotonic() > deadline:
+                raise LimitError("time-limit", too_slow(self.seconds))
+
+        inputs = input_values(self.program, self.settings.inputs, strict=False)
+        return Options(self.settings.engine, inputs, context=EngineContext(self.settings.limits, advance=advance))
+
+    def _read(self, path: Path) -> Source:
+        for source in self.sources:
+            if source.path and os.path.realpath(source.path) == os.path.realpath(path):
+                return source
+        raise InputError("file-not-found", f"there is no file `{path}`")
+
+
+def too_slow(seconds: float) -> str:
+    return f"the simulation takes more than {seconds:g} s (see the setting qdebug.check.timeLimit)"
+
+
+def framed(payload: bytes) -> bytes:
+    return LENGTH.pack(len(payload)) + payload
+
+
+def pack_result(result: object, sources: Sequence[Source]) -> bytes:
+    """Sources travel as numbers, so that spans come back in the server's own texts."""
+    numbers = {source: number for number, source in enumerate(sources)}
+
+    class Packer(pickle.Pickler):
+        def persistent_id(self, obj: Any) -> int | None:
+            return numbers.get(obj) if type(obj) is Source else None
+
+    stream = io.BytesIO()
+    Packer(stream).dump(result)
+    return stream.getvalue()
+
+
+def unpack_result(payload: bytes, sources: Sequence[Source]) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, pid: int) -> Source:
+            return sources[pid]
+
+    return Unpacker(io.BytesIO(payload)).load()

@@ -1,0 +1,143 @@
+"""One verdict for each assertion as it is written, over the program's own run and those of its tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from qdebug.assertions.survey import Finding, Survey
+from qdebug.checking.check import make_hit
+from qdebug.checking.results import Hit
+from qdebug.diagnosis.diagnose import Diagnosis, diagnose
+from qdebug.execution.relevance import Relevance
+from qdebug.program.program import Program, all_statements
+from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subroutine
+from qdebug.source.diagnostics import Diagnostic, LimitError
+from qdebug.source.text import Span
+from qdebug.testing.suite import program_of, read_suite
+from qdebug_lsp.simulation.job import Job
+
+_DIAGNOSIS_SHARE = 0.4
+# The program may be right: it only needs something that the server does not have.
+_NOT_FAULTS = ("missing-input", "opaque-gate", "extern-call")
+
+
+@dataclass(slots=True)
+class Verdict:
+    """It is a `pass` only if every execution was judged. `hit` is the first failure, or the closest pass.
+
+    `reason` says why it is `undecided`, or was `unchecked`: no run comes to judge it.
+    """
+
+    span: Span
+    kind: str
+    status: Literal["pass", "fail", "undecided", "unchecked"]
+    reason: str = ""
+    hit: Hit | None = None
+    runs: int = 0
+    failures: int = 0
+
+
+@dataclass(slots=True)
+class Checked:
+    """`diagnostics` are what went wrong while the program ran."""
+
+    verdicts: list[Verdict] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+
+def written_assertions(program: Program) -> list[Assertion]:
+    tops = (each for each in program.statements if type(each) is not GateCall)
+    return list({each.span: each for each in all_statements(tops) if isinstance(each, Assertion)}.values())
+
+
+def undecided(program: Program, reason: str) -> Checked:
+    return Checked([Verdict(each.span, each.kind, "undecided", reason) for each in written_assertions(program)])
+
+
+def check(job: Job) -> Checked:
+    program, options = job.program, job.options()
+    runs = [program, *(program_of(program, test) for test in read_suite(program).tests)]
+    surveys = [Survey(each, options) for each in runs]
+    for survey in surveys:
+        survey.explore()
+    findings: dict[Span, list[Finding]] = {}
+    for finding in (finding for survey in surveys for finding in survey.findings):
+        findings.setdefault(finding.assertion.span, []).append(finding)
+    doubts = {span: reason for survey in reversed(surveys) for span, reason in _doubts(survey)}
+    skipped = {each.span for survey in surveys for each in survey.skipped}
+    verdicts = [
+        _merge(program, each, findings.get(each.span, []), doubts.get(each.span), each.span in skipped)
+        for each in written_assertions(program)
+    ]
+    _explain(job, [each for each in verdicts if each.status == "fail"], findings)
+    return Checked(verdicts, list(dict.fromkeys(_problems(surveys, verdicts))))
+
+
+def _doubts(survey: Survey) -> Iterator[tuple[Span, str]]:
+    """The assertions that may run more often than the survey saw."""
+    program = survey.program
+    if not survey.gaps:
+        return
+    last = Relevance(program).last_assertion
+    stops = [error.diagnostics[0] for error in survey.errors]
+    reason = "too many measurement paths lead here (follow more with --max-paths)"
+    if stops:
+        reason = f"line {stops[0].line}: {stops[0].message}" if stops[0].span else stops[0].message
+    for index, top in enumerate(program.statements):
+        is_definition = isinstance(top, (GateDefinition, Subroutine))
+        if is_definition and top.name.startswith("test") and program.entry not in (None, top):
+            continue
+        inside = [] if type(top) is GateCall else [each for each in all_statements([top]) if type(each) is Assertion]
+        if inside and survey.may_have_missed(last if is_definition else index):
+            yield from ((each.span, reason) for each in inside)
+
+
+def _merge(
+    program: Program, assertion: Assertion, findings: list[Finding], doubt: str | None, skipped: bool
+) -> Verdict:
+    verdict = Verdict(assertion.span, assertion.kind, "undecided", runs=len(findings))
+    failed = [each for each in findings if each.verdict == "fail"]
+    doubt = next((each.judgement.message for each in findings if each.verdict == "undecided"), doubt)
+    if failed:
+        return replace(verdict, status="fail", failures=len(failed))
+    if doubt is not None:
+        return replace(verdict, reason=doubt)
+    if not findings:
+        reason = "it only runs under ctrl, inv or pow" if skipped else "it never runs"
+        return replace(verdict, status="unchecked", reason=reason)
+    closest = (max if assertion.kind == "ineq" else min)(findings, key=lambda each: each.similarity or 0)
+    return replace(verdict, status="pass", hit=_hit(program, closest, None))
+
+
+def _explain(job: Job, failed: list[Verdict], findings: dict[Span, list[Finding]]) -> None:
+    """A failure stands even if there is no time to find its causes."""
+    first = [next(each for each in findings[verdict.span] if each.verdict == "fail") for verdict in failed]
+    diagnoses: Sequence[Diagnosis | None]
+    try:
+        diagnoses = diagnose([each.judgement for each in first], job.options(_DIAGNOSIS_SHARE))
+    except LimitError:
+        diagnoses = [None] * len(first)
+    for verdict, finding, diagnosis in zip(failed, first, diagnoses, strict=True):
+        verdict.hit = _hit(job.program, finding, diagnosis)
+
+
+def _hit(program: Program, finding: Finding, diagnosis: Diagnosis | None) -> Hit:
+    hit = make_hit(program, finding.frame, finding.judgement, diagnosis)
+    hit.similarity, hit.estimated = finding.similarity, finding.estimated
+    hit.failure_probability = min(1.0, finding.failure_probability)
+    return hit
+
+
+def _problems(surveys: list[Survey], verdicts: list[Verdict]) -> Iterator[Diagnostic]:
+    for survey in surveys:
+        yield from (each for each in survey.warnings if each.code != "entangled-reset")
+        for error in survey.errors:
+            if not isinstance(error, LimitError):
+                yield from (each for each in error.diagnostics if each.code not in _NOT_FAULTS)
+    main = surveys[0].program.source
+    for verdict in verdicts:
+        if verdict.reason == "it never runs" and verdict.span.source is main:
+            message = "this assertion never runs, so it checks nothing"
+            yield Diagnostic("unreached-assertion", message, verdict.span, "warning")

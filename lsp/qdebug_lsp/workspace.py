@@ -1,0 +1,179 @@
+"""The open documents, and the programs that they make up."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from qdebug.program.program import Program
+from qdebug.program.statements import Include, Statement
+from qdebug.qasm.frontend import Analysis, analyse
+from qdebug.qasm.lexer import Token, tokenize
+from qdebug.source.diagnostics import InputError, LimitError
+from qdebug.source.files import read_source
+from qdebug.source.text import Source
+from qdebug.testing.suite import Suite, read_suite
+from qdebug_lsp.settings import Settings
+
+# What a file was when it was read: the text of an open document, or the time and size on disk.
+_Stamp = Source | tuple[int, int] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    uri: str
+    version: int
+    source: Source
+    real_path: str | None
+
+
+@dataclass(eq=False)
+class Unit:
+    """One reading of a file with all that it includes. It never changes: an edit makes a new one.
+
+    It is not `readable` if a limit stopped the reading, and then has no statements.
+    """
+
+    analysis: Analysis
+    include_dirs: tuple[Path, ...]
+    stamps: dict[str, _Stamp] = field(default_factory=dict)
+    readable: bool = True
+
+    @property
+    def program(self) -> Program:
+        return self.analysis.program
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        included = (each.source for each in self.program.statements if type(each) is Include and each.source)
+        return list(dict.fromkeys([self.program.source, *included]))
+
+    @cached_property
+    def suite(self) -> Suite:
+        return read_suite(self.program)
+
+    @property
+    def can_run(self) -> bool:
+        return not self.analysis.errors
+
+
+@dataclass(eq=False)
+class View:
+    """One file of a unit: what a feature works on."""
+
+    unit: Unit
+    source: Source
+
+    @property
+    def program(self) -> Program:
+        return self.unit.program
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """The top-level statements of this file."""
+        return list({each.span: each for each in self.program.statements if each.span.source is self.source}.values())
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return list(tokenize(self.source)) if self.unit.readable else []
+
+
+class Workspace:
+    """Open documents stand in for their files. One that another includes is read as a part of that one."""
+
+    def __init__(self) -> None:
+        self.settings = Settings()
+        self.folders: list[Path] = []
+        self.documents: dict[str, Document] = {}
+        self._units: dict[str, Unit] = {}
+        self._views: dict[str, View] = {}
+
+    def configure(self, settings: Settings, folders: list[Path]) -> None:
+        if (settings, folders) != (self.settings, self.folders):
+            self.settings, self.folders = settings, folders
+            self._units.clear()
+
+    def put(self, uri: str, version: int, text: str, path: Path | None) -> None:
+        source = Source(path.name if path else uri, text, path)
+        self.documents[uri] = Document(uri, version, source, os.path.realpath(path) if path else None)
+
+    def close(self, uri: str) -> None:
+        for table in (self.documents, self._units, self._views):
+            table.pop(uri, None)
+
+    def document_of(self, source: Source) -> Document | None:
+        return next((each for each in self.documents.values() if each.source is source), None)
+
+    def roots(self) -> list[Unit]:
+        """The open documents that no other includes. Of a cycle, one counts."""
+        roots: list[Unit] = []
+        for unit in sorted(map(self._unit, self.documents.values()), key=lambda each: -len(each.sources)):
+            if not any(unit.program.source in root.sources for root in roots):
+                roots.append(unit)
+        return roots
+
+    def view(self, uri: str) -> View | None:
+        document = self.documents.get(uri)
+        if document is None:
+            return None
+        unit = next((root for root in self.roots() if document.source in root.sources), None) or self._unit(document)
+        if uri not in self._views or self._views[uri].unit is not unit:
+            self._views[uri] = View(unit, document.source)
+        return self._views[uri]
+
+    def own_view(self, uri: str) -> View | None:
+        """A document as the program that it is by itself."""
+        document = self.documents.get(uri)
+        return document and View(self._unit(document), document.source)
+
+    def read(self, main: Source) -> Unit:
+        stamps: dict[str, _Stamp] = {}
+        limits, folders = self.settings.limits, tuple(self._include_dirs(main))
+
+        def read_included(path: Path) -> Source:
+            stamp = stamps[str(path)] = self._stamp(str(path))
+            return stamp if isinstance(stamp, Source) else read_source(path, limits)
+
+        try:
+            return Unit(analyse(main, include_dirs=folders, limits=limits, read=read_included), folders, stamps)
+        except LimitError as error:
+            return Unit(Analysis(Program(main, 3, ()), error.diagnostics, limits), folders, stamps, readable=False)
+
+    def source_at(self, path: Path) -> Source | None:
+        """The open document, or else the file; None if it cannot be read."""
+        stamp = self._stamp(str(path))
+        try:
+            return stamp if isinstance(stamp, Source) else read_source(path, self.settings.limits)
+        except (InputError, LimitError):
+            return None
+
+    def _unit(self, document: Document) -> Unit:
+        unit = self._units.get(document.uri)
+        if (
+            unit is None
+            or unit.program.source is not document.source
+            or any(self._stamp(path) != stamp for path, stamp in unit.stamps.items())
+        ):
+            unit = self._units[document.uri] = self.read(document.source)
+        return unit
+
+    def _stamp(self, path: str) -> _Stamp:
+        real_path = os.path.realpath(path)
+        for document in self.documents.values():
+            if document.real_path == real_path:
+                return document.source
+        try:
+            status = Path(path).stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size
+
+    def _include_dirs(self, main: Source) -> Iterator[Path]:
+        """A relative path starts at the file's workspace folder, or else at its own."""
+        homes = [folder for folder in self.folders if main.path and main.path.is_relative_to(folder)]
+        home = max(homes, default=main.path.parent if main.path else next(iter(self.folders), Path()))
+        for path in self.settings.include_paths:
+            yield home / os.path.expanduser(path)  # noqa: PTH111 (`Path` raises for an unknown user)
