@@ -129,7 +129,7 @@ class Chain:
         columns, values, rows = ledger.cut(tensor.reshape(-1, tensor.shape[2]))
         self.tensors[at + 1] = times_left(values[:, None] * rows, self.tensors[at + 1])
         self.tensors[at], self.centre = columns.reshape(len(tensor), 2, -1), at + 1
-        return len(values) < rows.shape[1]
+        return bool(len(values) < tensor.shape[2])
 
     def remove(self, site: int, outcome: int, ledger: Ledger) -> tuple[int, int]:
         """Collapses a site and takes it out. Returns the range of sites whose bonds may have shrunk."""
