@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from qdebug.comparison import vectors
 from qdebug.comparison.following import advanced
@@ -29,6 +30,12 @@ class Ending:
     probability: float
     steps: list[Step]
     bits: dict[str, int | Collapse]
+
+    def with_outcomes(self, values: Mapping[str, int]) -> Ending:
+        """With the final measurements of these bits back in their places among the steps."""
+        final = {bit: source for bit in values if isinstance(source := self.bits.get(bit), Collapse)}
+        steps = [*self.steps, *(Step(source, Outcome(values[bit], 1.0)) for bit, source in final.items())]
+        return replace(self, steps=sorted(steps, key=lambda step: step.event.number), bits={**self.bits, **values})
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +63,12 @@ class Side:
 
     def without_bits(self) -> Side:
         return replace(self, endings=[replace(ending, bits={}) for ending in self.endings])
+
+    def with_registers_reversed(self) -> Side:
+        registers = [list(run) for _, run in groupby(self.bits, lambda bit: bit.partition("[")[0])]
+        mirror = {bit: other for run in registers for bit, other in zip(run, reversed(run), strict=True)}
+        endings = [replace(end, bits={bit: end.bits.get(mirror[bit], 0) for bit in mirror}) for end in self.endings]
+        return replace(self, endings=endings)
 
     def state(self, ending: Ending, start: Vector) -> Vector:
         """Its squared norm is the ending's probability."""

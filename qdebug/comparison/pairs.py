@@ -29,7 +29,17 @@ def compare_programs(
     """Raises `LimitError` where it cannot tell."""
     first, second = (side_of(program, each) for program, each in zip(programs, options, strict=True))
     result = _Pair(first, second, options[0], unitary, same_layout).result()
+    if result.diverged and _is_cirqs(first) != _is_cirqs(second) and first.bits and second.bits:
+        # Cirq's first measured qubit is a key's highest bit, and people list the qubits either way round.
+        sides = [side.with_registers_reversed() if _is_cirqs(side) else side for side in (first, second)]
+        turned = _Pair(sides[0], sides[1], options[0], unitary, same_layout).result()
+        if (turned.ok, turned.lanes[0].similarity or 0) > (False, result.lanes[0].similarity or 0):
+            result = replace(turned, notes=(*turned.notes, "each Cirq key's first qubit is taken as bit 0"))
     return replace(result, warnings=tuple(warning for program in programs for warning in program.warnings))
+
+
+def _is_cirqs(side: Side) -> bool:
+    return side.program.listing is not None and side.program.listing.name.startswith("<Cirq ")
 
 
 class _Pair:
@@ -123,7 +133,9 @@ class _Pair:
         distance, similarity = difference(first, second, layout, measured=not self.unitary)
         keys = [key for key in first.states if key in second.states] or list(first.states)
         key = max(keys, key=lambda key: round(key_difference(first, second, layout, True, key)[0], 12))
-        endings = first.endings[key], second.endings.get(key, self.sides[1].endings[0])
+        endings = [first.endings[key], second.endings.get(key, self.sides[1].endings[0])]
+        values = [{pair[k]: value for pair, value in zip(self.known, key, strict=True)} for k in (0, 1)]
+        endings = [ending.with_outcomes(each) for ending, each in zip(endings, values, strict=True)]
         runs = [Run(ending.steps, side.places) for ending, side in zip(endings, self.sides, strict=True)]
         found = Divergence("programs-differ", self._explanation(distance))
         if len(first.states[key]) == 1 == len(second.states.get(key, ())) and distance > TOLERANCE:
@@ -133,7 +145,7 @@ class _Pair:
             )
             names = [self._name(0, place) or "(spare)" for place in reversed(range(self.width))]
             found = replace(found, qubits=tuple(names), amplitudes=side_by_side(*states))
-        found = replace(found, outcomes=tuple((pair[0], value) for pair, value in zip(self.known, key, strict=True)))
+        found = replace(found, outcomes=tuple(values[0].items()))
         result = LaneResult("", "diverged", similarity, reason=found.explanation, divergence=found)
         places = zip(self.sides, endings, regions(runs[0], runs[1], start, layout, self.same_layout), strict=True)
         return self._comparison([_in_region(result, *each) for each in places], layout, phases_only=False)

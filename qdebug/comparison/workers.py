@@ -98,7 +98,10 @@ class Worker:
     def version(self, steppers: tuple[str, ...], distribution: str) -> str | Refusal:
         """Imports the SDK, and gives the version of one of its distributions."""
         with self._turn:
-            process = self._send({"steppers": steppers, "distribution": distribution, "jobs": []})
+            try:
+                process = self._send({"steppers": steppers, "distribution": distribution, "jobs": []})
+            except OSError as error:
+                return Refusal("crash", f"its process cannot be started: {error.strerror}")
             answer = self._receive(process, _START_SECONDS)
             if isinstance(answer, Refusal):
                 return answer

@@ -1,9 +1,15 @@
-"""Python that builds a `cirq.Circuit` named `circuit`. Bit 0 of the register `c` is the measurement key `c_0`."""
+"""Python that builds a `cirq.Circuit` named `circuit`.
+
+A register that is measured in one go and never tested is one key, its highest bit first. Otherwise each bit is a key:
+bit 0 of `c` is `c_0`.
+"""
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
 from qdebug.gates.gate import Unitary
 from qdebug.platforms.writing import circuit as c
@@ -34,6 +40,7 @@ class CirqWriter(PythonWriter):
         for register, name in zip(self.circuit.registers, self.registers, strict=True):
             ends = f"{register.start}, " * bool(register.start) + str(register.start + register.size)
             setup.append(f"{name} = cirq.LineQubit{f'({register.start})' if register.scalar else f'.range({ends})'}")
+        self._in_one_go = _measured_in_one_go(self.circuit.body)
         body = self._idle_qubits() + self.block(self.circuit.body)
         imports = ["import cirq", *["import numpy as np"] * bool(self._matrices), *["import sympy"] * self._uses_sympy]
         imports += ["from cirq.circuits.qasm_output import QasmUGate"] * self._uses_qasm_u
@@ -139,6 +146,12 @@ class CirqWriter(PythonWriter):
         return [f"cirq.CircuitOperation(cirq.FrozenCircuit({operations}), use_repetition_ids=False, {until})"]
 
     def other(self, instruction: c.Instruction) -> list[str]:
+        if isinstance(instruction, c.Measure) and instruction.bit and instruction.bit.register in self._in_one_go:
+            register = instruction.bit.register
+            if instruction.bit.place:
+                return []
+            key = string(self._key_names.claim(self.bit_registers[register]))
+            return [f"cirq.measure({', '.join(self.scope.operands(self._in_one_go[register]))}, key={key})"]
         if isinstance(instruction, c.Measure):
             return [f"cirq.measure({self.scope.qubits[instruction.qubit]}, key={string(self._key(instruction.bit))})"]
         if isinstance(instruction, c.Reset):
@@ -190,6 +203,19 @@ class CirqWriter(PythonWriter):
     def _equals(self, bit: c.Bit, value: int) -> str:
         self._uses_sympy = True
         return f"sympy.Eq(sympy.Symbol({string(self._keys[bit])}), {value})"
+
+
+def _measured_in_one_go(body: Sequence[c.Instruction]) -> dict[c.BitRegister, list[int]]:
+    """Each such register's qubits, that of its highest bit first."""
+    uses, found = Counter(bit.register for bit in c.used_bits(body)), {}
+    for _, group in groupby(body, lambda each: isinstance(each, c.Measure)):
+        run = [each for each in group if isinstance(each, c.Measure)]
+        qubits = {each.bit: each.qubit for each in run if each.bit}
+        for register in {bit.register for bit in qubits}:
+            order = [qubits.get(c.Bit(register, place), -1) for place in reversed(range(register.size))]
+            if uses[register] == register.size == len(set(order) - {-1}):
+                found[register] = order
+    return found
 
 
 def _joined(operator: str, terms: list[str]) -> str:

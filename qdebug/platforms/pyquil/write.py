@@ -39,6 +39,7 @@ class _Quil(Writer):
         super().__init__(circuit)
         self._matrices: dict[bytes, str] = {}
         self._labels = 0
+        self._loops: list[dict[str, str]] = []
 
     def is_reserved(self, name: str) -> bool:
         return name in _RESERVED or name.lower() in _EXPRESSION_WORDS
@@ -85,9 +86,13 @@ class _Quil(Writer):
             return [self.instruction("RESET", self.scope.qubits[instruction.qubit])]
         if isinstance(instruction, c.Store):
             return [self.instruction("MOVE", self.bit(instruction.bit), str(instruction.value))]
+        if isinstance(instruction, c.Exit):
+            return [self.instruction("JUMP", self._loops[-1][instruction.kind])]
         if isinstance(instruction, c.Loop):
             start, end = self._label("loop"), self._label("end")
+            self._loops.append({"continue": start, "break": end})
             turn = self._jump_unless(instruction.condition, end) + self.block(instruction.body)
+            self._loops.pop()
             return [
                 self.instruction("LABEL", start),
                 *turn,
@@ -171,7 +176,7 @@ _CLASSES = {"LABEL": "JumpTarget", "JUMP": "Jump", "JUMP-WHEN": "JumpWhen", "JUM
 
 class PyquilWriter(_Quil, PythonWriter):
     title = "PyQuil"
-    own_names = frozenset({"program", "Program", "DefGate", "Gate", "Label", "np", *_CLASSES.values()})
+    own_names = frozenset({"circuit", "program", "Program", "DefGate", "Gate", "Label", "np", *_CLASSES.values()})
 
     def is_reserved(self, name: str) -> bool:
         return _Quil.is_reserved(self, name) or PythonWriter.is_reserved(self, name)

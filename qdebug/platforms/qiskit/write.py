@@ -121,6 +121,8 @@ class QiskitWriter(PythonWriter):
             return [f"circuit.barrier({'' if everywhere else ', '.join(self.scope.operands(instruction.qubits))})"]
         if isinstance(instruction, c.Store):
             return [f"circuit.store({self.bit(instruction.bit)}, {bool(instruction.value)})"]
+        if isinstance(instruction, c.Exit):
+            return [f"circuit.{instruction.kind}_loop()"]
         assert isinstance(instruction, (c.Branch, c.Loop))
         condition, body = self._condition(instruction.condition), suite(self.block(instruction.body))
         if isinstance(instruction, c.Loop):
@@ -135,13 +137,15 @@ class QiskitWriter(PythonWriter):
         ]
 
     def _condition(self, condition: c.Condition) -> str:
-        if len(condition.patterns) == 1 and not condition.negated:
+        if len(condition.patterns) == 1 and condition.bits and not condition.negated:
             pattern = condition.patterns[0]
             if whole := c.whole_register(pattern):
                 return f"({self.bit_registers[whole[0]]}, {whole[1]})"
             if len(pattern) == 1:
                 return next(f"({self.bit(bit)}, {value})" for bit, value in pattern.items())
         self._uses_expressions = True
+        if condition.constant is not None:
+            return f"expr.lift({condition.constant})"
         text = _joined("logic_or", [self._pattern(pattern) for pattern in condition.patterns])
         return f"expr.logic_not({text})" if condition.negated else text
 

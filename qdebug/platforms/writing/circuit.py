@@ -183,7 +183,14 @@ class Loop(_Placed):
     body: list[Instruction]
 
 
-Instruction: TypeAlias = Apply | Measure | Reset | Barrier | Store | Claim | Branch | Loop
+@dataclass(frozen=True, slots=True)
+class Exit(_Placed):
+    """`break` or `continue`, in a `Loop`."""
+
+    kind: str
+
+
+Instruction: TypeAlias = Apply | Measure | Reset | Barrier | Store | Claim | Branch | Loop | Exit
 
 
 @dataclass(slots=True)
@@ -207,6 +214,14 @@ def all_instructions(body: Sequence[Instruction]) -> Iterator[Instruction]:
             yield from all_instructions(instruction.body)
         if isinstance(instruction, Branch):
             yield from all_instructions(instruction.otherwise)
+
+
+def used_bits(body: Sequence[Instruction]) -> Iterator[Bit]:
+    for each in all_instructions(body):
+        if isinstance(each, (Branch, Loop)):
+            yield from each.condition.bits
+        elif isinstance(each, (Measure, Store)) and each.bit:
+            yield each.bit
 
 
 def written_bits(body: Sequence[Instruction]) -> set[Bit]:

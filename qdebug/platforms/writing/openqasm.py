@@ -44,7 +44,8 @@ class _OpenQasm(Writer):
 
     def claim(self, claim: c.Claim) -> list[str]:
         kept = {name for each, name in zip(self.circuit.registers, self.registers, strict=True) if each.name == name}
-        return [f"//{'%' * (claim.stands_alone and kept.issuperset(claim.registers))} {claim.text}"]
+        holds = claim.stands_alone and kept.issuperset(claim.registers)
+        return [f"//% {claim.text}"] if holds else super().claim(claim)
 
     def quantum(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.Reset):
@@ -114,6 +115,8 @@ class Qasm3Writer(_OpenQasm):
             return [f"{target}measure {self.scope.qubits[instruction.qubit]};"]
         if isinstance(instruction, c.Store):
             return [f"{self.bit(instruction.bit)} = {instruction.value};"]
+        if isinstance(instruction, c.Exit):
+            return [f"{instruction.kind};"]
         if not isinstance(instruction, (c.Branch, c.Loop)):
             return self.quantum(instruction)
         word = "if" if isinstance(instruction, c.Branch) else "while"
@@ -123,6 +126,8 @@ class Qasm3Writer(_OpenQasm):
         return [*lines, "}"]
 
     def _condition(self, condition: c.Condition) -> str:
+        if condition.constant is not None:
+            return str(condition.constant).lower()
         terms = [self._pattern(pattern) for pattern in condition.patterns]
         text = " || ".join(f"({term})" if "&&" in term and len(terms) > 1 else term for term in terms)
         if not condition.negated:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from qdebug.execution.interpreter import Execution
 from qdebug.execution.reading import Reader
@@ -37,6 +38,10 @@ class PartialReader(Reader):
         self.registers: dict[Variable, BitRegister] = {}
         self.unknown: set[Bit] = set()
         self.assumed: Pattern = {}
+        # While this is set, whatever was measured reads as 0.
+        self.is_pretending = False
+        # The bits that hold the result of each call, where that was measured.
+        self.returned: dict[e.Call, list[Bit]] = {}
         self.unbound: set[Variable] = set()
 
     def bit_at(self, place: BitPlace) -> Bit:
@@ -50,8 +55,9 @@ class PartialReader(Reader):
         return [self.bit_at(place) for place in self.bit_places(reference)[0]]
 
     def is_bits(self, node: e.Expression) -> bool:
-        known = isinstance(node, e.Reference) and self.locate(node.name) is not None
-        return known and isinstance(node, e.Reference) and self.variable(node).type.kind == "bit"
+        if not isinstance(node, e.Reference) or self.locate(node.name) is None:
+            return False
+        return self.variable(node).type.kind == "bit"
 
     def read(self, reference: e.Reference) -> Value:
         if reference.name not in CONSTANTS and self.variable(reference) in self.unbound:
@@ -64,14 +70,33 @@ class PartialReader(Reader):
 
     def _read_bit(self, place: BitPlace) -> int:
         bit = self.bit_at(place)
-        if bit not in self.unknown:
-            return super()._read_bit(place)
-        if bit not in self.assumed:
+        return self._guess(bit) if bit in self.unknown else super()._read_bit(place)
+
+    def _guess(self, bit: Bit) -> int:
+        if bit not in self.assumed and not self.is_pretending:
             raise Measured(bit)
-        return self.assumed[bit]
+        return self.assumed.get(bit, 0)
+
+    def known_value(self, place: BitPlace) -> int | None:
+        return None if self.bit_at(place) in self.unknown else self._read_bit(place)
 
     def measure(self, node: e.Measure) -> Value:
-        raise Measured(None)
+        if not self.is_pretending:
+            raise Measured(None)
+        qubits = self.qubits(node.operand)
+        return Bits(0, len(qubits.indices), qubits.scalar)
+
+    def result_of(self, node: e.Expression) -> list[Bit]:
+        """The measured bits that a call in the current statement has returned; none for any other expression."""
+        is_done = isinstance(node, e.Call) and node in (self.run.stack[-1].results or ())
+        return self.returned.get(node, []) if isinstance(node, e.Call) and is_done else []
+
+    def call(self, node: e.Call) -> Value:
+        value, bits = super().call(node), self.result_of(node)
+        if not bits or not isinstance(value, Bits):
+            return value
+        pattern = sum((self._guess(b) if b in self.unknown else value.value >> k & 1) << k for k, b in enumerate(bits))
+        return replace(value, value=pattern)
 
     def condition_of(self, node: e.Expression) -> Condition:
         return self._equality(node) or self.where(lambda: self.condition(node))

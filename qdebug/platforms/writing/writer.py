@@ -97,7 +97,7 @@ class Writer(ABC):
         return f"{self.bit_registers[bit.register]}[{bit.place}]"
 
     def claim(self, claim: c.Claim) -> list[str]:
-        return [f"{self.comment} {claim.text}"]
+        return [f"{self.comment} not checked here: {claim.text}"]
 
     def inner_scope(self, definition: Definition) -> Scope:
         names = self.names.inner(self._variables)

@@ -1,0 +1,144 @@
+"""Two programs, with Qiskit's transpiler as the source of equal ones."""
+
+import random
+from math import pi
+
+import pytest
+
+from qdebug.comparison.api import compare
+from qdebug.source.diagnostics import InputError
+from qdebug.source.text import Source
+from tests.support.random_gates import qasm3, random_calls
+
+
+def scrambler(seed, width=5, length=40):
+    from qiskit import QuantumCircuit
+
+    rng, circuit = random.Random(seed), QuantumCircuit(width)
+    for _ in range(length):
+        a, b = rng.sample(range(width), 2)
+        circuit.u(*(rng.uniform(0, 2 * pi) for _ in range(3)), a)
+        rng.choice([circuit.cx, circuit.cx, circuit.cz, circuit.swap])(a, b)
+    return circuit
+
+
+def transpiled(circuit, level, width=7):
+    from qiskit import transpile
+    from qiskit.transpiler import CouplingMap
+
+    basis = ["rz", "sx", "x", "cx", "if_else"]
+    return transpile(
+        circuit,
+        coupling_map=CouplingMap.from_ring(width),
+        basis_gates=basis,
+        optimization_level=level,
+        seed_transpiler=level,
+    )
+
+
+def lines(result):
+    return [(lane.line, lane.last_span.line) for lane in result.lanes]
+
+
+@pytest.mark.parametrize("level", range(4))
+@pytest.mark.parametrize("measured", [False, True])
+def test_a_transpiled_circuit_agrees_in_its_own_layout(level, measured):
+    circuit = scrambler(level)
+    if measured:
+        circuit.measure_all()
+    routed = transpiled(circuit, level)
+    result = compare(circuit, routed)
+    assert result.ok
+    assert result.layout == {f"q[{k}]": f"q[{place}]" for k, place in enumerate(routed.layout.final_index_layout())}
+    assert measured or compare(circuit, routed, unitary=True).ok
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fault_in_a_transpiled_circuit_is_narrowed_down(seed):
+    from qiskit import qasm2
+
+    circuit = scrambler(seed)
+    circuit.measure_all()
+    text = qasm2.dumps(transpiled(circuit, 1)).splitlines()
+    place = next(k for k in range(len(text) // 2, len(text)) if text[k].startswith("sx"))
+    text[place] = text[place].replace("sx", "h")
+    result = compare(circuit, "\n".join(text))
+    first, last = lines(result)[1]
+    assert not result and first <= place + 1 <= last and last - first < len(text) / 4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_changed_line_is_the_region(seed):
+    calls = ["u(1, 2, 3) q;", *random_calls(seed, 6, 60, modified=0)]
+    changed = [*calls[:30], "ry(0.01) q[2];", *calls[30:]]
+    result = compare(qasm3(6, [*calls[:30], "rx(0.01) q[2];", *calls[30:]]), qasm3(6, changed))
+    assert lines(result) == [(33, 33), (33, 33)]
+    assert 0.9999 < result.lanes[0].similarity < 1
+
+
+def test_a_gate_that_does_nothing_on_this_state_is_still_the_place():
+    ghz = ["h q[0];", "cx q[0], q[1];", "cx q[1], q[2];", "x q[0];"]
+    assert lines(compare(qasm3(3, ghz), qasm3(3, [*ghz[:2], "cx q[2], q[1];", ghz[3]]))) == [(5, 5), (5, 5)]
+
+
+def test_a_symmetric_state_needs_no_search():
+    ghz = ["h q[0];", *(f"cx q[0], q[{k}];" for k in range(1, 12))]
+    assert not compare(qasm3(12, ghz), qasm3(12, [*ghz, "z q[3];"]))
+
+
+def test_measurements_fix_the_layout():
+    start = ["bit[2] c;", "x q[0];"]
+    straight, crossed = (
+        qasm3(2, [*start, "c = measure q;"]),
+        qasm3(2, [*start, "c[0] = measure q[1];", "c[1] = measure q[0];"]),
+    )
+    assert not compare(straight, crossed)
+    assert compare(straight, crossed.replace("x q[0]", "x q[1]"))
+    assert not compare(straight, crossed.replace("x q[0]", "x q[1]"), same_layout=True)
+    assert "different numbers of bits" in compare(straight, qasm3(2, [*start, "c[0] = measure q[0];"])).lanes[0].reason
+
+
+def test_a_layout_can_be_ruled_out():
+    one, other = qasm3(2, ["x q[0];"]), qasm3(2, ["x q[1];"])
+    assert compare(one, other).layout == {"q[0]": "q[1]", "q[1]": "q[0]"}
+    assert not compare(one, other, same_layout=True)
+
+
+def test_phases_before_the_measurement_are_noted():
+    result = compare(*(qasm3(1, ["bit c;", "h q;", gate, "c = measure q[0];"]) for gate in ("s q;", "")))
+    assert (result.phases_only, result.exit_code(), result.exit_code(strict=True)) == (True, 0, 1)
+
+
+def test_unitary_finds_what_the_zero_state_hides():
+    one, other = (qasm3(3, ["h q[2];", gate, "t q[1];"]) for gate in ("cx q[0], q[1];", "cz q[0], q[1];"))
+    assert compare(one, other)
+    assert lines(compare(one, other, unitary=True)) == [(4, 4), (4, 4)]
+    assert compare(one, other.replace("cz q[0], q[1];", "h q[1]; cz q[0], q[1]; h q[1];"), unitary=True)
+    with pytest.raises(InputError, match="has no operator"):
+        compare(one, qasm3(3, ["h q;", "reset q[0];"]), unitary=True)
+
+
+def test_dynamic_programs_are_compared_on_every_path():
+    body = ["bit a; bit b;", "u(1, 2, 3) q[0];", "h q[1]; cx q[1], q[2]; cx q[0], q[1]; h q[0];"]
+    measured = [*body, "a = measure q[0]; b = measure q[1];", "if (b) x q[2];", "if (a) z q[2];"]
+    deferred = [*body, "cx q[1], q[2]; cz q[0], q[2];", "a = measure q[0]; b = measure q[1];"]
+    assert compare(qasm3(3, measured), qasm3(3, deferred))
+    result = compare(qasm3(3, measured), qasm3(3, measured[:-1]))
+    assert (result.lanes[0].status, result.lanes[0].line) == ("diverged", 8)
+
+
+def test_a_qiskit_and_a_cirq_version():
+    import cirq
+    from qiskit import QuantumCircuit
+
+    ours = QuantumCircuit(2, 2)
+    ours.ry(0.3, 0)
+    ours.cx(0, 1)
+    ours.h(1)
+    ours.measure([0, 1], [0, 1])
+    a, b = cirq.LineQubit.range(2)
+    gates = [cirq.ry(0.3)(a), cirq.CNOT(a, b), cirq.H(b)]
+    assert compare(ours, cirq.Circuit(gates, cirq.measure(a, b, key="m")))
+    assert compare(ours, cirq.Circuit(gates, cirq.measure(b, key="c_1"), cirq.measure(a, key="c_0")))
+    assert compare(ours, Source("same.quil", "RY(0.3) 0\nCNOT 0 1\nH 1\n"))
+    assert not compare(ours, cirq.Circuit(gates[:2], cirq.measure(a, b, key="m")))
