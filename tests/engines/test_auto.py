@@ -73,8 +73,7 @@ def test_tiny_budgets_force_changes_of_engine_that_keep_the_state(family, seed, 
     monkeypatch.setattr(methods, "_SMALL_TABLE", Method("sparse", 400, 2 + seed % 4))
     monkeypatch.setattr(methods, "_SMALL_BONDS", Method("mps", 2, 2 + seed % 3))
     monkeypatch.setattr(methods, "_MIDDLE", (Method("dd", 12, 3), Method("mps", 4, 4)))
-    monkeypatch.setattr(methods, "_MPS_WORK", 100)
-    monkeypatch.setattr(methods, "_DIAGRAM_WORK", 100)
+    monkeypatch.setattr(methods, "_DENSE_SECONDS", 1)
     check_run(after([]), family, 8, np.random.default_rng(seed), has_phase=not seed % 2)
 
 
@@ -149,6 +148,13 @@ def test_a_cluster_state_moves_from_the_stabilizer_engine_when_a_t_gate_comes():
     engine.apply([gate("t", 0), gate("cz", 0, 1)])
     assert "mps" in said[-1]
     assert engine.fidelity([0, 1], {0: 0.5, 1: 0.5 * 1j**0.5, 2: -0.5, 3: -0.5 * 1j**0.5}) == pytest.approx(1)
+
+
+def test_the_engine_of_a_wide_random_clifford_circuit_is_named():
+    pytest.importorskip("stim")
+    said = []
+    after(random_gates("clifford", list(range(100)), 2000, np.random.default_rng(0)), said)
+    assert "stabilizer" in said[-1]
 
 
 def test_wide_clifford_circuits_run_without_stim(monkeypatch):

@@ -22,8 +22,10 @@ ALWAYS_DENSE_WIDTH = 16
 _LAST = 1 << 30
 # With fewer gates than this share creating superposition, a circuit is taken for reversible logic.
 _BRANCHING_SHARE = 0.25
-# The work, in these engines' own units, that takes less time than a dense gate does on one amplitude.
-_MPS_WORK, _DIAGRAM_WORK = 0.2, 0.001
+# A second's work in these engines' own units, roughly, and the time of a dense gate on one amplitude.
+_WORK_A_SECOND = {"mps": 6e8, "dd": 4e6}
+_DENSE_SECONDS = 4e-10
+_TRIAL_SECONDS, _TRIAL_SECONDS_A_GATE = 15, 5e-4
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +88,7 @@ class Chooser:
         """Leaves the factor as one engine with nothing pending. Other factors have the memory that is in use."""
         if not self._carry_on(factor):
             method = _Search(factor, self.context, memory_in_use).run()
-            if may_explain and (method.key != factor.method or factor.has_grown):
+            if (may_explain or not factor.is_exchangeable) and (method.key != factor.method or factor.has_grown):
                 self._announce(method, factor)
             factor.method = method.key
         factor.pending, factor.has_grown = [], False
@@ -133,7 +135,9 @@ class Chooser:
 
     def _announce(self, method: Method, factor: Factor) -> None:
         others = [name for name in _attempts(factor) if name not in (method.engine, "stabilizer")]
-        sentence = f"The {method.engine} engine holds {len(factor.qubits):,} entangled qubits: {method.reason}"
+        sentence = (
+            f"The {method.engine} engine takes a group of {len(factor.qubits):,} entangled qubits: {method.reason}"
+        )
         sentence += f" ({', '.join(others)} did not fit)." if others else "."
         self.explain(sentence, (method, len(factor.qubits).bit_length()))
 
@@ -225,19 +229,22 @@ class _Search:
         if method.engine == "mps":
             from qdebug.engines.mps.engine import MpsEngine
 
-            return MpsEngine(self._context, method.budget, **self._work_limit(_MPS_WORK))
+            return MpsEngine(self._context, method.budget, self._work_limit(method))
         if method.engine == "dd":
             from qdebug.engines.dd.engine import DiagramEngine
 
-            return DiagramEngine(self._context, method.budget, **self._work_limit(_DIAGRAM_WORK))
+            return DiagramEngine(self._context, method.budget, self._work_limit(method))
         from qdebug.engines.stabilizer.engine import StabilizerEngine
 
         self._require_clifford()
         return StabilizerEngine(self._context)
 
-    def _work_limit(self, exchange_rate: float) -> dict[str, float]:
-        """Where a dense state fits, no other engine may work for longer than that would."""
-        return {"max_work": exchange_rate * (len(self._events) << self._width)} if self._dense_fits else {}
+    def _work_limit(self, method: Method) -> float:
+        """A refusal must come soon, and no engine may work for longer than a dense state that fits would."""
+        seconds = _TRIAL_SECONDS + _TRIAL_SECONDS_A_GATE * len(self._events)
+        if self._dense_fits:
+            seconds = min(seconds, _DENSE_SECONDS * (len(self._events) << self._width))
+        return seconds * _WORK_A_SECOND[method.engine]
 
     def _product_of_pieces(self, empty: Engine) -> Engine:
         pieces = [piece for piece in self._factor.pieces if isinstance(piece, Exchangeable)]
