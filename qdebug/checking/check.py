@@ -72,7 +72,7 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
     """An assertion that never ran must not look like one that passed."""
     seen = survey.skipped | {finding.assertion for finding in survey.findings}
     for index, top in enumerate(program.statements):
-        if type(top) is GateCall or top.span.source is not program.source:
+        if type(top) is GateCall or (top.span.source is not program.source and not program.listing):
             continue
         for assertion in (s for s in all_statements([top]) if isinstance(s, Assertion) and s not in seen):
             reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
