@@ -14,6 +14,8 @@ from qdebug.repair.recording import UNKNOWN, Mark, parsed
 
 # An angle that is no multiple of pi can be fitted to almost anything, so it is weaker evidence.
 _ODD_ANGLE = 0.5
+# Only an arbitrary unitary costs this much.
+ARBITRARY = 3.3
 
 
 @dataclass(eq=False, slots=True)

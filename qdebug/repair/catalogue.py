@@ -19,12 +19,14 @@ from qdebug.repair.recording import Mark, parsed
 # What it costs to bring in a gate that the program does not use yet.
 _COMMON = {"x": 0.1, "h": 0.1, "z": 0.15, "cx": 0.15, "cz": 0.25, "swap": 0.25, "ccx": 0.4, "y": 0.4, "s": 0.3}
 _COMMON |= {"sdg": 0.35, "t": 0.35, "tdg": 0.4, "rz": 0.3, "ry": 0.3, "rx": 0.3}
-_RARE = {"sx": 0.6, "sxdg": 0.7, "cy": 0.7, "ch": 0.7, "ccz": 0.6, "cswap": 0.7, "crz": 0.7, "cry": 0.7, "crx": 0.7}
+_RARE = dict.fromkeys(["cs", "csdg", "csx", "iswap", "dcx", "ecr", "rxx", "ryy", "rzz", "rzx", "rccx", "rc3x"], 0.9)
+_RARE |= dict.fromkeys(["c3x", "c3sqrtx", "r", "cu3", "xx_plus_yy", "xx_minus_yy"], 1.0)
+_RARE |= {"sx": 0.6, "sxdg": 0.7, "cy": 0.7, "ch": 0.7, "ccz": 0.6, "cswap": 0.7, "crz": 0.7, "cry": 0.7, "crx": 0.7}
 _PHASES = {2: {"u1": 0.4, "cu1": 0.4}, 3: {"p": 0.4, "cp": 0.4}}
 _IDLE = ("id", "i", "u0", "gphase")
 _OWN_GATE = 0.15
 _MOST_COPIED_HEADS = 40
-ARBITRARY = 2.5
+_ANY_ROTATION = 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ class Catalogue:
     def gates(self) -> list[Head]:
         """One for each name, with all its angles unknown."""
         used = self._outline.vocabulary
-        costs = _COMMON | _RARE | _PHASES[self._program.version] | dict.fromkeys(self._program.gates, 0.0)
+        costs = _RARE | _COMMON | _PHASES[self._program.version] | dict.fromkeys(self._program.gates, 0.0)
         costs |= {name: 0.1 / count for name, count in used.items()}
         found = []
         for name, cost in costs.items():
@@ -69,13 +71,18 @@ class Catalogue:
             and all(map(is_constant, (*call.arguments, *call.modifiers)))
         )
         copies = [Head(*key, 0, 0.1 / count) for key, count in written.most_common(_MOST_COPIED_HEADS)]
-        return [head for head in self.gates if head.name not in _RARE or head.cost <= 0.1] + copies
+        return [head for head in self.gates if head not in self.rare] + copies
+
+    @cached_property
+    def rare(self) -> list[Head]:
+        """Standard gates that are worth inserting only where the overlap sweep points to them."""
+        return [head for head in self.gates if head.name in _RARE and head.cost >= _RARE[head.name]]
 
     @cached_property
     def any_rotation(self) -> Head:
         """The gate that can be any one-qubit unitary."""
         name = next((name for name in ("u3", "u", "U") if name in self._outline.vocabulary), None)
-        return Head(name or "u3", (name or "u3") + unknowns(3), 1, 3, 0.3 if name else ARBITRARY)
+        return Head(name or "u3", (name or "u3") + unknowns(3), 1, 3, 0.3 if name else _ANY_ROTATION)
 
     def matrix(self, head: Head, angles: Sequence[float] = ()) -> Matrix | None:
         """As the program would run it, which may be by a definition of its own."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from qdebug.assertions.survey import Survey
 from qdebug.execution.options import Options
 from qdebug.execution.paths import NEGLIGIBLE
 from qdebug.gates.gate import Gate
+from qdebug.program.statements import Named
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.recording import Check, Mark, Projection, Recording, Step, qubits_of
 
@@ -18,7 +20,7 @@ class Site:
     """A gap that the path passes before its failure, at each of `positions`.
 
     `live` are the qubits that can affect the failure from there. `stirred` are those that the statement before it
-    acts on, or None if it starts a block.
+    acts on, or None if it starts a block or follows declarations.
     """
 
     mark: Mark
@@ -49,6 +51,15 @@ class Course:
                 self.positions[step.gap].append(position)
         self.sites = [site for site in self._sites() if outline.is_editable(site.mark.block) and site.live]
 
+    @cached_property
+    def partners(self) -> dict[int, Counter[int]]:
+        """For each qubit, how often it shares a gate with each other one."""
+        found: dict[int, Counter[int]] = defaultdict(Counter)
+        for gate in (step for step in self.steps if isinstance(step, Gate)):
+            for qubit in gate.qubits:
+                found[qubit].update(other for other in gate.qubits if other != qubit)
+        return found
+
     def passage(self, slot: Slot) -> list[Step] | None:
         """The steps of a slot's statements, the first time that they run; None if they are not all passed."""
         ends = [self.positions.get(Slot(slot.block, index, index)) for index in (slot.start, slot.stop)]
@@ -56,6 +67,10 @@ class Course:
             return None
         first, last = sorted((ends[0][0], ends[1][0]))
         return self.steps[first:last]
+
+    def touched(self, slot: Slot | None) -> set[int]:
+        """The qubits of a slot's `passage`."""
+        return {qubit for step in (slot and self.passage(slot)) or () for qubit in qubits_of(step)}
 
     def _sites(self) -> list[Site]:
         sites: dict[Slot, Site] = {}
@@ -67,6 +82,9 @@ class Course:
             elif isinstance(step, Projection) or (isinstance(step, Gate) and not live.isdisjoint(step.qubits)):
                 live = live if live.issuperset(qubits_of(step)) else live.union(qubits_of(step))
         for (block, index, _), site in sites.items():
-            if index and (steps := self.passage(Slot(block, index - 1, index))) is not None:
+            if index and isinstance(block.body[index - 1], Named):
+                # New names can be used from here on; it is enough to try them after the last declaration in a row.
+                site.stirred = set() if index < len(block.body) and isinstance(block.body[index], Named) else None
+            elif index and (steps := self.passage(Slot(block, index - 1, index))) is not None:
                 site.stirred = {qubit for step in steps for qubit in qubits_of(step)}
         return sorted(sites.values(), key=lambda site: site.positions[0])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import islice, permutations
 
 from qdebug.gates.table import lookup
@@ -13,7 +14,7 @@ from qdebug.repair.catalogue import Catalogue, Head, head_of
 from qdebug.repair.layout import is_braced
 from qdebug.repair.names import Names, is_constant
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.rewrites import Focus
+from qdebug.repair.rewrites import FEW_STATEMENTS, Focus
 
 _INSERT = 1.25
 _SOLVED = 0.2
@@ -23,6 +24,23 @@ _CORRECTIONS = ("x", "z", "y")
 _MOST_ORDERS = 400
 # Up to this many qubits, every order of operands is tried.
 SMALL_GATE = 3
+
+# A statement, its qubits, and whether it is a broadcast of a gate that the block never broadcasts.
+Wide = tuple[Head, Sequence[str], list[int], bool]
+
+
+class Tier(Enum):
+    """Insertions in the order in which they are tried. Each tier has many more than the one before."""
+
+    ONE_QUBIT = auto()
+    SEVERAL_QUBITS = auto()
+    WITH_ANGLES = auto()
+
+
+def _tier(head: Head) -> Tier | None:
+    if head.angles:
+        return Tier.WITH_ANGLES if head.width == 1 or (head.width, head.angles) == (2, 1) else None
+    return Tier.ONE_QUBIT if head.width == 1 else Tier.SEVERAL_QUBITS if head.width <= SMALL_GATE else None
 
 
 def has_room(gap: Slot) -> bool:
@@ -53,29 +71,40 @@ class Inserter:
     def corrections(self, head: Head, operands: Sequence[str]) -> Iterator[Candidate]:
         return (self.gate(head, operands, cases) for cases in self.names.conditions)
 
-    def small(self, focus: Focus, stirred: set[int] | None, solved: bool) -> Iterator[Candidate]:
-        """Every small gate, with unknown angles or without. One that shares no qubit with `stirred` was tried above."""
-        heads = [head for head in self.catalogue.heads if head.width <= SMALL_GATE and bool(head.angles) == solved]
+    def small(
+        self, tier: Tier, focus: Focus, stirred: set[int] | None, among: Container[int] | None
+    ) -> Iterator[Candidate]:
+        """Every small gate of a tier. One that shares no qubit with `stirred` does the same in the gap above."""
+        heads = [head for head in self.catalogue.heads if _tier(head) is tier]
         for head in heads:
-            if head.angles > 1 and head.width > 1:
-                continue
-            for operands, qubits in self._orders(head):
+            for operands, qubits in self._orders(head, among):
                 if focus(qubits) and (stirred is None or not stirred.isdisjoint(qubits)):
                     yield self.gate(head, operands)
-        if solved:
-            return
         after_measurement = self.gap.start and not self.outline.is_plain(self.gap.block.body[self.gap.start - 1])
         for head in (head for head in heads if head.text in _CORRECTIONS and self.names.conditions):
             for text, qubit in self.names.qubits.items():
                 if focus([qubit]) and (stirred is None or after_measurement or qubit in stirred):
                     yield from self.corrections(head, [text])
 
-    def wide(self, focus: Focus, stirred: set[int] | None) -> Iterator[Candidate]:
-        """A gate on each qubit of a register, a call of a wide gate, or a gate whose angles use variables."""
-        for head, operands in self._wide_statements():
-            qubits = [qubit for operand in operands for qubit in self.names.resolve(operand)]
-            if qubits and focus(qubits) and (stirred is None or not stirred.isdisjoint(qubits)):
+    def wide(self, focus: Focus, stirred: set[int] | None, known: Sequence[Wide]) -> Iterator[Candidate]:
+        """`known` are the block's `wide_statements`."""
+        for head, operands, qubits, is_far_fetched in known:
+            if is_far_fetched and self.gap.start > FEW_STATEMENTS:
+                continue
+            if (stirred is None or not stirred.isdisjoint(qubits)) and focus(qubits):
                 yield self.gate(head, operands)
+
+    def wide_statements(self) -> list[Wide]:
+        """A gate on each qubit of a register, a call of a wide gate, or a gate whose angles use variables."""
+        calls = (each for each in self.gap.block.body if isinstance(each, s.GateCall) and each.operands)
+        broadcast = {call.name for call in calls if call.operands[0].span.text in self.names.registers}
+        found = []
+        for head, operands in self._wide_statements():
+            groups = [self.names.resolve(operand) for operand in operands]
+            is_far_fetched = operands[0] in self.names.registers and head.name not in broadcast
+            if all(groups):
+                found.append((head, operands, [qubit for group in groups for qubit in group], is_far_fetched))
+        return found
 
     def resets(self, focus: Focus, stirred: set[int] | None) -> Iterator[Candidate]:
         """Of a qubit that has just been measured, or that a loop or a subroutine uses again."""
@@ -87,11 +116,12 @@ class Inserter:
                 if focus([qubit]) and (stirred is None or qubit in stirred):
                     yield Candidate("insert", self.gap, (f"reset {text};",), f"insert `reset {text}`", _INSERT + 0.05)
 
-    def _orders(self, head: Head) -> Iterator[tuple[list[str], list[int]]]:
+    def _orders(self, head: Head, among: Container[int] | None) -> Iterator[tuple[list[str], list[int]]]:
         spec = None if head.name in self.outline.program.gates else lookup(head.name)
         # The order of a built-in gate's controls is immaterial.
         controls = spec.controls if spec and head.text.startswith(head.name) else 0
-        orders = permutations(self.names.qubits.items(), head.width)
+        named = self.names.qubits.items()
+        orders = permutations([each for each in named if among is None or each[1] in among], head.width)
         for chosen in orders if head.width < SMALL_GATE else islice(orders, _MOST_ORDERS):
             qubits = [qubit for _, qubit in chosen]
             if len(set(qubits)) == len(qubits) and qubits[:controls] == sorted(qubits[:controls]):

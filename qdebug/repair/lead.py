@@ -34,7 +34,7 @@ def best_lead(program: Program, options: Options, survey: Survey | None = None) 
 
     try:
         require_text(program, "fix")
-        search = Search(program, survey, Budget(options, work=_WORK), most_repairs=1, most_edits=1)
+        search = Search(program, survey, Budget(options, work=_WORK), most_repairs=1, most_edits=1, is_thorough=False)
         search.run()
     except QdebugError:
         return None

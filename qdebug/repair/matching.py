@@ -7,12 +7,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import permutations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qdebug.gates import matrices
-from qdebug.gates.gate import Gate, Unitary, operator
 from qdebug.gates.matrices import Matrix
 from qdebug.repair.angles import Solution, run_solvers, solve, spell
 from qdebug.repair.budget import Budget
@@ -31,17 +32,22 @@ _SEARCHED_WINDOWS = 6
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """A gate on a window's qubits, in the order of their places `order`. `angles` are not yet spelt out."""
+    """A gate on a window's qubits, in the order of their places `order`. `angles` are not yet spelt out.
+
+    A gate with one angle has `terms`: its entries for each harmonic.
+    """
 
     window: Window
     head: Head
     order: tuple[int, ...]
     loss: float
     angles: tuple[float, ...] = ()
+    terms: Matrix | None = None
 
 
 class Matcher:
-    def __init__(self, lens: Lens, catalogue: Catalogue, budget: Budget) -> None:
+    def __init__(self, lens: Lens, catalogue: Catalogue, budget: Budget, complete: bool) -> None:
+        self._heads = catalogue.heads + (catalogue.rare if complete and lens.is_exact else [])
         self._lens, self._catalogue, self._budget = lens, catalogue, budget
 
     def matches(self, windows: Sequence[Window], limit: float) -> Iterator[Match]:
@@ -50,7 +56,7 @@ class Matcher:
         for window in windows:
             by_width[len(window.qubits)].append(window)
         for width, alike in by_width.items():
-            forms = [form for head in self._catalogue.heads if head.width == width for form in self._forms(head)]
+            forms = [form for head in self._heads if head.width == width for form in self._forms(head)]
             for first in range(0, len(alike), _WINDOWS_AT_ONCE):
                 share = alike[first : first + _WINDOWS_AT_ONCE]
                 overlaps = np.array([window.overlaps.reshape(-1, 4**width) for window in share])
@@ -58,21 +64,21 @@ class Matcher:
                     self._budget.spend(20 + overlaps.size * len(terms) ** 2 / 100)
                     losses, angles = self._best(overlaps @ terms.T)
                     for k in np.flatnonzero(losses <= limit):
-                        yield Match(share[k], head, order, float(losses[k]), (float(angles[k]),) * head.angles)
+                        yield Match(share[k], head, order, float(losses[k]), (float(angles[k]),) * head.angles, terms)
                 if width == 1:
                     yield from (match for match in self._any_rotations(share, overlaps) if match.loss <= limit)
 
     def searched(self, windows: Sequence[Window]) -> Iterator[Match]:
-        """Gates of the program with several angles, which are fitted one by one, and so only on a few windows."""
-        for head in (head for head in self._catalogue.heads if head.angles):
+        """Gates with several angles, which are fitted one by one, and so only on a few windows."""
+        for head in (head for head in self._heads if head.angles):
             for window in [each for each in windows if len(each.qubits) == head.width][:_SEARCHED_WINDOWS]:
                 if head.angles > 1 or not self._forms(head):
                     yield from (Match(window, head, order, math.inf) for order in permutations(range(head.width)))
 
     def spelt(self, match: Match) -> Solution | None:
         def losses(rows: list[tuple[int, Reals]]) -> Reals:
-            self._budget.spend(200 * len(rows))
-            found = [self._matrix(match.head, match.order, angles.tolist()) for _, angles in rows]
+            self._budget.spend((25 if match.angles else 200) * len(rows))
+            found = [self._matrix(match, angles) for _, angles in rows]
             return np.array([math.inf if each is None else self._loss(match.window, each) for each in found])
 
         allowed = self._lens.allowed
@@ -83,9 +89,13 @@ class Matcher:
     def _loss(self, window: Window, matrix: Matrix) -> float:
         return float(self._lens.losses((window.overlaps * matrix).sum(axis=(1, 2))))
 
-    def _matrix(self, head: Head, order: tuple[int, ...], angles: Sequence[float] = ()) -> Matrix | None:
-        matrix = self._catalogue.matrix(head, angles)
-        return None if matrix is None else _reordered(matrix, order)
+    def _matrix(self, match: Match, angles: Reals) -> Matrix | None:
+        if match.terms is not None:
+            return (_waves(angles) @ match.terms).reshape(match.window.overlaps.shape[1:])
+        if match.head is self._catalogue.any_rotation:
+            return matrices.u(*angles.tolist())
+        matrix = self._catalogue.matrix(match.head, angles.tolist())
+        return None if matrix is None else _reordered(matrix, match.order)
 
     def _forms(self, head: Head) -> list[tuple[Head, tuple[int, ...], Matrix]]:
         """For each order of operands that differs, the gate's entries: in one row, or in one for each harmonic."""
@@ -135,7 +145,16 @@ def _waves(angles: Reals) -> Matrix:
 
 
 def _reordered(matrix: Matrix, order: tuple[int, ...]) -> Matrix:
-    return matrix if len(order) == 1 else operator([Gate(Unitary(matrix), order)], range(len(order)))
+    """The matrix of the same gate with its kth operand at place `order[k]`."""
+    indices = _indices(order)
+    return matrix[indices[:, None], indices]
+
+
+@cache
+def _indices(order: tuple[int, ...]) -> NDArray[np.intp]:
+    return np.array(
+        [sum((index >> place & 1) << k for k, place in enumerate(order)) for index in range(1 << len(order))]
+    )
 
 
 def _euler_angles(special: Matrix) -> tuple[float, float, float]:

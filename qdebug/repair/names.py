@@ -24,6 +24,7 @@ class Names:
     def __init__(self, mark: Mark, outline: Outline) -> None:
         self._scope, self._outline = mark.scope, outline
         self._loops = [owner for owner in mark.block.owners() if isinstance(owner, (s.For, s.While))]
+        self._resolved: dict[str, tuple[int, ...]] = {}
         self.variables: dict[str, Variable] = {}
         for cursor in reversed(self._scope.stack):
             self.variables = cursor.variables | self.variables
@@ -59,6 +60,11 @@ class Names:
 
     def resolve(self, operand: str) -> tuple[int, ...]:
         """Empty if it names no qubits here."""
+        if operand not in self._resolved:
+            self._resolved[operand] = self._resolve(operand)
+        return self._resolved[operand]
+
+    def _resolve(self, operand: str) -> tuple[int, ...]:
         try:
             reference = parse_expression(operand, self._scope.program.version)
             return tuple(self._scope.quiet_reader.qubits(reference).indices) if type(reference) is e.Reference else ()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.catalogue import Catalogue
 from qdebug.repair.course import Course, Site
-from qdebug.repair.insertions import Inserter, has_room
+from qdebug.repair.insertions import Inserter, Tier, Wide, has_room
 from qdebug.repair.names import Names
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import Mark
@@ -20,6 +20,7 @@ class Proposer:
         top = (step for step in course.steps if isinstance(step, Mark) and step.block.owner is None)
         self.catalogue = Catalogue(outline, next(top))
         self._names: dict[object, Names] = {}
+        self._wide: dict[object, list[Wide]] = {}
 
     def names(self, mark: Mark) -> Names:
         if mark.scope not in self._names:
@@ -40,13 +41,20 @@ class Proposer:
         if slot := mark.statement:
             yield from Rewriter(self.outline, self.catalogue, self.names(mark), mark, slot, focus).candidates()
         if has_room(mark.gap):
-            yield from self.inserter(mark).wide(focus, site.stirred)
+            inserter = self.inserter(mark)
+            key = mark.block, tuple(inserter.names.variables)
+            if key not in self._wide:
+                self._wide[key] = inserter.wide_statements()
+            yield from inserter.wide(focus, site.stirred, self._wide[key])
             if not self.course.is_unitary:
-                yield from self.inserter(mark).resets(focus, site.stirred)
+                yield from inserter.resets(focus, site.stirred)
 
-    def insertions(self, site: Site, solved: bool, focus: Focus | None = None) -> Iterator[Candidate]:
+    def insertions(
+        self, site: Site, tier: Tier, focus: Focus | None = None, among: set[int] | None = None
+    ) -> Iterator[Candidate]:
+        """Of small gates, on any qubits or on those `among`."""
         if has_room(site.mark.gap):
-            yield from self.inserter(site.mark).small(focus or _touching(site), site.stirred, solved)
+            yield from self.inserter(site.mark).small(tier, focus or _touching(site), site.stirred, among)
 
 
 def _touching(site: Site) -> Focus:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from qdebug.assertions.judging import Claim, make_claim
+from qdebug.assertions.survey import Finding
 from qdebug.execution.gate_calls import undone
 from qdebug.execution.interpreter import Execution, Time
 from qdebug.execution.relevance import Relevance
@@ -142,10 +143,11 @@ class Segment:
 class Recording:
     """A tree of segments, each recorded when it is first asked for."""
 
-    def __init__(self, outline: Outline, budget: Budget, to_the_end: bool = False) -> None:
+    def __init__(self, outline: Outline, budget: Budget, findings: Sequence[Finding]) -> None:
         program = outline.program
         self._outline, self._budget = outline, budget
-        self._last = len(program.statements) if to_the_end else Relevance(program).last_assertion
+        self._last = Relevance(program).last_assertion
+        self._known = {finding.time: finding.judgement.claim for finding in findings}
         self._block_end = s.Directive(program.statements[0].span, "pragma")
         run = Execution(program, budget.options)
         run.state = _Unsimulated(budget.options)
@@ -187,7 +189,9 @@ class Recording:
                 self._budget.spend(30)
                 scope = self._mark(segment, scope)
                 if type(statement) is s.Assertion and not run.frame.modified:
-                    segment.steps.append(Check(make_claim(run, statement), run.time))
+                    # Until a measurement there is one path, so the survey has made this claim, which can be slow.
+                    claim = None if run.collapses else self._known.get(run.time)
+                    segment.steps.append(Check(claim or make_claim(run, statement), run.time))
                 if type(statement) is not s.GateCall or statement.name in run.program.gates:
                     scope = None
                 try:

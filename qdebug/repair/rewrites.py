@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
@@ -40,7 +41,9 @@ _KINDS = {
     "add-condition": (1.2, "add a condition"),
     "drop-condition": (1.4, "drop the condition"),
 }
-_DELETE, _REORDER = 1.3, 1.2
+# Further into a block than this, broadcasts are tried only where the program uses them.
+FEW_STATEMENTS = 40
+_DELETE, _REORDER = 1.4, 1.2
 
 
 @dataclass(slots=True)
@@ -137,18 +140,18 @@ class Rewriter:
                     "add-condition", [TextEdit(call.span, self.outline.conditional(cases[0], call.span.text))]
                 )
 
-    def _operands(self, operands: Iterable[e.Reference], own: Iterable[int]) -> Iterator[Candidate]:
-        named = [(text, (qubit,)) for text, qubit in self.names.qubits.items()] + list(self.names.registers.items())
+    def _operands(self, operands: Sequence[e.Reference], own: Iterable[int]) -> Iterator[Candidate]:
+        named: list[tuple[str, tuple[int, ...]]] = [(text, (qubit,)) for text, qubit in self.names.qubits.items()]
+        if self.slot.start < FEW_STATEMENTS or not all(operand.subscripts for operand in operands):
+            named += self.names.registers.items()
         others = [(text, qubits) for text, qubits in named if self.focus([*own, *qubits])]
         for operand in operands:
             written = operand.span.text
             is_single = len(self.names.resolve(written)) == 1 if others else True
             for text, qubits in others:
                 if text != written and (is_single or len(qubits) > 1):
-                    unlike = (len(qubits) == 1) != is_single or (
-                        not text.startswith(operand.name + "[") and "[" in text
-                    )
-                    yield self.changed("change-operand", [TextEdit(operand.span, text)], 0.1 * unlike)
+                    unlike = (len(qubits) == 1) != is_single or _form(text) != _form(written)
+                    yield self.changed("change-operand", [TextEdit(operand.span, text)], 0.2 * unlike)
             if operand.subscripts and not (is_single and is_constant(operand)):
                 yield from self._each("change-operand", variants(operand))
 
@@ -264,6 +267,11 @@ class Rewriter:
                 return [TextEdit(call.name_span, name)]
         start = Span(call.span.source, call.span.start, call.span.start)
         return [TextEdit(start, "ctrl @ ")] if more > 0 and program.version == 3 else []
+
+
+def _form(operand: str) -> str:
+    """`q[3]` and `q[4]` have one form, and so have any two plain names; `r[3]` and `q[k]` have others."""
+    return re.sub(r"[\d\s+-]", "", operand) if "[" in operand else ""
 
 
 def _is_operation(statement: s.Statement) -> bool:

@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain, repeat
+from functools import cached_property, partial
+from itertools import chain, compress, repeat, zip_longest
 
 from qdebug.assertions.survey import Survey
 from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.catalogue import ARBITRARY
+from qdebug.repair.candidates import ARBITRARY, Candidate
 from qdebug.repair.course import Course, Site
+from qdebug.repair.insertions import Tier
+from qdebug.repair.lens import WINDOW_QUBITS
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.proposing import Proposer
 from qdebug.repair.ranking import Ranker, spread
 from qdebug.repair.recording import Check, Recording, qubits_of
+from qdebug.repair.suspects import neighbourhoods
 from qdebug.repair.sweeping import Sweep, is_sweepable
 from qdebug.repair.trial import Trial
 from qdebug.repair.vectors import Wires, allowed_loss
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
-_SWEPT_QUBITS, _TRIED_QUBITS = 20, 14
+_SWEPT_QUBITS, _TRIED_QUBITS = 18, 14
 # Up to this size, in sites times steps times amplitudes, trying every edit in full is quick.
 _SMALL = 300_000
 _MOST_RANKED = 400
 _FEWEST_FINALISTS, _MOST_FINALISTS, _FINALIST_AMPLITUDES = 10, 120, 1 << 16
 _IDLE = 0.3
+# An edit that costs less than this is not worth comparing with every gate on several qubits.
+_CONVINCING = 1.15
 _STEPS = 12
+# More than any distance, so that the loss of a step that mends the first failure is negative.
+_MENDS_FIRST = 1e6
 # How much nearer a step must bring the program to be worth a unit of cost more.
 _COST_IN_DISTANCE = 0.08
 
@@ -39,7 +47,7 @@ class Round:
     def __init__(self, survey: Survey, budget: Budget) -> None:
         self._budget = budget
         outline = Outline(survey.program)
-        recording = Recording(outline, budget)
+        recording = Recording(outline, budget, survey.findings)
         self._course = course = Course(survey, outline, recording, budget.options)
         self._proposer = Proposer(outline, course)
         self.ranker = Ranker(outline, course, budget)
@@ -48,25 +56,30 @@ class Round:
         self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not course.is_unitary else used)
         self._trial = Trial(recording, self._wires, course.outcomes, len(course.steps), budget)
         self._unscreened: list[Candidate] = []
-        self._tried: dict[tuple[Site, bool], list[Candidate]] = {}
+        self._tried: dict[tuple[Site, Tier], list[Candidate]] = {}
         self._swept = [site for site in course.sites if is_sweepable(site, course)]
 
     @property
     def is_wide(self) -> bool:
-        return len(self._wires.axes) > _SWEPT_QUBITS
+        course, width = self._course, len(self._wires.axes)
+        goal = None if course.goal is None else course.steps[course.goal]
+        is_exact = course.is_unitary and isinstance(goal, Check) and len(goal.claim.targets) == width
+        return width > (_SWEPT_QUBITS if is_exact else _TRIED_QUBITS + 1)
 
     def mending(self) -> Iterator[list[Candidate]]:
         """Lists of edits that may mend everything, best first. A later list is for when the others gave nothing."""
         if self.is_wide:
-            yield from self._unscreened_lists()
+            yield from self._near_suspects()
             return
-        found = self._sweep(complete=True)
         swept = set(self._swept)
         others = [site for site in self._course.sites if site not in swept]
-        found = self._passing(found) + [each for each in self._try_sites(others, False) if each.loss == 0]
-        found = self._weighed(self.ranker.ranked(sorted(found, key=lambda each: each.cost)[:_MOST_RANKED]))
-        yield spread([*found, *self.ranker.ranked(self._unscreened)])
-        yield spread(self._weighed(self.ranker.ranked(each for each in self._try_sites(others, True) if not each.loss)))
+        found = self._passing(self._sweep(complete=True))
+        for tier in Tier:
+            found += (each for each in self._try_sites(others, tier) if each.loss == 0)
+            ranked = self._weighed(self.ranker.ranked(sorted(found, key=lambda each: each.cost)[:_MOST_RANKED]))
+            if tier is not Tier.ONE_QUBIT or (ranked and ranked[0].cost < _CONVINCING):
+                yield spread([*ranked, *self.ranker.ranked(self._unscreened)])
+                found, self._unscreened = [], []
 
     def steps(self) -> list[Candidate]:
         """Edits that bring the program nearer without breaking an assertion before its first failure, best first."""
@@ -76,16 +89,21 @@ class Round:
         small = len(course.sites) * len(course.steps) * self._wires.size <= _SMALL
         found = [] if small else self._sweep(complete=False)
         swept = set() if small or course.goal != course.failure else set(self._swept)
-        found += self._try_sites([site for site in course.sites if site not in swept], False)
-        scores = self._trial.run([(each, ()) for each in [self._nothing, *found]], detailed=True)
+        for tier in (Tier.ONE_QUBIT, Tier.SEVERAL_QUBITS):
+            found += self._try_sites([site for site in course.sites if site not in swept], tier)
+        scores = self._trial.scores([self._nothing, *found])
         distances, passed = scores.distance, scores.passed
         nearer = []
         for candidate, distance, count in zip(found, distances[1:].tolist(), passed[1:].tolist(), strict=True):
             if count > passed[0] or (count == passed[0] and distance < distances[0] - 1e-7):
-                candidate.loss = distance - (count > passed[0])
+                candidate.loss = distance - _MENDS_FIRST * (count > passed[0])
                 nearer += [candidate] * (distance > 0 and candidate.cost < ARBITRARY + 1)
-        ranked = self._weighed(self.ranker.ranked(sorted(nearer, key=_promise)[: 8 * _STEPS]))
-        return _varied(sorted(ranked, key=_promise))[:_STEPS]
+        # An edit that mends the first failure may well be right though it brings later ones no nearer.
+        mending = sorted(compress(found, passed[1:] > passed[0]), key=lambda each: each.cost)
+        chosen = dict.fromkeys([*sorted(nearer, key=_promise)[: 5 * _STEPS], *mending[: 10 * _STEPS]])
+        ranked = self._weighed(self.ranker.ranked(chosen))
+        nearest, plainest = _varied(sorted(ranked, key=_promise)), _varied(each for each in ranked if each.loss < 0)
+        return list(dict.fromkeys(filter(None, chain(*zip_longest(plainest, nearest)))))[:_STEPS]
 
     def _weighed(self, ranked: list[Candidate]) -> list[Candidate]:
         """People do not write gates that do nothing: an edit that wakes some is likelier than one that adds some."""
@@ -120,8 +138,7 @@ class Round:
         share = max(32, (1 << 17) // self._wires.size)
         for first in range(0, len(candidates), share):
             chosen = candidates[first : first + share]
-            distances = self._trial.run([(each, ()) for each in chosen]).distance
-            found += [each for each, distance in zip(chosen, distances, strict=True) if distance == 0]
+            found += compress(chosen, self._trial.passes(chosen))
             if len(found) >= min(share, _MOST_RANKED):
                 break
         return found
@@ -131,36 +148,53 @@ class Round:
         claims = (step.claim for step in self._course.steps if isinstance(step, Check))
         return min((allowed_loss(claim) for claim in claims if claim.assertion.kind == "eq"), default=0.0)
 
-    def _try_sites(self, sites: Sequence[Site], solved: bool) -> list[Candidate]:
-        """Every edit at these sites, with its distance as its loss. Inserted angles are solved for if `solved`."""
-        fresh = {site: self._propose(site, solved) for site in sites if (site, solved) not in self._tried}
+    def _try_sites(self, sites: Sequence[Site], tier: Tier) -> list[Candidate]:
+        """Every edit at these sites, with a loss of 0 if it passes."""
+        fresh = {site: self._propose(site, tier) for site in sites if (site, tier) not in self._tried}
         unsolved = [(site, each) for site, found in fresh.items() for each in found if each.start]
         solvers = [solve(each.start, self._allowed, len(site.positions)) for site, each in unsolved]
         solutions = run_solvers(
-            solvers, lambda rows: self._trial.run([(unsolved[k][1], row.tolist()) for k, row in rows]).loss
+            solvers, lambda rows: self._trial.losses([(unsolved[k][1], row.tolist()) for k, row in rows])
         )
         ready = {site: [each for each in found if not each.start] for site, found in fresh.items()}
         for (site, candidate), solution in zip(unsolved, solutions, strict=True):
             ready[site] += [candidate.solved(solution)] if solution else []
         everything = list(chain.from_iterable(ready.values()))
-        distances = self._trial.run([(each, ()) for each in everything]).distance
-        for candidate, distance in zip(everything, distances.tolist(), strict=True):
-            candidate.loss = distance
-        self._tried |= {(site, solved): found for site, found in ready.items()}
-        return [each for site in sites for each in self._tried[site, solved]]
+        for candidate, passes in zip(everything, self._trial.passes(everything), strict=True):
+            candidate.loss = float(not passes)
+        self._tried |= {(site, tier): found for site, found in ready.items()}
+        return [each for site in sites for each in self._tried[site, tier]]
 
-    def _propose(self, site: Site, solved: bool) -> list[Candidate]:
+    def _propose(self, site: Site, tier: Tier) -> list[Candidate]:
         proposer, found = self._proposer, []
-        for candidate in chain(() if solved else proposer.rewrites(site), proposer.insertions(site, solved)):
+        for candidate in chain(
+            proposer.rewrites(site) if tier is Tier.ONE_QUBIT else (), proposer.insertions(site, tier)
+        ):
             self._budget.spend(60)
-            if not proposer.is_screenable(candidate):
+            if not proposer.is_screenable(candidate) or len(self._wires.axes) > _TRIED_QUBITS:
                 self._unscreened.append(candidate)
             elif self._allowed or not candidate.start:
                 found.append(candidate)
         return found
 
-    def _unscreened_lists(self) -> Iterator[list[Candidate]]:
-        yield self.ranker.ranked(each for site in self._course.sites for each in self._proposer.rewrites(site))
+    def _near_suspects(self) -> Iterator[list[Candidate]]:
+        """With no vector to screen on, the edits round the qubits that are visibly wrong."""
+        for wrong, near in neighbourhoods(self._course, self._budget.options):
+            found: list[Candidate] = []
+            for site in self._course.sites:
+                self._budget.spend(20)
+                own = self._course.touched(site.mark.statement)
+                if len(site.positions) > 1 or site.stirred is None or not wrong.isdisjoint(own | site.stirred):
+                    focus = partial(_is_near, wrong, near | own)
+                    found += self._proposer.rewrites(site, focus)
+                    for tier in (Tier.ONE_QUBIT, Tier.SEVERAL_QUBITS):
+                        found += self._proposer.insertions(site, tier, focus, near)
+            yield self.ranker.ranked(found)
+
+
+def _is_near(wrong: set[int], near: set[int], qubits: Iterable[int]) -> bool:
+    chosen = set(qubits)
+    return not wrong.isdisjoint(chosen) and (chosen <= near or len(chosen) > WINDOW_QUBITS)
 
 
 def _promise(candidate: Candidate) -> float:
@@ -168,10 +202,11 @@ def _promise(candidate: Candidate) -> float:
 
 
 def _varied(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Steps that get equally near mostly do the same, so each repeat goes further back."""
-    seen: list[float] = []
+    """Steps that differ only in their operands go behind the first of each other kind."""
+    seen: Counter[object] = Counter()
     keyed = []
     for candidate in candidates:
-        keyed.append((max(0, seen.count(round(candidate.loss, 7)) - 1), candidate))
-        seen.append(round(candidate.loss, 7))
+        key = candidate.kind, re.sub(r"\d+", "", "".join(candidate.texts)).partition(",")[0]
+        keyed.append((seen[key], candidate))
+        seen[key] += 1
     return [candidate for _, candidate in sorted(keyed, key=lambda row: row[0])]

@@ -6,7 +6,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from qdebug.program.program import Program
 from qdebug.program.statements import GateDefinition, Subroutine
 from qdebug.repair.angles import Solution, run_solvers, solve
 from qdebug.repair.budget import Budget, BudgetSpent
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.catalogue import ARBITRARY
+from qdebug.repair.candidates import ARBITRARY, Candidate
 from qdebug.repair.drafts import Draft
 from qdebug.repair.edits import TextEdit
 from qdebug.repair.layout import first_new_line
@@ -28,18 +27,31 @@ from qdebug.repair.verifying import Verifier
 DEFAULT_REPAIRS, DEFAULT_EDITS = 5, 6
 # A repair that costs this much more than the best is not worth showing beside it.
 _OUTCLASSED = 1.0
-# Once there is a good repair, the search for others gets this share of the work so far, and this much more.
+_LEAST_COST = 0.5
+_ADVANCES = 4
+# Attempts that are given a last edit before the search goes deeper, if that takes little work.
+_BREADTH, _CHEAP_ROUND = 6, 400_000
+# Once there is a repair, the search for others gets this share of the work so far, and this much more.
 _EXTRA_SHARE, _EXTRA_WORK = 0.5, 600_000
 
 
 @dataclass(eq=False)
 class _Attempt:
-    """The program after some edits. `detours` counts the steps on the way that were not the most promising."""
+    """The program after some edits, the last of which had `rank` among its rivals.
+
+    `advances` are the attempts that follow it by an unscreened edit, and that pass more assertions before one fails.
+    """
 
     draft: Draft
     changes: tuple[Change, ...] = ()
     cost: float = 0.0
-    detours: float = 0.0
+    rank: int = 0
+    round: Round | None = None
+    advances: list[_Attempt] = field(default_factory=list)
+
+    @property
+    def depth(self) -> int:
+        return len(self.changes)
 
 
 @dataclass(eq=False)
@@ -51,7 +63,10 @@ class Found:
 
 @dataclass(eq=False)
 class Search:
-    """`prepare` is applied to each edited program before it runs, as it was to that of `survey`."""
+    """`prepare` is applied to each edited program before it runs, as it was to that of `survey`.
+
+    Unless it `is_thorough`, only edits that a screen has passed are run.
+    """
 
     original: Program
     survey: Survey
@@ -59,19 +74,21 @@ class Search:
     most_repairs: int = DEFAULT_REPAIRS
     most_edits: int = DEFAULT_EDITS
     prepare: Callable[[Program], Program] = lambda program: program
+    is_thorough: bool = True
     found: list[Found] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._verifier = Verifier(self.survey, self.budget.options)
-        self._seen: set[tuple[str, ...]] = set()
-        self._is_content = False
+        self._seen: set[tuple[bool, tuple[str, ...]]] = set()
+        self._waiting: list[tuple[float, int, _Attempt]] = []
+        self._order = count()
 
     def run(self) -> bool:
-        """Fills `found`, best first. False if the budget ended it before it had a good repair."""
+        """Fills `found`, best first. False if the budget ended it before it had a repair."""
         try:
             self._explore()
         except BudgetSpent:
-            return self._is_content
+            return bool(self.found)
         finally:
             self.found.sort(key=lambda each: each.cost)
             self.found[:] = [each for each in self.found if each.cost <= self._ceiling][: self.most_repairs]
@@ -82,19 +99,28 @@ class Search:
         return min((each.cost for each in self.found), default=math.inf) + _OUTCLASSED
 
     def _explore(self) -> None:
-        order = count()
-        waiting = [(0.0, next(order), _Attempt(Draft(self.original, self.budget.options.limits)))]
-        while waiting:
-            attempt = heapq.heappop(waiting)[-1]
-            if attempt.cost + _OUTCLASSED + 0.5 > self._ceiling or not (survey := self._failing_survey(attempt)):
+        """Several attempts are each given a last edit before the best of them is given a step more."""
+        self._wait(0.0, _Attempt(Draft(self.original, self.budget.options.limits)))
+        while self._waiting:
+            turn, _, attempt = heapq.heappop(self._waiting)
+            if attempt.cost + _LEAST_COST * (1 + bool(attempt.round)) > self._ceiling:
                 continue
-            current = Round(survey, self.budget)
-            if self._finish(attempt, current) or len(attempt.changes) + 2 > self.most_edits:
-                continue
-            for rank, step in enumerate(current.steps()):
-                following = self._after(attempt, step, current)
-                following.detours += math.sqrt(rank)
-                heapq.heappush(waiting, (following.detours + following.cost / 2, next(order), following))
+            if attempt.round:
+                self._branch(turn, attempt, attempt.round)
+            elif survey := self._failing_survey(attempt):
+                spent, attempt.round = self.budget.spent, Round(survey, self.budget)
+                if not self._finish(attempt, attempt.round, _passes(survey)) and attempt.depth + 2 <= self.most_edits:
+                    breadth = _BREADTH if self.budget.spent - spent < _CHEAP_ROUND else _BREADTH / 4
+                    self._wait(turn + breadth + 3 * attempt.rank, attempt)
+
+    def _branch(self, turn: float, attempt: _Attempt, current: Round) -> None:
+        steps = [self._after(attempt, step, current) for step in current.steps()]
+        for rank, following in enumerate([*steps[:1], *attempt.advances[:_ADVANCES], *steps[1:]]):
+            following.rank = rank
+            self._wait(turn + rank, following)
+
+    def _wait(self, turn: float, attempt: _Attempt) -> None:
+        heapq.heappush(self._waiting, (turn, next(self._order), attempt))
 
     def _failing_survey(self, attempt: _Attempt) -> Survey | None:
         if not attempt.changes:
@@ -104,27 +130,46 @@ class Search:
             return None
         return survey if any(finding.verdict == "fail" for finding in survey.findings) else None
 
-    def _finish(self, attempt: _Attempt, current: Round) -> bool:
+    def _finish(self, attempt: _Attempt, current: Round, passes: int) -> bool:
         """Verifies the edits that may mend the rest. True if a plain one does."""
-        mended, is_plain = 0, False
+        costs: list[float] = []
         for candidates in current.mending():
             for candidate in self._solved(attempt, candidates, current):
-                if attempt.cost + candidate.cost > self._ceiling or mended == self.most_repairs:
+                if attempt.cost + candidate.cost > self._ceiling or len(costs) == self.most_repairs:
                     break
-                if self._verify(self._after(attempt, candidate, current)):
-                    mended += 1
-                    is_plain |= candidate.cost < ARBITRARY
-                    if is_plain and not self._is_content:
-                        self._is_content = True
-                        self.budget.work = min(self.budget.work, self.budget.spent * (1 + _EXTRA_SHARE) + _EXTRA_WORK)
-            if is_plain:
+                # After other edits, an arbitrary unitary would make almost anything pass.
+                if (candidate.cost < ARBITRARY or not attempt.changes) and self._try(
+                    attempt, candidate, current, passes
+                ):
+                    costs.append(candidate.cost)
+            if (attempt.advances and current.is_wide) or any(cost < ARBITRARY for cost in costs):
                 break
-        return is_plain
+        return any(cost < ARBITRARY for cost in costs)
+
+    def _try(self, attempt: _Attempt, candidate: Candidate, current: Round, passes: int) -> bool:
+        if math.isinf(candidate.loss) and not self.is_thorough:
+            return False
+        following = self._after(attempt, candidate, current)
+        survey = self._run(following, stop_at_failure=True)
+        if survey is None:
+            return False
+        if not self._verifier.accepts(survey):
+            if math.isinf(candidate.loss) and _passes(survey) > passes:
+                attempt.advances.append(following)
+            return False
+        main = self.original.source
+        changes = tuple(sorted(following.changes, key=lambda each: (each.file is not main, each.line)))
+        self.found.append(Found(Repair(main, changes, following.draft.edits), following.cost, survey.program))
+        extra = self.budget.spent * _EXTRA_SHARE + _EXTRA_WORK * (1 + attempt.depth + 6 * (candidate.cost >= ARBITRARY))
+        self.budget.work = min(self.budget.work, self.budget.spent + extra)
+        return True
 
     def _solved(self, attempt: _Attempt, candidates: list[Candidate], current: Round) -> Iterator[Candidate]:
         """An angle that no screen could solve for is solved by running the text, which is slow and so comes last."""
         yield from (each for each in candidates if not each.start)
-        for candidate in (each for each in candidates if each.start and attempt.cost + each.cost < self._ceiling):
+        for candidate in (
+            each for each in candidates if self.is_thorough and each.start and attempt.cost + each.cost < self._ceiling
+        ):
 
             def losses(rows: list[tuple[int, Reals]], candidate: Candidate = candidate) -> Reals:
                 tries = (candidate.solved(Solution(tuple(map(repr, row.tolist())), 0, False)) for _, row in rows)
@@ -139,22 +184,12 @@ class Search:
             return math.inf
         return sum(1 - (each.similarity or 0) ** 2 for each in survey.findings if each.assertion.kind == "eq")
 
-    def _verify(self, attempt: _Attempt) -> bool:
-        survey = self._run(attempt, stop_at_failure=True)
-        if survey is None or not self._verifier.accepts(survey):
-            return False
-        changes = tuple(sorted(attempt.changes, key=lambda each: (each.file is not self.original.source, each.line)))
-        self.found.append(
-            Found(Repair(self.original.source, changes, attempt.draft.edits), attempt.cost, survey.program)
-        )
-        return True
-
     def _run(self, attempt: _Attempt, stop_at_failure: bool, once: bool = True) -> Survey | None:
         """None if the text has errors; or, if `once`, if it was run before."""
         texts = tuple(source.text for source in attempt.draft.sources.values())
-        if once and texts in self._seen:
+        if once and (stop_at_failure, texts) in self._seen:
             return None
-        self._seen.update([texts] * once)
+        self._seen.update([(stop_at_failure, texts)] * once)
         self.budget.spend(1500 + 3 * sum(map(len, texts)))
         program = attempt.draft.program
         return None if program is None else self._verifier.survey(self.prepare(program), stop_at_failure)
@@ -162,7 +197,12 @@ class Search:
     def _after(self, attempt: _Attempt, candidate: Candidate, current: Round) -> _Attempt:
         edits = current.ranker.edits(candidate)
         changes = (*attempt.changes, _change(attempt.draft, candidate, edits[0]))
-        return _Attempt(attempt.draft.then(edits), changes, attempt.cost + max(candidate.cost, 0.2), attempt.detours)
+        return _Attempt(attempt.draft.then(edits), changes, attempt.cost + max(candidate.cost, _LEAST_COST))
+
+
+def _passes(survey: Survey) -> int:
+    """The number of assertions before the first that does not pass."""
+    return 0 if survey.errors else sum(1 for _ in takewhile(lambda each: each.verdict == "pass", survey.findings))
 
 
 def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from qdebug.assertions.expected import ExpectedCircuit, ExpectedVector
@@ -9,11 +10,30 @@ from qdebug.assertions.judging import Claim, Judgement
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.execution.options import Options
 from qdebug.execution.state import QuantumState
+from qdebug.gates.gate import Gate
+from qdebug.repair.course import Course
 
 _WRONG = 1e-6
+_SEEDS, _PARTNERS = 2, 2
 
 
-def suspect_qubits(failure: Judgement, options: Options) -> set[int]:
+def neighbourhoods(course: Course, options: Options) -> Iterator[tuple[set[int], set[int]]]:
+    """A few qubits that are wrong, and those with the qubits near them. An error spreads, so the first to act lead."""
+    wrong = _suspects(course.judgement, options)
+    touched = [qubit for step in course.steps if isinstance(step, Gate) for qubit in step.qubits]
+    joined = [qubit for step in course.steps if isinstance(step, Gate) and step.controls for qubit in step.qubits]
+    seeds = [
+        qubit for qubit in dict.fromkeys([*sorted(wrong.difference(touched)), *joined, *touched]) if qubit in wrong
+    ]
+    # Then those that they may have caught it from.
+    seeds = list(dict.fromkeys([*seeds, *(other for qubit in seeds for other in course.partners[qubit])]))
+    for first in range(0, len(seeds), _SEEDS):
+        chosen = set(seeds[first : first + _SEEDS])
+        near = {qubit + shift for qubit in chosen for shift in (-1, 0, 1)}
+        yield chosen, near.union(other for qubit in near for other, _ in course.partners[qubit].most_common(_PARTNERS))
+
+
+def _suspects(failure: Judgement, options: Options) -> set[int]:
     """The targets that are visibly wrong; all of them if none stands out."""
     assert failure.history
     state, claim = QuantumState(options, failure.history.outcomes.copy()), failure.claim

@@ -5,15 +5,14 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 
 from qdebug.program.statements import For, While
 from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.catalogue import ARBITRARY
+from qdebug.repair.candidates import ARBITRARY, Candidate
 from qdebug.repair.course import Course, Site
 from qdebug.repair.insertions import has_room
 from qdebug.repair.lens import WINDOW_QUBITS, Lens, Window
@@ -22,7 +21,7 @@ from qdebug.repair.proposing import Proposer
 from qdebug.repair.recording import Mark, Projection, qubits_of
 from qdebug.repair.vectors import Wires
 
-_MOST_SUBSETS = 130
+_MOST_SUBSETS, _CHEAP_AMPLITUDES = 130, 1 << 14
 _MOST_MATCHES, _MOST_SPELT = 1500, 40
 _BEST_STEPS = 40
 
@@ -82,11 +81,18 @@ class Sweep:
         required = self._lens.required if self._complete else set()
         free = [qubit for qubit in self._proposer.names(site.mark).by_qubit if qubit in self._wires.axes]
         free = [qubit for qubit in free if qubit not in required]
-        for width in (width for width in self._widths if width >= len(required)):
+        for width in (
+            width for width in {*self._widths, len(required) or 1} if WINDOW_QUBITS >= width >= len(required)
+        ):
             if width <= 2 or math.comb(len(free), width - len(required)) <= _MOST_SUBSETS * (1 + self._complete):
                 for others in combinations(free, width - len(required)):
-                    if self._may_help(site, qubits := [*required, *others]):
+                    if self._is_likely(others) and self._may_help(site, qubits := [*required, *others]):
                         self._windows[self._lens.window(qubits)] = None
+
+    def _is_likely(self, qubits: tuple[int, ...]) -> bool:
+        """Where a window is costly, qubits that the sweep does not point to must be neighbours."""
+        partners = self._proposer.course.partners
+        return self._wires.size <= _CHEAP_AMPLITUDES or all(b in partners[a] or b == a + 1 for a, b in pairwise(qubits))
 
     def _rewrites(self, site: Site) -> Iterator[Candidate]:
         mark, unsolved = site.mark, []
@@ -115,12 +121,19 @@ class Sweep:
         return self._lens.loss(gates) if gates else self._lens.baseline
 
     def _insertions(self, has_plain_edits: bool) -> Iterator[Candidate]:
-        matcher, windows = Matcher(self._lens, self._proposer.catalogue, self._budget), list(self._windows)
+        matcher, windows = (
+            Matcher(self._lens, self._proposer.catalogue, self._budget, self._complete),
+            list(self._windows),
+        )
         matches = heapq.nsmallest(_MOST_MATCHES, matcher.matches(windows, self._limit), key=self._order)
         if not self._complete:
             del matches[_BEST_STEPS:]
         elif self._lens.is_exact and not has_plain_edits and all(each.head.angles > 1 for each in matches):
             matches += matcher.searched(windows)
+        # Without measurements no match is false, so a fitted gate would only repeat a plain one on the same qubits.
+        is_sure = self._complete and self._proposer.course.is_unitary and self._limit < 1e-3
+        settled = {match.window for match in matches if is_sure and not match.head.angles}
+        matches = [match for match in matches if not match.head.angles or match.window not in settled]
         spelt = 0
         for match in matches:
             if not match.head.angles:
@@ -147,7 +160,7 @@ class Sweep:
             for operands in product(*(inserter.names.by_qubit.get(qubit, ()) for qubit in qubits)):
                 blocks.add(site.mark.block)
                 found = [inserter.gate(match.head, operands)] if is_new else []
-                if (is_new or measured) and match.head.cost < ARBITRARY:
+                if (is_new or measured) and match.head.angles < 2:
                     found += inserter.corrections(match.head, operands)
                 for candidate in found:
                     candidate.loss = match.loss

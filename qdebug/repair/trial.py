@@ -5,7 +5,8 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +24,18 @@ from qdebug.repair.vectors import Reals, Wires, weights
 Attempt = tuple[Candidate, Sequence[float]]
 _Indices = NDArray[np.intp]
 
-_PATHS = 16
 _AMPLITUDES_AT_ONCE = 1 << 17
 _UNLIKELY = 1e-7
+
+
+class _Goal(Enum):
+    VERDICT = auto()
+    LOSS = auto()
+    DISTANCE = auto()
+    ACTIVITY = auto()
+
+
+_PATHS = {_Goal.VERDICT: 32, _Goal.LOSS: 1, _Goal.DISTANCE: 8, _Goal.ACTIVITY: 16}
 
 
 @dataclass(slots=True)
@@ -33,13 +43,17 @@ class Scores:
     """For each attempt, summed over assertions and weighted by path.
 
     `distance` is 0 if no assertion fails. `loss` is the infidelity of the `assert-eq`s, failing or not. `passed`
-    counts the assertions before the first failure. `active`, if it is kept, says which statements changed the state.
+    counts the assertions before the first failure. `active` says which statements changed the state.
     """
 
     distance: Reals
     loss: Reals
     passed: Reals
-    active: dict[Slot, NDArray[np.bool_]] | None = None
+    active: dict[Slot, NDArray[np.bool_]] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, count: int) -> Scores:
+        return cls(np.zeros(count), np.zeros(count), np.full(count, np.inf))
 
 
 @dataclass(slots=True)
@@ -55,6 +69,11 @@ class _Branch:
     claims: int = 0
     length: int = 0
 
+    def keep(self, chosen: NDArray[np.bool_]) -> None:
+        if not chosen.all():
+            self.attempts, self.odds, self.paths = self.attempts[chosen], self.odds[chosen], self.paths[chosen]
+            self.states = np.ascontiguousarray(self.states[..., chosen])
+
 
 class Trial:
     """Follows the path that failed, and a sample of the others. It only screens: a pass here is not a verdict."""
@@ -66,14 +85,28 @@ class Trial:
         self._longest = 8 * length + 2000
         self._scorer = Scorer(wires)
 
-    def run(self, attempts: Sequence[Attempt], detailed: bool = False) -> Scores:
-        """If `detailed`, distance also tells a state that is wrong on a few qubits from one that is wrong on many."""
-        return self._run(attempts, detailed, None)
+    def passes(self, candidates: Sequence[Candidate]) -> list[bool]:
+        scores = Scores.empty(len(candidates))
+        self._run([(candidate, ()) for candidate in candidates], scores, _Goal.VERDICT)
+        return [distance == 0 for distance in scores.distance.tolist()]
+
+    def losses(self, attempts: Sequence[Attempt]) -> Reals:
+        """On the failing path alone."""
+        scores = Scores.empty(len(attempts))
+        self._run(attempts, scores, _Goal.LOSS)
+        return scores.loss
+
+    def scores(self, candidates: Sequence[Candidate]) -> Scores:
+        """Distance here also tells a state that is wrong on a few qubits from one that is wrong on many."""
+        scores = Scores.empty(len(candidates))
+        self._run([(candidate, ()) for candidate in candidates], scores, _Goal.DISTANCE)
+        return scores
 
     def idle_statements(self, candidates: Sequence[Candidate]) -> list[int]:
         """For each, the number of other gate statements that never change the state, or never run."""
-        active: dict[Slot, NDArray[np.bool_]] = {}
-        self._run([(candidate, ()) for candidate in candidates], False, active)
+        scores = Scores.empty(len(candidates))
+        self._run([(candidate, ()) for candidate in candidates], scores, _Goal.ACTIVITY)
+        active = scores.active
         counts = []
         for number, (block, start, stop) in enumerate(candidate.slot for candidate in candidates):
             others = (
@@ -82,22 +115,23 @@ class Trial:
             counts.append(sum(not acts[number] for acts in others))
         return counts
 
-    def _run(self, attempts: Sequence[Attempt], detailed: bool, active: dict[Slot, NDArray[np.bool_]] | None) -> Scores:
-        count = len(attempts)
-        scores = Scores(np.zeros(count), np.zeros(count), np.full(count, np.inf), active)
+    def _run(self, attempts: Sequence[Attempt], scores: Scores, goal: _Goal) -> None:
         share = max(1, _AMPLITUDES_AT_ONCE // self._wires.size)
-        for first in range(0, count, share):
-            chosen = np.arange(first, min(first + share, count))
-            size = len(chosen)
-            states = self._wires.zeros(size)
-            waiting = [_Branch(self._recording.root, chosen, states, np.ones(size), np.full(size, _PATHS))]
+        for first in range(0, len(attempts), share):
+            chosen = np.arange(first, min(first + share, len(attempts)))
+            size, paths = len(chosen), _PATHS[goal]
+            waiting = [
+                _Branch(self._recording.root, chosen, self._wires.zeros(size), np.ones(size), np.full(size, paths))
+            ]
             while waiting:
                 branch = waiting.pop()
-                self._follow(branch, attempts, scores, detailed)
-                waiting += self._fork(branch, scores)
-        return scores
+                if goal is _Goal.VERDICT:
+                    branch.keep(scores.distance[branch.attempts] == 0)
+                if len(branch.attempts):
+                    self._follow(branch, attempts, scores, goal)
+                    waiting += self._fork(branch, scores)
 
-    def _follow(self, branch: _Branch, attempts: Sequence[Attempt], scores: Scores, detailed: bool) -> None:
+    def _follow(self, branch: _Branch, attempts: Sequence[Attempt], scores: Scores, goal: _Goal) -> None:
         edited: dict[tuple[Block, int], list[tuple[int, int]]] = defaultdict(list)
         for column, number in enumerate(branch.attempts.tolist()):
             block, start, stop = attempts[number][0].slot
@@ -107,25 +141,29 @@ class Trial:
         for step in branch.segment.steps:
             if isinstance(step, Gate):
                 self._budget.spend(8 + branch.states.size / 250)
-                if scores.active is None or running is None:
-                    self._wires.apply(branch.states, step)
-                else:
+                if goal is _Goal.ACTIVITY and running:
                     acts = scores.active.setdefault(running, np.zeros(len(attempts), dtype=bool))
                     acts[branch.attempts] |= self._changes(branch.states, step)
+                else:
+                    self._wires.apply(branch.states, step)
             elif isinstance(step, Mark):
                 running = step.statement
                 for column, number in edited.get((step.block, step.index), ()):
-                    if not self._correct(step, attempts[number], branch.states[..., column : column + 1]):
+                    is_open = goal is not _Goal.VERDICT or not scores.distance[number]
+                    if is_open and not self._correct(step, attempts[number], branch.states[..., column : column + 1]):
                         _reject(scores, np.array([number]))
-            elif isinstance(step, Check):
-                self._budget.spend(100 + branch.states.size / 50)
-                distance, loss = self._scorer.score(step.claim, branch.states, detailed)
-                scores.distance[branch.attempts] += distance * branch.odds
-                scores.loss[branch.attempts] += loss * branch.odds
-                failed = branch.attempts[distance > 0]
-                scores.passed[failed] = np.minimum(scores.passed[failed], branch.claims)
-                branch.claims += 1
+            elif isinstance(step, Check) and goal is not _Goal.ACTIVITY:
+                self._judge(branch, step, scores, goal)
         branch.length += len(branch.segment.steps) + 1
+
+    def _judge(self, branch: _Branch, check: Check, scores: Scores, goal: _Goal) -> None:
+        self._budget.spend(100 + branch.states.size / 50)
+        distance, loss = self._scorer.score(check.claim, branch.states, goal is _Goal.DISTANCE)
+        scores.distance[branch.attempts] += distance * branch.odds
+        scores.loss[branch.attempts] += loss * branch.odds
+        failed = branch.attempts[distance > 0]
+        scores.passed[failed] = np.minimum(scores.passed[failed], branch.claims)
+        branch.claims += 1
 
     def _changes(self, states: Matrix, gate: Gate) -> NDArray[np.bool_]:
         """Applies a gate, and says of each state whether more than its phase changed."""
