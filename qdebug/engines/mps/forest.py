@@ -176,7 +176,8 @@ class Forest:
 
     def _join(self, qubits: Sequence[int], outlook: Outlook) -> Chain:
         """The one chain that holds all these qubits from now on."""
-        partner = max(qubits, key=lambda qubit: len(self.chain(qubit).qubits))
+        # Among chains of one length, a qubit with many partners is the one that should travel, so it is no host.
+        partner = max(qubits, key=lambda qubit: (len(self.chain(qubit).qubits), -len(outlook.partners[qubit])))
         host = self._own(partner)
         for qubit in qubits:
             guest = self.chain(qubit)

@@ -98,6 +98,9 @@ def _interleave(host: Chain, guest: Chain, is_guest: list[bool], ledger: Ledger)
     for side, chain in enumerate(chains):
         centre = meeting - 1 if side == is_guest[0] else 0
         chain.focus(centre, centre, ledger)
+    if is_guest[meeting:].count(is_guest[0]) == 0:
+        first, second = chains[::-1] if is_guest[0] else chains
+        return _focused(Chain(first.qubits + second.qubits, first.tensors + second.tensors, meeting), ledger)
     qubits, tensors = [], []
     taken, bonds, entries = [0, 0], [1, 1], 0
     for side in is_guest:
@@ -111,8 +114,12 @@ def _interleave(host: Chain, guest: Chain, is_guest: list[bool], ledger: Ledger)
             ledger.check_bond(bonds[0] * bonds[1])
             tensor = _beside(tensor, passing, side)
         tensors.append(tensor)
-    joined = Chain(qubits, tensors, meeting)
-    joined.focus(meeting - 1, meeting - 1, ledger)
+    return _focused(Chain(qubits, tensors, meeting), ledger)
+
+
+def _focused(joined: Chain, ledger: Ledger) -> Chain:
+    """Makes one centre of the two that meet."""
+    joined.focus(joined.centre - 1, joined.centre - 1, ledger)
     return joined
 
 
