@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qdebug.assertions.judging import Judgement
 from qdebug.assertions.survey import Survey
-from qdebug.checking.results import CheckResult, Hit, Lead, Measured
+from qdebug.checking.results import CheckResult, Hit, Lead, Measured, first_few
 from qdebug.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.execution.history import History
 from qdebug.execution.options import Options
@@ -15,20 +15,25 @@ from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subro
 from qdebug.source.diagnostics import Diagnostic
 
 
-def check_program(program: Program, options: Options, with_lead: bool = False) -> CheckResult:
-    """What goes wrong while the program runs is in the result, beside the verdicts reached until then."""
+def check_program(
+    program: Program, options: Options, with_lead: bool = False, most_diagnoses: int | None = None
+) -> CheckResult:
+    """What goes wrong while the program runs is in the result, beside the verdicts reached until then.
+
+    A cone is as long as the program, so a caller that shows only some failures can have just the
+    `first_few` of them explained.
+    """
     survey = Survey(program, options)
     survey.explore()
     result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
     result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None
     for error in survey.errors:
         result.add_error(error)
-    failed = [finding.judgement for finding in survey.findings if finding.verdict == "fail"]
-    diagnoses = iter(diagnose(failed, options))
+    failed = [finding for finding in survey.findings if finding.verdict == "fail"]
+    explained = failed if most_diagnoses is None else first_few(failed, lambda f: f.assertion.span, most_diagnoses)
+    diagnoses = dict(zip(map(id, explained), diagnose([f.judgement for f in explained], options), strict=True))
     for finding in survey.findings:
-        hit = make_hit(
-            program, finding.frame, finding.judgement, next(diagnoses) if finding.verdict == "fail" else None
-        )
+        hit = make_hit(program, finding.frame, finding.judgement, diagnoses.get(id(finding)))
         hit.similarity, hit.estimated = finding.similarity, finding.estimated
         hit.failure_probability = min(1.0, finding.failure_probability)
         result.assertions.append(hit)

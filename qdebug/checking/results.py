@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
+from typing import TypeVar
 
 from qdebug.assertions.judging import Verdict
 from qdebug.diagnosis.cause import Cause
@@ -13,11 +15,23 @@ from qdebug.source.diagnostics import Diagnostic, QdebugError
 from qdebug.source.text import Span
 
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
+_Item = TypeVar("_Item")
 
 
 def worst_exit_code(codes: Iterable[int]) -> int:
     """Bad input outranks a finding, and a finding outranks undecided."""
     return max(codes, key=(OK, UNDECIDED, FINDING, BAD_INPUT).index, default=OK)
+
+
+def first_few(items: Iterable[_Item], place: Callable[[_Item], Span], most: int) -> list[_Item]:
+    """The first `most` items, of which at most three stand at one place: a loop must not crowd out the rest."""
+    seen = Counter[Span]()
+    chosen = []
+    for item in items:
+        seen[place(item)] += 1
+        if seen[place(item)] <= 3 and len(chosen) < most:
+            chosen.append(item)
+    return chosen
 
 
 @dataclass(frozen=True, slots=True)

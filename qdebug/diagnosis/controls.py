@@ -34,7 +34,8 @@ class ControlRecord:
     @classmethod
     def of(cls, history: History, cones: Iterable[Cone], options: Options) -> ControlRecord:
         record = cls()
-        watched = {event.statement for cone in cones for event in cone.events if own_condition(event)}
+        events = set[Event]().union(*(cone.events for cone in cones))
+        watched = {event.statement for event in events if own_condition(event)}
         within_reach = True
         for event, state in history.replay(options) if watched else ():
             if event.statement in watched and (condition := own_condition(event)):
@@ -55,8 +56,8 @@ class ControlRecord:
         """The gates in a cone that had never acted by the end of `history`."""
         end = -1 if history.last is None else history.last.number
         silent: dict[Statement, list[Event]] = {}
-        for event in cone.events:
-            if event in self.blockers and self.first_acted.get(event.statement, end + 1) > end:
+        for event in filter(self.blockers.__contains__, cone.events):
+            if self.first_acted.get(event.statement, end + 1) > end:
                 silent.setdefault(event.statement, []).append(event)
         return [self._cause(history, events) for events in silent.values()]
 

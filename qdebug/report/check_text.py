@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from qdebug.checking.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured
+from qdebug.checking.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
 from qdebug.diagnosis.cause import place_of
 from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, render_message
 from qdebug.source.prose import counted, line_ranges, listed, rounded
 
-_SHOWN_PER_ASSERTION = 3
+SHOWN_FAILURES = 25
 _SHOWN_CAUSES = 4
 _SUMMARY_STYLES = {OK: "ok", FINDING: "error", BAD_INPUT: "error", UNDECIDED: "undecided"}
 
@@ -63,16 +63,15 @@ def _lines(lines: Sequence[int]) -> str:
 
 def render_check(result: CheckResult, verbose: bool = False, next_step: str = "") -> str:
     blocks = render_diagnostics(result.errors + result.warnings)
-    unsettled = [hit for hit in result.assertions if hit.verdict != "pass"]
-    first_failure = next(iter(result.failures), None)
-    total, shown = Counter(hit.span for hit in unsettled), Counter[object]()
-    for hit in unsettled:
-        shown[hit.span] += 1
-        if shown[hit.span] <= _SHOWN_PER_ASSERTION:
-            blocks.append(render_hit(hit, next_step if hit is first_failure else ""))
-        elif shown[hit.span] == _SHOWN_PER_ASSERTION + 1:
-            more = counted(total[hit.span] - _SHOWN_PER_ASSERTION, "more time")
-            blocks.append(f"… the assertion at {printable(repr(hit.span))} does not pass {more}")
+    for verdict, wording in (("fail", "fail"), ("undecided", "are undecided")):
+        hits = [hit for hit in result.assertions if hit.verdict == verdict]
+        shown = first_few(hits, lambda hit: hit.span, SHOWN_FAILURES)
+        blocks += [render_hit(hit, next_step if verdict == "fail" and not k else "") for k, hit in enumerate(shown)]
+        seen = set(map(id, shown))
+        if hidden := [hit.line for hit in hits if id(hit) not in seen]:
+            blocks.append(
+                f"… and {len(hidden):,} more {wording}, at {_lines(sorted(set(hidden)))}; --format json lists all"
+            )
     passed = [hit for hit in result.assertions if hit.verdict == "pass" and (verbose or hit.notes)]
     last = [*dict.fromkeys(_passed(hit) for hit in passed), _summary(result)]
     return "\n\n".join([*blocks, "\n".join(last)])

@@ -151,3 +151,9 @@ def test_a_small_check_imports_nothing_heavy():
     ran = subprocess.run([sys.executable, "-c", code, "check", MENDED / "ghz.qasm"], capture_output=True, text=True)
     loaded = {name.partition(".")[0] for name in json.loads(ran.stdout.splitlines()[-1])}
     assert not loaded & {"scipy", "networkx", "rich", "mqt", "stim", "qiskit", "cirq", "pyquil"}
+
+
+def test_a_failing_loop_does_not_crowd_out_other_failures(write):
+    ran = qdebug("check", write("a.qasm", "qubit q;\nfor int k in [1:50] { assert-sup q; }\nx q;\nassert-sup q;"))
+    assert (ran.out.count("error[assert-sup]"), "… and 47 more fail, at line 2;" in ran.out) == (4, True)
+    assert "only lines 1 and 3 can affect" in ran.out

@@ -11,7 +11,7 @@ from qdebug.cli.formats import format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.loading.discovery import is_folder
-from qdebug.report.check_text import render_check, render_total
+from qdebug.report.check_text import SHOWN_FAILURES, render_check, render_total
 
 _EXAMPLES = """\b
 Examples:
@@ -32,12 +32,13 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
     """
     alone = len(paths) == 1 and not is_folder(paths[0])
 
+    most_diagnoses = SHOWN_FAILURES if output_format == "text" else None
     next_steps: dict[str, str] = {}
 
     def check(argument: str) -> CheckResult:
         program = settings.load(argument)
         with settings.running(program, strict_inputs=alone) as options:
-            result = check_program(program, options, with_lead=True)
+            result = check_program(program, options, with_lead=True, most_diagnoses=most_diagnoses)
         if program.source.path:
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument)
         return result
