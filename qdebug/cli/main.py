@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 
 from qdebug.cli.output import emit, emit_json, prepare_streams
+from qdebug.cli.project import project_defaults
 from qdebug.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
 from qdebug.version import __version__
 
@@ -32,6 +33,12 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"qdebug.cli.commands.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each summary whole, where click would cut it short."""
+        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in commands.items() if each])
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -39,7 +46,10 @@ class _Commands(click.Group):
         if name not in known and not name.startswith("-") and not ctx.resilient_parsing:
             hint = f"; did you mean `qdebug check {name}`?" if "." in name else did_you_mean(name, known)
             raise click.UsageError(f"there is no command `{name}`{hint}", ctx)
-        return super().resolve_command(ctx, args)
+        found = super().resolve_command(ctx, args)
+        if found[1] and not ctx.resilient_parsing:
+            ctx.default_map = {name: project_defaults(found[1], ctx)}
+        return found
 
 
 @click.group(

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from qdebug.cli.output import emit
 from qdebug.cli.progress import ProgressBar
@@ -37,6 +38,8 @@ class Settings:
     inputs: Sequence[tuple[str, str]] = ()
     seed: int | None = None
     verbose: bool = False
+    # A project's inputs serve all its programs, so one that a program lacks is no mistake.
+    inputs_were_typed: bool = True
 
     def load(self, argument: str) -> Program:
         return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
@@ -60,7 +63,7 @@ class Settings:
                 said.add(sentence)
                 emit(paint(printable(f"{program.source.name}: {sentence}"), "dim"), err=True)
 
-        inputs = input_values(program, dict(self.inputs), strict_inputs)
+        inputs = input_values(program, dict(self.inputs), strict_inputs and self.inputs_were_typed)
         with ProgressBar(program.source.name, "gates") as bar:
             context = EngineContext(self.limits, explain, bar.advance)
             yield Options(self.engine, inputs, self.seed or 0, context, bar.expect)
@@ -124,7 +127,9 @@ def _with_settings(flags: dict[str, Decorator], limits: dict[str, str]) -> Decor
         @functools.wraps(command)
         def gathered(**arguments: Any) -> int:
             chosen = {name: value for name in limits if (value := arguments.pop(name)) is not None}
-            settings = Settings(Limits(**chosen), **{name: arguments.pop(name) for name in flags})
+            typed = click.get_current_context().get_parameter_source("inputs") is not ParameterSource.DEFAULT_MAP
+            given = {name: arguments.pop(name) for name in flags}
+            settings = Settings(Limits(**chosen), **given, inputs_were_typed=typed)
             return command(settings=settings, **arguments)
 
         decorated: Command = gathered

@@ -1,0 +1,64 @@
+"""What all commands have in common."""
+
+import os
+import subprocess
+import sys
+
+import click
+import pytest
+
+from qdebug.cli.main import qdebug as group
+from tests.support.commands import qdebug
+
+COMMANDS = group.list_commands(click.Context(group))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_examples_and_bad_usage_exits_2(name):
+    helped, misused = qdebug(name, "--help"), qdebug(name, "--no-such-flag")
+    assert (helped.code, f"  qdebug {name}" in helped.out) == (0, True)
+    assert (misused.code, f"see `qdebug {name} --help`" in misused.err) == (2, True)
+
+
+def test_the_list_of_commands_is_not_cut_short():
+    assert "..." not in qdebug("--help").out.partition("Commands:")[2]
+
+
+def test_version():
+    assert qdebug("--version").out.startswith("qdebug 0.")
+
+
+def test_shell_completion():
+    words = {"_QDEBUG_COMPLETE": "bash_complete", "COMP_WORDS": "qdebug check --eng", "COMP_CWORD": "2"}
+    ran = subprocess.run([sys.executable, "-m", "qdebug"], env=os.environ | words, capture_output=True, text=True)
+    assert ran.stdout.split() == ["plain,--engine"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "src").mkdir()
+    (tmp_path / "lib" / "turn.inc").write_text("gate turn(t) a { rx(t) a; }")
+    (tmp_path / "src" / "a.qasm").write_text('include "turn.inc"; input float t; qubit q; turn(t) q; assert-sup q;')
+    monkeypatch.chdir(tmp_path / "src")
+    return lambda settings: (tmp_path / "pyproject.toml").write_text(f"[tool.qdebug]\n{settings}")
+
+
+def test_project_settings_are_defaults(project):
+    project('include-dir = "lib"\ninput = { t = 0.5, elsewhere = 1 }\nfail-under = 90\nmax-paths = 1e3')
+    assert [qdebug("check", "a.qasm", *flags).code for flags in ([], ["--input", "t=pi"])] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("engin = 1", "did you mean `engine`"),
+        ('engine = "x"', "`engine` is wrong"),
+        ("seed = [1]", "one value"),
+        ("=", "TOML"),
+    ],
+)
+def test_a_bad_setting_names_its_file(project, settings, words):
+    project(settings)
+    ran = qdebug("check", "a.qasm")
+    assert (ran.code, words in ran.err, "pyproject.toml" in ran.err) == (2, True, True)
