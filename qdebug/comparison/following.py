@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -16,6 +17,9 @@ from qdebug.comparison.vectors import Vector
 from qdebug.comparison.workers import Refusal
 from qdebug.execution.trace import Collapse
 from qdebug.program.program import Program
+
+# An importer's idea of the place refers to the small file that it was given, not to the user's.
+_OWN_PLACE = re.compile(r",? at line \d+|(<input>:)?\d+,\d+: ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +128,8 @@ class Follower:
         return inner if inner.result.status == fault.result.status else fault
 
     def _refused(self, before: Progress, unit: Unit, refusal: Refusal) -> Progress:
-        result = replace(before.result, status="refused", similarity=None, refusal=refusal.kind, reason=refusal.message)
+        reason = _OWN_PLACE.sub("", refusal.message) if self.simulator.lane.route == "qasm" else refusal.message
+        result = replace(before.result, status="refused", similarity=None, refusal=refusal.kind, reason=reason)
         return Progress(before.state, _placed(result, unit))
 
     def _diverged(

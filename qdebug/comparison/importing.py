@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from qdebug.comparison.steps import Call
 from qdebug.execution.trace import Frame, GateEvent
@@ -24,7 +25,7 @@ def gate_code(program: Program, sdk: str, event: GateEvent) -> str:
     """Inside a gate's body, the modifiers that the statement inherits are written before its own."""
     statement, gate = event.statement, event.gate
     assert isinstance(statement, s.GateCall)
-    if all(_is_closed(modifier) for modifier in statement.modifiers):
+    if all(_is_closed(modifier, program) for modifier in statement.modifiers):
         own = [_modifier_text(modifier) for modifier in statement.modifiers]
         modifiers = _frame_modifiers(event.frame) + own
     else:
@@ -49,7 +50,7 @@ def _code(
     program: Program, sdk: str, call: s.GateCall, modifiers: list[str], values: Sequence[float], width: int
 ) -> str:
     arguments = [
-        argument.span.text if _is_closed(argument) else number_text(value)
+        argument.span.text if _is_closed(argument, program) else number_text(value)
         for argument, value in zip(call.arguments, values, strict=True)
     ]
     head = "".join(f"{word} @ " for word in modifiers) + call.name + (f"({', '.join(arguments)})" if arguments else "")
@@ -65,12 +66,25 @@ def _code(
     return f"{import_line}\n\ncircuit = {function}(\n{literals})\n"
 
 
-def _is_closed(node: e.Node) -> bool:
+def _is_closed(node: e.Node, program: Program) -> bool:
     """Whether the text means the same without the rest of the program."""
-    return not any(
-        (isinstance(each, e.Reference) and each.name not in ("pi", "π")) or isinstance(each, (e.Call, e.Measure))
-        for each in all_nodes(node)
-    )
+    own = _own_names(program)
+    for each in all_nodes(node):
+        if isinstance(each, e.Measure) or (isinstance(each, (e.Reference, e.Call)) and each.name in own):
+            return False
+    return True
+
+
+@lru_cache(maxsize=2)
+def _own_names(program: Program) -> frozenset[str]:
+    """Every name that the program declares anywhere; a parameter may even be called `pi`."""
+    names = set()
+    for each in all_statements(program.statements):
+        if isinstance(each, (s.GateDefinition, s.Subroutine)):
+            names |= {parameter.name for parameter in each.parameters}
+        if isinstance(each, (s.Named, s.For)):
+            names.add(each.name if isinstance(each, s.Named) else each.variable.name)
+    return frozenset(names)
 
 
 def _modifier_text(modifier: s.Modifier) -> str:

@@ -21,7 +21,6 @@ _PERMUTED_QUBITS = 5
 _WRAPPINGS: dict[str, Callable[[float], float]] = {
     "[0, 2π)": lambda angle: angle % math.tau,
     "(-π, π]": lambda angle: math.pi - (math.pi - angle) % math.tau,
-    "[0, π)": lambda angle: angle % math.pi,
 }
 _UNITS = {
     "half turns": math.pi,
@@ -85,8 +84,7 @@ def _wrong_angles(gate: Gate) -> Iterator[_Guess]:
     for interval, wrap in _WRAPPINGS.items():
         wrapped = tuple(map(wrap, angles))
         moved = next((f"{a:.6g} as {b:.6g}" for a, b in zip(angles, wrapped, strict=True) if abs(a - b) > 1e-9), "")
-        sign = why if interval != "[0, π)" else ""
-        yield "angle-wrapping", f"it wraps angles into {interval}, and so takes {moved}{sign}", [_with(gate, wrapped)]
+        yield "angle-wrapping", f"it wraps angles into {interval}, and so takes {moved}{why}", [_with(gate, wrapped)]
     yield "lost-parameters", "it runs the gate with its parameters at 0", [_with(gate, (0.0,) * len(angles))]
     for unit, factor in _UNITS.items():
         yield "angle-units", f"it reads the angles as {unit}", [_with(gate, tuple(angle * factor for angle in angles))]

@@ -11,10 +11,10 @@ import numpy as np
 from qdebug.comparison import vectors
 from qdebug.comparison.ensembles import Ending, Ensemble, Side, ensemble, final_qubit, side_of
 from qdebug.comparison.findings import side_by_side
-from qdebug.comparison.layouts import Layout, LayoutSearch, difference, inverse, key_difference, reordered
+from qdebug.comparison.layouts import TOLERANCE, Layout, LayoutSearch, difference, inverse, key_difference, reordered
 from qdebug.comparison.regions import Run, product_state, random_qubits, regions
 from qdebug.comparison.results import Comparison, Divergence, LaneResult
-from qdebug.comparison.vectors import TOLERANCE, Vector
+from qdebug.comparison.vectors import Vector
 from qdebug.execution.options import Options
 from qdebug.execution.trace import Collapse, Event, GateEvent
 from qdebug.program.program import Program
@@ -89,7 +89,8 @@ class _Pair:
         phases_only = not self.unitary and difference(*ensembles, layout, measured=False)[0] > TOLERANCE
         if phases_only:
             self.notes.append("the states differ, but only by phases that the final measurements erase")
-        lanes = [LaneResult(side.program.source.name, "agree", 1.0) for side in self.sides]
+        similarity = difference(*ensembles, layout, measured=True)[1]
+        lanes = [LaneResult(side.program.source.name, "agree", similarity) for side in self.sides]
         return self._comparison(lanes, layout, phases_only)
 
     def _measures_other_qubits(self) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from html import escape
+from importlib import import_module
 from typing import Literal
 
 from qdebug.source.diagnostics import Diagnostic
@@ -45,7 +47,7 @@ class Divergence:
 class LaneResult:
     """`span` is the first statement at fault, inside the `calls` (name and site, outermost first).
 
-    `similarity` is |<expected|actual>| there, or the lowest seen if the lane agrees. A refused lane has none; its
+    `similarity` is |<expected|actual>| there, and 1 for a lane that agrees. A refused lane has none; its
     `refusal` is `unsupported`, `crash` or `hang`, and `reason` has the SDK's own words.
     With two programs each is a lane, and `last_span` ends the region that `span` starts.
     """
@@ -103,6 +105,13 @@ class Comparison:
 
     def __bool__(self) -> bool:
         return self.ok
+
+    def __str__(self) -> str:
+        """The report that `qdebug compare` prints. Renderings sit above results, so it is looked up by name."""
+        return str(import_module("qdebug.report.compare_text").plain_comparison(self))
+
+    def _repr_html_(self) -> str:
+        return f'<pre class="qdebug tex2jax_ignore mathjax_ignore" style="white-space:pre">{escape(str(self))}</pre>'
 
     def exit_code(self, strict: bool = False) -> int:
         if self.diverged or (strict and (self.refused or self.phases_only)):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from qdebug.assertions.kets import format_amplitude
 from qdebug.comparison.results import Comparison, Divergence, LaneResult, Rows
-from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, render_message
+from qdebug.report.snippets import Mark, paint, plain, printable, render_diagnostics, render_message
 from qdebug.source.prose import counted, listed, rounded
 
 _WHOLE_MATRIX, _SHOWN_ENTRIES, _LINE_WIDTH = 8, 8, 116
@@ -32,6 +32,10 @@ def render_comparison(result: Comparison, reproducers: Mapping[str, str]) -> str
             headline, notes = f"{lane.name} {_REFUSALS[lane.refusal]}", [lane.reason, "it was compared only up to here"]
             blocks.append(render_message(style, "refused", headline, _mark(lane), notes=notes, context=_context(lane)))
     return "\n\n".join([*blocks, "\n".join(_summary(result))])
+
+
+def plain_comparison(result: Comparison) -> str:
+    return plain(render_comparison(result, {}))
 
 
 def _mark(lane: LaneResult, label: str = "") -> Mark | None:

@@ -42,14 +42,14 @@ def only(program, lane, **options):
     return result
 
 
-def run_reproducer(result, tmp_path, python=None):
+def run_reproducer(result, tmp_path):
     from qdebug.comparison.lanes import parse_lanes
     from qdebug.comparison.simulator import Simulator
 
     script = tmp_path / "reproducer.py"
     script.write_text(result.divergence.reproducer, encoding="utf-8")
     assert "qdebug" not in result.divergence.reproducer.split("import", 1)[1]
-    python = python or Simulator(parse_lanes(result.name)[0]).worker.python
+    python = Simulator(parse_lanes(result.name)[0]).worker.python
     return subprocess.run([python, script], capture_output=True, text=True, timeout=120)
 
 
@@ -72,6 +72,7 @@ def test_cirqs_importer_wraps_the_angle_of_cu3(tmp_path):
     assert not result and lane.similarity == pytest.approx(0, abs=1e-9)
     assert lane.divergence.kind == "angle-wrapping"
     assert lane.divergence.actual_matrix[1][1] == pytest.approx(-lane.divergence.expected_matrix[1][1])
+    assert "diverged at line 4" in str(result) and "|01&gt;" in result._repr_html_()
     assert "similarity 0.000000" in assert_reproduces(lane, tmp_path)
 
 
@@ -152,6 +153,10 @@ def test_aer_and_many_controls():
     assert [lane.status for lane in result.lanes] == ["agree"] * 4
 
 
+def test_a_recipe_of_ours_does_not_trip_a_simulators_fault():
+    assert only(qasm3(3, ["h q;", "ryy(1) q[0], q[1];", "rccx q[0], q[1], q[2];"]), "pyquil:numpy").status == "agree"
+
+
 def test_a_global_phase_is_no_divergence():
     assert compare(qasm2(2, ["h q;", "rxx(0.3) q[0],q[1];", "rzz(1.1) q[0],q[1];"]), on="cirq:qasm", unitary=True)
 
@@ -200,7 +205,7 @@ def test_qiskits_importer_binds_parameters_in_alphabetical_order():
 
 def test_an_importer_sees_the_spelling_and_not_our_translation():
     lane = only(qasm2(2, ["h q[0];", "cnot q[0], q[1];"]), "qiskit:qasm")
-    assert (lane.status, lane.line) == ("refused", 4) and "cnot" in lane.reason
+    assert (lane.status, lane.line) == ("refused", 4) and "\"'cnot' is not defined" in lane.reason
 
 
 def test_a_lane_that_raises_is_reported_at_its_statement_and_the_others_go_on():

@@ -96,3 +96,9 @@ def gate(name, *qubits, at=()):
 def test_likely_kinds(right, wrong, kind):
     width = len(right.qubits)
     assert likely_kind([right], np.exp(0.4j) * operator([wrong], range(width)), "abc"[:width])[0] == kind
+
+
+def test_inside_a_gate_an_importer_gets_values_for_the_programs_own_names():
+    program = qdebug.load("qreg q[1];\ngate g(pi) a { h a; rz(pi) a; rx(sqrt(2)) a; }\ng(1) q;")
+    lockstep = Lockstep(program, "cirq:qasm")
+    assert {lockstep.sync(point)[0].status for point in points(program, 0)} == {"agree"}

@@ -118,7 +118,7 @@ def test_classical_control(name, target):
     if target in ("qasm2", "qasm3", "quil"):
         assert odds(qdebug.load(Source(f"a.{target}", source))) == pytest.approx(expected, abs=1e-6), source
     if (name, target) == ("assignment", "qiskit"):
-        # Aer loses a store to a bit inside a branch.
+        # Aer 0.18 loses the stores of this if and else, also where the circuit is written by hand.
         assert odds(qdebug.load(built(source))) == pytest.approx(expected)
         return
     if target == "qasm3":

@@ -182,7 +182,10 @@ class Writer(ABC):
             return [Apply(self._modified(base, len(gate.controls), bool(gate.powers)), gate.qubits, gate.parameters)]
         if base == "gphase":
             return _phase_by_gates(gate, scope)
-        if base in _NEVER_NAMED or not self.defines_missing_gates:
+        if not self.defines_missing_gates:
+            # Quil says these with DAGGER, which not every simulator honours: it is kept for where the user meant it.
+            return [part for step in expand(gate) for part in (expand(step) if step.base in ("sdg", "tdg") else [step])]
+        if base in _NEVER_NAMED:
             return expand(gate)
         if self.controls_definitions:
             return [replace(gate, base=self.stand_in(base))]
