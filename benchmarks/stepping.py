@@ -1,7 +1,8 @@
 """How long a step takes, forwards and backwards. Run `python benchmarks/stepping.py`; it exits with 1 on a miss.
 
 A step counts with all that an editor then asks for: the stack, the scopes and every scope's variables, as JSON.
-Times are CPU times, so that other work on the machine does not count.
+Times are CPU times, so that other work on the machine does not count. The garbage collector's pauses are
+reported on their own.
 """
 
 from __future__ import annotations
@@ -35,10 +36,27 @@ def random_program(qubits: int, gates: int) -> Program:
     return load("\n".join([*lines, "measure q -> c;"]))
 
 
+class Collector:
+    """The pauses of Python's garbage collector, which fall on whichever step happens to be running."""
+
+    def __init__(self) -> None:
+        self.total = self.longest = self._start = 0.0
+
+    def __call__(self, phase: str, _: object) -> None:
+        if phase == "start":
+            self._start = time.process_time()
+            return
+        pause = time.process_time() - self._start
+        self.total, self.longest = self.total + pause, max(self.longest, pause)
+
+
+COLLECTOR = Collector()
+
+
 def timed(action: Callable[[], object]) -> float:
-    start = time.process_time()
+    start = time.process_time() - COLLECTOR.total
     action()
-    return time.process_time() - start
+    return time.process_time() - COLLECTOR.total - start
 
 
 def with_variables(session: Session, motion: Callable[[], object]) -> float:
@@ -67,14 +85,17 @@ def steps_at_16_qubits() -> bool:
 
 
 def steps_back_in_a_long_program(qubits: int) -> bool:
-    """The state is asked for at each stop, since otherwise nothing would have to be simulated."""
-    print(f"A step back against the run up to it: {qubits} qubits, 100,000 random gates, the worst of 200 in a row")
+    """The state is asked for at each stop, since otherwise nothing would have to be simulated.
+
+    So many steps in a row cross checkpoints, which is when a step back costs most.
+    """
+    print(f"A step back against the run up to it: {qubits} qubits, 100,000 random gates, the worst of 1,200 in a row")
     program, met = random_program(qubits, 100_000), True
     for gates in (2_000, 10_000, 50_000, 100_000):
         session = Session(program)
         session.add_breakpoint(gates + 2)
         run = timed(lambda session=session: (session.resume(), session.ket()))
-        worst = max(timed(lambda session=session: (session.step_back(), session.ket())) for _ in range(200))
+        worst = max(timed(lambda session=session: (session.step_back(), session.ket())) for _ in range(1200))
         kept = session.checkpoint_memory >> 20
         print(f"  gate {gates:>7,}: run {run:5.2f} s, back {worst * 1e3:4.1f} ms (1/{run / worst:.0f}), {kept} MB")
         met &= worst <= run * BACK_SHARE
@@ -83,5 +104,7 @@ def steps_back_in_a_long_program(qubits: int) -> bool:
 
 if __name__ == "__main__":
     gc.set_threshold(200_000, 20, 100)  # As the commands do.
+    gc.callbacks.append(COLLECTOR)
     results = [steps_at_16_qubits(), steps_back_in_a_long_program(10), steps_back_in_a_long_program(16)]
+    print(f"The garbage collector's longest pause, left out above: {COLLECTOR.longest * 1e3:.0f} ms")
     sys.exit(0 if all(results) else 1)

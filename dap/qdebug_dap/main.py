@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import socket
 import sys
 from typing import BinaryIO
@@ -28,7 +29,12 @@ def command(port: int | None) -> None:
     """qdebug's Debug Adapter Protocol server. An editor starts it."""
     # Traces are millions of objects without cycles; by default the collector would scan them again and again.
     gc.set_threshold(200_000, 20, 100)
-    problem = serve(*(_claim_standard_streams() if port is None else _accept(port)))
+    try:
+        problem = serve(*(_claim_standard_streams() if port is None else _accept(port)))
+    except KeyboardInterrupt:
+        # Some editors end an adapter with SIGINT, and report any exit code but 0.
+        problem = ""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     if problem:
         click.echo(f"qdebug-dap: {problem}", err=True)
     sys.exit(2 if problem else 0)

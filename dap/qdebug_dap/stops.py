@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from qdebug.checking.results import Hit
-from qdebug.report.session_text import render_ending, render_problem
+from qdebug.report.session_text import render_ending, render_output, render_problem
 from qdebug.report.snippets import plain
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, Stop
 from qdebug_dap.context import THREAD, Context
 from qdebug_dap.transport import Json
 
-_REASONS = {"assertion": "exception", "error": "exception", "end": "step"}
+_REASONS = {"assertion": "exception", "divergence": "exception", "error": "exception", "end": "step"}
 _BREAKPOINT_REASONS = {CallBreakpoint: "function breakpoint", DataBreakpoint: "data breakpoint"}
 
 
@@ -58,11 +58,7 @@ def finish(context: Context) -> None:
 
 def say(context: Context, output: Output) -> None:
     place = context.coordinates.start(output.span) if output.span else None
-    if output.kind == "log":
-        context.sender.output(output.text, "console", place)
-    else:
-        prefix = f"{output.span!r}: " if output.span else ""
-        context.sender.output(f"{prefix}{'warning: ' * (output.kind == 'warning')}{output.text}", "stderr", place)
+    context.sender.output(plain(render_output(output)), "console" if output.kind == "log" else "stderr", place)
 
 
 def changed(context: Context) -> None:
@@ -84,6 +80,8 @@ def _stopped(context: Context, stop: Stop, jump: str) -> Json:
         body["text"] = stop.message
     if stop.hit:
         body["description"] = "Assertion failed" if stop.hit.verdict == "fail" else "Assertion undecided"
+    elif stop.lanes:
+        body["description"] = "Lanes diverge"
     elif stop.span is None:
         body["description"] = "End of the program"
     if stop.message and reason != "exception":

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 Json = dict[str, Any]
 
-_HEADER = re.compile(rb"(content-[a-z]+):[ \t]*(.*?)\s*", re.IGNORECASE)
+_HEADER = re.compile(rb"([a-z][a-z0-9-]*):[ \t]*(.*?)\s*", re.IGNORECASE)
 _LONGEST_HEADER, _LONGEST_MESSAGE = 1024, 128 << 20
 
 

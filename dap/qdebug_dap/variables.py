@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from qdebug.assertions.kets import format_amplitude, format_bits
-from qdebug.report.state_text import format_phase
+from qdebug.report.state_text import format_phase, lane_status
 from qdebug.session.frames import GLOBAL
 from qdebug.session.quantum import describe_qubit, format_bloch
 from qdebug.session.results import Amplitude, Qubit, Variable
 from qdebug.source.diagnostics import LimitError
-from qdebug.source.prose import rounded
+from qdebug.source.prose import counted, rounded
 from qdebug_dap.context import Context
 from qdebug_dap.handles import LARGEST_INT, Fields, Items
 from qdebug_dap.transport import Json
@@ -32,10 +33,11 @@ class Tree:
         top = Tree(self._context, GLOBAL)
         found: list[tuple[str, Fields | Items]] = [
             ("Locals", Fields(lambda: [self.variable(each) for each in session.locals(frame)], frame)),
-            ("Classical", Fields(lambda: [top.variable(each) for each in session.globals()], GLOBAL)),
             ("Qubits", self._qubits(range(session.qubit_count))),
+            ("Classical", Fields(lambda: [top.variable(each) for each in session.globals()], GLOBAL)),
             ("State", Fields(top._state, GLOBAL)),
         ]
+        found += [(name, Fields(partial(self._lane, name))) for name in session.lane_names]
         scopes = [{"name": name, "expensive": False, **self.reference(container)} for name, container in found]
         scopes[0]["presentationHint"] = "locals"
         return scopes if session.has_locals(frame) else scopes[1:]
@@ -139,11 +141,22 @@ class Tree:
         registers = Fields(lambda: [self.variable(each) for each in session.globals(qubits=True)])
         return [
             _leaf("ket", ket),
-            _leaf("largest amplitudes", "") | self.reference(largest),
+            _leaf("largest amplitudes", f"up to {_LARGEST}") | self.reference(largest),
             _leaf("amplitudes", f"{1 << width:,}" if width < 40 else f"2^{width}")
             | self.reference(Items(0, 1 << width, page, label)),
-            _leaf("registers", "") | self.reference(registers),
+            _leaf("registers", counted(width, "qubit")) | self.reference(registers),
         ]
+
+    def _lane(self, name: str) -> list[Json]:
+        expected, *others = self._session.lanes(_LARGEST)
+        lane = next(each for each in others if each.name == name)
+        assert lane.result is not None
+        similarity = "" if lane.result.similarity is None else rounded(lane.result.similarity)
+        facts = {"status": lane_status(lane), "reason": lane.result.reason, "similarity": similarity}
+        facts |= {"ket": lane.ket, "expected": expected.ket, "version": lane.result.version or ""}
+        largest = Fields(lambda: [_amplitude(each) for each in lane.amplitudes])
+        leaves = [_leaf(label, text) for label, text in facts.items() if text]
+        return [*leaves, _leaf("largest amplitudes", f"up to {_LARGEST}") | self.reference(largest)]
 
 
 def _leaf(name: str, value: str) -> Json:

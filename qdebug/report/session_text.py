@@ -7,10 +7,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from qdebug.checking.results import Hit
+from qdebug.comparison.results import Comparison
 from qdebug.report.check_text import render_hit
 from qdebug.report.snippets import paint, printable, render_diagnostics
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint
-from qdebug.session.results import StackFrame, Stop
+from qdebug.session.results import Output, StackFrame, Stop
 from qdebug.session.session import Session
 from qdebug.source.prose import listed
 from qdebug.source.text import Source, Span
@@ -27,10 +28,21 @@ def render_failure(hit: Hit) -> str:
 
 
 def render_problem(stop: Stop) -> str:
-    """The diagnosis of a failed assertion or the error of a statement; empty at any other stop."""
+    """The diagnosis of a failed assertion or a divergence, or the error of a statement; empty at any other stop."""
     if stop.hit:
         return render_failure(stop.hit)
+    if stop.lanes:
+        from qdebug.report.compare_text import render_comparison
+
+        return render_comparison(Comparison(stop.lanes), {})
     return "\n\n".join(render_diagnostics(stop.error.diagnostics)) if stop.error else ""
+
+
+def render_output(output: Output) -> str:
+    if output.kind == "log":
+        return printable(output.text)
+    style = "error" if output.kind == "failure" else "warning"
+    return f"{paint(style, style)}: {printable((f'{output.span!r}: ' if output.span else '') + output.text)}"
 
 
 def render_listing(source: Source, lines: range, current: Span | None, marked: Collection[int] = ()) -> str:

@@ -10,7 +10,7 @@ from qdebug.assertions.kets import format_amplitude
 from qdebug.report.run_report import bar
 from qdebug.report.snippets import paint, printable
 from qdebug.session.quantum import own_state
-from qdebug.session.results import Amplitude, Qubit
+from qdebug.session.results import Amplitude, Lane, Qubit
 from qdebug.source.prose import rounded
 
 _BAR = 10
@@ -54,6 +54,20 @@ def render_amplitudes(amplitudes: Sequence[Amplitude]) -> str:
         return [f"|{each.bits}>", value, phase, f"{each.probability:.4g}", bar(each.probability / peak, 2 * _BAR)]
 
     return table(["state", "amplitude", "phase", "probability", ""], [row(each) for each in amplitudes])
+
+
+def lane_status(lane: Lane) -> str:
+    """`agree`, `diverged at line 4` or `refused at line 4`."""
+    result = lane.result
+    return "expected" if result is None else result.status + (f" at line {result.line}" if result.line else "")
+
+
+def render_lanes(lanes: Sequence[Lane]) -> str:
+    def similarity(lane: Lane) -> str:
+        return "" if lane.result is None or lane.result.similarity is None else rounded(lane.result.similarity, 4)
+
+    rows = [[lane.name, lane_status(lane), similarity(lane), lane.ket] for lane in lanes]
+    return table(["lane", "status", "similarity", "state"], rows)
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

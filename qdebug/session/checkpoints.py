@@ -9,7 +9,7 @@ from qdebug.execution.interpreter import Execution
 
 # A checkpoint is due after this share of all the work before it, so going back costs that share of the run.
 _SHARE = 1 / 48
-LEAST_GAP = 48
+LEAST_GAP, LONGEST_GAP = 48, 1536
 _MOST = 400
 _AMPLE_BYTES = 512 << 20
 

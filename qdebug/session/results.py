@@ -7,19 +7,20 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from qdebug.checking.results import Hit
+from qdebug.comparison.results import LaneResult
 from qdebug.program.values import Value
 from qdebug.source.diagnostics import QdebugError
 from qdebug.source.text import Span
 
-Reason = Literal["entry", "step", "goto", "breakpoint", "assertion", "error", "pause", "end"]
+Reason = Literal["entry", "step", "goto", "breakpoint", "assertion", "divergence", "error", "pause", "end"]
 
 
 @dataclass(frozen=True, slots=True)
 class Stop:
     """Where a motion ended, and why. `span` is the statement that runs next; None at the end of the program.
 
-    `breakpoints` are the ids of those that fired here. `hit` has the diagnosis of an `assertion` stop, and `error`
-    what the statement of an `error` stop raises.
+    `breakpoints` are the ids of those that fired here. `hit` has the diagnosis of an `assertion` stop, `lanes`
+    those that go wrong at a `divergence`, and `error` what the statement of an `error` stop raises.
     """
 
     reason: Reason
@@ -28,6 +29,7 @@ class Stop:
     breakpoints: tuple[int, ...] = ()
     hit: Hit | None = None
     error: QdebugError | None = None
+    lanes: tuple[LaneResult, ...] = ()
 
     @property
     def line(self) -> int | None:
@@ -105,6 +107,16 @@ class Amplitude:
         """In radians, above -π and up to π."""
         noise = 1e-12 * abs(self.value)
         return cmath.phase(complex(self.value.real, self.value.imag if abs(self.value.imag) > noise else 0.0))
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    """One simulator's state, largest amplitudes first. The lane `qdebug` is the expected one, and has no `result`."""
+
+    name: str
+    ket: str
+    amplitudes: list[Amplitude]
+    result: LaneResult | None = None
 
 
 @dataclass(frozen=True, slots=True)

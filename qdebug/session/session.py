@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qdebug.assertions.judging import Verdict
 from qdebug.checking.results import FINDING, OK, UNDECIDED, worst_exit_code
@@ -18,7 +20,7 @@ from qdebug.execution.options import Options
 from qdebug.loading.inputs import input_values
 from qdebug.loading.loader import load
 from qdebug.program.expressions import Reference
-from qdebug.program.program import all_nodes
+from qdebug.program.program import Program, all_nodes
 from qdebug.program.statements import Statement
 from qdebug.program.values import Qubits
 from qdebug.qasm.frontend import parse_expression
@@ -30,13 +32,17 @@ from qdebug.session.motion import Mover
 from qdebug.session.outcomes import Outcomes
 from qdebug.session.places import File
 from qdebug.session.pulse import Interrupted, Pulse
-from qdebug.session.results import Output, Stop, Variable
+from qdebug.session.results import Lane, Output, Stop, Variable
 from qdebug.session.timeline import Change, Timeline
 from qdebug.session.triggers import Triggers
+from qdebug.session.verdicts import Verdicts, quick_lead
 from qdebug.session.watching import Watcher
 from qdebug.source.diagnostics import InputError, did_you_mean
 from qdebug.source.limits import Limits
 from qdebug.source.text import Source, Span
+
+if TYPE_CHECKING:
+    from qdebug.comparison.lockstep import Lockstep
 
 
 class Session(Inspector):
@@ -45,6 +51,9 @@ class Session(Inspector):
     Each motion returns a `Stop`, and keeps it in `stop`. Going back crosses measurements and resets, and going forward
     again meets the same outcomes. `on_output` gets log points' messages and warnings. `on_progress` is called now and
     then during long work, and may call `pause` or change the breakpoints. Only `pause` is safe from another thread.
+
+    `test` names a `def test…()` to run in place of the program. `compare` names lanes that run beside it, or is true
+    for those of every SDK that is installed. With `verbose`, the choice of engine is output too.
 
     >>> session = Session("qreg q[2]; h q[0]; cx q[0], q[1];")
     >>> session.resume().reason, session.ket()
@@ -59,22 +68,29 @@ class Session(Inspector):
         *,
         engine: str = "auto",
         inputs: Mapping[str, object] | None = None,
-        seed: int = 0,
+        seed: int | None = None,
+        test: str | None = None,
+        compare: str | Iterable[str] | bool = False,
         include_dirs: Iterable[str | os.PathLike[str]] = (),
         limits: Limits | None = None,
+        verbose: bool = False,
         on_output: Callable[[Output], None] | None = None,
         on_progress: Callable[[], None] | None = None,
     ) -> None:
         if engine not in ENGINE_NAMES:
             raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
         self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
+        if test is not None:
+            self.program, seed = _as_test(self.program, test, seed)
         self.on_output, self.on_progress = on_output, on_progress
         self._pulse = Pulse(lambda: self.on_progress() if self.on_progress else None)
-        context = EngineContext(limits or Limits(), advance=self._pulse.beat)
-        self._options = Options(engine, input_values(self.program, inputs or {}), seed, context)
+        explain = cache(lambda sentence: self._say(Output("log", sentence)) if verbose else None)
+        context = EngineContext(limits or Limits(), explain, self._pulse.beat)
+        self._options = Options(engine, input_values(self.program, inputs or {}), seed or 0, context)
+        self._lockstep = self._start_lanes(compare) if compare else None
         self._triggers = Triggers(self.program)
-        self._stop_on: frozenset[Verdict] = frozenset({"fail"})
-        self._begin({})
+        self._lead = cache(partial(quick_lead, self.program, self._options, self._pulse))
+        self._begin({}, frozenset({"fail"}))
 
     def __repr__(self) -> str:
         return f"<Session {self.stop.span or 'at the end of ' + self.program.source.name}>"
@@ -153,7 +169,7 @@ class Session(Inspector):
         """Starts afresh, without the user's changes and forced outcomes. Breakpoints stay."""
         if seed is not None:
             self._options = replace(self._options, seed=seed)
-        self._begin({})
+        self._begin({}, self._verdicts.stop_on)
         return self.stop
 
     def replay_failure(self, line: int | None = None) -> Span | None:
@@ -165,7 +181,7 @@ class Session(Inspector):
             found = failing_path(self.program, self._options, line)
         if found is None:
             return None
-        self._begin(found[1])
+        self._begin(found[1], self._verdicts.stop_on)
         return found[0]
 
     def pause(self) -> None:
@@ -185,7 +201,7 @@ class Session(Inspector):
             wanted = "0 or 1" if len(targets) == 1 else f"{len(targets)} bits, the highest first"
             raise InputError("usage", f"the outcome must be {wanted}, not `{outcome}`")
         self._timeline.force(dict(zip(targets, map(int, reversed(bits)), strict=True)))
-        self._mover.forget_future()
+        self._mover.forget_future(self.next_instruction)
 
     def set(self, target: str, value: object, frame: int = 0) -> Variable:
         """Gives a classical variable, or a part of one, the value of an expression."""
@@ -240,11 +256,11 @@ class Session(Inspector):
     @property
     def stop_on(self) -> Collection[Verdict]:
         """The verdicts at which an assertion stops the run: `fail` by default, and perhaps `undecided`."""
-        return self._stop_on
+        return self._verdicts.stop_on
 
     @stop_on.setter
     def stop_on(self, verdicts: Collection[Verdict]) -> None:
-        self._stop_on = self._mover.stop_on = frozenset(verdicts) - {"pass"}
+        self._verdicts.stop_on = frozenset(verdicts) - {"pass"}
 
     # The run as a whole
 
@@ -260,28 +276,61 @@ class Session(Inspector):
     @property
     def verdicts(self) -> list[Verdict]:
         """Of the assertions judged up to here, in order."""
-        return [verdict for position, verdict in sorted(self._mover.verdicts.items()) if position <= self.position]
+        return self._verdicts.until(self.position)
 
     @property
     def exit_code(self) -> int:
         """What `qdebug check` would give for this one path, up to here."""
         codes = [{"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[verdict] for verdict in self.verdicts]
+        codes += [FINDING for k in (self._mover.lanes.divergences if self._mover.lanes else ()) if k <= self.position]
         return worst_exit_code([*codes, self.stop.error.exit_code if self.stop.error else OK])
+
+    @property
+    def lane_names(self) -> list[str]:
+        return [result.name for result in self._lockstep.results] if self._lockstep else []
+
+    def lanes(self, amplitudes: int = 16) -> list[Lane]:
+        """qdebug's state and then each lane's, if any are compared. At a divergence, those after its statement."""
+        with self._looking():
+            lanes = self._mover.lanes
+            return (
+                lanes.views(amplitudes, self.position in lanes.divergences and bool(self.stop.lanes)) if lanes else []
+            )
 
     @property
     def checkpoint_memory(self) -> int:
         """Bytes of simulated state that are held for going back."""
         return self._timeline.checkpoints.memory
 
-    def _begin(self, script: dict[int, int]) -> None:
+    def _start_lanes(self, names: str | Iterable[str] | bool) -> Lockstep:
+        from qdebug.comparison.lockstep import Lockstep
+
+        def announce(sentence: str) -> None:
+            self._say(Output("log", sentence))
+
+        on = None if isinstance(names, bool) else names
+        lockstep = Lockstep(self.program, on, options=self._options, announce=announce)
+        for note in lockstep.notes:
+            self._say(Output("warning", note))
+        return lockstep
+
+    def _begin(self, script: dict[int, int], stop_on: frozenset[Verdict]) -> None:
         outcomes = Outcomes(self._options.seed, script)
         self._pulse.begin()
         start = Execution(self.program, self._options)
-        self._timeline = Timeline(start, outcomes, self._pulse, lambda text: self._say(Output("warning", text)))
-        self._mover = Mover(self._timeline, self._triggers, self._say)
-        self._mover.stop_on = self._stop_on
+        line = self._timeline = Timeline(start, outcomes, self._pulse, lambda text: self._say(Output("warning", text)))
+        self._verdicts = Verdicts(line, self._say, self._lead)
+        self._verdicts.stop_on = stop_on
+        self._mover = Mover(line, self._triggers, self._verdicts, self._say)
+        if self._lockstep:
+            from qdebug.session.lanes import Lanes
+
+            self._mover.lanes = Lanes(self._lockstep, line, self._say)
         self._triggers.forget_from(0)
         self._warnings, self._warned = start.warnings, 0
+        if test := self.program.entry:
+            with self._pulse.shielded():
+                self._mover.forward(lambda: line.run.frame.definition is test, heed=False)
         self.stop = self._mover.here("entry")
 
     @property
@@ -313,15 +362,15 @@ class Session(Inspector):
         return self.stop
 
     def _change(self, statement: Statement, frame: int) -> None:
+        unchanged = self.next_instruction
         self._timeline.change(Change(statement, frames.blocks_of(self._timeline.run, frame)[-1]))
-        self._mover.forget_future()
-        if self.stop.error:
+        self._mover.forget_future(unchanged)
+        if self.stop.error or self.stop.lanes:
             self.stop = self._mover.here("step")
         self._say_warnings()
 
     def _cone_events(self) -> Collection[int] | None:
-        cone = self._mover.cone
-        return {event.number for event in cone.events} if cone and self.stop.hit else None
+        return self._verdicts.cone if self.stop.hit else None
 
     def _say_warnings(self) -> None:
         new, self._warned = list(islice(self._warnings.values(), self._warned, None)), len(self._warnings)
@@ -331,3 +380,11 @@ class Session(Inspector):
     def _say(self, output: Output) -> None:
         if self.on_output:
             self.on_output(output)
+
+
+def _as_test(program: Program, name: str, seed: int | None) -> tuple[Program, int | None]:
+    """The program that runs one test, and its seed: the test's own, unless one is given."""
+    from qdebug.testing.suite import program_of, read_suite
+
+    test = read_suite(program).named(name)
+    return replace(program_of(program, test), warnings=program.warnings), test.seed if seed is None else seed

@@ -18,7 +18,7 @@ from qdebug.execution.stack import Cursor
 from qdebug.execution.state import OutcomeNeeded, suspend
 from qdebug.execution.trace import Frame
 from qdebug.program import statements as s
-from qdebug.session.checkpoints import LEAST_GAP, Checkpoints, allowed_gap
+from qdebug.session.checkpoints import LEAST_GAP, LONGEST_GAP, Checkpoints, allowed_gap
 from qdebug.session.outcomes import Outcomes
 from qdebug.session.pulse import OutOfTime, Pulse
 from qdebug.source.diagnostics import InputError, QdebugError
@@ -86,6 +86,11 @@ class Timeline:
     @property
     def frontier(self) -> int:
         return len(self.depths) - 1
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether the user has run statements of their own."""
+        return bool(self._changes)
 
     def position_after(self, event: int) -> int:
         """The first position with this event behind it; past the frontier if there is none."""
@@ -221,9 +226,10 @@ class Timeline:
 
     def _checkpoint_if_due(self, run: Execution) -> Execution:
         work, kept = self._work(self.position), self.checkpoints.at_or_before(self.position).work
-        if work - kept >= allowed_gap(kept):
+        gap = min(allowed_gap(kept), LONGEST_GAP)
+        if work - kept >= gap:
             run, kept = self._checkpoint(run, self.position), work
-        self._due = kept + allowed_gap(kept)
+        self._due = kept + gap
         return run
 
     def _simulates(self, position: int) -> bool:

@@ -270,3 +270,38 @@ def test_a_view_beyond_the_engine_says_so(client, tmp_path):
     assert list(client.children(state["amplitudes"], start=0, count=4)) == ["unavailable"]
     snapshot = client.request("qdebug/snapshot")
     assert snapshot["state"]["unavailable"] and snapshot["qubits"]["items"][0]["probability"] > 0
+
+
+def test_a_launch_debugs_one_test(client, tmp_path):
+    path = tmp_path / "suite.qasm"
+    path.write_text("qubit g; x g;\ndef test_a() {\nqubit q;\nassert-sup q;\n}\ndef test_b() {\nqubit r;\nh r;\n}")
+    assert "did you mean `test_a`" in client.refusal("launch", program=str(path), test="test_aa")
+    client.event("terminated")
+    client.start(path, test="test_b", stopOnEntry=True)
+    assert (client.frames()[0]["name"], client.line) == ("test_b", 7)
+    client.move("next")
+    client.move("next")
+    assert client.scope("State")["ket"]["value"] == "0.707|00> + 0.707|10>"
+    assert client.move("continue") is None
+    assert client.event("exited")["body"] == {"exitCode": 0}
+
+
+def test_lanes_have_scopes_and_stop_at_a_divergence(client, tmp_path):
+    pytest.importorskip("cirq")
+    path = tmp_path / "wrapped.qasm"
+    path.write_text("qreg q[2];\nh q[0];\ncu3(-0.7, 1.1, 2.3) q[0], q[1];\nx q[1];\n")
+    assert client.start(path, compare=["cirq", "cirq:qasm"])["reason"] == "exception"
+    assert (client.line, client.request("exceptionInfo", threadId=1)["exceptionId"]) == (3, "divergence")
+    assert [client.scope(lane)["status"]["value"] for lane in ("cirq", "cirq:qasm")] == ["agree", "diverged at line 3"]
+    own, native, imported = client.request("qdebug/snapshot")["lanes"]["items"]
+    assert own["ket"] == native["ket"] != imported["ket"]
+    client.move("stepBack")
+    assert client.scope("cirq:qasm")["status"]["value"] == "agree"
+
+
+def test_a_python_script_is_stepped_by_its_own_lines(client, tmp_path):
+    pytest.importorskip("qiskit")
+    path = tmp_path / "make.py"
+    path.write_text("from qiskit import QuantumCircuit\nqc = QuantumCircuit(2)\nqc.h(0)\nqc.cx(0, 1)\n")
+    client.start(path, [4])
+    assert (client.frames()[0]["source"]["path"], client.line, client.evaluate("prob(q[0])")) == (str(path), 4, "0.5")

@@ -1,6 +1,8 @@
 """Bad requests, bad programs, long runs and clients that go away."""
 
+import signal
 import socket
+import sys
 
 import pytest
 
@@ -148,6 +150,14 @@ def test_the_process_ends_when_its_client_vanishes_in_mid_run(endless):
     with server_process() as process:
         set_running(Client(process.stdout, process.stdin), endless)
         process.stdin.close()
+        assert (process.wait(TIMEOUT), process.stderr.read()) == (0, b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGINT to send")
+def test_sigint_is_a_clean_end_as_neovim_expects():
+    with server_process() as process:
+        Client(process.stdout, process.stdin).request("initialize", adapterID="nvim-dap")
+        process.send_signal(signal.SIGINT)
         assert (process.wait(TIMEOUT), process.stderr.read()) == (0, b"")
 
 

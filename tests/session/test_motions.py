@@ -2,6 +2,7 @@
 
 import doctest
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -247,3 +248,17 @@ def test_the_papers_failures_are_those_of_check():
         return hit.line, hit.stack, hit.message, hit.cone, [cause.message for cause in hit.causes]
 
     assert list(map(summary, hits)) == list(map(summary, qdebug.check(path).failures))
+
+
+def test_a_failure_carries_a_repair_unless_the_user_has_changed_the_run():
+    session = Session("qreg q[2];\nh q[0];\ncx q[1], q[0];\nassert-eq q { |00> + |11> }")
+    assert session.resume().hit.lead.line in (2, 3)
+    session.step_back()
+    session.execute("z q[0]")
+    assert session.resume().hit.lead is None
+
+
+def test_the_example_in_the_manual():
+    manual = Path(__file__).parents[2] / "docs/debugger.md"
+    results = doctest.testfile(str(manual), module_relative=False, encoding="utf-8")
+    assert results.attempted and not results.failed

@@ -41,9 +41,9 @@ def variables(context: Context, arguments: Arguments) -> Json:
 def exception_info(context: Context, _: Arguments) -> Json:
     session = context.session
     stop = session.stop
-    if not stop.hit and not stop.error:
-        raise InputError("usage", "the program is not stopped at a failed assertion or an error")
-    name = f"assert-{stop.hit.kind}" if stop.hit else stop.error.diagnostics[0].code  # type: ignore[union-attr]
+    if not (stop.hit or stop.error or stop.lanes):
+        raise InputError("usage", "the program is not stopped at a failed assertion, a divergence or an error")
+    name = f"assert-{stop.hit.kind}" if stop.hit else stop.error.diagnostics[0].code if stop.error else "divergence"
     trace = "\n".join(f"at {frame.call} ({frame.span!r})" for frame in session.stack())
     text = plain(render_problem(stop))
     details = {"message": stop.message, "typeName": name, "stackTrace": trace}

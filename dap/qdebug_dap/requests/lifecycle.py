@@ -87,9 +87,6 @@ def _open(context: Context, arguments: Arguments) -> Session:
     for flag in ("stopOnEntry", "stopOnExit", "noDebug"):
         arguments.flag(flag)
     _failure_line(arguments)
-    for name in ("test", "compare"):
-        if arguments.fields.get(name):
-            raise InputError("usage", f"`{name}` is not supported in a launch")
     folder = Path(local_path(arguments.optional("cwd", str) or ""))
     text = arguments.optional("source", str)
     if text is None:
@@ -100,12 +97,20 @@ def _open(context: Context, arguments: Arguments) -> Session:
         program,
         engine=arguments.optional("engine", str) or "auto",
         inputs=arguments.optional("inputs", dict),
-        seed=arguments.count("seed", 0),
+        seed=None if arguments.fields.get("seed") is None else arguments.count("seed", 0),
+        test=arguments.optional("test", str) or None,
+        compare=not arguments.flag("noDebug") and _lanes(arguments),
         include_dirs=[folder / local_path(each) for each in arguments.items("includeDirs", str)],
         limits=_limits(arguments.inner("limits")),
         on_output=partial(stops.say, context),
         on_progress=context.on_progress,
     )
+
+
+def _lanes(arguments: Arguments) -> str | list[str] | bool:
+    """A list of names, the same with commas, or true for the usual ones."""
+    given = arguments.fields.get("compare")
+    return given if isinstance(given, (str, bool)) else arguments.items("compare", str)
 
 
 def _limits(given: Arguments) -> Limits:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from qdebug.session.results import Amplitude, Instruction, Qubit
+from qdebug.assertions.kets import format_ket
+from qdebug.session.results import Amplitude, Instruction, Lane, Qubit
 from qdebug.session.session import Session
 from qdebug.source.diagnostics import LimitError
 from qdebug_dap.arguments import Arguments
@@ -13,11 +14,12 @@ from qdebug_dap.transport import Json
 from qdebug_dap.variables import reason_for
 
 _MOST_GATES, _MOST_AMPLITUDES, _MOST_QUBITS, _MOST_EDGES = 500, 256, 512, 4096
+_KET_TERMS = 8
 
 
 def snapshot(context: Context, arguments: Arguments) -> Json:
     session = context.session
-    stop = session.stop
+    stop, amplitudes = session.stop, arguments.count("amplitudes", 16, _MOST_AMPLITUDES)
     failure = stop.hit and {"kind": stop.hit.kind, "verdict": stop.hit.verdict, "message": stop.hit.message}
     return {
         "reason": stop.reason,
@@ -27,7 +29,8 @@ def snapshot(context: Context, arguments: Arguments) -> Json:
         "failure": failure,
         "qubitCount": session.qubit_count,
         "circuit": _circuit(context, arguments),
-        "state": _state(session, arguments.count("amplitudes", 16, _MOST_AMPLITUDES)),
+        "state": _state(session, amplitudes),
+        "lanes": _lanes(context, amplitudes),
         "qubits": _qubits(session, arguments),
         "interactions": _interactions(session, arguments.count("edges", 1024, _MOST_EDGES)),
     }
@@ -55,17 +58,37 @@ def _circuit(context: Context, arguments: Arguments) -> Json:
     }
 
 
-def _state(session: Session, count: int) -> Json:
-    def amplitude(each: Amplitude) -> Json:
-        parts = {"re": each.value.real, "im": each.value.imag}
-        return {"bits": each.bits, **parts, "probability": each.probability, "phase": each.phase}
+def _amplitude(amplitude: Amplitude) -> Json:
+    parts = {"re": amplitude.value.real, "im": amplitude.value.imag}
+    return {"bits": amplitude.bits, **parts, "probability": amplitude.probability, "phase": amplitude.phase}
 
+
+def _state(session: Session, count: int) -> Json:
     def state() -> Json:
-        largest = session.largest_amplitudes(count + 1)
-        shown = [amplitude(each) for each in largest[:count]]
-        return {"ket": session.ket(), "amplitudes": shown, "more": len(largest) > count, "unavailable": None}
+        largest = session.largest_amplitudes(max(count, _KET_TERMS) + 1)
+        ket = format_ket([(each.index, each.value) for each in largest], session.qubit_count, _KET_TERMS)
+        shown = [_amplitude(each) for each in largest[:count]]
+        return {"ket": ket, "amplitudes": shown, "more": len(largest) > count, "unavailable": None}
 
     return _or_else(state, {"ket": "", "amplitudes": [], "more": False})
+
+
+def _lanes(context: Context, count: int) -> Json:
+    def lane(each: Lane) -> Json:
+        result = each.result
+        return {
+            "name": each.name,
+            "status": result.status if result else "expected",
+            "similarity": result and result.similarity,
+            "reason": result.reason if result else "",
+            "place": context.coordinates.extent(result.span) if result and result.span else None,
+            "ket": each.ket,
+            "amplitudes": [_amplitude(amplitude) for amplitude in each.amplitudes],
+        }
+
+    return _or_else(
+        lambda: {"items": list(map(lane, context.session.lanes(count))), "unavailable": None}, {"items": []}
+    )
 
 
 def _or_else(view: Callable[[], Json], empty: Json) -> Json:

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import click
 
 from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.output import emit
 from qdebug.cli.terminal.loop import converse, is_interactive
 from qdebug.cli.terminal.screen import Screen
+from qdebug.report.session_text import render_output
 from qdebug.report.snippets import paint, render_diagnostics
 from qdebug.session.session import Session
 
@@ -16,6 +18,7 @@ _EXAMPLES = """\b
 Examples:
   qdebug debug grover.qasm
   qdebug debug teleport.qasm --replay-failure
+  qdebug debug program.qasm --compare qiskit,cirq:qasm
   qdebug debug grover.qasm -ex "break oracle" -ex continue
   printf 'continue\\nwhy\\n' | qdebug debug grover.qasm
 """
@@ -25,8 +28,19 @@ Examples:
 @click.argument("file", type=click.Path(readable=False, allow_dash=True))
 @click.option("-ex", "--command", "commands", multiple=True, metavar="COMMAND", help="Run this command first.")
 @click.option("--replay-failure", is_flag=True, help="Take the outcomes with which `check` sees its first failure.")
+@click.option("--test", metavar="NAME", help="Debug this `def test…()` in place of the program.")
+@click.option(
+    "--compare", multiple=True, metavar="LANE,...", help="Run these SDKs beside it; `all` for the usual ones."
+)
 @running_settings
-def command(file: str, commands: Sequence[str], replay_failure: bool, settings: Settings) -> int:
+def command(
+    file: str,
+    commands: Sequence[str],
+    replay_failure: bool,
+    test: str | None,
+    compare: Sequence[str],
+    settings: Settings,
+) -> int:
     """Step through a program, forwards and backwards.
 
     The commands are gdb's; `help` lists them. They are read from standard input.
@@ -35,8 +49,12 @@ def command(file: str, commands: Sequence[str], replay_failure: bool, settings: 
         settings.load(file),
         engine=settings.engine,
         inputs=dict(settings.inputs),
-        seed=settings.seed or 0,
+        seed=settings.seed,
+        test=test,
+        compare=True if compare == ("all",) else compare,
         limits=settings.limits,
+        verbose=settings.verbose,
+        on_output=lambda output: emit(render_output(output), err=True),
     )
     screen = Screen(session, diagram=is_interactive())
     session.on_output = screen.show_output

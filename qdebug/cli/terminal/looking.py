@@ -9,7 +9,7 @@ from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
 from qdebug.cli.terminal.stopping import list_breakpoints, parse_place
 from qdebug.report.session_text import render_frame, render_listing, render_problem
 from qdebug.report.snippets import paint, printable
-from qdebug.report.state_text import render_amplitudes, render_qubits
+from qdebug.report.state_text import render_amplitudes, render_lanes, render_qubits
 from qdebug.session.breakpoints import LineBreakpoint
 from qdebug.session.quantum import format_bloch
 from qdebug.session.results import Qubit, Variable
@@ -93,6 +93,11 @@ def _circuit(screen: Screen, switch: str) -> None:
 def _why(screen: Screen, _: str) -> None:
     problem = render_problem(screen.session.stop)
     screen.say(problem or "Nothing has failed here. `continue` runs to the next failed assertion; `replay` finds one.")
+
+
+def _lanes(screen: Screen, _: str) -> None:
+    lanes = screen.session.lanes()
+    screen.say(render_lanes(lanes) if lanes else "No lanes run; start with `--compare qiskit,cirq` or the like.")
 
 
 def _backtrace(screen: Screen, _: str) -> None:
@@ -200,7 +205,8 @@ COMMANDS = [
     Command(("state",), "[N]", "the largest amplitudes", _state),
     Command(("amplitudes",), "[START [N]]", "a page of the state vector", _amplitudes),
     Command(("circuit",), "[on|off]", "the circuit round here; now, or at each stop", _circuit),
-    Command(("why",), "", "the diagnosis of the failed assertion", _why),
+    Command(("why",), "", "the diagnosis of the failed assertion or divergence", _why),
+    Command(("lanes",), "", "each compared SDK's state", _lanes),
     Command(("list", "l"), "[PLACE]", "the source", _list, "", True),
     Command(("disassemble",), "[ID]", "the flattened gates", _disassemble),
     Command(("backtrace", "bt", "where"), "", "the calls that led here", _backtrace),

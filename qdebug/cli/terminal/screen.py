@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from qdebug.cli.output import emit
 from qdebug.cli.progress import ProgressBar
 from qdebug.report.circuit_text import render_circuit, shown_wires
-from qdebug.report.session_text import render_ending, render_frame, render_listing, render_problem
+from qdebug.report.session_text import render_ending, render_frame, render_listing, render_output, render_problem
 from qdebug.report.snippets import paint, printable
 from qdebug.report.state_text import gauge
 from qdebug.session.results import Output, Stop
@@ -59,11 +59,7 @@ class Screen:
         emit(f"{paint('error', 'error')}: {printable(first.message + (f'; {first.help}' if first.help else ''))}", True)
 
     def show_output(self, output: Output) -> None:
-        if output.kind == "log":
-            self.say(printable(output.text))
-        else:
-            style = "error" if output.kind == "failure" else "warning"
-            self.say(f"{paint(style, style)}: {printable((f'{output.span!r}: ' if output.span else '') + output.text)}")
+        self.say(render_output(output))
 
     def show_stop(self, stop: Stop) -> None:
         self.frame, self.listed_until = 0, None
@@ -116,6 +112,9 @@ class Screen:
             what = "fails" if stop.hit.verdict == "fail" else "is undecided"
             self.say(f"{paint(f'assert-{stop.hit.kind} {what}', 'error')}: {printable(stop.message)}")
             self.say(paint("`why` gives the diagnosis; `reverse-next` goes back; `continue` goes on.", "dim"))
+        elif stop.lanes:
+            self.say(f"{paint('divergence', 'error')}: {printable(stop.message)}")
+            self.say(paint("`lanes` shows the states after this statement; `why` gives the details.", "dim"))
         elif stop.error:
             self.say(render_problem(stop))
         elif stop.breakpoints and (stop.reason == "breakpoint" or stop.message):

@@ -1,0 +1,154 @@
+"""SDKs that run beside the session, and the positions at which their states part from qdebug's."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable
+from itertools import groupby
+
+from qdebug.assertions.kets import Terms, format_ket
+from qdebug.comparison.lockstep import Lockstep
+from qdebug.comparison.results import LaneResult
+from qdebug.comparison.steps import Call, Step, steps_of
+from qdebug.execution.interpreter import Execution
+from qdebug.execution.trace import Collapse, Entry, Event, events_until
+from qdebug.program.conversion import as_real
+from qdebug.program.statements import GateDefinition
+from qdebug.program.values import Qubits
+from qdebug.session.results import Amplitude, Lane, Output
+from qdebug.session.timeline import Timeline
+from qdebug.source.diagnostics import LimitError
+
+# Lanes are other processes, so they get steps in batches.
+_BATCH = 256
+_KET_TERMS = 4
+
+
+class Lanes:
+    """`divergences` has the lanes that go wrong at a position's statement, and how many steps it takes to see that."""
+
+    def __init__(self, lockstep: Lockstep, timeline: Timeline, say: Callable[[Output], None]) -> None:
+        self._lockstep, self._timeline, self._say = lockstep, timeline, say
+        self.divergences: dict[int, tuple[list[LaneResult], int]] = {}
+        self._steps: list[Step] = []
+        self._call: Call | None = None
+        self._call_start = self._events = self._checked = 0
+        self._unseen: set[int] = set()
+        self._said: set[str] = set()
+
+    @property
+    def batch_is_ready(self) -> bool:
+        return self._call is None and len(self._steps) - self._checked >= _BATCH
+
+    def record(self) -> None:
+        """Takes note of what has just run. An importer gets a call of the program's own gate whole."""
+        run = self._timeline.run
+        for event in events_until(run.state.last_event, self._events - 1):
+            self._leave_call(event.frame.depth)
+            if self._call is None:
+                self._call, self._call_start = _call_of(run, event), len(self._steps)
+            if isinstance(event, Collapse):
+                run.state.outcome(event)
+            self._steps += steps_of([event], run.state.outcomes, self._call)
+            self._events = event.number + 1
+        if self._timeline.position == self._timeline.frontier:
+            self._leave_call(run.frame.depth)
+
+    def check(self) -> int | None:
+        """Runs the lanes over what is new. Gives the position of the first divergence that was not known before."""
+        steps, first = self._steps, self._checked
+        if first == len(steps):
+            return None
+        while first and steps[first].call and steps[first].call is steps[first - 1].call:
+            first -= 1
+        try:
+            before = self._follow(first)
+            if _statuses(self._follow(len(steps))) != _statuses(before):
+                self._locate(first)
+        except LimitError as error:
+            self._warn(f"the lanes are not compared from here on: {error.diagnostics[0].message}")
+        self._checked = len(steps)
+        new, self._unseen = self._unseen & self.divergences.keys(), set()
+        return min(new, default=None)
+
+    def forget_from(self, event: int) -> None:
+        del self._steps[self._count_before(event) :]
+        self._call, self._events, self._checked = None, min(self._events, event), min(self._checked, len(self._steps))
+        self.divergences = {k: found for k, found in self.divergences.items() if found[1] <= len(self._steps)}
+
+    def views(self, count: int, at_divergence: bool) -> list[Lane]:
+        """At a divergence, they show the states after the statement at fault."""
+        position = self._timeline.position
+        steps = self.divergences[position][1] if at_divergence else self._count_before(self._timeline.events[position])
+        results = self._follow(steps)
+        width, qubits = len(self._timeline.run.qubits), self._lockstep.qubits
+
+        def view(name: str | None, result: LaneResult | None) -> Lane:
+            terms = _spread(self._lockstep.amplitudes(name, max(count, _KET_TERMS + 1)), qubits) if width else []
+            amplitudes = [Amplitude(index, format(index, f"0{width}b"), value) for index, value in terms[:count]]
+            return Lane(name or "qdebug", format_ket(terms, width, _KET_TERMS), amplitudes, result)
+
+        return [view(None, None), *(view(result.name, result) for result in results)]
+
+    def _count_before(self, event: int) -> int:
+        return bisect_left(self._steps, event, key=lambda step: step.event.number)
+
+    def _leave_call(self, depth: int) -> None:
+        """Only a call that has ended gets its length, so that a part of one is never taken for the whole."""
+        if self._call and depth <= self._call.entry.frame.depth:
+            self._call.length, self._call = len(self._steps) - self._call_start, None
+
+    def _follow(self, steps: int) -> list[LaneResult]:
+        return self._lockstep.follow(self._steps[:steps], self._timeline.run.qubits)
+
+    def _locate(self, first: int) -> None:
+        """Runs a batch again, a gate or a whole call at a time."""
+        before, done = self._follow(first), first
+        for _, grouped in groupby(self._steps[first:], key=lambda step: step.call or step.event):
+            steps = list(grouped)
+            after, done = self._lockstep.feed(steps, self._timeline.run.qubits), done + len(steps)
+            for result in (new for old, new in zip(before, after, strict=True) if old.status != new.status):
+                if result.status == "refused":
+                    self._warn(f"{result.name} is compared only up to line {result.line}: {result.reason}")
+                else:
+                    self._note(result, done - len(steps), steps)
+            before = after
+
+    def _note(self, result: LaneResult, first: int, steps: list[Step]) -> None:
+        """The fault is at one of these steps, or else at the call that they make up."""
+        inner = next((k for k, step in enumerate(steps) if step.event.statement.span == result.span), None)
+        call = steps[0].call
+        event = call.entry if inner is None and call else steps[inner or 0].event
+        position = max(self._timeline.position_after(event.number) - 1, 0)
+        end = first + len(steps) if inner is None else self._count_before(self._timeline.events[: position + 2][-1])
+        if position not in self.divergences:
+            self._unseen.add(position)
+        others = [each for each in self.divergences.get(position, ([], 0))[0] if each.name != result.name]
+        self.divergences[position] = [*others, result], end
+
+    def _warn(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._say(Output("warning", text))
+
+
+def _statuses(results: list[LaneResult]) -> list[str]:
+    return [result.status for result in results]
+
+
+def _call_of(run: Execution, event: Event) -> Call | None:
+    if not isinstance(event, Entry) or run.frame is not event.callee:
+        return None
+    definition = event.callee.definition
+    if not isinstance(definition, GateDefinition):
+        return None
+    bound = next(cursor for cursor in reversed(run.stack) if cursor.opens_frame).variables
+    operands = [bound[each.name].value for each in definition.qubits]
+    qubits = tuple(value.indices[0] for value in operands if isinstance(value, Qubits))
+    parameters = tuple(as_real(bound[each.name].value) for each in definition.parameters)
+    return Call(event, parameters, event.callee.controls + qubits)
+
+
+def _spread(terms: Terms, qubits: list[int]) -> Terms:
+    """From the bits of the qubits that were touched to those of all."""
+    return [(sum(1 << qubit for k, qubit in enumerate(qubits) if index >> k & 1), value) for index, value in terms]

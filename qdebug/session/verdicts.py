@@ -1,0 +1,74 @@
+"""The program's assertions along one run: their verdicts, and the diagnosis of one that stops it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from qdebug.assertions.judging import Judgement, Verdict, judge
+from qdebug.checking.check import find_lead, make_hit
+from qdebug.checking.results import Hit, Lead
+from qdebug.diagnosis.diagnose import diagnose
+from qdebug.execution.options import Options
+from qdebug.program.program import Program
+from qdebug.program.statements import Assertion
+from qdebug.session.pulse import Interrupted, OutOfTime, Pulse
+from qdebug.session.results import Output, Stop
+from qdebug.session.timeline import Timeline, event_count
+
+# Looking for a repair checks the whole program, so it is tried only early in a small run, and not for long.
+_LEAD_EVENTS, _LEAD_QUBITS, _LEAD_SECONDS = 300, 10, 2.0
+
+
+class Verdicts:
+    """`cone` has the events that can affect the failure last stopped at."""
+
+    def __init__(self, timeline: Timeline, say: Callable[[Output], None], lead: Callable[[], Lead | None]) -> None:
+        self._timeline, self._say, self._lead = timeline, say, lead
+        self.stop_on: frozenset[Verdict] = frozenset({"fail"})
+        self.cone: frozenset[int] | None = None
+        self._by_position: dict[int, Verdict] = {}
+
+    def until(self, position: int) -> list[Verdict]:
+        return [verdict for k, verdict in sorted(self._by_position.items()) if k <= position]
+
+    def stopping_positions(self) -> list[int]:
+        return [position for position, verdict in self._by_position.items() if verdict in self.stop_on]
+
+    def forget_from(self, position: int) -> None:
+        self._by_position = {k: verdict for k, verdict in self._by_position.items() if k < position}
+
+    def visit(self, assertion: Assertion, may_stop: bool, is_new: bool) -> Stop | None:
+        """Judges the assertion that is next. If it `is_new` to the user and does not pass, it stops or is said."""
+        run, position = self._timeline.run, self._timeline.position
+        known = self._by_position.get(position)
+        if run.frame.modified or known == "pass" or (known and not is_new):
+            return None
+        judgement = judge(run, assertion)
+        verdict = self._by_position[position] = judgement.verdict
+        if verdict == "pass" or not is_new:
+            return None
+        if may_stop and verdict in self.stop_on:
+            return Stop("assertion", assertion.span, judgement.message, hit=self._hit(judgement))
+        text = f"assert-{assertion.kind} {'fails' if verdict == 'fail' else 'is undecided'}: {judgement.message}"
+        self._say(Output("failure" if verdict == "fail" else "warning", text, assertion.span))
+        return None
+
+    def _hit(self, judgement: Judgement) -> Hit:
+        run = self._timeline.run
+        diagnosis = diagnose([judgement], run.options)[0] if judgement.verdict == "fail" else None
+        self.cone = frozenset(event.number for event in diagnosis.cone.events) if diagnosis else None
+        hit = make_hit(run.program, run.frame, judgement, diagnosis)
+        # The call of a test is no place in the user's file.
+        hit.calls = hit.calls[run.program.entry is not None :]
+        is_small = event_count(run) <= _LEAD_EVENTS and len(run.qubits) <= _LEAD_QUBITS
+        if diagnosis and is_small and not self._timeline.is_changed:
+            hit.lead = self._lead()
+        return hit
+
+
+def quick_lead(program: Program, options: Options, pulse: Pulse) -> Lead | None:
+    """A pause ends only the search: the run is about to stop anyway."""
+    with suppress(OutOfTime, Interrupted), pulse.within(_LEAD_SECONDS):
+        return find_lead(program, options)
+    return None
