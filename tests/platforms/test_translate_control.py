@@ -27,7 +27,7 @@ PROGRAMS = {
     "bit and else": ([START, "if (c[0]) { x q[2]; } else { reset q[1]; h q[2]; }", END], ALL),
     "not equal": ([START, "if (c != 1) x q[2];", END], ALL),
     "formula": ([START, "if ((c[0] ^ c[1]) == 1 || uint[3](c) > 6) x q[2];", END], ALL),
-    "nested": ([START, "if (c[0]) { if (!c[1]) x q[2]; }", END], ALL),
+    "nested": ([START, "if (c[0]) { if (!c[1]) x q[2]; else h q[2]; } else { x q[2]; }", END], ALL),
     "switch": ([START, "switch (int(c)) { case 1, 2 { x q[2]; } case 0 { h q[2]; } default { } }", END], ALL),
     "unrolled": (["bit[3] c;", "for int i in [0:2] { if (i != 1) x q[i]; }", "c = measure q;"], ALL),
     "constants": (['bit[3] k = "110"; bit[3] c;', "for int i in [0:2] { if (k[i]) x q[i]; }", "c = measure q;"], ALL),
@@ -201,7 +201,7 @@ def test_all_of_qiskits_standard_gates():
     random, circuit = np.random.default_rng(0), QuantumCircuit(5)
     known = [each for each in get_standard_gate_name_mapping().values() if isinstance(each, Gate)]
     gates = [type(g)(*random.uniform(-7, 7, len(g.params))) if g.params else g for g in known]
-    for gate in (*gates, RVGate(0.1, -2, 3), C3XGate().to_mutable(), C4XGate().to_mutable()):
+    for gate in (*gates, RVGate(0.1, -2, 3), C3XGate(), C4XGate()):
         circuit.append(gate, random.permutation(5)[: gate.num_qubits].tolist())
     for target in WRITERS:
         source = translate(qdebug.load(circuit), target)

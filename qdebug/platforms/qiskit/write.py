@@ -29,7 +29,7 @@ _METHODS = (
 class QiskitWriter(PythonWriter):
     title = "Qiskit"
     own_names = frozenset(
-        {"circuit", "expr", "else_", "Parameter", "QuantumCircuit", "QuantumRegister", "ClassicalRegister"}
+        {"circuit", "expr", "Parameter", "QuantumCircuit", "QuantumRegister", "ClassicalRegister"}
         | set(CLASSES.values())
     )
 
@@ -129,12 +129,9 @@ class QiskitWriter(PythonWriter):
             return [f"with circuit.while_loop({condition}):", *body]
         if not instruction.otherwise:
             return [f"with circuit.if_test({condition}):", *body]
-        return [
-            f"with circuit.if_test({condition}) as else_:",
-            *body,
-            "with else_:",
-            *suite(self.block(instruction.otherwise)),
-        ]
+        # A branch inside the body must not take this one's name.
+        name, otherwise = self.names.claim("else"), suite(self.block(instruction.otherwise))
+        return [f"with circuit.if_test({condition}) as {name}:", *body, f"with {name}:", *otherwise]
 
     def _condition(self, condition: c.Condition) -> str:
         if len(condition.patterns) == 1 and condition.bits and not condition.negated:
