@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
+from qdebug.campaigns.journal import open_journal
 from qdebug.campaigns.triage.crashes import cluster_crashes
 from qdebug.campaigns.triage.discovery import Bundle, Entry, load
 from qdebug.campaigns.triage.findings import gather_findings, rank_explanations
-from qdebug.campaigns.triage.journal import open_journal
 from qdebug.campaigns.triage.judge import judge
 from qdebug.campaigns.triage.results import Damage, RecordResult, Triage
 from qdebug.campaigns.workers import JobFailure, Workers
@@ -21,12 +21,12 @@ def triage(
     """Judges each record, in the order given. Those that `store` already holds are taken from there."""
     results: dict[int, RecordResult] = {}
     sent: list[tuple[int, str]] = []
-    with open_journal(store) if store else nullcontext() as journal:
+    with open_journal(store, "triage", "name a new file with --store") if store else nullcontext() as journal:
 
         def unjudged() -> Iterator[Bundle]:
             for position, bundle in enumerate(map(load, entries)):
                 fingerprint = bundle.fingerprint() if journal else ""
-                if journal and (stored := journal.get(fingerprint)):
+                if journal and (stored := journal.get(fingerprint, RecordResult)):
                     results[position] = stored
                     advance()
                 else:

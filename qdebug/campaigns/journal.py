@@ -1,4 +1,4 @@
-"""A file of finished records, one JSON line each, from which an interrupted triage resumes."""
+"""A file of finished jobs, one JSON line each, from which an interrupted campaign resumes."""
 
 from __future__ import annotations
 
@@ -9,45 +9,45 @@ from dataclasses import asdict, is_dataclass
 from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
+from typing import Any, BinaryIO, TypeVar, get_args, get_origin, get_type_hints
 
-from qdebug.campaigns.triage.results import RecordResult
 from qdebug.source.diagnostics import InputError
 from qdebug.version import __version__
 
-_KIND = b'{"qdebug": "triage-store"'
-_HEADER = _KIND + b', "format": 1}\n'
+Result = TypeVar("Result")
 
 
 class Journal:
-    """Results by the fingerprint of the files that they came from, so that a changed record is judged again."""
+    """Results, which are dataclasses, by a fingerprint of their input: a job whose input changed runs again."""
 
-    def __init__(self, stream: BinaryIO, path: Path) -> None:
+    def __init__(self, stream: BinaryIO, path: Path, command: str, remedy: str) -> None:
+        kind = f'{{"qdebug": "{command}-store"'.encode()
+        header = kind + b', "format": 1}\n'
         self._stream, self._path = stream, path
         self._stored: dict[str, Any] = {}
         stream.seek(0)
-        line = stream.readline(len(_HEADER))
-        if not _HEADER.startswith(line):
-            what = "a store in a format that this version cannot read" if line.startswith(_KIND) else "not a store"
-            raise InputError("not-a-store", f"`{path}` is {what}; name a new file with --store")
-        line += self._append(_HEADER[len(line) :])
+        line = stream.readline(len(header))
+        if not header.startswith(line):
+            what = "a store in a format that this version cannot read" if line.startswith(kind) else "not a store"
+            raise InputError("not-a-store", f"`{path}` is {what}; {remedy}")
+        line += self._append(header[len(line) :])
         for line in stream:
             with suppress(ValueError, TypeError, KeyError, RecursionError):
                 entry = json.loads(line)
                 if entry["version"] == __version__:
-                    self._stored[entry["files"]] = entry["result"]
+                    self._stored[entry["input"]] = entry["result"]
         # A kill can leave half a line.
         if not line.endswith(b"\n"):
             self._append(b"\n")
 
-    def get(self, fingerprint: str) -> RecordResult | None:
+    def get(self, fingerprint: str, kind: type[Result]) -> Result | None:
         with suppress(KeyError, TypeError, AttributeError):
-            result: RecordResult = _rebuilt(RecordResult, self._stored.pop(fingerprint))
+            result: Result = _rebuilt(kind, self._stored.pop(fingerprint))
             return result
         return None
 
-    def add(self, fingerprint: str, result: RecordResult) -> None:
-        entry = {"version": __version__, "files": fingerprint, "result": asdict(result)}
+    def add(self, fingerprint: str, result: Any) -> None:
+        entry = {"version": __version__, "input": fingerprint, "result": asdict(result)}
         self._append(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
 
     def _append(self, data: bytes) -> bytes:
@@ -61,13 +61,14 @@ class Journal:
 
 
 @contextmanager
-def open_journal(path: Path) -> Iterator[Journal]:
+def open_journal(path: Path, command: str, remedy: str) -> Iterator[Journal]:
+    """`remedy` ends the message about a file that is not this command's store."""
     try:
         stream = path.open("a+b")
     except OSError as error:
         raise _unwritable(path, error) from None
     try:
-        yield Journal(stream, path)
+        yield Journal(stream, path, command, remedy)
     finally:
         with suppress(OSError):
             stream.close()
