@@ -80,14 +80,17 @@ def _descend(point: Reals, loss: float) -> Generator[Reals, Reals, tuple[Reals, 
 def spell(angles: Reals, loss: float, allowed: float) -> Generator[Reals, Reals, Solution]:
     """Writes each angle in turn in the simplest way that is as good."""
     good = loss + (_EXACT if loss < _EXACT else 1e-6)
-    good = min(good, allowed) if loss <= allowed else good
+    if loss <= allowed:
+        # An assertion that is loose, by its threshold or its rounded amplitudes, fixes fewer digits.
+        good = min(max(good, min(allowed / 4, 1e-6) if allowed > 1e-7 else 0), allowed)
     angles, texts, plain = angles.copy(), [], True
     for k, angle in enumerate(angles.tolist()):
         options = list(spellings(angle))
         rows = np.repeat(angles[None], len(options), axis=0)
         rows[:, k] = [value for _, value in options]
         losses = yield rows
-        chosen = next((n for n, each in enumerate(losses) if each <= good), len(options) - 1)
+        bounds = [max(good, allowed / 2) if "pi" in text else good for text, _ in options]
+        chosen = next((n for n, each in enumerate(losses) if each <= bounds[n]), len(options) - 1)
         text, angles[k] = options[chosen]
         loss = float(losses[chosen])
         texts.append(text)

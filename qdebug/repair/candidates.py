@@ -23,7 +23,8 @@ class Candidate:
     """The statements `texts` take the place of those in `slot`. The lower its `cost`, the likelier it was meant.
 
     If the texts have unknown angles, `start` has a first guess for each. `loss` is how far a screen found it to leave
-    the program from passing. An insertion does the same in each gap from the first to the last of `leeway`.
+    the program from passing. An inserted gate has `operands`, and does the same in each gap
+    from the first to the last of `leeway`.
     """
 
     kind: str
@@ -34,6 +35,7 @@ class Candidate:
     start: tuple[float, ...] = ()
     loss: float = math.inf
     leeway: tuple[int, int] | None = None
+    operands: frozenset[str] = frozenset()
 
     def body(self, version: int) -> Body | None:
         """None if the texts are not statements."""
@@ -47,6 +49,8 @@ class Candidate:
             return text
 
         cost = self.cost + (0 if solution.plain else _ODD_ANGLE)
+        # A rotation by 0 is a deletion that is worse written.
+        cost += solution.texts == ("0",) and any(f"({UNKNOWN}0)" in text for text in self.texts)
         texts, description = tuple(map(filled, self.texts)), filled(self.description)
         return replace(self, texts=texts, description=description, cost=cost, start=(), loss=solution.loss)
 

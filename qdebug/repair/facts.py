@@ -45,12 +45,20 @@ def written_state(terms: Terms, width: int) -> str:
     """As kets in order, the first with a positive amplitude. A common factor is left out where the rest is plain."""
     terms = sorted(terms, key=lambda term: term[0])
     first = terms[0][1]
-    units = [_UNITS.get(complex(round((each / first).real, 9), round((each / first).imag, 9))) for _, each in terms]
-    factors = (
-        [unit or "" for unit in units] if all(units) else [_factor(each * abs(first) / first) for _, each in terms]
-    )
+    factors = _units(terms) or [_factor(each * abs(first) / first) for _, each in terms]
     text = " ".join(f"{factor}|{index:0{width}b}>" for factor, (index, _) in zip(factors, terms, strict=True))
     return text.removeprefix("+ ")
+
+
+def is_plain(terms: Terms) -> bool:
+    """Whether the state is written exactly, with no coefficients but signs and `i`."""
+    return bool(_units(terms))
+
+
+def _units(terms: Terms) -> list[str]:
+    ratios = [each / terms[0][1] for _, each in terms]
+    units = [_UNITS.get(complex(round(each.real, 9), round(each.imag, 9)), "") for each in ratios]
+    return units if all(units) else []
 
 
 def _factor(amplitude: complex) -> str:

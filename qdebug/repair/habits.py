@@ -45,6 +45,9 @@ class Habits:
     def __init__(self, outline: Outline) -> None:
         self._words = {block: [word_of(statement) for statement in block.body] for block in outline.blocks}
         self._uses: dict[tuple[Block, str], list[int]] = defaultdict(list)
+        gates = sum(word is not _EDGE for words in self._words.values() for word in words)
+        # A few lines show few habits.
+        self._confidence = gates / (gates + 10)
         self._counts: Counter[Hashable] = Counter()
         for block, words in self._words.items():
             for index, word in enumerate(words):
@@ -62,9 +65,17 @@ class Habits:
         operands = {operand for word in [*old, *new] for operand in word.operands}
         before, after = (Counter(self._patterns(slot, words, operands)) for words in (old, new))
         lost, won = before - after, after - before
-        return _mean(self._counts[each] - lost[each] for each in won.elements()) - _mean(
-            self._counts[each] - lost[each] for each in lost.elements()
-        )
+        gained = _mean(self._counts[each] + won[each] - 1 for each in won.elements())
+        return (gained - _mean(self._counts[each] - lost[each] for each in lost.elements())) * self._confidence
+
+    def neglect(self, slot: Slot, body: s.Body) -> int:
+        """1 if `body` in the slot leaves one of a gate's own qubits unused, and -1 if it uses one that was not."""
+        new = {operand for statement in body for operand in word_of(statement).operands}
+        old = {operand for word in self._words[slot.block][slot.start : slot.stop] for operand in word.operands}
+        if not isinstance(slot.block.owner, s.GateDefinition):
+            return 0
+        alone = [each for each in old ^ new if all(slot.start <= k < slot.stop for k in self._uses[slot.block, each])]
+        return any(each in old for each in alone) - any(each in new for each in alone)
 
     def closeness(self, gap: Slot, statement: s.Statement) -> tuple[float, float]:
         """How much a new statement is like the one before a gap, and like the one after."""

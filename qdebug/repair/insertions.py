@@ -17,9 +17,9 @@ from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.rewrites import FEW_STATEMENTS, Focus
 
 _INSERT = 1.25
-_SOLVED = 0.2
-# A failure on only some paths speaks for a correction.
-_BY_CHANCE = 0.45
+_SOLVED, _NESTED = 0.2, 0.3
+# A failure on only some paths speaks for an edit of the corrections.
+BY_CHANCE = 0.45
 _CORRECTIONS = ("x", "z", "y")
 _MOST_ORDERS = 400
 # Up to this many qubits, every order of operands is tried.
@@ -43,6 +43,10 @@ def _tier(head: Head) -> Tier | None:
     return Tier.ONE_QUBIT if head.width == 1 else Tier.SEVERAL_QUBITS if head.width <= SMALL_GATE else None
 
 
+def _are_apart(qubits: list[int]) -> bool:
+    return max(qubits) - min(qubits) >= len(qubits)
+
+
 def has_room(gap: Slot) -> bool:
     """A loop's lone statement can be given braces. Under an `if`, a second `if` does as well."""
     return is_braced(gap.block) or not isinstance(gap.block.owner, s.If)
@@ -60,13 +64,21 @@ class Inserter:
         """Under each of the conditions `cases`, if there are any."""
         text = f"{head.text} {self.outline.comma.join(operands)};"
         cost = _INSERT + head.cost + _SOLVED * bool(head.angles) + 0.03 * (head.width - 1)
+        cost += _NESTED * (head.name in self.outline.program.gates and self.gap.block.owner is not None)
+        cost += 0.02 * _are_apart([self.names.qubits.get(operand, 0) for operand in operands])
+        candidate = Candidate("insert", self.gap, (text,), f"insert {quoted(text)}", cost, (0.0,) * head.angles)
+        candidate.operands = frozenset(operand.replace(" ", "") for operand in operands)
         if not cases:
-            return Candidate("insert", self.gap, (text,), f"insert {quoted(text)}", cost, (0.0,) * head.angles)
-        texts = tuple(self.outline.conditional(case, text) for case in cases)
-        description = f"add the correction {' and '.join(map(quoted, texts))}"
-        cost += 0.02 + 0.05 * sum(case.startswith("!") or case.endswith("0") for case in cases)
-        cost += 0.4 * (head.width - 1) - _BY_CHANCE * self.fails_by_chance
-        return Candidate("add-correction", self.gap, texts, description, cost, (0.0,) * head.angles)
+            candidate.cost += 2 * BY_CHANCE * (self.fails_by_chance and head.width > 1)
+            return candidate
+        candidate.kind, candidate.texts = (
+            "add-correction",
+            tuple(self.outline.conditional(each, text) for each in cases),
+        )
+        candidate.description = f"add the correction {' and '.join(map(quoted, candidate.texts))}"
+        candidate.cost += 0.02 + 0.1 * sum(case.startswith("!") or case.endswith("0") for case in cases)
+        candidate.cost += 2 * BY_CHANCE * (head.width - 1) - BY_CHANCE * self.fails_by_chance
+        return candidate
 
     def corrections(self, head: Head, operands: Sequence[str]) -> Iterator[Candidate]:
         return (self.gate(head, operands, cases) for cases in self.names.conditions)
@@ -111,10 +123,11 @@ class Inserter:
         body, index = self.gap.block.body, self.gap.start
         if index and self.outline.is_plain(body[index - 1]):
             return
+        cost = _INSERT - (BY_CHANCE + 0.2) * self.fails_by_chance
         if self.gap.block.owner or index:
             for text, qubit in self.names.qubits.items():
                 if focus([qubit]) and (stirred is None or qubit in stirred):
-                    yield Candidate("insert", self.gap, (f"reset {text};",), f"insert `reset {text}`", _INSERT + 0.05)
+                    yield Candidate("insert", self.gap, (f"reset {text};",), f"insert `reset {text}`", cost)
 
     def _orders(self, head: Head, among: Container[int] | None) -> Iterator[tuple[list[str], list[int]]]:
         spec = None if head.name in self.outline.program.gates else lookup(head.name)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from qdebug.program.statements import If
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.catalogue import Catalogue
 from qdebug.repair.course import Course, Site
-from qdebug.repair.insertions import Inserter, Tier, Wide, has_room
+from qdebug.repair.insertions import BY_CHANCE, Inserter, Tier, Wide, has_room
 from qdebug.repair.names import Names
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import Mark
@@ -39,7 +40,11 @@ class Proposer:
         """Changes to the statement that runs next, and the insertions that are too few to need matching."""
         mark, focus = site.mark, focus or _touching(site)
         if slot := mark.statement:
-            yield from Rewriter(self.outline, self.catalogue, self.names(mark), mark, slot, focus).candidates()
+            is_conditional = isinstance(slot.statements[0], If) or isinstance(mark.block.owner, If)
+            for candidate in Rewriter(self.outline, self.catalogue, self.names(mark), mark, slot, focus).candidates():
+                if self.course.fails_by_chance and (is_conditional or candidate.kind == "add-condition"):
+                    candidate.cost -= BY_CHANCE
+                yield candidate
         if has_room(mark.gap):
             inserter = self.inserter(mark)
             key = mark.block, tuple(inserter.names.variables)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from qdebug.program.statements import If
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.course import Course
 from qdebug.repair.edits import TextEdit
-from qdebug.repair.habits import Habits
+from qdebug.repair.habits import Habits, word_of
 from qdebug.repair.layout import insertion, removal
 from qdebug.repair.outline import Block, Outline, Slot
 from qdebug.repair.placing import Placer
 
-_HABIT = 0.8
+_HABIT, _NEGLECT = 0.8, 0.25
 _SAME_PLACE = 0.4
 _MOST_PLACES = 60
 
@@ -41,8 +42,9 @@ class Ranker:
                 seen.update((index, index) for index in range(first, last + 1))
                 candidate = self._settled(candidate, first, last)
             self._budget.spend(150)
-            gain = self._habits.gain(candidate.slot, candidate.body(self._version) or ())
-            found.append(replace(candidate, cost=candidate.cost - _HABIT * gain))
+            slot, body = candidate.slot, candidate.body(self._version) or ()
+            misfit = _NEGLECT * self._habits.neglect(slot, body) - _HABIT * self._habits.gain(slot, body)
+            found.append(replace(candidate, cost=candidate.cost + misfit))
         return sorted(found, key=lambda each: each.cost)
 
     def edits(self, candidate: Candidate) -> list[TextEdit]:
@@ -72,8 +74,26 @@ def spread(candidates: Iterable[Candidate]) -> list[Candidate]:
     """
     taken: Counter[object] = Counter()
     found = []
-    for candidate in sorted(candidates, key=lambda each: each.cost):
+    for candidate in sorted(_patches_last(list(candidates)), key=lambda each: each.cost):
         place = candidate.slot.block, candidate.leeway or candidate.slot[1:]
         found.append(replace(candidate, cost=candidate.cost + _SAME_PLACE * taken[place]))
         taken[place] += math.isfinite(candidate.loss)
     return sorted(found, key=lambda each: each.cost)
+
+
+def _patches_last(candidates: list[Candidate]) -> Iterator[Candidate]:
+    """A gate that only makes up for the one next to it goes behind the edit of that gate."""
+    rewrites: dict[tuple[Block, frozenset[str]], list[tuple[int, float]]] = defaultdict(list)
+    for candidate in candidates:
+        if len(old := candidate.slot.statements) == 1 and math.isfinite(candidate.loss):
+            block, index, _ = candidate.slot
+            if isinstance(block.owner, If) and block.outer and len(block.body) == 1:
+                index = block.outer.body.index(block.owner)
+                block = block.outer
+            rewrites[block, frozenset(word_of(old[0]).operands)].append((index, candidate.cost))
+    for candidate in candidates:
+        block, start, stop = candidate.slot
+        first, last = candidate.leeway or (start, stop)
+        rivals = rewrites.get((block, candidate.operands), ()) if start == stop else ()
+        floor = min((cost + 0.05 for index, cost in rivals if first - 1 <= index <= last), default=0.0)
+        yield replace(candidate, cost=max(candidate.cost, min(floor, candidate.cost + _SAME_PLACE * 2)))

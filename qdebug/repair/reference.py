@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from qdebug.execution.interpreter import Execution
@@ -17,6 +18,9 @@ from qdebug.repair.recording import parsed
 from qdebug.repair.verifying import surveyed
 from qdebug.source.diagnostics import InputError
 from qdebug.source.text import Source, Span
+
+# A name, and the index that follows it if that is a literal.
+_Mention = tuple[str, str | None]
 
 
 class Reference:
@@ -36,7 +40,10 @@ class Reference:
             self._statements = self._circuit(gates, names)
 
     def added_to(self, program: Program) -> Program:
-        return replace(program, statements=without_final_measurements(program).statements + self._statements)
+        # A measurement of other qubits stays: its bit may be what a missing correction needs.
+        claimed = (each for claim in self._statements if isinstance(claim, s.Assertion) for each in claim.targets)
+        kept = without_final_measurements(program, {(each.name, _element(each)) for each in claimed})
+        return replace(program, statements=kept.statements + self._statements)
 
     def _matched_names(self, good: Execution, own: Execution) -> dict[int, str]:
         """For each qubit of the reference, its name in the program."""
@@ -84,8 +91,11 @@ class Reference:
         return e.Reference(self._span, name, ((e.Literal(self._span, int(index)),),) if index else ())
 
 
-def without_final_measurements(program: Program) -> Program:
-    """Without the measurements after the last assertion whose qubits and bits nothing else uses afterwards."""
+def without_final_measurements(program: Program, of: Collection[_Mention] | None = None) -> Program:
+    """Without the measurements after the last assertion whose qubits and bits nothing else uses afterwards.
+
+    With `of`, only those of these qubits are left out.
+    """
     outline = Outline(program)
     aliased = any(isinstance(statement, s.Alias) for statement in program.statements)
     used: dict[str, set[str | None]] = {}
@@ -99,7 +109,10 @@ def without_final_measurements(program: Program) -> Program:
         mentions = [(node.name, _element(node)) for node in nodes if isinstance(node, e.Reference)]
         mentions += [(statement.name, None)] if isinstance(statement, s.Named) else []
         is_used = any(name in used and (index is None or used[name] & {index, None}) for name, index in mentions)
-        if _only_measures(statement) and not is_used:
+        is_chosen = of is None or any(
+            name == other and index in (None, k) for name, index in mentions for other, k in of
+        )
+        if _only_measures(statement) and is_chosen and not is_used:
             dropped.add(statement)
         elif aliased:
             break

@@ -32,18 +32,18 @@ _KINDS = {
     "change-angle": (1.0, "change an angle"),
     "change-condition": (1.0, "change the condition"),
     "change-range": (1.0, "change the loop's range"),
-    "replace-gate": (1.1, "replace the gate"),
+    "replace-gate": (1.05, "replace the gate"),
     "change-operand": (1.15, "change an operand"),
     "add-control": (1.15, "add a control"),
     "drop-control": (1.25, "drop a control"),
     "change-modifier": (1.15, "change a modifier"),
     "change-value": (1.2, "change a value"),
-    "add-condition": (1.2, "add a condition"),
+    "add-condition": (1.0, "add a condition"),
     "drop-condition": (1.4, "drop the condition"),
 }
 # Further into a block than this, broadcasts are tried only where the program uses them.
 FEW_STATEMENTS = 40
-_DELETE, _REORDER = 1.4, 1.2
+_DELETE, _REORDER = 1.3, 1.2
 
 
 @dataclass(slots=True)
@@ -108,7 +108,9 @@ class Rewriter:
             upper, lower = pair.statements
             if upper.span.source is lower.span.source and self.focus(self._qubits(upper) | self._qubits(lower)):
                 description = f"exchange {quoted(upper.span.text)} with the {quoted(lower.span.text)} after it"
-                yield Candidate("exchange-neighbours", pair, (lower.span.text, upper.span.text), description, _REORDER)
+                # A gate on a qubit that has just been measured was most likely meant to come first.
+                cost = _REORDER - 0.4 * (isinstance(upper, s.Assignment) and own == self._qubits(lower))
+                yield Candidate("exchange-neighbours", pair, (lower.span.text, upper.span.text), description, cost)
 
     def _of_gate(self, call: s.GateCall) -> Iterator[Candidate]:
         own = self._qubits(call)
@@ -159,7 +161,7 @@ class Rewriter:
         width = len(call.operands) - self._added_controls(call)
         for head in self.catalogue.gates:
             if head.name != call.name and (head.width, head.angles) == (width, len(call.arguments)):
-                yield self.changed("replace-gate", [TextEdit(call.name_span, head.name)], head.cost)
+                yield self.changed("replace-gate", [TextEdit(call.name_span, head.name)], head.cost / 2)
 
     def _modifiers(self, call: s.GateCall) -> Iterator[Candidate]:
         source = call.span.source

@@ -110,8 +110,11 @@ class Round:
         finalists = ranked[: max(_FEWEST_FINALISTS, min(_MOST_FINALISTS, _FINALIST_AMPLITUDES // self._wires.size))]
         if not finalists or len(self._wires.axes) > _TRIED_QUBITS + 2:
             return ranked
-        before, *after = self._trial.idle_statements([self._nothing, *finalists])
-        changes = [math.copysign(math.log2(1 + abs(count - before)), count - before) * _IDLE for count in after]
+        (before, _), *after = self._trial.idle_statements([self._nothing, *finalists])
+        changes = [
+            _IDLE * (math.copysign(math.log2(1 + abs(count - before)), count - before) + 3 * is_idle)
+            for count, is_idle in after
+        ]
         for candidate, change in zip(ranked, chain(changes, repeat(max(changes))), strict=False):
             candidate.cost += change
         return sorted(ranked, key=lambda each: each.cost)
@@ -206,7 +209,7 @@ def _varied(candidates: Iterable[Candidate]) -> list[Candidate]:
     seen: Counter[object] = Counter()
     keyed = []
     for candidate in candidates:
-        key = candidate.kind, re.sub(r"\d+", "", "".join(candidate.texts)).partition(",")[0]
+        key = candidate.kind, re.sub(r"\d+", "#", "".join(candidate.texts)).partition(",")[0]
         keyed.append((seen[key], candidate))
         seen[key] += 1
     return [candidate for _, candidate in sorted(keyed, key=lambda row: row[0])]

@@ -28,6 +28,8 @@ DEFAULT_REPAIRS, DEFAULT_EDITS = 5, 6
 # A repair that costs this much more than the best is not worth showing beside it.
 _OUTCLASSED = 1.0
 _LEAST_COST = 0.5
+# An edit that costs this much may stand in for two plain ones.
+_ODD = 1.8
 _ADVANCES = 4
 # Attempts that are given a last edit before the search goes deeper, if that takes little work.
 _BREADTH, _CHEAP_ROUND = 6, 400_000
@@ -109,9 +111,10 @@ class Search:
                 self._branch(turn, attempt, attempt.round)
             elif survey := self._failing_survey(attempt):
                 spent, attempt.round = self.budget.spent, Round(survey, self.budget)
-                if not self._finish(attempt, attempt.round, _passes(survey)) and attempt.depth + 2 <= self.most_edits:
-                    breadth = _BREADTH if self.budget.spent - spent < _CHEAP_ROUND else _BREADTH / 4
-                    self._wait(turn + breadth + 3 * attempt.rank, attempt)
+                cost = self._finish(attempt, attempt.round, _passes(survey))
+                is_cheap = self.budget.spent - spent < _CHEAP_ROUND
+                if cost >= (_ODD if is_cheap else ARBITRARY) and attempt.depth + 2 <= self.most_edits:
+                    self._wait(turn + (_BREADTH if is_cheap else _BREADTH / 4) + 3 * attempt.rank, attempt)
 
     def _branch(self, turn: float, attempt: _Attempt, current: Round) -> None:
         steps = [self._after(attempt, step, current) for step in current.steps()]
@@ -130,8 +133,8 @@ class Search:
             return None
         return survey if any(finding.verdict == "fail" for finding in survey.findings) else None
 
-    def _finish(self, attempt: _Attempt, current: Round, passes: int) -> bool:
-        """Verifies the edits that may mend the rest. True if a plain one does."""
+    def _finish(self, attempt: _Attempt, current: Round, passes: int) -> float:
+        """Verifies the edits that may mend the rest, and gives the least cost of one that does."""
         costs: list[float] = []
         for candidates in current.mending():
             for candidate in self._solved(attempt, candidates, current):
@@ -144,7 +147,7 @@ class Search:
                     costs.append(candidate.cost)
             if (attempt.advances and current.is_wide) or any(cost < ARBITRARY for cost in costs):
                 break
-        return any(cost < ARBITRARY for cost in costs)
+        return min(costs, default=math.inf)
 
     def _try(self, attempt: _Attempt, candidate: Candidate, current: Round, passes: int) -> bool:
         if math.isinf(candidate.loss) and not self.is_thorough:

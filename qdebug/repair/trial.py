@@ -43,13 +43,15 @@ class Scores:
     """For each attempt, summed over assertions and weighted by path.
 
     `distance` is 0 if no assertion fails. `loss` is the infidelity of the `assert-eq`s, failing or not. `passed`
-    counts the assertions before the first failure. `active` says which statements changed the state.
+    counts the assertions before the first failure. `active` says which statements changed the state, and
+    `effective` has the attempts whose own did.
     """
 
     distance: Reals
     loss: Reals
     passed: Reals
     active: dict[Slot, NDArray[np.bool_]] = field(default_factory=dict)
+    effective: set[int] = field(default_factory=set)
 
     @classmethod
     def empty(cls, count: int) -> Scores:
@@ -102,18 +104,16 @@ class Trial:
         self._run([(candidate, ()) for candidate in candidates], scores, _Goal.DISTANCE)
         return scores
 
-    def idle_statements(self, candidates: Sequence[Candidate]) -> list[int]:
-        """For each, the number of other gate statements that never change the state, or never run."""
+    def idle_statements(self, candidates: Sequence[Candidate]) -> list[tuple[int, bool]]:
+        """For each: how many other gate statements never change the state, and whether its own never do."""
         scores = Scores.empty(len(candidates))
         self._run([(candidate, ()) for candidate in candidates], scores, _Goal.ACTIVITY)
-        active = scores.active
-        counts = []
-        for number, (block, start, stop) in enumerate(candidate.slot for candidate in candidates):
-            others = (
-                acts for slot, acts in active.items() if slot.block is not block or not start <= slot.start < stop
-            )
-            counts.append(sum(not acts[number] for acts in others))
-        return counts
+        found = []
+        for number, candidate in enumerate(candidates):
+            own = {Slot(candidate.slot.block, k, k + 1) for k in range(candidate.slot.start, candidate.slot.stop)}
+            count = sum(not acts[number] for slot, acts in scores.active.items() if slot not in own)
+            found.append((count, bool(candidate.texts) and number not in scores.effective))
+        return found
 
     def _run(self, attempts: Sequence[Attempt], scores: Scores, goal: _Goal) -> None:
         share = max(1, _AMPLITUDES_AT_ONCE // self._wires.size)
@@ -149,6 +149,10 @@ class Trial:
             elif isinstance(step, Mark):
                 running = step.statement
                 for column, number in edited.get((step.block, step.index), ()):
+                    if goal is _Goal.ACTIVITY and number not in scores.effective:
+                        scores.effective.update(
+                            [number] * self._acts(step, attempts[number][0], branch.states[..., [column]])
+                        )
                     is_open = goal is not _Goal.VERDICT or not scores.distance[number]
                     if is_open and not self._correct(step, attempts[number], branch.states[..., column : column + 1]):
                         _reject(scores, np.array([number]))
@@ -170,6 +174,11 @@ class Trial:
         before = states.conj().reshape(self._wires.size, -1)
         self._wires.apply(states, gate)
         return np.asarray(np.abs(np.einsum("ij,ij->j", before, states.reshape(before.shape))) < 1 - 1e-11)
+
+    def _acts(self, mark: Mark, candidate: Candidate, state: Matrix) -> bool:
+        body = candidate.body(mark.scope.program.version) if mark.starts(candidate.slot) else None
+        gates = (gate for gate in mark.gates(body or ()) or () if set(gate.qubits) <= self._wires.axes.keys())
+        return any(self._changes(state, gate)[0] for gate in gates)
 
     def _correct(self, mark: Mark, attempt: Attempt, state: Matrix) -> bool:
         candidate, angles = attempt

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from qdebug.repair.edits import TextEdit, in_order, spliced
+from qdebug.repair.edits import TextEdit, edited_texts, in_order, spliced
 from qdebug.report.json_output import Json
 from qdebug.report.snippets import paint, printable
 from qdebug.source.text import Source, Span
@@ -36,6 +36,11 @@ def edits_json(edits: Sequence[TextEdit]) -> list[Json]:
         place = {"line": line, "column": column, "end_line": end_line, "end_column": end_column}
         found.append({"path": source.name, **place, "text": edit.text})
     return found
+
+
+def included_json(edits: Sequence[TextEdit], main: Source) -> list[Json]:
+    """The whole new text of each included file that changes."""
+    return [{"path": each.name, "source": text} for each, text in edited_texts(edits).items() if each is not main]
 
 
 def _hunks(edits: list[TextEdit]) -> list[tuple[int, int, list[TextEdit]]]:

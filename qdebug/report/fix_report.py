@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qdebug.repair.results import Change, Repair, RepairResult
-from qdebug.report.fix_diff import edits_json, render_diff
+from qdebug.report.fix_diff import edits_json, included_json, render_diff
 from qdebug.report.json_output import Json
 from qdebug.report.snippets import paint, printable
 from qdebug.source.prose import counted
@@ -54,14 +54,13 @@ def fix_json(result: RepairResult, applied: int | None = None) -> Json:
 
 
 def repair_json(repair: Repair) -> Json:
-    included = {source: text for source, text in repair.texts.items() if source is not repair.main}
     return {
         "line": repair.line,
         "description": repair.description,
         "source": repair.source,
         "changes": [_change_json(change) for change in repair.changes],
         "edits": edits_json(repair.edits),
-        "included": [{"path": source.name, "source": text} for source, text in included.items()],
+        "included": included_json(repair.edits, repair.main),
     }
 
 

@@ -1,0 +1,126 @@
+"""The earliest place at which an assertion means the same."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from qdebug.assertions.judging import make_claim
+from qdebug.execution.links import DisjointSets
+from qdebug.execution.options import Options
+from qdebug.execution.paths import NEGLIGIBLE, Explorer, Path
+from qdebug.execution.relevance import Relevance
+from qdebug.execution.trace import Collapse, GateEvent, Operation, events_backwards
+from qdebug.gates.gate import Gate
+from qdebug.program import expressions as e
+from qdebug.program import statements as s
+from qdebug.program.program import Program, all_nodes
+from qdebug.repair.outline import Outline
+
+
+@dataclass(slots=True)
+class _Seen:
+    """Over all executions of an assertion: the statements of its block that did something that it depends on."""
+
+    barriers: set[s.Statement] = field(default_factory=set)
+    runs: int = 0
+
+
+class Mover(Explorer):
+    """Follows every path, and then tells how far each assertion can go up its block."""
+
+    def __init__(self, program: Program, options: Options) -> None:
+        super().__init__(program, options)
+        self._outline, self._last = Outline(program), Relevance(program).last_assertion
+        self._seen: dict[s.Assertion, _Seen] = defaultdict(_Seen)
+
+    def follow(self, path: Path) -> None:
+        run = path.execution
+        while run.stack[0].index <= self._last and (statement := run.statement) is not None:
+            if type(statement) is s.Assertion and not run.frame.modified:
+                self._look_back(path, statement)
+            run.step()
+
+    def earliest(self, assertion: s.Assertion) -> int:
+        """The index in its block that it could have. Assertions and declarations alone are no reason to move."""
+        block, index = self._outline.places[assertion]
+        seen = self._seen[assertion]
+        if not seen.runs or self.covered < 1 - NEGLIGIBLE:
+            return index
+        names = {node.name for node in self._nodes(assertion) if isinstance(node, (e.Reference, e.Call))}
+        earliest = index
+        for place in reversed(range(index)):
+            statement = block.body[place]
+            foreign = statement.span.source is not assertion.span.source or isinstance(statement, s.Include)
+            if foreign or statement in seen.barriers or self._blocks(statement, names):
+                break
+            if not isinstance(statement, (s.Assertion, s.Named, s.Directive, s.Idle)):
+                earliest = place
+        return earliest
+
+    def _nodes(self, statement: s.Statement) -> Iterator[e.Node]:
+        return (node for root in (statement, *self._outline.callees(statement)) for node in all_nodes(root))
+
+    def _blocks(self, statement: s.Statement, names: set[str]) -> bool:
+        """Whether it gives a name its meaning or its value, or can keep the assertion from running."""
+        if isinstance(statement, s.Named) and statement.name in names:
+            return True
+        if isinstance(statement, (s.GateDefinition, s.Subroutine)):
+            return False
+        for node in self._nodes(statement):
+            if isinstance(node, s.Jump) or (isinstance(node, s.Assignment) and node.target.name in names):
+                return True
+            # What a branch would do on another input is not known, so it is judged by the names that it uses.
+            if isinstance(node, (s.If, s.Switch, s.While)) and self._mentions(node, names):
+                return True
+            if isinstance(node, s.Alias) or (isinstance(node, e.TypeSpec) and node.mutable):
+                return True
+        return any(isinstance(node, s.Return) for node in all_nodes(statement))
+
+    def _mentions(self, statement: s.Statement, names: set[str]) -> bool:
+        return any(isinstance(node, e.Reference) and node.name in names for node in self._nodes(statement))
+
+    def _look_back(self, path: Path, assertion: s.Assertion) -> None:
+        """Finds the last operation that the assertion depends on, if that is in its own block."""
+        run = path.execution
+        targets = make_claim(run, assertion).targets
+        seen, block = self._seen[assertion], self._outline.places[assertion][0]
+        seen.runs += 1
+        for event in events_backwards(run.state.last_event):
+            if isinstance(event, Operation) and _matters(event, assertion.kind, set(targets)):
+                statement, frame = event.statement, event.frame
+                while frame is not run.frame and frame.caller and frame.site:
+                    statement, frame = frame.site, frame.caller
+                inner = self._outline.places.get(statement, (None, 0))[0]
+                while inner and inner is not block and inner.owner:
+                    statement, inner = inner.owner, inner.outer
+                seen.barriers.add(statement)
+                return
+
+
+def _matters(operation: Operation, kind: str, targets: set[int]) -> bool:
+    if isinstance(operation, Collapse):
+        return _shares_a_past(operation, targets)
+    assert isinstance(operation, GateEvent)
+    return not targets.isdisjoint(operation.qubits) and not _keeps(operation.gate, kind, targets)
+
+
+def _keeps(gate: Gate, kind: str, targets: set[int]) -> bool:
+    """Whether a gate on a target keeps that kind of verdict, whatever the state."""
+    if kind == "ent":
+        return len(gate.qubits) == 1
+    if kind == "sup":
+        permutes = gate.unitary.images is not None and targets.issuperset(gate.qubits)
+        return permutes or gate.unitary.is_diagonal or targets.isdisjoint(gate.targets)
+    return False
+
+
+def _shares_a_past(collapse: Collapse, targets: set[int]) -> bool:
+    """Measuring a qubit that gates have linked with a target, however indirectly, can change that target."""
+    sets = DisjointSets()
+    for event in events_backwards(collapse):
+        if isinstance(event, Operation):
+            for qubit in event.qubits[1:]:
+                sets.join(event.qubits[0], qubit)
+    return sets.find(collapse.qubits[0]) in map(sets.find, targets)

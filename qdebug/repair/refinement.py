@@ -1,0 +1,90 @@
+"""What refining assertions gives, and the check that it changes no verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from qdebug.assertions.survey import Finding, Survey
+from qdebug.execution.options import Options
+from qdebug.program.program import Program
+from qdebug.program.statements import Assertion
+from qdebug.repair.drafts import Draft, require_text
+from qdebug.repair.edits import TextEdit, edited_texts
+from qdebug.repair.verifying import assertions_of, surveyed
+from qdebug.source.text import Source
+
+_SAME = 1e-7
+
+
+@dataclass(frozen=True, slots=True)
+class Refinement:
+    """`kind` is move, split or pin. `line` is in the file as it is now."""
+
+    kind: str
+    file: Source
+    line: int
+    description: str
+
+
+@dataclass(slots=True)
+class RefineResult:
+    """`edits` make all the `refinements` at once. `notes` say what was left alone, and why."""
+
+    main: Source
+    refinements: list[Refinement] = field(default_factory=list)
+    edits: tuple[TextEdit, ...] = ()
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def source(self) -> str:
+        """The whole text of the program's own file afterwards."""
+        return edited_texts(self.edits).get(self.main, self.main.text)
+
+
+def original_survey(program: Program, options: Options) -> Survey:
+    """Raises what stops the program, and `InputError` if it is not OpenQASM text."""
+    require_text(program, "refine")
+    survey = surveyed(program, options)
+    if survey.errors:
+        raise survey.errors[0]
+    return survey
+
+
+def draft_survey(draft: Draft, options: Options) -> Survey | None:
+    """None if the draft has an error."""
+    survey = None if draft.program is None else surveyed(draft.program, options)
+    return survey if survey and not survey.errors else None
+
+
+def findings_by_assertion(survey: Survey) -> list[list[Finding]]:
+    """For each assertion in the order written, its executions."""
+    found: dict[Assertion, list[Finding]] = {assertion: [] for assertion in assertions_of(survey.program)}
+    for finding in survey.findings:
+        found[finding.assertion].append(finding)
+    return list(found.values())
+
+
+def keeps_verdicts(before: Survey, after: Survey, heirs: Mapping[int, Sequence[int]]) -> bool:
+    """Whether each execution of each assertion has the verdict that its heirs have together, with the same odds.
+
+    `heirs` has, for each assertion's number before, the numbers of those that stand for it after.
+    """
+    new = findings_by_assertion(after)
+    for number, findings in enumerate(findings_by_assertion(before)):
+        parts = [new[heir] for heir in heirs[number]]
+        if any(len(each) != len(findings) for each in parts):
+            return False
+        if not all(_agree(finding, together) for finding, *together in zip(findings, *parts, strict=True)):
+            return False
+    return True
+
+
+def _agree(whole: Finding, parts: list[Finding]) -> bool:
+    if max((part.verdict for part in parts), key=("pass", "undecided", "fail").index) != whole.verdict:
+        return False
+    if whole.estimated:
+        return True
+    odds = [part.failure_probability for part in parts]
+    alike = len(parts) > 1 or abs((whole.similarity or 0) - (parts[0].similarity or 0)) < _SAME**0.5
+    return alike and max(odds) - _SAME <= whole.failure_probability <= sum(odds) + _SAME

@@ -1,0 +1,187 @@
+"""Splitting assertions and moving them up, so that a failure points at fewer qubits and fewer lines."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from qdebug.assertions.survey import Survey
+from qdebug.engines.interface import BeyondEngine
+from qdebug.execution.options import Options
+from qdebug.program.program import Program, all_statements
+from qdebug.program.statements import Assertion, Include, Statement
+from qdebug.repair.candidates import quoted
+from qdebug.repair.drafts import Draft
+from qdebug.repair.edits import TextEdit
+from qdebug.repair.layout import extent, indentation, insert_after, insert_before, is_braced, removal, text_after
+from qdebug.repair.moving import Mover
+from qdebug.repair.outline import Outline
+from qdebug.repair.refinement import (
+    Refinement,
+    RefineResult,
+    draft_survey,
+    findings_by_assertion,
+    keeps_verdicts,
+    original_survey,
+)
+from qdebug.repair.splitting import parts_of, split_facts, why_not_split
+from qdebug.repair.verifying import assertions_of
+from qdebug.source.prose import counted
+from qdebug.source.text import Source, Span
+
+
+def refine(
+    program: Program, options: Options, *, move: bool = True, split: bool = True, lines: Collection[int] | None = None
+) -> RefineResult:
+    """Each change is kept only if every verdict stays the same on all paths.
+
+    With `lines`, only the assertions on those lines of the program's own file are refined.
+    """
+    refiner = _Refiner(program, options, lines)
+    if split:
+        refiner.split_all()
+    if move:
+        refiner.move_all()
+    refiner.result.edits = refiner.draft.edits
+    refiner.result.refinements.sort(key=lambda each: (each.file is not program.source, each.line))
+    return refiner.result
+
+
+@dataclass(frozen=True, slots=True)
+class _Origin:
+    """Where an assertion of the draft was written."""
+
+    file: Source
+    line: int
+    is_chosen: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    """The edits that turn the assertion of a number into `count` assertions, or move it `above` a statement."""
+
+    number: int
+    edits: list[TextEdit]
+    refinement: Refinement
+    count: int = 1
+    above: Statement | None = None
+
+
+class _Refiner:
+    def __init__(self, program: Program, options: Options, lines: Collection[int] | None) -> None:
+        self._options = options
+        self._survey: Survey = original_survey(program, options)
+        self.draft = Draft(program, options.limits)
+        self.result = RefineResult(program.source)
+        self._origins = []
+        for span in (assertion.span for assertion in assertions_of(program)):
+            covered = range(span.line, span.source.line_of(span.end) + 1)
+            is_chosen = lines is None or (span.source is program.source and any(line in covered for line in lines))
+            self._origins.append(_Origin(span.source, span.line, is_chosen))
+
+    def split_all(self) -> None:
+        steps = []
+        for number, findings in enumerate(findings_by_assertion(self._survey)):
+            if findings and findings[0].assertion.kind == "eq" and self._origins[number].is_chosen:
+                with suppress(BeyondEngine):
+                    steps += self._split(number)
+        self._take(steps)
+
+    def move_all(self) -> None:
+        program = self._survey.program
+        mover, outline = Mover(program, self._options), Outline(program)
+        mover.explore()
+        steps = []
+        for number, assertion in enumerate(assertions_of(program)):
+            block, index = outline.places[assertion]
+            origin = self._origins[number]
+            if origin.is_chosen and (earliest := mover.earliest(assertion)) < index:
+                anchor = block.body[earliest]
+                line = self.draft.original_line(anchor.span.source, anchor.span.line)[1]
+                description = f"move {quoted(assertion.span.text)} up, above line {line}"
+                edits = _moved(assertion, anchor, block.body[earliest - 1] if earliest else None)
+                refinement = Refinement("move", origin.file, origin.line, description)
+                steps.append(_Step(number, edits, refinement, above=anchor))
+        self._take(steps)
+
+    def _split(self, number: int) -> list[_Step]:
+        program, origin = self._survey.program, self._origins[number]
+        claim = findings_by_assertion(self._survey)[number][0].judgement.claim
+        assertion, parts = claim.assertion, parts_of(claim, self._options)
+        if len(parts) < 2:
+            return []
+        if reason := why_not_split(assertion, claim, parts, program):
+            self.result.notes.append(f"the assertion at line {origin.line} is not split: {reason}")
+            return []
+        facts, registers = split_facts(program, assertion, parts, self._options)
+        if not facts:
+            return []
+        span = extent(assertion)
+        lines = [line for fact in facts for line in fact.lines(registers, "//% " * assertion.in_comment)]
+        text = (span.source.newline + indentation(span)).join(lines)
+        text = text if is_braced(Outline(program).places[assertion][0]) else f"{{ {' '.join(lines)} }}"
+        description = f"split {quoted(assertion.span.text)} into {counted(len(facts), 'assertion')}"
+        return [
+            _Step(
+                number, [TextEdit(span, text)], Refinement("split", origin.file, origin.line, description), len(facts)
+            )
+        ]
+
+    def _take(self, steps: list[_Step]) -> None:
+        """All of them if they keep every verdict, as they should; else each that does so with those before it."""
+        kept, outcome = steps, self._tried(steps) if steps else None
+        if outcome is None:
+            kept = []
+            for step in steps:
+                if tried := self._tried([*kept, step]):
+                    kept, outcome = [*kept, step], tried
+                else:
+                    kind, line = step.refinement.kind, step.refinement.line
+                    self.result.notes.append(f"to {kind} the assertion at line {line} would change a verdict")
+        if outcome:
+            self.draft, self._survey, self._origins = outcome
+            self.result.refinements += [step.refinement for step in kept]
+
+    def _tried(self, steps: list[_Step]) -> tuple[Draft, Survey, list[_Origin]] | None:
+        draft = self.draft.then([edit for step in steps for edit in step.edits])
+        survey = draft_survey(draft, self._options)
+        order = self._new_order(steps)
+        if survey is None or len(assertions_of(survey.program)) != len(order):
+            return None
+        heirs: dict[int, list[int]] = defaultdict(list)
+        for new, old in enumerate(order):
+            heirs[old].append(new)
+        if not keeps_verdicts(self._survey, survey, heirs):
+            return None
+        return draft, survey, [self._origins[old] for old in order]
+
+    def _new_order(self, steps: list[_Step]) -> list[int]:
+        """For each assertion after the steps, the number of the one that it comes from."""
+        written = {statement: k for k, statement in enumerate(all_statements(self._survey.program.statements))}
+        places = [float(written[assertion]) for assertion in assertions_of(self._survey.program)]
+        counts = [1] * len(places)
+        for step in steps:
+            counts[step.number] = step.count
+            if step.above:
+                places[step.number] = written[step.above] - 0.5
+        return [old for old in sorted(range(len(places)), key=places.__getitem__) for _ in range(counts[old])]
+
+
+def _moved(assertion: Assertion, anchor: Statement, before: Statement | None) -> list[TextEdit]:
+    """It goes right after the statement that it is about, so that the comments above `anchor` stay with that."""
+    span = _with_comment(assertion)
+    lacks_end = assertion.expected is None and span == assertion.span and not span.text.endswith(";")
+    texts = [span.text + ";" * lacks_end]
+    if before is None or before.span.source is not span.source or isinstance(before, Include):
+        return [insert_before(anchor, texts), removal(span)]
+    return [insert_after(before, texts), removal(span)]
+
+
+def _with_comment(assertion: Assertion) -> Span:
+    """An assertion takes the comment at the end of its line with it."""
+    span = extent(assertion)
+    rest = text_after(span)
+    is_own = rest.lstrip().startswith("//") and not rest.lstrip().startswith("//%")
+    return Span(span.source, span.start, span.end + len(rest.rstrip()) * is_own)
