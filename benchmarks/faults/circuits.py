@@ -1,4 +1,4 @@
-"""Working programs, each with an `assert-eq` on its final state as Qiskit computes it."""
+"""Working programs, each with an `assert-eq` on its final state. Amplitudes are Qiskit's."""
 
 from __future__ import annotations
 
@@ -50,12 +50,18 @@ class Subject:
     assertion: str
 
 
-def random_circuits(count: int) -> Iterator[Subject]:
-    """As MQT Bench makes its own: by Qiskit's `random_circuit`, from gates on one to four qubits."""
+def random_circuits(count: int, as_amplitudes: bool) -> Iterator[Subject]:
+    """As MQT Bench makes its own: by Qiskit's `random_circuit`, from gates on one to four qubits.
+
+    Reading 8,192 amplitudes takes most of a check's time and so flatters the ratio; by default the circuit is expected.
+    """
     for seed in range(count):
         circuit = random_circuit(QUBITS, GATES, max_operands=4, seed=seed)
         del circuit.data[GATES:]
-        yield _subject(f"random-{seed}", _written(circuit), circuit)
+        text = _written(circuit)
+        gates = " ".join(text.splitlines()[3:])
+        name = f"random-{seed}"
+        yield _subject(name, text, circuit) if as_amplitudes else Subject(name, text, f"assert-eq q {{ {gates} }}\n")
 
 
 def mqt_bench() -> Iterator[Subject]:

@@ -74,13 +74,13 @@ def _checked(text: str) -> CheckResult | None:
     return None if result.errors else result
 
 
-def timed(command: str, text: str) -> tuple[dict[str, Any], float]:
+def timed(command: str, text: str, *flags: str) -> tuple[dict[str, Any], float]:
     """The command's JSON, and the CPU time of its whole process."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "program.qasm"
         path.write_text(text)
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        arguments = [sys.executable, "-m", "qdebug", command, str(path), "--format", "json"]
+        arguments = [sys.executable, "-m", "qdebug", command, str(path), "--format", "json", *flags]
         output = subprocess.run(arguments, capture_output=True, text=True, check=False).stdout
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return json.loads(output), after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
@@ -102,7 +102,8 @@ def rank_of_fault(case: Case, repairs: list[dict[str, Any]]) -> int | None:
 
 
 def measure(case: Case, baseline: float) -> Outcome:
-    result, seconds = timed("fix", case.fault.text + case.subject.assertion)
+    # The limit is on the clock, so the default would count how busy the machine is.
+    result, seconds = timed("fix", case.fault.text + case.subject.assertion, "--time-limit", "120")
     repairs = result["repairs"]
     failing = sum(not qdebug.check(repair["source"]).ok for repair in repairs)
     leads = [cause.line for cause in case.checked.failures[0].causes if cause.kind == "control-always-zero"]
@@ -134,11 +135,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suite", choices=["random", "algorithms"])
     parser.add_argument("--qasmbench", type=Path, help="a folder with QASMBench's small/ and medium/ as .qasm files")
+    parser.add_argument("--amplitudes", action="store_true", help="expect amplitudes of the random circuits too")
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     mixed = given.suite == "algorithms"
-    subjects = list(mqt_bench() if mixed else random_circuits(_RANDOM_CIRCUITS))
+    subjects = list(mqt_bench() if mixed else random_circuits(_RANDOM_CIRCUITS, given.amplitudes))
     subjects += qasmbench(given.qasmbench) if mixed and given.qasmbench else []
     baselines: dict[Subject, float] = {}
     outcomes = []

@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
 from qdebug.assertions.survey import Survey
@@ -15,15 +15,14 @@ from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import ARBITRARY, Candidate
 from qdebug.repair.course import Course, Site
 from qdebug.repair.insertions import Tier
-from qdebug.repair.lens import WINDOW_QUBITS
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.proposing import Proposer
 from qdebug.repair.ranking import Ranker, spread
 from qdebug.repair.recording import Check, Recording, qubits_of
-from qdebug.repair.suspects import neighbourhoods
 from qdebug.repair.sweeping import Sweep, is_sweepable
 from qdebug.repair.trial import Trial
 from qdebug.repair.vectors import Wires, allowed_loss
+from qdebug.repair.wide import WideRound
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
 _SWEPT_QUBITS, _TRIED_QUBITS = 18, 14
@@ -69,7 +68,7 @@ class Round:
     def mending(self) -> Iterator[list[Candidate]]:
         """Lists of edits that may mend everything, best first. A later list is for when the others gave nothing."""
         if self.is_wide:
-            yield from self._near_suspects()
+            yield from WideRound(self._proposer, self.ranker, self._budget).mending(len(self._wires.axes))
             return
         swept = set(self._swept)
         others = [site for site in self._course.sites if site not in swept]
@@ -179,25 +178,6 @@ class Round:
             elif self._allowed or not candidate.start:
                 found.append(candidate)
         return found
-
-    def _near_suspects(self) -> Iterator[list[Candidate]]:
-        """With no vector to screen on, the edits round the qubits that are visibly wrong."""
-        for wrong, near in neighbourhoods(self._course, self._budget.options):
-            found: list[Candidate] = []
-            for site in self._course.sites:
-                self._budget.spend(20)
-                own = self._course.touched(site.mark.statement)
-                if len(site.positions) > 1 or site.stirred is None or not wrong.isdisjoint(own | site.stirred):
-                    focus = partial(_is_near, wrong, near | own)
-                    found += self._proposer.rewrites(site, focus)
-                    for tier in (Tier.ONE_QUBIT, Tier.SEVERAL_QUBITS):
-                        found += self._proposer.insertions(site, tier, focus, near)
-            yield self.ranker.ranked(found)
-
-
-def _is_near(wrong: set[int], near: set[int], qubits: Iterable[int]) -> bool:
-    chosen = set(qubits)
-    return not wrong.isdisjoint(chosen) and (chosen <= near or len(chosen) > WINDOW_QUBITS)
 
 
 def _promise(candidate: Candidate) -> float:

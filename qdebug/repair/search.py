@@ -138,8 +138,10 @@ class Search:
         costs: list[float] = []
         for candidates in current.mending():
             for candidate in self._solved(attempt, candidates, current):
-                if attempt.cost + candidate.cost > self._ceiling or len(costs) == self.most_repairs:
+                if len(costs) == self.most_repairs:
                     break
+                if attempt.cost + candidate.cost > self._ceiling:
+                    continue
                 # After other edits, an arbitrary unitary would make almost anything pass.
                 if (candidate.cost < ARBITRARY or not attempt.changes) and self._try(
                     attempt, candidate, current, passes

@@ -1,0 +1,133 @@
+"""Screening edits in a wide program whose state has few terms, as in an adder, a memory or a W state."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from qdebug.assertions.expected import ExpectedVector
+from qdebug.assertions.judging import Claim
+from qdebug.gates.gate import Gate
+from qdebug.repair.budget import Budget
+from qdebug.repair.candidates import Candidate
+from qdebug.repair.course import Course
+from qdebug.repair.outline import Slot
+from qdebug.repair.recording import Check, Mark, Projection
+from qdebug.repair.vectors import allowed_loss
+
+# Non-zero amplitudes by basis state, in which bit k is qubit k.
+State = dict[int, complex]
+
+_MOST_TERMS = 512
+_NOISE = 1e-12
+
+
+class Unscreenable(Exception):
+    """The state has too many terms, or the edit leaves the failing path."""
+
+
+class SparseTrial:
+    """Runs the failing path from the edit on, and judges its `assert-eq`s. Raises `Unscreenable`."""
+
+    def __init__(self, course: Course, budget: Budget) -> None:
+        self._course, self._budget = course, budget
+        self._expected: dict[Check, tuple[int, State]] = {}
+        self._before: dict[int, State] = {}
+        state: State = {0: 1}
+        self.work = 0
+        for position, step in enumerate(course.steps):
+            if isinstance(step, Mark):
+                self._before[position] = state
+            elif isinstance(step, Check) and step.claim.assertion.kind == "eq":
+                self._expected[step] = _mask(step.claim.targets), self._expected_state(step.claim)
+            elif not isinstance(step, Check):
+                state = self._after(state, [step])
+                self.work += len(state)
+        if course.goal is None:
+            raise Unscreenable
+
+    def run(self, candidate: Candidate, angles: Sequence[float] = ()) -> tuple[float, int]:
+        """The sum of the infidelities from the edit on, and the position of the first that is too great.
+
+        That is the length of the path if there is none, and 0 if the edit is an error.
+        """
+        block, start, stop = candidate.slot
+        first = min(
+            each for index in (start, stop) for each in self._course.positions.get(Slot(block, index, index), ())
+        )
+        state, total, failure = self._before[first], 0.0, len(self._course.steps)
+        for position, step in enumerate(self._course.steps[first:], first):
+            if isinstance(step, Mark):
+                if step.starts(candidate.slot):
+                    self._budget.spend(100)
+                    if (gates := candidate.correction(step, angles)) is None:
+                        return math.inf, 0
+                    state = self._after(state, gates)
+            elif not isinstance(step, Check):
+                state = self._after(state, [step])
+            elif step in self._expected:
+                loss = 1 - _fidelity(state, *self._expected[step])
+                total += loss
+                failure = failure if loss <= allowed_loss(step.claim) else min(failure, position)
+        self._budget.spend(self.work / 2)
+        return total, failure
+
+    def _after(self, state: State, steps: Iterable[Gate | Projection]) -> State:
+        for step in steps:
+            state = _applied(state, step) if isinstance(step, Gate) else _projected(state, step)
+            if len(state) > _MOST_TERMS:
+                raise Unscreenable
+        return state
+
+    def _expected_state(self, claim: Claim) -> State:
+        assert claim.expected
+        if isinstance(claim.expected, ExpectedVector):
+            return {_scattered(index, claim.targets): value for index, value in claim.expected.amplitudes.items()}
+        return self._after({0: 1}, (gate.with_target() for gate in claim.expected.gates if gate.qubits))
+
+
+def _mask(qubits: Iterable[int]) -> int:
+    return sum(1 << qubit for qubit in qubits)
+
+
+def _scattered(index: int, qubits: Sequence[int]) -> int:
+    return sum((index >> place & 1) << qubit for place, qubit in enumerate(qubits))
+
+
+@lru_cache(maxsize=1 << 12)
+def _rules(gate: Gate) -> tuple[int, int, int, dict[int, list[tuple[int, complex]]]]:
+    """The mask and the value of its controls, the mask of its targets, and what each value of those becomes."""
+    places = [_scattered(index, gate.targets) for index in range(1 << len(gate.targets))]
+    columns = zip(places, gate.unitary.matrix.T.tolist(), strict=True)
+    images = {old: [(old ^ new, k) for new, k in zip(places, column, strict=True) if k] for old, column in columns}
+    return _mask(gate.controls), _mask(gate.controls) ^ _mask(gate.negated), places[-1], images
+
+
+def _applied(state: State, gate: Gate) -> State:
+    controls, wanted, targets, images = _rules(gate)
+    result: State = {}
+    for index, value in state.items():
+        if index & controls != wanted:
+            result[index] = value
+            continue
+        for change, factor in images[index & targets]:
+            result[index ^ change] = result.get(index ^ change, 0) + factor * value
+    return result if gate.unitary.images else {index: value for index, value in result.items() if abs(value) > _NOISE}
+
+
+def _projected(state: State, step: Projection) -> State:
+    flip = (step.is_reset and step.value) << step.qubit
+    kept = {index ^ flip: value for index, value in state.items() if index >> step.qubit & 1 == step.value}
+    if not kept:
+        raise Unscreenable
+    norm = math.hypot(*map(abs, kept.values()))
+    return {index: value / norm for index, value in kept.items()}
+
+
+def _fidelity(state: State, targets: int, expected: State) -> float:
+    overlaps: dict[int, complex] = defaultdict(complex)
+    for index, value in state.items():
+        overlaps[index & ~targets] += expected.get(index & targets, 0).conjugate() * value
+    return sum(abs(overlap) ** 2 for overlap in overlaps.values())

@@ -1,0 +1,94 @@
+"""One round of the search in a program that is too wide to hold as a vector."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from qdebug.repair.angles import run_solvers, solve
+from qdebug.repair.budget import Budget
+from qdebug.repair.candidates import Candidate
+from qdebug.repair.insertions import Tier
+from qdebug.repair.lens import WINDOW_QUBITS
+from qdebug.repair.proposing import Proposer
+from qdebug.repair.ranking import Ranker, spread
+from qdebug.repair.sparse import SparseTrial, Unscreenable
+from qdebug.repair.suspects import neighbourhoods
+from qdebug.repair.vectors import Reals
+
+# Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
+_EXHAUSTIVE = 5_000_000
+_ADVANCING = 4
+
+
+class WideRound:
+    def __init__(self, proposer: Proposer, ranker: Ranker, budget: Budget) -> None:
+        self._proposer, self._course, self._ranker, self._budget = proposer, proposer.course, ranker, budget
+        self._trial: SparseTrial | None = None
+        with suppress(Unscreenable):
+            self._trial = SparseTrial(self._course, budget)
+
+    def mending(self, width: int) -> Iterator[list[Candidate]]:
+        """Lists of edits, each best first: those round the qubits that are visibly wrong, a few at a time."""
+        proposer, sites = self._proposer, self._course.sites
+        everywhere: list[Candidate] = []
+        is_exhaustive = self._trial and 5 * width * len(sites) * (200 + self._trial.work / 2) < _EXHAUSTIVE
+        for site in sites if is_exhaustive else ():
+            everywhere += chain(proposer.rewrites(site), proposer.insertions(site, Tier.ONE_QUBIT))
+        for wrong, near in neighbourhoods(self._course, self._budget.options):
+            found, everywhere = everywhere, []
+            for site in sites:
+                self._budget.spend(20)
+                own = self._course.touched(site.mark.statement)
+                if len(site.positions) > 1 or site.stirred is None or not wrong.isdisjoint(own | site.stirred):
+                    focus = partial(_is_near, wrong, near | own)
+                    if not is_exhaustive:
+                        found += chain(
+                            proposer.rewrites(site, focus), proposer.insertions(site, Tier.ONE_QUBIT, focus, near)
+                        )
+                    found += proposer.insertions(site, Tier.SEVERAL_QUBITS, focus, near)
+            yield self._screened(found)
+
+    def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Those that pass; then a few that mend only the first failure, and those that cannot be screened."""
+        passing, advancing, unknown = [], [], []
+        for candidate in candidates:
+            try:
+                solved, failure = self._judged(candidate)
+            except Unscreenable:
+                unknown.append(candidate)
+                continue
+            if failure == len(self._course.steps):
+                solved.loss = 0
+                passing.append(solved)
+            elif failure > (self._course.goal or 0):
+                solved.loss = math.inf
+                advancing.append(solved)
+        ranked = self._ranker.ranked
+        return [*spread(ranked(passing)), *ranked(advancing)[:_ADVANCING], *ranked(unknown)]
+
+    def _judged(self, candidate: Candidate) -> tuple[Candidate, int]:
+        """With its angles solved, and where it first fails."""
+        trial = self._trial
+        if trial is None or not self._proposer.is_screenable(candidate):
+            raise Unscreenable
+
+        def losses(rows: list[tuple[int, Reals]]) -> Reals:
+            return np.array([trial.run(candidate, angles.tolist())[0] for _, angles in rows])
+
+        if candidate.start:
+            solution = run_solvers([solve(candidate.start, 1e-9)], losses)[0]
+            if solution is None:
+                return candidate, 0
+            candidate = candidate.solved(solution)
+        return candidate, trial.run(candidate)[1]
+
+
+def _is_near(wrong: set[int], near: set[int], qubits: Iterable[int]) -> bool:
+    chosen = set(qubits)
+    return not wrong.isdisjoint(chosen) and (chosen <= near or len(chosen) > WINDOW_QUBITS)
