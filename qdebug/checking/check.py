@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from qdebug.assertions.judging import Judgement
 from qdebug.assertions.survey import Survey
 from qdebug.checking.results import CheckResult, Hit, Lead, Measured, first_few
 from qdebug.diagnosis.diagnose import Diagnosis, diagnose
+from qdebug.engines.interface import BeyondEngine
 from qdebug.execution.history import History
 from qdebug.execution.options import Options
-from qdebug.execution.paths import NEGLIGIBLE
+from qdebug.execution.paths import NEGLIGIBLE, Explorer
 from qdebug.execution.trace import Frame
 from qdebug.program.program import Program, all_statements
 from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subroutine
-from qdebug.source.diagnostics import Diagnostic
+from qdebug.source.diagnostics import Diagnostic, QdebugError
+
+_ERROR_SEARCH_QUBITS, _ERROR_SEARCH_PATHS, _ERROR_SEARCH_STEPS = 14, 64, 20_000
 
 
 def check_program(
@@ -27,7 +32,7 @@ def check_program(
     survey.explore()
     result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
     result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None
-    for error in survey.errors:
+    for error in survey.errors or _errors_on_other_paths(survey):
         result.add_error(error)
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     explained = failed if most_diagnoses is None else first_few(failed, lambda f: f.assertion.span, most_diagnoses)
@@ -41,6 +46,18 @@ def check_program(
     if with_lead and failed:
         result.failures[0].lead = find_lead(program, options, survey)
     return result
+
+
+def _errors_on_other_paths(survey: Survey) -> list[QdebugError]:
+    """Outcomes that no assertion depends on can still lead to an error. In a small program, they are all tried."""
+    first, options = survey.start, survey.options
+    paths = min(options.limits.max_paths, _ERROR_SEARCH_STEPS // max(1, first.steps))
+    if not survey.passed_over or paths < 2 or len(first.state.latest) > _ERROR_SEARCH_QUBITS:
+        return []
+    context = replace(options.context, limits=replace(options.limits, max_paths=min(paths, _ERROR_SEARCH_PATHS)))
+    everything = Explorer(survey.program, replace(options, context=context))
+    everything.explore()
+    return [error for error in everything.errors if not isinstance(error, BeyondEngine)]
 
 
 def find_lead(program: Program, options: Options, survey: Survey | None = None) -> Lead | None:

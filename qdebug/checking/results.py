@@ -26,7 +26,7 @@ def worst_exit_code(codes: Iterable[int]) -> int:
 def first_few(items: Iterable[_Item], place: Callable[[_Item], Span], most: int) -> list[_Item]:
     """The first `most` items, of which at most three stand at one place: a loop must not crowd out the rest."""
     seen = Counter[Span]()
-    chosen = []
+    chosen: list[_Item] = []
     for item in items:
         seen[place(item)] += 1
         if seen[place(item)] <= 3 and len(chosen) < most:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from qdebug.execution.gate_calls import finish_round, undone
 from qdebug.execution.stack import Cursor, Variable
 from qdebug.execution.storing import store
-from qdebug.execution.trace import Decision, Event, Frame
+from qdebug.execution.trace import Decision, Event
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
 from qdebug.program.conversion import convert
@@ -152,9 +153,8 @@ def call_subroutine(run: Execution, node: e.Call) -> None:
     run.reserve(run.costs.of_definition(definition), node)
     cursor = run.stack[-1]
     outer = cursor.frame
-    frame = Frame(outer, cursor.statement, definition, outer.depth + 1, outer.controls, outer.negated, outer.inverted)
-    frame.modified = outer.modified
-    run.enter_call(frame, undone(definition.body) if frame.inverted else definition.body, variables, node)
+    frame = replace(outer, caller=outer, site=cursor.statement, definition=definition, depth=outer.depth + 1)
+    run.enter_call(frame, definition.body, variables, node)
 
 
 def give_back(run: Execution, statement: s.Return) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from qdebug.execution.stack import Cursor, Variable
@@ -12,6 +13,8 @@ from qdebug.execution.trace import Event, Frame
 from qdebug.gates.gate import Gate, Unitary, operator
 from qdebug.gates.table import STANDARD_GATES, lookup
 from qdebug.program import statements as s
+from qdebug.program.expressions import Call
+from qdebug.program.program import all_nodes
 from qdebug.program.values import Qubits, Type
 from qdebug.source.diagnostics import InputError, did_you_mean
 
@@ -85,8 +88,29 @@ def finish_round(run: Execution) -> None:
     definition = cast("s.GateDefinition", frame.definition)
     body = definition.body or ()
     cursor.turn += 1
-    run.reader.reads = list(reads)
-    run.enter_call(frame, undone(body) if frame.inverted else body, _bind(definition, parameters, qubits))
+    run.reader.reads, variables = list(reads), _bind(definition, parameters, qubits)
+    if not frame.inverted or _runs_backwards(run, definition):
+        run.enter_call(frame, undone(body) if frame.inverted else body, variables)
+        return
+    gates, _ = run.gates_of(Cursor(body, replace(frame, inverted=False), None, variables, opens_frame=True))
+    run.enter_call(frame, (definition,), {})
+    for gate in reversed(gates):
+        run.apply(gate.inverse())
+
+
+def _runs_backwards(run: Execution, definition: s.GateDefinition) -> bool:
+    """Whether a body can be inverted a statement at a time. One that computes as it goes must run forwards."""
+    if definition not in run.reversible:
+        nodes = list(all_nodes(definition))
+        declared = Counter(node.name for node in nodes if isinstance(node, (s.Named, s.Parameter)))
+        shadows = any(count > 1 or name in run.stack[0].variables for name, count in declared.items())
+        run.reversible[definition] = not any(
+            isinstance(node, (s.Assignment, s.Jump, s.While))
+            or (isinstance(node, Call) and node.name in run.program.subroutines)
+            or (shadows and isinstance(node, (s.Declaration, s.Alias)))
+            for node in nodes
+        )
+    return run.reversible[definition]
 
 
 def _evaluate_modifiers(run: Execution, statement: s.GateCall) -> _Modifiers:

@@ -35,7 +35,7 @@ class Execution:
 
     An assertion does nothing here: whoever drives the execution judges it while it is next. A step that raises
     `OutcomeNeeded` has changed nothing that matters, and can be repeated once `state.decide` has the outcome.
-    `warnings` is shared by all copies.
+    All copies share `warnings` and `folded`, the statements that ran only to give their gates to a power or inverse.
     """
 
     def __init__(self, program: Program, options: Options | None = None) -> None:
@@ -48,6 +48,8 @@ class Execution:
         self.has_measured = False
         self.costs = Costs(program)
         self.warnings: dict[tuple[str, Span], Diagnostic] = {}
+        self.reversible: dict[s.GateDefinition, bool] = {}
+        self.folded: set[s.Statement] = set()
         self.reader = Reader(self)
         self._diverted: list[Gate] | None = None
         for name in (f"${number}" for number in program.physical_qubits):
@@ -99,7 +101,9 @@ class Execution:
     def _step(self, floor: int) -> None:
         stack = self.stack
         statement = stack[-1].statement
-        self.reader.reads = []
+        self.reader.reads, self.reader.operands = [], {}
+        if self._diverted is not None:
+            self.folded.add(statement)
         try:
             try:
                 _HANDLERS.get(type(statement), _skip)(self, statement)
@@ -117,9 +121,11 @@ class Execution:
 
     def _call(self, node: e.Call) -> None:
         """Enters the call, or first the innermost one that its arguments need."""
+        caller = self.stack[-1]
         while True:
             try:
                 control.call_subroutine(self, node)
+                caller.results = {**self.reader.operands, **(caller.results or {})}
                 return
             except CallNeeded as inner:
                 node = inner.node

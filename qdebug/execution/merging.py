@@ -22,7 +22,7 @@ def future_key(execution: Execution, needed: Collapse, is_dead: IsDead) -> Hasha
 
     def outcome(collapse: Collapse) -> Hashable:
         known = execution.state.outcomes.get(collapse)
-        return ("waiting", places[collapse]) if known is None else known.value
+        return ("waiting", places.get(collapse, collapse)) if known is None else known.value
 
     def content(name: str, variable: Variable, is_global: bool) -> Hashable:
         value, unread = variable.value, variable.unread or {}

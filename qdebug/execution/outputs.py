@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -16,7 +16,7 @@ from qdebug.execution.paths import NEGLIGIBLE, Explorer, Path
 from qdebug.execution.state import OutcomeNeeded, suspend
 from qdebug.execution.trace import Collapse, Outcome
 from qdebug.program.program import Program
-from qdebug.program.statements import Declaration
+from qdebug.program.statements import Declaration, QubitDeclaration
 from qdebug.program.values import Bits
 from qdebug.source.diagnostics import Diagnostic
 
@@ -53,7 +53,7 @@ class Readout:
         self.of_qubits = not outputs
         fields = _bit_fields(execution, outputs) if outputs else _qubit_fields(execution)
         self.registers = [name for name, _, _ in reversed(fields)]
-        self.engine: Engine = execution.state.engine_before(c for _, _, unread in fields for c in unread.values())
+        self.engine: Engine = execution.state.engine_before([c for _, _, unread in fields for c in unread.values()])
         self.qubits: list[int] = []
         self._template: list[str] = []
         self._places: list[int] = []
@@ -89,6 +89,13 @@ def output_declarations(program: Program) -> list[Declaration]:
     return []
 
 
+def _warnings(program: Program, of_run: Iterable[Diagnostic]) -> list[Diagnostic]:
+    hidden = (s for s in program.statements if isinstance(s, Declaration) and s.qualifier == "output")
+    message = "this is left out, as an outcome holds only bits; copy it to an `output bit[n]`"
+    notes = [Diagnostic("output-not-shown", message, s.span, "warning") for s in hidden if s.type.kind != "bit"]
+    return [*program.warnings, *notes, *of_run]
+
+
 def _bit_fields(execution: Execution, declarations: list[Declaration]) -> list[_Field]:
     fields: list[_Field] = []
     for declaration in declarations:
@@ -110,6 +117,10 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
             execution.has_measured = measured
         start = execution.qubits.register_of(qubit).start
         by_start[start][qubit - start] = last
+    declared = {each.declaration for each in execution.qubits.registers}
+    for each in execution.program.statements:
+        if isinstance(each, QubitDeclaration) and each not in declared:  # An `end` came before it.
+            fields.append((each.name, Bits(0, 1 if each.size is None else execution.reader.integer(each.size)), {}))
     return fields
 
 
@@ -139,7 +150,7 @@ def exact_probabilities(program: Program, options: Options) -> RunResult:
     totals.explore()
     if totals.errors:
         raise totals.errors[0]
-    warnings, probabilities = program.warnings + totals.warnings, dict(sorted(totals.probabilities.items()))
+    warnings, probabilities = _warnings(program, totals.warnings), dict(sorted(totals.probabilities.items()))
     return RunResult(totals.registers, totals.of_qubits, options.seed, warnings, probabilities, covered=totals.covered)
 
 
@@ -174,7 +185,7 @@ class Sampler:
             drawn = readout.engine.sample(readout.qubits, share, self.random) if readout.qubits else {0: share}
             for key, number in readout.keyed(drawn):
                 counts[key] += number
-        warnings, ordered = self.program.warnings + list(start.warnings.values()), dict(sorted(counts.items()))
+        warnings, ordered = _warnings(self.program, start.warnings.values()), dict(sorted(counts.items()))
         return RunResult(readout.registers, readout.of_qubits, self.options.seed, warnings, counts=ordered, shots=shots)
 
 

@@ -61,9 +61,10 @@ class Explorer:
         self.gaps: list[Gap] = []
         self.paths = 1
         self.sampled = False
+        self.passed_over = False
         self.stopped = False
-        self._start = start or Execution(program, options)
-        self._warnings = self._start.warnings
+        self.start = start or Execution(program, options)
+        self._warnings = self.start.warnings
         self._waiting: list[tuple[tuple[object, ...], _Fork]] = []
         self._by_key: dict[Hashable, _Fork] = {}
         self._order = count()
@@ -102,7 +103,7 @@ class Explorer:
 
     def explore(self) -> None:
         """Ends early once `stopped` is set."""
-        self._advance(Path(self._start))
+        self._advance(Path(self.start))
         while self._waiting and not self.stopped:
             fork = heapq.heappop(self._waiting)[1]
             self._by_key.pop(fork.key, None)
@@ -137,6 +138,7 @@ class Explorer:
 
     def _choose(self, path: Path, collapse: Collapse, probability_of_one: float) -> int:
         if not self.matters(path.execution):
+            self.passed_over = True
             return int(self._random.random() < probability_of_one)
         if self._may_fork(path):
             raise OutcomeNeeded(collapse, probability_of_one)

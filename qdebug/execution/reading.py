@@ -29,12 +29,14 @@ class CallNeeded(Exception):
 class Reader(Evaluator):
     """Evaluates in the scope of the cursor at `depth`, the innermost by default.
 
-    `reads` gathers the events whose results were used.
+    `reads` gathers the events whose results were used. `operands` has the variables read in this step: a call
+    may change them, and the statement must still see the old values when it runs again.
     """
 
     def __init__(self, run: Execution, depth: int | None = None) -> None:
         self.run, self.depth = run, depth
         self.reads: list[Event] = []
+        self.operands: dict[e.Expression, tuple[Value | None, tuple[Event, ...]]] = {}
 
     def take_reads(self) -> tuple[Event, ...]:
         reads, self.reads = tuple(self.reads), []
@@ -69,6 +71,18 @@ class Reader(Evaluator):
         if reference.name in CONSTANTS and self.locate(reference.name) is None:
             return self.subscripted(CONSTANTS[reference.name], reference)
         variable = self.variable(reference)
+        if variable.constant or not self.run.program.subroutines:
+            return self._current(variable, reference)
+        earlier = self.run.stack[-1].results
+        if earlier and (kept := earlier.get(reference)) and kept[0] is not None:
+            self.reads += kept[1]
+            return kept[0]
+        start = len(self.reads)
+        value = self._current(variable, reference)
+        self.operands[reference] = value, tuple(self.reads[start:])
+        return value
+
+    def _current(self, variable: Variable, reference: e.Reference) -> Value:
         if variable.writer:
             self.reads.append(variable.writer)
         if not (variable.bit_writers or variable.aliased):

@@ -8,12 +8,13 @@ from functools import cached_property
 from qdebug.execution.links import DisjointSets
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes
+from qdebug.program.program import Program, all_nodes, all_statements
 from qdebug.program.values import CONSTANTS
 
-# A name with the index of one element, or with None for any of it. The two markers below are no names.
+# A name with the index of one element, or with None for any of it. The markers below are no names.
 Mention = tuple[str, int | None]
 _ASSERTION: Mention = ("<assertion>", None)
+_CALL: Mention = ("<call>", None)
 _END: Mention = ("<end>", None)
 
 
@@ -24,8 +25,17 @@ class Relevance:
         self._program = program
         self._definitions: dict[s.Statement, tuple[set[Mention], set[s.Statement]]] = {}
         declared = (each for each in program.statements if isinstance(each, s.Declaration))
-        constant = {each.name for each in declared if each.qualifier in ("const", "input")}
+        constant = {each.name for each in declared if each.qualifier == "const" or self._is_fixed_input(each)}
         self._constants = constant | (CONSTANTS.keys() - self._global_names)
+
+    def _is_fixed_input(self, declaration: s.Declaration) -> bool:
+        """Bits and arrays can be changed under other names too."""
+        is_number = declaration.qualifier == "input" and declaration.type.kind not in ("bit", "array")
+        return is_number and declaration.name not in self._assigned
+
+    @cached_property
+    def _assigned(self) -> set[str]:
+        return {each.target.name for each in all_statements(self._program.statements) if isinstance(each, s.Assignment)}
 
     @cached_property
     def last_assertion(self) -> int:
@@ -65,7 +75,7 @@ class Relevance:
         linking = [k for k, mentions in enumerate(self._mentions) if self._links(self._program.statements[k], mentions)]
         whole = {name for k in linking for name, element in self._mentions[k] if element is None}
         for index in linking:
-            for name, element in self._mentions[index] - {_ASSERTION, _END}:
+            for name, element in self._mentions[index] - {_ASSERTION, _CALL, _END}:
                 sets.join(index, name if name in whole else (name, element))
         last_needed: dict[Hashable, int] = {}
         for index in linking:
@@ -76,6 +86,8 @@ class Relevance:
 
     def _links(self, statement: s.Statement, mentions: set[Mention]) -> bool:
         """A barrier, or a built-in gate on each qubit of one register, carries nothing between what it mentions."""
+        if _CALL in mentions:
+            return True
         if isinstance(statement, s.GateCall):
             return len(mentions) > 1 or len(statement.operands) > 1 or statement.name in self._program.gates
         return not isinstance(statement, s.Idle) and not (isinstance(statement, s.Reset) and len(mentions) == 1)
@@ -115,6 +127,7 @@ class Relevance:
                     callees.add(self._program.gates[node.name])
                 elif isinstance(node, e.Call) and node.name in self._program.subroutines:
                     callees.add(self._program.subroutines[node.name])
+                    found.add(_CALL)
                 elif isinstance(node, s.For):
                     counters.add(node.variable.name)
                 elif isinstance(node, s.Assertion):

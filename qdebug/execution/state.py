@@ -15,6 +15,7 @@ import numpy as np
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.execution.links import Links
 from qdebug.execution.options import Options
+from qdebug.execution.spent import Spent
 from qdebug.execution.trace import Collapse, Event, GateEvent, Operation, Outcome
 from qdebug.gates.gate import Gate
 from qdebug.gates.table import standard_gate
@@ -63,14 +64,14 @@ class QuantumState:
         # Chance outcomes that the engine has not seen. They condition every question, inside its cone or not.
         self._owed: list[Collapse] = []
         self._conditioned = False
-        self._links = Links()
+        self._links, self._spent, self._has_reset = Links(), Spent(), False
         self._refusals: list[tuple[set[Operation], BeyondEngine]] = []
 
     def copy(self) -> QuantumState:
         twin = copy.copy(self)
         twin.outcomes, twin.latest, twin._applied = self.outcomes.copy(), self.latest.copy(), self._applied.copy()
         twin._undecided, twin._owed, twin._links = self._undecided.copy(), self._owed.copy(), self._links.copy()
-        twin._engine = self._engine and self._engine.copy()
+        twin._engine, twin._spent = self._engine and self._engine.copy(), self._spent.copy()
         return twin
 
     @property
@@ -103,6 +104,7 @@ class QuantumState:
             self.outcomes[collapse] = Outcome(0, 1.0)
             return
         self.latest[collapse.qubits[0]] = collapse
+        self._has_reset |= collapse.is_reset
         if collapse not in self.outcomes:
             self._undecided[collapse] = None
         elif self.outcomes[collapse].probability < 1:
@@ -121,21 +123,24 @@ class QuantumState:
         return self._run([*related, *self._latest_on(qubits)])
 
     def whole_engine(self) -> Engine:
-        """An engine with the whole state. Every measurement so far is decided first."""
+        """An engine with the whole state. Every measurement that it depends on is decided first."""
         return self._run([last for qubit, last in self.latest.items() if self._applied.get(qubit) != last.number])
 
-    def engine_before(self, collapses: Iterable[Collapse]) -> Engine:
+    def engine_before(self, collapses: Sequence[Collapse]) -> Engine:
         """An engine whose qubits are about to undergo those of these collapses that are still undecided after."""
+        self._want(collapses)
         return self._run([parent for collapse in collapses for parent in collapse.parents])
 
     def outcome(self, collapse: Collapse) -> int:
         if collapse not in self.outcomes:
+            self._want([collapse])
             self._run([collapse])
         return self.outcomes[collapse].value
 
     def decide_all(self) -> None:
         """Decides every measurement and reset so far, in order."""
         if self._undecided:
+            self._want(list(self._undecided))
             self._run(list(self._undecided))
 
     def decide(self, collapse: Collapse, outcome: Outcome) -> None:
@@ -166,6 +171,8 @@ class QuantumState:
 
     def catch_up(self) -> None:
         """Runs all that needs no new outcome, so that copies do not each run it."""
+        if any(operation in self._undecided for operation in self._cone(self._owed)):
+            return
         blocked: set[int] = set()
         ready = []
         for operation in self._cone(self.latest.values()):
@@ -188,6 +195,17 @@ class QuantumState:
         decided = tuple(self.outcomes.get(op) for op in waiting if isinstance(op, Collapse))
         places = {op: place for place, op in enumerate(waiting) if isinstance(op, Collapse)}
         return None if held is None else ((held, shapes, decided), places)
+
+    def _want(self, collapses: Sequence[Collapse]) -> None:
+        if self._spent.want((each for each in collapses if each not in self.outcomes), self._links):
+            self.release()
+
+    def _is_spent(self, collapse: Collapse) -> bool:
+        if not self._has_reset:
+            return False
+        self._links.catch_up(self.last_event)
+        by_chance = (other for other, outcome in self.outcomes.items() if outcome.probability < 1)
+        return self._spent.is_spent(collapse, self._links, self.latest, by_chance)
 
     def _latest_on(self, qubits: Iterable[int]) -> list[Operation]:
         return [self.latest[qubit] for qubit in qubits if qubit in self.latest]
@@ -274,9 +292,13 @@ class QuantumState:
 
     def _collapse(self, engine: Engine, collapse: Collapse) -> None:
         qubit = collapse.qubits[0]
-        if collapse not in self.outcomes:
-            self._record(collapse, self._draw(engine, collapse))
-        value = self.outcomes[collapse].value
+        if collapse in self.outcomes:
+            value = self.outcomes[collapse].value
+        elif self._is_spent(collapse):
+            value = round(engine.probability({qubit: 1}))
+        else:
+            self._record(collapse, outcome := self._draw(engine, collapse))
+            value = outcome.value
         self._change(engine, [standard_gate("x", qubit)] if collapse.is_reset and value else [], (qubit, value))
 
     def _draw(self, engine: Engine, collapse: Collapse) -> Outcome:
@@ -290,6 +312,7 @@ class QuantumState:
     def _record(self, collapse: Collapse, outcome: Outcome) -> None:
         self.outcomes[collapse] = outcome
         self._conditioned |= outcome.probability < 1
+        self._spent.settle(collapse)
         del self._undecided[collapse]
 
 

@@ -112,7 +112,9 @@ def _compare(symbol: str, left: Value, right: Value) -> bool | None:
         return bool(compare(round(left.seconds, 15), round(right.seconds, 15)))
     if isinstance(left, tuple) and isinstance(right, tuple) and symbol in ("==", "!="):
         return bool(compare(left, right))
-    if isinstance(left, Angle) or isinstance(right, Angle):
+    angles = isinstance(left, Angle) + isinstance(right, Angle)
+    # A float equals the angle that it rounds to, but keeps its size: every angle is below 2π.
+    if angles == 2 or (angles and symbol in ("==", "!=")):
         return bool(compare(*(angle.value for angle in _common_angles(left, right))))
     first, second = as_number(left), as_number(right)
     if symbol not in ("==", "!=") and (isinstance(first, complex) or isinstance(second, complex)):
@@ -180,7 +182,7 @@ def _common_angles(left: Value, right: Value) -> tuple[Angle, Angle]:
 
 def _angle_arithmetic(symbol: str, left: Value, right: Value) -> Value:
     """Stays in fixed point where the specification defines it, and falls back on radians."""
-    if symbol in ("+", "-"):
+    if isinstance(left, Angle) and isinstance(right, Angle) and symbol in ("+", "-"):
         first, second = _common_angles(left, right)
         return with_bit_pattern(first, _ARITHMETIC[symbol](first.value, second.value))
     if isinstance(left, Angle) and isinstance(right, int) and symbol in ("*", "/"):

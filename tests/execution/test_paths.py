@@ -146,3 +146,48 @@ def test_a_state_too_large_is_undecided_and_later_small_questions_are_still_answ
     text = V3 + f"qubit[12] q; qubit other; rx(1) q; {layers} assert-ent q; h other; assert-sup other;"
     first, second = qdebug.check(text, engine="dense", limits=qdebug.Limits(max_memory=20_000)).assertions
     assert (first.verdict, "--max-memory" in first.message, second.verdict) == ("undecided", True, "pass")
+
+
+@pytest.mark.parametrize("measured", ["c = measure q;", ""])
+def test_what_was_reset_since_costs_no_paths(measured):
+    chain = "for int k in [0:12] { cx q[k], q[k + 1]; }"
+    result = qdebug.check(
+        V3 + f"qubit[14] q; bit[14] c; ry(1) q; {chain} {measured} reset q; h q[0]; {chain} assert-ent q;"
+    )
+    assert (result.ok, result.paths) == (True, 1)
+
+
+def test_a_measurement_before_a_reset_can_still_be_read_later():
+    text = "qubit[2] q; bit[2] c; ry(1) q[0]; cx q[0], q[1]; c = measure q; reset q; h q[0]; assert-sup q[0];"
+    first, second = qdebug.check(V3 + text + "if (c[1]) x q[1]; assert-eq q[1] { 1, 0 }").assertions
+    assert (first.verdict, second.failure_probability) == ("pass", pytest.approx(0.2298488))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "input bool f; qubit a; qubit b; h a; bit c = measure a; f = !c; if (f) x b; assert-eq b { 1, 0 }",
+        "input bool f; def g(qubit a) -> float { h a; bit c = measure a; return 0; }"
+        "qubit q; rx(g(q)) q; assert-eq q { 1, 0 }",
+    ],
+)
+def test_no_verdict_depends_on_the_seed(text):
+    odds = [only_hit(V3 + text, inputs={"f": False}, seed=seed).failure_probability for seed in range(4)]
+    assert odds == pytest.approx([0.5] * 4)
+
+
+def test_an_error_on_a_path_that_no_assertion_needs_is_found_with_any_seed():
+    text = V3 + "qubit[2] a; qubit[3] r; qubit q; h a; bit[2] c = measure a; x r[uint[2](c)]; h q; assert-sup q;"
+    assert [qdebug.check(text, seed=seed).exit_code for seed in range(4)] == [2] * 4
+
+
+def test_qubits_declared_after_an_end_keep_their_place():
+    assert probabilities(V3 + "qubit a; h a; if (measure a) end; qubit[2] b; x b;") == pytest.approx(
+        {"00 1": 0.5, "11 0": 0.5}
+    )
+
+
+def test_an_outcome_before_a_reset_is_read_after_a_later_one():
+    text = "qubit q; bit[2] c; ry(1) q; c[0] = measure q; reset q; h q; c[1] = measure q; if (c[1]) x q; if (c[0]) x q;"
+    rare = 0.2298488 / 2
+    assert probabilities(V3 + text) == pytest.approx({"00": 0.5 - rare, "10": 0.5 - rare, "01": rare, "11": rare})

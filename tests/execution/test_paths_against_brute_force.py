@@ -22,7 +22,7 @@ QUBITS, BITS = 5, 3
 
 def random_steps(rng, clifford):
     for _ in range(rng.randint(8, 22)):
-        kind = rng.choices(["gate", "if", "measure", "reset", "sup", "ent", "eq"], [11, 2, 3, 1, 1, 1, 1])[0]
+        kind = rng.choices(["gate", "if", "measure", "reset", "sup", "ent", "eq"], [11, 2, 3, 2, 1, 1, 1])[0]
         name = rng.choice(["h", "h", "x", "s", "cx", "cx", "cz", "swap"] + ([] if clifford else ["t", "ch", "ccx"]))
         width = GATES[name].num_qubits if kind in ("gate", "if") else 1 if kind in ("measure", "reset") else 2
         yield kind, name, rng.sample(range(QUBITS), width + (kind == "ent" and rng.random() < 0.3)), rng.randrange(BITS)

@@ -104,3 +104,22 @@ def test_inverse_of_a_body_with_constants_loops_and_broadcasts():
 
 def test_a_huge_power_of_t_stays_exact():
     assert np.allclose(unitary_of(V3 + "qubit q; pow(2**60 + 1) @ t q;"), qiskit_matrix("t", []), atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "float w = 0.3; rx(w) a; w *= 2; cry(w) a, b;",
+        "for int k in [1:5] { rx(k) a; if (k == 3) break; cx a, b; }",
+        "rx(double(0.2)) a; cry(double(0.5)) a, b;",
+        "rx(turn) a; const float turn = 0.9; cry(turn) a, b;",
+    ],
+)
+def test_inverse_of_a_body_that_computes_as_it_goes(body):
+    start = (
+        V3 + f"const float turn = 0.1; def double(float x) -> float {{ x *= 2; return x; }} gate g a, b {{ {body} }}"
+    )
+    forward = unitary_of(start + "qubit[2] q; g q[0], q[1];")
+    assert np.allclose(
+        unitary_of(start + "qubit[3] q; ctrl @ inv @ g q[0], q[1], q[2];"), controlled(forward.conj().T, "1")
+    )
