@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import Any, cast
+from typing import Any, TypeGuard, cast
 
 from qdebug.coverage.model import Coverage, DecisionCoverage, GateCoverage
 from qdebug.engines.interface import IMPOSSIBLE, Engine
@@ -25,10 +25,16 @@ class _Counted(Execution):
 
 def measure(coverage: Coverage, program: Program, options: Options) -> None:
     """Runs a program and adds what it exercised, of the statements that `coverage` was told to expect."""
-    collector = _Collector(coverage, program, options)
+    start = _Counted(program, options)
+    collector = _Collector(coverage, start)
     collector.explore()
     if collector.errors:
         raise collector.errors[0]
+    for statement in start.folded:
+        lines = coverage.file_of(statement.span.source).lines
+        lines[statement.span.line] = max(1, lines.get(statement.span.line, 0))
+        if site := coverage.site(statement):
+            site.folded = True
     coverage.exact &= collector.covered >= 1 - NEGLIGIBLE
     for gate, reach, *weighted in collector.executions.values():
         gate.branches = [
@@ -37,8 +43,8 @@ def measure(coverage: Coverage, program: Program, options: Options) -> None:
 
 
 class _Collector(Explorer):
-    def __init__(self, coverage: Coverage, program: Program, options: Options) -> None:
-        super().__init__(program, options, _Counted(program, options))
+    def __init__(self, coverage: Coverage, start: _Counted) -> None:
+        super().__init__(start.program, start.options, start)
         self._coverage = coverage
         # For each execution of a gate: the gate, the probability of reaching it, and each branch's share of that.
         self.executions: dict[Hashable, list[Any]] = {}
@@ -89,9 +95,7 @@ class _Collector(Explorer):
         A gate leaves its own controls' odds alone, so the state after the step serves, unless the step is a broadcast
         whose later gates change them. Those are undone on a copy.
         """
-        watched = [
-            (k, e) for k, e in enumerate(events) if isinstance(e, _Controlled) and self._coverage.site(e.statement)
-        ]
+        watched = [(k, e) for k, e in enumerate(events) if _is_controlled(e) and self._coverage.site(e.statement)]
         if not watched:
             return
         controls = {qubit for _, event in watched for qubit in all_controls(event)}
@@ -104,6 +108,11 @@ class _Collector(Explorer):
             while overlap and gates and (last := next(reversed(gates))) > place:
                 engine.apply([gates.pop(last).inverse()])
             yield place, event, engine
+
+
+def _is_controlled(event: Event) -> TypeGuard[_Controlled]:
+    """A statement's other events, such as calls in its arguments, are not its gate."""
+    return isinstance(event, _Controlled) and bool(event.own_condition)
 
 
 def all_controls(event: _Controlled) -> tuple[int, ...]:

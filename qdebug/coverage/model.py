@@ -27,13 +27,17 @@ class GateCoverage:
     controls: list[str]
     needs: list[int]
     branches: list[float]
+    folded: bool = False
 
     @property
     def exercised(self) -> list[bool]:
-        return [probability > IMPOSSIBLE for probability in self.branches]
+        """Empty for a gate that ran only `folded` into a power or an inverse, where it has no branches to measure."""
+        return [] if self.folded and not any(self.branches) else [each > IMPOSSIBLE for each in self.branches]
 
     def missed(self) -> list[str]:
         """A sentence for each branch that was not exercised, or one for all."""
+        if not self.exercised:
+            return [f"`{self.name}` is not counted: it runs only as part of a power or an inverse"]
         if not any(self.exercised):
             return [f"`{self.name}` never runs"]
         return [self._why_missed(branch) for branch, exercised in enumerate(self.exercised) if not exercised]
@@ -56,9 +60,14 @@ class DecisionCoverage:
     span: Span
     misses: list[str]
     taken: list[bool]
+    folded: bool = False
+
+    @property
+    def exercised(self) -> list[bool]:
+        return [] if self.folded and not any(self.taken) else self.taken
 
     def missed(self) -> list[str]:
-        return [miss for miss, taken in zip(self.misses, self.taken, strict=True) if not taken]
+        return [miss for miss, taken in zip(self.misses, self.exercised, strict=False) if not taken]
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +109,7 @@ class FileCoverage:
 
     @property
     def classical_branches(self) -> Ratio:
-        return Ratio.of(flag for decision in self.decisions.values() for flag in decision.taken)
+        return Ratio.of(flag for decision in self.decisions.values() for flag in decision.exercised)
 
     @property
     def line_ratio(self) -> Ratio:

@@ -16,7 +16,7 @@ from qdebug.execution.registers import Register
 from qdebug.execution.trace import Entry, GateEvent
 from qdebug.platforms.translation import WRITERS
 from qdebug.platforms.writing import circuit as c
-from qdebug.platforms.writing.lowering import _Lowering
+from qdebug.platforms.writing.lowering import Lowering
 from qdebug.program.program import Program
 from qdebug.program.statements import GateCall, Statement
 from qdebug.qasm.frontend import load_program
@@ -51,7 +51,7 @@ class Instrumented:
     total_bits: int
 
 
-class _Probing(_Lowering):
+class _Probing(Lowering):
     """Flattens every gate, since a definition cannot hold a measurement."""
 
     def __init__(self, program: Program, options: Options, only: Collection[Statement] | None) -> None:
@@ -154,7 +154,8 @@ def add_counts(coverage: Coverage, instrumented: Instrumented, counts_file: Sour
         seen[outcome >> (instrumented.total_bits - instrumented.bits)] += number
     for probe in instrumented.probes:
         gate = coverage.site(probe.statement)
-        assert isinstance(gate, GateCoverage)
+        if not isinstance(gate, GateCoverage):
+            continue
         gate.needs, totals = [value for _, value in probe.controls], [0] * len(gate.branches)
         for bits, number in seen.items():
             if all(bits >> bit & 1 == value for bit, value in probe.given):

@@ -77,5 +77,5 @@ def _badges(gate: GateCoverage) -> str:
     labels = [*(f"{name} = {1 - value}" for name, value in zip(gate.controls, gate.needs, strict=True)), "acts"]
     return "".join(
         f'<span class="branch {"hit" if exercised else "miss"}">{_text(label)}: {rounded(probability, 3)}</span>'
-        for label, probability, exercised in zip(labels, gate.branches, gate.exercised, strict=True)
+        for label, probability, exercised in zip(labels, gate.branches, gate.exercised, strict=False)
     )

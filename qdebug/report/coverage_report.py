@@ -130,7 +130,7 @@ def branches_by_line(file: FileCoverage) -> dict[int, list[list[bool]]]:
     for gate in file.gates.values():
         found.setdefault(gate.span.line, []).append(gate.exercised)
     for decision in file.decisions.values():
-        found.setdefault(decision.span.line, []).append(decision.taken)
+        found.setdefault(decision.span.line, []).append(decision.exercised)
     return dict(sorted(found.items()))
 
 

@@ -50,7 +50,7 @@ class Inspection(Explorer):
             entropy = self._entropy(run, state, each)
             self._entropies[each.span] = min(entropy, self._entropies.get(each.span, entropy))
         self._depth = max(self._depth, _depth(events, len(run.qubits)))
-        self._gates.update(((e.statement, e.frame.site), e) for e in events if isinstance(e, GateEvent) and e.qubits)
+        self._gates.update(((e.statement, e.frame), e) for e in events if isinstance(e, GateEvent) and e.qubits)
 
     def judge(self, expectation: Expectation) -> Checked:
         if self.errors:
@@ -58,7 +58,9 @@ class Inspection(Explorer):
         checked = getattr(self, f"_judge_{expectation.kind}")(expectation)
         assert isinstance(checked, Checked)
         bounded_above = expectation.comparison is None or expectation.comparison.operator in ("<", "<=")
-        if self.covered < 1 - NEGLIGIBLE and not (checked.status == "fail" and bounded_above):
+        # However rare the paths that were cut short, they are the deepest.
+        incomplete = bool(self.gaps) if expectation.kind == "depth" else self.covered < 1 - NEGLIGIBLE
+        if incomplete and not (checked.status == "fail" and bounded_above):
             raise self.options.limits.exceeded("max_paths", "this needs every measurement path", expectation.span)
         return checked
 
@@ -149,7 +151,11 @@ def _before_final_measurements(run: Execution, events: list[Event]) -> QuantumSt
     kept: list[Event] = []
     for event in reversed(events):
         is_measurement = isinstance(event, Collapse) and not event.is_reset
-        if event in needed or isinstance(event, Decision) or (isinstance(event, Operation) and not is_measurement):
+        if (
+            event in needed
+            or (isinstance(event, Decision) and event.spared)
+            or (isinstance(event, Operation) and not is_measurement)
+        ):
             needed.update(event.reads, event.parents if isinstance(event, Operation) else ())
             needed.update([event.guard] if event.guard else [])
             kept.append(event)

@@ -11,7 +11,8 @@ from qdebug.execution.relevance import Relevance
 from qdebug.gates.table import STANDARD_GATES, lookup
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
-from qdebug.program.program import Program, all_statements
+from qdebug.program.functions import FUNCTIONS
+from qdebug.program.program import Program, all_nodes, all_statements
 from qdebug.source.diagnostics import Diagnostic, InputError, did_you_mean
 from qdebug.source.text import Span
 from qdebug.testing.model import OWN_RUNTIME, BitName, Expectation, Test
@@ -68,11 +69,22 @@ def read_suite(program: Program) -> Suite:
 
 
 def program_of(program: Program, test: Test) -> Program:
-    """The file's declarations and then a call of the test. Other global statements are the file's own program."""
+    """The file's set-up and then a call of the test. Other global statements are the file's own program."""
     place = test.definition.name_span
     call = s.ExpressionStatement(place, e.Call(place, test.name, place, ()))
-    kept = tuple(each for each in program.statements if isinstance(each, (s.Named, s.Directive)))
+    kept = tuple(each for each in program.statements if _is_set_up(each))
     return replace(program, statements=(*kept, call), warnings=[], entry=test.definition)
+
+
+def _is_set_up(statement: s.Statement) -> bool:
+    """Declarations, and assignments that touch no qubit."""
+    if isinstance(statement, s.Assignment):
+        return not any(isinstance(node, e.Measure) or _is_own_call(node) for node in all_nodes(statement))
+    return isinstance(statement, (s.Named, s.Directive))
+
+
+def _is_own_call(node: e.Node) -> bool:
+    return isinstance(node, e.Call) and node.name not in FUNCTIONS
 
 
 def _garbled(comment: Span) -> list[Diagnostic]:

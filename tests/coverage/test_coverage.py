@@ -63,6 +63,8 @@ def test_branch_probabilities_are_qiskits(cover):
     [
         ("gate g a, b { cx a, b; } qubit[2] q; g q[0], q[1]; x q[0]; g q[0], q[1];", [[1, 1]]),
         ("gate g a, b { cx a, b; } qubit q;", [[0, 0]]),
+        ("def f(qubit a) -> bit { h a; return measure a; } qubit[2] q; if (f(q[0])) cx q[0], q[1];", [[0, 1]]),
+        ("def f() -> float { return 1; } qubit[2] q; x q[0]; cp(f()) q[0], q[1];", [[0, 1]]),
         ("qubit[2] q; negctrl @ x q[0], q[1];", [[0, 1]]),
         ("gate g a, b { cx a, b; } qubit[3] q; x q[1]; ctrl @ g q[0], q[1], q[2];", [[0, 0], [1, 0]]),
         ("qubit[3] q; x q[1]; cx q[{0, 1}], q[{2, 0}];", [[1, 1]]),
@@ -151,3 +153,12 @@ def test_a_433_qubit_adder():
     # Its inputs are one basis state, so each gate takes exactly one branch.
     assert all(sorted(gate["branches"])[-2:] == [0, 1] for gate in report["gates"])
     assert 33 < report["gbc"] < 50
+
+
+def test_a_gate_inside_a_fractional_power_is_left_out_and_named(cover):
+    report = cover(V3 + "gate g a, b {\ncx a, b;\n} qubit[2] q; pow(0.5) @ g q[0], q[1];").json
+    assert (report["gbc"], report["line_coverage"], "not counted" in report["gates"][0]["missed"][0]) == (
+        100,
+        100,
+        True,
+    )

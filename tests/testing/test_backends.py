@@ -51,7 +51,7 @@ def test_hardware_is_a_skip():
     assert (result.status, result.exit_code, "device" in result.skipped) == ("skip", 0, True)
 
 
-@pytest.mark.skipif(not os.environ.get("QDEBUG_TEST_VERSIONS"), reason="QDEBUG_TEST_VERSIONS=1 installs other versions")
+@pytest.mark.skipif(not os.environ.get("QDEBUG_TEST_INSTALLS"), reason="QDEBUG_TEST_INSTALLS=1 installs other versions")
 def test_two_real_qiskit_versions_and_one_that_does_not_exist():
     results = run_all(TELEPORT, 'runtime_version "1.4.2,2.1.0,99.0.0"', *CHECKS)
     assert [(each.name, each.status) for each in results] == [

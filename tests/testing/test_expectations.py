@@ -140,3 +140,17 @@ def test_the_chance_of_a_false_failure_is_the_binomial_one():
 def test_a_pass_that_the_exact_distribution_contradicts_is_warned_of():
     result = run_body("qubit q; ry(0.001) q; bit m = measure q;", "seed 1", "expect output m == 0")
     assert (result.status, [each.code for each in result.warnings]) == ("pass", ["lucky-pass"])
+
+
+def test_a_gate_is_allowed_only_where_it_runs_inside_a_listed_one():
+    gates = "gate inner a { t a; } gate middle a { inner a; } gate listed a { middle a; }"
+    assert run_body("qubit q; middle q; listed q;", "expect gateset subset_of [listed]", before=gates).status == "fail"
+
+
+def test_the_depth_of_an_unbounded_loop_is_undecided():
+    assert run_body("qubit q; bit c; while (!c) { h q; c = measure q; }", "expect depth <= 1000").exit_code == 3
+
+
+def test_global_assignments_are_part_of_the_set_up():
+    body = "qubit q; rx(turn) q; bit m = measure q;"
+    assert run_body(body, "expect output m == 1", before="float turn; turn = pi;").status == "pass"

@@ -29,10 +29,10 @@ _MOST_NESTED_BRANCHES = 60
 
 def lower(program: Program, options: Options) -> c.Circuit:
     """Nothing is simulated. A `float` input with no value stays a symbol. Raises `InputError` and `LimitError`."""
-    return _Lowering(program, options).circuit()
+    return Lowering(program, options).circuit()
 
 
-class _Lowering(BitLowering):
+class Lowering(BitLowering):
     def __init__(self, program: Program, options: Options) -> None:
         super().__init__(program, options)
         self.definitions = Definitions(self.run)
@@ -45,7 +45,7 @@ class _Lowering(BitLowering):
     def _statement(self, statement: s.Statement) -> None:
         try:
             try:
-                _HANDLERS.get(type(statement), _Lowering._step)(self, statement)
+                _HANDLERS.get(type(statement), Lowering._step)(self, statement)
             except CallNeeded:
                 self.run.step()
         except Measured:
@@ -224,16 +224,16 @@ def _gates(events: list[Event], call: s.GateCall) -> list[c.Apply]:
     return [c.Apply.of(event.gate, call.span) for event in events if isinstance(event, GateEvent)]
 
 
-_HANDLERS: dict[type, Callable[[_Lowering, Any], None]] = {
-    s.GateCall: _Lowering._gate,
-    s.Declaration: _Lowering._declaration,
-    s.Assignment: _Lowering._assignment,
-    s.QubitDeclaration: _Lowering._qubits,
-    s.If: _Lowering._if,
-    s.Switch: _Lowering._switch,
-    s.While: _Lowering._while,
-    s.Jump: _Lowering._jump,
-    s.Return: _Lowering._return,
-    s.Idle: _Lowering._idle,
-    s.Assertion: _Lowering._assertion,
+_HANDLERS: dict[type, Callable[[Lowering, Any], None]] = {
+    s.GateCall: Lowering._gate,
+    s.Declaration: Lowering._declaration,
+    s.Assignment: Lowering._assignment,
+    s.QubitDeclaration: Lowering._qubits,
+    s.If: Lowering._if,
+    s.Switch: Lowering._switch,
+    s.While: Lowering._while,
+    s.Jump: Lowering._jump,
+    s.Return: Lowering._return,
+    s.Idle: Lowering._idle,
+    s.Assertion: Lowering._assertion,
 }
