@@ -13,22 +13,29 @@ if TYPE_CHECKING:
     from qdebug.diagnosis.cause import Cause
     from qdebug.platforms.assertions import assert_ent, assert_eq, assert_ineq, assert_sup
     from qdebug.program.program import Program
+    from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint
+    from qdebug.session.results import Output, Stop
     from qdebug.session.session import Session
     from qdebug.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
     from qdebug.source.limits import Limits
 
 __all__ = [
+    "CallBreakpoint",
     "Cause",
     "CheckResult",
     "Comparison",
+    "DataBreakpoint",
     "Diagnostic",
     "Hit",
     "InputError",
     "LimitError",
     "Limits",
+    "LineBreakpoint",
+    "Output",
     "Program",
     "QdebugError",
     "Session",
+    "Stop",
     "__version__",
     "assert_ent",
     "assert_eq",
@@ -48,6 +55,8 @@ _HOMES = {
     "qdebug.diagnosis.cause": ("Cause",),
     "qdebug.platforms.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup"),
     "qdebug.program.program": ("Program",),
+    "qdebug.session.breakpoints": ("CallBreakpoint", "DataBreakpoint", "LineBreakpoint"),
+    "qdebug.session.results": ("Output", "Stop"),
     "qdebug.session.session": ("Session",),
     "qdebug.source.diagnostics": ("Diagnostic", "InputError", "LimitError", "QdebugError"),
     "qdebug.source.limits": ("Limits",),

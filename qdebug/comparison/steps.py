@@ -81,7 +81,7 @@ class Paths:
             state.decide_all()
             for event in events_until(state.last_event, last.number if last else -1):
                 if call is None or event.frame.depth <= call.entry.frame.depth:
-                    call = _call_of(execution, event)
+                    call = call_of(execution, event)
                 found = steps_of([event], state.outcomes, call)
                 steps += found
                 if call:
@@ -89,7 +89,7 @@ class Paths:
         return execution, steps
 
 
-def _call_of(execution: Execution, event: Event) -> Call | None:
+def call_of(execution: Execution, event: Event) -> Call | None:
     if not (isinstance(event, Entry) and isinstance(event.callee.definition, GateDefinition)):
         return None
     caller = execution.stack[-2] if len(execution.stack) > 1 else None

@@ -9,12 +9,8 @@ from itertools import groupby
 from qdebug.assertions.kets import Terms, format_ket
 from qdebug.comparison.lockstep import Lockstep
 from qdebug.comparison.results import LaneResult
-from qdebug.comparison.steps import Call, Step, steps_of
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.trace import Collapse, Entry, Event, events_until
-from qdebug.program.conversion import as_real
-from qdebug.program.statements import GateDefinition
-from qdebug.program.values import Qubits
+from qdebug.comparison.steps import Call, Step, call_of, steps_of
+from qdebug.execution.trace import Collapse, events_until
 from qdebug.session.results import Amplitude, Lane, Output
 from qdebug.session.timeline import Timeline
 from qdebug.source.diagnostics import LimitError
@@ -46,7 +42,7 @@ class Lanes:
         for event in events_until(run.state.last_event, self._events - 1):
             self._leave_call(event.frame.depth)
             if self._call is None:
-                self._call, self._call_start = _call_of(run, event), len(self._steps)
+                self._call, self._call_start = call_of(run, event), len(self._steps)
             if isinstance(event, Collapse):
                 run.state.outcome(event)
             self._steps += steps_of([event], run.state.outcomes, self._call)
@@ -134,19 +130,6 @@ class Lanes:
 
 def _statuses(results: list[LaneResult]) -> list[str]:
     return [result.status for result in results]
-
-
-def _call_of(run: Execution, event: Event) -> Call | None:
-    if not isinstance(event, Entry) or run.frame is not event.callee:
-        return None
-    definition = event.callee.definition
-    if not isinstance(definition, GateDefinition):
-        return None
-    bound = next(cursor for cursor in reversed(run.stack) if cursor.opens_frame).variables
-    operands = [bound[each.name].value for each in definition.qubits]
-    qubits = tuple(value.indices[0] for value in operands if isinstance(value, Qubits))
-    parameters = tuple(as_real(bound[each.name].value) for each in definition.parameters)
-    return Call(event, parameters, event.callee.controls + qubits)
 
 
 def _spread(terms: Terms, qubits: list[int]) -> Terms:

@@ -201,7 +201,7 @@ def test_all_of_qiskits_standard_gates():
     random, circuit = np.random.default_rng(0), QuantumCircuit(5)
     known = [each for each in get_standard_gate_name_mapping().values() if isinstance(each, Gate)]
     gates = [type(g)(*random.uniform(-7, 7, len(g.params))) if g.params else g for g in known]
-    for gate in (*gates, RVGate(0.1, -2, 3), C3XGate(), C4XGate().to_mutable()):
+    for gate in (*gates, RVGate(0.1, -2, 3), C3XGate(), C4XGate()):
         circuit.append(gate, random.permutation(5)[: gate.num_qubits].tolist())
     for target in WRITERS:
         source = translate(qdebug.load(circuit), target)

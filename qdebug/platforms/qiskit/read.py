@@ -133,7 +133,7 @@ class _Reader:
 
 def _is_idle(operation: Any) -> bool:
     """Aer's `save_…` instructions only look at the state."""
-    saves = type(operation).__module__.startswith("qiskit_aer.library.save_instructions")
+    saves = str(type(operation).__module__).startswith("qiskit_aer.library.save_instructions")
     return saves or isinstance(operation, (qk.Barrier, qk.Delay))
 
 
