@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from qdebug.assertions.judging import Judgement
-from qdebug.assertions.survey import Survey
+from qdebug.assertions.survey import Finding, Survey
 from qdebug.checking.results import CheckResult, Hit, Lead, Measured, first_few
-from qdebug.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.engines.interface import BeyondEngine
 from qdebug.execution.history import History
 from qdebug.execution.options import Options
@@ -16,6 +16,9 @@ from qdebug.execution.trace import Frame
 from qdebug.program.program import Program, all_statements
 from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subroutine
 from qdebug.source.diagnostics import Diagnostic, QdebugError
+
+if TYPE_CHECKING:
+    from qdebug.diagnosis.diagnose import Diagnosis
 
 _ERROR_SEARCH_QUBITS, _ERROR_SEARCH_PATHS, _ERROR_SEARCH_STEPS = 14, 64, 20_000
 
@@ -36,7 +39,7 @@ def check_program(
         result.add_error(error)
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     explained = failed if most_diagnoses is None else first_few(failed, lambda f: f.assertion.span, most_diagnoses)
-    diagnoses = dict(zip(map(id, explained), diagnose([f.judgement for f in explained], options), strict=True))
+    diagnoses = _diagnoses(explained, options) if explained else {}
     for finding in survey.findings:
         hit = make_hit(program, finding.frame, finding.judgement, diagnoses.get(id(finding)))
         hit.similarity, hit.estimated = finding.similarity, finding.estimated
@@ -46,6 +49,12 @@ def check_program(
     if with_lead and failed:
         result.failures[0].lead = find_lead(program, options, survey)
     return result
+
+
+def _diagnoses(failed: list[Finding], options: Options) -> dict[int, Diagnosis]:
+    from qdebug.diagnosis.diagnose import diagnose
+
+    return dict(zip(map(id, failed), diagnose([finding.judgement for finding in failed], options), strict=True))
 
 
 def _errors_on_other_paths(survey: Survey) -> list[QdebugError]:

@@ -117,4 +117,6 @@ def main() -> None:
     prepare_streams()
     # Trees and traces are millions of objects without cycles; by default the collector would scan them again and again.
     gc.set_threshold(200_000, 20, 100)
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # Otherwise it scans them all once more on the way out.
+    sys.exit(code)
