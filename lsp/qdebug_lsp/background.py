@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from qdebug.source.diagnostics import Diagnostic
 from qdebug_lsp.settings import Settings
-from qdebug_lsp.simulation import verdicts
+from qdebug_lsp.simulation import suggestions, verdicts
 from qdebug_lsp.simulation.job import Job
+from qdebug_lsp.simulation.suggestions import Proposal
 from qdebug_lsp.simulation.worker import NoResult, Worker
 from qdebug_lsp.workspace import Unit, Workspace
+
+T = TypeVar("T")
+# Someone is waiting for the answer to a question, so it gets less time than a check.
+_QUESTION_SHARE = 0.3
 
 
 @dataclass(eq=False)
@@ -20,16 +27,17 @@ class Results:
 
     checked: verdicts.Checked | None = None
     lints: list[Diagnostic] = field(default_factory=list)
-    tasks: list[asyncio.Task[None]] = field(default_factory=list)
+    search: asyncio.Task[list[Proposal]] | None = None
+    tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
 
 class Background:
-    """`changed` is called whenever a result arrives."""
+    """`changed` is called whenever a result arrives. Questions have their own worker, so as not to wait for checks."""
 
     def __init__(self, workspace: Workspace, changed: Callable[[], None]) -> None:
         self._workspace, self._changed = workspace, changed
         self._results: dict[Unit, Results] = {}
-        self._checker = Worker()
+        self._checks, self._questions = Worker(), Worker()
 
     @property
     def _settings(self) -> Settings:
@@ -46,19 +54,61 @@ class Background:
         for unit in units:
             if unit not in self._results and unit.can_run and self._settings.check:
                 results = self._results[unit] = Results()
-                results.tasks.append(asyncio.create_task(self._check(unit, results)))
+                results.tasks.add(asyncio.create_task(self._check(unit, results)))
+
+    async def ask(self, unit: Unit, function: Callable[..., T], *arguments: object) -> T:
+        """Raises `NoResult`, also once the text has changed."""
+        self.follow(self._workspace.roots())
+        if unit not in self._results:
+            raise NoResult("the program has errors" if self._settings.check else "qdebug.check.enabled is off")
+        task = asyncio.create_task(self._questions.run(function, self._job(unit, _QUESTION_SHARE), *arguments))
+        tasks = self._results[unit].tasks
+        tasks.add(task)
+        try:
+            return await _result_of(task)
+        finally:
+            tasks.discard(task)
+            task.cancel()
+
+    async def repairs(self, unit: Unit) -> list[Proposal]:
+        """The search starts when it is first asked for, and goes on if the editor stops waiting."""
+        if not (results := self._results.get(unit)):
+            return []
+        if results.search is None:
+            results.search = asyncio.create_task(self._search(unit))
+            results.tasks.add(results.search)
+        try:
+            return await _result_of(results.search)
+        except NoResult:
+            return []
 
     async def close(self) -> None:
         self.follow([])
-        await self._checker.close()
+        await self._checks.close()
+        await self._questions.close()
 
-    def _job(self, unit: Unit, seconds: float) -> Job:
-        return Job(unit.sources, unit.include_dirs, self._settings, min(seconds, self._settings.time_limit))
+    def _job(self, unit: Unit, share: float = 1) -> Job:
+        return Job(unit.sources, unit.include_dirs, self._settings, self._settings.time_limit * share)
 
     async def _check(self, unit: Unit, results: Results) -> None:
         await asyncio.sleep(self._settings.delay / 1000)
         try:
-            results.checked = await self._checker.run(verdicts.check, self._job(unit, self._settings.time_limit))
+            results.checked = await self._checks.run(verdicts.check, self._job(unit))
         except NoResult as reason:
             results.checked = verdicts.undecided(unit.program, str(reason))
         self._changed()
+        with suppress(NoResult):
+            results.lints = await self._checks.run(verdicts.lint, self._job(unit))
+            self._changed()
+
+    async def _search(self, unit: Unit) -> list[Proposal]:
+        with suppress(NoResult):
+            return await self._checks.run(suggestions.repairs, self._job(unit))
+        return []
+
+
+async def _result_of(task: asyncio.Task[T]) -> T:
+    await asyncio.wait([task])
+    if task.cancelled():
+        raise NoResult("the text has changed")
+    return task.result()

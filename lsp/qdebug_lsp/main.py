@@ -18,8 +18,9 @@ def command() -> None:
     from qdebug_lsp.protocol.server import Server
 
     server = Server()
-    # The protocol's thousands of classes live for ever; searching them for cycles would stall an answer.
+    # The protocol's classes live for ever, and trees have no cycles: searching either would only stall an answer.
     gc.freeze()
+    gc.set_threshold(200_000, 20, 100)
     server.start_io()
     sys.exit(0 if server.was_shut_down else 1)
 

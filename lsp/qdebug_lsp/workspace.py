@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,8 @@ from qdebug.qasm.frontend import Analysis, analyse
 from qdebug.qasm.lexer import Token, tokenize
 from qdebug.source.diagnostics import InputError, LimitError
 from qdebug.source.files import read_source
-from qdebug.source.text import Source
+from qdebug.source.text import Source, Span
+from qdebug.testing.pragmas import PREFIX
 from qdebug.testing.suite import Suite, read_suite
 from qdebug_lsp.settings import Settings
 
@@ -74,17 +75,34 @@ class View:
     @cached_property
     def statements(self) -> list[Statement]:
         """The top-level statements of this file."""
-        return list({each.span: each for each in self.program.statements if each.span.source is self.source}.values())
+        own = {each.span.start: each for each in self.program.statements if each.span.source is self.source}
+        return list(own.values())
 
     @cached_property
     def tokens(self) -> list[Token]:
         return list(tokenize(self.source)) if self.unit.readable else []
 
+    @cached_property
+    def words(self) -> list[Token]:
+        """As `tokens`, but each `//%` comment is a `marker` and the tokens after it."""
+        found = []
+        for token in self.tokens:
+            if token.kind == "comment" and token.span.text.startswith(PREFIX):
+                marker = Span(self.source, token.span.start, token.span.start + len(PREFIX))
+                found += [Token("marker", marker), *tokenize(self.source, marker.end, token.span.end)]
+            else:
+                found.append(token)
+        return found
+
 
 class Workspace:
-    """Open documents stand in for their files. One that another includes is read as a part of that one."""
+    """Open documents stand in for their files. One that another includes is read as a part of that one.
 
-    def __init__(self) -> None:
+    `include_changed` is called when it notices that an included file is not what it was.
+    """
+
+    def __init__(self, include_changed: Callable[[], None] = lambda: None) -> None:
+        self._include_changed = include_changed
         self.settings = Settings()
         self.folders: list[Path] = []
         self.documents: dict[str, Document] = {}
@@ -127,7 +145,7 @@ class Workspace:
     def own_view(self, uri: str) -> View | None:
         """A document as the program that it is by itself."""
         document = self.documents.get(uri)
-        return document and View(self._unit(document), document.source)
+        return View(self._unit(document), document.source) if document else None
 
     def read(self, main: Source) -> Unit:
         stamps: dict[str, _Stamp] = {}
@@ -145,19 +163,21 @@ class Workspace:
     def source_at(self, path: Path) -> Source | None:
         """The open document, or else the file; None if it cannot be read."""
         stamp = self._stamp(str(path))
+        if isinstance(stamp, Source):
+            return stamp
         try:
-            return stamp if isinstance(stamp, Source) else read_source(path, self.settings.limits)
+            # Reading a pipe would wait for ever.
+            return read_source(path, self.settings.limits) if stamp and path.is_file() else None
         except (InputError, LimitError):
             return None
 
     def _unit(self, document: Document) -> Unit:
         unit = self._units.get(document.uri)
-        if (
-            unit is None
-            or unit.program.source is not document.source
-            or any(self._stamp(path) != stamp for path, stamp in unit.stamps.items())
-        ):
-            unit = self._units[document.uri] = self.read(document.source)
+        if unit and unit.program.source is document.source:
+            if all(self._stamp(path) == stamp for path, stamp in unit.stamps.items()):
+                return unit
+            self._include_changed()
+        unit = self._units[document.uri] = self.read(document.source)
         return unit
 
     def _stamp(self, path: str) -> _Stamp:

@@ -10,6 +10,10 @@ import pytest_lsp
 from lsprotocol import types as lsp
 
 CURSOR = "‸"
+# One, two, three and four bytes a character, and one or two UTF-16 units.
+WIDE = "/* aé→😀 */"
+# It outlasts any test, yet passes no limit before it runs.
+ENDLESS = "int turns; while (true) { for int k in [1:1000] { turns += k; } }"
 SERVER = (sys.executable, "-m", "qdebug_lsp")
 SETTINGS = {"check": {"delay": 0, "timeLimit": 60}}
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
@@ -159,7 +163,7 @@ class File:
         )
 
     async def hints(self):
-        return await self.client.text_document_inlay_hint_async(lsp.InlayHintParams(self.id, self.whole))
+        return list(await self.client.text_document_inlay_hint_async(lsp.InlayHintParams(self.id, self.whole)))
 
     async def verdicts(self):
         """Waits for the check."""

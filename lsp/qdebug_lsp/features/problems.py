@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from qdebug.checking.results import Hit
+from qdebug.lint.silencing import Silencer
 from qdebug.program.statements import Include
 from qdebug.source.diagnostics import Diagnostic
 from qdebug.source.prose import counted, rounded
@@ -27,14 +28,22 @@ class Problem:
     related: tuple[tuple[Span, str], ...] = ()
     replacement: str | None = None
 
+    @property
+    def is_failed_assertion(self) -> bool:
+        return self.code.startswith("assert-")
 
-def problems(unit: Unit, checked: Checked | None, lints: Iterable[Diagnostic]) -> list[Problem]:
+
+def problems(
+    unit: Unit, checked: Checked | None, lints: Iterable[Diagnostic], disabled: Collection[str]
+) -> list[Problem]:
     """Those of every file of the unit."""
     main = unit.program.source
     if not unit.readable:
         return [_problem(each, main, "information") for each in unit.analysis.diagnostics]
     diagnostics = [*unit.analysis.diagnostics, *(unit.suite.diagnostics if unit.can_run else ())]
     diagnostics += [*lints, *(checked.diagnostics if checked else ())]
+    silencer = Silencer(unit.program, disabled)
+    diagnostics = list(dict.fromkeys(silencer.kept(diagnostics) + silencer.problems))
     # A file that has just been made is not at fault.
     found = [_problem(each, main) for each in diagnostics if each.code != "empty-file"]
     found += [problem for verdict in (checked.verdicts if checked else ()) for problem in _of_verdict(verdict)]

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from lsprotocol import types as lsp
-from pygls.capabilities import get_capability
 from pygls.lsp.server import LanguageServer
 
+from qdebug.repair.edits import TextEdit
 from qdebug.version import __version__
 from qdebug_lsp.background import Background
 from qdebug_lsp.features.problems import Problem, problems
 from qdebug_lsp.protocol.places import Places
 from qdebug_lsp.workspace import Unit, View, Workspace
 
+_LOG = logging.getLogger(__name__)
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 # Edits that are already on their way are read before the text is.
 _SETTLING_SECONDS = 0.005
@@ -42,7 +44,7 @@ class Context(LanguageServer):
 
     def __init__(self) -> None:
         super().__init__("qdebug-lsp", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
-        self.files = Workspace()
+        self.files = Workspace(self.refresh_soon)
         self.places = Places(self.files)
         self.background = Background(self.files, self.refresh_soon)
         self.initial_settings: object = None
@@ -53,16 +55,27 @@ class Context(LanguageServer):
         self._refresh: asyncio.TimerHandle | None = None
 
     def client_can(self, capability: str) -> Any:
-        return get_capability(self.client_capabilities, capability, None)  # type: ignore[call-overload]
+        """`capability` is a dotted path in the client's capabilities."""
+        found: Any = self.client_capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return found
 
     def cursor(self, params: Any) -> tuple[View, int] | None:
         """The file and the offset that a request is about."""
         view = self.files.view(params.text_document.uri)
-        return view and (view, self.places.offset(view.source, params.position))
+        return (view, self.places.offset(view.source, params.position)) if view else None
+
+    def edit(self, edits: Iterable[TextEdit]) -> lsp.WorkspaceEdit:
+        return self.places.workspace_edit(edits, bool(self.client_can("workspace.workspace_edit.document_changes")))
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """A request that fails has its own response, so no message is shown as well."""
+        _LOG.error("%s", error)
 
     def problems(self, unit: Unit) -> list[Problem]:
         results = self.background.results(unit)
-        return problems(unit, results.checked, results.lints)
+        return problems(unit, results.checked, results.lints, self.files.settings.disabled_rules)
 
     def diagnostic(self, problem: Problem) -> lsp.Diagnostic:
         related = [lsp.DiagnosticRelatedInformation(self.places.location(span), text) for span, text in problem.related]

@@ -7,6 +7,8 @@ from contextlib import suppress
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
+from qdebug.lint.rules import RULES
+from qdebug.source.diagnostics import did_you_mean
 from qdebug_lsp.protocol.context import Context, Handlers
 from qdebug_lsp.protocol.places import path_of
 from qdebug_lsp.settings import SECTION, read_settings
@@ -26,7 +28,9 @@ def initialize(ls: Context, params: lsp.InitializeParams) -> None:
 async def initialized(ls: Context, params: lsp.InitializedParams) -> None:
     wanted = []
     if ls.client_can("workspace.did_change_watched_files.dynamic_registration"):
-        watched = lsp.DidChangeWatchedFilesRegistrationOptions([lsp.FileSystemWatcher("**/*.{qasm,qasm2,qasm3,inc}")])
+        watched = lsp.DidChangeWatchedFilesRegistrationOptions(
+            [lsp.FileSystemWatcher("**/*.{qasm,qasm2,qasm3,openqasm,inc}")]
+        )
         wanted.append(lsp.Registration("includes", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, watched))
     if ls.client_can("workspace.did_change_configuration.dynamic_registration"):
         wanted.append(lsp.Registration("settings", lsp.WORKSPACE_DID_CHANGE_CONFIGURATION, {"section": SECTION}))
@@ -66,6 +70,10 @@ async def _ask_for_settings(ls: Context) -> None:
 
 def _configure(ls: Context) -> None:
     settings, complaints = read_settings(ls.initial_settings, ls.later_settings)
+    unknown = [rule for rule in settings.disabled_rules if rule not in RULES]
+    complaints += [
+        f"{SECTION}.lint.disable names `{rule}`, which is no rule{did_you_mean(rule, RULES)}" for rule in unknown
+    ]
     for complaint in complaints:
         ls.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Warning, complaint))
     uris = [folder.uri for folder in ls.workspace.folders.values()] or [ls.workspace.root_uri or ""]

@@ -45,7 +45,12 @@ class Job:
         return analyse(main, include_dirs=self.include_dirs, limits=limits, read=self._read).program
 
     def options(self, share: float = 1) -> Options:
-        """A run with them stops with a `LimitError` after a share of the job's time, counted from now."""
+        inputs = input_values(self.program, self.settings.inputs, strict=False)
+        context = EngineContext(self.settings.limits, advance=self.watchdog(share))
+        return Options(self.settings.engine, inputs, context=context)
+
+    def watchdog(self, share: float = 1) -> Callable[[int], None]:
+        """It stops a run with a `LimitError` after a share of the job's time, counted from now."""
         deadline = time.monotonic() + self.seconds * share
 
         def advance(_: int) -> None:
@@ -54,8 +59,7 @@ class Job:
             if time.monotonic() > deadline:
                 raise LimitError("time-limit", too_slow(self.seconds))
 
-        inputs = input_values(self.program, self.settings.inputs, strict=False)
-        return Options(self.settings.engine, inputs, context=EngineContext(self.settings.limits, advance=advance))
+        return advance
 
     def _read(self, path: Path) -> Source:
         for source in self.sources:

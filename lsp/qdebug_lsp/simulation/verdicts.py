@@ -11,14 +11,16 @@ from qdebug.checking.check import make_hit
 from qdebug.checking.results import Hit
 from qdebug.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.execution.relevance import Relevance
+from qdebug.lint.linting import quantum_warnings
 from qdebug.program.program import Program, all_statements
 from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subroutine
 from qdebug.source.diagnostics import Diagnostic, LimitError
 from qdebug.source.text import Span
-from qdebug.testing.suite import program_of, read_suite
+from qdebug.testing.suite import is_test, program_of, read_suite
 from qdebug_lsp.simulation.job import Job
 
 _DIAGNOSIS_SHARE = 0.4
+_NEVER_RUNS = "it never runs"
 # The program may be right: it only needs something that the server does not have.
 _NOT_FAULTS = ("missing-input", "opaque-gate", "extern-call")
 
@@ -52,6 +54,11 @@ def written_assertions(program: Program) -> list[Assertion]:
     return list({each.span: each for each in all_statements(tops) if isinstance(each, Assertion)}.values())
 
 
+def prefers_comments(program: Program) -> bool:
+    """A new assertion goes in a `//%` comment, which other tools skip, unless the program has plain ones."""
+    return all(each.in_comment for each in written_assertions(program))
+
+
 def undecided(program: Program, reason: str) -> Checked:
     return Checked([Verdict(each.span, each.kind, "undecided", reason) for each in written_assertions(program)])
 
@@ -75,6 +82,10 @@ def check(job: Job) -> Checked:
     return Checked(verdicts, list(dict.fromkeys(_problems(surveys, verdicts))))
 
 
+def lint(job: Job) -> list[Diagnostic]:
+    return quantum_warnings(job.program, job.settings.disabled_rules, job.watchdog())
+
+
 def _doubts(survey: Survey) -> Iterator[tuple[Span, str]]:
     """The assertions that may run more often than the survey saw."""
     program = survey.program
@@ -87,7 +98,7 @@ def _doubts(survey: Survey) -> Iterator[tuple[Span, str]]:
         reason = f"line {stops[0].line}: {stops[0].message}" if stops[0].span else stops[0].message
     for index, top in enumerate(program.statements):
         is_definition = isinstance(top, (GateDefinition, Subroutine))
-        if is_definition and top.name.startswith("test") and program.entry not in (None, top):
+        if is_test(top) and program.entry not in (None, top):
             continue
         inside = [] if type(top) is GateCall else [each for each in all_statements([top]) if type(each) is Assertion]
         if inside and survey.may_have_missed(last if is_definition else index):
@@ -105,7 +116,7 @@ def _merge(
     if doubt is not None:
         return replace(verdict, reason=doubt)
     if not findings:
-        reason = "it only runs under ctrl, inv or pow" if skipped else "it never runs"
+        reason = "it only runs under ctrl, inv or pow" if skipped else _NEVER_RUNS
         return replace(verdict, status="unchecked", reason=reason)
     closest = (max if assertion.kind == "ineq" else min)(findings, key=lambda each: each.similarity or 0)
     return replace(verdict, status="pass", hit=_hit(program, closest, None))
@@ -132,12 +143,13 @@ def _hit(program: Program, finding: Finding, diagnosis: Diagnosis | None) -> Hit
 
 def _problems(surveys: list[Survey], verdicts: list[Verdict]) -> Iterator[Diagnostic]:
     for survey in surveys:
+        # Lint finds entangled resets, and on more paths.
         yield from (each for each in survey.warnings if each.code != "entangled-reset")
         for error in survey.errors:
             if not isinstance(error, LimitError):
                 yield from (each for each in error.diagnostics if each.code not in _NOT_FAULTS)
     main = surveys[0].program.source
     for verdict in verdicts:
-        if verdict.reason == "it never runs" and verdict.span.source is main:
+        if verdict.reason == _NEVER_RUNS and verdict.span.source is main:
             message = "this assertion never runs, so it checks nothing"
             yield Diagnostic("unreached-assertion", message, verdict.span, "warning")

@@ -48,6 +48,7 @@ class Worker:
     async def close(self) -> None:
         for serving in self._serving:
             serving.cancel()
+        await asyncio.gather(*self._serving, return_exceptions=True)
         await self._kill()
 
     async def _kill(self) -> None:

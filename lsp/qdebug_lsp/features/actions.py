@@ -1,0 +1,86 @@
+"""Edits that the text alone suggests: corrections, comments that silence a warning, and new assertions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from qdebug.lint.rules import RULES
+from qdebug.lint.silencing import silencing_comment
+from qdebug.program import statements as s
+from qdebug.program.program import all_statements, bodies
+from qdebug.qasm.findings import quoted
+from qdebug.repair.edits import TextEdit
+from qdebug.repair.layout import indentation, insert_after, is_braced
+from qdebug.repair.outline import Block
+from qdebug.source.text import Span
+from qdebug_lsp.features.problems import Problem
+from qdebug_lsp.features.syntax import comment_at, covers
+from qdebug_lsp.simulation.suggestions import Proposal
+from qdebug_lsp.simulation.verdicts import prefers_comments
+from qdebug_lsp.workspace import View
+
+
+def touches(span: Span, selection: Span) -> bool:
+    """Lines count, since the cursor is seldom right on the word."""
+    source = selection.source
+    return (
+        span.source is source
+        and span.line <= source.line_of(selection.end)
+        and selection.line <= source.line_of(span.end)
+    )
+
+
+def correction(problem: Problem) -> Proposal | None:
+    old, new = problem.span.text, problem.replacement
+    if new is None:
+        return None
+    title = f"Change {quoted(old)} to {quoted(new)}"
+    if not old or new.startswith(old):
+        title = f"Insert {quoted(new.removeprefix(old))}" if not new[len(old) :].isalnum() else title
+    elif not new:
+        title = f"Remove {quoted(old)}" if old.isprintable() else "Remove the invisible character"
+    return Proposal(title, [TextEdit(problem.span, new)])
+
+
+def silencings(view: View, problem: Problem) -> Iterator[Proposal]:
+    if problem.severity != "warning" or problem.code not in RULES:
+        return
+    span, source, rule = problem.span, view.source, problem.code
+    line = source.line_span(span.line)
+    if comment_at(view, line.end) is None and not any(comment_at(view, at) for at in (span.start, span.end)):
+        edit = TextEdit(Span(source, line.end, line.end), f"  {silencing_comment(rule)}")
+    else:
+        text = silencing_comment(rule) + source.newline + indentation(span)
+        edit = TextEdit(Span(source, line.start, line.start), text)
+    if comment_at(view, edit.span.start) is None:
+        yield Proposal(f"Ignore {rule} on this line", [edit])
+    top = TextEdit(Span(source, 0, 0), silencing_comment(rule, whole_file=True) + source.newline)
+    yield Proposal(f"Ignore {rule} in this file", [top])
+
+
+def gate_at(view: View, offset: int) -> s.GateCall | None:
+    """The gate at an offset, or else the last on its line, if a statement can follow it in its block."""
+    line = view.source.line_of(offset)
+    tops = [each for each in view.statements if touches(each.span, Span(view.source, offset, offset))]
+    around = list(all_statements(tops))
+    unbraced = {
+        each
+        for owner in around
+        for body in bodies(owner)
+        if body and not is_braced(Block(body, owner))
+        for each in body
+    }
+    gates = [each for each in around if isinstance(each, s.GateCall) and each.operands and each not in unbraced]
+    on_line = [each for each in gates if each.span.line == line]
+    return next((each for each in gates if covers(each.span, offset)), on_line[-1] if on_line else None)
+
+
+def claims_after(view: View, gate: s.GateCall) -> Iterator[Proposal]:
+    """Whether they hold is for the check to say."""
+    targets = ", ".join(each.span.text for each in gate.operands)
+    symbol = view.unit.analysis.symbols.references.get(gate.operands[0].name_span)
+    is_register = not gate.operands[0].subscripts and symbol and symbol.fact and symbol.fact.type.length > 1
+    prefix = "//% " * prefers_comments(view.program)
+    for kind in ("ent", "sup") if gate.operands[1:] or is_register else ("sup",):
+        assertion = f"assert-{kind} {targets}"
+        yield Proposal(f"Insert {assertion}", [insert_after(gate, [f"{prefix}{assertion};"])])

@@ -1,0 +1,194 @@
+"""What could be typed at a place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from qdebug.gates.table import STANDARD_GATES
+from qdebug.lint.rules import RULES
+from qdebug.program.functions import FUNCTIONS
+from qdebug.program.statements import GateDefinition
+from qdebug.program.values import CONSTANTS
+from qdebug.qasm import lexer
+from qdebug.qasm.includes import BUILT_IN_LIBRARIES
+from qdebug.qasm.symbols import Symbol
+from qdebug.source.text import Span
+from qdebug.testing.model import BACKENDS, RUNTIMES
+from qdebug.testing.pragmas import EXPECTATIONS, METRICS, PREFIX, SETTINGS
+from qdebug_lsp.features import vocabulary
+from qdebug_lsp.features.syntax import comment_at, is_quantum, nodes_at, open_brackets, statement_so_far
+from qdebug_lsp.workspace import View
+
+Kind = Literal["gate", "function", "qubit", "variable", "constant", "keyword", "assertion", "pragma", "file", "word"]
+
+_WORD = re.compile(r"(?<![\w$])(?:assert-)?[\w$]*$")
+_INCLUDE = re.compile(r"""\binclude\s*["']((?:[^"']*/)?)([^"'/]*)$""")
+_RULE = re.compile(r"qdebug:\s*ignore(?:-file)?\s*\[(?:[^\]]*[\s,])?([\w-]*)$")
+_PRAGMA_START = re.compile(rf"{PREFIX}\s*((?:expect\s+)?[\w-]*)$")
+_PRAGMA_WORDS = {"backend": BACKENDS, "runtime": RUNTIMES, "expect distribution": ("ref", *METRICS)}
+_DECLARING = lexer.CLASSICAL_TYPES | {"qubit", "qreg", "creg", "gate", "def", "opaque", "extern", "let", "OPENQASM"}
+_BEFORE_TYPE = ("const", "input", "output", "for", "readonly", "mutable")
+_NOT_FIRST = {"in", "true", "false", "durationof", "readonly", "mutable"}
+_LONGEST_LINE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """`text` is inserted, if it is not the label; `snippet` instead, where the editor takes snippets."""
+
+    label: str
+    kind: Kind
+    detail: str = ""
+    documentation: str = ""
+    text: str | None = None
+    snippet: str | None = None
+
+
+def complete(view: View, offset: int) -> tuple[Span, list[Suggestion]]:
+    """What has been typed of the word so far, and what could take its place, the likeliest first."""
+    source = view.source
+    line = source.text[max(source.line_starts[source.line_of(offset) - 1], offset - _LONGEST_LINE) : offset]
+    typed, found = _suggest(view, offset, line)
+    unique: dict[str, Suggestion] = {}
+    for each in found:
+        unique.setdefault(each.label, each)
+    return Span(source, offset - len(typed), offset), list(unique.values())
+
+
+def _suggest(view: View, offset: int, line: str) -> tuple[str, Iterable[Suggestion]]:
+    word, comment = match[0] if (match := _WORD.search(line)) else "", comment_at(view, offset)
+    if comment is None and (match := _INCLUDE.search(line)):
+        return match[2], _files(view, match[1])
+    if comment and (match := _RULE.search(line)):
+        return match[1], _words(RULES, "word")
+    if comment and not comment.text.startswith(PREFIX):
+        return word, ()
+    if comment and (match := _PRAGMA_START.match(view.source.text, comment.start, offset)):
+        return match[1], [*_pragmas(), *_assertions()]
+    if comment and not lexer.is_assertion_comment(comment.text):
+        return word, _in_pragma(
+            view, offset, view.source.text[comment.start + len(PREFIX) : offset - len(word)].split()
+        )
+    return word, () if word[:1].isdigit() else _in_code(view, offset, statement_so_far(view, offset - len(word)))
+
+
+def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Suggestion]:
+    words, symbols = [each.span.text for each in tokens], _visible(view, offset)
+    brackets = open_brackets(tokens)
+    innermost = brackets[-1][0]
+    qubits = _named(view, filter(is_quantum, symbols))
+    if not words or words[-1] == "@":
+        return _statement_starts(view, symbols, only_gates=bool(words))
+    if words[-1] == "measure":
+        return qubits
+    if words[-1] in _BEFORE_TYPE or (words[0] in ("def", "extern") and words[-1] in ("(", ",", "->")):
+        return _words(sorted(lexer.CLASSICAL_TYPES | {"qubit"}), "keyword")
+    if words[-1] == "->":
+        return _named(view, filter(_is_bits, symbols))
+    if innermost >= 0 or (words[0] != "let" and any(each.endswith("=") or each in ("return", "in") for each in words)):
+        takes_qubits = any(words[index - 1] in view.program.subroutines for index, _ in brackets[1:])
+        return [*(qubits if takes_qubits else ()), *_values(view, symbols)]
+    if words[0] == "let" and "=" in words:
+        return [*qubits, *_named(view, filter(_is_bits, symbols))]
+    return () if words[0] in _DECLARING or words[0] in _BEFORE_TYPE else qubits
+
+
+def _visible(view: View, offset: int) -> list[Symbol]:
+    """Local names first. A gate acts only on its own qubits, and a variable exists from its declaration on."""
+    place = _place_in_tree(view, offset)
+    gates = [each for each in nodes_at(view, place) if type(each) is GateDefinition]
+    in_gate = any(place < each.span.end or not each.span.text.endswith("}") for each in gates)
+    found = []
+    for symbol in view.unit.analysis.symbols.visible_at(view.source, place):
+        is_later = symbol.span.source is view.source and symbol.span.end >= offset
+        if symbol.kind in ("gate", "def", "extern") or not (
+            is_later or (in_gate and is_quantum(symbol) and not symbol.scope)
+        ):
+            found.append(symbol)
+    return sorted(found, key=lambda each: each.scope is None)
+
+
+def _place_in_tree(view: View, offset: int) -> int:
+    """A block that lacks its `}` ends, in the tree, with its last whole statement."""
+    marks = [each.span for each in view.tokens if each.span.text in ("{", "}", ";")]
+    if sum((each.text == "{") - (each.text == "}") for each in marks) <= 0:
+        return offset
+    last = next((each for each in reversed(marks) if each.end <= offset), None)
+    return last.end if last and last.text != "}" else offset
+
+
+def _is_bits(symbol: Symbol) -> bool:
+    return symbol.fact is not None and symbol.fact.type.kind == "bit"
+
+
+def _statement_starts(view: View, symbols: list[Symbol], only_gates: bool) -> Iterator[Suggestion]:
+    yield from _named(view, (each for each in symbols if each.kind == "gate"))
+    for name, spec in STANDARD_GATES.items():
+        signature = vocabulary.gate_signature(spec)
+        yield Suggestion(name, "gate", str(signature), signature.meaning)
+    for name, (form, meaning) in vocabulary.MODIFIERS.items():
+        yield Suggestion(name, "keyword", form, meaning)
+    if not only_gates:
+        yield from _assertions()
+        yield from _named(view, (each for each in symbols if not is_quantum(each) and each.kind != "const"))
+        yield from _words(sorted(lexer.KEYWORDS - _NOT_FIRST), "keyword")
+
+
+def _values(view: View, symbols: list[Symbol]) -> Iterator[Suggestion]:
+    yield from _named(view, (each for each in symbols if each.kind != "gate" and not is_quantum(each)))
+    yield from (Suggestion(name, "constant", f"{value:.6g}") for name, value in CONSTANTS.items())
+    for signature in map(vocabulary.function_signature, FUNCTIONS):
+        yield Suggestion(signature.name, "function", str(signature), signature.meaning)
+    yield from _words(("measure", "true", "false"), "keyword")
+
+
+def _named(view: View, symbols: Iterable[Symbol]) -> list[Suggestion]:
+    kinds: dict[str, Kind] = {"gate": "gate", "def": "function", "extern": "function", "const": "constant"}
+    return [
+        Suggestion(
+            each.name,
+            "qubit" if is_quantum(each) else kinds.get(each.kind, "variable"),
+            vocabulary.declaration_of(each, view.program.version),
+        )
+        for each in symbols
+    ]
+
+
+def _assertions() -> Iterator[Suggestion]:
+    for word, (form, meaning) in vocabulary.ASSERTIONS.items():
+        state = " { ${2:state} \\}" if "{" in form else ";"
+        yield Suggestion(word, "assertion", form, meaning, snippet=f"{word} ${{1:qubits}}{state}")
+
+
+def _pragmas() -> Iterator[Suggestion]:
+    for name, example in (SETTINGS | EXPECTATIONS).items():
+        label = name if name in SETTINGS else f"expect {name}"
+        rest = re.sub(r"[$}\\]", r"\\\g<0>", example.removeprefix(f"{label} "))
+        meaning = vocabulary.PRAGMAS.get(name, "")
+        yield Suggestion(label, "pragma", example, meaning, example, f"{label} ${{1:{rest}}}")
+
+
+def _in_pragma(view: View, offset: int, words: list[str]) -> Iterable[Suggestion]:
+    if choices := _PRAGMA_WORDS.get(" ".join(words)):
+        return _words(choices, "word")
+    if words[1:] in (["output"], ["marginal"]) or (words[1:2] == ["correlation"] and len(words) < 4):
+        return _named(view, filter(_is_bits, view.unit.analysis.symbols.visible_at(view.source, offset)))
+    return _words([*view.program.gates, *STANDARD_GATES], "gate") if words[1:2] == ["gateset"] and words[3:] else ()
+
+
+def _files(view: View, folder: str) -> Iterator[Suggestion]:
+    yield from _words(() if folder else BUILT_IN_LIBRARIES, "file")
+    own = view.source.path
+    for home in [*([own.parent] if own else []), *view.unit.include_dirs]:
+        with suppress(OSError, ValueError):
+            for entry in sorted((home / folder).iterdir()):
+                if entry != own and entry.name[0] != "." and (entry.suffix in (".inc", ".qasm") or entry.is_dir()):
+                    yield Suggestion(entry.name + "/" * entry.is_dir(), "file")
+
+
+def _words(words: Iterable[str], kind: Kind) -> list[Suggestion]:
+    return [Suggestion(word, kind) for word in words]

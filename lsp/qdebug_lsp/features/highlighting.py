@@ -1,0 +1,94 @@
+"""What each word is, for colouring."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from qdebug.gates.table import lookup
+from qdebug.program.functions import FUNCTIONS
+from qdebug.program.values import CONSTANTS
+from qdebug.qasm.lexer import CLASSICAL_TYPES, KEYWORDS, MODIFIERS, Token
+from qdebug.qasm.symbols import Symbol
+from qdebug.source.text import Span
+from qdebug.testing.pragmas import EXPECTATIONS, METRICS, SETTINGS
+from qdebug_lsp.features.syntax import comment_at, is_quantum
+from qdebug_lsp.workspace import View
+
+KINDS = (
+    "keyword",
+    "modifier",
+    "type",
+    "function",
+    "variable",
+    "parameter",
+    "macro",
+    "number",
+    "string",
+    "comment",
+    "operator",
+)
+TRAITS = ("declaration", "readonly", "defaultLibrary", "quantum")
+
+_PLAIN = {
+    "number": "number",
+    "string": "string",
+    "comment": "comment",
+    "assertion": "macro",
+    "marker": "macro",
+    "verbatim": "macro",
+}
+_TYPES = CLASSICAL_TYPES | {"qubit", "qreg", "creg"}
+_PRAGMA_WORDS = {"expect", "ref", "atol", "subset_of", *SETTINGS, *EXPECTATIONS, *METRICS}
+_PUNCTUATION = frozenset(";,()[]{}:")
+_LINE = re.compile(r"[^\r\n]+")
+
+_Meaning = tuple[str, tuple[str, ...]]
+
+
+class Highlight(NamedTuple):
+    """Its span is within one line."""
+
+    span: Span
+    kind: str
+    traits: tuple[str, ...]
+
+
+def highlights(view: View) -> Iterator[Highlight]:
+    symbols = view.unit.analysis.symbols
+    named = {each.span: each for each in symbols.definitions} | symbols.references
+    for token in view.words:
+        symbol, span = named.get(token.span), token.span
+        if meaning := _of_symbol(symbol, span) if symbol else _of_token(view, token):
+            for line in _LINE.finditer(span.source.text, span.start, span.end):
+                yield Highlight(Span(span.source, *line.span()), *meaning)
+
+
+def _of_symbol(symbol: Symbol, span: Span) -> _Meaning:
+    kind = (
+        "function"
+        if symbol.kind in ("gate", "def", "extern")
+        else "parameter"
+        if symbol.kind == "parameter"
+        else "variable"
+    )
+    traits = {"declaration": span == symbol.span, "readonly": symbol.kind == "const", "quantum": is_quantum(symbol)}
+    return kind, tuple(name for name, holds in traits.items() if holds)
+
+
+def _of_token(view: View, token: Token) -> _Meaning | None:
+    word = token.span.text
+    if token.kind == "operator":
+        return None if word in _PUNCTUATION else ("operator", ())
+    if token.kind == "physical":
+        return "variable", ("quantum",)
+    if token.kind != "name":
+        return (_PLAIN[token.kind], ()) if token.kind in _PLAIN else None
+    if word in _PRAGMA_WORDS and comment_at(view, token.span.end):
+        return "macro", ()
+    if word in KEYWORDS:
+        return "type" if word in _TYPES else "modifier" if word in MODIFIERS else "keyword", ()
+    if word in CONSTANTS:
+        return "variable", ("readonly", "defaultLibrary")
+    return ("function", ("defaultLibrary",)) if word in FUNCTIONS or lookup(word) else None

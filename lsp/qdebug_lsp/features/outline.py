@@ -1,0 +1,72 @@
+"""The structure of a file: its symbols, and what can be folded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from qdebug.program.statements import Named
+from qdebug.qasm.symbols import Symbol
+from qdebug_lsp.features.vocabulary import declaration_of
+from qdebug_lsp.workspace import View
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    symbol: Symbol
+    detail: str
+    children: list[Entry] = field(default_factory=list)
+
+
+class Fold(NamedTuple):
+    """Lines count from 1. The first stays in sight."""
+
+    first: int
+    last: int
+    is_comment: bool
+
+
+def outline(view: View) -> list[Entry]:
+    """Declarations; those in a gate or a subroutine are its children."""
+    definitions = view.unit.analysis.symbols.definitions
+    own = {
+        each.span.start: each
+        for each in definitions
+        if each.span.source is view.source and isinstance(each.node, Named)
+    }
+    entries: list[Entry] = []
+    for start in sorted(own):
+        entry = Entry(own[start], declaration_of(own[start], view.program.version))
+        is_inside = entries and start < entries[-1].symbol.node.span.end
+        (entries[-1].children if is_inside else entries).append(entry)
+    return entries
+
+
+def folds(view: View) -> list[Fold]:
+    return sorted(each for each in (*_blocks(view), *_comments(view)) if each.last > each.first)
+
+
+def _blocks(view: View) -> Iterator[Fold]:
+    """It goes by braces, so broken code folds too. The line of the `}` stays in sight."""
+    opened = []
+    for kind, span in view.tokens:
+        if span.text == "{":
+            opened.append(span.line)
+        elif span.text == "}" and opened:
+            yield Fold(opened.pop(), span.line - 1, False)
+        elif kind == "verbatim":
+            yield Fold(span.line, view.source.line_of(span.end) - 1, False)
+
+
+def _comments(view: View) -> Iterator[Fold]:
+    source, lines = view.source, []
+    for span in (each.span for each in view.tokens if each.kind == "comment"):
+        if span.text.startswith("/*"):
+            yield Fold(span.line, source.line_of(span.end), True)
+        elif source.line_span(span.line).start == span.start:
+            lines.append(span.line)
+    for _, run in groupby(enumerate(lines), key=lambda each: each[1] - each[0]):
+        numbers = [line for _, line in run]
+        yield Fold(numbers[0], numbers[-1], True)
