@@ -6,6 +6,7 @@ the time. So a crash or a hang is pinned on one job, and that child can be repla
 
 from __future__ import annotations
 
+import faulthandler
 import logging
 import os
 import pickle
@@ -31,7 +32,7 @@ Result = TypeVar("Result")
 _ATTEMPTS = 2
 # Jobs handed out ahead for each thread: enough to keep it busy, few enough that items can be made lazily.
 _BACKLOG = 8
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = _GRACE_SECONDS = 10
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
 _CHILD = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
 
@@ -80,6 +81,16 @@ class Workers:
                     return
                 for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                     yield running.pop(future), pickle.loads(venue.answer(future))
+
+
+@contextmanager
+def apart() -> Iterator[Callable[[Callable[[Item], Result], Item, float], Result | JobFailure]]:
+    """Gives `call(function, item, timeout)`, for jobs that each depend on the last. One child serves while it lives."""
+    crew = os.urandom(8).hex()
+    try:
+        yield lambda function, item, timeout: pickle.loads(_run_in_child(crew, pickle.dumps((function, item)), timeout))
+    finally:
+        _dismiss(crew)
 
 
 def _call(function: Callable[[Item], Result], item: Item) -> Result | JobFailure:
@@ -210,7 +221,7 @@ class _Child:
         alarm.daemon = True
         alarm.start()
         try:
-            _send(self._process.stdin, job)
+            _send(self._process.stdin, pickle.dumps((job, timeout)))
             return _receive(self._process.stdout)
         except (OSError, ValueError):
             return None
@@ -289,13 +300,17 @@ def _serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
+        job, timeout = pickle.loads(jobs.get())
+        # Native code that hangs can starve `listen`, and would then outlive a parent that was killed.
+        faulthandler.dump_traceback_later(timeout + _GRACE_SECONDS, file=nowhere, exit=True)
         try:
-            function, item = pickle.loads(jobs.get())
+            function, item = pickle.loads(job)
             answer = pickle.dumps(function(item))
         except SystemExit as error:
             answer = pickle.dumps(JobFailure("error", f"it called exit({error.code!r})"))
         except Exception as error:
             answer = pickle.dumps(_failure(error))
+        faulthandler.cancel_dump_traceback_later()
         try:
             _send(answers, answer)
         except OSError:

@@ -1,0 +1,191 @@
+"""A campaign: try every pair, reduce those that fail, merge them by cause, and check each script."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from qdebug.campaigns.journal import Journal
+from qdebug.campaigns.morph.cases import Case
+from qdebug.campaigns.morph.checking import check_script
+from qdebug.campaigns.morph.folder import open_store, save_script
+from qdebug.campaigns.morph.plan import Plan
+from qdebug.campaigns.morph.reduction import STARTING_SECONDS, Job, installed_versions, reduce_pair
+from qdebug.campaigns.morph.results import FAULTS, Campaign, Finding, Outcome, Reduction, Tally
+from qdebug.campaigns.morph.trial import run_trial
+from qdebug.campaigns.workers import JobFailure, Workers
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_STATUSES = ("agreed", *FAULTS, "refused", "undecided")
+# A reduction is many trials, and may take as long as this many that hang.
+_TIMEOUTS_PER_REDUCTION = 25
+
+
+class Progress(Protocol):
+    def expect(self, amount: int) -> None: ...
+
+    def advance(self, amount: int = 1) -> None: ...
+
+
+def run_campaign(plan: Plan, workers: Workers, folder: Path, progress: Progress | None = None) -> Campaign:
+    """What the folder's store already holds is not done again. The result does not depend on `workers`."""
+    plan.check()
+    with open_store(folder) as journal:
+        return _Run(plan, workers, folder, journal, progress).campaign()
+
+
+@dataclass(slots=True)
+class _Run:
+    plan: Plan
+    workers: Workers
+    folder: Path
+    journal: Journal
+    progress: Progress | None
+    versions: dict[str, str] = field(default_factory=installed_versions)
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    sdks: dict[int, str] = field(default_factory=dict)
+    applied: Counter[tuple[str, str]] = field(default_factory=Counter)
+    resumed: int = 0
+
+    def campaign(self) -> Campaign:
+        lost = self._try_pairs()
+        resumed = self.resumed
+        findings = self._findings(self._reduce(lost))
+        statuses = Counter(outcome.status for outcome in self.outcomes.values())
+        applied: dict[str, dict[str, int]] = {}
+        for (sdk, name), times in sorted(self.applied.items()):
+            applied.setdefault(sdk, {})[name] = times
+        return Campaign(
+            self.plan.count,
+            self.plan.seed,
+            self.versions,
+            {status: statuses[status] for status in _STATUSES},
+            applied,
+            findings,
+            self._tallies("refused"),
+            self._tallies("undecided"),
+            resumed,
+        )
+
+    def _each(
+        self,
+        function: Callable[[Item], Result],
+        kind: type[Result],
+        jobs: Iterable[tuple[str, Item]],
+        count: int,
+        timeout: float,
+    ) -> list[Result | JobFailure]:
+        """The results of jobs, each named by its input: from the store, or else from a worker and into the store."""
+        results: dict[int, Result | JobFailure] = {}
+        sent: list[tuple[int, str]] = []
+        advance: Callable[[], None] = self.progress.advance if self.progress else lambda: None
+
+        def unfinished() -> Iterator[Item]:
+            for position, (name, item) in enumerate(jobs):
+                key = hashlib.sha256(repr((function.__name__, name, self.versions)).encode()).hexdigest()[:32]
+                if stored := self.journal.get(key, kind):
+                    results[position] = stored
+                    self.resumed += 1
+                    advance()
+                else:
+                    sent.append((position, key))
+                    yield item
+
+        if count:
+            if self.progress:
+                self.progress.expect(count)
+            with closing(replace(self.workers, timeout=timeout).as_completed(function, unfinished())) as finished:
+                for job, result in finished:
+                    position, key = sent[job]
+                    if not isinstance(result, JobFailure):
+                        self.journal.add(key, result)
+                    results[position] = result
+                    advance()
+        return [results[position] for position in range(count)]
+
+    def _try_pairs(self) -> list[int]:
+        """Gives the pairs that cost a process. Whether an SDK is to blame for that is settled later."""
+
+        def cases() -> Iterator[tuple[str, Case]]:
+            for index in range(self.plan.count):
+                case = self.plan.case(index)
+                self.sdks[index] = case.sdk
+                self.applied.update((case.sdk, relation.name) for relation in case.relations)
+                yield case.fingerprint(), case
+
+        results = self._each(run_trial, Outcome, cases(), self.plan.count, self.workers.timeout)
+        self.outcomes = {index: result for index, result in enumerate(results) if isinstance(result, Outcome)}
+        return [index for index in range(self.plan.count) if index not in self.outcomes]
+
+    def _reduce(self, lost: list[int]) -> dict[int, Reduction]:
+        """The reduction of each pair that has a fault. Of those with one exception, the first stands for all."""
+        # A lost pair may turn out to be the first with its exception, so those are settled before the others.
+        found = self._reductions(lost, guarded=True)
+        self.outcomes |= {index: reduction.outcome for index, reduction in found.items()}
+        leaders: dict[int, int] = {}
+        firsts: dict[tuple[str, str], int] = {}
+        for index, outcome in sorted(self.outcomes.items()):
+            if outcome.status in FAULTS:
+                is_exception = outcome.status == "crash" and not outcome.is_fatal
+                leaders[index] = (
+                    firsts.setdefault((self.sdks[index], outcome.signature), index) if is_exception else index
+                )
+        found |= self._reductions(sorted(set(leaders.values()) - set(found)), guarded=False)
+        for index, leader in leaders.items():
+            if (outcome := found[leader].outcome).status not in FAULTS:
+                flaky = Outcome("undecided", f"this did not come again: {self.outcomes[leader].message}", "flaky")
+                self.outcomes[index] = outcome if outcome.status == "undecided" else flaky
+        return {index: found[leader] for index, leader in leaders.items() if found[leader].cause}
+
+    def _reductions(self, indices: list[int], guarded: bool) -> dict[int, Reduction]:
+        timeout = self.workers.timeout
+        jobs = (Job(self.plan.case(index), timeout if guarded else None) for index in indices)
+        named = ((f"{job.case.fingerprint()} {job.timeout}", job) for job in jobs)
+        patience = (timeout + STARTING_SECONDS * guarded) * _TIMEOUTS_PER_REDUCTION
+        results = dict(zip(indices, self._each(reduce_pair, Reduction, named, len(indices), patience), strict=True))
+        found = {index: result for index, result in results.items() if isinstance(result, Reduction)}
+        failed = {index: result for index, result in results.items() if isinstance(result, JobFailure)}
+        if failed and not guarded:
+            return found | self._reductions(list(failed), guarded=True)
+        for index, failure in failed.items():
+            found[index] = Reduction(Outcome("undecided", f"its reduction failed: {failure.message}", "unreduced"))
+        return found
+
+    def _findings(self, reductions: dict[int, Reduction]) -> list[Finding]:
+        causes: dict[str, list[int]] = {}
+        for index, reduction in sorted(reductions.items()):
+            causes.setdefault(reduction.cause, []).append(index)
+        best = [min((reductions[index] for index in pairs), key=_bulk) for pairs in causes.values()]
+        timeout = self.workers.timeout
+        jobs = ((each.script, (each, timeout)) for each in best)
+        checks = self._each(check_script, Outcome, jobs, len(best), timeout + 2 * STARTING_SECONDS)
+        findings = []
+        for reduction, pairs, check in zip(best, causes.values(), checks, strict=True):
+            if isinstance(check, JobFailure):
+                check = Outcome("undecided", f"its script could not be checked: {check.message}", "unchecked")
+            if check.status == "undecided":
+                self.outcomes |= dict.fromkeys(pairs, check)
+                continue
+            files = sorted({program.name for program in map(self.plan.program, pairs) if program})
+            findings.append(Finding(reduction, save_script(self.folder, reduction), pairs, files))
+        return sorted(findings, key=lambda each: (FAULTS.index(each.reduction.outcome.status), each.reduction.cause))
+
+    def _tallies(self, status: str) -> list[Tally]:
+        """The largest first."""
+        groups: dict[tuple[str, str], Tally] = {}
+        for index, outcome in sorted(self.outcomes.items()):
+            if outcome.status == status:
+                sdk = self.sdks[index]
+                groups.setdefault((sdk, outcome.signature), Tally(sdk, outcome.message, [])).pairs.append(index)
+        return sorted(groups.values(), key=lambda tally: -len(tally.pairs))
+
+
+def _bulk(reduction: Reduction) -> tuple[int, int, int]:
+    return len(reduction.relations), len(reduction.gates), len(reduction.script)

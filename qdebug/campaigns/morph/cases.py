@@ -1,0 +1,98 @@
+"""A pair: a source program, and the relations that make its follow-up."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from qdebug.campaigns.morph.relations import RELATIONS, Kind
+from qdebug.gates.gate import Gate
+from qdebug.gates.table import STANDARD_GATES
+
+
+class Relation(NamedTuple):
+    """`way` is one of the relation's variants on the SDK."""
+
+    name: str
+    way: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.way})" if self.way else self.name
+
+    @property
+    def kind(self) -> Kind:
+        return RELATIONS[self.name]
+
+    def lane(self, sdk: str) -> str:
+        """The lane that it takes the follow-up through."""
+        if self.name.startswith("qasm"):
+            return f"{sdk}:qasm"
+        if self.name == "backend" and self.way.startswith(("aer", "numpy")):
+            return f"{sdk}:{self.way.partition('-')[0]}"
+        return sdk
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`block` is what a null effect does and undoes. `seed` is for the relations' own choices."""
+
+    sdk: str
+    width: int
+    gates: tuple[Gate, ...]
+    relations: tuple[Relation, ...]
+    block: tuple[Gate, ...] = ()
+    seed: int = 0
+
+    def way(self, name: str) -> str | None:
+        """None if the relation is not applied."""
+        return next((relation.way for relation in self.relations if relation.name == name), None)
+
+    @property
+    def lane(self) -> str:
+        routes = [relation.lane(self.sdk) for relation in self.relations]
+        return next((lane for lane in reversed(routes) if lane != self.sdk), self.sdk)
+
+    def on(self, places: dict[int, int]) -> Case:
+        """Only the gates that keep to these qubits, moved to their places. Global phases go with qubit 0."""
+        gates, block = (
+            tuple(gate.on(places) for gate in group if all(qubit in places for qubit in gate.qubits or (0,)))
+            for group in (self.gates, self.block)
+        )
+        return replace(self, width=len(places), gates=gates, block=block)
+
+    def halves(self) -> list[list[int]]:
+        """The qubits that gates connect with qubit 0, and the others if there are any."""
+        links, joined, size = {frozenset(gate.qubits) for gate in self.gates + self.block}, {0}, 0
+        while size < len(joined):
+            size = len(joined)
+            joined = joined.union(*(link for link in links if link & joined))
+        return [half for half in (sorted(joined), [q for q in range(self.width) if q not in joined]) if half]
+
+    def fingerprint(self) -> str:
+        gates = [[_identity(gate) for gate in group] for group in (self.gates, self.block)]
+        return hashlib.sha256(repr((self.sdk, self.width, self.relations, self.seed, gates)).encode()).hexdigest()[:32]
+
+
+def _identity(gate: Gate) -> object:
+    unitary = gate.unitary
+    matrix = b"" if unitary.standard else unitary.matrix.tobytes()
+    return unitary.name, unitary.parameters, unitary.powers, matrix, gate.targets, gate.controls, gate.negated
+
+
+def gate_kind(gate: Gate) -> str:
+    """In OpenQASM's words, without angles and operands: `ctrl @ inv @ rx`."""
+    controls = ["negctrl" if qubit in gate.negated else "ctrl" for qubit in gate.controls]
+    powers = ["inv" if k == -1 else f"pow({k:g})" for k in reversed(gate.unitary.powers)]
+    name = gate.unitary.name if gate.unitary.standard else "unitary"
+    if not gate.negated and not powers:
+        for short, spec in STANDARD_GATES.items():
+            if (spec.base, spec.controls, spec.variadic) == (name, len(controls), False):
+                return short
+    return " @ ".join([*controls, *powers, name])
+
+
+def gate_text(gate: Gate) -> str:
+    angles = ", ".join(f"{angle:.6g}" for angle in gate.unitary.parameters)
+    operands = ", ".join(f"q[{qubit}]" for qubit in gate.qubits)
+    return f"{gate_kind(gate)}{f'({angles})' * bool(angles)} {operands}".strip()

@@ -1,0 +1,36 @@
+"""Runs a finding's script by itself, in a new interpreter."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+
+from qdebug.campaigns.morph.reduction import STARTING_SECONDS
+from qdebug.campaigns.morph.results import Outcome, Reduction
+
+
+def check_script(job: tuple[Reduction, float]) -> Outcome:
+    """The reduction's own outcome if its script shows that, within so many seconds; else `undecided`."""
+    reduction, timeout = job
+    try:
+        ran = subprocess.run(
+            # -P keeps the current folder out of the module path.
+            [sys.executable, "-P", "-"],
+            input=reduction.script.encode(),
+            capture_output=True,
+            timeout=timeout + STARTING_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        ran = None
+    if ran and ran.returncode and _symptom(reduction.outcome) in ran.stderr.decode(errors="replace"):
+        return reduction.outcome
+    message = f"a {reduction.outcome.status} did not come again when its script ran alone: {reduction.outcome.message}"
+    return Outcome("undecided", message, reduction.cause)
+
+
+def _symptom(outcome: Outcome) -> str:
+    """What the script says on stderr. A process that dies may say nothing."""
+    if outcome.status == "crash":
+        return "" if outcome.is_fatal else outcome.message.partition(":")[0]
+    return "the states differ" if outcome.status == "divergence" else "Timeout ("

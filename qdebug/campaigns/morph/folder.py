@@ -1,0 +1,41 @@
+"""A campaign's folder: the store that it resumes from, and the scripts. No file in it is ever replaced or removed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from contextlib import AbstractContextManager, suppress
+from itertools import count
+from pathlib import Path
+
+from qdebug.campaigns.journal import Journal, open_journal
+from qdebug.campaigns.morph.results import Reduction
+from qdebug.source.diagnostics import InputError
+from qdebug.source.files import write_atomically
+
+STORE = "morph-store.jsonl"
+
+
+def open_store(folder: Path) -> AbstractContextManager[Journal]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, ValueError) as error:
+        reason = str(getattr(error, "strerror", None) or error).lower()
+        raise InputError("unwritable-file", f"cannot make the folder `{folder}`: {reason}") from None
+    return open_journal(folder / STORE, "morph", "name another folder with --out")
+
+
+def save_script(folder: Path, reduction: Reduction) -> Path:
+    """Under a name that follows from its text. A file of that name that holds anything else is left alone."""
+    text = reduction.script.encode()
+    words = re.sub(r"[^a-z0-9]+", "-", " ".join([reduction.outcome.status, reduction.lane, *reduction.relations]))
+    stem = f"{words}-{hashlib.sha256(text).hexdigest()[:8]}"
+    for number in count(1):
+        path = folder / f"{stem}{f'-{number}' * (number > 1)}.py"
+        if not os.path.lexists(path):
+            write_atomically(path, text)
+        with suppress(OSError):
+            if path.is_file() and path.read_bytes() == text:
+                break
+    return path

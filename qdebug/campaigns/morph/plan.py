@@ -1,0 +1,147 @@
+"""What a campaign tests. Each pair follows from the seed and its own number, and from nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.util import find_spec
+from random import Random
+
+from qdebug.campaigns.morph.cases import Case, Relation
+from qdebug.campaigns.morph.programs import SourceProgram, random_gates, spread
+from qdebug.campaigns.morph.relations import MATRIX_BACKENDS, RELATIONS, TRANSPILER_OPTIONS, Stage
+from qdebug.comparison.lanes import Lane
+from qdebug.platforms.extras import SDK_TITLES, install_command
+from qdebug.source.diagnostics import InputError, did_you_mean
+from qdebug.source.prose import listed
+
+_WIDTHS, _GATES, _BLOCK_GATES = (2, 5), (4, 20), (1, 5)
+_RELATION_COUNTS = (1, 1, 1, 2, 2, 3, 4)
+_WIDEST_MATRIX = 6
+# Past studies found most faults where circuits are converted or compiled, and few in plain edits.
+_WEIGHTS = {Stage.ARRANGE: 1, Stage.BUILD: 2, Stage.EDIT: 1, Stage.CONVERT: 2, Stage.SIMULATE: 2}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A lane with a route has a relation of that route in each of its pairs. Without `programs` they are random."""
+
+    count: int
+    seed: int
+    lanes: Sequence[Lane]
+    relations: Sequence[str] = tuple(RELATIONS)
+    programs: Sequence[SourceProgram] = ()
+
+    def program(self, index: int) -> SourceProgram | None:
+        return self.programs[index % len(self.programs)] if self.programs else None
+
+    def case(self, index: int) -> Case:
+        rng, program = Random(f"{self.seed}/{index}"), self.program(index)
+        offers = self._offers[index % len(self._offers)]
+        lane = rng.choices(list(offers), [len({relation.name for relation in each}) for each in offers.values()])[0]
+        relations = _draw(rng, lane, offers[lane])
+        width = program.width if program else rng.randint(*_WIDTHS)
+        case = Case(lane.sdk, width, program.gates if program else (), relations, seed=rng.randrange(1000))
+        groups = [list(range(width))]
+        if case.way("partitions") is not None:
+            order, cut = rng.sample(range(width), width), rng.randrange(1, width)
+            groups = case.halves() if program else [order[:cut], order[cut:]]
+        if case.way("null-effect") is not None:
+            case = replace(case, block=tuple(random_gates(rng, rng.choice(groups), rng.randint(*_BLOCK_GATES))))
+        if program:
+            return case
+        gates = [gate for group in groups for gate in random_gates(rng, group, rng.randint(*_GATES) // len(groups))]
+        return replace(case, gates=(*spread(rng, range(width)), *gates))
+
+    def check(self) -> None:
+        """Raises an `InputError` unless every program can be tested."""
+        for name in self.relations:
+            if name not in RELATIONS:
+                message = f"there is no relation `{name}`{did_you_mean(name, RELATIONS)}"
+                raise InputError("unknown-relation", message, help=f"they are {listed(list(RELATIONS), most=99)}")
+        for lane in self.lanes:
+            if lane.version or lane.route == "bloqs":
+                message = f"morph cannot test `{lane.name}`: it runs the SDKs that are installed, with their own gates"
+                raise InputError("unknown-lane", message, help="`qdebug compare` takes such lanes")
+            if module := lane.missing_module:
+                raise InputError("missing-sdk", f"`{module}` is not installed; add it with {install_command(lane.sdk)}")
+        for index, offers in enumerate(self._offers):
+            if not offers:
+                lanes = listed([f"`{lane.name}`" for lane in self.lanes], " or ")
+                what = f" to `{self.programs[index].name}`" if self.programs else ""
+                raise InputError("no-relation", f"none of the relations applies{what} on {lanes}")
+
+    @cached_property
+    def _offers(self) -> list[dict[Lane, list[Relation]]]:
+        """For each program, what can be applied to it on each lane."""
+        ways = {lane: _available(lane.sdk, self.relations) for lane in self.lanes}
+        found = []
+        for program in map(self.program, range(len(self.programs) or 1)):
+            unfit = _unfit(program) if program else set()
+            fit = {lane: [r for r in each if not unfit.intersection(r)] for lane, each in ways.items()}
+            found.append({lane: each for lane, each in fit.items() if _leading(lane, each)})
+        return found
+
+
+def installed_lanes() -> list[Lane]:
+    lanes = [lane for lane in map(Lane, SDK_TITLES) if not lane.missing_module]
+    if not lanes:
+        raise InputError(
+            "missing-sdk", f"morph tests SDKs, and none is installed; add them with {install_command('all')}"
+        )
+    return lanes
+
+
+def _available(sdk: str, names: Sequence[str]) -> list[Relation]:
+    ways = [Relation(name, way) for name, kind in RELATIONS.items() if name in names for way in kind.ways.get(sdk, ())]
+    return [relation for relation in ways if all(map(find_spec, _modules(sdk, relation)))]
+
+
+def _modules(sdk: str, relation: Relation) -> list[str]:
+    """What a relation needs besides its SDK."""
+    if relation.name == "cirq-qiskit":
+        return ["qiskit", "cirq", "ply"]
+    if relation.name.startswith("qasm"):
+        return ["ply"] if sdk == "cirq" else ["qiskit_qasm3_import"] * relation.name.startswith("qasm3")
+    return ["qiskit_aer"] * relation.way.startswith("aer")
+
+
+def _unfit(program: SourceProgram) -> set[str]:
+    """The relations and the ways that would change nothing about a program, or take too long on it."""
+    unfit = set(MATRIX_BACKENDS) if program.width > _WIDEST_MATRIX else set()
+    if len(Case("", program.width, program.gates, ()).halves()) < 2:
+        unfit.add("partitions")
+    if not any(gate.unitary.parameters for gate in program.gates):
+        unfit.add("injected-parameters")
+    return unfit
+
+
+def _leading(lane: Lane, offered: Sequence[Relation]) -> list[Relation]:
+    return [relation for relation in offered if not lane.route or relation.lane(lane.sdk) == lane.kind]
+
+
+def _draw(rng: Random, lane: Lane, offered: Sequence[Relation]) -> tuple[Relation, ...]:
+    chosen = [_pick(rng, _leading(lane, offered))]
+    for _ in range(rng.choice(_RELATION_COUNTS) - 1):
+        if free := [relation for relation in offered if not any(_clash(relation, other) for other in chosen)]:
+            chosen.append(_pick(rng, free))
+    names = {relation.name for relation in chosen}
+    levels = [relation for relation in offered if relation.name == "optimisation-level" and relation.name not in names]
+    if lane.sdk == "qiskit" and levels and names.intersection(TRANSPILER_OPTIONS) and rng.random() < 0.6:
+        chosen.append(rng.choice(levels))
+    return tuple(sorted(chosen, key=lambda relation: relation.kind.stage))
+
+
+def _pick(rng: Random, offered: Sequence[Relation]) -> Relation:
+    names = list(dict.fromkeys(relation.name for relation in offered))
+    name = rng.choices(names, [_WEIGHTS[RELATIONS[name].stage] for name in names])[0]
+    return rng.choice([relation for relation in offered if relation.name == name])
+
+
+def _clash(one: Relation, other: Relation) -> bool:
+    """A circuit is built once, and a backend brings its own gates and coupling."""
+    names = {one.name, other.name}
+    if len(names) == 1 or one.kind.stage is other.kind.stage is Stage.BUILD:
+        return True
+    return "transpilation-backend" in names and not names.isdisjoint(("gate-set", "coupling-map"))

@@ -1,0 +1,78 @@
+"""What a campaign finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# The statuses that are findings.
+FAULTS = ("divergence", "crash", "hang")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`status` is `agreed`, `refused`, `undecided` or one of `FAULTS`.
+
+    Outcomes with one status and one `signature` are alike: that is an exception without its particulars.
+    """
+
+    status: str
+    message: str = ""
+    signature: str = ""
+
+    @property
+    def is_fatal(self) -> bool:
+        """Whether the trial cost its process."""
+        return self.status in ("crash", "hang") and not self.signature
+
+    def is_like(self, other: Outcome) -> bool:
+        return (self.status, self.signature) == (other.status, other.signature)
+
+
+@dataclass(frozen=True, slots=True)
+class Reduction:
+    """A pair cut down to what its fault needs. Reductions with one `cause` are one finding."""
+
+    outcome: Outcome
+    cause: str = ""
+    lane: str = ""
+    relations: list[str] = field(default_factory=list)
+    ways: list[str] = field(default_factory=list)
+    gates: list[str] = field(default_factory=list)
+    qubits: int = 0
+    minimal: bool = False
+    script: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`pairs` are the numbers of those that showed it, and `files` the user's programs among them."""
+
+    reduction: Reduction
+    reproducer: Path
+    pairs: list[int]
+    files: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Pairs on one SDK that were refused, or left undecided, for one reason."""
+
+    sdk: str
+    message: str
+    pairs: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Campaign:
+    """`statuses` counts the pairs, and `applied` the relations on each SDK. `resumed` pairs came from the store."""
+
+    pairs: int
+    seed: int
+    versions: dict[str, str]
+    statuses: dict[str, int]
+    applied: dict[str, dict[str, int]]
+    findings: list[Finding]
+    refusals: list[Tally]
+    undecided: list[Tally]
+    resumed: int

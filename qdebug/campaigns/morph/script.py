@@ -1,0 +1,152 @@
+"""A pair as a stand-alone script. A campaign runs this very text, so a finding's script is the trial that found it."""
+
+from __future__ import annotations
+
+import json
+import math
+import random
+import textwrap
+from dataclasses import dataclass, field, replace
+
+from qdebug.campaigns.morph.cases import Case, Relation
+from qdebug.campaigns.morph.excerpts import Import, import_lines, needed_by, split_imports
+from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, Stage
+from qdebug.comparison.vectors import TOLERANCE
+from qdebug.gates.gate import Gate, Unitary
+from qdebug.gates.table import standard_gate
+from qdebug.platforms.translation import WRITERS, gates_source
+from qdebug.platforms.writing.angles import Symbol
+from qdebug.platforms.writing.circuit import Apply, Circuit
+
+# Qiskit resynthesises a two-qubit block to a fidelity of 1 - 1e-9, which moves a state by up to about 5e-5.
+_TOLERANCE_OF_SYNTHESIS = 1e-3
+_GATES_WITHIN_TOLERANCE = 50
+
+
+def tolerance(case: Case) -> float:
+    """How far apart the two states may be: in the 2-norm, with their global phases aligned."""
+    each = _TOLERANCE_OF_SYNTHESIS if any(r.kind.approximates for r in case.relations) else TOLERANCE
+    return each * math.sqrt(1 + len(case.gates) // _GATES_WITHIN_TOLERANCE)
+
+
+def script(case: Case, patience: float | None = None) -> str:
+    """It leaves the states in `expected` and `actual`, and exits with 1 if they differ or take over `patience` s."""
+    draft = _Draft(case)
+    lines = [f"expected = on_qubits(state({draft.define('source', case)}), {list(range(case.width))})"]
+    lines += draft.follow_up()
+    lines.append(f"compare(expected, actual, tolerance={tolerance(case):.2g})")
+    imports, steps = needed_by("\n".join(lines), case.sdk)
+    if patience is not None:
+        imports.add(Import("", "faulthandler"))
+        lines.insert(0, f"faulthandler.dump_traceback_later({patience:g}, exit=True)")
+    parts = ["\n".join(import_lines(imports | draft.imports)), *draft.definitions, *steps, "\n".join(lines)]
+    return "\n\n\n".join(parts) + "\n"
+
+
+@dataclass(slots=True)
+class _Draft:
+    case: Case
+    imports: set[Import] = field(default_factory=set)
+    definitions: list[str] = field(default_factory=list)
+
+    def define(self, name: str, part: Case, source: str | None = None) -> str:
+        """A function that builds a circuit; gives its call."""
+        imports, body = split_imports(source or gates_source(part.gates, part.width, part.sdk))
+        self.imports |= imports
+        body += f"\nreturn {'program' if part.sdk == 'pyquil' else 'circuit'}"
+        self.definitions.append(f"def {name}():\n{textwrap.indent(body, '    ')}")
+        return f"{name}()"
+
+    def follow_up(self) -> list[str]:
+        case = self.case
+        groups = case.halves() if case.way("partitions") is not None else [list(range(case.width))]
+        if case.way("qubit-order") is not None:
+            groups = [_shuffled(group, case.seed) for group in groups]
+        order = [qubit for group in groups for qubit in group]
+        places = [order.index(qubit) for qubit in range(case.width)]
+        parts = [case.on({qubit: place for place, qubit in enumerate(group)}) for group in groups]
+        if len(parts) == 1:
+            return self._pipeline(parts[0], "follow_up", places, "actual")
+        return [
+            *self._pipeline(parts[0], "first_part", list(range(parts[0].width)), "first"),
+            *self._pipeline(parts[1], "second_part", list(range(parts[1].width)), "second"),
+            f"actual = on_qubits(np.kron(second, first), {places})",
+        ]
+
+    def _pipeline(self, part: Case, name: str, places: list[int], result: str) -> list[str]:
+        built, values = self._build(part, name)
+        lines = [f"circuit, places = {built}, {places}", *[f"values = {json.dumps(values)}"] * bool(values)]
+        unbound, is_lazy = bool(values), part.way("injected-parameters") == "bound-last"
+        simulation = "state(circuit)"
+        for relation, code in _steps(part):
+            if unbound and not (is_lazy and _takes_symbols(part.sdk, relation)):
+                lines.append("circuit = bound(circuit, values)")
+                unbound = False
+            block = self.define(f"{name}_block", replace(part, gates=part.block)) if "{block}" in code else ""
+            code = code.format(seed=part.seed, block=block, values="values" if unbound else "{}")
+            if relation.kind.stage is Stage.SIMULATE:
+                simulation, unbound = code, False
+            else:
+                lines.append(f"circuit{', places' * ('places' in code)} = {code}")
+        lines += ["circuit = bound(circuit, values)"] * unbound
+        return [*lines, f"{result} = on_qubits({simulation}, places)"]
+
+    def _build(self, part: Case, name: str) -> tuple[str, dict[str, float]]:
+        """The code that gives the circuit, and the values of its symbols."""
+        relation = next((each for each in part.relations if each.kind.stage is Stage.BUILD), None)
+        if relation is None:
+            is_source = (part.width, part.gates) == (self.case.width, self.case.gates)
+            return "source()" if is_source else self.define(name, part), {}
+        if language := relation.kind.ways[part.sdk][relation.way]:
+            text = gates_source(
+                [each for gate in part.gates for each in _portable(gate, language)], part.width, language
+            )
+            literals = "".join(f"    {json.dumps(line)}\n" for line in text.splitlines(keepends=True) if line.strip())
+            self.definitions.append(f"{name.upper()} = (\n{literals})")
+            return f"imported_{language}({name.upper()})", {}
+        values: dict[str, float] = {}
+        circuit = replace(Circuit.of([], part.width), body=[_symbolic(gate, values) for gate in part.gates])
+        return self.define(name, part, WRITERS[part.sdk](replace(circuit, inputs=list(values))).text()), values
+
+
+def _steps(case: Case) -> list[tuple[Relation, str]]:
+    """The code of each relation that acts on a built circuit. Qiskit's transpiler gets all its options at once."""
+    steps = [(r, r.kind.ways[case.sdk][r.way]) for r in case.relations if r.kind.stage > Stage.BUILD]
+    joined = [step for step in steps if case.sdk == "qiskit" and step[0].name in TRANSPILER_OPTIONS]
+    if not joined:
+        return steps
+    options = [code for _, code in joined] + ["optimization_level=0"] * (case.way("optimisation-level") is None)
+    call = f"transpiled(circuit, places, {', '.join(options)}, seed_transpiler={{seed}})"
+    return [(step[0], call) if step is joined[0] else step for step in steps if step not in joined[1:]]
+
+
+def _takes_symbols(sdk: str, relation: Relation) -> bool:
+    if relation.kind.stage is Stage.SIMULATE:
+        return relation.way.startswith("aer")
+    return relation.kind.keeps_symbols and (sdk, relation.name) != ("cirq", "qasm3")
+
+
+def _portable(gate: Gate, language: str) -> list[Gate]:
+    """The gate in a form about whose meaning an importer has no choice."""
+    unitary = gate.unitary
+    # A fractional power has several values, and SDKs differ on which they take.
+    if any(exponent != int(exponent) for exponent in unitary.powers):
+        gate = replace(gate, unitary=Unitary(unitary.matrix, f"{unitary.name}_power"))
+    # In Quil a control on 0 can take a DEFCIRCUIT, which PyQuil leaves to its servers.
+    flips = [standard_gate("x", qubit) for qubit in gate.negated if language == "quil"]
+    return [*flips, replace(gate, negated=()), *flips] if flips else [gate]
+
+
+def _symbolic(gate: Gate, values: dict[str, float]) -> Apply:
+    """With a new symbol for each angle, unless the gate is raised to a power, which takes its matrix."""
+    applied = Apply.of(gate)
+    if isinstance(applied.base, Unitary) or applied.powers not in ((), (-1,)) or applied.base == "u0":
+        return applied
+    names = [f"theta_{len(values) + k}" for k in range(len(applied.parameters))]
+    values.update(zip(names, gate.unitary.parameters, strict=True))
+    return replace(applied, parameters=tuple(map(Symbol, names)))
+
+
+def _shuffled(qubits: list[int], seed: int) -> list[int]:
+    order = random.Random(seed).sample(qubits, len(qubits))
+    return order[::-1] if order == qubits else order

@@ -1,0 +1,101 @@
+"""Runs one pair's script in this process, and says what came of it."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from qdebug.campaigns.morph.cases import Case
+from qdebug.campaigns.morph.refusals import is_refusal
+from qdebug.campaigns.morph.results import Outcome
+from qdebug.campaigns.morph.script import script, tolerance
+from qdebug.campaigns.triage.crashes import normalise
+from qdebug.comparison import vectors
+from qdebug.gates.table import STANDARD_GATES
+from qdebug.source.diagnostics import QdebugError
+from qdebug.source.prose import rounded
+
+_FILE = "<morph>"
+_MOST_CHARACTERS, _GIST_WORDS = 300, 7
+# Names and addresses that an SDK makes up anew in each run.
+_INVENTED = re.compile(r"0x[0-9a-f]{6,}|(?<=_)[0-9a-f]{9,}|(?<=circuit[-_])\d+")
+# Steps that call no SDK.
+_OWN_STEPS = {"compare", "on_qubits", "as_vector", "edges"}
+
+
+def run_trial(case: Case) -> Outcome:
+    try:
+        code = compile(script(case), _FILE, "exec")
+    except QdebugError as error:
+        return _undecided(f"the program cannot be written for this SDK: {error}")
+    names: dict[str, Any] = {"__name__": "__main__"}
+    outcome = Outcome("agreed")
+    with _silence():
+        try:
+            exec(code, names)
+        except KeyboardInterrupt:
+            raise
+        # A panic in Rust is no `Exception`.
+        except BaseException as error:
+            outcome = _judged(error, names)
+    if "expected" in names:
+        exact = vectors.after(vectors.basis_state(case.width), case.gates)
+        if vectors.distance(names["expected"], exact) > tolerance(case):
+            return _undecided("the SDK's state for the source is not qdebug's; `qdebug compare` can say why")
+    return outcome
+
+
+def error_text(name: str, message: str) -> str:
+    text = _INVENTED.sub("ID", " ".join(f"{name}: {message}".split())).removesuffix(":")
+    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
+
+
+def _judged(error: BaseException, names: dict[str, Any]) -> Outcome:
+    if isinstance(error, SystemExit) and "actual" in names:
+        similarity = vectors.similarity(names["actual"], names["expected"])
+        return Outcome("divergence", f"the follow-up ends in another state (similarity {rounded(similarity, 4)})")
+    codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
+    step = codes[1].co_name if len(codes) > 1 and codes[1].co_filename == _FILE else "<module>"
+    text = error_text(type(error).__name__, str(error))
+    is_ours = any(code.co_filename == _FILE and code.co_name in _OWN_STEPS for code in codes)
+    # Raised by the script's own line, these say that it does not suit this version of the SDK.
+    is_misfit = codes[-1].co_filename == _FILE and isinstance(error, (NameError, AttributeError, LookupError))
+    if is_ours or is_misfit or isinstance(error, (ImportError, MemoryError)):
+        return _undecided(f"the script could not run: {text}")
+    kind = f"{type(error).__name__}: {_gist(str(error))}"
+    if is_refusal(step, f"{type(error).__name__}: {error}"):
+        return Outcome("refused", text, kind)
+    origin = step if codes[-1].co_filename == _FILE else f"{Path(codes[-1].co_filename).stem}.{codes[-1].co_name}"
+    return Outcome("crash", text, f"{origin}: {kind}")
+
+
+def _gist(message: str) -> str:
+    """Its first words, without what belongs to one program."""
+    return " ".join("GATE" if word in STANDARD_GATES else word for word in normalise(message).split()[:_GIST_WORDS])
+
+
+def _undecided(reason: str) -> Outcome:
+    return Outcome("undecided", reason, normalise(reason))
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Native code writes to the descriptor itself."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with Path(os.devnull).open("w", encoding="utf-8") as nowhere, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            with redirect_stdout(nowhere), redirect_stderr(nowhere):
+                yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

@@ -1,0 +1,103 @@
+"""`qdebug morph`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from qdebug.campaigns.morph.campaign import run_campaign
+from qdebug.campaigns.morph.plan import Plan, installed_lanes
+from qdebug.campaigns.morph.programs import SourceProgram, source_program
+from qdebug.campaigns.morph.relations import RELATIONS
+from qdebug.campaigns.workers import Workers
+from qdebug.cli.formats import format_option
+from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.output import emit, emit_json
+from qdebug.cli.progress import ProgressBar
+from qdebug.comparison.lanes import parse_lanes
+from qdebug.loading.discovery import expand
+from qdebug.report.morph_report import morph_json, render_morph
+from qdebug.report.snippets import render_diagnostics
+from qdebug.source.diagnostics import LimitError
+
+_EXAMPLES = """\b
+Examples:
+  qdebug morph --count 500 --seed 1 --out campaign
+  qdebug morph grover.qasm --on qiskit --relations gate-set,optimisation-level
+  qdebug morph --count 100000 --scheduler tcp://127.0.0.1:8786
+"""
+
+
+@click.command("morph", epilog=_EXAMPLES)
+@click.argument("files", nargs=-1, metavar="[FILE...]", type=click.Path(readable=False, allow_dash=True))
+@click.option("--count", type=click.IntRange(1, 10**7), default=100, metavar="N", help="Pairs to try.  [default: 100]")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, readable=False, path_type=Path),
+    default="qdebug-morph",
+    metavar="DIR",
+    help="Keep scripts and results here, and resume from it.  [default: qdebug-morph]",
+)
+@click.option("--on", multiple=True, metavar="LANE,...", help="[default: the SDKs that are installed]")
+@click.option("--relations", multiple=True, metavar="NAME,...", help=f"Only these, of {', '.join(RELATIONS)}.")
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(0, 1024),
+    metavar="N",
+    help="Worker processes; 0 works in this one.  [default: one for each core]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 10**4),
+    default=60,
+    metavar="SECONDS",
+    help="A pair that takes longer has hung.  [default: 60]",
+)
+@format_option()
+@running_settings
+def command(
+    files: tuple[str, ...],
+    count: int,
+    out: Path,
+    on: tuple[str, ...],
+    relations: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    timeout: int,
+    output_format: str,
+    settings: Settings,
+) -> int:
+    """Hunt for faults in the SDKs with metamorphic relations.
+
+    Changes random programs, or each FILE, in ways that must keep their state, and compares exact states. Each finding
+    is reduced to a stand-alone script. Exits with 1 on a finding, else with 3 if a pair is undecided.
+    """
+    names = [word.strip() for each in relations for word in each.split(",") if word.strip()]
+    lanes = parse_lanes(on) if on else installed_lanes()
+    programs = _programs(files, settings)
+    if count < len(programs):
+        raise click.UsageError(f"--count is less than the {len(programs):,} files", click.get_current_context())
+    warnings = [program.warning for program in programs if program.warning]
+    if warnings and output_format != "json":
+        emit("\n\n".join(render_diagnostics(warnings)) + "\n", err=True)
+    plan = Plan(count, settings.seed or 0, lanes, names or list(RELATIONS), programs)
+    with ProgressBar("morph", "jobs") as bar:
+        campaign = run_campaign(plan, Workers(jobs, scheduler, timeout), out, bar)
+    if output_format == "json":
+        emit_json(morph_json(campaign, warnings))
+    else:
+        emit(render_morph(campaign, settings.verbose))
+    return 1 if campaign.findings else LimitError.exit_code if campaign.undecided else 0
+
+
+def _programs(files: Sequence[str], settings: Settings) -> list[SourceProgram]:
+    paths = [path for file in files for path in expand(file)]
+    programs = []
+    for program in map(settings.load, paths):
+        with settings.running(program, strict_inputs=len(paths) == 1) as options:
+            programs.append(source_program(program, options))
+    return programs
