@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import random
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -79,11 +80,12 @@ def timed(command: str, text: str, *flags: str) -> tuple[dict[str, Any], float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "program.qasm"
         path.write_text(text)
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         arguments = [sys.executable, "-m", "qdebug", command, str(path), "--format", "json", *flags]
-        output = subprocess.run(arguments, capture_output=True, text=True, check=False).stdout
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return json.loads(output), after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
+            assert process.stdout
+            output = process.stdout.read()
+            usage = os.wait4(process.pid, 0)[2]
+    return json.loads(output), usage.ru_utime + usage.ru_stime
 
 
 def passing_time(subject: Subject) -> float:
@@ -138,17 +140,22 @@ def main() -> None:
     parser.add_argument("--amplitudes", action="store_true", help="expect amplitudes of the random circuits too")
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
     mixed = given.suite == "algorithms"
     subjects = list(mqt_bench() if mixed else random_circuits(_RANDOM_CIRCUITS, given.amplitudes))
     subjects += qasmbench(given.qasmbench) if mixed and given.qasmbench else []
     baselines: dict[Subject, float] = {}
-    outcomes = []
-    for case in cases(subjects, given.faults, mixed, given.seed):
+
+    def logged(case: Case) -> Outcome:
         if case.subject not in baselines:
             baselines[case.subject] = passing_time(case.subject)
-        outcomes.append(outcome := measure(case, baselines[case.subject]))
+        outcome = measure(case, baselines[case.subject])
         print(f"{case.subject.name}:{case.fault.line} {case.fault.kind}: {outcome}", file=sys.stderr, flush=True)
+        return outcome
+
+    with ThreadPoolExecutor(given.jobs) as pool:
+        outcomes = list(pool.map(logged, cases(subjects, given.faults, mixed, given.seed)))
     print(f"{'programs':<44}{len(baselines)}")
     report(outcomes, list(baselines.values()))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from qdebug.assertions.survey import Survey
 from qdebug.execution.options import Options
@@ -39,7 +40,10 @@ class Course:
         self.outcomes = self.judgement.history.all_outcomes(options)
         self.steps: list[Step] = recording.path(self.outcomes)
         self.fails_by_chance = failed[0].failure_probability < 1 - NEGLIGIBLE
-        self.is_unitary = not self.outcomes
+        # Resets before the first gate do nothing, so the program counts as starting after them.
+        opening = takewhile(_may_precede_start, self.steps)
+        self._start = max((k + 1 for k, step in enumerate(opening) if isinstance(step, Projection)), default=0)
+        self.is_unitary = not any(isinstance(step, Projection) for step in self.steps[self._start :])
         checks = {step.time: position for position, step in enumerate(self.steps) if isinstance(step, Check)}
         self.failure = checks.get(failed[0].time, len(self.steps))
         # A later failure may be on another path.
@@ -75,16 +79,22 @@ class Course:
     def _sites(self) -> list[Site]:
         sites: dict[Slot, Site] = {}
         live = frozenset(self.judgement.claim.targets)
-        for position in reversed(range(self.failure)):
+        for position in reversed(range(self._start, self.failure)):
             step = self.steps[position]
             if isinstance(step, Mark):
                 sites[step.gap] = Site(step, self.positions[step.gap], live)
             elif isinstance(step, Projection) or (isinstance(step, Gate) and not live.isdisjoint(step.qubits)):
                 live = live if live.issuperset(qubits_of(step)) else live.union(qubits_of(step))
         for (block, index, _), site in sites.items():
+            if site.positions[0] == self._start:
+                continue
             if index and isinstance(block.body[index - 1], Named):
                 # New names can be used from here on; it is enough to try them after the last declaration in a row.
                 site.stirred = set() if index < len(block.body) and isinstance(block.body[index], Named) else None
             elif index and (steps := self.passage(Slot(block, index - 1, index))) is not None:
                 site.stirred = {qubit for step in steps for qubit in qubits_of(step)}
         return sorted(sites.values(), key=lambda site: site.positions[0])
+
+
+def _may_precede_start(step: Step) -> bool:
+    return isinstance(step, Mark) or (isinstance(step, Projection) and step.is_reset)

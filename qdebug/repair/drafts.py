@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from qdebug.loading.formats import foreign_file, source_format
 from qdebug.program.program import Program
 from qdebug.program.statements import Include
 from qdebug.qasm.frontend import analyse
-from qdebug.repair.edits import TextEdit, edited_texts, followed_by, original_offset
+from qdebug.repair.edits import TextEdit, edited_texts, followed_by, in_order, original_offset
 from qdebug.source.diagnostics import InputError
 from qdebug.source.limits import Limits
 from qdebug.source.text import Source, Span
 
-_OTHER_LANGUAGES = (".py", ".ipynb", ".quil", ".qpy", ".json")
+# A circuit that was given as an SDK's object has a listing, whose name is in angle brackets too.
+_NAMES_OF_TEXT = ("<text>", "<stdin>")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class Draft:
         """With further edits, whose spans are in this draft's files."""
         combined = list(self.edits)
         # From the end, so that each edit leaves the text before it where it was.
-        for edit in sorted(edits, key=lambda each: (each.span.start, each.span.end), reverse=True):
+        for edit in reversed(in_order(edits)):
             source = self._original_of(edit.span.source)
             own = [each for each in combined if each.span.source is source]
             current = replace(source, text=edited_texts(own).get(source, source.text))
@@ -83,15 +85,17 @@ class Draft:
 
 
 def require_text(program: Program, command: str) -> None:
-    """Only OpenQASM text can be edited: a program from an SDK has none, or has Python in its place."""
+    """Only OpenQASM text can be edited: a program from an SDK has only a listing."""
     require_text_name(program.source.name, command)
-    if not program.source.text.strip():
-        raise _not_text(program.source.name, command)
+    source = program.source
+    is_listing = source.path is None and source.name.startswith("<") and source.name not in _NAMES_OF_TEXT
+    if is_listing or source_format(source) != "openqasm":
+        raise _not_text(source.name, command)
 
 
 def require_text_name(name: str, command: str) -> None:
     """For use before loading, so that a script is not run only to be refused."""
-    if Path(name).suffix.lower() in _OTHER_LANGUAGES:
+    if foreign_file(Path(name)) or source_format(Source(name, "")) != "openqasm":
         raise _not_text(name, command)
 
 

@@ -14,7 +14,7 @@ from qdebug.repair.drafts import require_text
 from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_EDITS, DEFAULT_REPAIRS, Found, Search
 from qdebug.repair.verifying import all_pass, surveyed
-from qdebug.source.diagnostics import InputError
+from qdebug.source.diagnostics import InputError, LimitError
 from qdebug.source.prose import listed
 
 DEFAULT_SECONDS = 30.0
@@ -45,11 +45,15 @@ def find_repairs(
         return _nothing_to_mend(program, survey)
     budget = Budget(options, seconds)
     search = Search(program, survey, budget, most_repairs, most_edits, prepare)
-    result = RepairResult(program.source.name, "fail", failures=failures, complete=search.run())
+    result = RepairResult(program.source.name, "fail", failures=failures)
+    try:
+        result.complete = search.run()
+    except LimitError as error:
+        result.complete, result.notes = False, [f"the search stopped: {error.diagnostics[0].message}"]
     result.repairs = [each.repair for each in search.found]
     if search.found:
         _compare(result, search.found, Budget(options, seconds / 10))
-    else:
+    elif not result.notes:
         result.notes = _why_none(survey, result.complete, seconds)
     return result
 

@@ -18,7 +18,7 @@ from qdebug.repair.budget import Budget, BudgetSpent
 from qdebug.repair.candidates import ARBITRARY, Candidate
 from qdebug.repair.drafts import Draft
 from qdebug.repair.edits import TextEdit
-from qdebug.repair.layout import first_new_line
+from qdebug.repair.layout import first_new_line, text_before
 from qdebug.repair.results import Change, Repair
 from qdebug.repair.screening import Round
 from qdebug.repair.vectors import Reals
@@ -220,7 +220,7 @@ def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:
     if candidate.leeway:
         first, last = candidate.leeway
         spans = [statement.span for statement in block.body[first:last] if statement.span.source is source]
-        if spans:
+        if spans and not any(text_before(span).strip() for span in spans):
             ends = spans[0].line, source.line_of(spans[-1].end) + 1
             lines = (
                 min(line, draft.original_line(source, ends[0])[1]),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from qdebug.assertions.expected import ExpectedVector
@@ -20,7 +21,7 @@ from qdebug.repair.vectors import allowed_loss
 # Non-zero amplitudes by basis state, in which bit k is qubit k.
 State = dict[int, complex]
 
-_MOST_TERMS = 512
+_MOST_TERMS, _LITTLE_WORK = 512, 1000
 _NOISE = 1e-12
 
 
@@ -36,7 +37,7 @@ class SparseTrial:
         self._expected: dict[Check, tuple[int, State]] = {}
         self._before: dict[int, State] = {}
         state: State = {0: 1}
-        self.work = 0
+        self._work = 0
         for position, step in enumerate(course.steps):
             if isinstance(step, Mark):
                 self._before[position] = state
@@ -44,19 +45,31 @@ class SparseTrial:
                 self._expected[step] = _mask(step.claim.targets), self._expected_state(step.claim)
             elif not isinstance(step, Check):
                 state = self._after(state, [step])
-                self.work += len(state)
-        if course.goal is None:
+                self._work += len(state)
+        goal = None if course.goal is None else course.steps[course.goal]
+        if course.goal is None or not isinstance(goal, Check):
             raise Unscreenable
+        self._goal, self._goal_position = goal, course.goal
+        self._wanted: dict[int, State] = {}
+        with suppress(Unscreenable):
+            self._run_backwards()
+
+    @property
+    def work_per_edit(self) -> float:
+        return 200 + self._work / (2 if len(self._wanted) < len(self._before) / 2 else len(self._before))
 
     def run(self, candidate: Candidate, angles: Sequence[float] = ()) -> tuple[float, int]:
         """The sum of the infidelities from the edit on, and the position of the first that is too great.
 
         That is the length of the path if there is none, and 0 if the edit is an error.
         """
-        block, start, stop = candidate.slot
-        first = min(
-            each for index in (start, stop) for each in self._course.positions.get(Slot(block, index, index), ())
-        )
+        if not (starts := self._starts(candidate.slot)):
+            raise Unscreenable
+        first = starts[0]
+        if self._has_short_cut(candidate.slot):
+            loss = self._loss_at(first, candidate, angles)
+            if loss > allowed_loss(self._goal.claim):
+                return loss, self._goal_position
         state, total, failure = self._before[first], 0.0, len(self._course.steps)
         for position, step in enumerate(self._course.steps[first:], first):
             if isinstance(step, Mark):
@@ -71,8 +84,41 @@ class SparseTrial:
                 loss = 1 - _fidelity(state, *self._expected[step])
                 total += loss
                 failure = failure if loss <= allowed_loss(step.claim) else min(failure, position)
-        self._budget.spend(self.work / 2)
+        self._budget.spend(self._work / 2)
         return total, failure
+
+    def is_quick(self, slot: Slot) -> bool:
+        return self._work < _LITTLE_WORK or self._has_short_cut(slot)
+
+    def _has_short_cut(self, slot: Slot) -> bool:
+        first, *later = self._starts(slot) or [-1]
+        return first in self._wanted and all(position > self._goal_position for position in later)
+
+    def _starts(self, slot: Slot) -> list[int]:
+        """The positions at which the slot's statements are next."""
+        gaps = {Slot(slot.block, index, index) for index in (slot.start, slot.stop)}
+        marks = {k: self._course.steps[k] for gap in gaps for k in self._course.positions.get(gap, ())}
+        return sorted(k for k, mark in marks.items() if isinstance(mark, Mark) and mark.starts(slot))
+
+    def _run_backwards(self) -> None:
+        """The state that would pass the first failing `assert-eq`, at each gap back to where others come into play."""
+        targets, state = self._expected[self._goal]
+        for position in reversed(range(self._goal_position)):
+            step = self._course.steps[position]
+            if isinstance(step, Mark):
+                self._wanted[position] = state
+            elif isinstance(step, Projection) or (isinstance(step, Gate) and _mask(step.qubits) & ~targets):
+                return
+            elif isinstance(step, Gate):
+                state = self._after(state, [step.inverse()])
+
+    def _loss_at(self, position: int, candidate: Candidate, angles: Sequence[float]) -> float:
+        mark, state = self._course.steps[position], self._before[position]
+        assert isinstance(mark, Mark)
+        self._budget.spend(100 + 2 * len(state))
+        if (gates := candidate.correction(mark, angles)) is None:
+            return math.inf
+        return 1 - _fidelity(self._after(state, gates), self._expected[self._goal][0], self._wanted[position])
 
     def _after(self, state: State, steps: Iterable[Gate | Projection]) -> State:
         for step in steps:

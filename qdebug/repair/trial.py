@@ -17,7 +17,7 @@ from qdebug.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.outline import Block, Slot
-from qdebug.repair.recording import Check, Mark, Recording, Segment
+from qdebug.repair.recording import Check, Mark, Recording, Segment, qubits_of
 from qdebug.repair.scoring import Scorer
 from qdebug.repair.vectors import Reals, Wires, weights
 
@@ -85,6 +85,7 @@ class Trial:
     ) -> None:
         self._recording, self._wires, self._outcomes, self._budget = recording, wires, outcomes, budget
         self._longest = 8 * length + 2000
+        self._fitting: dict[Segment, bool] = {}
         self._scorer = Scorer(wires)
 
     def passes(self, candidates: Sequence[Candidate]) -> list[bool]:
@@ -190,12 +191,21 @@ class Trial:
             self._wires.apply(state, gate)
         return True
 
+    def _fits(self, segment: Segment) -> bool:
+        """Another path may use qubits that the failing one does not. It is left to the verification."""
+        if segment not in self._fitting:
+            used = {qubit for step in segment.steps for qubit in qubits_of(step)}
+            self._fitting[segment] = (
+                used.union(segment.collapse.qubits if segment.collapse else ()) <= self._wires.axes.keys()
+            )
+        return self._fitting[segment]
+
     def _fork(self, branch: _Branch, scores: Scores) -> list[_Branch]:
         collapse = branch.segment.collapse
         if branch.segment.broken or branch.length > self._longest:
             _reject(scores, branch.attempts[branch.odds > 1e-3])
             return []
-        if collapse is None:
+        if collapse is None or collapse.qubits[0] not in self._wires.axes:
             return []
         qubit = collapse.qubits[0]
         odds = [weights(self._wires.part(branch.states, {qubit: value})) for value in (0, 1)]
@@ -210,7 +220,7 @@ class Trial:
             (1 - first, takes_second, branch.paths // 2),
             (first, open_first, branch.paths // 2),
         ):
-            if taken.any():
+            if taken.any() and self._fits(self._recording.after(branch.segment, value)):
                 states = branch.states[..., taken] / np.sqrt(odds[value][taken])
                 self._wires.part(states, {qubit: 1 - value})[...] = 0
                 if collapse.is_reset and value:

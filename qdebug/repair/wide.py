@@ -23,7 +23,7 @@ from qdebug.repair.vectors import Reals
 
 # Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
 _EXHAUSTIVE = 5_000_000
-_ADVANCING = 4
+_ADVANCING, _AT_ONCE = 4, 1000
 
 
 class WideRound:
@@ -37,7 +37,8 @@ class WideRound:
         """Lists of edits, each best first: those round the qubits that are visibly wrong, a few at a time."""
         proposer, sites = self._proposer, self._course.sites
         everywhere: list[Candidate] = []
-        is_exhaustive = self._trial and 5 * width * len(sites) * (200 + self._trial.work / 2) < _EXHAUSTIVE
+        postponed: list[Candidate] = []
+        is_exhaustive = self._trial and 5 * width * len(sites) * self._trial.work_per_edit < _EXHAUSTIVE
         for site in sites if is_exhaustive else ():
             everywhere += chain(proposer.rewrites(site), proposer.insertions(site, Tier.ONE_QUBIT))
         for wrong, near in neighbourhoods(self._course, self._budget.options):
@@ -52,7 +53,12 @@ class WideRound:
                             proposer.rewrites(site, focus), proposer.insertions(site, Tier.ONE_QUBIT, focus, near)
                         )
                     found += proposer.insertions(site, Tier.SEVERAL_QUBITS, focus, near)
-            yield self._screened(found)
+            trial, slots = self._trial, {candidate.slot for candidate in found}
+            slow = {slot for slot in slots if trial and not trial.is_quick(slot)}
+            yield self._screened([candidate for candidate in found if candidate.slot not in slow])
+            postponed += (candidate for candidate in found if candidate.slot in slow)
+        for first in range(0, len(postponed), _AT_ONCE):
+            yield self._screened(postponed[first : first + _AT_ONCE])
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
         """Those that pass; then a few that mend only the first failure, and those that cannot be screened."""

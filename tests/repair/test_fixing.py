@@ -171,3 +171,11 @@ def test_the_best_lead_is_the_first_repair():
 )
 def test_passing_wide_and_long_programs_get_no_lead(text):
     assert best_lead(qdebug.load(text), Options()) is None
+
+
+def test_an_sdks_circuit_is_pointed_to_translate():
+    circuit = pytest.importorskip("qiskit").QuantumCircuit(1)
+    circuit.h(0)
+    with pytest.raises(qdebug.InputError) as raised:
+        fixed(circuit)
+    assert "qdebug translate" in raised.value.diagnostics[0].help

@@ -32,6 +32,10 @@ def chain(width, fault):
 
 PROGRAMS = {
     "missing gate, amplitudes": V2 + "qreg q[2];\n«h q[0];\n¦»cx q[0],q[1];\nassert-eq q { 0.707, 0, 0, 0.707 }\n",
+    "after opening resets": V3 + "qubit[2] q;\nreset q;\n«h q[0];\n¦»cx q[0], q[1];\nassert-eq q { |00> + |11> }\n",
+    "qubits that only another path uses": V3
+    + "qubit q;\nbit c;\nx q;\nassert-eq q { |1> }\n«h¦z» q;\nassert-sup q;\nc = measure q;\n"
+    + "qubit late;\nh late;\nassert-sup late;\n",
     "wrong gate": V3 + "qubit[2] q;\nh q[0];\n«s¦t» q[0];\ncx q[0], q[1];\nassert-eq q { |00> + i|11> }\n",
     "stray gate": V3
     + "qubit[3] q;\nh q[0];\ncx q[0], q[1];\n«¦h q[1];\n»cx q[1], q[2];\nassert-eq q { |000> + |111> }\n",
@@ -133,6 +137,14 @@ PROGRAMS = {
     + "«cx q[1], q[2];\n¦»assert-eq q { |000> + |111> }\n",
     "sixteen qubits": chain(16, "cx «q[8], q[9]¦q[9], q[8]»;\n"),
     "too wide for a vector": chain(40, "«cx q[20], q[21];\n¦»"),
+    "a wide W state": V3
+    + "qubit[20] q;\nx q[0];\n"
+    + "".join(
+        f"cry(2 * arccos(sqrt(1.0 / {20 - k}))) q[{k}], q[{k + 1}];\n"
+        f"«¦{'s q[15];' * (k == 15)}»cx q[{k + 1}], q[{k}];\n"
+        for k in range(19)
+    )
+    + f"assert-eq q {{ {' + '.join(f'|{1 << k:020b}>' for k in range(20))} }}\n",
     "wide, with an oracle": V2
     + "qreg q[30]; qreg f[1];\nx f[0];\nh f[0];\nh q;\n"
     + "".join("«cx q[17],f[0];\n¦»" if k == 17 else f"cx q[{k}],f[0];\n" for k in range(30))

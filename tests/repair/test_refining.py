@@ -54,6 +54,11 @@ def test_in_a_gate_an_assertion_moves_only_as_far_as_every_call_allows():
     assert refined(text).source == text.replace("  x b;\n  assert-sup a;\n", "  assert-sup a;\n  x b;\n")
 
 
+def test_assertions_that_move_to_one_place_keep_their_order():
+    assertions = "assert-ent q[0], q[1];\nassert-eq q[0], q[1] { |00> }\n"
+    assert refined(BELL + "h q[2];\n" + assertions, split=False).source == BELL + assertions + "h q[2];\n"
+
+
 def test_the_parts_of_a_split_show_which_qubits_are_wrong():
     result = refined(BELL + "z q[2];\nassert-eq q { 0, 0, 0, 0, 0.707, 0, 0, 0.707 }\n")
     assert result.source == BELL + "assert-eq q[0], q[1] { |00> + |11> }\nz q[2];\nassert-eq q[2] { |1> }\n"
