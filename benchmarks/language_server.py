@@ -1,6 +1,7 @@
 """How quickly the language server answers. Run `python benchmarks/language_server.py`; it exits with 1 on a miss.
 
-Times are on the clock, from a message to its answer, against a real server process.
+Times are on the clock, from a message to its answer, against a real server process. On Linux the server's own CPU
+time is given too, which other work on the machine does not stretch.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from lsprotocol import types as lsp
 from measuring import heading, row
@@ -75,31 +77,37 @@ class Editor:
         params = lsp.CompletionParams(lsp.TextDocumentIdentifier(URI), lsp.Position(LINES // 2, 0))
         assert await self.client.text_document_completion_async(params)
 
+    def cpu_seconds(self) -> float:
+        server = self.client._server
+        status = Path(f"/proc/{server and server.pid}/schedstat")
+        return int(status.read_text().split()[0]) / 1e9 if status.exists() else float("nan")
+
     async def has_verdict(self) -> bool:
         whole = lsp.Range(lsp.Position(0, 0), lsp.Position(2 * LINES, 0))
         params = lsp.InlayHintParams(lsp.TextDocumentIdentifier(URI), whole)
         return bool(await self.client.text_document_inlay_hint_async(params))
 
 
-async def report(what: str, action: Callable[[], Awaitable[None]]) -> bool:
-    seconds = []
+async def report(editor: Editor, what: str, action: Callable[[], Awaitable[None]]) -> bool:
+    seconds, cpu_before = [], editor.cpu_seconds()
     for _ in range(REPEATS):
         started = time.perf_counter()
         await action()
         seconds.append(time.perf_counter() - started)
-    row(what, *(f"{each * 1000:.0f} ms" for each in (statistics.median(seconds), max(seconds))))
+    cpu = (editor.cpu_seconds() - cpu_before) / REPEATS
+    row(what, *(f"{each * 1000:.0f} ms" for each in (statistics.median(seconds), max(seconds), cpu)))
     return statistics.median(seconds) <= TARGET_SECONDS
 
 
 async def main() -> int:
     editor, heavy = Editor(), gate_list(random.Random(1), 24)
     await editor.start()
-    heading(f"In a file of {LINES:,} lines", "Median", "Slowest")
-    met = [await report("Diagnostics after an edit, gate list", lambda: editor.break_line(heavy))]
-    met.append(await report("Diagnostics after an edit, subroutines", lambda: editor.break_line(definitions())))
+    heading(f"In a file of {LINES:,} lines", "Median", "Slowest", "Server's CPU, mean")
+    met = [await report(editor, "Diagnostics after an edit, gate list", lambda: editor.break_line(heavy))]
+    met.append(await report(editor, "Diagnostics after an edit, subroutines", lambda: editor.break_line(definitions())))
     await editor.edit(heavy)
     await asyncio.sleep(3)
-    met.append(await report("Completion during a 24-qubit simulation", editor.complete))
+    met.append(await report(editor, "Completion during a 24-qubit simulation", editor.complete))
     assert not await editor.has_verdict(), "the simulation ended too soon to count as heavy"
     await editor.client.shutdown_async(None)
     editor.client.exit(None)
