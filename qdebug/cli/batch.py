@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from qdebug.checking.results import CheckResult
 from qdebug.loading.discovery import expand
 from qdebug.loading.loader import display_name
-from qdebug.source.diagnostics import QdebugError
+from qdebug.program.program import Program
+from qdebug.source.diagnostics import Diagnostic, QdebugError
 
 
 def for_each_file(arguments: Sequence[str], work: Callable[[str], CheckResult]) -> Iterator[CheckResult]:
@@ -25,6 +26,15 @@ def for_each_file(arguments: Sequence[str], work: Callable[[str], CheckResult]) 
                 yield work(file)
             except QdebugError as error:
                 yield _failed(file, error)
+
+
+def unsilenced(program: Program, warnings: list[Diagnostic]) -> list[Diagnostic]:
+    """Without those that a `// qdebug: ignore[…]` comment turns off."""
+    if not warnings:
+        return warnings
+    from qdebug.lint.silencing import Silencer
+
+    return Silencer(program).kept(warnings)
 
 
 def _failed(argument: str, error: QdebugError) -> CheckResult:

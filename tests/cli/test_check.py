@@ -157,3 +157,10 @@ def test_a_failing_loop_does_not_crowd_out_other_failures(write):
     ran = qdebug("check", write("a.qasm", "qubit q;\nfor int k in [1:50] { assert-sup q; }\nx q;\nassert-sup q;"))
     assert (ran.out.count("error[assert-sup]"), "… and 47 more fail, at line 2;" in ran.out) == (4, True)
     assert "only lines 1 and 3 can affect" in ran.out
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_a_comment_silences_a_warning(write, command):
+    text = "qreg q[2]; h q[0]; cx q[0], q[1]; reset q[0];"
+    assert "entangled-reset" in qdebug(command, write("a.qasm", text)).out
+    assert "entangled-reset" not in qdebug(command, write("a.qasm", text + " // qdebug: ignore[entangled-reset]")).out

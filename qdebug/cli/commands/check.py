@@ -6,7 +6,7 @@ import click
 
 from qdebug.checking.check import check_program
 from qdebug.checking.results import CheckResult, worst_exit_code
-from qdebug.cli.batch import for_each_file
+from qdebug.cli.batch import for_each_file, unsilenced
 from qdebug.cli.formats import format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
@@ -39,6 +39,7 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
         program = settings.load(argument)
         with settings.running(program, strict_inputs=alone) as options:
             result = check_program(program, options, with_lead=True, most_diagnoses=most_diagnoses)
+        result.warnings = unsilenced(program, result.warnings)
         if program.source.path:
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument)
         return result

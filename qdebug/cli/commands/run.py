@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import click
 
+from qdebug.cli.batch import unsilenced
 from qdebug.cli.formats import format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
@@ -38,6 +39,7 @@ def command(file: str, shots: int | None, top: int, output_format: str, settings
         settings = replace(settings, seed=int.from_bytes(os.urandom(4)))
     with settings.running(program) as options:
         result = exact_probabilities(program, options) if shots is None else sampled_counts(program, options, shots)
+    result = replace(result, warnings=unsilenced(program, result.warnings))
     if output_format == "json":
         emit_json(run_json(result))
     else:
