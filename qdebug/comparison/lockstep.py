@@ -192,7 +192,7 @@ def _chosen_lanes(program: Program, on: str | Iterable[str] | None) -> tuple[lis
     lanes = default_lanes(is_openqasm)
     present = [lane for lane in lanes if not lane.missing_module]
     if not present:
-        raise InputError("missing-sdk", f"no SDK is installed; install all three with {install_command('all')}")
+        raise InputError("missing-sdk", f"no SDK is installed; install them with {install_command('all')}")
     notes = [
         f"`{lane.name}` is left out; install {SDK_TITLES[lane.sdk]} with {install_command(lane.sdk)}"
         for lane in lanes

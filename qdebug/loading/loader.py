@@ -10,6 +10,7 @@ from pathlib import Path
 from qdebug.loading.formats import foreign_file, source_format
 from qdebug.program.program import Program
 from qdebug.qasm.frontend import load_program
+from qdebug.source.diagnostics import InputError
 from qdebug.source.files import decode, read_source, read_stream
 from qdebug.source.limits import Limits
 from qdebug.source.text import Source
@@ -39,6 +40,8 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
 
 def load_argument(argument: str, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
     """A program from a word on the command line: a path, or `-` for standard input."""
+    if argument == STDIN and sys.stdin is None:
+        raise InputError("unreadable-file", "cannot read the program from standard input, which is closed")
     given = read_stream(sys.stdin.buffer, display_name(argument), limits) if argument == STDIN else Path(argument)
     return load(given, include_dirs=include_dirs, limits=limits)
 

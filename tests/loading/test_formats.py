@@ -8,8 +8,9 @@ from qiskit import QuantumCircuit, qpy
 from qiskit.quantum_info import Operator, random_unitary
 
 import qdebug
+from qdebug.loading.loader import load_argument
 from qdebug.platforms.assertions import assert_sup
-from qdebug.platforms.extras import require
+from qdebug.platforms.extras import install_command, require
 from tests.support import commands
 from tests.support.loaded import assert_same_matrix, outcomes_of, unitary_of
 
@@ -104,3 +105,24 @@ def test_a_missing_sdk_gets_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "qiskit_aer", None)
     with pytest.raises(qdebug.InputError, match=r'is not installed; install it with `pip install ".*\[qiskit\]"`'):
         require("qiskit_aer")
+
+
+def test_an_sdk_that_fails_as_it_is_imported_is_an_error_with_the_reason(tmp_path, monkeypatch):
+    (tmp_path / "ply.py").write_text("raise AttributeError('no new_halt')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "ply", raising=False)
+    with pytest.raises(qdebug.InputError, match=r"cannot be imported \(no new_halt\)"):
+        require("ply")
+
+
+@pytest.mark.parametrize(("version", "is_too_new"), [((3, 12, 9), False), ((3, 13, 0), True)])
+def test_pyquils_install_command_names_the_pythons_that_it_needs(monkeypatch, version, is_too_new):
+    monkeypatch.setattr(sys, "version_info", version)
+    assert ("Python 3.11 or 3.12" in install_command("pyquil")) == is_too_new
+    assert "Python" not in install_command("cirq").rpartition("`")[2]
+
+
+def test_a_closed_standard_input_is_an_error(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(qdebug.InputError, match="standard input, which is closed"):
+        load_argument("-")
