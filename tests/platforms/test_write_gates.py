@@ -171,3 +171,17 @@ def test_native_circuits_are_the_sdks_own_objects():
     assert dict(native_circuit(gates, 2, "qiskit").count_ops()) == {"h": 1, "cx": 1}
     assert len(native_circuit(gates, 2, "cirq")) == 2
     assert native_circuit(gates, 2, "pyquil").out() == "H 0\nCNOT 0 1\n"
+
+
+@pytest.mark.parametrize("target", ["qasm2", "qasm3", "qiskit"])
+@pytest.mark.parametrize("name", ["mcz", "diagonal", "unitary", "permutation", "pauli_product_rotation", "qft"])
+def test_qiskit_does_not_mistake_a_custom_gate_for_one_of_its_own(name, target):
+    from qiskit import transpile
+    from qiskit.quantum_info import Operator
+    from qiskit_aer import AerSimulator
+
+    text = f"gate {name} a, b {{ ry(0.3) a; cx a, b; t b; }} qubit[2] q; {name} q[0], q[1];"
+    circuit, simulator = qiskit_circuit(translate(qdebug.load(text), target), target), AerSimulator(method="unitary")
+    compiled = transpile(circuit, simulator)
+    compiled.save_unitary()
+    assert simulator.run(compiled).result().get_unitary().equiv(Operator(circuit))

@@ -28,6 +28,7 @@ _METHODS = (
 
 class QiskitWriter(PythonWriter):
     title = "Qiskit"
+    is_read_by_qiskit = True
     own_names = frozenset(
         {"circuit", "expr", "Parameter", "QuantumCircuit", "QuantumRegister", "ClassicalRegister"}
         | set(CLASSES.values())

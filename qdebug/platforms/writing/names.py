@@ -6,6 +6,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable
 
+# Qiskit's transpiler and Aer know these by name alone, and would run their own gate in place of a body, or crash.
+QISKIT_INSTRUCTIONS = re.compile(
+    r"mc(x_gray|[xyzp]|phase|r[xyz]?|swap|sx|u[123]?|mt)|cu2|rcccx|global_phase|unitary|diagonal|multiplexer|pauli"
+    r"|initialize|permutation|clifford|linear_function|annotated|pauli_product_(rotation|measurement)|PauliEvolution"
+    r"|(Full|Half|Modular)Adder|Multiplier|IntComp|WeightedSum|kraus|superop|quantum_channel|roerror|qerror_loc"
+    r"|store|if_else|switch_case|(for|while|break|continue)_loop|save_(state|statevector|unitary|probabilities)"
+)
+
 
 class Names:
     """One namespace. With `lower_case_first`, as in OpenQASM 2, a name starts with a small letter."""

@@ -32,6 +32,7 @@ def _spellings(plain: str, controlled: str, **others: tuple[str, int]) -> dict[t
 
 class _OpenQasm(Writer):
     comment = "//"
+    is_read_by_qiskit = True
     spellings: dict[tuple[str, int], str]
 
     def call(self, name: str, gate: Apply, scope: Scope) -> str:

@@ -13,7 +13,7 @@ from qdebug.gates.table import BASES, lookup
 from qdebug.platforms.writing import circuit as c
 from qdebug.platforms.writing.angles import Angle, Symbol, angle_text
 from qdebug.platforms.writing.circuit import Apply, Definition, Inexpressible
-from qdebug.platforms.writing.names import Names
+from qdebug.platforms.writing.names import QISKIT_INSTRUCTIONS, Names
 from qdebug.platforms.writing.powers import without_powers
 from qdebug.platforms.writing.recipes import expand
 from qdebug.platforms.writing.synthesis import synthesise
@@ -49,6 +49,7 @@ class Writer(ABC):
     defines_missing_gates = True
     # Whether controls can be put on a call of a definition.
     controls_definitions = True
+    is_read_by_qiskit = False
 
     def __init__(self, circuit: c.Circuit) -> None:
         self.circuit = circuit
@@ -140,14 +141,17 @@ class Writer(ABC):
     def name_of(self, definition: Definition) -> str:
         """Writes the definition on first use, after those that it needs."""
         if definition not in self._defined:
-            # Tools take a gate with a standard name for that gate, whatever its body says.
-            name = self.names.claim(definition.name, lambda name: not definition.built_in and lookup(name))
+            name = self.names.claim(definition.name, lambda name: not definition.built_in and self._is_known(name))
             scope = self.inner_scope(definition)
             self.names.keep_clear_of([*scope.qubits, *scope.symbols.values()])
             body = [line for gate in definition.body for line in self.gate(gate, scope)]
             self.definitions.append(self.define(name, scope, body))
             self._defined[definition] = name
         return self._defined[definition]
+
+    def _is_known(self, name: str) -> bool:
+        """Tools take a gate with a name that they know for that gate, whatever its body says."""
+        return bool(lookup(name) or (self.is_read_by_qiskit and QISKIT_INSTRUCTIONS.fullmatch(name)))
 
     def stand_in(self, base: str, controls: int = 0) -> Definition:
         """The definition of a standard gate that the target lacks."""
