@@ -189,3 +189,8 @@ def test_resets_preparations_and_pauli_measurements():
 def test_what_cannot_carry_over_is_named_with_its_place(operation, message):
     with pytest.raises(qdebug.InputError, match=f"{message}.*moment 1"):
         qdebug.load(cirq.Circuit(cirq.Moment(cirq.H(A)), cirq.Moment(operation)))
+
+
+def test_a_rotation_keeps_the_angle_that_was_written():
+    listing = qdebug.load(cirq.Circuit(cirq.ry(0.8)(A), cirq.rx(np.pi / 3)(A), cirq.Z(A) ** 0.3)).listing.text
+    assert "ry(0.8) " in listing and "rx(pi/3) " in listing and f"p({0.3 * np.pi!r}) " in listing

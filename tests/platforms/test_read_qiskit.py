@@ -283,3 +283,12 @@ def test_what_cannot_carry_over_is_named_with_its_place(operation, message):
     circuit.append(operation, [0])
     with pytest.raises(qdebug.InputError, match=f"{message}.*instruction 1 of `mine`"):
         qdebug.load(circuit)
+
+
+def test_a_weighted_sum_runs_as_qiskit_synthesises_it():
+    gate = library.WeightedSumGate(3, [3, 5, 6])
+    circuit = QuantumCircuit(gate.num_qubits + 4, gate.num_qubits)
+    circuit.h(range(3))
+    circuit.append(gate, range(gate.num_qubits))
+    circuit.measure(range(gate.num_qubits), range(gate.num_qubits))
+    assert outcomes_of(circuit) == pytest.approx(outcomes_of(transpile(circuit, basis_gates=["u", "cx"])))

@@ -74,7 +74,12 @@ class Parameters:
 
     def half_turns(self, value: Any) -> str:
         """In radians."""
-        return self.real(value * sympy.pi) if getattr(value, "free_symbols", ()) else angle(complex(value) * math.pi)
+        if getattr(value, "free_symbols", ()):
+            return self.real(value * sympy.pi)
+        turns = float(real(value))
+        # `cirq.ry(0.8)` keeps 0.8/π, and multiplying that back gives 0.7999999999999999.
+        short = float(f"{turns * math.pi:.12g}")
+        return angle(short if short / math.pi == turns else turns * math.pi)
 
 
 def built_in(gate: Any, builder: Builder, parameters: Parameters) -> Callee | None:

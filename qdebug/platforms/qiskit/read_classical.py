@@ -66,8 +66,11 @@ class Classical:
         self._counters: list[Any] = []
 
     def declare_inputs(self, circuit: Any) -> None:
+        # Older versions of Qiskit list a loop's variable among the parameters.
+        counters = list(_loop_variables(circuit))
         for parameter in circuit.parameters:
-            self._declare_input(parameter)
+            if parameter not in counters:
+                self._declare_input(parameter)
         for variable in circuit.iter_input_vars():
             self._builder.declare(f"input {_type(variable.type)} {self._name(variable)};")
 
@@ -192,3 +195,12 @@ def _type(kind: Any) -> str:
     if kind.kind in (types.Bool, types.Float):
         return "bool" if kind.kind is types.Bool else "float"
     raise Unsupported("only a device can compute with durations")
+
+
+def _loop_variables(circuit: Any) -> Iterator[Any]:
+    for instruction in circuit.data if circuit.has_control_flow_op() else ():
+        if instruction.is_control_flow():
+            if isinstance(instruction.operation, qk.ForLoopOp):
+                yield instruction.operation.params[1]
+            for block in instruction.operation.blocks:
+                yield from _loop_variables(block)

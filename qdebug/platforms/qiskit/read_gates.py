@@ -80,6 +80,8 @@ def definition_of(operation: Any, required: bool) -> Any:
         from qiskit.synthesis import synth_permutation_basic
 
         return synth_permutation_basic(operation.pattern)
+    if isinstance(operation, library.WeightedSumGate):
+        return _weighted_sum(operation)
     if isinstance(operation, library.GlobalPhaseGate):
         return qk.QuantumCircuit(global_phase=operation.params[0])
     try:
@@ -92,6 +94,17 @@ def definition_of(operation: Any, required: bool) -> Any:
     if definition is not None and definition.width() != operation.num_qubits + operation.num_clbits:
         raise Unsupported(f"the definition of `{operation.name}` does not have as many bits as the instruction")
     return definition
+
+
+def _weighted_sum(gate: Any) -> Any:
+    """Qiskit's own synthesis needs spare qubits. This adds each weight's bits to the sum by controlled increments."""
+    circuit = qk.QuantumCircuit(gate.num_qubits)
+    total = list(range(gate.num_state_qubits, gate.num_qubits))
+    for control, weight in enumerate(gate.params):
+        for low in (k for k in range(len(total)) if int(weight) >> k & 1):
+            for high in reversed(range(low, len(total))):
+                circuit.mcx([control, *total[low:high]], total[high])
+    return circuit
 
 
 def _standard_name(operation: Any) -> str | None:
