@@ -62,8 +62,12 @@ def compare_loaded(
     paths: int = PATHS,
     timeout: float = TIMEOUT,
     announce: Announce = silent,
+    names: Sequence[str] = (),
 ) -> Comparison:
-    """One program on its lanes; or two with each other, and each of them on the lanes if any are named."""
+    """One program on its lanes; or two with each other, and each of them on the lanes if any are named.
+
+    `names` are what the result calls two programs, by default their sources' names.
+    """
     if paths < 1 or not 0 < timeout < 1e6:
         raise InputError("usage", "`paths` must be at least 1, and `timeout` a positive number of seconds")
     on = on if on is None or isinstance(on, str) else list(on)
@@ -75,12 +79,16 @@ def compare_loaded(
     if len(programs) == 1:
         return on_lanes(programs[0], options[0])
     result = compare_programs(programs, options, unitary=unitary, same_layout=same_layout)
-    for program, its_options in zip(programs, options, strict=True) if on is not None else ():
-        lanes = [
-            replace(each, name=f"{each.name} ({program.source.name})") for each in on_lanes(program, its_options).lanes
-        ]
-        result = replace(result, lanes=(*result.lanes, *lanes))
-    return result
+    names = _told_apart(*(names or [program.source.name for program in programs]))
+    lanes = [replace(lane, name=name) for lane, name in zip(result.lanes, names, strict=True)]
+    for program, its_options, name in zip(programs, options, names, strict=True) if on is not None else ():
+        lanes += [replace(each, name=f"{each.name} ({name})") for each in on_lanes(program, its_options).lanes]
+    return replace(result, lanes=tuple(lanes))
+
+
+def _told_apart(first: str, second: str) -> tuple[str, str]:
+    """A transpiled circuit has the name of its original."""
+    return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
 
 
 def _follow(lockstep: Lockstep, paths: Paths, seed: int) -> Comparison:

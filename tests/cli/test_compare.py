@@ -59,3 +59,10 @@ def test_two_programs():
 def test_bad_usage(arguments, code):
     ran = qdebug("compare", "cu3.qasm", *arguments, "--format", "json")
     assert (ran.code, ran.json["errors"][0]["code"]) == (2, code)
+
+
+def test_two_programs_from_one_file_are_told_apart():
+    Path("two.py").write_text("from qiskit import QuantumCircuit\na = QuantumCircuit(1)\nb = a.copy()\n")
+    lanes = qdebug("compare", "two.py:a", "two.py:b", "--format", "json").json["lanes"]
+    assert [lane["name"] for lane in lanes] == ["two.py:a", "two.py:b"]
+    assert "cu3.qasm (second)" in qdebug("compare", "cu3.qasm", "cu3.qasm").out

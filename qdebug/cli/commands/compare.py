@@ -17,6 +17,7 @@ from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.results import Comparison
 from qdebug.comparison.simulator import TIMEOUT
+from qdebug.loading.loader import display_name
 from qdebug.report.compare_json import comparison_json
 from qdebug.report.compare_text import render_comparison
 from qdebug.report.snippets import printable
@@ -90,7 +91,8 @@ def command(
     if same_layout and other is None:
         raise click.UsageError("--same-layout needs two programs", click.get_current_context())
     lanes = [lane.name for lane in parse_lanes(on)] if on else None
-    programs = [settings.load(each) for each in (file, other) if each is not None]
+    arguments = [each for each in (file, other) if each is not None]
+    programs = [settings.load(each) for each in arguments]
 
     def announce(sentence: str) -> None:
         if settings.verbose or sys.stderr.isatty():
@@ -107,6 +109,7 @@ def command(
             paths=paths,
             timeout=timeout,
             announce=announce,
+            names=[display_name(each) for each in arguments],
         )
     result, reproducers = _write_reproducers(result, out, Path(programs[0].source.name).stem)
     if output_format == "json":
