@@ -22,6 +22,8 @@ from qdebug.source.diagnostics import InputError
 from qdebug.source.prose import counted
 
 _NORM_WARNING = 0.02
+# Rounding at ten decimals or more is far inside the tolerance, and not worth working out.
+_COARSE_DECIMALS = re.compile(r"\.\d{3,9}(?!\d)")
 _ROUNDED_LITERAL = re.compile(r"[\d_]*\.(\d{3,})(?:[eE]([-+]?\d+))?")
 
 
@@ -125,6 +127,8 @@ class _Nudged(Reader):
 def _rounding(run: Execution, expression: e.Expression, amplitude: complex) -> float:
     """How far the amplitude can move if each literal with three decimals or more was rounded."""
     total = 0.0
+    if not _COARSE_DECIMALS.search(expression.span.text):
+        return total
     for node in (expression,) if isinstance(expression, e.Literal) else all_nodes(expression):
         if not isinstance(node, e.Literal) or not isinstance(node.value, (float, complex)):
             continue
