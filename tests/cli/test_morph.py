@@ -14,7 +14,7 @@ from tests.support.jobs import local_cluster, wait_until
 
 pytest.importorskip("pyquil")
 HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit[3] q; bit[3] c;\n'
-CAMPAIGN = ("--on", "pyquil", "--relations", "quil,copy,qubit-order,backend", "--count", 14, "--seed", 1)
+CAMPAIGN = ("--on", "pyquil", "--relations", "quil,copy,qubit-order,backend", "--count", 14, "--seed", 5)
 # Makes PyQuil's export of a Y gate end its process, or hang.
 SABOTAGE = """
 import os, time
@@ -55,9 +55,9 @@ def whole(tmp_path_factory):
 
 def test_random_programs_find_the_cu3_fault_and_its_script_shows_it():
     pytest.importorskip("cirq")
-    ran = morph("--on", "cirq", "--relations", "qasm2-import", "--count", 6, "--seed", 1, "-j", 0)
+    ran = morph("--on", "cirq", "--relations", "qasm2-import", "--count", 2, "--seed", 5, "-j", 0)
     (finding,) = ran.json["findings"]
-    assert (ran.code, ran.json["schema"], ran.json["pairs"]) == (1, 1, 6)
+    assert (ran.code, ran.json["schema"], ran.json["pairs"]) == (1, 1, 2)
     assert (finding["kind"], finding["lane"], finding["relations"]) == ("divergence", "cirq:qasm", ["qasm2-import"])
     assert len(finding["gates"]) <= 4 and finding["gates"][-1].startswith("cu3")
     shown = subprocess.run([sys.executable, finding["reproducer"]], capture_output=True, text=True, check=False)

@@ -19,7 +19,7 @@ from qdebug.source.diagnostics import Diagnostic, InputError, LimitError
 from qdebug.source.prose import counted
 
 MOST_QUBITS, MOST_GATES = 14, 2000
-_MOST_OPERANDS = 5
+_MOST_OPERANDS = _FEW_KINDS = 5
 _SPECS = list({(s.base, s.controls): s for s in table.STANDARD_GATES.values() if not s.variadic}.values())
 _SPECIAL_ANGLES = [k * math.pi / 2 for k in range(-8, 9)] + [k * math.pi / 4 for k in (-3, -1, 1, 3)]
 _POWERS = (-1, -1, -1, 2, 0.5, -0.5)
@@ -45,6 +45,9 @@ def raised(base: str, angles: Sequence[float], powers: Sequence[float]) -> Unita
 def random_gates(rng: Random, qubits: Sequence[int], count: int) -> list[Gate]:
     """Gates with more angles come more often, since they have more to get wrong."""
     specs = [spec for spec in _SPECS if spec.controls + spec.targets <= len(qubits)]
+    # A common refusal or crash would hide every other fault, were its gate in all programs.
+    if rng.random() < 0.4:
+        specs = rng.sample(specs, _FEW_KINDS)
     # SDKs refuse many modified gates, and one is enough to lose a pair. So half the programs have none.
     exotic = rng.choice((0, 0.25))
     chosen = rng.choices(specs, [1 + len(spec.parameters) for spec in specs], k=count)

@@ -69,9 +69,11 @@ def with_plainer_gates(case: Case) -> Iterator[Case]:
 
 
 def with_a_plainer_last_gate(case: Case) -> Iterator[Case]:
-    """Only that, on a superposition: a plainer gate may show the fault too, though not on the state that was left."""
+    """Only that gate or a plainer one, on a superposition: the state that was left may not suit another gate."""
     for gate in case.gates[-1:]:
         start = [standard_gate("h", qubit) for qubit in gate.qubits]
+        if not all(map(prepares, case.gates[:-1])):
+            yield replace(case, gates=(*start, gate))
         for other in _plainer(gate):
             if _rank(other)[:3] < _rank(gate)[:3] and not prepares(other):
                 yield replace(case, gates=(*start, other))

@@ -25,7 +25,9 @@ from qdebug.source.prose import rounded
 _FILE = "<morph>"
 _MOST_CHARACTERS, _GIST_WORDS = 300, 7
 # Names and addresses that an SDK makes up anew in each run.
-_INVENTED = re.compile(r"0x[0-9a-f]{6,}|(?<=_)[0-9a-f]{9,}|(?<=circuit[-_])\d+")
+_INVENTED = re.compile(
+    r"0x[0-9a-f]{6,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=_)[0-9a-f]{9,}|(?<=circuit[-_])\d+"
+)
 # Steps that call no SDK.
 _OWN_STEPS = {"compare", "on_qubits", "as_vector", "edges"}
 
@@ -52,7 +54,7 @@ def run_trial(case: Case) -> Outcome:
     return outcome
 
 
-def error_text(name: str, message: str) -> str:
+def _error_text(name: str, message: str) -> str:
     text = _INVENTED.sub("ID", " ".join(f"{name}: {message}".split())).removesuffix(":")
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
 
@@ -63,7 +65,7 @@ def _judged(error: BaseException, names: dict[str, Any]) -> Outcome:
         return Outcome("divergence", f"the follow-up ends in another state (similarity {rounded(similarity, 4)})")
     codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
     step = codes[1].co_name if len(codes) > 1 and codes[1].co_filename == _FILE else "<module>"
-    text = error_text(type(error).__name__, str(error))
+    text = _error_text(type(error).__name__, str(error))
     is_ours = any(code.co_filename == _FILE and code.co_name in _OWN_STEPS for code in codes)
     # Raised by the script's own line, these say that it does not suit this version of the SDK.
     is_misfit = codes[-1].co_filename == _FILE and isinstance(error, (NameError, AttributeError, LookupError))

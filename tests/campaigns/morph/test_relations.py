@@ -36,7 +36,7 @@ WAYS = [
 
 def case(sdk, *relations, gates=GATES):
     pytest.importorskip(sdk)
-    return Case(sdk, 4, gates, tuple(Relation(*each.split("=")) for each in relations), BLOCK, seed=3)
+    return Case(sdk, 4, gates, tuple(Relation(*each.replace("+", " ").split("=")) for each in relations), BLOCK, seed=3)
 
 
 @pytest.mark.parametrize(("sdk", "relation"), WAYS, ids=str)
@@ -76,6 +76,7 @@ def test_a_follow_up_that_is_slightly_wrong_diverges(sdk, right, wrong, monkeypa
         ("qiskit cirq-qiskit", standard_gate("cu", 0, 1, parameters=[1, 2, 3, 4])),
         ("qiskit coupling-map=one-way", standard_gate("cry", 1, 0, parameters=[1])),
         ("qiskit initialize=label qasm3", GATES[0]),
+        ("qiskit coupling-map=line gate-set=u3+cp+swap+ccx", GATES[0]),
         ("qiskit reset backend=operator", GATES[0]),
         ("cirq initialize qasm2", GATES[0]),
         ("pyquil barrier backend=reference", GATES[0]),
@@ -88,6 +89,12 @@ def test_what_an_sdk_says_it_cannot_do_is_a_refusal(words, gate):
 def test_an_sdk_that_cannot_read_its_own_export_has_crashed():
     outcome = run_trial(case("qiskit", "initialize=label", "qasm2"))
     assert (outcome.status, outcome.message.partition(":")[0]) == ("crash", "QASM2ParseError")
+
+
+def test_names_that_an_sdk_invents_do_not_reach_a_message(monkeypatch):
+    code = "import uuid; raise ValueError(f'{uuid.uuid4()} gate_{uuid.uuid4().hex} {object()}')"
+    monkeypatch.setattr(trial, "script", lambda _: code)
+    assert run_trial(case("qiskit")).message == "ValueError: ID gate_ID <object object at ID>"
 
 
 @pytest.mark.parametrize(("right", "wrong"), [("circuit.t(", "circuit.s("), ("np.arange", "np.orange")])
