@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import os
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from qdebug.cli.output import emit, emit_json, prepare_streams
+from qdebug.cli.output import emit, emit_json, give_up_on, prepare_streams, unwritable
 from qdebug.cli.project import project_defaults
 from qdebug.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
 from qdebug.version import __version__
@@ -71,11 +72,12 @@ def run(arguments: Sequence[str]) -> int:
         except QdebugError as error:
             return _report(error, arguments)
     except BrokenPipeError:
-        # Python flushes the stream once more on exit, and would complain then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        give_up_on(sys.stdout)
         return _CLOSED_PIPE
     except KeyboardInterrupt:
         emit("interrupted", err=True)
+        if _wants_json(arguments):
+            _report(QdebugError("interrupted", "the command was interrupted"), arguments)
         return _INTERRUPTED
 
 
@@ -95,16 +97,23 @@ def _dispatch(arguments: list[str]) -> int:
         ) from None
     except click.Abort:
         raise KeyboardInterrupt from None
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise unwritable(sys.stdout, error) from None  # click prints help and the version itself.
     except MemoryError:
         raise LimitError("max-memory", "the machine ran out of memory; lower --max-memory to stop sooner") from None
+
+
+def _wants_json(arguments: Sequence[str]) -> bool:
+    return "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
 
 
 def _report(error: QdebugError, arguments: Sequence[str]) -> int:
     from qdebug.report.json_output import error_json
     from qdebug.report.snippets import render_diagnostics
 
-    wants_json = "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
-    if wants_json and error.diagnostics[0].code != "unwritable-output":
+    if _wants_json(arguments) and error.diagnostics[0].code != "unwritable-output":
         emit_json(error_json(error))
     else:
         emit("\n\n".join(render_diagnostics(error.diagnostics)), err=True)

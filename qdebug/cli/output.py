@@ -25,6 +25,9 @@ def _approximate(error: UnicodeError) -> tuple[str, int]:
 def prepare_streams() -> None:
     """A terminal that is not UTF-8 gets the nearest text that it can show, not an exception."""
     codecs.register_error("qdebug-approximate", _approximate)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="qdebug-approximate")
@@ -44,9 +47,17 @@ def emit(text: str, err: bool = False) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        # What could not be written would be tried again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        raise InputError("unwritable-output", f"cannot write the output: {str(error.strerror).lower()}") from None
+        raise unwritable(stream, error) from None
+
+
+def give_up_on(stream: TextIO) -> None:
+    """What could not be written would be tried again on exit, with a complaint."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def unwritable(stream: TextIO, error: OSError) -> InputError:
+    give_up_on(stream)
+    return InputError("unwritable-output", f"cannot write the output: {str(error.strerror).lower()}")
 
 
 def announce(sentence: str) -> None:

@@ -17,7 +17,6 @@ from qdebug.source.limits import Limits
 from qdebug.source.text import Source, Span
 
 # A circuit that was given as an SDK's object has a listing, whose name is in angle brackets too.
-_NAMES_OF_TEXT = ("<text>", "<stdin>")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +85,8 @@ class Draft:
 
 def require_text(program: Program, command: str) -> None:
     """Only OpenQASM text can be edited: a program from an SDK has only a listing."""
-    require_text_name(program.source.name, command)
-    source = program.source
-    is_listing = source.path is None and source.name.startswith("<") and source.name not in _NAMES_OF_TEXT
-    if is_listing or source_format(source) != "openqasm":
-        raise _not_text(source.name, command)
+    if program.listing is not None:
+        raise _not_text(program.source.name, command)
 
 
 def require_text_name(name: str, command: str) -> None:

@@ -68,7 +68,8 @@ def _preparation(program: Program, reference: Program | None, options: Options) 
 
 def _nothing_to_mend(program: Program, survey: Survey) -> RepairResult:
     if not all_pass(survey):
-        note = "no assertion fails, but not all could be decided; `qdebug check` says why"
+        reasons = (finding.judgement.message for finding in survey.findings if finding.verdict == "undecided")
+        note = f"no assertion fails, but not all could be decided: {next(reasons, 'some paths were only sampled')}"
         return RepairResult(program.source.name, "undecided", notes=[note])
     note = "no assertion runs, so nothing says what is right: add one, or name a working version with --reference"
     return RepairResult(program.source.name, "pass", notes=[] if survey.findings else [note])

@@ -28,6 +28,7 @@ from qdebug.repair.refinement import (
 )
 from qdebug.repair.splitting import parts_of, split_facts, why_not_split
 from qdebug.repair.verifying import assertions_of
+from qdebug.source.diagnostics import LimitError
 from qdebug.source.prose import counted
 from qdebug.source.text import Source, Span
 
@@ -45,6 +46,9 @@ def refine(
     if move:
         refiner.move_all()
     refiner.result.edits = refiner.draft.edits
+    if refiner.undecided and not refiner.result.refinements:
+        judgement = refiner.undecided[0].judgement
+        raise LimitError("undecided", f"this cannot be refined: {judgement.message}", judgement.claim.assertion.span)
     refiner.result.refinements.sort(key=lambda each: (each.file is not program.source, each.line))
     return refiner.result
 
@@ -73,6 +77,7 @@ class _Refiner:
     def __init__(self, program: Program, options: Options, lines: Collection[int] | None) -> None:
         self._options = options
         self._survey: Survey = original_survey(program, options)
+        self.undecided = [finding for finding in self._survey.findings if finding.verdict == "undecided"]
         self.draft = Draft(program, options.limits)
         self.result = RefineResult(program.source)
         self._origins = []

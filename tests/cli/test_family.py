@@ -62,3 +62,18 @@ def test_a_bad_setting_names_its_file(project, settings, words):
     project(settings)
     ran = qdebug("check", "a.qasm")
     assert (ran.code, words in ran.err, "pyproject.toml" in ran.err) == (2, True, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(("words", "code"), [("check - >&-", 1), ("--help >/dev/full", 2), ("run - >/dev/full", 2)])
+def test_an_output_that_cannot_be_written(words, code):
+    command = ["sh", "-c", f'"$0" -m qdebug {words}', sys.executable]
+    ran = subprocess.run(command, input="qubit q; assert-sup q;", capture_output=True, text=True)
+    assert (ran.returncode, "Traceback" in ran.stderr) == (code, False)
+
+
+@pytest.mark.parametrize("name", ["check", "fix", "refine"])
+def test_an_undecided_assertion_names_the_flag(tmp_path, name):
+    (tmp_path / "a.qasm").write_text("qubit[12] q; rx(1) q; cx q[0], q[1:11]; assert-ent q;")
+    ran = qdebug(name, tmp_path / "a.qasm", "--engine", "dense", "--max-memory", "20KB")
+    assert (ran.code, "--max-memory" in ran.out + ran.err) == (3, True)

@@ -130,6 +130,8 @@ def _report(
 ) -> None:
     if output_format == "json":
         fields = report.coverage_json(coverage) | {"errors": [diagnostic_json(each) for each in errors]}
+        if errors:  # A file that did not run leaves no figure to go by.
+            fields |= dict.fromkeys(("gbc", "line_coverage", "branch_coverage"))
         if suggestions is not None:
             fields["suggestions"] = [report.suggestion_json(each) for each in suggestions]
         emit_to(output, render_json(fields))
