@@ -38,10 +38,15 @@ class Repair:
 
     @property
     def description(self) -> str:
+        """It leaves out the line of a single change to the program's own file, which `line` gives."""
+        first, *others = self.changes
+        return self.description_with_lines if others or first.file is not self.main else first.description
+
+    @property
+    def description_with_lines(self) -> str:
         def placed(change: Change) -> str:
-            if change.file is not self.main:
-                return f"{change.description} (in the included file {change.file.name}, line {change.line})"
-            return f"{change.description} (line {change.line})" if self.changes[1:] else change.description
+            file = "" if change.file is self.main else f"in the included file {change.file.name}, "
+            return f"{change.description} ({file}line {change.line})"
 
         return "; ".join(map(placed, self.changes))
 

@@ -39,6 +39,8 @@ async def test_a_repair_clears_the_failure(editor):
     failure = await file.diagnostic("assert-ent")
     action = await choose(file, "Fix: ")
     assert failure.range in [each.range for each in action.diagnostics]
+    first_edit = action.edit.document_changes[0].edits[0]
+    assert action.title.endswith(f"(line {first_edit.range.start.line + 1})")
     assert await file.verdicts() == ["✓ passes", "✓ passes"]
     assert qdebug.check(file.text).ok
 

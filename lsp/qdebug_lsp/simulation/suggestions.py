@@ -23,7 +23,7 @@ def repairs(job: Job) -> list[Proposal]:
     from qdebug.repair.fixing import find_repairs
 
     found = find_repairs(job.program, job.options(), seconds=job.seconds * _SEARCH_SHARE)
-    return [Proposal(f"Fix: {each.description}", each.edits) for each in found.repairs]
+    return [Proposal(f"Fix: {each.description_with_lines}", each.edits) for each in found.repairs]
 
 
 def refinements(job: Job, line: int) -> list[Proposal]:
