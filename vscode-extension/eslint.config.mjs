@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
 export default typescript.config(
-  { ignores: ["dist", "out", "**/*.mjs"] },
+  { ignores: ["dist", "out", "**/*.{mjs,cjs}"] },
   js.configs.recommended,
   typescript.configs.strictTypeChecked,
   {

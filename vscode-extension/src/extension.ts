@@ -1,20 +1,69 @@
 import * as vscode from "vscode";
+import { compareFiles, compareSdks, debugBesideSdks, runCommand } from "./commands/running";
+import { Terminals } from "./commands/terminal";
+import { triage } from "./commands/triage";
 import { registerDimming } from "./debugging/dimming";
+import { Follower } from "./debugging/follower";
+import { debugCircuit } from "./debugging/handover";
 import { debugProgram, registerLaunching } from "./debugging/launching";
+import { forceOutcome, request } from "./debugging/motions";
+import { showError } from "./errors";
 import { Finder } from "./installation/finder";
-import { savedProgram, type Target } from "./programs";
+import { registerFailureAction } from "./language/failures";
+import { LanguageServer } from "./language/server";
+import { StatePanel } from "./panel/statePanel";
+import { requireTrust, savedProgram, type Pointer, type Target } from "./programs";
+import { TestingView } from "./testing/view";
+
+let server: LanguageServer | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
+  const { extensionUri, subscriptions } = context;
   const log = vscode.window.createOutputChannel("qdebug", { log: true });
-  const finder = new Finder(context.extensionPath, log);
-  context.subscriptions.push(
-    log,
-    finder,
-    registerLaunching(finder),
-    registerDimming(),
-    vscode.commands.registerCommand("qdebug.debug", async (target: Target) => {
-      const file = await savedProgram(target);
-      if (file) await debugProgram(file);
-    }),
-  );
+  const finder = new Finder(extensionUri.fsPath, log);
+  server = new LanguageServer(finder, log);
+  const follower = new Follower();
+  const panel = new StatePanel(vscode.Uri.joinPath(extensionUri, "dist"), follower);
+  const testing = new TestingView(finder, server, log);
+  const terminals = new Terminals(finder);
+  subscriptions.push(finder, follower, panel, testing, terminals);
+  subscriptions.push(registerLaunching(finder), registerDimming(), registerFailureAction());
+
+  const commands: Record<string, (argument: never) => unknown> = {
+    run: onProgram((file) => runCommand(terminals, ["run"], file)),
+    check: onProgram((file) => runCommand(terminals, ["check"], file)),
+    debug: onProgram((file) => debugProgram(file)),
+    debugFailure: onProgram((file, { line }) => debugProgram(file, { replayFailure: line ?? true })),
+    runTest: onProgram((file, { test }) => testing.start("run", file, test)),
+    debugTest: onProgram((file, { test }) => testing.start("debug", file, test)),
+    compare: onProgram((file) => compareSdks(terminals, file)),
+    compareFiles: onProgram((file) => compareFiles(terminals, file)),
+    debugCompare: onProgram(debugBesideSdks),
+    triage: (folder?: vscode.Uri) => {
+      requireTrust();
+      return triage(terminals, context.storageUri ?? context.globalStorageUri, folder);
+    },
+    debugCircuit,
+    stepBackIn: () => request(follower, "qdebug/stepBackIn"),
+    stepBackOut: () => request(follower, "qdebug/stepBackOut"),
+    forceOutcome: () => forceOutcome(follower),
+    showState: () => panel.show(),
+    restart: () => finder.forget(),
+  };
+  for (const [name, command] of Object.entries(commands)) {
+    const reporting = (argument: never) => Promise.resolve(argument).then(command).catch(showError);
+    subscriptions.push(vscode.commands.registerCommand(`qdebug.${name}`, reporting));
+  }
+}
+
+export async function deactivate(): Promise<void> {
+  await server?.stop();
+}
+
+function onProgram(action: (file: vscode.Uri, pointer: Partial<Pointer>) => Promise<unknown>) {
+  return async (target: Target) => {
+    requireTrust();
+    const file = await savedProgram(target);
+    if (file) await action(file, target instanceof vscode.Uri ? {} : (target ?? {}));
+  };
 }

@@ -1,16 +1,19 @@
 // Which program a command means, and the settings that say how to run it.
+import { readFile, stat } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { declaredInputs, type RunSettings } from "./commands/arguments";
 
-/** A menu gives a URI, a lens an object, and the command palette nothing. */
-export type Target = vscode.Uri | { uri: string; test?: string } | undefined;
-
-export interface RunSettings {
-  engine: string;
-  inputs: Record<string, unknown>;
-  includeDirs: string[];
+export interface Pointer {
+  uri: string;
+  test?: string;
+  line?: number;
 }
 
+/** A menu gives a URI, a lens or a quick fix a pointer, and the command palette nothing. */
+export type Target = vscode.Uri | Pointer | undefined;
+
+const LARGEST_TEXT = 16 << 20;
 const LANGUAGES = ["openqasm", "quil", "python"];
 
 /** The program's file, saved. If there is none, the user has been told. */
@@ -24,9 +27,8 @@ export async function savedProgram(target?: Target): Promise<vscode.Uri | undefi
     void vscode.window.showInformationMessage("qdebug runs files on disk. Save a copy of this one first.");
     return undefined;
   }
-  const isUnsaved = (document: vscode.TextDocument) => document.isDirty || document.isUntitled;
-  const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-  return open && isUnsaved(open) ? vscode.workspace.save(uri) : uri;
+  const open = openDocument(uri);
+  return open?.isDirty || open?.isUntitled ? vscode.workspace.save(uri) : uri;
 }
 
 /** While the state panel has the focus, no editor is active. */
@@ -40,11 +42,31 @@ export function workingFolder(file: vscode.Uri): string {
   return vscode.workspace.getWorkspaceFolder(file)?.uri.fsPath ?? path.dirname(file.fsPath);
 }
 
-export function runSettings(): RunSettings {
+/** With unsaved edits. It is empty if the file is huge or cannot be read. */
+export async function textOf(file: vscode.Uri): Promise<string> {
+  try {
+    const open = openDocument(file);
+    if (open?.isDirty) return open.getText();
+    const found = await stat(file.fsPath);
+    return found.isFile() && found.size <= LARGEST_TEXT ? await readFile(file.fsPath, "utf8") : "";
+  } catch {
+    return "";
+  }
+}
+
+function openDocument(file: vscode.Uri): vscode.TextDocument | undefined {
+  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === file.toString());
+}
+
+export async function runSettings(file: vscode.Uri): Promise<RunSettings> {
   const settings = vscode.workspace.getConfiguration("qdebug");
   return {
     engine: settings.get("engine", "auto"),
-    inputs: settings.get("inputs", {}),
+    inputs: declaredInputs(settings.get("inputs", {}), await textOf(file)),
     includeDirs: settings.get("includePaths", []),
   };
+}
+
+export function requireTrust(): void {
+  if (!vscode.workspace.isTrusted) throw new Error("qdebug runs programs only in a workspace that you trust.");
 }

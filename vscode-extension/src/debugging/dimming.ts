@@ -4,7 +4,7 @@ import { linesOutside } from "./coneLines";
 import { DEBUG_TYPE, type Cone, type Source } from "./protocol";
 
 export function registerDimming(): vscode.Disposable {
-  const dimmed = vscode.window.createTextEditorDecorationType({ opacity: "0.35" });
+  const dimmed = vscode.window.createTextEditorDecorationType({ opacity: "0.4" });
   const cones = new Map<string, Cone>();
 
   function paint(): void {

@@ -12,7 +12,14 @@ export function registerLaunching(finder: Finder): vscode.Disposable {
       async resolveDebugConfiguration(folder, given) {
         const configuration = given.request ? given : await withoutLaunchFile(given);
         if (!configuration || !(await finder.find(folder?.uri))) return undefined;
-        return { ...runSettings(), ...(folder && { cwd: "${workspaceFolder}" }), ...configuration };
+        return { ...(folder && { cwd: "${workspaceFolder}" }), ...configuration };
+      },
+      async resolveDebugConfigurationWithSubstitutedVariables(folder, configuration) {
+        const program = String(configuration.program);
+        const file = program.startsWith("file:")
+          ? vscode.Uri.parse(program)
+          : vscode.Uri.file(path.resolve(folder?.uri.fsPath ?? "", program));
+        return { ...(await runSettings(file)), ...configuration };
       },
     }),
     vscode.debug.registerDebugAdapterDescriptorFactory(DEBUG_TYPE, {

@@ -19,3 +19,85 @@ export interface Cone {
   files: { source: Source; lines: number[] }[];
   assertion?: Place;
 }
+
+export interface Gate {
+  id: number;
+  kind: "gate" | "measure" | "reset";
+  name: string;
+  label: string;
+  text: string;
+  targets: number[];
+  controls: number[];
+  negated: number[];
+  done: boolean;
+  outcome: 0 | 1 | null;
+  inCone: boolean | null;
+  place: Place;
+}
+
+export interface NamedQubit {
+  index: number;
+  name: string;
+}
+
+export interface Circuit {
+  gates: Gate[];
+  wires: NamedQubit[];
+  moreBefore: boolean;
+  moreAfter: boolean;
+}
+
+export interface Amplitude {
+  bits: string;
+  re: number;
+  im: number;
+  probability: number;
+  phase: number;
+}
+
+export interface Lane {
+  name: string;
+  status: "expected" | "agree" | "diverged" | "refused";
+  similarity: number | null;
+  reason: string;
+  amplitudes: Amplitude[];
+}
+
+export type Vector = [x: number, y: number, z: number];
+
+export interface Qubit extends NamedQubit {
+  localNames: string[];
+  probability: number | null;
+  bloch: Vector | null;
+  purity: number | null;
+  unavailable: string | null;
+}
+
+export interface Interactions {
+  nodes: NamedQubit[];
+  edges: { a: number; b: number; gates: number }[];
+  more: boolean;
+}
+
+export interface Snapshot {
+  reason: string;
+  position: number;
+  atEnd: boolean;
+  place: Place;
+  failure: { kind: string; verdict: string; message: string } | null;
+  qubitCount: number;
+  circuit: Circuit;
+  state: { amplitudes: Amplitude[]; more: boolean; unavailable: string | null };
+  lanes: { items: Lane[]; unavailable: string | null };
+  qubits: { start: number; items: Qubit[] };
+  interactions: Interactions;
+}
+
+/** How much a snapshot holds. */
+export interface Extent {
+  before: number;
+  after: number;
+  amplitudes: number;
+  qubitStart: number;
+  qubitCount: number;
+}

@@ -11,20 +11,25 @@ export interface Command {
 }
 
 export interface Surroundings {
+  /** `qdebug.path` as it applies here, and as the user's own settings have it. */
   setting: string;
+  userSetting: string;
   selectedPython: string | undefined;
   searchPath: string;
   /** The folder that `${workspaceFolder}` and a relative setting stand for. */
   folder: string | undefined;
-  /** Nothing in these folders may be run. */
-  untrustedFolders: string[];
+  workspaceFolders: string[];
+  isTrusted: boolean;
 }
 
 const SUFFIX = process.platform === "win32" ? ".exe" : "";
 
 /** Pythons and `qdebug` executables, best first. A setting is the only candidate, so that a wrong one gets noticed. */
-export function candidates({ setting, selectedPython, searchPath, folder, untrustedFolders }: Surroundings): string[] {
-  const allowed = (file: string) => path.isAbsolute(file) && !untrustedFolders.some((each) => isInside(file, each));
+export function candidates(surroundings: Surroundings): string[] {
+  const { selectedPython, searchPath, folder, workspaceFolders, isTrusted } = surroundings;
+  const setting = isTrusted ? surroundings.setting : surroundings.userSetting;
+  const allowed = (file: string) =>
+    path.isAbsolute(file) && (isTrusted || !workspaceFolders.some((each) => isInside(file, each)));
   const onPath = (name: string) =>
     searchPath
       .split(path.delimiter)
@@ -37,7 +42,7 @@ export function candidates({ setting, selectedPython, searchPath, folder, untrus
     const file = folder ? path.resolve(folder, expanded) : expanded;
     if (allowed(file)) return [file];
   }
-  const selected = selectedPython && allowed(selectedPython) ? [selectedPython] : [];
+  const selected = isTrusted && selectedPython && allowed(selectedPython) ? [selectedPython] : [];
   return [...new Set([...selected, ...onPath("qdebug")])];
 }
 

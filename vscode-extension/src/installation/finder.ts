@@ -53,13 +53,15 @@ export class Finder implements vscode.Disposable {
   private async search(folder: vscode.Uri | undefined): Promise<string | undefined> {
     const { isTrusted, workspaceFolders = [] } = vscode.workspace;
     const settings = vscode.workspace.getConfiguration("qdebug", folder);
-    const setting = (isTrusted ? settings.get<string>("path") : settings.inspect<string>("path")?.globalValue) ?? "";
+    const setting = settings.get<string>("path", "");
     const places = candidates({
       setting,
+      userSetting: settings.inspect<string>("path")?.globalValue ?? "",
       selectedPython: setting ? undefined : await this.selectedPython(folder),
       searchPath: process.env.PATH ?? "",
       folder: folder?.fsPath,
-      untrustedFolders: isTrusted ? [] : workspaceFolders.map((each) => each.uri.fsPath),
+      workspaceFolders: workspaceFolders.map((each) => each.uri.fsPath),
+      isTrusted,
     });
     let problem = "it is not on PATH";
     for (const place of places) {
@@ -72,11 +74,13 @@ export class Finder implements vscode.Disposable {
       problem = lastLine(stderr) || "it is not qdebug";
       this.log.warn(`${place}: ${problem}`);
     }
-    void this.explain(
-      setting
-        ? `The setting qdebug.path names ${setting}, which does not run qdebug (${problem}).`
-        : `qdebug was not found ${isTrusted ? "in the selected Python or on PATH" : "outside this untrusted workspace"}.`,
-    );
+    if (!isTrusted) void this.explain("qdebug was not found outside this workspace, which you have not trusted.");
+    else if (setting)
+      void this.explain(`The setting qdebug.path names ${setting}, which does not run qdebug (${problem}).`);
+    else
+      void this.explain(
+        `qdebug was not found in the selected Python or on PATH${places.length ? ` (${problem})` : ""}.`,
+      );
     return undefined;
   }
 

@@ -17,6 +17,19 @@ const SETTINGS = {
   "files.autoSave": "off",
   "git.enabled": false,
   "json.schemaDownload.enable": false,
+  "debug.internalConsoleOptions": "neverOpen",
+  "remote.autoForwardPorts": false,
+  "editor.autoClosingBrackets": "never",
+  "editor.autoClosingQuotes": "never",
+  "editor.autoSurround": "never",
+  "breadcrumbs.enabled": false,
+  "editor.lightbulb.enabled": "off",
+  "workbench.editor.useModal": "off",
+  "workbench.hover.delay": 60_000,
+  "terminal.integrated.gpuAcceleration": "off",
+  "editor.scrollBeyondLastLine": false,
+  "editor.occurrencesHighlight": "off",
+  "workbench.reduceMotion": "on",
   "security.workspace.trust.startupPrompt": "never",
   "telemetry.telemetryLevel": "off",
   "window.commandCenter": false,
@@ -31,22 +44,27 @@ const SETTINGS = {
 export interface Server {
   url: string;
   workspace: string;
-  /** Replaces the user's settings, but for those that every test needs. */
-  configure(settings: object): void;
   stop(): Promise<void>;
 }
 
-export async function startServer({ trusted }: { trusted: boolean }): Promise<Server> {
+export interface ServerOptions {
+  /** Opens the workspace in Restricted Mode. */
+  untrusted?: boolean;
+  /** Adds to the workspace before the editor sees it. */
+  prepare?: (workspace: string) => void;
+}
+
+export async function startServer({ untrusted, prepare }: ServerOptions): Promise<Server> {
   const prefix = process.env.CODE_SERVER_PREFIX;
   if (!prefix) throw new Error("CODE_SERVER_PREFIX must name a conda environment with code-server; see .ci/editor");
   const home = mkdtempSync(path.join(tmpdir(), "qdebug-editor-"));
   const inHome = (...names: string[]) => path.join(home, ...names);
   cpSync("tests/editor/workspace", inHome("circuits"), { recursive: true });
+  prepare?.(inHome("circuits"));
+  cpSync("tests/editor/debugpy-extension", inHome("extensions/test.debugpy-adapter-1.0.0"), { recursive: true });
   mkdirSync(inHome("data/User"), { recursive: true });
   mkdirSync(OUTPUT, { recursive: true });
-  const configure = (more: object) =>
-    writeFileSync(inHome("data/User/settings.json"), JSON.stringify({ ...SETTINGS, ...more }));
-  configure({});
+  writeFileSync(inHome("data/User/settings.json"), JSON.stringify(SETTINGS));
 
   // code-server's own wrapper would take the first Node on PATH.
   const node = path.join(prefix, "bin/node");
@@ -63,7 +81,7 @@ export async function startServer({ trusted }: { trusted: boolean }): Promise<Se
   execFileSync(node, [...common, "--install-extension", path.resolve("qdebug.vsix")], { env });
 
   const address = `127.0.0.1:${await freePort()}`;
-  const disabled = ["proxy", "telemetry", "update-check", ...(trusted ? ["workspace-trust"] : [])];
+  const disabled = ["proxy", "telemetry", "update-check", ...(untrusted ? [] : ["workspace-trust"])];
   const flags = ["--bind-addr", address, "--auth", "none", ...disabled.map((each) => `--disable-${each}`)];
   const log = openSync(path.join(OUTPUT, "code-server.log"), "a");
   // In a process group of its own, so that its extension hosts and their children end with it.
@@ -84,7 +102,6 @@ export async function startServer({ trusted }: { trusted: boolean }): Promise<Se
   return {
     url: `http://${address}/?folder=${encodeURIComponent(inHome("circuits"))}`,
     workspace: inHome("circuits"),
-    configure,
     async stop() {
       kill();
       await exited;

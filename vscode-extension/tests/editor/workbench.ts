@@ -1,7 +1,7 @@
 // What a user does in VS Code, and sees there.
 import * as path from "node:path";
-import { chromium, type Browser, type Locator, type Page } from "playwright-core";
-import { OUTPUT, startServer, type Server } from "./server";
+import { chromium, type Browser, type FrameLocator, type Locator, type Page } from "playwright-core";
+import { OUTPUT, startServer, type Server, type ServerOptions } from "./server";
 import { PATIENCE, until } from "./waiting";
 
 const BROWSER_FLAGS = [
@@ -12,6 +12,17 @@ const BROWSER_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
+/** The count of sessions, which shows whichever view is open. */
+const SESSION = ".activitybar .action-item:has(.codicon-run-view-icon) .badge-content";
+
+const THEMES = {
+  dark: { name: "Dark Modern", kind: "vs-dark" },
+  light: { name: "Light Modern", kind: "vs" },
+  "high-contrast": { name: "Dark High Contrast", kind: "hc-black" },
+};
+
+export type Scenarios = Record<string, (code: Workbench) => Promise<void>>;
+
 export class Workbench {
   private constructor(
     readonly server: Server,
@@ -19,7 +30,7 @@ export class Workbench {
     readonly page: Page,
   ) {}
 
-  static async start(options: { trusted: boolean }): Promise<Workbench> {
+  static async start(options: ServerOptions = {}): Promise<Workbench> {
     const server = await startServer(options);
     const browser = await chromium.launch({
       executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
@@ -73,8 +84,42 @@ export class Workbench {
         await row.click({ timeout: 5000 });
         return true;
       } catch {
+        await this.page.keyboard.press("Escape");
         return false;
       }
+    });
+  }
+
+  /** Opens the quick fixes until one with this title is among them. */
+  async offer(title: string): Promise<void> {
+    await until(`"${title}" is offered`, async () => {
+      await this.page.keyboard.press("Escape");
+      await this.page.keyboard.press("Control+.");
+      const row = this.page.locator(".action-widget .monaco-list-row", { hasText: title }).first();
+      return row.waitFor({ timeout: 3000 }).then(
+        () => true,
+        () => false,
+      );
+    });
+  }
+
+  /** A menu ignores clicks for a moment after it opens. */
+  async chooseInMenu(title: string): Promise<void> {
+    await (await this.see(".monaco-menu .action-item", title)).hover();
+    await this.see(".monaco-menu .action-item.focused", title);
+    await this.page.keyboard.press("Enter");
+  }
+
+  async chooseFile(name: string): Promise<void> {
+    await this.see(".quick-input-list .monaco-list-row", /^scripts/);
+    await this.page.locator(".quick-input-box input").fill(path.join(this.server.workspace, name));
+    await until("the dialog closes", async () => {
+      await this.page
+        .locator(".quick-input-action .monaco-button")
+        .first()
+        .click({ timeout: 2000 })
+        .catch(() => undefined);
+      return !(await this.page.locator(".quick-input-widget").isVisible());
     });
   }
 
@@ -108,16 +153,79 @@ export class Workbench {
     return this.see(".debug-variables .monaco-list-row", text);
   }
 
-  async expand(text: RegExp): Promise<void> {
+  async expand(text: RegExp, view = ".debug-variables"): Promise<void> {
     await until(`${text.source} is expanded`, async () => {
-      const row = await this.variable(text);
+      const row = await this.see(`${view} .monaco-list-row`, text);
       if ((await row.getAttribute("aria-expanded")) === "true") return true;
       await row.locator(".monaco-tl-twistie").click();
       return false;
     });
   }
 
+  /** The page in the one webview that is in view. */
+  get webview(): FrameLocator {
+    return this.page
+      .locator("iframe.webview")
+      .filter({ visible: true })
+      .contentFrame()
+      .locator("#active-frame")
+      .contentFrame();
+  }
+
+  async seeInWebview(selector: string, hasText?: string | RegExp): Promise<Locator> {
+    const found = this.webview.locator(selector, { hasText }).first();
+    await found.waitFor();
+    return found;
+  }
+
+  async breakAt(text: string): Promise<void> {
+    const marks = this.page.locator(".editor-instance .cgmr[class*=codicon-debug-breakpoint]");
+    const before = await marks.count();
+    await this.putCursorOn(text);
+    await this.page.keyboard.press("F9");
+    await until("the breakpoint shows", async () => (await marks.count()) > before);
+  }
+
+  async stopDebugging(): Promise<void> {
+    await this.command("Debug: Stop");
+    await this.gone(SESSION);
+  }
+
+  /** Leaves nothing for the next test to trip over. */
+  async tidy(): Promise<void> {
+    await this.page.keyboard.press("Escape");
+    if (await this.page.locator(SESSION).filter({ visible: true }).count()) await this.stopDebugging();
+    await this.command("View: Close All Editors");
+    await this.command("Remove All Breakpoints");
+    if (await this.page.locator(".notification-toast").count())
+      await this.command("Notifications: Clear All Notifications");
+    if (await this.page.locator(".part.panel").isVisible()) await this.command("View: Toggle Panel Visibility");
+  }
+
+  /** Through the editor, which is slow to notice when something else writes the file. */
+  async setInWorkspace(settings: object): Promise<void> {
+    await this.command("Preferences: Open Workspace Settings (JSON)");
+    await this.click('.monaco-editor[data-uri$="/settings.json"] .view-lines');
+    await this.page.keyboard.press("Control+A");
+    await this.page.keyboard.insertText(JSON.stringify(settings));
+    await this.see(".tab.dirty");
+    await this.page.keyboard.press("Control+S");
+    await this.gone(".tab.dirty");
+  }
+
+  async useTheme(theme: keyof typeof THEMES): Promise<void> {
+    await this.command("Preferences: Color Theme");
+    await this.page.locator(".quick-input-box input[placeholder*='Color Theme']").fill(THEMES[theme].name);
+    await this.page
+      .locator(".quick-input-list .label-name")
+      .getByText(THEMES[theme].name, { exact: true })
+      .first()
+      .click();
+    await this.see(`.monaco-workbench.${THEMES[theme].kind}`);
+  }
+
   async screenshot(name: string): Promise<void> {
+    await this.page.mouse.move(400, 10);
     await this.page.screenshot({ path: path.join(OUTPUT, `${name}.png`) });
   }
 }

@@ -23,7 +23,14 @@ const linkToOwn = make("links/qdebug", own);
 const searchPath = [own, linkToOwn, installed].map((file) => path.dirname(file)).join(path.delimiter);
 
 function found(given: Partial<Surroundings>): string[] {
-  return candidates({ setting: "", selectedPython: undefined, searchPath, folder, untrustedFolders: [], ...given });
+  const usual = {
+    setting: "",
+    userSetting: "",
+    selectedPython: undefined,
+    workspaceFolders: [folder],
+    isTrusted: true,
+  };
+  return candidates({ ...usual, searchPath, folder, ...given });
 }
 
 test("the selected Python comes before PATH", () => {
@@ -40,16 +47,21 @@ test("a setting is the only candidate", () => {
 });
 
 test("nothing comes from a folder that is not trusted", () => {
-  const untrusted = { untrustedFolders: [folder], selectedPython: ownPython };
+  const untrusted = { isTrusted: false, selectedPython: python };
   for (const setting of ["", ownPython, linkToOwn, "${workspaceFolder}/.venv/bin/python", "./qdebug", "qdebug"]) {
-    assert.deepEqual(found({ ...untrusted, setting }), [installed]);
+    assert.deepEqual(found({ ...untrusted, setting, userSetting: setting }), [installed]);
   }
-  assert.deepEqual(found({ untrustedFolders: [make("alias", folder)] }), [installed]);
+  assert.deepEqual(found({ isTrusted: false, workspaceFolders: [make("alias", folder)] }), [installed]);
+});
+
+test("a workspace's own setting counts only once it is trusted", () => {
+  assert.deepEqual(found({ isTrusted: false, setting: python }), [installed]);
+  assert.deepEqual(found({ isTrusted: false, setting: installed, userSetting: python }), [python]);
 });
 
 test("a folder's name may start with that of the untrusted one", () => {
   const beside = make("work2/qdebug");
-  assert.deepEqual(found({ untrustedFolders: [folder], setting: beside }), [beside]);
+  assert.deepEqual(found({ isTrusted: false, userSetting: beside }), [beside]);
 });
 
 test("relative entries of PATH are skipped", () => {

@@ -1,4 +1,4 @@
-// Teleportation whose X correction is the wrong way round.
+// Teleportation with a wrong X correction.
 OPENQASM 3.0;
 include "stdgates.inc";
 

@@ -1,0 +1,26 @@
+// The settings that say how to run a program, as qdebug takes them.
+export interface RunSettings {
+  engine: string;
+  inputs: Record<string, unknown>;
+  includeDirs: string[];
+}
+
+/** One setting serves every program, and qdebug rejects an input that a program does not have. */
+export function declaredInputs(inputs: RunSettings["inputs"], program: string): RunSettings["inputs"] {
+  const code = program.replace(/\/\/.*|\/\*[^]*?(\*\/|$)/g, " ");
+  const declarations = [...code.matchAll(/\binput\s[^;]{0,200}?([\p{L}_][\p{L}\p{N}_]*)\s*;/gu)];
+  const declared = new Set(declarations.map((match) => match[1]));
+  return Object.fromEntries(Object.entries(inputs).filter(([name]) => declared.has(name)));
+}
+
+export function flagsFor({ engine, inputs, includeDirs }: RunSettings): string[] {
+  return [
+    ...(engine === "auto" ? [] : [`--engine=${engine}`]),
+    ...Object.entries(inputs).map(([name, value]) => `--input=${name}=${literal(value)}`),
+    ...includeDirs.map((folder) => `--include-dir=${folder}`),
+  ];
+}
+
+function literal(value: unknown): string {
+  return Array.isArray(value) ? `{${value.map(literal).join(", ")}}` : String(value);
+}

@@ -1,0 +1,57 @@
+// Run, check and compare.
+import * as path from "node:path";
+import * as vscode from "vscode";
+import { debugProgram } from "../debugging/launching";
+import { runSettings, workingFolder } from "../programs";
+import { flagsFor } from "./arguments";
+import type { Terminals } from "./terminal";
+
+const LANES = {
+  qiskit: "Qiskit's gates and simulator",
+  "qiskit:qasm": "Qiskit's OpenQASM importer",
+  "qiskit:aer": "Aer, given each instruction as it stands",
+  cirq: "Cirq's gates and simulator",
+  "cirq:qasm": "Cirq's OpenQASM importer",
+  pyquil: "PyQuil's gates and simulator",
+  "pyquil:numpy": "PyQuil's NumPy simulator, given each instruction as it stands",
+};
+
+export async function runCommand(
+  terminals: Terminals,
+  command: string[],
+  file: vscode.Uri,
+  ...others: vscode.Uri[]
+): Promise<void> {
+  const files = [file, ...others].map((each) => {
+    const relative = path.relative(workingFolder(file), each.fsPath);
+    // A name that starts with a dash would be a flag.
+    return /^(-|\.\.)/.test(relative) ? each.fsPath : relative;
+  });
+  await terminals.run(file, [...command, ...flagsFor(await runSettings(file)), ...files]);
+}
+
+export async function compareSdks(terminals: Terminals, file: vscode.Uri): Promise<void> {
+  const lanes = await chooseLanes();
+  if (lanes?.length) await runCommand(terminals, ["compare", `--on=${lanes.join(",")}`], file);
+}
+
+export async function debugBesideSdks(file: vscode.Uri): Promise<void> {
+  const lanes = await chooseLanes();
+  if (lanes?.length) await debugProgram(file, { compare: lanes });
+}
+
+export async function compareFiles(terminals: Terminals, file: vscode.Uri): Promise<void> {
+  const title = `Compare ${path.basename(file.fsPath)} with`;
+  const [other] = (await vscode.window.showOpenDialog({ title, openLabel: "Compare", defaultUri: file })) ?? [];
+  if (other) await runCommand(terminals, ["compare"], file, other);
+}
+
+async function chooseLanes(): Promise<string[] | undefined> {
+  const items = Object.entries(LANES).map(([label, description]) => ({
+    label,
+    description,
+    picked: !label.includes(":"),
+  }));
+  const chosen = await vscode.window.showQuickPick(items, { canPickMany: true, title: "Lanes to compare with qdebug" });
+  return chosen?.map(({ label }) => label);
+}

@@ -1,0 +1,57 @@
+// Numbers and names, short enough for the panel.
+const LONGEST_PLAIN_BITS = 20;
+const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+const NOISE = 1e-12;
+
+function significant(value: number): string {
+  const text = Math.abs(value) < 1e-3 && value !== 0 ? value.toExponential(1) : String(Number(value.toPrecision(3)));
+  return text.replaceAll("-", "−");
+}
+
+/** Only what is impossible or certain is 0% or 100%. */
+export function percent(probability: number): string {
+  if (probability > 0.9994 && probability < 1 - NOISE) return ">99.9%";
+  return `${significant(100 * probability)}%`;
+}
+
+export function decimal(value: number): string {
+  return significant(withoutNoise(value));
+}
+
+export function withoutNoise(value: number): number {
+  return Math.abs(value) < NOISE ? 0 : value;
+}
+
+export function complex(re: number, im: number): string {
+  const negligible = 1e-6 * Math.hypot(re, im);
+  if (Math.abs(im) <= negligible) return significant(re);
+  if (Math.abs(re) <= negligible) return `${significant(im)}i`;
+  return `${significant(re)}${im < 0 ? "−" : "+"}${significant(Math.abs(im))}i`;
+}
+
+/** As a simple fraction of π where it is one. */
+export function angle(radians: number): string {
+  const turns = Math.abs(radians) / Math.PI;
+  const denominator = [1, 2, 3, 4, 6, 8, 16].find((each) => Math.abs(turns * each - Math.round(turns * each)) < 1e-6);
+  if (!denominator) return `${significant(radians / Math.PI)}π`;
+  const numerator = Math.round(turns * denominator);
+  if (numerator === 0) return "0";
+  if (denominator === 1) return "π";
+  return `${radians < 0 ? "−" : ""}${numerator === 1 ? "" : numerator}π/${denominator}`;
+}
+
+/** In a long ket, a run of equal bits is written as a power. */
+export function ket(bits: string): string {
+  const power = (run: string) =>
+    run.charAt(0) + String(run.length).replace(/\d/g, (digit) => SUPERSCRIPTS.charAt(Number(digit)));
+  return `|${bits.length > LONGEST_PLAIN_BITS ? bits.replace(/0{6,}|1{6,}/g, power) : bits}⟩`;
+}
+
+export function shortened(text: string, longest: number): string {
+  const characters = Array.from(text);
+  return characters.length > longest ? `${characters.slice(0, longest - 1).join("")}…` : text;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}

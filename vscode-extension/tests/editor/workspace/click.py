@@ -1,0 +1,1 @@
+raise SystemExit("qdebug imported a module from the workspace")

@@ -1,0 +1,26 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { angle, complex, ket, percent } from "../../src/webview/format";
+
+test("nothing is rounded to impossible or certain", () => {
+  assert.deepEqual([0, 1e-9, 0.5, 0.99999, 1 - 1e-16].map(percent), ["0%", "1.0e−7%", "50%", ">99.9%", "100%"]);
+});
+
+test("phases are fractions of π where they can be", () => {
+  const turns = [-1e-17, 1, -1, 0.5, -0.75, 0.123];
+  assert.deepEqual(
+    turns.map((each) => angle(each * Math.PI)),
+    ["0", "π", "π", "π/2", "−3π/4", "0.123π"],
+  );
+});
+
+test("a tiny amplitude keeps its digits, and loses its noise", () => {
+  assert.equal(complex(2 ** -150, 1e-62), "7.0e−46");
+  assert.equal(complex(1e-17, -Math.SQRT1_2), "−0.707i");
+  assert.equal(complex(-0.342, -0.187), "−0.342−0.187i");
+});
+
+test("only a long ket is written with powers", () => {
+  assert.equal(ket("00000001"), "|00000001⟩");
+  assert.equal(ket(`${"0".repeat(120)}101`), "|0¹²⁰101⟩");
+});
