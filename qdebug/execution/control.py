@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
+from qdebug.execution.arrays import place_of
 from qdebug.execution.gate_calls import finish_round, undone
 from qdebug.execution.stack import Cursor, Variable
-from qdebug.execution.storing import store
 from qdebug.execution.trace import Decision, Event
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
@@ -149,6 +149,8 @@ def call_subroutine(run: Execution, node: e.Call) -> None:
         kind = run.global_reader.resolve_type(parameter.type)
         fixed = kind.kind == "qubit" or (kind.kind == "array" and not parameter.type.mutable)
         variables[parameter.name] = Variable(kind, run.reader.converted(argument, kind), constant=fixed)
+        if kind.element and isinstance(argument, e.Reference):
+            variables[parameter.name].origin = place_of(run.reader, argument)
     run.require_distinct([q for v in variables.values() if isinstance(v.value, Qubits) for q in v.value.indices], node)
     run.reserve(run.costs.of_definition(definition), node)
     cursor = run.stack[-1]
@@ -195,12 +197,6 @@ def _return(run: Execution, finished: Cursor, value: Value | None, sources: tupl
     assert node is not None and isinstance(definition, s.Subroutine)
     if definition is run.program.entry and len(run.stack) == 1:
         _publish(run, finished)
-    # Mutable arrays may not overlap, so copying them back is the same as passing references.
-    for parameter, argument in zip(definition.parameters, node.arguments, strict=True):
-        if parameter.type and parameter.type.mutable and isinstance(argument, e.Reference):
-            changed = finished.variables[parameter.name]
-            run.reader.reads = [changed.writer] if changed.writer else []
-            store(run.reader, argument, changed.value)
     if isinstance(cursor.statement, s.ExpressionStatement) and cursor.statement.value is node:
         cursor.advance()
     else:

@@ -88,14 +88,25 @@ def finish_round(run: Execution) -> None:
     definition = cast("s.GateDefinition", frame.definition)
     body = definition.body or ()
     cursor.turn += 1
-    run.reader.reads, variables = list(reads), _bind(definition, parameters, qubits)
+    run.reader.reads = list(reads)
     if not frame.inverted or _runs_backwards(run, definition):
-        run.enter_call(frame, undone(body) if frame.inverted else body, variables)
+        run.enter_call(frame, undone(body) if frame.inverted else body, _bind(definition, parameters, qubits))
         return
-    gates, _ = run.gates_of(Cursor(body, replace(frame, inverted=False), None, variables, opens_frame=True))
+    gates = _gates_of_call(run, replace(frame, inverted=False), parameters, qubits)
     run.enter_call(frame, (definition,), {})
     for gate in reversed(gates):
         run.apply(gate.inverse())
+
+
+def _gates_of_call(run: Execution, frame: Frame, parameters: Sequence[float], qubits: Sequence[int]) -> list[Gate]:
+    """Those that a gate's body gives, not applied. A `def` that it calls could reach qubits that the gate lacks."""
+    definition = cast("s.GateDefinition", frame.definition)
+    variables = _bind(definition, parameters, qubits)
+    gates, _ = run.gates_of(Cursor(definition.body or (), frame, None, variables, opens_frame=True))
+    if not {*qubits, *frame.controls}.issuperset(qubit for gate in gates for qubit in gate.qubits):
+        message = f"`{definition.name}` calls a `def` that acts on other qubits, so it has no inverse or power"
+        raise InputError("not-in-scope", message, frame.site.span if frame.site else None)
+    return gates
 
 
 def _runs_backwards(run: Execution, definition: s.GateDefinition) -> bool:
@@ -195,7 +206,9 @@ def _call(
     rounds: list[tuple[int, ...]],
 ) -> None:
     cursor, added = run.stack[-1], len(modifiers.controls)
-    unitary = definition.unitary or _matrix_if_needed(run, statement, definition, parameters, modifiers.powers)
+    unitary = definition.unitary
+    if unitary is None and _needs_matrix(run, statement, definition, modifiers.powers) and rounds:
+        unitary = _matrix(run, statement, definition, parameters, rounds[0][added:])
     if unitary is not None:
         for qubits in rounds:
             _emit(run, Gate(unitary, qubits[added:]), qubits, modifiers)
@@ -214,27 +227,30 @@ def _call(
     finish_round(run)
 
 
-def _matrix_if_needed(
-    run: Execution, statement: s.GateCall, definition: s.GateDefinition, values: tuple[float, ...], powers: list[float]
-) -> Unitary | None:
-    """The matrix of a gate's body, where running the body cannot give the power asked for, or would be slow."""
+def _needs_matrix(run: Execution, statement: s.GateCall, definition: s.GateDefinition, powers: list[float]) -> bool:
+    """Whether running a gate's body cannot give the power asked for, or would be slow."""
     if definition.body is None:
         message = f"`{definition.name}` is `opaque`, so what it does to the state is unknown"
         raise InputError("opaque-gate", message, statement.name_span, f"give it a body with `gate {definition.name} …`")
     if not powers:
-        return None
+        return False
     width, whole = len(definition.qubits), all(exponent == int(exponent) for exponent in powers)
     cost, repeats = run.costs.of_definition(definition), abs(math.prod(powers))
     if whole and (repeats <= 1 or width > _MATRIX_QUBITS or cost * repeats <= max(_REPEATED_OPERATIONS, 4**width)):
-        return None
+        return False
     if width > _MATRIX_QUBITS:
         message = f"a fractional power needs the gate's matrix, which is built for at most {_MATRIX_QUBITS} qubits"
         raise InputError("unsupported", message, statement.span)
-    run.reserve(cost, statement)
+    return True
+
+
+def _matrix(
+    run: Execution, statement: s.GateCall, gate: s.GateDefinition, values: tuple[float, ...], qubits: Sequence[int]
+) -> Unitary:
+    run.reserve(run.costs.of_definition(gate), statement)
     outer = run.stack[-1].frame
-    frame = Frame(outer, statement, definition, outer.depth + 1, modified=True)
-    body = Cursor(definition.body, frame, None, _bind(definition, values, range(width)), opens_frame=True)
-    return Unitary(operator(run.gates_of(body)[0], range(width)), definition.name, values)
+    frame = Frame(outer, statement, gate, outer.depth + 1, modified=True)
+    return Unitary(operator(_gates_of_call(run, frame, values, qubits), qubits), gate.name, values)
 
 
 def _bind(definition: s.GateDefinition, values: Sequence[float], qubits: Sequence[int]) -> dict[str, Variable]:

@@ -27,7 +27,7 @@ def future_key(execution: Execution, needed: Collapse, is_dead: IsDead) -> Hasha
     def content(name: str, variable: Variable, is_global: bool) -> Hashable:
         value, unread = variable.value, variable.unread or {}
         if not isinstance(value, Bits) or variable.aliased:
-            return value, variable.aliased
+            return value, variable.aliased, variable.origin
         live = (k for k in range(value.width) if not (is_global and is_dead(name, k, execution)))
         return tuple(outcome(unread[k]) if k in unread else value.value >> k & 1 for k in live)
 

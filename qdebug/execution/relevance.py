@@ -15,6 +15,7 @@ from qdebug.program.values import CONSTANTS
 Mention = tuple[str, int | None]
 _ASSERTION: Mention = ("<assertion>", None)
 _CALL: Mention = ("<call>", None)
+_MEASURE: Mention = ("<measure>", None)
 _END: Mention = ("<end>", None)
 
 
@@ -75,7 +76,7 @@ class Relevance:
         linking = [k for k, mentions in enumerate(self._mentions) if self._links(self._program.statements[k], mentions)]
         whole = {name for k in linking for name, element in self._mentions[k] if element is None}
         for index in linking:
-            for name, element in self._mentions[index] - {_ASSERTION, _CALL, _END}:
+            for name, element in self._mentions[index] - {_ASSERTION, _CALL, _MEASURE, _END}:
                 sets.join(index, name if name in whole else (name, element))
         last_needed: dict[Hashable, int] = {}
         for index in linking:
@@ -86,7 +87,7 @@ class Relevance:
 
     def _links(self, statement: s.Statement, mentions: set[Mention]) -> bool:
         """A barrier, or a built-in gate on each qubit of one register, carries nothing between what it mentions."""
-        if _CALL in mentions:
+        if _CALL in mentions or _MEASURE in mentions:
             return True
         if isinstance(statement, s.GateCall):
             return len(mentions) > 1 or len(statement.operands) > 1 or statement.name in self._program.gates
@@ -128,6 +129,8 @@ class Relevance:
                 elif isinstance(node, e.Call) and node.name in self._program.subroutines:
                     callees.add(self._program.subroutines[node.name])
                     found.add(_CALL)
+                elif isinstance(node, e.Measure):
+                    found.add(_MEASURE)
                 elif isinstance(node, s.For):
                     counters.add(node.variable.name)
                 elif isinstance(node, s.Assertion):

@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from qdebug.execution.trace import Collapse, Event, Frame
 from qdebug.program.expressions import Call, Expression
+from qdebug.program.indexing import Selection
 from qdebug.program.statements import Body, Statement
 from qdebug.program.values import Type, Value
 
 # One bit of a variable: the depth of its cursor, its name and the bit's index.
 BitPlace = tuple[int, str, int]
+
+
+class ArrayPlace(NamedTuple):
+    """Part of an array: the depth of its cursor, its name, and the subscripts that lead to the part."""
+
+    depth: int
+    name: str
+    selections: tuple[Selection, ...]
 
 
 @dataclass(slots=True, eq=False)
@@ -20,6 +30,7 @@ class Variable:
 
     Bits in `unread` hold measurements whose outcomes nobody has needed yet, so `value` is stale there: read
     variables through the evaluator. A `let` of classical bits has `aliased` places and no value of its own.
+    An array parameter refers to its `origin`, and its `value` is kept equal to that.
     """
 
     type: Type
@@ -29,11 +40,19 @@ class Variable:
     bit_writers: dict[int, Event] | None = None
     unread: dict[int, Collapse] | None = None
     aliased: tuple[BitPlace, ...] = ()
+    origin: ArrayPlace | None = None
 
     def copy(self) -> Variable:
         writers, unread = self.bit_writers and self.bit_writers.copy(), self.unread and self.unread.copy()
         return Variable(
-            self.type, self.value, self.writer, self.constant, writers or None, unread or None, self.aliased
+            self.type,
+            self.value,
+            self.writer,
+            self.constant,
+            writers or None,
+            unread or None,
+            self.aliased,
+            self.origin,
         )
 
 

@@ -8,14 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from qdebug.execution.arrays import place_of, show_write
 from qdebug.execution.reading import CallNeeded, Reader, with_bit
 from qdebug.execution.stack import BitPlace, Variable
 from qdebug.execution.trace import Barrier, Collapse, Event
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
-from qdebug.program.conversion import bit_pattern, convert, default_value
-from qdebug.program.indexing import replace
-from qdebug.program.operators import binary
+from qdebug.program.conversion import convert, default_value
+from qdebug.program.indexing import replace, stored_bits
+from qdebug.program.operators import binary, compound
 from qdebug.program.values import Bits, EvaluationError, Qubits, Type, Value, type_of
 from qdebug.source.diagnostics import InputError
 
@@ -90,28 +91,31 @@ def assign(run: Execution, statement: s.Assignment) -> None:
         return
     value = reader.evaluate(statement.value)
     if statement.operator is not None:
-        value = binary(statement.operator, reader.evaluate(target), value)
-    store(reader, target, value)
+        value = compound(statement.operator, reader.evaluate(target), value)
+    _store(reader, target, value)
     run.stack[-1].advance()
 
 
-def store(reader: Reader, target: e.Reference, value: Value) -> None:
+def _store(reader: Reader, target: e.Reference, value: Value) -> None:
     """Writes a value to a variable, or to part of one, in the reader's scope."""
     run, variable = reader.run, reader.variable(target)
     if variable.constant:
         raise InputError("read-only", f"`{target.name}` cannot be changed", target.span)
     if variable.type.kind == "bit" and (target.subscripts or variable.aliased):
-        places, _ = reader.bit_places(target)
-        pattern = bit_pattern(convert(value, Type("bit", len(places))))[0]
+        places, scalar = reader.bit_places(target)
+        pattern = stored_bits(value, len(places), scalar)
         writer = run.note()
         for k, place in enumerate(places):
             _write_bit(run, place, writer, pattern >> k & 1)
         return
-    selections = [reader.selection(subscript) for subscript in target.subscripts]
+    part = place_of(reader, target)
+    variable, selections = run.stack[part.depth].variables[part.name], part.selections
     variable.value = replace(variable.value, selections, value, target.name, variable.type.element or variable.type)
     if selections and variable.writer:
         reader.reads.append(variable.writer)
     variable.writer, variable.bit_writers, variable.unread = run.note(), None, None
+    if variable.type.element:
+        show_write(run, part)
 
 
 def _measured_into(run: Execution, measure: e.Measure, bits: int) -> Sequence[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 import struct
 
@@ -36,6 +37,15 @@ def as_number(value: Value) -> int | float | complex:
     raise mismatch(value, "a number")
 
 
+def as_known_number(value: Value) -> int | float | complex:
+    """For a comparison or a condition, which must not take a branch on a NaN."""
+    number = as_number(value)
+    if not isinstance(number, int) and cmath.isnan(number):
+        message = "this number is not known: it comes from infinities, or from a duration that only a device knows"
+        raise EvaluationError("unsupported", message)
+    return number
+
+
 def as_real(value: Value) -> float:
     number = as_number(value)
     if isinstance(number, complex):
@@ -56,7 +66,7 @@ def as_integer(value: Value) -> int:
 def as_bool(value: Value) -> bool:
     if isinstance(value, (tuple, Qubits, Duration)):
         raise mismatch(value, "a condition")
-    return bool(as_number(value))
+    return bool(as_known_number(value))
 
 
 def bit_pattern(value: Value) -> tuple[int, int]:
@@ -128,7 +138,8 @@ def _to_bits(value: Value, wanted: Type) -> Bits:
     if isinstance(value, (Bits, Angle)) and value.width == width:
         return Bits(value.value, width, wanted.width is None)
     if isinstance(value, int):
-        return Bits(value & ((1 << width) - 1), width, wanted.width is None)
+        # One `bit` is interchangeable with a `bool`; a register takes the low bits.
+        return Bits(int(value != 0), 1, True) if wanted.width is None else Bits(value & ((1 << width) - 1), width)
     if isinstance(value, tuple) and len(value) == width:
         return Bits(sum(as_bool(item) << place for place, item in enumerate(value)), width)
     raise mismatch(value, f"`{wanted}`")

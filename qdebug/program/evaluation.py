@@ -103,7 +103,7 @@ class Evaluator(ABC):
         return value
 
     def selection(self, subscript: e.Subscript) -> Selection:
-        return [self.selector(entry) for entry in subscript]
+        return tuple([self.selector(entry) for entry in subscript])
 
     def selector(self, node: e.Expression) -> Selector:
         if isinstance(node, e.Braces):
@@ -118,7 +118,7 @@ class Evaluator(ABC):
     def resolve_type(self, spec: e.TypeSpec) -> Type:
         if spec.element is None:
             most = math.inf if spec.kind == "qubit" else MAX_INTEGER_BITS
-            least = 0 if spec.kind == "bit" else 1  # Exporters write `creg c[0];`.
+            least = 0 if spec.kind in ("bit", "qubit") else 1  # Exporters write `creg c[0];`.
             return Type(spec.kind, None if spec.size is None else self._size(spec.size, most, least))
         element = self.resolve_type(spec.element)
         if spec.rank is not None:

@@ -20,7 +20,7 @@ class Slice:
 
 # An index, a range or a set of indices; and one of those for each dimension in a pair of brackets.
 Selector = int | Slice | tuple[int, ...]
-Selection = Sequence[Selector]
+Selection = tuple[Selector, ...]
 
 
 def position(index: int, length: int, name: str) -> int:
@@ -37,8 +37,11 @@ def positions(selector: Selector, length: int, name: str) -> range | tuple[int, 
         return tuple(position(index, length, name) for index in selector)
     first, last = (0, -1) if selector.step > 0 else (-1, 0)
     start = position(first if selector.start is None else selector.start, length, name)
-    stop = position(last if selector.stop is None else selector.stop, length, name)
+    written = last if selector.stop is None else selector.stop
+    stop = written + length if written < 0 else written
     chosen = inclusive_range(start, selector.step, stop)
+    if not (chosen and 0 <= chosen[-1] < length):  # The stop may lie outside if the steps do not land there.
+        position(written, length, name)
     if not chosen:
         raise EvaluationError("index-out-of-range", f"the range {start}:{selector.step}:{stop} of `{name}` is empty")
     return chosen
@@ -83,10 +86,17 @@ def replace(value: Value, selections: Sequence[Selection], part: Value, name: st
             rows[k] = replace(rows[k], [rest] if rest else [], item, name, element)
         return tuple(rows)
     chosen = positions(selector, _length(value, selections[0], name), name)
-    new, pattern = bit_pattern(convert(part, Type("bit", len(chosen))))[0], bit_pattern(value)[0]
+    new, pattern = stored_bits(part, len(chosen), isinstance(selector, int)), bit_pattern(value)[0]
     for place, k in enumerate(chosen):
         pattern = pattern & ~(1 << k) | (new >> place & 1) << k
-    return with_bit_pattern(value, pattern)
+    changed = with_bit_pattern(value, pattern)
+    # A plain integer does not know whether it is signed.
+    return convert(changed, element) if type(value) is int else changed
+
+
+def stored_bits(value: Value, width: int, scalar: bool) -> int:
+    """The pattern that a value leaves in `width` bits, or in one `bit` if `scalar`."""
+    return bit_pattern(convert(value, Type("bit", None if scalar else width)))[0]
 
 
 def _length(value: Value, selection: Selection, name: str) -> int:

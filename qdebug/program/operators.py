@@ -7,9 +7,28 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from qdebug.program.conversion import as_bool, as_integer, as_number, as_real, bit_pattern, convert, with_bit_pattern
+from qdebug.program.conversion import (
+    as_bool,
+    as_integer,
+    as_known_number,
+    as_number,
+    as_real,
+    bit_pattern,
+    convert,
+    with_bit_pattern,
+)
 from qdebug.program.expressions import REAL_DIVISION
-from qdebug.program.values import Angle, Bits, Duration, EvaluationError, Qubits, SizedInt, Value, type_of
+from qdebug.program.values import (
+    DEFAULT_WIDTH,
+    Angle,
+    Bits,
+    Duration,
+    EvaluationError,
+    Qubits,
+    SizedInt,
+    Value,
+    type_of,
+)
 
 # No program means an integer wider than this, and Python would take minutes to build one much wider.
 MAX_INTEGER_BITS = 1 << 21
@@ -54,10 +73,26 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
         result = _angle_arithmetic(symbol, left, right)
     else:
         result = _ARITHMETIC[symbol](as_number(left), as_number(right))
+        if (type(left) is SizedInt or type(right) is SizedInt) and symbol in ("+", "-", "*"):
+            result = _wrapped(result, left, right)
     if result is None:
         shown = "/" if symbol == REAL_DIVISION else symbol
         raise EvaluationError("type-mismatch", f"`{shown}` does not apply to `{type_of(left)}` and `{type_of(right)}`")
     return result
+
+
+def compound(symbol: str, target: Value, operand: Value) -> Value:
+    """What `+=` and its kin store. The quotient of two angles is a count, and `/=` keeps its bits."""
+    result = binary(symbol, target, operand)
+    return with_bit_pattern(target, result) if isinstance(target, Angle) and isinstance(result, SizedInt) else result
+
+
+def _wrapped(result: Value | None, left: Value, right: Value) -> Value | None:
+    """As in C, narrow integers are promoted to `int`, but an unsigned one as wide as `int` keeps its type."""
+    widest = max((each for each in (left, right) if isinstance(each, SizedInt)), key=lambda n: (n.width, not n.signed))
+    if not isinstance(result, int) or widest.signed or widest.width < DEFAULT_WIDTH:
+        return result
+    return SizedInt(result, widest.width, signed=False)
 
 
 def _check_width(bits: float) -> None:
@@ -116,7 +151,7 @@ def _compare(symbol: str, left: Value, right: Value) -> bool | None:
     # A float equals the angle that it rounds to, but keeps its size: every angle is below 2π.
     if angles == 2 or (angles and symbol in ("==", "!=")):
         return bool(compare(*(angle.value for angle in _common_angles(left, right))))
-    first, second = as_number(left), as_number(right)
+    first, second = as_known_number(left), as_known_number(right)
     if symbol not in ("==", "!=") and (isinstance(first, complex) or isinstance(second, complex)):
         return None
     return bool(compare(first, second))
@@ -124,6 +159,8 @@ def _compare(symbol: str, left: Value, right: Value) -> bool | None:
 
 def _bitwise(symbol: str, left: Value, right: Value) -> Value:
     """The result has the type of the wider operand; a plain integer takes the other's if it fits."""
+    if isinstance(left, Angle) and isinstance(right, Angle):
+        left, right = _common_angles(left, right)
     (first, first_width), (second, second_width) = bit_pattern(left), bit_pattern(right)
     if type(left) is int and type(right) is int:
         return int(_BITWISE[symbol](left, right))

@@ -92,13 +92,17 @@ class Modifier(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class GateCall(Statement):
-    """Also `gphase(…)`. Modifiers are in the order written, so the last applies first."""
+    """Also `gphase(…)`. Modifiers are in the order written, so the last applies first.
+
+    `bystanders` are qubits written after a `gphase` without controls, which acts on none of them.
+    """
 
     name: str
     name_span: Span
     arguments: tuple[Expression, ...]
     operands: tuple[Reference, ...]
     modifiers: tuple[Modifier, ...] = ()
+    bystanders: tuple[Reference, ...] = ()
 
 
 @dataclass(slots=True, eq=False, repr=False)

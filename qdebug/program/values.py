@@ -39,7 +39,7 @@ class Type:
 
 
 class SizedInt(int):
-    """The value of an `int[n]` or `uint[n]`. Arithmetic gives a plain int; bit operations keep the width."""
+    """An `int[n]` or `uint[n]`. Arithmetic promotes a narrow one to a plain int; bit operations keep the width."""
 
     width: int
     signed: bool

@@ -12,7 +12,7 @@ from qdebug.source.diagnostics import Diagnostic
 from qdebug.source.text import Span
 
 SECONDS = {"dt": math.nan, "ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0}
-_DIGITS_AND_UNIT = re.compile(r"([0-9_.]+(?:[eE][-+]?[0-9]+)?)\s*(.*)", re.DOTALL)
+_DIGITS_AND_UNIT = re.compile(r"([0-9_.]+(?:[eE][-+]?[0-9][0-9_]*)?)\s*(.*)", re.DOTALL)
 
 
 def number_value(span: Span, imaginary_units: tuple[str, ...]) -> Value:

@@ -49,7 +49,7 @@ def width_of(fact: Fact | None) -> int | None:
     """The number of qubits or bits, if it is known."""
     if fact is None or not fact.sized:
         return None
-    return 1 if fact.type.width is None else fact.type.width
+    return fact.type.length
 
 
 def sample(fact: Fact | None) -> Value | None:
@@ -108,7 +108,7 @@ def row_of(array: Type) -> Type:
 
 def selected(fact: Fact, subscript: e.Subscript, selectors: Sequence[Selector | None], name: str) -> Fact | None:
     """The part that one pair of brackets picks; a selector is None where it is not constant."""
-    known = [selector for selector in selectors if selector is not None]
+    known = tuple([selector for selector in selectors if selector is not None])
     if fact.value is not None and len(known) == len(selectors):
         return exactly(select(fact.value, known, name))
     kind = fact.type.kind
