@@ -122,7 +122,10 @@ class DeclarationParser(ExpressionParser):
             raise self.unexpected("the names of the gate's qubits")
         if is_opaque:
             return GateDefinition(self.finish(start), name, name_span, parameters, qubits, None)
+        hidden = self.bit_registers.intersection(parameter.name for parameter in parameters)
+        self.bit_registers -= hidden
         body = self.block()
+        self.bit_registers |= hidden
         return GateDefinition(self.since(start), name, name_span, parameters, qubits, body)
 
     def _gate_parameter(self) -> Parameter:

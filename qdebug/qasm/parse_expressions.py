@@ -23,6 +23,7 @@ from qdebug.program.expressions import (
     TypeSpec,
     Unary,
 )
+from qdebug.program.program import all_nodes
 from qdebug.program.statements import Body
 from qdebug.qasm.cursor import Cursor, ParseError
 from qdebug.qasm.findings import Findings, misspelt
@@ -49,6 +50,8 @@ class ExpressionParser(Cursor, ABC):
     def __init__(self, source: Source, version: int, findings: Findings, within: Span | None = None) -> None:
         super().__init__(source, version, findings, within)
         self.in_state = False
+        # Exporters that extend version 2 with classical logic mean version 3's `/` and `^` in what a `creg` is set to.
+        self.in_logic = False
         self.bit_registers: set[str] = set()
 
     @abstractmethod
@@ -75,17 +78,15 @@ class ExpressionParser(Cursor, ABC):
         word = self.word
         if self.in_state and word in ("|", "("):
             return "*"  # A coefficient stands directly before its ket, or before a sum of kets.
-        if word == "/" and (self.version == 2 or self.in_state):
+        is_real = self.version == 2 and not self.in_logic
+        if word == "/" and (is_real or self.in_state):
             return REAL_DIVISION
-        if word == "^" and (self.in_state or (self.version == 2 and not self._is_bits(left))):
+        if word == "^" and (self.in_state or (is_real and not self._holds_bits(left))):
             return "**"
         return word if word in PRECEDENCE else None
 
-    def _is_bits(self, operand: Expression) -> bool:
-        """Exporters that extend version 2 with classical logic mean exclusive or by `c[0] ^ c[1]`."""
-        while isinstance(operand, (Binary, Unary)):
-            operand = operand.right if isinstance(operand, Binary) else operand.operand
-        return isinstance(operand, Reference) and operand.name in self.bit_registers
+    def _holds_bits(self, operand: Expression) -> bool:
+        return any(isinstance(node, Reference) and node.name in self.bit_registers for node in all_nodes(operand))
 
     def _nested(self, lowest: int = 1) -> Expression:
         self.enter("expressions")

@@ -92,7 +92,11 @@ class OperationParser(DeclarationParser):
             raise self.unexpected(f"`@` after the modifier `{name}`")
         self._check_duration(name_span, self.size())
         operands = self._operands()
-        return GateCall(self._finish_operands(start), name, name_span, arguments, operands, tuple(modifiers))
+        call = GateCall(self._finish_operands(start), name, name_span, arguments, operands, tuple(modifiers))
+        is_global_phase = name == "gphase" and name not in self.declared
+        if is_global_phase and all(modifier.kind in ("inv", "pow") for modifier in modifiers):
+            call.operands, call.bystanders = (), operands
+        return call
 
     def _modifier(self, name_span: Span, arguments: tuple[Expression, ...]) -> Modifier:
         kind, span = name_span.text, self.since(name_span.start)
@@ -117,11 +121,12 @@ class OperationParser(DeclarationParser):
         return self.finish(start, "`,` or `;`")
 
     def _assignment(self, target: Reference) -> Assignment:
-        operator = self.word[:-1] or None
-        if operator == "/" and self.version == 2:
+        operator, self.in_logic = self.word[:-1] or None, target.name in self.bit_registers
+        if operator == "/" and self.version == 2 and not self.in_logic:
             operator = REAL_DIVISION
         self.advance()
         value = self.value()
+        self.in_logic = False
         return Assignment(self.finish(target.span.start), target, value, operator)
 
     def expression_statement(self) -> Statement:

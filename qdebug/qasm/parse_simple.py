@@ -12,7 +12,7 @@ from qdebug.source.text import Source, Span
 # Each has two groups: a name and an index.
 _OPERAND = r"([A-Za-z_]\w*+|\$(?:0|[1-9]\d{0,8}))(?:\[(\d{1,9})\])?"
 _OPERATION = re.compile(
-    rf"\s*+(?!measure )([A-Za-z_]\w*+)(?: ?\(([-\w.*/, ]++)\) ?| ++)"
+    rf"\s*+(?!measure |gphase)([A-Za-z_]\w*+)(?: ?\(([-\w.*/, ]++)\) ?| ++)"
     rf"{_OPERAND}(?:, ?{_OPERAND}((?:, ?[\w$\[\]]++)*+))?;",
     re.ASCII,
 )

@@ -81,7 +81,7 @@ class Parser(OperationParser):
                 found.append(self.statement())
         except ParseError as error:
             self._report(error.diagnostic)
-            self.depth, self.in_state = depth, False
+            self.depth, self.in_state, self.in_logic = depth, False, False
             self.skip_statement(start, open_braces)
             self._reported_end |= self.kind == "end"
             self.assertion_comments = [each for each in self.assertion_comments if each.start >= self.previous_end]

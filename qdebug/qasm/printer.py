@@ -80,7 +80,7 @@ class _Printer(ExpressionPrinter):
             ]
         )
         arguments = f"({self.joined(node.arguments)})" if node.arguments else ""
-        return _words(modifiers + node.name + arguments, self.joined(node.operands)) + ";"
+        return _words(modifiers + node.name + arguments, self.joined(node.operands + node.bystanders)) + ";"
 
     def _assignment(self, node: s.Assignment) -> str:
         target, value = self.expression(node.target), self.expression(node.value)

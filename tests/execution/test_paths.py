@@ -176,6 +176,11 @@ def test_no_verdict_depends_on_the_seed(text):
     assert odds == pytest.approx([0.5] * 4)
 
 
+def test_a_measurement_in_a_gates_argument_is_followed_both_ways():
+    hit = only_hit(V3 + "qubit q; h q; rx(measure q) q; assert-eq q { 1, 0 }")
+    assert hit.failure_probability == pytest.approx(0.5)
+
+
 def test_an_error_on_a_path_that_no_assertion_needs_is_found_with_any_seed():
     text = V3 + "qubit[2] a; qubit[3] r; qubit q; h a; bit[2] c = measure a; x r[uint[2](c)]; h q; assert-sup q;"
     assert [qdebug.check(text, seed=seed).exit_code for seed in range(4)] == [2] * 4

@@ -7,7 +7,7 @@ from qiskit.circuit import library
 from qiskit.quantum_info import Operator
 
 from qdebug.gates.table import STANDARD_GATES
-from tests.support.programs import V3, unitary_of
+from tests.support.programs import V3, first_error, unitary_of
 
 QISKIT = library.get_standard_gate_name_mapping()
 QISKIT_NAMES = {"i": "id", "phase": "p", "CX": "cx", "cnot": "cx", "cphase": "cp", "c3sqrtx": "c3sx", "rc3x": "rcccx"}
@@ -100,6 +100,17 @@ def test_inverse_of_a_body_with_constants_loops_and_broadcasts():
     body = "gate g(t) a, b { const float w = 0.3; h a; for int k in [1:3] { rx(k * t + w) a; cx a, b; t b; } }"
     body = body.replace("g(t)", "g(x)").replace("k * t", "k * x")
     assert np.allclose(unitary_of(V3 + f"{body} qubit[2] q; g(0.7) q[0], q[1]; inv @ g(0.7) q[0], q[1];"), np.eye(4))
+
+
+def test_qubits_after_a_global_phase_are_no_controls():
+    program = V3 + "gate g a, b { inv @ gphase(0.5) a, b; } qubit[3] q; gphase(0.2) q; ctrl @ g q[0], q[1], q[2];"
+    assert np.allclose(unitary_of(program), np.exp(0.2j) * controlled(np.exp(-0.5j) * np.eye(4), "1"))
+
+
+@pytest.mark.parametrize(("modifier", "body"), [("pow(0.5)", "x r;"), ("inv", "qubit fresh; cx a, fresh;")])
+def test_a_gate_that_reaches_other_qubits_has_no_power(modifier, body):
+    text = f"qubit r; qubit q; def f(qubit a) {{ {body} }} gate g a {{ f(a); }} {modifier} @ g q;"
+    assert first_error(V3 + text).code == "not-in-scope"
 
 
 def test_a_huge_power_of_t_stays_exact():

@@ -12,6 +12,7 @@ WARM_UP = "h q[0]; cx q[0], q[1]; rx(1) q[0]; c[0] = measure q[0];\n"
 FAULTS = {
     "undefined-name": [
         ("h w;", "w"),
+        ("gphase(1) w;", "w"),
         ("h w[0]; x w[1];", "w"),
         ("h later; qubit later;", "later"),
         ("{ int inner; } k = inner;", "inner"),
@@ -132,6 +133,12 @@ FAULTS = {
     "controlled-u-phase": [
         ("ctrl @ U(pi, 0, pi) q[0], q[1];", "ctrl @ U(pi, 0, pi) q[0], q[1];"),
         ("gate f(t) a { U(t, 0, 0) a; } gate g a { f(1) a; } negctrl @ g r[0], r[1];", "negctrl @ g r[0], r[1];"),
+        ("ctrl @ u3(0, 0, pi) q[0], q[1];", "ctrl @ u3(0, 0, pi) q[0], q[1];"),
+        ("gate f a { u2(0, pi) a; } ctrl @ f r[0], r[1];", "ctrl @ f r[0], r[1];"),
+    ],
+    "unsupported": [
+        (pragma, pragma)
+        for pragma in ("#pragma braket unitary([[0, 1.0], [1.0, 0]]) q[0]", "#pragma braket noise bit_flip(0.1) q[0]")
     ],
     "unchecked-assertion": [("gate f a { assert-sup a; } gate g a { f a; } inv @ g q;", "assert-sup a;")],
     "imaginary-unit": [("for i in [0:1] assert-eq q[0] { cos(i), 1 }", "i")],
@@ -163,6 +170,8 @@ def test_fault(code, text, place):
         "if (n > 2) h r[n]; for i in [3:n] h r[n]; if (n < 2 && c[n + 1]) x q;",
         "h q[(n + 1) / 2]; const int half = (n + 1) / 2; rx(4 / 2) q; rx(1.0 / 2) q;",
         "ctrl @ U(0, 1, 2) q[0], q[1]; ctrl @ U(4 * pi, 1, 2) q[0], q[1]; inv @ U(1, 2, 3) q;",
+        "ctrl @ u3(1, 2, -2) q[0], q[1]; cu3(1, 2, 3) q[0], q[1]; u3(1, 2, 3) q;",
+        "#pragma braket result probability all\n#pragma braket verbatim\nbox { x $0; }",
         "gate g a { U(1, 0, 0) a; h a; inv @ U(1, 0, 0) a; } ctrl @ g q[0], q[1];",
         "{ float k = 0.5; { bit k; } } for a in r h a;",
         "gate g(t) a { assert-eq a { cos(t), sin(t) } assert-ent a, q[0] }",

@@ -15,6 +15,21 @@ from qdebug.source.text import Span
 
 Definition = GateDefinition | Subroutine
 _LONGEST_CYCLE_SHOWN = 8
+# Gates whose global phase differs between version 3's specification and Qiskit: what they are, how, and a way out.
+DISPUTED_PHASES = {
+    "U": (
+        "`U`",
+        "has the phase e^(iθ/2) in OpenQASM 3, and the control makes it matter; "
+        "Qiskit reads `U` without that phase, and gets another state",
+        "for Qiskit's meaning, write `u` in place of `U`",
+    ),
+    "u3": (
+        "`u2` or `u3`",
+        "is read here as Qiskit reads it; the specification's stdgates.inc adds the phase e^(-i(φ+λ)/2), "
+        "and the control makes it matter",
+        "write `u` for Qiskit's meaning, or `rz(λ)`, `ry(θ)` and `rz(φ)` for the specification's",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,35 +51,38 @@ class _Visit(NamedTuple):
 
 
 class CallGraph:
-    """`phases` holds the phase that each definition's own uncontrolled `U` gates have over Qiskit's, or NaN."""
+    """`phases` holds the phase in dispute of each definition's uncontrolled gates of one kind, or NaN."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self.calls: dict[Definition | None, list[CallSite]] = defaultdict(list)
         self.assertions: dict[Definition, list[Assertion]] = defaultdict(list)
         self.collapses: dict[Definition, Span] = {}
-        self.phases: dict[Definition, float] = defaultdict(float)
+        self.phases: dict[tuple[Definition, str], float] = defaultdict(float)
 
     def check(self, definitions: Iterable[Definition]) -> None:
         sites = [site for group in self.calls.values() for site in group]
-        for definition in self._callees_first(definitions):
-            for site in self.calls[definition]:
-                if self.phases[site.callee] and not site.controlled:
-                    self.phases[definition] += self.phases[site.callee] * site.repeats
-        for site in sites:
-            if site.controlled:
-                self.warn_of_phase(self.phases[site.callee], f"`{site.callee.name}` uses `U`, which", site.span)
+        ordered = self._callees_first(definitions)
+        for disputed in DISPUTED_PHASES:
+            self._check_phases(disputed, ordered, sites)
         self._check_collapses(sites)
         self._check_assertions(sites)
 
-    def warn_of_phase(self, phase: float, subject: str, span: Span) -> None:
+    def _check_phases(self, disputed: str, callees_first: list[Definition], sites: list[CallSite]) -> None:
+        for definition in callees_first:
+            for site in self.calls[definition]:
+                if (phase := self.phases[site.callee, disputed]) and not site.controlled:
+                    self.phases[definition, disputed] += phase * site.repeats
+        for site in sites:
+            if site.controlled:
+                self.warn_of_phase(disputed, self.phases[site.callee, disputed], site.span, site.callee)
+
+    def warn_of_phase(self, disputed: str, phase: float, span: Span, user: Definition | None = None) -> None:
         if math.isfinite(phase) and abs(math.remainder(phase, math.tau)) < 1e-12:
             return
-        message = (
-            f"{subject} has the phase e^(iθ/2) in OpenQASM 3, and the control makes it matter; "
-            "Qiskit reads `U` without that phase, and gets another state"
-        )
-        self._findings.warn("controlled-u-phase", message, span, "for Qiskit's meaning, write `u` in place of `U`")
+        gate, dispute, hint = DISPUTED_PHASES[disputed]
+        subject = f"`{user.name}` uses {gate}, which" if user else gate
+        self._findings.warn("controlled-u-phase", f"{subject} {dispute}", span, hint)
 
     def _callees_first(self, definitions: Iterable[Definition]) -> list[Definition]:
         """Also reports gates that call themselves. It keeps its own stack: a chain of calls may be long."""

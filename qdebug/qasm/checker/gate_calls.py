@@ -22,7 +22,23 @@ if TYPE_CHECKING:
 
 _DECLARING_WORDS = ("qubit", "qreg", "creg", "bit", "int", "uint", "float", "angle", "bool")
 _OTHER_WORDS = ("measure", "reset", "barrier", "return", "break", "continue", *ASSERTIONS)
-_TEXTBOOK_NAMES = {"hadamard": "h", "toffoli": "ccx", "fredkin": "cswap", "not": "x", "sdag": "sdg", "tdag": "tdg"}
+# What textbooks and Braket call the built-in gates.
+_OTHER_NAMES = {
+    "hadamard": "h",
+    "toffoli": "ccx",
+    "fredkin": "cswap",
+    "not": "x",
+    "sdag": "sdg",
+    "tdag": "tdg",
+    "si": "sdg",
+    "ti": "tdg",
+    "v": "sx",
+    "vi": "sxdg",
+    "cv": "csx",
+    "prx": "r",
+    "phaseshift": "p",
+    "cphaseshift": "cp",
+}
 _LONGEST_PLAIN_ARGUMENT = 100
 
 
@@ -48,6 +64,8 @@ class GateCalls(Operands):
         self._sound_shapes: set[tuple[str, int, int]] = set()
 
     def gate_call(self, call: GateCall) -> None:
+        for bystander in call.bystanders:
+            self.operand(bystander)
         if self._is_plainly_sound(call):
             return
         definition = self.program.gates.get(call.name)
@@ -62,8 +80,8 @@ class GateCalls(Operands):
             self._defined_gate(call, definition, modifiers)
         elif spec:
             fits = self._check_counts(call, spec.parameters, spec.controls + spec.targets, modifiers, spec.variadic)
-            if fits and spec.base == "U":
-                self._note_phase(call, angles[0], modifiers, spec.controls > 0)
+            if fits and (disputed := self._disputed_gate(call, spec)):
+                self._note_phase(call, disputed, angles, modifiers, spec.controls > 0)
             elif fits and not call.modifiers:
                 self._note_sound_shape(call)
 
@@ -139,14 +157,24 @@ class GateCalls(Operands):
         self.error("operand-count", f"`{call.name}`{controls} acts on {acts_on}, but is given {given}", call.span)
         return False
 
-    def _note_phase(self, call: GateCall, theta: float | None, modifiers: _Modifiers, has_controls: bool) -> None:
-        if theta == 0:
+    def _disputed_gate(self, call: GateCall, spec: GateSpec) -> str | None:
+        """The key of `DISPUTED_PHASES` that the call falls under."""
+        if spec.base == "U":
+            return "U"
+        return "u3" if call.name in ("u2", "u3") and self.program.version == 3 else None
+
+    def _note_phase(
+        self, call: GateCall, disputed: str, angles: list[float | None], modifiers: _Modifiers, has_controls: bool
+    ) -> None:
+        summed = angles[:1] if disputed == "U" else angles[-2:]  # θ, or φ and λ
+        doubled = sum(math.nan if angle is None else angle for angle in summed)
+        if doubled == 0:
             return
-        phase = math.nan if theta is None else theta / 2 * modifiers.repeats
+        phase = doubled / 2 * modifiers.repeats
         if has_controls or modifiers.controls != 0:
-            self.graph.warn_of_phase(phase, "`U`", call.span)
+            self.graph.warn_of_phase(disputed, phase, call.span)
         elif self.place.definition and not self.place.in_expected_state:
-            self.graph.phases[self.place.definition] += phase
+            self.graph.phases[self.place.definition, disputed] += phase
 
     def _unknown_gate(self, call: GateCall) -> None:
         if subroutine := self.program.subroutines.get(call.name):
@@ -167,7 +195,7 @@ class GateCalls(Operands):
         if name in self.visible and not call.operands:
             return Diagnostic("undefined-gate", f"`{name}` alone is not a statement", call.name_span)
         lower = name.lower()
-        if meant := _TEXTBOOK_NAMES.get(lower) or (lower if built_in_gate(lower, self.program.version) else None):
+        if meant := _OTHER_NAMES.get(lower) or (lower if built_in_gate(lower, self.program.version) else None):
             return Diagnostic(
                 "undefined-gate", f"{message}; did you mean `{meant}`?", call.name_span, replacement=meant
             )

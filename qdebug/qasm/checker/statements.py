@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,8 @@ from qdebug.qasm.checker.names import Place
 from qdebug.qasm.findings import quoted
 from qdebug.qasm.symbols import Fact, Symbol
 from qdebug.source.text import Span
+
+_ACTING_PRAGMA = re.compile(r"#?pragma\s+braket\s+(unitary|noise)\b")
 
 
 class Checker(Declarations):
@@ -53,6 +56,13 @@ class Checker(Declarations):
         elif self.fact(value):
             hint = "to assign, write `=`" if isinstance(value, e.Binary) and value.operator == "==" else None
             self.findings.warn("no-effect", f"the value of {quoted(value.span.text)} is not used", value.span, hint)
+
+    def _directive(self, statement: s.Directive) -> None:
+        """Skipping a pragma that is really an operation would give verdicts on another program."""
+        if acting := _ACTING_PRAGMA.match(statement.span.text):
+            hint = "write it as gates" if acting[1] == "unitary" else "remove it to check the circuit without noise"
+            message = f"Braket's `{acting[1]}` pragma changes the state, and is not simulated"
+            self.error("unsupported", message, statement.span, hint)
 
     def _reset(self, statement: s.Reset) -> None:
         self.require_collapsible("reset a qubit", statement.span)
@@ -179,5 +189,5 @@ _CHECKS: dict[type, Callable[[Checker, Any], None]] = {
     s.For: Checker._for,
     s.Jump: Checker._jump,
     s.Return: Checker._return,
-    s.Directive: lambda checker, statement: None,
+    s.Directive: Checker._directive,
 }
