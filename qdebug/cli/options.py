@@ -21,6 +21,7 @@ from qdebug.execution.options import Options
 from qdebug.loading.inputs import input_values
 from qdebug.loading.loader import load_argument
 from qdebug.program.program import Program
+from qdebug.program.statements import Declaration
 from qdebug.report.snippets import paint, printable
 from qdebug.source.limits import Limits
 
@@ -30,7 +31,7 @@ Decorator = Callable[[Command], Command]
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """`seed` is None unless the user gave one."""
+    """`seed` is None unless the user gave one. `typed` names the parameters that the command line itself set."""
 
     limits: Limits
     include_dirs: Sequence[Path]
@@ -38,17 +39,26 @@ class Settings:
     inputs: Sequence[tuple[str, str]] = ()
     seed: int | None = None
     verbose: bool = False
-    # A project's inputs serve all its programs, so one that a program lacks is no mistake.
-    inputs_were_typed: bool = True
+    typed: frozenset[str] = frozenset()
 
     def load(self, argument: str) -> Program:
         return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
 
-    def command_line(self, name: str, argument: str) -> str:
-        """Another command on the same program, for the user to copy."""
-        words = [word for folder in self.include_dirs for word in ("-I", str(folder))]
-        words += [word for key, value in self.inputs for word in ("--input", f"{key}={value}")]
-        return shlex.join(["qdebug", name, argument, *words])
+    def inputs_for(self, program: Program, strict: bool = True) -> dict[str, str]:
+        """A project's inputs serve all its programs, so only a typed one that the program lacks can be a mistake."""
+        if not self.inputs or (strict and "inputs" in self.typed):
+            return dict(self.inputs)
+        declared = {s.name for s in program.statements if isinstance(s, Declaration) and s.qualifier == "input"}
+        return {name: text for name, text in self.inputs if name in declared}
+
+    def command_line(self, name: str, argument: str, program: Program, *more: str) -> str:
+        """Another command on the same program and with the same flags, for the user to copy."""
+        flags: list[tuple[str, str, object]] = [("include_dirs", "-I", folder) for folder in self.include_dirs]
+        flags += [("inputs", "--input", "=".join(pair)) for pair in self.inputs_for(program, strict=False).items()]
+        flags += [("engine", "--engine", self.engine), ("seed", "--seed", self.seed)]
+        flags += [(limit, _flag(limit), getattr(self.limits, limit)) for limit in _READING_LIMITS | _RUNNING_LIMITS]
+        words = [word for parameter, flag, value in flags if parameter in self.typed for word in (flag, str(value))]
+        return shlex.join(["qdebug", name, argument, *words, *more])
 
     @contextmanager
     def running(self, program: Program, strict_inputs: bool = True, explains: bool = True) -> Iterator[Options]:
@@ -63,7 +73,7 @@ class Settings:
                 said.add(sentence)
                 emit(paint(printable(f"{program.source.name}: {sentence}"), "dim"), err=True)
 
-        inputs = input_values(program, dict(self.inputs), strict_inputs and self.inputs_were_typed)
+        inputs = input_values(program, self.inputs_for(program, strict_inputs))
         with ProgressBar(program.source.name, "gates") as bar:
             context = EngineContext(self.limits, explain, bar.advance)
             yield Options(self.engine, inputs, self.seed or 0, context, bar.expect)
@@ -122,20 +132,25 @@ _RUNNING = {
 }
 
 
+def _flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
 def _with_settings(flags: dict[str, Decorator], limits: dict[str, str]) -> Decorator:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(**arguments: Any) -> int:
+            source_of = click.get_current_context().get_parameter_source
+            typed = frozenset(name for name in arguments if source_of(name) is ParameterSource.COMMANDLINE)
             chosen = {name: value for name in limits if (value := arguments.pop(name)) is not None}
-            typed = click.get_current_context().get_parameter_source("inputs") is not ParameterSource.DEFAULT_MAP
             given = {name: arguments.pop(name) for name in flags}
-            settings = Settings(Limits(**chosen), **given, inputs_were_typed=typed)
+            settings = Settings(Limits(**chosen), **given, typed=typed)
             return command(settings=settings, **arguments)
 
         decorated: Command = gathered
         for name, text in reversed(limits.items()):
             amount = _Amount(in_bytes=name in ("max_source_size", "max_memory"))
-            decorated = click.option("--" + name.replace("_", "-"), type=amount, help=text)(decorated)
+            decorated = click.option(_flag(name), type=amount, help=text)(decorated)
         for flag in reversed(flags.values()):
             decorated = flag(decorated)
         return decorated

@@ -14,6 +14,7 @@ from qdebug.report.snippets import plain, printable
 from qdebug.source.diagnostics import InputError
 from qdebug.source.files import write_atomically
 
+STDOUT = Path("-")
 _ASCII_FALLBACKS = {"…": "...", "█": "#", **dict.fromkeys("▏▎▍▌▋▊▉", "|"), "π": "pi", "✓": "+", "✗": "x", "±": "+-"}
 
 
@@ -60,18 +61,28 @@ def unwritable(stream: TextIO, error: OSError) -> InputError:
     return InputError("unwritable-output", f"cannot write the output: {str(error.strerror).lower()}")
 
 
-def announce(sentence: str) -> None:
+def announce(sentence: str, verbose: bool = False) -> None:
     """Says why there will be a wait, where someone is waiting."""
-    if sys.stderr.isatty():
+    if verbose or sys.stderr.isatty():
         emit(printable(sentence), err=True)
 
 
 def emit_to(path: Path | None, text: str) -> None:
-    """To the file of `--output`, or else to stdout."""
-    if path is None:
+    """To the file that a flag names; without one, or for `-`, to stdout."""
+    if path is None or path == STDOUT:
         emit(text)
     else:
+        make_folder_for(path)
         write_atomically(path, plain(text) + "\n")
+
+
+def make_folder_for(path: Path) -> None:
+    """A fresh checkout has no folder for reports."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        reason = f"the folder `{path.parent}` cannot be made: {str(error.strerror).lower()}"
+        raise InputError("unwritable-file", f"cannot write `{path}`: {reason}") from None
 
 
 def emit_json(fields: Mapping[str, object]) -> None:

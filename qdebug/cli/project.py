@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,9 @@ def _as_typed(path: Path, key: str, value: object, repeats: bool) -> str | list[
     if isinstance(value, dict) or (isinstance(value, list) and not repeats):
         raise _wrong(path, f"`{key}` takes one value")
     words = [_word(item) for item in (value if isinstance(value, list) else [value])]
-    words = [str(path.parent / word) for word in words] if key == "include-dir" else words
+    if key == "include-dir":
+        # Reports name an included file by this path, and those of CI must not depend on where the clone is.
+        words = [str(Path(os.path.relpath(path.parent), word)) for word in words]
     return words if repeats else words[0]
 
 

@@ -59,9 +59,9 @@ def keyword_filter(expression: str) -> Callable[[str], bool]:
     return lambda text: holds(tree, text)
 
 
-def run_jobs(jobs: Sequence[Job], settings: Settings, exact: bool, processes: int) -> Iterator[TestResult]:
+def run_jobs(jobs: Sequence[Job], settings: Settings, exact: bool, processes: int | None) -> Iterator[TestResult]:
     """Results in the order of the jobs."""
-    if processes == 1 or len(jobs) < 2 or any(job.program.source.path is None for job in jobs):
+    if processes in (0, 1) or len(jobs) < 2 or any(job.program.source.path is None for job in jobs):
         for job in jobs:
             yield from _run(job.program, job.test, settings, exact)
         return
@@ -70,7 +70,7 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, exact: bool, processes: in
     orders = [(job.argument, job.test.name, settings, exact) for job in jobs]
     done: dict[int, list[TestResult]] = {}
     turn = 0
-    with closing(Workers(processes or None, timeout=_A_DAY).as_completed(_run_elsewhere, orders)) as finished:
+    with closing(Workers(processes, timeout=_A_DAY).as_completed(_run_elsewhere, orders)) as finished:
         for index, outcome in finished:
             if isinstance(outcome, JobFailure):
                 error = InputError("worker-failed", f"the process that ran this test failed: {outcome.message}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any, TypeGuard, cast
 
-from qdebug.coverage.model import Coverage, DecisionCoverage, GateCoverage
+from qdebug.coverage.model import NOT_EXECUTABLE, Coverage, DecisionCoverage, GateCoverage
 from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.execution.interpreter import Execution
 from qdebug.execution.options import Options
@@ -71,7 +71,8 @@ class _Collector(Explorer):
                 return
             self._counted_lines.add(key)
         lines, line = self._coverage.file_of(statement.span.source).lines, statement.span.line
-        if line in lines:
+        # A definition may share its line with its body, which passing the definition does not run.
+        if line in lines and not isinstance(statement, NOT_EXECUTABLE):
             lines[line] += 1
 
     def _count_events(self, run: _Counted, weight: float) -> None:

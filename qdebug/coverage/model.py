@@ -12,7 +12,7 @@ from qdebug.program.program import Program, all_statements
 from qdebug.source.prose import listed
 from qdebug.source.text import Source, Span
 
-_NOT_EXECUTABLE = (s.GateDefinition, s.Subroutine, s.Include, s.Directive)
+NOT_EXECUTABLE = (s.GateDefinition, s.Subroutine, s.Include, s.Directive)
 
 
 @dataclass(slots=True)
@@ -44,13 +44,11 @@ class GateCoverage:
 
     def _why_missed(self, branch: int) -> str:
         satisfied = [f"{name} is {value}" for name, value in zip(self.controls, self.needs, strict=True)]
-        if branch == len(self.controls):
-            problem = (
-                f"{self.controls[0]} is never {self.needs[0]}" if branch == 1 else f"never at once {listed(satisfied)}"
-            )
-            return f"`{self.name}` never acts: {problem}"
-        control, given = self.controls[branch], f" while {listed(satisfied[:branch])}" if branch else ""
-        return f"`{self.name}` is never held back by {control}: it is never {1 - self.needs[branch]}{given}"
+        last = min(branch, len(self.controls) - 1)
+        control, given = self.controls[last], f" while {listed(satisfied[:last])}" if last else ""
+        if branch > last:
+            return f"`{self.name}` never acts: {control} is never {self.needs[last]}{given}"
+        return f"`{self.name}` is never held back by {control}: it is never {1 - self.needs[last]}{given}"
 
 
 @dataclass(slots=True)
@@ -158,7 +156,7 @@ class Coverage:
         self.file_of(program.source)
         on_same_span: dict[Span, int] = {}
         for statement in all_statements(program.statements):
-            if isinstance(statement, _NOT_EXECUTABLE):
+            if isinstance(statement, NOT_EXECUTABLE):
                 continue
             span, file = statement.span, self.file_of(statement.span.source)
             file.lines.setdefault(span.line, 0)

@@ -87,7 +87,8 @@ def _summary(result: CheckResult) -> str:
     parts = [counted(len(result.errors), "error")] if result.errors else []
     words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
     parts += [f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict]]
-    text = paint(", ".join(parts) or "no assertions", _SUMMARY_STYLES[result.exit_code] if parts else "warning")
+    nothing = "no assertion ran" if any(w.code == "unreached-assertion" for w in result.warnings) else "no assertions"
+    text = paint(", ".join(parts) or nothing, _SUMMARY_STYLES[result.exit_code] if parts else "warning")
     if result.warnings:
         text += f", {counted(len(result.warnings), 'warning')}"
     if result.seed is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from qdebug.assertions.kets import format_amplitude
+from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.results import Comparison, Divergence, LaneResult, Rows
 from qdebug.report.snippets import Mark, paint, plain, printable, render_diagnostics, render_message
 from qdebug.source.prose import counted, listed, rounded
@@ -46,6 +47,12 @@ def _context(lane: LaneResult) -> str:
     return "".join(f", in {name}, called at line {site.line}" for name, site in reversed(lane.calls[-4:]))
 
 
+def _reproducer(result: LaneResult, path: str) -> list[str]:
+    (lane,) = parse_lanes(result.name)
+    ran_elsewhere = bool(lane.version or lane.missing_module)
+    return [f"reproducer: {path}", *["to run it, install the packages that its first lines name"] * ran_elsewhere]
+
+
 def _divergence(lane: LaneResult, found: Divergence, reproducer: str | None) -> str:
     similarity = lane.similarity or 0.0
     what = "state" if found.amplitudes else "operator"
@@ -53,7 +60,7 @@ def _divergence(lane: LaneResult, found: Divergence, reproducer: str | None) -> 
     notes = [
         f"likely {found.kind.replace('-', ' ')}: {found.explanation}" if found.kind != "unknown" else found.explanation
     ]
-    notes += _outcomes(found) + ([f"reproducer: {reproducer}"] if reproducer else [])
+    notes += _outcomes(found) + (_reproducer(lane, reproducer) if reproducer else [])
     headline = f"{lane.name} gives another {what} here"
     parts = [render_message("error", "diverged", headline, _mark(lane, label), notes=notes, context=_context(lane))]
     parts += _states(found, "expected", lane.name)

@@ -64,7 +64,8 @@ def _listing(file: FileCoverage) -> Iterator[str]:
     branches, badges, reasons = branches_by_line(file), dict[int, str](), dict[int, str]()
     for gate in file.gates.values():
         badges[gate.span.line] = badges.get(gate.span.line, "") + _badges(gate)
-    for line, sentence in misses(file):
+    for span, sentence in misses(file):
+        line = span.line
         reasons[line] = reasons.get(line, "") + f'<div class="why">{_text(sentence.replace("`", ""))}</div>'
     for line in range(1, file.source.line_of(len(file.source.text.rstrip())) + 1):
         complete = all(map(all, branches.get(line, ())))

@@ -13,16 +13,17 @@ from qdebug.report.json_output import Json
 from qdebug.report.junit import xml_document, xml_text
 from qdebug.report.snippets import paint, printable
 from qdebug.source.prose import counted, line_ranges, listed, rounded
+from qdebug.source.text import Span
 from qdebug.version import __version__
 
 _SHOWN_MISSES = 40
 
 
-def misses(file: FileCoverage) -> list[tuple[int, str]]:
-    """A sentence for each missed branch, with its line."""
+def misses(file: FileCoverage) -> list[tuple[Span, str]]:
+    """A sentence for each missed branch, with its statement."""
     sites: list[GateCoverage | DecisionCoverage] = [*file.gates.values(), *file.decisions.values()]
     ran = (site for site in sites if not file.lines or file.lines.get(site.span.line))
-    return sorted(((site.span.line, miss) for site in ran for miss in site.missed()), key=lambda item: item[0])
+    return sorted(((site.span, miss) for site in ran for miss in site.missed()), key=lambda item: item[0].start)
 
 
 def render_coverage(coverage: Coverage, verbose: bool = False) -> str:
@@ -31,7 +32,10 @@ def render_coverage(coverage: Coverage, verbose: bool = False) -> str:
     for file in coverage.files.values():
         name, found = printable(file.source.name), misses(file)
         shown = found if verbose else found[:_SHOWN_MISSES]
-        lines += [f"{paint(f'{name}:{line}:', 'bold')} {printable(sentence)}" for line, sentence in shown]
+        shared = {line for line, statements in branches_by_line(file).items() if statements[1:]}
+        for span, sentence in shown:
+            column = f"{span.column}:" if span.line in shared else ""
+            lines.append(f"{paint(f'{name}:{span.line}:{column}', 'bold')} {printable(sentence)}")
         if len(shown) < len(found):
             lines.append(f"{name}: {len(found) - len(shown):,} more missed branches; -v lists them")
         if never := sorted(line for line, count in file.lines.items() if not count):
@@ -53,8 +57,7 @@ def _table(coverage: Coverage) -> Iterator[str]:
     parts += [("total", coverage)] if len(parts) > 1 else []
     rows = [["", "gate branches", "lines", "classical branches"]]
     for name, part in parts:
-        others = (_cell(ratio) if ratio.total else "-" for ratio in (part.line_ratio, part.classical_branches))
-        rows.append([name, _cell(part.gate_branches), *others])
+        rows.append([name, *map(_cell, (part.gate_branches, part.line_ratio, part.classical_branches))])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for k, row in enumerate(rows):
         line = "   ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
@@ -62,7 +65,7 @@ def _table(coverage: Coverage) -> Iterator[str]:
 
 
 def _cell(ratio: Ratio) -> str:
-    return f"{ratio} ({ratio.covered:,} of {ratio.total:,})"
+    return f"{ratio} ({ratio.covered:,} of {ratio.total:,})" if ratio.total else "-"
 
 
 def render_suggestions(suggestions: Sequence[Suggestion], coverage: Coverage) -> str:

@@ -13,7 +13,7 @@ def render_fix(result: RepairResult, applied: int | None = None, next_step: str 
     """With `applied`, only the repair of that number is shown."""
     numbered = [(number, each) for number, each in enumerate(result.repairs, 1) if applied in (None, number)]
     blocks = [render_repair(repair, number) for number, repair in numbered]
-    notes = [*result.notes, *([f"next: {next_step}"] if next_step else [])]
+    notes = [*(_rivals(result) if applied else result.notes), *([f"next: {next_step}"] if next_step else [])]
     last = [f"{printable(result.path)}: {_summary(result, applied)}", *(f"  = {printable(note)}" for note in notes)]
     return "\n\n".join([*blocks, "\n".join(last)])
 
@@ -28,12 +28,22 @@ def render_repair(repair: Repair, number: int) -> str:
     return "\n".join(lines)
 
 
+def _rivals(result: RepairResult) -> list[str]:
+    """In place of the search's notes, which speak of repairs that are not shown."""
+    if not result.repairs[1:]:
+        return []
+    others = f"{counted(len(result.repairs) - 1, 'other repair')} would have passed too"
+    weak = "not all leave the same state, so the assertions are too weak to say which one is right"
+    return [f"{others}; {weak}" if result.ambiguous else others]
+
+
 def _summary(result: RepairResult, applied: int | None) -> str:
     if result.status != "fail":
         return paint("nothing to mend", "ok") if result.status == "pass" else paint("undecided", "undecided")
     if applied:
-        files = " and ".join(printable(source.name) for source in result.repairs[applied - 1].texts)
-        return paint(f"repair {applied} is written to {files}; every assertion passes now", "ok")
+        files = [source.name for source in result.repairs[applied - 1].texts]
+        where = "" if files == [result.path] else printable(f" to {' and '.join(files)}")
+        return paint(f"repair {applied} is written{where}; every assertion passes now", "ok")
     failed = paint(f"{result.failures:,} failed", "error")
     if not result.repairs:
         return f"{failed}; no repair found"

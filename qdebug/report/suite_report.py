@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from qdebug.checking.results import Hit
 from qdebug.report.check_json import cause_json, hit_json
@@ -42,11 +41,11 @@ def _status(hit: Hit) -> Status:
     return "error" if hit.verdict == "undecided" else hit.verdict
 
 
-def render_problems(result: TestResult) -> list[str]:
-    """Errors, and each failure with its diagnosis."""
+def render_problems(result: TestResult, debug_commands: Mapping[str, str]) -> list[str]:
+    """Errors, and each failure with its diagnosis. `debug_commands` has the command that opens each file."""
     name = result.name.partition("[")[0]
     seed = f" --seed {result.seed}" if result.seed_was_random and result.seed is not None else ""
-    debug = f"qdebug debug {shlex.quote(result.path)} --test {name}{seed}"
+    debug = f"{debug_commands.get(result.path)} --test {name}{seed}"
     hits = [hit for hit in result.assertions if hit.verdict != "pass"][:_SHOWN_HITS]
     debug += " --replay-failure" * any(hit.outcomes for hit in hits)
     failed = [(hit, f"assert-{hit.kind}") for hit in hits]
@@ -65,7 +64,9 @@ def _as_hit(result: TestResult, checked: Checked) -> Hit:
         source = f"{counted(result.shots, 'shot')} with seed {result.seed}" if result.shots else "exactly"
         notes.insert(0, f"{source}: {listed(shown, ', ', _SHOWN_OUTCOMES)}")
     message = f"{result.name}: {checked.message}"
-    return Hit(checked.span, checked.kind, "fail", [], message, notes=notes, cone=checked.cone, causes=checked.causes)
+    hit = Hit(checked.span, checked.kind, "fail", [], message, notes=notes, causes=checked.causes)
+    hit.cone, hit.included_cone = checked.cone, checked.included_cone
+    return hit
 
 
 def render_summary(results: Sequence[TestResult], seconds: float) -> str:
@@ -117,6 +118,7 @@ def _checked_json(checked: Checked) -> Json:
         "notes": checked.notes,
         "chance_of_false_failure": checked.chance,
         "cone": checked.cone,
+        "included_cone": checked.included_cone,
         "causes": [cause_json(cause) for cause in checked.causes],
     }
 
@@ -128,10 +130,10 @@ def _headline(result: TestResult) -> str:
     return next(iter(problems), result.skipped)
 
 
-def render_tests_junit(results: Sequence[TestResult]) -> str:
+def render_tests_junit(results: Sequence[TestResult], debug_commands: Mapping[str, str]) -> str:
     suites: dict[str, list[TestCase]] = {}
     for result in results:
-        details = "\n\n".join(render_problems(result))
+        details = "\n\n".join(render_problems(result, debug_commands))
         case = TestCase(result.name, result.line, _PROBLEMS[result.status], _headline(result), details, result.seconds)
         suites.setdefault(result.path, []).append(case)
     return render_junit(suites)

@@ -39,7 +39,9 @@ def _diagnose(run: Execution, expectation: Expectation, checked: Checked) -> Non
         writers = _writers(run, expectation)
         cone = cone_of_influence(history, [] if writers else list(run.state.latest), writers)
     checked.causes += ControlRecord.of(history, [cone], run.options).causes(history, cone)
-    checked.cone = cone.lines().get(run.program.source, [])
+    lines = cone.lines()
+    checked.cone = lines.pop(run.program.source, [])
+    checked.included_cone = {source.name: numbers for source, numbers in lines.items()}
 
 
 def _writers(run: Execution, expectation: Expectation) -> list[Event]:

@@ -26,6 +26,7 @@ class Checked:
     notes: list[str] = field(default_factory=list)
     chance: float | None = None
     cone: list[int] = field(default_factory=list)
+    included_cone: dict[str, list[int]] = field(default_factory=dict)
     causes: list[Cause] = field(default_factory=list)
 
 

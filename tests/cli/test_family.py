@@ -1,6 +1,8 @@
 """What all commands have in common."""
 
+import io
 import os
+import shlex
 import subprocess
 import sys
 
@@ -47,6 +49,44 @@ def project(tmp_path, monkeypatch):
 def test_project_settings_are_defaults(project):
     project('include-dir = "lib"\ninput = { t = 0.5, elsewhere = 1 }\nfail-under = 90\nmax-paths = 1e3')
     assert [qdebug("check", "a.qasm", *flags).code for flags in ([], ["--input", "t=pi"])] == [0, 1]
+
+
+def next_step(ran):
+    return shlex.split(ran.out.partition("next: qdebug ")[2].splitlines()[0])
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_each_next_step_runs_as_it_is_printed(project, tmp_path, monkeypatch, typed):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    project("" if typed else 'include-dir = "lib"\ninput = { t = 0, elsewhere = 1 }')
+    flags = ["-I", "../lib", "--input", "t=0", "--input", "elsewhere=1", "--max-paths", "2k"] * typed
+    with (tmp_path / "src" / "a.qasm").open("a") as file:
+        file.write("def test_it() { qubit r; turn(t) r; assert-sup r; }")
+    fix, debug = next_step(qdebug("check", ".", *flags)), next_step(qdebug("test", *flags))
+    assert fix == ["fix", "a.qasm", *["-I", "../lib", "--input", "t=0", "--max-paths", "2000"] * typed]
+    assert "assert-sup fails" in qdebug(*debug, "-ex", "continue").out
+    assert (qdebug(*next_step(qdebug(*fix))).code, qdebug("check", ".", *flags).code) == (0, 0)
+
+
+def test_reports_name_a_projects_included_files_by_relative_paths(project):
+    project('include-dir = "lib"\ninput = { t = 1 }')
+    files = qdebug("coverage", "--format", "json").json["files"]
+    assert [file["path"] for file in files] == ["a.qasm", "../lib/turn.inc"]
+
+
+@pytest.mark.parametrize("words", ["translate a.qasm --to qasm3 -o", "coverage -o", "test --junit", "test --lcov"])
+def test_an_output_file_gets_its_folder_and_a_dash_is_stdout(tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.qasm").write_text("qubit r; def test_it() { qubit q; h q; assert-sup q; }")
+    assert qdebug(*words.split(), "new/folder/file").code == 0
+    first_line = (tmp_path / "new/folder/file").read_text().splitlines()[0]
+    assert first_line in qdebug(*words.split(), "-").out.splitlines()
+    assert "cannot write" in qdebug(*words.split(), "a.qasm/file").err
+
+
+@pytest.mark.parametrize("name", ["test", "triage", "morph"])
+def test_jobs_are_a_number_or_auto(name):
+    assert "neither `auto` nor a number" in qdebug(name, "-j", "-1", "nothing").err
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_the_sample_suite():
     assert qdebug("test", SAMPLES / "tests", "--fail-under", 90).code == 1
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("jobs", [0, 2, "auto"])
 def test_discovery_and_statuses(folder, jobs):
     assert list(statuses("-j", jobs).items()) == [
         ("test_it", "pass"),
@@ -100,3 +100,23 @@ def test_junit_keeps_markup_as_text(folder):
 def test_a_file_that_does_not_load_is_an_error_beside_the_other_results(folder):
     (folder / "mixed.qasm").write_text("def test_a() { qubit q; H q; }")
     assert (statuses(), qdebug("test").code) == ({"(file)": "error", "test_it": "pass"}, 2)
+
+
+def test_a_projects_threshold_holds_where_coverage_is_asked_for(folder):
+    (folder / "pyproject.toml").write_text("[tool.qdebug]\nfail-under = 90")
+    flags = ([], ["--cov"], ["--lcov", "lcov.info"], ["--fail-under", 90], ["--fail-under", 0])
+    assert [qdebug("test", "-k", "clash", *each).code for each in flags] == [0, 1, 1, 1, 0]
+    assert "SF:mixed.qasm" in (folder / "lcov.info").read_text().splitlines()
+
+
+def test_a_flag_turns_off_a_projects_exact(folder):
+    (folder / "pyproject.toml").write_text("[tool.qdebug]\nexact = true")
+    runs = [qdebug("test", "bell.qasm", "--format", "json", *flags) for flags in ([], ["--no-exact"])]
+    assert [ran.json["tests"][0]["shots"] for ran in runs] == [None, 10000]
+
+
+def test_the_cone_of_an_expectation_reaches_into_included_files(folder):
+    (folder / "flip.inc").write_text("gate flip a {\n  x a;\n}\n")
+    body = "qubit q; flip q; bit m = measure q;"
+    (folder / "bell.qasm").write_text(suite_text(body, "expect output m == 0", before='include "flip.inc";'))
+    assert "lines 1 and 2 of flip.inc can affect" in qdebug("test", "bell.qasm").out

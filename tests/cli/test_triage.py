@@ -74,8 +74,10 @@ def test_bad_arguments_are_errors_also_in_json(records, tmp_path):
     for folder, code in ((tmp_path / "none", "folder-not-found"), (tmp_path, "no-records")):
         ran = triage(records, folder, "--format", "json")
         assert (ran.code, ran.json["errors"][0]["code"]) == (2, code)
+    (tmp_path / "file").touch()
     for flag in ("--html", "--store"):
-        ran = triage(records, flag, tmp_path / "none/file")
+        assert triage(records, flag, tmp_path / flag / "new").code == 1
+        ran = triage(records, flag, tmp_path / "file/inside")
         assert (ran.code, "cannot write" in ran.err) == (2, True)
 
 

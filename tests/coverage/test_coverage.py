@@ -162,3 +162,17 @@ def test_a_gate_inside_a_fractional_power_is_left_out_and_named(cover):
         100,
         True,
     )
+
+
+def test_passing_a_definition_does_not_run_the_body_on_its_line(cover):
+    ran = cover("qubit[2] q;\ngate unused a, b { cx a, b; }\ngate used a { x a; }\nused q;\n")
+    assert ran.json["files"][0]["lines"] == {"1": 1, "2": 0, "3": 2, "4": 1}
+
+
+def test_misses_on_one_line_have_columns(cover):
+    assert cover("qubit[3] q;\nh q[0]; cx q[1], q[2]; ccx q[0], q[1], q[2];", "--format", "text").out.splitlines()[
+        :2
+    ] == [
+        "a.qasm:2:9: `cx` never acts: q[1] is never 1",
+        "a.qasm:2:24: `ccx` never acts: q[1] is never 1 while q[0] is 1",
+    ]

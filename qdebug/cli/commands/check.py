@@ -7,7 +7,7 @@ import click
 from qdebug.checking.check import check_program
 from qdebug.checking.results import CheckResult, worst_exit_code
 from qdebug.cli.batch import for_each_file, unsilenced
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.loading.discovery import is_folder
@@ -22,7 +22,7 @@ Examples:
 
 
 @click.command("check", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, allow_dash=True))
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PROGRAM)
 @format_option("sarif", "junit")
 @running_settings
 def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> int:
@@ -41,7 +41,7 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
             result = check_program(program, options, with_lead=True, most_diagnoses=most_diagnoses)
         result.warnings = unsilenced(program, result.warnings)
         if program.source.path:
-            next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument)
+            next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
         return result
 
     results = []

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import FOLDER, PROGRAM, format_option, seconds_option
 from qdebug.cli.options import Settings, running_settings
-from qdebug.cli.output import emit, emit_json
+from qdebug.cli.output import announce, emit, emit_json
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.results import Comparison
@@ -20,7 +20,6 @@ from qdebug.comparison.simulator import TIMEOUT
 from qdebug.loading.loader import display_name
 from qdebug.report.compare_json import comparison_json
 from qdebug.report.compare_text import render_comparison
-from qdebug.report.snippets import printable
 from qdebug.source.diagnostics import InputError
 from qdebug.source.files import write_atomically
 
@@ -37,13 +36,12 @@ Examples:
   qdebug compare program.qasm --on cirq,cirq@1.1.0 --unitary
   qdebug compare original.qasm transpiled.qpy
 """
-_FILE = click.Path(readable=False, allow_dash=True)
 
 
 @click.command("compare", epilog=_EXAMPLES)
-@click.argument("file", type=_FILE)
-@click.argument("other", type=_FILE, required=False)
-@click.option("--on", multiple=True, metavar="LANE,...", help="[default: the three SDKs and their importers]")
+@click.argument("file", type=PROGRAM)
+@click.argument("other", type=PROGRAM, required=False)
+@click.option("--on", multiple=True, metavar="LANE,...", help="Where to run.  [default: the SDKs and their importers]")
 @click.option("--unitary", is_flag=True, help="Compare whole operators, not only their effect on this state.")
 @click.option("--same-layout", is_flag=True, help="With OTHER: each qubit must keep its number.")
 @click.option("--strict", is_flag=True, help="A refusal, or a difference in phases alone, is a finding.")
@@ -54,16 +52,10 @@ _FILE = click.Path(readable=False, allow_dash=True)
     metavar="N",
     help=f"Measurement paths to step.  [default: {PATHS}]",
 )
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86400, min_open=True),
-    default=TIMEOUT,
-    metavar="SECONDS",
-    help=f"Longest wait for one statement.  [default: {TIMEOUT:g}]",
-)
+@seconds_option("--timeout", TIMEOUT, "Longest wait for one statement.")
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default="qdebug-reproducers",
     metavar="DIR",
     help="Where reproducers go.  [default: qdebug-reproducers]",
@@ -94,10 +86,6 @@ def command(
     arguments = [each for each in (file, other) if each is not None]
     programs = [settings.load(each) for each in arguments]
 
-    def announce(sentence: str) -> None:
-        if settings.verbose or sys.stderr.isatty():
-            emit(printable(sentence), err=True)
-
     with ExitStack() as stack:
         options = [stack.enter_context(settings.running(each, strict_inputs=other is None)) for each in programs]
         result = compare_loaded(
@@ -108,7 +96,7 @@ def command(
             same_layout=same_layout,
             paths=paths,
             timeout=timeout,
-            announce=announce,
+            announce=partial(announce, verbose=settings.verbose),
             names=[display_name(each) for each in arguments],
         )
     result, reproducers = _write_reproducers(result, out, Path(programs[0].source.name).stem)

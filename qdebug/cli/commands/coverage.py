@@ -9,7 +9,7 @@ import click
 from qdebug.checking.results import OK, CheckResult, worst_exit_code
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.covering import fail_under_option, runs_of, threshold_code
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import FILE, PROGRAM, format_option, output_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_to
 from qdebug.coverage.collect import measure
@@ -37,12 +37,12 @@ _FILE_FORMATS = {"lcov": report.render_lcov, "cobertura": report.render_cobertur
 
 
 @click.command("coverage", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, allow_dash=True))
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=PROGRAM)
 @fail_under_option
 @click.option("--suggest", "wants_inputs", is_flag=True, help="Find input states that exercise the missed branches.")
 @click.option("--instrument", "wants_probes", is_flag=True, help="Print the program with probes, for a real device.")
-@click.option("--from-counts", type=click.Path(path_type=Path), metavar="FILE", help="Use a probed program's counts.")
-@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write the result to FILE.")
+@click.option("--from-counts", type=FILE, help="Use a probed program's counts.")
+@output_option
 @format_option(*_FILE_FORMATS)
 @running_settings
 def command(
@@ -58,10 +58,11 @@ def command(
     """Show which branches of controlled gates were never exercised.
 
     Each file's program and its tests are run on every measurement path. Line and classical branch coverage come too.
+    PATH is a file or a folder, by default the current one.
     """
     if wants_inputs + wants_probes + bool(from_counts) > 1:
         raise click.UsageError("--suggest, --instrument and --from-counts do not go together")
-    if (wants_probes or from_counts) and len(paths) > 1:
+    if (wants_probes or from_counts) and len(paths) != 1:
         raise click.UsageError("--instrument and --from-counts take one program")
     if wants_inputs and output_format in _FILE_FORMATS:
         raise click.UsageError("--suggest goes with --format text or json")
@@ -72,7 +73,9 @@ def command(
         _from_counts(coverage, settings.load(paths[0]), from_counts, settings)
         results = []
     else:
-        results = list(for_each_file(paths, lambda path: _cover(coverage, runs, settings.load(path), settings)))
+        results = list(
+            for_each_file(paths or (".",), lambda path: _cover(coverage, runs, settings.load(path), settings))
+        )
     errors = [error for result in results for error in result.errors]
     suggestions = suggest(coverage, runs) if wants_inputs and not errors else None
     _report(coverage, suggestions, errors, output, output_format, settings.verbose)

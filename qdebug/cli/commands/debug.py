@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import click
 
+from qdebug.cli.flags import PROGRAM
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit
 from qdebug.cli.terminal.loop import converse, is_interactive
@@ -25,7 +26,7 @@ Examples:
 
 
 @click.command("debug", epilog=_EXAMPLES)
-@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.argument("file", type=PROGRAM)
 @click.option("-ex", "--command", "commands", multiple=True, metavar="COMMAND", help="Run this command first.")
 @click.option("--replay-failure", is_flag=True, help="Take the outcomes with which `check` sees its first failure.")
 @click.option("--test", metavar="NAME", help="Debug this `def test…()` in place of the program.")
@@ -45,10 +46,11 @@ def command(
 
     The commands are gdb's; `help` lists them. They are read from standard input.
     """
+    program = settings.load(file)
     session = Session(
-        settings.load(file),
+        program,
         engine=settings.engine,
-        inputs=dict(settings.inputs),
+        inputs=settings.inputs_for(program),
         seed=settings.seed,
         test=test,
         compare=True if compare == ("all",) else compare,

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import shlex
-
 import click
 
 from qdebug.checking.results import FINDING, OK, UNDECIDED
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import PROGRAM, format_option, seconds_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.loading.loader import STDIN
@@ -29,7 +27,7 @@ Examples:
 
 
 @click.command("fix", epilog=_EXAMPLES)
-@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.argument("file", type=PROGRAM)
 @click.option("--apply", "number", type=click.IntRange(min=1), metavar="N", help="Write repair N to the file.")
 @click.option(
     "--reference",
@@ -37,14 +35,7 @@ Examples:
     metavar="GOOD",
     help="A working version, whose final state the program must reach.",
 )
-@click.option(
-    "--time-limit",
-    "seconds",
-    type=click.FloatRange(0, 1e6, min_open=True),
-    default=DEFAULT_SECONDS,
-    metavar="SECONDS",
-    help=f"How long to search.  [default: {DEFAULT_SECONDS:g}]",
-)
+@seconds_option("--time-limit", DEFAULT_SECONDS, "How long to search.")
 @click.option(
     "--top",
     type=click.IntRange(min=1),
@@ -58,7 +49,7 @@ def command(
     file: str,
     number: int | None,
     reference: str | None,
-    seconds: float,
+    time_limit: float,
     top: int,
     output_format: str,
     settings: Settings,
@@ -74,14 +65,16 @@ def command(
     program = settings.load(file)
     working = settings.load(reference) if reference else None
     with settings.running(program) as options:
-        result = find_repairs(program, options, seconds=seconds, most_repairs=max(top, number or 0), reference=working)
+        most = max(top, number or 0)
+        result = find_repairs(program, options, seconds=time_limit, most_repairs=most, reference=working)
     applied = _apply(result, number, settings) if number and result.repairs else None
     if output_format == "json":
         emit_json(fix_json(result, applied))
     else:
-        flags = " --reference " + shlex.quote(reference) if reference else ""
-        offer = result.repairs and not applied and file != STDIN
-        emit(render_fix(result, applied, f"qdebug fix {shlex.quote(file)}{flags} --apply 1" if offer else ""))
+        flags = ["--reference", reference] if reference else []
+        flags += ["--time-limit", f"{time_limit:g}"] * (time_limit != DEFAULT_SECONDS)
+        next_step = settings.command_line("fix", file, program, *flags, "--apply", "1")
+        emit(render_fix(result, applied, next_step if result.repairs and not applied and file != STDIN else ""))
     return OK if applied else {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[result.status]
 
 

@@ -6,7 +6,7 @@ import click
 
 from qdebug.checking.results import BAD_INPUT, FINDING, OK, CheckResult, worst_exit_code
 from qdebug.cli.batch import for_each_file
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, reading_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.lint.linting import lint
@@ -33,7 +33,7 @@ def _rules(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> se
 
 
 @click.command("lint", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False, allow_dash=True))
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PROGRAM)
 @format_option("sarif")
 @click.option("--disable", multiple=True, metavar="RULE", callback=_rules, help="Leave out this rule's warnings.")
 @click.option("--strict", is_flag=True, help="Exit with 1 if there is a warning.")

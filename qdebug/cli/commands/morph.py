@@ -12,7 +12,7 @@ from qdebug.campaigns.morph.plan import Plan, installed_lanes
 from qdebug.campaigns.morph.programs import SourceProgram, source_program
 from qdebug.campaigns.morph.relations import RELATIONS
 from qdebug.campaigns.workers import Workers
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import FOLDER, PROGRAM, format_option, jobs_option, scheduler_option, seconds_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.progress import ProgressBar
@@ -31,32 +31,20 @@ Examples:
 
 
 @click.command("morph", epilog=_EXAMPLES)
-@click.argument("files", nargs=-1, metavar="[FILE...]", type=click.Path(readable=False, allow_dash=True))
+@click.argument("files", nargs=-1, metavar="[FILE...]", type=PROGRAM)
 @click.option("--count", type=click.IntRange(1, 10**7), default=100, metavar="N", help="Pairs to try.  [default: 100]")
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, readable=False, path_type=Path),
+    type=FOLDER,
     default="qdebug-morph",
     metavar="DIR",
     help="Keep scripts and results here, and resume from it.  [default: qdebug-morph]",
 )
-@click.option("--on", multiple=True, metavar="LANE,...", help="[default: the SDKs that are installed]")
+@click.option("--on", multiple=True, metavar="LANE,...", help="Where to run.  [default: the SDKs that are installed]")
 @click.option("--relations", multiple=True, metavar="NAME,...", help=f"Only these, of {', '.join(RELATIONS)}.")
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(0, 1024),
-    metavar="N",
-    help="Worker processes; 0 works in this one.  [default: one for each core]",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
-@click.option(
-    "--timeout",
-    type=click.IntRange(1, 10**4),
-    default=60,
-    metavar="SECONDS",
-    help="A pair that takes longer has hung.  [default: 60]",
-)
+@jobs_option("auto")
+@scheduler_option
+@seconds_option("--timeout", 60, "A pair that takes longer has hung.")
 @format_option()
 @running_settings
 def command(
@@ -67,7 +55,7 @@ def command(
     relations: tuple[str, ...],
     jobs: int | None,
     scheduler: str | None,
-    timeout: int,
+    timeout: float,
     output_format: str,
     settings: Settings,
 ) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.loading.loader import STDIN
@@ -23,7 +23,7 @@ Examples:
 
 
 @click.command("refine", epilog=_EXAMPLES)
-@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.argument("file", type=PROGRAM)
 @click.option("--move", is_flag=True, help="Move assertions up to the earliest place where they mean the same.")
 @click.option("--split", is_flag=True, help="Split each assert-eq whose expected state is a product.")
 @click.option(

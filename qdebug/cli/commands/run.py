@@ -8,7 +8,7 @@ from dataclasses import replace
 import click
 
 from qdebug.cli.batch import unsilenced
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.execution.outputs import exact_probabilities, sampled_counts
@@ -24,9 +24,11 @@ Examples:
 
 
 @click.command("run", epilog=_EXAMPLES)
-@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.argument("file", type=PROGRAM)
 @click.option("--shots", type=click.IntRange(1, 10**12), metavar="N", help="Sample N runs; the default is exact.")
-@click.option("--top", type=click.IntRange(min=1), default=32, metavar="N", help="Draw the N likeliest outcomes.")
+@click.option(
+    "--top", type=click.IntRange(min=1), default=32, metavar="N", help="Most outcomes to draw.  [default: 32]"
+)
 @format_option()
 @running_settings
 def command(file: str, shots: int | None, top: int, output_format: str, settings: Settings) -> int:

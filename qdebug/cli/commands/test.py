@@ -12,18 +12,18 @@ import click
 from qdebug.checking.results import CheckResult, worst_exit_code
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.covering import fail_under_option, threshold_code
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import FILE, PROGRAM, format_option, jobs_option
 from qdebug.cli.options import Settings, running_settings
-from qdebug.cli.output import emit, emit_json
+from qdebug.cli.output import emit, emit_json, emit_to
 from qdebug.cli.suite_jobs import Job, keyword_filter, run_jobs
 from qdebug.coverage.collect import measure
 from qdebug.coverage.model import Coverage
-from qdebug.report.coverage_report import coverage_json, render_coverage
+from qdebug.report.coverage_report import coverage_json, render_coverage, render_lcov
 from qdebug.report.json_output import diagnostic_json
 from qdebug.report.snippets import paint, printable, render_diagnostics
 from qdebug.report.suite_report import render_problems, render_summary, render_test, render_tests_junit, result_json
 from qdebug.source.diagnostics import Diagnostic, InputError, QdebugError
-from qdebug.source.files import read_source, write_atomically
+from qdebug.source.files import read_source
 from qdebug.testing.results import TestResult
 from qdebug.testing.suite import program_of, read_suite
 
@@ -31,19 +31,20 @@ _EXAMPLES = """\b
 Examples:
   qdebug test
   qdebug test tests/ -k "bell and not noisy" -v
-  qdebug test tests/ --exact --cov --junit report.xml
+  qdebug test tests/ --exact --junit report.xml --lcov lcov.info --fail-under 90
 """
 _MAY_HOLD_TESTS = re.compile(r"\bdef\b[\s\S]{1,200}?\btest")
 
 
 @click.command("test", epilog=_EXAMPLES)
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False, allow_dash=True))
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=PROGRAM)
 @click.option("-k", "keywords", metavar="EXPR", help="Run only tests whose name or file name matches.")
 @click.option("--test", "names", multiple=True, metavar="NAME", help="Run only the test of exactly this name.")
-@click.option("--exact", is_flag=True, help="Judge the exact distribution instead of sampled shots.")
-@click.option("-j", "--jobs", type=click.IntRange(min=0), default=1, metavar="N", help="Processes; 0 is one a core.")
-@click.option("--junit", type=click.Path(path_type=Path), metavar="FILE", help="Also write a JUnit report to FILE.")
+@click.option("--exact/--no-exact", help="Judge the exact distribution instead of sampled shots.")
+@jobs_option("0")
+@click.option("--junit", type=FILE, help="Also write a JUnit report to FILE.")
 @click.option("--cov", is_flag=True, help="Also report the tests' coverage.")
+@click.option("--lcov", type=FILE, help="Also write their coverage to FILE, as LCOV.")
 @fail_under_option
 @format_option("junit")
 @running_settings
@@ -52,9 +53,10 @@ def command(
     keywords: str | None,
     names: tuple[str, ...],
     exact: bool,
-    jobs: int,
+    jobs: int | None,
     junit: Path | None,
     cov: bool,
+    lcov: Path | None,
     fail_under: float | None,
     output_format: str,
     settings: Settings,
@@ -72,19 +74,26 @@ def command(
         results += _shown(run_jobs(chosen, settings, exact, jobs), settings.verbose)
     else:
         results += run_jobs(chosen, settings, exact, jobs)
-    coverage = _coverage(chosen, settings) if cov or fail_under is not None else None
+    # A project's threshold is for runs that ask for coverage: it must not fail a run of one test.
+    covered = cov or lcov or "fail_under" in settings.typed
+    coverage = _coverage(chosen, settings) if covered else None
+    debug = {job.program.source.name: settings.command_line("debug", job.argument, job.program) for job in chosen}
     warnings = list(dict.fromkeys(warnings + [each for result in results for each in result.warnings]))
     if output_format == "json":
         fields = {"tests": list(map(result_json, results)), "warnings": list(map(diagnostic_json, warnings))}
         emit_json(fields | ({"coverage": coverage_json(coverage)} if coverage else {}))
     elif output_format == "junit":
-        emit(render_tests_junit(results))
+        emit(render_tests_junit(results, debug))
     else:
-        blocks = render_diagnostics(warnings) + [block for result in results for block in render_problems(result)]
-        blocks += [render_coverage(coverage)] if coverage else []
+        blocks = render_diagnostics(warnings) + [
+            block for result in results for block in render_problems(result, debug)
+        ]
+        blocks += [render_coverage(coverage)] if coverage and chosen else []
         emit("\n" + "\n\n".join([*blocks, render_summary(results, time.perf_counter() - started)]))
     if junit:
-        write_atomically(junit, render_tests_junit(results) + "\n")
+        emit_to(junit, render_tests_junit(results, debug))
+    if lcov and coverage:
+        emit_to(lcov, render_lcov(coverage))
     codes = [result.exit_code for result in results]
     return worst_exit_code([*codes, threshold_code(coverage, fail_under)] if coverage else codes)
 

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import click
 
-from qdebug.cli.formats import format_option
+from qdebug.cli.flags import PROGRAM, format_option, output_option
 from qdebug.cli.options import Settings, running_settings
-from qdebug.cli.output import emit, emit_json
+from qdebug.cli.output import STDOUT, emit, emit_json, emit_to
 from qdebug.platforms.translation import WRITERS, translate
 from qdebug.report.json_output import diagnostic_json
 from qdebug.report.snippets import render_diagnostics
-from qdebug.source.files import write_atomically
 
 _EXAMPLES = """\b
 Examples:
@@ -22,9 +21,9 @@ Examples:
 
 
 @click.command("translate", epilog=_EXAMPLES)
-@click.argument("file", type=click.Path(readable=False, allow_dash=True))
+@click.argument("file", type=PROGRAM)
 @click.option("--to", "target", type=click.Choice(list(WRITERS)), required=True, help="The language or SDK to write.")
-@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write here, not to stdout.")
+@output_option
 @format_option()
 @running_settings
 def command(file: str, target: str, output: Path | None, output_format: str, settings: Settings) -> int:
@@ -35,14 +34,12 @@ def command(file: str, target: str, output: Path | None, output_format: str, set
     program = settings.load(file)
     with settings.running(program) as options:
         text = translate(program, target, options)
-    to_file = output is not None and str(output) != "-"
-    if output is not None and to_file:
-        write_atomically(output, text)
+    file_wanted = output is not None and output != STDOUT
+    if output_format == "text":
+        for warning in render_diagnostics(program.warnings):
+            emit(warning, err=True)
+    if file_wanted or output_format == "text":
+        emit_to(output, text.removesuffix("\n"))
     if output_format == "json":
         emit_json({"target": target, "source": text, "warnings": [diagnostic_json(each) for each in program.warnings]})
-        return 0
-    for warning in render_diagnostics(program.warnings):
-        emit(warning, err=True)
-    if not to_file:
-        emit(text.removesuffix("\n"))
     return 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import click
@@ -11,13 +10,13 @@ from qdebug.campaigns.triage.campaign import triage
 from qdebug.campaigns.triage.discovery import find_records, select_records
 from qdebug.campaigns.triage.export import export_records
 from qdebug.campaigns.workers import Workers
-from qdebug.cli.formats import format_option
-from qdebug.cli.output import emit, emit_json
+from qdebug.cli.flags import FILE, FOLDER, format_option, jobs_option, scheduler_option, seconds_option
+from qdebug.cli.output import emit, emit_json, make_folder_for
 from qdebug.cli.progress import ProgressBar
 from qdebug.report.triage_html import render_html
 from qdebug.report.triage_json import triage_json
 from qdebug.report.triage_text import render_triage
-from qdebug.source.diagnostics import InputError, LimitError
+from qdebug.source.diagnostics import LimitError
 from qdebug.source.files import write_atomically
 
 _EXAMPLES = """\b
@@ -26,35 +25,17 @@ Examples:
   qdebug triage qcross-data --record 00d529fc --export qasm
   qdebug triage qcross-data --scheduler tcp://127.0.0.1:8786 --store triage.jsonl
 """
-_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
 @click.command("triage", epilog=_EXAMPLES)
 @click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(readable=False, path_type=Path))
 @click.option("--record", "ids", multiple=True, metavar="ID", help="Only the records whose id starts so.")
-@click.option("--html", type=_FILE, help="Also write a self-contained HTML report.")
-@click.option(
-    "--export",
-    metavar="DIR",
-    type=click.Path(file_okay=False, readable=False, path_type=Path),
-    help="Write each record's programs as OpenQASM, for compare and debug.",
-)
-@click.option("--store", type=_FILE, help="Keep results here as they come, and resume from it.")
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(0, 1024),
-    metavar="N",
-    help="Worker processes; 0 works in this one.  [default: one for each core]",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
-@click.option(
-    "--timeout",
-    type=click.IntRange(1, 10**6),
-    default=120,
-    metavar="SECONDS",
-    help="Give up on a record after this long.  [default: 120]",
-)
+@click.option("--html", type=FILE, help="Also write a self-contained HTML report.")
+@click.option("--export", type=FOLDER, metavar="DIR", help="Write the programs as OpenQASM, for compare and debug.")
+@click.option("--store", type=FILE, help="Keep results here as they come, and resume from it.")
+@jobs_option("auto")
+@scheduler_option
+@seconds_option("--timeout", 120, "Give up on a record after this long.")
 @click.option("-v", "--verbose", is_flag=True, help="List every crash cluster, and each record that is not clean.")
 @format_option()
 def command(
@@ -65,7 +46,7 @@ def command(
     store: Path | None,
     jobs: int | None,
     scheduler: str | None,
-    timeout: int,
+    timeout: float,
     verbose: bool,
     output_format: str,
 ) -> int:
@@ -74,9 +55,9 @@ def command(
     Tells platform faults from harness faults and chance. The recorded programs are read, never executed.
     Exits with 1 if a platform or the harness is at fault, else with 3 if a record is unreadable.
     """
-    if html and not os.path.isdir(html.parent):  # noqa: PTH112 (`Path.is_dir` can raise)
-        raise InputError("unwritable-file", f"cannot write `{html}`: there is no folder `{html.parent}`")
     entries = select_records(find_records(folders), ids)
+    for path in filter(None, (html, store)):
+        make_folder_for(path)
     with ProgressBar("triage", "records", len(entries)) as bar:
         result = triage(entries, Workers(jobs, scheduler, timeout), store, bar.advance)
     exported = export_records(entries, result.records, export) if export else None
