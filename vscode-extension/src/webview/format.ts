@@ -33,7 +33,7 @@ export function complex(re: number, im: number): string {
 export function angle(radians: number): string {
   const turns = Math.abs(radians) / Math.PI;
   const denominator = [1, 2, 3, 4, 6, 8, 16].find((each) => Math.abs(turns * each - Math.round(turns * each)) < 1e-6);
-  if (!denominator) return `${significant(radians / Math.PI)}π`;
+  if (!denominator) return significant(turns) === "1" ? "≈π" : `${significant(radians / Math.PI)}π`;
   const numerator = Math.round(turns * denominator);
   if (numerator === 0) return "0";
   if (denominator === 1) return "π";

@@ -7,10 +7,10 @@ test("nothing is rounded to impossible or certain", () => {
 });
 
 test("phases are fractions of π where they can be", () => {
-  const turns = [-1e-17, 1, -1, 0.5, -0.75, 0.123];
+  const turns = [-1e-17, 1, -1, 0.5, -0.75, 0.123, -0.99999];
   assert.deepEqual(
     turns.map((each) => angle(each * Math.PI)),
-    ["0", "π", "π", "π/2", "−3π/4", "0.123π"],
+    ["0", "π", "π", "π/2", "−3π/4", "0.123π", "≈π"],
   );
 });
 
