@@ -43,6 +43,14 @@ PROGRAMS = {
     "measured under a condition": ([START, "x q[2];", "if (c == 1) c[2] = measure q[2];"], ALL - {"cirq"}),
     "until": (["bit[3] c;", "while (!c[0]) { h q[0]; x q[2]; c[0] = measure q[0]; }", END], RICH | {"cirq"}),
     "break": (["bit[3] c;", "while (true) { h q[0]; c[0] = measure q[0]; if (c[0]) break; x q[2]; }", END], RICH),
+    "one turn tells the next": (
+        [
+            "bit[3] c; x q[0]; c[0] = measure q[0]; if (c == 1) x q[2]; h q[1]; c[1] = measure q[1];",
+            "while (c[1]) { if (c == 1) x q[2]; h q[1]; c[1] = measure q[1]; }",
+            END,
+        ],
+        RICH,
+    ),
     "assignment": ([START, "c[2] = c[0] & c[1];", "c[0] = 1;"], RICH),
 }
 

@@ -141,6 +141,9 @@ class CirqWriter(PythonWriter):
         return lines + super().block(body[start:])
 
     def _repeated(self, loop: c.Loop) -> list[str]:
+        if not self._keys.keys() >= _tested_before_written(loop.body):
+            with self.blaming(loop):
+                raise Inexpressible("a loop that tests a bit before it has ever been measured")
         operations = ", ".join(line for line in self.block(loop.body) if not line.startswith("#"))
         until = f"repeat_until=cirq.SympyCondition({self._condition(~loop.condition)})"
         return [f"cirq.CircuitOperation(cirq.FrozenCircuit({operations}), use_repetition_ids=False, {until})"]
@@ -215,6 +218,17 @@ def _measured_in_one_go(body: Sequence[c.Instruction]) -> dict[c.BitRegister, li
             order = [qubits.get(c.Bit(register, place), -1) for place in reversed(range(register.size))]
             if uses[register] == register.size == len(set(order) - {-1}):
                 found[register] = order
+    return found
+
+
+def _tested_before_written(body: Sequence[c.Instruction]) -> set[c.Bit]:
+    """The bits through which one turn of a loop tells the next something."""
+    unwritten, found = c.written_bits(body), set()
+    for each in c.all_instructions(body):
+        if isinstance(each, (c.Branch, c.Loop)):
+            found |= unwritten.intersection(each.condition.bits)
+        elif isinstance(each, c.Measure):
+            unwritten -= {each.bit}
     return found
 
 

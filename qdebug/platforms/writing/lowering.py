@@ -113,7 +113,8 @@ class Lowering(BitLowering):
         cursor = Cursor((*body, s.Block(stack[-1].statement.span, ())), stack[-1].frame)
         self.guarded.append(len(stack))
         stack.append(cursor)
-        while cursor.index < len(body):
+        # Not `len(body)`: a bit's declaration with a value becomes two statements.
+        while cursor.index < len(cursor.body) - 1:
             self._statement(stack[-1].statement)
         stack.pop()
         self.guarded.pop()
