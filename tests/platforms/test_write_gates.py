@@ -101,9 +101,6 @@ def assert_exact(text, target, width, control=False):
 def test_every_gate(target, modifiers):
     rng = random.Random(target + modifiers)
     names = [name for name, spec in STANDARD_GATES.items() if not modifiers or name == spec.base or name == "cu"]
-    if target == "qasm3" and "pow" in modifiers:
-        # Qiskit takes either root of -1, as rounding has it; OpenQASM says which.
-        names = ["x", "s", "t", "sx", "iswap", "u2"]
     calls = [random_call(rng, 5, name, modifiers) for name in names]
     assert_exact(qasm3(5, calls), target, 5)
 
@@ -115,9 +112,23 @@ def test_under_an_added_control(target):
     assert_exact(qasm3(4, filter(None, calls)), target, 4, control=True)
 
 
-@pytest.mark.parametrize("target", [target for target in TARGETS if target != "qasm3"])
+@pytest.mark.parametrize("target", TARGETS)
 def test_random_modifiers(target):
     assert_exact(qasm3(4, random_calls(target, 4, 40, modified=1)), target, 4)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_roots_of_rotations_beyond_a_turn(target):
+    angles = ("7", "-7", "pi", "-pi", "2 * pi", "-2 * pi", "13")
+    calls = [f"pow(0.5) @ {name}({angle}) q[0]; ch q[0], q[1];" for name in ("p", "rz", "rx") for angle in angles]
+    calls += ["gate root(t) a { pow(0.5) @ p(t) a; }", "root(7) q[1];", "pow(0.5) @ pow(3) @ s q[0];"]
+    assert_exact(qasm3(2, calls), target, 2)
+
+
+@pytest.mark.parametrize("target", ["qasm3", "qiskit", "cirq", "quil"])
+def test_the_root_of_an_unbound_rotation_is_refused(target):
+    with pytest.raises(qdebug.InputError, match="power of a gate with unbound parameters"):
+        translate(qdebug.load("input float t; qubit q; pow(0.5) @ p(t) q;"), target)
 
 
 CUSTOM = """

@@ -23,6 +23,8 @@ while
 """
 _RESERVED = {*_KEYWORDS.split(), *FUNCTIONS, *CONSTANTS}
 _MOST_TESTED_VALUES = 256
+# Tools agree on the roots of these. Qiskit takes that of a rotation by scaling its angle, whatever the range.
+_ROOTED_ALIKE = ("x", "y", "z", "h", "s", "sdg", "t", "tdg", "sx", "swap")
 
 
 def _spellings(plain: str, controlled: str, **others: tuple[str, int]) -> dict[tuple[str, int], str]:
@@ -100,6 +102,8 @@ class Qasm3Writer(_OpenQasm):
             if (base, len(gate.controls)) == ("u", 1):
                 return self.call("cu", replace(gate, parameters=(*gate.parameters, 0.0)), scope)
         if base in ("u0", "u2", "U", "phased_u") or (base == "gphase" and (gate.controls or gate.powers)):
+            return None
+        if whole_power(gate) is None and not (base in _ROOTED_ALIKE and len(gate.powers) == 1):
             return None
         if isinstance(base, str) and (base, 0) not in self.spellings:
             base = self.stand_in(base)
