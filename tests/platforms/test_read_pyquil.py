@@ -66,6 +66,8 @@ def test_defined_gates():
         ("DEFGATE G(%a) p q AS PAULI-SUM:\n    ZZ(%a/2) p q\n    Z(0.2) q\nG(0.6) 1 0", "RZZ(0.6) 1 0\nRZ(0.4) 0"),
         ("DEFGATE H2:\n\t0.7071, 0.7071\n\t0.7071, -0.7071\nH2 0; X 1 # no; H 1", "H 0\nX 1"),
         ("DEFCIRCUIT C(%a-b) p q:\n    RX(%a-b-1) p\n    CNOT p q\nDAGGER C(3) 1 0", "CNOT 1 0\nRX(-2) 1"),
+        ("DEFGATE G(%a) p q AS SEQUENCE:\n    RY(%a) q; CNOT q p\nDAGGER G(0.3) 0 1", "CNOT 1 0\nRY(-0.3) 1"),
+        ("DECLARE n INTEGER\nMOVE n -8\nASHR n 1\nRX(n) 0\nSHR n 61\nSHL n 1\nRY(n) 1", "RX(-4) 0\nRY(14) 1"),
         ("SQISW 0 1\nSQISW 1 0", "ISWAP 0 1"),
         ("RX(-2^2/2^3^0.5*COS(pi-1)) 0\nRY(i*2i) 1", "RX(-2^2/2^3^0.5*cos(pi - 1)) 0\nRY(-2) 1"),
         ('PISWAP(0.3) 0 1\nFENCE\nDELAY 0 1e-6\nNOP\nPRAGMA X "a;#"\nHALT\nX 0', "XY(0.3) 0 1"),

@@ -292,3 +292,18 @@ def test_a_weighted_sum_runs_as_qiskit_synthesises_it():
     circuit.append(gate, range(gate.num_qubits))
     circuit.measure(range(gate.num_qubits), range(gate.num_qubits))
     assert outcomes_of(circuit) == pytest.approx(outcomes_of(transpile(circuit, basis_gates=["u", "cx"])))
+
+
+def test_a_formula_that_qiskit_prints_without_its_brackets():
+    a, b, c = map(Parameter, "abc")
+    circuit = QuantumCircuit(1)
+    circuit.rx(c / -(a * b), 0)
+    assert_same_matrix(unitary_of(circuit, a=0.7, b=1.9, c=2), library.RXGate(2 / -(0.7 * 1.9)).to_matrix())
+
+
+def test_a_bit_of_a_literal():
+    circuit = QuantumCircuit(2)
+    for place in range(2):
+        with circuit.if_test(expr.index(expr.lift(6), place)):
+            circuit.x(place)
+    assert outcomes_of(circuit) == {"10": 1}

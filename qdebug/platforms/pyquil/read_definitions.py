@@ -35,9 +35,9 @@ class Definitions:
             raise InputError("duplicate-name", f"`{name}` is defined twice")
 
     def circuit(self, name: str) -> Circuit | None:
-        """None unless the name is that of a `DEFCIRCUIT`."""
+        """None unless the name is that of a `DEFCIRCUIT`, or of a `DEFGATE` as a sequence."""
         definition = self.by_name.get(name)
-        if definition is None or definition.word != "DEFCIRCUIT":
+        if definition is None or (definition.word != "DEFCIRCUIT" and Header.of(definition).form != "SEQUENCE"):
             return None
         if name not in self._circuits:
             self._circuits[name] = None

@@ -55,7 +55,7 @@ STANDARD: dict[str, tuple[int, int, str | tuple[str, ...]]] = {
     ),
 }
 _PAULIS = {"I": matrices.ID, "X": matrices.X, "Y": matrices.Y, "Z": matrices.Z}
-_FORM = re.compile(r"(.*?)\s*(?:\bAS\s+(MATRIX|PERMUTATION|PAULI-SUM))?\s*:")
+_FORM = re.compile(r"(.*?)\s*(?:\bAS\s+(MATRIX|PERMUTATION|PAULI-SUM|SEQUENCE))?\s*:")
 
 
 @dataclass(frozen=True, slots=True)

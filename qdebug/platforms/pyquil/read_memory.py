@@ -17,11 +17,12 @@ _TYPES = {"BIT": "bit", "OCTET": "uint[8]", "INTEGER": "int[64]", "REAL": "float
 _DECLARATION = re.compile(rf"({NAME})\s+(BIT|OCTET|INTEGER|REAL)\s*(?:\[\s*([1-9]\d{{0,5}})\s*\])?(\s+SHARING\b.*)?")
 _REFERENCE = re.compile(rf"({NAME})\s*(?:\[\s*(\d{{1,18}})\s*\])?")
 _LITERAL = re.compile(r"[-+]?(?:(\d{1,20})|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
-_BINARY = {"ADD": "+", "SUB": "-", "MUL": "*", "DIV": "/", "AND": "&", "IOR": "|", "XOR": "^", "SHL": "<<"}
+_BINARY = {"ADD": "+", "SUB": "-", "MUL": "*", "DIV": "/", "AND": "&", "IOR": "|", "XOR": "^"}
+_BINARY |= {"SHL": "<<", "ASHR": ">>"}
 _COMPARISONS = {"EQ": "==", "GT": ">", "GE": ">=", "LT": "<", "LE": "<="}
 OPERAND_COUNTS = {
     **dict.fromkeys(("NEG", "NOT"), 1),
-    **dict.fromkeys(("MOVE", "CONVERT", "EXCHANGE", *_BINARY), 2),
+    **dict.fromkeys(("MOVE", "CONVERT", "EXCHANGE", "SHR", *_BINARY), 2),
     **dict.fromkeys(("LOAD", "STORE", *_COMPARISONS), 3),
 }
 
@@ -128,6 +129,8 @@ class Memory:
         values = [self._value(source) for source in sources]
         if word in _BINARY:
             self._assign(target, f"{self._value(target)} {_BINARY[word]} {values[0]}")
+        elif word == "SHR":
+            self._assign(target, f"uint[64]({self._value(target)}) >> {values[0]}")
         elif word in _COMPARISONS:
             self._assign(target, f"{values[0]} {_COMPARISONS[word]} {values[1]}")
         elif word in ("NEG", "NOT"):

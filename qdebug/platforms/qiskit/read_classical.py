@@ -103,7 +103,7 @@ class Classical:
             return self._symbol(value)
         # A parameter's own name may be any text, even that of a formula.
         plain = {p: qk.Parameter(f"qdebug_{k}") for k, p in enumerate(sorted(value.parameters, key=str))}
-        return formula(str(value.subs(plain)), {new.name: self._symbol(old) for old, new in plain.items()})
+        return formula(_printed(value.subs(plain)), {new.name: self._symbol(old) for old, new in plain.items()})
 
     def _symbol(self, parameter: Any) -> str:
         is_counter = parameter in self._counters
@@ -157,8 +157,10 @@ class Classical:
 
     def _reference(self, node: Any, bits: _Bits) -> str:
         if isinstance(node, expr.Index):
-            base = self._reference if isinstance(node.target, expr.Var) else self._operand
-            return f"{base(node.target, bits)}[{self._expression(node.index, bits)}]"
+            base = (self._reference if isinstance(node.target, expr.Var) else self._operand)(node.target, bits)
+            if isinstance(node.target, expr.Value):
+                base = f"{_type(node.target.type)}({base})"
+            return f"{base}[{self._expression(node.index, bits)}]"
         if isinstance(node.var, qk.Clbit):
             return bits[node.var]
         return self._register(node.var, bits) if isinstance(node.var, qk.ClassicalRegister) else self._name(node)
@@ -187,6 +189,18 @@ class Classical:
         text = self._expression(node, bits)
         is_bare = isinstance(node, (expr.Unary, expr.Binary)) and node.type.kind is not types.Uint
         return f"({text})" if is_bare or text[0] == "-" else text
+
+
+def _printed(value: Any) -> str:
+    """Qiskit prints `a / -(b * c)` as `a/-b*c`, so such a formula is taken from SymPy."""
+    text = str(value)
+    if "/-" not in text:
+        return text
+    try:
+        return str(value.sympify())
+    except ImportError:
+        message = "a parameter divides by a negated formula, which only SymPy can show exactly"
+        raise Unsupported(message, "install sympy, or bind the parameters") from None
 
 
 def _type(kind: Any) -> str:
