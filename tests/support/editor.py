@@ -30,6 +30,13 @@ def capabilities(encoding):
         ),
         text_document=lsp.TextDocumentClientCapabilities(
             hover=lsp.HoverClientCapabilities(content_format=markdown),
+            publish_diagnostics=lsp.PublishDiagnosticsClientCapabilities(related_information=True),
+            document_symbol=lsp.DocumentSymbolClientCapabilities(hierarchical_document_symbol_support=True),
+            signature_help=lsp.SignatureHelpClientCapabilities(
+                signature_information=lsp.ClientSignatureInformationOptions(
+                    parameter_information=lsp.ClientSignatureParameterInformationOptions(label_offset_support=True)
+                )
+            ),
             rename=lsp.RenameClientCapabilities(prepare_support=True),
             completion=lsp.CompletionClientCapabilities(
                 completion_item=lsp.ClientCompletionItemOptions(snippet_support=True, documentation_format=markdown)

@@ -32,6 +32,15 @@ class Problem:
     def is_failed_assertion(self) -> bool:
         return self.code.startswith("assert-")
 
+    @property
+    def whole_message(self) -> str:
+        """With what is related, for an editor that shows only the message."""
+        lines = [self.message]
+        for span, text in self.related:
+            file = "" if span.source is self.span.source else f" of {span.source.name}"
+            lines.append(f"line {span.line}{file}: {text}")
+        return "\n".join(lines)
+
 
 def problems(
     unit: Unit, checked: Checked | None, lints: Iterable[Diagnostic], disabled: Collection[str]

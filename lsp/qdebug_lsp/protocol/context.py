@@ -14,6 +14,7 @@ from qdebug.repair.edits import TextEdit
 from qdebug.version import __version__
 from qdebug_lsp.background import Background
 from qdebug_lsp.features.problems import Problem, problems
+from qdebug_lsp.protocol.messages import Messages
 from qdebug_lsp.protocol.places import Places
 from qdebug_lsp.workspace import Unit, View, Workspace
 
@@ -43,7 +44,7 @@ class Context(LanguageServer):
     """Everything runs on one event loop, and only a wait for a worker lets another message in."""
 
     def __init__(self) -> None:
-        super().__init__("qdebug-lsp", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
+        super().__init__("qdebug-lsp", __version__, lsp.TextDocumentSyncKind.Full, protocol_cls=Messages)
         self.files = Workspace(self.refresh_soon)
         self.places = Places(self.files)
         self.background = Background(self.files, self.refresh_soon)
@@ -79,9 +80,10 @@ class Context(LanguageServer):
 
     def diagnostic(self, problem: Problem) -> lsp.Diagnostic:
         related = [lsp.DiagnosticRelatedInformation(self.places.location(span), text) for span, text in problem.related]
+        shows_related = self.client_can("text_document.publish_diagnostics.related_information")
         return lsp.Diagnostic(
             self.places.range(problem.span),
-            problem.message,
+            problem.message if shows_related else problem.whole_message,
             _SEVERITIES[problem.severity],
             problem.code,
             source="qdebug",

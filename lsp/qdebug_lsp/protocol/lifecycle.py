@@ -36,7 +36,9 @@ async def initialized(ls: Context, params: lsp.InitializedParams) -> None:
         wanted.append(lsp.Registration("settings", lsp.WORKSPACE_DID_CHANGE_CONFIGURATION, {"section": SECTION}))
     if wanted:
         ls.client_register_capability(lsp.RegistrationParams(wanted))
-    await _ask_for_settings(ls)
+    # An empty answer must not undo settings that the client has sent meanwhile.
+    if settings := await _asked_settings(ls):
+        _update(ls, settings)
 
 
 @handlers.on(lsp.SHUTDOWN)
@@ -47,11 +49,7 @@ async def shutdown(ls: Context, params: None) -> None:
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
 async def settings_changed(ls: Context, params: lsp.DidChangeConfigurationParams) -> None:
-    if params.settings:
-        ls.later_settings = params.settings
-        _configure(ls)
-    else:
-        await _ask_for_settings(ls)
+    _update(ls, params.settings or await _asked_settings(ls))
 
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
@@ -59,13 +57,18 @@ def folders_changed(ls: Context, params: lsp.DidChangeWorkspaceFoldersParams) ->
     _configure(ls)
 
 
-async def _ask_for_settings(ls: Context) -> None:
+async def _asked_settings(ls: Context) -> object:
+    """From a client that cannot be asked, those that it sent last."""
     if ls.client_can("workspace.configuration"):
         with suppress(JsonRpcException):
             question = lsp.ConfigurationParams([lsp.ConfigurationItem(section=SECTION)])
-            if any(answers := await ls.workspace_configuration_async(question)):
-                ls.later_settings = answers[0]
-                _configure(ls)
+            return next(iter(await ls.workspace_configuration_async(question)), None)
+    return ls.later_settings
+
+
+def _update(ls: Context, settings: object) -> None:
+    ls.later_settings = settings
+    _configure(ls)
 
 
 def _configure(ls: Context) -> None:

@@ -24,7 +24,9 @@ _FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
 @handlers.on(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([_FIX, _REWRITE]))
 async def code_actions(ls: Context, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     view = ls.files.view(params.text_document.uri)
-    if view is None:
+    declared = ls.client_can("text_document.code_action")
+    # Every action is an edit, which a client that takes only commands could not apply.
+    if view is None or (declared and not declared.code_action_literal_support):
         return []
     selection, found = ls.places.span(view.source, params.range), []
     if _is_wanted(_FIX, params.context.only):

@@ -73,14 +73,21 @@ def _kind(symbol: Symbol) -> lsp.SymbolKind:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def symbols(ls: Context, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol]:
+def symbols(ls: Context, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
     def converted(entry: Entry) -> lsp.DocumentSymbol:
         symbol, children = entry.symbol, [converted(each) for each in entry.children]
         whole, name = ls.places.range(symbol.node.span), ls.places.range(symbol.span)
         return lsp.DocumentSymbol(symbol.name, _kind(symbol), whole, name, entry.detail, children=children)
 
+    def flat(entry: Entry, container: str | None) -> lsp.SymbolInformation:
+        place = ls.places.location(entry.symbol.node.span)
+        return lsp.SymbolInformation(place, entry.symbol.name, _kind(entry.symbol), container_name=container)
+
     view = ls.files.view(params.text_document.uri)
-    return [converted(each) for each in outline(view)] if view else []
+    entries = outline(view) if view else []
+    if ls.client_can("text_document.document_symbol.hierarchical_document_symbol_support"):
+        return [converted(each) for each in entries]
+    return [flat(each, None if each is top else top.symbol.name) for top in entries for each in (top, *top.children)]
 
 
 @handlers.on(lsp.WORKSPACE_SYMBOL)

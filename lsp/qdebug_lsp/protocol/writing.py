@@ -27,6 +27,8 @@ _KINDS = {
     "file": _Kind.File,
     "word": _Kind.EnumMember,
 }
+# A client that lists no kinds knows only those of the protocol's first version.
+_FIRST_KINDS = _KINDS | dict.fromkeys(("constant", "word"), _Kind.Value)
 
 
 def _markup(ls: Context, text: str, capability: str) -> lsp.MarkupContent:
@@ -43,13 +45,12 @@ def completion(ls: Context, params: lsp.CompletionParams) -> lsp.CompletionList 
     if trigger in ("%", "/", '"') and not any(each.kind in ("pragma", "file") for each in suggestions):
         suggestions = []  # It was an operator.
     takes_snippets = ls.client_can("text_document.completion.completion_item.snippet_support")
+    kinds = _KINDS if ls.client_can("text_document.completion.completion_item_kind.value_set") else _FIRST_KINDS
     gap = " " * typed.source.text.endswith(("//%", "@"), 0, typed.start)
     extent, items = ls.places.range(typed), []
     for rank, each in enumerate(suggestions):
         snippet = each.snippet if takes_snippets else None
-        item = lsp.CompletionItem(
-            each.label, kind=_KINDS[each.kind], detail=each.detail or None, sort_text=f"{rank:05}"
-        )
+        item = lsp.CompletionItem(each.label, kind=kinds[each.kind], detail=each.detail or None, sort_text=f"{rank:05}")
         item.text_edit = lsp.TextEdit(extent, gap + (snippet or each.text or each.label))
         item.insert_text_format = lsp.InsertTextFormat.Snippet if snippet else None
         if each.documentation:
@@ -65,8 +66,13 @@ def signature_help(ls: Context, params: lsp.SignatureHelpParams) -> lsp.Signatur
         return None
     signature, active = found
     label, places = signature.layout()
+    offsets = ls.client_can(
+        "text_document.signature_help.signature_information.parameter_information.label_offset_support"
+    )
     parameters = [
-        lsp.ParameterInformation((ls.places.length(label[:start]), ls.places.length(label[:end])))
+        lsp.ParameterInformation(
+            (ls.places.length(label[:start]), ls.places.length(label[:end])) if offsets else label[start:end]
+        )
         for start, end in places
     ]
     meaning = _markup(ls, signature.meaning, "signature_help.signature_information.documentation_format")
