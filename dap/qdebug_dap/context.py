@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from qdebug.session.frames import GLOBAL
 from qdebug.session.session import Session
 from qdebug.source.diagnostics import InputError
 from qdebug_dap.arguments import Arguments
@@ -43,6 +45,14 @@ class Context:
         if self.launched is None:
             raise InputError("usage", "no program is launched")
         return self.launched
+
+    def frame_for(self, arguments: Arguments, text: str) -> int:
+        """Without a `frameId`, the global scope; but the innermost frame for text with a name that only it has."""
+        if arguments.optional("frameId", int) is not None:
+            return arguments.frame
+        inner, outer = (self.session.completions("", frame).items() for frame in (0, GLOBAL))
+        only_local = {name for name, _ in inner - outer}
+        return GLOBAL if only_local.isdisjoint(re.findall(r"\w+", text)) else 0
 
 
 Handler = Callable[[Context, Arguments], Json | None]

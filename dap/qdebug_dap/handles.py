@@ -1,4 +1,4 @@
-"""The numbers by which a client asks for a variable's children. They last until the program moves or changes."""
+"""The numbers by which a client asks for a variable's children. They last until the program moves."""
 
 from __future__ import annotations
 

@@ -142,7 +142,7 @@ class _Server:
 
     def _refuse(self, request: _Request, problem: str, number: int = _REFUSED) -> None:
         # The text goes in a variable, since braces in a format would be taken for placeholders.
-        error = {"id": number, "format": "{_problem}", "variables": {"_problem": problem}}
+        error = {"id": number, "format": "{problem}", "variables": {"problem": problem}}
         if "{" not in problem:
             error = {"id": number, "format": problem}
         error["showUser"] = request.command in ("launch", "restart") or number == _INTERNAL

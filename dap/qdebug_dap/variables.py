@@ -58,7 +58,7 @@ class Tree:
             return [_leaf("unavailable", reason_for(error))]
 
     def variable(self, variable: Variable) -> Json:
-        found: Json = {"name": variable.name, "value": variable.text, "type": variable.type}
+        found: Json = {"name": variable.name, "value": variable.text, **self._typed(variable.type)}
         found |= {"evaluateName": variable.name, "variablesReference": 0}
         if not variable.writable:
             found["presentationHint"] = _READ_ONLY
@@ -68,7 +68,7 @@ class Tree:
                 found["value"] = f"{variable.text} ({names})"
             if variable.length:
                 return found | self.reference(self._qubits(variable.qubits))
-            return found | self.reference(Fields(lambda: self._details(self._session.qubits(variable.qubits)[0])))
+            return found | self.reference(Fields(partial(self._details, variable.qubits[0])))
         return found | self.reference(self._elements(variable)) if variable.length else found
 
     def reference(self, container: Fields | Items) -> Json:
@@ -76,6 +76,9 @@ class Tree:
         if isinstance(container, Items) and _LISTED < container.stop - container.start <= LARGEST_INT:
             found["indexedVariables"] = container.stop - container.start
         return found
+
+    def _typed(self, name: str) -> Json:
+        return {"type": name} if self._context.client.fields.get("supportsVariableType") else {}
 
     def _ranges(self, items: Items) -> list[Json]:
         size = _LISTED
@@ -86,7 +89,9 @@ class Tree:
 
     def _elements(self, variable: Variable) -> Items:
         def page(indices: range) -> list[Json]:
-            return [self.variable(each) for each in self._session.elements(variable, indices.start, len(indices))]
+            # The reference outlives a change that the user makes at this stop.
+            now = self._session.evaluate(variable.name, self._frame)
+            return [self.variable(each) for each in self._session.elements(now, indices.start, len(indices))]
 
         return Items(0, variable.length, page, lambda first, last: f"{variable.name}[{first}:{last}]", self._frame)
 
@@ -103,11 +108,12 @@ class Tree:
 
     def _qubit(self, qubit: Qubit) -> Json:
         local = f" (here {', '.join(qubit.local_names)})" if qubit.local_names else ""
-        found = _leaf(qubit.name, describe_qubit(qubit) + local) | {"type": "qubit"}
+        found = _leaf(qubit.name, describe_qubit(qubit) + local) | self._typed("qubit")
         found["evaluateName"] = qubit.local_names[0] if qubit.local_names else qubit.name
-        return found | self.reference(Fields(lambda: self._details(qubit)))
+        return found | self.reference(Fields(partial(self._details, qubit.index)))
 
-    def _details(self, qubit: Qubit) -> list[Json]:
+    def _details(self, index: int) -> list[Json]:
+        (qubit,) = self._session.qubits([index])
         if qubit.probability is None or qubit.bloch is None or qubit.purity is None:
             return [_leaf("unavailable", qubit.unavailable)]
         try:

@@ -110,14 +110,17 @@ class Session(Inspector):
 
         return self._move(from_start)
 
-    def step_in(self) -> Stop:
-        """Runs one statement, or enters its call."""
-        return self._forward(lambda: True)
+    def step_in(self, *, line: bool = False) -> Stop:
+        """Runs one statement, or with `line` the rest of its line; or enters a call."""
+        depth, is_past = self._depth, self._past(line)
+        return self._forward(lambda: self._depth != depth or is_past())
 
-    def step_over(self) -> Stop:
-        """Runs one statement, with all that it calls."""
-        line, depth = self._timeline, self._depth
-        return self._forward(lambda: self._depth < depth or (self._depth == depth and not line.resumed[line.position]))
+    def step_over(self, *, line: bool = False) -> Stop:
+        """Runs one statement, or with `line` the rest of its line, with all that it calls."""
+        resumed, depth, is_past = self._timeline.resumed, self._depth, self._past(line)
+        return self._forward(
+            lambda: self._depth < depth or (self._depth == depth and not resumed[self.position] and is_past())
+        )
 
     def step_out(self) -> Stop:
         """Runs until the current call has returned."""
@@ -336,6 +339,16 @@ class Session(Inspector):
     @property
     def _depth(self) -> int:
         return self._timeline.depths[self._timeline.position]
+
+    def _past(self, line: bool) -> Callable[[], bool]:
+        """Whether a step has gone far enough: at once, or when it has left the current line."""
+
+        def place() -> tuple[Source, int] | None:
+            statement = self._timeline.run.statement
+            return (statement.span.source, statement.span.line) if statement else None
+
+        start = place()
+        return lambda: not line or place() != start
 
     def _forward(self, goal: Callable[[], bool]) -> Stop:
         return self._move(lambda: self._mover.forward(goal))

@@ -167,6 +167,36 @@ def test_setting_values(client, program):
     assert "cannot be changed" in client.refusal("setExpression", expression="t", value="1")
 
 
+def test_a_reference_shows_what_was_changed_at_this_stop(client, program):
+    client.start(program, [9])
+    bits, qubit = client.scope("Classical")["c"], client.scope("Qubits")["q[2]"]
+    client.request("setVariable", variablesReference=bits["variablesReference"], name="c[1]", value="1")
+    client.evaluate("x q[2]", "repl")
+    assert (client.children(bits)["c[1]"]["value"], client.children(qubit)["P(1)"]["value"]) == ("1", "1")
+
+
+def test_without_a_frame_a_name_is_the_global_one(client, tmp_path):
+    path = tmp_path / "shadow.qasm"
+    path.write_text("OPENQASM 3; int n = 1; qubit q;\ndef f(int n, int k) {\nn += k;\n}\nf(20, 300);")
+    client.start(path, [3])
+    assert [client.evaluate("n"), client.evaluate("n", frameId=1), client.evaluate("k")] == ["1", "20", "300"]
+    assert client.request("dataBreakpointInfo", name="n")["description"] == "n"
+    client.request("setExpression", expression="n", value="2")
+    assert [client.evaluate("n", frameId=frame) for frame in (1, 2)] == ["20", "2"]
+
+
+@pytest.mark.parametrize(("command", "lines"), [("next", [8, 9, 10, 11]), ("stepIn", [8, 4, 5, 9])])
+def test_steps_by_whole_lines(client, program, command, lines):
+    client.start(program, stopOnEntry=True)
+    assert [client.move(command, granularity="line") and client.line for _ in lines] == lines
+
+
+@pytest.mark.parametrize("asked", [True, False])
+def test_types_are_for_clients_that_ask_for_them(client, program, asked):
+    client.start(program, [9], client={"supportsVariableType": asked})
+    assert client.scope("Classical")["c"].get("type") == ("bit[2]" if asked else None)
+
+
 def test_completions_follow_the_frame(client, program):
     client.start(program, [4])
 

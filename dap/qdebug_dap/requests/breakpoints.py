@@ -12,6 +12,7 @@ from qdebug.source.diagnostics import InputError
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.breakpoint_table import Entry, Wish
 from qdebug_dap.context import Context, Handler
+from qdebug_dap.handles import LARGEST_INT
 from qdebug_dap.transport import Json
 
 EXCEPTION_FILTERS = [
@@ -72,7 +73,7 @@ def set_function_breakpoints(context: Context, arguments: Arguments) -> Json:
 
 def data_breakpoint_info(context: Context, arguments: Arguments) -> Json:
     name, container = arguments.required("name", str), arguments.optional("variablesReference", int)
-    frame = context.handles.get(container).frame if container else arguments.frame
+    frame = context.handles.get(container).frame if container else context.frame_for(arguments, name)
     try:
         request = context.session.data_breakpoint(name, frame)
     except InputError as error:
@@ -119,7 +120,7 @@ def breakpoint_locations(context: Context, arguments: Arguments) -> Json:
     except InputError:
         return {"breakpoints": []}
     start = (first, arguments.count("column", 0))
-    end = (last, arguments.optional("endColumn", int) or float("inf"))
+    end = (last, arguments.count("endColumn", LARGEST_INT))
     places = [(place["line"], place["column"]) for place in map(coordinates.start, spans)]
     return {
         "breakpoints": [{"line": line, "column": column} for line, column in places if start <= (line, column) <= end]

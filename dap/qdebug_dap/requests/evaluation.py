@@ -27,7 +27,8 @@ def _shown(context: Context, variable: Variable, frame: int, key: str) -> Json:
 
 def evaluate(context: Context, arguments: Arguments) -> Json:
     """Only what is typed in the console may change the program: a watch is evaluated again at every stop."""
-    session, text, frame = context.session, arguments.required("expression", str), arguments.frame
+    session, text = context.session, arguments.required("expression", str)
+    frame = context.frame_for(arguments, text)
     in_console = arguments.optional("context", str) in ("repl", None)
     if in_console and text.lstrip().startswith(":"):
         return _go_back(context, text.strip())
@@ -66,7 +67,8 @@ def set_variable(context: Context, arguments: Arguments) -> Json:
 
 
 def set_expression(context: Context, arguments: Arguments) -> Json:
-    return _set(context, arguments.required("expression", str), arguments.required("value", str), arguments.frame)
+    target, value = arguments.required("expression", str), arguments.required("value", str)
+    return _set(context, target, value, context.frame_for(arguments, f"{target} {value}"))
 
 
 def _set(context: Context, target: str, value: str, frame: int) -> Json:
@@ -83,7 +85,7 @@ def completions(context: Context, arguments: Arguments) -> Json:
     word = match[0] if (match := _LAST_WORD.search(typed[-200:])) else ""
     start = utf16_length(typed) - utf16_length(word) + coordinates.first_column
     place = {"start": start, "length": utf16_length(word)} if word.startswith("assert-") else {}
-    found = context.session.completions(word, arguments.frame)
+    found = context.session.completions(word, context.frame_for(arguments, text))
     return {"targets": [{"label": name, "type": _COMPLETION_TYPES[kind], **place} for name, kind in found.items()]}
 
 

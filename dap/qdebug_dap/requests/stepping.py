@@ -34,6 +34,10 @@ def _by_instruction(arguments: Arguments) -> bool:
     return arguments.optional("granularity", str) == "instruction"
 
 
+def _by_line(arguments: Arguments) -> bool:
+    return arguments.optional("granularity", str) == "line"
+
+
 def resume(context: Context, _: Arguments) -> Json:
     _forward(context, _started(context).resume, ends=True)
     return {"allThreadsContinued": True}
@@ -41,11 +45,13 @@ def resume(context: Context, _: Arguments) -> Json:
 
 def step_over(context: Context, arguments: Arguments) -> None:
     session = _started(context)
-    _forward(context, session.step_in if _by_instruction(arguments) else session.step_over)
+    _forward(
+        context, session.step_in if _by_instruction(arguments) else partial(session.step_over, line=_by_line(arguments))
+    )
 
 
-def step_in(context: Context, _: Arguments) -> None:
-    _forward(context, _started(context).step_in)
+def step_in(context: Context, arguments: Arguments) -> None:
+    _forward(context, partial(_started(context).step_in, line=_by_line(arguments)))
 
 
 def step_out(context: Context, _: Arguments) -> None:
