@@ -61,14 +61,16 @@ class Survey(Explorer):
     def matters(self, execution: Execution) -> bool:
         return self._relevance.matters(execution.stack[0].index)
 
-    def is_dead(self, name: str, element: int, execution: Execution) -> bool:
-        return self._relevance.is_dead(name, element, execution.stack[0].index)
+    def is_dead(self, name: str, element: int | None, execution: Execution) -> bool:
+        return self._relevance.is_dead(name, element, execution)
 
     def follow(self, path: Path) -> None:
         run, top = path.execution, path.execution.stack[0]
         last = self._relevance.last_assertion
         while top.index <= last and (statement := run.statement) is not None:
             if type(statement) is Assertion:
+                if self.waits_for_others(path):
+                    return
                 self._visit(path, statement)
                 if self.stopped:
                     return

@@ -9,12 +9,12 @@ from qdebug.execution.stack import Cursor, Variable
 from qdebug.execution.trace import Collapse
 from qdebug.program.values import Bits
 
-# Whether an element of a global variable has no bearing on the rest of the execution.
-IsDead = Callable[[str, int, Execution], bool]
+# Whether an element of a global variable, or for None all of it, has no bearing on the rest of the execution.
+IsDead = Callable[[str, int | None, Execution], bool]
 
 
-def future_key(execution: Execution, needed: Collapse, is_dead: IsDead) -> Hashable | None:
-    """Equal for two paths that wait for an outcome only if nothing later can tell them apart."""
+def future_key(execution: Execution, needed: Collapse | None, is_dead: IsDead) -> Hashable | None:
+    """Equal for two paths that wait, for an outcome or for each other, only if nothing later can tell them apart."""
     quantum = execution.state.fingerprint(_dead_qubits(execution, is_dead))
     if quantum is None:
         return None
@@ -26,6 +26,8 @@ def future_key(execution: Execution, needed: Collapse, is_dead: IsDead) -> Hasha
 
     def content(name: str, variable: Variable, is_global: bool) -> Hashable:
         value, unread = variable.value, variable.unread or {}
+        if is_global and not isinstance(value, Bits) and is_dead(name, None, execution):
+            return None
         if not isinstance(value, Bits) or variable.aliased:
             return value, variable.aliased, variable.origin
         live = (k for k in range(value.width) if not (is_global and is_dead(name, k, execution)))
@@ -40,7 +42,7 @@ def future_key(execution: Execution, needed: Collapse, is_dead: IsDead) -> Hasha
         return plan, results, tuple(content(name, each, is_global) for name, each in cursor.variables.items())
 
     classical = tuple(progress(cursor, depth == 0) for depth, cursor in enumerate(execution.stack))
-    return execution.time, len(execution.qubits), held, places[needed], classical
+    return execution.time, len(execution.qubits), held, needed and places[needed], classical
 
 
 def _dead_qubits(execution: Execution, is_dead: IsDead) -> frozenset[int]:

@@ -15,6 +15,7 @@ from qdebug.execution.options import Options
 from qdebug.execution.state import OutcomeNeeded
 from qdebug.execution.trace import Collapse, Outcome
 from qdebug.program.program import Program
+from qdebug.program.statements import While
 from qdebug.source.diagnostics import Diagnostic, LimitError, QdebugError
 
 # A path less likely than this forks no more.
@@ -32,6 +33,7 @@ class Path:
     execution: Execution
     probability: float = 1.0
     weight: float = 1.0
+    waited_at: Time | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +47,10 @@ class Gap:
 
 @dataclass(slots=True, eq=False)
 class _Fork:
+    """Without `needed`, the path only waits for others."""
+
     path: Path
-    needed: OutcomeNeeded
+    needed: OutcomeNeeded | None
     key: Hashable | None
 
 
@@ -68,6 +72,7 @@ class Explorer:
         self._waiting: list[tuple[tuple[object, ...], _Fork]] = []
         self._by_key: dict[Hashable, _Fork] = {}
         self._order = count()
+        self._forked_in_while = False
 
     def follow(self, path: Path) -> None:
         """Runs a path to its end. It is called again, on each side, after an outcome interrupts it."""
@@ -79,13 +84,25 @@ class Explorer:
         """Whether each outcome that is needed now must be followed; if not, one is drawn."""
         return True
 
-    def is_dead(self, name: str, element: int, execution: Execution) -> bool:
-        """Whether a bit or qubit of a global variable can be left out when paths are compared."""
+    def is_dead(self, name: str, element: int | None, execution: Execution) -> bool:
+        """Whether an element of a global variable, or for None all of it, can be left out when paths are compared."""
         return False
 
     def merge_key(self, execution: Execution, needed: Collapse) -> Hashable | None:
         """Paths with equal keys go on as one."""
         return future_key(execution, needed, self.is_dead)
+
+    def waits_for_others(self, path: Path) -> bool:
+        """Whether the path stops here, to be merged with others that come; `follow` must then return.
+
+        A loop that seldom succeeds is left at each turn by a path that may never fork again, and so never be merged.
+        """
+        is_crowded = self._forked_in_while and not self.sampled and 2 * self.paths > self.options.limits.max_paths
+        if not is_crowded or path.waited_at == path.execution.time:
+            return False
+        path.waited_at = path.execution.time
+        self._wait(path, None)
+        return True
 
     @property
     def warnings(self) -> list[Diagnostic]:
@@ -153,12 +170,14 @@ class Explorer:
         self.sampled = True
         return value
 
-    def _wait(self, path: Path, needed: OutcomeNeeded) -> None:
+    def _wait(self, path: Path, needed: OutcomeNeeded | None) -> None:
         execution, state = path.execution, path.execution.state
         if state.is_narrow:
             state.catch_up()
         small = state.memory <= _MERGEABLE_BYTES
-        key = self.merge_key(execution, needed.collapse) if small and self.paths > 1 else None
+        key = None
+        if small and self.paths > 1:
+            key = self.merge_key(execution, needed.collapse) if needed else future_key(execution, None, self.is_dead)
         if key is not None and key in self._by_key:
             twin = self._by_key[key].path
             twin.probability += path.probability
@@ -176,6 +195,8 @@ class Explorer:
 
     def _sides(self, fork: _Fork) -> list[Path]:
         """The paths that a fork becomes, the one to follow first last."""
+        if fork.needed is None:
+            return [fork.path]
         path, collapse, one = fork.path, fork.needed.collapse, fork.needed.probability_of_one
         odds = (1 - one, one)
         if not self._may_fork(path):
@@ -183,8 +204,14 @@ class Explorer:
             path.execution.state.decide(collapse, Outcome(value, odds[value]))
             return [path]
         self.paths += 1
+        self._forked_in_while |= _is_in_while(path.execution)
         sides = []
         for value, execution in ((1, path.execution.copy()), (0, path.execution)):
             execution.state.decide(collapse, Outcome(value, odds[value]))
             sides.append(Path(execution, path.probability * odds[value], path.weight * odds[value]))
         return sides
+
+
+def _is_in_while(execution: Execution) -> bool:
+    under_way = (execution.statement, *(cursor.statement for cursor in execution.stack[:-1]))
+    return any(isinstance(statement, While) for statement in under_way)

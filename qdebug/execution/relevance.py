@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 
+from qdebug.execution.interpreter import Execution
 from qdebug.execution.links import DisjointSets
+from qdebug.execution.turns import Indices, indices_by_turn
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
 from qdebug.program.program import Program, all_nodes, all_statements
@@ -17,6 +19,25 @@ _ASSERTION: Mention = ("<assertion>", None)
 _CALL: Mention = ("<call>", None)
 _MEASURE: Mention = ("<measure>", None)
 _END: Mention = ("<end>", None)
+_LITERAL_INDICES = Indices({})
+_MOST_TURNS = 1024
+
+
+class _LastUses:
+    """The last time, a statement's index or a loop's turn, at which each thing is mentioned."""
+
+    def __init__(self, uses: Iterable[tuple[int, set[Mention]]]) -> None:
+        self._of_mention: dict[Mention, int] = {}
+        self._of_name: dict[str, int] = {}
+        for time, mentions in sorted(uses, key=lambda use: use[0]):
+            self._of_mention.update(dict.fromkeys(mentions, time))
+            self._of_name.update((name, time) for name, _ in mentions)
+
+    def of(self, name: str, element: int | None) -> int:
+        """Of one element, or of any part for None; -1 for never."""
+        if element is None:
+            return self._of_name.get(name, -1)
+        return max(self._of_mention.get((name, None), -1), self._of_mention.get((name, element), -1))
 
 
 class Relevance:
@@ -25,6 +46,7 @@ class Relevance:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._definitions: dict[s.Statement, tuple[set[Mention], set[s.Statement]]] = {}
+        self._turns: dict[tuple[int, range], _LastUses | None] = {}
         declared = (each for each in program.statements if isinstance(each, s.Declaration))
         constant = {each.name for each in declared if each.qualifier == "const" or self._is_fixed_input(each)}
         self._constants = constant | (CONSTANTS.keys() - self._global_names)
@@ -51,23 +73,39 @@ class Relevance:
         sets, last_needed = self._groups
         return last_needed.get(sets.find(index), -1) >= index
 
-    def is_dead(self, name: str, element: int, index: int) -> bool:
-        """Whether nothing from this statement to the last assertion mentions that bit or qubit of a global."""
-        last = self._last_mentions
-        return max(last.get((name, None), -1), last.get((name, element), -1)) < index
+    def is_dead(self, name: str, element: int | None, run: Execution) -> bool:
+        """Whether nothing from here to the last assertion mentions that element of a global, or for None any of it."""
+        top, last = run.stack[0], self._last_mentions.of(name, element)
+        if last != top.index:
+            return last < top.index
+        turns = self._last_turns(run)
+        # `turn` counts the one that is under way.
+        return turns is not None and turns.of(name, element) < max(0, top.turn - 1)
+
+    def _last_turns(self, run: Execution) -> _LastUses | None:
+        """Within the top-level statement that is under way, if that is a loop over a range."""
+        top = run.stack[0]
+        loop, values = top.statement, top.plan
+        if not (isinstance(loop, s.For) and isinstance(values, range) and len(values) <= _MOST_TURNS):
+            return None
+        if (top.index, values) not in self._turns:
+            turns = indices_by_turn(run, loop, values)
+            uses = _LastUses((k, self._mentioned(loop, each)) for k, each in enumerate(turns)) if turns else None
+            self._turns[top.index, values] = uses
+        return self._turns[top.index, values]
 
     @cached_property
     def _mentions(self) -> list[set[Mention]]:
         return [self._mentioned(statement) for statement in self._program.statements[: self.last_assertion + 1]]
 
     @cached_property
-    def _last_mentions(self) -> dict[Mention, int]:
-        last: dict[Mention, int] = {}
-        for index, mentions in enumerate(self._mentions):
-            # What an alias covers may be used under its name at any time.
-            until = self.last_assertion if isinstance(self._program.statements[index], s.Alias) else index
-            last.update((mention, max(until, last.get(mention, -1))) for mention in mentions)
-        return last
+    def _last_mentions(self) -> _LastUses:
+        # What an alias covers may be used under its name at any time.
+        statements, never = self._program.statements, self.last_assertion + 1
+        return _LastUses(
+            (never if isinstance(statements[index], s.Alias) else index, mentions)
+            for index, mentions in enumerate(self._mentions)
+        )
 
     @cached_property
     def _groups(self) -> tuple[DisjointSets, dict[Hashable, int]]:
@@ -93,10 +131,10 @@ class Relevance:
             return len(mentions) > 1 or len(statement.operands) > 1 or statement.name in self._program.gates
         return not isinstance(statement, s.Idle) and not (isinstance(statement, s.Reset) and len(mentions) == 1)
 
-    def _mentioned(self, statement: s.Statement) -> set[Mention]:
+    def _mentioned(self, statement: s.Statement, indices: Indices = _LITERAL_INDICES) -> set[Mention]:
         if isinstance(statement, (s.GateDefinition, s.Subroutine)):
             return set()
-        found, callees = self._scan([statement])
+        found, callees = self._scan([statement], indices)
         if isinstance(statement, s.Alias) or (isinstance(statement, s.Declaration) and statement.value):
             found.add((statement.name, None))
         waiting = list(callees)
@@ -111,19 +149,19 @@ class Relevance:
         assert isinstance(definition, (s.GateDefinition, s.Subroutine))
         if definition not in self._definitions:
             own = definition.parameters + (definition.qubits if isinstance(definition, s.GateDefinition) else ())
-            found, callees = self._scan(definition.body or ())
+            found, callees = self._scan(definition.body or (), _LITERAL_INDICES)
             names = {parameter.name for parameter in own}
             self._definitions[definition] = {mention for mention in found if mention[0] not in names}, callees
         return self._definitions[definition]
 
-    def _scan(self, statements: Iterable[s.Statement]) -> tuple[set[Mention], set[s.Statement]]:
+    def _scan(self, statements: Iterable[s.Statement], indices: Indices) -> tuple[set[Mention], set[s.Statement]]:
         found: set[Mention] = set()
         callees: set[s.Statement] = set()
         for statement in statements:
             counters = set()
             for node in all_nodes(statement):
                 if isinstance(node, e.Reference) and node.name not in self._constants:
-                    found.add((node.name, _element(node)))
+                    found.add((node.name, indices.element(node)))
                 elif isinstance(node, s.GateCall) and node.name in self._program.gates:
                     callees.add(self._program.gates[node.name])
                 elif isinstance(node, e.Call) and node.name in self._program.subroutines:
@@ -144,10 +182,3 @@ class Relevance:
     @cached_property
     def _global_names(self) -> set[str]:
         return {each.name for each in self._program.statements if isinstance(each, s.Named)}
-
-
-def _element(reference: e.Reference) -> int | None:
-    if len(reference.subscripts) != 1 or len(reference.subscripts[0]) != 1:
-        return None
-    entry = reference.subscripts[0][0]
-    return entry.value if isinstance(entry, e.Literal) and type(entry.value) is int and entry.value >= 0 else None

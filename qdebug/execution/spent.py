@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from qdebug.execution.links import Links
 from qdebug.execution.trace import Collapse
@@ -28,7 +29,7 @@ class Spent:
         if group not in self._groups:
             if any(links.group(qubit) == group for qubit in qubits):
                 return False
-            self._groups[group] = all(links.group(other) != group for other in (*self._wanted, *decided))
+            self._groups[group] = all(links.group(other) != group for other in chain(self._wanted, decided))
         return self._groups[group]
 
     def want(self, collapses: Iterable[Collapse], links: Links) -> bool:

@@ -204,7 +204,8 @@ class QuantumState:
         if not self._has_reset:
             return False
         self._links.catch_up(self.last_event)
-        by_chance = (other for other, outcome in self.outcomes.items() if outcome.probability < 1)
+        # The latest are the likeliest to be linked with it.
+        by_chance = (other for other, outcome in reversed(self.outcomes.items()) if outcome.probability < 1)
         return self._spent.is_spent(collapse, self._links, self.latest, by_chance)
 
     def _latest_on(self, qubits: Iterable[int]) -> list[Operation]:

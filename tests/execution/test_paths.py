@@ -52,6 +52,48 @@ def test_repeat_until_success_passes_and_says_what_it_covered():
     assert 1 - 1e-6 < result.covered < 1
 
 
+@pytest.mark.parametrize(
+    "loop", ["while (!c) {{ {} }}", "while (true) {{ {} if (c) break; }}"], ids=["condition", "break"]
+)
+def test_the_exits_of_a_loop_that_seldom_succeeds_are_merged(loop):
+    attempt = "reset coin; ry(2 * arcsin(sqrt(0.1))) coin; c = measure coin; tries += 1;"
+    start = V3 + "qubit coin; qubit q; bit c; int tries;" + loop.format(attempt) + "cx coin, q;"
+    limits = qdebug.Limits(max_paths=32)
+    assert verdicts(start + "assert-eq q { 0, 1 }", limits=limits) == ["pass"]
+    late = only_hit(start + "if (tries > 40) x q; assert-eq q { 0, 1 }", limits=qdebug.Limits(max_paths=256))
+    assert late.failure_probability == pytest.approx(0.9**40)
+    counted = start + "assert-eq q { 0, 1 } if (tries == 100) x q; assert-eq q { 0, 1 }"
+    assert verdicts(counted, limits=limits) == ["undecided"] * 2
+
+
+def swapping_loop(hops, extra=""):
+    return V3 + (
+        f"const int n = {hops}; qubit[2 * n + 2] q; bit[2 * n] c; h q[0]; cx q[0], q[1]; for int k in [0:n - 1] {{"
+        "h q[2 * k + 2]; cx q[2 * k + 2], q[2 * k + 3]; cx q[2 * k + 1], q[2 * k + 2]; h q[2 * k + 1];"
+        "c[2 * k] = measure q[2 * k + 1]; c[2 * k + 1] = measure q[2 * k + 2];"
+        f"if (c[2 * k + 1]) x q[2 * k + 3]; if (c[2 * k]) z q[2 * k + 3]; {extra} }}"
+        f"assert-eq q[0], q[{2 * hops + 1}] {{ |00> + |11> }}"
+    )
+
+
+def test_what_earlier_turns_of_a_loop_used_keeps_no_paths_apart():
+    assert verdicts(swapping_loop(12)) == ["pass"]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "if (k == 3 && c[0] && c[1]) x q[0];",
+        "if (k == 3 && c[2 * k - 6] && c[2 * k - 5]) x q[0];",
+        "if (k == 3) { k = 0; if (c[2 * k] && c[2 * k + 1]) x q[0]; }",
+        "if (k == 3) { int n = 10; if (c[2 * k + 4 - n] && c[2 * k + 5 - n]) x q[0]; }",
+        "if (k == 3) ccx q[2 * k - 5], q[2 * k - 4], q[0];",
+    ],
+)
+def test_a_later_turn_still_sees_what_an_earlier_one_measured(extra):
+    assert only_hit(swapping_loop(4, extra)).failure_probability == pytest.approx(0.25)
+
+
 def test_past_the_budget_a_pass_is_undecided_and_a_failure_is_a_failure():
     start = (
         V3 + "qubit[14] n; bit[14] c; qubit q; h n; c = measure n; if (popcount(c) > {}) x q; assert-eq q {{ 1, 0 }}"
