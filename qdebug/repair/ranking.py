@@ -41,11 +41,15 @@ class Ranker:
                 first, last = self._placer.leeway(candidate)
                 seen.update((index, index) for index in range(first, last + 1))
                 candidate = self._settled(candidate, first, last)
-            self._budget.spend(150)
-            slot, body = candidate.slot, candidate.body(self._version) or ()
-            misfit = _NEGLECT * self._habits.neglect(slot, body) - _HABIT * self._habits.gain(slot, body)
-            found.append(replace(candidate, cost=candidate.cost + misfit))
+            found.append(replace(candidate, cost=self.fitted_cost(candidate)))
         return sorted(found, key=lambda each: each.cost)
+
+    def fitted_cost(self, candidate: Candidate) -> float:
+        """Its cost, and how badly it fits in where it stands."""
+        self._budget.spend(150)
+        slot, body = candidate.slot, candidate.body(self._version) or ()
+        misfit = _NEGLECT * self._habits.neglect(slot, body) - _HABIT * self._habits.gain(slot, body)
+        return candidate.cost + misfit
 
     def edits(self, candidate: Candidate) -> list[TextEdit]:
         old, body = candidate.slot.statements, candidate.body(self._version)

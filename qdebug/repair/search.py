@@ -6,7 +6,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import count, takewhile
+from itertools import count
 
 import numpy as np
 
@@ -111,7 +111,7 @@ class Search:
                 self._branch(turn, attempt, attempt.round)
             elif survey := self._failing_survey(attempt):
                 spent, attempt.round = self.budget.spent, Round(survey, self.budget)
-                cost = self._finish(attempt, attempt.round, _passes(survey))
+                cost = self._finish(attempt, attempt.round, self._verifier.progress(survey))
                 is_cheap = self.budget.spent - spent < _CHEAP_ROUND
                 if cost >= (_ODD if is_cheap else ARBITRARY) and attempt.depth + 2 <= self.most_edits:
                     self._wait(turn + (_BREADTH if is_cheap else _BREADTH / 4) + 3 * attempt.rank, attempt)
@@ -159,7 +159,7 @@ class Search:
         if survey is None:
             return False
         if not self._verifier.accepts(survey):
-            if math.isinf(candidate.loss) and _passes(survey) > passes:
+            if math.isinf(candidate.loss) and self._verifier.progress(survey) > passes:
                 attempt.advances.append(following)
             return False
         main = self.original.source
@@ -203,11 +203,6 @@ class Search:
         edits = current.ranker.edits(candidate)
         changes = (*attempt.changes, _change(attempt.draft, candidate, edits[0]))
         return _Attempt(attempt.draft.then(edits), changes, attempt.cost + max(candidate.cost, _LEAST_COST))
-
-
-def _passes(survey: Survey) -> int:
-    """The number of assertions before the first that does not pass."""
-    return 0 if survey.errors else sum(1 for _ in takewhile(lambda each: each.verdict == "pass", survey.findings))
 
 
 def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:

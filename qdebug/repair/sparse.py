@@ -61,7 +61,8 @@ class SparseTrial:
     def run(self, candidate: Candidate, angles: Sequence[float] = ()) -> tuple[float, int]:
         """The sum of the infidelities from the edit on, and the position of the first that is too great.
 
-        That is the length of the path if there is none, and 0 if the edit is an error.
+        That is the length of the path if there is none, and 0 if the edit is an error. With no `angles` to solve for,
+        the sum ends at an assertion that the edit breaks.
         """
         if not (starts := self._starts(candidate.slot)):
             raise Unscreenable
@@ -84,7 +85,9 @@ class SparseTrial:
                 loss = 1 - _fidelity(state, *self._expected[step])
                 total += loss
                 failure = failure if loss <= allowed_loss(step.claim) else min(failure, position)
-        self._budget.spend(self._work / 2)
+                if failure < self._goal_position and not angles:
+                    break
+        self._budget.spend(self._work / 2 * (position + 1) / len(self._course.steps))
         return total, failure
 
     def is_quick(self, slot: Slot) -> bool:

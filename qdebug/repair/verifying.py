@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
+from itertools import takewhile
 
 from qdebug.assertions.expected import ExpectedCircuit, ExpectedVector
 from qdebug.assertions.judging import Claim
@@ -34,7 +35,7 @@ class Verifier:
     """Holds edited programs to what the original's assertions claimed."""
 
     def __init__(self, original: Survey, options: Options) -> None:
-        self._claims = _claims(original)
+        self._claims = self._executions = _claims(original)
         # How often a `while` turns may rightly depend on the fault.
         if any(isinstance(statement, While) for statement in all_statements(original.program.statements)):
             self._claims = Counter(set(self._claims))
@@ -53,14 +54,19 @@ class Verifier:
         """Whether each assertion that ran still does, as often and with the same expected state."""
         return self._claims <= _claims(survey)
 
+    def progress(self, survey: Survey) -> int:
+        """How many of the original's assertions pass before one does not. A loop's added turns count for nothing."""
+        passed = sum(1 for _ in takewhile(lambda each: each.verdict == "pass", survey.findings))
+        return 0 if survey.errors else (_claims(survey, passed) & self._executions).total()
+
 
 def assertions_of(program: Program) -> list[Assertion]:
     return [statement for statement in all_statements(program.statements) if isinstance(statement, Assertion)]
 
 
-def _claims(survey: Survey) -> Counter[Hashable]:
+def _claims(survey: Survey, most: int | None = None) -> Counter[Hashable]:
     numbers = {assertion: number for number, assertion in enumerate(assertions_of(survey.program))}
-    return Counter((numbers[each.assertion], _content(each.judgement.claim)) for each in survey.findings)
+    return Counter((numbers[each.assertion], _content(each.judgement.claim)) for each in survey.findings[:most])
 
 
 def _content(claim: Claim) -> Hashable:

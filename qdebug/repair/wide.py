@@ -10,9 +10,11 @@ from itertools import chain
 
 import numpy as np
 
+from qdebug.program.statements import For
 from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import Candidate
+from qdebug.repair.course import Site
 from qdebug.repair.insertions import Tier
 from qdebug.repair.lens import WINDOW_QUBITS
 from qdebug.repair.proposing import Proposer
@@ -23,7 +25,7 @@ from qdebug.repair.vectors import Reals
 
 # Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
 _EXHAUSTIVE = 5_000_000
-_ADVANCING, _AT_ONCE = 4, 1000
+_ADVANCING, _WORK_AT_ONCE = 4, 2_000_000
 
 
 class WideRound:
@@ -37,7 +39,7 @@ class WideRound:
         """Lists of edits, each best first: those round the qubits that are visibly wrong, a few at a time."""
         proposer, sites = self._proposer, self._course.sites
         everywhere: list[Candidate] = []
-        postponed: list[Candidate] = []
+        postponed: dict[object, Candidate] = {}
         is_exhaustive = self._trial and 5 * width * len(sites) * self._trial.work_per_edit < _EXHAUSTIVE
         for site in sites if is_exhaustive else ():
             everywhere += chain(proposer.rewrites(site), proposer.insertions(site, Tier.ONE_QUBIT))
@@ -46,7 +48,7 @@ class WideRound:
             for site in sites:
                 self._budget.spend(20)
                 own = self._course.touched(site.mark.statement)
-                if len(site.positions) > 1 or site.stirred is None or not wrong.isdisjoint(own | site.stirred):
+                if _may_reach_anything(site) or not wrong.isdisjoint(own.union(site.stirred or ())):
                     focus = partial(_is_near, wrong, near | own)
                     if not is_exhaustive:
                         found += chain(
@@ -56,9 +58,18 @@ class WideRound:
             trial, slots = self._trial, {candidate.slot for candidate in found}
             slow = {slot for slot in slots if trial and not trial.is_quick(slot)}
             yield self._screened([candidate for candidate in found if candidate.slot not in slow])
-            postponed += (candidate for candidate in found if candidate.slot in slow)
-        for first in range(0, len(postponed), _AT_ONCE):
-            yield self._screened(postponed[first : first + _AT_ONCE])
+            postponed |= {(each.slot, each.texts): each for each in found if each.slot in slow}
+        if self._trial:
+            yield from self._likeliest_first(list(postponed.values()), self._trial.work_per_edit)
+
+    def _likeliest_first(self, candidates: list[Candidate], work_per_edit: float) -> Iterator[list[Candidate]]:
+        """There may be no time to screen them all. Insertions on several qubits, which are most of them, go last."""
+        share = max(1, int(_WORK_AT_ONCE / work_per_edit))
+        for several in (False, True):
+            tier = (each for each in candidates if (len(each.operands) > 1) == several)
+            ordered = sorted(tier, key=self._ranker.fitted_cost)
+            for first in range(0, len(ordered), share):
+                yield self._screened(ordered[first : first + share])
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
         """Those that pass; then a few that mend only the first failure, and those that cannot be screened."""
@@ -93,6 +104,12 @@ class WideRound:
                 return candidate, 0
             candidate = candidate.solved(solution)
         return candidate, trial.run(candidate)[1]
+
+
+def _may_reach_anything(site: Site) -> bool:
+    """Whether an edit there can act on other qubits than its statements were seen to, as when a loop stops short."""
+    is_loop = site.mark.statement is not None and isinstance(site.mark.statement.statements[0], For)
+    return is_loop or len(site.positions) > 1 or site.stirred is None
 
 
 def _is_near(wrong: set[int], near: set[int], qubits: Iterable[int]) -> bool:

@@ -179,3 +179,11 @@ def test_an_sdks_circuit_is_pointed_to_translate():
     with pytest.raises(qdebug.InputError) as raised:
         fixed(circuit)
     assert "qdebug translate" in raised.value.diagnostics[0].help
+
+
+def test_more_turns_of_a_loop_are_no_progress():
+    text = "qubit[2] q; for int k in [1:{}] {{ assert-eq q[0] {{ |0> }} }} {} assert-sup q[1];"
+    original, longer, mended = (
+        surveyed(qdebug.load(text.format(*blanks)), Options()) for blanks in ((3, ""), (9, ""), (3, "h q[1];"))
+    )
+    assert list(map(Verifier(original, Options()).progress, (original, longer, mended))) == [3, 3, 4]

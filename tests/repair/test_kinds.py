@@ -145,6 +145,15 @@ PROGRAMS = {
         for k in range(19)
     )
     + f"assert-eq q {{ {' + '.join(f'|{1 << k:020b}>' for k in range(20))} }}\n",
+    "a wide loop that stops short": V3
+    + "qubit[24] q;\nh q[0:10];\nfor int i in [0:10] { cx q[i], q[i + 12]; }\n"
+    + "for int i in [10:-1:«1¦2»] { cx q[i], q[i + 12]; }\ncx q[0], q[12];\nh q[0:10];\n"
+    + f"assert-eq q {{ |{'0' * 24}> }}\n",
+    "wide, with an assertion in the loop": V3
+    + "qubit[4] q;\nqubit[14] w;\ngate oracle a, b, c, d, e { ccx a, b, e; ctrl @ cz e, c, d; ccx a, b, e; }\nh q;\n"
+    + "for int k in [1:3] {\n  x q[1]; x q[2];\n  oracle q[0], q[1], q[2], q[3], w[0];\n  x q[1];« x q[2];¦»\n"
+    + "  h q; x q;\n  oracle q[0], q[1], q[2], q[3], w[0];\n  x q; h q;\n"
+    + f"  assert-eq w {{ |{'0' * 14}> }}\n}}\nassert-eq 0.97, q {{ |1001> }}\n",
     "wide, with an oracle": V2
     + "qreg q[30]; qreg f[1];\nx f[0];\nh f[0];\nh q;\n"
     + "".join("«cx q[17],f[0];\n¦»" if k == 17 else f"cx q[{k}],f[0];\n" for k in range(30))
