@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qdebug.checking.results import CheckResult, Hit
 from qdebug.diagnosis.cause import Cause
-from qdebug.report.json_output import Json, diagnostic_json
+from qdebug.report.json_output import Json, diagnostic_json, tidy
 
 
 def lint_json(result: CheckResult) -> Json:
@@ -31,8 +31,8 @@ def hit_json(hit: Hit) -> Json:
         "message": hit.message,
         "found": hit.found,
         "notes": hit.notes,
-        "similarity": None if hit.similarity is None else _tidy(hit.similarity),
-        "failure_probability": _tidy(hit.failure_probability),
+        "similarity": None if hit.similarity is None else tidy(hit.similarity),
+        "failure_probability": tidy(hit.failure_probability),
         "estimated": hit.estimated,
         "cone": hit.cone,
         "included_cone": hit.included_cone,
@@ -55,8 +55,3 @@ def hit_json(hit: Hit) -> Json:
 def cause_json(cause: Cause) -> Json:
     place = {"path": cause.span.source.name, "line": cause.line}
     return {"kind": cause.kind, **place, "qubits": cause.qubits, "message": cause.message}
-
-
-def _tidy(number: float) -> float:
-    """Without the last digits, which differ from engine to engine."""
-    return float(f"{number:.13g}")

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from qdebug.coverage.model import Coverage, DecisionCoverage, FileCoverage, GateCoverage, Ratio
 from qdebug.coverage.suggest import Suggestion
-from qdebug.report.json_output import Json
+from qdebug.report.json_output import Json, tidy
 from qdebug.report.junit import xml_document, xml_text
 from qdebug.report.snippets import paint, printable
 from qdebug.source.prose import counted, line_ranges, listed, rounded
@@ -95,7 +95,7 @@ def coverage_json(coverage: Coverage) -> Json:
                 "column": gate.span.column,
                 "name": gate.name,
                 "controls": gate.controls,
-                "branches": [float(f"{probability:.13g}") for probability in gate.branches],
+                "branches": list(map(tidy, gate.branches)),
                 "missed": gate.missed(),
             }
             for file in files

@@ -15,6 +15,11 @@ def render_json(fields: Mapping[str, object]) -> str:
     return json.dumps({"schema": SCHEMA, **fields}, indent=2)
 
 
+def tidy(number: float) -> float:
+    """Without the last digits, which differ from engine to engine."""
+    return float(f"{number:.13g}")
+
+
 def diagnostic_json(diagnostic: Diagnostic) -> Json:
     fields: Json = {
         "line": diagnostic.line,

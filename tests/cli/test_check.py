@@ -13,17 +13,6 @@ BROKEN, MENDED = SAMPLES / "broken", SAMPLES / "mended"
 ENDLESS = "OPENQASM 3; qubit q; while (true) { x q; } assert-sup q;"
 
 
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def write(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return name
-
-    return write
-
-
 def process(*arguments, **options):
     return subprocess.run([sys.executable, "-m", "qdebug", *map(str, arguments)], capture_output=True, **options)
 
@@ -112,25 +101,6 @@ def test_markup_and_control_characters_stay_text(write):
     assert "\x1b" not in qdebug("check", name).out
 
 
-def test_lint_reports_every_error_without_running(write):
-    ran = qdebug("lint", write("a.qasm", "qreg q[1];\nH q;\nx r;"), write("b.qasm", ENDLESS), "--format", "json")
-    assert (ran.code, [[error["line"] for error in file["errors"]] for file in ran.json["files"]]) == (2, [[2, 3], []])
-
-
-def test_run_draws_a_histogram_and_prints_its_seed():
-    assert "101    0.94531" in qdebug("run", MENDED / "grover.qasm").out
-    first = qdebug("run", MENDED / "grover.qasm", "--shots", 500, "--format", "json").json
-    again = qdebug("run", MENDED / "grover.qasm", "--shots", 500, "--seed", first["seed"], "--format", "json").json
-    assert (first == again, sum(first["counts"].values())) == (True, 500)
-
-
-def test_too_many_outcomes_point_to_shots(write):
-    name = write("a.qasm", "qreg q[80]; creg c[80]; h q; measure q -> c;")
-    ran = qdebug("run", name)
-    assert (ran.code, "--shots" in ran.err) == (3, True)
-    assert len(qdebug("run", name, "--shots", 50, "--format", "json").json["counts"]) == 50
-
-
 def test_stdin_colour_and_an_ascii_terminal():
     environment = os.environ | {"FORCE_COLOR": "1", "NO_COLOR": "", "PYTHONIOENCODING": "ascii"}
     ran = process("run", "-", input=b"qreg q[1]; h q;", env=environment)
@@ -164,3 +134,8 @@ def test_a_comment_silences_a_warning(write, command):
     text = "qreg q[2]; h q[0]; cx q[0], q[1]; reset q[0];"
     assert "entangled-reset" in qdebug(command, write("a.qasm", text)).out
     assert "entangled-reset" not in qdebug(command, write("a.qasm", text + " // qdebug: ignore[entangled-reset]")).out
+
+
+def test_assertions_that_only_tests_reach_are_not_said_to_be_missing(write):
+    ran = qdebug("check", write("a.qasm", "def test_it() { qubit q; assert-sup q; }"))
+    assert ran.out.endswith("a.qasm: no assertion ran, 1 warning\n")

@@ -24,6 +24,13 @@ def test_repairs_are_shown_as_diffs_and_the_file_stays(path):
     assert path.read_text(encoding="utf-8") == BROKEN
 
 
+def test_an_applied_repair_tells_of_its_rivals(path):
+    path.write_text("qreg q[2];\nx q[0];\nassert-sup q;")
+    last_lines = qdebug("fix", path, "--apply", 1, "--top", 3).out.splitlines()[-2:]
+    assert last_lines[0].endswith(": repair 1 is written; every assertion passes now")
+    assert "would have passed too; not all leave the same state" in last_lines[1]
+
+
 def test_json_has_the_line_the_description_and_the_whole_text(path):
     ran = qdebug("fix", path, "--format", "json", "--top", 1)
     (repair,) = ran.json["repairs"]

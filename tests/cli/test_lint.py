@@ -67,3 +67,9 @@ def test_an_unknown_rule_is_a_usage_error():
 )
 def test_huge_endless_and_unrunnable_programs_are_left_alone(lint, text):
     assert lint(text) == (0, [])
+
+
+def test_lint_reports_every_error_without_running(write):
+    endless = "OPENQASM 3; qubit q; while (true) { x q; } assert-sup q;"
+    ran = qdebug("lint", write("a.qasm", "qreg q[1];\nH q;\nx r;"), write("b.qasm", endless), "--format", "json")
+    assert (ran.code, [[error["line"] for error in file["errors"]] for file in ran.json["files"]]) == (2, [[2, 3], []])
