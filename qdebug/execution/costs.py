@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from qdebug.program import expressions as e
 from qdebug.program import statements as s
 from qdebug.program.program import Program, all_statements
-
-Definition = s.GateDefinition | s.Subroutine
+from qdebug.program.statements import Definition
 
 
 class Costs:

@@ -270,7 +270,7 @@ class QuantumState:
         applied, batch = self._applied, []
         for operation in cone:
             if isinstance(operation, GateEvent):
-                batch.append(operation.gate if operation.gate.targets else operation.gate.with_target())
+                batch.append(operation.gate.with_target())
             elif isinstance(operation, Collapse):
                 self._change(engine, batch)
                 batch = []

@@ -136,11 +136,9 @@ class Evaluator(ABC):
         return size
 
     def _chain(self, last: e.Binary) -> Value:
-        chain = [last]
-        while isinstance(chain[-1].left, e.Binary):
-            chain.append(chain[-1].left)
-        value = self.evaluate(chain[-1].left)
-        for node in reversed(chain):
+        chain = last.chain()
+        value = self.evaluate(chain[0].left)
+        for node in chain:
             try:
                 value = self.combine(node, value)
             except FAILURES as error:

@@ -82,12 +82,19 @@ class Binary(Expression):
     """Operators are spelt as in version 3, where `/` truncates two integers, and `++` joins.
 
     Version 2's `^` is stored as `**`. Its division, and that in an assertion's state, is stored as `REAL_DIVISION`.
-    A long chain `a + b + …` leans left and does not count as nesting, so walk `left` with a loop.
+    A long chain `a + b + …` leans left and does not count as nesting, so walk it with `chain`.
     """
 
     operator: str
     left: Expression
     right: Expression
+
+    def chain(self) -> list[Binary]:
+        """This operation and those down its left side, in the order that they apply."""
+        found = [self]
+        while isinstance(left := found[-1].left, Binary):
+            found.append(left)
+        return found[::-1]
 
 
 REAL_DIVISION = "/."

@@ -84,6 +84,9 @@ class Subroutine(Named):
     body: Body | None
 
 
+Definition = GateDefinition | Subroutine
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Modifier(Node):
     kind: Literal["ctrl", "negctrl", "inv", "pow"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,9 +13,8 @@ from qdebug.qasm.lexer import TOKEN, Token, tokenize
 from qdebug.qasm.parser import Parser, detect_version
 from qdebug.source.diagnostics import InputError
 from qdebug.source.limits import Limits
-from qdebug.source.text import Source, Span
+from qdebug.source.text import LINE_END, Source, Span
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _BEFORE_BRACKETS = frozenset({"if", "while", "switch", "in", "return", "case", "else"})
 # `pi/2` and `a / b` both read well, so these keep their style.
@@ -69,7 +67,7 @@ class _Layout:
             gap = Span(source, position, token.span.start)
             while self._statements and self._statements[-1].end <= gap.end:
                 self._statements.pop()
-            if breaks := len(_LINE_END.findall(gap.text)) if index else 0:
+            if breaks := len(LINE_END.findall(gap.text)) if index else 0:
                 self._level = self._level_of(token)
                 yield gap, newline * min(breaks, 2) + self._indent * self._level
             else:

@@ -104,11 +104,9 @@ class ExpressionPrinter(ABC):
         return format_value(value)
 
     def _chain(self, last: e.Binary) -> tuple[str, int]:
-        chain = [last]
-        while isinstance(chain[-1].left, e.Binary):
-            chain.append(chain[-1].left)
-        text, level = self._written(chain[-1].left)
-        for node in reversed(chain):
+        chain = last.chain()
+        text, level = self._written(chain[0].left)
+        for node in chain:
             own, is_power = PRECEDENCE[node.operator], node.operator == "**"
             left = f"({text})" if level < own + is_power else text
             right = self.expression(node.right, UNARY_PRECEDENCE if is_power else own + 1)
@@ -121,8 +119,6 @@ class ExpressionPrinter(ABC):
             return "^" if self.version == 2 else "**"
         if operator == e.REAL_DIVISION:
             return "*1.0/" if truncates and not _has_float(node) else "/"
-        if operator == "/" and not truncates and not _has_float(node):
-            raise InputError("unsupported", "a division that may truncate cannot be written in version 2", node.span)
         return operator if PRECEDENCE[operator] == _PRODUCT else f" {operator} "
 
 

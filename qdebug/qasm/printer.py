@@ -15,17 +15,13 @@ from qdebug.source.diagnostics import InputError
 _INDENT = "  "
 
 
-def format_expression(node: e.Expression, version: int = 3) -> str:
-    return _Printer(version).expression(node)
-
-
 def format_type(spec: e.TypeSpec, version: int = 3) -> str:
     return _Printer(version).type(spec)
 
 
-def format_statement(node: s.Statement, version: int = 3) -> str:
-    """Blocks take several lines. Version 2's own syntax is used where it has any, and version 3's otherwise."""
-    return _Printer(version).statement(node)
+def format_statement(node: s.Statement) -> str:
+    """In version 3, whichever version it was read from. Blocks take several lines."""
+    return _Printer(3).statement(node)
 
 
 class _Printer(ExpressionPrinter):
@@ -41,13 +37,9 @@ class _Printer(ExpressionPrinter):
         return "{ " + " ".join(texts) + " }" if is_simple and s.Directive not in map(type, body) else _braced(texts)
 
     def _qubits(self, node: s.QubitDeclaration) -> str:
-        if self.version == 2:
-            return f"qreg {node.name}{self.size(node.size)};"
         return f"qubit{self.size(node.size)} {node.name};"
 
     def _declaration(self, node: s.Declaration) -> str:
-        if self.version == 2 and node.type.kind == "bit" and not (node.value or node.qualifier):
-            return f"creg {node.name}{self.size(node.type.size)};"
         value = f" = {self.expression(node.value)}" if node.value else ""
         return _words(node.qualifier, self.type(node.type), node.name) + value + ";"
 
@@ -84,27 +76,18 @@ class _Printer(ExpressionPrinter):
 
     def _assignment(self, node: s.Assignment) -> str:
         target, value = self.expression(node.target), self.expression(node.value)
-        if self.version == 2 and isinstance(node.value, e.Measure) and node.operator is None:
-            return f"{value} -> {target};"
-        if node.operator == (e.REAL_DIVISION if self.version >= 3 else "/"):
+        if node.operator == e.REAL_DIVISION:
             return f"{target} = {self.expression(e.Binary(node.span, node.operator, node.target, node.value))};"
-        return f"{target} {(node.operator or '').rstrip('.')}= {value};"
+        return f"{target} {node.operator or ''}= {value};"
 
     def _idle(self, node: s.Idle) -> str:
-        duration = self.size(node.duration)
-        if self.version == 2 and duration:
-            duration = f"({duration[1:-1]})"
-        return _words(node.kind + duration, self.joined(node.operands)) + ";"
+        return _words(node.kind + self.size(node.duration), self.joined(node.operands)) + ";"
 
     def _block(self, node: s.Block) -> str:
         return _words("box" + self.size(node.duration) if node.is_box else None, self.block(node.body))
 
     def _if(self, node: s.If) -> str:
-        heading = f"if ({self.expression(node.condition)})"
-        is_one_operation = len(node.body) == 1 and isinstance(node.body[0], (s.GateCall, s.Assignment, s.Reset))
-        if self.version == 2 and is_one_operation and not node.otherwise:
-            return f"{heading} {self.statement(node.body[0])}"
-        text = f"{heading} {self.block(node.body)}"
+        text = f"if ({self.expression(node.condition)}) {self.block(node.body)}"
         if len(node.otherwise) == 1 and isinstance(node.otherwise[0], s.If):
             return f"{text} else {self.statement(node.otherwise[0])}"
         return f"{text} else {self.block(node.otherwise)}" if node.otherwise else text

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 
 
 @dataclass(eq=False, repr=False)
@@ -29,12 +29,12 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+        return [0, *(match.end() for match in LINE_END.finditer(self.text))]
 
     @property
     def newline(self) -> str:
         """The line end that this file uses."""
-        match = _LINE_END.search(self.text)
+        match = LINE_END.search(self.text)
         return match.group() if match else "\n"
 
     def line_of(self, offset: int) -> int:
@@ -79,6 +79,3 @@ class Span:
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]
-
-    def to(self, last: Span) -> Span:
-        return Span(self.source, self.start, last.end)

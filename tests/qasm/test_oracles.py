@@ -11,10 +11,10 @@ import qdebug.qasm
 from qdebug.program import statements as s
 from qdebug.program.program import all_statements
 from qdebug.qasm.frontend import analyse, parse_expression
-from qdebug.qasm.printer import format_expression, format_statement
+from qdebug.qasm.printer import format_statement
 from qdebug.source.files import read_source
 from tests.support.corpus import corpus_files, corpus_path
-from tests.support.qasm_trees import TOUR, problems, read
+from tests.support.qasm_trees import TOUR, format_expression, problems, read
 
 
 def test_the_reference_parser_reads_printed_text_as_it_reads_the_original():

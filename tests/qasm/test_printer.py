@@ -5,16 +5,15 @@ import pytest
 from qdebug.program import expressions as e
 from qdebug.qasm.frontend import parse_expression, parse_statement
 from qdebug.qasm.parse_expressions import PRECEDENCE
-from qdebug.qasm.printer import format_expression, format_statement
-from qdebug.source.diagnostics import InputError
-from tests.support.qasm_trees import ASSERTING, TOUR, read, shape
+from qdebug.qasm.printer import format_statement
+from tests.support.qasm_trees import ASSERTING, TOUR, format_expression, read, shape
 
 
 @pytest.mark.parametrize("text", [TOUR, ASSERTING], ids=["tour", "assertions"])
 def test_printed_programs_read_back_the_same(text):
     program = read(text).program
-    lines = [format_statement(statement, program.version) for statement in program.statements]
-    again = read("\n".join([f"OPENQASM {program.version};", *lines]))
+    lines = [format_statement(statement) for statement in program.statements]
+    again = read("\n".join(["OPENQASM 3;", *lines]))
     assert again.diagnostics == []
     assert shape(again.program.statements) == shape(program.statements)
 
@@ -46,15 +45,12 @@ def test_brackets_keep_the_meaning():
         ("assert-eq q { 0.500|0> - 1/2|1> }", "assert-eq q { 0.500|0> - 1/2|1> }"),
     ],
 )
-def test_each_version_gets_its_own_syntax(old, new):
-    assert format_statement(parse_statement(old, 2), 3) == new
-    assert format_statement(parse_statement(new, 3), 2) == old
+def test_version_2_is_printed_as_version_3(old, new):
+    assert format_statement(parse_statement(old, 2)) == new
 
 
 def test_division_keeps_its_meaning_between_versions():
-    assert format_expression(parse_expression("1/2", 2), 3) == "1*1.0/2"
-    with pytest.raises(InputError, match="may truncate"):
-        format_expression(parse_expression("1/2", 3), 2)
+    assert format_expression(parse_expression("1/2", 2)) == "1*1.0/2"
 
 
 def test_literals_that_were_not_parsed():

@@ -3,7 +3,9 @@
 from dataclasses import fields
 
 from qdebug.program.expressions import Node
+from qdebug.program.statements import ExpressionStatement
 from qdebug.qasm.frontend import analyse
+from qdebug.qasm.printer import format_statement
 from qdebug.source.text import Source, Span
 
 
@@ -14,6 +16,10 @@ def read(text, **options):
 def problems(text, **options):
     """The code of each diagnostic, with the text that it points at."""
     return [(found.code, found.span.text) for found in read(text, **options).diagnostics]
+
+
+def format_expression(node):
+    return format_statement(ExpressionStatement(node.span, node)).removesuffix(";")
 
 
 def shape(item, spans=False):

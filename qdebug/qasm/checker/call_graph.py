@@ -8,12 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from qdebug.program.statements import Assertion, GateDefinition, Subroutine
+from qdebug.program.statements import Assertion, Definition, GateDefinition, Subroutine
 from qdebug.qasm.findings import Findings
 from qdebug.source.diagnostics import Diagnostic
 from qdebug.source.text import Span
 
-Definition = GateDefinition | Subroutine
 _LONGEST_CYCLE_SHOWN = 8
 # Gates whose global phase differs between version 3's specification and Qiskit: what they are, how, and a way out.
 DISPUTED_PHASES = {

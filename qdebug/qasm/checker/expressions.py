@@ -144,11 +144,9 @@ class Expressions(Names, ABC):
         return self.attempt(lambda: selected(base, subscript, selectors, name), span) if base else None
 
     def _chain(self, last: e.Binary) -> Fact | None:
-        chain = [last]
-        while isinstance(chain[-1].left, e.Binary):
-            chain.append(chain[-1].left)
-        fact = self.fact(chain[-1].left)
-        for node in reversed(chain):
+        chain = last.chain()
+        fact = self.fact(chain[0].left)
+        for node in chain:
             if node.operator in ("&&", "||"):
                 fact = self._logical(node, self._not_qubits(node.left, fact))
             elif node.operator == "++":
