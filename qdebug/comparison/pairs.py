@@ -17,6 +17,7 @@ from qdebug.comparison.results import Comparison, Divergence, LaneResult
 from qdebug.comparison.vectors import Vector
 from qdebug.execution.options import Options
 from qdebug.execution.trace import Collapse, Event, GateEvent
+from qdebug.platforms.reading.listing import is_from_cirq
 from qdebug.program.program import Program
 from qdebug.source.diagnostics import InputError
 
@@ -29,17 +30,13 @@ def compare_programs(
     """Raises `LimitError` where it cannot tell."""
     first, second = (side_of(program, each) for program, each in zip(programs, options, strict=True))
     result = _Pair(first, second, options[0], unitary, same_layout).result()
-    if result.diverged and _is_cirqs(first) != _is_cirqs(second) and first.bits and second.bits:
+    if result.diverged and is_from_cirq(first.program) != is_from_cirq(second.program) and first.bits and second.bits:
         # Cirq's first measured qubit is a key's highest bit, and people list the qubits either way round.
-        sides = [side.with_registers_reversed() if _is_cirqs(side) else side for side in (first, second)]
+        sides = [side.with_registers_reversed() if is_from_cirq(side.program) else side for side in (first, second)]
         turned = _Pair(sides[0], sides[1], options[0], unitary, same_layout).result()
         if (turned.ok, turned.lanes[0].similarity or 0) > (False, result.lanes[0].similarity or 0):
             result = replace(turned, notes=(*turned.notes, "each Cirq key's first qubit is taken as bit 0"))
     return replace(result, warnings=tuple(warning for program in programs for warning in program.warnings))
-
-
-def _is_cirqs(side: Side) -> bool:
-    return side.program.listing is not None and side.program.listing.name.startswith("<Cirq ")
 
 
 class _Pair:

@@ -142,3 +142,17 @@ def test_a_qiskit_and_a_cirq_version():
     assert compare(ours, cirq.Circuit(gates, cirq.measure(b, key="c_1"), cirq.measure(a, key="c_0")))
     assert compare(ours, Source("same.quil", "RY(0.3) 0\nCNOT 0 1\nH 1\n"))
     assert not compare(ours, cirq.Circuit(gates[:2], cirq.measure(a, b, key="m")))
+
+
+@pytest.mark.parametrize("suffix", ["py", "json"])
+def test_a_cirq_key_from_a_file_may_list_its_qubits_either_way_round(tmp_path, suffix):
+    import cirq
+
+    source = "import cirq\nq = cirq.LineQubit.range(2)\nc = cirq.Circuit(cirq.X(q[0]), cirq.measure(q, key='m'))"
+    names = {}
+    exec(source, names)
+    path = tmp_path / f"made.{suffix}"
+    path.write_text(source if suffix == "py" else cirq.to_json(names["c"]))
+    text = "qubit[2] q; bit[2] m; x q[0]; m = measure q;"
+    assert compare(text, names["c"])
+    assert compare(text, path)

@@ -12,7 +12,7 @@ from qdebug.platforms.cirq.read_gates import Parameters, built_in
 from qdebug.platforms.cirq.read_keys import Keys
 from qdebug.platforms.cirq.read_lines import place_of
 from qdebug.platforms.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise
-from qdebug.platforms.reading.listing import Listing
+from qdebug.platforms.reading.listing import CIRQ_HEADER, Listing
 from qdebug.platforms.reading.markers import from_label
 from qdebug.source.diagnostics import InputError
 
@@ -38,7 +38,7 @@ def read(circuit: Any) -> Listing:
 
 class _Reader:
     def __init__(self, circuit: Any, kept: set[tuple[Any, int]]) -> None:
-        self.builder = builder = Builder("Cirq circuit")
+        self.builder = builder = Builder("Cirq circuit", CIRQ_HEADER)
         self.parameters, self.keys = Parameters(builder), Keys(builder, kept)
         if not circuit.all_qubits():
             raise InputError("empty-file", "the circuit has no qubits")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from qdebug.gates.matrices import Matrix
-from qdebug.platforms.reading.listing import Listing
+from qdebug.platforms.reading.listing import HEADER, Listing
 from qdebug.platforms.reading.names import Names
 from qdebug.source.diagnostics import Diagnostic
 from qdebug.source.text import Span
@@ -72,7 +72,8 @@ class _Body:
 class Builder:
     """Statements are given `place`, which the reader sets as it goes."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, header: str = HEADER) -> None:
+        self._header = header
         self.title = " ".join(title.split())
         self.names = Names()
         self.place: Span | None = None
@@ -84,7 +85,7 @@ class Builder:
         self._warnings: dict[Diagnostic, None] = {}
 
     def finish(self) -> Listing:
-        lines = [("OPENQASM 3.0;", None), *self._definitions, *self._declarations, *self._body.lines]
+        lines = [(self._header, None), *self._definitions, *self._declarations, *self._body.lines]
         places = {number: place for number, (_, place) in enumerate(lines, 1) if place}
         text = "".join(f"{line}\n" for line, _ in lines)
         return Listing(self.title, text, places, self._matrices, list(self._warnings))

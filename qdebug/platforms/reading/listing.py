@@ -13,6 +13,10 @@ from qdebug.source.diagnostics import Diagnostic, InputError
 from qdebug.source.limits import Limits
 from qdebug.source.text import Source, Span
 
+HEADER = "OPENQASM 3.0;"
+# In the text, since a listing's name changes with the script or file that it comes through.
+CIRQ_HEADER = f"{HEADER} // from Cirq, where a key's first qubit is its highest bit"
+
 
 @dataclass(slots=True)
 class Listing:
@@ -56,6 +60,10 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
         warnings=listing.warnings + warnings,
         listing=generated,
     )
+
+
+def is_from_cirq(program: Program) -> bool:
+    return program.listing is not None and program.listing.text.startswith(CIRQ_HEADER)
 
 
 def _give_matrix(definition: GateDefinition, matrix: Matrix) -> None:
