@@ -127,12 +127,7 @@ def _takes_symbols(sdk: str, relation: Relation) -> bool:
 
 
 def _portable(gate: Gate, language: str) -> list[Gate]:
-    """The gate in a form about whose meaning an importer has no choice."""
-    unitary = gate.unitary
-    # A fractional power has several values, and SDKs differ on which they take.
-    if any(exponent != int(exponent) for exponent in unitary.powers):
-        gate = replace(gate, unitary=Unitary(unitary.matrix, f"{unitary.name}_power"))
-    # In Quil a control on 0 can take a DEFCIRCUIT, which PyQuil leaves to its servers.
+    """In Quil a control on 0 can take a DEFCIRCUIT, which PyQuil leaves to its servers; so it becomes flips."""
     flips = [standard_gate("x", qubit) for qubit in gate.negated if language == "quil"]
     return [*flips, replace(gate, negated=()), *flips] if flips else [gate]
 
