@@ -14,10 +14,8 @@ from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.simulator import TIMEOUT, Announce, Simulator, native_job, silent
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.execution.options import Options
-from qdebug.execution.outputs import RunResult, sampled_counts
 from qdebug.gates.gate import Gate
 from qdebug.gates.matrices import Matrix
-from qdebug.program.program import Program
 from qdebug.source.diagnostics import InputError
 from qdebug.source.limits import Limits
 
@@ -28,24 +26,6 @@ class LaneError(InputError):
     """An SDK refused a gate, crashed or hung."""
 
 
-def sdk_counts(
-    program: Program,
-    sdk: str,
-    shots: int,
-    *,
-    version: str | None = None,
-    options: Options | None = None,
-    timeout: float = TIMEOUT,
-    announce: Announce = silent,
-) -> RunResult:
-    """As `sampled_counts`, with `options.seed`, but every amplitude and every branch's odds come from the SDK.
-
-    `sdk` is `qiskit`, `cirq`, `pyquil`, `qiskit:aer` or `pyquil:numpy`. Raises `InputError` for an unknown name, a
-    malformed version or a missing SDK, and its subclasses `InstallError`, `ProbeError` and `LaneError`.
-    """
-    return sampled_counts(program, sdk_options(sdk, version, options, timeout, announce), shots)
-
-
 def sdk_options(
     sdk: str,
     version: str | None = None,
@@ -53,7 +33,11 @@ def sdk_options(
     timeout: float = TIMEOUT,
     announce: Announce = silent,
 ) -> Options:
-    """Options whose engine is the SDK. It answers for outcomes and small reduced states, and is `BeyondEngine` else."""
+    """Options whose engine is the SDK. It answers for outcomes and small reduced states, and is `BeyondEngine` else.
+
+    `sdk` is `qiskit`, `cirq`, `pyquil`, `qiskit:aer` or `pyquil:numpy`. Raises `InputError` for an unknown name, a
+    malformed version or a missing SDK, and its subclasses `InstallError` and `ProbeError`; a run raises `LaneError`.
+    """
     lanes = parse_lanes([sdk if version is None else f"{sdk}@{version}"])
     if len(lanes) > 1 or lanes[0].route in ("qasm", "bloqs"):
         raise InputError("unknown-lane", f"`{sdk}` is not a simulator; use qiskit, cirq or pyquil")

@@ -13,12 +13,10 @@ from qdebug.comparison.following import Follower, Progress, Stage, advanced
 from qdebug.comparison.lanes import Lane, default_lanes, parse_lanes
 from qdebug.comparison.results import LaneResult
 from qdebug.comparison.simulator import TIMEOUT, Announce, Simulator, silent
-from qdebug.comparison.steps import Step, shared_length, steps_of
+from qdebug.comparison.steps import Step, shared_length
 from qdebug.comparison.vectors import Vector
-from qdebug.execution.interpreter import Execution
 from qdebug.execution.options import Options
 from qdebug.execution.registers import QubitTable
-from qdebug.execution.trace import events_until
 from qdebug.platforms.extras import SDK_TITLES, install_command
 from qdebug.program.program import Program
 from qdebug.source.diagnostics import InputError
@@ -87,15 +85,6 @@ class Lockstep:
         if vectors.width_of(state) < len(point.qubits):
             return []
         return vectors.largest_terms(vectors.rows(state, [point.qubits.index(q) for q in self.qubits])[:, 0], count)
-
-    def sync(self, execution: Execution) -> list[LaneResult]:
-        """Brings the lanes to where an execution is, forwards or backwards, with its outcomes forced on them.
-
-        Outcomes that it has left open are decided first, by its own chooser.
-        """
-        state = execution.state
-        state.decide_all()
-        return self.follow(steps_of(events_until(state.last_event), state.outcomes), execution.qubits)
 
     def follow(self, path: Sequence[Step], qubits: QubitTable) -> list[LaneResult]:
         """Goes to the end of a path, given from its start; only what it does not share with `steps` is run."""

@@ -142,3 +142,15 @@ class Engine(ABC):
     @abstractmethod
     def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
         """Up to `count` non-zero amplitudes of qubits in a pure state, as (index, amplitude), the largest first."""
+
+
+class SharingEngine(Engine):
+    """Copies share all their storage. While `_is_shared` is set, an engine must take its own before it writes."""
+
+    _is_shared: bool
+
+    def copy(self) -> Self:
+        self._is_shared = True
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.engines.interface import BeyondEngine
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.gates.matrices import Matrix
 
 Bits = NDArray[np.bool_]
@@ -97,6 +97,14 @@ def canonical(amplitudes: Matrix) -> bytes:
     reference = amplitudes[np.argmax(sizes > 0.61 * sizes.max())]
     # Adding zero turns -0.0 into 0.0.
     return bytes(((amplitudes / reference).round(12) + 0j).tobytes())
+
+
+def possible_outcomes(odds: Weights, limit: int) -> Indices:
+    """Counted first, so that too many are never listed."""
+    is_possible = odds > IMPOSSIBLE
+    if np.count_nonzero(is_possible) > limit:
+        raise too_many_outcomes(limit)
+    return np.flatnonzero(is_possible)
 
 
 def too_many_outcomes(limit: int) -> BeyondEngine:

@@ -1,14 +1,12 @@
-"""A program, or a list of gates, as source for another platform or as that platform's own object."""
+"""A program, or a list of gates, as source for another platform."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from qdebug.execution.options import Options
 from qdebug.gates.gate import Gate
 from qdebug.platforms.cirq.write import CirqWriter
-from qdebug.platforms.extras import require
 from qdebug.platforms.pyquil.write import PyquilWriter, QuilWriter
 from qdebug.platforms.qiskit.write import QiskitWriter
 from qdebug.platforms.writing.circuit import Circuit
@@ -42,14 +40,6 @@ def gates_source(gates: Sequence[Gate], width: int, target: str) -> str:
     Python names its result `circuit`, or for PyQuil `program`.
     """
     return _writer(target)(Circuit.of(gates, width)).text()
-
-
-def native_circuit(gates: Sequence[Gate], width: int, sdk: str) -> Any:
-    """What `gates_source` builds, in this process: a `QuantumCircuit`, a `cirq.Circuit` or a PyQuil `Program`."""
-    require(sdk)
-    names: dict[str, Any] = {}
-    exec(gates_source(gates, width, sdk), names)
-    return names["program" if sdk == "pyquil" else "circuit"]
 
 
 def _writer(target: str) -> type[Writer]:

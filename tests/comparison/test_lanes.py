@@ -16,6 +16,7 @@ from qdebug.source.diagnostics import InputError, LimitError
 from qdebug.source.limits import Limits
 from qdebug.source.text import Source
 from tests.support.corpus import corpus_files
+from tests.support.lanes import follow
 from tests.support.random_gates import qasm3, random_calls
 
 NATIVE = "qiskit,cirq,pyquil"
@@ -227,12 +228,12 @@ def test_a_worker_that_dies_or_hangs(sent, refusal):
     lockstep, execution = Lockstep(program, "qiskit,pyquil"), Execution(program)
     for _ in range(3):
         execution.step()
-    assert [lane.status for lane in lockstep.sync(execution)] == ["agree", "agree"]
+    assert [lane.status for lane in follow(lockstep, execution)] == ["agree", "agree"]
     lockstep._followers[0].simulator.timeout = 0.3 if refusal == "hang" else 60
     shared_worker(sys.executable, "qiskit")._process.popen.send_signal(getattr(signal, sent))
     execution.step()
     execution.step()
-    found = [(lane.status, lane.line, lane.refusal) for lane in lockstep.sync(execution)]
+    found = [(lane.status, lane.line, lane.refusal) for lane in follow(lockstep, execution)]
     assert found == [("refused", 4, refusal), ("agree", None, None)]
 
 

@@ -1,4 +1,4 @@
-"""The lockstep as a debugger drives it, counts from an SDK, and the kinds of fault."""
+"""The lockstep as a debugger drives it, and the kinds of fault."""
 
 import math
 
@@ -7,16 +7,13 @@ import pytest
 
 import qdebug
 from qdebug.comparison import simulator
-from qdebug.comparison.counts import LaneError, sdk_counts
 from qdebug.comparison.kinds import likely_kind
 from qdebug.comparison.lanes import Lane
 from qdebug.comparison.lockstep import Lockstep
 from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.execution.outputs import exact_probabilities
 from qdebug.gates.gate import operator
 from qdebug.gates.table import standard_gate
-from tests.support.random_gates import qasm3
+from tests.support.lanes import follow
 
 PROGRAM = (
     "qreg q[3]; creg c[1];\nh q[2];\nmeasure q[2] -> c[0];\nh q[0];\nif (c == 1) cu3(-1, 0, 0) q[0], q[1];\nx q[0];"
@@ -34,34 +31,16 @@ def points(program, outcome):
 def test_lanes_follow_an_execution_forwards_backwards_and_onto_another_path():
     program = qdebug.load(PROGRAM)
     lockstep, ones = Lockstep(program, "pyquil,cirq:qasm"), list(points(program, 1))
-    statuses = [lockstep.sync(point)[1].status for point in ones]
+    statuses = [follow(lockstep, point)[1].status for point in ones]
     assert statuses == ["agree"] * 6 + ["diverged"] * 2
     assert lockstep.results[1].line == 5
-    assert lockstep.sync(ones[4])[1].status == "agree"
+    assert follow(lockstep, ones[4])[1].status == "agree"
     assert lockstep.qubits == [0, 2]
     for lane in (None, "pyquil", "cirq:qasm"):
         assert dict(lockstep.amplitudes(lane)) == pytest.approx({2: 0.5**0.5, 3: 0.5**0.5})
-    assert lockstep.sync(ones[-1])[1].status == "diverged"
+    assert follow(lockstep, ones[-1])[1].status == "diverged"
     assert lockstep.rewind(0)[1].status == "agree" and lockstep.qubits == []
-    assert lockstep.sync(list(points(program, 0))[-1])[1].status == "agree"
-
-
-@pytest.mark.parametrize("sdk", ["qiskit", "cirq", "pyquil"])
-def test_counts_of_a_dynamic_program(sdk):
-    lines = ["bit[3] c;", "ry(1) q[0];", "c[0] = measure q[0];", "if (c[0]) { h q[1]; cx q[1], q[2]; }", "reset q[1];"]
-    program = qdebug.load(qasm3(3, [*lines, "ry(0.5) q[1];", "c[1] = measure q[1];", "c[2] = measure q[2];"]))
-    counts = sdk_counts(program, sdk, 100_000, options=Options(seed=5)).counts
-    exact = exact_probabilities(program, Options()).probabilities
-    assert {key: count / 100_000 for key, count in counts.items()} == pytest.approx(exact, abs=0.006)
-    assert sdk_counts(program, sdk, 100_000, options=Options(seed=5)).counts == counts
-
-
-def test_counts_come_from_the_sdk():
-    program = qdebug.load(qasm3(1, ["h q; s q; inv @ s q; h q;"]))
-    assert sdk_counts(program, "pyquil", 10).counts == {"0": 10}
-    assert sdk_counts(program, "pyquil:numpy", 10).counts == {"1": 10}
-    with pytest.raises(LaneError, match="cannot run `h`"):
-        sdk_counts(qdebug.load(qasm3(2, ["x q[0]; ch q[0], q[1];"])), "pyquil:numpy", 10)
+    assert follow(lockstep, list(points(program, 0))[-1])[1].status == "agree"
 
 
 def test_an_environment_without_its_sdk_fails_the_probe(tmp_path, monkeypatch):
@@ -101,4 +80,4 @@ def test_likely_kinds(right, wrong, kind):
 def test_inside_a_gate_an_importer_gets_values_for_the_programs_own_names():
     program = qdebug.load("qreg q[1];\ngate g(pi) a { h a; rz(pi) a; rx(sqrt(2)) a; }\ng(1) q;")
     lockstep = Lockstep(program, "cirq:qasm")
-    assert {lockstep.sync(point)[0].status for point in points(program, 0)} == {"agree"}
+    assert {follow(lockstep, point)[0].status for point in points(program, 0)} == {"agree"}

@@ -9,7 +9,7 @@ import pytest
 import qdebug
 from qdebug.gates.gate import Gate, Unitary, operator
 from qdebug.gates.table import STANDARD_GATES
-from qdebug.platforms.translation import WRITERS, gates_source, native_circuit, translate
+from qdebug.platforms.translation import WRITERS, gates_source, translate
 from tests.support.random_gates import program_matrix, qasm3, random_call, random_calls
 
 TARGETS = list(WRITERS)
@@ -175,13 +175,13 @@ def test_many_controls_stay_polynomial_in_openqasm_2():
     assert wide.count("\n") < 10_000
 
 
-def test_native_circuits_are_the_sdks_own_objects():
+def test_plain_gates_are_the_sdks_own():
     from qdebug.gates.table import standard_gate
 
     gates = [standard_gate("h", 0), standard_gate("cx", 0, 1)]
-    assert dict(native_circuit(gates, 2, "qiskit").count_ops()) == {"h": 1, "cx": 1}
-    assert len(native_circuit(gates, 2, "cirq")) == 2
-    assert native_circuit(gates, 2, "pyquil").out() == "H 0\nCNOT 0 1\n"
+    assert dict(built(gates_source(gates, 2, "qiskit")).count_ops()) == {"h": 1, "cx": 1}
+    assert len(built(gates_source(gates, 2, "cirq"))) == 2
+    assert built(gates_source(gates, 2, "pyquil"), "program").out() == "H 0\nCNOT 0 1\n"
 
 
 @pytest.mark.parametrize("target", ["qasm2", "qasm3", "qiskit"])

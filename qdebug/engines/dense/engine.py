@@ -13,7 +13,7 @@ from qdebug.engines.dense import vector
 from qdebug.engines.dense.factoring import DensePurification, Factoring
 from qdebug.engines.dense.steps import apply_gate, offsets, steps_of
 from qdebug.engines.dense.sweep import run_steps
-from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, Engine, EngineContext, LoneQubit, Pair
+from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, EngineContext, LoneQubit, Pair, SharingEngine
 from qdebug.engines.patterns import Indices, Weights
 from qdebug.engines.probing import mixed_groups
 from qdebug.engines.splitting import Group, in_order
@@ -31,7 +31,7 @@ def memory_needed(width: int) -> int:
     return 32 << width
 
 
-class DenseEngine(Engine):
+class DenseEngine(SharingEngine):
     """`_places` gives each touched qubit its bit in the index of `_amplitudes`, and lists them by that bit."""
 
     def __init__(self, context: EngineContext) -> None:
@@ -153,12 +153,6 @@ class DenseEngine(Engine):
             found.append(LoneQubit(qubits[place], (zero, one), math.sqrt(outside)))
         return found
 
-    def copy(self) -> Self:
-        twin = object.__new__(type(self))
-        self._is_shared = True
-        twin.__dict__.update(self.__dict__)
-        return twin
-
     @property
     def memory(self) -> int:
         return self._amplitudes.nbytes
@@ -255,9 +249,7 @@ class DenseEngine(Engine):
 
     def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
         odds = self._odds(qubits)
-        if np.count_nonzero(odds > IMPOSSIBLE) > limit:
-            raise patterns.too_many_outcomes(limit)
-        possible = np.flatnonzero(odds > IMPOSSIBLE)
+        possible = patterns.possible_outcomes(odds, limit)
         return dict(zip(self._widen(possible, qubits), odds[possible].tolist(), strict=True))
 
     def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:

@@ -5,14 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
 from qdebug.engines import patterns
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.dense.vector import squared_norm
-from qdebug.engines.interface import IMPOSSIBLE, PRODUCT_DISTANCE, BeyondEngine, Engine, EngineContext, LoneQubit, Pair
+from qdebug.engines.interface import (
+    PRODUCT_DISTANCE,
+    BeyondEngine,
+    EngineContext,
+    LoneQubit,
+    Pair,
+    SharingEngine,
+)
 from qdebug.engines.patterns import Bits, Weights
 from qdebug.engines.probing import Probe, mixed_groups
 from qdebug.engines.sparse.permutations import leading_permutation
@@ -33,7 +39,7 @@ def table_size(terms: int, width: int) -> int:
     return terms * (width + 16)
 
 
-class SparseEngine(Engine):
+class SparseEngine(SharingEngine):
     """Raises `BeyondEngine` before its table could pass `max_size` bytes."""
 
     def __init__(self, context: EngineContext, max_size: int) -> None:
@@ -146,12 +152,6 @@ class SparseEngine(Engine):
         zero, one = (column / np.linalg.norm(column)).tolist()
         return LoneQubit(qubit, (zero, one), math.sqrt(squared_norm(halves[0] * one - halves[1] * zero)))
 
-    def copy(self) -> Self:
-        twin = object.__new__(type(self))
-        self._is_shared = True
-        twin.__dict__.update(self.__dict__)
-        return twin
-
     @property
     def memory(self) -> int:
         return self._terms.table.nbytes + self._terms.amplitudes.nbytes
@@ -217,9 +217,7 @@ class SparseEngine(Engine):
 
     def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
         outcomes, odds = self._odds(qubits)
-        possible = np.flatnonzero(odds > IMPOSSIBLE)
-        if len(possible) > limit:
-            raise patterns.too_many_outcomes(limit)
+        possible = patterns.possible_outcomes(odds, limit)
         return dict(zip(patterns.to_indices(outcomes[:, possible]), odds[possible].tolist(), strict=True))
 
     def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:

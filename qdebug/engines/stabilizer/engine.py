@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
+from qdebug.engines.interface import BeyondEngine, EngineContext, SharingEngine
 from qdebug.engines.patterns import too_many_outcomes
 from qdebug.engines.stabilizer.clifford import Images, pauli_images
 from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
@@ -56,7 +56,7 @@ def _tableau_bytes(width: int) -> int:
     return (width + 256) ** 2 // 2 if width else 0
 
 
-class StabilizerEngine(Engine):
+class StabilizerEngine(SharingEngine):
     """Exact for Clifford gates on up to `max_qubits` touched qubits; refuses any other gate."""
 
     def __init__(self, context: EngineContext, max_qubits: int = 50_000) -> None:
@@ -66,12 +66,6 @@ class StabilizerEngine(Engine):
         self._is_shared = False
         self._tableau: Any = None
         self._subgroups: dict[tuple[tuple[int, ...], bool], Subgroup] = {}
-
-    def copy(self) -> Self:
-        self._is_shared = True
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
 
     @property
     def memory(self) -> int:

@@ -38,12 +38,11 @@ class QiskitWriter(PythonWriter):
         self._library: set[str] = set()
         self._matrices: dict[bytes, str] = {}
         self._uses_expressions = False
-        self._dropped: str | None = None
         self.scope = Scope(self.qubit_names(scalars_stand_alone=False), self.inputs)
         body = self.block(self.circuit.body)
         quantum = [(name, each.size) for each, name in zip(self.circuit.registers, self.registers, strict=True)]
         classical = [(name, each.size) for each, name in self.bit_registers.items()]
-        classical += [(self._dropped, 1)] if self._dropped else []
+        classical += [(self.dropped, 1)] if self.dropped else []
         setup = [f"{variable} = Parameter({string(name)})" for name, variable in self.inputs.items()]
         setup += [f"{name} = QuantumRegister({size}, {string(name)})" for name, size in quantum]
         setup += [f"{name} = ClassicalRegister({size}, {string(name)})" for name, size in classical]
@@ -59,7 +58,7 @@ class QiskitWriter(PythonWriter):
         ]
 
     def inner_scope(self, definition: Definition) -> Scope:
-        return Scope([str(k) for k in range(len(definition.qubits))], super().inner_scope(definition).symbols, True)
+        return Scope([str(k) for k in range(len(definition.qubits))], super().inner_scope(definition).symbols)
 
     def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
         start = f"circuit = QuantumCircuit({len(scope.qubits)}, name={string(name)})"
@@ -111,10 +110,7 @@ class QiskitWriter(PythonWriter):
     def other(self, instruction: c.Instruction) -> list[str]:
         qubits = self.scope.qubits
         if isinstance(instruction, c.Measure):
-            if instruction.bit is None:
-                self._dropped = self._dropped or self.names.claim("dropped")
-            target = self.bit(instruction.bit) if instruction.bit else f"{self._dropped}[0]"
-            return [f"circuit.measure({qubits[instruction.qubit]}, {target})"]
+            return [f"circuit.measure({qubits[instruction.qubit]}, {self.stored_bit(instruction)})"]
         if isinstance(instruction, c.Reset):
             return [f"circuit.reset({qubits[instruction.qubit]})"]
         if isinstance(instruction, c.Barrier):

@@ -182,13 +182,12 @@ class Qasm2Writer(_OpenQasm):
             with self.blaming(next((each for each in gates if each.is_symbolic), c.Barrier(()))):
                 raise Inexpressible(f"the input `{name}`; give it a value with --input {name}=VALUE")
         self.scope = Scope(self.qubit_names(scalars_stand_alone=False), {})
-        self._dropped: str | None = None
         body = self.block(self.circuit.body)
         declarations = [
             f"qreg {n}[{each.size}];" for each, n in zip(self.circuit.registers, self.registers, strict=True)
         ]
         declarations += [f"creg {name}[{each.size}];" for each, name in self.bit_registers.items()]
-        declarations += [f"creg {self._dropped}[1];"] if self._dropped else []
+        declarations += [f"creg {self.dropped}[1];"] if self.dropped else []
         return paragraphs(["OPENQASM 2.0;", 'include "qelib1.inc";'], *self.definitions, declarations, body)
 
     def native(self, gate: Apply, scope: Scope) -> str | None:
@@ -201,10 +200,7 @@ class Qasm2Writer(_OpenQasm):
 
     def other(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.Measure):
-            if instruction.bit is None:
-                self._dropped = self._dropped or self.names.claim("dropped")
-            target = self.bit(instruction.bit) if instruction.bit else f"{self._dropped}[0]"
-            return [f"measure {self.scope.qubits[instruction.qubit]} -> {target};"]
+            return [f"measure {self.scope.qubits[instruction.qubit]} -> {self.stored_bit(instruction)};"]
         if isinstance(instruction, c.Store):
             raise Inexpressible("an assignment to a bit")
         if isinstance(instruction, c.Loop):

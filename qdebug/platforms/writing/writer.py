@@ -25,11 +25,10 @@ _NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "s", "sdg", "t", "tdg"}
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """How qubits and symbols are spelt in the main program or, if `inside_gate`, in a definition."""
+    """How qubits and symbols are spelt in the main program or in a definition."""
 
     qubits: Sequence[str]
     symbols: dict[str, str]
-    inside_gate: bool = False
 
     def operands(self, qubits: Iterable[int]) -> list[str]:
         return [self.qubits[qubit] for qubit in qubits]
@@ -59,6 +58,7 @@ class Writer(ABC):
         self.inputs = {name: self._variable(name) for name in circuit.inputs}
         self._variables = {*self.registers, *self.bit_registers.values()}
         self.definitions: list[list[str]] = []
+        self.dropped: str | None = None
         self._defined: dict[Definition, str] = {}
         self._derived: dict[tuple[object, ...], Definition] = {}
 
@@ -97,15 +97,20 @@ class Writer(ABC):
     def bit(self, bit: c.Bit) -> str:
         return f"{self.bit_registers[bit.register]}[{bit.place}]"
 
+    def stored_bit(self, measure: c.Measure) -> str:
+        """For a target that must store every outcome: one that the program discards goes to the register `dropped`."""
+        if measure.bit:
+            return self.bit(measure.bit)
+        self.dropped = self.dropped or self.names.claim("dropped")
+        return f"{self.dropped}[0]"
+
     def claim(self, claim: c.Claim) -> list[str]:
         return [f"{self.comment} not checked here: {claim.text}"]
 
     def inner_scope(self, definition: Definition) -> Scope:
         names = self.names.inner(self._variables)
         symbols = {name: names.claim(name, self.is_taken_by_gate) for name in definition.parameters}
-        return Scope(
-            [names.claim(name, self.is_taken_by_gate) for name in definition.qubits], symbols, inside_gate=True
-        )
+        return Scope([names.claim(name, self.is_taken_by_gate) for name in definition.qubits], symbols)
 
     def block(self, body: Sequence[c.Instruction]) -> list[str]:
         lines: list[str] = []
