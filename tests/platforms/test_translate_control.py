@@ -215,3 +215,11 @@ def test_all_of_qiskits_standard_gates():
         source = translate(qdebug.load(circuit), target)
         back = qdebug.load(built(source) if target in ("qiskit", "cirq", "pyquil") else Source(f"a.{target}", source))
         assert np.abs(program_matrix(back) - Operator(circuit).data).max() < 1e-9, target
+
+
+@pytest.mark.parametrize("change", ["theta = 0.5;", "theta += 1;"])
+def test_an_input_that_is_changed_does_not_stay_a_parameter(change):
+    program = qdebug.load(f"input float theta; qubit q; {change} rx(theta) q;")
+    with pytest.raises(InputError, match="a change to the input `theta`"):
+        translate(program, "qasm3")
+    assert "rx(0.5)" in translate(program, "qasm3", Options(inputs={"theta": -0.5}))

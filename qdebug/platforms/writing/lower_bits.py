@@ -100,6 +100,8 @@ class BitLowering:
     def _assignment(self, statement: s.Assignment) -> None:
         reader, target, value = self.reader, statement.target, statement.value
         if not reader.is_bits(target):
+            if reader.variable(target) in reader.unbound:
+                raise c.Inexpressible(f"a change to the input `{target.name}`; give it a value with --input")
             is_outer = bool(self.guarded) and (reader.locate(target.name) or 0) < self.guarded[-1]
             if is_outer or (self.guarded and reader.variable(target).type.kind == "array"):
                 raise c.Inexpressible(f"a change to `{target.name}` that depends on a measurement")
