@@ -1,7 +1,12 @@
-"""PyQuil cannot be installed on Python 3.13, so there the test files that use it are left out."""
+"""Fits the tests to how and where they are run."""
 
+import signal
 from importlib.util import find_spec
 
+# A shell starts a background job with SIGINT ignored, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# PyQuil cannot be installed on Python 3.13, so there the test files that use it are left out.
 HAS_PYQUIL = find_spec("pyquil") is not None
 
 
