@@ -43,6 +43,12 @@ def largest_first(terms: Terms) -> Terms:
     return sorted(terms, key=lambda term: (-float(f"{abs(term[1]):.8e}"), term[0]))
 
 
+def without_noise(terms: Terms) -> Terms:
+    """Beside the largest, since all the amplitudes of a wide state may be tiny."""
+    least = _NOISE * max((abs(amplitude) for _, amplitude in terms), default=0.0)
+    return [term for term in terms if abs(term[1]) > least]
+
+
 def pure_terms(engine: Engine, qubits: Sequence[int], count: int) -> Terms | None:
     """The largest amplitudes of these qubits' own state, the first made positive; None if they have none.
 
@@ -52,7 +58,7 @@ def pure_terms(engine: Engine, qubits: Sequence[int], count: int) -> Terms | Non
         weights, vectors = np.linalg.eigh(engine.reduced_state(qubits))
         if weights[-1] < 1 - 1e-10:
             return None
-        terms = [(index, complex(value)) for index, value in enumerate(vectors[:, -1]) if abs(value) > _NOISE]
+        terms = [(index, complex(value)) for index, value in enumerate(vectors[:, -1])]
     else:
         members, unseen = set(qubits), set(qubits)
         while unseen:
@@ -61,7 +67,7 @@ def pure_terms(engine: Engine, qubits: Sequence[int], count: int) -> Terms | Non
                 return None
             unseen.difference_update(partners)
         terms = engine.largest_amplitudes(qubits, count)
-    terms = largest_first(terms)[:count]
+    terms = largest_first(without_noise(terms))[:count]
     return [(index, amplitude * abs(terms[0][1]) / terms[0][1]) for index, amplitude in terms]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.assertions.kets import Terms, format_ket, largest_first, pure_terms
+from qdebug.assertions.kets import Terms, format_ket, largest_first, pure_terms, without_noise
 from qdebug.engines.interface import BeyondEngine
 from qdebug.execution.interpreter import Execution
 from qdebug.program.values import Qubits
@@ -113,7 +113,7 @@ def _terms(run: Execution, qubits: Sequence[int], count: int) -> Terms | None:
 
 def _whole_terms(run: Execution, count: int) -> Terms:
     terms = run.state.whole_engine().largest_amplitudes(list(range(len(run.qubits))), count)
-    return largest_first([(index, complex(value * run.state.phase)) for index, value in terms if abs(value) > 0])
+    return largest_first(without_noise([(index, complex(value * run.state.phase)) for index, value in terms]))
 
 
 def ket(run: Execution, terms: int) -> str:

@@ -152,3 +152,9 @@ def test_an_assertion_under_a_modifier_is_not_checked(call):
 def test_an_assertion_that_never_runs_is_warned_of():
     result = qdebug.check("qreg q[1]; creg c[1]; if (c == 1) { assert-sup q; }")
     assert [warning.code for warning in result.warnings] == ["unreached-assertion"]
+
+
+@pytest.mark.parametrize("width", [2, 8])
+def test_a_failure_shows_the_state_without_rounding_noise(width):
+    hit = only_hit(f"qreg q[{width}]; x q[0]; ry(1e-10) q[1]; assert-eq q {{ |{'0' * width}> }}")
+    assert hit.found == f"the state is |{1:0{width}b}>"
