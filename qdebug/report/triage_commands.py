@@ -38,11 +38,14 @@ def commands(triage: Triage, position: int, exported: Exported, run_name: str | 
         words: list[str | Path] = ["triage", Path(record.folder), *only, "--export", _SUGGESTED_FOLDER]
         found.append(_command("write its programs as OpenQASM", *words))
     if run.explanations:
-        suspect = program_path(folder, run.name, suspect=True)
+        suspect = program_path(folder, run.name, "suspect")
         found.append(_command("see where the suspect change takes effect", "compare", program, suspect))
     if run.status == "inconsistent":
         lanes = f"qiskit,{_LANES[run.sdk]}"
-        found.append(_command("see whether the installed SDK still does this", "compare", program, "--on", lanes))
+        inputs = run.explanations[0].inputs if run.explanations else {}
+        tried = program_path(folder, run.name, "unbound") if inputs else program
+        flags = ["--on", lanes, *(f"--input={name}={value!r}" for name, value in inputs.items())]
+        found.append(_command("see whether the installed SDK still does this", "compare", tried, *flags))
     elif (original := run.original) and original in runs:
         found.append(_command(f"compare it with {original}", "compare", program_path(folder, original), program))
     else:

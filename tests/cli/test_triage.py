@@ -19,6 +19,7 @@ from tests.support.triage_records import (
     exact,
     line_of,
     qiskit_program,
+    sampled,
     write_pair,
     write_record,
     write_reversed_rccx,
@@ -122,6 +123,18 @@ def test_exported_programs_mean_the_same_and_point_back_to_their_lines(records, 
     assert probabilities(tmp_path / "aa/pyquil_source.suspect.qasm") == pytest.approx(exact(wrong))
     line = line_of(records / "aa/pyquil/pyquil_source.py", "RCCXGate")
     assert f"rccx q[0], q[1], q[2];  // pyquil_source.py:{line}: " in (tmp_path / "aa/pyquil_source.qasm").read_text()
+
+
+def test_a_fault_in_binding_is_tried_with_its_parameters_unbound(tmp_path):
+    symbolic = edited("CU", lambda p, q: (("t", *p[1:]), q))
+    program = qiskit_program(symbolic, before="t = Parameter('t')", after="qc = qc.bind_parameters({t: 1.9})")
+    counts = sampled(edited("CU", lambda p, q: ((0, *p[1:]), q)))
+    write_record(tmp_path / "in", qiskit_followup={"program": program, "result": counts})
+    printed = triage(tmp_path / "in", "--export", tmp_path).out
+    _, _, file, _, lanes, value = shlex.split(next(line for line in printed.splitlines() if "qiskit:aer" in line))
+    assert "has no value" in qdebug("run", file).err
+    assert qdebug("run", file, value).out == qdebug("run", tmp_path / "a1/qiskit_followup.qasm").out
+    assert qdebug("compare", file, "--on", lanes, value).code == 0
 
 
 def test_inverses_and_gates_without_a_name_in_openqasm_are_exported(tmp_path):

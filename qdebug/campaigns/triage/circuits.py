@@ -63,6 +63,9 @@ class Step:
         gate = spec.gate(parameters, self.qubits)
         return gate if power == 1 else replace(gate, unitary=gate.unitary.power(power))
 
+    def input_name(self, position: int) -> str:
+        return f"line{self.line}_{position}"
+
     def inverse(self) -> Step:
         return replace(self, inverted=not self.inverted)
 

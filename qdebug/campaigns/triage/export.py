@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 from qdebug.campaigns.triage import hypotheses
 from qdebug.campaigns.triage.circuits import Circuit, Step, side_by_side
@@ -19,8 +20,8 @@ def folder_name(record_id: str) -> str:
     return re.sub(r"[^\w-]", "_", record_id)
 
 
-def program_path(folder: Path, run: str, suspect: bool = False) -> Path:
-    return folder / f"{run}{'.suspect' * suspect}.qasm"
+def program_path(folder: Path, run: str, variant: Literal["suspect", "unbound"] | None = None) -> Path:
+    return folder / (f"{run}.{variant}.qasm" if variant else f"{run}.qasm")
 
 
 def export_records(entries: Sequence[Entry], results: Sequence[RecordResult], top: Path) -> list[Path]:
@@ -47,29 +48,37 @@ def _export(entry: Entry, result: RecordResult, folder: Path) -> None:
             write_atomically(program_path(folder, run.name), to_qasm(run, run.circuits))
             if best := explanations.get(run.name):
                 changed = to_qasm(run, hypotheses.apply(best, run.circuits), f"Changed to have {best.description}.")
-                write_atomically(program_path(folder, run.name, suspect=True), changed)
+                write_atomically(program_path(folder, run.name, "suspect"), changed)
+            if best and best.inputs:
+                unbound = to_qasm(run, run.circuits, "Its suspect parameters are left to be bound.", best.inputs)
+                write_atomically(program_path(folder, run.name, "unbound"), unbound)
 
 
-def to_qasm(run: Run, circuits: Sequence[Circuit], note: str = "") -> str:
+def to_qasm(run: Run, circuits: Sequence[Circuit], note: str = "", inputs: Mapping[str, float] | None = None) -> str:
     """Each gate's comment gives its line in the Python program."""
     circuit, name = side_by_side(circuits), Path(run.path).name
     notes = [f"The circuit of {run.path}", note]
     if len(circuits) > 1:
         notes.append(f"Its partitions, of {' and '.join(str(each.width) for each in circuits)} qubits, stand in turn.")
     lines = [*(_comment(text) for text in notes if text), "OPENQASM 3.0;", 'include "stdgates.inc";']
+    lines += (f"input float {each};  // {value!r}" for each, value in (inputs or {}).items())
     lines.append(f"qubit[{max(1, circuit.width)}] q;")
     if circuit.readout:
         lines.append(f"bit[{len(circuit.readout)}] c;")
     for step in circuit.steps:
-        lines.append(f"{_statement(step)}  {_comment(f'{name}:{step.line}: {run.place(step.line).text}')}")
+        lines.append(
+            f"{_statement(step, inputs or {})}  {_comment(f'{name}:{step.line}: {run.place(step.line).text}')}"
+        )
     lines += (f"c[{bit}] = measure q[{qubit}];" for bit, qubit in enumerate(circuit.readout) if qubit is not None)
     return "\n".join(lines) + "\n"
 
 
-def _statement(step: Step) -> str:
+def _statement(step: Step, inputs: Mapping[str, float]) -> str:
     spec, parameters, power = step.standard()
     modifier = {1.0: "", -1.0: "inv @ "}.get(power, f"pow({power!r}) @ ")
-    arguments = f"({', '.join(map(repr, parameters))})" if parameters else ""
+    names = [step.input_name(k) for k in range(len(parameters))]
+    words = [name if inputs.get(name) == value else repr(value) for name, value in zip(names, parameters, strict=True)]
+    arguments = f"({', '.join(words)})" if words else ""
     return f"{modifier}{spec.name}{arguments} {', '.join(f'q[{qubit}]' for qubit in step.qubits)};"
 
 

@@ -89,6 +89,14 @@ def changed_steps(explanation: Explanation, circuits: Sequence[Circuit]) -> list
     return list({step.line: step for step in steps if EDITS[explanation.change].apply(step) != step}.values())
 
 
+def doubted_inputs(explanation: Explanation, circuits: Sequence[Circuit]) -> dict[str, float]:
+    """The parameters that it says were lost in binding."""
+    if explanation.change != "bound-parameters-zeroed":
+        return {}
+    steps = changed_steps(explanation, circuits)
+    return {step.input_name(k): step.parameters[k] for step in steps for k in step.late}
+
+
 def describe(change: str, gate: str | None) -> str:
     return f"{gate} {EDITS[change].phrase}" if gate else "the bits in another order"
 

@@ -175,6 +175,7 @@ def _explain(
         steps = hypotheses.changed_steps(explanation, run.circuits)
         explanation.places = [run.place(step.line, step.kind) for step in steps] or [run.place(run.circuits[0].line)]
         explanation.explained = list(map(_shots, changed, counts, shown))
+        explanation.inputs = hypotheses.doubted_inputs(explanation, run.circuits)
         result.explanations.append(explanation)
     if not search.found:
         extent = "" if search.complete else " (the circuit is too large to try all)"

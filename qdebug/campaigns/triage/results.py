@@ -45,6 +45,7 @@ class Explanation:
 
     `change` names an edit. It applies to all gates of the kinds in `gates`, or with `line` to those on that line.
     `order` is for bits that were permuted. `explained` holds the shots that it expects on each histogram's bars.
+    `inputs` has the values of the bound parameters that it puts in doubt, under their names in an export.
     """
 
     change: str
@@ -54,6 +55,7 @@ class Explanation:
     order: list[int] | None = None
     places: list[Place] = field(default_factory=list)
     explained: list[list[float]] = field(default_factory=list)
+    inputs: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
