@@ -19,6 +19,21 @@ def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
     """A failed or undecided assertion: what was claimed, what was found, why, and what to do next."""
     context = "".join(f", in {name}, called at {place_of(site, hit.span)}" for name, site in reversed(hit.calls[-4:]))
     style = "error" if hit.verdict == "fail" else "undecided"
+    marks, notes = _diagnosis(hit)
+    notes += [f"next: {next_step}"] if next_step else []
+    return render_message(
+        style, code or f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context
+    )
+
+
+def describe_hit(hit: Hit) -> str:
+    """Without quoting the source, for an editor that shows it already."""
+    marks, notes = _diagnosis(hit)
+    causes = [f"{place_of(mark.span, hit.span)}: {mark.label}" for mark in marks]
+    return "\n".join(printable(line) for line in (hit.message, hit.found, *causes, *notes) if line)
+
+
+def _diagnosis(hit: Hit) -> tuple[list[Mark], list[str]]:
     marked = [cause for cause in hit.causes if cause.span != hit.span]
     marks = [Mark(cause.span, cause.message) for cause in marked[:_SHOWN_CAUSES]]
     notes = [*hit.notes, *_explanations(hit)]
@@ -26,10 +41,7 @@ def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
         notes.append(f"more gates never act, at {_lines(more)}")
     if hit.lead:
         notes.append(f"every assertion passes after this edit at line {hit.lead.line}: {hit.lead.description}")
-    notes += [f"next: {next_step}"] if next_step else []
-    return render_message(
-        style, code or f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context
-    )
+    return marks, notes
 
 
 def _explanations(hit: Hit) -> Iterator[str]:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from qdebug.checking.results import Hit
 from qdebug.comparison.results import Comparison
-from qdebug.report.check_text import render_hit
-from qdebug.report.snippets import paint, printable, render_diagnostics
+from qdebug.report.check_text import describe_hit, render_hit
+from qdebug.report.snippets import paint, plain, printable, render_diagnostics
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, StackFrame, Stop
 from qdebug.session.session import Session
@@ -21,10 +21,14 @@ _SHOWN_VALUES = 20
 
 
 def render_failure(hit: Hit) -> str:
+    return render_hit(_on_this_run(hit))
+
+
+def _on_this_run(hit: Hit) -> Hit:
     """A session follows one path, so it knows the outcomes that led to a failure but not how likely failing is."""
     outcomes = [f"{each.bit or each.qubit} = {each.value} (line {each.line})" for each in hit.outcomes]
     notes = [*hit.notes, f"on this run, {listed(outcomes)}"] if outcomes else hit.notes
-    return render_hit(replace(hit, outcomes=[], notes=notes))
+    return replace(hit, outcomes=[], notes=notes)
 
 
 def render_problem(stop: Stop) -> str:
@@ -36,6 +40,11 @@ def render_problem(stop: Stop) -> str:
 
         return render_comparison(Comparison(stop.lanes), {})
     return "\n\n".join(render_diagnostics(stop.error.diagnostics)) if stop.error else ""
+
+
+def describe_problem(stop: Stop) -> str:
+    """As `render_problem`, for an editor's narrow pop-up."""
+    return describe_hit(_on_this_run(stop.hit)) if stop.hit else plain(render_problem(stop))
 
 
 def render_output(output: Output) -> str:

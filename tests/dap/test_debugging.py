@@ -50,6 +50,7 @@ def test_a_whole_session(client, program):
     assert info["exceptionId"] == "assert-ent"
     assert "after it is measured at line 9" in info["description"]
     assert "fails with probability" not in info["description"]
+    assert "assert-ent" not in info["description"], "the editor shows the line already"
     assert (client.move("reverseContinue")["reason"], client.line) == ("breakpoint", 8)
     client.move("continue")
     assert client.move("continue") is None

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from qdebug.report.session_text import render_problem
-from qdebug.report.snippets import plain
+from qdebug.report.session_text import describe_problem
 from qdebug.source.diagnostics import InputError
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, Context, Handler
@@ -45,7 +44,7 @@ def exception_info(context: Context, _: Arguments) -> Json:
         raise InputError("usage", "the program is not stopped at a failed assertion, a divergence or an error")
     name = f"assert-{stop.hit.kind}" if stop.hit else stop.error.diagnostics[0].code if stop.error else "divergence"
     trace = "\n".join(f"at {frame.call} ({frame.span!r})" for frame in session.stack())
-    text = plain(render_problem(stop))
+    text = describe_problem(stop)
     details = {"message": stop.message, "typeName": name, "stackTrace": trace}
     return {"exceptionId": name, "description": text, "breakMode": "always", "details": details}
 
