@@ -19,6 +19,7 @@ from collections.abc import Callable
 from qdebug.loading.loader import load
 from qdebug.program.program import Program
 from qdebug.session.session import Session
+from qdebug.source.collector import collect_rarely
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context
 from qdebug_dap.requests.table import HANDLERS
@@ -103,7 +104,7 @@ def steps_back_in_a_long_program(qubits: int) -> bool:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000, 20, 100)  # As the commands do.
+    collect_rarely()  # As the commands do.
     gc.callbacks.append(COLLECTOR)
     results = [steps_at_16_qubits(), steps_back_in_a_long_program(10), steps_back_in_a_long_program(16)]
     print(f"The garbage collector's longest pause, left out above: {COLLECTOR.longest * 1e3:.0f} ms")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import socket
@@ -11,6 +10,7 @@ from typing import BinaryIO
 
 import click
 
+from qdebug.source.collector import collect_rarely
 from qdebug.version import __version__
 from qdebug_dap.server import serve
 
@@ -27,8 +27,7 @@ _LOOPBACK = "127.0.0.1"
 @click.version_option(__version__, message="qdebug-dap %(version)s")
 def command(port: int | None) -> None:
     """qdebug's Debug Adapter Protocol server. An editor starts it."""
-    # Traces are millions of objects without cycles; by default the collector would scan them again and again.
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     try:
         problem = serve(*(_claim_standard_streams() if port is None else _accept(port)))
     except KeyboardInterrupt:

@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from qdebug.source.collector import collect_rarely
 from qdebug.version import __version__
 
 
@@ -18,9 +19,9 @@ def command() -> None:
     from qdebug_lsp.protocol.server import Server
 
     server = Server()
-    # The protocol's classes live for ever, and trees have no cycles: searching either would only stall an answer.
+    # The protocol's classes live for ever, and searching them would only stall an answer.
     gc.freeze()
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     server.start_io()
     sys.exit(0 if server.was_shut_down else 1)
 

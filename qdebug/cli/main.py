@@ -15,6 +15,7 @@ import click
 
 from qdebug.cli.output import emit, emit_json, give_up_on, prepare_streams, unwritable
 from qdebug.cli.project import project_defaults
+from qdebug.source.collector import collect_rarely
 from qdebug.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
 from qdebug.version import __version__
 
@@ -124,8 +125,7 @@ def main() -> None:
     if "_QDEBUG_COMPLETE" in os.environ:
         qdebug.main(prog_name="qdebug")
     prepare_streams()
-    # Trees and traces are millions of objects without cycles; by default the collector would scan them again and again.
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     code = run(sys.argv[1:])
-    gc.freeze()  # Otherwise it scans them all once more on the way out.
+    gc.freeze()  # Otherwise every object is scanned once more on the way out.
     sys.exit(code)

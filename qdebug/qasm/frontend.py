@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,13 +18,13 @@ from qdebug.qasm.includes import Splicer
 from qdebug.qasm.lexer import tokenize
 from qdebug.qasm.parser import Parser, detect_version
 from qdebug.qasm.symbols import Symbols
+from qdebug.source.collector import collector_paused
 from qdebug.source.diagnostics import Diagnostic, InputError
 from qdebug.source.files import read_source
 from qdebug.source.limits import Limits
 from qdebug.source.text import Source, Span
 
 T = TypeVar("T")
-_MANY_OBJECTS = 50_000
 
 
 @dataclass(eq=False)
@@ -45,7 +43,7 @@ class Analysis:
     def symbols(self) -> Symbols:
         """Worked out on first use, by checking again without the shortcuts."""
         symbols = Symbols()
-        with _collector_paused():
+        with collector_paused():
             Checker(self.program, Findings(self.limits, incomplete=True), symbols).check()
         return symbols
 
@@ -60,7 +58,7 @@ def analyse(
     """Raises only `LimitError`. `read` stands in for `read_source` on included files, and must raise as it does."""
     findings = Findings(limits or Limits())
     version = detect_version(source)
-    with _collector_paused():
+    with collector_paused():
         splicer = Splicer(version, findings, include_dirs, read or partial(read_source, limits=findings.limits))
         program = Program(source, version, splicer.statements(source), comments=tuple(findings.comments))
         Checker(program, findings).check()
@@ -105,22 +103,6 @@ def _parse_fragment(text: str, version: int, parse: Callable[[Parser], T]) -> T:
     if findings.diagnostics:
         raise InputError.of(findings.diagnostics)
     return node
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The tree has no cycles, and searching it for some again and again as it grows would double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
-            # Moves the tree to the oldest generation, unsearched.
-            gc.freeze()
-            gc.unfreeze()
-        if was_enabled:
-            gc.enable()
 
 
 def _reject_empty(source: Source, findings: Findings) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
 import queue
@@ -13,6 +12,7 @@ import traceback
 from contextlib import suppress
 from typing import BinaryIO
 
+from qdebug.source.collector import collect_rarely
 from qdebug.source.diagnostics import QdebugError
 from qdebug_lsp.simulation.job import LENGTH, Cancelled, framed, pack_result
 
@@ -28,8 +28,7 @@ def main() -> None:
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _die_with_parent()
-    # Traces are millions of objects without cycles; by default the collector would scan them again and again.
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     inbox = _Inbox()
     threading.Thread(target=_listen, args=(os.fdopen(os.dup(0), "rb"), inbox), daemon=True).start()
     answer = b""  # The first message says that the worker is ready.
