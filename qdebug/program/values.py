@@ -109,7 +109,12 @@ CONSTANTS: dict[str, float] = {
 }
 
 
+_PLAIN_TYPES: dict[type, Type] = {each: Type(each.__name__.lower()) for each in (bool, int, float, complex, Duration)}
+
+
 def type_of(value: Value) -> Type:
+    if plain := _PLAIN_TYPES.get(type(value)):
+        return plain
     if isinstance(value, SizedInt):
         return Type("int" if value.signed else "uint", value.width)
     if isinstance(value, Bits):

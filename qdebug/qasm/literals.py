@@ -19,6 +19,8 @@ def number_value(span: Span, imaginary_units: tuple[str, ...]) -> Value:
     """Of digits with any unit: `12`, `0xff`, `1e-3`, `2.5im`, `100 ns`."""
     text = span.text
     try:
+        if text.isascii() and text.isdigit():
+            return int(text)
         if text[:2].lower() in ("0x", "0o", "0b"):
             return int(text, 0)
         match = _DIGITS_AND_UNIT.match(text)

@@ -14,7 +14,7 @@ from qdebug.program.indexing import Selector
 from qdebug.program.operators import binary, unary
 from qdebug.program.program import Program
 from qdebug.program.values import CONSTANTS, Type, Value
-from qdebug.qasm.checker.facts import Folded, applied, converted, exactly, is_kind, row_of, selected, some
+from qdebug.qasm.checker.facts import Folded, applied, converted, exactly, is_kind, literal_fact, row_of, selected, some
 from qdebug.qasm.checker.names import Names
 from qdebug.qasm.findings import Findings, quoted
 from qdebug.qasm.symbols import Fact, Symbols
@@ -45,7 +45,7 @@ class Expressions(Names, ABC):
 
     def fact(self, node: e.Expression) -> Fact | None:
         if isinstance(node, e.Literal):
-            return exactly(node.value)
+            return literal_fact(node.value)
         if isinstance(node, e.Reference):
             return self._reference(node)
         if isinstance(node, e.Binary):
@@ -67,7 +67,7 @@ class Expressions(Names, ABC):
         return self._not_qubits(node, self.fact(node))
 
     def _not_qubits(self, node: e.Expression, fact: Fact | None) -> Fact | None:
-        if not is_kind(fact, "qubit"):
+        if fact is None or fact.type.kind != "qubit":
             return fact
         message = f"{quoted(node.span.text)} is quantum, so it has no classical value"
         self.error("type-mismatch", message, node.span, "measure it into a bit, and use the bit")

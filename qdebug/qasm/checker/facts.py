@@ -7,6 +7,7 @@ sample of the type, in which case only a complaint about types counts.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from qdebug.program import expressions as e
 from qdebug.program.conversion import convert
@@ -36,6 +37,10 @@ def exactly(value: Value) -> Fact:
     return Fact(type_of(value), value)
 
 
+# Programs use the same few numbers again and again.
+literal_fact = lru_cache(maxsize=256, typed=True)(exactly)
+
+
 def some(kind: str) -> Fact:
     """Something of a kind whose size is not known."""
     return Fact(Type(kind), sized=False)
@@ -55,17 +60,25 @@ def width_of(fact: Fact | None) -> int | None:
 def sample(fact: Fact | None) -> Value | None:
     if fact is None or fact.value is not None:
         return fact.value if fact else None
-    if not fact.sized or is_kind(fact, "array", "qubit"):
+    return _sample_of(fact.type) if fact.sized else None
+
+
+@lru_cache(maxsize=256)
+def _sample_of(type_: Type) -> Value | None:
+    if type_.kind in ("array", "qubit"):
         return None
-    return Duration(1.0) if is_kind(fact, "duration", "stretch") else convert(1, fact.type)
+    return Duration(1.0) if type_.kind in ("duration", "stretch") else convert(1, type_)
 
 
 def applied(operation: Callable[[list[Value]], Value], facts: Sequence[Fact | None]) -> Fact | None:
     """Raises one of `FAILURES` only if the operation is sure to fail."""
-    samples = [value for fact in facts if (value := sample(fact)) is not None]
-    if len(samples) < len(facts):
-        return None
-    if all(fact and fact.value is not None for fact in facts):
+    samples, are_real = [], True
+    for fact in facts:
+        if fact is None or (value := sample(fact)) is None:
+            return None
+        samples.append(value)
+        are_real &= fact.value is not None
+    if are_real:
         return exactly(operation(samples))
     try:
         return Fact(type_of(operation(samples)))

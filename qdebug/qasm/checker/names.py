@@ -109,7 +109,8 @@ class Names:
         if name[0] == "$":
             return self.visible.get(name) or self._physical_qubit(reference)
         symbol = self.visible.get(name)
-        self.note_use(reference.name_span, symbol)
+        if self.symbols:
+            self.note_use(reference.name_span, symbol)
         if symbol is None and name not in CONSTANTS and name not in self._unknown and not self.is_excused(name):
             found = self._undefined(name, reference.name_span)
             self.report(found)
