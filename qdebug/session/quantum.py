@@ -84,7 +84,7 @@ def own_state(qubit: Qubit) -> str:
     assert qubit.bloch is not None and qubit.purity is not None
     if qubit.purity < 1 - 1e-10:
         return f"entangled (purity {rounded(qubit.purity, 4)})"
-    name = _NAMED_STATES.get(qubit.bloch)  # type: ignore[arg-type]
+    name = _NAMED_STATES.get(tuple(round(part, 8) for part in qubit.bloch))  # type: ignore[arg-type]
     return f"|{name}>" if name else f"Bloch {format_bloch(qubit.bloch)}"
 
 

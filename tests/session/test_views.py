@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from qdebug.session.quantum import describe_qubit
 from qdebug.session.session import Session
 from qdebug.source.diagnostics import InputError, LimitError
 from qdebug.source.limits import Limits
@@ -121,4 +122,5 @@ def test_a_state_beyond_the_engine_says_so_and_the_rest_still_works():
 def test_rounding_noise_is_not_listed_but_a_wide_flat_state_is():
     assert ended("qubit[8] q; x q[0]; ry(1e-10) q[1]; cx q[1], q[2];").ket() == "|00000001>"
     assert ended("qubit[8] q; ry(2e-5) q[0];").ket() == "|00000000> + 1e-05|00000001>"
+    assert describe_qubit(ended("qubit q; x q; ry(1e-10) q;").qubits()[0]) == "P(1) = 1, |1>"
     assert ended("qubit[200] q; h q;").ket().count("7.89e-31|") == 8
