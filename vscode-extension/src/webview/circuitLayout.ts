@@ -1,6 +1,6 @@
 // Where each gate of a circuit diagram goes.
 import type { Circuit, Gate } from "../debugging/protocol";
-import { shortened } from "./format";
+import { shortened, withFractionsOfPi } from "./format";
 
 export const ROW = 30;
 export const CHARACTER = 6.7;
@@ -71,5 +71,5 @@ function labelOf({ kind, label, controls, outcome }: Gate): string {
   if (kind === "measure") return outcome === null ? "M" : `M=${outcome}`;
   if (kind === "reset") return "|0⟩";
   if (label === "swap" || (label === "x" && controls.length > 0)) return "";
-  return label.length === 1 ? label.toUpperCase() : shortened(label.replaceAll(", ", ","), 16);
+  return label.length === 1 ? label.toUpperCase() : shortened(withFractionsOfPi(label).replaceAll(", ", ","), 16);
 }

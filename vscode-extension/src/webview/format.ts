@@ -40,6 +40,18 @@ export function angle(radians: number): string {
   return `${radians < 0 ? "−" : ""}${numerator === 1 ? "" : numerator}π/${denominator}`;
 }
 
+/** A gate's label gives its angles to six digits. */
+export function withFractionsOfPi(label: string): string {
+  return label.replace(/(?<=[(, ])(-?)(\d+\.\d+)(?=[,)])/g, (whole, sign: string, digits: string) => {
+    for (const denominator of [1, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256]) {
+      const numerator = Math.round((Number(digits) * denominator) / Math.PI);
+      if (numerator > 16 || Number(((numerator * Math.PI) / denominator).toPrecision(6)) !== Number(digits)) continue;
+      return `${sign}${numerator === 1 ? "" : numerator}π${denominator === 1 ? "" : `/${denominator}`}`;
+    }
+    return whole;
+  });
+}
+
 /** In a long ket, a run of equal bits is written as a power. */
 export function ket(bits: string): string {
   const power = (run: string) =>

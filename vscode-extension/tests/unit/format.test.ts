@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { angle, complex, ket, percent } from "../../src/webview/format";
+import { angle, complex, ket, percent, withFractionsOfPi } from "../../src/webview/format";
 
 test("nothing is rounded to impossible or certain", () => {
   assert.deepEqual([0, 1e-9, 0.5, 0.99999, 1 - 1e-16].map(percent), ["0%", "1.0e−7%", "50%", ">99.9%", "100%"]);
@@ -12,6 +12,12 @@ test("phases are fractions of π where they can be", () => {
     turns.map((each) => angle(each * Math.PI)),
     ["0", "π", "π", "π/2", "−3π/4", "0.123π", "≈π"],
   );
+});
+
+test("a gate's angles are fractions of π only where all their digits agree", () => {
+  assert.equal(withFractionsOfPi("u(1.5708, -2.35619, 3.14159)"), "u(π/2, -3π/4, π)");
+  assert.equal(withFractionsOfPi("pow(0.5) @ p(1.57)"), "pow(0.5) @ p(1.57)");
+  assert.equal(withFractionsOfPi("p(0.0981748)"), "p(π/32)");
 });
 
 test("a tiny amplitude keeps its digits, and loses its noise", () => {
