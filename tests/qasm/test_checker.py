@@ -135,6 +135,7 @@ FAULTS = {
         ("gate f(t) a { U(t, 0, 0) a; } gate g a { f(1) a; } negctrl @ g r[0], r[1];", "negctrl @ g r[0], r[1];"),
         ("ctrl @ u3(0, 0, pi) q[0], q[1];", "ctrl @ u3(0, 0, pi) q[0], q[1];"),
         ("gate f a { u2(0, pi) a; } ctrl @ f r[0], r[1];", "ctrl @ f r[0], r[1];"),
+        ("u2(0, pi) q[0]; gate f a { u2(0, pi) a; } ctrl @ f r[0], r[1];", "ctrl @ f r[0], r[1];"),
     ],
     "unsupported": [
         (pragma, pragma)

@@ -80,9 +80,11 @@ class GateCalls(Operands):
             self._defined_gate(call, definition, modifiers)
         elif spec:
             fits = self._check_counts(call, spec.parameters, spec.controls + spec.targets, modifiers, spec.variadic)
-            if fits and (disputed := self._disputed_gate(call, spec)):
+            disputed = self._disputed_gate(call, spec)
+            if fits and disputed:
                 self._note_phase(call, disputed, angles, modifiers, spec.controls > 0)
-            elif fits and not call.modifiers:
+            # The shortcut is taken only at the top level, where a phase without controls is global.
+            if fits and not call.modifiers and not (disputed and spec.controls):
                 self._note_sound_shape(call)
 
     def _note_sound_shape(self, call: GateCall) -> None:
