@@ -108,13 +108,15 @@ def _store(reader: Reader, target: e.Reference, value: Value) -> None:
         for k, place in enumerate(places):
             _write_bit(run, place, writer, pattern >> k & 1)
         return
-    part = place_of(reader, target)
-    variable, selections = run.stack[part.depth].variables[part.name], part.selections
+    # Only an array can be another's reference, and looking for its origin would slow every counter in a loop.
+    if part := variable.type.element and place_of(reader, target):
+        variable = run.stack[part.depth].variables[part.name]
+    selections = part.selections if part else [reader.selection(subscript) for subscript in target.subscripts]
     variable.value = replace(variable.value, selections, value, target.name, variable.type.element or variable.type)
     if selections and variable.writer:
         reader.reads.append(variable.writer)
     variable.writer, variable.bit_writers, variable.unread = run.note(), None, None
-    if variable.type.element:
+    if part:
         show_write(run, part)
 
 
