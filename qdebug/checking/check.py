@@ -82,9 +82,7 @@ def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Di
     hit = Hit(assertion.span, assertion.kind, judgement.verdict, frame.calls(), judgement.message, judgement.found)
     hit.notes, hit.similarity = judgement.notes, judgement.similarity
     if diagnosis and judgement.history:
-        lines = diagnosis.cone.lines()
-        hit.cone = lines.pop(program.source, [])
-        hit.included_cone = {source.name: numbers for source, numbers in lines.items()}
+        hit.cone, hit.included_cone = diagnosis.cone.lines_from(program.source)
         hit.causes, hit.outcomes, hit.failure_probability = diagnosis.causes, _outcomes(judgement.history), 1.0
     return hit
 

@@ -25,6 +25,11 @@ class Cone:
             found.setdefault(statement.span.source, set()).add(statement.span.line)
         return {source: sorted(found[source]) for source in sorted(found, key=lambda source: source.name)}
 
+    def lines_from(self, main: Source) -> tuple[list[int], dict[str, list[int]]]:
+        """Those of the main file, and those of the others by name."""
+        lines = self.lines()
+        return lines.pop(main, []), {source.name: numbers for source, numbers in lines.items()}
+
 
 def cone_of_influence(history: History, targets: Sequence[int], sources: Iterable[Event] = ()) -> Cone:
     """`sources` are classical events that count too, such as the calls and conditions round an assertion."""

@@ -39,9 +39,7 @@ def _diagnose(run: Execution, expectation: Expectation, checked: Checked) -> Non
         writers = _writers(run, expectation)
         cone = cone_of_influence(history, [] if writers else list(run.state.latest), writers)
     checked.causes += ControlRecord.of(history, [cone], run.options).causes(history, cone)
-    lines = cone.lines()
-    checked.cone = lines.pop(run.program.source, [])
-    checked.included_cone = {source.name: numbers for source, numbers in lines.items()}
+    checked.cone, checked.included_cone = cone.lines_from(run.program.source)
 
 
 def _writers(run: Execution, expectation: Expectation) -> list[Event]:
