@@ -12,7 +12,7 @@ from typing import TextIO
 
 from qdebug.report.snippets import plain, printable
 from qdebug.source.diagnostics import InputError
-from qdebug.source.files import write_atomically
+from qdebug.source.files import make_folder, write_atomically
 
 STDOUT = Path("-")
 _ASCII_FALLBACKS = {"…": "...", "█": "#", **dict.fromkeys("▏▎▍▌▋▊▉", "|"), "π": "pi", "✓": "+", "✗": "x", "±": "+-"}
@@ -78,11 +78,7 @@ def emit_to(path: Path | None, text: str) -> None:
 
 def make_folder_for(path: Path) -> None:
     """A fresh checkout has no folder for reports."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        reason = f"the folder `{path.parent}` cannot be made: {str(error.strerror).lower()}"
-        raise InputError("unwritable-file", f"cannot write `{path}`: {reason}") from None
+    make_folder(path.parent, f"cannot write `{path}`: the folder `{path.parent}` cannot be made")
 
 
 def emit_json(fields: Mapping[str, object]) -> None:

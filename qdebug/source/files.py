@@ -82,6 +82,15 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         raise InputError("unwritable-file", f"cannot write `{path}`: {_reason(error)}") from None
 
 
+def make_folder(folder: Path, failure: str = "") -> None:
+    """With its parents. `failure` opens the error's message, in place of the usual words."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, ValueError) as error:
+        opening = failure or f"cannot make the folder `{folder}`"
+        raise InputError("unwritable-file", f"{opening}: {_reason(error)}") from None
+
+
 def _replace(target: Path, data: bytes) -> None:
     draft = target.with_name(f".qdebug-{os.urandom(6).hex()}.tmp")
     try:

@@ -11,18 +11,13 @@ from pathlib import Path
 
 from qdebug.campaigns.journal import Journal, open_journal
 from qdebug.campaigns.morph.results import Reduction
-from qdebug.source.diagnostics import InputError
-from qdebug.source.files import write_atomically
+from qdebug.source.files import make_folder, write_atomically
 
 STORE = "morph-store.jsonl"
 
 
 def open_store(folder: Path) -> AbstractContextManager[Journal]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, ValueError) as error:
-        reason = str(getattr(error, "strerror", None) or error).lower()
-        raise InputError("unwritable-file", f"cannot make the folder `{folder}`: {reason}") from None
+    make_folder(folder)
     return open_journal(folder / STORE, "morph", "name another folder with --out")
 
 

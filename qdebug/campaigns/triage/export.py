@@ -12,8 +12,7 @@ from qdebug.campaigns.triage.circuits import Circuit, Step, side_by_side
 from qdebug.campaigns.triage.discovery import Entry, load
 from qdebug.campaigns.triage.records import Run, read_record
 from qdebug.campaigns.triage.results import RecordResult
-from qdebug.source.diagnostics import InputError
-from qdebug.source.files import write_atomically
+from qdebug.source.files import make_folder, write_atomically
 
 
 def folder_name(record_id: str) -> str:
@@ -38,10 +37,7 @@ def export_records(entries: Sequence[Entry], results: Sequence[RecordResult], to
 
 
 def _export(entry: Entry, result: RecordResult, folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError("unwritable-file", f"cannot make the folder `{folder}`: {error.strerror}") from None
+    make_folder(folder)
     explanations = {run.name: run.explanations[0] for run in result.runs if run.explanations}
     for run in read_record(load(entry)).runs.values():
         if run.circuits:
