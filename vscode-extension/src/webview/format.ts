@@ -37,7 +37,11 @@ export function angle(radians: number): string {
   const numerator = Math.round(turns * denominator);
   if (numerator === 0) return "0";
   if (denominator === 1) return "π";
-  return `${radians < 0 ? "−" : ""}${numerator === 1 ? "" : numerator}π/${denominator}`;
+  return (radians < 0 ? "−" : "") + fractionOfPi(numerator, denominator);
+}
+
+function fractionOfPi(numerator: number, denominator: number): string {
+  return `${numerator === 1 ? "" : numerator}π${denominator === 1 ? "" : `/${denominator}`}`;
 }
 
 /** A gate's label gives its angles to six digits. */
@@ -46,7 +50,7 @@ export function withFractionsOfPi(label: string): string {
     for (const denominator of [1, 2, 3, 4, 6, 8, 16, 32, 64, 128, 256]) {
       const numerator = Math.round((Number(digits) * denominator) / Math.PI);
       if (numerator > 16 || Number(((numerator * Math.PI) / denominator).toPrecision(6)) !== Number(digits)) continue;
-      return `${sign}${numerator === 1 ? "" : numerator}π${denominator === 1 ? "" : `/${denominator}`}`;
+      return sign + fractionOfPi(numerator, denominator);
     }
     return whole;
   });
