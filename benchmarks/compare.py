@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from qdebug import load
-from qdebug.platforms.translation import translate
+from qdebug.sdks.translation import translate
 
 QUBITS, GATES, ROUNDS, MOST = 12, 400, 3, 2.0
 

@@ -16,10 +16,10 @@ import sys
 import time
 from collections.abc import Callable
 
-from qdebug.loading.loader import load
-from qdebug.program.program import Program
+from qdebug.language.program.program import Program
+from qdebug.language.source.collector import collect_rarely
+from qdebug.sdks.loading.loader import load
 from qdebug.session.session import Session
-from qdebug.source.collector import collect_rarely
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context
 from qdebug_dap.requests.table import HANDLERS

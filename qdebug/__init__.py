@@ -7,17 +7,17 @@ from qdebug.version import __version__
 
 if TYPE_CHECKING:
     from qdebug.api import check, load
-    from qdebug.checking.results import CheckResult, Hit
+    from qdebug.checks.diagnosis.cause import Cause
+    from qdebug.checks.results import CheckResult, Hit
     from qdebug.comparison.api import compare
     from qdebug.comparison.results import Comparison
-    from qdebug.diagnosis.cause import Cause
-    from qdebug.platforms.assertions import assert_ent, assert_eq, assert_ineq, assert_sup
-    from qdebug.program.program import Program
+    from qdebug.language.program.program import Program
+    from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
+    from qdebug.language.source.limits import Limits
+    from qdebug.sdks.assertions import assert_ent, assert_eq, assert_ineq, assert_sup
     from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint
     from qdebug.session.results import Output, Stop
     from qdebug.session.session import Session
-    from qdebug.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
-    from qdebug.source.limits import Limits
 
 __all__ = [
     "CallBreakpoint",
@@ -49,17 +49,17 @@ __all__ = [
 # Imported on use, so that each command pays only for what it needs.
 _HOMES = {
     "qdebug.api": ("check", "load"),
-    "qdebug.checking.results": ("CheckResult", "Hit"),
+    "qdebug.checks.results": ("CheckResult", "Hit"),
     "qdebug.comparison.api": ("compare",),
     "qdebug.comparison.results": ("Comparison",),
-    "qdebug.diagnosis.cause": ("Cause",),
-    "qdebug.platforms.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup"),
-    "qdebug.program.program": ("Program",),
+    "qdebug.checks.diagnosis.cause": ("Cause",),
+    "qdebug.sdks.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup"),
+    "qdebug.language.program.program": ("Program",),
     "qdebug.session.breakpoints": ("CallBreakpoint", "DataBreakpoint", "LineBreakpoint"),
     "qdebug.session.results": ("Output", "Stop"),
     "qdebug.session.session": ("Session",),
-    "qdebug.source.diagnostics": ("Diagnostic", "InputError", "LimitError", "QdebugError"),
-    "qdebug.source.limits": ("Limits",),
+    "qdebug.language.source.diagnostics": ("Diagnostic", "InputError", "LimitError", "QdebugError"),
+    "qdebug.language.source.limits": ("Limits",),
 }
 
 

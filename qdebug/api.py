@@ -6,15 +6,15 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from qdebug.checking.check import check_program
-from qdebug.checking.results import CheckResult
+from qdebug.checks.check import check_program
+from qdebug.checks.results import CheckResult
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
-from qdebug.execution.options import Options
-from qdebug.loading import loader
-from qdebug.loading.inputs import input_values
-from qdebug.program.program import Program
-from qdebug.source.diagnostics import InputError, did_you_mean
-from qdebug.source.limits import Limits
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.limits import Limits
+from qdebug.runtime.options import Options
+from qdebug.sdks.loading import loader
+from qdebug.sdks.loading.inputs import input_values
 
 Folders = Iterable[str | os.PathLike[str]]
 

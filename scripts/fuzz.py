@@ -26,9 +26,9 @@ def samples(folder: str) -> list[bytes]:
 
 def qasm() -> Target:
     from qdebug import Limits, check
-    from qdebug.qasm.formatting import format_text
-    from qdebug.qasm.frontend import analyse
-    from qdebug.source.text import Source
+    from qdebug.language.qasm.formatting import format_text
+    from qdebug.language.qasm.frontend import analyse
+    from qdebug.language.source.text import Source
 
     limits = Limits(max_operations=300, max_iterations=20, max_qubits=10, max_paths=8)
 
@@ -43,9 +43,9 @@ def qasm() -> Target:
 
 
 def pragmas() -> Target:
-    from qdebug.qasm.frontend import load_program
-    from qdebug.source.text import Source
-    from qdebug.testing.suite import read_suite
+    from qdebug.checks.testing.suite import read_suite
+    from qdebug.language.qasm.frontend import load_program
+    from qdebug.language.source.text import Source
 
     def run(data: bytes) -> None:
         lines = "".join(f"//%{line}\n" for line in data.decode(errors="replace").splitlines())
@@ -96,7 +96,7 @@ def main() -> None:
     if len(sys.argv) < 3 or sys.argv[1] not in targets:
         sys.exit(__doc__)
     with atheris.instrument_imports(include=["qdebug", "qdebug_dap"]):
-        from qdebug.source.diagnostics import QdebugError
+        from qdebug.language.source.diagnostics import QdebugError
 
         run, seeds = targets[sys.argv[1]]()
     corpus = Path(sys.argv[2])

@@ -6,12 +6,12 @@ from difflib import ndiff
 
 import numpy as np
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.trace import GateEvent
-from qdebug.gates.gate import Gate, operator
-from qdebug.loading.loader import load
-from qdebug.program.program import all_statements
-from qdebug.program.statements import GateCall, GateDefinition, Statement
+from qdebug.language.gates.gate import Gate, operator
+from qdebug.language.program.program import all_statements
+from qdebug.language.program.statements import GateCall, GateDefinition, Statement
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.trace import GateEvent
+from qdebug.sdks.loading.loader import load
 
 NEAR = 2
 

@@ -26,7 +26,7 @@ from judging import is_at_fault, leads_to_fault
 from seeding import MIXED, Fault, Victim, as_in_the_paper, seeded, victims
 
 import qdebug
-from qdebug.checking.results import CheckResult
+from qdebug.checks.results import CheckResult
 
 _RANDOM_CIRCUITS = 5
 _TRIES = 200

@@ -6,10 +6,10 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from qdebug.gates.table import STANDARD_GATES, GateSpec
-from qdebug.loading.loader import load
-from qdebug.program.program import all_statements
-from qdebug.program.statements import GateCall, GateDefinition, Statement
+from qdebug.language.gates.table import STANDARD_GATES, GateSpec
+from qdebug.language.program.program import all_statements
+from qdebug.language.program.statements import GateCall, GateDefinition, Statement
+from qdebug.sdks.loading.loader import load
 
 _ALIKE = ["x y z h s sdg t tdg", "rx ry rz", "cx cz cy swap", "ccx cswap", "cp crz cry", "cu1 crz"]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, TypeVar
 
-from qdebug.source.diagnostics import InputError
+from qdebug.language.source.diagnostics import InputError
 
 T = TypeVar("T")
 

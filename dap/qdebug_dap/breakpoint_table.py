@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
-from qdebug.assertions.judging import Verdict
+from qdebug.checks.assertions.judging import Verdict
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.session.breakpoints import Breakpoint, Request
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import QdebugError
 
 # A request may need the program's text, to convert its column.
 Wish = Callable[[Session], Request]

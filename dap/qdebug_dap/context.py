@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from qdebug.language.source.diagnostics import InputError
 from qdebug.session.frames import GLOBAL
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.breakpoint_table import BreakpointTable
 from qdebug_dap.coordinates import Coordinates

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from qdebug.source.diagnostics import InputError
-from qdebug.source.text import Source, Span
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.text import Source, Span
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.transport import Json
 

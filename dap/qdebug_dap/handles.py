@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from qdebug.source.diagnostics import InputError
+from qdebug.language.source.diagnostics import InputError
 from qdebug_dap.transport import Json
 
 LARGEST_INT = 2**31 - 1

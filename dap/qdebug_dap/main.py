@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import click
 
-from qdebug.source.collector import collect_rarely
+from qdebug.language.source.collector import collect_rarely
 from qdebug.version import __version__
 from qdebug_dap.server import serve
 

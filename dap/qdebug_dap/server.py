@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import BinaryIO
 
-from qdebug.source.diagnostics import InputError, QdebugError, did_you_mean
+from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context
 from qdebug_dap.handles import LARGEST_INT

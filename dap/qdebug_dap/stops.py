@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from qdebug.checking.results import Hit
+from qdebug.checks.results import Hit
 from qdebug.report.session_text import render_ending, render_output, render_problem
 from qdebug.report.snippets import plain
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from qdebug.assertions.kets import format_amplitude, format_bits
+from qdebug.checks.assertions.kets import format_amplitude, format_bits
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.source.prose import counted, rounded
 from qdebug.report.state_text import format_phase, lane_status
 from qdebug.session.frames import GLOBAL
 from qdebug.session.quantum import describe_qubit, format_bloch
 from qdebug.session.results import Amplitude, Qubit, Variable
-from qdebug.source.diagnostics import LimitError
-from qdebug.source.prose import counted, rounded
 from qdebug_dap.context import Context
 from qdebug_dap.handles import LARGEST_INT, Fields, Items
 from qdebug_dap.transport import Json

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from qdebug.source.diagnostics import Diagnostic
+from qdebug.language.source.diagnostics import Diagnostic
 from qdebug_lsp.settings import Settings
 from qdebug_lsp.simulation import suggestions, verdicts
 from qdebug_lsp.simulation.job import Job

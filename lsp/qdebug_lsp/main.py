@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from qdebug.source.collector import collect_rarely
+from qdebug.language.source.collector import collect_rarely
 from qdebug.version import __version__
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qdebug.engines.interface import ENGINE_NAMES
-from qdebug.source.limits import Limits, default_memory
-from qdebug.source.prose import listed
+from qdebug.language.source.limits import Limits, default_memory
+from qdebug.language.source.prose import listed
 
 SECTION = "qdebug"
 _MEGABYTE = 1 << 20

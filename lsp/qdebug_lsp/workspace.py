@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from qdebug.program.program import Program
-from qdebug.program.statements import Include, Statement
-from qdebug.qasm.frontend import Analysis, analyse
-from qdebug.qasm.lexer import Token, tokenize
-from qdebug.source.diagnostics import InputError, LimitError
-from qdebug.source.files import read_source
-from qdebug.source.text import Source, Span
-from qdebug.testing.pragmas import PREFIX
-from qdebug.testing.suite import Suite, read_suite
+from qdebug.checks.testing.pragmas import PREFIX
+from qdebug.checks.testing.suite import Suite, read_suite
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Include, Statement
+from qdebug.language.qasm.frontend import Analysis, analyse
+from qdebug.language.qasm.lexer import Token, tokenize
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.files import read_source
+from qdebug.language.source.text import Source, Span
 from qdebug_lsp.settings import Settings
 
 # What a file was when it was read: the text of an open document, or the time and size on disk.

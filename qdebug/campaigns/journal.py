@@ -11,7 +11,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, BinaryIO, TypeVar, get_args, get_origin, get_type_hints
 
-from qdebug.source.diagnostics import InputError
+from qdebug.language.source.diagnostics import InputError
 from qdebug.version import __version__
 
 Result = TypeVar("Result")

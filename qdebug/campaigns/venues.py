@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from qdebug.campaigns.children import JobFailure, dismiss
-from qdebug.platforms.extras import install_command
-from qdebug.source.diagnostics import InputError, LimitError
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.sdks.extras import install_command
 
 _CONNECT_SECONDS = 10
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from qdebug.checking.results import CheckResult
-from qdebug.loading.discovery import expand
-from qdebug.loading.loader import display_name
-from qdebug.program.program import Program
-from qdebug.source.diagnostics import Diagnostic, QdebugError
+from qdebug.checks.results import CheckResult
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import Diagnostic, QdebugError
+from qdebug.sdks.loading.discovery import expand
+from qdebug.sdks.loading.loader import display_name
 
 
 def for_each_file(arguments: Sequence[str], work: Callable[[str], CheckResult]) -> Iterator[CheckResult]:
@@ -32,7 +32,7 @@ def unsilenced(program: Program, warnings: list[Diagnostic]) -> list[Diagnostic]
     """Without those that a `// qdebug: ignore[…]` comment turns off."""
     if not warnings:
         return warnings
-    from qdebug.lint.silencing import Silencer
+    from qdebug.checks.lint.silencing import Silencer
 
     return Silencer(program).kept(warnings)
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import click
 
-from qdebug.checking.results import FINDING, OK, UNDECIDED
+from qdebug.checks.coverage.model import Coverage
+from qdebug.checks.results import FINDING, OK, UNDECIDED
+from qdebug.checks.testing.model import Test
+from qdebug.checks.testing.suite import program_of
 from qdebug.cli.output import emit
-from qdebug.coverage.model import Coverage
-from qdebug.program import statements as s
-from qdebug.program.program import Program
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program
 from qdebug.report.snippets import paint
-from qdebug.testing.model import Test
-from qdebug.testing.suite import program_of
 
 fail_under_option = click.option(
     "--fail-under",

@@ -15,8 +15,8 @@ import click
 
 from qdebug.cli.output import emit, emit_json, give_up_on, prepare_streams, unwritable
 from qdebug.cli.project import project_defaults
-from qdebug.source.collector import collect_rarely
-from qdebug.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
+from qdebug.language.source.collector import collect_rarely
+from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
 from qdebug.version import __version__
 
 _INTERRUPTED, _CLOSED_PIPE = 130, 141

@@ -17,13 +17,13 @@ from click.core import ParameterSource
 from qdebug.cli.output import emit
 from qdebug.cli.progress import ProgressBar
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
-from qdebug.execution.options import Options
-from qdebug.loading.inputs import input_values
-from qdebug.loading.loader import load_argument
-from qdebug.program.program import Program
-from qdebug.program.statements import Declaration
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Declaration
+from qdebug.language.source.limits import Limits
 from qdebug.report.snippets import paint, printable
-from qdebug.source.limits import Limits
+from qdebug.runtime.options import Options
+from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.loader import load_argument
 
 Command = Callable[..., int]
 Decorator = Callable[[Command], Command]

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TextIO
 
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.files import make_folder, write_atomically
 from qdebug.report.snippets import plain, printable
-from qdebug.source.diagnostics import InputError
-from qdebug.source.files import make_folder, write_atomically
 
 STDOUT = Path("-")
 _ASCII_FALLBACKS = {"…": "...", "█": "#", **dict.fromkeys("▏▎▍▌▋▊▉", "|"), "π": "pi", "✓": "+", "✗": "x", "±": "+-"}

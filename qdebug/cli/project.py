@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from qdebug.source.diagnostics import InputError, did_you_mean
-from qdebug.source.limits import Limits
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.limits import Limits
 
 # Nothing here writes a file, installs a package or opens a connection: a clone's settings are not yet trusted.
 KEYS = (

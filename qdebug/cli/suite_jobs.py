@@ -11,14 +11,14 @@ from functools import lru_cache
 
 import click
 
+from qdebug.checks.testing.model import Test
+from qdebug.checks.testing.results import TestResult
+from qdebug.checks.testing.runner import Runner
+from qdebug.checks.testing.suite import Suite, read_suite
 from qdebug.cli.options import Settings
 from qdebug.cli.output import announce
-from qdebug.program.program import Program
-from qdebug.source.diagnostics import InputError, QdebugError
-from qdebug.testing.model import Test
-from qdebug.testing.results import TestResult
-from qdebug.testing.runner import Runner
-from qdebug.testing.suite import Suite, read_suite
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import InputError, QdebugError
 
 _A_DAY = 86_400.0
 

@@ -13,12 +13,12 @@ from qdebug.comparison.results import Comparison
 from qdebug.comparison.simulator import TIMEOUT, Announce, silent
 from qdebug.comparison.steps import Paths
 from qdebug.engines.interface import EngineContext
-from qdebug.execution.options import Options
-from qdebug.loading.inputs import input_values
-from qdebug.loading.loader import load
-from qdebug.program.program import Program
-from qdebug.source.diagnostics import InputError
-from qdebug.source.limits import Limits
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.limits import Limits
+from qdebug.runtime.options import Options
+from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.loader import load
 
 PATHS = 16
 

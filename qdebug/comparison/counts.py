@@ -13,11 +13,11 @@ from qdebug.comparison import vectors
 from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.simulator import TIMEOUT, Announce, Simulator, native_job, silent
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
-from qdebug.execution.options import Options
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
-from qdebug.source.diagnostics import InputError
-from qdebug.source.limits import Limits
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.limits import Limits
+from qdebug.runtime.options import Options
 
 _STATES_AT_ONCE = 8
 

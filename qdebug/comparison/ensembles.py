@@ -11,13 +11,13 @@ from qdebug.comparison import vectors
 from qdebug.comparison.following import advanced
 from qdebug.comparison.steps import Step, steps_of
 from qdebug.comparison.vectors import Vector
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.execution.registers import QubitTable
-from qdebug.execution.state import OutcomeNeeded
-from qdebug.execution.trace import Collapse, Outcome, events_until
-from qdebug.program.program import Program
-from qdebug.program.values import Bits
+from qdebug.language.program.program import Program
+from qdebug.language.program.values import Bits
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.state import OutcomeNeeded
+from qdebug.runtime.trace import Collapse, Outcome, events_until
 
 # A loop that repeats until success has paths without end. Those this rare cannot change a verdict.
 _NEGLIGIBLE = 1e-15

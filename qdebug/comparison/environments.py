@@ -15,8 +15,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from qdebug.comparison.requirements import Requirements
-from qdebug.source.diagnostics import InputError
-from qdebug.source.files import write_atomically
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.files import write_atomically
 
 CACHE_VARIABLE = "QDEBUG_CACHE"
 _FORMAT = 1

@@ -15,8 +15,8 @@ from qdebug.comparison.simulator import Simulator
 from qdebug.comparison.units import Unit
 from qdebug.comparison.vectors import TOLERANCE, Vector
 from qdebug.comparison.workers import Refusal
-from qdebug.gates.gate import operator
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import operator
+from qdebug.language.gates.matrices import Matrix
 
 _MATRIX_QUBITS = 6
 _SHOWN_AMPLITUDES = 8

@@ -15,8 +15,8 @@ from qdebug.comparison.steps import Step
 from qdebug.comparison.units import Unit, units_of
 from qdebug.comparison.vectors import Vector
 from qdebug.comparison.workers import Refusal
-from qdebug.execution.trace import Collapse
-from qdebug.program.program import Program
+from qdebug.language.program.program import Program
+from qdebug.runtime.trace import Collapse
 
 # An importer's idea of the place refers to the small file that it was given, not to the user's.
 _OWN_PLACE = re.compile(r",? at line \d+|(<input>:)?\d+,\d+: ")

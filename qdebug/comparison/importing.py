@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from qdebug.comparison.steps import Call
-from qdebug.execution.trace import Frame, GateEvent
-from qdebug.gates.table import lookup
-from qdebug.platforms.writing.angles import number_text
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes, all_statements
+from qdebug.language.gates.table import lookup
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.runtime.trace import Frame, GateEvent
+from qdebug.sdks.writing.angles import number_text
 
 _IMPORTS = {
     ("qiskit", 2): ("from qiskit import QuantumCircuit", "QuantumCircuit.from_qasm_str"),

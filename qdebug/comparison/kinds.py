@@ -11,10 +11,10 @@ from itertools import permutations
 import numpy as np
 
 from qdebug.comparison import vectors
-from qdebug.gates import table
-from qdebug.gates.gate import Gate, Unitary, operator
-from qdebug.gates.matrices import Matrix
-from qdebug.platforms.writing.angles import angle_text
+from qdebug.language.gates import table
+from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.matrices import Matrix
+from qdebug.sdks.writing.angles import angle_text
 
 _Guess = tuple[str, str, Sequence[Gate]]
 _PERMUTED_QUBITS = 5

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from qdebug import platforms
-from qdebug.source.diagnostics import InputError, did_you_mean
-from qdebug.source.prose import listed
+from qdebug import sdks
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.prose import listed
 
-# The files of `qdebug.platforms` that a worker loads for each; the last has the `evolve` function.
+# The files of `qdebug.sdks` that a worker loads for each; the last has the `evolve` function.
 _STEPPERS = {
     "qiskit": ("qiskit/step.py",),
     "qiskit:qasm": ("qiskit/step.py",),
@@ -54,7 +54,7 @@ class Lane:
 
     @property
     def steppers(self) -> tuple[str, ...]:
-        return tuple(str(Path(platforms.__file__).parent / file) for file in _STEPPERS[self.kind])
+        return tuple(str(Path(sdks.__file__).parent / file) for file in _STEPPERS[self.kind])
 
     @property
     def missing_module(self) -> str | None:

@@ -13,8 +13,8 @@ import numpy as np
 from qdebug.comparison import vectors
 from qdebug.comparison.ensembles import Ensemble
 from qdebug.comparison.vectors import Vector
-from qdebug.gates.matrices import Matrix
-from qdebug.source.diagnostics import LimitError
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.diagnostics import LimitError
 
 Layout = tuple[int, ...]
 # Looser than for lanes: transpilers drop tiny rotations, and resynthesise to an infidelity of about 1e-9.

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from threading import Event
 
-from qdebug.assertions.kets import Terms
+from qdebug.checks.assertions.kets import Terms
 from qdebug.comparison import vectors
 from qdebug.comparison.following import Follower, Progress, Stage, advanced
 from qdebug.comparison.lanes import Lane, default_lanes, parse_lanes
@@ -15,11 +15,11 @@ from qdebug.comparison.results import LaneResult
 from qdebug.comparison.simulator import TIMEOUT, Announce, Simulator, silent
 from qdebug.comparison.steps import Step, shared_length
 from qdebug.comparison.vectors import Vector
-from qdebug.execution.options import Options
-from qdebug.execution.registers import QubitTable
-from qdebug.platforms.extras import SDK_TITLES, install_command
-from qdebug.program.program import Program
-from qdebug.source.diagnostics import InputError
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.options import Options
+from qdebug.runtime.registers import QubitTable
+from qdebug.sdks.extras import SDK_TITLES, install_command
 
 _STRIDE = 256
 # A lane holds about this many states at once, in its worker and here.

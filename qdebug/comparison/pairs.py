@@ -15,11 +15,11 @@ from qdebug.comparison.layouts import TOLERANCE, Layout, LayoutSearch, differenc
 from qdebug.comparison.regions import Run, product_state, random_qubits, regions
 from qdebug.comparison.results import Comparison, Divergence, LaneResult
 from qdebug.comparison.vectors import Vector
-from qdebug.execution.options import Options
-from qdebug.execution.trace import Collapse, Event, GateEvent
-from qdebug.platforms.reading.listing import is_from_cirq
-from qdebug.program.program import Program
-from qdebug.source.diagnostics import InputError
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Collapse, Event, GateEvent
+from qdebug.sdks.reading.listing import is_from_cirq
 
 _SCRATCH_STATES = 16
 

@@ -12,7 +12,7 @@ from qdebug.comparison.following import advanced
 from qdebug.comparison.layouts import Layout, inverse, reordered
 from qdebug.comparison.steps import Step
 from qdebug.comparison.vectors import Vector
-from qdebug.execution.trace import GateEvent
+from qdebug.runtime.trace import GateEvent
 
 # A region longer than this is worth narrowing. On fewer qubits, too many gates could mend any fault.
 _SHORT_REGION, _NARROWED_QUBITS, _MENDED_QUBITS = 8, 4, 3

@@ -12,9 +12,9 @@ from qdebug.comparison import vectors
 from qdebug.comparison.requirements import requirements
 from qdebug.comparison.simulator import Simulator
 from qdebug.comparison.vectors import Vector
-from qdebug.gates.matrices import Matrix
-from qdebug.platforms.writing.names import comment_text
-from qdebug.platforms.writing.python import complex_text
+from qdebug.language.gates.matrices import Matrix
+from qdebug.sdks.writing.names import comment_text
+from qdebug.sdks.writing.python import complex_text
 
 _CHECK = """\
 expected = vector({expected})

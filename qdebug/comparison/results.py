@@ -7,8 +7,8 @@ from html import escape
 from importlib import import_module
 from typing import Literal
 
-from qdebug.source.diagnostics import Diagnostic
-from qdebug.source.text import Span
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Span
 
 Status = Literal["agree", "diverged", "refused"]
 Rows = tuple[tuple[complex, ...], ...]

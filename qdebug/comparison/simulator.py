@@ -16,12 +16,12 @@ from qdebug.comparison.lanes import Lane
 from qdebug.comparison.requirements import requirements
 from qdebug.comparison.vectors import Vector
 from qdebug.comparison.workers import Job, Refusal, shared_worker
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
-from qdebug.gates.table import standard_gate
-from qdebug.platforms.extras import require
-from qdebug.platforms.translation import gates_source
-from qdebug.source.diagnostics import InputError
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.table import standard_gate
+from qdebug.language.source.diagnostics import InputError
+from qdebug.sdks.extras import require
+from qdebug.sdks.translation import gates_source
 
 TIMEOUT = 60.0
 _BATCH_JOBS, _BATCH_AMPLITUDES = 64, 1 << 20

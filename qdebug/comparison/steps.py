@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.execution.trace import Collapse, Decision, Entry, Event, GateEvent, Outcome, events_until
-from qdebug.program.program import Program
-from qdebug.program.statements import GateDefinition
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import GateDefinition
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Collapse, Decision, Entry, Event, GateEvent, Outcome, events_until
 
 
 @dataclass(slots=True, eq=False)

@@ -10,14 +10,14 @@ from qdebug.comparison.importing import call_code, gate_code
 from qdebug.comparison.lanes import Lane
 from qdebug.comparison.simulator import localised, native_job
 from qdebug.comparison.steps import Step
-from qdebug.execution.registers import Register
-from qdebug.execution.trace import Event, GateEvent
-from qdebug.gates.gate import Gate
-from qdebug.platforms.qiskit.write import QiskitWriter
-from qdebug.platforms.writing.angles import Symbol, number_text
-from qdebug.platforms.writing.circuit import Apply, Circuit
-from qdebug.program.program import Program
-from qdebug.program.statements import Declaration
+from qdebug.language.gates.gate import Gate
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Declaration
+from qdebug.runtime.registers import Register
+from qdebug.runtime.trace import Event, GateEvent
+from qdebug.sdks.qiskit.write import QiskitWriter
+from qdebug.sdks.writing.angles import Symbol, number_text
+from qdebug.sdks.writing.circuit import Apply, Circuit
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.assertions.kets import Terms, largest_first
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.checks.assertions.kets import Terms, largest_first
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 Vector = NDArray[np.complex128]
 

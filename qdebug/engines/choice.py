@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qdebug.engines.interface import ENGINE_NAMES, Engine, EngineContext
-from qdebug.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.diagnostics import InputError, did_you_mean
 
 
 def create_engine(name: str, context: EngineContext) -> Engine:

@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
-from qdebug.source.diagnostics import LimitError
-from qdebug.source.limits import Limits, format_size
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.source.limits import Limits, format_size
 
 ENGINE_NAMES = ("auto", "dense", "dd", "mps", "stabilizer")
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 Bits = NDArray[np.bool_]
 Indices = NDArray[np.intp]

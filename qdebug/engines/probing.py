@@ -10,7 +10,7 @@ import numpy as np
 
 from qdebug.engines.interface import PRODUCT_DISTANCE, Engine
 from qdebug.engines.splitting import Group, is_product, merge_groups
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 _LARGEST_MATRIX = 6
 _FIRST_PROBES = 12

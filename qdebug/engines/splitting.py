@@ -14,9 +14,9 @@ from itertools import combinations, islice
 import numpy as np
 
 from qdebug.engines.interface import PRODUCT_DISTANCE, BeyondEngine, Engine
-from qdebug.gates import matrices
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates import matrices
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.matrices import Matrix
 
 Group = list[int]
 # Whether the reduced state of two disjoint groups is the product of theirs. May raise `BeyondEngine`.

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.execution.options import Options
-from qdebug.execution.paths import Explorer, Path
-from qdebug.execution.relevance import Relevance
-from qdebug.gates.table import standard_gate
-from qdebug.program.program import Program
+from qdebug.language.gates.table import standard_gate
+from qdebug.language.program.program import Program
 from qdebug.repair.vectors import Reals
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import Explorer, Path
+from qdebug.runtime.relevance import Relevance
 
 _DIFFERENT = 1e-5
 _JOINT_QUBITS = 16

@@ -6,7 +6,7 @@ import math
 import time
 from dataclasses import replace
 
-from qdebug.execution.options import Options
+from qdebug.runtime.options import Options
 
 
 class BudgetSpent(Exception):

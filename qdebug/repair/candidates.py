@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from qdebug.gates.gate import Gate
-from qdebug.program.statements import Body
+from qdebug.language.gates.gate import Gate
+from qdebug.language.program.statements import Body
 from qdebug.repair.angles import Solution
 from qdebug.repair.outline import Slot
 from qdebug.repair.recording import UNKNOWN, Mark, parsed

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from qdebug.gates.gate import operator
-from qdebug.gates.matrices import Matrix
-from qdebug.gates.table import lookup
-from qdebug.program import statements as s
+from qdebug.language.gates.gate import operator
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.table import lookup
+from qdebug.language.program import statements as s
 from qdebug.repair.candidates import unknowns
 from qdebug.repair.names import is_constant
 from qdebug.repair.outline import Outline

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from qdebug.assertions.survey import Survey
-from qdebug.execution.options import Options
-from qdebug.execution.paths import NEGLIGIBLE
-from qdebug.gates.gate import Gate
-from qdebug.program.statements import Named
+from qdebug.checks.assertions.survey import Survey
+from qdebug.language.gates.gate import Gate
+from qdebug.language.program.statements import Named
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.recording import Check, Mark, Projection, Recording, Step, qubits_of
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import NEGLIGIBLE
 
 
 @dataclass(eq=False, slots=True)

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from qdebug.loading.formats import foreign_file, source_format
-from qdebug.program.program import Program
-from qdebug.program.statements import Include
-from qdebug.qasm.frontend import analyse
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Include
+from qdebug.language.qasm.frontend import analyse
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source, Span
 from qdebug.repair.edits import TextEdit, edited_texts, followed_by, in_order, original_offset
-from qdebug.source.diagnostics import InputError
-from qdebug.source.limits import Limits
-from qdebug.source.text import Source, Span
+from qdebug.sdks.loading.formats import foreign_file, source_format
 
 # A circuit that was given as an SDK's object has a listing, whose name is in angle brackets too.
 

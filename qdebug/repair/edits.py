@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from qdebug.source.diagnostics import InputError
-from qdebug.source.files import encode, read_source, write_atomically
-from qdebug.source.limits import Limits
-from qdebug.source.text import Source, Span
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.files import encode, read_source, write_atomically
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source, Span
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from qdebug.program import expressions as e
-from qdebug.program.program import all_nodes
+from qdebug.language.program import expressions as e
+from qdebug.language.program.program import all_nodes
+from qdebug.language.source.text import Span
 from qdebug.repair.edits import TextEdit
-from qdebug.source.text import Span
 
 _OPPOSITES = {"+": "-", "-": "+", "*": "/", "/": "*", "==": "!=", "!=": "==", "&&": "||", "||": "&&"}
 _OPPOSITES |= {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}

@@ -6,13 +6,13 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from qdebug.assertions.kets import Terms, pure_terms
+from qdebug.checks.assertions.kets import Terms, pure_terms
 from qdebug.engines.interface import IMPOSSIBLE, Engine
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.program.program import Program
-from qdebug.program.statements import Statement
-from qdebug.program.values import Qubits
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Statement
+from qdebug.language.program.values import Qubits
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
 
 MOST_TERMS = 1 << 13
 _LINE = 100

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
-from qdebug.assertions.survey import Survey
-from qdebug.execution.options import Options
-from qdebug.program.program import Program
+from qdebug.checks.assertions.survey import Survey
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.prose import listed
 from qdebug.repair.ambiguity import differing_repairs
 from qdebug.repair.budget import Budget, BudgetSpent
 from qdebug.repair.drafts import require_text
 from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_EDITS, DEFAULT_REPAIRS, Found, Search
 from qdebug.repair.verifying import all_pass, surveyed
-from qdebug.source.diagnostics import InputError, LimitError
-from qdebug.source.prose import listed
+from qdebug.runtime.options import Options
 
 DEFAULT_SECONDS = 30.0
 

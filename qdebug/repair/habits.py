@@ -14,7 +14,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from qdebug.program import statements as s
+from qdebug.language.program import statements as s
 from qdebug.repair.catalogue import head_of
 from qdebug.repair.outline import Block, Outline, Slot
 

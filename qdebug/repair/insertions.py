@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice, permutations
 
-from qdebug.gates.table import lookup
-from qdebug.program import statements as s
+from qdebug.language.gates.table import lookup
+from qdebug.language.program import statements as s
 from qdebug.repair.candidates import Candidate, quoted
 from qdebug.repair.catalogue import Catalogue, Head, head_of
 from qdebug.repair.layout import is_braced

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from qdebug.program import statements as s
-from qdebug.qasm.lexer import COMMENT
+from qdebug.language.program import statements as s
+from qdebug.language.qasm.lexer import COMMENT
+from qdebug.language.source.text import Span
 from qdebug.repair.edits import TextEdit
 from qdebug.repair.outline import Block, Slot
-from qdebug.source.text import Span
 
 _COMMENT = re.compile(COMMENT)
 _REST_OF_LINE = re.compile(r"[^\r\n]*")

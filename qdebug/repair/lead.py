@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from qdebug.assertions.survey import Survey
-from qdebug.execution.options import Options
-from qdebug.program.program import Program
+from qdebug.checks.assertions.survey import Survey
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.results import Repair
-from qdebug.source.diagnostics import QdebugError
+from qdebug.runtime.options import Options
 
 _MOST_CHARACTERS = 20_000
 _MOST_QUBITS = 10

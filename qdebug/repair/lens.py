@@ -15,9 +15,9 @@ from functools import cached_property
 
 import numpy as np
 
-from qdebug.gates.gate import Gate, operator
-from qdebug.gates.matrices import Matrix
-from qdebug.gates.table import standard_gate
+from qdebug.language.gates.gate import Gate, operator
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.course import Course
 from qdebug.repair.recording import Check, Mark, Projection, qubits_of

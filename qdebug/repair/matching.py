@@ -13,8 +13,8 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.gates import matrices
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates import matrices
+from qdebug.language.gates.matrices import Matrix
 from qdebug.repair.angles import Solution, run_solvers, solve, spell
 from qdebug.repair.budget import Budget
 from qdebug.repair.catalogue import Catalogue, Head

@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from qdebug.assertions.judging import make_claim
-from qdebug.execution.links import DisjointSets
-from qdebug.execution.options import Options
-from qdebug.execution.paths import NEGLIGIBLE, Explorer, Path
-from qdebug.execution.relevance import Relevance
-from qdebug.execution.trace import Collapse, GateEvent, Operation, events_backwards
-from qdebug.gates.gate import Gate
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes
+from qdebug.checks.assertions.judging import make_claim
+from qdebug.language.gates.gate import Gate
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes
 from qdebug.repair.outline import Outline
+from qdebug.runtime.links import DisjointSets
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
+from qdebug.runtime.relevance import Relevance
+from qdebug.runtime.trace import Collapse, GateEvent, Operation, events_backwards
 
 
 @dataclass(slots=True)

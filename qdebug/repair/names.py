@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from qdebug.execution.stack import Variable
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import all_nodes
-from qdebug.program.values import Bits, Qubits
-from qdebug.qasm.frontend import parse_expression
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.values import Bits, Qubits
+from qdebug.language.qasm.frontend import parse_expression
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import Mark
-from qdebug.source.diagnostics import QdebugError
+from qdebug.runtime.stack import Variable
 
 _MOST_CONDITIONS = 32
 _COMPARED_BITS = 3

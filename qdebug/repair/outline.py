@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes, all_statements, bodies
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
 
 
 @dataclass(eq=False, slots=True)

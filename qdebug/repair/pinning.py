@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from qdebug.assertions.survey import Survey
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.execution.paths import Explorer, Path
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_statements, bodies
+from qdebug.checks.assertions.survey import Survey
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_statements, bodies
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import counted, listed
 from qdebug.repair.drafts import Draft
 from qdebug.repair.facts import Fact, facts_of, visible_qubits
 from qdebug.repair.layout import extent, insertion, is_braced
@@ -24,8 +23,9 @@ from qdebug.repair.refinement import (
     original_survey,
 )
 from qdebug.repair.verifying import assertions_of
-from qdebug.source.diagnostics import InputError
-from qdebug.source.prose import counted, listed
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import Explorer, Path
 
 
 def pin(program: Program, options: Options, line: int | None = None, as_comments: bool = False) -> RefineResult:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.gates.gate import Gate, operator
-from qdebug.program import statements as s
+from qdebug.language.gates.gate import Gate, operator
+from qdebug.language.program import statements as s
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.course import Course
 from qdebug.repair.outline import Outline, Slot

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from qdebug.program.statements import If
+from qdebug.language.program.statements import If
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.catalogue import Catalogue
 from qdebug.repair.course import Course, Site

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from qdebug.program.statements import If
+from qdebug.language.program.statements import If
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.course import Course

@@ -9,21 +9,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from qdebug.assertions.judging import Claim, make_claim
-from qdebug.assertions.survey import Finding
-from qdebug.execution.gate_calls import undone
-from qdebug.execution.interpreter import Execution, Time
-from qdebug.execution.relevance import Relevance
-from qdebug.execution.stack import Cursor, Variable
-from qdebug.execution.state import OutcomeNeeded, QuantumState
-from qdebug.execution.trace import Collapse, Event, GateEvent, Outcome
-from qdebug.gates.gate import Gate
-from qdebug.program import statements as s
-from qdebug.program.values import Type
-from qdebug.qasm.frontend import parse_statement
+from qdebug.checks.assertions.judging import Claim, make_claim
+from qdebug.checks.assertions.survey import Finding
+from qdebug.language.gates.gate import Gate
+from qdebug.language.program import statements as s
+from qdebug.language.program.values import Type
+from qdebug.language.qasm.frontend import parse_statement
+from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import Block, Outline, Slot
-from qdebug.source.diagnostics import InputError, QdebugError
+from qdebug.runtime.gate_calls import undone
+from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.relevance import Relevance
+from qdebug.runtime.stack import Cursor, Variable
+from qdebug.runtime.state import OutcomeNeeded, QuantumState
+from qdebug.runtime.trace import Collapse, Event, GateEvent, Outcome
 
 # In a statement's text, this name and a number stand for an angle that is still to be solved for.
 UNKNOWN = "unknown_angle_"

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.execution.trace import Collapse, GateEvent
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.text import Source, Span
 from qdebug.repair.facts import facts_of, run_until, visible_qubits
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import parsed
 from qdebug.repair.verifying import surveyed
-from qdebug.source.diagnostics import InputError
-from qdebug.source.text import Source, Span
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Collapse, GateEvent
 
 # A name, and the index that follows it if that is a literal.
 _Mention = tuple[str, str | None]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from qdebug.assertions.survey import Finding, Survey
-from qdebug.execution.options import Options
-from qdebug.program.program import Program
-from qdebug.program.statements import Assertion
+from qdebug.checks.assertions.survey import Finding, Survey
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Assertion
+from qdebug.language.source.text import Source
 from qdebug.repair.drafts import Draft, require_text
 from qdebug.repair.edits import TextEdit, edited_texts
 from qdebug.repair.verifying import assertions_of, surveyed
-from qdebug.source.text import Source
+from qdebug.runtime.options import Options
 
 _SAME = 1e-7
 

@@ -7,11 +7,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from qdebug.assertions.survey import Survey
+from qdebug.checks.assertions.survey import Survey
 from qdebug.engines.interface import BeyondEngine
-from qdebug.execution.options import Options
-from qdebug.program.program import Program, all_statements
-from qdebug.program.statements import Assertion, Include, Statement
+from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.statements import Assertion, Include, Statement
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.source.prose import counted
+from qdebug.language.source.text import Source, Span
 from qdebug.repair.candidates import quoted
 from qdebug.repair.drafts import Draft
 from qdebug.repair.edits import TextEdit
@@ -28,9 +30,7 @@ from qdebug.repair.refinement import (
 )
 from qdebug.repair.splitting import parts_of, split_facts, why_not_split
 from qdebug.repair.verifying import assertions_of
-from qdebug.source.diagnostics import LimitError
-from qdebug.source.prose import counted
-from qdebug.source.text import Source, Span
+from qdebug.runtime.options import Options
 
 
 def refine(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from qdebug.language.source.text import Source
 from qdebug.repair.edits import TextEdit, edited_texts
-from qdebug.source.text import Source
 
 
 @dataclass(frozen=True, slots=True)

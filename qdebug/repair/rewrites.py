@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 
-from qdebug.gates.table import STANDARD_GATES, lookup
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import all_nodes, all_statements
+from qdebug.language.gates.table import STANDARD_GATES, lookup
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import all_nodes, all_statements
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.language.source.text import Span
 from qdebug.repair.candidates import Candidate, quoted
 from qdebug.repair.catalogue import Catalogue
 from qdebug.repair.edits import TextEdit, spliced
@@ -20,8 +22,6 @@ from qdebug.repair.layout import is_braced
 from qdebug.repair.names import Names, is_constant
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.recording import UNKNOWN, Mark
-from qdebug.source.diagnostics import QdebugError
-from qdebug.source.text import Span
 
 # Whether some change to what happens on these qubits alone could help.
 Focus = Callable[[Iterable[int]], bool]

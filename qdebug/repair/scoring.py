@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from qdebug.assertions.judging import Claim
+from qdebug.checks.assertions.judging import Claim
 from qdebug.engines.interface import IMPOSSIBLE
-from qdebug.gates.matrices import Matrix
-from qdebug.gates.table import standard_gate
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.table import standard_gate
 from qdebug.repair.vectors import Reals, Wires, allowed_loss, expected_vector, weights
 
 _CORRELATED = 1e-8

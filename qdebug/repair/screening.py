@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
-from qdebug.assertions.survey import Survey
+from qdebug.checks.assertions.survey import Survey
 from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import ARBITRARY, Candidate

@@ -10,9 +10,9 @@ from itertools import count
 
 import numpy as np
 
-from qdebug.assertions.survey import Survey
-from qdebug.program.program import Program
-from qdebug.program.statements import GateDefinition, Subroutine
+from qdebug.checks.assertions.survey import Survey
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.repair.angles import Solution, run_solvers, solve
 from qdebug.repair.budget import Budget, BudgetSpent
 from qdebug.repair.candidates import ARBITRARY, Candidate

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from qdebug.assertions.expected import ExpectedVector
-from qdebug.assertions.judging import Claim
-from qdebug.gates.gate import Gate
+from qdebug.checks.assertions.expected import ExpectedVector
+from qdebug.checks.assertions.judging import Claim
+from qdebug.language.gates.gate import Gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.course import Course

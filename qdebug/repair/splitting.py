@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 
-from qdebug.assertions.expected import ExpectedVector
-from qdebug.assertions.judging import Claim
-from qdebug.assertions.kets import pure_terms
-from qdebug.execution.options import Options
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes
+from qdebug.checks.assertions.expected import ExpectedVector
+from qdebug.checks.assertions.judging import Claim
+from qdebug.checks.assertions.kets import pure_terms
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes
 from qdebug.repair.facts import MOST_TERMS, Fact, is_plain, run_until, visible_qubits
 from qdebug.repair.names import is_constant
 from qdebug.repair.outline import Outline
+from qdebug.runtime.options import Options
 
 _Amplitudes = dict[int, complex]
 # For each factor, the places of its targets and its amplitudes.

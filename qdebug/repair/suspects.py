@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from qdebug.assertions.expected import ExpectedCircuit, ExpectedVector
-from qdebug.assertions.judging import Claim, Judgement
+from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
+from qdebug.checks.assertions.judging import Claim, Judgement
 from qdebug.engines.interface import BeyondEngine, Engine
-from qdebug.execution.options import Options
-from qdebug.execution.state import QuantumState
-from qdebug.gates.gate import Gate
+from qdebug.language.gates.gate import Gate
 from qdebug.repair.course import Course
+from qdebug.runtime.options import Options
+from qdebug.runtime.state import QuantumState
 
 _WRONG = 1e-6
 _SEEDS, _PARTNERS = 2, 2

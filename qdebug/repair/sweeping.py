@@ -9,7 +9,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
-from qdebug.program.statements import For, While
+from qdebug.language.program.statements import For, While
 from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import ARBITRARY, Candidate

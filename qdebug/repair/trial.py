@@ -11,9 +11,9 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
-from qdebug.gates.table import standard_gate
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.outline import Block, Slot

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.assertions.expected import ExpectedVector
-from qdebug.assertions.judging import SIMILARITY_TOLERANCE, Claim
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.checks.assertions.expected import ExpectedVector
+from qdebug.checks.assertions.judging import SIMILARITY_TOLERANCE, Claim
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 Reals = NDArray[np.float64]
 

@@ -7,13 +7,13 @@ from collections.abc import Hashable
 from dataclasses import replace
 from itertools import takewhile
 
-from qdebug.assertions.expected import ExpectedCircuit, ExpectedVector
-from qdebug.assertions.judging import Claim
-from qdebug.assertions.survey import Survey
-from qdebug.execution.options import Options
-from qdebug.execution.paths import NEGLIGIBLE
-from qdebug.program.program import Program, all_statements
-from qdebug.program.statements import Assertion, While
+from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
+from qdebug.checks.assertions.judging import Claim
+from qdebug.checks.assertions.survey import Survey
+from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.statements import Assertion, While
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import NEGLIGIBLE
 
 # An edit can make a loop endless. One that turns this much more often than the whole original had events is.
 _SPARE_ITERATIONS = 2000

@@ -10,7 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from qdebug.program.statements import For
+from qdebug.language.program.statements import For
 from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
 from qdebug.repair.candidates import Candidate

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from qdebug.checking.results import CheckResult, Hit
-from qdebug.diagnosis.cause import Cause
+from qdebug.checks.diagnosis.cause import Cause
+from qdebug.checks.results import CheckResult, Hit
 from qdebug.report.json_output import Json, diagnostic_json, tidy
 
 

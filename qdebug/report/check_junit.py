@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from qdebug.checking.results import CheckResult
+from qdebug.checks.results import CheckResult
 from qdebug.report.check_text import render_hit
 from qdebug.report.junit import TestCase, render_junit
 from qdebug.report.snippets import render_diagnostic

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from qdebug.checking.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
-from qdebug.diagnosis.cause import place_of
+from qdebug.checks.diagnosis.cause import place_of
+from qdebug.checks.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
+from qdebug.language.source.prose import counted, line_ranges, listed, rounded
 from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, render_message
-from qdebug.source.prose import counted, line_ranges, listed, rounded
 
 SHOWN_FAILURES = 25
 _SHOWN_CAUSES = 4

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from qdebug.assertions.kets import format_amplitude
+from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.results import Comparison, Divergence, LaneResult, Rows
+from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.report.snippets import Mark, paint, plain, printable, render_diagnostics, render_message
-from qdebug.source.prose import counted, listed, rounded
 
 _WHOLE_MATRIX, _SHOWN_ENTRIES, _LINE_WIDTH = 8, 8, 116
 _STYLES = {"agree": "ok", "diverged": "error", "refused": "warning"}

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from html import escape
 
-from qdebug.coverage.model import Coverage, FileCoverage, GateCoverage, Ratio
+from qdebug.checks.coverage.model import Coverage, FileCoverage, GateCoverage, Ratio
+from qdebug.language.source.prose import rounded
 from qdebug.report.coverage_report import branches_by_line, misses
 from qdebug.report.snippets import printable
-from qdebug.source.prose import rounded
 
 _STYLE = """
 :root { color-scheme: light dark; --hit: #1a9850; --part: #d98e04; --miss: #d73027; --rule: #8884; }

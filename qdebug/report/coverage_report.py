@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from qdebug.coverage.model import Coverage, DecisionCoverage, FileCoverage, GateCoverage, Ratio
-from qdebug.coverage.suggest import Suggestion
+from qdebug.checks.coverage.model import Coverage, DecisionCoverage, FileCoverage, GateCoverage, Ratio
+from qdebug.checks.coverage.suggest import Suggestion
+from qdebug.language.source.prose import counted, line_ranges, listed, rounded
+from qdebug.language.source.text import Span
 from qdebug.report.json_output import Json, tidy
 from qdebug.report.junit import xml_document, xml_text
 from qdebug.report.snippets import paint, printable
-from qdebug.source.prose import counted, line_ranges, listed, rounded
-from qdebug.source.text import Span
 from qdebug.version import __version__
 
 _SHOWN_MISSES = 40

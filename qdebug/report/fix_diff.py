@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from qdebug.language.source.text import Source, Span
 from qdebug.repair.edits import TextEdit, edited_texts, in_order, spliced
 from qdebug.report.json_output import Json
 from qdebug.report.snippets import paint, printable
-from qdebug.source.text import Source, Span
 
 _LINE_WIDTH = 140
 _SHOWN_LINES = 24

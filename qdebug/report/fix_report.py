@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from qdebug.language.source.prose import counted
 from qdebug.repair.results import Change, Repair, RepairResult
 from qdebug.report.fix_diff import edits_json, included_json, render_diff
 from qdebug.report.json_output import Json
 from qdebug.report.snippets import paint, printable
-from qdebug.source.prose import counted
 
 
 def render_fix(result: RepairResult, applied: int | None = None, next_step: str = "") -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from qdebug.source.diagnostics import Diagnostic, QdebugError
+from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 
 SCHEMA = 1
 Json = dict[str, object]

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from qdebug.campaigns.morph.cases import Relation
 from qdebug.campaigns.morph.results import Campaign, Finding, Tally
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import counted, listed
 from qdebug.report.json_output import Json, diagnostic_json
 from qdebug.report.snippets import paint, printable
-from qdebug.source.diagnostics import Diagnostic
-from qdebug.source.prose import counted, listed
 
 _MEANINGS = {
     "agreed": ("ok", "the follow-up ends in the source's state"),

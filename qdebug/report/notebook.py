@@ -8,10 +8,10 @@ from __future__ import annotations
 import re
 from html import escape
 
-from qdebug.checking.results import CheckResult, Hit
+from qdebug.checks.results import CheckResult, Hit
+from qdebug.language.source.prose import rounded
 from qdebug.report.check_text import render_check
 from qdebug.report.snippets import paint, printable
-from qdebug.source.prose import rounded
 
 _HUES = {"error": "#e5383b", "warning": "#d98a00", "undecided": "#a457e8", "ok": "#1a9c4a", "margin": "#3b82f6"}
 _STYLES = {

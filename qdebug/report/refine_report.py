@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from qdebug.language.source.prose import counted
 from qdebug.repair.edits import edited_texts
 from qdebug.repair.refinement import Refinement, RefineResult
 from qdebug.report.fix_diff import edits_json, included_json, render_diff
 from qdebug.report.json_output import Json
 from qdebug.report.snippets import paint, printable
-from qdebug.source.prose import counted
 
 
 def render_refine(result: RefineResult, written: bool) -> str:

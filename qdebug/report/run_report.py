@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from qdebug.execution.outputs import RunResult
+from qdebug.language.source.prose import counted, rounded
 from qdebug.report.json_output import Json, diagnostic_json
 from qdebug.report.snippets import paint, printable
-from qdebug.source.prose import counted, rounded
+from qdebug.runtime.outputs import RunResult
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 

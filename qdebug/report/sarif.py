@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from qdebug.checking.results import CheckResult
+from qdebug.checks.results import CheckResult
+from qdebug.language.source.text import Span
 from qdebug.report.json_output import Json
-from qdebug.source.text import Span
 from qdebug.version import __version__
 
 

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from qdebug.checking.results import Hit
+from qdebug.checks.results import Hit
 from qdebug.comparison.results import Comparison
+from qdebug.language.source.prose import listed
+from qdebug.language.source.text import Source, Span
 from qdebug.report.check_text import describe_hit, render_hit
 from qdebug.report.snippets import paint, plain, printable, render_diagnostics
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, StackFrame, Stop
 from qdebug.session.session import Session
-from qdebug.source.prose import listed
-from qdebug.source.text import Source, Span
 
 _LONGEST_LINE = 160
 _SHOWN_VALUES = 20

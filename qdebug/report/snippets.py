@@ -10,8 +10,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qdebug.source.diagnostics import Diagnostic
-from qdebug.source.text import Source, Span
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Source, Span
 
 _STYLES = {
     "error": "1;31",

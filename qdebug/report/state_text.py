@@ -6,12 +6,12 @@ import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from qdebug.assertions.kets import format_amplitude
+from qdebug.checks.assertions.kets import format_amplitude
+from qdebug.language.source.prose import rounded
 from qdebug.report.run_report import bar
 from qdebug.report.snippets import paint, printable
 from qdebug.session.quantum import own_state
 from qdebug.session.results import Amplitude, Lane, Qubit
-from qdebug.source.prose import rounded
 
 _BAR = 10
 

@@ -6,14 +6,14 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from qdebug.checking.results import Hit
+from qdebug.checks.results import Hit
+from qdebug.checks.testing.results import Checked, Status, TestResult
+from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.report.check_json import cause_json, hit_json
 from qdebug.report.check_text import render_hit
 from qdebug.report.json_output import Json, diagnostic_json
 from qdebug.report.junit import Problem, TestCase, render_junit
 from qdebug.report.snippets import paint, printable, render_diagnostics
-from qdebug.source.prose import counted, listed, rounded
-from qdebug.testing.results import Checked, Status, TestResult
 
 _MARKS = {"pass": ("✓", "ok"), "fail": ("✗", "error"), "error": ("!", "error"), "skip": ("-", "warning")}
 _SHOWN_OUTCOMES = 6

@@ -6,9 +6,9 @@ import textwrap
 from pathlib import Path
 
 from qdebug.campaigns.triage.results import CrashCluster, Finding, Place, RecordResult, RunResult, Triage
+from qdebug.language.source.prose import counted, listed
 from qdebug.report.snippets import paint, printable
 from qdebug.report.triage_commands import Exported, commands
-from qdebug.source.prose import counted, listed
 
 VERDICT_MEANINGS = {
     "platform": "counts contradict the program that produced them",

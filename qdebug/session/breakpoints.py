@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import KW_ONLY, dataclass
 
-from qdebug.source.text import Span
+from qdebug.language.source.text import Span
 
 
 @dataclass(frozen=True, slots=True)

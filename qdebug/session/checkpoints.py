@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from qdebug.execution.interpreter import Execution
+from qdebug.runtime.interpreter import Execution
 
 # A checkpoint is due after this share of all the work before it, so going back costs that share of the run.
 _SHARE = 1 / 48

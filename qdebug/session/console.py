@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from qdebug.execution.interpreter import Execution
-from qdebug.gates.table import STANDARD_GATES
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.functions import FUNCTIONS
-from qdebug.program.values import CONSTANTS, Bits
-from qdebug.qasm.frontend import parse_expression, parse_statement
+from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.values import CONSTANTS, Bits
+from qdebug.language.qasm.frontend import parse_expression, parse_statement
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.interpreter import Execution
 from qdebug.session.watching import Watcher
-from qdebug.source.diagnostics import InputError
 
 _WORDS = ("prob", "measure", "reset", "assert-ent", "assert-sup", "assert-eq", "assert-ineq")
 # Bits as a view shows them, `011 (3)`, or bare.

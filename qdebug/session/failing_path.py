@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from qdebug.assertions.survey import Survey
+from qdebug.checks.assertions.survey import Survey
 from qdebug.engines.interface import BeyondEngine
-from qdebug.execution.options import Options
-from qdebug.program.program import Program
-from qdebug.source.text import Span
+from qdebug.language.program.program import Program
+from qdebug.language.source.text import Span
+from qdebug.runtime.options import Options
 
 
 def failing_path(program: Program, options: Options, line: int | None) -> tuple[Span, dict[int, int]] | None:

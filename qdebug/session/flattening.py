@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.trace import (
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.trace import (
     Collapse,
     Decision,
     Entry,

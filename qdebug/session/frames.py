@@ -5,14 +5,14 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.reading import Reader
-from qdebug.execution.stack import Cursor
-from qdebug.program.statements import GateDefinition
-from qdebug.program.values import Qubits, format_value
+from qdebug.language.program.statements import GateDefinition
+from qdebug.language.program.values import Qubits, format_value
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.text import Span
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.reading import Reader
+from qdebug.runtime.stack import Cursor
 from qdebug.session.results import StackFrame
-from qdebug.source.diagnostics import InputError
-from qdebug.source.text import Span
 
 MAIN = "main"
 # In place of a frame's index: the top level of the program, with nothing in front of its names.

@@ -6,14 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from qdebug.execution.interpreter import Execution
-from qdebug.program.values import Qubits
-from qdebug.qasm.frontend import parse_expression
+from qdebug.language.program.values import Qubits
+from qdebug.language.qasm.frontend import parse_expression
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.runtime.interpreter import Execution
 from qdebug.session import console, flattening, frames, quantum, watching
 from qdebug.session.pulse import Interrupted
 from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
 from qdebug.session.timeline import Timeline, event_count
-from qdebug.source.diagnostics import InputError, LimitError
 
 # Qubits by an expression (`q`, `q[0:3]`), or by their global numbers.
 Which = str | Sequence[int]

@@ -6,14 +6,14 @@ from bisect import bisect_left
 from collections.abc import Callable
 from itertools import groupby
 
-from qdebug.assertions.kets import Terms, format_ket
+from qdebug.checks.assertions.kets import Terms, format_ket
 from qdebug.comparison.lockstep import Lockstep
 from qdebug.comparison.results import LaneResult
 from qdebug.comparison.steps import Call, Step, call_of, steps_of
-from qdebug.execution.trace import Collapse, events_until
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.runtime.trace import Collapse, events_until
 from qdebug.session.results import Amplitude, Lane, Output
 from qdebug.session.timeline import Timeline
-from qdebug.source.diagnostics import LimitError
 
 # Lanes are other processes, so they get steps in batches.
 _BATCH = 256

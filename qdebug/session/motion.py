@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from qdebug.program.statements import Assertion
+from qdebug.language.program.statements import Assertion
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.session.breakpoints import DataBreakpoint
 from qdebug.session.results import Output, Reason, Stop
 from qdebug.session.timeline import Timeline
 from qdebug.session.triggers import Firing, Scan, Triggers
 from qdebug.session.verdicts import Verdicts
-from qdebug.source.diagnostics import QdebugError
 
 if TYPE_CHECKING:
     from qdebug.session.lanes import Lanes

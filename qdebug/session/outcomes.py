@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from qdebug.engines.interface import BeyondEngine
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.trace import Collapse, Outcome, events_until
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.trace import Collapse, Outcome, events_until
 
 
 class Outcomes:

@@ -7,14 +7,14 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from qdebug.gates.table import STANDARD_GATES, lookup
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes, all_statements, bodies
-from qdebug.program.values import CONSTANTS
+from qdebug.language.gates.table import STANDARD_GATES, lookup
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
+from qdebug.language.program.values import CONSTANTS
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.text import Source, Span
 from qdebug.session.timeline import SILENT
-from qdebug.source.diagnostics import InputError, did_you_mean
-from qdebug.source.text import Source, Span
 
 File = str | os.PathLike[str] | None
 

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.trace import Collapse, Entry, Operation, events_backwards
-from qdebug.program.expressions import Expression
-from qdebug.program.statements import Statement
-from qdebug.program.values import Qubits, Value
+from qdebug.language.program.expressions import Expression
+from qdebug.language.program.statements import Statement
+from qdebug.language.program.values import Qubits, Value
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.trace import Collapse, Entry, Operation, events_backwards
 from qdebug.session.breakpoints import DataBreakpoint
 from qdebug.session.frames import frame_name
 from qdebug.session.quantum import Bloch, bloch_vector, format_bloch
 from qdebug.session.timeline import Timeline
 from qdebug.session.watching import Watcher, value_text
-from qdebug.source.diagnostics import QdebugError
 
 _MOVED = 1e-9
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.assertions.kets import Terms, format_ket, largest_first, pure_terms, without_noise
+from qdebug.checks.assertions.kets import Terms, format_ket, largest_first, pure_terms, without_noise
 from qdebug.engines.interface import BeyondEngine
-from qdebug.execution.interpreter import Execution
-from qdebug.program.values import Qubits
+from qdebug.language.program.values import Qubits
+from qdebug.language.source.prose import rounded
+from qdebug.runtime.interpreter import Execution
 from qdebug.session.results import Amplitude, Qubit
-from qdebug.source.prose import rounded
 
 Bloch = tuple[float, float, float]
 

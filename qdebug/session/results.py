@@ -6,11 +6,11 @@ import cmath
 from dataclasses import dataclass, field
 from typing import Literal
 
-from qdebug.checking.results import Hit
+from qdebug.checks.results import Hit
 from qdebug.comparison.results import LaneResult
-from qdebug.program.values import Value
-from qdebug.source.diagnostics import QdebugError
-from qdebug.source.text import Span
+from qdebug.language.program.values import Value
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.language.source.text import Span
 
 Reason = Literal["entry", "step", "goto", "breakpoint", "assertion", "divergence", "error", "pause", "end"]
 

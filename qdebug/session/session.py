@@ -12,18 +12,21 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qdebug.assertions.judging import Verdict
-from qdebug.checking.results import FINDING, OK, UNDECIDED, worst_exit_code
+from qdebug.checks.assertions.judging import Verdict
+from qdebug.checks.results import FINDING, OK, UNDECIDED, worst_exit_code
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.loading.inputs import input_values
-from qdebug.loading.loader import load
-from qdebug.program.expressions import Reference
-from qdebug.program.program import Program, all_nodes
-from qdebug.program.statements import Statement
-from qdebug.program.values import Qubits
-from qdebug.qasm.frontend import parse_expression
+from qdebug.language.program.expressions import Reference
+from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.program.statements import Statement
+from qdebug.language.program.values import Qubits
+from qdebug.language.qasm.frontend import parse_expression
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source, Span
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.loader import load
 from qdebug.session import console, frames
 from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.failing_path import failing_path
@@ -37,9 +40,6 @@ from qdebug.session.timeline import Change, Timeline
 from qdebug.session.triggers import Triggers
 from qdebug.session.verdicts import Verdicts, quick_lead
 from qdebug.session.watching import Watcher
-from qdebug.source.diagnostics import InputError, did_you_mean
-from qdebug.source.limits import Limits
-from qdebug.source.text import Source, Span
 
 if TYPE_CHECKING:
     from qdebug.comparison.lockstep import Lockstep
@@ -397,7 +397,7 @@ class Session(Inspector):
 
 def _as_test(program: Program, name: str, seed: int | None) -> tuple[Program, int | None]:
     """The program that runs one test, and its seed: the test's own, unless one is given."""
-    from qdebug.testing.suite import program_of, read_suite
+    from qdebug.checks.testing.suite import program_of, read_suite
 
     test = read_suite(program).named(name)
     return replace(program_of(program, test), warnings=program.warnings), test.seed if seed is None else seed

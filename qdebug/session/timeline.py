@@ -13,15 +13,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from qdebug.engines.interface import BeyondEngine
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.stack import Cursor
-from qdebug.execution.state import OutcomeNeeded, suspend
-from qdebug.execution.trace import Frame
-from qdebug.program import statements as s
+from qdebug.language.program import statements as s
+from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.stack import Cursor
+from qdebug.runtime.state import OutcomeNeeded, suspend
+from qdebug.runtime.trace import Frame
 from qdebug.session.checkpoints import LEAST_GAP, LONGEST_GAP, Checkpoints, allowed_gap
 from qdebug.session.outcomes import Outcomes
 from qdebug.session.pulse import OutOfTime, Pulse
-from qdebug.source.diagnostics import InputError, QdebugError
 
 # Nothing happens at these, so nobody wants to stop there.
 SILENT = frozenset({s.Include, s.GateDefinition, s.Subroutine, s.Directive, s.Block})

@@ -9,17 +9,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from qdebug.execution.interpreter import Execution
-from qdebug.program.program import Program
-from qdebug.qasm.frontend import parse_expression
+from qdebug.language.program.program import Program
+from qdebug.language.qasm.frontend import parse_expression
+from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.language.source.text import Span
+from qdebug.runtime.interpreter import Execution
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.frames import scoped
 from qdebug.session.places import Places
 from qdebug.session.probes import DataProbe, EntryProbe, PlaceProbe, Probe
 from qdebug.session.timeline import Timeline
 from qdebug.session.watching import Question, answer, holds, parse_question
-from qdebug.source.diagnostics import InputError, QdebugError
-from qdebug.source.text import Span
 
 _HIT_COUNT = re.compile(r"\s*(==|=|!=|>=|<=|>|<|%|)\s*(\d{1,18})\s*")
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {

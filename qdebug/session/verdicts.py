@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
-from qdebug.assertions.judging import Judgement, Verdict, judge
-from qdebug.checking.check import find_lead, make_hit
-from qdebug.checking.results import Hit, Lead
-from qdebug.diagnosis.diagnose import diagnose
-from qdebug.execution.options import Options
-from qdebug.program.program import Program
-from qdebug.program.statements import Assertion
+from qdebug.checks.assertions.judging import Judgement, Verdict, judge
+from qdebug.checks.check import find_lead, make_hit
+from qdebug.checks.diagnosis.diagnose import diagnose
+from qdebug.checks.results import Hit, Lead
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Assertion
+from qdebug.runtime.options import Options
 from qdebug.session.pulse import Interrupted, OutOfTime, Pulse
 from qdebug.session.results import Output, Stop
 from qdebug.session.timeline import Timeline, event_count

@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from qdebug.assertions.judging import judge
-from qdebug.checking.check import make_hit
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.reading import QuietReader
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.conversion import as_integer
-from qdebug.program.values import Angle, Bits, Duration, Qubits, Value, format_value, type_of
-from qdebug.qasm.frontend import parse_expression, parse_statement
+from qdebug.checks.assertions.judging import judge
+from qdebug.checks.check import make_hit
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.conversion import as_integer
+from qdebug.language.program.values import Angle, Bits, Duration, Qubits, Value, format_value, type_of
+from qdebug.language.qasm.frontend import parse_expression, parse_statement
+from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.language.source.prose import rounded
+from qdebug.language.source.text import Source, Span
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.reading import QuietReader
 from qdebug.session.quantum import describe_qubits
 from qdebug.session.results import Variable
-from qdebug.source.diagnostics import InputError, QdebugError
-from qdebug.source.prose import rounded
-from qdebug.source.text import Source, Span
 
 Question = e.Expression | s.Assertion
 

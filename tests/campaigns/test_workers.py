@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from qdebug.campaigns.workers import JobFailure, Workers
-from qdebug.source.diagnostics import InputError, LimitError
+from qdebug.language.source.diagnostics import InputError, LimitError
 from tests.support.jobs import is_running, local_cluster, perform, wait_until
 
 ROOT = Path(__file__).parents[2]

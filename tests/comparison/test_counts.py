@@ -4,8 +4,8 @@ import pytest
 
 import qdebug
 from qdebug.comparison.counts import LaneError, sdk_options
-from qdebug.execution.options import Options
-from qdebug.execution.outputs import exact_probabilities, sampled_counts
+from qdebug.runtime.options import Options
+from qdebug.runtime.outputs import exact_probabilities, sampled_counts
 from tests.support.random_gates import qasm3
 
 

@@ -12,9 +12,9 @@ import qdebug
 from qdebug.comparison.api import compare
 from qdebug.comparison.lanes import Lane
 from qdebug.comparison.workers import shared_worker
-from qdebug.source.diagnostics import InputError, LimitError
-from qdebug.source.limits import Limits
-from qdebug.source.text import Source
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source
 from tests.support.corpus import corpus_files
 from tests.support.lanes import follow
 from tests.support.random_gates import qasm3, random_calls
@@ -222,7 +222,7 @@ def test_a_lane_that_raises_is_reported_at_its_statement_and_the_others_go_on():
 @pytest.mark.parametrize(("sent", "refusal"), [("SIGKILL", "crash"), ("SIGSTOP", "hang")])
 def test_a_worker_that_dies_or_hangs(sent, refusal):
     from qdebug.comparison.lockstep import Lockstep
-    from qdebug.execution.interpreter import Execution
+    from qdebug.runtime.interpreter import Execution
 
     program = qdebug.load(qasm3(1, ["h q;", "t q;", "h q;"]))
     lockstep, execution = Lockstep(program, "qiskit,pyquil"), Execution(program)

@@ -10,9 +10,9 @@ from qdebug.comparison import simulator
 from qdebug.comparison.kinds import likely_kind
 from qdebug.comparison.lanes import Lane
 from qdebug.comparison.lockstep import Lockstep
-from qdebug.execution.interpreter import Execution
-from qdebug.gates.gate import operator
-from qdebug.gates.table import standard_gate
+from qdebug.language.gates.gate import operator
+from qdebug.language.gates.table import standard_gate
+from qdebug.runtime.interpreter import Execution
 from tests.support.lanes import follow
 
 PROGRAM = (

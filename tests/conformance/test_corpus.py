@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import qdebug
-from qdebug.execution.options import Options
-from qdebug.execution.outputs import sampled_counts
-from qdebug.program.expressions import Measure
+from qdebug.language.program.expressions import Measure
+from qdebug.runtime.options import Options
+from qdebug.runtime.outputs import sampled_counts
 from tests.support.corpus import corpus_files
 from tests.support.programs import executed, final_state, first_error, probabilities
 

@@ -13,9 +13,9 @@ from qdebug.engines.auto.methods import Method
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.sparse.engine import SparseEngine
-from qdebug.gates.table import standard_gate as gate
-from qdebug.source.diagnostics import InputError
-from qdebug.source.limits import Limits
+from qdebug.language.gates.table import standard_gate as gate
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.limits import Limits
 from tests.support.engine_checks import check_run
 from tests.support.reference_state import FAMILIES, ReferenceState, random_gates, scrambled
 
@@ -237,7 +237,7 @@ def test_small_programs_import_no_heavy_library():
 import sys
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import EngineContext
-from qdebug.gates.table import standard_gate
+from qdebug.language.gates.table import standard_gate
 engine = create_engine("auto", EngineContext())
 engine.apply([standard_gate("h", k) for k in range(14)] + [standard_gate("cz", k, k + 1) for k in range(13)])
 engine.product_groups(range(9))

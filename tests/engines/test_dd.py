@@ -9,9 +9,9 @@ from qiskit.quantum_info import random_unitary
 
 from qdebug.engines.dd.engine import DiagramEngine
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.table import standard_gate as gate
-from qdebug.source.limits import Limits
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.table import standard_gate as gate
+from qdebug.language.source.limits import Limits
 from tests.support.engine_checks import check_every_question
 from tests.support.reference_state import ReferenceState, scrambled
 from tests.support.wide_circuits import (

@@ -9,9 +9,9 @@ from qiskit.quantum_info import random_unitary
 from qdebug.engines.dense import sweep
 from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.table import standard_gate
-from qdebug.source.limits import Limits
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.table import standard_gate
+from qdebug.language.source.limits import Limits
 from tests.support.reference_state import FAMILIES, ReferenceState, random_gates, scrambled
 
 

@@ -8,9 +8,9 @@ from qiskit.quantum_info import random_unitary
 
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.mps.engine import MpsEngine
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.table import standard_gate as gate
-from qdebug.source.limits import Limits
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.table import standard_gate as gate
+from qdebug.language.source.limits import Limits
 from tests.support.engine_checks import check_every_question
 from tests.support.reference_state import ReferenceState, random_gates, scrambled
 from tests.support.wide_circuits import brickwork, ghz, grover, on_each, prepared, rotations, swap_test, w_state

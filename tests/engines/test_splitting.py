@@ -7,7 +7,7 @@ from qdebug.engines.dd.engine import DiagramEngine
 from qdebug.engines.interface import BeyondEngine
 from qdebug.engines.mps.engine import MpsEngine
 from qdebug.engines.splitting import product_groups
-from qdebug.gates.table import standard_gate as gate
+from qdebug.language.gates.table import standard_gate as gate
 from tests.support.reference_state import ReferenceState, random_gates
 from tests.support.wide_circuits import braided, cluster, even_parity, ghz, prepared, ring, rotations, w_state
 

@@ -10,10 +10,10 @@ from qiskit.quantum_info import random_clifford
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.engines.stabilizer.engine import StabilizerEngine
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.table import standard_gate as gate
-from qdebug.gates.table import unitary
-from qdebug.source.limits import Limits
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.table import standard_gate as gate
+from qdebug.language.gates.table import unitary
+from qdebug.language.source.limits import Limits
 from tests.support.engine_checks import check_every_question
 from tests.support.reference_state import ReferenceState, random_gates
 from tests.support.wide_circuits import cluster, even_parity, ghz, on_each, prepared

@@ -2,7 +2,7 @@ import pytest
 from lsprotocol import types as lsp
 
 import qdebug
-from qdebug.lint.linting import lint
+from qdebug.checks.lint.linting import lint
 from tests.support.editor import WIDE
 from tests.support.programs import SAMPLES
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from qdebug.source.text import Span
+from qdebug.language.source.text import Span
 from qdebug_lsp.features import actions, navigation
 from qdebug_lsp.features.completion import complete
 from qdebug_lsp.features.highlighting import highlights

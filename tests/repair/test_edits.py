@@ -6,10 +6,10 @@ import random
 import pytest
 
 import qdebug
+from qdebug.language.source.text import Span
 from qdebug.repair.angles import spellings
 from qdebug.repair.drafts import Draft
 from qdebug.repair.edits import TextEdit, save
-from qdebug.source.text import Span
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -8,10 +8,10 @@ import pytest
 
 import qdebug
 from qdebug.engines.interface import EngineContext
-from qdebug.execution.options import Options
 from qdebug.repair.fixing import find_repairs
 from qdebug.repair.lead import best_lead
 from qdebug.repair.verifying import Verifier, surveyed
+from qdebug.runtime.options import Options
 from tests.support.corpus import corpus_path
 from tests.support.faulty import V2, V3, statements
 

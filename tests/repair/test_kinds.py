@@ -3,8 +3,8 @@
 import pytest
 
 import qdebug
-from qdebug.execution.options import Options
 from qdebug.repair.fixing import find_repairs
+from qdebug.runtime.options import Options
 from tests.support.faulty import V2, V3, broken, statements, working
 
 TELEPORT = """qreg q[3]; creg a[1]; creg b[1];

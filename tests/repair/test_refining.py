@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import qdebug
-from qdebug.execution.options import Options
 from qdebug.repair.pinning import pin
 from qdebug.repair.refining import refine
+from qdebug.runtime.options import Options
 
 BELL = "qreg q[3];\ncreg c[1];\nh q[0];\ncx q[0], q[1];\n"
 

@@ -1,8 +1,8 @@
 from xml.etree import ElementTree
 
 import qdebug
+from qdebug.language.source.text import Source
 from qdebug.report.notebook import render_check_html
-from qdebug.source.text import Source
 
 
 def rendered(text, name="bell.qasm"):

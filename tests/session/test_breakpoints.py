@@ -2,9 +2,9 @@
 
 import pytest
 
+from qdebug.language.source.diagnostics import InputError
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError
 
 LOOP = """OPENQASM 3;
 gate turn(angle_) q {

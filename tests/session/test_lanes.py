@@ -3,9 +3,9 @@
 import pytest
 
 from qdebug.comparison.api import compare
+from qdebug.language.source.limits import Limits
 from qdebug.session.breakpoints import LineBreakpoint
 from qdebug.session.session import Session
-from qdebug.source.limits import Limits
 
 pytest.importorskip("cirq")
 

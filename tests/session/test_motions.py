@@ -8,9 +8,9 @@ import pytest
 
 import qdebug
 import qdebug.session.session
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.limits import Limits
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError
-from qdebug.source.limits import Limits
 from tests.support.corpus import corpus_path
 
 CALLS = """OPENQASM 3;

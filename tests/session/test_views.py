@@ -4,10 +4,10 @@ import math
 
 import pytest
 
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.limits import Limits
 from qdebug.session.quantum import describe_qubit
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError, LimitError
-from qdebug.source.limits import Limits
 from tests.support.corpus import corpus_path
 
 

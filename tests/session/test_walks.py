@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
+from qdebug.language.source.limits import Limits
 from qdebug.session.session import Session
-from qdebug.source.limits import Limits
 
 HEADER = """OPENQASM 3; include "stdgates.inc";
 gate pair(t) a, b { ry(t) a; cx a, b; t b; }

@@ -1,7 +1,7 @@
 """Driving lanes by hand."""
 
 from qdebug.comparison.steps import steps_of
-from qdebug.execution.trace import events_until
+from qdebug.runtime.trace import events_until
 
 
 def follow(lockstep, execution):

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.execution.outputs import exact_probabilities
-from qdebug.execution.trace import GateEvent
-from qdebug.gates.gate import operator
-from qdebug.loading.inputs import input_values
-from qdebug.loading.loader import load
-from qdebug.source.text import Source
+from qdebug.language.gates.gate import operator
+from qdebug.language.source.text import Source
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.outputs import exact_probabilities
+from qdebug.runtime.trace import GateEvent
+from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.loader import load
 
 
 def quil(text):

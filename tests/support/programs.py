@@ -6,13 +6,13 @@ import numpy as np
 
 import qdebug
 from qdebug.engines.interface import EngineContext
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.options import Options
-from qdebug.execution.outputs import exact_probabilities
-from qdebug.execution.trace import GateEvent
-from qdebug.gates.gate import operator
-from qdebug.program import expressions
-from qdebug.program.values import format_value
+from qdebug.language.gates.gate import operator
+from qdebug.language.program import expressions
+from qdebug.language.program.values import format_value
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.outputs import exact_probabilities
+from qdebug.runtime.trace import GateEvent
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 V3 = 'OPENQASM 3.0; include "stdgates.inc"; '

@@ -2,11 +2,11 @@
 
 from dataclasses import fields
 
-from qdebug.program.expressions import Node
-from qdebug.program.statements import ExpressionStatement
-from qdebug.qasm.frontend import analyse
-from qdebug.qasm.printer import format_statement
-from qdebug.source.text import Source, Span
+from qdebug.language.program.expressions import Node
+from qdebug.language.program.statements import ExpressionStatement
+from qdebug.language.qasm.frontend import analyse
+from qdebug.language.qasm.printer import format_statement
+from qdebug.language.source.text import Source, Span
 
 
 def read(text, **options):

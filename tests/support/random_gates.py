@@ -3,10 +3,10 @@
 import math
 import random
 
-from qdebug.execution.interpreter import Execution
-from qdebug.execution.trace import GateEvent, events_until
-from qdebug.gates.gate import operator
-from qdebug.gates.table import STANDARD_GATES
+from qdebug.language.gates.gate import operator
+from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.trace import GateEvent, events_until
 
 MODIFIERS = ["ctrl @ ", "negctrl @ ", "inv @ ", "pow(2) @ ", "pow(-3) @ ", "pow(0.5) @ ", "pow(-0.3) @ "]
 

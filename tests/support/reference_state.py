@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from qiskit.quantum_info import Operator, Statevector, partial_trace
 
-from qdebug.gates.gate import Gate
-from qdebug.gates.table import BASES, standard_gate, unitary
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.table import BASES, standard_gate, unitary
 
 FAMILIES = ("general", "clifford", "reversible", "undone")
 

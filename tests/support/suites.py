@@ -1,9 +1,9 @@
 """Running one OpenQASM test from its body and its pragmas."""
 
 import qdebug
-from qdebug.execution.options import Options
-from qdebug.testing.runner import Runner
-from qdebug.testing.suite import read_suite
+from qdebug.checks.testing.runner import Runner
+from qdebug.checks.testing.suite import read_suite
+from qdebug.runtime.options import Options
 
 
 def suite_text(body, *pragmas, before=""):

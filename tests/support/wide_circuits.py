@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from qdebug.engines.interface import EngineContext
-from qdebug.gates.gate import Gate
-from qdebug.gates.table import standard_gate as gate
-from qdebug.gates.table import unitary
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.table import standard_gate as gate
+from qdebug.language.gates.table import unitary
 
 
 def prepared(kind, gates, **budget):

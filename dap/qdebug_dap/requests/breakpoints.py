@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import replace
 
-from qdebug.assertions.judging import Verdict
+from qdebug.checks.assertions.judging import Verdict
+from qdebug.language.source.diagnostics import InputError
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.breakpoint_table import Entry, Wish
 from qdebug_dap.context import Context, Handler

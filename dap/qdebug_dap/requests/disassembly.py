@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from qdebug.language.source.diagnostics import InputError
 from qdebug.session.results import Instruction
-from qdebug.source.diagnostics import InputError
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context, Handler
 from qdebug_dap.transport import Json

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import listed
 from qdebug.session.results import Variable
-from qdebug.source.diagnostics import InputError
-from qdebug.source.prose import listed
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context, Handler

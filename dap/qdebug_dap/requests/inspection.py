@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from qdebug.language.source.diagnostics import InputError
 from qdebug.report.session_text import describe_problem
-from qdebug.source.diagnostics import InputError
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, Context, Handler
 from qdebug_dap.transport import Json

@@ -6,11 +6,11 @@ from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
+from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source
 from qdebug.report.snippets import plain, render_diagnostics
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError, QdebugError, did_you_mean
-from qdebug.source.limits import Limits
-from qdebug.source.text import Source
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, Context, Handler

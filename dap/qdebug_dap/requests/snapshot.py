@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from qdebug.assertions.kets import format_ket
+from qdebug.checks.assertions.kets import format_ket
+from qdebug.language.source.diagnostics import LimitError
 from qdebug.session.results import Amplitude, Instruction, Lane, Qubit
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import LimitError
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context, Handler
 from qdebug_dap.transport import Json

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from qdebug.language.source.diagnostics import InputError
 from qdebug.session.results import Stop
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context, Handler

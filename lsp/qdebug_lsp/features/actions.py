@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from qdebug.lint.rules import RULES
-from qdebug.lint.silencing import silencing_comment
-from qdebug.program import statements as s
-from qdebug.program.program import all_statements, bodies
-from qdebug.qasm.findings import quoted
+from qdebug.checks.lint.rules import RULES
+from qdebug.checks.lint.silencing import silencing_comment
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import all_statements, bodies
+from qdebug.language.qasm.findings import quoted
+from qdebug.language.source.text import Span
 from qdebug.repair.edits import TextEdit
 from qdebug.repair.layout import indentation, insert_after, is_braced
 from qdebug.repair.outline import Block
-from qdebug.source.text import Span
 from qdebug_lsp.features.problems import Problem
 from qdebug_lsp.features.syntax import comment_at, covers
 from qdebug_lsp.simulation.suggestions import Proposal

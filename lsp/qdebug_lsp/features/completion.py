@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from qdebug.gates.table import STANDARD_GATES
-from qdebug.lint.rules import RULES
-from qdebug.program.functions import FUNCTIONS
-from qdebug.program.statements import GateDefinition
-from qdebug.program.values import CONSTANTS
-from qdebug.qasm import lexer
-from qdebug.qasm.includes import BUILT_IN_LIBRARIES
-from qdebug.qasm.symbols import Symbol
-from qdebug.source.text import Span
-from qdebug.testing.model import BACKENDS, RUNTIMES
-from qdebug.testing.pragmas import EXPECTATIONS, METRICS, PREFIX, SETTINGS
+from qdebug.checks.lint.rules import RULES
+from qdebug.checks.testing.model import BACKENDS, RUNTIMES
+from qdebug.checks.testing.pragmas import EXPECTATIONS, METRICS, PREFIX, SETTINGS
+from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.statements import GateDefinition
+from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm import lexer
+from qdebug.language.qasm.includes import BUILT_IN_LIBRARIES
+from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.source.text import Span
 from qdebug_lsp.features import vocabulary
 from qdebug_lsp.features.syntax import comment_at, is_quantum, nodes_at, open_brackets, statement_so_far
 from qdebug_lsp.workspace import View

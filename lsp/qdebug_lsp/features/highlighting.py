@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from qdebug.gates.table import lookup
-from qdebug.program.functions import FUNCTIONS
-from qdebug.program.values import CONSTANTS
-from qdebug.qasm.lexer import CLASSICAL_TYPES, KEYWORDS, MODIFIERS, Token
-from qdebug.qasm.symbols import Symbol
-from qdebug.source.text import Span
-from qdebug.testing.pragmas import EXPECTATIONS, METRICS, SETTINGS
+from qdebug.checks.testing.pragmas import EXPECTATIONS, METRICS, SETTINGS
+from qdebug.language.gates.table import lookup
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.lexer import CLASSICAL_TYPES, KEYWORDS, MODIFIERS, Token
+from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.source.text import Span
 from qdebug_lsp.features.syntax import comment_at, is_quantum
 from qdebug_lsp.workspace import View
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from qdebug.source.prose import rounded
-from qdebug.source.text import Span
+from qdebug.language.source.prose import rounded
+from qdebug.language.source.text import Span
 from qdebug_lsp.features.problems import describe_failure, odds
 from qdebug_lsp.settings import for_editor
 from qdebug_lsp.simulation.verdicts import Checked, Verdict

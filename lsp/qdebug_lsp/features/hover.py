@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from qdebug.gates.table import lookup
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.evaluation import Evaluator
-from qdebug.program.functions import FUNCTIONS
-from qdebug.program.values import CONSTANTS, Value
-from qdebug.source.diagnostics import InputError
-from qdebug.source.prose import rounded
-from qdebug.source.text import Span
-from qdebug.testing.pragmas import EXPECTATIONS, PREFIX, SETTINGS
+from qdebug.checks.testing.pragmas import EXPECTATIONS, PREFIX, SETTINGS
+from qdebug.language.gates.table import lookup
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.evaluation import Evaluator
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.values import CONSTANTS, Value
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import rounded
+from qdebug.language.source.text import Span
 from qdebug_lsp.features import vocabulary
 from qdebug_lsp.features.hints import hint_for
 from qdebug_lsp.features.matrices import MOST_QUBITS, built_in_matrix, describe_matrix

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from qdebug.program.statements import Directive, GateDefinition, Include, Subroutine
-from qdebug.source.text import Span
+from qdebug.language.program.statements import Directive, GateDefinition, Include, Subroutine
+from qdebug.language.source.text import Span
 from qdebug_lsp.simulation.verdicts import written_assertions
 from qdebug_lsp.workspace import View
 

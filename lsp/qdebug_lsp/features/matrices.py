@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.assertions.kets import format_amplitude
-from qdebug.gates.gate import operator
-from qdebug.gates.matrices import Matrix
-from qdebug.gates.table import BASES, GateSpec
+from qdebug.checks.assertions.kets import format_amplitude
+from qdebug.language.gates.gate import operator
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.table import BASES, GateSpec
 
 MOST_QUBITS = 3
 _NOISE = 1e-12

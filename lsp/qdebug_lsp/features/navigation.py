@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from qdebug.gates.table import lookup
-from qdebug.program import statements as s
-from qdebug.program.functions import FUNCTIONS
-from qdebug.program.values import CONSTANTS
-from qdebug.qasm.lexer import KEYWORDS, tokenize
-from qdebug.qasm.symbols import Symbol
+from qdebug.checks.testing.pragmas import PREFIX
+from qdebug.language.gates.table import lookup
+from qdebug.language.program import statements as s
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.lexer import KEYWORDS, tokenize
+from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.text import Source, Span
 from qdebug.repair.edits import TextEdit
-from qdebug.source.diagnostics import InputError
-from qdebug.source.text import Source, Span
-from qdebug.testing.pragmas import PREFIX
 from qdebug_lsp.features.syntax import covers, is_quantum, nodes_at
 from qdebug_lsp.simulation.verdicts import written_assertions
 from qdebug_lsp.workspace import Unit, View, Workspace

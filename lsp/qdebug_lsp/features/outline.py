@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from qdebug.program.statements import Named
-from qdebug.qasm.symbols import Symbol
+from qdebug.language.program.statements import Named
+from qdebug.language.qasm.symbols import Symbol
 from qdebug_lsp.features.vocabulary import declaration_of
 from qdebug_lsp.workspace import View
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from qdebug.checking.results import Hit
-from qdebug.lint.silencing import Silencer
-from qdebug.program.statements import Include
-from qdebug.source.diagnostics import Diagnostic
-from qdebug.source.prose import counted, rounded
-from qdebug.source.text import Source, Span
+from qdebug.checks.lint.silencing import Silencer
+from qdebug.checks.results import Hit
+from qdebug.language.program.statements import Include
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import counted, rounded
+from qdebug.language.source.text import Source, Span
 from qdebug_lsp.settings import for_editor
 from qdebug_lsp.simulation.verdicts import Checked, Verdict
 from qdebug_lsp.workspace import Unit

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from qdebug.gates.table import lookup
-from qdebug.program.functions import FUNCTIONS
-from qdebug.program.program import Program
-from qdebug.qasm.lexer import Token, is_assertion_comment
+from qdebug.language.gates.table import lookup
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.program import Program
+from qdebug.language.qasm.lexer import Token, is_assertion_comment
 from qdebug_lsp.features import vocabulary
 from qdebug_lsp.features.syntax import comment_at, open_brackets, statement_so_far
 from qdebug_lsp.features.vocabulary import Signature

@@ -5,11 +5,11 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from qdebug.program.expressions import Node
-from qdebug.program.program import all_nodes
-from qdebug.qasm.lexer import Token
-from qdebug.qasm.symbols import Symbol
-from qdebug.source.text import Span
+from qdebug.language.program.expressions import Node
+from qdebug.language.program.program import all_nodes
+from qdebug.language.qasm.lexer import Token
+from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.source.text import Span
 from qdebug_lsp.workspace import View
 
 _HEADS = ("if", "while")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from qdebug.gates.table import GateSpec
-from qdebug.program.functions import FUNCTIONS
-from qdebug.program.statements import GateDefinition, Subroutine
-from qdebug.program.values import Qubits, format_value
-from qdebug.qasm.printer import format_type
-from qdebug.qasm.symbols import Symbol
+from qdebug.language.gates.table import GateSpec
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.statements import GateDefinition, Subroutine
+from qdebug.language.program.values import Qubits, format_value
+from qdebug.language.qasm.printer import format_type
+from qdebug.language.qasm.symbols import Symbol
 
 # word: (how it is written, what it claims)
 ASSERTIONS = {

@@ -7,8 +7,8 @@ from contextlib import suppress
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from qdebug.lint.rules import RULES
-from qdebug.source.diagnostics import did_you_mean
+from qdebug.checks.lint.rules import RULES
+from qdebug.language.source.diagnostics import did_you_mean
 from qdebug_lsp.protocol.context import Context, Handlers
 from qdebug_lsp.protocol.places import path_of
 from qdebug_lsp.settings import SECTION, read_settings

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from lsprotocol import types as lsp
 
-from qdebug.source.text import Span
+from qdebug.language.source.text import Span
 from qdebug_lsp.features import actions
 from qdebug_lsp.features.problems import Problem
 from qdebug_lsp.protocol.context import Context, Handlers

@@ -10,8 +10,8 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
+from qdebug.language.source.text import Source, Span
 from qdebug.repair.edits import TextEdit
-from qdebug.source.text import Source, Span
 from qdebug_lsp.workspace import Workspace
 
 # The codec for each way to count, and the bytes in one of its units.

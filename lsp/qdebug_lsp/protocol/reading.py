@@ -7,9 +7,9 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from qdebug.qasm.symbols import Symbol
-from qdebug.source.diagnostics import InputError
-from qdebug.source.text import Span
+from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.text import Span
 from qdebug_lsp.features import navigation
 from qdebug_lsp.features.highlighting import KINDS, TRAITS, highlights
 from qdebug_lsp.features.outline import Entry, folds, outline

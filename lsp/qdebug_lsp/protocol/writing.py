@@ -6,8 +6,8 @@ from functools import partial
 
 from lsprotocol import types as lsp
 
-from qdebug.qasm.formatting import format_edits
-from qdebug.source.diagnostics import QdebugError
+from qdebug.language.qasm.formatting import format_edits
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug_lsp.features.completion import complete
 from qdebug_lsp.features.hover import hover
 from qdebug_lsp.features.signatures import signature_at

@@ -12,8 +12,8 @@ import traceback
 from contextlib import suppress
 from typing import BinaryIO
 
-from qdebug.source.collector import collect_rarely
-from qdebug.source.diagnostics import QdebugError
+from qdebug.language.source.collector import collect_rarely
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug_lsp.simulation.job import LENGTH, Cancelled, framed, pack_result
 
 _PR_SET_PDEATHSIG = 1

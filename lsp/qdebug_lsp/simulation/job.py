@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from qdebug.engines.interface import EngineContext
-from qdebug.execution.options import Options
-from qdebug.loading.inputs import input_values
-from qdebug.program.program import Program
-from qdebug.qasm.frontend import analyse
-from qdebug.source.diagnostics import InputError, LimitError
-from qdebug.source.text import Source
+from qdebug.language.program.program import Program
+from qdebug.language.qasm.frontend import analyse
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.text import Source
+from qdebug.runtime.options import Options
+from qdebug.sdks.loading.inputs import input_values
 from qdebug_lsp.settings import Settings
 
 LENGTH = struct.Struct("<Q")

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from qdebug.execution.interpreter import Execution, Time
-from qdebug.execution.options import Options
-from qdebug.execution.paths import NEGLIGIBLE, Explorer, Path
-from qdebug.execution.trace import Collapse, GateEvent
-from qdebug.gates.gate import operator
-from qdebug.gates.matrices import Matrix
-from qdebug.program import expressions as e
-from qdebug.program import statements as s
-from qdebug.program.program import Program, all_nodes, all_statements, bodies
+from qdebug.checks.testing.suite import program_of, read_suite
+from qdebug.language.gates.gate import operator
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
+from qdebug.runtime.trace import Collapse, GateEvent
 from qdebug.session.quantum import describe_qubits
-from qdebug.source.diagnostics import InputError
-from qdebug.testing.suite import program_of, read_suite
 from qdebug_lsp.simulation.job import Job
 
 _MOST_PATHS = 64

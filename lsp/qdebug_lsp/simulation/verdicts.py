@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from qdebug.assertions.survey import Finding, Survey
-from qdebug.checking.check import make_hit
-from qdebug.checking.results import Hit
-from qdebug.diagnosis.diagnose import Diagnosis, diagnose
-from qdebug.execution.relevance import Relevance
-from qdebug.lint.linting import quantum_warnings
-from qdebug.program.program import Program, all_statements
-from qdebug.program.statements import Assertion, GateCall, GateDefinition, Subroutine
-from qdebug.source.diagnostics import Diagnostic, LimitError
-from qdebug.source.text import Span
-from qdebug.testing.suite import is_test, program_of, read_suite
+from qdebug.checks.assertions.survey import Finding, Survey
+from qdebug.checks.check import make_hit
+from qdebug.checks.diagnosis.diagnose import Diagnosis, diagnose
+from qdebug.checks.lint.linting import quantum_warnings
+from qdebug.checks.results import Hit
+from qdebug.checks.testing.suite import is_test, program_of, read_suite
+from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
+from qdebug.language.source.diagnostics import Diagnostic, LimitError
+from qdebug.language.source.text import Span
+from qdebug.runtime.relevance import Relevance
 from qdebug_lsp.simulation.job import Job
 
 _DIAGNOSIS_SHARE = 0.4

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from qdebug.campaigns.morph.relations import RELATIONS, Kind
-from qdebug.gates.gate import Gate
-from qdebug.gates.table import STANDARD_GATES
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.table import STANDARD_GATES
 
 
 class Relation(NamedTuple):

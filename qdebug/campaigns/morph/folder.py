@@ -11,7 +11,7 @@ from pathlib import Path
 
 from qdebug.campaigns.journal import Journal, open_journal
 from qdebug.campaigns.morph.results import Reduction
-from qdebug.source.files import make_folder, write_atomically
+from qdebug.language.source.files import make_folder, write_atomically
 
 STORE = "morph-store.jsonl"
 

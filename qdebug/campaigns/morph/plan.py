@@ -12,9 +12,9 @@ from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.programs import SourceProgram, random_gates, spread
 from qdebug.campaigns.morph.relations import MATRIX_BACKENDS, RELATIONS, TRANSPILER_OPTIONS, Stage
 from qdebug.comparison.lanes import Lane
-from qdebug.platforms.extras import SDK_TITLES, install_command
-from qdebug.source.diagnostics import InputError, did_you_mean
-from qdebug.source.prose import listed
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.prose import listed
+from qdebug.sdks.extras import SDK_TITLES, install_command
 
 _WIDTHS, _GATES, _BLOCK_GATES = (2, 5), (4, 20), (1, 5)
 _RELATION_COUNTS = (1, 1, 1, 2, 2, 3, 4)

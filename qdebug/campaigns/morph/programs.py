@@ -9,14 +9,14 @@ from random import Random
 
 import numpy as np
 
-from qdebug.execution.options import Options
-from qdebug.gates import table
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.platforms.writing import circuit as c
-from qdebug.platforms.writing.lowering import lower
-from qdebug.program.program import Program
-from qdebug.source.diagnostics import Diagnostic, InputError, LimitError
-from qdebug.source.prose import counted
+from qdebug.language.gates import table
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
+from qdebug.language.source.prose import counted
+from qdebug.runtime.options import Options
+from qdebug.sdks.writing import circuit as c
+from qdebug.sdks.writing.lowering import lower
 
 MOST_QUBITS, MOST_GATES = 14, 2000
 _MOST_OPERANDS = _FEW_KINDS = 5

@@ -12,8 +12,8 @@ from qdebug.campaigns.morph.results import FAULTS, Outcome, Reduction
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.campaigns.workers import JobFailure, apart
-from qdebug.platforms.writing.names import comment_text
-from qdebug.source.prose import listed
+from qdebug.language.source.prose import listed
+from qdebug.sdks.writing.names import comment_text
 
 # Counts, not seconds, bound the work, so that the result does not depend on the machine.
 _TRIALS = 1500

@@ -12,11 +12,11 @@ from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.excerpts import Import, import_lines, needed_by, split_imports
 from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, Stage
 from qdebug.comparison.vectors import TOLERANCE
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.table import standard_gate
-from qdebug.platforms.translation import WRITERS, gates_source
-from qdebug.platforms.writing.angles import Symbol
-from qdebug.platforms.writing.circuit import Apply, Circuit
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.table import standard_gate
+from qdebug.sdks.translation import WRITERS, gates_source
+from qdebug.sdks.writing.angles import Symbol
+from qdebug.sdks.writing.circuit import Apply, Circuit
 
 # Qiskit resynthesises a two-qubit block to a fidelity of 1 - 1e-9, which moves a state by up to about 5e-5.
 _TOLERANCE_OF_SYNTHESIS = 1e-3

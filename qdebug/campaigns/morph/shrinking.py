@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.programs import gate_of, raised
-from qdebug.gates.gate import Gate
-from qdebug.gates.table import BASES, standard_gate
-from qdebug.platforms.writing.circuit import Apply
-from qdebug.platforms.writing.recipes import expand, named_inverse
-from qdebug.platforms.writing.synthesis import synthesise
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.table import BASES, standard_gate
+from qdebug.sdks.writing.circuit import Apply
+from qdebug.sdks.writing.recipes import expand, named_inverse
+from qdebug.sdks.writing.synthesis import synthesise
 
 # A fault that many gates show is pinned on the first of these that shows it, so that its reductions meet.
 _PLAIN_BASES = ("x", "h", "s", "p", "rx", "ry", "u", "swap")

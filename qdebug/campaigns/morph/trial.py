@@ -18,9 +18,9 @@ from qdebug.campaigns.morph.results import Outcome
 from qdebug.campaigns.morph.script import script, tolerance
 from qdebug.campaigns.triage.crashes import normalise
 from qdebug.comparison import vectors
-from qdebug.gates.table import STANDARD_GATES
-from qdebug.source.diagnostics import QdebugError
-from qdebug.source.prose import rounded
+from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.language.source.prose import rounded
 
 _FILE = "<morph>"
 _MOST_CHARACTERS, _GIST_WORDS = 300, 7

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from qdebug.gates.gate import Gate
-from qdebug.gates.table import GateSpec, lookup
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.table import GateSpec, lookup
 
 # Qiskit's class names are the table's names in another case, but for these.
 _TABLE_NAMES = {

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from qdebug.source.diagnostics import InputError
-from qdebug.source.limits import format_size
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.limits import format_size
 
 # The run that each QCross program stands for: (SDK, file).
 QCROSS_RUNS = {

@@ -12,7 +12,7 @@ from qdebug.campaigns.triage.circuits import Circuit, Step, side_by_side
 from qdebug.campaigns.triage.discovery import Entry, load
 from qdebug.campaigns.triage.records import Run, read_record
 from qdebug.campaigns.triage.results import RecordResult
-from qdebug.source.files import make_folder, write_atomically
+from qdebug.language.source.files import make_folder, write_atomically
 
 
 def folder_name(record_id: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from qdebug.campaigns.triage.hypotheses import describe
 from qdebug.campaigns.triage.meaning import CAUSES
 from qdebug.campaigns.triage.results import VERDICTS, Explanation, Finding, Place, RecordResult, RunResult, Verdict
-from qdebug.platforms.extras import SDK_TITLES
+from qdebug.sdks.extras import SDK_TITLES
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from qdebug.campaigns.triage.circuits import Circuit, Step
 from qdebug.campaigns.triage.outcomes import Outcomes, cost, distribution, find_order
 from qdebug.campaigns.triage.results import Explanation
 from qdebug.campaigns.triage.statistics import fit, log_likelihood
-from qdebug.source.diagnostics import LimitError
+from qdebug.language.source.diagnostics import LimitError
 
 # An explanation must fit well, not merely escape contradiction.
 _PLAUSIBLE = 1e-3

@@ -22,8 +22,8 @@ from qdebug.campaigns.triage.results import (
     Verdict,
 )
 from qdebug.campaigns.triage.statistics import Fit, fit
-from qdebug.source.diagnostics import LimitError
-from qdebug.source.prose import counted, listed
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.source.prose import counted, listed
 
 _BARS = {"consistent": 12, "inconsistent": 24}
 

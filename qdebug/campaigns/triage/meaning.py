@@ -10,7 +10,7 @@ from qdebug.campaigns.triage.outcomes import Outcomes, Simulator, find_order, jo
 from qdebug.campaigns.triage.records import Record, Run
 from qdebug.campaigns.triage.results import HarnessFault
 from qdebug.campaigns.triage.statistics import fit
-from qdebug.source.diagnostics import LimitError
+from qdebug.language.source.diagnostics import LimitError
 
 CAUSES = {
     "empty-readout": "A program reads a register that nothing is measured into",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from qdebug.campaigns.triage.circuits import Circuit, Step
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import Engine, EngineContext
-from qdebug.source.diagnostics import LimitError
+from qdebug.language.source.diagnostics import LimitError
 
 MAX_QUBITS = 20
 _MAX_COST = 1 << 31

@@ -14,9 +14,9 @@ from qdebug.campaigns.triage.outcomes import Outcomes
 from qdebug.campaigns.triage.reader.interpreter import read_circuits
 from qdebug.campaigns.triage.reader.model import MAX_BITS, Faulty, Unreadable
 from qdebug.campaigns.triage.results import Damage, Flag, Place
-from qdebug.source.diagnostics import InputError
-from qdebug.source.files import decode
-from qdebug.source.text import Source
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.files import decode
+from qdebug.language.source.text import Source
 
 # Both harnesses report a divergence below this p-value.
 _FLAGGED = 0.05

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import click
 
-from qdebug.checking.check import check_program
-from qdebug.checking.results import CheckResult, worst_exit_code
+from qdebug.checks.check import check_program
+from qdebug.checks.results import CheckResult, worst_exit_code
 from qdebug.cli.batch import for_each_file, unsilenced
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
-from qdebug.loading.discovery import is_folder
 from qdebug.report.check_text import SHOWN_FAILURES, render_check, render_total
+from qdebug.sdks.loading.discovery import is_folder
 
 _EXAMPLES = """\b
 Examples:

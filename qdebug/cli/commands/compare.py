@@ -17,11 +17,11 @@ from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.results import Comparison
 from qdebug.comparison.simulator import TIMEOUT
-from qdebug.loading.loader import display_name
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.files import write_atomically
 from qdebug.report.compare_json import comparison_json
 from qdebug.report.compare_text import render_comparison
-from qdebug.source.diagnostics import InputError
-from qdebug.source.files import write_atomically
+from qdebug.sdks.loading.loader import display_name
 
 _EXAMPLES = """\b
 A lane is SDK[:ROUTE][@VERSION]:

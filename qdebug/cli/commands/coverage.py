@@ -6,25 +6,25 @@ from pathlib import Path
 
 import click
 
-from qdebug.checking.results import OK, CheckResult, worst_exit_code
+from qdebug.checks.coverage.collect import measure
+from qdebug.checks.coverage.model import Coverage
+from qdebug.checks.coverage.suggest import Suggestion, suggest
+from qdebug.checks.results import OK, CheckResult, worst_exit_code
+from qdebug.checks.testing.suite import read_suite
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.covering import fail_under_option, runs_of, threshold_code
 from qdebug.cli.flags import FILE, PROGRAM, format_option, output_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_to
-from qdebug.coverage.collect import measure
-from qdebug.coverage.model import Coverage
-from qdebug.coverage.suggest import Suggestion, suggest
 from qdebug.engines.interface import EngineContext
-from qdebug.execution.options import Options
-from qdebug.program.program import Program
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.files import read_source
 from qdebug.report import coverage_report as report
 from qdebug.report.coverage_html import render_coverage_html
 from qdebug.report.json_output import diagnostic_json, render_json
 from qdebug.report.snippets import render_diagnostics
-from qdebug.source.diagnostics import Diagnostic
-from qdebug.source.files import read_source
-from qdebug.testing.suite import read_suite
+from qdebug.runtime.options import Options
 
 _EXAMPLES = """\b
 Examples:
@@ -95,7 +95,7 @@ def _cover(
 
 
 def _from_counts(coverage: Coverage, program: Program, counts: Path, settings: Settings) -> None:
-    from qdebug.coverage.probes import add_counts, instrument
+    from qdebug.checks.coverage.probes import add_counts, instrument
 
     coverage.expect(program)
     with settings.running(program) as options:
@@ -106,7 +106,7 @@ def _from_counts(coverage: Coverage, program: Program, counts: Path, settings: S
 
 
 def _instrument(program: Program, settings: Settings, output: Path | None, output_format: str) -> int:
-    from qdebug.coverage.probes import disturbances, instrument
+    from qdebug.checks.coverage.probes import disturbances, instrument
 
     if output and program.source.path and output.resolve() == program.source.path.resolve():
         raise click.UsageError("--output would replace the program itself, which --from-counts needs as it is")

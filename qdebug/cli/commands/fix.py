@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import click
 
-from qdebug.checking.results import FINDING, OK, UNDECIDED
+from qdebug.checks.results import FINDING, OK, UNDECIDED
 from qdebug.cli.flags import PROGRAM, format_option, seconds_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
-from qdebug.loading.loader import STDIN
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import counted
 from qdebug.repair.drafts import require_text_name
 from qdebug.repair.edits import save
 from qdebug.repair.fixing import DEFAULT_SECONDS, find_repairs
 from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_REPAIRS
 from qdebug.report.fix_report import fix_json, render_fix
-from qdebug.source.diagnostics import InputError
-from qdebug.source.prose import counted
+from qdebug.sdks.loading.loader import STDIN
 
 _EXAMPLES = """\b
 Examples:

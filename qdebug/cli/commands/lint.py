@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import click
 
-from qdebug.checking.results import BAD_INPUT, FINDING, OK, CheckResult, worst_exit_code
+from qdebug.checks.lint.linting import lint
+from qdebug.checks.lint.rules import QUANTUM_RULES, RULES
+from qdebug.checks.results import BAD_INPUT, FINDING, OK, CheckResult, worst_exit_code
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, reading_settings
 from qdebug.cli.output import emit, emit_json
-from qdebug.lint.linting import lint
-from qdebug.lint.rules import QUANTUM_RULES, RULES
+from qdebug.language.source.diagnostics import did_you_mean
 from qdebug.report.check_json import lint_json
 from qdebug.report.check_text import render_lint
 from qdebug.report.sarif import render_sarif
-from qdebug.source.diagnostics import did_you_mean
 
 _EXAMPLES = """\b
 Examples:

@@ -17,10 +17,10 @@ from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.progress import ProgressBar
 from qdebug.comparison.lanes import parse_lanes
-from qdebug.loading.discovery import expand
+from qdebug.language.source.diagnostics import LimitError
 from qdebug.report.morph_report import morph_json, render_morph
 from qdebug.report.snippets import render_diagnostics
-from qdebug.source.diagnostics import LimitError
+from qdebug.sdks.loading.discovery import expand
 
 _EXAMPLES = """\b
 Examples:

@@ -7,12 +7,12 @@ import click
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
-from qdebug.loading.loader import STDIN
 from qdebug.repair.drafts import require_text_name
 from qdebug.repair.edits import save
 from qdebug.repair.pinning import pin
 from qdebug.repair.refining import refine
 from qdebug.report.refine_report import refine_json, render_refine
+from qdebug.sdks.loading.loader import STDIN
 
 _EXAMPLES = """\b
 Examples:

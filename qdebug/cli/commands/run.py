@@ -11,10 +11,10 @@ from qdebug.cli.batch import unsilenced
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
-from qdebug.execution.outputs import exact_probabilities, sampled_counts
+from qdebug.language.source.diagnostics import LimitError
 from qdebug.report.run_report import render_run, run_json
 from qdebug.report.snippets import render_diagnostics
-from qdebug.source.diagnostics import LimitError
+from qdebug.runtime.outputs import exact_probabilities, sampled_counts
 
 _EXAMPLES = """\b
 Examples:

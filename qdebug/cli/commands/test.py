@@ -9,23 +9,23 @@ from pathlib import Path
 
 import click
 
-from qdebug.checking.results import CheckResult, worst_exit_code
+from qdebug.checks.coverage.collect import measure
+from qdebug.checks.coverage.model import Coverage
+from qdebug.checks.results import CheckResult, worst_exit_code
+from qdebug.checks.testing.results import TestResult
+from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.covering import fail_under_option, threshold_code
 from qdebug.cli.flags import FILE, PROGRAM, format_option, jobs_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json, emit_to
 from qdebug.cli.suite_jobs import Job, keyword_filter, run_jobs
-from qdebug.coverage.collect import measure
-from qdebug.coverage.model import Coverage
+from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
+from qdebug.language.source.files import read_source
 from qdebug.report.coverage_report import coverage_json, render_coverage, render_lcov
 from qdebug.report.json_output import diagnostic_json
 from qdebug.report.snippets import paint, printable, render_diagnostics
 from qdebug.report.suite_report import render_problems, render_summary, render_test, render_tests_junit, result_json
-from qdebug.source.diagnostics import Diagnostic, InputError, QdebugError
-from qdebug.source.files import read_source
-from qdebug.testing.results import TestResult
-from qdebug.testing.suite import program_of, read_suite
 
 _EXAMPLES = """\b
 Examples:

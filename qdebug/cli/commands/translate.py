@@ -9,9 +9,9 @@ import click
 from qdebug.cli.flags import PROGRAM, format_option, output_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import STDOUT, emit, emit_json, emit_to
-from qdebug.platforms.translation import WRITERS, translate
 from qdebug.report.json_output import diagnostic_json
 from qdebug.report.snippets import render_diagnostics
+from qdebug.sdks.translation import WRITERS, translate
 
 _EXAMPLES = """\b
 Examples:

@@ -13,11 +13,11 @@ from qdebug.campaigns.workers import Workers
 from qdebug.cli.flags import FILE, FOLDER, format_option, jobs_option, scheduler_option, seconds_option
 from qdebug.cli.output import emit, emit_json, make_folder_for
 from qdebug.cli.progress import ProgressBar
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.source.files import write_atomically
 from qdebug.report.triage_html import render_html
 from qdebug.report.triage_json import triage_json
 from qdebug.report.triage_text import render_triage
-from qdebug.source.diagnostics import LimitError
-from qdebug.source.files import write_atomically
 
 _EXAMPLES = """\b
 Examples:

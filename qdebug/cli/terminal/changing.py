@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from qdebug.cli.terminal.screen import Command, Screen, required
+from qdebug.language.source.diagnostics import InputError
 from qdebug.report.snippets import printable
-from qdebug.source.diagnostics import InputError
 
 _ASSIGNMENT = re.compile(r"(?:var(?:iable)?\s+(?!=))?([^=]+?)\s*=\s*(.+?);?")
 

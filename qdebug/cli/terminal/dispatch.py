@@ -6,9 +6,9 @@ import re
 
 from qdebug.cli.terminal import changing, looking, moving, stopping
 from qdebug.cli.terminal.screen import Command, Screen
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.prose import listed
 from qdebug.report.snippets import paint
-from qdebug.source.diagnostics import InputError, did_you_mean
-from qdebug.source.prose import listed
 
 _WORD = re.compile(r"([\w-]*)\s*(.*)", re.DOTALL)
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 
 from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
 from qdebug.cli.terminal.stopping import list_breakpoints, parse_place
+from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.prose import listed
 from qdebug.report.session_text import render_frame, render_listing, render_problem
 from qdebug.report.snippets import paint, printable
 from qdebug.report.state_text import render_amplitudes, render_lanes, render_qubits
 from qdebug.session.breakpoints import LineBreakpoint
 from qdebug.session.quantum import format_bloch
 from qdebug.session.results import Qubit, Variable
-from qdebug.source.diagnostics import InputError, LimitError
-from qdebug.source.prose import listed
 
 _QUBITS_A_PAGE = 32
 _MOST_AMPLITUDES = 4096

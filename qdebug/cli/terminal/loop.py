@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from qdebug.cli.progress import ProgressBar
 from qdebug.cli.terminal.dispatch import execute
 from qdebug.cli.terminal.screen import Screen
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.report.snippets import paint, printable
-from qdebug.source.diagnostics import QdebugError
 
 _PROMPT = "(qdebug) "
 

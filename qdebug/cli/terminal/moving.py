@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
 from qdebug.cli.terminal.stopping import parse_place
+from qdebug.language.source.diagnostics import InputError
 from qdebug.report.snippets import printable
 from qdebug.session.results import Stop
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError
 
 
 def _motion(motion: Callable[[Session], Stop], repeat_on: str = "step") -> Callable[[Screen, str], None]:

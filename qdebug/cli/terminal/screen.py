@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 
 from qdebug.cli.output import emit
 from qdebug.cli.progress import ProgressBar
+from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.language.source.prose import rounded
 from qdebug.report.circuit_text import render_circuit, shown_wires
 from qdebug.report.session_text import render_ending, render_frame, render_listing, render_output, render_problem
 from qdebug.report.snippets import paint, printable
 from qdebug.report.state_text import gauge
 from qdebug.session.results import Output, Stop
 from qdebug.session.session import Session
-from qdebug.source.diagnostics import InputError, QdebugError
-from qdebug.source.prose import rounded
 
 _ASCII = str.maketrans("─│┼●○⊕×┊▼▸·", "-|+*oXx:v>.")
 # Beyond this many qubits, probabilities are shown only when asked for: they may take long.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from qdebug.assertions.judging import Verdict
+from qdebug.checks.assertions.judging import Verdict
 from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
+from qdebug.language.source.diagnostics import InputError
 from qdebug.report.session_text import render_breakpoint
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, LineBreakpoint, Request
-from qdebug.source.diagnostics import InputError
 
 _LINE = re.compile(r"(?:(?P<file>.*?[^\d:].*?):)?(?P<line>\d{1,12})(?::(?P<column>\d{1,12}))?")
 _RULES = re.compile(r"(?P<head>.*?)(?:(?:^|\s+)hit\s+(?P<hits>.+?))?(?:(?:^|\s+)if\b\s*(?P<condition>.+))?")

@@ -11,7 +11,7 @@ import numpy as np
 from qdebug.engines import patterns
 from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.engines.patterns import Bits
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 # A list of outcomes may leave out this much probability as noise.
 _MOST_LEFT_OUT = 1e-6

@@ -17,8 +17,8 @@ from qdebug.engines.auto.product import ProductState
 from qdebug.engines.interface import Engine, EngineContext
 from qdebug.engines.patterns import Bits
 from qdebug.engines.splitting import in_order
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 _T = TypeVar("_T")
 

@@ -11,8 +11,8 @@ from qdebug.engines.auto.history import Event, History, Projection
 from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.interface import Engine, Pair
 from qdebug.engines.sparse.engine import SparseEngine
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.table import unitary
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.table import unitary
 
 ZERO: Pair = (1, 0)
 ONE: Pair = (0, 1)

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from qdebug.engines.interface import Engine
-from qdebug.gates.gate import Gate
+from qdebug.language.gates.gate import Gate
 
 
 class Projection(NamedTuple):

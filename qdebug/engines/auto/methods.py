@@ -14,7 +14,7 @@ from qdebug.engines.auto.history import Event
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
 from qdebug.engines.sparse.engine import SparseEngine, table_size
-from qdebug.gates.gate import Gate
+from qdebug.language.gates.gate import Gate
 
 _T = TypeVar("_T")
 

@@ -11,7 +11,7 @@ import numpy as np
 from qdebug.engines import patterns
 from qdebug.engines.dense.vector import squared_norm
 from qdebug.engines.patterns import Bits
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 # One pure state of a mixture, scaled by the root of its weight: its amplitude for each column of bits.
 Branch = Callable[[Bits], Matrix]

@@ -10,7 +10,7 @@ import numpy as np
 
 from qdebug.engines.dd.layers import HEADER_SIZE, Layers, root_weight
 from qdebug.engines.interface import BeyondEngine
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 # |0><0| and |0><1|: each keeps one half of a vector, and moves it to where the qubit reads 0.
 _HALVES = np.array([[[1, 0], [0, 0]], [[0, 1], [0, 0]]], dtype=np.complex128)

@@ -19,8 +19,8 @@ from qdebug.engines.dd.steps import steps_of
 from qdebug.engines.interface import ROUNDING, BeyondEngine, Engine, EngineContext
 from qdebug.engines.mps.engine import MpsEngine
 from qdebug.engines.mps.fusion import is_swap
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 # The package recurses once a level, on the machine's stack.
 _MOST_QUBITS = 2048

@@ -13,7 +13,7 @@ import numpy as np
 from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.engines.mps.outcomes import LEAST_RATIO, Patterns
 from qdebug.engines.patterns import Indices, Weights, too_many_outcomes, weights_of
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 # mqt.core's binary format: a version and the root's weight, then the nodes, children first.
 HEADER_SIZE = 24

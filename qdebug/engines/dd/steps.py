@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.gates.gate import Unitary
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Unitary
+from qdebug.language.gates.matrices import Matrix
 
 _ROUNDING = 1e-15
 

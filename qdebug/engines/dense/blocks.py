@@ -11,7 +11,7 @@ import numpy as np
 
 from qdebug.engines.dense.fusion import MATRIX_SLOTS, MATRIX_TOUCHED, MONOMIAL_TOUCHED
 from qdebug.engines.dense.steps import Step, apply_step, entries, offsets, slots_in
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 # Takes a chunk, a spare array and the chunk's number. Returns both arrays, the one with the result first.
 Operation = Callable[[Matrix, Matrix, int], tuple[Matrix, Matrix]]

@@ -17,8 +17,8 @@ from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, EngineContext, LoneQu
 from qdebug.engines.patterns import Indices, Weights
 from qdebug.engines.probing import mixed_groups
 from qdebug.engines.splitting import Group, in_order
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 # Up to this width a gate costs less than planning its fusion.
 _UNFUSED_WIDTH = 11

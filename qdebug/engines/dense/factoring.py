@@ -15,7 +15,7 @@ from qdebug.engines.interface import PRODUCT_DISTANCE
 from qdebug.engines.patterns import Indices
 from qdebug.engines.probing import Probe
 from qdebug.engines.splitting import Group, merge_groups
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 _SEGMENTS = 32
 # A slice that is closer to a product than the first is one, and a slice that is further than the second is none.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qdebug.engines.patterns import Indices
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 Places = Mapping[int, int] | Sequence[int]
 

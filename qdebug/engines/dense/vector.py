@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 _PIECE_BITS = 14
 

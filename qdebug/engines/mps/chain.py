@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from qdebug.engines.mps.ledger import Ledger
-from qdebug.gates.matrices import SWAP, Matrix
+from qdebug.language.gates.matrices import SWAP, Matrix
 
 Tensor = Matrix
 

@@ -18,8 +18,8 @@ from qdebug.engines.mps.ledger import NOISE, Ledger
 from qdebug.engines.mps.separation import separates
 from qdebug.engines.mps.window import Window, density_matrix, weight, window_of
 from qdebug.engines.patterns import canonical, to_bits
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 _LONGEST_FINGERPRINTED = 10
 _MOST_SPLITTING_WORK = 1e10

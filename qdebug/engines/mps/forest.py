@@ -11,8 +11,8 @@ from qdebug.engines.mps.chain import Chain, Tensor
 from qdebug.engines.mps.fusion import Block, fuse, is_swap
 from qdebug.engines.mps.joining import Outlook, insert, join
 from qdebug.engines.mps.ledger import Ledger
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import ID, Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import ID, Matrix
 
 _BITS = ID[0].reshape(1, 2, 1), ID[1].reshape(1, 2, 1)
 _PROJECTORS = tuple(np.diag(row).reshape(1, 2, 2, 1) for row in ID)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from qdebug.gates.gate import Gate, Unitary, operator
-from qdebug.gates.matrices import ID, SWAP, Matrix
+from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.matrices import ID, SWAP, Matrix
 
 _REPORTED_GATES = 64
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from qdebug.engines.mps.chain import Chain, Tensor
 from qdebug.engines.mps.ledger import Ledger
-from qdebug.gates.gate import Gate
+from qdebug.language.gates.gate import Gate
 
 Sites = NDArray[np.intp]
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 # A singular value of a unit vector that is this small cannot be told from rounding.
 NOISE = 1e-14

@@ -12,7 +12,7 @@ from qdebug.engines.mps.chain import times_left, times_right
 from qdebug.engines.mps.ledger import Ledger
 from qdebug.engines.mps.window import Window
 from qdebug.engines.patterns import too_many_outcomes
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 _SAMPLED_NUMBERS = 1 << 20
 _SEARCHED_BRANCHES = 1 << 17

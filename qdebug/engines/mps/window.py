@@ -9,7 +9,7 @@ import numpy as np
 from qdebug.engines.mps.chain import Chain, Tensor, times_right
 from qdebug.engines.mps.ledger import Ledger
 from qdebug.engines.patterns import Bits
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 # A matrix product state whose tensors all have orthonormal rows. Each comes with the place of its qubit in the
 # question, or with None if it is summed over; those at the ends stand for all the sites beyond.

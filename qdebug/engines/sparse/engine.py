@@ -24,8 +24,8 @@ from qdebug.engines.probing import Probe, mixed_groups
 from qdebug.engines.sparse.permutations import leading_permutation
 from qdebug.engines.sparse.terms import Terms
 from qdebug.engines.splitting import Group, in_order
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 # A gate that branches holds this many tables at once.
 _WORKING_COPIES = 6

@@ -8,7 +8,7 @@ import numpy as np
 
 from qdebug.engines.dense.steps import apply_gate
 from qdebug.engines.interface import ROUNDING
-from qdebug.gates.gate import Gate, Unitary
+from qdebug.language.gates.gate import Gate, Unitary
 
 _WIDTH = 3
 _LONGEST_RUN = 32

@@ -12,8 +12,8 @@ from qdebug.engines import patterns
 from qdebug.engines.dense.vector import squared_norm
 from qdebug.engines.interface import NEGLIGIBLE, ROUNDING
 from qdebug.engines.patterns import Bits, Indices
-from qdebug.gates.gate import Gate, Unitary
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.matrices import Matrix
 
 
 class Terms:

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from qdebug.gates.gate import Gate, Unitary, operator
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.matrices import Matrix
 
 # Room for π/2 written with 15 digits, but not for a rotation that many gates could add up to something.
 _ROUNDING = 2e-14

@@ -13,8 +13,8 @@ from qdebug.engines.interface import BeyondEngine, EngineContext, SharingEngine
 from qdebug.engines.patterns import too_many_outcomes
 from qdebug.engines.stabilizer.clifford import Images, pauli_images
 from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
-from qdebug.gates.gate import Gate
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
 _GATES_AT_ONCE = 2048
 _WIDEST_FINGERPRINT = 512

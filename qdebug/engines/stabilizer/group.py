@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix
 
 _POWERS_OF_I = (1 + 0j, 1j, -1 + 0j, -1j)
 _SAMPLED_BYTES = 1 << 22

@@ -4,7 +4,7 @@ from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.checking import check_script
 from qdebug.campaigns.morph.reduction import Job, reduce_pair
 from qdebug.campaigns.morph.results import Outcome, Reduction
-from qdebug.gates.table import standard_gate
+from qdebug.language.gates.table import standard_gate
 
 AROUND = (*(standard_gate("ry", qubit, parameters=[1.3]) for qubit in range(3)), standard_gate("cx", 1, 2))
 

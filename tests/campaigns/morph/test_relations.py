@@ -11,7 +11,7 @@ from qdebug.campaigns.morph.relations import RELATIONS
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.comparison.lanes import parse_lanes
-from qdebug.gates.table import BASES, standard_gate
+from qdebug.language.gates.table import BASES, standard_gate
 
 SDKS = parse_lanes("qiskit,cirq,pyquil")
 # No two qubits are alike, qubit 2 stands apart, and the triangle 0, 1, 3 fits no line.

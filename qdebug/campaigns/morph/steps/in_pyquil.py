@@ -11,7 +11,7 @@ from pyquil.quilbase import Gate, Reset
 from pyquil.simulation import NumpyWavefunctionSimulator, ReferenceDensitySimulator, ReferenceWavefunctionSimulator
 
 from qdebug.campaigns.morph.steps.common import as_vector
-from qdebug.platforms.pyquil.step import evolve
+from qdebug.sdks.pyquil.step import evolve
 
 
 def width(program: Program) -> int:

@@ -1,1 +1,0 @@
-"""The main job: a program in; verdicts, with their reasons, out."""

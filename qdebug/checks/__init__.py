@@ -1,0 +1,1 @@
+"""Judging a program: assertions and why they fail, tests, coverage and lint."""

@@ -1,0 +1,123 @@
+"""Checking one program."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from qdebug.checks.assertions.judging import Judgement
+from qdebug.checks.assertions.survey import Finding, Survey
+from qdebug.checks.results import CheckResult, Hit, Lead, Measured, first_few
+from qdebug.engines.interface import BeyondEngine
+from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
+from qdebug.language.source.diagnostics import Diagnostic, QdebugError
+from qdebug.runtime.history import History
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import NEGLIGIBLE, Explorer
+from qdebug.runtime.trace import Frame
+
+if TYPE_CHECKING:
+    from qdebug.checks.diagnosis.diagnose import Diagnosis
+
+_ERROR_SEARCH_QUBITS, _ERROR_SEARCH_PATHS, _ERROR_SEARCH_STEPS = 14, 64, 20_000
+
+
+def check_program(
+    program: Program, options: Options, with_lead: bool = False, most_diagnoses: int | None = None
+) -> CheckResult:
+    """What goes wrong while the program runs is in the result, beside the verdicts reached until then.
+
+    A cone is as long as the program, so a caller that shows only some failures can have just the
+    `first_few` of them explained.
+    """
+    survey = Survey(program, options)
+    survey.explore()
+    result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
+    result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None
+    for error in survey.errors or _errors_on_other_paths(survey):
+        result.add_error(error)
+    failed = [finding for finding in survey.findings if finding.verdict == "fail"]
+    explained = failed if most_diagnoses is None else first_few(failed, lambda f: f.assertion.span, most_diagnoses)
+    diagnoses = _diagnoses(explained, options) if explained else {}
+    for finding in survey.findings:
+        hit = make_hit(program, finding.frame, finding.judgement, diagnoses.get(id(finding)))
+        hit.similarity, hit.estimated = finding.similarity, finding.estimated
+        hit.failure_probability = min(1.0, finding.failure_probability)
+        result.assertions.append(hit)
+    _add_unreached(result, program, survey)
+    if with_lead and failed:
+        result.failures[0].lead = find_lead(program, options, survey)
+    return result
+
+
+def _diagnoses(failed: list[Finding], options: Options) -> dict[int, Diagnosis]:
+    from qdebug.checks.diagnosis.diagnose import diagnose
+
+    return dict(zip(map(id, failed), diagnose([finding.judgement for finding in failed], options), strict=True))
+
+
+def _errors_on_other_paths(survey: Survey) -> list[QdebugError]:
+    """Outcomes that no assertion depends on can still lead to an error. In a small program, they are all tried."""
+    first, options = survey.start, survey.options
+    paths = min(options.limits.max_paths, _ERROR_SEARCH_STEPS // max(1, first.steps))
+    if not survey.passed_over or paths < 2 or len(first.state.latest) > _ERROR_SEARCH_QUBITS:
+        return []
+    context = replace(options.context, limits=replace(options.limits, max_paths=min(paths, _ERROR_SEARCH_PATHS)))
+    everything = Explorer(survey.program, replace(options, context=context))
+    everything.explore()
+    return [error for error in everything.errors if not isinstance(error, BeyondEngine)]
+
+
+def find_lead(program: Program, options: Options, survey: Survey | None = None) -> Lead | None:
+    from qdebug.repair.lead import best_lead
+
+    repair = None if program.entry or program.listing else best_lead(program, options, survey)
+    return Lead(repair.line, repair.description) if repair else None
+
+
+def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Diagnosis | None) -> Hit:
+    """The hit for one path's judgement."""
+    assertion = judgement.claim.assertion
+    hit = Hit(assertion.span, assertion.kind, judgement.verdict, frame.calls(), judgement.message, judgement.found)
+    hit.notes, hit.similarity = judgement.notes, judgement.similarity
+    if diagnosis and judgement.history:
+        hit.cone, hit.included_cone = diagnosis.cone.lines_from(program.source)
+        hit.causes, hit.outcomes, hit.failure_probability = diagnosis.causes, _outcomes(judgement.history), 1.0
+    return hit
+
+
+def _outcomes(history: History) -> list[Measured]:
+    found = []
+    for collapse, outcome in history.chance_outcomes:
+        name, index = collapse.bit or (None, None)
+        bit = name if index is None else f"{name}[{index}]"
+        qubit = history.qubits.name(collapse.qubits[0])
+        found.append(Measured(collapse.statement.span, collapse.ordinal, qubit, bit, collapse.is_reset, outcome.value))
+    return found
+
+
+def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> None:
+    """An assertion that never ran must not look like one that passed."""
+    seen = survey.skipped | {finding.assertion for finding in survey.findings}
+    for index, top in enumerate(program.statements):
+        if type(top) is GateCall or (top.span.source is not program.source and not program.listing):
+            continue
+        for assertion in (s for s in all_statements([top]) if isinstance(s, Assertion) and s not in seen):
+            reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
+            if not survey.may_have_missed(reach):
+                message = "this assertion never runs, so it checks nothing"
+                in_test = isinstance(top, Subroutine) and top.name.startswith("test") and not program.entry
+                hint = "`qdebug test` runs the tests" if in_test else None
+                result.warnings.append(Diagnostic("unreached-assertion", message, assertion.span, "warning", hint))
+            elif result.error_exit_code != 2:
+                reason = "the run stopped before it" if result.errors else _unsampled(survey)
+                result.assertions.append(Hit(assertion.span, assertion.kind, "undecided", message=reason))
+    if result.ok and survey.covered < 1 - NEGLIGIBLE:
+        result.add_error(
+            survey.options.limits.exceeded("max_paths", "paths that were not followed may reach assertions")
+        )
+
+
+def _unsampled(survey: Survey) -> str:
+    return f"no path that was sampled, with seed {survey.options.seed}, reaches it (follow more with --max-paths)"

@@ -1,0 +1,27 @@
+"""What a diagnosis reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from qdebug.language.source.text import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """A possible reason for a failure. `span` is the gate at fault, or the assertion where a gate is missing."""
+
+    kind: Literal["missing-interaction", "control-always-zero"]
+    span: Span
+    qubits: list[str]
+    message: str
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+
+def place_of(span: Span, seen_from: Span) -> str:
+    """`line 3`, or `lib.inc:3` from another file."""
+    return f"line {span.line}" if span.source is seen_from.source else f"{span.source.name}:{span.line}"

@@ -1,0 +1,67 @@
+"""Interaction analysis: targets that no chain of gates connects cannot be entangled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from qdebug.checks.diagnosis.cause import Cause, place_of
+from qdebug.checks.diagnosis.cone import Cone
+from qdebug.language.source.text import Span
+from qdebug.runtime.history import History
+from qdebug.runtime.trace import Collapse, GateEvent
+
+# A qubit, and the measurement or reset after which it started afresh.
+Wire = tuple[int, Collapse | None]
+
+
+def interaction_graph(history: History) -> tuple[Any, dict[int, Wire]]:
+    """A networkx graph of wires with an edge wherever a gate joined two, and the current wire of collapsed qubits.
+
+    An old wire stays in the graph, since it still links the others (entanglement swapping).
+    """
+    import networkx
+
+    graph = networkx.Graph()
+    current: dict[int, Wire] = {}
+    for event in history.events():
+        if isinstance(event, Collapse):
+            current[event.qubits[0]] = (event.qubits[0], event)
+        elif isinstance(event, GateEvent) and len(event.qubits) > 1:
+            *others, last = (current.get(qubit, (qubit, None)) for qubit in event.qubits)
+            graph.add_edges_from((other, last) for other in others)
+    return graph, current
+
+
+def missing_interactions(history: History, targets: Sequence[int], cone: Cone, assertion: Span) -> list[Cause]:
+    """One cause for each unconnected group of targets; a group larger than all others is taken to be right."""
+    import networkx
+
+    graph, current = interaction_graph(history)
+    wires = {qubit: current.get(qubit, (qubit, None)) for qubit in targets}
+    graph.add_nodes_from(wires.values())
+    component = {wire: k for k, members in enumerate(networkx.connected_components(graph)) for wire in members}
+    by_component: dict[int, list[int]] = {}
+    for qubit, wire in wires.items():
+        by_component.setdefault(component[wire], []).append(qubit)
+    groups = sorted(by_component.values(), key=len)
+    if len(groups) == 1:
+        return []
+    main = set(groups.pop()) if len(groups[-1]) > len(groups[-2]) else set()
+    controlled = (e for e in reversed(cone.events) if isinstance(e, GateEvent) and e.own_condition)
+    suspect = next((event for event in controlled if main.intersection(event.qubits)), None)
+    causes = []
+    for group in groups:
+        message = (
+            f"no gate connects {history.qubits.names(group)} with the other{'s' * (len(targets) > len(group) + 1)}"
+        )
+        collapse = wires[group[0]][1]
+        if len(group) == 1 and collapse and collapse.parents:
+            verb = "reset" if collapse.is_reset else "measured"
+            message += f" after it is {verb} at {place_of(collapse.statement.span, assertion)}"
+        elif suspect and len(group) == 1 and len(suspect.qubits) > 2:
+            message += f": is a control missing at {place_of(suspect.statement.span, assertion)}?"
+        else:
+            message += ": is a gate missing, or on the wrong qubit?"
+        causes.append(Cause("missing-interaction", assertion, [history.qubits.name(q) for q in group], message))
+    return causes

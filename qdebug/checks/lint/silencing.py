@@ -1,0 +1,62 @@
+"""Comments that turn warnings off: `// qdebug: ignore[rule]` and `// qdebug: ignore-file[rule]`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+
+from qdebug.checks.lint.rules import RULES
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import Diagnostic, closest
+from qdebug.language.source.text import Source, Span
+
+_MARKER = re.compile(r"qdebug:\s*ignore(?P<file>-file)?(?:\s*\[(?P<rules>[^\]]*)\]|(?![\w\[-]))")
+_WHOLE_FILE = 0
+
+
+def silencing_comment(rule: str, whole_file: bool = False) -> str:
+    return f"// qdebug: ignore{'-file' * whole_file}[{rule}]"
+
+
+class Silencer:
+    """`problems` are the names in such comments that are no rules."""
+
+    def __init__(self, program: Program, disabled: Collection[str] = ()) -> None:
+        self.problems: list[Diagnostic] = []
+        self._disabled = disabled
+        self._ignored: dict[tuple[Source, int], set[str]] = {}
+        for comment in program.comments:
+            for match in _MARKER.finditer(comment.source.text, comment.start, comment.end):
+                line = _WHOLE_FILE if match["file"] else _line_meant(comment)
+                self._ignored.setdefault((comment.source, line), set()).update(self._rules(comment.source, match))
+
+    def kept(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Errors always are."""
+        return [each for each in diagnostics if each.severity == "error" or not self._silences(each)]
+
+    def _silences(self, warning: Diagnostic) -> bool:
+        span = warning.span
+        if warning.code in self._disabled or span is None or not self._ignored:
+            return warning.code in self._disabled
+        lines = (_WHOLE_FILE, span.line, span.source.line_of(span.end))
+        return any(warning.code in self._ignored.get((span.source, line), ()) for line in lines)
+
+    def _rules(self, source: Source, marker: re.Match[str]) -> Iterable[str]:
+        if marker["rules"] is None:
+            return RULES
+        words = [
+            Span(source, *word.span()) for word in re.compile(r"[^\s,]+").finditer(source.text, *marker.span("rules"))
+        ]
+        for word in (each for each in words if each.text not in RULES):
+            match = closest(word.text, RULES)
+            message = f"there is no rule `{word.text}`" + (f"; did you mean `{match}`?" if match else "")
+            self.problems.append(Diagnostic("unknown-rule", message, word, "warning", replacement=match))
+        return [word.text for word in words]
+
+
+def _line_meant(comment: Span) -> int:
+    """Its own line; or the next, if it has its line to itself."""
+    source, last = comment.source, comment.source.line_of(comment.end)
+    is_first = source.line_span(comment.line).start == comment.start
+    is_last = not source.text[comment.end : source.line_span(last).end].strip()
+    return last + 1 if is_first and is_last else comment.line

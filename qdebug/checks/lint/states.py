@@ -1,0 +1,125 @@
+"""The rules that ask about the quantum state."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from qdebug.checks.assertions.kets import pure_terms
+from qdebug.checks.diagnosis.controls import own_condition
+from qdebug.checks.lint.runs import Budget, Walks
+from qdebug.engines.interface import IMPOSSIBLE
+from qdebug.language.program import statements as s
+from qdebug.language.program.expressions import Node
+from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import listed
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.trace import Event, GateEvent, events_backwards
+
+
+class _Examined(Event):
+    """Marks how far along its trace a path has been looked at, which forks then inherit."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class _Idle:
+    """The controls of a statement that has not fired, and the value of each that is wrong in every execution."""
+
+    controls: dict[str, None] = field(default_factory=dict)
+    stuck: dict[str, int] | None = None
+
+
+class Controls:
+    """Watches for controlled gates whose condition has probability 0 in every execution."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._idle: dict[s.Statement, _Idle] = {}
+        self._cleared: set[Node] = set()
+
+    def watch(self, run: Execution) -> None:
+        """A gate does not change the odds of its own condition, so they can be asked after it."""
+        fresh = list(takewhile(lambda event: type(event) is not _Examined, events_backwards(run.state.last_event)))
+        changed: set[int] = set()
+        for event in fresh:
+            if event.statement not in self._cleared and (condition := own_condition(event)):
+                if changed.isdisjoint(condition):
+                    self._examine(run, event.statement, condition)
+                else:
+                    self._cleared.add(event.statement)
+            changed.update(event.gate.targets if type(event) is GateEvent else ())
+        if fresh:
+            run.state.push(_Examined(fresh[0].number + 1, fresh[0], fresh[0].statement, run.frame, None, ()))
+        statement = run.statement
+        if type(statement) is s.Assertion and statement.expected:
+            self._clear_callees(run.program, statement.expected)
+        elif type(statement) is s.GateCall and any(each.kind == "pow" for each in statement.modifiers):
+            self._clear_callees(run.program, statement)
+
+    def _examine(self, run: Execution, statement: s.Statement, condition: dict[int, int]) -> None:
+        self._budget.spend_on_question(run)
+        engine = run.state.cone_engine(list(condition))
+        if engine.probability(condition) > IMPOSSIBLE or engine.error**2 > IMPOSSIBLE:
+            self._cleared.add(statement)
+            return
+        wrong = [
+            q for q, value in condition.items() if len(condition) == 1 or engine.probability({q: value}) <= IMPOSSIBLE
+        ]
+        stuck = {run.qubits.name(qubit): 1 - condition[qubit] for qubit in wrong}
+        idle = self._idle.setdefault(statement, _Idle())
+        idle.controls.update(dict.fromkeys(map(run.qubits.name, condition)))
+        idle.stuck = stuck if idle.stuck is None else dict(each for each in idle.stuck.items() if each in stuck.items())
+
+    def _clear_callees(self, program: Program, root: Node) -> None:
+        """A power or an expected state uses a definition's gates without leaving them in the trace."""
+        waiting = [root]
+        while waiting:
+            for node in all_nodes(waiting.pop()):
+                name = getattr(node, "name", "")
+                definition = program.gates.get(name) or program.subroutines.get(name)
+                if definition and definition not in self._cleared:
+                    self._cleared.update(all_nodes(definition))
+                    waiting.append(definition)
+
+    def warnings(self, walks: Walks) -> Iterator[Diagnostic]:
+        for statement, idle in self._idle.items():
+            if statement not in self._cleared and walks.saw_all_of(statement):
+                message = f"this gate never acts: {_reason(idle)}"
+                yield Diagnostic("control-never-fires", message, statement.span, "warning")
+
+
+def _reason(idle: _Idle) -> str:
+    if not idle.stuck:
+        return f"its condition on {listed(list(idle.controls))} never holds here"
+    value = next(iter(idle.stuck.values()))
+    names = [name for name, each in idle.stuck.items() if each == value]
+    subject = f"controls {listed(names)} are" if names[1:] else f"control {names[0]} is"
+    return f"its {subject} always |{value}> here"
+
+
+class Resets:
+    """Watches for resets that, on some path, collapse other qubits too."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self.warnings: dict[s.Statement, Diagnostic] = {}
+
+    def watch(self, run: Execution) -> None:
+        statement = run.statement
+        if type(statement) is not s.Reset or statement in self.warnings:
+            return
+        operands = dict.fromkeys(qubit for operand in statement.operands for qubit in run.qubit_numbers(operand))
+        qubits = [qubit for qubit in operands if type(run.state.latest.get(qubit)) is GateEvent]
+        if not qubits:
+            return
+        self._budget.spend_on_question(run)
+        engine = run.state.engine_for(qubits)
+        if pure_terms(engine, qubits, 1) is None and engine.error <= IMPOSSIBLE:
+            names = f"{run.qubits.name(qubits[0])}, which is" if len(qubits) == 1 else "qubits that are"
+            message = f"this resets {names} entangled with other qubits, and so collapses those too"
+            advice = "uncompute before the reset, or measure first"
+            self.warnings[statement] = Diagnostic("entangled-reset", message, statement.span, "warning", advice)

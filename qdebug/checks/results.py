@@ -1,0 +1,144 @@
+"""The results of a check, as plain data."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
+from typing import TypeVar
+
+from qdebug.checks.assertions.judging import Verdict
+from qdebug.checks.diagnosis.cause import Cause
+from qdebug.language.source.diagnostics import Diagnostic, QdebugError
+from qdebug.language.source.text import Span
+
+OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
+_Item = TypeVar("_Item")
+
+
+def worst_exit_code(codes: Iterable[int]) -> int:
+    """Bad input outranks a finding, and a finding outranks undecided."""
+    return max(codes, key=(OK, UNDECIDED, FINDING, BAD_INPUT).index, default=OK)
+
+
+def first_few(items: Iterable[_Item], place: Callable[[_Item], Span], most: int) -> list[_Item]:
+    """The first `most` items, of which at most three stand at one place: a loop must not crowd out the rest."""
+    seen = Counter[Span]()
+    chosen: list[_Item] = []
+    for item in items:
+        seen[place(item)] += 1
+        if seen[place(item)] <= 3 and len(chosen) < most:
+            chosen.append(item)
+    return chosen
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """A chance outcome on the path that failed. `ordinal` counts the measurements and resets before it."""
+
+    span: Span
+    ordinal: int
+    qubit: str
+    bit: str | None
+    is_reset: bool
+    value: int
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """One edit at `line` after which every assertion passes."""
+
+    line: int
+    description: str
+
+
+@dataclass(slots=True)
+class Hit:
+    """One execution of an assertion, merged over measurement paths.
+
+    `calls` has the name and the site of each call that leads to it, outermost first. On failure, `cone` has the lines
+    of the checked file that can affect the targets and `included_cone` those of other files; `outcomes` are those of
+    one failing path. `failure_probability` is `estimated` where paths were sampled. A program's first failure has a
+    `lead` if a repair was quick to find.
+    """
+
+    span: Span
+    kind: str
+    verdict: Verdict
+    calls: list[tuple[str, Span]] = field(default_factory=list)
+    message: str = ""
+    found: str = ""
+    notes: list[str] = field(default_factory=list)
+    similarity: float | None = None
+    failure_probability: float = 0.0
+    estimated: bool = False
+    cone: list[int] = field(default_factory=list)
+    included_cone: dict[str, list[int]] = field(default_factory=dict)
+    causes: list[Cause] = field(default_factory=list)
+    outcomes: list[Measured] = field(default_factory=list)
+    lead: Lead | None = None
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+    @property
+    def stack(self) -> list[int]:
+        return [site.line for _, site in self.calls]
+
+
+@dataclass(slots=True)
+class CheckResult:
+    """One file's result. `covered` is the probability of the measurement paths that were followed to their end.
+
+    `seed` is set when some paths were sampled.
+    """
+
+    path: str
+    errors: list[Diagnostic] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    assertions: list[Hit] = field(default_factory=list)
+    paths: int = 0
+    covered: float = 1.0
+    seed: int | None = None
+    error_exit_code: int = OK
+
+    def add_error(self, error: QdebugError) -> None:
+        self.errors += [each for each in error.diagnostics if each.severity == "error"]
+        self.warnings += [each for each in error.diagnostics if each.severity == "warning"]
+        self.error_exit_code = worst_exit_code([self.error_exit_code, error.exit_code])
+
+    @property
+    def failures(self) -> list[Hit]:
+        return [hit for hit in self.assertions if hit.verdict == "fail"]
+
+    @property
+    def exit_code(self) -> int:
+        codes = {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}
+        return worst_exit_code([self.error_exit_code, *(codes[hit.verdict] for hit in self.assertions)])
+
+    @property
+    def ok(self) -> bool:
+        """Whether every assertion passed and nothing was left undecided."""
+        return self.exit_code == OK
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        """The report that `qdebug check` prints."""
+        return str(_renderer("snippets").plain(_renderer("check_text").render_check(self)))
+
+    def _repr_html_(self) -> str:
+        return str(_renderer("notebook").render_check_html(self))
+
+
+def _renderer(name: str) -> ModuleType:
+    """Renderings sit above results, but `print` and notebooks ask the result itself."""
+    return import_module(f"qdebug.report.{name}")

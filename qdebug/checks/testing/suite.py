@@ -1,0 +1,165 @@
+"""Finding the tests of a program, and what is wrong with its pragmas."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+
+from qdebug.checks.testing.model import OWN_RUNTIME, BitName, Expectation, Test
+from qdebug.checks.testing.pragmas import EXPECTATIONS, METRICS, PREFIX, SETTINGS, Setting, parse_pragma
+from qdebug.language.gates.table import STANDARD_GATES, lookup
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.source.diagnostics import Diagnostic, InputError, did_you_mean
+from qdebug.language.source.text import Span
+from qdebug.runtime.outputs import output_declarations
+from qdebug.runtime.relevance import Relevance
+
+_STARTS_PRAGMA = re.compile(rf"{PREFIX}\s*\w")
+_GARBLED = re.compile(
+    rf"(//\s+%|//%\s*:|///|//)\s*(?=expect\s+({'|'.join(EXPECTATIONS)})\b|(shots|seed)\s+\d+\s*$|backend\s+noisy\s*$)"
+)
+
+
+@dataclass(slots=True)
+class Suite:
+    """The tests of one file, in order. `diagnostics` has every problem with a pragma, in a test or outside."""
+
+    tests: list[Test] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    def named(self, name: str) -> Test:
+        for test in self.tests:
+            if test.name == name:
+                return test
+        raise InputError("no-tests", f"there is no test `{name}`{did_you_mean(name, (t.name for t in self.tests))}")
+
+
+def is_test(statement: s.Statement) -> bool:
+    return isinstance(statement, s.Subroutine) and statement.body is not None and statement.name.startswith("test")
+
+
+def read_suite(program: Program) -> Suite:
+    """Tests in included files are left to those files."""
+    own = [each for each in program.subroutines.values() if is_test(each) and each.span.source is program.source]
+    suite = Suite([Test(each) for each in own if not each.parameters])
+    written: dict[str, list[Setting | Expectation]] = {test.name: [] for test in suite.tests}
+    for comment in (each for each in program.comments if each.source is program.source):
+        place = bisect_right(own, comment.start, key=lambda each: each.span.start) - 1
+        home = own[place] if place >= 0 and comment.start < own[place].span.end else None
+        if not _STARTS_PRAGMA.match(comment.text):
+            suite.diagnostics += _garbled(comment) if home else []
+        elif home is None or home.parameters:
+            where = "a test takes no parameters" if home else "a pragma belongs inside a `def test…()`"
+            suite.diagnostics.append(Diagnostic("misplaced-pragma", f"this has no effect: {where}", comment))
+        else:
+            try:
+                written[home.name].append(parse_pragma(comment))
+            except InputError as error:
+                suite.named(home.name).problems += error.diagnostics
+    for test in suite.tests:
+        found = _configure(test, written[test.name]) + _check(program, test)
+        test.problems += [each for each in found if each.severity == "error"]
+        suite.diagnostics += test.problems + [each for each in found if each.severity == "warning"]
+    suite.diagnostics.sort(key=lambda each: (each.line, each.column))
+    return suite
+
+
+def program_of(program: Program, test: Test) -> Program:
+    """The file's set-up and then a call of the test. Other global statements are the file's own program."""
+    place = test.definition.name_span
+    call = s.ExpressionStatement(place, e.Call(place, test.name, place, ()))
+    kept = tuple(each for each in program.statements if _is_set_up(each))
+    return replace(program, statements=(*kept, call), warnings=[], entry=test.definition)
+
+
+def _is_set_up(statement: s.Statement) -> bool:
+    """Declarations, and assignments that touch no qubit."""
+    if isinstance(statement, s.Assignment):
+        return not any(isinstance(node, e.Measure) or _is_own_call(node) for node in all_nodes(statement))
+    return isinstance(statement, (s.Named, s.Directive))
+
+
+def _is_own_call(node: e.Node) -> bool:
+    return isinstance(node, e.Call) and node.name not in FUNCTIONS
+
+
+def _garbled(comment: Span) -> list[Diagnostic]:
+    found = _GARBLED.match(comment.text)
+    if not found:
+        return []
+    prefix = Span(comment.source, comment.start, comment.start + len(found[1]))
+    message = f"this is a plain comment, which is not checked: a pragma starts with `{PREFIX}`, with no colon"
+    return [Diagnostic("garbled-pragma", message, prefix, "warning", replacement=PREFIX)]
+
+
+def _configure(test: Test, pragmas: list[Setting | Expectation]) -> list[Diagnostic]:
+    found: list[Diagnostic] = []
+    settings: dict[str, Setting] = {}
+    for setting in (each for each in pragmas if isinstance(each, Setting)):
+        if first := settings.get(setting.name):
+            related = ((first.span, "first set here"),)
+            found.append(Diagnostic("invalid-pragma", f"`{first.name}` is set twice", setting.span, related=related))
+        settings[setting.name] = setting
+        setattr(test, "versions" if setting.name == "runtime_version" else setting.name, setting.value)
+    if test.versions and "runtime" not in settings:
+        test.runtime = "qiskit"
+    elif test.versions and test.runtime == OWN_RUNTIME:
+        message, hint = "only an SDK runs at other versions", f"write `{PREFIX} {SETTINGS['runtime']}`"
+        found.append(Diagnostic("invalid-pragma", message, settings["runtime_version"].span, help=hint))
+    return found + _attach_references(test, [each for each in pragmas if isinstance(each, Expectation)])
+
+
+def _attach_references(test: Test, expectations: list[Expectation]) -> list[Diagnostic]:
+    """A metric uses the reference above it, or else the first one below."""
+    found: list[Diagnostic] = []
+    references = [each for each in expectations if each.kind == "ref"]
+    current, used = next(iter(references), None), set()
+    for each in expectations:
+        if each.kind == "ref":
+            current = each
+        elif each.kind not in METRICS:
+            test.expectations.append(each)
+        elif current is None:
+            hint = f"add one like `{PREFIX} {EXPECTATIONS['distribution']}`"
+            found.append(Diagnostic("invalid-pragma", f"`{each.kind}` needs a reference", each.span, help=hint))
+        else:
+            used.add(current.span)
+            test.expectations.append(replace(each, reference=current.reference))
+    for unused in (each for each in references if each.span not in used and not test.problems):
+        message, hint = (
+            "nothing is compared with this reference",
+            f"add `{PREFIX} expect distribution hellinger <= 0.05`",
+        )
+        found.append(Diagnostic("unused-reference", message, unused.span, "warning", hint))
+    return found
+
+
+def _check(program: Program, test: Test) -> list[Diagnostic]:
+    """What can be told without running. Widths are checked against the outcomes."""
+    whole = program_of(program, test)
+    names = [each.name for each in output_declarations(whole)]
+    names += [each.name for each in all_statements(whole.statements) if isinstance(each, s.QubitDeclaration)]
+    found = []
+    for expectation in test.expectations:
+        for bit in (bit for bit in expectation.bits if _is_unknown(bit, names)):
+            message = f"this test has no bit register `{bit.name}`{did_you_mean(bit.name or '', names)}"
+            found.append(Diagnostic("invalid-pragma", message, expectation.span))
+        for gate in (name for name in expectation.gates if not _is_gate(program, name)):
+            message = f"there is no gate `{gate}`{did_you_mean(gate, [*program.gates, *STANDARD_GATES])}"
+            found.append(Diagnostic("unknown-gate-in-set", message, expectation.span, "warning"))
+    if not test.expectations and not test.problems and Relevance(whole).last_assertion < 0:
+        message = f"`{test.name}` has no expectation and no assertion, so it cannot fail"
+        found.append(Diagnostic("empty-test", message, test.definition.name_span, "warning"))
+    return found
+
+
+def _is_unknown(bit: BitName, names: list[str]) -> bool:
+    return bit.name is not None and bit.name not in names
+
+
+def _is_gate(program: Program, name: str) -> bool:
+    return name in program.gates or name in ("measure", "reset", "barrier", "delay") or lookup(name) is not None

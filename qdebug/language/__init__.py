@@ -1,0 +1,1 @@
+"""What a program is: source text, gates, the checked tree, and OpenQASM."""

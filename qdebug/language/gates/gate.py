@@ -1,0 +1,120 @@
+"""The primitive operation: a small unitary on target qubits, under any number of controls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qdebug.language.gates import matrices
+from qdebug.language.gates.matrices import Matrix
+
+# cos(π/2) is 6e-17, not 0. Entries this small are rounding, and hide that a gate is diagonal or a permutation.
+_ROUNDING = 4e-16
+
+
+class Unitary:
+    """A matrix with its origin: the uncontrolled gate `name(*parameters)`, raised to each of `powers` in turn.
+
+    `name` is a key of the gate table, or any label when `standard` is false. An inverse is the power -1.
+    Instances are immutable and shared, so they can key a cache.
+    """
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        name: str = "unitary",
+        parameters: tuple[float, ...] = (),
+        powers: tuple[float, ...] = (),
+        standard: bool = False,
+    ) -> None:
+        self.matrix = np.array(matrix, dtype=np.complex128, order="C")
+        self.matrix[np.abs(self.matrix) < _ROUNDING] = 0
+        self.matrix.flags.writeable = False
+        self.name, self.parameters, self.powers, self.standard = name, parameters, powers, standard
+
+    def __repr__(self) -> str:
+        modifiers = "".join("inv @ " if k == -1 else f"pow({k:g}) @ " for k in reversed(self.powers))
+        arguments = f"({', '.join(f'{value:.6g}' for value in self.parameters)})" if self.parameters else ""
+        return modifiers + self.name + arguments
+
+    @cached_property
+    def images(self) -> tuple[int, ...] | None:
+        """Where each basis state goes, if each goes to one basis state (times a phase); else None."""
+        columns, rows = np.nonzero(self.matrix.T)
+        return tuple(rows.tolist()) if len(columns) == len(self.matrix) else None
+
+    @cached_property
+    def is_diagonal(self) -> bool:
+        return self.images == tuple(range(len(self.matrix)))
+
+    @cached_property
+    def inverse(self) -> Unitary:
+        powers = self.powers[:-1] if self.powers[-1:] == (-1,) else (*self.powers, -1)
+        return Unitary(self.matrix.conj().T, self.name, self.parameters, powers, self.standard)
+
+    def power(self, exponent: float) -> Unitary:
+        if exponent == 1:
+            return self
+        if exponent == -1:
+            return self.inverse
+        raised = matrices.power(self.matrix, exponent)
+        return Unitary(raised, self.name, self.parameters, (*self.powers, exponent), self.standard)
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Gate:
+    """`unitary` acts on `targets` (the first is the least significant bit) where all `controls` are satisfied.
+
+    A control is satisfied by 1, or by 0 if it is also in `negated`. A global phase has no targets.
+    """
+
+    unitary: Unitary
+    targets: tuple[int, ...]
+    controls: tuple[int, ...] = ()
+    negated: tuple[int, ...] = ()
+
+    @property
+    def qubits(self) -> tuple[int, ...]:
+        return self.controls + self.targets
+
+    @property
+    def condition(self) -> dict[int, int]:
+        """The value that each control needs, in the order of the controls."""
+        return {qubit: int(qubit not in self.negated) for qubit in self.controls}
+
+    def inverse(self) -> Gate:
+        return Gate(self.unitary.inverse, self.targets, self.controls, self.negated)
+
+    def on(self, places: Sequence[int] | dict[int, int]) -> Gate:
+        """The same gate with each qubit k moved to `places[k]`."""
+        targets, controls, negated = (
+            tuple(places[qubit] for qubit in group) for group in (self.targets, self.controls, self.negated)
+        )
+        return Gate(self.unitary, targets, controls, negated)
+
+    def with_target(self) -> Gate:
+        """A controlled global phase as the phase gate on its last control that it is; any other gate as it is."""
+        if self.targets or not self.controls:
+            return self
+        last, factor = self.controls[-1], complex(self.unitary.matrix[0, 0])
+        diagonal = [factor, 1] if last in self.negated else [1, factor]
+        negated = tuple(qubit for qubit in self.negated if qubit != last)
+        return Gate(Unitary(matrices.monomial([0, 1], diagonal), "phase"), (last,), self.controls[:-1], negated)
+
+
+def operator(gates: Iterable[Gate], qubits: Sequence[int]) -> Matrix:
+    """The matrix of a small circuit on `qubits`, the first of which is the least significant bit."""
+    width = len(qubits)
+    axis = {qubit: width - 1 - place for place, qubit in enumerate(qubits)}
+    result = np.eye(1 << width, dtype=np.complex128).reshape((2,) * width + (-1,))
+    for gate in gates:
+        where = [slice(None)] * width
+        for control, value in gate.condition.items():
+            where[axis[control]] = slice(value, value + 1)
+        axes = [axis[target] for target in reversed(gate.targets)]
+        view = np.moveaxis(result[tuple(where)], axes, range(len(axes)))
+        view[...] = (gate.unitary.matrix @ view.reshape(1 << len(axes), -1)).reshape(view.shape)
+    return result.reshape(1 << width, 1 << width)

@@ -1,0 +1,150 @@
+"""Every built-in gate: its name, its operands and its meaning."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+from qdebug.language.gates import matrices as m
+from qdebug.language.gates.gate import Gate, Unitary
+
+
+@dataclass(frozen=True, slots=True)
+class GateSpec:
+    """A built-in gate: `controls` control operands, then `targets` operands on which the gate `base` acts.
+
+    A `variadic` gate (`mcx`) takes all operands before its targets as controls.
+    """
+
+    name: str
+    base: str
+    parameters: tuple[str, ...]
+    targets: int
+    summary: str
+    controls: int = 0
+    variadic: bool = False
+
+    def gate(self, parameters: Sequence[float], qubits: Sequence[int]) -> Gate:
+        split = len(qubits) - self.targets
+        return Gate(unitary(self.base, tuple(parameters)), tuple(qubits[split:]), tuple(qubits[:split]))
+
+
+_Row = tuple[str, int, m.Matrix | Callable[..., m.Matrix], str]
+
+# name: (parameters, targets, matrix, summary)
+_BASES: dict[str, _Row] = {
+    "gphase": ("gamma", 0, m.gphase, "global phase"),
+    "id": ("", 1, m.ID, "identity"),
+    "u0": ("cycles", 1, lambda _: m.ID, "idle"),
+    "x": ("", 1, m.X, "Pauli X (bit flip)"),
+    "y": ("", 1, m.Y, "Pauli Y"),
+    "z": ("", 1, m.Z, "Pauli Z (phase flip)"),
+    "h": ("", 1, m.H, "Hadamard"),
+    "s": ("", 1, m.S, "square root of Z"),
+    "sdg": ("", 1, m.S.conj(), "inverse of S"),
+    "t": ("", 1, m.T, "fourth root of Z"),
+    "tdg": ("", 1, m.T.conj(), "inverse of T"),
+    "sx": ("", 1, m.SX, "square root of X"),
+    "sxdg": ("", 1, m.SX.conj(), "inverse of SX"),
+    "p": ("lambda", 1, m.p, "phase on |1>"),
+    "rx": ("theta", 1, m.rx, "rotation about X"),
+    "ry": ("theta", 1, m.ry, "rotation about Y"),
+    "rz": ("theta", 1, m.rz, "rotation about Z"),
+    "r": ("theta phi", 1, m.r, "rotation about an axis in the XY plane"),
+    "u2": ("phi lambda", 1, partial(m.u, math.pi / 2), "u(pi/2, phi, lambda)"),
+    "u": ("theta phi lambda", 1, m.u, "general one-qubit rotation"),
+    "U": ("theta phi lambda", 1, lambda t, p, k: m.phased_u(t, p, k, t / 2), "OpenQASM 3's U: e^(i theta/2) times u"),
+    "phased_u": ("theta phi lambda gamma", 1, m.phased_u, "u with the phase gamma"),
+    "swap": ("", 2, m.SWAP, "exchange of two qubits"),
+    "iswap": ("", 2, m.ISWAP, "exchange with the phase i"),
+    "dcx": ("", 2, m.DCX, "two opposite CX gates"),
+    "ecr": ("", 2, m.ECR, "echoed cross-resonance"),
+    "rxx": ("theta", 2, partial(m.pair_rotation, m.X, m.X), "rotation about XX"),
+    "ryy": ("theta", 2, partial(m.pair_rotation, m.Y, m.Y), "rotation about YY"),
+    "rzz": ("theta", 2, partial(m.pair_rotation, m.Z, m.Z), "rotation about ZZ"),
+    "rzx": ("theta", 2, partial(m.pair_rotation, m.Z, m.X), "rotation about ZX"),
+    "xx_plus_yy": ("theta beta", 2, m.xx_plus_yy, "rotation between |01> and |10>"),
+    "xx_minus_yy": ("theta beta", 2, m.xx_minus_yy, "rotation between |00> and |11>"),
+    "rccx": ("", 3, m.RCCX, "Toffoli up to relative phases"),
+    "rc3x": ("", 4, m.RC3X, "X with three controls, up to relative phases"),
+}
+
+# name: (base, controls); None takes any number of controls.
+_DERIVED: dict[str, tuple[str, int | None]] = {
+    **{f"c{base}": (base, 1) for base in ("x", "y", "z", "h", "s", "sdg", "sx", "p", "rx", "ry", "rz", "swap")},
+    **{f"mc{base}": (base, None) for base in ("x", "y", "z", "p", "rx", "ry", "rz")},
+    "i": ("id", 0),
+    "u1": ("p", 0),
+    "phase": ("p", 0),
+    "u3": ("u", 0),
+    "rcccx": ("rc3x", 0),
+    "CX": ("x", 1),
+    "cnot": ("x", 1),
+    "cphase": ("p", 1),
+    "cu1": ("p", 1),
+    "cu3": ("u", 1),
+    "cu": ("phased_u", 1),
+    "ccx": ("x", 2),
+    "ccz": ("z", 2),
+    "c3x": ("x", 3),
+    "c3sx": ("sx", 3),
+    "c3sqrtx": ("sx", 3),
+    "c4x": ("x", 4),
+    "mcphase": ("p", None),
+    "mcu1": ("p", None),
+    "mcx_gray": ("x", None),
+}
+
+BASES = {name: GateSpec(name, name, tuple(row[0].split()), row[1], row[3]) for name, row in _BASES.items()}
+
+
+def _controlled(name: str, inner: GateSpec, added: int | None) -> GateSpec:
+    controls = inner.controls + (added or 0)
+    summary = BASES[inner.base].summary
+    if added is None:
+        summary += ", with any number of controls"
+    elif controls:
+        summary += f", with {controls} control{'s' * (controls > 1)}"
+    return replace(inner, name=name, controls=controls, variadic=added is None, summary=summary)
+
+
+STANDARD_GATES = {name: spec for name, spec in BASES.items() if name != "phased_u"} | {
+    name: _controlled(name, BASES[base], controls) for name, (base, controls) in _DERIVED.items()
+}
+
+
+@lru_cache(maxsize=1024)
+def lookup(name: str, version: int = 3, parameter_count: int | None = None) -> GateSpec | None:
+    """The built-in gate of that name, with any number of `c` before it.
+
+    `U` is Qiskit's in version 2. `cu` takes four parameters, or three as a controlled `u`.
+    """
+    found = None
+    for added in range(len(name) - len(name.lstrip("c")) + 1):
+        inner = STANDARD_GATES.get(name[added:])
+        if inner is None or (added and (inner.variadic or not inner.targets)):
+            continue
+        if inner.base == "U" and version < 3:
+            inner = replace(BASES["u"], name="U")
+        spec = _controlled(name, inner, added) if added else inner
+        if parameter_count in (None, len(spec.parameters)):
+            return spec
+        found = found or spec
+    return found
+
+
+@lru_cache(maxsize=1 << 14)
+def unitary(base: str, parameters: tuple[float, ...] = ()) -> Unitary:
+    """The unitary of a key of `BASES`."""
+    entry = _BASES[base][2]
+    return Unitary(entry(*parameters) if callable(entry) else entry, base, parameters, standard=True)
+
+
+def standard_gate(name: str, *qubits: int, parameters: Sequence[float] = ()) -> Gate:
+    """A built-in gate by name, for callers that know it exists: `standard_gate("cx", 0, 1)`."""
+    spec = lookup(name, 3, len(parameters))
+    if spec is None:
+        raise KeyError(name)
+    return spec.gate(parameters, qubits)

@@ -1,0 +1,102 @@
+"""A whole program, and ways to walk it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
+from typing import cast
+
+from qdebug.language.program.expressions import Node
+from qdebug.language.program.statements import (
+    Block,
+    Body,
+    For,
+    GateDefinition,
+    If,
+    Statement,
+    Subroutine,
+    Switch,
+    While,
+)
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Source, Span
+
+
+@dataclass(eq=False, repr=False)
+class Program:
+    """A program that has passed its static checks, with the statements of its includes spliced in.
+
+    `physical_qubits` are the numbers n of the `$n` that it uses, in order. `comments` are those of every file, in
+    order, with their markers; `//%` pragmas are among them, but assertions written so are statements instead.
+
+    `listing` is None for OpenQASM. Otherwise it is the OpenQASM that was generated from an SDK's circuit or from Quil,
+    and no span is text to edit: statements stand at the line that made them, or else in the listing.
+    """
+
+    source: Source
+    version: int
+    statements: Body
+    physical_qubits: tuple[int, ...] = ()
+    comments: tuple[Span, ...] = ()
+    warnings: list[Diagnostic] = field(default_factory=list)
+    # The test that the last statement calls, if any: its variables are then the program's outputs.
+    entry: Subroutine | None = None
+    listing: Source | None = None
+
+    def __repr__(self) -> str:
+        return f"<Program {self.source.name}: {len(self.statements)} statements>"
+
+    @cached_property
+    def gates(self) -> dict[str, GateDefinition]:
+        """Its own definitions, which win over built-in gates. An `opaque` that names a built-in gate is that gate."""
+        from qdebug.language.gates.table import lookup
+
+        def declares_built_in(gate: GateDefinition) -> bool:
+            spec = lookup(gate.name, self.version, len(gate.parameters))
+            shape = spec and (len(spec.parameters), spec.controls + spec.targets)
+            return gate.body is None and gate.unitary is None and shape == (len(gate.parameters), len(gate.qubits))
+
+        return {s.name: s for s in self.statements if type(s) is GateDefinition and not declares_built_in(s)}
+
+    @cached_property
+    def subroutines(self) -> dict[str, Subroutine]:
+        return {s.name: s for s in self.statements if type(s) is Subroutine}
+
+
+def bodies(statement: Statement) -> tuple[Body, ...]:
+    """The blocks directly inside a statement; an assertion's expected circuit is not one."""
+    if isinstance(statement, If):
+        return statement.body, statement.otherwise
+    if isinstance(statement, Switch):
+        return tuple(case.body for case in statement.cases)
+    if isinstance(statement, (Block, For, While, GateDefinition, Subroutine)) and statement.body is not None:
+        return (statement.body,)
+    return ()
+
+
+def all_statements(body: Iterable[Statement]) -> Iterator[Statement]:
+    """Each statement and those inside it, in the order written."""
+    waiting = list(body)[::-1]
+    while waiting:
+        statement = waiting.pop()
+        yield statement
+        for inner in reversed(bodies(statement)):
+            waiting.extend(reversed(inner))
+
+
+def all_nodes(root: Node) -> Iterator[Node]:
+    """A node and every statement, expression and type inside it, parents first."""
+    waiting: list[object] = [root]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, Node):
+            yield item
+            waiting.extend(getattr(item, name) for name in _fields_backwards(cast(type, type(item))))
+        elif type(item) is tuple:
+            waiting.extend(reversed(item))
+
+
+@cache
+def _fields_backwards(kind: type) -> tuple[str, ...]:
+    return tuple(each.name for each in reversed(fields(kind)) if not each.name.endswith("span"))

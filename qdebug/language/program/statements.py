@@ -1,0 +1,236 @@
+"""Statement nodes. A statement's span runs from its first character to its `;` or `}`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from qdebug.language.program.expressions import Expression, Node, Reference, TypeSpec
+from qdebug.language.source.text import Source, Span
+
+if TYPE_CHECKING:
+    from qdebug.language.gates.gate import Unitary
+
+
+class Statement(Node):
+    __slots__ = ()
+
+
+Body = tuple[Statement, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Include(Statement):
+    """In a `Program`, the included statements follow this one. `source` is None for a built-in library."""
+
+    path: str
+    path_span: Span
+    source: Source | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Named(Statement):
+    """A statement that brings a name into scope."""
+
+    name: str
+    name_span: Span
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class QubitDeclaration(Named):
+    """Global, or local to a `def`, where each call gets fresh qubits."""
+
+    size: Expression | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Declaration(Named):
+    type: TypeSpec
+    value: Expression | None = None
+    qualifier: Literal["const", "input", "output"] | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Alias(Named):
+    """`let`: references to qubits or to bits, joined by `++`."""
+
+    parts: tuple[Reference, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Parameter(Node):
+    """Of a gate (`type` is None), of a `def`, or the variable of a loop. The span is that of the name."""
+
+    name: str
+    type: TypeSpec | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class GateDefinition(Named):
+    """`body` is None for an `opaque` gate, and for an SDK's matrix gate, which has `unitary` instead."""
+
+    parameters: tuple[Parameter, ...]
+    qubits: tuple[Parameter, ...]
+    body: Body | None
+    unitary: Unitary | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Subroutine(Named):
+    """A `def`; or an `extern`, whose `body` is None and whose parameters have empty names."""
+
+    parameters: tuple[Parameter, ...]
+    returns: TypeSpec | None
+    body: Body | None
+
+
+Definition = GateDefinition | Subroutine
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Modifier(Node):
+    kind: Literal["ctrl", "negctrl", "inv", "pow"]
+    argument: Expression | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class GateCall(Statement):
+    """Also `gphase(…)`. Modifiers are in the order written, so the last applies first.
+
+    `bystanders` are qubits written after a `gphase` without controls, which acts on none of them.
+    """
+
+    name: str
+    name_span: Span
+    arguments: tuple[Expression, ...]
+    operands: tuple[Reference, ...]
+    modifiers: tuple[Modifier, ...] = ()
+    bystanders: tuple[Reference, ...] = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Assignment(Statement):
+    """Also `measure q -> c`. `operator` is None for `=`, and the binary operator of `+=` and its kin."""
+
+    target: Reference
+    value: Expression
+    operator: str | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class ExpressionStatement(Statement):
+    """A call or a measurement whose value is dropped."""
+
+    value: Expression
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Reset(Statement):
+    operands: tuple[Reference, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Idle(Statement):
+    """Leaves the state alone."""
+
+    kind: Literal["barrier", "delay", "nop"]
+    operands: tuple[Reference, ...]
+    duration: Expression | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Block(Statement):
+    """Bare braces, or a `box`."""
+
+    body: Body
+    is_box: bool = False
+    duration: Expression | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class If(Statement):
+    condition: Expression
+    body: Body
+    otherwise: Body = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Case(Node):
+    """`values` is None for `default`."""
+
+    values: tuple[Expression, ...] | None
+    body: Body
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Switch(Statement):
+    subject: Expression
+    cases: tuple[Case, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class For(Statement):
+    """`values` is a `Range`, `Braces`, or an array or bit register."""
+
+    variable: Parameter
+    values: Expression
+    body: Body
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class While(Statement):
+    condition: Expression
+    body: Body
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Jump(Statement):
+    kind: Literal["break", "continue", "end"]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Return(Statement):
+    value: Expression | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Directive(Statement):
+    """Text for other tools, kept unread. A `defcal` has the `name` of the gate that it calibrates."""
+
+    kind: Literal["pragma", "annotation", "defcalgrammar", "cal", "defcal"]
+    name: str | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Amplitudes(Node):
+    """An expected state as 2^n constant expressions. A bare `i` or `j` in one is already the literal 1j."""
+
+    values: tuple[Expression, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Kets(Node):
+    """An expected state as (coefficient, bits) terms, the highest bit first. A sign is part of its coefficient."""
+
+    terms: tuple[tuple[Expression, str], ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Preparation(Node):
+    """An expected state as a circuit from |0…0>.
+
+    If it declares qubits, they stand for the targets by position; otherwise it acts on the targets' own names.
+    """
+
+    body: Body
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Assertion(Statement):
+    """The span of one written in a `//%` comment starts at `assert`."""
+
+    kind: Literal["ent", "sup", "eq", "ineq"]
+    targets: tuple[Reference, ...]
+    threshold: Expression | None = None
+    expected: Amplitudes | Kets | Preparation | None = None
+    in_comment: bool = False

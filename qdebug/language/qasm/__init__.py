@@ -1,0 +1,1 @@
+"""The OpenQASM 2 and 3 front end. Start at `qdebug.language.qasm.frontend`."""

@@ -1,0 +1,208 @@
+"""The type of each expression, and its value where that is constant. None stands for unknown, and for a fault."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program.conversion import as_bool, as_integer, as_real
+from qdebug.language.program.evaluation import FAILURES, placed
+from qdebug.language.program.indexing import Selector
+from qdebug.language.program.operators import binary, unary
+from qdebug.language.program.program import Program
+from qdebug.language.program.values import CONSTANTS, Type, Value
+from qdebug.language.qasm.checker.facts import (
+    Folded,
+    applied,
+    converted,
+    exactly,
+    is_kind,
+    literal_fact,
+    row_of,
+    selected,
+    some,
+)
+from qdebug.language.qasm.checker.names import Names
+from qdebug.language.qasm.findings import Findings, quoted
+from qdebug.language.qasm.symbols import Fact, Symbols
+from qdebug.language.source.diagnostics import Diagnostic, InputError
+from qdebug.language.source.prose import counted
+from qdebug.language.source.text import Span
+
+T = TypeVar("T")
+
+
+class Expressions(Names, ABC):
+    def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
+        super().__init__(program, findings, symbols)
+        self._wants_integer = False
+
+    @abstractmethod
+    def action(self, node: e.Call | e.Measure | e.DurationOf) -> Fact | None:
+        """Checks an expression that holds operands or statements."""
+
+    def attempt(self, compute: Callable[[], T], span: Span) -> T | None:
+        try:
+            return compute()
+        except FAILURES as error:
+            self.report(placed(error, span).diagnostics[0])
+        except InputError as error:
+            self.report(error.diagnostics[0])
+        return None
+
+    def fact(self, node: e.Expression) -> Fact | None:
+        if isinstance(node, e.Literal):
+            return literal_fact(node.value)
+        if isinstance(node, e.Reference):
+            return self._reference(node)
+        if isinstance(node, e.Binary):
+            return self._chain(node)
+        if isinstance(node, e.Unary):
+            operand = self.classical(node.operand)
+            return self.attempt(lambda: applied(lambda values: unary(node.operator, values[0]), [operand]), node.span)
+        if isinstance(node, e.Cast):
+            return self.value_as(node.operand, self.resolve_type(node.type))
+        if isinstance(node, e.Subscripted):
+            return self._subscripted(self.fact(node.base), node.subscript, node.base.span.text, node.span)
+        if isinstance(node, (e.Call, e.Measure, e.DurationOf)):
+            return self.action(node)
+        assert isinstance(node, e.Braces)
+        values = _values([self.fact(item) for item in node.items])
+        return some("array") if values is None else exactly(values)
+
+    def classical(self, node: e.Expression) -> Fact | None:
+        return self._not_qubits(node, self.fact(node))
+
+    def _not_qubits(self, node: e.Expression, fact: Fact | None) -> Fact | None:
+        if fact is None or fact.type.kind != "qubit":
+            return fact
+        message = f"{quoted(node.span.text)} is quantum, so it has no classical value"
+        self.error("type-mismatch", message, node.span, "measure it into a bit, and use the bit")
+        return None
+
+    def _used_as(self, node: e.Expression, use: Callable[[Value], Value], what: str) -> Value | None:
+        fact = self.classical(node)
+        if is_kind(fact, "array"):
+            self.error("type-mismatch", f"expected {what}, but this is an array", node.span)
+            return None
+        result = self.attempt(lambda: applied(lambda values: use(values[0]), [fact]), node.span)
+        return result.value if result else None
+
+    def integer(self, node: e.Expression) -> int | None:
+        outer, self._wants_integer = self._wants_integer, True
+        value = self._used_as(node, as_integer, "an integer")
+        self._wants_integer = outer
+        return value if isinstance(value, int) else None
+
+    def real(self, node: e.Expression) -> float | None:
+        value = self._used_as(node, as_real, "a number")
+        return None if value is None else self.attempt(lambda: Folded({node: value}).real(node), node.span)
+
+    def condition(self, node: e.Expression) -> bool | None:
+        value = self._used_as(node, as_bool, "a condition")
+        return None if value is None else bool(value)
+
+    def value_as(self, node: e.Expression, wanted: Fact | None) -> Fact | None:
+        """Checks a value that is stored as the type of `wanted`."""
+        if wanted is None:
+            return self.fact(node)
+        if isinstance(node, e.Braces) and wanted.type.element:
+            return self._array_value(node, wanted.type)
+        outer, self._wants_integer = self._wants_integer, is_kind(wanted, "int", "uint")
+        fact = self.fact(node) if is_kind(wanted, "qubit") else self.classical(node)
+        self._wants_integer = outer
+        return self.attempt(lambda: converted(fact, wanted), node.span) if fact else None
+
+    def _array_value(self, node: e.Braces, wanted: Type) -> Fact | None:
+        facts = [self.value_as(item, Fact(row_of(wanted))) for item in node.items]
+        length = wanted.shape[0]
+        if length is not None and length != len(facts):
+            message = f"`{wanted}` needs {counted(length, 'item')} here, not {len(facts)}"
+            self.error("size-mismatch", message, node.span)
+            return None
+        return None if None in facts else Fact(wanted, _values(facts))
+
+    def resolve_type(self, spec: e.TypeSpec) -> Fact:
+        written = (spec.size, spec.element and spec.element.size, spec.rank, *spec.dimensions)
+        sizes = {node: self.integer(node) for node in written if node}
+        known: dict[e.Expression, Value] = {node: size for node, size in sizes.items() if size is not None}
+        resolved = (
+            self.attempt(lambda: Folded(known).resolve_type(spec), spec.span) if len(known) == len(sizes) else None
+        )
+        return Fact(resolved) if resolved else some(spec.kind)
+
+    def selector(self, node: e.Expression) -> Selector | None:
+        if not isinstance(node, (e.Range, e.Braces)):
+            return self.integer(node)
+        parts = node.items if isinstance(node, e.Braces) else (node.start, node.step, node.stop)
+        values = {part: self.integer(part) for part in parts if part}
+        known: dict[e.Expression, Value] = {part: value for part, value in values.items() if value is not None}
+        return self.attempt(lambda: Folded(known).selector(node), node.span) if len(known) == len(values) else None
+
+    def _reference(self, node: e.Reference) -> Fact | None:
+        symbol = self.resolve(node)
+        fact = symbol.fact if symbol else exactly(CONSTANTS[node.name]) if node.name in CONSTANTS else None
+        for subscript in node.subscripts:
+            fact = self._subscripted(fact, subscript, node.name, node.span)
+        return fact
+
+    def _subscripted(self, base: Fact | None, subscript: e.Subscript, name: str, span: Span) -> Fact | None:
+        selectors = [self.selector(entry) for entry in subscript]
+        return self.attempt(lambda: selected(base, subscript, selectors, name), span) if base else None
+
+    def _chain(self, last: e.Binary) -> Fact | None:
+        chain = last.chain()
+        fact = self.fact(chain[0].left)
+        for node in chain:
+            if node.operator in ("&&", "||"):
+                fact = self._logical(node, self._not_qubits(node.left, fact))
+            elif node.operator == "++":
+                fact = self.combined("++", fact, self.fact(node.right), node.span)
+            else:
+                left, right = self._not_qubits(node.left, fact), self.classical(node.right)
+                fact = self.combined(node.operator, left, right, node.span)
+                if node.operator == "/" and fact and left and right:
+                    self._warn_if_truncated(node, left.value, right.value, fact.value)
+        return fact
+
+    def combined(self, operator: str, left: Fact | None, right: Fact | None, span: Span) -> Fact | None:
+        if operator == "^" and (is_kind(left, "float") or is_kind(right, "float")):
+            self.error("type-mismatch", "`^` is exclusive or in OpenQASM 3, and needs bits", span, "a power is `**`")
+            return None
+        result = self.attempt(lambda: applied(lambda values: binary(operator, *values), [left, right]), span)
+        if result and result.value is None and operator in "&|^" and left and right and left.type != right.type:
+            return None  # The width of the result depends on the values.
+        return result
+
+    def _logical(self, node: e.Binary, left: Fact | None) -> Fact | None:
+        first = self.attempt(lambda: applied(lambda values: as_bool(values[0]), [left]), node.left.span)
+        decides, outer = node.operator == "||", self.place
+        if first and first.value is decides:
+            self.place = replace(outer, runs=False)
+        second = self.condition(node.right)
+        self.place = outer
+        if first is None or first.value is None:
+            return Fact(Type("bool"))
+        return Fact(Type("bool"), decides if first.value is decides else second)
+
+    def _warn_if_truncated(self, node: e.Binary, left: Value | None, right: Value | None, result: Value | None) -> None:
+        """`q[n / 2]` means to truncate; `1/2` hardly ever does."""
+        if not (isinstance(left, int) and isinstance(right, int) and isinstance(result, int) and left % right):
+            return
+        literal = isinstance(node.left, e.Literal) and node.left.span.text.isdigit()
+        if self._wants_integer and not (literal and isinstance(node.right, e.Literal)):
+            return
+        whole = result if result.bit_length() < 64 else "rounded"
+        message = f"{quoted(node.span.text)} is {whole}: in OpenQASM 3, dividing two integers drops the remainder"
+        text, cut = node.span.text, node.left.span.end - node.span.start
+        meant = f"{text[:cut]}.0{text[cut:]}" if literal else None
+        hint = f"write {quoted(meant)} for the fraction" if meant else "cast one side with `float(…)` for the fraction"
+        self.report(Diagnostic("integer-division", message, node.span, "warning", hint, meant))
+
+
+def _values(facts: Sequence[Fact | None]) -> tuple[Value, ...] | None:
+    values = tuple([fact.value for fact in facts if fact and fact.value is not None])
+    return values if len(values) == len(facts) else None

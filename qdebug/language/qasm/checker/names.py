@@ -1,0 +1,168 @@
+"""Scopes: which names are visible, and what kind of place is being checked."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from qdebug.language.program.expressions import Node, Reference
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Alias, Declaration, GateDefinition, QubitDeclaration, Subroutine
+from qdebug.language.program.values import CONSTANTS, Qubits, Type
+from qdebug.language.qasm.findings import Findings, misspelt
+from qdebug.language.qasm.symbols import Fact, Symbol, Symbols
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Span
+
+# Faults of a value, not of the text. They do not count where constants show that the code cannot run.
+_WHEN_RUN = frozenset({"index-out-of-range", "arithmetic", "repeated-operand", "size-mismatch", "state-size"})
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """`unitary` names the construct, if any, that allows only gates here; it cannot assign to names outside itself."""
+
+    span: Span | None = None
+    depth: int = 0
+    definition: GateDefinition | Subroutine | None = None
+    unitary: str | None = None
+    unitary_depth: int = 0
+    in_loop: bool = False
+    in_expected_state: bool = False
+    conditional: bool = False
+    runs: bool = True
+
+
+class Names:
+    def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
+        self.program, self.findings, self.symbols = program, findings, symbols
+        self.place = Place()
+        self.visible: dict[str, Symbol] = {}
+        self.global_qubits: dict[str, Sequence[int]] = {}
+        self.depth_of: dict[Symbol, int] = {}
+        self.callables: dict[Node, Symbol] = {}
+        self.physical_qubits: list[int] = []
+        self._hidden: list[tuple[str, Symbol | None]] = []
+        self._out_of_scope: dict[str, Symbol] = {}
+        self._unknown: set[str] = set()
+        self._registers: list[tuple[int, str, bool]] = []
+        self._numbered = self._declared_qubits = 0
+
+    def report(self, found: Diagnostic) -> None:
+        if self.place.runs or found.code not in _WHEN_RUN:
+            self.findings.add(found)
+
+    def error(self, code: str, message: str, span: Span, help: str | None = None) -> None:
+        self.report(Diagnostic(code, message, span, help=help))
+
+    @contextmanager
+    def scope(self, place: Place, span: Span) -> Iterator[None]:
+        outer, mark = self.place, len(self._hidden)
+        self.place = replace(place, span=span, depth=outer.depth + 1)
+        yield
+        while len(self._hidden) > mark:
+            name, hidden = self._hidden.pop()
+            self._out_of_scope[name] = self.visible.pop(name)
+            if hidden:
+                self.visible[name] = hidden
+        self.place = outer
+
+    def declare(self, symbol: Symbol) -> None:
+        earlier, around = self.visible.get(symbol.name), self.place.span
+        if earlier and self.depth_of[earlier] == self.place.depth:
+            self.report_duplicate(symbol, earlier)
+            if earlier.fact != symbol.fact:
+                symbol.fact = None  # Later uses could mean either.
+        if around:
+            symbol.scope = Span(around.source, symbol.span.start, around.end)
+            self._hidden.append((symbol.name, earlier))
+        else:
+            self._note_global(symbol)
+        self.visible[symbol.name], self.depth_of[symbol] = symbol, self.place.depth
+        if self.symbols:
+            self.symbols.definitions.append(symbol)
+
+    def _note_global(self, symbol: Symbol) -> None:
+        value = symbol.fact and symbol.fact.value
+        self.global_qubits[symbol.name] = value.indices if isinstance(value, Qubits) else ()
+
+    def report_duplicate(self, symbol: Symbol, earlier: Symbol) -> None:
+        message = f"`{symbol.name}` is already declared, {_where(earlier.span, symbol.span)}"
+        if earlier.span == symbol.span:
+            message = f"`{symbol.name}` is declared again, because its file is included twice"
+        self.report(
+            Diagnostic("duplicate-name", message, symbol.span, related=((earlier.span, "first declared here"),))
+        )
+
+    def note_use(self, span: Span, symbol: Symbol | None) -> None:
+        if self.symbols and symbol:
+            self.symbols.references[span] = symbol
+
+    def is_excused(self, name: str) -> bool:
+        return self.findings.incomplete or self.findings.full or name in self.findings.excused
+
+    def resolve(self, reference: Reference) -> Symbol | None:
+        """None for a built-in constant, and for a name that is not declared, which it reports."""
+        name = reference.name
+        if name[0] == "$":
+            return self.visible.get(name) or self._physical_qubit(reference)
+        symbol = self.visible.get(name)
+        if self.symbols:
+            self.note_use(reference.name_span, symbol)
+        if symbol is None and name not in CONSTANTS and name not in self._unknown and not self.is_excused(name):
+            found = self._undefined(name, reference.name_span)
+            self.report(found)
+            if not found.replacement:
+                self._unknown.add(name)  # One declaration mends every use, so one message is enough.
+        return symbol
+
+    def _undefined(self, name: str, span: Span) -> Diagnostic:
+        declarations = (
+            each for each in self.program.statements if isinstance(each, (QubitDeclaration, Declaration, Alias))
+        )
+        if later := next((each.name_span for each in declarations if each.name == name), None):
+            message = f"`{name}` is used before its declaration, {_where(later, span)}"
+            return Diagnostic("undefined-name", message, span, related=((later, "declared here"),))
+        if gone := self._out_of_scope.get(name):
+            message = f"`{name}` is not declared here: the one {_where(gone.span, span)} is local to its block"
+            return Diagnostic("undefined-name", message, span, related=((gone.span, "declared here"),))
+        if name in self.program.gates or name in self.program.subroutines:
+            what = "a gate" if name in self.program.gates else "a subroutine"
+            return Diagnostic("undefined-name", f"`{name}` is {what}, not a variable or a qubit", span)
+        known = [each for each in (*self.visible, "pi", "tau", "euler", "true", "false") if each[0] != "$"]
+        return misspelt("undefined-name", f"`{name}` is not declared", span, known)
+
+    def _physical_qubit(self, reference: Reference) -> Symbol:
+        name = reference.name
+        self.count_qubits(1, reference.span)
+        self.physical_qubits.append(int(name[1:]))
+        symbol = self.visible[name] = Symbol(
+            name, "qubit", reference.span, reference, None, self.new_qubits(name, None)
+        )
+        self.depth_of[symbol] = 0
+        self._note_global(symbol)
+        return symbol
+
+    def count_qubits(self, number: int, span: Span) -> None:
+        self._declared_qubits += number
+        total, limits = self._declared_qubits, self.findings.limits
+        if total > limits.max_qubits:
+            shown = f"{total:,}" if total < 10**18 else f"about 2^{total.bit_length() - 1}"
+            raise limits.exceeded("max_qubits", f"the program declares {shown} qubits", span)
+
+    def new_qubits(self, name: str, size: int | None) -> Fact:
+        """Qubits get numbers of the checker's own, so that it can tell when two operands overlap."""
+        first = self._numbered
+        self._numbered += 1 if size is None else size
+        self._registers.append((first, name, size is None))
+        return Fact(Type("qubit", size), Qubits(range(first, self._numbered), size is None))
+
+    def qubit_name(self, number: int) -> str:
+        first, name, scalar = self._registers[bisect_right(self._registers, number, key=lambda each: each[0]) - 1]
+        return name if scalar else f"{name}[{number - first}]"
+
+
+def _where(span: Span, seen_from: Span) -> str:
+    return f"at line {span.line}" + ("" if span.source is seen_from.source else f" of `{span.source.name}`")

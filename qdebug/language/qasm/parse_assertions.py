@@ -1,0 +1,158 @@
+"""Assertions, and the three ways to write an expected state."""
+
+from __future__ import annotations
+
+import re
+
+from qdebug.language.program.expressions import REAL_DIVISION, Binary, Expression, Literal, Unary
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.statements import Amplitudes, Assertion, Kets, Preparation
+from qdebug.language.qasm.cursor import ParseError
+from qdebug.language.qasm.findings import misspelt, quoted
+from qdebug.language.qasm.lexer import ASSERTIONS
+from qdebug.language.qasm.parse_expressions import ExpressionParser, Ket
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Span
+
+_Term = tuple[Expression | None, Ket]
+_NEXT_PRAGMA = re.compile(r"\s*//%([^\r\n]*)")
+
+
+def parse_assertion(parser: ExpressionParser) -> Assertion:
+    start, word = parser.start, parser.word
+    if word not in ASSERTIONS:
+        raise ParseError(unknown_assertion(parser.here()))
+    parser.advance()
+    node = Assertion(parser.since(start), word.removeprefix("assert-"), (), in_comment=parser.in_comment)  # type: ignore[arg-type]
+    compares = node.kind in ("eq", "ineq")
+    if compares and _at_threshold(parser):
+        parser.in_state = True
+        node.threshold = parser.expression()
+        parser.in_state = False
+        if _has_ket(node.threshold):
+            raise _invalid("the expected state goes in braces, after the qubits", node.threshold.span)
+        parser.expect(",")
+    targets = [parser.reference()]
+    while parser.accept(","):
+        targets.append(parser.reference())
+    node.targets = tuple(targets)
+    if compares:
+        node.expected = _expected_state(parser)
+    is_last = parser.word == "}" or (parser.kind == "end" and not parser.open_braces)
+    if not (parser.accept(";") or compares or is_last or parser.on_new_line()):
+        raise parser.unexpected(
+            "`,` or `;`", "only `assert-eq` and `assert-ineq` take a state" if parser.word == "{" else None
+        )
+    node.span = parser.since(start)
+    return node
+
+
+def unknown_assertion(first: Span) -> Diagnostic:
+    written = re.compile(r"\w+(?:[^\w\s]\w+| (?:ent|sup|eq|ineq)\b)?").match(first.source.text, first.start)
+    span = Span(first.source, first.start, written.end() if written else first.end)
+    message = f"{quoted(span.text)} is not an assertion"
+    if odd := next((character for character in span.text if not character.isascii()), None):
+        message += f" (it holds `{odd}`, U+{ord(odd):04X})"
+    return misspelt("unknown-assertion", message, span, ASSERTIONS)
+
+
+def _at_threshold(parser: ExpressionParser) -> bool:
+    """A threshold that is a bare name reads as a target here; the checker moves it."""
+    if parser.kind != "name":
+        return parser.kind == "number" or parser.word in ("(", "-", "+")
+    return parser.peek() == "(" or parser.after_brackets()[1] in ("+", "-", "*", "/", "**", "^")
+
+
+def _expected_state(parser: ExpressionParser) -> Amplitudes | Kets | Preparation:
+    start = parser.start
+    if parser.word != "{":
+        raise parser.unexpected("`,` or the expected state in braces")
+    if _at_circuit(parser):
+        body = parser.block()
+        return Preparation(parser.since(start), body)
+    parser.open_brace()
+    parser.in_state = True
+    values = parser.listed(parser.expression, "}")
+    parser.in_state = False
+    parser.close_brace()
+    span = parser.since(start)
+    if "|" not in span.text or not any(map(_has_ket, values)):
+        return Amplitudes(span, values)
+    if len(values) > 1:
+        raise _invalid("kets are joined by `+` and `-`, not by commas", values[1].span)
+    return Kets(span, tuple([(factor or Literal(ket.span, 1), ket.bits) for factor, ket in _terms(values[0])]))
+
+
+def _at_circuit(parser: ExpressionParser) -> bool:
+    """A statement starts with a word and goes on, after any brackets, in a way that no expression does."""
+    tokens = parser.upcoming()
+    kind, word = next(tokens, ("end", ""))
+    if kind != "name":
+        return kind == "assertion" or word in ("{", "}")
+    depth = 0
+    for kind, word in tokens:
+        depth += (word in ("(", "[")) - (word in (")", "]"))
+        if word == ";" or (depth <= 0 and word not in (")", "]")):
+            return kind in ("name", "physical", "string", "number") or word in ("@", ";", "{", "=")
+    return False
+
+
+def _has_ket(node: Expression) -> bool:
+    return any(isinstance(inner, Ket) for inner in all_nodes(node))
+
+
+def _terms(node: Expression) -> list[_Term]:
+    """A sum of kets, multiplied out. A coefficient of None is 1."""
+    steps = []
+    while isinstance(node, Binary) and (node.operator in ("+", "-") or not _has_ket(node.right)):
+        steps.append(node)
+        node = node.left
+    if not _has_ket(node):
+        whole = next((step.left for step in reversed(steps) if step.operator in ("+", "-")), node)
+        raise _invalid(f"{quoted(whole.span.text)} has no ket; put a sum that multiplies a ket in brackets", whole.span)
+    terms = _product_terms(node)
+    for step in reversed(steps):
+        if step.operator == "+":
+            terms += _terms(step.right)
+        elif step.operator == "-":
+            terms += _negated(_terms(step.right))
+        elif step.operator in ("*", REAL_DIVISION):
+            terms = [(Binary(step.span, step.operator, k or Literal(ket.span, 1), step.right), ket) for k, ket in terms]
+        else:
+            raise _not_linear(step)
+    return terms
+
+
+def _product_terms(node: Expression) -> list[_Term]:
+    if isinstance(node, Ket):
+        return [(None, node)]
+    if isinstance(node, Unary) and node.operator == "-":
+        return _negated(_terms(node.operand))
+    if isinstance(node, Binary) and node.operator == "*" and not _has_ket(node.left):
+        return [(Binary(node.span, "*", node.left, k) if k else node.left, ket) for k, ket in _terms(node.right)]
+    raise _not_linear(node)
+
+
+def _negated(terms: list[_Term]) -> list[_Term]:
+    return [(Unary((k or ket).span, "-", k or Literal(ket.span, 1)), ket) for k, ket in terms]
+
+
+def _not_linear(node: Expression) -> ParseError:
+    return _invalid("kets can only be added, subtracted and scaled; write all the bits in one, as in `|01>`", node.span)
+
+
+def _invalid(message: str, span: Span) -> ParseError:
+    return ParseError(Diagnostic("invalid-state", message, span))
+
+
+def comment_extent(comment: Span) -> Span:
+    """A `//%` assertion with the `//%` lines that continue it: after a comma, before a `{`, or inside braces."""
+    text, end, line, depth = comment.source.text, comment.end, comment.text[3:], 0
+    while following := _NEXT_PRAGMA.match(text, end):
+        code = line.partition("//")[0].rstrip()
+        depth += code.count("{") - code.count("}")
+        line = following.group(1)
+        if depth <= 0 and not code.endswith(",") and not line.lstrip().startswith("{"):
+            break
+        end = following.end()
+    return Span(comment.source, comment.start, end)

@@ -1,0 +1,61 @@
+"""The limits that keep a bad program from hanging or exhausting the machine."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.source.text import Span
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_ASSUMED_MEMORY = 8 << 30
+
+
+@cache
+def default_memory() -> int:
+    """Half of what this process may use: the least of the machine's memory, the container's and the ulimits."""
+    bounds = []
+    with suppress(AttributeError, ValueError, OSError):
+        bounds.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for name in _CONTAINER_LIMITS:
+        with suppress(ValueError, OSError):
+            bounds.append(int(Path(name).read_bytes()))
+    with suppress(ImportError):
+        import resource
+
+        bounds += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min((bound for bound in bounds if bound > 0), default=_ASSUMED_MEMORY) // 2
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Each field has a command-line flag of the same name: `max_qubits` is `--max-qubits`. Sizes are in bytes."""
+
+    max_source_size: int = 64 << 20
+    max_nesting: int = 200
+    max_operations: int = 10_000_000
+    max_iterations: int = 100_000
+    max_qubits: int = 1_000_000
+    max_memory: int = field(default_factory=default_memory)
+    max_paths: int = 1024
+    max_outcomes: int = 1 << 20
+
+    def exceeded(self, limit: str, what: str, span: Span | None = None) -> LimitError:
+        """The error for passing the field named `limit`; `what` says what passed it."""
+        value = getattr(self, limit)
+        shown = format_size(value) if limit in ("max_source_size", "max_memory") else f"{value:,}"
+        flag = limit.replace("_", "-")
+        return LimitError(flag, f"{what}; the limit is {shown} (raise it with --{flag})", span)
+
+
+def format_size(size: int) -> str:
+    if size >= 1 << 60:
+        return f"2^{size.bit_length() - 1} bytes"
+    for shift, unit in ((50, "PB"), (40, "TB"), (30, "GB"), (20, "MB"), (10, "KB")):
+        if size >= 1 << shift:
+            return f"{size / (1 << shift):.1f}".removesuffix(".0") + f" {unit}"
+    return f"{size} bytes"

@@ -1,1 +1,0 @@
-"""The OpenQASM 2 and 3 front end. Start at `qdebug.qasm.frontend`."""

@@ -1,0 +1,55 @@
+"""One path's past, kept without its engine, for analyses and for replay."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from qdebug.runtime.options import Options
+from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.state import QuantumState, likelier
+from qdebug.runtime.trace import Collapse, Event, Outcome, events_until
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The trace up to `last`. Its outcomes are the first `decided` of a dictionary that may have grown since."""
+
+    last: Event | None
+    path_outcomes: dict[Collapse, Outcome]
+    decided: int
+    qubits: QubitTable
+
+    @cached_property
+    def outcomes(self) -> dict[Collapse, Outcome]:
+        """Only the collapses that something had depended on are here."""
+        return dict(islice(self.path_outcomes.items(), self.decided))
+
+    @cached_property
+    def chance_outcomes(self) -> list[tuple[Collapse, Outcome]]:
+        """The outcomes that could have been otherwise, in program order."""
+        return sorted((item for item in self.outcomes.items() if item[1].probability < 1), key=lambda i: i[0].number)
+
+    def events(self) -> list[Event]:
+        return events_until(self.last)
+
+    def replay(self, options: Options) -> Iterator[tuple[Event, QuantumState]]:
+        """Each event with the state just before it. A question may raise `OutcomeNeeded`, if the path never knew."""
+        state = QuantumState(options, self.outcomes.copy())
+        for event in self.events():
+            yield event, state
+            state.push(event)
+
+    def all_outcomes(self, options: Options) -> dict[int, int]:
+        """An outcome for every collapse so far, by ordinal, that replays this path in program order.
+
+        Those that the path left open take their likelier value.
+        """
+        state = QuantumState(options, self.outcomes.copy())
+        for event in self.events():
+            state.push(event)
+        state.choose = likelier
+        state.decide_all()
+        return {collapse.ordinal: outcome.value for collapse, outcome in state.outcomes.items()}

@@ -1,0 +1,246 @@
+"""The interpreter: one path through a program, a statement at a time, with no Python stack between steps."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeVar
+
+from qdebug.language.gates.gate import Gate
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.evaluation import FAILURES, placed
+from qdebug.language.program.program import Program
+from qdebug.language.program.values import Qubits, Type
+from qdebug.language.source.diagnostics import Diagnostic, InputError
+from qdebug.language.source.text import Span
+from qdebug.runtime import control, gate_calls, storing
+from qdebug.runtime.costs import Costs
+from qdebug.runtime.history import History
+from qdebug.runtime.options import Options
+from qdebug.runtime.reading import CallNeeded, QuietReader, Reader
+from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.stack import Cursor, Variable
+from qdebug.runtime.state import QuantumState, likelier
+from qdebug.runtime.trace import Collapse, Entry, Event, Frame, GateEvent
+
+# A place in an execution that does not depend on the path taken to it. Later places compare greater.
+Time = tuple[int, ...]
+_AnyEvent = TypeVar("_AnyEvent", bound=Event)
+_STEPS_BETWEEN_SIGNS_OF_LIFE = 1024
+
+
+class Execution:
+    """`statement` is next; `step` runs it, or enters its block or its call.
+
+    An assertion does nothing here: whoever drives the execution judges it while it is next. A step that raises
+    `OutcomeNeeded` has changed nothing that matters, and can be repeated once `state.decide` has the outcome.
+    All copies share `warnings` and `folded`, the statements that ran only to give their gates to a power or inverse.
+    """
+
+    def __init__(self, program: Program, options: Options | None = None) -> None:
+        self.program, self.options = program, options or Options()
+        self.limits = self.options.limits
+        self.state = QuantumState(self.options)
+        self.qubits = QubitTable()
+        self.stack = [Cursor(program.statements, Frame())]
+        self.steps = self.operations = self.collapses = 0
+        self.has_measured = False
+        self.costs = Costs(program)
+        self.warnings: dict[tuple[str, Span], Diagnostic] = {}
+        self.reversible: dict[s.GateDefinition, bool] = {}
+        self.folded: set[s.Statement] = set()
+        self.reader = Reader(self)
+        self._diverted: list[Gate] | None = None
+        for name in (f"${number}" for number in program.physical_qubits):
+            self.stack[0].variables[name] = Variable(Type("qubit"), self.qubits.add(name, None, None), None, True)
+
+    def copy(self) -> Self:
+        """An independent execution at the same point: a checkpoint, or another path."""
+        twin = copy.copy(self)
+        twin.state, twin.qubits, twin.reader = self.state.copy(), self.qubits.copy(), Reader(twin)
+        twin.stack = [cursor.copy() for cursor in self.stack]
+        return twin
+
+    @property
+    def statement(self) -> s.Statement | None:
+        """None at the end of the program."""
+        cursor = self.stack[-1]
+        return cursor.body[cursor.index] if cursor.index < len(cursor.body) else None
+
+    @property
+    def frame(self) -> Frame:
+        return self.stack[-1].frame
+
+    @property
+    def time(self) -> Time:
+        return tuple(n for c in self.stack for n in (c.branch, c.index, c.turn, len(c.results or ())))
+
+    @property
+    def history(self) -> History:
+        return History(self.state.last_event, self.state.outcomes, len(self.state.outcomes), self.qubits)
+
+    @property
+    def global_reader(self) -> Reader:
+        return Reader(self, depth=0)
+
+    @property
+    def quiet_reader(self) -> Reader:
+        return QuietReader(self)
+
+    def step(self) -> None:
+        self._step(floor=1)
+
+    def finish_on_likeliest_path(self) -> Self:
+        """Runs to the end, taking the likelier value of each outcome that is needed."""
+        self.state.choose = likelier
+        while self.statement is not None:
+            self.step()
+        return self
+
+    def _step(self, floor: int) -> None:
+        stack = self.stack
+        statement = stack[-1].statement
+        self.reader.reads, self.reader.operands = [], {}
+        if self._diverted is not None:
+            self.folded.add(statement)
+        try:
+            try:
+                _HANDLERS.get(type(statement), _skip)(self, statement)
+            except CallNeeded as needed:
+                self._call(needed.node)
+            while len(stack) > floor and stack[-1].index >= len(stack[-1].body):
+                control.leave_block(self)
+        except FAILURES as error:
+            raise placed(error, statement.span) from None
+        self.steps += 1
+        if self.operations > self.limits.max_operations:
+            self.reserve(0, statement)
+        if self.steps % _STEPS_BETWEEN_SIGNS_OF_LIFE == 0:
+            self.options.context.advance(0)
+
+    def _call(self, node: e.Call) -> None:
+        """Enters the call, or first the innermost one that its arguments need."""
+        caller = self.stack[-1]
+        while True:
+            try:
+                control.call_subroutine(self, node)
+                caller.results = {**self.reader.operands, **(caller.results or {})}
+                return
+            except CallNeeded as inner:
+                node = inner.node
+
+    def gates_of(self, block: Cursor) -> tuple[list[Gate], range]:
+        """The gates of a unitary block, without applying them, and the numbers given to the qubits that it declares."""
+        saved = self._diverted, self.qubits, self.reader.reads, self.steps
+        depth, first = len(self.stack), len(self.qubits)
+        self._require_depth(block.frame, self.stack[-1].statement if self.statement else None)
+        gates: list[Gate] = []
+        self._diverted, self.qubits = gates, self.qubits.copy()
+        self.stack.append(block)
+        try:
+            while len(self.stack) > depth and self.statement is not None:
+                self._step(floor=depth + 1)
+            return gates, range(first, len(self.qubits))
+        finally:
+            del self.stack[depth:]
+            self._diverted, self.qubits, self.reader.reads, self.steps = saved
+
+    # What follows is for the modules that run statements.
+
+    def qubit_numbers(self, operand: e.Reference) -> Sequence[int]:
+        """Most operands are `q[3]` or a gate's own qubit, so those take a short cut."""
+        variable, subscripts = self.stack[-1].variables.get(operand.name), operand.subscripts
+        if variable is not None and variable.writer is None and type(value := variable.value) is Qubits:
+            if not subscripts:
+                return value.indices
+            if len(subscripts) == 1 == len(subscripts[0]) and type(entry := subscripts[0][0]) is e.Literal:
+                index = entry.value
+                if type(index) is int and 0 <= index < len(value.indices):
+                    return (value.indices[index],)
+        return self.reader.qubits(operand).indices
+
+    def define(self, name: str, variable: Variable) -> None:
+        """Ends a declaration."""
+        self.stack[-1].variables[name] = variable
+        self.stack[-1].advance()
+
+    def event_fields(self) -> tuple[int, Event | None, s.Statement, Frame, Event | None, tuple[Event, ...]]:
+        cursor, last, reads = self.stack[-1], self.state.last_event, self.reader.reads
+        statement = cursor.body[min(cursor.index, len(cursor.body) - 1)]
+        return 0 if last is None else last.number + 1, last, statement, cursor.frame, cursor.guard, tuple(reads)
+
+    def record(self, event: _AnyEvent) -> _AnyEvent:
+        self.operations += 1
+        if self._diverted is None:
+            self.state.push(event)
+        return event
+
+    def note(self) -> Event:
+        """Records a classical write."""
+        return self.record(Event(*self.event_fields()))
+
+    def apply(self, gate: Gate) -> None:
+        if self._diverted is not None:
+            self._diverted.append(gate)
+        qubits, latest = gate.controls + gate.targets, self.state.latest
+        self.record(GateEvent(*self.event_fields(), qubits, tuple([latest[q] for q in qubits if q in latest]), gate))
+
+    def collapse(self, qubit: int, is_reset: bool = False, bit: tuple[str, int | None] | None = None) -> Collapse:
+        if self._diverted is not None or self.frame.modified:
+            raise InputError("not-unitary", "only gates can run here", self.stack[-1].statement.span)
+        parent = self.state.latest.get(qubit)
+        event = Collapse(*self.event_fields(), (qubit,), (parent,) if parent else (), self.collapses, is_reset, bit)
+        self.collapses += 1
+        self.has_measured |= not is_reset
+        return self.record(event)
+
+    def enter_call(
+        self, frame: Frame, body: s.Body, variables: dict[str, Variable], call: e.Call | None = None
+    ) -> None:
+        self._require_depth(frame, frame.site)
+        entry = self.record(Entry(*self.event_fields(), frame))
+        self.stack.append(Cursor(body, frame, entry, variables, opens_frame=True, call=call))
+
+    def reserve(self, operations: int, place: e.Node) -> None:
+        """Refuses work that would pass the limit, before it is done."""
+        total = self.operations + operations
+        if total > self.limits.max_operations:
+            count = f"{total:,}" if total < 10**15 else f"2^{total.bit_length() - 1}"
+            raise self.limits.exceeded("max_operations", f"this runs {count} operations or more", place.span)
+
+    def require_distinct(self, qubits: Sequence[int], place: e.Node) -> None:
+        if len(set(qubits)) != len(qubits):
+            ordered = sorted(qubits)
+            repeated = next(qubit for k, qubit in enumerate(ordered) if ordered[k + 1] == qubit)
+            raise InputError("repeated-operand", f"{self.qubits.name(repeated)} is used twice here", place.span)
+
+    def warn(self, code: str, message: str, span: Span, help: str | None = None) -> None:
+        self.warnings.setdefault((code, span), Diagnostic(code, message, span, "warning", help))
+
+    def _require_depth(self, frame: Frame, site: s.Statement | None) -> None:
+        if frame.depth > self.limits.max_nesting:
+            raise self.limits.exceeded("max_nesting", "calls are nested too deeply", site.span if site else None)
+
+
+def _skip(run: Execution, _: s.Statement) -> None:
+    run.stack[-1].advance()
+
+
+_HANDLERS: dict[type, Callable[[Execution, Any], None]] = {
+    s.GateCall: gate_calls.apply_gate,
+    s.QubitDeclaration: storing.declare_qubits,
+    s.Declaration: storing.declare,
+    s.Alias: storing.declare_alias,
+    s.Assignment: storing.assign,
+    s.ExpressionStatement: storing.evaluate_and_drop,
+    s.Reset: storing.reset,
+    s.Idle: storing.idle,
+    s.Block: control.enter_block,
+    s.If: control.branch_if,
+    s.Switch: control.branch_switch,
+    s.For: control.loop_for,
+    s.While: control.loop_while,
+    s.Jump: control.jump,
+    s.Return: control.give_back,
+}

@@ -1,0 +1,55 @@
+"""Telling when two paths have the same future, as after a teleportation's corrections or a failed attempt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from qdebug.language.program.values import Bits
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.stack import Cursor, Variable
+from qdebug.runtime.trace import Collapse
+
+# Whether an element of a global variable, or for None all of it, has no bearing on the rest of the execution.
+IsDead = Callable[[str, int | None, Execution], bool]
+
+
+def future_key(execution: Execution, needed: Collapse | None, is_dead: IsDead) -> Hashable | None:
+    """Equal for two paths that wait, for an outcome or for each other, only if nothing later can tell them apart."""
+    quantum = execution.state.fingerprint(_dead_qubits(execution, is_dead))
+    if quantum is None:
+        return None
+    held, places = quantum
+
+    def outcome(collapse: Collapse) -> Hashable:
+        known = execution.state.outcomes.get(collapse)
+        return ("waiting", places.get(collapse, collapse)) if known is None else known.value
+
+    def content(name: str, variable: Variable, is_global: bool) -> Hashable:
+        value, unread = variable.value, variable.unread or {}
+        if is_global and not isinstance(value, Bits) and is_dead(name, None, execution):
+            return None
+        if not isinstance(value, Bits) or variable.aliased:
+            return value, variable.aliased, variable.origin
+        live = (k for k in range(value.width) if not (is_global and is_dead(name, k, execution)))
+        return tuple(outcome(unread[k]) if k in unread else value.value >> k & 1 for k in live)
+
+    def progress(cursor: Cursor, is_global: bool) -> Hashable:
+        results = tuple(
+            (node, value, tuple(outcome(event) for event in sources if isinstance(event, Collapse)))
+            for node, (value, sources) in (cursor.results or {}).items()
+        )
+        plan = cursor.plan if isinstance(cursor.plan, (range, tuple)) else id(cursor.plan)
+        return plan, results, tuple(content(name, each, is_global) for name, each in cursor.variables.items())
+
+    classical = tuple(progress(cursor, depth == 0) for depth, cursor in enumerate(execution.stack))
+    return execution.time, len(execution.qubits), held, needed and places[needed], classical
+
+
+def _dead_qubits(execution: Execution, is_dead: IsDead) -> frozenset[int]:
+    dead = set()
+    for qubit in execution.state.latest:
+        register = execution.qubits.register_of(qubit)
+        named = execution.stack[0].variables.get(register.name)
+        if named and named.value == register.qubits and is_dead(register.name, qubit - register.start, execution):
+            dead.add(qubit)
+    return frozenset(dead)

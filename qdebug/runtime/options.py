@@ -1,0 +1,32 @@
+"""How to run a program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from qdebug.engines.choice import create_engine
+from qdebug.engines.interface import Engine, EngineContext
+from qdebug.language.program.values import Value
+from qdebug.language.source.limits import Limits
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """`inputs` are the values of `input` variables. `seed` fixes whatever is sampled.
+
+    `expect` is told how many gates an engine is about to get; the context's `advance` then counts them off.
+    """
+
+    engine: str = "auto"
+    inputs: Mapping[str, Value] = field(default_factory=dict)
+    seed: int = 0
+    context: EngineContext = field(default_factory=EngineContext)
+    expect: Callable[[int], None] = lambda _: None
+
+    @property
+    def limits(self) -> Limits:
+        return self.context.limits
+
+    def new_engine(self) -> Engine:
+        return create_engine(self.engine, self.context)

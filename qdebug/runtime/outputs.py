@@ -1,0 +1,205 @@
+"""What a program outputs: exact probabilities over all its paths, or seeded counts."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Declaration, QubitDeclaration
+from qdebug.language.program.values import Bits
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
+from qdebug.runtime.state import OutcomeNeeded, suspend
+from qdebug.runtime.trace import Collapse, Outcome
+
+_Number = TypeVar("_Number", int, float)
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult:
+    """Keys are bit strings, highest index first, of `registers` joined by spaces.
+
+    Without `shots` there are `probabilities`; they are estimates, not `exact`, when only `covered` of the probability
+    could be followed path by path. `of_qubits` says that the program measures nothing, so the registers are qubits.
+    """
+
+    registers: list[str]
+    of_qubits: bool
+    seed: int
+    warnings: list[Diagnostic]
+    probabilities: dict[str, float] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    shots: int | None = None
+    covered: float = 1.0
+
+    @property
+    def exact(self) -> bool:
+        return self.shots is None and self.covered >= 1 - NEGLIGIBLE
+
+
+class Readout:
+    """The output of a finished path. Measurements that nothing has read are asked of the engine together."""
+
+    def __init__(self, execution: Execution) -> None:
+        outputs = output_declarations(execution.program) if execution.has_measured else []
+        self.of_qubits = not outputs
+        fields = _bit_fields(execution, outputs) if outputs else _qubit_fields(execution)
+        self.registers = [name for name, _, _ in reversed(fields)]
+        self.engine: Engine = execution.state.engine_before([c for _, _, unread in fields for c in unread.values()])
+        self.qubits: list[int] = []
+        self._template: list[str] = []
+        self._places: list[int] = []
+        for _, bits, unread in reversed(fields):
+            start = len(self._template)
+            self._template += f"{bits} "
+            for index, collapse in unread.items():
+                place = start + bits.width - 1 - index
+                if collapse in execution.state.outcomes:
+                    self._template[place] = str(execution.state.outcomes[collapse].value)
+                else:
+                    self.qubits.append(collapse.qubits[0])
+                    self._places.append(place)
+
+    def keyed(self, values: Mapping[int, _Number]) -> Iterator[tuple[str, _Number]]:
+        """Turns patterns of `qubits` into the program's bit strings."""
+        characters = self._template[:-1]
+        for pattern, value in values.items():
+            for place, bit in zip(self._places, reversed(format(pattern, f"0{len(self._places)}b")), strict=False):
+                characters[place] = bit
+            yield "".join(characters), value
+
+
+_Field = tuple[str, Bits, dict[int, Collapse]]
+
+
+def output_declarations(program: Program) -> list[Declaration]:
+    """The bit variables of the test or else the global ones; only the `output` ones, if there are any."""
+    for body in (program.entry and program.entry.body, program.statements):
+        declared = [s for s in body or () if isinstance(s, Declaration) and s.type.kind == "bit"]
+        if outputs := [s for s in declared if s.qualifier == "output"] or [s for s in declared if not s.qualifier]:
+            return outputs
+    return []
+
+
+def _warnings(program: Program, of_run: Iterable[Diagnostic]) -> list[Diagnostic]:
+    hidden = (s for s in program.statements if isinstance(s, Declaration) and s.qualifier == "output")
+    message = "this is left out, as an outcome holds only bits; copy it to an `output bit[n]`"
+    notes = [Diagnostic("output-not-shown", message, s.span, "warning") for s in hidden if s.type.kind != "bit"]
+    return [*program.warnings, *notes, *of_run]
+
+
+def _bit_fields(execution: Execution, declarations: list[Declaration]) -> list[_Field]:
+    fields: list[_Field] = []
+    for declaration in declarations:
+        variable = execution.stack[0].variables.get(declaration.name)
+        if variable is not None and isinstance(variable.value, Bits):
+            fields.append((declaration.name, variable.value, variable.unread or {}))
+        else:  # An `end` came before its declaration.
+            fields.append((declaration.name, Bits(0, execution.reader.resolve_type(declaration.type).length), {}))
+    return fields
+
+
+def _qubit_fields(execution: Execution) -> list[_Field]:
+    """As if each qubit were measured at the end."""
+    fields: list[_Field] = [(each.name, Bits(0, each.size), {}) for each in execution.qubits.registers]
+    by_start = {each.start: unread for each, (_, _, unread) in zip(execution.qubits.registers, fields, strict=True)}
+    for qubit, last in list(execution.state.latest.items()):
+        if not isinstance(last, Collapse) or last.is_reset:
+            measured, last = execution.has_measured, execution.collapse(qubit)
+            execution.has_measured = measured
+        start = execution.qubits.register_of(qubit).start
+        by_start[start][qubit - start] = last
+    declared = {each.declaration for each in execution.qubits.registers}
+    for each in execution.program.statements:
+        if isinstance(each, QubitDeclaration) and each not in declared:  # An `end` came before it.
+            fields.append((each.name, Bits(0, 1 if each.size is None else execution.reader.integer(each.size)), {}))
+    return fields
+
+
+class _Totals(Explorer):
+    def __init__(self, program: Program, options: Options) -> None:
+        super().__init__(program, options)
+        self.probabilities: dict[str, float] = defaultdict(float)
+        self.registers: list[str] = []
+        self.of_qubits = False
+
+    def follow(self, path: Path) -> None:
+        super().follow(path)
+        readout, limits = Readout(path.execution), self.options.limits
+        self.registers, self.of_qubits = readout.registers, readout.of_qubits
+        try:
+            found = readout.engine.distribution(readout.qubits, limits.max_outcomes) if readout.qubits else {0: 1.0}
+        except BeyondEngine:
+            found = None
+        for key, probability in readout.keyed(found or {}):
+            self.probabilities[key] += probability * path.weight
+        if found is None or len(self.probabilities) > limits.max_outcomes:
+            raise limits.exceeded("max_outcomes", "there are too many outcomes to list, so sample them with --shots N")
+
+
+def exact_probabilities(program: Program, options: Options) -> RunResult:
+    totals = _Totals(program, options)
+    totals.explore()
+    if totals.errors:
+        raise totals.errors[0]
+    warnings, probabilities = _warnings(program, totals.warnings), dict(sorted(totals.probabilities.items()))
+    return RunResult(totals.registers, totals.of_qubits, options.seed, warnings, probabilities, covered=totals.covered)
+
+
+class Sampler:
+    """Shots that share their outcomes so far run together, so a program with few paths runs few times."""
+
+    def __init__(self, program: Program, options: Options) -> None:
+        self.program, self.options = program, options
+        self.random = np.random.default_rng(options.seed)
+        self.waiting: list[tuple[Execution, int]] = []
+
+    def step(self, execution: Execution, shots: int) -> int:
+        """Runs one statement, and says how many shots go on together. A subclass may move some to `waiting`."""
+        execution.step()
+        return shots
+
+    def sample(self, shots: int) -> RunResult:
+        counts: dict[str, int] = defaultdict(int)
+        start = Execution(self.program, self.options)
+        self.waiting = [(start, shots)]
+        while self.waiting:
+            execution, share = self.waiting.pop()
+            execution.state.choose = suspend if share > 1 else lambda _, one: int(self.random.random() < one)
+            try:
+                while execution.statement is not None:
+                    share = self.step(execution, share)
+                readout = Readout(execution)
+            except OutcomeNeeded as needed:
+                ones = int(self.random.binomial(share, needed.probability_of_one))
+                self.waiting += _split(execution, needed, share, ones)
+                continue
+            drawn = readout.engine.sample(readout.qubits, share, self.random) if readout.qubits else {0: share}
+            for key, number in readout.keyed(drawn):
+                counts[key] += number
+        warnings, ordered = _warnings(self.program, start.warnings.values()), dict(sorted(counts.items()))
+        return RunResult(readout.registers, readout.of_qubits, self.options.seed, warnings, counts=ordered, shots=shots)
+
+
+def sampled_counts(program: Program, options: Options, shots: int) -> RunResult:
+    return Sampler(program, options).sample(shots)
+
+
+def _split(execution: Execution, needed: OutcomeNeeded, shots: int, ones: int) -> list[tuple[Execution, int]]:
+    """The smaller share comes last and so runs first, which keeps at most log2(shots) states waiting."""
+    shares = sorted(((n, value) for value, n in enumerate((shots - ones, ones)) if n), reverse=True)
+    if len(shares) > 1 and execution.state.is_narrow:
+        execution.state.catch_up()
+    sides = [execution, *(execution.copy() for _ in shares[1:])]
+    for side, (_, value) in zip(sides, shares, strict=True):
+        one = needed.probability_of_one
+        side.state.decide(needed.collapse, Outcome(value, one if value else 1 - one))
+    return [(side, number) for side, (number, _) in zip(sides, shares, strict=True)]

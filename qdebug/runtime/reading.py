@@ -1,0 +1,173 @@
+"""Expressions in a running program: names, measurements and calls."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
+from qdebug.language.program.indexing import positions
+from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Value, type_of
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.runtime.stack import BitPlace, Variable
+from qdebug.runtime.trace import Collapse, Event
+
+if TYPE_CHECKING:
+    from qdebug.runtime.interpreter import Execution
+
+
+class CallNeeded(Exception):
+    """An expression needs a subroutine's result. The interpreter runs the call and then the statement again."""
+
+    def __init__(self, node: e.Call) -> None:
+        super().__init__(node)
+        self.node = node
+
+
+class Reader(Evaluator):
+    """Evaluates in the scope of the cursor at `depth`, the innermost by default.
+
+    `reads` gathers the events whose results were used. `operands` has the variables read in this step: a call
+    may change them, and the statement must still see the old values when it runs again.
+    """
+
+    def __init__(self, run: Execution, depth: int | None = None) -> None:
+        self.run, self.depth = run, depth
+        self.reads: list[Event] = []
+        self.operands: dict[e.Expression, tuple[Value | None, tuple[Event, ...]]] = {}
+
+    def take_reads(self) -> tuple[Event, ...]:
+        reads, self.reads = tuple(self.reads), []
+        return reads
+
+    def locate(self, name: str) -> int | None:
+        """The depth of the cursor that holds a name."""
+        stack = self.run.stack
+        for depth in range(len(stack) - 1 if self.depth is None else self.depth, 0, -1):
+            if name in stack[depth].variables:
+                return depth
+            if stack[depth].opens_frame:
+                break
+        return 0 if name in stack[0].variables else None
+
+    def variable(self, reference: e.Reference) -> Variable:
+        depth = self.locate(reference.name)
+        if depth is None:
+            known = [name for cursor in self.run.stack for name in cursor.variables if self.locate(name) is not None]
+            message = f"`{reference.name}` is not declared at this point{did_you_mean(reference.name, known)}"
+            raise InputError("undefined-name", message, reference.name_span)
+        return self.run.stack[depth].variables[reference.name]
+
+    def qubits(self, reference: e.Reference) -> Qubits:
+        value = self.evaluate(reference)
+        if not isinstance(value, Qubits):
+            message = f"expected qubits, but `{reference.span.text}` is `{type_of(value)}`"
+            raise InputError("type-mismatch", message, reference.span)
+        return value
+
+    def read(self, reference: e.Reference) -> Value:
+        if reference.name in CONSTANTS and self.locate(reference.name) is None:
+            return self.subscripted(CONSTANTS[reference.name], reference)
+        variable = self.variable(reference)
+        if variable.constant or not self.run.program.subroutines:
+            return self._current(variable, reference)
+        earlier = self.run.stack[-1].results
+        if earlier and (kept := earlier.get(reference)) and kept[0] is not None:
+            self.reads += kept[1]
+            return kept[0]
+        start = len(self.reads)
+        value = self._current(variable, reference)
+        self.operands[reference] = value, tuple(self.reads[start:])
+        return value
+
+    def _current(self, variable: Variable, reference: e.Reference) -> Value:
+        if variable.writer:
+            self.reads.append(variable.writer)
+        if not (variable.bit_writers or variable.aliased):
+            return self.subscripted(variable.value, reference)
+        places, scalar = self.bit_places(reference)
+        return Bits(sum(self._read_bit(place) << k for k, place in enumerate(places)), len(places), scalar)
+
+    def bit_places(self, reference: e.Reference) -> tuple[Sequence[BitPlace], bool]:
+        """The bits that a reference to a `bit` variable or its alias names, and whether it is a single `bit`."""
+        variable, name = self.variable(reference), reference.name
+        scalar = variable.type.width is None
+        chosen: Sequence[int] = range(variable.type.length)
+        try:
+            for subscript in reference.subscripts:
+                if len(subscript) > 1:
+                    raise EvaluationError("type-mismatch", f"`{name}` has too few dimensions for this subscript")
+                selector = self.selector(subscript[0])
+                chosen, scalar = [chosen[k] for k in positions(selector, len(chosen), name)], isinstance(selector, int)
+        except FAILURES as error:
+            raise placed(error, reference.span) from None
+        depth = self.locate(name) or 0
+        return [variable.aliased[k] if variable.aliased else (depth, name, k) for k in chosen], scalar
+
+    def _read_bit(self, place: BitPlace) -> int:
+        depth, name, index = place
+        variable = self.run.stack[depth].variables[name]
+        assert isinstance(variable.value, Bits)
+        if writer := (variable.bit_writers or {}).get(index, variable.writer):
+            self.reads.append(writer)
+        if variable.unread and index in variable.unread:
+            variable.value = with_bit(variable.value, index, self._outcome(variable.unread[index]))
+            del variable.unread[index]
+        return variable.value.value >> index & 1
+
+    def _outcome(self, collapse: Collapse) -> int:
+        return self.run.state.outcome(collapse)
+
+    def measure(self, node: e.Measure) -> Value:
+        cursor, qubits = self.run.stack[-1], self.qubits(node.operand)
+        if node not in (cursor.results or ()):
+            # Kept, since the statement runs again if an outcome has to be chosen first.
+            cursor.remember(node, None, tuple(self.run.collapse(qubit) for qubit in qubits.indices))
+        assert cursor.results
+        collapses = [event for event in cursor.results[node][1] if isinstance(event, Collapse)]
+        self.reads += collapses
+        value = sum(self.run.state.outcome(collapse) << k for k, collapse in enumerate(collapses))
+        return Bits(value, len(collapses), qubits.scalar)
+
+    def call(self, node: e.Call) -> Value:
+        if node.name not in self.run.program.subroutines:
+            return super().call(node)
+        results = self.run.stack[-1].results
+        if results is None or node not in results:
+            raise CallNeeded(node)
+        value, sources = results[node]
+        if value is None:
+            raise InputError("type-mismatch", f"`{node.name}` returned no value", node.span)
+        self.reads += sources
+        return value
+
+    def combine(self, node: e.Binary, left: Value) -> Value:
+        if isinstance(left, SizedInt) and node.operator in ("==", "!=") and isinstance(node.right, e.Literal):
+            right = node.right.value
+            if isinstance(right, int) and SizedInt(right, left.width, left.signed) != right:
+                hint = f"; did you mean `uint[{left.width}]`?" if left.signed and right >> left.width == 0 else ""
+                self.run.warn("impossible-comparison", f"an `{type_of(left)}` never equals {right}{hint}", node.span)
+        return super().combine(node, left)
+
+
+class QuietReader(Reader):
+    """Looks without touching: it refuses to measure, to call a subroutine or to decide an outcome."""
+
+    def measure(self, node: e.Measure) -> Value:
+        raise InputError("side-effect", "measuring here would change the program's state", node.span)
+
+    def call(self, node: e.Call) -> Value:
+        if node.name in self.run.program.subroutines:
+            raise InputError("side-effect", f"calling `{node.name}` here could change the program's state", node.span)
+        return super().call(node)
+
+    def _outcome(self, collapse: Collapse) -> int:
+        if collapse not in self.run.state.outcomes:
+            raise InputError("side-effect", "this measurement has no outcome yet", collapse.statement.span)
+        return super()._outcome(collapse)
+
+
+def with_bit(bits: Bits, index: int, bit: int) -> Bits:
+    return replace(bits, value=bits.value & ~(1 << index) | bit << index)

@@ -1,0 +1,184 @@
+"""What the text alone shows about which outcomes can matter. It errs towards "it matters"."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.program.values import CONSTANTS
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.links import DisjointSets
+from qdebug.runtime.turns import Indices, indices_by_turn
+
+# A name with the index of one element, or with None for any of it. The markers below are no names.
+Mention = tuple[str, int | None]
+_ASSERTION: Mention = ("<assertion>", None)
+_CALL: Mention = ("<call>", None)
+_MEASURE: Mention = ("<measure>", None)
+_END: Mention = ("<end>", None)
+_LITERAL_INDICES = Indices({})
+_MOST_TURNS = 1024
+
+
+class _LastUses:
+    """The last time, a statement's index or a loop's turn, at which each thing is mentioned."""
+
+    def __init__(self, uses: Iterable[tuple[int, set[Mention]]]) -> None:
+        self._of_mention: dict[Mention, int] = {}
+        self._of_name: dict[str, int] = {}
+        for time, mentions in sorted(uses, key=lambda use: use[0]):
+            self._of_mention.update(dict.fromkeys(mentions, time))
+            self._of_name.update((name, time) for name, _ in mentions)
+
+    def of(self, name: str, element: int | None) -> int:
+        """Of one element, or of any part for None; -1 for never."""
+        if element is None:
+            return self._of_name.get(name, -1)
+        return max(self._of_mention.get((name, None), -1), self._of_mention.get((name, element), -1))
+
+
+class Relevance:
+    """Works on top-level statements, by index. A statement mentions all that the definitions it calls do."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._definitions: dict[s.Statement, tuple[set[Mention], set[s.Statement]]] = {}
+        self._turns: dict[tuple[int, range], _LastUses | None] = {}
+        declared = (each for each in program.statements if isinstance(each, s.Declaration))
+        constant = {each.name for each in declared if each.qualifier == "const" or self._is_fixed_input(each)}
+        self._constants = constant | (CONSTANTS.keys() - self._global_names)
+
+    def _is_fixed_input(self, declaration: s.Declaration) -> bool:
+        """Bits and arrays can be changed under other names too."""
+        is_number = declaration.qualifier == "input" and declaration.type.kind not in ("bit", "array")
+        return is_number and declaration.name not in self._assigned
+
+    @cached_property
+    def _assigned(self) -> set[str]:
+        return {each.target.name for each in all_statements(self._program.statements) if isinstance(each, s.Assignment)}
+
+    @cached_property
+    def last_assertion(self) -> int:
+        """The last statement that can reach an assertion, or -1."""
+        statements = self._program.statements
+        return next((k for k in reversed(range(len(statements))) if _ASSERTION in self._mentioned(statements[k])), -1)
+
+    def matters(self, index: int) -> bool:
+        """Whether an outcome that this statement needs can change an assertion in it or after it."""
+        if index > self.last_assertion:
+            return False
+        sets, last_needed = self._groups
+        return last_needed.get(sets.find(index), -1) >= index
+
+    def is_dead(self, name: str, element: int | None, run: Execution) -> bool:
+        """Whether nothing from here to the last assertion mentions that element of a global, or for None any of it."""
+        top, last = run.stack[0], self._last_mentions.of(name, element)
+        if last != top.index:
+            return last < top.index
+        turns = self._last_turns(run)
+        # `turn` counts the one that is under way.
+        return turns is not None and turns.of(name, element) < max(0, top.turn - 1)
+
+    def _last_turns(self, run: Execution) -> _LastUses | None:
+        """Within the top-level statement that is under way, if that is a loop over a range."""
+        top = run.stack[0]
+        loop, values = top.statement, top.plan
+        if not (isinstance(loop, s.For) and isinstance(values, range) and len(values) <= _MOST_TURNS):
+            return None
+        if (top.index, values) not in self._turns:
+            turns = indices_by_turn(run, loop, values)
+            uses = _LastUses((k, self._mentioned(loop, each)) for k, each in enumerate(turns)) if turns else None
+            self._turns[top.index, values] = uses
+        return self._turns[top.index, values]
+
+    @cached_property
+    def _mentions(self) -> list[set[Mention]]:
+        return [self._mentioned(statement) for statement in self._program.statements[: self.last_assertion + 1]]
+
+    @cached_property
+    def _last_mentions(self) -> _LastUses:
+        # What an alias covers may be used under its name at any time.
+        statements, never = self._program.statements, self.last_assertion + 1
+        return _LastUses(
+            (never if isinstance(statements[index], s.Alias) else index, mentions)
+            for index, mentions in enumerate(self._mentions)
+        )
+
+    @cached_property
+    def _groups(self) -> tuple[DisjointSets, dict[Hashable, int]]:
+        """Statements that share a qubit or a variable, and the last assertion that each such group can change."""
+        sets = DisjointSets()
+        linking = [k for k, mentions in enumerate(self._mentions) if self._links(self._program.statements[k], mentions)]
+        whole = {name for k in linking for name, element in self._mentions[k] if element is None}
+        for index in linking:
+            for name, element in self._mentions[index] - {_ASSERTION, _CALL, _MEASURE, _END}:
+                sets.join(index, name if name in whole else (name, element))
+        last_needed: dict[Hashable, int] = {}
+        for index in linking:
+            if _ASSERTION in self._mentions[index] or _END in self._mentions[index]:
+                until = self.last_assertion if _END in self._mentions[index] else index
+                last_needed[sets.find(index)] = max(until, last_needed.get(sets.find(index), -1))
+        return sets, last_needed
+
+    def _links(self, statement: s.Statement, mentions: set[Mention]) -> bool:
+        """A barrier, or a built-in gate on each qubit of one register, carries nothing between what it mentions."""
+        if _CALL in mentions or _MEASURE in mentions:
+            return True
+        if isinstance(statement, s.GateCall):
+            return len(mentions) > 1 or len(statement.operands) > 1 or statement.name in self._program.gates
+        return not isinstance(statement, s.Idle) and not (isinstance(statement, s.Reset) and len(mentions) == 1)
+
+    def _mentioned(self, statement: s.Statement, indices: Indices = _LITERAL_INDICES) -> set[Mention]:
+        if isinstance(statement, (s.GateDefinition, s.Subroutine)):
+            return set()
+        found, callees = self._scan([statement], indices)
+        if isinstance(statement, s.Alias) or (isinstance(statement, s.Declaration) and statement.value):
+            found.add((statement.name, None))
+        waiting = list(callees)
+        while waiting:
+            inner, more = self._of_definition(waiting.pop())
+            found |= inner
+            waiting += more - callees
+            callees |= more
+        return found
+
+    def _of_definition(self, definition: s.Statement) -> tuple[set[Mention], set[s.Statement]]:
+        assert isinstance(definition, (s.GateDefinition, s.Subroutine))
+        if definition not in self._definitions:
+            own = definition.parameters + (definition.qubits if isinstance(definition, s.GateDefinition) else ())
+            found, callees = self._scan(definition.body or (), _LITERAL_INDICES)
+            names = {parameter.name for parameter in own}
+            self._definitions[definition] = {mention for mention in found if mention[0] not in names}, callees
+        return self._definitions[definition]
+
+    def _scan(self, statements: Iterable[s.Statement], indices: Indices) -> tuple[set[Mention], set[s.Statement]]:
+        found: set[Mention] = set()
+        callees: set[s.Statement] = set()
+        for statement in statements:
+            counters = set()
+            for node in all_nodes(statement):
+                if isinstance(node, e.Reference) and node.name not in self._constants:
+                    found.add((node.name, indices.element(node)))
+                elif isinstance(node, s.GateCall) and node.name in self._program.gates:
+                    callees.add(self._program.gates[node.name])
+                elif isinstance(node, e.Call) and node.name in self._program.subroutines:
+                    callees.add(self._program.subroutines[node.name])
+                    found.add(_CALL)
+                elif isinstance(node, e.Measure):
+                    found.add(_MEASURE)
+                elif isinstance(node, s.For):
+                    counters.add(node.variable.name)
+                elif isinstance(node, s.Assertion):
+                    found.add(_ASSERTION)
+                elif isinstance(node, s.Jump) and node.kind == "end":
+                    found.add(_END)
+            # Two loops that both count with `i` share nothing, unless `i` is a global too.
+            found -= {(name, None) for name in counters - self._global_names}
+        return found, callees
+
+    @cached_property
+    def _global_names(self) -> set[str]:
+        return {each.name for each in self._program.statements if isinstance(each, s.Named)}

@@ -1,0 +1,92 @@
+"""The interpreter's stack: one cursor for each block that is under way, with that block's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from qdebug.language.program.expressions import Call, Expression
+from qdebug.language.program.indexing import Selection
+from qdebug.language.program.statements import Body, Statement
+from qdebug.language.program.values import Type, Value
+from qdebug.runtime.trace import Collapse, Event, Frame
+
+# One bit of a variable: the depth of its cursor, its name and the bit's index.
+BitPlace = tuple[int, str, int]
+
+
+class ArrayPlace(NamedTuple):
+    """Part of an array: the depth of its cursor, its name, and the subscripts that lead to the part."""
+
+    depth: int
+    name: str
+    selections: tuple[Selection, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Variable:
+    """`writer` last set the whole value, and `bit_writers` single bits since.
+
+    Bits in `unread` hold measurements whose outcomes nobody has needed yet, so `value` is stale there: read
+    variables through the evaluator. A `let` of classical bits has `aliased` places and no value of its own.
+    An array parameter refers to its `origin`, and its `value` is kept equal to that.
+    """
+
+    type: Type
+    value: Value
+    writer: Event | None = None
+    constant: bool = False
+    bit_writers: dict[int, Event] | None = None
+    unread: dict[int, Collapse] | None = None
+    aliased: tuple[BitPlace, ...] = ()
+    origin: ArrayPlace | None = None
+
+    def copy(self) -> Variable:
+        writers, unread = self.bit_writers and self.bit_writers.copy(), self.unread and self.unread.copy()
+        return Variable(
+            self.type,
+            self.value,
+            self.writer,
+            self.constant,
+            writers or None,
+            unread or None,
+            self.aliased,
+            self.origin,
+        )
+
+
+@dataclass(slots=True, eq=False)
+class Cursor:
+    """A block and the statement of it that is next or under way.
+
+    A statement that is under way keeps its progress here: `turn` counts the blocks that it has entered, `plan` holds
+    a loop's values or a call's rounds, and `results` the calls and measurements in its expressions that are done.
+    `call` is set on the block of a subroutine, and `opens_frame` on that of any call: names are not looked up below it.
+    """
+
+    body: Body
+    frame: Frame
+    guard: Event | None = None
+    variables: dict[str, Variable] = field(default_factory=dict)
+    opens_frame: bool = False
+    branch: int = 0
+    call: Call | None = None
+    index: int = 0
+    turn: int = 0
+    plan: Sequence[object] | None = None
+    results: dict[Expression, tuple[Value | None, tuple[Event, ...]]] | None = None
+
+    @property
+    def statement(self) -> Statement:
+        return self.body[self.index]
+
+    def advance(self) -> None:
+        self.index += 1
+        self.turn, self.plan, self.results = 0, None, None
+
+    def remember(self, node: Expression, value: Value | None, sources: tuple[Event, ...]) -> None:
+        self.results = {**(self.results or {}), node: (value, sources)}
+
+    def copy(self) -> Cursor:
+        return replace(self, variables={name: variable.copy() for name, variable in self.variables.items()})

@@ -1,0 +1,180 @@
+"""Statements that declare, assign, measure or reset.
+
+Each evaluates all that it needs before it changes anything: it runs again after a call or a choice of outcome.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.conversion import convert, default_value
+from qdebug.language.program.indexing import replace, stored_bits
+from qdebug.language.program.operators import binary, compound
+from qdebug.language.program.values import Bits, EvaluationError, Qubits, Type, Value, type_of
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.arrays import place_of, show_write
+from qdebug.runtime.reading import CallNeeded, Reader, with_bit
+from qdebug.runtime.stack import BitPlace, Variable
+from qdebug.runtime.trace import Barrier, Collapse, Event
+
+if TYPE_CHECKING:
+    from qdebug.runtime.interpreter import Execution
+
+
+def declare_qubits(run: Execution, statement: s.QubitDeclaration) -> None:
+    size = None if statement.size is None else run.reader.integer(statement.size)
+    if size is not None and size < 0:
+        raise InputError("invalid-size", f"a register cannot have {size} qubits", statement.span)
+    if len(run.qubits) + (size or 1) > run.limits.max_qubits:
+        raise run.limits.exceeded("max_qubits", "the program declares too many qubits", statement.span)
+    run.define(
+        statement.name, Variable(Type("qubit", size), run.qubits.add(statement.name, size, statement), None, True)
+    )
+
+
+def declare(run: Execution, statement: s.Declaration) -> None:
+    kind = run.reader.resolve_type(statement.type)
+    if kind.kind == "bit" and isinstance(statement.value, e.Measure):
+        qubits = _measured_into(run, statement.value, kind.length)
+        run.stack[-1].variables[statement.name] = Variable(kind, default_value(kind), run.note())
+        places = [(len(run.stack) - 1, statement.name, k) for k in range(len(qubits))]
+        _measure_bits(run, qubits, places)
+        return
+    if statement.qualifier == "input":
+        value = _input_value(run, statement, kind)
+    else:
+        value = default_value(kind) if statement.value is None else run.reader.converted(statement.value, kind)
+    run.define(statement.name, Variable(kind, value, run.note(), statement.qualifier == "const"))
+
+
+def _input_value(run: Execution, statement: s.Declaration, kind: Type) -> Value:
+    name = statement.name
+    if name not in run.options.inputs:
+        message = f"the input `{name}` has no value; give one with --input {name}=VALUE"
+        raise InputError("missing-input", message, statement.span)
+    given = run.options.inputs[name]
+    try:
+        value = convert(given, kind)
+    except EvaluationError as error:
+        raise InputError("invalid-input", f"the value given for `{name}` is wrong: {error}", statement.span) from None
+    if kind.kind in ("bit", "int", "uint") and isinstance(given, (int, float)) and binary("!=", value, given):
+        raise InputError("invalid-input", f"`{name}` is `{kind}`, which cannot hold {given}", statement.span)
+    return value
+
+
+def declare_alias(run: Execution, statement: s.Alias) -> None:
+    reader = run.reader
+    single = len(statement.parts) == 1
+    if reader.variable(statement.parts[0]).type.kind == "qubit":
+        parts = [reader.qubits(part) for part in statement.parts]
+        qubits = parts[0] if single else Qubits(tuple(qubit for part in parts for qubit in part.indices))
+        run.define(statement.name, Variable(type_of(qubits), qubits, run.note(), True))
+        return
+    for part in statement.parts:
+        if reader.variable(part).type.kind != "bit":
+            raise InputError("type-mismatch", "`let` joins qubits with qubits, or bits with bits", part.span)
+    found = [reader.bit_places(part) for part in statement.parts]
+    places = tuple(place for part, _ in found for place in part)
+    kind = Type("bit", None if single and found[0][1] else len(places))
+    run.define(statement.name, Variable(kind, default_value(kind), run.note(), aliased=places))
+
+
+def assign(run: Execution, statement: s.Assignment) -> None:
+    reader, target = run.reader, statement.target
+    into_bits = reader.variable(target).type.kind == "bit"
+    if into_bits and isinstance(statement.value, e.Measure) and statement.operator is None:
+        places, _ = reader.bit_places(target)
+        _measure_bits(run, _measured_into(run, statement.value, len(places)), places)
+        return
+    value = reader.evaluate(statement.value)
+    if statement.operator is not None:
+        value = compound(statement.operator, reader.evaluate(target), value)
+    _store(reader, target, value)
+    run.stack[-1].advance()
+
+
+def _store(reader: Reader, target: e.Reference, value: Value) -> None:
+    """Writes a value to a variable, or to part of one, in the reader's scope."""
+    run, variable = reader.run, reader.variable(target)
+    if variable.constant:
+        raise InputError("read-only", f"`{target.name}` cannot be changed", target.span)
+    if variable.type.kind == "bit" and (target.subscripts or variable.aliased):
+        places, scalar = reader.bit_places(target)
+        pattern = stored_bits(value, len(places), scalar)
+        writer = run.note()
+        for k, place in enumerate(places):
+            _write_bit(run, place, writer, pattern >> k & 1)
+        return
+    # Only an array can be another's reference, and looking for its origin would slow every counter in a loop.
+    if part := variable.type.element and place_of(reader, target):
+        variable = run.stack[part.depth].variables[part.name]
+    selections = part.selections if part else [reader.selection(subscript) for subscript in target.subscripts]
+    variable.value = replace(variable.value, selections, value, target.name, variable.type.element or variable.type)
+    if selections and variable.writer:
+        reader.reads.append(variable.writer)
+    variable.writer, variable.bit_writers, variable.unread = run.note(), None, None
+    if part:
+        show_write(run, part)
+
+
+def _measured_into(run: Execution, measure: e.Measure, bits: int) -> Sequence[int]:
+    qubits = run.reader.qubits(measure.operand).indices
+    if len(qubits) != bits:
+        raise InputError("size-mismatch", f"cannot measure {len(qubits)} qubits into {bits} bits", measure.span)
+    return qubits
+
+
+def _measure_bits(run: Execution, qubits: Sequence[int], places: Sequence[BitPlace]) -> None:
+    """The outcomes stay undecided until something reads them."""
+    for qubit, (depth, name, index) in zip(qubits, places, strict=True):
+        scalar = run.stack[depth].variables[name].type.width is None
+        _write_bit(run, (depth, name, index), run.collapse(qubit, bit=(name, None if scalar else index)), 0)
+    run.stack[-1].advance()
+
+
+def _write_bit(run: Execution, place: BitPlace, writer: Event, bit: int) -> None:
+    depth, name, index = place
+    variable = run.stack[depth].variables[name]
+    assert isinstance(variable.value, Bits)
+    variable.bit_writers, variable.unread = variable.bit_writers or {}, variable.unread or {}
+    variable.bit_writers[index] = writer
+    if variable.value.value >> index & 1 != bit:
+        variable.value = with_bit(variable.value, index, bit)
+    if isinstance(writer, Collapse):
+        variable.unread[index] = writer
+    else:
+        variable.unread.pop(index, None)
+
+
+def evaluate_and_drop(run: Execution, statement: s.ExpressionStatement) -> None:
+    value = statement.value
+    if isinstance(value, e.Measure):
+        for qubit in run.reader.qubits(value.operand).indices:
+            run.collapse(qubit)
+    elif isinstance(value, e.Call) and value.name in run.program.subroutines:
+        raise CallNeeded(value)
+    else:
+        run.reader.evaluate(value)
+    run.stack[-1].advance()
+
+
+def idle(run: Execution, statement: s.Idle) -> None:
+    if statement.kind == "barrier":
+        operands = tuple(run.qubit_numbers(operand) for operand in statement.operands)
+        run.record(Barrier(*run.event_fields(), operands))
+    run.stack[-1].advance()
+
+
+def reset(run: Execution, statement: s.Reset) -> None:
+    qubits = [qubit for operand in statement.operands for qubit in run.reader.qubits(operand).indices]
+    # Resetting all of an entangled group together harms nothing else, so only what is left entangled counts.
+    if ("entangled-reset", statement.span) not in run.warnings and run.state.is_surely_entangled(qubits):
+        names = f"{run.qubits.name(qubits[0])}, which is" if len(qubits) == 1 else "qubits that are"
+        message = f"this resets {names} entangled with other qubits, and so collapses those too"
+        run.warn("entangled-reset", message, statement.span, "uncompute before the reset, or measure first")
+    for qubit in qubits:
+        run.collapse(qubit, is_reset=True)
+    run.stack[-1].advance()

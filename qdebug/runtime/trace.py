@@ -1,0 +1,139 @@
+"""The trace: what one execution did, as events that link backwards. Paths that fork share their past."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qdebug.language.gates.gate import Gate
+from qdebug.language.program.statements import GateDefinition, Statement, Subroutine
+from qdebug.language.source.text import Span
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Frame:
+    """One call of a gate or subroutine; the program itself has no `definition`.
+
+    `controls`, `negated` and `inverted` are what the modifiers of this call and of those round it add to each gate
+    inside. Under any modifier the frame is `modified`, and its assertions are not checked.
+    """
+
+    caller: Frame | None = None
+    site: Statement | None = None
+    definition: GateDefinition | Subroutine | None = None
+    depth: int = 0
+    controls: tuple[int, ...] = ()
+    negated: tuple[int, ...] = ()
+    inverted: bool = False
+    modified: bool = False
+
+    def calls(self) -> list[tuple[str, Span]]:
+        """The name and the site of each call that leads here, outermost first."""
+        found = []
+        frame = self
+        while frame.caller and frame.site and frame.definition:
+            found.append((frame.definition.name, frame.site.span))
+            frame = frame.caller
+        return found[::-1]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Event:
+    """A plain event is a classical write.
+
+    `number` is its place in the trace. `reads` are the events whose classical results it used, and `guard` is the
+    condition, loop turn or call that let it run.
+    """
+
+    number: int
+    previous: Event | None
+    statement: Statement
+    frame: Frame
+    guard: Event | None
+    reads: tuple[Event, ...]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.number} at {self.statement.span!r}>"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Decision(Event):
+    """An `if`, a `switch` or a turn of a loop.
+
+    `branch` is the place of the chosen block in `bodies(statement)`, or None when no case matches or a loop's
+    condition fails. `spared` are qubits that gates directly in the other blocks would have acted on.
+    """
+
+    branch: int | None
+    spared: tuple[int, ...] = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Barrier(Event):
+    """It leaves the state alone, but counts in a circuit's depth. With no `operands` it spans every qubit."""
+
+    operands: tuple[Sequence[int], ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Entry(Event):
+    """A call of one of the program's own gates or subroutines; `callee` is its new frame."""
+
+    callee: Frame
+
+    @property
+    def own_condition(self) -> dict[int, int]:
+        """The value that each control of this call's own modifiers needs."""
+        return {q: int(q not in self.callee.negated) for q in self.callee.controls[len(self.frame.controls) :]}
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Operation(Event):
+    """An event on qubits. `parents` are the operations just before it on those qubits."""
+
+    qubits: tuple[int, ...]
+    parents: tuple[Operation, ...]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class GateEvent(Operation):
+    """The gate has every modifier applied, its frame's too; the frame's controls come first."""
+
+    gate: Gate
+
+    @property
+    def own_condition(self) -> dict[int, int]:
+        """The value that each control of this statement itself needs."""
+        return {q: int(q not in self.gate.negated) for q in self.gate.controls[len(self.frame.controls) :]}
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Collapse(Operation):
+    """A measurement or a reset of one qubit. `ordinal` counts the collapses before it on its path.
+
+    Its outcome is not here, since paths share the event. `bit` is the variable and index that a measurement is
+    stored in directly, if any.
+    """
+
+    ordinal: int
+    is_reset: bool
+    bit: tuple[str, int | None] | None = None
+
+
+class Outcome(NamedTuple):
+    """`probability` is conditional on the outcomes decided before; it is exactly 1 where nothing was left to chance."""
+
+    value: int
+    probability: float
+
+
+def events_until(last: Event | None, after: int = -1) -> list[Event]:
+    """The trace that ends in `last`, in order, from the event after number `after`."""
+    return list(events_backwards(last, after))[::-1]
+
+
+def events_backwards(last: Event | None, after: int = -1) -> Iterator[Event]:
+    while last is not None and last.number > after:
+        yield last
+        last = last.previous

@@ -1,0 +1,146 @@
+"""Assertions for Qiskit, Cirq and PyQuil circuits.
+
+Each is added at the end of the circuit, as something that its SDK runs as no operation. `qdebug.check` judges it.
+`qubits` is one qubit or several, named as the SDK names them.
+"""
+
+from __future__ import annotations
+
+import linecache
+import re
+from collections.abc import Iterable, Iterator
+from numbers import Real
+
+import numpy as np
+
+from qdebug.language.program.statements import Amplitudes, Assertion, GateCall, Idle, Kets, QubitDeclaration
+from qdebug.language.qasm.frontend import parse_statement
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import counted
+from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.reading.listing import to_program
+from qdebug.sdks.reading.markers import Marker
+from qdebug.sdks.reading.places import calling_place
+from qdebug.sdks.reading.sdks import describe, part_of, sdk_of
+
+
+def assert_ent(circuit: object, qubits: object) -> None:
+    """Claims that no split of the qubits into two groups leaves the groups uncorrelated."""
+    _add(circuit, "assert-ent", qubits)
+
+
+def assert_sup(circuit: object, qubits: object) -> None:
+    """Claims that measuring the qubits has more than one possible outcome."""
+    _add(circuit, "assert-sup", qubits)
+
+
+def assert_eq(circuit: object, qubits: object, state: object, *, similarity: float = 1.0) -> None:
+    """Claims that the qubits are in `state`, up to global phase, with at least that similarity.
+
+    `state` is a vector, a bit string, kets such as `"|00> + |11>"`, or a circuit that prepares it. Bits are in the
+    SDK's own order: the first qubit is the least significant in Qiskit and PyQuil, and the most significant in Cirq.
+    """
+    _add(circuit, "assert-eq", qubits, state, similarity)
+
+
+def assert_ineq(circuit: object, qubits: object, state: object, *, similarity: float = 1.0) -> None:
+    """Claims that the same `assert_eq` would fail."""
+    _add(circuit, "assert-ineq", qubits, state, similarity)
+
+
+def _add(circuit: object, name: str, qubits: object, state: object = "", similarity: object = 1.0) -> None:
+    if (place := calling_place()) and place.source.path:
+        # A module may have been edited and run again since its lines were read.
+        linecache.checkcache(str(place.source.path))
+        place = calling_place()
+    try:
+        sdk = sdk_of(circuit)
+        if sdk is None:
+            raise Unsupported(f"expected a Qiskit, Cirq or PyQuil circuit, not a `{type(circuit).__name__}`")
+        carrier = part_of(sdk, "assertions")
+        targets = [carrier.qubit(circuit, each) for each in _flattened(qubits)]
+        if len(set(targets)) < len(targets):
+            raise Unsupported("a qubit is named twice")
+        if sdk_of(state) == sdk:
+            state, targets = carrier.aligned(state, targets)
+        marker = Marker(name, len(targets), _threshold(similarity), _state(state, len(targets)))
+        carrier.append(circuit, marker.made_at(place), targets)
+    except Unsupported as problem:
+        raise InputError("invalid-assertion", str(problem), place, problem.help) from None
+
+
+def _flattened(qubits: object) -> Iterator[object]:
+    # Qiskit's registers are sequences without saying so.
+    is_group = isinstance(qubits, Iterable) or (hasattr(qubits, "__len__") and hasattr(qubits, "__getitem__"))
+    if is_group and not isinstance(qubits, str):
+        for each in qubits:  # type: ignore[attr-defined]
+            yield from _flattened(each)
+    else:
+        yield qubits
+
+
+def _threshold(similarity: object) -> str:
+    if not isinstance(similarity, Real) or not 0 <= float(similarity) <= 1:
+        raise Unsupported(f"the similarity must be a number from 0 to 1, not {similarity!r}")
+    return "" if float(similarity) == 1 else repr(float(similarity))
+
+
+def _state(state: object, width: int) -> str:
+    if sdk_of(state):
+        return _preparation(state, width)
+    if not isinstance(state, str):
+        return _amplitudes(state, width)
+    text = f"|{state}>" if re.fullmatch("[01]+", state) else " ".join(state.replace("⟩", ">").split())
+    if text:
+        _check_width(text, width)
+    return text
+
+
+def _check_width(text: str, width: int) -> None:
+    try:
+        assertion = parse_statement(Marker("assert-eq", 1, state=text).statement(["q"]), 3)
+    except InputError as error:
+        raise Unsupported(f"`{text}` is not a state: {error.diagnostics[0].message}") from None
+    expected = assertion.expected if isinstance(assertion, Assertion) else None
+    if isinstance(expected, Kets):
+        fits = all(len(bits) == width for _, bits in expected.terms)
+    else:
+        fits = isinstance(expected, Amplitudes) and len(expected.values) == 1 << width
+    if not fits:
+        raise Unsupported(f"`{text}` is not a state of {counted(width, 'qubit')}")
+
+
+def _amplitudes(state: object, width: int) -> str:
+    try:
+        vector = np.asarray(state, dtype=np.complex128)
+    except (TypeError, ValueError):
+        raise Unsupported(f"a `{type(state).__name__}` is not a vector, a string of kets or a circuit") from None
+    if vector.shape != (1 << width,):
+        raise Unsupported(
+            f"a state of {counted(width, 'qubit')} has 2^{width} amplitudes, not the shape {vector.shape}"
+        )
+    if not np.isfinite(vector).all() or not vector.any():
+        raise Unsupported("these amplitudes are no state: they cannot be normalised")
+    present = np.flatnonzero(vector)
+    if len(present) * 4 > len(vector):
+        return ", ".join(map(_number, vector.tolist()))
+    return " + ".join(f"({_number(complex(vector[k]))})|{k:0{width}b}>" for k in present)
+
+
+def _number(value: complex) -> str:
+    return f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
+
+
+def _preparation(circuit: object, width: int) -> str:
+    """The circuit's listing on one line, which keeps a wide state short."""
+    listing = describe(circuit)
+    statements = to_program(listing).statements
+    if not all(isinstance(statement, (QubitDeclaration, GateCall, Idle)) for statement in statements):
+        raise Unsupported(
+            "an expected circuit may hold only standard gates with bound parameters", "pass its state vector"
+        )
+    lines = listing.text.splitlines()[1:]
+    declared = sum(int(found[1] or 1) for line in lines if (found := re.match(r"qubit(?:\[(\d+)\])? ", line)))
+    if declared != width:
+        raise Unsupported(f"the expected circuit has {counted(declared, 'qubit')}, but the assertion has {width}")
+    return " ".join(lines)

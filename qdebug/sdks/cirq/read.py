@@ -1,0 +1,228 @@
+"""A Cirq circuit as a listing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import cirq
+import numpy as np
+
+from qdebug.language.source.diagnostics import InputError
+from qdebug.sdks.cirq.read_gates import Parameters, built_in
+from qdebug.sdks.cirq.read_keys import Keys
+from qdebug.sdks.cirq.read_lines import place_of
+from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise
+from qdebug.sdks.reading.listing import CIRQ_HEADER, Listing
+from qdebug.sdks.reading.markers import from_label
+
+_Qubits = Mapping[Any, str]
+# These have a matrix too, but it would hide how little they do.
+_BETTER_DECOMPOSED = (
+    cirq.ParallelGate,
+    cirq.BaseDensePauliString,
+    cirq.QubitPermutationGate,
+    cirq.PauliStringPhasorGate,
+)
+
+
+def read(circuit: Any) -> Listing:
+    try:
+        reader = _Reader(circuit, set())
+        if reader.keys.looked_back:
+            reader = _Reader(circuit, reader.keys.looked_back)
+    except Unsupported as problem:
+        raise InputError("unsupported", str(problem), help=problem.help) from None
+    return reader.builder.finish()
+
+
+class _Reader:
+    def __init__(self, circuit: Any, kept: set[tuple[Any, int]]) -> None:
+        self.builder = builder = Builder("Cirq circuit", CIRQ_HEADER)
+        self.parameters, self.keys = Parameters(builder), Keys(builder, kept)
+        if not circuit.all_qubits():
+            raise InputError("empty-file", "the circuit has no qubits")
+        builder.place = next(filter(None, map(place_of, circuit.all_operations())), None)
+        self.parameters.declare(cirq.parameter_names(circuit))
+        self.keys.reserve(circuit.all_measurement_key_objs())
+        qubits = self._declare(sorted(circuit.all_qubits()))
+        builder.place = None
+        self._circuit(circuit, qubits)
+        self.keys.declare()
+
+    def _declare(self, qubits: list[Any]) -> _Qubits:
+        names = self.builder.names
+        if qubits == cirq.LineQubit.range(len(qubits)):
+            register = names.fresh("q")
+            self.builder.declare(f"qubit[{len(qubits)}] {register};")
+            return {qubit: f"{register}[{k}]" for k, qubit in enumerate(qubits)}
+        named = {qubit: names.fresh(str(qubit).replace("(-", "(m").replace(" -", " m")) for qubit in qubits}
+        for name in named.values():
+            self.builder.declare(f"qubit {name};")
+        return named
+
+    def _circuit(self, circuit: Any, qubits: _Qubits) -> None:
+        for index, moment in enumerate(circuit):
+            try:
+                self._operations(moment, qubits)
+            except Unsupported as problem:
+                raise Unsupported(f"{problem} (moment {index})", problem.help) from None
+
+    def _operations(self, operations: Iterable[Any], qubits: _Qubits) -> None:
+        for operation in operations:
+            with self.builder.at(place := place_of(operation) or self.builder.place):
+                try:
+                    self._operation(operation, qubits)
+                except Unsupported as problem:
+                    if place is None:
+                        raise
+                    raise InputError("unsupported", str(problem), place, problem.help) from None
+
+    def _operation(self, tagged: Any, qubits: _Qubits) -> None:
+        builder, operation = self.builder, tagged.untagged
+        gate, operands = operation.gate, [qubits[qubit] for qubit in operation.qubits]
+        if qudit := next((qubit for qubit in operation.qubits if qubit.dimension != 2), None):
+            raise Unsupported(f"`{qudit}` is a qudit, and qdebug simulates only qubits")
+        if isinstance(gate, (cirq.IdentityGate, cirq.WaitGate)):
+            self._idle(tagged.tags, operands)
+        elif isinstance(operation, cirq.ClassicallyControlledOperation):
+            conditions = sorted(self.keys.condition(each) for each in operation.classical_controls)
+            with builder.block(f"if ({' && '.join(conditions)})"):
+                self._operations([operation.without_classical_controls()], qubits)
+        elif isinstance(operation, cirq.CircuitOperation):
+            self._repeated(operation, qubits)
+        elif isinstance(gate, cirq.MeasurementGate):
+            self.keys.measure(gate, operands)
+        elif isinstance(gate, (cirq.ResetChannel, cirq.StatePreparationChannel)):
+            builder.add(f"reset {', '.join(operands)};", unitary=False)
+            if isinstance(gate, cirq.StatePreparationChannel):
+                builder.call(builder.matrix_gate("prepare", _preparing(gate.state), big_endian=True), operands)
+        elif _has_keys(operation):
+            self._operations(_decomposed(operation) or _refuse(operation), qubits)
+        else:
+            builder.call(self._callee(operation), operands)
+
+    def _idle(self, tags: Iterable[object], operands: list[str]) -> None:
+        markers = [marker for tag in tags if (marker := from_label(tag))]
+        for marker in markers:
+            # In Cirq's vectors and kets the first qubit is the most significant.
+            marker.write(self.builder, operands[: marker.width][:: 1 if marker.expects_circuit else -1])
+        for operand in () if markers else operands:
+            self.builder.call(Callee("id"), [operand])
+
+    def _repeated(self, operation: Any, qubits: _Qubits) -> None:
+        builder, count = self.builder, operation.repetitions
+        operands = [qubits[qubit] for qubit in operation.qubits]
+        is_inlined = _has_keys(operation) or not operands
+
+        def once() -> None:
+            if is_inlined:
+                self._circuit(_one_round(operation), qubits)
+            else:
+                builder.call(self._round(operation), operands)
+
+        if operation.repeat_until:
+            with builder.block("while (true)"):
+                once()
+                builder.add(f"if ({self.keys.condition(operation._mapped_repeat_until)}) break;")
+        elif cirq.is_parameterized(count):
+            if is_inlined:
+                raise Unsupported("a subcircuit with measurements needs a fixed number of repetitions")
+            builder.call(self._round(operation).under(f"pow({self.parameters.real(count)})"), operands)
+        elif is_inlined and (operation.use_repetition_ids or count < 0):
+            self._circuit(operation.mapped_circuit(), qubits)
+        elif abs(count) == 1:
+            once()
+        elif count:
+            with builder.block(f"for int {builder.names.fresh('turn')} in [1:{abs(count)}]", unitary=True):
+                once()
+
+    def _round(self, operation: Any) -> Callee:
+        circuit = _one_round(operation)
+        callee = self._subcircuit("subcircuit", operation, lambda qubits: self._circuit(circuit, qubits))
+        return (
+            callee.under("inv")
+            if not cirq.is_parameterized(operation.repetitions) and operation.repetitions < 0
+            else callee
+        )
+
+    def _subcircuit(self, name: str, operation: Any, fill: Any) -> Callee:
+        def on(operands: list[str]) -> None:
+            fill(dict(zip(operation.qubits, operands, strict=True)))
+
+        return self.builder.subcircuit(name, len(operation.qubits), on)
+
+    def _callee(self, operation: Any) -> Callee:
+        """An operation without measurement keys as one call on its qubits."""
+        operation = operation.untagged
+        gate = operation.gate
+        if isinstance(operation, cirq.CircuitOperation):
+            return self._subcircuit("repeated", operation, lambda qubits: self._repeated(operation, qubits))
+        if isinstance(operation, cirq.ControlledOperation):
+            return self._controlled(operation, operation.control_values, operation.sub_operation)
+        if isinstance(gate, cirq.ControlledGate):
+            inner = gate.sub_gate.on(*operation.qubits[gate.num_controls() :])
+            return self._controlled(operation, gate.control_values, inner)
+        return built_in(gate, self.builder, self.parameters) or self._custom(operation)
+
+    def _controlled(self, operation: Any, values: Any, inner: Any) -> Callee:
+        patterns = sorted(set(values.expand()))
+        if len(patterns) == 1:
+            return self._callee(inner).controlled(patterns[0])
+
+        def fill(qubits: _Qubits) -> None:
+            callee = self._callee(inner)
+            for pattern in patterns:
+                self.builder.call(callee.controlled(pattern), list(qubits.values()))
+
+        return self._subcircuit("controlled", operation, fill)
+
+    def _custom(self, operation: Any) -> Callee:
+        """Cirq's simulator, too, prefers a gate's own matrix to its decomposition."""
+        gate = operation.gate or operation
+        name, width = getattr(gate, "_name", None) or type(gate).__name__.lstrip("_"), len(operation.qubits)
+        has_matrix = (width <= MATRIX_QUBITS or isinstance(gate, cirq.MatrixGate)) and cirq.has_unitary(operation)
+        is_own = has_matrix and (hasattr(gate, "_unitary_") or hasattr(gate, "_apply_unitary_"))
+        parts = None if is_own and (not width or not isinstance(gate, _BETTER_DECOMPOSED)) else _decomposed(operation)
+        if parts is not None and width:
+            return self._subcircuit(str(name), operation, lambda qubits: self._operations(parts, qubits))
+        if not has_matrix:
+            _refuse(operation)
+        return self.builder.matrix_gate(str(name), cirq.unitary(operation), big_endian=True)
+
+
+def _has_keys(operation: Any) -> bool:
+    return bool(cirq.measurement_key_objs(operation) or cirq.control_keys(operation))
+
+
+def _one_round(operation: Any) -> Any:
+    single = operation.replace(repetitions=1, repetition_ids=None, use_repetition_ids=False, repeat_until=None)
+    return single.mapped_circuit()
+
+
+def _decomposed(operation: Any) -> Sequence[Any] | None:
+    """None also where the decomposition needs qubits of its own."""
+    if isinstance(operation.gate, cirq.ThreeQubitDiagonalGate):
+        # Its own decomposition exchanges qubits that are not neighbours, and forgets to exchange the angles.
+        operation = cirq.DiagonalGate(operation.gate.diag_angles_radians).on(*operation.qubits)
+    parts: Sequence[Any] | None = cirq.decompose_once(operation, None)
+    own = set(operation.qubits)
+    return parts if parts is not None and all(own.issuperset(part.qubits) for part in parts) else None
+
+
+def _refuse(operation: Any) -> Sequence[Any]:
+    what = f"`{' '.join(str(operation).split())[:80]}`"
+    if cirq.is_parameterized(operation):
+        raise Unsupported(f"{what} has no decomposition while its parameters are unbound", "resolve them first")
+    if cirq.has_unitary(operation):
+        raise Unsupported(f"{what} has no decomposition, and matrices are built for at most {MATRIX_QUBITS} qubits")
+    if cirq.has_kraus(operation):
+        raise noise(what)
+    raise Unsupported(f"{what} has neither a matrix nor a decomposition, so what it does to the state is unknown")
+
+
+def _preparing(state: Any) -> Any:
+    """A unitary whose first column is the state."""
+    vector = np.asarray(state, dtype=np.complex128)
+    basis, triangle = np.linalg.qr(vector[:, None], mode="complete")
+    return basis * (triangle[0, 0] / abs(triangle[0, 0]))

@@ -1,0 +1,37 @@
+"""The program files that folders on a command line stand for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from qdebug.language.source.diagnostics import InputError
+
+QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm")
+# Never `.py`: a script runs only when it is named. And most `.json` files are no circuits.
+PROGRAM_SUFFIXES = (*QASM_SUFFIXES, ".quil", ".qpy")
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+
+
+def is_folder(argument: str) -> bool:
+    return os.path.isdir(argument)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+
+
+def expand(argument: str, suffixes: Sequence[str] = PROGRAM_SUFFIXES) -> list[str]:
+    """A file as it is; a folder as the programs below it, in order. A folder with none is an error."""
+    if not is_folder(argument):
+        return [argument]
+    found = sorted(_walk(argument, tuple(suffixes)))
+    if not found:
+        raise InputError("no-programs", f"there is no {suffixes[0]} file in `{argument}` or below it")
+    return [str(path) for path in found]
+
+
+def _walk(root: str, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError("unreadable-file", f"cannot read `{error.filename}`: {str(error.strerror).lower()}")
+
+    for folder, folders, files in os.walk(root, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS]
+        yield from (Path(folder, name) for name in files if name.lower().endswith(suffixes) and name[0] != ".")

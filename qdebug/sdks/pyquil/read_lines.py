@@ -1,0 +1,80 @@
+"""Noting which Python line adds each instruction to a PyQuil program.
+
+A program copies what it is given, so it keeps a log. Only the process that runs a user's script installs this.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from types import GeneratorType
+from typing import Any
+
+from pyquil import Program
+from pyquil.quilbase import Gate
+
+from qdebug.language.source.text import Span
+from qdebug.sdks.reading.places import calling_place, matched, wrap_method
+
+_LOG, _PLACE = "_qdebug_log", "_qdebug_place"
+# A program keeps these apart from its body, so they are found by name, not by position.
+_HOISTED = ("DECLARE ", "DEF")
+# Placeholders are resolved later, so operands are no part of an instruction's signature.
+_SIGNATURE = re.compile(r"(?:(?:DECLARE|DEF\w+|DAGGER|CONTROLLED|FORKED) )*[\w-]*")
+_Entries = list[tuple[str, Span | None]]
+
+
+def places_of(program: Any, texts: Sequence[str]) -> list[Span | None]:
+    """For the text of each of the program's definitions and instructions."""
+    log: _Entries = getattr(program, _LOG, [])
+    hoisted, signatures = dict(reversed(log)), [_signature(text) for text in texts]
+    noted = [entry for entry in log if not entry[0].startswith(_HOISTED)]
+    body = iter(matched(noted, [each for each in signatures if not each.startswith(_HOISTED)]))
+    return [hoisted.get(each) if each.startswith(_HOISTED) else next(body) for each in signatures]
+
+
+def install() -> None:
+    wrap_method(Gate, "__new__", _created)
+    wrap_method(Program, "inst", _added)
+    wrap_method(Program, "copy", _copied)
+
+
+def _signature(text: str) -> str:
+    match = _SIGNATURE.match(text)
+    return match.group() if match else ""
+
+
+def _log(program: Any) -> _Entries:
+    log: _Entries = vars(program).setdefault(_LOG, [])
+    return log
+
+
+def _created(original: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    gate = original(*arguments, **keywords)
+    setattr(gate, _PLACE, calling_place())
+    return gate
+
+
+def _copied(original: Callable[..., Any], program: Any) -> Any:
+    copy = original(program)
+    setattr(copy, _LOG, list(_log(program)))
+    return copy
+
+
+def _added(original: Callable[..., Any], program: Any, *items: Any) -> Any:
+    log = _log(program)
+    for item in items:
+        before = len(log)
+        original(program, item)
+        if isinstance(item, Program):
+            log[before:] = _log(item)[: before if item is program else None]
+        # PyQuil takes these apart and comes back here with each part.
+        elif not isinstance(item, (list, tuple, str, GeneratorType)):
+            place = getattr(item, _PLACE, None) or calling_place()
+            parts = item.to_instructions() if hasattr(item, "to_instructions") else [item]
+            log[before:] = [(_signature(_text(part)), place) for part in parts]
+    return program
+
+
+def _text(instruction: Any) -> str:
+    return str(instruction.to_quil_or_debug() if hasattr(instruction, "to_quil_or_debug") else instruction)

@@ -1,0 +1,97 @@
+"""The parts of single Quil instructions: gate applications, assertions, and what only hardware can do."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from qdebug.language.source.diagnostics import InputError
+from qdebug.sdks.pyquil.read_gates import MODIFIERS
+from qdebug.sdks.pyquil.read_memory import OPERAND_COUNTS
+from qdebug.sdks.pyquil.read_syntax import NAME, STRING, Instruction, split_arguments, unquoted
+from qdebug.sdks.reading.builder import Unsupported, noise
+from qdebug.sdks.reading.markers import Marker, from_details
+
+_PULSES = {
+    *("PULSE", "CAPTURE", "RAW-CAPTURE", "NONBLOCKING", "SWAP-PHASES"),
+    *("SET-FREQUENCY", "SHIFT-FREQUENCY", "SET-PHASE", "SHIFT-PHASE", "SET-SCALE"),
+}
+_NOISE_PRAGMAS = ("ADD-KRAUS", "READOUT-POVM")
+_KEYWORDS = {
+    *("LABEL", "JUMP", "JUMP-WHEN", "JUMP-UNLESS"),
+    "#",
+    "MEASURE",
+    "RESET",
+    "HALT",
+    "WAIT",
+    "NOP",
+    "PRAGMA",
+    "FENCE",
+    "DELAY",
+    "CALL",
+    *_PULSES,
+    *OPERAND_COUNTS,
+}
+_PRAGMA = re.compile(rf'({NAME})([^"]*)({STRING})?')
+_COMMENT = re.compile(r"([\w-]+)\s*(?:(\d*\.\d+(?:e-?\d+)?)\s*,)?([^{};]*)(?:\{(.*)\})?[\s;]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """The application of a gate or a circuit."""
+
+    modifiers: list[str]
+    name: str
+    arguments: list[str]
+    operands: list[str]
+
+    @classmethod
+    def of(cls, instruction: Instruction) -> Call | None:
+        if instruction.word in _KEYWORDS:
+            return None
+        modifiers, rest = [], instruction.text
+        while (name := re.match(NAME, rest)) and name.group() in MODIFIERS:
+            modifiers.append(name.group())
+            rest = rest[name.end() :].lstrip()
+        if name is None:
+            raise InputError("syntax-error", f"`{instruction.text[:40]}` is not a Quil instruction", instruction.span)
+        arguments, rest = split_arguments(rest[name.end() :].lstrip())
+        return cls(modifiers, name.group(), arguments, rest.split())
+
+
+def operands_of(instruction: Instruction) -> list[str]:
+    return re.sub(r"\s*\[\s*(\d+)\s*\]", r"[\1]", instruction.rest).split()
+
+
+def qubit_words(instruction: Instruction) -> list[str]:
+    if call := Call.of(instruction):
+        return call.operands
+    if is_assertion(instruction):
+        return asserted(instruction)[1]
+    if instruction.word == "MEASURE":
+        return operands_of(instruction)[:1]
+    return operands_of(instruction) if instruction.word in ("RESET", "FENCE") else []
+
+
+def is_assertion(instruction: Instruction) -> bool:
+    return instruction.word == "#" or (instruction.word == "PRAGMA" and instruction.rest.lower().startswith("assert-"))
+
+
+def asserted(instruction: Instruction) -> tuple[Marker, list[str]]:
+    """An assertion and its qubits. In a comment, a threshold is told from a qubit by its decimal point."""
+    if instruction.word == "#" and (comment := _COMMENT.fullmatch(instruction.rest)):
+        targets = comment[3].replace(",", " ").split()
+        return Marker(comment[1].lower(), len(targets), comment[2] or "", (comment[4] or "").strip()), targets
+    if instruction.word == "PRAGMA" and (pragma := _PRAGMA.fullmatch(instruction.rest)):
+        targets = pragma[2].split()
+        return from_details(pragma[1].lower(), len(targets), unquoted(pragma[3] or '""')), targets
+    raise InputError("syntax-error", "expected an assertion on one line, such as `assert-eq 0, 1 { |00> + |11> }`")
+
+
+def refuse_hardware(instruction: Instruction) -> None:
+    if instruction.word in _PULSES:
+        raise Unsupported(f"`{instruction.word}` is a pulse instruction, and qdebug simulates only gates")
+    if instruction.word == "CALL":
+        raise Unsupported(f"`{instruction.text}` calls a function that only a device's controller has")
+    if instruction.word == "PRAGMA" and instruction.rest.startswith(_NOISE_PRAGMAS):
+        raise noise(f"`PRAGMA {instruction.rest.split()[0]}`")

@@ -1,0 +1,163 @@
+"""Python that builds a Qiskit `QuantumCircuit` named `circuit`."""
+
+from __future__ import annotations
+
+from qdebug.language.gates.gate import Unitary
+from qdebug.sdks.writing import circuit as c
+from qdebug.sdks.writing.circuit import Apply, Definition
+from qdebug.sdks.writing.python import PythonWriter, import_line, string, suite
+from qdebug.sdks.writing.writer import Scope, indented
+
+_SAME_NAME = "x y z h s t sx rx ry rz r u u2 dcx ecr rxx ryy rzz rzx rccx rc3x"
+CLASSES = {name: f"{name.upper()}Gate" for name in _SAME_NAME.split()} | {
+    "sdg": "SdgGate",
+    "tdg": "TdgGate",
+    "sxdg": "SXdgGate",
+    "p": "PhaseGate",
+    "swap": "SwapGate",
+    "iswap": "iSwapGate",
+    "xx_plus_yy": "XXPlusYYGate",
+    "xx_minus_yy": "XXMinusYYGate",
+}
+_METHODS = (
+    {(name, 0): name for name in ("id", *CLASSES) if name not in ("u2", "xx_plus_yy", "xx_minus_yy")}
+    | {(name, 1): f"c{name}" for name in ("x", "y", "z", "h", "s", "sdg", "sx", "p", "rx", "ry", "rz", "swap")}
+    | {("rc3x", 0): "rcccx", ("phased_u", 1): "cu", ("x", 2): "ccx", ("z", 2): "ccz"}
+)
+
+
+class QiskitWriter(PythonWriter):
+    title = "Qiskit"
+    is_read_by_qiskit = True
+    own_names = frozenset(
+        {"circuit", "expr", "Parameter", "QuantumCircuit", "QuantumRegister", "ClassicalRegister"}
+        | set(CLASSES.values())
+    )
+
+    def text(self) -> str:
+        self._library: set[str] = set()
+        self._matrices: dict[bytes, str] = {}
+        self._uses_expressions = False
+        self.scope = Scope(self.qubit_names(scalars_stand_alone=False), self.inputs)
+        body = self.block(self.circuit.body)
+        quantum = [(name, each.size) for each, name in zip(self.circuit.registers, self.registers, strict=True)]
+        classical = [(name, each.size) for each, name in self.bit_registers.items()]
+        classical += [(self.dropped, 1)] if self.dropped else []
+        setup = [f"{variable} = Parameter({string(name)})" for name, variable in self.inputs.items()]
+        setup += [f"{name} = QuantumRegister({size}, {string(name)})" for name, size in quantum]
+        setup += [f"{name} = ClassicalRegister({size}, {string(name)})" for name, size in classical]
+        setup.append(f"circuit = QuantumCircuit({', '.join(name for name, _ in quantum + classical)})")
+        return self.module(self._imports(bool(classical)), setup, body)
+
+    def _imports(self, has_bits: bool) -> list[str]:
+        return [
+            f"from qiskit import {'ClassicalRegister, ' * has_bits}QuantumCircuit, QuantumRegister",
+            *["from qiskit.circuit import Parameter"] * bool(self.inputs),
+            *["from qiskit.circuit.classical import expr"] * self._uses_expressions,
+            *import_line("qiskit.circuit.library", self._library),
+        ]
+
+    def inner_scope(self, definition: Definition) -> Scope:
+        return Scope([str(k) for k in range(len(definition.qubits))], super().inner_scope(definition).symbols)
+
+    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
+        start = f"circuit = QuantumCircuit({len(scope.qubits)}, name={string(name)})"
+        return [
+            f"def {name}({', '.join(scope.symbols.values())}):",
+            *indented([start, *body, "return circuit.to_gate()"]),
+        ]
+
+    def native(self, gate: Apply, scope: Scope) -> str | None:
+        angles, qubits = scope.angles(gate.parameters), scope.operands(gate.qubits)
+        if isinstance(gate.base, str) and not (gate.powers or gate.negated):
+            if method := _METHODS.get((gate.base, len(gate.controls))):
+                return f"circuit.{method}({', '.join(angles + qubits)})"
+            if gate.base == "gphase" and not gate.controls:
+                return f"circuit.global_phase += {angles[0]}"
+            if gate.base in ("x", "p"):
+                return f"circuit.mc{gate.base}({', '.join([*angles, _list(qubits[:-1]), qubits[-1]])})"
+            if (gate.base, len(gate.controls)) == ("u", 1):
+                return f"circuit.cu({', '.join([*angles, '0', *qubits])})"
+        if isinstance(gate.base, Unitary) and gate.targets and not (gate.powers or gate.controls):
+            return f"circuit.unitary({self._matrix(gate.base)}, {_list(qubits)})"
+        made = self._instance(gate, angles)
+        return made and f"circuit.append({made}, {_list(qubits)})"
+
+    def _instance(self, gate: Apply, angles: list[str]) -> str | None:
+        if gate.powers not in ((), (-1,)) or isinstance(gate.base, Unitary):
+            # Qiskit controls a matrix by approximate synthesis; ours is exact.
+            return None
+        if isinstance(gate.base, Definition):
+            if gate.controls and gate.base.has_controlled_u:
+                return None
+            name = self.name_of(gate.base)
+        elif gate.base in CLASSES:
+            name = CLASSES[gate.base]
+            self._library.add(name)
+        else:
+            return None
+        state = "".join(str(int(qubit not in gate.negated)) for qubit in reversed(gate.controls))
+        control = f".control({len(state)}{f', ctrl_state={string(state)}' * bool(gate.negated)})"
+        return f"{name}({', '.join(angles)}){'.inverse()' * bool(gate.powers)}{control * bool(state)}"
+
+    def _matrix(self, matrix: Unitary) -> str:
+        key = matrix.matrix.tobytes()
+        if key not in self._matrices:
+            name = self._matrices[key] = self.names.claim(matrix.name.upper())
+            self.definitions.append([f"{name} = [", *self.matrix_rows(matrix), "]"])
+        return self._matrices[key]
+
+    def other(self, instruction: c.Instruction) -> list[str]:
+        qubits = self.scope.qubits
+        if isinstance(instruction, c.Measure):
+            return [f"circuit.measure({qubits[instruction.qubit]}, {self.stored_bit(instruction)})"]
+        if isinstance(instruction, c.Reset):
+            return [f"circuit.reset({qubits[instruction.qubit]})"]
+        if isinstance(instruction, c.Barrier):
+            everywhere = len(instruction.qubits) == len(qubits)
+            return [f"circuit.barrier({'' if everywhere else ', '.join(self.scope.operands(instruction.qubits))})"]
+        if isinstance(instruction, c.Store):
+            return [f"circuit.store({self.bit(instruction.bit)}, {bool(instruction.value)})"]
+        if isinstance(instruction, c.Exit):
+            return [f"circuit.{instruction.kind}_loop()"]
+        assert isinstance(instruction, (c.Branch, c.Loop))
+        condition, body = self._condition(instruction.condition), suite(self.block(instruction.body))
+        if isinstance(instruction, c.Loop):
+            return [f"with circuit.while_loop({condition}):", *body]
+        if not instruction.otherwise:
+            return [f"with circuit.if_test({condition}):", *body]
+        # A branch inside the body must not take this one's name.
+        name, otherwise = self.names.claim("else"), suite(self.block(instruction.otherwise))
+        return [f"with circuit.if_test({condition}) as {name}:", *body, f"with {name}:", *otherwise]
+
+    def _condition(self, condition: c.Condition) -> str:
+        if len(condition.patterns) == 1 and condition.bits and not condition.negated:
+            pattern = condition.patterns[0]
+            if whole := c.whole_register(pattern):
+                return f"({self.bit_registers[whole[0]]}, {whole[1]})"
+            if len(pattern) == 1:
+                return next(f"({self.bit(bit)}, {value})" for bit, value in pattern.items())
+        self._uses_expressions = True
+        if condition.constant is not None:
+            return f"expr.lift({condition.constant})"
+        text = _joined("logic_or", [self._pattern(pattern) for pattern in condition.patterns])
+        return f"expr.logic_not({text})" if condition.negated else text
+
+    def _pattern(self, pattern: c.Pattern) -> str:
+        if whole := c.whole_register(pattern):
+            return f"expr.equal({self.bit_registers[whole[0]]}, {whole[1]})"
+        return _joined(
+            "logic_and", [self.bit(b) if value else f"expr.logic_not({self.bit(b)})" for b, value in pattern.items()]
+        )
+
+
+def _joined(operator: str, terms: list[str]) -> str:
+    """Balanced, since Python limits how deeply brackets nest."""
+    if len(terms) == 1:
+        return terms[0]
+    half = len(terms) // 2
+    return f"expr.{operator}({_joined(operator, terms[:half])}, {_joined(operator, terms[half:])})"
+
+
+def _list(items: list[str]) -> str:
+    return f"[{', '.join(items)}]"

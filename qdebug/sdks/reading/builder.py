@@ -1,0 +1,202 @@
+"""Writing a listing: the readers say what a circuit does, and this keeps names, definitions and places in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Span
+from qdebug.sdks.reading.listing import HEADER, Listing
+from qdebug.sdks.reading.names import Names
+
+# A gate that has nothing but a way to compute its matrix is read up to this width.
+MATRIX_QUBITS = 10
+# Entries written with four decimals are this far from unitary.
+_ROUNDED_MATRIX = 1e-3
+
+_Line = tuple[str, Span | None]
+
+
+class Unsupported(Exception):
+    """Something that no program here can do. The reader adds its place."""
+
+    def __init__(self, message: str, help: str | None = None) -> None:
+        super().__init__(message)
+        self.help = help
+
+
+def noise(what: str) -> Unsupported:
+    return Unsupported(f"{what} is noise, and qdebug simulates ideal circuits", "check the circuit before adding noise")
+
+
+@dataclass(frozen=True, slots=True)
+class Callee:
+    """All of a call but its operands. One that is not `unitary` is a `def`."""
+
+    name: str
+    arguments: tuple[str, ...] = ()
+    modifiers: tuple[str, ...] = ()
+    unitary: bool = True
+
+    def under(self, *modifiers: str) -> Callee:
+        if modifiers and not self.unitary:
+            raise Unsupported(
+                f"`{self.name}` is not unitary, so it cannot be controlled, inverted or raised to a power"
+            )
+        return replace(self, modifiers=modifiers + self.modifiers)
+
+    def controlled(self, values: Iterable[int]) -> Callee:
+        """With controls before its operands, each satisfied by its value."""
+        return self.under(*("ctrl" if value else "negctrl" for value in values))
+
+    def statement(self, operands: Sequence[str]) -> str:
+        if not self.unitary:
+            return f"{self.name}({', '.join([*self.arguments, *operands])});"
+        head = " @ ".join([*self.modifiers, self.name]) + (f"({', '.join(self.arguments)})" if self.arguments else "")
+        return f"{head} {', '.join(operands)}".rstrip() + ";"
+
+
+@dataclass(slots=True)
+class _Body:
+    lines: list[_Line] = field(default_factory=list)
+    depth: int = 0
+    symbols: dict[str, None] = field(default_factory=dict)
+    unitary: bool = True
+
+
+class Builder:
+    """Statements are given `place`, which the reader sets as it goes."""
+
+    def __init__(self, title: str, header: str = HEADER) -> None:
+        self._header = header
+        self.title = " ".join(title.split())
+        self.names = Names()
+        self.place: Span | None = None
+        self._declarations: list[_Line] = []
+        self._definitions: list[_Line] = []
+        self._body = _Body()
+        self._defined: dict[Hashable, str] = {}
+        self._matrices: dict[str, Matrix] = {}
+        self._warnings: dict[Diagnostic, None] = {}
+
+    def finish(self) -> Listing:
+        lines = [(self._header, None), *self._definitions, *self._declarations, *self._body.lines]
+        places = {number: place for number, (_, place) in enumerate(lines, 1) if place}
+        text = "".join(f"{line}\n" for line, _ in lines)
+        return Listing(self.title, text, places, self._matrices, list(self._warnings))
+
+    def declare(self, statement: str) -> None:
+        """Adds a global declaration, wherever the reader is."""
+        self._declarations.append((statement, self.place))
+
+    def add(self, statement: str, unitary: bool = True) -> None:
+        self._body.lines.append(("  " * self._body.depth + statement, self.place))
+        self._body.unitary &= unitary
+
+    def call(self, callee: Callee, operands: Sequence[str]) -> None:
+        self.add(callee.statement(operands), callee.unitary)
+
+    def warn(self, code: str, message: str) -> None:
+        self._warnings[Diagnostic(code, message, self.place, "warning")] = None
+
+    @contextmanager
+    def at(self, place: Span | None) -> Iterator[None]:
+        outer, self.place = self.place, place
+        try:
+            yield
+        finally:
+            self.place = outer
+
+    @contextmanager
+    def block(self, header: str, unitary: bool = False) -> Iterator[None]:
+        self.add(f"{header} {{".lstrip(), unitary)
+        self._body.depth += 1
+        yield
+        self._body.depth -= 1
+        self.add("}")
+
+    def use(self, *symbols: str) -> None:
+        """Notes real variables that the current subcircuit reads, and so must be passed."""
+        self._body.symbols.update(dict.fromkeys(symbols))
+
+    def operands(self, width: int) -> list[str]:
+        return [self.names.of(("operand", k), f"q{k}") for k in range(width)]
+
+    def subcircuit(
+        self, name: str, width: int, fill: Callable[[list[str]], object], passes_symbols: bool = True
+    ) -> Callee:
+        """Defines what `fill` adds on the operands that it is given. Equal subcircuits share one definition.
+
+        Its parameters are the symbols that it uses. Unless it `passes_symbols`, the caller gives other arguments.
+        """
+        outer, body = self._body, _Body(depth=1)
+        operands, self._body = self.operands(width), body
+        try:
+            with self.at(self.place):
+                fill(operands)
+        finally:
+            self._body = outer
+        symbols = tuple(body.symbols)
+        if passes_symbols:
+            self.use(*symbols)
+        key = (name, width, symbols, tuple(body.lines))
+        if key not in self._defined:
+            given = self._defined[key] = self.names.fresh(name, is_gate=True)
+            header = _header(given, symbols, operands, body.unitary)
+            self._definitions += [(f"{header} {{", self.place), *body.lines, ("}", None)]
+        return Callee(self._defined[key], symbols, unitary=body.unitary)
+
+    def template(self, name: str, width: int, statements: Sequence[str], arguments: Sequence[str]) -> Callee:
+        """One of an SDK's own gates, as statements on `{q[k]}` with the parameters `{p[k]}`."""
+        parameters = [self.names.of(("parameter", k), f"p{k}") for k in range(len(arguments))]
+
+        def fill(operands: list[str]) -> None:
+            self.use(*parameters)
+            for statement in statements:
+                self.add(statement.format(q=operands, p=parameters))
+
+        with self.at(None):
+            callee = self.subcircuit(name, width, fill, passes_symbols=False)
+        return replace(callee, arguments=tuple(arguments))
+
+    def matrix_gate(self, name: str, entries: object, big_endian: bool = False) -> Callee:
+        matrix = _unitary(name, np.array(entries, dtype=np.complex128))
+        width = len(matrix).bit_length() - 1
+        if width == 0:
+            return Callee("gphase", (repr(float(np.angle(matrix[0, 0]))),))
+        if big_endian:
+            order = np.arange(len(matrix)).reshape((2,) * width).T.ravel()
+            matrix = matrix[np.ix_(order, order)]
+        key = (name, matrix.tobytes())
+        if key not in self._defined:
+            given = self._defined[key] = self.names.fresh(name, is_gate=True)
+            self._matrices[given] = matrix
+            header = _header(given, (), self.operands(width), unitary=True)
+            self._definitions.append((f"{header} {{ /* given by its matrix */ }}", self.place))
+        return Callee(self._defined[key])
+
+
+def _header(name: str, symbols: Sequence[str], operands: Sequence[str], unitary: bool) -> str:
+    if unitary:
+        return "gate " + Callee(name, tuple(symbols)).statement(operands).removesuffix(";")
+    return f"def {name}({', '.join([*(f'float {s}' for s in symbols), *(f'qubit {q}' for q in operands)])})"
+
+
+def _unitary(name: str, matrix: Matrix) -> Matrix:
+    """The nearest unitary, where the entries were only rounded."""
+    size = len(matrix)
+    if matrix.shape != (size, size) or size.bit_count() != 1:
+        raise Unsupported(f"the matrix of `{name}` does not act on qubits: it must be square, with 2^n rows")
+    error = np.abs(matrix.conj().T @ matrix - np.eye(size)).max()
+    if not error < _ROUNDED_MATRIX:
+        raise Unsupported(f"the matrix of `{name}` is not unitary")
+    if error < 1e-13:
+        return matrix
+    left, _, right = np.linalg.svd(matrix)
+    nearest: Matrix = left @ right
+    return nearest

@@ -1,0 +1,105 @@
+"""A circuit as JSON text, to pass from the process that built it to the one that debugs it."""
+
+from __future__ import annotations
+
+import base64
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
+from qdebug.language.source.text import Source, Span
+from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.reading.places import source_at
+from qdebug.sdks.reading.sdks import describe
+
+FORMAT_KEY, FORMAT_VERSION = "qdebug_circuit", 1
+_ENTRY = np.dtype("<c16")
+
+
+def dump(circuit: object) -> str:
+    """One line of ASCII that `load` takes, as text or in a file, and without the SDK.
+
+    In a paused Python process: `__import__("qdebug.sdks.reading.handover", fromlist=["dump"]).dump(circuit)`.
+    """
+    listing, writer = describe(circuit), _Writer()
+    return writer.document(
+        title=listing.title,
+        text=listing.text,
+        places=[[line, writer.span(place)] for line, place in listing.places.items()],
+        matrices={name: base64.b64encode(m.astype(_ENTRY).tobytes()).decode() for name, m in listing.matrices.items()},
+        warnings=[writer.diagnostic(warning) for warning in listing.warnings],
+    )
+
+
+def dump_error(error: QdebugError) -> str:
+    """Text for which `parse` raises the error."""
+    writer = _Writer()
+    return writer.document(error=writer.diagnostic(error.diagnostics[0]), is_limit=isinstance(error, LimitError))
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, str], int] = {}
+
+    def span(self, span: Span | None) -> list[int] | None:
+        if span is None:
+            return None
+        file = str(span.source.path or span.source.name), span.source.text
+        return [self._numbers.setdefault(file, len(self._numbers)), span.start, span.end]
+
+    def diagnostic(self, found: Diagnostic) -> dict[str, object]:
+        return {"code": found.code, "message": found.message, "span": self.span(found.span), "help": found.help}
+
+    def document(self, **fields: object) -> str:
+        return json.dumps({FORMAT_KEY: FORMAT_VERSION, **fields, "files": list(self._numbers)})
+
+
+def parse(text: str, name: str, known: Source | None = None) -> Listing:
+    """Places in the same file as `known` are given that source."""
+    try:
+        document = json.loads(text)
+        if document[FORMAT_KEY] != FORMAT_VERSION:
+            message = f"`{name}` has format {document[FORMAT_KEY]}, but this qdebug reads format {FORMAT_VERSION}"
+            raise InputError("unsupported-version", message)
+        return _listing(document, [_source(str(file), str(body), known) for file, body in document["files"]])
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError("unreadable-file", f"`{name}` is a circuit from qdebug, but cut off or damaged") from None
+
+
+def _source(filename: str, text: str, known: Source | None) -> Source:
+    source = source_at(filename, text)
+    is_known = known and known.path and source.path == known.path.absolute() and text == known.text
+    return known if known and is_known else source
+
+
+def _listing(document: dict[str, Any], sources: list[Source]) -> Listing:
+    def span(fields: list[int]) -> Span:
+        file, start, end = map(int, fields)
+        if not 0 <= start <= end <= len(sources[file].text):
+            raise ValueError(fields)
+        return Span(sources[file], start, end)
+
+    def parts(found: dict[str, Any]) -> tuple[str, str, Span | None]:
+        return str(found["code"]), str(found["message"]), span(found["span"]) if found["span"] else None
+
+    if error := document.get("error"):
+        raise (LimitError if document["is_limit"] else InputError)(*parts(error), error["help"] and str(error["help"]))
+    return Listing(
+        str(document["title"]),
+        str(document["text"]),
+        {int(line): span(fields) for line, fields in document["places"]},
+        {name: _matrix(entries) for name, entries in document["matrices"].items()},
+        [Diagnostic(*parts(warning), "warning") for warning in document["warnings"]],
+    )
+
+
+def _matrix(encoded: str) -> Matrix:
+    entries = np.frombuffer(base64.b64decode(encoded), _ENTRY).astype(np.complex128)
+    matrix = entries.reshape((math.isqrt(len(entries)),) * 2)
+    if not np.allclose(np.linalg.norm(matrix, axis=0), 1):
+        raise ValueError("not unitary")
+    return matrix

@@ -1,0 +1,86 @@
+"""An SDK's circuit in neutral form: generated OpenQASM 3, with what OpenQASM cannot say kept beside it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from qdebug.language.gates.gate import Unitary
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.statements import Assertion, GateDefinition, Statement, While
+from qdebug.language.qasm.frontend import analyse
+from qdebug.language.source.diagnostics import Diagnostic, InputError
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source, Span
+
+HEADER = "OPENQASM 3.0;"
+# In the text, since a listing's name changes with the script or file that it comes through.
+CIRQ_HEADER = f"{HEADER} // from Cirq, where a key's first qubit is its highest bit"
+
+
+@dataclass(slots=True)
+class Listing:
+    """`text` has one statement a line. `places` says, by line, where a statement came from, if that is known.
+
+    A gate named in `matrices` has an empty body in the text; its first operand is the least significant bit.
+    `original` is the script or the Quil that it was made from.
+    """
+
+    title: str
+    text: str
+    places: dict[int, Span] = field(default_factory=dict)
+    matrices: dict[str, Matrix] = field(default_factory=dict)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    original: Source | None = None
+
+
+def to_program(listing: Listing, limits: Limits | None = None) -> Program:
+    """Statements stand at their places. Without an original, the listing is the program's source.
+
+    Names and expressions keep their spans in the listing, so their text is always OpenQASM.
+    """
+    generated = Source(f"<{listing.title}>", listing.text)
+    analysis = analyse(generated, limits=limits)
+    if analysis.errors:
+        raise InputError.of(_moved(found, listing) for found in analysis.errors)
+    program, assertion_lines = analysis.program, set()
+    for statement in all_statements(program.statements):
+        if isinstance(statement, GateDefinition) and statement.name in listing.matrices:
+            _give_matrix(statement, listing.matrices[statement.name])
+        elif isinstance(statement, Assertion):
+            assertion_lines.add(statement.span.line)
+        if place := listing.places.get(statement.span.line):
+            _move(statement, place)
+    # Only in assertions is the OpenQASM the user's own; a warning about the rest is nothing that they could act on.
+    warnings = [_moved(found, listing) for found in program.warnings if found.line in assertion_lines]
+    return replace(
+        program,
+        source=listing.original or generated,
+        comments=(),
+        warnings=listing.warnings + warnings,
+        listing=generated,
+    )
+
+
+def is_from_cirq(program: Program) -> bool:
+    return program.listing is not None and program.listing.text.startswith(CIRQ_HEADER)
+
+
+def _give_matrix(definition: GateDefinition, matrix: Matrix) -> None:
+    if matrix.shape != (1 << len(definition.qubits),) * 2:
+        raise InputError("invalid-matrix", f"the matrix of `{definition.name}` has the wrong size", definition.span)
+    definition.body, definition.unitary = None, Unitary(matrix, definition.name)
+
+
+def _move(statement: Statement, place: Span) -> None:
+    """Also moves the parts that errors point at while the program runs."""
+    statement.span = place
+    if isinstance(statement, Assertion) and statement.expected:
+        statement.expected.span = place
+    elif isinstance(statement, While):
+        statement.condition.span = place
+
+
+def _moved(found: Diagnostic, listing: Listing) -> Diagnostic:
+    place = listing.places.get(found.line)
+    return replace(found, span=place, replacement=None, related=()) if place else found

@@ -1,0 +1,228 @@
+"""A program with its classical computation done: what is left is what every target is asked to express."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.source.text import Span
+from qdebug.runtime.registers import Register
+from qdebug.sdks.writing.angles import Angle, Formula
+
+
+class Inexpressible(Exception):
+    """The target has no way to say something. The argument names that something."""
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A gate with a body on the qubits 0, 1, …. A `built_in` one stands in for a standard gate."""
+
+    name: str
+    parameters: tuple[str, ...]
+    qubits: tuple[str, ...]
+    body: tuple[Apply, ...]
+    built_in: bool = False
+
+    @cached_property
+    def has_controlled_u(self) -> bool:
+        """Whether spelling it may take a matrix or a controlled `u`, to which Qiskit cannot add controls exactly."""
+        return any(
+            isinstance(gate.base, Unitary)
+            or gate.powers not in ((), (-1,))
+            or (gate.controls and gate.base in ("u", "u2", "U", "phased_u"))
+            or (isinstance(gate.base, Definition) and gate.base.has_controlled_u)
+            for gate in self.body
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """A gate, as in `Gate`. `base` is a key of the gate table, a definition, or a bare matrix.
+
+    `expansion` is what a call of a definition comes to, for targets that cannot express the definition.
+    """
+
+    base: str | Definition | Unitary
+    targets: tuple[int, ...]
+    parameters: tuple[Angle, ...] = ()
+    controls: tuple[int, ...] = ()
+    negated: tuple[int, ...] = ()
+    powers: tuple[float, ...] = ()
+    expansion: tuple[Gate, ...] | None = field(default=None, compare=False)
+    span: Span | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, gate: Gate, span: Span | None = None) -> Apply:
+        unitary = gate.unitary
+        if not unitary.standard:
+            return cls(unitary, gate.targets, (), gate.controls, gate.negated, span=span)
+        return cls(
+            unitary.name, gate.targets, unitary.parameters, gate.controls, gate.negated, unitary.powers, None, span
+        )
+
+    @property
+    def qubits(self) -> tuple[int, ...]:
+        return self.controls + self.targets
+
+    @property
+    def is_symbolic(self) -> bool:
+        return any(isinstance(angle, Formula) for angle in self.parameters)
+
+    def inverse(self) -> Apply:
+        return replace(self, powers=self.powers[:-1] if self.powers[-1:] == (-1,) else (*self.powers, -1))
+
+    def under(self, controls: tuple[int, ...], negated: tuple[int, ...] = ()) -> Apply:
+        return replace(self, controls=controls + self.controls, negated=negated + self.negated)
+
+    def on(self, places: Sequence[int]) -> Apply:
+        targets, controls, negated = (
+            tuple(places[qubit] for qubit in group) for group in (self.targets, self.controls, self.negated)
+        )
+        return replace(self, targets=targets, controls=controls, negated=negated)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class BitRegister:
+    name: str
+    size: int
+    scalar: bool = False
+
+
+class Bit(NamedTuple):
+    register: BitRegister
+    place: int
+
+
+Pattern: TypeAlias = dict[Bit, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Holds where the bits match one of `patterns`, which exclude each other; if `negated`, where they match none."""
+
+    patterns: tuple[Pattern, ...]
+    negated: bool = False
+
+    @property
+    def bits(self) -> list[Bit]:
+        return list(dict.fromkeys(bit for pattern in self.patterns for bit in pattern))
+
+    @property
+    def constant(self) -> bool | None:
+        return None if self.bits else bool(self.patterns) != self.negated
+
+    def __invert__(self) -> Condition:
+        if len(self.patterns) == 1 == len(self.patterns[0]) and not self.negated:
+            return Condition(({bit: 1 - value for bit, value in self.patterns[0].items()},))
+        return Condition(self.patterns, not self.negated)
+
+    def given(self, known: Pattern) -> Condition:
+        """What is left to test once some bits are known."""
+        possible = (each for each in self.patterns if all(known.get(bit, each[bit]) == each[bit] for bit in each))
+        return Condition(tuple({bit: p[bit] for bit in p if bit not in known} for p in possible), self.negated)
+
+
+def whole_register(pattern: Pattern) -> tuple[BitRegister, int] | None:
+    """The register and its value, if a pattern says exactly that."""
+    register = next(iter(pattern)).register
+    if len(pattern) != register.size or any(bit.register is not register for bit in pattern):
+        return None
+    return register, sum(value << bit.place for bit, value in pattern.items())
+
+
+@dataclass(frozen=True, slots=True)
+class _Placed:
+    span: Span | None = field(default=None, compare=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Measure(_Placed):
+    qubit: int
+    bit: Bit | None
+
+
+@dataclass(frozen=True, slots=True)
+class Reset(_Placed):
+    qubit: int
+
+
+@dataclass(frozen=True, slots=True)
+class Barrier(_Placed):
+    qubits: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Store(_Placed):
+    bit: Bit
+    value: int
+
+
+@dataclass(frozen=True, slots=True)
+class Claim(_Placed):
+    """An assertion, as OpenQASM on one line. It `stands_alone` if it means the same in the translation."""
+
+    text: str
+    registers: tuple[str, ...]
+    stands_alone: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Branch(_Placed):
+    condition: Condition
+    body: list[Instruction]
+    otherwise: list[Instruction]
+
+
+@dataclass(frozen=True, slots=True)
+class Loop(_Placed):
+    condition: Condition
+    body: list[Instruction]
+
+
+@dataclass(frozen=True, slots=True)
+class Exit(_Placed):
+    """`break` or `continue`, in a `Loop`."""
+
+    kind: str
+
+
+Instruction: TypeAlias = Apply | Measure | Reset | Barrier | Store | Claim | Branch | Loop | Exit
+
+
+@dataclass(slots=True)
+class Circuit:
+    """`inputs` are the names of the angles that were left unbound."""
+
+    registers: list[Register]
+    body: list[Instruction]
+    bit_registers: list[BitRegister] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, gates: Sequence[Gate], width: int) -> Circuit:
+        return cls([Register("q", 0, width, False, None)], [Apply.of(gate) for gate in gates])
+
+
+def all_instructions(body: Sequence[Instruction]) -> Iterator[Instruction]:
+    for instruction in body:
+        yield instruction
+        if isinstance(instruction, (Branch, Loop)):
+            yield from all_instructions(instruction.body)
+        if isinstance(instruction, Branch):
+            yield from all_instructions(instruction.otherwise)
+
+
+def used_bits(body: Sequence[Instruction]) -> Iterator[Bit]:
+    for each in all_instructions(body):
+        if isinstance(each, (Branch, Loop)):
+            yield from each.condition.bits
+        elif isinstance(each, (Measure, Store)) and each.bit:
+            yield each.bit
+
+
+def written_bits(body: Sequence[Instruction]) -> set[Bit]:
+    return {each.bit for each in all_instructions(body) if isinstance(each, (Measure, Store)) and each.bit}

@@ -1,0 +1,240 @@
+"""From a `Program` to a `Circuit`: loops are unrolled, and only what depends on a measurement stays a branch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.printer import format_statement
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.options import Options
+from qdebug.runtime.reading import CallNeeded
+from qdebug.runtime.stack import Cursor
+from qdebug.runtime.trace import Entry, Event, GateEvent
+from qdebug.sdks.writing import circuit as c
+from qdebug.sdks.writing.angles import Angle
+from qdebug.sdks.writing.definitions import Definitions, formula, mentions
+from qdebug.sdks.writing.lower_bits import BitLowering
+from qdebug.sdks.writing.names import comment_text
+from qdebug.sdks.writing.unknowns import Measured
+
+_MOST_NESTED_BRANCHES = 60
+
+
+def lower(program: Program, options: Options) -> c.Circuit:
+    """Nothing is simulated. A `float` input with no value stays a symbol. Raises `InputError` and `LimitError`."""
+    return Lowering(program, options).circuit()
+
+
+class Lowering(BitLowering):
+    def __init__(self, program: Program, options: Options) -> None:
+        super().__init__(program, options)
+        self.definitions = Definitions(self.run)
+
+    def circuit(self) -> c.Circuit:
+        while self.run.statement is not None:
+            self._statement(self.run.statement)
+        return c.Circuit(self.run.qubits.registers, *self._without_constants(), self.unbound)
+
+    def _statement(self, statement: s.Statement) -> None:
+        try:
+            try:
+                _HANDLERS.get(type(statement), Lowering._step)(self, statement)
+            except CallNeeded:
+                self.run.step()
+        except Measured:
+            problem = "a value that is computed from a measurement; only conditions can read measured bits"
+            raise InputError("untranslatable", f"cannot translate {problem}", statement.span) from None
+        except c.Inexpressible as error:
+            raise InputError("untranslatable", f"cannot translate {error}", statement.span) from None
+
+    def _gate(self, call: s.GateCall) -> None:
+        run, reader, cursor = self.run, self.reader, self.run.stack[-1]
+        depth, index, unbound = len(run.stack), cursor.index, reader.unbound
+        symbols = [name for name in self.unbound if reader.locate(name) == 0]
+        angles: tuple[Angle, ...] | None = None
+        if symbols and any(mentions(argument, symbols) for argument in call.arguments):
+            angles = tuple(formula(argument, symbols, reader) for argument in call.arguments)
+            for node in (*call.operands, *call.modifiers):
+                for reference in (each for each in all_nodes(node) if isinstance(each, e.Reference)):
+                    reader.read(reference)
+            reader.unbound = set()
+        events = self._events_of(run.step)
+        reader.unbound, rounds = unbound, cursor.plan
+        definition = run.program.gates.get(call.name)
+        while rounds and len(run.stack) > depth and run.stack[depth - 1] is cursor and cursor.index == index:
+            events += self._events_of(run.step)
+        gates = self._calls(call, definition, events, rounds) if definition and rounds else _gates(events, call)
+        if angles is not None:
+            if any(len(gate.parameters) != len(angles) for gate in gates) or (
+                definition and not self.definitions.of(definition)
+            ):
+                raise c.Inexpressible(f"this call of `{call.name}` without values; give them with --input")
+            gates = [replace(gate, parameters=angles, expansion=None) for gate in gates]
+        self.out += gates
+
+    def _calls(
+        self, call: s.GateCall, gate: s.GateDefinition, events: list[Event], rounds: Sequence[Any]
+    ) -> list[c.Apply]:
+        definition = self.definitions.of(gate)
+        if definition is None:
+            return _gates(events, call)
+        expansions: list[list[GateEvent]] = []
+        for event in events:
+            if isinstance(event, Entry) and event.statement is call:
+                expansions.append([])
+            elif isinstance(event, GateEvent):
+                expansions[-1].append(event)
+        return [
+            c.Apply(
+                definition,
+                each.qubits,
+                each.parameters,
+                each.frame.controls,
+                each.frame.negated,
+                (-1,) * each.frame.inverted,
+                tuple(event.gate for event in expansion),
+                call.span,
+            )
+            for each, expansion in zip(rounds, expansions, strict=True)
+        ]
+
+    def _guarded(self, body: s.Body) -> list[c.Instruction]:
+        if len(self.guarded) >= _MOST_NESTED_BRANCHES:
+            raise c.Inexpressible(f"more than {_MOST_NESTED_BRANCHES} nested conditions on measured bits")
+        stack, outer, self.out = self.run.stack, self.out, []
+        # The extra statement keeps the block on the stack until it is taken off here.
+        cursor = Cursor((*body, s.Block(stack[-1].statement.span, ())), stack[-1].frame)
+        self.guarded.append(len(stack))
+        stack.append(cursor)
+        # Not `len(body)`: a bit's declaration with a value becomes two statements.
+        while cursor.index < len(cursor.body) - 1:
+            self._statement(stack[-1].statement)
+        stack.pop()
+        self.guarded.pop()
+        found, self.out = self.out, outer
+        return found
+
+    def _if(self, statement: s.If) -> None:
+        condition = self.reader.condition_of(statement.condition)
+        if condition.constant is None:
+            body, otherwise = self._guarded(statement.body), self._guarded(statement.otherwise)
+            self.out.append(c.Branch(condition, body, otherwise, span=statement.span))
+            self._skip()
+        else:
+            self._step_regardless()
+
+    def _switch(self, statement: s.Switch) -> None:
+        reader = self.reader
+        cases = [(case, [reader.integer(each) for each in case.values]) for case in statement.cases if case.values]
+        conditions = [reader.where(partial(self._is_among, statement.subject, values)) for _, values in cases]
+        if all(condition.constant is not None for condition in conditions):
+            self._step_regardless()
+            return
+        chain = self._guarded(next((case.body for case in statement.cases if case.values is None), ()))
+        for (case, _), condition in reversed(list(zip(cases, conditions, strict=True))):
+            if condition.constant is not False:
+                body = self._guarded(case.body)
+                chain = body if condition.constant else [c.Branch(condition, body, chain, span=statement.span)]
+        self.out += chain
+        self._skip()
+
+    def _is_among(self, subject: e.Expression, values: list[int]) -> bool:
+        return self.reader.integer(subject) in values
+
+    def _while(self, statement: s.While) -> None:
+        holds = self.reader.condition_of(statement.condition).constant
+        if holds is False or (holds and not self._may_leave_by_chance(statement)):
+            self._step_regardless()
+            return
+        if any(
+            isinstance(node, e.Call) and node.name in self.run.program.subroutines
+            for node in all_nodes(statement.condition)
+        ):
+            raise c.Inexpressible("a loop that depends on a measurement and has a call in its condition")
+        # A bit that one turn writes is unknown in the next, so lower the body until no more bits become so.
+        before = None
+        while before != (before := self._unknown_outside()):
+            body = self._guarded(statement.body)
+        self.out.append(c.Loop(self.reader.condition_of(statement.condition), body, span=statement.span))
+        self._skip()
+
+    def _may_leave_by_chance(self, loop: s.While) -> bool:
+        """Such a loop cannot have its first turn written out. One that counts its turns has to be, and may be."""
+        tested = (node for node in all_nodes(loop.condition) if isinstance(node, e.Reference))
+        if not all(self.reader.is_bits(node) for node in tested):
+            return False
+        nodes = list(all_nodes(loop))
+        counts = any(
+            isinstance(n, s.Assignment)
+            and self.reader.locate(n.target.name) is not None
+            and not self.reader.is_bits(n.target)
+            for n in nodes
+        )
+        return not counts and any(isinstance(n, s.Jump) for n in nodes) and any(isinstance(n, e.Measure) for n in nodes)
+
+    def _unknown_outside(self) -> set[c.Bit]:
+        live = {self.reader.registers.get(each) for cursor in self.run.stack for each in cursor.variables.values()}
+        return {bit for bit in self.reader.unknown if bit.register in live}
+
+    def _jump(self, jump: s.Jump) -> None:
+        stack = self.run.stack
+        loops = [depth for depth, cursor in enumerate(stack) if isinstance(cursor.statement, (s.For, s.While))]
+        body = 0 if jump.kind == "end" else loops[-1] + 1
+        if body in self.guarded:
+            self.out.append(c.Exit(jump.kind, span=jump.span))
+            self._skip()
+        elif self.guarded and self.guarded[-1] > body:
+            where = "" if jump.kind == "end" else " out of a loop that counts its turns"
+            raise c.Inexpressible(f"`{jump.kind}`{where}, if it depends on a measurement")
+        else:
+            self.run.step()
+
+    def _qubits(self, statement: s.QubitDeclaration) -> None:
+        if self.guarded:
+            raise c.Inexpressible("qubits that are declared only for some outcomes of a measurement")
+        self.run.step()
+
+    def _idle(self, statement: s.Idle) -> None:
+        if statement.kind == "barrier":
+            qubits = [qubit for operand in statement.operands for qubit in self.run.qubit_numbers(operand)]
+            everywhere = range(len(self.run.qubits))
+            self.out.append(c.Barrier(tuple(dict.fromkeys(qubits or everywhere)), span=statement.span))
+        self.run.step()
+
+    def _assertion(self, statement: s.Assertion) -> None:
+        names = {each.name for each in all_nodes(statement) if isinstance(each, e.Reference)} - CONSTANTS.keys()
+        text = (
+            statement.span.text
+            if self.run.program.listing is None
+            else format_statement(statement).removeprefix("//% ")
+        )
+        plain = "//" not in text and not isinstance(statement.expected, s.Preparation)
+        stands_alone = plain and len(self.run.stack) == 1
+        self.out.append(c.Claim(comment_text(text), tuple(names), stands_alone, span=statement.span))
+        self.run.step()
+
+
+def _gates(events: list[Event], call: s.GateCall) -> list[c.Apply]:
+    return [c.Apply.of(event.gate, call.span) for event in events if isinstance(event, GateEvent)]
+
+
+_HANDLERS: dict[type, Callable[[Lowering, Any], None]] = {
+    s.GateCall: Lowering._gate,
+    s.Declaration: Lowering._declaration,
+    s.Assignment: Lowering._assignment,
+    s.QubitDeclaration: Lowering._qubits,
+    s.If: Lowering._if,
+    s.Switch: Lowering._switch,
+    s.While: Lowering._while,
+    s.Jump: Lowering._jump,
+    s.Return: Lowering._return,
+    s.Idle: Lowering._idle,
+    s.Assertion: Lowering._assertion,
+}

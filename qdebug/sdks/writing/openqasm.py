@@ -1,0 +1,235 @@
+"""OpenQASM 2 and 3. Only the standard include is relied on: any other gate is defined in the file."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import groupby
+
+from qdebug.language.gates.gate import Unitary
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.values import CONSTANTS
+from qdebug.sdks.writing import circuit as c
+from qdebug.sdks.writing.angles import number_text
+from qdebug.sdks.writing.circuit import Apply, Definition, Inexpressible
+from qdebug.sdks.writing.guards import Guards, flattened, tested_bits
+from qdebug.sdks.writing.powers import whole_power
+from qdebug.sdks.writing.writer import Scope, Writer, indented, paragraphs
+
+_KEYWORDS = """
+OPENQASM U CX angle array barrier bit bool box break cal case complex const continue creg ctrl def default defcal
+defcalgrammar delay duration durationof else end extern false float for gate gphase if im in include input int inv let
+measure mutable negctrl nop opaque output pow pragma qreg qubit readonly reset return stretch switch true uint void
+while
+"""
+_RESERVED = {*_KEYWORDS.split(), *FUNCTIONS, *CONSTANTS}
+_MOST_TESTED_VALUES = 256
+# Tools agree on the roots of these. Qiskit takes that of a rotation by scaling its angle, whatever the range.
+_ROOTED_ALIKE = ("x", "y", "z", "h", "s", "sdg", "t", "tdg", "sx", "swap")
+
+
+def _spellings(plain: str, controlled: str, **others: tuple[str, int]) -> dict[tuple[str, int], str]:
+    found = {(name, 0): name for name in plain.split()} | {(name, 1): f"c{name}" for name in controlled.split()}
+    return found | {meaning: name for name, meaning in others.items()}
+
+
+class _OpenQasm(Writer):
+    comment = "//"
+    is_read_by_qiskit = True
+    spellings: dict[tuple[str, int], str]
+
+    def call(self, name: str, gate: Apply, scope: Scope) -> str:
+        arguments = f"({', '.join(scope.angles(gate.parameters))})" if gate.parameters else ""
+        return f"{name}{arguments} {', '.join(scope.operands(gate.qubits))}".rstrip() + ";"
+
+    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
+        parameters = f"({', '.join(scope.symbols.values())})" if scope.symbols else ""
+        return [f"gate {name}{parameters} {', '.join(scope.qubits)} {{", *indented(body, 2), "}"]
+
+    def claim(self, claim: c.Claim) -> list[str]:
+        kept = {name for each, name in zip(self.circuit.registers, self.registers, strict=True) if each.name == name}
+        holds = claim.stands_alone and kept.issuperset(claim.registers)
+        return [f"//% {claim.text}"] if holds else super().claim(claim)
+
+    def quantum(self, instruction: c.Instruction) -> list[str]:
+        if isinstance(instruction, c.Reset):
+            return [f"reset {self.scope.qubits[instruction.qubit]};"]
+        assert isinstance(instruction, c.Barrier)
+        return [f"barrier {', '.join(self.scope.operands(instruction.qubits))};"] if instruction.qubits else []
+
+
+class Qasm3Writer(_OpenQasm):
+    """`U` and `u3` are avoided, since tools disagree about their global phase."""
+
+    title = "OpenQASM 3"
+    spellings = _spellings(
+        "gphase id x y z h s sdg t tdg sx p rx ry rz swap", "x y z h p rx ry rz swap", ccx=("x", 2), cu=("phased_u", 1)
+    )
+    _library = frozenset({*spellings.values(), "u1", "u2", "u3", "phase", "cphase"})
+
+    def is_reserved(self, name: str) -> bool:
+        return name in _RESERVED or name in self._library
+
+    def text(self) -> str:
+        self.scope = Scope(self.qubit_names(), self.inputs)
+        body = self.block(self.circuit.body)
+        declarations = [f"input float[64] {name};" for name in self.inputs.values()]
+        for kind, pairs in (
+            ("qubit", zip(self.circuit.registers, self.registers, strict=True)),
+            ("bit", self.bit_registers.items()),
+        ):
+            declarations += [f"{kind}{'' if each.scalar else f'[{each.size}]'} {name};" for each, name in pairs]
+        return paragraphs(["OPENQASM 3.0;", 'include "stdgates.inc";'], *self.definitions, declarations, body)
+
+    def inner_scope(self, definition: Definition) -> Scope:
+        """Qiskit's importer binds a gate's parameters in alphabetical order, so that is the order they are in."""
+        scope = super().inner_scope(definition)
+        if list(scope.symbols.values()) != sorted(scope.symbols.values()):
+            digits = len(str(len(scope.symbols)))
+            numbered = (f"p{k:0{digits}}_{name}" for k, name in enumerate(definition.parameters))
+            scope = super().inner_scope(replace(definition, parameters=tuple(numbered)))
+        return replace(scope, symbols=dict(zip(definition.parameters, scope.symbols.values(), strict=True)))
+
+    def bit(self, bit: c.Bit) -> str:
+        return self.bit_registers[bit.register] if bit.register.scalar else super().bit(bit)
+
+    def native(self, gate: Apply, scope: Scope) -> str | None:
+        base = gate.base
+        if isinstance(base, Unitary):
+            return None
+        if isinstance(base, str) and not (gate.powers or gate.negated):
+            if name := self.spellings.get((base, len(gate.controls))):
+                return self.call(name, gate, scope)
+            if (base, len(gate.controls)) == ("u", 1):
+                return self.call("cu", replace(gate, parameters=(*gate.parameters, 0.0)), scope)
+        if base in ("u0", "u2", "U", "phased_u") or (base == "gphase" and (gate.controls or gate.powers)):
+            return None
+        if whole_power(gate) is None and not (base in _ROOTED_ALIKE and len(gate.powers) == 1):
+            return None
+        if isinstance(base, str) and (base, 0) not in self.spellings:
+            base = self.stand_in(base)
+        if isinstance(base, Definition) and gate.controls and (gate.is_symbolic or base.has_controlled_u):
+            # Qiskit's importer fails to add controls to these, so they are moved into a definition.
+            return None
+        if gate.is_symbolic and gate.powers not in ((), (-1,)) and abs(whole_power(gate) or 9) <= 8:
+            return None
+        return self.call(_modifiers(gate) + (base if isinstance(base, str) else self.name_of(base)), gate, scope)
+
+    def other(self, instruction: c.Instruction) -> list[str]:
+        if isinstance(instruction, c.Measure):
+            target = f"{self.bit(instruction.bit)} = " if instruction.bit else ""
+            return [f"{target}measure {self.scope.qubits[instruction.qubit]};"]
+        if isinstance(instruction, c.Store):
+            return [f"{self.bit(instruction.bit)} = {instruction.value};"]
+        if isinstance(instruction, c.Exit):
+            return [f"{instruction.kind};"]
+        if not isinstance(instruction, (c.Branch, c.Loop)):
+            return self.quantum(instruction)
+        word = "if" if isinstance(instruction, c.Branch) else "while"
+        lines = [f"{word} ({self._condition(instruction.condition)}) {{", *indented(self.block(instruction.body), 2)]
+        if isinstance(instruction, c.Branch) and instruction.otherwise:
+            lines += ["} else {", *indented(self.block(instruction.otherwise), 2)]
+        return [*lines, "}"]
+
+    def _condition(self, condition: c.Condition) -> str:
+        if condition.constant is not None:
+            return str(condition.constant).lower()
+        terms = [self._pattern(pattern) for pattern in condition.patterns]
+        text = " || ".join(f"({term})" if "&&" in term and len(terms) > 1 else term for term in terms)
+        if not condition.negated:
+            return text
+        return text.replace("==", "!=") if len(terms) == 1 and "==" in text else f"!({text})"
+
+    def _pattern(self, pattern: c.Pattern) -> str:
+        whole = c.whole_register(pattern)
+        if whole and not whole[0].scalar:
+            return f"{self.bit_registers[whole[0]]} == {whole[1]}"
+        return " && ".join("!" * (1 - value) + self.bit(bit) for bit, value in pattern.items())
+
+
+def _modifiers(gate: Apply) -> str:
+    runs = [(negated, len(list(run))) for negated, run in groupby(gate.controls, gate.negated.__contains__)]
+    words = ["neg" * negated + ("ctrl" if count == 1 else f"ctrl({count})") for negated, count in runs]
+    words += ["inv" if power == -1 else f"pow({_exponent(power)})" for power in reversed(gate.powers)]
+    return "".join(f"{word} @ " for word in words)
+
+
+def _exponent(power: float) -> str:
+    return str(power) if isinstance(power, int) else number_text(power)
+
+
+class Qasm2Writer(_OpenQasm):
+    """Keeps to the gates of the original `qelib1.inc`. Phases are exact with those gates as Qiskit reads them."""
+
+    title = "OpenQASM 2"
+    lower_case_names = True
+    controls_definitions = False
+    spellings = _spellings(
+        "id x y z h s sdg t tdg rx ry rz u2", "x y z h rz", u1=("p", 0), u3=("u", 0), cu1=("p", 1), cu3=("u", 1)
+    ) | {("x", 2): "ccx"}
+    # Longer versions of the include declare these too, so only those very gates may have their names.
+    _extended = "u0 u p sx sxdg swap cswap crx cry cp csx cu rxx rzz rccx rc3x c3x c3sqrtx c4x"
+
+    def is_reserved(self, name: str) -> bool:
+        return name in _RESERVED or name in self.spellings.values()
+
+    def is_taken_by_gate(self, name: str) -> bool:
+        return name in self._extended.split()
+
+    def text(self) -> str:
+        if self.inputs:
+            name = next(iter(self.inputs))
+            gates = (each for each in c.all_instructions(self.circuit.body) if isinstance(each, Apply))
+            with self.blaming(next((each for each in gates if each.is_symbolic), c.Barrier(()))):
+                raise Inexpressible(f"the input `{name}`; give it a value with --input {name}=VALUE")
+        self.scope = Scope(self.qubit_names(scalars_stand_alone=False), {})
+        body = self.block(self.circuit.body)
+        declarations = [
+            f"qreg {n}[{each.size}];" for each, n in zip(self.circuit.registers, self.registers, strict=True)
+        ]
+        declarations += [f"creg {name}[{each.size}];" for each, name in self.bit_registers.items()]
+        declarations += [f"creg {self.dropped}[1];"] if self.dropped else []
+        return paragraphs(["OPENQASM 2.0;", 'include "qelib1.inc";'], *self.definitions, declarations, body)
+
+    def native(self, gate: Apply, scope: Scope) -> str | None:
+        if gate.powers or gate.negated or isinstance(gate.base, Unitary):
+            return None
+        if isinstance(gate.base, Definition):
+            return None if gate.controls else self.call(self.name_of(gate.base), gate, scope)
+        name = self.spellings.get((gate.base, len(gate.controls)))
+        return name and self.call(name, gate, scope)
+
+    def other(self, instruction: c.Instruction) -> list[str]:
+        if isinstance(instruction, c.Measure):
+            return [f"measure {self.scope.qubits[instruction.qubit]} -> {self.stored_bit(instruction)};"]
+        if isinstance(instruction, c.Store):
+            raise Inexpressible("an assignment to a bit")
+        if isinstance(instruction, c.Loop):
+            raise Inexpressible("a loop that depends on a measurement")
+        return self._branch(instruction) if isinstance(instruction, c.Branch) else self.quantum(instruction)
+
+    def _branch(self, branch: c.Branch) -> list[str]:
+        lines: list[str] = []
+        steps = list(flattened(branch))
+        tested = {bit for guards, _ in steps for bit in tested_bits(guards)}
+        for number, (guards, instruction) in enumerate(steps, 1):
+            register, values = _tested_values(guards)
+            if (number < len(steps) or len(values) > 1) and not tested.isdisjoint(c.written_bits([instruction])):
+                raise Inexpressible("a block that measures into a bit that its own condition tests")
+            name = self.bit_registers[register]
+            lines += [f"if ({name} == {value}) {line}" for line in self.block([instruction]) for value in values]
+        return lines
+
+
+def _tested_values(guards: Guards) -> tuple[c.BitRegister, list[int]]:
+    """The register that conditions test, and each value of it for which all of them hold."""
+    bits = tested_bits(guards)
+    register = bits[0].register
+    if any(bit.register is not register for bit in bits):
+        raise Inexpressible("a condition on several registers at once")
+    first = guards[0]
+    if len(guards) == 1 == len(first.patterns) and not first.negated and (whole := c.whole_register(first.patterns[0])):
+        return register, [whole[1]]
+    if 1 << register.size > _MOST_TESTED_VALUES:
+        raise Inexpressible(f"a condition other than `{register.name} == value` on so wide a register")
+    patterns = ({c.Bit(register, k): n >> k & 1 for k in range(register.size)} for n in range(1 << register.size))
+    return register, [n for n, known in enumerate(patterns) if all(each.given(known).constant for each in guards)]

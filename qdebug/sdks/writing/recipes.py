@@ -1,0 +1,117 @@
+"""Each standard gate in terms of simpler ones, exactly: global phase included, so controls can be added."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import pi
+
+from qdebug.language.gates.table import BASES, STANDARD_GATES
+from qdebug.sdks.writing.angles import Angle
+from qdebug.sdks.writing.circuit import Apply
+
+# A change of basis, and the gates that act in that basis. Only the latter need a gate's controls.
+_Recipe = tuple[list[Apply], list[Apply]]
+
+
+def _g(name: str, *qubits: int, at: Angle | tuple[Angle, ...] = ()) -> Apply:
+    spec = STANDARD_GATES[name]
+    return Apply(spec.base, qubits[spec.controls :], at if isinstance(at, tuple) else (at,), qubits[: spec.controls])
+
+
+def _onto(target: int, steps: str) -> list[Apply]:
+    """Gates on one qubit; a digit is a CX from that qubit."""
+    return [_g("cx", int(step), target) if step.isdigit() else _g(step, target) for step in steps.split()]
+
+
+_RECIPES: dict[str, Callable[..., _Recipe]] = {
+    "id": lambda: ([], []),
+    "u0": lambda _: ([], [_g("id", 0)]),
+    "x": lambda: ([_g("h", 0)], [_g("p", 0, at=pi)]),
+    "y": lambda: ([_g("sdg", 0)], [_g("x", 0)]),
+    "z": lambda: ([_g("h", 0)], [_g("x", 0)]),
+    "h": lambda: ([_g("ry", 0, at=pi / 4)], [_g("x", 0)]),
+    "s": lambda: ([], [_g("p", 0, at=pi / 2)]),
+    "sdg": lambda: ([], [_g("p", 0, at=-pi / 2)]),
+    "t": lambda: ([], [_g("p", 0, at=pi / 4)]),
+    "tdg": lambda: ([], [_g("p", 0, at=-pi / 4)]),
+    "sx": lambda: ([_g("h", 0)], [_g("s", 0)]),
+    "sxdg": lambda: ([_g("h", 0)], [_g("sdg", 0)]),
+    "rx": lambda theta: ([_g("h", 0)], [_g("rz", 0, at=theta)]),
+    "ry": lambda theta: ([_g("rx", 0, at=pi / 2)], [_g("rz", 0, at=theta)]),
+    "rz": lambda theta: ([], [_g("p", 0, at=theta), _g("gphase", at=-(theta / 2))]),
+    "r": lambda theta, phi: ([_g("rz", 0, at=-phi)], [_g("rx", 0, at=theta)]),
+    "u": lambda theta, phi, lam: ([], [_g("p", 0, at=lam), _g("ry", 0, at=theta), _g("p", 0, at=phi)]),
+    "u2": lambda phi, lam: ([], [_g("u", 0, at=(pi / 2, phi, lam))]),
+    "U": lambda theta, phi, lam: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=theta / 2)]),
+    "phased_u": lambda theta, phi, lam, gamma: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=gamma)]),
+    "swap": lambda: ([_g("cx", 1, 0)], [_g("cx", 0, 1)]),
+    "iswap": lambda: ([], [_g("s", 0), _g("s", 1), _g("cz", 0, 1), _g("swap", 0, 1)]),
+    "dcx": lambda: ([], [_g("cx", 0, 1), _g("cx", 1, 0)]),
+    "ecr": lambda: ([], [_g("rzx", 0, 1, at=pi / 2), _g("x", 0)]),
+    "rzz": lambda theta: ([_g("cx", 0, 1)], [_g("rz", 1, at=theta)]),
+    "rxx": lambda theta: ([_g("cx", 0, 1)], [_g("rx", 0, at=theta)]),
+    "ryy": lambda theta: ([_g("s", 0), _g("s", 1), _g("cx", 0, 1)], [_g("rx", 0, at=theta)]),
+    "rzx": lambda theta: ([_g("cz", 0, 1)], [_g("rx", 1, at=theta)]),
+    "xx_plus_yy": lambda theta, beta: ([_g("cx", 1, 0)], [_g("r", 1, at=(theta, beta)).under((0,))]),
+    "xx_minus_yy": lambda theta, beta: ([_g("cx", 1, 0), _g("x", 0)], [_g("r", 1, at=(theta, beta)).under((0,))]),
+    "rccx": lambda: (_onto(2, "h t 1 tdg"), _onto(2, "0")),
+    "rc3x": lambda: (_onto(3, "h t 2 tdg h"), _onto(3, "0 t 1 tdg 0 t 1 tdg")),
+}
+
+
+def expand(gate: Apply) -> list[Apply]:
+    """A standard gate with no powers, as simpler gates. In the end all come to u, p, cp, cx and ccx."""
+    assert isinstance(gate.base, str)
+    if gate.base == "p":
+        return _multi_controlled_phase(gate)
+    basis, core = _RECIPES[gate.base](*gate.parameters)
+    before = [step.on(gate.targets) for step in basis]
+    inside = [step.on(gate.targets).under(gate.controls, gate.negated) for step in core if not _is_idle(step)]
+    return before + inside + [named_inverse(step) or step.inverse() for step in reversed(before)]
+
+
+def _is_idle(gate: Apply) -> bool:
+    return gate.base in ("p", "gphase") and gate.parameters == (0,)
+
+
+_SELF_INVERSE = {"id", "u0", "x", "y", "z", "h", "swap", "ecr", "rccx"}
+_ADJOINTS = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
+# A whole power of these multiplies their first parameter.
+ROTATIONS = {name for name, spec in BASES.items() if 0 < len(spec.parameters) < 3} - {"u0", "u2"}
+
+
+def named_inverse(gate: Apply) -> Apply | None:
+    """The inverse of a standard gate with no powers, if that is a standard gate too."""
+    base, angles = gate.base, gate.parameters
+    if base in _SELF_INVERSE:
+        return gate
+    if base in ROTATIONS:
+        angles = (-angles[0], *angles[1:])
+    elif base in ("u", "U", "phased_u"):
+        angles = (-angles[0], -angles[2], -angles[1], *(-angle for angle in angles[3:]))
+    elif base == "dcx":
+        return Apply(base, gate.targets[::-1], (), gate.controls, gate.negated)
+    elif isinstance(base, str) and base in _ADJOINTS:
+        base = _ADJOINTS[base]
+    else:
+        return None
+    return Apply(base, gate.targets, angles, gate.controls, gate.negated)
+
+
+def _multi_controlled_phase(gate: Apply) -> list[Apply]:
+    """Barenco et al. (1995), lemma 7.5, with the target borrowed so that the cost stays polynomial."""
+    *others, last = gate.controls
+    target, half = gate.targets[0], gate.parameters[0] / 2
+    flip = _flip(others, last, target)
+    rest = Apply("p", (target,), (half,), tuple(others))
+    return [_g("cp", last, target, at=half), *flip, _g("cp", last, target, at=-half), *flip, rest]
+
+
+def _flip(controls: Sequence[int], target: int, borrowed: int) -> list[Apply]:
+    """X under any number of controls, as Toffoli gates, given one more qubit in any state (lemma 7.3)."""
+    if len(controls) <= 2:
+        return [Apply("x", (target,), (), tuple(controls))]
+    half = (len(controls) + 1) // 2
+    first = _flip(controls[:half], borrowed, target)
+    second = _flip([*controls[half:], borrowed], target, controls[0])
+    return first + second + first + second

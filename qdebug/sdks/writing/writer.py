@@ -1,0 +1,235 @@
+"""What all writers do alike: name things, and break a gate down until the target has a word for each part."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from string import ascii_lowercase
+
+from qdebug.language.gates.gate import Unitary
+from qdebug.language.gates.table import BASES, lookup
+from qdebug.language.source.diagnostics import InputError
+from qdebug.sdks.writing import circuit as c
+from qdebug.sdks.writing.angles import Angle, Symbol, angle_text
+from qdebug.sdks.writing.circuit import Apply, Definition, Inexpressible
+from qdebug.sdks.writing.names import QISKIT_INSTRUCTIONS, Names
+from qdebug.sdks.writing.powers import without_powers
+from qdebug.sdks.writing.recipes import expand
+from qdebug.sdks.writing.synthesis import synthesise
+
+# These come to one or two gates, which say more than a name would.
+_NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "s", "sdg", "t", "tdg"}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """How qubits and symbols are spelt in the main program or in a definition."""
+
+    qubits: Sequence[str]
+    symbols: dict[str, str]
+
+    def operands(self, qubits: Iterable[int]) -> list[str]:
+        return [self.qubits[qubit] for qubit in qubits]
+
+    def angles(self, angles: Iterable[Angle]) -> list[str]:
+        return [angle_text(angle, self.symbols) for angle in angles]
+
+
+class Writer(ABC):
+    """A subclass sets `scope`, and spells single instructions. Each method may raise `Inexpressible`."""
+
+    title: str
+    comment: str
+    scope: Scope
+    lower_case_names = False
+    # Whether a gate that the target lacks gets a definition, or is written out at each use.
+    defines_missing_gates = True
+    # Whether controls can be put on a call of a definition.
+    controls_definitions = True
+    is_read_by_qiskit = False
+
+    def __init__(self, circuit: c.Circuit) -> None:
+        self.circuit = circuit
+        self.names = Names(self.is_reserved, self.lower_case_names)
+        self.registers = [self._variable(each.name.replace("$", "q")) for each in circuit.registers]
+        self.bit_registers = {each: self._variable(each.name) for each in circuit.bit_registers}
+        self.inputs = {name: self._variable(name) for name in circuit.inputs}
+        self._variables = {*self.registers, *self.bit_registers.values()}
+        self.definitions: list[list[str]] = []
+        self.dropped: str | None = None
+        self._defined: dict[Definition, str] = {}
+        self._derived: dict[tuple[object, ...], Definition] = {}
+
+    @abstractmethod
+    def is_reserved(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def text(self) -> str:
+        """The whole program."""
+
+    @abstractmethod
+    def native(self, gate: Apply, scope: Scope) -> str | None:
+        """The gate as one statement, if the target has one."""
+
+    @abstractmethod
+    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]: ...
+
+    @abstractmethod
+    def other(self, instruction: c.Instruction) -> list[str]:
+        """Anything but a gate or an assertion."""
+
+    def is_taken_by_gate(self, name: str) -> bool:
+        """Whether a name that is free for a standard gate's definition is not so for a variable."""
+        return False
+
+    def _variable(self, name: str) -> str:
+        return self.names.claim(name, self.is_taken_by_gate)
+
+    def qubit_names(self, scalars_stand_alone: bool = True) -> list[str]:
+        return [
+            name if register.scalar and scalars_stand_alone else f"{name}[{place}]"
+            for register, name in zip(self.circuit.registers, self.registers, strict=True)
+            for place in range(register.size)
+        ]
+
+    def bit(self, bit: c.Bit) -> str:
+        return f"{self.bit_registers[bit.register]}[{bit.place}]"
+
+    def stored_bit(self, measure: c.Measure) -> str:
+        """For a target that must store every outcome: one that the program discards goes to the register `dropped`."""
+        if measure.bit:
+            return self.bit(measure.bit)
+        self.dropped = self.dropped or self.names.claim("dropped")
+        return f"{self.dropped}[0]"
+
+    def claim(self, claim: c.Claim) -> list[str]:
+        return [f"{self.comment} not checked here: {claim.text}"]
+
+    def inner_scope(self, definition: Definition) -> Scope:
+        names = self.names.inner(self._variables)
+        symbols = {name: names.claim(name, self.is_taken_by_gate) for name in definition.parameters}
+        return Scope([names.claim(name, self.is_taken_by_gate) for name in definition.qubits], symbols)
+
+    def block(self, body: Sequence[c.Instruction]) -> list[str]:
+        lines: list[str] = []
+        for instruction in body:
+            with self.blaming(instruction):
+                if isinstance(instruction, Apply):
+                    lines += self._outer_gate(instruction)
+                else:
+                    lines += self.claim(instruction) if isinstance(instruction, c.Claim) else self.other(instruction)
+        return lines
+
+    @contextmanager
+    def blaming(self, instruction: c.Instruction) -> Iterator[None]:
+        try:
+            yield
+        except Inexpressible as error:
+            raise InputError("untranslatable", f"{self.title} cannot express {error}", instruction.span) from None
+
+    def _outer_gate(self, gate: Apply) -> list[str]:
+        try:
+            return self.gate(gate, self.scope)
+        except Inexpressible:
+            if gate.expansion is None:
+                raise
+            return [line for part in gate.expansion for line in self.gate(Apply.of(part), self.scope)]
+
+    def gate(self, gate: Apply, scope: Scope) -> list[str]:
+        line = self.native(gate, scope)
+        if line is not None:
+            return [line]
+        return [line for part in self._simpler(gate, scope) for line in self.gate(part, scope)]
+
+    def name_of(self, definition: Definition) -> str:
+        """Writes the definition on first use, after those that it needs."""
+        if definition not in self._defined:
+            name = self.names.claim(definition.name, lambda name: not definition.built_in and self._is_known(name))
+            scope = self.inner_scope(definition)
+            self.names.keep_clear_of([*scope.qubits, *scope.symbols.values()])
+            body = [line for gate in definition.body for line in self.gate(gate, scope)]
+            self.definitions.append(self.define(name, scope, body))
+            self._defined[definition] = name
+        return self._defined[definition]
+
+    def _is_known(self, name: str) -> bool:
+        """Tools take a gate with a name that they know for that gate, whatever its body says."""
+        return bool(lookup(name) or (self.is_read_by_qiskit and QISKIT_INSTRUCTIONS.fullmatch(name)))
+
+    def stand_in(self, base: str, controls: int = 0) -> Definition:
+        """The definition of a standard gate that the target lacks."""
+        if (base, controls) not in self._derived:
+            spec = BASES[base]
+            parameters = tuple("lam" if name == "lambda" else name for name in spec.parameters)
+            qubits = tuple(range(controls + spec.targets))
+            body = expand(Apply(base, qubits[controls:], tuple(map(Symbol, parameters)), qubits[:controls]))
+            name = ("c" * controls if controls < 3 else f"c{controls}") + base
+            self._derived[base, controls] = Definition(name, parameters, _letters(len(qubits)), tuple(body), True)
+        return self._derived[base, controls]
+
+    def synthesised(self, matrix: Unitary) -> Definition:
+        key = (matrix.name, matrix.matrix.tobytes())
+        if key not in self._derived:
+            qubits = _letters(len(matrix.matrix).bit_length() - 1)
+            self._derived[key] = Definition(matrix.name, (), qubits, tuple(synthesise(matrix.matrix)))
+        return self._derived[key]
+
+    def _simpler(self, gate: Apply, scope: Scope) -> list[Apply]:
+        base = gate.base
+        if gate.powers and not (isinstance(base, Definition) and gate.powers == (-1,)):
+            return without_powers(gate)
+        if isinstance(base, Unitary):
+            if len(gate.targets) < 2:
+                return [step.on(gate.targets).under(gate.controls, gate.negated) for step in synthesise(base.matrix)]
+            return [replace(gate, base=self.synthesised(base))]
+        if gate.negated and not (self.controls_definitions and gate.targets and isinstance(base, str)):
+            flips = [Apply("x", (qubit,)) for qubit in gate.negated]
+            return [*flips, replace(gate, negated=()), *flips]
+        if isinstance(base, Definition):
+            return [Apply(self._modified(base, len(gate.controls), bool(gate.powers)), gate.qubits, gate.parameters)]
+        if base == "gphase":
+            return _phase_by_gates(gate, scope)
+        if not self.defines_missing_gates:
+            # Quil says these with DAGGER, which not every simulator honours: it is kept for where the user meant it.
+            return [part for step in expand(gate) for part in (expand(step) if step.base in ("sdg", "tdg") else [step])]
+        if base in _NEVER_NAMED:
+            return expand(gate)
+        if self.controls_definitions:
+            return [replace(gate, base=self.stand_in(base))]
+        return [Apply(self.stand_in(base, len(gate.controls)), gate.qubits, gate.parameters)]
+
+    def _modified(self, definition: Definition, controls: int, inverted: bool) -> Definition:
+        """A definition with the modifiers moved onto each gate of its body."""
+        key = (definition, controls, inverted)
+        if key not in self._derived:
+            places = range(controls, controls + len(definition.qubits))
+            body = [gate.inverse() for gate in reversed(definition.body)] if inverted else definition.body
+            self._derived[key] = Definition(
+                "c" * controls + "_" * bool(controls) + definition.name + "_dg" * inverted,
+                definition.parameters,
+                (*(f"control{k or ''}" for k in range(controls)), *definition.qubits),
+                tuple(gate.on(places).under(tuple(range(controls))) for gate in body),
+            )
+        return self._derived[key]
+
+
+def _phase_by_gates(gate: Apply, scope: Scope) -> list[Apply]:
+    angle = gate.parameters[0]
+    if gate.controls:
+        return [Apply("p", gate.controls[-1:], (angle,), gate.controls[:-1])]
+    return [Apply("p", (0,), (angle * 2.0,)), Apply("rz", (0,), (-(angle * 2.0),))] if scope.qubits else []
+
+
+def _letters(count: int) -> tuple[str, ...]:
+    return tuple(ascii_lowercase[:count]) if count <= 7 else tuple(f"q{k}" for k in range(count))
+
+
+def indented(lines: Iterable[str], width: int = 4) -> list[str]:
+    return [" " * width + line for line in lines]
+
+
+def paragraphs(*groups: Sequence[str]) -> str:
+    """Groups of lines with a blank line between them."""
+    return "\n\n".join("\n".join(group) for group in groups if group) + "\n"
