@@ -23,6 +23,19 @@ from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
 
 
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Where a transpiler says that it put the qubits of its source circuit.
+
+    For each of those qubits, `names` has its name there, and `initial` and `final` have the number of the qubit that
+    holds it at the start and at the end. All other qubits are ancillas.
+    """
+
+    names: tuple[str, ...]
+    initial: tuple[int, ...]
+    final: tuple[int, ...]
+
+
 @dataclass(eq=False, repr=False)
 class Program:
     """A program that has passed its static checks, with the statements of its includes spliced in.
@@ -43,6 +56,7 @@ class Program:
     # The test that the last statement calls, if any: its variables are then the program's outputs.
     entry: Subroutine | None = None
     listing: Source | None = None
+    layout: Layout | None = None
 
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.statements)} statements>"

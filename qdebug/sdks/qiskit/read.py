@@ -8,6 +8,7 @@ from typing import Any
 
 from qiskit import circuit as qk
 
+from qdebug.language.program.program import Layout
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 from qdebug.sdks.qiskit.read_classical import Classical, declare_bits
@@ -23,9 +24,21 @@ _TIME_UNITS = ("dt", "s", "ms", "us", "ns")
 
 def read(circuit: Any) -> Listing:
     try:
-        return _Reader(circuit).builder.finish()
+        listing = _Reader(circuit).builder.finish()
     except Unsupported as problem:
         raise InputError("unsupported", str(problem), help=problem.help) from None
+    listing.layout = layout_of(circuit.layout)
+    return listing
+
+
+def layout_of(declared: Any) -> Layout | None:
+    """From Qiskit's `TranspileLayout`, which only a transpiled circuit has."""
+    if declared is None:
+        return None
+    initial, final = declared.initial_index_layout(filter_ancillas=True), declared.final_index_layout()
+    qubits = sorted(declared.input_qubit_mapping, key=declared.input_qubit_mapping.get)[: len(final)]
+    names = [f"{q._register.name}[{q._index}]" if q._register else f"q[{k}]" for k, q in enumerate(qubits)]
+    return Layout(tuple(names), tuple(initial), tuple(final))
 
 
 @dataclass(frozen=True, slots=True)

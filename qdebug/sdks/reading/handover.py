@@ -5,11 +5,13 @@ from __future__ import annotations
 import base64
 import json
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.program import Layout
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.reading.listing import Listing
@@ -32,6 +34,7 @@ def dump(circuit: object) -> str:
         places=[[line, writer.span(place)] for line, place in listing.places.items()],
         matrices={name: base64.b64encode(m.astype(_ENTRY).tobytes()).decode() for name, m in listing.matrices.items()},
         warnings=[writer.diagnostic(warning) for warning in listing.warnings],
+        layout=listing.layout and asdict(listing.layout),
     )
 
 
@@ -94,7 +97,15 @@ def _listing(document: dict[str, Any], sources: list[Source]) -> Listing:
         {int(line): span(fields) for line, fields in document["places"]},
         {name: _matrix(entries) for name, entries in document["matrices"].items()},
         [Diagnostic(*parts(warning), "warning") for warning in document["warnings"]],
+        layout=_layout(document["layout"]) if document.get("layout") else None,
     )
+
+
+def _layout(fields: dict[str, Any]) -> Layout:
+    layout = Layout(tuple(map(str, fields["names"])), *(tuple(map(int, fields[end])) for end in ("initial", "final")))
+    if not len(layout.names) == len(set(layout.initial)) == len(set(layout.final)):
+        raise ValueError("not a layout")
+    return layout
 
 
 def _matrix(encoded: str) -> Matrix:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.program import Layout, Program, all_statements
 from qdebug.language.program.statements import Assertion, GateDefinition, Statement, While
 from qdebug.language.qasm.frontend import analyse
 from qdebug.language.source.diagnostics import Diagnostic, InputError
@@ -32,6 +32,7 @@ class Listing:
     matrices: dict[str, Matrix] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
     original: Source | None = None
+    layout: Layout | None = None
 
 
 def to_program(listing: Listing, limits: Limits | None = None) -> Program:
@@ -59,6 +60,7 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
         comments=(),
         warnings=listing.warnings + warnings,
         listing=generated,
+        layout=listing.layout,
     )
 
 
