@@ -6,7 +6,8 @@ from difflib import ndiff
 
 import numpy as np
 
-from qdebug.language.gates.gate import Gate, operator
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import operator
 from qdebug.language.program.program import all_statements
 from qdebug.language.program.statements import GateCall, GateDefinition, Statement
 from qdebug.runtime.interpreter import Execution

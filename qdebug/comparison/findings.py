@@ -15,7 +15,7 @@ from qdebug.comparison.simulator import Simulator
 from qdebug.comparison.units import Unit
 from qdebug.comparison.vectors import TOLERANCE, Vector
 from qdebug.comparison.workers import Refusal
-from qdebug.language.gates.gate import operator
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 
 _MATRIX_QUBITS = 6

@@ -12,7 +12,8 @@ import numpy as np
 
 from qdebug.comparison import vectors
 from qdebug.language.gates import table
-from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.sdks.writing.angles import angle_text
 

@@ -15,7 +15,8 @@ from functools import cached_property
 
 import numpy as np
 
-from qdebug.language.gates.gate import Gate, operator
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.language.gates.gate import Gate, operator
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import operator
 from qdebug.language.program import statements as s
 from qdebug.repair.candidates import Candidate
 from qdebug.repair.course import Course

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import STANDARD_GATES, lookup
 from qdebug.language.program import statements as s
 from qdebug.language.program.expressions import Call

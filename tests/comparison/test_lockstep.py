@@ -10,7 +10,7 @@ from qdebug.comparison import simulator
 from qdebug.comparison.kinds import likely_kind
 from qdebug.comparison.lanes import Lane
 from qdebug.comparison.lockstep import Lockstep
-from qdebug.language.gates.gate import operator
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.interpreter import Execution
 from tests.support.lanes import follow

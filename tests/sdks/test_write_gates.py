@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import qdebug
-from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.sdks.translation import WRITERS, gates_source, translate
 from tests.support.random_gates import program_matrix, qasm3, random_call, random_calls

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qdebug.language.gates.gate import operator
+from qdebug.language.gates.kernel import operator
 from qdebug.language.source.text import Source
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options

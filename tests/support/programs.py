@@ -6,7 +6,7 @@ import numpy as np
 
 import qdebug
 from qdebug.engines.interface import EngineContext
-from qdebug.language.gates.gate import operator
+from qdebug.language.gates.kernel import operator
 from qdebug.language.program import expressions
 from qdebug.language.program.values import format_value
 from qdebug.runtime.interpreter import Execution

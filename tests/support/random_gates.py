@@ -3,7 +3,7 @@
 import math
 import random
 
-from qdebug.language.gates.gate import operator
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.trace import GateEvent, events_until

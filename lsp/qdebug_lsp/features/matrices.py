@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qdebug.checks.assertions.kets import format_amplitude
-from qdebug.language.gates.gate import operator
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import BASES, GateSpec
 

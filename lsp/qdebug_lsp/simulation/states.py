@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from qdebug.checks.testing.suite import program_of, read_suite
-from qdebug.language.gates.gate import operator
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s

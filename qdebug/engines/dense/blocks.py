@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from qdebug.engines.dense.fusion import MATRIX_SLOTS, MATRIX_TOUCHED, MONOMIAL_TOUCHED
-from qdebug.engines.dense.steps import Step, apply_step, entries, offsets, slots_in
+from qdebug.engines.dense.steps import Step, apply_step, slots_in
+from qdebug.language.gates.kernel import entries, offsets
 from qdebug.language.gates.matrices import Matrix
 
 # Takes a chunk, a spare array and the chunk's number. Returns both arrays, the one with the result first.

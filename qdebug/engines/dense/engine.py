@@ -11,13 +11,14 @@ import numpy as np
 from qdebug.engines import patterns
 from qdebug.engines.dense import vector
 from qdebug.engines.dense.factoring import DensePurification, Factoring
-from qdebug.engines.dense.steps import apply_gate, offsets, steps_of
+from qdebug.engines.dense.steps import apply_gate, steps_of
 from qdebug.engines.dense.sweep import run_steps
 from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, EngineContext, LoneQubit, Pair, SharingEngine
 from qdebug.engines.patterns import Indices, Weights
 from qdebug.engines.probing import mixed_groups
 from qdebug.engines.splitting import Group, in_order
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import offsets
 from qdebug.language.gates.matrices import Matrix
 
 # Up to this width a gate costs less than planning its fusion.

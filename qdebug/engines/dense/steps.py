@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
-from qdebug.engines.patterns import Indices
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Condition, apply_by_index
 from qdebug.language.gates.matrices import Matrix
 
 Places = Mapping[int, int] | Sequence[int]
@@ -24,7 +21,7 @@ class Step(NamedTuple):
 
     matrix: Matrix
     targets: tuple[int, ...]
-    condition: tuple[tuple[int, int], ...]
+    condition: Condition
     slots: tuple[int, ...]
     moved: int
     touched: int
@@ -69,33 +66,10 @@ def apply_gate(amplitudes: Matrix, gate: Gate, places: Mapping[int, int]) -> Non
     """Applies a gate in place to a small flat array, in which qubit k is the bit `places[k]`."""
     targets = tuple([places[qubit] for qubit in gate.targets])
     condition = tuple([(places[qubit], int(qubit not in gate.negated)) for qubit in gate.controls])
-    where = _remembered_entries(len(amplitudes), targets, condition)
-    amplitudes[where] = gate.unitary.matrix.dot(amplitudes[where])
+    apply_by_index(amplitudes, gate.unitary.matrix, targets, condition)
 
 
 def apply_step(amplitudes: Matrix, step: Step, places: Places) -> None:
     targets = tuple([places[slot] for slot in step.targets])
     condition = tuple([(places[slot], bit) for slot, bit in step.condition])
-    where = _remembered_entries(len(amplitudes), targets, condition)
-    amplitudes[where] = step.matrix.dot(amplitudes[where])
-
-
-def entries(size: int, targets: tuple[int, ...], condition: tuple[tuple[int, int], ...]) -> Indices:
-    """The indices that satisfy a condition on their bits, in one row for each value of the target bits."""
-    fixed = {*targets, *(place for place, _ in condition)}
-    free = [place for place in range(size.bit_length() - 1) if place not in fixed]
-    return np.add.outer(offsets(targets) + sum(bit << place for place, bit in condition), offsets(free))
-
-
-_remembered_entries = lru_cache(maxsize=1024)(entries)
-
-
-def offsets(places: Sequence[int]) -> Indices:
-    """Entry k is k with each bit j moved to bit `places[j]`."""
-    if len(places) > 5:
-        half = len(places) // 2
-        return np.add.outer(offsets(places[half:]), offsets(places[:half])).ravel()
-    values = [0]
-    for place in places:
-        values += [value | 1 << place for value in values]
-    return np.array(values, dtype=np.intp)
+    apply_by_index(amplitudes, step.matrix, targets, condition)

@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from qdebug.language.gates.kernel import width_of
 from qdebug.language.gates.matrices import Matrix
 
 _PIECE_BITS = 14
-
-
-def width_of(amplitudes: Matrix) -> int:
-    return amplitudes.size.bit_length() - 1
 
 
 def where(amplitudes: Matrix, bits: Mapping[int, int]) -> Matrix:

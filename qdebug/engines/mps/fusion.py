@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import ID, SWAP, Matrix
 
 _REPORTED_GATES = 64

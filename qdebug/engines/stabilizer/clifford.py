@@ -6,7 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from qdebug.language.gates.gate import Gate, Unitary, operator
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 
 # Room for π/2 written with 15 digits, but not for a rotation that many gates could add up to something.

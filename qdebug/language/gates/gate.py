@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -103,18 +103,3 @@ class Gate:
         diagonal = [factor, 1] if last in self.negated else [1, factor]
         negated = tuple(qubit for qubit in self.negated if qubit != last)
         return Gate(Unitary(matrices.monomial([0, 1], diagonal), "phase"), (last,), self.controls[:-1], negated)
-
-
-def operator(gates: Iterable[Gate], qubits: Sequence[int]) -> Matrix:
-    """The matrix of a small circuit on `qubits`, the first of which is the least significant bit."""
-    width = len(qubits)
-    axis = {qubit: width - 1 - place for place, qubit in enumerate(qubits)}
-    result = np.eye(1 << width, dtype=np.complex128).reshape((2,) * width + (-1,))
-    for gate in gates:
-        where = [slice(None)] * width
-        for control, value in gate.condition.items():
-            where[axis[control]] = slice(value, value + 1)
-        axes = [axis[target] for target in reversed(gate.targets)]
-        view = np.moveaxis(result[tuple(where)], axes, range(len(axes)))
-        view[...] = (gate.unitary.matrix @ view.reshape(1 << len(axes), -1)).reshape(view.shape)
-    return result.reshape(1 << width, 1 << width)
