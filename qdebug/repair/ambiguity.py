@@ -8,7 +8,7 @@ import numpy as np
 
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.program.program import Program
-from qdebug.repair.vectors import Reals
+from qdebug.repair.screen.vectors import Reals
 from qdebug.runtime.options import Options
 from qdebug.runtime.paths import Explorer, Path
 from qdebug.runtime.relevance import Relevance

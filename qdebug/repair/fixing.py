@@ -11,10 +11,10 @@ from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.prose import listed
 from qdebug.repair.ambiguity import differing_repairs
 from qdebug.repair.budget import Budget, BudgetSpent
-from qdebug.repair.drafts import require_text
 from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_EDITS, DEFAULT_REPAIRS, Found, Search
-from qdebug.repair.verifying import all_pass, surveyed
+from qdebug.repair.text.drafts import require_text
+from qdebug.repair.verify import all_pass, surveyed
 from qdebug.runtime.options import Options
 
 DEFAULT_SECONDS = 30.0

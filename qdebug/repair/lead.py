@@ -29,8 +29,8 @@ def best_lead(program: Program, options: Options, survey: Survey | None = None) 
         return None
     # Imported here, so that a passing or a large program does not pay for it.
     from qdebug.repair.budget import Budget
-    from qdebug.repair.drafts import require_text
     from qdebug.repair.search import Search
+    from qdebug.repair.text.drafts import require_text
 
     try:
         require_text(program, "fix")

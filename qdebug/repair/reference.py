@@ -11,10 +11,10 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.facts import facts_of, run_until, visible_qubits
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import parsed
-from qdebug.repair.verifying import surveyed
+from qdebug.repair.refine.facts import facts_of, run_until, visible_qubits
+from qdebug.repair.verify import surveyed
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse, GateEvent

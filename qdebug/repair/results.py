@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from qdebug.language.source.text import Source
-from qdebug.repair.edits import TextEdit, edited_texts
+from qdebug.repair.text.edits import TextEdit, edited_texts
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,16 +13,16 @@ import numpy as np
 from qdebug.checks.assertions.survey import Survey
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
-from qdebug.repair.angles import Solution, run_solvers, solve
 from qdebug.repair.budget import Budget, BudgetSpent
-from qdebug.repair.candidates import ARBITRARY, Candidate
-from qdebug.repair.drafts import Draft
-from qdebug.repair.edits import TextEdit
-from qdebug.repair.layout import first_new_line, text_before
+from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.results import Change, Repair
-from qdebug.repair.screening import Round
-from qdebug.repair.vectors import Reals
-from qdebug.repair.verifying import Verifier
+from qdebug.repair.screen.angles import Solution, run_solvers, solve
+from qdebug.repair.screen.rounds import Round
+from qdebug.repair.screen.vectors import Reals
+from qdebug.repair.text.drafts import Draft
+from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.layout import first_new_line, text_before
+from qdebug.repair.verify import Verifier
 
 DEFAULT_REPAIRS, DEFAULT_EDITS = 5, 6
 # A repair that costs this much more than the best is not worth showing beside it.

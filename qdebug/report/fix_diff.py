@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.edits import TextEdit, edited_texts, in_order, spliced
+from qdebug.repair.text.edits import TextEdit, edited_texts, in_order, spliced
 from qdebug.report.json_output import Json
 from qdebug.report.snippets import paint, printable
 

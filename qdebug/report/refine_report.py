@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from qdebug.language.source.prose import counted
-from qdebug.repair.edits import edited_texts
-from qdebug.repair.refinement import Refinement, RefineResult
+from qdebug.repair.refine.results import Refinement, RefineResult
+from qdebug.repair.text.edits import edited_texts
 from qdebug.report.fix_diff import edits_json, included_json, render_diff
 from qdebug.report.json_output import Json
 from qdebug.report.snippets import paint, printable

@@ -7,9 +7,9 @@ import pytest
 
 import qdebug
 from qdebug.language.source.text import Span
-from qdebug.repair.angles import spellings
-from qdebug.repair.drafts import Draft
-from qdebug.repair.edits import TextEdit, save
+from qdebug.repair.screen.angles import spellings
+from qdebug.repair.text.drafts import Draft
+from qdebug.repair.text.edits import TextEdit, save
 
 
 @pytest.mark.parametrize("seed", range(40))

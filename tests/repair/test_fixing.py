@@ -10,7 +10,7 @@ import qdebug
 from qdebug.engines.interface import EngineContext
 from qdebug.repair.fixing import find_repairs
 from qdebug.repair.lead import best_lead
-from qdebug.repair.verifying import Verifier, surveyed
+from qdebug.repair.verify import Verifier, surveyed
 from qdebug.runtime.options import Options
 from tests.support.corpus import corpus_path
 from tests.support.faulty import V2, V3, statements

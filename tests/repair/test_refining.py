@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import qdebug
-from qdebug.repair.pinning import pin
-from qdebug.repair.refining import refine
+from qdebug.repair.refine.pinning import pin
+from qdebug.repair.refine.refiner import refine
 from qdebug.runtime.options import Options
 
 BELL = "qreg q[3];\ncreg c[1];\nh q[0];\ncx q[0], q[1];\n"

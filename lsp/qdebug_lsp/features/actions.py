@@ -10,9 +10,9 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements, bodies
 from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.text import Span
-from qdebug.repair.edits import TextEdit
-from qdebug.repair.layout import indentation, insert_after, is_braced
 from qdebug.repair.outline import Block
+from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.layout import indentation, insert_after, is_braced
 from qdebug_lsp.features.problems import Problem
 from qdebug_lsp.features.syntax import comment_at, covers
 from qdebug_lsp.simulation.suggestions import Proposal

@@ -17,7 +17,7 @@ from qdebug.language.qasm.lexer import KEYWORDS, tokenize
 from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.edits import TextEdit
+from qdebug.repair.text.edits import TextEdit
 from qdebug_lsp.features.syntax import covers, is_quantum, nodes_at
 from qdebug_lsp.simulation.verdicts import written_assertions
 from qdebug_lsp.workspace import Unit, View, Workspace

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from qdebug.repair.edits import TextEdit
+from qdebug.repair.text.edits import TextEdit
 from qdebug.version import __version__
 from qdebug_lsp.background import Background
 from qdebug_lsp.features.problems import Problem, problems

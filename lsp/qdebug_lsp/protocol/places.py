@@ -11,7 +11,7 @@ from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.edits import TextEdit
+from qdebug.repair.text.edits import TextEdit
 from qdebug_lsp.workspace import Workspace
 
 # The codec for each way to count, and the bytes in one of its units.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qdebug.repair.edits import TextEdit
+from qdebug.repair.text.edits import TextEdit
 from qdebug_lsp.simulation.job import Job
 from qdebug_lsp.simulation.verdicts import prefers_comments
 
@@ -28,7 +28,7 @@ def repairs(job: Job) -> list[Proposal]:
 
 def refinements(job: Job, line: int) -> list[Proposal]:
     """Of the assertion on a line."""
-    from qdebug.repair.refining import refine
+    from qdebug.repair.refine.refiner import refine
 
     options = job.options()
     results = (refine(job.program, options, move=move, split=not move, lines=[line]) for move in (True, False))
@@ -37,7 +37,7 @@ def refinements(job: Job, line: int) -> list[Proposal]:
 
 def pinned_state(job: Job, line: int) -> list[Proposal]:
     """Assertions above a line that hold every time that it is reached."""
-    from qdebug.repair.pinning import pin
+    from qdebug.repair.refine.pinning import pin
 
     edits = pin(job.program, job.options(), line, prefers_comments(job.program)).edits
     return [Proposal("Assert the state that the qubits have here", edits)] if edits else []

@@ -10,11 +10,11 @@ from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
-from qdebug.repair.drafts import require_text_name
-from qdebug.repair.edits import save
 from qdebug.repair.fixing import DEFAULT_SECONDS, find_repairs
 from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_REPAIRS
+from qdebug.repair.text.drafts import require_text_name
+from qdebug.repair.text.edits import save
 from qdebug.report.fix_report import fix_json, render_fix
 from qdebug.sdks.loading.loader import STDIN
 

@@ -7,10 +7,10 @@ import click
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
-from qdebug.repair.drafts import require_text_name
-from qdebug.repair.edits import save
-from qdebug.repair.pinning import pin
-from qdebug.repair.refining import refine
+from qdebug.repair.refine.pinning import pin
+from qdebug.repair.refine.refiner import refine
+from qdebug.repair.text.drafts import require_text_name
+from qdebug.repair.text.edits import save
 from qdebug.report.refine_report import refine_json, render_refine
 from qdebug.sdks.loading.loader import STDIN
 

@@ -14,14 +14,14 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Span
-from qdebug.repair.candidates import Candidate, quoted
-from qdebug.repair.catalogue import Catalogue
-from qdebug.repair.edits import TextEdit, spliced
-from qdebug.repair.expressions import off_by_one, rescaled, variants
-from qdebug.repair.layout import is_braced
-from qdebug.repair.names import Names, is_constant
 from qdebug.repair.outline import Outline, Slot
+from qdebug.repair.propose.candidates import Candidate, quoted
+from qdebug.repair.propose.expressions import off_by_one, rescaled, variants
+from qdebug.repair.propose.scope import Names, is_constant
+from qdebug.repair.propose.vocabulary import Catalogue
 from qdebug.repair.recording import UNKNOWN, Mark
+from qdebug.repair.text.edits import TextEdit, spliced
+from qdebug.repair.text.layout import is_braced
 
 # Whether some change to what happens on these qubits alone could help.
 Focus = Callable[[Iterable[int]], bool]

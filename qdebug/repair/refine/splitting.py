@@ -10,9 +10,9 @@ from qdebug.checks.assertions.kets import pure_terms
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
-from qdebug.repair.facts import MOST_TERMS, Fact, is_plain, run_until, visible_qubits
-from qdebug.repair.names import is_constant
 from qdebug.repair.outline import Outline
+from qdebug.repair.propose.scope import is_constant
+from qdebug.repair.refine.facts import MOST_TERMS, Fact, is_plain, run_until, visible_qubits
 from qdebug.runtime.options import Options
 
 _Amplitudes = dict[int, complex]

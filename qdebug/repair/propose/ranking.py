@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from qdebug.language.program.statements import If
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.course import Course
-from qdebug.repair.edits import TextEdit
-from qdebug.repair.habits import Habits, word_of
-from qdebug.repair.layout import insertion, removal
+from qdebug.repair.failing_path import Course
 from qdebug.repair.outline import Block, Outline, Slot
-from qdebug.repair.placing import Placer
+from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.propose.commuting import Placer
+from qdebug.repair.propose.patterns import Habits, word_of
+from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.layout import insertion, removal
 
 _HABIT, _NEGLECT = 0.8, 0.25
 _SAME_PLACE = 0.4

@@ -15,8 +15,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from qdebug.language.program import statements as s
-from qdebug.repair.catalogue import head_of
 from qdebug.repair.outline import Block, Outline, Slot
+from qdebug.repair.propose.vocabulary import head_of
 
 _INDEXED = re.compile(r"(\w+)\[(\d+)\]")
 

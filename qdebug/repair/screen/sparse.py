@@ -12,11 +12,11 @@ from qdebug.checks.assertions.expected import ExpectedVector
 from qdebug.checks.assertions.judging import Claim
 from qdebug.language.gates.gate import Gate
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.course import Course
+from qdebug.repair.failing_path import Course
 from qdebug.repair.outline import Slot
+from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Check, Mark, Projection
-from qdebug.repair.vectors import allowed_loss
+from qdebug.repair.screen.vectors import allowed_loss
 
 # Non-zero amplitudes by basis state, in which bit k is qubit k.
 State = dict[int, complex]

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import Body
-from qdebug.repair.angles import Solution
 from qdebug.repair.outline import Slot
 from qdebug.repair.recording import UNKNOWN, Mark, parsed
+from qdebug.repair.screen.angles import Solution
 
 # An angle that is no multiple of pi can be fitted to almost anything, so it is weaker evidence.
 _ODD_ANGLE = 0.5

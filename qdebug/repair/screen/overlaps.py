@@ -20,9 +20,9 @@ from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
-from qdebug.repair.course import Course
+from qdebug.repair.failing_path import Course
 from qdebug.repair.recording import Check, Mark, Projection, qubits_of
-from qdebug.repair.vectors import Reals, Wires, allowed_loss, expected_vector, weights
+from qdebug.repair.screen.vectors import Reals, Wires, allowed_loss, expected_vector, weights
 
 WINDOW_QUBITS = 4
 _TIGHT = 1e-3

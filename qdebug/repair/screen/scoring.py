@@ -8,7 +8,7 @@ from qdebug.checks.assertions.judging import Claim
 from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
-from qdebug.repair.vectors import Reals, Wires, allowed_loss, expected_vector, weights
+from qdebug.repair.screen.vectors import Reals, Wires, allowed_loss, expected_vector, weights
 
 _CORRELATED = 1e-8
 

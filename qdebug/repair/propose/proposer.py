@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from qdebug.language.program.statements import If
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.catalogue import Catalogue
-from qdebug.repair.course import Course, Site
-from qdebug.repair.insertions import BY_CHANCE, Inserter, Tier, Wide, has_room
-from qdebug.repair.names import Names
+from qdebug.repair.failing_path import Course, Site
 from qdebug.repair.outline import Outline
+from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.propose.insertions import BY_CHANCE, Inserter, Tier, Wide, has_room
+from qdebug.repair.propose.rewrites import Focus, Rewriter
+from qdebug.repair.propose.scope import Names
+from qdebug.repair.propose.vocabulary import Catalogue
 from qdebug.repair.recording import Mark
-from qdebug.repair.rewrites import Focus, Rewriter
 
 
 class Proposer:

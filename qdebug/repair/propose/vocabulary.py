@@ -11,9 +11,9 @@ from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
-from qdebug.repair.candidates import unknowns
-from qdebug.repair.names import is_constant
 from qdebug.repair.outline import Outline
+from qdebug.repair.propose.candidates import unknowns
+from qdebug.repair.propose.scope import is_constant
 from qdebug.repair.recording import Mark, parsed
 
 # What it costs to bring in a gate that the program does not use yet.

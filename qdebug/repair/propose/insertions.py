@@ -9,12 +9,12 @@ from itertools import islice, permutations
 
 from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
-from qdebug.repair.candidates import Candidate, quoted
-from qdebug.repair.catalogue import Catalogue, Head, head_of
-from qdebug.repair.layout import is_braced
-from qdebug.repair.names import Names, is_constant
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.rewrites import FEW_STATEMENTS, Focus
+from qdebug.repair.propose.candidates import Candidate, quoted
+from qdebug.repair.propose.rewrites import FEW_STATEMENTS, Focus
+from qdebug.repair.propose.scope import Names, is_constant
+from qdebug.repair.propose.vocabulary import Catalogue, Head, head_of
+from qdebug.repair.text.layout import is_braced
 
 _INSERT = 1.25
 _SOLVED, _NESTED = 0.2, 0.3

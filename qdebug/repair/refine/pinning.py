@@ -9,12 +9,10 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_statements, bodies
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted, listed
-from qdebug.repair.drafts import Draft
-from qdebug.repair.facts import Fact, facts_of, visible_qubits
-from qdebug.repair.layout import extent, insertion, is_braced
 from qdebug.repair.outline import Block, Outline, Slot
 from qdebug.repair.reference import without_final_measurements
-from qdebug.repair.refinement import (
+from qdebug.repair.refine.facts import Fact, facts_of, visible_qubits
+from qdebug.repair.refine.results import (
     Refinement,
     RefineResult,
     draft_survey,
@@ -22,7 +20,9 @@ from qdebug.repair.refinement import (
     keeps_verdicts,
     original_survey,
 )
-from qdebug.repair.verifying import assertions_of
+from qdebug.repair.text.drafts import Draft
+from qdebug.repair.text.layout import extent, insertion, is_braced
+from qdebug.repair.verify import assertions_of
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.paths import Explorer, Path

@@ -9,7 +9,7 @@ from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
 from qdebug.checks.assertions.judging import Claim, Judgement
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
-from qdebug.repair.course import Course
+from qdebug.repair.failing_path import Course
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
 

@@ -11,17 +11,17 @@ from itertools import chain
 import numpy as np
 
 from qdebug.language.program.statements import For
-from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.course import Site
-from qdebug.repair.insertions import Tier
-from qdebug.repair.lens import WINDOW_QUBITS
-from qdebug.repair.proposing import Proposer
-from qdebug.repair.ranking import Ranker, spread
-from qdebug.repair.sparse import SparseTrial, Unscreenable
-from qdebug.repair.suspects import neighbourhoods
-from qdebug.repair.vectors import Reals
+from qdebug.repair.failing_path import Site
+from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.propose.insertions import Tier
+from qdebug.repair.propose.proposer import Proposer
+from qdebug.repair.propose.ranking import Ranker, spread
+from qdebug.repair.screen.angles import run_solvers, solve
+from qdebug.repair.screen.overlaps import WINDOW_QUBITS
+from qdebug.repair.screen.sparse import SparseTrial, Unscreenable
+from qdebug.repair.screen.suspects import neighbourhoods
+from qdebug.repair.screen.vectors import Reals
 
 # Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
 _EXHAUSTIVE = 5_000_000

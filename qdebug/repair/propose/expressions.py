@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from qdebug.language.program import expressions as e
 from qdebug.language.program.program import all_nodes
 from qdebug.language.source.text import Span
-from qdebug.repair.edits import TextEdit
+from qdebug.repair.text.edits import TextEdit
 
 _OPPOSITES = {"+": "-", "-": "+", "*": "/", "/": "*", "==": "!=", "!=": "==", "&&": "||", "||": "&&"}
 _OPPOSITES |= {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}

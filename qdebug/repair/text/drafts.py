@@ -13,7 +13,7 @@ from qdebug.language.qasm.frontend import analyse
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.edits import TextEdit, edited_texts, followed_by, in_order, original_offset
+from qdebug.repair.text.edits import TextEdit, edited_texts, followed_by, in_order, original_offset
 from qdebug.sdks.loading.formats import foreign_file, source_format
 
 # A circuit that was given as an SDK's object has a listing, whose name is in angle brackets too.

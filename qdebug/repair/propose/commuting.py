@@ -10,9 +10,9 @@ import numpy as np
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import operator
 from qdebug.language.program import statements as s
-from qdebug.repair.candidates import Candidate
-from qdebug.repair.course import Course
+from qdebug.repair.failing_path import Course
 from qdebug.repair.outline import Outline, Slot
+from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Mark, qubits_of
 
 _COMPARED_QUBITS = 6

@@ -10,19 +10,19 @@ from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
 from qdebug.checks.assertions.survey import Survey
-from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import ARBITRARY, Candidate
-from qdebug.repair.course import Course, Site
-from qdebug.repair.insertions import Tier
+from qdebug.repair.failing_path import Course, Site
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.proposing import Proposer
-from qdebug.repair.ranking import Ranker, spread
+from qdebug.repair.propose.candidates import ARBITRARY, Candidate
+from qdebug.repair.propose.insertions import Tier
+from qdebug.repair.propose.proposer import Proposer
+from qdebug.repair.propose.ranking import Ranker, spread
 from qdebug.repair.recording import Check, Recording, qubits_of
-from qdebug.repair.sweeping import Sweep, is_sweepable
-from qdebug.repair.trial import Trial
-from qdebug.repair.vectors import Wires, allowed_loss
-from qdebug.repair.wide import WideRound
+from qdebug.repair.screen.angles import run_solvers, solve
+from qdebug.repair.screen.batch import Trial
+from qdebug.repair.screen.sweep import Sweep, is_sweepable
+from qdebug.repair.screen.vectors import Wires, allowed_loss
+from qdebug.repair.screen.wide import WideRound
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
 _SWEPT_QUBITS, _TRIED_QUBITS = 18, 14

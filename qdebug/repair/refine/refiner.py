@@ -14,13 +14,10 @@ from qdebug.language.program.statements import Assertion, Include, Statement
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.candidates import quoted
-from qdebug.repair.drafts import Draft
-from qdebug.repair.edits import TextEdit
-from qdebug.repair.layout import extent, indentation, insert_after, insert_before, is_braced, removal, text_after
-from qdebug.repair.moving import Mover
 from qdebug.repair.outline import Outline
-from qdebug.repair.refinement import (
+from qdebug.repair.propose.candidates import quoted
+from qdebug.repair.refine.moving import Mover
+from qdebug.repair.refine.results import (
     Refinement,
     RefineResult,
     draft_survey,
@@ -28,8 +25,11 @@ from qdebug.repair.refinement import (
     keeps_verdicts,
     original_survey,
 )
-from qdebug.repair.splitting import parts_of, split_facts, why_not_split
-from qdebug.repair.verifying import assertions_of
+from qdebug.repair.refine.splitting import parts_of, split_facts, why_not_split
+from qdebug.repair.text.drafts import Draft
+from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.layout import extent, indentation, insert_after, insert_before, is_braced, removal, text_after
+from qdebug.repair.verify import assertions_of
 from qdebug.runtime.options import Options
 
 

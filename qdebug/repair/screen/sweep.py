@@ -10,16 +10,16 @@ from itertools import combinations, pairwise, product
 import numpy as np
 
 from qdebug.language.program.statements import For, While
-from qdebug.repair.angles import run_solvers, solve
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import ARBITRARY, Candidate
-from qdebug.repair.course import Course, Site
-from qdebug.repair.insertions import has_room
-from qdebug.repair.lens import WINDOW_QUBITS, Lens, Window
-from qdebug.repair.matching import Match, Matcher
-from qdebug.repair.proposing import Proposer
+from qdebug.repair.failing_path import Course, Site
+from qdebug.repair.propose.candidates import ARBITRARY, Candidate
+from qdebug.repair.propose.insertions import has_room
+from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.recording import Mark, Projection, qubits_of
-from qdebug.repair.vectors import Wires
+from qdebug.repair.screen.angles import run_solvers, solve
+from qdebug.repair.screen.matching import Match, Matcher
+from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Lens, Window
+from qdebug.repair.screen.vectors import Wires
 
 _MOST_SUBSETS, _CHEAP_AMPLITUDES = 130, 1 << 14
 _MOST_MATCHES, _MOST_SPELT = 1500, 40

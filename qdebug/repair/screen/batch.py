@@ -15,11 +15,11 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
-from qdebug.repair.candidates import Candidate
 from qdebug.repair.outline import Block, Slot
+from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Check, Mark, Recording, Segment, qubits_of
-from qdebug.repair.scoring import Scorer
-from qdebug.repair.vectors import Reals, Wires, weights
+from qdebug.repair.screen.scoring import Scorer
+from qdebug.repair.screen.vectors import Reals, Wires, weights
 
 Attempt = tuple[Candidate, Sequence[float]]
 _Indices = NDArray[np.intp]

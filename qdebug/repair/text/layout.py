@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from qdebug.language.program import statements as s
 from qdebug.language.qasm.lexer import COMMENT
 from qdebug.language.source.text import Span
-from qdebug.repair.edits import TextEdit
 from qdebug.repair.outline import Block, Slot
+from qdebug.repair.text.edits import TextEdit
 
 _COMMENT = re.compile(COMMENT)
 _REST_OF_LINE = re.compile(r"[^\r\n]*")

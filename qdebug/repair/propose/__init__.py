@@ -1,0 +1,1 @@
+"""The edits that are worth trying, and their order."""

@@ -1,0 +1,1 @@
+"""Splitting and moving assertions, and writing new ones."""

@@ -1,0 +1,1 @@
+"""Cheap estimates of which edits may work, so that few have to be verified."""
