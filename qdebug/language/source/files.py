@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import json
 import os
 import re
+from collections import defaultdict, deque
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,16 +14,9 @@ from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_SNIFFED = 4096
+# A byte that is not UTF-8 is decoded as a surrogate, which cannot be printed. It is shown as its Latin-1 character.
+_PRINTABLE = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def read_source(path: Path, limits: Limits | None = None) -> Source:
@@ -48,26 +43,28 @@ def read_stream(stream: BinaryIO, name: str, limits: Limits | None = None, path:
 
 
 def decode(data: bytes, name: str, path: Path | None = None) -> Source:
-    mark, encoding = next(((m, e) for m, e in _MARKS if data.startswith(m)), (b"", _unmarked_encoding(data)))
-    body = data[len(mark) :]
+    """Reads UTF-8, UTF-16 and UTF-32, with or without a byte-order mark, by the rule that JSON files are read by."""
     try:
-        text = body.decode(encoding)
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
     except UnicodeDecodeError as error:
-        if encoding != "utf-8":
-            message = f"`{name}` is cut off or damaged at byte {error.start + len(mark)}: it is not valid {encoding}"
-            raise InputError("unreadable-file", message) from None
-        text, encoding = _decode_legacy(body)
-    head = text[:_SNIFFED]
-    if "\0" in text or len(_CONTROL_CHARACTER.findall(head)) * 50 > len(head):
+        message = f"`{name}` is cut off or damaged at byte {error.start}: it is not valid {error.encoding}"
+        raise InputError("unreadable-file", message) from None
+    if "\0" in text:
         raise InputError("binary-file", f"`{name}` is a binary file, not program text")
-    return Source(name, text, path, encoding, mark)
+    return Source(name, text.translate(_PRINTABLE), path, data)
 
 
 def encode(source: Source, text: str) -> bytes:
-    """`text` as it would be saved in place of `source`: the same encoding and byte-order mark."""
-    if source.encoding == _MIXED:
-        return source.byte_order_mark + _encode_mixed(source, text)
-    return source.byte_order_mark + text.encode(source.encoding)
+    """`text` as it would be saved in place of `source`. What was there before keeps its bytes."""
+    encoding = json.detect_encoding(source.saved)
+    as_saved: defaultdict[str, deque[str]] = defaultdict(deque)
+    for run in _NOT_ASCII.findall(source.saved.decode(encoding, "surrogateescape")):
+        as_saved[run.translate(_PRINTABLE)].append(run)
+    text = _NOT_ASCII.sub(lambda run: as_saved[run[0]].popleft() if as_saved[run[0]] else run[0], text)
+    if source.saved.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        # Python's codecs read either byte order, but write only the machine's.
+        encoding, text = f"{encoding}-be", f"\ufeff{text}"
+    return text.encode(encoding, "surrogateescape")
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -103,44 +100,6 @@ def _replace(target: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _unmarked_encoding(data: bytes) -> str:
-    """UTF-16 without a mark shows as a zero in nearly every second byte."""
-    head = data[:_SNIFFED]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) * 3 > len(head) and min(even, odd) * 20 < len(head):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
-
-
-_MIXED = "utf-8+latin-1"
-
-
-def _decode_legacy(data: bytes) -> tuple[str, str]:
-    """Text that is not UTF-8 throughout. Lines that are stay so: a pasted Latin-1 comment must not garble a π."""
-    lines = data.splitlines(keepends=True)
-    if any(not line.isascii() and _is_utf8(line) for line in lines):
-        return "".join(map(_decode_line, lines)), _MIXED
-    try:
-        return data.decode("cp1252"), "cp1252"
-    except UnicodeDecodeError:
-        return data.decode("latin-1"), "latin-1"
-
-
-def _is_utf8(line: bytes) -> bool:
-    return line.decode("utf-8", "ignore").encode() == line
-
-
-def _decode_line(line: bytes) -> str:
-    return line.decode("utf-8" if _is_utf8(line) else "latin-1")
-
-
-def _encode_mixed(source: Source, text: str) -> bytes:
-    """Lines that did not change keep their bytes."""
-    saved = source.path.read_bytes() if source.path and source.path.is_file() else b""
-    original = {_decode_line(line).encode(): line for line in saved.splitlines(keepends=True)}
-    return b"".join(original.get(line, line) for line in text.encode().splitlines(keepends=True))
 
 
 def _similar_file(path: Path) -> str:

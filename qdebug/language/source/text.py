@@ -15,14 +15,13 @@ LINE_END = re.compile(r"\r\n?|\n")
 class Source:
     """A file's text exactly as decoded: line ends are kept, a byte-order mark is not.
 
-    `name` is what messages call it. `path` is None for text that is not on disk.
+    `name` is what messages call it. `path` is None for text that is not on disk. `saved` is what it was decoded from.
     """
 
     name: str
     text: str
     path: Path | None = None
-    encoding: str = "utf-8"
-    byte_order_mark: bytes = b""
+    saved: bytes = b""
 
     def __repr__(self) -> str:
         return f"Source({self.name!r})"

@@ -37,6 +37,12 @@ def test_a_latin_1_comment_does_not_garble_utf_8_elsewhere(tmp_path):
     assert encode(source, "h q;\n" + source.text) == b"h q;\n" + path.read_bytes()
 
 
+def test_an_edited_line_keeps_the_bytes_of_its_comment():
+    saved = b"h\xa0q; // caf\xe9 \x93\nx q; // caf\xc3\xa9\n"
+    source = decode(saved, "a.qasm")
+    assert encode(source, source.text.replace("q;", "r;")) == saved.replace(b"q;", b"r;")
+
+
 @pytest.mark.parametrize(
     ("data", "words"), [(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"), (TEXT.encode("utf-16")[:-1], "cut off")]
 )
