@@ -88,7 +88,7 @@ class Background:
         await self._questions.close()
 
     def _job(self, unit: Unit, share: float = 1) -> Job:
-        return Job(unit.sources, unit.include_dirs, self._settings, self._settings.time_limit * share)
+        return Job(unit.sources, unit.include_dirs, unit.settings, self._settings.time_limit * share)
 
     async def _check(self, unit: Unit, results: Results) -> None:
         await asyncio.sleep(self._settings.delay / 1000)

@@ -1,39 +1,64 @@
-"""The user's settings, from the section `qdebug`."""
+"""The user's settings, from the editor's section `qdebug` and from the project."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qdebug.engines.interface import ENGINE_NAMES
 from qdebug.language.source.limits import Limits, default_memory
 from qdebug.language.source.prose import listed
+from qdebug.runtime.project import Project
 
 SECTION = "qdebug"
 _MEGABYTE = 1 << 20
+_MEMORY = 1024 * _MEGABYTE
+_FILE_SIZE = 4 * _MEGABYTE
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """`delay` is in milliseconds, `time_limit` in seconds, and sizes are in megabytes."""
+    """`delay` is in milliseconds, `time_limit` in seconds, and sizes are in megabytes.
+
+    What the editor leaves as None or empty comes from the `project` of a file; see `within`.
+    """
 
     check: bool = True
     delay: float = 300
     time_limit: float = 10
-    max_memory: float = 1024
-    max_file_size: float = 4
-    engine: str = "auto"
+    max_memory: float | None = None
+    max_file_size: float | None = None
+    engine: str = ""
     inputs: Mapping[str, object] = field(default_factory=dict)
     include_paths: tuple[str, ...] = ()
     disabled_rules: tuple[str, ...] = ()
     inlay_hints: bool = True
     code_lens: bool = True
+    project: Project = field(default_factory=Project)
+
+    def within(self, project: Project) -> Settings:
+        """The settings for a file of `project`. Each one that the editor sets replaces the project's."""
+        return replace(
+            self,
+            engine=self.engine or project.engine,
+            inputs=self.inputs or project.inputs,
+            include_paths=self.include_paths or tuple(map(str, project.include_dirs)),
+            disabled_rules=self.disabled_rules or project.disabled_rules,
+            project=project,
+        )
 
     @property
     def limits(self) -> Limits:
-        memory = min(int(self.max_memory * _MEGABYTE), default_memory())
-        return Limits(max_source_size=int(self.max_file_size * _MEGABYTE), max_memory=memory)
+        """A project can lower the two sizes but not raise them, since merely opening a file starts a check."""
+        limits = self.project.limits
+        memory = _size(self.max_memory, min(limits.max_memory, _MEMORY))
+        source_size = _size(self.max_file_size, min(limits.max_source_size, _FILE_SIZE))
+        return replace(limits, max_source_size=source_size, max_memory=min(memory, default_memory()))
+
+
+def _size(megabytes: float | None, default: int) -> int:
+    return default if megabytes is None else int(megabytes * _MEGABYTE)
 
 
 _Kind = tuple[str, Callable[[Any], bool]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,9 +14,10 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Include, Statement
 from qdebug.language.qasm.frontend import Analysis, analyse
 from qdebug.language.qasm.lexer import Token, tokenize
-from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
 from qdebug.language.source.files import read_source
 from qdebug.language.source.text import Source, Span
+from qdebug.runtime.project import FILE_NAME, Project, find_project
 from qdebug_lsp.settings import Settings
 
 # What a file was when it was read: the text of an open document, or the time and size on disk.
@@ -39,6 +40,7 @@ class Unit:
     """
 
     analysis: Analysis
+    settings: Settings
     include_dirs: tuple[Path, ...]
     stamps: dict[str, _Stamp] = field(default_factory=dict)
     readable: bool = True
@@ -98,7 +100,7 @@ class View:
 class Workspace:
     """Open documents stand in for their files. One that another includes is read as a part of that one.
 
-    `include_changed` is called when it notices that an included file is not what it was.
+    `include_changed` is called when it notices that an included file or a pyproject.toml is not what it was.
     """
 
     def __init__(self, include_changed: Callable[[], None] = lambda: None) -> None:
@@ -149,16 +151,25 @@ class Workspace:
 
     def read(self, main: Source) -> Unit:
         stamps: dict[str, _Stamp] = {}
-        limits, folders = self.settings.limits, tuple(self._include_dirs(main))
+        home = main.path.parent if main.path else next(iter(self.folders), None)
+        for folder in (home, *home.parents) if home else ():
+            stamps[str(folder / FILE_NAME)] = self._stamp(str(folder / FILE_NAME))
+        project, complaints = _project_at(home)
+        settings = self.settings.within(project)
+        limits, folders = settings.limits, tuple(self._include_dirs(main, settings))
 
         def read_included(path: Path) -> Source:
             stamp = stamps[str(path)] = self._stamp(str(path))
             return stamp if isinstance(stamp, Source) else read_source(path, limits)
 
         try:
-            return Unit(analyse(main, include_dirs=folders, limits=limits, read=read_included), folders, stamps)
+            analysis = analyse(main, include_dirs=folders, limits=limits, read=read_included)
         except LimitError as error:
-            return Unit(Analysis(Program(main, 3, ()), error.diagnostics, limits), folders, stamps, readable=False)
+            unread = Analysis(Program(main, 3, ()), error.diagnostics, limits)
+            return Unit(unread, settings, folders, stamps, readable=False)
+        if complaints:
+            analysis = replace(analysis, diagnostics=[*complaints, *analysis.diagnostics])
+        return Unit(analysis, settings, folders, stamps)
 
     def source_at(self, path: Path) -> Source | None:
         """The open document, or else the file; None if it cannot be read."""
@@ -191,9 +202,17 @@ class Workspace:
             return None
         return status.st_mtime_ns, status.st_size
 
-    def _include_dirs(self, main: Source) -> Iterator[Path]:
+    def _include_dirs(self, main: Source, settings: Settings) -> Iterator[Path]:
         """A relative path starts at the file's workspace folder, or else at its own."""
         homes = [folder for folder in self.folders if main.path and main.path.is_relative_to(folder)]
         home = max(homes, default=main.path.parent if main.path else next(iter(self.folders), Path()))
-        for path in self.settings.include_paths:
+        for path in settings.include_paths:
             yield home / os.path.expanduser(path)  # noqa: PTH111 (`Path` raises for an unknown user)
+
+
+def _project_at(folder: Path | None) -> tuple[Project, list[Diagnostic]]:
+    """Wrong settings are an error in each of the project's programs, as they are for the commands."""
+    try:
+        return find_project(folder) if folder else Project(), []
+    except InputError as error:
+        return Project(), error.diagnostics

@@ -14,7 +14,6 @@ from pathlib import Path
 import click
 
 from qdebug.cli.output import emit, emit_json, give_up_on, prepare_streams, unwritable
-from qdebug.cli.project import project_defaults
 from qdebug.language.source.collector import collect_rarely
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
 from qdebug.version import __version__
@@ -50,7 +49,9 @@ class _Commands(click.Group):
             raise click.UsageError(f"there is no command `{name}`{hint}", ctx)
         found = super().resolve_command(ctx, args)
         if found[1] and not ctx.resilient_parsing:
-            ctx.default_map = {name: project_defaults(found[1], ctx)}
+            from qdebug.cli.options import project_defaults
+
+            ctx.default_map = {name: project_defaults(found[1])}
         return found
 
 

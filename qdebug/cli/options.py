@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import re
+import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,9 +19,10 @@ from qdebug.cli.progress import ProgressBar
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration
-from qdebug.language.source.limits import Limits
+from qdebug.language.source.limits import SIZE_LIMITS, Limits, parse_limit
 from qdebug.report.snippets import paint, printable
 from qdebug.runtime.options import Options
+from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load_argument
 
@@ -79,19 +80,20 @@ class Settings:
             yield Options(self.engine, inputs, self.seed or 0, context, bar.expect)
 
 
-class _Amount(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A positive count such as 10000, 1e6 or 10M; or, in bytes, a size such as 512MB."""
-
-    def __init__(self, in_bytes: bool) -> None:
-        self.name, self._base = ("size", 1024) if in_bytes else ("n", 1000)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        text = str(value).lower().replace("_", "").replace(",", "")
-        match = re.fullmatch(r"(\d{1,30}(?:\.\d+)?(?:e\d\d?)?) ?([kmgt]?)(?:i?b)?", text)
-        amount = int(float(match[1]) * self._base ** " kmgt".index(match[2] or " ")) if match else 0
-        if amount < 1:
-            self.fail(f"`{value}` is not a positive amount such as {'512MB' if self._base == 1024 else '10000'}")
-        return amount
+def project_defaults(command: click.Command) -> dict[str, object]:
+    """The values that the project gives to a command's flags, by parameter name."""
+    project = find_project(Path.cwd())
+    words = dict(project.settings)
+    if project.path:
+        # Reports name an included file by this path, and those of CI must not depend on where the clone is.
+        home = project.path.parent
+        way = Path(os.path.relpath(home))
+        words["include-dir"] = [
+            way / each.relative_to(home) if each.is_relative_to(home) else each for each in project.include_dirs
+        ]
+        words["input"] = [f"{name}={text}" for name, text in project.inputs.items()]
+    names = {flag: str(parameter.name) for parameter in command.params for flag in parameter.opts}
+    return {names[f"--{key}"]: value for key, value in words.items() if f"--{key}" in names}
 
 
 def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> tuple[tuple[str, str], ...]:
@@ -136,6 +138,13 @@ def _flag(parameter: str) -> str:
     return "--" + parameter.replace("_", "-")
 
 
+def _limit_option(limit: str, text: str) -> Decorator:
+    def amount(value: object) -> int:
+        return parse_limit(limit, str(value))
+
+    return click.option(_flag(limit), type=amount, metavar="SIZE" if limit in SIZE_LIMITS else "N", help=text)
+
+
 def _with_settings(flags: dict[str, Decorator], limits: dict[str, str]) -> Decorator:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -149,8 +158,7 @@ def _with_settings(flags: dict[str, Decorator], limits: dict[str, str]) -> Decor
 
         decorated: Command = gathered
         for name, text in reversed(limits.items()):
-            amount = _Amount(in_bytes=name in ("max_source_size", "max_memory"))
-            decorated = click.option(_flag(name), type=amount, help=text)(decorated)
+            decorated = _limit_option(name, text)(decorated)
         for flag in reversed(flags.values()):
             decorated = flag(decorated)
         return decorated

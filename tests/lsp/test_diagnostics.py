@@ -94,6 +94,20 @@ async def test_include_paths_are_a_setting(editor):
     await eventually(lambda: not editor.client.diagnostics[main.uri])
 
 
+async def test_the_projects_settings_hold_until_the_editor_sets_its_own(editor):
+    (editor.folder / "lib").mkdir()
+    (editor.folder / "lib" / "turn.inc").write_text("gate turn(t) a { rx(t) a; }")
+    settings = '[tool.qdebug]\ninclude-dir = ["lib"]\ninput = { t = 0 }\ndisable = ["unused-qubit"]'
+    (editor.folder / "pyproject.toml").write_text(settings)
+    main = editor.open('include "turn.inc"; input float t; qubit q; qubit spare; turn(t) q; assert-sup q;')
+    await main.diagnostic("assert-sup")
+    editor.configure(inputs={"t": 1})
+    await eventually(lambda: not editor.client.diagnostics[main.uri])
+    (editor.folder / "pyproject.toml").write_text("[tool.qdebug]\nengin = 1")
+    main.change(main.text + "\n")
+    assert "did you mean `engine`" in (await main.diagnostic("invalid-setting")).message
+
+
 async def test_lint_warnings_and_pragma_errors(editor):
     file = editor.open(f"{WIDE} qubit[2] 𝜓; h 𝜓[0];\ndef test_a() {{\n  //% shoots 10\n}}")
     unused = await file.diagnostic("unused-qubit")

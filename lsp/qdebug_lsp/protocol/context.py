@@ -76,7 +76,7 @@ class Context(LanguageServer):
 
     def problems(self, unit: Unit) -> list[Problem]:
         results = self.background.results(unit)
-        return problems(unit, results.checked, results.lints, self.files.settings.disabled_rules)
+        return problems(unit, results.checked, results.lints, unit.settings.disabled_rules)
 
     def diagnostic(self, problem: Problem) -> lsp.Diagnostic:
         related = [lsp.DiagnosticRelatedInformation(self.places.location(span), text) for span, text in problem.related]

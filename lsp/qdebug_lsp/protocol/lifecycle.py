@@ -29,7 +29,7 @@ async def initialized(ls: Context, params: lsp.InitializedParams) -> None:
     wanted = []
     if ls.client_can("workspace.did_change_watched_files.dynamic_registration"):
         watched = lsp.DidChangeWatchedFilesRegistrationOptions(
-            [lsp.FileSystemWatcher("**/*.{qasm,qasm2,qasm3,openqasm,inc}")]
+            [lsp.FileSystemWatcher("**/*.{qasm,qasm2,qasm3,openqasm,inc}"), lsp.FileSystemWatcher("**/pyproject.toml")]
         )
         wanted.append(lsp.Registration("includes", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, watched))
     if ls.client_can("workspace.did_change_configuration.dynamic_registration"):

@@ -47,7 +47,7 @@ class Job:
     def options(self, share: float = 1) -> Options:
         inputs = input_values(self.program, self.settings.inputs, strict=False)
         context = EngineContext(self.settings.limits, advance=self.watchdog(share))
-        return Options(self.settings.engine, inputs, context=context)
+        return Options(self.settings.engine, inputs, self.settings.project.seed or 0, context)
 
     def watchdog(self, share: float = 1) -> Callable[[int], None]:
         """It stops a run with a `LimitError` after a share of the job's time, counted from now."""

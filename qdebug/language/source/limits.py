@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,6 +14,7 @@ from qdebug.language.source.text import Span
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ASSUMED_MEMORY = 8 << 30
+SIZE_LIMITS = ("max_source_size", "max_memory")
 
 
 @cache
@@ -47,9 +49,20 @@ class Limits:
     def exceeded(self, limit: str, what: str, span: Span | None = None) -> LimitError:
         """The error for passing the field named `limit`; `what` says what passed it."""
         value = getattr(self, limit)
-        shown = format_size(value) if limit in ("max_source_size", "max_memory") else f"{value:,}"
+        shown = format_size(value) if limit in SIZE_LIMITS else f"{value:,}"
         flag = limit.replace("_", "-")
         return LimitError(flag, f"{what}; the limit is {shown} (raise it with --{flag})", span)
+
+
+def parse_limit(limit: str, text: str) -> int:
+    """A value for the field named `limit`: a count such as 10000, 1e6 or 10M, or a size such as 512MB."""
+    base, example = (1024, "512MB") if limit in SIZE_LIMITS else (1000, "10000")
+    word = text.lower().replace("_", "").replace(",", "")
+    match = re.fullmatch(r"(\d{1,30}(?:\.\d+)?(?:e\d\d?)?) ?([kmgt]?)(?:i?b)?", word)
+    amount = int(float(match[1]) * base ** " kmgt".index(match[2] or " ")) if match else 0
+    if amount < 1:
+        raise ValueError(f"`{text}` is not a positive amount such as {example}")
+    return amount
 
 
 def format_size(size: int) -> str:
