@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from qdebug.checks.check import check_program
+from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
+from qdebug.repair.lead import find_lead
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading import loader
 from qdebug.sdks.loading.inputs import input_values
@@ -39,7 +40,7 @@ def check(
     """Judges every assertion of anything that `load` takes, on every measurement path.
 
     A program that does not load raises as in `load`. Errors while it runs are in the result, which is true only if
-    every assertion passed.
+    there are assertions and every one passed.
 
     >>> result = check("qreg q[2]; h q[0]; assert-ent q;")
     >>> result.ok, result.assertions[0].message
@@ -49,4 +50,6 @@ def check(
         raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
     loaded = load(program, include_dirs=include_dirs, limits=limits)
     options = Options(engine, input_values(loaded, inputs or {}), seed, EngineContext(limits or Limits()))
-    return check_program(loaded, options, with_lead=True)
+    result = check_program(loaded, options, find_lead)
+    require_a_verdict([result])
+    return result

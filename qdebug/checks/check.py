@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qdebug.checks.assertions.judging import Judgement
 from qdebug.checks.assertions.survey import Finding, Survey
-from qdebug.checks.results import CheckResult, Hit, Lead, Measured, first_few
+from qdebug.checks.lint.silencing import unsilenced
+from qdebug.checks.results import NOTHING_CHECKED, CheckResult, Hit, Lead, Measured, first_few
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
-from qdebug.language.source.diagnostics import Diagnostic, QdebugError
+from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.paths import NEGLIGIBLE, Explorer
@@ -22,9 +24,12 @@ if TYPE_CHECKING:
 
 _ERROR_SEARCH_QUBITS, _ERROR_SEARCH_PATHS, _ERROR_SEARCH_STEPS = 14, 64, 20_000
 
+# Looks for one edit that mends a program whose survey has a failure. Repair sits above checks, so callers pass it in.
+LeadFinder = Callable[[Program, Options, Survey], Lead | None]
+
 
 def check_program(
-    program: Program, options: Options, with_lead: bool = False, most_diagnoses: int | None = None
+    program: Program, options: Options, find_lead: LeadFinder | None = None, most_diagnoses: int | None = None
 ) -> CheckResult:
     """What goes wrong while the program runs is in the result, beside the verdicts reached until then.
 
@@ -46,9 +51,22 @@ def check_program(
         hit.failure_probability = min(1.0, finding.failure_probability)
         result.assertions.append(hit)
     _add_unreached(result, program, survey)
-    if with_lead and failed:
+    result.warnings = unsilenced(program, result.warnings)
+    if find_lead and failed:
         result.failures[0].lead = find_lead(program, options, survey)
     return result
+
+
+def require_a_verdict(results: Sequence[CheckResult]) -> None:
+    """Makes a check of these files undecided if it judged no assertion in any of them, and has no error to say why."""
+    if any(result.assertions or result.errors for result in results):
+        return
+    hint = (
+        "add an assertion, such as `assert-sup q;`, or in Python `qdebug.assert_sup(circuit, qubits)`; "
+        "`qdebug lint` and `qdebug run` need none, and `qdebug test` runs tests"
+    )
+    for result in results:
+        result.add_error(LimitError(NOTHING_CHECKED, "no assertion was judged, so nothing was checked", help=hint))
 
 
 def _diagnoses(failed: list[Finding], options: Options) -> dict[int, Diagnosis]:
@@ -67,13 +85,6 @@ def _errors_on_other_paths(survey: Survey) -> list[QdebugError]:
     everything = Explorer(survey.program, replace(options, context=context))
     everything.explore()
     return [error for error in everything.errors if not isinstance(error, BeyondEngine)]
-
-
-def find_lead(program: Program, options: Options, survey: Survey | None = None) -> Lead | None:
-    from qdebug.repair.lead import best_lead
-
-    repair = None if program.entry or program.listing else best_lead(program, options, survey)
-    return Lead(repair.line, repair.description) if repair else None
 
 
 def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Diagnosis | None) -> Hit:

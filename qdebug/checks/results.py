@@ -15,6 +15,8 @@ from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 from qdebug.language.source.text import Span
 
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
+# The code of the error that a check gets when it judged no assertion.
+NOTHING_CHECKED = "nothing-checked"
 _Item = TypeVar("_Item")
 
 
@@ -119,13 +121,18 @@ class CheckResult:
         return [hit for hit in self.assertions if hit.verdict == "fail"]
 
     @property
+    def checked_nothing(self) -> bool:
+        """Whether it is undecided because the whole check judged no assertion."""
+        return any(error.code == NOTHING_CHECKED for error in self.errors)
+
+    @property
     def exit_code(self) -> int:
         codes = {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}
         return worst_exit_code([self.error_exit_code, *(codes[hit.verdict] for hit in self.assertions)])
 
     @property
     def ok(self) -> bool:
-        """Whether every assertion passed and nothing was left undecided."""
+        """Whether every assertion passed, and nothing was left undecided or unchecked."""
         return self.exit_code == OK
 
     def __bool__(self) -> bool:

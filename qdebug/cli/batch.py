@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from qdebug.checks.results import CheckResult
-from qdebug.language.program.program import Program
-from qdebug.language.source.diagnostics import Diagnostic, QdebugError
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.sdks.loading.discovery import expand
 from qdebug.sdks.loading.loader import display_name
 
@@ -26,15 +25,6 @@ def for_each_file(arguments: Sequence[str], work: Callable[[str], CheckResult]) 
                 yield work(file)
             except QdebugError as error:
                 yield _failed(file, error)
-
-
-def unsilenced(program: Program, warnings: list[Diagnostic]) -> list[Diagnostic]:
-    """Without those that a `// qdebug: ignore[…]` comment turns off."""
-    if not warnings:
-        return warnings
-    from qdebug.checks.lint.silencing import Silencer
-
-    return Silencer(program).kept(warnings)
 
 
 def _failed(argument: str, error: QdebugError) -> CheckResult:

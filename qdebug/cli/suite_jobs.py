@@ -19,6 +19,7 @@ from qdebug.cli.options import Settings
 from qdebug.cli.output import announce
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.runtime.options import Options
 
 _A_DAY = 86_400.0
 
@@ -81,10 +82,17 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, exact: bool, processes: in
                 turn += 1
 
 
+def _on_sdk(sdk: str, version: str | None, options: Options) -> Options:
+    # Imported here, so that tests on qdebug's own engines do not pay for it.
+    from qdebug.comparison.counts import sdk_options
+
+    return sdk_options(sdk, version, options, announce=announce)
+
+
 def _run(program: Program, test: Test, settings: Settings, exact: bool) -> list[TestResult]:
     try:
         with settings.running(program, strict_inputs=False, explains=False) as options:
-            return Runner(options, settings.seed, exact, announce).run(program, test)
+            return Runner(options, _on_sdk, settings.seed, exact).run(program, test)
     except QdebugError as error:
         return _errored(program, test, error)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.results import Lead
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.results import Repair
@@ -13,6 +14,12 @@ _MOST_QUBITS = 10
 _MOST_EVENTS = 300
 _MOST_PATHS = 16
 _WORK = 150_000
+
+
+def find_lead(program: Program, options: Options, survey: Survey | None = None) -> Lead | None:
+    """The edit that `check` and the debugger show with a program's first failure."""
+    repair = None if program.entry or program.listing else best_lead(program, options, survey)
+    return Lead(repair.line, repair.description) if repair else None
 
 
 def best_lead(program: Program, options: Options, survey: Survey | None = None) -> Repair | None:

@@ -96,7 +96,7 @@ def _passed(hit: Hit) -> str:
 
 def _summary(result: CheckResult) -> str:
     verdicts = Counter[str](hit.verdict for hit in result.assertions)
-    parts = [counted(len(result.errors), "error")] if result.errors else []
+    parts = [counted(len(result.errors), "error")] if result.errors and not result.checked_nothing else []
     words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
     parts += [f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict]]
     nothing = "no assertion ran" if any(w.code == "unreached-assertion" for w in result.warnings) else "no assertions"
@@ -115,7 +115,10 @@ def render_total(results: Sequence[CheckResult]) -> str:
     codes = Counter(result.exit_code for result in results)
     words = ((BAD_INPUT, "with errors"), (FINDING, "failed"), (UNDECIDED, "undecided"), (OK, "fine"))
     parts = [paint(f"{codes[code]:,} {word}", _SUMMARY_STYLES[code]) for code, word in words if codes[code]]
-    return f"{counted(len(results), 'file')}: {', '.join(parts)}"
+    total = f"{counted(len(results), 'file')}: {', '.join(parts)}"
+    if results[0].checked_nothing:
+        return "\n\n".join(["", *render_diagnostics(results[0].errors), total]).removeprefix("\n")
+    return total
 
 
 def render_lint(results: Sequence[CheckResult]) -> str:

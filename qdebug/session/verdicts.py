@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from qdebug.checks.assertions.judging import Judgement, Verdict, judge
-from qdebug.checks.check import find_lead, make_hit
+from qdebug.checks.check import make_hit
 from qdebug.checks.diagnosis.diagnose import diagnose
 from qdebug.checks.results import Hit, Lead
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
+from qdebug.repair.lead import find_lead
 from qdebug.runtime.options import Options
 from qdebug.session.pulse import Interrupted, OutOfTime, Pulse
 from qdebug.session.results import Output, Stop

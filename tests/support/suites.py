@@ -3,6 +3,7 @@
 import qdebug
 from qdebug.checks.testing.runner import Runner
 from qdebug.checks.testing.suite import read_suite
+from qdebug.comparison.counts import sdk_options
 from qdebug.runtime.options import Options
 
 
@@ -13,7 +14,7 @@ def suite_text(body, *pragmas, before=""):
 
 def run_all(body, *pragmas, before="", exact=False):
     program = qdebug.load(suite_text(body, *pragmas, before=before))
-    return Runner(Options(), exact=exact).run(program, read_suite(program).named("test_it"))
+    return Runner(Options(), sdk_options, exact=exact).run(program, read_suite(program).named("test_it"))
 
 
 def run_body(body, *pragmas, **options):

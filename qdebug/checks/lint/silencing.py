@@ -18,6 +18,11 @@ def silencing_comment(rule: str, whole_file: bool = False) -> str:
     return f"// qdebug: ignore{'-file' * whole_file}[{rule}]"
 
 
+def unsilenced(program: Program, warnings: list[Diagnostic]) -> list[Diagnostic]:
+    """Without those that a `// qdebug: ignore[…]` comment turns off."""
+    return Silencer(program).kept(warnings) if warnings else warnings
+
+
 class Silencer:
     """`problems` are the names in such comments that are no rules."""
 

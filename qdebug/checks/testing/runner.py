@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from qdebug.checks.check import check_program
+from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.testing.blame import add_diagnoses
 from qdebug.checks.testing.counting import chance_of_failing, judge_counts
 from qdebug.checks.testing.model import OWN_RUNTIME, Expectation, Test
@@ -28,18 +29,21 @@ _FLAKY = 0.01
 # The exact distribution is only for advice unless it is asked for, so it gets a small budget.
 _ADVICE_LIMITS = {"max_outcomes": 4096, "max_paths": 64}
 
+# Gives options whose engine is an SDK, from its name, its version (None for the installed one) and plain options.
+SdkOptions = Callable[[str, str | None, Options], Options]
+
 
 @dataclass(frozen=True, slots=True)
 class Runner:
-    """`seed` serves a test that sets none. `announce` is told when an SDK version has to be installed first.
+    """`seed` serves a test that sets none. `on_sdk` serves a test whose runtime is an SDK.
 
     With `exact`, an ideal test on qdebug's own engines is judged on its exact distribution.
     """
 
     options: Options
+    on_sdk: SdkOptions
     seed: int | None = None
     exact: bool = False
-    announce: Callable[[str], None] = lambda _: None
 
     def run(self, program: Program, test: Test) -> list[TestResult]:
         """One result, or one for each `runtime_version`."""
@@ -48,7 +52,7 @@ class Runner:
 
 class _Run:
     def __init__(self, runner: Runner, program: Program, test: Test, version: str | None) -> None:
-        options, self._announce = runner.options, runner.announce
+        options, self._on_sdk = runner.options, runner.on_sdk
         chosen = test.seed if test.seed is not None else runner.seed
         self.program, self.test, self.version = program_of(program, test), test, version
         self.options = replace(options, seed=int.from_bytes(os.urandom(4)) >> 1 if chosen is None else chosen)
@@ -129,7 +133,8 @@ class _Run:
             )
 
     def _warn(self, *warnings: Diagnostic) -> None:
-        self.result.warnings += [each for each in warnings if each not in self.result.warnings]
+        new = [each for each in warnings if each not in self.result.warnings]
+        self.result.warnings += unsilenced(self.program, new)
 
     def _outcomes(self, run: RunResult) -> Outcomes:
         self._warn(*run.warnings)
@@ -169,7 +174,5 @@ class _Run:
     def _sample(self) -> RunResult:
         test, options = self.test, self.options
         if test.runtime != OWN_RUNTIME:
-            from qdebug.comparison.counts import sdk_options
-
-            options = sdk_options(test.runtime, self.version, options, announce=self._announce)
+            options = self._on_sdk(test.runtime, self.version, options)
         return (NoisySampler if test.backend == "noisy" else Sampler)(self.program, options).sample(test.shots)

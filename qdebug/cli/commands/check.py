@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import click
 
-from qdebug.checks.check import check_program
+from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult, worst_exit_code
-from qdebug.cli.batch import for_each_file, unsilenced
+from qdebug.cli.batch import for_each_file
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
+from qdebug.repair.lead import find_lead
 from qdebug.report.check_text import SHOWN_FAILURES, render_check, render_total
 from qdebug.sdks.loading.discovery import is_folder
 
@@ -38,8 +39,9 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
     def check(argument: str) -> CheckResult:
         program = settings.load(argument)
         with settings.running(program, strict_inputs=alone) as options:
-            result = check_program(program, options, with_lead=True, most_diagnoses=most_diagnoses)
-        result.warnings = unsilenced(program, result.warnings)
+            result = check_program(program, options, find_lead, most_diagnoses)
+        if alone:
+            require_a_verdict([result])
         if program.source.path:
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
         return result
@@ -50,11 +52,12 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
         if output_format == "text":
             text = render_check(result, settings.verbose, next_steps.get(result.path, ""))
             emit(text + "\n" * (not alone and "\n" in text))
-    _finish(results, output_format)
+    require_a_verdict(results)
+    _finish(results, output_format, alone)
     return worst_exit_code(result.exit_code for result in results)
 
 
-def _finish(results: list[CheckResult], output_format: str) -> None:
+def _finish(results: list[CheckResult], output_format: str, alone: bool) -> None:
     if output_format == "json":
         from qdebug.report.check_json import check_json
 
@@ -67,5 +70,5 @@ def _finish(results: list[CheckResult], output_format: str) -> None:
         from qdebug.report.check_junit import render_check_junit
 
         emit(render_check_junit(results))
-    elif len(results) > 1:
+    elif len(results) > 1 or (not alone and results[0].checked_nothing):
         emit(render_total(results))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import click
 
-from qdebug.cli.batch import unsilenced
+from qdebug.checks.lint.silencing import unsilenced
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
