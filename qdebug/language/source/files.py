@@ -16,6 +16,7 @@ from qdebug.language.source.text import Source
 
 # A byte that is not UTF-8 is decoded as a surrogate, which cannot be printed. It is shown as its Latin-1 character.
 _PRINTABLE = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -49,14 +50,21 @@ def decode(data: bytes, name: str, path: Path | None = None) -> Source:
     except UnicodeDecodeError as error:
         message = f"`{name}` is cut off or damaged at byte {error.start}: it is not valid {error.encoding}"
         raise InputError("unreadable-file", message) from None
-    if "\0" in text:
+    if _is_binary(data, text):
         raise InputError("binary-file", f"`{name}` is a binary file, not program text")
     return Source(name, text.translate(_PRINTABLE), path, data)
 
 
+def _is_binary(data: bytes, text: str) -> bool:
+    """Zero bytes belong in text only as parts of wide characters, and every program has a space among those."""
+    if "\0" in text or (b"\0" in data and " " not in text):
+        return True
+    return len(_CONTROL_CHARACTER.findall(text)) * 50 > len(text)
+
+
 def encode(source: Source, text: str) -> bytes:
     """`text` as it would be saved in place of `source`. What was there before keeps its bytes."""
-    encoding = json.detect_encoding(source.saved)
+    encoding: str = json.detect_encoding(source.saved)
     as_saved: defaultdict[str, deque[str]] = defaultdict(deque)
     for run in _NOT_ASCII.findall(source.saved.decode(encoding, "surrogateescape")):
         as_saved[run.translate(_PRINTABLE)].append(run)
