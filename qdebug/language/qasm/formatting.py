@@ -10,7 +10,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Case, Directive, Kets, Statement
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.lexer import TOKEN, Token, tokenize
-from qdebug.language.qasm.parser import Parser, detect_version
+from qdebug.language.qasm.parser.statements import Parser, detect_version
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import LINE_END, Source, Span

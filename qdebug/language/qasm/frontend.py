@@ -12,11 +12,11 @@ from qdebug.language.program.expressions import Expression
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
 from qdebug.language.qasm.checker.statements import Checker
-from qdebug.language.qasm.cursor import ParseError
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.includes import Splicer
 from qdebug.language.qasm.lexer import tokenize
-from qdebug.language.qasm.parser import Parser, detect_version
+from qdebug.language.qasm.parser.cursor import ParseError
+from qdebug.language.qasm.parser.statements import Parser, detect_version
 from qdebug.language.qasm.symbols import Symbols
 from qdebug.language.source.collector import collector_paused
 from qdebug.language.source.diagnostics import Diagnostic, InputError
@@ -79,7 +79,7 @@ def load_program(source: Source, *, include_dirs: Sequence[Path] = (), limits: L
 
 def parse_expression(text: str, version: int) -> Expression:
     """One expression, with its names and types unchecked. Raises `InputError`."""
-    return _parse_fragment(text, version, Parser.value)
+    return _parse_fragment(text, version, lambda parser: parser.expressions.value())
 
 
 def parse_statement(text: str, version: int) -> Statement:
@@ -90,14 +90,15 @@ def parse_statement(text: str, version: int) -> Statement:
 def _parse_fragment(text: str, version: int, parse: Callable[[Parser], T]) -> T:
     findings = Findings(Limits())
     parser = Parser(Source("<input>", text), version, findings)
-    parser.whole, parser.last_semicolon_optional = "input", True
-    if parser.kind == "end":
+    cursor = parser.cursor
+    cursor.whole, cursor.last_semicolon_optional = "input", True
+    if cursor.kind == "end":
         raise InputError("unexpected-end", "the input is empty")
     try:
         node = parse(parser)
-        parser.accept(";")
-        if parser.kind != "end":
-            raise parser.unexpected("the end of the input")
+        cursor.accept(";")
+        if cursor.kind != "end":
+            raise cursor.unexpected("the end of the input")
     except ParseError as error:
         raise InputError.of([*findings.diagnostics, error.diagnostic]) from None
     if findings.diagnostics:

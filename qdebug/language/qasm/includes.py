@@ -10,7 +10,7 @@ from pathlib import Path
 
 from qdebug.language.program.statements import Body, GateDefinition, Include, Statement, Subroutine
 from qdebug.language.qasm.findings import Findings
-from qdebug.language.qasm.parser import Parser
+from qdebug.language.qasm.parser.statements import Parser
 from qdebug.language.source.diagnostics import Diagnostic, InputError, closest
 from qdebug.language.source.text import Source
 

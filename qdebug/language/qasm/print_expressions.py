@@ -12,9 +12,9 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Body
 from qdebug.language.program.values import Duration, format_value
-from qdebug.language.qasm.cursor import ParseError
-from qdebug.language.qasm.literals import number_value
-from qdebug.language.qasm.parse_expressions import PRECEDENCE, UNARY_PRECEDENCE
+from qdebug.language.qasm.parser.cursor import ParseError
+from qdebug.language.qasm.parser.expressions import PRECEDENCE, UNARY_PRECEDENCE
+from qdebug.language.qasm.parser.literals import number_value
 from qdebug.language.source.diagnostics import InputError
 
 _ATOM = PRECEDENCE["**"] + 1

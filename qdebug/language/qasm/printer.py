@@ -8,7 +8,7 @@ from typing import Any
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.qasm.parse_expressions import PRECEDENCE
+from qdebug.language.qasm.parser.expressions import PRECEDENCE
 from qdebug.language.qasm.print_expressions import ExpressionPrinter
 from qdebug.language.source.diagnostics import InputError
 

@@ -7,7 +7,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
 from qdebug.language.qasm.lexer import tokenize
-from qdebug.language.qasm.parser import Parser
+from qdebug.language.qasm.parser.statements import Parser
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode
 from qdebug.language.source.limits import Limits

@@ -4,7 +4,7 @@ import pytest
 
 from qdebug.language.program import expressions as e
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
-from qdebug.language.qasm.parse_expressions import PRECEDENCE
+from qdebug.language.qasm.parser.expressions import PRECEDENCE
 from qdebug.language.qasm.printer import format_statement
 from tests.support.qasm_trees import ASSERTING, TOUR, format_expression, read, shape
 

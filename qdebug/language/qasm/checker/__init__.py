@@ -1,1 +1,1 @@
-"""The static checks. Each layer builds on the one before: names, expressions, operations, assertions, statements."""
+"""The checks made before a program runs. `statements.Checker` joins the parts, which share one `Context`."""

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import Type
-from qdebug.language.qasm.checker.calls import Calls
+from qdebug.language.qasm.checker.context import Context
+from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, width_of
-from qdebug.language.qasm.checker.operands import numbers
+from qdebug.language.qasm.checker.operands import OperandChecker, numbers
 from qdebug.language.qasm.findings import quoted
 from qdebug.language.qasm.symbols import Fact
 from qdebug.language.source.prose import counted
@@ -20,28 +21,41 @@ from qdebug.language.source.text import Span
 _AMPLITUDE = Fact(Type("complex"))
 
 
-class Assertions(Calls):
-    @abstractmethod
-    def statements(self, body: s.Body) -> None: ...
+class AssertionChecker:
+    """`statements` checks the circuit of an expected state."""
+
+    def __init__(
+        self,
+        context: Context,
+        expressions: ExpressionChecker,
+        operands: OperandChecker,
+        statements: Callable[[s.Body], None],
+    ) -> None:
+        self.context, self.expressions, self.operands = context, expressions, operands
+        self.statements = statements
 
     def assertion(self, node: s.Assertion) -> None:
-        if self.place.in_expected_state:
-            self.error("misplaced-statement", "an expected state cannot hold an assertion", node.span)
+        if self.context.place.in_expected_state:
+            self.context.error("misplaced-statement", "an expected state cannot hold an assertion", node.span)
             return
-        if self.place.definition:
-            self.graph.assertions[self.place.definition].append(node)
+        if self.context.place.definition:
+            self.context.graph.assertions[self.context.place.definition].append(node)
         self._move_named_threshold(node)
-        if node.threshold and (threshold := self.real(node.threshold)) is not None and not 0 <= threshold <= 1:
+        if (
+            node.threshold
+            and (threshold := self.expressions.real(node.threshold)) is not None
+            and not 0 <= threshold <= 1
+        ):
             message = f"a similarity lies between 0 and 1, but this is {threshold:g}"
-            self.error("invalid-threshold", message, node.threshold.span)
-        facts = [self.qubits(target) for target in node.targets]
-        self.check_distinct(list(zip(node.targets, facts, strict=True)))
+            self.context.error("invalid-threshold", message, node.threshold.span)
+        facts = [self.operands.qubits(target) for target in node.targets]
+        self.operands.check_distinct(list(zip(node.targets, facts, strict=True)))
         widths = [width for fact in facts if (width := width_of(fact)) is not None]
         width = sum(widths) if len(widths) == len(facts) else None
         least = 2 if node.kind == "ent" else 1
         if width is not None and width < least:
             message = f"`assert-{node.kind}` needs at least {counted(least, 'qubit')}, but is given {width}"
-            self.error("assertion-targets", message, node.span)
+            self.context.error("assertion-targets", message, node.span)
         elif isinstance(node.expected, s.Amplitudes):
             self._amplitudes(node.expected, width)
         elif isinstance(node.expected, s.Kets):
@@ -51,13 +65,13 @@ class Assertions(Calls):
 
     def _move_named_threshold(self, node: s.Assertion) -> None:
         """Only its declaration tells the `s` of `assert-eq s, q {…}` from a target."""
-        symbol = self.visible.get(node.targets[0].name)
+        symbol = self.context.visible.get(node.targets[0].name)
         is_number = symbol is not None and is_kind(symbol.fact, "float", "int", "uint", "array")
         if is_number and node.expected and node.threshold is None and len(node.targets) > 1:
             node.threshold, node.targets = node.targets[0], node.targets[1:]
 
     def _wrong_size(self, width: int, problem: str, span: Span) -> None:
-        self.error("state-size", f"the assertion is on {counted(width, 'qubit')}, {problem}", span)
+        self.context.error("state-size", f"the assertion is on {counted(width, 'qubit')}, {problem}", span)
 
     def _amplitudes(self, expected: s.Amplitudes, width: int | None) -> None:
         self._coefficients(expected.values, expected)
@@ -74,36 +88,42 @@ class Assertions(Calls):
                 return
 
     def _coefficients(self, values: tuple[e.Expression, ...], expected: e.Node) -> None:
-        outer = self.place
-        self.place = replace(outer, unitary="an expected state", unitary_depth=outer.depth + 1, in_expected_state=True)
-        facts = [self.value_as(value, _AMPLITUDE) for value in values]
-        self.place = outer
+        outer = self.context.place
+        self.context.place = replace(
+            outer, unitary="an expected state", unitary_depth=outer.depth + 1, in_expected_state=True
+        )
+        facts = [self.expressions.value_as(value, _AMPLITUDE) for value in values]
+        self.context.place = outer
         if all(fact and fact.value == 0 for fact in facts):
-            self.error("invalid-state", "every amplitude is 0, which is no state", expected.span)
-        shadowed = [name for name in "ij" if name in self.visible and not is_kind(self.visible[name].fact, "qubit")]
+            self.context.error("invalid-state", "every amplitude is 0, which is no state", expected.span)
+        shadowed = [
+            name
+            for name in "ij"
+            if name in self.context.visible and not is_kind(self.context.visible[name].fact, "qubit")
+        ]
         for node in all_nodes(expected) if shadowed else ():
             if isinstance(node, e.Literal) and (name := node.span.text) in shadowed:
                 message = f"in an expected state `{name}` is the imaginary unit, not the variable `{name}`"
                 hint = f"write `1{name}` for the unit, or give the variable another name"
-                self.findings.warn("imaginary-unit", message, node.span, hint)
+                self.context.findings.warn("imaginary-unit", message, node.span, hint)
 
     def _circuit(self, expected: s.Preparation, targets: list[Fact | None], width: int | None) -> None:
         place = replace(
-            self.place,
+            self.context.place,
             unitary="an expected state's circuit",
-            unitary_depth=self.place.depth + 1,
+            unitary_depth=self.context.place.depth + 1,
             in_loop=False,
             in_expected_state=True,
         )
-        with self.scope(place, expected.span):
+        with self.context.scope(place, expected.span):
             own: list[Fact | None] = []
             used: list[tuple[e.Reference, Fact | None]] = []
             for statement in expected.body:
                 self.statements((statement,))
                 if isinstance(statement, s.QubitDeclaration):
-                    own.append(self.visible[statement.name].fact)
+                    own.append(self.context.visible[statement.name].fact)
                 elif isinstance(statement, s.GateCall):
-                    used += [(operand, self.qubits(operand)) for operand in statement.operands]
+                    used += [(operand, self.operands.qubits(operand)) for operand in statement.operands]
         widths = [size for fact in own if (size := width_of(fact)) is not None]
         if own and width is not None and len(widths) == len(own) and sum(widths) != width:
             self._wrong_size(width, f"but its circuit declares {sum(widths):,}", expected.span)
@@ -120,6 +140,6 @@ class Assertions(Calls):
         inside = {qubit for fact in allowed for qubit in numbers(fact)}
         for operand, fact in used:
             if (stray := next((qubit for qubit in numbers(fact) if qubit not in inside), None)) is not None:
-                message = f"this circuit acts on `{self.qubit_name(stray)}`, but may act only on {what}"
-                self.error("state-size", message, operand.span)
+                message = f"this circuit acts on `{self.context.qubit_name(stray)}`, but may act only on {what}"
+                self.context.error("state-size", message, operand.span)
                 return

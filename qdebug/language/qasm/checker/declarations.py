@@ -2,57 +2,79 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits, Type
-from qdebug.language.qasm.checker.assertions import Assertions
+from qdebug.language.qasm.checker.calls import CallChecker
+from qdebug.language.qasm.checker.context import Context, Place
+from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, some, width_of
-from qdebug.language.qasm.checker.names import Place
-from qdebug.language.qasm.checker.operands import numbers
+from qdebug.language.qasm.checker.operands import OperandChecker, numbers
 from qdebug.language.qasm.findings import quoted
 from qdebug.language.qasm.includes import BUILT_IN_LIBRARIES
 from qdebug.language.qasm.symbols import Fact, Symbol, SymbolKind
 
 
-class Declarations(Assertions):
+class DeclarationChecker:
+    """`statements` checks the body of a definition."""
+
+    def __init__(
+        self,
+        context: Context,
+        expressions: ExpressionChecker,
+        operands: OperandChecker,
+        calls: CallChecker,
+        statements: Callable[[s.Body], None],
+    ) -> None:
+        self.context, self.expressions, self.operands = context, expressions, operands
+        self.calls, self.statements = calls, statements
+
     def require_global(self, what: str, statement: s.Statement) -> bool:
-        if self.place.depth:
-            self.error("misplaced-statement", f"{what} only at the top level, outside every block", statement.span)
-        return not self.place.depth
+        if self.context.place.depth:
+            self.context.error(
+                "misplaced-statement", f"{what} only at the top level, outside every block", statement.span
+            )
+        return not self.context.place.depth
 
     def include(self, statement: s.Include) -> None:
         if statement.path not in BUILT_IN_LIBRARIES and not self.require_global("a file can be included", statement):
-            self.findings.incomplete = True
+            self.context.findings.incomplete = True
 
     def qubit_declaration(self, statement: s.QubitDeclaration) -> None:
-        place, size = self.place, self.integer(statement.size) if statement.size else None
+        place, size = self.context.place, self.expressions.integer(statement.size) if statement.size else None
         if not (place.in_expected_state or isinstance(place.definition, s.Subroutine)):
             self.require_global("outside a `def`, qubits can be declared", statement)
         fact = some("qubit")
         if statement.size and size is not None and size < 0:
-            self.error("invalid-size", "a register's size cannot be negative", statement.size.span)
+            self.context.error("invalid-size", "a register's size cannot be negative", statement.size.span)
         elif statement.size is None or size is not None:
             # An expected state's qubits stand for the targets, so they count only if they are too many by themselves.
-            if not place.in_expected_state or (size or 1) > self.findings.limits.max_qubits:
-                self.count_qubits(1 if size is None else size, statement.span)
-            fact = self.new_qubits(statement.name, size)
-        self.declare(Symbol(statement.name, "qubit", statement.name_span, statement, fact=fact))
+            if not place.in_expected_state or (size or 1) > self.context.findings.limits.max_qubits:
+                self.context.count_qubits(1 if size is None else size, statement.span)
+            fact = self.context.new_qubits(statement.name, size)
+        self.context.declare(Symbol(statement.name, "qubit", statement.name_span, statement, fact=fact))
 
     def declaration(self, statement: s.Declaration) -> None:
-        qualifier, fact = statement.qualifier, self.resolve_type(statement.type)
+        qualifier, fact = statement.qualifier, self.expressions.resolve_type(statement.type)
         if qualifier in ("input", "output"):
             self.require_global(f"an `{qualifier}` can be declared", statement)
         if statement.type.rank:
-            self.error("invalid-size", "only a parameter can leave its lengths open with `#dim`", statement.type.span)
+            self.context.error(
+                "invalid-size", "only a parameter can leave its lengths open with `#dim`", statement.type.span
+            )
         if statement.value:
-            given = self.stored(statement.value, fact, statement.name_span)
+            given = self.calls.stored(statement.value, fact, statement.name_span)
             if qualifier == "const" and given and given.value is not None:
                 fact = given
-            elif qualifier == "const" and not self.place.depth:
+            elif qualifier == "const" and not self.context.place.depth:
                 self._require_constant(statement.name, statement.value)
         kind = qualifier or "variable"
-        self.declare(Symbol(statement.name, kind, statement.name_span, statement, None, fact, qualifier == "const"))
+        self.context.declare(
+            Symbol(statement.name, kind, statement.name_span, statement, None, fact, qualifier == "const")
+        )
 
     def _require_constant(self, name: str, value: e.Expression) -> None:
         """Reports the part of a global constant's value that is known only when the program runs."""
@@ -61,76 +83,88 @@ class Declarations(Assertions):
             each.arguments[0] for each in nodes if isinstance(each, e.Call) and each.name == "sizeof" and each.arguments
         }
         for node in nodes:
-            symbol = self.visible.get(node.name) if isinstance(node, e.Reference) and node not in measured_up else None
-            is_call = isinstance(node, e.Call) and node.name in self.program.subroutines
+            symbol = (
+                self.context.visible.get(node.name)
+                if isinstance(node, e.Reference) and node not in measured_up
+                else None
+            )
+            is_call = isinstance(node, e.Call) and node.name in self.context.program.subroutines
             if is_call or isinstance(node, e.Measure) or (symbol and symbol.kind in ("variable", "input", "output")):
                 message = f"`{name}` is `const`, but {quoted(node.span.text)} is known only when the program runs"
-                self.error("not-constant", message, node.span)
+                self.context.error("not-constant", message, node.span)
                 return
 
     def alias(self, statement: s.Alias) -> None:
-        facts = [self.fact(part) for part in statement.parts]
+        facts = [self.expressions.fact(part) for part in statement.parts]
         kind = next((fact.type.kind for fact in facts if fact), "")
         fact = None
         for part, each in zip(statement.parts, facts, strict=True):
-            whole = self.visible[part.name].fact if part.name in self.visible else each
+            whole = self.context.visible[part.name].fact if part.name in self.context.visible else each
             if each and not (each.type.kind == kind and is_kind(whole, "qubit", "bit")):
-                self.error("type-mismatch", "`let` names qubits or bits, and joins only like with like", part.span)
+                self.context.error(
+                    "type-mismatch", "`let` names qubits or bits, and joins only like with like", part.span
+                )
                 break
         else:
             fact = facts[0] if len(facts) == 1 else self._joined(statement, facts, kind) if kind else None
-        read_only = any(self.visible[part.name].read_only for part in statement.parts if part.name in self.visible)
-        self.declare(Symbol(statement.name, "alias", statement.name_span, statement, None, fact, read_only))
+        read_only = any(
+            self.context.visible[part.name].read_only for part in statement.parts if part.name in self.context.visible
+        )
+        self.context.declare(Symbol(statement.name, "alias", statement.name_span, statement, None, fact, read_only))
 
     def _joined(self, statement: s.Alias, facts: list[Fact | None], kind: str) -> Fact:
         widths = [width for fact in facts if (width := width_of(fact)) is not None]
-        if len(widths) < len(facts) or sum(widths) > self.findings.limits.max_qubits:
+        if len(widths) < len(facts) or sum(widths) > self.context.findings.limits.max_qubits:
             return some(kind)
         if kind == "qubit":
-            self.check_distinct(list(zip(statement.parts, facts, strict=True)))
+            self.operands.check_distinct(list(zip(statement.parts, facts, strict=True)))
         qubits = tuple([qubit for fact in facts for qubit in numbers(fact)])
         return Fact(Type(kind, sum(widths)), Qubits(qubits) if qubits and len(qubits) == sum(widths) else None)
 
     def declare_callables(self) -> list[s.GateDefinition | s.Subroutine]:
         """Gates and subroutines can be used anywhere, so they are known before anything is checked."""
-        definitions = [each for each in self.program.statements if isinstance(each, (s.GateDefinition, s.Subroutine))]
+        definitions = [
+            each for each in self.context.program.statements if isinstance(each, (s.GateDefinition, s.Subroutine))
+        ]
         by_name: dict[str, Symbol] = {}
         for node in definitions:
             kind: SymbolKind = (
                 "gate" if isinstance(node, s.GateDefinition) else "extern" if node.body is None else "def"
             )
-            symbol = self.callables[node] = Symbol(node.name, kind, node.name_span, node)
+            symbol = self.context.callables[node] = Symbol(node.name, kind, node.name_span, node)
             if by_name.setdefault(node.name, symbol) is not symbol:
-                self.report_duplicate(symbol, by_name[node.name])
-            if self.symbols:
-                self.symbols.definitions.append(symbol)
+                self.context.report_duplicate(symbol, by_name[node.name])
+            if self.context.symbols:
+                self.context.symbols.definitions.append(symbol)
         return definitions
 
     def definition(self, node: s.GateDefinition | s.Subroutine) -> None:
         """Its heading. The body waits until every global name is known."""
         if not self.require_global("gates and subroutines can be defined", node):
-            self.findings.excused.add(node.name)
+            self.context.findings.excused.add(node.name)
         elif isinstance(node, s.Subroutine):
             for spec in (*(parameter.type for parameter in node.parameters), node.returns):
                 if spec:
-                    self.signature_types[spec] = self.resolve_type(spec)
+                    self.context.signature_types[spec] = self.expressions.resolve_type(spec)
 
     def gate_body(self, node: s.GateDefinition) -> None:
-        with self.scope(Place(definition=node, unitary=f"the gate `{node.name}`", unitary_depth=1), node.span):
+        with self.context.scope(Place(definition=node, unitary=f"the gate `{node.name}`", unitary_depth=1), node.span):
             for each in node.parameters:
-                self.declare(Symbol(each.name, "parameter", each.span, each, None, Fact(Type("float")), True))
+                self.context.declare(Symbol(each.name, "parameter", each.span, each, None, Fact(Type("float")), True))
             for each in node.qubits:
-                self.declare(Symbol(each.name, "parameter", each.span, each, None, self.new_qubits(each.name, None)))
+                self.context.declare(
+                    Symbol(each.name, "parameter", each.span, each, None, self.context.new_qubits(each.name, None))
+                )
             self.statements(node.body or ())
 
     def subroutine_body(self, node: s.Subroutine) -> None:
-        with self.scope(Place(definition=node), node.span):
+        with self.context.scope(Place(definition=node), node.span):
             for each in node.parameters if node.body is not None else ():
                 assert each.type
-                fact = self.signature_types[each.type]
+                fact = self.context.signature_types[each.type]
                 if is_kind(fact, "qubit") and fact.sized:
-                    is_possible = (fact.type.width or 1) <= self.findings.limits.max_qubits
-                    fact = self.new_qubits(each.name, fact.type.width) if is_possible else some("qubit")
+                    is_possible = (fact.type.width or 1) <= self.context.findings.limits.max_qubits
+                    fact = self.context.new_qubits(each.name, fact.type.width) if is_possible else some("qubit")
                 read_only = each.type.kind == "array" and not each.type.mutable
-                self.declare(Symbol(each.name, "parameter", each.span, each, None, fact, read_only))
+                self.context.declare(Symbol(each.name, "parameter", each.span, each, None, fact, read_only))
             self.statements(node.body or ())

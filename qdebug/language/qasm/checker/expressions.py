@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -12,8 +11,8 @@ from qdebug.language.program.conversion import as_bool, as_integer, as_real
 from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.indexing import Selector
 from qdebug.language.program.operators import binary, unary
-from qdebug.language.program.program import Program
 from qdebug.language.program.values import CONSTANTS, Type, Value
+from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.facts import (
     Folded,
     applied,
@@ -25,9 +24,8 @@ from qdebug.language.qasm.checker.facts import (
     selected,
     some,
 )
-from qdebug.language.qasm.checker.names import Names
-from qdebug.language.qasm.findings import Findings, quoted
-from qdebug.language.qasm.symbols import Fact, Symbols
+from qdebug.language.qasm.findings import quoted
+from qdebug.language.qasm.symbols import Fact
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
@@ -35,22 +33,20 @@ from qdebug.language.source.text import Span
 T = TypeVar("T")
 
 
-class Expressions(Names, ABC):
-    def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
-        super().__init__(program, findings, symbols)
-        self._wants_integer = False
+class ExpressionChecker:
+    """`action` checks an expression that holds operands or statements."""
 
-    @abstractmethod
-    def action(self, node: e.Call | e.Measure | e.DurationOf) -> Fact | None:
-        """Checks an expression that holds operands or statements."""
+    def __init__(self, context: Context, action: Callable[[e.Call | e.Measure | e.DurationOf], Fact | None]) -> None:
+        self.context, self.action = context, action
+        self._wants_integer = False
 
     def attempt(self, compute: Callable[[], T], span: Span) -> T | None:
         try:
             return compute()
         except FAILURES as error:
-            self.report(placed(error, span).diagnostics[0])
+            self.context.report(placed(error, span).diagnostics[0])
         except InputError as error:
-            self.report(error.diagnostics[0])
+            self.context.report(error.diagnostics[0])
         return None
 
     def fact(self, node: e.Expression) -> Fact | None:
@@ -80,13 +76,13 @@ class Expressions(Names, ABC):
         if fact is None or fact.type.kind != "qubit":
             return fact
         message = f"{quoted(node.span.text)} is quantum, so it has no classical value"
-        self.error("type-mismatch", message, node.span, "measure it into a bit, and use the bit")
+        self.context.error("type-mismatch", message, node.span, "measure it into a bit, and use the bit")
         return None
 
     def _used_as(self, node: e.Expression, use: Callable[[Value], Value], what: str) -> Value | None:
         fact = self.classical(node)
         if is_kind(fact, "array"):
-            self.error("type-mismatch", f"expected {what}, but this is an array", node.span)
+            self.context.error("type-mismatch", f"expected {what}, but this is an array", node.span)
             return None
         result = self.attempt(lambda: applied(lambda values: use(values[0]), [fact]), node.span)
         return result.value if result else None
@@ -121,7 +117,7 @@ class Expressions(Names, ABC):
         length = wanted.shape[0]
         if length is not None and length != len(facts):
             message = f"`{wanted}` needs {counted(length, 'item')} here, not {len(facts)}"
-            self.error("size-mismatch", message, node.span)
+            self.context.error("size-mismatch", message, node.span)
             return None
         return None if None in facts else Fact(wanted, _values(facts))
 
@@ -143,7 +139,7 @@ class Expressions(Names, ABC):
         return self.attempt(lambda: Folded(known).selector(node), node.span) if len(known) == len(values) else None
 
     def _reference(self, node: e.Reference) -> Fact | None:
-        symbol = self.resolve(node)
+        symbol = self.context.resolve(node)
         fact = symbol.fact if symbol else exactly(CONSTANTS[node.name]) if node.name in CONSTANTS else None
         for subscript in node.subscripts:
             fact = self._subscripted(fact, subscript, node.name, node.span)
@@ -170,7 +166,9 @@ class Expressions(Names, ABC):
 
     def combined(self, operator: str, left: Fact | None, right: Fact | None, span: Span) -> Fact | None:
         if operator == "^" and (is_kind(left, "float") or is_kind(right, "float")):
-            self.error("type-mismatch", "`^` is exclusive or in OpenQASM 3, and needs bits", span, "a power is `**`")
+            self.context.error(
+                "type-mismatch", "`^` is exclusive or in OpenQASM 3, and needs bits", span, "a power is `**`"
+            )
             return None
         result = self.attempt(lambda: applied(lambda values: binary(operator, *values), [left, right]), span)
         if result and result.value is None and operator in "&|^" and left and right and left.type != right.type:
@@ -179,11 +177,11 @@ class Expressions(Names, ABC):
 
     def _logical(self, node: e.Binary, left: Fact | None) -> Fact | None:
         first = self.attempt(lambda: applied(lambda values: as_bool(values[0]), [left]), node.left.span)
-        decides, outer = node.operator == "||", self.place
+        decides, outer = node.operator == "||", self.context.place
         if first and first.value is decides:
-            self.place = replace(outer, runs=False)
+            self.context.place = replace(outer, runs=False)
         second = self.condition(node.right)
-        self.place = outer
+        self.context.place = outer
         if first is None or first.value is None:
             return Fact(Type("bool"))
         return Fact(Type("bool"), decides if first.value is decides else second)
@@ -200,7 +198,7 @@ class Expressions(Names, ABC):
         text, cut = node.span.text, node.left.span.end - node.span.start
         meant = f"{text[:cut]}.0{text[cut:]}" if literal else None
         hint = f"write {quoted(meant)} for the fraction" if meant else "cast one side with `float(…)` for the fraction"
-        self.report(Diagnostic("integer-division", message, node.span, "warning", hint, meant))
+        self.context.report(Diagnostic("integer-division", message, node.span, "warning", hint, meant))
 
 
 def _values(facts: Sequence[Fact | None]) -> tuple[Value, ...] | None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
-from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Directive, GateCall, GateDefinition
 from qdebug.language.qasm.checker.call_graph import CallSite
-from qdebug.language.qasm.checker.operands import Operands
-from qdebug.language.qasm.findings import Findings, misspelt, quoted
+from qdebug.language.qasm.checker.context import Context
+from qdebug.language.qasm.checker.expressions import ExpressionChecker
+from qdebug.language.qasm.checker.operands import OperandChecker
+from qdebug.language.qasm.findings import misspelt, quoted
 from qdebug.language.qasm.lexer import ASSERTIONS
-from qdebug.language.qasm.symbols import Symbols
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted
 
@@ -57,25 +57,25 @@ def built_in_gate(name: str, version: int, parameters: int | None = None) -> Gat
     return lookup(name, version, parameters)
 
 
-class GateCalls(Operands):
-    def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
-        super().__init__(program, findings, symbols)
-        self._calibrated = {each.name for each in program.statements if type(each) is Directive}
+class GateCallChecker:
+    def __init__(self, context: Context, expressions: ExpressionChecker, operands: OperandChecker) -> None:
+        self.context, self.expressions, self.operands = context, expressions, operands
+        self._calibrated = {each.name for each in context.program.statements if type(each) is Directive}
         self._sound_shapes: set[tuple[str, int, int]] = set()
 
     def gate_call(self, call: GateCall) -> None:
         for bystander in call.bystanders:
-            self.operand(bystander)
+            self.operands.operand(bystander)
         if self._is_plainly_sound(call):
             return
-        definition = self.program.gates.get(call.name)
-        spec = None if definition else built_in_gate(call.name, self.program.version, len(call.arguments))
+        definition = self.context.program.gates.get(call.name)
+        spec = None if definition else built_in_gate(call.name, self.context.program.version, len(call.arguments))
         if not (definition or spec or call.name in self._calibrated):
             self._unknown_gate(call)
             return
         modifiers = self._modifiers(call)
-        angles = [self.real(argument) for argument in call.arguments]
-        self.check_broadcast([(operand, self.operand(operand)) for operand in call.operands])
+        angles = [self.expressions.real(argument) for argument in call.arguments]
+        self.operands.check_broadcast([(operand, self.operands.operand(operand)) for operand in call.operands])
         if definition:
             self._defined_gate(call, definition, modifiers)
         elif spec:
@@ -98,7 +98,7 @@ class GateCalls(Operands):
         for argument in call.arguments:
             if not self._is_plain_number(argument):
                 return False
-        return self.are_plain_qubits(operands)
+        return self.operands.are_plain_qubits(operands)
 
     def _is_plain_number(self, node: e.Expression) -> bool:
         if type(node) is e.Literal:
@@ -106,7 +106,7 @@ class GateCalls(Operands):
         if type(node) is e.Unary:
             return node.operator == "-" and self._is_plain_number(node.operand)
         if type(node) is e.Reference:
-            return node.name == "pi" and not node.subscripts and "pi" not in self.visible
+            return node.name == "pi" and not node.subscripts and "pi" not in self.context.visible
         if type(node) is not e.Binary or node.span.end - node.span.start > _LONGEST_PLAIN_ARGUMENT:
             return False
         divides = node.operator == e.REAL_DIVISION or (node.operator == "/" and "pi" in node.left.span.text)
@@ -114,16 +114,16 @@ class GateCalls(Operands):
         return is_safe and self._is_plain_number(node.left) and self._is_plain_number(node.right)
 
     def _modifiers(self, call: GateCall) -> _Modifiers:
-        found = _Modifiers(repeats=math.nan if self.place.conditional else 1)
+        found = _Modifiers(repeats=math.nan if self.context.place.conditional else 1)
         for modifier in call.modifiers:
             argument = modifier.argument
             if modifier.kind in ("inv", "pow"):
-                exponent = -1 if argument is None else self.real(argument)
+                exponent = -1 if argument is None else self.expressions.real(argument)
                 found.repeats *= math.nan if exponent is None else exponent
                 continue
-            count = 1 if argument is None else self.integer(argument)
-            if count is not None and not 0 <= count <= self.findings.limits.max_qubits:
-                self.error(
+            count = 1 if argument is None else self.expressions.integer(argument)
+            if count is not None and not 0 <= count <= self.context.findings.limits.max_qubits:
+                self.context.error(
                     "operand-count", f"{quoted(modifier.span.text)} is no possible number of controls", modifier.span
                 )
                 count = None
@@ -131,15 +131,15 @@ class GateCalls(Operands):
         return found
 
     def _defined_gate(self, call: GateCall, definition: GateDefinition, modifiers: _Modifiers) -> None:
-        self.note_use(call.name_span, self.callables.get(definition))
+        self.context.note_use(call.name_span, self.context.callables.get(definition))
         parameters = tuple(parameter.name for parameter in definition.parameters)
         if self._check_counts(call, parameters, len(definition.qubits), modifiers) and not call.modifiers:
             self._note_sound_shape(call)
-        caller = None if self.place.in_expected_state else self.place.definition
+        caller = None if self.context.place.in_expected_state else self.context.place.definition
         if caller or call.modifiers:
-            modified = bool(call.modifiers) and not self.place.in_expected_state
+            modified = bool(call.modifiers) and not self.context.place.in_expected_state
             site = CallSite(caller, definition, call.span, modifiers.repeats, modifiers.controls != 0, modified)
-            self.graph.calls[caller].append(site)
+            self.context.graph.calls[caller].append(site)
 
     def _check_counts(
         self, call: GateCall, parameters: tuple[str, ...], qubits: int, modifiers: _Modifiers, variadic: bool = False
@@ -148,7 +148,9 @@ class GateCalls(Operands):
             takes = (
                 f"{counted(len(parameters), 'parameter')} ({', '.join(parameters)})" if parameters else "no parameters"
             )
-            self.error("parameter-count", f"`{call.name}` takes {takes}, but is given {len(call.arguments)}", call.span)
+            self.context.error(
+                "parameter-count", f"`{call.name}` takes {takes}, but is given {len(call.arguments)}", call.span
+            )
             return False
         needed, given = qubits + (modifiers.controls or 0), len(call.operands)
         at_least = variadic or modifiers.controls is None
@@ -156,14 +158,16 @@ class GateCalls(Operands):
             return True
         controls = f" with {counted(modifiers.controls, 'added control')}" if modifiers.controls else ""
         acts_on = "at least " * at_least + counted(needed, "qubit")
-        self.error("operand-count", f"`{call.name}`{controls} acts on {acts_on}, but is given {given}", call.span)
+        self.context.error(
+            "operand-count", f"`{call.name}`{controls} acts on {acts_on}, but is given {given}", call.span
+        )
         return False
 
     def _disputed_gate(self, call: GateCall, spec: GateSpec) -> str | None:
         """The key of `DISPUTED_PHASES` that the call falls under."""
         if spec.base == "U":
             return "U"
-        return "u3" if call.name in ("u2", "u3") and self.program.version == 3 else None
+        return "u3" if call.name in ("u2", "u3") and self.context.program.version == 3 else None
 
     def _note_phase(
         self, call: GateCall, disputed: str, angles: list[float | None], modifiers: _Modifiers, has_controls: bool
@@ -174,42 +178,42 @@ class GateCalls(Operands):
             return
         phase = doubled / 2 * modifiers.repeats
         if has_controls or modifiers.controls != 0:
-            self.graph.warn_of_phase(disputed, phase, call.span)
-        elif self.place.definition and not self.place.in_expected_state:
-            self.graph.phases[self.place.definition, disputed] += phase
+            self.context.graph.warn_of_phase(disputed, phase, call.span)
+        elif self.context.place.definition and not self.context.place.in_expected_state:
+            self.context.graph.phases[self.context.place.definition, disputed] += phase
 
     def _unknown_gate(self, call: GateCall) -> None:
-        if subroutine := self.program.subroutines.get(call.name):
-            self.note_use(call.name_span, self.callables.get(subroutine))
+        if subroutine := self.context.program.subroutines.get(call.name):
+            self.context.note_use(call.name_span, self.context.callables.get(subroutine))
             self._subroutine_as_gate(call)
-        elif not self.is_excused(call.name):
+        elif not self.context.is_excused(call.name):
             found = self._undefined_gate(call)
-            self.report(found)
+            self.context.report(found)
             if found.replacement in _DECLARING_WORDS:
-                self.findings.excused.update(operand.name for operand in call.operands)
+                self.context.findings.excused.update(operand.name for operand in call.operands)
         for node in (*call.arguments, *call.operands):
-            self.fact(node)
+            self.expressions.fact(node)
 
     def _undefined_gate(self, call: GateCall) -> Diagnostic:
         from qdebug.language.gates.table import STANDARD_GATES
 
         name, message = call.name, f"there is no gate `{call.name}`"
-        if name in self.visible and not call.operands:
+        if name in self.context.visible and not call.operands:
             return Diagnostic("undefined-gate", f"`{name}` alone is not a statement", call.name_span)
         lower = name.lower()
-        if meant := _OTHER_NAMES.get(lower) or (lower if built_in_gate(lower, self.program.version) else None):
+        if meant := _OTHER_NAMES.get(lower) or (lower if built_in_gate(lower, self.context.program.version) else None):
             return Diagnostic(
                 "undefined-gate", f"{message}; did you mean `{meant}`?", call.name_span, replacement=meant
             )
-        declares = not call.arguments and any(operand.name not in self.visible for operand in call.operands)
-        known = [*self.program.gates, *self.program.subroutines, *STANDARD_GATES, *_OTHER_WORDS]
+        declares = not call.arguments and any(operand.name not in self.context.visible for operand in call.operands)
+        known = [*self.context.program.gates, *self.context.program.subroutines, *STANDARD_GATES, *_OTHER_WORDS]
         return misspelt("undefined-gate", message, call.name_span, [*known, *(_DECLARING_WORDS if declares else ())])
 
     def _subroutine_as_gate(self, call: GateCall) -> None:
         if call.modifiers:
             message = f"`{call.name}` is a subroutine, and only gates take modifiers"
-            self.error("wrong-call-form", message, call.span)
+            self.context.error("wrong-call-form", message, call.span)
             return
         meant = f"{call.name}({', '.join(node.span.text for node in (*call.arguments, *call.operands))});"
         message = f"`{call.name}` is a subroutine, not a gate, so all its arguments go in brackets: `{meant}`"
-        self.report(Diagnostic("wrong-call-form", message, call.span, replacement=meant))
+        self.context.report(Diagnostic("wrong-call-form", message, call.span, replacement=meant))

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Sequence
 from itertools import repeat
 
 from qdebug.language.program import expressions as e
-from qdebug.language.program.program import Program, all_nodes
-from qdebug.language.program.statements import GateDefinition, Subroutine
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import Qubits
-from qdebug.language.qasm.checker.call_graph import CallGraph
-from qdebug.language.qasm.checker.expressions import Expressions
+from qdebug.language.qasm.checker.context import Context
+from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, width_of
-from qdebug.language.qasm.findings import Findings, quoted
-from qdebug.language.qasm.symbols import Fact, Symbols
+from qdebug.language.qasm.findings import quoted
+from qdebug.language.qasm.symbols import Fact
 from qdebug.language.source.prose import counted, listed
-from qdebug.language.source.text import Span
 
 # An expression with what is known of its qubits.
 Operand = tuple[e.Expression, Fact | None]
@@ -37,18 +36,17 @@ def plain_index(reference: e.Reference, length: int) -> int | None:
     return None
 
 
-class Operands(Expressions):
-    def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
-        super().__init__(program, findings, symbols)
-        self.graph = CallGraph(findings)
+class OperandChecker:
+    def __init__(self, context: Context, expressions: ExpressionChecker) -> None:
+        self.context, self.expressions = context, expressions
 
     def are_plain_qubits(self, operands: Sequence[e.Reference]) -> bool:
         """Whether it shows at a glance that these are different single qubits, such as `q[3]`, at the top level."""
-        if self.place.depth or self.symbols:
+        if self.context.place.depth or self.context.symbols:
             return False
         used = set()
         for operand in operands:
-            register = self.global_qubits.get(operand.name, ())
+            register = self.context.global_qubits.get(operand.name, ())
             index = plain_index(operand, len(register))
             if index is None:
                 return False
@@ -56,40 +54,32 @@ class Operands(Expressions):
         return len(used) == len(operands)
 
     def qubits(self, reference: e.Reference) -> Fact | None:
-        symbol, gate = self.visible.get(reference.name), self.place.definition
+        symbol, gate = self.context.visible.get(reference.name), self.context.place.definition
         if reference.subscripts and symbol and isinstance(gate, GateDefinition) and symbol.node in gate.qubits:
-            self.note_use(reference.name_span, symbol)
+            self.context.note_use(reference.name_span, symbol)
             message = f"`{symbol.name}` is one qubit, so it cannot be indexed"
-            self.error(
+            self.context.error(
                 "type-mismatch", message, reference.span, "a gate takes single qubits; a `def` can take a register"
             )
             return None
-        fact = self.fact(reference)
+        fact = self.expressions.fact(reference)
         if fact is None or is_kind(fact, "qubit"):
             return fact
         message = f"expected a qubit, but {quoted(reference.span.text)} is `{fact.type}`"
-        self.error("type-mismatch", message, reference.span)
+        self.context.error("type-mismatch", message, reference.span)
         return None
 
     def operand(self, reference: e.Reference) -> Fact | None:
         """Qubits that are acted on: in a gate, those must be its own."""
-        fact, gate = self.qubits(reference), self.place.definition
-        if fact and isinstance(gate, GateDefinition) and not self.place.in_expected_state:
-            symbol = self.visible[reference.name]
-            if self.depth_of[symbol] == 0:
+        fact, gate = self.qubits(reference), self.context.place.definition
+        if fact and isinstance(gate, GateDefinition) and not self.context.place.in_expected_state:
+            symbol = self.context.visible[reference.name]
+            if self.context.depth_of[symbol] == 0:
                 own = listed([f"`{qubit.name}`" for qubit in gate.qubits])
                 message = f"the gate `{gate.name}` can act only on its own qubits ({own}), not on `{symbol.name}`"
-                self.error("not-in-scope", message, reference.span)
+                self.context.error("not-in-scope", message, reference.span)
                 return None
         return fact
-
-    def require_collapsible(self, what: str, span: Span) -> None:
-        """For a statement that cannot be undone."""
-        if self.place.unitary:
-            hint = None if self.place.in_expected_state else "use a `def` in place of the gate"
-            self.error("not-unitary", f"{self.place.unitary} must be unitary, so it cannot {what}", span, hint)
-        elif isinstance(self.place.definition, Subroutine) and self.place.runs:
-            self.graph.collapses.setdefault(self.place.definition, span)
 
     def check_broadcast(self, operands: Sequence[Operand]) -> None:
         """Registers pair up qubit by qubit, and a single qubit goes with each."""
@@ -100,7 +90,7 @@ class Operands(Expressions):
                 message = (
                     f"registers in one gate must have the same size: {first}, but {quoted(node.span.text)} has {width}"
                 )
-                self.error("size-mismatch", message, node.span)
+                self.context.error("size-mismatch", message, node.span)
                 return
         if self._repeats_text(operands):
             return
@@ -121,7 +111,7 @@ class Operands(Expressions):
         seen = set()
         for node, qubit in uses:
             if qubit in seen:
-                self._repeated(self.qubit_name(qubit), node)
+                self._repeated(self.context.qubit_name(qubit), node)
                 return True
             seen.add(qubit)
         return False
@@ -140,7 +130,9 @@ class Operands(Expressions):
         return False
 
     def _repeated(self, name: str, node: e.Expression) -> None:
-        self.error("repeated-operand", f"{quoted(name)} is used twice here; the qubits must all differ", node.span)
+        self.context.error(
+            "repeated-operand", f"{quoted(name)} is used twice here; the qubits must all differ", node.span
+        )
 
 
 def _rounds_that_may_clash(groups: list[Sequence[int]]) -> Iterable[Sequence[int]]:

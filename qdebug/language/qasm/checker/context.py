@@ -1,4 +1,4 @@
-"""Scopes: which names are visible, and what kind of place is being checked."""
+"""What the parts of the checker share: the visible names, the kind of place being checked, and the findings."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from qdebug.language.program.expressions import Node, Reference
+from qdebug.language.program.expressions import Node, Reference, TypeSpec
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Alias, Declaration, GateDefinition, QubitDeclaration, Subroutine
 from qdebug.language.program.values import CONSTANTS, Qubits, Type
+from qdebug.language.qasm.checker.call_graph import CallGraph
 from qdebug.language.qasm.findings import Findings, misspelt
 from qdebug.language.qasm.symbols import Fact, Symbol, Symbols
 from qdebug.language.source.diagnostics import Diagnostic
@@ -35,10 +36,12 @@ class Place:
     runs: bool = True
 
 
-class Names:
+class Context:
     def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
         self.program, self.findings, self.symbols = program, findings, symbols
         self.place = Place()
+        self.graph = CallGraph(findings)
+        self.signature_types: dict[TypeSpec, Fact] = {}
         self.visible: dict[str, Symbol] = {}
         self.global_qubits: dict[str, Sequence[int]] = {}
         self.depth_of: dict[Symbol, int] = {}
@@ -56,6 +59,14 @@ class Names:
 
     def error(self, code: str, message: str, span: Span, help: str | None = None) -> None:
         self.report(Diagnostic(code, message, span, help=help))
+
+    def require_collapsible(self, what: str, span: Span) -> None:
+        """For a statement that cannot be undone."""
+        if self.place.unitary:
+            hint = None if self.place.in_expected_state else "use a `def` in place of the gate"
+            self.error("not-unitary", f"{self.place.unitary} must be unitary, so it cannot {what}", span, hint)
+        elif isinstance(self.place.definition, Subroutine) and self.place.runs:
+            self.graph.collapses.setdefault(self.place.definition, span)
 
     @contextmanager
     def scope(self, place: Place, span: Span) -> Iterator[None]:

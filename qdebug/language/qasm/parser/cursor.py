@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from qdebug.language.qasm.characters import describe_invalid
 from qdebug.language.qasm.findings import Findings, quoted
 from qdebug.language.qasm.lexer import KEYWORDS, RESERVED, TOKEN, is_assertion_comment, line_end
+from qdebug.language.qasm.parser.characters import describe_invalid
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
 
@@ -41,6 +41,8 @@ class Cursor:
         self.depth = {"expressions": 0, "blocks": 0}
         self.open_braces = 0
         self.declared: set[str] = set()
+        self.keywords_as_gates: set[str] = set()
+        self.last_semicolon_optional = False
         self.kind = self.word = ""
         self.start = self.previous_start = self.previous_end = self.end = within.start if within else 0
 
@@ -142,6 +144,28 @@ class Cursor:
             if not self.accept(",") and self.word != closer:
                 raise self.unexpected(f"`,` or `{closer}`")
         return tuple(items)
+
+    def finish(self, start: int, expected: str = "`;`", help: str | None = None) -> Span:
+        """Reads the `;` and gives the statement's span. One that is missing at a line's end spoils nothing else."""
+        if self.accept(";") or (self.kind == "end" and self.last_semicolon_optional):
+            return self.since(start)
+        if self.kind in ("end", "invalid") or not (self.on_new_line() or self.word == "}"):
+            raise self.unexpected(expected, help)
+        last = self.since(self.previous_start)
+        message = f"expected `;` after {quoted(self.since(start).text)}"
+        self.findings.add(Diagnostic("missing-semicolon", message, last, replacement=last.text + ";"))
+        return self.since(start)
+
+    def string(self, what: str) -> Span:
+        if self.kind != "string":
+            raise self.unexpected(what)
+        span = self.here()
+        self.advance()
+        return span
+
+    def unclosed(self, opening: Span) -> Diagnostic:
+        hint = "add the `}`" + (", unless the file is cut off" if self.whole == "file" else "")
+        return Diagnostic("unclosed-brace", f"the {self.whole} ends before this `{{` is closed", opening, help=hint)
 
     def unexpected(self, expected: str, help: str | None = None) -> ParseError:
         if self.kind == "invalid":

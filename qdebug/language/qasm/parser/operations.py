@@ -15,23 +15,26 @@ from qdebug.language.program.statements import (
     Statement,
 )
 from qdebug.language.program.values import Duration
-from qdebug.language.qasm.cursor import ParseError
 from qdebug.language.qasm.findings import misspelt
 from qdebug.language.qasm.lexer import KEYWORDS, MODIFIERS
-from qdebug.language.qasm.parse_assertions import parse_assertion, unknown_assertion
-from qdebug.language.qasm.parse_declarations import DeclarationParser
+from qdebug.language.qasm.parser.assertions import unknown_assertion
+from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.expressions import ExpressionParser
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 
 ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>="})
 
 
-class OperationParser(DeclarationParser):
+class OperationParser:
     """Each method starts at its statement's first word."""
+
+    def __init__(self, cursor: Cursor, expressions: ExpressionParser) -> None:
+        self.cursor, self.expressions = cursor, expressions
 
     def named_statement(self) -> Statement:
         """One that starts with a name: a gate call, an assignment or an expression."""
-        first = self.here()
+        first = self.cursor.here()
         try:
             return self._named_statement()
         except ParseError as error:
@@ -42,7 +45,12 @@ class OperationParser(DeclarationParser):
         from qdebug.language.gates.table import lookup
 
         name = first.text
-        if error.diagnostic.code != "syntax-error" or name in KEYWORDS or name in self.declared or self.findings.full:
+        if (
+            error.diagnostic.code != "syntax-error"
+            or name in KEYWORDS
+            or name in self.cursor.declared
+            or self.cursor.findings.full
+        ):
             return None
         if name == "assert":
             return ParseError(unknown_assertion(first))
@@ -50,27 +58,29 @@ class OperationParser(DeclarationParser):
         return ParseError(found) if found.replacement and not lookup(name) else None
 
     def _named_statement(self) -> Statement:
-        start, name, name_span = self.start, self.word, self.here()
-        head = self.reference("a statement")
-        if self.word in ASSIGNMENTS:
+        start, name, name_span = self.cursor.start, self.cursor.word, self.cursor.here()
+        head = self.expressions.reference("a statement")
+        if self.cursor.word in ASSIGNMENTS:
             return self._assignment(head)
         if head.subscripts:
-            if not self._at_operand() or self.on_new_line():
+            if not self._at_operand() or self.cursor.on_new_line():
                 return self._expression_statement(head, start)
             self._check_duration(name_span, head.subscripts[0][0])
-        arguments = self.arguments() if self.word == "(" else None
+        arguments = self.expressions.arguments() if self.cursor.word == "(" else None
         if (
-            self.word in ("@", "[")
+            self.cursor.word in ("@", "[")
             or self._at_operand()
             or name == "gphase"
-            or (arguments is None and self.word in ";")
+            or (arguments is None and self.cursor.word in ";")
         ):
             return self._gate_call(start, name_span, arguments or ())
-        left = head if arguments is None else Call(self.since(start), name, name_span, arguments)
+        left = head if arguments is None else Call(self.cursor.since(start), name, name_span, arguments)
         return self._expression_statement(left, start)
 
     def _at_operand(self) -> bool:
-        return self.kind == "physical" or (self.kind == "name" and self.word not in self.reserved)
+        return self.cursor.kind == "physical" or (
+            self.cursor.kind == "name" and self.cursor.word not in self.cursor.reserved
+        )
 
     def _check_duration(self, name_span: Span, duration: Expression | None) -> None:
         """A gate may be given a duration, which changes nothing. A plain number shows that something else was meant."""
@@ -79,27 +89,27 @@ class OperationParser(DeclarationParser):
 
     def _gate_call(self, start: int, name_span: Span, arguments: tuple[Expression, ...]) -> GateCall:
         modifiers = []
-        while self.word == "@":
+        while self.cursor.word == "@":
             modifiers.append(self._modifier(name_span, arguments))
-            self.advance()
-            if self.kind != "name" or self.word in self.reserved:
-                raise self.unexpected("a gate")
-            name_span = self.here()
-            self.advance()
-            arguments = self.arguments() if self.word == "(" else ()
+            self.cursor.advance()
+            if self.cursor.kind != "name" or self.cursor.word in self.cursor.reserved:
+                raise self.cursor.unexpected("a gate")
+            name_span = self.cursor.here()
+            self.cursor.advance()
+            arguments = self.expressions.arguments() if self.cursor.word == "(" else ()
         name = name_span.text
-        if name in MODIFIERS and name not in self.keywords_as_gates:
-            raise self.unexpected(f"`@` after the modifier `{name}`")
-        self._check_duration(name_span, self.size())
+        if name in MODIFIERS and name not in self.cursor.keywords_as_gates:
+            raise self.cursor.unexpected(f"`@` after the modifier `{name}`")
+        self._check_duration(name_span, self.expressions.size())
         operands = self._operands()
         call = GateCall(self._finish_operands(start), name, name_span, arguments, operands, tuple(modifiers))
-        is_global_phase = name == "gphase" and name not in self.declared
+        is_global_phase = name == "gphase" and name not in self.cursor.declared
         if is_global_phase and all(modifier.kind in ("inv", "pow") for modifier in modifiers):
             call.operands, call.bystanders = (), operands
         return call
 
     def _modifier(self, name_span: Span, arguments: tuple[Expression, ...]) -> Modifier:
-        kind, span = name_span.text, self.since(name_span.start)
+        kind, span = name_span.text, self.cursor.since(name_span.start)
         if kind not in MODIFIERS:
             raise ParseError(misspelt("syntax-error", f"`{kind}` is not a gate modifier", name_span, MODIFIERS))
         if len(arguments) > (kind != "inv") or (kind == "pow" and not arguments):
@@ -110,78 +120,80 @@ class OperationParser(DeclarationParser):
     def _operands(self) -> tuple[Reference, ...]:
         operands = []
         if self._at_operand():
-            operands.append(self.reference())
-            while self.accept(",") and self.word != ";":
-                operands.append(self.reference())
-        elif self.word not in (";", "") and not self.on_new_line():
-            raise self.unexpected("a qubit")
+            operands.append(self.expressions.reference())
+            while self.cursor.accept(",") and self.cursor.word != ";":
+                operands.append(self.expressions.reference())
+        elif self.cursor.word not in (";", "") and not self.cursor.on_new_line():
+            raise self.cursor.unexpected("a qubit")
         return tuple(operands)
 
     def _finish_operands(self, start: int) -> Span:
-        return self.finish(start, "`,` or `;`")
+        return self.cursor.finish(start, "`,` or `;`")
 
     def _assignment(self, target: Reference) -> Assignment:
-        operator, self.in_logic = self.word[:-1] or None, target.name in self.bit_registers
-        if operator == "/" and self.version == 2 and not self.in_logic:
+        operator, self.expressions.in_logic = (
+            self.cursor.word[:-1] or None,
+            target.name in self.expressions.bit_registers,
+        )
+        if operator == "/" and self.cursor.version == 2 and not self.expressions.in_logic:
             operator = REAL_DIVISION
-        self.advance()
-        value = self.value()
-        self.in_logic = False
-        return Assignment(self.finish(target.span.start), target, value, operator)
+        self.cursor.advance()
+        value = self.expressions.value()
+        self.expressions.in_logic = False
+        return Assignment(self.cursor.finish(target.span.start), target, value, operator)
 
     def expression_statement(self) -> Statement:
-        start = self.start
-        value = self.expression()
-        if isinstance(value, Measure) and self.accept("->"):
-            target = self.reference("the bits that take the result")
-            return Assignment(self.finish(start), target, value)
-        return ExpressionStatement(self.finish(start, "`->` or `;`" if isinstance(value, Measure) else "`;`"), value)
+        start = self.cursor.start
+        value = self.expressions.expression()
+        if isinstance(value, Measure) and self.cursor.accept("->"):
+            target = self.expressions.reference("the bits that take the result")
+            return Assignment(self.cursor.finish(start), target, value)
+        return ExpressionStatement(
+            self.cursor.finish(start, "`->` or `;`" if isinstance(value, Measure) else "`;`"), value
+        )
 
     def _expression_statement(self, left: Expression, start: int) -> Statement:
         if isinstance(left, Reference) and not left.subscripts:
             self._reject_lone_word(left)
-        value = self.operations(self.subscripted(left, start), start)
-        return ExpressionStatement(self.finish(start), value)
+        value = self.expressions.operations(self.expressions.subscripted(left, start), start)
+        return ExpressionStatement(self.cursor.finish(start), value)
 
     def _reject_lone_word(self, word: Reference) -> None:
         """Says what was probably meant when neither an operand nor an operator follows a statement's first word."""
-        if word.name == "assert" and self.word == "-":
+        if word.name == "assert" and self.cursor.word == "-":
             message = "an assertion's name is one word, such as `assert-eq`"
             raise ParseError(Diagnostic("unknown-assertion", message, word.span))
-        if self.word == "++" and self.peek() == ";":
+        if self.cursor.word == "++" and self.cursor.peek() == ";":
             message = "there is no increment operator; did you mean `+= 1`?"
-            raise ParseError(Diagnostic("syntax-error", message, self.here(), replacement=" += 1"))
-        if self.kind in ("number", "string"):
-            raise self.unexpected("a qubit", "parameters go in brackets, and qubits have names: `rx(0.5) q[0];`")
-
-    def assertion(self) -> Statement:
-        return parse_assertion(self)
+            raise ParseError(Diagnostic("syntax-error", message, self.cursor.here(), replacement=" += 1"))
+        if self.cursor.kind in ("number", "string"):
+            raise self.cursor.unexpected("a qubit", "parameters go in brackets, and qubits have names: `rx(0.5) q[0];`")
 
     def reset(self) -> Reset:
-        start = self.start
-        self.advance()
+        start = self.cursor.start
+        self.cursor.advance()
         if not self._at_operand():
-            raise self.unexpected("a qubit")
+            raise self.cursor.unexpected("a qubit")
         operands = self._operands()
         return Reset(self._finish_operands(start), operands)
 
     def idle(self) -> Idle:
-        start, kind, duration = self.start, self.word, None
-        self.advance()
+        start, kind, duration = self.cursor.start, self.cursor.word, None
+        self.cursor.advance()
         if kind == "delay":
-            duration = self.parenthesised() if self.word == "(" else self.size()
+            duration = self.expressions.parenthesised() if self.cursor.word == "(" else self.expressions.size()
             if duration is None:
-                raise self.unexpected("a duration in square brackets")
+                raise self.cursor.unexpected("a duration in square brackets")
         operands = self._operands()
         return Idle(self._finish_operands(start), kind, operands, duration)  # type: ignore[arg-type]
 
     def jump(self) -> Jump:
-        start, kind = self.start, self.word
-        self.advance()
-        return Jump(self.finish(start), kind)  # type: ignore[arg-type]
+        start, kind = self.cursor.start, self.cursor.word
+        self.cursor.advance()
+        return Jump(self.cursor.finish(start), kind)  # type: ignore[arg-type]
 
     def return_statement(self) -> Return:
-        start = self.start
-        self.advance()
-        value = None if self.word in (";", "}") else self.expression()
-        return Return(self.finish(start), value)
+        start = self.cursor.start
+        self.cursor.advance()
+        value = None if self.cursor.word in (";", "}") else self.expressions.expression()
+        return Return(self.cursor.finish(start), value)

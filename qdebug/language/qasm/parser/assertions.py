@@ -7,10 +7,10 @@ import re
 from qdebug.language.program.expressions import REAL_DIVISION, Binary, Expression, Literal, Unary
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Amplitudes, Assertion, Kets, Preparation
-from qdebug.language.qasm.cursor import ParseError
 from qdebug.language.qasm.findings import misspelt, quoted
 from qdebug.language.qasm.lexer import ASSERTIONS
-from qdebug.language.qasm.parse_expressions import ExpressionParser, Ket
+from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.expressions import ExpressionParser, Ket
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 
@@ -19,31 +19,32 @@ _NEXT_PRAGMA = re.compile(r"\s*//%([^\r\n]*)")
 
 
 def parse_assertion(parser: ExpressionParser) -> Assertion:
-    start, word = parser.start, parser.word
+    cursor = parser.cursor
+    start, word = cursor.start, cursor.word
     if word not in ASSERTIONS:
-        raise ParseError(unknown_assertion(parser.here()))
-    parser.advance()
-    node = Assertion(parser.since(start), word.removeprefix("assert-"), (), in_comment=parser.in_comment)  # type: ignore[arg-type]
+        raise ParseError(unknown_assertion(cursor.here()))
+    cursor.advance()
+    node = Assertion(cursor.since(start), word.removeprefix("assert-"), (), in_comment=cursor.in_comment)  # type: ignore[arg-type]
     compares = node.kind in ("eq", "ineq")
-    if compares and _at_threshold(parser):
+    if compares and _at_threshold(cursor):
         parser.in_state = True
         node.threshold = parser.expression()
         parser.in_state = False
         if _has_ket(node.threshold):
             raise _invalid("the expected state goes in braces, after the qubits", node.threshold.span)
-        parser.expect(",")
+        cursor.expect(",")
     targets = [parser.reference()]
-    while parser.accept(","):
+    while cursor.accept(","):
         targets.append(parser.reference())
     node.targets = tuple(targets)
     if compares:
         node.expected = _expected_state(parser)
-    is_last = parser.word == "}" or (parser.kind == "end" and not parser.open_braces)
-    if not (parser.accept(";") or compares or is_last or parser.on_new_line()):
-        raise parser.unexpected(
-            "`,` or `;`", "only `assert-eq` and `assert-ineq` take a state" if parser.word == "{" else None
+    is_last = cursor.word == "}" or (cursor.kind == "end" and not cursor.open_braces)
+    if not (cursor.accept(";") or compares or is_last or cursor.on_new_line()):
+        raise cursor.unexpected(
+            "`,` or `;`", "only `assert-eq` and `assert-ineq` take a state" if cursor.word == "{" else None
         )
-    node.span = parser.since(start)
+    node.span = cursor.since(start)
     return node
 
 
@@ -56,26 +57,27 @@ def unknown_assertion(first: Span) -> Diagnostic:
     return misspelt("unknown-assertion", message, span, ASSERTIONS)
 
 
-def _at_threshold(parser: ExpressionParser) -> bool:
+def _at_threshold(cursor: Cursor) -> bool:
     """A threshold that is a bare name reads as a target here; the checker moves it."""
-    if parser.kind != "name":
-        return parser.kind == "number" or parser.word in ("(", "-", "+")
-    return parser.peek() == "(" or parser.after_brackets()[1] in ("+", "-", "*", "/", "**", "^")
+    if cursor.kind != "name":
+        return cursor.kind == "number" or cursor.word in ("(", "-", "+")
+    return cursor.peek() == "(" or cursor.after_brackets()[1] in ("+", "-", "*", "/", "**", "^")
 
 
 def _expected_state(parser: ExpressionParser) -> Amplitudes | Kets | Preparation:
-    start = parser.start
-    if parser.word != "{":
-        raise parser.unexpected("`,` or the expected state in braces")
-    if _at_circuit(parser):
+    cursor = parser.cursor
+    start = cursor.start
+    if cursor.word != "{":
+        raise cursor.unexpected("`,` or the expected state in braces")
+    if _at_circuit(cursor):
         body = parser.block()
-        return Preparation(parser.since(start), body)
-    parser.open_brace()
+        return Preparation(cursor.since(start), body)
+    cursor.open_brace()
     parser.in_state = True
-    values = parser.listed(parser.expression, "}")
+    values = cursor.listed(parser.expression, "}")
     parser.in_state = False
-    parser.close_brace()
-    span = parser.since(start)
+    cursor.close_brace()
+    span = cursor.since(start)
     if "|" not in span.text or not any(map(_has_ket, values)):
         return Amplitudes(span, values)
     if len(values) > 1:
@@ -83,9 +85,9 @@ def _expected_state(parser: ExpressionParser) -> Amplitudes | Kets | Preparation
     return Kets(span, tuple([(factor or Literal(ket.span, 1), ket.bits) for factor, ket in _terms(values[0])]))
 
 
-def _at_circuit(parser: ExpressionParser) -> bool:
+def _at_circuit(cursor: Cursor) -> bool:
     """A statement starts with a word and goes on, after any brackets, in a way that no expression does."""
-    tokens = parser.upcoming()
+    tokens = cursor.upcoming()
     kind, word = next(tokens, ("end", ""))
     if kind != "name":
         return kind == "assertion" or word in ("{", "}")

@@ -1,0 +1,1 @@
+"""From tokens to statements. `statements.Parser` joins the parts, which share one `Cursor`."""

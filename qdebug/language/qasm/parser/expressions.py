@@ -1,0 +1,293 @@
+"""Expressions, operands and types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from qdebug.language.program.expressions import (
+    REAL_DIVISION,
+    Binary,
+    Braces,
+    Call,
+    Cast,
+    DurationOf,
+    Expression,
+    Literal,
+    Measure,
+    Range,
+    Reference,
+    Subscript,
+    Subscripted,
+    TypeSpec,
+    Unary,
+)
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.statements import Body
+from qdebug.language.qasm.findings import misspelt
+from qdebug.language.qasm.lexer import CLASSICAL_TYPES
+from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.literals import SECONDS, bit_string_value, number_value
+from qdebug.language.source.diagnostics import Diagnostic
+
+_LEVELS = ("++", "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", f"* / % {REAL_DIVISION}", "", "**")
+PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()}
+UNARY_PRECEDENCE = PRECEDENCE["**"] - 1
+_KET = re.compile(r"\|[ \t]*([01][01_, ]*)[>⟩〉]")
+_MAX_PHYSICAL_DIGITS = 18
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Ket(Expression):
+    """`|01>`. It exists only until its assertion's state is split into terms."""
+
+    bits: str
+
+
+class ExpressionParser:
+    """`block` reads statements in braces, which `durationof` holds."""
+
+    def __init__(self, cursor: Cursor, block: Callable[[], Body]) -> None:
+        self.cursor, self.block = cursor, block
+        self.in_state = False
+        # Exporters that extend version 2 with classical logic mean version 3's `/` and `^` in what a `creg` is set to.
+        self.in_logic = False
+        self.bit_registers: set[str] = set()
+
+    def expression(self, lowest: int = 1) -> Expression:
+        start = self.cursor.start
+        return self.operations(self._operand(), start, lowest)
+
+    def operations(self, left: Expression, start: int, lowest: int = 1) -> Expression:
+        """Continues the expression that began at `start` with `left`."""
+        while (self.cursor.word in PRECEDENCE or self.in_state) and (operator := self._operator(left)):
+            level = PRECEDENCE[operator]
+            if level < lowest:
+                break
+            if not (self.in_state and self.cursor.word in ("|", "(")):
+                self.cursor.advance()
+            right = self._nested(UNARY_PRECEDENCE) if operator == "**" else self.expression(level + 1)
+            left = Binary(self.cursor.since(start), operator, left, right)
+        return left
+
+    def _operator(self, left: Expression) -> str | None:
+        word = self.cursor.word
+        if self.in_state and word in ("|", "("):
+            return "*"  # A coefficient stands directly before its ket, or before a sum of kets.
+        is_real = self.cursor.version == 2 and not self.in_logic
+        if word == "/" and (is_real or self.in_state):
+            return REAL_DIVISION
+        if word == "^" and (self.in_state or (is_real and not self._holds_bits(left))):
+            return "**"
+        return word if word in PRECEDENCE else None
+
+    def _holds_bits(self, operand: Expression) -> bool:
+        return any(isinstance(node, Reference) and node.name in self.bit_registers for node in all_nodes(operand))
+
+    def _nested(self, lowest: int = 1) -> Expression:
+        self.cursor.enter("expressions")
+        inner = self.expression(lowest)
+        self.cursor.leave("expressions")
+        return inner
+
+    def _operand(self) -> Expression:
+        start, kind, word = self.cursor.start, self.cursor.kind, self.cursor.word
+        if kind == "number":
+            return self._number()
+        if kind == "name":
+            return self._named()
+        if kind == "physical":
+            return self.reference()
+        if word in ("-", "!", "~", "+"):
+            self.cursor.advance()
+            inner = self._nested(UNARY_PRECEDENCE)
+            return inner if word == "+" else Unary(self.cursor.since(start), word, inner)
+        if word == "(":
+            return self.subscripted(self.parenthesised(), start)
+        if kind == "string":
+            literal = Literal(self.cursor.here(), bit_string_value(self.cursor.here()))
+            self.cursor.advance()
+            return self.subscripted(literal, start)
+        if word == "|" and self.in_state:
+            return self._ket()
+        raise self.cursor.unexpected("an expression")
+
+    def parenthesised(self) -> Expression:
+        self.cursor.expect("(")
+        inner = self._nested()
+        if self.cursor.word == "=":
+            message = "`=` assigns; did you mean `==`?"
+            raise ParseError(Diagnostic("syntax-error", message, self.cursor.here(), replacement="=="))
+        self.cursor.expect(")")
+        return inner
+
+    def _number(self) -> Literal:
+        start, imaginary = self.cursor.start, ("im", "i", "j") if self.in_state else ("im",)
+        self.cursor.advance()
+        is_unit = self.cursor.word in SECONDS or self.cursor.word in imaginary
+        if is_unit and not self.cursor.text[self.cursor.previous_end : self.cursor.start].strip(" \t"):
+            self.cursor.advance()
+        span = self.cursor.since(start)
+        return Literal(span, number_value(span, imaginary))
+
+    def _ket(self) -> Ket:
+        start = self.cursor.start
+        match = _KET.match(self.cursor.text, start, self.cursor.stop)
+        if not match:
+            message = "a ket holds only 0 and 1, as in `|01>`"
+            raise ParseError(
+                Diagnostic("invalid-state", message, self.cursor.here(), help="write `|+>` as `|0> + |1>`")
+            )
+        self.cursor.resume_at(match.end())
+        return Ket(self.cursor.since(start), re.sub("[^01]", "", match.group(1)))
+
+    def _named(self) -> Expression:
+        start, word, span = self.cursor.start, self.cursor.word, self.cursor.here()
+        is_free = word not in self.cursor.declared
+        if word == "measure":
+            self.cursor.advance()
+            operand = self.reference()
+            return Measure(self.cursor.since(start), operand)
+        if word in CLASSICAL_TYPES and self.cursor.peek() in (("(", "[") if is_free else ("(",)):
+            target = self.type()
+            inner = self.parenthesised()
+            return self.subscripted(Cast(self.cursor.since(start), target, inner), start)
+        if word in ("true", "false") and is_free:
+            self.cursor.advance()
+            return Literal(span, word == "true")
+        if word == "durationof" and is_free:
+            return self._duration_of()
+        reference = self.reference("an expression")
+        if reference.subscripts:
+            return reference
+        if self.in_state and word in ("i", "j"):
+            return Literal(span, 1j)
+        if self.cursor.word != "(" or (self.in_state and self.cursor.peek() == "|"):
+            return reference
+        arguments = self.arguments()
+        return self.subscripted(Call(self.cursor.since(start), word, span, arguments), start)
+
+    def _duration_of(self) -> DurationOf:
+        start = self.cursor.start
+        self.cursor.advance()
+        self.cursor.expect("(")
+        body = self.block()
+        self.cursor.expect(")")
+        return DurationOf(self.cursor.since(start), body)
+
+    def arguments(self) -> tuple[Expression, ...]:
+        self.cursor.expect("(")
+        self.cursor.enter("expressions")
+        found = self.cursor.listed(self.value, ")")
+        self.cursor.leave("expressions")
+        self.cursor.advance()
+        return found
+
+    def value(self) -> Expression:
+        """An expression, or values in braces."""
+        if self.cursor.word != "{":
+            return self.expression()
+        start = self.cursor.start
+        self.cursor.open_brace()
+        self.cursor.enter("expressions")
+        items = self.cursor.listed(self.value, "}")
+        self.cursor.leave("expressions")
+        self.cursor.close_brace()
+        return Braces(self.cursor.since(start), items)
+
+    def reference(self, what: str = "a qubit") -> Reference:
+        start, name = self.cursor.start, self.cursor.word
+        if self.cursor.kind == "physical" and len(name) <= _MAX_PHYSICAL_DIGITS:
+            name = f"${int(name[1:])}"
+        elif self.cursor.kind != "name" or name in self.cursor.reserved:
+            raise self.cursor.unexpected(what)
+        self.cursor.advance()
+        subscripts = []
+        while self.cursor.word == "[":
+            subscripts.append(self.subscript())
+        return Reference(self.cursor.since(start), name, tuple(subscripts))
+
+    def subscripted(self, base: Expression, start: int) -> Expression:
+        outer = self.cursor.depth["expressions"]
+        while self.cursor.word == "[":
+            subscript = self.subscript()
+            base = Subscripted(self.cursor.since(start), base, subscript)
+            self.cursor.enter("expressions")
+        self.cursor.depth["expressions"] = outer
+        return base
+
+    def subscript(self) -> Subscript:
+        self.cursor.expect("[")
+        if self.cursor.word == "]":
+            raise self.cursor.unexpected("an index")
+        self.cursor.enter("expressions")
+        in_state, self.in_state = self.in_state, False
+        entries = self.cursor.listed(self._index, "]")
+        self.in_state = in_state
+        self.cursor.leave("expressions")
+        self.cursor.advance()
+        return entries
+
+    def _index(self) -> Expression:
+        start = self.cursor.start
+        first = None if self.cursor.word == ":" else self.value()
+        if first is not None and self.cursor.word != ":":
+            return first
+        self.cursor.advance()
+        second = self._range_part()
+        if not self.cursor.accept(":"):
+            return Range(self.cursor.since(start), first, None, second)
+        third = self._range_part()
+        return Range(self.cursor.since(start), first, second, third)
+
+    def _range_part(self) -> Expression | None:
+        return None if self.cursor.word in (":", ",", "]") else self.expression()
+
+    def size(self) -> Expression | None:
+        """An optional `[n]`."""
+        if not self.cursor.accept("["):
+            return None
+        size = self._nested()
+        self.cursor.expect("]")
+        return size
+
+    def type(self) -> TypeSpec:
+        """A classical type."""
+        start, kind = self.cursor.start, self.cursor.word
+        if self.cursor.kind == "name" and kind not in CLASSICAL_TYPES:
+            raise ParseError(
+                misspelt("syntax-error", f"expected a type, found `{kind}`", self.cursor.here(), CLASSICAL_TYPES)
+            )
+        if self.cursor.kind != "name":
+            raise self.cursor.unexpected("a type")
+        self.cursor.advance()
+        if kind == "array":
+            return self._array_type(start)
+        if kind == "complex" and self.cursor.word == "[" and self.cursor.peek() == "float":
+            self.cursor.advance()
+            self.cursor.advance()
+            size = self.size()
+            self.cursor.expect("]")
+        else:
+            size = None if kind in ("bool", "duration", "stretch") else self.size()
+        return TypeSpec(self.cursor.since(start), kind, size)
+
+    def _array_type(self, start: int) -> TypeSpec:
+        self.cursor.expect("[")
+        if self.cursor.word == "array":
+            raise self.cursor.unexpected(
+                "a type other than `array`", "give one array more dimensions: `array[int, 2, 3]`"
+            )
+        self.cursor.enter("expressions")
+        element = self.type()
+        self.cursor.expect(",")
+        rank, dimensions = None, tuple[Expression, ...]()
+        if self.cursor.accept("#dim"):
+            self.cursor.expect("=")
+            rank = self.expression()
+        elif not (dimensions := self.cursor.listed(self.expression, "]")):
+            raise self.cursor.unexpected("the array's length")
+        self.cursor.leave("expressions")
+        self.cursor.expect("]")
+        return TypeSpec(self.cursor.since(start), "array", None, element, dimensions, rank)

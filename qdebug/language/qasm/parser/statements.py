@@ -1,0 +1,228 @@
+"""Files and blocks of statements, and carrying on after a statement that cannot be read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from qdebug.language.program.statements import (
+    Body,
+    GateDefinition,
+    QubitDeclaration,
+    Statement,
+    Subroutine,
+)
+from qdebug.language.qasm.findings import Findings, quoted
+from qdebug.language.qasm.lexer import CLASSICAL_TYPES, COMMENT, tokenize
+from qdebug.language.qasm.parser import directives
+from qdebug.language.qasm.parser.assertions import comment_extent, parse_assertion
+from qdebug.language.qasm.parser.control_flow import ControlFlowParser
+from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.declarations import DeclarationParser
+from qdebug.language.qasm.parser.expressions import ExpressionParser
+from qdebug.language.qasm.parser.operations import ASSIGNMENTS, OperationParser
+from qdebug.language.qasm.parser.shortcut import read_simple_statements
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Source, Span
+
+_VERSION_3_SIGN = rf"{COMMENT}|(stdgates\.inc|\bqubit\b\s*(?:\[[^;]*?\]\s*)?[^\W\d])"
+# The shortcut does not count nesting, and its statements hold this much.
+_SIMPLE_NESTING = 2
+
+
+def detect_version(source: Source) -> int:
+    """That of the header; without one, 3 if the text declares a `qubit` or includes `stdgates.inc`."""
+    words = (token.span.text for token in tokenize(source) if token.kind != "comment")
+    if next(words, "").upper() == "OPENQASM":
+        return 2 if next(words, "").startswith(("1", "2")) else 3
+    if "qubit" not in source.text and "stdgates.inc" not in source.text:
+        return 2
+    return 3 if any(match.group(1) for match in re.finditer(_VERSION_3_SIGN, source.text)) else 2
+
+
+class Parser:
+    """Reads one file, or the part of it that is `within`."""
+
+    def __init__(self, source: Source, version: int, findings: Findings, within: Span | None = None) -> None:
+        self.cursor = Cursor(source, version, findings, within)
+        self.expressions = ExpressionParser(self.cursor, self.block)
+        self.declarations = DeclarationParser(self.cursor, self.expressions)
+        self.operations = OperationParser(self.cursor, self.expressions)
+        self.takes_shortcut = within is None and findings.limits.max_nesting >= _SIMPLE_NESTING
+        self._after_unclosed_block: list[Statement] = []
+        self._reported_end = False
+        self.cursor.advance()
+        self._first_token = self.cursor.start
+
+    @cached_property
+    def _by_keyword(self) -> dict[str, Callable[[], Statement]]:
+        """What reads the statement that starts with each keyword."""
+        cursor, declarations, operations = self.cursor, self.declarations, self.operations
+        flow = ControlFlowParser(cursor, self.expressions, self.statement)
+        readers: dict[tuple[str, ...], Callable[[], Statement]] = {
+            tuple(CLASSICAL_TYPES): self._typed_statement,
+            ("const", "input", "output", "creg"): declarations.declaration,
+            ("qubit", "qreg"): declarations.qubit_declaration,
+            ("let",): declarations.alias,
+            ("gate", "opaque"): declarations.gate_definition,
+            ("def", "extern"): declarations.subroutine,
+            ("measure", "true", "false", "durationof"): operations.expression_statement,
+            ("reset",): operations.reset,
+            ("barrier", "delay", "nop"): operations.idle,
+            ("break", "continue", "end"): operations.jump,
+            ("return",): operations.return_statement,
+            ("{", "box"): flow.block_statement,
+            ("if",): flow.if_statement,
+            ("while",): flow.while_loop,
+            ("for",): flow.for_loop,
+            ("switch",): flow.switch,
+            ("else", "case", "default"): flow.stray_clause,
+            ("include",): partial(directives.include, cursor),
+            ("pragma", "#pragma", "@"): partial(directives.line_directive, cursor),
+            ("defcalgrammar",): partial(directives.calibration_grammar, cursor),
+            ("cal", "defcal"): partial(directives.calibration, cursor),
+        }
+        return {word: read for words, read in readers.items() for word in words}
+
+    def statements(self) -> list[Statement]:
+        """Up to the end of the text, or of the enclosing block."""
+        found: list[Statement] = []
+        while True:
+            if self.cursor.assertion_comments:
+                self._read_assertion_comments(found)
+            if self.cursor.kind == "end" or (self.cursor.word == "}" and self.cursor.open_braces):
+                return found
+            start = self.cursor.start
+            end = start
+            if self.takes_shortcut:
+                end = read_simple_statements(
+                    self.cursor.source, start, self.cursor.version, found, self.cursor.findings.comments
+                )
+            if end > start:
+                self.cursor.start = end - 1
+                self.cursor.resume_at(end)
+            elif not self.cursor.accept(";"):
+                self._read_or_skip(found)
+
+    def _read_or_skip(self, found: list[Statement]) -> None:
+        start, open_braces, depth = self.cursor.start, self.cursor.open_braces, self.cursor.depth.copy()
+        try:
+            if self.cursor.word == "OPENQASM":
+                self._header()
+            else:
+                found.append(self.statement())
+        except ParseError as error:
+            self._report(error.diagnostic)
+            self.cursor.depth, self.expressions.in_state, self.expressions.in_logic = depth, False, False
+            self.cursor.skip_statement(start, open_braces)
+            self._reported_end |= self.cursor.kind == "end"
+            self.cursor.assertion_comments = [
+                each for each in self.cursor.assertion_comments if each.start >= self.cursor.previous_end
+            ]
+        found += self._after_unclosed_block
+        self._after_unclosed_block = []
+
+    def _report(self, found: Diagnostic) -> None:
+        is_end = found.code in ("unexpected-end", "unclosed-brace")
+        if not (is_end and self._reported_end):
+            self.cursor.findings.add(found)
+        self._reported_end |= is_end
+
+    def _header(self) -> None:
+        start = self.cursor.start
+        self.cursor.advance()
+        if self.cursor.kind != "number":
+            raise self.cursor.unexpected("a version, such as `3.0`")
+        number = self.cursor.here()
+        self.cursor.advance()
+        span = self.cursor.finish(start)
+        if not re.fullmatch(r"2(\.0*)?|3(\.[0-9]*)?", number.text):
+            self.cursor.findings.error(
+                "unsupported-version", f"OpenQASM {quoted(number.text)} is neither 2.0 nor 3.x", number
+            )
+        elif start != self._first_token and not self.cursor.open_braces:
+            self.cursor.findings.error(
+                "misplaced-statement", "`OPENQASM` must be the first statement of its file", span
+            )
+
+    def _read_assertion_comments(self, found: list[Statement]) -> None:
+        """They count only between statements, so that tools which skip them read the same program."""
+        comments, self.cursor.assertion_comments = self.cursor.assertion_comments, []
+        read_to = 0
+        for comment in comments:
+            if comment.start < self.cursor.previous_end:
+                message = "an assertion in a comment must stand between statements, not inside one"
+                self.cursor.findings.error("misplaced-statement", message, comment)
+            elif comment.start >= read_to:
+                extent = comment_extent(comment)
+                found += self._assertions_in(extent)
+                read_to = extent.end
+
+    def _assertions_in(self, extent: Span) -> list[Statement]:
+        inner = Parser(self.cursor.source, self.cursor.version, self.cursor.findings, extent)
+        inner.cursor.depth, inner.cursor.declared = self.cursor.depth.copy(), self.cursor.declared
+        inner.cursor.keywords_as_gates = self.cursor.keywords_as_gates
+        found: list[Statement] = []
+        try:
+            while inner.cursor.kind != "end":
+                found.append(parse_assertion(inner.expressions))
+        except ParseError as error:
+            self.cursor.findings.add(error.diagnostic)
+        # Only the assertions are statements; the lines of the comment stay on record as comments otherwise.
+        comments = self.cursor.findings.comments
+        first = len(comments)
+        while first and comments[first - 1].source is self.cursor.source and comments[first - 1].start >= extent.start:
+            first -= 1
+        comments[first:] = [each for each in comments[first:] if each.start >= extent.end]
+        return found
+
+    def statement(self) -> Statement:
+        word = self.cursor.word
+        if self.cursor.kind == "assertion":
+            return parse_assertion(self.expressions)
+        if word in self._by_keyword and not self._is_used_as_name():
+            return self._by_keyword[word]()
+        if self.cursor.kind == "name":
+            return self.operations.named_statement()
+        if self.cursor.kind in ("number", "string") or word in ("(", "-", "!", "~"):
+            return self.operations.expression_statement()
+        raise self.cursor.unexpected("a statement", "no `{` is open here" if word == "}" else None)
+
+    def _is_used_as_name(self) -> bool:
+        if self.cursor.word in self.cursor.keywords_as_gates:
+            return self.cursor.peek() != "["
+        return self.cursor.word in self.cursor.declared and self.cursor.after_brackets()[1] in ASSIGNMENTS
+
+    def block(self) -> Body:
+        opening = self.cursor.here()
+        self.cursor.open_brace()
+        self.cursor.enter("blocks")
+        in_state, self.expressions.in_state = self.expressions.in_state, False
+        found = self.statements()
+        self.expressions.in_state = in_state
+        self.cursor.leave("blocks")
+        if self.cursor.kind != "end":
+            self.cursor.close_brace()
+            return tuple(found)
+        self._report(self.cursor.unclosed(opening))
+        self.cursor.open_braces -= 1
+        kept = _likely_length(found, opening)
+        self._after_unclosed_block = found[kept:]
+        if kept < len(found):
+            self.cursor.previous_end = found[kept - 1].span.end if kept else opening.end
+        return tuple(found[:kept])
+
+    def _typed_statement(self) -> Statement:
+        is_cast = self.cursor.after_brackets()[0] != "name" and self.cursor.peek() == "("
+        return self.operations.expression_statement() if is_cast else self.declarations.declaration()
+
+
+def _likely_length(body: list[Statement], opening: Span) -> int:
+    """How many statements belong to a block that lacks its `}`, going by indentation or else by their kind."""
+    line = opening.line
+    margin = opening.source.line_span(line).column
+    outside = [each.span.line > line and each.span.column <= margin for each in body]
+    if outside and outside[0]:
+        outside = [isinstance(each, (GateDefinition, Subroutine, QubitDeclaration)) for each in body]
+    return outside.index(True) if True in outside else len(body)
