@@ -13,7 +13,7 @@ from qdebug_lsp.settings import Settings
 from qdebug_lsp.simulation import suggestions, verdicts
 from qdebug_lsp.simulation.job import Job
 from qdebug_lsp.simulation.suggestions import Proposal
-from qdebug_lsp.simulation.worker import NoResult, Worker
+from qdebug_lsp.simulation.worker import JobQueue, NoResult
 from qdebug_lsp.workspace import Unit, Workspace
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ class Background:
     def __init__(self, workspace: Workspace, changed: Callable[[], None]) -> None:
         self._workspace, self._changed = workspace, changed
         self._results: dict[Unit, Results] = {}
-        self._checks, self._questions = Worker(), Worker()
+        self._checks, self._questions = JobQueue(), JobQueue()
 
     @property
     def _settings(self) -> Settings:

@@ -230,7 +230,7 @@ def test_a_worker_that_dies_or_hangs(sent, refusal):
         execution.step()
     assert [lane.status for lane in follow(lockstep, execution)] == ["agree", "agree"]
     lockstep._followers[0].simulator.timeout = 0.3 if refusal == "hang" else 60
-    shared_worker(sys.executable, "qiskit")._process.popen.send_signal(getattr(signal, sent))
+    os.kill(shared_worker(sys.executable, "qiskit").worker.pid, getattr(signal, sent))
     execution.step()
     execution.step()
     found = [(lane.status, lane.line, lane.refusal) for lane in follow(lockstep, execution)]

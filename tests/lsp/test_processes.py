@@ -10,7 +10,7 @@ import pytest
 
 from qdebug_lsp.settings import Settings
 from qdebug_lsp.simulation.job import Job
-from qdebug_lsp.simulation.worker import NoResult, Worker
+from qdebug_lsp.simulation.worker import JobQueue, NoResult
 from tests.support.editor import ENDLESS, eventually, started_editor
 from tests.support.stuck_jobs import hoard, process_id, sleep_without_looking
 
@@ -19,7 +19,9 @@ JOB = Job([], [], Settings(max_memory=16), 60)
 
 
 def children_of(pid):
-    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    return [
+        int(each) for task in Path(f"/proc/{pid}/task").iterdir() for each in (task / "children").read_text().split()
+    ]
 
 
 def is_gone(pid):
@@ -29,9 +31,8 @@ def is_gone(pid):
         return True
 
 
-async def test_a_stuck_job_is_killed_and_a_greedy_one_refused(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    worker = Worker()
+async def test_a_stuck_job_is_killed_and_a_greedy_one_refused():
+    worker = JobQueue()
     first = await worker.run(process_id, JOB)
     with pytest.raises(NoResult, match="ran out of memory"):
         await worker.run(hoard, JOB)

@@ -1,14 +1,16 @@
-"""What a worker is given, and how messages travel to it and back."""
+"""What a worker is given, how it runs that, and how the result travels back."""
 
 from __future__ import annotations
 
 import io
 import os
 import pickle
-import struct
+import sys
 import time
+import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,13 +18,16 @@ from typing import Any
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import analyse
-from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.collector import collect_rarely
+from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.language.source.text import Source
 from qdebug.runtime.options import Options
+from qdebug.runtime.workers.serving import is_cancelled
 from qdebug.sdks.loading.inputs import input_values
 from qdebug_lsp.settings import Settings
 
-LENGTH = struct.Struct("<Q")
+# For the interpreter, its libraries and the trace, none of which the engines' own limit counts.
+_SPARE_MEMORY = 1 << 30
 
 
 class Cancelled(Exception):
@@ -37,7 +42,6 @@ class Job:
     include_dirs: Sequence[Path]
     settings: Settings
     seconds: float
-    is_cancelled: Callable[[], bool] = field(default=bool)
 
     @cached_property
     def program(self) -> Program:
@@ -54,7 +58,7 @@ class Job:
         deadline = time.monotonic() + self.seconds * share
 
         def advance(_: int) -> None:
-            if self.is_cancelled():
+            if is_cancelled():
                 raise Cancelled
             if time.monotonic() > deadline:
                 raise LimitError("time-limit", too_slow(self.seconds))
@@ -72,11 +76,37 @@ def too_slow(seconds: float) -> str:
     return f"the simulation takes more than {seconds:g} s (see the setting qdebug.check.timeLimit)"
 
 
-def framed(payload: bytes) -> bytes:
-    return LENGTH.pack(len(payload)) + payload
+def prepare() -> None:
+    """The first call in a new worker, which also imports what jobs need."""
+    collect_rarely()
 
 
-def pack_result(result: object, sources: Sequence[Source]) -> bytes:
+def perform(function: Callable[..., object], job: Job, arguments: tuple[object, ...]) -> bytes:
+    """In the worker. Gives a packed pair: the result, and else the reason why there is none."""
+    _cap_memory(2 * job.settings.limits.max_memory + _SPARE_MEMORY)
+    try:
+        return _pack_result((function(job, *arguments), None), job.sources)
+    except Cancelled:
+        reason = "it was cancelled"
+    except QdebugError as error:
+        reason = error.diagnostics[0].message
+    except MemoryError:
+        reason = "the simulation ran out of memory (see the setting qdebug.check.maxMemory)"
+    except Exception as error:
+        traceback.print_exc()
+        reason = f"qdebug failed with {type(error).__name__}; the server's log has the details"
+    return _pack_result((None, reason), job.sources)
+
+
+def _cap_memory(size: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_DATA, (size, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+
+
+def _pack_result(result: object, sources: Sequence[Source]) -> bytes:
     """Sources travel as numbers, so that spans come back in the server's own texts."""
     numbers = {source: number for number, source in enumerate(sources)}
 

@@ -1,102 +1,74 @@
-"""The server's handle on one worker process."""
+"""Awaiting a worker's jobs from the server's event loop."""
 
 from __future__ import annotations
 
 import asyncio
-import os
-import pickle
-import sys
-from asyncio.subprocess import PIPE, Process
+import threading
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
-from qdebug_lsp.simulation.job import LENGTH, Job, framed, too_slow, unpack_result
+from qdebug.runtime.workers.worker import Worker, WorkerError
+from qdebug_lsp.simulation.job import Job, perform, prepare, too_slow, unpack_result
 
 T = TypeVar("T")
 # A job watches its own time. These are for one that is stuck in native code, and has to be killed.
-_OVERTIME_FACTOR, _OVERTIME_SECONDS, _SECONDS_TO_STOP = 1.5, 5.0, 0.5
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_OVERTIME_FACTOR, _OVERTIME_SECONDS = 1.5, 5.0
+_START_SECONDS = 120
 
 
 class NoResult(Exception):
     """The message says why, for the user."""
 
 
-class Worker:
-    """The process starts with the first job, and again after it was killed. Jobs take turns."""
+class JobQueue:
+    """Jobs take turns in one worker process."""
 
     def __init__(self) -> None:
-        self._process: Process | None = None
+        self._worker = Worker()
         self._turn = asyncio.Lock()
-        self._serving: set[asyncio.Task[Any]] = set()
+        self._serving: set[asyncio.Task[bytes]] = set()
 
     async def run(self, function: Callable[..., T], job: Job, *arguments: object) -> T:
         """`function(job, *arguments)`. Cancelling this stops the work. Raises `NoResult`."""
-        abandoned = asyncio.Event()
-        serving = asyncio.create_task(self._serve(pickle.dumps((function, job, arguments)), job, abandoned))
+        cancelled = threading.Event()
+        serving = asyncio.create_task(self._serve(function, job, arguments, cancelled))
         self._serving.add(serving)
-        serving.add_done_callback(self._serving.discard)
+        serving.add_done_callback(self._forget)
         try:
-            result, reason = await asyncio.shield(serving)
+            # A cancelled job keeps its turn until the worker is free again.
+            result, reason = unpack_result(await asyncio.shield(serving), job.sources)
+        except WorkerError as error:
+            if error.kind == "timeout":
+                raise NoResult(too_slow(job.seconds)) from None
+            if error.kind == "crash":
+                raise NoResult("the simulation's process ended, perhaps for lack of memory") from None
+            raise NoResult(f"qdebug failed with {error.message}") from None
         finally:
-            abandoned.set()
+            cancelled.set()
         if reason:
             raise NoResult(reason)
         return cast(T, result)
 
     async def close(self) -> None:
-        for serving in self._serving:
-            serving.cancel()
+        self._worker.close()
         await asyncio.gather(*self._serving, return_exceptions=True)
-        await self._kill()
 
-    async def _kill(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.communicate(b"")
+    def _forget(self, serving: asyncio.Task[bytes]) -> None:
+        self._serving.discard(serving)
+        if not serving.cancelled():
+            serving.exception()  # asyncio would log the failure of a job that nobody waits for any more.
 
-    async def _serve(self, request: bytes, job: Job, abandoned: asyncio.Event) -> tuple[object, str | None]:
+    async def _serve(
+        self, function: Callable[..., object], job: Job, arguments: tuple[object, ...], cancelled: threading.Event
+    ) -> bytes:
         async with self._turn:
-            try:
-                process = await self._started()
-                reply = None if abandoned.is_set() else await self._exchange(process, request, job, abandoned)
-            except (OSError, EOFError):
-                await self._kill()
-                return None, "the simulation's process ended, perhaps for lack of memory"
-            return (None, too_slow(job.seconds)) if reply is None else unpack_result(reply, job.sources)
-
-    async def _exchange(self, process: Process, request: bytes, job: Job, abandoned: asyncio.Event) -> bytes | None:
-        assert process.stdin
-        process.stdin.write(framed(request))
-        reply, given_up = asyncio.create_task(_receive(process)), asyncio.create_task(abandoned.wait())
-        try:
-            patience = job.seconds * _OVERTIME_FACTOR + _OVERTIME_SECONDS
-            await asyncio.wait((reply, given_up), timeout=patience, return_when=asyncio.FIRST_COMPLETED)
-            if reply.done():
-                return reply.result()
-            process.stdin.write(framed(b""))
-            await asyncio.wait_for(reply, _SECONDS_TO_STOP)
-        except TimeoutError:
-            await self._kill()
-        finally:
-            reply.cancel()
-            given_up.cancel()
-        return None
-
-    async def _started(self) -> Process:
-        if self._process is None or self._process.returncode is not None:
-            # -P keeps the current folder, which may be the workspace, off the module path.
-            command = sys.executable, "-P", "-m", "qdebug_lsp.simulation.child"
-            self._process = await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, env=os.environ | _ONE_THREAD
+            if self._worker.pid is None:
+                self._worker.stop()
+                # The start is never cancelled, or quick typing would kill each new process before it is ready.
+                await asyncio.to_thread(self._worker.call, prepare, timeout=_START_SECONDS)
+            if cancelled.is_set():
+                raise NoResult("it was cancelled")
+            timeout = job.seconds * _OVERTIME_FACTOR + _OVERTIME_SECONDS
+            return await asyncio.to_thread(
+                self._worker.call, perform, function, job, arguments, timeout=timeout, cancelled=cancelled
             )
-            await _receive(self._process)
-        return self._process
-
-
-async def _receive(process: Process) -> bytes:
-    assert process.stdout
-    return await process.stdout.readexactly(LENGTH.unpack(await process.stdout.readexactly(LENGTH.size))[0])

@@ -1,55 +1,37 @@
-"""Whose threads hand jobs to child processes: a pool's on this machine, or those of a Dask cluster."""
+"""A connection to a Dask cluster, whose threads take jobs."""
 
 from __future__ import annotations
 
 import logging
-import os
-import pickle
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
-from qdebug.campaigns.children import JobFailure, dismiss
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.sdks.extras import install_command
 
 _CONNECT_SECONDS = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Venue:
-    executor: Executor
-    threads: Callable[[], int]
-    answer: Callable[[Future[bytes]], bytes] = Future.result
+class WorkersDied(Exception):
+    """Every Dask worker that took a job died."""
 
 
 @contextmanager
-def local_pool(jobs: int | None, crew: str) -> Iterator[Venue]:
-    size = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    executor = ThreadPoolExecutor(size)
-    try:
-        yield Venue(executor, lambda: size)
-    finally:
-        dismiss(crew)
-        executor.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def cluster_at(address: str, crew: str, patience: float) -> Iterator[Venue]:
+def cluster_at(address: str, patience: float, clean_up: Callable[[], None]) -> Iterator[Cluster]:
+    """`patience` is how long to wait for a first worker. `clean_up` runs on each Dask worker at the end."""
     with _quiet("distributed.client"), _quiet("tornado.application"), _connect(address) as client:
-        cluster = _Cluster(client, address, patience)
-        executor = client.get_executor(pure=False)
+        cluster = Cluster(client, address, patience)
         try:
-            yield Venue(executor, cluster.threads, cluster.answer)
+            yield cluster
         finally:
-            # The cluster may be gone by now, and then so are the children.
+            # The cluster may be gone by now, and then there is nothing to clean up.
             with suppress(Exception):
                 if client.status == "running":
-                    executor.shutdown(wait=False)
-                    client.run(dismiss, crew, on_error="ignore")
+                    cluster.executor.shutdown(wait=False)
+                    client.run(clean_up, on_error="ignore")
 
 
 @contextmanager
@@ -77,16 +59,18 @@ def _connect(address: str) -> Any:
         raise InputError("no-scheduler", f"cannot reach a Dask scheduler at `{address}`: {error}") from None
 
 
-class _Cluster:
+class Cluster:
     """Watches a Dask cluster, which by itself would wait for ever for workers or a scheduler that are gone."""
 
     def __init__(self, client: Any, address: str, patience: float) -> None:
         self._client, self._address, self._patience = client, address, patience
+        self.executor: Executor = client.get_executor(pure=False)
         self._threads = 0
         self._asked = -float("inf")
-        self._staffed = time.monotonic()
+        self._last_had_workers = time.monotonic()
 
-    def threads(self) -> int:
+    def count(self) -> int:
+        """Its threads, and at least one."""
         now = time.monotonic()
         if now - self._asked > 1:
             try:
@@ -94,19 +78,19 @@ class _Cluster:
             except Exception as error:
                 raise self._lost(error) from None
         if self._threads:
-            self._staffed = now
-        elif now - self._staffed > self._patience:
+            self._last_had_workers = now
+        elif now - self._last_had_workers > self._patience:
             message = f"the cluster at `{self._address}` had no worker for {self._patience:g} s (see --timeout)"
             raise LimitError("no-workers", message)
         return max(1, self._threads)
 
-    def answer(self, future: Future[bytes]) -> bytes:
+    def result(self, future: Future[bytes]) -> bytes:
         from distributed import KilledWorker
 
         try:
             return future.result()
         except KilledWorker:
-            return pickle.dumps(JobFailure("crash", "every Dask worker that took it died"))
+            raise WorkersDied from None
         except Exception as error:
             raise self._lost(error) from None
 

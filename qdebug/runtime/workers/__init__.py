@@ -1,0 +1,1 @@
+"""The one worker process, for work that may crash, hang or need another Python environment."""
