@@ -8,6 +8,7 @@ from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.program import bodies
 from qdebug.language.program.values import CONSTANTS, Bits
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
 from qdebug.language.source.diagnostics import InputError
@@ -23,6 +24,7 @@ def parse_change(text: str, run: Execution) -> s.Statement:
     statement = parse_statement(text, run.program.version)
     if not _changes(statement, run):
         message = "only a gate, a measurement, a reset, an assignment or a subroutine's call can be run here"
+        message += ", alone or in an `if` or a `for`"
         raise InputError("unsupported", message, statement.span)
     return statement
 
@@ -39,6 +41,8 @@ def _changes(statement: s.Statement, run: Execution) -> bool:
     if isinstance(statement, s.ExpressionStatement):
         value = statement.value
         return isinstance(value, e.Measure) or (isinstance(value, e.Call) and value.name in run.program.subroutines)
+    if isinstance(statement, (s.If, s.For, s.Block)):
+        return all(_changes(inner, run) for body in bodies(statement) for inner in body)
     if isinstance(statement, s.GateCall):
         return bool(statement.operands) or statement.name == "gphase"
     return isinstance(statement, (s.Assignment, s.Reset))

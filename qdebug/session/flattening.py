@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -17,6 +17,7 @@ from qdebug.runtime.trace import (
     events_backwards,
     events_until,
 )
+from qdebug.session.conditions import bit_name, condition_of, is_skipped_block
 from qdebug.session.results import Circuit, Instruction
 from qdebug.session.timeline import Timeline, event_count
 
@@ -39,25 +40,28 @@ def instructions(timeline: Timeline, first: int, count: int, cone: Collection[in
     return found
 
 
-def circuit(timeline: Timeline, before: int, after: int, cone: Collection[int] | None) -> Circuit:
+def circuit(timeline: Timeline, before: int, after: int, cone: Collection[int] | None, skipped: bool) -> Circuit:
+    def is_drawn(event: Event) -> bool:
+        return (isinstance(event, Operation) and bool(event.qubits)) or (skipped and is_skipped_block(event))
+
     run = timeline.run
     now = event_count(run)
-    past = list(islice(filter(_is_drawn, events_backwards(run.state.last_event)), before + 1))
-    found = [_instruction(run, event, now, cone) for event in reversed(past[:before])]
+    past = list(islice(filter(is_drawn, events_backwards(run.state.last_event)), before + 1))
+    found = [_drawn(run, event, now, cone) for event in reversed(past[:before])]
     names = _names(run, found)
     future: list[Instruction] = []
     seen, ended = now, run.statement is None
     for ahead in timeline.preview((after + 1) * _LOOKAHEAD):
-        events = islice(filter(_is_drawn, events_until(ahead.state.last_event, seen - 1)), after + 1 - len(future))
-        new = [_instruction(ahead, event, now, cone) for event in events]
+        events = islice(filter(is_drawn, events_until(ahead.state.last_event, seen - 1)), after + 1 - len(future))
+        new = [_drawn(ahead, event, now, cone) for event in events]
         names |= _names(ahead, new[: after - len(future)])
         future += new
         seen, ended = event_count(ahead), ahead.statement is None
         if len(future) > after:
             break
-    return Circuit(
-        found + future[:after], dict(sorted(names.items())), len(past) > before, len(future) > after or not ended
-    )
+    forced = {None if q is None else run.qubits.name(q): value for q, value in _pending(timeline).items()}
+    found += _with_forced(timeline, future[:after])
+    return Circuit(found, dict(sorted(names.items())), len(past) > before, len(future) > after or not ended, forced)
 
 
 def interactions(run: Execution) -> dict[tuple[int, int], int]:
@@ -78,8 +82,25 @@ def interactions(run: Execution) -> dict[tuple[int, int], int]:
     return dict(sorted(counts.items()))
 
 
-def _is_drawn(event: Event) -> bool:
-    return isinstance(event, Operation) and bool(event.qubits)
+def _drawn(run: Execution, event: Event, now: int, cone: Collection[int] | None) -> Instruction:
+    drawn = replace(_instruction(run, event, now, cone), condition=condition_of(event))
+    return replace(drawn, targets=tuple(dict.fromkeys(event.spared))) if isinstance(event, Decision) else drawn
+
+
+def _pending(timeline: Timeline) -> dict[int | None, int]:
+    """After a step back, a forced outcome may be for a qubit that is not declared yet."""
+    declared = len(timeline.run.qubits)
+    return {qubit: value for qubit, value in timeline.outcomes.forced.items() if qubit is None or qubit < declared}
+
+
+def _with_forced(timeline: Timeline, future: list[Instruction]) -> Iterator[Instruction]:
+    """A measurement that has run once keeps its outcome, so a forced one waits for a later measurement."""
+    pending, first_new = _pending(timeline), timeline.events[timeline.frontier]
+    for each in future:
+        if each.kind == "measure" and each.id >= first_new:
+            yield replace(each, forced=pending.pop(each.targets[0] if each.targets[0] in pending else None, None))
+        else:
+            yield each
 
 
 def _names(run: Execution, found: list[Instruction]) -> dict[int, str]:
@@ -110,8 +131,8 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
 
 def _collapse(run: Execution, event: Collapse, base: Instruction) -> Instruction:
     base = replace(base, kind="reset" if event.is_reset else "measure", targets=event.qubits)
-    name, index = event.bit or (None, None)
-    into = f" -> {name}{'' if index is None else f'[{index}]'}" if name else ""
+    base = replace(base, bit=bit_name(event))
+    into = f" -> {base.bit}" if base.bit else ""
     outcome = run.state.outcomes.get(event) if base.done else None
     text = f"{base.kind} {run.qubits.name(event.qubits[0])}{into}"
     return replace(base, name=base.kind, label=base.kind, text=text, outcome=outcome.value if outcome else None)

@@ -126,10 +126,13 @@ class Inspector(ABC):
         with self._looking_at_all() as run:
             return quantum.amplitudes(run, start, count)
 
-    def circuit(self, before: int = 20, after: int = 20) -> Circuit:
-        """That many gates, measurements and resets on each side of the current position."""
+    def circuit(self, before: int = 20, after: int = 20, skipped: bool = False) -> Circuit:
+        """That many gates, measurements and resets on each side of the current position.
+
+        With `skipped`, a block that a measurement's outcome left out is among them, as a `branch` on its qubits.
+        """
         with self._looking():
-            return flattening.circuit(self._timeline, before, after, self._cone_events())
+            return flattening.circuit(self._timeline, before, after, self._cone_events(), skipped)
 
     def instructions(self, start: int, count: int) -> list[Instruction]:
         """By id, with calls, branches and classical writes among them. It ends where the future is not known."""

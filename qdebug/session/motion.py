@@ -66,6 +66,11 @@ class Mover:
             self.lanes.forget_from(events)
             self.lanes.record()
 
+    def judge_again(self) -> Stop:
+        """The stop at an assertion, after the user has changed the state under it."""
+        self._reported = None
+        return self._leave(heed=True) or self.here("step")
+
     def _forward(self, goal: Goal, heed: bool, from_start: bool) -> Stop:
         timeline, lanes = self._timeline, self.lanes
         scan = Scan(self._triggers, timeline)

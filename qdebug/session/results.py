@@ -120,11 +120,24 @@ class Lane:
 
 
 @dataclass(frozen=True, slots=True)
+class Condition:
+    """What an instruction needs of earlier measurements, which are given by id and by the bits that hold them.
+
+    `text` is empty where they give only a parameter or an index.
+    """
+
+    text: str
+    measurements: tuple[int, ...]
+    bits: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Instruction:
     """One item of the flattened program. `id` is its place in this run, and what `Session.go_to` takes.
 
     `name` is a gate's without its controls (`x` for `ccx`), and `label` adds its parameters and powers. `in_cone` is
-    None unless the session is stopped at a failed assertion.
+    None unless the session is stopped at a failed assertion. A measurement is stored in `bit`, and one that is still
+    to come may have a `forced` outcome.
     """
 
     id: int
@@ -140,16 +153,21 @@ class Instruction:
     negated: tuple[int, ...] = ()
     outcome: int | None = None
     in_cone: bool | None = None
+    bit: str | None = None
+    forced: int | None = None
+    condition: Condition | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Circuit:
     """The gates, measurements and resets round the current position.
 
-    `more_after` is also true where what comes next depends on a measurement that has no outcome yet.
+    `more_after` is also true where what comes next depends on a measurement that has no outcome yet. `forced` has the
+    outcomes that wait for a measurement, by the qubit's name; None stands for whichever is measured next.
     """
 
     instructions: list[Instruction]
     qubit_names: dict[int, str]
     more_before: bool
     more_after: bool
+    forced: dict[str | None, int] = field(default_factory=dict)

@@ -378,7 +378,9 @@ class Session(Inspector):
         unchanged = self.next_instruction
         self._timeline.change(Change(statement, frames.blocks_of(self._timeline.run, frame)[-1]))
         self._mover.forget_future(unchanged)
-        if self.stop.error or self.stop.lanes:
+        if self.stop.hit:
+            self.stop = self._mover.judge_again()
+        elif self.stop.error or self.stop.lanes:
             self.stop = self._mover.here("step")
         self._say_warnings()
 
