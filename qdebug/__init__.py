@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
     from qdebug.language.source.limits import Limits
     from qdebug.sdks.assertions import assert_ent, assert_eq, assert_ineq, assert_sup
+    from qdebug.sdks.reading.handover import hand_over
     from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint
     from qdebug.session.results import Output, Stop
     from qdebug.session.session import Session
@@ -43,6 +44,7 @@ __all__ = [
     "assert_sup",
     "check",
     "compare",
+    "hand_over",
     "load",
 ]
 
@@ -54,6 +56,7 @@ _HOMES = {
     "qdebug.comparison.results": ("Comparison",),
     "qdebug.checks.diagnosis.cause": ("Cause",),
     "qdebug.sdks.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup"),
+    "qdebug.sdks.reading.handover": ("hand_over",),
     "qdebug.language.program.program": ("Program",),
     "qdebug.session.breakpoints": ("CallBreakpoint", "DataBreakpoint", "LineBreakpoint"),
     "qdebug.session.results": ("Output", "Stop"),

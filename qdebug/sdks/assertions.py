@@ -21,7 +21,7 @@ from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.listing import to_program
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.reading.places import calling_place
-from qdebug.sdks.reading.sdks import describe, part_of, sdk_of
+from qdebug.sdks.registry import ANY_SDK, describe, sdk_of
 
 
 def assert_ent(circuit: object, qubits: object) -> None:
@@ -56,12 +56,12 @@ def _add(circuit: object, name: str, qubits: object, state: object = "", similar
     try:
         sdk = sdk_of(circuit)
         if sdk is None:
-            raise Unsupported(f"expected a Qiskit, Cirq or PyQuil circuit, not a `{type(circuit).__name__}`")
-        carrier = part_of(sdk, "assertions")
+            raise Unsupported(f"expected a {ANY_SDK} circuit, not a `{type(circuit).__name__}`")
+        carrier = sdk.carrier()
         targets = [carrier.qubit(circuit, each) for each in _flattened(qubits)]
         if len(set(targets)) < len(targets):
             raise Unsupported("a qubit is named twice")
-        if sdk_of(state) == sdk:
+        if sdk.owns(state):
             state, targets = carrier.aligned(state, targets)
         marker = Marker(name, len(targets), _threshold(similarity), _state(state, len(targets)))
         carrier.append(circuit, marker.made_at(place), targets)

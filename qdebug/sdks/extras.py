@@ -8,12 +8,11 @@ from pathlib import Path
 from types import ModuleType
 
 from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import listed
+from qdebug.sdks.registry import SDKS
 
-SDK_TITLES = {"qiskit": "Qiskit", "cirq": "Cirq", "pyquil": "PyQuil"}
-
-# Modules that an extra brings besides the one it is named after.
-_EXTRA_OF = {"qiskit_aer": "qiskit", "qiskit_qasm3_import": "qiskit", "ply": "cirq", "quil": "pyquil"}
-_LAST_PYTHON_OF_PYQUIL = (3, 12)
+_FIRST_MINOR_VERSION = 11
+SDK_TITLES = {name: sdk.title for name, sdk in SDKS.items()}
 
 
 def require(sdk: str) -> ModuleType:
@@ -22,8 +21,8 @@ def require(sdk: str) -> ModuleType:
         return import_module(sdk)
     except Exception as error:  # With a mismatched dependency, an import can raise anything.
         package = sdk.partition(".")[0]
-        extra = _EXTRA_OF.get(package, package)
-        name = SDK_TITLES.get(package, f"`{package}`")
+        extra = next((each.name for each in SDKS.values() if package in each.companions), package)
+        name = SDKS[package].title if package in SDKS else f"`{package}`"
         is_absent = isinstance(error, ImportError) and error.name == package
         problem = "is not installed" if is_absent else f"cannot be imported ({error})"
         raise InputError("missing-sdk", f"{name} {problem}; install it with {install_command(extra)}") from None
@@ -36,6 +35,8 @@ def install_command(extra: str) -> str:
         command = f'`pip install "{root}[{extra}]"`'
     else:
         command = f'`pip install ".[{extra}]"` in the clone of qdebug'
-    if extra == "pyquil" and sys.version_info[:2] > _LAST_PYTHON_OF_PYQUIL:
-        return f"{command}, under Python 3.11 or 3.12 (PyQuil does not run on later ones)"
+    sdk = SDKS.get(extra)
+    if sdk and sdk.last_python and sys.version_info[:2] > sdk.last_python:
+        versions = listed([f"3.{minor}" for minor in range(_FIRST_MINOR_VERSION, sdk.last_python[1] + 1)], " or ")
+        return f"{command}, under Python {versions} ({sdk.title} does not run on later ones)"
     return command

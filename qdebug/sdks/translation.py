@@ -8,9 +8,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.runtime.options import Options
-from qdebug.sdks.cirq.write import CirqWriter
-from qdebug.sdks.pyquil.write import PyquilWriter, QuilWriter
-from qdebug.sdks.qiskit.write import QiskitWriter
+from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.circuit import Circuit
 from qdebug.sdks.writing.lowering import lower
 from qdebug.sdks.writing.openqasm import Qasm2Writer, Qasm3Writer
@@ -19,10 +17,8 @@ from qdebug.sdks.writing.writer import Writer
 WRITERS: dict[str, type[Writer]] = {
     "qasm2": Qasm2Writer,
     "qasm3": Qasm3Writer,
-    "quil": QuilWriter,
-    "qiskit": QiskitWriter,
-    "cirq": CirqWriter,
-    "pyquil": PyquilWriter,
+    **{sdk.language: sdk.writer(sdk.language) for sdk in SDKS.values() if sdk.language},
+    **{name: sdk.writer(name) for name, sdk in SDKS.items()},
 }
 
 

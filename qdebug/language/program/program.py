@@ -56,6 +56,8 @@ class Program:
     # The test that the last statement calls, if any: its variables are then the program's outputs.
     entry: Subroutine | None = None
     listing: Source | None = None
+    # The name of the SDK whose circuit it was, if any.
+    sdk: str | None = None
     layout: Layout | None = None
 
     def __repr__(self) -> str:

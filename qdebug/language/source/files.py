@@ -22,9 +22,13 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 def read_source(path: Path, limits: Limits | None = None) -> Source:
     """Raises `InputError` for a missing, unreadable or binary file, and `LimitError` for a huge one."""
+    return decode(read_bytes(path, limits), str(path), path)
+
+
+def read_bytes(path: Path, limits: Limits | None = None) -> bytes:
     try:
         with path.open("rb") as stream:
-            return read_stream(stream, str(path), limits, path)
+            return _read_all(stream, str(path), limits)
     except FileNotFoundError:
         raise InputError("file-not-found", f"there is no file `{path}`{_similar_file(path)}") from None
     except IsADirectoryError:
@@ -34,13 +38,17 @@ def read_source(path: Path, limits: Limits | None = None) -> Source:
 
 
 def read_stream(stream: BinaryIO, name: str, limits: Limits | None = None, path: Path | None = None) -> Source:
+    return decode(_read_all(stream, name, limits), name, path)
+
+
+def _read_all(stream: BinaryIO, name: str, limits: Limits | None) -> bytes:
     limits = limits or Limits()
     data = bytearray()
     while chunk := stream.read(1 << 20):
         data += chunk
         if len(data) > limits.max_source_size:
             raise limits.exceeded("max_source_size", f"`{name}` is too large")
-    return decode(bytes(data), name, path)
+    return bytes(data)
 
 
 def decode(data: bytes, name: str, path: Path | None = None) -> Source:

@@ -14,7 +14,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.text.edits import TextEdit, edited_texts, followed_by, in_order, original_offset
-from qdebug.sdks.loading.formats import foreign_file, source_format
+from qdebug.sdks.loading.loader import is_openqasm_name
 
 # A circuit that was given as an SDK's object has a listing, whose name is in angle brackets too.
 
@@ -91,7 +91,7 @@ def require_text(program: Program, command: str) -> None:
 
 def require_text_name(name: str, command: str) -> None:
     """For use before loading, so that a script is not run only to be refused."""
-    if foreign_file(Path(name)) or source_format(Source(name, "")) != "openqasm":
+    if not is_openqasm_name(name):
         raise _not_text(name, command)
 
 

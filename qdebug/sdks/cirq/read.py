@@ -13,7 +13,7 @@ from qdebug.sdks.cirq.read_gates import Parameters, built_in
 from qdebug.sdks.cirq.read_keys import Keys
 from qdebug.sdks.cirq.read_lines import place_of
 from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise
-from qdebug.sdks.reading.listing import CIRQ_HEADER, Listing
+from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.markers import from_label
 
 _Qubits = Mapping[Any, str]
@@ -28,17 +28,17 @@ _BETTER_DECOMPOSED = (
 
 def read(circuit: Any) -> Listing:
     try:
-        reader = _Reader(circuit, set())
+        reader = _CirqReader(circuit, set())
         if reader.keys.looked_back:
-            reader = _Reader(circuit, reader.keys.looked_back)
+            reader = _CirqReader(circuit, reader.keys.looked_back)
     except Unsupported as problem:
         raise InputError("unsupported", str(problem), help=problem.help) from None
     return reader.builder.finish()
 
 
-class _Reader:
+class _CirqReader:
     def __init__(self, circuit: Any, kept: set[tuple[Any, int]]) -> None:
-        self.builder = builder = Builder("Cirq circuit", CIRQ_HEADER)
+        self.builder = builder = Builder("Cirq circuit")
         self.parameters, self.keys = Parameters(builder), Keys(builder, kept)
         if not circuit.all_qubits():
             raise InputError("empty-file", "the circuit has no qubits")

@@ -7,10 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from qdebug.language.source.diagnostics import InputError
+from qdebug.sdks.registry import SDKS
 
 QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm")
-# Never `.py`: a script runs only when it is named. And most `.json` files are no circuits.
-PROGRAM_SUFFIXES = (*QASM_SUFFIXES, ".quil", ".qpy")
+# Never `.py`: a script runs only when it is named.
+PROGRAM_SUFFIXES = (
+    *QASM_SUFFIXES,
+    *(sdk.language_suffix for sdk in SDKS.values() if sdk.language_suffix),
+    *(sdk.saved_suffix for sdk in SDKS.values() if sdk.saved_suffix and sdk.is_found_in_folders),
+)
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 
 

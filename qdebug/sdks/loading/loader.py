@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,13 +11,22 @@ from pathlib import Path
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.files import decode, read_source, read_stream
+from qdebug.language.source.files import decode, read_bytes, read_source, read_stream
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
-from qdebug.sdks.loading.formats import foreign_file, source_format
+from qdebug.sdks.registry import SDKS, describe
+from qdebug.sdks.sdk import Sdk
 
 STDIN = "-"
 _TEXT_NAME = "<text>"
+_SAVERS = {sdk.saved_suffix: sdk for sdk in SDKS.values() if sdk.saved_suffix}
+# A script or a saved file may hold several circuits, of which `file:name` selects one.
+_SELECTABLE = re.compile(
+    rf"(?P<path>.*(?P<suffix>{'|'.join(map(re.escape, ['.py', *_SAVERS]))}))(?::(?P<selector>[^/\\]+))?",
+    re.IGNORECASE | re.DOTALL,
+)
+# What `qdebug.hand_over` writes names its format first, so that it loads as text and from a file of any name.
+_HANDED_OVER = re.compile(r'\s*\{\s*"qdebug_circuit"')
 
 
 def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
@@ -28,14 +38,54 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
         return given
     limits = limits or Limits()
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _looks_like_path(given)):
-        given = foreign_file(Path(given)) or read_source(Path(given), limits)
-    elif isinstance(given, (str, bytes)):
+        return _load_file(Path(given), include_dirs, limits)
+    if isinstance(given, (str, bytes)):
         given = _text_source(given, limits)
-    if isinstance(given, Source) and source_format(given) == "openqasm":
-        return load_program(given, include_dirs=include_dirs, limits=limits)
-    from qdebug.sdks.loading.foreign import load_foreign
+    if isinstance(given, Source):
+        return _load_text(given, include_dirs, limits)
+    from qdebug.sdks.reading.listing import to_program
 
-    return load_foreign(given, limits)
+    return to_program(describe(given), limits)
+
+
+def is_openqasm_name(name: str) -> bool:
+    """Whether a file of this name is read as OpenQASM."""
+    return not (_SELECTABLE.fullmatch(name) or _speaker(name))
+
+
+def _speaker(name: str) -> Sdk | None:
+    """The SDK in whose own language a file of this name is."""
+    return next((sdk for sdk in SDKS.values() if Path(name).suffix.lower() == sdk.language_suffix), None)
+
+
+def _load_file(path: Path, include_dirs: Sequence[Path], limits: Limits) -> Program:
+    selectable = _SELECTABLE.fullmatch(str(path))
+    if selectable is None:
+        return _load_text(read_source(path, limits), include_dirs, limits)
+    path, selector = Path(selectable["path"]), selectable["selector"]
+    sdk = _SAVERS.get(selectable["suffix"].lower())
+    if sdk is None:
+        from qdebug.sdks.loading.scripts import load_script
+
+        return load_script(path, selector, limits)
+    from qdebug.sdks.loading.saved import load_handed_over, load_saved
+
+    data = read_bytes(path, limits)
+    if sdk.saves_text and _HANDED_OVER.match((source := decode(data, str(path), path)).text):
+        return load_handed_over(source, limits)
+    return load_saved(sdk, path, data, selector, limits)
+
+
+def _load_text(source: Source, include_dirs: Sequence[Path], limits: Limits) -> Program:
+    if _HANDED_OVER.match(source.text):
+        from qdebug.sdks.loading.saved import load_handed_over
+
+        return load_handed_over(source, limits)
+    if sdk := _speaker(source.name):
+        from qdebug.sdks.reading.listing import to_program
+
+        return to_program(sdk.read_language(source, limits), limits)
+    return load_program(source, include_dirs=include_dirs, limits=limits)
 
 
 def load_argument(argument: str, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:

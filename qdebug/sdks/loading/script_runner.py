@@ -19,7 +19,7 @@ from qdebug.language.source.text import Span
 from qdebug.sdks.extras import install_command
 from qdebug.sdks.reading import handover
 from qdebug.sdks.reading.places import is_users, place_in, python_source
-from qdebug.sdks.reading.sdks import CIRCUIT_CLASSES, part_of, sdk_of
+from qdebug.sdks.registry import ANY_SDK, SDKS, sdk_of
 
 # Threads that a script leaves behind get this long once its circuit is written.
 _SECONDS_TO_END = 2.0
@@ -29,15 +29,16 @@ class _LineNoter:
     """Starts noting lines in each SDK as the script imports it, so that no other SDK is loaded."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target) if name in CIRCUIT_CLASSES else None
+        spec = PathFinder.find_spec(name, path, target) if name in SDKS else None
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
 
         def execute_and_install(module: ModuleType) -> None:
             execute(module)
-            if hasattr(module, CIRCUIT_CLASSES[name]):
-                part_of(name, "read_lines").install()
+            if SDKS[name].is_imported:
+                SDKS[name].note_lines()
+                SDKS[name].guard_assertions()
 
         spec.loader.exec_module = execute_and_install  # type: ignore[method-assign]
         return spec
@@ -79,7 +80,7 @@ class _Script:
                 raise InputError("no-circuit", f"`{name}` needs arguments; name a function without any", place)
             value, verb = value(), "returns"
         if not sdk_of(value):
-            message = f"`{name}` {verb} a `{type(value).__name__}`, not a Qiskit, Cirq or PyQuil circuit"
+            message = f"`{name}` {verb} a `{type(value).__name__}`, not a {ANY_SDK} circuit"
             raise InputError("no-circuit", message, place)
         return value
 
@@ -103,7 +104,7 @@ class _Script:
         if isinstance(error, SystemExit):
             how = f"status {error.code or 0}" if isinstance(error.code or 0, int) else f"the message `{error.code}`"
             return InputError("script-exit", f"`{self._shown}` exits with {how} before it has finished", place)
-        if isinstance(error, ModuleNotFoundError) and error.name in CIRCUIT_CLASSES:
+        if isinstance(error, ModuleNotFoundError) and error.name in SDKS:
             message = f"`{error.name}` is not installed; install it with {install_command(error.name)}"
             return InputError("missing-sdk", message, place)
         reason = str(error)
@@ -137,7 +138,7 @@ def main(shown: str, name: str, result: str, stacks: str, seconds: str) -> None:
     faulthandler.dump_traceback_later(float(seconds), exit=True, file=dump)
     script = _Script(shown, name)
     try:
-        text = handover.dump(script.circuit())
+        text = handover.hand_over(script.circuit())
     except BaseException as error:
         text = handover.dump_error(script.failure(error))
     write_atomically(Path(result), text)

@@ -34,22 +34,22 @@ _CALIBRATIONS = ("DEFCAL", "DEFFRAME", "DEFWAVEFORM")
 
 def read_quil(source: Source, limits: Limits) -> Listing:
     try:
-        return replace(_Reader(source, limits).builder.finish(), original=source)
+        return replace(_QuilReader(source, limits).builder.finish(), original=source)
     except RecursionError:
         raise InputError("unsupported", f"the circuits in `{source.name}` are nested too deeply") from None
 
 
 @dataclass(slots=True)
-class _Scope:
+class _QuilScope:
     """The program, or one use of a `DEFCIRCUIT` with what its parameters and operands stand for."""
 
     values: Mapping[str, Value] = field(default_factory=dict)
     words: Mapping[str, str] = field(default_factory=dict)
-    outer: _Scope | None = None
+    outer: _QuilScope | None = None
     labels: dict[str, int] = field(default_factory=dict)
 
     def label(self, name: str, place: Span | None) -> int:
-        scope: _Scope | None = self
+        scope: _QuilScope | None = self
         while scope and name not in scope.labels:
             scope = scope.outer
         if scope is None:
@@ -60,17 +60,17 @@ class _Scope:
         return [self.words.get(word.removesuffix("[0]"), word) for word in words]
 
 
-class _Reader:
+class _QuilReader:
     def __init__(self, source: Source, limits: Limits) -> None:
         self.builder, self._limits = Builder(f"listing of {source.name.strip('<>')}"), limits
         self._memory = Memory(self.builder)
         self._definitions = Definitions(self._memory.regions)
         self._steps: list[Step] = []
-        self._jumps: list[tuple[Jump, str, _Scope]] = []
+        self._jumps: list[tuple[Jump, str, _QuilScope]] = []
         self._numbers: dict[int, Span] = {}
         self._frames: dict[tuple[str, tuple[Value | None, ...]], Callee] = {}
         body = [each for each in instructions(source, limits) if not self._define(each)]
-        self._gather(body, _Scope())
+        self._gather(body, _QuilScope())
         for jump, label, scope in self._jumps:
             jump.target = scope.label(label, jump.place)
         if not self._numbers:
@@ -101,7 +101,7 @@ class _Reader:
                 return instruction.word in _CALIBRATIONS
         return True
 
-    def _gather(self, body: Sequence[Instruction], scope: _Scope) -> None:
+    def _gather(self, body: Sequence[Instruction], scope: _QuilScope) -> None:
         """Adds steps, with labels resolved, and with circuits that are more than gates written out."""
         for instruction in body:
             with self._at(instruction):
@@ -115,7 +115,7 @@ class _Reader:
                         self._numbers.setdefault(int(word[:18]), instruction.span)
                     self._steps.append(partial(self._write, instruction, scope))
 
-    def _write_out(self, call: Call, circuit: Circuit, scope: _Scope) -> None:
+    def _write_out(self, call: Call, circuit: Circuit, scope: _QuilScope) -> None:
         if call.modifiers:
             raise Unsupported(f"`{call.name}` holds more than gates on its operands, so it takes no modifier")
         if len(self._steps) + circuit.length > self._limits.max_operations:
@@ -123,7 +123,7 @@ class _Reader:
         inner = self._enter(call.name, self._values(call, scope), scope.resolved(call.operands), scope)
         self._gather(self._definitions.by_name[call.name].body, inner)
 
-    def _label_or_jump(self, instruction: Instruction, scope: _Scope) -> None:
+    def _label_or_jump(self, instruction: Instruction, scope: _QuilScope) -> None:
         word, words = instruction.word, operands_of(instruction)
         gates.require_count(word, "operand", 1 + word.startswith("JUMP-"), len(words))
         if not re.fullmatch(f"@{NAME}", words[0]):
@@ -150,7 +150,7 @@ class _Reader:
                 self.builder.declare(f"qubit {named[str(number)]};")
         return named
 
-    def _operands(self, words: Sequence[str], scope: _Scope, frame: Mapping[str, str] | None) -> list[str]:
+    def _operands(self, words: Sequence[str], scope: _QuilScope, frame: Mapping[str, str] | None) -> list[str]:
         known = self._qubits if frame is None else frame
         resolved = [word.lstrip("0") or "0" for word in scope.resolved(words)]
         for position, word in enumerate(resolved):
@@ -160,7 +160,7 @@ class _Reader:
                 raise InputError("repeated-operand", f"qubit {word} is used twice here")
         return [known[word] for word in resolved]
 
-    def _write(self, instruction: Instruction, scope: _Scope, frame: Mapping[str, str] | None = None) -> None:
+    def _write(self, instruction: Instruction, scope: _QuilScope, frame: Mapping[str, str] | None = None) -> None:
         builder, word = self.builder, instruction.word
         with self._at(instruction):
             refuse_hardware(instruction)
@@ -193,7 +193,7 @@ class _Reader:
         else:
             self.builder.add(f"measure {qubits[0]};")
 
-    def _values(self, call: Call, scope: _Scope) -> list[Value]:
+    def _values(self, call: Call, scope: _QuilScope) -> list[Value]:
         def look_up(name: str) -> Value:
             if name in scope.values:
                 return scope.values[name]
@@ -206,7 +206,7 @@ class _Reader:
         names = {*scope.values, *self._memory.regions} if call.arguments else ()
         return [evaluate(argument, names, look_up) for argument in call.arguments]
 
-    def _callee(self, name: str, width: int, scope: _Scope, values: Sequence[Value]) -> Callee:
+    def _callee(self, name: str, width: int, scope: _QuilScope, values: Sequence[Value]) -> Callee:
         if self._definitions.circuit(name):
             return self._frame(name, width, scope, values)
         if name in self._definitions.by_name:
@@ -218,14 +218,14 @@ class _Reader:
             raise InputError("undefined-gate", f"there is no gate `{name}`{hint}")
         return gates.standard(self.builder, name, values, width)
 
-    def _enter(self, name: str, values: Sequence[Value], words: Sequence[str], outer: _Scope) -> _Scope:
+    def _enter(self, name: str, values: Sequence[Value], words: Sequence[str], outer: _QuilScope) -> _QuilScope:
         header = gates.Header.of(self._definitions.by_name[name])
         gates.require_count(name, "parameter", len(header.parameters), len(values))
         gates.require_count(name, "operand", len(header.operands), len(words))
         bound = dict(zip(header.parameters, values, strict=True))
-        return _Scope(bound, dict(zip(header.operands, words, strict=True)), outer)
+        return _QuilScope(bound, dict(zip(header.operands, words, strict=True)), outer)
 
-    def _frame(self, name: str, width: int, outer: _Scope, values: Sequence[Value]) -> Callee:
+    def _frame(self, name: str, width: int, outer: _QuilScope, values: Sequence[Value]) -> Callee:
         """Numbers are written into the body, since a matrix may need them; run-time values are passed."""
         builder, definition = self.builder, self._definitions.by_name[name]
         inner = [builder.names.of(("passed", k), f"arg{k}") if isinstance(v, str) else v for k, v in enumerate(values)]

@@ -24,7 +24,7 @@ _TIME_UNITS = ("dt", "s", "ms", "us", "ns")
 
 def read(circuit: Any) -> Listing:
     try:
-        listing = _Reader(circuit).builder.finish()
+        listing = _QiskitReader(circuit).builder.finish()
     except Unsupported as problem:
         raise InputError("unsupported", str(problem), help=problem.help) from None
     listing.layout = layout_of(circuit.layout)
@@ -42,14 +42,14 @@ def layout_of(declared: Any) -> Layout | None:
 
 
 @dataclass(frozen=True, slots=True)
-class _Scope:
+class _CircuitScope:
     """What the listing calls each bit of a circuit, and the places of its instructions, those in blocks included."""
 
     bits: dict[Any, str]
     places: Iterator[Span | None]
 
 
-class _Reader:
+class _QiskitReader:
     def __init__(self, circuit: Any) -> None:
         self.builder = builder = Builder(f"Qiskit {circuit.name}")
         self.classical = Classical(builder)
@@ -69,7 +69,7 @@ class _Reader:
 
     def _body(self, circuit: Any, operands: Sequence[str], places: Iterator[Span | None]) -> None:
         builder = self.builder
-        scope = _Scope(dict(zip([*circuit.qubits, *circuit.clbits], operands, strict=True)), places)
+        scope = _CircuitScope(dict(zip([*circuit.qubits, *circuit.clbits], operands, strict=True)), places)
         where = "the start"
         with builder.at(builder.place):
             try:
@@ -84,7 +84,7 @@ class _Reader:
                     raise Unsupported(f"{problem} ({where} of `{circuit.name}`)", problem.help) from None
                 raise InputError("unsupported", str(problem), builder.place, problem.help) from None
 
-    def _instruction(self, instruction: Any, scope: _Scope) -> None:
+    def _instruction(self, instruction: Any, scope: _CircuitScope) -> None:
         builder, operation = self.builder, instruction.operation
         qubits, clbits = ([scope.bits[bit] for bit in bits] for bits in (instruction.qubits, instruction.clbits))
         if instruction.is_standard_gate():
@@ -116,7 +116,7 @@ class _Reader:
         elif qubits:
             self.builder.add(f"barrier {', '.join(qubits)};")
 
-    def _control_flow(self, operation: Any, operands: list[str], scope: _Scope) -> None:
+    def _control_flow(self, operation: Any, operands: list[str], scope: _CircuitScope) -> None:
         builder, classical = self.builder, self.classical
 
         def block(header: str, body: Any) -> None:

@@ -72,8 +72,7 @@ class _Body:
 class Builder:
     """Statements are given `place`, which the reader sets as it goes."""
 
-    def __init__(self, title: str, header: str = HEADER) -> None:
-        self._header = header
+    def __init__(self, title: str) -> None:
         self.title = " ".join(title.split())
         self.names = Names()
         self.place: Span | None = None
@@ -85,7 +84,7 @@ class Builder:
         self._warnings: dict[Diagnostic, None] = {}
 
     def finish(self) -> Listing:
-        lines = [(self._header, None), *self._definitions, *self._declarations, *self._body.lines]
+        lines = [(HEADER, None), *self._definitions, *self._declarations, *self._body.lines]
         places = {number: place for number, (_, place) in enumerate(lines, 1) if place}
         text = "".join(f"{line}\n" for line, _ in lines)
         return Listing(self.title, text, places, self._matrices, list(self._warnings))

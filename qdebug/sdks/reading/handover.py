@@ -16,19 +16,20 @@ from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitErro
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.places import source_at
-from qdebug.sdks.reading.sdks import describe
+from qdebug.sdks.registry import SDKS, describe
 
 FORMAT_KEY, FORMAT_VERSION = "qdebug_circuit", 1
 _ENTRY = np.dtype("<c16")
 
 
-def dump(circuit: object) -> str:
+def hand_over(circuit: object) -> str:
     """One line of ASCII that `load` takes, as text or in a file, and without the SDK.
 
-    In a paused Python process: `__import__("qdebug.sdks.reading.handover", fromlist=["dump"]).dump(circuit)`.
+    In a paused Python process: `__import__("qdebug").hand_over(circuit)`.
     """
-    listing, writer = describe(circuit), _Writer()
+    listing, writer = describe(circuit), _DocumentWriter()
     return writer.document(
+        sdk=listing.sdk,
         title=listing.title,
         text=listing.text,
         places=[[line, writer.span(place)] for line, place in listing.places.items()],
@@ -40,11 +41,11 @@ def dump(circuit: object) -> str:
 
 def dump_error(error: QdebugError) -> str:
     """Text for which `parse` raises the error."""
-    writer = _Writer()
+    writer = _DocumentWriter()
     return writer.document(error=writer.diagnostic(error.diagnostics[0]), is_limit=isinstance(error, LimitError))
 
 
-class _Writer:
+class _DocumentWriter:
     def __init__(self) -> None:
         self._numbers: dict[tuple[str, str], int] = {}
 
@@ -98,7 +99,15 @@ def _listing(document: dict[str, Any], sources: list[Source]) -> Listing:
         {name: _matrix(entries) for name, entries in document["matrices"].items()},
         [Diagnostic(*parts(warning), "warning") for warning in document["warnings"]],
         layout=_layout(document["layout"]) if document.get("layout") else None,
+        sdk=_sdk(document),
     )
+
+
+def _sdk(document: dict[str, Any]) -> str | None:
+    """The first documents of this format had no such field, but started each title with the SDK's."""
+    if "sdk" in document:
+        return str(document["sdk"])
+    return next((name for name, sdk in SDKS.items() if document["title"].startswith(f"{sdk.title} ")), None)
 
 
 def _layout(fields: dict[str, Any]) -> Layout:

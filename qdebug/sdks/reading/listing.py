@@ -14,8 +14,6 @@ from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 
 HEADER = "OPENQASM 3.0;"
-# In the text, since a listing's name changes with the script or file that it comes through.
-CIRQ_HEADER = f"{HEADER} // from Cirq, where a key's first qubit is its highest bit"
 
 
 @dataclass(slots=True)
@@ -33,6 +31,7 @@ class Listing:
     warnings: list[Diagnostic] = field(default_factory=list)
     original: Source | None = None
     layout: Layout | None = None
+    sdk: str | None = None
 
 
 def to_program(listing: Listing, limits: Limits | None = None) -> Program:
@@ -61,11 +60,12 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
         warnings=listing.warnings + warnings,
         listing=generated,
         layout=listing.layout,
+        sdk=listing.sdk,
     )
 
 
 def is_from_cirq(program: Program) -> bool:
-    return program.listing is not None and program.listing.text.startswith(CIRQ_HEADER)
+    return program.sdk == "cirq"
 
 
 def _give_matrix(definition: GateDefinition, matrix: Matrix) -> None:

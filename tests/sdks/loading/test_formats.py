@@ -14,7 +14,7 @@ from qdebug.sdks.loading.loader import load_argument
 from tests.support import commands
 from tests.support.loaded import assert_same_matrix, outcomes_of, unitary_of
 
-HANDOVER = '__import__("qdebug.sdks.reading.handover", fromlist=["dump"]).dump(circuit)'
+HANDOVER = '__import__("qdebug").hand_over(circuit)'
 
 
 def flipped(name, qubit):
@@ -28,7 +28,7 @@ def test_openqasm_imports_nothing_of_the_readers_and_quil_no_sdk(tmp_path):
     code = f"""
 import sys, qdebug
 assert qdebug.load("qubit q;").listing is None
-assert not [name for name in sys.modules if name.startswith(("qdebug.sdks.reading", "qdebug.sdks.loading.foreign"))]
+assert not [name for name in sys.modules if name.startswith(("qdebug.sdks.reading", "qdebug.sdks.loading.saved"))]
 assert "h q[0];" in qdebug.load({str(tmp_path / "a.quil")!r}).listing.text
 assert not {{"qiskit", "cirq", "pyquil", "quil"}} & set(sys.modules)
 """
@@ -48,18 +48,18 @@ def test_a_qpy_file_with_several_circuits(tmp_path):
         qdebug.load(path)
 
 
-def test_cirq_json_as_a_file_or_as_text(tmp_path):
+def test_cirq_json_files(tmp_path):
     circuit = cirq.Circuit(cirq.X(cirq.q(0)), cirq.measure(cirq.q(0), cirq.q(1), key="m"))
     cirq.to_json({"mine": circuit, "shots": 3}, tmp_path / "c.json")
-    assert outcomes_of(tmp_path / "c.json") == outcomes_of(cirq.to_json(circuit)) == {"10": 1}
+    assert outcomes_of(tmp_path / "c.json") == outcomes_of(f"{tmp_path}/c.json:mine") == {"10": 1}
     assert qdebug.check(tmp_path / "c.json").path == str(tmp_path / "c.json")
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.qpy", "qubit q;", "not a QPY file"),
-        ("a.json", '{"name": 1}', "not a circuit in Cirq's JSON format"),
+        ("a.qpy", "qubit q;", "Qiskit cannot read"),
+        ("a.json", '{"name": 1}', "holds no circuit"),
         ("a.json", '{"cirq_type": "Circuit", "mom', "Cirq cannot read"),
         ("a.json", '{"cirq_type": "LineQubit", "x": 1}', "holds no circuit"),
         ("a.json", '{"qdebug_circuit": 2}', "has format 2"),

@@ -52,7 +52,7 @@ async function askForExpression(isPointedAt: boolean): Promise<string | undefine
 }
 
 async function dump(frame: vscode.DebugStackFrame, expression: string): Promise<string> {
-  const call = `__import__("qdebug.sdks.reading.handover", fromlist=["dump"]).dump(${expression})`;
+  const call = `__import__("qdebug").hand_over(${expression})`;
   const answer = await evaluate(frame, call).catch(messageOf);
   if (answer.startsWith('{"qdebug_circuit"')) return answer;
   if (!/No module named 'qdebug\b/.test(answer))

@@ -1,0 +1,63 @@
+"""What qdebug knows about Cirq."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qdebug.sdks.sdk import BLOQS, Carrier, Importer, Packages, Release, Route, Sdk
+
+if TYPE_CHECKING:
+    from qdebug.sdks.reading.listing import Listing
+    from qdebug.sdks.writing.writer import Writer
+
+_IMPORTER = Importer("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm")
+
+
+class Cirq(Sdk):
+    name = "cirq"
+    title = "Cirq"
+    distribution = "cirq-core"
+    circuit_class = "AbstractCircuit"
+    big_endian = True
+    routes = {
+        "": Route("Cirq's own gates and simulator"),
+        "qasm": Route("Cirq's OpenQASM importer", ("step_importer.py", "step.py"), needs="ply"),
+        "bloqs": BLOQS,
+    }
+    importers = {2: _IMPORTER, 3: _IMPORTER}
+    companions = {"ply": "ply"}
+    saved_suffix = ".json"
+    saves_text = True
+    # Most JSON files are no circuits.
+    is_found_in_folders = False
+
+    def read(self, circuit: Any) -> Listing:
+        from qdebug.sdks.cirq.read import read
+
+        return read(circuit)
+
+    def writer(self, target: str) -> type[Writer]:
+        from qdebug.sdks.cirq.write import CirqWriter
+
+        return CirqWriter
+
+    def carrier(self) -> Carrier:
+        from qdebug.sdks.cirq import assertions
+
+        return assertions
+
+    def note_lines(self) -> None:
+        from qdebug.sdks.cirq.read_lines import install
+
+        install()
+
+    def decode(self, data: bytes) -> list[tuple[str, Any]]:
+        import cirq
+
+        content = cirq.read_json(json_text=data)
+        if isinstance(content, dict):
+            return list(content.items())
+        return [(str(number), each) for number, each in enumerate(content if isinstance(content, list) else [content])]
+
+    def packages(self, route: str, release: Release) -> Packages:
+        return Packages(self.distribution, ("ply", "numpy<2") if release < (1, 5) else ("ply",))

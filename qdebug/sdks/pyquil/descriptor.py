@@ -1,0 +1,57 @@
+"""What qdebug knows about PyQuil and its language, Quil."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qdebug.sdks.sdk import BLOQS, Carrier, Packages, Release, Route, Sdk
+
+if TYPE_CHECKING:
+    from qdebug.language.source.limits import Limits
+    from qdebug.language.source.text import Source
+    from qdebug.sdks.reading.listing import Listing
+    from qdebug.sdks.writing.writer import Writer
+
+
+class Pyquil(Sdk):
+    name = distribution = "pyquil"
+    title = "PyQuil"
+    circuit_class = "Program"
+    variable = "program"
+    routes = {
+        "": Route("PyQuil's own gates and simulator"),
+        "numpy": Route("PyQuil's NumPy simulator, given each instruction as it stands", ("step_numpy.py",)),
+        "bloqs": BLOQS,
+    }
+    companions = {"quil": "quil"}
+    last_python = (3, 12)
+    language, language_suffix = "quil", ".quil"
+
+    def read(self, circuit: Any) -> Listing:
+        from qdebug.sdks.pyquil.read import read
+
+        return read(circuit)
+
+    def read_language(self, source: Source, limits: Limits) -> Listing:
+        from qdebug.sdks.pyquil.read_quil import read_quil
+
+        return read_quil(source, limits)
+
+    def writer(self, target: str) -> type[Writer]:
+        from qdebug.sdks.pyquil.write import PyquilWriter, QuilWriter
+
+        return QuilWriter if target == self.language else PyquilWriter
+
+    def carrier(self) -> Carrier:
+        from qdebug.sdks.pyquil import assertions
+
+        return assertions
+
+    def note_lines(self) -> None:
+        from qdebug.sdks.pyquil.read_lines import install
+
+        install()
+
+    def packages(self, route: str, release: Release) -> Packages:
+        # Version 5 has no simulator that runs in this process.
+        return Packages(self.distribution, ("setuptools<80",) if release < (4,) else (), ceiling="<5")
