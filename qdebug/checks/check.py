@@ -14,9 +14,9 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer
 from qdebug.runtime.trace import Frame
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _errors_on_other_paths(survey: Survey) -> list[QdebugError]:
     """Outcomes that no assertion depends on can still lead to an error. In a small program, they are all tried."""
     first, options = survey.start, survey.options
     paths = min(options.limits.max_paths, _ERROR_SEARCH_STEPS // max(1, first.steps))
-    if not survey.passed_over or paths < 2 or len(first.state.latest) > _ERROR_SEARCH_QUBITS:
+    if not survey.passed_over or paths < 2 or len(first.state.touched) > _ERROR_SEARCH_QUBITS:
         return []
     context = replace(options.context, limits=replace(options.limits, max_paths=min(paths, _ERROR_SEARCH_PATHS)))
     everything = Explorer(survey.program, replace(options, context=context))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from qdebug.language.gates.gate import Gate
+from qdebug.runtime.angles import number_text
 from qdebug.sdks.qiskit.write import CLASSES
-from qdebug.sdks.writing.angles import number_text
 
 _CONTROLLED = {
     name: f"C{CLASSES[name]}" for name in ("x", "y", "z", "h", "s", "sdg", "sx", "p", "rx", "ry", "rz", "swap")

@@ -13,10 +13,10 @@ from qdebug.comparison.steps import Step, steps_of
 from qdebug.comparison.vectors import Vector
 from qdebug.language.program.program import Program
 from qdebug.language.program.values import Bits
+from qdebug.runtime.backend import OutcomeNeeded
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.state import OutcomeNeeded
 from qdebug.runtime.trace import Collapse, Outcome, events_until
 
 # A loop that repeats until success has paths without end. Those this rare cannot change a verdict.
@@ -100,8 +100,8 @@ def _finished(program: Program, options: Options) -> Iterator[tuple[Execution, f
                 what = f"`{program.source.name}` has too many measurement paths to compare them all"
                 raise options.limits.exceeded("max_paths", what) from None
             for value, side in ((1, execution.copy()), (0, execution)):
-                odds = needed.probability_of_one if value else 1 - needed.probability_of_one
-                side.state.decide(needed.collapse, Outcome(value, odds))
+                odds = needed.odds[value]
+                side.state.decide(needed.choice, Outcome(value, odds))
                 waiting += [(side, probability * odds)] * (probability * odds > _NEGLIGIBLE)
             continue
         yield execution, probability
@@ -111,7 +111,7 @@ def _decide_all_but_final(execution: Execution) -> None:
     state = execution.state
     stored = {value for value in _output_bits(execution).values() if isinstance(value, Collapse)}
     for event in events_until(state.last_event):
-        if isinstance(event, Collapse) and not (event in stored and state.latest.get(event.qubits[0]) is event):
+        if isinstance(event, Collapse) and not (event in stored and state.last_operation(event.qubits[0]) is event):
             state.outcome(event)
 
 
@@ -119,7 +119,7 @@ def _output_bits(execution: Execution) -> dict[str, int | Collapse]:
     """The global bits that were measured or computed, in the order of their declarations."""
     outcomes = execution.state.outcomes
     found: dict[str, int | Collapse] = {}
-    for name, variable in execution.stack[0].variables.items():
+    for name, variable in execution.global_variables.items():
         if not isinstance(variable.value, Bits) or variable.aliased or variable.constant:
             continue
         for index in range(variable.value.width):

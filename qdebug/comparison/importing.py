@@ -10,8 +10,8 @@ from qdebug.language.gates.table import lookup
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.runtime.angles import number_text
 from qdebug.runtime.trace import Frame, GateEvent
-from qdebug.sdks.writing.angles import number_text
 
 _IMPORTS = {
     ("qiskit", 2): ("from qiskit import QuantumCircuit", "QuantumCircuit.from_qasm_str"),

@@ -15,7 +15,7 @@ from qdebug.language.gates import table
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
-from qdebug.sdks.writing.angles import angle_text
+from qdebug.runtime.angles import angle_text
 
 _Guess = tuple[str, str, Sequence[Gate]]
 _PERMUTED_QUBITS = 5

@@ -12,7 +12,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Collapse, Decision, Entry, Event, GateEvent, Outcome, events_until
+from qdebug.runtime.trace import Choice, Collapse, Decision, Entry, Event, GateEvent, Outcome, events_until
 
 
 @dataclass(slots=True, eq=False)
@@ -34,7 +34,7 @@ class Step:
     call: Call | None = None
 
 
-def steps_of(events: Sequence[Event], outcomes: Mapping[Collapse, Outcome], call: Call | None = None) -> list[Step]:
+def steps_of(events: Sequence[Event], outcomes: Mapping[Choice, Outcome], call: Call | None = None) -> list[Step]:
     """Each collapse among the events needs an outcome. A global phase is no step."""
     return [
         Step(event, outcomes[event]) if isinstance(event, Collapse) else Step(event, None, call)
@@ -72,7 +72,7 @@ class Paths:
     def _follow(self, forced: list[int]) -> tuple[Execution, list[Step]]:
         execution, ahead = Execution(self._program, self._options), deque(forced)
         state = execution.state
-        state.choose = lambda _, one: ahead.popleft() if ahead else int(self._random.random() < one)
+        state.choose = lambda _, odds: ahead.popleft() if ahead else int(self._random.random() < odds[1])
         steps: list[Step] = []
         call: Call | None = None
         while execution.statement is not None:

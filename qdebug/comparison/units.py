@@ -13,11 +13,11 @@ from qdebug.comparison.steps import Step
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration
+from qdebug.runtime.angles import Symbol, number_text
+from qdebug.runtime.circuit import Apply, Circuit
 from qdebug.runtime.registers import Register
 from qdebug.runtime.trace import Event, GateEvent
 from qdebug.sdks.qiskit.write import QiskitWriter
-from qdebug.sdks.writing.angles import Symbol, number_text
-from qdebug.sdks.writing.circuit import Apply, Circuit
 
 
 @dataclass(frozen=True, slots=True)

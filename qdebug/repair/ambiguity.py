@@ -9,8 +9,8 @@ import numpy as np
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.program.program import Program
 from qdebug.repair.screen.vectors import Reals
+from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import Explorer, Path
 from qdebug.runtime.relevance import Relevance
 
 _DIFFERENT = 1e-5
@@ -27,14 +27,11 @@ class _Signature(Explorer):
 
     def follow(self, path: Path) -> None:
         run = path.execution
-        while run.stack[0].index <= self._last and run.statement is not None:
+        while run.top_index <= self._last and run.statement is not None:
             run.step()
         engine = run.state.whole_engine().copy()
         qubits = [
-            qubit
-            for each in run.qubits.registers
-            if each.name in run.stack[0].variables
-            for qubit in each.qubits.indices
+            qubit for each in run.qubits.registers if each.name in run.global_variables for qubit in each.qubits.indices
         ]
         angles = np.random.default_rng(0).uniform(0.5, 2.5, (len(qubits), 3)).tolist()
         engine.apply([standard_gate("u", qubit, parameters=row) for qubit, row in zip(qubits, angles, strict=True)])

@@ -12,8 +12,8 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import Named
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.recording import Check, Mark, Projection, Recording, Step, qubits_of
+from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE
 
 
 @dataclass(eq=False, slots=True)

@@ -18,11 +18,11 @@ from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import Block, Outline, Slot
+from qdebug.runtime.backend import OutcomeNeeded, Recorder
 from qdebug.runtime.gate_calls import undone
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.stack import Cursor, Variable
-from qdebug.runtime.state import OutcomeNeeded, QuantumState
 from qdebug.runtime.trace import Collapse, Event, GateEvent, Outcome
 
 # In a statement's text, this name and a number stand for an angle that is still to be solved for.
@@ -109,23 +109,15 @@ def qubits_of(step: Step) -> Sequence[int]:
     return (step.qubit,) if isinstance(step, Projection) else ()
 
 
-class _Unsimulated(QuantumState):
-    """Collects operations, and knows only the outcomes that it is told."""
+class _Unsimulated(Recorder):
+    """Collects operations."""
 
     pending: list[GateEvent | Collapse]
 
     def push(self, event: Event) -> None:
-        self.last_event = event
+        super().push(event)
         if isinstance(event, (GateEvent, Collapse)):
             self.pending.append(event)
-
-    def outcome(self, collapse: Collapse) -> int:
-        if collapse not in self.outcomes:
-            raise OutcomeNeeded(collapse, 0.5)
-        return self.outcomes[collapse].value
-
-    def is_surely_entangled(self, qubits: Sequence[int]) -> bool:
-        return False
 
 
 @dataclass(eq=False, slots=True)
@@ -149,8 +141,7 @@ class Recording:
         self._last = Relevance(program).last_assertion
         self._known = {finding.time: finding.judgement.claim for finding in findings}
         self._block_end = s.Directive(program.statements[0].span, "pragma")
-        run = Execution(program, budget.options)
-        run.state = _Unsimulated(budget.options)
+        run = Execution(program, budget.options, _Unsimulated())
         self.root = self._record(Segment(run, []))
 
     def after(self, segment: Segment, value: int) -> Segment:
@@ -158,7 +149,7 @@ class Recording:
         if value not in segment.sequels:
             assert segment.collapse
             run = segment.run.copy()
-            run.state.outcomes[segment.collapse] = Outcome(value, 1.0)
+            run.backend.outcomes[segment.collapse] = Outcome(value, 1.0)
             segment.sequels[value] = self._record(Segment(run, segment.pending.copy()))
         return segment.sequels[value]
 
@@ -181,16 +172,16 @@ class Recording:
 
     def _record(self, segment: Segment) -> Segment:
         run = segment.run
-        assert isinstance(run.state, _Unsimulated)
-        run.state.pending = segment.pending
+        assert isinstance(run.backend, _Unsimulated)
+        run.backend.pending = segment.pending
         scope = None
         try:
-            while self._flush(segment) and (statement := run.statement) and run.stack[0].index <= self._last:
+            while self._flush(segment) and (statement := run.statement) and run.top_index <= self._last:
                 self._budget.spend(30)
                 scope = self._mark(segment, scope)
                 if type(statement) is s.Assertion and not run.frame.modified:
                     # Until a measurement there is one path, so the survey has made this claim, which can be slow.
-                    claim = None if run.collapses else self._known.get(run.time)
+                    claim = None if run.backend.choice_count else self._known.get(run.time)
                     segment.steps.append(Check(claim or make_claim(run, statement), run.time))
                 if type(statement) is not s.GateCall or statement.name in run.program.gates:
                     scope = None

@@ -12,8 +12,8 @@ from qdebug.checks.assertions.judging import Claim
 from qdebug.checks.assertions.survey import Survey
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, While
+from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE
 
 # An edit can make a loop endless. One that turns this much more often than the whole original had events is.
 _SPARE_ITERATIONS = 2000

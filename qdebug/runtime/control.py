@@ -15,9 +15,9 @@ from qdebug.language.program.indexing import Slice, inclusive_range
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import Bits, Qubits, Value, type_of
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.arrays import place_of
 from qdebug.runtime.gate_calls import finish_round, undone
 from qdebug.runtime.stack import Cursor, Variable
+from qdebug.runtime.storing import place_of
 from qdebug.runtime.trace import Decision, Event
 
 if TYPE_CHECKING:
@@ -124,12 +124,13 @@ def jump(run: Execution, statement: s.Jump) -> None:
         if run.program.entry and len(stack) > 1 and stack[1].frame.definition is run.program.entry:
             _publish(run, stack[1])
         del stack[1:]
-        stack[0].index = len(stack[0].body)
+        # One past the end, which the program did not reach.
+        stack[0].index = len(stack[0].body) + 1
         return
     while not isinstance(stack[-2].statement, (s.For, s.While)):
         stack.pop()
     if statement.kind == "continue":
-        stack[-1].index = len(stack[-1].body)
+        leave_block(run)
     else:
         stack.pop()
         stack[-1].advance()

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from qdebug.runtime.backend import likeliest
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.state import QuantumState, likelier
-from qdebug.runtime.trace import Collapse, Event, Outcome, events_until
+from qdebug.runtime.state import QuantumState
+from qdebug.runtime.trace import Choice, Collapse, Event, Outcome, events_until
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,19 +19,20 @@ class History:
     """The trace up to `last`. Its outcomes are the first `decided` of a dictionary that may have grown since."""
 
     last: Event | None
-    path_outcomes: dict[Collapse, Outcome]
+    path_outcomes: dict[Choice, Outcome]
     decided: int
     qubits: QubitTable
 
     @cached_property
-    def outcomes(self) -> dict[Collapse, Outcome]:
-        """Only the collapses that something had depended on are here."""
+    def outcomes(self) -> dict[Choice, Outcome]:
+        """Only the choices that something had depended on are here."""
         return dict(islice(self.path_outcomes.items(), self.decided))
 
     @cached_property
     def chance_outcomes(self) -> list[tuple[Collapse, Outcome]]:
-        """The outcomes that could have been otherwise, in program order."""
-        return sorted((item for item in self.outcomes.items() if item[1].probability < 1), key=lambda i: i[0].number)
+        """The measurements and resets whose outcomes could have been otherwise, in program order."""
+        collapses = [(choice, outcome) for choice, outcome in self.outcomes.items() if isinstance(choice, Collapse)]
+        return sorted((item for item in collapses if item[1].probability < 1), key=lambda item: item[0].number)
 
     def events(self) -> list[Event]:
         return events_until(self.last)
@@ -43,13 +45,13 @@ class History:
             state.push(event)
 
     def all_outcomes(self, options: Options) -> dict[int, int]:
-        """An outcome for every collapse so far, by ordinal, that replays this path in program order.
+        """An outcome for every choice so far, by ordinal, that replays this path in program order.
 
-        Those that the path left open take their likelier value.
+        Those that the path left open take their likeliest value.
         """
         state = QuantumState(options, self.outcomes.copy())
         for event in self.events():
             state.push(event)
-        state.choose = likelier
+        state.choose = likeliest
         state.decide_all()
-        return {collapse.ordinal: outcome.value for collapse, outcome in state.outcomes.items()}
+        return {choice.ordinal: outcome.value for choice, outcome in state.outcomes.items()}

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeVar, cast
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.program import Program
-from qdebug.language.program.values import Qubits, Type
+from qdebug.language.program.values import Qubits, Type, Value, type_of
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.text import Span
 from qdebug.runtime import control, gate_calls, storing
+from qdebug.runtime.backend import Backend, likeliest
 from qdebug.runtime.costs import Costs
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.reading import CallNeeded, QuietReader, Reader
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.stack import Cursor, Variable
-from qdebug.runtime.state import QuantumState, likelier
+from qdebug.runtime.stack import ActiveCall, Cursor, Place, Variable
+from qdebug.runtime.state import QuantumState
 from qdebug.runtime.trace import Collapse, Entry, Event, Frame, GateEvent
 
 # A place in an execution that does not depend on the path taken to it. Later places compare greater.
@@ -34,17 +36,17 @@ class Execution:
     """`statement` is next; `step` runs it, or enters its block or its call.
 
     An assertion does nothing here: whoever drives the execution judges it while it is next. A step that raises
-    `OutcomeNeeded` has changed nothing that matters, and can be repeated once `state.decide` has the outcome.
+    `OutcomeNeeded` has changed nothing that matters, and can be repeated once `backend.decide` has the outcome.
     All copies share `warnings` and `folded`, the statements that ran only to give their gates to a power or inverse.
     """
 
-    def __init__(self, program: Program, options: Options | None = None) -> None:
+    def __init__(self, program: Program, options: Options | None = None, backend: Backend | None = None) -> None:
         self.program, self.options = program, options or Options()
         self.limits = self.options.limits
-        self.state = QuantumState(self.options)
+        self.backend = backend or QuantumState(self.options)
         self.qubits = QubitTable()
         self.stack = [Cursor(program.statements, Frame())]
-        self.steps = self.operations = self.collapses = 0
+        self.steps = self.operations = 0
         self.has_measured = False
         self.costs = Costs(program)
         self.warnings: dict[tuple[str, Span], Diagnostic] = {}
@@ -58,7 +60,7 @@ class Execution:
     def copy(self) -> Self:
         """An independent execution at the same point: a checkpoint, or another path."""
         twin = copy.copy(self)
-        twin.state, twin.qubits, twin.reader = self.state.copy(), self.qubits.copy(), Reader(twin)
+        twin.backend, twin.qubits, twin.reader = self.backend.copy(), self.qubits.copy(), Reader(twin)
         twin.stack = [cursor.copy() for cursor in self.stack]
         return twin
 
@@ -77,8 +79,80 @@ class Execution:
         return tuple(n for c in self.stack for n in (c.branch, c.index, c.turn, len(c.results or ())))
 
     @property
+    def time_in_any_turn(self) -> Time:
+        """As `time`, but the same on every turn of a `while` loop."""
+        time = list(self.time)
+        for depth, cursor in enumerate(self.stack):
+            if cursor.is_at_while:
+                time[4 * depth + 2] = 0
+        return tuple(time)
+
+    @property
+    def is_in_while(self) -> bool:
+        return any(cursor.is_at_while for cursor in self.stack)
+
+    @property
+    def state(self) -> QuantumState:
+        """The backend of an execution that simulates."""
+        assert isinstance(self.backend, QuantumState)
+        return self.backend
+
+    @property
+    def last_event(self) -> Event | None:
+        return self.backend.last_event
+
+    @property
+    def top_index(self) -> int:
+        """The index of the top-level statement that is next or under way."""
+        return self.stack[0].index
+
+    @property
+    def depth(self) -> int:
+        """How many blocks are under way round the next statement: 0 at the top level."""
+        return len(self.stack) - 1
+
+    @property
+    def place(self) -> Place:
+        cursor = self.stack[-1]
+        return Place(cursor.body, cursor.index, cursor.turn, cursor.results is not None)
+
+    @property
+    def is_finished(self) -> bool:
+        return len(self.stack) == 1 and self.statement is None
+
+    @property
+    def guard(self) -> Event | None:
+        """The condition, loop turn or call that lets the next statement run."""
+        return self.stack[-1].guard
+
+    @property
+    def global_variables(self) -> Mapping[str, Variable]:
+        return self.stack[0].variables
+
+    def frame_variables(self) -> dict[str, Variable]:
+        """What the innermost call has declared, its parameters first. Outside any call, that includes the globals."""
+        return self.calls()[0].variables
+
+    def visible_variables(self) -> dict[str, Variable]:
+        """What the next statement can name."""
+        return self.stack[0].variables | self.frame_variables()
+
+    def calls(self) -> list[ActiveCall]:
+        """The calls under way, the innermost first and the program itself last."""
+        starts = [0, *(depth for depth, cursor in enumerate(self.stack) if cursor.opens_frame)]
+        ends = [*starts[1:], len(self.stack)]
+        return [ActiveCall(self.stack[start:end], end - 1) for start, end in zip(starts, ends, strict=True)][::-1]
+
+    def seen_from(self, depth: int) -> Self:
+        """The execution as the block at `depth` sees it. It shares the state and the variables, so only ask it."""
+        view = copy.copy(self)
+        view.stack, view.warnings = self.stack[: depth + 1], {}
+        view.reader = Reader(view)
+        return view
+
+    @property
     def history(self) -> History:
-        return History(self.state.last_event, self.state.outcomes, len(self.state.outcomes), self.qubits)
+        return History(self.backend.last_event, self.backend.outcomes, len(self.backend.outcomes), self.qubits)
 
     @property
     def global_reader(self) -> Reader:
@@ -91,9 +165,38 @@ class Execution:
     def step(self) -> None:
         self._step(floor=1)
 
+    def step_in_block(self) -> None:
+        """As `step`, but the end of each block is a stop too, where `statement` is None. Go on until `is_finished`."""
+        if self.statement is None:
+            control.leave_block(self)
+        else:
+            self._step(floor=sys.maxsize)
+
+    def run_aside(self, body: s.Body, depth: int | None = None) -> None:
+        """Runs statements that are not next in the program, to their end, in the scope of the block at `depth`.
+
+        The program stays where it is. They cannot be resumed, so the backend's chooser must not suspend.
+        """
+        floor = len(self.stack) if depth is None else depth + 1
+        inner, block = self.stack[floor:], Cursor(body, Frame())
+        self.stack[floor:] = [block]
+        while block.index < len(body):
+            self._step(floor=floor + 1)
+            if len(self.stack) <= floor:
+                raise InputError("unsupported", "this would end the program", body[block.index].span)
+        self.stack[floor:] = inner
+
+    def gates_here(
+        self, body: s.Body, constants: Mapping[str, Value] | None = None, frame: Frame | None = None
+    ) -> tuple[list[Gate], range]:
+        """As `gates_of`, for statements in the current scope and, unless one is given, the current frame."""
+        frame = frame or self.frame
+        variables = {name: Variable(type_of(value), value, None, True) for name, value in (constants or {}).items()}
+        return self.gates_of(Cursor(gate_calls.undone(body) if frame.inverted else body, frame, None, variables))
+
     def finish_on_likeliest_path(self) -> Self:
-        """Runs to the end, taking the likelier value of each outcome that is needed."""
-        self.state.choose = likelier
+        """Runs to the end, taking the likeliest value of each outcome that is needed."""
+        self.backend.choose = likeliest
         while self.statement is not None:
             self.step()
         return self
@@ -166,14 +269,14 @@ class Execution:
         self.stack[-1].advance()
 
     def event_fields(self) -> tuple[int, Event | None, s.Statement, Frame, Event | None, tuple[Event, ...]]:
-        cursor, last, reads = self.stack[-1], self.state.last_event, self.reader.reads
+        cursor, last, reads = self.stack[-1], self.backend.last_event, self.reader.reads
         statement = cursor.body[min(cursor.index, len(cursor.body) - 1)]
         return 0 if last is None else last.number + 1, last, statement, cursor.frame, cursor.guard, tuple(reads)
 
     def record(self, event: _AnyEvent) -> _AnyEvent:
         self.operations += 1
         if self._diverted is None:
-            self.state.push(event)
+            self.backend.push(event)
         return event
 
     def note(self) -> Event:
@@ -183,15 +286,14 @@ class Execution:
     def apply(self, gate: Gate) -> None:
         if self._diverted is not None:
             self._diverted.append(gate)
-        qubits, latest = gate.controls + gate.targets, self.state.latest
-        self.record(GateEvent(*self.event_fields(), qubits, tuple([latest[q] for q in qubits if q in latest]), gate))
+        qubits = gate.controls + gate.targets
+        self.record(GateEvent(*self.event_fields(), qubits, self.backend.last_operations(qubits), gate))
 
     def collapse(self, qubit: int, is_reset: bool = False, bit: tuple[str, int | None] | None = None) -> Collapse:
         if self._diverted is not None or self.frame.modified:
             raise InputError("not-unitary", "only gates can run here", self.stack[-1].statement.span)
-        parent = self.state.latest.get(qubit)
-        event = Collapse(*self.event_fields(), (qubit,), (parent,) if parent else (), self.collapses, is_reset, bit)
-        self.collapses += 1
+        parents = self.backend.last_operations((qubit,))
+        event = Collapse(*self.event_fields(), (qubit,), parents, self.backend.choice_count, is_reset, bit)
         self.has_measured |= not is_reset
         return self.record(event)
 
@@ -200,6 +302,9 @@ class Execution:
     ) -> None:
         self._require_depth(frame, frame.site)
         entry = self.record(Entry(*self.event_fields(), frame))
+        if call is None:
+            under_way = cast("Sequence[Any]", self.stack[-1].plan)[self.stack[-1].turn - 1]
+            entry.parameters, entry.operands = under_way.parameters, under_way.qubits
         self.stack.append(Cursor(body, frame, entry, variables, opens_frame=True, call=call))
 
     def reserve(self, operations: int, place: e.Node) -> None:

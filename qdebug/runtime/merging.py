@@ -7,21 +7,21 @@ from collections.abc import Callable, Hashable
 from qdebug.language.program.values import Bits
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.stack import Cursor, Variable
-from qdebug.runtime.trace import Collapse
+from qdebug.runtime.trace import Choice, Collapse
 
 # Whether an element of a global variable, or for None all of it, has no bearing on the rest of the execution.
 IsDead = Callable[[str, int | None, Execution], bool]
 
 
-def future_key(execution: Execution, needed: Collapse | None, is_dead: IsDead) -> Hashable | None:
-    """Equal for two paths that wait, for an outcome or for each other, only if nothing later can tell them apart."""
-    quantum = execution.state.fingerprint(_dead_qubits(execution, is_dead))
+def future_key(execution: Execution, needed: Choice | None, is_dead: IsDead) -> Hashable | None:
+    """Equal for two paths that wait at one point, for an outcome or for each other, only if they have one future."""
+    quantum = execution.backend.fingerprint(_dead_qubits(execution, is_dead))
     if quantum is None:
         return None
     held, places = quantum
 
     def outcome(collapse: Collapse) -> Hashable:
-        known = execution.state.outcomes.get(collapse)
+        known = execution.backend.outcomes.get(collapse)
         return ("waiting", places.get(collapse, collapse)) if known is None else known.value
 
     def content(name: str, variable: Variable, is_global: bool) -> Hashable:
@@ -38,16 +38,16 @@ def future_key(execution: Execution, needed: Collapse | None, is_dead: IsDead) -
             (node, value, tuple(outcome(event) for event in sources if isinstance(event, Collapse)))
             for node, (value, sources) in (cursor.results or {}).items()
         )
-        plan = cursor.plan if isinstance(cursor.plan, (range, tuple)) else id(cursor.plan)
+        plan = tuple(cursor.plan) if isinstance(cursor.plan, list) else cursor.plan
         return plan, results, tuple(content(name, each, is_global) for name, each in cursor.variables.items())
 
     classical = tuple(progress(cursor, depth == 0) for depth, cursor in enumerate(execution.stack))
-    return execution.time, len(execution.qubits), held, needed and places[needed], classical
+    return len(execution.qubits), held, needed and places[needed], classical
 
 
 def _dead_qubits(execution: Execution, is_dead: IsDead) -> frozenset[int]:
     dead = set()
-    for qubit in execution.state.latest:
+    for qubit in execution.backend.touched:
         register = execution.qubits.register_of(qubit)
         named = execution.stack[0].variables.get(register.name)
         if named and named.value == register.qubits and is_dead(register.name, qubit - register.start, execution):

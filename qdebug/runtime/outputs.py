@@ -7,18 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-import numpy as np
-
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration, QubitDeclaration
 from qdebug.language.program.values import Bits
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.runtime.explorer import NEGLIGIBLE, RARE_PATH, Exact, Explorer, Path, Sampled
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
-from qdebug.runtime.state import OutcomeNeeded, suspend
-from qdebug.runtime.trace import Collapse, Outcome
+from qdebug.runtime.state import QuantumState
+from qdebug.runtime.trace import Collapse
 
 _Number = TypeVar("_Number", int, float)
 
@@ -99,7 +97,7 @@ def _warnings(program: Program, of_run: Iterable[Diagnostic]) -> list[Diagnostic
 def _bit_fields(execution: Execution, declarations: list[Declaration]) -> list[_Field]:
     fields: list[_Field] = []
     for declaration in declarations:
-        variable = execution.stack[0].variables.get(declaration.name)
+        variable = execution.global_variables.get(declaration.name)
         if variable is not None and isinstance(variable.value, Bits):
             fields.append((declaration.name, variable.value, variable.unread or {}))
         else:  # An `end` came before its declaration.
@@ -111,7 +109,8 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
     """As if each qubit were measured at the end."""
     fields: list[_Field] = [(each.name, Bits(0, each.size), {}) for each in execution.qubits.registers]
     by_start = {each.start: unread for each, (_, _, unread) in zip(execution.qubits.registers, fields, strict=True)}
-    for qubit, last in list(execution.state.latest.items()):
+    for qubit in list(execution.state.touched):
+        last = execution.state.last_operation(qubit)
         if not isinstance(last, Collapse) or last.is_reset:
             measured, last = execution.has_measured, execution.collapse(qubit)
             execution.has_measured = measured
@@ -126,7 +125,7 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
 
 class _Totals(Explorer):
     def __init__(self, program: Program, options: Options) -> None:
-        super().__init__(program, options)
+        super().__init__(program, options, policy=Exact(floor=RARE_PATH))
         self.probabilities: dict[str, float] = defaultdict(float)
         self.registers: list[str] = []
         self.of_qubits = False
@@ -154,52 +153,28 @@ def exact_probabilities(program: Program, options: Options) -> RunResult:
     return RunResult(totals.registers, totals.of_qubits, options.seed, warnings, probabilities, covered=totals.covered)
 
 
-class Sampler:
-    """Shots that share their outcomes so far run together, so a program with few paths runs few times."""
+class _Counts(Explorer):
+    def __init__(self, start: Execution, policy: Sampled) -> None:
+        super().__init__(start.program, start.options, start, policy)
+        self.stops_at_error, self._generator = True, policy.random
+        self.counts: dict[str, int] = defaultdict(int)
+        self.registers: list[str] = []
+        self.of_qubits = False
 
-    def __init__(self, program: Program, options: Options) -> None:
-        self.program, self.options = program, options
-        self.random = np.random.default_rng(options.seed)
-        self.waiting: list[tuple[Execution, int]] = []
-
-    def step(self, execution: Execution, shots: int) -> int:
-        """Runs one statement, and says how many shots go on together. A subclass may move some to `waiting`."""
-        execution.step()
-        return shots
-
-    def sample(self, shots: int) -> RunResult:
-        counts: dict[str, int] = defaultdict(int)
-        start = Execution(self.program, self.options)
-        self.waiting = [(start, shots)]
-        while self.waiting:
-            execution, share = self.waiting.pop()
-            execution.state.choose = suspend if share > 1 else lambda _, one: int(self.random.random() < one)
-            try:
-                while execution.statement is not None:
-                    share = self.step(execution, share)
-                readout = Readout(execution)
-            except OutcomeNeeded as needed:
-                ones = int(self.random.binomial(share, needed.probability_of_one))
-                self.waiting += _split(execution, needed, share, ones)
-                continue
-            drawn = readout.engine.sample(readout.qubits, share, self.random) if readout.qubits else {0: share}
-            for key, number in readout.keyed(drawn):
-                counts[key] += number
-        warnings, ordered = _warnings(self.program, start.warnings.values()), dict(sorted(counts.items()))
-        return RunResult(readout.registers, readout.of_qubits, self.options.seed, warnings, counts=ordered, shots=shots)
+    def follow(self, path: Path) -> None:
+        super().follow(path)
+        readout, shots = Readout(path.execution), int(path.weight)
+        self.registers, self.of_qubits = readout.registers, readout.of_qubits
+        found = readout.engine.sample(readout.qubits, shots, self._generator) if readout.qubits else {0: shots}
+        for key, number in readout.keyed(found):
+            self.counts[key] += number
 
 
-def sampled_counts(program: Program, options: Options, shots: int) -> RunResult:
-    return Sampler(program, options).sample(shots)
-
-
-def _split(execution: Execution, needed: OutcomeNeeded, shots: int, ones: int) -> list[tuple[Execution, int]]:
-    """The smaller share comes last and so runs first, which keeps at most log2(shots) states waiting."""
-    shares = sorted(((n, value) for value, n in enumerate((shots - ones, ones)) if n), reverse=True)
-    if len(shares) > 1 and execution.state.is_narrow:
-        execution.state.catch_up()
-    sides = [execution, *(execution.copy() for _ in shares[1:])]
-    for side, (_, value) in zip(sides, shares, strict=True):
-        one = needed.probability_of_one
-        side.state.decide(needed.collapse, Outcome(value, one if value else 1 - one))
-    return [(side, number) for side, (number, _) in zip(sides, shares, strict=True)]
+def sampled_counts(program: Program, options: Options, shots: int, state: QuantumState | None = None) -> RunResult:
+    """`state` is a new backend to run on, such as one that adds noise."""
+    sampler = _Counts(Execution(program, options, state), Sampled(shots, options.seed))
+    sampler.explore()
+    if sampler.errors:
+        raise sampler.errors[0]
+    warnings, counts = _warnings(program, sampler.warnings), dict(sorted(sampler.counts.items()))
+    return RunResult(sampler.registers, sampler.of_qubits, options.seed, warnings, counts=counts, shots=shots)

@@ -106,6 +106,14 @@ class Reader(Evaluator):
         depth = self.locate(name) or 0
         return [variable.aliased[k] if variable.aliased else (depth, name, k) for k in chosen], scalar
 
+    def unread_measurements(self, reference: e.Reference) -> list[Collapse]:
+        """Those that these bits hold, and whose outcomes nothing has read through them."""
+        held = ((self.variable_at(place).unread, place[2]) for place in self.bit_places(reference)[0])
+        return [unread[index] for unread, index in held if unread and index in unread]
+
+    def variable_at(self, place: BitPlace) -> Variable:
+        return self.run.stack[place[0]].variables[place[1]]
+
     def _read_bit(self, place: BitPlace) -> int:
         depth, name, index = place
         variable = self.run.stack[depth].variables[name]
@@ -118,7 +126,7 @@ class Reader(Evaluator):
         return variable.value.value >> index & 1
 
     def _outcome(self, collapse: Collapse) -> int:
-        return self.run.state.outcome(collapse)
+        return self.run.backend.outcome(collapse)
 
     def measure(self, node: e.Measure) -> Value:
         cursor, qubits = self.run.stack[-1], self.qubits(node.operand)
@@ -128,7 +136,7 @@ class Reader(Evaluator):
         assert cursor.results
         collapses = [event for event in cursor.results[node][1] if isinstance(event, Collapse)]
         self.reads += collapses
-        value = sum(self.run.state.outcome(collapse) << k for k, collapse in enumerate(collapses))
+        value = sum(self.run.backend.outcome(collapse) << k for k, collapse in enumerate(collapses))
         return Bits(value, len(collapses), qubits.scalar)
 
     def call(self, node: e.Call) -> Value:
@@ -164,7 +172,7 @@ class QuietReader(Reader):
         return super().call(node)
 
     def _outcome(self, collapse: Collapse) -> int:
-        if collapse not in self.run.state.outcomes:
+        if collapse not in self.run.backend.outcomes:
             raise InputError("side-effect", "this measurement has no outcome yet", collapse.statement.span)
         return super()._outcome(collapse)
 

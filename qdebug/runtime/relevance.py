@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.conversion import convert
+from qdebug.language.program.evaluation import FAILURES, Evaluator
 from qdebug.language.program.program import Program, all_nodes, all_statements
-from qdebug.language.program.values import CONSTANTS
+from qdebug.language.program.values import CONSTANTS, Value
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.links import DisjointSets
-from qdebug.runtime.turns import Indices, indices_by_turn
 
 # A name with the index of one element, or with None for any of it. The markers below are no names.
 Mention = tuple[str, int | None]
@@ -19,8 +21,59 @@ _ASSERTION: Mention = ("<assertion>", None)
 _CALL: Mention = ("<call>", None)
 _MEASURE: Mention = ("<measure>", None)
 _END: Mention = ("<end>", None)
-_LITERAL_INDICES = Indices({})
 _MOST_TURNS = 1024
+
+
+class _Subscripts(Evaluator):
+    """Works subscripts out from literals and from the names in `known`, and from nothing else."""
+
+    def __init__(self, known: Mapping[str, Value]) -> None:
+        self._known = known
+
+    def element(self, reference: e.Reference) -> int | None:
+        """None if it could be any."""
+        if len(reference.subscripts) != 1 or len(reference.subscripts[0]) != 1:
+            return None
+        try:
+            index = self.integer(reference.subscripts[0][0])
+        except InputError:
+            return None
+        return index if index >= 0 else None
+
+    def read(self, reference: e.Reference) -> Value:
+        if reference.name not in self._known:
+            raise _unknown(reference)
+        return self.subscripted(self._known[reference.name], reference)
+
+    def measure(self, node: e.Measure) -> Value:
+        raise _unknown(node)
+
+    def call(self, node: e.Call) -> Value:
+        raise _unknown(node)
+
+
+def _subscripts_by_turn(run: Execution, loop: s.For, values: range) -> list[_Subscripts] | None:
+    """For each turn of a top-level loop; None if its variable could have another value somewhere in the body."""
+    nodes = [node for statement in loop.body for node in all_nodes(statement)]
+    unsure = {node.name for node in nodes if isinstance(node, (s.Named, s.Parameter))}
+    unsure |= {node.target.name for node in nodes if isinstance(node, s.Assignment)}
+    unsure |= {part.name for node in nodes if isinstance(node, s.Alias) for part in node.parts}
+    name, spec = loop.variable.name, loop.variable.type
+    if name in unsure:
+        return None
+    known = {key: each.value for key, each in run.stack[0].variables.items() if each.constant and key not in unsure}
+    try:
+        kind = spec and run.global_reader.resolve_type(spec)
+        return [_Subscripts(known | {name: convert(value, kind) if kind else value}) for value in values]
+    except (InputError, *FAILURES):
+        return None
+
+
+def _unknown(node: e.Expression) -> InputError:
+    return InputError("not-constant", "this is known only when the program runs", node.span)
+
+
+_LITERAL_SUBSCRIPTS = _Subscripts({})
 
 
 class _LastUses:
@@ -89,7 +142,7 @@ class Relevance:
         if not (isinstance(loop, s.For) and isinstance(values, range) and len(values) <= _MOST_TURNS):
             return None
         if (top.index, values) not in self._turns:
-            turns = indices_by_turn(run, loop, values)
+            turns = _subscripts_by_turn(run, loop, values)
             uses = _LastUses((k, self._mentioned(loop, each)) for k, each in enumerate(turns)) if turns else None
             self._turns[top.index, values] = uses
         return self._turns[top.index, values]
@@ -131,7 +184,7 @@ class Relevance:
             return len(mentions) > 1 or len(statement.operands) > 1 or statement.name in self._program.gates
         return not isinstance(statement, s.Idle) and not (isinstance(statement, s.Reset) and len(mentions) == 1)
 
-    def _mentioned(self, statement: s.Statement, indices: Indices = _LITERAL_INDICES) -> set[Mention]:
+    def _mentioned(self, statement: s.Statement, indices: _Subscripts = _LITERAL_SUBSCRIPTS) -> set[Mention]:
         if isinstance(statement, (s.GateDefinition, s.Subroutine)):
             return set()
         found, callees = self._scan([statement], indices)
@@ -149,12 +202,12 @@ class Relevance:
         assert isinstance(definition, (s.GateDefinition, s.Subroutine))
         if definition not in self._definitions:
             own = definition.parameters + (definition.qubits if isinstance(definition, s.GateDefinition) else ())
-            found, callees = self._scan(definition.body or (), _LITERAL_INDICES)
+            found, callees = self._scan(definition.body or (), _LITERAL_SUBSCRIPTS)
             names = {parameter.name for parameter in own}
             self._definitions[definition] = {mention for mention in found if mention[0] not in names}, callees
         return self._definitions[definition]
 
-    def _scan(self, statements: Iterable[s.Statement], indices: Indices) -> tuple[set[Mention], set[s.Statement]]:
+    def _scan(self, statements: Iterable[s.Statement], indices: _Subscripts) -> tuple[set[Mention], set[s.Statement]]:
         found: set[Mention] = set()
         callees: set[s.Statement] = set()
         for statement in statements:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from qdebug.language.program.expressions import Call, Expression
 from qdebug.language.program.indexing import Selection
-from qdebug.language.program.statements import Body, Statement
+from qdebug.language.program.statements import Body, Statement, While
 from qdebug.language.program.values import Type, Value
 from qdebug.runtime.trace import Collapse, Event, Frame
 
@@ -81,6 +81,10 @@ class Cursor:
     def statement(self) -> Statement:
         return self.body[self.index]
 
+    @property
+    def is_at_while(self) -> bool:
+        return self.index < len(self.body) and isinstance(self.body[self.index], While)
+
     def advance(self) -> None:
         self.index += 1
         self.turn, self.plan, self.results = 0, None, None
@@ -90,3 +94,39 @@ class Cursor:
 
     def copy(self) -> Cursor:
         return replace(self, variables={name: variable.copy() for name, variable in self.variables.items()})
+
+
+class Place(NamedTuple):
+    """The next statement is `body[position]`, unless the block has ended. Under `inv`, `body` is in running order.
+
+    A statement that is under way has entered `turn` blocks, and `is_resumed` after a call or measurement inside it.
+    """
+
+    body: Body
+    position: int
+    turn: int
+    is_resumed: bool
+
+
+class ActiveCall:
+    """A call that is under way, or the program itself. `depth` is that of its innermost block."""
+
+    def __init__(self, blocks: Sequence[Cursor], depth: int) -> None:
+        self._blocks, self.depth = blocks, depth
+        self.frame, self.entry = blocks[0].frame, blocks[0].guard
+
+    @property
+    def statement(self) -> Statement | None:
+        """The one that is next or under way in it; None at the end of the program."""
+        last = self._blocks[-1]
+        return last.statement if last.index < len(last.body) else None
+
+    @property
+    def variables(self) -> dict[str, Variable]:
+        """Of all its blocks. An inner one hides an outer one of the same name."""
+        return {name: variable for block in self._blocks for name, variable in block.variables.items()}
+
+    @property
+    def scopes(self) -> list[dict[str, Variable]]:
+        """The variables of each of its blocks, the outermost first. That has the parameters, or else the globals."""
+        return [block.variables for block in self._blocks]

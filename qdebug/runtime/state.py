@@ -6,22 +6,19 @@ way, so its outcome is decided only when something depends on it.
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
+from typing import Self
 
 import numpy as np
 
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.links import Links
+from qdebug.runtime.backend import Backend, Fingerprint, OutcomeNeeded, suspend
+from qdebug.runtime.correlations import Correlations, Discards
 from qdebug.runtime.options import Options
-from qdebug.runtime.spent import Spent
-from qdebug.runtime.trace import Collapse, Event, GateEvent, Operation, Outcome
-
-# Picks the outcome of a collapse that is left to chance, given the probability of 1. It may raise to suspend.
-Chooser = Callable[[Collapse, float], int]
+from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Operation, Outcome, RandomGates
 
 # Up to this many qubits, simulating more than a light cone costs little.
 NARROW = 20
@@ -32,46 +29,27 @@ _PURE = 1e-13
 _PURITY_QUBITS = 6
 
 
-class OutcomeNeeded(Exception):
-    """A collapse is left to chance and nobody has chosen. Call `decide`, then ask again."""
+class QuantumState(Backend):
+    """The backend that simulates. `phase` is that of uncontrolled `gphase` statements, which no engine sees."""
 
-    def __init__(self, collapse: Collapse, probability_of_one: float) -> None:
-        super().__init__(collapse, probability_of_one)
-        self.collapse, self.probability_of_one = collapse, probability_of_one
-
-
-def suspend(collapse: Collapse, probability_of_one: float) -> int:
-    raise OutcomeNeeded(collapse, probability_of_one)
-
-
-def likelier(_: Collapse, probability_of_one: float) -> int:
-    return round(probability_of_one)
-
-
-class QuantumState:
-    """`outcomes` only grows. `phase` is the global phase of uncontrolled `gphase` statements, which no engine sees."""
-
-    def __init__(self, options: Options, outcomes: dict[Collapse, Outcome] | None = None) -> None:
+    def __init__(self, options: Options, outcomes: dict[Choice, Outcome] | None = None) -> None:
+        super().__init__(outcomes)
         self.options = options
-        self.choose: Chooser = suspend
-        self.outcomes = outcomes or {}
-        self.last_event: Event | None = None
-        self.latest: dict[int, Operation] = {}
         self.phase = 1 + 0j
         self._engine: Engine | None = None
         self._applied: dict[int, int] = {}
-        self._undecided: dict[Collapse, None] = {}
+        self._undecided: dict[Choice, None] = {}
         # Chance outcomes that the engine has not seen. They condition every question, inside its cone or not.
-        self._owed: list[Collapse] = []
+        self._owed: list[Choice] = []
         self._conditioned = False
-        self._links, self._spent, self._has_reset = Links(), Spent(), False
+        self._correlations, self._discards, self._has_reset = Correlations(), Discards(), False
         self._refusals: list[tuple[set[Operation], BeyondEngine]] = []
 
-    def copy(self) -> QuantumState:
-        twin = copy.copy(self)
-        twin.outcomes, twin.latest, twin._applied = self.outcomes.copy(), self.latest.copy(), self._applied.copy()
-        twin._undecided, twin._owed, twin._links = self._undecided.copy(), self._owed.copy(), self._links.copy()
-        twin._engine, twin._spent = self._engine and self._engine.copy(), self._spent.copy()
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._applied, twin._undecided, twin._owed = self._applied.copy(), self._undecided.copy(), self._owed.copy()
+        twin._correlations, twin._discards = self._correlations.copy(), self._discards.copy()
+        twin._engine = self._engine and self._engine.copy()
         return twin
 
     @property
@@ -96,19 +74,22 @@ class QuantumState:
                 self.latest[qubit] = event
             if not event.qubits:
                 self.phase *= event.gate.unitary.matrix[0, 0]
-        elif isinstance(event, Collapse):
-            self._push_collapse(event)
+        elif isinstance(event, Choice):
+            self._push_choice(event)
 
-    def _push_collapse(self, collapse: Collapse) -> None:
-        if not collapse.parents:
-            self.outcomes[collapse] = Outcome(0, 1.0)
-            return
-        self.latest[collapse.qubits[0]] = collapse
-        self._has_reset |= collapse.is_reset
-        if collapse not in self.outcomes:
-            self._undecided[collapse] = None
-        elif self.outcomes[collapse].probability < 1:
-            self._owed.append(collapse)
+    def _push_choice(self, choice: Choice) -> None:
+        self.choice_count += 1
+        if isinstance(choice, Collapse):
+            if not choice.parents:
+                self.outcomes[choice] = Outcome(0, 1.0)
+                return
+            self._has_reset |= choice.is_reset
+        for qubit in choice.qubits:
+            self.latest[qubit] = choice
+        if choice not in self.outcomes:
+            self._undecided[choice] = None
+        elif self.outcomes[choice].probability < 1:
+            self._owed.append(choice)
             self._conditioned = True
 
     def engine_for(self, qubits: Sequence[int]) -> Engine:
@@ -120,7 +101,7 @@ class QuantumState:
         related = self.undecided_near(qubits)
         if not related or is_pure(engine, qubits):
             return engine
-        return self._run([*related, *self._latest_on(qubits)])
+        return self._run([*related, *self.last_operations(qubits)])
 
     def whole_engine(self) -> Engine:
         """An engine with the whole state. Every measurement that it depends on is decided first."""
@@ -131,30 +112,29 @@ class QuantumState:
         self._want(collapses)
         return self._run([parent for collapse in collapses for parent in collapse.parents])
 
-    def outcome(self, collapse: Collapse) -> int:
-        if collapse not in self.outcomes:
-            self._want([collapse])
-            self._run([collapse])
-        return self.outcomes[collapse].value
+    def outcome(self, choice: Choice) -> int:
+        if choice not in self.outcomes:
+            self._want([choice])
+            self._run([choice])
+        return self.outcomes[choice].value
 
     def decide_all(self) -> None:
-        """Decides every measurement and reset so far, in order."""
+        """Decides every choice so far, in order."""
         if self._undecided:
             self._want(list(self._undecided))
             self._run(list(self._undecided))
 
-    def decide(self, collapse: Collapse, outcome: Outcome) -> None:
-        """Fixes the outcome that `OutcomeNeeded` asked for."""
-        self._record(collapse, outcome)
-        self._owed.append(collapse)
+    def decide(self, choice: Choice, outcome: Outcome) -> None:
+        self._record(choice, outcome)
+        self._owed.append(choice)
 
-    def undecided_near(self, qubits: Sequence[int]) -> list[Collapse]:
-        """The undecided collapses that gates link with these qubits."""
+    def undecided_near(self, qubits: Sequence[int]) -> list[Choice]:
+        """The undecided choices that gates link with these qubits."""
         if not self._undecided:
             return []
-        self._links.catch_up(self.last_event)
-        groups = {self._links.group(qubit) for qubit in qubits}
-        return [collapse for collapse in self._undecided if self._links.group(collapse) in groups]
+        self._correlations.catch_up(self.last_event)
+        groups = {self._correlations.group(qubit) for qubit in qubits}
+        return [choice for choice in self._undecided if self._correlations.group(choice) in groups]
 
     def is_surely_entangled(self, qubits: Sequence[int]) -> bool:
         """With others. False also where finding out would be costly, or would need an outcome that is not decided."""
@@ -169,6 +149,10 @@ class QuantumState:
         finally:
             self.choose = choose
 
+    def prepare_to_fork(self) -> None:
+        if self.is_narrow:
+            self.catch_up()
+
     def catch_up(self) -> None:
         """Runs all that needs no new outcome, so that copies do not each run it."""
         if any(operation in self._undecided for operation in self._cone(self._owed)):
@@ -182,38 +166,31 @@ class QuantumState:
                 ready.append(operation)
         self._run(ready)
 
-    def fingerprint(self, ignored: frozenset[int]) -> tuple[Hashable, dict[Collapse, int]] | None:
-        """A value that is equal only for equal states, `ignored` qubits in a basis state aside; None if costly.
-
-        With it comes each waiting collapse's place in that value, which names it across paths.
-        """
+    def fingerprint(self, ignored: frozenset[int]) -> Fingerprint | None:
         waiting = self._cone([*self.latest.values(), *self._owed])
         if self._owed or len(waiting) > _OWN_ENGINE_OPERATIONS:
             return None
         held = self._run([]).fingerprint(ignored.difference(q for operation in waiting for q in operation.qubits))
         shapes = tuple(op.gate if isinstance(op, GateEvent) else (op.statement, op.qubits) for op in waiting)
-        decided = tuple(self.outcomes.get(op) for op in waiting if isinstance(op, Collapse))
-        places = {op: place for place, op in enumerate(waiting) if isinstance(op, Collapse)}
-        return None if held is None else ((held, shapes, decided), places)
+        decided = tuple(self.outcomes.get(op) for op in waiting if isinstance(op, Choice))
+        places = {op: place for place, op in enumerate(waiting) if isinstance(op, Choice)}
+        return None if held is None else Fingerprint((held, shapes, decided), places)
 
-    def _want(self, collapses: Sequence[Collapse]) -> None:
-        if self._spent.want((each for each in collapses if each not in self.outcomes), self._links):
+    def _want(self, choices: Sequence[Choice]) -> None:
+        if self._discards.want((each for each in choices if each not in self.outcomes), self._correlations):
             self.release()
 
-    def _is_spent(self, collapse: Collapse) -> bool:
+    def _is_discarded(self, collapse: Collapse) -> bool:
         if not self._has_reset:
             return False
-        self._links.catch_up(self.last_event)
+        self._correlations.catch_up(self.last_event)
         # The latest are the likeliest to be linked with it.
         by_chance = (other for other, outcome in reversed(self.outcomes.items()) if outcome.probability < 1)
-        return self._spent.is_spent(collapse, self._links, self.latest, by_chance)
-
-    def _latest_on(self, qubits: Iterable[int]) -> list[Operation]:
-        return [self.latest[qubit] for qubit in qubits if qubit in self.latest]
+        return self._discards.is_discarded(collapse, self._correlations, self.latest, by_chance)
 
     def cone_engine(self, qubits: Sequence[int]) -> Engine:
         """As `engine_for`, but averaged over the undecided measurements outside these qubits' light cone."""
-        roots = self._latest_on(qubits)
+        roots = self.last_operations(qubits)
         if self.is_narrow or self._conditioned or all(map(self._is_applied, roots)):
             return self._run(roots)
         gates = _small_cone(roots)
@@ -275,6 +252,8 @@ class QuantumState:
                 self._change(engine, batch)
                 batch = []
                 self._collapse(engine, operation)
+            elif isinstance(operation, RandomGates):
+                batch += self._random_gates(engine, operation, batch)
             for qubit in operation.qubits:
                 applied[qubit] = operation.number
         self._change(engine, batch)
@@ -295,7 +274,7 @@ class QuantumState:
         qubit = collapse.qubits[0]
         if collapse in self.outcomes:
             value = self.outcomes[collapse].value
-        elif self._is_spent(collapse):
+        elif self._is_discarded(collapse):
             value = round(engine.probability({qubit: 1}))
         else:
             self._record(collapse, outcome := self._draw(engine, collapse))
@@ -307,14 +286,28 @@ class QuantumState:
         # Resetting a qubit that is entangled with nothing has one result, whichever way it collapses.
         if min(one, 1 - one) <= IMPOSSIBLE or (collapse.is_reset and is_pure(engine, collapse.qubits)):
             return Outcome(round(one), 1.0)
-        value = self.choose(collapse, one)
-        return Outcome(value, one if value else 1 - one)
+        odds = 1 - one, one
+        value = self.choose(collapse, odds)
+        return Outcome(value, odds[value])
 
-    def _record(self, collapse: Collapse, outcome: Outcome) -> None:
-        self.outcomes[collapse] = outcome
+    def _random_gates(self, engine: Engine, noise: RandomGates, batch: list[Gate]) -> Sequence[Gate]:
+        """The odds do not depend on the state, so `batch`, the gates before, has to run only if the path forks here."""
+        if noise not in self.outcomes and noise.only_after and not self.outcomes[noise.only_after].value:
+            self._record(noise, Outcome(0, 1.0))
+        if noise not in self.outcomes:
+            try:
+                value = self.choose(noise, noise.odds)
+            except OutcomeNeeded:
+                self._change(engine, batch)
+                raise
+            self._record(noise, Outcome(value, noise.odds[value]))
+        return noise.alternatives[self.outcomes[noise].value]
+
+    def _record(self, choice: Choice, outcome: Outcome) -> None:
+        self.outcomes[choice] = outcome
         self._conditioned |= outcome.probability < 1
-        self._spent.settle(collapse)
-        del self._undecided[collapse]
+        self._discards.settle(choice)
+        del self._undecided[choice]
 
 
 def _small_cone(roots: Sequence[Operation]) -> list[Gate] | None:

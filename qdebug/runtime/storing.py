@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conversion import convert, default_value
-from qdebug.language.program.indexing import replace, stored_bits
+from qdebug.language.program.indexing import replace, select, stored_bits
 from qdebug.language.program.operators import binary, compound
 from qdebug.language.program.values import Bits, EvaluationError, Qubits, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.arrays import place_of, show_write
 from qdebug.runtime.reading import CallNeeded, Reader, with_bit
-from qdebug.runtime.stack import BitPlace, Variable
+from qdebug.runtime.stack import ArrayPlace, BitPlace, Variable
 from qdebug.runtime.trace import Barrier, Collapse, Event
 
 if TYPE_CHECKING:
@@ -117,7 +116,7 @@ def _store(reader: Reader, target: e.Reference, value: Value) -> None:
         reader.reads.append(variable.writer)
     variable.writer, variable.bit_writers, variable.unread = run.note(), None, None
     if part:
-        show_write(run, part)
+        _update_array_parameters(run, part)
 
 
 def _measured_into(run: Execution, measure: e.Measure, bits: int) -> Sequence[int]:
@@ -171,10 +170,33 @@ def idle(run: Execution, statement: s.Idle) -> None:
 def reset(run: Execution, statement: s.Reset) -> None:
     qubits = [qubit for operand in statement.operands for qubit in run.reader.qubits(operand).indices]
     # Resetting all of an entangled group together harms nothing else, so only what is left entangled counts.
-    if ("entangled-reset", statement.span) not in run.warnings and run.state.is_surely_entangled(qubits):
+    if ("entangled-reset", statement.span) not in run.warnings and run.backend.is_surely_entangled(qubits):
         names = f"{run.qubits.name(qubits[0])}, which is" if len(qubits) == 1 else "qubits that are"
         message = f"this resets {names} entangled with other qubits, and so collapses those too"
         run.warn("entangled-reset", message, statement.span, "uncompute before the reset, or measure first")
     for qubit in qubits:
         run.collapse(qubit, is_reset=True)
     run.stack[-1].advance()
+
+
+def place_of(reader: Reader, reference: e.Reference) -> ArrayPlace:
+    """What a reference names in the variable that holds the value, through any number of parameters."""
+    whole = reader.variable(reference).origin or ArrayPlace(reader.locate(reference.name) or 0, reference.name, ())
+    return whole._replace(selections=(*whole.selections, *map(reader.selection, reference.subscripts)))
+
+
+def _update_array_parameters(run: Execution, place: ArrayPlace) -> None:
+    """Array parameters are references, so a write through any name has to show under every other."""
+    source = run.stack[place.depth].variables[place.name]
+    for cursor in run.stack[place.depth + 1 :]:
+        for parameter in cursor.variables.values() if cursor.call else ():
+            if parameter.origin and parameter.origin[:2] == place[:2]:
+                _refresh(parameter, parameter.origin, source)
+
+
+def _refresh(parameter: Variable, origin: ArrayPlace, source: Variable) -> None:
+    value = source.value
+    for selection in origin.selections:
+        value = select(value, selection, origin.name)
+    parameter.value = value if parameter.type.element == source.type.element else convert(value, parameter.type)
+    parameter.writer = source.writer

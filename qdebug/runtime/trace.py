@@ -10,6 +10,9 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import GateDefinition, Statement, Subroutine
 from qdebug.language.source.text import Span
 
+# The probability of each outcome of a choice.
+Odds = tuple[float, ...]
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Frame:
@@ -78,9 +81,14 @@ class Barrier(Event):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Entry(Event):
-    """A call of one of the program's own gates or subroutines; `callee` is its new frame."""
+    """A call of one of the program's own gates or subroutines; `callee` is its new frame.
+
+    A gate's call has the values of its `parameters`, and its `operands` without the controls that modifiers add.
+    """
 
     callee: Frame
+    parameters: tuple[float, ...] = ()
+    operands: tuple[int, ...] = ()
 
     @property
     def own_condition(self) -> dict[int, int]:
@@ -109,16 +117,33 @@ class GateEvent(Operation):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Collapse(Operation):
-    """A measurement or a reset of one qubit. `ordinal` counts the collapses before it on its path.
+class Choice(Operation):
+    """An operation with outcomes 0, 1, …. `ordinal` counts the choices before it on its path.
 
-    Its outcome is not here, since paths share the event. `bit` is the variable and index that a measurement is
-    stored in directly, if any.
+    Its outcome is not here but in each path's backend, since paths share the event.
     """
 
     ordinal: int
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Collapse(Choice):
+    """A measurement or a reset of one qubit. `bit` is the variable and index that it is stored in directly, if any."""
+
     is_reset: bool
     bit: tuple[str, int | None] | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class RandomGates(Choice):
+    """Noise: outcome k applies the gates `alternatives[k]`, with probability `odds[k]` whatever the state.
+
+    If the earlier choice `only_after` had the outcome 0, so has this one.
+    """
+
+    odds: Odds
+    alternatives: Sequence[Sequence[Gate]]
+    only_after: RandomGates | None = None
 
 
 class Outcome(NamedTuple):
@@ -131,6 +156,11 @@ class Outcome(NamedTuple):
 def events_until(last: Event | None, after: int = -1) -> list[Event]:
     """The trace that ends in `last`, in order, from the event after number `after`."""
     return list(events_backwards(last, after))[::-1]
+
+
+def events_since(last: Event | None, earlier: Event | None) -> list[Event]:
+    """The trace that ends in `last`, in order, from the event after `earlier`."""
+    return events_until(last, -1 if earlier is None else earlier.number)
 
 
 def events_backwards(last: Event | None, after: int = -1) -> Iterator[Event]:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.runtime.circuit import Circuit
 from qdebug.runtime.options import Options
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.writing.circuit import Circuit
 from qdebug.sdks.writing.lowering import lower
 from qdebug.sdks.writing.openqasm import Qasm2Writer, Qasm3Writer
 from qdebug.sdks.writing.writer import Writer

@@ -14,11 +14,9 @@ from dataclasses import dataclass
 
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program import statements as s
-from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.stack import Cursor
-from qdebug.runtime.state import OutcomeNeeded, suspend
-from qdebug.runtime.trace import Frame
 from qdebug.session.checkpoints import LEAST_GAP, LONGEST_GAP, Checkpoints, allowed_gap
 from qdebug.session.outcomes import Outcomes
 from qdebug.session.pulse import OutOfTime, Pulse
@@ -38,15 +36,7 @@ class Change:
     depth: int
 
     def apply(self, run: Execution) -> None:
-        inner = run.stack[self.depth + 1 :]
-        # The second statement never runs: it keeps the block from handing control to the program's own statement.
-        block = Cursor((self.statement, self.statement), Frame())
-        run.stack[self.depth + 1 :] = [block]
-        while block.index == 0:
-            if run.statement is None:
-                raise InputError("unsupported", "this would end the program", self.statement.span)
-            run.step()
-        run.stack[self.depth + 1 :] = inner
+        run.run_aside((self.statement,), self.depth)
 
 
 def event_count(run: Execution) -> int:
@@ -184,7 +174,7 @@ class Timeline:
     def branch(self) -> None:
         """Discards what was recorded after this position."""
         position = self.position
-        self.outcomes.forget_from(self.run.collapses)
+        self.outcomes.forget_from(self.run.state.choice_count)
         if self._forced_at > position:
             self.outcomes.forced.clear()
         self._due, self._affordable = 0, min(self._affordable, position)
@@ -196,22 +186,21 @@ class Timeline:
         return position + self.events[position]
 
     def _mark(self, run: Execution) -> None:
-        cursor = run.stack[-1]
-        self.depths.append(cursor.frame.depth)
+        self.depths.append(run.frame.depth)
         self.events.append(event_count(run))
-        self.resumed.append(cursor.results is not None)
+        self.resumed.append(run.place.is_resumed)
 
     def _do(self, run: Execution, action: Callable[[Execution], None]) -> None:
-        collapses, last = run.collapses, event_count(run) - 1
+        collapses, last = run.state.choice_count, event_count(run) - 1
         action(run)
-        if run.collapses != collapses:
+        if run.state.choice_count != collapses:
             for refusal in self.outcomes.record(run, last):
                 self._warn(refusal)
 
     def _redo(self, run: Execution, position: int) -> None:
-        collapses = run.collapses
+        collapses = run.state.choice_count
         _next_statement(run)
-        if run.collapses != collapses:
+        if run.state.choice_count != collapses:
             self.outcomes.replay(run, self.events[position] - 1)
         for change in self._changes.get(position + 1, ()):
             change.apply(run)

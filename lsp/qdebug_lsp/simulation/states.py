@@ -12,10 +12,10 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
 from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
-from qdebug.runtime.trace import Collapse, GateEvent
+from qdebug.runtime.trace import Choice, GateEvent
 from qdebug.session.quantum import describe_qubits
 from qdebug_lsp.simulation.job import Job
 
@@ -56,7 +56,7 @@ class _Visit(Explorer):
         super().__init__(program, options, _Run(program, options))
         self.seen, self._statement, self._operand = Seen(), statement, operand
 
-    def merge_key(self, execution: Execution, needed: Collapse) -> None:
+    def merge_key(self, execution: Execution, needed: Choice | None) -> None:
         return None
 
     def follow(self, path: Path) -> None:

@@ -14,8 +14,8 @@ from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
 from qdebug.language.source.prose import counted
+from qdebug.runtime import circuit as c
 from qdebug.runtime.options import Options
-from qdebug.sdks.writing import circuit as c
 from qdebug.sdks.writing.lowering import lower
 
 MOST_QUBITS, MOST_GATES = 14, 2000

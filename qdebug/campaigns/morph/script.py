@@ -14,9 +14,9 @@ from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, Stage
 from qdebug.comparison.vectors import TOLERANCE
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import standard_gate
+from qdebug.runtime.angles import Symbol
+from qdebug.runtime.circuit import Apply, Circuit
 from qdebug.sdks.translation import WRITERS, gates_source
-from qdebug.sdks.writing.angles import Symbol
-from qdebug.sdks.writing.circuit import Apply, Circuit
 
 # Qiskit resynthesises a two-qubit block to a fidelity of 1 - 1e-9, which moves a state by up to about 5e-5.
 _TOLERANCE_OF_SYNTHESIS = 1e-3

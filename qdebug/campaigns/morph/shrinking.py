@@ -10,7 +10,7 @@ from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.programs import gate_of, raised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import BASES, standard_gate
-from qdebug.sdks.writing.circuit import Apply
+from qdebug.runtime.circuit import Apply
 from qdebug.sdks.writing.recipes import expand, named_inverse
 from qdebug.sdks.writing.synthesis import synthesise
 

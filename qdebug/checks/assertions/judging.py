@@ -79,7 +79,7 @@ def make_claim(run: Execution, assertion: Assertion) -> Claim:
         raise InputError("invalid-threshold", f"a similarity is from 0 to 1, not {threshold:g}", assertion.span)
     if len(targets) < (2 if assertion.kind == "ent" else 1):
         raise InputError("too-few-targets", f"`assert-{assertion.kind}` needs more qubits than this", assertion.span)
-    guard = run.stack[-1].guard
+    guard = run.guard
     sources = (*reader.take_reads(), *([guard] if guard else []))
     return Claim(assertion, targets, run.qubits.names(targets), sources, expected, threshold)
 
@@ -91,7 +91,7 @@ def _too_close(claim: Claim, engine: Engine, similarity: float | None = None) ->
 
 def _judge_superposition(run: Execution, engine: Engine, claim: Claim) -> Judgement:
     bound, doubtful = math.sqrt(IMPOSSIBLE), False
-    for qubit in (qubit for qubit in claim.targets if qubit in run.state.latest):
+    for qubit in (qubit for qubit in claim.targets if qubit in run.state.touched):
         one = engine.probability({qubit: 1})
         rarer = math.sqrt(max(0.0, one if one < 0.5 else engine.probability({qubit: 0})))
         if rarer > bound + engine.error:

@@ -11,9 +11,9 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.prose import rounded
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Gap, Path
 from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.trace import Frame
 
@@ -59,15 +59,15 @@ class Survey(Explorer):
         self._tail_was_run = False
 
     def matters(self, execution: Execution) -> bool:
-        return self._relevance.matters(execution.stack[0].index)
+        return self._relevance.matters(execution.top_index)
 
     def is_dead(self, name: str, element: int | None, execution: Execution) -> bool:
         return self._relevance.is_dead(name, element, execution)
 
     def follow(self, path: Path) -> None:
-        run, top = path.execution, path.execution.stack[0]
+        run = path.execution
         last = self._relevance.last_assertion
-        while top.index <= last and (statement := run.statement) is not None:
+        while run.top_index <= last and (statement := run.statement) is not None:
             if type(statement) is Assertion:
                 if self.waits_for_others(path):
                     return

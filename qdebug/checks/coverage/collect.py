@@ -9,10 +9,10 @@ from qdebug.checks.coverage.model import NOT_EXECUTABLE, Coverage, DecisionCover
 from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
-from qdebug.runtime.trace import Collapse, Decision, Entry, Event, GateEvent, events_until
+from qdebug.runtime.trace import Choice, Decision, Entry, Event, GateEvent, events_until
 
 _Controlled = GateEvent | Entry
 
@@ -50,7 +50,7 @@ class _Collector(Explorer):
         self.executions: dict[Hashable, list[Any]] = {}
         self._counted_lines: set[Hashable] = set()
 
-    def merge_key(self, execution: Execution, needed: Collapse) -> Hashable | None:
+    def merge_key(self, execution: Execution, needed: Choice | None) -> Hashable | None:
         key, uncounted = super().merge_key(execution, needed), cast("_Counted", execution).uncounted
         return key and (key, tuple((e.statement, e.gate if isinstance(e, GateEvent) else e) for e in uncounted))
 

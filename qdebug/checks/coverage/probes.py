@@ -15,12 +15,12 @@ from qdebug.language.program.statements import GateCall, Statement
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
 from qdebug.language.source.text import Source
+from qdebug.runtime import circuit as c
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import exact_probabilities
 from qdebug.runtime.registers import Register
 from qdebug.runtime.trace import Entry, GateEvent
 from qdebug.sdks.translation import WRITERS
-from qdebug.sdks.writing import circuit as c
 from qdebug.sdks.writing.lowering import Lowering
 
 # Up to this many probes each get a fresh ancilla, as in the paper. More share one, which is reset.

@@ -163,5 +163,5 @@ def _anchors(body: Sequence[s.Statement]) -> dict[s.QubitDeclaration, s.Statemen
 
 def _declared_qubits(program: Program, options: Options) -> list[_Qubit]:
     run = Execution(program, options).finish_on_likeliest_path()
-    homes = {qubit: run.qubits.register_of(qubit).declaration for qubit in sorted(run.state.latest)}
+    homes = {qubit: run.qubits.register_of(qubit).declaration for qubit in sorted(run.state.touched)}
     return [(declaration, run.qubits.name(qubit)) for qubit, declaration in homes.items() if declaration]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.text import Source
+from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.history import History
-from qdebug.runtime.links import DisjointSets
 from qdebug.runtime.trace import Collapse, Decision, Entry, Event, Operation, events_backwards
 
 

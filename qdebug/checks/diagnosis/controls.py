@@ -10,9 +10,10 @@ from qdebug.checks.diagnosis.cone import Cone
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.prose import listed
+from qdebug.runtime.backend import OutcomeNeeded
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
-from qdebug.runtime.state import OutcomeNeeded, QuantumState
+from qdebug.runtime.state import QuantumState
 from qdebug.runtime.trace import Entry, Event, GateEvent
 
 

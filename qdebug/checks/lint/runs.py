@@ -15,10 +15,10 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.limits import Limits
+from qdebug.runtime.explorer import RARE_PATH, Exact, Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import Explorer, Path
-from qdebug.runtime.trace import Collapse
+from qdebug.runtime.trace import Choice
 
 _LIMITS = Limits(max_operations=200_000, max_iterations=10_000, max_memory=8 << 20, max_paths=128)
 # Work is counted in statements. These are the prices of a gate that is simulated, of an engine's sign of life, and
@@ -95,7 +95,7 @@ class Walk(Explorer):
     """`ends` has each path as far as it went. No two are merged, since their pasts differ."""
 
     def __init__(self, subject: Subject, budget: Budget, watch: Watcher) -> None:
-        super().__init__(subject.program, budget.options(subject.knows_state))
+        super().__init__(subject.program, budget.options(subject.knows_state), policy=Exact(floor=RARE_PATH))
         self.subject, self._budget, self._watch = subject, budget, watch
         self.ends: dict[Execution, None] = {}
         self.explore()
@@ -117,7 +117,7 @@ class Walk(Explorer):
             self._budget.spend(max(1, run.operations - before))
         raise _unsure()
 
-    def merge_key(self, execution: Execution, needed: Collapse) -> None:
+    def merge_key(self, execution: Execution, needed: Choice | None) -> None:
         return None
 
     @property

@@ -113,7 +113,7 @@ class Resets:
         if type(statement) is not s.Reset or statement in self.warnings:
             return
         operands = dict.fromkeys(qubit for operand in statement.operands for qubit in run.qubit_numbers(operand))
-        qubits = [qubit for qubit in operands if type(run.state.latest.get(qubit)) is GateEvent]
+        qubits = [qubit for qubit in operands if type(run.state.last_operation(qubit)) is GateEvent]
         if not qubits:
             return
         self._budget.spend_on_question(run)

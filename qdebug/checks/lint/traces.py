@@ -68,5 +68,4 @@ def _unread_in_target(run: Execution, statement: s.Assignment) -> list[Collapse]
     if reader.variable(statement.target).type.kind != "bit":
         return []
     reader.evaluate(value.operand if isinstance(value, e.Measure) else value)
-    held = [(run.stack[depth].variables[name].unread, k) for depth, name, k in reader.bit_places(statement.target)[0]]
-    return [unread[index] for unread, index in held if unread and index in unread]
+    return reader.unread_measurements(statement.target)

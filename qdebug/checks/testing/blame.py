@@ -37,7 +37,7 @@ def _diagnose(run: Execution, expectation: Expectation, checked: Checked) -> Non
         checked.causes += missing_interactions(history, targets, cone, expectation.span)
     else:
         writers = _writers(run, expectation)
-        cone = cone_of_influence(history, [] if writers else list(run.state.latest), writers)
+        cone = cone_of_influence(history, [] if writers else list(run.state.touched), writers)
     checked.causes += ControlRecord.of(history, [cone], run.options).causes(history, cone)
     checked.cone, checked.included_cone = cone.lines_from(run.program.source)
 
@@ -46,7 +46,7 @@ def _writers(run: Execution, expectation: Expectation) -> list[Event]:
     """The events that last set the bits which an expectation names, or all bits if it names none."""
     named = [bit for bit in expectation.bits if bit.name is not None]
     found: list[Event] = []
-    for name, variable in run.stack[0].variables.items():
+    for name, variable in run.global_variables.items():
         wanted = {bit.index for bit in named if bit.name == name} if named else {None}
         if variable.type.kind == "bit" and wanted:
             found += [e for index, e in (variable.bit_writers or {}).items() if wanted & {index, None}]

@@ -1,22 +1,20 @@
-"""The noisy backend: depolarising errors after each gate, sampled shot by shot."""
+"""The noisy backend: a depolarising error may follow each gate."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import product
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.outputs import Sampler
-from qdebug.runtime.trace import GateEvent, events_until
+from qdebug.runtime.state import QuantumState
+from qdebug.runtime.trace import Event, GateEvent, Odds, RandomGates
 
 ONE_QUBIT_ERROR = 1e-3
 TWO_QUBIT_ERROR = 1e-2
-# Up to this width, states are small enough for every waiting group of shots to keep one.
-_SHARED_QUBITS = 12
-
-# The Pauli errors that follow each gate of a statement, by the gate's place in it.
-_Errors = tuple[tuple[int, tuple[int, ...]], ...]
+# A gate on more qubits than this has too many Pauli errors to list, so they are drawn a qubit at a time.
+_LISTED_QUBITS = 3
 
 
 def error_rate(gate: Gate) -> float:
@@ -24,46 +22,40 @@ def error_rate(gate: Gate) -> float:
     return 0.0 if not gate.qubits else ONE_QUBIT_ERROR if len(gate.qubits) == 1 else TWO_QUBIT_ERROR
 
 
-class NoisySampler(Sampler):
-    """Shots with the same errors so far still run together."""
+class DepolarisingState(QuantumState):
+    """Puts a choice of Pauli errors into the trace after each gate."""
 
-    def step(self, execution: Execution, shots: int) -> int:
-        before = execution.state.last_event
-        execution.step()
-        events = events_until(execution.state.last_event, -1 if before is None else before.number)
-        gates = [event.gate for event in events if isinstance(event, GateEvent)]
-        groups: Counter[_Errors] = Counter({(): shots})
-        for place, gate in enumerate(gates):
-            groups = self._after_gate(groups, place, gate)
-        (kept, share), *others = groups.most_common()
-        if others and len(execution.state.latest) <= _SHARED_QUBITS:
-            execution.state.catch_up()
-        for errors, number in others:
-            self.waiting.append((_with_errors(execution.copy(), gates, errors), number))
-        _with_errors(execution, gates, kept)
-        return share
+    def push(self, event: Event) -> None:
+        super().push(event)
+        if not isinstance(event, GateEvent) or not event.qubits:
+            return
+        qubits, rate = event.qubits, error_rate(event.gate)
+        if len(qubits) <= _LISTED_QUBITS:
+            self._push_errors(qubits, _odds(len(qubits), rate), _paulis(qubits))
+            return
+        struck = self._push_errors(qubits, (1 - rate, rate), ((), ()))
+        for qubit in qubits:
+            self._push_errors((qubit,), _odds(1, 1.0), _paulis((qubit,)), struck)
 
-    def _after_gate(self, groups: Counter[_Errors], place: int, gate: Gate) -> Counter[_Errors]:
-        split: Counter[_Errors] = Counter()
-        for errors, shots in groups.items():
-            struck = int(self.random.binomial(shots, error_rate(gate)))
-            split[errors] += shots - struck
-            for paulis in self.random.integers(4, size=(struck, len(gate.qubits))).tolist() if struck else ():
-                split[(*errors, (place, tuple(paulis))) if any(paulis) else errors] += 1
-        return +split
+    def _push_errors(
+        self, qubits: tuple[int, ...], odds: Odds, errors: Sequence[Sequence[Gate]], after: RandomGates | None = None
+    ) -> RandomGates:
+        last = self.last_event
+        assert last is not None
+        place = last.number + 1, last, last.statement, last.frame, last.guard, ()
+        noise = RandomGates(*place, qubits, self.last_operations(qubits), self.choice_count, odds, errors, after)
+        super().push(noise)
+        return noise
 
 
-def _with_errors(execution: Execution, gates: list[Gate], errors: _Errors) -> Execution:
-    """The statement has run, so its gates after the first error are undone, and then done again with the errors."""
-    if not errors:
-        return execution
-    first, by_place = errors[0][0], dict(errors)
-    for gate in reversed(gates[first + 1 :]):
-        execution.apply(gate.inverse())
-    for place in range(first, len(gates)):
-        if place > first:
-            execution.apply(gates[place])
-        for qubit, pauli in zip(gates[place].qubits, by_place.get(place, ()), strict=False):
-            if pauli:
-                execution.apply(standard_gate("ixyz"[pauli], qubit))
-    return execution
+@cache
+def _odds(qubits: int, rate: float) -> Odds:
+    """The fully mixed state is what an even choice among all Pauli strings gives, the identity among them."""
+    each = rate / 4**qubits
+    return (1 - rate + each, *[each] * (4**qubits - 1))
+
+
+@lru_cache(maxsize=4096)
+def _paulis(qubits: tuple[int, ...]) -> list[list[Gate]]:
+    choices = [[[], *([standard_gate(name, qubit)] for name in "xyz")] for qubit in qubits]
+    return [[gate for part in string for gate in part] for string in product(*choices)]

@@ -13,7 +13,7 @@ from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.testing.blame import add_diagnoses
 from qdebug.checks.testing.counting import chance_of_failing, judge_counts
 from qdebug.checks.testing.model import OWN_RUNTIME, Expectation, Test
-from qdebug.checks.testing.noise import NoisySampler
+from qdebug.checks.testing.noise import DepolarisingState
 from qdebug.checks.testing.outcomes import Outcomes
 from qdebug.checks.testing.results import Checked, TestResult
 from qdebug.checks.testing.structure import STRUCTURAL, Inspection
@@ -21,7 +21,7 @@ from qdebug.checks.testing.suite import program_of
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
 from qdebug.runtime.options import Options
-from qdebug.runtime.outputs import RunResult, Sampler, exact_probabilities
+from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 from qdebug.runtime.relevance import Relevance
 
 # A test that fails by chance this often is worth a warning.
@@ -175,4 +175,5 @@ class _Run:
         test, options = self.test, self.options
         if test.runtime != OWN_RUNTIME:
             options = self._on_sdk(test.runtime, self.version, options)
-        return (NoisySampler if test.backend == "noisy" else Sampler)(self.program, options).sample(test.shots)
+        state = DepolarisingState(options) if test.backend == "noisy" else None
+        return sampled_counts(self.program, options, test.shots, state)

@@ -14,11 +14,11 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateCall
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
 from qdebug.language.source.prose import counted, listed
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.state import QuantumState
-from qdebug.runtime.trace import Barrier, Collapse, Decision, Event, GateEvent, Operation
+from qdebug.runtime.trace import Barrier, Choice, Collapse, Decision, Event, GateEvent, Operation
 
 STRUCTURAL = ("gateset", "depth", "entangled")
 _ENTROPY_QUBITS = 10
@@ -37,7 +37,7 @@ class Inspection(Explorer):
         self._entropies: dict[object, float] = {}
         self.split_warnings: dict[object, Diagnostic] = {}
 
-    def merge_key(self, execution: Execution, needed: Collapse) -> Hashable | None:
+    def merge_key(self, execution: Execution, needed: Choice | None) -> Hashable | None:
         """Paths with one future may have different depths behind them."""
         return None if self._needs_each_trace else super().merge_key(execution, needed)
 
@@ -102,7 +102,7 @@ class Inspection(Explorer):
     def _entropy(self, run: Execution, state: QuantumState, expectation: Expectation) -> float:
         """Infinity stands for a positive entropy of too many qubits to work out."""
         first, second = parts_of(run, expectation)
-        left_out = sorted(state.latest.keys() - {*first, *second})
+        left_out = sorted(state.touched - {*first, *second})
         if left_out:
             message = f"these parts leave out {run.qubits.names(left_out)}, which could cause the entropy instead"
             hint = "`assert-ent` asks only about the qubits that it names"

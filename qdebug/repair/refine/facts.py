@@ -11,6 +11,7 @@ from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
+from qdebug.runtime.backend import likeliest
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 
@@ -84,7 +85,7 @@ def _abbreviated(targets: Sequence[str], registers: Mapping[str, int]) -> list[s
 def run_until(program: Program, options: Options, stop: Statement | None = None) -> Execution:
     """The path of the likelier outcomes, as far as a statement or its end."""
     run = Execution(program, options)
-    run.state.choose = lambda _, probability_of_one: int(probability_of_one > 0.5 + 1e-9)
+    run.state.choose = likeliest
     while run.statement is not None and run.statement is not stop:
         run.step()
     return run

@@ -12,9 +12,9 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.repair.outline import Outline
-from qdebug.runtime.links import DisjointSets
+from qdebug.runtime.correlations import DisjointSets
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.trace import Collapse, GateEvent, Operation, events_backwards
 
@@ -37,7 +37,7 @@ class Mover(Explorer):
 
     def follow(self, path: Path) -> None:
         run = path.execution
-        while run.stack[0].index <= self._last and (statement := run.statement) is not None:
+        while run.top_index <= self._last and (statement := run.statement) is not None:
             if type(statement) is s.Assertion and not run.frame.modified:
                 self._look_back(path, statement)
             run.step()

@@ -23,9 +23,9 @@ from qdebug.repair.refine.results import (
 from qdebug.repair.text.drafts import Draft
 from qdebug.repair.text.layout import extent, insertion, is_braced
 from qdebug.repair.verify import assertions_of
+from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import Explorer, Path
 
 
 def pin(program: Program, options: Options, line: int | None = None, as_comments: bool = False) -> RefineResult:

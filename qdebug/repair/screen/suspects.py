@@ -10,6 +10,7 @@ from qdebug.checks.assertions.judging import Claim, Judgement
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.repair.failing_path import Course
+from qdebug.runtime.backend import likeliest
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
 
@@ -37,7 +38,7 @@ def _suspects(failure: Judgement, options: Options) -> set[int]:
     """The targets that are visibly wrong; all of them if none stands out."""
     assert failure.history
     state, claim = QuantumState(options, failure.history.outcomes.copy()), failure.claim
-    state.choose = lambda _, probability_of_one: round(probability_of_one)
+    state.choose = likeliest
     for event in failure.history.events():
         state.push(event)
     with suppress(BeyondEngine):

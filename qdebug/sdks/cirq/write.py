@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from qdebug.language.gates.gate import Unitary
-from qdebug.sdks.writing import circuit as c
-from qdebug.sdks.writing.angles import Angle, Formula, angle_text, number_text
-from qdebug.sdks.writing.circuit import Apply, Definition, Inexpressible
+from qdebug.runtime import circuit as c
+from qdebug.runtime.angles import Angle, Formula, angle_text, number_text
+from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.writing.guards import Guards, flattened, tested_bits
 from qdebug.sdks.writing.names import Names
 from qdebug.sdks.writing.python import PythonWriter, string

@@ -6,8 +6,8 @@ from abc import abstractmethod
 from dataclasses import replace
 
 from qdebug.language.gates.gate import Unitary
-from qdebug.sdks.writing import circuit as c
-from qdebug.sdks.writing.circuit import Apply, Definition
+from qdebug.runtime import circuit as c
+from qdebug.runtime.circuit import Apply, Definition
 from qdebug.sdks.writing.python import PythonWriter, complex_text, import_line, string
 from qdebug.sdks.writing.writer import Scope, Writer, indented, paragraphs
 

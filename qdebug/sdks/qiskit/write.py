@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from qdebug.language.gates.gate import Unitary
-from qdebug.sdks.writing import circuit as c
-from qdebug.sdks.writing.circuit import Apply, Definition
+from qdebug.runtime import circuit as c
+from qdebug.runtime.circuit import Apply, Definition
 from qdebug.sdks.writing.python import PythonWriter, import_line, string, suite
 from qdebug.sdks.writing.writer import Scope, indented
 

@@ -10,9 +10,9 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.program import all_nodes
 from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.angles import Angle, Arithmetic, Symbol
+from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.runtime.interpreter import Execution
-from qdebug.sdks.writing.angles import Angle, Arithmetic, Symbol
-from qdebug.sdks.writing.circuit import Apply, Definition, Inexpressible
 
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "/", e.REAL_DIVISION: "/"}
 # Writers recurse on formulas and on definitions; deeper ones are written out as numbers and plain gates.

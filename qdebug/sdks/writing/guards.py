@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from qdebug.sdks.writing import circuit as c
+from qdebug.runtime import circuit as c
 
 Guards = tuple[c.Condition, ...]
 

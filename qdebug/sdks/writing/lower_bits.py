@@ -11,20 +11,21 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.conversion import bit_pattern
 from qdebug.language.program.program import Program
 from qdebug.language.program.values import Type
+from qdebug.runtime import circuit as c
 from qdebug.runtime import control
+from qdebug.runtime.backend import Recorder
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse, Event, events_until
-from qdebug.sdks.writing import circuit as c
-from qdebug.sdks.writing.unknowns import PartialReader, Unsimulated
+from qdebug.sdks.writing.unknowns import PartialReader
 
 
 class BitLowering:
     def __init__(self, program: Program, options: Options) -> None:
         inputs = (each for each in program.statements if isinstance(each, s.Declaration) and each.qualifier == "input")
         self.unbound = [each.name for each in inputs if each.type.kind == "float" and each.name not in options.inputs]
-        self.run = Execution(program, replace(options, inputs={**dict.fromkeys(self.unbound, 1.0), **options.inputs}))
-        self.run.state = Unsimulated(options)
+        options = replace(options, inputs={**dict.fromkeys(self.unbound, 1.0), **options.inputs})
+        self.run = Execution(program, options, Recorder())
         self.run.reader = self.reader = PartialReader(self.run)
         self.out: list[c.Instruction] = []
         # The depth of each block under way that may or may not run.
@@ -49,9 +50,9 @@ class BitLowering:
                 self._collapse(event, next(stored, None))
 
     def _events_of(self, action: Callable[[], None]) -> list[Event]:
-        last = self.run.state.last_event
+        last = self.run.last_event
         action()
-        return events_until(self.run.state.last_event, last.number if last else -1)
+        return events_until(self.run.last_event, last.number if last else -1)
 
     def _collapse(self, event: Collapse, bit: c.Bit | None) -> None:
         qubit, span = event.qubits[0], event.statement.span

@@ -13,12 +13,12 @@ from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime import circuit as c
+from qdebug.runtime.angles import Angle
 from qdebug.runtime.options import Options
 from qdebug.runtime.reading import CallNeeded
 from qdebug.runtime.stack import Cursor
 from qdebug.runtime.trace import Entry, Event, GateEvent
-from qdebug.sdks.writing import circuit as c
-from qdebug.sdks.writing.angles import Angle
 from qdebug.sdks.writing.definitions import Definitions, formula, mentions
 from qdebug.sdks.writing.lower_bits import BitLowering
 from qdebug.sdks.writing.names import comment_text

@@ -8,9 +8,9 @@ from itertools import groupby
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
-from qdebug.sdks.writing import circuit as c
-from qdebug.sdks.writing.angles import number_text
-from qdebug.sdks.writing.circuit import Apply, Definition, Inexpressible
+from qdebug.runtime import circuit as c
+from qdebug.runtime.angles import number_text
+from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.writing.guards import Guards, flattened, tested_bits
 from qdebug.sdks.writing.powers import whole_power
 from qdebug.sdks.writing.writer import Scope, Writer, indented, paragraphs

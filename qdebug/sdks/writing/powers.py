@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from qdebug.language.gates import table
 from qdebug.language.gates.gate import Unitary
-from qdebug.sdks.writing.angles import Formula
-from qdebug.sdks.writing.circuit import Apply, Definition, Inexpressible
+from qdebug.runtime.angles import Formula
+from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.writing.recipes import ROTATIONS, expand, named_inverse
 
 _MOST_REPEATS = 8

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from qdebug.language.gates.gate import Unitary
-from qdebug.sdks.writing.angles import number_text
+from qdebug.runtime.angles import number_text
 from qdebug.sdks.writing.writer import Writer, indented
 
 _BUILT_INS = frozenset(dir(builtins))

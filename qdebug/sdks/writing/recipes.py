@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from math import pi
 
 from qdebug.language.gates.table import BASES, STANDARD_GATES
-from qdebug.sdks.writing.angles import Angle
-from qdebug.sdks.writing.circuit import Apply
+from qdebug.runtime.angles import Angle
+from qdebug.runtime.circuit import Apply
 
 # A change of basis, and the gates that act in that basis. Only the latter need a gate's controls.
 _Recipe = tuple[list[Apply], list[Apply]]

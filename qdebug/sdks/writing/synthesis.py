@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from qdebug.language.gates.matrices import Matrix
-from qdebug.sdks.writing.circuit import Apply, Inexpressible
+from qdebug.runtime.circuit import Apply, Inexpressible
 
 _MOST_QUBITS = 7
 _ZERO = 1e-14

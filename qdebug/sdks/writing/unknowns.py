@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program.values import CONSTANTS, Bits, Value
 from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.circuit import Bit, BitRegister, Condition, Inexpressible, Pattern
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.reading import Reader
 from qdebug.runtime.stack import BitPlace, Variable
-from qdebug.runtime.state import QuantumState
-from qdebug.sdks.writing.circuit import Bit, BitRegister, Condition, Inexpressible, Pattern
 
 _MOST_BITS = 12
 
@@ -23,11 +22,6 @@ class Measured(Exception):
     def __init__(self, bit: Bit | None) -> None:
         super().__init__(bit)
         self.bit = bit
-
-
-class Unsimulated(QuantumState):
-    def is_surely_entangled(self, qubits: Sequence[int]) -> bool:
-        return False
 
 
 class PartialReader(Reader):

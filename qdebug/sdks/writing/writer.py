@@ -11,9 +11,9 @@ from string import ascii_lowercase
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.table import BASES, lookup
 from qdebug.language.source.diagnostics import InputError
-from qdebug.sdks.writing import circuit as c
-from qdebug.sdks.writing.angles import Angle, Symbol, angle_text
-from qdebug.sdks.writing.circuit import Apply, Definition, Inexpressible
+from qdebug.runtime import circuit as c
+from qdebug.runtime.angles import Angle, Symbol, angle_text
+from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.writing.names import QISKIT_INSTRUCTIONS, Names
 from qdebug.sdks.writing.powers import without_powers
 from qdebug.sdks.writing.recipes import expand

@@ -1,16 +1,22 @@
-"""A program with its classical computation done: what is left is what every target is asked to express."""
+"""The flat circuit: a program with its classical computation done.
+
+`instructions_of` gives the instructions of one path, with their outcomes. Lowering gives those of all paths at once,
+with a `Branch` or a `Loop` wherever something depends on a measurement.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.program.statements import GateDefinition
 from qdebug.language.source.text import Span
+from qdebug.runtime.angles import Angle, Formula
 from qdebug.runtime.registers import Register
-from qdebug.sdks.writing.angles import Angle, Formula
+from qdebug.runtime.trace import Choice, Collapse, Entry, Event, GateEvent, Outcome
 
 
 class Inexpressible(Exception):
@@ -43,7 +49,8 @@ class Definition:
 class Apply:
     """A gate, as in `Gate`. `base` is a key of the gate table, a definition, or a bare matrix.
 
-    `expansion` is what a call of a definition comes to, for targets that cannot express the definition.
+    `expansion` is what a call of a definition comes to, for targets that cannot express the definition. On a path,
+    a gate has its `event`, and `call` is the outermost call of one of the program's own gates that it is part of.
     """
 
     base: str | Definition | Unitary
@@ -54,15 +61,23 @@ class Apply:
     powers: tuple[float, ...] = ()
     expansion: tuple[Gate, ...] | None = field(default=None, compare=False)
     span: Span | None = field(default=None, compare=False)
+    event: GateEvent | None = field(default=None, compare=False)
+    call: Entry | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, gate: Gate, span: Span | None = None) -> Apply:
-        unitary = gate.unitary
+    def of(
+        cls, gate: Gate, span: Span | None = None, event: GateEvent | None = None, call: Entry | None = None
+    ) -> Apply:
+        unitary, origin = gate.unitary, (None, span, event, call)
         if not unitary.standard:
-            return cls(unitary, gate.targets, (), gate.controls, gate.negated, span=span)
-        return cls(
-            unitary.name, gate.targets, unitary.parameters, gate.controls, gate.negated, unitary.powers, None, span
-        )
+            return cls(unitary, gate.targets, (), gate.controls, gate.negated, (), *origin)
+        return cls(unitary.name, gate.targets, unitary.parameters, gate.controls, gate.negated, unitary.powers, *origin)
+
+    @property
+    def gate(self) -> Gate:
+        """As it ran on its path."""
+        assert self.event is not None
+        return self.event.gate
 
     @property
     def qubits(self) -> tuple[int, ...]:
@@ -140,14 +155,26 @@ class _Placed:
 
 
 @dataclass(frozen=True, slots=True)
-class Measure(_Placed):
+class _Collapsing(_Placed):
+    """On a path, it has its `event`, and its `outcome` unless that was never needed."""
+
     qubit: int
-    bit: Bit | None
+    event: Collapse | None = field(default=None, compare=False, kw_only=True)
+    outcome: Outcome | None = field(default=None, kw_only=True)
+
+    @property
+    def qubits(self) -> tuple[int, ...]:
+        return (self.qubit,)
 
 
 @dataclass(frozen=True, slots=True)
-class Reset(_Placed):
-    qubit: int
+class Measure(_Collapsing):
+    bit: Bit | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reset(_Collapsing):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,6 +232,22 @@ class Circuit:
     @classmethod
     def of(cls, gates: Sequence[Gate], width: int) -> Circuit:
         return cls([Register("q", 0, width, False, None)], [Apply.of(gate) for gate in gates])
+
+
+def instructions_of(events: Iterable[Event], outcomes: Mapping[Choice, Outcome]) -> list[Apply | Measure | Reset]:
+    """What one path does to its qubits, from a part of its trace. A global phase is left out."""
+    found: list[Apply | Measure | Reset] = []
+    call: Entry | None = None
+    for event in events:
+        if call is None or event.frame.depth <= call.frame.depth:
+            is_call = isinstance(event, Entry) and isinstance(event.callee.definition, GateDefinition)
+            call = cast("Entry", event) if is_call else None
+        if isinstance(event, GateEvent) and event.qubits:
+            found.append(Apply.of(event.gate, event.statement.span, event, call))
+        elif isinstance(event, Collapse):
+            kind = Reset if event.is_reset else Measure
+            found.append(kind(event.qubits[0], span=event.statement.span, event=event, outcome=outcomes.get(event)))
+    return found
 
 
 def all_instructions(body: Sequence[Instruction]) -> Iterator[Instruction]:
