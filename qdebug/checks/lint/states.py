@@ -18,6 +18,9 @@ from qdebug.language.source.prose import listed
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.trace import Event, GateEvent, events_backwards
 
+# A program that is given one fixed input rightly leaves many controlled gates idle. A slip leaves one or two.
+_MOST_IDLE_BY_MISTAKE = 2
+
 
 class _Examined(Event):
     """Marks how far along its trace a path has been looked at, which forks then inherit."""
@@ -31,6 +34,8 @@ class _Idle:
 
     controls: dict[str, None] = field(default_factory=dict)
     stuck: dict[str, int] | None = None
+    looks_swapped: bool = False
+    opens_program: bool = False
 
 
 class Controls:
@@ -40,6 +45,7 @@ class Controls:
         self._budget = budget
         self._idle: dict[s.Statement, _Idle] = {}
         self._cleared: set[Node] = set()
+        self._some_gate_acts = False
 
     def watch(self, run: Execution) -> None:
         """A gate does not change the odds of its own condition, so they can be asked after it."""
@@ -48,7 +54,7 @@ class Controls:
         for event in fresh:
             if event.statement not in self._cleared and (condition := own_condition(event)):
                 if changed.isdisjoint(condition):
-                    self._examine(run, event.statement, condition)
+                    self._examine(run, event, condition)
                 else:
                     self._cleared.add(event.statement)
             changed.update(event.gate.targets if type(event) is GateEvent else ())
@@ -60,17 +66,23 @@ class Controls:
         elif type(statement) is s.GateCall and any(each.kind == "pow" for each in statement.modifiers):
             self._clear_callees(run.program, statement)
 
-    def _examine(self, run: Execution, statement: s.Statement, condition: dict[int, int]) -> None:
+    def _examine(self, run: Execution, event: Event, condition: dict[int, int]) -> None:
         self._budget.spend_on_question(run)
         engine = run.state.cone_engine(list(condition))
         if engine.probability(condition) > IMPOSSIBLE or engine.error**2 > IMPOSSIBLE:
-            self._cleared.add(statement)
+            self._cleared.add(event.statement)
+            self._some_gate_acts = True
             return
         wrong = [
             q for q, value in condition.items() if len(condition) == 1 or engine.probability({q: value}) <= IMPOSSIBLE
         ]
         stuck = {run.qubits.name(qubit): 1 - condition[qubit] for qubit in wrong}
-        idle = self._idle.setdefault(statement, _Idle())
+        if event.statement not in self._idle:
+            is_first_gate = not any(type(each) is GateEvent for each in events_backwards(event.previous))
+            self._idle[event.statement] = _Idle(
+                looks_swapped=_looks_swapped(run, event, wrong), opens_program=is_first_gate
+            )
+        idle = self._idle[event.statement]
         idle.controls.update(dict.fromkeys(map(run.qubits.name, condition)))
         idle.stuck = stuck if idle.stuck is None else dict(each for each in idle.stuck.items() if each in stuck.items())
 
@@ -86,10 +98,27 @@ class Controls:
                     waiting.append(definition)
 
     def warnings(self, walks: Walks) -> Iterator[Diagnostic]:
-        for statement, idle in self._idle.items():
-            if statement not in self._cleared and walks.saw_all_of(statement):
+        never_act = {statement: idle for statement, idle in self._idle.items() if statement not in self._cleared}
+        for statement, idle in never_act.items():
+            if walks.saw_all_of(statement) and self._is_likely_mistake(idle, len(never_act)):
                 message = f"this gate never acts: {_reason(idle)}"
                 yield Diagnostic("control-never-fires", message, statement.span, "warning")
+
+    def _is_likely_mistake(self, idle: _Idle, idle_statements: int) -> bool:
+        if idle_statements > _MOST_IDLE_BY_MISTAKE:
+            return idle.opens_program and not self._some_gate_acts
+        return not self._some_gate_acts or idle.looks_swapped or not idle.stuck
+
+
+def _looks_swapped(run: Execution, event: Event, stuck: list[int]) -> bool:
+    """Whether a control that nothing has touched stands over a target in superposition. Phase gates are symmetric."""
+    if type(event) is not GateEvent or event.gate.unitary.is_diagonal:
+        return False
+    touched = {qubit for parent in event.parents for qubit in parent.qubits}
+    if touched.issuperset(stuck):
+        return False
+    engine = run.state.cone_engine(event.gate.targets)
+    return any(IMPOSSIBLE < engine.probability({target: 1}) < 1 - IMPOSSIBLE for target in event.gate.targets)
 
 
 def _reason(idle: _Idle) -> str:

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
+from qiskit import QuantumCircuit, qasm2, transpile
+from qiskit.synthesis import adder_ripple_c04, synth_qft_full
 
 import qdebug
 from qdebug.checks.lint.linting import lint
@@ -142,6 +144,22 @@ def test_control_never_fires(text):
     assert_warns_where_marked("control-never-fires", text)
 
 
+@pytest.mark.parametrize("width", [3, 8])
+@pytest.mark.parametrize("basis", [["h", "x", "cp", "ccx", "cx", "swap"], ["u", "cx"]])
+def test_correct_adders_and_fourier_transforms_on_a_fixed_input_get_no_idle_gate_warning(width, basis):
+    for block in (synth_qft_full(width), adder_ripple_c04(width)):
+        for value in (1, 2, 5, 6):
+            circuit = QuantumCircuit(block.num_qubits)
+            circuit.x([qubit for qubit in range(3) if value >> qubit & 1])
+            text = qasm2.dumps(transpile(circuit.compose(block), basis_gates=basis, optimization_level=0))
+            assert_warns_where_marked("control-never-fires", text, start="")
+
+
+def test_a_chain_that_nothing_starts_gets_one_warning():
+    chain = "qubit[5] r;\ncx r[0], r[1]; // !\ncx r[1], r[2];\ncx r[2], r[3];\ncx r[3], r[4];"
+    assert_warns_where_marked("control-never-fires", chain)
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -176,7 +194,7 @@ def test_an_included_file_gets_no_quantum_warnings(tmp_path):
 
 
 def test_a_rule_shows_only_its_first_hundred_warnings():
-    found = lint(qdebug.load("qubit[2] q;\n" + "cx q[0], q[1];\n" * 130))
+    found = lint(qdebug.load("qubit q;\n" + "measure q;\n" * 131))
     assert (len(found), "(30)" in found[-1].help) == (100, True)
 
 
