@@ -11,11 +11,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 
-from qdebug.campaigns.triage.results import RunResult, Triage
+from qdebug.campaigns.triage.results import Finding, RunResult, Triage
 from qdebug.report.json_output import Json
-from qdebug.report.triage_commands import Exported, commands
+from qdebug.report.triage_commands import Exported, commands, reproducer
 from qdebug.report.triage_text import VERDICT_MEANINGS
 from qdebug.version import __version__
 
@@ -28,7 +29,7 @@ def render_html(triage: Triage, folders: Sequence[str], exported: Exported) -> s
         "version": __version__,
         "folders": list(folders),
         "meanings": VERDICT_MEANINGS,
-        "findings": [asdict(finding) for finding in triage.findings],
+        "findings": [_finding(triage, finding, exported) for finding in triage.findings],
         "clusters": [asdict(cluster) for cluster in triage.crash_clusters],
         "records": [_record(triage, position, exported) for position in range(len(triage.records))],
     }
@@ -39,6 +40,11 @@ def render_html(triage: Triage, folders: Sequence[str], exported: Exported) -> s
 
 def _digest(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _finding(triage: Triage, finding: Finding, exported: Exported) -> Json:
+    steps = reproducer(triage, finding, exported)
+    return asdict(finding) | {"reproducer": [[command.purpose, command.line] for command in steps]}
 
 
 def _record(triage: Triage, position: int, exported: Exported) -> Json:
@@ -62,6 +68,8 @@ def _run(run: RunResult, folder: str) -> Json:
         "name": run.name,
         "sdk": run.sdk,
         "file": run.path.removeprefix(f"{folder}/"),
+        "url": Path(run.path).resolve().as_uri(),
+        "library": run.gate_library,
         "status": run.status,
         "evidence": run.evidence,
         "exception": run.exception,

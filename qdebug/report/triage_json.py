@@ -6,14 +6,17 @@ from dataclasses import asdict
 
 from qdebug.campaigns.triage.results import Finding, RecordResult, RunResult, Triage
 from qdebug.report.json_output import Json
-from qdebug.report.triage_commands import Exported, commands
+from qdebug.report.triage_commands import Exported, commands, reproducer
 
 
 def triage_json(triage: Triage, exported: Exported) -> Json:
     ids = [record.id for record in triage.records]
     return {
         "verdicts": triage.verdicts,
-        "findings": [_finding(finding, ids) for finding in triage.findings],
+        "findings": [
+            _finding(finding, ids) | {"reproducer": [each.line for each in reproducer(triage, finding, exported)]}
+            for finding in triage.findings
+        ],
         "records": [
             _record(record) | {"commands": [command.line for command in commands(triage, position, exported)]}
             for position, record in enumerate(triage.records)
@@ -31,6 +34,7 @@ def _finding(finding: Finding, ids: list[str]) -> Json:
         "description": finding.title,
         "sdk": finding.sdk,
         "gate": finding.gate,
+        "library": finding.library,
         "records": [ids[position] for position in finding.records],
         "unflagged": finding.unflagged,
     }

@@ -58,7 +58,7 @@ def _excerpt(run: RunResult, place: Place | None) -> list[str]:
 
 def _next(triage: Triage, position: int, exported: Exported, run: str | None = None) -> list[str]:
     found = commands(triage, position, exported, run)
-    return [_note("next:"), *(f"        {_safe(command.line)}" for command in found)] if found else []
+    return [line for command in found for line in (_note(f"{command.purpose}:"), f"        {_safe(command.line)}")]
 
 
 def _finding(triage: Triage, finding: Finding, exported: Exported) -> str:
@@ -94,6 +94,8 @@ def _record(triage: Triage, position: int, exported: Exported) -> str:
         if run.explanations:
             best = run.explanations[0]
             lines += [_note(f"the counts of {run.name} fit {best.description}"), *_rivals(run)]
+            if best.gates and run.gate_library:
+                lines.append(_note(f"{run.gate_library} defines the gates that this program uses"))
             lines += [line for place in best.places[:3] for line in _excerpt(run, place)]
         for fault in (fault for fault in record.harness_faults if fault.run == run.name):
             lines += [_note(f"in {run.name}, {fault.description}"), *_excerpt(run, fault.place)]

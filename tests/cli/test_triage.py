@@ -59,7 +59,7 @@ def test_json_has_the_promised_fields(records):
 
 def test_the_summary_names_the_cause_the_line_and_the_damaged_file(records):
     out = triage(records).out
-    assert "platform: PyQuil's counts fit RCCX with its operands reversed" in out
+    assert "PyQuil's counts fit RCCX with its operands reversed; bloqs defines that gate, not PyQuil" in out
     assert "| p.inst(Gates.RCCXGate(0, 1, 2))" in out
     assert f"{records}/ee/cirq/cirq_source.py:1: it holds other text" in out
     assert "5 records, 30 runs (25 consistent, 2 inconsistent, 2 crash, 1 unreadable)" in out
@@ -158,7 +158,18 @@ def test_the_printed_commands_lead_to_files_whatever_the_folder_is_called(tmp_pa
     for words in commands:
         if words[0] == "triage":
             assert triage(*words[1:]).code in (0, 1)
-        assert all(qdebug("check", word).code == 0 for word in words if word.endswith(".qasm"))
+        assert all(qdebug("lint", word).code == 0 for word in words if word.endswith(".qasm"))
+
+
+def test_each_finding_offers_a_reproducer_that_reaches_the_release_of_the_records(tmp_path):
+    write_reversed_rccx(tmp_path)
+    write_record(tmp_path, "lost", qiskit_source={"result": sampled(edited("CU", lambda *_: None))})
+    findings = {each["sdk"]: each for each in triage(tmp_path, "--format", "json").json["findings"]}
+    assert (findings["pyquil"]["library"], findings["qiskit"]["library"]) == ("bloqs", None)
+    export, installed, recorded = findings["qiskit"]["reproducer"]
+    assert "--export" in export and installed.endswith("--on qiskit,qiskit:aer")
+    assert recorded.endswith("--on qiskit,qiskit:aer@0.12.0")
+    assert findings["pyquil"]["reproducer"][1].endswith("--on qiskit,pyquil:bloqs")
 
 
 def test_a_store_resumes_after_a_kill_and_notices_a_changed_record(tmp_path, monkeypatch):

@@ -59,6 +59,10 @@ def test_the_worst_record_opens_with_its_cause_line_histogram_and_commands(page,
     line = line_of(top / "in/d-wrong/pyquil/pyquil_source.py", "RCCXGate")
     assert "RCCX with its operands reversed" in run.inner_text()
     assert run.locator(".source").inner_text() == f"pyquil/pyquil_source.py:{line}p.inst(Gates.RCCXGate(0, 1, 2))"
+    program = top / "in/d-wrong/pyquil/pyquil_source.py"
+    assert run.locator(".source a").get_attribute("href") == f"{program.as_uri()}#L{line}"
+    page.get_by_text("Reproduce it").first.click()
+    assert page.locator(".reproducer pre").last.inner_text().endswith("--on qiskit,pyquil:bloqs")
     expected, recorded, explained = (
         run.locator(f"rect.{series}").evaluate_all("bars => bars.map(bar => bar.getBoundingClientRect().height)")
         for series in ("expected", "recorded", "explained")

@@ -19,6 +19,7 @@ class _Cause:
     sdk: str | None = None
     gate: str | None = None
     known: bool = True
+    library: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,13 +55,28 @@ def gather_findings(records: Sequence[RecordResult]) -> list[Finding]:
 def _finding(cause: _Cause, seen: dict[int, _Sighting], records: Sequence[RecordResult]) -> Finding:
     members = sorted(seen, key=lambda position: seen[position].rivals)
     clearest, unflagged = seen[members[0]], sum(not records[position].flags for position in members)
-    return Finding(cause.verdict, cause.title, members, clearest.run, unflagged, cause.sdk, cause.gate, clearest.place)
+    return Finding(
+        cause.verdict,
+        cause.title,
+        members,
+        clearest.run,
+        unflagged,
+        cause.sdk,
+        cause.gate,
+        clearest.place,
+        cause.library,
+    )
 
 
 def _causes(run: RunResult, explanation: Explanation) -> list[_Cause]:
     gates: Sequence[str | None] = explanation.gates or [None]
-    title = f"{SDK_TITLES[run.sdk]}'s counts fit"
-    return [_Cause("platform", f"{title} {describe(explanation.change, gate)}", run.sdk, gate) for gate in gates]
+    sdk, causes = SDK_TITLES[run.sdk], []
+    for gate in gates:
+        title, library = f"{sdk}'s counts fit {describe(explanation.change, gate)}", run.gate_library if gate else None
+        if library:
+            title += f"; {library} defines that gate, not {sdk}"
+        causes.append(_Cause("platform", title, run.sdk, gate, library=library))
+    return causes
 
 
 def _sightings(record: RecordResult) -> Iterator[_Sighting]:

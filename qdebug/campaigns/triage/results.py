@@ -76,6 +76,11 @@ class RunResult:
     original: str | None = None
     exportable: bool = False
 
+    @property
+    def gate_library(self) -> str | None:
+        """The package that defines the run's gates, if not its SDK. Cirq and PyQuil programs are read only with it."""
+        return None if self.sdk == "qiskit" else "bloqs"
+
 
 @dataclass(slots=True)
 class HarnessFault:
@@ -127,6 +132,7 @@ class Finding:
     sdk: str | None = None
     gate: str | None = None
     place: Place | None = None
+    library: str | None = None
 
 
 @dataclass(slots=True)

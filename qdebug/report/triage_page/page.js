@@ -97,14 +97,18 @@ function histogram(run, part) {
 
 // One record
 
+// An editor that shows this page follows these links itself, to the line.
 function source(run, place) {
-  return place && el("pre.source", el("span.muted", `${run.file}:${place.line}`), place.text);
+  if (!place) return null;
+  const link = Object.assign(el("a.place", `${run.file}:${place.line}`), { href: `${run.url}#L${place.line}` });
+  return el("pre.source", link, place.text);
 }
 
 function causes(run, faults) {
   const found = faults.map((fault) => el("div.cause.harness", el("p", sentence(fault.description)), source(run, fault.place)));
   if (!run.suspect) return found;
-  const claim = el("p", "The counts fit ", el("b", run.suspect.description), ".");
+  const library = run.library && run.suspect.gates.length > 0 && ` The program takes its gates from ${run.library}.`;
+  const claim = el("p", "The counts fit ", el("b", run.suspect.description), ".", library);
   const rivals = run.rivals.length > 0 && el("p.muted", `They also fit: ${run.rivals.join("; ")}.`);
   return [el("div.cause.platform", claim, run.suspect.places.map((place) => source(run, place)), rivals), ...found];
 }
@@ -240,7 +244,9 @@ function verdictCard(verdict) {
 function findingRow(finding) {
   const what = el("span.what", el("b", finding.title), finding.place && el("code.muted", finding.place.text));
   const missed = finding.unflagged > 0 && el("span.muted", `${number(finding.unflagged)} never flagged`);
-  return groupRow(finding, badge(finding.verdict), what, el("span.amount", el("b", counted(finding.records.length, "record")), missed));
+  const amount = el("span.amount", el("b", counted(finding.records.length, "record")), missed);
+  const steps = finding.reproducer.map(commandView);
+  return [groupRow(finding, badge(finding.verdict), what, amount), steps.length > 0 && el("details.reproducer", el("summary", "Reproduce it"), steps)];
 }
 
 function clusterRow(cluster) {
