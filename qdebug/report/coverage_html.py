@@ -26,7 +26,15 @@ tr.part, tr.miss { background: color-mix(in srgb, var(--tone) 13%, transparent);
 .branch { display: inline-block; margin: 1px 0 1px .3rem; padding: 0 .45rem; border-radius: .6rem; font-size: 11px;
   border: 1px solid var(--tone); background: color-mix(in srgb, var(--tone) 15%, transparent); }
 .branches { text-align: right; } .why { font: italic 13px/1.6 system-ui, sans-serif; } small { opacity: .7; }
+.legend td { padding: .1rem .6rem; } .legend { margin-bottom: 1.2rem; font-size: 13px; }
 """
+_LEGEND = """<table class="legend" aria-label="Legend">
+<tr class="hit"><td class="number"><td>The line ran, and took all its branches
+<td><span class="branch hit">✓ cx acts: 0.5</span> this branch was taken
+<tr class="part"><td class="number"><td>The line ran, but missed a branch
+<td><span class="branch miss">✗ cx held back by a: 0</span> this branch was missed
+<tr class="miss"><td class="number"><td>The line never ran<td>
+</table>"""
 
 
 def render_coverage_html(coverage: Coverage) -> str:
@@ -38,8 +46,9 @@ def render_coverage_html(coverage: Coverage) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
         f"<title>qdebug coverage</title><style>{_STYLE}</style>",
         f"<h1>Gate branch coverage: {coverage.gate_branches}</h1>",
-        "<p>Beside each controlled gate stands the highest probability with which each control held it back, and with "
-        f"which it acted.{sampled}</p>",
+        "<p>A controlled gate has a branch for each control that can hold it back, and one in which it acts. Each "
+        f"badge gives a branch's highest probability in any run.{sampled}</p>",
+        _LEGEND,
         '<table class="summary"><tr><th>File<th>Gate branches<th>Lines<th>Classical branches',
         *rows,
         "</table>",
@@ -75,8 +84,9 @@ def _listing(file: FileCoverage) -> Iterator[str]:
 
 
 def _badges(gate: GateCoverage) -> str:
-    labels = [*(f"{name} = {1 - value}" for name, value in zip(gate.controls, gate.needs, strict=True)), "acts"]
-    return "".join(
-        f'<span class="branch {"hit" if exercised else "miss"}">{_text(label)}: {rounded(probability, 3)}</span>'
-        for label, probability, exercised in zip(labels, gate.branches, gate.exercised, strict=False)
-    )
+    labels = [*(f"{gate.name} held back by {control}" for control in gate.controls), f"{gate.name} acts"]
+    badges = []
+    for label, probability, exercised in zip(labels, gate.branches, gate.exercised, strict=False):
+        tone, mark = ("hit", "✓") if exercised else ("miss", "✗")
+        badges.append(f'<span class="branch {tone}">{mark} {_text(label)}: {rounded(probability, 3)}</span>')
+    return "".join(badges)

@@ -97,12 +97,19 @@ def coverage_json(coverage: Coverage) -> Json:
                 "controls": gate.controls,
                 "branches": list(map(tidy, gate.branches)),
                 "missed": gate.missed(),
+                "if_missed": [gate.why_missed(branch) for branch in range(len(gate.branches))],
             }
             for file in files
             for gate in file.gates.values()
         ],
         "decisions": [
-            {"path": file.source.name, "line": each.span.line, "taken": each.taken, "missed": each.missed()}
+            {
+                "path": file.source.name,
+                "line": each.span.line,
+                "taken": each.taken,
+                "missed": each.missed(),
+                "if_missed": each.misses,
+            }
             for file in files
             for each in file.decisions.values()
         ],

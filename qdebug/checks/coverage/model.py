@@ -40,9 +40,9 @@ class GateCoverage:
             return [f"`{self.name}` is not counted: it runs only as part of a power or an inverse"]
         if not any(self.exercised):
             return [f"`{self.name}` never runs"]
-        return [self._why_missed(branch) for branch, exercised in enumerate(self.exercised) if not exercised]
+        return [self.why_missed(branch) for branch, exercised in enumerate(self.exercised) if not exercised]
 
-    def _why_missed(self, branch: int) -> str:
+    def why_missed(self, branch: int) -> str:
         satisfied = [f"{name} is {value}" for name, value in zip(self.controls, self.needs, strict=True)]
         last = min(branch, len(self.controls) - 1)
         control, given = self.controls[last], f" while {listed(satisfied[:last])}" if last else ""

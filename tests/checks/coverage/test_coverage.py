@@ -100,6 +100,14 @@ def test_cobertura_and_html(cover):
     assert ("&lt;i&gt;" in page, "<i>" in page, "Gate branch coverage: 25%" in page) == (True, False, True)
 
 
+def test_the_page_has_a_legend_and_names_the_gate_on_each_badge(cover):
+    program = "qubit a; qubit b; cz a, b;"
+    page = cover(program, "--format", "html").out
+    assert [text for text in ("Legend", "✓ cz held back by a: 1", "✗ cz acts: 0") if text not in page] == []
+    (gate,) = cover(program, "--format", "json").json["gates"]
+    assert gate["if_missed"] == ["`cz` is never held back by a: it is never 0", "`cz` never acts: a is never 1"]
+
+
 @pytest.mark.skipif(not shutil.which("lcov"), reason="lcov is not installed")
 def test_lcov_reads_the_report(cover):
     cover(CLASSICAL, "--format", "lcov", "-o", "lcov.info")
