@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from qdebug.checks.testing.pragmas import PREFIX
+from qdebug.language.gates.standard_names import STANDARD_NAMES
 from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS
@@ -23,6 +24,7 @@ from qdebug_lsp.simulation.verdicts import written_assertions
 from qdebug_lsp.workspace import Unit, View, Workspace
 
 _NAME = re.compile(r"[^\W\d]\w*")
+_VERSION_2_NAME = re.compile(r"[a-z][A-Za-z0-9_]*")
 _EXPECTATION_HEAD = re.compile(rf"{PREFIX}\s*expect\s+\w+")
 _SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm", ".inc")
 _MOST_FOLDERS = 2000
@@ -61,7 +63,7 @@ def references(workspace: Workspace, view: View, symbol: Symbol) -> list[Span]:
 
 
 def rename(workspace: Workspace, view: View, symbol: Symbol, name: str) -> list[TextEdit]:
-    """Raises `InputError` where the new name could change what a program means."""
+    """Raises `InputError` where the new name could change what a program means, or other tools would refuse it."""
     if name == symbol.name:
         return []
     if not _NAME.fullmatch(name):
@@ -79,7 +81,11 @@ def _refusal(message: str) -> InputError:
 
 
 def _require_free(unit: Unit, symbol: Symbol, name: str) -> None:
-    if symbol.kind in ("gate", "def", "extern") and lookup(name):
+    if unit.program.version < 3 and not _VERSION_2_NAME.fullmatch(name):
+        raise _refusal(f"OpenQASM 2 has no name like `{name}`: start with a small letter, and keep to ASCII")
+    # Other tools keep gates and global variables in one namespace.
+    hides_gate = symbol.scope is None and name in STANDARD_NAMES[unit.program.version]
+    if hides_gate or (symbol.kind in ("gate", "def", "extern") and lookup(name)):
         raise _refusal(f"`{name}` is a built-in gate")
     for other in unit.analysis.symbols.definitions:
         if other.name == name and _share_a_scope(symbol, other):
