@@ -4,20 +4,48 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
+
+from qdebug.cli.output import STDOUT
+from qdebug.cli.overwriting import note_input, note_output, require_no_program
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 _MOST_JOBS = 1024
 
-# What cannot be read is reported by whoever reads it, so that one bad file does not stop the others.
-PROGRAM = click.Path(readable=False, allow_dash=True)
-FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+class _Input(click.Path):
+    """What cannot be read is reported by whoever reads it, so that one bad file does not stop the others."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        note_input(Path("/dev/stdin" if value == "-" else value))
+        return super().convert(value, param, ctx)
+
+
+class _Output(click.Path):
+    def __init__(self, is_report: bool) -> None:
+        super().__init__(dir_okay=False, readable=False, path_type=Path)
+        self._is_report = is_report
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(value)
+        if param and path != STDOUT:
+            note_output(path, param.opts[0])
+            if self._is_report:
+                require_no_program(path, param.opts[0])
+        return super().convert(value, param, ctx)
+
+
+# Every path on a command line has one of these types, which is what keeps outputs from replacing inputs.
+PROGRAM = _Input(readable=False, allow_dash=True)
+INPUT_FILE = _Input(dir_okay=False, readable=False, path_type=Path)
+REPORT_FILE = _Output(is_report=True)
+OUTPUT_FILE = _Output(is_report=False)
 FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
 
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
-output_option = click.option("-o", "--output", type=FILE, help="Write the result to FILE, not to stdout.")
+output_option = click.option("-o", "--output", type=OUTPUT_FILE, help="Write the result to FILE, not to stdout.")
 
 
 def format_option(*extra: str) -> Callable[[_Command], _Command]:

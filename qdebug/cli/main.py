@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import errno
-import gc
+import glob
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from itertools import pairwise
 from pathlib import Path
 
 import click
 
-from qdebug.cli.output import emit, emit_json, give_up_on, prepare_streams, unwritable
-from qdebug.language.source.collector import collect_rarely
+from qdebug.cli.output import emit, emit_json, is_closed_pipe, prepare_streams, write_failure
+from qdebug.cli.overwriting import note_input
+from qdebug.language.source.collector import collect_rarely, skip_last_collection
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
+from qdebug.language.source.files import watching_reads
 from qdebug.version import __version__
 
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
@@ -74,18 +75,17 @@ def run(arguments: Sequence[str]) -> int:
         except QdebugError as error:
             return _report(error, arguments)
     except BrokenPipeError:
-        give_up_on(sys.stdout)
         return _CLOSED_PIPE
     except KeyboardInterrupt:
         emit("interrupted", err=True)
-        if _wants_json(arguments):
+        if _output_format(arguments) == "json":
             _report(QdebugError("interrupted", "the command was interrupted"), arguments)
         return _INTERRUPTED
 
 
 def _dispatch(arguments: list[str]) -> int:
     try:
-        with qdebug.make_context("qdebug", arguments) as context:
+        with qdebug.make_context("qdebug", arguments) as context, watching_reads(note_input):
             return int(qdebug.invoke(context) or 0)
     except click.exceptions.Exit as done:
         return done.exit_code
@@ -100,26 +100,40 @@ def _dispatch(arguments: list[str]) -> int:
     except click.Abort:
         raise KeyboardInterrupt from None
     except OSError as error:
-        if error.errno != errno.ENOSPC:
-            raise
-        raise unwritable(sys.stdout, error) from None  # click prints help and the version itself.
+        # click prints the help and the version itself. `emit` has dealt with its own failures, which have no errno.
+        if error.errno == errno.ENOSPC or (error.errno and is_closed_pipe(error) and not error.filename):
+            raise write_failure(sys.stdout, error) from None
+        raise
     except MemoryError:
         raise LimitError("max-memory", "the machine ran out of memory; lower --max-memory to stop sooner") from None
 
 
-def _wants_json(arguments: Sequence[str]) -> bool:
-    return "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
+def _output_format(arguments: Sequence[str]) -> str | None:
+    """An error is printed in the format that was asked for, even if the rest of the command line is wrong."""
+    parser = click.Command(None, params=[click.Option(["--format"])])
+    parsed = parser.make_context(None, list(arguments), resilient_parsing=True, ignore_unknown_options=True)
+    return parsed.params.get("format")
 
 
 def _report(error: QdebugError, arguments: Sequence[str]) -> int:
     from qdebug.report.json_output import error_json
     from qdebug.report.snippets import render_diagnostics
 
-    if _wants_json(arguments) and error.diagnostics[0].code != "unwritable-output":
+    if _output_format(arguments) == "json" and error.diagnostics[0].code != "unwritable-output":
         emit_json(error_json(error))
     else:
         emit("\n\n".join(render_diagnostics(error.diagnostics)), err=True)
     return error.exit_code
+
+
+def expand_wildcards(words: Sequence[str]) -> list[str]:
+    """Does what Windows' shells leave to the program. Brackets stay as they are, since `q[0]` is no pattern."""
+    expanded = []
+    for word in words:
+        is_pattern = "*" in word or "?" in word
+        matches = glob.glob(word.replace("[", "[[]"), recursive=True) if is_pattern else []  # noqa: PTH207
+        expanded += sorted(matches) or [word]
+    return expanded
 
 
 def main() -> None:
@@ -127,6 +141,6 @@ def main() -> None:
         qdebug.main(prog_name="qdebug")
     prepare_streams()
     collect_rarely()
-    code = run(sys.argv[1:])
-    gc.freeze()  # Otherwise every object is scanned once more on the way out.
+    code = run(expand_wildcards(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:])
+    skip_last_collection()
     sys.exit(code)

@@ -15,6 +15,7 @@ import click
 from click.core import ParameterSource
 
 from qdebug.cli.output import emit
+from qdebug.cli.overwriting import note_input
 from qdebug.cli.progress import ProgressBar
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
@@ -85,6 +86,7 @@ def project_defaults(command: click.Command) -> dict[str, object]:
     project = find_project(Path.cwd())
     words = dict(project.settings)
     if project.path:
+        note_input(project.path)
         # Reports name an included file by this path, and those of CI must not depend on where the clone is.
         home = project.path.parent
         way = Path(os.path.relpath(home))

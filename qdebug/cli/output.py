@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
-import io
+import errno
 import os
 import sys
 from collections.abc import Mapping
@@ -15,23 +14,14 @@ from qdebug.language.source.files import make_folder, write_atomically
 from qdebug.report.snippets import plain, printable
 
 STDOUT = Path("-")
-_ASCII_FALLBACKS = {"…": "...", "█": "#", **dict.fromkeys("▏▎▍▌▋▊▉", "|"), "π": "pi", "✓": "+", "✗": "x", "±": "+-"}
-
-
-def _approximate(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    return "".join(_ASCII_FALLBACKS.get(c, "?") for c in error.object[error.start : error.end]), error.end
 
 
 def prepare_streams() -> None:
-    """A terminal that is not UTF-8 gets the nearest text that it can show, not an exception."""
-    codecs.register_error("qdebug-approximate", _approximate)
+    """Output is UTF-8 on every system, so a redirected program or report reads the same wherever it was made."""
     for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # The caller closed it.
-            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="qdebug-approximate")
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 (the caller may have closed it)
+        stream.reconfigure(encoding="utf-8", errors="replace")
+        setattr(sys, name, stream)
 
 
 def wants_colour(stream: TextIO) -> bool:
@@ -45,20 +35,21 @@ def emit(text: str, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     try:
         print(text if wants_colour(stream) else plain(text), file=stream, flush=True)
-    except BrokenPipeError:
-        raise
     except OSError as error:
-        raise unwritable(stream, error) from None
+        raise write_failure(stream, error) from None
 
 
-def give_up_on(stream: TextIO) -> None:
-    """What could not be written would be tried again on exit, with a complaint."""
+def write_failure(stream: TextIO, error: OSError) -> BrokenPipeError | InputError:
+    """What to raise when a standard stream takes no more. The stream is given up, or Python would try again on exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def unwritable(stream: TextIO, error: OSError) -> InputError:
-    give_up_on(stream)
+    if is_closed_pipe(error):
+        return BrokenPipeError()
     return InputError("unwritable-output", f"cannot write the output: {str(error.strerror).lower()}")
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a closed pipe as an invalid argument."""
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
 
 
 def announce(sentence: str, verbose: bool = False) -> None:

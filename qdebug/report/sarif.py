@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from urllib.parse import quote
 
 from qdebug.checks.results import CheckResult
 from qdebug.language.source.text import Span
 from qdebug.report.json_output import Json
+from qdebug.report.paths import portable_path
 from qdebug.version import __version__
 
 
@@ -53,7 +53,8 @@ def _result(code: str, level: str, text: str, location: Json, related: Sequence[
 
 
 def _message(text: str) -> Json:
-    return {"text": text}
+    """In SARIF a single brace opens or closes a placeholder."""
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
 def _location(span: Span | None, path: str) -> Json:
@@ -66,7 +67,5 @@ def _location(span: Span | None, path: str) -> Json:
 
 def _uri(name: str) -> str:
     """Relative to the working folder where it can be, as code hosts expect."""
-    path = Path(name)
-    if path.is_absolute() and not path.is_relative_to(Path.cwd()):
-        return path.as_uri()
-    return quote(os.fsencode((path.relative_to(Path.cwd()) if path.is_absolute() else path).as_posix()))
+    path = portable_path(name)
+    return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))

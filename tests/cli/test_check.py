@@ -101,10 +101,10 @@ def test_markup_and_control_characters_stay_text(write):
     assert "\x1b" not in qdebug("check", name).out
 
 
-def test_stdin_colour_and_an_ascii_terminal():
+def test_stdin_colour_and_utf8_output_in_any_locale():
     environment = os.environ | {"FORCE_COLOR": "1", "NO_COLOR": "", "PYTHONIOENCODING": "ascii"}
     ran = process("run", "-", input=b"qreg q[1]; h q;", env=environment)
-    assert (ran.returncode, b"\x1b[" in ran.stdout, b"####" in ran.stdout) == (0, True, True)
+    assert (ran.returncode, b"\x1b[" in ran.stdout, "████".encode() in ran.stdout) == (0, True, True)
     assert b"\x1b" not in process("run", "-", input=b"qreg q[1];", env=environment | {"NO_COLOR": "1"}).stdout
 
 

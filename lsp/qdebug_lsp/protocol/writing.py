@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 
 from lsprotocol import types as lsp
 
@@ -32,8 +32,23 @@ _FIRST_KINDS = _KINDS | dict.fromkeys(("constant", "word"), _Kind.Value)
 
 
 def _markup(ls: Context, text: str, capability: str) -> lsp.MarkupContent:
-    is_known = lsp.MarkupKind.Markdown in (ls.client_can(f"text_document.{capability}") or ())
-    return lsp.MarkupContent(lsp.MarkupKind.Markdown if is_known else lsp.MarkupKind.PlainText, text)
+    """Features write Markdown. A client that does not show it gets the same words without the marks."""
+    if lsp.MarkupKind.Markdown in (ls.client_can(f"text_document.{capability}") or ()):
+        return lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
+    return lsp.MarkupContent(lsp.MarkupKind.PlainText, without_markdown(text))
+
+
+@lru_cache(maxsize=1024)
+def without_markdown(text: str) -> str:
+    from markdown_it import MarkdownIt
+
+    blocks = []
+    for block in MarkdownIt().parse(text):
+        if block.children:
+            blocks.append("".join("\n" if each.type.endswith("break") else each.content for each in block.children))
+        elif block.content:
+            blocks.append(block.content.rstrip("\n"))
+    return "\n\n".join(blocks)
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=["%", '"', "/", "@"]))

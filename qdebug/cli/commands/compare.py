@@ -13,6 +13,7 @@ import click
 from qdebug.cli.flags import FOLDER, PROGRAM, format_option, seconds_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import announce, emit, emit_json
+from qdebug.cli.overwriting import require_no_input
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.results import Comparison
@@ -116,6 +117,7 @@ def _write_reproducers(result: Comparison, folder: Path, stem: str) -> tuple[Com
             path = folder / (re.sub(r"[^A-Za-z0-9]+", "_", f"{stem[:60]}_on_{lane.name[:100]}").strip("_") + ".py")
             try:
                 folder.mkdir(parents=True, exist_ok=True)
+                require_no_input(path)
                 write_atomically(path, lane.divergence.reproducer)
                 written[lane.name] = str(path)
             except (OSError, InputError) as error:

@@ -13,9 +13,10 @@ from qdebug.checks.results import OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.suite import read_suite
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.covering import fail_under_option, runs_of, threshold_code
-from qdebug.cli.flags import FILE, PROGRAM, format_option, output_option
+from qdebug.cli.flags import INPUT_FILE, PROGRAM, format_option, output_option
 from qdebug.cli.options import Settings, running_settings
-from qdebug.cli.output import emit, emit_to
+from qdebug.cli.output import STDOUT, emit, emit_to
+from qdebug.cli.overwriting import require_no_program
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic
@@ -29,11 +30,19 @@ from qdebug.runtime.options import Options
 _EXAMPLES = """\b
 Examples:
   qdebug coverage adder.qasm --suggest
-  qdebug coverage tests/ --fail-under 90 --format lcov -o lcov.info
+  qdebug coverage tests/ --fail-under 90 -o coverage.html
   qdebug coverage adder.qasm --instrument -o probed.qasm
   qdebug coverage adder.qasm --from-counts counts.json
 """
 _FILE_FORMATS = {"lcov": report.render_lcov, "cobertura": report.render_cobertura, "html": render_coverage_html}
+_FORMAT_OF_SUFFIX = {
+    ".html": "html",
+    ".htm": "html",
+    ".json": "json",
+    ".info": "lcov",
+    ".lcov": "lcov",
+    ".xml": "cobertura",
+}
 
 
 @click.command("coverage", epilog=_EXAMPLES)
@@ -41,7 +50,7 @@ _FILE_FORMATS = {"lcov": report.render_lcov, "cobertura": report.render_cobertur
 @fail_under_option
 @click.option("--suggest", "wants_inputs", is_flag=True, help="Find input states that exercise the missed branches.")
 @click.option("--instrument", "wants_probes", is_flag=True, help="Print the program with probes, for a real device.")
-@click.option("--from-counts", type=FILE, help="Use a probed program's counts.")
+@click.option("--from-counts", type=INPUT_FILE, help="Use a probed program's counts.")
 @output_option
 @format_option(*_FILE_FORMATS)
 @running_settings
@@ -58,14 +67,21 @@ def command(
     """Show which branches of controlled gates were never exercised.
 
     Each file's program and its tests are run on every measurement path. Line and classical branch coverage come too.
-    PATH is a file or a folder, by default the current one.
+    PATH is a file or a folder, by default the current one. Without --format, the suffix of -o picks the format.
     """
+    if output and output != STDOUT:
+        if "output_format" not in settings.typed:
+            output_format = _FORMAT_OF_SUFFIX.get(output.suffix.lower(), output_format)
+        if not wants_probes or output_format == "json":
+            require_no_program(output, "-o")
     if wants_inputs + wants_probes + bool(from_counts) > 1:
         raise click.UsageError("--suggest, --instrument and --from-counts do not go together")
     if (wants_probes or from_counts) and len(paths) != 1:
         raise click.UsageError("--instrument and --from-counts take one program")
     if wants_inputs and output_format in _FILE_FORMATS:
         raise click.UsageError("--suggest goes with --format text or json")
+    if wants_probes and output_format in _FILE_FORMATS:
+        raise click.UsageError(f"--instrument writes a program, not {output_format}")
     if wants_probes:
         return _instrument(settings.load(paths[0]), settings, output, output_format)
     coverage, runs = Coverage(), list[tuple[Program, Options]]()
@@ -108,8 +124,6 @@ def _from_counts(coverage: Coverage, program: Program, counts: Path, settings: S
 def _instrument(program: Program, settings: Settings, output: Path | None, output_format: str) -> int:
     from qdebug.checks.coverage.probes import disturbances, instrument
 
-    if output and program.source.path and output.resolve() == program.source.path.resolve():
-        raise click.UsageError("--output would replace the program itself, which --from-counts needs as it is")
     with settings.running(program) as options:
         instrumented = instrument(program, options)
         warnings = disturbances(program, options, instrumented)

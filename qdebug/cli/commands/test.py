@@ -16,7 +16,7 @@ from qdebug.checks.testing.results import TestResult
 from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.covering import fail_under_option, threshold_code
-from qdebug.cli.flags import FILE, PROGRAM, format_option, jobs_option
+from qdebug.cli.flags import PROGRAM, REPORT_FILE, format_option, jobs_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json, emit_to
 from qdebug.cli.suite_jobs import Job, keyword_filter, run_jobs
@@ -42,9 +42,9 @@ _MAY_HOLD_TESTS = re.compile(r"\bdef\b[\s\S]{1,200}?\btest")
 @click.option("--test", "names", multiple=True, metavar="NAME", help="Run only the test of exactly this name.")
 @click.option("--exact/--no-exact", help="Judge the exact distribution instead of sampled shots.")
 @jobs_option("0")
-@click.option("--junit", type=FILE, help="Also write a JUnit report to FILE.")
+@click.option("--junit", type=REPORT_FILE, help="Also write a JUnit report to FILE.")
 @click.option("--cov", is_flag=True, help="Also report the tests' coverage.")
-@click.option("--lcov", type=FILE, help="Also write their coverage to FILE, as LCOV.")
+@click.option("--lcov", type=REPORT_FILE, help="Also write their coverage to FILE, as LCOV.")
 @fail_under_option
 @format_option("junit")
 @running_settings

@@ -10,10 +10,11 @@ from qdebug.campaigns.triage.campaign import triage
 from qdebug.campaigns.triage.discovery import find_records, select_records
 from qdebug.campaigns.triage.export import export_records
 from qdebug.campaigns.workers import Workers
-from qdebug.cli.flags import FILE, FOLDER, format_option, jobs_option, scheduler_option, seconds_option
+from qdebug.checks.results import FINDING, OK, UNDECIDED
+from qdebug.cli.flags import FOLDER, REPORT_FILE, format_option, jobs_option, scheduler_option, seconds_option
 from qdebug.cli.output import emit, emit_json, make_folder_for
+from qdebug.cli.overwriting import note_input
 from qdebug.cli.progress import ProgressBar
-from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.files import write_atomically
 from qdebug.report.triage_html import render_html
 from qdebug.report.triage_json import triage_json
@@ -30,9 +31,9 @@ Examples:
 @click.command("triage", epilog=_EXAMPLES)
 @click.argument("folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(readable=False, path_type=Path))
 @click.option("--record", "ids", multiple=True, metavar="ID", help="Only the records whose id starts so.")
-@click.option("--html", type=FILE, help="Also write a self-contained HTML report.")
+@click.option("--html", type=REPORT_FILE, help="Also write a self-contained HTML report.")
 @click.option("--export", type=FOLDER, metavar="DIR", help="Write the programs as OpenQASM, for compare and debug.")
-@click.option("--store", type=FILE, help="Keep results here as they come, and resume from it.")
+@click.option("--store", type=REPORT_FILE, help="Keep results here as they come, and resume from it.")
 @jobs_option("auto")
 @scheduler_option
 @seconds_option("--timeout", 120, "Give up on a record after this long.")
@@ -55,7 +56,11 @@ def command(
     Tells platform faults from harness faults and chance. The recorded programs are read, never executed.
     Exits with 1 if a platform or the harness is at fault, else with 3 if a record is unreadable.
     """
-    entries = select_records(find_records(folders), ids)
+    found = find_records(folders)
+    for entry in found:
+        for path in entry.files.values():
+            note_input(path)
+    entries = select_records(found, ids)
     for path in filter(None, (html, store)):
         make_folder_for(path)
     with ProgressBar("triage", "records", len(entries)) as bar:
@@ -67,4 +72,6 @@ def command(
         emit_json(triage_json(result, exported))
     else:
         emit(render_triage(result, exported, verbose, html))
-    return 1 if result.findings else LimitError.exit_code if result.verdicts["unreadable"] else 0
+    if result.findings:
+        return FINDING
+    return UNDECIDED if result.verdicts["unreadable"] else OK

@@ -138,7 +138,7 @@ class Chooser:
         sentence = (
             f"The {method.engine} engine takes a group of {len(factor.qubits):,} entangled qubits: {method.reason}"
         )
-        sentence += f" ({', '.join(others)} did not fit)." if others else "."
+        sentence += f" ({', '.join(others)} could not take it)." if others else "."
         self.explain(sentence, (method, len(factor.qubits).bit_length()))
 
 
@@ -166,8 +166,6 @@ class _Search:
                 continue
             try:
                 self._move_to(method)
-            except ImportError as missing:
-                factor.failed[method.key] = f"{missing.name} is not installed"
             except BeyondEngine as refusal:
                 # A table that is made from the pieces may fit later. A replay would fail at the same place again.
                 if method.engine != "sparse" or not (factor.is_exchangeable and self._dense_fits):
@@ -219,7 +217,9 @@ class _Search:
 
     def _create(self, method: Method) -> Engine:
         if method is DENSE:
-            what = f"a dense state of {self._width:,} qubits" + ", with the other qubits," * bool(self._memory_in_use)
+            what = f"a dense state of {self._width:,} qubits"
+            if self._memory_in_use:
+                what += ", with the other qubits,"
             self._context.require_memory(memory_needed(self._width) + self._memory_in_use, what)
             return DenseEngine(self._context)
         if method.engine == "sparse":

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from qdebug.engines.dd.layers import HEADER_SIZE, Layers, root_weight
-from qdebug.engines.interface import BeyondEngine
+from qdebug.engines.optional import missing_engine
 from qdebug.language.gates.matrices import Matrix
 
 # |0><0| and |0><1|: each keeps one half of a vector, and moves it to where the qubit reads 0.
@@ -20,8 +20,7 @@ def _library() -> Any:
     try:
         from mqt.core import dd
     except ImportError:
-        message = "the decision-diagram engine needs the package `mqt.core`, which is not installed"
-        raise BeyondEngine("missing-engine", message, help="install mqt.core, or use --engine auto") from None
+        raise missing_engine("dd", "mqt.core>=4.2,<5") from None
     return dd
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qdebug.engines.interface import BeyondEngine, EngineContext, SharingEngine
+from qdebug.engines.optional import missing_engine
 from qdebug.engines.patterns import too_many_outcomes
 from qdebug.engines.stabilizer.clifford import Images, pauli_images
 from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
@@ -25,8 +26,7 @@ def _stim() -> Any:
     try:
         import stim
     except ImportError:
-        message = "the stabilizer engine needs the package `stim`, which is not installed"
-        raise BeyondEngine("missing-engine", message, help="install stim, or use --engine auto") from None
+        raise missing_engine("stabilizer", "stim") from None
     return stim
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,13 @@ _MANY_OBJECTS = 50_000
 def collect_rarely() -> None:
     """For a process of our own. A program that imports qdebug keeps its settings."""
     gc.set_threshold(200_000, 20, 100)
+
+
+def skip_last_collection() -> None:
+    """For a process of our own that is about to end, when Python would scan every object once more."""
+    # mqt.core prints a complaint about each of its objects that is still alive at the end.
+    if "mqt.core" not in sys.modules:
+        gc.freeze()
 
 
 @contextmanager

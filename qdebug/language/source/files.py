@@ -6,7 +6,11 @@ import codecs
 import json
 import os
 import re
+import stat
 from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +22,17 @@ from qdebug.language.source.text import Source
 _PRINTABLE = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_WATCHER: ContextVar[Callable[[Path], None] | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching_reads(watcher: Callable[[Path], None]) -> Iterator[None]:
+    """Tells `watcher` of each file before it is read, whichever language includes it."""
+    token = _WATCHER.set(watcher)
+    try:
+        yield
+    finally:
+        _WATCHER.reset(token)
 
 
 def read_source(path: Path, limits: Limits | None = None) -> Source:
@@ -26,6 +41,8 @@ def read_source(path: Path, limits: Limits | None = None) -> Source:
 
 
 def read_bytes(path: Path, limits: Limits | None = None) -> bytes:
+    if watcher := _WATCHER.get():
+        watcher(path)
     try:
         with path.open("rb") as stream:
             return _read_all(stream, str(path), limits)
@@ -86,13 +103,24 @@ def encode(source: Source, text: str) -> bytes:
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Either the whole content is there afterwards, or the old file is. Links and permissions are kept."""
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+    require_writable(path)
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # A device or pipe must not be replaced by a file.
             return
-        _replace(path.resolve(), data)
+        _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise InputError("unwritable-file", f"cannot write `{path}`: {_reason(error)}") from None
+
+
+def require_writable(path: Path) -> None:
+    """Replacing a file needs no permission on it, and root has every permission, so this goes by the mode."""
+    try:
+        mode = path.stat().st_mode
+    except (OSError, ValueError):
+        return
+    if stat.S_ISREG(mode) and not (mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise InputError("unwritable-file", f"cannot write `{path}`: it is read-only")
 
 
 def make_folder(folder: Path, failure: str = "") -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,24 +14,24 @@ from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.text import Span
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_ASSUMED_MEMORY = 8 << 30
 SIZE_LIMITS = ("max_source_size", "max_memory")
 
 
 @cache
 def default_memory() -> int:
     """Half of what this process may use: the least of the machine's memory, the container's and the ulimits."""
-    bounds = []
-    with suppress(AttributeError, ValueError, OSError):
-        bounds.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.virtual_memory().total) // 2
+    import resource
+
+    bounds = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    bounds += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     for name in _CONTAINER_LIMITS:
         with suppress(ValueError, OSError):
             bounds.append(int(Path(name).read_bytes()))
-    with suppress(ImportError):
-        import resource
-
-        bounds += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    return min((bound for bound in bounds if bound > 0), default=_ASSUMED_MEMORY) // 2
+    return min(bound for bound in bounds if bound > 0) // 2
 
 
 @dataclass(frozen=True, slots=True)

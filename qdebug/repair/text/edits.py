@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.files import encode, read_source, write_atomically
+from qdebug.language.source.files import encode, read_source, require_writable, write_atomically
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 
@@ -84,6 +84,7 @@ def save(edits: Sequence[TextEdit], limits: Limits | None = None) -> list[Source
             raise InputError("unwritable-file", f"`{source.name}` is not a file, so it cannot be changed in place")
         if read_source(source.path, limits).text != source.text:
             raise InputError("file-changed", f"`{source.name}` has changed since it was read, so nothing was written")
+        require_writable(source.path)
         contents[source.path] = encode(source, text)
     for path, content in contents.items():
         write_atomically(path, content)
