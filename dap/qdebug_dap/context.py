@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.text import Span
 from qdebug.session.frames import GLOBAL
 from qdebug.session.session import Session
 from qdebug_dap.arguments import Arguments
@@ -23,7 +24,8 @@ class Context:
     """`client` and `launch` are the arguments of `initialize` and `launch`.
 
     A handler leaves in `afterwards` what must follow its response: an event, or a whole motion.
-    `on_progress` is the server's, for the session to call during long work.
+    `on_progress` is the server's, for the session to call during long work. `start` sets the launched program
+    off, and `replayed` is the assertion whose failure chose this run's outcomes.
     """
 
     sender: Sender
@@ -35,6 +37,8 @@ class Context:
     breakpoints: BreakpointTable = field(default_factory=BreakpointTable)
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     launched: Session | None = None
+    start: Callable[[], None] | None = None
+    replayed: Span | None = None
     configured: bool = False
     running: bool = False
     dimmed: bool = False
@@ -45,6 +49,10 @@ class Context:
         if self.launched is None:
             raise InputError("usage", "no program is launched")
         return self.launched
+
+    def adopt(self, session: Session) -> None:
+        self.launched, self.replayed = session, None
+        self.breakpoints.bind_all(session)
 
     def frame_for(self, arguments: Arguments, text: str) -> int:
         """Without a `frameId`, the global scope; but the innermost frame for text with a name that only it has."""

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
 from qdebug_dap.arguments import Arguments
+from qdebug_dap.edits import Edits
 from qdebug_dap.transport import Json
 
 
@@ -32,11 +33,16 @@ def local_path(path: str) -> str:
 
 @dataclass
 class Coordinates:
-    """A source that is not on disk gets a `sourceReference`: its place in `_referenced`, from 1."""
+    """A source that is not on disk gets a `sourceReference`: its place in `_referenced`, from 1.
+
+    The client's places are in the text as it is now, and the session's in the text that was launched.
+    """
 
     first_line: int = 1
     first_column: int = 1
     uris: bool = False
+    edits: Edits = field(default_factory=Edits)
+    _launched: dict[Source, Source] = field(default_factory=dict)
     _referenced: list[Source] = field(default_factory=list)
 
     def source(self, source: Source) -> Json:
@@ -65,20 +71,46 @@ class Coordinates:
     def own_line(self, line: int) -> int:
         return line + 1 - self.first_line
 
-    def own_column(self, source: Source, line: int, column: int) -> int:
-        text = source.line_text(line) if 1 <= line <= len(source.line_starts) else ""
-        return len(utf16_prefix(text, column - self.first_column)) + 1
+    def lines(self, source: Source, lines: list[int]) -> list[int]:
+        """Without those that have been deleted."""
+        revision = self.edits.revision(source)
+        kept = map(revision.line_now, lines) if revision else lines
+        return [self.line(line) for line in kept if line is not None]
+
+    def launched_line(self, source: Source, line: int) -> int | None:
+        """Of a client's line; None if it has been added since the launch."""
+        revision = self.edits.revision(source)
+        return revision.line_launched(self.own_line(line)) if revision else self.own_line(line)
+
+    def launched_column(self, source: Source, line: int, column: int) -> int:
+        revision, own = self.edits.revision(source), self.own_line(line)
+        shown = revision.now if revision else source
+        text = shown.line_text(own) if 1 <= own <= len(shown.line_starts) else ""
+        found = len(utf16_prefix(text, column - self.first_column)) + 1
+        if revision and (before := revision.line_launched(own)):
+            return found + source.line_span(before).column - shown.line_span(own).column
+        return found
 
     def start(self, span: Span) -> Json:
+        span = self._shown(span)
         line, column = self._position(span.source, span.start)
         return {"source": self.source(span.source), "line": line, "column": column}
 
     def extent(self, span: Span) -> Json:
         """Of a statement with a block, only its first line, so that an editor does not highlight the whole block."""
+        span = self._shown(span)
         source = span.source
         line_end = source.line_starts[span.line - 1] + len(source.line_text(span.line))
         end_line, end_column = self._position(source, min(span.end, line_end))
         return {**self.start(span), "endLine": end_line, "endColumn": end_column}
+
+    def _shown(self, span: Span) -> Span:
+        """A statement that has been deleted still runs, so it is shown in a copy of the file as it was launched."""
+        source, revision = span.source, self.edits.revision(span.source)
+        if revision is None:
+            return span
+        copy = self._launched.setdefault(source, Source(f"launched {Path(source.name).name}", source.text))
+        return revision.follow(span) or Span(copy, span.start, span.end)
 
     def _position(self, source: Source, offset: int) -> tuple[int, int]:
         line = source.line_of(offset)

@@ -17,6 +17,8 @@ from threading import Thread
 from typing import BinaryIO
 
 from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
+from qdebug_dap import stops
+from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context
 from qdebug_dap.handles import LARGEST_INT
@@ -99,7 +101,7 @@ class _Server:
         try:
             body = self._dispatch(request)
         except QdebugError as error:
-            self._refuse(request, error.diagnostics[0].message)
+            self._refuse(request, for_editor(error.diagnostics[0].message))
         except Exception as error:
             self._refuse(request, _internal(error), _INTERNAL)
         else:
@@ -121,6 +123,8 @@ class _Server:
         if request.command not in HANDLERS:
             hint = did_you_mean(request.command, HANDLERS)
             raise InputError("usage", f"qdebug-dap does not know the request `{request.command[:60]}`{hint}")
+        if request.command not in _ENDING:
+            stops.notice_edits(self._context)
         return HANDLERS[request.command](self._context, arguments)
 
     def _cancel(self, arguments: Arguments) -> Json | None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from qdebug.checks.results import Hit
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.report.session_text import render_ending, render_output, render_problem
-from qdebug.report.snippets import plain
+from qdebug.report.snippets import plain, render_diagnostics
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, Stop
+from qdebug_dap.advice import for_editor
 from qdebug_dap.context import THREAD, Context
 from qdebug_dap.transport import Json
 
@@ -39,7 +41,8 @@ def move(context: Context, motion: Callable[[], Stop], ends: bool = False, reaso
         context.running = False
     stays = not context.launch.flag("noDebug")
     if problem := render_problem(stop):
-        context.sender.output(plain(problem), "stderr", context.coordinates.start(stop.span) if stop.span else None)
+        place = context.coordinates.start(stop.span) if stop.span else None
+        context.sender.output(for_editor(plain(problem)), "stderr", place)
     if (stop.reason == "end" and ends and not (stays and context.launch.flag("stopOnExit"))) or not stays:
         finish(context)
         return
@@ -61,8 +64,28 @@ def say(context: Context, output: Output) -> None:
     context.sender.output(plain(render_output(output)), "console" if output.kind == "log" else "stderr", place)
 
 
-def changed(context: Context) -> None:
-    """The user has changed the state, so what the client shows is out of date."""
+def report(context: Context, error: QdebugError) -> None:
+    span = next((each.span for each in error.diagnostics if each.severity == "error"), None)
+    text = for_editor(plain("\n\n".join(render_diagnostics(error.diagnostics))))
+    context.sender.output(text, "stderr", context.coordinates.start(span) if span else None)
+
+
+def notice_edits(context: Context) -> None:
+    context.coordinates.edits.read_disk()
+    if source := context.coordinates.edits.news():
+        named = context.coordinates.source(source)
+        context.sender.output(f"{named['name']} has changed. The program runs as it was launched until you restart.")
+        context.sender.event("qdebug/outdated", {"source": named})
+
+
+def changed(context: Context, before: Stop) -> None:
+    """The user has changed the state at the stop `before`, so what the client shows is out of date."""
+    stop, context.replayed = context.session.stop, None
+    if stop.reason != before.reason:
+        # Only a new stop makes a client take down its banner for the old one.
+        schedule_unasked(context, lambda: stop)
+    elif stop.hit:
+        context.afterwards.append(lambda: _show_cone(context, stop.hit))
     context.afterwards.append(lambda: context.sender.event("qdebug/changed", {}))
     if context.client.fields.get("supportsInvalidatedEvent"):
         context.afterwards.append(lambda: context.sender.event("invalidated", {"areas": ["variables"]}))
@@ -77,7 +100,7 @@ def _stopped(context: Context, stop: Stop, jump: str) -> Json:
     if fired:
         body["hitBreakpointIds"] = [entry.id for entry in fired]
     if stop.message:
-        body["text"] = stop.message
+        body["text"] = for_editor(stop.message)
     if stop.hit:
         body["description"] = "Assertion failed" if stop.hit.verdict == "fail" else "Assertion undecided"
     elif stop.lanes:
@@ -94,7 +117,7 @@ def _show_cone(context: Context, hit: Hit | None) -> None:
     if hit and hit.verdict == "fail":
         for source in context.session.sources:
             lines = hit.cone if source is context.session.program.source else hit.included_cone.get(source.name, [])
-            lines = [context.coordinates.line(line) for line in lines]
+            lines = context.coordinates.lines(source, lines)
             files.append({"source": context.coordinates.source(source), "lines": lines})
     if files or context.dimmed:
         assertion = {"assertion": context.coordinates.extent(hit.span)} if hit and files else {}

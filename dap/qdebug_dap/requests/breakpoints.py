@@ -54,11 +54,15 @@ def set_line_breakpoints(context: Context, arguments: Arguments) -> Json:
     file = coordinates.file(arguments.inner("source"))
 
     def wish(given: Arguments) -> Wish:
-        line, column = coordinates.own_line(given.required("line", int)), given.optional("column", int)
+        line, column = given.required("line", int), given.optional("column", int)
 
         def request(session: Session) -> Request:
-            own = None if column is None else coordinates.own_column(session.source(file), line, column)
-            return _with_rules(LineBreakpoint(line, own, file), given)
+            source = session.source(file)
+            launched = coordinates.launched_line(source, line)
+            if launched is None:
+                raise InputError("invalid-breakpoint", "this line was added after the launch; restart to run it")
+            own = None if column is None else coordinates.launched_column(source, line, column)
+            return _with_rules(LineBreakpoint(launched, own, file), given)
 
         return request
 
@@ -116,9 +120,15 @@ def breakpoint_locations(context: Context, arguments: Arguments) -> Json:
     file, first = coordinates.file(arguments.inner("source")), arguments.required("line", int)
     last = arguments.count("endLine", first)
     try:
-        spans = context.session.breakpoint_places(coordinates.own_line(first), coordinates.own_line(last), file)
+        source = context.session.source(file)
     except InputError:
         return {"breakpoints": []}
+    lowest, highest = coordinates.own_line(first), coordinates.own_line(last)
+    if revision := coordinates.edits.revision(source):
+        everywhere = context.session.breakpoint_places(1, len(source.line_starts), file)
+        spans = [span for span in everywhere if lowest <= (revision.line_now(span.line) or -1) <= highest]
+    else:
+        spans = context.session.breakpoint_places(lowest, highest, file)
     start = (first, arguments.count("column", 0))
     end = (last, arguments.count("endColumn", LARGEST_INT))
     places = [(place["line"], place["column"]) for place in map(coordinates.start, spans)]

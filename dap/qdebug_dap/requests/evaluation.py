@@ -6,8 +6,11 @@ import re
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
-from qdebug.session.results import Variable
+from qdebug.report.session_text import describe_problem
+from qdebug.session.results import Stop, Variable
+from qdebug.session.session import Session
 from qdebug_dap import stops
+from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context, Handler
 from qdebug_dap.coordinates import utf16_length, utf16_prefix
@@ -18,6 +21,14 @@ _FORCE = re.compile(r"\s*force\s+([01]+)(?:\s+(.+?))?\s*;?\s*")
 _LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")
 _COMPLETION_TYPES = {"variable": "variable", "gate": "method", "function": "function", "keyword": "keyword"}
 _SHOWN_FIELDS = ("type", "variablesReference", "indexedVariables")
+_HELP = """\
+q, c[0] + 1, prob(q[0])      show a state or a value
+assert-ent q                 judge an assertion here
+h q[0], c = 3, if (m) z q;   run a statement here; the file stays as it is
+force 1, force 01 q          choose the outcome of the next measurement, or of the next of these qubits
+why                          the diagnosis of the failure that stopped the run
+:back, :back-in, :back-out   step back over, into or out of a call
+:reverse                     continue backwards"""
 
 
 def _shown(context: Context, variable: Variable, frame: int, key: str) -> Json:
@@ -28,10 +39,10 @@ def _shown(context: Context, variable: Variable, frame: int, key: str) -> Json:
 def evaluate(context: Context, arguments: Arguments) -> Json:
     """Only what is typed in the console may change the program: a watch is evaluated again at every stop."""
     session, text = context.session, arguments.required("expression", str)
-    frame = context.frame_for(arguments, text)
+    frame, before = context.frame_for(arguments, text), session.stop
     in_console = arguments.optional("context", str) in ("repl", None)
-    if in_console and text.lstrip().startswith(":"):
-        return _go_back(context, text.strip())
+    if in_console and _is_command(session, text.strip(), frame):
+        return {"result": _command(context, text.strip().removeprefix(":")), "variablesReference": 0}
     if in_console and (forced := _FORCE.fullmatch(text)):
         session.force(forced[1], forced[2], frame)
         result = f"the next measurement{f' of {forced[2]}' if forced[2] else ''} will read {forced[1]}"
@@ -39,26 +50,45 @@ def evaluate(context: Context, arguments: Arguments) -> Json:
         if not in_console:
             raise InputError("side-effect", "this would change the program's state; type it in the debug console")
         session.execute(text, frame)
-        result = "done"
+        result = _effect(before, session.stop)
     else:
         return _shown(context, session.evaluate(text, frame), frame, "result")
-    stops.changed(context)
+    stops.changed(context, before)
     return {"result": result, "variablesReference": 0}
 
 
-def _go_back(context: Context, command: str) -> Json:
-    """For editors that have no keys for it."""
+def _effect(before: Stop, after: Stop) -> str:
+    if after.hit:
+        verdict = "fails" if after.hit.verdict == "fail" else "is undecided"
+        return f"done; the assertion {verdict}: {after.message}"
+    return "done; the assertion no longer fails" if before.hit else "done"
+
+
+def _is_command(session: Session, text: str, frame: int) -> bool:
+    """`help` and `why` need no colon, unless the program has a variable of that name."""
+    if text in ("help", "why"):
+        return session.completions(text, frame).get(text) != "variable"
+    return text.startswith(":")
+
+
+def _command(context: Context, name: str) -> str:
+    """The motions are for editors that have no keys for them."""
     session = context.session
     motions = {
-        ":back": session.step_back,
-        ":back-in": session.step_back_in,
-        ":back-out": session.step_back_out,
-        ":reverse": session.resume_back,
+        "back": session.step_back,
+        "back-in": session.step_back_in,
+        "back-out": session.step_back_out,
+        "reverse": session.resume_back,
     }
-    if command not in motions:
-        raise InputError("usage", f"the console's commands are {listed(list(motions))}")
-    stops.schedule_unasked(context, motions[command])
-    return {"result": "", "variablesReference": 0}
+    if name == "help":
+        return _HELP
+    if name == "why":
+        return for_editor(describe_problem(session.stop)) or "Nothing has failed here."
+    if name not in motions:
+        commands = [f":{each}" for each in (*motions, "why", "help")]
+        raise InputError("usage", f"the console's commands are {listed(commands)}")
+    stops.schedule_unasked(context, motions[name])
+    return ""
 
 
 def set_variable(context: Context, arguments: Arguments) -> Json:
@@ -72,8 +102,9 @@ def set_expression(context: Context, arguments: Arguments) -> Json:
 
 
 def _set(context: Context, target: str, value: str, frame: int) -> Json:
+    before = context.session.stop
     variable = context.session.set(target, value, frame)
-    stops.changed(context)
+    stops.changed(context, before)
     return _shown(context, variable, frame, "value")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.report.session_text import describe_problem
+from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, Context, Handler
 from qdebug_dap.transport import Json
@@ -18,9 +19,11 @@ def stack_trace(context: Context, arguments: Arguments) -> Json:
     session = context.session
     frames, start = session.stack(), arguments.count("startFrame", 0)
     in_full = arguments.inner("format").flag("parameters")
+    # VS Code selects a frame that has an end, and the next key would then replace the statement.
+    is_vscode = context.client.fields.get("clientID") == "vscode"
+    place = context.coordinates.start if is_vscode else context.coordinates.extent
     found = [
-        {"id": frame.index + 1, "name": frame.call if in_full else frame.name, **context.coordinates.extent(frame.span)}
-        for frame in frames
+        {"id": frame.index + 1, "name": frame.call if in_full else frame.name, **place(frame.span)} for frame in frames
     ]
     found[0]["instructionPointerReference"] = hex(session.next_instruction)
     return {"stackFrames": found[start:][: arguments.count("levels", 0) or None], "totalFrames": len(frames)}
@@ -44,8 +47,8 @@ def exception_info(context: Context, _: Arguments) -> Json:
         raise InputError("usage", "the program is not stopped at a failed assertion, a divergence or an error")
     name = f"assert-{stop.hit.kind}" if stop.hit else stop.error.diagnostics[0].code if stop.error else "divergence"
     trace = "\n".join(f"at {frame.call} ({frame.span!r})" for frame in session.stack())
-    text = describe_problem(stop)
-    details = {"message": stop.message, "typeName": name, "stackTrace": trace}
+    text = for_editor(describe_problem(stop))
+    details = {"message": for_editor(stop.message), "typeName": name, "stackTrace": trace}
     return {"exceptionId": name, "description": text, "breakMode": "always", "details": details}
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
 from functools import partial
-from pathlib import Path
 
-from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
-from qdebug.language.source.limits import Limits
-from qdebug.language.source.text import Source
+from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.report.snippets import plain, render_diagnostics
-from qdebug.session.session import Session
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, Context, Handler
-from qdebug_dap.coordinates import Coordinates, local_path
+from qdebug_dap.coordinates import Coordinates
+from qdebug_dap.edits import Edits
+from qdebug_dap.launching import Launch
+from qdebug_dap.replaying import choose_run
 from qdebug_dap.requests.breakpoints import EXCEPTION_FILTERS, describe
 from qdebug_dap.transport import Json
 
@@ -24,7 +22,6 @@ _SUPPORTED = (
     "FunctionBreakpoints HitConditionalBreakpoints LoadedSourcesRequest LogPoints RestartFrame RestartRequest "
     "SetExpression SetVariable StepBack SteppingGranularity TerminateRequest"
 )
-_LIMITS = {"max" + each.name.title().replace("_", "")[3:]: each.name for each in fields(Limits)}
 
 
 def initialize(context: Context, arguments: Arguments) -> Json:
@@ -48,8 +45,8 @@ def restart(context: Context, arguments: Arguments) -> None:
 
 
 def configuration_done(context: Context, _: Arguments) -> None:
-    if context.launched and not context.configured:
-        context.afterwards.append(partial(_start, context))
+    if context.start and not context.configured:
+        context.afterwards.append(context.start)
     context.configured = True
 
 
@@ -65,100 +62,50 @@ def disconnect(context: Context, _: Arguments) -> None:
     context.finished = True
 
 
+def edited(context: Context, arguments: Arguments) -> None:
+    source = context.session.source(context.coordinates.file(arguments.inner("source")))
+    context.coordinates.edits.set_unsaved(source, arguments.optional("text", str))
+    stops.notice_edits(context)
+
+
 def _load(context: Context, arguments: Arguments) -> None:
+    """If the program cannot be read, a first launch ends, and a restart leaves the old session as it was."""
     try:
-        session = _open(context, arguments)
+        wanted = Launch.read(arguments)
+        session = wanted.open(context, wanted.test)
     except QdebugError as error:
-        _report(context, error)
-        context.afterwards.append(lambda: context.sender.event("terminated"))
-        raise InputError(error.diagnostics[0].code, str(error).partition("\n")[0]) from None
-    context.launched, context.launch = session, arguments
+        stops.report(context, error)
+        problem = str(error).partition("\n")[0]
+        if context.launched:
+            problem = f"Not restarted, so the session goes on as it was. {problem}"
+        else:
+            context.afterwards.append(lambda: context.sender.event("terminated"))
+        raise InputError(error.diagnostics[0].code, problem) from None
+    context.launch, context.coordinates.edits = arguments, Edits(session.sources)
+    context.adopt(session)
     for block in render_diagnostics(session.program.warnings):
         context.sender.output(plain(block), "stderr")
-    context.breakpoints.bind_all(session)
-    for entry in context.breakpoints.entries:
-        body = {"reason": "changed", "breakpoint": describe(context, entry)}
-        context.afterwards.append(partial(context.sender.event, "breakpoint", body))
+    context.start = partial(_start, context, wanted)
+    context.afterwards.append(partial(_describe_breakpoints, context))
     if context.configured:
-        context.afterwards.append(partial(_start, context))
+        context.afterwards.append(context.start)
 
 
-def _open(context: Context, arguments: Arguments) -> Session:
-    for flag in ("stopOnEntry", "stopOnExit", "noDebug"):
-        arguments.flag(flag)
-    _failure_line(arguments)
-    folder = Path(local_path(arguments.optional("cwd", str) or ""))
-    text = arguments.optional("source", str)
-    if text is None:
-        program: Path | Source = (folder / local_path(arguments.required("program", str))).absolute()
-    else:
-        program = Source(arguments.optional("program", str) or "program.qasm", text)
-    return Session(
-        program,
-        engine=arguments.optional("engine", str) or "auto",
-        inputs=arguments.optional("inputs", dict),
-        seed=None if arguments.fields.get("seed") is None else arguments.count("seed", 0),
-        test=arguments.optional("test", str) or None,
-        compare=not arguments.flag("noDebug") and _lanes(arguments),
-        include_dirs=[folder / local_path(each) for each in arguments.items("includeDirs", str)],
-        limits=_limits(arguments.inner("limits")),
-        on_output=partial(stops.say, context),
-        on_progress=context.on_progress,
-    )
+def _describe_breakpoints(context: Context) -> None:
+    for entry in context.breakpoints.entries:
+        context.sender.event("breakpoint", {"reason": "changed", "breakpoint": describe(context, entry)})
 
 
-def _lanes(arguments: Arguments) -> str | list[str] | bool:
-    """A list of names, the same with commas, or true for the usual ones."""
-    given = arguments.fields.get("compare")
-    return given if isinstance(given, (str, bool)) else arguments.items("compare", str)
-
-
-def _limits(given: Arguments) -> Limits:
-    for name in given.fields:
-        if name not in _LIMITS:
-            raise InputError("usage", f"there is no limit `{name}`{did_you_mean(name, _LIMITS)}")
-        if given.required(name, int) < 1:
-            raise InputError("usage", f"`{name}` must be positive")
-    # The user can pause a loop that does not end, so only the limit on all operations stops one.
-    chosen = {"max_iterations": Limits().max_operations, **{_LIMITS[name]: n for name, n in given.fields.items()}}
-    return Limits(**chosen)
-
-
-def _failure_line(arguments: Arguments) -> int | None:
-    """`replayFailure` is true, or the line of the assertion."""
-    return None if type(arguments.fields.get("replayFailure")) is bool else arguments.optional("replayFailure", int)
-
-
-def _report(context: Context, error: QdebugError) -> None:
-    span = next((each.span for each in error.diagnostics if each.severity == "error"), None)
-    text = plain("\n\n".join(render_diagnostics(error.diagnostics)))
-    context.sender.output(text, "stderr", context.coordinates.start(span) if span else None)
-
-
-def _start(context: Context) -> None:
-    session, arguments = context.session, context.launch
+def _start(context: Context, launched: Launch) -> None:
     context.sender.event("thread", {"reason": "started", "threadId": THREAD})
-    if arguments.fields.get("replayFailure"):
-        _replay_failure(context)
+    choose_run(context, launched)
+    session, arguments = context.session, context.launch
     if arguments.flag("noDebug"):
         session.stop_on = ()
         for each in session.breakpoints:
             session.remove_breakpoint(each.id)
     on_entry = arguments.flag("stopOnEntry") and not arguments.flag("noDebug")
     stops.move(context, (lambda: session.stop) if on_entry else session.run, ends=True)
-
-
-def _replay_failure(context: Context) -> None:
-    line = _failure_line(context.launch)
-    try:
-        failing = context.session.replay_failure(line)
-    except QdebugError as error:
-        _report(context, error)
-        return
-    if failing:
-        context.sender.output(f"Replaying the outcomes with which the assertion at {failing!r} fails.")
-    else:
-        context.sender.output(f"No assertion{f' on line {line}' * bool(line)} fails, so outcomes follow the seed.")
 
 
 HANDLERS: dict[str, Handler] = {
@@ -169,4 +116,5 @@ HANDLERS: dict[str, Handler] = {
     "restart": restart,
     "terminate": terminate,
     "disconnect": disconnect,
+    "qdebug/edited": edited,
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import asdict
 
 from qdebug.checks.assertions.kets import format_ket
 from qdebug.language.source.diagnostics import LimitError
@@ -27,6 +28,7 @@ def snapshot(context: Context, arguments: Arguments) -> Json:
         "atEnd": stop.span is None,
         "place": context.coordinates.extent(session.stack()[0].span),
         "failure": failure,
+        "replayed": context.coordinates.extent(context.replayed) if context.replayed else None,
         "qubitCount": session.qubit_count,
         "circuit": _circuit(context, arguments),
         "state": _state(session, amplitudes),
@@ -38,12 +40,15 @@ def snapshot(context: Context, arguments: Arguments) -> Json:
 
 def _circuit(context: Context, arguments: Arguments) -> Json:
     session = context.session
-    circuit = session.circuit(arguments.count("before", 30, _MOST_GATES), arguments.count("after", 30, _MOST_GATES))
+    before, after = (arguments.count(side, 30, _MOST_GATES) for side in ("before", "after"))
+    circuit = session.circuit(before, after, skipped=arguments.flag("skipped"))
 
     def gate(each: Instruction) -> Json:
         return {
-            **{name: getattr(each, name) for name in ("id", "kind", "name", "label", "depth", "done", "outcome")},
-            **{name: getattr(each, name) for name in ("targets", "controls", "negated")},
+            **{name: getattr(each, name) for name in ("id", "name", "label", "depth", "done", "outcome")},
+            **{name: getattr(each, name) for name in ("targets", "controls", "negated", "bit", "forced")},
+            "kind": "skipped" if each.kind == "branch" else each.kind,
+            "condition": asdict(each.condition) if each.condition else None,
             "text": each.text if len(each.text) <= 200 else each.text[:200] + "…",
             "inCone": each.in_cone,
             "place": context.coordinates.extent(each.span),
@@ -53,6 +58,7 @@ def _circuit(context: Context, arguments: Arguments) -> Json:
         "next": session.next_instruction,
         "gates": [gate(each) for each in circuit.instructions],
         "wires": [{"index": index, "name": name} for index, name in circuit.qubit_names.items()],
+        "forced": [{"qubit": qubit, "outcome": outcome} for qubit, outcome in circuit.forced.items()],
         "moreBefore": circuit.more_before,
         "moreAfter": circuit.more_after,
     }

@@ -96,7 +96,7 @@ def force(context: Context, arguments: Arguments) -> None:
     is_text = isinstance(arguments.fields.get("outcome"), str)
     outcome = arguments.required("outcome", str) if is_text else arguments.required("outcome", int)
     context.session.force(outcome, arguments.optional("qubits", str), arguments.frame)
-    stops.changed(context)
+    stops.changed(context, context.session.stop)
 
 
 HANDLERS: dict[str, Handler] = {

@@ -17,5 +17,5 @@ HANDLERS: dict[str, Handler] = {
 
 # These do not look at the program's state, so they are served in the middle of a motion too.
 WHILE_RUNNING = frozenset(
-    {"pause", "threads", "source", "loadedSources", *breakpoints.HANDLERS} - {"dataBreakpointInfo"}
+    {"pause", "threads", "source", "loadedSources", "qdebug/edited", *breakpoints.HANDLERS} - {"dataBreakpointInfo"}
 )

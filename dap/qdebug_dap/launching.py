@@ -1,0 +1,111 @@
+"""From a launch's arguments, and the project's settings for what they leave out, to a session."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path
+
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source
+from qdebug.runtime.project import Project, find_project
+from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.loader import load
+from qdebug.session.session import Session
+from qdebug_dap import stops
+from qdebug_dap.advice import limit_key
+from qdebug_dap.arguments import Arguments
+from qdebug_dap.context import Context
+from qdebug_dap.coordinates import local_path
+
+_LIMITS = {limit_key(each.name): each.name for each in fields(Limits)}
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """A program that has been read, and how to run it."""
+
+    arguments: Arguments
+    project: Project
+    limits: Limits
+    program: Program
+
+    @classmethod
+    def read(cls, arguments: Arguments) -> Launch:
+        for flag in ("stopOnEntry", "stopOnExit", "noDebug"):
+            arguments.flag(flag)
+        _failure_line(arguments)
+        folder = Path(local_path(arguments.optional("cwd", str) or ""))
+        text = arguments.optional("source", str)
+        if text is None:
+            given: Path | Source = (folder / local_path(arguments.required("program", str))).absolute()
+        else:
+            given = Source(arguments.optional("program", str) or "program.qasm", text)
+        project = find_project(given.parent if isinstance(given, Path) else folder)
+        limits = _limits(arguments.inner("limits"), project)
+        folders = [folder / local_path(each) for each in arguments.items("includeDirs", str)]
+        return cls(arguments, project, limits, load(given, include_dirs=folders or project.include_dirs, limits=limits))
+
+    @property
+    def test(self) -> str | None:
+        return self.arguments.optional("test", str) or None
+
+    @property
+    def failure_line(self) -> int | None:
+        return _failure_line(self.arguments)
+
+    def seed(self, test: str | None) -> int | None:
+        """The launch's, else the test's own, else the project's."""
+        if self.arguments.fields.get("seed") is not None:
+            return self.arguments.count("seed", 0)
+        if test is not None:
+            from qdebug.checks.testing.suite import read_suite
+
+            if (own := read_suite(self.program).named(test).seed) is not None:
+                return own
+        return self.project.seed
+
+    def open(self, context: Context, test: str | None) -> Session:
+        arguments, project = self.arguments, self.project
+        return Session(
+            self.program,
+            engine=arguments.optional("engine", str) or project.engine,
+            inputs=arguments.optional("inputs", dict) or self._project_inputs(),
+            seed=self.seed(test),
+            test=test,
+            compare=not arguments.flag("noDebug") and _lanes(arguments),
+            limits=self.limits,
+            on_output=partial(stops.say, context),
+            on_progress=context.on_progress,
+        )
+
+    def _project_inputs(self) -> dict[str, str]:
+        """They serve all of the project's programs, and this one takes those that it declares."""
+        given = self.project.inputs
+        return {name: given[name] for name in input_values(self.program, given, strict=False)}
+
+
+def _failure_line(arguments: Arguments) -> int | None:
+    """`replayFailure` is true, false, or the line of the assertion."""
+    return None if type(arguments.fields.get("replayFailure")) is bool else arguments.optional("replayFailure", int)
+
+
+def _lanes(arguments: Arguments) -> str | list[str] | bool:
+    """A list of names, the same with commas, or true for the usual ones."""
+    given = arguments.fields.get("compare")
+    return given if isinstance(given, (str, bool)) else arguments.items("compare", str)
+
+
+def _limits(given: Arguments, project: Project) -> Limits:
+    for name in given.fields:
+        if name not in _LIMITS:
+            raise InputError("usage", f"there is no limit `{name}`{did_you_mean(name, _LIMITS)}")
+        if given.required(name, int) < 1:
+            raise InputError("usage", f"`{name}` must be positive")
+    limits = project.limits
+    if "max-iterations" not in project.settings:
+        # The user can pause a loop that does not end, so only the limit on all operations stops one.
+        limits = replace(limits, max_iterations=Limits().max_operations)
+    return replace(limits, **{_LIMITS[name]: value for name, value in given.fields.items()})
