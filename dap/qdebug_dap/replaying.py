@@ -66,7 +66,7 @@ def _replay_if_quick(context: Context) -> None:
 
     session.on_progress = on_progress
     try:
-        if failing := session.replay_failure():
+        if failing := session.replay_failure(by_chance=True):
             _announce(context, failing, "", " Give a `seed` in the launch configuration for another run.")
     except QdebugError as error:
         # Any other error is the program's own, and the run will stop at it.

@@ -175,13 +175,14 @@ class Session(Inspector):
         self._begin({}, self._verdicts.stop_on)
         return self.stop
 
-    def replay_failure(self, line: int | None = None) -> Span | None:
+    def replay_failure(self, line: int | None = None, *, by_chance: bool = False) -> Span | None:
         """Restarts with the outcomes on which `check` sees its first failure, or its first on `line`.
 
         Gives that assertion's place, to which `resume` will lead. If none fails, it gives None and changes nothing.
+        With `by_chance`, only an assertion that some runs pass counts.
         """
         with self._looking():
-            found = failing_path(self.program, self._options, line)
+            found = failing_path(self.program, self._options, line, by_chance)
         if found is None:
             return None
         self._begin(found[1], self._verdicts.stop_on)
