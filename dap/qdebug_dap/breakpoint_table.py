@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
-from qdebug.checks.assertions.judging import Verdict
+from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.session.breakpoints import Breakpoint, Request
 from qdebug.session.session import Session

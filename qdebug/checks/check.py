@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from qdebug.checks.assertions.judging import Judgement
-from qdebug.checks.assertions.survey import Finding, Survey
+from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.results import NOTHING_CHECKED, CheckResult, Hit, Lead, Measured, first_few
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
-from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
+from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Statement, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer
 from qdebug.runtime.history import History
@@ -110,17 +110,14 @@ def _outcomes(history: History) -> list[Measured]:
 
 def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> None:
     """An assertion that never ran must not look like one that passed."""
-    seen = survey.skipped | {finding.assertion for finding in survey.findings}
+    seen = {finding.assertion for finding in survey.findings}
     for index, top in enumerate(program.statements):
         if type(top) is GateCall or (top.span.source is not program.source and not program.listing):
             continue
         for assertion in (s for s in all_statements([top]) if isinstance(s, Assertion) and s not in seen):
             reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
             if not survey.may_have_missed(reach):
-                message = "this assertion never runs, so it checks nothing"
-                in_test = isinstance(top, Subroutine) and top.name.startswith("test") and not program.entry
-                hint = "`qdebug test` runs the tests" if in_test else None
-                result.warnings.append(Diagnostic("unreached-assertion", message, assertion.span, "warning", hint))
+                result.warnings.append(_never_runs(survey, assertion, top, bool(survey.unfollowed_before(reach))))
             elif result.error_exit_code != 2:
                 reason = "the run stopped before it" if result.errors else _unsampled(survey)
                 result.assertions.append(Hit(assertion.span, assertion.kind, "undecided", message=reason))
@@ -128,6 +125,19 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
         result.add_error(
             survey.options.limits.exceeded("max_paths", "paths that were not followed may reach assertions")
         )
+
+
+def _never_runs(survey: Survey, assertion: Assertion, top: Statement, was_cut_short: bool) -> Diagnostic:
+    hint = None
+    message = "this assertion never runs, so it checks nothing"
+    if was_cut_short:
+        message = "no path that was followed reaches this assertion, so it checked nothing"
+        hint = f"the others have a probability below {NEGLIGIBLE:g}; follow more with --max-paths"
+    elif assertion in survey.idle:
+        hint = "its gate is called only under controls that never hold"
+    elif isinstance(top, Subroutine) and top.name.startswith("test") and not survey.program.entry:
+        hint = "`qdebug test` runs the tests"
+    return Diagnostic("unreached-assertion", message, assertion.span, "warning", hint)
 
 
 def _unsampled(survey: Survey) -> str:

@@ -9,7 +9,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TypeVar
 
-from qdebug.checks.assertions.judging import Verdict
+from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 from qdebug.language.source.text import Span

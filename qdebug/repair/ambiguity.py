@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.program.program import Program
-from qdebug.repair.screen.vectors import Reals
 from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance

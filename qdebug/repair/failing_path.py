@@ -47,7 +47,7 @@ class Course:
         checks = {step.time: position for position, step in enumerate(self.steps) if isinstance(step, Check)}
         self.failure = checks.get(failed[0].time, len(self.steps))
         # A later failure may be on another path.
-        equalities = (each for each in (failed if self.is_unitary else failed[:1]) if each.assertion.kind == "eq")
+        equalities = (each for each in (failed if self.is_unitary else failed[:1]) if each.judgement.claim.goal)
         self.goal = next((checks[each.time] for each in equalities if each.time in checks), None)
         self.positions: dict[Slot, list[int]] = defaultdict(list)
         for position, step in enumerate(self.steps):

@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from qdebug.checks.assertions.judging import Claim, make_claim
-from qdebug.checks.assertions.survey import Finding
+from qdebug.checks.assertions.claim import Claim
+from qdebug.checks.assertions.judging import make_claim
+from qdebug.checks.assertions.verdicts import Finding
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program import statements as s
 from qdebug.language.program.values import Type
@@ -179,7 +180,7 @@ class Recording:
             while self._flush(segment) and (statement := run.statement) and run.top_index <= self._last:
                 self._budget.spend(30)
                 scope = self._mark(segment, scope)
-                if type(statement) is s.Assertion and not run.frame.modified:
+                if type(statement) is s.Assertion and not run.frame.inverted:
                     # Until a measurement there is one path, so the survey has made this claim, which can be slow.
                     claim = None if run.backend.choice_count else self._known.get(run.time)
                     segment.steps.append(Check(claim or make_claim(run, statement), run.time))

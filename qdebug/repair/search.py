@@ -11,6 +11,7 @@ from itertools import count
 import numpy as np
 
 from qdebug.checks.assertions.survey import Survey
+from qdebug.language.gates.kernel import Reals
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.repair.budget import Budget, BudgetSpent
@@ -18,7 +19,6 @@ from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.results import Change, Repair
 from qdebug.repair.screen.angles import Solution, run_solvers, solve
 from qdebug.repair.screen.rounds import Round
-from qdebug.repair.screen.vectors import Reals
 from qdebug.repair.text.drafts import Draft
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import first_new_line, text_before
@@ -187,7 +187,7 @@ class Search:
         survey = self._run(attempt, stop_at_failure=False, once=False)
         if survey is None or survey.errors:
             return math.inf
-        return sum(1 - (each.similarity or 0) ** 2 for each in survey.findings if each.assertion.kind == "eq")
+        return sum(1 - (each.similarity or 0) ** 2 for each in survey.findings if each.judgement.claim.goal)
 
     def _run(self, attempt: _Attempt, stop_at_failure: bool, once: bool = True) -> Survey | None:
         """None if the text has errors; or, if `once`, if it was run before."""

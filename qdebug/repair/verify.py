@@ -7,8 +7,6 @@ from collections.abc import Hashable
 from dataclasses import replace
 from itertools import takewhile
 
-from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
-from qdebug.checks.assertions.judging import Claim
 from qdebug.checks.assertions.survey import Survey
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, While
@@ -66,15 +64,4 @@ def assertions_of(program: Program) -> list[Assertion]:
 
 def _claims(survey: Survey, most: int | None = None) -> Counter[Hashable]:
     numbers = {assertion: number for number, assertion in enumerate(assertions_of(survey.program))}
-    return Counter((numbers[each.assertion], _content(each.judgement.claim)) for each in survey.findings[:most])
-
-
-def _content(claim: Claim) -> Hashable:
-    expected: Hashable = None
-    if isinstance(claim.expected, ExpectedVector):
-        expected = frozenset(claim.expected.amplitudes.items())
-    elif isinstance(claim.expected, ExpectedCircuit):
-        places = {qubit: place for place, qubit in enumerate(claim.targets)}
-        gates = (gate.on(places) for gate in claim.expected.gates)
-        expected = tuple((g.unitary.matrix.tobytes(), g.targets, g.controls, g.negated) for g in gates)
-    return len(claim.targets), claim.threshold, expected
+    return Counter((numbers[each.assertion], each.judgement.claim.content) for each in survey.findings[:most])

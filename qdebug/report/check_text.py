@@ -38,7 +38,7 @@ def _diagnosis(hit: Hit) -> tuple[list[Mark], list[str]]:
     marks = [Mark(cause.span, cause.message) for cause in marked[:_SHOWN_CAUSES]]
     notes = [*hit.notes, *_explanations(hit)]
     if more := sorted({cause.line for cause in marked[_SHOWN_CAUSES:]}):
-        notes.append(f"more gates never act, at {_lines(more)}")
+        notes.append(f"more gates do not act, at {_lines(more)}")
     if hit.lead:
         notes.append(f"every assertion passes after this edit at line {hit.lead.line}: {hit.lead.description}")
     return marks, notes

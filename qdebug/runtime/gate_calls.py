@@ -17,13 +17,15 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits, Type
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.runtime.stack import Cursor, Variable
-from qdebug.runtime.trace import Event, Frame
+from qdebug.runtime.trace import Detour, Event, Frame, Unseen
 
 if TYPE_CHECKING:
     from qdebug.runtime.interpreter import Execution
 
 # A whole power of a gate is repeated up to this many operations; beyond, its matrix is raised if it is small enough.
 _REPEATED_OPERATIONS = 4096
+# Assertions are judged only in a body that runs, so a gate that has some is repeated for longer.
+_REPEATED_FOR_ASSERTIONS = 200_000
 _MATRIX_QUBITS = 10
 _FLOAT, _QUBIT = Type("float"), Type("qubit")
 
@@ -94,6 +96,7 @@ def finish_round(run: Execution) -> None:
         run.enter_call(frame, undone(body) if frame.inverted else body, _bind(definition, parameters, qubits))
         return
     gates = _gates_of_call(run, replace(frame, inverted=False), parameters, qubits)
+    _note_unseen(run, frame, "inverse")
     run.enter_call(frame, (definition,), {})
     for gate in reversed(gates):
         run.apply(gate.inverse())
@@ -108,6 +111,21 @@ def _gates_of_call(run: Execution, frame: Frame, parameters: Sequence[float], qu
         message = f"`{definition.name}` calls a `def` that acts on other qubits, so it has no inverse or power"
         raise InputError("not-in-scope", message, frame.site.span if frame.site else None)
     return gates
+
+
+def _note_unseen(run: Execution, frame: Frame, detour: Detour) -> None:
+    """Records the assertions that a call passed by when its gates were gathered."""
+    assert frame.definition is not None
+    for assertion in run.program.assertions_under(frame.definition):
+        if assertion in run.folded and (assertion not in run.unseen or detour == "high power"):
+            run.unseen[assertion] = Unseen(detour, frame, run.time)
+
+
+def _detour(outer: Frame, powers: list[float]) -> Detour:
+    """What keeps a gate's body from running in order, if its matrix is raised to these powers."""
+    if any(exponent != int(exponent) for exponent in powers):
+        return "fraction"
+    return "inverse" if outer.inverted != (math.prod(powers) < 0) else "high power"
 
 
 def _runs_backwards(run: Execution, definition: s.GateDefinition) -> bool:
@@ -209,7 +227,7 @@ def _call(
     cursor, added = run.stack[-1], len(modifiers.controls)
     unitary = definition.unitary
     if unitary is None and _needs_matrix(run, statement, definition, modifiers.powers) and rounds:
-        unitary = _matrix(run, statement, definition, parameters, rounds[0][added:])
+        unitary = _matrix(run, statement, definition, parameters, rounds[0][added:], modifiers.powers)
     if unitary is not None:
         for qubits in rounds:
             _emit(run, Gate(unitary, qubits[added:]), qubits, modifiers)
@@ -239,6 +257,9 @@ def _needs_matrix(run: Execution, statement: s.GateCall, definition: s.GateDefin
     cost, repeats = run.costs.of_definition(definition), abs(math.prod(powers))
     if whole and (repeats <= 1 or width > _MATRIX_QUBITS or cost * repeats <= max(_REPEATED_OPERATIONS, 4**width)):
         return False
+    is_affordable = cost * repeats <= min(_REPEATED_FOR_ASSERTIONS, run.limits.max_operations // 2)
+    if is_affordable and _detour(run.frame, powers) == "high power" and run.program.assertions_under(definition):
+        return False
     if width > _MATRIX_QUBITS:
         message = f"a fractional power needs the gate's matrix, which is built for at most {_MATRIX_QUBITS} qubits"
         raise InputError("unsupported", message, statement.span)
@@ -246,12 +267,19 @@ def _needs_matrix(run: Execution, statement: s.GateCall, definition: s.GateDefin
 
 
 def _matrix(
-    run: Execution, statement: s.GateCall, gate: s.GateDefinition, values: tuple[float, ...], qubits: Sequence[int]
+    run: Execution,
+    statement: s.GateCall,
+    gate: s.GateDefinition,
+    values: tuple[float, ...],
+    qubits: Sequence[int],
+    powers: list[float],
 ) -> Unitary:
     run.reserve(run.costs.of_definition(gate), statement)
     outer = run.stack[-1].frame
     frame = Frame(outer, statement, gate, outer.depth + 1, modified=True)
-    return Unitary(operator(_gates_of_call(run, frame, values, qubits), qubits), gate.name, values)
+    gates = _gates_of_call(run, frame, values, qubits)
+    _note_unseen(run, frame, _detour(outer, powers))
+    return Unitary(operator(gates, qubits), gate.name, values)
 
 
 def _bind(definition: s.GateDefinition, values: Sequence[float], qubits: Sequence[int]) -> dict[str, Variable]:

@@ -24,7 +24,7 @@ from qdebug.runtime.reading import CallNeeded, QuietReader, Reader
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.stack import ActiveCall, Cursor, Place, Variable
 from qdebug.runtime.state import QuantumState
-from qdebug.runtime.trace import Collapse, Entry, Event, Frame, GateEvent
+from qdebug.runtime.trace import Collapse, Entry, Event, Frame, GateEvent, Unseen
 
 # A place in an execution that does not depend on the path taken to it. Later places compare greater.
 Time = tuple[int, ...]
@@ -38,6 +38,7 @@ class Execution:
     An assertion does nothing here: whoever drives the execution judges it while it is next. A step that raises
     `OutcomeNeeded` has changed nothing that matters, and can be repeated once `backend.decide` has the outcome.
     All copies share `warnings` and `folded`, the statements that ran only to give their gates to a power or inverse.
+    They share `unseen` too, which has the assertions among those.
     """
 
     def __init__(self, program: Program, options: Options | None = None, backend: Backend | None = None) -> None:
@@ -52,6 +53,7 @@ class Execution:
         self.warnings: dict[tuple[str, Span], Diagnostic] = {}
         self.reversible: dict[s.GateDefinition, bool] = {}
         self.folded: set[s.Statement] = set()
+        self.unseen: dict[s.Assertion, Unseen] = {}
         self.reader = Reader(self)
         self._diverted: list[Gate] | None = None
         for name in (f"${number}" for number in program.physical_qubits):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import GateDefinition, Statement, Subroutine
@@ -19,7 +19,7 @@ class Frame:
     """One call of a gate or subroutine; the program itself has no `definition`.
 
     `controls`, `negated` and `inverted` are what the modifiers of this call and of those round it add to each gate
-    inside. Under any modifier the frame is `modified`, and its assertions are not checked.
+    inside. Under any modifier the frame is `modified`.
     """
 
     caller: Frame | None = None
@@ -39,6 +39,18 @@ class Frame:
             found.append((frame.definition.name, frame.site.span))
             frame = frame.caller
         return found[::-1]
+
+
+# The ways in which a gate can run without passing through the states of its body.
+Detour = Literal["inverse", "fraction", "high power"]
+
+
+class Unseen(NamedTuple):
+    """A call that passed an assertion by, and its time."""
+
+    detour: Detour
+    frame: Frame
+    time: tuple[int, ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)

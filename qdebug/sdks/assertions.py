@@ -128,7 +128,9 @@ def _amplitudes(state: object, width: int) -> str:
 
 
 def _number(value: complex) -> str:
-    return f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
+    """A Python number is exact, so one such as 0.125 gets the ten decimals from which none counts as rounded."""
+    text = f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
+    return re.sub(r"(?<=\.)\d{3,}", lambda decimals: decimals.group().ljust(10, "0"), text)
 
 
 def _preparation(circuit: object, width: int) -> str:

@@ -7,6 +7,7 @@ import re
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import CONSTANTS, Bits
@@ -15,7 +16,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter import Execution
 from qdebug.session.watching import Watcher
 
-_WORDS = ("prob", "measure", "reset", "assert-ent", "assert-sup", "assert-eq", "assert-ineq")
+_WORDS = ("prob", "measure", "reset", *ASSERTIONS)
 # Bits as a view shows them, `011 (3)`, or bare.
 _BIT_STRING = re.compile(r"\s*([01]+)(?: \(\d+\))?\s*")
 

@@ -82,6 +82,8 @@ class Mover:
                 if (lanes or type(statement) is Assertion) and (finding := self._leave(heed)):
                     return finding
                 timeline.step()
+                if timeline.run.unseen:
+                    self._verdicts.report_unseen()
                 if lanes:
                     lanes.record()
             except QdebugError as error:

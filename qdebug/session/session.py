@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qdebug.checks.assertions.judging import Verdict
+from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.results import FINDING, OK, UNDECIDED, worst_exit_code
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.expressions import Reference

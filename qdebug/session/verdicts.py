@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
-from qdebug.checks.assertions.judging import Judgement, Verdict, judge
+from qdebug.checks.assertions.judging import judge, unjudged
+from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.check import make_hit
 from qdebug.checks.diagnosis.diagnose import diagnose
 from qdebug.checks.results import Hit, Lead
@@ -29,6 +30,8 @@ class Verdicts:
         self.stop_on: frozenset[Verdict] = frozenset({"fail"})
         self.cone: frozenset[int] | None = None
         self._by_position: dict[int, Verdict] = {}
+        self._judged: set[Assertion] = set()
+        self._unseen = 0
 
     def until(self, position: int) -> list[Verdict]:
         return [verdict for k, verdict in sorted(self._by_position.items()) if k <= position]
@@ -43,17 +46,35 @@ class Verdicts:
         """Judges the assertion that is next. If it `is_new` to the user and does not pass, it stops or is said."""
         run, position = self._timeline.run, self._timeline.position
         known = self._by_position.get(position)
-        if run.frame.modified or known == "pass" or (known and not is_new):
+        # As in `check`, an assertion that was judged going forwards claims nothing of its gate's inverse.
+        if known == "pass" or (known and not is_new) or (run.frame.inverted and assertion in self._judged):
             return None
         judgement = judge(run, assertion)
+        if judgement is None:
+            return None
+        if not run.frame.inverted:
+            self._judged.add(assertion)
         verdict = self._by_position[position] = judgement.verdict
         if verdict == "pass" or not is_new:
             return None
         if may_stop and verdict in self.stop_on:
             return Stop("assertion", assertion.span, judgement.message, hit=self._hit(judgement))
-        text = f"assert-{assertion.kind} {'fails' if verdict == 'fail' else 'is undecided'}: {judgement.message}"
-        self._say(Output("failure" if verdict == "fail" else "warning", text, assertion.span))
+        self._report(judgement)
         return None
+
+    def report_unseen(self) -> None:
+        """Says which assertions the last step passed by, inside a gate that ran as a whole."""
+        unseen = self._timeline.run.unseen
+        if len(unseen) > self._unseen:
+            for assertion, call in list(unseen.items())[self._unseen :]:
+                if assertion not in self._judged or call.detour == "high power":
+                    self._report(unjudged(assertion, call.detour).judgement)
+        self._unseen = len(unseen)
+
+    def _report(self, judgement: Judgement) -> None:
+        assertion, failed = judgement.claim.assertion, judgement.verdict == "fail"
+        text = f"{assertion.form.keyword} {'fails' if failed else 'is undecided'}: {judgement.message}"
+        self._say(Output("failure" if failed else "warning", text, assertion.span))
 
     def _hit(self, judgement: Judgement) -> Hit:
         run = self._timeline.run

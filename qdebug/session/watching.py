@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from qdebug.checks.assertions.judging import judge
+from qdebug.checks.assertions.judging import judge_question
 from qdebug.checks.check import make_hit
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -64,7 +64,7 @@ def parse_question(text: str, version: int) -> Question:
 def holds(run: Execution, question: Question) -> bool:
     if not isinstance(question, s.Assertion):
         return Watcher(run).condition(question)
-    judgement = judge(run, question, describe=False)
+    judgement = judge_question(run, question, explain=False)
     if judgement.verdict == "undecided":
         raise InputError("undecided", judgement.message, question.span)
     return judgement.verdict == "pass"
@@ -141,7 +141,7 @@ def _is_writable(reader: Watcher, reference: e.Reference) -> bool:
 
 
 def _verdict(run: Execution, assertion: s.Assertion) -> Variable:
-    judgement = judge(run, assertion)
+    judgement = judge_question(run, assertion)
     details = [judgement.message, judgement.found, *judgement.notes]
     if judgement.verdict == "pass" and judgement.similarity is not None:
         details.insert(0, f"similarity {rounded(judgement.similarity)}")

@@ -34,7 +34,7 @@ async def test_a_failure_has_its_causes_and_calls_as_related_information(editor)
         ("qubit q; for int i in [0:3] { h q; assert-sup q; }", ["✗ fails 2 of 4 times"]),
         ("qubit q; h q; measure q; assert-eq q { |0> }", ["✗ fails with probability 0.5"]),
         ("qubit q; if (false) { assert-sup q; }", ["– not checked"]),
-        ("gate g a { h a; assert-sup a; } qubit q; inv @ g q;", ["– not checked"]),
+        ("gate g a { h a; assert-sup a; } qubit q; inv @ g q;", ["? undecided"]),
         ("input float t; qubit q; rx(t) q; assert-sup q;", ["? undecided"]),
         ("opaque o a; qubit q; h q; assert-sup q; o q; assert-sup q;", ["✓ passes", "? undecided"]),
         ("qubit[2] q; h q; for int i in [0:2] { assert-sup q[i]; }", ["? undecided"]),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import replace
 
-from qdebug.checks.assertions.judging import Verdict
+from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.language.source.diagnostics import InputError
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.session import Session

@@ -12,6 +12,7 @@ from qdebug.checks.lint.rules import RULES
 from qdebug.checks.testing.model import BACKENDS, RUNTIMES
 from qdebug.checks.testing.pragmas import EXPECTATIONS, METRICS, PREFIX, SETTINGS
 from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import CONSTANTS
@@ -159,9 +160,11 @@ def _named(view: View, symbols: Iterable[Symbol]) -> list[Suggestion]:
 
 
 def _assertions() -> Iterator[Suggestion]:
-    for word, (form, meaning) in vocabulary.ASSERTIONS.items():
-        state = " { ${2:state} \\}" if "{" in form else ";"
-        yield Suggestion(word, "assertion", form, meaning, snippet=f"{word} ${{1:qubits}}{state}")
+    for word, form in ASSERTIONS.items():
+        needed = [part.value for part in form.parts if not part.value.startswith("[")]
+        fields = [re.sub(r"\w+", rf"${{{k}:\g<0>}}", text.replace("}", "\\}")) for k, text in enumerate(needed, 1)]
+        snippet = " ".join([word, *fields]) + ("" if form.usage.endswith("}") else ";")
+        yield Suggestion(word, "assertion", form.usage, form.summary, snippet=snippet)
 
 
 def _pragmas() -> Iterator[Suggestion]:

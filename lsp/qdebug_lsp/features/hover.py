@@ -10,6 +10,7 @@ from qdebug.checks.testing.pragmas import EXPECTATIONS, PREFIX, SETTINGS
 from qdebug.language.gates.table import lookup
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS, Value
@@ -60,8 +61,8 @@ def _call_named(nodes: list[e.Node], word: Span) -> s.GateCall | None:
 
 def _built_in(view: View, word: Span, nodes: list[e.Node], checked: Checked | None) -> list[str]:
     name, call = word.text, _call_named(nodes, word)
-    if name in vocabulary.ASSERTIONS:
-        form, meaning = vocabulary.ASSERTIONS[name]
+    if name in ASSERTIONS:
+        form, meaning = ASSERTIONS[name].usage, ASSERTIONS[name].summary
         hints = [
             hint_for(each) for each in (checked.verdicts if checked else ()) if each.span in (n.span for n in nodes)
         ]

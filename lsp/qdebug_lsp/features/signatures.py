@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from qdebug.language.gates.table import lookup
+from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.lexer import Token, is_assertion_comment
@@ -33,10 +34,10 @@ def signature_at(view: View, offset: int) -> tuple[Signature, int] | None:
             return gate, commas if commas < len(gate.parameters) else len(gate.layout()[1])
         if words[index] == "(" and index and (function := _function(program, words[index - 1])):
             return function, commas
-    if words[0] in vocabulary.ASSERTIONS:
-        form, meaning = vocabulary.ASSERTIONS[words[0]]
-        name, _, state = form.partition(" qubits")
-        return Signature(name, (), ("qubits",), meaning, state), 0
+    if words[0] in ASSERTIONS:
+        form = ASSERTIONS[words[0]]
+        before, operand, after = form.usage.partition(f" {Part.QUBITS.value}")
+        return Signature(before, (), tuple(operand.split()), form.summary, after), 0
     if gate is None or _is_at_name(tokens[first:], offset):
         return None
     return gate, len(gate.parameters) + _operand(gate, outside[1])

@@ -12,16 +12,6 @@ from qdebug.language.qasm.printer import format_type
 from qdebug.language.qasm.symbols import Symbol
 
 # word: (how it is written, what it claims)
-ASSERTIONS = {
-    "assert-ent": ("assert-ent qubits", "No split of the qubits into two groups leaves the groups uncorrelated."),
-    "assert-sup": ("assert-sup qubits", "Measuring the qubits has more than one possible outcome."),
-    "assert-eq": (
-        "assert-eq [similarity,] qubits { state }",
-        "The qubits are in this state, up to global phase. The state is amplitudes, kets or a circuit; "
-        "the first qubit is the least significant bit.",
-    ),
-    "assert-ineq": ("assert-ineq [similarity,] qubits { state }", "The same `assert-eq` would fail."),
-}
 MODIFIERS = {
     "ctrl": ("ctrl(n) @ gate", "Adds n controls, one by default, before the operands. The gate acts if all are 1."),
     "negctrl": ("negctrl(n) @ gate", "Adds n controls, one by default, before the operands. It acts if all are 0."),

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from qdebug.checks.assertions.survey import Finding, Survey
+from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.assertions.verdicts import Finding
 from qdebug.checks.check import make_hit
 from qdebug.checks.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.checks.lint.linting import quantum_warnings
@@ -73,9 +74,8 @@ def check(job: Job) -> Checked:
     for finding in (finding for survey in surveys for finding in survey.findings):
         findings.setdefault(finding.assertion.span, []).append(finding)
     doubts = {span: reason for survey in reversed(surveys) for span, reason in _doubts(survey)}
-    skipped = {each.span for survey in surveys for each in survey.skipped}
     verdicts = [
-        _merge(program, each, findings.get(each.span, []), doubts.get(each.span), each.span in skipped)
+        _merge(program, each, findings.get(each.span, []), doubts.get(each.span))
         for each in written_assertions(program)
     ]
     _explain(job, [each for each in verdicts if each.status == "fail"], findings)
@@ -105,9 +105,7 @@ def _doubts(survey: Survey) -> Iterator[tuple[Span, str]]:
             yield from ((each.span, reason) for each in inside)
 
 
-def _merge(
-    program: Program, assertion: Assertion, findings: list[Finding], doubt: str | None, skipped: bool
-) -> Verdict:
+def _merge(program: Program, assertion: Assertion, findings: list[Finding], doubt: str | None) -> Verdict:
     verdict = Verdict(assertion.span, assertion.kind, "undecided", runs=len(findings))
     failed = [each for each in findings if each.verdict == "fail"]
     doubt = next((each.judgement.message for each in findings if each.verdict == "undecided"), doubt)
@@ -116,9 +114,8 @@ def _merge(
     if doubt is not None:
         return replace(verdict, reason=doubt)
     if not findings:
-        reason = "it only runs under ctrl, inv or pow" if skipped else _NEVER_RUNS
-        return replace(verdict, status="unchecked", reason=reason)
-    closest = (max if assertion.kind == "ineq" else min)(findings, key=lambda each: each.similarity or 0)
+        return replace(verdict, status="unchecked", reason=_NEVER_RUNS)
+    closest = min(findings, key=lambda each: each.closest.margin)
     return replace(verdict, status="pass", hit=_hit(program, closest, None))
 
 

@@ -4,54 +4,163 @@ from __future__ import annotations
 
 import cmath
 import math
-import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
+
+from qdebug.checks.assertions.kets import Terms, largest_first, pure_terms
+from qdebug.checks.assertions.rounding import leeway, nearest_unrounded
 from qdebug.engines.interface import Engine
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Vector, basis_state, evolved
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import all_nodes
-from qdebug.language.program.values import Type, Value
+from qdebug.language.program.values import Type
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.reading import Reader
-from qdebug.runtime.stack import Cursor
 
 _NORM_WARNING = 0.02
-# Rounding at ten decimals or more is far inside the tolerance, and not worth working out.
-_COARSE_DECIMALS = re.compile(r"\.\d{3,9}(?!\d)")
-_ROUNDED_LITERAL = re.compile(r"[\d_]*\.(\d{3,})(?:[eE]([-+]?\d+))?")
+# A qubit is visibly wrong if the probability of one of its values is off by more than this.
+_WRONG = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
-class ExpectedVector:
-    """Normalised non-zero amplitudes. `slack` is the angle by which rounded literals may miss the state they mean."""
+@dataclass
+class Expected(ABC):
+    """A pure state of `targets`, the first of which is the least significant bit."""
+
+    targets: Sequence[int]
+
+    @abstractmethod
+    def fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
+        """With the state of these qubits, which stand for the targets in order."""
+
+    @property
+    def slack(self) -> float:
+        """A bound on the angle by which rounded amplitudes may miss the state that they mean."""
+        return 0.0
+
+    def best_fidelity(self, engine: Engine) -> float:
+        """The greatest that the targets have with any state that rounds to this one."""
+        return self.fidelity(engine, self.targets)
+
+    @abstractmethod
+    def largest_terms(self, count: int) -> Terms:
+        """May raise `BeyondEngine`."""
+
+    @abstractmethod
+    def wrong_qubits(self, engine: Engine) -> list[int]:
+        """The targets that are visibly not as this state has them."""
+
+    @cached_property
+    def vector(self) -> Vector:
+        """All amplitudes; only for a few targets."""
+        return self._vector()
+
+    @abstractmethod
+    def _vector(self) -> Vector: ...
+
+    @property
+    @abstractmethod
+    def content(self) -> Hashable:
+        """Equal for states that are written alike, whichever qubits the targets are."""
+
+
+@dataclass
+class ExpectedVector(Expected):
+    """Normalised non-zero amplitudes. `leeways` has how far the parts of each rounded one, zeros too, may be off."""
 
     amplitudes: dict[int, complex]
-    slack: float
+    leeways: dict[int, complex]
 
-    def fidelity(self, engine: Engine, targets: Sequence[int]) -> float:
-        return engine.fidelity(targets, self.amplitudes)
+    def fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
+        return engine.fidelity(qubits, self.amplitudes)
+
+    @property
+    def slack(self) -> float:
+        return math.asin(min(1.0, math.hypot(*map(abs, self.leeways.values()))))
+
+    def best_fidelity(self, engine: Engine) -> float:
+        indices = sorted({*self.amplitudes, *self.leeways})
+        terms = pure_terms(engine, self.targets, 2 * len(indices))
+        if terms is None:
+            return self.fidelity(engine, self.targets)
+        written, leeways, actual = (
+            np.array([values.get(index, 0) for index in indices], dtype=np.complex128)
+            for values in (self.amplitudes, self.leeways, dict(terms))
+        )
+        meant = nearest_unrounded(written, leeways, actual)
+        return engine.fidelity(self.targets, dict(zip(indices, (meant / np.linalg.norm(meant)).tolist(), strict=True)))
+
+    def largest_terms(self, count: int) -> Terms:
+        return largest_first(list(self.amplitudes.items()))[:count]
+
+    def wrong_qubits(self, engine: Engine) -> list[int]:
+        wrong = []
+        for place, qubit in enumerate(self.targets):
+            one = sum(abs(value) ** 2 for index, value in self.amplitudes.items() if index >> place & 1)
+            if abs(engine.probability({qubit: 1}) - one) > _WRONG:
+                wrong.append(qubit)
+        return wrong
+
+    def _vector(self) -> Vector:
+        vector = np.zeros(1 << len(self.targets), dtype=np.complex128)
+        vector[list(self.amplitudes)] = list(self.amplitudes.values())
+        return vector
+
+    @property
+    def content(self) -> Hashable:
+        return frozenset(self.amplitudes.items())
 
 
-@dataclass(frozen=True, slots=True)
-class ExpectedCircuit:
-    """Gates on the targets' global numbers that prepare the state from |0…0>."""
+@dataclass
+class ExpectedCircuit(Expected):
+    """Gates on the targets' global numbers that prepare the state from |0…0>. Each has a target."""
 
     gates: list[Gate]
-    slack: float = 0.0
+    new_engine: Callable[[], Engine]
 
-    def fidelity(self, engine: Engine, targets: Sequence[int]) -> float:
-        undone = engine.copy()
-        undone.apply([gate.with_target().inverse() for gate in reversed(self.gates) if gate.qubits])
-        return undone.probability(dict.fromkeys(targets, 0))
+    def fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
+        return self._undone(engine, qubits).probability(dict.fromkeys(qubits, 0))
+
+    def _undone(self, engine: Engine, qubits: Sequence[int]) -> Engine:
+        undone, places = engine.copy(), dict(zip(self.targets, qubits, strict=True))
+        undone.apply([gate.on(places).inverse() for gate in reversed(self.gates)])
+        return undone
+
+    def prepared(self) -> Engine:
+        engine = self.new_engine()
+        engine.apply(self.gates)
+        return engine
+
+    def largest_terms(self, count: int) -> Terms:
+        return pure_terms(self.prepared(), self.targets, count) or []
+
+    def wrong_qubits(self, engine: Engine) -> list[int]:
+        undone = self._undone(engine, self.targets)
+        return [qubit for qubit in self.targets if undone.probability({qubit: 1}) > _WRONG]
+
+    def _vector(self) -> Vector:
+        return evolved(basis_state(len(self.targets)), self.gates, self.targets)
+
+    @property
+    def content(self) -> Hashable:
+        places = {qubit: place for place, qubit in enumerate(self.targets)}
+        gates = (gate.on(places) for gate in self.gates)
+        return tuple((gate.unitary.matrix.tobytes(), gate.targets, gate.controls, gate.negated) for gate in gates)
 
 
-Expected = ExpectedVector | ExpectedCircuit
+class Goal(NamedTuple):
+    """A state to reach. Past an infidelity of `allowed_loss`, it is surely missed."""
+
+    state: Expected
+    allowed_loss: float
 
 
 def expected_state(run: Execution, assertion: s.Assertion, targets: Sequence[int]) -> Expected:
@@ -62,12 +171,12 @@ def expected_state(run: Execution, assertion: s.Assertion, targets: Sequence[int
         for _, bits in written.terms:
             if len(bits) != len(targets):
                 raise _wrong_width(written, f"|{bits}> has {counted(len(bits), 'bit')}", targets)
-        return _vector(run, written, [(int(bits, 2), coefficient) for coefficient, bits in written.terms])
+        return _vector(run, written, targets, [(int(bits, 2), coefficient) for coefficient, bits in written.terms])
     assert written is not None
     if len(written.values) != 1 << len(targets):
         needed = f"{1 << len(targets):,}" if len(targets) < 40 else f"2^{len(targets)}"
         raise _wrong_width(written, f"{needed} amplitudes are needed, not {len(written.values)}", targets)
-    return _vector(run, written, list(enumerate(written.values)))
+    return _vector(run, written, targets, list(enumerate(written.values)))
 
 
 def _wrong_width(written: e.Node, problem: str, targets: Sequence[int]) -> InputError:
@@ -75,7 +184,9 @@ def _wrong_width(written: e.Node, problem: str, targets: Sequence[int]) -> Input
 
 
 def _circuit(run: Execution, written: s.Preparation, targets: Sequence[int]) -> ExpectedCircuit:
-    gates, declared = run.gates_of(Cursor(written.body, run.frame))
+    # The modifiers of the gate that holds the assertion do not apply to its expected state.
+    plain = replace(run.frame, controls=(), negated=(), inverted=False)
+    gates, declared = run.gates_here(written.body, frame=plain)
     if declared and len(declared) != len(targets):
         raise _wrong_width(written, f"its circuit declares {len(declared)}", targets)
     places = dict(zip(declared or targets, targets, strict=True))
@@ -83,16 +194,19 @@ def _circuit(run: Execution, written: s.Preparation, targets: Sequence[int]) -> 
         allowed = "the qubits that it declares" if declared else "the assertion's targets"
         message = f"this circuit acts on {run.qubits.name(qubit)}, but may act only on {allowed}"
         raise InputError("state-size", message, written.span)
-    return ExpectedCircuit([gate.on(places) for gate in gates])
+    acting = [gate.on(places).with_target() for gate in gates if gate.qubits]
+    return ExpectedCircuit(targets, acting, run.options.new_engine)
 
 
-def _vector(run: Execution, written: e.Node, terms: list[tuple[int, e.Expression]]) -> ExpectedVector:
+def _vector(
+    run: Execution, written: e.Node, targets: Sequence[int], terms: list[tuple[int, e.Expression]]
+) -> ExpectedVector:
     amplitudes: dict[int, complex] = defaultdict(complex)
-    doubts: dict[int, float] = defaultdict(float)
+    leeways: dict[int, complex] = {}
     for index, expression in terms:
-        amplitude = _amplitude(run.reader, expression)
-        amplitudes[index] += amplitude
-        doubts[index] += _rounding(run, expression, amplitude)
+        # The coefficients of a ket that stands twice are only parts of its amplitude.
+        leeways[index] = 0j if index in amplitudes else leeway(expression)
+        amplitudes[index] += _amplitude(run.reader, expression)
     norm = math.hypot(*map(abs, amplitudes.values()))
     if norm == 0 or not math.isfinite(norm):
         raise InputError("invalid-state", "these amplitudes are no state: they cannot be normalised", written.span)
@@ -101,9 +215,9 @@ def _vector(run: Execution, written: e.Node, terms: list[tuple[int, e.Expression
     if abs(norm - 1) > _NORM_WARNING and not bare_kets:
         run.warn("unnormalised-state", f"these amplitudes have norm {norm:.4g}, and are scaled to 1", written.span)
     normalised = {index: amplitude / norm for index, amplitude in amplitudes.items() if amplitude}
-    doubt = math.hypot(*doubts.values()) / norm
-    # Literals far from a unit vector's are no rounding of one, and must not widen the tolerance without bound.
-    return ExpectedVector(normalised, math.asin(min(doubt, 0.05)))
+    # Scaling up small numbers such as `0.001, 0.001` must not scale up their leeway.
+    scaled = {index: value / max(norm, 1) for index, value in leeways.items() if value}
+    return ExpectedVector(targets, normalised, scaled)
 
 
 def _amplitude(reader: Reader, expression: e.Expression) -> complex:
@@ -111,31 +225,3 @@ def _amplitude(reader: Reader, expression: e.Expression) -> complex:
     if not isinstance(value, complex) or not cmath.isfinite(value):
         raise InputError("invalid-state", "an amplitude must be a finite number", expression.span)
     return value
-
-
-class _Nudged(Reader):
-    """Evaluates with one literal moved by half of its last place."""
-
-    def __init__(self, run: Execution, literal: e.Literal, value: Value) -> None:
-        super().__init__(run)
-        self._literal, self._value = literal, value
-
-    def evaluate(self, node: e.Expression) -> Value:
-        return self._value if node is self._literal else super().evaluate(node)
-
-
-def _rounding(run: Execution, expression: e.Expression, amplitude: complex) -> float:
-    """How far the amplitude can move if each literal with three decimals or more was rounded."""
-    total = 0.0
-    if not _COARSE_DECIMALS.search(expression.span.text):
-        return total
-    for node in (expression,) if isinstance(expression, e.Literal) else all_nodes(expression):
-        if not isinstance(node, e.Literal) or not isinstance(node.value, (float, complex)):
-            continue
-        if written := _ROUNDED_LITERAL.match(node.span.text.lstrip("+- ")):
-            half_place = 0.5 * 10.0 ** min(int(written[2] or 0) - len(written[1]), 300)
-            # Towards zero, so that the argument of `arccos(1.000)` stays in range.
-            size = abs(node.value)
-            moved = node.value * (1 - half_place / size) if size else half_place
-            total += abs(_amplitude(_Nudged(run, node, moved), expression) - amplitude)
-    return total

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -67,16 +67,36 @@ def pure_terms(engine: Engine, qubits: Sequence[int], count: int) -> Terms | Non
                 return None
             unseen.difference_update(partners)
         terms = engine.largest_amplitudes(qubits, count)
-    terms = largest_first(without_noise(terms))[:count]
+    return with_first_positive(largest_first(without_noise(terms))[:count])
+
+
+def with_first_positive(terms: Terms) -> Terms:
+    """The same state, with the global phase that all states are shown in."""
     return [(index, amplitude * abs(terms[0][1]) / terms[0][1]) for index, amplitude in terms]
 
 
-def describe_state(engine: Engine, qubits: Sequence[int]) -> str:
+def describe_state(engine: Engine, targets: Sequence[int], names: Callable[[Sequence[int]], str]) -> str:
     """A few words for a failed assertion; empty if the state is beyond describing."""
     try:
-        terms = pure_terms(engine, qubits, 5)
+        terms = pure_terms(engine, targets, 5)
     except BeyondEngine:
         return ""
-    if terms is None:
-        return f"{'it is' if len(qubits) == 1 else 'they are'} entangled with other qubits"
-    return f"the state is {format_ket(terms, len(qubits))}"
+    if terms is not None:
+        return f"the state is {format_ket(terms, len(targets))}"
+    linked = _linked_with_others(engine, targets)
+    if len(linked) == len(targets):
+        return f"{'it is' if len(targets) == 1 else 'they are'} entangled with other qubits"
+    return f"{names(linked)} {'is' if len(linked) == 1 else 'are'} entangled with other qubits"
+
+
+def _linked_with_others(engine: Engine, targets: Sequence[int]) -> list[int]:
+    """The targets that are entangled with qubits outside them; all, if the engine cannot tell which."""
+    members, is_linked = set(targets), dict[int, bool]()
+    try:
+        for qubit in targets:
+            if qubit not in is_linked:
+                group = [qubit, *engine.entangled_with(qubit)]
+                is_linked.update(dict.fromkeys(group, not members.issuperset(group)))
+    except BeyondEngine:
+        return list(targets)
+    return [qubit for qubit in targets if is_linked[qubit]] or list(targets)

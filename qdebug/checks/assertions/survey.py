@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import accumulate
 
-from qdebug.checks.assertions.judging import Judgement, Verdict, judge
+from qdebug.checks.assertions.claim import Unjudged
+from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
+from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
@@ -15,32 +17,7 @@ from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
-from qdebug.runtime.trace import Frame
-
-_SEVERITY = {"pass": 0, "undecided": 1, "fail": 2}
-
-
-@dataclass(slots=True)
-class Finding:
-    """One execution of an assertion over all paths. `judgement` is that of the first path with the worst verdict.
-
-    `similarity` is the worst over paths: the lowest for `assert-eq`, the highest for `assert-ineq`.
-    """
-
-    time: Time
-    frame: Frame
-    judgement: Judgement
-    similarity: float | None = None
-    failure_probability: float = 0.0
-    estimated: bool = False
-
-    @property
-    def assertion(self) -> Assertion:
-        return self.judgement.claim.assertion
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.judgement.verdict
+from qdebug.runtime.trace import Frame, Unseen
 
 
 class Survey(Explorer):
@@ -52,7 +29,8 @@ class Survey(Explorer):
     def __init__(self, program: Program, options: Options, stop_at_failure: bool = False) -> None:
         super().__init__(program, options)
         self.findings: list[Finding] = []
-        self.skipped: set[Assertion] = set()
+        # Assertions that a path came to under controls that could not hold.
+        self.idle: set[Assertion] = set()
         self._found: dict[tuple[Time, Assertion], Finding] = {}
         self._relevance = Relevance(program)
         self._stop_at_failure = stop_at_failure
@@ -88,36 +66,49 @@ class Survey(Explorer):
 
     def _visit(self, path: Path, assertion: Assertion) -> None:
         run = path.execution
-        if run.frame.modified:
-            self.skipped.add(assertion)
+        if run.frame.inverted:
+            run.unseen.setdefault(assertion, Unseen("inverse", run.frame, run.time))
             return
         key = run.time, assertion
         finding = self._found.get(key)
-        judgement = judge(
-            run, assertion, describe=not self._stop_at_failure and (not finding or finding.verdict != "fail")
-        )
+        is_explained = finding is not None and finding.verdict == "fail"
+        judgement = judge(run, assertion, explain=not self._stop_at_failure and not is_explained)
+        if judgement is None:
+            self.idle.add(assertion)
+            return
         if finding is None:
-            finding = self._found[key] = Finding(key[0], run.frame, judgement)
-        elif _SEVERITY[judgement.verdict] > _SEVERITY[finding.verdict]:
-            finding.judgement = judgement
-        known = [value for value in (finding.similarity, judgement.similarity) if value is not None]
-        finding.similarity = (min if assertion.kind == "eq" else max)(known, default=None)
-        if judgement.verdict == "fail":
-            finding.failure_probability += path.weight
-            self.stopped |= self._stop_at_failure
+            finding = self._found[key] = judgement.claim.finding_class(key[0], run.frame, judgement)
+        self.record(finding, judgement, path.weight)
+        self.stopped |= self._stop_at_failure and finding.verdict == "fail"
+
+    def record(self, finding: Finding, judgement: Judgement, probability: float) -> None:
+        """Takes each judgement of each path. A subclass can watch them here."""
+        finding.add(judgement, probability)
 
     def explore(self) -> None:
         super().explore()
-        self.findings = sorted(self._found.values(), key=lambda finding: finding.time)
         gaps = sorted(self.gaps, key=lambda gap: gap.time)
         missed = list(accumulate(gap.probability for gap in gaps))
-        for finding in self.findings:
+        for finding in self._found.values():
             before = bisect_right(gaps, finding.time, key=lambda gap: gap.time)
-            if before and missed[before - 1] > NEGLIGIBLE:
-                finding.estimated = True
-                if finding.verdict == "pass":
-                    reason = self._why_uncovered(gaps[:before], 1 - missed[before - 1])
-                    finding.judgement = Judgement(finding.judgement.claim, "undecided", reason)
+            is_covered = not before or missed[before - 1] <= NEGLIGIBLE
+            finding.conclude(None if is_covered else self._why_uncovered(gaps[:before], 1 - missed[before - 1]))
+        self.findings = sorted([*self._found.values(), *self._unjudged()], key=lambda finding: finding.time)
+
+    def _unjudged(self) -> Iterator[Finding]:
+        """Undecided findings for the assertions that had no state to be judged on.
+
+        An assertion claims nothing of its gate's inverse or root, so it is enough that it is judged somewhere else.
+        """
+        judged = {assertion for _, assertion in self._found}
+        for assertion, (detour, frame, time) in self.start.unseen.items():
+            if assertion not in judged or detour == "high power":
+                yield Finding(time, frame, unjudged(assertion, detour).judgement)
+            else:
+                message = f"this assertion is not checked where {WHY_UNJUDGED[detour]}"
+                self.start.warn("unchecked-assertion", message, assertion.span)
+        for assertion, reason in self.program.lost_assertions.items():
+            yield Finding((), Frame(), Unjudged(assertion, reason).judgement)
 
     def may_have_missed(self, index: int) -> bool:
         """Whether paths that were not followed could have reached the top-level statement at `index`."""

@@ -60,17 +60,22 @@ class ControlRecord:
         for event in filter(self.blockers.__contains__, cone.events):
             if self.first_acted.get(event.statement, end + 1) > end:
                 silent.setdefault(event.statement, []).append(event)
-        return [self._cause(history, events) for events in silent.values()]
+        in_cone = set(cone.events)
+        # After the first outcome of chance in the cone, another path may give the controls other values.
+        fork = next((collapse.number for collapse, _ in history.chance_outcomes if collapse in in_cone), end + 1)
+        return [self._cause(history, events, events[-1].number > fork) for events in silent.values()]
 
-    def _cause(self, history: History, events: list[Event]) -> Cause:
+    def _cause(self, history: History, events: list[Event], depends_on_path: bool) -> Cause:
         stuck = {qubit: 1 - own_condition(event)[qubit] for event in events for qubit in self.blockers[event]}
         names = [history.qubits.name(qubit) for qubit in stuck or own_condition(events[0])]
-        if not stuck:
-            problem = f"its controls {listed(names)} are never satisfied together"
+        subject = f"its controls {listed(names)} are" if names[1:] else f"its control {names[0]} is"
+        values = set(stuck.values())
+        if len(values) == 1:
+            state = f"|{values.pop()}>" if depends_on_path else f"always |{values.pop()}>"
         else:
-            value = f"always |{next(iter(stuck.values()))}>" if len(set(stuck.values())) == 1 else "never satisfied"
-            problem = f"its controls {listed(names)} are {value}" if names[1:] else f"its control {names[0]} is {value}"
-        return Cause("control-always-zero", events[0].statement.span, names, f"never acts: {problem}")
+            state = "never satisfied" if stuck else "never satisfied together"
+        opening = "does not act on this path, where" if depends_on_path else "never acts:"
+        return Cause("control-always-zero", events[0].statement.span, names, f"{opening} {subject} {state}")
 
 
 def _blockers(state: QuantumState, condition: dict[int, int]) -> list[int] | None:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qdebug.checks.assertions.judging import Judgement
+from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.checks.diagnosis.cone import Cone, cone_of_influence
 from qdebug.checks.diagnosis.controls import ControlRecord
-from qdebug.checks.diagnosis.interaction import missing_interactions
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 
@@ -24,7 +23,7 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
     """A diagnosis for each failed judgement, in the same order. Failures on one path share one replay."""
     histories = [failure.history for failure in failures if failure.history]
     claims = [failure.claim for failure in failures]
-    cones = [cone_of_influence(h, claim.targets, claim.sources) for h, claim in zip(histories, claims, strict=True)]
+    cones = [cone_of_influence(h, claim.involved, claim.sources) for h, claim in zip(histories, claims, strict=True)]
     by_path: dict[int, list[int]] = {}
     for k, history in enumerate(histories):
         by_path.setdefault(id(history.path_outcomes), []).append(k)
@@ -34,9 +33,8 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
     }
     found = []
     for history, claim, cone in zip(histories, claims, cones, strict=True):
-        span, is_ent = claim.assertion.span, claim.assertion.kind == "ent"
-        causes = missing_interactions(history, claim.targets, cone, span) if is_ent else []
-        found.append(Diagnosis(cone, causes + records[id(history.path_outcomes)].causes(history, cone)))
+        idle_gates = records[id(history.path_outcomes)].causes(history, cone)
+        found.append(Diagnosis(cone, claim.causes(history, cone) + idle_gates))
     return found
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from qdebug.checks.assertions.judging import Verdict
+from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
 from qdebug.language.source.diagnostics import InputError
 from qdebug.report.session_text import render_breakpoint

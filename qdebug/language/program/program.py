@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from typing import cast
 
-from qdebug.language.program.expressions import Node
+from qdebug.language.program.expressions import Call, Node
 from qdebug.language.program.statements import (
+    Assertion,
     Block,
     Body,
     For,
+    GateCall,
     GateDefinition,
     If,
     Statement,
@@ -59,6 +61,8 @@ class Program:
     # The name of the SDK whose circuit it was, if any.
     sdk: str | None = None
     layout: Layout | None = None
+    # Assertions that a circuit once had and can no longer be judged on, each with the reason. They are undecided.
+    lost_assertions: dict[Assertion, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.statements)} statements>"
@@ -78,6 +82,23 @@ class Program:
     @cached_property
     def subroutines(self) -> dict[str, Subroutine]:
         return {s.name: s for s in self.statements if type(s) is Subroutine}
+
+    def assertions_under(self, definition: GateDefinition | Subroutine) -> list[Assertion]:
+        """Those in a definition, and in all that it may call."""
+        if definition not in self._assertions_under:
+            reached, found = [definition], []
+            for each in reached:
+                nodes = list(all_nodes(each))
+                found += [node for node in nodes if isinstance(node, Assertion)]
+                names = dict.fromkeys(node.name for node in nodes if isinstance(node, (GateCall, Call)))
+                callees = (self.gates.get(name) or self.subroutines.get(name) for name in names)
+                reached += [callee for callee in callees if callee and callee not in reached]
+            self._assertions_under[definition] = found
+        return self._assertions_under[definition]
+
+    @cached_property
+    def _assertions_under(self) -> dict[GateDefinition | Subroutine, list[Assertion]]:
+        return {}
 
 
 def bodies(statement: Statement) -> tuple[Body, ...]:

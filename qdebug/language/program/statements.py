@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from qdebug.language.program.assertion_forms import ASSERTIONS, Form
 from qdebug.language.program.expressions import Expression, Node, Reference, TypeSpec
 from qdebug.language.source.text import Source, Span
 
@@ -227,10 +228,14 @@ class Preparation(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Assertion(Statement):
-    """The span of one written in a `//%` comment starts at `assert`."""
+    """Its `form` says which of the parts it has. The span of one written in a `//%` comment starts at `assert`."""
 
-    kind: Literal["ent", "sup", "eq", "ineq"]
+    kind: str
     targets: tuple[Reference, ...]
     threshold: Expression | None = None
     expected: Amplitudes | Kets | Preparation | None = None
     in_comment: bool = False
+
+    @property
+    def form(self) -> Form:
+        return ASSERTIONS[f"assert-{self.kind}"]

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.source.text import Source, Span
 
-ASSERTIONS = ("assert-ent", "assert-sup", "assert-eq", "assert-ineq")
 CLASSICAL_TYPES = frozenset({"bool", "bit", "int", "uint", "float", "angle", "complex", "duration", "stretch", "array"})
 MODIFIERS = frozenset({"ctrl", "negctrl", "inv", "pow"})
 _RESERVED_IN_2 = frozenset(
@@ -38,8 +38,9 @@ TOKEN = re.compile(
     r"""|(?P<invalid>/\*(?s:.*)|[“”„‘’«"'][^“”‘’»"'\r\n;]*[“”‘’»"']?|\#[^\r\n]*|.)"""
     r"|(?P<end>\Z))"
 )
+ASSERTION_KINDS = "|".join(form.kind for form in ASSERTIONS.values())
 # Misspelt assertions count too: one that was silently skipped would look as if it had passed.
-_ASSERTION_COMMENT = re.compile(r"//%\s*(?:assert(?![a-z])|\w+\W(?:ent|sup|eq|ineq)\b)", re.IGNORECASE)
+_ASSERTION_COMMENT = re.compile(rf"//%\s*(?:assert(?![a-z])|\w+\W(?:{ASSERTION_KINDS})\b)", re.IGNORECASE)
 _LINE = re.compile(r"[^\r\n]*")
 _BRACE = re.compile(rf'{COMMENT}|"[^"\r\n]*"|[{{}}]')
 

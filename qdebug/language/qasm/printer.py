@@ -104,7 +104,7 @@ class _Printer(ExpressionPrinter):
     def _assertion(self, node: s.Assertion) -> str:
         state, expected = replace(self, in_state=True), node.expected
         threshold = f"{state.expression(node.threshold)}," if node.threshold else None
-        text = _words(f"assert-{node.kind}", threshold, self.joined(node.targets))
+        text = _words(node.form.keyword, threshold, self.joined(node.targets))
         if isinstance(expected, s.Amplitudes):
             text += f" {{ {state.joined(expected.values)} }}"
         elif isinstance(expected, s.Kets):

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.judging import make_claim
-from qdebug.language.gates.gate import Gate
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
@@ -38,7 +38,7 @@ class Mover(Explorer):
     def follow(self, path: Path) -> None:
         run = path.execution
         while run.top_index <= self._last and (statement := run.statement) is not None:
-            if type(statement) is s.Assertion and not run.frame.modified:
+            if type(statement) is s.Assertion and not run.frame.inverted:
                 self._look_back(path, statement)
             run.step()
 
@@ -84,11 +84,11 @@ class Mover(Explorer):
     def _look_back(self, path: Path, assertion: s.Assertion) -> None:
         """Finds the last operation that the assertion depends on, if that is in its own block."""
         run = path.execution
-        targets = make_claim(run, assertion).targets
+        claim = make_claim(run, assertion)
         seen, block = self._seen[assertion], self._outline.places[assertion][0]
         seen.runs += 1
         for event in events_backwards(run.state.last_event):
-            if isinstance(event, Operation) and _matters(event, assertion.kind, set(targets)):
+            if isinstance(event, Operation) and _matters(event, claim):
                 statement, frame = event.statement, event.frame
                 while frame is not run.frame and frame.caller and frame.site:
                     statement, frame = frame.site, frame.caller
@@ -99,21 +99,12 @@ class Mover(Explorer):
                 return
 
 
-def _matters(operation: Operation, kind: str, targets: set[int]) -> bool:
+def _matters(operation: Operation, claim: Claim) -> bool:
+    targets = set(claim.targets)
     if isinstance(operation, Collapse):
         return _shares_a_past(operation, targets)
     assert isinstance(operation, GateEvent)
-    return not targets.isdisjoint(operation.qubits) and not _keeps(operation.gate, kind, targets)
-
-
-def _keeps(gate: Gate, kind: str, targets: set[int]) -> bool:
-    """Whether a gate on a target keeps that kind of verdict, whatever the state."""
-    if kind == "ent":
-        return len(gate.qubits) == 1
-    if kind == "sup":
-        permutes = gate.unitary.images is not None and targets.issuperset(gate.qubits)
-        return permutes or gate.unitary.is_diagonal or targets.isdisjoint(gate.targets)
-    return False
+    return not targets.isdisjoint(operation.qubits) and not claim.is_kept_by(operation.gate)
 
 
 def _shares_a_past(collapse: Collapse, targets: set[int]) -> bool:

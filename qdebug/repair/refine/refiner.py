@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+from qdebug.checks.assertions.comparing import StateComparison
 from qdebug.checks.assertions.survey import Survey
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
@@ -89,7 +90,7 @@ class _Refiner:
     def split_all(self) -> None:
         steps = []
         for number, findings in enumerate(findings_by_assertion(self._survey)):
-            if findings and findings[0].assertion.kind == "eq" and self._origins[number].is_chosen:
+            if findings and findings[0].judgement.claim.goal and self._origins[number].is_chosen:
                 with suppress(BeyondEngine):
                     steps += self._split(number)
         self._take(steps)
@@ -114,7 +115,8 @@ class _Refiner:
     def _split(self, number: int) -> list[_Step]:
         program, origin = self._survey.program, self._origins[number]
         claim = findings_by_assertion(self._survey)[number][0].judgement.claim
-        assertion, parts = claim.assertion, parts_of(claim, self._options)
+        assert isinstance(claim, StateComparison)
+        assertion, parts = claim.assertion, parts_of(claim)
         if len(parts) < 2:
             return []
         if reason := why_not_split(assertion, claim, parts, program):

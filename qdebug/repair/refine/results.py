@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from qdebug.checks.assertions.survey import Finding, Survey
+from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.assertions.verdicts import Finding
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.text import Source

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from qdebug.checks.assertions.expected import ExpectedVector
-from qdebug.checks.assertions.judging import Claim
+from qdebug.checks.assertions.comparing import StateComparison
+from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
 from qdebug.checks.assertions.kets import pure_terms
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -22,13 +22,13 @@ Parts = list[tuple[list[int], _Amplitudes]]
 _ROUNDED = 1e-6
 
 
-def why_not_split(assertion: s.Assertion, claim: Claim, parts: Parts, program: Program) -> str | None:
+def why_not_split(assertion: s.Assertion, claim: StateComparison, parts: Parts, program: Program) -> str | None:
     """None if its parts would together mean the same."""
     if claim.threshold < 1:
         return "a threshold on the whole is no threshold on each part"
     if not all(is_constant(target) for target in assertion.targets if target.subscripts):
         return "its targets depend on variables"
-    assert assertion.expected and claim.expected
+    assert assertion.expected
     if claim.expected.slack > _ROUNDED and not all(is_plain(list(state.items())) for _, state in parts):
         return "its amplitudes are rounded, and those of its parts would be rounded twice"
     qubits = {target.name for target in assertion.targets}
@@ -39,13 +39,12 @@ def why_not_split(assertion: s.Assertion, claim: Claim, parts: Parts, program: P
     return "its circuit calls gates of the program" if Outline(program).callees(assertion.expected) else None
 
 
-def parts_of(claim: Claim, options: Options) -> Parts:
+def parts_of(claim: StateComparison) -> Parts:
     """The finest factors of the expected state."""
     if isinstance(claim.expected, ExpectedVector):
         return _factors(claim.expected.amplitudes, len(claim.targets), max(1e-9, 3 * claim.expected.slack))
-    assert claim.expected
-    engine = options.new_engine()
-    engine.apply([gate.with_target() for gate in claim.expected.gates if gate.qubits])
+    assert isinstance(claim.expected, ExpectedCircuit)
+    engine = claim.expected.prepared()
     found = []
     for group in engine.product_groups(claim.targets):
         terms = pure_terms(engine, group, MOST_TERMS + 1)

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from qdebug.repair.screen.vectors import Reals
+from qdebug.language.gates.kernel import Reals
 
 # A solver yields rows of angles and is sent the loss of each, so that many solvers can share one simulation.
 Solver = Generator[Reals, Reals, "Solution | None"]

@@ -12,14 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Reals, Wires, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import Block, Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Check, Mark, Recording, Segment, qubits_of
-from qdebug.repair.screen.scoring import Scorer
-from qdebug.repair.screen.vectors import Reals, Wires, weights
 
 Attempt = tuple[Candidate, Sequence[float]]
 _Indices = NDArray[np.intp]
@@ -86,7 +85,6 @@ class Trial:
         self._recording, self._wires, self._outcomes, self._budget = recording, wires, outcomes, budget
         self._longest = 8 * length + 2000
         self._fitting: dict[Segment, bool] = {}
-        self._scorer = Scorer(wires)
 
     def passes(self, candidates: Sequence[Candidate]) -> list[bool]:
         scores = Scores.empty(len(candidates))
@@ -163,7 +161,7 @@ class Trial:
 
     def _judge(self, branch: _Branch, check: Check, scores: Scores, goal: _Goal) -> None:
         self._budget.spend(100 + branch.states.size / 50)
-        distance, loss = self._scorer.score(check.claim, branch.states, goal is _Goal.DISTANCE)
+        distance, loss = check.claim.score(self._wires, branch.states, goal is _Goal.DISTANCE)
         scores.distance[branch.attempts] += distance * branch.odds
         scores.loss[branch.attempts] += loss * branch.odds
         failed = branch.attempts[distance > 0]

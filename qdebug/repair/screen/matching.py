@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.language.gates import matrices
+from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.matrices import Matrix
 from qdebug.repair.budget import Budget
 from qdebug.repair.propose.vocabulary import Catalogue, Head
 from qdebug.repair.screen.angles import Solution, run_solvers, solve, spell
 from qdebug.repair.screen.overlaps import Lens, Window
-from qdebug.repair.screen.vectors import Reals
 
 # A standard gate's entries are sums of e^(i m θ/2) for these m.
 _HARMONICS = np.arange(-2, 3)

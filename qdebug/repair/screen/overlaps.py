@@ -16,13 +16,12 @@ from functools import cached_property
 import numpy as np
 
 from qdebug.language.gates.gate import Gate
-from qdebug.language.gates.kernel import operator
+from qdebug.language.gates.kernel import Reals, Wires, operator, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import Course
 from qdebug.repair.recording import Check, Mark, Projection, qubits_of
-from qdebug.repair.screen.vectors import Reals, Wires, allowed_loss, expected_vector, weights
 
 WINDOW_QUBITS = 4
 _TIGHT = 1e-3
@@ -55,14 +54,14 @@ class Lens:
         assert course.goal is not None
         self._steps, self._wires, self._budget = course.steps[: course.goal], wires, budget
         check = course.steps[course.goal]
-        assert isinstance(check, Check)
+        assert isinstance(check, Check) and check.claim.goal
         self._before_projection: dict[int, Matrix] = {}
         actual = self._run_forwards()
-        self.allowed = allowed_loss(check.claim)
+        self.allowed = check.claim.goal.allowed_loss
         others = wires.size >> len(check.claim.targets)
         self._sign = -1 if course.is_unitary and others <= _LISTED_STATES else 1
         self.is_exact = course.is_unitary and others == 1
-        backwards = self._final_states(expected_vector(check.claim), others)
+        backwards = self._final_states(check.claim.goal.state.vector, others)
         self._states = np.concatenate([actual, wires.joined(backwards, check.claim.targets)], axis=-1)
         self._windows: dict[tuple[int, ...], Window] = {}
         self._differing = {qubit for qubit in wires.axes if self._differs(qubit)}
@@ -160,6 +159,6 @@ class Lens:
         if not self.is_exact:
             return False
         self._budget.spend(30 + self._states.size / 150)
-        actual, expected = self._wires.marginals(self._states, qubit)
+        actual, expected = self._wires.reduced_states(self._states, [qubit])
         # Half of this is the square of their trace distance, which an edit elsewhere leaves as it is.
         return bool(np.linalg.norm(actual - expected) ** 2 / 2 > self.allowed + 1e-12)

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
 from qdebug.checks.assertions.survey import Survey
+from qdebug.language.gates.kernel import Wires
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import Course, Site
 from qdebug.repair.outline import Outline, Slot
@@ -21,7 +22,6 @@ from qdebug.repair.recording import Check, Recording, qubits_of
 from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.batch import Trial
 from qdebug.repair.screen.sweep import Sweep, is_sweepable
-from qdebug.repair.screen.vectors import Wires, allowed_loss
 from qdebug.repair.screen.wide import WideRound
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
@@ -52,7 +52,7 @@ class Round:
         self.ranker = Ranker(outline, course, budget)
         used = {qubit for step in course.steps for qubit in qubits_of(step)}
         everything = recording.qubit_count()
-        self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not course.is_unitary else used)
+        self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not course.is_unitary else sorted(used))
         self._trial = Trial(recording, self._wires, course.outcomes, len(course.steps), budget)
         self._unscreened: list[Candidate] = []
         self._tried: dict[tuple[Site, Tier], list[Candidate]] = {}
@@ -148,7 +148,7 @@ class Round:
     @cached_property
     def _allowed(self) -> float:
         claims = (step.claim for step in self._course.steps if isinstance(step, Check))
-        return min((allowed_loss(claim) for claim in claims if claim.assertion.kind == "eq"), default=0.0)
+        return min((claim.goal.allowed_loss for claim in claims if claim.goal), default=0.0)
 
     def _try_sites(self, sites: Sequence[Site], tier: Tier) -> list[Candidate]:
         """Every edit at these sites, with a loss of 0 if it passes."""

@@ -8,15 +8,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from qdebug.checks.assertions.expected import ExpectedVector
-from qdebug.checks.assertions.judging import Claim
+from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
 from qdebug.language.gates.gate import Gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import Course
 from qdebug.repair.outline import Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Check, Mark, Projection
-from qdebug.repair.screen.vectors import allowed_loss
 
 # Non-zero amplitudes by basis state, in which bit k is qubit k.
 State = dict[int, complex]
@@ -35,14 +33,16 @@ class SparseTrial:
     def __init__(self, course: Course, budget: Budget) -> None:
         self._course, self._budget = course, budget
         self._expected: dict[Check, tuple[int, State]] = {}
+        self._allowed: dict[Check, float] = {}
         self._before: dict[int, State] = {}
         state: State = {0: 1}
         self._work = 0
         for position, step in enumerate(course.steps):
             if isinstance(step, Mark):
                 self._before[position] = state
-            elif isinstance(step, Check) and step.claim.assertion.kind == "eq":
-                self._expected[step] = _mask(step.claim.targets), self._expected_state(step.claim)
+            elif isinstance(step, Check) and (wanted := step.claim.goal):
+                self._expected[step] = _mask(step.claim.targets), self._expected_state(wanted.state)
+                self._allowed[step] = wanted.allowed_loss
             elif not isinstance(step, Check):
                 state = self._after(state, [step])
                 self._work += len(state)
@@ -69,7 +69,7 @@ class SparseTrial:
         first = starts[0]
         if self._has_short_cut(candidate.slot):
             loss = self._loss_at(first, candidate, angles)
-            if loss > allowed_loss(self._goal.claim):
+            if loss > self._allowed[self._goal]:
                 return loss, self._goal_position
         state, total, failure = self._before[first], 0.0, len(self._course.steps)
         for position, step in enumerate(self._course.steps[first:], first):
@@ -84,7 +84,7 @@ class SparseTrial:
             elif step in self._expected:
                 loss = 1 - _fidelity(state, *self._expected[step])
                 total += loss
-                failure = failure if loss <= allowed_loss(step.claim) else min(failure, position)
+                failure = failure if loss <= self._allowed[step] else min(failure, position)
                 if failure < self._goal_position and not angles:
                     break
         self._budget.spend(self._work / 2 * (position + 1) / len(self._course.steps))
@@ -130,11 +130,11 @@ class SparseTrial:
                 raise Unscreenable
         return state
 
-    def _expected_state(self, claim: Claim) -> State:
-        assert claim.expected
-        if isinstance(claim.expected, ExpectedVector):
-            return {_scattered(index, claim.targets): value for index, value in claim.expected.amplitudes.items()}
-        return self._after({0: 1}, (gate.with_target() for gate in claim.expected.gates if gate.qubits))
+    def _expected_state(self, expected: Expected) -> State:
+        if isinstance(expected, ExpectedCircuit):
+            return self._after({0: 1}, expected.gates)
+        assert isinstance(expected, ExpectedVector)
+        return {_scattered(index, expected.targets): value for index, value in expected.amplitudes.items()}
 
 
 def _mask(qubits: Iterable[int]) -> int:

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
-from qdebug.checks.assertions.judging import Claim, Judgement
-from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.engines.interface import BeyondEngine
 from qdebug.language.gates.gate import Gate
 from qdebug.repair.failing_path import Course
 from qdebug.runtime.backend import likeliest
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
 
-_WRONG = 1e-6
 _SEEDS, _PARTNERS = 2, 2
 
 
@@ -42,20 +40,5 @@ def _suspects(failure: Judgement, options: Options) -> set[int]:
     for event in failure.history.events():
         state.push(event)
     with suppress(BeyondEngine):
-        return _wrong_qubits(state.engine_for(claim.targets), claim) or set(claim.targets)
+        return set(claim.wrong_qubits(state.engine_for(claim.targets)) or claim.targets)
     return set(claim.targets)
-
-
-def _wrong_qubits(engine: Engine, claim: Claim) -> set[int]:
-    if claim.assertion.kind == "ent":
-        largest = max(engine.product_groups(claim.targets), key=len)
-        return set(claim.targets) - set(largest)
-    if isinstance(claim.expected, ExpectedCircuit):
-        undone = engine.copy()
-        undone.apply([gate.with_target().inverse() for gate in reversed(claim.expected.gates) if gate.qubits])
-        return {qubit for qubit in claim.targets if undone.probability({qubit: 1}) > _WRONG}
-    if not isinstance(claim.expected, ExpectedVector):
-        return set()
-    terms = claim.expected.amplitudes.items()
-    ones = [sum(abs(value) ** 2 for index, value in terms if index >> k & 1) for k in range(len(claim.targets))]
-    return {q for q, one in zip(claim.targets, ones, strict=True) if abs(engine.probability({q: 1}) - one) > _WRONG}

@@ -9,6 +9,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
+from qdebug.language.gates.kernel import Wires
 from qdebug.language.program.statements import For, While
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import Course, Site
@@ -19,7 +20,6 @@ from qdebug.repair.recording import Mark, Projection, qubits_of
 from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.matching import Match, Matcher
 from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Lens, Window
-from qdebug.repair.screen.vectors import Wires
 
 _MOST_SUBSETS, _CHEAP_AMPLITUDES = 130, 1 << 14
 _MOST_MATCHES, _MOST_SPELT = 1500, 40

@@ -10,6 +10,7 @@ from itertools import chain
 
 import numpy as np
 
+from qdebug.language.gates.kernel import Reals
 from qdebug.language.program.statements import For
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import Site
@@ -21,7 +22,6 @@ from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.overlaps import WINDOW_QUBITS
 from qdebug.repair.screen.sparse import SparseTrial, Unscreenable
 from qdebug.repair.screen.suspects import neighbourhoods
-from qdebug.repair.screen.vectors import Reals
 
 # Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
 _EXHAUSTIVE = 5_000_000

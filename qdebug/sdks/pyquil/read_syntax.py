@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from qdebug.language.source.diagnostics import InputError
+from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.qasm.near_misses import intended_assertion, not_an_assertion, visible
+from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.files import read_source
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
@@ -14,7 +16,10 @@ from qdebug.language.source.text import Source, Span
 NAME = r"[A-Za-z_](?:[\w-]*\w)?"
 STRING = r'"(?:[^"\\]|\\.)*"'
 _PIECE = re.compile(rf'(?P<comment>#.*)|(?:{STRING}|[^;#"])+|(?P<unclosed>")')
-_ASSERTION_COMMENT = re.compile(r"#[%\s]*(?=assert-\w)", re.IGNORECASE)
+_ASSERTION_COMMENT = re.compile(rf"#[%\s]*(?=(?:{'|'.join(ASSERTIONS)})(?![\w-]))", re.IGNORECASE)
+# What may stand before a mistyped assertion. A second `#` after a space comments one out.
+_BEFORE_ASSERTION = re.compile(r"#+[%:!\s]*|PRAGMA\s+", re.IGNORECASE)
+_ASSERTION_PRAGMA = re.compile(rf"PRAGMA\s+(?i:{'|'.join(ASSERTIONS)})(?![\w-])")
 _WITH_BODY = {"DEFGATE", "DEFCIRCUIT", "DEFCAL", "DEFFRAME", "DEFWAVEFORM"}
 
 
@@ -38,10 +43,11 @@ class Instruction:
 def instructions(source: Source, limits: Limits, including: tuple[Source, ...] = ()) -> list[Instruction]:
     """With those of included files in place of each `INCLUDE`."""
     found: list[Instruction] = []
+    mistakes: list[Diagnostic] = []
     definition: Instruction | None = None
     for line in range(1, len(source.line_starts) + 1):
         is_indented = source.line_text(line)[:1].isspace()
-        for instruction in _on_line(source, line):
+        for instruction in _on_line(source, line, mistakes):
             if definition and is_indented and source.line_span(line).column > definition.span.column:
                 definition.body.append(instruction)
                 continue
@@ -49,10 +55,12 @@ def instructions(source: Source, limits: Limits, including: tuple[Source, ...] =
             found += (
                 _included(instruction, limits, (*including, source)) if instruction.word == "INCLUDE" else [instruction]
             )
+    if mistakes:
+        raise InputError.of(mistakes)
     return found
 
 
-def _on_line(source: Source, line: int) -> Iterator[Instruction]:
+def _on_line(source: Source, line: int, mistakes: list[Diagnostic]) -> Iterator[Instruction]:
     start = source.line_starts[line - 1]
     for piece in _PIECE.finditer(source.text, start, start + len(source.line_text(line))):
         text = piece.group().strip()
@@ -61,9 +69,26 @@ def _on_line(source: Source, line: int) -> Iterator[Instruction]:
             raise InputError("syntax-error", "this string is not closed", span)
         if marker := _ASSERTION_COMMENT.match(text):
             yield Instruction("#", text[marker.end() :].partition("#")[0], Span(source, first + marker.end(), span.end))
+        elif mistake := _near_assertion(span):
+            mistakes.append(mistake)
         elif text and not piece["comment"]:
             word = match.group() if (match := re.match(NAME, text)) else ""
             yield Instruction(word, text[len(word) :].strip(), span)
+
+
+def _near_assertion(span: Span) -> Diagnostic | None:
+    """A comment or a pragma that was meant as an assertion would be skipped, and look as if it had passed."""
+    text = visible(span.text)
+    opening = _BEFORE_ASSERTION.match(text)
+    if opening is None or _ASSERTION_PRAGMA.match(span.text):
+        return None
+    is_comment, rest = text.startswith("#"), text[opening.end() :]
+    meant = intended_assertion(rest, may_be_prose=is_comment)
+    is_commented_out = text.startswith("##") and meant == rest
+    if meant is None or is_commented_out:
+        return None
+    keyword, gap, operands = meant.partition(" ")
+    return not_an_assertion(span, f"# {meant}" if is_comment else f"PRAGMA {keyword.upper()}{gap}{operands}")
 
 
 def _included(instruction: Instruction, limits: Limits, including: tuple[Source, ...]) -> list[Instruction]:

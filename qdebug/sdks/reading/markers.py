@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from qdebug.language.qasm.lexer import ASSERTIONS
+from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.source.diagnostics import did_you_mean
+from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Builder, Unsupported
 
@@ -37,13 +38,14 @@ class Marker:
     def __post_init__(self) -> None:
         if self.name not in ASSERTIONS:
             raise Unsupported(f"`{self.name}` is not an assertion{did_you_mean(self.name, ASSERTIONS)}")
-        compares = self.name in ("assert-eq", "assert-ineq")
-        if compares != bool(self.state) or (self.similarity and not compares):
+        form = ASSERTIONS[self.name]
+        compares = Part.STATE in form.parts
+        if compares != bool(self.state) or (self.similarity and Part.THRESHOLD not in form.parts):
             raise Unsupported(f"`{self.name}` {'needs a state' if compares else 'takes only qubits'}")
         if found := _ESCAPES.search(self.state):
             raise Unsupported(f"an expected state cannot hold {found.group()!r}")
-        if self.width < 1 + (self.name == "assert-ent"):
-            raise Unsupported(f"`{self.name}` needs {'two qubits' if self.name == 'assert-ent' else 'a qubit'} or more")
+        if self.width < form.least_qubits:
+            raise Unsupported(f"`{self.name}` needs {counted(form.least_qubits, 'qubit')} or more")
 
     @property
     def details(self) -> str:

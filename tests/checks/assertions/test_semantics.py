@@ -142,13 +142,6 @@ def test_a_malformed_assertion_is_an_error(claim):
     assert first_error(f"{BELL}\n{claim}").line == 2
 
 
-@pytest.mark.parametrize("call", ["inv @ g q[0];", "ctrl @ g q[0], q[1];", "pow(2) @ g q[0];", "pow(0.5) @ g q[0];"])
-def test_an_assertion_under_a_modifier_is_not_checked(call):
-    result = qdebug.check(V3 + f"gate g a {{ assert-sup a; z a; }} qubit[2] q; {call}")
-    assert result.assertions == []
-    assert any("not checked" in warning.message for warning in result.warnings)
-
-
 def test_an_assertion_that_never_runs_is_warned_of():
     result = qdebug.check("qreg q[1]; creg c[1]; if (c == 1) { assert-sup q; }")
     assert [warning.code for warning in result.warnings] == ["unreached-assertion"]

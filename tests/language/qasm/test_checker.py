@@ -141,11 +141,10 @@ FAULTS = {
         (pragma, pragma)
         for pragma in ("#pragma braket unitary([[0, 1.0], [1.0, 0]]) q[0]", "#pragma braket noise bit_flip(0.1) q[0]")
     ],
-    "unchecked-assertion": [("gate f a { assert-sup a; } gate g a { f a; } inv @ g q;", "assert-sup a;")],
     "imaginary-unit": [("for i in [0:1] assert-eq q[0] { cos(i), 1 }", "i")],
     "no-effect": [("k == 1;", "k == 1")],
 }
-WARNINGS = {"integer-division", "controlled-u-phase", "unchecked-assertion", "imaginary-unit", "no-effect"}
+WARNINGS = {"integer-division", "controlled-u-phase", "imaginary-unit", "no-effect"}
 
 
 @pytest.mark.parametrize(("code", "text", "place"), [(code, *row) for code, rows in FAULTS.items() for row in rows])

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.assertion_forms import Part
 from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import Type
 from qdebug.language.qasm.checker.context import Context
@@ -38,23 +39,16 @@ class AssertionChecker:
         if self.context.place.in_expected_state:
             self.context.error("misplaced-statement", "an expected state cannot hold an assertion", node.span)
             return
-        if self.context.place.definition:
-            self.context.graph.assertions[self.context.place.definition].append(node)
         self._move_named_threshold(node)
-        if (
-            node.threshold
-            and (threshold := self.expressions.real(node.threshold)) is not None
-            and not 0 <= threshold <= 1
-        ):
-            message = f"a similarity lies between 0 and 1, but this is {threshold:g}"
-            self.context.error("invalid-threshold", message, node.threshold.span)
+        if node.threshold:
+            self._threshold(node.threshold)
         facts = [self.operands.qubits(target) for target in node.targets]
         self.operands.check_distinct(list(zip(node.targets, facts, strict=True)))
         widths = [width for fact in facts if (width := width_of(fact)) is not None]
         width = sum(widths) if len(widths) == len(facts) else None
-        least = 2 if node.kind == "ent" else 1
+        least = node.form.least_qubits
         if width is not None and width < least:
-            message = f"`assert-{node.kind}` needs at least {counted(least, 'qubit')}, but is given {width}"
+            message = f"`{node.form.keyword}` needs at least {counted(least, 'qubit')}, but is given {width}"
             self.context.error("assertion-targets", message, node.span)
         elif isinstance(node.expected, s.Amplitudes):
             self._amplitudes(node.expected, width)
@@ -63,11 +57,18 @@ class AssertionChecker:
         elif node.expected:
             self._circuit(node.expected, facts, width)
 
+    def _threshold(self, written: e.Expression) -> None:
+        threshold = self.expressions.real(written)
+        if threshold is not None and not 0 <= threshold <= 1:
+            message = f"a similarity lies between 0 and 1, but this is {threshold:g}"
+            self.context.error("invalid-threshold", message, written.span)
+
     def _move_named_threshold(self, node: s.Assertion) -> None:
         """Only its declaration tells the `s` of `assert-eq s, q {…}` from a target."""
+        if Part.THRESHOLD not in node.form.parts or node.threshold or len(node.targets) < 2:
+            return
         symbol = self.context.visible.get(node.targets[0].name)
-        is_number = symbol is not None and is_kind(symbol.fact, "float", "int", "uint", "array")
-        if is_number and node.expected and node.threshold is None and len(node.targets) > 1:
+        if symbol is not None and is_kind(symbol.fact, "float", "int", "uint", "array"):
             node.threshold, node.targets = node.targets[0], node.targets[1:]
 
     def _wrong_size(self, width: int, problem: str, span: Span) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from qdebug.language.program.statements import Assertion, Definition, GateDefinition, Subroutine
+from qdebug.language.program.statements import Definition, GateDefinition, Subroutine
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
@@ -40,7 +40,6 @@ class CallSite:
     span: Span
     repeats: float = math.nan
     controlled: bool = False
-    modified: bool = False
     unitary: str | None = None
 
 
@@ -55,7 +54,6 @@ class CallGraph:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self.calls: dict[Definition | None, list[CallSite]] = defaultdict(list)
-        self.assertions: dict[Definition, list[Assertion]] = defaultdict(list)
         self.collapses: dict[Definition, Span] = {}
         self.phases: dict[tuple[Definition, str], float] = defaultdict(float)
 
@@ -65,7 +63,6 @@ class CallGraph:
         for disputed in DISPUTED_PHASES:
             self._check_phases(disputed, ordered, sites)
         self._check_collapses(sites)
-        self._check_assertions(sites)
 
     def _check_phases(self, disputed: str, callees_first: list[Definition], sites: list[CallSite]) -> None:
         for definition in callees_first:
@@ -128,22 +125,3 @@ class CallGraph:
                 message = f"{site.unitary} must be unitary, but `{site.callee.name}` is not"
                 related = ((self.collapses[site.callee], "this cannot be undone"),)
                 self._findings.add(Diagnostic("not-unitary", message, site.span, related=related))
-
-    def _check_assertions(self, sites: list[CallSite]) -> None:
-        seen = set()
-        for site in (site for site in sites if site.modified):
-            waiting = [site.callee]
-            while waiting:
-                if (definition := waiting.pop()) in seen:
-                    continue
-                seen.add(definition)
-                waiting += [inner.callee for inner in self.calls[definition]]
-                for assertion in self.assertions[definition]:
-                    message = (
-                        f"this assertion is not checked when `{site.callee.name}` runs under `ctrl`, `inv` or `pow`, "
-                        f"as at line {site.span.line}"
-                    )
-                    related = ((site.span, "runs under a modifier here"),)
-                    self._findings.add(
-                        Diagnostic("unchecked-assertion", message, assertion.span, "warning", related=related)
-                    )

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
+from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.statements import Directive, GateCall, GateDefinition
 from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.operands import OperandChecker
 from qdebug.language.qasm.findings import misspelt, quoted
-from qdebug.language.qasm.lexer import ASSERTIONS
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted
 
@@ -137,8 +137,7 @@ class GateCallChecker:
             self._note_sound_shape(call)
         caller = None if self.context.place.in_expected_state else self.context.place.definition
         if caller or call.modifiers:
-            modified = bool(call.modifiers) and not self.context.place.in_expected_state
-            site = CallSite(caller, definition, call.span, modifiers.repeats, modifiers.controls != 0, modified)
+            site = CallSite(caller, definition, call.span, modifiers.repeats, modifiers.controls != 0)
             self.context.graph.calls[caller].append(site)
 
     def _check_counts(

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
+from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.expressions import REAL_DIVISION, Binary, Expression, Literal, Unary
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Amplitudes, Assertion, Kets, Preparation
 from qdebug.language.qasm.findings import misspelt, quoted
-from qdebug.language.qasm.lexer import ASSERTIONS
+from qdebug.language.qasm.lexer import ASSERTION_KINDS
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.expressions import ExpressionParser, Ket
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Span
 
 _Term = tuple[Expression | None, Ket]
@@ -24,32 +27,50 @@ def parse_assertion(parser: ExpressionParser) -> Assertion:
     if word not in ASSERTIONS:
         raise ParseError(unknown_assertion(cursor.here()))
     cursor.advance()
-    node = Assertion(cursor.since(start), word.removeprefix("assert-"), (), in_comment=cursor.in_comment)  # type: ignore[arg-type]
-    compares = node.kind in ("eq", "ineq")
-    if compares and _at_threshold(cursor):
-        parser.in_state = True
-        node.threshold = parser.expression()
-        parser.in_state = False
-        if _has_ket(node.threshold):
-            raise _invalid("the expected state goes in braces, after the qubits", node.threshold.span)
-        cursor.expect(",")
-    targets = [parser.reference()]
-    while cursor.accept(","):
-        targets.append(parser.reference())
-    node.targets = tuple(targets)
-    if compares:
-        node.expected = _expected_state(parser)
+    form = ASSERTIONS[word]
+    node = Assertion(cursor.since(start), form.kind, (), in_comment=cursor.in_comment)
+    for part in form.parts:
+        _READERS[part](parser, node)
+    ends_in_brace = cursor.text[cursor.previous_end - 1] == "}"
     is_last = cursor.word == "}" or (cursor.kind == "end" and not cursor.open_braces)
-    if not (cursor.accept(";") or compares or is_last or cursor.on_new_line()):
-        raise cursor.unexpected(
-            "`,` or `;`", "only `assert-eq` and `assert-ineq` take a state" if cursor.word == "{" else None
-        )
+    if not (cursor.accept(";") or ends_in_brace or is_last or cursor.on_new_line()):
+        with_state = listed([f"`{each.keyword}`" for each in ASSERTIONS.values() if Part.STATE in each.parts])
+        raise cursor.unexpected("`,` or `;`", f"only {with_state} take a state" if cursor.word == "{" else None)
     node.span = cursor.since(start)
     return node
 
 
+def _read_threshold(parser: ExpressionParser, node: Assertion) -> None:
+    if not _at_threshold(parser.cursor):
+        return
+    parser.in_state = True
+    node.threshold = parser.expression()
+    parser.in_state = False
+    if _has_ket(node.threshold):
+        raise _invalid("the expected state goes in braces, after the qubits", node.threshold.span)
+    parser.cursor.expect(",")
+
+
+def _read_qubits(parser: ExpressionParser, node: Assertion) -> None:
+    targets = [parser.reference()]
+    while parser.cursor.accept(","):
+        targets.append(parser.reference())
+    node.targets = tuple(targets)
+
+
+def _read_state(parser: ExpressionParser, node: Assertion) -> None:
+    node.expected = _expected_state(parser)
+
+
+_READERS: dict[Part, Callable[[ExpressionParser, Assertion], None]] = {
+    Part.THRESHOLD: _read_threshold,
+    Part.QUBITS: _read_qubits,
+    Part.STATE: _read_state,
+}
+
+
 def unknown_assertion(first: Span) -> Diagnostic:
-    written = re.compile(r"\w+(?:[^\w\s]\w+| (?:ent|sup|eq|ineq)\b)?").match(first.source.text, first.start)
+    written = re.compile(rf"\w+(?:[^\w\s]\w+| (?:{ASSERTION_KINDS})\b)?").match(first.source.text, first.start)
     span = Span(first.source, first.start, written.end() if written else first.end)
     message = f"{quoted(span.text)} is not an assertion"
     if odd := next((character for character in span.text if not character.isascii()), None):

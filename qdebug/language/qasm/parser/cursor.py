@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from qdebug.language.qasm.findings import Findings, quoted
 from qdebug.language.qasm.lexer import KEYWORDS, RESERVED, TOKEN, is_assertion_comment, line_end
+from qdebug.language.qasm.near_misses import mistyped_comment
 from qdebug.language.qasm.parser.characters import describe_invalid
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
@@ -64,6 +65,8 @@ class Cursor:
             return comment.start + 3 if comment.text.startswith("//%") else comment.end
         if is_assertion_comment(comment.text):
             self.assertion_comments.append(comment)
+        elif mistake := mistyped_comment(comment):
+            self.findings.add(mistake)
         self.findings.comments.append(comment)
         return comment.end
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qdebug.language.program.statements import Directive, Include
 from qdebug.language.qasm.lexer import end_of_braces, line_end
+from qdebug.language.qasm.near_misses import mistyped_directive
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 
 
@@ -19,6 +20,8 @@ def line_directive(cursor: Cursor) -> Directive:
     if is_annotation and not cursor.text[cursor.end : cursor.end + 1].isidentifier():
         raise cursor.unexpected("a statement")
     cursor.resume_at(min(cursor.stop, line_end(cursor.text, start)))
+    if mistake := mistyped_directive(cursor.since(start)):
+        cursor.findings.add(mistake)
     return Directive(cursor.since(start), "annotation" if is_annotation else "pragma")
 
 

@@ -1,0 +1,184 @@
+"""What every kind of assertion provides. Checking, debugging, testing and repair know a kind only through this."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from qdebug.checks.assertions.kets import describe_state
+from qdebug.checks.assertions.verdicts import Finding, Judgement
+from qdebug.engines.interface import IMPOSSIBLE, Engine
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Reals, Wires
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.statements import Assertion
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import listed
+from qdebug.runtime.history import History
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.trace import Event
+
+if TYPE_CHECKING:
+    from qdebug.checks.assertions.expected import Goal
+    from qdebug.checks.diagnosis.cause import Cause
+    from qdebug.checks.diagnosis.cone import Cone
+
+
+class Score(NamedTuple):
+    """For each of many states: `distance` is 0 for a pass and else from 0.5 to 1; `loss` is smooth in the state."""
+
+    distance: Reals
+    loss: Reals
+
+
+class Claim(ABC):
+    """One execution of an assertion, with its expressions worked out. Each kind is a subclass.
+
+    A kind must say how it is judged; the other methods have safe defaults, and make diagnosis and repair better.
+    `targets` are the qubits that it speaks of, which may be none. `sources` are the classical events that it read.
+    Under `ctrl`, it speaks of the part of the state in which the qubits of `condition` have those values.
+    """
+
+    # Merges the judgements of the paths that reach one execution.
+    finding_class: ClassVar[type[Finding]] = Finding
+
+    def __init__(self, assertion: Assertion, targets: Sequence[int], qubits: QubitTable) -> None:
+        self.assertion, self.targets, self.qubits = assertion, list(targets), qubits
+        self.sources: tuple[Event, ...] = ()
+        self.condition: dict[int, int] = {}
+        self.is_big_endian = False
+
+    @classmethod
+    def read(cls, run: Execution, assertion: Assertion) -> Self:
+        """Evaluates the assertion's parts in the scope of the statement that is next."""
+        targets = [qubit for target in assertion.targets for qubit in run.reader.qubits(target).indices]
+        run.require_distinct(targets, assertion)
+        if len(targets) < assertion.form.least_qubits:
+            message = f"`{assertion.form.keyword}` needs more qubits than this"
+            raise InputError("too-few-targets", message, assertion.span)
+        return cls(assertion, targets, run.qubits)
+
+    @abstractmethod
+    def judge(self, run: Execution, explain: bool) -> Judgement | None:
+        """The verdict on this path, which must be left as it is. None if the `condition` cannot hold here.
+
+        Without `explain`, a failure needs no more than its message. May raise `BeyondEngine`.
+        """
+
+    @property
+    def names(self) -> str:
+        return self.names_of(self.targets)
+
+    def names_of(self, targets: Sequence[int]) -> str:
+        """Some of the targets, in the order in which the user gave them."""
+        return self.qubits.names(targets[::-1] if self.is_big_endian else targets)
+
+    def show_big_endian(self) -> None:
+        """Makes messages suit an SDK whose first qubit is the leftmost bit. Its reader has reversed the targets."""
+        self.is_big_endian = True
+
+    @property
+    def involved(self) -> list[int]:
+        """The qubits whose state decides the verdict."""
+        return [*self.targets, *(qubit for qubit in self.condition if qubit not in self.targets)]
+
+    def causes(self, history: History, cone: Cone) -> list[Cause]:
+        """Reasons for a failure that only this kind can give."""
+        return []
+
+    # What follows is for repair and refinement.
+
+    @property
+    def content(self) -> Hashable:
+        """Which qubits it speaks of, and what it says of them. An edit must leave this as it is."""
+        return tuple(self.targets), self.names, self.values
+
+    @property
+    def values(self) -> Hashable:
+        """What its other parts came to."""
+        return ()
+
+    @property
+    def goal(self) -> Goal | None:
+        """The one state that the targets must be in, if there is one: a search can then work backwards from it."""
+        return None
+
+    def score(self, wires: Wires, states: Matrix, detailed: bool = False) -> Score:
+        """How far each normalised column is from passing. `detailed` costs more, and ranks failures better.
+
+        A score only chooses which edits get a full check, so a state that may pass must have the distance 0.
+        """
+        return Score(np.zeros(states.shape[-1]), np.zeros(states.shape[-1]))
+
+    def wrong_qubits(self, engine: Engine) -> list[int]:
+        """The targets that are visibly wrong in a state that fails; none if none stands out."""
+        return []
+
+    def is_kept_by(self, gate: Gate) -> bool:
+        """Whether a gate on a target leaves the verdict alone, whatever the state."""
+        return False
+
+
+class StateClaim(Claim):
+    """A claim about the state of the targets. It puts its questions to an engine, and so to any state that has one."""
+
+    @abstractmethod
+    def judge_state(self, engine: Engine) -> Judgement: ...
+
+    @abstractmethod
+    def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
+        """As `score`, with the condition taken care of."""
+
+    def explain(self, engine: Engine, failure: Judgement) -> None:
+        """Adds what was found, and any notes."""
+        failure.found = describe_state(engine, self.targets, self.names_of)
+
+    def judge(self, run: Execution, explain: bool) -> Judgement | None:
+        engine = run.state.engine_for(self.involved)
+        if self.condition:
+            if engine.probability(self.condition) <= IMPOSSIBLE:
+                return self.too_close(engine) if engine.error**2 > IMPOSSIBLE else None
+            engine = engine.copy()
+            for qubit, value in self.condition.items():
+                engine.project(qubit, value)
+        judgement = self.judge_state(engine)
+        if judgement.verdict == "fail" and explain:
+            self.explain(engine, judgement)
+            if self.condition:
+                values = [f"{self.qubits.name(qubit)} is |{value}>" for qubit, value in self.condition.items()]
+                judgement.notes.append(f"the gate runs under control, so this is the state where {listed(values)}")
+        return judgement
+
+    def score(self, wires: Wires, states: Matrix, detailed: bool = False) -> Score:
+        if not self.condition:
+            return self.score_states(wires, states, detailed)
+        if not wires.axes.keys() >= self.condition.keys():
+            return super().score(wires, states)
+        part = states.copy()
+        for qubit, value in self.condition.items():
+            wires.project(part, qubit, value)
+        norms = np.linalg.norm(part.reshape(wires.size, -1), axis=0)
+        applies = norms**2 > IMPOSSIBLE
+        # A column in which the condition cannot hold stays a state, though its score is not used.
+        conditioned = np.where(applies, part / np.where(applies, norms, 1), states)
+        distance, loss = self.score_states(wires, conditioned, detailed)
+        return Score(np.where(applies, distance, 0.0), np.where(applies, loss, 0.0))
+
+    def too_close(self, engine: Engine) -> Judgement:
+        message = f"the simulation's error, up to {engine.error:.1e}, could change this verdict; try --engine dense"
+        return Judgement(self, "undecided", message)
+
+
+class Unjudged(Claim):
+    """Stands for an assertion of any kind where it has no state to be judged on."""
+
+    def __init__(self, assertion: Assertion, reason: str) -> None:
+        super().__init__(assertion, (), QubitTable())
+        self.judgement = Judgement(self, "undecided", reason)
+
+    def judge(self, run: Execution, explain: bool) -> Judgement:
+        return self.judgement

@@ -1,0 +1,99 @@
+"""What `assert-eq` and `assert-ineq` share: whether the targets count as being in an expected state."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from qdebug.checks.assertions.claim import StateClaim
+from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, expected_state
+from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.engines.interface import Engine
+from qdebug.language.gates.kernel import Reals, Wires, weights
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.statements import Assertion
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import rounded
+from qdebug.runtime.interpreter import Execution
+
+SIMILARITY_TOLERANCE = 1e-9
+
+
+class Closeness(NamedTuple):
+    """`similarity` is to the state as it is written."""
+
+    similarity: float
+    is_equal: bool
+
+
+class StateComparison(StateClaim):
+    """The states count as equal from a similarity of `threshold` up."""
+
+    expected: Expected
+    threshold: float
+
+    @classmethod
+    def read(cls, run: Execution, assertion: Assertion) -> Self:
+        claim = super().read(run, assertion)
+        claim.threshold = 1.0 if assertion.threshold is None else run.reader.real(assertion.threshold)
+        if not 0 <= claim.threshold <= 1:
+            message = f"a similarity is from 0 to 1, not {claim.threshold:g}"
+            raise InputError("invalid-threshold", message, assertion.span)
+        claim.expected = expected_state(run, assertion, claim.targets)
+        return claim
+
+    def show_big_endian(self) -> None:
+        super().show_big_endian()
+        # A circuit has no order of bits, so its targets were left as the user gave them.
+        if isinstance(self.expected, ExpectedCircuit):
+            self.targets = self.expected.targets = self.targets[::-1]
+
+    @abstractmethod
+    def judge_closeness(self, closeness: Closeness) -> Judgement: ...
+
+    def judge_state(self, engine: Engine) -> Judgement:
+        similarity = _similarity(self.expected.fidelity(engine, self.targets))
+        # Errors add up as angles. A positive excess means that the states differ.
+        excess, doubt = math.acos(similarity) - self._allowed_angle, 2 * engine.error
+        as_written = excess
+        if self.expected.slack and -doubt < excess <= self.expected.slack + doubt:
+            nearest = _similarity(self.expected.best_fidelity(engine))
+            excess = min(excess, math.acos(nearest) - self._allowed_angle)
+        if doubt and abs(excess) <= doubt:
+            judgement = self.too_close(engine)
+            judgement.similarity = similarity
+            return judgement
+        judgement = self.judge_closeness(Closeness(similarity, excess <= 0))
+        if excess <= 0 < as_written:
+            judgement.notes.append("the states count as equal only because the amplitudes are read as rounded")
+        return judgement
+
+    @property
+    def _allowed_angle(self) -> float:
+        return math.acos(self.threshold - SIMILARITY_TOLERANCE)
+
+    @property
+    def allowed_loss(self) -> float:
+        """Past this infidelity the states differ, however the amplitudes were rounded."""
+        return math.sin(min(self._allowed_angle + self.expected.slack, math.pi / 2)) ** 2
+
+    @property
+    def values(self) -> Hashable:
+        return self.threshold, self.expected.content
+
+    def losses(self, wires: Wires, states: Matrix) -> Reals:
+        """The infidelity of each column."""
+        return 1 - weights(np.tensordot(self.expected.vector.conj(), wires.split(states, self.targets), 1))
+
+
+def _similarity(fidelity: float) -> float:
+    return math.sqrt(min(1.0, max(0.0, fidelity)))
+
+
+def shown_similarity(similarity: float) -> str:
+    """The square root makes much of rounding noise, which is left out."""
+    return rounded(similarity) if similarity > 1e-7 else "0"

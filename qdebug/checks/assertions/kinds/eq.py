@@ -1,0 +1,108 @@
+"""`assert-eq`: the targets are in the expected state."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+
+from qdebug.checks.assertions.claim import Score
+from qdebug.checks.assertions.comparing import Closeness, StateComparison, shown_similarity
+from qdebug.checks.assertions.expected import Goal
+from qdebug.checks.assertions.kets import (
+    Terms,
+    format_amplitude,
+    format_bits,
+    format_ket,
+    pure_terms,
+    with_first_positive,
+)
+from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
+from qdebug.language.gates.kernel import Reals, Wires
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.prose import listed, rounded
+
+# Two states are compared amplitude by amplitude if each has no more terms than this.
+_COMPARED_TERMS = 1024
+_SHOWN_QUBITS = 4
+
+
+class Equality(StateComparison):
+    def judge_closeness(self, closeness: Closeness) -> Judgement:
+        judgement = Judgement(self, "pass", similarity=closeness.similarity, margin=closeness.similarity)
+        if not closeness.is_equal:
+            bound = "" if self.threshold == 1 else f", below {self.threshold:g}"
+            shown = shown_similarity(closeness.similarity)
+            judgement.verdict = "fail"
+            judgement.message = f"the state of {self.names} is not the expected one: the similarity is {shown}{bound}"
+        return judgement
+
+    def explain(self, engine: Engine, failure: Judgement) -> None:
+        super().explain(engine, failure)
+        with suppress(BeyondEngine):
+            expected = with_first_positive(self.expected.largest_terms(_COMPARED_TERMS + 1))
+            failure.notes.append(f"expected {format_ket(expected, len(self.targets))}")
+            if self._holds_reversed(engine):
+                side = "leftmost" if self.is_big_endian else "rightmost"
+                failure.notes.append(f"it would hold with the targets reversed: the first target is the {side} bit")
+            elif len(expected) == 1:
+                failure.notes += self._wrong_bits(engine, expected[0][0])
+            elif len(expected) <= _COMPARED_TERMS:
+                failure.notes += self._hidden_difference(engine, expected)
+
+    def _holds_reversed(self, engine: Engine) -> bool:
+        return len(self.targets) > 1 and 1 - self.expected.fidelity(engine, self.targets[::-1]) <= self.allowed_loss
+
+    def _wrong_bits(self, engine: Engine, index: int) -> list[str]:
+        """Where a basis state is expected, as of clean ancillas, each qubit is right or wrong by itself."""
+        wrong = []
+        for place, qubit in enumerate(self.targets):
+            other = 1 - (index >> place & 1)
+            odds = engine.probability({qubit: other})
+            if odds > max(IMPOSSIBLE, engine.error**2):
+                how = f"is |{other}>" if odds > 1 - IMPOSSIBLE else f"reads {other} with probability {rounded(odds, 3)}"
+                wrong.append((qubit, how))
+        if not 0 < len(wrong) < len(self.targets):
+            return []
+        if len(wrong) == 1:
+            return [f"only {self.qubits.name(wrong[0][0])} is wrong: it {wrong[0][1]}"]
+        each = [f"{self.qubits.name(qubit)} {how}" for qubit, how in wrong]
+        return [f"only {len(wrong)} of them are wrong: {listed(each, most=_SHOWN_QUBITS)}"]
+
+    def _hidden_difference(self, engine: Engine, expected: Terms) -> list[str]:
+        """The amplitude that differs most, where the few terms that are shown of each state may not tell."""
+        width, found = len(self.targets), pure_terms(engine, self.targets, _COMPARED_TERMS + 1)
+        if found is None or len(found) > _COMPARED_TERMS:
+            return []
+        if max(len(found), len(expected)) <= 4 and format_ket(found, width) != format_ket(expected, width):
+            return []
+        wanted, seen = dict(expected), dict(found)
+        # The phase of the largest expected amplitude is taken to be right.
+        anchor = seen.get(expected[0][0], 1)
+        seen = {index: amplitude * abs(anchor) / anchor for index, amplitude in found}
+        index = max(sorted({*wanted, *seen}), key=lambda k: round(abs(wanted.get(k, 0) - seen.get(k, 0)), 10))
+        first, second = (format_amplitude(state.get(index, 0), 5) for state in (wanted, seen))
+        return [f"they differ most at |{format_bits(index, width)}>: expected {first}, found {second}"]
+
+    @property
+    def goal(self) -> Goal | None:
+        return None if self.condition else Goal(self.expected, self.allowed_loss)
+
+    def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
+        loss = self.losses(wires, states)
+        gap = (3 * loss + self._local_gap(wires, states)) / 4 if detailed else loss
+        return Score(np.where(loss > self.allowed_loss, 0.5 + gap / 2, 0.0), loss)
+
+    def _local_gap(self, wires: Wires, states: Matrix) -> Reals:
+        """The mean distance of single qubits from their expected states, which sees progress where overlap is 0."""
+        own = Wires(self.targets)
+        expected = own.batch(self.expected.vector)
+        gaps = [wires.reduced_states(states, [qubit]) - own.reduced_states(expected, [qubit]) for qubit in self.targets]
+        return np.asarray(np.linalg.norm(gaps, axis=(2, 3)).mean(axis=0) / np.sqrt(2))
+
+    def wrong_qubits(self, engine: Engine) -> list[int]:
+        return self.expected.wrong_qubits(engine)
+
+
+KIND = Equality

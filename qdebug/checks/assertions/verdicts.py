@@ -1,0 +1,78 @@
+"""What judging gives: a judgement on one measurement path, and a finding over all of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from qdebug.language.program.statements import Assertion
+from qdebug.runtime.history import History
+from qdebug.runtime.interpreter import Time
+from qdebug.runtime.trace import Frame
+
+if TYPE_CHECKING:
+    from qdebug.checks.assertions.claim import Claim
+
+Verdict = Literal["pass", "fail", "undecided"]
+
+_SEVERITY = {"pass": 0, "undecided": 1, "fail": 2}
+
+
+@dataclass(slots=True)
+class Judgement:
+    """`message` says what is wrong, or why that cannot be told. A failure has its `history`, and says what was `found`.
+
+    `margin` is how far the claim is from failing, in its own measure; of two passes, the smaller is the closer one.
+    """
+
+    claim: Claim
+    verdict: Verdict
+    message: str = ""
+    found: str = ""
+    similarity: float | None = None
+    notes: list[str] = field(default_factory=list)
+    history: History | None = None
+    margin: float = 0.0
+
+
+class Finding:
+    """One execution of an assertion, which must hold on every path that reaches it.
+
+    `judgement` is that of the first path with the worst verdict, and `closest` the one with the least margin. A kind
+    that speaks of all paths together gathers what it needs in `add`, and gives its verdict in `conclude`.
+    """
+
+    def __init__(self, time: Time, frame: Frame, first: Judgement) -> None:
+        self.time, self.frame = time, frame
+        self.judgement = self.closest = first
+        self.failure_probability = 0.0
+        self.estimated = False
+
+    @property
+    def assertion(self) -> Assertion:
+        return self.judgement.claim.assertion
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgement.verdict
+
+    @property
+    def similarity(self) -> float | None:
+        """The worst over all paths."""
+        return self.closest.similarity
+
+    def add(self, judgement: Judgement, probability: float) -> None:
+        """Takes the judgement of one path, the first included."""
+        adds_a_note = judgement.verdict == self.verdict == "pass" and judgement.notes and not self.judgement.notes
+        if _SEVERITY[judgement.verdict] > _SEVERITY[self.verdict] or adds_a_note:
+            self.judgement = judgement
+        if judgement.similarity is not None and (self.similarity is None or judgement.margin < self.closest.margin):
+            self.closest = judgement
+        if judgement.verdict == "fail":
+            self.failure_probability += probability
+
+    def conclude(self, doubt: str | None) -> None:
+        """Called after the last path. `doubt` says why some that could have come here were not followed, if so."""
+        self.estimated = doubt is not None
+        if doubt is not None and self.verdict == "pass":
+            self.judgement = Judgement(self.judgement.claim, "undecided", doubt)

@@ -1,0 +1,53 @@
+"""How each kind of assertion is written. What a kind means is in `checks/assertions/kinds/`, in a file of its name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Part(Enum):
+    """A piece of an assertion, as a manual shows it. The parser has one function for each."""
+
+    THRESHOLD = "[similarity,]"
+    QUBITS = "qubits"
+    STATE = "{ state }"
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """One row of the grammar: `parts` follow the keyword, in order. `summary` is what editors show."""
+
+    kind: str
+    parts: tuple[Part, ...]
+    summary: str
+    least_qubits: int = 1
+
+    @property
+    def keyword(self) -> str:
+        return f"assert-{self.kind}"
+
+    @property
+    def usage(self) -> str:
+        return " ".join([self.keyword, *(part.value for part in self.parts)])
+
+
+_COMPARISON = (Part.THRESHOLD, Part.QUBITS, Part.STATE)
+_ROWS = (
+    Form(
+        "ent",
+        (Part.QUBITS,),
+        "No split of the qubits into two groups leaves the groups uncorrelated.",
+        least_qubits=2,
+    ),
+    Form("sup", (Part.QUBITS,), "Measuring the qubits has more than one possible outcome."),
+    Form(
+        "eq",
+        _COMPARISON,
+        "The qubits are in this state, up to global phase. The state is amplitudes, kets or a circuit; "
+        "the first qubit is the least significant bit.",
+    ),
+    Form("ineq", _COMPARISON, "The same `assert-eq` would fail."),
+)
+# By keyword.
+ASSERTIONS = {form.keyword: form for form in _ROWS}

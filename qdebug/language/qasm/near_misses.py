@@ -1,0 +1,71 @@
+"""Comments and pragmas that were meant as assertions. One that was skipped would look as if it had passed."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.source.diagnostics import Diagnostic, closest
+from qdebug.language.source.text import Span
+
+# A comment's opening with a `%` that is not quite `//%`, or with a neighbour of that key. `// //%` is commented out.
+_GARBLED_MARKER = re.compile(r"(?:///?|/\*+)[^\w/]*%[^\w/]*|//[#$&^@]\s*")
+_DIRECTIVE = re.compile(r"(?:#?pragma\s+|@)(?:qdebug[\s.:]+)?%?\s*")
+_TWO_WORDS = re.compile(r"(?P<verb>assert(?:ion|s(?![a-z]))?|[^\W\d_]+)(?P<gap>[\W_]{0,3})(?P<kind>[^\W\d_]+)", re.I)
+_TARGET = r"[\w$.]+(?:\[[^\]]*\])?"
+_OPERANDS = re.compile(rf"[\s:(]*{_TARGET}(?:\s*,\s*{_TARGET}|\s+\d+)*\)?\s*(?:[;{{\"#].*|//.*)?", re.DOTALL)
+
+
+def visible(text: str) -> str:
+    """Without invisible characters, and with plain ones in place of their wide and typographic forms."""
+    if text.isascii():
+        return text
+    return "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+
+
+def intended_assertion(text: str, may_be_prose: bool = False) -> str | None:
+    """The text with its keyword spelt right, if it starts like an assertion. It must be `visible` already.
+
+    Where it `may_be_prose`, it must also go on like one.
+    """
+    words = _TWO_WORDS.match(text)
+    if words is None or not closest(words["verb"] + "?", ["assert"]):
+        return None
+    written, rest = words["kind"].lower(), text[words.end() :]
+    kinds = [form.kind for form in ASSERTIONS.values()]
+    kind = next((each for each in kinds if written.startswith(each)), None) or closest(written, kinds)
+    is_one_word = bool(words["gap"]) and not any(map(str.isspace, words["gap"]))
+    if (may_be_prose or not is_one_word) and not _OPERANDS.fullmatch(rest):
+        return None
+    if kind is None and not (is_one_word and re.search(r"[\d;{]", rest)):
+        return None
+    keyword = f"assert-{kind}" if kind else closest(f"assert-{written}", ASSERTIONS) or next(iter(ASSERTIONS))
+    return keyword + rest
+
+
+def not_an_assertion(span: Span, spelling: str) -> Diagnostic:
+    """The error for text that should read `spelling`."""
+    message = f"this is nearly an assertion, and would not be checked; write `{spelling}`"
+    if hidden := next((each for each in span.text if visible(each) != each), None):
+        message += f" (it holds U+{ord(hidden):04X} {unicodedata.name(hidden, '')})"
+    return Diagnostic("unknown-assertion", message, span, replacement=spelling)
+
+
+def mistyped_comment(comment: Span) -> Diagnostic | None:
+    """For a comment that is no `//%` assertion."""
+    text = visible(comment.text)
+    marker = _GARBLED_MARKER.match(text)
+    if marker is None:
+        return None
+    rest = text[marker.end() :].removesuffix("*/").strip()
+    meant = intended_assertion(" ".join(rest.split()), may_be_prose="%" not in marker.group())
+    return not_an_assertion(comment, f"//% {meant}") if meant else None
+
+
+def mistyped_directive(directive: Span) -> Diagnostic | None:
+    """For a pragma or an annotation, which other tools read and qdebug does not."""
+    text = visible(directive.text)
+    opening = _DIRECTIVE.match(text)
+    meant = opening and intended_assertion(text[opening.end() :].rstrip(), may_be_prose=True)
+    return not_an_assertion(directive, f"//% {meant}") if meant else None
