@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.comparison.lanes import parse_lanes
 from qdebug.comparison.results import Comparison, Divergence, LaneResult, Rows
 from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.report.snippets import Mark, paint, plain, printable, render_diagnostics, render_message
+from qdebug.report.tables import aligned
 
 _WHOLE_MATRIX, _SHOWN_ENTRIES, _LINE_WIDTH = 8, 8, 116
 _STYLES = {"agree": "ok", "diverged": "error", "refused": "warning"}
@@ -95,7 +96,7 @@ def _states(found: Divergence, left: str, right: str) -> list[str]:
     for each in found.amplitudes:
         differs = abs(each.expected - each.actual) > 1e-7
         rows.append([f"|{each.bits}>", _number(each.expected), _number(each.actual), "<" * differs])
-    return [_section(f"The state of {', '.join(found.qubits)}:", _columns(rows))] if found.amplitudes else []
+    return [_section(f"The state of {', '.join(found.qubits)}:", aligned(rows))] if found.amplitudes else []
 
 
 def _matrices(expected: Rows, actual: Rows, name: str) -> list[str]:
@@ -105,23 +106,18 @@ def _matrices(expected: Rows, actual: Rows, name: str) -> list[str]:
         places = [(r, c) for r in range(size) for c in range(size) if abs(expected[r][c] - actual[r][c]) > 1e-7]
         rows = [[f"<{r:0{width}b}|U|{c:0{width}b}>", _number(expected[r][c]), _number(actual[r][c])] for r, c in places]
         more = [f"… and {len(rows) - _SHOWN_ENTRIES} more entries differ"] * (len(rows) > _SHOWN_ENTRIES)
-        return _columns([["", "expected", name], *rows[:_SHOWN_ENTRIES]]) + more
+        return aligned([["", "expected", name], *rows[:_SHOWN_ENTRIES]]) + more
     left, right = (
-        [title, *_columns([[_number(entry) for entry in row] for row in matrix])]
+        [title, *aligned([[_number(entry) for entry in row] for row in matrix])]
         for title, matrix in (("expected", expected), (name, actual))
     )
     if max(map(len, left)) + max(map(len, right)) + 8 > _LINE_WIDTH:
         return [*left, *right]
-    return _columns([[one, "|", other] for one, other in zip(left, right, strict=True)])
+    return aligned([[one, "|", other] for one, other in zip(left, right, strict=True)])
 
 
 def _number(number: complex) -> str:
     return format_amplitude(number).strip("()") if abs(number) > 1e-9 else "0"
-
-
-def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
 def _section(title: str, lines: list[str]) -> str:
@@ -129,7 +125,7 @@ def _section(title: str, lines: list[str]) -> str:
 
 
 def _summary(result: Comparison) -> list[str]:
-    names = _columns([[printable(lane.name), lane.version or "", "|"] for lane in result.lanes])
+    names = aligned([[printable(lane.name), lane.version or "", "|"] for lane in result.lanes])
     lines = [
         f"{name[:-1]}{paint(lane.status, _STYLES[lane.status])}{_place(lane)}"
         for name, lane in zip(names, result.lanes, strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,7 +13,9 @@ from qdebug.language.source.prose import counted, line_ranges, listed, rounded
 from qdebug.language.source.text import Span
 from qdebug.report.json_output import Json, tidy
 from qdebug.report.junit import xml_document, xml_text
+from qdebug.report.paths import portable_path
 from qdebug.report.snippets import paint, printable
+from qdebug.report.tables import table
 from qdebug.version import __version__
 
 _SHOWN_MISSES = 40
@@ -49,19 +51,16 @@ def render_coverage(coverage: Coverage, verbose: bool = False) -> str:
             )
     if not coverage.exact:
         lines.append("Some measurement paths were only sampled, so these are lower bounds; see --max-paths.")
-    return "\n".join([*lines, *[""] * bool(lines), *_table(coverage)])
+    if lines:
+        lines.append("")
+    return "\n".join([*lines, _table(coverage)])
 
 
-def _table(coverage: Coverage) -> Iterator[str]:
+def _table(coverage: Coverage) -> str:
     parts: list[tuple[str, FileCoverage | Coverage]] = [(printable(f.source.name), f) for f in coverage.files.values()]
     parts += [("total", coverage)] if len(parts) > 1 else []
-    rows = [["", "gate branches", "lines", "classical branches"]]
-    for name, part in parts:
-        rows.append([name, *map(_cell, (part.gate_branches, part.line_ratio, part.classical_branches))])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for k, row in enumerate(rows):
-        line = "   ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        yield line if k else paint(line, "bold")
+    rows = [[name, *map(_cell, (part.gate_branches, part.line_ratio, part.classical_branches))] for name, part in parts]
+    return table(["", "gate branches", "lines", "classical branches"], rows, gap=3)
 
 
 def _cell(ratio: Ratio) -> str:
@@ -72,7 +71,7 @@ def render_suggestions(suggestions: Sequence[Suggestion], coverage: Coverage) ->
     lines = []
     for each in suggestions:
         where = each.path + (f", {each.test}" if each.test else "")
-        gain = f"exercises {each.gained:,} more branch{'es' * (each.gained > 1)}, for {each.gbc} in all"
+        gain = f"exercises {counted(each.gained, 'more branch', 'more branches')}, for {each.gbc} in all"
         lines.append(f"{paint('suggestion', 'ok')}: {printable(where)}: this input {gain}")
         lines += [printable(f"  after line {line}: {statements}") for line, statements in each.insertions]
     reached = suggestions[-1].gbc if suggestions else coverage.gate_branches
@@ -153,7 +152,7 @@ def render_lcov(coverage: Coverage) -> str:
     lines = []
     for file in coverage.files.values():
         counts, branches = _counts(file), file.gate_branches + file.classical_branches
-        lines += ["TN:", "SF:" + " ".join(file.source.name.splitlines())]
+        lines += ["TN:", "SF:" + " ".join(str(portable_path(file.source.name)).splitlines())]
         for line, blocks in branches_by_line(file).items():
             for block, flags in enumerate(blocks):
                 lines += [f"BRDA:{line},{block},{k},{int(flag) if any(flags) else '-'}" for k, flag in enumerate(flags)]
@@ -173,7 +172,7 @@ def render_cobertura(coverage: Coverage) -> str:
     package = ElementTree.SubElement(ElementTree.SubElement(root, "packages"), "package", _rates(coverage), name=".")
     classes = ElementTree.SubElement(package, "classes")
     for file in coverage.files.values():
-        name, by_line = xml_text(file.source.name), branches_by_line(file)
+        name, by_line = xml_text(str(portable_path(file.source.name))), branches_by_line(file)
         element = ElementTree.SubElement(classes, "class", _rates(file), name=name, filename=name)
         ElementTree.SubElement(element, "methods")
         listing = ElementTree.SubElement(element, "lines")

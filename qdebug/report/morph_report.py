@@ -75,14 +75,16 @@ def _finding(finding: Finding) -> str:
     reduction = finding.reduction
     headline = paint(f"{reduction.outcome.status}[{reduction.lane}]", "error")
     gates = reduction.gates[:_SHOWN_GATES]
-    gates += [f"… and {len(reduction.gates) - len(gates):,} more"] * (len(reduction.gates) > len(gates))
+    if hidden := len(reduction.gates) - len(gates):
+        gates.append(f"… and {hidden:,} more")
     relations = [str(Relation(*pair)) for pair in zip(reduction.relations, reduction.ways, strict=True)]
     notes = [
         f"relations: {', '.join(relations) or 'none'}",
         counted(len(finding.pairs), "pair") + (f", from {listed(finding.files, most=3)}" if finding.files else ""),
-        *["the reduction reached its limit, so a smaller program may show this too"] * (not reduction.minimal),
-        f"next: {shlex.join(['python', str(finding.reproducer)])}",
     ]
+    if not reduction.minimal:
+        notes.append("the reduction reached its limit, so a smaller program may show this too")
+    notes.append(f"next: {shlex.join(['python', str(finding.reproducer)])}")
     lines = [headline + paint(f": {_line(textwrap.shorten(reduction.outcome.message, 160, placeholder=' …'))}", "bold")]
     lines += [f"   {paint('|', 'margin')} {_line(gate)}" for gate in gates]
     return "\n".join(lines + [f"   {paint('=', 'margin')} {_line(note)}" for note in notes])

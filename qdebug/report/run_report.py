@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from qdebug.language.source.prose import counted, rounded
 from qdebug.report.json_output import Json, diagnostic_json
 from qdebug.report.snippets import paint, printable
+from qdebug.report.tables import table
 from qdebug.runtime.outputs import RunResult
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -24,11 +25,9 @@ def render_run(result: RunResult, most: int) -> str:
     shown = sorted(sorted(values, key=lambda key: -round(values[key], 12))[:most])
     labels = [rounded(values[key]) if result.shots is None else f"{values[key]:,}" for key in shown]
     heading, column = printable(" ".join(result.registers)), "probability" if result.shots is None else "count"
-    key_width, label_width = max(map(len, [heading, *shown])), max(map(len, [column, *labels]))
     peak = max(values.values())
-    lines = [paint(f"{heading:<{key_width}}  {column}", "bold")]
-    for key, label in zip(shown, labels, strict=True):
-        lines.append(f"{key:<{key_width}}  {label:<{label_width}}  {paint(bar(values[key] / peak), 'margin')}")
+    rows = [[key, label, paint(bar(values[key] / peak), "margin")] for key, label in zip(shown, labels, strict=True)]
+    lines = [table([heading, column, ""], rows)]
     if hidden := len(values) - len(shown):
         lines.append(f"… and {counted(hidden, 'more outcome')}, none likelier; --top N shows more")
     if result.of_qubits:

@@ -110,5 +110,6 @@ def render_ending(session: Session) -> str:
     words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
     tally = ", ".join(f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict])
     values = [f"{variable.name} = {variable.text}" for variable in session.globals()]
-    values[_SHOWN_VALUES:] = [f"… and {len(values) - _SHOWN_VALUES:,} more"] * (len(values) > _SHOWN_VALUES)
+    if len(values) > _SHOWN_VALUES:
+        values[_SHOWN_VALUES:] = [f"… and {len(values) - _SHOWN_VALUES:,} more"]
     return printable("\n".join([*values, f"The program has ended{f'; assertions: {tally}' if tally else ''}."]))

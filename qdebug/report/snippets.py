@@ -6,7 +6,6 @@ Text carries ANSI colours; whoever prints it strips them where they are not want
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,6 +38,16 @@ def plain(text: str) -> str:
 def printable(text: str) -> str:
     """Users' text, without the characters that would command a terminal."""
     return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def screen_width(text: str) -> int:
+    """The columns that it takes up in a terminal, where colours take none and some characters two."""
+    shown = plain(text) if "\x1b" in text else text
+    if shown.isascii():
+        return len(shown)
+    from rich.cells import cell_len
+
+    return cell_len(shown)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,9 +108,9 @@ def _excerpt(marks: list[Mark], primary: Mark | None, style: str, gutter: str) -
                 lines.append(paint("...", "margin"))
             lines.append(f"{paint(f'{line:>{len(gutter)}} |', 'margin')} {before}{marked}{after}".rstrip())
             shown = line, before + marked + after
-        underline = ("^" if mark is primary else "-") * max(1, _width(marked))
+        underline = ("^" if mark is primary else "-") * max(1, screen_width(marked))
         label = paint(f"{underline} {printable(mark.label)}".rstrip(), style if mark is primary else "margin")
-        lines.append(f"{paint(f'{gutter} |', 'margin')} {' ' * _width(before)}{label}")
+        lines.append(f"{paint(f'{gutter} |', 'margin')} {' ' * screen_width(before)}{label}")
     return lines
 
 
@@ -116,7 +125,3 @@ def _split_line(span: Span) -> tuple[str, str, str]:
         after = after if len(after) <= 30 else after[:30] + "…"
     before, marked, after = (printable(part.replace("\t", "    ")) for part in (before, marked, after))
     return before, marked, after
-
-
-def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 
 from qdebug.checks.assertions.kets import format_amplitude
+from qdebug.language.gates.pi import pi_fractions
 from qdebug.language.source.prose import rounded
 from qdebug.report.run_report import bar
-from qdebug.report.snippets import paint, printable
+from qdebug.report.snippets import printable
+from qdebug.report.tables import Row, table
 from qdebug.session.quantum import own_state
 from qdebug.session.results import Amplitude, Lane, Qubit
 
@@ -18,11 +18,8 @@ _BAR = 10
 
 def format_phase(radians: float) -> str:
     """`0`, `π`, `-3π/4`, or else the number."""
-    turns = Fraction(radians / math.pi).limit_denominator(64)
-    if abs(turns * math.pi - radians) > 1e-9:
-        return f"{radians:.4g}"
-    factor = {0: "0", 1: "π", -1: "-π"}.get(turns.numerator, f"{turns.numerator}π")
-    return factor if turns.denominator == 1 else f"{factor}/{turns.denominator}"
+    fraction = next(pi_fractions(radians, range(1, 65), 1e-9), None)
+    return fraction.text("π", times="") if fraction else f"{radians:.4g}"
 
 
 def gauge(probability: float, width: int = _BAR) -> str:
@@ -41,7 +38,7 @@ def render_qubits(qubits: Sequence[Qubit], partners: Mapping[int, str]) -> str:
             continue
         state = own_state(qubit) + (f" with {partners[qubit.index]}" if partners.get(qubit.index) else "")
         rows.append([name, rounded(qubit.probability, 4), gauge(qubit.probability), state])
-    return table(["qubit", "P(1)", "", "state"], rows)
+    return _table(["qubit", "P(1)", "", "state"], rows)
 
 
 def render_amplitudes(amplitudes: Sequence[Amplitude]) -> str:
@@ -67,10 +64,9 @@ def render_lanes(lanes: Sequence[Lane]) -> str:
         return "" if lane.result is None or lane.result.similarity is None else rounded(lane.result.similarity, 4)
 
     rows = [[lane.name, lane_status(lane), similarity(lane), lane.ket] for lane in lanes]
-    return table(["lane", "status", "similarity", "state"], rows)
+    return _table(["lane", "status", "similarity", "state"], rows)
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    first, *rest = (printable("  ".join(map(str.ljust, row, widths)).rstrip()) for row in (headings, *rows))
-    return "\n".join([paint(first, "bold"), *rest])
+def _table(headings: Row, rows: Sequence[Row]) -> str:
+    """For rows that hold the user's names."""
+    return table(headings, [[printable(cell) for cell in row] for row in rows])

@@ -47,7 +47,8 @@ def render_problems(result: TestResult, debug_commands: Mapping[str, str]) -> li
     seed = f" --seed {result.seed}" if result.seed_was_random and result.seed is not None else ""
     debug = f"{debug_commands.get(result.path)} --test {name}{seed}"
     hits = [hit for hit in result.assertions if hit.verdict != "pass"][:_SHOWN_HITS]
-    debug += " --replay-failure" * any(hit.outcomes for hit in hits)
+    if any(hit.outcomes for hit in hits):
+        debug += " --replay-failure"
     failed = [(hit, f"assert-{hit.kind}") for hit in hits]
     failed += [(_as_hit(result, each), each.kind) for each in result.expectations if each.status == "fail"]
     blocks = render_diagnostics(result.errors)

@@ -6,7 +6,10 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TypeAlias
+
+from qdebug.language.gates.pi import pi_fractions
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 _DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 12, *(1 << k for k in range(4, 41)))
@@ -89,11 +92,7 @@ def _operand(angle: Angle, names: Mapping[str, str], level: int) -> str:
 def _multiple_of_pi(angle: float) -> str | None:
     if not 1e-13 < abs(angle) < 100:
         return None
-    for denominator in _DENOMINATORS:
-        numerator = round(abs(angle) / math.pi * denominator)
-        if numerator > 64:
-            break
-        if math.isclose(numerator * math.pi / denominator, abs(angle), rel_tol=4e-16):
-            top = "pi" if numerator == 1 else f"{numerator}*pi"
-            return "-" * (angle < 0) + top + (f"/{denominator}" if denominator > 1 else "")
-    return None
+    # Larger denominators would need a numerator above 64.
+    denominators = takewhile(lambda each: abs(angle) * each < 64.5 * math.pi, _DENOMINATORS)
+    fraction = next(pi_fractions(angle, denominators, 4e-16 * abs(angle)), None)
+    return fraction.text() if fraction else None

@@ -115,3 +115,11 @@ def test_sarif_has_no_parent_folders_and_no_lone_braces(folder, monkeypatch):
     run = json.loads(qdebug("check", "../sub/open.qasm", "../a.qasm", "--format", "sarif").out)["runs"][0]
     assert [each["location"]["uri"] for each in run["artifacts"]] == ["open.qasm", (folder / "a.qasm").as_uri()]
     assert "`{{`" in run["results"][0]["message"]["text"] or "`}}`" in run["results"][0]["message"]["text"]
+
+
+@pytest.mark.parametrize(("name", "before"), [("lcov", "SF:"), ("cobertura", 'filename="')])
+def test_nor_do_coverage_reports_have_parent_folders(folder, monkeypatch, name, before):
+    (folder / "sub" / "b.qasm").write_text('qubit q; include "../steps.txt";')
+    assert f"{before}steps.txt" in qdebug("coverage", "sub/b.qasm", "--format", name).out
+    monkeypatch.chdir(folder / "sub")
+    assert f"{before}{folder / 'steps.txt'}" in qdebug("coverage", "b.qasm", "--format", name).out

@@ -80,7 +80,7 @@ def claims_after(view: View, gate: s.GateCall) -> Iterator[Proposal]:
     targets = ", ".join(each.span.text for each in gate.operands)
     symbol = view.unit.analysis.symbols.references.get(gate.operands[0].name_span)
     is_register = not gate.operands[0].subscripts and symbol and symbol.fact and symbol.fact.type.length > 1
-    prefix = "//% " * prefers_comments(view.program)
+    prefix = "//% " if prefers_comments(view.program) else ""
     for kind in ("ent", "sup") if gate.operands[1:] or is_register else ("sup",):
         assertion = f"assert-{kind} {targets}"
         yield Proposal(f"Insert {assertion}", [insert_after(gate, [f"{prefix}{assertion};"])])

@@ -10,6 +10,7 @@ from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import BASES, GateSpec
+from qdebug.report.tables import aligned
 
 MOST_QUBITS = 3
 _NOISE = 1e-12
@@ -50,6 +51,5 @@ def _entry(value: complex) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    lines = aligned(rows, to_right=True)
     return "```text\n" + "".join(f"│ {line} │\n" for line in lines) + "```"

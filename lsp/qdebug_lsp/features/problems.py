@@ -84,7 +84,8 @@ def describe_failure(verdict: Verdict, hit: Hit) -> list[str]:
 
 
 def odds(hit: Hit) -> str:
-    return "about " * hit.estimated + rounded(hit.failure_probability, 3)
+    probability = rounded(hit.failure_probability, 3)
+    return f"about {probability}" if hit.estimated else probability
 
 
 def _related(hit: Hit) -> Iterator[tuple[Span, str]]:

@@ -61,7 +61,7 @@ def completion(ls: Context, params: lsp.CompletionParams) -> lsp.CompletionList 
         suggestions = []  # It was an operator.
     takes_snippets = ls.client_can("text_document.completion.completion_item.snippet_support")
     kinds = _KINDS if ls.client_can("text_document.completion.completion_item_kind.value_set") else _FIRST_KINDS
-    gap = " " * typed.source.text.endswith(("//%", "@"), 0, typed.start)
+    gap = " " if typed.source.text.endswith(("//%", "@"), 0, typed.start) else ""
     extent, items = ls.places.range(typed), []
     for rank, each in enumerate(suggestions):
         snippet = each.snippet if takes_snippets else None

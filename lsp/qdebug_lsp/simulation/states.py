@@ -133,7 +133,8 @@ def _when(program: Program, statement: s.Statement) -> str:
     repeating = (s.For, s.While, s.GateDefinition, s.Subroutine)
     around = (each for each in all_statements(program.statements) if isinstance(each, repeating))
     repeats = any(each is not program.entry and statement in all_statements([each]) for each in around)
-    return ", the first time that this runs" * repeats + (f", in {program.entry.name}" if program.entry else "")
+    when = ", the first time that this runs" if repeats else ""
+    return f"{when}, in {program.entry.name}" if program.entry else when
 
 
 def gate_matrix(job: Job, name: str, angles: Sequence[float]) -> Matrix:

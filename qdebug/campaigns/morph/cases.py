@@ -95,4 +95,5 @@ def gate_kind(gate: Gate) -> str:
 def gate_text(gate: Gate) -> str:
     angles = ", ".join(f"{angle:.6g}" for angle in gate.unitary.parameters)
     operands = ", ".join(f"q[{qubit}]" for qubit in gate.qubits)
-    return f"{gate_kind(gate)}{f'({angles})' * bool(angles)} {operands}".strip()
+    call = f"{gate_kind(gate)}({angles})" if angles else gate_kind(gate)
+    return f"{call} {operands}".strip()

@@ -27,7 +27,7 @@ def save_script(folder: Path, reduction: Reduction) -> Path:
     words = re.sub(r"[^a-z0-9]+", "-", " ".join([reduction.outcome.status, reduction.lane, *reduction.relations]))
     stem = f"{words}-{hashlib.sha256(text).hexdigest()[:8]}"
     for number in count(1):
-        path = folder / f"{stem}{f'-{number}' * (number > 1)}.py"
+        path = folder / (f"{stem}.py" if number == 1 else f"{stem}-{number}.py")
         if not os.path.lexists(path):
             write_atomically(path, text)
         with suppress(OSError):

@@ -102,9 +102,11 @@ def _modules(sdk: str, relation: Relation) -> list[str]:
     """What a relation needs besides its SDK."""
     if relation.name == "cirq-qiskit":
         return ["qiskit", "cirq", "ply"]
-    if relation.name.startswith("qasm"):
-        return ["ply"] if sdk == "cirq" else ["qiskit_qasm3_import"] * relation.name.startswith("qasm3")
-    return ["qiskit_aer"] * relation.way.startswith("aer")
+    if relation.name.startswith("qasm") and sdk == "cirq":
+        return ["ply"]
+    if relation.name.startswith("qasm3"):
+        return ["qiskit_qasm3_import"]
+    return ["qiskit_aer"] if relation.way.startswith("aer") else []
 
 
 def _unfit(program: SourceProgram) -> set[str]:

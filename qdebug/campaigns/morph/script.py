@@ -75,7 +75,9 @@ class _Draft:
 
     def _pipeline(self, part: Case, name: str, places: list[int], result: str) -> list[str]:
         built, values = self._build(part, name)
-        lines = [f"circuit, places = {built}, {places}", *[f"values = {json.dumps(values)}"] * bool(values)]
+        lines = [f"circuit, places = {built}, {places}"]
+        if values:
+            lines.append(f"values = {json.dumps(values)}")
         unbound, is_lazy = bool(values), part.way("injected-parameters") == "bound-last"
         simulation = "state(circuit)"
         for relation, code in _steps(part):
@@ -87,8 +89,9 @@ class _Draft:
             if relation.kind.stage is Stage.SIMULATE:
                 simulation, unbound = code, False
             else:
-                lines.append(f"circuit{', places' * ('places' in code)} = {code}")
-        lines += ["circuit = bound(circuit, values)"] * unbound
+                lines.append(f"circuit, places = {code}" if "places" in code else f"circuit = {code}")
+        if unbound:
+            lines.append("circuit = bound(circuit, values)")
         return [*lines, f"{result} = on_qubits({simulation}, places)"]
 
     def _build(self, part: Case, name: str) -> tuple[str, dict[str, float]]:
@@ -115,7 +118,9 @@ def _steps(case: Case) -> list[tuple[Relation, str]]:
     joined = [step for step in steps if case.sdk == "qiskit" and step[0].name in TRANSPILER_OPTIONS]
     if not joined:
         return steps
-    options = [code for _, code in joined] + ["optimization_level=0"] * (case.way("optimisation-level") is None)
+    options = [code for _, code in joined]
+    if case.way("optimisation-level") is None:
+        options.append("optimization_level=0")
     call = f"transpiled(circuit, places, {', '.join(options)}, seed_transpiler={{seed}})"
     return [(step[0], call) if step is joined[0] else step for step in steps if step not in joined[1:]]
 

@@ -34,7 +34,9 @@ def with_plainer_relations(case: Case) -> Iterator[Case]:
     for place, relation in enumerate(case.relations):
         ways = list(relation.kind.ways[case.sdk])
         plainer = [Relation(relation.name, way) for way in ways[: ways.index(relation.way)]]
-        for other in [Relation("qasm2")] * ((case.sdk, relation.name) == ("cirq", "qasm3")) + plainer:
+        if (case.sdk, relation.name) == ("cirq", "qasm3"):
+            plainer.insert(0, Relation("qasm2"))
+        for other in plainer:
             if other not in case.relations:
                 yield replace(case, relations=(*case.relations[:place], other, *case.relations[place + 1 :]))
     if case.seed:

@@ -166,4 +166,5 @@ def _shown(step: Step | None) -> str:
     if step is None:
         return "no further gate"
     parameters = f"({', '.join(f'{value:.6g}' for value in step.parameters)})" if step.parameters else ""
-    return f"{'inverse ' * step.inverted}{step.kind}{parameters} on {', '.join(map(str, step.qubits))}"
+    kind = f"inverse {step.kind}" if step.inverted else step.kind
+    return f"{kind}{parameters} on {', '.join(map(str, step.qubits))}"

@@ -51,7 +51,8 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
         results.append(result)
         if output_format == "text":
             text = render_check(result, settings.verbose, next_steps.get(result.path, ""))
-            emit(text + "\n" * (not alone and "\n" in text))
+            needs_gap = not alone and "\n" in text
+            emit(text + "\n" if needs_gap else text)
     require_a_verdict(results)
     _finish(results, output_format, alone)
     return worst_exit_code(result.exit_code for result in results)

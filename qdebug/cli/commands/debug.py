@@ -63,7 +63,9 @@ def command(
     screen.say("\n\n".join(render_diagnostics(session.program.warnings)))
     if is_interactive():
         screen.say(paint("Try `next`, `step`, `continue`, `reverse-next`, `break LINE`, `qubits` or `help`.", "dim"))
-    if not replay_failure:
+    if replay_failure:
+        commands = ["replay", *commands]
+    else:
         screen.show_stop(session.stop)
-    converse(screen, ["replay"] * replay_failure + list(commands))
+    converse(screen, commands)
     return 0

@@ -72,7 +72,8 @@ def command(
         emit_json(fix_json(result, applied))
     else:
         flags = ["--reference", reference] if reference else []
-        flags += ["--time-limit", f"{time_limit:g}"] * (time_limit != DEFAULT_SECONDS)
+        if time_limit != DEFAULT_SECONDS:
+            flags += ["--time-limit", f"{time_limit:g}"]
         next_step = settings.command_line("fix", file, program, *flags, "--apply", "1")
         emit(render_fix(result, applied, next_step if result.repairs and not applied and file != STDIN else ""))
     return OK if applied else {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[result.status]

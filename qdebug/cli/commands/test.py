@@ -11,7 +11,7 @@ import click
 
 from qdebug.checks.coverage.collect import measure
 from qdebug.checks.coverage.model import Coverage
-from qdebug.checks.results import CheckResult, worst_exit_code
+from qdebug.checks.results import BAD_INPUT, OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.results import TestResult
 from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.cli.batch import for_each_file
@@ -112,7 +112,7 @@ def _collect(
         jobs.extend(Job(argument, program, test) for test in suite.tests if wanted(test.name, f"{file}::{test.name}"))
         warnings = program.warnings + [each for each in suite.diagnostics if each.severity == "warning"]
         stray = [each for each in suite.diagnostics if each.code == "misplaced-pragma"]
-        return CheckResult(program.source.name, stray, warnings, error_exit_code=InputError.exit_code * bool(stray))
+        return CheckResult(program.source.name, stray, warnings, error_exit_code=BAD_INPUT if stray else OK)
 
     files = list(for_each_file(paths, read))
     broken = [TestResult(f.path, "(file)", errors=f.errors, error_exit_code=f.exit_code) for f in files if f.errors]

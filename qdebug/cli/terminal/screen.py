@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shutil
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -19,7 +18,6 @@ from qdebug.report.state_text import gauge
 from qdebug.session.results import Output, Stop
 from qdebug.session.session import Session
 
-_ASCII = str.maketrans("─│┼●○⊕×┊▼▸·", "-|+*oXx:v>.")
 # Beyond this many qubits, probabilities are shown only when asked for: they may take long.
 _QUICK_QUBITS = 20
 
@@ -42,8 +40,7 @@ class Screen:
     def say(self, text: str) -> None:
         if text:
             self.clear_progress()
-            is_unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
-            emit(text if is_unicode else text.translate(_ASCII))
+            emit(text)
 
     def interrupt(self) -> None:
         self.interrupted = True

@@ -6,6 +6,7 @@ import ast
 import math
 from collections.abc import Mapping
 
+from qdebug.language.gates.pi import pi_fractions
 from qdebug.sdks.reading.builder import Unsupported
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
@@ -31,12 +32,8 @@ def angle(value: complex) -> str:
     """With `pi` where that gives the very same number."""
     text = real(value)
     radians = float(text)
-    for denominator in _DENOMINATORS if 0 < abs(radians) < 100 else ():
-        numerator = round(radians * denominator / math.pi)
-        if numerator * math.pi / denominator == radians:
-            factor = {1: "", -1: "-"}.get(numerator, f"{numerator}*")
-            return f"{factor}pi" + (f"/{denominator}" if denominator > 1 else "")
-    return text
+    fraction = next(pi_fractions(radians, _DENOMINATORS, tolerance=0), None) if 0 < abs(radians) < 100 else None
+    return fraction.text() if fraction else text
 
 
 def formula(text: str, symbols: Mapping[str, str]) -> str:

@@ -38,7 +38,8 @@ def edges(shape: str, size: int, seed: int) -> list[tuple[int, int]]:
     """A connected graph on the qubits 0 to size - 1."""
     if shape == "tree":
         return [(random.Random(seed + k).randrange(k), k) for k in range(1, size)]
-    return [(k - 1, k) for k in range(1, size)] + [(size - 1, 0)] * (shape == "ring" and size > 2)
+    line = [(k - 1, k) for k in range(1, size)]
+    return [*line, (size - 1, 0)] if shape == "ring" and size > 2 else line
 
 
 def deep_copied(circuit: Any) -> Any:
