@@ -36,10 +36,10 @@ def likeliest(_: Choice, odds: Odds) -> int:
 
 
 class Fingerprint(NamedTuple):
-    """`value` is equal only for equal states. `places` name the choices that still wait, alike on every path."""
+    """`value` is equal only for equal states. `name_of` a choice that still waits is alike on every path."""
 
     value: Hashable
-    places: dict[Choice, int]
+    name_of: Callable[[Choice], Hashable]
 
 
 class Backend(ABC):
@@ -87,6 +87,10 @@ class Backend(ABC):
         return False
 
     # What follows is for the explorer.
+
+    def is_made_by_rounding(self) -> bool:
+        """Whether the outcomes so far are so unlikely that they have magnified rounding errors into the state."""
+        return False
 
     @property
     def memory(self) -> int:

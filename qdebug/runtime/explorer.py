@@ -16,6 +16,7 @@ from itertools import count
 
 import numpy as np
 
+from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
 from qdebug.runtime.backend import Chooser, OutcomeNeeded, likeliest
@@ -24,7 +25,7 @@ from qdebug.runtime.merging import future_key
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, Odds, Outcome
 
-# Paths less likely than this wait until all others are done, and get what is left of the budget.
+# Paths less likely than this wait until all others are done, and have a budget of their own, as large as theirs.
 RARE_PATH = 1e-9
 # How much probability may stay unfollowed once the budget is spent. A loop that repeats until success leaves some.
 NEGLIGIBLE = 1e-6
@@ -58,7 +59,8 @@ class Exact(Policy):
         self.most_paths, self.floor = most_paths, floor
 
     def shares(self, choice: Choice, odds: Odds, weight: float) -> Shares:
-        return {value: weight * probability for value, probability in enumerate(odds) if probability}
+        least = min(self.floor, IMPOSSIBLE)
+        return {value: weight * probability for value, probability in enumerate(odds) if probability > least}
 
 
 class Sampled(Policy):
@@ -130,6 +132,11 @@ class Gap:
     error: QdebugError | None = None
     repeats: bool = False
 
+    @property
+    def top_index(self) -> int:
+        """Of the top-level statement that was under way."""
+        return self.time[1]
+
 
 @dataclass(slots=True, eq=False)
 class _Fork:
@@ -146,7 +153,7 @@ class Explorer:
     """Call `explore`. Subclasses say what to do along each path, in `follow`, and may narrow which outcomes matter.
 
     `start` is for an execution with another backend, or one that is under way. Afterwards `gaps` has what was not
-    followed, `sampled` says that the budget ran out, and `passed_over` that some outcome did not matter.
+    followed, `sampled` says that the budget ran out, and `met_chance` that the program has more than one path.
     """
 
     def __init__(
@@ -158,7 +165,7 @@ class Explorer:
         self.gaps: list[Gap] = []
         self.paths = 1
         self.sampled = False
-        self.passed_over = False
+        self.met_chance = False
         self.stopped = False
         self.stops_at_error = False
         self._warnings = self.start.warnings
@@ -169,7 +176,10 @@ class Explorer:
         self._order = count()
         self._shares: Shares = {}
         self._forked_in_while = False
-        self._rare_forks = self._misses = 0
+        self._rare_forks = self._rare_paths = self._misses = 0
+        self._floor = self._exact.floor if self._exact else 0.0
+        self._noisy_below = 0.0
+        self._errors: dict[Hashable, QdebugError] = {}
         self._earliest_draw: Time = ()
         self._earlier_turns: set[Hashable] = set()
 
@@ -205,6 +215,20 @@ class Explorer:
         self._wait(_Fork(path, None))
         return True
 
+    def gives_up_as_noise(self, path: Path) -> bool:
+        """Ask before blaming the program for what a path shows. If true, it is now a gap and `follow` must return.
+
+        A long run of unlikely outcomes can favour a rounding error over the true state, until only the error is left.
+        """
+        if not self._is_rare(path):
+            return False
+        if path.probability >= self._noisy_below:
+            if not path.execution.backend.is_made_by_rounding():
+                return False
+            self._noisy_below = self._floor = path.probability
+        self.gaps.append(Gap(path.execution.time, path.probability))
+        return True
+
     @property
     def warnings(self) -> list[Diagnostic]:
         return list(self._warnings.values())
@@ -212,8 +236,7 @@ class Explorer:
     @property
     def errors(self) -> list[QdebugError]:
         """One for each place and kind."""
-        errors = [gap.error for gap in self.gaps if gap.error]
-        return list({(each.diagnostics[0].code, each.diagnostics[0].span): each for each in reversed(errors)}.values())
+        return list(self._errors.values())
 
     @property
     def covered(self) -> float:
@@ -221,7 +244,7 @@ class Explorer:
 
     def unfollowed_before(self, index: int) -> list[Gap]:
         """The gaps, however unlikely, from which a path could have reached the top-level statement at `index`."""
-        return [gap for gap in self.gaps if not gap.repeats and gap.time[1] <= index]
+        return [gap for gap in self.gaps if not gap.repeats and gap.top_index <= index]
 
     def explore(self) -> None:
         """Ends early once `stopped` is set."""
@@ -250,6 +273,10 @@ class Explorer:
             except OutcomeNeeded as needed:
                 self._wait(_Fork(path, needed.with_traceback(None), self._shares))
         except QdebugError as error:
+            kind = error.diagnostics[0].code, error.diagnostics[0].span
+            if kind not in self._errors and not isinstance(error, LimitError) and self.gives_up_as_noise(path):
+                return
+            self._errors.setdefault(kind, error)
             self.gaps.append(Gap(path.execution.time, path.probability, error))
             # Other paths would only reach the same limit again, slowly.
             self.stopped |= self.stops_at_error or isinstance(error, LimitError)
@@ -261,24 +288,28 @@ class Explorer:
     def _is_rare(self, path: Path) -> bool:
         return self._exact is not None and path.probability < RARE_PATH
 
-    def _may_fork(self, path: Path, sides: int) -> bool:
+    def _is_rare_fork(self, path: Path, odds: Odds, shares: Shares) -> bool:
+        """Whether every path that it adds is rare."""
+        return self._exact is not None and sum(path.probability * odds[value] >= RARE_PATH for value in shares) <= 1
+
+    def _may_fork(self, path: Path, odds: Odds, shares: Shares) -> bool:
         if self._exact is None:
             return True
-        if self.paths + sides - 1 > self._most_paths or path.probability < self._exact.floor:
-            return False
-        # Merging gives paths back, so without a count of its own a loop's rare turns would never end.
-        return not self._is_rare(path) or self._rare_forks < self._most_paths
+        if not self._is_rare_fork(path, odds, shares):
+            return self.paths - self._rare_paths + len(shares) - 1 <= self._most_paths
+        # Merging gives paths back, so it is forks that are counted: a loop's rare turns would otherwise never end.
+        return self._rare_forks + 1 < self._most_paths and path.probability >= self._floor
 
     def _choose(self, path: Path, choice: Choice, odds: Odds) -> int:
+        self.met_chance = True
         if not self.matters(path.execution):
-            self.passed_over = True
             return drawn(odds, self._random.random())
         shares = self.policy.shares(choice, odds, path.weight)
         if len(shares) == 1:
             (value,) = shares
             path.probability *= odds[value]
             return value
-        if not self._may_fork(path, len(shares)):
+        if not self._may_fork(path, odds, shares):
             return self._draw_one(path, odds)
         self._shares = shares
         raise OutcomeNeeded(choice, odds)
@@ -325,6 +356,8 @@ class Explorer:
         for value, weight in other.shares.items():
             kept.shares[value] = kept.shares.get(value, 0) + weight
         self.paths -= 1
+        if self._rare_paths and (was_rare or self._is_rare(other.path)):
+            self._rare_paths -= 1
         self._misses = 0
         if was_rare and not self._is_rare(kept.path):
             self._queue(kept, in_step=True)
@@ -337,12 +370,14 @@ class Explorer:
         if self._repeats_earlier_turn(fork):
             self.gaps.append(Gap(path.execution.time, path.probability, repeats=True))
             return []
-        if not self._may_fork(path, len(fork.shares)):
+        if not self._may_fork(path, odds, fork.shares):
             value = self._draw_one(path, odds)
             path.execution.backend.decide(choice, Outcome(value, odds[value]))
             return [path]
         self.paths += len(fork.shares) - 1
-        self._rare_forks += self._is_rare(path)
+        if self._is_rare_fork(path, odds, fork.shares):
+            self._rare_forks += 1
+            self._rare_paths += len(fork.shares) - 1
         self._forked_in_while |= self._exact is not None and path.execution.is_in_while
         executions = [path.execution, *(path.execution.copy() for _ in range(len(fork.shares) - 1))]
         sides = []

@@ -18,11 +18,11 @@ def future_key(execution: Execution, needed: Choice | None, is_dead: IsDead) -> 
     quantum = execution.backend.fingerprint(_dead_qubits(execution, is_dead))
     if quantum is None:
         return None
-    held, places = quantum
+    held, name_of = quantum
 
     def outcome(collapse: Collapse) -> Hashable:
         known = execution.backend.outcomes.get(collapse)
-        return ("waiting", places.get(collapse, collapse)) if known is None else known.value
+        return ("waiting", name_of(collapse)) if known is None else known.value
 
     def content(name: str, variable: Variable, is_global: bool) -> Hashable:
         value, unread = variable.value, variable.unread or {}
@@ -42,7 +42,7 @@ def future_key(execution: Execution, needed: Choice | None, is_dead: IsDead) -> 
         return plan, results, tuple(content(name, each, is_global) for name, each in cursor.variables.items())
 
     classical = tuple(progress(cursor, depth == 0) for depth, cursor in enumerate(execution.stack))
-    return len(execution.qubits), held, needed and places[needed], classical
+    return len(execution.qubits), held, needed and name_of(needed), classical
 
 
 def _dead_qubits(execution: Execution, is_dead: IsDead) -> frozenset[int]:

@@ -7,8 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
+from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.indexing import positions
+from qdebug.language.program.operators import binary
 from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Value, type_of
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.runtime.stack import BitPlace, Variable
@@ -16,6 +19,8 @@ from qdebug.runtime.trace import Collapse, Event
 
 if TYPE_CHECKING:
     from qdebug.runtime.interpreter import Execution
+
+_REAL_KINDS = ("float", "angle")
 
 
 class CallNeeded(Exception):
@@ -157,7 +162,45 @@ class Reader(Evaluator):
             if isinstance(right, int) and SizedInt(right, left.width, left.signed) != right:
                 hint = f"; did you mean `uint[{left.width}]`?" if left.signed and right >> left.width == 0 else ""
                 self.run.warn("impossible-comparison", f"an `{type_of(left)}` never equals {right}{hint}", node.span)
-        return super().combine(node, left)
+        if node.operator != "/" or not isinstance(left, int):
+            return super().combine(node, left)
+        divisor = self.evaluate(node.right)
+        quotient = binary("/", left, divisor)
+        if isinstance(divisor, int) and isinstance(quotient, int) and int(left) % int(divisor):
+            self._warn_of_remainder(node, left, divisor, quotient)
+        return quotient
+
+    def _warn_of_remainder(self, node: e.Binary, left: int, right: int, quotient: int) -> None:
+        run, key = self.run, ("integer-division", node.span)
+        if key in run.warnings or not any(_feeds(node, root) for root in self._real_expressions()):
+            return
+        # The checker has warned already if both sides are constants.
+        if max(abs(left), abs(right)).bit_length() < 64 and all((w.code, w.span) != key for w in run.program.warnings):
+            message = (
+                f"`{node.span.text}` is {int(quotient)} when it divides {int(left)} by {int(right)}: "
+                "in OpenQASM 3, dividing two integers drops the remainder"
+            )
+            run.warn("integer-division", message, node.span, "cast one side with `float(…)` for the fraction")
+
+    def _real_expressions(self) -> list[e.Expression]:
+        """Those of the current statement that give an angle, a power or a `float`, where a fraction would fit."""
+        statement = self.run.statement
+        if isinstance(statement, s.GateCall):
+            powers = [each.argument for each in statement.modifiers if each.kind == "pow" and each.argument]
+            return [*statement.arguments, *powers]
+        if isinstance(statement, s.Declaration) and statement.value and statement.type.kind in _REAL_KINDS:
+            return [statement.value]
+        if isinstance(statement, s.Assignment) and self.locate(statement.target.name) is not None:
+            kind = self.variable(statement.target).type
+            return [statement.value] if (kind.element or kind).kind in _REAL_KINDS else []
+        if isinstance(statement, s.Return) and isinstance(definition := self.run.frame.definition, s.Subroutine):
+            is_real = definition.returns is not None and definition.returns.kind in _REAL_KINDS
+            return [statement.value] if is_real and statement.value else []
+        if isinstance(statement, s.ExpressionStatement) and isinstance(call := statement.value, e.Call):
+            callee = self.run.program.subroutines.get(call.name)
+            pairs = zip(callee.parameters if callee else (), call.arguments, strict=False)
+            return [argument for parameter, argument in pairs if parameter.type and parameter.type.kind in _REAL_KINDS]
+        return []
 
 
 class QuietReader(Reader):
@@ -175,6 +218,22 @@ class QuietReader(Reader):
         if collapse not in self.run.backend.outcomes:
             raise InputError("side-effect", "this measurement has no outcome yet", collapse.statement.span)
         return super()._outcome(collapse)
+
+
+def _feeds(division: e.Binary, root: e.Expression) -> bool:
+    """Whether a quotient reaches `root` by arithmetic alone. A subscript, `%`, `floor` or `int(…)` wants it whole."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if node is division:
+            return True
+        if isinstance(node, e.Binary) and node.operator in ("+", "-", "*", "/", "**"):
+            waiting += node.left, node.right
+        elif isinstance(node, e.Unary) or (isinstance(node, e.Cast) and node.type.kind in _REAL_KINDS):
+            waiting.append(node.operand)
+        elif isinstance(node, e.Call) and node.name in FUNCTIONS and node.name not in ("floor", "mod"):
+            waiting += node.arguments
+    return False
 
 
 def with_bit(bits: Bits, index: int, bit: int) -> Bits:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from functools import cached_property
 
 from qdebug.language.program import expressions as e
@@ -94,10 +94,13 @@ class _LastUses:
 
 
 class Relevance:
-    """Works on top-level statements, by index. A statement mentions all that the definitions it calls do."""
+    """Works on top-level statements, by index. A statement mentions all that the definitions it calls do.
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    `targets` are top-level statements that count as the assertions, in place of the program's own.
+    """
+
+    def __init__(self, program: Program, targets: Container[s.Statement] | None = None) -> None:
+        self._program, self._targets = program, targets
         self._definitions: dict[s.Statement, tuple[set[Mention], set[s.Statement]]] = {}
         self._turns: dict[tuple[int, range], _LastUses | None] = {}
         declared = (each for each in program.statements if isinstance(each, s.Declaration))
@@ -186,7 +189,7 @@ class Relevance:
 
     def _mentioned(self, statement: s.Statement, indices: _Subscripts = _LITERAL_SUBSCRIPTS) -> set[Mention]:
         if isinstance(statement, (s.GateDefinition, s.Subroutine)):
-            return set()
+            return {_ASSERTION} if statement in (self._targets or ()) else set()
         found, callees = self._scan([statement], indices)
         if isinstance(statement, s.Alias) or (isinstance(statement, s.Declaration) and statement.value):
             found.add((statement.name, None))
@@ -196,6 +199,8 @@ class Relevance:
             found |= inner
             waiting += more - callees
             callees |= more
+        if self._targets is not None:
+            return found | {_ASSERTION} if statement in self._targets else found - {_ASSERTION}
         return found
 
     def _of_definition(self, definition: s.Statement) -> tuple[set[Mention], set[s.Statement]]:

@@ -6,12 +6,15 @@ way, so its outcome is decided only when something depends on it.
 
 from __future__ import annotations
 
+import math
+import random
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Self
 
 import numpy as np
 
+from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
@@ -27,6 +30,11 @@ _OWN_ENGINE_QUBITS, _OWN_ENGINE_OPERATIONS = 14, 400
 # Impurity up to this is rounding.
 _PURE = 1e-13
 _PURITY_QUBITS = 6
+_INEXACT_DIFFERENCE = 1e-6
+# An amplitude up to the first, plus the second for each event so far, may be nothing but rounding.
+_NOISE, _NOISE_PER_EVENT = 1e-10, 1e-15
+# Errors of the first size are far above rounding. A path whose probability they change by the second owes much to it.
+_NUDGE, _SENSITIVE = 1e-12, 0.05
 
 
 class QuantumState(Backend):
@@ -174,7 +182,39 @@ class QuantumState(Backend):
         shapes = tuple(op.gate if isinstance(op, GateEvent) else (op.statement, op.qubits) for op in waiting)
         decided = tuple(self.outcomes.get(op) for op in waiting if isinstance(op, Choice))
         places = {op: place for place, op in enumerate(waiting) if isinstance(op, Choice)}
-        return None if held is None else Fingerprint((held, shapes, decided), places)
+        return None if held is None else Fingerprint((held, shapes, decided), lambda choice: places.get(choice, choice))
+
+    def is_made_by_rounding(self) -> bool:
+        """Found by simulating the path again with small errors added. A wide state is trusted, as that is too slow."""
+        if not self.is_narrow:
+            return False
+        operations = sorted(_ancestors(self.outcomes), key=attrgetter("number"))
+        try:
+            plain, nudged = (self._log_likelihood(operations, size) for size in (0, _NUDGE))
+        except BeyondEngine:
+            return False
+        return not abs(plain - nudged) < _SENSITIVE
+
+    def _log_likelihood(self, operations: list[Operation], nudge: float) -> float:
+        engine, generator, total = create_engine("dense", self.options.context), random.Random(0), 0.0
+        gates: list[Gate] = []
+        for operation in operations:
+            if isinstance(operation, GateEvent):
+                gates.append(operation.gate.with_target())
+                for qubit in operation.qubits if nudge else ():
+                    gates.append(standard_gate("u", qubit, parameters=[generator.gauss(0, nudge) for _ in range(3)]))
+            elif isinstance(operation, RandomGates):
+                gates += operation.alternatives[self.outcomes[operation].value]
+            elif isinstance(operation, Collapse) and operation.parents:
+                engine.apply(gates)
+                qubit, outcome = operation.qubits[0], self.outcomes.get(operation)
+                value = outcome.value if outcome else round(engine.probability({qubit: 1}))
+                if not (probability := engine.probability({qubit: value})):
+                    return -math.inf
+                total += math.log(probability) if outcome and outcome.probability < 1 else 0
+                engine.project(qubit, value)
+                gates = [standard_gate("x", qubit)] if operation.is_reset and value else []
+        return total
 
     def _want(self, choices: Sequence[Choice]) -> None:
         if self._discards.want((each for each in choices if each not in self.outcomes), self._correlations):
@@ -282,13 +322,21 @@ class QuantumState(Backend):
         self._change(engine, [standard_gate("x", qubit)] if collapse.is_reset and value else [], (qubit, value))
 
     def _draw(self, engine: Engine, collapse: Collapse) -> Outcome:
-        one = engine.probability({collapse.qubits[0]: 1})
+        qubit = collapse.qubits[0]
+        one = engine.probability({qubit: 1})
+        # Near 1, a difference would have no digits left.
+        odds = (1 - one, one) if one < 1 - _INEXACT_DIFFERENCE else (zero := engine.probability({qubit: 0}), 1 - zero)
         # Resetting a qubit that is entangled with nothing has one result, whichever way it collapses.
-        if min(one, 1 - one) <= IMPOSSIBLE or (collapse.is_reset and is_pure(engine, collapse.qubits)):
+        if self._is_noise(min(odds), engine) or (collapse.is_reset and is_pure(engine, collapse.qubits)):
             return Outcome(round(one), 1.0)
-        odds = 1 - one, one
         value = self.choose(collapse, odds)
         return Outcome(value, odds[value])
+
+    def _is_noise(self, probability: float, engine: Engine) -> bool:
+        if not 0 < probability <= IMPOSSIBLE:
+            return probability <= 0
+        events = self.last_event.number if self.last_event else 0
+        return math.sqrt(probability) <= _NOISE + _NOISE_PER_EVENT * events + 10 * engine.error
 
     def _random_gates(self, engine: Engine, noise: RandomGates, batch: list[Gate]) -> Sequence[Gate]:
         """The odds do not depend on the state, so `batch`, the gates before, has to run only if the path forks here."""
@@ -308,6 +356,16 @@ class QuantumState(Backend):
         self._conditioned |= outcome.probability < 1
         self._discards.settle(choice)
         del self._undecided[choice]
+
+
+def _ancestors(roots: Iterable[Operation]) -> set[Operation]:
+    """With the roots themselves."""
+    found, waiting = set(), list(roots)
+    while waiting:
+        if (operation := waiting.pop()) not in found:
+            found.add(operation)
+            waiting += operation.parents
+    return found
 
 
 def _small_cone(roots: Sequence[Operation]) -> list[Gate] | None:
