@@ -37,7 +37,7 @@ class Inspector(ABC):
         self._timeline.pulse.begin()
         try:
             run = self._timeline.run
-            yield frames.scoped(run, frames.blocks_of(run, frame)[-1])
+            yield run.seen_from(frames.call_at(run, frame).depth)
         except Interrupted:
             raise LimitError("interrupted", "interrupted before it was done") from None
 
@@ -78,7 +78,7 @@ class Inspector(ABC):
     def globals(self, qubits: bool = False) -> list[Variable]:
         """The classical variables of the program's top level; or, with `qubits`, its registers."""
         with self._looking(frames.GLOBAL) as top:
-            names = (name for name, each in top.stack[0].variables.items() if isinstance(each.value, Qubits) == qubits)
+            names = (name for name, each in top.global_variables.items() if isinstance(each.value, Qubits) == qubits)
             return [watching.named_variable(top, name) for name in names]
 
     def elements(self, variable: Variable, start: int = 0, count: int = 100) -> list[Variable]:

@@ -68,9 +68,10 @@ class DataProbe:
 
     def _read(self, run: Execution) -> Value | None:
         """None while the expression is out of scope."""
-        scope, depths = self._request.scope, range(len(run.stack))
-        inside = [depth for depth in depths if frame_name(run.stack[depth]) == scope][-1:]
-        for depth in inside if scope else (0, depths[-1]):
+        depths = [0, run.depth]
+        if scope := self._request.scope:
+            depths = [call.depth for call in run.calls() if frame_name(call.frame) == scope][:1]
+        for depth in depths:
             with suppress(QdebugError):
                 return Watcher(run, depth).evaluate(self._expression)
         return None

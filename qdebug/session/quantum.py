@@ -30,7 +30,7 @@ def bloch_vector(run: Execution, qubit: int) -> Bloch:
 
 
 def _density(run: Execution, qubit: int) -> np.ndarray:
-    if qubit not in run.state.latest:
+    if qubit not in run.state.touched:
         return np.diag([1.0, 0.0])
     return run.state.engine_for([qubit]).reduced_state([qubit])
 
@@ -135,6 +135,6 @@ def _amplitude(run: Execution, index: int, value: complex) -> Amplitude:
 
 
 def entangled_with(run: Execution, qubit: int) -> list[int]:
-    if qubit not in run.state.latest or qubit_views(run, [qubit])[0].purity == 1:
+    if qubit not in run.state.touched or qubit_views(run, [qubit])[0].purity == 1:
         return []
     return run.state.whole_engine().entangled_with(qubit)

@@ -15,7 +15,6 @@ from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.language.source.text import Span
 from qdebug.runtime.interpreter import Execution
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
-from qdebug.session.frames import scoped
 from qdebug.session.places import Places
 from qdebug.session.probes import DataProbe, EntryProbe, PlaceProbe, Probe
 from qdebug.session.timeline import Timeline
@@ -92,7 +91,7 @@ class Trigger:
 
     def _happened(self, probe: Probe, run: Execution, position: int) -> str | None:
         happened = probe.look(run, position)
-        if happened is not None and self._condition and not holds(scoped(run, len(run.stack)), self._condition):
+        if happened is not None and self._condition and not holds(run.seen_from(run.depth), self._condition):
             return None
         return happened
 
@@ -174,6 +173,6 @@ def _log_part(run: Execution, part: str | Question) -> str:
     if isinstance(part, str):
         return part
     try:
-        return answer(scoped(run, len(run.stack)), part).text
+        return answer(run.seen_from(run.depth), part).text
     except QdebugError as error:
         return f"<{error.diagnostics[0].message}>"
