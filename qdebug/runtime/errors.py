@@ -31,8 +31,8 @@ def errors_on_any_path(program: Program, options: Options) -> list[QdebugError]:
 
     A loop that never ends, and a float that grows to infinity, are not looked for.
     """
-    flows = _Flows(program)
-    rehearsal = _Rehearsal(program, options, flows)
+    harmless = _harmless_statements(program)
+    rehearsal = _Rehearsal(program, options, harmless)
     rehearsal.explore()
     doubts = rehearsal.unfollowed_before(len(program.statements))
     if not doubts:
@@ -42,7 +42,7 @@ def errors_on_any_path(program: Program, options: Options) -> list[QdebugError]:
         return errors
     # A path of the rehearsal ended at each doubt, so it has vouched for nothing after the first.
     rest = range(min(gap.top_index for gap in doubts), len(program.statements))
-    search = _Search(program, options, {index for index in rest if not _is_plain(program.statements[index], program)})
+    search = _Search(program, options, {index for index in rest if program.statements[index] not in harmless})
     if errors := search.real_errors():
         return errors
     return [] if search.covered >= 1 - NEGLIGIBLE else [_unsettled(search, suspects or doubts, bool(suspects))]
@@ -94,10 +94,9 @@ class _Stateless(Recorder):
 class _Rehearsal(Explorer):
     """Runs the widened program, unsimulated, and follows only the outcomes that an error may depend on."""
 
-    def __init__(self, program: Program, options: Options, flows: _Flows) -> None:
-        statements = tuple(
-            _nothing(top) if _is_plain(top, program) else flows.widened(top) for top in program.statements
-        )
+    def __init__(self, program: Program, options: Options, harmless: set[s.Statement]) -> None:
+        flows = _Flows(program, harmless)
+        statements = tuple(_nothing(top) if top in harmless else flows.widened(top) for top in program.statements)
         widened = replace(program, statements=statements, entry=None)
         super().__init__(widened, options, Execution(widened, options, _Stateless()))
         self._flows, self._relevance = flows, Relevance(widened, set(statements[-1:]))
@@ -116,14 +115,14 @@ class _Flows:
     `by_chance` are the nodes that depend on a measurement, and `decisive` those on which an error may depend.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, harmless: set[s.Statement]) -> None:
         self._program = program
         self._edges: list[tuple[Hashable, Hashable]] = []
         self._heads: dict[s.Statement, set[Hashable]] = defaultdict(set)
         self._loop_of: dict[s.Statement, s.Statement] = {}
         self._decides: dict[s.Statement, bool] = {}
         for statement in program.statements:
-            if not _is_plain(statement, program):
+            if statement not in harmless:
                 self._add(statement, None, None)
         self.by_chance = _reached(_CHANCE, self._edges)
         self.decisive = _reached(_ERROR, ((sink, source) for source, sink in self._edges))
@@ -258,12 +257,29 @@ class _Flows:
         return False
 
 
-def _is_plain(statement: s.Statement, program: Program) -> bool:
-    """Whether a top-level statement is a built-in gate on literals, which does the same on every path."""
-    if type(statement) is not s.GateCall or statement.modifiers or statement.name in program.gates:
-        return False
-    entries = (entry for operand in statement.operands for subscript in operand.subscripts for entry in subscript)
-    return all(type(node) is e.Literal for node in (*statement.arguments, *entries))
+def _harmless_statements(program: Program) -> set[s.Statement]:
+    """Top-level built-in gates on literals, alone or under a plain `if`. The checker has seen all that they do."""
+    declared = (each for each in program.statements if isinstance(each, (s.QubitDeclaration, s.Declaration)))
+    sizes = {each.name: each.size if isinstance(each, s.QubitDeclaration) else each.type.size for each in declared}
+    checked = {name for name, size in sizes.items() if size is None or type(size) is e.Literal}
+    checked -= {each.name for each in program.statements if isinstance(each, s.Declaration) and each.type.element}
+    own_gates = {*program.gates, *(each.name for each in program.statements if isinstance(each, s.Directive))}
+
+    def is_plain(node: e.Node) -> bool:
+        if isinstance(node, e.Reference):
+            entries = (entry for subscript in node.subscripts for entry in subscript)
+            return node.name in checked and all(type(entry) is e.Literal for entry in entries)
+        if isinstance(node, s.GateCall):
+            is_fixed = not node.modifiers and all(type(argument) is e.Literal for argument in node.arguments)
+            return is_fixed and node.name not in own_gates and all(map(is_plain, node.operands))
+        if isinstance(node, s.If):
+            return all(map(is_plain, (node.condition, *node.body, *node.otherwise)))
+        if isinstance(node, e.Binary):
+            is_test = node.operator in ("==", "!=") and type(node.right) is e.Literal
+            return is_test and type(node.left) is e.Reference and is_plain(node.left)
+        return type(node) is e.Literal
+
+    return set(filter(is_plain, program.statements))
 
 
 def _nothing(statement: s.Statement) -> s.Statement:

@@ -131,12 +131,34 @@ class Relevance:
 
     def is_dead(self, name: str, element: int | None, run: Execution) -> bool:
         """Whether nothing from here to the last assertion mentions that element of a global, or for None any of it."""
+        if self._targets is None and name in self._tallies:
+            return True
         top, last = run.stack[0], self._last_mentions.of(name, element)
         if last != top.index:
             return last < top.index
         turns = self._last_turns(run)
         # `turn` counts the one that is under way.
         return turns is not None and turns.of(name, element) < max(0, top.turn - 1)
+
+    @cached_property
+    def _tallies(self) -> set[str]:
+        """Numbers that only go into their own next value before the last assertion, such as a count of attempts."""
+        statements = self._program.statements
+        declared = (each for each in statements if isinstance(each, s.Declaration))
+        names = {each.name for each in declared if each.type.kind in ("int", "uint", "float")} - self._constants
+        definitions = (each for each in statements if isinstance(each, (s.GateDefinition, s.Subroutine)))
+        for top in {*statements[: self.last_assertion + 1], *definitions} if names else ():
+            own: set[e.Node] = set()
+            for node in all_nodes(top):
+                if isinstance(node, s.Assignment):
+                    inner = list(all_nodes(node))
+                    if not any(isinstance(each, (e.Call, e.Measure)) for each in inner):
+                        own.update(r for r in inner if isinstance(r, e.Reference) and r.name == node.target.name)
+                elif isinstance(node, e.Reference) and node not in own:
+                    names.discard(node.name)
+            if not names:
+                break
+        return names
 
     def _last_turns(self, run: Execution) -> _LastUses | None:
         """Within the top-level statement that is under way, if that is a loop over a range."""
