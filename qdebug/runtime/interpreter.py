@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar, cast
 
 from qdebug.language.gates.gate import Gate
@@ -55,6 +56,8 @@ class Execution:
         self.folded: set[s.Statement] = set()
         self.unseen: dict[s.Assertion, Unseen] = {}
         self.reader = Reader(self)
+        # A step leaves finished blocks until this many are left.
+        self._floor = 1
         self._diverted: list[Gate] | None = None
         for name in (f"${number}" for number in program.physical_qubits):
             self.stack[0].variables[name] = Variable(Type("qubit"), self.qubits.add(name, None, None), None, True)
@@ -114,6 +117,11 @@ class Execution:
         return len(self.stack) - 1
 
     @property
+    def enclosing(self) -> list[s.Statement]:
+        """The statements whose blocks or calls are under way, the outermost first."""
+        return [cursor.statement for cursor in self.stack[:-1]]
+
+    @property
     def place(self) -> Place:
         cursor = self.stack[-1]
         return Place(cursor.body, cursor.index, cursor.turn, cursor.results is not None)
@@ -130,6 +138,10 @@ class Execution:
     @property
     def global_variables(self) -> Mapping[str, Variable]:
         return self.stack[0].variables
+
+    def has_returned(self, call: e.Call) -> bool:
+        """Whether a call in the next statement is done, so that the statement is being taken up again."""
+        return call in (self.stack[-1].results or ())
 
     def frame_variables(self) -> dict[str, Variable]:
         """What the innermost call has declared, its parameters first. Outside any call, that includes the globals."""
@@ -165,7 +177,7 @@ class Execution:
         return QuietReader(self)
 
     def step(self) -> None:
-        self._step(floor=1)
+        self._step(self._floor)
 
     def step_in_block(self) -> None:
         """As `step`, but the end of each block is a stop too, where `statement` is None. Go on until `is_finished`."""
@@ -174,19 +186,42 @@ class Execution:
         else:
             self._step(floor=sys.maxsize)
 
-    def run_aside(self, body: s.Body, depth: int | None = None) -> None:
-        """Runs statements that are not next in the program, to their end, in the scope of the block at `depth`.
+    def leave_finished_blocks(self) -> None:
+        while len(self.stack) > self._floor and self.statement is None:
+            control.leave_block(self)
 
-        The program stays where it is. They cannot be resumed, so the backend's chooser must not suspend.
-        """
-        floor = len(self.stack) if depth is None else depth + 1
-        inner, block = self.stack[floor:], Cursor(body, Frame())
-        self.stack[floor:] = [block]
-        while block.index < len(body):
-            self._step(floor=floor + 1)
-            if len(self.stack) <= floor:
-                raise InputError("unsupported", "this would end the program", body[block.index].span)
-        self.stack[floor:] = inner
+    def skip(self) -> None:
+        """Passes over the next statement."""
+        self.stack[-1].advance()
+        self.leave_finished_blocks()
+
+    def replace_next(self, *statements: s.Statement) -> None:
+        """These run in place of the next statement, this time only."""
+        cursor = self.stack[-1]
+        cursor.body = (*cursor.body[: cursor.index], *statements, *cursor.body[cursor.index + 1 :])
+
+    @contextmanager
+    def aside(self, body: s.Body, frame: Frame | None = None) -> Iterator[None]:
+        """Makes a block of other statements next. Step until `statement` is None; the program then is where it was."""
+        floor, depth = self._floor, len(self.stack)
+        self.stack.append(Cursor(body, frame or self.frame))
+        self._floor = depth + 1
+        try:
+            yield
+        finally:
+            del self.stack[depth:]
+            self._floor = floor
+
+    def run_aside(self, body: s.Body, depth: int) -> None:
+        """Runs other statements in the scope of the block at `depth`. The backend's chooser must not suspend them."""
+        inner, top = self.stack[depth + 1 :], self.top_index
+        del self.stack[depth + 1 :]
+        with self.aside(body, Frame()):
+            while self.statement is not None:
+                self.step()
+        if self.top_index != top:
+            raise InputError("unsupported", "this would end the program", body[0].span)
+        self.stack += inner
 
     def gates_here(
         self, body: s.Body, constants: Mapping[str, Value] | None = None, frame: Frame | None = None

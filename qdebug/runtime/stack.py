@@ -109,11 +109,15 @@ class Place(NamedTuple):
 
 
 class ActiveCall:
-    """A call that is under way, or the program itself. `depth` is that of its innermost block."""
+    """A call that is under way, or the program itself. Its blocks go from `first_depth` to `depth`.
+
+    `entry` is the event that began it, and `node` the expression that called it, if it is a subroutine.
+    """
 
     def __init__(self, blocks: Sequence[Cursor], depth: int) -> None:
         self._blocks, self.depth = blocks, depth
-        self.frame, self.entry = blocks[0].frame, blocks[0].guard
+        self.first_depth = depth + 1 - len(blocks)
+        self.frame, self.entry, self.node = blocks[0].frame, blocks[0].guard, blocks[0].call
 
     @property
     def statement(self) -> Statement | None:

@@ -12,11 +12,10 @@ from qdebug.language.program.conversion import bit_pattern
 from qdebug.language.program.program import Program
 from qdebug.language.program.values import Type
 from qdebug.runtime import circuit as c
-from qdebug.runtime import control
 from qdebug.runtime.backend import Recorder
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Collapse, Event, events_until
+from qdebug.runtime.trace import Collapse, Event, events_since
 from qdebug.sdks.writing.unknowns import PartialReader
 
 
@@ -38,7 +37,7 @@ class BitLowering:
         }
         needed |= {bit.register: None for bit in c.used_bits(self.out) if bit in self.reader.unknown}
         constants = {each.bit.register for each in self.out if isinstance(each, c.Store)} - needed.keys()
-        declared = [self.reader.registers.get(variable) for variable in self.run.stack[0].variables.values()]
+        declared = [self.reader.registers.get(variable) for variable in self.run.global_variables.values()]
         registers = dict.fromkeys(each for each in declared if each and each not in constants) | needed
         body = [each for each in self.out if not (isinstance(each, c.Store) and each.bit.register in constants)]
         return body, list(registers)
@@ -52,7 +51,7 @@ class BitLowering:
     def _events_of(self, action: Callable[[], None]) -> list[Event]:
         last = self.run.last_event
         action()
-        return events_until(self.run.last_event, last.number if last else -1)
+        return events_since(self.run.last_event, last)
 
     def _collapse(self, event: Collapse, bit: c.Bit | None) -> None:
         qubit, span = event.qubits[0], event.statement.span
@@ -65,38 +64,27 @@ class BitLowering:
         self.run.step()
         self.reader.is_pretending = False
 
-    def _skip(self) -> None:
-        self.run.stack[-1].advance()
-        self._leave_finished_blocks()
-
-    def _leave_finished_blocks(self) -> None:
-        while len(self.run.stack) > 1 and self.run.statement is None:
-            control.leave_block(self.run)
-
     def _declaration(self, statement: s.Declaration) -> None:
-        cursor = self.run.stack[-1]
+        run = self.run
         if statement.type.kind != "bit" or statement.qualifier == "const":
-            self.run.step()
-            if cursor is self.run.stack[0] and statement.name in self.unbound:
-                self.reader.unbound.add(cursor.variables[statement.name])
+            run.step()
+            if statement.qualifier == "input" and statement.name in self.unbound:
+                self.reader.unbound.add(run.global_variables[statement.name])
             return
-        target, body = e.Reference(statement.name_span, statement.name), cursor.body
+        target = e.Reference(statement.name_span, statement.name)
         if statement.value is not None:
-            parts = replace(statement, value=None), s.Assignment(statement.span, target, statement.value)
-            cursor.body = (*body[: cursor.index], *parts, *body[cursor.index + 1 :])
+            run.replace_next(replace(statement, value=None), s.Assignment(statement.span, target, statement.value))
             return
-        # A block's last statement would end the block, and take the new variable with it.
-        cursor.body = (*body, statement)
-        self.run.step()
-        cursor.body = body
-        value = bit_pattern(cursor.variables[statement.name].value)[0]
+        # Leaving the block would take the new variable with it.
+        run.step_in_block()
+        value = bit_pattern(self.reader.variable(target).value)[0]
         # In a loop that stays one, the same bits serve every turn, and start each at 0.
-        in_loop = any(isinstance(self.run.stack[depth - 1].statement, s.While) for depth in self.guarded)
+        in_loop = any(isinstance(run.enclosing[depth - 1], s.While) for depth in self.guarded)
         for place, bit in enumerate(self.reader.bits_of(target)):
             if in_loop or value >> place & 1:
                 self.out.append(c.Store(bit, value >> place & 1, span=statement.span))
                 self.reader.unknown.update([bit] if in_loop else [])
-        self._leave_finished_blocks()
+        run.leave_finished_blocks()
 
     def _assignment(self, statement: s.Assignment) -> None:
         reader, target, value = self.reader, statement.target, statement.value
@@ -115,7 +103,7 @@ class BitLowering:
             self._step(statement, bits)
             return
         elif self._measure_directly(reader.result_of(value), bits):
-            self._skip()
+            self.run.skip()
             return
         results = [reader.where(partial(self._bit_of, value, len(bits), k)) for k in range(len(bits))]
         before = [reader.known_value(place) for place in reader.bit_places(target)[0]]
@@ -162,18 +150,18 @@ class BitLowering:
 
     def _return(self, statement: s.Return) -> None:
         reader, value = self.reader, statement.value
-        depth, cursor = next((k, each) for k, each in reversed(list(enumerate(self.run.stack))) if each.call)
-        if self.guarded and self.guarded[-1] > depth:
+        call = next(each for each in self.run.calls() if each.node)
+        if self.guarded and self.guarded[-1] > call.first_depth:
             raise c.Inexpressible("`return`, if it depends on a measurement")
-        definition, bits = cursor.frame.definition, []
-        assert cursor.call and isinstance(definition, s.Subroutine)
+        definition, bits = call.frame.definition, []
+        assert call.node and isinstance(definition, s.Subroutine)
         if definition.returns and definition.returns.kind == "bit" and value is not None:
             bits = self._returned_bits(value, definition.name, statement)
         if bits:
             self._step_regardless()
         else:
             self.run.step()
-        reader.returned[cursor.call] = bits
+        reader.returned[call.node] = bits
 
     def _returned_bits(self, value: e.Expression, name: str, statement: s.Return) -> list[c.Bit]:
         """The bits that hold a result, if it was measured."""

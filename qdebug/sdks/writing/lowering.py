@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,7 +17,6 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle
 from qdebug.runtime.options import Options
 from qdebug.runtime.reading import CallNeeded
-from qdebug.runtime.stack import Cursor
 from qdebug.runtime.trace import Entry, Event, GateEvent
 from qdebug.sdks.writing.definitions import Definitions, formula, mentions
 from qdebug.sdks.writing.lower_bits import BitLowering
@@ -55,8 +54,8 @@ class Lowering(BitLowering):
             raise InputError("untranslatable", f"cannot translate {error}", statement.span) from None
 
     def _gate(self, call: s.GateCall) -> None:
-        run, reader, cursor = self.run, self.reader, self.run.stack[-1]
-        depth, index, unbound = len(run.stack), cursor.index, reader.unbound
+        run, reader = self.run, self.reader
+        depth, unbound = run.depth, reader.unbound
         symbols = [name for name in self.unbound if reader.locate(name) == 0]
         angles: tuple[Angle, ...] | None = None
         if symbols and any(mentions(argument, symbols) for argument in call.arguments):
@@ -66,11 +65,14 @@ class Lowering(BitLowering):
                     reader.read(reference)
             reader.unbound = set()
         events = self._events_of(run.step)
-        reader.unbound, rounds = unbound, cursor.plan
+        reader.unbound = unbound
         definition = run.program.gates.get(call.name)
-        while rounds and len(run.stack) > depth and run.stack[depth - 1] is cursor and cursor.index == index:
-            events += self._events_of(run.step)
-        gates = self._calls(call, definition, events, rounds) if definition and rounds else _gates(events, call)
+        if definition and any(isinstance(event, Entry) and event.callee.definition is definition for event in events):
+            while run.depth > depth:
+                events += self._events_of(run.step)
+            gates = self._calls(call, definition, events)
+        else:
+            gates = _gates(events, call)
         if angles is not None:
             if any(len(gate.parameters) != len(angles) for gate in gates) or (
                 definition and not self.definitions.of(definition)
@@ -79,44 +81,38 @@ class Lowering(BitLowering):
             gates = [replace(gate, parameters=angles, expansion=None) for gate in gates]
         self.out += gates
 
-    def _calls(
-        self, call: s.GateCall, gate: s.GateDefinition, events: list[Event], rounds: Sequence[Any]
-    ) -> list[c.Apply]:
+    def _calls(self, call: s.GateCall, gate: s.GateDefinition, events: list[Event]) -> list[c.Apply]:
         definition = self.definitions.of(gate)
         if definition is None:
             return _gates(events, call)
-        expansions: list[list[GateEvent]] = []
+        rounds: list[tuple[Entry, list[GateEvent]]] = []
         for event in events:
             if isinstance(event, Entry) and event.statement is call:
-                expansions.append([])
+                rounds.append((event, []))
             elif isinstance(event, GateEvent):
-                expansions[-1].append(event)
+                rounds[-1][1].append(event)
         return [
             c.Apply(
                 definition,
-                each.qubits,
-                each.parameters,
-                each.frame.controls,
-                each.frame.negated,
-                (-1,) * each.frame.inverted,
+                entry.operands,
+                entry.parameters,
+                entry.callee.controls,
+                entry.callee.negated,
+                (-1,) if entry.callee.inverted else (),
                 tuple(event.gate for event in expansion),
                 call.span,
             )
-            for each, expansion in zip(rounds, expansions, strict=True)
+            for entry, expansion in rounds
         ]
 
     def _guarded(self, body: s.Body) -> list[c.Instruction]:
         if len(self.guarded) >= _MOST_NESTED_BRANCHES:
             raise c.Inexpressible(f"more than {_MOST_NESTED_BRANCHES} nested conditions on measured bits")
-        stack, outer, self.out = self.run.stack, self.out, []
-        # The extra statement keeps the block on the stack until it is taken off here.
-        cursor = Cursor((*body, s.Block(stack[-1].statement.span, ())), stack[-1].frame)
-        self.guarded.append(len(stack))
-        stack.append(cursor)
-        # Not `len(body)`: a bit's declaration with a value becomes two statements.
-        while cursor.index < len(cursor.body) - 1:
-            self._statement(stack[-1].statement)
-        stack.pop()
+        outer, self.out = self.out, []
+        with self.run.aside(body):
+            self.guarded.append(self.run.depth)
+            while self.run.statement is not None:
+                self._statement(self.run.statement)
         self.guarded.pop()
         found, self.out = self.out, outer
         return found
@@ -126,7 +122,7 @@ class Lowering(BitLowering):
         if condition.constant is None:
             body, otherwise = self._guarded(statement.body), self._guarded(statement.otherwise)
             self.out.append(c.Branch(condition, body, otherwise, span=statement.span))
-            self._skip()
+            self.run.skip()
         else:
             self._step_regardless()
 
@@ -143,7 +139,7 @@ class Lowering(BitLowering):
                 body = self._guarded(case.body)
                 chain = body if condition.constant else [c.Branch(condition, body, chain, span=statement.span)]
         self.out += chain
-        self._skip()
+        self.run.skip()
 
     def _is_among(self, subject: e.Expression, values: list[int]) -> bool:
         return self.reader.integer(subject) in values
@@ -163,7 +159,7 @@ class Lowering(BitLowering):
         while before != (before := self._unknown_outside()):
             body = self._guarded(statement.body)
         self.out.append(c.Loop(self.reader.condition_of(statement.condition), body, span=statement.span))
-        self._skip()
+        self.run.skip()
 
     def _may_leave_by_chance(self, loop: s.While) -> bool:
         """Such a loop cannot have its first turn written out. One that counts its turns has to be, and may be."""
@@ -180,16 +176,16 @@ class Lowering(BitLowering):
         return not counts and any(isinstance(n, s.Jump) for n in nodes) and any(isinstance(n, e.Measure) for n in nodes)
 
     def _unknown_outside(self) -> set[c.Bit]:
-        live = {self.reader.registers.get(each) for cursor in self.run.stack for each in cursor.variables.values()}
+        scopes = (scope for call in self.run.calls() for scope in call.scopes)
+        live = {self.reader.registers.get(each) for scope in scopes for each in scope.values()}
         return {bit for bit in self.reader.unknown if bit.register in live}
 
     def _jump(self, jump: s.Jump) -> None:
-        stack = self.run.stack
-        loops = [depth for depth, cursor in enumerate(stack) if isinstance(cursor.statement, (s.For, s.While))]
+        loops = [depth for depth, each in enumerate(self.run.enclosing) if isinstance(each, (s.For, s.While))]
         body = 0 if jump.kind == "end" else loops[-1] + 1
         if body in self.guarded:
             self.out.append(c.Exit(jump.kind, span=jump.span))
-            self._skip()
+            self.run.skip()
         elif self.guarded and self.guarded[-1] > body:
             where = "" if jump.kind == "end" else " out of a loop that counts its turns"
             raise c.Inexpressible(f"`{jump.kind}`{where}, if it depends on a measurement")
@@ -216,7 +212,7 @@ class Lowering(BitLowering):
             else format_statement(statement).removeprefix("//% ")
         )
         plain = "//" not in text and not isinstance(statement.expected, s.Preparation)
-        stands_alone = plain and len(self.run.stack) == 1
+        stands_alone = plain and self.run.depth == 0
         self.out.append(c.Claim(comment_text(text), tuple(names), stands_alone, span=statement.span))
         self.run.step()
 

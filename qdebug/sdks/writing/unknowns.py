@@ -39,8 +39,7 @@ class PartialReader(Reader):
         self.unbound: set[Variable] = set()
 
     def bit_at(self, place: BitPlace) -> Bit:
-        depth, name, index = place
-        variable = self.run.stack[depth].variables[name]
+        variable, (_, name, index) = self.variable_at(place), place
         if variable not in self.registers:
             self.registers[variable] = BitRegister(name, variable.type.width or 1, variable.type.width is None)
         return Bit(self.registers[variable], index)
@@ -82,8 +81,7 @@ class PartialReader(Reader):
 
     def result_of(self, node: e.Expression) -> list[Bit]:
         """The measured bits that a call in the current statement has returned; none for any other expression."""
-        is_done = isinstance(node, e.Call) and node in (self.run.stack[-1].results or ())
-        return self.returned.get(node, []) if isinstance(node, e.Call) and is_done else []
+        return self.returned.get(node, []) if isinstance(node, e.Call) and self.run.has_returned(node) else []
 
     def call(self, node: e.Call) -> Value:
         value, bits = super().call(node), self.result_of(node)
