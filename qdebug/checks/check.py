@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.results import NOTHING_CHECKED, CheckResult, Hit, Lead, Measured, first_few
-from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Statement, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
-from qdebug.runtime.explorer import NEGLIGIBLE, Explorer
+from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Frame
@@ -22,7 +20,6 @@ from qdebug.runtime.trace import Frame
 if TYPE_CHECKING:
     from qdebug.checks.diagnosis.diagnose import Diagnosis
 
-_ERROR_SEARCH_QUBITS, _ERROR_SEARCH_PATHS, _ERROR_SEARCH_STEPS = 14, 64, 20_000
 
 # Looks for one edit that mends a program whose survey has a failure. Repair sits above checks, so callers pass it in.
 LeadFinder = Callable[[Program, Options, Survey], Lead | None]
@@ -40,7 +37,7 @@ def check_program(
     survey.explore()
     result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
     result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None
-    for error in survey.errors or _errors_on_other_paths(survey):
+    for error in _errors(survey):
         result.add_error(error)
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     explained = failed if most_diagnoses is None else first_few(failed, lambda f: f.assertion.span, most_diagnoses)
@@ -75,16 +72,13 @@ def _diagnoses(failed: list[Finding], options: Options) -> dict[int, Diagnosis]:
     return dict(zip(map(id, failed), diagnose([finding.judgement for finding in failed], options), strict=True))
 
 
-def _errors_on_other_paths(survey: Survey) -> list[QdebugError]:
-    """Outcomes that no assertion depends on can still lead to an error. In a small program, they are all tried."""
-    first, options = survey.start, survey.options
-    paths = min(options.limits.max_paths, _ERROR_SEARCH_STEPS // max(1, first.steps))
-    if not survey.passed_over or paths < 2 or len(first.state.touched) > _ERROR_SEARCH_QUBITS:
-        return []
-    context = replace(options.context, limits=replace(options.limits, max_paths=min(paths, _ERROR_SEARCH_PATHS)))
-    everything = Explorer(survey.program, replace(options, context=context))
-    everything.explore()
-    return [error for error in everything.errors if not isinstance(error, BeyondEngine)]
+def _errors(survey: Survey) -> list[QdebugError]:
+    """The survey follows only the outcomes that assertions depend on. Others can still lead to an error."""
+    if survey.errors or (survey.start.is_finished and not survey.met_chance):
+        return survey.errors
+    from qdebug.runtime.errors import errors_on_any_path
+
+    return errors_on_any_path(survey.program, survey.options)
 
 
 def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Diagnosis | None) -> Hit:

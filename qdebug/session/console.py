@@ -67,10 +67,9 @@ def assignment(run: Execution, target: str, value: str) -> s.Assignment:
 
 def completions(run: Execution, prefix: str) -> dict[str, str]:
     """The names that start with `prefix`, each with its kind: variable, gate, function or keyword."""
-    program, reader = run.program, Watcher(run)
-    visible = [name for cursor in run.stack for name in cursor.variables if reader.locate(name) is not None]
+    program = run.program
     kinds = (
-        ("variable", [*visible, *CONSTANTS]),
+        ("variable", [*run.visible_variables(), *CONSTANTS]),
         ("gate", [*program.gates, *STANDARD_GATES]),
         ("function", [*program.subroutines, *FUNCTIONS]),
         ("keyword", _WORDS),

@@ -148,7 +148,7 @@ class Session(Inspector):
     def restart_frame(self, frame: int = 0) -> Stop:
         """Goes back to the first statement of a call."""
         run = self._timeline.run
-        entry = run.stack[frames.blocks_of(run, frame)[0]].guard
+        entry = frames.call_at(run, frame).entry
         position = self._timeline.position_after(entry.number) if entry else 0
         return self._move(lambda: self._jump(position))
 
@@ -249,9 +249,9 @@ class Session(Inspector):
             value = None if None in depths else reader.evaluate(parsed)
             if isinstance(value, Qubits) and value.scalar:
                 register = run.qubits.register_of(value.indices[0])
-                if register.name in run.stack[0].variables:
+                if register.name in run.global_variables:
                     return DataBreakpoint(run.qubits.name(value.indices[0]))
-            return DataBreakpoint(expression, frames.frame_name(run.stack[-1]) if any(depths) else None)
+            return DataBreakpoint(expression, frames.frame_name(run.frame) if any(depths) else None)
 
     def breakpoint_places(self, first: int, last: int, file: File = None) -> list[Span]:
         """The statements that start on these lines."""
@@ -377,7 +377,7 @@ class Session(Inspector):
 
     def _change(self, statement: Statement, frame: int) -> None:
         unchanged = self.next_instruction
-        self._timeline.change(Change(statement, frames.blocks_of(self._timeline.run, frame)[-1]))
+        self._timeline.change(Change(statement, frames.call_at(self._timeline.run, frame).depth))
         self._mover.forget_future(unchanged)
         if self.stop.hit:
             self.stop = self._mover.judge_again()

@@ -49,8 +49,7 @@ class Survey(Explorer):
             if type(statement) is Assertion:
                 if self.waits_for_others(path):
                     return
-                self._visit(path, statement)
-                if self.stopped:
+                if not self._visit(path, statement) or self.stopped:
                     return
             run.step()
         if not self._tail_was_run:
@@ -64,22 +63,29 @@ class Survey(Explorer):
         except BeyondEngine:
             return
 
-    def _visit(self, path: Path, assertion: Assertion) -> None:
+    def _visit(self, path: Path, assertion: Assertion) -> bool:
+        """Says whether the path goes on."""
         run = path.execution
         if run.frame.inverted:
             run.unseen.setdefault(assertion, Unseen("inverse", run.frame, run.time))
-            return
+            return True
         key = run.time, assertion
         finding = self._found.get(key)
         is_explained = finding is not None and finding.verdict == "fail"
         judgement = judge(run, assertion, explain=not self._stop_at_failure and not is_explained)
         if judgement is None:
             self.idle.add(assertion)
-            return
+            return True
+        is_news = judgement.verdict != "pass" and (
+            finding is None or finding.verdict not in ("fail", judgement.verdict)
+        )
+        if is_news and self.gives_up_as_noise(path):
+            return False
         if finding is None:
             finding = self._found[key] = judgement.claim.finding_class(key[0], run.frame, judgement)
         self.record(finding, judgement, path.weight)
         self.stopped |= self._stop_at_failure and finding.verdict == "fail"
+        return True
 
     def record(self, finding: Finding, judgement: Judgement, probability: float) -> None:
         """Takes each judgement of each path. A subclass can watch them here."""
@@ -112,7 +118,7 @@ class Survey(Explorer):
 
     def may_have_missed(self, index: int) -> bool:
         """Whether paths that were not followed could have reached the top-level statement at `index`."""
-        return sum(gap.probability for gap in self.gaps if gap.time[1] <= index) > NEGLIGIBLE
+        return sum(gap.probability for gap in self.gaps if gap.top_index <= index) > NEGLIGIBLE
 
     def _why_uncovered(self, gaps: list[Gap], covered: float) -> str:
         start = f"it holds on the paths followed, which have probability {rounded(max(covered, 0), 3)}"

@@ -123,7 +123,7 @@ class Walk(Explorer):
     @property
     def horizon(self) -> float:
         """The top-level statements before this one were run, and watched afterwards, on every path."""
-        return min((gap.time[1] - 1 for gap in self.gaps), default=math.inf)
+        return min((gap.top_index - 1 for gap in self.gaps), default=math.inf)
 
 
 class Walks(list[Walk]):
