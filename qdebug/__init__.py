@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from qdebug.language.program.program import Program
     from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
     from qdebug.language.source.limits import Limits
-    from qdebug.sdks.assertions import assert_ent, assert_eq, assert_ineq, assert_sup
+    from qdebug.sdks.assertions import assert_ent, assert_eq, assert_ineq, assert_sup, strip
     from qdebug.sdks.reading.handover import hand_over
     from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint
     from qdebug.session.results import Output, Stop
@@ -46,6 +46,7 @@ __all__ = [
     "compare",
     "hand_over",
     "load",
+    "strip",
 ]
 
 # Imported on use, so that each command pays only for what it needs.
@@ -55,7 +56,7 @@ _HOMES = {
     "qdebug.comparison.api": ("compare",),
     "qdebug.comparison.results": ("Comparison",),
     "qdebug.checks.diagnosis.cause": ("Cause",),
-    "qdebug.sdks.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup"),
+    "qdebug.sdks.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup", "strip"),
     "qdebug.sdks.reading.handover": ("hand_over",),
     "qdebug.language.program.program": ("Program",),
     "qdebug.session.breakpoints": ("CallBreakpoint", "DataBreakpoint", "LineBreakpoint"),

@@ -10,6 +10,7 @@ import linecache
 import re
 from collections.abc import Iterable, Iterator
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,7 +22,9 @@ from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.listing import to_program
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.reading.places import calling_place
-from qdebug.sdks.registry import ANY_SDK, describe, sdk_of
+from qdebug.sdks.registry import ANY_SDK, describe, guard_assertions, sdk_of
+
+AnyCircuit = TypeVar("AnyCircuit")
 
 
 def assert_ent(circuit: object, qubits: object) -> None:
@@ -48,6 +51,15 @@ def assert_ineq(circuit: object, qubits: object, state: object, *, similarity: f
     _add(circuit, "assert-ineq", qubits, state, similarity)
 
 
+def strip(circuit: AnyCircuit) -> AnyCircuit:
+    """A copy without assertions, which compiles exactly as if it never had any."""
+    sdk = sdk_of(circuit)
+    if sdk is None:
+        raise InputError("unsupported-input", f"expected a {ANY_SDK} circuit, not a `{type(circuit).__name__}`")
+    stripped: AnyCircuit = sdk.carrier().strip(circuit)
+    return stripped
+
+
 def _add(circuit: object, name: str, qubits: object, state: object = "", similarity: object = 1.0) -> None:
     if (place := calling_place()) and place.source.path:
         # A module may have been edited and run again since its lines were read.
@@ -57,6 +69,7 @@ def _add(circuit: object, name: str, qubits: object, state: object = "", similar
         sdk = sdk_of(circuit)
         if sdk is None:
             raise Unsupported(f"expected a {ANY_SDK} circuit, not a `{type(circuit).__name__}`")
+        guard_assertions()
         carrier = sdk.carrier()
         targets = [carrier.qubit(circuit, each) for each in _flattened(qubits)]
         if len(set(targets)) < len(targets):

@@ -41,6 +41,7 @@ def describe(circuit: object) -> Listing:
     sdk = sdk_of(circuit)
     if sdk is None:
         raise InputError("unsupported-input", f"cannot load a program from a `{type(circuit).__name__}`")
+    guard_assertions()
     try:
         listing = sdk.read(circuit)
     except RecursionError:

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import cast
 
 from qdebug.language.program.expressions import Call, Node
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.statements import (
     Assertion,
     Block,
@@ -61,8 +62,13 @@ class Program:
     # The name of the SDK whose circuit it was, if any.
     sdk: str | None = None
     layout: Layout | None = None
-    # Assertions that a circuit once had and can no longer be judged on, each with the reason. They are undecided.
-    lost_assertions: dict[Assertion, str] = field(default_factory=dict)
+    # Assertions that it once had. Each leaves a check undecided.
+    lost: tuple[LostAssertion, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.lost:
+            found = (LostAssertion.parse(comment.text.removeprefix("//"), comment) for comment in self.comments)
+            self.lost = tuple(each for each in found if each)
 
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.statements)} statements>"

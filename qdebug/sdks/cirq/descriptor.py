@@ -51,6 +51,11 @@ class Cirq(Sdk):
 
         install()
 
+    def guard_assertions(self) -> None:
+        from qdebug.sdks.cirq.guards import install
+
+        install()
+
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         import cirq
 

@@ -9,12 +9,13 @@ import cirq
 import numpy as np
 
 from qdebug.language.source.diagnostics import InputError
+from qdebug.sdks.cirq.assertions import carried_by
 from qdebug.sdks.cirq.read_gates import Parameters, built_in
 from qdebug.sdks.cirq.read_keys import Keys
 from qdebug.sdks.cirq.read_lines import place_of
 from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise
 from qdebug.sdks.reading.listing import Listing
-from qdebug.sdks.reading.markers import from_label
+from qdebug.sdks.reading.markers import Marker, write_carried
 
 _Qubits = Mapping[Any, str]
 # These have a matrix too, but it would hide how little they do.
@@ -83,8 +84,13 @@ class _CirqReader:
         gate, operands = operation.gate, [qubits[qubit] for qubit in operation.qubits]
         if qudit := next((qubit for qubit in operation.qubits if qubit.dimension != 2), None):
             raise Unsupported(f"`{qudit}` is a qudit, and qdebug simulates only qubits")
+        carried = carried_by(tagged)
+        for each in carried:
+            write_carried(each, builder, operands, big_endian=True)
         if isinstance(gate, (cirq.IdentityGate, cirq.WaitGate)):
-            self._idle(tagged.tags, operands)
+            if not any(isinstance(each, Marker) for each in carried):
+                for operand in operands:
+                    builder.call(Callee("id"), [operand])
         elif isinstance(operation, cirq.ClassicallyControlledOperation):
             conditions = sorted(self.keys.condition(each) for each in operation.classical_controls)
             with builder.block(f"if ({' && '.join(conditions)})"):
@@ -101,14 +107,6 @@ class _CirqReader:
             self._operations(_decomposed(operation) or _refuse(operation), qubits)
         else:
             builder.call(self._callee(operation), operands)
-
-    def _idle(self, tags: Iterable[object], operands: list[str]) -> None:
-        markers = [marker for tag in tags if (marker := from_label(tag))]
-        for marker in markers:
-            # In Cirq's vectors and kets the first qubit is the most significant.
-            marker.write(self.builder, operands[: marker.width][:: 1 if marker.expects_circuit else -1])
-        for operand in () if markers else operands:
-            self.builder.call(Callee("id"), [operand])
 
     def _repeated(self, operation: Any, qubits: _Qubits) -> None:
         builder, count = self.builder, operation.repetitions
@@ -154,6 +152,8 @@ class _CirqReader:
 
     def _callee(self, operation: Any) -> Callee:
         """An operation without measurement keys as one call on its qubits."""
+        if carried_by(operation):
+            return self._subcircuit("assertion", operation, lambda qubits: self._operation(operation, qubits))
         operation = operation.untagged
         gate = operation.gate
         if isinstance(operation, cirq.CircuitOperation):
@@ -167,13 +167,17 @@ class _CirqReader:
 
     def _controlled(self, operation: Any, values: Any, inner: Any) -> Callee:
         patterns = sorted(set(values.expand()))
-        if len(patterns) == 1:
-            return self._callee(inner).controlled(patterns[0])
+        parts = [inner]
+        if not inner.qubits and isinstance(inner.untagged, cirq.CircuitOperation):
+            # A gate needs a qubit, so a subcircuit of nothing but phases is controlled phase by phase.
+            parts = list(inner.untagged.mapped_circuit(deep=True).all_operations())
+        if len(patterns) == len(parts) == 1:
+            return self._callee(parts[0]).controlled(patterns[0])
 
         def fill(qubits: _Qubits) -> None:
-            callee = self._callee(inner)
-            for pattern in patterns:
-                self.builder.call(callee.controlled(pattern), list(qubits.values()))
+            for callee in map(self._callee, parts):
+                for pattern in patterns:
+                    self.builder.call(callee.controlled(pattern), list(qubits.values()))
 
         return self._subcircuit("controlled", operation, fill)
 

@@ -10,6 +10,7 @@ from pyquil.gates import I
 from pyquil.quilatom import Qubit, QubitPlaceholder
 from pyquil.quilbase import Pragma
 
+from qdebug.sdks.pyquil.read_statements import LOST_PRAGMA
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.markers import Marker
 
@@ -32,3 +33,11 @@ def aligned(expected: Any, targets: list[int]) -> tuple[Any, list[int]]:
 
 def append(program: Any, marker: Marker, targets: Iterable[int]) -> None:
     program.inst(Pragma(marker.name.upper(), list(targets), marker.details))
+
+
+def strip(program: Any) -> Any:
+    return program.filter_instructions(lambda each: not _is_ours(each))
+
+
+def _is_ours(instruction: Any) -> bool:
+    return isinstance(instruction, Pragma) and instruction.command.upper().startswith(("ASSERT-", LOST_PRAGMA))

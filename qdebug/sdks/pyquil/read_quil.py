@@ -20,6 +20,7 @@ from qdebug.sdks.pyquil.read_statements import (
     Call,
     asserted,
     is_assertion,
+    lost_in,
     operands_of,
     qubit_words,
     refuse_hardware,
@@ -174,6 +175,8 @@ class _QuilReader:
                 marker = asserted(instruction)[0]
                 # In a file, its own line says more than the Python line that once added it.
                 (replace(marker, origin="") if instruction.span.source.path else marker).write(builder, qubits)
+            elif lost := lost_in(instruction):
+                builder.lose(lost)
             elif word in OPERAND_COUNTS:
                 self._memory.compute(word, scope.resolved(operands_of(instruction)))
             elif word == "MEASURE":

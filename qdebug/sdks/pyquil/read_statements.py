@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.sdks.pyquil.read_gates import MODIFIERS
 from qdebug.sdks.pyquil.read_memory import OPERAND_COUNTS
@@ -12,6 +13,8 @@ from qdebug.sdks.pyquil.read_syntax import NAME, STRING, Instruction, split_argu
 from qdebug.sdks.reading.builder import Unsupported, noise
 from qdebug.sdks.reading.markers import Marker, from_details
 
+# The pragma whose string is the record of a lost assertion.
+LOST_PRAGMA = "QDEBUG-RECORD"
 _PULSES = {
     *("PULSE", "CAPTURE", "RAW-CAPTURE", "NONBLOCKING", "SWAP-PHASES"),
     *("SET-FREQUENCY", "SHIFT-FREQUENCY", "SET-PHASE", "SHIFT-PHASE", "SET-SCALE"),
@@ -86,6 +89,13 @@ def asserted(instruction: Instruction) -> tuple[Marker, list[str]]:
         targets = pragma[2].split()
         return from_details(pragma[1].lower(), len(targets), unquoted(pragma[3] or '""')), targets
     raise InputError("syntax-error", "expected an assertion on one line, such as `assert-eq 0, 1 { |00> + |11> }`")
+
+
+def lost_in(instruction: Instruction) -> LostAssertion | None:
+    pragma = _PRAGMA.fullmatch(instruction.rest) if instruction.word == "PRAGMA" else None
+    if pragma and pragma[1] == LOST_PRAGMA and pragma[3]:
+        return LostAssertion.parse(unquoted(pragma[3]))
+    return None
 
 
 def refuse_hardware(instruction: Instruction) -> None:

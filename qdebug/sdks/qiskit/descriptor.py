@@ -48,6 +48,11 @@ class Qiskit(Sdk):
 
         install()
 
+    def guard_assertions(self) -> None:
+        from qdebug.sdks.qiskit.guards import install
+
+        install()
+
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         from qiskit import qpy
 

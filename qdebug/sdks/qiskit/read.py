@@ -11,13 +11,14 @@ from qiskit import circuit as qk
 from qdebug.language.program.program import Layout
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
+from qdebug.sdks.qiskit.assertions import carried_by
 from qdebug.sdks.qiskit.read_classical import Classical, declare_bits
 from qdebug.sdks.qiskit.read_gates import Gates, definition_of
 from qdebug.sdks.qiskit.read_lines import creation_place, places_of
 from qdebug.sdks.reading.builder import Builder, Callee, Unsupported
 from qdebug.sdks.reading.formulas import real
 from qdebug.sdks.reading.listing import Listing
-from qdebug.sdks.reading.markers import from_label
+from qdebug.sdks.reading.markers import write_carried
 
 _TIME_UNITS = ("dt", "s", "ms", "us", "ns")
 
@@ -109,8 +110,8 @@ class _QiskitReader:
             builder.call(self.gates.callee(operation), qubits)
 
     def _idle(self, operation: Any, qubits: list[str]) -> None:
-        if isinstance(operation, qk.Barrier) and (marker := from_label(operation.label)):
-            marker.write(self.builder, qubits[: marker.width])
+        if carried := carried_by(operation):
+            write_carried(carried, self.builder, qubits)
         elif isinstance(operation, qk.Delay) and _has_fixed_duration(operation):
             self.builder.add(f"delay[{real(operation.duration).removesuffix('.0')}{operation.unit}] {qubits[0]};")
         elif qubits:

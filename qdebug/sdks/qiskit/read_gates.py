@@ -91,6 +91,10 @@ def definition_of(operation: Any, required: bool) -> Any:
     if definition is None and required:
         message = f"`{operation.name}` has no definition, so what it does to the state is unknown"
         raise Unsupported(message, "give it a `definition`, or replace it with gates")
+    if definition is not None and definition.num_qubits < operation.num_qubits:
+        # Qiskit leaves out the ancillas that a definition does not need.
+        definition = definition.copy()
+        definition.add_bits([qk.Qubit() for _ in range(operation.num_qubits - definition.num_qubits)])
     if definition is not None and definition.width() != operation.num_qubits + operation.num_clbits:
         raise Unsupported(f"the definition of `{operation.name}` does not have as many bits as the instruction")
     return definition

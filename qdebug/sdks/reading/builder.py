@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.listing import HEADER, Listing
@@ -82,9 +83,12 @@ class Builder:
         self._defined: dict[Hashable, str] = {}
         self._matrices: dict[str, Matrix] = {}
         self._warnings: dict[Diagnostic, None] = {}
+        self._losses: dict[_Line, Hashable] = {}
+        self._asserted: set[Hashable] = set()
 
     def finish(self) -> Listing:
         lines = [(HEADER, None), *self._definitions, *self._declarations, *self._body.lines]
+        lines += [line for line, unless in self._losses.items() if unless not in self._asserted]
         places = {number: place for number, (_, place) in enumerate(lines, 1) if place}
         text = "".join(f"{line}\n" for line, _ in lines)
         return Listing(self.title, text, places, self._matrices, list(self._warnings))
@@ -99,6 +103,14 @@ class Builder:
 
     def call(self, callee: Callee, operands: Sequence[str]) -> None:
         self.add(callee.statement(operands), callee.unitary)
+
+    def assertion(self, statement: str, identity: Hashable) -> None:
+        self.add(statement)
+        self._asserted.add(identity)
+
+    def lose(self, lost: LostAssertion, unless: Hashable = None) -> None:
+        """Records a lost assertion, `unless` one with that identity is somewhere in the listing."""
+        self._losses[f"// {lost.text}", self.place] = unless
 
     def warn(self, code: str, message: str) -> None:
         self._warnings[Diagnostic(code, message, self.place, "warning")] = None

@@ -61,6 +61,9 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
         listing=generated,
         layout=listing.layout,
         sdk=listing.sdk,
+        lost=tuple(
+            replace(each, span=listing.places.get(each.span.line, each.span)) for each in program.lost if each.span
+        ),
     )
 
 

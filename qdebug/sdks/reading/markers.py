@@ -1,32 +1,44 @@
-"""An assertion as the short text that rides in an SDK's circuit: a barrier's label, a tag, or a pragma's string."""
+"""An assertion as the short text that rides in an SDK's circuit: a barrier's label, a tag, or a pragma's string.
+
+The text is a `Marker`'s label while the assertion holds its place, and a `LostAssertion`'s once it has lost it.
+Circuits are saved with these texts in them, so every form must stay readable.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import did_you_mean
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Builder, Unsupported
 
-_LABEL = re.compile(r"(assert-\w+)\((\d{1,9})\) ?(.*)", re.DOTALL)
+_LABEL = re.compile(
+    r"(?P<inverted>inv )?(?:ctrl\((?P<controls>[01]+)\) )?(?P<name>assert-\w+)\((?P<width>\d{1,9})\) ?"
+    r"(?P<details>[^{]*?(?:\{.*\}.*?)?)(?: ?// (?P<caveat>.*))?",
+    re.DOTALL,
+)
 _DETAILS = re.compile(r"(?:(?P<similarity>[\d.e+-]+) *)?(?:\{(?P<state>[^{}]*)\})? *(?:@(?P<origin>[\w.-]*:\d+))?")
 # These would let a state's text reach beyond its braces in the listing.
 _ESCAPES = re.compile(r"//|/\*|[{}\"'#\r\n]")
+ONLY_INVERTED = "it stands only in an inverted circuit, where the state is not the one that it describes"
 
 # Circuits carry only a file's name and a line, so that they stay the same from one machine to the next.
-_PLACES: dict[Marker, Span] = {}
+# A marker's place is found by the marker, and a lost assertion's by its origin.
+_PLACES: dict[Marker | str, Span] = {}
 
 
 @dataclass(frozen=True, slots=True)
 class Marker:
-    """An assertion on the first `width` qubits of whatever carries it. `origin` is like `bell.py:12`.
+    """An assertion on `width` qubits of whatever carries it: the first ones, after one for each of its `controls`.
 
-    Circuits are saved with this text in them, so it must stay readable.
+    `origin` is like `bell.py:12`. `controls` has the value that each control needs. The marker is `inverted` if the
+    circuit round it is. `caveat` is a warning to give about it.
     """
 
     name: str
@@ -34,6 +46,9 @@ class Marker:
     similarity: str = ""
     state: str = ""
     origin: str = ""
+    controls: str = ""
+    inverted: bool = False
+    caveat: str = ""
 
     def __post_init__(self) -> None:
         if self.name not in ASSERTIONS:
@@ -53,36 +68,110 @@ class Marker:
         return " ".join(part for part in parts if part)
 
     @property
-    def label(self) -> str:
-        return f"{self.name}({self.width}) {self.details}".rstrip()
+    def text(self) -> str:
+        """The whole label."""
+        parts = (
+            "inv" if self.inverted else "",
+            self.controls and f"ctrl({self.controls})",
+            f"{self.name}({self.width})",
+            self.details,
+            self.caveat and f"// {self.caveat}",
+        )
+        return " ".join(part for part in parts if part)
 
     @property
     def expects_circuit(self) -> bool:
         return ";" in self.state
 
+    @property
+    def as_made(self) -> Marker:
+        """The same for every copy of one assertion, whatever was done to the circuits that hold them."""
+        return replace(self, controls="", inverted=False, caveat="")
+
     def made_at(self, place: Span | None) -> Marker:
         if place is None:
             return self
-        file = re.sub(r"[^\w.-]", "_", PurePath(place.source.name).name)
-        marker = replace(self, origin=f"{file}:{place.line}")
-        _PLACES[marker] = place
+        marker = replace(self, origin=origin_of(place))
+        _PLACES[marker] = _PLACES[marker.origin] = place
         return marker
 
-    def statement(self, targets: Sequence[str]) -> str:
+    def inverse(self) -> Marker:
+        return replace(self, inverted=not self.inverted)
+
+    def controlled(self, values: Iterable[int]) -> Marker:
+        return replace(self, controls="".join(map(str, values)) + self.controls)
+
+    def lost(self, reason: str) -> LostAssertion:
+        return LostAssertion(self.name, reason, self.origin)
+
+    def statement(self, operands: Sequence[str], big_endian: bool = False) -> str:
+        """As OpenQASM, where the first target is the least significant. `operands` leave out the controls."""
+        targets, state = list(operands[: self.width]), self.state
+        if big_endian:
+            targets.reverse()
+            state = _reversed_circuit(state, self.width) if self.expects_circuit else state
         arguments = ", ".join([self.similarity, *targets] if self.similarity else targets)
-        return f"{self.name} {arguments}" + (f" {{ {self.state} }}" if self.state else ";")
+        return f"{self.name} {arguments}" + (f" {{ {state} }}" if state else ";")
 
-    def write(self, builder: Builder, targets: Sequence[str]) -> None:
-        if len(targets) != self.width:
-            raise Unsupported(f"`{self.name}` has lost some of its {self.width} qubits")
-        with builder.at(_PLACES.get(self, builder.place)):
-            builder.add(self.statement(targets) + (f" // {self.origin}" if self.origin else ""))
+    def write(self, builder: Builder, operands: Sequence[str], big_endian: bool = False) -> None:
+        """Adds it to a listing, given all the qubits of its carrier."""
+        count = len(self.controls) + self.width
+
+        def add(targets: Sequence[str]) -> None:
+            comment = f" // {self.origin}" if self.origin else ""
+            builder.assertion(self.statement(targets, big_endian) + comment, self.as_made)
+
+        with builder.at(_PLACES.get(self.as_made, builder.place)):
+            if self.caveat:
+                builder.warn("transpiled-qubits", self.caveat)
+            if len(operands) < count:
+                builder.lose(self.lost("some of its qubits were removed"))
+            elif self.inverted:
+                builder.lose(self.lost(ONLY_INVERTED), unless=self.as_made)
+            elif self.controls:
+                callee = builder.subcircuit("assertion", self.width, add)
+                builder.call(callee.controlled(map(int, self.controls)), operands[:count])
+            else:
+                add(operands)
 
 
-def from_label(label: object) -> Marker | None:
+Carried = Marker | LostAssertion
+
+
+def write_carried(carried: Carried, builder: Builder, operands: Sequence[str], big_endian: bool = False) -> None:
+    if isinstance(carried, Marker):
+        carried.write(builder, operands, big_endian)
+    else:
+        with builder.at(_PLACES.get(carried.origin, builder.place)):
+            builder.lose(carried)
+
+
+def as_comment(carried: Carried, operands: Sequence[str], big_endian: bool = False) -> str:
+    """The comment that stands for it in an SDK's own OpenQASM export."""
+    if isinstance(carried, LostAssertion):
+        return f"// {carried.text}"
+    if carried.inverted:
+        return f"// {carried.lost(ONLY_INVERTED).text}"
+    if carried.controls:
+        return f"// {carried.lost('the OpenQASM export cannot put it under a control').text}"
+    return f"//% {carried.statement(operands, big_endian)}"
+
+
+def origin_of(place: Span) -> str:
+    file = re.sub(r"[^\w.-]", "_", PurePath(place.source.name).name)
+    return f"{file}:{place.line}"
+
+
+def from_label(label: object) -> Carried | None:
     """None for a label that is the user's own."""
-    match = _LABEL.fullmatch(label) if isinstance(label, str) else None
-    return from_details(match[1], int(match[2]), match[3]) if match else None
+    if not isinstance(label, str):
+        return None
+    match = _LABEL.fullmatch(label)
+    if match is None:
+        return LostAssertion.parse(label)
+    marker = from_details(match["name"], int(match["width"]), match["details"])
+    caveat = match["caveat"] or ""
+    return replace(marker, controls=match["controls"] or "", inverted=bool(match["inverted"]), caveat=caveat)
 
 
 def from_details(name: str, width: int, details: str) -> Marker:
@@ -91,3 +180,12 @@ def from_details(name: str, width: int, details: str) -> Marker:
     if match is None:
         return Marker(name, width, state=details.strip())
     return Marker(name, width, match["similarity"] or "", (match["state"] or "").strip(), match["origin"] or "")
+
+
+def _reversed_circuit(state: str, width: int) -> str:
+    """An expected circuit, as a listing on one line, with its qubits in the opposite order."""
+    single = r"\bqubit (\w+);"
+    names = re.findall(single, state)
+    if names:
+        return re.sub(single, lambda _: f"qubit {names.pop()};", state)
+    return re.sub(r"(?<!qubit)\[(\d+)\]", lambda index: f"[{width - 1 - int(index[1])}]", state)

@@ -89,8 +89,8 @@ def _offset(source: Source, line: int, utf8_column: int) -> int:
     return source.line_starts[line - 1] + len(source.line_text(line).encode()[:utf8_column].decode(errors="ignore"))
 
 
-def wrap_method(owner: type, name: str, around: Callable[..., Any]) -> None:
-    """Sends calls of a method through `around(original, self, …)`, if this version of the SDK has the method."""
+def wrap_method(owner: object, name: str, around: Callable[..., Any]) -> None:
+    """Sends calls of a class's or a module's function through `around(original, …)`, if the SDK's version has it."""
     if name not in vars(owner):
         return
     original = getattr(owner, name)

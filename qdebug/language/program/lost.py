@@ -1,0 +1,33 @@
+"""The record of an assertion that a transformation or a translation could not keep."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from qdebug.language.source.text import Span
+
+_TEXT = re.compile(r"lost (assert-\w+)(?: \(([\w.-]*:\d+)\))?: (.*)")
+
+
+@dataclass(frozen=True, slots=True)
+class LostAssertion:
+    """`name` is like `assert-eq`, and `origin`, where it was made, like `bell.py:12`. `span` is where to report it.
+
+    In OpenQASM the record is a comment that holds its `text`.
+    """
+
+    name: str
+    reason: str
+    origin: str = ""
+    span: Span | None = None
+
+    @property
+    def text(self) -> str:
+        where = f" ({self.origin})" if self.origin else ""
+        return f"lost {self.name}{where}: {' '.join(self.reason.split())}"
+
+    @classmethod
+    def parse(cls, text: str, span: Span | None = None) -> LostAssertion | None:
+        match = _TEXT.fullmatch(text.strip())
+        return cls(match[1], match[3], match[2] or "", span) if match else None

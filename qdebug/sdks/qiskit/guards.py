@@ -1,0 +1,285 @@
+"""Keeping assertions through Qiskit's transformations, which drop barriers' labels or refuse barriers.
+
+Qiskit has no extension point for this, so `install` wraps the functions concerned. Each wrapper passes a circuit
+without assertions straight through.
+"""
+
+from __future__ import annotations
+
+import inspect
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from types import FunctionType
+from typing import Any
+
+from qiskit import circuit as qk
+from qiskit import converters, qasm2, qasm3
+from qiskit.circuit import _add_control
+from qiskit.transpiler import PassManager, passes
+from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_ops
+
+from qdebug.language.program.lost import LostAssertion
+from qdebug.sdks.qiskit.assertions import FENCE, Rewriter, carried_by, is_ours, operations_in
+from qdebug.sdks.reading.markers import Carried, Marker, as_comment
+from qdebug.sdks.reading.places import wrap_method
+
+_Original = Callable[..., Any]
+_HIDDEN = "qdebug_hidden"
+_STAND_IN = "qdebug_assertion_"
+_STAND_IN_DEFINITION = re.compile(rf"gate {_STAND_IN}\w+ [^{{]*\{{\s*\}}\n")
+_STAND_IN_CALL = re.compile(rf"{_STAND_IN}(\d+)_\w+ ([^;]*);\n?")
+
+
+@cache
+def install() -> None:
+    wrap_method(qk.Barrier, "inverse", _inverse)
+    wrap_method(qk.Instruction, "reverse_ops", _reverse_ops)
+    wrap_method(qk.Gate, "power", _power)
+    wrap_method(inspect.getmodule(converters.circuit_to_gate), "_check_is_gate", _check_is_gate)
+    wrap_method(_add_control, "apply_basic_controlled_gate", _apply_controlled)
+    wrap_method(PassManager, "run", _run_passes)
+    wrap_method(qk.QuantumCircuit, "decompose", _decompose)
+    wrap_method(qk.QuantumCircuit, "remove_final_measurements", _remove_final_measurements)
+    wrap_method(passes.RemoveBarriers, "run", partial(_run_hiding, _all_of_ours))
+    wrap_method(passes.MergeAdjacentBarriers, "run", partial(_run_hiding, _all_of_ours))
+    wrap_method(passes.RemoveFinalMeasurements, "run", partial(_run_hiding, _before_final_measurements))
+    _wrap_qasm2_dumps()
+    wrap_method(qasm3.Exporter, "dump", _dump_qasm3)
+
+
+class _HeldBarrier(qk.Barrier):  # type: ignore[misc]
+    """The form of our barriers while passes run. Qiskit keeps it as a Python object, and so keeps its label."""
+
+    _standard_instruction_type = None
+
+    def control(self, num_ctrl_qubits: int = 1, label: object = None, ctrl_state: int | None = None, **_: Any) -> Any:
+        """The transpiler calls this on each part of an operation that is annotated with controls."""
+        values = [1 if ctrl_state is None else ctrl_state >> k & 1 for k in range(num_ctrl_qubits)]
+        return _HeldBarrier(num_ctrl_qubits + self.num_qubits, _controlled_label(self, values))
+
+
+def _controlled_label(barrier: Any, values: Iterable[int]) -> str:
+    carried = carried_by(barrier)
+    return carried.controlled(values).text if isinstance(carried, Marker) else str(barrier.label)
+
+
+def _inverse(original: _Original, barrier: Any, *arguments: Any, **keywords: Any) -> Any:
+    if not is_ours(barrier):
+        return original(barrier, *arguments, **keywords)
+    carried = carried_by(barrier)
+    return type(barrier)(barrier.num_qubits, carried.inverse().text if isinstance(carried, Marker) else barrier.label)
+
+
+def _reverse_ops(original: _Original, operation: Any) -> Any:
+    if isinstance(carried := carried_by(operation), Marker):
+        return qk.Barrier(operation.num_qubits, carried.lost("`reverse_ops` changed what comes before it").text)
+    return original(operation)
+
+
+def _power(original: _Original, gate: Any, exponent: float, *arguments: Any, **keywords: Any) -> Any:
+    """The matrix that Qiskit makes has no place for assertions, so it goes into a gate beside their records."""
+    result = original(gate, exponent, *arguments, **keywords)
+    losses = _losses(_census([gate]), _census([result]), "`power` turned its gate into a matrix")
+    if not losses:
+        return result
+    definition = qk.QuantumCircuit(gate.num_qubits, name=f"{gate.name}_power")
+    definition.append(result, definition.qubits)
+    _record(definition, losses)
+    return definition.to_gate(label=result.label)
+
+
+def _check_is_gate(original: _Original, operation: Any) -> bool:
+    return is_ours(operation) or bool(original(operation))
+
+
+def _apply_controlled(original: _Original, circuit: Any, gate: Any, controls: Any, target: Any) -> None:
+    if not is_ours(gate):
+        original(circuit, gate, controls, target)
+        return
+    qubits = [*controls, *(target if isinstance(target, list) else [target])]
+    circuit.append(qk.Barrier(len(qubits), _controlled_label(gate, [1] * len(controls))), qubits)
+
+
+def _census(
+    operations: Iterable[Any], known: dict[int, tuple[Any, Counter[Carried]]] | None = None
+) -> Counter[Carried]:
+    """How many copies of each assertion, and of each record of a lost one, the operations hold."""
+    known = {} if known is None else known
+    found = Counter[Carried]()
+    for operation in operations:
+        if carried := carried_by(operation):
+            found[carried.as_made if isinstance(carried, Marker) else carried] += 1
+            continue
+        if id(operation) not in known:
+            known[id(operation)] = operation, _census(operations_in(operation), known)
+        found.update(known[id(operation)][1])
+    return found
+
+
+def _census_of(circuit: Any) -> Counter[Carried]:
+    return _census(each.operation for each in circuit.data if not each.is_standard_gate())
+
+
+def _losses(before: Counter[Carried], after: Counter[Carried], reason: str) -> list[LostAssertion]:
+    missing = [each for each in before - after if isinstance(each, Marker) or not after[each]]
+    return [each.lost(reason) if isinstance(each, Marker) else each for each in missing]
+
+
+def _record(circuit: Any, losses: Iterable[LostAssertion]) -> None:
+    """At the start, where a barrier on one qubit changes nothing."""
+    for lost in losses:
+        circuit.data.insert(0, qk.CircuitInstruction(qk.Barrier(1, lost.text), circuit.qubits[:1]))
+        if circuit._op_start_times is not None:
+            circuit._op_start_times.insert(0, 0)
+
+
+class _Holder(Rewriter):
+    """Prepares a circuit for a transformation, which may reorder whatever acts on different qubits.
+
+    Measuring one qubit changes the state of those entangled with it, so each assertion must span every measured qubit.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(lambda _, each: [_barrier(_HeldBarrier, each.operation.label, each.qubits)])
+
+    def rearrange(self, circuit: Any, changes: dict[int, list[Any]]) -> None:
+        measured = [qubit for each in circuit.data if _may_collapse(each) for qubit in each.qubits]
+        if not measured:
+            return
+        for index, (instruction,) in changes.items():
+            qubits = list(dict.fromkeys([*instruction.qubits, *measured]))
+            if isinstance(carried_by(instruction.operation), Marker):
+                changes[index] = [_barrier(_HeldBarrier, instruction.operation.label, qubits)]
+            elif not is_ours(instruction.operation) and circuit.data[index - 1].label != FENCE:
+                fence = _barrier(_HeldBarrier, FENCE, qubits)
+                changes[index] = [fence, instruction, fence]
+
+
+def _barrier(kind: type, label: str, qubits: Any) -> Any:
+    return qk.CircuitInstruction(kind(len(qubits), label), qubits)
+
+
+def _may_collapse(instruction: Any) -> bool:
+    def resets(operation: Any) -> bool:
+        if isinstance(operation, qk.Gate):
+            return False
+        return operation.name in ("reset", "initialize") or any(map(resets, operations_in(operation)))
+
+    return bool(instruction.clbits) or (not instruction.is_standard_gate() and resets(instruction.operation))
+
+
+def _released(result: Any, before: Counter[Carried], what: str) -> Any:
+    """Changes a transformed circuit in place: our barriers are plain again, and what is missing is recorded."""
+    if not before:
+        return result
+    plain = Rewriter(lambda _, each: [_barrier(qk.Barrier, each.operation.label, each.qubits)]).circuit(result)
+    result._data = plain._data
+    _record(result, _losses(before, _census_of(result), f"{what} removed it"))
+    return result
+
+
+def _run_passes(original: _Original, manager: Any, circuits: Any, *arguments: Any, **keywords: Any) -> Any:
+    is_single = isinstance(circuits, qk.QuantumCircuit)
+    given = [circuits] if is_single else circuits
+    if not isinstance(given, (list, tuple)) or not all(isinstance(each, qk.QuantumCircuit) for each in given):
+        return original(manager, circuits, *arguments, **keywords)
+    before = [_census_of(each) for each in given]
+    if not any(before):
+        return original(manager, circuits, *arguments, **keywords)
+    held = [_Holder().circuit(each) for each in given]
+    results = original(manager, held[0] if is_single else held, *arguments, **keywords)
+    for result, census in zip(results if isinstance(results, list) else [results], before, strict=True):
+        _released(result, census, "a transpiler pass")
+    return results
+
+
+def _decompose(original: _Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+    result = original(_Holder().circuit(circuit), *arguments, **keywords)
+    return _released(result, _census_of(circuit), "`decompose`")
+
+
+def _remove_final_measurements(original: _Original, circuit: Any, inplace: bool = True) -> Any:
+    before = _census_of(circuit)
+    if not before:
+        return original(circuit, inplace)
+    result = circuit if inplace else circuit.copy()
+    result._data = _Holder().circuit(result)._data
+    original(result)
+    _released(result, before, "`remove_final_measurements`")
+    return None if inplace else result
+
+
+def _all_of_ours(dag: Any) -> list[Any]:
+    return [node for node in dag.named_nodes("barrier") if is_ours(node.op)]
+
+
+def _before_final_measurements(dag: Any) -> list[Any]:
+    """An assertion after a measurement that is about to go would speak of another state, so it goes too."""
+    ours = _all_of_ours(dag)
+    final = calc_final_ops(dag, {"measure", "barrier"}) if ours else []
+    later = {node for measure in final if measure.name == "measure" for node in dag.descendants(measure)}
+    return [node for node in ours if node not in later]
+
+
+def _run_hiding(select: Callable[[Any], list[Any]], original: _Original, transformation: Any, dag: Any) -> Any:
+    """Runs a pass that acts on barriers, while those of ours that `select` gives go by another name."""
+    for node in select(dag):
+        dag.substitute_node(node, qk.Instruction(_HIDDEN, len(node.qargs), 0, [], label=node.op.label))
+    result = original(transformation, dag)
+    for node in result.named_nodes(_HIDDEN):
+        result.substitute_node(node, _HeldBarrier(len(node.qargs), node.op.label))
+    return result
+
+
+def _wrap_qasm2_dumps() -> None:
+    """The function itself is changed, because scripts import it by name before they make any assertion."""
+
+    def dumps(circuit: Any, /, *, export: _Original) -> Any:
+        return export(circuit)
+
+    code = qasm2.dumps.__code__
+    if (code.co_argcount, code.co_kwonlyargcount, code.co_freevars) == (1, 0, ()):
+        original = FunctionType(code, qasm2.dumps.__globals__)
+        qasm2.dumps.__code__, qasm2.dumps.__kwdefaults__ = dumps.__code__, {"export": partial(_exported, original)}
+
+
+def _dump_qasm3(original: _Original, exporter: Any, circuit: Any, stream: Any) -> None:
+    def dumps(each: Any) -> str:
+        original(exporter, each, text := io.StringIO())
+        return text.getvalue()
+
+    stream.write(_exported(dumps, circuit))
+
+
+def _exported(dumps: Callable[[Any], str], circuit: Any) -> str:
+    """The OpenQASM that Qiskit writes, with each assertion as a comment after its barrier.
+
+    Qiskit writes no labels, so each assertion is exported as a numbered gate, which is then replaced in the text.
+    """
+    text = dumps(circuit)
+    found: list[Carried] = []
+
+    def stand_in(_: Any, instruction: Any) -> list[Any]:
+        carried = carried_by(instruction.operation)
+        if carried is None:
+            return [instruction]
+        if carried not in found:
+            found.append(carried)
+        width = len(instruction.qubits)
+        gate = qk.Gate(f"{_STAND_IN}{found.index(carried)}_{width}", width, [])
+        gate.definition = qk.QuantumCircuit(width)
+        return [instruction.replace(operation=gate)]
+
+    def with_comment(call: re.Match[str]) -> str:
+        carried, barrier = found[int(call[1])], f"barrier {call[2]};"
+        if isinstance(carried, Marker) and carried.inverted and carried.inverse() in found:
+            return f"{barrier}\n"
+        return f"{barrier} {as_comment(carried, call[2].replace(' ', '').split(','))}\n"
+
+    marked = Rewriter(stand_in).circuit(circuit)
+    if not found:
+        return text
+    return _STAND_IN_CALL.sub(with_comment, _STAND_IN_DEFINITION.sub("", dumps(marked)))
