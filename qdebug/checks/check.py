@@ -47,7 +47,6 @@ def check_program(
         hit.similarity, hit.estimated = finding.similarity, finding.estimated
         hit.failure_probability = min(1.0, finding.failure_probability)
         result.assertions.append(hit)
-    result.assertions += _lost_hits(program)
     _add_unreached(result, program, survey)
     result.warnings = unsilenced(program, result.warnings)
     if find_lead and failed:
@@ -91,17 +90,6 @@ def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Di
         hit.cone, hit.included_cone = diagnosis.cone.lines_from(program.source)
         hit.causes, hit.outcomes, hit.failure_probability = diagnosis.causes, _outcomes(judgement.history), 1.0
     return hit
-
-
-def _lost_hits(program: Program) -> list[Hit]:
-    hits = []
-    for lost in program.lost:
-        assert lost.span is not None
-        which = f"the assertion made at {lost.origin}" if lost.origin else "an assertion"
-        message = f"{which} was lost: {lost.reason}"
-        notes = ["check the circuit before that step; in Python, `qdebug.strip` removes assertions on purpose"]
-        hits.append(Hit(lost.span, lost.name.removeprefix("assert-"), "undecided", message=message, notes=notes))
-    return hits
 
 
 def _outcomes(history: History) -> list[Measured]:

@@ -113,8 +113,8 @@ class Survey(Explorer):
             else:
                 message = f"this assertion is not checked where {WHY_UNJUDGED[detour]}"
                 self.start.warn("unchecked-assertion", message, assertion.span)
-        for assertion, reason in self.program.lost_assertions.items():
-            yield Finding((), Frame(), Unjudged(assertion, reason).judgement)
+        for lost in self.program.lost:
+            yield Finding((), Frame(), Unjudged(lost.assertion(), lost.message).judgement)
 
     def may_have_missed(self, index: int) -> bool:
         """Whether paths that were not followed could have reached the top-level statement at `index`."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.program.statements import Assertion
 from qdebug.language.source.text import Span
 
 _TEXT = re.compile(r"lost (assert-\w+)(?: \(([\w.-]*:\d+)\))?: (.*)")
@@ -27,7 +29,17 @@ class LostAssertion:
         where = f" ({self.origin})" if self.origin else ""
         return f"lost {self.name}{where}: {' '.join(self.reason.split())}"
 
+    @property
+    def message(self) -> str:
+        which = f"the assertion made at {self.origin}" if self.origin else "an assertion"
+        return f"{which} was lost: {self.reason}"
+
+    def assertion(self) -> Assertion:
+        """A statement without qubits to report it by. Only a record that was read from a program has the place."""
+        assert self.span is not None
+        return Assertion(self.span, ASSERTIONS[self.name].kind, ())
+
     @classmethod
     def parse(cls, text: str, span: Span | None = None) -> LostAssertion | None:
         match = _TEXT.fullmatch(text.strip())
-        return cls(match[1], match[3], match[2] or "", span) if match else None
+        return cls(match[1], match[3], match[2] or "", span) if match and match[1] in ASSERTIONS else None
