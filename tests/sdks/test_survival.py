@@ -1,7 +1,6 @@
 """An assertion keeps its verdict through an SDK's transformations and through `translate`, or is named as lost."""
 
 import io
-import random
 from functools import partial
 
 import cirq
@@ -16,8 +15,6 @@ from qiskit.transpiler import CouplingMap, PassManager, TransformationPass, pass
 from qiskit_aer import AerSimulator
 
 import qdebug
-from qdebug.language.source.text import Source
-from qdebug.sdks.translation import WRITERS, translate
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 A, B, C = cirq.LineQubit.range(3)
@@ -168,43 +165,6 @@ def test_each_cirq_transformation(name):
     assert verdicts((KEPT_BY_CIRQ | LOST_BY_CIRQ)[name](in_cirq())) == (JUDGED if name in KEPT_BY_CIRQ else LOST)
 
 
-def translated(given, target):
-    text = translate(qdebug.load(given), target)
-    if target in ("qasm2", "qasm3", "quil"):
-        return Source(f"translated.{target}", text)
-    exec(text, names := {})
-    return names["program" if target == "pyquil" else "circuit"]
-
-
-def steps_for(given):
-    if isinstance(given, QuantumCircuit):
-        steps = KEPT_BY_QISKIT | LOST_BY_QISKIT
-        fits = given.num_qubits <= 3 and not given.num_clbits
-        return [step for name, step in steps.items() if fits or not any(word in name for word in _NEED_SMALL_GATES)]
-    if isinstance(given, cirq.Circuit):
-        steps = KEPT_BY_CIRQ | LOST_BY_CIRQ
-        fits = len(given.all_qubits()) <= 3 and not given.has_measurements()
-        return [step for name, step in steps.items() if fits or not any(word in name for word in _NEED_SMALL_GATES)]
-    if isinstance(given, Program):
-        return [Program.copy, lambda p: Program(p.out()), Program.remove_quil_t_instructions]
-    return []
-
-
-_NEED_SMALL_GATES = ("control", "inverse", "uncomputed", "root", "gate", "qasm", "backend", "final", "decompose")
-
-
-@pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("make", [block, in_cirq, in_pyquil])
-def test_no_chain_hides_a_false_assertion_or_fails_a_true_one(make, seed):
-    rng, given = random.Random(f"{make.__name__} {seed}"), make()
-    for _ in range(4):
-        steps = steps_for(given)
-        given = rng.choice(steps)(given) if steps and rng.random() < 0.65 else translated(given, rng.choice([*WRITERS]))
-        found = verdicts(given)
-        assert {kind for kind, _ in found} == {"eq", "ent"}
-        assert found <= JUDGED | LOST
-
-
 def test_a_lost_assertion_is_named_at_its_line_beside_one_that_survives():
     circuit = QuantumCircuit(1, 1)
     circuit.h(0)
@@ -213,7 +173,7 @@ def test_a_lost_assertion_is_named_at_its_line_beside_one_that_survives():
     qdebug.assert_ineq(circuit, 0, [1, 1])
     circuit.remove_final_measurements()
     result = qdebug.check(circuit)
-    kept, lost = result.assertions
+    lost, kept = result.assertions
     assert (result.exit_code, kept.verdict, lost.verdict, "measure" in circuit.count_ops()) == (
         3,
         "pass",

@@ -14,7 +14,6 @@ from pathlib import PurePath
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import did_you_mean
-from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Builder, Unsupported
 
@@ -60,7 +59,8 @@ class Marker:
         if found := _ESCAPES.search(self.state):
             raise Unsupported(f"an expected state cannot hold {found.group()!r}")
         if self.width < form.least_qubits:
-            raise Unsupported(f"`{self.name}` needs {counted(form.least_qubits, 'qubit')} or more")
+            least = {1: "a qubit", 2: "two qubits"}.get(form.least_qubits, f"{form.least_qubits} qubits")
+            raise Unsupported(f"`{self.name}` needs {least} or more")
 
     @property
     def details(self) -> str:
@@ -106,12 +106,12 @@ class Marker:
 
     def statement(self, operands: Sequence[str], big_endian: bool = False) -> str:
         """As OpenQASM, where the first target is the least significant. `operands` leave out the controls."""
-        targets, state = list(operands[: self.width]), self.state
-        if big_endian:
+        targets = list(operands[: self.width])
+        # An expected circuit has no order of bits: it is matched with the targets by position.
+        if big_endian and not self.expects_circuit:
             targets.reverse()
-            state = _reversed_circuit(state, self.width) if self.expects_circuit else state
         arguments = ", ".join([self.similarity, *targets] if self.similarity else targets)
-        return f"{self.name} {arguments}" + (f" {{ {state} }}" if state else ";")
+        return f"{self.name} {arguments}" + (f" {{ {self.state} }}" if self.state else ";")
 
     def write(self, builder: Builder, operands: Sequence[str], big_endian: bool = False) -> None:
         """Adds it to a listing, given all the qubits of its carrier."""
@@ -180,12 +180,3 @@ def from_details(name: str, width: int, details: str) -> Marker:
     if match is None:
         return Marker(name, width, state=details.strip())
     return Marker(name, width, match["similarity"] or "", (match["state"] or "").strip(), match["origin"] or "")
-
-
-def _reversed_circuit(state: str, width: int) -> str:
-    """An expected circuit, as a listing on one line, with its qubits in the opposite order."""
-    single = r"\bqubit (\w+);"
-    names = re.findall(single, state)
-    if names:
-        return re.sub(single, lambda _: f"qubit {names.pop()};", state)
-    return re.sub(r"(?<!qubit)\[(\d+)\]", lambda index: f"[{width - 1 - int(index[1])}]", state)
