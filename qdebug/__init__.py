@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from qdebug.version import __version__
 
 if TYPE_CHECKING:
-    from qdebug.api import check, load
+    from qdebug.api.checking import check, load
+    from qdebug.api.comparing import compare
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.results import CheckResult, Hit
-    from qdebug.comparison.api import compare
     from qdebug.comparison.results import Comparison
     from qdebug.language.program.program import Program
     from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
@@ -51,9 +51,9 @@ __all__ = [
 
 # Imported on use, so that each command pays only for what it needs.
 _HOMES = {
-    "qdebug.api": ("check", "load"),
+    "qdebug.api.checking": ("check", "load"),
     "qdebug.checks.results": ("CheckResult", "Hit"),
-    "qdebug.comparison.api": ("compare",),
+    "qdebug.api.comparing": ("compare",),
     "qdebug.comparison.results": ("Comparison",),
     "qdebug.checks.diagnosis.cause": ("Cause",),
     "qdebug.sdks.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup", "strip"),

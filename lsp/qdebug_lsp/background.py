@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from qdebug.language.source.diagnostics import Diagnostic
-from qdebug_lsp.settings import Settings
+from qdebug_lsp.settings import EditorSettings
 from qdebug_lsp.simulation import suggestions, verdicts
-from qdebug_lsp.simulation.job import Job
+from qdebug_lsp.simulation.job import SimulationJob
 from qdebug_lsp.simulation.suggestions import Proposal
 from qdebug_lsp.simulation.worker import JobQueue, NoResult
-from qdebug_lsp.workspace import Unit, Workspace
+from qdebug_lsp.workspace import TranslationUnit, Workspace
 
 T = TypeVar("T")
 # Someone is waiting for the answer to a question, so it gets less time than a check.
@@ -25,7 +25,7 @@ _QUESTION_SHARE = 0.3
 class Results:
     """What is known so far of one unit."""
 
-    checked: verdicts.Checked | None = None
+    checked: verdicts.CheckedProgram | None = None
     lints: list[Diagnostic] = field(default_factory=list)
     search: asyncio.Task[list[Proposal]] | None = None
     tasks: set[asyncio.Task[Any]] = field(default_factory=set)
@@ -36,17 +36,17 @@ class Background:
 
     def __init__(self, workspace: Workspace, changed: Callable[[], None]) -> None:
         self._workspace, self._changed = workspace, changed
-        self._results: dict[Unit, Results] = {}
+        self._results: dict[TranslationUnit, Results] = {}
         self._checks, self._questions = JobQueue(), JobQueue()
 
     @property
-    def _settings(self) -> Settings:
+    def _settings(self) -> EditorSettings:
         return self._workspace.settings
 
-    def results(self, unit: Unit) -> Results:
+    def results(self, unit: TranslationUnit) -> Results:
         return self._results.get(unit) or Results()
 
-    def follow(self, units: list[Unit]) -> None:
+    def follow(self, units: list[TranslationUnit]) -> None:
         """Starts on the units that are new, and stops work on all others."""
         for unit in [each for each in self._results if each not in units]:
             for task in self._results.pop(unit).tasks:
@@ -56,7 +56,7 @@ class Background:
                 results = self._results[unit] = Results()
                 results.tasks.add(asyncio.create_task(self._check(unit, results)))
 
-    async def ask(self, unit: Unit, function: Callable[..., T], *arguments: object) -> T:
+    async def ask(self, unit: TranslationUnit, function: Callable[..., T], *arguments: object) -> T:
         """Raises `NoResult`, also once the text has changed."""
         self.follow(self._workspace.roots())
         if unit not in self._results:
@@ -70,7 +70,7 @@ class Background:
             tasks.discard(task)
             task.cancel()
 
-    async def repairs(self, unit: Unit) -> list[Proposal]:
+    async def repairs(self, unit: TranslationUnit) -> list[Proposal]:
         """The search starts when it is first asked for, and goes on if the editor stops waiting."""
         if not (results := self._results.get(unit)):
             return []
@@ -87,10 +87,10 @@ class Background:
         await self._checks.close()
         await self._questions.close()
 
-    def _job(self, unit: Unit, share: float = 1) -> Job:
-        return Job(unit.sources, unit.include_dirs, unit.settings, self._settings.time_limit * share)
+    def _job(self, unit: TranslationUnit, share: float = 1) -> SimulationJob:
+        return SimulationJob(unit.sources, unit.include_dirs, unit.settings, self._settings.time_limit * share)
 
-    async def _check(self, unit: Unit, results: Results) -> None:
+    async def _check(self, unit: TranslationUnit, results: Results) -> None:
         await asyncio.sleep(self._settings.delay / 1000)
         try:
             results.checked = await self._checks.run(verdicts.check, self._job(unit))
@@ -101,7 +101,7 @@ class Background:
             results.lints = await self._checks.run(verdicts.lint, self._job(unit))
             self._changed()
 
-    async def _search(self, unit: Unit) -> list[Proposal]:
+    async def _search(self, unit: TranslationUnit) -> list[Proposal]:
         with suppress(NoResult):
             return await self._checks.run(suggestions.repairs, self._job(unit))
         return []

@@ -18,7 +18,7 @@ _FILE_SIZE = 4 * _MEGABYTE
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class EditorSettings:
     """`delay` is in milliseconds, `time_limit` in seconds, and sizes are in megabytes.
 
     What the editor leaves as None or empty comes from the `project` of a file; see `within`.
@@ -37,7 +37,7 @@ class Settings:
     code_lens: bool = True
     project: Project = field(default_factory=Project)
 
-    def within(self, project: Project) -> Settings:
+    def within(self, project: Project) -> EditorSettings:
         """The settings for a file of `project`. Each one that the editor sets replaces the project's."""
         return replace(
             self,
@@ -86,7 +86,7 @@ _ADVICE = {
 }
 
 
-def read_settings(*layers: object) -> tuple[Settings, list[str]]:
+def read_settings(*layers: object) -> tuple[EditorSettings, list[str]]:
     """Later layers win. A wrong value is left out, with a complaint; names that are not the server's are ignored."""
     values: dict[str, Any] = {}
     complaints = []
@@ -101,7 +101,7 @@ def read_settings(*layers: object) -> tuple[Settings, list[str]]:
                 values[attribute] = tuple(value) if isinstance(value, list) else value
             else:
                 complaints.append(f"The setting {SECTION}.{name} must be {expected}, so it is ignored.")
-    return Settings(**values), complaints
+    return EditorSettings(**values), complaints
 
 
 def _find(given: object, name: str) -> Any:

@@ -18,7 +18,7 @@ from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitErro
 from qdebug.language.source.files import read_source
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.project import FILE_NAME, Project, find_project
-from qdebug_lsp.settings import Settings
+from qdebug_lsp.settings import EditorSettings
 
 # What a file was when it was read: the text of an open document, or the time and size on disk.
 _Stamp = Source | tuple[int, int] | None
@@ -33,14 +33,14 @@ class Document:
 
 
 @dataclass(eq=False)
-class Unit:
+class TranslationUnit:
     """One reading of a file with all that it includes. It never changes: an edit makes a new one.
 
     It is not `readable` if a limit stopped the reading, and then has no statements.
     """
 
     analysis: Analysis
-    settings: Settings
+    settings: EditorSettings
     include_dirs: tuple[Path, ...]
     stamps: dict[str, _Stamp] = field(default_factory=dict)
     readable: bool = True
@@ -67,7 +67,7 @@ class Unit:
 class View:
     """One file of a unit: what a feature works on."""
 
-    unit: Unit
+    unit: TranslationUnit
     source: Source
 
     @property
@@ -105,13 +105,13 @@ class Workspace:
 
     def __init__(self, include_changed: Callable[[], None] = lambda: None) -> None:
         self._include_changed = include_changed
-        self.settings = Settings()
+        self.settings = EditorSettings()
         self.folders: list[Path] = []
         self.documents: dict[str, Document] = {}
-        self._units: dict[str, Unit] = {}
+        self._units: dict[str, TranslationUnit] = {}
         self._views: dict[str, View] = {}
 
-    def configure(self, settings: Settings, folders: list[Path]) -> None:
+    def configure(self, settings: EditorSettings, folders: list[Path]) -> None:
         if (settings, folders) != (self.settings, self.folders):
             self.settings, self.folders = settings, folders
             self._units.clear()
@@ -127,9 +127,9 @@ class Workspace:
     def document_of(self, source: Source) -> Document | None:
         return next((each for each in self.documents.values() if each.source is source), None)
 
-    def roots(self) -> list[Unit]:
+    def roots(self) -> list[TranslationUnit]:
         """The open documents that no other includes. Of a cycle, one counts."""
-        roots: list[Unit] = []
+        roots: list[TranslationUnit] = []
         for unit in sorted(map(self._unit, self.documents.values()), key=lambda each: -len(each.sources)):
             if not any(unit.program.source in root.sources for root in roots):
                 roots.append(unit)
@@ -149,7 +149,7 @@ class Workspace:
         document = self.documents.get(uri)
         return View(self._unit(document), document.source) if document else None
 
-    def read(self, main: Source) -> Unit:
+    def read(self, main: Source) -> TranslationUnit:
         stamps: dict[str, _Stamp] = {}
         home = main.path.parent if main.path else next(iter(self.folders), None)
         for folder in (home, *home.parents) if home else ():
@@ -166,10 +166,10 @@ class Workspace:
             analysis = analyse(main, include_dirs=folders, limits=limits, read=read_included)
         except LimitError as error:
             unread = Analysis(Program(main, 3, ()), error.diagnostics, limits)
-            return Unit(unread, settings, folders, stamps, readable=False)
+            return TranslationUnit(unread, settings, folders, stamps, readable=False)
         if complaints:
             analysis = replace(analysis, diagnostics=[*complaints, *analysis.diagnostics])
-        return Unit(analysis, settings, folders, stamps)
+        return TranslationUnit(analysis, settings, folders, stamps)
 
     def source_at(self, path: Path) -> Source | None:
         """The open document, or else the file; None if it cannot be read."""
@@ -182,7 +182,7 @@ class Workspace:
         except (InputError, LimitError):
             return None
 
-    def _unit(self, document: Document) -> Unit:
+    def _unit(self, document: Document) -> TranslationUnit:
         unit = self._units.get(document.uri)
         if unit and unit.program.source is document.source:
             if all(self._stamp(path) == stamp for path, stamp in unit.stamps.items()):
@@ -202,7 +202,7 @@ class Workspace:
             return None
         return status.st_mtime_ns, status.st_size
 
-    def _include_dirs(self, main: Source, settings: Settings) -> Iterator[Path]:
+    def _include_dirs(self, main: Source, settings: EditorSettings) -> Iterator[Path]:
         """A relative path starts at the file's workspace folder, or else at its own."""
         homes = [folder for folder in self.folders if main.path and main.path.is_relative_to(folder)]
         home = max(homes, default=main.path.parent if main.path else next(iter(self.folders), Path()))

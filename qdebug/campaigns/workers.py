@@ -82,7 +82,7 @@ class Workers:
 
 
 @contextmanager
-def apart() -> Iterator[Callable[[Callable[[Item], Result], Item, float], Result | JobFailure]]:
+def isolated_calls() -> Iterator[Callable[[Callable[[Item], Result], Item, float], Result | JobFailure]]:
     """Gives `call(function, item, timeout)`, for jobs that each depend on the last. One worker serves them all."""
     with Worker() as worker:
         yield partial(_call_in, worker)

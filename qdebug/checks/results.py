@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from importlib import import_module
-from types import ModuleType
 from typing import TypeVar
 
 from qdebug.checks.assertions.verdicts import Verdict
@@ -99,7 +97,7 @@ class Hit:
 class CheckResult:
     """One file's result. `covered` is the probability of the measurement paths that were followed to their end.
 
-    `seed` is set when some paths were sampled.
+    `seed` is set when some paths were sampled. `qdebug.check` supplies the two renderings, for `print` and notebooks.
     """
 
     path: str
@@ -110,6 +108,8 @@ class CheckResult:
     covered: float = 1.0
     seed: int | None = None
     error_exit_code: int = OK
+    render_text: Callable[[CheckResult], str] = field(default=repr, repr=False, compare=False)
+    render_html: Callable[[CheckResult], str] | None = field(default=None, repr=False, compare=False)
 
     def add_error(self, error: QdebugError) -> None:
         self.errors += [each for each in error.diagnostics if each.severity == "error"]
@@ -140,12 +140,7 @@ class CheckResult:
 
     def __str__(self) -> str:
         """The report that `qdebug check` prints."""
-        return str(_renderer("snippets").plain(_renderer("check_text").render_check(self)))
+        return self.render_text(self)
 
-    def _repr_html_(self) -> str:
-        return str(_renderer("notebook").render_check_html(self))
-
-
-def _renderer(name: str) -> ModuleType:
-    """Renderings sit above results, but `print` and notebooks ask the result itself."""
-    return import_module(f"qdebug.report.{name}")
+    def _repr_html_(self) -> str | None:
+        return self.render_html(self) if self.render_html else None

@@ -25,7 +25,7 @@ _A_DAY = 86_400.0
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ChosenTest:
     """`argument` is the word on the command line, from which another process can load the program."""
 
     argument: str
@@ -60,7 +60,9 @@ def keyword_filter(expression: str) -> Callable[[str], bool]:
     return lambda text: holds(tree, text)
 
 
-def run_jobs(jobs: Sequence[Job], settings: Settings, exact: bool, processes: int | None) -> Iterator[TestResult]:
+def run_jobs(
+    jobs: Sequence[ChosenTest], settings: Settings, exact: bool, processes: int | None
+) -> Iterator[TestResult]:
     """Results in the order of the jobs."""
     if processes in (0, 1) or len(jobs) < 2 or any(job.program.source.path is None for job in jobs):
         for job in jobs:

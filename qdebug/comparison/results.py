@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
-from importlib import import_module
 from typing import Literal
 
 from qdebug.language.source.diagnostics import Diagnostic
@@ -90,6 +90,7 @@ class Comparison:
     phases_only: bool = False
     notes: tuple[str, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
+    render_text: Callable[[Comparison], str] = field(default=repr, repr=False, compare=False)
 
     @property
     def diverged(self) -> list[LaneResult]:
@@ -107,8 +108,8 @@ class Comparison:
         return self.ok
 
     def __str__(self) -> str:
-        """The report that `qdebug compare` prints. Renderings sit above results, so it is looked up by name."""
-        return str(import_module("qdebug.report.compare_text").plain_comparison(self))
+        """The report that `qdebug compare` prints. `qdebug.compare` supplies the rendering."""
+        return self.render_text(self)
 
     def _repr_html_(self) -> str:
         return f'<pre class="qdebug tex2jax_ignore mathjax_ignore" style="white-space:pre">{escape(str(self))}</pre>'

@@ -70,7 +70,7 @@ def _outcome(measured: Measured) -> str:
 
 
 def _lines(lines: Sequence[int]) -> str:
-    return f"line{'s' * (len(lines) > 1)} {listed(line_ranges(lines), most=12)}"
+    return f"{'lines' if len(lines) > 1 else 'line'} {listed(line_ranges(lines), most=12)}"
 
 
 def render_check(result: CheckResult, verbose: bool = False, next_step: str = "") -> str:

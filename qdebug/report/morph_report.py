@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 
 from qdebug.campaigns.morph.cases import Relation
-from qdebug.campaigns.morph.results import Campaign, Finding, Tally
+from qdebug.campaigns.morph.results import Campaign, MorphFinding, Tally
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, listed
 from qdebug.report.json_output import Json, diagnostic_json
@@ -38,7 +38,7 @@ def morph_json(campaign: Campaign, warnings: Sequence[Diagnostic]) -> Json:
     }
 
 
-def _finding_json(finding: Finding) -> Json:
+def _finding_json(finding: MorphFinding) -> Json:
     reduction = finding.reduction
     return {
         "kind": reduction.outcome.status,
@@ -71,7 +71,7 @@ def _line(text: str) -> str:
     return printable(text).replace("\n", " ")
 
 
-def _finding(finding: Finding) -> str:
+def _finding(finding: MorphFinding) -> str:
     reduction = finding.reduction
     headline = paint(f"{reduction.outcome.status}[{reduction.lane}]", "error")
     gates = reduction.gates[:_SHOWN_GATES]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qdebug.campaigns.triage.export import folder_name, program_path
-from qdebug.campaigns.triage.results import Finding, RecordResult, RunResult, Triage
+from qdebug.campaigns.triage.results import Finding, RecordResult, RunVerdict, Triage
 
 _SUGGESTED_FOLDER = Path("triage-qasm")
 # The lane that is nearest to how the harness ran each SDK.
@@ -65,7 +65,7 @@ def reproducer(triage: Triage, finding: Finding, exported: Exported) -> list[Com
     return [each for each in commands(triage, finding.records[0], exported, finding.run) if each.reproduces]
 
 
-def _focus(record: RecordResult, runs: list[RunResult]) -> RunResult | None:
+def _focus(record: RecordResult, runs: list[RunVerdict]) -> RunVerdict | None:
     mangled = {fault.run for fault in record.harness_faults}
     by_interest = [
         *(run for run in runs if run.explanations),

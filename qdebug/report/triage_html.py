@@ -14,7 +14,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from qdebug.campaigns.triage.results import Finding, RunResult, Triage
+from qdebug.campaigns.triage.results import Finding, RunVerdict, Triage
 from qdebug.report.json_output import Json
 from qdebug.report.triage_commands import Exported, commands, reproducer
 from qdebug.report.triage_text import VERDICT_MEANINGS
@@ -63,7 +63,7 @@ def _record(triage: Triage, position: int, exported: Exported) -> Json:
     }
 
 
-def _run(run: RunResult, folder: str) -> Json:
+def _run(run: RunVerdict, folder: str) -> Json:
     return {
         "name": run.name,
         "sdk": run.sdk,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from qdebug.campaigns.triage.results import Finding, RecordResult, RunResult, Triage
+from qdebug.campaigns.triage.results import Finding, RecordResult, RunVerdict, Triage
 from qdebug.report.json_output import Json
 from qdebug.report.triage_commands import Exported, commands, reproducer
 
@@ -63,7 +63,7 @@ def _record(record: RecordResult) -> Json:
     }
 
 
-def _run(run: RunResult) -> Json:
+def _run(run: RunVerdict) -> Json:
     # Three digits, so that the output does not depend on a machine's rounding.
     p_value = None if run.p_value is None else float(f"{run.p_value:.3g}")
     return {
@@ -75,7 +75,7 @@ def _run(run: RunResult) -> Json:
     }
 
 
-def _suspects(run: RunResult) -> list[Json]:
+def _suspects(run: RunVerdict) -> list[Json]:
     """One for each kind of gate that the best explanation changes."""
     if not run.explanations:
         return []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from pathlib import Path
 
-from qdebug.campaigns.triage.results import CrashCluster, Finding, Place, RecordResult, RunResult, Triage
+from qdebug.campaigns.triage.results import CrashCluster, Finding, ProgramLine, RecordResult, RunVerdict, Triage
 from qdebug.language.source.prose import counted, listed
 from qdebug.report.snippets import paint, printable
 from qdebug.report.triage_commands import Exported, commands
@@ -49,7 +49,7 @@ def _note(text: str) -> str:
     return f"    {paint('=', 'margin')} {_safe(text)}"
 
 
-def _excerpt(run: RunResult, place: Place | None) -> list[str]:
+def _excerpt(run: RunVerdict, place: ProgramLine | None) -> list[str]:
     arrow = f"   {paint('-->', 'margin')} {_safe(run.path)}"
     if place is None:
         return [arrow]
@@ -75,7 +75,7 @@ def _finding(triage: Triage, finding: Finding, exported: Exported) -> str:
     return "\n".join(lines + _next(triage, finding.records[0], exported, run.name))
 
 
-def _rivals(run: RunResult) -> list[str]:
+def _rivals(run: RunVerdict) -> list[str]:
     others = [other.description for other in run.explanations[1:]]
     return [_note(f"these counts also fit {listed(others, ' or ', 3)}")] if others else []
 

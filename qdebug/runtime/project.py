@@ -83,7 +83,7 @@ def _read_table(path: Path) -> dict[str, Any] | None:
 
 
 def _checked(path: Path, table: dict[str, Any]) -> Project:
-    readers = {**_READERS, "include-dir": partial(_folders, path.parent)}
+    readers: dict[str, Callable[[object], object]] = {**_READERS, "include-dir": partial(_folders, path.parent)}
     settings = {}
     for key, value in table.items():
         if key not in readers:

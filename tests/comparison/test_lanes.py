@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import qdebug
-from qdebug.comparison.api import compare
+from qdebug.api.comparing import compare
 from qdebug.comparison.lanes import Lane
 from qdebug.comparison.workers import shared_worker
 from qdebug.language.source.diagnostics import InputError, LimitError

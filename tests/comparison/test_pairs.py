@@ -5,7 +5,7 @@ from math import pi
 
 import pytest
 
-from qdebug.comparison.api import compare
+from qdebug.api.comparing import compare
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source
 from tests.support.random_gates import qasm3, random_calls

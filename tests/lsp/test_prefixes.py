@@ -13,7 +13,7 @@ from qdebug_lsp.features.lenses import lenses
 from qdebug_lsp.features.outline import folds, outline
 from qdebug_lsp.features.problems import problems
 from qdebug_lsp.features.signatures import signature_at
-from qdebug_lsp.protocol.places import Places
+from qdebug_lsp.protocol.places import ClientPlaces
 from qdebug_lsp.simulation.worker import NoResult
 from qdebug_lsp.workspace import Workspace
 from tests.support.programs import SAMPLES
@@ -46,7 +46,7 @@ async def type_out(text, keys_at_once=1):
         found = problems(view.unit, None, (), ())
         for problem in found:
             assert problem.span == Span(view.source, problem.span.start, min(problem.span.end, length))
-            Places(workspace).range(problem.span)
+            ClientPlaces(workspace).range(problem.span)
             actions.correction(problem)
         code = [each.span.text for each in view.tokens if each.kind != "comment"]
         if code and (code[-1] in ("(", "[", ",", "{", "=") or code.count("{") > code.count("}")):

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from qdebug_lsp.settings import Settings
-from qdebug_lsp.simulation.job import Job
+from qdebug_lsp.settings import EditorSettings
+from qdebug_lsp.simulation.job import SimulationJob
 from qdebug_lsp.simulation.worker import JobQueue, NoResult
 from tests.support.editor import ENDLESS, eventually, started_editor
 from tests.support.stuck_jobs import hoard, process_id, sleep_without_looking
 
 pytestmark = [pytest.mark.asyncio, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
-JOB = Job([], [], Settings(max_memory=16), 60)
+JOB = SimulationJob([], [], EditorSettings(max_memory=16), 60)
 
 
 def children_of(pid):

@@ -85,6 +85,8 @@ def test_a_plain_client_gets_only_the_forms_that_every_client_knows(wire):
     (signature,) = wire.at("signatureHelp", 4, 3)["signatures"]
     assert [each["label"] for each in signature["parameters"]] == ["theta", "qubit"]
     assert max(each["kind"] for each in wire.at("completion", 4, 3)["items"]) <= 18
+    hover = wire.at("hover", 3, 0)["contents"]
+    assert (hover["kind"], hover["value"][:3], set(hover["value"]) & set("`*\\")) == ("plaintext", "cx ", set())
 
 
 def test_causes_are_in_the_message_where_related_information_is_not_shown(wire):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from qdebug.comparison.api import compare
+from qdebug.api.comparing import compare
 from qdebug.language.source.limits import Limits
 from qdebug.session.breakpoints import LineBreakpoint
 from qdebug.session.session import Session

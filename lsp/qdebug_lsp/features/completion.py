@@ -190,7 +190,7 @@ def _files(view: View, folder: str) -> Iterator[Suggestion]:
         with suppress(OSError, ValueError):
             for entry in sorted((home / folder).iterdir()):
                 if entry != own and entry.name[0] != "." and (entry.suffix in (".inc", ".qasm") or entry.is_dir()):
-                    yield Suggestion(entry.name + "/" * entry.is_dir(), "file")
+                    yield Suggestion(f"{entry.name}/" if entry.is_dir() else entry.name, "file")
 
 
 def _words(words: Iterable[str], kind: Kind) -> list[Suggestion]:

@@ -8,7 +8,7 @@ from qdebug.language.source.prose import rounded
 from qdebug.language.source.text import Span
 from qdebug_lsp.features.problems import describe_failure, odds
 from qdebug_lsp.settings import for_editor
-from qdebug_lsp.simulation.verdicts import Checked, Verdict
+from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +18,7 @@ class Hint:
     tooltip: str
 
 
-def hints(checked: Checked | None, within: Span) -> list[Hint]:
+def hints(checked: CheckedProgram | None, within: Span) -> list[Hint]:
     verdicts = [each for each in (checked.verdicts if checked else ()) if each.span.source is within.source]
     return [hint_for(each) for each in verdicts if within.start <= each.span.end <= within.end]
 

@@ -24,7 +24,7 @@ from qdebug_lsp.features.syntax import comment_at, is_quantum, nodes_at, word_at
 from qdebug_lsp.features.vocabulary import escaped
 from qdebug_lsp.settings import for_editor
 from qdebug_lsp.simulation import states
-from qdebug_lsp.simulation.verdicts import Checked
+from qdebug_lsp.simulation.verdicts import CheckedProgram
 from qdebug_lsp.simulation.worker import NoResult
 from qdebug_lsp.workspace import View
 
@@ -33,7 +33,7 @@ Ask = Callable[..., Awaitable[Any]]
 _SHOWN_PATHS = 4
 
 
-async def hover(view: View, offset: int, checked: Checked | None, ask: Ask) -> tuple[Span, str] | None:
+async def hover(view: View, offset: int, checked: CheckedProgram | None, ask: Ask) -> tuple[Span, str] | None:
     word = word_at(view, offset)
     if word is None:
         return None
@@ -59,7 +59,7 @@ def _call_named(nodes: list[e.Node], word: Span) -> s.GateCall | None:
     return next((each for each in nodes if isinstance(each, s.GateCall) and each.name_span == word), None)
 
 
-def _built_in(view: View, word: Span, nodes: list[e.Node], checked: Checked | None) -> list[str]:
+def _built_in(view: View, word: Span, nodes: list[e.Node], checked: CheckedProgram | None) -> list[str]:
     name, call = word.text, _call_named(nodes, word)
     if name in ASSERTIONS:
         form, meaning = ASSERTIONS[name].usage, ASSERTIONS[name].summary
@@ -134,4 +134,6 @@ async def _state(view: View, word: Span, nodes: list[e.Node], ask: Ask) -> list[
         odds = [f"with probability {rounded(probability, 4)}"] if probability < 1 - 1e-9 else []
         lines = [before] if after is None else [f"before  {before}", f"after   {after}"]
         paragraphs.append(_code("\n".join([*odds, *lines]), "text"))
-    return [*paragraphs, "Other measurement paths are not shown." * (len(seen.cases) > _SHOWN_PATHS or seen.is_partial)]
+    if len(seen.cases) > _SHOWN_PATHS or seen.is_partial:
+        paragraphs.append("Other measurement paths are not shown.")
+    return paragraphs

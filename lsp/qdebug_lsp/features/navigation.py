@@ -21,7 +21,7 @@ from qdebug.language.source.text import Source, Span
 from qdebug.repair.text.edits import TextEdit
 from qdebug_lsp.features.syntax import covers, is_quantum, nodes_at
 from qdebug_lsp.simulation.verdicts import written_assertions
-from qdebug_lsp.workspace import Unit, View, Workspace
+from qdebug_lsp.workspace import TranslationUnit, View, Workspace
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _VERSION_2_NAME = re.compile(r"[a-z][A-Za-z0-9_]*")
@@ -50,7 +50,7 @@ def definition(view: View, offset: int) -> Span | None:
     return found and found[1].span
 
 
-def occurrences(unit: Unit, symbol: Symbol) -> list[Span]:
+def occurrences(unit: TranslationUnit, symbol: Symbol) -> list[Span]:
     """Its definition first."""
     pragmas = (span for span, each in _in_pragmas(unit) if each is symbol)
     return [symbol.span, *unit.analysis.symbols.uses(symbol), *pragmas]
@@ -80,7 +80,7 @@ def _refusal(message: str) -> InputError:
     return InputError("cannot-rename", message)
 
 
-def _require_free(unit: Unit, symbol: Symbol, name: str) -> None:
+def _require_free(unit: TranslationUnit, symbol: Symbol, name: str) -> None:
     if unit.program.version < 3 and not _VERSION_2_NAME.fullmatch(name):
         raise _refusal(f"OpenQASM 2 has no name like `{name}`: start with a small letter, and keep to ASCII")
     # Other tools keep gates and global variables in one namespace.
@@ -104,7 +104,7 @@ def _overlap(first: Span, second: Span) -> bool:
     return first.source is second.source and first.start < second.end and second.start < first.end
 
 
-def _require_all_read(unit: Unit, symbol: Symbol) -> None:
+def _require_all_read(unit: TranslationUnit, symbol: Symbol) -> None:
     """A statement with a syntax error is skipped, and a use in it would keep the old name."""
     symbols = unit.analysis.symbols
     known = {*symbols.references, *(each.span for each in symbols.definitions)}
@@ -115,7 +115,7 @@ def _require_all_read(unit: Unit, symbol: Symbol) -> None:
                 raise _refusal(f"mend the error first: the `{span.text}` at {source.name}:{span.line} cannot be read")
 
 
-def _in_pragmas(unit: Unit) -> Iterator[tuple[Span, Symbol]]:
+def _in_pragmas(unit: TranslationUnit) -> Iterator[tuple[Span, Symbol]]:
     """The registers and gates that a test's expectations name."""
     for test in unit.suite.tests:
         whole = test.definition.span
@@ -139,7 +139,7 @@ def _identity(source: Source) -> object:
     return os.path.realpath(source.path) if source.path else source
 
 
-def _readings(workspace: Workspace, view: View, symbol: Symbol) -> Iterator[tuple[Unit, Symbol]]:
+def _readings(workspace: Workspace, view: View, symbol: Symbol) -> Iterator[tuple[TranslationUnit, Symbol]]:
     """Each program that holds a definition, with the symbol that it has for it."""
     yield view.unit, symbol
     home, identity = symbol.span.source, _identity(symbol.span.source)
@@ -152,7 +152,7 @@ def _readings(workspace: Workspace, view: View, symbol: Symbol) -> Iterator[tupl
             )
 
 
-def _includers(workspace: Workspace, home: Source) -> Iterator[Unit]:
+def _includers(workspace: Workspace, home: Source) -> Iterator[TranslationUnit]:
     """The files, open or not, whose text names a file, or names one that does."""
     if home.path is None:
         return

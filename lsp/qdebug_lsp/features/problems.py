@@ -13,8 +13,8 @@ from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Source, Span
 from qdebug_lsp.settings import for_editor
-from qdebug_lsp.simulation.verdicts import Checked, Verdict
-from qdebug_lsp.workspace import Unit
+from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
+from qdebug_lsp.workspace import TranslationUnit
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Problem:
 
 
 def problems(
-    unit: Unit, checked: Checked | None, lints: Iterable[Diagnostic], disabled: Collection[str]
+    unit: TranslationUnit, checked: CheckedProgram | None, lints: Iterable[Diagnostic], disabled: Collection[str]
 ) -> list[Problem]:
     """Those of every file of the unit."""
     main = unit.program.source
@@ -96,7 +96,7 @@ def _related(hit: Hit) -> Iterator[tuple[Span, str]]:
         yield each.span, f"on a path that fails, {each.qubit} {verb} {each.value}"
 
 
-def _at_includes(unit: Unit, found: list[Problem]) -> Iterator[Problem]:
+def _at_includes(unit: TranslationUnit, found: list[Problem]) -> Iterator[Problem]:
     """An error in an included file also shows at each `include` that leads to it."""
     errors: dict[Source, list[Problem]] = {}
     for problem in found:

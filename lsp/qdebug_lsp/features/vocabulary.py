@@ -57,7 +57,8 @@ class Signature:
             if words is not None:
                 label += opening
                 for index, word in enumerate(words):
-                    label += ", " * (index > 0)
+                    if index:
+                        label += ", "
                     places.append((len(label), len(label) + len(word)))
                     label += word
                 label += closing

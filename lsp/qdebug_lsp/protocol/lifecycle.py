@@ -9,15 +9,15 @@ from pygls.exceptions import JsonRpcException
 
 from qdebug.checks.lint.rules import RULES
 from qdebug.language.source.diagnostics import did_you_mean
-from qdebug_lsp.protocol.context import Context, Handlers
 from qdebug_lsp.protocol.places import path_of
+from qdebug_lsp.protocol.server import Handlers, Server
 from qdebug_lsp.settings import SECTION, read_settings
 
 handlers = Handlers()
 
 
 @handlers.on(lsp.INITIALIZE)
-def initialize(ls: Context, params: lsp.InitializeParams) -> None:
+def initialize(ls: Server, params: lsp.InitializeParams) -> None:
     encoding = ls.workspace.position_encoding or lsp.PositionEncodingKind.Utf16
     ls.places.encoding = lsp.PositionEncodingKind(encoding).value
     ls.initial_settings = params.initialization_options
@@ -25,7 +25,7 @@ def initialize(ls: Context, params: lsp.InitializeParams) -> None:
 
 
 @handlers.on(lsp.INITIALIZED)
-async def initialized(ls: Context, params: lsp.InitializedParams) -> None:
+async def initialized(ls: Server, params: lsp.InitializedParams) -> None:
     wanted = []
     if ls.client_can("workspace.did_change_watched_files.dynamic_registration"):
         watched = lsp.DidChangeWatchedFilesRegistrationOptions(
@@ -42,22 +42,22 @@ async def initialized(ls: Context, params: lsp.InitializedParams) -> None:
 
 
 @handlers.on(lsp.SHUTDOWN)
-async def shutdown(ls: Context, params: None) -> None:
+async def shutdown(ls: Server, params: None) -> None:
     ls.was_shut_down = True
     await ls.background.close()
 
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
-async def settings_changed(ls: Context, params: lsp.DidChangeConfigurationParams) -> None:
+async def settings_changed(ls: Server, params: lsp.DidChangeConfigurationParams) -> None:
     _update(ls, params.settings or await _asked_settings(ls))
 
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-def folders_changed(ls: Context, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+def folders_changed(ls: Server, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
     _configure(ls)
 
 
-async def _asked_settings(ls: Context) -> object:
+async def _asked_settings(ls: Server) -> object:
     """From a client that cannot be asked, those that it sent last."""
     if ls.client_can("workspace.configuration"):
         with suppress(JsonRpcException):
@@ -66,12 +66,12 @@ async def _asked_settings(ls: Context) -> object:
     return ls.later_settings
 
 
-def _update(ls: Context, settings: object) -> None:
+def _update(ls: Server, settings: object) -> None:
     ls.later_settings = settings
     _configure(ls)
 
 
-def _configure(ls: Context) -> None:
+def _configure(ls: Server) -> None:
     settings, complaints = read_settings(ls.initial_settings, ls.later_settings)
     unknown = [rule for rule in settings.disabled_rules if rule not in RULES]
     complaints += [
@@ -88,14 +88,14 @@ def _configure(ls: Context) -> None:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_OPEN)
-def opened(ls: Context, params: lsp.DidOpenTextDocumentParams) -> None:
+def opened(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
     document = params.text_document
     ls.files.put(document.uri, document.version, document.text, path_of(document.uri))
     ls.refresh_soon()
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_CHANGE)
-def changed(ls: Context, params: lsp.DidChangeTextDocumentParams) -> None:
+def changed(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
     uri = params.text_document.uri
     for change in params.content_changes if uri in ls.files.documents else ():
         source, text = ls.files.documents[uri].source, change.text
@@ -107,16 +107,16 @@ def changed(ls: Context, params: lsp.DidChangeTextDocumentParams) -> None:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_CLOSE)
-def closed(ls: Context, params: lsp.DidCloseTextDocumentParams) -> None:
+def closed(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
     ls.files.close(params.text_document.uri)
     ls.refresh_soon()
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_SAVE)
-def saved(ls: Context, params: lsp.DidSaveTextDocumentParams) -> None:
+def saved(ls: Server, params: lsp.DidSaveTextDocumentParams) -> None:
     ls.refresh_soon()
 
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-def files_changed(ls: Context, params: lsp.DidChangeWatchedFilesParams) -> None:
+def files_changed(ls: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
     ls.refresh_soon()

@@ -24,7 +24,7 @@ def path_of(uri: str) -> Path | None:
 
 
 @dataclass(slots=True)
-class Places:
+class ClientPlaces:
     workspace: Workspace
     encoding: str = "utf-16"
 

@@ -24,7 +24,7 @@ from qdebug.language.source.text import Source
 from qdebug.runtime.options import Options
 from qdebug.runtime.workers.serving import is_cancelled
 from qdebug.sdks.loading.inputs import input_values
-from qdebug_lsp.settings import Settings
+from qdebug_lsp.settings import EditorSettings
 
 # For the interpreter, its libraries and the trace, none of which the engines' own limit counts.
 _SPARE_MEMORY = 1 << 30
@@ -35,12 +35,12 @@ class Cancelled(Exception):
 
 
 @dataclass(eq=False)
-class Job:
+class SimulationJob:
     """The texts of a program, its own first, exactly as the server read them. A worker reads no file."""
 
     sources: Sequence[Source]
     include_dirs: Sequence[Path]
-    settings: Settings
+    settings: EditorSettings
     seconds: float
 
     @cached_property
@@ -81,7 +81,7 @@ def prepare() -> None:
     collect_rarely()
 
 
-def perform(function: Callable[..., object], job: Job, arguments: tuple[object, ...]) -> bytes:
+def perform(function: Callable[..., object], job: SimulationJob, arguments: tuple[object, ...]) -> bytes:
     """In the worker. Gives a packed pair: the result, and else the reason why there is none."""
     _cap_memory(2 * job.settings.limits.max_memory + _SPARE_MEMORY)
     try:

@@ -17,7 +17,7 @@ from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, GateEvent
 from qdebug.session.quantum import describe_qubits
-from qdebug_lsp.simulation.job import Job
+from qdebug_lsp.simulation.job import SimulationJob
 
 _MOST_PATHS = 64
 
@@ -101,14 +101,14 @@ def _runs_that_may_reach(program: Program, statement: s.Statement) -> Iterator[P
         yield from (program_of(program, each) for each in own or tests)
 
 
-def _statement_at(job: Job, file: int, offset: int) -> s.Statement:
+def _statement_at(job: SimulationJob, file: int, offset: int) -> s.Statement:
     """The innermost."""
     source = job.sources[file]
     tops = (each for each in job.program.statements if each.span.source is source and each.span.end > offset)
     return [each for each in all_statements([next(tops)]) if each.span.start <= offset < each.span.end][-1]
 
 
-def state_at(job: Job, file: int, offset: int) -> Seen:
+def state_at(job: SimulationJob, file: int, offset: int) -> Seen:
     """Of the qubits whose reference starts at an offset."""
     statement, options = _statement_at(job, file, offset), job.options()
     reference = next(each for each in all_nodes(statement) if type(each) is e.Reference and each.span.start == offset)
@@ -137,7 +137,7 @@ def _when(program: Program, statement: s.Statement) -> str:
     return f"{when}, in {program.entry.name}" if program.entry else when
 
 
-def gate_matrix(job: Job, name: str, angles: Sequence[float]) -> Matrix:
+def gate_matrix(job: SimulationJob, name: str, angles: Sequence[float]) -> Matrix:
     program, definition = job.program, job.program.gates[name]
     here = definition.name_span
     names = [f"<{each.name}>" for each in definition.qubits]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qdebug.repair.text.edits import TextEdit
-from qdebug_lsp.simulation.job import Job
+from qdebug_lsp.simulation.job import SimulationJob
 from qdebug_lsp.simulation.verdicts import prefers_comments
 
 # The search keeps what it has found when its own time ends, but not when the job's does.
@@ -19,14 +19,14 @@ class Proposal:
     edits: Sequence[TextEdit]
 
 
-def repairs(job: Job) -> list[Proposal]:
+def repairs(job: SimulationJob) -> list[Proposal]:
     from qdebug.repair.fixing import find_repairs
 
     found = find_repairs(job.program, job.options(), seconds=job.seconds * _SEARCH_SHARE)
     return [Proposal(f"Fix: {each.description_with_lines}", each.edits) for each in found.repairs]
 
 
-def refinements(job: Job, line: int) -> list[Proposal]:
+def refinements(job: SimulationJob, line: int) -> list[Proposal]:
     """Of the assertion on a line."""
     from qdebug.repair.refine.refiner import refine
 
@@ -35,7 +35,7 @@ def refinements(job: Job, line: int) -> list[Proposal]:
     return [Proposal(f"Refine: {each.refinements[0].description}", each.edits) for each in results if each.refinements]
 
 
-def pinned_state(job: Job, line: int) -> list[Proposal]:
+def pinned_state(job: SimulationJob, line: int) -> list[Proposal]:
     """Assertions above a line that hold every time that it is reached."""
     from qdebug.repair.refine.pinning import pin
 

@@ -18,7 +18,7 @@ from qdebug.language.program.statements import Assertion, GateCall, GateDefiniti
 from qdebug.language.source.diagnostics import Diagnostic, LimitError
 from qdebug.language.source.text import Span
 from qdebug.runtime.relevance import Relevance
-from qdebug_lsp.simulation.job import Job
+from qdebug_lsp.simulation.job import SimulationJob
 
 _DIAGNOSIS_SHARE = 0.4
 _NEVER_RUNS = "it never runs"
@@ -43,7 +43,7 @@ class Verdict:
 
 
 @dataclass(slots=True)
-class Checked:
+class CheckedProgram:
     """`diagnostics` are what went wrong while the program ran."""
 
     verdicts: list[Verdict] = field(default_factory=list)
@@ -60,11 +60,11 @@ def prefers_comments(program: Program) -> bool:
     return all(each.in_comment for each in written_assertions(program))
 
 
-def undecided(program: Program, reason: str) -> Checked:
-    return Checked([Verdict(each.span, each.kind, "undecided", reason) for each in written_assertions(program)])
+def undecided(program: Program, reason: str) -> CheckedProgram:
+    return CheckedProgram([Verdict(each.span, each.kind, "undecided", reason) for each in written_assertions(program)])
 
 
-def check(job: Job) -> Checked:
+def check(job: SimulationJob) -> CheckedProgram:
     program, options = job.program, job.options()
     runs = [program, *(program_of(program, test) for test in read_suite(program).tests)]
     surveys = [Survey(each, options) for each in runs]
@@ -79,10 +79,10 @@ def check(job: Job) -> Checked:
         for each in written_assertions(program)
     ]
     _explain(job, [each for each in verdicts if each.status == "fail"], findings)
-    return Checked(verdicts, list(dict.fromkeys(_problems(surveys, verdicts))))
+    return CheckedProgram(verdicts, list(dict.fromkeys(_problems(surveys, verdicts))))
 
 
-def lint(job: Job) -> list[Diagnostic]:
+def lint(job: SimulationJob) -> list[Diagnostic]:
     return quantum_warnings(job.program, job.settings.disabled_rules, job.watchdog())
 
 
@@ -119,7 +119,7 @@ def _merge(program: Program, assertion: Assertion, findings: list[Finding], doub
     return replace(verdict, status="pass", hit=_hit(program, closest, None))
 
 
-def _explain(job: Job, failed: list[Verdict], findings: dict[Span, list[Finding]]) -> None:
+def _explain(job: SimulationJob, failed: list[Verdict], findings: dict[Span, list[Finding]]) -> None:
     """A failure stands even if there is no time to find its causes."""
     first = [next(each for each in findings[verdict.span] if each.verdict == "fail") for verdict in failed]
     diagnoses: Sequence[Diagnosis | None]

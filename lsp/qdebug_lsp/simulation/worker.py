@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 from qdebug.runtime.workers.worker import Worker, WorkerError
-from qdebug_lsp.simulation.job import Job, perform, prepare, too_slow, unpack_result
+from qdebug_lsp.simulation.job import SimulationJob, perform, prepare, too_slow, unpack_result
 
 T = TypeVar("T")
 # A job watches its own time. These are for one that is stuck in native code, and has to be killed.
@@ -28,7 +28,7 @@ class JobQueue:
         self._turn = asyncio.Lock()
         self._serving: set[asyncio.Task[bytes]] = set()
 
-    async def run(self, function: Callable[..., T], job: Job, *arguments: object) -> T:
+    async def run(self, function: Callable[..., T], job: SimulationJob, *arguments: object) -> T:
         """`function(job, *arguments)`. Cancelling this stops the work. Raises `NoResult`."""
         cancelled = threading.Event()
         serving = asyncio.create_task(self._serve(function, job, arguments, cancelled))
@@ -59,7 +59,11 @@ class JobQueue:
             serving.exception()  # asyncio would log the failure of a job that nobody waits for any more.
 
     async def _serve(
-        self, function: Callable[..., object], job: Job, arguments: tuple[object, ...], cancelled: threading.Event
+        self,
+        function: Callable[..., object],
+        job: SimulationJob,
+        arguments: tuple[object, ...],
+        cancelled: threading.Event,
     ) -> bytes:
         async with self._turn:
             if self._worker.pid is None:

@@ -12,11 +12,11 @@ from typing import Protocol, TypeVar
 
 from qdebug.campaigns.journal import Journal
 from qdebug.campaigns.morph.cases import Case
-from qdebug.campaigns.morph.checking import check_script
 from qdebug.campaigns.morph.folder import open_store, save_script
 from qdebug.campaigns.morph.plan import Plan
-from qdebug.campaigns.morph.reduction import STARTING_SECONDS, Job, installed_versions, reduce_pair
-from qdebug.campaigns.morph.results import FAULTS, Campaign, Finding, Outcome, Reduction, Tally
+from qdebug.campaigns.morph.reduction import STARTING_SECONDS, ReductionJob, installed_versions, reduce_pair
+from qdebug.campaigns.morph.results import FAULTS, Campaign, MorphFinding, Reduction, Tally, TrialOutcome
+from qdebug.campaigns.morph.script_check import check_script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.campaigns.workers import JobFailure, Workers
 
@@ -28,13 +28,13 @@ _STATUSES = ("agreed", *FAULTS, "refused", "undecided")
 _TIMEOUTS_PER_REDUCTION = 25
 
 
-class Progress(Protocol):
+class JobCounter(Protocol):
     def expect(self, amount: int) -> None: ...
 
     def advance(self, amount: int = 1) -> None: ...
 
 
-def run_campaign(plan: Plan, workers: Workers, folder: Path, progress: Progress | None = None) -> Campaign:
+def run_campaign(plan: Plan, workers: Workers, folder: Path, progress: JobCounter | None = None) -> Campaign:
     """What the folder's store already holds is not done again. The result does not depend on `workers`."""
     plan.check()
     with open_store(folder) as journal:
@@ -47,9 +47,9 @@ class _Run:
     workers: Workers
     folder: Path
     journal: Journal
-    progress: Progress | None
+    progress: JobCounter | None
     versions: dict[str, str] = field(default_factory=installed_versions)
-    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    outcomes: dict[int, TrialOutcome] = field(default_factory=dict)
     sdks: dict[int, str] = field(default_factory=dict)
     applied: Counter[tuple[str, str]] = field(default_factory=Counter)
     resumed: int = 0
@@ -120,8 +120,8 @@ class _Run:
                 self.applied.update((case.sdk, relation.name) for relation in case.relations)
                 yield case.fingerprint(), case
 
-        results = self._each(run_trial, Outcome, cases(), self.plan.count, self.workers.timeout)
-        self.outcomes = {index: result for index, result in enumerate(results) if isinstance(result, Outcome)}
+        results = self._each(run_trial, TrialOutcome, cases(), self.plan.count, self.workers.timeout)
+        self.outcomes = {index: result for index, result in enumerate(results) if isinstance(result, TrialOutcome)}
         return [index for index in range(self.plan.count) if index not in self.outcomes]
 
     def _reduce(self, lost: list[int]) -> dict[int, Reduction]:
@@ -140,13 +140,13 @@ class _Run:
         found |= self._reductions(sorted(set(leaders.values()) - set(found)), guarded=False)
         for index, leader in leaders.items():
             if (outcome := found[leader].outcome).status not in FAULTS:
-                flaky = Outcome("undecided", f"this did not come again: {self.outcomes[leader].message}", "flaky")
+                flaky = TrialOutcome("undecided", f"this did not come again: {self.outcomes[leader].message}", "flaky")
                 self.outcomes[index] = outcome if outcome.status == "undecided" else flaky
         return {index: found[leader] for index, leader in leaders.items() if found[leader].cause}
 
     def _reductions(self, indices: list[int], guarded: bool) -> dict[int, Reduction]:
         timeout = self.workers.timeout
-        jobs = (Job(self.plan.case(index), timeout if guarded else None) for index in indices)
+        jobs = (ReductionJob(self.plan.case(index), timeout if guarded else None) for index in indices)
         named = ((f"{job.case.fingerprint()} {job.timeout}", job) for job in jobs)
         patience = (timeout + STARTING_SECONDS * guarded) * _TIMEOUTS_PER_REDUCTION
         results = dict(zip(indices, self._each(reduce_pair, Reduction, named, len(indices), patience), strict=True))
@@ -155,26 +155,26 @@ class _Run:
         if failed and not guarded:
             return found | self._reductions(list(failed), guarded=True)
         for index, failure in failed.items():
-            found[index] = Reduction(Outcome("undecided", f"its reduction failed: {failure.message}", "unreduced"))
+            found[index] = Reduction(TrialOutcome("undecided", f"its reduction failed: {failure.message}", "unreduced"))
         return found
 
-    def _findings(self, reductions: dict[int, Reduction]) -> list[Finding]:
+    def _findings(self, reductions: dict[int, Reduction]) -> list[MorphFinding]:
         causes: dict[str, list[int]] = {}
         for index, reduction in sorted(reductions.items()):
             causes.setdefault(reduction.cause, []).append(index)
         best = [min((reductions[index] for index in pairs), key=_bulk) for pairs in causes.values()]
         timeout = self.workers.timeout
         jobs = ((each.script, (each, timeout)) for each in best)
-        checks = self._each(check_script, Outcome, jobs, len(best), timeout + 2 * STARTING_SECONDS)
+        checks = self._each(check_script, TrialOutcome, jobs, len(best), timeout + 2 * STARTING_SECONDS)
         findings = []
         for reduction, pairs, check in zip(best, causes.values(), checks, strict=True):
             if isinstance(check, JobFailure):
-                check = Outcome("undecided", f"its script could not be checked: {check.message}", "unchecked")
+                check = TrialOutcome("undecided", f"its script could not be checked: {check.message}", "unchecked")
             if check.status == "undecided":
                 self.outcomes |= dict.fromkeys(pairs, check)
                 continue
             files = sorted({program.name for program in map(self.plan.program, pairs) if program})
-            findings.append(Finding(reduction, save_script(self.folder, reduction), pairs, files))
+            findings.append(MorphFinding(reduction, save_script(self.folder, reduction), pairs, files))
         return sorted(findings, key=lambda each: (FAULTS.index(each.reduction.outcome.status), each.reduction.cause))
 
     def _tallies(self, status: str) -> list[Tally]:

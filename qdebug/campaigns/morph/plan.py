@@ -10,7 +10,7 @@ from random import Random
 
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.programs import SourceProgram, random_gates, spread
-from qdebug.campaigns.morph.relations import MATRIX_BACKENDS, RELATIONS, TRANSPILER_OPTIONS, Stage
+from qdebug.campaigns.morph.relations import MATRIX_BACKENDS, RELATIONS, TRANSPILER_OPTIONS, RelationStage
 from qdebug.comparison.lanes import Lane
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
@@ -20,7 +20,13 @@ _WIDTHS, _GATES, _BLOCK_GATES = (2, 5), (4, 20), (1, 5)
 _RELATION_COUNTS = (1, 1, 1, 2, 2, 3, 4)
 _WIDEST_MATRIX = 6
 # Past studies found most faults where circuits are converted or compiled, and few in plain edits.
-_WEIGHTS = {Stage.ARRANGE: 1, Stage.BUILD: 2, Stage.EDIT: 1, Stage.CONVERT: 2, Stage.SIMULATE: 2}
+_WEIGHTS = {
+    RelationStage.ARRANGE: 1,
+    RelationStage.BUILD: 2,
+    RelationStage.EDIT: 1,
+    RelationStage.CONVERT: 2,
+    RelationStage.SIMULATE: 2,
+}
 
 
 @dataclass(frozen=True)
@@ -144,6 +150,6 @@ def _pick(rng: Random, offered: Sequence[Relation]) -> Relation:
 def _clash(one: Relation, other: Relation) -> bool:
     """A circuit is built once, and a backend brings its own gates and coupling."""
     names = {one.name, other.name}
-    if len(names) == 1 or one.kind.stage is other.kind.stage is Stage.BUILD:
+    if len(names) == 1 or one.kind.stage is other.kind.stage is RelationStage.BUILD:
         return True
     return "transpilation-backend" in names and not names.isdisjoint(("gate-set", "coupling-map"))

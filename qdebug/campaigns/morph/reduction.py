@@ -8,10 +8,10 @@ from importlib.metadata import PackageNotFoundError, version
 
 from qdebug.campaigns.morph import shrinking
 from qdebug.campaigns.morph.cases import Case, gate_kind, gate_text
-from qdebug.campaigns.morph.results import FAULTS, Outcome, Reduction
+from qdebug.campaigns.morph.results import FAULTS, Reduction, TrialOutcome
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
-from qdebug.campaigns.workers import JobFailure, apart
+from qdebug.campaigns.workers import JobFailure, isolated_calls
 from qdebug.language.source.prose import listed
 from qdebug.sdks.writing.names import comment_text
 
@@ -27,21 +27,21 @@ _COMPANIONS = {"qiskit_aer": "qiskit-aer", "qasm3": "qiskit-qasm3-import", "circ
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ReductionJob:
     """`timeout` is for each trial. It is None where they may run in the reducer's own process."""
 
     case: Case
     timeout: float | None = None
 
 
-def reduce_pair(job: Job) -> Reduction:
+def reduce_pair(job: ReductionJob) -> Reduction:
     """Only its `outcome` is filled if the pair shows no fault this time."""
     if job.timeout is None:
         return _reduced(job.case, run_trial, None)
     timeout = job.timeout
-    with apart() as call:
+    with isolated_calls() as call:
 
-        def guarded(case: Case) -> Outcome:
+        def guarded(case: Case) -> TrialOutcome:
             # The SDK is imported first, so that this does not count towards a hang.
             call(load_sdks, case, STARTING_SECONDS)
             return _as_outcome(call(run_trial, case, timeout))
@@ -65,17 +65,17 @@ def installed_versions(code: str | None = None) -> dict[str, str]:
     return found
 
 
-def _as_outcome(result: Outcome | JobFailure) -> Outcome:
-    if isinstance(result, Outcome):
+def _as_outcome(result: TrialOutcome | JobFailure) -> TrialOutcome:
+    if isinstance(result, TrialOutcome):
         return result
     if result.kind == "timeout":
-        return Outcome("hang", "it does not finish in time")
+        return TrialOutcome("hang", "it does not finish in time")
     if result.kind == "crash":
-        return Outcome("crash", result.message.replace("its worker", "the"))
-    return Outcome("undecided", f"the trial failed: {result.message}", "failed")
+        return TrialOutcome("crash", result.message.replace("its worker", "the"))
+    return TrialOutcome("undecided", f"the trial failed: {result.message}", "failed")
 
 
-def _reduced(case: Case, trial: Callable[[Case], Outcome], timeout: float | None) -> Reduction:
+def _reduced(case: Case, trial: Callable[[Case], TrialOutcome], timeout: float | None) -> Reduction:
     outcome = trial(case)
     if outcome.status not in FAULTS:
         return Reduction(outcome)
@@ -83,7 +83,7 @@ def _reduced(case: Case, trial: Callable[[Case], Outcome], timeout: float | None
     reducer.run()
     case, outcome = reducer.case, reducer.outcome
     if outcome.status == "hang" and (case.width > _LARGEST_HANG[0] or len(case.gates) > _LARGEST_HANG[1]):
-        return Reduction(Outcome("undecided", "it ran out of time, but may only be slow; raise --timeout", "slow"))
+        return Reduction(TrialOutcome("undecided", "it ran out of time, but may only be slow; raise --timeout", "slow"))
     return Reduction(
         outcome,
         _cause(case, outcome),
@@ -97,7 +97,7 @@ def _reduced(case: Case, trial: Callable[[Case], Outcome], timeout: float | None
     )
 
 
-def _cause(case: Case, outcome: Outcome) -> str:
+def _cause(case: Case, outcome: TrialOutcome) -> str:
     """An exception is known by its origin and its words; any other fault by the relations and gates that it needs."""
     if outcome.status == "crash" and not outcome.is_fatal:
         return f"{case.sdk}: {outcome.signature}"
@@ -106,7 +106,7 @@ def _cause(case: Case, outcome: Outcome) -> str:
     return f"{case.sdk}: {outcome.status}: {', '.join(sorted(map(str, case.relations)))}: {', '.join(kinds)}"
 
 
-def _reproducer(case: Case, outcome: Outcome, patience: float | None) -> str:
+def _reproducer(case: Case, outcome: TrialOutcome, patience: float | None) -> str:
     code = script(case, patience)
     header = (
         f"A {outcome.status} on {case.lane}: {outcome.message}",
@@ -118,7 +118,7 @@ def _reproducer(case: Case, outcome: Outcome, patience: float | None) -> str:
 
 
 class _Reducer:
-    def __init__(self, case: Case, outcome: Outcome, trial: Callable[[Case], Outcome]) -> None:
+    def __init__(self, case: Case, outcome: TrialOutcome, trial: Callable[[Case], TrialOutcome]) -> None:
         self.case, self.outcome, self._trial = case, outcome, trial
         self._known = {case.fingerprint(): outcome}
         self._fatal = 0
@@ -142,12 +142,12 @@ class _Reducer:
                 self._exhaust(shrinking.with_a_plainer_last_gate)
             self._blame_one_sdk()
 
-    def _outcome_of(self, case: Case) -> Outcome:
+    def _outcome_of(self, case: Case) -> TrialOutcome:
         key = case.fingerprint()
         if key not in self._known and not self.is_spent:
             self._known[key] = self._trial(case)
             self._fatal += self._known[key].is_fatal
-        return self._known.get(key, Outcome("undecided"))
+        return self._known.get(key, TrialOutcome("undecided"))
 
     def _take(self, case: Case) -> bool:
         """Moves on to a pair if it fails as this one does."""

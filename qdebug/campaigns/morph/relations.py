@@ -8,7 +8,7 @@ from enum import IntEnum
 from itertools import combinations
 
 
-class Stage(IntEnum):
+class RelationStage(IntEnum):
     """Relations apply in this order. Those that convert or compile mix freely."""
 
     ARRANGE = 0
@@ -25,7 +25,7 @@ class Kind:
     One that `approximates` may synthesise gates anew, which SDKs do only up to a documented fidelity.
     """
 
-    stage: Stage
+    stage: RelationStage
     ways: Mapping[str, Mapping[str, str]]
     approximates: bool = False
     keeps_symbols: bool = True
@@ -84,21 +84,23 @@ TRANSPILER_OPTIONS = ("coupling-map", "gate-set", "optimisation-level", "transpi
 MATRIX_BACKENDS = ("density", "operator", "aer-density", "reference")
 
 RELATIONS: dict[str, Kind] = {
-    "qubit-order": Kind(Stage.ARRANGE, _everywhere()),
-    "partitions": Kind(Stage.ARRANGE, _everywhere()),
-    "injected-parameters": Kind(Stage.BUILD, _everywhere("bound-first", "bound-last")),
-    "qasm2-import": Kind(Stage.BUILD, _only(qiskit="qasm2", cirq="qasm2")),
-    "qasm3-import": Kind(Stage.BUILD, _only(qiskit="qasm3")),
-    "quil-import": Kind(Stage.BUILD, _only(pyquil="quil")),
+    "qubit-order": Kind(RelationStage.ARRANGE, _everywhere()),
+    "partitions": Kind(RelationStage.ARRANGE, _everywhere()),
+    "injected-parameters": Kind(RelationStage.BUILD, _everywhere("bound-first", "bound-last")),
+    "qasm2-import": Kind(RelationStage.BUILD, _only(qiskit="qasm2", cirq="qasm2")),
+    "qasm3-import": Kind(RelationStage.BUILD, _only(qiskit="qasm3")),
+    "quil-import": Kind(RelationStage.BUILD, _only(pyquil="quil")),
     "null-effect": Kind(
-        Stage.EDIT,
+        RelationStage.EDIT,
         {"qiskit": _NULL_EFFECTS, "cirq": _NULL_EFFECTS} | _only(pyquil="with_null_effect(circuit, {block})"),
     ),
-    "added-register": Kind(Stage.EDIT, dict.fromkeys(("qiskit", "cirq", "pyquil"), _REGISTERS)),
-    "barrier": Kind(Stage.EDIT, _only(qiskit="with_barriers(circuit)", pyquil="with_barriers(circuit)")),
-    "reset": Kind(Stage.EDIT, _only(**dict.fromkeys(("qiskit", "cirq", "pyquil"), "reset_and_repeated(circuit)"))),
+    "added-register": Kind(RelationStage.EDIT, dict.fromkeys(("qiskit", "cirq", "pyquil"), _REGISTERS)),
+    "barrier": Kind(RelationStage.EDIT, _only(qiskit="with_barriers(circuit)", pyquil="with_barriers(circuit)")),
+    "reset": Kind(
+        RelationStage.EDIT, _only(**dict.fromkeys(("qiskit", "cirq", "pyquil"), "reset_and_repeated(circuit)"))
+    ),
     "initialize": Kind(
-        Stage.EDIT,
+        RelationStage.EDIT,
         {
             "qiskit": {
                 "label": 'initialized_and_repeated(circuit, "0" * circuit.num_qubits)',
@@ -109,7 +111,7 @@ RELATIONS: dict[str, Kind] = {
         | _only(cirq="initialized_and_repeated(circuit)"),
     ),
     "copy": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         {
             "qiskit": _COPIES | {"dag": "via_dag(circuit)"},
             "cirq": _COPIES | {"freeze": "circuit.freeze().unfreeze()"},
@@ -117,27 +119,27 @@ RELATIONS: dict[str, Kind] = {
         },
     ),
     "qasm2": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         _only(qiskit="from_qasm2(to_qasm2(circuit))", cirq='from_qasm(to_qasm(circuit, "2.0"))'),
         approximates=True,
         keeps_symbols=False,
     ),
     "qasm3": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         _only(qiskit="from_qasm3(to_qasm3(circuit))", cirq='from_qasm(to_qasm(circuit, "3.0"))'),
         approximates=True,
     ),
-    "quil": Kind(Stage.CONVERT, _only(pyquil="from_quil(to_quil(circuit))")),
-    "qpy": Kind(Stage.CONVERT, _only(qiskit="from_qpy(to_qpy(circuit))")),
-    "cirq-json": Kind(Stage.CONVERT, _only(cirq="from_json(to_json(circuit))")),
+    "quil": Kind(RelationStage.CONVERT, _only(pyquil="from_quil(to_quil(circuit))")),
+    "qpy": Kind(RelationStage.CONVERT, _only(qiskit="from_qpy(to_qpy(circuit))")),
+    "cirq-json": Kind(RelationStage.CONVERT, _only(cirq="from_json(to_json(circuit))")),
     "cirq-qiskit": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         _only(qiskit="via_cirq(to_qasm2(circuit))", cirq='imported_qasm2(via_qiskit(to_qasm(circuit, "2.0")))'),
         approximates=True,
         keeps_symbols=False,
     ),
     "coupling-map": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         {
             "qiskit": {
                 shape: f'coupling_map=coupling(circuit, "{shape}", {{seed}})' for shape in (*_SHAPES, "one-way")
@@ -147,7 +149,7 @@ RELATIONS: dict[str, Kind] = {
         approximates=True,
     ),
     "gate-set": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         {
             "qiskit": {basis: f'basis_gates="{basis} reset".split()' for basis in _BASES},
             "cirq": {
@@ -159,7 +161,7 @@ RELATIONS: dict[str, Kind] = {
         approximates=True,
     ),
     "optimisation-level": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         {
             "qiskit": {level: f"optimization_level={level}" for level in "123"},
             "cirq": {
@@ -171,7 +173,7 @@ RELATIONS: dict[str, Kind] = {
         approximates=True,
     ),
     "transpilation-backend": Kind(
-        Stage.CONVERT,
+        RelationStage.CONVERT,
         {
             "qiskit": {
                 "basic": "backend=basic_backend()",
@@ -183,7 +185,7 @@ RELATIONS: dict[str, Kind] = {
         approximates=True,
     ),
     "backend": Kind(
-        Stage.SIMULATE,
+        RelationStage.SIMULATE,
         {
             "qiskit": _AER | _MATRICES,
             "cirq": {"split": "split_state(circuit)"} | _MATRICES,

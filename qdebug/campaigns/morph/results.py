@@ -10,7 +10,7 @@ FAULTS = ("divergence", "crash", "hang")
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class TrialOutcome:
     """`status` is `agreed`, `refused`, `undecided` or one of `FAULTS`.
 
     Outcomes with one status and one `signature` are alike: that is an exception without its particulars.
@@ -25,7 +25,7 @@ class Outcome:
         """Whether the trial cost its process."""
         return self.status in ("crash", "hang") and not self.signature
 
-    def is_like(self, other: Outcome) -> bool:
+    def is_like(self, other: TrialOutcome) -> bool:
         return (self.status, self.signature) == (other.status, other.signature)
 
 
@@ -33,7 +33,7 @@ class Outcome:
 class Reduction:
     """A pair cut down to what its fault needs. Reductions with one `cause` are one finding."""
 
-    outcome: Outcome
+    outcome: TrialOutcome
     cause: str = ""
     lane: str = ""
     relations: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Reduction:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class MorphFinding:
     """`pairs` are the numbers of those that showed it, and `files` the user's programs among them."""
 
     reduction: Reduction
@@ -72,7 +72,7 @@ class Campaign:
     versions: dict[str, str]
     statuses: dict[str, int]
     applied: dict[str, dict[str, int]]
-    findings: list[Finding]
+    findings: list[MorphFinding]
     refusals: list[Tally]
     undecided: list[Tally]
     resumed: int

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.excerpts import Import, import_lines, needed_by, split_imports
-from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, Stage
+from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, RelationStage
 from qdebug.comparison.vectors import TOLERANCE
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import standard_gate
@@ -86,7 +86,7 @@ class _Draft:
                 unbound = False
             block = self.define(f"{name}_block", replace(part, gates=part.block)) if "{block}" in code else ""
             code = code.format(seed=part.seed, block=block, values="values" if unbound else "{}")
-            if relation.kind.stage is Stage.SIMULATE:
+            if relation.kind.stage is RelationStage.SIMULATE:
                 simulation, unbound = code, False
             else:
                 lines.append(f"circuit, places = {code}" if "places" in code else f"circuit = {code}")
@@ -96,7 +96,7 @@ class _Draft:
 
     def _build(self, part: Case, name: str) -> tuple[str, dict[str, float]]:
         """The code that gives the circuit, and the values of its symbols."""
-        relation = next((each for each in part.relations if each.kind.stage is Stage.BUILD), None)
+        relation = next((each for each in part.relations if each.kind.stage is RelationStage.BUILD), None)
         if relation is None:
             is_source = (part.width, part.gates) == (self.case.width, self.case.gates)
             return "source()" if is_source else self.define(name, part), {}
@@ -114,7 +114,7 @@ class _Draft:
 
 def _steps(case: Case) -> list[tuple[Relation, str]]:
     """The code of each relation that acts on a built circuit. Qiskit's transpiler gets all its options at once."""
-    steps = [(r, r.kind.ways[case.sdk][r.way]) for r in case.relations if r.kind.stage > Stage.BUILD]
+    steps = [(r, r.kind.ways[case.sdk][r.way]) for r in case.relations if r.kind.stage > RelationStage.BUILD]
     joined = [step for step in steps if case.sdk == "qiskit" and step[0].name in TRANSPILER_OPTIONS]
     if not joined:
         return steps
@@ -126,7 +126,7 @@ def _steps(case: Case) -> list[tuple[Relation, str]]:
 
 
 def _takes_symbols(sdk: str, relation: Relation) -> bool:
-    if relation.kind.stage is Stage.SIMULATE:
+    if relation.kind.stage is RelationStage.SIMULATE:
         return relation.way.startswith("aer")
     return relation.kind.keeps_symbols and (sdk, relation.name) != ("cirq", "qasm3")
 

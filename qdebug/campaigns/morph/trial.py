@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from qdebug.campaigns.morph.cases import Case
-from qdebug.campaigns.morph.refusals import is_refusal
-from qdebug.campaigns.morph.results import Outcome
+from qdebug.campaigns.morph.results import TrialOutcome
 from qdebug.campaigns.morph.script import script, tolerance
 from qdebug.campaigns.triage.crashes import normalise
 from qdebug.comparison import vectors
@@ -30,15 +29,31 @@ _INVENTED = re.compile(
 )
 # Steps that call no SDK.
 _OWN_STEPS = {"compare", "on_qubits", "as_vector", "edges"}
+# (The step that raised, the exception's type and message.) An SDK that cannot read what it wrote itself is at fault,
+# whatever it says, so no rule covers the steps named `from_…`.
+_REFUSALS = [
+    (re.compile(step), re.compile(message, re.DOTALL))
+    for step, message in (
+        (r"(?!from_).*", r"NotImplementedError"),
+        (r"to_qasm[23]?", r"QASM2ExportError|QASM3ExporterError|ValueError: Cannot output operation as QASM"),
+        (r"to_json", r"TypeError: Object of type \w+ is not JSON serializable"),
+        (r"via_cirq|imported_qasm2", r"QasmException: (Unknown gate|\w+ takes \d+ parameter)"),
+        (r"via_cirq", r"ValueError: Cannot output operation as QASM"),
+        (r"transpiled|aer_state", r"TranspilerError: .*(Unable to translate|unable to synthesize|no rules are known)"),
+        (r"transpiled", r"ValueError: Gates with 3 or more qubits .* are incompatible with a custom"),
+        (r"operator_state", r"QiskitError: .Cannot apply Operation|TypeError: Operation without a known matrix"),
+        (r"\w+_state", r"ValueError: Unsupported instruction type"),
+    )
+]
 
 
-def run_trial(case: Case) -> Outcome:
+def run_trial(case: Case) -> TrialOutcome:
     try:
         code = compile(script(case), _FILE, "exec")
     except QdebugError as error:
         return _undecided(f"the program cannot be written for this SDK: {error}")
     names: dict[str, Any] = {"__name__": "__main__"}
-    outcome = Outcome("agreed")
+    outcome = TrialOutcome("agreed")
     with _silence():
         try:
             exec(code, names)
@@ -59,10 +74,10 @@ def _error_text(name: str, message: str) -> str:
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
 
 
-def _judged(error: BaseException, names: dict[str, Any]) -> Outcome:
+def _judged(error: BaseException, names: dict[str, Any]) -> TrialOutcome:
     if isinstance(error, SystemExit) and "actual" in names:
         similarity = vectors.similarity(names["actual"], names["expected"])
-        return Outcome("divergence", f"the follow-up ends in another state (similarity {rounded(similarity, 4)})")
+        return TrialOutcome("divergence", f"the follow-up ends in another state (similarity {rounded(similarity, 4)})")
     codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
     step = codes[1].co_name if len(codes) > 1 and codes[1].co_filename == _FILE else "<module>"
     text = _error_text(type(error).__name__, str(error))
@@ -72,10 +87,10 @@ def _judged(error: BaseException, names: dict[str, Any]) -> Outcome:
     if is_ours or is_misfit or isinstance(error, (ImportError, MemoryError)):
         return _undecided(f"the script could not run: {text}")
     kind = f"{type(error).__name__}: {_gist(str(error))}"
-    if is_refusal(step, f"{type(error).__name__}: {error}"):
-        return Outcome("refused", text, kind)
+    if _is_refusal(step, f"{type(error).__name__}: {error}"):
+        return TrialOutcome("refused", text, kind)
     origin = step if codes[-1].co_filename == _FILE else f"{Path(codes[-1].co_filename).stem}.{codes[-1].co_name}"
-    return Outcome("crash", text, f"{origin}: {kind}")
+    return TrialOutcome("crash", text, f"{origin}: {kind}")
 
 
 def _gist(message: str) -> str:
@@ -83,8 +98,8 @@ def _gist(message: str) -> str:
     return " ".join("GATE" if word in STANDARD_GATES else word for word in normalise(message).split()[:_GIST_WORDS])
 
 
-def _undecided(reason: str) -> Outcome:
-    return Outcome("undecided", reason, normalise(reason))
+def _undecided(reason: str) -> TrialOutcome:
+    return TrialOutcome("undecided", reason, normalise(reason))
 
 
 @contextmanager
@@ -101,3 +116,8 @@ def _silence() -> Iterator[None]:
         finally:
             os.dup2(saved, 2)
             os.close(saved)
+
+
+def _is_refusal(step: str, error: str) -> bool:
+    """Whether the SDK said on purpose that it does not do this, which is no crash."""
+    return any(steps.fullmatch(step) and messages.match(error) for steps, messages in _REFUSALS)

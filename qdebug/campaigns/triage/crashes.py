@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from qdebug.campaigns.triage.results import CrashCluster, RecordResult, RunResult
+from qdebug.campaigns.triage.results import CrashCluster, RecordResult, RunVerdict
 
 _MAX_LENGTH = 300
 _PARTICULARS = [
@@ -39,7 +39,7 @@ def normalise(message: str) -> str:
 
 def cluster_crashes(records: Sequence[RecordResult]) -> list[CrashCluster]:
     """The largest first."""
-    groups: dict[str, list[tuple[int, RunResult]]] = {}
+    groups: dict[str, list[tuple[int, RunVerdict]]] = {}
     for position, record in enumerate(records):
         for run in record.runs:
             if run.exception is not None:

@@ -51,6 +51,7 @@ class Bundle:
     contents: dict[str, bytes | str]
 
     def fingerprint(self) -> str:
+        # Stores are keyed by this, so the names of both classes and of their fields are part of the store's format.
         return hashlib.sha256(repr(self).encode()).hexdigest()
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 from qdebug.campaigns.triage import hypotheses
 from qdebug.campaigns.triage.circuits import Circuit, Step, side_by_side
 from qdebug.campaigns.triage.discovery import Entry, load
-from qdebug.campaigns.triage.records import Run, read_record
+from qdebug.campaigns.triage.records import RecordedRun, read_record
 from qdebug.campaigns.triage.results import RecordResult
 from qdebug.language.source.files import make_folder, write_atomically
 
@@ -50,7 +50,9 @@ def _export(entry: Entry, result: RecordResult, folder: Path) -> None:
                 write_atomically(program_path(folder, run.name, "unbound"), unbound)
 
 
-def to_qasm(run: Run, circuits: Sequence[Circuit], note: str = "", inputs: Mapping[str, float] | None = None) -> str:
+def to_qasm(
+    run: RecordedRun, circuits: Sequence[Circuit], note: str = "", inputs: Mapping[str, float] | None = None
+) -> str:
     """Each gate's comment gives its line in the Python program."""
     circuit, name = side_by_side(circuits), Path(run.path).name
     notes = [f"The circuit of {run.path}", note]

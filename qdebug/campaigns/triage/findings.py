@@ -6,9 +6,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from qdebug.campaigns.triage.harness_checks import CAUSES
 from qdebug.campaigns.triage.hypotheses import describe
-from qdebug.campaigns.triage.meaning import CAUSES
-from qdebug.campaigns.triage.results import VERDICTS, Explanation, Finding, Place, RecordResult, RunResult, Verdict
+from qdebug.campaigns.triage.results import (
+    VERDICTS,
+    Explanation,
+    Finding,
+    ProgramLine,
+    RecordResult,
+    RunVerdict,
+    Verdict,
+)
 from qdebug.sdks.extras import SDK_TITLES
 
 
@@ -28,7 +36,7 @@ class _Sighting:
 
     cause: _Cause
     run: str
-    place: Place | None = None
+    place: ProgramLine | None = None
     rivals: int = 0
 
 
@@ -68,7 +76,7 @@ def _finding(cause: _Cause, seen: dict[int, _Sighting], records: Sequence[Record
     )
 
 
-def _causes(run: RunResult, explanation: Explanation) -> list[_Cause]:
+def _causes(run: RunVerdict, explanation: Explanation) -> list[_Cause]:
     gates: Sequence[str | None] = explanation.gates or [None]
     sdk, causes = SDK_TITLES[run.sdk], []
     for gate in gates:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from qdebug.campaigns.triage.circuits import Circuit, Step
-from qdebug.campaigns.triage.outcomes import Outcomes, cost, distribution, find_order
+from qdebug.campaigns.triage.outcomes import BitWeights, cost, distribution, find_order
 from qdebug.campaigns.triage.results import Explanation
 from qdebug.campaigns.triage.statistics import fit, log_likelihood
 from qdebug.language.source.diagnostics import LimitError
@@ -20,7 +20,7 @@ _TIE = 5.0
 _BUDGET = 1 << 29
 PERMUTED = "bits-permuted"
 
-Candidate = tuple[Explanation, list[Outcomes]]
+Candidate = tuple[Explanation, list[BitWeights]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Search:
     complete: bool
 
 
-def search(circuits: Sequence[Circuit], expected: Sequence[Outcomes], counts: Sequence[Outcomes]) -> Search:
+def search(circuits: Sequence[Circuit], expected: Sequence[BitWeights], counts: Sequence[BitWeights]) -> Search:
     """Tries single changes, and only if none fits, the less simple ones."""
     found = _reordered(expected, counts, _backwards)
     affordable, tried = _BUDGET // sum(map(cost, circuits)), 0
@@ -105,7 +105,7 @@ def _concerns(explanation: Explanation, step: Step) -> bool:
     return step.kind in explanation.gates and explanation.line in (None, step.line)
 
 
-def _plausible(expected: Outcomes, counts: Outcomes) -> bool:
+def _plausible(expected: BitWeights, counts: BitWeights) -> bool:
     return bool(expected.at(counts.keys).all()) and fit(expected, counts).p_value >= _PLAUSIBLE
 
 
@@ -136,7 +136,9 @@ def _paired_changes(circuits: Sequence[Circuit]) -> Iterator[Explanation]:
 
 
 def _reordered(
-    expected: Sequence[Outcomes], counts: Sequence[Outcomes], propose: Callable[[Outcomes, Outcomes], list[int] | None]
+    expected: Sequence[BitWeights],
+    counts: Sequence[BitWeights],
+    propose: Callable[[BitWeights, BitWeights], list[int] | None],
 ) -> list[Candidate]:
     order = propose(expected[0], counts[0]) if len(expected) == 1 else None
     if order is None or not _plausible(changed := expected[0].select(order), counts[0]):
@@ -146,11 +148,11 @@ def _reordered(
     return [(Explanation(PERMUTED, description, order=order), [changed])]
 
 
-def _backwards(expected: Outcomes, counts: Outcomes) -> list[int]:
+def _backwards(expected: BitWeights, counts: BitWeights) -> list[int]:
     return list(reversed(range(expected.width)))
 
 
-def _any_order(expected: Outcomes, counts: Outcomes) -> list[int] | None:
+def _any_order(expected: BitWeights, counts: BitWeights) -> list[int] | None:
     # Among so many orders, one fits an outcome or two by luck.
     if len(counts.keys) < 3:
         return None
@@ -160,6 +162,6 @@ def _any_order(expected: Outcomes, counts: Outcomes) -> list[int] | None:
         return None
 
 
-def _best(found: list[Candidate], counts: Sequence[Outcomes]) -> list[Candidate]:
+def _best(found: list[Candidate], counts: Sequence[BitWeights]) -> list[Candidate]:
     scores = [sum(map(log_likelihood, changed, counts)) for _, changed in found]
     return [each for each, score in zip(found, scores, strict=True) if score >= max(scores) - _TIE]

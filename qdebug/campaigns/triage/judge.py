@@ -8,16 +8,16 @@ import numpy as np
 
 from qdebug.campaigns.triage import hypotheses
 from qdebug.campaigns.triage.discovery import Bundle
-from qdebug.campaigns.triage.meaning import check_meaning, qubit_order
-from qdebug.campaigns.triage.outcomes import Keys, Outcomes, Simulator, find_order, joint
-from qdebug.campaigns.triage.records import Record, Run, read_record
+from qdebug.campaigns.triage.harness_checks import check_meaning, qubit_order
+from qdebug.campaigns.triage.outcomes import BitWeights, CachedSimulator, Keys, find_order, joint
+from qdebug.campaigns.triage.records import Record, RecordedRun, read_record
 from qdebug.campaigns.triage.results import (
     Bar,
     Damage,
     HarnessFault,
     Histogram,
     RecordResult,
-    RunResult,
+    RunVerdict,
     Status,
     Verdict,
 )
@@ -29,8 +29,8 @@ _BARS = {"consistent": 12, "inconsistent": 24}
 
 
 def judge(bundle: Bundle) -> RecordResult:
-    record, simulator = read_record(bundle), Simulator()
-    runs: list[RunResult] = []
+    record, simulator = read_record(bundle), CachedSimulator()
+    runs: list[RunVerdict] = []
     faults: list[HarnessFault] = []
     for run in record.runs.values():
         result = _untested(run)
@@ -54,11 +54,11 @@ def judge(bundle: Bundle) -> RecordResult:
     )
 
 
-def _moves_qubits(record: Record, run: Run) -> bool:
+def _moves_qubits(record: Record, run: RecordedRun) -> bool:
     return run.is_followup and run.sdk == "qiskit" and (bool(record.order) or len(run.circuits) > 1)
 
 
-def _verdict(record: Record, runs: list[RunResult], faults: list[HarnessFault]) -> tuple[Verdict, str]:
+def _verdict(record: Record, runs: list[RunVerdict], faults: list[HarnessFault]) -> tuple[Verdict, str]:
     if wrong := [run.name for run in runs if run.status == "inconsistent"]:
         return "platform", f"The recorded counts contradict the program in {listed(wrong)}."
     if faults:
@@ -75,8 +75,8 @@ def _verdict(record: Record, runs: list[RunResult], faults: list[HarnessFault]) 
     return "clean", "Every run fits its program."
 
 
-def _result(run: Run, status: Status, evidence: str) -> RunResult:
-    return RunResult(
+def _result(run: RecordedRun, status: Status, evidence: str) -> RunVerdict:
+    return RunVerdict(
         run.name,
         run.sdk,
         run.path,
@@ -89,13 +89,13 @@ def _result(run: Run, status: Status, evidence: str) -> RunResult:
     )
 
 
-def _untested(run: Run) -> RunResult:
+def _untested(run: RecordedRun) -> RunVerdict:
     if run.exception is not None:
         return _result(run, "crash", "it raised an exception" + (" with no message" if not run.exception else ""))
     return _result(run, "unreadable", run.problem or "it was not tested")
 
 
-def _test(record: Record, run: Run, simulator: Simulator) -> RunResult:
+def _test(record: Record, run: RecordedRun, simulator: CachedSimulator) -> RunVerdict:
     expected = [simulator.distribution(circuit) for circuit in run.circuits]
     _recover_raw_counts(record, run, expected)
     if not any(circuit.measured for circuit in run.circuits) and not any(part.keys.any() for part in run.counts):
@@ -119,7 +119,7 @@ def _test(record: Record, run: Run, simulator: Simulator) -> RunResult:
     return result
 
 
-def _recover_raw_counts(record: Record, run: Run, expected: list[Outcomes]) -> None:
+def _recover_raw_counts(record: Record, run: RecordedRun, expected: list[BitWeights]) -> None:
     """Some QCross versions reorder or merge Qiskit's counts without keeping the originals. Takes that step back."""
     if run.sdk != "qiskit" or not run.is_followup or run.reported or record.undoes_order or len(run.counts) != 1:
         return
@@ -148,7 +148,7 @@ def _evidence(found: Fit, shots: float) -> str:
     return f"its {shots:,.0f} shots do not fit the exact distribution ({odds})"
 
 
-def _shown(expected: Outcomes, counts: Outcomes, limit: int) -> Keys:
+def _shown(expected: BitWeights, counts: BitWeights, limit: int) -> Keys:
     """The outcomes with the most shots, expected or recorded; the one that strays most is always among them."""
     keys = np.union1d(expected.keys, counts.keys)
     wanted, seen = expected.at(keys) * counts.total, counts.at(keys)
@@ -157,18 +157,22 @@ def _shown(expected: Outcomes, counts: Outcomes, limit: int) -> Keys:
     return np.sort(keys[np.argsort(-size, kind="stable")[:limit]])
 
 
-def _shots(expected: Outcomes, counts: Outcomes, keys: Keys) -> list[float]:
+def _shots(expected: BitWeights, counts: BitWeights, keys: Keys) -> list[float]:
     return [round(shots, 1) for shots in (expected.at(keys) * counts.total).tolist()]
 
 
-def _histogram(expected: Outcomes, counts: Outcomes, keys: Keys) -> Histogram:
+def _histogram(expected: BitWeights, counts: BitWeights, keys: Keys) -> Histogram:
     names = map(expected.bits, keys.tolist())
     bars = list(map(Bar, names, _shots(expected, counts, keys), counts.at(keys).round(1).tolist()))
     return Histogram(bars, len(np.union1d(expected.keys, counts.keys)) - len(bars))
 
 
 def _explain(
-    run: Run, result: RunResult, expected: Sequence[Outcomes], counts: Sequence[Outcomes], shown: Sequence[Keys]
+    run: RecordedRun,
+    result: RunVerdict,
+    expected: Sequence[BitWeights],
+    counts: Sequence[BitWeights],
+    shown: Sequence[Keys],
 ) -> None:
     search = hypotheses.search(run.circuits, expected, counts)
     for explanation, changed in search.found:

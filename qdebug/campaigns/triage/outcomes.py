@@ -25,7 +25,7 @@ Keys = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
+class BitWeights:
     """`keys` are sorted, distinct bit strings of `width` bits, as numbers."""
 
     width: int
@@ -33,11 +33,11 @@ class Outcomes:
     weights: Floats
 
     @classmethod
-    def of(cls, width: int, weights: Mapping[int, float]) -> Outcomes:
+    def of(cls, width: int, weights: Mapping[int, float]) -> BitWeights:
         return cls._merged(width, np.fromiter(weights, np.int64), np.fromiter(weights.values(), np.float64))
 
     @classmethod
-    def _merged(cls, width: int, keys: Keys, weights: Floats) -> Outcomes:
+    def _merged(cls, width: int, keys: Keys, weights: Floats) -> BitWeights:
         distinct, places = np.unique(keys, return_inverse=True)
         return cls(width, distinct, np.bincount(places, weights, len(distinct)).astype(np.float64))
 
@@ -56,7 +56,7 @@ class Outcomes:
         """The weight on 1, for each bit."""
         return self.weights @ ((self.keys[:, None] >> np.arange(self.width)) & 1)
 
-    def select(self, places: Sequence[int | None]) -> Outcomes:
+    def select(self, places: Sequence[int | None]) -> BitWeights:
         """Bit k of the result is the bit `places[k]` of this, or 0 where that is None."""
         keys = np.zeros_like(self.keys)
         for bit, place in enumerate(places):
@@ -64,28 +64,28 @@ class Outcomes:
                 keys |= (self.keys >> place & 1) << bit
         return self._merged(len(places), keys, self.weights)
 
-    def scaled_to(self, total: float) -> Outcomes:
-        return Outcomes(self.width, self.keys, self.weights * (total / self.total))
+    def scaled_to(self, total: float) -> BitWeights:
+        return BitWeights(self.width, self.keys, self.weights * (total / self.total))
 
-    def distance(self, other: Outcomes) -> float:
+    def distance(self, other: BitWeights) -> float:
         """Total variation, from 0 to 1."""
         if self.width != other.width:
             return 1.0
         keys = np.union1d(self.keys, other.keys)
         return float(np.abs(self.at(keys) / self.total - other.at(keys) / other.total).sum() / 2)
 
-    def same(self, other: Outcomes) -> bool:
+    def same(self, other: BitWeights) -> bool:
         return self.distance(other) <= _SAME
 
 
-def joint(parts: Iterable[Outcomes]) -> Outcomes:
+def joint(parts: Iterable[BitWeights]) -> BitWeights:
     """Independent parts together, the first on the lowest bits."""
 
-    def both(low: Outcomes, high: Outcomes) -> Outcomes:
+    def both(low: BitWeights, high: BitWeights) -> BitWeights:
         if len(low.keys) * len(high.keys) > 1 << MAX_QUBITS or low.width + high.width > 62:
             raise LimitError("too-wide", "its partitions together have too many outcomes to list")
         keys = (high.keys[:, None] << low.width | low.keys).ravel()
-        return Outcomes(low.width + high.width, keys, np.outer(high.weights, low.weights).ravel())
+        return BitWeights(low.width + high.width, keys, np.outer(high.weights, low.weights).ravel())
 
     return reduce(both, parts)
 
@@ -96,25 +96,25 @@ def cost(circuit: Circuit) -> int:
     return (len(circuit.steps) + 1) << max(12, len(touched.union(circuit.measured)))
 
 
-class Simulator:
+class CachedSimulator:
     """Exact answers about circuits. It remembers them, since a record's programs are mostly the same circuit."""
 
     def __init__(self) -> None:
-        self._known: dict[object, Outcomes] = {}
+        self._known: dict[object, BitWeights] = {}
 
-    def distribution(self, circuit: Circuit) -> Outcomes:
+    def distribution(self, circuit: Circuit) -> BitWeights:
         key = (tuple(step.meaning for step in circuit.steps), circuit.readout)
         if key not in self._known:
             self._known[key] = distribution(circuit)
         return self._known[key]
 
 
-def distribution(circuit: Circuit) -> Outcomes:
+def distribution(circuit: Circuit) -> BitWeights:
     """Raises `LimitError` for a circuit too large to simulate."""
     measured = circuit.measured
     odds = _run(circuit).distribution(measured, 1 << MAX_QUBITS) if measured else {0: 1.0}
     places = [None if qubit is None else measured.index(qubit) for qubit in circuit.readout]
-    return Outcomes.of(len(measured), odds).select(places)
+    return BitWeights.of(len(measured), odds).select(places)
 
 
 def same_state(first: Sequence[Step], second: Sequence[Step]) -> bool:
@@ -134,7 +134,9 @@ def _run(circuit: Circuit) -> Engine:
     return engine
 
 
-def find_order(given: Outcomes, wanted: Outcomes, agree: Callable[[Outcomes, Outcomes], bool]) -> list[int] | None:
+def find_order(
+    given: BitWeights, wanted: BitWeights, agree: Callable[[BitWeights, BitWeights], bool]
+) -> list[int] | None:
     """An order such that `given.select(order)` agrees with `wanted`; bits stay in place where they can.
 
     It places one bit at a time and asks `agree` about the bits placed so far. Raises `LimitError` if that takes long.

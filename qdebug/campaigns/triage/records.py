@@ -10,10 +10,10 @@ from typing import Any
 
 from qdebug.campaigns.triage.circuits import Circuit
 from qdebug.campaigns.triage.discovery import MISSING, QCROSS_RUNS, Bundle
-from qdebug.campaigns.triage.outcomes import Outcomes
+from qdebug.campaigns.triage.outcomes import BitWeights
 from qdebug.campaigns.triage.reader.interpreter import read_circuits
 from qdebug.campaigns.triage.reader.model import MAX_BITS, Faulty, Unreadable
-from qdebug.campaigns.triage.results import Damage, Flag, Place
+from qdebug.campaigns.triage.results import Damage, Flag, ProgramLine
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode
 from qdebug.language.source.text import Source
@@ -25,7 +25,7 @@ _MAX_LINE = 200
 
 
 @dataclass(slots=True)
-class Run:
+class RecordedRun:
     """One execution of one program.
 
     `counts` are the platform's, one for each partition; `reported` is what the harness made of them, if it kept both.
@@ -39,12 +39,12 @@ class Run:
     original: str | None
     source: Source | None = None
     circuits: tuple[Circuit, ...] = ()
-    counts: tuple[Outcomes, ...] = ()
-    reported: Outcomes | None = None
+    counts: tuple[BitWeights, ...] = ()
+    reported: BitWeights | None = None
     exception: str | None = None
     problem: str | None = None
 
-    def place(self, line: int, gate: str | None = None) -> Place:
+    def place(self, line: int, gate: str | None = None) -> ProgramLine:
         """With the lines that continue it, if its brackets are still open."""
         assert self.source is not None
         text = ""
@@ -52,7 +52,7 @@ class Run:
             text += (" " if text.endswith(",") else "") + self.source.line_text(number).strip()[:_MAX_LINE]
             if text.count("(") <= text.count(")"):
                 break
-        return Place(line, text[:_MAX_LINE], gate)
+        return ProgramLine(line, text[:_MAX_LINE], gate)
 
 
 @dataclass(slots=True)
@@ -63,7 +63,7 @@ class Record:
     `relations` is None where they are not known.
     """
 
-    runs: dict[str, Run] = field(default_factory=dict)
+    runs: dict[str, RecordedRun] = field(default_factory=dict)
     relations: list[str] | None = None
     order: dict[int, int] = field(default_factory=dict)
     undoes_order: bool = False
@@ -91,7 +91,7 @@ def _read_qcross(bundle: Bundle, record: Record) -> None:
             continue
         is_followup = not name.endswith("_source")
         first = "qiskit_followup" if is_followup and sdk != "qiskit" else "qiskit_source"
-        run = Run(name, sdk, str(bundle.entry.files[name]), is_followup, None if name == first else first)
+        run = RecordedRun(name, sdk, str(bundle.entry.files[name]), is_followup, None if name == first else first)
         stored = stored if isinstance(stored, dict) else {}
         results = [found for found in (stored.get("result_original"), stored.get("result")) if found is not None]
         _store_results(run, stored.get("exception"), results)
@@ -111,7 +111,7 @@ def _read_morphq(bundle: Bundle, record: Record) -> None:
             record.order = _order(details["mapping"])
     exceptions = _object(executed, "exceptions") or _object(metadata, "exceptions")
     for name, key, original in (("source", "res_A", None), ("followup", "res_B", "source")):
-        run = Run(name, "qiskit", str(bundle.entry.files[name]), original is not None, original)
+        run = RecordedRun(name, "qiskit", str(bundle.entry.files[name]), original is not None, original)
         _store_results(run, exceptions.get(name), [executed[key]] if executed and key in executed else [])
         _add(bundle, record, run, "metadata_exec" if executed is not None else None)
     # MorphQ compares a crashed run's placeholder counts too, which flags nothing about a distribution.
@@ -119,7 +119,7 @@ def _read_morphq(bundle: Bundle, record: Record) -> None:
         record.flags = []
 
 
-def _store_results(run: Run, exception: object, results: list[object]) -> None:
+def _store_results(run: RecordedRun, exception: object, results: list[object]) -> None:
     """`results` holds the platform's own, then perhaps the harness's version of it."""
     if exception is not None:
         run.exception = str(exception)[:_MAX_EXCEPTION]
@@ -134,7 +134,7 @@ def _store_results(run: Run, exception: object, results: list[object]) -> None:
         run.counts, run.problem = (), error.reason
 
 
-def _add(bundle: Bundle, record: Record, run: Run, holder: str | None) -> None:
+def _add(bundle: Bundle, record: Record, run: RecordedRun, holder: str | None) -> None:
     """`holder` is the role of the file with the run's counts, unless that is already reported as damaged."""
     record.runs[run.name] = run
     if run.problem and holder:
@@ -212,7 +212,7 @@ def _order(value: Any) -> dict[int, int]:
     return {}
 
 
-def _counts(value: object) -> Outcomes:
+def _counts(value: object) -> BitWeights:
     if not isinstance(value, dict):
         raise Unreadable("the result is not a table of counts")
     keys = [key.replace(" ", "") for key in value]
@@ -223,4 +223,4 @@ def _counts(value: object) -> Outcomes:
     weights = {int(key or "0", 2): n for key, n in zip(keys, value.values(), strict=True) if n}
     if not weights:
         raise Unreadable("the counts hold no shots")
-    return Outcomes.of(len(keys[0]), weights)
+    return BitWeights.of(len(keys[0]), weights)

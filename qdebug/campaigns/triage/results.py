@@ -14,7 +14,7 @@ STATUSES: tuple[Status, ...] = ("consistent", "inconsistent", "crash", "unreadab
 
 
 @dataclass(slots=True)
-class Place:
+class ProgramLine:
     """A line of a run's program, and the kind of gate on it, if that is what matters."""
 
     line: int
@@ -53,13 +53,13 @@ class Explanation:
     gates: list[str] = field(default_factory=list)
     line: int | None = None
     order: list[int] | None = None
-    places: list[Place] = field(default_factory=list)
+    places: list[ProgramLine] = field(default_factory=list)
     explained: list[list[float]] = field(default_factory=list)
     inputs: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
-class RunResult:
+class RunVerdict:
     """`evidence` says in a sentence why the run has its status. `explanations` are best first."""
 
     name: str
@@ -89,7 +89,7 @@ class HarnessFault:
     run: str
     cause: str
     description: str
-    place: Place | None = None
+    place: ProgramLine | None = None
 
 
 @dataclass(slots=True)
@@ -115,7 +115,7 @@ class RecordResult:
     summary: str
     relations: list[str] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
-    runs: list[RunResult] = field(default_factory=list)
+    runs: list[RunVerdict] = field(default_factory=list)
     harness_faults: list[HarnessFault] = field(default_factory=list)
     damage: list[Damage] = field(default_factory=list)
 
@@ -131,7 +131,7 @@ class Finding:
     unflagged: int
     sdk: str | None = None
     gate: str | None = None
-    place: Place | None = None
+    place: ProgramLine | None = None
     library: str | None = None
 
 

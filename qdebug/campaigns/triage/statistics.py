@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qdebug.campaigns.triage.outcomes import Floats, Outcomes
+from qdebug.campaigns.triage.outcomes import BitWeights, Floats
 
 # Counts contradict a distribution below this p-value: one false contradiction in a million sound runs.
 THRESHOLD = 1e-6
@@ -30,7 +30,7 @@ class Fit:
         return self.p_value >= THRESHOLD
 
 
-def fit(expected: Outcomes, counts: Outcomes) -> Fit:
+def fit(expected: BitWeights, counts: BitWeights) -> Fit:
     """Three tests, with Bonferroni's correction: each outcome, each bit, and all outcomes at once."""
     shots, seen = counts.total, counts.at(expected.keys)
     odds = expected.weights / expected.total
@@ -40,7 +40,7 @@ def fit(expected: Outcomes, counts: Outcomes) -> Fit:
     return Fit(min(1.0, _TESTS * min(each_outcome, each_bit, _pooled(seen, odds))), impossible)
 
 
-def log_likelihood(expected: Outcomes, counts: Outcomes) -> float:
+def log_likelihood(expected: BitWeights, counts: BitWeights) -> float:
     return float(counts.weights @ np.log(np.maximum(expected.at(counts.keys), _NOISE)))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -10,14 +11,16 @@ from qdebug.checks.coverage.collect import measure
 from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.coverage.suggest import Suggestion, suggest
 from qdebug.checks.results import OK, CheckResult, worst_exit_code
-from qdebug.checks.testing.suite import read_suite
+from qdebug.checks.testing.model import Test
+from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.cli.batch import for_each_file
-from qdebug.cli.covering import fail_under_option, runs_of, threshold_code
+from qdebug.cli.coverage_threshold import fail_under_option, threshold_code
 from qdebug.cli.flags import INPUT_FILE, PROGRAM, format_option, output_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import STDOUT, emit, emit_to
 from qdebug.cli.overwriting import require_no_program
 from qdebug.engines.interface import EngineContext
+from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.files import read_source
@@ -104,10 +107,17 @@ def _cover(
 ) -> CheckResult:
     coverage.expect(program)
     with settings.running(program, strict_inputs=False) as options:
-        for run in runs_of(program, read_suite(program).tests):
+        for run in _runs_of(program, read_suite(program).tests):
             measure(coverage, run, options)
             runs.append((run, Options(options.engine, options.inputs, options.seed, EngineContext(settings.limits))))
     return CheckResult(program.source.name)
+
+
+def _runs_of(program: Program, tests: Sequence[Test]) -> list[Program]:
+    """Each test that can run, and the file's own program unless it only declares things for its tests."""
+    acts = any(not isinstance(each, (s.Named, s.Include, s.Directive)) for each in program.statements)
+    own = [program] if acts or not tests else []
+    return own + [program_of(program, test) for test in tests if test.backend != "hardware"]
 
 
 def _from_counts(coverage: Coverage, program: Program, counts: Path, settings: Settings) -> None:

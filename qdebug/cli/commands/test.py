@@ -15,11 +15,11 @@ from qdebug.checks.results import BAD_INPUT, OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.results import TestResult
 from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.cli.batch import for_each_file
-from qdebug.cli.covering import fail_under_option, threshold_code
+from qdebug.cli.coverage_threshold import fail_under_option, threshold_code
 from qdebug.cli.flags import PROGRAM, REPORT_FILE, format_option, jobs_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json, emit_to
-from qdebug.cli.suite_jobs import Job, keyword_filter, run_jobs
+from qdebug.cli.suite_jobs import ChosenTest, keyword_filter, run_jobs
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.files import read_source
 from qdebug.report.coverage_report import coverage_json, render_coverage, render_lcov
@@ -100,16 +100,18 @@ def command(
 
 def _collect(
     paths: tuple[str, ...], settings: Settings, wanted: Callable[[str, str], bool]
-) -> tuple[list[Job], list[TestResult], list[Diagnostic]]:
+) -> tuple[list[ChosenTest], list[TestResult], list[Diagnostic]]:
     """The tests to run, an errored result for each file that cannot give its tests, and warnings."""
-    jobs: list[Job] = []
+    jobs: list[ChosenTest] = []
 
     def read(argument: str) -> CheckResult:
         if argument not in paths and not _MAY_HOLD_TESTS.search(read_source(Path(argument), settings.limits).text):
             return CheckResult(argument)
         program = settings.load(argument)
         suite, file = read_suite(program), Path(argument).name
-        jobs.extend(Job(argument, program, test) for test in suite.tests if wanted(test.name, f"{file}::{test.name}"))
+        jobs.extend(
+            ChosenTest(argument, program, test) for test in suite.tests if wanted(test.name, f"{file}::{test.name}")
+        )
         warnings = program.warnings + [each for each in suite.diagnostics if each.severity == "warning"]
         stray = [each for each in suite.diagnostics if each.code == "misplaced-pragma"]
         return CheckResult(program.source.name, stray, warnings, error_exit_code=BAD_INPUT if stray else OK)
@@ -131,7 +133,7 @@ def _shown(results: Iterable[TestResult], verbose: bool) -> list[TestResult]:
     return done
 
 
-def _coverage(jobs: list[Job], settings: Settings) -> Coverage:
+def _coverage(jobs: list[ChosenTest], settings: Settings) -> Coverage:
     """Of the ideal runs. A test that stops at an error has said so already, and makes the figure a lower bound."""
     coverage = Coverage()
     for program in dict.fromkeys(job.program for job in jobs):

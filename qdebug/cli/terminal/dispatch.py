@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from qdebug.cli.terminal import changing, looking, moving, stopping
-from qdebug.cli.terminal.screen import Command, Screen
+from qdebug.cli.terminal import breakpoint_commands, edit_commands, inspect_commands, step_commands
+from qdebug.cli.terminal.screen import DebuggerCommand, Screen
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
 from qdebug.report.snippets import paint
@@ -29,7 +29,7 @@ def _help(screen: Screen, name: str) -> None:
     screen.say("An empty line repeats a step. `help COMMAND` gives its arguments.")
 
 
-def _usage(command: Command) -> str:
+def _usage(command: DebuggerCommand) -> str:
     return f"{command.names[0]} {command.arguments}".rstrip()
 
 
@@ -38,20 +38,20 @@ def _quit(screen: Screen, _: str) -> None:
 
 
 GROUPS = {
-    "Going forwards": moving.FORWARDS,
-    "Going back": moving.BACKWARDS,
-    "Breakpoints": stopping.COMMANDS,
-    "Looking": looking.COMMANDS,
-    "Changing the run": changing.COMMANDS,
+    "Going forwards": step_commands.FORWARDS,
+    "Going back": step_commands.BACKWARDS,
+    "Breakpoints": breakpoint_commands.COMMANDS,
+    "Looking": inspect_commands.COMMANDS,
+    "Changing the run": edit_commands.COMMANDS,
     "Other": [
-        Command(("help", "h"), "[COMMAND]", "this list, or more on one command", _help),
-        Command(("quit", "q", "exit"), "", "leave", _quit),
+        DebuggerCommand(("help", "h"), "[COMMAND]", "this list, or more on one command", _help),
+        DebuggerCommand(("quit", "q", "exit"), "", "leave", _quit),
     ],
 }
 COMMANDS = {name: command for commands in GROUPS.values() for command in commands for name in command.names}
 
 
-def find(screen: Screen, word: str, line: str = "") -> Command:
+def find(screen: Screen, word: str, line: str = "") -> DebuggerCommand:
     """By a name, or by the start of only one command's."""
     if word in COMMANDS:
         return COMMANDS[word]

@@ -15,7 +15,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.shortcuts import CompleteStyle
 
 from qdebug.cli.terminal.dispatch import COMMANDS
-from qdebug.cli.terminal.looking import INFO_TOPICS
+from qdebug.cli.terminal.inspect_commands import INFO_TOPICS
 from qdebug.cli.terminal.screen import Screen
 
 _LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")

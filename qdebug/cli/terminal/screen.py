@@ -122,7 +122,7 @@ class Screen:
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class DebuggerCommand:
     """`names` has the full name first. One that `repeats` runs again on an empty line."""
 
     names: tuple[str, ...]

@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from qdebug.language.gates.kernel import Reals
+from qdebug.language.gates.pi import pi_fractions
 
 # A solver yields rows of angles and is sent the loss of each, so that many solvers can share one simulation.
 Solver = Generator[Reals, Reals, "Solution | None"]
@@ -103,23 +104,14 @@ def spellings(angle: float) -> Iterator[tuple[str, float]]:
     wrapped = math.remainder(angle, math.tau)
     wrapped = math.pi if abs(wrapped + math.pi) < 1e-6 else wrapped
     for value in dict.fromkeys([wrapped, angle]):
-        for denominator in _DENOMINATORS:
-            numerator = round(value * denominator / math.pi)
-            error = abs(value - numerator * math.pi / denominator)
-            simple = math.gcd(numerator, denominator) == 1 and (denominator <= 256 or abs(numerator) == 1)
-            if simple and error < (_NEAR if denominator <= 16 else 1e-7):
-                yield multiple_of_pi(numerator, denominator), numerator * math.pi / denominator
+        for fraction in pi_fractions(value, _DENOMINATORS, _NEAR):
+            is_simple = fraction.denominator <= 256 or abs(fraction.numerator) == 1
+            if is_simple and (fraction.denominator <= 16 or abs(value - fraction.radians) < 1e-7):
+                yield fraction.text(), fraction.radians
         for digits in (1, 2, 3, 4, 5, 6, 8):
             if abs(rounded := round(value, digits)) > 0 and abs(rounded - value) < _NEAR:
                 yield f"{rounded:.{digits}f}".rstrip("0").rstrip("."), rounded
     yield f"{angle:.10f}", round(angle, 10)
-
-
-def multiple_of_pi(numerator: int, denominator: int) -> str:
-    if numerator == 0:
-        return "0"
-    factor = {1: "", -1: "-"}.get(numerator, f"{numerator}*")
-    return f"{factor}pi" + (f"/{denominator}" if denominator > 1 else "")
 
 
 def run_solvers(solvers: Sequence[Solver], losses: Callable[[list[tuple[int, Reals]]], Reals]) -> list[Solution | None]:

@@ -1,9 +1,9 @@
 import pytest
 
 from qdebug.campaigns.morph.cases import Case, Relation
-from qdebug.campaigns.morph.checking import check_script
-from qdebug.campaigns.morph.reduction import Job, reduce_pair
-from qdebug.campaigns.morph.results import Outcome, Reduction
+from qdebug.campaigns.morph.reduction import ReductionJob, reduce_pair
+from qdebug.campaigns.morph.results import Reduction, TrialOutcome
+from qdebug.campaigns.morph.script_check import check_script
 from qdebug.language.gates.table import standard_gate
 
 AROUND = (*(standard_gate("ry", qubit, parameters=[1.3]) for qubit in range(3)), standard_gate("cx", 1, 2))
@@ -11,7 +11,9 @@ AROUND = (*(standard_gate("ry", qubit, parameters=[1.3]) for qubit in range(3)),
 
 def reduced(sdk, relations, *gates):
     pytest.importorskip(sdk)
-    return reduce_pair(Job(Case(sdk, 3, (*AROUND, *gates, *AROUND), tuple(Relation(*each) for each in relations))))
+    return reduce_pair(
+        ReductionJob(Case(sdk, 3, (*AROUND, *gates, *AROUND), tuple(Relation(*each) for each in relations)))
+    )
 
 
 def test_gates_that_cirq_imports_as_cu3_come_to_one_cause():
@@ -43,11 +45,11 @@ def test_a_fault_on_a_trip_through_two_sdks_is_pinned_on_one():
 
 
 def test_a_sound_pair_has_nothing_to_reduce():
-    assert reduced("pyquil", [("quil",)]) == Reduction(Outcome("agreed"))
+    assert reduced("pyquil", [("quil",)]) == Reduction(TrialOutcome("agreed"))
 
 
 @pytest.mark.parametrize(
     ("script", "status"), [("raise KeyError", "crash"), ("raise OSError", "undecided"), ("", "undecided")]
 )
 def test_a_script_must_show_its_own_fault(script, status):
-    assert check_script((Reduction(Outcome("crash", "KeyError: 0", "here"), script=script), 5)).status == status
+    assert check_script((Reduction(TrialOutcome("crash", "KeyError: 0", "here"), script=script), 5)).status == status

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from qdebug.campaigns.triage.crashes import normalise
-from qdebug.campaigns.triage.outcomes import Outcomes, find_order, joint
+from qdebug.campaigns.triage.outcomes import BitWeights, find_order, joint
 from qdebug.campaigns.triage.statistics import fit
 
 
 def outcomes(weights):
-    return Outcomes.of(len(weights).bit_length() - 1, {key: w for key, w in enumerate(weights) if w})
+    return BitWeights.of(len(weights).bit_length() - 1, {key: w for key, w in enumerate(weights) if w})
 
 
 @pytest.mark.parametrize(("width", "shots", "skew"), [(1, 50, 1), (3, 500, 0.1), (8, 100, 1), (10, 8000, 0.2)])
@@ -48,8 +48,8 @@ def test_any_order_of_bits_is_found_even_among_bits_that_look_alike():
     given = joint([pair, coin, pair, outcomes(random.dirichlet(np.ones(8))), coin, outcomes([1, 0])])
     for _ in range(10):
         wanted = given.select(random.permutation(given.width).tolist())
-        assert given.select(find_order(given, wanted, Outcomes.same)).same(wanted)
-    assert find_order(joint([pair, coin]), joint([coin, coin, coin]), Outcomes.same) is None
+        assert given.select(find_order(given, wanted, BitWeights.same)).same(wanted)
+    assert find_order(joint([pair, coin]), joint([coin, coin, coin]), BitWeights.same) is None
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ from qdebug.campaigns.triage.circuits import Circuit
 from qdebug.campaigns.triage.reader import model
 from qdebug.campaigns.triage.reader.model import (
     Calls,
-    Context,
-    Draft,
+    CircuitDraft,
     Faulty,
     Inert,
     Measurement,
     Model,
-    Operation,
+    PartialGate,
+    ReadingState,
     Serialised,
     expect,
 )
@@ -36,13 +36,13 @@ class _Qubit(str):
     """A qubit is its name."""
 
 
-class _Circuit(Draft):
-    def call_append(self, context: Context, item: object) -> None:
+class _Circuit(CircuitDraft):
+    def call_append(self, context: ReadingState, item: object) -> None:
         if isinstance(item, list | tuple):
             context.spend(len(item))
             for each in item:
                 self.call_append(context, each)
-        elif isinstance(item, Operation):
+        elif isinstance(item, PartialGate):
             gate = item.placed(context)
             for qubit in gate.qubits:
                 expect(qubit, _Qubit, "a qubit")
@@ -53,25 +53,25 @@ class _Circuit(Draft):
             for part in expect(item, _Circuit, "an operation or a circuit").contents():
                 self.add(context, part)
 
-    def call_qasm(self, context: Context) -> Serialised:
+    def call_qasm(self, context: ReadingState) -> Serialised:
         """Qiskit's method, for a circuit that passes through Qiskit on its way back."""
         return self.exported(context)
 
-    def call_transform_qubits(self, context: Context, mapping: object) -> Inert:
+    def call_transform_qubits(self, context: ReadingState, mapping: object) -> Inert:
         return Inert()
 
 
-def _circuit(context: Context, *contents: object) -> _Circuit:
+def _circuit(context: ReadingState, *contents: object) -> _Circuit:
     circuit = _Circuit()
     circuit.call_append(context, contents)
     return circuit
 
 
-def _measure(context: Context, qubit: object, *, key: object) -> Measurement:
+def _measure(context: ReadingState, qubit: object, *, key: object) -> Measurement:
     return Measurement(expect(qubit, _Qubit, "a qubit"), expect(key, str, "a measurement key"))
 
 
-def _qasm(context: Context, circuit: object) -> Serialised:
+def _qasm(context: ReadingState, circuit: object) -> Serialised:
     """OpenQASM gives each key a register, and the importer names its only bit."""
     text = model.exported(context, circuit)
     text.draft.measured = {f"m_{key}_0": qubit for key, qubit in text.draft.measured.items()}
@@ -80,10 +80,10 @@ def _qasm(context: Context, circuit: object) -> Serialised:
 
 @dataclass
 class Samples(Model):
-    draft: Draft
+    draft: CircuitDraft
     shots: object
 
-    def counts(self, context: Context, keys: object) -> Circuit:
+    def counts(self, context: ReadingState, keys: object) -> Circuit:
         names = [expect(key, str, "a measurement key") for key in expect(keys, list, "a list of measurement keys")]
         if missing := [name for name in names if name not in self.draft.measured]:
             raise Faulty(f"nothing is measured under the key `{missing[0]}`")
@@ -91,15 +91,15 @@ class Samples(Model):
 
 
 class _Simulator(Model):
-    def call_run(self, context: Context, program: object, repetitions: object = 1) -> Samples:
+    def call_run(self, context: ReadingState, program: object, repetitions: object = 1) -> Samples:
         return Samples(expect(program, _Circuit, "a Cirq circuit").call_copy(context), repetitions)
 
 
-def _simulator(context: Context, seed: object = None, dtype: object = None) -> _Simulator:
+def _simulator(context: ReadingState, seed: object = None, dtype: object = None) -> _Simulator:
     return _Simulator()
 
 
-def _resolve(context: Context, circuit: object, values: object, recursive: object = True) -> Draft:
+def _resolve(context: ReadingState, circuit: object, values: object, recursive: object = True) -> CircuitDraft:
     return expect(circuit, _Circuit, "a Cirq circuit").bound(context, values)
 
 

@@ -17,12 +17,12 @@ from qdebug.campaigns.triage.circuits import Circuit
 from qdebug.campaigns.triage.reader import cirq_calls, model, pyquil_calls, qiskit_calls
 from qdebug.campaigns.triage.reader.model import (
     Calls,
-    Context,
     External,
     Faulty,
     Inert,
     Model,
-    Operation,
+    PartialGate,
+    ReadingState,
     Unreadable,
     expect,
 )
@@ -61,19 +61,19 @@ def read_circuits(text: str) -> tuple[Circuit, ...]:
     return tuple(parts)
 
 
-def _range(context: Context, *bounds: int) -> list[int]:
+def _range(context: ReadingState, *bounds: int) -> list[int]:
     numbers = range(*bounds)
     context.spend(len(numbers))
     return list(numbers)
 
 
-def _text(context: Context, value: object) -> str:
+def _text(context: ReadingState, value: object) -> str:
     if not isinstance(value, str | int):
         raise Unreadable("expected text or a whole number here")
     return str(value)
 
 
-def _counts(context: Context, samples: object, keys: object = None) -> Circuit:
+def _counts(context: ReadingState, samples: object, keys: object = None) -> Circuit:
     if isinstance(samples, cirq_calls.Samples):
         return samples.counts(context, keys)
     return expect(samples, Circuit, "the result of a run")
@@ -113,7 +113,7 @@ class _Reader:
     """`_do_X` follows a statement of the `ast` class X, and `_value_X` gives the value of an expression."""
 
     def __init__(self) -> None:
-        self.context = Context()
+        self.context = ReadingState()
         self.names: ChainMap[str, Any] = ChainMap({"np": External("numpy")})
         self._starred: str | None = None
 
@@ -235,7 +235,7 @@ class _Reader:
 
     def _value_Dict(self, node: ast.Dict) -> dict[Any, Any]:
         keys = [self.value(key) if key else None for key in node.keys]
-        if not all(isinstance(key, str | int | model.Symbol) for key in keys):
+        if not all(isinstance(key, str | int | model.ParameterSymbol) for key in keys):
             raise _unsupported(node)
         return dict(zip(keys, map(self.value, node.values), strict=True))
 
@@ -338,14 +338,14 @@ class _Reader:
 def _external(path: str) -> object:
     package, name = path.partition(".")[0], path.rpartition(".")[2]
     if package in ("qiskit", "bloqs") and name.endswith("Gate"):
-        return Operation(name.removesuffix("Gate"))
+        return PartialGate(name.removesuffix("Gate"))
     return _CONSTANTS.get(path, External(path))
 
 
 def _meaning(callee: object) -> _Method:
     if isinstance(callee, _Method):
         return callee
-    if isinstance(callee, Operation):
+    if isinstance(callee, PartialGate):
         return _Method(f"{callee.kind}Gate", callee.call_on)
     path = expect(callee, External, "something that can be called").path
     known = _CALLS.get(f"{path.partition('.')[0]}.{path.rpartition('.')[2]}")

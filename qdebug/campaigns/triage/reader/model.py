@@ -29,7 +29,7 @@ class Faulty(Unreadable):
     """The program is understood, and cannot have given counts as it stands."""
 
 
-class Context:
+class ReadingState:
     """What one reading keeps: the line it has reached, the work it has done and the files it pretends to hold."""
 
     def __init__(self) -> None:
@@ -62,26 +62,26 @@ class Inert(Model):
 
 
 @dataclass(frozen=True)
-class Symbol:
+class ParameterSymbol:
     name: str
 
 
 @dataclass(frozen=True)
-class Operation(Model):
+class PartialGate(Model):
     """A gate with the arguments that it has been given so far: parameters first, then qubits."""
 
     kind: str
     arguments: tuple[Any, ...] = ()
     inverted: bool = False
 
-    def call_inverse(self, context: Context) -> Operation:
+    def call_inverse(self, context: ReadingState) -> PartialGate:
         return replace(self, inverted=not self.inverted)
 
-    def call_on(self, context: Context, *arguments: Any) -> Operation:
+    def call_on(self, context: ReadingState, *arguments: Any) -> PartialGate:
         context.spend(len(self.arguments))
         return replace(self, arguments=self.arguments + arguments)
 
-    def placed(self, context: Context, qubits: Sequence[Hashable] | None = None) -> Placed:
+    def placed(self, context: ReadingState, qubits: Sequence[Hashable] | None = None) -> Placed:
         """On `qubits`, or else on those among its own arguments."""
         spec = spec_of(self.kind)
         if spec is None:
@@ -94,7 +94,7 @@ class Operation(Model):
             count += self.kind == "C3X" and len(parameters) == 1
         if (len(parameters), len(qubits)) != (count, spec.controls + spec.targets):
             raise Faulty(f"`{self.kind}Gate` takes {count} parameters and {spec.controls + spec.targets} qubits")
-        values = tuple(each if isinstance(each, Symbol) else number(each) for each in parameters)
+        values = tuple(each if isinstance(each, ParameterSymbol) else number(each) for each in parameters)
         return Placed(self.kind, values, tuple(qubits), context.line, self.inverted)
 
 
@@ -103,14 +103,18 @@ class Placed:
     """A gate in a circuit. Its qubits are in the SDK's own terms, and parameters may still be symbols."""
 
     kind: str
-    parameters: tuple[float | Symbol, ...]
+    parameters: tuple[float | ParameterSymbol, ...]
     qubits: tuple[Any, ...]
     line: int
     inverted: bool
     late: tuple[int, ...] = ()
 
     def bound(self, values: Mapping[str, float]) -> Placed:
-        found = {k: values[p.name] for k, p in enumerate(self.parameters) if isinstance(p, Symbol) and p.name in values}
+        found = {
+            k: values[p.name]
+            for k, p in enumerate(self.parameters)
+            if isinstance(p, ParameterSymbol) and p.name in values
+        }
         if not found:
             return self
         parameters = tuple(found.get(k, old) for k, old in enumerate(self.parameters))
@@ -118,7 +122,7 @@ class Placed:
 
     def step(self, numbers: Mapping[Any, int]) -> Step:
         for parameter in self.parameters:
-            if isinstance(parameter, Symbol):
+            if isinstance(parameter, ParameterSymbol):
                 raise Faulty(f"the parameter `{parameter.name}` is never given a value", self.line)
         qubits = tuple(numbers[qubit] for qubit in self.qubits)
         if len(set(qubits)) < len(qubits):
@@ -133,17 +137,17 @@ class Measurement:
 
 
 @dataclass(eq=False)
-class Draft(Model):
+class CircuitDraft(Model):
     """A circuit being built. `measured` gives the qubit that each bit reads."""
 
     gates: list[Placed] = field(default_factory=list)
     measured: dict[Any, Any] = field(default_factory=dict)
 
-    def call_copy(self, context: Context, name: object = None) -> Self:
+    def call_copy(self, context: ReadingState, name: object = None) -> Self:
         context.spend(len(self.gates) + len(self.measured))
         return replace(self, gates=list(self.gates), measured=dict(self.measured))
 
-    def add(self, context: Context, item: Placed | Measurement) -> None:
+    def add(self, context: ReadingState, item: Placed | Measurement) -> None:
         context.spend(1 + len(self.measured) // 8)
         if isinstance(item, Measurement):
             self.measured[item.bit] = item.qubit
@@ -157,25 +161,25 @@ class Draft(Model):
     def contents(self) -> list[Placed | Measurement]:
         return [*self.gates, *(Measurement(qubit, bit) for bit, qubit in self.measured.items())]
 
-    def inverse(self, context: Context) -> Self:
+    def inverse(self, context: ReadingState) -> Self:
         if self.measured:
             raise Faulty("a circuit that measures has no inverse")
         result = self.call_copy(context)
         result.gates = [replace(gate, inverted=not gate.inverted) for gate in reversed(self.gates)]
         return result
 
-    def bound(self, context: Context, values: object) -> Self:
+    def bound(self, context: ReadingState, values: object) -> Self:
         given = expect(values, dict, "a dictionary of parameter values")
         context.spend(len(given))
-        named = {key.name if isinstance(key, Symbol) else key: number(value) for key, value in given.items()}
+        named = {key.name if isinstance(key, ParameterSymbol) else key: number(value) for key, value in given.items()}
         result = self.call_copy(context)
         result.gates = [gate.bound(named) for gate in self.gates]
         return result
 
-    def exported(self, context: Context) -> Serialised:
+    def exported(self, context: ReadingState) -> Serialised:
         return Serialised(self.call_copy(context))
 
-    def finish(self, context: Context, bits: Sequence[Hashable], shots: object) -> Circuit:
+    def finish(self, context: ReadingState, bits: Sequence[Hashable], shots: object) -> Circuit:
         """The circuit whose result holds `bits`, the least significant first."""
         context.spend(len(self.gates))
         numbers = _numbered({*self.measured.values(), *(qubit for gate in self.gates for qubit in gate.qubits)})
@@ -192,7 +196,7 @@ class Draft(Model):
 class Serialised:
     """A circuit written as OpenQASM, Quil or QPY. A round trip is meant to change nothing."""
 
-    draft: Draft
+    draft: CircuitDraft
 
 
 def _numbered(qubits: set[Any]) -> dict[Any, int]:
@@ -223,22 +227,22 @@ def index(value: object, size: int) -> int:
     return position
 
 
-def inert(context: Context, /, *arguments: object, **options: object) -> Inert:
+def inert(context: ReadingState, /, *arguments: object, **options: object) -> Inert:
     return Inert()
 
 
-def unchanged(context: Context, circuit: object, /, *arguments: object, **options: object) -> Draft:
+def unchanged(context: ReadingState, circuit: object, /, *arguments: object, **options: object) -> CircuitDraft:
     """A compiler pass: it is meant to keep what the circuit does, and whether it did is what the counts tell."""
-    return expect(circuit, Draft, "a circuit").call_copy(context)
+    return expect(circuit, CircuitDraft, "a circuit").call_copy(context)
 
 
-def exported(context: Context, circuit: object) -> Serialised:
-    return expect(circuit, Draft, "a circuit").exported(context)
+def exported(context: ReadingState, circuit: object) -> Serialised:
+    return expect(circuit, CircuitDraft, "a circuit").exported(context)
 
 
-def imported(context: Context, text: object) -> Draft:
+def imported(context: ReadingState, text: object) -> CircuitDraft:
     return expect(text, Serialised, "an exported circuit").draft.call_copy(context)
 
 
-def symbol(context: Context, name: object) -> Symbol:
-    return Symbol(expect(name, str, "a name"))
+def symbol(context: ReadingState, name: object) -> ParameterSymbol:
+    return ParameterSymbol(expect(name, str, "a name"))

@@ -8,14 +8,14 @@ from qdebug.campaigns.triage.circuits import Circuit
 from qdebug.campaigns.triage.reader import model
 from qdebug.campaigns.triage.reader.model import (
     Calls,
-    Context,
-    Draft,
+    CircuitDraft,
     Faulty,
     Measurement,
     Model,
-    Operation,
+    ParameterSymbol,
+    PartialGate,
+    ReadingState,
     Serialised,
-    Symbol,
     Unreadable,
     expect,
 )
@@ -34,19 +34,19 @@ class _Bit:
 
 
 @dataclass(eq=False)
-class _Program(Draft):
+class _Program(CircuitDraft):
     """`regions` gives the size of each region of bits, and `memory` the value of each real."""
 
     regions: dict[str, int] = field(default_factory=dict)
     memory: dict[str, float] = field(default_factory=dict)
     shots: object = 1
 
-    def call_inst(self, context: Context, *instructions: object) -> _Program:
+    def call_inst(self, context: ReadingState, *instructions: object) -> _Program:
         context.spend(len(instructions))
         for item in instructions:
             if isinstance(item, list | tuple):
                 self.call_inst(context, *item)
-            elif isinstance(item, Operation):
+            elif isinstance(item, PartialGate):
                 gate = item.placed(context)
                 for qubit in gate.qubits:
                     model.index(qubit, _MAX_QUBIT)
@@ -63,30 +63,30 @@ class _Program(Draft):
     call___iadd__ = call_inst
 
     def call_declare(
-        self, context: Context, name: object, memory_type: object = "BIT", memory_size: object = 1
-    ) -> Symbol | list[_Bit]:
+        self, context: ReadingState, name: object, memory_type: object = "BIT", memory_size: object = 1
+    ) -> ParameterSymbol | list[_Bit]:
         region, size = expect(name, str, "a name"), expect(memory_size, int, "a size")
         context.spend(abs(size) + len(self.regions) + len(self.memory))
         if memory_type == "REAL" and size == 1:
             self.memory = self.memory | {region: 0.0}
-            return Symbol(region)
+            return ParameterSymbol(region)
         if memory_type != "BIT":
             raise Unreadable("triage reads only regions of bits, and single reals")
         self.regions = self.regions | {region: size}
         return [_Bit(region, offset) for offset in range(size)]
 
-    def call_write_memory(self, context: Context, *, region_name: object, value: object) -> None:
+    def call_write_memory(self, context: ReadingState, *, region_name: object, value: object) -> None:
         context.spend(len(self.memory))
         self.memory = self.memory | {expect(region_name, str, "a name"): model.number(value)}
 
-    def call_wrap_in_numshots_loop(self, context: Context, shots: object) -> _Program:
+    def call_wrap_in_numshots_loop(self, context: ReadingState, shots: object) -> _Program:
         self.shots = shots
         return self
 
-    def call_dagger(self, context: Context) -> _Program:
+    def call_dagger(self, context: ReadingState) -> _Program:
         return self.inverse(context)
 
-    def call_out(self, context: Context) -> Serialised:
+    def call_out(self, context: ReadingState) -> Serialised:
         """Quil text holds neither the number of shots nor the memory's values."""
         bare = self.call_copy(context)
         bare.shots, bare.memory = 1, dict.fromkeys(self.memory, 0.0)
@@ -100,7 +100,7 @@ class _Readout(Model):
     def get_readout_data(self) -> _Readout:
         return self
 
-    def call_get(self, context: Context, name: object) -> Circuit:
+    def call_get(self, context: ReadingState, name: object) -> Circuit:
         region = expect(name, str, "a name")
         if region not in self.program.regions:
             raise Faulty(f"no region `{region}` is declared")
@@ -109,28 +109,28 @@ class _Readout(Model):
 
 
 class _Computer(Model):
-    def call_compile(self, context: Context, program: object, **options: object) -> Draft:
+    def call_compile(self, context: ReadingState, program: object, **options: object) -> CircuitDraft:
         return model.unchanged(context, program)
 
-    def call_run(self, context: Context, executable: object) -> _Readout:
+    def call_run(self, context: ReadingState, executable: object) -> _Readout:
         program = expect(executable, _Program, "a PyQuil program")
         return _Readout(program.bound(context, program.memory))
 
 
-def _get_qc(context: Context, name: object, **options: object) -> _Computer:
+def _get_qc(context: ReadingState, name: object, **options: object) -> _Computer:
     device = expect(name, str, "a computer's name")
     if options.get("noisy") or "noisy" in device or not (device.endswith("qvm") or options.get("as_qvm") is True):
         raise Unreadable("the computer is not an ideal simulator, so its counts need not fit the exact distribution")
     return _Computer()
 
 
-def _pragma(context: Context, command: object, *arguments: object) -> _Directive:
+def _pragma(context: ReadingState, command: object, *arguments: object) -> _Directive:
     if command != "INITIAL_REWIRING":
         raise Unreadable("a pragma other than INITIAL_REWIRING may change what the program does")
     return _Directive()
 
 
-def _measure(context: Context, qubit: object, bit: object) -> Measurement:
+def _measure(context: ReadingState, qubit: object, bit: object) -> Measurement:
     return Measurement(model.index(qubit, _MAX_QUBIT), expect(bit, _Bit, "a declared bit"))
 
 

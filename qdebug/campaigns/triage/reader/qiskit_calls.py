@@ -9,13 +9,13 @@ from qdebug.campaigns.triage.circuits import Circuit
 from qdebug.campaigns.triage.reader import model
 from qdebug.campaigns.triage.reader.model import (
     Calls,
-    Context,
-    Draft,
+    CircuitDraft,
     Faulty,
     Inert,
     Measurement,
     Model,
-    Operation,
+    PartialGate,
+    ReadingState,
     Serialised,
     Unreadable,
     expect,
@@ -29,20 +29,20 @@ class _Wire:
     quantum: bool
 
 
-def _register(context: Context, size: object, quantum: bool) -> list[_Wire]:
+def _register(context: ReadingState, size: object, quantum: bool) -> list[_Wire]:
     count = expect(size, int, "a register's size")
     context.spend(max(0, count))
     return [_Wire(quantum) for _ in range(count)]
 
 
 @dataclass(eq=False)
-class _QuantumCircuit(Draft):
+class _QuantumCircuit(CircuitDraft):
     """Its gates and measurements name qubits and bits by position."""
 
     qubits: tuple[_Wire, ...] = ()
     bits: tuple[_Wire, ...] = ()
 
-    def call_add_register(self, context: Context, *registers: object) -> None:
+    def call_add_register(self, context: ReadingState, *registers: object) -> None:
         for register in registers:
             wires = [expect(wire, _Wire, "a register") for wire in expect(register, list, "a register")]
             if len(wires) + len(self.qubits) + len(self.bits) > 8 * model.MAX_BITS:
@@ -50,9 +50,9 @@ class _QuantumCircuit(Draft):
             self.qubits += tuple(wire for wire in wires if wire.quantum)
             self.bits += tuple(wire for wire in wires if not wire.quantum)
 
-    def call_append(self, context: Context, instruction: object, qargs: object = (), cargs: object = ()) -> None:
+    def call_append(self, context: ReadingState, instruction: object, qargs: object = (), cargs: object = ()) -> None:
         qubits, bits = _positions(context, qargs, self.qubits), _positions(context, cargs, self.bits)
-        if isinstance(instruction, Operation):
+        if isinstance(instruction, PartialGate):
             self.add(context, instruction.placed(context, qubits))
             return
         inner = expect(instruction, _QuantumCircuit, "a gate or a circuit")
@@ -63,34 +63,34 @@ class _QuantumCircuit(Draft):
         for bit, qubit in list(inner.measured.items()):
             self.add(context, Measurement(qubits[qubit], bits[bit]))
 
-    def call_measure(self, context: Context, qubit: object, cbit: object) -> None:
+    def call_measure(self, context: ReadingState, qubit: object, cbit: object) -> None:
         qubits, bits = _positions(context, qubit, self.qubits), _positions(context, cbit, self.bits)
         if len(qubits) != len(bits):
             raise Faulty("the numbers of qubits and bits to measure differ")
         for pair in zip(qubits, bits, strict=True):
             self.add(context, Measurement(*pair))
 
-    def call_barrier(self, context: Context, *qubits: object) -> None:
+    def call_barrier(self, context: ReadingState, *qubits: object) -> None:
         pass
 
-    def call_inverse(self, context: Context) -> _QuantumCircuit:
+    def call_inverse(self, context: ReadingState) -> _QuantumCircuit:
         return self.inverse(context)
 
-    def call_bind_parameters(self, context: Context, values: object) -> _QuantumCircuit:
+    def call_bind_parameters(self, context: ReadingState, values: object) -> _QuantumCircuit:
         return self.bound(context, values)
 
     call_assign_parameters = call_bind_parameters
 
-    def call_qasm(self, context: Context) -> Serialised:
+    def call_qasm(self, context: ReadingState) -> Serialised:
         return self.exported(context)
 
-    def call_remove_final_measurements(self, context: Context, inplace: object = True) -> Inert:
+    def call_remove_final_measurements(self, context: ReadingState, inplace: object = True) -> Inert:
         if inplace is not False:
             raise Unreadable("it removes the circuit's measurements")
         return Inert()
 
 
-def _positions(context: Context, given: object, wires: tuple[_Wire, ...]) -> list[int]:
+def _positions(context: ReadingState, given: object, wires: tuple[_Wire, ...]) -> list[int]:
     items = given if isinstance(given, list | tuple) else [given]
     context.spend(len(items))
     if any(isinstance(item, _Wire) and item not in wires for item in items):
@@ -98,7 +98,7 @@ def _positions(context: Context, given: object, wires: tuple[_Wire, ...]) -> lis
     return [wires.index(item) if isinstance(item, _Wire) else model.index(item, len(wires)) for item in items]
 
 
-def _quantum_circuit(context: Context, *registers: object, name: object = None) -> _QuantumCircuit:
+def _quantum_circuit(context: ReadingState, *registers: object, name: object = None) -> _QuantumCircuit:
     circuit = _QuantumCircuit()
     for place, register in enumerate(registers):
         wires = _register(context, register, place == 0) if isinstance(register, int) else register
@@ -110,41 +110,41 @@ def _quantum_circuit(context: Context, *registers: object, name: object = None) 
 class _Job(Model):
     circuit: Circuit
 
-    def call_result(self, context: Context) -> _Job:
+    def call_result(self, context: ReadingState) -> _Job:
         return self
 
-    def call_get_counts(self, context: Context, experiment: object = None) -> Circuit:
+    def call_get_counts(self, context: ReadingState, experiment: object = None) -> Circuit:
         return self.circuit
 
 
 class _Backend(Model):
     def call_run(
-        self, context: Context, circuit: object, shots: object = _DEFAULT_SHOTS, seed_simulator: object = None
+        self, context: ReadingState, circuit: object, shots: object = _DEFAULT_SHOTS, seed_simulator: object = None
     ) -> _Job:
         draft = expect(circuit, _QuantumCircuit, "a Qiskit circuit")
         return _Job(draft.finish(context, range(len(draft.bits)), shots))
 
 
-def _simulator(context: Context, name: object) -> _Backend:
+def _simulator(context: ReadingState, name: object) -> _Backend:
     if "simulator" not in expect(name, str, "a backend's name"):
         raise Unreadable("the backend is not an ideal simulator, so its counts need not fit the exact distribution")
     return _Backend()
 
 
-def _execute(context: Context, circuit: object, backend: object, **options: Any) -> _Job:
+def _execute(context: ReadingState, circuit: object, backend: object, **options: Any) -> _Job:
     return expect(backend, _Backend, "a simulator").call_run(context, circuit, **options)
 
 
 class _PassManager(Model):
-    def call_append(self, context: Context, passes: object) -> None:
+    def call_append(self, context: ReadingState, passes: object) -> None:
         pass
 
-    def call_run(self, context: Context, circuit: object) -> Draft:
+    def call_run(self, context: ReadingState, circuit: object) -> CircuitDraft:
         return model.unchanged(context, circuit)
 
 
 class _State(Inert):
-    def call_equiv(self, context: Context, other: object) -> Inert:
+    def call_equiv(self, context: ReadingState, other: object) -> Inert:
         return Inert()
 
 
@@ -158,7 +158,7 @@ class _QpyFile(Model):
     name: str
 
 
-def _open(context: Context, name: object, mode: object = "r") -> _QpyFile:
+def _open(context: ReadingState, name: object, mode: object = "r") -> _QpyFile:
     """The QPY round trip goes through a file, which here is only an entry in the context."""
     if not isinstance(name, str) or not name.endswith(".qpy"):
         raise Unreadable("it opens a file, which is no part of building or running a circuit")
@@ -166,15 +166,15 @@ def _open(context: Context, name: object, mode: object = "r") -> _QpyFile:
     return _QpyFile(name)
 
 
-def _dump(context: Context, circuit: object, file: object) -> None:
+def _dump(context: ReadingState, circuit: object, file: object) -> None:
     context.files[expect(file, _QpyFile, "a QPY file").name] = model.exported(context, circuit)
 
 
-def _load(context: Context, file: object) -> list[Draft]:
+def _load(context: ReadingState, file: object) -> list[CircuitDraft]:
     return [model.imported(context, context.files.get(expect(file, _QpyFile, "a QPY file").name))]
 
 
-def _remove(context: Context, name: object) -> None:
+def _remove(context: ReadingState, name: object) -> None:
     if not isinstance(name, str) or context.files.pop(name, None) is None:
         raise Unreadable("it removes a file that it did not write")
 

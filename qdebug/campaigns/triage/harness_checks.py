@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import zip_longest
 
 from qdebug.campaigns.triage.circuits import Step, side_by_side
-from qdebug.campaigns.triage.outcomes import Outcomes, Simulator, find_order, joint, same_state
-from qdebug.campaigns.triage.records import Record, Run
+from qdebug.campaigns.triage.outcomes import BitWeights, CachedSimulator, find_order, joint, same_state
+from qdebug.campaigns.triage.records import Record, RecordedRun
 from qdebug.campaigns.triage.results import HarnessFault
 from qdebug.campaigns.triage.statistics import fit
 from qdebug.language.source.diagnostics import LimitError
@@ -31,7 +31,7 @@ def qubit_order(record: Record, width: int) -> list[int] | None:
     return [record.order.get(bit, bit) for bit in range(width)]
 
 
-def check_meaning(record: Record, run: Run, simulator: Simulator) -> HarnessFault | None:
+def check_meaning(record: Record, run: RecordedRun, simulator: CachedSimulator) -> HarnessFault | None:
     """For a run with a program; if it gave no counts, only its gates are checked. May raise `LimitError`."""
     whole = side_by_side(run.circuits)
     if run.counts and not all(circuit.measured for circuit in run.circuits):
@@ -42,20 +42,20 @@ def check_meaning(record: Record, run: Run, simulator: Simulator) -> HarnessFaul
     return _Comparison(record, run, source, simulator).fault()
 
 
-def _source_of(record: Record, run: Run) -> Run | None:
+def _source_of(record: Record, run: RecordedRun) -> RecordedRun | None:
     """The first source program that can be read; the Qiskit one, which all others are made from, comes first."""
     source = next((each for each in record.runs.values() if not each.is_followup and each.circuits), None)
     return None if source is run else source
 
 
-def _fault(run: Run, cause: str, description: str, line: int | None = None) -> HarnessFault:
+def _fault(run: RecordedRun, cause: str, description: str, line: int | None = None) -> HarnessFault:
     return HarnessFault(run.name, cause, description, run.place(line) if line else None)
 
 
 class _Comparison:
     """One run against the source: its program's exact distribution, put through what the harness did to its counts."""
 
-    def __init__(self, record: Record, run: Run, source: Run, simulator: Simulator) -> None:
+    def __init__(self, record: Record, run: RecordedRun, source: RecordedRun, simulator: CachedSimulator) -> None:
         self.record, self.run, self.source = record, run, source
         self.circuit, self.source_circuit = side_by_side(run.circuits), side_by_side(source.circuits)
         self.own = joint(map(simulator.distribution, run.circuits))
@@ -80,8 +80,8 @@ class _Comparison:
         reported, counts = self.run.reported, self.run.counts
         return bool(reported and self.order and reported.same(joint(counts).select(self.order)))
 
-    def _order_to(self, compared: Outcomes) -> list[int] | None:
-        return find_order(compared, self.wanted, Outcomes.same)
+    def _order_to(self, compared: BitWeights) -> list[int] | None:
+        return find_order(compared, self.wanted, BitWeights.same)
 
     def _wrong_width(self) -> HarnessFault:
         partitioned = self.run.is_followup and any(len(run.circuits) > 1 for run in self.record.runs.values())
@@ -91,7 +91,7 @@ class _Comparison:
             return _fault(self.run, "partition-lost", f"a partition is lost: {description}", self.circuit.line)
         return _fault(self.run, "readout-differs", description, self.circuit.line)
 
-    def _wrong_distribution(self, compared: Outcomes) -> HarnessFault:
+    def _wrong_distribution(self, compared: BitWeights) -> HarnessFault:
         run, order, line = self.run, self.order, self.circuit.line
         unmoved = same_state(self.circuit.steps, self.source_circuit.steps)
         if order and compared.same(self.wanted.select(order)) and unmoved:
@@ -144,7 +144,7 @@ class _Comparison:
         moved = [self.record.order.get(qubit, qubit) for qubit in range(self.source_circuit.width)]
         return [tuple(step.on(moved) for step in steps), steps] if self.order else [steps]
 
-    def _first_difference(self, original: Run, versions: list[tuple[Step, ...]]) -> HarnessFault:
+    def _first_difference(self, original: RecordedRun, versions: list[tuple[Step, ...]]) -> HarnessFault:
         """Where it leaves the version that it follows longest."""
         splits = (_split(self.circuit.steps, version) for version in versions)
         _, own, other = max(splits, key=lambda split: split[0])

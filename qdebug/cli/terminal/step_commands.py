@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
-from qdebug.cli.terminal.stopping import parse_place
+from qdebug.cli.terminal.breakpoint_commands import parse_place
+from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required, whole_number
 from qdebug.language.source.diagnostics import InputError
 from qdebug.report.snippets import printable
 from qdebug.session.results import Stop
@@ -72,10 +72,12 @@ def _go_to(screen: Screen, number: str) -> None:
 
 
 FORWARDS = [
-    Command(("next", "n"), "[N]", "run one statement, with all that it calls", _motion(Session.step_over), "", True),
-    Command(("step", "s"), "[N]", "run one statement, or enter its gate or subroutine", _step, "", True),
-    Command(("finish", "fin"), "", "run until the selected call returns", _finish, "", True),
-    Command(
+    DebuggerCommand(
+        ("next", "n"), "[N]", "run one statement, with all that it calls", _motion(Session.step_over), "", True
+    ),
+    DebuggerCommand(("step", "s"), "[N]", "run one statement, or enter its gate or subroutine", _step, "", True),
+    DebuggerCommand(("finish", "fin"), "", "run until the selected call returns", _finish, "", True),
+    DebuggerCommand(
         ("continue", "c"),
         "[N]",
         "run to a breakpoint, a failed assertion or the end",
@@ -83,8 +85,8 @@ FORWARDS = [
         "Ctrl-C pauses. With N, it passes N - 1 breakpoints.",
         True,
     ),
-    Command(("until", "advance", "u"), "PLACE", "run to a line or a gate", _until),
-    Command(
+    DebuggerCommand(("until", "advance", "u"), "PLACE", "run to a line or a gate", _until),
+    DebuggerCommand(
         ("run", "r"),
         "",
         "run from the start, with the same outcomes",
@@ -92,10 +94,14 @@ FORWARDS = [
     ),
 ]
 BACKWARDS = [
-    Command(("reverse-next", "rn", "back"), "[N]", "undo one statement", _motion(Session.step_back), "", True),
-    Command(("reverse-step", "rs"), "[N]", "undo one, even inside a call", _motion(Session.step_back_in), "", True),
-    Command(("reverse-finish", "rf"), "", "go back to before this call", _motion(Session.step_back_out), "", True),
-    Command(
+    DebuggerCommand(("reverse-next", "rn", "back"), "[N]", "undo one statement", _motion(Session.step_back), "", True),
+    DebuggerCommand(
+        ("reverse-step", "rs"), "[N]", "undo one, even inside a call", _motion(Session.step_back_in), "", True
+    ),
+    DebuggerCommand(
+        ("reverse-finish", "rf"), "", "go back to before this call", _motion(Session.step_back_out), "", True
+    ),
+    DebuggerCommand(
         ("reverse-continue", "rc"),
         "[N]",
         "go back to a breakpoint, a failed assertion or the start",
@@ -103,13 +109,13 @@ BACKWARDS = [
         "",
         True,
     ),
-    Command(
+    DebuggerCommand(
         ("restart-frame",),
         "",
         "go back to the first statement of the selected call",
         lambda screen, _: screen.show_stop(screen.session.restart_frame(screen.frame)),
     ),
-    Command(("goto",), "ID", "go to an instruction that `disassemble` lists", _go_to),
-    Command(("restart", "start"), "[SEED]", "start afresh, without your changes", _restart),
-    Command(("replay",), "[LINE]", "restart with the outcomes on which `check` fails", _replay),
+    DebuggerCommand(("goto",), "ID", "go to an instruction that `disassemble` lists", _go_to),
+    DebuggerCommand(("restart", "start"), "[SEED]", "start afresh, without your changes", _restart),
+    DebuggerCommand(("replay",), "[LINE]", "restart with the outcomes on which `check` fails", _replay),
 ]

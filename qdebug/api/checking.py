@@ -1,4 +1,4 @@
-"""The Python interface."""
+"""Loading and checking a program from Python."""
 
 from __future__ import annotations
 
@@ -52,4 +52,18 @@ def check(
     options = Options(engine, input_values(loaded, inputs or {}), seed, EngineContext(limits or Limits()))
     result = check_program(loaded, options, find_lead)
     require_a_verdict([result])
+    result.render_text, result.render_html = _text, _html
     return result
+
+
+def _text(result: CheckResult) -> str:
+    from qdebug.report.check_text import render_check
+    from qdebug.report.snippets import plain
+
+    return plain(render_check(result))
+
+
+def _html(result: CheckResult) -> str:
+    from qdebug.report.notebook import render_check_html
+
+    return render_check_html(result)

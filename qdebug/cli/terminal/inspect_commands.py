@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
-from qdebug.cli.terminal.stopping import list_breakpoints, parse_place
+from qdebug.cli.terminal.breakpoint_commands import list_breakpoints, parse_place
+from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required, whole_number
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.prose import listed
 from qdebug.report.session_text import render_frame, render_listing, render_problem
@@ -200,20 +200,24 @@ _PRINTABLE = """\
   print assert-ent q    any assertion"""
 
 COMMANDS = [
-    Command(("print", "p"), "EXPRESSION", "a value, qubits, prob(…) or an assertion", _print, _PRINTABLE),
-    Command(("qubits",), "[QUBITS]", "each qubit's P(1), state and partners", _qubits),
-    Command(("state",), "[N]", "the largest amplitudes", _state),
-    Command(("amplitudes",), "[START [N]]", "a page of the state vector", _amplitudes),
-    Command(("circuit",), "[on|off]", "the circuit round here; now, or at each stop", _circuit),
-    Command(("why",), "", "the diagnosis of the failed assertion or divergence", _why),
-    Command(("lanes",), "", "each compared SDK's state", _lanes),
-    Command(("list", "l"), "[PLACE]", "the source", _list, "", True),
-    Command(("disassemble",), "[ID]", "the flattened gates", _disassemble),
-    Command(("backtrace", "bt", "where"), "", "the calls that led here", _backtrace),
-    Command(("frame", "f"), "[N]", "select a frame", _select(lambda now, text: whole_number(text, now))),
-    Command(("up",), "[N]", "select the caller", _select(lambda now, text: now + whole_number(text, 1)), "", True),
-    Command(("down",), "[N]", "select the callee", _select(lambda now, text: now - whole_number(text, 1)), "", True),
-    Command(("info", "i"), "TOPIC", "breakpoints, locals, variables or registers", _info),
-    Command(("display",), "[EXPRESSION]", "print it at each stop", _display),
-    Command(("undisplay",), "[N]", "stop printing it", _undisplay),
+    DebuggerCommand(("print", "p"), "EXPRESSION", "a value, qubits, prob(…) or an assertion", _print, _PRINTABLE),
+    DebuggerCommand(("qubits",), "[QUBITS]", "each qubit's P(1), state and partners", _qubits),
+    DebuggerCommand(("state",), "[N]", "the largest amplitudes", _state),
+    DebuggerCommand(("amplitudes",), "[START [N]]", "a page of the state vector", _amplitudes),
+    DebuggerCommand(("circuit",), "[on|off]", "the circuit round here; now, or at each stop", _circuit),
+    DebuggerCommand(("why",), "", "the diagnosis of the failed assertion or divergence", _why),
+    DebuggerCommand(("lanes",), "", "each compared SDK's state", _lanes),
+    DebuggerCommand(("list", "l"), "[PLACE]", "the source", _list, "", True),
+    DebuggerCommand(("disassemble",), "[ID]", "the flattened gates", _disassemble),
+    DebuggerCommand(("backtrace", "bt", "where"), "", "the calls that led here", _backtrace),
+    DebuggerCommand(("frame", "f"), "[N]", "select a frame", _select(lambda now, text: whole_number(text, now))),
+    DebuggerCommand(
+        ("up",), "[N]", "select the caller", _select(lambda now, text: now + whole_number(text, 1)), "", True
+    ),
+    DebuggerCommand(
+        ("down",), "[N]", "select the callee", _select(lambda now, text: now - whole_number(text, 1)), "", True
+    ),
+    DebuggerCommand(("info", "i"), "TOPIC", "breakpoints, locals, variables or registers", _info),
+    DebuggerCommand(("display",), "[EXPRESSION]", "print it at each stop", _display),
+    DebuggerCommand(("undisplay",), "[N]", "stop printing it", _undisplay),
 ]

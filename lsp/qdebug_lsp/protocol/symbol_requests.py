@@ -14,7 +14,7 @@ from qdebug_lsp.features import navigation
 from qdebug_lsp.features.highlighting import KINDS, TRAITS, highlights
 from qdebug_lsp.features.outline import Entry, folds, outline
 from qdebug_lsp.features.syntax import is_quantum
-from qdebug_lsp.protocol.context import Context, Handlers
+from qdebug_lsp.protocol.server import Handlers, Server
 from qdebug_lsp.workspace import View
 
 handlers = Handlers()
@@ -22,21 +22,21 @@ _Kind = lsp.SymbolKind
 _KINDS = {"gate": _Kind.Function, "def": _Kind.Function, "extern": _Kind.Function, "const": _Kind.Constant}
 
 
-def _name(ls: Context, params: Any) -> tuple[View, Span, Symbol] | None:
+def _name(ls: Server, params: Any) -> tuple[View, Span, Symbol] | None:
     cursor = ls.cursor(params)
     found = cursor and navigation.name_at(*cursor)
     return (cursor[0], *found) if cursor and found else None
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DEFINITION)
-def definition(ls: Context, params: lsp.DefinitionParams) -> lsp.Location | None:
+def definition(ls: Server, params: lsp.DefinitionParams) -> lsp.Location | None:
     cursor = ls.cursor(params)
     span = cursor and navigation.definition(*cursor)
     return ls.places.location(span) if span else None
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_REFERENCES)
-def references(ls: Context, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
+def references(ls: Server, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
     if not (found := _name(ls, params)):
         return None
     spans = navigation.references(ls.files, found[0], found[2])
@@ -44,7 +44,7 @@ def references(ls: Context, params: lsp.ReferenceParams) -> list[lsp.Location] |
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
-def occurrences(ls: Context, params: lsp.DocumentHighlightParams) -> list[lsp.DocumentHighlight] | None:
+def occurrences(ls: Server, params: lsp.DocumentHighlightParams) -> list[lsp.DocumentHighlight] | None:
     if not (found := _name(ls, params)):
         return None
     view, _, symbol = found
@@ -53,13 +53,13 @@ def occurrences(ls: Context, params: lsp.DocumentHighlightParams) -> list[lsp.Do
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
-def prepare_rename(ls: Context, params: lsp.PrepareRenameParams) -> lsp.Range | None:
+def prepare_rename(ls: Server, params: lsp.PrepareRenameParams) -> lsp.Range | None:
     found = _name(ls, params)
     return ls.places.range(found[1]) if found else None
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_RENAME)
-def rename(ls: Context, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
+def rename(ls: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
     if not (found := _name(ls, params)):
         return None
     try:
@@ -73,7 +73,7 @@ def _kind(symbol: Symbol) -> lsp.SymbolKind:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def symbols(ls: Context, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
+def symbols(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
     def converted(entry: Entry) -> lsp.DocumentSymbol:
         symbol, children = entry.symbol, [converted(each) for each in entry.children]
         whole, name = ls.places.range(symbol.node.span), ls.places.range(symbol.span)
@@ -91,7 +91,7 @@ def symbols(ls: Context, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentS
 
 
 @handlers.on(lsp.WORKSPACE_SYMBOL)
-def workspace_symbols(ls: Context, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
+def workspace_symbols(ls: Server, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
     """The global names of the open programs and their includes."""
     found = (each for unit in ls.files.roots() for each in unit.analysis.symbols.definitions if each.scope is None)
     places = {repr(ls.places.location(each.span)): each for each in found if params.query.lower() in each.name.lower()}
@@ -99,7 +99,7 @@ def workspace_symbols(ls: Context, params: lsp.WorkspaceSymbolParams) -> list[ls
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_FOLDING_RANGE)
-def folding(ls: Context, params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange]:
+def folding(ls: Server, params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange]:
     view = ls.files.view(params.text_document.uri)
     return [
         lsp.FoldingRange(first - 1, last - 1, kind=lsp.FoldingRangeKind.Comment if is_comment else None)
@@ -108,7 +108,7 @@ def folding(ls: Context, params: lsp.FoldingRangeParams) -> list[lsp.FoldingRang
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, lsp.SemanticTokensLegend(KINDS, TRAITS))
-def semantic_tokens(ls: Context, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
+def semantic_tokens(ls: Server, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
     view = ls.files.view(params.text_document.uri)
     data: list[int] = []
     line, previous = 1, 0

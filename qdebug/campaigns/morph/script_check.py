@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 from qdebug.campaigns.morph.reduction import STARTING_SECONDS
-from qdebug.campaigns.morph.results import Outcome, Reduction
+from qdebug.campaigns.morph.results import Reduction, TrialOutcome
 
 
-def check_script(job: tuple[Reduction, float]) -> Outcome:
+def check_script(job: tuple[Reduction, float]) -> TrialOutcome:
     """The reduction's own outcome if its script shows that, within so many seconds; else `undecided`."""
     reduction, timeout = job
     try:
@@ -26,10 +26,10 @@ def check_script(job: tuple[Reduction, float]) -> Outcome:
     if ran and ran.returncode and _symptom(reduction.outcome) in ran.stderr.decode(errors="replace"):
         return reduction.outcome
     message = f"a {reduction.outcome.status} did not come again when its script ran alone: {reduction.outcome.message}"
-    return Outcome("undecided", message, reduction.cause)
+    return TrialOutcome("undecided", message, reduction.cause)
 
 
-def _symptom(outcome: Outcome) -> str:
+def _symptom(outcome: TrialOutcome) -> str:
     """What the script says on stderr. A process that dies may say nothing."""
     if outcome.status == "crash":
         return "" if outcome.is_fatal else outcome.message.partition(":")[0]

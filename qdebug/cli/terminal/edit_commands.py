@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from qdebug.cli.terminal.screen import Command, Screen, required
+from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required
 from qdebug.language.source.diagnostics import InputError
 from qdebug.report.snippets import printable
 
@@ -31,9 +31,9 @@ def _force(screen: Screen, text: str) -> None:
 
 
 COMMANDS = [
-    Command(("set",), "NAME = VALUE", "change a classical value", _set),
-    Command(("call", "apply"), "STATEMENT", "apply a gate, measure or reset here", _call),
-    Command(
+    DebuggerCommand(("set",), "NAME = VALUE", "change a classical value", _set),
+    DebuggerCommand(("call", "apply"), "STATEMENT", "apply a gate, measure or reset here", _call),
+    DebuggerCommand(
         ("force",),
         "BITS [QUBITS]",
         "choose what the next measurement reads",

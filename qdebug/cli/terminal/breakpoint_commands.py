@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from qdebug.checks.assertions.verdicts import Verdict
-from qdebug.cli.terminal.screen import Command, Screen, required, whole_number
+from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required, whole_number
 from qdebug.language.source.diagnostics import InputError
 from qdebug.report.session_text import render_breakpoint
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, LineBreakpoint, Request
@@ -96,18 +96,24 @@ _PLACES = """\
   break 12 hit 3      only the third time since the start; also >= 3, < 3 or % 3"""
 
 COMMANDS = [
-    Command(("break", "b"), "[PLACE] [hit N] [if TEST]", "stop at a line, or at a gate by name", _break, _PLACES),
-    Command(("tbreak",), "[PLACE]", "the same, once", _break_once),
-    Command(
+    DebuggerCommand(
+        ("break", "b"), "[PLACE] [hit N] [if TEST]", "stop at a line, or at a gate by name", _break, _PLACES
+    ),
+    DebuggerCommand(("tbreak",), "[PLACE]", "the same, once", _break_once),
+    DebuggerCommand(
         ("watch",),
         "EXPRESSION",
         "stop when a value, or a qubit's own state, changes",
         _watch,
         "It takes `hit` and `if`, as `break` does.",
     ),
-    Command(("awatch",), "QUBITS", "stop when any operation acts on them", lambda s, text: _watch(s, text, True)),
-    Command(("dprintf", "log"), "PLACE TEXT", "say TEXT there, and go on", _log, "  dprintf 12 turn {i}: {prob(q[0])}"),
-    Command(("condition",), "N [TEST]", "change or remove a breakpoint's condition", _condition),
-    Command(("delete", "d"), "[N…]", "remove these breakpoints, or all", _delete),
-    Command(("catch",), "failed|undecided|none", "choose the assertions that stop the run", _catch),
+    DebuggerCommand(
+        ("awatch",), "QUBITS", "stop when any operation acts on them", lambda s, text: _watch(s, text, True)
+    ),
+    DebuggerCommand(
+        ("dprintf", "log"), "PLACE TEXT", "say TEXT there, and go on", _log, "  dprintf 12 turn {i}: {prob(q[0])}"
+    ),
+    DebuggerCommand(("condition",), "N [TEST]", "change or remove a breakpoint's condition", _condition),
+    DebuggerCommand(("delete", "d"), "[N…]", "remove these breakpoints, or all", _delete),
+    DebuggerCommand(("catch",), "failed|undecided|none", "choose the assertions that stop the run", _catch),
 ]

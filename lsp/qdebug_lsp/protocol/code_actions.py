@@ -10,7 +10,7 @@ from lsprotocol import types as lsp
 from qdebug.language.source.text import Span
 from qdebug_lsp.features import actions
 from qdebug_lsp.features.problems import Problem
-from qdebug_lsp.protocol.context import Context, Handlers
+from qdebug_lsp.protocol.server import Handlers, Server
 from qdebug_lsp.simulation import suggestions
 from qdebug_lsp.simulation.suggestions import Proposal
 from qdebug_lsp.simulation.verdicts import written_assertions
@@ -22,7 +22,7 @@ _FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([_FIX, _REWRITE]))
-async def code_actions(ls: Context, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     view = ls.files.view(params.text_document.uri)
     declared = ls.client_can("text_document.code_action")
     # Every action is an edit, which a client that takes only commands could not apply.
@@ -42,13 +42,13 @@ def _is_wanted(kind: lsp.CodeActionKind, only: Sequence[str] | None) -> bool:
 
 
 def _action(
-    ls: Context, proposal: Proposal, kind: lsp.CodeActionKind, mended: Sequence[Problem] = (), is_best: bool = False
+    ls: Server, proposal: Proposal, kind: lsp.CodeActionKind, mended: Sequence[Problem] = (), is_best: bool = False
 ) -> lsp.CodeAction:
     diagnostics = [ls.diagnostic(each) for each in mended] or None
     return lsp.CodeAction(proposal.title, kind, diagnostics, is_best or None, edit=ls.edit(proposal.edits))
 
 
-async def _fixes(ls: Context, view: View, selection: Span) -> list[lsp.CodeAction]:
+async def _fixes(ls: Server, view: View, selection: Span) -> list[lsp.CodeAction]:
     problems = ls.problems(view.unit)
     here = [each for each in problems if actions.touches(each.span, selection)]
     found = [_action(ls, proposal, _FIX, [each], True) for each in here if (proposal := actions.correction(each))]
@@ -61,7 +61,7 @@ async def _fixes(ls: Context, view: View, selection: Span) -> list[lsp.CodeActio
     return found + [_action(ls, proposal, _FIX, [each]) for each in here for proposal in actions.silencings(view, each)]
 
 
-async def _rewrites(ls: Context, view: View, selection: Span) -> list[Proposal]:
+async def _rewrites(ls: Server, view: View, selection: Span) -> list[Proposal]:
     gate, line = actions.gate_at(view, selection.start), selection.line
     found = list(actions.claims_after(view, gate)) if gate else []
     if view.source is not view.program.source:

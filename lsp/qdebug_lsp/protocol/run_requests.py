@@ -9,14 +9,14 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from qdebug_lsp.features.hints import hints
 from qdebug_lsp.features.lenses import lenses
-from qdebug_lsp.protocol.context import Context, Handlers
 from qdebug_lsp.protocol.places import path_of
+from qdebug_lsp.protocol.server import Handlers, Server
 
 handlers = Handlers()
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_INLAY_HINT)
-def inlay_hints(ls: Context, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
+def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
     view = ls.files.view(params.text_document.uri)
     if view is None or not ls.files.settings.inlay_hints:
         return []
@@ -28,7 +28,7 @@ def inlay_hints(ls: Context, params: lsp.InlayHintParams) -> list[lsp.InlayHint]
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_CODE_LENS)
-def code_lenses(ls: Context, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
+def code_lenses(ls: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
     uri = params.text_document.uri
     view = ls.files.own_view(uri)
     found = []
@@ -41,7 +41,7 @@ def code_lenses(ls: Context, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
 
 
 @handlers.on("qdebug/tests")
-def tests(ls: Context, params: Any) -> dict[str, object]:
+def tests(ls: Server, params: Any) -> dict[str, object]:
     """The file need not be open."""
     uri = getattr(params, "uri", None)
     if not isinstance(uri, str):
