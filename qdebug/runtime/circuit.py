@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias, cast
 
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.source.text import Span
 from qdebug.runtime.angles import Angle, Formula
@@ -190,11 +191,17 @@ class Store(_Placed):
 
 @dataclass(frozen=True, slots=True)
 class Claim(_Placed):
-    """An assertion, as OpenQASM on one line. It `stands_alone` if it means the same in the translation."""
+    """An assertion. `name` is like `assert-eq`. `threshold` and `state` are OpenQASM without the program's names.
 
-    text: str
-    registers: tuple[str, ...]
-    stands_alone: bool
+    It speaks of the part of the state where its `controls` are 1, or 0 for the `negated` ones.
+    """
+
+    name: str
+    qubits: tuple[int, ...]
+    threshold: str = ""
+    state: str = ""
+    controls: tuple[int, ...] = ()
+    negated: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,12 +229,17 @@ Instruction: TypeAlias = Apply | Measure | Reset | Barrier | Store | Claim | Bra
 
 @dataclass(slots=True)
 class Circuit:
-    """`inputs` are the names of the angles that were left unbound."""
+    """`inputs` are the names of the angles that were left unbound.
+
+    `constants` are the bits of outputs that no measurement affects. `lost` are the assertions that have no claim.
+    """
 
     registers: list[Register]
     body: list[Instruction]
     bit_registers: list[BitRegister] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
+    constants: Pattern = field(default_factory=dict)
+    lost: list[LostAssertion] = field(default_factory=list)
 
     @classmethod
     def of(cls, gates: Sequence[Gate], width: int) -> Circuit:

@@ -19,6 +19,7 @@ from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.reading.formulas import state_vector
 from qdebug.sdks.reading.listing import to_program
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.reading.places import calling_place
@@ -134,16 +135,7 @@ def _amplitudes(state: object, width: int) -> str:
         )
     if not np.isfinite(vector).all() or not vector.any():
         raise Unsupported("these amplitudes are no state: they cannot be normalised")
-    present = np.flatnonzero(vector)
-    if len(present) * 4 > len(vector):
-        return ", ".join(map(_number, vector.tolist()))
-    return " + ".join(f"({_number(complex(vector[k]))})|{k:0{width}b}>" for k in present)
-
-
-def _number(value: complex) -> str:
-    """A Python number is exact, so one such as 0.125 gets the ten decimals from which none counts as rounded."""
-    text = f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
-    return re.sub(r"(?<=\.)\d{3,}", lambda decimals: decimals.group().ljust(10, "0"), text)
+    return state_vector(vector)
 
 
 def _preparation(circuit: object, width: int) -> str:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from qdebug.language.gates.gate import Gate
-from qdebug.language.program.program import Program
-from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.statements import Assertion, Declaration
+from qdebug.language.source.diagnostics import Diagnostic, InputError, did_you_mean
 from qdebug.runtime.circuit import Circuit
 from qdebug.runtime.options import Options
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.writing.lowering import lower
+from qdebug.sdks.writing.lowering import Lowering
 from qdebug.sdks.writing.openqasm import Qasm2Writer, Qasm3Writer
 from qdebug.sdks.writing.writer import Writer
 
@@ -22,12 +23,35 @@ WRITERS: dict[str, type[Writer]] = {
 }
 
 
-def translate(program: Program, target: str, options: Options | None = None) -> str:
-    """Source text with the program's meaning, global phase included. No SDK is needed.
+def translate(
+    program: Program, target: str, options: Options | None = None, warn: Callable[[Diagnostic], None] | None = None
+) -> str:
+    """Source text with the program's meaning, global phase and assertions included. No SDK is needed.
 
-    Raises an `InputError` at the statement that the target cannot express.
+    Raises an `InputError` at the statement that the target cannot express. `warn` hears of all that is left out.
     """
-    return _writer(target)(lower(program, options or Options())).text()
+    kind, lowering = _writer(target), Lowering(program, options or Options())
+    writer = kind(lowering.circuit())
+    text = writer.text()
+    if warn:
+        for warning in _left_out(program, lowering, writer):
+            warn(warning)
+    return text
+
+
+def _left_out(program: Program, lowering: Lowering, writer: Writer) -> Iterator[Diagnostic]:
+    for lost in sorted(writer.lost, key=lambda lost: lost.span.start if lost.span else 0):
+        hint = "the translation records this, so a check of it is undecided"
+        yield Diagnostic("lost-assertion", f"this assertion is left out: {lost.reason}", lost.span, "warning", hint)
+    named = {lost.span for lost in writer.lost}
+    for each in all_statements(program.statements):
+        if each.span.source is not program.source and not program.listing:
+            continue
+        if isinstance(each, Assertion) and each not in lowering.reached and each.span not in named:
+            yield Diagnostic("lost-assertion", "this assertion is left out: it never runs", each.span, "warning")
+        elif isinstance(each, Declaration) and each.qualifier == "output" and each.type.kind != "bit":
+            message = "this output is left out, as a translation holds only bits; copy it to an `output bit[n]`"
+            yield Diagnostic("output-not-shown", message, each.span, "warning")
 
 
 def gates_source(gates: Sequence[Gate], width: int, target: str) -> str:

@@ -1,6 +1,7 @@
 """An assertion keeps its verdict through an SDK's transformations and through `translate`, or is named as lost."""
 
 import io
+import random
 from functools import partial
 
 import cirq
@@ -15,6 +16,10 @@ from qiskit.transpiler import CouplingMap, PassManager, TransformationPass, pass
 from qiskit_aer import AerSimulator
 
 import qdebug
+from qdebug.language.source.text import Source
+from qdebug.runtime.options import Options
+from qdebug.runtime.outputs import exact_probabilities
+from qdebug.sdks.translation import WRITERS, translate
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 A, B, C = cirq.LineQubit.range(3)
@@ -163,6 +168,84 @@ def test_each_qiskit_transformation(name):
 @pytest.mark.parametrize("name", [*KEPT_BY_CIRQ, *LOST_BY_CIRQ])
 def test_each_cirq_transformation(name):
     assert verdicts((KEPT_BY_CIRQ | LOST_BY_CIRQ)[name](in_cirq())) == (JUDGED if name in KEPT_BY_CIRQ else LOST)
+
+
+def translated(given, target):
+    text = translate(qdebug.load(given), target)
+    if target in ("qasm2", "qasm3", "quil"):
+        return Source(f"translated.{target}", text)
+    exec(text, names := {})
+    return names["program" if target == "pyquil" else "circuit"]
+
+
+def steps_for(given):
+    if isinstance(given, QuantumCircuit):
+        steps = KEPT_BY_QISKIT | LOST_BY_QISKIT
+        fits = given.num_qubits <= 3 and not given.num_clbits
+        return [step for name, step in steps.items() if fits or not any(word in name for word in _NEED_SMALL_GATES)]
+    if isinstance(given, cirq.Circuit):
+        steps = KEPT_BY_CIRQ | LOST_BY_CIRQ
+        fits = len(given.all_qubits()) <= 3 and not given.has_measurements()
+        return [step for name, step in steps.items() if fits or not any(word in name for word in _NEED_SMALL_GATES)]
+    if isinstance(given, Program):
+        return [Program.copy, lambda p: Program(p.out()), Program.remove_quil_t_instructions]
+    return []
+
+
+_NEED_SMALL_GATES = ("control", "inverse", "uncomputed", "root", "gate", "qasm", "backend", "final", "decompose")
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("make", [block, in_cirq, in_pyquil])
+def test_no_chain_hides_a_false_assertion_or_fails_a_true_one(make, seed):
+    rng, given = random.Random(f"{make.__name__} {seed}"), make()
+    for _ in range(4):
+        steps = steps_for(given)
+        given = rng.choice(steps)(given) if steps and rng.random() < 0.65 else translated(given, rng.choice([*WRITERS]))
+        found = verdicts(given)
+        assert {kind for kind, _ in found} == {"eq", "ent"}
+        assert found <= JUDGED | LOST
+
+
+SOURCES = {
+    "in a loop": "for int k in [0:1] { x q[k]; assert-eq q[k] { k - k, k + 1 }; assert-ent q[0], q[k + 1]; }",
+    "in a gate": "gate g(t) a, b { ry(t) a; assert-eq a { ry(t) a; } assert-ent a, b; cx a, b; } g(0.3) q[1], q[0];",
+    "own gate expected": "gate g a, b { h a; ctrl @ sx a, b; } g q[1], q[0];"
+    "assert-eq q[0:1] { g q[1], q[0]; } assert-ent q[1:2];",
+    "rounded": "h q[1]; t q[1]; assert-eq q[1], q[2] { 0.707, 0.5+0.5im, 0, 0 } assert-ent q[0:1];",
+    "under a condition": "bit[1] c; h q[0]; c[0] = measure q[0];"
+    "if (c[0]) { assert-eq 0.9, q[0] { |1> } } else { assert-ent q[1:2]; }",
+    "under a control": "gate g a, b { x a; assert-eq a, b { |01> } assert-ent a, b; }"
+    "h q[0]; negctrl @ g q[0], q[1], q[2];",
+    "also inverted": "gate g a, b { x a; assert-eq a { |1> } assert-ent a, b; s a; }g q[0], q[1]; inv @ g q[0], q[1];",
+    "only inverted": "gate g a, b { x a; assert-eq a { |1> } assert-ent a, b; } inv @ g q[0], q[1];",
+    "only a root": "gate g a, b { x a; assert-eq a { |1> } assert-ent a, b; } pow(0.5) @ g q[0], q[1];",
+}
+LOSING = {
+    "under a condition": {"qasm2"},
+    "under a control": {"qasm2", "quil", "pyquil"},
+    "only inverted": set(WRITERS),
+    "only a root": set(WRITERS),
+}
+
+
+@pytest.mark.parametrize("target", WRITERS)
+@pytest.mark.parametrize("name", SOURCES)
+def test_translate_carries_each_assertion_or_warns_of_it(name, target):
+    text, warnings = f"OPENQASM 3.0; qubit[3] q; {SOURCES[name]}", []
+    translate(qdebug.load(text), target, warn=warnings.append)
+    is_lost = target in LOSING.get(name, ())
+    assert verdicts(translated(text, target)) == (LOST if is_lost else JUDGED)
+    assert [warning.span.text.split()[0] for warning in warnings] == (["assert-eq", "assert-ent"] if is_lost else [])
+
+
+@pytest.mark.parametrize("target", WRITERS)
+def test_translate_keeps_an_output_that_holds_a_constant(target):
+    text = 'OPENQASM 3.0; qubit q; output bit[2] ok; output bit m; h q; ok = "10"; h q; m = measure q;'
+    result = exact_probabilities(qdebug.load(translated(text, target)), Options())
+    (key,) = result.probabilities
+    bits = dict(zip(result.registers, key.split(), strict=True))
+    assert bits == ({"ok_1": "1", "ok_0": "0", "m": "0"} if target == "cirq" else {"ok": "10", "m": "0"})
 
 
 def test_a_lost_assertion_is_named_at_its_line_beside_one_that_survives():

@@ -32,14 +32,15 @@ def command(file: str, target: str, output: Path | None, output_format: str, set
     The result is exact, global phase included. What the target cannot express is an error, never left out.
     """
     program = settings.load(file)
+    warnings = list(program.warnings)
     with settings.running(program) as options:
-        text = translate(program, target, options)
+        text = translate(program, target, options, warnings.append)
     file_wanted = output is not None and output != STDOUT
     if output_format == "text":
-        for warning in render_diagnostics(program.warnings):
+        for warning in render_diagnostics(warnings):
             emit(warning, err=True)
     if file_wanted or output_format == "text":
         emit_to(output, text.removesuffix("\n"))
     if output_format == "json":
-        emit_json({"target": target, "source": text, "warnings": [diagnostic_json(each) for each in program.warnings]})
+        emit_json({"target": target, "source": text, "warnings": [diagnostic_json(each) for each in warnings]})
     return 0

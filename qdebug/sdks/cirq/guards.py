@@ -149,6 +149,7 @@ def _transform(
     before = _census(circuit)
     if not before:
         return original(is_deep, function, name, circuit, extracted, **keywords)
+    qubits = sorted(circuit.all_qubits())
     if name in _RESPECTFUL and function.__module__.startswith("cirq."):
         context = extracted or cirq.TransformerContext()
         labels = {carried.text for carried, _ in before if isinstance(carried, Marker)}
@@ -160,14 +161,14 @@ def _transform(
     if not missing:
         return result
     losses = [_as_lost(each, f"`{name}` cannot keep it") for each in missing]
-    return _recorded(without(result, missing.__contains__), losses)
+    return _recorded(without(result, missing.__contains__), losses, qubits)
 
 
-def _recorded(circuit: Any, losses: Sequence[LostAssertion]) -> Any:
+def _recorded(circuit: Any, losses: Sequence[LostAssertion], qubits: Sequence[Any]) -> Any:
+    """The records go on the first operation. If the transformer left no qubit, they keep one of the former `qubits`."""
     result = circuit.unfreeze(copy=True)
-    index, first = next(iter(result.findall_operations(lambda _: True)), (0, None))
-    if first is None:
-        result.append(_tagged(cirq.global_phase_operation(1), losses))
-    else:
-        result[index] = cirq.Moment(_tagged(each, losses) if each is first else each for each in result[index])
+    if not result.all_qubits():
+        result.append(cirq.I(qubits[0]) if qubits else cirq.global_phase_operation(1))
+    index, first = next(iter(result.findall_operations(lambda _: True)))
+    result[index] = cirq.Moment(_tagged(each, losses) if each is first else each for each in result[index])
     return result if isinstance(circuit, cirq.Circuit) else result.freeze()

@@ -12,9 +12,11 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from qdebug.language.gates.gate import Unitary
+from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle, Formula, angle_text, number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
+from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.writing.guards import Guards, flattened, tested_bits
 from qdebug.sdks.writing.names import Names
 from qdebug.sdks.writing.python import PythonWriter, string
@@ -28,6 +30,7 @@ _CONTROLLED = {("x", 1): "CNOT", ("z", 1): "CZ", ("x", 2): "TOFFOLI", ("z", 2): 
 
 class CirqWriter(PythonWriter):
     title = "Cirq"
+    stores_bits = declares_bits = False
     own_names = frozenset({"cirq", "circuit", "np", "sympy", "QasmUGate"})
 
     def text(self) -> str:
@@ -41,7 +44,7 @@ class CirqWriter(PythonWriter):
             ends = f"{register.start}, " * bool(register.start) + str(register.start + register.size)
             setup.append(f"{name} = cirq.LineQubit{f'({register.start})' if register.scalar else f'.range({ends})'}")
         self._in_one_go = _measured_in_one_go(self.circuit.body)
-        body = self._idle_qubits() + self.block(self.circuit.body)
+        body = self._idle_qubits() + self.body()
         imports = ["import cirq", *["import numpy as np"] * bool(self._matrices), *["import sympy"] * self._uses_sympy]
         imports += ["from cirq.circuits.qasm_output import QasmUGate"] * self._uses_qasm_u
         return self.module(imports, setup, ["circuit = cirq.Circuit(", *_items(body), ")"])
@@ -144,9 +147,19 @@ class CirqWriter(PythonWriter):
         if not self._keys.keys() >= _tested_before_written(loop.body):
             with self.blaming(loop):
                 raise Inexpressible("a loop that tests a bit before it has ever been measured")
-        operations = ", ".join(line for line in self.block(loop.body) if not line.startswith("#"))
+        operations = ", ".join(self.block(loop.body))
         until = f"repeat_until=cirq.SympyCondition({self._condition(~loop.condition)})"
         return [f"cirq.CircuitOperation(cirq.FrozenCircuit({operations}), use_repetition_ids=False, {until})"]
+
+    def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
+        controls, targets = qubits[: len(marker.controls)], qubits[len(marker.controls) :]
+        # In Cirq's vectors and kets the first qubit is the most significant.
+        ordered = targets if marker.expects_circuit else targets[::-1]
+        spanned = dict.fromkeys([*controls, *ordered, *range(len(self.scope.qubits))])
+        return [f"cirq.identity_each({', '.join(self.scope.operands(spanned))}).with_tags({string(marker.text)})"]
+
+    def record(self, lost: LostAssertion) -> str:
+        return f"cirq.global_phase_operation(1).with_tags({string(lost.text)})"
 
     def other(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.Measure) and instruction.bit and instruction.bit.register in self._in_one_go:
@@ -188,6 +201,9 @@ class CirqWriter(PythonWriter):
             return []
         tests = ", ".join(test for each in conditions if each.constant is None for test in self._tests(each))
         lines = self.block([instruction])
+        if tests and isinstance(instruction, c.Claim):
+            # `with_classical_controls` would drop the tag.
+            return [f"cirq.ClassicallyControlledOperation({line}, [{tests}])" for line in lines]
         return (
             [f"{f'({line})' if '**' in line else line}.with_classical_controls({tests})" for line in lines]
             if tests
@@ -245,4 +261,4 @@ def _turns(angle: Angle, scope: Scope) -> str:
 
 
 def _items(lines: list[str]) -> list[str]:
-    return indented(line if line.startswith("#") else f"{line}," for line in lines)
+    return indented(f"{line}," for line in lines)

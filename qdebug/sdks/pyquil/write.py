@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
 from qdebug.language.gates.gate import Unitary
+from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
-from qdebug.runtime.circuit import Apply, Definition
+from qdebug.runtime.circuit import Apply, Definition, Inexpressible
+from qdebug.sdks.pyquil.read_statements import LOST_PRAGMA
+from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.writing.python import PythonWriter, complex_text, import_line, string
 from qdebug.sdks.writing.writer import Scope, Writer, indented, paragraphs
 
@@ -32,7 +37,6 @@ _EXPRESSION_WORDS = ("pi", "i", "sin", "cos", "sqrt", "exp", "cis")
 
 
 class _Quil(Writer):
-    comment = "#"
     defines_missing_gates = controls_definitions = False
 
     def __init__(self, circuit: c.Circuit) -> None:
@@ -53,6 +57,17 @@ class _Quil(Writer):
 
     @abstractmethod
     def instruction(self, name: str, *operands: str) -> str: ...
+
+    @abstractmethod
+    def pragma(self, name: str, qubits: Sequence[str], text: str) -> str: ...
+
+    def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
+        if marker.controls:
+            raise Inexpressible("an assertion under a control")
+        return [self.pragma(marker.name.upper(), self.scope.operands(qubits), marker.details)]
+
+    def record(self, lost: LostAssertion) -> str:
+        return self.pragma(LOST_PRAGMA, (), lost.text)
 
     def native(self, gate: Apply, scope: Scope) -> str | None:
         if isinstance(gate.base, str) and gate.base in _ADJOINTS and gate.powers in ((), (-1,)):
@@ -141,7 +156,7 @@ class QuilWriter(_Quil):
     def text(self) -> str:
         width = sum(register.size for register in self.circuit.registers)
         self.scope = Scope([str(qubit) for qubit in range(width)], {name: f"{v}[0]" for name, v in self.inputs.items()})
-        body = self.block(self.circuit.body)
+        body = self.body()
         legend = [
             f"# {name}: qubit"
             + (f" {each.start}" if each.size == 1 else f"s {each.start} to {each.start + each.size - 1}")
@@ -170,13 +185,19 @@ class QuilWriter(_Quil):
     def instruction(self, name: str, *operands: str) -> str:
         return " ".join([name, *operands])
 
+    def pragma(self, name: str, qubits: Sequence[str], text: str) -> str:
+        quoted = [json.dumps(text, ensure_ascii=False)] if text else []
+        return self.instruction("PRAGMA", name, *qubits, *quoted)
+
 
 _CLASSES = {"LABEL": "JumpTarget", "JUMP": "Jump", "JUMP-WHEN": "JumpWhen", "JUMP-UNLESS": "JumpUnless"}
 
 
 class PyquilWriter(_Quil, PythonWriter):
     title = "PyQuil"
-    own_names = frozenset({"circuit", "program", "Program", "DefGate", "Gate", "Label", "np", *_CLASSES.values()})
+    own_names = frozenset(
+        {"circuit", "program", "Program", "DefGate", "Gate", "Label", "Pragma", "np", *_CLASSES.values()}
+    )
 
     def is_reserved(self, name: str) -> bool:
         return _Quil.is_reserved(self, name) or PythonWriter.is_reserved(self, name)
@@ -185,7 +206,7 @@ class PyquilWriter(_Quil, PythonWriter):
         self._gates: set[str] = set()
         self._classes: set[str] = set()
         self.scope = Scope(self.qubit_names(), self.inputs)
-        body = [line if line.startswith("#") else f"program += {line}" for line in self.block(self.circuit.body)]
+        body = [f"program += {line}" for line in self.body()]
         setup = [
             f"{name} = {each.start if each.scalar else f'range({each.start}, {each.start + each.size})'}"
             for each, name in zip(self.circuit.registers, self.registers, strict=True)
@@ -219,3 +240,7 @@ class PyquilWriter(_Quil, PythonWriter):
             return f"{_CLASSES[name]}({', '.join([f'Label({string(operands[0][1:])})', *operands[1:]])})"
         self._gates.add(name)
         return f"{name}({', '.join(operands)}{', None' * (name == 'MEASURE' and len(operands) == 1)})"
+
+    def pragma(self, name: str, qubits: Sequence[str], text: str) -> str:
+        self._classes.add("Pragma")
+        return f"Pragma({string(name)}, [{', '.join(qubits)}], {string(text)})"

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qdebug.language.gates.gate import Unitary
+from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.circuit import Apply, Definition
+from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.writing.python import PythonWriter, import_line, string, suite
 from qdebug.sdks.writing.writer import Scope, indented
 
@@ -39,7 +43,7 @@ class QiskitWriter(PythonWriter):
         self._matrices: dict[bytes, str] = {}
         self._uses_expressions = False
         self.scope = Scope(self.qubit_names(scalars_stand_alone=False), self.inputs)
-        body = self.block(self.circuit.body)
+        body = self.body()
         quantum = [(name, each.size) for each, name in zip(self.circuit.registers, self.registers, strict=True)]
         classical = [(name, each.size) for each, name in self.bit_registers.items()]
         classical += [(self.dropped, 1)] if self.dropped else []
@@ -106,6 +110,13 @@ class QiskitWriter(PythonWriter):
             name = self._matrices[key] = self.names.claim(matrix.name.upper())
             self.definitions.append([f"{name} = [", *self.matrix_rows(matrix), "]"])
         return self._matrices[key]
+
+    def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
+        spanned = dict.fromkeys([*qubits, *range(len(self.scope.qubits))])
+        return [f"circuit.barrier({', '.join(self.scope.operands(spanned))}, label={string(marker.text)})"]
+
+    def record(self, lost: LostAssertion) -> str:
+        return f"circuit.barrier(0, label={string(lost.text)})"
 
     def other(self, instruction: c.Instruction) -> list[str]:
         qubits = self.scope.qubits

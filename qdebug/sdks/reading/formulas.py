@@ -1,11 +1,15 @@
-"""Gate parameters as OpenQASM expressions. Every number is a float, so that no division truncates."""
+"""Gate parameters and amplitudes as OpenQASM expressions. Every number is a float, so that no division truncates."""
 
 from __future__ import annotations
 
 import ast
 import math
+import re
 from collections.abc import Mapping
 
+import numpy as np
+
+from qdebug.language.gates.kernel import Vector
 from qdebug.language.gates.pi import pi_fractions
 from qdebug.sdks.reading.builder import Unsupported
 
@@ -34,6 +38,21 @@ def angle(value: complex) -> str:
     radians = float(text)
     fraction = next(pi_fractions(radians, _DENOMINATORS, tolerance=0), None) if 0 < abs(radians) < 100 else None
     return fraction.text() if fraction else text
+
+
+def state_vector(vector: Vector) -> str:
+    """As an assertion's amplitudes, or as kets if few are not zero."""
+    width = len(vector).bit_length() - 1
+    present = np.flatnonzero(vector)
+    if len(present) * 4 > len(vector):
+        return ", ".join(map(amplitude, vector.tolist()))
+    return " + ".join(f"({amplitude(complex(vector[k]))})|{k:0{width}b}>" for k in present)
+
+
+def amplitude(value: complex) -> str:
+    """A Python number is exact, so one such as 0.125 gets the ten decimals from which none counts as rounded."""
+    text = f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
+    return re.sub(r"(?<=\.)\d{3,}", lambda decimals: decimals.group().ljust(10, "0"), text)
 
 
 def formula(text: str, symbols: Mapping[str, str]) -> str:

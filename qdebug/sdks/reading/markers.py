@@ -157,6 +157,10 @@ def as_comment(carried: Carried, operands: Sequence[str], big_endian: bool = Fal
     return f"//% {carried.statement(operands, big_endian)}"
 
 
+def lost_at(name: str, place: Span | None, reason: str) -> LostAssertion:
+    return LostAssertion(name, reason, origin_of(place) if place and place.source.path else "", place)
+
+
 def origin_of(place: Span) -> str:
     file = re.sub(r"[^\w.-]", "_", PurePath(place.source.name).name)
     return f"{file}:{place.line}"

@@ -15,7 +15,7 @@ def flattened(branch: c.Branch, outer: Guards = ()) -> Iterator[tuple[Guards, c.
         for instruction in body:
             if isinstance(instruction, c.Branch):
                 yield from flattened(instruction, (*outer, condition))
-            elif not isinstance(instruction, (c.Barrier, c.Claim)):
+            elif not isinstance(instruction, c.Barrier):
                 yield (*outer, condition), instruction
 
 

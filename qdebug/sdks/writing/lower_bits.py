@@ -15,6 +15,7 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.backend import Recorder
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
+from qdebug.runtime.outputs import output_declarations
 from qdebug.runtime.trace import Collapse, Event, events_since
 from qdebug.sdks.writing.unknowns import PartialReader
 
@@ -30,17 +31,23 @@ class BitLowering:
         # The depth of each block under way that may or may not run.
         self.guarded: list[int] = []
 
-    def _without_constants(self) -> tuple[list[c.Instruction], list[c.BitRegister]]:
-        """Bit variables that only ever held known values have done their work."""
+    def _without_constants(self) -> c.Circuit:
+        """Bit variables that only ever held known values have done their work, unless they are declared as outputs."""
         needed = {
             bit.register: None for each in self.out if not isinstance(each, c.Store) for bit in c.used_bits([each])
         }
         needed |= {bit.register: None for bit in c.used_bits(self.out) if bit in self.reader.unknown}
         constants = {each.bit.register for each in self.out if isinstance(each, c.Store)} - needed.keys()
         declared = [self.reader.registers.get(variable) for variable in self.run.global_variables.values()]
-        registers = dict.fromkeys(each for each in declared if each and each not in constants) | needed
+        outputs = {each.name for each in output_declarations(self.run.program) if each.qualifier == "output"}
+        kept = [each for each in declared if each and each.name in outputs and each not in needed]
+        values = {c.Bit(each, place): 0 for each in kept for place in range(each.size)}
+        values |= {each.bit: each.value for each in self.out if isinstance(each, c.Store) and each.bit in values}
+        registers = (
+            dict.fromkeys(each for each in declared if each and (each in kept or each not in constants)) | needed
+        )
         body = [each for each in self.out if not (isinstance(each, c.Store) and each.bit.register in constants)]
-        return body, list(registers)
+        return c.Circuit(self.run.qubits.registers, body, list(registers), self.unbound, values)
 
     def _step(self, statement: s.Statement, bits: Sequence[c.Bit] = ()) -> None:
         stored = iter(bits)

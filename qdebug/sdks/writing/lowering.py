@@ -10,17 +10,16 @@ from typing import Any
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
-from qdebug.language.program.values import CONSTANTS
-from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle
 from qdebug.runtime.options import Options
 from qdebug.runtime.reading import CallNeeded
 from qdebug.runtime.trace import Entry, Event, GateEvent
+from qdebug.sdks.reading.markers import lost_at
+from qdebug.sdks.writing.claims import claim_of
 from qdebug.sdks.writing.definitions import Definitions, formula, mentions
 from qdebug.sdks.writing.lower_bits import BitLowering
-from qdebug.sdks.writing.names import comment_text
 from qdebug.sdks.writing.unknowns import Measured
 
 _MOST_NESTED_BRANCHES = 60
@@ -35,11 +34,22 @@ class Lowering(BitLowering):
     def __init__(self, program: Program, options: Options) -> None:
         super().__init__(program, options)
         self.definitions = Definitions(self.run)
+        # The assertions that were reached in a state that they speak of, and why others were not or have no claim.
+        self.reached: set[s.Assertion] = set()
+        self._passed_by: dict[s.Assertion, None] = {}
+        self._lost: dict[s.Assertion, str] = {}
 
     def circuit(self) -> c.Circuit:
         while self.run.statement is not None:
             self._statement(self.run.statement)
-        return c.Circuit(self.run.qubits.registers, *self._without_constants(), self.unbound)
+        for assertion in (*self._passed_by, *self.run.unseen):
+            unseen = self.run.unseen.get(assertion)
+            if assertion not in self.reached or (unseen and unseen.detour == "high power"):
+                self._lost.setdefault(assertion, "its gate is inverted or raised to a power")
+        circuit = self._without_constants()
+        circuit.lost += self.run.program.lost
+        circuit.lost += [lost_at(each.form.keyword, each.span, reason) for each, reason in self._lost.items()]
+        return circuit
 
     def _statement(self, statement: s.Statement) -> None:
         try:
@@ -68,8 +78,10 @@ class Lowering(BitLowering):
         reader.unbound = unbound
         definition = run.program.gates.get(call.name)
         if definition and any(isinstance(event, Entry) and event.callee.definition is definition for event in events):
-            while run.depth > depth:
-                events += self._events_of(run.step)
+            claims = self._run_body(depth, events, is_symbolic=angles is not None)
+            if claims:
+                self._write_out(call, events, claims)
+                return
             gates = self._calls(call, definition, events)
         else:
             gates = _gates(events, call)
@@ -80,6 +92,26 @@ class Lowering(BitLowering):
                 raise c.Inexpressible(f"this call of `{call.name}` without values; give them with --input")
             gates = [replace(gate, parameters=angles, expansion=None) for gate in gates]
         self.out += gates
+
+    def _run_body(self, depth: int, events: list[Event], is_symbolic: bool) -> list[tuple[int, c.Claim]]:
+        """Finishes a call, adding to its events. Gives the claims in it, each with the number of events before it."""
+        claims = []
+        while self.run.depth > depth:
+            if isinstance(inner := self.run.statement, s.Assertion) and (claim := self._claim(inner)):
+                if is_symbolic:
+                    self._lost[inner] = "its gate is called with an input that has no value; give one with --input"
+                else:
+                    claims.append((len(events), claim))
+            events += self._events_of(self.run.step)
+        return claims
+
+    def _write_out(self, call: s.GateCall, events: list[Event], claims: list[tuple[int, c.Claim]]) -> None:
+        """Not every target can have an assertion in a definition, so a call that reaches one is written out."""
+        start = 0
+        for position, claim in claims:
+            self.out += [*_gates(events[start:position], call), claim]
+            start = position
+        self.out += _gates(events[start:], call)
 
     def _calls(self, call: s.GateCall, gate: s.GateDefinition, events: list[Event]) -> list[c.Apply]:
         definition = self.definitions.of(gate)
@@ -205,16 +237,26 @@ class Lowering(BitLowering):
         self.run.step()
 
     def _assertion(self, statement: s.Assertion) -> None:
-        names = {each.name for each in all_nodes(statement) if isinstance(each, e.Reference)} - CONSTANTS.keys()
-        text = (
-            statement.span.text
-            if self.run.program.listing is None
-            else format_statement(statement).removeprefix("//% ")
-        )
-        plain = "//" not in text and not isinstance(statement.expected, s.Preparation)
-        stands_alone = plain and self.run.depth == 0
-        self.out.append(c.Claim(comment_text(text), tuple(names), stands_alone, span=statement.span))
+        if claim := self._claim(statement):
+            self.out.append(claim)
         self.run.step()
+
+    def _claim(self, assertion: s.Assertion) -> c.Claim | None:
+        if self.run.frame.inverted:
+            self._passed_by[assertion] = None
+            return None
+        self.reached.add(assertion)
+        try:
+            return claim_of(self.run, assertion)
+        except Measured:
+            self._lost[assertion] = "its qubits or values depend on a measurement"
+        except CallNeeded:
+            self._lost[assertion] = "it calls a subroutine"
+        except c.Inexpressible as error:
+            self._lost[assertion] = f"the translation cannot hold {error}"
+        except InputError as error:
+            self._lost[assertion] = error.diagnostics[0].message
+        return None
 
 
 def _gates(events: list[Event], call: s.GateCall) -> list[c.Apply]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.values import CONSTANTS
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
+from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.writing.guards import Guards, flattened, tested_bits
 from qdebug.sdks.writing.powers import whole_power
 from qdebug.sdks.writing.writer import Scope, Writer, indented, paragraphs
@@ -33,7 +36,6 @@ def _spellings(plain: str, controlled: str, **others: tuple[str, int]) -> dict[t
 
 
 class _OpenQasm(Writer):
-    comment = "//"
     is_read_by_qiskit = True
     spellings: dict[tuple[str, int], str]
 
@@ -45,10 +47,20 @@ class _OpenQasm(Writer):
         parameters = f"({', '.join(scope.symbols.values())})" if scope.symbols else ""
         return [f"gate {name}{parameters} {', '.join(scope.qubits)} {{", *indented(body, 2), "}"]
 
-    def claim(self, claim: c.Claim) -> list[str]:
-        kept = {name for each, name in zip(self.circuit.registers, self.registers, strict=True) if each.name == name}
-        holds = claim.stands_alone and kept.issuperset(claim.registers)
-        return [f"//% {claim.text}"] if holds else super().claim(claim)
+    def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
+        if marker.controls:
+            raise Inexpressible("an assertion under a control")
+        return [f"//% {marker.statement(self._targets(qubits))}"]
+
+    def _targets(self, qubits: Sequence[int]) -> list[str]:
+        """A whole register goes by its name."""
+        for register, name in zip(self.circuit.registers, self.registers, strict=True):
+            if list(qubits) == list(range(register.start, register.start + register.size)):
+                return [name]
+        return self.scope.operands(qubits)
+
+    def record(self, lost: LostAssertion) -> str:
+        return f"// {lost.text}"
 
     def quantum(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.Reset):
@@ -71,7 +83,7 @@ class Qasm3Writer(_OpenQasm):
 
     def text(self) -> str:
         self.scope = Scope(self.qubit_names(), self.inputs)
-        body = self.block(self.circuit.body)
+        body = self.body()
         declarations = [f"input float[64] {name};" for name in self.inputs.values()]
         for kind, pairs in (
             ("qubit", zip(self.circuit.registers, self.registers, strict=True)),
@@ -88,6 +100,17 @@ class Qasm3Writer(_OpenQasm):
             numbered = (f"p{k:0{digits}}_{name}" for k, name in enumerate(definition.parameters))
             scope = super().inner_scope(replace(definition, parameters=tuple(numbered)))
         return replace(scope, symbols=dict(zip(definition.parameters, scope.symbols.values(), strict=True)))
+
+    def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
+        """Only a gate can be controlled, so one under controls gets a gate of its own."""
+        if not marker.controls:
+            return super().assertion(marker, qubits)
+        name = self.names.claim("assertion")
+        scope = self.inner_scope(Definition(name, (), tuple(f"q{k}" for k in range(marker.width)), ()))
+        self.names.keep_clear_of(scope.qubits)
+        self.definitions.append(self.define(name, scope, [f"//% {marker.statement(scope.qubits)}"]))
+        modifiers = "".join("ctrl @ " if value == "1" else "negctrl @ " for value in marker.controls)
+        return [f"{modifiers}{name} {', '.join(self.scope.operands(qubits))};"]
 
     def bit(self, bit: c.Bit) -> str:
         return self.bit_registers[bit.register] if bit.register.scalar else super().bit(bit)
@@ -162,7 +185,7 @@ class Qasm2Writer(_OpenQasm):
 
     title = "OpenQASM 2"
     lower_case_names = True
-    controls_definitions = False
+    controls_definitions = stores_bits = False
     spellings = _spellings(
         "id x y z h s sdg t tdg rx ry rz u2", "x y z h rz", u1=("p", 0), u3=("u", 0), cu1=("p", 1), cu3=("u", 1)
     ) | {("x", 2): "ccx"}
@@ -182,7 +205,7 @@ class Qasm2Writer(_OpenQasm):
             with self.blaming(next((each for each in gates if each.is_symbolic), c.Barrier(()))):
                 raise Inexpressible(f"the input `{name}`; give it a value with --input {name}=VALUE")
         self.scope = Scope(self.qubit_names(scalars_stand_alone=False), {})
-        body = self.block(self.circuit.body)
+        body = self.body()
         declarations = [
             f"qreg {n}[{each.size}];" for each, n in zip(self.circuit.registers, self.registers, strict=True)
         ]
@@ -209,7 +232,12 @@ class Qasm2Writer(_OpenQasm):
 
     def _branch(self, branch: c.Branch) -> list[str]:
         lines: list[str] = []
-        steps = list(flattened(branch))
+        steps = []
+        for guards, instruction in flattened(branch):
+            if isinstance(instruction, c.Claim):
+                self.lose(instruction, f"{self.title} cannot express an assertion under a condition")
+            else:
+                steps.append((guards, instruction))
         tested = {bit for guards, _ in steps for bit in tested_bits(guards)}
         for number, (guards, instruction) in enumerate(steps, 1):
             register, values = _tested_values(guards)

@@ -18,7 +18,6 @@ _BUILT_INS = frozenset(dir(builtins))
 class PythonWriter(Writer):
     """`own_names` are those that the generated code itself may use."""
 
-    comment = "#"
     own_names: frozenset[str]
 
     def is_reserved(self, name: str) -> bool:
@@ -46,7 +45,7 @@ def string(text: str) -> str:
 
 def suite(lines: list[str]) -> list[str]:
     """The body of a compound statement."""
-    return indented(lines + ["pass"] * all(line.startswith("#") for line in lines))
+    return indented(lines or ["pass"])
 
 
 def complex_text(number: complex, unit: str) -> str:

@@ -10,10 +10,13 @@ from string import ascii_lowercase
 
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.table import BASES, lookup
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle, Symbol, angle_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
+from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.reading.markers import Marker, lost_at, origin_of
 from qdebug.sdks.writing.names import QISKIT_INSTRUCTIONS, Names
 from qdebug.sdks.writing.powers import without_powers
 from qdebug.sdks.writing.recipes import expand
@@ -41,7 +44,6 @@ class Writer(ABC):
     """A subclass sets `scope`, and spells single instructions. Each method may raise `Inexpressible`."""
 
     title: str
-    comment: str
     scope: Scope
     lower_case_names = False
     # Whether a gate that the target lacks gets a definition, or is written out at each use.
@@ -49,9 +51,14 @@ class Writer(ABC):
     # Whether controls can be put on a call of a definition.
     controls_definitions = True
     is_read_by_qiskit = False
+    # Whether a bit can be given a value other than by measuring.
+    stores_bits = True
+    # Whether a register exists, with zeros, before anything writes it.
+    declares_bits = True
 
     def __init__(self, circuit: c.Circuit) -> None:
-        self.circuit = circuit
+        self.circuit = replace(circuit, body=[*self._constant_outputs(circuit), *circuit.body])
+        self.lost = dict.fromkeys(circuit.lost)
         self.names = Names(self.is_reserved, self.lower_case_names)
         self.registers = [self._variable(each.name.replace("$", "q")) for each in circuit.registers]
         self.bit_registers = {each: self._variable(each.name) for each in circuit.bit_registers}
@@ -80,6 +87,25 @@ class Writer(ABC):
     def other(self, instruction: c.Instruction) -> list[str]:
         """Anything but a gate or an assertion."""
 
+    @abstractmethod
+    def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
+        """`qubits` are its controls and then its targets, the least significant first."""
+
+    @abstractmethod
+    def record(self, lost: LostAssertion) -> str:
+        """The statement that leaves a check of the translation undecided."""
+
+    def _constant_outputs(self, circuit: c.Circuit) -> list[c.Instruction]:
+        """Without stores, constants are measured from the first qubit, whose state is known at the start."""
+        ones = [bit for bit, value in circuit.constants.items() if value]
+        if self.stores_bits:
+            return [c.Store(bit, 1) for bit in ones]
+        zeros = [] if self.declares_bits else [bit for bit, value in circuit.constants.items() if not value]
+        if (ones or zeros) and not circuit.registers:
+            raise InputError("untranslatable", f"{self.title} cannot express an output of a program without qubits")
+        flips = [Apply("x", (0,))] if ones else []
+        return [*flips, *(c.Measure(0, bit) for bit in ones), *flips, *(c.Measure(0, bit) for bit in zeros)]
+
     def is_taken_by_gate(self, name: str) -> bool:
         """Whether a name that is free for a standard gate's definition is not so for a variable."""
         return False
@@ -105,7 +131,24 @@ class Writer(ABC):
         return f"{self.dropped}[0]"
 
     def claim(self, claim: c.Claim) -> list[str]:
-        return [f"{self.comment} not checked here: {claim.text}"]
+        origin = origin_of(claim.span) if claim.span and claim.span.source.path else ""
+        try:
+            marker = Marker(claim.name, len(claim.qubits), claim.threshold, claim.state, origin)
+            marker = marker.controlled(int(qubit not in claim.negated) for qubit in claim.controls)
+            return self.assertion(marker, claim.controls + claim.qubits)
+        except Inexpressible as error:
+            self.lose(claim, f"{self.title} cannot express {error}")
+        except Unsupported as problem:
+            self.lose(claim, str(problem))
+        return []
+
+    def lose(self, claim: c.Claim, reason: str) -> None:
+        self.lost[lost_at(claim.name, claim.span, reason)] = None
+
+    def body(self) -> list[str]:
+        """The main program, after the records of the assertions that it could not keep."""
+        lines = self.block(self.circuit.body)
+        return [*map(self.record, self.lost), *lines]
 
     def inner_scope(self, definition: Definition) -> Scope:
         names = self.names.inner(self._variables)
