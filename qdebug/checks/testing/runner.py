@@ -50,6 +50,14 @@ class Runner:
         return [_Run(self, program, test, version).finish() for version in test.versions or (None,)]
 
 
+def judge_expectations(program: Program, test: Test, options: Options) -> TestResult:
+    """Only a test's `expect` lines, without diagnoses: on qdebug's own engines, and exactly unless the test is noisy."""
+    runner = Runner(options, lambda _name, _version, plain: plain, options.seed, exact=True)
+    run = _Run(runner, program, replace(test, runtime=OWN_RUNTIME), None)
+    run.check_expectations(explain=False)
+    return run.result
+
+
 class _Run:
     def __init__(self, runner: Runner, program: Program, test: Test, version: str | None) -> None:
         options, self._on_sdk = runner.options, runner.on_sdk
@@ -73,7 +81,7 @@ class _Run:
             self.result.skipped = "`backend hardware` needs a device, and qdebug only simulates"
         else:
             self._check_assertions()
-            self._check_expectations()
+            self.check_expectations(explain=True)
         self.result.seconds = time.perf_counter() - started
         return self.result
 
@@ -89,7 +97,7 @@ class _Run:
             if warning.code != "unreached-assertion" or (warning.span and own.start < warning.span.start < own.end):
                 self._warn(warning)
 
-    def _check_expectations(self) -> None:
+    def check_expectations(self, explain: bool) -> None:
         stopped = bool(self.result.errors)
         for expectation in self.test.expectations:
             checked = Checked(expectation.span, expectation.kind, "error", message="the test stopped at an error")
@@ -101,7 +109,7 @@ class _Run:
             self.result.expectations.append(checked)
         pairs = zip(self.test.expectations, self.result.expectations, strict=True)
         failures = [(e, c) for e, c in pairs if c.status == "fail" and e.kind not in ("gateset", "depth")]
-        if failures and not stopped:
+        if explain and failures and not stopped:
             add_diagnoses(self.program, self.options, failures)
 
     def _judge(self, expectation: Expectation) -> Checked:
