@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.assertions.survey import Finding
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import Named
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.recording import Check, Mark, Projection, Recording, Step, qubits_of
+from qdebug.repair.recording import Check, Mark, PathStep, Projection, Recording, qubits_of
 from qdebug.runtime.explorer import NEGLIGIBLE
-from qdebug.runtime.options import Options
 
 
 @dataclass(eq=False, slots=True)
@@ -30,22 +30,26 @@ class Site:
     stirred: set[int] | None = None
 
 
-class Course:
-    """`failure` is the position in `steps` of the first failure, and `goal` that of the first failing `assert-eq`."""
+class FailingPath:
+    """The path with these `outcomes`, on which the assertions in `failed` fail.
 
-    def __init__(self, survey: Survey, outline: Outline, recording: Recording, options: Options) -> None:
-        failed = [finding for finding in survey.findings if finding.verdict == "fail"]
-        self.judgement = failed[0].judgement
-        assert self.judgement.history
-        self.outcomes = self.judgement.history.all_outcomes(options)
-        self.steps: list[Step] = recording.path(self.outcomes)
-        self.fails_by_chance = failed[0].failure_probability < 1 - NEGLIGIBLE
+    `failure` is the position in `steps` of the first of them, or the end if what fails is no assertion. `goal` is the
+    position of the first failing `assert-eq`.
+    """
+
+    def __init__(
+        self, outline: Outline, recording: Recording, outcomes: Mapping[int, int], failed: Sequence[Finding] = ()
+    ) -> None:
+        self.outcomes, self.failed = outcomes, failed
+        self.steps: list[PathStep] = recording.path(outcomes)
+        self.fails_by_chance = bool(failed) and failed[0].failure_probability < 1 - NEGLIGIBLE
+        self._targets = failed[0].judgement.claim.targets if failed else range(recording.qubit_count())
         # Resets before the first gate do nothing, so the program counts as starting after them.
         opening = takewhile(_may_precede_start, self.steps)
         self._start = max((k + 1 for k, step in enumerate(opening) if isinstance(step, Projection)), default=0)
         self.is_unitary = not any(isinstance(step, Projection) for step in self.steps[self._start :])
         checks = {step.time: position for position, step in enumerate(self.steps) if isinstance(step, Check)}
-        self.failure = checks.get(failed[0].time, len(self.steps))
+        self.failure = checks.get(failed[0].time, len(self.steps)) if failed else len(self.steps)
         # A later failure may be on another path.
         equalities = (each for each in (failed if self.is_unitary else failed[:1]) if each.judgement.claim.goal)
         self.goal = next((checks[each.time] for each in equalities if each.time in checks), None)
@@ -64,7 +68,7 @@ class Course:
                 found[qubit].update(other for other in gate.qubits if other != qubit)
         return found
 
-    def passage(self, slot: Slot) -> list[Step] | None:
+    def passage(self, slot: Slot) -> list[PathStep] | None:
         """The steps of a slot's statements, the first time that they run; None if they are not all passed."""
         ends = [self.positions.get(Slot(slot.block, index, index)) for index in (slot.start, slot.stop)]
         if not ends[0] or not ends[1]:
@@ -78,7 +82,7 @@ class Course:
 
     def _sites(self) -> list[Site]:
         sites: dict[Slot, Site] = {}
-        live = frozenset(self.judgement.claim.targets)
+        live = frozenset(self._targets)
         for position in reversed(range(self._start, self.failure)):
             step = self.steps[position]
             if isinstance(step, Mark):
@@ -96,5 +100,5 @@ class Course:
         return sorted(sites.values(), key=lambda site: site.positions[0])
 
 
-def _may_precede_start(step: Step) -> bool:
+def _may_precede_start(step: PathStep) -> bool:
     return isinstance(step, Mark) or (isinstance(step, Projection) and step.is_reset)

@@ -36,12 +36,14 @@ def best_lead(program: Program, options: Options, survey: Survey | None = None) 
         return None
     # Imported here, so that a passing or a large program does not pay for it.
     from qdebug.repair.budget import Budget
-    from qdebug.repair.search import Search
+    from qdebug.repair.search import RepairSearch
     from qdebug.repair.text.drafts import require_text
+    from qdebug.repair.verify.verifier import Verifier
 
     try:
         require_text(program, "fix")
-        search = Search(program, survey, Budget(options, work=_WORK), most_repairs=1, most_edits=1, is_thorough=False)
+        budget = Budget(options, work=_WORK)
+        search = RepairSearch(Verifier(program, options), budget, most_repairs=1, most_edits=1, is_thorough=False)
         search.run()
     except QdebugError:
         return None

@@ -38,7 +38,7 @@ class Slot(NamedTuple):
 
 
 class Outline:
-    """`places` has each statement's block and index."""
+    """`places` has each statement's block and index. `protected` are statements that no repair may change."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -48,10 +48,11 @@ class Outline:
             for index, statement in enumerate(block.body):
                 self.places[statement] = block, index
                 self.blocks += [Block(body, statement, block) for body in bodies(statement) if body]
+        self.protected: set[s.Statement] = {program.statements[-1]} if program.entry else set()
         self._plain: dict[s.Statement, bool] = {}
 
     @cached_property
-    def vocabulary(self) -> Counter[str]:
+    def gate_counts(self) -> Counter[str]:
         """How often each gate is named."""
         return Counter(statement.name for statement in self.places if isinstance(statement, s.GateCall))
 

@@ -99,10 +99,10 @@ class Check:
     time: Time
 
 
-Step = Gate | Mark | Check | Projection
+PathStep = Gate | Mark | Check | Projection
 
 
-def qubits_of(step: Step) -> Sequence[int]:
+def qubits_of(step: PathStep) -> Sequence[int]:
     if isinstance(step, Gate):
         return step.qubits
     if isinstance(step, Check):
@@ -127,7 +127,7 @@ class Segment:
 
     run: Execution
     pending: list[GateEvent | Collapse]
-    steps: list[Step] = field(default_factory=list)
+    steps: list[PathStep] = field(default_factory=list)
     collapse: Collapse | None = None
     broken: bool = False
     sequels: dict[int, Segment] = field(default_factory=dict)
@@ -139,7 +139,7 @@ class Recording:
     def __init__(self, outline: Outline, budget: Budget, findings: Sequence[Finding]) -> None:
         program = outline.program
         self._outline, self._budget = outline, budget
-        self._last = Relevance(program).last_assertion
+        self._last = Relevance(program).last_assertion if findings else len(program.statements)
         self._known = {finding.time: finding.judgement.claim for finding in findings}
         self._block_end = s.Directive(program.statements[0].span, "pragma")
         run = Execution(program, budget.options, _Unsimulated())
@@ -154,7 +154,7 @@ class Recording:
             segment.sequels[value] = self._record(Segment(run, segment.pending.copy()))
         return segment.sequels[value]
 
-    def path(self, outcomes: Mapping[int, int]) -> list[Step]:
+    def path(self, outcomes: Mapping[int, int]) -> list[PathStep]:
         """The steps of one path, as far as it has outcomes, which are by ordinal."""
         segment = self.root
         steps = list(segment.steps)

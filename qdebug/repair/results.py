@@ -25,7 +25,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Repair:
-    """Edits after which every assertion passes on every path. Their spans are in the files as they are now."""
+    """Edits after which every assertion and test passes on every path. Their spans are in the files as they are now."""
 
     main: Source
     changes: tuple[Change, ...]
@@ -65,7 +65,8 @@ class Repair:
 class RepairResult:
     """`status` is that of the program as it is. `repairs` are best first; `notes` say what they leave open.
 
-    `complete` is false when the budget ended the search. It is `ambiguous` if the repairs leave different states.
+    `tests` counts the tests that were judged. `complete` is false when the budget ended the search.
+    It is `ambiguous` if the repairs leave different states.
     """
 
     path: str
@@ -73,5 +74,6 @@ class RepairResult:
     repairs: list[Repair] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: int = 0
+    tests: int = 0
     complete: bool = True
     ambiguous: bool = False

@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
 
-from qdebug.checks.assertions.survey import Survey
-from qdebug.language.gates.kernel import Reals
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.repair.budget import Budget, BudgetSpent
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.results import Change, Repair
 from qdebug.repair.screen.angles import Solution, run_solvers, solve
-from qdebug.repair.screen.rounds import Round
+from qdebug.repair.screen.rounds import Round, round_for
+from qdebug.repair.screen.vectors import Reals
 from qdebug.repair.text.drafts import Draft
 from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.layout import first_new_line, text_before
-from qdebug.repair.verify import Verifier
+from qdebug.repair.text.layout import first_new_line, insertion, removal, text_before
+from qdebug.repair.verify.verifier import Verdicts, Verifier
 
 DEFAULT_REPAIRS, DEFAULT_EDITS = 5, 6
 # A repair that costs this much more than the best is not worth showing beside it.
@@ -64,23 +63,21 @@ class Found:
 
 
 @dataclass(eq=False)
-class Search:
-    """`prepare` is applied to each edited program before it runs, as it was to that of `survey`.
+class RepairSearch:
+    """Looks for edits after which `verifier` accepts its program.
 
     Unless it `is_thorough`, only edits that a screen has passed are run.
     """
 
-    original: Program
-    survey: Survey
+    verifier: Verifier
     budget: Budget
     most_repairs: int = DEFAULT_REPAIRS
     most_edits: int = DEFAULT_EDITS
-    prepare: Callable[[Program], Program] = lambda program: program
     is_thorough: bool = True
     found: list[Found] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._verifier = Verifier(self.survey, self.budget.options)
+        self.verifier.use_options(self.budget.options)
         self._seen: set[tuple[bool, tuple[str, ...]]] = set()
         self._waiting: list[tuple[float, int, _Attempt]] = []
         self._order = count()
@@ -102,22 +99,23 @@ class Search:
 
     def _explore(self) -> None:
         """Several attempts are each given a last edit before the best of them is given a step more."""
-        self._wait(0.0, _Attempt(Draft(self.original, self.budget.options.limits)))
+        self._wait(0.0, _Attempt(Draft(self.verifier.program, self.budget.options.limits)))
         while self._waiting:
             turn, _, attempt = heapq.heappop(self._waiting)
             if attempt.cost + _LEAST_COST * (1 + bool(attempt.round)) > self._ceiling:
                 continue
             if attempt.round:
                 self._branch(turn, attempt, attempt.round)
-            elif survey := self._failing_survey(attempt):
-                spent, attempt.round = self.budget.spent, Round(survey, self.budget)
-                cost = self._finish(attempt, attempt.round, self._verifier.progress(survey))
+            elif (verdicts := self._verdicts(attempt)) and (case := verdicts.failing_case):
+                spent = self.budget.spent
+                attempt.round = round_for(self.verifier.outline(case), case.survey, self.budget)
+                cost = self._finish(attempt, attempt.round, self.verifier.progress(verdicts))
                 is_cheap = self.budget.spent - spent < _CHEAP_ROUND
                 if cost >= (_ODD if is_cheap else ARBITRARY) and attempt.depth + 2 <= self.most_edits:
                     self._wait(turn + (_BREADTH if is_cheap else _BREADTH / 4) + 3 * attempt.rank, attempt)
 
     def _branch(self, turn: float, attempt: _Attempt, current: Round) -> None:
-        steps = [self._after(attempt, step, current) for step in current.steps()]
+        steps = [self._after(attempt, step) for step in current.steps()]
         for rank, following in enumerate([*steps[:1], *attempt.advances[:_ADVANCES], *steps[1:]]):
             following.rank = rank
             self._wait(turn + rank, following)
@@ -125,51 +123,52 @@ class Search:
     def _wait(self, turn: float, attempt: _Attempt) -> None:
         heapq.heappush(self._waiting, (turn, next(self._order), attempt))
 
-    def _failing_survey(self, attempt: _Attempt) -> Survey | None:
+    def _verdicts(self, attempt: _Attempt) -> Verdicts | None:
+        """None if the attempt is no base for further edits."""
         if not attempt.changes:
-            return self.survey
-        survey = self._run(attempt, stop_at_failure=False)
-        if survey is None or survey.errors or not self._verifier.keeps_claims(survey):
+            return self.verifier.original
+        verdicts = self._run(attempt, stop_at_failure=False)
+        if verdicts is None or verdicts.errors or not self.verifier.keeps_claims(verdicts):
             return None
-        return survey if any(finding.verdict == "fail" for finding in survey.findings) else None
+        return verdicts
 
     def _finish(self, attempt: _Attempt, current: Round, passes: int) -> float:
         """Verifies the edits that may mend the rest, and gives the least cost of one that does."""
         costs: list[float] = []
         for candidates in current.mending():
-            for candidate in self._solved(attempt, candidates, current):
+            for candidate in self._solved(attempt, candidates):
                 if len(costs) == self.most_repairs:
                     break
                 if attempt.cost + candidate.cost > self._ceiling:
                     continue
                 # After other edits, an arbitrary unitary would make almost anything pass.
-                if (candidate.cost < ARBITRARY or not attempt.changes) and self._try(
-                    attempt, candidate, current, passes
-                ):
+                if (candidate.cost < ARBITRARY or not attempt.changes) and self._try(attempt, candidate, passes):
                     costs.append(candidate.cost)
             if (attempt.advances and current.is_wide) or any(cost < ARBITRARY for cost in costs):
                 break
         return min(costs, default=math.inf)
 
-    def _try(self, attempt: _Attempt, candidate: Candidate, current: Round, passes: int) -> bool:
+    def _try(self, attempt: _Attempt, candidate: Candidate, passes: int) -> bool:
         if math.isinf(candidate.loss) and not self.is_thorough:
             return False
-        following = self._after(attempt, candidate, current)
-        survey = self._run(following, stop_at_failure=True)
-        if survey is None:
+        following = self._after(attempt, candidate)
+        verdicts = self._run(following, stop_at_failure=True)
+        if verdicts is None:
             return False
-        if not self._verifier.accepts(survey):
-            if math.isinf(candidate.loss) and self._verifier.progress(survey) > passes:
+        if not self.verifier.accepts(verdicts):
+            if math.isinf(candidate.loss) and self.verifier.progress(verdicts) > passes:
                 attempt.advances.append(following)
             return False
-        main = self.original.source
+        main = self.verifier.program.source
         changes = tuple(sorted(following.changes, key=lambda each: (each.file is not main, each.line)))
-        self.found.append(Found(Repair(main, changes, following.draft.edits), following.cost, survey.program))
+        self.found.append(
+            Found(Repair(main, changes, following.draft.edits), following.cost, verdicts.cases[0].survey.program)
+        )
         extra = self.budget.spent * _EXTRA_SHARE + _EXTRA_WORK * (1 + attempt.depth + 6 * (candidate.cost >= ARBITRARY))
         self.budget.work = min(self.budget.work, self.budget.spent + extra)
         return True
 
-    def _solved(self, attempt: _Attempt, candidates: list[Candidate], current: Round) -> Iterator[Candidate]:
+    def _solved(self, attempt: _Attempt, candidates: list[Candidate]) -> Iterator[Candidate]:
         """An angle that no screen could solve for is solved by running the text, which is slow and so comes last."""
         yield from (each for each in candidates if not each.start)
         for candidate in (
@@ -178,31 +177,39 @@ class Search:
 
             def losses(rows: list[tuple[int, Reals]], candidate: Candidate = candidate) -> Reals:
                 tries = (candidate.solved(Solution(tuple(map(repr, row.tolist())), 0, False)) for _, row in rows)
-                return np.array([self._loss(self._after(attempt, each, current)) for each in tries])
+                return np.array([self._loss(self._after(attempt, each)) for each in tries])
 
             if solution := run_solvers([solve(candidate.start, 1e-9)], losses)[0]:
                 yield candidate.solved(solution)
 
     def _loss(self, attempt: _Attempt) -> float:
-        survey = self._run(attempt, stop_at_failure=False, once=False)
-        if survey is None or survey.errors:
-            return math.inf
-        return sum(1 - (each.similarity or 0) ** 2 for each in survey.findings if each.judgement.claim.goal)
+        verdicts = self._run(attempt, stop_at_failure=False, once=False)
+        return math.inf if verdicts is None or verdicts.errors else verdicts.loss
 
-    def _run(self, attempt: _Attempt, stop_at_failure: bool, once: bool = True) -> Survey | None:
+    def _run(self, attempt: _Attempt, stop_at_failure: bool, once: bool = True) -> Verdicts | None:
         """None if the text has errors; or, if `once`, if it was run before."""
         texts = tuple(source.text for source in attempt.draft.sources.values())
         if once and (stop_at_failure, texts) in self._seen:
             return None
-        self._seen.update([(stop_at_failure, texts)] * once)
+        if once:
+            self._seen.add((stop_at_failure, texts))
         self.budget.spend(1500 + 3 * sum(map(len, texts)))
         program = attempt.draft.program
-        return None if program is None else self._verifier.survey(self.prepare(program), stop_at_failure)
+        return None if program is None else self.verifier.judge(program, stop_at_failure)
 
-    def _after(self, attempt: _Attempt, candidate: Candidate, current: Round) -> _Attempt:
-        edits = current.ranker.edits(candidate)
+    def _after(self, attempt: _Attempt, candidate: Candidate) -> _Attempt:
+        edits = _text_edits(candidate)
         changes = (*attempt.changes, _change(attempt.draft, candidate, edits[0]))
         return _Attempt(attempt.draft.then(edits), changes, attempt.cost + max(candidate.cost, _LEAST_COST))
+
+
+def _text_edits(candidate: Candidate) -> list[TextEdit]:
+    old = candidate.slot.statements
+    if not old:
+        return insertion(candidate.slot, candidate.texts, after=candidate.follows_previous)
+    if not candidate.texts:
+        return [removal(old[0].span)]
+    return [TextEdit(statement.span, text) for statement, text in zip(old, candidate.texts, strict=True)]
 
 
 def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:

@@ -40,15 +40,16 @@ def _rivals(result: RepairResult) -> list[str]:
 def _summary(result: RepairResult, applied: int | None) -> str:
     if result.status != "fail":
         return paint("nothing to mend", "ok") if result.status == "pass" else paint("undecided", "undecided")
+    claim = "assertion and test" if result.tests else "assertion"
     if applied:
         files = [source.name for source in result.repairs[applied - 1].texts]
         where = "" if files == [result.path] else printable(f" to {' and '.join(files)}")
-        return paint(f"repair {applied} is written{where}; every assertion passes now", "ok")
+        return paint(f"repair {applied} is written{where}; every {claim} passes now", "ok")
     failed = paint(f"{result.failures:,} failed", "error")
     if not result.repairs:
         return f"{failed}; no repair found"
     each = "each verified" if result.repairs[1:] else "verified"
-    return f"{failed}; {counted(len(result.repairs), 'repair')}, {each} against every assertion on every path"
+    return f"{failed}; {counted(len(result.repairs), 'repair')}, {each} against every {claim} on every path"
 
 
 def fix_json(result: RepairResult, applied: int | None = None) -> Json:

@@ -10,7 +10,7 @@ import qdebug
 from qdebug.engines.interface import EngineContext
 from qdebug.repair.fixing import find_repairs
 from qdebug.repair.lead import best_lead
-from qdebug.repair.verify import Verifier, surveyed
+from qdebug.repair.verify.verifier import Verifier
 from qdebug.runtime.options import Options
 from tests.support.corpus import corpus_path
 from tests.support.faulty import V2, V3, statements
@@ -131,9 +131,9 @@ def test_an_edit_that_silences_or_changes_an_assertion_is_refused(before, after)
         "turn = 1.0": "qubit q; float turn = 1.0; assert-eq q { ry(turn) q; }",
         "gate want a { x a; }": "gate want a { x a; } qubit q; assert-eq q { want q; }",
     }[before]
-    verifier = Verifier(surveyed(qdebug.load(text), Options()), Options())
-    assert not qdebug.check(text.replace(before, after)).failures
-    assert not verifier.accepts(verifier.survey(qdebug.load(text.replace(before, after))))
+    verifier = Verifier(qdebug.load(text), Options())
+    assert qdebug.check(text.replace(before, after)).ok
+    assert not verifier.accepts(verifier.judge(qdebug.load(text.replace(before, after))))
 
 
 def test_a_reference_gives_the_expected_state():
@@ -183,7 +183,6 @@ def test_an_sdks_circuit_is_pointed_to_translate():
 
 def test_more_turns_of_a_loop_are_no_progress():
     text = "qubit[2] q; for int k in [1:{}] {{ assert-eq q[0] {{ |0> }} }} {} assert-sup q[1];"
-    original, longer, mended = (
-        surveyed(qdebug.load(text.format(*blanks)), Options()) for blanks in ((3, ""), (9, ""), (3, "h q[1];"))
-    )
-    assert list(map(Verifier(original, Options()).progress, (original, longer, mended))) == [3, 3, 4]
+    programs = [qdebug.load(text.format(*blanks)) for blanks in ((3, ""), (9, ""), (3, "h q[1];"))]
+    verifier = Verifier(programs[0], Options())
+    assert [verifier.progress(verifier.judge(program)) for program in programs] == [3, 3, 4]

@@ -51,7 +51,7 @@ class Runner:
 
 
 def judge_expectations(program: Program, test: Test, options: Options) -> TestResult:
-    """Only a test's `expect` lines, without diagnoses: on qdebug's own engines, and exactly unless the test is noisy."""
+    """Only a test's `expect` lines, without diagnoses: on our own engines, and exactly unless it is noisy."""
     runner = Runner(options, lambda _name, _version, plain: plain, options.seed, exact=True)
     run = _Run(runner, program, replace(test, runtime=OWN_RUNTIME), None)
     run.check_expectations(explain=False)

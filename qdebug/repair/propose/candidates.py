@@ -36,6 +36,7 @@ class Candidate:
     loss: float = math.inf
     leeway: tuple[int, int] | None = None
     operands: frozenset[str] = frozenset()
+    follows_previous: bool = False
 
     def body(self, version: int) -> Body | None:
         """None if the texts are not statements."""

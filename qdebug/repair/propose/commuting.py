@@ -10,7 +10,7 @@ import numpy as np
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import operator
 from qdebug.language.program import statements as s
-from qdebug.repair.failing_path import Course
+from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Mark, qubits_of
@@ -21,8 +21,8 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 
 class Placer:
-    def __init__(self, outline: Outline, course: Course) -> None:
-        self._outline, self._course = outline, course
+    def __init__(self, outline: Outline, path: FailingPath) -> None:
+        self._outline, self._path = outline, path
         self._commuting: dict[tuple[Gate, Gate], bool] = {}
         self._touched: dict[Slot, set[int] | None] = {}
 
@@ -46,7 +46,7 @@ class Placer:
         return first, last
 
     def _marks(self, gap: Slot) -> list[Mark]:
-        steps = (self._course.steps[position] for position in self._course.positions.get(gap, ())[:_COMPARED_RUNS])
+        steps = (self._path.steps[position] for position in self._path.positions.get(gap, ())[:_COMPARED_RUNS])
         return [step for step in steps if isinstance(step, Mark)]
 
     def _passes(self, slot: Slot, runs: Sequence[list[Gate]], words: set[str]) -> bool:
@@ -56,7 +56,7 @@ class Placer:
         if isinstance(statement, s.Assignment) and statement.target.name in words:
             return False
         if slot not in self._touched:
-            steps = self._course.passage(slot)
+            steps = self._path.passage(slot)
             self._touched[slot] = None if steps is None else {qubit for step in steps for qubit in qubits_of(step)}
         touched = self._touched[slot]
         if touched is None:

@@ -12,9 +12,8 @@ from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate, quoted
 from qdebug.repair.propose.rewrites import FEW_STATEMENTS, Focus
-from qdebug.repair.propose.scope import Names, is_constant
-from qdebug.repair.propose.vocabulary import Catalogue, Head, head_of
-from qdebug.repair.text.layout import is_braced
+from qdebug.repair.propose.scope import Scope, is_constant
+from qdebug.repair.propose.vocabulary import Head, Vocabulary, head_of
 
 _INSERT = 1.25
 _SOLVED, _NESTED = 0.2, 0.3
@@ -47,16 +46,11 @@ def _are_apart(qubits: list[int]) -> bool:
     return max(qubits) - min(qubits) >= len(qubits)
 
 
-def has_room(gap: Slot) -> bool:
-    """A loop's lone statement can be given braces. Under an `if`, a second `if` does as well."""
-    return is_braced(gap.block) or not isinstance(gap.block.owner, s.If)
-
-
 @dataclass(slots=True)
 class Inserter:
     outline: Outline
-    catalogue: Catalogue
-    names: Names
+    vocabulary: Vocabulary
+    names: Scope
     gap: Slot
     fails_by_chance: bool
 
@@ -87,7 +81,7 @@ class Inserter:
         self, tier: Tier, focus: Focus, stirred: set[int] | None, among: Container[int] | None
     ) -> Iterator[Candidate]:
         """Every small gate of a tier. One that shares no qubit with `stirred` does the same in the gap above."""
-        heads = [head for head in self.catalogue.heads if _tier(head) is tier]
+        heads = [head for head in self.vocabulary.heads if _tier(head) is tier]
         for head in heads:
             for operands, qubits in self._orders(head, among):
                 if focus(qubits) and (stirred is None or not stirred.isdisjoint(qubits)):
@@ -141,7 +135,7 @@ class Inserter:
                 yield [text for text, _ in chosen], qubits
 
     def _wide_statements(self) -> Iterator[tuple[Head, Sequence[str]]]:
-        fixed = [head for head in self.catalogue.heads if not head.angles]
+        fixed = [head for head in self.vocabulary.heads if not head.angles]
         registers = {name: qubits for name, qubits in self.names.registers.items() if len(qubits) > 1}
         for head in fixed:
             if head.width <= 2 and head.cost < 0.2:

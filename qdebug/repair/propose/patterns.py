@@ -41,12 +41,12 @@ def word_of(statement: s.Statement) -> Word:
     return Word(statement.name, head_of(statement).replace(" ", ""), operands)
 
 
-class Habits:
+class Patterns:
     def __init__(self, outline: Outline) -> None:
         self._words = {block: [word_of(statement) for statement in block.body] for block in outline.blocks}
         self._uses: dict[tuple[Block, str], list[int]] = defaultdict(list)
         gates = sum(word is not _EDGE for words in self._words.values() for word in words)
-        # A few lines show few habits.
+        # A few lines are weak evidence of a pattern.
         self._confidence = gates / (gates + 10)
         self._counts: Counter[Hashable] = Counter()
         for block, words in self._words.items():
@@ -63,7 +63,7 @@ class Habits:
         new = [word_of(statement) for statement in body]
         old = self._words[slot.block][slot.start : slot.stop]
         operands = {operand for word in [*old, *new] for operand in word.operands}
-        before, after = (Counter(self._patterns(slot, words, operands)) for words in (old, new))
+        before, after = (Counter(self._round_slot(slot, words, operands)) for words in (old, new))
         lost, won = before - after, after - before
         gained = _mean(self._counts[each] + won[each] - 1 for each in won.elements())
         return (gained - _mean(self._counts[each] - lost[each] for each in lost.elements())) * self._confidence
@@ -82,7 +82,7 @@ class Habits:
         words, new = [_EDGE, *self._words[gap.block], _EDGE], word_of(statement)
         return _likeness(words[gap.start], new), _likeness(new, words[gap.start + 1])
 
-    def _patterns(self, slot: Slot, middle: list[Word], operands: set[str]) -> Iterator[Hashable]:
+    def _round_slot(self, slot: Slot, middle: list[Word], operands: set[str]) -> Iterator[Hashable]:
         words = self._words[slot.block]
         yield from _in_text(
             _framed(words[max(0, slot.start - 2) : slot.start], middle, words[slot.stop : slot.stop + 2])

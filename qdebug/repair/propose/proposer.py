@@ -4,32 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from qdebug.language.program.statements import If
-from qdebug.repair.failing_path import Course, Site
-from qdebug.repair.outline import Outline
+from qdebug.language.program.statements import GateCall, If
+from qdebug.repair.failing_path import FailingPath, Site
+from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
-from qdebug.repair.propose.insertions import BY_CHANCE, Inserter, Tier, Wide, has_room
+from qdebug.repair.propose.insertions import BY_CHANCE, Inserter, Tier, Wide
 from qdebug.repair.propose.rewrites import Focus, Rewriter
-from qdebug.repair.propose.scope import Names
-from qdebug.repair.propose.vocabulary import Catalogue
+from qdebug.repair.propose.scope import Scope
+from qdebug.repair.propose.vocabulary import Vocabulary
 from qdebug.repair.recording import Mark
+from qdebug.repair.text.layout import is_braced
 
 
 class Proposer:
-    def __init__(self, outline: Outline, course: Course) -> None:
-        self.outline, self.course = outline, course
-        top = (step for step in course.steps if isinstance(step, Mark) and step.block.owner is None)
-        self.catalogue = Catalogue(outline, next(top))
-        self._names: dict[object, Names] = {}
+    def __init__(self, outline: Outline, path: FailingPath) -> None:
+        self.outline, self.path = outline, path
+        top = (step for step in path.steps if isinstance(step, Mark) and step.block.owner is None)
+        self.vocabulary = Vocabulary(outline, next(top))
+        self._names: dict[object, Scope] = {}
         self._wide: dict[object, list[Wide]] = {}
 
-    def names(self, mark: Mark) -> Names:
+    def names(self, mark: Mark) -> Scope:
         if mark.scope not in self._names:
-            self._names[mark.scope] = Names(mark, self.outline)
+            self._names[mark.scope] = Scope(mark, self.outline)
         return self._names[mark.scope]
 
     def inserter(self, mark: Mark) -> Inserter:
-        return Inserter(self.outline, self.catalogue, self.names(mark), mark.gap, self.course.fails_by_chance)
+        return Inserter(self.outline, self.vocabulary, self.names(mark), mark.gap, self.path.fails_by_chance)
 
     def is_screenable(self, candidate: Candidate) -> bool:
         """Whether it only exchanges gates for gates, so that its effect is known without running its text."""
@@ -41,25 +42,45 @@ class Proposer:
         mark, focus = site.mark, focus or _touching(site)
         if slot := mark.statement:
             is_conditional = isinstance(slot.statements[0], If) or isinstance(mark.block.owner, If)
-            for candidate in Rewriter(self.outline, self.catalogue, self.names(mark), mark, slot, focus).candidates():
-                if self.course.fails_by_chance and (is_conditional or candidate.kind == "add-condition"):
+            for candidate in Rewriter(self.outline, self.vocabulary, self.names(mark), mark, slot, focus).candidates():
+                if not self._is_allowed(candidate):
+                    continue
+                if self.path.fails_by_chance and (is_conditional or candidate.kind == "add-condition"):
                     candidate.cost -= BY_CHANCE
                 yield candidate
-        if has_room(mark.gap):
+        if self.has_room(mark.gap):
             inserter = self.inserter(mark)
             key = mark.block, tuple(inserter.names.variables)
             if key not in self._wide:
                 self._wide[key] = inserter.wide_statements()
             yield from inserter.wide(focus, site.stirred, self._wide[key])
-            if not self.course.is_unitary:
+            if not self.path.is_unitary:
                 yield from inserter.resets(focus, site.stirred)
 
     def insertions(
         self, site: Site, tier: Tier, focus: Focus | None = None, among: set[int] | None = None
     ) -> Iterator[Candidate]:
         """Of small gates, on any qubits or on those `among`."""
-        if has_room(site.mark.gap):
+        if self.has_room(site.mark.gap):
             yield from self.inserter(site.mark).small(tier, focus or _touching(site), site.stirred, among)
+
+    def of_tier(self, site: Site, tier: Tier) -> Iterator[Candidate]:
+        """The insertions of a tier. The first tier has the rewrites too."""
+        if tier is Tier.ONE_QUBIT:
+            yield from self.rewrites(site)
+        yield from self.insertions(site, tier)
+
+    def has_room(self, gap: Slot) -> bool:
+        """Whether a statement can go there. A loop's lone statement can be given braces, but that of an `if` is not."""
+        if gap.block.owner is None:
+            # A test does not run the file's global gates.
+            return self.outline.program.entry is None
+        return not isinstance(gap.block.owner, If) or is_braced(gap.block)
+
+    def _is_allowed(self, candidate: Candidate) -> bool:
+        """A gate may change places with a protected statement, which keeps its meaning."""
+        protected = self.outline.protected.intersection(candidate.slot.statements)
+        return not protected or any(isinstance(each, GateCall) for each in candidate.slot.statements)
 
 
 def _touching(site: Site) -> Focus:

@@ -9,23 +9,21 @@ from dataclasses import replace
 
 from qdebug.language.program.statements import If
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import Course
+from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.outline import Block, Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.commuting import Placer
-from qdebug.repair.propose.patterns import Habits, word_of
-from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.layout import insertion, removal
+from qdebug.repair.propose.patterns import Patterns, word_of
 
-_HABIT, _NEGLECT = 0.8, 0.25
+_FAMILIARITY, _NEGLECT = 0.8, 0.25
 _SAME_PLACE = 0.4
 _MOST_PLACES = 60
 
 
 class Ranker:
-    def __init__(self, outline: Outline, course: Course, budget: Budget) -> None:
+    def __init__(self, outline: Outline, path: FailingPath, budget: Budget) -> None:
         self._version, self._budget = outline.program.version, budget
-        self._habits, self._placer = Habits(outline), Placer(outline, course)
+        self._patterns, self._placer = Patterns(outline), Placer(outline, path)
 
     def ranked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """Copies whose costs include how well they fit in, the cheapest first."""
@@ -41,6 +39,9 @@ class Ranker:
                 first, last = self._placer.leeway(candidate)
                 seen.update((index, index) for index in range(first, last + 1))
                 candidate = self._settled(candidate, first, last)
+                if body := candidate.body(self._version):
+                    above, below = self._patterns.closeness(candidate.slot, body[0])
+                    candidate.follows_previous = above > below or 0 < above == below
             found.append(replace(candidate, cost=self.fitted_cost(candidate)))
         return sorted(found, key=lambda each: each.cost)
 
@@ -48,26 +49,19 @@ class Ranker:
         """Its cost, and how badly it fits in where it stands."""
         self._budget.spend(150)
         slot, body = candidate.slot, candidate.body(self._version) or ()
-        misfit = _NEGLECT * self._habits.neglect(slot, body) - _HABIT * self._habits.gain(slot, body)
+        misfit = _NEGLECT * self._patterns.neglect(slot, body) - _FAMILIARITY * self._patterns.gain(slot, body)
         return candidate.cost + misfit
-
-    def edits(self, candidate: Candidate) -> list[TextEdit]:
-        old, body = candidate.slot.statements, candidate.body(self._version)
-        if not old:
-            above, below = self._habits.closeness(candidate.slot, body[0]) if body else (0, 0)
-            return insertion(candidate.slot, candidate.texts, after=above > below or 0 < above == below)
-        if not candidate.texts:
-            return [removal(old[0].span)]
-        return [TextEdit(statement.span, text) for statement, text in zip(old, candidate.texts, strict=True)]
 
     def _settled(self, candidate: Candidate, first: int, last: int) -> Candidate:
         body, block = candidate.body(self._version), candidate.slot.block
         if not body or first == last:
             return candidate
         gaps = [Slot(block, index, index) for index in range(last, first - 1, -1)]
-        gaps = sorted(gaps, key=lambda gap: -sum(self._habits.closeness(gap, body[0])))[:_MOST_PLACES]
+        gaps = sorted(gaps, key=lambda gap: -sum(self._patterns.closeness(gap, body[0])))[:_MOST_PLACES]
         self._budget.spend(150 * len(gaps))
-        best = max(gaps, key=lambda gap: self._habits.gain(gap, body) + sum(self._habits.closeness(gap, body[0])) / 5)
+        best = max(
+            gaps, key=lambda gap: self._patterns.gain(gap, body) + sum(self._patterns.closeness(gap, body[0])) / 5
+        )
         return replace(candidate, slot=best, leeway=(first, last))
 
 

@@ -17,8 +17,8 @@ from qdebug.language.source.text import Span
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate, quoted
 from qdebug.repair.propose.expressions import off_by_one, rescaled, variants
-from qdebug.repair.propose.scope import Names, is_constant
-from qdebug.repair.propose.vocabulary import Catalogue
+from qdebug.repair.propose.scope import Scope, is_constant
+from qdebug.repair.propose.vocabulary import Vocabulary
 from qdebug.repair.recording import UNKNOWN, Mark
 from qdebug.repair.text.edits import TextEdit, spliced
 from qdebug.repair.text.layout import is_braced
@@ -51,8 +51,8 @@ class Rewriter:
     """Proposes changes to the statement that starts at `mark`."""
 
     outline: Outline
-    catalogue: Catalogue
-    names: Names
+    vocabulary: Vocabulary
+    names: Scope
     mark: Mark
     slot: Slot
     focus: Focus
@@ -159,7 +159,7 @@ class Rewriter:
 
     def _other_gates(self, call: s.GateCall) -> Iterator[Candidate]:
         width = len(call.operands) - self._added_controls(call)
-        for head in self.catalogue.gates:
+        for head in self.vocabulary.gates:
             if head.name != call.name and (head.width, head.angles) == (width, len(call.arguments)):
                 yield self.changed("replace-gate", [TextEdit(call.name_span, head.name)], head.cost / 2)
 
@@ -261,10 +261,10 @@ class Rewriter:
         if spec and spec.variadic:
             return [TextEdit(call.name_span, call.name)]
         wanted = spec and (spec.base, spec.controls + more)
-        known = [*self.outline.vocabulary, "c" + call.name, call.name.removeprefix("c"), *STANDARD_GATES]
+        known = [*self.outline.gate_counts, "c" + call.name, call.name.removeprefix("c"), *STANDARD_GATES]
         for name in known if spec else ():
             other = lookup(name, program.version, len(call.arguments))
-            portable = name in STANDARD_GATES or name in self.outline.vocabulary or program.version == 2
+            portable = name in STANDARD_GATES or name in self.outline.gate_counts or program.version == 2
             if other and not other.variadic and (other.base, other.controls) == wanted and portable:
                 return [TextEdit(call.name_span, name)]
         start = Span(call.span.source, call.span.start, call.span.start)

@@ -20,7 +20,7 @@ _MOST_CONDITIONS = 32
 _COMPARED_BITS = 3
 
 
-class Names:
+class Scope:
     def __init__(self, mark: Mark, outline: Outline) -> None:
         self._scope, self._outline = mark.scope, outline
         self._loops = [owner for owner in mark.block.owners() if isinstance(owner, (s.For, s.While))]

@@ -40,7 +40,7 @@ class Head:
     cost: float
 
 
-class Catalogue:
+class Vocabulary:
     """`anywhere` is a mark of the program's own block, at which gates can be tried out."""
 
     def __init__(self, outline: Outline, anywhere: Mark) -> None:
@@ -50,7 +50,7 @@ class Catalogue:
     @cached_property
     def gates(self) -> list[Head]:
         """One for each name, with all its angles unknown."""
-        used = self._outline.vocabulary
+        used = self._outline.gate_counts
         costs = _RARE | _COMMON | _PHASES[self._program.version] | dict.fromkeys(self._program.gates, 0.0)
         costs |= {name: 0.1 / count for name, count in used.items()}
         found = []
@@ -81,7 +81,7 @@ class Catalogue:
     @cached_property
     def any_rotation(self) -> Head:
         """The gate that can be any one-qubit unitary."""
-        name = next((name for name in ("u3", "u", "U") if name in self._outline.vocabulary), None)
+        name = next((name for name in ("u3", "u", "U") if name in self._outline.gate_counts), None)
         return Head(name or "u3", (name or "u3") + unknowns(3), 1, 3, 0.3 if name else _ANY_ROTATION)
 
     def matrix(self, head: Head, angles: Sequence[float] = ()) -> Matrix | None:

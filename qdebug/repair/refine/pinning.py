@@ -10,7 +10,6 @@ from qdebug.language.program.program import Program, all_statements, bodies
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted, listed
 from qdebug.repair.outline import Block, Outline, Slot
-from qdebug.repair.reference import without_final_measurements
 from qdebug.repair.refine.facts import Fact, facts_of, visible_qubits
 from qdebug.repair.refine.results import (
     Refinement,
@@ -22,7 +21,8 @@ from qdebug.repair.refine.results import (
 )
 from qdebug.repair.text.drafts import Draft
 from qdebug.repair.text.layout import extent, insertion, is_braced
-from qdebug.repair.verify import assertions_of
+from qdebug.repair.verify.reference import without_final_measurements
+from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options

@@ -12,7 +12,7 @@ from qdebug.language.program.statements import Assertion
 from qdebug.language.source.text import Source
 from qdebug.repair.text.drafts import Draft, require_text
 from qdebug.repair.text.edits import TextEdit, edited_texts
-from qdebug.repair.verify import assertions_of, surveyed
+from qdebug.repair.verify.verifier import assertions_of, surveyed
 from qdebug.runtime.options import Options
 
 _SAME = 1e-7

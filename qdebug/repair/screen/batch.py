@@ -76,7 +76,7 @@ class _Branch:
             self.states = np.ascontiguousarray(self.states[..., chosen])
 
 
-class Trial:
+class BatchScreen:
     """Follows the path that failed, and a sample of the others. It only screens: a pass here is not a verdict."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Matching the catalogue's gates against many windows at once."""
+"""Matching the vocabulary's gates against many windows at once."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ from qdebug.language.gates import matrices
 from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.matrices import Matrix
 from qdebug.repair.budget import Budget
-from qdebug.repair.propose.vocabulary import Catalogue, Head
+from qdebug.repair.propose.vocabulary import Head, Vocabulary
 from qdebug.repair.screen.angles import Solution, run_solvers, solve, spell
-from qdebug.repair.screen.overlaps import Lens, Window
+from qdebug.repair.screen.overlaps import Overlaps, Window
+from qdebug.repair.screen.vectors import Reals
 
 # A standard gate's entries are sums of e^(i m θ/2) for these m.
 _HARMONICS = np.arange(-2, 3)
@@ -46,9 +47,9 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, lens: Lens, catalogue: Catalogue, budget: Budget, complete: bool) -> None:
-        self._heads = catalogue.heads + (catalogue.rare if complete and lens.is_exact else [])
-        self._lens, self._catalogue, self._budget = lens, catalogue, budget
+    def __init__(self, overlaps: Overlaps, vocabulary: Vocabulary, budget: Budget, complete: bool) -> None:
+        self._heads = vocabulary.heads + (vocabulary.rare if complete and overlaps.is_exact else [])
+        self._overlaps, self._vocabulary, self._budget = overlaps, vocabulary, budget
 
     def matches(self, windows: Sequence[Window], limit: float) -> Iterator[Match]:
         """The gates without angles, or with one, and the one-qubit unitaries, whose loss is at most `limit`."""
@@ -81,20 +82,20 @@ class Matcher:
             found = [self._matrix(match, angles) for _, angles in rows]
             return np.array([math.inf if each is None else self._loss(match.window, each) for each in found])
 
-        allowed = self._lens.allowed
+        allowed = self._overlaps.allowed
         if match.angles:
             return run_solvers([spell(np.array(match.angles), match.loss, allowed)], losses)[0]
         return run_solvers([solve((0.0,) * match.head.angles, allowed)], losses)[0]
 
     def _loss(self, window: Window, matrix: Matrix) -> float:
-        return float(self._lens.losses((window.overlaps * matrix).sum(axis=(1, 2))))
+        return float(self._overlaps.losses((window.overlaps * matrix).sum(axis=(1, 2))))
 
     def _matrix(self, match: Match, angles: Reals) -> Matrix | None:
         if match.terms is not None:
             return (_waves(angles) @ match.terms).reshape(match.window.overlaps.shape[1:])
-        if match.head is self._catalogue.any_rotation:
+        if match.head is self._vocabulary.any_rotation:
             return matrices.u(*angles.tolist())
-        matrix = self._catalogue.matrix(match.head, angles.tolist())
+        matrix = self._vocabulary.matrix(match.head, angles.tolist())
         return None if matrix is None else _reordered(matrix, match.order)
 
     def _forms(self, head: Head) -> list[tuple[Head, tuple[int, ...], Matrix]]:
@@ -102,7 +103,7 @@ class Matcher:
         if head.angles > 1:
             return []
         angles = [*_SAMPLED, 1.0] if head.angles else [0.0]
-        samples = [each for angle in angles if (each := self._catalogue.matrix(head, [angle])) is not None]
+        samples = [each for angle in angles if (each := self._vocabulary.matrix(head, [angle])) is not None]
         if len(samples) < len(angles):
             return []
         forms: dict[bytes, tuple[Head, tuple[int, ...], Matrix]] = {}
@@ -118,12 +119,12 @@ class Matcher:
     def _best(self, terms: Matrix) -> tuple[Reals, Reals]:
         """The least loss in each window and its angle, from overlaps by (window, state, harmonic)."""
         if terms.shape[-1] == 1:
-            return self._lens.losses(terms[..., 0]), np.zeros(len(terms))
+            return self._overlaps.losses(terms[..., 0]), np.zeros(len(terms))
 
         def at(angles: Reals) -> Reals:
-            return self._lens.losses((terms @ _waves(angles)[:, :, None])[..., 0])
+            return self._overlaps.losses((terms @ _waves(angles)[:, :, None])[..., 0])
 
-        on_grid = self._lens.losses((terms @ _waves(_GRID).T).transpose(0, 2, 1))
+        on_grid = self._overlaps.losses((terms @ _waves(_GRID).T).transpose(0, 2, 1))
         angles = _GRID[np.argmin(on_grid + 1e-10 * np.abs(_GRID), axis=1)]
         for step in (0.2, 0.02, 1e-3, 1e-4):
             below, here, above = at(angles - step), at(angles), at(angles + step)
@@ -137,7 +138,7 @@ class Matcher:
         vectors = np.linalg.eigh((terms.conj().transpose(0, 2, 1) @ terms).real)[1]
         for window, extremes in zip(windows, vectors[:, :, [0, -1]], strict=True):
             best = min(np.tensordot(extremes.T, _QUATERNION, 1), key=lambda matrix: self._loss(window, matrix))
-            yield Match(window, self._catalogue.any_rotation, (0,), self._loss(window, best), _euler_angles(best))
+            yield Match(window, self._vocabulary.any_rotation, (0,), self._loss(window, best), _euler_angles(best))
 
 
 def _waves(angles: Reals) -> Matrix:

@@ -20,7 +20,7 @@ from qdebug.language.gates.kernel import Reals, Wires, operator, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import Course
+from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.recording import Check, Mark, Projection, qubits_of
 
 WINDOW_QUBITS = 4
@@ -44,24 +44,24 @@ class Window:
         return 1 - float(np.linalg.svd(self.overlaps[0], compute_uv=False).sum()) ** 2
 
 
-class Lens:
+class Overlaps:
     """Iterate over `cuts`; the other methods answer for the cut that it is at.
 
     An edit may pass the assertion if its loss is at most `allowed`. `baseline` is the loss without an edit.
     """
 
-    def __init__(self, course: Course, wires: Wires, budget: Budget) -> None:
-        assert course.goal is not None
-        self._steps, self._wires, self._budget = course.steps[: course.goal], wires, budget
-        check = course.steps[course.goal]
-        assert isinstance(check, Check) and check.claim.goal
+    def __init__(self, path: FailingPath, wires: Wires, budget: Budget) -> None:
+        assert path.goal is not None
+        self._steps, self._wires, self._budget = path.steps[: path.goal], wires, budget
+        check = path.steps[path.goal]
+        assert isinstance(check, Check)
         self._before_projection: dict[int, Matrix] = {}
         actual = self._run_forwards()
         self.allowed = check.claim.goal.allowed_loss
         others = wires.size >> len(check.claim.targets)
-        self._sign = -1 if course.is_unitary and others <= _LISTED_STATES else 1
-        self.is_exact = course.is_unitary and others == 1
-        backwards = self._final_states(check.claim.goal.state.vector, others)
+        self._sign = -1 if path.is_unitary and others <= _LISTED_STATES else 1
+        self.is_exact = path.is_unitary and others == 1
+        backwards = self._final_states(expected_vector(check.claim), others)
         self._states = np.concatenate([actual, wires.joined(backwards, check.claim.targets)], axis=-1)
         self._windows: dict[tuple[int, ...], Window] = {}
         self._differing = {qubit for qubit in wires.axes if self._differs(qubit)}

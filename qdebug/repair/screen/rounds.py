@@ -12,7 +12,7 @@ from itertools import chain, compress, repeat, zip_longest
 from qdebug.checks.assertions.survey import Survey
 from qdebug.language.gates.kernel import Wires
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import Course, Site
+from qdebug.repair.failing_path import FailingPath, Site
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.propose.insertions import Tier
@@ -20,8 +20,10 @@ from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.propose.ranking import Ranker, spread
 from qdebug.repair.recording import Check, Recording, qubits_of
 from qdebug.repair.screen.angles import run_solvers, solve
-from qdebug.repair.screen.batch import Trial
+from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.screen.sweep import Sweep, is_sweepable
+from qdebug.repair.screen.unscreened import UnscreenedRound
+from qdebug.repair.screen.vectors import Wires, allowed_loss
 from qdebug.repair.screen.wide import WideRound
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
@@ -40,29 +42,37 @@ _MENDS_FIRST = 1e6
 _COST_IN_DISTANCE = 0.08
 
 
-class Round:
+def round_for(outline: Outline, survey: Survey, budget: Budget) -> Round:
+    if any(finding.verdict == "fail" for finding in survey.findings):
+        return ScreenedRound(outline, survey, budget)
+    return UnscreenedRound(outline, budget)
+
+
+class ScreenedRound:
     """Nothing that it offers is verified."""
 
-    def __init__(self, survey: Survey, budget: Budget) -> None:
+    def __init__(self, outline: Outline, survey: Survey, budget: Budget) -> None:
         self._budget = budget
-        outline = Outline(survey.program)
+        failed = [finding for finding in survey.findings if finding.verdict == "fail"]
+        assert failed[0].judgement.history
+        outcomes = failed[0].judgement.history.all_outcomes(budget.options)
         recording = Recording(outline, budget, survey.findings)
-        self._course = course = Course(survey, outline, recording, budget.options)
-        self._proposer = Proposer(outline, course)
-        self.ranker = Ranker(outline, course, budget)
-        used = {qubit for step in course.steps for qubit in qubits_of(step)}
+        self._path = path = FailingPath(outline, recording, outcomes, failed)
+        self._proposer = Proposer(outline, path)
+        self.ranker = Ranker(outline, path, budget)
+        used = {qubit for step in path.steps for qubit in qubits_of(step)}
         everything = recording.qubit_count()
-        self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not course.is_unitary else sorted(used))
-        self._trial = Trial(recording, self._wires, course.outcomes, len(course.steps), budget)
+        self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not path.is_unitary else used)
+        self._trial = BatchScreen(recording, self._wires, path.outcomes, len(path.steps), budget)
         self._unscreened: list[Candidate] = []
         self._tried: dict[tuple[Site, Tier], list[Candidate]] = {}
-        self._swept = [site for site in course.sites if is_sweepable(site, course)]
+        self._swept = [site for site in path.sites if is_sweepable(site, path)]
 
     @property
     def is_wide(self) -> bool:
-        course, width = self._course, len(self._wires.axes)
-        goal = None if course.goal is None else course.steps[course.goal]
-        is_exact = course.is_unitary and isinstance(goal, Check) and len(goal.claim.targets) == width
+        path, width = self._path, len(self._wires.axes)
+        goal = None if path.goal is None else path.steps[path.goal]
+        is_exact = path.is_unitary and isinstance(goal, Check) and len(goal.claim.targets) == width
         return width > (_SWEPT_QUBITS if is_exact else _TRIED_QUBITS + 1)
 
     def mending(self) -> Iterator[list[Candidate]]:
@@ -71,7 +81,7 @@ class Round:
             yield from WideRound(self._proposer, self.ranker, self._budget).mending(len(self._wires.axes))
             return
         swept = set(self._swept)
-        others = [site for site in self._course.sites if site not in swept]
+        others = [site for site in self._path.sites if site not in swept]
         found = self._passing(self._sweep(complete=True))
         for tier in Tier:
             found += (each for each in self._try_sites(others, tier) if each.loss == 0)
@@ -84,12 +94,12 @@ class Round:
         """Edits that bring the program nearer without breaking an assertion before its first failure, best first."""
         if self.is_wide:
             return []
-        course = self._course
-        small = len(course.sites) * len(course.steps) * self._wires.size <= _SMALL
+        path = self._path
+        small = len(path.sites) * len(path.steps) * self._wires.size <= _SMALL
         found = [] if small else self._sweep(complete=False)
-        swept = set() if small or course.goal != course.failure else set(self._swept)
+        swept = set() if small or path.goal != path.failure else set(self._swept)
         for tier in (Tier.ONE_QUBIT, Tier.SEVERAL_QUBITS):
-            found += self._try_sites([site for site in course.sites if site not in swept], tier)
+            found += self._try_sites([site for site in path.sites if site not in swept], tier)
         scores = self._trial.scores([self._nothing, *found])
         distances, passed = scores.distance, scores.passed
         nearer = []
@@ -133,7 +143,7 @@ class Round:
     def _passing(self, candidates: list[Candidate]) -> list[Candidate]:
         """Those that pass the other assertions, and on other paths, too."""
         candidates.sort(key=lambda each: each.cost)
-        only_one = self._course.is_unitary and sum(isinstance(step, Check) for step in self._course.steps) == 1
+        only_one = self._path.is_unitary and sum(isinstance(step, Check) for step in self._path.steps) == 1
         if not candidates or (only_one and self._allowed < 1e-3) or len(self._wires.axes) > _TRIED_QUBITS + 2:
             return candidates
         found: list[Candidate] = []
@@ -147,8 +157,8 @@ class Round:
 
     @cached_property
     def _allowed(self) -> float:
-        claims = (step.claim for step in self._course.steps if isinstance(step, Check))
-        return min((claim.goal.allowed_loss for claim in claims if claim.goal), default=0.0)
+        claims = (step.claim for step in self._path.steps if isinstance(step, Check))
+        return min((allowed_loss(claim) for claim in claims if claim.assertion.kind == "eq"), default=0.0)
 
     def _try_sites(self, sites: Sequence[Site], tier: Tier) -> list[Candidate]:
         """Every edit at these sites, with a loss of 0 if it passes."""
@@ -169,15 +179,16 @@ class Round:
 
     def _propose(self, site: Site, tier: Tier) -> list[Candidate]:
         proposer, found = self._proposer, []
-        for candidate in chain(
-            proposer.rewrites(site) if tier is Tier.ONE_QUBIT else (), proposer.insertions(site, tier)
-        ):
+        for candidate in proposer.of_tier(site, tier):
             self._budget.spend(60)
             if not proposer.is_screenable(candidate) or len(self._wires.axes) > _TRIED_QUBITS:
                 self._unscreened.append(candidate)
             elif self._allowed or not candidate.start:
                 found.append(candidate)
         return found
+
+
+Round = ScreenedRound | UnscreenedRound
 
 
 def _promise(candidate: Candidate) -> float:

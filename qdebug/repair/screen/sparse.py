@@ -11,7 +11,7 @@ from functools import lru_cache
 from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
 from qdebug.language.gates.gate import Gate
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import Course
+from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.outline import Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Check, Mark, Projection
@@ -30,14 +30,14 @@ class Unscreenable(Exception):
 class SparseTrial:
     """Runs the failing path from the edit on, and judges its `assert-eq`s. Raises `Unscreenable`."""
 
-    def __init__(self, course: Course, budget: Budget) -> None:
-        self._course, self._budget = course, budget
+    def __init__(self, path: FailingPath, budget: Budget) -> None:
+        self._path, self._budget = path, budget
         self._expected: dict[Check, tuple[int, State]] = {}
         self._allowed: dict[Check, float] = {}
         self._before: dict[int, State] = {}
         state: State = {0: 1}
         self._work = 0
-        for position, step in enumerate(course.steps):
+        for position, step in enumerate(path.steps):
             if isinstance(step, Mark):
                 self._before[position] = state
             elif isinstance(step, Check) and (wanted := step.claim.goal):
@@ -46,10 +46,10 @@ class SparseTrial:
             elif not isinstance(step, Check):
                 state = self._after(state, [step])
                 self._work += len(state)
-        goal = None if course.goal is None else course.steps[course.goal]
-        if course.goal is None or not isinstance(goal, Check):
+        goal = None if path.goal is None else path.steps[path.goal]
+        if path.goal is None or not isinstance(goal, Check):
             raise Unscreenable
-        self._goal, self._goal_position = goal, course.goal
+        self._goal, self._goal_position = goal, path.goal
         self._wanted: dict[int, State] = {}
         with suppress(Unscreenable):
             self._run_backwards()
@@ -71,8 +71,8 @@ class SparseTrial:
             loss = self._loss_at(first, candidate, angles)
             if loss > self._allowed[self._goal]:
                 return loss, self._goal_position
-        state, total, failure = self._before[first], 0.0, len(self._course.steps)
-        for position, step in enumerate(self._course.steps[first:], first):
+        state, total, failure = self._before[first], 0.0, len(self._path.steps)
+        for position, step in enumerate(self._path.steps[first:], first):
             if isinstance(step, Mark):
                 if step.starts(candidate.slot):
                     self._budget.spend(100)
@@ -87,7 +87,7 @@ class SparseTrial:
                 failure = failure if loss <= self._allowed[step] else min(failure, position)
                 if failure < self._goal_position and not angles:
                     break
-        self._budget.spend(self._work / 2 * (position + 1) / len(self._course.steps))
+        self._budget.spend(self._work / 2 * (position + 1) / len(self._path.steps))
         return total, failure
 
     def is_quick(self, slot: Slot) -> bool:
@@ -100,14 +100,14 @@ class SparseTrial:
     def _starts(self, slot: Slot) -> list[int]:
         """The positions at which the slot's statements are next."""
         gaps = {Slot(slot.block, index, index) for index in (slot.start, slot.stop)}
-        marks = {k: self._course.steps[k] for gap in gaps for k in self._course.positions.get(gap, ())}
+        marks = {k: self._path.steps[k] for gap in gaps for k in self._path.positions.get(gap, ())}
         return sorted(k for k, mark in marks.items() if isinstance(mark, Mark) and mark.starts(slot))
 
     def _run_backwards(self) -> None:
         """The state that would pass the first failing `assert-eq`, at each gap back to where others come into play."""
         targets, state = self._expected[self._goal]
         for position in reversed(range(self._goal_position)):
-            step = self._course.steps[position]
+            step = self._path.steps[position]
             if isinstance(step, Mark):
                 self._wanted[position] = state
             elif isinstance(step, Projection) or (isinstance(step, Gate) and _mask(step.qubits) & ~targets):
@@ -116,7 +116,7 @@ class SparseTrial:
                 state = self._after(state, [step.inverse()])
 
     def _loss_at(self, position: int, candidate: Candidate, angles: Sequence[float]) -> float:
-        mark, state = self._course.steps[position], self._before[position]
+        mark, state = self._path.steps[position], self._before[position]
         assert isinstance(mark, Mark)
         self._budget.spend(100 + 2 * len(state))
         if (gates := candidate.correction(mark, angles)) is None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.gates.gate import Gate
-from qdebug.repair.failing_path import Course
+from qdebug.repair.failing_path import FailingPath
 from qdebug.runtime.backend import likeliest
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
@@ -16,20 +16,20 @@ from qdebug.runtime.state import QuantumState
 _SEEDS, _PARTNERS = 2, 2
 
 
-def neighbourhoods(course: Course, options: Options) -> Iterator[tuple[set[int], set[int]]]:
+def neighbourhoods(path: FailingPath, options: Options) -> Iterator[tuple[set[int], set[int]]]:
     """A few qubits that are wrong, and those with the qubits near them. An error spreads, so the first to act lead."""
-    wrong = _suspects(course.judgement, options)
-    touched = [qubit for step in course.steps if isinstance(step, Gate) for qubit in step.qubits]
-    joined = [qubit for step in course.steps if isinstance(step, Gate) and step.controls for qubit in step.qubits]
+    wrong = _suspects(path.failed[0].judgement, options)
+    touched = [qubit for step in path.steps if isinstance(step, Gate) for qubit in step.qubits]
+    joined = [qubit for step in path.steps if isinstance(step, Gate) and step.controls for qubit in step.qubits]
     seeds = [
         qubit for qubit in dict.fromkeys([*sorted(wrong.difference(touched)), *joined, *touched]) if qubit in wrong
     ]
     # Then those that they may have caught it from.
-    seeds = list(dict.fromkeys([*seeds, *(other for qubit in seeds for other in course.partners[qubit])]))
+    seeds = list(dict.fromkeys([*seeds, *(other for qubit in seeds for other in path.partners[qubit])]))
     for first in range(0, len(seeds), _SEEDS):
         chosen = set(seeds[first : first + _SEEDS])
         near = {qubit + shift for qubit in chosen for shift in (-1, 0, 1)}
-        yield chosen, near.union(other for qubit in near for other, _ in course.partners[qubit].most_common(_PARTNERS))
+        yield chosen, near.union(other for qubit in near for other, _ in path.partners[qubit].most_common(_PARTNERS))
 
 
 def _suspects(failure: Judgement, options: Options) -> set[int]:

@@ -12,25 +12,25 @@ import numpy as np
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.program.statements import For, While
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import Course, Site
+from qdebug.repair.failing_path import FailingPath, Site
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
-from qdebug.repair.propose.insertions import has_room
 from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.recording import Mark, Projection, qubits_of
 from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.matching import Match, Matcher
-from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Lens, Window
+from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Overlaps, Window
+from qdebug.repair.screen.vectors import Wires
 
 _MOST_SUBSETS, _CHEAP_AMPLITUDES = 130, 1 << 14
 _MOST_MATCHES, _MOST_SPELT = 1500, 40
 _BEST_STEPS = 40
 
 
-def is_sweepable(site: Site, course: Course) -> bool:
-    if course.goal is None or site.mark.scope.frame.modified:
+def is_sweepable(site: Site, path: FailingPath) -> bool:
+    if path.goal is None or site.mark.scope.frame.modified:
         return False
     in_loop = any(isinstance(owner, (For, While)) for owner in site.mark.block.owners())
-    return not in_loop and sum(position < course.goal for position in site.positions) == 1
+    return not in_loop and sum(position < path.goal for position in site.positions) == 1
 
 
 class Sweep:
@@ -43,9 +43,9 @@ class Sweep:
         self._proposer, self._budget, self._complete = proposer, budget, complete
         self._sites = {site.positions[0]: site for site in sites}
         self._wires = wires
-        self._lens = Lens(proposer.course, wires, budget)
-        self._limit = self._lens.allowed if complete else self._lens.baseline * (1 - 1e-3)
-        self._widths = {head.width for head in proposer.catalogue.heads if head.width <= WINDOW_QUBITS}
+        self._overlaps = Overlaps(proposer.path, wires, budget)
+        self._limit = self._overlaps.allowed if complete else self._overlaps.baseline * (1 - 1e-3)
+        self._widths = {head.width for head in proposer.vocabulary.heads if head.width <= WINDOW_QUBITS}
         self._windows: dict[Window, None] = {}
         self._best_bounds: list[float] = []
         self.unscreened: list[Candidate] = []
@@ -53,7 +53,7 @@ class Sweep:
     def candidates(self) -> list[Candidate]:
         found: list[Candidate] = []
         first = min(self._sites)
-        for position, _ in self._lens.cuts():
+        for position, _ in self._overlaps.cuts():
             if site := self._sites.get(position):
                 self._open_windows(site)
                 found += (each for each in self._rewrites(site) if each.loss <= self._limit)
@@ -67,10 +67,10 @@ class Sweep:
         if site.live.isdisjoint(chosen) or not chosen <= self._wires.axes.keys():
             return False
         if self._complete:
-            return self._lens.may_mend(chosen)
-        if not self._lens.is_exact or len(chosen) > WINDOW_QUBITS:
+            return self._overlaps.may_mend(chosen)
+        if not self._overlaps.is_exact or len(chosen) > WINDOW_QUBITS:
             return True
-        return self._lens.window(chosen).least_loss <= self._cutoff
+        return self._overlaps.window(chosen).least_loss <= self._cutoff
 
     @property
     def _cutoff(self) -> float:
@@ -78,7 +78,7 @@ class Sweep:
         return -self._best_bounds[0] if len(self._best_bounds) == _BEST_STEPS else self._limit
 
     def _open_windows(self, site: Site) -> None:
-        required = self._lens.required if self._complete else set()
+        required = self._overlaps.required if self._complete else set()
         free = [qubit for qubit in self._proposer.names(site.mark).by_qubit if qubit in self._wires.axes]
         free = [qubit for qubit in free if qubit not in required]
         for width in (
@@ -87,11 +87,11 @@ class Sweep:
             if width <= 2 or math.comb(len(free), width - len(required)) <= _MOST_SUBSETS * (1 + self._complete):
                 for others in combinations(free, width - len(required)):
                     if self._is_likely(others) and self._may_help(site, qubits := [*required, *others]):
-                        self._windows[self._lens.window(qubits)] = None
+                        self._windows[self._overlaps.window(qubits)] = None
 
     def _is_likely(self, qubits: tuple[int, ...]) -> bool:
         """Where a window is costly, qubits that the sweep does not point to must be neighbours."""
-        partners = self._proposer.course.partners
+        partners = self._proposer.path.partners
         return self._wires.size <= _CHEAP_AMPLITUDES or all(b in partners[a] or b == a + 1 for a, b in pairwise(qubits))
 
     def _rewrites(self, site: Site) -> Iterator[Candidate]:
@@ -108,7 +108,7 @@ class Sweep:
                     heapq.heappop(self._best_bounds)
                 yield candidate
         solutions = run_solvers(
-            [solve(candidate.start, self._lens.allowed) for candidate in unsolved],
+            [solve(candidate.start, self._overlaps.allowed) for candidate in unsolved],
             lambda rows: np.array([self._loss(mark, unsolved[k], angles.tolist()) for k, angles in rows]),
         )
         yield from (each.solved(solution) for each, solution in zip(unsolved, solutions, strict=True) if solution)
@@ -118,20 +118,20 @@ class Sweep:
         gates = candidate.correction(mark, angles)
         if gates is None:
             return math.inf
-        return self._lens.loss(gates) if gates else self._lens.baseline
+        return self._overlaps.loss(gates) if gates else self._overlaps.baseline
 
     def _insertions(self, has_plain_edits: bool) -> Iterator[Candidate]:
         matcher, windows = (
-            Matcher(self._lens, self._proposer.catalogue, self._budget, self._complete),
+            Matcher(self._overlaps, self._proposer.vocabulary, self._budget, self._complete),
             list(self._windows),
         )
         matches = heapq.nsmallest(_MOST_MATCHES, matcher.matches(windows, self._limit), key=self._order)
         if not self._complete:
             del matches[_BEST_STEPS:]
-        elif self._lens.is_exact and not has_plain_edits and all(each.head.angles > 1 for each in matches):
+        elif self._overlaps.is_exact and not has_plain_edits and all(each.head.angles > 1 for each in matches):
             matches += matcher.searched(windows)
         # Without measurements no match is false, so a fitted gate would only repeat a plain one on the same qubits.
-        is_sure = self._complete and self._proposer.course.is_unitary and self._limit < 1e-3
+        is_sure = self._complete and self._proposer.path.is_unitary and self._limit < 1e-3
         settled = {match.window for match in matches if is_sure and not match.head.angles}
         matches = [match for match in matches if not match.head.angles or match.window not in settled]
         spelt = 0
@@ -145,7 +145,7 @@ class Sweep:
 
     def _order(self, match: Match) -> float:
         cost = match.head.cost + 0.5 * match.head.angles + 0.03 * match.head.width
-        return cost if self._complete else match.loss / self._lens.baseline + cost / 20
+        return cost if self._complete else match.loss / self._overlaps.baseline + cost / 20
 
     def _placed(self, match: Match) -> Iterator[Candidate]:
         """The gate in each block that its window spans, and as a correction after each measurement there."""
@@ -153,7 +153,7 @@ class Sweep:
         blocks, measured = set(), False
         for position, step in self._span(match.window):
             measured |= isinstance(step, Projection)
-            if not (site := self._sites.get(position)) or not has_room(site.mark.gap):
+            if not (site := self._sites.get(position)) or not self._proposer.has_room(site.mark.gap):
                 continue
             is_new = site.mark.block not in blocks
             inserter = self._proposer.inserter(site.mark)
@@ -169,7 +169,7 @@ class Sweep:
 
     def _span(self, window: Window) -> Iterator[tuple[int, object]]:
         """The steps round a window that leave its qubits alone."""
-        steps, own, first = self._proposer.course.steps, set(window.qubits), window.position
+        steps, own, first = self._proposer.path.steps, set(window.qubits), window.position
         while first and own.isdisjoint(qubits_of(steps[first - 1])):
             first -= 1
         self._budget.spend(window.position - first)

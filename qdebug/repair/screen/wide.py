@@ -30,24 +30,24 @@ _ADVANCING, _WORK_AT_ONCE = 4, 2_000_000
 
 class WideRound:
     def __init__(self, proposer: Proposer, ranker: Ranker, budget: Budget) -> None:
-        self._proposer, self._course, self._ranker, self._budget = proposer, proposer.course, ranker, budget
+        self._proposer, self._path, self._ranker, self._budget = proposer, proposer.path, ranker, budget
         self._trial: SparseTrial | None = None
         with suppress(Unscreenable):
-            self._trial = SparseTrial(self._course, budget)
+            self._trial = SparseTrial(self._path, budget)
 
     def mending(self, width: int) -> Iterator[list[Candidate]]:
         """Lists of edits, each best first: those round the qubits that are visibly wrong, a few at a time."""
-        proposer, sites = self._proposer, self._course.sites
+        proposer, sites = self._proposer, self._path.sites
         everywhere: list[Candidate] = []
         postponed: dict[object, Candidate] = {}
         is_exhaustive = self._trial and 5 * width * len(sites) * self._trial.work_per_edit < _EXHAUSTIVE
         for site in sites if is_exhaustive else ():
-            everywhere += chain(proposer.rewrites(site), proposer.insertions(site, Tier.ONE_QUBIT))
-        for wrong, near in neighbourhoods(self._course, self._budget.options):
+            everywhere += proposer.of_tier(site, Tier.ONE_QUBIT)
+        for wrong, near in neighbourhoods(self._path, self._budget.options):
             found, everywhere = everywhere, []
             for site in sites:
                 self._budget.spend(20)
-                own = self._course.touched(site.mark.statement)
+                own = self._path.touched(site.mark.statement)
                 if _may_reach_anything(site) or not wrong.isdisjoint(own.union(site.stirred or ())):
                     focus = partial(_is_near, wrong, near | own)
                     if not is_exhaustive:
@@ -80,10 +80,10 @@ class WideRound:
             except Unscreenable:
                 unknown.append(candidate)
                 continue
-            if failure == len(self._course.steps):
+            if failure == len(self._path.steps):
                 solved.loss = 0
                 passing.append(solved)
-            elif failure > (self._course.goal or 0):
+            elif failure > (self._path.goal or 0):
                 solved.loss = math.inf
                 advancing.append(solved)
         ranked = self._ranker.ranked

@@ -1,0 +1,179 @@
+"""The final state of a working version, which another program must reach too."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.program.values import Bits
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.text import Source, Span
+from qdebug.repair.outline import Outline
+from qdebug.repair.recording import parsed
+from qdebug.repair.refine.facts import Fact, facts_of, run_until, visible_qubits
+from qdebug.repair.verify.final_states import DIFFERENT, JOINT_QUBITS, signature
+from qdebug.repair.verify.verifier import Ruling, surveyed
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Collapse, GateEvent
+
+# A name, and the index that follows it if that is a literal.
+_Mention = tuple[str, str | None]
+
+
+class Reference:
+    """The state is the one before the final measurements. Registers are matched by name, or else by position.
+
+    Qubits whose state depends on the measurement path are compared for each value of the bits that both declare.
+    """
+
+    def __init__(self, working: Program, program: Program, options: Options) -> None:
+        self._name = working.source.name
+        self._span = Span(Source(self._name, ""), 0, 0)
+        whole, working = working, without_final_measurements(working)
+        good, own = run_until(working, options), run_until(without_final_measurements(program), options)
+        names, own_names = self._matched_names(good, own), visible_qubits(good)[0]
+        events = good.history.events()
+        collapses = [event for event in events if isinstance(event, Collapse) and event.parents]
+        # A measurement that the reference makes on the way stays in the program, even if nothing follows it there.
+        on_the_way = {each.qubits[0] for each in collapses if not each.is_reset}
+        final = {mention for each in set(whole.statements) - set(working.statements) for mention in _mentions([each])}
+        self._unmeasured = [
+            _mention(self._operand(name))
+            for qubit, name in names.items()
+            if qubit not in on_the_way or _overlap([_mention(self._operand(own_names[qubit]))], final)
+        ]
+        self._varying: list[str] = []
+        if not collapses and len(names) == len(good.qubits):
+            gates = [event.gate.with_target() for event in events if isinstance(event, GateEvent) and event.qubits]
+            self._statements = self._circuit(gates, names)
+            return
+        renamed = {own_names[qubit]: name for qubit, name in names.items()}
+        facts = _common_states(good, options)
+        self._statements = _assertions(replace(f, targets=tuple(renamed[name] for name in f.targets)) for f in facts)
+        varying = [name for name in renamed if not any(name in fact.targets for fact in facts)]
+        self._varying = [renamed[name] for name in varying]
+        self._bits = sorted(name for name, _ in _global_bits(good) & _global_bits(own))
+        self._signature = signature(working, options, varying, self._bits) if varying else None
+
+    def added_to(self, program: Program) -> Program:
+        """With assertions on the qubits that end in one pure state on every path."""
+        kept = without_final_measurements(program, self._unmeasured)
+        return replace(program, statements=kept.statements + self._statements)
+
+    def rulings(self, prepared: Program, options: Options) -> list[Ruling]:
+        """On the other qubits, of a program that `added_to` gave."""
+        if not self._varying:
+            return []
+        found = self._signature and signature(prepared, options, self._varying, self._bits)
+        if not self._signature or not found:
+            return [Ruling("undecided", f"not every measurement path could be compared with `{self._name}`")]
+        distance = found.distance(self._signature)
+        if distance > DIFFERENT:
+            return [Ruling("fail", f"on some measurement path the state is not that of `{self._name}`", distance**2)]
+        if len(self._varying) > JOINT_QUBITS:
+            message = f"more than {JOINT_QUBITS} qubits of `{self._name}` end in a state that depends on the path"
+            return [Ruling("undecided", message)]
+        return [Ruling("pass")]
+
+    def _matched_names(self, good: Execution, own: Execution) -> dict[int, str]:
+        """For each qubit of the reference, its name in the program."""
+        theirs, ours = visible_qubits(good)[0], visible_qubits(own)[0]
+        if set(theirs.values()) == set(ours.values()):
+            return theirs
+        if len(theirs) != len(ours):
+            message = f"the reference `{self._name}` has {len(theirs)} qubits, but the program has {len(ours)}"
+            raise InputError("reference-mismatch", message)
+        return dict(zip(theirs, ours.values(), strict=True))
+
+    def _circuit(self, gates: list[Gate], names: dict[int, str]) -> s.Body:
+        """An `assert-eq` with these gates in its braces, and definitions for them that no program's can clash with."""
+        span, operands = self._span, {qubit: self._operand(name) for qubit, name in names.items()}
+        definitions: dict[Unitary, s.GateDefinition] = {}
+        calls = []
+        for gate in gates:
+            if gate.unitary not in definitions:
+                formals = tuple(s.Parameter(span, f"q{k}") for k in range(len(gate.targets)))
+                name = f"reference gate {len(definitions)}"
+                definitions[gate.unitary] = s.GateDefinition(span, name, span, (), formals, None, gate.unitary)
+            modifiers = tuple(s.Modifier(span, "ctrl" if value else "negctrl") for value in gate.condition.values())
+            qubits = tuple(operands[qubit] for qubit in gate.qubits)
+            calls.append(s.GateCall(span, definitions[gate.unitary].name, span, (), qubits, modifiers))
+        assertion = s.Assertion(span, "eq", tuple(operands.values()), None, s.Preparation(span, tuple(calls)))
+        return (assertion, *definitions.values())
+
+    def _operand(self, text: str) -> e.Reference:
+        name, _, index = text.rstrip("]").partition("[")
+        return e.Reference(self._span, name, ((e.Literal(self._span, int(index)),),) if index else ())
+
+
+def _common_states(good: Execution, options: Options) -> list[Fact]:
+    """The states of the groups of qubits that end alike on every path."""
+    facts = [fact for fact in facts_of(good, visible_qubits(good)[0]) if fact.kind == "eq"]
+    claims = _assertions(facts)
+    survey = surveyed(replace(good.program, statements=good.program.statements + claims), options)
+    passed = {finding.assertion for finding in survey.findings if finding.verdict == "pass"}
+    return [fact for fact, claim in zip(facts, claims, strict=True) if claim in passed]
+
+
+def _assertions(facts: Iterable[Fact]) -> s.Body:
+    return tuple(filter(None, (parsed("\n".join(fact.lines({})), 3) for fact in facts)))
+
+
+def _global_bits(run: Execution) -> set[tuple[str, int]]:
+    """The name and the width of each global variable that holds bits."""
+    return {(name, each.value.width) for name, each in run.stack[0].variables.items() if isinstance(each.value, Bits)}
+
+
+def without_final_measurements(program: Program, of: Collection[_Mention] | None = None) -> Program:
+    """Without the measurements after the last assertion whose qubits and bits nothing else uses afterwards.
+
+    With `of`, only those of these qubits are left out.
+    """
+    outline = Outline(program)
+    aliased = any(isinstance(statement, s.Alias) for statement in program.statements)
+    used: dict[str, set[str | None]] = {}
+    dropped = set()
+    for statement in reversed(program.statements):
+        if isinstance(statement, (s.Idle, s.GateDefinition, s.Subroutine)):
+            continue
+        roots = (statement, *outline.callees(statement))
+        if any(isinstance(inner, s.Assertion) for inner in all_statements(roots)):
+            break
+        mentions = _mentions(roots)
+        if isinstance(statement, s.Named):
+            mentions.append((statement.name, None))
+        is_used = any(name in used and (index is None or used[name] & {index, None}) for name, index in mentions)
+        is_chosen = of is None or _overlap(mentions, of)
+        if _only_measures(statement) and is_chosen and not is_used:
+            dropped.add(statement)
+        elif aliased:
+            break
+        else:
+            for name, index in mentions:
+                used.setdefault(name, set()).add(index)
+    return replace(program, statements=tuple(each for each in program.statements if each not in dropped))
+
+
+def _only_measures(statement: s.Statement) -> bool:
+    if isinstance(statement, (s.For, s.Block)):
+        return bool(statement.body) and all(map(_only_measures, statement.body))
+    is_simple = isinstance(statement, (s.Assignment, s.ExpressionStatement, s.Declaration))
+    return is_simple and isinstance(getattr(statement, "value", None), e.Measure)
+
+
+def _mentions(roots: Iterable[s.Statement]) -> list[_Mention]:
+    return [_mention(node) for root in roots for node in all_nodes(root) if isinstance(node, e.Reference)]
+
+
+def _mention(reference: e.Reference) -> _Mention:
+    entries = [entry for subscript in reference.subscripts for entry in subscript]
+    return reference.name, str(entries[0].value) if len(entries) == 1 and isinstance(entries[0], e.Literal) else None
+
+
+def _overlap(some: Iterable[_Mention], others: Collection[_Mention]) -> bool:
+    return any(name == other and (index == k or None in (index, k)) for name, index in some for other, k in others)

@@ -1,0 +1,201 @@
+"""Judging a program by all that it must satisfy: its assertions, its tests and a reference."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
+from qdebug.checks.assertions.judging import Claim, Verdict
+from qdebug.checks.assertions.survey import Survey
+from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.statements import Assertion, While
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.repair.outline import Outline
+from qdebug.runtime.options import Options
+from qdebug.runtime.paths import NEGLIGIBLE
+from qdebug.runtime.relevance import Relevance
+
+if TYPE_CHECKING:
+    from qdebug.repair.verify.reference import Reference
+    from qdebug.repair.verify.tests import OwnTests
+
+# An edit can make a loop endless. A loop counts as endless after this many more turns than the original took steps.
+_SPARE_ITERATIONS = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """The verdict on something that is not an assertion: an `expect` line, or agreement with a reference.
+
+    `loss` falls smoothly as the program gets nearer to passing, so that angles can be solved for.
+    """
+
+    verdict: Verdict
+    message: str = ""
+    loss: float = 0.0
+
+
+@dataclass(slots=True)
+class CaseVerdicts:
+    """One way to run a file: as the test `name`, or as a program of its own if that is empty."""
+
+    name: str
+    survey: Survey
+    rulings: list[Ruling] = field(default_factory=list)
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [finding.verdict for finding in self.survey.findings] + [each.verdict for each in self.rulings]
+
+    @property
+    def all_pass(self) -> bool:
+        is_complete = not self.survey.errors and self.survey.covered >= 1 - NEGLIGIBLE
+        return is_complete and all(verdict == "pass" for verdict in self.verdicts)
+
+
+@dataclass(slots=True)
+class Verdicts:
+    """Those of a whole file. If judging stopped at a failure, the cases after it are missing."""
+
+    cases: list[CaseVerdicts]
+
+    @property
+    def all_pass(self) -> bool:
+        return all(case.all_pass for case in self.cases)
+
+    @property
+    def errors(self) -> list[QdebugError]:
+        return [error for case in self.cases for error in case.survey.errors]
+
+    @property
+    def failing_case(self) -> CaseVerdicts | None:
+        return next((case for case in self.cases if "fail" in case.verdicts), None)
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(case.verdicts.count(verdict) for case in self.cases)
+
+    def doubts(self) -> Iterator[str]:
+        """Why each undecided verdict is so."""
+        for case in self.cases:
+            yield from (each.judgement.message for each in case.survey.findings if each.verdict == "undecided")
+            yield from (each.message for each in case.rulings if each.verdict == "undecided")
+
+    @property
+    def loss(self) -> float:
+        findings = (each for case in self.cases for each in case.survey.findings if each.assertion.kind == "eq")
+        infidelity = sum(1 - (each.similarity or 0) ** 2 for each in findings)
+        return infidelity + sum(each.loss for case in self.cases for each in case.rulings)
+
+
+class Verifier:
+    """Judges a program as it is, in `original`, and then holds edited versions to the same claims."""
+
+    def __init__(
+        self, program: Program, options: Options, tests: OwnTests | None = None, reference: Reference | None = None
+    ) -> None:
+        self.program = program
+        self._options, self._tests, self._reference = options, tests, reference
+        names = tests.names if tests else []
+        if reference or not names or Relevance(program).last_assertion >= 0:
+            names = ["", *names]
+        cases = [self._judge_case(program, name, stop_at_failure=False) for name in names]
+        # Most edits leave a failure as it is, so the cases that fail are judged first.
+        self.original = Verdicts(sorted(cases, key=lambda case: "fail" not in case.verdicts))
+        self._executions = _executions(self.original)
+        self._required = self._executions
+        # How often a `while` turns may rightly depend on the fault.
+        if any(isinstance(statement, While) for statement in all_statements(program.statements)):
+            self._required = Counter(set(self._executions))
+        self.use_options(options)
+
+    def use_options(self, options: Options) -> None:
+        """Edited programs run with these options, but with fewer turns for each loop."""
+        steps = max(_length(case.survey) for case in self.original.cases)
+        limits = replace(options.limits, max_iterations=min(options.limits.max_iterations, steps + _SPARE_ITERATIONS))
+        self._options = replace(options, context=replace(options.context, limits=limits))
+
+    def judge(self, program: Program, stop_at_failure: bool = True) -> Verdicts:
+        cases = []
+        for original in self.original.cases:
+            cases.append(self._judge_case(program, original.name, stop_at_failure))
+            if stop_at_failure and not cases[-1].all_pass:
+                break
+        return Verdicts(cases)
+
+    def outline(self, case: CaseVerdicts) -> Outline:
+        """Of the program that a case runs, with the statements that are part of a test's expectations protected."""
+        outline = Outline(case.survey.program)
+        if self._tests:
+            outline.protected |= self._tests.protected(outline)
+        return outline
+
+    def accepts(self, verdicts: Verdicts) -> bool:
+        return verdicts.all_pass and self.keeps_claims(verdicts)
+
+    def keeps_claims(self, verdicts: Verdicts) -> bool:
+        """Whether each assertion that ran still does, as often, on the same qubits and with the same values."""
+        return self._required <= _executions(verdicts)
+
+    def progress(self, verdicts: Verdicts) -> int:
+        """How many of the original's claims pass before one does not. A loop's added turns count for nothing."""
+        if verdicts.errors:
+            return 0
+        total = 0
+        for case in verdicts.cases:
+            passed = sum(1 for _ in takewhile(lambda verdict: verdict == "pass", case.verdicts))
+            total += (Counter(_claims(case)[:passed]) & self._executions).total()
+            total += max(0, passed - len(case.survey.findings))
+            if not case.all_pass:
+                break
+        return total
+
+    def _judge_case(self, program: Program, name: str, stop_at_failure: bool) -> CaseVerdicts:
+        options, tests, reference = self._options, self._tests, self._reference
+        if name and tests:
+            case = CaseVerdicts(name, surveyed(tests.program_of(program, name), options, stop_at_failure))
+            if case.all_pass or not stop_at_failure:
+                case.rulings = tests.rulings(program, name, options)
+            return case
+        prepared = reference.added_to(program) if reference else program
+        case = CaseVerdicts(name, surveyed(prepared, options, stop_at_failure))
+        if reference and (case.all_pass or not stop_at_failure):
+            case.rulings = reference.rulings(prepared, options)
+        return case
+
+
+def surveyed(program: Program, options: Options, stop_at_failure: bool = False) -> Survey:
+    survey = Survey(program, options, stop_at_failure)
+    survey.explore()
+    return survey
+
+
+def assertions_of(program: Program) -> list[Assertion]:
+    return [statement for statement in all_statements(program.statements) if isinstance(statement, Assertion)]
+
+
+def _length(survey: Survey) -> int:
+    """The steps of the longest path that is known."""
+    histories = (finding.judgement.history for finding in survey.findings)
+    return max([survey.start.steps, *(history.last.number for history in histories if history and history.last)])
+
+
+def _executions(verdicts: Verdicts) -> Counter[Hashable]:
+    return Counter(claim for case in verdicts.cases for claim in _claims(case))
+
+
+def _claims(case: CaseVerdicts) -> list[Hashable]:
+    numbers = {assertion: number for number, assertion in enumerate(assertions_of(case.survey.program))}
+    return [(case.name, numbers[each.assertion], _content(each.judgement.claim)) for each in case.survey.findings]
+
+
+def _content(claim: Claim) -> Hashable:
+    expected: Hashable = None
+    if isinstance(claim.expected, ExpectedVector):
+        expected = frozenset(claim.expected.amplitudes.items())
+    elif isinstance(claim.expected, ExpectedCircuit):
+        expected = tuple((g.unitary.matrix.tobytes(), g.targets, g.controls, g.negated) for g in claim.expected.gates)
+    return tuple(claim.targets), claim.names, claim.threshold, expected
