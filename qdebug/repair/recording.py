@@ -5,38 +5,28 @@ An edit can make an impossible outcome possible, so any outcome can be asked for
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from typing import NamedTuple
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.judging import make_claim
 from qdebug.checks.assertions.verdicts import Finding
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program import statements as s
-from qdebug.language.program.values import Type
-from qdebug.language.qasm.frontend import parse_statement
-from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import Block, Outline, Slot
 from qdebug.runtime.backend import OutcomeNeeded, Recorder
-from qdebug.runtime.gate_calls import undone
+from qdebug.runtime.circuit import Apply, Measure, Reset, instructions_of
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.relevance import Relevance
-from qdebug.runtime.stack import Cursor, Variable
-from qdebug.runtime.trace import Collapse, Event, GateEvent, Outcome
+from qdebug.runtime.trace import Collapse, Outcome, events_since
 
 # In a statement's text, this name and a number stand for an angle that is still to be solved for.
 UNKNOWN = "unknown_angle_"
-_FLOAT = Type("float")
-
-
-@lru_cache(maxsize=1 << 14)
-def parsed(text: str, version: int) -> s.Statement | None:
-    try:
-        return parse_statement(text, version)
-    except InputError:
-        return None
 
 
 @dataclass(eq=False, slots=True)
@@ -55,7 +45,7 @@ class Mark:
     @property
     def statement(self) -> Slot | None:
         """The one that runs next, unless the block ends here."""
-        index = self.index - self.scope.frame.inverted
+        index = self.index - 1 if self.scope.frame.inverted else self.index
         return Slot(self.block, index, index + 1) if 0 <= index < len(self.block.body) else None
 
     def starts(self, slot: Slot) -> bool:
@@ -72,18 +62,15 @@ class Mark:
         """What plain statements would do here; None if they would stop at an error."""
         if not body:
             return []
-        frame = self.scope.frame
-        unknowns = {f"{UNKNOWN}{k}": Variable(_FLOAT, float(angle), None, True) for k, angle in enumerate(angles)}
         self.scope.operations = 0
         try:
-            found = self.scope.gates_of(Cursor(undone(body) if frame.inverted else body, frame, None, unknowns))
+            gates, _ = self.scope.gates_here(body, {f"{UNKNOWN}{k}": float(angle) for k, angle in enumerate(angles)})
         except QdebugError:
             return None
-        return [gate.with_target() for gate in found[0] if gate.qubits]
+        return [gate.with_target() for gate in gates if gate.qubits]
 
 
-@dataclass(frozen=True, slots=True)
-class Projection:
+class Projection(NamedTuple):
     """A measurement or a reset with its outcome."""
 
     qubit: int
@@ -110,23 +97,15 @@ def qubits_of(step: PathStep) -> Sequence[int]:
     return (step.qubit,) if isinstance(step, Projection) else ()
 
 
-class _Unsimulated(Recorder):
-    """Collects operations."""
-
-    pending: list[GateEvent | Collapse]
-
-    def push(self, event: Event) -> None:
-        super().push(event)
-        if isinstance(event, (GateEvent, Collapse)):
-            self.pending.append(event)
-
-
 @dataclass(eq=False, slots=True)
 class Segment:
-    """The steps up to a collapse, or else to the last assertion, or to an error, which makes it `broken`."""
+    """The steps up to a collapse, or else to the end of the recording, or to an error, which makes it `broken`.
+
+    `run` stands after the statement of the collapse, and `pending` is the rest of what that statement did.
+    """
 
     run: Execution
-    pending: list[GateEvent | Collapse]
+    pending: deque[Apply | Measure | Reset]
     steps: list[PathStep] = field(default_factory=list)
     collapse: Collapse | None = None
     broken: bool = False
@@ -134,23 +113,24 @@ class Segment:
 
 
 class Recording:
-    """A tree of segments, each recorded when it is first asked for."""
+    """A tree of segments, each recorded when it is first asked for.
+
+    With the `findings` of a survey, it ends at the last assertion. Without any, it goes to the end of the program.
+    """
 
     def __init__(self, outline: Outline, budget: Budget, findings: Sequence[Finding]) -> None:
         program = outline.program
         self._outline, self._budget = outline, budget
         self._last = Relevance(program).last_assertion if findings else len(program.statements)
         self._known = {finding.time: finding.judgement.claim for finding in findings}
-        self._block_end = s.Directive(program.statements[0].span, "pragma")
-        run = Execution(program, budget.options, _Unsimulated())
-        self.root = self._record(Segment(run, []))
+        self.root = self._record(Segment(Execution(program, budget.options, Recorder()), deque()))
 
     def after(self, segment: Segment, value: int) -> Segment:
         """What follows one outcome of a segment's collapse."""
         if value not in segment.sequels:
             assert segment.collapse
             run = segment.run.copy()
-            run.backend.outcomes[segment.collapse] = Outcome(value, 1.0)
+            run.backend.decide(segment.collapse, Outcome(value, 1.0))
             segment.sequels[value] = self._record(Segment(run, segment.pending.copy()))
         return segment.sequels[value]
 
@@ -172,50 +152,49 @@ class Recording:
         return max(len(segment.run.qubits) for segment in segments)
 
     def _record(self, segment: Segment) -> Segment:
-        run = segment.run
-        assert isinstance(run.backend, _Unsimulated)
-        run.backend.pending = segment.pending
-        scope = None
+        run, scope = segment.run, None
         try:
-            while self._flush(segment) and (statement := run.statement) and run.top_index <= self._last:
+            while _take_pending(segment) and run.top_index <= self._last:
                 self._budget.spend(30)
                 scope = self._mark(segment, scope)
-                if type(statement) is s.Assertion and not run.frame.inverted:
+                if run.is_finished:
+                    break
+                statement, earlier = run.statement, run.last_event
+                if type(statement) is s.Assertion and not run.frame.modified:
                     # Until a measurement there is one path, so the survey has made this claim, which can be slow.
-                    claim = None if run.backend.choice_count else self._known.get(run.time)
+                    claim = self._known.get(run.time) if not run.backend.choice_count else None
                     segment.steps.append(Check(claim or make_claim(run, statement), run.time))
                 if type(statement) is not s.GateCall or statement.name in run.program.gates:
                     scope = None
-                try:
-                    run.step()
-                except OutcomeNeeded:
-                    continue
+                # A statement that needs the outcome of its own measurement runs again in the next segment.
+                with suppress(OutcomeNeeded):
+                    run.step_in_block()
+                segment.pending += instructions_of(events_since(run.last_event, earlier), {})
         except QdebugError:
             segment.broken = True
         return segment
 
-    def _flush(self, segment: Segment) -> bool:
-        """Takes the operations of the last statement. False if one of them ends the segment."""
-        for done, event in enumerate(segment.pending, 1):
-            if isinstance(event, Collapse):
-                segment.collapse = event
-                del segment.pending[:done]
-                return False
-            if event.qubits:
-                segment.steps.append(event.gate.with_target())
-        segment.pending.clear()
-        return True
-
     def _mark(self, segment: Segment, scope: Execution | None) -> Execution | None:
         """Marks the gap before the next statement. A scope serves until a statement may have changed it."""
-        cursor = segment.run.stack[-1]
-        if cursor.body[-1] is not self._block_end:
-            # The interpreter leaves a block in the same step as its last statement, so it is given one more.
-            cursor.body = (*cursor.body, self._block_end)
-        at_end = cursor.statement is self._block_end
-        place = self._outline.places.get(cursor.body[cursor.index - at_end])
-        if cursor.turn or cursor.results or place is None:
+        body, position, turn, is_resumed = segment.run.place
+        is_at_end = position >= len(body)
+        place = self._outline.places.get(body[-1 if is_at_end else position]) if body else None
+        if turn or is_resumed or place is None:
             return None
+        block, index = place
+        if is_at_end != segment.run.frame.inverted:
+            index += 1
         scope = scope or segment.run.copy()
-        segment.steps.append(Mark(place[0], place[1] + (at_end != cursor.frame.inverted), scope))
+        segment.steps.append(Mark(block, index, scope))
         return scope
+
+
+def _take_pending(segment: Segment) -> bool:
+    """Makes steps of what the last statement did. False if a collapse ends the segment."""
+    while segment.pending:
+        instruction = segment.pending.popleft()
+        if not isinstance(instruction, Apply):
+            segment.collapse = instruction.event
+            return False
+        segment.steps.append(instruction.gate.with_target())
+    return True

@@ -13,7 +13,7 @@ from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.propose.ranking import Ranker
 from qdebug.repair.recording import Recording
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import Explorer, Path
+from qdebug.runtime.explorer import Explorer, Path
 
 _MOST_PATHS = 32
 

@@ -13,7 +13,7 @@ from qdebug.language.program.expressions import Reference
 from qdebug.language.program.program import Program
 from qdebug.repair.refine.facts import visible_qubits
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE, Explorer, Path
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 
 # Up to this many qubits are probed together. Of more, a difference that no single qubit shows can be missed.
 JOINT_QUBITS = 16

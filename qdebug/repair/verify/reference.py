@@ -126,7 +126,7 @@ def _assertions(facts: Iterable[Fact]) -> s.Body:
 
 def _global_bits(run: Execution) -> set[tuple[str, int]]:
     """The name and the width of each global variable that holds bits."""
-    return {(name, each.value.width) for name, each in run.stack[0].variables.items() if isinstance(each.value, Bits)}
+    return {(name, each.value.width) for name, each in run.global_variables.items() if isinstance(each.value, Bits)}
 
 
 def without_final_measurements(program: Program, of: Collection[_Mention] | None = None) -> Program:

@@ -16,7 +16,7 @@ from qdebug.language.program.statements import Assertion, While
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline
 from qdebug.runtime.options import Options
-from qdebug.runtime.paths import NEGLIGIBLE
+from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.relevance import Relevance
 
 if TYPE_CHECKING:

@@ -1,0 +1,178 @@
+"""The ordinary mistakes in a call of a gate, each as the small edit that makes it.
+
+Repair tries these edits on a program. Comparison and triage try them to explain what a platform ran.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, permutations
+from typing import TypeVar
+
+from qdebug.language.gates import table
+from qdebug.language.gates.gate import Gate
+
+_Item = TypeVar("_Item")
+_PERMUTED_OPERANDS = 5
+
+# What an angle may be taken for, and the factor that this puts on it.
+ANGLE_UNITS = {
+    "half turns": math.pi,
+    "whole turns": math.tau,
+    "degrees": math.pi / 180,
+    "half angles": 2.0,
+    "double angles": 0.5,
+    "multiples of 1/π": 1 / math.pi,
+    "negative": -1.0,
+}
+
+
+class GateEdit:
+    """Operands and angles are given by their places in the call, from 0. Controls are the first operands."""
+
+    def operands(self, old: tuple[_Item, ...]) -> tuple[_Item, ...]:
+        return old
+
+    def angles(self, old: tuple[float, ...]) -> tuple[float, ...]:
+        return old
+
+    def applied(self, gates: Sequence[Gate]) -> list[Gate]:
+        """What a call does after the edit, given what it did before. Qubit k is its operand k."""
+        return [self._applied_to(gate) for gate in gates]
+
+    def _applied_to(self, gate: Gate) -> Gate:
+        unitary = table.unitary(gate.unitary.name, self.angles(gate.unitary.parameters))
+        for exponent in gate.unitary.powers:
+            unitary = unitary.power(exponent)
+        return replace(gate, unitary=unitary)
+
+
+@dataclass(frozen=True)
+class Delete(GateEdit):
+    def applied(self, gates: Sequence[Gate]) -> list[Gate]:
+        return []
+
+
+@dataclass(frozen=True)
+class Invert(GateEdit):
+    def applied(self, gates: Sequence[Gate]) -> list[Gate]:
+        return [gate.inverse() for gate in reversed(gates)]
+
+
+@dataclass(frozen=True)
+class DropPower(GateEdit):
+    def _applied_to(self, gate: Gate) -> Gate:
+        return replace(gate, unitary=table.unitary(gate.unitary.name, gate.unitary.parameters))
+
+
+@dataclass(frozen=True)
+class DropControls(GateEdit):
+    places: tuple[int, ...]
+
+    def _applied_to(self, gate: Gate) -> Gate:
+        controls = tuple(qubit for qubit in gate.controls if qubit not in self.places)
+        return replace(gate, controls=controls, negated=tuple(qubit for qubit in gate.negated if qubit in controls))
+
+
+@dataclass(frozen=True)
+class FlipControls(GateEdit):
+    """A control on 0 becomes one on 1, and the other way round."""
+
+    places: tuple[int, ...]
+
+    def _applied_to(self, gate: Gate) -> Gate:
+        negated = tuple(qubit for qubit in gate.controls if (qubit in gate.negated) != (qubit in self.places))
+        return replace(gate, negated=negated)
+
+
+@dataclass(frozen=True)
+class ReorderOperands(GateEdit):
+    """Place k gets the operand that was at `order[k]`."""
+
+    order: tuple[int, ...]
+
+    def operands(self, old: tuple[_Item, ...]) -> tuple[_Item, ...]:
+        return tuple(old[place] for place in self.order)
+
+    def _applied_to(self, gate: Gate) -> Gate:
+        return gate.on(self.order)
+
+
+@dataclass(frozen=True)
+class ReorderAngles(GateEdit):
+    """Place k gets the angle that was at `order[k]`."""
+
+    order: tuple[int, ...]
+
+    def angles(self, old: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(old[place] for place in self.order)
+
+
+@dataclass(frozen=True)
+class ScaleAngles(GateEdit):
+    """Those at `places`, or else all. A factor of 0 loses them."""
+
+    factor: float
+    places: tuple[int, ...] | None = None
+
+    def angles(self, old: tuple[float, ...]) -> tuple[float, ...]:
+        places = range(len(old)) if self.places is None else self.places
+        # Adding 0.0 turns -0.0 into 0.0.
+        return tuple(angle * self.factor + 0.0 if place in places else angle for place, angle in enumerate(old))
+
+
+@dataclass(frozen=True)
+class WrapAngles(GateEdit):
+    """Into (-π, π] if `is_centred`, and else into [0, 2π)."""
+
+    is_centred: bool
+
+    def angles(self, old: tuple[float, ...]) -> tuple[float, ...]:
+        if self.is_centred:
+            return tuple(math.pi - (math.pi - angle) % math.tau for angle in old)
+        return tuple(angle % math.tau for angle in old)
+
+
+def backwards(count: int) -> tuple[int, ...]:
+    return tuple(reversed(range(count)))
+
+
+def exchanges(count: int) -> Iterator[tuple[int, ...]]:
+    """Each order in which just two places are exchanged."""
+    for first, second in combinations(range(count), 2):
+        order = list(range(count))
+        order[first], order[second] = second, first
+        yield tuple(order)
+
+
+def mistakes_in(gates: Sequence[Gate], width: int) -> Iterator[GateEdit]:
+    """All that apply to a call on `width` operands, which comes to these gates. The more specific come first."""
+    if len(gates) == 1:
+        yield from _in_modifiers(gates[0])
+        if gates[0].unitary.standard and (count := len(gates[0].unitary.parameters)):
+            yield from (WrapAngles(is_centred=False), WrapAngles(is_centred=True), ScaleAngles(0))
+            yield from map(ScaleAngles, ANGLE_UNITS.values())
+            yield from map(ReorderAngles, list(permutations(range(count)))[1:])
+    if width <= _PERMUTED_OPERANDS:
+        yield from map(ReorderOperands, reversed(list(permutations(range(width)))[1:]))
+    yield Invert()
+    yield Delete()
+
+
+def is_inverse(gate: Gate) -> bool:
+    """Whether it is written as the inverse of another gate."""
+    return gate.unitary.powers[-1:] == (-1,) or (gate.unitary.standard and gate.unitary.name.endswith("dg"))
+
+
+def _in_modifiers(gate: Gate) -> Iterator[GateEdit]:
+    if is_inverse(gate):
+        yield Invert()
+    if gate.unitary.powers and gate.unitary.standard:
+        yield DropPower()
+    if gate.negated:
+        yield FlipControls(gate.negated)
+    yield from (DropControls((control,)) for control in gate.controls)
+    if len(gate.controls) > 1:
+        yield DropControls(gate.controls)
