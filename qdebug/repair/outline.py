@@ -69,9 +69,6 @@ class Outline:
         call = next((each for each in self.places if isinstance(each, s.GateCall) and each.operands[1:]), None)
         return "," if call and call.operands[0].span.end + 1 == call.operands[1].span.start else ", "
 
-    def conditional(self, condition: str, statement: str) -> str:
-        return f"if{' ' * (self.comparison_style[0] != '==')}({condition}) {statement}"
-
     def is_editable(self, block: Block) -> bool:
         """What an assertion's expected circuit calls is part of that assertion."""
         return self._called_by_assertions.isdisjoint(block.owners())

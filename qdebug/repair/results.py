@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from qdebug.language.source.text import Source
+from qdebug.repair.propose.edits import Edit
 from qdebug.repair.text.edits import TextEdit, edited_texts
 
 
@@ -13,13 +14,15 @@ from qdebug.repair.text.edits import TextEdit, edited_texts
 class Change:
     """One step of a repair. Lines are those of `file` as it is now; an inserted statement goes above `line`.
 
-    An inserted gate does the same anywhere from the first to the last of `equivalent_lines`.
+    `edit` says what changes in any language. An inserted gate does the same anywhere from the first to the last of
+    `equivalent_lines`.
     """
 
     kind: str
     file: Source
     line: int
     description: str
+    edit: Edit
     equivalent_lines: tuple[int, int] | None = None
 
 

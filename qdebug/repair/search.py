@@ -13,14 +13,15 @@ import numpy as np
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.repair.budget import Budget, BudgetSpent
-from qdebug.repair.propose.candidates import ARBITRARY, Candidate
+from qdebug.repair.propose.candidates import ARBITRARY, Candidate, Solution
 from qdebug.repair.results import Change, Repair
-from qdebug.repair.screen.angles import Solution, run_solvers, solve
+from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.rounds import Round, round_for
 from qdebug.repair.screen.vectors import Reals
 from qdebug.repair.text.drafts import Draft
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import first_new_line, insertion, removal, text_before
+from qdebug.repair.text.openqasm import text_edits
 from qdebug.repair.verify.verifier import Verdicts, Verifier
 
 DEFAULT_REPAIRS, DEFAULT_EDITS = 5, 6
@@ -198,18 +199,9 @@ class RepairSearch:
         return None if program is None else self.verifier.judge(program, stop_at_failure)
 
     def _after(self, attempt: _Attempt, candidate: Candidate) -> _Attempt:
-        edits = _text_edits(candidate)
+        edits = text_edits(candidate.slot, candidate.texts, candidate.follows_previous)
         changes = (*attempt.changes, _change(attempt.draft, candidate, edits[0]))
         return _Attempt(attempt.draft.then(edits), changes, attempt.cost + max(candidate.cost, _LEAST_COST))
-
-
-def _text_edits(candidate: Candidate) -> list[TextEdit]:
-    old = candidate.slot.statements
-    if not old:
-        return insertion(candidate.slot, candidate.texts, after=candidate.follows_previous)
-    if not candidate.texts:
-        return [removal(old[0].span)]
-    return [TextEdit(statement.span, text) for statement, text in zip(old, candidate.texts, strict=True)]
 
 
 def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:
@@ -228,4 +220,4 @@ def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:
                 min(line, draft.original_line(source, ends[0])[1]),
                 max(line, draft.original_line(source, ends[1])[1]),
             )
-    return Change(candidate.kind, file, line, description, lines)
+    return Change(candidate.kind, file, line, description, candidate.edit, lines)

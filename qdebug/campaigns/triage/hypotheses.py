@@ -10,6 +10,7 @@ from qdebug.campaigns.triage.circuits import Circuit, Step
 from qdebug.campaigns.triage.outcomes import BitWeights, cost, distribution, find_order
 from qdebug.campaigns.triage.results import Explanation
 from qdebug.campaigns.triage.statistics import fit, log_likelihood
+from qdebug.language.gates.mistakes import Delete, GateEdit, Invert, ReorderAngles, ReorderOperands, ScaleAngles, backwards
 from qdebug.language.source.diagnostics import LimitError
 
 # An explanation must fit well, not merely escape contradiction.
@@ -24,30 +25,41 @@ Candidate = tuple[Explanation, list[BitWeights]]
 
 
 @dataclass(frozen=True, slots=True)
-class _Edit:
+class _Hypothesis:
+    """A kind of mistake, and the edit that it is for a given gate. A `paired` one is also tried on two kinds at once."""
+
     phrase: str
-    apply: Callable[[Step], Step | None]
-    # Whether to try it on two kinds of gate at once, where one kind is not enough.
+    edit_of: Callable[[Step], GateEdit]
     paired: bool = False
 
-
-def _zeroed(step: Step, positions: Sequence[int]) -> Step:
-    return replace(step, parameters=tuple(0.0 if k in positions else old for k, old in enumerate(step.parameters)))
+    def apply(self, step: Step) -> Step | None:
+        edit = self.edit_of(step)
+        if isinstance(edit, Delete):
+            return None
+        if isinstance(edit, Invert):
+            return step.inverse()
+        return replace(step, qubits=edit.operands(step.qubits), parameters=edit.angles(step.parameters))
 
 
 # The more specific come first, and win a tie: many faults look like a dropped gate on some state.
 EDITS = {
-    "operands-reversed": _Edit("with its operands reversed", lambda s: replace(s, qubits=s.qubits[::-1]), True),
-    "bound-parameters-zeroed": _Edit("with its bound parameters at 0", lambda s: _zeroed(s, s.late), True),
-    "parameters-zeroed": _Edit("with its parameters at 0", lambda s: _zeroed(s, range(len(s.parameters)))),
-    "parameters-reversed": _Edit("with its parameters reversed", lambda s: replace(s, parameters=s.parameters[::-1])),
-    "inverted": _Edit("inverted", Step.inverse),
-    "dropped": _Edit("dropped", lambda s: None),
+    "operands-reversed": _Hypothesis(
+        "with its operands reversed", lambda step: ReorderOperands(backwards(len(step.qubits))), paired=True
+    ),
+    "bound-parameters-zeroed": _Hypothesis(
+        "with its bound parameters at 0", lambda step: ScaleAngles(0, step.late), paired=True
+    ),
+    "parameters-zeroed": _Hypothesis("with its parameters at 0", lambda _: ScaleAngles(0)),
+    "parameters-reversed": _Hypothesis(
+        "with its parameters reversed", lambda step: ReorderAngles(backwards(len(step.parameters)))
+    ),
+    "inverted": _Hypothesis("inverted", lambda _: Invert()),
+    "dropped": _Hypothesis("dropped", lambda _: Delete()),
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
+class Explanations:
     """The explanations that fit best, each with its distributions, and how many changes were tried."""
 
     found: list[Candidate]
@@ -55,7 +67,7 @@ class Search:
     complete: bool
 
 
-def search(circuits: Sequence[Circuit], expected: Sequence[BitWeights], counts: Sequence[BitWeights]) -> Search:
+def search(circuits: Sequence[Circuit], expected: Sequence[Outcomes], counts: Sequence[Outcomes]) -> Explanations:
     """Tries single changes, and only if none fits, the less simple ones."""
     found = _reordered(expected, counts, _backwards)
     affordable, tried = _BUDGET // sum(map(cost, circuits)), 0
@@ -70,8 +82,8 @@ def search(circuits: Sequence[Circuit], expected: Sequence[BitWeights], counts: 
             if all(map(_plausible, changed, counts)):
                 found.append((candidate, changed))
         if found:
-            return Search(_best(found, counts), tried, complete)
-    return Search(_reordered(expected, counts, _any_order), tried, complete)
+            return Explanations(_best(found, counts), tried, complete)
+    return Explanations(_reordered(expected, counts, _any_order), tried, complete)
 
 
 def apply(explanation: Explanation, circuits: Sequence[Circuit]) -> list[Circuit]:

@@ -5,38 +5,90 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import Body
 from qdebug.repair.outline import Slot
-from qdebug.repair.recording import UNKNOWN, Mark, parsed
-from qdebug.repair.screen.angles import Solution
+from qdebug.repair.propose.edits import Edit, InsertGate, Replace
+from qdebug.repair.recording import UNKNOWN, Mark
+from qdebug.repair.text.openqasm import parsed
 
+
+class Kind(NamedTuple):
+    """The least that an edit of this kind costs, and how it is described from its `old` and `new` statements."""
+
+    cost: float
+    sentence: str
+
+
+_BECOMES = ": {old} becomes {new}"
+KINDS = {
+    "exchange-control": Kind(0.9, "exchange control and target" + _BECOMES),
+    "exchange-operands": Kind(1.0, "exchange two operands" + _BECOMES),
+    "change-angle": Kind(1.0, "change an angle" + _BECOMES),
+    "change-condition": Kind(1.0, "change the condition" + _BECOMES),
+    "change-range": Kind(1.0, "change the loop's range" + _BECOMES),
+    "add-condition": Kind(1.0, "add a condition" + _BECOMES),
+    "replace-gate": Kind(1.05, "replace the gate" + _BECOMES),
+    "change-operand": Kind(1.15, "change an operand" + _BECOMES),
+    "add-control": Kind(1.15, "add a control" + _BECOMES),
+    "change-modifier": Kind(1.15, "change a modifier" + _BECOMES),
+    "change-value": Kind(1.2, "change a value" + _BECOMES),
+    "exchange-neighbours": Kind(1.2, "exchange {old} with the {following} after it"),
+    "drop-control": Kind(1.25, "drop a control" + _BECOMES),
+    "insert": Kind(1.25, "insert {new}"),
+    "add-correction": Kind(1.27, "add the correction {new}"),
+    "delete": Kind(1.3, "delete {old}"),
+    "drop-condition": Kind(1.4, "drop the condition" + _BECOMES),
+}
 # An angle that is no multiple of pi can be fitted to almost anything, so it is weaker evidence.
 _ODD_ANGLE = 0.5
 # Only an arbitrary unitary costs this much.
 ARBITRARY = 3.3
 
 
+class Solution(NamedTuple):
+    """Values for unknown angles, as they are to be written. It is `plain` if each is a simple multiple of pi."""
+
+    texts: tuple[str, ...]
+    loss: float
+    plain: bool
+
+
 @dataclass(eq=False, slots=True)
 class Candidate:
-    """The statements `texts` take the place of those in `slot`. The lower its `cost`, the likelier it was meant.
+    """An `edit` of the statements in `slot`, which then read as `texts`. The lower its `cost`, the likelier it is meant.
 
-    If the texts have unknown angles, `start` has a first guess for each. `loss` is how far a screen found it to leave
-    the program from passing. An inserted gate has `operands`, and does the same in each gap
-    from the first to the last of `leeway`.
+    If it has unknown angles, `start` has a first guess for each. `loss` is how far a screen found it to leave the
+    program from passing. An inserted gate does the same in each gap from the first to the last of `leeway`, and it
+    `follows_previous` if it belongs with the statement above it.
     """
 
     kind: str
     slot: Slot
+    edit: Edit
     texts: tuple[str, ...]
-    description: str
     cost: float
     start: tuple[float, ...] = ()
     loss: float = math.inf
     leeway: tuple[int, int] | None = None
-    operands: frozenset[str] = frozenset()
     follows_previous: bool = False
+
+    @property
+    def operands(self) -> frozenset[str]:
+        """Of an inserted gate, without spaces."""
+        named = self.edit.operands if isinstance(self.edit, InsertGate) else ()
+        return frozenset(operand.replace(" ", "") for operand in named)
+
+    @property
+    def description(self) -> str:
+        old, new = [statement.span.text for statement in self.slot.statements] or [""], self.texts
+        if len(old) == len(new) == 1 and "{" in old[0]:
+            # The edit is in the header of a block, and the block would only bury it.
+            old, new = [old[0].partition("{")[0]], (new[0].partition("{")[0],)
+        sentence = KINDS[self.kind].sentence
+        return sentence.format(old=quoted(old[0]), following=quoted(old[-1]), new=" and ".join(map(quoted, new)))
 
     def body(self, version: int) -> Body | None:
         """None if the texts are not statements."""
@@ -51,9 +103,14 @@ class Candidate:
 
         cost = self.cost + (0 if solution.plain else _ODD_ANGLE)
         # A rotation by 0 is a deletion that is worse written.
-        cost += solution.texts == ("0",) and any(f"({UNKNOWN}0)" in text for text in self.texts)
-        texts, description = tuple(map(filled, self.texts)), filled(self.description)
-        return replace(self, texts=texts, description=description, cost=cost, start=(), loss=solution.loss)
+        if solution.texts == ("0",) and any(f"({UNKNOWN}0)" in text for text in self.texts):
+            cost += 1
+        edit = self.edit
+        if isinstance(edit, InsertGate):
+            edit = replace(edit, angles=solution.texts)
+        elif isinstance(edit, Replace):
+            edit = replace(edit, new=filled(edit.new))
+        return replace(self, edit=edit, texts=tuple(map(filled, self.texts)), cost=cost, start=(), loss=solution.loss)
 
     def correction(self, mark: Mark, angles: Sequence[float] = ()) -> list[Gate] | None:
         """The gates that, run at the start of the slot, turn what is written into this. None if it has an error."""
@@ -74,6 +131,6 @@ def quoted(text: str) -> str:
     return f"`{short if len(short) <= 70 else short[:67] + '…'}`"
 
 
-def unknowns(count: int) -> str:
-    """The brackets of a gate whose angles are all to be solved for."""
-    return f"({', '.join(f'{UNKNOWN}{k}' for k in range(count))})" if count else ""
+def unknown_angles(count: int) -> tuple[str, ...]:
+    """The names of angles that are to be solved for."""
+    return tuple(f"{UNKNOWN}{k}" for k in range(count))

@@ -10,13 +10,16 @@ from itertools import islice, permutations
 from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.propose.candidates import Candidate, quoted
+from qdebug.repair.propose.candidates import KINDS, Candidate
+from qdebug.repair.propose.edits import Edit, InsertReset
+from qdebug.repair.text.openqasm import head_of, render
 from qdebug.repair.propose.rewrites import FEW_STATEMENTS, Focus
 from qdebug.repair.propose.scope import Scope, is_constant
 from qdebug.repair.propose.vocabulary import Head, Vocabulary, head_of
 
-_INSERT = 1.25
-_SOLVED, _NESTED = 0.2, 0.3
+# What it costs more if the angles are solved for, if an own gate goes in a block, if the operands are not neighbours,
+# and if a condition tests for 0.
+_SOLVED, _NESTED, _APART, _NEGATED = 0.2, 0.3, 0.02, 0.1
 # A failure on only some paths speaks for an edit of the corrections.
 BY_CHANCE = 0.45
 _CORRECTIONS = ("x", "z", "y")
@@ -56,23 +59,25 @@ class Inserter:
 
     def gate(self, head: Head, operands: Sequence[str], cases: Sequence[str] = ()) -> Candidate:
         """Under each of the conditions `cases`, if there are any."""
-        text = f"{head.text} {self.outline.comma.join(operands)};"
-        cost = _INSERT + head.cost + _SOLVED * bool(head.angles) + 0.03 * (head.width - 1)
-        cost += _NESTED * (head.name in self.outline.program.gates and self.gap.block.owner is not None)
-        cost += 0.02 * _are_apart([self.names.qubits.get(operand, 0) for operand in operands])
-        candidate = Candidate("insert", self.gap, (text,), f"insert {quoted(text)}", cost, (0.0,) * head.angles)
-        candidate.operands = frozenset(operand.replace(" ", "") for operand in operands)
-        if not cases:
-            candidate.cost += 2 * BY_CHANCE * (self.fails_by_chance and head.width > 1)
-            return candidate
-        candidate.kind, candidate.texts = (
-            "add-correction",
-            tuple(self.outline.conditional(each, text) for each in cases),
-        )
-        candidate.description = f"add the correction {' and '.join(map(quoted, candidate.texts))}"
-        candidate.cost += 0.02 + 0.1 * sum(case.startswith("!") or case.endswith("0") for case in cases)
-        candidate.cost += 2 * BY_CHANCE * (head.width - 1) - BY_CHANCE * self.fails_by_chance
-        return candidate
+        kind = "add-correction" if cases else "insert"
+        cost = KINDS[kind].cost + head.cost + 0.03 * (head.width - 1)
+        if head.angles:
+            cost += _SOLVED
+        if head.name in self.outline.program.gates and self.gap.block.owner is not None:
+            cost += _NESTED
+        if _are_apart([self.names.qubits.get(operand, 0) for operand in operands]):
+            cost += _APART
+        if cases:
+            cost += _NEGATED * sum(case.startswith("!") or case.endswith("0") for case in cases)
+            cost += 2 * BY_CHANCE * (head.width - 1)
+            if self.fails_by_chance:
+                cost -= BY_CHANCE
+        elif self.fails_by_chance and head.width > 1:
+            cost += 2 * BY_CHANCE
+        return self._candidate(kind, head.on(operands, cases), cost, (0.0,) * head.angles)
+
+    def _candidate(self, kind: str, edit: Edit, cost: float, start: tuple[float, ...] = ()) -> Candidate:
+        return Candidate(kind, self.gap, edit, render(edit, self.gap, self.outline) or (), cost, start)
 
     def corrections(self, head: Head, operands: Sequence[str]) -> Iterator[Candidate]:
         return (self.gate(head, operands, cases) for cases in self.names.conditions)
@@ -87,7 +92,7 @@ class Inserter:
                 if focus(qubits) and (stirred is None or not stirred.isdisjoint(qubits)):
                     yield self.gate(head, operands)
         after_measurement = self.gap.start and not self.outline.is_plain(self.gap.block.body[self.gap.start - 1])
-        for head in (head for head in heads if head.text in _CORRECTIONS and self.names.conditions):
+        for head in (head for head in heads if head.name in _CORRECTIONS and not head.like and self.names.conditions):
             for text, qubit in self.names.qubits.items():
                 if focus([qubit]) and (stirred is None or after_measurement or qubit in stirred):
                     yield from self.corrections(head, [text])
@@ -117,16 +122,18 @@ class Inserter:
         body, index = self.gap.block.body, self.gap.start
         if index and self.outline.is_plain(body[index - 1]):
             return
-        cost = _INSERT - (BY_CHANCE + 0.2) * self.fails_by_chance
+        cost = KINDS["insert"].cost
+        if self.fails_by_chance:
+            cost -= BY_CHANCE + 0.2
         if self.gap.block.owner or index:
             for text, qubit in self.names.qubits.items():
                 if focus([qubit]) and (stirred is None or qubit in stirred):
-                    yield Candidate("insert", self.gap, (f"reset {text};",), f"insert `reset {text}`", cost)
+                    yield self._candidate("insert", InsertReset(text), cost)
 
     def _orders(self, head: Head, among: Container[int] | None) -> Iterator[tuple[list[str], list[int]]]:
         spec = None if head.name in self.outline.program.gates else lookup(head.name)
         # The order of a built-in gate's controls is immaterial.
-        controls = spec.controls if spec and head.text.startswith(head.name) else 0
+        controls = spec.controls if spec and not (head.like and head.like.modifiers) else 0
         named = self.names.qubits.items()
         orders = permutations([each for each in named if among is None or each[1] in among], head.width)
         for chosen in orders if head.width < SMALL_GATE else islice(orders, _MOST_ORDERS):
@@ -152,6 +159,6 @@ class Inserter:
                 copies |= {(head_of(call), (text,)): call for text in self.names.qubits}
             if len(operands) > SMALL_GATE or not all(map(is_constant, call.arguments)) or ":" in "".join(operands):
                 copies[head_of(call), operands] = call
-        for (text, operands), call in islice(copies.items(), _MOST_ORDERS):
+        for (_, operands), call in islice(copies.items(), _MOST_ORDERS):
             if self.outline.is_plain(call):
-                yield Head(call.name, text, len(operands), 0, 0.05), operands
+                yield Head(call.name, len(operands), 0, 0.05, call), operands

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from qdebug.language.program import statements as s
 from qdebug.repair.outline import Block, Outline, Slot
-from qdebug.repair.propose.vocabulary import head_of
+from qdebug.repair.text.openqasm import head_of
 
 _INDEXED = re.compile(r"(\w+)\[(\d+)\]")
 
@@ -137,4 +137,5 @@ def _likeness(first: Word, second: Word) -> float:
         return 0.0
     shares = not set(first.operands).isdisjoint(second.operands)
     alike = first.name == second.name
-    return 0.5 + alike + shares + 0.5 * (alike and 1 in _strides(first, second))
+    is_next = alike and 1 in _strides(first, second)
+    return 0.5 + alike + shares + (0.5 if is_next else 0)

@@ -8,6 +8,7 @@ from qdebug.language.program.statements import GateCall, If
 from qdebug.repair.failing_path import FailingPath, Site
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.propose.edits import InsertReset
 from qdebug.repair.propose.insertions import BY_CHANCE, Inserter, Tier, Wide
 from qdebug.repair.propose.rewrites import Focus, Rewriter
 from qdebug.repair.propose.scope import Scope
@@ -34,7 +35,7 @@ class Proposer:
 
     def is_screenable(self, candidate: Candidate) -> bool:
         """Whether it only exchanges gates for gates, so that its effect is known without running its text."""
-        resets = any(text.startswith("reset ") for text in candidate.texts)
+        resets = isinstance(candidate.edit, InsertReset)
         return not resets and all(map(self.outline.is_plain, candidate.slot.statements))
 
     def rewrites(self, site: Site, focus: Focus | None = None) -> Iterator[Candidate]:

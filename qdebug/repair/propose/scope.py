@@ -80,6 +80,10 @@ class Scope:
         found = [test for _, name, each in sorted(written, key=lambda row: -row[0]) for test in self._tests(name, each)]
         return found[:_MOST_CONDITIONS]
 
+    @cached_property
+    def simple_conditions(self) -> list[str]:
+        return [cases[0] for cases in self.conditions if len(cases) == 1]
+
     def _tests(self, name: str, variable: Variable) -> Iterator[tuple[str, ...]]:
         width = variable.value.width if isinstance(variable.value, Bits) else 1
         writers = variable.bit_writers or {}

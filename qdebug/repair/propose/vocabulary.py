@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +12,11 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline
-from qdebug.repair.propose.candidates import unknowns
+from qdebug.repair.propose.candidates import unknown_angles
+from qdebug.repair.propose.edits import InsertGate
 from qdebug.repair.propose.scope import is_constant
-from qdebug.repair.recording import Mark, parsed
+from qdebug.repair.recording import Mark
+from qdebug.repair.text.openqasm import head_of, parsed, render
 
 # What it costs to bring in a gate that the program does not use yet.
 _COMMON = {"x": 0.1, "h": 0.1, "z": 0.15, "cx": 0.15, "cz": 0.25, "swap": 0.25, "ccx": 0.4, "y": 0.4, "s": 0.3}
@@ -31,13 +33,16 @@ _ANY_ROTATION = 2.5
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    """A gate statement up to its operands. `angles` counts the unknowns in it."""
+    """A gate without its operands. It has a number of unknown `angles`, or is `like` a call in the program."""
 
     name: str
-    text: str
     width: int
     angles: int
     cost: float
+    like: s.GateCall | None = None
+
+    def on(self, operands: Sequence[str], conditions: Sequence[str] = ()) -> InsertGate:
+        return InsertGate(self.name, unknown_angles(self.angles), tuple(operands), tuple(conditions), self.like)
 
 
 class Vocabulary:
@@ -55,22 +60,23 @@ class Vocabulary:
         costs |= {name: 0.1 / count for name, count in used.items()}
         found = []
         for name, cost in costs.items():
-            cost += _OWN_GATE * (name in self._program.gates and name in used)
+            if name in self._program.gates and name in used:
+                cost += _OWN_GATE
             if name not in _IDLE and (shape := self._shape(name)):
-                found.append(Head(name, name + unknowns(shape[1]), *shape, cost))
+                found.append(Head(name, *shape, cost))
         return found
 
     @cached_property
     def heads(self) -> list[Head]:
         """What may be inserted: `gates` other than the rare, and the program's own with their modifiers and angles."""
         calls = (each for each in self._outline.places if isinstance(each, s.GateCall) and each.operands)
-        written = Counter(
-            (call.name, head_of(call), len(call.operands))
-            for call in calls
-            if (call.arguments or call.modifiers or not self._shape(call.name))
-            and all(map(is_constant, (*call.arguments, *call.modifiers)))
-        )
-        copies = [Head(*key, 0, 0.1 / count) for key, count in written.most_common(_MOST_COPIED_HEADS)]
+        alike: dict[tuple[str, int], list[s.GateCall]] = defaultdict(list)
+        for call in calls:
+            is_special = call.arguments or call.modifiers or not self._shape(call.name)
+            if is_special and all(map(is_constant, (*call.arguments, *call.modifiers))):
+                alike[head_of(call), len(call.operands)].append(call)
+        commonest = sorted(alike.values(), key=len, reverse=True)[:_MOST_COPIED_HEADS]
+        copies = [Head(each[0].name, len(each[0].operands), 0, 0.1 / len(each), each[0]) for each in commonest]
         return [head for head in self.gates if head not in self.rare] + copies
 
     @cached_property
@@ -82,12 +88,12 @@ class Vocabulary:
     def any_rotation(self) -> Head:
         """The gate that can be any one-qubit unitary."""
         name = next((name for name in ("u3", "u", "U") if name in self._outline.gate_counts), None)
-        return Head(name or "u3", (name or "u3") + unknowns(3), 1, 3, 0.3 if name else _ANY_ROTATION)
+        return Head(name or "u3", 1, 3, 0.3 if name else _ANY_ROTATION)
 
     def matrix(self, head: Head, angles: Sequence[float] = ()) -> Matrix | None:
         """As the program would run it, which may be by a definition of its own."""
-        operands = ", ".join(f"trial_qubits[{k}]" for k in range(head.width))
-        texts = (f"qreg trial_qubits[{head.width}];", f"{head.text} {operands};")
+        edit = head.on([f"trial_qubits[{k}]" for k in range(head.width)])
+        texts = (f"qreg trial_qubits[{head.width}];", *(render(edit, self._anywhere.gap, self._outline) or ()))
         body = tuple(filter(None, (parsed(text, self._program.version) for text in texts)))
         gates = self._anywhere.gates(body, angles) if len(body) == 2 else None
         first = len(self._anywhere.scope.qubits)
@@ -100,7 +106,3 @@ class Vocabulary:
             return (len(definition.qubits), len(definition.parameters)) if usable else None
         spec = lookup(name, self._program.version)
         return (spec.controls + spec.targets, len(spec.parameters)) if spec and not spec.variadic else None
-
-
-def head_of(call: s.GateCall) -> str:
-    return call.span.source.text[call.span.start : call.operands[0].span.start].rstrip()

@@ -9,11 +9,11 @@ from itertools import combinations
 
 import numpy as np
 
-from qdebug.language.gates.kernel import Reals
-from qdebug.language.gates.pi import pi_fractions
+from qdebug.repair.screen.vectors import Reals
+from qdebug.repair.propose.candidates import Solution
 
 # A solver yields rows of angles and is sent the loss of each, so that many solvers can share one simulation.
-Solver = Generator[Reals, Reals, "Solution | None"]
+Solver = Generator[Reals, Reals, Solution | None]
 
 _DENOMINATORS = (*range(1, 13), *(1 << k for k in range(4, 21)))
 _NEWTON_ROUNDS = 14
@@ -21,15 +21,6 @@ _STEP = 1e-4
 _EXACT = 1e-13
 # Rounded amplitudes move the best angle this far from the one that was meant.
 _NEAR = 3e-3
-
-
-@dataclass(frozen=True, slots=True)
-class Solution:
-    """`plain` is whether each angle is a simple multiple of pi."""
-
-    texts: tuple[str, ...]
-    loss: float
-    plain: bool
 
 
 def solve(start: Sequence[float], allowed: float, repeats: int = 1) -> Solver:
@@ -112,6 +103,13 @@ def spellings(angle: float) -> Iterator[tuple[str, float]]:
             if abs(rounded := round(value, digits)) > 0 and abs(rounded - value) < _NEAR:
                 yield f"{rounded:.{digits}f}".rstrip("0").rstrip("."), rounded
     yield f"{angle:.10f}", round(angle, 10)
+
+
+def multiple_of_pi(numerator: int, denominator: int) -> str:
+    if numerator == 0:
+        return "0"
+    factor = {1: "", -1: "-"}.get(numerator, f"{numerator}*")
+    return f"{factor}pi/{denominator}" if denominator > 1 else f"{factor}pi"
 
 
 def run_solvers(solvers: Sequence[Solver], losses: Callable[[list[tuple[int, Reals]]], Reals]) -> list[Solution | None]:

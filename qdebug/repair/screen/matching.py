@@ -17,8 +17,9 @@ from qdebug.language.gates import matrices
 from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.matrices import Matrix
 from qdebug.repair.budget import Budget
+from qdebug.repair.propose.candidates import Solution
 from qdebug.repair.propose.vocabulary import Head, Vocabulary
-from qdebug.repair.screen.angles import Solution, run_solvers, solve, spell
+from qdebug.repair.screen.angles import run_solvers, solve, spell
 from qdebug.repair.screen.overlaps import Overlaps, Window
 from qdebug.repair.screen.vectors import Reals
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
 from qdebug.checks.assertions.survey import Survey
-from qdebug.language.gates.kernel import Wires
+from qdebug.language.gates.mistakes import Delete
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath, Site
 from qdebug.repair.outline import Outline, Slot
@@ -130,7 +130,7 @@ class ScreenedRound:
 
     @property
     def _nothing(self) -> Candidate:
-        return Candidate("", Slot(self._proposer.outline.blocks[0], 0, 0), (), "", 0)
+        return Candidate("delete", Slot(self._proposer.outline.blocks[0], 0, 0), Delete(), (), 0)
 
     def _sweep(self, complete: bool) -> list[Candidate]:
         if not self._swept:
