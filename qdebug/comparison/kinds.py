@@ -4,42 +4,24 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import permutations
+from collections.abc import Sequence
 
 import numpy as np
 
 from qdebug.comparison import vectors
-from qdebug.language.gates import table
-from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates import mistakes
+from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.runtime.angles import angle_text
-
-_Guess = tuple[str, str, Sequence[Gate]]
-_PERMUTED_QUBITS = 5
-_WRAPPINGS: dict[str, Callable[[float], float]] = {
-    "[0, 2π)": lambda angle: angle % math.tau,
-    "(-π, π]": lambda angle: math.pi - (math.pi - angle) % math.tau,
-}
-_UNITS = {
-    "half turns": math.pi,
-    "whole turns": math.tau,
-    "degrees": math.pi / 180,
-    "half angles": 2.0,
-    "double angles": 0.5,
-    "multiples of 1/π": 1 / math.pi,
-    "negative": -1.0,
-}
 
 
 def likely_kind(gates: Sequence[Gate], actual: Matrix, operands: Sequence[str]) -> tuple[str, str]:
     """A kind and a sentence. The gates are on the qubits 0, 1, …, which `operands` name."""
     qubits = range(len(operands))
-    for kind, explanation, guess in _guesses(gates, operands):
-        if vectors.distance(actual, operator(guess, qubits)) <= vectors.TOLERANCE * len(actual):
-            return kind, explanation
+    for mistake in mistakes.mistakes_in(gates, len(operands)):
+        if vectors.distance(actual, operator(mistake.applied(gates), qubits)) <= vectors.TOLERANCE * len(actual):
+            return _described(mistake, gates, operands)
     phase = _phase_under_control(gates, actual, operator(gates, qubits))
     if phase is not None:
         shown = angle_text(phase, {}) if abs(phase) == math.pi else f"{phase:.4g}"
@@ -47,58 +29,38 @@ def likely_kind(gates: Sequence[Gate], actual: Matrix, operands: Sequence[str]) 
     return "unknown", "no ordinary mistake explains the lane's matrix"
 
 
-def _guesses(gates: Sequence[Gate], operands: Sequence[str]) -> Iterator[_Guess]:
-    if len(gates) == 1:
-        yield from _dropped_modifiers(gates[0])
-        if gates[0].unitary.standard:
-            yield from _wrong_angles(gates[0])
-    if len(operands) <= _PERMUTED_QUBITS:
-        for order in list(permutations(range(len(operands))))[:0:-1]:
-            how = "in reverse" if order == tuple(range(len(order)))[::-1] else "in another order"
-            names = ", ".join(operands[place] for place in order)
-            yield "operand-order", f"it takes the operands {how}, as if they were {names}", [g.on(order) for g in gates]
-    yield "dropped-modifier", "it applies the inverse gate", [gate.inverse() for gate in reversed(gates)]
-    yield "dropped-gate", "it does nothing", []
-
-
-def _dropped_modifiers(gate: Gate) -> Iterator[_Guess]:
-    unitary = gate.unitary
-    if unitary.powers[-1:] == (-1,) or (unitary.standard and unitary.name.endswith("dg")):
-        yield "dropped-modifier", "it ignores the inverse, and applies the gate itself", [gate.inverse()]
-    if unitary.powers and unitary.standard:
-        plain = table.unitary(unitary.name, unitary.parameters)
-        yield "dropped-modifier", "it ignores the power", [replace(gate, unitary=plain)]
-    if gate.negated:
-        yield "dropped-modifier", "it takes a control on 0 for a control on 1", [replace(gate, negated=())]
-    for control in gate.controls:
-        kept = tuple(qubit for qubit in gate.controls if qubit != control)
-        yield "dropped-modifier", "it ignores a control", [replace(gate, controls=kept)]
-    if len(gate.controls) > 1:
-        yield "dropped-modifier", "it ignores the controls", [replace(gate, controls=(), negated=())]
-
-
-def _wrong_angles(gate: Gate) -> Iterator[_Guess]:
-    angles = gate.unitary.parameters
-    if not angles:
-        return
-    why = "; the control shows the change of sign" if gate.controls else ""
-    for interval, wrap in _WRAPPINGS.items():
-        wrapped = tuple(map(wrap, angles))
-        moved = next((f"{a:.6g} as {b:.6g}" for a, b in zip(angles, wrapped, strict=True) if abs(a - b) > 1e-9), "")
-        yield "angle-wrapping", f"it wraps angles into {interval}, and so takes {moved}{why}", [_with(gate, wrapped)]
-    yield "lost-parameters", "it runs the gate with its parameters at 0", [_with(gate, (0.0,) * len(angles))]
-    for unit, factor in _UNITS.items():
-        yield "angle-units", f"it reads the angles as {unit}", [_with(gate, tuple(angle * factor for angle in angles))]
-    for order in list(permutations(angles))[1:]:
-        shown = ", ".join(f"{angle:.6g}" for angle in order)
-        yield "parameter-order", f"it takes the parameters in the order {shown}", [_with(gate, order)]
-
-
-def _with(gate: Gate, angles: tuple[float, ...]) -> Gate:
-    unitary: Unitary = table.unitary(gate.unitary.name, angles)
-    for exponent in gate.unitary.powers:
-        unitary = unitary.power(exponent)
-    return replace(gate, unitary=unitary)
+def _described(mistake: mistakes.GateEdit, gates: Sequence[Gate], operands: Sequence[str]) -> tuple[str, str]:
+    angles = gates[0].unitary.parameters if gates else ()
+    match mistake:
+        case mistakes.Invert() if len(gates) == 1 and mistakes.is_inverse(gates[0]):
+            return "dropped-modifier", "it ignores the inverse, and applies the gate itself"
+        case mistakes.Invert():
+            return "dropped-modifier", "it applies the inverse gate"
+        case mistakes.DropPower():
+            return "dropped-modifier", "it ignores the power"
+        case mistakes.FlipControls():
+            return "dropped-modifier", "it takes a control on 0 for a control on 1"
+        case mistakes.DropControls(places):
+            return "dropped-modifier", "it ignores a control" if len(places) == 1 else "it ignores the controls"
+        case mistakes.WrapAngles(is_centred):
+            pairs = zip(angles, mistake.angles(angles), strict=True)
+            moved = next((f"{old:.6g} as {new:.6g}" for old, new in pairs if abs(old - new) > 1e-9), "")
+            interval = "(-π, π]" if is_centred else "[0, 2π)"
+            why = "; the control shows the change of sign" if gates[0].controls else ""
+            return "angle-wrapping", f"it wraps angles into {interval}, and so takes {moved}{why}"
+        case mistakes.ScaleAngles(0):
+            return "lost-parameters", "it runs the gate with its parameters at 0"
+        case mistakes.ScaleAngles(factor):
+            unit = next(name for name, each in mistakes.ANGLE_UNITS.items() if each == factor)
+            return "angle-units", f"it reads the angles as {unit}"
+        case mistakes.ReorderAngles():
+            shown = ", ".join(f"{angle:.6g}" for angle in mistake.angles(angles))
+            return "parameter-order", f"it takes the parameters in the order {shown}"
+        case mistakes.ReorderOperands(order):
+            how = "in reverse" if order == mistakes.backwards(len(order)) else "in another order"
+            names = ", ".join(mistake.operands(tuple(operands)))
+            return "operand-order", f"it takes the operands {how}, as if they were {names}"
+    return "dropped-gate", "it does nothing"
 
 
 def _phase_under_control(gates: Sequence[Gate], actual: Matrix, expected: Matrix) -> float | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from qdebug.checks.assertions.survey import Finding
+from qdebug.checks.assertions.verdicts import Finding
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import Named
 from qdebug.repair.outline import Outline, Slot
@@ -43,7 +43,7 @@ class FailingPath:
         self.outcomes, self.failed = outcomes, failed
         self.steps: list[PathStep] = recording.path(outcomes)
         self.fails_by_chance = bool(failed) and failed[0].failure_probability < 1 - NEGLIGIBLE
-        self._targets = failed[0].judgement.claim.targets if failed else range(recording.qubit_count())
+        self._targets = failed[0].judgement.claim.involved if failed else range(recording.qubit_count())
         # Resets before the first gate do nothing, so the program counts as starting after them.
         opening = takewhile(_may_precede_start, self.steps)
         self._start = max((k + 1 for k, step in enumerate(opening) if isinstance(step, Projection)), default=0)

@@ -160,7 +160,7 @@ class Recording:
                 if run.is_finished:
                     break
                 statement, earlier = run.statement, run.last_event
-                if type(statement) is s.Assertion and not run.frame.modified:
+                if type(statement) is s.Assertion and not run.frame.inverted:
                     # Until a measurement there is one path, so the survey has made this claim, which can be slow.
                     claim = self._known.get(run.time) if not run.backend.choice_count else None
                     segment.steps.append(Check(claim or make_claim(run, statement), run.time))

@@ -10,6 +10,7 @@ from itertools import count
 
 import numpy as np
 
+from qdebug.language.gates.kernel import Reals
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.repair.budget import Budget, BudgetSpent
@@ -17,10 +18,9 @@ from qdebug.repair.propose.candidates import ARBITRARY, Candidate, Solution
 from qdebug.repair.results import Change, Repair
 from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.rounds import Round, round_for
-from qdebug.repair.screen.vectors import Reals
 from qdebug.repair.text.drafts import Draft
 from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.layout import first_new_line, insertion, removal, text_before
+from qdebug.repair.text.layout import first_new_line, text_before
 from qdebug.repair.text.openqasm import text_edits
 from qdebug.repair.verify.verifier import Verdicts, Verifier
 
@@ -103,7 +103,8 @@ class RepairSearch:
         self._wait(0.0, _Attempt(Draft(self.verifier.program, self.budget.options.limits)))
         while self._waiting:
             turn, _, attempt = heapq.heappop(self._waiting)
-            if attempt.cost + _LEAST_COST * (1 + bool(attempt.round)) > self._ceiling:
+            edits_to_come = 2 if attempt.round else 1
+            if attempt.cost + _LEAST_COST * edits_to_come > self._ceiling:
                 continue
             if attempt.round:
                 self._branch(turn, attempt, attempt.round)

@@ -3,6 +3,8 @@
 import pytest
 
 import qdebug
+from qdebug.checks.assertions.claim import Claim
+from qdebug.checks.assertions.kinds import claim_class
 from qdebug.repair.fixing import find_repairs
 from qdebug.repair.verify.verifier import Verifier
 from qdebug.runtime.options import Options
@@ -105,3 +107,17 @@ def test_no_repair_points_an_assertion_at_other_qubits(marked):
     verifier = Verifier(qdebug.load(V3 + broken(marked)), Options())
     assert qdebug.check(V3 + working(marked)).ok
     assert not verifier.accepts(verifier.judge(qdebug.load(V3 + working(marked))))
+
+
+def test_no_repair_makes_an_assertion_less_likely_to_run():
+    text = V3 + "qubit[3] q; bit[2] c; h q[0:1]; c = measure q[0:1]; if (c[1]) h q[2]; if (c[0]) { assert-sup q[2]; }"
+    rarer = text.replace("if (c[0])", "if (c == 3)")
+    verifier = Verifier(qdebug.load(text), Options())
+    assert qdebug.check(rarer).ok
+    assert not verifier.accepts(verifier.judge(qdebug.load(rarer)))
+
+
+def test_a_kind_of_assertion_without_a_score_is_mended_all_the_same(monkeypatch):
+    monkeypatch.setattr(claim_class("ent"), "score", Claim.score)
+    marked = "qubit[3] q;\nh q[0];\ncx «q[0], q[1]¦q[1], q[0]»;\ncx q[1], q[2];\nassert-ent q;\n"
+    assert fixed(broken(marked)).repairs[0].source == V3 + working(marked)

@@ -10,7 +10,15 @@ from qdebug.campaigns.triage.circuits import Circuit, Step
 from qdebug.campaigns.triage.outcomes import BitWeights, cost, distribution, find_order
 from qdebug.campaigns.triage.results import Explanation
 from qdebug.campaigns.triage.statistics import fit, log_likelihood
-from qdebug.language.gates.mistakes import Delete, GateEdit, Invert, ReorderAngles, ReorderOperands, ScaleAngles, backwards
+from qdebug.language.gates.mistakes import (
+    Delete,
+    GateEdit,
+    Invert,
+    ReorderAngles,
+    ReorderOperands,
+    ScaleAngles,
+    backwards,
+)
 from qdebug.language.source.diagnostics import LimitError
 
 # An explanation must fit well, not merely escape contradiction.
@@ -26,7 +34,7 @@ Candidate = tuple[Explanation, list[BitWeights]]
 
 @dataclass(frozen=True, slots=True)
 class _Hypothesis:
-    """A kind of mistake, and the edit that it is for a given gate. A `paired` one is also tried on two kinds at once."""
+    """A kind of mistake, and the edit that it is for a given gate. A `paired` one is tried on two kinds at once."""
 
     phrase: str
     edit_of: Callable[[Step], GateEdit]

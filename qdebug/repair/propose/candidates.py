@@ -58,7 +58,7 @@ class Solution(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Candidate:
-    """An `edit` of the statements in `slot`, which then read as `texts`. The lower its `cost`, the likelier it is meant.
+    """An `edit` of the statements in `slot`, which then read as `texts`. The lower its `cost`, the likelier it is.
 
     If it has unknown angles, `start` has a first guess for each. `loss` is how far a screen found it to leave the
     program from passing. An inserted gate does the same in each gap from the first to the last of `leeway`, and it

@@ -12,10 +12,10 @@ from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import KINDS, Candidate
 from qdebug.repair.propose.edits import Edit, InsertReset
-from qdebug.repair.text.openqasm import head_of, render
 from qdebug.repair.propose.rewrites import FEW_STATEMENTS, Focus
 from qdebug.repair.propose.scope import Scope, is_constant
-from qdebug.repair.propose.vocabulary import Head, Vocabulary, head_of
+from qdebug.repair.propose.vocabulary import Head, Vocabulary
+from qdebug.repair.text.openqasm import head_of, render
 
 # What it costs more if the angles are solved for, if an own gate goes in a block, if the operands are not neighbours,
 # and if a condition tests for 0.

@@ -25,11 +25,7 @@ class Scope:
         self._scope, self._outline = mark.scope, outline
         self._loops = [owner for owner in mark.block.owners() if isinstance(owner, (s.For, s.While))]
         self._resolved: dict[str, tuple[int, ...]] = {}
-        self.variables: dict[str, Variable] = {}
-        for cursor in reversed(self._scope.stack):
-            self.variables = cursor.variables | self.variables
-            if cursor.opens_frame:
-                break
+        self.variables = self._scope.frame_variables()
 
     @cached_property
     def registers(self) -> dict[str, tuple[int, ...]]:

@@ -65,7 +65,7 @@ def _units(terms: Terms) -> list[str]:
 def _factor(amplitude: complex) -> str:
     real, imaginary = (f"{abs(part):.9f}".rstrip("0").rstrip(".") for part in (amplitude.real, amplitude.imag))
     if "0" not in (real, imaginary):
-        return f"+ ({'-' * (amplitude.real < 0)}{real}{'-' if amplitude.imag < 0 else '+'}{imaginary}i)"
+        return f"+ ({'-' if amplitude.real < 0 else ''}{real}{'-' if amplitude.imag < 0 else '+'}{imaginary}i)"
     part, text = (amplitude.real, real) if imaginary == "0" else (amplitude.imag, imaginary + "i")
     return f"{'-' if part < 0 else '+'} {text}"
 
@@ -93,13 +93,13 @@ def run_until(program: Program, options: Options, stop: Statement | None = None)
 
 def visible_qubits(run: Execution) -> tuple[dict[int, str], dict[str, int]]:
     """The name of each qubit that the next statement could use, and the sizes of the registers among them."""
-    first = max(depth for depth, cursor in enumerate(run.stack) if depth == 0 or cursor.opens_frame)
-    variables = {name: each.value for cursor in run.stack[first:] for name, each in cursor.variables.items()}
+    variables = {name: each.value for name, each in run.frame_variables().items()}
     names: dict[int, str] = {}
     sizes: dict[str, int] = {}
     for name, value in variables.items():
         if isinstance(value, Qubits):
-            sizes |= {} if value.scalar else {name: len(value.indices)}
+            if not value.scalar:
+                sizes[name] = len(value.indices)
             for index, qubit in enumerate(value.indices):
                 names.setdefault(qubit, name if value.scalar else f"{name}[{index}]")
     return names, sizes

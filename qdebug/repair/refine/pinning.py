@@ -36,7 +36,8 @@ def pin(program: Program, options: Options, line: int | None = None, as_comments
     before, outline = original_survey(program, options), Outline(program)
     gap = _last_gap(outline) if line is None else _gap_at(outline, line)
     written = assertions_of(program)
-    prefix = "//% " * (is_braced(gap.block) and (as_comments or (bool(written) and all(a.in_comment for a in written))))
+    as_comments = as_comments or (bool(written) and all(each.in_comment for each in written))
+    prefix = "//% " if as_comments and is_braced(gap.block) else ""
     pinner = _Pinner(before, gap, prefix)
     result = RefineResult(program.source)
     facts, names = pinner.holding()
@@ -46,7 +47,7 @@ def pin(program: Program, options: Options, line: int | None = None, as_comments
     draft, _ = pinner.verdicts(facts)
     result.edits = draft.edits
     span = draft.edits[0].span
-    description = f"add {counted(len(facts), 'assertion')} that hold{'s' * (len(facts) == 1)} on every path"
+    description = f"add {counted(len(facts), 'assertion')} that {'holds' if len(facts) == 1 else 'hold'} on every path"
     result.refinements.append(Refinement("pin", span.source, line or span.line + 1, description))
     pinned = {name for fact in facts if fact.kind == "eq" for name in fact.targets}
     if loose := [name for name in names if name not in pinned]:
@@ -83,7 +84,7 @@ class _Pinner:
         if after is None:
             return draft, [False] * len(facts)
         first, count = self._assertions_above(), len(facts)
-        heirs = {old: [old + count * (old >= first)] for old in range(len(assertions_of(program)))}
+        heirs = {old: [old + count if old >= first else old] for old in range(len(assertions_of(program)))}
         is_harmless = keeps_verdicts(self._before, after, heirs)
         new = findings_by_assertion(after)[first : first + count]
         return draft, [is_harmless and bool(hits) and all(hit.verdict == "pass" for hit in hits) for hits in new]
@@ -100,7 +101,7 @@ class _Visitor(Explorer):
 
     def __init__(self, program: Program, options: Options, gap: Slot) -> None:
         super().__init__(program, options)
-        self._gap, self._end = gap, s.Directive(gap.block.body[-1].span, "pragma")
+        self._gap = gap
         self.facts: list[Fact] = []
         self.names: list[str] = []
         self.registers: dict[str, int] = {}
@@ -108,20 +109,15 @@ class _Visitor(Explorer):
     def follow(self, path: Path) -> None:
         run = path.execution
         while not self._has_arrived(run):
-            if run.statement is None:
+            if run.is_finished:
                 return
-            run.step()
+            run.step_in_block()
         names, self.registers = visible_qubits(run)
         self.facts, self.names, self.stopped = facts_of(run, names) if names else [], list(names.values()), True
 
     def _has_arrived(self, run: Execution) -> bool:
-        cursor, (block, index, _) = run.stack[-1], self._gap
-        if cursor.body is block.body:
-            # The interpreter leaves a block in the same step as its last statement, so it is given one more.
-            cursor.body = (*block.body, self._end)
-        return (
-            bool(cursor.body) and cursor.body[-1] is self._end and cursor.index == index and not cursor.frame.modified
-        )
+        place = run.place
+        return place.body is self._gap.block.body and place.position == self._gap.start and not run.frame.modified
 
 
 def _strongest(facts: list[Fact]) -> list[Fact]:

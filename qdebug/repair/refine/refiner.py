@@ -126,7 +126,7 @@ class _Refiner:
         if not facts:
             return []
         span = extent(assertion)
-        lines = [line for fact in facts for line in fact.lines(registers, "//% " * assertion.in_comment)]
+        lines = [line for fact in facts for line in fact.lines(registers, "//% " if assertion.in_comment else "")]
         text = (span.source.newline + indentation(span)).join(lines)
         text = text if is_braced(Outline(program).places[assertion][0]) else f"{{ {' '.join(lines)} }}"
         description = f"split {quoted(assertion.span.text)} into {counted(len(facts), 'assertion')}"
@@ -180,7 +180,7 @@ def _moved(assertion: Assertion, anchor: Statement, before: Statement | None) ->
     """It goes right after the statement that it is about, so that the comments above `anchor` stay with that."""
     span = _with_comment(assertion)
     lacks_end = assertion.expected is None and span == assertion.span and not span.text.endswith(";")
-    texts = [span.text + ";" * lacks_end]
+    texts = [span.text + ";" if lacks_end else span.text]
     if before is None or before.span.source is not span.source or isinstance(before, Include):
         return [insert_before(anchor, texts), removal(span)]
     return [insert_after(before, texts), removal(span)]
@@ -191,4 +191,4 @@ def _with_comment(assertion: Assertion) -> Span:
     span = extent(assertion)
     rest = text_after(span)
     is_own = rest.lstrip().startswith("//") and not rest.lstrip().startswith("//%")
-    return Span(span.source, span.start, span.end + len(rest.rstrip()) * is_own)
+    return Span(span.source, span.start, span.end + len(rest.rstrip())) if is_own else span

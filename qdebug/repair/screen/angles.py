@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from qdebug.repair.screen.vectors import Reals
+from qdebug.language.gates.kernel import Reals
 from qdebug.repair.propose.candidates import Solution
 
 # A solver yields rows of angles and is sent the loss of each, so that many solvers can share one simulation.

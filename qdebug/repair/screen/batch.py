@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires, weights
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import Block, Slot
 from qdebug.repair.propose.candidates import Candidate
@@ -148,10 +147,9 @@ class BatchScreen:
             elif isinstance(step, Mark):
                 running = step.statement
                 for column, number in edited.get((step.block, step.index), ()):
-                    if goal is _Goal.ACTIVITY and number not in scores.effective:
-                        scores.effective.update(
-                            [number] * self._acts(step, attempts[number][0], branch.states[..., [column]])
-                        )
+                    is_unsettled = goal is _Goal.ACTIVITY and number not in scores.effective
+                    if is_unsettled and self._acts(step, attempts[number][0], branch.states[..., [column]]):
+                        scores.effective.add(number)
                     is_open = goal is not _Goal.VERDICT or not scores.distance[number]
                     if is_open and not self._correct(step, attempts[number], branch.states[..., column : column + 1]):
                         _reject(scores, np.array([number]))
@@ -220,9 +218,7 @@ class BatchScreen:
         ):
             if taken.any() and self._fits(self._recording.after(branch.segment, value)):
                 states = branch.states[..., taken] / np.sqrt(odds[value][taken])
-                self._wires.part(states, {qubit: 1 - value})[...] = 0
-                if collapse.is_reset and value:
-                    self._wires.apply(states, standard_gate("x", qubit))
+                self._wires.project(states, qubit, value, collapse.is_reset)
                 side = replace(branch, attempts=branch.attempts[taken], states=np.ascontiguousarray(states))
                 side.segment = self._recording.after(branch.segment, value)
                 side.odds = (branch.odds * np.where(both, odds[value], 1))[taken]

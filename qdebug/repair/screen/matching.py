@@ -21,7 +21,6 @@ from qdebug.repair.propose.candidates import Solution
 from qdebug.repair.propose.vocabulary import Head, Vocabulary
 from qdebug.repair.screen.angles import run_solvers, solve, spell
 from qdebug.repair.screen.overlaps import Overlaps, Window
-from qdebug.repair.screen.vectors import Reals
 
 # A standard gate's entries are sums of e^(i m θ/2) for these m.
 _HARMONICS = np.arange(-2, 3)

@@ -59,9 +59,9 @@ class Overlaps:
         actual = self._run_forwards()
         self.allowed = check.claim.goal.allowed_loss
         others = wires.size >> len(check.claim.targets)
-        self._sign = -1 if path.is_unitary and others <= _LISTED_STATES else 1
+        self._lists_passing_states = path.is_unitary and others <= _LISTED_STATES
         self.is_exact = path.is_unitary and others == 1
-        backwards = self._final_states(expected_vector(check.claim), others)
+        backwards = self._final_states(check.claim.goal.state.vector, others)
         self._states = np.concatenate([actual, wires.joined(backwards, check.claim.targets)], axis=-1)
         self._windows: dict[tuple[int, ...], Window] = {}
         self._differing = {qubit for qubit in wires.axes if self._differs(qubit)}
@@ -120,10 +120,11 @@ class Overlaps:
 
     def losses(self, amplitudes: Matrix) -> Reals:
         """From the overlaps with the states that run backwards, which are along the last axis."""
-        return np.asarray((self._sign < 0) + self._sign * (amplitudes.real**2 + amplitudes.imag**2).sum(axis=-1))
+        overlap: Reals = (amplitudes.real**2 + amplitudes.imag**2).sum(axis=-1)
+        return 1 - overlap if self._lists_passing_states else overlap
 
     def _final_states(self, expected: Matrix, others: int) -> Matrix:
-        if self._sign < 0:
+        if self._lists_passing_states:
             return expected[:, None, None] * np.eye(others)
         count, margin = _SKETCHES[self.allowed < _TIGHT]
         self.allowed *= margin
@@ -143,15 +144,15 @@ class Overlaps:
                 self._apply(state, [step])
             elif isinstance(step, Projection):
                 self._before_projection[position] = state.copy()
-                self._wires.part(state, {step.qubit: 1 - step.value})[...] = 0
+                self._wires.project(state, *step)
                 state /= math.sqrt(weights(state)[0])
-                self._apply(state, [standard_gate("x", step.qubit)] * (step.is_reset and step.value))
         return state
 
     def _undo_projection(self, step: Projection) -> None:
         before = self._before_projection.pop(self._position)
-        self._apply(self._states, [standard_gate("x", step.qubit)] * (step.is_reset and step.value))
-        self._wires.part(self._states, {step.qubit: 1 - step.value})[...] = 0
+        if step.is_reset and step.value:
+            self._apply(self._states, [standard_gate("x", step.qubit)])
+        self._wires.project(self._states, step.qubit, step.value)
         self._states /= math.sqrt(weights(self._wires.part(before, {step.qubit: step.value}))[0])
         self._states[..., :1] = before
 

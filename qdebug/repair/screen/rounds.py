@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
 from qdebug.checks.assertions.survey import Survey
+from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.mistakes import Delete
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath, Site
@@ -23,7 +24,6 @@ from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.screen.sweep import Sweep, is_sweepable
 from qdebug.repair.screen.unscreened import UnscreenedRound
-from qdebug.repair.screen.vectors import Wires, allowed_loss
 from qdebug.repair.screen.wide import WideRound
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
@@ -43,8 +43,12 @@ _COST_IN_DISTANCE = 0.08
 
 
 def round_for(outline: Outline, survey: Survey, budget: Budget) -> Round:
-    if any(finding.verdict == "fail" for finding in survey.findings):
-        return ScreenedRound(outline, survey, budget)
+    """Screens are used where they can see what fails."""
+    failed = [finding for finding in survey.findings if finding.verdict == "fail"]
+    if failed and failed[0].judgement.history and failed[0].judgement.claim.targets:
+        screened = ScreenedRound(outline, survey, budget)
+        if screened.sees_failure():
+            return screened
     return UnscreenedRound(outline, budget)
 
 
@@ -74,6 +78,10 @@ class ScreenedRound:
         goal = None if path.goal is None else path.steps[path.goal]
         is_exact = path.is_unitary and isinstance(goal, Check) and len(goal.claim.targets) == width
         return width > (_SWEPT_QUBITS if is_exact else _TRIED_QUBITS + 1)
+
+    def sees_failure(self) -> bool:
+        """False for a kind of assertion that has no score."""
+        return self._path.goal is not None or self.is_wide or not self._trial.passes([self._nothing])[0]
 
     def mending(self) -> Iterator[list[Candidate]]:
         """Lists of edits that may mend everything, best first. A later list is for when the others gave nothing."""
@@ -105,8 +113,9 @@ class ScreenedRound:
         nearer = []
         for candidate, distance, count in zip(found, distances[1:].tolist(), passed[1:].tolist(), strict=True):
             if count > passed[0] or (count == passed[0] and distance < distances[0] - 1e-7):
-                candidate.loss = distance - _MENDS_FIRST * (count > passed[0])
-                nearer += [candidate] * (distance > 0 and candidate.cost < ARBITRARY + 1)
+                candidate.loss = distance - _MENDS_FIRST if count > passed[0] else distance
+                if distance > 0 and candidate.cost < ARBITRARY + 1:
+                    nearer.append(candidate)
         # An edit that mends the first failure may well be right though it brings later ones no nearer.
         mending = sorted(compress(found, passed[1:] > passed[0]), key=lambda each: each.cost)
         chosen = dict.fromkeys([*sorted(nearer, key=_promise)[: 5 * _STEPS], *mending[: 10 * _STEPS]])
@@ -137,7 +146,8 @@ class ScreenedRound:
             return []
         sweep = Sweep(self._proposer, self._swept, self._wires, self._budget, complete)
         found = sweep.candidates()
-        self._unscreened += sweep.unscreened * complete
+        if complete:
+            self._unscreened += sweep.unscreened
         return found
 
     def _passing(self, candidates: list[Candidate]) -> list[Candidate]:
@@ -158,7 +168,7 @@ class ScreenedRound:
     @cached_property
     def _allowed(self) -> float:
         claims = (step.claim for step in self._path.steps if isinstance(step, Check))
-        return min((allowed_loss(claim) for claim in claims if claim.assertion.kind == "eq"), default=0.0)
+        return min((claim.goal.allowed_loss for claim in claims if claim.goal), default=0.0)
 
     def _try_sites(self, sites: Sequence[Site], tier: Tier) -> list[Candidate]:
         """Every edit at these sites, with a loss of 0 if it passes."""
@@ -170,7 +180,8 @@ class ScreenedRound:
         )
         ready = {site: [each for each in found if not each.start] for site, found in fresh.items()}
         for (site, candidate), solution in zip(unsolved, solutions, strict=True):
-            ready[site] += [candidate.solved(solution)] if solution else []
+            if solution:
+                ready[site].append(candidate.solved(solution))
         everything = list(chain.from_iterable(ready.values()))
         for candidate, passes in zip(everything, self._trial.passes(everything), strict=True):
             candidate.loss = float(not passes)

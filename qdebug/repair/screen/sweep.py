@@ -19,7 +19,6 @@ from qdebug.repair.recording import Mark, Projection, qubits_of
 from qdebug.repair.screen.angles import run_solvers, solve
 from qdebug.repair.screen.matching import Match, Matcher
 from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Overlaps, Window
-from qdebug.repair.screen.vectors import Wires
 
 _MOST_SUBSETS, _CHEAP_AMPLITUDES = 130, 1 << 14
 _MOST_MATCHES, _MOST_SPELT = 1500, 40

@@ -12,8 +12,8 @@ from qdebug.repair.propose.insertions import Tier
 from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.propose.ranking import Ranker
 from qdebug.repair.recording import Recording
-from qdebug.runtime.options import Options
 from qdebug.runtime.explorer import Explorer, Path
+from qdebug.runtime.options import Options
 
 _MOST_PATHS = 32
 

@@ -12,8 +12,8 @@ from qdebug.language.gates.table import standard_gate
 from qdebug.language.program.expressions import Reference
 from qdebug.language.program.program import Program
 from qdebug.repair.refine.facts import visible_qubits
-from qdebug.runtime.options import Options
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
+from qdebug.runtime.options import Options
 
 # Up to this many qubits are probed together. Of more, a difference that no single qubit shows can be missed.
 JOINT_QUBITS = 16

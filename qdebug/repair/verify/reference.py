@@ -13,8 +13,8 @@ from qdebug.language.program.values import Bits
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.outline import Outline
-from qdebug.repair.text.openqasm import parsed
 from qdebug.repair.refine.facts import Fact, facts_of, run_until, visible_qubits
+from qdebug.repair.text.openqasm import parsed
 from qdebug.repair.verify.final_states import DIFFERENT, JOINT_QUBITS, signature
 from qdebug.repair.verify.verifier import Ruling, surveyed
 from qdebug.runtime.interpreter import Execution

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from qdebug.checks.assertions.expected import ExpectedCircuit, ExpectedVector
-from qdebug.checks.assertions.judging import Claim, Verdict
 from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, While
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline
-from qdebug.runtime.options import Options
 from qdebug.runtime.explorer import NEGLIGIBLE
+from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 
 if TYPE_CHECKING:
@@ -25,6 +24,19 @@ if TYPE_CHECKING:
 
 # An edit can make a loop endless. A loop counts as endless after this many more turns than the original took steps.
 _SPARE_ITERATIONS = 2000
+
+
+class TallyingSurvey(Survey):
+    """`runs` has how often each assertion is expected to run with each content, by the assertion's number."""
+
+    def __init__(self, program: Program, options: Options, stop_at_failure: bool) -> None:
+        super().__init__(program, options, stop_at_failure)
+        self.numbers = {assertion: number for number, assertion in enumerate(assertions_of(program))}
+        self.runs: dict[Hashable, float] = defaultdict(float)
+
+    def record(self, finding: Finding, judgement: Judgement, probability: float) -> None:
+        super().record(finding, judgement, probability)
+        self.runs[self.numbers[finding.assertion], judgement.claim.content] += probability
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +56,7 @@ class CaseVerdicts:
     """One way to run a file: as the test `name`, or as a program of its own if that is empty."""
 
     name: str
-    survey: Survey
+    survey: TallyingSurvey
     rulings: list[Ruling] = field(default_factory=list)
 
     @property
@@ -86,7 +98,7 @@ class Verdicts:
 
     @property
     def loss(self) -> float:
-        findings = (each for case in self.cases for each in case.survey.findings if each.assertion.kind == "eq")
+        findings = (each for case in self.cases for each in case.survey.findings if each.judgement.claim.goal)
         infidelity = sum(1 - (each.similarity or 0) ** 2 for each in findings)
         return infidelity + sum(each.loss for case in self.cases for each in case.rulings)
 
@@ -105,11 +117,11 @@ class Verifier:
         cases = [self._judge_case(program, name, stop_at_failure=False) for name in names]
         # Most edits leave a failure as it is, so the cases that fail are judged first.
         self.original = Verdicts(sorted(cases, key=lambda case: "fail" not in case.verdicts))
-        self._executions = _executions(self.original)
-        self._required = self._executions
-        # How often a `while` turns may rightly depend on the fault.
+        self._executions = Counter(claim for case in cases for claim in _claims(case))
+        self._required = _runs(self.original)
+        # How often a `while` turns may rightly depend on the fault, so one run of each claim is enough there.
         if any(isinstance(statement, While) for statement in all_statements(program.statements)):
-            self._required = Counter(set(self._executions))
+            self._required = {claim: min(runs, 1) for claim, runs in self._required.items() if runs > NEGLIGIBLE}
         self.use_options(options)
 
     def use_options(self, options: Options) -> None:
@@ -138,7 +150,8 @@ class Verifier:
 
     def keeps_claims(self, verdicts: Verdicts) -> bool:
         """Whether each assertion that ran still does, as often, on the same qubits and with the same values."""
-        return self._required <= _executions(verdicts)
+        runs = _runs(verdicts)
+        return all(claim in runs and runs[claim] >= least - 2 * NEGLIGIBLE for claim, least in self._required.items())
 
     def progress(self, verdicts: Verdicts) -> int:
         """How many of the original's claims pass before one does not. A loop's added turns count for nothing."""
@@ -167,8 +180,8 @@ class Verifier:
         return case
 
 
-def surveyed(program: Program, options: Options, stop_at_failure: bool = False) -> Survey:
-    survey = Survey(program, options, stop_at_failure)
+def surveyed(program: Program, options: Options, stop_at_failure: bool = False) -> TallyingSurvey:
+    survey = TallyingSurvey(program, options, stop_at_failure)
     survey.explore()
     return survey
 
@@ -183,19 +196,10 @@ def _length(survey: Survey) -> int:
     return max([survey.start.steps, *(history.last.number for history in histories if history and history.last)])
 
 
-def _executions(verdicts: Verdicts) -> Counter[Hashable]:
-    return Counter(claim for case in verdicts.cases for claim in _claims(case))
+def _runs(verdicts: Verdicts) -> dict[Hashable, float]:
+    return {(case.name, claim): runs for case in verdicts.cases for claim, runs in case.survey.runs.items()}
 
 
 def _claims(case: CaseVerdicts) -> list[Hashable]:
-    numbers = {assertion: number for number, assertion in enumerate(assertions_of(case.survey.program))}
-    return [(case.name, numbers[each.assertion], _content(each.judgement.claim)) for each in case.survey.findings]
-
-
-def _content(claim: Claim) -> Hashable:
-    expected: Hashable = None
-    if isinstance(claim.expected, ExpectedVector):
-        expected = frozenset(claim.expected.amplitudes.items())
-    elif isinstance(claim.expected, ExpectedCircuit):
-        expected = tuple((g.unitary.matrix.tobytes(), g.targets, g.controls, g.negated) for g in claim.expected.gates)
-    return tuple(claim.targets), claim.names, claim.threshold, expected
+    numbers = case.survey.numbers
+    return [(case.name, numbers.get(each.assertion), each.judgement.claim.content) for each in case.survey.findings]
