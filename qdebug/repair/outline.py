@@ -38,7 +38,10 @@ class Slot(NamedTuple):
 
 
 class Outline:
-    """`places` has each statement's block and index. `protected` are statements that no repair may change."""
+    """`places` has each statement's block and index. `protected` are statements that no repair may change.
+
+    `added` are top-level statements that are in no file, such as the call of a test.
+    """
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -48,7 +51,8 @@ class Outline:
             for index, statement in enumerate(block.body):
                 self.places[statement] = block, index
                 self.blocks += [Block(body, statement, block) for body in bodies(statement) if body]
-        self.protected: set[s.Statement] = {program.statements[-1]} if program.entry else set()
+        self.protected: set[s.Statement] = set()
+        self.added: s.Body = program.statements[-1:] if program.entry else ()
         self._plain: dict[s.Statement, bool] = {}
 
     @cached_property

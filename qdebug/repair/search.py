@@ -163,10 +163,11 @@ class RepairSearch:
             return False
         main = self.verifier.program.source
         changes = tuple(sorted(following.changes, key=lambda each: (each.file is not main, each.line)))
-        self.found.append(
-            Found(Repair(main, changes, following.draft.edits), following.cost, verdicts.cases[0].survey.program)
-        )
-        extra = self.budget.spent * _EXTRA_SHARE + _EXTRA_WORK * (1 + attempt.depth + 6 * (candidate.cost >= ARBITRARY))
+        repair = Repair(main, changes, following.draft.edits)
+        self.found.append(Found(repair, following.cost, verdicts.cases[0].survey.program))
+        extra = self.budget.spent * _EXTRA_SHARE + _EXTRA_WORK * (1 + attempt.depth)
+        if candidate.cost >= ARBITRARY:
+            extra += 6 * _EXTRA_WORK
         self.budget.work = min(self.budget.work, self.budget.spent + extra)
         return True
 

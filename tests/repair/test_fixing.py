@@ -132,7 +132,7 @@ def test_an_edit_that_silences_or_changes_an_assertion_is_refused(before, after)
         "gate want a { x a; }": "gate want a { x a; } qubit q; assert-eq q { want q; }",
     }[before]
     verifier = Verifier(qdebug.load(text), Options())
-    assert qdebug.check(text.replace(before, after)).ok
+    assert not qdebug.check(text.replace(before, after)).failures
     assert not verifier.accepts(verifier.judge(qdebug.load(text.replace(before, after))))
 
 

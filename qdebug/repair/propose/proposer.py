@@ -75,11 +75,13 @@ class Proposer:
         """Whether a statement can go there. A loop's lone statement can be given braces, but that of an `if` is not."""
         if gap.block.owner is None:
             # A test does not run the file's global gates.
-            return self.outline.program.entry is None
+            return self.outline.program.entry is None and gap.start <= len(gap.block.body) - len(self.outline.added)
         return not isinstance(gap.block.owner, If) or is_braced(gap.block)
 
     def _is_allowed(self, candidate: Candidate) -> bool:
         """A gate may change places with a protected statement, which keeps its meaning."""
+        if any(each in self.outline.added for each in candidate.slot.statements):
+            return False
         protected = self.outline.protected.intersection(candidate.slot.statements)
         return not protected or any(isinstance(each, GateCall) for each in candidate.slot.statements)
 

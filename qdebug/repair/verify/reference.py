@@ -50,11 +50,11 @@ class Reference:
         self._varying: list[str] = []
         if not collapses and len(names) == len(good.qubits):
             gates = [event.gate.with_target() for event in events if isinstance(event, GateEvent) and event.qubits]
-            self._statements = self._circuit(gates, names)
+            self.statements = self._circuit(gates, names)
             return
         renamed = {own_names[qubit]: name for qubit, name in names.items()}
         facts = _common_states(good, options)
-        self._statements = _assertions(replace(f, targets=tuple(renamed[name] for name in f.targets)) for f in facts)
+        self.statements = _assertions(replace(f, targets=tuple(renamed[name] for name in f.targets)) for f in facts)
         varying = [name for name in renamed if not any(name in fact.targets for fact in facts)]
         self._varying = [renamed[name] for name in varying]
         self._bits = sorted(name for name, _ in _global_bits(good) & _global_bits(own))
@@ -63,7 +63,7 @@ class Reference:
     def added_to(self, program: Program) -> Program:
         """With assertions on the qubits that end in one pure state on every path."""
         kept = without_final_measurements(program, self._unmeasured)
-        return replace(program, statements=kept.statements + self._statements)
+        return replace(program, statements=kept.statements + self.statements)
 
     def rulings(self, prepared: Program, options: Options) -> list[Ruling]:
         """On the other qubits, of a program that `added_to` gave."""

@@ -143,6 +143,8 @@ class Verifier:
         outline = Outline(case.survey.program)
         if self._tests:
             outline.protected |= self._tests.protected(outline)
+        if self._reference and not case.name:
+            outline.added = self._reference.statements
         return outline
 
     def accepts(self, verdicts: Verdicts) -> bool:
