@@ -75,7 +75,7 @@ class Explanations:
     complete: bool
 
 
-def search(circuits: Sequence[Circuit], expected: Sequence[Outcomes], counts: Sequence[Outcomes]) -> Explanations:
+def search(circuits: Sequence[Circuit], expected: Sequence[BitWeights], counts: Sequence[BitWeights]) -> Explanations:
     """Tries single changes, and only if none fits, the less simple ones."""
     found = _reordered(expected, counts, _backwards)
     affordable, tried = _BUDGET // sum(map(cost, circuits)), 0

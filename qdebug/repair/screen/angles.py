@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from qdebug.language.gates.kernel import Reals
+from qdebug.language.gates.pi import pi_fractions
 from qdebug.repair.propose.candidates import Solution
 
 # A solver yields rows of angles and is sent the loss of each, so that many solvers can share one simulation.
@@ -102,13 +103,6 @@ def spellings(angle: float) -> Iterator[tuple[str, float]]:
             if abs(rounded := round(value, digits)) > 0 and abs(rounded - value) < _NEAR:
                 yield f"{rounded:.{digits}f}".rstrip("0").rstrip("."), rounded
     yield f"{angle:.10f}", round(angle, 10)
-
-
-def multiple_of_pi(numerator: int, denominator: int) -> str:
-    if numerator == 0:
-        return "0"
-    factor = {1: "", -1: "-"}.get(numerator, f"{numerator}*")
-    return f"{factor}pi/{denominator}" if denominator > 1 else f"{factor}pi"
 
 
 def run_solvers(solvers: Sequence[Solver], losses: Callable[[list[tuple[int, Reals]]], Reals]) -> list[Solution | None]:
