@@ -31,18 +31,19 @@ def misses(file: FileCoverage) -> list[tuple[Span, str]]:
 def render_coverage(coverage: Coverage, verbose: bool = False) -> str:
     """With `verbose`, every missed branch and every gate's probabilities."""
     lines: list[str] = []
+    caveat = "" if coverage.exact else " on the paths followed"
     for file in coverage.files.values():
         name, found = printable(file.source.name), misses(file)
         shown = found if verbose else found[:_SHOWN_MISSES]
         shared = {line for line, statements in branches_by_line(file).items() if statements[1:]}
         for span, sentence in shown:
             column = f"{span.column}:" if span.line in shared else ""
-            lines.append(f"{paint(f'{name}:{span.line}:{column}', 'bold')} {printable(sentence)}")
+            lines.append(f"{paint(f'{name}:{span.line}:{column}', 'bold')} {printable(sentence)}{caveat}")
         if len(shown) < len(found):
             lines.append(f"{name}: {len(found) - len(shown):,} more missed branches; -v lists them")
         if never := sorted(line for line, count in file.lines.items() if not count):
             verb = "lines {} never run" if never[1:] else "line {} never runs"
-            lines.append(f"{paint(f'{name}:', 'bold')} {verb.format(listed(line_ranges(never), most=30))}")
+            lines.append(f"{paint(f'{name}:', 'bold')} {verb.format(listed(line_ranges(never), most=30))}{caveat}")
         for gate in file.gates.values() if verbose else ():
             *held, acts = (rounded(probability, 5) for probability in gate.branches)
             causes = ", ".join(f"by {control} {odds}" for control, odds in zip(gate.controls, held, strict=True))

@@ -38,17 +38,17 @@ def errors_on_any_path(program: Program, options: Options) -> list[QdebugError]:
     if not doubts:
         return []
     suspects = [gap for gap in doubts if gap.error and not isinstance(gap.error, LimitError)]
-    if suspects and (errors := _Search(program, options, {gap.top_index for gap in suspects}).real_errors()):
+    if suspects and (errors := _Confirmation(program, options, {gap.top_index for gap in suspects}).real_errors()):
         return errors
     # A path of the rehearsal ended at each doubt, so it has vouched for nothing after the first.
     rest = range(min(gap.top_index for gap in doubts), len(program.statements))
-    search = _Search(program, options, {index for index in rest if program.statements[index] not in harmless})
+    search = _Confirmation(program, options, {index for index in rest if program.statements[index] not in harmless})
     if errors := search.real_errors():
         return errors
     return [] if search.covered >= 1 - NEGLIGIBLE else [_unsettled(search, suspects or doubts, bool(suspects))]
 
 
-def _unsettled(search: _Search, doubts: list[Gap], is_suspected: bool) -> QdebugError:
+def _unsettled(search: _Confirmation, doubts: list[Gap], is_suspected: bool) -> QdebugError:
     first = min(doubts, key=lambda gap: gap.time)
     what, span = "cannot tell whether every path runs without an error", search.program.statements[first.top_index].span
     if is_suspected and first.error:
@@ -60,7 +60,7 @@ def _unsettled(search: _Search, doubts: list[Gap], is_suspected: bool) -> Qdebug
     return search.options.limits.exceeded("max_paths", f"{what}: there are too many paths", span)
 
 
-class _Search(Explorer):
+class _Confirmation(Explorer):
     """Simulates, and follows the outcomes that can affect the top-level statements at `targets`."""
 
     def __init__(self, program: Program, options: Options, targets: set[int]) -> None:

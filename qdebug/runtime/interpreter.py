@@ -23,7 +23,7 @@ from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.reading import CallNeeded, QuietReader, Reader
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.stack import ActiveCall, Cursor, Place, Variable
+from qdebug.runtime.stack import ActiveCall, BlockPosition, Cursor, Variable
 from qdebug.runtime.state import QuantumState
 from qdebug.runtime.trace import Collapse, Entry, Event, Frame, GateEvent, Unseen
 
@@ -122,9 +122,9 @@ class Execution:
         return [cursor.statement for cursor in self.stack[:-1]]
 
     @property
-    def place(self) -> Place:
+    def place(self) -> BlockPosition:
         cursor = self.stack[-1]
-        return Place(cursor.body, cursor.index, cursor.turn, cursor.results is not None)
+        return BlockPosition(cursor.body, cursor.index, cursor.turn, cursor.results is not None)
 
     @property
     def is_finished(self) -> bool:

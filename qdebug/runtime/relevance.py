@@ -142,23 +142,7 @@ class Relevance:
 
     @cached_property
     def _tallies(self) -> set[str]:
-        """Numbers that only go into their own next value before the last assertion, such as a count of attempts."""
-        statements = self._program.statements
-        declared = (each for each in statements if isinstance(each, s.Declaration))
-        names = {each.name for each in declared if each.type.kind in ("int", "uint", "float")} - self._constants
-        definitions = (each for each in statements if isinstance(each, (s.GateDefinition, s.Subroutine)))
-        for top in {*statements[: self.last_assertion + 1], *definitions} if names else ():
-            own: set[e.Node] = set()
-            for node in all_nodes(top):
-                if isinstance(node, s.Assignment):
-                    inner = list(all_nodes(node))
-                    if not any(isinstance(each, (e.Call, e.Measure)) for each in inner):
-                        own.update(r for r in inner if isinstance(r, e.Reference) and r.name == node.target.name)
-                elif isinstance(node, e.Reference) and node not in own:
-                    names.discard(node.name)
-            if not names:
-                break
-        return names
+        return tallies(self._program, self.last_assertion)
 
     def _last_turns(self, run: Execution) -> _LastUses | None:
         """Within the top-level statement that is under way, if that is a loop over a range."""
@@ -262,3 +246,28 @@ class Relevance:
     @cached_property
     def _global_names(self) -> set[str]:
         return {each.name for each in self._program.statements if isinstance(each, s.Named)}
+
+
+def tallies(program: Program, last: int) -> set[str]:
+    """Global numbers that, up to the top-level statement `last`, go only into their own next value.
+
+    A count of attempts is one. It would keep the turns of a loop apart, though it changes nothing that they do.
+    """
+    statements = program.statements
+    declared = (each for each in statements if isinstance(each, s.Declaration) and each.qualifier != "const")
+    names = {each.name for each in declared if each.type.kind in ("int", "uint", "float")}
+    definitions = (each for each in statements if isinstance(each, (s.GateDefinition, s.Subroutine)))
+    for top in (*statements[: last + 1], *definitions):
+        if not names:
+            break
+        own: set[e.Node] = set()
+        for node in all_nodes(top):
+            if isinstance(node, s.Assignment):
+                inner = list(all_nodes(node))
+                if not any(isinstance(each, (e.Call, e.Measure)) for each in inner):
+                    own.update(
+                        each for each in inner if isinstance(each, e.Reference) and each.name == node.target.name
+                    )
+            elif isinstance(node, e.Reference) and node not in own:
+                names.discard(node.name)
+    return names

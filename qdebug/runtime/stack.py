@@ -96,7 +96,7 @@ class Cursor:
         return replace(self, variables={name: variable.copy() for name, variable in self.variables.items()})
 
 
-class Place(NamedTuple):
+class BlockPosition(NamedTuple):
     """The next statement is `body[position]`, unless the block has ended. Under `inv`, `body` is in running order.
 
     A statement that is under way has entered `turn` blocks, and `is_resumed` after a call or measurement inside it.

@@ -11,7 +11,7 @@ from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.runtime.interpreter import Execution
 from qdebug.session import console, flattening, frames, quantum, watching
-from qdebug.session.pulse import Interrupted
+from qdebug.session.interruption import Interrupted
 from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
 from qdebug.session.timeline import Timeline, event_count
 
@@ -34,7 +34,7 @@ class Inspector(ABC):
 
     @contextmanager
     def _looking(self, frame: int = 0) -> Iterator[Execution]:
-        self._timeline.pulse.begin()
+        self._timeline.interrupter.begin()
         try:
             run = self._timeline.run
             yield run.seen_from(frames.call_at(run, frame).depth)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Goal = Callable[[], bool]
 
 
-class Mover:
+class Navigator:
     """A failed assertion or a divergence stops the run on leaving its statement, once: the next motion passes it."""
 
     def __init__(
@@ -97,7 +97,7 @@ class Mover:
                 return self.here("step", fired)
             if fired:
                 return self.here("breakpoint", fired)
-            timeline.pulse.beat()
+            timeline.interrupter.poll()
         return self.here("end")
 
     def _leave(self, heed: bool) -> Stop | None:

@@ -12,7 +12,7 @@ from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.trace import Choice, Collapse, Odds, Outcome, events_until
 
 
-class Outcomes(Forced):
+class RunOutcomes(Forced):
     """The debugger's policy. An outcome is the one recorded, else that forced, else that in `script`, else drawn.
 
     A draw depends only on the seed and the choice's ordinal, so looking at the state never changes a run.

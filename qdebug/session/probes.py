@@ -22,7 +22,7 @@ from qdebug.session.watching import Watcher, value_text
 _MOVED = 1e-9
 
 
-class Probe(Protocol):
+class BreakpointProbe(Protocol):
     def look(self, run: Execution, position: int) -> str | None:
         """None if nothing happened on arriving here; else what did, which may be empty."""
 

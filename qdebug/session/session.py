@@ -31,12 +31,12 @@ from qdebug.session import console, frames
 from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.failing_path import failing_path
 from qdebug.session.inspector import Inspector
-from qdebug.session.motion import Mover
-from qdebug.session.outcomes import Outcomes
+from qdebug.session.interruption import Interrupted, Interrupter
+from qdebug.session.motion import Navigator
+from qdebug.session.outcomes import RunOutcomes
 from qdebug.session.places import File
-from qdebug.session.pulse import Interrupted, Pulse
 from qdebug.session.results import Lane, Output, Stop, Variable
-from qdebug.session.timeline import Change, Timeline
+from qdebug.session.timeline import Timeline, UserStatement
 from qdebug.session.triggers import Triggers
 from qdebug.session.verdicts import Verdicts, quick_lead
 from qdebug.session.watching import Watcher
@@ -83,13 +83,13 @@ class Session(Inspector):
         if test is not None:
             self.program, seed = _as_test(self.program, test, seed)
         self.on_output, self.on_progress = on_output, on_progress
-        self._pulse = Pulse(lambda: self.on_progress() if self.on_progress else None)
+        self._interrupter = Interrupter(lambda: self.on_progress() if self.on_progress else None)
         explain = cache(lambda sentence: self._say(Output("log", sentence)) if verbose else None)
-        context = EngineContext(limits or Limits(), explain, self._pulse.beat)
+        context = EngineContext(limits or Limits(), explain, self._interrupter.poll)
         self._options = Options(engine, input_values(self.program, inputs or {}), seed or 0, context)
         self._lockstep = self._start_lanes(compare) if compare else None
         self._triggers = Triggers(self.program)
-        self._lead = cache(partial(quick_lead, self.program, self._options, self._pulse))
+        self._lead = cache(partial(quick_lead, self.program, self._options, self._interrupter))
         self._begin({}, frozenset({"fail"}))
 
     def __repr__(self) -> str:
@@ -105,8 +105,8 @@ class Session(Inspector):
         """As `resume`, but from the start, where a breakpoint on the first statement stops it too."""
 
         def from_start() -> Stop:
-            self._mover.jump(0)
-            return self._mover.forward(lambda: False, from_start=True)
+            self._navigator.jump(0)
+            return self._navigator.forward(lambda: False, from_start=True)
 
         return self._move(from_start)
 
@@ -160,8 +160,8 @@ class Session(Inspector):
 
         def travel() -> Stop:
             if line.position_after(instruction) > line.frontier:
-                self._mover.jump(line.frontier)
-                stop = self._mover.forward(lambda: line.events[line.position] > instruction, heed=False)
+                self._navigator.jump(line.frontier)
+                stop = self._navigator.forward(lambda: line.events[line.position] > instruction, heed=False)
                 if line.position_after(instruction) > line.frontier:
                     return stop
             return self._jump(max(0, line.position_after(instruction) - (not after)))
@@ -190,7 +190,7 @@ class Session(Inspector):
 
     def pause(self) -> None:
         """Ends the motion under way with a `pause` stop; a view under way raises `LimitError`."""
-        self._pulse.stopping = True
+        self._interrupter.stopping = True
 
     # Changes. Each discards what was recorded after the current position.
 
@@ -205,7 +205,7 @@ class Session(Inspector):
             wanted = "0 or 1" if len(targets) == 1 else f"{len(targets)} bits, the highest first"
             raise InputError("usage", f"the outcome must be {wanted}, not `{outcome}`")
         self._timeline.force(dict(zip(targets, map(int, reversed(bits)), strict=True)))
-        self._mover.forget_future(self.next_instruction)
+        self._navigator.forget_future(self.next_instruction)
 
     def set(self, target: str, value: object, frame: int = 0) -> Variable:
         """Gives a classical variable, or a part of one, the value of an expression."""
@@ -286,7 +286,9 @@ class Session(Inspector):
     def exit_code(self) -> int:
         """What `qdebug check` would give for this one path, up to here."""
         codes = [{"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[verdict] for verdict in self.verdicts]
-        codes += [FINDING for k in (self._mover.lanes.divergences if self._mover.lanes else ()) if k <= self.position]
+        codes += [
+            FINDING for k in (self._navigator.lanes.divergences if self._navigator.lanes else ()) if k <= self.position
+        ]
         return worst_exit_code([*codes, self.stop.error.exit_code if self.stop.error else OK])
 
     @property
@@ -296,7 +298,7 @@ class Session(Inspector):
     def lanes(self, amplitudes: int = 16) -> list[Lane]:
         """qdebug's state and then each lane's, if any are compared. At a divergence, those after its statement."""
         with self._looking():
-            lanes = self._mover.lanes
+            lanes = self._navigator.lanes
             return (
                 lanes.views(amplitudes, self.position in lanes.divergences and bool(self.stop.lanes)) if lanes else []
             )
@@ -319,23 +321,25 @@ class Session(Inspector):
         return lockstep
 
     def _begin(self, script: dict[int, int], stop_on: frozenset[Verdict]) -> None:
-        outcomes = Outcomes(self._options.seed, script)
-        self._pulse.begin()
+        outcomes = RunOutcomes(self._options.seed, script)
+        self._interrupter.begin()
         start = Execution(self.program, self._options)
-        line = self._timeline = Timeline(start, outcomes, self._pulse, lambda text: self._say(Output("warning", text)))
+        line = self._timeline = Timeline(
+            start, outcomes, self._interrupter, lambda text: self._say(Output("warning", text))
+        )
         self._verdicts = Verdicts(line, self._say, self._lead)
         self._verdicts.stop_on = stop_on
-        self._mover = Mover(line, self._triggers, self._verdicts, self._say)
+        self._navigator = Navigator(line, self._triggers, self._verdicts, self._say)
         if self._lockstep:
             from qdebug.session.lanes import Lanes
 
-            self._mover.lanes = Lanes(self._lockstep, line, self._say)
+            self._navigator.lanes = Lanes(self._lockstep, line, self._say)
         self._triggers.forget_from(0)
         self._warnings, self._warned = start.warnings, 0
         if test := self.program.entry:
-            with self._pulse.shielded():
-                self._mover.forward(lambda: line.run.frame.definition is test, heed=False)
-        self.stop = self._mover.here("entry")
+            with self._interrupter.shielded():
+                self._navigator.forward(lambda: line.run.frame.definition is test, heed=False)
+        self.stop = self._navigator.here("entry")
 
     @property
     def _depth(self) -> int:
@@ -352,18 +356,18 @@ class Session(Inspector):
         return lambda: not line or place() != start
 
     def _forward(self, goal: Callable[[], bool]) -> Stop:
-        return self._move(lambda: self._mover.forward(goal))
+        return self._move(lambda: self._navigator.forward(goal))
 
     def _backward(self, is_goal: Callable[[int], bool]) -> Stop:
         target = next(filter(is_goal, reversed(range(self.position))), None)
-        return self._move(lambda: self._mover.backward(target or 0, "entry" if target is None else "step"))
+        return self._move(lambda: self._navigator.backward(target or 0, "entry" if target is None else "step"))
 
     def _jump(self, position: int) -> Stop:
-        self._mover.jump(position)
-        return self._mover.here("goto")
+        self._navigator.jump(position)
+        return self._navigator.here("goto")
 
     def _move(self, motion: Callable[[], Stop]) -> Stop:
-        self._pulse.begin()
+        self._interrupter.begin()
         stop = None
         try:
             with suppress(Interrupted):
@@ -371,18 +375,18 @@ class Session(Inspector):
                 stop = motion()
                 self._timeline.prepare_to_go_back()
         finally:
-            self.stop = stop or self._mover.here("pause")
+            self.stop = stop or self._navigator.here("pause")
         self._say_warnings()
         return self.stop
 
     def _change(self, statement: Statement, frame: int) -> None:
         unchanged = self.next_instruction
-        self._timeline.change(Change(statement, frames.call_at(self._timeline.run, frame).depth))
-        self._mover.forget_future(unchanged)
+        self._timeline.change(UserStatement(statement, frames.call_at(self._timeline.run, frame).depth))
+        self._navigator.forget_future(unchanged)
         if self.stop.hit:
-            self.stop = self._mover.judge_again()
+            self.stop = self._navigator.judge_again()
         elif self.stop.error or self.stop.lanes:
-            self.stop = self._mover.here("step")
+            self.stop = self._navigator.here("step")
         self._say_warnings()
 
     def _cone_events(self) -> Collection[int] | None:

@@ -18,8 +18,8 @@ from qdebug.language.source.diagnostics import QdebugError
 from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.interpreter import Execution
 from qdebug.session.checkpoints import LEAST_GAP, LONGEST_GAP, Checkpoints, allowed_gap
-from qdebug.session.outcomes import Outcomes
-from qdebug.session.pulse import OutOfTime, Pulse
+from qdebug.session.interruption import Interrupter, OutOfTime
+from qdebug.session.outcomes import RunOutcomes
 
 # Nothing happens at these, so nobody wants to stop there.
 SILENT = frozenset({s.Include, s.GateDefinition, s.Subroutine, s.Directive, s.Block})
@@ -29,7 +29,7 @@ _LARGE_STATE = 4 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class UserStatement:
     """A statement of the user's, run in the scope of the cursor at `depth`."""
 
     statement: s.Statement
@@ -50,15 +50,17 @@ class Timeline:
     A resumed position is a statement that is taken up again after a call in it has returned.
     """
 
-    def __init__(self, start: Execution, outcomes: Outcomes, pulse: Pulse, warn: Callable[[str], None]) -> None:
-        self.outcomes, self.pulse, self._warn = outcomes, pulse, warn
+    def __init__(
+        self, start: Execution, outcomes: RunOutcomes, interrupter: Interrupter, warn: Callable[[str], None]
+    ) -> None:
+        self.outcomes, self.interrupter, self._warn = outcomes, interrupter, warn
         start.state.choose = outcomes.choose
         _skip_silent(start)
         self.position = 0
         self.depths, self.events, self.resumed = array("I"), array("q"), bytearray()
         self.checkpoints = Checkpoints(start.copy())
         self._run: Execution | None = start
-        self._changes: dict[int, list[Change]] = {}
+        self._changes: dict[int, list[UserStatement]] = {}
         self._due = 0.0
         self._forced_at = 0
         # Checkpoints are simulated up to `_affordable`, and beyond it until that proves too slow or too large.
@@ -69,7 +71,7 @@ class Timeline:
     def run(self) -> Execution:
         """The execution at `position`. One that an error or an interruption left half-way is made again."""
         if self._run is None:
-            with self.pulse.shielded():
+            with self.interrupter.shielded():
                 self._run = self._restored(self.position)
         return self._run
 
@@ -110,7 +112,7 @@ class Timeline:
             if simulating and work - kept >= max(LEAST_GAP / 2, 2 * (goal - work)):
                 run, kept = self._checkpoint(run, now), work
             self._redo(run, now)
-            self.pulse.beat()
+            self.interrupter.poll()
         self._run, self.position, self._due = run, position, 0
 
     def prepare_to_go_back(self) -> None:
@@ -134,7 +136,7 @@ class Timeline:
         yield first, run
         for position in range(first, last):
             self._redo(run, position)
-            self.pulse.beat()
+            self.interrupter.poll()
             yield position + 1, run
 
     def preview(self, statements: int) -> Iterator[Execution]:
@@ -154,10 +156,10 @@ class Timeline:
                 return
             yield run
 
-    def change(self, change: Change) -> None:
+    def change(self, change: UserStatement) -> None:
         """Makes a change part of this position. If it raises, nothing has changed."""
         trial = self.run.copy()
-        trial.warnings, trial.state.choose = {}, Outcomes(self.outcomes.seed, {}).choose
+        trial.warnings, trial.state.choose = {}, RunOutcomes(self.outcomes.seed, {}).choose
         change.apply(trial)
         self.branch()
         run = self.run.copy()
@@ -231,7 +233,7 @@ class Timeline:
             twin, backlog = run.copy(), work - self.checkpoints.at_or_before(position).work
             is_safe = run.state.is_narrow or position <= self._affordable
             try:
-                with self.pulse.within(math.inf if is_safe else _PATIENCE + _PATIENCE_PER_WORK * backlog):
+                with self.interrupter.within(math.inf if is_safe else _PATIENCE + _PATIENCE_PER_WORK * backlog):
                     twin.state.catch_up()
                 run = twin
             except (BeyondEngine, OutOfTime):

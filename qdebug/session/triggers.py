@@ -16,7 +16,7 @@ from qdebug.language.source.text import Span
 from qdebug.runtime.interpreter import Execution
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.places import Places
-from qdebug.session.probes import DataProbe, EntryProbe, PlaceProbe, Probe
+from qdebug.session.probes import BreakpointProbe, DataProbe, EntryProbe, PlaceProbe
 from qdebug.session.timeline import Timeline
 from qdebug.session.watching import Question, answer, holds, parse_question
 
@@ -46,7 +46,7 @@ class Firing:
 class Trigger:
     """A breakpoint with its texts parsed, and the positions before `_counted` at which its condition held."""
 
-    def __init__(self, breakpoint: Breakpoint, new_probe: Callable[[Timeline], Probe], version: int) -> None:
+    def __init__(self, breakpoint: Breakpoint, new_probe: Callable[[Timeline], BreakpointProbe], version: int) -> None:
         request = breakpoint.request
         condition = (request.condition or "").strip()
         self.breakpoint, self.new_probe = breakpoint, new_probe
@@ -57,11 +57,12 @@ class Trigger:
         self._hits: list[int] = []
         self._counted = 0
 
-    def check(self, probe: Probe, run: Execution, position: int) -> Firing | None:
+    def check(self, probe: BreakpointProbe, run: Execution, position: int) -> Firing | None:
         try:
             happened = self._happened(probe, run, position)
             if self._wanted and position >= self._counted:
-                self._hits += [position] * (happened is not None)
+                if happened is not None:
+                    self._hits.append(position)
                 self._counted = position + 1
             if happened is None or (self._wanted and not self._wanted(bisect_right(self._hits, position))):
                 return None
@@ -79,7 +80,8 @@ class Trigger:
         probe, first, hits = self.new_probe(timeline), self._counted, []
         for now, run in timeline.replay(max(first - 1, 0), position):
             try:
-                hits += [now] * (self._happened(probe, run, now) is not None and now >= first)
+                if self._happened(probe, run, now) is not None and now >= first:
+                    hits.append(now)
             except QdebugError:
                 continue
         self._hits += hits
@@ -89,7 +91,7 @@ class Trigger:
         del self._hits[bisect_left(self._hits, position) :]
         self._counted = min(self._counted, position)
 
-    def _happened(self, probe: Probe, run: Execution, position: int) -> str | None:
+    def _happened(self, probe: BreakpointProbe, run: Execution, position: int) -> str | None:
         happened = probe.look(run, position)
         if happened is not None and self._condition and not holds(run.seen_from(run.depth), self._condition):
             return None
@@ -126,7 +128,7 @@ class Triggers:
         for trigger in self.active.values():
             trigger.forget_from(position)
 
-    def _bind(self, request: Request) -> tuple[Span | None, Callable[[Timeline], Probe]]:
+    def _bind(self, request: Request) -> tuple[Span | None, Callable[[Timeline], BreakpointProbe]]:
         if isinstance(request, LineBreakpoint):
             statements = self.places.at(request.file, request.line, request.column)
             return statements[0].span, partial(PlaceProbe, statements=statements)
@@ -146,7 +148,7 @@ class Scan:
 
     def __init__(self, triggers: Triggers, timeline: Timeline) -> None:
         self._triggers, self._timeline = triggers, timeline
-        self._probes: dict[int, Probe] = {}
+        self._probes: dict[int, BreakpointProbe] = {}
 
     def at(self, run: Execution, position: int) -> list[Firing]:
         fired = []

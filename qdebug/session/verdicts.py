@@ -14,7 +14,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.repair.lead import find_lead
 from qdebug.runtime.options import Options
-from qdebug.session.pulse import Interrupted, OutOfTime, Pulse
+from qdebug.session.interruption import Interrupted, Interrupter, OutOfTime
 from qdebug.session.results import Output, Stop
 from qdebug.session.timeline import Timeline, event_count
 
@@ -89,8 +89,8 @@ class Verdicts:
         return hit
 
 
-def quick_lead(program: Program, options: Options, pulse: Pulse) -> Lead | None:
+def quick_lead(program: Program, options: Options, interrupter: Interrupter) -> Lead | None:
     """A pause ends only the search: the run is about to stop anyway."""
-    with suppress(OutOfTime, Interrupted), pulse.within(_LEAD_SECONDS):
+    with suppress(OutOfTime, Interrupted), interrupter.within(_LEAD_SECONDS):
         return find_lead(program, options)
     return None

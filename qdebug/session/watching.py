@@ -116,8 +116,9 @@ def elements(run: Execution, parent: Variable, start: int, count: int) -> list[V
 
 def value_text(value: Value) -> str:
     if isinstance(value, tuple):
-        items = [*map(value_text, value[:_SHOWN_ITEMS]), *["…"] * (len(value) > _SHOWN_ITEMS)]
-        text = ", ".join(items)
+        text = ", ".join(map(value_text, value[:_SHOWN_ITEMS]))
+        if len(value) > _SHOWN_ITEMS:
+            text += ", …"
         return f"{{{text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + '…'}}}"
     if isinstance(value, Bits):
         return f"{value} ({value.value})" if 1 < value.width <= 64 else str(value)

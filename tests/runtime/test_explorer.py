@@ -1,6 +1,7 @@
 import pytest
 
 import qdebug
+from qdebug.checks.lint.linting import lint
 from qdebug.checks.testing.noise import TWO_QUBIT_ERROR, DepolarisingState
 from qdebug.runtime.backend import Recorder
 from qdebug.runtime.circuit import Apply, Measure, instructions_of
@@ -109,6 +110,10 @@ def test_rare_paths_take_no_budget_from_likely_ones():
     assert verdicts(text + "assert-eq a { |0> }", limits=qdebug.Limits(max_paths=8)) == ["pass"]
 
 
+def test_a_count_that_nothing_reads_does_not_keep_turns_apart():
+    assert qdebug.check(TRY_AGAIN.format(64, "n += 1;") + "assert-eq q { |00> }").seed is None
+
+
 def test_what_was_not_followed_is_not_said_never_to_run():
     def warning(step, condition):
         text = TRY_AGAIN.format(16, step) + f"if ({condition}) {{ assert-sup q[1]; }} assert-eq q[1] {{ |0> }}"
@@ -131,5 +136,7 @@ def test_what_was_not_followed_is_not_said_never_to_run():
     ],
 )
 def test_a_remainder_dropped_from_an_angle_warns_when_it_runs(statement, warned):
-    result = qdebug.check(V3 + f"qubit[2] q; int n = 4; for int i in [0:3] {{ {statement} }} h q; assert-sup q;")
-    assert [each.span.text for each in result.warnings if each.code == "integer-division"] == warned
+    text = V3 + f"qubit[2] q; int n = 4; for int i in [0:3] {{ {statement} }} h q; assert-sup q;"
+    result = qdebug.check(text)
+    for found in (result.warnings, lint(qdebug.load(text))):
+        assert [each.span.text for each in found if each.code == "integer-division"] == warned

@@ -214,7 +214,7 @@ def test_another_thread_pauses_an_endless_loop():
 
 
 def test_a_pause_at_any_sign_of_life_loses_nothing(monkeypatch):
-    monkeypatch.setattr("qdebug.session.pulse._INTERVAL", 0)
+    monkeypatch.setattr("qdebug.session.interruption._INTERVAL", 0)
     text = "qubit[3] q; bit[3] c; for int i in [0:30] { h q; cx q[0], q[1]; c = measure q; } assert-sup q;"
     straight = Session(text)
     straight.resume()

@@ -84,7 +84,7 @@ def describe_failure(verdict: Verdict, hit: Hit) -> list[str]:
 
 
 def odds(hit: Hit) -> str:
-    probability = rounded(hit.failure_probability, 3)
+    probability = rounded(hit.failure_probability, 3, noise=0)
     return f"about {probability}" if hit.estimated else probability
 
 

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from typing import Any, TypeGuard, cast
 
 from qdebug.checks.coverage.model import NOT_EXECUTABLE, Coverage, DecisionCoverage, GateCoverage
 from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
-from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
+from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Choice, Decision, Entry, Event, GateEvent, events_until
+from qdebug.runtime.relevance import tallies
+from qdebug.runtime.trace import Choice, Decision, Entry, Event, GateEvent, events_since
 
 _Controlled = GateEvent | Entry
 
 
-class _Counted(Execution):
+class _CountedExecution(Execution):
     """Knows which events of its last step are still to be counted, as counting them may fork the path."""
 
     uncounted: tuple[Event, ...] = ()
@@ -25,7 +27,7 @@ class _Counted(Execution):
 
 def measure(coverage: Coverage, program: Program, options: Options) -> None:
     """Runs a program and adds what it exercised, of the statements that `coverage` was told to expect."""
-    start = _Counted(program, options)
+    start = _CountedExecution(program, options)
     collector = _Collector(coverage, start)
     collector.explore()
     if collector.errors:
@@ -35,7 +37,7 @@ def measure(coverage: Coverage, program: Program, options: Options) -> None:
         lines[statement.span.line] = max(1, lines.get(statement.span.line, 0))
         if site := coverage.site(statement):
             site.folded = True
-    coverage.exact &= collector.covered >= 1 - NEGLIGIBLE
+    coverage.exact &= not collector.unfollowed_before(len(program.statements))
     for gate, reach, *weighted in collector.executions.values():
         gate.branches = [
             max(best, min(1.0, total / reach)) for best, total in zip(gate.branches, weighted, strict=True)
@@ -43,25 +45,32 @@ def measure(coverage: Coverage, program: Program, options: Options) -> None:
 
 
 class _Collector(Explorer):
-    def __init__(self, coverage: Coverage, start: _Counted) -> None:
+    def __init__(self, coverage: Coverage, start: _CountedExecution) -> None:
         super().__init__(start.program, start.options, start)
         self._coverage = coverage
         # For each execution of a gate: the gate, the probability of reaching it, and each branch's share of that.
         self.executions: dict[Hashable, list[Any]] = {}
         self._counted_lines: set[Hashable] = set()
 
+    @cached_property
+    def _tallies(self) -> set[str]:
+        return tallies(self.program, len(self.program.statements))
+
+    def is_dead(self, name: str, element: int | None, execution: Execution) -> bool:
+        return name in self._tallies
+
     def merge_key(self, execution: Execution, needed: Choice | None) -> Hashable | None:
-        key, uncounted = super().merge_key(execution, needed), cast("_Counted", execution).uncounted
+        key, uncounted = super().merge_key(execution, needed), cast("_CountedExecution", execution).uncounted
         return key and (key, tuple((e.statement, e.gate if isinstance(e, GateEvent) else e) for e in uncounted))
 
     def follow(self, path: Path) -> None:
-        run = cast("_Counted", path.execution)
+        run = cast("_CountedExecution", path.execution)
         self._count_events(run, path.weight)
         while (statement := run.statement) is not None:
             self._count_line(run, statement)
-            before = run.state.last_event
+            before = run.last_event
             run.step()
-            run.uncounted = tuple(events_until(run.state.last_event, -1 if before is None else before.number))
+            run.uncounted = tuple(events_since(run.last_event, before))
             self._count_events(run, path.weight)
 
     def _count_line(self, run: Execution, statement: Statement) -> None:
@@ -75,7 +84,7 @@ class _Collector(Explorer):
         if line in lines and not isinstance(statement, NOT_EXECUTABLE):
             lines[line] += 1
 
-    def _count_events(self, run: _Counted, weight: float) -> None:
+    def _count_events(self, run: _CountedExecution, weight: float) -> None:
         events = run.uncounted
         for place, event, engine in self._controlled(run, events):
             gate = cast("GateCoverage", self._coverage.site(event.statement))

@@ -48,7 +48,7 @@ def suggest(coverage: Coverage, runs: Sequence[tuple[Program, Options]]) -> list
     missed = {(gate.span, k) for gate in coverage.gates for k, done in enumerate(gate.exercised) if not done}
     found = []
     for program, options in runs:
-        search = _Search(coverage, program, options, lambda: time.monotonic() > deadline)
+        search = _InputSearch(coverage, program, options, lambda: time.monotonic() > deadline)
         while missed and (best := search.best(missed)):
             gained = search.exercised(best) & missed
             missed -= gained
@@ -58,7 +58,7 @@ def suggest(coverage: Coverage, runs: Sequence[tuple[Program, Options]]) -> list
     return found
 
 
-class _Search:
+class _InputSearch:
     def __init__(self, coverage: Coverage, program: Program, options: Options, is_late: Callable[[], bool]) -> None:
         limits = replace(options.limits, max_memory=min(options.limits.max_memory, _SEARCH_MEMORY), max_paths=64)
         self._coverage, self._program, self._is_late = coverage, program, is_late

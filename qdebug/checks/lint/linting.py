@@ -9,7 +9,7 @@ from dataclasses import replace
 from qdebug.checks.lint.measurements import double_measurements, gates_after_measurement, overwritten_bits
 from qdebug.checks.lint.mentions import Mentions
 from qdebug.checks.lint.registers import unmeasured_conditions, unused_qubits
-from qdebug.checks.lint.runs import Budget, Subject, Walk, Walks, subjects
+from qdebug.checks.lint.runs import LintBudget, LintSubject, Walk, Walks, subjects
 from qdebug.checks.lint.silencing import Silencer
 from qdebug.checks.lint.states import Controls, Resets
 from qdebug.checks.lint.traces import annotate, traces_of
@@ -46,8 +46,8 @@ def quantum_warnings(
     return _capped(sorted(dict.fromkeys(Silencer(program, disabled).kept(own)), key=lambda each: each.line))
 
 
-def _from_traces(runs: list[Subject], advance: Advance) -> Iterator[Diagnostic]:
-    budget, mentions = Budget(_TRACE_WORK, advance), Mentions(runs[0].program)
+def _from_traces(runs: list[LintSubject], advance: Advance) -> Iterator[Diagnostic]:
+    budget, mentions = LintBudget(_TRACE_WORK, advance), Mentions(runs[0].program)
     walks = Walks(Walk(each, budget, annotate) for each in runs)
     traces = list(traces_of(walks))
     yield from double_measurements(traces, walks)
@@ -55,18 +55,21 @@ def _from_traces(runs: list[Subject], advance: Advance) -> Iterator[Diagnostic]:
     yield from overwritten_bits(traces, walks, mentions.in_assertions)
     yield from unmeasured_conditions(mentions)
     yield from unused_qubits(mentions, traces, walks)
+    for walk in walks:
+        if walk.subject.knows_state:
+            yield from (each for each in walk.warnings if each.code == "integer-division")
 
 
 def _from_states(
-    program: Program, runs: list[Subject], disabled: Collection[str], advance: Advance
+    program: Program, runs: list[LintSubject], disabled: Collection[str], advance: Advance
 ) -> Iterator[Diagnostic]:
     """Each rule has its own runs, so that what one finds does not depend on whether the other is on."""
     if "control-never-fires" not in disabled:
-        budget = Budget(_STATE_WORK, advance)
+        budget = LintBudget(_STATE_WORK, advance)
         controls = Controls(budget)
         yield from controls.warnings(Walks(Walk(each, budget, controls.watch) for each in runs))
     if "entangled-reset" not in disabled and any(type(each) is Reset for each in all_statements(program.statements)):
-        budget = Budget(_STATE_WORK, advance)
+        budget = LintBudget(_STATE_WORK, advance)
         resets = Resets(budget)
         for each in runs:
             Walk(each, budget, resets.watch)

@@ -29,7 +29,7 @@ _GATE_COST, _SIGN_COST, _BYTES_PER_STEP = 3, 10, 1 << 11
 Watcher = Callable[[Execution], None]
 
 
-class Budget:
+class LintBudget:
     def __init__(self, work: int, advance: Callable[[int], None]) -> None:
         self._left, self._advance = work, advance
 
@@ -55,7 +55,7 @@ class Budget:
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class LintSubject:
     """A program or one of its tests. Without `knows_state` it runs only until something depends on an outcome."""
 
     program: Program
@@ -63,14 +63,16 @@ class Subject:
     test: Test | None = None
 
 
-def subjects(program: Program, tests: list[Test]) -> list[Subject]:
+def subjects(program: Program, tests: list[Test]) -> list[LintSubject]:
     """A warning must hold for all inputs, and with noise too."""
     has_inputs = any(map(_is_input, program.statements))
     if has_inputs and _inputs_only_set_angles(program):
         plain = (replace(each, qualifier=None) if _is_input(each) else each for each in program.statements)  # type: ignore[call-arg]
         program = replace(program, statements=tuple(plain))
-    tested = (Subject(program_of(program, test), not has_inputs and test.backend == "ideal", test) for test in tests)
-    return [Subject(program, not has_inputs), *tested]
+    tested = (
+        LintSubject(program_of(program, test), not has_inputs and test.backend == "ideal", test) for test in tests
+    )
+    return [LintSubject(program, not has_inputs), *tested]
 
 
 def _is_input(statement: s.Statement) -> bool:
@@ -94,7 +96,7 @@ def _inputs_only_set_angles(program: Program) -> bool:
 class Walk(Explorer):
     """`ends` has each path as far as it went. No two are merged, since their pasts differ."""
 
-    def __init__(self, subject: Subject, budget: Budget, watch: Watcher) -> None:
+    def __init__(self, subject: LintSubject, budget: LintBudget, watch: Watcher) -> None:
         super().__init__(subject.program, budget.options(subject.knows_state), policy=Exact(floor=RARE_PATH))
         self.subject, self._budget, self._watch = subject, budget, watch
         self.ends: dict[Execution, None] = {}

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from qdebug.checks.assertions.kets import pure_terms
 from qdebug.checks.diagnosis.controls import own_condition
-from qdebug.checks.lint.runs import Budget, Walks
+from qdebug.checks.lint.runs import LintBudget, Walks
 from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.language.program import statements as s
 from qdebug.language.program.expressions import Node
@@ -41,7 +41,7 @@ class _Idle:
 class Controls:
     """Watches for controlled gates whose condition has probability 0 in every execution."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: LintBudget) -> None:
         self._budget = budget
         self._idle: dict[s.Statement, _Idle] = {}
         self._cleared: set[Node] = set()
@@ -133,7 +133,7 @@ def _reason(idle: _Idle) -> str:
 class Resets:
     """Watches for resets that, on some path, collapse other qubits too."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: LintBudget) -> None:
         self._budget = budget
         self.warnings: dict[s.Statement, Diagnostic] = {}
 

@@ -17,11 +17,11 @@ def listed(items: Sequence[object], last: str = " and ", most: int = 8) -> str:
     return ", ".join(words[:-1]) + last + words[-1] if len(words) > 1 else "".join(words)
 
 
-def rounded(fraction: float, digits: int = 6) -> str:
-    """A number from 0 to 1 that never rounds to either end unless it is there, noise aside."""
+def rounded(fraction: float, digits: int = 6, noise: float = 1e-14) -> str:
+    """A number from 0 to 1 that never rounds to either end unless it is there, `noise` aside."""
     while digits < 12 and f"{fraction:.{digits}g}" == "1" and fraction < 1 - 1e-12:
         digits += 1
-    return f"{fraction:.{digits}g}" if fraction > 1e-14 else "0"
+    return f"{fraction:.{digits}g}" if fraction > noise else "0"
 
 
 def line_ranges(lines: Sequence[int]) -> list[str]:

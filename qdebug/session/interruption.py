@@ -1,4 +1,4 @@
-"""Signs of life from long work, and the way to stop it."""
+"""Reporting progress during long work, and stopping that work on request."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ _INTERVAL = 0.05
 
 
 class Interrupted(Exception):
-    """No `QdebugError`, so that nothing takes it for a fault of the program."""
+    """The user asked to pause. It is no `QdebugError`, so that nothing takes it for a fault of the program."""
 
 
 class OutOfTime(Exception):
     """Work that was only worth doing if it was quick."""
 
 
-class Pulse:
-    """`beat` is called between statements and by engines. `stopping` may be set from any thread."""
+class Interrupter:
+    """`poll` is called between statements and by engines. `stopping` may be set from any thread."""
 
     def __init__(self, listener: Callable[[], None]) -> None:
         self.stopping = False
@@ -31,7 +31,7 @@ class Pulse:
     def begin(self) -> None:
         self.stopping, self._due = False, time.monotonic() + _INTERVAL
 
-    def beat(self, _gates: int = 0) -> None:
+    def poll(self, _gates: int = 0) -> None:
         if self._shielded:
             return
         now = time.monotonic()
@@ -46,7 +46,7 @@ class Pulse:
 
     @contextmanager
     def shielded(self) -> Iterator[None]:
-        """For work that a pause itself needs."""
+        """Nothing interrupts the work inside, such as restoring the position after a pause."""
         self._shielded = True
         try:
             yield
