@@ -1,4 +1,4 @@
-"""When simulations run. A result belongs to one unit, so it can never be shown on other text."""
+"""Starts and stops simulations. A result belongs to one reading of the text, so it is never shown on another."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Background:
                 results.tasks.add(asyncio.create_task(self._check(unit, results)))
 
     async def ask(self, unit: TranslationUnit, function: Callable[..., T], *arguments: object) -> T:
-        """Raises `NoResult`, also once the text has changed."""
+        """Runs a question in a worker. Raises `NoResult` if that fails or if the text changes meanwhile."""
         self.follow(self._workspace.roots())
         if unit not in self._results:
             raise NoResult("the program has errors" if self._settings.check else "qdebug.check.enabled is off")

@@ -1,1 +1,1 @@
-"""Work on many programs at once: triage of recorded test runs, and the workers that carry it."""
+"""Work on many programs at once: triage of recorded test runs, and metamorphic testing of the SDKs."""

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class Journal:
-    """Results, which are dataclasses, by a fingerprint of their input: a job whose input changed runs again."""
+    """Stores each result, a dataclass, under a fingerprint of its input. A job whose input changed runs again."""
 
     def __init__(self, stream: BinaryIO, path: Path, command: str, remedy: str) -> None:
         kind = f'{{"qdebug": "{command}-store"'.encode()

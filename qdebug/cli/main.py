@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import glob
 import os
 import sys
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from qdebug.cli.output import emit, emit_json, is_closed_pipe, prepare_streams, write_failure
+from qdebug.cli.output import emit, emit_json, flush_output, prepare_streams, write_failure
 from qdebug.cli.overwriting import note_input
 from qdebug.language.source.collector import collect_rarely, skip_last_collection
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
@@ -100,8 +99,9 @@ def _dispatch(arguments: list[str]) -> int:
     except click.Abort:
         raise KeyboardInterrupt from None
     except OSError as error:
-        # click prints the help and the version itself. `emit` has dealt with its own failures, which have no errno.
-        if error.errno == errno.ENOSPC or (error.errno and is_closed_pipe(error) and not error.filename):
+        # click prints the help and the version itself, past `emit`. If that failed, flushing it fails again.
+        flush_output()
+        if error.errno == errno.ENOSPC:
             raise write_failure(sys.stdout, error) from None
         raise
     except MemoryError:
@@ -128,6 +128,8 @@ def _report(error: QdebugError, arguments: Sequence[str]) -> int:
 
 def expand_wildcards(words: Sequence[str]) -> list[str]:
     """Does what Windows' shells leave to the program. Brackets stay as they are, since `q[0]` is no pattern."""
+    import glob
+
     expanded = []
     for word in words:
         is_pattern = "*" in word or "?" in word

@@ -39,17 +39,20 @@ def emit(text: str, err: bool = False) -> None:
         raise write_failure(stream, error) from None
 
 
+def flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        raise write_failure(sys.stdout, error) from None
+
+
 def write_failure(stream: TextIO, error: OSError) -> BrokenPipeError | InputError:
     """What to raise when a standard stream takes no more. The stream is given up, or Python would try again on exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    if is_closed_pipe(error):
+    # Windows reports a closed pipe as an invalid argument.
+    if isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL):
         return BrokenPipeError()
     return InputError("unwritable-output", f"cannot write the output: {str(error.strerror).lower()}")
-
-
-def is_closed_pipe(error: OSError) -> bool:
-    """Windows reports a closed pipe as an invalid argument."""
-    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
 
 
 def announce(sentence: str, verbose: bool = False) -> None:
@@ -59,12 +62,22 @@ def announce(sentence: str, verbose: bool = False) -> None:
 
 
 def emit_to(path: Path | None, text: str) -> None:
-    """To the file that a flag names; without one, or for `-`, to stdout."""
-    if path is None or path == STDOUT:
+    """Writes the file that a flag names. Without one, or for `-`, it prints to stdout."""
+    if path is None or path == STDOUT or _is_open_as(sys.stdout, path):
         emit(text)
+    elif _is_open_as(sys.stderr, path):
+        emit(text, err=True)
     else:
         make_folder_for(path)
         write_atomically(path, plain(text) + "\n")
+
+
+def _is_open_as(stream: TextIO, path: Path) -> bool:
+    """With `-o /dev/stdout >> log`, replacing the file would lose what the log already holds."""
+    try:
+        return path.is_file() and os.path.samestat(path.stat(), os.fstat(stream.fileno()))
+    except (OSError, ValueError):
+        return False
 
 
 def make_folder_for(path: Path) -> None:

@@ -67,7 +67,7 @@ def _reach(gate: Instruction) -> tuple[int, int]:
 
 
 def _columns(gates: Iterable[Instruction]) -> list[_Column]:
-    """Each gate as far left as it can go."""
+    """Puts each gate in the leftmost column that it can go in."""
     columns: list[_Column] = []
     for gate in gates:
         place = next((k + 1 for k in reversed(range(len(columns))) if not columns[k].has_room(gate)), 0)

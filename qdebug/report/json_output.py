@@ -16,7 +16,7 @@ def render_json(fields: Mapping[str, object]) -> str:
 
 
 def tidy(number: float) -> float:
-    """Without the last digits, which differ from engine to engine."""
+    """Drops the last digits, which differ from engine to engine."""
     return float(f"{number:.13g}")
 
 

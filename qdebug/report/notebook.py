@@ -46,7 +46,7 @@ def _coloured(text: str) -> str:
 
 
 def _table(hits: list[Hit]) -> str:
-    """In order of execution. Where there are too many, those that passed give way."""
+    """A row for each assertion, in order of execution. If there are too many, those that passed are left out."""
     kept = sorted(sorted(range(len(hits)), key=lambda k: hits[k].verdict == "pass")[:_SHOWN_ROWS])
     rows = [_row("th", ["Verdict", "Assertion", "Place", "Similarity"]), *(_row("td", _cells(hits[k])) for k in kept)]
     if hidden := len(hits) - len(kept):

@@ -14,7 +14,7 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def bar(fraction: float, width: int = 40) -> str:
-    """Never empty for a fraction above 0."""
+    """A bar of block characters. It is never empty for a fraction above 0."""
     full, rest = divmod(max(round(fraction * width * 8), int(fraction > 0)), 8)
     return "█" * full + _EIGHTHS[rest].strip()
 

@@ -66,6 +66,6 @@ def _location(span: Span | None, path: str) -> Json:
 
 
 def _uri(name: str) -> str:
-    """Relative to the working folder where it can be, as code hosts expect."""
+    """A URI relative to the working folder where possible, as code hosts expect."""
     path = portable_path(name)
     return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))

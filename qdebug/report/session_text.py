@@ -76,7 +76,7 @@ def _shortened(text: str) -> str:
 
 
 def _with_statement(text: str, span: Span) -> str:
-    """Of several statements on a line, the one that is next also gets a mark that needs no colour."""
+    """Marks the next statement in a way that needs no colour, for a line that has several statements."""
     start = span.column - 1
     before, own, after = text[:start], text[start:][: span.end - span.start], text[start + span.end - span.start :]
     before = before if len(before) <= _LONGEST_LINE else "…" + before[-40:]

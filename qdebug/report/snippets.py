@@ -88,7 +88,7 @@ def render_diagnostic(diagnostic: Diagnostic) -> str:
 
 
 def render_diagnostics(diagnostics: Sequence[Diagnostic]) -> list[str]:
-    """Errors get the places first; what is shown stands in the order of the file."""
+    """Renders them in the order of the file. If there are too many, warnings are left out before errors."""
     chosen = sorted(diagnostics, key=lambda each: each.severity != "error")[:_SHOWN_DIAGNOSTICS]
     chosen.sort(key=lambda each: (each.span.source.name, each.span.start) if each.span else ("", 0))
     blocks = [render_diagnostic(each) for each in chosen]

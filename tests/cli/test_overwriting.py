@@ -2,10 +2,12 @@
 
 import json
 import os
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 
+from qdebug.cli.main import run
 from tests.support.commands import qdebug
 
 PROGRAM = 'include "steps.txt"; def test_it() { qubit r; h r; assert-sup r; }'
@@ -123,3 +125,10 @@ def test_nor_do_coverage_reports_have_parent_folders(folder, monkeypatch, name, 
     assert f"{before}steps.txt" in qdebug("coverage", "sub/b.qasm", "--format", name).out
     monkeypatch.chdir(folder / "sub")
     assert f"{before}{folder / 'steps.txt'}" in qdebug("coverage", "b.qasm", "--format", name).out
+
+
+def test_a_report_to_the_log_that_stdout_appends_to_keeps_the_log(folder):
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log, redirect_stdout(log):
+        assert run(["test", "a.qasm", "--junit", "log"]) == 0
+    assert all(words in Path("log").read_text() for words in ("earlier", "1 passed", "<testsuites"))

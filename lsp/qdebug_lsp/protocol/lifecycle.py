@@ -58,7 +58,7 @@ def folders_changed(ls: Server, params: lsp.DidChangeWorkspaceFoldersParams) -> 
 
 
 async def _asked_settings(ls: Server) -> object:
-    """From a client that cannot be asked, those that it sent last."""
+    """Asks the client for its settings. If it cannot be asked, these are the ones that it sent last."""
     if ls.client_can("workspace.configuration"):
         with suppress(JsonRpcException):
             question = lsp.ConfigurationParams([lsp.ConfigurationItem(section=SECTION)])

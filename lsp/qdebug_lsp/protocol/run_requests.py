@@ -42,7 +42,7 @@ def code_lenses(ls: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
 
 @handlers.on("qdebug/tests")
 def tests(ls: Server, params: Any) -> dict[str, object]:
-    """The file need not be open."""
+    """Lists the tests of a file, which need not be open."""
     uri = getattr(params, "uri", None)
     if not isinstance(uri, str):
         raise JsonRpcInvalidParams("qdebug/tests takes {uri}")

@@ -102,14 +102,14 @@ def _runs_that_may_reach(program: Program, statement: s.Statement) -> Iterator[P
 
 
 def _statement_at(job: SimulationJob, file: int, offset: int) -> s.Statement:
-    """The innermost."""
+    """The innermost statement at the offset."""
     source = job.sources[file]
     tops = (each for each in job.program.statements if each.span.source is source and each.span.end > offset)
     return [each for each in all_statements([next(tops)]) if each.span.start <= offset < each.span.end][-1]
 
 
 def state_at(job: SimulationJob, file: int, offset: int) -> Seen:
-    """Of the qubits whose reference starts at an offset."""
+    """The state of the qubits whose reference starts at an offset."""
     statement, options = _statement_at(job, file, offset), job.options()
     reference = next(each for each in all_nodes(statement) if type(each) is e.Reference and each.span.start == offset)
     expected = statement.expected if isinstance(statement, s.Assertion) else None

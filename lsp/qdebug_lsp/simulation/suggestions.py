@@ -27,7 +27,7 @@ def repairs(job: SimulationJob) -> list[Proposal]:
 
 
 def refinements(job: SimulationJob, line: int) -> list[Proposal]:
-    """Of the assertion on a line."""
+    """The ways to split or move the assertion on a line."""
     from qdebug.repair.refine.refiner import refine
 
     options = job.options()

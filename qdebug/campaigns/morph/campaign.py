@@ -35,14 +35,14 @@ class JobCounter(Protocol):
 
 
 def run_campaign(plan: Plan, workers: Workers, folder: Path, progress: JobCounter | None = None) -> Campaign:
-    """What the folder's store already holds is not done again. The result does not depend on `workers`."""
+    """Runs the plan, skipping what the folder's store already holds. The result does not depend on `workers`."""
     plan.check()
     with open_store(folder) as journal:
-        return _Run(plan, workers, folder, journal, progress).campaign()
+        return _CampaignRun(plan, workers, folder, journal, progress).campaign()
 
 
 @dataclass(slots=True)
-class _Run:
+class _CampaignRun:
     plan: Plan
     workers: Workers
     folder: Path
@@ -82,13 +82,14 @@ class _Run:
         count: int,
         timeout: float,
     ) -> list[Result | JobFailure]:
-        """The results of jobs, each named by its input: from the store, or else from a worker and into the store."""
+        """Runs each job unless the store has its result, and stores new results. A job's name identifies its input."""
         results: dict[int, Result | JobFailure] = {}
         sent: list[tuple[int, str]] = []
         advance: Callable[[], None] = self.progress.advance if self.progress else lambda: None
 
         def unfinished() -> Iterator[Item]:
             for position, (name, item) in enumerate(jobs):
+                # The function's name is part of the key, and so of the store's format.
                 key = hashlib.sha256(repr((function.__name__, name, self.versions)).encode()).hexdigest()[:32]
                 if stored := self.journal.get(key, kind):
                     results[position] = stored
@@ -111,7 +112,7 @@ class _Run:
         return [results[position] for position in range(count)]
 
     def _try_pairs(self) -> list[int]:
-        """Gives the pairs that cost a process. Whether an SDK is to blame for that is settled later."""
+        """Tries every pair, and returns those whose worker crashed or hung. The cause is found later."""
 
         def cases() -> Iterator[tuple[str, Case]]:
             for index in range(self.plan.count):
@@ -125,8 +126,8 @@ class _Run:
         return [index for index in range(self.plan.count) if index not in self.outcomes]
 
     def _reduce(self, lost: list[int]) -> dict[int, Reduction]:
-        """The reduction of each pair that has a fault. Of those with one exception, the first stands for all."""
-        # A lost pair may turn out to be the first with its exception, so those are settled before the others.
+        """Reduces each pair that has a fault. Pairs that raise the same exception share the first one's reduction."""
+        # A pair that lost its worker may turn out to be the first with its exception, so those come first.
         found = self._reductions(lost, guarded=True)
         self.outcomes |= {index: reduction.outcome for index, reduction in found.items()}
         leaders: dict[int, int] = {}
@@ -148,7 +149,8 @@ class _Run:
         timeout = self.workers.timeout
         jobs = (ReductionJob(self.plan.case(index), timeout if guarded else None) for index in indices)
         named = ((f"{job.case.fingerprint()} {job.timeout}", job) for job in jobs)
-        patience = (timeout + STARTING_SECONDS * guarded) * _TIMEOUTS_PER_REDUCTION
+        trial_seconds = timeout + STARTING_SECONDS if guarded else timeout
+        patience = trial_seconds * _TIMEOUTS_PER_REDUCTION
         results = dict(zip(indices, self._each(reduce_pair, Reduction, named, len(indices), patience), strict=True))
         found = {index: result for index, result in results.items() if isinstance(result, Reduction)}
         failed = {index: result for index, result in results.items() if isinstance(result, JobFailure)}
@@ -178,7 +180,7 @@ class _Run:
         return sorted(findings, key=lambda each: (FAULTS.index(each.reduction.outcome.status), each.reduction.cause))
 
     def _tallies(self, status: str) -> list[Tally]:
-        """The largest first."""
+        """Groups the pairs with this status by SDK and reason, the largest group first."""
         groups: dict[tuple[str, str], Tally] = {}
         for index, outcome in sorted(self.outcomes.items()):
             if outcome.status == status:

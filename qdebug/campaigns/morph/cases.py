@@ -25,7 +25,7 @@ class Relation(NamedTuple):
         return RELATIONS[self.name]
 
     def lane(self, sdk: str) -> str:
-        """The lane that it takes the follow-up through."""
+        """The name of the lane, an SDK and a route, on which the follow-up runs."""
         if self.name.startswith("qasm"):
             return f"{sdk}:qasm"
         if self.name == "backend" and self.way.startswith(("aer", "numpy")):
@@ -35,7 +35,7 @@ class Relation(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """`block` is what a null effect does and undoes. `seed` is for the relations' own choices."""
+    """One pair to test. `block` holds the gates that a null effect applies and undoes. `seed` is for the relations."""
 
     sdk: str
     width: int
@@ -45,7 +45,7 @@ class Case:
     seed: int = 0
 
     def way(self, name: str) -> str | None:
-        """None if the relation is not applied."""
+        """The variant in which this relation is applied, or None if it is not applied."""
         return next((relation.way for relation in self.relations if relation.name == name), None)
 
     @property
@@ -54,7 +54,7 @@ class Case:
         return next((lane for lane in reversed(routes) if lane != self.sdk), self.sdk)
 
     def on(self, places: dict[int, int]) -> Case:
-        """Only the gates that keep to these qubits, moved to their places. Global phases go with qubit 0."""
+        """Keeps only the gates that act within these qubits, and renumbers them. Global phases go with qubit 0."""
         gates, block = (
             tuple(gate.on(places) for gate in group if all(qubit in places for qubit in gate.qubits or (0,)))
             for group in (self.gates, self.block)

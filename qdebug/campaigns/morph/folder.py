@@ -22,7 +22,7 @@ def open_store(folder: Path) -> AbstractContextManager[Journal]:
 
 
 def save_script(folder: Path, reduction: Reduction) -> Path:
-    """Under a name that follows from its text. A file of that name that holds anything else is left alone."""
+    """Saves the script under a name made from its text. A different file of that name is left alone."""
     text = reduction.script.encode()
     words = re.sub(r"[^a-z0-9]+", "-", " ".join([reduction.outcome.status, reduction.lane, *reduction.relations]))
     stem = f"{words}-{hashlib.sha256(text).hexdigest()[:8]}"

@@ -148,7 +148,7 @@ def _pick(rng: Random, offered: Sequence[Relation]) -> Relation:
 
 
 def _clash(one: Relation, other: Relation) -> bool:
-    """A circuit is built once, and a backend brings its own gates and coupling."""
+    """Whether they exclude each other. A circuit is built once, and a backend has its own gates and coupling."""
     names = {one.name, other.name}
     if len(names) == 1 or one.kind.stage is other.kind.stage is RelationStage.BUILD:
         return True

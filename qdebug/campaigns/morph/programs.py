@@ -55,7 +55,7 @@ def random_gates(rng: Random, qubits: Sequence[int], count: int) -> list[Gate]:
 
 
 def spread(rng: Random, qubits: Sequence[int]) -> list[Gate]:
-    """Rotations away from |0>, on which most gates would do nothing. Some qubits stay, for optimisers to notice."""
+    """Rotates qubits away from |0>, where most gates do nothing. Some stay at |0>, for optimisers to notice."""
     turned = [qubit for qubit in qubits if rng.random() < 0.85]
     return [table.standard_gate("ry", qubit, parameters=[round(rng.uniform(0.6, 2.5), 2)]) for qubit in turned]
 
@@ -128,7 +128,7 @@ def _unitary_part(body: Sequence[c.Instruction]) -> tuple[list[Gate], c.Instruct
 
 
 def gate_of(applied: c.Apply) -> Gate:
-    """For a standard gate with numbers as its angles, or a matrix."""
+    """The gate for a standard gate with numeric angles, or for a matrix."""
     base = applied.base
     assert not isinstance(base, c.Definition)
     angles = [angle for angle in applied.parameters if isinstance(angle, (int, float))]

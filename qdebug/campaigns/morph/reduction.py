@@ -35,7 +35,7 @@ class ReductionJob:
 
 
 def reduce_pair(job: ReductionJob) -> Reduction:
-    """Only its `outcome` is filled if the pair shows no fault this time."""
+    """Reduces a failing pair. If it shows no fault this time, the result has only an `outcome`."""
     if job.timeout is None:
         return _reduced(job.case, run_trial, None)
     timeout = job.timeout
@@ -54,7 +54,7 @@ def load_sdks(case: Case) -> None:
 
 
 def installed_versions(code: str | None = None) -> dict[str, str]:
-    """Of the SDKs and their companions: all, or those that a script imports."""
+    """The versions of the SDKs and their companion packages, or only of those that `code` imports."""
     found = {}
     for word, distribution in (_DISTRIBUTIONS | _COMPANIONS).items():
         if code is None or word in code.partition("\n\n")[0]:
@@ -92,13 +92,13 @@ def _reduced(case: Case, trial: Callable[[Case], TrialOutcome], timeout: float |
         [relation.way for relation in case.relations],
         [gate_text(gate) for gate in case.gates + case.block],
         case.width,
-        not reducer.is_spent,
+        not reducer.is_out_of_trials,
         _reproducer(case, outcome, timeout if outcome.status == "hang" else None),
     )
 
 
 def _cause(case: Case, outcome: TrialOutcome) -> str:
-    """An exception is known by its origin and its words; any other fault by the relations and gates that it needs."""
+    """A key that is equal for one fault: an exception's origin and message, or else the relations and gate kinds."""
     if outcome.status == "crash" and not outcome.is_fatal:
         return f"{case.sdk}: {outcome.signature}"
     gates = case.gates + case.block
@@ -124,63 +124,63 @@ class _Reducer:
         self._fatal = 0
 
     @property
-    def is_spent(self) -> bool:
+    def is_out_of_trials(self) -> bool:
         return len(self._known) > _TRIALS or self._fatal > _FATAL_TRIALS.get(self.outcome.status, _TRIALS)
 
     def run(self) -> None:
         before = None
         while before != self.case.fingerprint():
             before = self.case.fingerprint()
-            self._exhaust(shrinking.with_fewer_relations)
+            self._shrink_by(shrinking.with_fewer_relations)
             self._drop_gates()
-            self._exhaust(shrinking.with_fewer_qubits)
-            self._exhaust(shrinking.with_plainer_relations)
-            self._exhaust(shrinking.with_plainer_gates)
+            self._shrink_by(shrinking.with_fewer_qubits)
+            self._shrink_by(shrinking.with_plainer_relations)
+            self._shrink_by(shrinking.with_plainer_gates)
             self._drop_gates()
             self._spell_out()
             if self.outcome.status == "divergence":
-                self._exhaust(shrinking.with_a_plainer_last_gate)
+                self._shrink_by(shrinking.with_a_plainer_last_gate)
             self._blame_one_sdk()
 
     def _outcome_of(self, case: Case) -> TrialOutcome:
         key = case.fingerprint()
-        if key not in self._known and not self.is_spent:
+        if key not in self._known and not self.is_out_of_trials:
             self._known[key] = self._trial(case)
             self._fatal += self._known[key].is_fatal
         return self._known.get(key, TrialOutcome("undecided"))
 
-    def _take(self, case: Case) -> bool:
-        """Moves on to a pair if it fails as this one does."""
+    def _adopt(self, case: Case) -> bool:
+        """Makes this pair the current one if it fails in the same way, and says whether it did."""
         outcome = self._outcome_of(case)
         if outcome.is_like(self.outcome):
             self.case, self.outcome = case, outcome
         return self.case is case
 
-    def _exhaust(self, candidates: Callable[[Case], Iterator[Case]]) -> None:
-        while any(map(self._take, candidates(self.case))):
+    def _shrink_by(self, candidates: Callable[[Case], Iterator[Case]]) -> None:
+        while any(map(self._adopt, candidates(self.case))):
             pass
 
     def _drop_gates(self) -> None:
-        """Runs of gates, of ever shorter length, from the end: the later gates cannot have set the fault up."""
+        """Tries to drop ever shorter runs of gates. It starts at the end, since later gates cannot set the fault up."""
         for field in ("gates", "block"):
             length = len(getattr(self.case, field))
             while length:
                 for end in range(len(getattr(self.case, field)), 0, -length):
                     gates = getattr(self.case, field)
-                    self._take(shrinking.with_gates(self.case, field, gates[: max(0, end - length)] + gates[end:]))
+                    self._adopt(shrinking.with_gates(self.case, field, gates[: max(0, end - length)] + gates[end:]))
                 length //= 2
 
     def _spell_out(self) -> None:
         best = self.case, self.outcome
         for candidate in shrinking.spelt_out(self.case):
-            if self._take(candidate):
+            if self._adopt(candidate):
                 self._drop_gates()
                 if shrinking.size(self.case) < shrinking.size(best[0]):
                     return
                 self.case, self.outcome = best
 
     def _blame_one_sdk(self) -> None:
-        """The fault may show in other words there, as when one SDK writes what neither can read."""
+        """Tries each of two SDKs alone. The message may differ there, as when one writes what neither can read."""
         for candidate in shrinking.within_one_sdk(self.case):
             if (outcome := self._outcome_of(candidate)).status == self.outcome.status:
                 self.case, self.outcome = candidate, outcome

@@ -22,7 +22,7 @@ class TrialOutcome:
 
     @property
     def is_fatal(self) -> bool:
-        """Whether the trial cost its process."""
+        """Whether the trial's process crashed or had to be killed."""
         return self.status in ("crash", "hang") and not self.signature
 
     def is_like(self, other: TrialOutcome) -> bool:

@@ -50,7 +50,7 @@ class _Draft:
     definitions: list[str] = field(default_factory=list)
 
     def define(self, name: str, part: Case, source: str | None = None) -> str:
-        """A function that builds a circuit; gives its call."""
+        """Defines a function that builds a circuit, and returns the code that calls it."""
         imports, body = split_imports(source or gates_source(part.gates, part.width, part.sdk))
         self.imports |= imports
         body += f"\nreturn {'program' if part.sdk == 'pyquil' else 'circuit'}"
@@ -132,13 +132,13 @@ def _takes_symbols(sdk: str, relation: Relation) -> bool:
 
 
 def _portable(gate: Gate, language: str) -> list[Gate]:
-    """In Quil a control on 0 can take a DEFCIRCUIT, which PyQuil leaves to its servers; so it becomes flips."""
+    """Writes a control on 0 as flips for Quil, where it could need a DEFCIRCUIT, which PyQuil cannot run itself."""
     flips = [standard_gate("x", qubit) for qubit in gate.negated if language == "quil"]
     return [*flips, replace(gate, negated=()), *flips] if flips else [gate]
 
 
 def _symbolic(gate: Gate, values: dict[str, float]) -> Apply:
-    """With a new symbol for each angle, unless the gate is raised to a power, which takes its matrix."""
+    """The gate with a new symbol for each angle. One raised to a power keeps its numbers, as it needs its matrix."""
     applied = Apply.of(gate)
     if isinstance(applied.base, Unitary) or applied.powers not in ((), (-1,)) or applied.base == "u0":
         return applied

@@ -10,7 +10,7 @@ from qdebug.campaigns.morph.results import Reduction, TrialOutcome
 
 
 def check_script(job: tuple[Reduction, float]) -> TrialOutcome:
-    """The reduction's own outcome if its script shows that, within so many seconds; else `undecided`."""
+    """Runs the script with a timeout. Returns the reduction's outcome if the script shows it, else `undecided`."""
     reduction, timeout = job
     try:
         ran = subprocess.run(
@@ -30,7 +30,7 @@ def check_script(job: tuple[Reduction, float]) -> TrialOutcome:
 
 
 def _symptom(outcome: TrialOutcome) -> str:
-    """What the script says on stderr. A process that dies may say nothing."""
+    """The text that the script should print on stderr. A process that dies may print nothing."""
     if outcome.status == "crash":
         return "" if outcome.is_fatal else outcome.message.partition(":")[0]
     return "the states differ" if outcome.status == "divergence" else "Timeout ("

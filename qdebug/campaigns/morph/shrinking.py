@@ -44,7 +44,7 @@ def with_plainer_relations(case: Case) -> Iterator[Case]:
 
 
 def within_one_sdk(case: Case) -> Iterator[Case]:
-    """Each leg of a trip through two SDKs by itself."""
+    """For a pair that goes through two SDKs, a version for each SDK alone."""
     if case.way("cirq-qiskit") is not None:
         kept = tuple(relation for relation in case.relations if relation.name not in ("cirq-qiskit", "qasm2"))
         yield replace(case, relations=tuple(sorted((*kept, Relation("qasm2")), key=lambda each: each.kind.stage)))
@@ -71,7 +71,7 @@ def with_plainer_gates(case: Case) -> Iterator[Case]:
 
 
 def with_a_plainer_last_gate(case: Case) -> Iterator[Case]:
-    """Only that gate or a plainer one, on a superposition: the state that was left may not suit another gate."""
+    """Only the last gate or a plainer one, on a superposition, since the old state may hide another gate's fault."""
     for gate in case.gates[-1:]:
         start = [standard_gate("h", qubit) for qubit in gate.qubits]
         if not all(map(prepares, case.gates[:-1])):
@@ -109,7 +109,7 @@ def size(case: Case) -> tuple[int, list[tuple[int, ...]]]:
 
 
 def prepares(gate: Gate) -> bool:
-    """Whether a gate is of those that the reducer leaves to make a state on which another gate's fault shows."""
+    """Whether the gate is of a kind that the reducer keeps only to prepare the state on which a fault shows."""
     return gate.unitary.name in ("x", "h", "ry") and not (gate.controls or gate.unitary.powers)
 
 

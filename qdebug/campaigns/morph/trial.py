@@ -94,7 +94,7 @@ def _judged(error: BaseException, names: dict[str, Any]) -> TrialOutcome:
 
 
 def _gist(message: str) -> str:
-    """Its first words, without what belongs to one program."""
+    """The first words of a message, without the names and numbers of one program."""
     return " ".join("GATE" if word in STANDARD_GATES else word for word in normalise(message).split()[:_GIST_WORDS])
 
 
@@ -104,7 +104,7 @@ def _undecided(reason: str) -> TrialOutcome:
 
 @contextmanager
 def _silence() -> Iterator[None]:
-    """Native code writes to the descriptor itself."""
+    """Drops what an SDK prints. It redirects the file descriptor, since native code bypasses `sys.stderr`."""
     sys.stderr.flush()
     saved = os.dup(2)
     with Path(os.devnull).open("w", encoding="utf-8") as nowhere, warnings.catch_warnings():

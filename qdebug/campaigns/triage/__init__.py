@@ -1,1 +1,1 @@
-"""Settles what QCross and MorphQ recorded, by testing each run against exact simulation of its own program."""
+"""Judges the runs that QCross and MorphQ recorded, by testing each against exact simulation of its program."""

@@ -38,7 +38,7 @@ def normalise(message: str) -> str:
 
 
 def cluster_crashes(records: Sequence[RecordResult]) -> list[CrashCluster]:
-    """The largest first."""
+    """Groups the crashes by their normalised message, the largest cluster first."""
     groups: dict[str, list[tuple[int, RunVerdict]]] = {}
     for position, record in enumerate(records):
         for run in record.runs:

@@ -45,7 +45,7 @@ class RecordedRun:
     problem: str | None = None
 
     def place(self, line: int, gate: str | None = None) -> ProgramLine:
-        """With the lines that continue it, if its brackets are still open."""
+        """The line, with those that continue it while its brackets are open."""
         assert self.source is not None
         text = ""
         for number in range(line, min(line + 6, len(self.source.line_starts) + 1)):
@@ -163,7 +163,7 @@ def _source(bundle: Bundle, role: str) -> Source:
 
 
 def _foreign_text(source: Source | None) -> str | None:
-    """Says so if the file is a sentence or a web page, as a failed download leaves behind."""
+    """A complaint if the file is a sentence or a web page, such as a failed download leaves behind."""
     start = source.text.strip()[:_MAX_LINE] if source else ""
     if start.startswith("<") or (" " in start and not set(start) & set("=({[#\n") and not start.startswith("import ")):
         return f"it holds other text, as from a web server: {start.splitlines()[0][:80]!r}"

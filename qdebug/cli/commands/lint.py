@@ -48,7 +48,9 @@ def command(paths: tuple[str, ...], output_format: str, disable: set[str], stric
         program = settings.load(argument)
         found = lint(program, disable)
         errors, warnings = ([each for each in found if each.severity == kind] for kind in ("error", "warning"))
-        exit_code = BAD_INPUT if errors else FINDING if strict and warnings else OK
+        exit_code = FINDING if strict and warnings else OK
+        if errors:
+            exit_code = BAD_INPUT
         return CheckResult(program.source.name, errors, warnings, error_exit_code=exit_code)
 
     results = list(for_each_file(paths, lint_file))

@@ -12,12 +12,12 @@ from qdebug.campaigns.morph.plan import Plan, installed_lanes
 from qdebug.campaigns.morph.programs import SourceProgram, source_program
 from qdebug.campaigns.morph.relations import RELATIONS
 from qdebug.campaigns.workers import Workers
+from qdebug.checks.results import FINDING, OK, UNDECIDED
 from qdebug.cli.flags import FOLDER, PROGRAM, format_option, jobs_option, scheduler_option, seconds_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.progress import ProgressBar
 from qdebug.comparison.lanes import parse_lanes
-from qdebug.language.source.diagnostics import LimitError
 from qdebug.report.morph_report import morph_json, render_morph
 from qdebug.report.snippets import render_diagnostics
 from qdebug.sdks.loading.discovery import expand
@@ -79,7 +79,9 @@ def command(
         emit_json(morph_json(campaign, warnings))
     else:
         emit(render_morph(campaign, settings.verbose))
-    return 1 if campaign.findings else LimitError.exit_code if campaign.undecided else 0
+    if campaign.findings:
+        return FINDING
+    return UNDECIDED if campaign.undecided else OK
 
 
 def _programs(files: Sequence[str], settings: Settings) -> list[SourceProgram]:

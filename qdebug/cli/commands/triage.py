@@ -12,10 +12,9 @@ from qdebug.campaigns.triage.export import export_records
 from qdebug.campaigns.workers import Workers
 from qdebug.checks.results import FINDING, OK, UNDECIDED
 from qdebug.cli.flags import FOLDER, REPORT_FILE, format_option, jobs_option, scheduler_option, seconds_option
-from qdebug.cli.output import emit, emit_json, make_folder_for
+from qdebug.cli.output import emit, emit_json, emit_to, make_folder_for
 from qdebug.cli.overwriting import note_input
 from qdebug.cli.progress import ProgressBar
-from qdebug.language.source.files import write_atomically
 from qdebug.report.triage_html import render_html
 from qdebug.report.triage_json import triage_json
 from qdebug.report.triage_text import render_triage
@@ -67,7 +66,7 @@ def command(
         result = triage(entries, Workers(jobs, scheduler, timeout), store, bar.advance)
     exported = export_records(entries, result.records, export) if export else None
     if html:
-        write_atomically(html, render_html(result, [str(folder) for folder in folders], exported))
+        emit_to(html, render_html(result, [str(folder) for folder in folders], exported))
     if output_format == "json":
         emit_json(triage_json(result, exported))
     else:

@@ -1,4 +1,4 @@
-"""From a typed line to its command; and `help`."""
+"""Finds and runs the command for a typed line, and gives `help`."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ COMMANDS = {name: command for commands in GROUPS.values() for command in command
 
 
 def find(screen: Screen, word: str, line: str = "") -> DebuggerCommand:
-    """By a name, or by the start of only one command's."""
+    """Finds a command by a name, or by a prefix that fits only one command."""
     if word in COMMANDS:
         return COMMANDS[word]
     if line and screen.session.is_statement(line):
@@ -77,4 +77,7 @@ def execute(screen: Screen, line: str) -> str:
     if rest and not command.arguments:
         raise InputError("usage", f"`{command.names[0]}` takes no arguments")
     command.action(screen, rest)
-    return "" if not command.repeats else word if command.names[0] == "list" else line
+    if not command.repeats:
+        return ""
+    # A repeated `list` goes on from where it stopped, so it must not get its place again.
+    return word if command.names[0] == "list" else line

@@ -85,7 +85,8 @@ def _amplitudes(screen: Screen, text: str) -> None:
 def _circuit(screen: Screen, switch: str) -> None:
     if switch not in ("", "on", "off"):
         raise InputError("usage", "type `circuit`, `circuit on` or `circuit off`")
-    screen.diagram = switch == "on" if switch else screen.diagram
+    if switch:
+        screen.diagram = switch == "on"
     if switch != "off":
         screen.say(screen.circuit(most_wires=16, with_bars=True) or "There are no qubits yet.")
 
@@ -178,9 +179,12 @@ def _info(screen: Screen, text: str) -> None:
 
 
 def _display(screen: Screen, expression: str) -> None:
-    screen.displays += [expression] if expression else []
-    for number in range(len(screen.displays))[-1 if expression else 0 :]:
-        screen.show_display(number)
+    if expression:
+        screen.displays.append(expression)
+        screen.show_display(len(screen.displays) - 1)
+    else:
+        for number in range(len(screen.displays)):
+            screen.show_display(number)
 
 
 def _undisplay(screen: Screen, number: str) -> None:
@@ -207,7 +211,7 @@ COMMANDS = [
     DebuggerCommand(("circuit",), "[on|off]", "the circuit round here; now, or at each stop", _circuit),
     DebuggerCommand(("why",), "", "the diagnosis of the failed assertion or divergence", _why),
     DebuggerCommand(("lanes",), "", "each compared SDK's state", _lanes),
-    DebuggerCommand(("list", "l"), "[PLACE]", "the source", _list, "", True),
+    DebuggerCommand(("list", "l"), "[PLACE]", "the source", _list, repeats=True),
     DebuggerCommand(("disassemble",), "[ID]", "the flattened gates", _disassemble),
     DebuggerCommand(("backtrace", "bt", "where"), "", "the calls that led here", _backtrace),
     DebuggerCommand(("frame", "f"), "[N]", "select a frame", _select(lambda now, text: whole_number(text, now))),

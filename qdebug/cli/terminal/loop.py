@@ -53,7 +53,7 @@ def _lines(screen: Screen, first: Sequence[str]) -> Iterator[str]:
 
 
 def _echoed(screen: Screen, lines: Iterable[str]) -> Iterator[str]:
-    """A script reads like a conversation. Its empty lines repeat nothing."""
+    """Echoes each line after a prompt, so that a script's output reads like a session. Empty lines are skipped."""
     for line in filter(None, (line.lstrip("\ufeff").strip() for line in lines)):
         screen.say(paint(_PROMPT, "dim") + printable(line))
         yield line

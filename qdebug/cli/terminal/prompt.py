@@ -41,7 +41,7 @@ class _Words(Completer):
 
 
 def _history() -> History:
-    """In the user's folder for state; only for this run if that cannot be written."""
+    """The history is kept in the user's state folder, or only in memory if that cannot be written."""
     with suppress(OSError, RuntimeError):
         base = os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".local/state"
         path = Path(base) / "qdebug/history"
@@ -52,7 +52,7 @@ def _history() -> History:
 
 
 def typed_lines(screen: Screen, prompt: str) -> Iterator[str]:
-    """Until Ctrl-D. Ctrl-C drops the line."""
+    """Yields lines until Ctrl-D. Ctrl-C drops the current line."""
     reader: PromptSession[str] = PromptSession(
         prompt, history=_history(), completer=_Words(screen), complete_style=CompleteStyle.READLINE_LIKE
     )

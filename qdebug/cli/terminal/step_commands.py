@@ -75,15 +75,15 @@ FORWARDS = [
     DebuggerCommand(
         ("next", "n"), "[N]", "run one statement, with all that it calls", _motion(Session.step_over), "", True
     ),
-    DebuggerCommand(("step", "s"), "[N]", "run one statement, or enter its gate or subroutine", _step, "", True),
-    DebuggerCommand(("finish", "fin"), "", "run until the selected call returns", _finish, "", True),
+    DebuggerCommand(("step", "s"), "[N]", "run one statement, or enter its gate or subroutine", _step, repeats=True),
+    DebuggerCommand(("finish", "fin"), "", "run until the selected call returns", _finish, repeats=True),
     DebuggerCommand(
         ("continue", "c"),
         "[N]",
         "run to a breakpoint, a failed assertion or the end",
         _motion(Session.resume, "breakpoint"),
         "Ctrl-C pauses. With N, it passes N - 1 breakpoints.",
-        True,
+        repeats=True,
     ),
     DebuggerCommand(("until", "advance", "u"), "PLACE", "run to a line or a gate", _until),
     DebuggerCommand(
@@ -94,7 +94,9 @@ FORWARDS = [
     ),
 ]
 BACKWARDS = [
-    DebuggerCommand(("reverse-next", "rn", "back"), "[N]", "undo one statement", _motion(Session.step_back), "", True),
+    DebuggerCommand(
+        ("reverse-next", "rn", "back"), "[N]", "undo one statement", _motion(Session.step_back), repeats=True
+    ),
     DebuggerCommand(
         ("reverse-step", "rs"), "[N]", "undo one, even inside a call", _motion(Session.step_back_in), "", True
     ),
@@ -106,8 +108,7 @@ BACKWARDS = [
         "[N]",
         "go back to a breakpoint, a failed assertion or the start",
         _motion(Session.resume_back, "breakpoint"),
-        "",
-        True,
+        repeats=True,
     ),
     DebuggerCommand(
         ("restart-frame",),

@@ -58,7 +58,7 @@ class External:
 
 
 class Inert(Model):
-    """A value with no bearing on the counts. Whatever would need to know it refuses it."""
+    """A value that cannot affect the counts. A call that needs to know the value makes the program unreadable."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class PartialGate(Model):
         return replace(self, arguments=self.arguments + arguments)
 
     def placed(self, context: ReadingState, qubits: Sequence[Hashable] | None = None) -> Placed:
-        """On `qubits`, or else on those among its own arguments."""
+        """The gate on `qubits`, or else on the qubits among its own arguments."""
         spec = spec_of(self.kind)
         if spec is None:
             raise Unreadable(f"`{self.kind}Gate` is not a gate that triage knows")
@@ -232,7 +232,7 @@ def inert(context: ReadingState, /, *arguments: object, **options: object) -> In
 
 
 def unchanged(context: ReadingState, circuit: object, /, *arguments: object, **options: object) -> CircuitDraft:
-    """A compiler pass: it is meant to keep what the circuit does, and whether it did is what the counts tell."""
+    """Stands for a compiler pass. It should keep what the circuit does, and the counts tell whether it did."""
     return expect(circuit, CircuitDraft, "a circuit").call_copy(context)
 
 
