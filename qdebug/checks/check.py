@@ -43,10 +43,7 @@ def check_program(
     explained = failed if most_diagnoses is None else first_few(failed, lambda f: f.assertion.span, most_diagnoses)
     diagnoses = _diagnoses(explained, options) if explained else {}
     for finding in survey.findings:
-        hit = make_hit(program, finding.frame, finding.judgement, diagnoses.get(id(finding)))
-        hit.similarity, hit.estimated = finding.similarity, finding.estimated
-        hit.failure_probability = min(1.0, finding.failure_probability)
-        result.assertions.append(hit)
+        result.assertions.append(hit_of(program, finding, diagnoses.get(id(finding))))
     _add_unreached(result, program, survey)
     result.warnings = unsilenced(program, result.warnings)
     if find_lead and failed:
@@ -79,6 +76,14 @@ def _errors(survey: Survey) -> list[QdebugError]:
     from qdebug.runtime.errors import errors_on_any_path
 
     return errors_on_any_path(survey.program, survey.options)
+
+
+def hit_of(program: Program, finding: Finding, diagnosis: Diagnosis | None) -> Hit:
+    """The hit for all paths together."""
+    hit = make_hit(program, finding.frame, finding.judgement, diagnosis)
+    hit.similarity, hit.estimated = finding.similarity, finding.estimated
+    hit.failure_probability = min(1.0, finding.failure_probability)
+    return hit
 
 
 def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Diagnosis | None) -> Hit:

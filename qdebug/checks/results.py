@@ -15,6 +15,8 @@ from qdebug.language.source.text import Span
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
 # The code of the error that a check gets when it judged no assertion.
 NOTHING_CHECKED = "nothing-checked"
+# What an expectation found: a number, an outcome, or names of gates.
+Value = float | str | list[str] | None
 _Item = TypeVar("_Item")
 
 
@@ -60,12 +62,13 @@ class Lead:
 
 @dataclass(slots=True)
 class Hit:
-    """One execution of an assertion, merged over measurement paths.
+    """One execution of an assertion, merged over measurement paths; or one expectation of a test.
 
     `calls` has the name and the site of each call that leads to it, outermost first. On failure, `cone` has the lines
     of the checked file that can affect the targets and `included_cone` those of other files; `outcomes` are those of
     one failing path. `failure_probability` is `estimated` where paths were sampled. A program's first failure has a
-    `lead` if a repair was quick to find.
+    `lead` if a repair was quick to find. An expectation has the `value` found and, where that is known, the
+    `chance` that a correct program fails it.
     """
 
     span: Span
@@ -83,6 +86,8 @@ class Hit:
     causes: list[Cause] = field(default_factory=list)
     outcomes: list[Measured] = field(default_factory=list)
     lead: Lead | None = None
+    value: Value = None
+    chance: float | None = None
 
     @property
     def line(self) -> int:
@@ -112,13 +117,17 @@ class CheckResult:
     render_html: Callable[[CheckResult], str] | None = field(default=None, repr=False, compare=False)
 
     def add_error(self, error: QdebugError) -> None:
-        self.errors += [each for each in error.diagnostics if each.severity == "error"]
+        self.errors += [each for each in error.diagnostics if each.severity == "error" and each not in self.errors]
         self.warnings += [each for each in error.diagnostics if each.severity == "warning"]
         self.error_exit_code = worst_exit_code([self.error_exit_code, error.exit_code])
 
     @property
+    def hits(self) -> list[Hit]:
+        return self.assertions
+
+    @property
     def failures(self) -> list[Hit]:
-        return [hit for hit in self.assertions if hit.verdict == "fail"]
+        return [hit for hit in self.hits if hit.verdict == "fail"]
 
     @property
     def checked_nothing(self) -> bool:
@@ -128,7 +137,7 @@ class CheckResult:
     @property
     def exit_code(self) -> int:
         codes = {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}
-        return worst_exit_code([self.error_exit_code, *(codes[hit.verdict] for hit in self.assertions)])
+        return worst_exit_code([self.error_exit_code, *(codes[hit.verdict] for hit in self.hits)])
 
     @property
     def ok(self) -> bool:

@@ -100,7 +100,7 @@ def _run(program: Program, test: Test, settings: Settings, exact: bool) -> list[
 
 
 def _errored(program: Program, test: Test, error: QdebugError) -> list[TestResult]:
-    result = TestResult(program.source.name, test.name, test.definition.span.line)
+    result = TestResult(program.source.name, name=test.name, line=test.definition.span.line)
     result.add_error(error)
     return [result]
 

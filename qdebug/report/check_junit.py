@@ -29,7 +29,10 @@ def _cases(result: CheckResult) -> list[TestCase]:
         for error in result.errors
     ]
     for hit in result.assertions:
-        name = unique(f"assert-{hit.kind} at line {hit.line}" + "".join(f" from {line}" for line in hit.stack[::-1]))
+        included = "" if hit.span.source.name == result.path else f" of {hit.span.source.name}"
+        name = unique(
+            f"assert-{hit.kind} at line {hit.line}{included}" + "".join(f" from {line}" for line in hit.stack[::-1])
+        )
         if hit.verdict == "pass":
             cases.append(TestCase(name, hit.line))
         elif hit.verdict == "fail":

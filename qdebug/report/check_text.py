@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
 from qdebug.language.source.prose import counted, line_ranges, listed, rounded
+from qdebug.language.source.text import Span
 from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, render_message
 
 SHOWN_FAILURES = 25
@@ -37,8 +38,8 @@ def _diagnosis(hit: Hit) -> tuple[list[Mark], list[str]]:
     marked = [cause for cause in hit.causes if cause.span != hit.span]
     marks = [Mark(cause.span, cause.message) for cause in marked[:_SHOWN_CAUSES]]
     notes = [*hit.notes, *_explanations(hit)]
-    if more := sorted({cause.line for cause in marked[_SHOWN_CAUSES:]}):
-        notes.append(f"more gates do not act, at {_lines(more)}")
+    if more := marked[_SHOWN_CAUSES:]:
+        notes.append(f"more gates do not act, at {_places([cause.span for cause in more], hit.span.source.name)}")
     if hit.lead:
         notes.append(f"every assertion passes after this edit at line {hit.lead.line}: {hit.lead.description}")
     return marks, notes
@@ -55,18 +56,30 @@ def _explanations(hit: Hit) -> Iterator[str]:
         yield f"the same goes for {listed(rest)}"
     if hit.outcomes:
         odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3)}"
-        yield f"fails with probability {odds}, for example when {listed([_outcome(each) for each in hit.outcomes])}"
-    places = [_lines(hit.cone)] if hit.cone else []
+        example = listed([_outcome(each, hit.span) for each in hit.outcomes])
+        yield f"fails with probability {odds}, for example when {example}"
+    # Bare lines are read as those of the file that is quoted, which may be an included one.
+    of_main = " of the main file" if hit.span.source.name in hit.included_cone else ""
+    places = [_lines(hit.cone) + of_main] if hit.cone else []
     places += [f"{_lines(lines)} of {name}" for name, lines in hit.included_cone.items()]
     if places:
         yield f"only {'; '.join(places)} can affect these qubits"
 
 
-def _outcome(measured: Measured) -> str:
+def _outcome(measured: Measured, seen_from: Span) -> str:
+    place = place_of(measured.span, seen_from)
     if measured.bit:
-        return f"{measured.bit} = {measured.value} (line {measured.line})"
+        return f"{measured.bit} = {measured.value} ({place})"
     verb = "is reset from" if measured.is_reset else "reads"
-    return f"{measured.qubit} {verb} {measured.value} (line {measured.line})"
+    return f"{measured.qubit} {verb} {measured.value} ({place})"
+
+
+def _places(spans: Sequence[Span], here: str) -> str:
+    """`lines 3 and 4; line 7 of lib.inc`, where `here` names the file that goes without saying."""
+    files: dict[str, set[int]] = {}
+    for span in spans:
+        files.setdefault(span.source.name, set()).add(span.line)
+    return "; ".join(_lines(sorted(lines)) + ("" if name == here else f" of {name}") for name, lines in files.items())
 
 
 def _lines(lines: Sequence[int]) -> str:
@@ -80,9 +93,9 @@ def render_check(result: CheckResult, verbose: bool = False, next_step: str = ""
         shown = first_few(hits, lambda hit: hit.span, SHOWN_FAILURES)
         blocks += [render_hit(hit, next_step if verdict == "fail" and not k else "") for k, hit in enumerate(shown)]
         seen = set(map(id, shown))
-        if hidden := [hit.line for hit in hits if id(hit) not in seen]:
+        if hidden := [hit.span for hit in hits if id(hit) not in seen]:
             blocks.append(
-                f"… and {len(hidden):,} more {wording}, at {_lines(sorted(set(hidden)))}; --format json lists all"
+                f"… and {len(hidden):,} more {wording}, at {_places(hidden, result.path)}; --format json lists all"
             )
     passed = [hit for hit in result.assertions if hit.verdict == "pass" and (verbose or hit.notes)]
     last = [*dict.fromkeys(_passed(hit) for hit in passed), _summary(result)]

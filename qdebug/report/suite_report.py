@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from qdebug.checks.results import Hit
-from qdebug.checks.testing.results import Checked, Status, TestResult
-from qdebug.language.source.prose import counted, listed, rounded
+from qdebug.checks.testing.results import Status, TestResult
+from qdebug.language.source.prose import counted
 from qdebug.report.check_json import cause_json, hit_json
 from qdebug.report.check_text import render_hit
 from qdebug.report.json_output import Json, diagnostic_json
@@ -16,7 +17,6 @@ from qdebug.report.junit import Problem, TestCase, render_junit
 from qdebug.report.snippets import paint, printable, render_diagnostics
 
 _MARKS = {"pass": ("✓", "ok"), "fail": ("✗", "error"), "error": ("!", "error"), "skip": ("-", "warning")}
-_SHOWN_OUTCOMES = 6
 _SHOWN_HITS = 5
 
 
@@ -31,9 +31,10 @@ def render_test(result: TestResult, verbose: bool) -> str:
     lines = [f"  {paint(*_MARKS[result.status])} {printable(result.name)}"]
     lines[0] += paint(f" ({', '.join(details)})", "dim") if details else ""
     if verbose:
-        checks = [(each.status, each.span.line, each.message) for each in result.expectations]
-        checks += [(_status(hit), hit.line, hit.message or f"assert-{hit.kind} holds") for hit in result.assertions]
-        lines += [f"      {paint(*_MARKS[status])} line {line}: {printable(text)}" for status, line, text in checks]
+        for hit in result.hits:
+            place = f"line {hit.line}" if hit.span.source.name == result.path else f"{hit.span.source.name}:{hit.line}"
+            text = "; ".join([hit.message or f"assert-{hit.kind} holds", *(hit.notes if hit.verdict == "pass" else ())])
+            lines.append(f"      {paint(*_MARKS[_status(hit)])} {printable(f'{place}: {text}')}")
     return "\n".join(lines)
 
 
@@ -50,24 +51,13 @@ def render_problems(result: TestResult, debug_commands: Mapping[str, str]) -> li
     if any(hit.outcomes for hit in hits):
         debug += " --replay-failure"
     failed = [(hit, f"assert-{hit.kind}") for hit in hits]
-    failed += [(_as_hit(result, each), each.kind) for each in result.expectations if each.status == "fail"]
+    for hit in result.expectations:
+        if hit.verdict == "fail":
+            failed.append((replace(hit, message=f"{result.name}: {hit.message}"), hit.kind))
     blocks = render_diagnostics(result.errors)
     return blocks + [
         render_hit(hit, debug if k == len(failed) else "", code) for k, (hit, code) in enumerate(failed, 1)
     ]
-
-
-def _as_hit(result: TestResult, checked: Checked) -> Hit:
-    notes = list(checked.notes)
-    if result.counts and checked.kind not in ("gateset", "depth", "entangled"):
-        ranked = sorted(result.counts.items(), key=lambda item: -item[1])
-        shown = [f'"{key}": {value:,}' if result.shots else f'"{key}": {rounded(value, 4)}' for key, value in ranked]
-        source = f"{counted(result.shots, 'shot')} with seed {result.seed}" if result.shots else "exactly"
-        notes.insert(0, f"{source}: {listed(shown, ', ', _SHOWN_OUTCOMES)}")
-    message = f"{result.name}: {checked.message}"
-    hit = Hit(checked.span, checked.kind, "fail", [], message, notes=notes, causes=checked.causes)
-    hit.cone, hit.included_cone = checked.cone, checked.included_cone
-    return hit
 
 
 def render_summary(results: Sequence[TestResult], seconds: float) -> str:
@@ -79,9 +69,10 @@ def render_summary(results: Sequence[TestResult], seconds: float) -> str:
 
 def result_json(result: TestResult) -> Json:
     """Assertions are among the expectations, and also in full under `assertions`."""
-    checks = [_checked_json(each) for each in result.expectations]
+    checks = [_expectation_json(each) for each in result.expectations]
     checks += [
         {
+            "path": hit.span.source.name,
             "line": hit.line,
             "kind": f"assert-{hit.kind}",
             "status": _status(hit),
@@ -108,26 +99,26 @@ def result_json(result: TestResult) -> Json:
     }
 
 
-def _checked_json(checked: Checked) -> Json:
-    infinite = isinstance(checked.actual, float) and math.isinf(checked.actual)  # JSON has no such number.
+def _expectation_json(hit: Hit) -> Json:
+    infinite = isinstance(hit.value, float) and math.isinf(hit.value)  # JSON has no such number.
     return {
-        "line": checked.span.line,
-        "kind": checked.kind,
-        "status": checked.status,
-        "actual": "inf" if infinite else checked.actual,
-        "message": checked.message,
-        "notes": checked.notes,
-        "chance_of_false_failure": checked.chance,
-        "cone": checked.cone,
-        "included_cone": checked.included_cone,
-        "causes": [cause_json(cause) for cause in checked.causes],
+        "line": hit.line,
+        "kind": hit.kind,
+        "status": _status(hit),
+        "actual": "inf" if infinite else hit.value,
+        "message": hit.message,
+        "notes": hit.notes,
+        "chance_of_false_failure": hit.chance,
+        "cone": hit.cone,
+        "included_cone": hit.included_cone,
+        "causes": [cause_json(cause) for cause in hit.causes],
     }
 
 
 def _headline(result: TestResult) -> str:
     problems = [each.message for each in result.errors]
     problems += [hit.message for hit in result.assertions if hit.verdict != "pass"]
-    problems += [each.message for each in result.expectations if each.status == "fail"]
+    problems += [each.message for each in result.expectations if each.verdict == "fail"]
     return next(iter(problems), result.skipped)
 
 

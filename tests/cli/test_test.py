@@ -120,3 +120,11 @@ def test_the_cone_of_an_expectation_reaches_into_included_files(folder):
     body = "qubit q; flip q; bit m = measure q;"
     (folder / "bell.qasm").write_text(suite_text(body, "expect output m == 0", before='include "flip.inc";'))
     assert "lines 1 and 2 of flip.inc can affect" in qdebug("test", "bell.qasm").out
+
+
+def test_a_line_of_an_included_file_is_cited_with_that_file(write):
+    write("lib.inc", "def look(qubit a) {\n  h a;\n  bit b = measure a;\n  assert-eq a { |0> }\n}\n")
+    body = "def test_a() {\nqubit q;\nlook(q);\n//% expect gateset subset_of [x]\n}\n"
+    write("a.qasm", f'OPENQASM 3; include "stdgates.inc"; include "lib.inc";\n{body}')
+    out = qdebug("test", "a.qasm", "-v").out
+    assert all(words in out for words in ("✗ lib.inc:4:", "`h` (lib.inc:2)", "of the main file"))

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from qdebug.checks.lint.rules import RULES
+from qdebug.checks.testing.counts import METRICS
 from qdebug.checks.testing.model import BACKENDS, RUNTIMES
-from qdebug.checks.testing.pragmas import EXPECTATIONS, METRICS, PREFIX, SETTINGS
+from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, SUMMARIES
+from qdebug.checks.testing.words import PREFIX
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.functions import FUNCTIONS
@@ -171,7 +173,7 @@ def _pragmas() -> Iterator[Suggestion]:
     for name, example in (SETTINGS | EXPECTATIONS).items():
         label = name if name in SETTINGS else f"expect {name}"
         rest = re.sub(r"[$}\\]", r"\\\g<0>", example.removeprefix(f"{label} "))
-        meaning = vocabulary.PRAGMAS.get(name, "")
+        meaning = SUMMARIES[name]
         yield Suggestion(label, "pragma", example, meaning, example, f"{label} ${{1:{rest}}}")
 
 

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from qdebug.checks.testing.pragmas import EXPECTATIONS, METRICS, SETTINGS
+from qdebug.checks.testing.counts import METRICS
+from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS
 from qdebug.language.gates.table import lookup
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from qdebug.checks.testing.pragmas import EXPECTATIONS, PREFIX, SETTINGS
+from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, SUMMARIES
+from qdebug.checks.testing.words import PREFIX
 from qdebug.language.gates.table import lookup
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -70,7 +71,7 @@ def _built_in(view: View, word: Span, nodes: list[e.Node], checked: CheckedProgr
         return [_code(form), meaning, *verdicts]
     if comment_at(view, word.end) and not any(isinstance(each, s.Assertion) for each in nodes):
         example = (SETTINGS | EXPECTATIONS).get(name)
-        return [_code(f"{PREFIX} {example}"), vocabulary.PRAGMAS.get(name, "")] if example else []
+        return [_code(f"{PREFIX} {example}"), SUMMARIES[name]] if example else []
     is_function = any(isinstance(each, e.Call) and each.name_span == word for each in nodes)
     if is_function and name in FUNCTIONS:
         signature = vocabulary.function_signature(name)

@@ -18,25 +18,6 @@ MODIFIERS = {
     "inv": ("inv @ gate", "The inverse of the gate."),
     "pow": ("pow(k) @ gate", "The gate raised to the power k."),
 }
-PRAGMAS = {
-    "shots": "How many times the test is sampled.",
-    "seed": "Makes the samples repeat.",
-    "backend": "Whether the test runs with noise.",
-    "runtime": "The simulator that runs the test.",
-    "runtime_version": "The versions of the SDK to run the test on.",
-    "output": "Every shot gives such a value.",
-    "distribution": "A reference distribution, or how far the counts may be from it.",
-    "marginal": "The probability of one bit's value.",
-    "observable": "The mean of a product of Z operators.",
-    "entropy": "The entropy of the outcomes, in bits.",
-    "correlation": "The correlation of two bits.",
-    "probability": "The probability of one outcome.",
-    "most_frequent": "The outcome that is seen most often.",
-    "fidelity": "How close the counts are to the ideal distribution.",
-    "entangled": "Two groups of qubits are entangled.",
-    "gateset": "The test uses only these gates.",
-    "depth": "The depth of the circuit.",
-}
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding
-from qdebug.checks.check import make_hit
+from qdebug.checks.check import hit_of
 from qdebug.checks.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.checks.lint.linting import quantum_warnings
 from qdebug.checks.results import Hit
@@ -116,7 +116,7 @@ def _merge(program: Program, assertion: Assertion, findings: list[Finding], doub
     if not findings:
         return replace(verdict, status="unchecked", reason=_NEVER_RUNS)
     closest = min(findings, key=lambda each: each.closest.margin)
-    return replace(verdict, status="pass", hit=_hit(program, closest, None))
+    return replace(verdict, status="pass", hit=hit_of(program, closest, None))
 
 
 def _explain(job: SimulationJob, failed: list[Verdict], findings: dict[Span, list[Finding]]) -> None:
@@ -128,14 +128,7 @@ def _explain(job: SimulationJob, failed: list[Verdict], findings: dict[Span, lis
     except LimitError:
         diagnoses = [None] * len(first)
     for verdict, finding, diagnosis in zip(failed, first, diagnoses, strict=True):
-        verdict.hit = _hit(job.program, finding, diagnosis)
-
-
-def _hit(program: Program, finding: Finding, diagnosis: Diagnosis | None) -> Hit:
-    hit = make_hit(program, finding.frame, finding.judgement, diagnosis)
-    hit.similarity, hit.estimated = finding.similarity, finding.estimated
-    hit.failure_probability = min(1.0, finding.failure_probability)
-    return hit
+        verdict.hit = hit_of(job.program, finding, diagnosis)
 
 
 def _problems(surveys: list[Survey], verdicts: list[Verdict]) -> Iterator[Diagnostic]:

@@ -6,10 +6,9 @@ from contextlib import suppress
 from itertools import zip_longest
 
 from qdebug.campaigns.triage.circuits import Step, side_by_side
-from qdebug.campaigns.triage.outcomes import BitWeights, CachedSimulator, find_order, joint, same_state
+from qdebug.campaigns.triage.outcomes import BitWeights, CachedSimulator, find_order, fit, joint, same_state
 from qdebug.campaigns.triage.records import Record, RecordedRun
 from qdebug.campaigns.triage.results import HarnessFault
-from qdebug.campaigns.triage.statistics import fit
 from qdebug.language.source.diagnostics import LimitError
 
 CAUSES = {

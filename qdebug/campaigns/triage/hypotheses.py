@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from qdebug.campaigns.triage.circuits import Circuit, Step
-from qdebug.campaigns.triage.outcomes import BitWeights, cost, distribution, find_order
+from qdebug.campaigns.triage.outcomes import BitWeights, cost, distribution, find_order, fit, log_likelihood
 from qdebug.campaigns.triage.results import Explanation
-from qdebug.campaigns.triage.statistics import fit, log_likelihood
 from qdebug.language.gates.mistakes import (
     Delete,
     GateEdit,

@@ -9,7 +9,7 @@ import numpy as np
 from qdebug.campaigns.triage import hypotheses
 from qdebug.campaigns.triage.discovery import Bundle
 from qdebug.campaigns.triage.harness_checks import check_meaning, qubit_order
-from qdebug.campaigns.triage.outcomes import BitWeights, CachedSimulator, Keys, find_order, joint
+from qdebug.campaigns.triage.outcomes import BitWeights, CachedSimulator, Keys, find_order, fit, joint
 from qdebug.campaigns.triage.records import Record, RecordedRun, read_record
 from qdebug.campaigns.triage.results import (
     Bar,
@@ -21,7 +21,7 @@ from qdebug.campaigns.triage.results import (
     Status,
     Verdict,
 )
-from qdebug.campaigns.triage.statistics import Fit, fit
+from qdebug.checks.statistics import Fit
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted, listed
 

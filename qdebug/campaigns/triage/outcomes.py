@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.campaigns.triage.circuits import Circuit, Step
+from qdebug.checks import statistics
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import Engine, EngineContext
 from qdebug.language.source.diagnostics import LimitError
@@ -72,10 +73,21 @@ class BitWeights:
         if self.width != other.width:
             return 1.0
         keys = np.union1d(self.keys, other.keys)
-        return float(np.abs(self.at(keys) / self.total - other.at(keys) / other.total).sum() / 2)
+        return float(statistics.total_variation(self.at(keys) / self.total, other.at(keys) / other.total))
 
     def same(self, other: BitWeights) -> bool:
         return self.distance(other) <= _SAME
+
+
+def fit(expected: BitWeights, counts: BitWeights) -> statistics.Fit:
+    """Whether recorded counts could have come from an exact distribution."""
+    impossible = float(counts.weights[expected.at(counts.keys) == 0].sum())
+    odds, odds_of_one = expected.weights / expected.total, expected.ones() / expected.total
+    return statistics.fit(counts.at(expected.keys), odds, impossible, counts.ones(), odds_of_one)
+
+
+def log_likelihood(expected: BitWeights, counts: BitWeights) -> float:
+    return statistics.log_likelihood(counts.weights, expected.at(counts.keys))
 
 
 def joint(parts: Iterable[BitWeights]) -> BitWeights:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from qdebug.checks.lint.runs import Walks
+from qdebug.checks.testing.structure import Entangled
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.source.diagnostics import InputError
@@ -45,7 +46,7 @@ class Trace(NamedTuple):
 def traces_of(walks: Walks) -> Iterator[Trace]:
     for walk in walks:
         test = walk.subject.test
-        inspects = test is not None and any(each.kind == "entangled" for each in test.expectations)
+        inspects = test is not None and any(isinstance(each, Entangled) for each in test.expectations)
         yield from (Trace(events_until(run.state.last_event), run.qubits, inspects) for run in walk.ends)
 
 

@@ -10,22 +10,26 @@ from functools import cached_property
 
 from qdebug.checks.check import check_program
 from qdebug.checks.lint.silencing import unsilenced
+from qdebug.checks.results import NOTHING_CHECKED, Hit
 from qdebug.checks.testing.blame import add_diagnoses
-from qdebug.checks.testing.counting import chance_of_failing, judge_counts
-from qdebug.checks.testing.model import OWN_RUNTIME, Expectation, Test
+from qdebug.checks.testing.counts import CountsExpectation
+from qdebug.checks.testing.expectation import Expectation
+from qdebug.checks.testing.model import OWN_RUNTIME, Test
 from qdebug.checks.testing.noise import DepolarisingState
-from qdebug.checks.testing.outcomes import Outcomes
-from qdebug.checks.testing.results import Checked, TestResult
-from qdebug.checks.testing.structure import STRUCTURAL, Inspection
+from qdebug.checks.testing.outcomes import OutcomeTable
+from qdebug.checks.testing.results import TestResult
+from qdebug.checks.testing.structure import Inspection, PathExpectation
 from qdebug.checks.testing.suite import program_of
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
+from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 from qdebug.runtime.relevance import Relevance
 
 # A test that fails by chance this often is worth a warning.
 _FLAKY = 0.01
+_SHOWN_OUTCOMES = 6
 # The exact distribution is only for advice unless it is asked for, so it gets a small budget.
 _ADVICE_LIMITS = {"max_outcomes": 4096, "max_paths": 64}
 
@@ -67,7 +71,7 @@ class _Run:
         self.exact = runner.exact and test.backend == "ideal" and test.runtime == OWN_RUNTIME
         runtime = test.runtime + (f"@{version}" if version else "")
         name = f"{test.name}[{runtime}]" if version else test.name
-        self.result = TestResult(program.source.name, name, test.definition.span.line, runtime)
+        self.result = TestResult(program.source.name, name=name, line=test.definition.span.line, runtime=runtime)
         self.result.seed_was_random = chosen is None
         if runner.exact and not self.exact and test.backend != "hardware":
             message = "--exact does not apply to a noisy test or to an SDK's runtime, so this one is sampled"
@@ -87,7 +91,8 @@ class _Run:
 
     def _check_assertions(self) -> None:
         """On the ideal state, whatever the backend. This also runs a test that expects nothing."""
-        if self.test.expectations and Relevance(self.program).last_assertion < 0:
+        has_assertions = Relevance(self.program).last_assertion >= 0
+        if self.test.expectations and not has_assertions:
             return
         checked, result, own = check_program(self.program, self.options), self.result, self.test.definition.span
         result.errors, result.error_exit_code = checked.errors, checked.error_exit_code
@@ -96,63 +101,72 @@ class _Run:
         for warning in checked.warnings:
             if warning.code != "unreached-assertion" or (warning.span and own.start < warning.span.start < own.end):
                 self._warn(warning)
+        if has_assertions and not (result.assertions or result.errors or self.test.expectations):
+            message = f"no assertion of `{self.test.name}` was judged, so it checked nothing"
+            result.add_error(LimitError(NOTHING_CHECKED, message, self.test.definition.name_span))
 
     def check_expectations(self, explain: bool) -> None:
         stopped = bool(self.result.errors)
+        failures = []
         for expectation in self.test.expectations:
-            checked = Checked(expectation.span, expectation.kind, "error", message="the test stopped at an error")
+            hit = Hit(expectation.span, expectation.kind, "undecided", message="the test stopped at an error")
             try:
-                checked = checked if stopped else self._judge(expectation)
+                hit = hit if stopped else self._judge(expectation, explain)
             except QdebugError as error:
                 self.result.add_error(error)
-                checked.message, stopped = error.diagnostics[0].message, error.diagnostics[0].span != expectation.span
-            self.result.expectations.append(checked)
-        pairs = zip(self.test.expectations, self.result.expectations, strict=True)
-        failures = [(e, c) for e, c in pairs if c.status == "fail" and e.kind not in ("gateset", "depth")]
-        if explain and failures and not stopped:
+                hit.message, stopped = error.diagnostics[0].message, error.diagnostics[0].span != expectation.span
+            self.result.expectations.append(hit)
+            if explain and hit.verdict == "fail" and isinstance(expectation, CountsExpectation):
+                hit.notes.insert(0, self._describe_counts())
+                failures.append((hit, expectation.bits))
+        if failures and not stopped:
             add_diagnoses(self.program, self.options, failures)
 
-    def _judge(self, expectation: Expectation) -> Checked:
-        if expectation.kind in STRUCTURAL:
-            return self._inspection.judge(expectation)
-        if expectation.kind == "fidelity":
-            expectation = replace(expectation, reference=self._outcomes(self._exact).as_dict())
-        checked = judge_counts(self._seen, expectation)
+    def _judge(self, expectation: Expectation, explain: bool) -> Hit:
+        if isinstance(expectation, PathExpectation):
+            return self._inspection.judge(expectation, explain)
+        assert isinstance(expectation, CountsExpectation)
+        expectation = expectation.with_ideal(lambda: self._outcomes(self._exact))
+        hit = expectation.judge(self._seen)
         if not self.exact and self.test.backend == "ideal" and self._ideal is not None:
-            self._advise(expectation, checked, self._ideal)
-        return checked
+            self._advise(expectation, hit, self._ideal)
+        return hit
 
-    def _advise(self, expectation: Expectation, checked: Checked, ideal: Outcomes) -> None:
-        checked.chance = chance = chance_of_failing(ideal, expectation)
-        exactly = judge_counts(ideal, expectation)
-        if checked.status == "fail" and exactly.status == "pass":
+    def _describe_counts(self) -> str:
+        result = self.result
+        ranked = sorted(result.counts.items(), key=lambda item: -item[1])
+        shown = [f'"{key}": {value:,}' if result.shots else f'"{key}": {rounded(value, 4)}' for key, value in ranked]
+        source = f"{counted(result.shots, 'shot')} with seed {result.seed}" if result.shots else "exactly"
+        return f"{source}: {listed(shown, ', ', _SHOWN_OUTCOMES)}"
+
+    def _advise(self, expectation: CountsExpectation, hit: Hit, ideal: OutcomeTable) -> None:
+        hit.chance = chance = expectation.chance_of_failing(ideal)
+        exactly = expectation.judge(ideal)
+        if hit.verdict == "fail" and exactly.verdict == "pass":
             doubt = "chance" if self.test.runtime == OWN_RUNTIME else f"chance, or a fault in {self.test.runtime}"
-            checked.notes.append(f"the exact distribution passes, so this failure is {doubt}")
-        if checked.status == "pass" and exactly.status == "fail":
+            hit.notes.append(f"the exact distribution passes, so this failure is {doubt}")
+        if hit.verdict == "pass" and exactly.verdict == "fail":
             message = f"this passed only by chance: on the exact distribution, {exactly.message}"
             self._warn(Diagnostic("lucky-pass", message, expectation.span, "warning"))
         elif chance is not None and chance >= _FLAKY:
-            message = (
-                f"a correct program fails this by chance in about {min(chance, 0.99):.0%} of runs with other seeds"
-            )
-            remedy = "lower the threshold" if expectation.kind == "chi2" else "take more shots, allow more"
-            self._warn(
-                Diagnostic("flaky-expectation", message, expectation.span, "warning", f"{remedy}, or use --exact")
-            )
+            odds = f"{min(chance, 0.99):.0%}"
+            message = f"a correct program fails this by chance in about {odds} of runs with other seeds"
+            hint = f"{expectation.remedy}, or use --exact"
+            self._warn(Diagnostic("flaky-expectation", message, expectation.span, "warning", hint))
 
     def _warn(self, *warnings: Diagnostic) -> None:
         new = [each for each in warnings if each not in self.result.warnings]
         self.result.warnings += unsilenced(self.program, new)
 
-    def _outcomes(self, run: RunResult) -> Outcomes:
+    def _outcomes(self, run: RunResult) -> OutcomeTable:
         self._warn(*run.warnings)
-        return Outcomes.of(run.registers, run.probabilities or run.counts, self.test.shots)
+        return OutcomeTable.of(run.registers, run.probabilities or run.counts, self.test.shots)
 
     @cached_property
     def _inspection(self) -> Inspection:
-        inspection = Inspection(self.program, self.options, [e for e in self.test.expectations if e.kind in STRUCTURAL])
+        on_paths = [each for each in self.test.expectations if isinstance(each, PathExpectation)]
+        inspection = Inspection(self.program, self.options, on_paths)
         inspection.explore()
-        self._warn(*inspection.split_warnings.values())
         return inspection
 
     @cached_property
@@ -163,7 +177,7 @@ class _Run:
         return run
 
     @cached_property
-    def _ideal(self) -> Outcomes | None:
+    def _ideal(self) -> OutcomeTable | None:
         context = replace(self.options.context, limits=replace(self.options.limits, **_ADVICE_LIMITS))
         try:
             run = exact_probabilities(self.program, replace(self.options, context=context))
@@ -172,7 +186,7 @@ class _Run:
         return self._outcomes(run) if run.exact else None
 
     @cached_property
-    def _seen(self) -> Outcomes:
+    def _seen(self) -> OutcomeTable:
         run = self._exact if self.exact else self._sample()
         self.result.counts = dict(run.probabilities or run.counts)
         if not self.exact:

@@ -2,40 +2,185 @@
 
 from __future__ import annotations
 
+import re
+from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from qdebug.checks.testing.model import Expectation
-from qdebug.checks.testing.results import Checked
-from qdebug.engines.interface import Engine
+from qdebug.checks import statistics
+from qdebug.checks.assertions.kinds.ent import Entanglement
+from qdebug.checks.assertions.verdicts import Finding, Verdict
+from qdebug.checks.check import hit_of
+from qdebug.checks.diagnosis.cause import place_of
+from qdebug.checks.diagnosis.diagnose import diagnose
+from qdebug.checks.results import Hit
+from qdebug.checks.testing.expectation import Comparison, Expectation
+from qdebug.checks.testing.words import Words
 from qdebug.language.gates.table import lookup
 from qdebug.language.program.program import Program
-from qdebug.language.program.statements import GateCall
-from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
+from qdebug.language.program.statements import Assertion, GateCall
+from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted, listed
+from qdebug.language.source.text import Span
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
-from qdebug.runtime.trace import Barrier, Choice, Collapse, Decision, Event, GateEvent, Operation
+from qdebug.runtime.trace import Barrier, Choice, Collapse, Decision, Event, Frame, GateEvent, Operation
 
-STRUCTURAL = ("gateset", "depth", "entangled")
+# The entropy of a part is worked out up to this many qubits.
 _ENTROPY_QUBITS = 10
-_NO_ENTROPY = 1e-9
+_GATE_NAME = re.compile(r"([\"']?)(\w+)\1")
+
+
+@dataclass(frozen=True)
+class PathExpectation(Expectation):
+    """It is judged on what an `Inspection` gathers from every path."""
+
+    @abstractmethod
+    def judge(self, seen: Inspection, explain: bool) -> Hit: ...
+
+    def is_settled(self, hit: Hit, seen: Inspection) -> bool:
+        """Whether the paths that were not followed could not change this verdict."""
+        return hit.verdict == "fail" or seen.covered >= 1 - NEGLIGIBLE
+
+
+@dataclass(frozen=True)
+class Depth(PathExpectation):
+    word = "depth"
+    example = "<= 10"
+    summary = "The depth of the circuit."
+
+    comparison: Comparison
+
+    @classmethod
+    def read(cls, span: Span, words: Words) -> Self:
+        return cls(span, Comparison.read(words))
+
+    def judge(self, seen: Inspection, explain: bool) -> Hit:
+        message = f"the depth is {seen.depth}; expected {self.comparison}"
+        verdict: Verdict = "pass" if self.comparison.holds(seen.depth) else "fail"
+        return Hit(self.span, self.kind, verdict, message=message, value=seen.depth)
+
+    def is_settled(self, hit: Hit, seen: Inspection) -> bool:
+        """However rare the paths that were cut short, they are the deepest."""
+        return not seen.gaps or (hit.verdict == "fail" and self.comparison.operator in ("<", "<="))
+
+
+@dataclass(frozen=True)
+class GateSet(PathExpectation):
+    word = "gateset"
+    example = "subset_of [h, cx, rz]"
+    summary = "The test uses only these gates."
+
+    @classmethod
+    def read(cls, span: Span, words: Words) -> Self:
+        words.one_of("`subset_of`", ("subset_of",))
+        return cls(span, gates=tuple(words.sequence("[", "]", lambda: words.need(_GATE_NAME, "a gate's name")[2])))
+
+    def judge(self, seen: Inspection, explain: bool) -> Hit:
+        specs = filter(None, (lookup(name, seen.program.version) for name in self.gates))
+        allowed = {(spec.base, None if spec.variadic else spec.controls) for spec in specs}
+        used: set[str] = set()
+        outside: dict[str, Span] = {}
+        for event in seen.gates.values():
+            own = next((name for name, _ in event.frame.calls() if name in self.gates), None)
+            name = own or _written_name(event)
+            used.add(name)
+            gate, unitary = event.gate, event.gate.unitary
+            plain = unitary.standard and not unitary.powers and not gate.negated
+            known = plain and not allowed.isdisjoint({(unitary.name, len(gate.controls)), (unitary.name, None)})
+            if not known and name not in self.gates:
+                outside.setdefault(name, event.statement.span)
+        names = sorted(used)
+        if not outside:
+            return Hit(
+                self.span, self.kind, "pass", message=f"the circuit uses {listed(names) or 'no gate'}", value=names
+            )
+        wrong = listed([f"`{name}` ({place_of(span, self.span)})" for name, span in outside.items()])
+        return Hit(self.span, self.kind, "fail", message=f"the circuit also uses {wrong}", value=names)
+
+
+@dataclass(slots=True)
+class _Split:
+    """What the paths so far say of one `entangled`. `entropies` are those of its first part."""
+
+    finding: Finding
+    entropies: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Entangled(PathExpectation):
+    """An `assert-ent` on one split of its qubits, before the final measurements."""
+
+    word = "entangled"
+    example = "[0] [1]"
+    summary = "Two groups of qubits are entangled."
+
+    parts: tuple[tuple[int, ...], ...]
+
+    @classmethod
+    def read(cls, span: Span, words: Words) -> Self:
+        parts = tuple(tuple(words.sequence("[", "]", words.whole)) for _ in range(2))
+        if len({*parts[0], *parts[1]}) < len(parts[0]) + len(parts[1]):
+            raise words.error("a qubit stands in these parts twice")
+        return cls(span, parts)
+
+    def watch(self, path: Path, state: QuantumState, seen: Inspection) -> None:
+        """Judges one path, whose state without its final measurements is `state`."""
+        run = path.execution
+        first, second = self._qubits(run)
+        claim = Entanglement(Assertion(self.span, "ent", ()), first + second, run.qubits)
+        claim.one_side = frozenset(first)
+        engine = state.engine_for(claim.targets)
+        judgement = claim.judge_state(engine)
+        judgement.history = replace(run.history, last=state.last_event)
+        split = seen.splits.setdefault(self, _Split(Finding((), Frame(), judgement)))
+        split.finding.add(judgement, path.weight)
+        # The two parts of a pure state have the same entropy.
+        part = min(first, second, key=len) if state.touched <= {*claim.targets} else first
+        if len(part) <= _ENTROPY_QUBITS:
+            weights = np.linalg.eigvalsh(engine.reduced_state(part)).astype(np.float64)
+            split.entropies.append(float(statistics.entropy(weights[weights > 1e-14])))
+
+    def _qubits(self, run: Execution) -> list[list[int]]:
+        """Positions count the qubits that the test declares, or the global ones if it declares none."""
+        body = (run.program.entry and run.program.entry.body) or ()
+        registers = [each for each in run.qubits.registers if each.declaration in body] or run.qubits.registers
+        qubits = [qubit for register in registers for qubit in register.qubits.indices]
+        if (highest := max(map(max, self.parts))) >= len(qubits):
+            raise self.invalid(f"there is no qubit {highest}: the test has {counted(len(qubits), 'qubit')}")
+        return [[qubits[position] for position in part] for part in self.parts]
+
+    def judge(self, seen: Inspection, explain: bool) -> Hit:
+        split, diagnosis = seen.splits[self], None
+        if explain and split.finding.verdict == "fail":
+            with suppress(LimitError):
+                (diagnosis,) = diagnose([split.finding.judgement], seen.options)
+        entropy = round(min(split.entropies), 12) if split.entropies else None
+        hit = replace(hit_of(seen.program, split.finding, diagnosis), kind=self.kind, value=entropy)
+        if hit.verdict == "pass":
+            first = list(self.parts[0])
+            hit.message = (
+                f"{first} is entangled" if entropy is None else f"the entropy of {first} is {entropy:.4g} bits"
+            )
+        return hit
 
 
 class Inspection(Explorer):
-    """Finds the greatest depth, every gate used, and the least entanglement, over all paths."""
+    """Finds the greatest `depth`, the `gates` used, and the verdict on each split, over all paths."""
 
-    def __init__(self, program: Program, options: Options, expectations: Sequence[Expectation]) -> None:
+    def __init__(self, program: Program, options: Options, expectations: Sequence[PathExpectation]) -> None:
         super().__init__(program, options)
-        self._splits = [each for each in expectations if each.kind == "entangled"]
-        self._needs_each_trace = len(self._splits) < len(expectations)
-        self._depth = 0
-        self._gates: dict[Hashable, GateEvent] = {}
-        self._entropies: dict[object, float] = {}
-        self.split_warnings: dict[object, Diagnostic] = {}
+        self._entangled = [each for each in expectations if isinstance(each, Entangled)]
+        self._needs_each_trace = len(self._entangled) < len(expectations)
+        self.depth = 0
+        self.gates: dict[Hashable, GateEvent] = {}
+        self.splits: dict[Entangled, _Split] = {}
 
     def merge_key(self, execution: Execution, needed: Choice | None) -> Hashable | None:
         """Paths with one future may have different depths behind them."""
@@ -45,103 +190,27 @@ class Inspection(Explorer):
         super().follow(path)
         run = path.execution
         events = run.history.events()
-        state = _before_final_measurements(run, events) if self._splits else run.state
-        for each in self._splits:
-            entropy = self._entropy(run, state, each)
-            self._entropies[each.span] = min(entropy, self._entropies.get(each.span, entropy))
-        self._depth = max(self._depth, _depth(events, len(run.qubits)))
-        self._gates.update(((e.statement, e.frame), e) for e in events if isinstance(e, GateEvent) and e.qubits)
+        if self._entangled:
+            state = _before_final_measurements(run, events)
+            for each in self._entangled:
+                each.watch(path, state, self)
+        self.depth = max(self.depth, _depth(events, len(run.qubits)))
+        self.gates.update(((e.statement, e.frame), e) for e in events if isinstance(e, GateEvent) and e.qubits)
 
-    def judge(self, expectation: Expectation) -> Checked:
+    def judge(self, expectation: PathExpectation, explain: bool) -> Hit:
         if self.errors:
             raise self.errors[0]
-        checked = getattr(self, f"_judge_{expectation.kind}")(expectation)
-        assert isinstance(checked, Checked)
-        bounded_above = expectation.comparison is None or expectation.comparison.operator in ("<", "<=")
-        # However rare the paths that were cut short, they are the deepest.
-        incomplete = bool(self.gaps) if expectation.kind == "depth" else self.covered < 1 - NEGLIGIBLE
-        if incomplete and not (checked.status == "fail" and bounded_above):
+        hit = expectation.judge(self, explain)
+        if not expectation.is_settled(hit, self):
             raise self.options.limits.exceeded("max_paths", "this needs every measurement path", expectation.span)
-        return checked
-
-    def _judge_depth(self, expectation: Expectation) -> Checked:
-        assert expectation.comparison is not None
-        message = f"the depth is {self._depth}; expected {expectation.comparison}"
-        return _checked(expectation, expectation.comparison.holds(self._depth), self._depth, message)
-
-    def _judge_gateset(self, expectation: Expectation) -> Checked:
-        specs = filter(None, (lookup(name, self.program.version) for name in expectation.gates))
-        allowed = {(spec.base, None if spec.variadic else spec.controls) for spec in specs}
-        used: dict[str, GateEvent] = {}
-        outside: dict[str, GateEvent] = {}
-        for event in self._gates.values():
-            own = next((name for name, _ in event.frame.calls() if name in expectation.gates), None)
-            name = own or _written_name(event)
-            used[name] = event
-            gate, unitary = event.gate, event.gate.unitary
-            plain = unitary.standard and not unitary.powers and not gate.negated
-            known = plain and not allowed.isdisjoint({(unitary.name, len(gate.controls)), (unitary.name, None)})
-            if not known and name not in expectation.gates:
-                outside.setdefault(name, event)
-        wrong = listed([f"`{name}` (line {event.statement.span.line})" for name, event in outside.items()])
-        message = (
-            f"the circuit also uses {wrong}" if outside else f"the circuit uses {listed(sorted(used)) or 'no gate'}"
-        )
-        return _checked(expectation, not outside, sorted(used), message)
-
-    def _judge_entangled(self, expectation: Expectation) -> Checked:
-        entropy = self._entropies[expectation.span]
-        first, second = (str(list(part)) for part in expectation.parts)
-        if entropy <= _NO_ENTROPY:
-            paths = " on some measurement path" if self.paths > 1 else ""
-            return _checked(expectation, False, 0.0, f"{first} is not entangled with {second}{paths}: its entropy is 0")
-        if np.isinf(entropy):
-            return _checked(expectation, True, None, f"{first} is entangled")
-        return _checked(expectation, True, entropy, f"the entropy of {first} is {entropy:.4g} bits")
-
-    def _entropy(self, run: Execution, state: QuantumState, expectation: Expectation) -> float:
-        """Infinity stands for a positive entropy of too many qubits to work out."""
-        first, second = parts_of(run, expectation)
-        left_out = sorted(state.touched - {*first, *second})
-        if left_out:
-            message = f"these parts leave out {run.qubits.names(left_out)}, which could cause the entropy instead"
-            hint = "`assert-ent` asks only about the qubits that it names"
-            self.split_warnings[expectation.span] = Diagnostic(
-                "partial-split", message, expectation.span, "warning", hint
-            )
-        part = first if left_out else min(first, second, key=len)
-        if len(part) > _ENTROPY_QUBITS:
-            return float("inf") if _is_mixed(state.whole_engine(), part) else 0.0
-        engine = state.engine_for(part)
-        weights = np.linalg.eigvalsh(engine.reduced_state(part))
-        weights = weights[weights > 1e-14]
-        if engine.error > _NO_ENTROPY and weights[:-1].sum() <= 2 * engine.error:
-            raise LimitError("undecided", "the simulation's error could change this verdict", expectation.span)
-        return abs(float(weights @ np.log2(weights)))
-
-
-def _checked(expectation: Expectation, passed: bool, actual: float | list[str] | None, message: str) -> Checked:
-    return Checked(expectation.span, expectation.kind, "pass" if passed else "fail", actual, message)
-
-
-def parts_of(run: Execution, expectation: Expectation) -> list[list[int]]:
-    """Positions count the qubits that the test declares, or the global ones if it declares none."""
-    body = (run.program.entry and run.program.entry.body) or ()
-    registers = [each for each in run.qubits.registers if each.declaration in body] or run.qubits.registers
-    qubits = [qubit for register in registers for qubit in register.qubits.indices]
-    if (highest := max(map(max, expectation.parts))) >= len(qubits):
-        message = f"there is no qubit {highest}: the test has {counted(len(qubits), 'qubit')}"
-        raise InputError("invalid-pragma", message, expectation.span)
-    return [[qubits[position] for position in part] for part in expectation.parts]
-
-
-def _is_mixed(engine: Engine, qubits: Sequence[int]) -> bool:
-    return any(not set(qubits).issuperset(engine.entangled_with(qubit)) for qubit in qubits)
+        return hit
 
 
 def _written_name(event: GateEvent) -> str:
     assert isinstance(event.statement, GateCall)
-    added = ["ctrl"] * len(event.frame.controls) + ["inv"] * event.frame.inverted
+    added = ["ctrl" for _ in event.frame.controls]
+    if event.frame.inverted:
+        added.append("inv")
     return " @ ".join([*added, *(modifier.kind for modifier in event.statement.modifiers), event.statement.name])
 
 
@@ -176,9 +245,9 @@ def _depth(events: list[Event], width: int) -> int:
     for event in events:
         level = max(levels.get(source, 0) for source in (event.guard, *event.reads))
         touched = list(_wires(event, width))
-        level = max([level, *(wires.get(wire, 0) for wire in touched)]) + (
-            isinstance(event, Operation) and bool(touched)
-        )
+        level = max([level, *(wires.get(wire, 0) for wire in touched)])
+        if isinstance(event, Operation) and touched:
+            level += 1
         wires.update(dict.fromkeys(touched, level))
         levels[event] = level
     return max(wires.values(), default=0)

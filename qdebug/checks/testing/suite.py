@@ -6,21 +6,26 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 
-from qdebug.checks.testing.model import OWN_RUNTIME, BitName, Expectation, Test
-from qdebug.checks.testing.pragmas import EXPECTATIONS, METRICS, PREFIX, SETTINGS, Setting, parse_pragma
+from qdebug.checks.testing.counts import Distance, Reference
+from qdebug.checks.testing.expectation import Expectation
+from qdebug.checks.testing.model import OWN_RUNTIME, Test
+from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, Setting, parse_pragma
+from qdebug.checks.testing.words import PREFIX
 from qdebug.language.gates.table import STANDARD_GATES, lookup
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import Program, all_nodes, all_statements
-from qdebug.language.source.diagnostics import Diagnostic, InputError, did_you_mean
+from qdebug.language.qasm.near_misses import visible
+from qdebug.language.source.diagnostics import Diagnostic, InputError, Severity, did_you_mean
 from qdebug.language.source.text import Span
 from qdebug.runtime.outputs import output_declarations
 from qdebug.runtime.relevance import Relevance
 
 _STARTS_PRAGMA = re.compile(rf"{PREFIX}\s*\w")
 _GARBLED = re.compile(
-    rf"(//\s+%|//%\s*:|///|//)\s*(?=expect\s+({'|'.join(EXPECTATIONS)})\b|(shots|seed)\s+\d+\s*$|backend\s+noisy\s*$)"
+    r"(?P<marker>///?[^\w/]*?)\s*"
+    rf"(?=(?P<expect>expect)\s+({'|'.join(EXPECTATIONS)})\b|(shots|seed)\s+\d+\s*$|backend\s+noisy\s*$)"
 )
 
 
@@ -47,11 +52,13 @@ def read_suite(program: Program) -> Suite:
     own = [each for each in program.subroutines.values() if is_test(each) and each.span.source is program.source]
     suite = Suite([Test(each) for each in own if not each.parameters])
     written: dict[str, list[Setting | Expectation]] = {test.name: [] for test in suite.tests}
+    garbled: dict[str, list[Diagnostic]] = {test.name: [] for test in suite.tests}
     for comment in (each for each in program.comments if each.source is program.source):
         place = bisect_right(own, comment.start, key=lambda each: each.span.start) - 1
         home = own[place] if place >= 0 and comment.start < own[place].span.end else None
         if not _STARTS_PRAGMA.match(comment.text):
-            suite.diagnostics += _garbled(comment) if home else []
+            if home and not home.parameters and (mistake := _garbled(comment)):
+                garbled[home.name].append(mistake)
         elif home is None or home.parameters:
             where = "a test takes no parameters" if home else "a pragma belongs inside a `def test…()`"
             suite.diagnostics.append(Diagnostic("misplaced-pragma", f"this has no effect: {where}", comment))
@@ -61,7 +68,7 @@ def read_suite(program: Program) -> Suite:
             except InputError as error:
                 suite.named(home.name).problems += error.diagnostics
     for test in suite.tests:
-        found = _configure(test, written[test.name]) + _check(program, test)
+        found = _configure(test, written[test.name]) + _check(program, test) + garbled[test.name]
         test.problems += [each for each in found if each.severity == "error"]
         suite.diagnostics += test.problems + [each for each in found if each.severity == "warning"]
     suite.diagnostics.sort(key=lambda each: (each.line, each.column))
@@ -87,13 +94,16 @@ def _is_own_call(node: e.Node) -> bool:
     return isinstance(node, e.Call) and node.name not in FUNCTIONS
 
 
-def _garbled(comment: Span) -> list[Diagnostic]:
-    found = _GARBLED.match(comment.text)
+def _garbled(comment: Span) -> Diagnostic | None:
+    """An expectation with a `%` was surely meant to be judged. One without may have been commented out."""
+    text = visible(comment.text)
+    found = _GARBLED.match(text)
     if not found:
-        return []
-    prefix = Span(comment.source, comment.start, comment.start + len(found[1]))
-    message = f"this is a plain comment, which is not checked: a pragma starts with `{PREFIX}`, with no colon"
-    return [Diagnostic("garbled-pragma", message, prefix, "warning", replacement=PREFIX)]
+        return None
+    spelling = f"{PREFIX} {text[found.end() :]}"
+    message = f"this is a plain comment, which is not checked; write `{spelling}`"
+    severity: Severity = "error" if found["expect"] and "%" in found["marker"] else "warning"
+    return Diagnostic("garbled-pragma", message, comment, severity, replacement=spelling)
 
 
 def _configure(test: Test, pragmas: list[Setting | Expectation]) -> list[Diagnostic]:
@@ -116,24 +126,22 @@ def _configure(test: Test, pragmas: list[Setting | Expectation]) -> list[Diagnos
 def _attach_references(test: Test, expectations: list[Expectation]) -> list[Diagnostic]:
     """A metric uses the reference above it, or else the first one below."""
     found: list[Diagnostic] = []
-    references = [each for each in expectations if each.kind == "ref"]
+    references = [each for each in expectations if isinstance(each, Reference)]
     current, used = next(iter(references), None), set()
     for each in expectations:
-        if each.kind == "ref":
+        if isinstance(each, Reference):
             current = each
-        elif each.kind not in METRICS:
+        elif not isinstance(each, Distance):
             test.expectations.append(each)
         elif current is None:
             hint = f"add one like `{PREFIX} {EXPECTATIONS['distribution']}`"
             found.append(Diagnostic("invalid-pragma", f"`{each.kind}` needs a reference", each.span, help=hint))
         else:
             used.add(current.span)
-            test.expectations.append(replace(each, reference=current.reference))
+            test.expectations.append(replace(each, reference=current.probabilities))
     for unused in (each for each in references if each.span not in used and not test.problems):
-        message, hint = (
-            "nothing is compared with this reference",
-            f"add `{PREFIX} expect distribution hellinger <= 0.05`",
-        )
+        message = "nothing is compared with this reference"
+        hint = f"add `{PREFIX} expect distribution hellinger <= 0.05`"
         found.append(Diagnostic("unused-reference", message, unused.span, "warning", hint))
     return found
 
@@ -145,8 +153,8 @@ def _check(program: Program, test: Test) -> list[Diagnostic]:
     names += [each.name for each in all_statements(whole.statements) if isinstance(each, s.QubitDeclaration)]
     found = []
     for expectation in test.expectations:
-        for bit in (bit for bit in expectation.bits if _is_unknown(bit, names)):
-            message = f"this test has no bit register `{bit.name}`{did_you_mean(bit.name or '', names)}"
+        for name in (bit.name for bit in expectation.bits if bit.name is not None and bit.name not in names):
+            message = f"this test has no bit register `{name}`{did_you_mean(name, names)}"
             found.append(Diagnostic("invalid-pragma", message, expectation.span))
         for gate in (name for name in expectation.gates if not _is_gate(program, name)):
             message = f"there is no gate `{gate}`{did_you_mean(gate, [*program.gates, *STANDARD_GATES])}"
@@ -155,10 +163,6 @@ def _check(program: Program, test: Test) -> list[Diagnostic]:
         message = f"`{test.name}` has no expectation and no assertion, so it cannot fail"
         found.append(Diagnostic("empty-test", message, test.definition.name_span, "warning"))
     return found
-
-
-def _is_unknown(bit: BitName, names: list[str]) -> bool:
-    return bit.name is not None and bit.name not in names
 
 
 def _is_gate(program: Program, name: str) -> bool:

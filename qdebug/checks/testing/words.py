@@ -11,6 +11,7 @@ from qdebug.language.source.diagnostics import Diagnostic, InputError, closest
 from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Span
 
+PREFIX = "//%"
 _Item = TypeVar("_Item")
 _SPACE = re.compile(r"\s*(?://.*)?")
 _NEXT = re.compile(r"[\w.]+|\S")

@@ -117,7 +117,9 @@ def _collect(
         return CheckResult(program.source.name, stray, warnings, error_exit_code=BAD_INPUT if stray else OK)
 
     files = list(for_each_file(paths, read))
-    broken = [TestResult(f.path, "(file)", errors=f.errors, error_exit_code=f.exit_code) for f in files if f.errors]
+    broken = [
+        TestResult(f.path, name="(file)", errors=f.errors, error_exit_code=f.exit_code) for f in files if f.errors
+    ]
     if not jobs and not broken:
         raise InputError("no-tests", "no test was found or chosen", help="a test is a `def test…() { … }`")
     return jobs, broken, [each for file in files for each in file.warnings]

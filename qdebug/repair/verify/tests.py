@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from qdebug.checks.testing.model import OWN_RUNTIME, Expectation, Test
-from qdebug.checks.testing.results import Checked
+from qdebug.checks.results import Hit
+from qdebug.checks.testing.expectation import Expectation
+from qdebug.checks.testing.model import OWN_RUNTIME, Test
 from qdebug.checks.testing.runner import Runner, judge_expectations
 from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.language.program import expressions as e
@@ -40,7 +41,7 @@ class OwnTests:
     def rulings(self, program: Program, name: str, options: Options) -> list[Ruling]:
         test = self._test(program, name)
         judged = judge_expectations(program, test, options).expectations
-        return [_ruling(name, each, checked) for each, checked in zip(test.expectations, judged, strict=True)]
+        return [_ruling(name, each, hit) for each, hit in zip(test.expectations, judged, strict=True)]
 
     def unlucky(self, options: Options) -> list[str]:
         """Of tests whose exact distributions pass: those that `qdebug test` fails all the same, by their own seeds."""
@@ -61,17 +62,10 @@ class OwnTests:
         return replace(self._tests[name], definition=program.subroutines[name])
 
 
-def _ruling(name: str, expectation: Expectation, checked: Checked) -> Ruling:
-    if checked.status not in ("pass", "fail"):
-        return Ruling("undecided", f"in `{name}`, {checked.message}")
-    comparison, loss = expectation.comparison, 0.0
-    if comparison and isinstance(checked.actual, float):
-        miss = checked.actual - comparison.value
-        if comparison.operator in ("==", "~="):
-            loss = miss**2
-        elif checked.status == "fail":
-            loss = abs(miss)
-    return Ruling("pass" if checked.status == "pass" else "fail", checked.message, loss)
+def _ruling(name: str, expectation: Expectation, hit: Hit) -> Ruling:
+    if hit.verdict == "undecided":
+        return Ruling("undecided", f"in `{name}`, {hit.message}")
+    return Ruling(hit.verdict, hit.message, expectation.loss(hit))
 
 
 def _writers(outline: Outline, names: set[str]) -> set[s.Statement]:

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from qdebug.campaigns.triage.crashes import normalise
-from qdebug.campaigns.triage.outcomes import BitWeights, find_order, joint
-from qdebug.campaigns.triage.statistics import fit
+from qdebug.campaigns.triage.outcomes import BitWeights, find_order, fit, joint
 
 
 def outcomes(weights):

@@ -50,8 +50,8 @@ def test_statistic_with_every_operator(subject):
     failing = [f"~= {value + 0.03} atol=0.02", f"== {value + 1e-6}", f"!= {value}", f"< {value}"]
     failing += [f"<= {value - 0.01}", f"> {value}", f">= {value + 0.01}"]
     result = run_body(PREPARE, *settings, *(f"expect {subject} {each}" for each in holding + failing))
-    assert [each.status for each in result.expectations] == ["pass"] * 7 + ["fail"] * 7
-    assert result.expectations[0].actual == pytest.approx(value, abs=1e-12)
+    assert [each.verdict for each in result.expectations] == ["pass"] * 7 + ["fail"] * 7
+    assert result.expectations[0].value == pytest.approx(value, abs=1e-12)
 
 
 def test_exact_values_are_the_states_own():
@@ -59,7 +59,7 @@ def test_exact_values_are_the_states_own():
         PREPARE, 'expect observable "Z0 Z1" > 0', "expect entropy > 0", "expect fidelity == 1", exact=True
     )
     expected = [STATE.expectation_value(Pauli("IZZ")).real, stats.entropy(STATE.probabilities(), base=2), 1]
-    assert [each.actual for each in result.expectations] == pytest.approx(expected)
+    assert [each.value for each in result.expectations] == pytest.approx(expected)
     assert (result.status, result.seed) == ("pass", None)
 
 
@@ -84,13 +84,13 @@ def test_exact_values_are_the_states_own():
 def test_other_expectations(pragma, status, actual):
     body = "qubit[3] q; bit[3] m; x q[1]; cx q[1], q[2]; m = measure q; barrier; ry(1) q[0]; bit coin = measure q[0];"
     (checked,) = run_body(body, "seed 1", f"expect {pragma}").expectations
-    assert (checked.status, checked.actual) == (status, actual)
+    assert (checked.verdict, checked.value) == (status, actual)
 
 
 def test_an_outcome_that_the_reference_rules_out():
     pragmas = ['expect distribution ref {"0": 1}', "expect distribution chi2 > 0", "expect distribution kl < 9"]
     result = run_body("qubit q; h q; bit m = measure q;", *pragmas)
-    assert [(each.status, each.actual) for each in result.expectations] == [("fail", 0), ("fail", float("inf"))]
+    assert [(each.verdict, each.value) for each in result.expectations] == [("fail", 0), ("fail", float("inf"))]
 
 
 def test_depth_is_qiskits():
@@ -102,14 +102,13 @@ def test_depth_is_qiskits():
         circuit.global_phase = 0
         circuit.measure_all()
         body = "\n".join(qasm3.dumps(circuit).splitlines()[2:])
-        assert run_body(body, "expect depth < 0").expectations[0].actual == circuit.depth()
+        assert run_body(body, "expect depth < 0").expectations[0].value == circuit.depth()
 
 
 def test_entanglement_is_that_before_the_final_measurements():
     result = run_body(PREPARE, "expect entangled [0] [1, 2]", "expect entangled [2] [0, 1]", "expect entangled [0] [2]")
-    assert [each.status for each in result.expectations] == ["pass", "fail", "pass"]
-    assert result.expectations[0].actual == pytest.approx(entropy(partial_trace(STATE, [1, 2])))
-    assert [(each.code, "q[1]" in each.message) for each in result.warnings] == [("partial-split", True)]
+    assert [each.verdict for each in result.expectations] == ["pass", "fail", "fail"]
+    assert result.expectations[0].value == pytest.approx(entropy(partial_trace(STATE, [1, 2])))
     assert result.expectations[1].causes[0].qubits == ["q[2]"]
 
 
@@ -148,7 +147,7 @@ def test_a_gate_is_allowed_only_where_it_runs_inside_a_listed_one():
 
 
 def test_the_depth_of_an_unbounded_loop_is_undecided():
-    assert run_body("qubit q; bit c; while (!c) { h q; c = measure q; }", "expect depth <= 1000").exit_code == 3
+    assert run_body("qubit q; bit c; while (!c) { h q; c = measure q; }", "expect depth <= 100000").exit_code == 3
 
 
 def test_global_assignments_are_part_of_the_set_up():

@@ -50,7 +50,7 @@ def test_a_bad_pragma_is_marked_at_the_word(pragma, at, words):
 )
 def test_an_expectation_of_the_wrong_width_is_an_error_and_others_are_still_judged(pragma):
     result = run_body(BODY, f"expect {pragma}", "expect output m == 0")
-    assert (result.exit_code, [each.status for each in result.expectations]) == (2, ["error", "pass"])
+    assert (result.exit_code, [each.verdict for each in result.expectations]) == (2, ["undecided", "pass"])
 
 
 def test_pragmas_that_would_silently_do_nothing():
@@ -67,3 +67,17 @@ def test_mangled_pragmas_give_diagnostics_and_never_crash():
         mangled = text[:place] + rng.choice(["", "9", '"', "[", "-", "1e999", " "]) + text[place + rng.randrange(3) :]
         outcomes.add(run_body(BODY, mangled).status)
     assert outcomes == {"pass", "fail", "error"}
+
+
+@pytest.mark.parametrize(
+    ("marker", "status"),
+    [("// %", "error"), ("//%%", "error"), ("//%:", "error"), ("//\u200b%", "error"), ("//", "pass")],
+)
+def test_an_expectation_with_a_mistyped_marker_is_an_error(marker, status):
+    result = run_body(f"{BODY}\n{marker} expect output m == 3\n", "expect output m == 0")
+    assert result.status == status
+    assert all(error.replacement == "//% expect output m == 3" for error in result.errors)
+
+
+def test_a_test_whose_assertions_never_run_is_undecided():
+    assert run_body("qubit q; if (false) { assert-sup q; }").exit_code == 3
