@@ -21,13 +21,11 @@ from qdebug.sdks.loading.discovery import PROGRAM_SUFFIXES
 _SUFFIXES = (*PROGRAM_SUFFIXES, ".inc", ".py", ".ipynb")
 _HEAD_BYTES = 1 << 16
 # How a program starts, whatever its file is called: OpenQASM after its comments, or a circuit as JSON.
-_PROGRAM_START = re.compile(
-    r"""(?:\s|//[^\n]*|/\*.*?\*/)*+
-        (?:OPENQASM|include|qreg|creg|qubit|bit|gate|opaque|def|const|input|output)[\s\[][^;{:]*[;{]
-      | [\s\[]*+\{\s*"(?:cirq_type|qdebug_circuit)"
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+_PROGRAM_START = r"""(?xs)
+    (?:\s|//[^\n]*|/\*.*?\*/)*+
+    (?:OPENQASM|include|qreg|creg|qubit|bit|gate|opaque|def|const|input|output)[\s\[][^;{:]*[;{]
+  | [\s\[]*+\{\s*"(?:cirq_type|qdebug_circuit)"
+"""
 
 
 @dataclass(slots=True)
@@ -97,5 +95,5 @@ def _is_program(path: Path) -> bool:
         if path.suffix.lower() in _SUFFIXES or target.suffix.lower() in _SUFFIXES:
             return True
         with target.open("rb") as stream:
-            return bool(_PROGRAM_START.match(decode(stream.read(_HEAD_BYTES), target.name).text))
+            return bool(re.match(_PROGRAM_START, decode(stream.read(_HEAD_BYTES), target.name).text))
     return False

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.results import Lead
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.repair.results import Repair
 from qdebug.runtime.options import Options
+
+if TYPE_CHECKING:
+    # Every check imports this module, and the edits would add a tenth to its start.
+    from qdebug.repair.results import Repair
 
 _MOST_CHARACTERS = 20_000
 _MOST_QUBITS = 10

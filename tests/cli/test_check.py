@@ -120,6 +120,7 @@ def test_a_small_check_imports_nothing_heavy():
     code = "import sys, json; from qdebug.cli.main import run; run(sys.argv[1:]); print(json.dumps(list(sys.modules)))"
     ran = subprocess.run([sys.executable, "-c", code, "check", MENDED / "ghz.qasm"], capture_output=True, text=True)
     loaded = {name.partition(".")[0] for name in json.loads(ran.stdout.splitlines()[-1])}
+    assert "qdebug.repair.results" not in ran.stdout
     assert not loaded & {"scipy", "networkx", "rich", "mqt", "stim", "qiskit", "cirq", "pyquil"}
 
 
