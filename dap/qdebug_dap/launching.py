@@ -11,7 +11,7 @@ from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
 from qdebug.runtime.project import Project, find_project
-from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.inputs import takes_input
 from qdebug.sdks.loading.loader import load
 from qdebug.session.session import Session
 from qdebug_dap import stops
@@ -83,8 +83,7 @@ class Launch:
 
     def _project_inputs(self) -> dict[str, str]:
         """They serve all of the project's programs, and this one takes those that it declares."""
-        given = self.project.inputs
-        return {name: given[name] for name in input_values(self.program, given, strict=False)}
+        return {name: value for name, value in self.project.inputs.items() if takes_input(self.program, name)}
 
 
 def _failure_line(arguments: Arguments) -> int | None:

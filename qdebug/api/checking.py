@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult
@@ -32,7 +33,7 @@ def check(
     program: object,
     *,
     engine: str = "auto",
-    inputs: Mapping[str, object] | None = None,
+    inputs: Mapping[Any, object] | None = None,
     seed: int = 0,
     include_dirs: Folders = (),
     limits: Limits | None = None,

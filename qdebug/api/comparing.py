@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.results import Comparison
@@ -26,7 +27,7 @@ def compare(
     unitary: bool = False,
     same_layout: bool = False,
     seed: int = 0,
-    inputs: Mapping[str, object] | None = None,
+    inputs: Mapping[Any, object] | None = None,
     paths: int = PATHS,
     timeout: float = TIMEOUT,
     include_dirs: Iterable[str | os.PathLike[str]] = (),

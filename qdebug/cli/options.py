@@ -19,12 +19,11 @@ from qdebug.cli.overwriting import note_input
 from qdebug.cli.progress import ProgressBar
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
-from qdebug.language.program.statements import Declaration
 from qdebug.language.source.limits import SIZE_LIMITS, Limits, parse_limit
 from qdebug.report.snippets import paint, printable
 from qdebug.runtime.options import Options
 from qdebug.runtime.project import find_project
-from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.inputs import input_values, takes_input
 from qdebug.sdks.loading.loader import load_argument
 
 Command = Callable[..., int]
@@ -50,8 +49,7 @@ class Settings:
         """A project's inputs serve all its programs, so only a typed one that the program lacks can be a mistake."""
         if not self.inputs or (strict and "inputs" in self.typed):
             return dict(self.inputs)
-        declared = {s.name for s in program.statements if isinstance(s, Declaration) and s.qualifier == "input"}
-        return {name: text for name, text in self.inputs if name in declared}
+        return {name: text for name, text in self.inputs if takes_input(program, name)}
 
     def command_line(self, name: str, argument: str, program: Program, *more: str) -> str:
         """Another command on the same program and with the same flags, for the user to copy."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.results import FINDING, OK, UNDECIDED, worst_exit_code
@@ -67,7 +67,7 @@ class Session(Inspector):
         program: object,
         *,
         engine: str = "auto",
-        inputs: Mapping[str, object] | None = None,
+        inputs: Mapping[Any, object] | None = None,
         seed: int | None = None,
         test: str | None = None,
         compare: str | Iterable[str] | bool = False,

@@ -211,7 +211,7 @@ def test_includes(tmp_path):
         ("JUMP @nowhere", "no label `@nowhere`"),
         ("DEFGATE G:\n    1, 1\n    1, 1\nG 0", "not unitary"),
         ("DEFCIRCUIT C q:\n    C q\nC 0", "uses itself"),
-        ("# assert-entt 0, 1", "did you mean `assert-ent`"),
+        ("# assert-entt 0, 1", "write `# assert-ent 0, 1`"),
         ("# assert-eq 0 { 1, 0, 0 }", "amplitudes"),
         ("# assert-eq 0 {", "on one line"),
     ],

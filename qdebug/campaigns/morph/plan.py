@@ -14,7 +14,8 @@ from qdebug.campaigns.morph.relations import MATRIX_BACKENDS, RELATIONS, TRANSPI
 from qdebug.comparison.lanes import Lane
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
-from qdebug.sdks.extras import SDK_TITLES, install_command
+from qdebug.sdks.extras import install_command
+from qdebug.sdks.registry import SDKS
 
 _WIDTHS, _GATES, _BLOCK_GATES = (2, 5), (4, 20), (1, 5)
 _RELATION_COUNTS = (1, 1, 1, 2, 2, 3, 4)
@@ -91,7 +92,7 @@ class Plan:
 
 
 def installed_lanes() -> list[Lane]:
-    lanes = [lane for lane in map(Lane, SDK_TITLES) if not lane.missing_module]
+    lanes = [lane for lane in map(Lane, SDKS) if not lane.missing_module]
     if not lanes:
         raise InputError(
             "missing-sdk", f"morph tests SDKs, and none is installed; add them with {install_command('all')}"

@@ -13,6 +13,7 @@ from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.campaigns.workers import JobFailure, isolated_calls
 from qdebug.language.source.prose import listed
+from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.names import comment_text
 
 # Counts, not seconds, bound the work, so that the result does not depend on the machine.
@@ -22,7 +23,7 @@ _FATAL_TRIALS = {"crash": 40, "hang": 16}
 # Anything larger may just be slow.
 _LARGEST_HANG = (8, 30)
 STARTING_SECONDS = 120
-_DISTRIBUTIONS = {"qiskit": "qiskit", "cirq": "cirq-core", "pyquil": "pyquil"}
+_DISTRIBUTIONS = {name: sdk.distribution for name, sdk in SDKS.items()}
 _COMPANIONS = {"qiskit_aer": "qiskit-aer", "qasm3": "qiskit-qasm3-import", "circuit_from_qasm": "ply"}
 
 

@@ -16,6 +16,7 @@ from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.angles import Symbol
 from qdebug.runtime.circuit import Apply, Circuit
+from qdebug.sdks.registry import SDKS
 from qdebug.sdks.translation import WRITERS, gates_source
 
 # Qiskit resynthesises a two-qubit block to a fidelity of 1 - 1e-9, which moves a state by up to about 5e-5.
@@ -53,7 +54,7 @@ class _Draft:
         """Defines a function that builds a circuit, and returns the code that calls it."""
         imports, body = split_imports(source or gates_source(part.gates, part.width, part.sdk))
         self.imports |= imports
-        body += f"\nreturn {'program' if part.sdk == 'pyquil' else 'circuit'}"
+        body += f"\nreturn {SDKS[part.sdk].variable}"
         self.definitions.append(f"def {name}():\n{textwrap.indent(body, '    ')}")
         return f"{name}()"
 

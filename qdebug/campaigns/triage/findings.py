@@ -17,7 +17,7 @@ from qdebug.campaigns.triage.results import (
     RunVerdict,
     Verdict,
 )
-from qdebug.sdks.extras import SDK_TITLES
+from qdebug.sdks.registry import SDKS
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ def _finding(cause: _Cause, seen: dict[int, _Sighting], records: Sequence[Record
 
 def _causes(run: RunVerdict, explanation: Explanation) -> list[_Cause]:
     gates: Sequence[str | None] = explanation.gates or [None]
-    sdk, causes = SDK_TITLES[run.sdk], []
+    sdk, causes = SDKS[run.sdk].title, []
     for gate in gates:
         title, library = f"{sdk}'s counts fit {describe(explanation.change, gate)}", run.gate_library if gate else None
         if library:
@@ -95,7 +95,7 @@ def _sightings(record: RecordResult) -> Iterator[_Sighting]:
                 place = next(place for place in best.places if place.gate == cause.gate)
                 yield _Sighting(cause, run.name, place, len(run.explanations) + len(best.places) - 2)
         elif run.status == "inconsistent":
-            title = f"{SDK_TITLES[run.sdk]}'s counts contradict their program, and no simple change explains them"
+            title = f"{SDKS[run.sdk].title}'s counts contradict their program, and no simple change explains them"
             yield _Sighting(_Cause("platform", title, run.sdk, known=False), run.name)
     for fault in record.harness_faults:
         yield _Sighting(_Cause("harness", CAUSES[fault.cause]), fault.run, fault.place)

@@ -62,6 +62,8 @@ class Program:
     # The name of the SDK whose circuit it was, if any.
     sdk: str | None = None
     layout: Layout | None = None
+    # For each input of an SDK's circuit, by the name that it has there, such as `θ[0]`, its name here.
+    input_names: dict[str, str] = field(default_factory=dict)
     # Assertions that it once had. Each leaves a check undecided.
     lost: tuple[LostAssertion, ...] = ()
 

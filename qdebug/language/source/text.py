@@ -22,6 +22,8 @@ class Source:
     text: str
     path: Path | None = None
     saved: bytes = b""
+    # Whether qdebug wrote it from a circuit, so that its line numbers mean nothing to the user.
+    is_generated: bool = False
 
     def __repr__(self) -> str:
         return f"Source({self.name!r})"

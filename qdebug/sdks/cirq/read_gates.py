@@ -60,7 +60,7 @@ class Parameters:
     def declare(self, symbols: Iterable[str]) -> None:
         for symbol in sorted(set(symbols) - self._names.keys()):
             self._names[symbol] = self._builder.names.fresh(symbol)
-            self._builder.declare(f"input float {self._names[symbol]};")
+            self._builder.declare_input("float", self._names[symbol], symbol)
 
     def real(self, value: Any) -> str:
         ordered = sorted(getattr(value, "free_symbols", ()), key=str)

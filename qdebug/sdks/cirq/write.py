@@ -41,12 +41,17 @@ class CirqWriter(PythonWriter):
         self.scope = Scope(self.qubit_names(), self.inputs)
         setup = [f"{variable} = sympy.Symbol({string(name)})" for name, variable in self.inputs.items()]
         for register, name in zip(self.circuit.registers, self.registers, strict=True):
-            ends = f"{register.start}, " * bool(register.start) + str(register.start + register.size)
+            ends = f"{register.start}, {register.start + register.size}" if register.start else str(register.size)
             setup.append(f"{name} = cirq.LineQubit{f'({register.start})' if register.scalar else f'.range({ends})'}")
         self._in_one_go = _measured_in_one_go(self.circuit.body)
         body = self._idle_qubits() + self.body()
-        imports = ["import cirq", *["import numpy as np"] * bool(self._matrices), *["import sympy"] * self._uses_sympy]
-        imports += ["from cirq.circuits.qasm_output import QasmUGate"] * self._uses_qasm_u
+        imports = ["import cirq"]
+        if self._matrices:
+            imports.append("import numpy as np")
+        if self._uses_sympy:
+            imports.append("import sympy")
+        if self._uses_qasm_u:
+            imports.append("from cirq.circuits.qasm_output import QasmUGate")
         return self.module(imports, setup, ["circuit = cirq.Circuit(", *_items(body), ")"])
 
     def _idle_qubits(self) -> list[str]:
@@ -81,7 +86,8 @@ class CirqWriter(PythonWriter):
         operation = self._uncontrolled(gate, scope)
         if operation is None or not gate.controls:
             return operation
-        values = f", control_values={[int(qubit not in gate.negated) for qubit in gate.controls]}" * bool(gate.negated)
+        needed = [int(qubit not in gate.negated) for qubit in gate.controls]
+        values = f", control_values={needed}" if gate.negated else ""
         operation = f"({operation})" if "**" in operation else operation
         return f"{operation}.controlled_by({', '.join(scope.operands(gate.controls))}{values})"
 

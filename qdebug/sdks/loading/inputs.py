@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sized
+from typing import Any
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program.evaluation import Evaluator
@@ -13,6 +14,7 @@ from qdebug.language.program.statements import Declaration
 from qdebug.language.program.values import CONSTANTS, Bits, Value
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.prose import counted
 
 
 class _Constant(Evaluator):
@@ -25,22 +27,61 @@ class _Constant(Evaluator):
         raise InputError("side-effect", "it cannot be a measurement")
 
 
-def input_values(program: Program, given: Mapping[str, object], strict: bool = True) -> dict[str, Value]:
-    """Text is read as an OpenQASM constant, or as a bit string for bits. If `strict`, an unknown name is an error."""
+def input_values(program: Program, given: Mapping[Any, object], strict: bool = True) -> dict[str, Value]:
+    """Text is read as an OpenQASM constant, or as a bit string for bits. If `strict`, an unknown key is an error.
+
+    A key is an input's name, here or in its SDK, or the SDK's own object: a parameter, a symbol or a whole vector.
+    """
     if not given:
         return {}
-    declared = {s.name: s for s in program.statements if isinstance(s, Declaration) and s.qualifier == "input"}
-    for name in given if strict else ():
-        if name not in declared:
-            raise InputError("invalid-input", f"the program has no input `{name}`{did_you_mean(name, declared)}")
-    values = {}
-    for name in (name for name in given if name in declared):
-        try:
-            values[name] = _value(given[name], declared[name])
-        except InputError as error:
-            message = f"the value given for `{name}` is wrong: {error.diagnostics[0].message}"
-            raise InputError("invalid-input", message, declared[name].span) from None
+    declared, values = _declarations(program), {}
+    for key, value in given.items():
+        names = _names_of(key, program, declared)
+        shown = getattr(key, "name", key)
+        if not names and strict:
+            hint = did_you_mean(str(shown), [*declared, *program.input_names])
+            raise InputError("invalid-input", f"the program has no input `{shown}`{hint}")
+        for name, index in names:
+            if name in values:
+                raise InputError("invalid-input", f"the input `{name}` is given twice", declared[name].span)
+            try:
+                values[name] = _element(_value(value, declared[name]), index, key, names)
+            except InputError as error:
+                message = f"the value given for `{shown}` is wrong: {error.diagnostics[0].message}"
+                raise InputError("invalid-input", message, declared[name].span) from None
     return values
+
+
+def takes_input(program: Program, key: object) -> bool:
+    return bool(_names_of(key, program, _declarations(program)))
+
+
+def _declarations(program: Program) -> dict[str, Declaration]:
+    return {s.name: s for s in program.statements if isinstance(s, Declaration) and s.qualifier == "input"}
+
+
+def _names_of(key: object, program: Program, declared: Container[str]) -> list[tuple[str, int | None]]:
+    """The inputs that a key stands for, each with its index if the key is a vector."""
+    own = str(getattr(key, "name", key))
+    if getattr(key, "offset", 0):
+        return []  # One element of Quil memory is no input of its own.
+    if own in declared and (isinstance(key, str) or own not in program.input_names):
+        return [(own, None)]
+    if own in program.input_names:
+        return [(program.input_names[own], None)]
+    element = re.compile(rf"{re.escape(own)}\[(\d+)\]")
+    return [(name, int(match[1])) for each, name in program.input_names.items() if (match := element.fullmatch(each))]
+
+
+def _element(value: Value, index: int | None, key: object, names: list[tuple[str, int | None]]) -> Value:
+    """A circuit need not use all of a vector, so only the vector itself knows its length."""
+    if index is None:
+        return value
+    length = len(key) if isinstance(key, Sized) and not isinstance(key, str) else 1 + max(k or 0 for _, k in names)
+    if not isinstance(value, tuple) or len(value) != length:
+        raise InputError("invalid-input", f"the vector needs {counted(length, 'value')}")
+    element: Value = value[index]
+    return element
 
 
 def _value(given: object, declaration: Declaration) -> Value:

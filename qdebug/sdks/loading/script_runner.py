@@ -1,28 +1,27 @@
-"""The process that runs a user's script and writes its circuit, or what went wrong, as JSON."""
+"""The job that runs a user's script in a worker, and gives its circuit, or what went wrong, as hand-over text."""
 
 from __future__ import annotations
 
 import ast
+import atexit
 import faulthandler
 import inspect
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
 from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
-from qdebug.language.source.files import write_atomically
 from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Span
 from qdebug.sdks.extras import install_command
 from qdebug.sdks.reading import handover
 from qdebug.sdks.reading.places import is_users, place_in, python_source
 from qdebug.sdks.registry import ANY_SDK, SDKS, sdk_of
-
-# Threads that a script leaves behind get this long once its circuit is written.
-_SECONDS_TO_END = 2.0
 
 
 class _LineNoter:
@@ -49,13 +48,14 @@ class _Script:
         self._shown, self._name, self._path = shown, name, Path(shown).absolute()
         # Read now, in case the script changes folder or rewrites itself.
         self._source = python_source(str(self._path))
+        self._variables: dict[str, Any] = {}
 
     def circuit(self) -> object:
         tree = ast.parse(self._path.read_bytes(), str(self._path))
         functions = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
         # Asking for a function is like importing it: the script's main block is not wanted.
         module = ModuleType("__qdebug_script__" if self._name in functions else "__main__")
-        module.__file__ = str(self._path)
+        module.__file__, self._variables = str(self._path), vars(module)
         sys.modules[module.__name__], sys.argv = module, [self._shown]
         sys.path.insert(0, str(self._path.resolve().parent))
         sys.meta_path.insert(0, _LineNoter())
@@ -66,6 +66,14 @@ class _Script:
             if stop.code not in (None, 0) or script is None or script.tb_lineno < tree.body[-1].lineno:
                 raise
         return self._named(vars(module)) if self._name else self._only(vars(module), functions)
+
+    def finish(self) -> None:
+        """Does what Python does at exit, since the worker is killed: files that the script left open are written."""
+        atexit._run_exitfuncs()
+        self._variables.clear()
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(AttributeError, OSError, ValueError):
+                stream.flush()
 
     def _named(self, variables: dict[str, Any]) -> object:
         name = self._name
@@ -131,19 +139,20 @@ def _users_line(traceback: TracebackType | None) -> Span | None:
     return place
 
 
-def main(shown: str, name: str, result: str, stacks: str, seconds: str) -> None:
-    """If the script hangs or crashes Python, there is no `result`, and `stacks` says where it was."""
-    dump = Path(stacks).open("w")  # noqa: SIM115 - it must stay open until the process ends
-    faulthandler.enable(dump)
-    faulthandler.dump_traceback_later(float(seconds), exit=True, file=dump)
-    script = _Script(shown, name)
-    try:
-        text = handover.hand_over(script.circuit())
-    except BaseException as error:
-        text = handover.dump_error(script.failure(error))
-    write_atomically(Path(result), text)
-    faulthandler.dump_traceback_later(_SECONDS_TO_END, exit=True, file=dump)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def run_script(shown: str, name: str, stacks: Path, seconds: float) -> str:
+    """The hand-over text. If the script hangs or crashes Python, the process ends, and `stacks` says where it was."""
+    # Our stdout is for results, and a plot's window would wait for someone to close it.
+    os.dup2(2, 1)
+    os.environ["MPLBACKEND"] = "Agg"
+    with stacks.open("w") as dump:
+        faulthandler.enable(dump)
+        faulthandler.dump_traceback_later(seconds, exit=True, file=dump)
+        script = _Script(shown, name)
+        try:
+            text = handover.hand_over(script.circuit())
+        except BaseException as error:
+            text = handover.dump_error(script.failure(error))
+        script.finish()
+        faulthandler.cancel_dump_traceback_later()
+        faulthandler.disable()
+    return text

@@ -6,8 +6,6 @@ import math
 import os
 import re
 import signal
-import subprocess
-import sys
 import tempfile
 from importlib.util import decode_source
 from pathlib import Path
@@ -17,6 +15,8 @@ from qdebug.language.source.diagnostics import InputError, LimitError, QdebugErr
 from qdebug.language.source.files import read_source
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
+from qdebug.runtime.workers.worker import Worker, WorkerError
+from qdebug.sdks.loading.script_runner import run_script
 from qdebug.sdks.reading import handover
 from qdebug.sdks.reading.listing import to_program
 
@@ -24,19 +24,20 @@ TIMEOUT_VARIABLE = "QDEBUG_SCRIPT_TIMEOUT"
 _DEFAULT_SECONDS = 60.0
 # The script's process stops itself, since only it can tell where it is. This is for when it cannot.
 _GRACE_SECONDS = 15.0
-_STDERR = 2
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 
 
 def load_script(path: Path, name: str | None, limits: Limits) -> Program:
     source, seconds = _python_source(path, limits), _timeout()
-    with tempfile.TemporaryDirectory(prefix="qdebug-") as folder:
-        result, stacks = Path(folder, "circuit.json"), Path(folder, "stacks.txt")
-        status = _run([str(path), name or "", str(result), str(stacks), str(seconds)], seconds + _GRACE_SECONDS)
-        if not result.exists():
-            dump = stacks.read_text(errors="replace") if stacks.exists() else ""
-            raise _stopped(source, status, dump, seconds)
-        listing = handover.parse(result.read_text(), source.name, source)
+    with tempfile.TemporaryDirectory(prefix="qdebug-") as folder, Worker(environment={}) as worker:
+        stacks = Path(folder, "stacks.txt")
+        try:
+            text = worker.call(run_script, str(path), name or "", stacks, seconds, timeout=seconds + _GRACE_SECONDS)
+        except WorkerError as error:
+            raise _stopped(
+                source, error, stacks.read_text(errors="replace") if stacks.exists() else "", seconds
+            ) from None
+    listing = handover.parse(text, source.name, source)
     listing.title, listing.original = f"listing of {source.name}", source
     return to_program(listing, limits)
 
@@ -62,25 +63,14 @@ def _timeout() -> float:
     return seconds
 
 
-def _run(arguments: list[str], seconds: float) -> int | None:
-    """The exit status, or None if it had to be killed. Our stdout is for results, so the script prints to stderr."""
-    command = [sys.executable, "-P", "-m", "qdebug.sdks.loading.script_runner", *arguments]
-    # A plot's window would wait for someone to close it.
-    environment = os.environ | {"MPLBACKEND": "Agg"}
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=_STDERR, env=environment, timeout=seconds)
-    except subprocess.TimeoutExpired:
-        return None
-    except OSError as error:
-        raise InputError("script-error", f"cannot start Python: {error}") from None
-    return done.returncode
-
-
-def _stopped(source: Source, status: int | None, stacks: str, seconds: float) -> QdebugError:
+def _stopped(source: Source, error: WorkerError, stacks: str, seconds: float) -> QdebugError:
     place = _innermost_line(source, stacks)
-    if status is None or stacks.startswith("Timeout"):
+    if error.kind == "timeout" or stacks.startswith("Timeout"):
         message = f"`{source.name}` is still running after {seconds:g} s (allow more with {TIMEOUT_VARIABLE}=SECONDS)"
         return LimitError("script-timeout", message, place)
+    status = error.status
+    if status is None:
+        return InputError("script-error", f"cannot run `{source.name}`: {error.message}")
     killed = status < 0 and signal.strsignal(-status)
     how = f"was stopped by a signal ({killed.lower()})" if killed else f"ended its process with status {status}"
     return InputError("script-exit", f"`{source.name}` {how} before its circuit could be read", place)

@@ -18,7 +18,7 @@ def read(program: Any) -> Listing:
     resolved = program.copy()
     resolved.resolve_placeholders()
     texts = [each.out().rstrip() for each in (*resolved.defined_gates, *resolved.instructions)]
-    source = Source("<PyQuil program>", "\n".join(texts) + "\n")
+    source = Source("<PyQuil program>", "\n".join(texts) + "\n", is_generated=True)
     by_line = [place for text, place in zip(texts, places_of(program, texts), strict=True) for _ in text.split("\n")]
 
     def moved(span: Span) -> Span:

@@ -32,7 +32,7 @@ _FUNCTIONS: dict[str, Callable[[complex], complex]] = {
 
 def evaluate(text: str, names: Container[str], look_up: Callable[[str], Value]) -> Value:
     """`look_up` is given `%theta` or `memory[2]`. `names` tells a name with a hyphen from a subtraction."""
-    parser = _Parser(text, names, look_up)
+    parser = _QuilExpressionParser(text, names, look_up)
     try:
         value = parser.level(0)
     except (ArithmeticError, ValueError):
@@ -48,7 +48,7 @@ def written(value: Value) -> str:
     return value if isinstance(value, str) else angle(value)
 
 
-class _Parser:
+class _QuilExpressionParser:
     def __init__(self, text: str, names: Container[str], look_up: Callable[[str], Value]) -> None:
         self._text, self._names, self._look_up, self._at = text, names, look_up, 0
 

@@ -13,7 +13,7 @@ _DEEPEST = 40
 
 
 @dataclass(slots=True)
-class Jump:
+class QuilJump:
     """Goes to the step numbered `target`, if `bit` is empty or has the value `when`."""
 
     place: Span | None
@@ -26,23 +26,23 @@ class Jump:
             return str(taken).lower()
         return self.bit if self.when == taken else f"!{self.bit}"
 
-    def guarded(self, statement: str) -> _Node:
-        return _Node(f"if ({self.test()}) {{ {statement} }}" if self.bit else statement, self.place)
+    def guarded(self, statement: str) -> _FlowNode:
+        return _FlowNode(f"if ({self.test()}) {{ {statement} }}" if self.bit else statement, self.place)
 
 
-Step = Jump | Callable[[], None]
+Step = QuilJump | Callable[[], None]
 
 
 @dataclass(slots=True)
-class _Node:
+class _FlowNode:
     """A statement, or the header of a block."""
 
     text: str
     place: Span | None
-    body: list[_Node | Callable[[], None]] | None = None
+    body: list[_FlowNode | Callable[[], None]] | None = None
 
 
-_Body = list[_Node | Callable[[], None]]
+_Body = list[_FlowNode | Callable[[], None]]
 
 
 class _Tangled(Exception):
@@ -59,7 +59,7 @@ def write_steps(builder: Builder, steps: Sequence[Step]) -> None:
 
 def _write(builder: Builder, body: _Body) -> None:
     for node in body:
-        if not isinstance(node, _Node):
+        if not isinstance(node, _FlowNode):
             node()
             continue
         with builder.at(node.place):
@@ -77,7 +77,7 @@ class _Nesting:
 
     def __post_init__(self) -> None:
         for at, step in enumerate(self.steps):
-            if isinstance(step, Jump) and step.target <= at:
+            if isinstance(step, QuilJump) and step.target <= at:
                 self._back_jumps.setdefault(step.target, []).append(at)
 
     def between(self, start: int, end: int, loop: tuple[int, int] | None, depth: int) -> _Body:
@@ -92,7 +92,7 @@ class _Nesting:
             if closing is not None and (loop is None or loop[0] != at):
                 body.append(self._loop(at, closing, depth))
                 at = closing + 1
-            elif not isinstance(step, Jump):
+            elif not isinstance(step, QuilJump):
                 body.append(step)
                 at += 1
             elif loop and step.target in loop:
@@ -104,31 +104,38 @@ class _Nesting:
                 raise _Tangled
         return body
 
-    def _loop(self, start: int, closing: int, depth: int) -> _Node:
+    def _loop(self, start: int, closing: int, depth: int) -> _FlowNode:
         jump = self.steps[closing]
-        assert isinstance(jump, Jump)
+        assert isinstance(jump, QuilJump)
         inner = self.between(start, closing + 1, (start, closing + 1), depth + 1)
-        return _Node("while (true)", jump.place, [*inner, _Node("break;", jump.place)])
+        return _FlowNode("while (true)", jump.place, [*inner, _FlowNode("break;", jump.place)])
 
-    def _branch(self, body: _Body, jump: Jump, at: int, end: int, loop: tuple[int, int] | None, depth: int) -> int:
+    def _branch(self, body: _Body, jump: QuilJump, at: int, end: int, loop: tuple[int, int] | None, depth: int) -> int:
         """Adds the `if`, with an `else` where its block ends by jumping further, and gives the step after it."""
         last = self.steps[jump.target - 1]
-        has_else = isinstance(last, Jump) and last is not jump and not last.bit and jump.target <= last.target <= end
+        has_else = (
+            isinstance(last, QuilJump) and last is not jump and not last.bit and jump.target <= last.target <= end
+        )
         skipped = self.between(at + 1, jump.target - has_else, loop, depth)
-        body.append(_Node(f"if ({jump.test(taken=False)})", jump.place, skipped))
-        if not (has_else and isinstance(last, Jump)):
+        body.append(_FlowNode(f"if ({jump.test(taken=False)})", jump.place, skipped))
+        if not (has_else and isinstance(last, QuilJump)):
             return jump.target
-        body.append(_Node("else", jump.place, self.between(jump.target, last.target, loop, depth)))
+        body.append(_FlowNode("else", jump.place, self.between(jump.target, last.target, loop, depth)))
         return last.target
 
 
 def _dispatched(builder: Builder, steps: Sequence[Step]) -> _Body:
     """Each turn of the loop runs from the chosen block to the next jump that is taken."""
-    jumps = [step for step in steps if isinstance(step, Jump)]
+    jumps = [step for step in steps if isinstance(step, QuilJump)]
     start, place = builder.names.fresh("resume_at"), jumps[0].place
     blocks: _Body = []
     for first, end in pairwise(sorted({0, len(steps), *(jump.target for jump in jumps)})):
-        inner = [s.guarded(f"{start} = {s.target}; continue;") if isinstance(s, Jump) else s for s in steps[first:end]]
+        inner = [
+            s.guarded(f"{start} = {s.target}; continue;") if isinstance(s, QuilJump) else s for s in steps[first:end]
+        ]
         entered_from = next((jump.place for jump in jumps if jump.target == first), place)
-        blocks.append(_Node(f"if ({start} <= {first})", entered_from, inner))
-    return [_Node(f"int {start} = 0;", place), _Node("while (true)", place, [*blocks, _Node("break;", place)])]
+        blocks.append(_FlowNode(f"if ({start} <= {first})", entered_from, inner))
+    return [
+        _FlowNode(f"int {start} = 0;", place),
+        _FlowNode("while (true)", place, [*blocks, _FlowNode("break;", place)]),
+    ]

@@ -13,7 +13,7 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.sdks.pyquil.read_expressions import Value, evaluate, written
-from qdebug.sdks.pyquil.read_syntax import NAME, Instruction, split_arguments
+from qdebug.sdks.pyquil.read_syntax import NAME, QuilInstruction, split_arguments
 from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported
 
 MODIFIERS = ("DAGGER", "CONTROLLED", "FORKED")
@@ -68,7 +68,7 @@ class Header:
     form: str
 
     @classmethod
-    def of(cls, definition: Instruction) -> Header:
+    def of(cls, definition: QuilInstruction) -> Header:
         name = re.match(NAME, definition.rest)
         parameters, rest = split_arguments(definition.rest[name.end() if name else 0 :].lstrip())
         form = _FORM.fullmatch(rest)
@@ -110,7 +110,7 @@ def standard(builder: Builder, name: str, values: Sequence[Value], width: int) -
     )
 
 
-def defined(builder: Builder, definition: Instruction, values: Sequence[Value], width: int) -> Callee:
+def defined(builder: Builder, definition: QuilInstruction, values: Sequence[Value], width: int) -> Callee:
     header = Header.of(definition)
     require_count(header.name, "parameter", len(header.parameters), len(values))
     if any(isinstance(value, str) for value in values):
@@ -136,14 +136,14 @@ def _number(text: str, known: Mapping[str, complex]) -> complex:
     return complex(evaluate(text, known, look_up))
 
 
-def _matrix(header: Header, rows: list[Instruction], known: Mapping[str, complex]) -> Matrix:
+def _matrix(header: Header, rows: list[QuilInstruction], known: Mapping[str, complex]) -> Matrix:
     entries = [[_number(entry, known) for entry in row.text.removesuffix(",").split(",")] for row in rows]
     if any(len(row) != len(entries) for row in entries):
         raise Unsupported(f"the matrix of `{header.name}` is not square")
     return matrices.matrix(entries)
 
 
-def _permutation(header: Header, rows: list[Instruction], known: Mapping[str, complex]) -> Matrix:
+def _permutation(header: Header, rows: list[QuilInstruction], known: Mapping[str, complex]) -> Matrix:
     """Entry k is the column that holds the 1 of row k."""
     entries = [_number(entry, known) for row in rows for entry in row.text.split(",")]
     if set(entries) != set(range(len(entries))):
@@ -152,7 +152,7 @@ def _permutation(header: Header, rows: list[Instruction], known: Mapping[str, co
     return matrices.monomial([int(entry.real) for entry in entries], [1] * len(entries)).T
 
 
-def _pauli_sum(header: Header, terms: list[Instruction], known: Mapping[str, complex]) -> Matrix:
+def _pauli_sum(header: Header, terms: list[QuilInstruction], known: Mapping[str, complex]) -> Matrix:
     """exp(-iH), where H is the sum."""
     _require_narrow(header, len(header.operands))
     hamiltonian = np.zeros((1 << len(header.operands),) * 2, dtype=np.complex128)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.text import Span
 from qdebug.sdks.pyquil.read_gates import require_count
-from qdebug.sdks.pyquil.read_syntax import NAME, Instruction
+from qdebug.sdks.pyquil.read_syntax import NAME, QuilInstruction
 from qdebug.sdks.reading.builder import Builder, Unsupported
 from qdebug.sdks.reading.formulas import real
 
@@ -43,7 +43,7 @@ class _Region:
         if self.kind == "BIT":
             return f"bit[{self.length}] {self.name};"
         kind = _TYPES[self.kind] if self.length == 1 else f"array[{_TYPES[self.kind]}, {self.length}]"
-        return f"{'input ' * (self.is_read and not self.is_written)}{kind} {self.name};"
+        return f"{'input ' if self.is_read and not self.is_written else ''}{kind} {self.name};"
 
 
 class Memory:
@@ -53,7 +53,7 @@ class Memory:
         self._builder = builder
         self.regions: dict[str, _Region] = {}
 
-    def add(self, instruction: Instruction) -> None:
+    def add(self, instruction: QuilInstruction) -> None:
         match = _DECLARATION.fullmatch(instruction.rest)
         if match is None:
             raise InputError("syntax-error", "expected `DECLARE name BIT[length]`, or OCTET, INTEGER or REAL")

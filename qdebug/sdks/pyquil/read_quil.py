@@ -12,12 +12,12 @@ from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.pyquil import read_gates as gates
-from qdebug.sdks.pyquil.read_definitions import Circuit, Definitions
+from qdebug.sdks.pyquil.read_definitions import QuilCircuit, QuilDefinitions
 from qdebug.sdks.pyquil.read_expressions import Value, evaluate
-from qdebug.sdks.pyquil.read_flow import Jump, Step, write_steps
+from qdebug.sdks.pyquil.read_flow import QuilJump, Step, write_steps
 from qdebug.sdks.pyquil.read_memory import OPERAND_COUNTS, Memory
 from qdebug.sdks.pyquil.read_statements import (
-    Call,
+    QuilCall,
     asserted,
     is_assertion,
     lost_in,
@@ -25,7 +25,7 @@ from qdebug.sdks.pyquil.read_statements import (
     qubit_words,
     refuse_hardware,
 )
-from qdebug.sdks.pyquil.read_syntax import NAME, Instruction, instructions
+from qdebug.sdks.pyquil.read_syntax import NAME, QuilInstruction, instructions
 from qdebug.sdks.reading.builder import Builder, Callee, Unsupported
 from qdebug.sdks.reading.listing import Listing
 
@@ -65,9 +65,9 @@ class _QuilReader:
     def __init__(self, source: Source, limits: Limits) -> None:
         self.builder, self._limits = Builder(f"listing of {source.name.strip('<>')}"), limits
         self._memory = Memory(self.builder)
-        self._definitions = Definitions(self._memory.regions)
+        self._definitions = QuilDefinitions(self._memory.regions)
         self._steps: list[Step] = []
-        self._jumps: list[tuple[Jump, str, _QuilScope]] = []
+        self._jumps: list[tuple[QuilJump, str, _QuilScope]] = []
         self._numbers: dict[int, Span] = {}
         self._frames: dict[tuple[str, tuple[Value | None, ...]], Callee] = {}
         body = [each for each in instructions(source, limits) if not self._define(each)]
@@ -81,7 +81,7 @@ class _QuilReader:
         self._memory.declare()
 
     @contextmanager
-    def _at(self, instruction: Instruction) -> Iterator[None]:
+    def _at(self, instruction: QuilInstruction) -> Iterator[None]:
         """Gives statements and errors the instruction's place."""
         try:
             with self.builder.at(instruction.span):
@@ -92,7 +92,7 @@ class _QuilReader:
             found = error.diagnostics[0]
             raise InputError(found.code, found.message, found.span or instruction.span, found.help) from None
 
-    def _define(self, instruction: Instruction) -> bool:
+    def _define(self, instruction: QuilInstruction) -> bool:
         with self._at(instruction):
             if instruction.word == "DECLARE":
                 self._memory.add(instruction)
@@ -102,11 +102,11 @@ class _QuilReader:
                 return instruction.word in _CALIBRATIONS
         return True
 
-    def _gather(self, body: Sequence[Instruction], scope: _QuilScope) -> None:
+    def _gather(self, body: Sequence[QuilInstruction], scope: _QuilScope) -> None:
         """Adds steps, with labels resolved, and with circuits that are more than gates written out."""
         for instruction in body:
             with self._at(instruction):
-                call = Call.of(instruction)
+                call = QuilCall.of(instruction)
                 if instruction.word == "LABEL" or instruction.word in _JUMPS:
                     self._label_or_jump(instruction, scope)
                 elif call and (circuit := self._definitions.circuit(call.name)) and not circuit.is_gate:
@@ -116,7 +116,7 @@ class _QuilReader:
                         self._numbers.setdefault(int(word[:18]), instruction.span)
                     self._steps.append(partial(self._write, instruction, scope))
 
-    def _write_out(self, call: Call, circuit: Circuit, scope: _QuilScope) -> None:
+    def _write_out(self, call: QuilCall, circuit: QuilCircuit, scope: _QuilScope) -> None:
         if call.modifiers:
             raise Unsupported(f"`{call.name}` holds more than gates on its operands, so it takes no modifier")
         if len(self._steps) + circuit.length > self._limits.max_operations:
@@ -124,7 +124,7 @@ class _QuilReader:
         inner = self._enter(call.name, self._values(call, scope), scope.resolved(call.operands), scope)
         self._gather(self._definitions.by_name[call.name].body, inner)
 
-    def _label_or_jump(self, instruction: Instruction, scope: _QuilScope) -> None:
+    def _label_or_jump(self, instruction: QuilInstruction, scope: _QuilScope) -> None:
         word, words = instruction.word, operands_of(instruction)
         gates.require_count(word, "operand", 1 + word.startswith("JUMP-"), len(words))
         if not re.fullmatch(f"@{NAME}", words[0]):
@@ -135,7 +135,7 @@ class _QuilReader:
             scope.labels[words[0]] = len(self._steps)
             return
         bit = "" if word == "JUMP" else self._memory.truth(scope.resolved(words)[1])
-        self._steps.append(jump := Jump(instruction.span, bit, word != "JUMP-UNLESS"))
+        self._steps.append(jump := QuilJump(instruction.span, bit, word != "JUMP-UNLESS"))
         self._jumps.append((jump, words[0], scope))
 
     def _declare_qubits(self) -> dict[str, str]:
@@ -161,12 +161,12 @@ class _QuilReader:
                 raise InputError("repeated-operand", f"qubit {word} is used twice here")
         return [known[word] for word in resolved]
 
-    def _write(self, instruction: Instruction, scope: _QuilScope, frame: Mapping[str, str] | None = None) -> None:
+    def _write(self, instruction: QuilInstruction, scope: _QuilScope, frame: Mapping[str, str] | None = None) -> None:
         builder, word = self.builder, instruction.word
         with self._at(instruction):
             refuse_hardware(instruction)
             qubits = self._operands(qubit_words(instruction), scope, frame)
-            if call := Call.of(instruction):
+            if call := QuilCall.of(instruction):
                 width = len(qubits) - sum(modifier != "DAGGER" for modifier in call.modifiers)
                 base = partial(self._callee, call.name, width, scope)
                 for callee in gates.modified(call.modifiers, self._values(call, scope), base):
@@ -196,7 +196,7 @@ class _QuilReader:
         else:
             self.builder.add(f"measure {qubits[0]};")
 
-    def _values(self, call: Call, scope: _QuilScope) -> list[Value]:
+    def _values(self, call: QuilCall, scope: _QuilScope) -> list[Value]:
         def look_up(name: str) -> Value:
             if name in scope.values:
                 return scope.values[name]

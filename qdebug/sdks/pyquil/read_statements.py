@@ -9,7 +9,7 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.sdks.pyquil.read_gates import MODIFIERS
 from qdebug.sdks.pyquil.read_memory import OPERAND_COUNTS
-from qdebug.sdks.pyquil.read_syntax import NAME, STRING, Instruction, split_arguments, unquoted
+from qdebug.sdks.pyquil.read_syntax import NAME, STRING, QuilInstruction, split_arguments, unquoted
 from qdebug.sdks.reading.builder import Unsupported, noise
 from qdebug.sdks.reading.markers import Marker, from_details
 
@@ -40,7 +40,7 @@ _COMMENT = re.compile(r"([\w-]+)\s*(?:(\d*\.\d+(?:e-?\d+)?)\s*,)?([^{};]*)(?:\{(
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class QuilCall:
     """The application of a gate or a circuit."""
 
     modifiers: list[str]
@@ -49,7 +49,7 @@ class Call:
     operands: list[str]
 
     @classmethod
-    def of(cls, instruction: Instruction) -> Call | None:
+    def of(cls, instruction: QuilInstruction) -> QuilCall | None:
         if instruction.word in _KEYWORDS:
             return None
         modifiers, rest = [], instruction.text
@@ -62,12 +62,12 @@ class Call:
         return cls(modifiers, name.group(), arguments, rest.split())
 
 
-def operands_of(instruction: Instruction) -> list[str]:
+def operands_of(instruction: QuilInstruction) -> list[str]:
     return re.sub(r"\s*\[\s*(\d+)\s*\]", r"[\1]", instruction.rest).split()
 
 
-def qubit_words(instruction: Instruction) -> list[str]:
-    if call := Call.of(instruction):
+def qubit_words(instruction: QuilInstruction) -> list[str]:
+    if call := QuilCall.of(instruction):
         return call.operands
     if is_assertion(instruction):
         return asserted(instruction)[1]
@@ -76,11 +76,11 @@ def qubit_words(instruction: Instruction) -> list[str]:
     return operands_of(instruction) if instruction.word in ("RESET", "FENCE") else []
 
 
-def is_assertion(instruction: Instruction) -> bool:
+def is_assertion(instruction: QuilInstruction) -> bool:
     return instruction.word == "#" or (instruction.word == "PRAGMA" and instruction.rest.lower().startswith("assert-"))
 
 
-def asserted(instruction: Instruction) -> tuple[Marker, list[str]]:
+def asserted(instruction: QuilInstruction) -> tuple[Marker, list[str]]:
     """An assertion and its qubits. In a comment, a threshold is told from a qubit by its decimal point."""
     if instruction.word == "#" and (comment := _COMMENT.fullmatch(instruction.rest)):
         targets = comment[3].replace(",", " ").split()
@@ -91,14 +91,14 @@ def asserted(instruction: Instruction) -> tuple[Marker, list[str]]:
     raise InputError("syntax-error", "expected an assertion on one line, such as `assert-eq 0, 1 { |00> + |11> }`")
 
 
-def lost_in(instruction: Instruction) -> LostAssertion | None:
+def lost_in(instruction: QuilInstruction) -> LostAssertion | None:
     pragma = _PRAGMA.fullmatch(instruction.rest) if instruction.word == "PRAGMA" else None
     if pragma and pragma[1] == LOST_PRAGMA and pragma[3]:
         return LostAssertion.parse(unquoted(pragma[3]))
     return None
 
 
-def refuse_hardware(instruction: Instruction) -> None:
+def refuse_hardware(instruction: QuilInstruction) -> None:
     if instruction.word in _PULSES:
         raise Unsupported(f"`{instruction.word}` is a pulse instruction, and qdebug simulates only gates")
     if instruction.word == "CALL":

@@ -24,7 +24,7 @@ _WITH_BODY = {"DEFGATE", "DEFCIRCUIT", "DEFCAL", "DEFFRAME", "DEFWAVEFORM"}
 
 
 @dataclass(slots=True)
-class Instruction:
+class QuilInstruction:
     """`word` and the `rest` of its text. A definition has the indented lines below it as its `body`.
 
     An assertion in a comment has the word `#`.
@@ -33,18 +33,18 @@ class Instruction:
     word: str
     rest: str
     span: Span
-    body: list[Instruction] = field(default_factory=list)
+    body: list[QuilInstruction] = field(default_factory=list)
 
     @property
     def text(self) -> str:
         return self.span.text
 
 
-def instructions(source: Source, limits: Limits, including: tuple[Source, ...] = ()) -> list[Instruction]:
+def instructions(source: Source, limits: Limits, including: tuple[Source, ...] = ()) -> list[QuilInstruction]:
     """With those of included files in place of each `INCLUDE`."""
-    found: list[Instruction] = []
+    found: list[QuilInstruction] = []
     mistakes: list[Diagnostic] = []
-    definition: Instruction | None = None
+    definition: QuilInstruction | None = None
     for line in range(1, len(source.line_starts) + 1):
         is_indented = source.line_text(line)[:1].isspace()
         for instruction in _on_line(source, line, mistakes):
@@ -60,7 +60,7 @@ def instructions(source: Source, limits: Limits, including: tuple[Source, ...] =
     return found
 
 
-def _on_line(source: Source, line: int, mistakes: list[Diagnostic]) -> Iterator[Instruction]:
+def _on_line(source: Source, line: int, mistakes: list[Diagnostic]) -> Iterator[QuilInstruction]:
     start = source.line_starts[line - 1]
     for piece in _PIECE.finditer(source.text, start, start + len(source.line_text(line))):
         text = piece.group().strip()
@@ -68,12 +68,14 @@ def _on_line(source: Source, line: int, mistakes: list[Diagnostic]) -> Iterator[
         if piece["unclosed"]:
             raise InputError("syntax-error", "this string is not closed", span)
         if marker := _ASSERTION_COMMENT.match(text):
-            yield Instruction("#", text[marker.end() :].partition("#")[0], Span(source, first + marker.end(), span.end))
+            yield QuilInstruction(
+                "#", text[marker.end() :].partition("#")[0], Span(source, first + marker.end(), span.end)
+            )
         elif mistake := _near_assertion(span):
             mistakes.append(mistake)
         elif text and not piece["comment"]:
             word = match.group() if (match := re.match(NAME, text)) else ""
-            yield Instruction(word, text[len(word) :].strip(), span)
+            yield QuilInstruction(word, text[len(word) :].strip(), span)
 
 
 def _near_assertion(span: Span) -> Diagnostic | None:
@@ -91,7 +93,7 @@ def _near_assertion(span: Span) -> Diagnostic | None:
     return not_an_assertion(span, f"# {meant}" if is_comment else f"PRAGMA {keyword.upper()}{gap}{operands}")
 
 
-def _included(instruction: Instruction, limits: Limits, including: tuple[Source, ...]) -> list[Instruction]:
+def _included(instruction: QuilInstruction, limits: Limits, including: tuple[Source, ...]) -> list[QuilInstruction]:
     outer = including[-1].path
     if outer is None or not re.fullmatch(STRING, instruction.rest):
         raise InputError(

@@ -214,9 +214,11 @@ class PyquilWriter(_Quil, PythonWriter):
         setup.append(f"program = Program({', '.join(self._matrices.values())})")
         setup += [f'{name} = program.declare({string(name)}, "REAL")' for name in self.inputs.values()]
         setup += [f'{n} = program.declare({string(n)}, "BIT", {each.size})' for each, n in self.bit_registers.items()]
-        imports = [*["import numpy as np"] * bool(self._matrices), "from pyquil import Program"]
+        imports = ["import numpy as np"] if self._matrices else []
+        imports.append("from pyquil import Program")
         imports += import_line("pyquil.gates", self._gates)
-        imports += ["from pyquil.quilatom import Label"] * bool(self._labels)
+        if self._labels:
+            imports.append("from pyquil.quilatom import Label")
         return self.module(imports + import_line("pyquil.quilbase", self._classes), setup, body)
 
     def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
@@ -239,7 +241,9 @@ class PyquilWriter(_Quil, PythonWriter):
             self._classes.add(_CLASSES[name])
             return f"{_CLASSES[name]}({', '.join([f'Label({string(operands[0][1:])})', *operands[1:]])})"
         self._gates.add(name)
-        return f"{name}({', '.join(operands)}{', None' * (name == 'MEASURE' and len(operands) == 1)})"
+        if name == "MEASURE" and len(operands) == 1:
+            operands = (*operands, "None")
+        return f"{name}({', '.join(operands)})"
 
     def pragma(self, name: str, qubits: Sequence[str], text: str) -> str:
         self._classes.add("Pragma")

@@ -55,7 +55,7 @@ def _moved_by_layout(circuit: Any, targets: Sequence[Any]) -> str:
 
 
 def strip(circuit: Any) -> Any:
-    return Rewriter(lambda _, instruction: [], rebuilds_controls=True).circuit(circuit).copy()
+    return BarrierRewriter(lambda _, instruction: [], rebuilds_controls=True).circuit(circuit).copy()
 
 
 def carried_by(operation: Any) -> Carried | None:
@@ -82,7 +82,7 @@ def _circuits_in(operation: Any) -> Sequence[Any]:
     return [] if definition is None else [definition]
 
 
-class Rewriter:
+class BarrierRewriter:
     """Replaces each of our barriers, at any depth, by the instructions that `change` gives for it and its circuit.
 
     What holds none of them is returned as it is, and nothing is changed in place. A subclass may also rearrange each

@@ -22,7 +22,7 @@ from qiskit.transpiler import PassManager, passes
 from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_ops
 
 from qdebug.language.program.lost import LostAssertion
-from qdebug.sdks.qiskit.assertions import FENCE, Rewriter, carried_by, is_ours, operations_in
+from qdebug.sdks.qiskit.assertions import FENCE, BarrierRewriter, carried_by, is_ours, operations_in
 from qdebug.sdks.reading.markers import Carried, Marker, as_comment
 from qdebug.sdks.reading.places import wrap_method
 
@@ -136,7 +136,7 @@ def _record(circuit: Any, losses: Iterable[LostAssertion]) -> None:
             circuit._op_start_times.insert(0, 0)
 
 
-class _Holder(Rewriter):
+class _Holder(BarrierRewriter):
     """Prepares a circuit for a transformation, which may reorder whatever acts on different qubits.
 
     Measuring one qubit changes the state of those entangled with it, so each assertion must span every measured qubit.
@@ -175,7 +175,7 @@ def _released(result: Any, before: Counter[Carried], what: str) -> Any:
     """Changes a transformed circuit in place: our barriers are plain again, and what is missing is recorded."""
     if not before:
         return result
-    plain = Rewriter(lambda _, each: [_barrier(qk.Barrier, each.operation.label, each.qubits)]).circuit(result)
+    plain = BarrierRewriter(lambda _, each: [_barrier(qk.Barrier, each.operation.label, each.qubits)]).circuit(result)
     result._data = plain._data
     _record(result, _losses(before, _census_of(result), f"{what} removed it"))
     return result
@@ -279,7 +279,7 @@ def _exported(dumps: Callable[[Any], str], circuit: Any) -> str:
             return f"{barrier}\n"
         return f"{barrier} {as_comment(carried, call[2].replace(' ', '').split(','))}\n"
 
-    marked = Rewriter(stand_in).circuit(circuit)
+    marked = BarrierRewriter(stand_in).circuit(circuit)
     if not found:
         return text
     return _STAND_IN_CALL.sub(with_comment, _STAND_IN_DEFINITION.sub("", dumps(marked)))

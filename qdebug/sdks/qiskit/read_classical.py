@@ -72,7 +72,7 @@ class Classical:
             if parameter not in counters:
                 self._declare_input(parameter)
         for variable in circuit.iter_input_vars():
-            self._builder.declare(f"input {_type(variable.type)} {self._name(variable)};")
+            self._builder.declare_input(_type(variable.type), self._name(variable), variable.name)
 
     def declare_clbits(self, circuit: Any) -> dict[Any, str]:
         named = declare_bits(self._builder, "bit", circuit.clbits, circuit.cregs)
@@ -92,7 +92,7 @@ class Classical:
     def _declare_input(self, parameter: Any) -> None:
         if parameter not in self._inputs:
             self._inputs.add(parameter)
-            self._builder.declare(f"input float {self._name(parameter)};")
+            self._builder.declare_input("float", self._name(parameter), parameter.name)
 
     def parameter(self, value: Any) -> str:
         if not isinstance(value, qk.ParameterExpression):

@@ -54,12 +54,12 @@ class QiskitWriter(PythonWriter):
         return self.module(self._imports(bool(classical)), setup, body)
 
     def _imports(self, has_bits: bool) -> list[str]:
-        return [
-            f"from qiskit import {'ClassicalRegister, ' * has_bits}QuantumCircuit, QuantumRegister",
-            *["from qiskit.circuit import Parameter"] * bool(self.inputs),
-            *["from qiskit.circuit.classical import expr"] * self._uses_expressions,
-            *import_line("qiskit.circuit.library", self._library),
-        ]
+        lines = [f"from qiskit import {'ClassicalRegister, ' if has_bits else ''}QuantumCircuit, QuantumRegister"]
+        if self.inputs:
+            lines.append("from qiskit.circuit import Parameter")
+        if self._uses_expressions:
+            lines.append("from qiskit.circuit.classical import expr")
+        return lines + import_line("qiskit.circuit.library", self._library)
 
     def inner_scope(self, definition: Definition) -> Scope:
         return Scope([str(k) for k in range(len(definition.qubits))], super().inner_scope(definition).symbols)
@@ -101,8 +101,12 @@ class QiskitWriter(PythonWriter):
         else:
             return None
         state = "".join(str(int(qubit not in gate.negated)) for qubit in reversed(gate.controls))
-        control = f".control({len(state)}{f', ctrl_state={string(state)}' * bool(gate.negated)})"
-        return f"{name}({', '.join(angles)}){'.inverse()' * bool(gate.powers)}{control * bool(state)}"
+        made = f"{name}({', '.join(angles)})"
+        if gate.powers:
+            made += ".inverse()"
+        if gate.negated:
+            return f"{made}.control({len(state)}, ctrl_state={string(state)})"
+        return f"{made}.control({len(state)})" if state else made
 
     def _matrix(self, matrix: Unitary) -> str:
         key = matrix.matrix.tobytes()

@@ -13,7 +13,7 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.listing import HEADER, Listing
-from qdebug.sdks.reading.names import Names
+from qdebug.sdks.reading.names import ListingNames
 
 # A gate that has nothing but a way to compute its matrix is read up to this width.
 MATRIX_QUBITS = 10
@@ -75,7 +75,7 @@ class Builder:
 
     def __init__(self, title: str) -> None:
         self.title = " ".join(title.split())
-        self.names = Names()
+        self.names = ListingNames()
         self.place: Span | None = None
         self._declarations: list[_Line] = []
         self._definitions: list[_Line] = []
@@ -84,6 +84,7 @@ class Builder:
         self._matrices: dict[str, Matrix] = {}
         self._warnings: dict[Diagnostic, None] = {}
         self._losses: dict[_Line, Hashable] = {}
+        self._input_names: dict[str, str] = {}
         self._asserted: set[Hashable] = set()
 
     def finish(self) -> Listing:
@@ -91,11 +92,16 @@ class Builder:
         lines += [line for line, unless in self._losses.items() if unless not in self._asserted]
         places = {number: place for number, (_, place) in enumerate(lines, 1) if place}
         text = "".join(f"{line}\n" for line, _ in lines)
-        return Listing(self.title, text, places, self._matrices, list(self._warnings))
+        return Listing(self.title, text, places, self._matrices, list(self._warnings), input_names=self._input_names)
 
     def declare(self, statement: str) -> None:
         """Adds a global declaration, wherever the reader is."""
         self._declarations.append((statement, self.place))
+
+    def declare_input(self, kind: str, name: str, own_name: str) -> None:
+        """`own_name` is what the SDK calls it."""
+        self._input_names[own_name] = name
+        self.declare(f"input {kind} {name};")
 
     def add(self, statement: str, unitary: bool = True) -> None:
         self._body.lines.append(("  " * self._body.depth + statement, self.place))

@@ -31,6 +31,7 @@ def hand_over(circuit: object) -> str:
     return writer.document(
         sdk=listing.sdk,
         title=listing.title,
+        inputs=listing.input_names,
         text=listing.text,
         places=[[line, writer.span(place)] for line, place in listing.places.items()],
         matrices={name: base64.b64encode(m.astype(_ENTRY).tobytes()).decode() for name, m in listing.matrices.items()},
@@ -100,6 +101,7 @@ def _listing(document: dict[str, Any], sources: list[Source]) -> Listing:
         [Diagnostic(*parts(warning), "warning") for warning in document["warnings"]],
         layout=_layout(document["layout"]) if document.get("layout") else None,
         sdk=_sdk(document),
+        input_names={own: str(name) for own, name in document.get("inputs", {}).items()},
     )
 
 

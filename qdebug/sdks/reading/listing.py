@@ -32,6 +32,7 @@ class Listing:
     original: Source | None = None
     layout: Layout | None = None
     sdk: str | None = None
+    input_names: dict[str, str] = field(default_factory=dict)
 
 
 def to_program(listing: Listing, limits: Limits | None = None) -> Program:
@@ -39,7 +40,7 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
 
     Names and expressions keep their spans in the listing, so their text is always OpenQASM.
     """
-    generated = Source(f"<{listing.title}>", listing.text)
+    generated = Source(f"<{listing.title}>", listing.text, is_generated=True)
     analysis = analyse(generated, limits=limits)
     if analysis.errors:
         raise InputError.of(_moved(found, listing) for found in analysis.errors)
@@ -61,6 +62,7 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
         listing=generated,
         layout=listing.layout,
         sdk=listing.sdk,
+        input_names=listing.input_names,
         lost=tuple(
             replace(each, span=listing.places.get(each.span.line, each.span)) for each in program.lost if each.span
         ),

@@ -14,7 +14,7 @@ _RESERVED = KEYWORDS | CONSTANTS.keys() | FUNCTIONS.keys() | {"gphase", "U", "im
 _LONGEST = 60
 
 
-class Names:
+class ListingNames:
     """Gives each thing one identifier, as close to its own name as can be, and no two things the same."""
 
     def __init__(self) -> None:

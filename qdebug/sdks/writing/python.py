@@ -31,7 +31,7 @@ class PythonWriter(Writer):
         sections = ["\n".join(lines) for lines in self.definitions]
         sections.append("\n\n".join("\n".join(group) for group in groups if group))
         code = "\n\n\n".join(sections) + "\n"
-        header = ["from math import pi", ""] * bool(re.search(r"\bpi\b", code)) + list(imports)
+        header = ["from math import pi", "", *imports] if re.search(r"\bpi\b", code) else imports
         return "\n".join(header) + "\n" * (3 if self.definitions else 2) + code
 
 

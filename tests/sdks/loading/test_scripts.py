@@ -177,6 +177,13 @@ def test_a_hang_is_stopped_at_its_line(script, monkeypatch):
         qdebug.load(script("import threading\n\nthreading.Event().wait()\n", "é.py"))
 
 
+def test_what_a_script_leaves_for_its_exit_is_done(script):
+    script("import atexit\nleft = open('left', 'w')\nleft.write('open')\natexit.register(open, 'late', 'w')\n")
+    with pytest.raises(qdebug.InputError, match="no circuit"):
+        qdebug.load("script.py")
+    assert Path("left").read_text() == "open" and Path("late").exists()
+
+
 def test_python_runs_only_when_its_file_is_named(script):
     text = "open('ran', 'w')\n"
     script(text)
