@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from qdebug.comparison.steps import Call
-from qdebug.language.gates.table import lookup
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
@@ -30,9 +29,7 @@ def gate_code(program: Program, sdk: str, event: GateEvent) -> str:
         modifiers = _frame_modifiers(event.frame) + own
     else:
         spec = (
-            None
-            if statement.name in program.gates
-            else lookup(statement.name, program.version, len(statement.arguments))
+            None if statement.name in program.gates else program.built_in_gate(statement.name, len(statement.arguments))
         )
         added = len(gate.controls) - (0 if spec is None else 1 if spec.variadic else spec.controls)
         modifiers = _controls(gate.controls[:added], gate.negated)

@@ -40,7 +40,7 @@ class Definition:
         return any(
             isinstance(gate.base, Unitary)
             or gate.powers not in ((), (-1,))
-            or (gate.controls and gate.base in ("u", "u2", "U", "phased_u"))
+            or (gate.controls and gate.base in ("u", "u2", "U", "phased_u", "std_u2", "std_u3"))
             or (isinstance(gate.base, Definition) and gate.base.has_controlled_u)
             for gate in self.body
         )

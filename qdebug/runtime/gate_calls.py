@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.hints import gate_hint
 from qdebug.language.gates.kernel import operator
-from qdebug.language.gates.table import STANDARD_GATES, lookup
 from qdebug.language.program import statements as s
 from qdebug.language.program.expressions import Call
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits, Type
-from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.stack import Cursor, Variable
 from qdebug.runtime.trace import Detour, Event, Frame, Unseen
 
@@ -62,7 +62,7 @@ def apply_gate(run: Execution, statement: s.GateCall) -> None:
         _check_counts(statement, len(definition.parameters), len(definition.qubits) + len(modifiers.controls))
         _call(run, statement, definition, parameters, modifiers, rounds)
         return
-    spec = lookup(statement.name, run.program.version, len(parameters))
+    spec = run.program.built_in_gate(statement.name, len(parameters))
     if spec is None:
         raise _unknown_gate(run, statement)
     added = len(modifiers.controls)
@@ -194,7 +194,7 @@ def _unknown_gate(run: Execution, statement: s.GateCall) -> InputError:
     if any(isinstance(other, s.Directive) and other.name == name for other in run.program.statements):
         message = f"`{name}` has only a calibration, so what it does to the state is unknown"
         return InputError("opaque-gate", message, statement.name_span, f"define it with `gate {name} …`")
-    hint = did_you_mean(name, [*run.program.gates, *STANDARD_GATES])
+    hint = gate_hint(name, run.program.gates)
     return InputError("undefined-gate", f"there is no gate `{name}`{hint}", statement.name_span)
 
 

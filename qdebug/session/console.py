@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.gates.table import named_gates
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.assertion_forms import ASSERTIONS
@@ -70,7 +70,7 @@ def completions(run: Execution, prefix: str) -> dict[str, str]:
     program = run.program
     kinds = (
         ("variable", [*run.visible_variables(), *CONSTANTS]),
-        ("gate", [*program.gates, *STANDARD_GATES]),
+        ("gate", [*program.gates, *named_gates(program.vendor)]),
         ("function", [*program.subroutines, *FUNCTIONS]),
         ("keyword", _WORDS),
     )

@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from qdebug.language.gates.table import STANDARD_GATES, lookup
+from qdebug.language.gates.hints import gate_hint
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
@@ -81,12 +81,10 @@ class Places:
         program = self._program
         uses = [each for statements in self._by_source.values() for each in statements if _uses(each, name)]
         if not uses:
-            known = [*program.gates, *program.subroutines, *STANDARD_GATES, "measure", "reset"]
-            if name in known or lookup(name, program.version, 0):
+            known = [*program.gates, *program.subroutines, "measure", "reset"]
+            if name in known or program.built_in_gate(name):
                 raise InputError("invalid-breakpoint", f"the program never uses `{name}`")
-            raise InputError(
-                "invalid-breakpoint", f"there is no gate or subroutine `{name}`{did_you_mean(name, known)}"
-            )
+            raise InputError("invalid-breakpoint", f"there is no gate or subroutine `{name}`{gate_hint(name, known)}")
         return uses
 
     def require_declared(self, expression: e.Expression) -> None:

@@ -9,7 +9,7 @@ import pytest
 import qdebug
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import operator
-from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.gates.table import STANDARD_GATES, VENDOR_GATES
 from qdebug.sdks.translation import WRITERS, gates_source, translate
 from tests.support.random_gates import program_matrix, qasm3, random_call, random_calls
 
@@ -101,7 +101,7 @@ def assert_exact(text, target, width, control=False):
 @pytest.mark.parametrize("modifiers", ["", "ctrl @ ", "negctrl @ inv @ ", "pow(0.3) @ "])
 def test_every_gate(target, modifiers):
     rng = random.Random(target + modifiers)
-    names = [name for name, spec in STANDARD_GATES.items() if not modifiers or name == spec.base or name == "cu"]
+    names = [name for name, spec in STANDARD_GATES.items() if not modifiers or name in (spec.base, "cu", "u3")]
     calls = [random_call(rng, 5, name, modifiers) for name in names]
     assert_exact(qasm3(5, calls), target, 5)
 
@@ -111,6 +111,16 @@ def test_under_an_added_control(target):
     rng = random.Random(target)
     calls = [random_call(rng, 4, name) for name in STANDARD_GATES]
     assert_exact(qasm3(4, filter(None, calls)), target, 4, control=True)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("vendor", "header"), [("Braket", "OPENQASM 3.0;"), ("Quantinuum", 'include "hqslib1.inc";')])
+def test_vendors_gates(target, vendor, header):
+    rng = random.Random(target + vendor)
+    new = [name for name, spec in VENDOR_GATES[vendor].items() if spec.base not in STANDARD_GATES]
+    calls = [random_call(rng, 4, name) for name in VENDOR_GATES[vendor]]
+    calls += [random_call(rng, 4, name, rng.choice(["ctrl @ inv @ ", "pow(3) @ ", "pow(0.3) @ "])) for name in new]
+    assert_exact(f"{header} qreg q[4]; {' '.join(calls)}", target, 4)
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -4,10 +4,11 @@ import math
 import random
 
 from qdebug.language.gates.kernel import operator
-from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.gates.table import STANDARD_GATES, VENDOR_GATES
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.trace import GateEvent, events_until
 
+_ALL_GATES = VENDOR_GATES["Braket"] | VENDOR_GATES["Quantinuum"] | STANDARD_GATES
 MODIFIERS = ["ctrl @ ", "negctrl @ ", "inv @ ", "pow(2) @ ", "pow(-3) @ ", "pow(0.5) @ ", "pow(-0.3) @ "]
 
 
@@ -17,7 +18,7 @@ def random_angle(rng):
 
 def random_call(rng, width, name=None, modifiers=""):
     """One gate statement on `q`, or None if it needs more qubits."""
-    spec = STANDARD_GATES[name or rng.choice(sorted(STANDARD_GATES))]
+    spec = _ALL_GATES[name or rng.choice(sorted(STANDARD_GATES))]
     count = spec.controls + spec.targets + modifiers.count("ctrl") + (rng.randint(1, 3) if spec.variadic else 0)
     if count > width:
         return None

@@ -13,7 +13,7 @@ from qdebug.checks.testing.counts import METRICS
 from qdebug.checks.testing.model import BACKENDS, RUNTIMES
 from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, SUMMARIES
 from qdebug.checks.testing.words import PREFIX
-from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.gates.table import named_gates
 from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.statements import GateDefinition
@@ -130,7 +130,7 @@ def _is_bits(symbol: Symbol) -> bool:
 
 def _statement_starts(view: View, symbols: list[Symbol], only_gates: bool) -> Iterator[Suggestion]:
     yield from _named(view, (each for each in symbols if each.kind == "gate"))
-    for name, spec in STANDARD_GATES.items():
+    for name, spec in named_gates(view.program.vendor).items():
         signature = vocabulary.gate_signature(spec)
         yield Suggestion(name, "gate", str(signature), signature.meaning)
     for name, (form, meaning) in vocabulary.MODIFIERS.items():
@@ -182,7 +182,11 @@ def _in_pragma(view: View, offset: int, words: list[str]) -> Iterable[Suggestion
         return _words(choices, "word")
     if words[1:] in (["output"], ["marginal"]) or (words[1:2] == ["correlation"] and len(words) < 4):
         return _named(view, filter(_is_bits, view.unit.analysis.symbols.visible_at(view.source, offset)))
-    return _words([*view.program.gates, *STANDARD_GATES], "gate") if words[1:2] == ["gateset"] and words[3:] else ()
+    return (
+        _words([*view.program.gates, *named_gates(view.program.vendor)], "gate")
+        if words[1:2] == ["gateset"] and words[3:]
+        else ()
+    )
 
 
 def _files(view: View, folder: str) -> Iterator[Suggestion]:

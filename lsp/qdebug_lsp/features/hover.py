@@ -8,7 +8,6 @@ from typing import Any
 
 from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, SUMMARIES
 from qdebug.checks.testing.words import PREFIX
-from qdebug.language.gates.table import lookup
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.assertion_forms import ASSERTIONS
@@ -78,7 +77,7 @@ def _built_in(view: View, word: Span, nodes: list[e.Node], checked: CheckedProgr
         return [_code(str(signature)), signature.meaning]
     if name in vocabulary.MODIFIERS and not call:
         return [_code(vocabulary.MODIFIERS[name][0]), vocabulary.MODIFIERS[name][1]]
-    if call and (spec := lookup(name, view.program.version, len(call.arguments))):
+    if call and (spec := view.program.built_in_gate(name, len(call.arguments))):
         signature, angles = vocabulary.gate_signature(spec), _angles(view, call)
         angles = angles if len(call.arguments) == len(spec.parameters) else None if spec.parameters else ()
         note = "The matrix is that of the gate without its modifiers." if call.modifiers else ""

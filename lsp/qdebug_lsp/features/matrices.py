@@ -22,6 +22,10 @@ _FORMULAS = {
     "ry": ((_C, f"-{_S}"), (_S, _C)),
     "rz": (("e^(-i theta/2)", "0"), ("0", "e^(i theta/2)")),
     "u": ((_C, f"-e^(i lambda) {_S}"), (f"e^(i phi) {_S}", f"e^(i (phi + lambda)) {_C}")),
+    "std_u3": (
+        (f"e^(-i (phi + lambda)/2) {_C}", f"-e^(-i (phi - lambda)/2) {_S}"),
+        (f"e^(i (phi - lambda)/2) {_S}", f"e^(i (phi + lambda)/2) {_C}"),
+    ),
 }
 
 

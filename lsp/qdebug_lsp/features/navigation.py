@@ -10,7 +10,6 @@ from pathlib import Path
 
 from qdebug.checks.testing.words import PREFIX
 from qdebug.language.gates.standard_names import STANDARD_NAMES
-from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
@@ -85,7 +84,7 @@ def _require_free(unit: TranslationUnit, symbol: Symbol, name: str) -> None:
         raise _refusal(f"OpenQASM 2 has no name like `{name}`: start with a small letter, and keep to ASCII")
     # Other tools keep gates and global variables in one namespace.
     hides_gate = symbol.scope is None and name in STANDARD_NAMES[unit.program.version]
-    if hides_gate or (symbol.kind in ("gate", "def", "extern") and lookup(name)):
+    if hides_gate or (symbol.kind in ("gate", "def", "extern") and unit.program.built_in_gate(name)):
         raise _refusal(f"`{name}` is a built-in gate")
     for other in unit.analysis.symbols.definitions:
         if other.name == name and _share_a_scope(symbol, other):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from qdebug.language.gates.table import lookup
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import Program
@@ -56,7 +55,7 @@ def _operand(gate: Signature, commas: int) -> int:
 def _gate(program: Program, name: str, controls: int) -> Signature | None:
     if name in program.gates:
         signature = vocabulary.own_signature(program.gates[name], program.version)
-    elif name not in program.subroutines and (spec := lookup(name, program.version)):
+    elif name not in program.subroutines and (spec := program.built_in_gate(name)):
         signature = vocabulary.gate_signature(spec)
     else:
         return None

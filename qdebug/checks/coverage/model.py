@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from qdebug.engines.interface import IMPOSSIBLE
-from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.source.prose import listed
@@ -173,7 +172,7 @@ class Coverage:
 
 def _controlled_gate(program: Program, call: s.GateCall) -> GateCoverage | None:
     """Controls are the operands before those of the gate proper."""
-    definition, spec = program.gates.get(call.name), lookup(call.name, program.version, len(call.arguments))
+    definition, spec = program.gates.get(call.name), program.built_in_gate(call.name, len(call.arguments))
     count = len(call.operands) - (
         len(definition.qubits) if definition else spec.targets if spec else len(call.operands)
     )

@@ -20,7 +20,6 @@ from qdebug.checks.diagnosis.diagnose import diagnose
 from qdebug.checks.results import Hit
 from qdebug.checks.testing.expectation import Comparison, Expectation
 from qdebug.checks.testing.words import Words
-from qdebug.language.gates.table import lookup
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion, GateCall
 from qdebug.language.source.diagnostics import LimitError
@@ -83,8 +82,8 @@ class GateSet(PathExpectation):
         return cls(span, gates=tuple(words.sequence("[", "]", lambda: words.need(_GATE_NAME, "a gate's name")[2])))
 
     def judge(self, seen: Inspection, explain: bool) -> Hit:
-        specs = filter(None, (lookup(name, seen.program.version) for name in self.gates))
-        allowed = {(spec.base, None if spec.variadic else spec.controls) for spec in specs}
+        specs = filter(None, map(seen.program.built_in_gate, self.gates))
+        allowed = {(_family(spec.base), None if spec.variadic else spec.controls) for spec in specs}
         used: set[str] = set()
         outside: dict[str, Span] = {}
         for event in seen.gates.values():
@@ -93,7 +92,8 @@ class GateSet(PathExpectation):
             used.add(name)
             gate, unitary = event.gate, event.gate.unitary
             plain = unitary.standard and not unitary.powers and not gate.negated
-            known = plain and not allowed.isdisjoint({(unitary.name, len(gate.controls)), (unitary.name, None)})
+            family = _family(unitary.name)
+            known = plain and not allowed.isdisjoint({(family, len(gate.controls)), (family, None)})
             if not known and name not in self.gates:
                 outside.setdefault(name, event.statement.span)
         names = sorted(used)
@@ -204,6 +204,11 @@ class Inspection(Explorer):
         if not expectation.is_settled(hit, self):
             raise self.options.limits.exceeded("max_paths", "this needs every measurement path", expectation.span)
         return hit
+
+
+def _family(base: str) -> str:
+    """To a gate set `u3` and `u` are one gate, although version 3 gives them different phases."""
+    return "u" if base == "std_u3" else base
 
 
 def _written_name(event: GateEvent) -> str:

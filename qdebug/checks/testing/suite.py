@@ -11,7 +11,7 @@ from qdebug.checks.testing.expectation import Expectation
 from qdebug.checks.testing.model import OWN_RUNTIME, Test
 from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, Setting, parse_pragma
 from qdebug.checks.testing.words import PREFIX
-from qdebug.language.gates.table import STANDARD_GATES, lookup
+from qdebug.language.gates.hints import gate_hint
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS
@@ -157,7 +157,7 @@ def _check(program: Program, test: Test) -> list[Diagnostic]:
             message = f"this test has no bit register `{name}`{did_you_mean(name, names)}"
             found.append(Diagnostic("invalid-pragma", message, expectation.span))
         for gate in (name for name in expectation.gates if not _is_gate(program, name)):
-            message = f"there is no gate `{gate}`{did_you_mean(gate, [*program.gates, *STANDARD_GATES])}"
+            message = f"there is no gate `{gate}`{gate_hint(gate, program.gates)}"
             found.append(Diagnostic("unknown-gate-in-set", message, expectation.span, "warning"))
     if not test.expectations and not test.problems and Relevance(whole).last_assertion < 0:
         message = f"`{test.name}` has no expectation and no assertion, so it cannot fail"
@@ -166,4 +166,6 @@ def _check(program: Program, test: Test) -> list[Diagnostic]:
 
 
 def _is_gate(program: Program, name: str) -> bool:
-    return name in program.gates or name in ("measure", "reset", "barrier", "delay") or lookup(name) is not None
+    return (
+        name in program.gates or name in ("measure", "reset", "barrier", "delay") or bool(program.built_in_gate(name))
+    )

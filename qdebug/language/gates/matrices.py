@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[np.complex128]
 
+# Entries written with four decimals are this far from unitary.
+_ROUNDED_MATRIX = 1e-3
+
 
 def matrix(rows: Sequence[Sequence[complex]]) -> Matrix:
     return np.array(rows, dtype=np.complex128)
@@ -61,6 +64,11 @@ def phased_u(theta: float, phi: float, lam: float, gamma: float) -> Matrix:
     return u(theta, phi, lam) * phase(gamma)
 
 
+def special_u(theta: float, phi: float, lam: float) -> Matrix:
+    """`u` with determinant 1, which is rz(φ) ry(θ) rz(λ)."""
+    return phased_u(theta, phi, lam, -(phi + lam) / 2)
+
+
 def r(theta: float, phi: float) -> Matrix:
     cos, sin = math.cos(theta / 2), math.sin(theta / 2)
     return matrix([[cos, -1j * phase(-phi) * sin], [-1j * phase(phi) * sin, cos]])
@@ -92,10 +100,51 @@ def xx_minus_yy(theta: float, beta: float) -> Matrix:
     return _on_two_states(0, 3, r(theta, beta))
 
 
+def gpi(phi: float) -> Matrix:
+    return monomial([1, 0], [phase(phi), phase(-phi)])
+
+
+def molmer_sorensen(first: float, second: float, theta: float) -> Matrix:
+    return pair_rotation(gpi(first), gpi(second), theta)
+
+
+def phased_swap(angle: float) -> Matrix:
+    return monomial([0, 2, 1, 3], [1, phase(angle), phase(angle), 1])
+
+
+def phase_on(state: int, angle: float) -> Matrix:
+    """A phase on one basis state of two qubits."""
+    return monomial(range(4), [phase(angle) if k == state else 1 for k in range(4)])
+
+
+def canonical(alpha: float, beta: float, gamma: float) -> Matrix:
+    """exp(-i/2 · (α XX + β YY + γ ZZ))."""
+    return pair_rotation(X, X, alpha) @ pair_rotation(Y, Y, beta) @ pair_rotation(Z, Z, gamma)
+
+
 def _on_two_states(low: int, high: int, block: Matrix) -> Matrix:
     result = np.eye(4, dtype=np.complex128)
     result[np.ix_([low, high], [low, high])] = block
     return result
+
+
+def with_operands_reversed(entries: Matrix) -> Matrix:
+    """Turns a matrix whose first operand is the most significant bit into one of ours, and back."""
+    width = len(entries).bit_length() - 1
+    order = np.arange(len(entries)).reshape((2,) * width).T.ravel()
+    return entries[np.ix_(order, order)]
+
+
+def nearest_unitary(entries: Matrix) -> Matrix | None:
+    """The unitary whose entries were rounded to these; None if the square matrix is further from one than that."""
+    error = np.abs(entries.conj().T @ entries - np.eye(len(entries))).max()
+    if not error < _ROUNDED_MATRIX:
+        return None
+    if error < 1e-13:
+        return entries
+    left, _, right = np.linalg.svd(entries)
+    nearest: Matrix = left @ right
+    return nearest
 
 
 def power(unitary: Matrix, exponent: float) -> Matrix:

@@ -56,7 +56,6 @@ _BASES: dict[str, _Row] = {
     "u2": ("phi lambda", 1, partial(m.u, math.pi / 2), "u(pi/2, phi, lambda)"),
     "u": ("theta phi lambda", 1, m.u, "general one-qubit rotation"),
     "U": ("theta phi lambda", 1, lambda t, p, k: m.phased_u(t, p, k, t / 2), "OpenQASM 3's U: e^(i theta/2) times u"),
-    "phased_u": ("theta phi lambda gamma", 1, m.phased_u, "u with the phase gamma"),
     "swap": ("", 2, m.SWAP, "exchange of two qubits"),
     "iswap": ("", 2, m.ISWAP, "exchange with the phase i"),
     "dcx": ("", 2, m.DCX, "two opposite CX gates"),
@@ -70,6 +69,24 @@ _BASES: dict[str, _Row] = {
     "rccx": ("", 3, m.RCCX, "Toffoli up to relative phases"),
     "rc3x": ("", 4, m.RC3X, "X with three controls, up to relative phases"),
 }
+
+# Gates that a program can name only through a row below, or in one version.
+_OTHER_BASES: dict[str, _Row] = {
+    "phased_u": ("theta phi lambda gamma", 1, m.phased_u, "u with the phase gamma"),
+    "std_u3": ("theta phi lambda", 1, m.special_u, "OpenQASM 3's u3: e^(-i (phi + lambda)/2) times u"),
+    "std_u2": ("phi lambda", 1, partial(m.special_u, math.pi / 2), "OpenQASM 3's u3(pi/2, phi, lambda)"),
+    "gpi": ("phi", 1, m.gpi, "IonQ's bit flip about an axis in the XY plane"),
+    "gpi2": ("phi", 1, partial(m.r, math.pi / 2), "IonQ's quarter turn about an axis in the XY plane"),
+    "ms": ("phi0 phi1 theta", 2, m.molmer_sorensen, "IonQ's Mølmer-Sørensen gate"),
+    "xy": ("theta", 2, lambda theta: m.xx_plus_yy(-theta, 0), "partial iswap"),
+    "pswap": ("theta", 2, m.phased_swap, "exchange with the phase theta"),
+    "cphaseshift00": ("theta", 2, partial(m.phase_on, 0), "phase where both qubits are 0"),
+    "cphaseshift01": ("theta", 2, partial(m.phase_on, 2), "phase where the first qubit is 0 and the second 1"),
+    "cphaseshift10": ("theta", 2, partial(m.phase_on, 1), "phase where the first qubit is 1 and the second 0"),
+    "zz_max": ("", 2, m.pair_rotation(m.Z, m.Z, math.pi / 2), "rzz(pi/2)"),
+    "rxxyyzz": ("alpha beta gamma", 2, m.canonical, "rxx(alpha), ryy(beta) and rzz(gamma)"),
+}
+_ROWS = _BASES | _OTHER_BASES
 
 # name: (base, controls); None takes any number of controls.
 _DERIVED: dict[str, tuple[str, int | None]] = {
@@ -97,7 +114,38 @@ _DERIVED: dict[str, tuple[str, int | None]] = {
     "mcx_gray": ("x", None),
 }
 
-BASES = {name: GateSpec(name, name, tuple(row[0].split()), row[1], row[3]) for name, row in _BASES.items()}
+# vendor: {name: (base, controls)}
+_OF_VENDORS: dict[str, dict[str, tuple[str, int]]] = {
+    "Braket": {
+        **{name: (name, 0) for name in ("gpi", "gpi2", "ms", "xy", "pswap")},
+        **{f"cphaseshift{bits}": (f"cphaseshift{bits}", 0) for bits in ("00", "01", "10")},
+        "si": ("sdg", 0),
+        "ti": ("tdg", 0),
+        "v": ("sx", 0),
+        "vi": ("sxdg", 0),
+        "cv": ("sx", 1),
+        "phaseshift": ("p", 0),
+        "cphaseshift": ("p", 1),
+        "prx": ("r", 0),
+        "xx": ("rxx", 0),
+        "yy": ("ryy", 0),
+        "zz": ("rzz", 0),
+    },
+    "Quantinuum": {
+        "Rz": ("rz", 0),
+        "U1q": ("r", 0),
+        "ZZ": ("zz_max", 0),
+        "RZZ": ("rzz", 0),
+        "Rxxyyzz": ("rxxyyzz", 0),
+        # hqslib1.inc has the other square root of X than qelib1.inc.
+        "c3sqrtx": ("sxdg", 3),
+    },
+}
+
+# The bases of the gates whose global phase differs between Qiskit, which version 2 follows, and version 3.
+_IN_VERSION = {2: {"U": "u"}, 3: {"u2": "std_u2", "u3": "std_u3"}}
+
+BASES = {name: GateSpec(name, name, tuple(row[0].split()), row[1], row[3]) for name, row in _ROWS.items()}
 
 
 def _controlled(name: str, inner: GateSpec, added: int | None) -> GateSpec:
@@ -110,24 +158,38 @@ def _controlled(name: str, inner: GateSpec, added: int | None) -> GateSpec:
     return replace(inner, name=name, controls=controls, variadic=added is None, summary=summary)
 
 
-STANDARD_GATES = {name: spec for name, spec in BASES.items() if name != "phased_u"} | {
+STANDARD_GATES = {name: BASES[name] for name in _BASES} | {
     name: _controlled(name, BASES[base], controls) for name, (base, controls) in _DERIVED.items()
+}
+VENDOR_GATES = {
+    vendor: {name: _controlled(name, BASES[base], controls) for name, (base, controls) in rows.items()}
+    for vendor, rows in _OF_VENDORS.items()
 }
 
 
+def named_gates(vendor: str | None) -> dict[str, GateSpec]:
+    """The gates that a program for a vendor, or for none, can call without defining them."""
+    return STANDARD_GATES | VENDOR_GATES[vendor] if vendor else STANDARD_GATES
+
+
 @lru_cache(maxsize=1024)
-def lookup(name: str, version: int = 3, parameter_count: int | None = None) -> GateSpec | None:
+def lookup(
+    name: str, version: int = 3, parameter_count: int | None = None, vendor: str | None = None
+) -> GateSpec | None:
     """The built-in gate of that name, with any number of `c` before it.
 
-    `U` is Qiskit's in version 2. `cu` takes four parameters, or three as a controlled `u`.
+    `U`, `u2` and `u3` depend on the version. `cu` takes four parameters, or three as a controlled `u`.
+    For a name in a program, ask `Program.built_in_gate`.
     """
+    if vendor and name in VENDOR_GATES[vendor]:
+        return VENDOR_GATES[vendor][name]
     found = None
     for added in range(len(name) - len(name.lstrip("c")) + 1):
         inner = STANDARD_GATES.get(name[added:])
         if inner is None or (added and (inner.variadic or not inner.targets)):
             continue
-        if inner.base == "U" and version < 3:
-            inner = replace(BASES["u"], name="U")
+        if base := _IN_VERSION[version].get(inner.name):
+            inner = replace(BASES[base], name=inner.name)
         spec = _controlled(name, inner, added) if added else inner
         if parameter_count in (None, len(spec.parameters)):
             return spec
@@ -138,13 +200,16 @@ def lookup(name: str, version: int = 3, parameter_count: int | None = None) -> G
 @lru_cache(maxsize=1 << 14)
 def unitary(base: str, parameters: tuple[float, ...] = ()) -> Unitary:
     """The unitary of a key of `BASES`."""
-    entry = _BASES[base][2]
+    entry = _ROWS[base][2]
     return Unitary(entry(*parameters) if callable(entry) else entry, base, parameters, standard=True)
 
 
 def standard_gate(name: str, *qubits: int, parameters: Sequence[float] = ()) -> Gate:
-    """A built-in gate by name, for callers that know it exists: `standard_gate("cx", 0, 1)`."""
-    spec = lookup(name, 3, len(parameters))
+    """A built-in gate by name, for callers that know it exists: `standard_gate("cx", 0, 1)`.
+
+    It is a key of `BASES`, or else has the meaning that Qiskit gives it.
+    """
+    spec = BASES.get(name) or lookup(name, 2, len(parameters))
     if spec is None:
         raise KeyError(name)
     return spec.gate(parameters, qubits)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from qdebug.language.program.expressions import Call, Node
 from qdebug.language.program.lost import LostAssertion
@@ -13,6 +13,7 @@ from qdebug.language.program.statements import (
     Assertion,
     Block,
     Body,
+    Case,
     For,
     GateCall,
     GateDefinition,
@@ -24,6 +25,9 @@ from qdebug.language.program.statements import (
 )
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
+
+if TYPE_CHECKING:
+    from qdebug.language.gates.table import GateSpec
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,8 @@ class Program:
     input_names: dict[str, str] = field(default_factory=dict)
     # Assertions that it once had. Each leaves a check undecided.
     lost: tuple[LostAssertion, ...] = ()
+    # Whose gates it can call beside the standard ones: a key of the gate table's `VENDOR_GATES`.
+    vendor: str | None = None
 
     def __post_init__(self) -> None:
         if not self.lost:
@@ -75,13 +81,23 @@ class Program:
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.statements)} statements>"
 
+    def built_in_gate(self, name: str, parameter_count: int | None = None) -> GateSpec | None:
+        """What a name means here if the program does not define it."""
+        return self._lookup(name, self.version, parameter_count, self.vendor)
+
+    @cached_property
+    def _lookup(self) -> Callable[[str, int, int | None, str | None], GateSpec | None]:
+        # The table brings numpy with it, which is slow to import.
+        from qdebug.language.gates.table import lookup
+
+        return lookup
+
     @cached_property
     def gates(self) -> dict[str, GateDefinition]:
         """Its own definitions, which win over built-in gates. An `opaque` that names a built-in gate is that gate."""
-        from qdebug.language.gates.table import lookup
 
         def declares_built_in(gate: GateDefinition) -> bool:
-            spec = lookup(gate.name, self.version, len(gate.parameters))
+            spec = self.built_in_gate(gate.name, len(gate.parameters))
             shape = spec and (len(spec.parameters), spec.controls + spec.targets)
             return gate.body is None and gate.unitary is None and shape == (len(gate.parameters), len(gate.qubits))
 
@@ -118,6 +134,20 @@ def bodies(statement: Statement) -> tuple[Body, ...]:
     if isinstance(statement, (Block, For, While, GateDefinition, Subroutine)) and statement.body is not None:
         return (statement.body,)
     return ()
+
+
+def rewrite(body: Body, change: Callable[[Statement], Statement]) -> Body:
+    """Puts `change(statement)` in the place of each statement, at any depth. For a tree not yet checked."""
+    for statement in body:
+        if type(statement) is GateCall:
+            continue
+        owners = statement.cases if isinstance(statement, Switch) else (statement,)
+        for owner in owners:
+            if isinstance(owner, (If, Case, Block, For, While, GateDefinition, Subroutine)) and owner.body:
+                owner.body = rewrite(owner.body, change)
+        if isinstance(statement, If):
+            statement.otherwise = rewrite(statement.otherwise, change)
+    return tuple(map(change, body))
 
 
 def all_statements(body: Iterable[Statement]) -> Iterator[Statement]:

@@ -46,9 +46,11 @@ class QubitDeclaration(Named):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Declaration(Named):
+    """A `scratch` variable is not written in the program and is none of its outputs. It keeps a feed-forward result."""
+
     type: TypeSpec
     value: Expression | None = None
-    qualifier: Literal["const", "input", "output"] | None = None
+    qualifier: Literal["const", "input", "output", "scratch"] | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)

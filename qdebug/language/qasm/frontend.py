@@ -18,6 +18,7 @@ from qdebug.language.qasm.lexer import tokenize
 from qdebug.language.qasm.parser.cursor import ParseError
 from qdebug.language.qasm.parser.statements import Parser, detect_version
 from qdebug.language.qasm.symbols import Symbols
+from qdebug.language.qasm.vendors.dialect import read_vendor_forms
 from qdebug.language.source.collector import collector_paused
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.files import read_source
@@ -61,6 +62,7 @@ def analyse(
     with collector_paused():
         splicer = Splicer(version, findings, include_dirs, read or partial(read_source, limits=findings.limits))
         program = Program(source, version, splicer.statements(source), comments=tuple(findings.comments))
+        read_vendor_forms(program, findings)
         Checker(program, findings).check()
     if not program.statements and not findings.diagnostics:
         _reject_empty(source, findings)

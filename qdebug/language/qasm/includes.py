@@ -14,7 +14,10 @@ from qdebug.language.qasm.parser.statements import Parser
 from qdebug.language.source.diagnostics import Diagnostic, InputError, closest
 from qdebug.language.source.text import Source
 
-BUILT_IN_LIBRARIES = ("qelib1.inc", "stdgates.inc")
+STANDARD_LIBRARIES = ("qelib1.inc", "stdgates.inc")
+# A file of one of these names is read if there is one, as people change them.
+QUANTINUUM_LIBRARIES = ("hqslib1.inc", "hqslib1_dev.inc")
+BUILT_IN_LIBRARIES = STANDARD_LIBRARIES + QUANTINUUM_LIBRARIES
 # Small files that include each other twice over multiply quickly, so each inclusion counts as this much text at least.
 _LEAST_SIZE = 1024
 
@@ -82,7 +85,8 @@ class Splicer:
                     self._findings.add(replace(error.diagnostics[0], span=include.path_span))
                     self._findings.incomplete = True
                     return None
-        self._report_missing(include, folders)
+        if include.path not in QUANTINUUM_LIBRARIES:
+            self._report_missing(include, folders)
         return None
 
     def _load(self, path: Path) -> Source:
@@ -109,4 +113,4 @@ class Splicer:
 
 
 def _is_built_in(statement: Statement) -> bool:
-    return isinstance(statement, Include) and statement.path in BUILT_IN_LIBRARIES
+    return isinstance(statement, Include) and statement.path in STANDARD_LIBRARIES

@@ -24,6 +24,9 @@ KEYWORDS = (
     | {"box", "delay", "nop", "durationof", "pragma", "cal", "defcal", "defcalgrammar"}
 )
 
+# IBM's further ways to measure, such as `measure_2`. They differ from `measure` only in their pulses.
+NUMBERED_MEASURE = re.compile(r"measure_\d+")
+
 COMMENT = r"//[^\r\n]*|/\*(?s:.*?)\*/"
 # A text that is not a token becomes an `invalid` one, so this matches at every position.
 TOKEN = re.compile(

@@ -41,7 +41,8 @@ class _Printer(ExpressionPrinter):
 
     def _declaration(self, node: s.Declaration) -> str:
         value = f" = {self.expression(node.value)}" if node.value else ""
-        return _words(node.qualifier, self.type(node.type), node.name) + value + ";"
+        qualifier = None if node.qualifier == "scratch" else node.qualifier
+        return _words(qualifier, self.type(node.type), node.name) + value + ";"
 
     def _alias(self, node: s.Alias) -> str:
         return f"let {node.name} = {' ++ '.join([self.expression(part) for part in node.parts])};"

@@ -37,7 +37,11 @@ STANDARD: dict[str, tuple[int, int, str | tuple[str, ...]]] = {
     "CPHASE01": (1, 2, ("negctrl @ p({p[0]})" + _BOTH,)),
     "CPHASE10": (1, 2, ("negctrl @ p({p[0]}) {q[1]}, {q[0]};",)),
     "PSWAP": (1, 2, ("swap" + _BOTH, "rzz({p[0]})" + _BOTH, "gphase({p[0]} / 2);")),
-    "SQISW": (0, 2, ("xx_plus_yy(-pi / 2, 0)" + _BOTH,)),
+    **dict.fromkeys(("SQISW", "SQISWAP"), (0, 2, ("xx_plus_yy(-pi / 2, 0)" + _BOTH,))),
+    # The matrix that both quilc and the specification give. The formula printed beside it is another gate.
+    "CAN": (3, 2, ("rzz(-{p[0]})" + _BOTH, "rxx({p[1]})" + _BOTH, "ryy({p[2]})" + _BOTH)),
+    # As Barenco (1995) defines it. PyQuil's matrix is this one where that is unitary, at alpha = phi.
+    "BARENCO": (3, 2, ("cr(2 * {p[2]}, {p[1]})" + _BOTH, "p({p[0]}) {q[0]};")),
     "XY": (1, 2, (_XY,)),
     "PISWAP": (1, 2, (_XY,)),
     "FSIM": (2, 2, (_XY, "cp({p[1]})" + _BOTH)),

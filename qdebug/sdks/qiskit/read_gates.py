@@ -35,7 +35,7 @@ class Gates:
         is_controlled = isinstance(operation, qk.ControlledGate)
         name = _standard_name(operation)
         if name and (not is_controlled or all(_control_values(operation))):
-            return Callee(name, tuple(map(self._classical.parameter, operation.params)))
+            return _with_qiskit_s_phase(Callee(name, tuple(map(self._classical.parameter, operation.params))))
         if isinstance(operation, qk.AnnotatedOperation):
             return self._annotated(operation)
         if is_controlled and _is_its_base_under_controls(operation):
@@ -109,6 +109,13 @@ def _weighted_sum(gate: Any) -> Any:
             for high in reversed(range(low, len(total))):
                 circuit.mcx([control, *total[low:high]], total[high])
     return circuit
+
+
+def _with_qiskit_s_phase(callee: Callee) -> Callee:
+    """A listing is OpenQASM 3, in which `u2` and `u3` have another global phase than Qiskit's gates."""
+    if callee.name == "u2":
+        return Callee("u", ("pi/2", *callee.arguments))
+    return Callee("u", callee.arguments) if callee.name == "u3" else callee
 
 
 def _standard_name(operation: Any) -> str | None:

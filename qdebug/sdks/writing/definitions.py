@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from qdebug.language.gates.table import lookup
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import Evaluator
@@ -79,7 +78,7 @@ class Definitions:
         values, powers = self._modifiers(call, symbols)
         negated = tuple(qubit for qubit, value in zip(qubits, values, strict=False) if not value)
         angles = tuple(formula(argument, symbols, self._run.global_reader) for argument in call.arguments)
-        spec = None if callee else lookup(call.name, self._run.program.version, len(angles))
+        spec = None if callee else self._run.program.built_in_gate(call.name, len(angles))
         base = spec.base if spec else inner or (callee and callee.unitary)
         if not base:
             raise Inexpressible

@@ -124,7 +124,9 @@ class Qasm3Writer(_OpenQasm):
                 return self.call(name, gate, scope)
             if (base, len(gate.controls)) == ("u", 1):
                 return self.call("cu", replace(gate, parameters=(*gate.parameters, 0.0)), scope)
-        if base in ("u0", "u2", "U", "phased_u") or (base == "gphase" and (gate.controls or gate.powers)):
+        if base in ("u0", "u2", "U", "phased_u", "std_u2", "std_u3") or (
+            base == "gphase" and (gate.controls or gate.powers)
+        ):
             return None
         if whole_power(gate) is None and not (base in _ROOTED_ALIKE and len(gate.powers) == 1):
             return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import pi
 
-from qdebug.language.gates.table import BASES, STANDARD_GATES
+from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.runtime.angles import Angle
 from qdebug.runtime.circuit import Apply
 
@@ -44,6 +44,18 @@ _RECIPES: dict[str, Callable[..., _Recipe]] = {
     "u2": lambda phi, lam: ([], [_g("u", 0, at=(pi / 2, phi, lam))]),
     "U": lambda theta, phi, lam: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=theta / 2)]),
     "phased_u": lambda theta, phi, lam, gamma: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=gamma)]),
+    "std_u3": lambda theta, phi, lam: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=-((phi + lam) / 2))]),
+    "std_u2": lambda phi, lam: ([], [_g("u", 0, at=(pi / 2, phi, lam)), _g("gphase", at=-((phi + lam) / 2))]),
+    "gpi": lambda phi: ([_g("rz", 0, at=-phi)], [_g("x", 0)]),
+    "gpi2": lambda phi: ([_g("rz", 0, at=-phi)], [_g("rx", 0, at=pi / 2)]),
+    "ms": lambda phi0, phi1, theta: ([_g("rz", 0, at=-phi0), _g("rz", 1, at=-phi1)], [_g("rxx", 0, 1, at=theta)]),
+    "xy": lambda theta: ([_g("cx", 1, 0)], [_g("crx", 0, 1, at=-theta)]),
+    "pswap": lambda theta: ([_g("cx", 1, 0)], [_g("cx", 0, 1), _g("p", 0, at=theta)]),
+    "cphaseshift00": lambda theta: ([_g("x", 0), _g("x", 1)], [_g("cp", 0, 1, at=theta)]),
+    "cphaseshift01": lambda theta: ([_g("x", 0)], [_g("cp", 0, 1, at=theta)]),
+    "cphaseshift10": lambda theta: ([_g("x", 1)], [_g("cp", 0, 1, at=theta)]),
+    "zz_max": lambda: ([], [_g("rzz", 0, 1, at=pi / 2)]),
+    "rxxyyzz": lambda a, b, c: ([], [_g("rxx", 0, 1, at=a), _g("ryy", 0, 1, at=b), _g("rzz", 0, 1, at=c)]),
     "swap": lambda: ([_g("cx", 1, 0)], [_g("cx", 0, 1)]),
     "iswap": lambda: ([], [_g("s", 0), _g("s", 1), _g("cz", 0, 1), _g("swap", 0, 1)]),
     "dcx": lambda: ([], [_g("cx", 0, 1), _g("cx", 1, 0)]),
@@ -77,7 +89,7 @@ def _is_idle(gate: Apply) -> bool:
 _SELF_INVERSE = {"id", "u0", "x", "y", "z", "h", "swap", "ecr", "rccx"}
 _ADJOINTS = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
 # A whole power of these multiplies their first parameter.
-ROTATIONS = {name for name, spec in BASES.items() if 0 < len(spec.parameters) < 3} - {"u0", "u2"}
+ROTATIONS = {"gphase", "p", "r", "rx", "ry", "rz", "rxx", "ryy", "rzz", "rzx", "xx_plus_yy", "xx_minus_yy"}
 
 
 def named_inverse(gate: Apply) -> Apply | None:

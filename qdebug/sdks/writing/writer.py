@@ -23,7 +23,7 @@ from qdebug.sdks.writing.recipes import expand
 from qdebug.sdks.writing.synthesis import synthesise
 
 # These come to one or two gates, which say more than a name would.
-_NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "s", "sdg", "t", "tdg"}
+_NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "std_u2", "std_u3", "s", "sdg", "t", "tdg"}
 
 
 @dataclass(frozen=True, slots=True)

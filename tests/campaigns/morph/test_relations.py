@@ -11,7 +11,7 @@ from qdebug.campaigns.morph.relations import RELATIONS
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.comparison.lanes import parse_lanes
-from qdebug.language.gates.table import BASES, standard_gate
+from qdebug.language.gates.table import STANDARD_GATES, standard_gate
 
 SDKS = parse_lanes("qiskit,cirq,pyquil")
 # No two qubits are alike, qubit 2 stands apart, and the triangle 0, 1, 3 fits no line.
@@ -119,7 +119,9 @@ def test_a_plan_covers_every_gate_relation_and_range_of_angles():
     assert set(applied) == {(sdk, relation.name) for sdk, relation in WAYS}
     assert {len(each.relations) for each in cases} >= {1, 2, 3, 4}
     gates = [gate for each in cases for gate in each.gates]
-    assert {gate.unitary.name for gate in gates if gate.unitary.standard} == set(BASES)
+    assert {gate.unitary.name for gate in gates if gate.unitary.standard} == {
+        spec.base for spec in STANDARD_GATES.values()
+    }
     assert any(gate.negated for gate in gates) and any(gate.unitary.powers for gate in gates)
     angles = {angle for gate in gates for angle in gate.unitary.parameters}
     assert min(angles) < -math.tau and max(angles) > math.tau and {0, math.pi, -math.pi / 2} <= angles

@@ -24,6 +24,8 @@ BY_HAND = {
 def qiskit_matrix(name, parameters):
     if name == "U":
         return np.exp(0.5j * parameters[0]) * qiskit_matrix("u", parameters)
+    if name in ("u2", "u3"):
+        return np.exp(-0.5j * sum(parameters[-2:])) * Operator(QISKIT[name].base_class(*parameters)).data
     if name in BY_HAND:
         return Operator(BY_HAND[name](*parameters)).data
     if name.startswith("mc"):

@@ -138,8 +138,7 @@ FAULTS = {
         ("u2(0, pi) q[0]; gate f a { u2(0, pi) a; } ctrl @ f r[0], r[1];", "ctrl @ f r[0], r[1];"),
     ],
     "unsupported": [
-        (pragma, pragma)
-        for pragma in ("#pragma braket unitary([[0, 1.0], [1.0, 0]]) q[0]", "#pragma braket noise bit_flip(0.1) q[0]")
+        ("#pragma braket noise bit_flip(0.1) q[0]",) * 2,
     ],
     "imaginary-unit": [("for i in [0:1] assert-eq q[0] { cos(i), 1 }", "i")],
     "no-effect": [("k == 1;", "k == 1")],

@@ -14,19 +14,24 @@ from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 
 _LONGEST_CYCLE_SHOWN = 8
-# Gates whose global phase differs between version 3's specification and Qiskit: what they are, how, and a way out.
+# Gates whose global phase differs between tools: what they are, how it differs, and a way out.
 DISPUTED_PHASES = {
     "U": (
         "`U`",
         "has the phase e^(iθ/2) in OpenQASM 3, and the control makes it matter; "
-        "Qiskit reads `U` without that phase, and gets another state",
-        "for Qiskit's meaning, write `u` in place of `U`",
+        "Qiskit and Braket read `U` without that phase, and get another state",
+        "for their meaning, write `u` in place of `U`",
     ),
     "u3": (
         "`u2` or `u3`",
-        "is read here as Qiskit reads it; the specification's stdgates.inc adds the phase e^(-i(φ+λ)/2), "
-        "and the control makes it matter",
-        "write `u` for Qiskit's meaning, or `rz(λ)`, `ry(θ)` and `rz(φ)` for the specification's",
+        "has the phase e^(-i(φ+λ)/2) in stdgates.inc, and the control makes it matter; "
+        "Qiskit and Braket have this rotation without that phase, and get another state",
+        "for their meaning, write `u(θ, φ, λ)`; `u2` has θ = pi/2",
+    ),
+    "cu3": (
+        "`cu3`",
+        "is read here as pytket reads it; the text of hqslib1.inc adds the phase e^(-i(φ+λ)/2) where the control is 1",
+        "for pytket's meaning under both, write `cu(θ, φ, λ, 0)`",
     ),
 }
 

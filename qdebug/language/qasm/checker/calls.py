@@ -10,7 +10,6 @@ from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import applied, converted, exactly, is_kind, width_of
-from qdebug.language.qasm.checker.gate_calls import built_in_gate
 from qdebug.language.qasm.checker.operands import OperandChecker, plain_index
 from qdebug.language.qasm.findings import misspelt, quoted
 from qdebug.language.qasm.symbols import Fact
@@ -29,7 +28,7 @@ class CallChecker:
         if node.name in FUNCTIONS:
             return self._function_call(node)
         facts = [self.expressions.fact(argument) for argument in node.arguments]
-        if node.name in self.context.program.gates or built_in_gate(node.name, self.context.program.version):
+        if node.name in self.context.program.gates or self.context.program.built_in_gate(node.name):
             self._gate_as_call(node, facts)
         elif not self.context.is_excused(node.name):
             known = [*FUNCTIONS, *self.context.program.subroutines]

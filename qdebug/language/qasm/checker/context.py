@@ -92,7 +92,7 @@ class Context:
         else:
             self._note_global(symbol)
         self.visible[symbol.name], self.depth_of[symbol] = symbol, self.place.depth
-        if self.symbols:
+        if self.symbols and _is_written(symbol):
             self.symbols.definitions.append(symbol)
 
     def _note_global(self, symbol: Symbol) -> None:
@@ -108,7 +108,7 @@ class Context:
         )
 
     def note_use(self, span: Span, symbol: Symbol | None) -> None:
-        if self.symbols and symbol:
+        if self.symbols and symbol and _is_written(symbol):
             self.symbols.references[span] = symbol
 
     def is_excused(self, name: str) -> bool:
@@ -173,6 +173,11 @@ class Context:
     def qubit_name(self, number: int) -> str:
         first, name, scalar = self._registers[bisect_right(self._registers, number, key=lambda each: each[0]) - 1]
         return name if scalar else f"{name}[{number - first}]"
+
+
+def _is_written(symbol: Symbol) -> bool:
+    """Editors are not told of the names that stand in for a vendor's statements."""
+    return symbol.span.text == symbol.name
 
 
 def _where(span: Span, seen_from: Span) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.conversion import as_integer
 from qdebug.language.program.indexing import Slice, inclusive_range
 from qdebug.language.program.values import Type
 from qdebug.language.qasm.checker.context import Context
@@ -38,9 +39,12 @@ class ControlFlowChecker:
             self._branch(statement.otherwise, span, holds is not True)
 
     def switch(self, statement: s.Switch) -> None:
-        subject = self.expressions.integer(statement.subject)
+        subject = self._subject(statement.subject)
         seen: set[int | None] = set()
-        values = [[self.expressions.integer(value) for value in case.values or ()] for case in statement.cases]
+        values = [
+            [self.expressions.constant(value, "a case's value") for value in case.values or ()]
+            for case in statement.cases
+        ]
         is_matched = any(subject in group for group in values)
         for case, group in zip(statement.cases, values, strict=True):
             labels: list[tuple[int | None, e.Node]] = [(None, case)] if case.values is None else []
@@ -52,6 +56,16 @@ class ControlFlowChecker:
                 seen.add(value)
             chosen = subject in group or None in group if group else not is_matched
             self._branch(case.body, case.span, subject is None or chosen)
+
+    def _subject(self, node: e.Expression) -> int | None:
+        fact = self.expressions.fact(node)
+        if fact is None:
+            return None
+        if not is_kind(fact, "int", "uint", "bit", "bool"):
+            message = f"a `switch` needs an integer, but {quoted(node.span.text)} is `{fact.type}`"
+            self.context.error("type-mismatch", message, node.span, "cast it with `int(…)`")
+            return None
+        return None if fact.value is None else as_integer(fact.value)
 
     def while_loop(self, statement: s.While) -> None:
         self._branch(

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits, Type
 from qdebug.language.qasm.checker.calls import CallChecker
 from qdebug.language.qasm.checker.context import Context, Place
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, some, width_of
 from qdebug.language.qasm.checker.operands import OperandChecker, numbers
-from qdebug.language.qasm.findings import quoted
-from qdebug.language.qasm.includes import BUILT_IN_LIBRARIES
+from qdebug.language.qasm.includes import STANDARD_LIBRARIES
 from qdebug.language.qasm.symbols import Fact, Symbol, SymbolKind
 
 
@@ -40,11 +37,14 @@ class DeclarationChecker:
         return not self.context.place.depth
 
     def include(self, statement: s.Include) -> None:
-        if statement.path not in BUILT_IN_LIBRARIES and not self.require_global("a file can be included", statement):
+        if statement.path not in STANDARD_LIBRARIES and not self.require_global("a file can be included", statement):
             self.context.findings.incomplete = True
 
     def qubit_declaration(self, statement: s.QubitDeclaration) -> None:
-        place, size = self.context.place, self.expressions.integer(statement.size) if statement.size else None
+        place, size = (
+            self.context.place,
+            self.expressions.constant(statement.size, "a size") if statement.size else None,
+        )
         if not (place.in_expected_state or isinstance(place.definition, s.Subroutine)):
             self.require_global("outside a `def`, qubits can be declared", statement)
         fact = some("qubit")
@@ -70,29 +70,11 @@ class DeclarationChecker:
             if qualifier == "const" and given and given.value is not None:
                 fact = given
             elif qualifier == "const" and not self.context.place.depth:
-                self._require_constant(statement.name, statement.value)
-        kind = qualifier or "variable"
+                self.expressions.require_constant(statement.value, f"`{statement.name}` is `const`")
+        kind: SymbolKind = "variable" if qualifier is None or qualifier == "scratch" else qualifier
         self.context.declare(
             Symbol(statement.name, kind, statement.name_span, statement, None, fact, qualifier == "const")
         )
-
-    def _require_constant(self, name: str, value: e.Expression) -> None:
-        """Reports the part of a global constant's value that is known only when the program runs."""
-        nodes = list(all_nodes(value))
-        measured_up = {
-            each.arguments[0] for each in nodes if isinstance(each, e.Call) and each.name == "sizeof" and each.arguments
-        }
-        for node in nodes:
-            symbol = (
-                self.context.visible.get(node.name)
-                if isinstance(node, e.Reference) and node not in measured_up
-                else None
-            )
-            is_call = isinstance(node, e.Call) and node.name in self.context.program.subroutines
-            if is_call or isinstance(node, e.Measure) or (symbol and symbol.kind in ("variable", "input", "output")):
-                message = f"`{name}` is `const`, but {quoted(node.span.text)} is known only when the program runs"
-                self.context.error("not-constant", message, node.span)
-                return
 
     def alias(self, statement: s.Alias) -> None:
         facts = [self.expressions.fact(part) for part in statement.parts]
@@ -134,7 +116,7 @@ class DeclarationChecker:
             symbol = self.context.callables[node] = Symbol(node.name, kind, node.name_span, node)
             if by_name.setdefault(node.name, symbol) is not symbol:
                 self.context.report_duplicate(symbol, by_name[node.name])
-            if self.context.symbols:
+            if self.context.symbols and not (isinstance(node, s.GateDefinition) and node.unitary):
                 self.context.symbols.definitions.append(symbol)
         return definitions
 

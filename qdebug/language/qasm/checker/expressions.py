@@ -11,6 +11,7 @@ from qdebug.language.program.conversion import as_bool, as_integer, as_real
 from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.indexing import Selector
 from qdebug.language.program.operators import binary, unary
+from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import CONSTANTS, Type, Value
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.facts import (
@@ -93,6 +94,31 @@ class ExpressionChecker:
         self._wants_integer = outer
         return value if isinstance(value, int) else None
 
+    def constant(self, node: e.Expression, what: str) -> int | None:
+        """An integer that must be known before the program runs."""
+        value = self.integer(node)
+        if value is None:
+            self.require_constant(node, f"{what} must be constant")
+        return value
+
+    def require_constant(self, value: e.Expression, rule: str) -> None:
+        """Reports the first part of a value that is known only when the program runs."""
+        nodes = list(all_nodes(value))
+        sized = {
+            each.arguments[0] for each in nodes if isinstance(each, e.Call) and each.name == "sizeof" and each.arguments
+        }
+        for node in nodes:
+            symbol = (
+                self.context.visible.get(node.name) if isinstance(node, e.Reference) and node not in sized else None
+            )
+            varies = symbol is not None and symbol.kind in ("variable", "input", "output", "parameter")
+            is_call = isinstance(node, e.Call) and node.name in self.context.program.subroutines
+            if is_call or isinstance(node, e.Measure) or varies:
+                message = f"{rule}, but {quoted(node.span.text)} is known only when the program runs"
+                hint = f"declare `{symbol.name}` as `const`" if symbol and symbol.kind == "variable" else None
+                self.context.error("not-constant", message, node.span, hint)
+                return
+
     def real(self, node: e.Expression) -> float | None:
         value = self._used_as(node, as_real, "a number")
         return None if value is None else self.attempt(lambda: Folded({node: value}).real(node), node.span)
@@ -123,7 +149,7 @@ class ExpressionChecker:
 
     def resolve_type(self, spec: e.TypeSpec) -> Fact:
         written = (spec.size, spec.element and spec.element.size, spec.rank, *spec.dimensions)
-        sizes = {node: self.integer(node) for node in written if node}
+        sizes = {node: self.constant(node, "a size") for node in written if node}
         known: dict[e.Expression, Value] = {node: size for node, size in sizes.items() if size is not None}
         resolved = (
             self.attempt(lambda: Folded(known).resolve_type(spec), spec.span) if len(known) == len(sizes) else None

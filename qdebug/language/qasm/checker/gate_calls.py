@@ -13,7 +13,8 @@ from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.operands import OperandChecker
-from qdebug.language.qasm.findings import misspelt, quoted
+from qdebug.language.qasm.findings import quoted
+from qdebug.language.qasm.vendors.braket import FEED_FORWARD
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted
 
@@ -22,22 +23,9 @@ if TYPE_CHECKING:
 
 _DECLARING_WORDS = ("qubit", "qreg", "creg", "bit", "int", "uint", "float", "angle", "bool")
 _OTHER_WORDS = ("measure", "reset", "barrier", "return", "break", "continue", *ASSERTIONS)
-# What textbooks and Braket call the built-in gates.
-_OTHER_NAMES = {
-    "hadamard": "h",
-    "toffoli": "ccx",
-    "fredkin": "cswap",
-    "not": "x",
-    "sdag": "sdg",
-    "tdag": "tdg",
-    "si": "sdg",
-    "ti": "tdg",
-    "v": "sx",
-    "vi": "sxdg",
-    "cv": "csx",
-    "prx": "r",
-    "phaseshift": "p",
-    "cphaseshift": "cp",
+_WHERE_BUILT_IN = {
+    "Braket": "this is Braket's name, which is built in only for OpenQASM 3 that includes no standard library",
+    "Quantinuum": 'this is Quantinuum\'s name, which needs `include "hqslib1.inc";`',
 }
 _LONGEST_PLAIN_ARGUMENT = 100
 
@@ -48,13 +36,6 @@ class _Modifiers:
 
     controls: int | None = 0
     repeats: float = 1
-
-
-def built_in_gate(name: str, version: int, parameters: int | None = None) -> GateSpec | None:
-    # The table brings numpy with it, which is slow to import.
-    from qdebug.language.gates.table import lookup
-
-    return lookup(name, version, parameters)
 
 
 class GateCallChecker:
@@ -69,7 +50,7 @@ class GateCallChecker:
         if self._is_plainly_sound(call):
             return
         definition = self.context.program.gates.get(call.name)
-        spec = None if definition else built_in_gate(call.name, self.context.program.version, len(call.arguments))
+        spec = None if definition else self.context.program.built_in_gate(call.name, len(call.arguments))
         if not (definition or spec or call.name in self._calibrated):
             self._unknown_gate(call)
             return
@@ -122,7 +103,7 @@ class GateCallChecker:
                 found.repeats *= math.nan if exponent is None else exponent
                 continue
             count = 1 if argument is None else self.expressions.integer(argument)
-            if count is not None and not 0 <= count <= self.context.findings.limits.max_qubits:
+            if count is not None and not 1 <= count <= self.context.findings.limits.max_qubits:
                 self.context.error(
                     "operand-count", f"{quoted(modifier.span.text)} is no possible number of controls", modifier.span
                 )
@@ -164,9 +145,9 @@ class GateCallChecker:
 
     def _disputed_gate(self, call: GateCall, spec: GateSpec) -> str | None:
         """The key of `DISPUTED_PHASES` that the call falls under."""
-        if spec.base == "U":
-            return "U"
-        return "u3" if call.name in ("u2", "u3") and self.context.program.version == 3 else None
+        if spec.name == "cu3" and self.context.program.vendor == "Quantinuum":
+            return "cu3"
+        return {"U": "U", "std_u2": "u3", "std_u3": "u3"}.get(spec.base)
 
     def _note_phase(
         self, call: GateCall, disputed: str, angles: list[float | None], modifiers: _Modifiers, has_controls: bool
@@ -194,19 +175,26 @@ class GateCallChecker:
             self.expressions.fact(node)
 
     def _undefined_gate(self, call: GateCall) -> Diagnostic:
-        from qdebug.language.gates.table import STANDARD_GATES
+        from qdebug.language.gates.hints import meant_gate, vendor_of
 
-        name, message = call.name, f"there is no gate `{call.name}`"
-        if name in self.context.visible and not call.operands:
+        name, program, visible = call.name, self.context.program, self.context.visible
+        if name in visible and not call.operands:
             return Diagnostic("undefined-gate", f"`{name}` alone is not a statement", call.name_span)
-        lower = name.lower()
-        if meant := _OTHER_NAMES.get(lower) or (lower if built_in_gate(lower, self.context.program.version) else None):
-            return Diagnostic(
-                "undefined-gate", f"{message}; did you mean `{meant}`?", call.name_span, replacement=meant
-            )
-        declares = not call.arguments and any(operand.name not in self.context.visible for operand in call.operands)
-        known = [*self.context.program.gates, *self.context.program.subroutines, *STANDARD_GATES, *_OTHER_WORDS]
-        return misspelt("undefined-gate", message, call.name_span, [*known, *(_DECLARING_WORDS if declares else ())])
+        message = f"there is no gate `{name}`"
+        if name in FEED_FORWARD:
+            return Diagnostic("undefined-gate", message, call.name_span, help=_WHERE_BUILT_IN["Braket"])
+        known = [*program.gates, *program.subroutines]
+        # `measure_x` and `reset_to_one` are no misspelt keywords: they say that they do something else.
+        if name.partition("_")[0] not in ("measure", "reset"):
+            known += _OTHER_WORDS
+        if not call.arguments and any(operand.name not in visible for operand in call.operands):
+            known += _DECLARING_WORDS
+        controls = self._modifiers(call).controls or 0
+        meant = meant_gate(name, known, (len(call.arguments), len(call.operands) - controls))
+        if meant:
+            message += f"; did you mean `{meant}`?"
+        where = _WHERE_BUILT_IN.get(vendor_of(name) or "")
+        return Diagnostic("undefined-gate", message, call.name_span, help=where, replacement=meant)
 
     def _subroutine_as_gate(self, call: GateCall) -> None:
         if call.modifiers:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -22,8 +21,6 @@ from qdebug.language.qasm.checker.gate_calls import GateCallChecker
 from qdebug.language.qasm.checker.operands import OperandChecker
 from qdebug.language.qasm.findings import Findings, quoted
 from qdebug.language.qasm.symbols import Fact, Symbols
-
-_ACTING_PRAGMA = re.compile(r"#?pragma\s+braket\s+(unitary|noise)\b")
 
 
 class Checker:
@@ -54,7 +51,7 @@ class Checker:
             s.Reset: self._reset,
             s.Idle: self._idle,
             s.Block: self._block,
-            s.Directive: self._directive,
+            s.Directive: lambda _: None,
         }
 
     def check(self) -> None:
@@ -93,13 +90,6 @@ class Checker:
             self.context.findings.warn(
                 "no-effect", f"the value of {quoted(value.span.text)} is not used", value.span, hint
             )
-
-    def _directive(self, statement: s.Directive) -> None:
-        """Skipping a pragma that is really an operation would give verdicts on another program."""
-        if acting := _ACTING_PRAGMA.match(statement.span.text):
-            hint = "write it as gates" if acting[1] == "unitary" else "remove it to check the circuit without noise"
-            message = f"Braket's `{acting[1]}` pragma changes the state, and is not simulated"
-            self.context.error("unsupported", message, statement.span, hint)
 
     def _reset(self, statement: s.Reset) -> None:
         self.context.require_collapsible("reset a qubit", statement.span)

@@ -87,8 +87,10 @@ class ControlFlowParser:
         self.cursor.advance()
         subject = self.expressions.parenthesised()
         self.cursor.open_brace()
-        cases = []
+        cases = [self._case()]
         while self.cursor.word != "}":
+            if self.cursor.word == "case" and cases[-1].values is None:
+                raise ParseError(Diagnostic("syntax-error", "a `case` cannot follow the `default`", self.cursor.here()))
             cases.append(self._case())
         self.cursor.close_brace()
         return Switch(self.cursor.since(start), subject, tuple(cases))
@@ -99,7 +101,7 @@ class ControlFlowParser:
             if not (values := self.cursor.listed(self.expressions.expression, "{")):
                 raise self.cursor.unexpected("a value")
         elif not self.cursor.accept("default"):
-            raise self.cursor.unexpected("`case`, `default` or `}`")
+            raise self.cursor.unexpected("`case` or `default`")
         body = self.block()
         return Case(self.cursor.since(start), values, body)
 

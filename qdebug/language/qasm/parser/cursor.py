@@ -43,6 +43,7 @@ class Cursor:
         self.open_braces = 0
         self.declared: set[str] = set()
         self.keywords_as_gates: set[str] = set()
+        self.draft_subroutines: set[str] = set()
         self.last_semicolon_optional = False
         self.kind = self.word = ""
         self.start = self.previous_start = self.previous_end = self.end = within.start if within else 0
@@ -108,6 +109,9 @@ class Cursor:
 
     def on_new_line(self) -> bool:
         return line_end(self.text, self.previous_end) < self.start
+
+    def at_operand(self) -> bool:
+        return self.kind == "physical" or (self.kind == "name" and self.word not in self.reserved)
 
     def accept(self, word: str) -> bool:
         if self.word != word:

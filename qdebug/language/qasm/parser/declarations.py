@@ -37,9 +37,11 @@ class DeclarationParser:
         size = self.expressions.size()
         return TypeSpec(self.cursor.since(start), kind, size)
 
-    def _typed_name(self) -> tuple[TypeSpec, str, Span]:
+    def _typed_name(self, is_parameter: bool = False) -> tuple[TypeSpec, str, Span]:
         """A register's size may follow its name, as in version 2."""
         declared = self._any_type()
+        if is_parameter:
+            self.cursor.accept(":")
         name, name_span = self.cursor.new_name()
         if declared.kind in ("qubit", "bit") and declared.size is None and self.cursor.word == "[":
             declared.size = self.expressions.size()
@@ -53,6 +55,17 @@ class DeclarationParser:
         declared, name, name_span = self._typed_name()
         return QubitDeclaration(self._finish_declaration(start), name, name_span, declared.size)
 
+    def draft_qubit_declarations(self) -> list[QubitDeclaration]:
+        """`qubit a, b[2];`, as the 2021 draft allowed. Each has the span of the whole."""
+        start = self.cursor.start
+        declared, name, name_span = self._typed_name()
+        shared = declared.size if declared.span.end < name_span.start else None
+        registers = [(name, name_span, declared.size)]
+        while self.cursor.accept(","):
+            registers.append((*self.cursor.new_name(), self.expressions.size() or shared))
+        span = self.cursor.finish(start)
+        return [QubitDeclaration(span, *register) for register in registers]
+
     def declaration(self) -> Declaration:
         start = self.cursor.start
         qualifier = self.cursor.word if self.cursor.word in ("const", "input", "output") else None
@@ -62,6 +75,9 @@ class DeclarationParser:
             raise self.cursor.unexpected("a classical type")
         declared, name, name_span = self._typed_name()
         value: Expression | None = None
+        if qualifier == "output" and self.cursor.word == "=":
+            message, hint = "an `output` is declared without a value", f"assign to `{name}` in a statement of its own"
+            self.cursor.findings.error("syntax-error", message, self.cursor.here(), hint)
         if qualifier == "const" or (qualifier != "input" and self.cursor.word == "="):
             self.cursor.expect("=")
             value = self.expressions.value()
@@ -109,21 +125,33 @@ class DeclarationParser:
         start, is_extern = self.cursor.start, self.cursor.word == "extern"
         self.cursor.advance()
         name, name_span = self.cursor.new_name()
-        self.cursor.expect("(")
-        parameters = self.cursor.listed(self._extern_parameter if is_extern else self._parameter, ")")
-        self.cursor.advance()
+        parameters: tuple[Parameter, ...] = ()
+        if is_extern or self.cursor.word != "qubit":
+            self.cursor.expect("(")
+            parameters = self.cursor.listed(self._extern_parameter if is_extern else self._parameter, ")")
+            self.cursor.advance()
+        if self.cursor.word == "qubit" and not is_extern:
+            parameters += self._draft_qubits()
+            self.cursor.draft_subroutines.add(name)
         returns = self._any_type() if self.cursor.accept("->") else None
         if is_extern:
             return Subroutine(self.cursor.finish(start), name, name_span, parameters, returns, None)
         body = self.expressions.block()
         return Subroutine(self.cursor.since(start), name, name_span, parameters, returns, body)
 
+    def _draft_qubits(self) -> tuple[Parameter, ...]:
+        """In the 2021 draft they follow the brackets: `def f(int:n) qubit:a, qubit[2]:b`."""
+        qubits = [self._parameter()]
+        while self.cursor.accept(","):
+            qubits.append(self._parameter())
+        return tuple(qubits)
+
     def _is_mutable(self) -> bool:
         return not (self.cursor.accept("readonly") or self.cursor.accept("const")) and self.cursor.accept("mutable")
 
     def _parameter(self) -> Parameter:
         mutable = self._is_mutable()
-        declared, name, span = self._typed_name()
+        declared, name, span = self._typed_name(is_parameter=True)
         declared.mutable = mutable
         return Parameter(span, name, declared)
 

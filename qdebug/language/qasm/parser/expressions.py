@@ -26,7 +26,7 @@ from qdebug.language.program.expressions import (
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Body
 from qdebug.language.qasm.findings import misspelt
-from qdebug.language.qasm.lexer import CLASSICAL_TYPES
+from qdebug.language.qasm.lexer import CLASSICAL_TYPES, NUMBERED_MEASURE
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.literals import SECONDS, bit_string_value, number_value
 from qdebug.language.source.diagnostics import Diagnostic
@@ -145,7 +145,9 @@ class ExpressionParser:
     def _named(self) -> Expression:
         start, word, span = self.cursor.start, self.cursor.word, self.cursor.here()
         is_free = word not in self.cursor.declared
-        if word == "measure":
+        if word in self.cursor.draft_subroutines:
+            return self._draft_call()
+        if word == "measure" or (is_free and self._at_numbered_measure()):
             self.cursor.advance()
             operand = self.reference()
             return Measure(self.cursor.since(start), operand)
@@ -167,6 +169,22 @@ class ExpressionParser:
             return reference
         arguments = self.arguments()
         return self.subscripted(Call(self.cursor.since(start), word, span, arguments), start)
+
+    def _at_numbered_measure(self) -> bool:
+        if not NUMBERED_MEASURE.fullmatch(self.cursor.word):
+            return False
+        return next(self.cursor.upcoming(), ("end", ""))[0] in ("name", "physical")
+
+    def _draft_call(self) -> Call:
+        """In the 2021 draft, a subroutine's qubits follow the brackets: `f(1) a, b`."""
+        cursor, name_span = self.cursor, self.cursor.here()
+        cursor.advance()
+        arguments = list(self.arguments() if cursor.word == "(" else ())
+        if cursor.at_operand() and not cursor.on_new_line():
+            arguments.append(self.reference())
+            while cursor.accept(","):
+                arguments.append(self.reference())
+        return Call(cursor.since(name_span.start), name_span.text, name_span, tuple(arguments))
 
     def _duration_of(self) -> DurationOf:
         start = self.cursor.start

@@ -16,7 +16,7 @@ from qdebug.language.program.statements import (
 )
 from qdebug.language.program.values import Duration
 from qdebug.language.qasm.findings import misspelt
-from qdebug.language.qasm.lexer import KEYWORDS, MODIFIERS
+from qdebug.language.qasm.lexer import KEYWORDS, MODIFIERS, NUMBERED_MEASURE
 from qdebug.language.qasm.parser.assertions import unknown_assertion
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.expressions import ExpressionParser
@@ -35,10 +35,21 @@ class OperationParser:
     def named_statement(self) -> Statement:
         """One that starts with a name: a gate call, an assignment or an expression."""
         first = self.cursor.here()
+        if self._is_numbered_measurement() or self._is_draft_call():
+            return self.expression_statement()
         try:
             return self._named_statement()
         except ParseError as error:
             raise self._misspelt_keyword(first, error) or error from None
+
+    def _is_numbered_measurement(self) -> bool:
+        """Without an arrow, `measure_2 q;` could call a gate that is defined further on."""
+        if not NUMBERED_MEASURE.fullmatch(self.cursor.word):
+            return False
+        return next((word for _, word in self.cursor.upcoming() if word in ("->", ";")), "") == "->"
+
+    def _is_draft_call(self) -> bool:
+        return self.cursor.word in self.cursor.draft_subroutines
 
     def _misspelt_keyword(self, first: Span, error: ParseError) -> ParseError | None:
         """`measur q -> c;` reads as a gate call up to the arrow, but the fault is in its first word."""
@@ -63,24 +74,19 @@ class OperationParser:
         if self.cursor.word in ASSIGNMENTS:
             return self._assignment(head)
         if head.subscripts:
-            if not self._at_operand() or self.cursor.on_new_line():
+            if not self.cursor.at_operand() or self.cursor.on_new_line():
                 return self._expression_statement(head, start)
             self._check_duration(name_span, head.subscripts[0][0])
         arguments = self.expressions.arguments() if self.cursor.word == "(" else None
         if (
             self.cursor.word in ("@", "[")
-            or self._at_operand()
+            or self.cursor.at_operand()
             or name == "gphase"
             or (arguments is None and self.cursor.word in ";")
         ):
             return self._gate_call(start, name_span, arguments or ())
         left = head if arguments is None else Call(self.cursor.since(start), name, name_span, arguments)
         return self._expression_statement(left, start)
-
-    def _at_operand(self) -> bool:
-        return self.cursor.kind == "physical" or (
-            self.cursor.kind == "name" and self.cursor.word not in self.cursor.reserved
-        )
 
     def _check_duration(self, name_span: Span, duration: Expression | None) -> None:
         """A gate may be given a duration, which changes nothing. A plain number shows that something else was meant."""
@@ -119,7 +125,7 @@ class OperationParser:
 
     def _operands(self) -> tuple[Reference, ...]:
         operands = []
-        if self._at_operand():
+        if self.cursor.at_operand():
             operands.append(self.expressions.reference())
             while self.cursor.accept(",") and self.cursor.word != ";":
                 operands.append(self.expressions.reference())
@@ -172,7 +178,7 @@ class OperationParser:
     def reset(self) -> Reset:
         start = self.cursor.start
         self.cursor.advance()
-        if not self._at_operand():
+        if not self.cursor.at_operand():
             raise self.cursor.unexpected("a qubit")
         operands = self._operands()
         return Reset(self._finish_operands(start), operands)

@@ -95,7 +95,7 @@ class Parser:
                 return found
             start = self.cursor.start
             end = start
-            if self.takes_shortcut:
+            if self.takes_shortcut and not self.cursor.draft_subroutines:
                 end = read_simple_statements(
                     self.cursor.source, start, self.cursor.version, found, self.cursor.findings.comments
                 )
@@ -110,6 +110,8 @@ class Parser:
         try:
             if self.cursor.word == "OPENQASM":
                 self._header()
+            elif self.cursor.word == "qubit" and self.cursor.draft_subroutines:
+                found += self.declarations.draft_qubit_declarations()
             else:
                 found.append(self.statement())
         except ParseError as error:

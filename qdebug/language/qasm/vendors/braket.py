@@ -1,0 +1,158 @@
+"""Braket's `unitary` pragma, and the feed-forward statements of its IQM machines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from itertools import count
+from typing import TypeVar
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, rewrite
+from qdebug.language.qasm.findings import Findings
+from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.statements import Parser
+from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import counted
+from qdebug.language.source.text import Span
+
+T = TypeVar("T")
+
+# name: its parameters
+FEED_FORWARD = {"measure_ff": ("key",), "cc_prx": ("theta", "phi", "key")}
+SIGNS = ("braket", *FEED_FORWARD)
+_ACTING_PRAGMA = re.compile(r"#?pragma\s+braket\s+(unitary|noise)\b")
+
+
+class BraketForms:
+    def __init__(self, program: Program, findings: Findings) -> None:
+        self._program, self._findings = program, findings
+        self._taken = {each.name for each in program.statements if isinstance(each, s.Named)}
+        self._own = {each.name for each in program.statements if isinstance(each, s.Definition)}
+        self._rotation = "r" if "prx" in self._own else "prx"
+        self._variables: dict[int, str] = {}
+        self._needed: list[s.Statement] = []
+
+    def plain_statements(self) -> s.Body:
+        """What a new statement needs declared comes just before the top-level statement that holds it."""
+        found: list[s.Statement] = []
+        for statement in self._program.statements:
+            plain = rewrite((statement,), self._plain)
+            found += [*self._needed, *plain]
+            self._needed.clear()
+        return tuple(found)
+
+    def _plain(self, statement: s.Statement) -> s.Statement:
+        try:
+            if type(statement) is s.Directive and (pragma := _ACTING_PRAGMA.match(statement.span.text)):
+                if pragma[1] == "noise":
+                    raise _noise(statement.span)
+                return self._unitary(statement.span, statement.span.start + pragma.end())
+            if type(statement) is s.GateCall and self._is_feed_forward(statement.name):
+                return self._feed_forward(statement)
+        except ParseError as error:
+            self._findings.add(error.diagnostic)
+            self._findings.excused.update(FEED_FORWARD)
+        return statement
+
+    def _is_feed_forward(self, name: str) -> bool:
+        return name in FEED_FORWARD and name not in self._own and self._program.vendor == "Braket"
+
+    def _fresh(self, wanted: str) -> str:
+        names = (f"{wanted}_{k}" if k > 1 else wanted for k in count(1))
+        name = next(each for each in names if each not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def _feed_forward(self, call: s.GateCall) -> s.Statement:
+        key, written = _key(call), call.arguments[-1].span
+        if call.name == "measure_ff":
+            if key not in self._variables:
+                name = self._variables[key] = self._fresh(f"feedback_{key}")
+                self._needed.append(
+                    s.Declaration(call.span, name, written, e.TypeSpec(written, "bit"), None, "scratch")
+                )
+            result = e.Reference(written, self._variables[key])
+            return s.Assignment(call.span, result, e.Measure(call.span, call.operands[0]))
+        if key not in self._variables:
+            raise _error("undefined-name", f"no `measure_ff` above stores a result under the key {key}", written)
+        gate = s.GateCall(call.span, self._rotation, call.name_span, call.arguments[:2], call.operands)
+        return s.If(call.span, e.Reference(written, self._variables[key]), (gate,))
+
+    def _unitary(self, span: Span, start: int) -> s.GateCall:
+        """A call of a new gate that has the pragma's matrix, in which the first qubit is the most significant bit."""
+        from qdebug.language.gates import matrices
+        from qdebug.language.gates.gate import Unitary
+
+        rows, operands = self._rows_and_operands(Span(span.source, start, span.end))
+        size = 1 << len(operands)
+        if len(rows) != size or any(len(row) != size for row in rows):
+            message = f"a matrix on {counted(len(operands), 'qubit')} needs {size} rows of {size} entries"
+            raise _error("invalid-matrix", message, span)
+        matrix = matrices.nearest_unitary(matrices.matrix(rows))
+        if matrix is None:
+            raise _error("invalid-matrix", "this matrix is not unitary", span)
+        name, name_span = self._fresh("unitary"), Span(span.source, start - len("unitary"), start)
+        qubits = tuple(s.Parameter(operand.span, f"q{k}") for k, operand in enumerate(operands))
+        unitary = Unitary(matrices.with_operands_reversed(matrix), name)
+        self._needed.append(s.GateDefinition(span, name, name_span, (), qubits, None, unitary))
+        return s.GateCall(span, name, name_span, (), operands)
+
+    def _rows_and_operands(self, within: Span) -> tuple[list[list[complex]], tuple[e.Reference, ...]]:
+        parser = Parser(within.source, self._program.version, self._findings, within)
+        cursor, expressions = parser.cursor, parser.expressions
+        cursor.whole = "pragma"
+
+        def row() -> list[complex]:
+            return _bracketed(cursor, lambda: _number(expressions.expression()))
+
+        cursor.expect("(")
+        rows = _bracketed(cursor, row)
+        cursor.expect(")")
+        operands = [expressions.reference()]
+        while cursor.accept(","):
+            operands.append(expressions.reference())
+        cursor.accept(";")
+        if cursor.kind != "end":
+            raise cursor.unexpected("`,` or the end of the line")
+        return rows, tuple(operands)
+
+
+def _bracketed(cursor: Cursor, item: Callable[[], T]) -> list[T]:
+    cursor.expect("[")
+    items = cursor.listed(item, "]")
+    cursor.advance()
+    return list(items)
+
+
+def _number(node: e.Expression) -> complex:
+    if isinstance(node, e.Literal) and isinstance(node.value, (int, float, complex)) and abs(node.value) < 2:
+        return complex(node.value)
+    if isinstance(node, e.Unary) and node.operator == "-":
+        return -_number(node.operand)
+    if isinstance(node, e.Binary) and node.operator in ("+", "-") and not isinstance(node.left, e.Binary):
+        left, right = _number(node.left), _number(node.right)
+        return left + right if node.operator == "+" else left - right
+    raise _error("invalid-matrix", "expected an entry of a unitary matrix, such as `0.5 - 0.5im`", node.span)
+
+
+def _key(call: s.GateCall) -> int:
+    parameters = FEED_FORWARD[call.name]
+    if call.modifiers or len(call.arguments) != len(parameters) or len(call.operands) != 1:
+        message = f"this is written `{call.name}({', '.join(parameters)}) qubit;`, without modifiers"
+        raise _error("wrong-call-form", message, call.span)
+    key = call.arguments[-1]
+    if not (isinstance(key, e.Literal) and type(key.value) is int and key.value.bit_length() < 64):
+        raise _error("type-mismatch", "a feedback key is a whole number, such as `0`", key.span)
+    return key.value
+
+
+def _noise(span: Span) -> ParseError:
+    """Skipping the pragma would give verdicts on another program."""
+    message = "Braket's `noise` pragma changes the state, and is not simulated"
+    return ParseError(Diagnostic("unsupported", message, span, help="remove it to check the circuit without noise"))
+
+
+def _error(code: str, message: str, span: Span) -> ParseError:
+    return ParseError(Diagnostic(code, message, span))
