@@ -128,7 +128,7 @@ class Workspace:
         return next((each for each in self.documents.values() if each.source is source), None)
 
     def roots(self) -> list[TranslationUnit]:
-        """The open documents that no other includes. Of a cycle, one counts."""
+        """The open documents that no other includes. If some include each other, one of them counts."""
         roots: list[TranslationUnit] = []
         for unit in sorted(map(self._unit, self.documents.values()), key=lambda each: -len(each.sources)):
             if not any(unit.program.source in root.sources for root in roots):

@@ -22,9 +22,9 @@ _SUFFIXES = (*PROGRAM_SUFFIXES, ".inc", ".py", ".ipynb")
 _HEAD_BYTES = 1 << 16
 # How a program starts, whatever its file is called: OpenQASM after its comments, or a circuit as JSON.
 _PROGRAM_START = r"""(?xs)
-    (?:\s|//[^\n]*|/\*.*?\*/)*+
+    (?>(?:\s|//[^\n]*|/\*.*?\*/)*)
     (?:OPENQASM|include|qreg|creg|qubit|bit|gate|opaque|def|const|input|output)[\s\[][^;{:]*[;{]
-  | [\s\[]*+\{\s*"(?:cirq_type|qdebug_circuit)"
+  | [\s\[]*\{\s*"(?:cirq_type|qdebug_circuit)"
 """
 
 

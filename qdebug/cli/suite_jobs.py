@@ -34,7 +34,7 @@ class ChosenTest:
 
 
 def keyword_filter(expression: str) -> Callable[[str], bool]:
-    """As pytest's -k: substrings, in any case, joined by `and`, `or`, `not` and parentheses."""
+    """Reads an expression as pytest's -k does: substrings, in any case, with `and`, `or`, `not` and parentheses."""
     words: list[str] = []
 
     def placeholder(found: re.Match[str]) -> str:

@@ -28,7 +28,7 @@ def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
 
 
 def describe_hit(hit: Hit) -> str:
-    """Without quoting the source, for an editor that shows it already."""
+    """Describes a hit without quoting the source, for an editor that shows it already."""
     marks, notes = _diagnosis(hit)
     causes = [f"{place_of(mark.span, hit.span)}: {mark.label}" for mark in marks]
     return "\n".join(printable(line) for line in (hit.message, hit.found, *causes, *notes) if line)

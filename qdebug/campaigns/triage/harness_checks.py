@@ -31,7 +31,7 @@ def qubit_order(record: Record, width: int) -> list[int] | None:
 
 
 def check_meaning(record: Record, run: RecordedRun, simulator: CachedSimulator) -> HarnessFault | None:
-    """For a run with a program; if it gave no counts, only its gates are checked. May raise `LimitError`."""
+    """Checks a run against its source, or only its gates if it gave no counts. May raise `LimitError`."""
     whole = side_by_side(run.circuits)
     if run.counts and not all(circuit.measured for circuit in run.circuits):
         return _fault(run, "empty-readout", "it reads a register that nothing is measured into", whole.line)
@@ -109,7 +109,7 @@ class _Comparison:
         return _fault(run, cause, f"its exact distribution differs from that of {self.source.name}{distance}", line)
 
     def _altered_counts(self) -> HarnessFault | None:
-        """Only where the platform's own counts fit: else the harness has merely passed a fault on."""
+        """Finds counts that the harness changed. If the platform's own do not fit, it has only passed a fault on."""
         reported = self.run.reported
         if reported is None or self.undone:
             return None
@@ -122,7 +122,7 @@ class _Comparison:
         return _fault(self.run, "counts-altered", description)
 
     def _wrong_state(self) -> HarnessFault | None:
-        """Gates can differ in ways that these measurements do not show."""
+        """Compares the states, since gates can differ in ways that the measurements do not show."""
         original = self.record.runs.get(self.run.original or "")
         if original and len(original.circuits) == len(self.run.circuits) and original.sdk != self.run.sdk:
             # A follow-up's translation inherits whatever is wrong with the follow-up, which has its own check.
@@ -138,13 +138,13 @@ class _Comparison:
         return self._first_difference(original, [side_by_side(original.circuits).steps, *versions])
 
     def _source_versions(self) -> list[tuple[Step, ...]]:
-        """The source's gates where this run should have them, and where they are."""
+        """The source's gates on the qubits where this run should have them, and on their original qubits."""
         steps = self.source_circuit.steps
         moved = [self.record.order.get(qubit, qubit) for qubit in range(self.source_circuit.width)]
         return [tuple(step.on(moved) for step in steps), steps] if self.order else [steps]
 
     def _first_difference(self, original: RecordedRun, versions: list[tuple[Step, ...]]) -> HarnessFault:
-        """Where it leaves the version that it follows longest."""
+        """The place where the run departs from whichever version of the source it follows longest."""
         splits = (_split(self.circuit.steps, version) for version in versions)
         _, own, other = max(splits, key=lambda split: split[0])
         description = (

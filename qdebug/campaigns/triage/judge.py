@@ -120,7 +120,7 @@ def _test(record: Record, run: RecordedRun, simulator: CachedSimulator) -> RunVe
 
 
 def _recover_raw_counts(record: Record, run: RecordedRun, expected: list[BitWeights]) -> None:
-    """Some QCross versions reorder or merge Qiskit's counts without keeping the originals. Takes that step back."""
+    """Undoes the reordering or merging of Qiskit's counts, in QCross versions that do not keep the originals."""
     if run.sdk != "qiskit" or not run.is_followup or run.reported or record.undoes_order or len(run.counts) != 1:
         return
     stored, own = run.counts[0], joint(expected)

@@ -20,7 +20,7 @@ def _library() -> Any:
     try:
         from mqt.core import dd
     except ImportError:
-        raise missing_engine("dd", "mqt.core>=4.2,<5") from None
+        raise missing_engine("dd", "mqt.core>=4.2,<5", least_python=(3, 11, 5)) from None
     return dd
 
 
