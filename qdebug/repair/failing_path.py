@@ -68,6 +68,12 @@ class FailingPath:
                 found[qubit].update(other for other in gate.qubits if other != qubit)
         return found
 
+    def starts(self, slot: Slot) -> list[int]:
+        """The positions at which the slot's statements run next."""
+        gaps = {Slot(slot.block, index, index) for index in (slot.start, slot.stop)}
+        marks = {k: self.steps[k] for gap in gaps for k in self.positions.get(gap, ())}
+        return sorted(k for k, mark in marks.items() if isinstance(mark, Mark) and mark.starts(slot))
+
     def passage(self, slot: Slot) -> list[PathStep] | None:
         """The steps of a slot's statements, the first time that they run; None if they are not all passed."""
         ends = [self.positions.get(Slot(slot.block, index, index)) for index in (slot.start, slot.stop)]

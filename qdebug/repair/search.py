@@ -6,6 +6,7 @@ import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -14,9 +15,9 @@ from qdebug.language.gates.kernel import Reals
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.repair.budget import Budget, BudgetSpent
-from qdebug.repair.propose.candidates import ARBITRARY, Candidate, Solution
+from qdebug.repair.propose.candidates import ARBITRARY, Attempt, Candidate, Solution
 from qdebug.repair.results import Change, Repair
-from qdebug.repair.screen.angles import run_solvers, solve
+from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.rounds import Round, round_for
 from qdebug.repair.text.drafts import Draft
 from qdebug.repair.text.edits import TextEdit
@@ -31,17 +32,17 @@ _LEAST_COST = 0.5
 # An edit that costs this much may stand in for two plain ones.
 _ODD = 1.8
 _ADVANCES = 4
-# Attempts that are given a last edit before the search goes deeper, if that takes little work.
+# Versions that are given a last edit before the search goes deeper, if that takes little work.
 _BREADTH, _CHEAP_ROUND = 6, 400_000
 # Once there is a repair, the search for others gets this share of the work so far, and this much more.
 _EXTRA_SHARE, _EXTRA_WORK = 0.5, 600_000
 
 
 @dataclass(eq=False)
-class _Attempt:
+class _Version:
     """The program after some edits, the last of which had `rank` among its rivals.
 
-    `advances` are the attempts that follow it by an unscreened edit, and that pass more assertions before one fails.
+    `advances` are the versions that follow it by an unscreened edit, and that pass more assertions before one fails.
     """
 
     draft: Draft
@@ -49,7 +50,7 @@ class _Attempt:
     cost: float = 0.0
     rank: int = 0
     round: Round | None = None
-    advances: list[_Attempt] = field(default_factory=list)
+    advances: list[_Version] = field(default_factory=list)
 
     @property
     def depth(self) -> int:
@@ -80,7 +81,7 @@ class RepairSearch:
     def __post_init__(self) -> None:
         self.verifier.use_options(self.budget.options)
         self._seen: set[tuple[bool, tuple[str, ...]]] = set()
-        self._waiting: list[tuple[float, int, _Attempt]] = []
+        self._waiting: list[tuple[float, int, _Version]] = []
         self._order = count()
 
     def run(self) -> bool:
@@ -99,111 +100,108 @@ class RepairSearch:
         return min((each.cost for each in self.found), default=math.inf) + _OUTCLASSED
 
     def _explore(self) -> None:
-        """Several attempts are each given a last edit before the best of them is given a step more."""
-        self._wait(0.0, _Attempt(Draft(self.verifier.program, self.budget.options.limits)))
+        """Several versions are each given a last edit before the best of them is given a step more."""
+        self._wait(0.0, _Version(Draft(self.verifier.program, self.budget.options.limits)))
         while self._waiting:
-            turn, _, attempt = heapq.heappop(self._waiting)
-            edits_to_come = 2 if attempt.round else 1
-            if attempt.cost + _LEAST_COST * edits_to_come > self._ceiling:
+            turn, _, version = heapq.heappop(self._waiting)
+            edits_to_come = 2 if version.round else 1
+            if version.cost + _LEAST_COST * edits_to_come > self._ceiling:
                 continue
-            if attempt.round:
-                self._branch(turn, attempt, attempt.round)
-            elif (verdicts := self._verdicts(attempt)) and (case := verdicts.failing_case):
+            if version.round:
+                self._branch(turn, version, version.round)
+            elif (verdicts := self._verdicts(version)) and (case := verdicts.failing_case):
                 spent = self.budget.spent
-                attempt.round = round_for(self.verifier.outline(case), case.survey, self.budget)
-                cost = self._finish(attempt, attempt.round, self.verifier.progress(verdicts))
+                version.round = round_for(self.verifier.outline(case), case.survey, self.budget)
+                cost = self._finish(version, version.round, self.verifier.progress(verdicts))
                 is_cheap = self.budget.spent - spent < _CHEAP_ROUND
-                if cost >= (_ODD if is_cheap else ARBITRARY) and attempt.depth + 2 <= self.most_edits:
-                    self._wait(turn + (_BREADTH if is_cheap else _BREADTH / 4) + 3 * attempt.rank, attempt)
+                if cost >= (_ODD if is_cheap else ARBITRARY) and version.depth + 2 <= self.most_edits:
+                    self._wait(turn + (_BREADTH if is_cheap else _BREADTH / 4) + 3 * version.rank, version)
 
-    def _branch(self, turn: float, attempt: _Attempt, current: Round) -> None:
-        steps = [self._after(attempt, step) for step in current.steps()]
-        for rank, following in enumerate([*steps[:1], *attempt.advances[:_ADVANCES], *steps[1:]]):
+    def _branch(self, turn: float, version: _Version, current: Round) -> None:
+        steps = [self._after(version, step) for step in current.steps()]
+        for rank, following in enumerate([*steps[:1], *version.advances[:_ADVANCES], *steps[1:]]):
             following.rank = rank
             self._wait(turn + rank, following)
 
-    def _wait(self, turn: float, attempt: _Attempt) -> None:
-        heapq.heappush(self._waiting, (turn, next(self._order), attempt))
+    def _wait(self, turn: float, version: _Version) -> None:
+        heapq.heappush(self._waiting, (turn, next(self._order), version))
 
-    def _verdicts(self, attempt: _Attempt) -> Verdicts | None:
-        """None if the attempt is no base for further edits."""
-        if not attempt.changes:
+    def _verdicts(self, version: _Version) -> Verdicts | None:
+        """None if the version is no base for further edits."""
+        if not version.changes:
             return self.verifier.original
-        verdicts = self._run(attempt, stop_at_failure=False)
+        verdicts = self._run(version, stop_at_failure=False)
         if verdicts is None or verdicts.errors or not self.verifier.keeps_claims(verdicts):
             return None
         return verdicts
 
-    def _finish(self, attempt: _Attempt, current: Round, passes: int) -> float:
+    def _finish(self, version: _Version, current: Round, passes: int) -> float:
         """Verifies the edits that may mend the rest, and gives the least cost of one that does."""
         costs: list[float] = []
         for candidates in current.mending():
-            for candidate in self._solved(attempt, candidates):
+            for candidate in self._solved(version, candidates):
                 if len(costs) == self.most_repairs:
                     break
-                if attempt.cost + candidate.cost > self._ceiling:
+                if version.cost + candidate.cost > self._ceiling:
                     continue
                 # After other edits, an arbitrary unitary would make almost anything pass.
-                if (candidate.cost < ARBITRARY or not attempt.changes) and self._try(attempt, candidate, passes):
+                if (candidate.cost < ARBITRARY or not version.changes) and self._try(version, candidate, passes):
                     costs.append(candidate.cost)
-            if (attempt.advances and current.is_wide) or any(cost < ARBITRARY for cost in costs):
+            if (version.advances and current.is_wide) or any(cost < ARBITRARY for cost in costs):
                 break
         return min(costs, default=math.inf)
 
-    def _try(self, attempt: _Attempt, candidate: Candidate, passes: int) -> bool:
+    def _try(self, version: _Version, candidate: Candidate, passes: int) -> bool:
         if math.isinf(candidate.loss) and not self.is_thorough:
             return False
-        following = self._after(attempt, candidate)
+        following = self._after(version, candidate)
         verdicts = self._run(following, stop_at_failure=True)
         if verdicts is None:
             return False
         if not self.verifier.accepts(verdicts):
             if math.isinf(candidate.loss) and self.verifier.progress(verdicts) > passes:
-                attempt.advances.append(following)
+                version.advances.append(following)
             return False
         main = self.verifier.program.source
         changes = tuple(sorted(following.changes, key=lambda each: (each.file is not main, each.line)))
         repair = Repair(main, changes, following.draft.edits)
         self.found.append(Found(repair, following.cost, verdicts.cases[0].survey.program))
-        extra = self.budget.spent * _EXTRA_SHARE + _EXTRA_WORK * (1 + attempt.depth)
+        extra = self.budget.spent * _EXTRA_SHARE + _EXTRA_WORK * (1 + version.depth)
         if candidate.cost >= ARBITRARY:
             extra += 6 * _EXTRA_WORK
         self.budget.work = min(self.budget.work, self.budget.spent + extra)
         return True
 
-    def _solved(self, attempt: _Attempt, candidates: list[Candidate]) -> Iterator[Candidate]:
+    def _solved(self, version: _Version, candidates: list[Candidate]) -> Iterator[Candidate]:
         """An angle that no screen could solve for is solved by running the text, which is slow and so comes last."""
         yield from (each for each in candidates if not each.start)
-        for candidate in (
-            each for each in candidates if self.is_thorough and each.start and attempt.cost + each.cost < self._ceiling
-        ):
+        for candidate in candidates:
+            if self.is_thorough and candidate.start and version.cost + candidate.cost < self._ceiling:
+                yield from with_angles_solved([candidate], partial(self._losses, version), 1e-9)
 
-            def losses(rows: list[tuple[int, Reals]], candidate: Candidate = candidate) -> Reals:
-                tries = (candidate.solved(Solution(tuple(map(repr, row.tolist())), 0, False)) for _, row in rows)
-                return np.array([self._loss(self._after(attempt, each)) for each in tries])
+    def _losses(self, base: _Version, tries: list[Attempt]) -> Reals:
+        losses = []
+        for candidate, angles in tries:
+            filled = candidate.solved(Solution(tuple(map(repr, angles)), 0, plain=False))
+            verdicts = self._run(self._after(base, filled), stop_at_failure=False, once=False)
+            losses.append(math.inf if verdicts is None or verdicts.errors else verdicts.loss)
+        return np.array(losses)
 
-            if solution := run_solvers([solve(candidate.start, 1e-9)], losses)[0]:
-                yield candidate.solved(solution)
-
-    def _loss(self, attempt: _Attempt) -> float:
-        verdicts = self._run(attempt, stop_at_failure=False, once=False)
-        return math.inf if verdicts is None or verdicts.errors else verdicts.loss
-
-    def _run(self, attempt: _Attempt, stop_at_failure: bool, once: bool = True) -> Verdicts | None:
+    def _run(self, version: _Version, stop_at_failure: bool, once: bool = True) -> Verdicts | None:
         """None if the text has errors; or, if `once`, if it was run before."""
-        texts = tuple(source.text for source in attempt.draft.sources.values())
+        texts = tuple(source.text for source in version.draft.sources.values())
         if once and (stop_at_failure, texts) in self._seen:
             return None
         if once:
             self._seen.add((stop_at_failure, texts))
         self.budget.spend(1500 + 3 * sum(map(len, texts)))
-        program = attempt.draft.program
+        program = version.draft.program
         return None if program is None else self.verifier.judge(program, stop_at_failure)
 
-    def _after(self, attempt: _Attempt, candidate: Candidate) -> _Attempt:
+    def _after(self, version: _Version, candidate: Candidate) -> _Version:
         edits = text_edits(candidate.slot, candidate.texts, candidate.follows_previous)
-        changes = (*attempt.changes, _change(attempt.draft, candidate, edits[0]))
-        return _Attempt(attempt.draft.then(edits), changes, attempt.cost + max(candidate.cost, _LEAST_COST))
+        changes = (*version.changes, _change(version.draft, candidate, edits[0]))
+        return _Version(version.draft.then(edits), changes, version.cost + max(candidate.cost, _LEAST_COST))
 
 
 def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:

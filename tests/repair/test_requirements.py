@@ -27,8 +27,8 @@ TESTS = {
     "an assertion in a test": in_test("qubit[2] q;\n«h¦x» q[0];\ncx q[0], q[1];\nassert-eq q { |00> + |11> }"),
     "an angle": in_test('qubit q; bit m;\nry(«pi/3¦0.4») q;\nm = measure q;\n//% expect probability "1" == 0.25'),
     "a branch that the likeliest path skips": in_test(
-        "qubit[2] q; bit a; bit b;\nry(1) q[0];\ncx q[0], q[1];\na = measure q[0];\nif (a) «x¦z» q[1];\n"
-        "b = measure q[1];\n//% expect output b == 0\n//% expect marginal a p1 ~= 0.23"
+        "qubit[2] q; bit a; bit b;\nry(1) q[0];\na = measure q[0];\nif (a) «x¦z» q[1];\nb = measure q[1];\n"
+        '//% expect probability "00" ~= 0.77\n//% expect probability "11" ~= 0.23'
     ),
     "two tests, each with a fault": in_test("qubit q; bit m;\n«x¦z» q;\nm = measure q;\n//% expect output m == 1")
     + in_test("qubit r; bit n;\n«x¦s» r;\nn = measure r;\n//% expect output n == 1", "test_other"),

@@ -184,10 +184,7 @@ class SparseEngine(SharingEngine):
         return state
 
     def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:
-        found = patterns.to_indices(self._terms.bits(qubits))
-        wanted = np.array([state.get(index, 0) for index in found], dtype=np.complex128)
-        labels = self._terms.label_without(qubits)[0]
-        return squared_norm(patterns.sum_by_label(labels, wanted.conj() * self._terms.amplitudes))
+        return squared_norm(self._terms.overlaps(qubits, state)[0])
 
     def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
         return in_order(mixed_groups(self, self._correlated_runs(qubits), self._purify), qubits)

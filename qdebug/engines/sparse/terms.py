@@ -28,6 +28,16 @@ class Terms:
         self.error = 0.0
         self._free: list[int] = []
 
+    @classmethod
+    def of(cls, state: Mapping[int, complex], qubits: Sequence[int]) -> Self:
+        """From amplitudes by basis state, in which bit k is `qubits[k]`."""
+        amplitudes = np.array(list(state.values()), dtype=np.complex128)
+        return cls(amplitudes, patterns.to_bits(list(state), len(qubits)).copy(), qubits)
+
+    def as_dict(self, qubits: Sequence[int]) -> dict[int, complex]:
+        """The inverse of `of`. All other qubits must be 0."""
+        return dict(zip(patterns.to_indices(self.bits(qubits)), self.amplitudes.tolist(), strict=True))
+
     def copy(self) -> Self:
         twin = object.__new__(type(self))
         twin.amplitudes, twin.table, twin.error = self.amplitudes, self.table.copy(), self.error
@@ -65,6 +75,13 @@ class Terms:
         table = self.table.copy()
         table[[self.rows[qubit] for qubit in qubits if qubit in self.rows]] = False
         return patterns.label(table)
+
+    def overlaps(self, qubits: Sequence[int], state: Mapping[int, complex]) -> tuple[Matrix, Indices]:
+        """The overlap with a state of these qubits for each value of the others, and a term that has each value."""
+        found = patterns.to_indices(self.bits(qubits))
+        wanted = np.array([state.get(index, 0) for index in found], dtype=np.complex128)
+        labels, examples = self.label_without(qubits)
+        return patterns.sum_by_label(labels, wanted.conj() * self.amplitudes), examples
 
     def known_bit(self, qubit: int) -> int | None:
         ones = np.count_nonzero(self.table[self.rows[qubit]]) if qubit in self.rows else 0

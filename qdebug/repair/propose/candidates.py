@@ -125,6 +125,10 @@ class Candidate:
         return new[: len(new) - shared] + [gate.inverse() for gate in reversed(old[: len(old) - shared])]
 
 
+# A candidate with values for its unknown angles.
+Attempt = tuple[Candidate, Sequence[float]]
+
+
 def quoted(text: str) -> str:
     """A statement in a sentence."""
     short = " ".join(text.split()).removesuffix(";")

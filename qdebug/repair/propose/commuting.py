@@ -5,10 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
+from qdebug.language.gates.equality import same_effect
 from qdebug.language.gates.gate import Gate
-from qdebug.language.gates.kernel import operator
 from qdebug.language.program import statements as s
 from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.outline import Outline, Slot
@@ -84,8 +82,5 @@ def commute(first: Gate, second: Gate) -> bool:
     moving = [set() if gate.unitary.is_diagonal else set(gate.targets) for gate in (first, second)]
     if moving[0].isdisjoint(second.qubits) and moving[1].isdisjoint(first.qubits):
         return True
-    qubits = sorted({*first.qubits, *second.qubits})
-    if len(qubits) > _COMPARED_QUBITS:
-        return False
-    overlap = np.vdot(operator([first, second], qubits), operator([second, first], qubits))
-    return bool(abs(overlap) > (1 << len(qubits)) * (1 - 1e-12))
+    is_small = len({*first.qubits, *second.qubits}) <= _COMPARED_QUBITS
+    return is_small and same_effect([first, second], [second, first])

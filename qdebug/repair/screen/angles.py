@@ -10,7 +10,7 @@ import numpy as np
 
 from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.pi import pi_fractions
-from qdebug.repair.propose.candidates import Solution
+from qdebug.repair.propose.candidates import Attempt, Candidate, Solution
 
 # A solver yields rows of angles and is sent the loss of each, so that many solvers can share one simulation.
 Solver = Generator[Reals, Reals, Solution | None]
@@ -103,6 +103,20 @@ def spellings(angle: float) -> Iterator[tuple[str, float]]:
             if abs(rounded := round(value, digits)) > 0 and abs(rounded - value) < _NEAR:
                 yield f"{rounded:.{digits}f}".rstrip("0").rstrip("."), rounded
     yield f"{angle:.10f}", round(angle, 10)
+
+
+def with_angles_solved(
+    candidates: Sequence[Candidate],
+    losses: Callable[[list[Attempt]], Reals],
+    allowed: float,
+    repeats: Callable[[Candidate], int] = lambda _: 1,
+) -> list[Candidate]:
+    """Those that have no unknown angles, and then the others with the best ones, unless no angles help."""
+    unsolved = [each for each in candidates if each.start]
+    solvers = [solve(each.start, allowed, repeats(each)) for each in unsolved]
+    solutions = run_solvers(solvers, lambda rows: losses([(unsolved[k], row.tolist()) for k, row in rows]))
+    solved = [each.solved(solution) for each, solution in zip(unsolved, solutions, strict=True) if solution]
+    return [*(each for each in candidates if not each.start), *solved]
 
 
 def run_solvers(solvers: Sequence[Solver], losses: Callable[[list[tuple[int, Reals]]], Reals]) -> list[Solution | None]:

@@ -16,10 +16,9 @@ from qdebug.language.gates.kernel import Reals, Wires, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import Block, Slot
-from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.propose.candidates import Attempt, Candidate
 from qdebug.repair.recording import Check, Mark, Recording, Segment, qubits_of
 
-Attempt = tuple[Candidate, Sequence[float]]
 _Indices = NDArray[np.intp]
 
 _AMPLITUDES_AT_ONCE = 1 << 17

@@ -7,14 +7,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import permutations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qdebug.language.gates import matrices
-from qdebug.language.gates.kernel import Reals
+from qdebug.language.gates.kernel import Reals, offsets
 from qdebug.language.gates.matrices import Matrix
 from qdebug.repair.budget import Budget
 from qdebug.repair.propose.candidates import Solution
@@ -147,15 +145,8 @@ def _waves(angles: Reals) -> Matrix:
 
 def _reordered(matrix: Matrix, order: tuple[int, ...]) -> Matrix:
     """The matrix of the same gate with its kth operand at place `order[k]`."""
-    indices = _indices(order)
+    indices = np.argsort(offsets(order))
     return matrix[indices[:, None], indices]
-
-
-@cache
-def _indices(order: tuple[int, ...]) -> NDArray[np.intp]:
-    return np.array(
-        [sum((index >> place & 1) << k for k, place in enumerate(order)) for index in range(1 << len(order))]
-    )
 
 
 def _euler_angles(special: Matrix) -> tuple[float, float, float]:

@@ -20,7 +20,7 @@ from qdebug.repair.propose.insertions import Tier
 from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.propose.ranking import Ranker, spread
 from qdebug.repair.recording import Check, Recording, qubits_of
-from qdebug.repair.screen.angles import run_solvers, solve
+from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.screen.sweep import Sweep, is_sweepable
 from qdebug.repair.screen.unscreened import UnscreenedRound
@@ -173,19 +173,15 @@ class ScreenedRound:
     def _try_sites(self, sites: Sequence[Site], tier: Tier) -> list[Candidate]:
         """Every edit at these sites, with a loss of 0 if it passes."""
         fresh = {site: self._propose(site, tier) for site in sites if (site, tier) not in self._tried}
-        unsolved = [(site, each) for site, found in fresh.items() for each in found if each.start]
-        solvers = [solve(each.start, self._allowed, len(site.positions)) for site, each in unsolved]
-        solutions = run_solvers(
-            solvers, lambda rows: self._trial.losses([(unsolved[k][1], row.tolist()) for k, row in rows])
+        homes = {candidate.slot: site for site, found in fresh.items() for candidate in found}
+        self._tried |= {(site, tier): [] for site in fresh}
+        proposed = list(chain.from_iterable(fresh.values()))
+        ready = with_angles_solved(
+            proposed, self._trial.losses, self._allowed, lambda each: len(homes[each.slot].positions)
         )
-        ready = {site: [each for each in found if not each.start] for site, found in fresh.items()}
-        for (site, candidate), solution in zip(unsolved, solutions, strict=True):
-            if solution:
-                ready[site].append(candidate.solved(solution))
-        everything = list(chain.from_iterable(ready.values()))
-        for candidate, passes in zip(everything, self._trial.passes(everything), strict=True):
+        for candidate, passes in zip(ready, self._trial.passes(ready), strict=True):
             candidate.loss = float(not passes)
-        self._tried |= {(site, tier): found for site, found in ready.items()}
+            self._tried[homes[candidate.slot], tier].append(candidate)
         return [each for site in sites for each in self._tried[site, tier]]
 
     def _propose(self, site: Site, tier: Tier) -> list[Candidate]:

@@ -1,182 +1,200 @@
-"""Screening edits in a wide program whose state has few terms, as in an adder, a memory or a W state."""
+"""Screening edits in a wide program whose state has few terms, as in an adder, a memory or a W state.
+
+Many edits share one table of terms. Extra qubits, with negative numbers, say which edit each term belongs to.
+"""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import replace
+from functools import cache
 
-from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
+import numpy as np
+
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
+from qdebug.engines.sparse.terms import Terms
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Reals
+from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.outline import Slot
-from qdebug.repair.propose.candidates import Candidate
-from qdebug.repair.recording import Check, Mark, Projection
+from qdebug.repair.propose.candidates import Attempt
+from qdebug.repair.recording import Check, Mark, PathStep, Projection
 
-# Non-zero amplitudes by basis state, in which bit k is qubit k.
-State = dict[int, complex]
-
-_MOST_TERMS, _LITTLE_WORK = 512, 1000
-_NOISE = 1e-12
+_MOST_TERMS = 512
+_TERMS_AT_ONCE, _EDITS_AT_ONCE = 2048, 128
+_LITTLE_WORK = 1000
 
 
-class Unscreenable(Exception):
-    """The state has too many terms, or the edit leaves the failing path."""
+class TooManyTerms(Exception):
+    pass
 
 
-class SparseTrial:
-    """Runs the failing path from the edit on, and judges its `assert-eq`s. Raises `Unscreenable`."""
+class SparseScreen:
+    """Runs the failing path from each edit on, and judges its `assert-eq`s. The path must have a `goal`."""
 
     def __init__(self, path: FailingPath, budget: Budget) -> None:
-        self._path, self._budget = path, budget
-        self._expected: dict[Check, tuple[int, State]] = {}
-        self._allowed: dict[Check, float] = {}
-        self._before: dict[int, State] = {}
-        state: State = {0: 1}
-        self._work = 0
-        for position, step in enumerate(path.steps):
-            if isinstance(step, Mark):
-                self._before[position] = state
-            elif isinstance(step, Check) and (wanted := step.claim.goal):
-                self._expected[step] = _mask(step.claim.targets), self._expected_state(wanted.state)
-                self._allowed[step] = wanted.allowed_loss
-            elif not isinstance(step, Check):
-                state = self._after(state, [step])
-                self._work += len(state)
-        goal = None if path.goal is None else path.steps[path.goal]
-        if path.goal is None or not isinstance(goal, Check):
-            raise Unscreenable
-        self._goal, self._goal_position = goal, path.goal
-        self._wanted: dict[int, State] = {}
-        with suppress(Unscreenable):
-            self._run_backwards()
+        """Raises `TooManyTerms`."""
+        assert path.goal is not None
+        self._path, self._budget, self._goal = path, budget, path.goal
+        self._starts = cache(path.starts)
+        self._before = _states_at_marks(Terms.of({0: 1}, ()), dict(enumerate(path.steps)))
+        self._expected = {
+            position: _expected_terms(step)
+            for position, step in enumerate(path.steps)
+            if isinstance(step, Check) and step.claim.goal
+        }
+        self._share = min(_EDITS_AT_ONCE, _TERMS_AT_ONCE // max(map(len, self._before.values())))
+        self._work = 30 * sum(isinstance(step, Gate) for step in path.steps) / self._share
+        self._wanted: dict[int, Terms] = {}
+        with suppress(TooManyTerms):
+            self._wanted = self._run_backwards()
 
     @property
     def work_per_edit(self) -> float:
-        return 200 + self._work / (2 if len(self._wanted) < len(self._before) / 2 else len(self._before))
-
-    def run(self, candidate: Candidate, angles: Sequence[float] = ()) -> tuple[float, int]:
-        """The sum of the infidelities from the edit on, and the position of the first that is too great.
-
-        That is the length of the path if there is none, and 0 if the edit is an error. With no `angles` to solve for,
-        the sum ends at an assertion that the edit breaks.
-        """
-        if not (starts := self._starts(candidate.slot)):
-            raise Unscreenable
-        first = starts[0]
-        if self._has_short_cut(candidate.slot):
-            loss = self._loss_at(first, candidate, angles)
-            if loss > self._allowed[self._goal]:
-                return loss, self._goal_position
-        state, total, failure = self._before[first], 0.0, len(self._path.steps)
-        for position, step in enumerate(self._path.steps[first:], first):
-            if isinstance(step, Mark):
-                if step.starts(candidate.slot):
-                    self._budget.spend(100)
-                    if (gates := candidate.correction(step, angles)) is None:
-                        return math.inf, 0
-                    state = self._after(state, gates)
-            elif not isinstance(step, Check):
-                state = self._after(state, [step])
-            elif step in self._expected:
-                loss = 1 - _fidelity(state, *self._expected[step])
-                total += loss
-                failure = failure if loss <= self._allowed[step] else min(failure, position)
-                if failure < self._goal_position and not angles:
-                    break
-        self._budget.spend(self._work / 2 * (position + 1) / len(self._path.steps))
-        return total, failure
+        return 200 + (self._work / 2 if len(self._wanted) < len(self._before) / 2 else 0)
 
     def is_quick(self, slot: Slot) -> bool:
         return self._work < _LITTLE_WORK or self._has_short_cut(slot)
 
+    def run(self, attempts: Sequence[Attempt]) -> tuple[Reals, Reals]:
+        """For each, the sum of its infidelities, and the position of the first that is too great.
+
+        That is the length of the path if there is none, 0 if the edit is an error, and NaN if the screen cannot tell.
+        """
+        losses, failures = np.full(len(attempts), math.inf), np.full(len(attempts), math.nan)
+        starts = [self._starts(candidate.slot) for candidate, _ in attempts]
+        known = sorted((k for k in range(len(attempts)) if starts[k]), key=lambda k: starts[k][0])
+        quick = [k for k in known if self._has_short_cut(attempts[k][0].slot)]
+        for first in range(0, len(quick), self._share):
+            chosen = quick[first : first + self._share]
+            losses[chosen], failures[chosen] = self._run_share([attempts[k] for k in chosen], starts[chosen[-1]][0])
+        rest = [k for k in known if not failures[k] <= self._goal]
+        for first in range(0, len(rest), self._share):
+            chosen = rest[first : first + self._share]
+            losses[chosen], failures[chosen] = self._run_share([attempts[k] for k in chosen])
+        return losses, failures
+
     def _has_short_cut(self, slot: Slot) -> bool:
+        """Whether the state right after the edit tells if the goal is met."""
         first, *later = self._starts(slot) or [-1]
-        return first in self._wanted and all(position > self._goal_position for position in later)
+        return first in self._wanted and all(position > self._goal for position in later)
 
-    def _starts(self, slot: Slot) -> list[int]:
-        """The positions at which the slot's statements are next."""
-        gaps = {Slot(slot.block, index, index) for index in (slot.start, slot.stop)}
-        marks = {k: self._path.steps[k] for gap in gaps for k in self._path.positions.get(gap, ())}
-        return sorted(k for k, mark in marks.items() if isinstance(mark, Mark) and mark.starts(slot))
+    def _run_backwards(self) -> dict[int, Terms]:
+        """The state that would meet the goal, at each gap back to where other qubits come into play."""
+        targets, steps = self._check(self._goal).claim.targets, {}
+        for position in reversed(range(self._goal)):
+            step = self._path.steps[position]
+            if isinstance(step, Projection) or (isinstance(step, Gate) and not set(targets).issuperset(step.qubits)):
+                break
+            steps[position] = step.inverse() if isinstance(step, Gate) else step
+        return _states_at_marks(Terms.of(self._expected[self._goal], targets), steps)
 
-    def _run_backwards(self) -> None:
-        """The state that would pass the first failing `assert-eq`, at each gap back to where others come into play."""
-        targets, state = self._expected[self._goal]
-        for position in reversed(range(self._goal_position)):
+    def _run_share(self, attempts: Sequence[Attempt], cut: int | None = None) -> tuple[Reals, Reals]:
+        """With `cut`, only the goal is judged, from the state at that position."""
+        end = len(self._path.steps)
+        edits: dict[int, list[int]] = defaultdict(list)
+        for number, (candidate, _) in enumerate(attempts):
+            for position in self._starts(candidate.slot):
+                edits[position].append(number)
+        batch = _SparseBatch(self._before[min(edits)], len(attempts))
+        losses, failures = np.zeros(len(attempts)), np.full(len(attempts), float(end))
+
+        def judge(position: int, expected: Mapping[int, complex]) -> None:
+            claim = self._check(position).claim
+            assert claim.goal
+            loss = batch.losses(claim.targets, expected)
+            losses[:] += loss
+            failures[(loss > claim.goal.allowed_loss) & (failures == end)] = position
+            failures[np.isnan(loss) & (failures == end)] = math.nan
+
+        for position in range(min(edits), end if cut is None else cut + 1):
             step = self._path.steps[position]
             if isinstance(step, Mark):
-                self._wanted[position] = state
-            elif isinstance(step, Projection) or (isinstance(step, Gate) and _mask(step.qubits) & ~targets):
-                return
-            elif isinstance(step, Gate):
-                state = self._after(state, [step.inverse()])
+                for number in edits.get(position, ()):
+                    self._budget.spend(150)
+                    gates = attempts[number][0].correction(step, attempts[number][1])
+                    if gates is None:
+                        losses[number], failures[number] = math.inf, 0
+                    batch.apply(gates or (), only=number)
+            elif position in self._expected and cut is None:
+                judge(position, self._expected[position])
+            elif not isinstance(step, Check):
+                self._budget.spend(30)
+                batch.apply([step])
+        if cut is not None:
+            judge(self._goal, self._wanted[cut].as_dict(self._check(self._goal).claim.targets))
+        return np.nan_to_num(losses, nan=math.inf, posinf=math.inf), failures
 
-    def _loss_at(self, position: int, candidate: Candidate, angles: Sequence[float]) -> float:
-        mark, state = self._path.steps[position], self._before[position]
-        assert isinstance(mark, Mark)
-        self._budget.spend(100 + 2 * len(state))
-        if (gates := candidate.correction(mark, angles)) is None:
-            return math.inf
-        return 1 - _fidelity(self._after(state, gates), self._expected[self._goal][0], self._wanted[position])
+    def _check(self, position: int) -> Check:
+        check = self._path.steps[position]
+        assert isinstance(check, Check)
+        return check
 
-    def _after(self, state: State, steps: Iterable[Gate | Projection]) -> State:
+
+class _SparseBatch:
+    """Copies of one state. A copy is dropped if it grows too many terms or cannot take an outcome."""
+
+    def __init__(self, start: Terms, count: int) -> None:
+        self._count, self._labels = count, [-1 - place for place in range((count - 1).bit_length())]
+        self._terms = start.copy()
+        self._terms.absorb(Terms.of(dict.fromkeys(range(count), count**-0.5), self._labels))
+
+    def apply(self, steps: Sequence[Gate | Projection], only: int | None = None) -> None:
+        """To all copies, or gates to `only` one."""
+        terms = self._terms
         for step in steps:
-            state = _applied(state, step) if isinstance(step, Gate) else _projected(state, step)
-            if len(state) > _MOST_TERMS:
-                raise Unscreenable
-        return state
+            if only is not None and isinstance(step, Gate):
+                zeros = (label for place, label in enumerate(self._labels) if not only >> place & 1)
+                step = replace(step, controls=(*step.controls, *self._labels), negated=(*step.negated, *zeros))
+            if len(terms):
+                _advance(terms, step)
+            if len(terms) > _TERMS_AT_ONCE:
+                owners = terms.values(self._labels)
+                if not (is_small := np.bincount(owners)[owners] <= _MOST_TERMS).all():
+                    terms.keep(np.flatnonzero(is_small), terms.amplitudes[is_small])
 
-    def _expected_state(self, expected: Expected) -> State:
-        if isinstance(expected, ExpectedCircuit):
-            return self._after({0: 1}, expected.gates)
-        assert isinstance(expected, ExpectedVector)
-        return {_scattered(index, expected.targets): value for index, value in expected.amplitudes.items()}
-
-
-def _mask(qubits: Iterable[int]) -> int:
-    return sum(1 << qubit for qubit in qubits)
-
-
-def _scattered(index: int, qubits: Sequence[int]) -> int:
-    return sum((index >> place & 1) << qubit for place, qubit in enumerate(qubits))
-
-
-@lru_cache(maxsize=1 << 12)
-def _rules(gate: Gate) -> tuple[int, int, int, dict[int, list[tuple[int, complex]]]]:
-    """The mask and the value of its controls, the mask of its targets, and what each value of those becomes."""
-    places = [_scattered(index, gate.targets) for index in range(1 << len(gate.targets))]
-    columns = zip(places, gate.unitary.matrix.T.tolist(), strict=True)
-    images = {old: [(old ^ new, k) for new, k in zip(places, column, strict=True) if k] for old, column in columns}
-    return _mask(gate.controls), _mask(gate.controls) ^ _mask(gate.negated), places[-1], images
+    def losses(self, targets: Sequence[int], expected: Mapping[int, complex]) -> Reals:
+        """The infidelity of each copy, or NaN if it was dropped."""
+        terms = self._terms
+        if not len(terms):
+            return np.full(self._count, math.nan)
+        owners = terms.values(self._labels)
+        overlaps, examples = terms.overlaps(targets, expected)
+        weights = np.bincount(owners, np.abs(terms.amplitudes) ** 2, self._count)
+        fidelities = np.bincount(owners[examples], np.abs(overlaps) ** 2, self._count)
+        return np.asarray(1 - fidelities / np.where(weights > IMPOSSIBLE, weights, math.nan))
 
 
-def _applied(state: State, gate: Gate) -> State:
-    controls, wanted, targets, images = _rules(gate)
-    result: State = {}
-    for index, value in state.items():
-        if index & controls != wanted:
-            result[index] = value
-            continue
-        for change, factor in images[index & targets]:
-            result[index ^ change] = result.get(index ^ change, 0) + factor * value
-    return result if gate.unitary.images else {index: value for index, value in result.items() if abs(value) > _NOISE}
+def _advance(terms: Terms, step: Gate | Projection) -> None:
+    if isinstance(step, Gate):
+        terms.apply(step)
+        return
+    kept = np.flatnonzero(terms.matching({step.qubit: step.value}))
+    terms.keep(kept, terms.amplitudes[kept])
+    if step.is_reset and step.value:
+        terms.apply(standard_gate("x", step.qubit))
 
 
-def _projected(state: State, step: Projection) -> State:
-    flip = (step.is_reset and step.value) << step.qubit
-    kept = {index ^ flip: value for index, value in state.items() if index >> step.qubit & 1 == step.value}
-    if not kept:
-        raise Unscreenable
-    norm = math.hypot(*map(abs, kept.values()))
-    return {index: value / norm for index, value in kept.items()}
+def _states_at_marks(state: Terms, steps: Mapping[int, PathStep]) -> dict[int, Terms]:
+    found = {}
+    for position, step in steps.items():
+        if isinstance(step, Mark):
+            found[position] = state.copy()
+        elif not isinstance(step, Check):
+            _advance(state, step)
+            if not 0 < len(state) <= _MOST_TERMS:
+                raise TooManyTerms
+    return found
 
 
-def _fidelity(state: State, targets: int, expected: State) -> float:
-    overlaps: dict[int, complex] = defaultdict(complex)
-    for index, value in state.items():
-        overlaps[index & ~targets] += expected.get(index & targets, 0).conjugate() * value
-    return sum(abs(overlap) ** 2 for overlap in overlaps.values())
+def _expected_terms(check: Check) -> dict[int, complex]:
+    assert check.claim.goal
+    with suppress(BeyondEngine):
+        if 0 < len(terms := check.claim.goal.state.largest_terms(_MOST_TERMS + 1)) <= _MOST_TERMS:
+            return dict(terms)
+    raise TooManyTerms

@@ -16,7 +16,7 @@ from qdebug.repair.failing_path import FailingPath, Site
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.recording import Mark, Projection, qubits_of
-from qdebug.repair.screen.angles import run_solvers, solve
+from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.matching import Match, Matcher
 from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Overlaps, Window
 
@@ -106,11 +106,9 @@ class Sweep:
                 if len(self._best_bounds) > _BEST_STEPS:
                     heapq.heappop(self._best_bounds)
                 yield candidate
-        solutions = run_solvers(
-            [solve(candidate.start, self._overlaps.allowed) for candidate in unsolved],
-            lambda rows: np.array([self._loss(mark, unsolved[k], angles.tolist()) for k, angles in rows]),
+        yield from with_angles_solved(
+            unsolved, lambda attempts: np.array([self._loss(mark, *each) for each in attempts]), self._overlaps.allowed
         )
-        yield from (each.solved(solution) for each, solution in zip(unsolved, solutions, strict=True) if solution)
 
     def _loss(self, mark: Mark, candidate: Candidate, angles: Sequence[float] = ()) -> float:
         self._budget.spend(80)

@@ -8,9 +8,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 
-import numpy as np
-
-from qdebug.language.gates.kernel import Reals
 from qdebug.language.program.statements import For
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import Site
@@ -18,9 +15,9 @@ from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.insertions import Tier
 from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.propose.ranking import Ranker, spread
-from qdebug.repair.screen.angles import run_solvers, solve
+from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.overlaps import WINDOW_QUBITS
-from qdebug.repair.screen.sparse import SparseTrial, Unscreenable
+from qdebug.repair.screen.sparse import SparseScreen, TooManyTerms
 from qdebug.repair.screen.suspects import neighbourhoods
 
 # Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
@@ -31,9 +28,10 @@ _ADVANCING, _WORK_AT_ONCE = 4, 2_000_000
 class WideRound:
     def __init__(self, proposer: Proposer, ranker: Ranker, budget: Budget) -> None:
         self._proposer, self._path, self._ranker, self._budget = proposer, proposer.path, ranker, budget
-        self._trial: SparseTrial | None = None
-        with suppress(Unscreenable):
-            self._trial = SparseTrial(self._path, budget)
+        self._trial: SparseScreen | None = None
+        if self._path.goal is not None:
+            with suppress(TooManyTerms):
+                self._trial = SparseScreen(self._path, budget)
 
     def mending(self, width: int) -> Iterator[list[Candidate]]:
         """Lists of edits, each best first: those round the qubits that are visibly wrong, a few at a time."""
@@ -73,37 +71,22 @@ class WideRound:
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
         """Those that pass; then a few that mend only the first failure, and those that cannot be screened."""
-        passing, advancing, unknown = [], [], []
-        for candidate in candidates:
-            try:
-                solved, failure = self._judged(candidate)
-            except Unscreenable:
+        trial, ranked = self._trial, self._ranker.ranked
+        if trial is None:
+            return ranked(candidates)
+        passing, advancing = [], []
+        unknown = [each for each in candidates if not self._proposer.is_screenable(each)]
+        known = [each for each in candidates if self._proposer.is_screenable(each)]
+        known = with_angles_solved(known, lambda attempts: trial.run(attempts)[0], 1e-9)
+        for candidate, failure in zip(known, trial.run([(each, ()) for each in known])[1].tolist(), strict=True):
+            candidate.loss = 0 if failure == len(self._path.steps) else math.inf
+            if math.isnan(failure):
                 unknown.append(candidate)
-                continue
-            if failure == len(self._path.steps):
-                solved.loss = 0
-                passing.append(solved)
+            elif failure == len(self._path.steps):
+                passing.append(candidate)
             elif failure > (self._path.goal or 0):
-                solved.loss = math.inf
-                advancing.append(solved)
-        ranked = self._ranker.ranked
+                advancing.append(candidate)
         return [*spread(ranked(passing)), *ranked(advancing)[:_ADVANCING], *ranked(unknown)]
-
-    def _judged(self, candidate: Candidate) -> tuple[Candidate, int]:
-        """With its angles solved, and where it first fails."""
-        trial = self._trial
-        if trial is None or not self._proposer.is_screenable(candidate):
-            raise Unscreenable
-
-        def losses(rows: list[tuple[int, Reals]]) -> Reals:
-            return np.array([trial.run(candidate, angles.tolist())[0] for _, angles in rows])
-
-        if candidate.start:
-            solution = run_solvers([solve(candidate.start, 1e-9)], losses)[0]
-            if solution is None:
-                return candidate, 0
-            candidate = candidate.solved(solution)
-        return candidate, trial.run(candidate)[1]
 
 
 def _may_reach_anything(site: Site) -> bool:
