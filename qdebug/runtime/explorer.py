@@ -32,7 +32,7 @@ NEGLIGIBLE = 1e-6
 # Paths with states up to this size advance together, so that those that meet again can be merged.
 _MERGEABLE_BYTES = 1 << 18
 # Shots have no budget of paths to save, so they stop merging after this many misses, or with this many waiting.
-_MOST_MISSES = 64
+_MOST_MISSES = 24
 
 # The outcomes to follow, in order, each with its part of the path's weight.
 Shares = dict[int, float]

@@ -86,11 +86,13 @@ def test_rounding_makes_no_outcome(engine):
     assert (result.ok, result.paths) == (True, 1)
 
 
-def test_rounding_that_unlikely_outcomes_magnify_fails_nothing():
+@pytest.mark.parametrize("engine", ["auto", "dense", "dd", "mps"])
+def test_rounding_that_unlikely_outcomes_magnify_fails_nothing(engine):
     """Each 1 is six times likelier for the wrong eigenstate, of which only rounding is left in the state."""
     test = "reset a; ry(0.8) a; h d; cry(pi - 1.6) d, a; h d; m = measure a; n += 1;"
     text = V3 + f"qubit a; qubit d; bit m = 1; int n; ry(0.3) d; ry(pi / 2 - 0.3) d; while (m) {{ {test} }}"
-    assert verdicts(text + "assert-eq d { 1, 1 }", limits=qdebug.Limits(max_paths=200)) == ["pass"]
+    text += "if (n == 5000) z d; assert-eq d { 1, 1 }"
+    assert verdicts(text, engine=engine, limits=qdebug.Limits(max_paths=100)) == ["pass"]
 
 
 @pytest.mark.parametrize("bits", [5, 7])
