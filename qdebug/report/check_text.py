@@ -55,7 +55,7 @@ def _explanations(hit: Hit) -> Iterator[str]:
     if rest := [name for cause in unmarked[_SHOWN_CAUSES:] for name in cause.qubits]:
         yield f"the same goes for {listed(rest)}"
     if hit.outcomes:
-        odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3)}"
+        odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3, noise=0)}"
         example = listed([_outcome(each, hit.span) for each in hit.outcomes])
         yield f"fails with probability {odds}, for example when {example}"
     # Bare lines are read as those of the file that is quoted, which may be an included one.

@@ -7,6 +7,7 @@ one that is given. Paths that reach the same point with the same state and the s
 from __future__ import annotations
 
 import heapq
+import math
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
@@ -29,6 +30,8 @@ from qdebug.runtime.trace import Choice, Odds, Outcome
 RARE_PATH = 1e-9
 # How much probability may stay unfollowed once the budget is spent. A loop that repeats until success leaves some.
 NEGLIGIBLE = 1e-6
+# Rare paths may also run only this many operations for each path of the budget, plus twice as many as the others did.
+_RARE_OPERATIONS = 100
 # Paths with states up to this size advance together, so that those that meet again can be merged.
 _MERGEABLE_BYTES = 1 << 18
 # Shots have no budget of paths to save, so they stop merging after this many misses, or with this many waiting.
@@ -177,6 +180,8 @@ class Explorer:
         self._shares: Shares = {}
         self._forked_in_while = False
         self._rare_forks = self._rare_paths = self._misses = 0
+        self._rare_work_left: float = _RARE_OPERATIONS * self._most_paths
+        self._left_by_draws = 0.0
         self._floor = self._exact.floor if self._exact else 0.0
         self._noisy_below = 0.0
         self._errors: dict[Hashable, QdebugError] = {}
@@ -226,8 +231,13 @@ class Explorer:
             if not path.execution.backend.is_made_by_rounding():
                 return False
             self._noisy_below = self._floor = path.probability
-        self.gaps.append(Gap(path.execution.time, path.probability))
-        return True
+        return self.gives_up_if_rare(path)
+
+    def gives_up_if_rare(self, path: Path) -> bool:
+        """For a path that gets no further. If true, it is now a gap that the allowance may cover."""
+        if self._is_rare(path):
+            self.gaps.append(Gap(path.execution.time, path.probability))
+        return self._is_rare(path)
 
     @property
     def warnings(self) -> list[Diagnostic]:
@@ -266,20 +276,30 @@ class Explorer:
         self.gaps += [Gap(path.execution.time, path.probability, cause) for path in paths]
 
     def _advance(self, path: Path) -> None:
-        path.execution.backend.choose = partial(self._choose, path)
+        execution, is_rare, before = path.execution, self._is_rare(path), path.execution.operations
+        execution.backend.choose = partial(self._choose, path)
         try:
             try:
                 self.follow(path)
             except OutcomeNeeded as needed:
                 self._wait(_Fork(path, needed.with_traceback(None), self._shares))
         except QdebugError as error:
-            kind = error.diagnostics[0].code, error.diagnostics[0].span
-            if kind not in self._errors and not isinstance(error, LimitError) and self.gives_up_as_noise(path):
-                return
-            self._errors.setdefault(kind, error)
-            self.gaps.append(Gap(path.execution.time, path.probability, error))
-            # Other paths would only reach the same limit again, slowly.
-            self.stopped |= self.stops_at_error or isinstance(error, LimitError)
+            self._stop_at(path, error)
+        work = (execution.operations - before) * (1 + execution.backend.memory // _MERGEABLE_BYTES)
+        self._rare_work_left += -work if is_rare else 2 * work
+
+    def _stop_at(self, path: Path, error: QdebugError) -> None:
+        kind, is_limit = (error.diagnostics[0].code, error.diagnostics[0].span), isinstance(error, LimitError)
+        # A limit ends the budget of the rare paths, but a loop that does not end is a fault on any path.
+        if is_limit and kind[0] != "max-iterations" and self.gives_up_if_rare(path):
+            self._rare_work_left = -math.inf
+            return
+        if not is_limit and kind not in self._errors and self.gives_up_as_noise(path):
+            return
+        self._errors.setdefault(kind, error)
+        self.gaps.append(Gap(path.execution.time, path.probability, error))
+        # Other paths would only reach the same limit again, slowly.
+        self.stopped |= self.stops_at_error or is_limit
 
     @cached_property
     def _random(self) -> random.Random:
@@ -297,6 +317,8 @@ class Explorer:
             return True
         if not self._is_rare_fork(path, odds, shares):
             return self.paths - self._rare_paths + len(shares) - 1 <= self._most_paths
+        if self._left_by_draws > NEGLIGIBLE or self._rare_work_left < 0:
+            return False
         # Merging gives paths back, so it is forks that are counted: a loop's rare turns would otherwise never end.
         return self._rare_forks + 1 < self._most_paths and path.probability >= self._floor
 
@@ -321,6 +343,7 @@ class Explorer:
             time = path.execution.time
             self._earliest_draw = min(time, self._earliest_draw) if self.sampled else time
             self.gaps.append(Gap(time, path.probability * (sum(odds[:value]) + sum(odds[value + 1 :]))))
+        self._left_by_draws += path.probability * (1 - odds[value])
         path.probability *= odds[value]
         self.sampled = True
         return value
@@ -364,6 +387,8 @@ class Explorer:
 
     def _sides(self, fork: _Fork) -> list[Path]:
         """The paths that a fork becomes."""
+        if self._rare_work_left < 0 and self.gives_up_if_rare(fork.path):
+            return []
         if fork.needed is None:
             return [fork.path]
         path, choice, odds = fork.path, fork.needed.choice, fork.needed.odds

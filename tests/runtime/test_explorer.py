@@ -112,6 +112,22 @@ def test_rare_paths_take_no_budget_from_likely_ones():
     assert verdicts(text + "assert-eq a { |0> }", limits=qdebug.Limits(max_paths=8)) == ["pass"]
 
 
+def test_a_tiny_probability_is_not_shown_as_zero():
+    text = V3 + "qubit[4] q; qubit z; ry(0.02) q; bit[4] m = measure q; if (m == 15) { assert-eq z { |1> } }"
+    assert "fails with probability 1e-16" in str(qdebug.check(text))
+
+
+def test_a_limit_that_only_rare_turns_reach_leaves_a_pass():
+    text = TRY_AGAIN.format(16, "n += 1;") + "if (n == 0) x q[1]; assert-eq q[1] { |0> }"
+    assert verdicts(text, limits=qdebug.Limits(max_operations=400)) == ["pass"]
+
+
+def test_rare_turns_of_a_long_loop_body_have_a_budget_of_work():
+    walk = Endings(TRY_AGAIN.format(16, "n += 1; for int k in [1:150] { z q[1]; }"), Exact(most_paths=200))
+    assert 100 < max(path.execution.global_variables["n"].value for path in walk.ended) < 200
+    assert walk.unfollowed_before(99)
+
+
 def test_a_count_that_nothing_reads_does_not_keep_turns_apart():
     assert qdebug.check(TRY_AGAIN.format(64, "n += 1;") + "assert-eq q { |00> }").seed is None
 

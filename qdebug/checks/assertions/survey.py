@@ -79,6 +79,9 @@ class Survey(Explorer):
         is_news = judgement.verdict != "pass" and (
             finding is None or finding.verdict not in ("fail", judgement.verdict)
         )
+        # Error bounds grow with each unlikely outcome, so a rare path's doubt does not outweigh the others' verdict.
+        if is_news and finding and judgement.verdict == "undecided" and self.gives_up_if_rare(path):
+            return False
         if is_news and self.gives_up_as_noise(path):
             return False
         if finding is None:
