@@ -93,6 +93,7 @@ def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Di
     hit.notes, hit.similarity = judgement.notes, judgement.similarity
     if diagnosis and judgement.history:
         hit.cone, hit.included_cone = diagnosis.cone.lines_from(program.source)
+        hit.cone_operations = diagnosis.cone.spans_with_listing()
         hit.causes, hit.outcomes, hit.failure_probability = diagnosis.causes, _outcomes(judgement.history), 1.0
     return hit
 

@@ -83,6 +83,8 @@ class Hit:
     estimated: bool = False
     cone: list[int] = field(default_factory=list)
     included_cone: dict[str, list[int]] = field(default_factory=dict)
+    # Where the cone has lines of a listing, which the user has not seen: its operations, to show in their place.
+    cone_operations: list[Span] | None = None
     causes: list[Cause] = field(default_factory=list)
     outcomes: list[Measured] = field(default_factory=list)
     lead: Lead | None = None

@@ -58,12 +58,16 @@ def _explanations(hit: Hit) -> Iterator[str]:
         odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3, noise=0)}"
         example = listed([_outcome(each, hit.span) for each in hit.outcomes])
         yield f"fails with probability {odds}, for example when {example}"
+    if hit.cone_operations is not None:
+        places = _places(hit.cone_operations, hit.span.source.name)
+        yield f"only {places} can affect these qubits" if places else "no operation affects these qubits"
+        return
     # Bare lines are read as those of the file that is quoted, which may be an included one.
     of_main = " of the main file" if hit.span.source.name in hit.included_cone else ""
-    places = [_lines(hit.cone) + of_main] if hit.cone else []
-    places += [f"{_lines(lines)} of {name}" for name, lines in hit.included_cone.items()]
-    if places:
-        yield f"only {'; '.join(places)} can affect these qubits"
+    files = [_lines(hit.cone) + of_main] if hit.cone else []
+    files += [f"{_lines(lines)} of {name}" for name, lines in hit.included_cone.items()]
+    if files:
+        yield f"only {'; '.join(files)} can affect these qubits"
 
 
 def _outcome(measured: Measured, seen_from: Span) -> str:
@@ -75,11 +79,19 @@ def _outcome(measured: Measured, seen_from: Span) -> str:
 
 
 def _places(spans: Sequence[Span], here: str) -> str:
-    """`lines 3 and 4; line 7 of lib.inc`, where `here` names the file that goes without saying."""
+    """`lines 3 and 4; line 7 of lib.inc`, where `here` names the file that goes without saying.
+
+    Statements of a listing are quoted instead.
+    """
     files: dict[str, set[int]] = {}
+    statements = []
     for span in spans:
-        files.setdefault(span.source.name, set()).add(span.line)
-    return "; ".join(_lines(sorted(lines)) + ("" if name == here else f" of {name}") for name, lines in files.items())
+        if span.source.is_generated:
+            statements.append(place_of(span, span))
+        else:
+            files.setdefault(span.source.name, set()).add(span.line)
+    places = [_lines(sorted(lines)) + ("" if name == here else f" of {name}") for name, lines in files.items()]
+    return "; ".join([*places, listed(statements)] if statements else places)
 
 
 def _lines(lines: Sequence[int]) -> str:

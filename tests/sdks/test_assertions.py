@@ -188,3 +188,26 @@ def test_a_wrong_assertion_is_refused_at_once(add, message):
     with pytest.raises(qdebug.InputError, match=f"test_assertions.py:{add.__code__.co_firstlineno}:.*{message}"):
         add(circuit)
     assert not circuit.data
+
+
+@pytest.mark.parametrize(
+    ("make", "cone"),
+    [
+        (in_qiskit, "`h q[1]` and `cx q[1], q[2]`"),
+        (in_cirq, "`h q[1]` and `cx q[1], q[2]`"),
+        (in_pyquil, "`H 1` and `CNOT 1 2`"),
+    ],
+)
+def test_a_failure_quotes_operations_in_place_of_a_listings_lines(make, cone):
+    circuit, (_, b, c) = make()
+    assert_eq(circuit, [b, c], "01")
+    report = str(qdebug.check(circuit))
+    assert f"only {cone} can affect these qubits" in report and "line" not in report
+
+
+def test_a_measurement_in_a_listing_is_quoted():
+    circuit = QuantumCircuit(1, 1)
+    circuit.h(0)
+    circuit.measure(0, 0)
+    assert_eq(circuit, 0, "0")
+    assert "when c[0] = 1 (`c[0] = measure q[0]`)" in str(qdebug.check(circuit))

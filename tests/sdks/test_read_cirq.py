@@ -118,6 +118,11 @@ def test_random_circuits_with_repeated_subcircuits(seed):
     assert_matches(drawn([A, B, C, D], 6), moved, outer.controlled_by(D), cirq.X(A) * cirq.Z(C), **VALUES)
 
 
+def test_a_controlled_subcircuit_of_nothing_but_a_phase():
+    phase = cirq.CircuitOperation(cirq.FrozenCircuit(cirq.global_phase_operation(1j)))
+    assert_same_matrix(unitary_of(cirq.Circuit(phase.controlled_by(cirq.q(0)))), cirq.unitary(cirq.S))
+
+
 def test_a_symbolic_number_of_repetitions():
     assert_matches(cirq.CircuitOperation(cirq.FrozenCircuit(cirq.T(A), cirq.H(A)), repetitions=T), t=3)
 

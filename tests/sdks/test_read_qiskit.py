@@ -95,6 +95,15 @@ def test_library_gates(make):
     assert_matches(holding(make()))
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::PendingDeprecationWarning")
+def test_a_definition_that_leaves_out_an_unused_ancilla():
+    circuit = QuantumCircuit(5)
+    circuit.mcx([0, 1, 2], 3, [4], mode="v-chain-dirty")
+    plain = QuantumCircuit(5)
+    plain.mcx([0, 1, 2], 3)
+    assert_same_matrix(unitary_of(circuit), Operator(plain).data)
+
+
 def test_an_evolution_that_transpiling_approximates_says_so():
     circuit = holding(library.PauliEvolutionGate(SparsePauliOp(["X", "Z"]), 0.7))
     assert [warning.code for warning in qdebug.load(circuit).warnings] == ["approximate-evolution"]

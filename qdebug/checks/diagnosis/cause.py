@@ -23,5 +23,7 @@ class Cause:
 
 
 def place_of(span: Span, seen_from: Span) -> str:
-    """`line 3`, or `lib.inc:3` from another file."""
+    """`line 3`, or `lib.inc:3` from another file. In a listing, which the user has not seen, the statement itself."""
+    if span.source.is_generated:
+        return f"`{span.text.splitlines()[0].rstrip(' {;')}`"
     return f"line {span.line}" if span.source is seen_from.source else f"{span.source.name}:{span.line}"

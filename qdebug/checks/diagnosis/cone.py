@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from qdebug.language.program.statements import Statement
-from qdebug.language.source.text import Source
+from qdebug.language.source.text import Source, Span
 from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.history import History
 from qdebug.runtime.trace import Collapse, Decision, Entry, Event, Operation, events_backwards
@@ -29,6 +29,12 @@ class Cone:
         """Those of the main file, and those of the others by name."""
         lines = self.lines()
         return lines.pop(main, []), {source.name: numbers for source, numbers in lines.items()}
+
+    def spans_with_listing(self) -> list[Span] | None:
+        """Where each operation stands, in the order that they ran. None unless part of the cone is in a listing."""
+        if not any(statement.span.source.is_generated for statement in self.statements):
+            return None
+        return list(dict.fromkeys(event.statement.span for event in self.events if isinstance(event, Operation)))
 
 
 def cone_of_influence(history: History, targets: Sequence[int], sources: Iterable[Event] = ()) -> Cone:

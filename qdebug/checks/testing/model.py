@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from qdebug.checks.testing.expectation import Expectation
 from qdebug.language.program.statements import Subroutine
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.sdks.registry import SDKS
 
 BACKENDS = ("ideal", "noisy", "hardware")
 OWN_RUNTIME = "qdebug"
-RUNTIMES = (OWN_RUNTIME, "qiskit", "cirq", "pyquil")
+RUNTIMES = (OWN_RUNTIME, *SDKS)
 
 
 @dataclass(slots=True)
