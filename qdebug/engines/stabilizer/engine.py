@@ -141,6 +141,10 @@ class StabilizerEngine(SharingEngine):
             self._subgroups[key] = Subgroup(len(qubits), fixing_operators(images, len(qubits), self._pause))
         return self._subgroups[key]
 
+    def stabilizers(self, qubits: Sequence[int]) -> list[Pauli]:
+        """Generators of the operators on these qubits that fix the state. Equal reduced states give equal lists."""
+        return self._subgroup(qubits).generators
+
     def fingerprint(self, ignored: frozenset[int] = frozenset()) -> Hashable | None:
         if len(self._slots) > _WIDEST_FINGERPRINT:
             return None

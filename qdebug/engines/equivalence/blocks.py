@@ -1,0 +1,133 @@
+"""A circuit gathered into blocks: runs of gates on the same two wires, each as one matrix."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qdebug.engines.equivalence.factors import MOST_LEGS, Factor, split
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import operator
+from qdebug.language.gates.matrices import Matrix
+
+_EXACT = 1e-13
+
+
+class Separate(NamedTuple):
+    """What a block does if it entangles nothing: a matrix for each of its wires, and then perhaps a swap."""
+
+    matrices: tuple[Matrix, ...]
+    swaps: bool
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """`gates` are indices into the circuit. The first wire is the matrix's lowest bit. A very wide gate has none."""
+
+    wires: tuple[int, ...]
+    gates: list[int]
+    matrix: Matrix | None = None
+    separate: Separate | None = None
+
+
+def gather(gates: Sequence[Gate]) -> list[Block]:
+    """In an order in which they can run. Gates on one wire join the next block on it."""
+    blocks: list[Block] = []
+    latest: dict[int, Block] = {}
+    waiting: dict[int, list[int]] = {}
+    for index, gate in enumerate(gates):
+        wires = gate.controls + gate.targets
+        if len(wires) == 1:
+            waiting.setdefault(wires[0], []).append(index)
+        elif len(wires) == 2:
+            one, other = wires
+            block = latest.get(one)
+            if block is None or block is not latest.get(other) or len(block.wires) != 2:
+                block = latest[one] = latest[other] = Block(wires, [])
+                blocks.append(block)
+            block.gates += (*waiting.pop(one, ()), *waiting.pop(other, ()), index)
+        elif wires:
+            blocks += [Block((wire,), waiting.pop(wire)) for wire in wires if wire in waiting]
+            blocks.append(Block(wires, [index]))
+            latest.update(dict.fromkeys(wires, blocks[-1]))
+    blocks += [Block((wire,), run) for wire, run in waiting.items()]
+    _fill_in_matrices(blocks, gates)
+    return blocks
+
+
+def _fill_in_matrices(blocks: list[Block], gates: Sequence[Gate]) -> None:
+    """Routed circuits repeat a few blocks many times, so each is worked out once."""
+    known: dict[Hashable, tuple[Matrix, Separate | None]] = {}
+    embedded: dict[Hashable, Matrix] = {}
+    for block in blocks:
+        if 2 * len(block.wires) > MOST_LEGS:
+            continue
+        members = [gates[index] for index in block.gates]
+        shapes = tuple([_shape(gate, block.wires) for gate in members])
+        if shapes not in known:
+            matrix = None
+            for shape, gate in zip(shapes, members, strict=True):
+                if shape not in embedded:
+                    embedded[shape] = matrix_on(gate, block.wires)
+                matrix = embedded[shape] if matrix is None else embedded[shape].dot(matrix)
+            assert matrix is not None
+            known[shapes] = matrix, _separate(matrix)
+        block.matrix, block.separate = known[shapes]
+
+
+def _shape(gate: Gate, wires: tuple[int, ...]) -> Hashable:
+    """Equal for gates that have the same matrix on their blocks."""
+    leads = (gate.controls or gate.targets)[0] == wires[0]
+    if gate.controls:
+        return gate.unitary, len(wires), leads, tuple(gate.condition.values())
+    return gate.unitary, len(wires), leads
+
+
+def matrix_on(gate: Gate, wires: Sequence[int]) -> Matrix:
+    """As `operator`, but quick for the commonest case: a plain gate on one of two wires."""
+    if gate.controls or len(wires) != 2 or len(gate.targets) != 1:
+        return gate.unitary.matrix if gate.targets == wires and not gate.controls else operator([gate], wires)
+    matrix = np.zeros((4, 4), dtype=np.complex128)
+    if gate.targets[0] == wires[0]:
+        matrix[:2, :2] = matrix[2:, 2:] = gate.unitary.matrix
+    else:
+        matrix[::2, ::2] = matrix[1::2, 1::2] = gate.unitary.matrix
+    return matrix
+
+
+def _separate(matrix: Matrix) -> Separate | None:
+    if len(matrix) != 4:
+        return Separate((matrix,), False) if len(matrix) == 2 else None
+    parts, _ = split(Factor((3, 1, 2, 0), matrix.reshape(2, 2, 2, 2) / 2), (0, 2), _EXACT)
+    if len(parts) == 1:
+        return None
+    return Separate(tuple(part.matrix() * math.sqrt(2) for part in parts), swaps=3 in parts[0].legs)
+
+
+def without_swaps(gates: Sequence[Gate], blocks: Sequence[Block]) -> tuple[list[Gate], dict[int, int]]:
+    """A shorter circuit in which nothing is routed, and for each wire that a swap touches, what ends on it."""
+    short: list[Gate] = []
+    holds: dict[int, int] = {}
+    unitaries: dict[int, Unitary] = {}
+
+    def add(matrix: Matrix, wires: tuple[int, ...]) -> None:
+        if id(matrix) not in unitaries:
+            unitaries[id(matrix)] = Unitary(matrix)
+        short.append(Gate(unitaries[id(matrix)], wires))
+
+    for block in blocks:
+        wires = tuple(holds.get(wire, wire) for wire in block.wires)
+        if block.separate:
+            for matrix, wire in zip(block.separate.matrices, wires, strict=True):
+                add(matrix, (wire,))
+            if block.separate.swaps:
+                holds.update(zip(block.wires, reversed(wires), strict=True))
+        elif len(block.gates) == 1 or block.matrix is None:
+            short.append(gates[block.gates[0]].on(dict(zip(block.wires, wires, strict=True))).with_target())
+        else:
+            add(block.matrix, wires)
+    return short, holds

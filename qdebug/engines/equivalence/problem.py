@@ -1,0 +1,129 @@
+"""The question that is put about two circuits, and its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.table import standard_gate
+
+# Circuits differ if some input leaves their states further apart than this (2-norm). It is looser than for two
+# simulators, because a transpiler drops tiny rotations and resynthesises gates to an infidelity of about 1e-9.
+TOLERANCE = 1e-4
+# Many such approximations add up. Circuits are called equal only while their sum stays below this.
+MOST_ERROR = 1e-2
+
+_PREPARATIONS = {"0": (), "1": ("x",), "+": ("h",), "-": ("x", "h"), "+i": ("h", "s"), "-i": ("x", "h", "s")}
+STATE_NAMES = tuple(_PREPARATIONS)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Whether `second` does to every input what `first` does, up to one global phase.
+
+    `initial` and `final` have the same keys: wires of the first, each with its wire in the second at the start and at
+    the end. Any other wire of either circuit is an ancilla, which starts in |0> and must end there.
+    Of those keys, the `clean` ones also start in |0>, and may end anywhere if it is the same in both. The `measured`
+    ones are measured at the end, which erases any phase that depends only on their values.
+    """
+
+    first: Sequence[Gate]
+    second: Sequence[Gate]
+    initial: Mapping[int, int]
+    final: Mapping[int, int]
+    clean: frozenset[int] = frozenset()
+    measured: frozenset[int] = frozenset()
+
+    @classmethod
+    def on_same_wires(cls, first: Sequence[Gate], second: Sequence[Gate], inputs: Iterable[int]) -> Problem:
+        """For two circuits that number their wires alike. All wires but the `inputs` start in |0>."""
+        free = set(inputs)
+        same = {wire: wire for wire in sorted(free | wires_of(first) | wires_of(second))}
+        return cls(first, second, same, same, frozenset(same.keys() - free))
+
+    @property
+    def inputs(self) -> list[int]:
+        return [wire for wire in self.initial if wire not in self.clean]
+
+    def from_zero(self) -> Problem:
+        return replace(self, clean=frozenset(self.initial))
+
+
+def wires_of(gates: Iterable[Gate]) -> set[int]:
+    found: set[int] = set()
+    for gate in gates:
+        found.update(gate.targets, gate.controls)
+    return found
+
+
+def light_cone(gates: Iterable[Gate], wires: Iterable[int]) -> Iterator[Gate]:
+    """The light cone of some wires: the gates that they can affect, or for gates in reverse, be affected by."""
+    reached = set(wires)
+    for gate in gates:
+        if not reached.isdisjoint(gate.qubits):
+            reached.update(gate.qubits)
+            yield gate
+
+
+@dataclass(frozen=True)
+class Witness:
+    """An input that shows a difference, on the first circuit's wires.
+
+    Each wire starts in its one of `states` (a name from `STATE_NAMES`), or else in |0>. Where no such input could be
+    checked, `gates` follow, and finish the preparation. `similarity` is the overlap of the two results, if it is known.
+    With `before_measurement`, that is about the states that the final measurements get, and not about their outcomes.
+    """
+
+    states: Mapping[int, str] = field(default_factory=dict)
+    gates: tuple[Gate, ...] = ()
+    similarity: float | None = None
+    before_measurement: bool = False
+
+    @property
+    def is_basis_state(self) -> bool:
+        return not self.gates and set(self.states.values()) <= {"0", "1"}
+
+    @property
+    def preparation(self) -> list[Gate]:
+        gates = [standard_gate(name, wire) for wire, state in self.states.items() for name in _PREPARATIONS[state]]
+        return [*gates, *self.gates]
+
+
+Edit = Literal["remove", "change", "insert"]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Gates of one circuit, by their indices, at which it parts from the other.
+
+    `edit` is set where one edit makes the circuits equal: to remove the gate, to change its angles, or to insert a
+    gate between the two. A fault that commutes with its neighbours can be mended in several places; `elsewhere` has
+    an index for each of the others.
+    """
+
+    gates: tuple[int, ...] = ()
+    edit: Edit | None = None
+    elsewhere: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Equivalence:
+    """`equal` and `different` are proved, by `method`. `reason` says why anything else is `undecided`.
+
+    Equal circuits are at most `error` apart, and `phases_only` if they need their final measurements to be so.
+    Otherwise `places` says where they part, or where the proof stopped. If they would be equal with another final
+    order of wires, that is `order`. `may_be_erased` says that the difference is proved up to the final measurements,
+    but spreads too far to be followed into them.
+    """
+
+    verdict: Literal["equal", "different", "undecided"]
+    method: str = ""
+    reason: str = ""
+    error: float = 0.0
+    phases_only: bool = False
+    places: tuple[Place, Place] = (Place(), Place())
+    witness: Witness | None = None
+    order: Mapping[int, int] | None = None
+    may_be_erased: bool = False

@@ -1,0 +1,210 @@
+"""Proving two circuits equal or different, by the cheapest method that can."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
+from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT
+from qdebug.engines.equivalence.locating import Track, unlike_middles
+from qdebug.engines.equivalence.problem import MOST_ERROR, TOLERANCE, Equivalence, Place, Problem, Witness, wires_of
+from qdebug.engines.equivalence.residue import Gap, TooWide, gap_of
+from qdebug.engines.equivalence.simulation import (
+    DenseComparison,
+    Runnable,
+    by_overlap,
+    by_single_wires,
+    hurried,
+    runnables,
+)
+from qdebug.engines.equivalence.sweep import Meeting, Sweep
+from qdebug.engines.equivalence.tableau import by_tableau
+from qdebug.engines.equivalence.witness import witness_of
+from qdebug.engines.interface import EngineContext
+
+# State vectors are the first resort below this many updates of an amplitude, and the last one below the second.
+_QUICK_DENSE, _SLOW_DENSE = 1 << 24, 1 << 33
+_SEARCH_SECONDS = 1.0
+_SHORT_MIDDLE = 5
+
+
+def prove(problem: Problem, context: EngineContext | None = None) -> Equivalence:
+    """Never guesses: what no method can prove is `undecided`."""
+    return Prover(problem, context or EngineContext()).result()
+
+
+def final_order(problem: Problem, context: EngineContext) -> Mapping[int, int] | None:
+    """Where the second circuit leaves each wire of the first, if they cancel. The problem's `final` is not used."""
+    meeting = Sweep(replace(problem, final=problem.initial), context).forwards()
+    order = meeting.order if meeting.met else None
+    return order if order is not None and order.keys() == problem.initial.keys() else None
+
+
+class Prover:
+    """`result` gives the verdict with its place; `verdict` saves the work of finding that."""
+
+    def __init__(self, problem: Problem, context: EngineContext) -> None:
+        self._given, self._problem, self._context = problem, _trimmed(problem), context
+
+    def result(self) -> Equivalence:
+        found = self.verdict()
+        if found.verdict == "equal":
+            return found
+        if found.verdict == "different" and (order := self._other_order()):
+            return replace(found, order=order)
+        return replace(found, places=self._places())
+
+    def verdict(self) -> Equivalence:
+        problem, context = self._problem, self._context
+        if found := by_tableau(problem, context):
+            return found
+        if found := self._equal_by_sweep():
+            return found
+        dense = DenseComparison(problem, self._sides, context)
+        if dense.fits and dense.work <= _QUICK_DENSE:
+            return dense.result()
+        is_different = bool(self._gap and self._gap.least > TOLERANCE)
+        is_seen = is_different and (not problem.measured or self._is_erased is False)
+        if is_seen and not problem.clean:
+            return Equivalence("different", "cancellation", witness=self._witness)
+        if is_different and problem.clean and self._witness and not self._witness.before_measurement:
+            return Equivalence("different", "cancellation", witness=self._witness)
+        if not problem.inputs and (found := by_overlap(problem, self._sides, hurried(context, _SEARCH_SECONDS))):
+            return found
+        if found := by_single_wires(problem, self._sides, hurried(context, _SEARCH_SECONDS)):
+            return found
+        if dense.fits and dense.work <= _SLOW_DENSE:
+            return dense.result()
+        if is_different and not problem.clean:
+            return Equivalence("different", "cancellation", witness=self._witness, may_be_erased=True)
+        return Equivalence("undecided", reason=self._why_undecided(dense.width))
+
+    def _equal_by_sweep(self) -> Equivalence | None:
+        gap, (problem, _) = self._gap, self._meeting
+        if gap is None:
+            return None
+        if gap.most <= min(MOST_ERROR, TOLERANCE + gap.noise) or (gap.least <= TOLERANCE and gap.most <= MOST_ERROR):
+            return Equivalence("equal", "cancellation", error=gap.most, phases_only=problem is not self._problem)
+        if problem.measured and gap.noise <= MOST_ERROR and gap.least > TOLERANCE and self._is_erased:
+            return Equivalence("equal", "cancellation", error=gap.noise, phases_only=True)
+        return None
+
+    def _why_undecided(self, width: int) -> str:
+        if self._gap is None:
+            cause = f"their gates do not cancel within {MOST_LEGS // 2} qubits at a time"
+        elif self._gap.least > TOLERANCE:
+            cause = "their gates differ, though perhaps not on the states that can reach them"
+        else:
+            cause = f"many small differences add up to as much as {self._gap.most:.2g}"
+        return f"{cause}, and states of {width} qubits are too large to compare"
+
+    @cached_property
+    def _sweep(self) -> Sweep:
+        return Sweep(self._problem, self._context)
+
+    @cached_property
+    def _sides(self) -> tuple[Runnable, Runnable]:
+        return runnables(self._problem, self._sweep.blocks)
+
+    @cached_property
+    def _forwards(self) -> Meeting:
+        return self._sweep.forwards()
+
+    @cached_property
+    def _meeting(self) -> tuple[Problem, Meeting]:
+        """With the problem that it is for, which may lack some phases before the measurements."""
+        if self._forwards.met and self._forwards.order is not None:
+            return self._problem, self._forwards
+        meeting = self._sweep.from_both_ends()
+        if meeting.met:
+            return self._problem, meeting
+        if self._forwards.met:
+            return self._problem, self._forwards
+        for problem in without_last_phases(self._problem):
+            if (other := Sweep(problem, self._context).from_both_ends()).met:
+                return problem, other
+        return self._problem, meeting
+
+    @cached_property
+    def _gap(self) -> Gap | None:
+        _, meeting = self._meeting
+        return gap_of(meeting) if meeting.met else None
+
+    @cached_property
+    def _is_erased(self) -> bool | None:
+        problem, meeting = self._meeting
+        assert self._gap
+        ahead = [index for index in range(len(problem.first)) if index not in meeting.behind[IN]]
+        with suppress(TooWide):
+            if not wires_of(problem.first) <= problem.final.keys() and self._gap.residue(OUT).leaks:
+                return False
+            return is_erased(problem, self._gap.residue(IN), ahead)
+        return False if self._moves_wires() else None
+
+    def _moves_wires(self) -> bool:
+        order = self._forwards.order if self._forwards.met else None
+        return order is not None and order != dict(self._problem.final)
+
+    def _track(self, side: int) -> Track | None:
+        problem, meeting = self._meeting
+        with suppress(TooWide):
+            if self._gap and self._gap.forward:
+                return Track((problem.first, problem.second)[side], self._gap.residue(side), meeting.behind[side])
+        return None
+
+    @cached_property
+    def _first_track(self) -> Track | None:
+        return self._track(IN)
+
+    @cached_property
+    def _witness(self) -> Witness | None:
+        track, (problem, _) = self._first_track, self._meeting
+        if track is None or self._gap is None:
+            return None
+        if track.narrowest is None:
+            return Witness(similarity=strength) if (strength := self._gap.residue(IN).strength) < 1 - 1e-9 else None
+        before = track.gates_before(track.narrowest)
+        return witness_of(problem, track.narrowest.residue, before, hurried(self._context, _SEARCH_SECONDS))
+
+    def _other_order(self) -> Mapping[int, int] | None:
+        order = self._forwards.order
+        if not self._moves_wires() or order is None or order.keys() != self._problem.final.keys():
+            return None
+        moved = replace(self._problem, final=order)
+        if Prover(moved, self._context).verdict().verdict != "equal":
+            return None
+        return {**self._given.final, **order}
+
+    def _places(self) -> tuple[Place, Place]:
+        """Circuits that are written alike but for a few gates part at those."""
+        middles = unlike_middles(self._given)
+        if 0 < max(map(len, middles)) <= _SHORT_MIDDLE:
+            lengths = len(self._given.first), len(self._given.second)
+            first, second = (
+                Place(tuple(middle) or tuple(range(length))[middle.start : middle.start + 1])
+                for middle, length in zip(middles, lengths, strict=True)
+            )
+            return first, second
+        places = [track.place() if track else Place() for track in (self._first_track, self._track(OUT))]
+        first, second = (
+            place if place.gates else Place(stuck) for place, stuck in zip(places, self._meeting[1].stuck, strict=True)
+        )
+        return first, second
+
+
+def _trimmed(problem: Problem) -> Problem:
+    """Without the wires that nothing touches. A clean wire that only one circuit touches is its ancilla."""
+    ours, theirs = wires_of(problem.first), wires_of(problem.second)
+    kept = []
+    for wire, start in problem.initial.items():
+        is_idle_there = start not in theirs and start == problem.final[wire]
+        is_unused = wire not in ours and is_idle_there
+        is_ancilla = wire in problem.clean and (wire not in ours or is_idle_there)
+        if not is_unused and not is_ancilla:
+            kept.append(wire)
+    initial, final = ({wire: order[wire] for wire in kept} for order in (problem.initial, problem.final))
+    clean, measured = problem.clean.intersection(kept), problem.measured.intersection(kept)
+    return Problem(problem.first, problem.second, initial, final, clean, measured)

@@ -1,0 +1,190 @@
+"""What is left when two circuits have cancelled: a small operator, which can be moved along either of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qdebug.engines.equivalence.blocks import matrix_on
+from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, Factor, Product, joined, linked, split
+from qdebug.engines.equivalence.problem import TOLERANCE
+from qdebug.engines.equivalence.sweep import Meeting
+from qdebug.language.gates.equality import aligned
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
+
+_ROUNDING = 1e-10
+_COMPARED_LEGS = 18
+
+
+class TooWide(Exception):
+    """The operator does not come apart into small factors."""
+
+
+class Residue:
+    """An operator on one circuit's wires, at some point of it. It is the identity on all wires but its `wires`.
+
+    `strength` is its norm. If it `leaks`, it leaves an ancilla of the other circuit dirty.
+    """
+
+    def __init__(self, product: Product, strength: float, leaks: bool, noise: float) -> None:
+        self.product, self.strength, self.leaks, self.noise = product, strength, leaks, noise
+        self._drop_identities(product.factors)
+
+    def copy(self) -> Residue:
+        return Residue(self.product.copy(), self.strength, self.leaks, self.noise)
+
+    @property
+    def wires(self) -> list[int]:
+        return sorted({leg >> 1 for leg in self.product.at})
+
+    def matrix(self) -> Matrix:
+        """The lowest of `wires` is the lowest bit."""
+        if len(self.product.at) > MOST_LEGS:
+            raise TooWide
+        return _scaled(joined(self.product.factors).matrix()) * self.strength
+
+    def groups(self) -> list[list[Factor]]:
+        """The factors, gathered so that each group maps some wires to themselves."""
+        factors = self.product.factors
+        return [[factors[k] for k in group] for group in linked([[leg >> 1 for leg in f.legs] for f in factors])]
+
+    def touches(self, gate: Gate) -> bool:
+        at = self.product.at
+        return any(2 * wire in at for wire in gate.controls + gate.targets)
+
+    def move_past(self, gate: Gate, is_forward: bool, most_legs: int = MOST_LEGS) -> None:
+        """Raises `TooWide`, and is then unchanged."""
+        wires, at = gate.qubits, self.product.at
+        outs, ins = [2 * wire + OUT for wire in wires], [2 * wire + IN for wire in wires]
+        factors = self.product.holding(leg for leg in outs + ins if leg in at)
+        factors += [Factor.identity(wire, wire) for wire in wires if 2 * wire not in at]
+        if sum(len(factor.legs) for factor in factors) > most_legs:
+            raise TooWide
+        matrix = matrix_on(gate, wires) if is_forward else matrix_on(gate, wires).conj().T
+        if len(wires) == 1:
+            self.product.put([at[outs[0]].after(matrix, outs)])
+            self.product.put([at[ins[0]].after(matrix.conj(), ins)])
+            return
+        parts, error = split(joined(factors).after(matrix, outs).after(matrix.conj(), ins), outs + ins, self.noise)
+        self.product.put(parts)
+        self.product.error += error
+        self._drop_identities(parts)
+
+    def moved(self, gates: Sequence[Gate], indices: Iterable[int], is_forward: bool, most_legs: int) -> Iterator[int]:
+        """Moves past these gates in turn, and yields the index of each that it does not simply miss."""
+        for index in indices:
+            if self.touches(gates[index]):
+                self.move_past(gates[index], is_forward, most_legs)
+                yield index
+
+    def _drop_identities(self, factors: Iterable[Factor]) -> None:
+        """An ancilla's own state, projected on itself, is as good as the identity."""
+        at = self.product.at
+        for wire in {factor.legs[0] >> 1 for factor in factors if len(factor.legs) <= 2}:
+            own = self.product.holding((2 * wire, 2 * wire + 1))
+            if sum(len(factor.legs) for factor in own) != 2:
+                continue
+            if len(own) == 1:
+                gap = np.linalg.norm(own[0].tensor - np.eye(2) * own[0].tensor.trace() / 2)
+            else:
+                gap = (
+                    math.inf
+                    if self.leaks
+                    else np.linalg.norm(aligned(own[0].tensor.conj(), own[1].tensor) - own[1].tensor)
+                )
+            if gap <= self.noise:
+                self.product.error += float(gap)
+                del at[2 * wire], at[2 * wire + 1]
+
+
+def _scaled(matrix: Matrix) -> Matrix:
+    """With the operator norm 1."""
+    return matrix / (np.linalg.norm(matrix, 2) or 1.0)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """How the maps at the two ends of a sweep differ: by at least `least`, and at most `most`, on some input.
+
+    `forward` and `backward` are the factors in which they do. `noise` is what approximations could account for.
+    """
+
+    least: float
+    most: float
+    noise: float
+    forward: list[Factor]
+    backward: list[Factor]
+
+    def residue(self, side: int) -> Residue:
+        """What this circuit does too much, on its own wires, at the point where the ends met. Raises `TooWide`."""
+        factors, parts, strength, leaks = self.forward + self.backward, [], 1.0, False
+        for group in linked([[leg for leg in factor.legs if leg & 1 != side] for factor in factors]):
+            ahead = [factors[k] for k in group if k < len(self.forward)]
+            behind = [factors[k] for k in group if k >= len(self.forward)]
+            legs, matrix, is_short = _contracted(ahead, behind, side)
+            norm = float(np.linalg.norm(matrix, 2))
+            strength, leaks = strength * norm, leaks or is_short
+            if norm < _ROUNDING:
+                return Residue(Product(), 0.0, True, self.noise)
+            if legs:
+                whole = Factor(legs, matrix.reshape((2,) * len(legs)) / np.linalg.norm(matrix))
+                parts += split(whole, legs, self.noise)[0]
+        return Residue(Product(parts), strength, leaks, self.noise)
+
+
+def _contracted(ahead: list[Factor], behind: list[Factor], side: int) -> tuple[tuple[int, ...], Matrix, bool]:
+    """Sums over the other circuit's legs. Also says whether part of the map was lost by that."""
+    shared = sorted({leg for factor in ahead + behind for leg in factor.legs if leg & 1 != side})
+    blocks, legs = [], []
+    for factors, new_side in ((ahead, OUT), (behind, IN)):
+        if sum(len(factor.legs) for factor in factors) > _COMPARED_LEGS:
+            raise TooWide
+        rows, own = joined(factors).rows(shared) if factors else (np.ones((1, 1), dtype=np.complex128), ())
+        blocks.append(_scaled(rows))
+        legs += [leg & ~1 | new_side for leg in own]
+    if len(legs) > MOST_LEGS:
+        raise TooWide
+    matrix = blocks[0].T @ blocks[1].conj()
+    is_short = np.linalg.norm(matrix) ** 2 < np.linalg.norm(blocks[0]) ** 2 - TOLERANCE**2
+    return tuple(legs), matrix.conj() if side == IN else matrix, bool(is_short)
+
+
+def gap_of(meeting: Meeting) -> Gap:
+    forward, backward = meeting.forward.factors, meeting.backward.factors
+    factors, noise = forward + backward, max(_ROUNDING, 4 * meeting.error)
+    least, most, differing = 0.0, meeting.error, []
+    for group in linked([factor.legs for factor in factors]):
+        ahead, behind = (
+            [factors[k] for k in group if k < len(forward)],
+            [factors[k] for k in group if k >= len(forward)],
+        )
+        low, high = _distance(ahead, behind)
+        least, most = max(least, low - 2 * meeting.error), most + high
+        if high > noise:
+            differing += group
+    ahead = [factors[k] for k in differing if k < len(forward)]
+    return Gap(least, most, noise, ahead, [factors[k] for k in differing if k >= len(forward)])
+
+
+def _distance(ahead: list[Factor], behind: list[Factor]) -> tuple[float, float]:
+    """Bounds on the distance between two products on the same legs."""
+    if sum(len(factor.legs) for factor in ahead) > _COMPARED_LEGS:
+        return 0.5 if _has_moved_wire(ahead, behind) or _has_moved_wire(behind, ahead) else 0.0, 2.0
+    one, other = joined(ahead).matrix(), joined(behind).matrix()
+    rough = float(np.linalg.norm(aligned(one, other) - other)) * math.sqrt(min(one.shape))
+    if rough < _ROUNDING:
+        return 0.0, rough
+    one, other = _scaled(one), _scaled(other)
+    exact = float(np.linalg.norm(aligned(one, other) - other, 2))
+    return exact, exact
+
+
+def _has_moved_wire(factors: list[Factor], others: list[Factor]) -> bool:
+    """Whether a factor carries one wire to another, whose two legs are independent in the other product."""
+    holder = Product(others).at
+    pairs = (factor for factor in factors if len(factor.legs) == 2 and abs(np.linalg.det(factor.tensor)) > 0.49)
+    return any(holder[pair.legs[0]] is not holder[pair.legs[1]] for pair in pairs)
