@@ -146,6 +146,15 @@ def test_a_phase_that_spreads_through_reversible_logic_is_erased():
     assert (found.verdict, found.phases_only) == ("equal", True)
 
 
+@pytest.mark.parametrize(("fault", "verdict"), [("rx", "equal"), ("ry", "different")])
+def test_a_rotation_that_spreads_through_clifford_gates_is_followed_into_the_measurements(fault, verdict):
+    start = brickwork(random.Random(0), 30, 6)
+    end = [*(gate("cx", wire, wire + 1) for wire in range(29)), *(gate("h", wire) for wire in range(30))]
+    problem = Problem.on_same_wires([*start, *end], [*start, gate(fault, 0, parameters=[0.3]), *end], range(30))
+    found = prove(replace(problem, measured=frozenset(range(30))))
+    assert (found.verdict, found.may_be_erased) == (verdict, False)
+
+
 def test_a_gate_with_many_controls_cancels_against_itself():
     gates = [*brickwork(random.Random(0), 30, 2), gate("mcx", *range(30)), gate("t", 3)]
     assert prove(Problem.on_same_wires(gates, list(gates), range(30))).verdict == "equal"

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from qdebug.engines.equivalence.factors import MOST_LEGS, joined
+from qdebug.engines.equivalence.paulis import moved_past, pauli_sum
 from qdebug.engines.equivalence.problem import TOLERANCE, Problem, light_cone, wires_of
 from qdebug.engines.equivalence.residue import Residue, TooWide
+from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 
 _FOLLOWED_LEGS = 12
-_TRIED_WIRES = 6
+_FOLLOWED_GATES = 5000
 _NO_GATE = standard_gate("gphase", parameters=[0.0])
 
 
@@ -24,36 +28,43 @@ def is_erased(problem: Problem, residue: Residue, ahead: Sequence[int]) -> bool 
     """For a residue on the first circuit, before its gates `ahead`. None if it spreads too far to tell."""
     if residue.leaks:
         return False
-    gates, moving, left = problem.first, residue.copy(), iter(ahead)
-    last = -1
-    try:
-        for last in moving.moved(gates, left, True, _FOLLOWED_LEGS):  # noqa: B007 - the last one is wanted
-            pass
-        return _is_phase(problem, moving, moving.wires)
-    except TooWide:
-        rest = [gates[index] for index in ahead if index > last]
+    gates, moving, last = problem.first, residue.copy(), -1
+    with suppress(TooWide):
+        for index in moving.moved(gates, ahead, True, _FOLLOWED_LEGS):
+            last = index
+        return _is_phase(problem, moving)
+    rest = [gates[index] for index in ahead if index > last]
     cone = list(light_cone(rest, moving.wires))
     if _stays_diagonal(moving, cone) and problem.measured >= wires_of(cone).union(moving.wires):
         return True
-    if wires_of(gates) <= problem.final.keys() and _shows_on_one_wire(problem, moving, cone):
+    if not wires_of(gates) <= problem.final.keys():
+        return None
+    if _shows_on_one_wire(problem, moving, cone):
         return False
+    with suppress(TooWide):
+        return _is_phase_as_paulis(problem, residue, [gates[index] for index in ahead])
     return None
 
 
-def _is_phase(problem: Problem, residue: Residue, wires: Iterable[int]) -> bool:
-    """Whether at the end it leaves these wires alone, but for a phase on those that are measured."""
-    asked = set(wires)
+def _is_phase_as_paulis(problem: Problem, residue: Residue, gates: Sequence[Gate]) -> bool | None:
+    terms = moved_past(pauli_sum(residue.matrix(), residue.wires), light_cone(gates, residue.wires))
+    erased = sum(1 << wire for wire in problem.measured)
+    seen = [abs(coefficient) for (x, z), coefficient in terms.items() if x or z & ~erased]
+    if sum(seen) <= TOLERANCE + residue.noise:
+        return True
+    return False if math.hypot(*seen) > residue.noise + TOLERANCE / 2 else None
+
+
+def _is_phase(problem: Problem, residue: Residue) -> bool:
+    """Whether at the end it does no more than give each outcome a phase."""
     for group in residue.groups():
-        own = sorted({leg >> 1 for factor in group for leg in factor.legs})
-        if asked.isdisjoint(own):
-            continue
-        if 2 * len(own) > MOST_LEGS:
+        wires = sorted({leg >> 1 for factor in group for leg in factor.legs})
+        if 2 * len(wires) > MOST_LEGS:
             raise TooWide
         matrix = joined(group).matrix()
         matrix = matrix / np.linalg.norm(matrix, 2)
-        for wire in asked.intersection(own):
-            if _effect_on(problem, matrix, own, wire) > 2 * (TOLERANCE + residue.noise):
-                return False
+        if any(_effect_on(problem, matrix, wires, wire) > 2 * (TOLERANCE + residue.noise) for wire in wires):
+            return False
     return True
 
 
@@ -83,20 +94,34 @@ def _stays_diagonal(residue: Residue, gates: Sequence[Gate]) -> bool:
 
 def _shows_on_one_wire(problem: Problem, residue: Residue, cone: Sequence[Gate]) -> bool:
     """What a wire sees of the residue depends only on the gates between the two, and for some wires those are few."""
-    between = {}
-    for wire in wires_of(cone).union(residue.wires):
-        between[wire] = list(light_cone(reversed(cone), [wire]))[::-1]
-    for wire in sorted(between, key=lambda wire: len(between[wire]))[:_TRIED_WIRES]:
-        moving = residue.copy()
-        try:
-            for gate in between[wire]:
-                if moving.touches(gate):
-                    moving.move_past(gate, True)
-            if not _is_phase(problem, moving, [wire]):
+    between = {wire: list(light_cone(reversed(cone), [wire]))[::-1] for wire in wires_of(cone).union(residue.wires)}
+    budget = _FOLLOWED_GATES
+    for wire in sorted(between, key=lambda wire: len(between[wire])):
+        budget -= len(between[wire])
+        if budget < 0:
+            return False
+        with suppress(TooWide):
+            if _shows_on(problem, residue.copy(), between[wire], wire):
                 return True
-        except TooWide:
-            continue
     return False
+
+
+def _shows_on(problem: Problem, residue: Residue, gates: Sequence[Gate], wire: int) -> bool:
+    """If any one matrix element on the other wires disturbs this wire, the whole residue does."""
+    random = np.random.default_rng(0)
+    last_use = {each: index for index, gate in enumerate(gates) for each in gate.qubits}
+
+    def forget_finished(index: int) -> None:
+        for each in residue.wires:
+            if each != wire and last_use.get(each, -1) <= index:
+                residue.forget(each, [normalised(random.normal(size=4).view(np.complex128)) for _ in range(2)])
+
+    forget_finished(-1)
+    for index in residue.moved(gates, range(len(gates)), True, MOST_LEGS):
+        forget_finished(index)
+    if not residue.wires:
+        return False
+    return _effect_on(problem, residue.matrix(), [wire], wire) > 10 * (residue.noise + residue.product.error)
 
 
 def without_last_phases(problem: Problem) -> Iterator[Problem]:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.engines.equivalence.problem import TOLERANCE
 from qdebug.language.gates.matrices import Matrix
 
 # A leg is a wire on one side of a map: `2 * wire + side`.
 IN, OUT = 0, 1
 # A factor on eight wires holds a megabyte.
 MOST_LEGS = 16
+ROUNDING = 1e-10
 # Legs count as linked above the first of these. If that splits nothing off, the second allows for approximations.
 _LINKED = (1e-9, 3e-3)
 
@@ -66,7 +66,7 @@ def joined(factors: Iterable[Factor]) -> Factor:
     return Factor(legs, tensor)
 
 
-def split(factor: Factor, touched: Sequence[int], tolerance: float = TOLERANCE) -> tuple[list[Factor], float]:
+def split(factor: Factor, touched: Sequence[int], tolerance: float) -> tuple[list[Factor], float]:
     """The parts of a factor that has just been changed on some legs, and a bound on the error that this makes.
 
     Each new part holds one of those legs, or it would have come apart before.
@@ -108,10 +108,14 @@ def _cut(factor: Factor, legs: tuple[int, ...], tolerance: float) -> tuple[Facto
     right = right / math.sqrt(np.vdot(right, right).real)
     left = rows.dot(right.conj())
     residue = rows - left[:, None] * right
-    # The tensor has the norm 1 over all inputs together, and the error may lie on just one of them.
-    error = math.sqrt(np.vdot(residue, residue).real * (1 << len(factor.legs) // 2))
-    if error > tolerance * math.sqrt(1 << len(factor.legs) // 2):
+    error = math.sqrt(np.vdot(residue, residue).real)
+    if error > tolerance:
         return None
+    # The tensor has the norm 1 over all inputs together, and the error may lie on just one of them.
+    error *= math.sqrt(1 << len(factor.legs) // 2)
+    if error > ROUNDING:
+        spoilt = Factor((*legs, *rest), residue.reshape(factor.tensor.shape))
+        error = float(np.linalg.norm(spoilt.matrix(), 2) / np.linalg.norm(factor.matrix(), 2))
     left /= math.sqrt(np.vdot(left, left).real)
     return Factor(legs, left.reshape((2,) * len(legs))), Factor(rest, right.reshape((2,) * len(rest))), error
 

@@ -81,15 +81,13 @@ class Track:
                     break
         return found
 
-    def gates_before(self, stop: Stop) -> list[Gate]:
-        """Those that run before a stop, which need not be all with a lower index."""
+    def behind(self, stop: Stop) -> frozenset[int]:
+        """The gates that run before a stop, which need not be all with a lower index."""
         if stop.before is not None and stop.before not in self._behind:
-            indices = sorted(self._behind.union(range(stop.before + 1)))
-        elif stop.after is not None and stop.after in self._behind:
-            indices = sorted(index for index in self._behind if index < stop.after)
-        else:
-            indices = sorted(self._behind)
-        return [self._gates[index] for index in indices]
+            return self._behind.union(range(stop.before + 1))
+        if stop.after is not None and stop.after in self._behind:
+            return frozenset(index for index in self._behind if index < stop.after)
+        return self._behind
 
     def place(self) -> Place:
         """Where one edit mends the circuit. Of several such places, the one that looks least like the rest of it."""

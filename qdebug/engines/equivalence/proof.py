@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from qdebug.engines.equivalence.blocks import Block, gather
 from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
-from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT
+from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.locating import Track, unlike_middles
 from qdebug.engines.equivalence.problem import MOST_ERROR, TOLERANCE, Equivalence, Place, Problem, Witness, wires_of
 from qdebug.engines.equivalence.residue import Gap, TooWide, gap_of
@@ -38,9 +39,8 @@ def prove(problem: Problem, context: EngineContext | None = None) -> Equivalence
 
 def final_order(problem: Problem, context: EngineContext) -> Mapping[int, int] | None:
     """Where the second circuit leaves each wire of the first, if they cancel. The problem's `final` is not used."""
-    meeting = Sweep(replace(problem, final=problem.initial), context).forwards()
-    order = meeting.order if meeting.met else None
-    return order if order is not None and order.keys() == problem.initial.keys() else None
+    order = Prover(replace(problem, final=problem.initial), context).reached_order()
+    return None if order is None else {**problem.initial, **order}
 
 
 class Prover:
@@ -78,7 +78,7 @@ class Prover:
             return found
         if dense.fits and dense.work <= _SLOW_DENSE:
             return dense.result()
-        if is_different and not problem.clean:
+        if is_different and not problem.clean and self._witness and self._gap and self._gap.noise < TOLERANCE:
             return Equivalence("different", "cancellation", witness=self._witness, may_be_erased=True)
         return Equivalence("undecided", reason=self._why_undecided(dense.width))
 
@@ -95,6 +95,8 @@ class Prover:
     def _why_undecided(self, width: int) -> str:
         if self._gap is None:
             cause = f"their gates do not cancel within {MOST_LEGS // 2} qubits at a time"
+        elif self._gap.least > TOLERANCE and not self._problem.clean:
+            cause = "their gates differ, though perhaps only by phases that the final measurements erase"
         elif self._gap.least > TOLERANCE:
             cause = "their gates differ, though perhaps not on the states that can reach them"
         else:
@@ -102,31 +104,35 @@ class Prover:
         return f"{cause}, and states of {width} qubits are too large to compare"
 
     @cached_property
-    def _sweep(self) -> Sweep:
-        return Sweep(self._problem, self._context)
+    def _blocks(self) -> tuple[list[Block], list[Block]]:
+        return gather(self._problem.first), gather(self._problem.second)
 
     @cached_property
     def _sides(self) -> tuple[Runnable, Runnable]:
-        return runnables(self._problem, self._sweep.blocks)
-
-    @cached_property
-    def _forwards(self) -> Meeting:
-        return self._sweep.forwards()
+        return runnables(self._problem, self._blocks)
 
     @cached_property
     def _meeting(self) -> tuple[Problem, Meeting]:
-        """With the problem that it is for, which may lack some phases before the measurements."""
-        if self._forwards.met and self._forwards.order is not None:
-            return self._problem, self._forwards
-        meeting = self._sweep.from_both_ends()
-        if meeting.met:
-            return self._problem, meeting
-        if self._forwards.met:
-            return self._problem, self._forwards
-        for problem in without_last_phases(self._problem):
-            if (other := Sweep(problem, self._context).from_both_ends()).met:
-                return problem, other
-        return self._problem, meeting
+        """With the problem that it is for, which may lack some phases before the measurements.
+
+        Approximations are allowed only where the circuits do not cancel without them, since each adds to the error.
+        """
+        problem, context = self._problem, self._context
+        exact = Sweep(problem, self._blocks, ROUNDING, context).best()
+        if exact.met and (exact.order is not None or gap_of(exact).least > MOST_ERROR):
+            return problem, exact
+        meeting = Sweep(problem, self._blocks, TOLERANCE, context).best()
+        if meeting.met or exact.met:
+            return problem, meeting if meeting.met else exact
+        for other in without_last_phases(problem):
+            if (found := Sweep(other, (gather(other.first), gather(other.second)), TOLERANCE, context).best()).met:
+                return other, found
+        return problem, meeting
+
+    def reached_order(self) -> Mapping[int, int] | None:
+        """Where the wires of the first circuit end in the second, if all their gates cancel."""
+        order = self._meeting[1].order
+        return order if order is not None and order.keys() == self._problem.final.keys() else None
 
     @cached_property
     def _gap(self) -> Gap | None:
@@ -137,16 +143,17 @@ class Prover:
     def _is_erased(self) -> bool | None:
         problem, meeting = self._meeting
         assert self._gap
-        ahead = [index for index in range(len(problem.first)) if index not in meeting.behind[IN]]
+        if self.reached_order() not in (None, problem.final):
+            return False
         with suppress(TooWide):
             if not wires_of(problem.first) <= problem.final.keys() and self._gap.residue(OUT).leaks:
                 return False
-            return is_erased(problem, self._gap.residue(IN), ahead)
-        return False if self._moves_wires() else None
-
-    def _moves_wires(self) -> bool:
-        order = self._forwards.order if self._forwards.met else None
-        return order is not None and order != dict(self._problem.final)
+            residue, behind = self._gap.residue(IN), meeting.behind[IN]
+            track = None if meeting.is_at_end else self._first_track
+            if track and track.narrowest:
+                residue, behind = track.narrowest.residue, track.behind(track.narrowest)
+            return is_erased(problem, residue, [index for index in range(len(problem.first)) if index not in behind])
+        return None
 
     def _track(self, side: int) -> Track | None:
         problem, meeting = self._meeting
@@ -166,12 +173,12 @@ class Prover:
             return None
         if track.narrowest is None:
             return Witness(similarity=strength) if (strength := self._gap.residue(IN).strength) < 1 - 1e-9 else None
-        before = track.gates_before(track.narrowest)
+        before = [problem.first[index] for index in sorted(track.behind(track.narrowest))]
         return witness_of(problem, track.narrowest.residue, before, hurried(self._context, _SEARCH_SECONDS))
 
     def _other_order(self) -> Mapping[int, int] | None:
-        order = self._forwards.order
-        if not self._moves_wires() or order is None or order.keys() != self._problem.final.keys():
+        order = self.reached_order()
+        if order is None or order == self._problem.final:
             return None
         moved = replace(self._problem, final=order)
         if Prover(moved, self._context).verdict().verdict != "equal":

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from qdebug.engines.equivalence.blocks import matrix_on
-from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, Factor, Product, joined, linked, split
+from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING, Factor, Product, joined, linked, split
 from qdebug.engines.equivalence.problem import TOLERANCE
 from qdebug.engines.equivalence.sweep import Meeting
-from qdebug.language.gates.equality import aligned
+from qdebug.language.gates.equality import aligned, normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 
-_ROUNDING = 1e-10
 _COMPARED_LEGS = 18
 
 
@@ -81,6 +80,17 @@ class Residue:
                 self.move_past(gates[index], is_forward, most_legs)
                 yield index
 
+    def forget(self, wire: int, states: Sequence[Matrix]) -> None:
+        """Keeps only one matrix element on a wire: the one between two states. That makes it weaker."""
+        for leg, state in zip((2 * wire + OUT, 2 * wire + IN), states, strict=True):
+            if leg not in self.product.at:
+                continue
+            rows, rest = self.product.at.pop(leg).rows((leg,))
+            kept = state.dot(rows)
+            self.strength *= float(np.linalg.norm(kept))
+            if rest:
+                self.product.put([Factor(rest, normalised(kept).reshape((2,) * len(rest)))])
+
     def _drop_identities(self, factors: Iterable[Factor]) -> None:
         """An ancilla's own state, projected on itself, is as good as the identity."""
         at = self.product.at
@@ -128,7 +138,7 @@ class Gap:
             legs, matrix, is_short = _contracted(ahead, behind, side)
             norm = float(np.linalg.norm(matrix, 2))
             strength, leaks = strength * norm, leaks or is_short
-            if norm < _ROUNDING:
+            if norm < ROUNDING:
                 return Residue(Product(), 0.0, True, self.noise)
             if legs:
                 whole = Factor(legs, matrix.reshape((2,) * len(legs)) / np.linalg.norm(matrix))
@@ -155,7 +165,7 @@ def _contracted(ahead: list[Factor], behind: list[Factor], side: int) -> tuple[t
 
 def gap_of(meeting: Meeting) -> Gap:
     forward, backward = meeting.forward.factors, meeting.backward.factors
-    factors, noise = forward + backward, max(_ROUNDING, 4 * meeting.error)
+    factors, noise = forward + backward, max(ROUNDING, 4 * meeting.error)
     least, most, differing = 0.0, meeting.error, []
     for group in linked([factor.legs for factor in factors]):
         ahead, behind = (
@@ -176,7 +186,7 @@ def _distance(ahead: list[Factor], behind: list[Factor]) -> tuple[float, float]:
         return 0.5 if _has_moved_wire(ahead, behind) or _has_moved_wire(behind, ahead) else 0.0, 2.0
     one, other = joined(ahead).matrix(), joined(behind).matrix()
     rough = float(np.linalg.norm(aligned(one, other) - other)) * math.sqrt(min(one.shape))
-    if rough < _ROUNDING:
+    if rough < ROUNDING:
         return 0.0, rough
     one, other = _scaled(one), _scaled(other)
     exact = float(np.linalg.norm(aligned(one, other) - other, 2))

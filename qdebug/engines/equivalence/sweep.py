@@ -13,10 +13,11 @@ import heapq
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from qdebug.engines.equivalence.blocks import Block, gather
+from qdebug.engines.equivalence.blocks import Block
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, Factor, Product, joined, split
 from qdebug.engines.equivalence.problem import Problem
 from qdebug.engines.interface import EngineContext
@@ -68,8 +69,8 @@ class Remaining:
 class End:
     """One end of a sweep. `taken` has the blocks that it took from each circuit."""
 
-    def __init__(self, problem: Problem, remaining: Remaining, is_forward: bool) -> None:
-        self._circuits = problem.first, problem.second
+    def __init__(self, problem: Problem, remaining: Remaining, is_forward: bool, tolerance: float) -> None:
+        self._circuits, self._tolerance = (problem.first, problem.second), tolerance
         self.remaining, self._end = remaining, 0 if is_forward else -1
         order = problem.initial if is_forward else problem.final
         self.product = Product(Factor.identity(*pair) for pair in order.items())
@@ -150,7 +151,7 @@ class End:
         legs = [2 * wire + side for wire in block.wires]
         factor = joined(self.product.holding(legs)).after(self._oriented(block.matrix, side), legs)
         self.work += factor.tensor.size
-        return split(factor, legs)
+        return split(factor, legs, self._tolerance)
 
     def _take(self, block: Block, side: int, parts: list[Factor], error: float) -> None:
         legs = [2 * wire + side for wire in block.wires]
@@ -217,8 +218,10 @@ def same_gate(one: Gate, other: Gate) -> bool:
 
 @dataclass(frozen=True)
 class Meeting:
-    """What the two ends hold where they stopped. They `met` if no block is left between them.
+    """What the two ends hold where they stopped.
 
+    They `met` if no block is left between them, and that `is_at_end`
+    if the forward end took them all.
     For each circuit, `behind` has the indices of the gates that the forward end took, and `stuck` those of the blocks
     that it met next when the circuits first stopped cancelling.
     """
@@ -227,6 +230,7 @@ class Meeting:
     backward: Product
     behind: tuple[frozenset[int], frozenset[int]]
     met: bool
+    is_at_end: bool
     stuck: tuple[tuple[int, ...], tuple[int, ...]]
 
     @property
@@ -237,21 +241,26 @@ class Meeting:
     def order(self) -> Mapping[int, int] | None:
         """The second circuit's wire for each of the first's, if each factor is one such pair or an ancilla."""
         pairs = [(factor.wires(IN), factor.wires(OUT)) for factor in self.forward.factors if len(factor.legs) > 1]
-        if any(len(ins) != 1 or len(outs) != 1 for ins, outs in pairs):
+        if not self.is_at_end or any(len(ins) != 1 or len(outs) != 1 for ins, outs in pairs):
             return None
         return dict(sorted((ins[0], outs[0]) for ins, outs in pairs))
 
 
 class Sweep:
-    """Treats the problem's clean wires as inputs, and knows nothing of measurements."""
+    """Treats the problem's clean wires as inputs, and knows nothing of measurements.
 
-    def __init__(self, problem: Problem, context: EngineContext) -> None:
-        self._problem, self._context = problem, context
-        self.blocks = gather(problem.first), gather(problem.second)
-        self._plain = End(problem, Remaining(self.blocks), is_forward=True)
-        self._backward = End(problem, self._plain.remaining, is_forward=False)
+    A factor comes apart if it is within `tolerance` of a product. `blocks` are those of the two circuits.
+    """
+
+    def __init__(
+        self, problem: Problem, blocks: Sequence[Sequence[Block]], tolerance: float, context: EngineContext
+    ) -> None:
+        self._context = context
+        self._plain = End(problem, Remaining(blocks), True, tolerance)
+        self._backward = End(problem, self._plain.remaining, False, tolerance)
         self._run([self._plain], _PLAIN_LEGS)
 
+    @cached_property
     def forwards(self) -> Meeting:
         """From the start alone. If that reaches the end, it needs no final order and no guess at erased phases."""
         forward = self._plain.copy(self._plain.remaining.copy())
@@ -264,6 +273,13 @@ class Sweep:
         forward, backward = self._plain.copy(remaining), self._backward.copy(remaining)
         self._run([forward, backward])
         return self._meeting(forward, backward)
+
+    def best(self) -> Meeting:
+        """The meeting that leaves the least to explain."""
+        if self.forwards.order is not None:
+            return self.forwards
+        meeting = self.from_both_ends()
+        return self.forwards if self.forwards.met and not meeting.met else meeting
 
     def _run(self, ends: list[End], most_cost: int = MOST_LEGS + _AHEAD) -> None:
         while sum(end.work for end in ends) < _WORK:
@@ -279,7 +295,8 @@ class Sweep:
     def _meeting(self, forward: End, backward: End) -> Meeting:
         first, second = (frozenset(index for block in own for index in block.gates) for own in forward.taken)
         stuck = self._unmatched(IN), self._unmatched(OUT)
-        return Meeting(forward.product, backward.product, (first, second), not forward.remaining.count, stuck)
+        met = not forward.remaining.count
+        return Meeting(forward.product, backward.product, (first, second), met, met and not any(backward.taken), stuck)
 
     def _unmatched(self, side: int) -> tuple[int, ...]:
         """The earliest block that was taken and did not cancel, or else the earliest that could not be taken."""

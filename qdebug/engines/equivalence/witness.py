@@ -31,7 +31,7 @@ def witness_of(problem: Problem, residue: Residue, before: Sequence[Gate], conte
     except TooWide:
         return None
     cone = list(light_cone(reversed(before), wires))[::-1]
-    reached, is_measured = wires_of(cone).union(wires), bool(problem.measured) and not residue.leaks
+    reached, is_measured = wires_of(cone).union(wires), bool(problem.measured)
     inputs = [wire for wire in problem.inputs if wire in reached]
     can_prepare = len(inputs) == len(reached)
     is_easy = len(reached) <= _RUN_WIRES or len(cone) <= 2 * len(reached) or all(map(is_clifford, cone))
@@ -39,7 +39,7 @@ def witness_of(problem: Problem, residue: Residue, before: Sequence[Gate], conte
         for witness in islice(plain_inputs(inputs), _TRIED_INPUTS if is_easy or not can_prepare else 0):
             engine = state_after([*witness.preparation, *cone], context)
             similarity = abs(np.trace(engine.reduced_state(wires) @ matrix))
-            if _shows(similarity, 2 * engine.error + residue.noise):
+            if _shows(similarity + 2 * engine.error, residue.noise):
                 return Witness(witness.states, (), round(float(similarity), 12), is_measured)
     if not can_prepare:
         return None
@@ -49,8 +49,8 @@ def witness_of(problem: Problem, residue: Residue, before: Sequence[Gate], conte
     return Witness(states, tuple(gate.inverse() for gate in reversed(cone)), round(similarity, 12), is_measured)
 
 
-def _shows(similarity: float, error: float) -> bool:
-    return bool(np.sqrt(2 * max(0.0, 1 - similarity - error)) > TOLERANCE / 2)
+def _shows(similarity: float, noise: float) -> bool:
+    return bool(np.sqrt(2 * max(0.0, 1 - similarity)) > TOLERANCE / 2 + noise)
 
 
 def _worst_state(matrix: Matrix, wires: list[int]) -> tuple[float, dict[int, str]]:
