@@ -1,4 +1,8 @@
-"""The circuits that recorded programs run, in the gate names that those programs use."""
+"""The circuits that recorded programs run, in the gate names that those programs use.
+
+These stay apart from the runtime's flat circuit because hypotheses are about the Python that was written: a gate's
+class, its line, and which parameters were bound late.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +36,7 @@ def spec_of(kind: str) -> GateSpec | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class RecordedGate:
     """The gate `<kind>Gate`, written at `line`. `late` holds the positions of parameters that were bound afterwards."""
 
     kind: str
@@ -66,10 +70,10 @@ class Step:
     def input_name(self, position: int) -> str:
         return f"line{self.line}_{position}"
 
-    def inverse(self) -> Step:
+    def inverse(self) -> RecordedGate:
         return replace(self, inverted=not self.inverted)
 
-    def on(self, places: Sequence[int]) -> Step:
+    def on(self, places: Sequence[int]) -> RecordedGate:
         return replace(self, qubits=tuple(places[qubit] for qubit in self.qubits))
 
 
@@ -83,13 +87,13 @@ def _euler_angles(x: float, y: float, z: float) -> tuple[float, float, float]:
 
 
 @dataclass(frozen=True, slots=True)
-class Circuit:
+class RecordedCircuit:
     """Gates, then measurements: bit k of a result reads the qubit `readout[k]`, or stays 0 where that is None.
 
     `line` is where the program reads the result.
     """
 
-    steps: tuple[Step, ...]
+    steps: tuple[RecordedGate, ...]
     readout: tuple[int | None, ...]
     shots: int
     line: int
@@ -104,11 +108,11 @@ class Circuit:
         return 1 + max([*self.measured, *(qubit for step in self.steps for qubit in step.qubits)], default=-1)
 
 
-def side_by_side(parts: Sequence[Circuit]) -> Circuit:
+def side_by_side(parts: Sequence[RecordedCircuit]) -> RecordedCircuit:
     """The partitions of a program as one circuit, the first on the lowest qubits and bits."""
     if len(parts) == 1:
         return parts[0]
-    steps: list[Step] = []
+    steps: list[RecordedGate] = []
     readout: list[int | None] = []
     start = 0
     for part in parts:
@@ -116,4 +120,4 @@ def side_by_side(parts: Sequence[Circuit]) -> Circuit:
         steps += (step.on(places) for step in part.steps)
         readout += (None if qubit is None else places[qubit] for qubit in part.readout)
         start = places.stop
-    return Circuit(tuple(steps), tuple(readout), min(part.shots for part in parts), parts[-1].line)
+    return RecordedCircuit(tuple(steps), tuple(readout), min(part.shots for part in parts), parts[-1].line)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from qdebug.campaigns.triage import hypotheses
-from qdebug.campaigns.triage.circuits import Circuit, Step, side_by_side
+from qdebug.campaigns.triage.circuits import RecordedCircuit, RecordedGate, side_by_side
 from qdebug.campaigns.triage.discovery import Entry, load
 from qdebug.campaigns.triage.records import RecordedRun, read_record
 from qdebug.campaigns.triage.results import RecordResult
@@ -51,7 +51,7 @@ def _export(entry: Entry, result: RecordResult, folder: Path) -> None:
 
 
 def to_qasm(
-    run: RecordedRun, circuits: Sequence[Circuit], note: str = "", inputs: Mapping[str, float] | None = None
+    run: RecordedRun, circuits: Sequence[RecordedCircuit], note: str = "", inputs: Mapping[str, float] | None = None
 ) -> str:
     """Each gate's comment gives its line in the Python program."""
     circuit, name = side_by_side(circuits), Path(run.path).name
@@ -71,7 +71,7 @@ def to_qasm(
     return "\n".join(lines) + "\n"
 
 
-def _statement(step: Step, inputs: Mapping[str, float]) -> str:
+def _statement(step: RecordedGate, inputs: Mapping[str, float]) -> str:
     spec, parameters, power = step.standard()
     modifier = {1.0: "", -1.0: "inv @ "}.get(power, f"pow({power!r}) @ ")
     names = [step.input_name(k) for k in range(len(parameters))]

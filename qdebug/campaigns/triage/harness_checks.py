@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from itertools import zip_longest
 
-from qdebug.campaigns.triage.circuits import Step, side_by_side
+from qdebug.campaigns.triage.circuits import RecordedGate, side_by_side
 from qdebug.campaigns.triage.outcomes import BitWeights, CachedSimulator, find_order, fit, joint, same_state
 from qdebug.campaigns.triage.records import Record, RecordedRun
 from qdebug.campaigns.triage.results import HarnessFault
@@ -137,13 +137,13 @@ class _Comparison:
             return None
         return self._first_difference(original, [side_by_side(original.circuits).steps, *versions])
 
-    def _source_versions(self) -> list[tuple[Step, ...]]:
+    def _source_versions(self) -> list[tuple[RecordedGate, ...]]:
         """The source's gates on the qubits where this run should have them, and on their original qubits."""
         steps = self.source_circuit.steps
         moved = [self.record.order.get(qubit, qubit) for qubit in range(self.source_circuit.width)]
         return [tuple(step.on(moved) for step in steps), steps] if self.order else [steps]
 
-    def _first_difference(self, original: RecordedRun, versions: list[tuple[Step, ...]]) -> HarnessFault:
+    def _first_difference(self, original: RecordedRun, versions: list[tuple[RecordedGate, ...]]) -> HarnessFault:
         """The place where the run departs from whichever version of the source it follows longest."""
         splits = (_split(self.circuit.steps, version) for version in versions)
         _, own, other = max(splits, key=lambda split: split[0])
@@ -154,14 +154,16 @@ class _Comparison:
         return HarnessFault(self.run.name, "gates-differ", description, place)
 
 
-def _split(own: tuple[Step, ...], other: tuple[Step, ...]) -> tuple[int, Step | None, Step | None]:
+def _split(
+    own: tuple[RecordedGate, ...], other: tuple[RecordedGate, ...]
+) -> tuple[int, RecordedGate | None, RecordedGate | None]:
     for position, (first, second) in enumerate(zip_longest(own, other)):
         if first is None or second is None or first.meaning != second.meaning:
             return position, first, second
     return -1, None, None
 
 
-def _shown(step: Step | None) -> str:
+def _shown(step: RecordedGate | None) -> str:
     if step is None:
         return "no further gate"
     parameters = f"({', '.join(f'{value:.6g}' for value in step.parameters)})" if step.parameters else ""

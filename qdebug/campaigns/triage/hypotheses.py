@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from qdebug.campaigns.triage.circuits import Circuit, Step
+from qdebug.campaigns.triage.circuits import RecordedCircuit, RecordedGate
 from qdebug.campaigns.triage.outcomes import BitWeights, cost, distribution, find_order, fit, log_likelihood
 from qdebug.campaigns.triage.results import Explanation
 from qdebug.language.gates.mistakes import (
@@ -36,10 +36,10 @@ class _Hypothesis:
     """A kind of mistake, and the edit that it is for a given gate. A `paired` one is tried on two kinds at once."""
 
     phrase: str
-    edit_of: Callable[[Step], GateEdit]
+    edit_of: Callable[[RecordedGate], GateEdit]
     paired: bool = False
 
-    def apply(self, step: Step) -> Step | None:
+    def apply(self, step: RecordedGate) -> RecordedGate | None:
         edit = self.edit_of(step)
         if isinstance(edit, Delete):
             return None
@@ -74,7 +74,9 @@ class Explanations:
     complete: bool
 
 
-def search(circuits: Sequence[Circuit], expected: Sequence[BitWeights], counts: Sequence[BitWeights]) -> Explanations:
+def search(
+    circuits: Sequence[RecordedCircuit], expected: Sequence[BitWeights], counts: Sequence[BitWeights]
+) -> Explanations:
     """Tries single changes, and only if none fits, the less simple ones."""
     found = _reordered(expected, counts, _backwards)
     affordable, tried = _BUDGET // sum(map(cost, circuits)), 0
@@ -93,7 +95,7 @@ def search(circuits: Sequence[Circuit], expected: Sequence[BitWeights], counts: 
     return Explanations(_reordered(expected, counts, _any_order), tried, complete)
 
 
-def apply(explanation: Explanation, circuits: Sequence[Circuit]) -> list[Circuit]:
+def apply(explanation: Explanation, circuits: Sequence[RecordedCircuit]) -> list[RecordedCircuit]:
     """The circuits as the explanation says that they were run."""
     if explanation.order is not None:
         return [replace(each, readout=tuple(each.readout[bit] for bit in explanation.order)) for each in circuits]
@@ -102,13 +104,13 @@ def apply(explanation: Explanation, circuits: Sequence[Circuit]) -> list[Circuit
     return [replace(each, steps=tuple(filter(None, steps))) for each, steps in zip(circuits, edited, strict=True)]
 
 
-def changed_steps(explanation: Explanation, circuits: Sequence[Circuit]) -> list[Step]:
+def changed_steps(explanation: Explanation, circuits: Sequence[RecordedCircuit]) -> list[RecordedGate]:
     """The steps that it changes, one for each line."""
     steps = (step for circuit in circuits for step in circuit.steps if _concerns(explanation, step))
     return list({step.line: step for step in steps if EDITS[explanation.change].apply(step) != step}.values())
 
 
-def doubted_inputs(explanation: Explanation, circuits: Sequence[Circuit]) -> dict[str, float]:
+def doubted_inputs(explanation: Explanation, circuits: Sequence[RecordedCircuit]) -> dict[str, float]:
     """The parameters that it says were lost in binding."""
     if explanation.change != "bound-parameters-zeroed":
         return {}
@@ -120,7 +122,7 @@ def describe(change: str, gate: str | None) -> str:
     return f"{gate} {EDITS[change].phrase}" if gate else "the bits in another order"
 
 
-def _concerns(explanation: Explanation, step: Step) -> bool:
+def _concerns(explanation: Explanation, step: RecordedGate) -> bool:
     return step.kind in explanation.gates and explanation.line in (None, step.line)
 
 
@@ -128,7 +130,7 @@ def _plausible(expected: BitWeights, counts: BitWeights) -> bool:
     return bool(expected.at(counts.keys).all()) and fit(expected, counts).p_value >= _PLAUSIBLE
 
 
-def _lines(change: str, circuits: Sequence[Circuit]) -> dict[str, list[int]]:
+def _lines(change: str, circuits: Sequence[RecordedCircuit]) -> dict[str, list[int]]:
     """For each kind of gate that the change alters, the lines where it does."""
     lines: dict[str, list[int]] = {}
     for step in (step for circuit in circuits for step in circuit.steps):
@@ -137,7 +139,7 @@ def _lines(change: str, circuits: Sequence[Circuit]) -> dict[str, list[int]]:
     return lines
 
 
-def _single_changes(circuits: Sequence[Circuit]) -> Iterator[Explanation]:
+def _single_changes(circuits: Sequence[RecordedCircuit]) -> Iterator[Explanation]:
     """Every gate of a kind, as a platform's fault would have it; then the gates of one line."""
     altered = {change: _lines(change, circuits) for change in EDITS}
     for change, kinds in altered.items():
@@ -148,7 +150,7 @@ def _single_changes(circuits: Sequence[Circuit]) -> Iterator[Explanation]:
                 yield Explanation(change, f"{describe(change, kind)}, at line {line} only", [kind], line)
 
 
-def _paired_changes(circuits: Sequence[Circuit]) -> Iterator[Explanation]:
+def _paired_changes(circuits: Sequence[RecordedCircuit]) -> Iterator[Explanation]:
     for change in (name for name, edit in EDITS.items() if edit.paired):
         for kinds in combinations(sorted(_lines(change, circuits)), 2):
             yield Explanation(change, " and ".join(describe(change, kind) for kind in kinds), list(kinds))

@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.campaigns.triage.circuits import Circuit, Step
+from qdebug.campaigns.triage.circuits import RecordedCircuit, RecordedGate
 from qdebug.checks import statistics
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import Engine, EngineContext
@@ -102,7 +102,7 @@ def joint(parts: Iterable[BitWeights]) -> BitWeights:
     return reduce(both, parts)
 
 
-def cost(circuit: Circuit) -> int:
+def cost(circuit: RecordedCircuit) -> int:
     """Roughly the number of amplitudes that simulating it touches; small states count as 4,096."""
     touched = {qubit for step in circuit.steps for qubit in step.qubits}
     return (len(circuit.steps) + 1) << max(12, len(touched.union(circuit.measured)))
@@ -114,14 +114,14 @@ class CachedSimulator:
     def __init__(self) -> None:
         self._known: dict[object, BitWeights] = {}
 
-    def distribution(self, circuit: Circuit) -> BitWeights:
+    def distribution(self, circuit: RecordedCircuit) -> BitWeights:
         key = (tuple(step.meaning for step in circuit.steps), circuit.readout)
         if key not in self._known:
             self._known[key] = distribution(circuit)
         return self._known[key]
 
 
-def distribution(circuit: Circuit) -> BitWeights:
+def distribution(circuit: RecordedCircuit) -> BitWeights:
     """Raises `LimitError` for a circuit too large to simulate."""
     measured = circuit.measured
     odds = _run(circuit).distribution(measured, 1 << MAX_QUBITS) if measured else {0: 1.0}
@@ -129,16 +129,16 @@ def distribution(circuit: Circuit) -> BitWeights:
     return BitWeights.of(len(measured), odds).select(places)
 
 
-def same_state(first: Sequence[Step], second: Sequence[Step]) -> bool:
+def same_state(first: Sequence[RecordedGate], second: Sequence[RecordedGate]) -> bool:
     """Whether both prepare one state, up to global phase."""
     if [step.meaning for step in first] == [step.meaning for step in second]:
         return True
-    there_and_back = Circuit((*first, *(step.inverse() for step in reversed(second))), (), 1, 0)
+    there_and_back = RecordedCircuit((*first, *(step.inverse() for step in reversed(second))), (), 1, 0)
     zeros = {qubit: 0 for step in there_and_back.steps for qubit in step.qubits}
     return _run(there_and_back).probability(zeros) > 1 - 1e-9
 
 
-def _run(circuit: Circuit) -> Engine:
+def _run(circuit: RecordedCircuit) -> Engine:
     if cost(circuit) > min(_MAX_COST, (len(circuit.steps) + 1) << MAX_QUBITS):
         raise LimitError("too-wide", f"its circuit is too large to simulate exactly (up to {MAX_QUBITS} qubits are)")
     engine = create_engine("dense", EngineContext())

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from qdebug.campaigns.triage.circuits import Circuit
+from qdebug.campaigns.triage.circuits import RecordedCircuit
 from qdebug.campaigns.triage.discovery import MISSING, QCROSS_RUNS, Bundle
 from qdebug.campaigns.triage.outcomes import BitWeights
 from qdebug.campaigns.triage.reader.interpreter import read_circuits
@@ -38,7 +38,7 @@ class RecordedRun:
     is_followup: bool
     original: str | None
     source: Source | None = None
-    circuits: tuple[Circuit, ...] = ()
+    circuits: tuple[RecordedCircuit, ...] = ()
     counts: tuple[BitWeights, ...] = ()
     reported: BitWeights | None = None
     exception: str | None = None

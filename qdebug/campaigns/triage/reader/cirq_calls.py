@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from qdebug.campaigns.triage.circuits import Circuit
+from qdebug.campaigns.triage.circuits import RecordedCircuit
 from qdebug.campaigns.triage.reader import model
 from qdebug.campaigns.triage.reader.model import (
     Calls,
@@ -83,7 +83,7 @@ class Samples(Model):
     draft: CircuitDraft
     shots: object
 
-    def counts(self, context: ReadingState, keys: object) -> Circuit:
+    def counts(self, context: ReadingState, keys: object) -> RecordedCircuit:
         names = [expect(key, str, "a measurement key") for key in expect(keys, list, "a list of measurement keys")]
         if missing := [name for name in names if name not in self.draft.measured]:
             raise Faulty(f"nothing is measured under the key `{missing[0]}`")

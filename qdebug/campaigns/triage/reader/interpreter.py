@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from qdebug.campaigns.triage.circuits import Circuit
+from qdebug.campaigns.triage.circuits import RecordedCircuit
 from qdebug.campaigns.triage.reader import cirq_calls, model, pyquil_calls, qiskit_calls
 from qdebug.campaigns.triage.reader.model import (
     Calls,
@@ -40,7 +40,7 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
 _CONSTANTS = {"math.pi": math.pi, "numpy.pi": math.pi}
 
 
-def read_circuits(text: str) -> tuple[Circuit, ...]:
+def read_circuits(text: str) -> tuple[RecordedCircuit, ...]:
     """The circuits whose counts the program leaves in `RESULT`. Raises `Unreadable` rather than guess."""
     reader = _Reader()
     try:
@@ -56,7 +56,7 @@ def read_circuits(text: str) -> tuple[Circuit, ...]:
         raise
     result = reader.names.get("RESULT")
     parts: list[Any] = result if isinstance(result, list) else [result]
-    if not 0 < len(parts) <= _MAX_PARTS or not all(isinstance(part, Circuit) for part in parts):
+    if not 0 < len(parts) <= _MAX_PARTS or not all(isinstance(part, RecordedCircuit) for part in parts):
         raise Faulty("it does not leave a circuit's counts in `RESULT`")
     return tuple(parts)
 
@@ -73,10 +73,10 @@ def _text(context: ReadingState, value: object) -> str:
     return str(value)
 
 
-def _counts(context: ReadingState, samples: object, keys: object = None) -> Circuit:
+def _counts(context: ReadingState, samples: object, keys: object = None) -> RecordedCircuit:
     if isinstance(samples, cirq_calls.Samples):
         return samples.counts(context, keys)
-    return expect(samples, Circuit, "the result of a run")
+    return expect(samples, RecordedCircuit, "the result of a run")
 
 
 # By top-level package and last name, since SDKs offer one thing under several paths.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
-from qdebug.campaigns.triage.circuits import Circuit, Step, spec_of
+from qdebug.campaigns.triage.circuits import RecordedCircuit, RecordedGate, spec_of
 
 T = TypeVar("T")
 
@@ -120,14 +120,14 @@ class Placed:
         parameters = tuple(found.get(k, old) for k, old in enumerate(self.parameters))
         return replace(self, parameters=parameters, late=tuple(sorted({*self.late, *found})))
 
-    def step(self, numbers: Mapping[Any, int]) -> Step:
+    def step(self, numbers: Mapping[Any, int]) -> RecordedGate:
         for parameter in self.parameters:
             if isinstance(parameter, ParameterSymbol):
                 raise Faulty(f"the parameter `{parameter.name}` is never given a value", self.line)
         qubits = tuple(numbers[qubit] for qubit in self.qubits)
         if len(set(qubits)) < len(qubits):
             raise Faulty("a gate is given the same qubit twice", self.line)
-        return Step(self.kind, tuple(map(number, self.parameters)), qubits, self.line, self.inverted, self.late)
+        return RecordedGate(self.kind, tuple(map(number, self.parameters)), qubits, self.line, self.inverted, self.late)
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class CircuitDraft(Model):
     def exported(self, context: ReadingState) -> Serialised:
         return Serialised(self.call_copy(context))
 
-    def finish(self, context: ReadingState, bits: Sequence[Hashable], shots: object) -> Circuit:
+    def finish(self, context: ReadingState, bits: Sequence[Hashable], shots: object) -> RecordedCircuit:
         """The circuit whose result holds `bits`, the least significant first."""
         context.spend(len(self.gates))
         numbers = _numbered({*self.measured.values(), *(qubit for gate in self.gates for qubit in gate.qubits)})
@@ -189,7 +189,7 @@ class CircuitDraft(Model):
             raise Faulty("the number of shots is not positive")
         readout = tuple(numbers[self.measured[bit]] if bit in self.measured else None for bit in bits)
         steps = tuple(gate.step(numbers) for gate in self.gates)
-        return Circuit(steps, readout, expect(shots, int, "a number of shots"), context.line)
+        return RecordedCircuit(steps, readout, expect(shots, int, "a number of shots"), context.line)
 
 
 @dataclass(frozen=True)

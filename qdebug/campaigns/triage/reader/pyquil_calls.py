@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from qdebug.campaigns.triage.circuits import Circuit
+from qdebug.campaigns.triage.circuits import RecordedCircuit
 from qdebug.campaigns.triage.reader import model
 from qdebug.campaigns.triage.reader.model import (
     Calls,
@@ -100,7 +100,7 @@ class _Readout(Model):
     def get_readout_data(self) -> _Readout:
         return self
 
-    def call_get(self, context: ReadingState, name: object) -> Circuit:
+    def call_get(self, context: ReadingState, name: object) -> RecordedCircuit:
         region = expect(name, str, "a name")
         if region not in self.program.regions:
             raise Faulty(f"no region `{region}` is declared")

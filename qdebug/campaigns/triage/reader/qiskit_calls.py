@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from qdebug.campaigns.triage.circuits import Circuit
+from qdebug.campaigns.triage.circuits import RecordedCircuit
 from qdebug.campaigns.triage.reader import model
 from qdebug.campaigns.triage.reader.model import (
     Calls,
@@ -108,12 +108,12 @@ def _quantum_circuit(context: ReadingState, *registers: object, name: object = N
 
 @dataclass
 class _Job(Model):
-    circuit: Circuit
+    circuit: RecordedCircuit
 
     def call_result(self, context: ReadingState) -> _Job:
         return self
 
-    def call_get_counts(self, context: ReadingState, experiment: object = None) -> Circuit:
+    def call_get_counts(self, context: ReadingState, experiment: object = None) -> RecordedCircuit:
         return self.circuit
 
 
