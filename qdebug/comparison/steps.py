@@ -6,7 +6,6 @@ import random
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
 
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition
@@ -92,11 +91,9 @@ class Paths:
 def call_of(execution: Execution, event: Event) -> Call | None:
     if not (isinstance(event, Entry) and isinstance(event.callee.definition, GateDefinition)):
         return None
-    caller = execution.stack[-2] if len(execution.stack) > 1 else None
-    if caller is None or execution.frame is not event.callee:
+    if execution.frame is not event.callee:
         return None
-    under_way = cast("Sequence[Any]", caller.plan)[caller.turn - 1]
-    return Call(event, under_way.parameters, event.callee.controls + under_way.qubits)
+    return Call(event, event.parameters, event.callee.controls + event.operands)
 
 
 def _last_that_could_differ(execution: Execution) -> int:

@@ -93,11 +93,13 @@ def finish_round(run: Execution) -> None:
     cursor.turn += 1
     run.reader.reads = list(reads)
     if not frame.inverted or _runs_backwards(run, definition):
-        run.enter_call(frame, undone(body) if frame.inverted else body, _bind(definition, parameters, qubits))
+        entry = run.enter_call(frame, undone(body) if frame.inverted else body, _bind(definition, parameters, qubits))
+        entry.parameters, entry.operands = parameters, qubits
         return
     gates = _gates_of_call(run, replace(frame, inverted=False), parameters, qubits)
     _note_unseen(run, frame, "inverse")
-    run.enter_call(frame, (definition,), {})
+    entry = run.enter_call(frame, (definition,), {})
+    entry.parameters, entry.operands = parameters, qubits
     for gate in reversed(gates):
         run.apply(gate.inverse())
 

@@ -6,7 +6,7 @@ import copy
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program import expressions as e
@@ -336,13 +336,11 @@ class Execution:
 
     def enter_call(
         self, frame: Frame, body: s.Body, variables: dict[str, Variable], call: e.Call | None = None
-    ) -> None:
+    ) -> Entry:
         self._require_depth(frame, frame.site)
         entry = self.record(Entry(*self.event_fields(), frame))
-        if call is None:
-            under_way = cast("Sequence[Any]", self.stack[-1].plan)[self.stack[-1].turn - 1]
-            entry.parameters, entry.operands = under_way.parameters, under_way.qubits
         self.stack.append(Cursor(body, frame, entry, variables, opens_frame=True, call=call))
+        return entry
 
     def reserve(self, operations: int, place: e.Node) -> None:
         """Refuses work that would pass the limit, before it is done."""
