@@ -111,6 +111,7 @@ KEPT_BY_QISKIT = {
     "reverse_bits": QuantumCircuit.reverse_bits,
     "remove barriers": passes.RemoveBarriers(),
     "merge barriers": passes.MergeAdjacentBarriers(),
+    "pauli rotations": lambda c: compiled(passes.ConvertToPauliRotations()(compiled(c))),
     "final barrier": lambda c: passes.BarrierBeforeFinalMeasurements()(measured(c)),
     "final measurements": lambda c: measured(c).remove_final_measurements(inplace=False),
     "qasm2": qasm2.dumps,

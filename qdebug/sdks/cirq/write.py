@@ -17,10 +17,9 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle, Formula, angle_text, number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.writing.guards import Guards, flattened, tested_bits
-from qdebug.sdks.writing.names import Names
+from qdebug.sdks.writing.names import TargetNames
 from qdebug.sdks.writing.python import PythonWriter, string
-from qdebug.sdks.writing.writer import Scope, indented
+from qdebug.sdks.writing.writer import Guards, WritingScope, flattened, indented, tested_bits
 
 # Cirq's power of these is the principal one.
 _POWERED = {"x": "X", "y": "Y", "z": "Z", "h": "H", "s": "S", "t": "T", "swap": "SWAP", "iswap": "ISWAP"}
@@ -36,9 +35,9 @@ class CirqWriter(PythonWriter):
     def text(self) -> str:
         self._matrices: dict[bytes, str] = {}
         self._keys: dict[c.Bit, str] = {}
-        self._key_names = Names(lambda _: False)
+        self._key_names = TargetNames(lambda _: False)
         self._uses_sympy, self._uses_qasm_u = bool(self.inputs), False
-        self.scope = Scope(self.qubit_names(), self.inputs)
+        self.scope = WritingScope(self.qubit_names(), self.inputs)
         setup = [f"{variable} = sympy.Symbol({string(name)})" for name, variable in self.inputs.items()]
         for register, name in zip(self.circuit.registers, self.registers, strict=True):
             ends = f"{register.start}, {register.start + register.size}" if register.start else str(register.size)
@@ -72,11 +71,11 @@ class CirqWriter(PythonWriter):
         idle = [name for qubit, name in enumerate(self.scope.qubits) if qubit not in used]
         return [f"cirq.I.on_each({', '.join(idle)})"] if idle else []
 
-    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
+    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]:
         header = f"def {name}({', '.join([*scope.symbols.values(), *scope.qubits])}):"
         return [header, *indented(["return cirq.CircuitOperation(cirq.FrozenCircuit(", *_items(body), "))"])]
 
-    def native(self, gate: Apply, scope: Scope) -> str | None:
+    def native(self, gate: Apply, scope: WritingScope) -> str | None:
         qubits = ", ".join(scope.operands(gate.qubits))
         if isinstance(gate.base, str) and not (gate.powers or gate.negated):
             if name := _CONTROLLED.get((gate.base, len(gate.controls))):
@@ -91,7 +90,7 @@ class CirqWriter(PythonWriter):
         operation = f"({operation})" if "**" in operation else operation
         return f"{operation}.controlled_by({', '.join(scope.operands(gate.controls))}{values})"
 
-    def _uncontrolled(self, gate: Apply, scope: Scope) -> str | None:
+    def _uncontrolled(self, gate: Apply, scope: WritingScope) -> str | None:
         base, targets = gate.base, ", ".join(scope.operands(gate.targets))
         if (
             isinstance(base, str)
@@ -115,7 +114,7 @@ class CirqWriter(PythonWriter):
         made = self._standard(base, gate.parameters, scope)
         return made and f"{made}({targets})"
 
-    def _standard(self, base: str, angles: Sequence[Angle], scope: Scope) -> str | None:
+    def _standard(self, base: str, angles: Sequence[Angle], scope: WritingScope) -> str | None:
         if base == "id":
             return "cirq.I"
         if base in ("rx", "ry", "rz"):
@@ -258,7 +257,7 @@ def _joined(operator: str, terms: list[str]) -> str:
     return terms[0] if len(terms) == 1 else f"sympy.{operator}({', '.join(terms)})"
 
 
-def _turns(angle: Angle, scope: Scope) -> str:
+def _turns(angle: Angle, scope: WritingScope) -> str:
     """An angle in Cirq's half turns."""
     if isinstance(angle, Formula):
         return angle_text(angle / math.pi, scope.symbols)

@@ -14,7 +14,7 @@ from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.pyquil.read_statements import LOST_PRAGMA
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.writing.python import PythonWriter, complex_text, import_line, string
-from qdebug.sdks.writing.writer import Scope, Writer, indented, paragraphs
+from qdebug.sdks.writing.writer import Writer, WritingScope, indented, paragraphs
 
 # For each base, its gate with no control, with one and with two.
 _GATES = {name: (name.upper(),) for name in ("y", "h", "s", "t", "rx", "ry", "rz", "iswap")} | {
@@ -49,7 +49,7 @@ class _Quil(Writer):
         return name in _RESERVED or name.lower() in _EXPRESSION_WORDS
 
     @abstractmethod
-    def spell(self, name: str, gate: Apply, controls: int, scope: Scope) -> str:
+    def spell(self, name: str, gate: Apply, controls: int, scope: WritingScope) -> str:
         """A gate whose first `controls` operands are those of CONTROLLED, and which has DAGGER if it has a power."""
 
     @abstractmethod
@@ -69,7 +69,7 @@ class _Quil(Writer):
     def record(self, lost: LostAssertion) -> str:
         return self.pragma(LOST_PRAGMA, (), lost.text)
 
-    def native(self, gate: Apply, scope: Scope) -> str | None:
+    def native(self, gate: Apply, scope: WritingScope) -> str | None:
         if isinstance(gate.base, str) and gate.base in _ADJOINTS and gate.powers in ((), (-1,)):
             gate = replace(gate.inverse(), base=_ADJOINTS[gate.base])
         base = gate.base
@@ -155,7 +155,9 @@ class QuilWriter(_Quil):
 
     def text(self) -> str:
         width = sum(register.size for register in self.circuit.registers)
-        self.scope = Scope([str(qubit) for qubit in range(width)], {name: f"{v}[0]" for name, v in self.inputs.items()})
+        self.scope = WritingScope(
+            [str(qubit) for qubit in range(width)], {name: f"{v}[0]" for name, v in self.inputs.items()}
+        )
         body = self.body()
         legend = [
             f"# {name}: qubit"
@@ -166,18 +168,18 @@ class QuilWriter(_Quil):
         declarations += [f"DECLARE {name} BIT[{each.size}]" for each, name in self.bit_registers.items()]
         return paragraphs(legend + declarations, *self.definitions, body)
 
-    def inner_scope(self, definition: Definition) -> Scope:
+    def inner_scope(self, definition: Definition) -> WritingScope:
         scope = super().inner_scope(definition)
         return replace(scope, symbols={name: f"%{spelling}" for name, spelling in scope.symbols.items()})
 
-    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
+    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]:
         parameters = f"({', '.join(scope.symbols.values())})" if scope.symbols else ""
         return [f"DEFCIRCUIT {name}{parameters} {' '.join(scope.qubits)}:", *indented(body or [f"I {scope.qubits[0]}"])]
 
     def define_matrix(self, name: str, matrix: Unitary) -> list[str]:
         return [f"DEFGATE {name}:", *indented(", ".join(complex_text(x, "i") for x in row) for row in matrix.matrix)]
 
-    def spell(self, name: str, gate: Apply, controls: int, scope: Scope) -> str:
+    def spell(self, name: str, gate: Apply, controls: int, scope: WritingScope) -> str:
         arguments = f"({', '.join(scope.angles(gate.parameters))})" if gate.parameters else ""
         modifiers = "CONTROLLED " * controls + "DAGGER " * len(gate.powers)
         return self.instruction(modifiers + name + arguments, *scope.operands(gate.qubits))
@@ -205,7 +207,7 @@ class PyquilWriter(_Quil, PythonWriter):
     def text(self) -> str:
         self._gates: set[str] = set()
         self._classes: set[str] = set()
-        self.scope = Scope(self.qubit_names(), self.inputs)
+        self.scope = WritingScope(self.qubit_names(), self.inputs)
         body = [f"program += {line}" for line in self.body()]
         setup = [
             f"{name} = {each.start if each.scalar else f'range({each.start}, {each.start + each.size})'}"
@@ -221,7 +223,7 @@ class PyquilWriter(_Quil, PythonWriter):
             imports.append("from pyquil.quilatom import Label")
         return self.module(imports + import_line("pyquil.quilbase", self._classes), setup, body)
 
-    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
+    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]:
         header = f"def {name}({', '.join([*scope.symbols.values(), *scope.qubits])}):"
         return [header, *indented(["return Program(", *indented(f"{line}," for line in body), ")"])]
 
@@ -229,7 +231,7 @@ class PyquilWriter(_Quil, PythonWriter):
         self._classes.add("DefGate")
         return [f"{name} = DefGate({string(name)}, np.array([", *self.matrix_rows(matrix), "], dtype=complex))"]
 
-    def spell(self, name: str, gate: Apply, controls: int, scope: Scope) -> str:
+    def spell(self, name: str, gate: Apply, controls: int, scope: WritingScope) -> str:
         qubits = scope.operands(gate.qubits)
         self._gates.update([name] if isinstance(gate.base, str) else [])
         function = f"{name}.get_constructor()" if isinstance(gate.base, Unitary) else name

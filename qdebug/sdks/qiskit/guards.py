@@ -46,6 +46,8 @@ def install() -> None:
     wrap_method(passes.RemoveBarriers, "run", partial(_run_hiding, _all_of_ours))
     wrap_method(passes.MergeAdjacentBarriers, "run", partial(_run_hiding, _all_of_ours))
     wrap_method(passes.RemoveFinalMeasurements, "run", partial(_run_hiding, _before_final_measurements))
+    if hasattr(passes, "ConvertToPauliRotations"):
+        wrap_method(passes.ConvertToPauliRotations, "run", _run_on_plain_barriers)
     _wrap_qasm2_dumps()
     wrap_method(qasm3.Exporter, "dump", _dump_qasm3)
 
@@ -230,6 +232,16 @@ def _run_hiding(select: Callable[[Any], list[Any]], original: _Original, transfo
         dag.substitute_node(node, qk.Instruction(_HIDDEN, len(node.qargs), 0, [], label=node.op.label))
     result = original(transformation, dag)
     for node in result.named_nodes(_HIDDEN):
+        result.substitute_node(node, _HeldBarrier(len(node.qargs), node.op.label))
+    return result
+
+
+def _run_on_plain_barriers(original: _Original, transformation: Any, dag: Any) -> Any:
+    """Runs a pass that refuses all but Qiskit's own instructions."""
+    for node in _all_of_ours(dag):
+        dag.substitute_node(node, qk.Barrier(len(node.qargs), node.op.label))
+    result = original(transformation, dag)
+    for node in _all_of_ours(result):
         result.substitute_node(node, _HeldBarrier(len(node.qargs), node.op.label))
     return result
 

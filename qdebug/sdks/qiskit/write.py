@@ -10,7 +10,7 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.circuit import Apply, Definition
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.writing.python import PythonWriter, import_line, string, suite
-from qdebug.sdks.writing.writer import Scope, indented
+from qdebug.sdks.writing.writer import WritingScope, indented
 
 _SAME_NAME = "x y z h s t sx rx ry rz r u u2 dcx ecr rxx ryy rzz rzx rccx rc3x"
 CLASSES = {name: f"{name.upper()}Gate" for name in _SAME_NAME.split()} | {
@@ -42,7 +42,7 @@ class QiskitWriter(PythonWriter):
         self._library: set[str] = set()
         self._matrices: dict[bytes, str] = {}
         self._uses_expressions = False
-        self.scope = Scope(self.qubit_names(scalars_stand_alone=False), self.inputs)
+        self.scope = WritingScope(self.qubit_names(scalars_stand_alone=False), self.inputs)
         body = self.body()
         quantum = [(name, each.size) for each, name in zip(self.circuit.registers, self.registers, strict=True)]
         classical = [(name, each.size) for each, name in self.bit_registers.items()]
@@ -61,17 +61,17 @@ class QiskitWriter(PythonWriter):
             lines.append("from qiskit.circuit.classical import expr")
         return lines + import_line("qiskit.circuit.library", self._library)
 
-    def inner_scope(self, definition: Definition) -> Scope:
-        return Scope([str(k) for k in range(len(definition.qubits))], super().inner_scope(definition).symbols)
+    def inner_scope(self, definition: Definition) -> WritingScope:
+        return WritingScope([str(k) for k in range(len(definition.qubits))], super().inner_scope(definition).symbols)
 
-    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
+    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]:
         start = f"circuit = QuantumCircuit({len(scope.qubits)}, name={string(name)})"
         return [
             f"def {name}({', '.join(scope.symbols.values())}):",
             *indented([start, *body, "return circuit.to_gate()"]),
         ]
 
-    def native(self, gate: Apply, scope: Scope) -> str | None:
+    def native(self, gate: Apply, scope: WritingScope) -> str | None:
         angles, qubits = scope.angles(gate.parameters), scope.operands(gate.qubits)
         if isinstance(gate.base, str) and not (gate.powers or gate.negated):
             if method := _METHODS.get((gate.base, len(gate.controls))):

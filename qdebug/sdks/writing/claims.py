@@ -17,7 +17,7 @@ from qdebug.runtime.circuit import Apply, Circuit, Claim, Inexpressible
 from qdebug.runtime.interpreter import Execution
 from qdebug.sdks.reading.formulas import amplitude, state_vector
 from qdebug.sdks.writing.openqasm import Qasm3Writer
-from qdebug.sdks.writing.writer import Scope
+from qdebug.sdks.writing.writer import WritingScope
 
 # An expected circuit with other than standard gates is carried as its state vector, up to this width.
 _WIDEST_VECTOR = 12
@@ -77,7 +77,7 @@ def _prepared_gates(run: Execution, expected: s.Preparation, qubits: Sequence[in
 
 def _preparation(gates: Sequence[Gate], width: int) -> str:
     writer = Qasm3Writer(Circuit.of([], width))
-    scope = Scope(writer.qubit_names(), {})
+    scope = WritingScope(writer.qubit_names(), {})
     lines = [line for gate in gates for line in writer.gate(Apply.of(gate), scope) if not line.startswith("gphase")]
     if not writer.definitions and not any("@" in line for line in lines):
         return " ".join([f"qreg q[{width}];", *lines])

@@ -36,7 +36,7 @@ def formula(node: e.Expression, symbols: Container[str], constants: Evaluator) -
     raise Inexpressible("this function of a parameter")
 
 
-class Definitions:
+class GateDefinitions:
     def __init__(self, run: Execution) -> None:
         self._run = run
         self._known: dict[s.GateDefinition, tuple[Definition | None, int]] = {}

@@ -18,9 +18,9 @@ from qdebug.runtime.reading import CallNeeded
 from qdebug.runtime.trace import Entry, Event, GateEvent
 from qdebug.sdks.reading.markers import lost_at
 from qdebug.sdks.writing.claims import claim_of
-from qdebug.sdks.writing.definitions import Definitions, formula, mentions
+from qdebug.sdks.writing.definitions import GateDefinitions, formula, mentions
 from qdebug.sdks.writing.lower_bits import BitLowering
-from qdebug.sdks.writing.unknowns import Measured
+from qdebug.sdks.writing.unknowns import DependsOnMeasurement
 
 _MOST_NESTED_BRANCHES = 60
 
@@ -33,7 +33,7 @@ def lower(program: Program, options: Options) -> c.Circuit:
 class Lowering(BitLowering):
     def __init__(self, program: Program, options: Options) -> None:
         super().__init__(program, options)
-        self.definitions = Definitions(self.run)
+        self.definitions = GateDefinitions(self.run)
         # The assertions that were reached in a state that they speak of, and why others were not or have no claim.
         self.reached: set[s.Assertion] = set()
         self._passed_by: dict[s.Assertion, None] = {}
@@ -57,7 +57,7 @@ class Lowering(BitLowering):
                 _HANDLERS.get(type(statement), Lowering._step)(self, statement)
             except CallNeeded:
                 self.run.step()
-        except Measured:
+        except DependsOnMeasurement:
             problem = "a value that is computed from a measurement; only conditions can read measured bits"
             raise InputError("untranslatable", f"cannot translate {problem}", statement.span) from None
         except c.Inexpressible as error:
@@ -248,7 +248,7 @@ class Lowering(BitLowering):
         self.reached.add(assertion)
         try:
             return claim_of(self.run, assertion)
-        except Measured:
+        except DependsOnMeasurement:
             self._lost[assertion] = "its qubits or values depend on a measurement"
         except CallNeeded:
             self._lost[assertion] = "it calls a subroutine"

@@ -15,7 +15,7 @@ QISKIT_INSTRUCTIONS = re.compile(
 )
 
 
-class Names:
+class TargetNames:
     """One namespace. With `lower_case_first`, as in OpenQASM 2, a name starts with a small letter."""
 
     def __init__(self, is_reserved: Callable[[str], bool], lower_case_first: bool = False) -> None:
@@ -38,10 +38,10 @@ class Names:
         """Later names avoid these, which inner namespaces may go on using."""
         self._local.update(local_names)
 
-    def inner(self, harmless: Container[str]) -> Names:
+    def inner(self, harmless: Container[str]) -> TargetNames:
         """A namespace whose names hide none of this one's but those `harmless` to hide."""
         taken = self._taken
-        return Names(lambda n: (n in taken and n not in harmless) or self._is_reserved(n), self._lower_case_first)
+        return TargetNames(lambda n: (n in taken and n not in harmless) or self._is_reserved(n), self._lower_case_first)
 
 
 def _spelt_out(character: str) -> str:

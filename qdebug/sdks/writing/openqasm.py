@@ -14,9 +14,8 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.writing.guards import Guards, flattened, tested_bits
 from qdebug.sdks.writing.powers import whole_power
-from qdebug.sdks.writing.writer import Scope, Writer, indented, paragraphs
+from qdebug.sdks.writing.writer import Guards, Writer, WritingScope, flattened, indented, paragraphs, tested_bits
 
 _KEYWORDS = """
 OPENQASM U CX angle array barrier bit bool box break cal case complex const continue creg ctrl def default defcal
@@ -39,11 +38,11 @@ class _OpenQasm(Writer):
     is_read_by_qiskit = True
     spellings: dict[tuple[str, int], str]
 
-    def call(self, name: str, gate: Apply, scope: Scope) -> str:
+    def call(self, name: str, gate: Apply, scope: WritingScope) -> str:
         arguments = f"({', '.join(scope.angles(gate.parameters))})" if gate.parameters else ""
         return f"{name}{arguments} {', '.join(scope.operands(gate.qubits))}".rstrip() + ";"
 
-    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]:
+    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]:
         parameters = f"({', '.join(scope.symbols.values())})" if scope.symbols else ""
         return [f"gate {name}{parameters} {', '.join(scope.qubits)} {{", *indented(body, 2), "}"]
 
@@ -82,7 +81,7 @@ class Qasm3Writer(_OpenQasm):
         return name in _RESERVED or name in self._library
 
     def text(self) -> str:
-        self.scope = Scope(self.qubit_names(), self.inputs)
+        self.scope = WritingScope(self.qubit_names(), self.inputs)
         body = self.body()
         declarations = [f"input float[64] {name};" for name in self.inputs.values()]
         for kind, pairs in (
@@ -92,7 +91,7 @@ class Qasm3Writer(_OpenQasm):
             declarations += [f"{kind}{'' if each.scalar else f'[{each.size}]'} {name};" for each, name in pairs]
         return paragraphs(["OPENQASM 3.0;", 'include "stdgates.inc";'], *self.definitions, declarations, body)
 
-    def inner_scope(self, definition: Definition) -> Scope:
+    def inner_scope(self, definition: Definition) -> WritingScope:
         """Qiskit's importer binds a gate's parameters in alphabetical order, so that is the order they are in."""
         scope = super().inner_scope(definition)
         if list(scope.symbols.values()) != sorted(scope.symbols.values()):
@@ -115,7 +114,7 @@ class Qasm3Writer(_OpenQasm):
     def bit(self, bit: c.Bit) -> str:
         return self.bit_registers[bit.register] if bit.register.scalar else super().bit(bit)
 
-    def native(self, gate: Apply, scope: Scope) -> str | None:
+    def native(self, gate: Apply, scope: WritingScope) -> str | None:
         base = gate.base
         if isinstance(base, Unitary):
             return None
@@ -168,12 +167,12 @@ class Qasm3Writer(_OpenQasm):
         whole = c.whole_register(pattern)
         if whole and not whole[0].scalar:
             return f"{self.bit_registers[whole[0]]} == {whole[1]}"
-        return " && ".join("!" * (1 - value) + self.bit(bit) for bit, value in pattern.items())
+        return " && ".join(self.bit(bit) if value else f"!{self.bit(bit)}" for bit, value in pattern.items())
 
 
 def _modifiers(gate: Apply) -> str:
     runs = [(negated, len(list(run))) for negated, run in groupby(gate.controls, gate.negated.__contains__)]
-    words = ["neg" * negated + ("ctrl" if count == 1 else f"ctrl({count})") for negated, count in runs]
+    words = [("neg" if negated else "") + ("ctrl" if count == 1 else f"ctrl({count})") for negated, count in runs]
     words += ["inv" if power == -1 else f"pow({_exponent(power)})" for power in reversed(gate.powers)]
     return "".join(f"{word} @ " for word in words)
 
@@ -206,7 +205,7 @@ class Qasm2Writer(_OpenQasm):
             gates = (each for each in c.all_instructions(self.circuit.body) if isinstance(each, Apply))
             with self.blaming(next((each for each in gates if each.is_symbolic), c.Barrier(()))):
                 raise Inexpressible(f"the input `{name}`; give it a value with --input {name}=VALUE")
-        self.scope = Scope(self.qubit_names(scalars_stand_alone=False), {})
+        self.scope = WritingScope(self.qubit_names(scalars_stand_alone=False), {})
         body = self.body()
         declarations = [
             f"qreg {n}[{each.size}];" for each, n in zip(self.circuit.registers, self.registers, strict=True)
@@ -215,7 +214,7 @@ class Qasm2Writer(_OpenQasm):
         declarations += [f"creg {self.dropped}[1];"] if self.dropped else []
         return paragraphs(["OPENQASM 2.0;", 'include "qelib1.inc";'], *self.definitions, declarations, body)
 
-    def native(self, gate: Apply, scope: Scope) -> str | None:
+    def native(self, gate: Apply, scope: WritingScope) -> str | None:
         if gate.powers or gate.negated or isinstance(gate.base, Unitary):
             return None
         if isinstance(gate.base, Definition):

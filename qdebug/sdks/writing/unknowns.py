@@ -16,7 +16,7 @@ from qdebug.runtime.stack import BitPlace, Variable
 _MOST_BITS = 12
 
 
-class Measured(Exception):
+class DependsOnMeasurement(Exception):
     """A value depends on a measurement: on `bit`, if the outcome was stored."""
 
     def __init__(self, bit: Bit | None) -> None:
@@ -25,7 +25,7 @@ class Measured(Exception):
 
 
 class PartialReader(Reader):
-    """Reading an `unknown` bit raises `Measured`, unless a value is `assumed` for it."""
+    """Reading an `unknown` bit raises `DependsOnMeasurement`, unless a value is `assumed` for it."""
 
     def __init__(self, run: Execution) -> None:
         super().__init__(run)
@@ -67,7 +67,7 @@ class PartialReader(Reader):
 
     def _guess(self, bit: Bit) -> int:
         if bit not in self.assumed and not self.is_pretending:
-            raise Measured(bit)
+            raise DependsOnMeasurement(bit)
         return self.assumed.get(bit, 0)
 
     def known_value(self, place: BitPlace) -> int | None:
@@ -75,7 +75,7 @@ class PartialReader(Reader):
 
     def measure(self, node: e.Measure) -> Value:
         if not self.is_pretending:
-            raise Measured(None)
+            raise DependsOnMeasurement(None)
         qubits = self.qubits(node.operand)
         return Bits(0, len(qubits.indices), qubits.scalar)
 
@@ -104,7 +104,7 @@ class PartialReader(Reader):
     def _cases(self, holds: Callable[[], bool]) -> list[Pattern]:
         try:
             return [{}] if holds() else []
-        except Measured as needed:
+        except DependsOnMeasurement as needed:
             bit = needed.bit
         if bit is None:
             raise Inexpressible("a measurement inside an expression; store it in a `bit` first")

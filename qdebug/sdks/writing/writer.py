@@ -17,17 +17,18 @@ from qdebug.runtime.angles import Angle, Symbol, angle_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.markers import Marker, lost_at, origin_of
-from qdebug.sdks.writing.names import QISKIT_INSTRUCTIONS, Names
+from qdebug.sdks.writing.names import QISKIT_INSTRUCTIONS, TargetNames
 from qdebug.sdks.writing.powers import without_powers
 from qdebug.sdks.writing.recipes import expand
 from qdebug.sdks.writing.synthesis import synthesise
 
+Guards = tuple[c.Condition, ...]
 # These come to one or two gates, which say more than a name would.
 _NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "std_u2", "std_u3", "s", "sdg", "t", "tdg"}
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class WritingScope:
     """How qubits and symbols are spelt in the main program or in a definition."""
 
     qubits: Sequence[str]
@@ -44,7 +45,7 @@ class Writer(ABC):
     """A subclass sets `scope`, and spells single instructions. Each method may raise `Inexpressible`."""
 
     title: str
-    scope: Scope
+    scope: WritingScope
     lower_case_names = False
     # Whether a gate that the target lacks gets a definition, or is written out at each use.
     defines_missing_gates = True
@@ -59,7 +60,7 @@ class Writer(ABC):
     def __init__(self, circuit: c.Circuit) -> None:
         self.circuit = replace(circuit, body=[*self._constant_outputs(circuit), *circuit.body])
         self.lost = dict.fromkeys(circuit.lost)
-        self.names = Names(self.is_reserved, self.lower_case_names)
+        self.names = TargetNames(self.is_reserved, self.lower_case_names)
         self.registers = [self._variable(each.name.replace("$", "q")) for each in circuit.registers]
         self.bit_registers = {each: self._variable(each.name) for each in circuit.bit_registers}
         self.inputs = {name: self._variable(name) for name in circuit.inputs}
@@ -77,11 +78,11 @@ class Writer(ABC):
         """The whole program."""
 
     @abstractmethod
-    def native(self, gate: Apply, scope: Scope) -> str | None:
+    def native(self, gate: Apply, scope: WritingScope) -> str | None:
         """The gate as one statement, if the target has one."""
 
     @abstractmethod
-    def define(self, name: str, scope: Scope, body: list[str]) -> list[str]: ...
+    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]: ...
 
     @abstractmethod
     def other(self, instruction: c.Instruction) -> list[str]:
@@ -150,10 +151,10 @@ class Writer(ABC):
         lines = self.block(self.circuit.body)
         return [*map(self.record, self.lost), *lines]
 
-    def inner_scope(self, definition: Definition) -> Scope:
+    def inner_scope(self, definition: Definition) -> WritingScope:
         names = self.names.inner(self._variables)
         symbols = {name: names.claim(name, self.is_taken_by_gate) for name in definition.parameters}
-        return Scope([names.claim(name, self.is_taken_by_gate) for name in definition.qubits], symbols)
+        return WritingScope([names.claim(name, self.is_taken_by_gate) for name in definition.qubits], symbols)
 
     def block(self, body: Sequence[c.Instruction]) -> list[str]:
         lines: list[str] = []
@@ -180,7 +181,7 @@ class Writer(ABC):
                 raise
             return [line for part in gate.expansion for line in self.gate(Apply.of(part), self.scope)]
 
-    def gate(self, gate: Apply, scope: Scope) -> list[str]:
+    def gate(self, gate: Apply, scope: WritingScope) -> list[str]:
         line = self.native(gate, scope)
         if line is not None:
             return [line]
@@ -219,7 +220,7 @@ class Writer(ABC):
             self._derived[key] = Definition(matrix.name, (), qubits, tuple(synthesise(matrix.matrix)))
         return self._derived[key]
 
-    def _simpler(self, gate: Apply, scope: Scope) -> list[Apply]:
+    def _simpler(self, gate: Apply, scope: WritingScope) -> list[Apply]:
         base = gate.base
         if gate.powers and not (isinstance(base, Definition) and gate.powers == (-1,)):
             return without_powers(gate)
@@ -247,10 +248,11 @@ class Writer(ABC):
         """A definition with the modifiers moved onto each gate of its body."""
         key = (definition, controls, inverted)
         if key not in self._derived:
+            prefix = "c" * controls + "_" if controls else ""
             places = range(controls, controls + len(definition.qubits))
             body = [gate.inverse() for gate in reversed(definition.body)] if inverted else definition.body
             self._derived[key] = Definition(
-                "c" * controls + "_" * bool(controls) + definition.name + "_dg" * inverted,
+                prefix + definition.name + ("_dg" if inverted else ""),
                 definition.parameters,
                 (*(f"control{k or ''}" for k in range(controls)), *definition.qubits),
                 tuple(gate.on(places).under(tuple(range(controls))) for gate in body),
@@ -258,7 +260,21 @@ class Writer(ABC):
         return self._derived[key]
 
 
-def _phase_by_gates(gate: Apply, scope: Scope) -> list[Apply]:
+def flattened(branch: c.Branch, outer: Guards = ()) -> Iterator[tuple[Guards, c.Instruction]]:
+    """Each instruction with all the conditions that it needs, for targets that have no conditional blocks."""
+    for condition, body in ((branch.condition, branch.body), (~branch.condition, branch.otherwise)):
+        for instruction in body:
+            if isinstance(instruction, c.Branch):
+                yield from flattened(instruction, (*outer, condition))
+            elif not isinstance(instruction, c.Barrier):
+                yield (*outer, condition), instruction
+
+
+def tested_bits(guards: Sequence[c.Condition]) -> list[c.Bit]:
+    return list(dict.fromkeys(bit for condition in guards for bit in condition.bits))
+
+
+def _phase_by_gates(gate: Apply, scope: WritingScope) -> list[Apply]:
     angle = gate.parameters[0]
     if gate.controls:
         return [Apply("p", gate.controls[-1:], (angle,), gate.controls[:-1])]
