@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeVar
 
 from qdebug.engines.interface import BeyondEngine, Engine
@@ -65,6 +66,9 @@ class Readout:
                 else:
                     self.qubits.append(collapse.qubits[0])
                     self._places.append(place)
+        self._key_fields = execution.program.key_fields if outputs else ()
+        if self._key_fields:
+            self.registers = [name for name, _ in self._key_fields]
 
     def keyed(self, values: Mapping[int, _Number]) -> Iterator[tuple[str, _Number]]:
         """Turns patterns of `qubits` into the program's bit strings."""
@@ -72,7 +76,11 @@ class Readout:
         for pattern, value in values.items():
             for place, bit in zip(self._places, reversed(format(pattern, f"0{len(self._places)}b")), strict=False):
                 characters[place] = bit
-            yield "".join(characters), value
+            yield self._regrouped(characters) if self._key_fields else "".join(characters), value
+
+    def _regrouped(self, characters: list[str]) -> str:
+        bits = (character for character in characters if character != " ")
+        return " ".join("".join(islice(bits, width)) for _, width in self._key_fields)
 
 
 _Field = tuple[str, Bits, dict[int, Collapse]]
@@ -91,6 +99,13 @@ def _warnings(program: Program, of_run: Iterable[Diagnostic]) -> list[Diagnostic
     hidden = (s for s in program.statements if isinstance(s, Declaration) and s.qualifier == "output")
     message = "this is left out, as an outcome holds only bits; copy it to an `output bit[n]`"
     notes = [Diagnostic("output-not-shown", message, s.span, "warning") for s in hidden if s.type.kind != "bit"]
+    declared = [each.name for each in reversed(output_declarations(program))]
+    if program.key_fields and declared != [name for name, width in program.key_fields if width]:
+        message = (
+            "the registers do not hold each bit once and in order. As in Qiskit's `get_counts()`, the string of all "
+            "bits is cut from the left by the registers' sizes, and any bits beyond are left out"
+        )
+        notes.append(Diagnostic("output-not-shown", message, None, "warning", "give each bit one register"))
     return [*program.warnings, *notes, *of_run]
 
 

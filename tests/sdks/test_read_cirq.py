@@ -199,3 +199,10 @@ def test_what_cannot_carry_over_is_named_with_its_place(operation, message):
 def test_a_rotation_keeps_the_angle_that_was_written():
     listing = qdebug.load(cirq.Circuit(cirq.ry(0.8)(A), cirq.rx(np.pi / 3)(A), cirq.Z(A) ** 0.3)).listing.text
     assert "ry(0.8) " in listing and "rx(pi/3) " in listing and f"p({0.3 * np.pi!r}) " in listing
+
+
+@pytest.mark.parametrize("repetitions", [1, -3])
+def test_a_controlled_subcircuit_that_is_only_a_phase(repetitions):
+    phases = cirq.FrozenCircuit(cirq.global_phase_operation(1j), cirq.global_phase_operation(np.exp(0.3j)))
+    circuit = cirq.Circuit(cirq.CircuitOperation(phases, repetitions=repetitions).controlled_by(cirq.LineQubit(0)))
+    assert np.allclose(unitary_of(circuit), np.diag([1, (1j * np.exp(0.3j)) ** repetitions]))

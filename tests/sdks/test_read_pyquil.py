@@ -11,6 +11,7 @@ from pyquil.quilbase import DefGate, Gate
 from pyquil.simulation import NumpyWavefunctionSimulator
 from pyquil.simulation.matrices import QUANTUM_GATES
 from pyquil.simulation.tools import lifted_gate_matrix, program_unitary
+from scipy.linalg import sqrtm
 from scipy.stats import unitary_group
 
 import qdebug
@@ -33,6 +34,31 @@ def drawn(rng, name, modifiers, width):
     qubits = rng.sample(range(width), size + sum(modifier != "DAGGER" for modifier in modifiers))
     values = ", ".join(repr(rng.uniform(-7, 7)) for _ in range(count << modifiers.count("FORKED")))
     return f"{' '.join([*modifiers, name])}{f'({values})' if values else ''} {' '.join(map(str, qubits))}"
+
+
+def test_can_multiplies_each_bell_state_by_the_specification_s_phase():
+    a, b, c = 0.3, 1.1, -0.7
+    states = np.array([[1, 0, 0, 1], [1, 0, 0, -1], [0, 1, 1, 0], [0, 1, -1, 0]]).T
+    phases = np.exp(0.5j * np.array([a - b + c, a + b - c, -a - b - c, b + c - a]))
+    assert np.allclose(unitary_of(quil(f"CAN({a}, {b}, {c}) 0 1")) @ states, states * phases)
+
+
+def test_sqiswap_is_the_root_of_iswap():
+    assert np.allclose(unitary_of(quil("SQISWAP 0 1")), sqrtm(QUANTUM_GATES["ISWAP"]))
+
+
+def test_barenco_is_pyquil_s_matrix_where_that_is_unitary_and_else_the_published_one():
+    assert np.allclose(unitary_of(quil("BARENCO(0.4, 0.4, 1.1) 1 0")), QUANTUM_GATES["BARENCO"](0.4, 0.4, 1.1))
+    published = QUANTUM_GATES["BARENCO"](0.9, 0.4, 1.1)
+    published[2, 2] = published[3, 3]
+    assert np.allclose(unitary_of(quil("BARENCO(0.9, 0.4, 1.1) 1 0")), published)
+
+
+@pytest.mark.parametrize(("name", "hint"), [("CX", "; did you mean `CNOT`?"), ("BSWAP", ""), ("MS", "")])
+def test_a_hint_offers_only_the_same_gate(name, hint):
+    with pytest.raises(qdebug.InputError) as raised:
+        qdebug.load(quil(f"{name} 0 1"))
+    assert raised.value.diagnostics[0].message == f"there is no gate `{name}`{hint}"
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -3,8 +3,19 @@ import random
 
 import numpy as np
 import pytest
-from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
-from qiskit.circuit import Clbit, Gate, Parameter, ParameterVector, Qubit, library
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, qpy, transpile
+from qiskit.circuit import (
+    AnnotatedOperation,
+    Clbit,
+    ControlModifier,
+    Gate,
+    Instruction,
+    Parameter,
+    ParameterVector,
+    PowerModifier,
+    Qubit,
+    library,
+)
 from qiskit.circuit.classical import expr, types
 from qiskit.circuit.library.standard_gates import get_standard_gate_name_mapping
 from qiskit.quantum_info import Kraus, Operator, SparsePauliOp, Statevector, random_clifford, random_unitary
@@ -225,6 +236,42 @@ def test_conditions_that_aer_refuses_or_inverts(condition, holds):
         circuit.x(3)
     circuit.measure(3, 3)
     assert set(outcomes_of(circuit)) == {f"{holds(value):d}{value:03b}" for value in range(8)}
+
+
+@pytest.mark.parametrize("layout", ["loose first", "loose last", "overlapping", "reordered", "empty"])
+def test_keys_are_those_of_get_counts(layout):
+    bits = [Clbit() for _ in range(4)]
+    groups = {
+        "loose first": [bits[1:3], bits[3:]],
+        "loose last": [bits[:3]],
+        "overlapping": [bits, bits[:2]],
+        "reordered": [bits[3:], bits[:3]],
+        "empty": [[], bits[:1], [], bits[1:]],
+    }[layout]
+    circuit = QuantumCircuit(QuantumRegister(2), bits, *(ClassicalRegister(bits=group) for group in groups))
+    circuit.x(0)
+    circuit.measure([0, 1, 0], [0, 1, 2])
+    (key,) = AerSimulator().run(circuit, shots=1).result().get_counts()
+    assert outcomes_of(circuit) == pytest.approx({key: 1})
+
+
+def test_ibm_s_mid_circuit_measurement_also_through_qpy(tmp_path):
+    circuit = QuantumCircuit(2, 2)
+    circuit.h(0)
+    circuit.append(Instruction("measure_2", 1, 1, []), [0], [0])
+    with circuit.if_test((0, 1)):
+        circuit.x(1)
+    circuit.measure(1, 1)
+    with (tmp_path / "a.qpy").open("wb") as stream:
+        qpy.dump(circuit, stream)
+    for given in (circuit, tmp_path / "a.qpy"):
+        assert outcomes_of(given) == pytest.approx({"00": 0.5, "11": 0.5})
+
+
+@pytest.mark.parametrize("phase", [library.GlobalPhaseGate(0.7), QuantumCircuit(global_phase=0.7).to_gate()])
+@pytest.mark.parametrize("modifiers", [[PowerModifier(2)], [PowerModifier(0.5), ControlModifier(1)]])
+def test_an_annotated_global_phase(phase, modifiers):
+    assert_matches(holding(AnnotatedOperation(phase, modifiers)))
 
 
 def test_switch_and_loops():

@@ -35,7 +35,7 @@ def braket_cases():
     from braket.circuits import Circuit, Gate, Instruction, gates
     from braket.devices import LocalSimulator
 
-    def instruction(kind, is_verbatim):
+    def instruction(kind, has_modifiers):
         qubits = rng.sample(range(WIDTH), WIDTH)
         if kind is gates.Unitary:
             width = rng.randint(1, 3)
@@ -43,11 +43,9 @@ def braket_cases():
         gate = kind(*angles(len(inspect.signature(kind).parameters)))
         target, spare = qubits[: gate.qubit_count], qubits[gate.qubit_count :]
         # The phase of a controlled `U` is disputed, and has a test of its own.
-        if is_verbatim or kind in (gates.U, gates.GPhase) or rng.random() < 0.5:
+        if not has_modifiers or kind in (gates.U, gates.GPhase):
             return Instruction(gate, target)
-        # Braket's simulator ignores the power of a swap, which its own `to_unitary` does not.
-        power = 1 if kind in (gates.Swap, gates.CSwap) else rng.choice([1, -1, 2, -3])
-        control = spare[: rng.randint(0, 2)]
+        power, control = rng.choice([1, -1, 2, -3]), spare[: rng.randint(0, 2)]
         values = [rng.randint(0, 1) for _ in control]
         return Instruction(gate, target, control=control, control_state=values, power=power)
 
@@ -55,13 +53,17 @@ def braket_cases():
         kind for kind in vars(gates).values() if inspect.isclass(kind) and getattr(Gate, kind.__name__, None) is kind
     ]
     for batch in batches([kind for kind in kinds if kind is not gates.PulseGate]):
-        is_verbatim = rng.random() < 0.3
-        body = Circuit([Instruction(gates.U(*angles(3)), qubit) for qubit in range(WIDTH)])
-        body.add([instruction(kind, is_verbatim) for kind in batch])
-        state = LocalSimulator().run(body.copy().state_vector(), shots=0).result().values[0]
-        circuit = Circuit().add_verbatim_box(body) if is_verbatim else body
-        text = circuit.state_vector().probability([0, 1]).to_ir("OPENQASM").source
-        yield case("Braket", [kind.__name__ for kind in batch], text, state)
+        names = [kind.__name__ for kind in batch]
+        start = Circuit([Instruction(gates.U(*angles(3)), qubit) for qubit in range(WIDTH)])
+        plain = start + Circuit([instruction(kind, False) for kind in batch])
+        state = LocalSimulator().run(plain.copy().state_vector(), shots=0).result().values[0]
+        circuit = Circuit().add_verbatim_box(plain) if rng.random() < 0.5 else plain
+        yield case("Braket", names, circuit.state_vector().probability([0, 1]).to_ir("OPENQASM").source, state)
+        # Under modifiers Braket's simulator can contradict the SDK's own matrix: it ignores the power of a swap.
+        modified = start + Circuit([instruction(kind, True) for kind in batch])
+        yield case(
+            "Braket modified", names, modified.state_vector().to_ir("OPENQASM").source, modified.to_unitary()[:, 0]
+        )
 
 
 def braket_feed_forward_cases():

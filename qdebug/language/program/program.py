@@ -72,6 +72,8 @@ class Program:
     lost: tuple[LostAssertion, ...] = ()
     # Whose gates it can call beside the standard ones: a key of the gate table's `VENDOR_GATES`.
     vendor: str | None = None
+    # Where its SDK does not group an outcome's bits by their variables: each group's name and width, from the left.
+    key_fields: tuple[tuple[str, int], ...] = ()
 
     def __post_init__(self) -> None:
         if not self.lost:

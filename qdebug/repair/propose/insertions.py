@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice, permutations
 
-from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import KINDS, Candidate
@@ -131,7 +130,7 @@ class Inserter:
                     yield self._candidate("insert", InsertReset(text), cost)
 
     def _orders(self, head: Head, among: Container[int] | None) -> Iterator[tuple[list[str], list[int]]]:
-        spec = None if head.name in self.outline.program.gates else lookup(head.name)
+        spec = None if head.name in self.outline.program.gates else self.outline.program.built_in_gate(head.name)
         # The order of a built-in gate's controls is immaterial.
         controls = spec.controls if spec and not (head.like and head.like.modifiers) else 0
         named = self.names.qubits.items()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from qdebug.language.gates import mistakes
-from qdebug.language.gates.table import STANDARD_GATES, lookup
+from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_nodes, all_statements
@@ -199,7 +199,7 @@ class Rewriter:
 
     def _controls(self, call: s.GateCall) -> int:
         program = self.outline.program
-        spec = None if call.name in program.gates else lookup(call.name, program.version, len(call.arguments))
+        spec = None if call.name in program.gates else program.built_in_gate(call.name, len(call.arguments))
         return len(call.operands) - spec.targets if spec else self._added_controls(call)
 
     def _new_control(self, call: s.GateCall, text: str) -> edits.AddControl:

@@ -9,7 +9,6 @@ from functools import cached_property
 
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.gates.table import lookup
 from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline
 from qdebug.repair.propose.candidates import unknown_angles
@@ -104,5 +103,5 @@ class Vocabulary:
         if definition := self._program.gates.get(name):
             usable = definition.body is not None and all(map(self._outline.is_plain, definition.body))
             return (len(definition.qubits), len(definition.parameters)) if usable else None
-        spec = lookup(name, self._program.version)
+        spec = self._program.built_in_gate(name)
         return (spec.controls + spec.targets, len(spec.parameters)) if spec and not spec.variadic else None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from qdebug.language.gates import mistakes
-from qdebug.language.gates.table import STANDARD_GATES, lookup
+from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.qasm.frontend import parse_statement
@@ -169,12 +169,12 @@ def _with_controls(call: s.GateCall, more: int, outline: Outline) -> list[TextEd
         if count == "0":
             return [_without_modifier(call, first)]
         return [TextEdit(first.span, first.kind if count == "1" else f"{first.kind}({count})")]
-    spec = None if call.name in program.gates else lookup(call.name, program.version, len(call.arguments))
+    spec = None if call.name in program.gates else program.built_in_gate(call.name, len(call.arguments))
     if spec and spec.variadic:
         return [TextEdit(call.name_span, call.name)]
     if spec:
         for name in (*outline.gate_counts, "c" + call.name, call.name.removeprefix("c"), *STANDARD_GATES):
-            other = lookup(name, program.version, len(call.arguments))
+            other = program.built_in_gate(name, len(call.arguments))
             if not other or other.variadic or (other.base, other.controls) != (spec.base, spec.controls + more):
                 continue
             if name in STANDARD_GATES or name in outline.gate_counts or program.version == 2:

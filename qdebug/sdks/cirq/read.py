@@ -13,7 +13,7 @@ from qdebug.sdks.cirq.assertions import carried_by
 from qdebug.sdks.cirq.read_gates import Parameters, built_in
 from qdebug.sdks.cirq.read_keys import Keys
 from qdebug.sdks.cirq.read_lines import place_of
-from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise
+from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise, summed_phases
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.markers import Marker, write_carried
 
@@ -156,6 +156,9 @@ class _CirqReader:
             return self._subcircuit("assertion", operation, lambda qubits: self._operation(operation, qubits))
         operation = operation.untagged
         gate = operation.gate
+        if isinstance(operation, cirq.CircuitOperation) and not operation.qubits:
+            # OpenQASM defines no gate without qubits, and such a gate is only a phase.
+            return summed_phases(map(self._callee, operation.mapped_circuit(deep=True).all_operations()))
         if isinstance(operation, cirq.CircuitOperation):
             return self._subcircuit("repeated", operation, lambda qubits: self._repeated(operation, qubits))
         if isinstance(operation, cirq.ControlledOperation):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qdebug.language.gates import matrices
+from qdebug.language.gates.hints import mistyped
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
@@ -102,6 +103,14 @@ def require_count(name: str, noun: str, wanted: int, given: int) -> None:
     if wanted != given:
         code = "parameter-count" if noun == "parameter" else "operand-count"
         raise InputError(code, f"`{name}` takes {counted(wanted, noun)}, not {given}")
+
+
+def meant_standard(name: str) -> str | None:
+    """The standard gate that an unknown name spells in another way, or mistypes."""
+    if name.upper() in STANDARD:
+        return name.upper()
+    same = (quil for quil, (_, _, ours) in STANDARD.items() if ours == name.lower())
+    return next(same, None) or mistyped(name.upper(), STANDARD)
 
 
 def standard(builder: Builder, name: str, values: Sequence[Value], width: int) -> Callee:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.diagnostics import InputError, closest, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.pyquil import read_gates as gates
@@ -215,9 +215,9 @@ class _QuilReader:
         if name in self._definitions.by_name:
             return gates.defined(self.builder, self._definitions.by_name[name], values, width)
         if name not in gates.STANDARD:
-            hint = did_you_mean(
-                name, [*gates.STANDARD, *self._definitions.by_name, *OPERAND_COUNTS, "MEASURE", "DECLARE", "RESET"]
-            )
+            words = [*self._definitions.by_name, *OPERAND_COUNTS, "MEASURE", "DECLARE", "RESET"]
+            meant = gates.meant_standard(name) or closest(name, words)
+            hint = f"; did you mean `{meant}`?" if meant else ""
             raise InputError("undefined-gate", f"there is no gate `{name}`{hint}")
         return gates.standard(self.builder, name, values, width)
 

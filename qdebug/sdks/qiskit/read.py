@@ -9,6 +9,7 @@ from typing import Any
 from qiskit import circuit as qk
 
 from qdebug.language.program.program import Layout
+from qdebug.language.qasm.lexer import NUMBERED_MEASURE
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 from qdebug.sdks.qiskit.assertions import carried_by
@@ -29,7 +30,19 @@ def read(circuit: Any) -> Listing:
     except Unsupported as problem:
         raise InputError("unsupported", str(problem), help=problem.help) from None
     listing.layout = layout_of(circuit.layout)
+    _key_as_qiskit_does(listing, circuit)
     return listing
+
+
+def _key_as_qiskit_does(listing: Listing, circuit: Any) -> None:
+    """`get_counts()` cuts the string of all bits by the registers' sizes, whichever bits those registers hold."""
+    registers = circuit.cregs
+    is_plain = all(register.size for register in registers) and [
+        bit for register in registers for bit in register
+    ] == list(circuit.clbits)
+    if is_plain or not registers:
+        return
+    listing.key_fields = tuple((register.name, register.size) for register in reversed(registers))
 
 
 def layout_of(declared: Any) -> Layout | None:
@@ -90,7 +103,7 @@ class _QiskitReader:
         qubits, clbits = ([scope.bits[bit] for bit in bits] for bits in (instruction.qubits, instruction.clbits))
         if instruction.is_standard_gate():
             builder.call(self.gates.callee(operation), qubits)
-        elif isinstance(operation, qk.Measure):
+        elif _is_measurement(operation):
             builder.add(f"{clbits[0]} = measure {qubits[0]};", unitary=False)
         elif isinstance(operation, qk.Reset):
             builder.add(f"reset {qubits[0]};", unitary=False)
@@ -102,7 +115,7 @@ class _QiskitReader:
             self._control_flow(operation, qubits + clbits, scope)
         elif _is_idle(operation):
             self._idle(operation, qubits)
-        elif clbits or not qubits:
+        elif clbits or not (qubits or isinstance(operation, qk.AnnotatedOperation)):
             # A subroutine could only hand its bits back by reading them, which would decide every measurement.
             definition = definition_of(operation, required=True)
             self._body(definition, qubits + clbits, iter([place or builder.place for place in places_of(definition)]))
@@ -143,6 +156,14 @@ class _QiskitReader:
             block("box", operation.blocks[0])
         else:
             raise Unsupported(f"`{operation.name}` is a kind of control flow that qdebug does not know")
+
+
+def _is_measurement(operation: Any) -> bool:
+    """IBM's `measure_2` is known only by its name, above all once it has been through QPY."""
+    if isinstance(operation, qk.Measure):
+        return True
+    is_named = NUMBERED_MEASURE.fullmatch(operation.name) and (operation.num_qubits, operation.num_clbits) == (1, 1)
+    return bool(is_named) and operation.definition is None
 
 
 def _is_idle(operation: Any) -> bool:

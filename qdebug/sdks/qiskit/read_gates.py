@@ -13,7 +13,7 @@ from qiskit.quantum_info import Clifford, SparsePauliOp
 
 from qdebug.language.gates.table import lookup
 from qdebug.sdks.qiskit.read_classical import Classical
-from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise
+from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise, summed_phases
 from qdebug.sdks.reading.formulas import real
 
 # By class, since a custom gate may have any name.
@@ -68,6 +68,10 @@ class Gates:
         definition = definition_of(operation, required=not _has_matrix(operation))
         if definition is None:
             return self._builder.matrix_gate(operation.name, operation.to_matrix())
+        if not operation.num_qubits:
+            # OpenQASM defines no gate without qubits, and such a gate is only a phase.
+            parts = [self.callee(each.operation) for each in definition.data]
+            return summed_phases([Callee("gphase", (self._classical.parameter(definition.global_phase),)), *parts])
         return self._subcircuit(operation.name, definition)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix, nearest_unitary, with_operands_reversed
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
@@ -17,8 +17,6 @@ from qdebug.sdks.reading.names import ListingNames
 
 # A gate that has nothing but a way to compute its matrix is read up to this width.
 MATRIX_QUBITS = 10
-# Entries written with four decimals are this far from unitary.
-_ROUNDED_MATRIX = 1e-3
 
 _Line = tuple[str, Span | None]
 
@@ -60,6 +58,16 @@ class Callee:
             return f"{self.name}({', '.join([*self.arguments, *operands])});"
         head = " @ ".join([*self.modifiers, self.name]) + (f"({', '.join(self.arguments)})" if self.arguments else "")
         return f"{head} {', '.join(operands)}".rstrip() + ";"
+
+
+def summed_phases(phases: Iterable[Callee]) -> Callee:
+    """Calls of `gphase` as one."""
+    angles = []
+    for phase in phases:
+        if phase.name != "gphase" or phase.modifiers:
+            raise Unsupported("a subcircuit without qubits can hold only plain global phases")
+        angles.append(f"({phase.arguments[0]})")
+    return Callee("gphase", (" + ".join(angles) or "0",))
 
 
 @dataclass(slots=True)
@@ -187,8 +195,7 @@ class Builder:
         if width == 0:
             return Callee("gphase", (repr(float(np.angle(matrix[0, 0]))),))
         if big_endian:
-            order = np.arange(len(matrix)).reshape((2,) * width).T.ravel()
-            matrix = matrix[np.ix_(order, order)]
+            matrix = with_operands_reversed(matrix)
         key = (name, matrix.tobytes())
         if key not in self._defined:
             given = self._defined[key] = self.names.fresh(name, is_gate=True)
@@ -209,11 +216,7 @@ def _unitary(name: str, matrix: Matrix) -> Matrix:
     size = len(matrix)
     if matrix.shape != (size, size) or size.bit_count() != 1:
         raise Unsupported(f"the matrix of `{name}` does not act on qubits: it must be square, with 2^n rows")
-    error = np.abs(matrix.conj().T @ matrix - np.eye(size)).max()
-    if not error < _ROUNDED_MATRIX:
+    nearest = nearest_unitary(matrix)
+    if nearest is None:
         raise Unsupported(f"the matrix of `{name}` is not unitary")
-    if error < 1e-13:
-        return matrix
-    left, _, right = np.linalg.svd(matrix)
-    nearest: Matrix = left @ right
     return nearest

@@ -32,6 +32,7 @@ class Listing:
     original: Source | None = None
     layout: Layout | None = None
     sdk: str | None = None
+    key_fields: tuple[tuple[str, int], ...] = ()
     input_names: dict[str, str] = field(default_factory=dict)
 
 
@@ -62,6 +63,7 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
         listing=generated,
         layout=listing.layout,
         sdk=listing.sdk,
+        key_fields=listing.key_fields,
         input_names=listing.input_names,
         lost=tuple(
             replace(each, span=listing.places.get(each.span.line, each.span)) for each in program.lost if each.span

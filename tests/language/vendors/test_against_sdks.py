@@ -34,7 +34,14 @@ def cases(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("sdk", "least_kinds"),
-    [("Braket", 38), ("pytket qelib1", 45), ("pytket hqslib1", 45), ("pytket hqslib1_dev", 45), ("PennyLane", 45)],
+    [
+        ("Braket", 38),
+        ("Braket modified", 38),
+        ("pytket qelib1", 45),
+        ("pytket hqslib1", 45),
+        ("pytket hqslib1_dev", 45),
+        ("PennyLane", 45),
+    ],
 )
 def test_states_are_those_of_the_sdk_s_simulator(cases, sdk, least_kinds):
     own = [case for case in cases if case["sdk"] == sdk and "state" in case]
