@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.checks.lint.silencing import unsilenced
-from qdebug.checks.results import NOTHING_CHECKED, CheckResult, Hit, Lead, Measured, first_few
+from qdebug.checks.results import BAD_INPUT, NOTHING_CHECKED, CheckResult, Hit, Lead, Measured, first_few
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Statement, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
@@ -118,7 +118,7 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
             reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
             if not survey.may_have_missed(reach):
                 result.warnings.append(_never_runs(survey, assertion, top, bool(survey.unfollowed_before(reach))))
-            elif result.error_exit_code != 2:
+            elif result.error_exit_code != BAD_INPUT:
                 reason = "the run stopped before it" if result.errors else _unsampled(survey)
                 result.assertions.append(Hit(assertion.span, assertion.kind, "undecided", message=reason))
     if result.ok and survey.covered < 1 - NEGLIGIBLE:

@@ -82,9 +82,9 @@ class Backend(ABC):
         latest = self.latest
         return tuple([latest[qubit] for qubit in qubits if qubit in latest])
 
-    def is_surely_entangled(self, qubits: Sequence[int]) -> bool:
-        """With other qubits. False wherever finding out is not cheap."""
-        return False
+    def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
+        """Those that are entangled with other qubits than these. None wherever finding out is not cheap."""
+        return []
 
     # What follows is for the explorer.
 

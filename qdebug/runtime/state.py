@@ -144,16 +144,19 @@ class QuantumState(Backend):
         groups = {self._correlations.group(qubit) for qubit in qubits}
         return [choice for choice in self._undecided if self._correlations.group(choice) in groups]
 
-    def is_surely_entangled(self, qubits: Sequence[int]) -> bool:
-        """With others. False also where finding out would be costly, or would need an outcome that is not decided."""
+    def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
+        """None also where finding out would be costly, or would need an outcome that is not decided."""
         qubits = [qubit for qubit in qubits if isinstance(self.latest.get(qubit), GateEvent)]
         if not self.is_narrow or not 0 < len(qubits) <= _PURITY_QUBITS:
-            return False
+            return []
         choose, self.choose = self.choose, suspend
         try:
-            return not is_pure(self.cone_engine(qubits), qubits) and not self.undecided_near(qubits)
+            engine = self.cone_engine(qubits)
+            if is_pure(engine, qubits) or self.undecided_near(qubits):
+                return []
+            return entangled_outside(engine, qubits)
         except (OutcomeNeeded, BeyondEngine):
-            return False
+            return []
         finally:
             self.choose = choose
 
@@ -384,6 +387,21 @@ def _small_cone(roots: Sequence[Operation]) -> list[Gate] | None:
         found.add(operation)
         waiting += operation.parents
     return [event.gate.with_target() for event in sorted(found, key=attrgetter("number"))]
+
+
+def entangled_outside(engine: Engine, qubits: Sequence[int]) -> list[int]:
+    """Of qubits that have no pure state together, those that are entangled with others; all if that cannot be told."""
+    if len(qubits) == 1:
+        return list(qubits)
+    members, is_linked = set(qubits), dict[int, bool]()
+    try:
+        for qubit in qubits:
+            if qubit not in is_linked:
+                group = [qubit, *engine.entangled_with(qubit)]
+                is_linked.update(dict.fromkeys(group, not members.issuperset(group)))
+    except BeyondEngine:
+        return list(qubits)
+    return [qubit for qubit in qubits if is_linked[qubit]] or list(qubits)
 
 
 def is_pure(engine: Engine, qubits: Sequence[int]) -> bool:

@@ -14,7 +14,7 @@ from qdebug.language.program.conversion import convert, default_value
 from qdebug.language.program.indexing import replace, select, stored_bits
 from qdebug.language.program.operators import binary, compound
 from qdebug.language.program.values import Bits, EvaluationError, Qubits, Type, Value, type_of
-from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.runtime.reading import CallNeeded, Reader, with_bit
 from qdebug.runtime.stack import ArrayPlace, BitPlace, Variable
 from qdebug.runtime.trace import Barrier, Collapse, Event
@@ -167,13 +167,20 @@ def idle(run: Execution, statement: s.Idle) -> None:
     run.stack[-1].advance()
 
 
+def entangled_reset(run: Execution, statement: s.Reset, dirty: Sequence[int]) -> Diagnostic:
+    names = f"{run.qubits.names(dirty)}, which {'is' if len(dirty) == 1 else 'are'}"
+    message = f"this resets {names} entangled with other qubits, and so collapses those too"
+    return Diagnostic(
+        "entangled-reset", message, statement.span, "warning", "uncompute before the reset, or measure first"
+    )
+
+
 def reset(run: Execution, statement: s.Reset) -> None:
     qubits = [qubit for operand in statement.operands for qubit in run.reader.qubits(operand).indices]
     # Resetting all of an entangled group together harms nothing else, so only what is left entangled counts.
-    if ("entangled-reset", statement.span) not in run.warnings and run.backend.is_surely_entangled(qubits):
-        names = f"{run.qubits.name(qubits[0])}, which is" if len(qubits) == 1 else "qubits that are"
-        message = f"this resets {names} entangled with other qubits, and so collapses those too"
-        run.warn("entangled-reset", message, statement.span, "uncompute before the reset, or measure first")
+    key = "entangled-reset", statement.span
+    if key not in run.warnings and (dirty := run.backend.surely_entangled(qubits)):
+        run.warnings[key] = entangled_reset(run, statement, dirty)
     for qubit in qubits:
         run.collapse(qubit, is_reset=True)
     run.stack[-1].advance()

@@ -22,6 +22,7 @@ from qdebug_lsp.simulation.job import SimulationJob
 
 _DIAGNOSIS_SHARE = 0.4
 _NEVER_RUNS = "it never runs"
+_NOT_REACHED = "no path that was followed reaches it"
 # The program may be right: it only needs something that the server does not have.
 _NOT_FAULTS = ("missing-input", "opaque-gate", "extern-call")
 
@@ -74,8 +75,10 @@ def check(job: SimulationJob) -> CheckedProgram:
     for finding in (finding for survey in surveys for finding in survey.findings):
         findings.setdefault(finding.assertion.span, []).append(finding)
     doubts = {span: reason for survey in reversed(surveys) for span, reason in _doubts(survey)}
+    is_complete = not any(survey.unfollowed_before(len(survey.program.statements)) for survey in surveys)
+    unreached = _NEVER_RUNS if is_complete else _NOT_REACHED
     verdicts = [
-        _merge(program, each, findings.get(each.span, []), doubts.get(each.span))
+        _merge(program, each, findings.get(each.span, []), doubts.get(each.span), unreached)
         for each in written_assertions(program)
     ]
     _explain(job, [each for each in verdicts if each.status == "fail"], findings)
@@ -105,7 +108,9 @@ def _doubts(survey: Survey) -> Iterator[tuple[Span, str]]:
             yield from ((each.span, reason) for each in inside)
 
 
-def _merge(program: Program, assertion: Assertion, findings: list[Finding], doubt: str | None) -> Verdict:
+def _merge(
+    program: Program, assertion: Assertion, findings: list[Finding], doubt: str | None, unreached: str
+) -> Verdict:
     verdict = Verdict(assertion.span, assertion.kind, "undecided", runs=len(findings))
     failed = [each for each in findings if each.verdict == "fail"]
     doubt = next((each.judgement.message for each in findings if each.verdict == "undecided"), doubt)
@@ -114,7 +119,7 @@ def _merge(program: Program, assertion: Assertion, findings: list[Finding], doub
     if doubt is not None:
         return replace(verdict, reason=doubt)
     if not findings:
-        return replace(verdict, status="unchecked", reason=_NEVER_RUNS)
+        return replace(verdict, status="unchecked", reason=unreached)
     closest = min(findings, key=lambda each: each.closest.margin)
     return replace(verdict, status="pass", hit=hit_of(program, closest, None))
 
@@ -133,8 +138,8 @@ def _explain(job: SimulationJob, failed: list[Verdict], findings: dict[Span, lis
 
 def _problems(surveys: list[Survey], verdicts: list[Verdict]) -> Iterator[Diagnostic]:
     for survey in surveys:
-        # Lint finds entangled resets, and on more paths.
-        yield from (each for each in survey.warnings if each.code != "entangled-reset")
+        # Lint finds these too, and on more paths.
+        yield from (each for each in survey.warnings if each.code not in ("entangled-reset", "integer-division"))
         for error in survey.errors:
             if not isinstance(error, LimitError):
                 yield from (each for each in error.diagnostics if each.code not in _NOT_FAULTS)

@@ -129,9 +129,9 @@ class StateClaim(Claim):
     @abstractmethod
     def judge_state(self, engine: Engine) -> Judgement: ...
 
-    @abstractmethod
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         """As `score`, with the condition taken care of."""
+        return super().score(wires, states)
 
     def explain(self, engine: Engine, failure: Judgement) -> None:
         """Adds what was found, and any notes."""

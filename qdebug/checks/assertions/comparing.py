@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -56,21 +56,27 @@ class StateComparison(StateClaim):
     def judge_closeness(self, closeness: Closeness) -> Judgement: ...
 
     def judge_state(self, engine: Engine) -> Judgement:
-        similarity = _similarity(self.expected.fidelity(engine, self.targets))
-        # Errors add up as angles. A positive excess means that the states differ.
-        excess, doubt = math.acos(similarity) - self._allowed_angle, 2 * engine.error
-        as_written = excess
-        if self.expected.slack and -doubt < excess <= self.expected.slack + doubt:
-            nearest = _similarity(self.expected.best_fidelity(engine))
-            excess = min(excess, math.acos(nearest) - self._allowed_angle)
-        if doubt and abs(excess) <= doubt:
+        similarity, excess = self.compare(engine, self.targets)
+        if engine.error and abs(excess) <= 2 * engine.error:
             judgement = self.too_close(engine)
             judgement.similarity = similarity
             return judgement
         judgement = self.judge_closeness(Closeness(similarity, excess <= 0))
-        if excess <= 0 < as_written:
+        if excess <= 0 and math.acos(similarity) > self._allowed_angle:
             judgement.notes.append("the states count as equal only because the amplitudes are read as rounded")
         return judgement
+
+    def compare(self, engine: Engine, qubits: Sequence[int]) -> tuple[float, float]:
+        """The similarity of these qubits to the state as written, and the angle by which they miss being equal to it.
+
+        That is an angle because the errors of rounding and of the simulation add up as angles.
+        """
+        similarity = _similarity(self.expected.fidelity(engine, qubits))
+        excess, doubt = math.acos(similarity) - self._allowed_angle, 2 * engine.error
+        if self.expected.slack and -doubt < excess <= self.expected.slack + doubt:
+            nearest = _similarity(self.expected.best_fidelity(engine, qubits))
+            excess = min(excess, math.acos(nearest) - self._allowed_angle)
+        return similarity, excess
 
     @property
     def _allowed_angle(self) -> float:

@@ -46,9 +46,9 @@ class Expected(ABC):
         """A bound on the angle by which rounded amplitudes may miss the state that they mean."""
         return 0.0
 
-    def best_fidelity(self, engine: Engine) -> float:
-        """The greatest that the targets have with any state that rounds to this one."""
-        return self.fidelity(engine, self.targets)
+    def best_fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
+        """The greatest that these qubits have with any state that rounds to this one."""
+        return self.fidelity(engine, qubits)
 
     @abstractmethod
     def largest_terms(self, count: int) -> Terms:
@@ -82,21 +82,21 @@ class ExpectedVector(Expected):
     def fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
         return engine.fidelity(qubits, self.amplitudes)
 
-    @property
+    @cached_property
     def slack(self) -> float:
         return math.asin(min(1.0, math.hypot(*map(abs, self.leeways.values()))))
 
-    def best_fidelity(self, engine: Engine) -> float:
+    def best_fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
         indices = sorted({*self.amplitudes, *self.leeways})
-        terms = pure_terms(engine, self.targets, 2 * len(indices))
+        terms = pure_terms(engine, qubits, 2 * len(indices))
         if terms is None:
-            return self.fidelity(engine, self.targets)
+            return self.fidelity(engine, qubits)
         written, leeways, actual = (
             np.array([values.get(index, 0) for index in indices], dtype=np.complex128)
             for values in (self.amplitudes, self.leeways, dict(terms))
         )
         meant = nearest_unrounded(written, leeways, actual)
-        return engine.fidelity(self.targets, dict(zip(indices, (meant / np.linalg.norm(meant)).tolist(), strict=True)))
+        return engine.fidelity(qubits, dict(zip(indices, (meant / np.linalg.norm(meant)).tolist(), strict=True)))
 
     def largest_terms(self, count: int) -> Terms:
         return largest_first(list(self.amplitudes.items()))[:count]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.runtime.state import entangled_outside
 
 _MATRIX_QUBITS = 6
 _SHOWN_BITS = 48
@@ -83,20 +84,7 @@ def describe_state(engine: Engine, targets: Sequence[int], names: Callable[[Sequ
         return ""
     if terms is not None:
         return f"the state is {format_ket(terms, len(targets))}"
-    linked = _linked_with_others(engine, targets)
+    linked = entangled_outside(engine, targets)
     if len(linked) == len(targets):
         return f"{'it is' if len(targets) == 1 else 'they are'} entangled with other qubits"
     return f"{names(linked)} {'is' if len(linked) == 1 else 'are'} entangled with other qubits"
-
-
-def _linked_with_others(engine: Engine, targets: Sequence[int]) -> list[int]:
-    """The targets that are entangled with qubits outside them; all, if the engine cannot tell which."""
-    members, is_linked = set(targets), dict[int, bool]()
-    try:
-        for qubit in targets:
-            if qubit not in is_linked:
-                group = [qubit, *engine.entangled_with(qubit)]
-                is_linked.update(dict.fromkeys(group, not members.issuperset(group)))
-    except BeyondEngine:
-        return list(targets)
-    return [qubit for qubit in targets if is_linked[qubit]] or list(targets)

@@ -52,9 +52,8 @@ def missing_interactions(history: History, targets: Sequence[int], cone: Cone, a
     suspect = next((event for event in controlled if main.intersection(event.qubits)), None)
     causes = []
     for group in groups:
-        message = (
-            f"no gate connects {history.qubits.names(group)} with the other{'s' * (len(targets) > len(group) + 1)}"
-        )
+        others = "others" if len(targets) > len(group) + 1 else "other"
+        message = f"no gate connects {history.qubits.names(group)} with the {others}"
         collapse = wires[group[0]][1]
         if len(group) == 1 and collapse and collapse.parents:
             verb = "reset" if collapse.is_reset else "measured"

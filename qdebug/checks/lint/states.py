@@ -16,6 +16,8 @@ from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import listed
 from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.state import entangled_outside
+from qdebug.runtime.storing import entangled_reset
 from qdebug.runtime.trace import Event, GateEvent, events_backwards
 
 # A program that is given one fixed input rightly leaves many controlled gates idle. A slip leaves one or two.
@@ -148,7 +150,4 @@ class Resets:
         self._budget.spend_on_question(run)
         engine = run.state.engine_for(qubits)
         if pure_terms(engine, qubits, 1) is None and engine.error <= IMPOSSIBLE:
-            names = f"{run.qubits.name(qubits[0])}, which is" if len(qubits) == 1 else "qubits that are"
-            message = f"this resets {names} entangled with other qubits, and so collapses those too"
-            advice = "uncompute before the reset, or measure first"
-            self.warnings[statement] = Diagnostic("entangled-reset", message, statement.span, "warning", advice)
+            self.warnings[statement] = entangled_reset(run, statement, entangled_outside(engine, qubits))

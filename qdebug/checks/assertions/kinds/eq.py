@@ -52,7 +52,7 @@ class Equality(StateComparison):
                 failure.notes += self._hidden_difference(engine, expected)
 
     def _holds_reversed(self, engine: Engine) -> bool:
-        return len(self.targets) > 1 and 1 - self.expected.fidelity(engine, self.targets[::-1]) <= self.allowed_loss
+        return len(self.targets) > 1 and self.compare(engine, self.targets[::-1])[1] <= 0
 
     def _wrong_bits(self, engine: Engine, index: int) -> list[str]:
         """Where a basis state is expected, as of clean ancillas, each qubit is right or wrong by itself."""
