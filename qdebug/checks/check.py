@@ -83,6 +83,9 @@ def hit_of(program: Program, finding: Finding, diagnosis: Diagnosis | None) -> H
     hit = make_hit(program, finding.frame, finding.judgement, diagnosis)
     hit.similarity, hit.estimated = finding.similarity, finding.estimated
     hit.failure_probability = min(1.0, finding.failure_probability)
+    if finding.judgement.history is finding.history:
+        # It failed over all paths together, so no path is an example.
+        hit.outcomes = []
     return hit
 
 
@@ -122,9 +125,8 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
                 reason = "the run stopped before it" if result.errors else _unsampled(survey)
                 result.assertions.append(Hit(assertion.span, assertion.kind, "undecided", message=reason))
     if result.ok and survey.covered < 1 - NEGLIGIBLE:
-        result.add_error(
-            survey.options.limits.exceeded("max_paths", "paths that were not followed may reach assertions")
-        )
+        what = "paths that were not followed may reach assertions"
+        result.add_error(survey.options.limits.exceeded("max_paths", what))
 
 
 def _never_runs(survey: Survey, assertion: Assertion, top: Statement, was_cut_short: bool) -> Diagnostic:

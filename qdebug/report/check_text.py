@@ -21,7 +21,8 @@ def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
     context = "".join(f", in {name}, called at {place_of(site, hit.span)}" for name, site in reversed(hit.calls[-4:]))
     style = "error" if hit.verdict == "fail" else "undecided"
     marks, notes = _diagnosis(hit)
-    notes += [f"next: {next_step}"] if next_step else []
+    if next_step:
+        notes.append(f"next: {next_step}")
     return render_message(
         style, code or f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context
     )
@@ -131,8 +132,8 @@ def _summary(result: CheckResult) -> str:
     if result.seed is not None:
         text += f" ({counted(result.paths, 'measurement path')} with probability {rounded(result.covered)} in all"
         text += f"; the rest sampled with seed {result.seed})"
-    elif result.paths > 1:
-        text += " (on every measurement path)" if not result.errors else ""
+    elif result.paths > 1 and not result.errors:
+        text += " (on every measurement path)"
     return f"{printable(result.path)}: {text}"
 
 

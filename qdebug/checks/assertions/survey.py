@@ -85,7 +85,7 @@ class Survey(Explorer):
         if is_news and self.gives_up_as_noise(path):
             return False
         if finding is None:
-            finding = self._found[key] = judgement.claim.finding_class(key[0], run.frame, judgement)
+            finding = self._found[key] = judgement.claim.finding_class(key[0], run.frame, judgement, run.history)
         self.record(finding, judgement, path.weight)
         self.stopped |= self._stop_at_failure and finding.verdict == "fail"
         return True
@@ -102,6 +102,8 @@ class Survey(Explorer):
             before = bisect_right(gaps, finding.time, key=lambda gap: gap.time)
             is_covered = not before or missed[before - 1] <= NEGLIGIBLE
             finding.conclude(None if is_covered else self._why_uncovered(gaps[:before], 1 - missed[before - 1]))
+            if finding.verdict == "fail" and finding.judgement.history is None:
+                finding.judgement.history, finding.failure_probability = finding.history, 1.0
         self.findings = sorted([*self._found.values(), *self._unjudged()], key=lambda finding: finding.time)
 
     def _unjudged(self) -> Iterator[Finding]:

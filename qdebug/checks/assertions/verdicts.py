@@ -39,11 +39,12 @@ class Finding:
     """One execution of an assertion, which must hold on every path that reaches it.
 
     `judgement` is that of the first path with the worst verdict, and `closest` the one with the least margin. A kind
-    that speaks of all paths together gathers what it needs in `add`, and gives its verdict in `conclude`.
+    that speaks of all paths together gathers what it needs in `add`, and gives its verdict in `conclude`; if it
+    fails there, it is diagnosed along `history`, which is that of the first path.
     """
 
-    def __init__(self, time: Time, frame: Frame, first: Judgement) -> None:
-        self.time, self.frame = time, frame
+    def __init__(self, time: Time, frame: Frame, first: Judgement, history: History | None = None) -> None:
+        self.time, self.frame, self.history = time, frame, history
         self.judgement = self.closest = first
         self.failure_probability = 0.0
         self.estimated = False

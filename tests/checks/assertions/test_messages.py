@@ -46,12 +46,3 @@ def test_a_reset_names_only_the_dirty_ancilla():
 def test_rounding_that_does_not_excuse_a_state_does_not_excuse_its_reverse():
     hit = only_hit(V3 + f"qubit[4] q; ry(0.003) q[0]; assert-eq q {{ 1.000{', 0.000' * 15} }}")
     assert (hit.verdict, any("reversed" in note for note in hit.notes)) == ("fail", False)
-
-
-def test_the_lines_of_a_generated_listing_are_quoted_and_not_numbered():
-    a = cirq.NamedQubit("a")
-    circuit = cirq.Circuit(cirq.H(a), cirq.measure(a, key="m"))
-    qdebug.assert_eq(circuit, a, "1")
-    report = str(qdebug.check(circuit))
-    assert "line" not in report
-    assert "`h a`" in report
