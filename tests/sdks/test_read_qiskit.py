@@ -115,6 +115,14 @@ def test_a_definition_that_leaves_out_an_unused_ancilla():
     assert_same_matrix(unitary_of(circuit), Operator(plain).data)
 
 
+def test_a_controlled_gate_whose_operations_were_reversed():
+    part = QuantumCircuit(1)
+    part.h(0)
+    part.s(0)
+    circuit = part.control(annotated=False).reverse_ops()
+    assert_same_matrix(unitary_of(circuit), Operator(circuit).data)
+
+
 def test_an_evolution_that_transpiling_approximates_says_so():
     circuit = holding(library.PauliEvolutionGate(SparsePauliOp(["X", "Z"]), 0.7))
     assert [warning.code for warning in qdebug.load(circuit).warnings] == ["approximate-evolution"]

@@ -287,7 +287,7 @@ def _exported(dumps: Callable[[Any], str], circuit: Any) -> str:
 
     def with_comment(call: re.Match[str]) -> str:
         carried, barrier = found[int(call[1])], f"barrier {call[2]};"
-        if isinstance(carried, Marker) and carried.inverted and carried.inverse() in found:
+        if isinstance(carried, Marker) and carried.inverted and carried.origin and carried.inverse() in found:
             return f"{barrier}\n"
         return f"{barrier} {as_comment(carried, call[2].replace(' ', '').split(','))}\n"
 

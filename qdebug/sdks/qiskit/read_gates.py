@@ -136,9 +136,9 @@ def _control_values(controlled: Any) -> list[int]:
 
 
 def _is_its_base_under_controls(gate: Any) -> bool:
-    """Not so with ancillas, with the phase of `cu`, or once binding has passed the base gate's definition by."""
+    """Not so with ancillas, with the phase of `cu`, or once binding or `reverse_ops` has passed the base gate by."""
     base = gate.base_gate
-    if base is None or gate.num_qubits != gate.num_ctrl_qubits + base.num_qubits:
+    if base is None or "_reverse" in gate.name or gate.num_qubits != gate.num_ctrl_qubits + base.num_qubits:
         return False
     if name := _standard_name(base):
         spec = lookup(name)

@@ -127,7 +127,8 @@ class Marker:
             if len(operands) < count:
                 builder.lose(self.lost("some of its qubits were removed"))
             elif self.inverted:
-                builder.lose(self.lost(ONLY_INVERTED), unless=self.as_made)
+                # Without an origin, a copy that runs forwards cannot be told from another assertion.
+                builder.lose(self.lost(ONLY_INVERTED), unless=self.as_made if self.origin else None)
             elif self.controls:
                 callee = builder.subcircuit("assertion", self.width, add)
                 builder.call(callee.controlled(map(int, self.controls)), operands[:count])
