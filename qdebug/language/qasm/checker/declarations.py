@@ -37,8 +37,12 @@ class DeclarationChecker:
         return not self.context.place.depth
 
     def include(self, statement: s.Include) -> None:
-        if statement.path not in STANDARD_LIBRARIES and not self.require_global("a file can be included", statement):
+        if not self.require_global("a file can be included", statement) and statement.path not in STANDARD_LIBRARIES:
             self.context.findings.incomplete = True
+
+    def directive(self, statement: s.Directive) -> None:
+        if statement.kind in ("defcal", "defcalgrammar"):
+            self.require_global(f"`{statement.kind}` can stand", statement)
 
     def qubit_declaration(self, statement: s.QubitDeclaration) -> None:
         place, size = (

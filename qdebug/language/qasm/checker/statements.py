@@ -51,7 +51,7 @@ class Checker:
             s.Reset: self._reset,
             s.Idle: self._idle,
             s.Block: self._block,
-            s.Directive: lambda _: None,
+            s.Directive: declarations.directive,
         }
 
     def check(self) -> None:

@@ -37,6 +37,11 @@ class DeclarationParser:
         size = self.expressions.size()
         return TypeSpec(self.cursor.since(start), kind, size)
 
+    def _classical_type(self) -> TypeSpec:
+        if self.cursor.word in ("qubit", "qreg"):
+            raise self.cursor.unexpected("a classical type")
+        return self._any_type()
+
     def _typed_name(self, is_parameter: bool = False) -> tuple[TypeSpec, str, Span]:
         """A register's size may follow its name, as in version 2."""
         declared = self._any_type()
@@ -133,7 +138,7 @@ class DeclarationParser:
         if self.cursor.word == "qubit" and not is_extern:
             parameters += self._draft_qubits()
             self.cursor.draft_subroutines.add(name)
-        returns = self._any_type() if self.cursor.accept("->") else None
+        returns = self._classical_type() if self.cursor.accept("->") else None
         if is_extern:
             return Subroutine(self.cursor.finish(start), name, name_span, parameters, returns, None)
         body = self.expressions.block()
@@ -147,7 +152,16 @@ class DeclarationParser:
         return tuple(qubits)
 
     def _is_mutable(self) -> bool:
-        return not (self.cursor.accept("readonly") or self.cursor.accept("const")) and self.cursor.accept("mutable")
+        """Reads the word before an array parameter's type."""
+        word = self.cursor.word
+        if word not in ("readonly", "const", "mutable"):
+            return False
+        self.cursor.advance()
+        if self.cursor.word != "array":
+            raise self.cursor.unexpected(
+                f"`array` after `{word}`", "other parameters are copies, and take no such word"
+            )
+        return word == "mutable"
 
     def _parameter(self) -> Parameter:
         mutable = self._is_mutable()
@@ -157,7 +171,7 @@ class DeclarationParser:
 
     def _extern_parameter(self) -> Parameter:
         mutable = self._is_mutable()
-        declared = self._any_type()
+        declared = self._classical_type()
         declared.mutable = mutable
         if self.cursor.kind == "name":
             self.cursor.advance()

@@ -22,6 +22,8 @@ def line_directive(cursor: Cursor) -> Directive:
     cursor.resume_at(min(cursor.stop, line_end(cursor.text, start)))
     if mistake := mistyped_directive(cursor.since(start)):
         cursor.findings.add(mistake)
+    if is_annotation and (cursor.kind == "end" or cursor.word == "}"):
+        cursor.findings.error("syntax-error", "this annotation has no statement after it", cursor.since(start))
     return Directive(cursor.since(start), "annotation" if is_annotation else "pragma")
 
 

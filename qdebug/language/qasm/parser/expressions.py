@@ -282,8 +282,9 @@ class ExpressionParser:
         self.cursor.advance()
         if kind == "array":
             return self._array_type(start)
-        if kind == "complex" and self.cursor.word == "[" and self.cursor.peek() == "float":
-            self.cursor.advance()
+        if kind == "complex" and self.cursor.accept("["):
+            if self.cursor.word != "float":
+                raise self.cursor.unexpected("`float`", "the width is that of each part: `complex[float[64]]`")
             self.cursor.advance()
             size = self.size()
             self.cursor.expect("]")
@@ -297,6 +298,8 @@ class ExpressionParser:
             raise self.cursor.unexpected(
                 "a type other than `array`", "give one array more dimensions: `array[int, 2, 3]`"
             )
+        if self.cursor.word == "stretch":
+            raise self.cursor.unexpected("a type that an array can hold")
         self.cursor.enter("expressions")
         element = self.type()
         self.cursor.expect(",")

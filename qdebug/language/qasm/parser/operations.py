@@ -118,8 +118,11 @@ class OperationParser:
         kind, span = name_span.text, self.cursor.since(name_span.start)
         if kind not in MODIFIERS:
             raise ParseError(misspelt("syntax-error", f"`{kind}` is not a gate modifier", name_span, MODIFIERS))
-        if len(arguments) > (kind != "inv") or (kind == "pow" and not arguments):
-            takes = {"inv": "no argument", "pow": "one argument, as in `pow(2) @`"}.get(kind, "at most one argument")
+        counts = {"inv": (0,), "pow": (1,)}.get(kind, (0, 1))
+        if len(arguments) not in counts or (not arguments and span.text.endswith(")")):
+            takes = {"inv": "no argument", "pow": "one argument, as in `pow(2) @`"}.get(
+                kind, "one argument, or no brackets"
+            )
             raise ParseError(Diagnostic("syntax-error", f"`{kind}` takes {takes}", span))
         return Modifier(span, kind, arguments[0] if arguments else None)  # type: ignore[arg-type]
 
