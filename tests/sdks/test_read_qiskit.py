@@ -314,7 +314,8 @@ def test_blocks_built_apart_are_laid_over_their_operands():
 
 def test_variables_stores_and_wrapping_arithmetic():
     step = expr.Var.new("step", types.Uint(3))
-    circuit = QuantumCircuit(QuantumRegister(1), c := ClassicalRegister(3), [flag := Clbit()], inputs=[step])
+    circuit = QuantumCircuit(QuantumRegister(1), c := ClassicalRegister(3), ClassicalRegister(1), inputs=[step])
+    flag = circuit.clbits[3]
     total = circuit.add_var("total", expr.lift(6, types.Uint(3)))
     with circuit.for_loop([4, 9]), circuit.box():
         circuit.store(total, expr.add(total, step))
