@@ -50,11 +50,11 @@ class Backend(ABC):
         self.outcomes = outcomes or {}
         self.last_event: Event | None = None
         self.choice_count = 0
-        self.latest: dict[int, Operation] = {}
+        self._latest: dict[int, Operation] = {}
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.outcomes, twin.latest = self.outcomes.copy(), self.latest.copy()
+        twin.outcomes, twin._latest = self.outcomes.copy(), self._latest.copy()
         return twin
 
     @abstractmethod
@@ -72,14 +72,14 @@ class Backend(ABC):
     @property
     def touched(self) -> KeysView[int]:
         """The qubits that an operation has acted on. All others are |0>."""
-        return self.latest.keys()
+        return self._latest.keys()
 
     def last_operation(self, qubit: int) -> Operation | None:
-        return self.latest.get(qubit)
+        return self._latest.get(qubit)
 
     def last_operations(self, qubits: Sequence[int]) -> tuple[Operation, ...]:
         """The last operation on each of these qubits that has had one."""
-        latest = self.latest
+        latest = self._latest
         return tuple([latest[qubit] for qubit in qubits if qubit in latest])
 
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
@@ -115,7 +115,7 @@ class Recorder(Backend):
         self.last_event = event
         if isinstance(event, Operation):
             for qubit in event.qubits:
-                self.latest[qubit] = event
+                self._latest[qubit] = event
             if isinstance(event, Choice):
                 self.choice_count += 1
 

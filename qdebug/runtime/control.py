@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def enter_block(run: Execution, statement: s.Block) -> None:
-    _enter(run, statement.body, run.stack[-1].guard)
+    _enter(run, statement.body, run._stack[-1].guard)
 
 
 def branch_if(run: Execution, statement: s.If) -> None:
@@ -64,15 +64,15 @@ def _decide(run: Execution, branch: int | None, spared: tuple[int, ...] = ()) ->
 def _enter(
     run: Execution, body: s.Body, guard: Event | None, variables: dict[str, Variable] | None = None, branch: int = 0
 ) -> None:
-    cursor = run.stack[-1]
+    cursor = run._stack[-1]
     cursor.turn += 1
     cursor.results = None
-    run.stack.append(Cursor(undone(body) if cursor.frame.inverted else body, cursor.frame, guard, variables or {}))
-    run.stack[-1].branch = branch
+    run._stack.append(Cursor(undone(body) if cursor.frame.inverted else body, cursor.frame, guard, variables or {}))
+    run._stack[-1].branch = branch
 
 
 def loop_while(run: Execution, statement: s.While) -> None:
-    cursor = run.stack[-1]
+    cursor = run._stack[-1]
     if not run.reader.condition(statement.condition):
         _decide(run, None, _spared_qubits(run, statement.body))
         cursor.advance()
@@ -83,7 +83,7 @@ def loop_while(run: Execution, statement: s.While) -> None:
 
 
 def loop_for(run: Execution, statement: s.For) -> None:
-    cursor, spec = run.stack[-1], statement.variable.type
+    cursor, spec = run._stack[-1], statement.variable.type
     declared = spec and run.reader.resolve_type(spec)
     if cursor.plan is None:
         values = _loop_values(run, statement)
@@ -119,7 +119,7 @@ def _loop_values(run: Execution, statement: s.For) -> Sequence[Value]:
 
 def jump(run: Execution, statement: s.Jump) -> None:
     run.note()
-    stack = run.stack
+    stack = run._stack
     if statement.kind == "end":
         if run.program.entry and len(stack) > 1 and stack[1].frame.definition is run.program.entry:
             _publish(run, stack[1])
@@ -154,28 +154,28 @@ def call_subroutine(run: Execution, node: e.Call) -> None:
             variables[parameter.name].origin = place_of(run.reader, argument)
     run.require_distinct([q for v in variables.values() if isinstance(v.value, Qubits) for q in v.value.indices], node)
     run.reserve(run.costs.of_definition(definition), node)
-    cursor = run.stack[-1]
+    cursor = run._stack[-1]
     outer = cursor.frame
     frame = replace(outer, caller=outer, site=cursor.statement, definition=definition, depth=outer.depth + 1)
     run.enter_call(frame, definition.body, variables, node)
 
 
 def give_back(run: Execution, statement: s.Return) -> None:
-    definition = run.stack[-1].frame.definition
+    definition = run._stack[-1].frame.definition
     assert isinstance(definition, s.Subroutine)
     value = None
     if statement.value is not None and definition.returns is not None:
         value = run.reader.converted(statement.value, run.global_reader.resolve_type(definition.returns))
     source = run.note()
-    while run.stack[-1].call is None:
-        run.stack.pop()
-    _return(run, run.stack.pop(), value, (source,))
+    while run._stack[-1].call is None:
+        run._stack.pop()
+    _return(run, run._stack.pop(), value, (source,))
 
 
 def leave_block(run: Execution) -> None:
     """Hands control from a finished block back to the statement that entered it."""
-    finished = run.stack.pop()
-    cursor = run.stack[-1]
+    finished = run._stack.pop()
+    cursor = run._stack[-1]
     statement = cursor.statement
     if finished.call is not None:
         _return(run, finished, None, ())
@@ -190,13 +190,13 @@ def leave_block(run: Execution) -> None:
 
 def _publish(run: Execution, test: Cursor) -> None:
     """Nothing runs after a test, so its variables can become globals, where outputs are read."""
-    run.stack[0].variables.update((name, each) for name, each in test.variables.items() if not each.aliased)
+    run._stack[0].variables.update((name, each) for name, each in test.variables.items() if not each.aliased)
 
 
 def _return(run: Execution, finished: Cursor, value: Value | None, sources: tuple[Event, ...]) -> None:
-    node, definition, cursor = finished.call, finished.frame.definition, run.stack[-1]
+    node, definition, cursor = finished.call, finished.frame.definition, run._stack[-1]
     assert node is not None and isinstance(definition, s.Subroutine)
-    if definition is run.program.entry and len(run.stack) == 1:
+    if definition is run.program.entry and len(run._stack) == 1:
         _publish(run, finished)
     if isinstance(cursor.statement, s.ExpressionStatement) and cursor.statement.value is node:
         cursor.advance()

@@ -51,7 +51,7 @@ _PLAIN = _Modifiers()
 
 
 def apply_gate(run: Execution, statement: s.GateCall) -> None:
-    reader, cursor = run.reader, run.stack[-1]
+    reader, cursor = run.reader, run._stack[-1]
     parameters = tuple([reader.real(argument) for argument in statement.arguments]) if statement.arguments else ()
     modifiers = _evaluate_modifiers(run, statement) if statement.modifiers else _PLAIN
     rounds = _broadcast(run, statement)
@@ -83,7 +83,7 @@ def undone(body: s.Body) -> s.Body:
 
 def finish_round(run: Execution) -> None:
     """Starts the next run of a gate's body, or ends the statement that called it."""
-    cursor = run.stack[-1]
+    cursor = run._stack[-1]
     if cursor.turn >= len(cursor.plan or ()):
         cursor.advance()
         return
@@ -108,7 +108,7 @@ def _gates_of_call(run: Execution, frame: Frame, parameters: Sequence[float], qu
     """Those that a gate's body gives, not applied. A `def` that it calls could reach qubits that the gate lacks."""
     definition = cast("s.GateDefinition", frame.definition)
     variables = _bind(definition, parameters, qubits)
-    gates, _ = run.gates_of(Cursor(definition.body or (), frame, None, variables, opens_frame=True))
+    gates, _ = run._gates_of(Cursor(definition.body or (), frame, None, variables, opens_frame=True))
     if not {*qubits, *frame.controls}.issuperset(qubit for gate in gates for qubit in gate.qubits):
         message = f"`{definition.name}` calls a `def` that acts on other qubits, so it has no inverse or power"
         raise InputError("not-in-scope", message, frame.site.span if frame.site else None)
@@ -135,7 +135,7 @@ def _runs_backwards(run: Execution, definition: s.GateDefinition) -> bool:
     if definition not in run.reversible:
         nodes = list(all_nodes(definition))
         declared = Counter(node.name for node in nodes if isinstance(node, (s.Named, s.Parameter)))
-        shadows = any(count > 1 or name in run.stack[0].variables for name, count in declared.items())
+        shadows = any(count > 1 or name in run._stack[0].variables for name, count in declared.items())
         run.reversible[definition] = not any(
             isinstance(node, (s.Assignment, s.Jump, s.While))
             or (isinstance(node, Call) and node.name in run.program.subroutines)
@@ -175,7 +175,7 @@ def _broadcast(run: Execution, statement: s.GateCall) -> list[tuple[int, ...]]:
         rounds = list(zip(*(group if len(group) == size else [group[0]] * size for group in groups), strict=True))
     else:
         rounds = [tuple([group[0] for group in groups])]
-    inherited = run.stack[-1].frame.controls
+    inherited = run._stack[-1].frame.controls
     if len(groups) + len(inherited) > 1:
         for qubits in rounds:
             run.require_distinct(inherited + qubits, statement)
@@ -208,7 +208,7 @@ def _added_controls(frame: Frame, qubits: tuple[int, ...], modifiers: _Modifiers
 
 
 def _emit(run: Execution, gate: Gate, qubits: tuple[int, ...], modifiers: _Modifiers) -> None:
-    frame = run.stack[-1].frame
+    frame = run._stack[-1].frame
     if frame.modified or modifiers is not _PLAIN:
         unitary = gate.unitary
         for exponent in modifiers.powers:
@@ -226,7 +226,7 @@ def _call(
     modifiers: _Modifiers,
     rounds: list[tuple[int, ...]],
 ) -> None:
-    cursor, added = run.stack[-1], len(modifiers.controls)
+    cursor, added = run._stack[-1], len(modifiers.controls)
     unitary = definition.unitary
     if unitary is None and _needs_matrix(run, statement, definition, modifiers.powers) and rounds:
         unitary = _matrix(run, statement, definition, parameters, rounds[0][added:], modifiers.powers)
@@ -277,7 +277,7 @@ def _matrix(
     powers: list[float],
 ) -> Unitary:
     run.reserve(run.costs.of_definition(gate), statement)
-    outer = run.stack[-1].frame
+    outer = run._stack[-1].frame
     frame = Frame(outer, statement, gate, outer.depth + 1, modified=True)
     gates = _gates_of_call(run, frame, values, qubits)
     _note_unseen(run, frame, _detour(outer, powers))

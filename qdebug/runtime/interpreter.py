@@ -40,6 +40,8 @@ class Execution:
     `OutcomeNeeded` has changed nothing that matters, and can be repeated once `backend.decide` has the outcome.
     All copies share `warnings` and `folded`, the statements that ran only to give their gates to a power or inverse.
     They share `unseen` too, which has the assertions among those.
+
+    The stack is private to this package. A feature that needs something from it gets a named query here.
     """
 
     def __init__(self, program: Program, options: Options | None = None, backend: Backend | None = None) -> None:
@@ -47,7 +49,7 @@ class Execution:
         self.limits = self.options.limits
         self.backend = backend or QuantumState(self.options)
         self.qubits = QubitTable()
-        self.stack = [Cursor(program.statements, Frame())]
+        self._stack = [Cursor(program.statements, Frame())]
         self.steps = self.operations = 0
         self.has_measured = False
         self.costs = Costs(program)
@@ -60,41 +62,41 @@ class Execution:
         self._floor = 1
         self._diverted: list[Gate] | None = None
         for name in (f"${number}" for number in program.physical_qubits):
-            self.stack[0].variables[name] = Variable(Type("qubit"), self.qubits.add(name, None, None), None, True)
+            self._stack[0].variables[name] = Variable(Type("qubit"), self.qubits.add(name, None, None), None, True)
 
     def copy(self) -> Self:
         """An independent execution at the same point: a checkpoint, or another path."""
         twin = copy.copy(self)
         twin.backend, twin.qubits, twin.reader = self.backend.copy(), self.qubits.copy(), Reader(twin)
-        twin.stack = [cursor.copy() for cursor in self.stack]
+        twin._stack = [cursor.copy() for cursor in self._stack]
         return twin
 
     @property
     def statement(self) -> s.Statement | None:
         """None at the end of the program."""
-        cursor = self.stack[-1]
+        cursor = self._stack[-1]
         return cursor.body[cursor.index] if cursor.index < len(cursor.body) else None
 
     @property
     def frame(self) -> Frame:
-        return self.stack[-1].frame
+        return self._stack[-1].frame
 
     @property
     def time(self) -> Time:
-        return tuple(n for c in self.stack for n in (c.branch, c.index, c.turn, len(c.results or ())))
+        return tuple(n for c in self._stack for n in (c.branch, c.index, c.turn, len(c.results or ())))
 
     @property
     def time_in_any_turn(self) -> Time:
         """As `time`, but the same on every turn of a `while` loop."""
         time = list(self.time)
-        for depth, cursor in enumerate(self.stack):
+        for depth, cursor in enumerate(self._stack):
             if cursor.is_at_while:
                 time[4 * depth + 2] = 0
         return tuple(time)
 
     @property
     def is_in_while(self) -> bool:
-        return any(cursor.is_at_while for cursor in self.stack)
+        return any(cursor.is_at_while for cursor in self._stack)
 
     @property
     def state(self) -> QuantumState:
@@ -109,39 +111,39 @@ class Execution:
     @property
     def top_index(self) -> int:
         """The index of the top-level statement that is next or under way."""
-        return self.stack[0].index
+        return self._stack[0].index
 
     @property
     def depth(self) -> int:
         """How many blocks are under way round the next statement: 0 at the top level."""
-        return len(self.stack) - 1
+        return len(self._stack) - 1
 
     @property
     def enclosing(self) -> list[s.Statement]:
         """The statements whose blocks or calls are under way, the outermost first."""
-        return [cursor.statement for cursor in self.stack[:-1]]
+        return [cursor.statement for cursor in self._stack[:-1]]
 
     @property
     def place(self) -> BlockPosition:
-        cursor = self.stack[-1]
+        cursor = self._stack[-1]
         return BlockPosition(cursor.body, cursor.index, cursor.turn, cursor.results is not None)
 
     @property
     def is_finished(self) -> bool:
-        return len(self.stack) == 1 and self.statement is None
+        return len(self._stack) == 1 and self.statement is None
 
     @property
     def guard(self) -> Event | None:
         """The condition, loop turn or call that lets the next statement run."""
-        return self.stack[-1].guard
+        return self._stack[-1].guard
 
     @property
     def global_variables(self) -> Mapping[str, Variable]:
-        return self.stack[0].variables
+        return self._stack[0].variables
 
     def has_returned(self, call: e.Call) -> bool:
         """Whether a call in the next statement is done, so that the statement is being taken up again."""
-        return call in (self.stack[-1].results or ())
+        return call in (self._stack[-1].results or ())
 
     def frame_variables(self) -> dict[str, Variable]:
         """What the innermost call has declared, its parameters first. Outside any call, that includes the globals."""
@@ -149,18 +151,18 @@ class Execution:
 
     def visible_variables(self) -> dict[str, Variable]:
         """What the next statement can name."""
-        return self.stack[0].variables | self.frame_variables()
+        return self._stack[0].variables | self.frame_variables()
 
     def calls(self) -> list[ActiveCall]:
         """The calls under way, the innermost first and the program itself last."""
-        starts = [0, *(depth for depth, cursor in enumerate(self.stack) if cursor.opens_frame)]
-        ends = [*starts[1:], len(self.stack)]
-        return [ActiveCall(self.stack[start:end], end - 1) for start, end in zip(starts, ends, strict=True)][::-1]
+        starts = [0, *(depth for depth, cursor in enumerate(self._stack) if cursor.opens_frame)]
+        ends = [*starts[1:], len(self._stack)]
+        return [ActiveCall(self._stack[start:end], end - 1) for start, end in zip(starts, ends, strict=True)][::-1]
 
     def seen_from(self, depth: int) -> Self:
         """The execution as the block at `depth` sees it. It shares the state and the variables, so only ask it."""
         view = copy.copy(self)
-        view.stack, view.warnings = self.stack[: depth + 1], {}
+        view._stack, view.warnings = self._stack[: depth + 1], {}
         view.reader = Reader(view)
         return view
 
@@ -187,49 +189,52 @@ class Execution:
             self._step(floor=sys.maxsize)
 
     def leave_finished_blocks(self) -> None:
-        while len(self.stack) > self._floor and self.statement is None:
+        while len(self._stack) > self._floor and self.statement is None:
             control.leave_block(self)
 
     def skip(self) -> None:
         """Passes over the next statement."""
-        self.stack[-1].advance()
+        self._stack[-1].advance()
         self.leave_finished_blocks()
 
     def replace_next(self, *statements: s.Statement) -> None:
         """These run in place of the next statement, this time only."""
-        cursor = self.stack[-1]
+        cursor = self._stack[-1]
         cursor.body = (*cursor.body[: cursor.index], *statements, *cursor.body[cursor.index + 1 :])
 
     @contextmanager
     def aside(self, body: s.Body, frame: Frame | None = None) -> Iterator[None]:
         """Makes a block of other statements next. Step until `statement` is None; the program then is where it was."""
-        floor, depth = self._floor, len(self.stack)
-        self.stack.append(Cursor(body, frame or self.frame))
+        floor, depth = self._floor, len(self._stack)
+        self._stack.append(Cursor(body, frame or self.frame))
         self._floor = depth + 1
         try:
             yield
         finally:
-            del self.stack[depth:]
+            del self._stack[depth:]
             self._floor = floor
 
     def run_aside(self, body: s.Body, depth: int) -> None:
         """Runs other statements in the scope of the block at `depth`. The backend's chooser must not suspend them."""
-        inner, top = self.stack[depth + 1 :], self.top_index
-        del self.stack[depth + 1 :]
+        inner, top = self._stack[depth + 1 :], self.top_index
+        del self._stack[depth + 1 :]
         with self.aside(body, Frame()):
             while self.statement is not None:
                 self.step()
         if self.top_index != top:
             raise InputError("unsupported", "this would end the program", body[0].span)
-        self.stack += inner
+        self._stack += inner
 
     def gates_here(
         self, body: s.Body, constants: Mapping[str, Value] | None = None, frame: Frame | None = None
     ) -> tuple[list[Gate], range]:
-        """As `gates_of`, for statements in the current scope and, unless one is given, the current frame."""
+        """The gates of unitary statements, without applying them, and the numbers of the qubits that they declare.
+
+        They run in the current scope and, unless one is given, in the current frame.
+        """
         frame = frame or self.frame
         variables = {name: Variable(type_of(value), value, None, True) for name, value in (constants or {}).items()}
-        return self.gates_of(Cursor(gate_calls.undone(body) if frame.inverted else body, frame, None, variables))
+        return self._gates_of(Cursor(gate_calls.undone(body) if frame.inverted else body, frame, None, variables))
 
     def finish_on_likeliest_path(self) -> Self:
         """Runs to the end, taking the likeliest value of each outcome that is needed."""
@@ -239,7 +244,7 @@ class Execution:
         return self
 
     def _step(self, floor: int) -> None:
-        stack = self.stack
+        stack = self._stack
         statement = stack[-1].statement
         self.reader.reads, self.reader.operands = [], {}
         if self._diverted is not None:
@@ -261,7 +266,7 @@ class Execution:
 
     def _call(self, node: e.Call) -> None:
         """Enters the call, or first the innermost one that its arguments need."""
-        caller = self.stack[-1]
+        caller = self._stack[-1]
         while True:
             try:
                 control.call_subroutine(self, node)
@@ -270,27 +275,27 @@ class Execution:
             except CallNeeded as inner:
                 node = inner.node
 
-    def gates_of(self, block: Cursor) -> tuple[list[Gate], range]:
-        """The gates of a unitary block, without applying them, and the numbers given to the qubits that it declares."""
+    def _gates_of(self, block: Cursor) -> tuple[list[Gate], range]:
+        """Runs a block with its gates diverted from the backend."""
         saved = self._diverted, self.qubits, self.reader.reads, self.steps
-        depth, first = len(self.stack), len(self.qubits)
-        self._require_depth(block.frame, self.stack[-1].statement if self.statement else None)
+        depth, first = len(self._stack), len(self.qubits)
+        self._require_depth(block.frame, self._stack[-1].statement if self.statement else None)
         gates: list[Gate] = []
         self._diverted, self.qubits = gates, self.qubits.copy()
-        self.stack.append(block)
+        self._stack.append(block)
         try:
-            while len(self.stack) > depth and self.statement is not None:
+            while len(self._stack) > depth and self.statement is not None:
                 self._step(floor=depth + 1)
             return gates, range(first, len(self.qubits))
         finally:
-            del self.stack[depth:]
+            del self._stack[depth:]
             self._diverted, self.qubits, self.reader.reads, self.steps = saved
 
     # What follows is for the modules that run statements.
 
     def qubit_numbers(self, operand: e.Reference) -> Sequence[int]:
         """Most operands are `q[3]` or a gate's own qubit, so those take a short cut."""
-        variable, subscripts = self.stack[-1].variables.get(operand.name), operand.subscripts
+        variable, subscripts = self._stack[-1].variables.get(operand.name), operand.subscripts
         if variable is not None and variable.writer is None and type(value := variable.value) is Qubits:
             if not subscripts:
                 return value.indices
@@ -302,11 +307,11 @@ class Execution:
 
     def define(self, name: str, variable: Variable) -> None:
         """Ends a declaration."""
-        self.stack[-1].variables[name] = variable
-        self.stack[-1].advance()
+        self._stack[-1].variables[name] = variable
+        self._stack[-1].advance()
 
     def event_fields(self) -> tuple[int, Event | None, s.Statement, Frame, Event | None, tuple[Event, ...]]:
-        cursor, last, reads = self.stack[-1], self.backend.last_event, self.reader.reads
+        cursor, last, reads = self._stack[-1], self.backend.last_event, self.reader.reads
         statement = cursor.body[min(cursor.index, len(cursor.body) - 1)]
         return 0 if last is None else last.number + 1, last, statement, cursor.frame, cursor.guard, tuple(reads)
 
@@ -328,7 +333,7 @@ class Execution:
 
     def collapse(self, qubit: int, is_reset: bool = False, bit: tuple[str, int | None] | None = None) -> Collapse:
         if self._diverted is not None or self.frame.modified:
-            raise InputError("not-unitary", "only gates can run here", self.stack[-1].statement.span)
+            raise InputError("not-unitary", "only gates can run here", self._stack[-1].statement.span)
         parents = self.backend.last_operations((qubit,))
         event = Collapse(*self.event_fields(), (qubit,), parents, self.backend.choice_count, is_reset, bit)
         self.has_measured |= not is_reset
@@ -339,7 +344,7 @@ class Execution:
     ) -> Entry:
         self._require_depth(frame, frame.site)
         entry = self.record(Entry(*self.event_fields(), frame))
-        self.stack.append(Cursor(body, frame, entry, variables, opens_frame=True, call=call))
+        self._stack.append(Cursor(body, frame, entry, variables, opens_frame=True, call=call))
         return entry
 
     def reserve(self, operations: int, place: e.Node) -> None:
@@ -364,7 +369,7 @@ class Execution:
 
 
 def _skip(run: Execution, _: s.Statement) -> None:
-    run.stack[-1].advance()
+    run._stack[-1].advance()
 
 
 _HANDLERS: dict[type, Callable[[Execution, Any], None]] = {

@@ -41,7 +41,7 @@ def future_key(execution: Execution, needed: Choice | None, is_dead: IsDead) -> 
         plan = tuple(cursor.plan) if isinstance(cursor.plan, list) else cursor.plan
         return plan, results, tuple(content(name, each, is_global) for name, each in cursor.variables.items())
 
-    classical = tuple(progress(cursor, depth == 0) for depth, cursor in enumerate(execution.stack))
+    classical = tuple(progress(cursor, depth == 0) for depth, cursor in enumerate(execution._stack))
     return len(execution.qubits), held, needed and name_of(needed), classical
 
 
@@ -49,7 +49,7 @@ def _dead_qubits(execution: Execution, is_dead: IsDead) -> frozenset[int]:
     dead = set()
     for qubit in execution.backend.touched:
         register = execution.qubits.register_of(qubit)
-        named = execution.stack[0].variables.get(register.name)
+        named = execution._stack[0].variables.get(register.name)
         if named and named.value == register.qubits and is_dead(register.name, qubit - register.start, execution):
             dead.add(qubit)
     return frozenset(dead)

@@ -49,7 +49,7 @@ class Reader(Evaluator):
 
     def locate(self, name: str) -> int | None:
         """The depth of the cursor that holds a name."""
-        stack = self.run.stack
+        stack = self.run._stack
         for depth in range(len(stack) - 1 if self.depth is None else self.depth, 0, -1):
             if name in stack[depth].variables:
                 return depth
@@ -60,10 +60,10 @@ class Reader(Evaluator):
     def variable(self, reference: e.Reference) -> Variable:
         depth = self.locate(reference.name)
         if depth is None:
-            known = [name for cursor in self.run.stack for name in cursor.variables if self.locate(name) is not None]
+            known = [name for cursor in self.run._stack for name in cursor.variables if self.locate(name) is not None]
             message = f"`{reference.name}` is not declared at this point{did_you_mean(reference.name, known)}"
             raise InputError("undefined-name", message, reference.name_span)
-        return self.run.stack[depth].variables[reference.name]
+        return self.run._stack[depth].variables[reference.name]
 
     def qubits(self, reference: e.Reference) -> Qubits:
         value = self.evaluate(reference)
@@ -78,7 +78,7 @@ class Reader(Evaluator):
         variable = self.variable(reference)
         if variable.constant or not self.run.program.subroutines:
             return self._current(variable, reference)
-        earlier = self.run.stack[-1].results
+        earlier = self.run._stack[-1].results
         if earlier and (kept := earlier.get(reference)) and kept[0] is not None:
             self.reads += kept[1]
             return kept[0]
@@ -117,11 +117,11 @@ class Reader(Evaluator):
         return [unread[index] for unread, index in held if unread and index in unread]
 
     def variable_at(self, place: BitPlace) -> Variable:
-        return self.run.stack[place[0]].variables[place[1]]
+        return self.run._stack[place[0]].variables[place[1]]
 
     def _read_bit(self, place: BitPlace) -> int:
         depth, name, index = place
-        variable = self.run.stack[depth].variables[name]
+        variable = self.run._stack[depth].variables[name]
         assert isinstance(variable.value, Bits)
         if writer := (variable.bit_writers or {}).get(index, variable.writer):
             self.reads.append(writer)
@@ -134,7 +134,7 @@ class Reader(Evaluator):
         return self.run.backend.outcome(collapse)
 
     def measure(self, node: e.Measure) -> Value:
-        cursor, qubits = self.run.stack[-1], self.qubits(node.operand)
+        cursor, qubits = self.run._stack[-1], self.qubits(node.operand)
         if node not in (cursor.results or ()):
             # Kept, since the statement runs again if an outcome has to be chosen first.
             cursor.remember(node, None, tuple(self.run.collapse(qubit) for qubit in qubits.indices))
@@ -147,7 +147,7 @@ class Reader(Evaluator):
     def call(self, node: e.Call) -> Value:
         if node.name not in self.run.program.subroutines:
             return super().call(node)
-        results = self.run.stack[-1].results
+        results = self.run._stack[-1].results
         if results is None or node not in results:
             raise CallNeeded(node)
         value, sources = results[node]

@@ -61,7 +61,7 @@ def _subscripts_by_turn(run: Execution, loop: s.For, values: range) -> list[_Sub
     name, spec = loop.variable.name, loop.variable.type
     if name in unsure:
         return None
-    known = {key: each.value for key, each in run.stack[0].variables.items() if each.constant and key not in unsure}
+    known = {key: each.value for key, each in run._stack[0].variables.items() if each.constant and key not in unsure}
     try:
         kind = spec and run.global_reader.resolve_type(spec)
         return [_Subscripts(known | {name: convert(value, kind) if kind else value}) for value in values]
@@ -133,7 +133,7 @@ class Relevance:
         """Whether nothing from here to the last assertion mentions that element of a global, or for None any of it."""
         if self._targets is None and name in self._tallies:
             return True
-        top, last = run.stack[0], self._last_mentions.of(name, element)
+        top, last = run._stack[0], self._last_mentions.of(name, element)
         if last != top.index:
             return last < top.index
         turns = self._last_turns(run)
@@ -146,7 +146,7 @@ class Relevance:
 
     def _last_turns(self, run: Execution) -> _LastUses | None:
         """Within the top-level statement that is under way, if that is a loop over a range."""
-        top = run.stack[0]
+        top = run._stack[0]
         loop, values = top.statement, top.plan
         if not (isinstance(loop, s.For) and isinstance(values, range) and len(values) <= _MOST_TURNS):
             return None

@@ -66,7 +66,7 @@ class QuantumState(Backend):
 
     @property
     def is_narrow(self) -> bool:
-        return len(self.latest) <= NARROW
+        return len(self._latest) <= NARROW
 
     def release(self) -> None:
         """Frees the engine. The next question runs its cone again, with the same outcomes."""
@@ -79,7 +79,7 @@ class QuantumState(Backend):
         self.last_event = event
         if isinstance(event, GateEvent):
             for qubit in event.qubits:
-                self.latest[qubit] = event
+                self._latest[qubit] = event
             if not event.qubits:
                 self.phase *= event.gate.unitary.matrix[0, 0]
         elif isinstance(event, Choice):
@@ -93,7 +93,7 @@ class QuantumState(Backend):
                 return
             self._has_reset |= choice.is_reset
         for qubit in choice.qubits:
-            self.latest[qubit] = choice
+            self._latest[qubit] = choice
         if choice not in self.outcomes:
             self._undecided[choice] = None
         elif self.outcomes[choice].probability < 1:
@@ -113,7 +113,7 @@ class QuantumState(Backend):
 
     def whole_engine(self) -> Engine:
         """An engine with the whole state. Every measurement that it depends on is decided first."""
-        return self._run([last for qubit, last in self.latest.items() if self._applied.get(qubit) != last.number])
+        return self._run([last for qubit, last in self._latest.items() if self._applied.get(qubit) != last.number])
 
     def engine_before(self, collapses: Sequence[Collapse]) -> Engine:
         """An engine whose qubits are about to undergo those of these collapses that are still undecided after."""
@@ -146,7 +146,7 @@ class QuantumState(Backend):
 
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
         """None also where finding out would be costly, or would need an outcome that is not decided."""
-        qubits = [qubit for qubit in qubits if isinstance(self.latest.get(qubit), GateEvent)]
+        qubits = [qubit for qubit in qubits if isinstance(self._latest.get(qubit), GateEvent)]
         if not self.is_narrow or not 0 < len(qubits) <= _PURITY_QUBITS:
             return []
         choose, self.choose = self.choose, suspend
@@ -170,7 +170,7 @@ class QuantumState(Backend):
             return
         blocked: set[int] = set()
         ready = []
-        for operation in self._cone(self.latest.values()):
+        for operation in self._cone(self._latest.values()):
             if operation in self._undecided or not blocked.isdisjoint(operation.qubits):
                 blocked.update(operation.qubits)
             else:
@@ -178,7 +178,7 @@ class QuantumState(Backend):
         self._run(ready)
 
     def fingerprint(self, ignored: frozenset[int]) -> Fingerprint | None:
-        waiting = self._cone([*self.latest.values(), *self._owed])
+        waiting = self._cone([*self._latest.values(), *self._owed])
         if self._owed or len(waiting) > _OWN_ENGINE_OPERATIONS:
             return None
         held = self._run([]).fingerprint(ignored.difference(q for operation in waiting for q in operation.qubits))
@@ -229,7 +229,7 @@ class QuantumState(Backend):
         self._correlations.catch_up(self.last_event)
         # The latest are the likeliest to be linked with it.
         by_chance = (other for other, outcome in reversed(self.outcomes.items()) if outcome.probability < 1)
-        return self._discards.is_discarded(collapse, self._correlations, self.latest, by_chance)
+        return self._discards.is_discarded(collapse, self._correlations, self._latest, by_chance)
 
     def cone_engine(self, qubits: Sequence[int]) -> Engine:
         """As `engine_for`, but averaged over the undecided measurements outside these qubits' light cone."""

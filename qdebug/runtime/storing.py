@@ -38,8 +38,8 @@ def declare(run: Execution, statement: s.Declaration) -> None:
     kind = run.reader.resolve_type(statement.type)
     if kind.kind == "bit" and isinstance(statement.value, e.Measure):
         qubits = _measured_into(run, statement.value, kind.length)
-        run.stack[-1].variables[statement.name] = Variable(kind, default_value(kind), run.note())
-        places = [(len(run.stack) - 1, statement.name, k) for k in range(len(qubits))]
+        run._stack[-1].variables[statement.name] = Variable(kind, default_value(kind), run.note())
+        places = [(len(run._stack) - 1, statement.name, k) for k in range(len(qubits))]
         _measure_bits(run, qubits, places)
         return
     if statement.qualifier == "input":
@@ -92,7 +92,7 @@ def assign(run: Execution, statement: s.Assignment) -> None:
     if statement.operator is not None:
         value = compound(statement.operator, reader.evaluate(target), value)
     _store(reader, target, value)
-    run.stack[-1].advance()
+    run._stack[-1].advance()
 
 
 def _store(reader: Reader, target: e.Reference, value: Value) -> None:
@@ -109,7 +109,7 @@ def _store(reader: Reader, target: e.Reference, value: Value) -> None:
         return
     # Only an array can be another's reference, and looking for its origin would slow every counter in a loop.
     if part := variable.type.element and place_of(reader, target):
-        variable = run.stack[part.depth].variables[part.name]
+        variable = run._stack[part.depth].variables[part.name]
     selections = part.selections if part else [reader.selection(subscript) for subscript in target.subscripts]
     variable.value = replace(variable.value, selections, value, target.name, variable.type.element or variable.type)
     if selections and variable.writer:
@@ -129,14 +129,14 @@ def _measured_into(run: Execution, measure: e.Measure, bits: int) -> Sequence[in
 def _measure_bits(run: Execution, qubits: Sequence[int], places: Sequence[BitPlace]) -> None:
     """The outcomes stay undecided until something reads them."""
     for qubit, (depth, name, index) in zip(qubits, places, strict=True):
-        scalar = run.stack[depth].variables[name].type.width is None
+        scalar = run._stack[depth].variables[name].type.width is None
         _write_bit(run, (depth, name, index), run.collapse(qubit, bit=(name, None if scalar else index)), 0)
-    run.stack[-1].advance()
+    run._stack[-1].advance()
 
 
 def _write_bit(run: Execution, place: BitPlace, writer: Event, bit: int) -> None:
     depth, name, index = place
-    variable = run.stack[depth].variables[name]
+    variable = run._stack[depth].variables[name]
     assert isinstance(variable.value, Bits)
     variable.bit_writers, variable.unread = variable.bit_writers or {}, variable.unread or {}
     variable.bit_writers[index] = writer
@@ -157,14 +157,14 @@ def evaluate_and_drop(run: Execution, statement: s.ExpressionStatement) -> None:
         raise CallNeeded(value)
     else:
         run.reader.evaluate(value)
-    run.stack[-1].advance()
+    run._stack[-1].advance()
 
 
 def idle(run: Execution, statement: s.Idle) -> None:
     if statement.kind == "barrier":
         operands = tuple(run.qubit_numbers(operand) for operand in statement.operands)
         run.record(Barrier(*run.event_fields(), operands))
-    run.stack[-1].advance()
+    run._stack[-1].advance()
 
 
 def entangled_reset(run: Execution, statement: s.Reset, dirty: Sequence[int]) -> Diagnostic:
@@ -183,7 +183,7 @@ def reset(run: Execution, statement: s.Reset) -> None:
         run.warnings[key] = entangled_reset(run, statement, dirty)
     for qubit in qubits:
         run.collapse(qubit, is_reset=True)
-    run.stack[-1].advance()
+    run._stack[-1].advance()
 
 
 def place_of(reader: Reader, reference: e.Reference) -> ArrayPlace:
@@ -194,8 +194,8 @@ def place_of(reader: Reader, reference: e.Reference) -> ArrayPlace:
 
 def _update_array_parameters(run: Execution, place: ArrayPlace) -> None:
     """Array parameters are references, so a write through any name has to show under every other."""
-    source = run.stack[place.depth].variables[place.name]
-    for cursor in run.stack[place.depth + 1 :]:
+    source = run._stack[place.depth].variables[place.name]
+    for cursor in run._stack[place.depth + 1 :]:
         for parameter in cursor.variables.values() if cursor.call else ():
             if parameter.origin and parameter.origin[:2] == place[:2]:
                 _refresh(parameter, parameter.origin, source)

@@ -124,7 +124,7 @@ def state_at(job: SimulationJob, file: int, offset: int) -> Seen:
             return seen
         if visit.errors:
             raise visit.errors[0]
-        if visit.sampled:
+        if visit.unfollowed_before(len(program.statements)):
             raise InputError("no-state", "none of the measurement paths that were sampled comes here")
     raise InputError("no-state", "this statement never runs")
 
