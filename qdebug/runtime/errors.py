@@ -23,7 +23,10 @@ from qdebug.runtime.relevance import Relevance
 
 _CHANCE, _ERROR = "<chance>", "<error>"
 _RISKY_ON_THE_RIGHT = frozenset({"/", e.REAL_DIVISION, "%", "<<", ">>"})
-_SAFE_FUNCTIONS = frozenset({"sin", "cos", "arctan", "atan", "abs", "real", "imag", "popcount", "rotl", "rotr"})
+_SAFE_FUNCTIONS = frozenset(
+    {"sin", "cos", "tan", "arctan", "atan", "abs", "floor", "ceiling", "real", "imag", "popcount", "rotl", "rotr"}
+)
+_SAFE_EXPONENTS = range(17)
 
 
 def errors_on_any_path(program: Program, options: Options) -> list[QdebugError]:
@@ -237,10 +240,10 @@ class _Flows:
             yield from node.subscript
         elif isinstance(node, (e.Range, e.TypeSpec, s.Modifier)):
             yield node
-        elif isinstance(node, e.Call) and node.name not in _SAFE_FUNCTIONS:
-            yield from () if node.name in self._program.subroutines else node.arguments
+        elif isinstance(node, e.Call) and node.name not in self._program.subroutines:
+            yield from _risky_arguments(node)
         elif isinstance(node, e.Binary):
-            if node.operator == "**":
+            if node.operator == "**" and not _is_small_power(node):
                 yield node
             elif node.operator in _RISKY_ON_THE_RIGHT:
                 yield node.right
@@ -255,6 +258,25 @@ class _Flows:
             if any(not isinstance(part, e.Literal) for part in self._risky_parts(node)):
                 return True
         return False
+
+
+def _risky_arguments(call: e.Call) -> tuple[e.Expression, ...]:
+    if call.name == "mod":
+        return call.arguments[1:]
+    if call.name in _SAFE_FUNCTIONS or (call.name == "sqrt" and all(map(_is_never_negative, call.arguments))):
+        return ()
+    return call.arguments
+
+
+def _is_never_negative(node: e.Expression) -> bool:
+    if isinstance(node, e.Cast):
+        return node.type.kind == "uint"
+    return isinstance(node, e.Call) and node.name in ("abs", "popcount")
+
+
+def _is_small_power(power: e.Binary) -> bool:
+    exponent = power.right
+    return isinstance(exponent, e.Literal) and type(exponent.value) is int and exponent.value in _SAFE_EXPONENTS
 
 
 def _harmless_statements(program: Program) -> set[s.Statement]:

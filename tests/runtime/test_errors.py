@@ -38,6 +38,7 @@ def test_an_error_on_some_path_is_found_at_any_width_and_with_any_seed(fault, or
         "for int k in [0:39] { if (c[k]) { for int j in [k:39] { p(pi / 2**(j - k)) q[j]; } } }",
         "int n = 0; for int k in [0:39] { if (c[k]) n += 1; } if (n > 20) x q[0];",
         "for int k in [0:39] { while (true) { h q[k]; if (measure q[k]) break; } }",
+        "float r = sqrt(popcount(c)) + floor(uint[40](c) ** 2 / 3.0) + mod(uint[40](c), 7);",
         "def fix(qubit a, bit b) { if (b) x a; } for int k in [0:39] { fix(q[k], c[k]); }",
     ],
 )
