@@ -12,6 +12,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
 from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.vendors.braket import FEED_FORWARD
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.text import Source, Span
 from qdebug.session.timeline import SILENT
@@ -105,7 +106,11 @@ def _uses(statement: s.Statement, name: str) -> bool:
         return own is not None and type(own) is not s.GateCall and any(type(n) is e.Measure for n in all_nodes(own))
     if name == "reset":
         return isinstance(statement, s.Reset)
-    return isinstance(statement, s.GateCall) and statement.name == name
+    if isinstance(statement, s.GateCall):
+        return statement.name == name
+    # Braket's feed-forward statements are written as gates, and read as an assignment and an `if`.
+    is_rewritten = name in FEED_FORWARD and isinstance(statement, (s.Assignment, s.If))
+    return is_rewritten and statement.span.text.partition("(")[0].strip() == name
 
 
 def _same_file(path: Path | None, name: str) -> bool:

@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 
 from qdebug.language.gates import matrices as m
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.source.prose import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +155,7 @@ def _controlled(name: str, inner: GateSpec, added: int | None) -> GateSpec:
     if added is None:
         summary += ", with any number of controls"
     elif controls:
-        summary += f", with {controls} control{'s' * (controls > 1)}"
+        summary += f", with {counted(controls, 'control')}"
     return replace(inner, name=name, controls=controls, variadic=added is None, summary=summary)
 
 

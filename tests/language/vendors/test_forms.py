@@ -69,7 +69,10 @@ def test_gates_have_their_published_matrices(header, call, matrix):
         (V3 + "qubit q; measure_2 q; gate measure_2 a { x a; }", {"1": 1}),
         ("opaque delay_77(param0) q0; gate g a { delay_77(8.0) a; x a; } qreg q[1]; delay_77(8.0) q; g q;", {"1": 1}),
         ('include "qelib1.inc"; qreg q[3]; x q[1]; id q[0],q[1],q[2];', {"010": 1}),
-        (V3 + "def f() qubit:a, qubit:b { x a; cx a, b; }\nqubit l, r;\nf(l, r);", {"1 1": 1}),
+        (
+            V3 + "def f() qubit:a, qubit:b { x a; cx a, b; bit m, n[2]; n[1] = measure a; }\nqubit l, r;\nf(l, r);",
+            {"1 1": 1},
+        ),
         (
             V3 + "def f(int[8]:k) qubit[2]:a -> bit { x a[k]; return measure a[1]; }\n"
             "def g qubit:a { x a; }\nqubit w, q[2];\nbit[2] c;\nc[0] = f(1) q;\ng w;\nc[1] = measure w;",
@@ -119,6 +122,7 @@ def test_a_copy_of_quantinuum_s_library_is_read_and_its_opaque_gates_are_the_bui
         (QUANTINUUM + "qreg q[1]; gpi(0) q[0];", "undefined-gate", "no gate"),
         (QUANTINUUM + "creg c[32]; c = RNGnum();", "unsupported", "random numbers"),
         (QUANTINUUM + "creg c[32]; c = add_one(c);", "unsupported", "WebAssembly"),
+        (QUANTINUUM + "qreg q[2]; Rxxyyzz_zphase(1, 1, 1, 1, 1) q[0], q[1];", "unsupported", "does not say"),
         (V3 + "qubit q; bit c; c = measure_x q;", "syntax-error", "expected"),
         ("opaque delay_line(t) a; qreg q[1]; delay_line(1) q[0];", "opaque-gate", "unknown"),
         (BRAKET + "cc_prx(1, 0, 3) $0;", "undefined-name", "key 3"),

@@ -57,7 +57,9 @@ class CallChecker:
         ]
         most = len(function.parameters)
         if not most - function.optional <= len(facts) <= most:
-            takes = f"{most - function.optional} or " * bool(function.optional) + counted(most, "argument")
+            takes = counted(most, "argument")
+            if function.optional:
+                takes = f"{most - function.optional} or {takes}"
             self.context.error("argument-count", f"`{node.name}` takes {takes}, but is given {len(facts)}", node.span)
             return None
         if takes_any and facts[0] and is_kind(facts[0], "array", "bit", "qubit"):

@@ -137,7 +137,7 @@ class GateCallChecker:
         if given == needed or (at_least and given > needed):
             return True
         controls = f" with {counted(modifiers.controls, 'added control')}" if modifiers.controls else ""
-        acts_on = "at least " * at_least + counted(needed, "qubit")
+        acts_on = f"at least {counted(needed, 'qubit')}" if at_least else counted(needed, "qubit")
         self.context.error(
             "operand-count", f"`{call.name}`{controls} acts on {acts_on}, but is given {given}", call.span
         )

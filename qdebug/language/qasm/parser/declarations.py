@@ -9,6 +9,7 @@ from qdebug.language.program.statements import (
     GateDefinition,
     Parameter,
     QubitDeclaration,
+    Statement,
     Subroutine,
 )
 from qdebug.language.qasm.lexer import KEYWORDS
@@ -60,16 +61,25 @@ class DeclarationParser:
         declared, name, name_span = self._typed_name()
         return QubitDeclaration(self._finish_declaration(start), name, name_span, declared.size)
 
-    def draft_qubit_declarations(self) -> list[QubitDeclaration]:
-        """`qubit a, b[2];`, as the 2021 draft allowed. Each has the span of the whole."""
+    def draft_declarations(self) -> list[Statement]:
+        """`qubit a, b[2];` or `bit a, b = measure q;`, as the 2021 draft allowed. Each has the span of the whole."""
         start = self.cursor.start
-        declared, name, name_span = self._typed_name()
-        shared = declared.size if declared.span.end < name_span.start else None
-        registers = [(name, name_span, declared.size)]
+        shared = self._any_type()
+        found = [self._draft_declaration(shared)]
         while self.cursor.accept(","):
-            registers.append((*self.cursor.new_name(), self.expressions.size() or shared))
+            found.append(self._draft_declaration(shared))
         span = self.cursor.finish(start)
-        return [QubitDeclaration(span, *register) for register in registers]
+        for declaration in found:
+            declaration.span = span
+        return found
+
+    def _draft_declaration(self, shared: TypeSpec) -> Statement:
+        name, name_span = self.cursor.new_name()
+        size = shared.size or self.expressions.size()
+        if shared.kind == "qubit":
+            return QubitDeclaration(name_span, name, name_span, size)
+        value = self.expressions.value() if self.cursor.accept("=") else None
+        return Declaration(name_span, name, name_span, TypeSpec(shared.span, "bit", size), value)
 
     def declaration(self) -> Declaration:
         start = self.cursor.start

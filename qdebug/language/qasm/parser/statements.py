@@ -110,8 +110,8 @@ class Parser:
         try:
             if self.cursor.word == "OPENQASM":
                 self._header()
-            elif self.cursor.word == "qubit" and self.cursor.draft_subroutines:
-                found += self.declarations.draft_qubit_declarations()
+            elif self.cursor.word in ("qubit", "bit") and self.cursor.draft_subroutines:
+                found += self.declarations.draft_declarations()
             else:
                 found.append(self.statement())
         except ParseError as error:

@@ -12,6 +12,7 @@ from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.qasm.findings import Findings
 
 _GROUPING = re.compile(r"(?:order|group)(\d{1,2})")
+_UNPUBLISHED = "Rxxyyzz_zphase"
 _RANDOM_NUMBERS = ("RNGseed", "RNGbound", "RNGindex", "RNGnum")
 
 
@@ -24,6 +25,10 @@ class QuantinuumForms:
 
     def plain(self, statement: s.Statement) -> s.Statement:
         if type(statement) is s.GateCall:
+            if statement.name == _UNPUBLISHED and _UNPUBLISHED not in self._own:
+                message = f"hqslib1.inc does not say what `{_UNPUBLISHED}` does, so it is not simulated"
+                self._findings.error("unsupported", message, statement.name_span, "define it with `gate`")
+                self._findings.excused.add(_UNPUBLISHED)
             return self._idle(statement) or statement
         if type(statement) is s.ExpressionStatement:
             self._refuse_what_the_machine_computes(statement.value)
