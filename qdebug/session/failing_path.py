@@ -17,6 +17,7 @@ def failing_path(
     With `by_chance`, one that fails on every run does not count.
     """
     survey = Survey(program, options)
+    survey.explains = False
     survey.explore()
     for finding in survey.findings:
         history, span = finding.judgement.history, finding.assertion.span

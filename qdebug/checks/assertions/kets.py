@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -41,7 +42,10 @@ def format_ket(terms: Terms, width: int, most: int = 4) -> str:
 
 def largest_first(terms: Terms) -> Terms:
     """Equal amplitudes go by index, whatever rounding did to them."""
-    return sorted(terms, key=lambda term: (-float(f"{abs(term[1]):.8e}"), term[0]))
+    in_order = sorted(terms, key=itemgetter(0))
+    fractions, exponents = np.frexp(np.abs([amplitude for _, amplitude in in_order]))
+    sizes = np.ldexp(fractions.round(9), exponents)
+    return [in_order[k] for k in np.argsort(-sizes, kind="stable").tolist()]
 
 
 def without_noise(terms: Terms) -> Terms:
@@ -73,7 +77,8 @@ def pure_terms(engine: Engine, qubits: Sequence[int], count: int) -> Terms | Non
 
 def with_first_positive(terms: Terms) -> Terms:
     """The same state, with the global phase that all states are shown in."""
-    return [(index, amplitude * abs(terms[0][1]) / terms[0][1]) for index, amplitude in terms]
+    phase = abs(terms[0][1]) / terms[0][1] if terms else 1
+    return [(index, amplitude * phase) for index, amplitude in terms]
 
 
 def describe_state(engine: Engine, targets: Sequence[int], names: Callable[[Sequence[int]], str]) -> str:

@@ -34,6 +34,8 @@ class Survey(Explorer):
         self._found: dict[tuple[Time, Assertion], Finding] = {}
         self._relevance = Relevance(program)
         self._stop_at_failure = stop_at_failure
+        # Whether a failure also describes the states, which only a person reads.
+        self.explains = not stop_at_failure
         self._tail_was_run = False
 
     def matters(self, execution: Execution) -> bool:
@@ -72,7 +74,7 @@ class Survey(Explorer):
         key = run.time, assertion
         finding = self._found.get(key)
         is_explained = finding is not None and finding.verdict == "fail"
-        judgement = judge(run, assertion, explain=not self._stop_at_failure and not is_explained)
+        judgement = judge(run, assertion, explain=self.explains and not is_explained)
         if judgement is None:
             self.idle.add(assertion)
             return True

@@ -31,6 +31,7 @@ class TallyingSurvey(Survey):
 
     def __init__(self, program: Program, options: Options, stop_at_failure: bool) -> None:
         super().__init__(program, options, stop_at_failure)
+        self.explains = False
         self.numbers = {assertion: number for number, assertion in enumerate(assertions_of(program))}
         self.runs: dict[Hashable, float] = defaultdict(float)
 

@@ -12,12 +12,21 @@ from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires, weights
 from qdebug.language.gates.matrices import Matrix
+from qdebug.runtime.interpreter import Execution
 
 
 class Superposition(StateClaim):
+    # Targets that nothing has acted on are |0>, and a wide register may have thousands.
+    _untouched: frozenset[int] = frozenset()
+
+    def judge(self, run: Execution, explain: bool) -> Judgement | None:
+        touched = run.state.touched
+        self._untouched = frozenset(qubit for qubit in self.targets if qubit not in touched)
+        return super().judge(run, explain)
+
     def judge_state(self, engine: Engine) -> Judgement:
         bound, doubtful = math.sqrt(IMPOSSIBLE), False
-        for qubit in self.targets:
+        for qubit in (qubit for qubit in self.targets if qubit not in self._untouched):
             one = engine.probability({qubit: 1})
             rarer = math.sqrt(max(0.0, one if one < 0.5 else engine.probability({qubit: 0})))
             if rarer > bound + engine.error:
