@@ -19,4 +19,9 @@ export default typescript.config(
       "no-restricted-imports": ["error", { name: "node:child_process", importNames: ["exec", "execSync"] }],
     },
   },
+  {
+    // The drawings also serve pages outside the editor.
+    files: ["src/drawing/**"],
+    rules: { "no-restricted-imports": ["error", { patterns: ["vscode*", "node:*", "../*", "!../debugging"] }] },
+  },
 );

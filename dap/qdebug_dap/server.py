@@ -149,7 +149,7 @@ class _Server:
         error = {"id": number, "format": "{problem}", "variables": {"problem": problem}}
         if "{" not in problem:
             error = {"id": number, "format": problem}
-        error["showUser"] = request.command in ("launch", "restart") or number == _INTERNAL
+        error["showUser"] = request.command == "launch" or number == _INTERNAL
         message = "cancelled" if request.cancelled else problem
         self._respond(request, {"success": False, "message": message, "body": {"error": error}})
 

@@ -43,7 +43,9 @@ def test_vs_code_gets_frames_that_it_will_not_select(client, write):
 def test_a_restart_that_fails_leaves_the_old_session(client, write):
     client.start(write(STEPS), [2])
     write(STEPS.replace("h q[0];", "h q[0]"))
-    assert "Not restarted" in client.refusal("restart")
+    client.request("restart")
+    assert (client.halt()["reason"], client.line) == ("breakpoint", 2)
+    assert "Not restarted" in client.output
     assert (client.move("next")["reason"], client.line) == ("step", 3)
     assert not events(client, "terminated")
     write("\n" + STEPS)

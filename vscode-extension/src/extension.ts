@@ -1,10 +1,11 @@
 import * as vscode from "vscode";
 import { compareFiles, compareSdks, debugBesideSdks, runCommand } from "./commands/running";
 import { Terminals } from "./commands/terminal";
-import { triage } from "./commands/triage";
 import { registerDimming } from "./debugging/dimming";
+import { registerEdits } from "./debugging/edits";
 import { Follower } from "./debugging/follower";
 import { debugCircuit } from "./debugging/handover";
+import { registerHovers } from "./debugging/hovers";
 import { debugProgram, registerLaunching } from "./debugging/launching";
 import { forceOutcome, request } from "./debugging/motions";
 import { showError } from "./errors";
@@ -13,6 +14,8 @@ import { registerFailureAction } from "./language/failures";
 import { LanguageServer } from "./language/server";
 import { StatePanel } from "./panel/statePanel";
 import { requireTrust, savedProgram, type Pointer, type Target } from "./programs";
+import { ReportViewer } from "./reports/viewer";
+import { Reports } from "./reports/writing";
 import { TestingView } from "./testing/view";
 
 let server: LanguageServer | undefined;
@@ -26,8 +29,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const panel = new StatePanel(vscode.Uri.joinPath(extensionUri, "dist"), follower);
   const testing = new TestingView(finder, server, log);
   const terminals = new Terminals(finder);
-  subscriptions.push(finder, follower, panel, testing, terminals);
-  subscriptions.push(registerLaunching(finder), registerDimming(), registerFailureAction());
+  const viewer = new ReportViewer();
+  const reports = new Reports(terminals, viewer, context.storageUri ?? context.globalStorageUri);
+  subscriptions.push(finder, follower, panel, testing, terminals, viewer);
+  subscriptions.push(
+    registerLaunching(finder),
+    registerDimming(),
+    registerEdits(),
+    registerHovers(),
+    registerFailureAction(),
+  );
 
   const commands: Record<string, (argument: never) => unknown> = {
     run: onProgram((file) => runCommand(terminals, ["run"], file)),
@@ -41,8 +52,11 @@ export function activate(context: vscode.ExtensionContext): void {
     debugCompare: onProgram(debugBesideSdks),
     triage: (folder?: vscode.Uri) => {
       requireTrust();
-      return triage(terminals, context.storageUri ?? context.globalStorageUri, folder);
+      return reports.triage(folder);
     },
+    coverageReport: onProgram((file) => reports.coverage(file)),
+    openReport: (file?: vscode.Uri) => viewer.open(file),
+    saveReport: () => viewer.saveActive(),
     debugCircuit,
     stepBackIn: () => request(follower, "qdebug/stepBackIn"),
     stepBackOut: () => request(follower, "qdebug/stepBackOut"),

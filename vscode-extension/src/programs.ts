@@ -1,5 +1,7 @@
 // Which program a command means, and the settings that say how to run it.
+import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
+import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { declaredInputs, type RunSettings } from "./commands/arguments";
@@ -15,8 +17,10 @@ export type Target = vscode.Uri | Pointer | undefined;
 
 const LARGEST_TEXT = 16 << 20;
 const LANGUAGES = ["openqasm", "quil", "python"];
+const SAVE_ATTEMPTS = 3;
+const PROJECT_FILE = "pyproject.toml";
 
-/** The program's file, saved. If there is none, the user has been told. */
+/** The program's file, saved with all that it may read. If there is none, the user has been told. */
 export async function savedProgram(target?: Target): Promise<vscode.Uri | undefined> {
   const uri = target instanceof vscode.Uri ? target : target ? vscode.Uri.parse(target.uri) : programInView();
   if (!uri) {
@@ -27,8 +31,30 @@ export async function savedProgram(target?: Target): Promise<vscode.Uri | undefi
     void vscode.window.showInformationMessage("qdebug runs files on disk. Save a copy of this one first.");
     return undefined;
   }
-  const open = openDocument(uri);
-  return open?.isDirty || open?.isUntitled ? vscode.workspace.save(uri) : uri;
+  const file = uri.scheme === "untitled" ? await vscode.workspace.save(uri) : uri;
+  if (file) await saveEdits(file);
+  return file;
+}
+
+/** qdebug reads from disk, and must judge the text on the screen. Throws if a file cannot be saved. */
+export async function saveEdits(program: vscode.Uri): Promise<void> {
+  const text = await textOf(program);
+  const isScript = /\.(py|ipynb)$/.test(program.path);
+  const mayBeRead = ({ uri, languageId }: vscode.TextDocument) => {
+    const name = path.basename(uri.fsPath);
+    if (uri.toString() === program.toString() || name === PROJECT_FILE || text.includes(name)) return true;
+    return languageId === "python" ? isScript : LANGUAGES.includes(languageId);
+  };
+  const edited = vscode.workspace.textDocuments.filter((each) => each.isDirty && each.uri.scheme === "file");
+  for (const document of edited.filter(mayBeRead)) await save(document);
+}
+
+/** VS Code saves too before a test. Its save cancels this one, which then reports a failure and must try again. */
+async function save(document: vscode.TextDocument): Promise<void> {
+  for (let attempt = 0; attempt < SAVE_ATTEMPTS; attempt++) {
+    if (!document.isDirty || (await document.save())) return;
+  }
+  throw new Error(`${path.basename(document.fileName)} could not be saved, so nothing was run.`);
 }
 
 /** While the state panel has the focus, no editor is active. */
@@ -40,6 +66,15 @@ function programInView(): vscode.Uri | undefined {
 
 export function workingFolder(file: vscode.Uri): string {
   return vscode.workspace.getWorkspaceFolder(file)?.uri.fsPath ?? path.dirname(file.fsPath);
+}
+
+/** Where commands run. They look for the project's settings from there upwards, so it is below the nearest. */
+export function commandFolder(file: vscode.Uri): string {
+  const top = workingFolder(file);
+  for (let folder = path.dirname(file.fsPath); folder.length > top.length; folder = path.dirname(folder)) {
+    if (existsSync(path.join(folder, PROJECT_FILE))) return folder;
+  }
+  return top;
 }
 
 /** With unsaved edits. It is empty if the file is huge or cannot be read. */
@@ -58,13 +93,20 @@ function openDocument(file: vscode.Uri): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => document.uri.toString() === file.toString());
 }
 
+/** Only what the user has set, since a default of the editor's would hide the project's setting. */
 export async function runSettings(file: vscode.Uri): Promise<RunSettings> {
   const settings = vscode.workspace.getConfiguration("qdebug");
+  const absolute = (folder: string) => path.resolve(workingFolder(file), folder.replace(/^~(?=$|[\\/])/, homedir));
   return {
-    engine: settings.get("engine", "auto"),
+    engine: isSetByUser("engine") ? settings.get("engine") : undefined,
     inputs: declaredInputs(settings.get("inputs", {}), await textOf(file)),
-    includeDirs: settings.get("includePaths", []),
+    includeDirs: settings.get<string[]>("includePaths", []).map(absolute),
   };
+}
+
+export function isSetByUser(name: string): boolean {
+  const found = vscode.workspace.getConfiguration("qdebug").inspect(name);
+  return (found?.workspaceValue ?? found?.globalValue) !== undefined;
 }
 
 export function requireTrust(): void {

@@ -7,6 +7,7 @@ from functools import partial
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.report.snippets import plain, render_diagnostics
 from qdebug_dap import stops
+from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, Context, Handler
 from qdebug_dap.coordinates import Coordinates
@@ -35,13 +36,29 @@ def initialize(context: Context, arguments: Arguments) -> Json:
 def launch(context: Context, arguments: Arguments) -> None:
     if context.launched:
         raise InputError("usage", "a program is launched already")
-    _load(context, arguments)
+    try:
+        _load(context, arguments)
+    except QdebugError as error:
+        stops.report(context, error)
+        context.afterwards.append(lambda: context.sender.event("terminated"))
+        raise InputError(error.diagnostics[0].code, _summary(error)) from None
 
 
 def restart(context: Context, arguments: Arguments) -> None:
-    """Reads the program again, since it may have been edited."""
-    newer = arguments.inner("arguments")
-    _load(context, newer if newer.fields else context.launch)
+    """Reads the program again, since it may have been edited. If it cannot, the old session goes on.
+
+    That is no failure of the request: VS Code would then drop the session, and still show it as stopped.
+    """
+    newer, old = arguments.inner("arguments"), context.session
+    try:
+        _load(context, newer if newer.fields else context.launch)
+    except QdebugError as error:
+        stops.report(context, error)
+        # An editor shows this in a pop-up, where `[text](target)` would become a link.
+        problem = for_editor(_summary(error)).replace("](", "] (")
+        context.sender.output(f"Not restarted, so the old session goes on. {problem}", "important")
+        if context.configured:
+            stops.schedule_unasked(context, lambda: old.stop)
 
 
 def configuration_done(context: Context, _: Arguments) -> None:
@@ -69,18 +86,8 @@ def edited(context: Context, arguments: Arguments) -> None:
 
 
 def _load(context: Context, arguments: Arguments) -> None:
-    """If the program cannot be read, a first launch ends, and a restart leaves the old session as it was."""
-    try:
-        wanted = Launch.read(arguments)
-        session = wanted.open(context, wanted.test)
-    except QdebugError as error:
-        stops.report(context, error)
-        problem = str(error).partition("\n")[0]
-        if context.launched:
-            problem = f"Not restarted, so the session goes on as it was. {problem}"
-        else:
-            context.afterwards.append(lambda: context.sender.event("terminated"))
-        raise InputError(error.diagnostics[0].code, problem) from None
+    wanted = Launch.read(arguments)
+    session = wanted.open(context, wanted.test)
     context.launch, context.coordinates.edits = arguments, Edits(session.sources)
     context.adopt(session)
     for block in render_diagnostics(session.program.warnings):
@@ -89,6 +96,10 @@ def _load(context: Context, arguments: Arguments) -> None:
     context.afterwards.append(partial(_describe_breakpoints, context))
     if context.configured:
         context.afterwards.append(context.start)
+
+
+def _summary(error: QdebugError) -> str:
+    return str(error).partition("\n")[0]
 
 
 def _describe_breakpoints(context: Context) -> None:

@@ -1,6 +1,7 @@
 // The settings that say how to run a program, as qdebug takes them.
+/** What is absent or empty comes from the project's settings. */
 export interface RunSettings {
-  engine: string;
+  engine?: string;
   inputs: Record<string, unknown>;
   includeDirs: string[];
 }
@@ -15,10 +16,17 @@ export function declaredInputs(inputs: RunSettings["inputs"], program: string): 
 
 export function flagsFor({ engine, inputs, includeDirs }: RunSettings): string[] {
   return [
-    ...(engine === "auto" ? [] : [`--engine=${engine}`]),
+    ...(engine ? [`--engine=${engine}`] : []),
     ...Object.entries(inputs).map(([name, value]) => `--input=${name}=${literal(value)}`),
     ...includeDirs.map((folder) => `--include-dir=${folder}`),
   ];
+}
+
+/** qdebug advises a flag, for which the editor has a setting. */
+export function forEditor(text: string): string {
+  return text.replace(/with --input(?: ([\p{L}\p{N}_]+)=VALUE)?/gu, (_, name?: string) =>
+    name ? `as {"${name}": VALUE} in the setting qdebug.inputs` : "in the setting qdebug.inputs",
+  );
 }
 
 function literal(value: unknown): string {

@@ -2,7 +2,7 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { debugProgram } from "../debugging/launching";
-import { runSettings, workingFolder } from "../programs";
+import { commandFolder, runSettings } from "../programs";
 import { flagsFor } from "./arguments";
 import type { Terminals } from "./terminal";
 
@@ -23,7 +23,7 @@ export async function runCommand(
   ...others: vscode.Uri[]
 ): Promise<void> {
   const files = [file, ...others].map((each) => {
-    const relative = path.relative(workingFolder(file), each.fsPath);
+    const relative = path.relative(commandFolder(file), each.fsPath);
     // A name that starts with a dash would be a flag.
     return /^(-|\.\.)/.test(relative) ? each.fsPath : relative;
   });

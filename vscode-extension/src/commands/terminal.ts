@@ -3,7 +3,8 @@ import * as vscode from "vscode";
 import { commandFor } from "../installation/candidates";
 import type { Finder } from "../installation/finder";
 import { run } from "../installation/processes";
-import { workingFolder } from "../programs";
+import { commandFolder } from "../programs";
+import { forEditor } from "./arguments";
 
 const CTRL_C = "\x03";
 
@@ -22,7 +23,8 @@ export class Terminals implements vscode.Disposable {
     this.finished?.dispose();
     this.running.add(stopping);
     write(dim(`qdebug ${args.join(" ")}`) + "\n\n");
-    const options = { cwd: workingFolder(about), signal: stopping.signal, env: { FORCE_COLOR: "1" }, onOutput: write };
+    const onOutput = (text: string) => write(forEditor(text));
+    const options = { cwd: commandFolder(about), signal: stopping.signal, env: { FORCE_COLOR: "1" }, onOutput };
     const { code, stderr } = await run(commandFor(installation, "qdebug", args), options);
     write(`\n${dim(code === null ? `Stopped. ${stderr}` : `Exit code ${code}`)}\n`);
     this.running.delete(stopping);

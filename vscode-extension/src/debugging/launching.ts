@@ -3,7 +3,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { commandFor } from "../installation/candidates";
 import type { Finder } from "../installation/finder";
-import { runSettings, savedProgram, workingFolder } from "../programs";
+import { runSettings, savedProgram, saveEdits, workingFolder } from "../programs";
 import { DEBUG_TYPE } from "./protocol";
 
 export function registerLaunching(finder: Finder): vscode.Disposable {
@@ -19,6 +19,7 @@ export function registerLaunching(finder: Finder): vscode.Disposable {
         const file = program.startsWith("file:")
           ? vscode.Uri.parse(program)
           : vscode.Uri.file(path.resolve(folder?.uri.fsPath ?? "", program));
+        await saveEdits(file);
         return { ...(await runSettings(file)), ...configuration };
       },
     }),

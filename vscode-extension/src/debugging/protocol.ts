@@ -20,9 +20,16 @@ export interface Cone {
   assertion?: Place;
 }
 
+/** What a gate needs of earlier measurements. `text` is empty if they give only a parameter. */
+export interface Condition {
+  text: string;
+  measurements: number[];
+  bits: string[];
+}
+
 export interface Gate {
   id: number;
-  kind: "gate" | "measure" | "reset";
+  kind: "gate" | "measure" | "reset" | "skipped";
   name: string;
   label: string;
   text: string;
@@ -31,6 +38,9 @@ export interface Gate {
   negated: number[];
   done: boolean;
   outcome: 0 | 1 | null;
+  forced: 0 | 1 | null;
+  bit: string | null;
+  condition: Condition | null;
   inCone: boolean | null;
   place: Place;
 }
@@ -43,6 +53,7 @@ export interface NamedQubit {
 export interface Circuit {
   gates: Gate[];
   wires: NamedQubit[];
+  forced: { qubit: string | null; outcome: 0 | 1 }[];
   moreBefore: boolean;
   moreAfter: boolean;
 }
@@ -85,6 +96,7 @@ export interface Snapshot {
   atEnd: boolean;
   place: Place;
   failure: { kind: string; verdict: string; message: string } | null;
+  replayed: Place | null;
   qubitCount: number;
   circuit: Circuit;
   state: { amplitudes: Amplitude[]; more: boolean; unavailable: string | null };

@@ -14,7 +14,7 @@ export function registerFailureAction(): vscode.Disposable {
         action.command = {
           command: "qdebug.debugFailure",
           title: action.title,
-          arguments: [{ uri: uri.toString(), line: failure.range.start.line + 1 }],
+          arguments: [{ uri: programWith(uri).toString(), line: failure.range.start.line + 1 }],
         };
         return [action];
       },
@@ -23,7 +23,22 @@ export function registerFailureAction(): vscode.Disposable {
   );
 }
 
-function isFailedAssertion({ source, code, severity }: vscode.Diagnostic): boolean {
-  const name = String(typeof code === "object" ? code.value : code);
-  return source === "qdebug" && severity === vscode.DiagnosticSeverity.Error && /^assert-(ent|sup|eq|ineq)$/.test(name);
+/** An included file is no program. Each `include` that leads to its errors has a diagnostic that names it. */
+function programWith(file: vscode.Uri): vscode.Uri {
+  const leadsHere = (diagnostic: vscode.Diagnostic) =>
+    codeOf(diagnostic) === "error-in-include" &&
+    diagnostic.relatedInformation?.some(({ location }) => location.uri.toString() === file.toString());
+  const includers = vscode.languages.getDiagnostics().flatMap(([uri, found]) => (found.some(leadsHere) ? [uri] : []));
+  return includers.find((uri) => !uri.path.endsWith(".inc")) ?? includers[0] ?? file;
+}
+
+function codeOf({ code }: vscode.Diagnostic): string {
+  return String(typeof code === "object" ? code.value : code);
+}
+
+function isFailedAssertion(diagnostic: vscode.Diagnostic): boolean {
+  const { source, severity } = diagnostic;
+  return (
+    source === "qdebug" && severity === vscode.DiagnosticSeverity.Error && codeOf(diagnostic).startsWith("assert-")
+  );
 }

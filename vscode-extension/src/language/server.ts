@@ -1,15 +1,24 @@
 // The client of `qdebug-lsp`, which starts when it is first needed.
 import * as vscode from "vscode";
 import { LanguageClient, type Range } from "vscode-languageclient/node";
+import manifest from "../../package.json";
 import { messageOf } from "../errors";
 import { commandFor } from "../installation/candidates";
 import type { Finder } from "../installation/finder";
+import { isSetByUser } from "../programs";
 
 export const OPENQASM = ["file", "untitled"].map((scheme) => ({ scheme, language: "openqasm" }));
 
 export interface FoundTest {
   name: string;
   range: vscode.Range;
+}
+
+/** The server has the same defaults, and gives way to the project's settings where the user has set nothing. */
+function ownSettings(): Record<string, unknown> {
+  const settings = vscode.workspace.getConfiguration("qdebug");
+  const names = Object.keys(manifest.contributes.configuration.properties).map((name) => name.replace("qdebug.", ""));
+  return Object.fromEntries(names.filter(isSetByUser).map((name) => [name, settings.get(name)]));
 }
 
 export class LanguageServer {
@@ -66,9 +75,11 @@ export class LanguageServer {
       outputChannel: this.log,
       middleware: {
         workspace: {
-          // A change to `qdebug.path` stops this server while the news of it is still on its way there.
-          didChangeConfiguration: (sections, send) =>
-            send(sections).catch((error: unknown) => this.log.debug(messageOf(error))),
+          configuration: ({ items }) => items.map(({ section }) => (section === "qdebug" ? ownSettings() : null)),
+          // Without settings in it, the news makes the server ask for them. A change to `qdebug.path` stops the
+          // server while the news is still on its way there.
+          didChangeConfiguration: (_, send) =>
+            send(undefined).catch((error: unknown) => this.log.debug(messageOf(error))),
         },
       },
     });

@@ -1,8 +1,6 @@
 // What the extension and the state panel's page tell each other.
 import type { Extent, Snapshot } from "../debugging/protocol";
 
-export const FIRST_EXTENT: Extent = { before: 40, after: 40, amplitudes: 8, qubitStart: 0, qubitCount: 24 };
-
 export type ToPage =
   { kind: "snapshot"; snapshot: Snapshot; extent: Extent } | { kind: "running" } | { kind: "notice"; text: string };
 

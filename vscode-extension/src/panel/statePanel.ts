@@ -3,14 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Follower } from "../debugging/follower";
 import type { Snapshot } from "../debugging/protocol";
+import { FIRST_EXTENT } from "../drawing/controls";
 import { messageOf, showError } from "../errors";
-import { FIRST_EXTENT, type FromPage, type ToPage } from "./messages";
+import type { FromPage, ToPage } from "./messages";
 
 /** The adapter answers in order, so the editor's own requests go first; and a held-down key skips snapshots. */
 const DELAY_MILLISECONDS = 60;
 
 export class StatePanel implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
+  private session: vscode.DebugSession | undefined;
   private extent = FIRST_EXTENT;
   private readonly greeted = new WeakSet<vscode.DebugSession>();
   private changes = 0;
@@ -23,9 +25,10 @@ export class StatePanel implements vscode.Disposable {
   ) {
     this.listener = follower.onDidChange(() => {
       const { current } = follower;
+      if (current?.session !== this.session) this.extent = FIRST_EXTENT;
+      this.session = current?.session;
       if (current?.stopped && !this.greeted.has(current.session)) {
         this.greeted.add(current.session);
-        this.extent = FIRST_EXTENT;
         if (vscode.workspace.getConfiguration("qdebug").get<boolean>("openStatePanel")) this.show();
       }
       void this.refresh();
@@ -85,7 +88,10 @@ export class StatePanel implements vscode.Disposable {
     if (!current) return { kind: "notice", text: "Debug a program to see its state here." };
     if (!current.stopped) return { kind: "running" };
     try {
-      const snapshot = (await current.session.customRequest("qdebug/snapshot", extent)) as Snapshot;
+      const snapshot = (await current.session.customRequest("qdebug/snapshot", {
+        ...extent,
+        skipped: true,
+      })) as Snapshot;
       return { kind: "snapshot", snapshot, extent };
     } catch (error) {
       return { kind: "notice", text: `The state cannot be shown: ${messageOf(error)}` };

@@ -4,10 +4,17 @@ import type { Coverage } from "./report";
 
 const IMPOSSIBLE = 1e-12;
 
+/** `ifMissed` is what qdebug says of it if no run takes it. */
+interface Branch {
+  label: string;
+  ifMissed: string;
+  taken: boolean;
+}
+
 export interface Line {
   count: number;
   /** By a key that is the same in every run. */
-  branches: Map<string, { label: string; taken: boolean }>;
+  branches: Map<string, Branch>;
 }
 
 export class CoveredFiles {
@@ -19,21 +26,25 @@ export class CoveredFiles {
     for (const file of files) {
       for (const [line, count] of Object.entries(file.lines)) lineOf(file.path, Number(line)).count += count;
     }
-    for (const { path: file, line, column, name, controls, branches } of gates) {
+    for (const { path: file, line, column, name, controls, branches, if_missed } of gates) {
       branches.forEach((probability, k) => {
         const label = k < controls.length ? `${name} is held back by ${controls[k] ?? ""}` : `${name} acts`;
-        note(lineOf(file, line), `gate ${column} ${k}`, label, probability > IMPOSSIBLE);
+        const branch = { label, ifMissed: if_missed[k] ?? label, taken: probability > IMPOSSIBLE };
+        note(lineOf(file, line), `gate ${column} ${k}`, branch);
       });
     }
     // Decisions have no column, so those on one line are told apart by their order.
     const seen = new Map<Line, number>();
-    for (const { path: file, line, taken, missed } of decisions) {
+    for (const { path: file, line, taken, missed, if_missed } of decisions) {
       const covered = lineOf(file, line);
       const ordinal = (seen.get(covered) ?? 0) + 1;
       seen.set(covered, ordinal);
       // A condition that was settled before the run has no branches to miss.
       if (!missed.length && !taken.includes(true)) continue;
-      taken.forEach((each, k) => note(covered, `decision ${ordinal} ${k}`, `branch ${k + 1} of ${taken.length}`, each));
+      taken.forEach((isTaken, k) => {
+        const label = `branch ${k + 1} of ${taken.length}`;
+        note(covered, `decision ${ordinal} ${k}`, { label, ifMissed: if_missed[k] ?? label, taken: isTaken });
+      });
     }
   }
 
@@ -45,6 +56,12 @@ export class CoveredFiles {
   }
 }
 
-function note({ branches }: Line, key: string, label: string, taken: boolean): void {
-  branches.set(key, { label, taken: taken || branches.get(key)?.taken === true });
+/** What no run has covered on a line, in the words of `qdebug coverage`. */
+export function missesOf({ count, branches }: Line): string[] {
+  if (!count) return ["this line never runs"];
+  return [...branches.values()].filter(({ taken }) => !taken).map(({ ifMissed }) => ifMissed);
+}
+
+function note({ branches }: Line, key: string, branch: Branch): void {
+  branches.set(key, { ...branch, taken: branch.taken || branches.get(key)?.taken === true });
 }

@@ -1,4 +1,5 @@
 // Keeps the Testing view's tree in step with the workspace's files.
+import { stat } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { messageOf } from "../errors";
@@ -7,6 +8,7 @@ import { textOf } from "../programs";
 
 const PROGRAMS = "**/*.{qasm,qasm2,qasm3,openqasm}";
 const SKIPPED = "**/{node_modules,site-packages,.*}/**";
+const IS_SKIPPED = /(^|\/)(node_modules|site-packages|__pycache__|\.[^/]*)(\/|$)/;
 /** Spares the server from parsing every circuit of a large collection. */
 const MAY_HOLD_TESTS = /\bdef\b[^]{1,200}?\btest/;
 const DELAY_MILLISECONDS = 500;
@@ -21,6 +23,8 @@ export class Discovery implements vscode.Disposable {
     private readonly log: vscode.LogOutputChannel,
   ) {
     const watcher = vscode.workspace.createFileSystemWatcher(PROGRAMS);
+    // A folder that is renamed or deleted has one event, and its files have none.
+    const folders = vscode.workspace.createFileSystemWatcher("**", false, true, false);
     const soon = (file: vscode.Uri) => this.readSoon(file);
     const soonIfProgram = (document: vscode.TextDocument) => {
       if (document.uri.scheme === "file" && vscode.languages.match(OPENQASM, document)) soon(document.uri);
@@ -30,6 +34,15 @@ export class Discovery implements vscode.Disposable {
       watcher.onDidCreate(soon),
       watcher.onDidChange(soon),
       watcher.onDidDelete(soon),
+      folders,
+      folders.onDidCreate((folder) => this.added(folder)),
+      folders.onDidDelete((folder) => this.removed(folder)),
+      vscode.workspace.onDidRenameFiles(({ files }) => {
+        for (const { oldUri, newUri } of files) {
+          this.removed(oldUri);
+          void this.added(newUri);
+        }
+      }),
       vscode.workspace.onDidOpenTextDocument(soonIfProgram),
       vscode.workspace.onDidChangeTextDocument(({ document }) => soonIfProgram(document)),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.readAll()),
@@ -63,6 +76,11 @@ export class Discovery implements vscode.Disposable {
     return controller.items.get(id);
   }
 
+  /** Before a run, which must have the tests that were typed a moment ago. */
+  async catchUp(): Promise<void> {
+    for (const id of [...this.timers.keys()]) await this.read(vscode.Uri.parse(id));
+  }
+
   dispose(): void {
     this.timers.forEach(clearTimeout);
     vscode.Disposable.from(...this.listeners).dispose();
@@ -76,6 +94,20 @@ export class Discovery implements vscode.Disposable {
     return item;
   }
 
+  private async added(folder: vscode.Uri): Promise<void> {
+    if (IS_SKIPPED.test(vscode.workspace.asRelativePath(folder, false))) return;
+    const found = await stat(folder.fsPath).catch(() => undefined);
+    if (!found?.isDirectory()) return;
+    const files = await vscode.workspace.findFiles(new vscode.RelativePattern(folder, PROGRAMS), SKIPPED);
+    for (const file of files) this.readSoon(file);
+  }
+
+  private removed(folder: vscode.Uri): void {
+    for (const [id] of this.controller.items) {
+      if (id.startsWith(`${folder.toString()}/`)) this.readSoon(vscode.Uri.parse(id));
+    }
+  }
+
   private async readAll(): Promise<void> {
     const found = (await vscode.workspace.findFiles(PROGRAMS, SKIPPED)).map(String);
     const known = [...this.controller.items].map(([id]) => id);
@@ -85,10 +117,11 @@ export class Discovery implements vscode.Disposable {
   private readSoon(file: vscode.Uri): void {
     const id = file.toString();
     clearTimeout(this.timers.get(id));
-    const read = () => {
-      this.timers.delete(id);
-      void this.read(file);
+    const read = async () => {
+      await this.read(file);
+      if (this.timers.get(id) === timer) this.timers.delete(id);
     };
-    this.timers.set(id, setTimeout(read, DELAY_MILLISECONDS));
+    const timer = setTimeout(() => void read(), DELAY_MILLISECONDS);
+    this.timers.set(id, timer);
   }
 }

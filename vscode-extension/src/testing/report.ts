@@ -1,4 +1,6 @@
 // What `qdebug test --format json` prints, and what it says of each test.
+import { basename } from "node:path";
+
 export type Status = "pass" | "fail" | "error" | "skip";
 
 /** Without a path, it is in the test's file. Lines count from 1. */
@@ -19,15 +21,27 @@ export interface Result extends Remark {
   seed: number | null;
   seconds: number;
   expectations: (Diagnosed & { kind: string; status: Status })[];
-  assertions: (Diagnosed & { verdict: string; found: string; lead: { line: number; description: string } | null })[];
+  assertions: (Diagnosed & {
+    verdict: string;
+    found: string;
+    lead: { path?: string; line: number; description: string } | null;
+  })[];
   errors: Remark[];
   warnings: Remark[];
 }
 
 export interface Coverage {
   exact: boolean;
-  gates: { path: string; line: number; column: number; name: string; controls: string[]; branches: number[] }[];
-  decisions: { path: string; line: number; taken: boolean[]; missed: string[] }[];
+  gates: {
+    path: string;
+    line: number;
+    column: number;
+    name: string;
+    controls: string[];
+    branches: number[];
+    if_missed: string[];
+  }[];
+  decisions: { path: string; line: number; taken: boolean[]; missed: string[]; if_missed: string[] }[];
   files: { path: string; lines: Record<string, number> }[];
 }
 
@@ -73,7 +87,7 @@ function problemsOf({ errors, assertions, expectations }: Result): Remark[] {
         explained(
           each,
           [each.found],
-          each.lead ? [`To mend it, at line ${each.lead.line}: ${each.lead.description}`] : [],
+          each.lead ? [`To mend it, at ${placeOf(each.lead, each.path)}: ${each.lead.description}`] : [],
         ),
       ),
     ...expectations
@@ -87,15 +101,20 @@ function explained(
   first: string[] = [],
   last: string[] = [],
 ): Remark {
-  const reasons = causes.map((cause) => `line ${cause.line}: ${cause.message}`);
+  const reasons = causes.map((cause) => `${placeOf(cause, path)}: ${cause.message}`);
   return { path, line, message: [message, ...first, ...notes, ...reasons, ...last].filter(Boolean).join("\n") };
 }
 
-function outputOf({ name, status, seed, message, expectations, warnings }: Result): string[] {
+/** A line of another file than `home` is given with that file's name. */
+function placeOf({ path, line }: { path?: string; line: number }, home: string | undefined): string {
+  return path && home && path !== home ? `line ${line} of ${basename(path)}` : `line ${line}`;
+}
+
+function outputOf({ path, name, status, seed, message, expectations, warnings }: Result): string[] {
   const marks = { pass: "✓", fail: "✗", error: "!", skip: "-" };
   return [
     `${marks[status]} ${name}${seed === null ? "" : ` (seed ${seed})`}${message && `: ${message}`}`,
-    ...expectations.map((each) => `    ${marks[each.status]} line ${each.line}: ${each.message || each.kind}`),
-    ...warnings.map((each) => `    warning, line ${each.line}: ${each.message}`),
+    ...expectations.map((each) => `    ${marks[each.status]} ${placeOf(each, path)}: ${each.message || each.kind}`),
+    ...warnings.map((each) => `    warning, ${placeOf(each, path)}: ${each.message}`),
   ];
 }

@@ -1,12 +1,12 @@
 // Runs or debugs the chosen tests of one file, and tells the Testing view how they did.
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { flagsFor } from "../commands/arguments";
+import { flagsFor, forEditor } from "../commands/arguments";
 import { debugProgram } from "../debugging/launching";
 import { commandFor } from "../installation/candidates";
 import type { Finder } from "../installation/finder";
 import { lastLine, run } from "../installation/processes";
-import { runSettings, workingFolder } from "../programs";
+import { commandFolder, runSettings } from "../programs";
 import type { CoveredFiles } from "./coverage";
 import { outcomeOf, type Outcome, type Report } from "./report";
 
@@ -28,7 +28,7 @@ export async function runBatch(
   listener.dispose();
   if (stopping.signal.aborted) return;
   for (const test of batch.tests) show(testRun, test, batch.file, outcomeOf(test.id, report));
-  if (report.coverage) covered?.add(report.coverage, workingFolder(batch.file));
+  if (report.coverage) covered?.add(report.coverage, commandFolder(batch.file));
   if (report.coverage?.exact === false)
     testRun.appendOutput("Not every path was followed, so the coverage is a lower bound.\r\n");
 }
@@ -54,7 +54,7 @@ async function reportOn(finder: Finder, { file, tests }: Batch, flags: string[],
   if (!installation) return failure("qdebug was not found");
   const names = tests.map((test) => `--test=${test.id}`);
   const args = ["test", file.fsPath, ...names, "--format=json", ...flags, ...flagsFor(await runSettings(file))];
-  const { stdout, stderr } = await run(commandFor(installation, "qdebug", args), { cwd: workingFolder(file), signal });
+  const { stdout, stderr } = await run(commandFor(installation, "qdebug", args), { cwd: commandFolder(file), signal });
   try {
     return JSON.parse(stdout) as Report;
   } catch {
@@ -65,12 +65,16 @@ async function reportOn(finder: Finder, { file, tests }: Batch, flags: string[],
 function show(testRun: vscode.TestRun, test: vscode.TestItem, file: vscode.Uri, outcome: Outcome): void {
   const { status, milliseconds, problems, output } = outcome;
   const messages = problems.map((problem) => {
-    const message = new vscode.TestMessage(problem.message);
-    const uri = problem.path ? vscode.Uri.file(path.resolve(workingFolder(file), problem.path)) : file;
+    const message = new vscode.TestMessage(forEditor(problem.message));
+    const uri = problem.path ? vscode.Uri.file(path.resolve(commandFolder(file), problem.path)) : file;
     message.location = new vscode.Location(uri, new vscode.Position(Math.max(0, problem.line - 1), 0));
     return message;
   });
-  testRun.appendOutput(output.map((line) => `${line.replace(/\p{Cc}/gu, " ")}\r\n`).join(""), undefined, test);
+  testRun.appendOutput(
+    output.map((line) => `${forEditor(line).replace(/\p{Cc}/gu, " ")}\r\n`).join(""),
+    undefined,
+    test,
+  );
   if (status === "pass") testRun.passed(test, milliseconds);
   else if (status === "skip") testRun.skipped(test);
   else if (status === "fail") testRun.failed(test, messages, milliseconds);

@@ -1,10 +1,12 @@
 // The Testing view, with its run, debug and coverage profiles.
 import * as vscode from "vscode";
+import { messageOf } from "../errors";
 import type { Finder } from "../installation/finder";
 import type { LanguageServer } from "../language/server";
-import { requireTrust, savedProgram } from "../programs";
+import { requireTrust, saveEdits } from "../programs";
 import { CoveredFiles, type Line } from "./coverage";
 import { Discovery } from "./discovery";
+import { MissHovers } from "./misses";
 import { debugBatch, runBatch, type Batch } from "./running";
 
 const { Run, Debug, Coverage } = vscode.TestRunProfileKind;
@@ -13,6 +15,7 @@ export class TestingView implements vscode.Disposable {
   private readonly controller = vscode.tests.createTestController("qdebug", "qdebug");
   private readonly details = new WeakMap<vscode.FileCoverage, vscode.StatementCoverage[]>();
   private readonly profiles = { run: this.profile("Run", Run), debug: this.profile("Debug", Debug) };
+  private readonly misses = new MissHovers();
   private readonly discovery: Discovery;
 
   constructor(
@@ -34,6 +37,7 @@ export class TestingView implements vscode.Disposable {
 
   dispose(): void {
     this.discovery.dispose();
+    this.misses.dispose();
     this.controller.dispose();
   }
 
@@ -45,11 +49,13 @@ export class TestingView implements vscode.Disposable {
     requireTrust();
     const testRun = this.controller.createTestRun(request);
     const covered = request.profile?.kind === Coverage ? new CoveredFiles() : undefined;
-    const batches = this.batches(request);
     try {
+      await this.discovery.catchUp();
+      const batches = this.batches(request);
       for (const test of batches.flatMap((batch) => batch.tests)) testRun.enqueued(test);
       for (const batch of batches) {
-        if (testRun.token.isCancellationRequested || !(await savedProgram(batch.file))) break;
+        if (testRun.token.isCancellationRequested) break;
+        if (!(await isSaved(testRun, batch))) continue;
         await (request.profile?.kind === Debug
           ? debugBatch(testRun, batch)
           : runBatch(this.finder, testRun, batch, covered));
@@ -60,6 +66,7 @@ export class TestingView implements vscode.Disposable {
         this.details.set(summary, statements);
         testRun.addCoverage(summary);
       }
+      if (covered) this.misses.show(covered, testRun);
     } finally {
       testRun.end();
     }
@@ -77,8 +84,21 @@ export class TestingView implements vscode.Disposable {
   }
 }
 
+/** A test that cannot run says why: left alone, it would show as skipped. */
+async function isSaved(testRun: vscode.TestRun, { file, tests }: Batch): Promise<boolean> {
+  try {
+    await saveEdits(file);
+    return true;
+  } catch (error) {
+    for (const test of tests) testRun.errored(test, new vscode.TestMessage(messageOf(error)));
+    return false;
+  }
+}
+
 function statementCoverage(number: number, { count, branches }: Line): vscode.StatementCoverage {
   const start = new vscode.Position(number - 1, 0);
-  const sides = [...branches.values()].map(({ taken, label }) => new vscode.BranchCoverage(taken, undefined, label));
+  const sides = [...branches.values()].map(
+    ({ taken, label, ifMissed }) => new vscode.BranchCoverage(taken, undefined, taken ? label : ifMissed),
+  );
   return new vscode.StatementCoverage(count, start, sides);
 }

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import * as path from "node:path";
+import { until } from "./waiting";
 import type { Scenarios } from "./workbench";
 
 const WRITE_RECORD =
@@ -21,17 +23,36 @@ export const commands: Scenarios = {
     await code.seeInWebview("main", /RCCX.*operands reversed/);
     await code.seeInWebview("html[data-theme=dark]");
     await code.screenshot("triage");
+
+    await code.command("qdebug: Save Report As...");
+    await code.chooseFile("kept.qdebug.html");
+    await until("the report is saved", () => existsSync(path.join(code.server.workspace, "kept.qdebug.html")));
+    await code.command("View: Close All Editors");
+    await code.quickOpen("kept.qdebug.html", "kept.qdebug.html");
+    const link = await code.seeInWebview("a.place");
+    const [, name = "", line = ""] = /([^/]+)#L(\d+)$/.exec((await link.getAttribute("href")) ?? "") ?? [];
+    await link.click();
+    await code.see(".editor-group-container.active .tab.active", name);
+    await code.see(".statusbar-item", `Ln ${line},`);
+  },
+
+  async "says which branch was missed, in a hover and on a page"(code) {
+    await code.open("pairs.qasm");
+    await code.see(".codelens-decoration a", "Run test");
+    await code.command("Test: Run Tests with Coverage in Current File");
+    await code.see(".coverage-deco-gutter.coverage-deco-miss");
+    await code.hoverUntil("cx r[1], r[0];", 2, ".monaco-hover", /Not covered: cx never acts: r\[1\] is never 1/);
+    await code.screenshot("missed-branch");
+    await code.command("qdebug: Show Coverage Report");
+    await code.seeInWebview("body", /never acts: r\[1\] is never 1/);
+    await code.screenshot("coverage-report");
+    await code.command("Test: Close Coverage");
   },
 
   async "takes inputs from the settings, replays a rare failure and forces the other outcome"(code) {
     await code.setInWorkspace({ "qdebug.inputs": { theta: "pi/50", other: 1 } });
     await code.open("rare.qasm");
-    await code.see(".squiggly-error");
-    await code.putCursorOn("assert-eq");
-    await code.offer("Debug this failure");
-    await code.page
-      .locator(".action-widget .monaco-list-row", { hasText: "Debug this failure" })
-      .click({ force: true });
+    await code.debugFailureOn("assert-eq");
     await (await code.seeInWebview(".gate.in-cone", "M=1")).click();
     await code.stoppedAt("measure q;");
     await code.command("qdebug: Force the Next Measurement...");

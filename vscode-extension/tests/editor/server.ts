@@ -18,6 +18,9 @@ const SETTINGS = {
   "git.enabled": false,
   "json.schemaDownload.enable": false,
   "debug.internalConsoleOptions": "neverOpen",
+  "python.experiments.enabled": false,
+  "python.languageServer": "None",
+  "python.terminal.activateEnvironment": false,
   "remote.autoForwardPorts": false,
   "editor.autoClosingBrackets": "never",
   "editor.autoClosingQuotes": "never",
@@ -50,18 +53,21 @@ export interface Server {
 export interface ServerOptions {
   /** Opens the workspace in Restricted Mode. */
   untrusted?: boolean;
+  /** Installs the real Python extension, in place of the one that only registers debugpy. */
+  withPython?: boolean;
   /** Adds to the workspace before the editor sees it. */
   prepare?: (workspace: string) => void;
 }
 
-export async function startServer({ untrusted, prepare }: ServerOptions): Promise<Server> {
+export async function startServer({ untrusted, withPython, prepare }: ServerOptions): Promise<Server> {
   const prefix = process.env.CODE_SERVER_PREFIX;
   if (!prefix) throw new Error("CODE_SERVER_PREFIX must name a conda environment with code-server; see .ci/editor");
   const home = mkdtempSync(path.join(tmpdir(), "qdebug-editor-"));
   const inHome = (...names: string[]) => path.join(home, ...names);
   cpSync("tests/editor/workspace", inHome("circuits"), { recursive: true });
   prepare?.(inHome("circuits"));
-  cpSync("tests/editor/debugpy-extension", inHome("extensions/test.debugpy-adapter-1.0.0"), { recursive: true });
+  const debugsPython = withPython ? pythonExtension() : "tests/editor/debugpy-extension";
+  cpSync(debugsPython, inHome("extensions", path.basename(debugsPython)), { recursive: true });
   mkdirSync(inHome("data/User"), { recursive: true });
   mkdirSync(OUTPUT, { recursive: true });
   writeFileSync(inHome("data/User/settings.json"), JSON.stringify(SETTINGS));
@@ -78,7 +84,9 @@ export async function startServer({ untrusted, prepare }: ServerOptions): Promis
     // Or it would take PATH from a login shell.
     VSCODE_CLI: "1",
   };
-  execFileSync(node, [...common, "--install-extension", path.resolve("qdebug.vsix")], { env });
+  execFileSync(node, [...common, "--install-extension", path.resolve(process.env.EDITOR_VSIX ?? "qdebug.vsix")], {
+    env,
+  });
 
   const address = `127.0.0.1:${await freePort()}`;
   const disabled = ["proxy", "telemetry", "update-check", ...(untrusted ? [] : ["workspace-trust"])];
@@ -108,6 +116,12 @@ export async function startServer({ untrusted, prepare }: ServerOptions): Promis
       rmSync(home, { recursive: true, force: true, maxRetries: 5 });
     },
   };
+}
+
+function pythonExtension(): string {
+  const folder = process.env.PYTHON_EXTENSION;
+  if (!folder) throw new Error("PYTHON_EXTENSION must name the folder of the Python extension; see .ci/editor");
+  return folder;
 }
 
 async function freePort(): Promise<number> {

@@ -1,4 +1,5 @@
 // What a user does in VS Code, and sees there.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import * as path from "node:path";
 import { chromium, type Browser, type FrameLocator, type Locator, type Page } from "playwright-core";
 import { OUTPUT, startServer, type Server, type ServerOptions } from "./server";
@@ -15,6 +16,10 @@ const BROWSER_FLAGS = [
 /** The count of sessions, which shows whichever view is open. */
 const SESSION = ".activitybar .action-item:has(.codicon-run-view-icon) .badge-content";
 
+const WINDOW = { width: 1440, height: 860 };
+/** The workspace's folder for the files of one scenario. */
+const OWN_FOLDER = "own";
+
 const THEMES = {
   dark: { name: "Dark Modern", kind: "vs-dark" },
   light: { name: "Light Modern", kind: "vs" },
@@ -22,6 +27,15 @@ const THEMES = {
 };
 
 export type Scenarios = Record<string, (code: Workbench) => Promise<void>>;
+
+export function startBrowser(): Promise<Browser> {
+  return chromium.launch({
+    executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
+    args: BROWSER_FLAGS,
+    // Chromium's sandbox does not run as root.
+    chromiumSandbox: process.getuid?.() !== 0,
+  });
+}
 
 export class Workbench {
   private constructor(
@@ -32,13 +46,8 @@ export class Workbench {
 
   static async start(options: ServerOptions = {}): Promise<Workbench> {
     const server = await startServer(options);
-    const browser = await chromium.launch({
-      executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
-      args: BROWSER_FLAGS,
-      // Chromium's sandbox does not run as root.
-      chromiumSandbox: process.getuid?.() !== 0,
-    });
-    const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
+    const browser = await startBrowser();
+    const page = await browser.newPage({ viewport: WINDOW });
     page.setDefaultTimeout(PATIENCE);
     await page.goto(server.url);
     await page.locator(".explorer-folders-view .monaco-list-row").first().waitFor();
@@ -74,8 +83,60 @@ export class Workbench {
     await this.see(`.editor-group-container.active .monaco-editor[data-uri$="/${file}"] .view-line`);
   }
 
+  /** Writes a file that lasts for this scenario, and gives its path. */
+  write(name: string, text: string): string {
+    const file = path.join(this.server.workspace, OWN_FOLDER, name);
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, text);
+    return file;
+  }
+
+  async openNew(name: string, text: string): Promise<string> {
+    const file = this.write(name, text);
+    await this.command("View: Focus First Editor Group");
+    await this.open(path.basename(name));
+    return file;
+  }
+
+  /** Leaves the edit unsaved. */
+  async replaceLine(text: string, replacement: string): Promise<void> {
+    await this.putCursorOn(text);
+    await this.page.keyboard.press("Shift+End");
+    await this.page.keyboard.insertText(replacement);
+    await this.see(".tab.active.dirty");
+  }
+
+  async enterInConsole(text: string): Promise<void> {
+    await this.command("Debug Console: Focus on Debug Console View");
+    await this.see(".repl-input-wrapper .monaco-editor.focused");
+    await this.page.keyboard.insertText(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  async debugFailureOn(text: string): Promise<void> {
+    await this.see(".squiggly-error");
+    await this.putCursorOn(text);
+    await this.offer("Debug this failure");
+    await this.page
+      .locator(".action-widget .monaco-list-row", { hasText: "Debug this failure" })
+      .click({ force: true });
+  }
+
+  /** Points at a column of a line, again and again, until a pop-up with this text shows. */
+  async hoverUntil(text: string, column: number, selector: string, hasText: RegExp): Promise<void> {
+    const popUp = this.page.locator(selector, { hasText }).filter({ visible: true }).first();
+    await until(`a hover says ${hasText.source}`, async () => {
+      await this.page.mouse.move(400, 10);
+      await this.line(text).hover({ position: { x: 8.4 * (column + 0.5), y: 8 }, force: true });
+      return popUp.waitFor({ timeout: 3000 }).then(
+        () => true,
+        () => false,
+      );
+    });
+  }
+
   /** The list does not refresh while it is open, and what is asked for may still be on its way. */
-  private async quickOpen(typed: string, label: string): Promise<void> {
+  async quickOpen(typed: string, label: string): Promise<void> {
     const row = this.page.locator(".quick-input-list .label-name").getByText(label, { exact: true }).first();
     await until(`"${label}" is offered`, async () => {
       try {
@@ -194,8 +255,18 @@ export class Workbench {
   /** Leaves nothing for the next test to trip over. */
   async tidy(): Promise<void> {
     await this.page.keyboard.press("Escape");
-    if (await this.page.locator(SESSION).filter({ visible: true }).count()) await this.stopDebugging();
+    await this.page.setViewportSize(WINDOW);
+    const sessions = async () => (await this.page.locator(SESSION).filter({ visible: true }).allTextContents()).join();
+    for (let left = await sessions(); left; left = await sessions()) {
+      await this.command("Debug: Stop");
+      await until("a session ends", async () => (await sessions()) !== left);
+    }
+    if (await this.page.locator(".tab.dirty").count()) {
+      await this.command("File: Save All Files");
+      await this.gone(".tab.dirty");
+    }
     await this.command("View: Close All Editors");
+    rmSync(path.join(this.server.workspace, OWN_FOLDER), { recursive: true, force: true });
     await this.command("Remove All Breakpoints");
     if (await this.page.locator(".notification-toast").count())
       await this.command("Notifications: Clear All Notifications");

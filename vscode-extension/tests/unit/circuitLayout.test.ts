@@ -1,17 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Gate } from "../../src/debugging/protocol";
-import { layOut } from "../../src/webview/circuitLayout";
+import { layOut } from "../../src/drawing/circuitLayout";
 
 const place = { source: { name: "a.qasm" }, line: 1, column: 1, endLine: 1, endColumn: 2 };
 const wires = [2, 3, 5, 8, 13, 21].map((index) => ({ index, name: `q[${index}]` }));
 
 function gate(id: number, label: string, [target, ...controls]: number[], done: boolean): Gate {
   const qubits = { targets: target === undefined ? [] : [target], controls, negated: [] };
-  return { id, kind: "gate", name: label, label, text: label, ...qubits, done, outcome: null, inCone: null, place };
+  const classical = { outcome: null, forced: null, bit: null, condition: null };
+  return { id, kind: "gate", name: label, label, text: label, ...qubits, ...classical, done, inCone: null, place };
 }
 
-const laidOut = (gates: Gate[]) => layOut({ gates, wires, moreBefore: false, moreAfter: false });
+const laidOut = (gates: Gate[]) => layOut({ gates, wires, forced: [], moreBefore: false, moreAfter: false });
 
 test("gates keep their order, do not overlap, and stay on their side of the cursor", () => {
   let seed = 1;
@@ -37,4 +38,19 @@ test("gates on separate wires share a column, and a global phase is not drawn", 
   const { placed } = laidOut([gate(0, "h", [2], true), gate(1, "gphase(1)", [], true), gate(2, "h", [21], true)]);
   assert.equal(placed.length, 2);
   assert.equal(placed[0]?.x, placed[1]?.x);
+});
+
+test("a conditional gate comes after the measurement that it reads, whether or not that has a bit", () => {
+  for (const bit of ["m", null]) {
+    const measurement: Gate = { ...gate(1, "measure", [2], true), kind: "measure", bit };
+    const condition = { text: "m", measurements: [1], bits: bit ? [bit] : [] };
+    const { placed, bits } = laidOut([
+      gate(0, "h", [2], true),
+      measurement,
+      { ...gate(2, "z", [21], true), condition },
+    ]);
+    const [, measured, conditional] = placed;
+    assert.ok(measured && conditional && conditional.x > measured.x);
+    assert.deepEqual([conditional.caption, bits], ["if m", condition.bits]);
+  }
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { angle, complex, ket, percent, withFractionsOfPi } from "../../src/webview/format";
+import { angle, complex, ketParts, percent, withFractionsOfPi } from "../../src/drawing/format";
 
 test("nothing is rounded to impossible or certain", () => {
   assert.deepEqual([0, 1e-9, 0.5, 0.99999, 1 - 1e-16].map(percent), ["0%", "1.0e−7%", "50%", ">99.9%", "100%"]);
@@ -27,6 +27,12 @@ test("a tiny amplitude keeps its digits, and loses its noise", () => {
 });
 
 test("only a long ket is written with powers", () => {
-  assert.equal(ket("00000001"), "|00000001⟩");
-  assert.equal(ket(`${"0".repeat(120)}101`), "|0¹²⁰101⟩");
+  assert.deepEqual(ketParts(["00000001"]), [[{ text: "00000001", isShared: false }]]);
+  assert.deepEqual(ketParts([`${"0".repeat(120)}101`]), [[{ text: "0¹²⁰101", isShared: false }]]);
+});
+
+test("the bits that tell kets apart are set off from those that they share", () => {
+  const rows = ketParts(["0", "1"].map((bit) => `${"0".repeat(40)}${bit}${"0".repeat(59)}`));
+  const written = rows.map((parts) => parts.map(({ text, isShared }) => (isShared ? text : `[${text}]`)).join(""));
+  assert.deepEqual(written, ["0⁴⁰[0]0⁵⁹", "0⁴⁰[1]0⁵⁹"]);
 });

@@ -4,9 +4,9 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { after, test } from "node:test";
-import { declaredInputs, flagsFor } from "../../src/commands/arguments";
+import { declaredInputs, flagsFor, forEditor } from "../../src/commands/arguments";
 import { run } from "../../src/installation/processes";
-import { CoveredFiles } from "../../src/testing/coverage";
+import { CoveredFiles, missesOf } from "../../src/testing/coverage";
 import { outcomeOf, type Report } from "../../src/testing/report";
 
 const cwd = mkdtempSync(path.join(tmpdir(), "qdebug-testing-"));
@@ -51,6 +51,27 @@ test("the coverage of a shared file adds up over runs", async () => {
   };
   assert.deepEqual(await branchesAfter("x"), ["cx acts"]);
   assert.deepEqual(await branchesAfter("z"), ["cx is held back by a", "cx acts"]);
+});
+
+test("a line's misses are the command's sentences, until some run covers them", async () => {
+  const covered = new CoveredFiles();
+  const missesAfter = async (gate: string) => {
+    const { coverage } = await reportOn([`def test_a() { qubit a; qubit b; ${gate} a; copy(a, b); }`], "--cov");
+    assert.ok(coverage);
+    covered.add(coverage, cwd);
+    const line = covered.files.get(path.join(cwd, "copy.inc"))?.get(2);
+    return line && missesOf(line);
+  };
+  assert.deepEqual(await missesAfter("z"), ["`cx` never acts: a is never 1"]);
+  assert.deepEqual(await missesAfter("x"), []);
+});
+
+test("a cause in an included file names it, and a missing input names the setting", async () => {
+  const failing = await reportOn(["def test_a() { qubit[2] q; copy(q[0], q[1]); assert-ent q; }"]);
+  assert.match(outcomeOf("test_a", failing).problems[0]?.message ?? "", /line 2 of copy\.inc: never acts/);
+  const lacking = await reportOn(["input float θ; def test_a() { qubit q; rx(θ) q; }"]);
+  const [problem] = outcomeOf("test_a", lacking).problems;
+  assert.match(forEditor(problem?.message ?? ""), /give one as \{"θ": VALUE\} in the setting qdebug\.inputs/);
 });
 
 test("a program gets the inputs that it declares, and no others", async () => {

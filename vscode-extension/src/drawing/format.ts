@@ -56,11 +56,25 @@ export function withFractionsOfPi(label: string): string {
   });
 }
 
-/** In a long ket, a run of equal bits is written as a power. */
-export function ket(bits: string): string {
-  const power = (run: string) =>
-    run.charAt(0) + String(run.length).replace(/\d/g, (digit) => SUPERSCRIPTS.charAt(Number(digit)));
-  return `|${bits.length > LONGEST_PLAIN_BITS ? bits.replace(/0{6,}|1{6,}/g, power) : bits}⟩`;
+/**
+ * Each row's bits in stretches: those that all rows share, and those that tell them apart. In a long ket, a run of
+ * equal bits is written as a power.
+ */
+export function ketParts(rows: string[]): { text: string; isShared: boolean }[][] {
+  const [first = ""] = rows;
+  const marks = Array.from(first, (bit, k) => (rows.length > 1 && rows.every((row) => row[k] === bit) ? "=" : "x"));
+  const stretches = [...marks.join("").matchAll(/=+|x+/g)];
+  return rows.map((row) =>
+    stretches.map(({ 0: stretch, index }) => {
+      const bits = row.slice(index, index + stretch.length);
+      const text = row.length > LONGEST_PLAIN_BITS ? bits.replace(/0{6,}|1{6,}/g, power) : bits;
+      return { text, isShared: stretch.startsWith("=") };
+    }),
+  );
+}
+
+function power(run: string): string {
+  return run.charAt(0) + String(run.length).replace(/\d/g, (digit) => SUPERSCRIPTS.charAt(Number(digit)));
 }
 
 export function shortened(text: string, longest: number): string {

@@ -1,15 +1,19 @@
 // A Bloch sphere for each qubit, a page at a time.
 import type { Extent, Qubit, Snapshot, Vector } from "../debugging/protocol";
+import type { Controls } from "./controls";
 import { button, html, note, svg, type Child } from "./dom";
 import { decimal, percent, withoutNoise } from "./format";
-import { askFor } from "./host";
 
 const RADIUS = 34;
 const AZIMUTH = 0.45;
 const ELEVATION = 0.3;
 
-export function drawQubits({ qubits: { start, items }, qubitCount }: Snapshot, { qubitCount: page }: Extent): Child[] {
-  const turnTo = (first: number) => () => askFor({ qubitStart: first });
+export function drawQubits(
+  { qubits: { start, items }, qubitCount }: Snapshot,
+  { qubitCount: page }: Extent,
+  controls: Controls,
+): Child[] {
+  const turnTo = (first: number) => () => controls.askFor({ qubitStart: first });
   const choice = html("select", { "aria-label": "Qubits shown", "data-key": "page" });
   // At most a few hundred choices, however many qubits there are.
   const stride = page * Math.ceil(qubitCount / page / 200);
@@ -23,7 +27,7 @@ export function drawQubits({ qubits: { start, items }, qubitCount }: Snapshot, {
       ),
     );
   }
-  choice.addEventListener("change", () => askFor({ qubitStart: Number(choice.value) }));
+  choice.addEventListener("change", () => controls.askFor({ qubitStart: Number(choice.value) }));
   return [
     (qubitCount > page || start > 0) &&
       note(

@@ -1,8 +1,9 @@
 // When comparing: each lane's amplitudes, side by side.
 import type { Lane, Snapshot } from "../debugging/protocol";
-import { bar, dial, ketCell } from "./amplitudes";
+import { bar, dial } from "./amplitudes";
 import { html, note, type Child } from "./dom";
 import { complex } from "./format";
+import { ketCells } from "./kets";
 
 const STATUS = { expected: "reference", agree: "✓ agrees", diverged: "✗ diverged", refused: "refused" };
 
@@ -11,9 +12,9 @@ export function drawLanes({ items, unavailable }: Snapshot["lanes"]): Child[] {
   if (!items.length) return [];
   const amplitudes = items.flatMap((lane) => lane.amplitudes);
   const largest = Math.max(...amplitudes.map((each) => each.probability));
-  const rows = [...new Set(amplitudes.map((each) => each.bits))].map((bits) =>
-    html("tr", {}, ketCell(bits), ...items.map((lane) => cell(lane, bits, largest))),
-  );
+  const states = [...new Set(amplitudes.map((each) => each.bits))];
+  const kets = ketCells(states);
+  const rows = states.map((bits, row) => html("tr", {}, kets[row], ...items.map((lane) => cell(lane, bits, largest))));
   return [
     html("table", { class: "lanes" }, html("tr", {}, html("th"), ...items.map(head)), ...rows),
     items.some((lane) => lane.status === "diverged") && note("These are the states after the current statement."),
@@ -26,14 +27,21 @@ function head({ name, status, similarity }: Lane): HTMLElement {
   return html("th", { class: status }, html("b", {}, name), html("div", {}, STATUS[status]), html("div", {}, measure));
 }
 
-function cell({ amplitudes, status }: Lane, bits: string, largest: number): HTMLElement {
+function cell({ name, amplitudes, status }: Lane, bits: string, largest: number): HTMLElement {
   const found = amplitudes.find((each) => each.bits === bits);
-  if (found) return html("td", { class: status }, dial(found), complex(found.re, found.im), bar(found, largest));
+  if (found)
+    return html(
+      "td",
+      { class: status, "data-lane": name },
+      dial(found),
+      complex(found.re, found.im),
+      bar(found, largest),
+    );
   // A lane lists only its largest amplitudes, so one that is missing need not be 0.
   const isWhole = amplitudes.reduce((sum, each) => sum + each.probability, 0) > 1 - 1e-9;
   return html(
     "td",
-    { class: `${status} absent`, title: !isWhole && "Not among this lane's largest" },
+    { class: `${status} absent`, "data-lane": name, title: !isWhole && "Not among this lane's largest" },
     isWhole ? "0" : "…",
   );
 }

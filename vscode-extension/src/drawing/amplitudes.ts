@@ -1,19 +1,25 @@
 // The largest amplitudes: a bar for each probability, and a colour and a dial for each phase.
 import type { Amplitude, Extent, Snapshot } from "../debugging/protocol";
+import type { Controls } from "./controls";
 import { button, html, note, svg, type Child } from "./dom";
-import { angle, complex, ket, percent } from "./format";
-import { askFor } from "./host";
+import { angle, complex, percent } from "./format";
+import { ketCells } from "./kets";
 
 const MOST_AMPLITUDES = 256;
 
-export function drawAmplitudes({ amplitudes, more, unavailable }: Snapshot["state"], extent: Extent): Child[] {
+export function drawAmplitudes(
+  { amplitudes, more, unavailable }: Snapshot["state"],
+  extent: Extent,
+  controls: Controls,
+): Child[] {
   if (unavailable) return [note(`Unavailable: ${unavailable}`)];
   const largest = Math.max(...amplitudes.map((each) => each.probability));
-  const rows = amplitudes.map((each) =>
+  const kets = ketCells(amplitudes.map((each) => each.bits));
+  const rows = amplitudes.map((each, row) =>
     html(
       "tr",
       {},
-      ketCell(each.bits),
+      kets[row],
       html("td", { class: "wide" }, bar(each, largest)),
       html("td", { class: "number" }, percent(each.probability)),
       html("td", {}, dial(each), angle(each.phase)),
@@ -27,19 +33,15 @@ export function drawAmplitudes({ amplitudes, more, unavailable }: Snapshot["stat
     html("th", { class: "number" }, "Amplitude"),
   ];
   const total = amplitudes.reduce((sum, each) => sum + each.probability, 0);
-  const showMore = () => askFor({ amplitudes: Math.min(4 * extent.amplitudes, MOST_AMPLITUDES) });
+  const showMore = () => controls.askFor({ amplitudes: Math.min(4 * extent.amplitudes, MOST_AMPLITUDES) });
   return [
-    html("table", {}, html("tr", {}, ...heads), ...rows),
+    html("table", { class: "amplitudes" }, html("tr", {}, ...heads), ...rows),
     note(
       more && extent.amplitudes < MOST_AMPLITUDES && button("More amplitudes", showMore),
       more && `These ${amplitudes.length} largest hold ${percent(total)}. `,
       "The first qubit is the rightmost bit.",
     ),
   ];
-}
-
-export function ketCell(bits: string): HTMLElement {
-  return html("td", {}, html("div", { class: "ket", title: bits }, ket(bits)));
 }
 
 export function bar({ probability, phase }: Amplitude, largest: number): HTMLElement {
