@@ -7,8 +7,10 @@ export function registerFailureAction(): vscode.Disposable {
   return vscode.languages.registerCodeActionsProvider(
     OPENQASM,
     {
-      provideCodeActions({ uri }, _, { diagnostics }) {
-        const failure = diagnostics.find(isFailedAssertion);
+      provideCodeActions({ uri }, { start, end }) {
+        // Anywhere on the assertion's lines, as the server's repairs are.
+        const isHere = ({ range }: vscode.Diagnostic) => range.start.line <= end.line && start.line <= range.end.line;
+        const failure = vscode.languages.getDiagnostics(uri).filter(isHere).find(isFailedAssertion);
         if (!failure || !vscode.workspace.isTrusted) return [];
         const action = new vscode.CodeAction("Debug this failure", kind);
         action.command = {

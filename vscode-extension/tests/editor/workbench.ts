@@ -256,11 +256,11 @@ export class Workbench {
   async tidy(): Promise<void> {
     await this.page.keyboard.press("Escape");
     await this.page.setViewportSize(WINDOW);
-    const sessions = async () => (await this.page.locator(SESSION).filter({ visible: true }).allTextContents()).join();
-    for (let left = await sessions(); left; left = await sessions()) {
-      await this.command("Debug: Stop");
-      await until("a session ends", async () => (await sessions()) !== left);
-    }
+    await until("every session has ended", async () => {
+      if (!(await this.page.locator(SESSION).filter({ visible: true }).count())) return true;
+      await this.page.keyboard.press("Shift+F5");
+      return false;
+    });
     if (await this.page.locator(".tab.dirty").count()) {
       await this.command("File: Save All Files");
       await this.gone(".tab.dirty");
