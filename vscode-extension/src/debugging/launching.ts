@@ -19,7 +19,7 @@ export function registerLaunching(finder: Finder): vscode.Disposable {
         const file = program.startsWith("file:")
           ? vscode.Uri.parse(program)
           : vscode.Uri.file(path.resolve(folder?.uri.fsPath ?? "", program));
-        await saveEdits(file);
+        if (configuration.source === undefined) await saveEdits(file);
         return { ...(await runSettings(file)), ...configuration };
       },
     }),

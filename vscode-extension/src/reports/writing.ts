@@ -3,9 +3,8 @@ import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { flagsFor } from "../commands/arguments";
+import { runCommand } from "../commands/running";
 import type { Terminals } from "../commands/terminal";
-import { runSettings } from "../programs";
 import { REPORT_ENDING, type ReportViewer } from "./viewer";
 
 /** A report stays in `storage` until another of the same name is written. */
@@ -24,19 +23,23 @@ export class Reports {
       canSelectFiles: false,
     };
     const folder = given ?? (await vscode.window.showOpenDialog(dialog))?.[0];
-    if (folder) await this.write("triage", folder, ["--html"]);
+    if (!folder) return;
+    await this.write("triage", folder, (report) =>
+      this.terminals.run(folder, ["triage", folder.fsPath, "--html", report]),
+    );
   }
 
   async coverage(file: vscode.Uri): Promise<void> {
-    await this.write("coverage", file, [...flagsFor(await runSettings(file)), "--format=html", "--output"]);
+    await this.write("coverage", file, (report) =>
+      runCommand(this.terminals, ["coverage", "--format=html", `--output=${report}`], file),
+    );
   }
 
-  /** The last of the `flags` takes the report's path. */
-  private async write(command: string, subject: vscode.Uri, flags: string[]): Promise<void> {
-    const report = path.join(this.storage.fsPath, `${command}-${path.parse(subject.fsPath).name}${REPORT_ENDING}`);
+  private async write(kind: string, subject: vscode.Uri, run: (report: string) => Promise<unknown>): Promise<void> {
+    const report = path.join(this.storage.fsPath, `${kind}-${path.parse(subject.fsPath).name}${REPORT_ENDING}`);
     await mkdir(this.storage.fsPath, { recursive: true });
     await rm(report, { force: true });
-    await this.terminals.run(subject, [command, subject.fsPath, ...flags, report]);
+    await run(report);
     // If there is no report, the terminal says why.
     if (existsSync(report)) await this.viewer.open(vscode.Uri.file(report));
   }

@@ -46,6 +46,7 @@ export const commands: Scenarios = {
     await code.command("qdebug: Show Coverage Report");
     await code.seeInWebview("body", /never acts: r\[1\] is never 1/);
     await code.screenshot("coverage-report");
+    await code.command("Test: Clear Coverage");
   },
 
   async "takes inputs from the settings, replays a rare failure and forces the other outcome"(code) {
