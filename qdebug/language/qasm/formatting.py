@@ -101,8 +101,9 @@ class _Layout:
         if token.kind == "comment" and token.span.text.startswith("//"):
             return written if written and not written.strip(" \t") else " "  # People line these up.
         if "comment" in (before.kind, token.kind):
-            return " " * bool(written)
-        return " " * (self._wants_space(index, bool(written)) or _would_fuse(before.span.text, token.span.text))
+            return " " if written else ""
+        needs_space = self._wants_space(index, bool(written)) or _would_fuse(before.span.text, token.span.text)
+        return " " if needs_space else ""
 
     def _wants_space(self, index: int, has_space: bool) -> bool:
         before, token = self._tokens[index - 1 : index + 1]
