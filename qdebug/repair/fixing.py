@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from qdebug.checks.check import check_program
 from qdebug.checks.results import BAD_INPUT
@@ -16,10 +17,12 @@ from qdebug.repair.search import DEFAULT_EDITS, DEFAULT_REPAIRS, Found, RepairSe
 from qdebug.repair.text.drafts import require_text
 from qdebug.repair.verify.final_states import DIFFERENT, signature
 from qdebug.repair.verify.reference import Reference, without_final_measurements
-from qdebug.repair.verify.tests import OwnTests
 from qdebug.repair.verify.verifier import Verdicts, Verifier
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
+
+if TYPE_CHECKING:
+    from qdebug.repair.verify.tests import OwnTests
 
 DEFAULT_SECONDS = 30.0
 
@@ -39,23 +42,32 @@ def find_repairs(
     and is passed on. Raises `InputError` for a program that is not OpenQASM text, or that stops at an error.
     """
     require_text(program, "fix")
-    tests = OwnTests(program)
+    tests = _tests_of(program)
     verifier = Verifier(program, options, tests, Reference(reference, program, options) if reference else None)
     verdicts, failures = verifier.original, verifier.original.count("fail")
     for error in verdicts.errors:
         if isinstance(error, InputError) or not failures:
             raise error
-    result = RepairResult(program.source.name, "fail", failures=failures, tests=len(tests.names))
+    result = RepairResult(program.source.name, "fail", failures=failures, tests=len(tests.names) if tests else 0)
     if failures:
         _search(result, RepairSearch(verifier, Budget(options, seconds), most_repairs, most_edits), options, seconds)
     else:
         result.notes = _doubts(verdicts, tests, options)
-        result.status = "undecided" if result.notes or tests.on_hardware else "pass"
-    if tests.on_hardware:
+        result.status = "undecided" if result.notes or (tests and tests.on_hardware) else "pass"
+    if tests and tests.on_hardware:
         result.notes.append(f"{_quoted(tests.on_hardware)} cannot be judged without a device")
-    if tests.on_sdks:
+    if tests and tests.on_sdks:
         result.notes.append(f"{_quoted(tests.on_sdks)} ran on qdebug's own simulator; `qdebug test` uses the SDK")
     return result
+
+
+def _tests_of(program: Program) -> OwnTests | None:
+    if not program.subroutines and not any(comment.text.startswith("//%") for comment in program.comments):
+        return None
+    # Testing is slow to import, and most programs have no tests.
+    from qdebug.repair.verify.tests import OwnTests
+
+    return OwnTests(program)
 
 
 def _search(result: RepairResult, search: RepairSearch, options: Options, seconds: float) -> None:
@@ -70,7 +82,7 @@ def _search(result: RepairResult, search: RepairSearch, options: Options, second
         result.notes = _why_none(search.verifier.original, result.complete, seconds)
 
 
-def _doubts(verdicts: Verdicts, tests: OwnTests, options: Options) -> list[str]:
+def _doubts(verdicts: Verdicts, tests: OwnTests | None, options: Options) -> list[str]:
     """Why a program in which nothing fails is not known to be right."""
     if not verdicts.all_pass:
         reason = next(verdicts.doubts(), "some paths were only sampled")
@@ -85,7 +97,7 @@ def _doubts(verdicts: Verdicts, tests: OwnTests, options: Options) -> list[str]:
         reasons = [hit.message for hit in checked.assertions if hit.verdict == "undecided"]
         if reasons := reasons + [error.message for error in checked.errors]:
             return [f"nothing fails, but not everything could be decided: {reasons[0]}"]
-    if unlucky := tests.unlucky(options):
+    if tests and (unlucky := tests.unlucky(options)):
         return [f"the exact distribution passes {_quoted(unlucky)}, which only the seed fails: take more shots"]
     return []
 
@@ -95,7 +107,7 @@ def _compare(result: RepairResult, found: list[Found], budget: Budget) -> None:
     claims = "assertions and tests" if result.tests else "assertions"
     others = []
     with suppress(BudgetSpent):
-        first, *rest = (signature(_judged_part(each.program), budget.options) for each in found)
+        first, *rest = (signature(_judged_part(each.program), budget.options, bases=1) for each in found)
         others = [number for number, each in enumerate(rest, 2) if first and each and first.distance(each) > DIFFERENT]
     if others:
         result.ambiguous = True

@@ -11,6 +11,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ class Patterns:
         gates = sum(word is not _EDGE for words in self._words.values() for word in words)
         # A few lines are weak evidence of a pattern.
         self._confidence = gates / (gates + 10)
+        self._written: dict[tuple[Slot, frozenset[str]], Counter[Hashable]] = {}
         self._counts: Counter[Hashable] = Counter()
         for block, words in self._words.items():
             for index, word in enumerate(words):
@@ -62,8 +64,10 @@ class Patterns:
         """How much more familiar the patterns round the slot are with `body` in it. Mostly from -1 to 1."""
         new = [word_of(statement) for statement in body]
         old = self._words[slot.block][slot.start : slot.stop]
-        operands = {operand for word in [*old, *new] for operand in word.operands}
-        before, after = (Counter(self._round_slot(slot, words, operands)) for words in (old, new))
+        operands = frozenset(operand for word in [*old, *new] for operand in word.operands)
+        if (slot, operands) not in self._written:
+            self._written[slot, operands] = Counter(self._round_slot(slot, old, operands))
+        before, after = self._written[slot, operands], Counter(self._round_slot(slot, new, operands))
         lost, won = before - after, after - before
         gained = _mean(self._counts[each] + won[each] - 1 for each in won.elements())
         return (gained - _mean(self._counts[each] - lost[each] for each in lost.elements())) * self._confidence
@@ -82,7 +86,7 @@ class Patterns:
         words, new = [_EDGE, *self._words[gap.block], _EDGE], word_of(statement)
         return _likeness(words[gap.start], new), _likeness(new, words[gap.start + 1])
 
-    def _round_slot(self, slot: Slot, middle: list[Word], operands: set[str]) -> Iterator[Hashable]:
+    def _round_slot(self, slot: Slot, middle: list[Word], operands: frozenset[str]) -> Iterator[Hashable]:
         words = self._words[slot.block]
         yield from _in_text(
             _framed(words[max(0, slot.start - 2) : slot.start], middle, words[slot.stop : slot.stop + 2])
@@ -120,10 +124,12 @@ def _on_wire(words: Sequence[Word], operand: str) -> Iterator[Hashable]:
     yield from ((*pair, _shared(*both)) for pair, both in zip(pairwise(roles), pairwise(words), strict=True))
 
 
+@lru_cache(maxsize=1 << 14)
 def _shared(first: Word, second: Word) -> tuple[int, ...]:
     return tuple(first.operands.index(each) if each in first.operands else -1 for each in second.operands)
 
 
+@lru_cache(maxsize=1 << 14)
 def _strides(first: Word, second: Word) -> tuple[int | None, ...]:
     """How far each index moves from one statement to the next."""
     pairs = zip(

@@ -54,7 +54,7 @@ class Overlaps:
         assert path.goal is not None
         self._steps, self._wires, self._budget = path.steps[: path.goal], wires, budget
         check = path.steps[path.goal]
-        assert isinstance(check, Check)
+        assert isinstance(check, Check) and check.claim.goal
         self._before_projection: dict[int, Matrix] = {}
         actual = self._run_forwards()
         self.allowed = check.claim.goal.allowed_loss

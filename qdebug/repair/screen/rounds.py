@@ -24,7 +24,6 @@ from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.screen.sweep import Sweep, is_sweepable
 from qdebug.repair.screen.unscreened import UnscreenedRound
-from qdebug.repair.screen.wide import WideRound
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
 _SWEPT_QUBITS, _TRIED_QUBITS = 18, 14
@@ -86,6 +85,9 @@ class ScreenedRound:
     def mending(self) -> Iterator[list[Candidate]]:
         """Lists of edits that may mend everything, best first. A later list is for when the others gave nothing."""
         if self.is_wide:
+            # The sparse engine is slow to import, and most programs are narrow.
+            from qdebug.repair.screen.wide import WideRound
+
             yield from WideRound(self._proposer, self.ranker, self._budget).mending(len(self._wires.axes))
             return
         swept = set(self._swept)

@@ -27,7 +27,7 @@ from qdebug.repair.recording import Check, Mark, PathStep, Projection
 
 _MOST_TERMS = 512
 _TERMS_AT_ONCE, _EDITS_AT_ONCE = 2048, 128
-_LITTLE_WORK = 1000
+_EDIT_WORK, _LITTLE_WORK = 300, 1000
 
 
 class TooManyTerms(Exception):
@@ -56,22 +56,26 @@ class SparseScreen:
 
     @property
     def work_per_edit(self) -> float:
-        return 200 + (self._work / 2 if len(self._wanted) < len(self._before) / 2 else 0)
+        repeats = len(self._before) / len(self._path.positions)
+        return _EDIT_WORK * repeats + (self._work / 2 if len(self._wanted) < len(self._before) / 2 else 0)
 
     def is_quick(self, slot: Slot) -> bool:
-        return self._work < _LITTLE_WORK or self._has_short_cut(slot)
+        return self._has_short_cut(slot) or (self._work < _LITTLE_WORK and len(self._starts(slot)) == 1)
 
     def run(self, attempts: Sequence[Attempt]) -> tuple[Reals, Reals]:
         """For each, the sum of its infidelities, and the position of the first that is too great.
 
         That is the length of the path if there is none, 0 if the edit is an error, and NaN if the screen cannot tell.
+        The sum is only of use for an attempt with angles: others are not followed past a failure.
         """
         losses, failures = np.full(len(attempts), math.inf), np.full(len(attempts), math.nan)
         starts = [self._starts(candidate.slot) for candidate, _ in attempts]
         known = sorted((k for k in range(len(attempts)) if starts[k]), key=lambda k: starts[k][0])
         quick = [k for k in known if self._has_short_cut(attempts[k][0].slot)]
-        for first in range(0, len(quick), self._share):
-            chosen = quick[first : first + self._share]
+        # These share few of the path's gates, and each edit costs less in a small table.
+        few = max(1, self._share // 8)
+        for first in range(0, len(quick), few):
+            chosen = quick[first : first + few]
             losses[chosen], failures[chosen] = self._run_share([attempts[k] for k in chosen], starts[chosen[-1]][0])
         rest = [k for k in known if not failures[k] <= self._goal]
         for first in range(0, len(rest), self._share):
@@ -116,8 +120,11 @@ class SparseScreen:
             step = self._path.steps[position]
             if isinstance(step, Mark):
                 for number in edits.get(position, ()):
-                    self._budget.spend(150)
-                    gates = attempts[number][0].correction(step, attempts[number][1])
+                    candidate, angles = attempts[number]
+                    if failures[number] != end and not angles:
+                        continue
+                    self._budget.spend(_EDIT_WORK)
+                    gates = candidate.correction(step, angles)
                     if gates is None:
                         losses[number], failures[number] = math.inf, 0
                     batch.apply(gates or (), only=number)

@@ -8,9 +8,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 
+from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.engines.interface import BeyondEngine
+from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import For
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import Site
+from qdebug.repair.failing_path import FailingPath, Site
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.insertions import Tier
 from qdebug.repair.propose.proposer import Proposer
@@ -18,10 +21,14 @@ from qdebug.repair.propose.ranking import Ranker, spread
 from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.overlaps import WINDOW_QUBITS
 from qdebug.repair.screen.sparse import SparseScreen, TooManyTerms
-from qdebug.repair.screen.suspects import neighbourhoods
+from qdebug.runtime.backend import likeliest
+from qdebug.runtime.options import Options
+from qdebug.runtime.state import QuantumState
 
 # Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
 _EXHAUSTIVE = 5_000_000
+# How many wrong qubits are looked at together, and how many partners of each.
+_SEEDS, _PARTNERS = 2, 2
 _ADVANCING, _WORK_AT_ONCE = 4, 2_000_000
 
 
@@ -41,7 +48,7 @@ class WideRound:
         is_exhaustive = self._trial and 5 * width * len(sites) * self._trial.work_per_edit < _EXHAUSTIVE
         for site in sites if is_exhaustive else ():
             everywhere += proposer.of_tier(site, Tier.ONE_QUBIT)
-        for wrong, near in neighbourhoods(self._path, self._budget.options):
+        for wrong, near in _neighbourhoods(self._path, self._budget.options):
             found, everywhere = everywhere, []
             for site in sites:
                 self._budget.spend(20)
@@ -87,6 +94,34 @@ class WideRound:
             elif failure > (self._path.goal or 0):
                 advancing.append(candidate)
         return [*spread(ranked(passing)), *ranked(advancing)[:_ADVANCING], *ranked(unknown)]
+
+
+def _neighbourhoods(path: FailingPath, options: Options) -> Iterator[tuple[set[int], set[int]]]:
+    """A few qubits that are wrong, and those with the qubits near them. An error spreads, so the first to act lead."""
+    wrong = _suspects(path.failed[0].judgement, options)
+    touched = [qubit for step in path.steps if isinstance(step, Gate) for qubit in step.qubits]
+    joined = [qubit for step in path.steps if isinstance(step, Gate) and step.controls for qubit in step.qubits]
+    seeds = [
+        qubit for qubit in dict.fromkeys([*sorted(wrong.difference(touched)), *joined, *touched]) if qubit in wrong
+    ]
+    # Then those that they may have caught it from.
+    seeds = list(dict.fromkeys([*seeds, *(other for qubit in seeds for other in path.partners[qubit])]))
+    for first in range(0, len(seeds), _SEEDS):
+        chosen = set(seeds[first : first + _SEEDS])
+        near = {qubit + shift for qubit in chosen for shift in (-1, 0, 1)}
+        yield chosen, near.union(other for qubit in near for other, _ in path.partners[qubit].most_common(_PARTNERS))
+
+
+def _suspects(failure: Judgement, options: Options) -> set[int]:
+    """The targets that are visibly wrong; all of them if none stands out."""
+    assert failure.history
+    state, claim = QuantumState(options, failure.history.outcomes.copy()), failure.claim
+    state.choose = likeliest
+    for event in failure.history.events():
+        state.push(event)
+    with suppress(BeyondEngine):
+        return set(claim.wrong_qubits(state.engine_for(claim.targets)) or claim.targets)
+    return set(claim.targets)
 
 
 def _may_reach_anything(site: Site) -> bool:

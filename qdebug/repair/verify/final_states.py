@@ -18,7 +18,6 @@ from qdebug.runtime.options import Options
 # Up to this many qubits are probed together. Of more, a difference that no single qubit shows can be missed.
 JOINT_QUBITS = 16
 DIFFERENT = 1e-5
-_BASES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +32,10 @@ class Signature:
 
 
 def signature(
-    program: Program, options: Options, qubits: Sequence[str] | None = None, bits: Sequence[str] = ()
+    program: Program, options: Options, qubits: Sequence[str] | None = None, bits: Sequence[str] = (), bases: int = 3
 ) -> Signature | None:
     """Of these qubits, or else all, together with these global bits. None if not every path could be followed."""
-    prober = _Prober(program, options, qubits, bits)
+    prober = _Prober(program, options, qubits, bits, bases)
     prober.explore()
     if prober.errors or prober.covered < 1 - NEGLIGIBLE or len({len(probes) for _, probes in prober.ends}) != 1:
         return None
@@ -47,9 +46,11 @@ def signature(
 
 
 class _Prober(Explorer):
-    def __init__(self, program: Program, options: Options, qubits: Sequence[str] | None, bits: Sequence[str]) -> None:
+    def __init__(
+        self, program: Program, options: Options, qubits: Sequence[str] | None, bits: Sequence[str], bases: int
+    ) -> None:
         super().__init__(program, options)
-        self._qubits, self._bits = qubits, bits
+        self._qubits, self._bits, self._bases = qubits, bits, bases
         self.ends: list[tuple[tuple[str, ...], Reals]] = []
 
     def follow(self, path: Path) -> None:
@@ -59,7 +60,7 @@ class _Prober(Explorer):
         numbers = {name: qubit for qubit, name in visible_qubits(run)[0].items()}
         qubits = [numbers[name] for name in self._qubits or numbers if name in numbers]
         joint, values = qubits[:JOINT_QUBITS], []
-        for angles in np.random.default_rng(0).uniform(0.5, 2.5, (_BASES, len(qubits), 3)).tolist():
+        for angles in np.random.default_rng(0).uniform(0.5, 2.5, (self._bases, len(qubits), 3)).tolist():
             engine = run.state.whole_engine().copy()
             engine.apply([standard_gate("u", qubit, parameters=row) for qubit, row in zip(qubits, angles, strict=True)])
             values += [engine.probability({qubit: 1}) for qubit in qubits]
