@@ -12,7 +12,7 @@ from qdebug.checks.assertions.verdicts import Finding
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import Named
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.recording import Check, Mark, PathStep, Projection, Recording, qubits_of
+from qdebug.repair.recording import Check, GapMark, PathStep, Recording, TakenOutcome, qubits_of
 from qdebug.runtime.explorer import NEGLIGIBLE
 
 
@@ -24,7 +24,7 @@ class Site:
     acts on, or None if it starts a block or follows declarations.
     """
 
-    mark: Mark
+    mark: GapMark
     positions: list[int]
     live: frozenset[int]
     stirred: set[int] | None = None
@@ -46,8 +46,8 @@ class FailingPath:
         self._targets = failed[0].judgement.claim.involved if failed else range(recording.qubit_count())
         # Resets before the first gate do nothing, so the program counts as starting after them.
         opening = takewhile(_may_precede_start, self.steps)
-        self._start = max((k + 1 for k, step in enumerate(opening) if isinstance(step, Projection)), default=0)
-        self.is_unitary = not any(isinstance(step, Projection) for step in self.steps[self._start :])
+        self._start = max((k + 1 for k, step in enumerate(opening) if isinstance(step, TakenOutcome)), default=0)
+        self.is_unitary = not any(isinstance(step, TakenOutcome) for step in self.steps[self._start :])
         checks = {step.time: position for position, step in enumerate(self.steps) if isinstance(step, Check)}
         self.failure = checks.get(failed[0].time, len(self.steps)) if failed else len(self.steps)
         # A later failure may be on another path.
@@ -55,7 +55,7 @@ class FailingPath:
         self.goal = next((checks[each.time] for each in equalities if each.time in checks), None)
         self.positions: dict[Slot, list[int]] = defaultdict(list)
         for position, step in enumerate(self.steps):
-            if isinstance(step, Mark):
+            if isinstance(step, GapMark):
                 self.positions[step.gap].append(position)
         self.sites = [site for site in self._sites() if outline.is_editable(site.mark.block) and site.live]
 
@@ -72,7 +72,7 @@ class FailingPath:
         """The positions at which the slot's statements run next."""
         gaps = {Slot(slot.block, index, index) for index in (slot.start, slot.stop)}
         marks = {k: self.steps[k] for gap in gaps for k in self.positions.get(gap, ())}
-        return sorted(k for k, mark in marks.items() if isinstance(mark, Mark) and mark.starts(slot))
+        return sorted(k for k, mark in marks.items() if isinstance(mark, GapMark) and mark.starts(slot))
 
     def passage(self, slot: Slot) -> list[PathStep] | None:
         """The steps of a slot's statements, the first time that they run; None if they are not all passed."""
@@ -91,9 +91,9 @@ class FailingPath:
         live = frozenset(self._targets)
         for position in reversed(range(self._start, self.failure)):
             step = self.steps[position]
-            if isinstance(step, Mark):
+            if isinstance(step, GapMark):
                 sites[step.gap] = Site(step, self.positions[step.gap], live)
-            elif isinstance(step, Projection) or (isinstance(step, Gate) and not live.isdisjoint(step.qubits)):
+            elif isinstance(step, TakenOutcome) or (isinstance(step, Gate) and not live.isdisjoint(step.qubits)):
                 live = live if live.issuperset(qubits_of(step)) else live.union(qubits_of(step))
         for (block, index, _), site in sites.items():
             if site.positions[0] == self._start:
@@ -107,4 +107,4 @@ class FailingPath:
 
 
 def _may_precede_start(step: PathStep) -> bool:
-    return isinstance(step, Mark) or (isinstance(step, Projection) and step.is_reset)
+    return isinstance(step, GapMark) or (isinstance(step, TakenOutcome) and step.is_reset)

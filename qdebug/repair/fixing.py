@@ -16,8 +16,8 @@ from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_EDITS, DEFAULT_REPAIRS, Found, RepairSearch
 from qdebug.repair.text.drafts import require_text
 from qdebug.repair.verify.final_states import DIFFERENT, signature
-from qdebug.repair.verify.reference import Reference, without_final_measurements
-from qdebug.repair.verify.verifier import Verdicts, Verifier
+from qdebug.repair.verify.reference import WorkingVersion, without_final_measurements
+from qdebug.repair.verify.verifier import FileVerdicts, Verifier
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 
@@ -43,7 +43,7 @@ def find_repairs(
     """
     require_text(program, "fix")
     tests = _tests_of(program)
-    verifier = Verifier(program, options, tests, Reference(reference, program, options) if reference else None)
+    verifier = Verifier(program, options, tests, WorkingVersion(reference, program, options) if reference else None)
     verdicts, failures = verifier.original, verifier.original.count("fail")
     for error in verdicts.errors:
         if isinstance(error, InputError) or not failures:
@@ -55,9 +55,9 @@ def find_repairs(
         result.notes = _doubts(verdicts, tests, options)
         result.status = "undecided" if result.notes or (tests and tests.on_hardware) else "pass"
     if tests and tests.on_hardware:
-        result.notes.append(f"{_quoted(tests.on_hardware)} cannot be judged without a device")
+        result.caveats.append(f"{_quoted(tests.on_hardware)} was not judged, as that needs a device")
     if tests and tests.on_sdks:
-        result.notes.append(f"{_quoted(tests.on_sdks)} ran on qdebug's own simulator; `qdebug test` uses the SDK")
+        result.caveats.append(f"{_quoted(tests.on_sdks)} ran on qdebug's own simulator; `qdebug test` uses the SDK")
     return result
 
 
@@ -82,13 +82,15 @@ def _search(result: RepairResult, search: RepairSearch, options: Options, second
         result.notes = _why_none(search.verifier.original, result.complete, seconds)
 
 
-def _doubts(verdicts: Verdicts, tests: OwnTests | None, options: Options) -> list[str]:
+def _doubts(verdicts: FileVerdicts, tests: OwnTests | None, options: Options) -> list[str]:
     """Why a program in which nothing fails is not known to be right."""
     if not verdicts.all_pass:
         reason = next(verdicts.doubts(), "some paths were only sampled")
         return [f"nothing fails, but not everything could be decided: {reason}"]
     if not verdicts.count("pass"):
         return ["no assertion or test says what is right: add one, or name a working version with --reference"]
+    if empty := [case.name for case in verdicts.cases if case.name and not case.verdicts]:
+        return [f"nothing is checked in {_quoted(empty)}: add an `expect` line or an assertion that runs"]
     # `check` also looks for errors on paths that no assertion depends on, and for assertions that were not judged.
     for case in verdicts.cases:
         checked = check_program(case.survey.program, options)
@@ -131,7 +133,7 @@ def _judged_part(program: Program) -> Program:
     return replace(program, statements=program.statements[: last + 1])
 
 
-def _why_none(verdicts: Verdicts, complete: bool, seconds: float) -> list[str]:
+def _why_none(verdicts: FileVerdicts, complete: bool, seconds: float) -> list[str]:
     if not complete:
         notes = [f"the search stopped after {seconds:g} s; --time-limit gives it longer"]
     else:

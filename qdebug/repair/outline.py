@@ -13,12 +13,12 @@ from qdebug.language.program.program import Program, all_nodes, all_statements, 
 
 
 @dataclass(eq=False, slots=True)
-class Block:
+class CodeBlock:
     """A run of statements. The program's own has no `owner`, and no `outer` block."""
 
     body: s.Body
     owner: s.Statement | None = None
-    outer: Block | None = None
+    outer: CodeBlock | None = None
 
     def owners(self) -> list[s.Statement]:
         """The statements round this block, innermost first."""
@@ -28,7 +28,7 @@ class Block:
 class Slot(NamedTuple):
     """The statements `block.body[start:stop]`. If there are none, it is the gap before `start`."""
 
-    block: Block
+    block: CodeBlock
     start: int
     stop: int
 
@@ -45,12 +45,12 @@ class Outline:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.blocks = [Block(program.statements)]
-        self.places: dict[s.Statement, tuple[Block, int]] = {}
+        self.blocks = [CodeBlock(program.statements)]
+        self.places: dict[s.Statement, tuple[CodeBlock, int]] = {}
         for block in self.blocks:
             for index, statement in enumerate(block.body):
                 self.places[statement] = block, index
-                self.blocks += [Block(body, statement, block) for body in bodies(statement) if body]
+                self.blocks += [CodeBlock(body, statement, block) for body in bodies(statement) if body]
         self.protected: set[s.Statement] = set()
         self.added: s.Body = program.statements[-1:] if program.entry else ()
         self._plain: dict[s.Statement, bool] = {}
@@ -73,7 +73,7 @@ class Outline:
         call = next((each for each in self.places if isinstance(each, s.GateCall) and each.operands[1:]), None)
         return "," if call and call.operands[0].span.end + 1 == call.operands[1].span.start else ", "
 
-    def is_editable(self, block: Block) -> bool:
+    def is_editable(self, block: CodeBlock) -> bool:
         """What an assertion's expected circuit calls is part of that assertion."""
         return self._called_by_assertions.isdisjoint(block.owners())
 

@@ -18,7 +18,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.program import statements as s
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.budget import Budget
-from qdebug.repair.outline import Block, Outline, Slot
+from qdebug.repair.outline import CodeBlock, Outline, Slot
 from qdebug.runtime.backend import OutcomeNeeded, Recorder
 from qdebug.runtime.circuit import Apply, Measure, Reset, instructions_of
 from qdebug.runtime.interpreter import Execution, Time
@@ -30,10 +30,10 @@ UNKNOWN = "unknown_angle_"
 
 
 @dataclass(eq=False, slots=True)
-class Mark:
+class GapMark:
     """The run passes the gap before `block.body[index]`. `scope` has the variables as they are then."""
 
-    block: Block
+    block: CodeBlock
     index: int
     scope: Execution
     _written: dict[Slot, list[Gate] | None] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Mark:
         return [gate.with_target() for gate in gates if gate.qubits]
 
 
-class Projection(NamedTuple):
+class TakenOutcome(NamedTuple):
     """A measurement or a reset with its outcome."""
 
     qubit: int
@@ -86,7 +86,7 @@ class Check:
     time: Time
 
 
-PathStep = Gate | Mark | Check | Projection
+PathStep = Gate | GapMark | Check | TakenOutcome
 
 
 def qubits_of(step: PathStep) -> Sequence[int]:
@@ -94,7 +94,7 @@ def qubits_of(step: PathStep) -> Sequence[int]:
         return step.qubits
     if isinstance(step, Check):
         return step.claim.targets
-    return (step.qubit,) if isinstance(step, Projection) else ()
+    return (step.qubit,) if isinstance(step, TakenOutcome) else ()
 
 
 @dataclass(eq=False, slots=True)
@@ -141,7 +141,7 @@ class Recording:
         while (collapse := segment.collapse) and collapse.ordinal in outcomes:
             value = outcomes[collapse.ordinal]
             segment = self.after(segment, value)
-            steps += [Projection(collapse.qubits[0], value, collapse.is_reset), *segment.steps]
+            steps += [TakenOutcome(collapse.qubits[0], value, collapse.is_reset), *segment.steps]
         return steps
 
     def qubit_count(self) -> int:
@@ -185,7 +185,7 @@ class Recording:
         if is_at_end != segment.run.frame.inverted:
             index += 1
         scope = scope or segment.run.copy()
-        segment.steps.append(Mark(block, index, scope))
+        segment.steps.append(GapMark(block, index, scope))
         return scope
 
 

@@ -68,14 +68,15 @@ class Repair:
 class RepairResult:
     """`status` is that of the program as it is. `repairs` are best first; `notes` say what they leave open.
 
-    `tests` counts the tests that were judged. `complete` is false when the budget ended the search.
-    It is `ambiguous` if the repairs leave different states.
+    `tests` counts the tests that were judged, and `caveats` name those that were not, or not as written. `complete`
+    is false when the budget ended the search. It is `ambiguous` if the repairs leave different states.
     """
 
     path: str
     status: Literal["pass", "fail", "undecided"]
     repairs: list[Repair] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
     failures: int = 0
     tests: int = 0
     complete: bool = True

@@ -19,11 +19,11 @@ from qdebug.repair.propose.candidates import ARBITRARY, Attempt, Candidate, Solu
 from qdebug.repair.results import Change, Repair
 from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.rounds import Round, round_for
-from qdebug.repair.text.drafts import Draft
+from qdebug.repair.text.drafts import EditedProgram
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import first_new_line, text_before
 from qdebug.repair.text.openqasm import text_edits
-from qdebug.repair.verify.verifier import Verdicts, Verifier
+from qdebug.repair.verify.verifier import FileVerdicts, Verifier
 
 DEFAULT_REPAIRS, DEFAULT_EDITS = 5, 6
 # A repair that costs this much more than the best is not worth showing beside it.
@@ -45,7 +45,7 @@ class _Version:
     `advances` are the versions that follow it by an unscreened edit, and that pass more assertions before one fails.
     """
 
-    draft: Draft
+    draft: EditedProgram
     changes: tuple[Change, ...] = ()
     cost: float = 0.0
     rank: int = 0
@@ -101,7 +101,7 @@ class RepairSearch:
 
     def _explore(self) -> None:
         """Several versions are each given a last edit before the best of them is given a step more."""
-        self._wait(0.0, _Version(Draft(self.verifier.program, self.budget.options.limits)))
+        self._wait(0.0, _Version(EditedProgram(self.verifier.program, self.budget.options.limits)))
         while self._waiting:
             turn, _, version = heapq.heappop(self._waiting)
             edits_to_come = 2 if version.round else 1
@@ -126,7 +126,7 @@ class RepairSearch:
     def _wait(self, turn: float, version: _Version) -> None:
         heapq.heappush(self._waiting, (turn, next(self._order), version))
 
-    def _verdicts(self, version: _Version) -> Verdicts | None:
+    def _verdicts(self, version: _Version) -> FileVerdicts | None:
         """None if the version is no base for further edits."""
         if not version.changes:
             return self.verifier.original
@@ -187,7 +187,7 @@ class RepairSearch:
             losses.append(math.inf if verdicts is None or verdicts.errors else verdicts.loss)
         return np.array(losses)
 
-    def _run(self, version: _Version, stop_at_failure: bool, once: bool = True) -> Verdicts | None:
+    def _run(self, version: _Version, stop_at_failure: bool, once: bool = True) -> FileVerdicts | None:
         """None if the text has errors; or, if `once`, if it was run before."""
         texts = tuple(source.text for source in version.draft.sources.values())
         if once and (stop_at_failure, texts) in self._seen:
@@ -204,7 +204,7 @@ class RepairSearch:
         return _Version(version.draft.then(edits), changes, version.cost + max(candidate.cost, _LEAST_COST))
 
 
-def _change(draft: Draft, candidate: Candidate, edit: TextEdit) -> Change:
+def _change(draft: EditedProgram, candidate: Candidate, edit: TextEdit) -> Change:
     block, source = candidate.slot.block, edit.span.source
     file, line = draft.original_line(source, first_new_line(edit))
     description, lines = candidate.description, None

@@ -13,7 +13,9 @@ def render_fix(result: RepairResult, applied: int | None = None, next_step: str 
     """With `applied`, only the repair of that number is shown."""
     numbered = [(number, each) for number, each in enumerate(result.repairs, 1) if applied in (None, number)]
     blocks = [render_repair(repair, number) for number, repair in numbered]
-    notes = [*(_rivals(result) if applied else result.notes), *([f"next: {next_step}"] if next_step else [])]
+    notes = [*(_rivals(result) if applied else result.notes), *result.caveats]
+    if next_step:
+        notes.append(f"next: {next_step}")
     last = [f"{printable(result.path)}: {_summary(result, applied)}", *(f"  = {printable(note)}" for note in notes)]
     return "\n\n".join([*blocks, "\n".join(last)])
 
@@ -59,7 +61,7 @@ def fix_json(result: RepairResult, applied: int | None = None) -> Json:
         "repairs": [repair_json(repair) for repair in result.repairs],
         "complete": result.complete,
         "ambiguous": result.ambiguous,
-        "notes": result.notes,
+        "notes": result.notes + result.caveats,
         "applied": applied,
     }
 

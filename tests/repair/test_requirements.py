@@ -65,6 +65,7 @@ def test_what_a_test_computes_from_its_bits_is_not_edited():
     [
         "qubit q; h q;",
         in_test("qubit q; h q;"),
+        "qubit r; h r; assert-sup r;\n" + in_test("qubit q; h q;"),
         "qubit q; h q; assert-sup q;\n"
         + in_test("//% backend hardware\nqubit r; bit m; m = measure r;\n//% expect output m == 1"),
     ],

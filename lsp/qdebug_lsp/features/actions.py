@@ -10,7 +10,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements, bodies
 from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.text import Span
-from qdebug.repair.outline import Block
+from qdebug.repair.outline import CodeBlock
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import indentation, insert_after, is_braced
 from qdebug_lsp.features.problems import Problem
@@ -67,7 +67,7 @@ def gate_at(view: View, offset: int) -> s.GateCall | None:
         each
         for owner in around
         for body in bodies(owner)
-        if body and not is_braced(Block(body, owner))
+        if body and not is_braced(CodeBlock(body, owner))
         for each in body
     }
     gates = [each for each in around if isinstance(each, s.GateCall) and each.operands and each not in unbraced]

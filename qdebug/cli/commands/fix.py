@@ -56,8 +56,9 @@ def command(
 ) -> int:
     """Find the faulty line, and offer repairs that are verified to work.
 
-    Each repair has been run against every assertion on every measurement path. Assertions are never changed, and the
-    file is changed only with --apply. A failing program exits with 1 unless --apply mended it.
+    Each repair has been run against every assertion and test on every measurement path, and changes none of them. The
+    file is changed only with --apply. A failing program exits with 1 unless --apply mended it, and one that could not
+    be judged in full exits with 3.
     """
     require_text_name(file, "fix")
     if number and file == STDIN:

@@ -64,6 +64,15 @@ def phased_u(theta: float, phi: float, lam: float, gamma: float) -> Matrix:
     return u(theta, phi, lam) * phase(gamma)
 
 
+def euler_angles(block: Matrix, zero: float = 1e-14) -> tuple[float, ...]:
+    """θ, φ, λ and γ of `phased_u`. An entry below `zero` has no phase, and λ comes from the larger entries."""
+    (a, b), (c, d) = block
+    theta, gamma = 2 * math.atan2(abs(c), abs(a)), cmath.phase(a) if abs(a) > zero else 0.0
+    phi = cmath.phase(c) - gamma if abs(c) > zero else 0.0
+    lam = cmath.phase(d) - gamma - phi if abs(a) > abs(c) else cmath.phase(-b) - gamma
+    return tuple(0.0 if abs(angle) < zero else angle for angle in (theta, phi, lam, gamma))
+
+
 def special_u(theta: float, phi: float, lam: float) -> Matrix:
     """`u` with determinant 1, which is rz(φ) ry(θ) rz(λ)."""
     return phased_u(theta, phi, lam, -(phi + lam) / 2)

@@ -11,11 +11,11 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import Body
 from qdebug.repair.outline import Slot
 from qdebug.repair.propose.edits import Edit, InsertGate, Replace
-from qdebug.repair.recording import UNKNOWN, Mark
+from qdebug.repair.recording import UNKNOWN, GapMark
 from qdebug.repair.text.openqasm import parsed
 
 
-class Kind(NamedTuple):
+class EditKind(NamedTuple):
     """The least that an edit of this kind costs, and how it is described from its `old` and `new` statements."""
 
     cost: float
@@ -24,23 +24,23 @@ class Kind(NamedTuple):
 
 _BECOMES = ": {old} becomes {new}"
 KINDS = {
-    "exchange-control": Kind(0.9, "exchange control and target" + _BECOMES),
-    "exchange-operands": Kind(1.0, "exchange two operands" + _BECOMES),
-    "change-angle": Kind(1.0, "change an angle" + _BECOMES),
-    "change-condition": Kind(1.0, "change the condition" + _BECOMES),
-    "change-range": Kind(1.0, "change the loop's range" + _BECOMES),
-    "add-condition": Kind(1.0, "add a condition" + _BECOMES),
-    "replace-gate": Kind(1.05, "replace the gate" + _BECOMES),
-    "change-operand": Kind(1.15, "change an operand" + _BECOMES),
-    "add-control": Kind(1.15, "add a control" + _BECOMES),
-    "change-modifier": Kind(1.15, "change a modifier" + _BECOMES),
-    "change-value": Kind(1.2, "change a value" + _BECOMES),
-    "exchange-neighbours": Kind(1.2, "exchange {old} with the {following} after it"),
-    "drop-control": Kind(1.25, "drop a control" + _BECOMES),
-    "insert": Kind(1.25, "insert {new}"),
-    "add-correction": Kind(1.27, "add the correction {new}"),
-    "delete": Kind(1.3, "delete {old}"),
-    "drop-condition": Kind(1.4, "drop the condition" + _BECOMES),
+    "exchange-control": EditKind(0.9, "exchange control and target" + _BECOMES),
+    "exchange-operands": EditKind(1.0, "exchange two operands" + _BECOMES),
+    "change-angle": EditKind(1.0, "change an angle" + _BECOMES),
+    "change-condition": EditKind(1.0, "change the condition" + _BECOMES),
+    "change-range": EditKind(1.0, "change the loop's range" + _BECOMES),
+    "add-condition": EditKind(1.0, "add a condition" + _BECOMES),
+    "replace-gate": EditKind(1.05, "replace the gate" + _BECOMES),
+    "change-operand": EditKind(1.15, "change an operand" + _BECOMES),
+    "add-control": EditKind(1.15, "add a control" + _BECOMES),
+    "change-modifier": EditKind(1.15, "change a modifier" + _BECOMES),
+    "change-value": EditKind(1.2, "change a value" + _BECOMES),
+    "exchange-neighbours": EditKind(1.2, "exchange {old} with the {following} after it"),
+    "drop-control": EditKind(1.25, "drop a control" + _BECOMES),
+    "insert": EditKind(1.25, "insert {new}"),
+    "add-correction": EditKind(1.27, "add the correction {new}"),
+    "delete": EditKind(1.3, "delete {old}"),
+    "drop-condition": EditKind(1.4, "drop the condition" + _BECOMES),
 }
 # An angle that is no multiple of pi can be fitted to almost anything, so it is weaker evidence.
 _ODD_ANGLE = 0.5
@@ -112,7 +112,7 @@ class Candidate:
             edit = replace(edit, new=filled(edit.new))
         return replace(self, edit=edit, texts=tuple(map(filled, self.texts)), cost=cost, start=(), loss=solution.loss)
 
-    def correction(self, mark: Mark, angles: Sequence[float] = ()) -> list[Gate] | None:
+    def correction(self, mark: GapMark, angles: Sequence[float] = ()) -> list[Gate] | None:
         """The gates that, run at the start of the slot, turn what is written into this. None if it has an error."""
         body = self.body(mark.scope.program.version)
         new = None if body is None else mark.gates(body, angles)

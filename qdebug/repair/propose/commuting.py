@@ -11,7 +11,7 @@ from qdebug.language.program import statements as s
 from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
-from qdebug.repair.recording import Mark, qubits_of
+from qdebug.repair.recording import GapMark, qubits_of
 
 _COMPARED_QUBITS = 6
 _COMPARED_RUNS = 4
@@ -43,9 +43,9 @@ class Placer:
             last += 1
         return first, last
 
-    def _marks(self, gap: Slot) -> list[Mark]:
+    def _marks(self, gap: Slot) -> list[GapMark]:
         steps = (self._path.steps[position] for position in self._path.positions.get(gap, ())[:_COMPARED_RUNS])
-        return [step for step in steps if isinstance(step, Mark)]
+        return [step for step in steps if isinstance(step, GapMark)]
 
     def _passes(self, slot: Slot, runs: Sequence[list[Gate]], words: set[str]) -> bool:
         statement = slot.statements[0]

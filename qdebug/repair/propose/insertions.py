@@ -12,7 +12,7 @@ from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import KINDS, Candidate
 from qdebug.repair.propose.edits import Edit, InsertReset
 from qdebug.repair.propose.rewrites import FEW_STATEMENTS, Focus
-from qdebug.repair.propose.scope import Scope, is_constant
+from qdebug.repair.propose.scope import NamesInScope, is_constant
 from qdebug.repair.propose.vocabulary import Head, Vocabulary
 from qdebug.repair.text.openqasm import head_of, render
 
@@ -52,7 +52,7 @@ def _are_apart(qubits: list[int]) -> bool:
 class Inserter:
     outline: Outline
     vocabulary: Vocabulary
-    names: Scope
+    names: NamesInScope
     gap: Slot
     fails_by_chance: bool
 

@@ -16,7 +16,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from qdebug.language.program import statements as s
-from qdebug.repair.outline import Block, Outline, Slot
+from qdebug.repair.outline import CodeBlock, Outline, Slot
 from qdebug.repair.text.openqasm import head_of
 
 _INDEXED = re.compile(r"(\w+)\[(\d+)\]")
@@ -42,10 +42,10 @@ def word_of(statement: s.Statement) -> Word:
     return Word(statement.name, head_of(statement).replace(" ", ""), operands)
 
 
-class Patterns:
+class StylePatterns:
     def __init__(self, outline: Outline) -> None:
         self._words = {block: [word_of(statement) for statement in block.body] for block in outline.blocks}
-        self._uses: dict[tuple[Block, str], list[int]] = defaultdict(list)
+        self._uses: dict[tuple[CodeBlock, str], list[int]] = defaultdict(list)
         gates = sum(word is not _EDGE for words in self._words.values() for word in words)
         # A few lines are weak evidence of a pattern.
         self._confidence = gates / (gates + 10)

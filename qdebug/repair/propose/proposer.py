@@ -11,26 +11,26 @@ from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.edits import InsertReset
 from qdebug.repair.propose.insertions import BY_CHANCE, Inserter, Tier, Wide
 from qdebug.repair.propose.rewrites import Focus, Rewriter
-from qdebug.repair.propose.scope import Scope
+from qdebug.repair.propose.scope import NamesInScope
 from qdebug.repair.propose.vocabulary import Vocabulary
-from qdebug.repair.recording import Mark
+from qdebug.repair.recording import GapMark
 from qdebug.repair.text.layout import is_braced
 
 
 class Proposer:
     def __init__(self, outline: Outline, path: FailingPath) -> None:
         self.outline, self.path = outline, path
-        top = (step for step in path.steps if isinstance(step, Mark) and step.block.owner is None)
+        top = (step for step in path.steps if isinstance(step, GapMark) and step.block.owner is None)
         self.vocabulary = Vocabulary(outline, next(top))
-        self._names: dict[object, Scope] = {}
+        self._names: dict[object, NamesInScope] = {}
         self._wide: dict[object, list[Wide]] = {}
 
-    def names(self, mark: Mark) -> Scope:
+    def names(self, mark: GapMark) -> NamesInScope:
         if mark.scope not in self._names:
-            self._names[mark.scope] = Scope(mark, self.outline)
+            self._names[mark.scope] = NamesInScope(mark, self.outline)
         return self._names[mark.scope]
 
-    def inserter(self, mark: Mark) -> Inserter:
+    def inserter(self, mark: GapMark) -> Inserter:
         return Inserter(self.outline, self.vocabulary, self.names(mark), mark.gap, self.path.fails_by_chance)
 
     def is_screenable(self, candidate: Candidate) -> bool:

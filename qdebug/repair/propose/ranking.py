@@ -10,10 +10,10 @@ from dataclasses import replace
 from qdebug.language.program.statements import If
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath
-from qdebug.repair.outline import Block, Outline, Slot
+from qdebug.repair.outline import CodeBlock, Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.commuting import Placer
-from qdebug.repair.propose.patterns import Patterns, word_of
+from qdebug.repair.propose.patterns import StylePatterns, word_of
 
 _FAMILIARITY, _NEGLECT = 0.8, 0.25
 _SAME_PLACE = 0.4
@@ -23,12 +23,12 @@ _MOST_PLACES = 60
 class Ranker:
     def __init__(self, outline: Outline, path: FailingPath, budget: Budget) -> None:
         self._version, self._budget = outline.program.version, budget
-        self._patterns, self._placer = Patterns(outline), Placer(outline, path)
+        self._patterns, self._placer = StylePatterns(outline), Placer(outline, path)
 
     def ranked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """Copies whose costs include how well they fit in, the cheapest first."""
         found = []
-        covered: dict[tuple[Block, tuple[str, ...]], set[tuple[int, int]]] = defaultdict(set)
+        covered: dict[tuple[CodeBlock, tuple[str, ...]], set[tuple[int, int]]] = defaultdict(set)
         for candidate in sorted(candidates, key=lambda each: each.cost):
             block, start, stop = candidate.slot
             seen = covered[block, tuple(text.replace(" ", "") for text in candidate.texts)]
@@ -75,13 +75,14 @@ def spread(candidates: Iterable[Candidate]) -> list[Candidate]:
     for candidate in sorted(_patches_last(list(candidates)), key=lambda each: each.cost):
         place = candidate.slot.block, candidate.leeway or candidate.slot[1:]
         found.append(replace(candidate, cost=candidate.cost + _SAME_PLACE * taken[place]))
-        taken[place] += math.isfinite(candidate.loss)
+        if math.isfinite(candidate.loss):
+            taken[place] += 1
     return sorted(found, key=lambda each: each.cost)
 
 
 def _patches_last(candidates: list[Candidate]) -> Iterator[Candidate]:
     """A gate that only makes up for the one next to it goes behind the edit of that gate."""
-    rewrites: dict[tuple[Block, frozenset[str]], list[tuple[int, float]]] = defaultdict(list)
+    rewrites: dict[tuple[CodeBlock, frozenset[str]], list[tuple[int, float]]] = defaultdict(list)
     for candidate in candidates:
         if len(old := candidate.slot.statements) == 1 and math.isfinite(candidate.loss):
             block, index, _ = candidate.slot

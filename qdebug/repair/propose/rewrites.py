@@ -18,9 +18,9 @@ from qdebug.repair.propose import edits
 from qdebug.repair.propose.candidates import KINDS, Candidate, unknown_angles
 from qdebug.repair.propose.edits import Edit
 from qdebug.repair.propose.expressions import off_by_one, variants
-from qdebug.repair.propose.scope import Scope, is_constant
+from qdebug.repair.propose.scope import NamesInScope, is_constant
 from qdebug.repair.propose.vocabulary import Vocabulary
-from qdebug.repair.recording import Mark
+from qdebug.repair.recording import GapMark
 from qdebug.repair.text.layout import is_braced
 from qdebug.repair.text.openqasm import render
 
@@ -38,8 +38,8 @@ class Rewriter:
 
     outline: Outline
     vocabulary: Vocabulary
-    names: Scope
-    mark: Mark
+    names: NamesInScope
+    mark: GapMark
     slot: Slot
     focus: Focus
 

@@ -13,15 +13,15 @@ from qdebug.language.program.values import Bits, Qubits
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline
-from qdebug.repair.recording import Mark
+from qdebug.repair.recording import GapMark
 from qdebug.runtime.stack import Variable
 
 _MOST_CONDITIONS = 32
 _COMPARED_BITS = 3
 
 
-class Scope:
-    def __init__(self, mark: Mark, outline: Outline) -> None:
+class NamesInScope:
+    def __init__(self, mark: GapMark, outline: Outline) -> None:
         self._scope, self._outline = mark.scope, outline
         self._loops = [owner for owner in mark.block.owners() if isinstance(owner, (s.For, s.While))]
         self._resolved: dict[str, tuple[int, ...]] = {}

@@ -14,7 +14,7 @@ from qdebug.repair.outline import Outline
 from qdebug.repair.propose.candidates import unknown_angles
 from qdebug.repair.propose.edits import InsertGate
 from qdebug.repair.propose.scope import is_constant
-from qdebug.repair.recording import Mark
+from qdebug.repair.recording import GapMark
 from qdebug.repair.text.openqasm import head_of, parsed, render
 
 # What it costs to bring in a gate that the program does not use yet.
@@ -47,7 +47,7 @@ class Head:
 class Vocabulary:
     """`anywhere` is a mark of the program's own block, at which gates can be tried out."""
 
-    def __init__(self, outline: Outline, anywhere: Mark) -> None:
+    def __init__(self, outline: Outline, anywhere: GapMark) -> None:
         self._outline, self._anywhere = outline, anywhere
         self._program = outline.program
 

@@ -21,7 +21,7 @@ _UNITS = {1: "+ ", -1: "- ", 1j: "+ i", -1j: "- i"}
 
 
 @dataclass(frozen=True, slots=True)
-class Fact:
+class StateFact:
     """An assertion on qubits by name. An `eq` has the `terms` of its state."""
 
     kind: str
@@ -105,7 +105,7 @@ def visible_qubits(run: Execution) -> tuple[dict[int, str], dict[str, int]]:
     return names, sizes
 
 
-def facts_of(run: Execution, names: Mapping[int, str]) -> list[Fact]:
+def facts_of(run: Execution, names: Mapping[int, str]) -> list[StateFact]:
     """All that can be asserted of each independent group of these qubits, the strongest first."""
     engine = run.state.engine_for(list(names))
     groups = engine.product_groups(list(names))
@@ -113,9 +113,9 @@ def facts_of(run: Execution, names: Mapping[int, str]) -> list[Fact]:
     for group in groups:
         terms = pure_terms(engine, group, MOST_TERMS + 1)
         if terms and len(terms) <= MOST_TERMS:
-            found.append(Fact("eq", tuple(names[qubit] for qubit in group), tuple(terms)))
-    found += [Fact("ent", tuple(names[qubit] for qubit in group)) for group in groups if len(group) > 1]
-    return found + [Fact("sup", (name,)) for qubit, name in names.items() if _is_undetermined(engine, qubit)]
+            found.append(StateFact("eq", tuple(names[qubit] for qubit in group), tuple(terms)))
+    found += [StateFact("ent", tuple(names[qubit] for qubit in group)) for group in groups if len(group) > 1]
+    return found + [StateFact("sup", (name,)) for qubit, name in names.items() if _is_undetermined(engine, qubit)]
 
 
 def _is_undetermined(engine: Engine, qubit: int) -> bool:

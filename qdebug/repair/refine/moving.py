@@ -20,7 +20,7 @@ from qdebug.runtime.trace import Collapse, GateEvent, Operation, events_backward
 
 
 @dataclass(slots=True)
-class _Seen:
+class _Executions:
     """Over all executions of an assertion: the statements of its block that did something that it depends on."""
 
     barriers: set[s.Statement] = field(default_factory=set)
@@ -33,7 +33,7 @@ class Mover(Explorer):
     def __init__(self, program: Program, options: Options) -> None:
         super().__init__(program, options)
         self._outline, self._last = Outline(program), Relevance(program).last_assertion
-        self._seen: dict[s.Assertion, _Seen] = defaultdict(_Seen)
+        self._seen: dict[s.Assertion, _Executions] = defaultdict(_Executions)
 
     def follow(self, path: Path) -> None:
         run = path.execution
@@ -100,7 +100,7 @@ class Mover(Explorer):
 
 
 def _matters(operation: Operation, claim: Claim) -> bool:
-    targets = set(claim.targets)
+    targets = set(claim.involved)
     if isinstance(operation, Collapse):
         return _shares_a_past(operation, targets)
     assert isinstance(operation, GateEvent)

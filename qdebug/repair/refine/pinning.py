@@ -9,8 +9,8 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_statements, bodies
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted, listed
-from qdebug.repair.outline import Block, Outline, Slot
-from qdebug.repair.refine.facts import Fact, facts_of, visible_qubits
+from qdebug.repair.outline import CodeBlock, Outline, Slot
+from qdebug.repair.refine.facts import StateFact, facts_of, visible_qubits
 from qdebug.repair.refine.results import (
     Refinement,
     RefineResult,
@@ -19,7 +19,7 @@ from qdebug.repair.refine.results import (
     keeps_verdicts,
     original_survey,
 )
-from qdebug.repair.text.drafts import Draft
+from qdebug.repair.text.drafts import EditedProgram
 from qdebug.repair.text.layout import extent, insertion, is_braced
 from qdebug.repair.verify.reference import without_final_measurements
 from qdebug.repair.verify.verifier import assertions_of
@@ -61,7 +61,7 @@ class _Pinner:
         self._before, self._gap, self._prefix = before, gap, prefix
         self._registers: dict[str, int] = {}
 
-    def holding(self) -> tuple[list[Fact], list[str]]:
+    def holding(self) -> tuple[list[StateFact], list[str]]:
         """The strongest facts that always hold, and the names of the qubits in scope."""
         visitor = _Visitor(self._before.program, self._before.options, self._gap)
         visitor.explore()
@@ -75,11 +75,11 @@ class _Pinner:
         facts = _merged(_strongest([fact for fact, holds in zip(visitor.facts, passed, strict=True) if holds]))
         return facts if facts and all(self.verdicts(facts)[1]) else [], visitor.names
 
-    def verdicts(self, facts: Sequence[Fact]) -> tuple[Draft, list[bool]]:
+    def verdicts(self, facts: Sequence[StateFact]) -> tuple[EditedProgram, list[bool]]:
         """The program with these assertions, and whether each passes; none does if an old verdict changes."""
         program, options = self._before.program, self._before.options
         lines = [line for fact in facts for line in fact.lines(self._registers, self._prefix)]
-        draft = Draft(program, options.limits).then(insertion(self._gap, lines, after=True))
+        draft = EditedProgram(program, options.limits).then(insertion(self._gap, lines, after=True))
         after = draft_survey(draft, options)
         if after is None:
             return draft, [False] * len(facts)
@@ -102,7 +102,7 @@ class _Visitor(Explorer):
     def __init__(self, program: Program, options: Options, gap: Slot) -> None:
         super().__init__(program, options)
         self._gap = gap
-        self.facts: list[Fact] = []
+        self.facts: list[StateFact] = []
         self.names: list[str] = []
         self.registers: dict[str, int] = {}
 
@@ -120,7 +120,7 @@ class _Visitor(Explorer):
         return place.body is self._gap.block.body and place.position == self._gap.start and not run.frame.modified
 
 
-def _strongest(facts: list[Fact]) -> list[Fact]:
+def _strongest(facts: list[StateFact]) -> list[StateFact]:
     """Without those on qubits that a fact before them covers."""
     covered: set[str] = set()
     kept = []
@@ -131,15 +131,15 @@ def _strongest(facts: list[Fact]) -> list[Fact]:
     return kept
 
 
-def _merged(facts: list[Fact]) -> list[Fact]:
+def _merged(facts: list[StateFact]) -> list[StateFact]:
     """The qubits of one register that are plain bits share one assertion."""
-    merged: dict[object, Fact] = {}
+    merged: dict[object, StateFact] = {}
     for fact in facts:
         is_bit = fact.kind == "eq" and len(fact.terms) == 1
         key = fact.targets[0].partition("[")[0] if is_bit else fact
         if known := merged.get(key):
             index = known.terms[0][0] | fact.terms[0][0] << len(known.targets)
-            fact = Fact("eq", known.targets + fact.targets, ((index, 1),))
+            fact = StateFact("eq", known.targets + fact.targets, ((index, 1),))
         merged[key] = fact
     return list(merged.values())
 
@@ -159,7 +159,7 @@ def _gap_at(outline: Outline, line: int) -> Slot:
     if line > len(source.line_starts) + 1:
         raise InputError("no-such-line", f"`{source.name}` has only {counted(len(source.line_starts), 'line')}")
     offset = source.line_span(line).start if line <= len(source.line_starts) else len(source.text)
-    block: Block = outline.blocks[0]
+    block: CodeBlock = outline.blocks[0]
     while True:
         ahead = (k for k, each in enumerate(block.body) if each.span.source is source and each.span.end > offset)
         index = next(ahead, len(block.body))

@@ -27,7 +27,7 @@ from qdebug.repair.refine.results import (
     original_survey,
 )
 from qdebug.repair.refine.splitting import parts_of, split_facts, why_not_split
-from qdebug.repair.text.drafts import Draft
+from qdebug.repair.text.drafts import EditedProgram
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import extent, indentation, insert_after, insert_before, is_braced, removal, text_after
 from qdebug.repair.verify.verifier import assertions_of
@@ -64,7 +64,7 @@ class _Origin:
 
 
 @dataclass(frozen=True, slots=True)
-class _Proposal:
+class _RefiningEdit:
     """The edits that turn the assertion of a number into `count` assertions, or move it `above` a statement."""
 
     number: int
@@ -79,7 +79,7 @@ class _Refiner:
         self._options = options
         self._survey: Survey = original_survey(program, options)
         self.undecided = [finding for finding in self._survey.findings if finding.verdict == "undecided"]
-        self.draft = Draft(program, options.limits)
+        self.draft = EditedProgram(program, options.limits)
         self.result = RefineResult(program.source)
         self._origins = []
         for span in (assertion.span for assertion in assertions_of(program)):
@@ -109,10 +109,10 @@ class _Refiner:
                 description = f"move {quoted(assertion.span.text)} up, above line {line}"
                 edits = _moved(assertion, anchor, block.body[earliest - 1] if earliest else None)
                 refinement = Refinement("move", origin.file, origin.line, description)
-                steps.append(_Proposal(number, edits, refinement, above=anchor))
+                steps.append(_RefiningEdit(number, edits, refinement, above=anchor))
         self._take(steps)
 
-    def _split(self, number: int) -> list[_Proposal]:
+    def _split(self, number: int) -> list[_RefiningEdit]:
         program, origin = self._survey.program, self._origins[number]
         claim = findings_by_assertion(self._survey)[number][0].judgement.claim
         assert isinstance(claim, StateComparison)
@@ -131,12 +131,12 @@ class _Refiner:
         text = text if is_braced(Outline(program).places[assertion][0]) else f"{{ {' '.join(lines)} }}"
         description = f"split {quoted(assertion.span.text)} into {counted(len(facts), 'assertion')}"
         return [
-            _Proposal(
+            _RefiningEdit(
                 number, [TextEdit(span, text)], Refinement("split", origin.file, origin.line, description), len(facts)
             )
         ]
 
-    def _take(self, steps: list[_Proposal]) -> None:
+    def _take(self, steps: list[_RefiningEdit]) -> None:
         """All of them if they keep every verdict, as they should; else each that does so with those before it."""
         kept, outcome = steps, self._tried(steps) if steps else None
         if outcome is None:
@@ -151,7 +151,7 @@ class _Refiner:
             self.draft, self._survey, self._origins = outcome
             self.result.refinements += [step.refinement for step in kept]
 
-    def _tried(self, steps: list[_Proposal]) -> tuple[Draft, Survey, list[_Origin]] | None:
+    def _tried(self, steps: list[_RefiningEdit]) -> tuple[EditedProgram, Survey, list[_Origin]] | None:
         draft = self.draft.then([edit for step in steps for edit in step.edits])
         survey = draft_survey(draft, self._options)
         order = self._new_order(steps)
@@ -164,7 +164,7 @@ class _Refiner:
             return None
         return draft, survey, [self._origins[old] for old in order]
 
-    def _new_order(self, steps: list[_Proposal]) -> list[int]:
+    def _new_order(self, steps: list[_RefiningEdit]) -> list[int]:
         """For each assertion after the steps, the number of the one that it comes from."""
         written = {statement: k for k, statement in enumerate(all_statements(self._survey.program.statements))}
         places = [float(written[assertion]) for assertion in assertions_of(self._survey.program)]

@@ -12,7 +12,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.repair.outline import Outline
 from qdebug.repair.propose.scope import is_constant
-from qdebug.repair.refine.facts import MOST_TERMS, Fact, is_plain, run_until, visible_qubits
+from qdebug.repair.refine.facts import MOST_TERMS, StateFact, is_plain, run_until, visible_qubits
 from qdebug.runtime.options import Options
 
 _Amplitudes = dict[int, complex]
@@ -56,7 +56,7 @@ def parts_of(claim: StateComparison) -> Parts:
 
 def split_facts(
     program: Program, assertion: s.Assertion, parts: Parts, options: Options
-) -> tuple[list[Fact], dict[str, int]]:
+) -> tuple[list[StateFact], dict[str, int]]:
     """The parts by the names that the assertion uses, and the sizes of its registers. Empty if it is not reached."""
     run = run_until(program, options, assertion)
     if run.statement is not assertion:
@@ -66,7 +66,7 @@ def split_facts(
         whole = run.reader.qubits(e.Reference(target.span, target.name))
         chosen = run.reader.qubits(target).indices
         names += [target.name if whole.scalar else f"{target.name}[{whole.indices.index(each)}]" for each in chosen]
-    facts = [Fact("eq", tuple(names[place] for place in places), tuple(state.items())) for places, state in parts]
+    facts = [StateFact("eq", tuple(names[place] for place in places), tuple(state.items())) for places, state in parts]
     return facts, visible_qubits(run)[1]
 
 

@@ -15,9 +15,9 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.repair.budget import Budget
-from qdebug.repair.outline import Block, Slot
+from qdebug.repair.outline import CodeBlock, Slot
 from qdebug.repair.propose.candidates import Attempt, Candidate
-from qdebug.repair.recording import Check, Mark, Recording, Segment, qubits_of
+from qdebug.repair.recording import Check, GapMark, Recording, Segment, qubits_of
 
 _Indices = NDArray[np.intp]
 
@@ -25,14 +25,14 @@ _AMPLITUDES_AT_ONCE = 1 << 17
 _UNLIKELY = 1e-7
 
 
-class _Goal(Enum):
+class _Purpose(Enum):
     VERDICT = auto()
     LOSS = auto()
     DISTANCE = auto()
     ACTIVITY = auto()
 
 
-_PATHS = {_Goal.VERDICT: 32, _Goal.LOSS: 1, _Goal.DISTANCE: 8, _Goal.ACTIVITY: 16}
+_PATHS = {_Purpose.VERDICT: 32, _Purpose.LOSS: 1, _Purpose.DISTANCE: 8, _Purpose.ACTIVITY: 16}
 
 
 @dataclass(slots=True)
@@ -56,7 +56,7 @@ class Scores:
 
 
 @dataclass(slots=True)
-class _Branch:
+class _BatchPath:
     """The attempts that are on one path: their states, its probability for each, and how many paths each may add."""
 
     segment: Segment
@@ -86,25 +86,25 @@ class BatchScreen:
 
     def passes(self, candidates: Sequence[Candidate]) -> list[bool]:
         scores = Scores.empty(len(candidates))
-        self._run([(candidate, ()) for candidate in candidates], scores, _Goal.VERDICT)
+        self._run([(candidate, ()) for candidate in candidates], scores, _Purpose.VERDICT)
         return [distance == 0 for distance in scores.distance.tolist()]
 
     def losses(self, attempts: Sequence[Attempt]) -> Reals:
         """On the failing path alone."""
         scores = Scores.empty(len(attempts))
-        self._run(attempts, scores, _Goal.LOSS)
+        self._run(attempts, scores, _Purpose.LOSS)
         return scores.loss
 
     def scores(self, candidates: Sequence[Candidate]) -> Scores:
         """Distance here also tells a state that is wrong on a few qubits from one that is wrong on many."""
         scores = Scores.empty(len(candidates))
-        self._run([(candidate, ()) for candidate in candidates], scores, _Goal.DISTANCE)
+        self._run([(candidate, ()) for candidate in candidates], scores, _Purpose.DISTANCE)
         return scores
 
     def idle_statements(self, candidates: Sequence[Candidate]) -> list[tuple[int, bool]]:
         """For each: how many other gate statements never change the state, and whether its own never do."""
         scores = Scores.empty(len(candidates))
-        self._run([(candidate, ()) for candidate in candidates], scores, _Goal.ACTIVITY)
+        self._run([(candidate, ()) for candidate in candidates], scores, _Purpose.ACTIVITY)
         found = []
         for number, candidate in enumerate(candidates):
             own = {Slot(candidate.slot.block, k, k + 1) for k in range(candidate.slot.start, candidate.slot.stop)}
@@ -112,24 +112,24 @@ class BatchScreen:
             found.append((count, bool(candidate.texts) and number not in scores.effective))
         return found
 
-    def _run(self, attempts: Sequence[Attempt], scores: Scores, goal: _Goal) -> None:
+    def _run(self, attempts: Sequence[Attempt], scores: Scores, purpose: _Purpose) -> None:
         share = max(1, _AMPLITUDES_AT_ONCE // self._wires.size)
         for first in range(0, len(attempts), share):
             chosen = np.arange(first, min(first + share, len(attempts)))
-            size, paths = len(chosen), _PATHS[goal]
+            size, paths = len(chosen), _PATHS[purpose]
             waiting = [
-                _Branch(self._recording.root, chosen, self._wires.zeros(size), np.ones(size), np.full(size, paths))
+                _BatchPath(self._recording.root, chosen, self._wires.zeros(size), np.ones(size), np.full(size, paths))
             ]
             while waiting:
                 branch = waiting.pop()
-                if goal is _Goal.VERDICT:
+                if purpose is _Purpose.VERDICT:
                     branch.keep(scores.distance[branch.attempts] == 0)
                 if len(branch.attempts):
-                    self._follow(branch, attempts, scores, goal)
+                    self._follow(branch, attempts, scores, purpose)
                     waiting += self._fork(branch, scores)
 
-    def _follow(self, branch: _Branch, attempts: Sequence[Attempt], scores: Scores, goal: _Goal) -> None:
-        edited: dict[tuple[Block, int], list[tuple[int, int]]] = defaultdict(list)
+    def _follow(self, branch: _BatchPath, attempts: Sequence[Attempt], scores: Scores, purpose: _Purpose) -> None:
+        edited: dict[tuple[CodeBlock, int], list[tuple[int, int]]] = defaultdict(list)
         for column, number in enumerate(branch.attempts.tolist()):
             block, start, stop = attempts[number][0].slot
             for index in {start, stop}:
@@ -138,27 +138,27 @@ class BatchScreen:
         for step in branch.segment.steps:
             if isinstance(step, Gate):
                 self._budget.spend(8 + branch.states.size / 250)
-                if goal is _Goal.ACTIVITY and running:
+                if purpose is _Purpose.ACTIVITY and running:
                     acts = scores.active.setdefault(running, np.zeros(len(attempts), dtype=bool))
                     acts[branch.attempts] |= self._changes(branch.states, step)
                 else:
                     self._wires.apply(branch.states, step)
-            elif isinstance(step, Mark):
+            elif isinstance(step, GapMark):
                 running = step.statement
                 for column, number in edited.get((step.block, step.index), ()):
-                    is_unsettled = goal is _Goal.ACTIVITY and number not in scores.effective
+                    is_unsettled = purpose is _Purpose.ACTIVITY and number not in scores.effective
                     if is_unsettled and self._acts(step, attempts[number][0], branch.states[..., [column]]):
                         scores.effective.add(number)
-                    is_open = goal is not _Goal.VERDICT or not scores.distance[number]
+                    is_open = purpose is not _Purpose.VERDICT or not scores.distance[number]
                     if is_open and not self._correct(step, attempts[number], branch.states[..., column : column + 1]):
                         _reject(scores, np.array([number]))
-            elif isinstance(step, Check) and goal is not _Goal.ACTIVITY:
-                self._judge(branch, step, scores, goal)
+            elif isinstance(step, Check) and purpose is not _Purpose.ACTIVITY:
+                self._judge(branch, step, scores, purpose)
         branch.length += len(branch.segment.steps) + 1
 
-    def _judge(self, branch: _Branch, check: Check, scores: Scores, goal: _Goal) -> None:
+    def _judge(self, branch: _BatchPath, check: Check, scores: Scores, purpose: _Purpose) -> None:
         self._budget.spend(100 + branch.states.size / 50)
-        distance, loss = check.claim.score(self._wires, branch.states, goal is _Goal.DISTANCE)
+        distance, loss = check.claim.score(self._wires, branch.states, purpose is _Purpose.DISTANCE)
         scores.distance[branch.attempts] += distance * branch.odds
         scores.loss[branch.attempts] += loss * branch.odds
         failed = branch.attempts[distance > 0]
@@ -171,12 +171,12 @@ class BatchScreen:
         self._wires.apply(states, gate)
         return np.asarray(np.abs(np.einsum("ij,ij->j", before, states.reshape(before.shape))) < 1 - 1e-11)
 
-    def _acts(self, mark: Mark, candidate: Candidate, state: Matrix) -> bool:
+    def _acts(self, mark: GapMark, candidate: Candidate, state: Matrix) -> bool:
         body = candidate.body(mark.scope.program.version) if mark.starts(candidate.slot) else None
         gates = (gate for gate in mark.gates(body or ()) or () if set(gate.qubits) <= self._wires.axes.keys())
         return any(self._changes(state, gate)[0] for gate in gates)
 
-    def _correct(self, mark: Mark, attempt: Attempt, state: Matrix) -> bool:
+    def _correct(self, mark: GapMark, attempt: Attempt, state: Matrix) -> bool:
         candidate, angles = attempt
         gates = candidate.correction(mark, angles) if mark.starts(candidate.slot) else []
         if gates is None or any(qubit not in self._wires.axes for gate in gates for qubit in gate.qubits):
@@ -195,7 +195,7 @@ class BatchScreen:
             )
         return self._fitting[segment]
 
-    def _fork(self, branch: _Branch, scores: Scores) -> list[_Branch]:
+    def _fork(self, branch: _BatchPath, scores: Scores) -> list[_BatchPath]:
         collapse = branch.segment.collapse
         if branch.segment.broken or branch.length > self._longest:
             _reject(scores, branch.attempts[branch.odds > 1e-3])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -136,7 +135,8 @@ class Matcher:
         vectors = np.linalg.eigh((terms.conj().transpose(0, 2, 1) @ terms).real)[1]
         for window, extremes in zip(windows, vectors[:, :, [0, -1]], strict=True):
             best = min(np.tensordot(extremes.T, _QUATERNION, 1), key=lambda matrix: self._loss(window, matrix))
-            yield Match(window, self._vocabulary.any_rotation, (0,), self._loss(window, best), _euler_angles(best))
+            angles = matrices.euler_angles(best, zero=1e-7)[:3]
+            yield Match(window, self._vocabulary.any_rotation, (0,), self._loss(window, best), angles)
 
 
 def _waves(angles: Reals) -> Matrix:
@@ -147,10 +147,3 @@ def _reordered(matrix: Matrix, order: tuple[int, ...]) -> Matrix:
     """The matrix of the same gate with its kth operand at place `order[k]`."""
     indices = np.argsort(offsets(order))
     return matrix[indices[:, None], indices]
-
-
-def _euler_angles(special: Matrix) -> tuple[float, float, float]:
-    """Those of `u`, for a matrix of determinant 1."""
-    cosine, sine = complex(special[1, 1]), complex(special[1, 0])
-    total, difference = (cmath.phase(entry) if abs(entry) > 1e-7 else 0.0 for entry in (cosine, sine))
-    return 2 * math.atan2(abs(sine), abs(cosine)), total + difference, total - difference

@@ -21,7 +21,7 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath
-from qdebug.repair.recording import Check, Mark, Projection, qubits_of
+from qdebug.repair.recording import Check, GapMark, TakenOutcome, qubits_of
 
 WINDOW_QUBITS = 4
 _TIGHT = 1e-3
@@ -68,11 +68,11 @@ class Overlaps:
         self._position = len(self._steps)
         self.baseline = self.loss([])
 
-    def cuts(self) -> Iterator[tuple[int, Mark]]:
+    def cuts(self) -> Iterator[tuple[int, GapMark]]:
         """Each mark with its position, from the last to the first."""
         for position in reversed(range(len(self._steps))):
             self._position, step = position, self._steps[position]
-            if isinstance(step, Mark):
+            if isinstance(step, GapMark):
                 yield self._position, step
                 continue
             touched = set(qubits_of(step))
@@ -81,7 +81,7 @@ class Overlaps:
                 self._apply(self._states, [step.inverse()])
                 if len(touched) > 1:
                     self._differing = self._differing - touched | set(filter(self._differs, touched))
-            elif isinstance(step, Projection):
+            elif isinstance(step, TakenOutcome):
                 self._undo_projection(step)
 
     @property
@@ -142,13 +142,13 @@ class Overlaps:
         for position, step in enumerate(self._steps):
             if isinstance(step, Gate):
                 self._apply(state, [step])
-            elif isinstance(step, Projection):
+            elif isinstance(step, TakenOutcome):
                 self._before_projection[position] = state.copy()
                 self._wires.project(state, *step)
                 state /= math.sqrt(weights(state)[0])
         return state
 
-    def _undo_projection(self, step: Projection) -> None:
+    def _undo_projection(self, step: TakenOutcome) -> None:
         before = self._before_projection.pop(self._position)
         if step.is_reset and step.value:
             self._apply(self._states, [standard_gate("x", step.qubit)])

@@ -22,7 +22,7 @@ from qdebug.repair.propose.ranking import Ranker, spread
 from qdebug.repair.recording import Check, Recording, qubits_of
 from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.batch import BatchScreen
-from qdebug.repair.screen.sweep import Sweep, is_sweepable
+from qdebug.repair.screen.sweep import OverlapSweep, is_sweepable
 from qdebug.repair.screen.unscreened import UnscreenedRound
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
@@ -66,7 +66,7 @@ class ScreenedRound:
         used = {qubit for step in path.steps for qubit in qubits_of(step)}
         everything = recording.qubit_count()
         self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not path.is_unitary else used)
-        self._trial = BatchScreen(recording, self._wires, path.outcomes, len(path.steps), budget)
+        self._screen = BatchScreen(recording, self._wires, path.outcomes, len(path.steps), budget)
         self._unscreened: list[Candidate] = []
         self._tried: dict[tuple[Site, Tier], list[Candidate]] = {}
         self._swept = [site for site in path.sites if is_sweepable(site, path)]
@@ -80,7 +80,7 @@ class ScreenedRound:
 
     def sees_failure(self) -> bool:
         """False for a kind of assertion that has no score."""
-        return self._path.goal is not None or self.is_wide or not self._trial.passes([self._nothing])[0]
+        return self._path.goal is not None or self.is_wide or not self._screen.passes([self._nothing])[0]
 
     def mending(self) -> Iterator[list[Candidate]]:
         """Lists of edits that may mend everything, best first. A later list is for when the others gave nothing."""
@@ -110,7 +110,7 @@ class ScreenedRound:
         swept = set() if small or path.goal != path.failure else set(self._swept)
         for tier in (Tier.ONE_QUBIT, Tier.SEVERAL_QUBITS):
             found += self._try_sites([site for site in path.sites if site not in swept], tier)
-        scores = self._trial.scores([self._nothing, *found])
+        scores = self._screen.scores([self._nothing, *found])
         distances, passed = scores.distance, scores.passed
         nearer = []
         for candidate, distance, count in zip(found, distances[1:].tolist(), passed[1:].tolist(), strict=True):
@@ -130,9 +130,9 @@ class ScreenedRound:
         finalists = ranked[: max(_FEWEST_FINALISTS, min(_MOST_FINALISTS, _FINALIST_AMPLITUDES // self._wires.size))]
         if not finalists or len(self._wires.axes) > _TRIED_QUBITS + 2:
             return ranked
-        (before, _), *after = self._trial.idle_statements([self._nothing, *finalists])
+        (before, _), *after = self._screen.idle_statements([self._nothing, *finalists])
         changes = [
-            _IDLE * (math.copysign(math.log2(1 + abs(count - before)), count - before) + 3 * is_idle)
+            _IDLE * (math.copysign(math.log2(1 + abs(count - before)), count - before) + (3 if is_idle else 0))
             for count, is_idle in after
         ]
         for candidate, change in zip(ranked, chain(changes, repeat(max(changes))), strict=False):
@@ -146,7 +146,7 @@ class ScreenedRound:
     def _sweep(self, complete: bool) -> list[Candidate]:
         if not self._swept:
             return []
-        sweep = Sweep(self._proposer, self._swept, self._wires, self._budget, complete)
+        sweep = OverlapSweep(self._proposer, self._swept, self._wires, self._budget, complete)
         found = sweep.candidates()
         if complete:
             self._unscreened += sweep.unscreened
@@ -162,7 +162,7 @@ class ScreenedRound:
         share = max(32, (1 << 17) // self._wires.size)
         for first in range(0, len(candidates), share):
             chosen = candidates[first : first + share]
-            found += compress(chosen, self._trial.passes(chosen))
+            found += compress(chosen, self._screen.passes(chosen))
             if len(found) >= min(share, _MOST_RANKED):
                 break
         return found
@@ -179,9 +179,9 @@ class ScreenedRound:
         self._tried |= {(site, tier): [] for site in fresh}
         proposed = list(chain.from_iterable(fresh.values()))
         ready = with_angles_solved(
-            proposed, self._trial.losses, self._allowed, lambda each: len(homes[each.slot].positions)
+            proposed, self._screen.losses, self._allowed, lambda each: len(homes[each.slot].positions)
         )
-        for candidate, passes in zip(ready, self._trial.passes(ready), strict=True):
+        for candidate, passes in zip(ready, self._screen.passes(ready), strict=True):
             candidate.loss = float(not passes)
             self._tried[homes[candidate.slot], tier].append(candidate)
         return [each for site in sites for each in self._tried[site, tier]]

@@ -23,7 +23,7 @@ from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath
 from qdebug.repair.outline import Slot
 from qdebug.repair.propose.candidates import Attempt
-from qdebug.repair.recording import Check, Mark, PathStep, Projection
+from qdebug.repair.recording import Check, GapMark, PathStep, TakenOutcome
 
 _MOST_TERMS = 512
 _TERMS_AT_ONCE, _EDITS_AT_ONCE = 2048, 128
@@ -93,7 +93,7 @@ class SparseScreen:
         targets, steps = self._check(self._goal).claim.targets, {}
         for position in reversed(range(self._goal)):
             step = self._path.steps[position]
-            if isinstance(step, Projection) or (isinstance(step, Gate) and not set(targets).issuperset(step.qubits)):
+            if isinstance(step, TakenOutcome) or (isinstance(step, Gate) and not set(targets).issuperset(step.qubits)):
                 break
             steps[position] = step.inverse() if isinstance(step, Gate) else step
         return _states_at_marks(Terms.of(self._expected[self._goal], targets), steps)
@@ -118,7 +118,7 @@ class SparseScreen:
 
         for position in range(min(edits), end if cut is None else cut + 1):
             step = self._path.steps[position]
-            if isinstance(step, Mark):
+            if isinstance(step, GapMark):
                 for number in edits.get(position, ()):
                     candidate, angles = attempts[number]
                     if failures[number] != end and not angles:
@@ -151,7 +151,7 @@ class _SparseBatch:
         self._terms = start.copy()
         self._terms.absorb(Terms.of(dict.fromkeys(range(count), count**-0.5), self._labels))
 
-    def apply(self, steps: Sequence[Gate | Projection], only: int | None = None) -> None:
+    def apply(self, steps: Sequence[Gate | TakenOutcome], only: int | None = None) -> None:
         """To all copies, or gates to `only` one."""
         terms = self._terms
         for step in steps:
@@ -177,7 +177,7 @@ class _SparseBatch:
         return np.asarray(1 - fidelities / np.where(weights > IMPOSSIBLE, weights, math.nan))
 
 
-def _advance(terms: Terms, step: Gate | Projection) -> None:
+def _advance(terms: Terms, step: Gate | TakenOutcome) -> None:
     if isinstance(step, Gate):
         terms.apply(step)
         return
@@ -190,7 +190,7 @@ def _advance(terms: Terms, step: Gate | Projection) -> None:
 def _states_at_marks(state: Terms, steps: Mapping[int, PathStep]) -> dict[int, Terms]:
     found = {}
     for position, step in steps.items():
-        if isinstance(step, Mark):
+        if isinstance(step, GapMark):
             found[position] = state.copy()
         elif not isinstance(step, Check):
             _advance(state, step)

@@ -15,7 +15,7 @@ from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath, Site
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.propose.proposer import Proposer
-from qdebug.repair.recording import Mark, Projection, qubits_of
+from qdebug.repair.recording import GapMark, TakenOutcome, qubits_of
 from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.matching import Match, Matcher
 from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Overlaps, Window
@@ -32,7 +32,7 @@ def is_sweepable(site: Site, path: FailingPath) -> bool:
     return not in_loop and sum(position < path.goal for position in site.positions) == 1
 
 
-class Sweep:
+class OverlapSweep:
     """With `complete`, finds the edits that may pass the assertion; else those that bring it nearest.
 
     `unscreened` gathers the edits whose effect cannot be read from overlaps.
@@ -78,12 +78,13 @@ class Sweep:
 
     def _open_windows(self, site: Site) -> None:
         required = self._overlaps.required if self._complete else set()
+        most_subsets = 2 * _MOST_SUBSETS if self._complete else _MOST_SUBSETS
         free = [qubit for qubit in self._proposer.names(site.mark).by_qubit if qubit in self._wires.axes]
         free = [qubit for qubit in free if qubit not in required]
         for width in (
             width for width in {*self._widths, len(required) or 1} if WINDOW_QUBITS >= width >= len(required)
         ):
-            if width <= 2 or math.comb(len(free), width - len(required)) <= _MOST_SUBSETS * (1 + self._complete):
+            if width <= 2 or math.comb(len(free), width - len(required)) <= most_subsets:
                 for others in combinations(free, width - len(required)):
                     if self._is_likely(others) and self._may_help(site, qubits := [*required, *others]):
                         self._windows[self._overlaps.window(qubits)] = None
@@ -110,7 +111,7 @@ class Sweep:
             unsolved, lambda attempts: np.array([self._loss(mark, *each) for each in attempts]), self._overlaps.allowed
         )
 
-    def _loss(self, mark: Mark, candidate: Candidate, angles: Sequence[float] = ()) -> float:
+    def _loss(self, mark: GapMark, candidate: Candidate, angles: Sequence[float] = ()) -> float:
         self._budget.spend(80)
         gates = candidate.correction(mark, angles)
         if gates is None:
@@ -149,7 +150,7 @@ class Sweep:
         qubits = [match.window.qubits[place] for place in match.order]
         blocks, measured = set(), False
         for position, step in self._span(match.window):
-            measured |= isinstance(step, Projection)
+            measured |= isinstance(step, TakenOutcome)
             if not (site := self._sites.get(position)) or not self._proposer.has_room(site.mark.gap):
                 continue
             is_new = site.mark.block not in blocks

@@ -35,17 +35,17 @@ _ADVANCING, _WORK_AT_ONCE = 4, 2_000_000
 class WideRound:
     def __init__(self, proposer: Proposer, ranker: Ranker, budget: Budget) -> None:
         self._proposer, self._path, self._ranker, self._budget = proposer, proposer.path, ranker, budget
-        self._trial: SparseScreen | None = None
+        self._screen: SparseScreen | None = None
         if self._path.goal is not None:
             with suppress(TooManyTerms):
-                self._trial = SparseScreen(self._path, budget)
+                self._screen = SparseScreen(self._path, budget)
 
     def mending(self, width: int) -> Iterator[list[Candidate]]:
         """Lists of edits, each best first: those round the qubits that are visibly wrong, a few at a time."""
         proposer, sites = self._proposer, self._path.sites
         everywhere: list[Candidate] = []
         postponed: dict[object, Candidate] = {}
-        is_exhaustive = self._trial and 5 * width * len(sites) * self._trial.work_per_edit < _EXHAUSTIVE
+        is_exhaustive = self._screen and 5 * width * len(sites) * self._screen.work_per_edit < _EXHAUSTIVE
         for site in sites if is_exhaustive else ():
             everywhere += proposer.of_tier(site, Tier.ONE_QUBIT)
         for wrong, near in _neighbourhoods(self._path, self._budget.options):
@@ -60,12 +60,12 @@ class WideRound:
                             proposer.rewrites(site, focus), proposer.insertions(site, Tier.ONE_QUBIT, focus, near)
                         )
                     found += proposer.insertions(site, Tier.SEVERAL_QUBITS, focus, near)
-            trial, slots = self._trial, {candidate.slot for candidate in found}
-            slow = {slot for slot in slots if trial and not trial.is_quick(slot)}
+            screen, slots = self._screen, {candidate.slot for candidate in found}
+            slow = {slot for slot in slots if screen and not screen.is_quick(slot)}
             yield self._screened([candidate for candidate in found if candidate.slot not in slow])
             postponed |= {(each.slot, each.texts): each for each in found if each.slot in slow}
-        if self._trial:
-            yield from self._likeliest_first(list(postponed.values()), self._trial.work_per_edit)
+        if self._screen:
+            yield from self._likeliest_first(list(postponed.values()), self._screen.work_per_edit)
 
     def _likeliest_first(self, candidates: list[Candidate], work_per_edit: float) -> Iterator[list[Candidate]]:
         """There may be no time to screen them all. Insertions on several qubits, which are most of them, go last."""
@@ -78,14 +78,14 @@ class WideRound:
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
         """Those that pass; then a few that mend only the first failure, and those that cannot be screened."""
-        trial, ranked = self._trial, self._ranker.ranked
-        if trial is None:
+        screen, ranked = self._screen, self._ranker.ranked
+        if screen is None:
             return ranked(candidates)
         passing, advancing = [], []
         unknown = [each for each in candidates if not self._proposer.is_screenable(each)]
         known = [each for each in candidates if self._proposer.is_screenable(each)]
-        known = with_angles_solved(known, lambda attempts: trial.run(attempts)[0], 1e-9)
-        for candidate, failure in zip(known, trial.run([(each, ()) for each in known])[1].tolist(), strict=True):
+        known = with_angles_solved(known, lambda attempts: screen.run(attempts)[0], 1e-9)
+        for candidate, failure in zip(known, screen.run([(each, ()) for each in known])[1].tolist(), strict=True):
             candidate.loss = 0 if failure == len(self._path.steps) else math.inf
             if math.isnan(failure):
                 unknown.append(candidate)

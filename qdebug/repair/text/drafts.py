@@ -20,7 +20,7 @@ from qdebug.sdks.loading.loader import is_openqasm_name
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class EditedProgram:
     """`edits` are in the files of `original`. Nothing is read from disk: includes are as they were loaded."""
 
     original: Program
@@ -44,7 +44,7 @@ class Draft:
         )
         return None if analysis.errors else analysis.program
 
-    def then(self, edits: Sequence[TextEdit]) -> Draft:
+    def then(self, edits: Sequence[TextEdit]) -> EditedProgram:
         """With further edits, whose spans are in this draft's files."""
         combined = list(self.edits)
         # From the end, so that each edit leaves the text before it where it was.
@@ -54,7 +54,7 @@ class Draft:
             current = replace(source, text=edited_texts(own).get(source, source.text))
             later = TextEdit(Span(current, edit.span.start, edit.span.end), edit.text)
             combined = [each for each in combined if each.span.source is not source] + followed_by(own, source, later)
-        return Draft(self.original, self.limits, tuple(combined))
+        return EditedProgram(self.original, self.limits, tuple(combined))
 
     def original_line(self, source: Source, line: int) -> tuple[Source, int]:
         """The file and line that a line of this draft comes from."""

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from qdebug.language.program import statements as s
 from qdebug.language.qasm.lexer import COMMENT
 from qdebug.language.source.text import Span
-from qdebug.repair.outline import Block, Slot
+from qdebug.repair.outline import CodeBlock, Slot
 from qdebug.repair.text.edits import TextEdit
 
 _COMMENT = re.compile(COMMENT)
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 
-def is_braced(block: Block) -> bool:
+def is_braced(block: CodeBlock) -> bool:
     """False for the one statement after an `if` or a loop's header."""
     if block.owner is None:
         return True

@@ -21,19 +21,19 @@ DIFFERENT = 1e-5
 
 
 @dataclass(frozen=True, slots=True)
-class Signature:
+class StateSignature:
     """For each value of some bits, a few probabilities in fixed random bases. Different states almost surely differ."""
 
     probes: dict[tuple[str, ...], Reals]
 
-    def distance(self, other: Signature) -> float:
+    def distance(self, other: StateSignature) -> float:
         keys = self.probes.keys() | other.probes.keys()
         return max(float(np.linalg.norm(self.probes.get(key, 0) - other.probes.get(key, 0))) for key in keys)
 
 
 def signature(
     program: Program, options: Options, qubits: Sequence[str] | None = None, bits: Sequence[str] = (), bases: int = 3
-) -> Signature | None:
+) -> StateSignature | None:
     """Of these qubits, or else all, together with these global bits. None if not every path could be followed."""
     prober = _Prober(program, options, qubits, bits, bases)
     prober.explore()
@@ -42,7 +42,7 @@ def signature(
     totals: dict[tuple[str, ...], Reals] = {}
     for key, probes in prober.ends:
         totals[key] = totals.get(key, 0) + probes
-    return Signature(totals)
+    return StateSignature(totals)
 
 
 class _Prober(Explorer):

@@ -13,7 +13,7 @@ from qdebug.language.program.values import Bits
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.outline import Outline
-from qdebug.repair.refine.facts import Fact, facts_of, run_until, visible_qubits
+from qdebug.repair.refine.facts import StateFact, facts_of, run_until, visible_qubits
 from qdebug.repair.text.openqasm import parsed
 from qdebug.repair.verify.final_states import DIFFERENT, JOINT_QUBITS, signature
 from qdebug.repair.verify.verifier import Ruling, surveyed
@@ -25,7 +25,7 @@ from qdebug.runtime.trace import Collapse, GateEvent
 _Mention = tuple[str, str | None]
 
 
-class Reference:
+class WorkingVersion:
     """The state is the one before the final measurements. Registers are matched by name, or else by position.
 
     Qubits whose state depends on the measurement path are compared for each value of the bits that both declare.
@@ -111,7 +111,7 @@ class Reference:
         return e.Reference(self._span, name, ((e.Literal(self._span, int(index)),),) if index else ())
 
 
-def _common_states(good: Execution, options: Options) -> list[Fact]:
+def _common_states(good: Execution, options: Options) -> list[StateFact]:
     """The states of the groups of qubits that end alike on every path."""
     facts = [fact for fact in facts_of(good, visible_qubits(good)[0]) if fact.kind == "eq"]
     claims = _assertions(facts)
@@ -120,7 +120,7 @@ def _common_states(good: Execution, options: Options) -> list[Fact]:
     return [fact for fact, claim in zip(facts, claims, strict=True) if claim in passed]
 
 
-def _assertions(facts: Iterable[Fact]) -> s.Body:
+def _assertions(facts: Iterable[StateFact]) -> s.Body:
     return tuple(filter(None, (parsed("\n".join(fact.lines({})), 3) for fact in facts)))
 
 

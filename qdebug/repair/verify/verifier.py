@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
 from qdebug.language.program.program import Program, all_statements
@@ -19,7 +20,7 @@ from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 
 if TYPE_CHECKING:
-    from qdebug.repair.verify.reference import Reference
+    from qdebug.repair.verify.reference import WorkingVersion
     from qdebug.repair.verify.tests import OwnTests
 
 # An edit can make a loop endless. A loop counts as endless after this many more turns than the original took steps.
@@ -37,7 +38,7 @@ class TallyingSurvey(Survey):
 
     def record(self, finding: Finding, judgement: Judgement, probability: float) -> None:
         super().record(finding, judgement, probability)
-        self.runs[self.numbers[finding.assertion], judgement.claim.content] += probability
+        self.runs[self.numbers[finding.assertion], _content(judgement.claim)] += probability
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ class CaseVerdicts:
 
 
 @dataclass(slots=True)
-class Verdicts:
+class FileVerdicts:
     """Those of a whole file. If judging stopped at a failure, the cases after it are missing."""
 
     cases: list[CaseVerdicts]
@@ -108,7 +109,7 @@ class Verifier:
     """Judges a program as it is, in `original`, and then holds edited versions to the same claims."""
 
     def __init__(
-        self, program: Program, options: Options, tests: OwnTests | None = None, reference: Reference | None = None
+        self, program: Program, options: Options, tests: OwnTests | None = None, reference: WorkingVersion | None = None
     ) -> None:
         self.program = program
         self._options, self._tests, self._reference = options, tests, reference
@@ -117,7 +118,7 @@ class Verifier:
             names = ["", *names]
         cases = [self._judge_case(program, name, stop_at_failure=False) for name in names]
         # Most edits leave a failure as it is, so the cases that fail are judged first.
-        self.original = Verdicts(sorted(cases, key=lambda case: "fail" not in case.verdicts))
+        self.original = FileVerdicts(sorted(cases, key=lambda case: "fail" not in case.verdicts))
         self._executions = Counter(claim for case in cases for claim in _claims(case))
         self._required = _runs(self.original)
         # How often a `while` turns may rightly depend on the fault, so one run of each claim is enough there.
@@ -131,13 +132,13 @@ class Verifier:
         limits = replace(options.limits, max_iterations=min(options.limits.max_iterations, steps + _SPARE_ITERATIONS))
         self._options = replace(options, context=replace(options.context, limits=limits))
 
-    def judge(self, program: Program, stop_at_failure: bool = True) -> Verdicts:
+    def judge(self, program: Program, stop_at_failure: bool = True) -> FileVerdicts:
         cases = []
         for original in self.original.cases:
             cases.append(self._judge_case(program, original.name, stop_at_failure))
             if stop_at_failure and not cases[-1].all_pass:
                 break
-        return Verdicts(cases)
+        return FileVerdicts(cases)
 
     def outline(self, case: CaseVerdicts) -> Outline:
         """Of the program that a case runs, with the statements that are part of a test's expectations protected."""
@@ -148,15 +149,15 @@ class Verifier:
             outline.added = self._reference.statements
         return outline
 
-    def accepts(self, verdicts: Verdicts) -> bool:
+    def accepts(self, verdicts: FileVerdicts) -> bool:
         return verdicts.all_pass and self.keeps_claims(verdicts)
 
-    def keeps_claims(self, verdicts: Verdicts) -> bool:
+    def keeps_claims(self, verdicts: FileVerdicts) -> bool:
         """Whether each assertion that ran still does, as often, on the same qubits and with the same values."""
         runs = _runs(verdicts)
         return all(claim in runs and runs[claim] >= least - 2 * NEGLIGIBLE for claim, least in self._required.items())
 
-    def progress(self, verdicts: Verdicts) -> int:
+    def progress(self, verdicts: FileVerdicts) -> int:
         """How many of the original's claims pass before one does not. A loop's added turns count for nothing."""
         if verdicts.errors:
             return 0
@@ -199,10 +200,15 @@ def _length(survey: Survey) -> int:
     return max([survey.start.steps, *(history.last.number for history in histories if history and history.last)])
 
 
-def _runs(verdicts: Verdicts) -> dict[Hashable, float]:
+def _content(claim: Claim) -> Hashable:
+    """Under `ctrl`, the controls choose the part of the state that it speaks of."""
+    return claim.content, frozenset(claim.condition.items())
+
+
+def _runs(verdicts: FileVerdicts) -> dict[Hashable, float]:
     return {(case.name, claim): runs for case in verdicts.cases for claim, runs in case.survey.runs.items()}
 
 
 def _claims(case: CaseVerdicts) -> list[Hashable]:
     numbers = case.survey.numbers
-    return [(case.name, numbers.get(each.assertion), each.judgement.claim.content) for each in case.survey.findings]
+    return [(case.name, numbers.get(each.assertion), _content(each.judgement.claim)) for each in case.survey.findings]

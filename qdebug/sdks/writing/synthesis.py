@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.matrices import Matrix, euler_angles
 from qdebug.runtime.circuit import Apply, Inexpressible
 
 _MOST_QUBITS = 7
@@ -44,14 +44,5 @@ def _two_level(block: Matrix, rows: list[int], width: int) -> list[Apply]:
     target = (rows[0] ^ rows[1]).bit_length() - 1
     controls = tuple(qubit for qubit in range(width) if qubit != target)
     negated = tuple(qubit for qubit in controls if not rows[0] >> qubit & 1)
-    angles = _euler_angles(block if rows[0] < rows[1] else block[::-1, ::-1])
+    angles = euler_angles(block if rows[0] < rows[1] else block[::-1, ::-1])
     return [Apply("phased_u", (target,), angles, controls, negated)]
-
-
-def _euler_angles(block: Matrix) -> tuple[float, ...]:
-    """θ, φ, λ and γ of `phased_u`. λ comes from the larger entries, since a tiny one's phase is noise."""
-    (a, b), (c, d) = block
-    theta, gamma = 2 * math.atan2(abs(c), abs(a)), cmath.phase(a) if abs(a) > _ZERO else 0.0
-    phi = cmath.phase(c) - gamma if abs(c) > _ZERO else 0.0
-    lam = cmath.phase(d) - gamma - phi if abs(a) > abs(c) else cmath.phase(-b) - gamma
-    return tuple(0.0 if abs(angle) < _ZERO else angle for angle in (theta, phi, lam, gamma))
