@@ -129,7 +129,9 @@ def _summary(result: CheckResult) -> str:
     text = paint(", ".join(parts) or nothing, _SUMMARY_STYLES[result.exit_code] if parts else "warning")
     if result.warnings:
         text += f", {counted(len(result.warnings), 'warning')}"
-    if result.seed is not None:
+    if result.seed is not None and rounded(result.covered) == "0":
+        text += f" (measurement paths sampled with seed {result.seed})"
+    elif result.seed is not None:
         text += f" ({counted(result.paths, 'measurement path')} with probability {rounded(result.covered)} in all"
         text += f"; the rest sampled with seed {result.seed})"
     elif result.paths > 1 and not result.errors:

@@ -36,6 +36,8 @@ _RARE_OPERATIONS = 100
 _MERGEABLE_BYTES = 1 << 18
 # Shots have no budget of paths to save, so they stop merging after this many misses, or with this many waiting.
 _MOST_MISSES = 24
+# `is_worth_going_on` is asked after this many forks, and again each time that their number has grown fourfold.
+_PATIENCE = 1000
 
 # The outcomes to follow, in order, each with its part of the path's weight.
 Shares = dict[int, float]
@@ -206,6 +208,10 @@ class Explorer:
         """Paths at the same point with equal keys go on as one, with the trace of the first. None keeps one apart."""
         return future_key(execution, needed, self.is_dead)
 
+    def is_worth_going_on(self, earliest: Time) -> bool:
+        """Asked now and then in a long exploration. All that comes before `earliest` is done on every path."""
+        return True
+
     def waits_for_others(self, path: Path) -> bool:
         """Whether the path stops here, to be merged with others that come; `follow` must then return.
 
@@ -259,7 +265,14 @@ class Explorer:
     def explore(self) -> None:
         """Ends early once `stopped` is set."""
         self._advance(Path(self.start, weight=self.policy.weight))
+        forks, patience = 0, _PATIENCE
         while self._waiting and not self.stopped:
+            forks += 1
+            if forks == patience:
+                patience *= 4
+                if not self.is_worth_going_on(min(fork.path.execution.time for _, fork in self._waiting)):
+                    self.sampled = True
+                    break
             fork = heapq.heappop(self._waiting)[1]
             if fork.is_done:
                 continue

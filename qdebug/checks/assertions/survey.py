@@ -10,14 +10,17 @@ from qdebug.checks.assertions.claim import Unjudged
 from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.engines.interface import BeyondEngine
-from qdebug.language.program.program import Program
+from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.prose import rounded
-from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path, Policy, Sampled
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.trace import Frame, Unseen
+
+# An estimate of a failure's probability takes as many shots as this many choices allow, within these bounds.
+_SAMPLED_CHOICES, _FEWEST_SHOTS, _MOST_SHOTS = 4000, 8, 1000
 
 
 class Survey(Explorer):
@@ -26,8 +29,10 @@ class Survey(Explorer):
     With `stop_at_failure` it ends at the first failure, which is all that trying out a repair needs.
     """
 
-    def __init__(self, program: Program, options: Options, stop_at_failure: bool = False) -> None:
-        super().__init__(program, options)
+    def __init__(
+        self, program: Program, options: Options, stop_at_failure: bool = False, policy: Policy | None = None
+    ) -> None:
+        super().__init__(program, options, policy=policy)
         self.findings: list[Finding] = []
         # Assertions that a path came to under controls that could not hold.
         self.idle: set[Assertion] = set()
@@ -95,6 +100,39 @@ class Survey(Explorer):
     def record(self, finding: Finding, judgement: Judgement, probability: float) -> None:
         """Takes each judgement of each path. A subclass can watch them here."""
         finding.add(judgement, probability)
+
+    def is_worth_going_on(self, earliest: Time) -> bool:
+        """Not if one sampled run fails every assertion that is still open: more paths would only refine the odds."""
+        if isinstance(self.policy, Sampled) or self.paths == 1:
+            return True
+        scout = self._sample(1)
+        # A claim about all paths together is not refuted by one of them.
+        seen = [*scout._found.items(), *self._found.items()]
+        best = {key: each for key, each in seen if each.verdict == "fail" and type(each) is Finding}
+        still_open = [key for key in scout._found | self._found if key[0] >= earliest]
+        written = {each for each in all_statements(self.program.statements) if isinstance(each, Assertion)}
+        if scout.errors or not still_open or written - {assertion for _, assertion in scout._found | self._found}:
+            return True
+        if not best.keys() >= set(still_open):
+            return True
+        choices = max(1, scout.start.backend.choice_count)
+        # Counting is exact, so it goes on if its end is about as near as that of the estimate.
+        if self.paths * choices < 2 * _SAMPLED_CHOICES:
+            return True
+        shots = min(max(_SAMPLED_CHOICES // choices, _FEWEST_SHOTS), _MOST_SHOTS)
+        sample = self._sample(shots)._found
+        for key in still_open:
+            failed_shots = sample[key].failure_probability if key in sample else 0
+            self._found[key] = best[key]
+            # The run that showed the failure counts as one more shot.
+            best[key].failure_probability = (failed_shots + 1) / (shots + 1)
+        return False
+
+    def _sample(self, shots: int) -> Survey:
+        sample = Survey(self.program, self.options, policy=Sampled(shots, self.options.seed + shots))
+        sample.explains = self.explains
+        sample.explore()
+        return sample
 
     def explore(self) -> None:
         super().explore()
