@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from qdebug.comparison.api import PATHS, compare_loaded
+from qdebug.comparison.lanes.simulator import TIMEOUT
 from qdebug.comparison.results import Comparison
-from qdebug.comparison.simulator import TIMEOUT
 from qdebug.engines.interface import EngineContext
 from qdebug.language.source.limits import Limits
 from qdebug.report.compare_text import plain_comparison
@@ -26,6 +26,7 @@ def compare(
     on: str | Iterable[str] | None = None,
     unitary: bool = False,
     same_layout: bool = False,
+    any_layout: bool = False,
     seed: int = 0,
     inputs: Mapping[Any, object] | None = None,
     paths: int = PATHS,
@@ -47,6 +48,13 @@ def compare(
     programs = [load(each, include_dirs=folders, limits=limits) for each in given]
     options = [Options("auto", input_values(each, inputs or {}, other is None), seed, context) for each in programs]
     result = compare_loaded(
-        programs, options, on, unitary=unitary, same_layout=same_layout, paths=paths, timeout=timeout
+        programs,
+        options,
+        on,
+        unitary=unitary,
+        same_layout=same_layout,
+        any_layout=any_layout,
+        paths=paths,
+        timeout=timeout,
     )
     return replace(result, render_text=plain_comparison)

@@ -86,7 +86,7 @@ def run_jobs(
 
 def _on_sdk(sdk: str, version: str | None, options: Options) -> Options:
     # Imported here, so that tests on qdebug's own engines do not pay for it.
-    from qdebug.comparison.counts import sdk_options
+    from qdebug.comparison.lanes.sdk_engine import sdk_options
 
     return sdk_options(sdk, version, options, announce=announce)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from qdebug.comparison.lockstep import Lockstep
-from qdebug.comparison.pairs import compare_programs
+from qdebug.comparison.lanes.lockstep import Lockstep
+from qdebug.comparison.lanes.paths import LanePaths
+from qdebug.comparison.lanes.simulator import TIMEOUT, Announce, silent
+from qdebug.comparison.pairs.comparing import compare_programs
+from qdebug.comparison.pairs.judging import Rules
 from qdebug.comparison.results import Comparison
-from qdebug.comparison.simulator import TIMEOUT, Announce, silent
-from qdebug.comparison.steps import Paths
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.options import Options
@@ -24,6 +25,7 @@ def compare_loaded(
     *,
     unitary: bool = False,
     same_layout: bool = False,
+    any_layout: bool = False,
     paths: int = PATHS,
     timeout: float = TIMEOUT,
     announce: Announce = silent,
@@ -35,17 +37,19 @@ def compare_loaded(
     """
     if paths < 1 or not 0 < timeout < 1e6:
         raise InputError("usage", "`paths` must be at least 1, and `timeout` a positive number of seconds")
+    if same_layout and any_layout:
+        raise InputError("usage", "--same-layout and --any-layout exclude each other")
     on = on if on is None or isinstance(on, str) else list(on)
 
     def on_lanes(program: Program, its_options: Options) -> Comparison:
         lockstep = Lockstep(program, on, options=its_options, unitary=unitary, timeout=timeout, announce=announce)
-        return _follow(lockstep, Paths(program, its_options, paths), its_options.seed)
+        return _follow(lockstep, LanePaths(program, its_options, paths), its_options.seed)
 
     if len(programs) == 1:
         return on_lanes(programs[0], options[0])
-    result = compare_programs(programs, options, unitary=unitary, same_layout=same_layout)
     names = _told_apart(*(names or [program.source.name for program in programs]))
-    lanes = [replace(lane, name=name) for lane, name in zip(result.lanes, names, strict=True)]
+    result = compare_programs(programs, options, Rules(unitary, same_layout, any_layout), names)
+    lanes = list(result.lanes)
     for program, its_options, name in zip(programs, options, names, strict=True) if on is not None else ():
         lanes += [replace(each, name=f"{each.name} ({name})") for each in on_lanes(program, its_options).lanes]
     return replace(result, lanes=tuple(lanes))
@@ -56,7 +60,7 @@ def _told_apart(first: str, second: str) -> tuple[str, str]:
     return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
 
 
-def _follow(lockstep: Lockstep, paths: Paths, seed: int) -> Comparison:
+def _follow(lockstep: Lockstep, paths: LanePaths, seed: int) -> Comparison:
     warnings = dict.fromkeys(lockstep.program.warnings)
     for execution, steps in paths:
         warnings |= dict.fromkeys(execution.warnings.values())

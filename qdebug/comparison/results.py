@@ -10,7 +10,9 @@ from typing import Literal
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 
-Status = Literal["agree", "diverged", "refused"]
+Status = Literal["agree", "diverged", "refused", "undecided"]
+# The inputs for which two programs were shown to agree.
+Scope = Literal["every input", "zero"]
 Rows = tuple[tuple[complex, ...], ...]
 
 
@@ -24,12 +26,46 @@ class Amplitude:
 
 
 @dataclass(frozen=True, slots=True)
+class Outcome:
+    """One value of two programs' results, with its probability in each."""
+
+    values: str
+    first: float
+    second: float
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """An input on which two programs differ, on the qubits of the one called `program`.
+
+    Each qubit starts in its one of `states` (`1`, `+`, `-`, `+i` or `-i`) or else in 0, and then `gates` run on them.
+    With `before_measurement` it is the states before the final measurements that are shown to differ on it.
+    """
+
+    program: str
+    states: dict[str, str]
+    gates: tuple[str, ...] = ()
+    before_measurement: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class NamedGate:
+    """One gate as it ran, in OpenQASM, and the statement or the line of Python that it comes from."""
+
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Divergence:
     """`kind` is the likely fault, and `explanation` says it in a sentence.
 
     `amplitudes` are those that differ most, over `qubits` (highest first); there are none where only the operators
     differ. The matrices are those of the statement on its `operands`, the first of which is the least significant bit.
     `outcomes` were forced on the way there. `reproducer` is a Python script that needs only the lane's SDK.
+
+    Two programs differ on `input`, with these `probabilities` for their `results`. If all that differs is the order of
+    their qubits, `order` has the one in which they end.
     """
 
     kind: str
@@ -41,6 +77,10 @@ class Divergence:
     actual_matrix: Rows | None = None
     outcomes: tuple[tuple[str, int], ...] = ()
     reproducer: str | None = field(default=None, repr=False)
+    input: Input | None = None
+    results: tuple[str, ...] = ()
+    probabilities: tuple[Outcome, ...] = ()
+    order: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +89,8 @@ class LaneResult:
 
     `similarity` is |<expected|actual>| there, and 1 for a lane that agrees. A refused lane has none; its
     `refusal` is `unsupported`, `crash` or `hang`, and `reason` has the SDK's own words.
-    With two programs each is a lane, and `last_span` ends the region that `span` starts.
+    With two programs each is a lane, and they part at its `gates`, from `span` to `last_span`. `edit` is set
+    where the programs would agree after one edit there: `remove`, `change` (an angle), `replace` or `insert`.
     """
 
     name: str
@@ -62,6 +103,8 @@ class LaneResult:
     reason: str = ""
     divergence: Divergence | None = None
     last_span: Span | None = None
+    gates: tuple[NamedGate, ...] = ()
+    edit: str | None = None
 
     @property
     def line(self) -> int | None:
@@ -78,7 +121,9 @@ class Comparison:
 
     `paths` measurement paths were followed; `all_paths` says that there are no others that could differ.
     For two programs, `layout` says where each qubit of the first ends up in the second, and `phases_only` that their
-    states differ, but only by phases that their final measurements erase.
+    states differ, but only by phases that their final measurements erase. That order comes from a `layout`, from the
+    measured `bits`, from the programs as `written` or from a `search`. If they agree, `holds_for` says on which inputs.
+    `method` is how the verdict was proved, and `parameters` are the random values that unbound inputs were given.
     """
 
     lanes: tuple[LaneResult, ...]
@@ -90,6 +135,10 @@ class Comparison:
     phases_only: bool = False
     notes: tuple[str, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
+    holds_for: Scope | None = None
+    order_from: str | None = None
+    method: str | None = None
+    parameters: tuple[dict[str, float], ...] = ()
     render_text: Callable[[Comparison], str] = field(default=repr, repr=False, compare=False)
 
     @property
@@ -117,4 +166,4 @@ class Comparison:
     def exit_code(self, strict: bool = False) -> int:
         if self.diverged or (strict and (self.refused or self.phases_only)):
             return 1
-        return 3 if any(lane.refusal == "hang" for lane in self.lanes) else 0
+        return 3 if any(lane.refusal == "hang" or lane.status == "undecided" for lane in self.lanes) else 0

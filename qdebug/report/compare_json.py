@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import asdict
 
 from qdebug.comparison.results import Comparison, Divergence, LaneResult, Rows
 from qdebug.report.json_output import Json, diagnostic_json
@@ -18,6 +19,10 @@ def comparison_json(result: Comparison, reproducers: Mapping[str, str]) -> Json:
         "all_paths": result.all_paths,
         "layout": result.layout,
         "phases_only": result.phases_only,
+        "holds_for": result.holds_for,
+        "order_from": result.order_from,
+        "method": result.method,
+        "parameters": list(result.parameters),
         "notes": list(result.notes),
         "errors": [],
         "warnings": [diagnostic_json(each) for each in result.warnings],
@@ -36,6 +41,8 @@ def _lane_json(lane: LaneResult, reproducer: str | None) -> Json:
         fields |= {"path": lane.span.source.name, "statement": lane.span.text, "stack": lane.stack}
     if lane.last_span:
         fields["end_line"] = lane.last_span.line
+        fields["gates"] = [{"path": g.span.source.name, "line": g.span.line, "text": g.text} for g in lane.gates]
+        fields["edit"] = lane.edit
     if lane.status != "agree":
         fields |= {"kind": lane.divergence.kind if lane.divergence else lane.refusal, "message": lane.reason}
     if lane.divergence:
@@ -54,6 +61,10 @@ def _divergence_json(found: Divergence) -> Json:
         "actual_matrix": _matrix(found.actual_matrix),
         "outcomes": [{"of": name, "value": value} for name, value in found.outcomes],
         "reproducer_source": found.reproducer,
+        "input": found.input and asdict(found.input),
+        "results": list(found.results),
+        "probabilities": [asdict(each) for each in found.probabilities],
+        "order": found.order,
     }
 
 

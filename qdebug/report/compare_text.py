@@ -5,14 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from qdebug.checks.assertions.kets import format_amplitude
-from qdebug.comparison.lanes import parse_lanes
-from qdebug.comparison.results import Comparison, Divergence, LaneResult, Rows
+from qdebug.comparison.lanes.names import parse_lanes
+from qdebug.comparison.results import Comparison, Divergence, Input, LaneResult, Rows
 from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.report.snippets import Mark, paint, plain, printable, render_diagnostics, render_message
 from qdebug.report.tables import aligned
 
 _WHOLE_MATRIX, _SHOWN_ENTRIES, _LINE_WIDTH = 8, 8, 116
-_STYLES = {"agree": "ok", "diverged": "error", "refused": "warning"}
+_STYLES = {"agree": "ok", "diverged": "error", "refused": "warning", "undecided": "undecided"}
+_SHOWN_GATES, _SHOWN_NAMES = 6, 12
+_EDITS = {
+    "remove": "removing this would make them agree",
+    "change": "another angle here would make them agree",
+    "replace": "another gate here would make them agree",
+    "insert": "one more gate here would make them agree",
+}
+_ORDERS = {
+    "layout": "by the declared layout",
+    "bits": "by the measured bits",
+    "written": "as written",
+    "search": "in the order that was found",
+}
 _REFUSALS = {
     "unsupported": "refuses this statement",
     "crash": "crashes at this statement",
@@ -25,7 +38,9 @@ def render_comparison(result: Comparison, reproducers: Mapping[str, str]) -> str
     pair = result.lanes[:2] if result.layout is not None else ()
     blocks = render_diagnostics(result.warnings)
     if pair and pair[0].divergence:
-        blocks.append(_parting(pair[0], pair[1], pair[0].divergence))
+        blocks.append(_parting(result, pair[0].divergence))
+    elif pair and pair[0].status == "undecided":
+        blocks.append(_undecided(result))
     for lane in result.lanes[len(pair) :]:
         if lane.divergence:
             blocks.append(_divergence(lane, lane.divergence, reproducers.get(lane.name)))
@@ -51,7 +66,9 @@ def _context(lane: LaneResult) -> str:
 def _reproducer(result: LaneResult, path: str) -> list[str]:
     (lane,) = parse_lanes(result.name)
     ran_elsewhere = bool(lane.version or lane.missing_module)
-    return [f"reproducer: {path}", *["to run it, install the packages that its first lines name"] * ran_elsewhere]
+    if ran_elsewhere:
+        return [f"reproducer: {path}", "to run it, install the packages that its first lines name"]
+    return [f"reproducer: {path}"]
 
 
 def _divergence(lane: LaneResult, found: Divergence, reproducer: str | None) -> str:
@@ -71,19 +88,81 @@ def _divergence(lane: LaneResult, found: Divergence, reproducer: str | None) -> 
     return "\n\n".join(parts)
 
 
-def _parting(first: LaneResult, second: LaneResult, found: Divergence) -> str:
-    marks = []
-    for lane in (first, second):
-        if lane.span and lane.last_span and lane.last_span != lane.span:
-            marks += [Mark(lane.span, "they part between here"), Mark(lane.last_span, "and here")]
-        elif lane.span:
-            marks.append(Mark(lane.span, "they part here"))
-    notes = [f"{found.explanation}; similarity {rounded(first.similarity or 0.0, 4)}", *_outcomes(found)]
+def _parting(result: Comparison, found: Divergence) -> str:
+    first, second = result.lanes[:2]
+    marks = [mark for lane in (first, second) for mark in _gate_marks(lane, "they part here")]
+    notes = [found.explanation]
+    if found.input:
+        overlap = "" if first.similarity is None else f"; similarity {rounded(first.similarity, 4)}"
+        notes.append(_input(found.input) + overlap)
+    notes += _outcomes(found) + _failing_values(result)
+    if found.order:
+        notes.append("help: --any-layout accepts that")
     headline = f"{first.name} and {second.name} do not do the same"
-    message = render_message(
-        "error", "diverged", headline, marks[0] if marks else None, marks[1:], notes, _context(first)
+    message = render_message("error", "diverged", headline, next(iter(marks), None), marks[1:], notes, _context(first))
+    return "\n\n".join(
+        [message, *(_probabilities(found, first.name, second.name) or _states(found, first.name, second.name))]
     )
-    return "\n\n".join([message, *_states(found, first.name, second.name)])
+
+
+def _undecided(result: Comparison) -> str:
+    first, second = result.lanes[:2]
+    marks = [mark for lane in (first, second) for mark in _gate_marks(lane, "the proof stops here")]
+    headline = f"cannot tell whether {first.name} and {second.name} do the same"
+    notes = [first.reason, *_failing_values(result)]
+    return render_message("undecided", "compare", headline, next(iter(marks), None), marks[1:], notes)
+
+
+def _gate_marks(lane: LaneResult, label: str) -> list[Mark]:
+    """A line that does not spell its gate, such as one in a loop or in Python, has the gate beside it."""
+    if not lane.gates:
+        return [Mark(lane.span, label)] if lane.span else []
+    gates = lane.gates if len(lane.gates) <= _SHOWN_GATES else (*lane.gates[: _SHOWN_GATES - 1], lane.gates[-1])
+    labels = [_EDITS.get(lane.edit or "", label)]
+    if len(gates) > 1:
+        between = (
+            "one more gate between this" if lane.edit == "insert" else f"{label.removesuffix(' here')} between here"
+        )
+        last = "and this would make them agree" if lane.edit == "insert" else "and here"
+        labels = [between, *("" for _ in gates[2:]), last]
+    marks = []
+    for gate, text in zip(gates, labels, strict=True):
+        is_spelt = _operands(gate.text) in _operands(gate.span.text)
+        marks.append(Mark(gate.span, text if is_spelt else f"{text} ({gate.text})" if text else gate.text))
+    return marks
+
+
+def _operands(statement: str) -> str:
+    return "".join(statement.rpartition(")")[2].split()).rstrip(";")
+
+
+def _input(given: Input) -> str:
+    what = "the states before the final measurements differ" if given.before_measurement else "it shows"
+    if not given.states and not given.gates:
+        return f"{what} from |0…0>"
+    groups: dict[str, list[str]] = {}
+    for qubit, state in given.states.items():
+        groups.setdefault(state, []).append(qubit)
+    parts = [f"{listed(qubits, most=_SHOWN_NAMES)} in |{state}>" for state, qubits in groups.items()]
+    start = f"{', '.join(parts)}, any others in |0>" if parts else "|0…0>"
+    if len(given.gates) > _SHOWN_GATES:
+        start += f", then {counted(len(given.gates), 'gate')} (--format json lists them)"
+    elif given.gates:
+        start += f", then `{'; '.join(given.gates)};`"
+    return f"{what} on this input to {given.program}: {start}"
+
+
+def _failing_values(result: Comparison) -> list[str]:
+    if not result.parameters:
+        return []
+    return [f"with {listed([f'{name} = {value}' for name, value in result.parameters[-1].items()], most=_SHOWN_NAMES)}"]
+
+
+def _probabilities(found: Divergence, left: str, right: str) -> list[str]:
+    if not found.probabilities:
+        return []
+    rows = [[each.values, rounded(each.first, 4), rounded(each.second, 4)] for each in found.probabilities]
+    return [_section(f"The probabilities of {', '.join(found.results)}:", aligned([["", left, right], *rows]))]
 
 
 def _outcomes(found: Divergence) -> list[str]:
@@ -95,7 +174,7 @@ def _states(found: Divergence, left: str, right: str) -> list[str]:
     rows = [["", left, right, ""]]
     for each in found.amplitudes:
         differs = abs(each.expected - each.actual) > 1e-7
-        rows.append([f"|{each.bits}>", _number(each.expected), _number(each.actual), "<" * differs])
+        rows.append([f"|{each.bits}>", _number(each.expected), _number(each.actual), "<" if differs else ""])
     return [_section(f"The state of {', '.join(found.qubits)}:", aligned(rows))] if found.amplitudes else []
 
 
@@ -105,7 +184,7 @@ def _matrices(expected: Rows, actual: Rows, name: str) -> list[str]:
         width = size.bit_length() - 1
         places = [(r, c) for r in range(size) for c in range(size) if abs(expected[r][c] - actual[r][c]) > 1e-7]
         rows = [[f"<{r:0{width}b}|U|{c:0{width}b}>", _number(expected[r][c]), _number(actual[r][c])] for r, c in places]
-        more = [f"… and {len(rows) - _SHOWN_ENTRIES} more entries differ"] * (len(rows) > _SHOWN_ENTRIES)
+        more = [f"… and {len(rows) - _SHOWN_ENTRIES} more entries differ"] if len(rows) > _SHOWN_ENTRIES else []
         return aligned([["", "expected", name], *rows[:_SHOWN_ENTRIES]]) + more
     left, right = (
         [title, *aligned([[_number(entry) for entry in row] for row in matrix])]
@@ -130,10 +209,16 @@ def _summary(result: Comparison) -> list[str]:
         f"{name[:-1]}{paint(lane.status, _STYLES[lane.status])}{_place(lane)}"
         for name, lane in zip(names, result.lanes, strict=True)
     ]
+    if result.holds_for:
+        for place in (0, 1):
+            lines[place] += " for every input" if result.holds_for == "every input" else " from |0…0>"
     notes = list(result.notes)
+    if result.parameters and result.holds_for:
+        unbound = listed(list(result.parameters[0]), most=_SHOWN_NAMES)
+        notes.append(f"that is at {counted(len(result.parameters), 'set')} of random values for {unbound}")
     moved = [f"{one} is {other}" for one, other in (result.layout or {}).items() if one != other]
-    if moved:
-        notes.append(f"{'assuming' if result.diverged else 'up to'} the final layout in which {listed(moved, most=24)}")
+    if moved and result.order_from:
+        notes.append(f"{_ORDERS[result.order_from]}, at the end {listed(moved, most=_SHOWN_NAMES)}")
     if not result.all_paths and any(lane.status == "agree" for lane in result.lanes):
         followed = counted(result.paths, "measurement path")
         notes.append(f"followed {followed} with seed {result.seed}; --paths N follows more")

@@ -12,7 +12,6 @@ from qdebug.language.source.prose import listed
 from qdebug.sdks.registry import SDKS
 
 _FIRST_MINOR_VERSION = 11
-SDK_TITLES = {name: sdk.title for name, sdk in SDKS.items()}
 
 
 def require(sdk: str) -> ModuleType:

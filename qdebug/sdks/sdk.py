@@ -86,6 +86,8 @@ class Sdk(ABC):
     variable = "circuit"
     # Whether the first qubit of a state or of a measurement is its most significant bit.
     big_endian = False
+    # Whether a circuit has qubits that it does not use. If not, a qubit is known only by its name or number.
+    declares_qubits = False
     # The native route has the empty name.
     routes: Mapping[str, Route]
     # By version of OpenQASM.

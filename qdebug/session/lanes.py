@@ -7,11 +7,13 @@ from collections.abc import Callable
 from itertools import groupby
 
 from qdebug.checks.assertions.kets import Terms, format_ket
-from qdebug.comparison.lockstep import Lockstep
+from qdebug.comparison.lanes.lockstep import Lockstep
+from qdebug.comparison.lanes.paths import call_of, call_under_way, event_of
 from qdebug.comparison.results import LaneResult
-from qdebug.comparison.steps import Call, Step, call_of, steps_of
+from qdebug.comparison.states import Step
 from qdebug.language.source.diagnostics import LimitError
-from qdebug.runtime.trace import Collapse, events_until
+from qdebug.runtime.circuit import instructions_of
+from qdebug.runtime.trace import Collapse, Entry, events_until
 from qdebug.session.results import Amplitude, Lane, Output
 from qdebug.session.timeline import Timeline
 
@@ -27,8 +29,9 @@ class Lanes:
         self._lockstep, self._timeline, self._say = lockstep, timeline, say
         self.divergences: dict[int, tuple[list[LaneResult], int]] = {}
         self._steps: list[Step] = []
-        self._call: Call | None = None
-        self._call_start = self._events = self._checked = 0
+        # A call that has not ended, so that a part of one is never taken for the whole.
+        self._call: Entry | None = None
+        self._events = self._checked = 0
         self._unseen: set[int] = set()
         self._said: set[str] = set()
 
@@ -39,23 +42,23 @@ class Lanes:
     def record(self) -> None:
         """Takes note of what has just run. An importer gets a call of the program's own gate whole."""
         run = self._timeline.run
-        for event in events_until(run.state.last_event, self._events - 1):
-            self._leave_call(event.frame.depth)
-            if self._call is None:
-                self._call, self._call_start = call_of(run, event), len(self._steps)
+        events = events_until(run.state.last_event, self._events - 1)
+        for event in events:
             if isinstance(event, Collapse):
                 run.state.outcome(event)
-            self._steps += steps_of([event], run.state.outcomes, self._call)
-            self._events = event.number + 1
+        if events:
+            entered = call_under_way(events[0].guard)
+            self._steps += instructions_of([entered, *events] if entered else events, run.state.outcomes)
+            self._events, self._call = events[-1].number + 1, call_under_way(events[-1])
         if self._timeline.position == self._timeline.frontier:
-            self._leave_call(run.frame.depth)
+            self._call = call_under_way(run.guard)
 
     def check(self) -> int | None:
         """Runs the lanes over what is new. Gives the position of the first divergence that was not known before."""
         steps, first = self._steps, self._checked
         if first == len(steps):
             return None
-        while first and steps[first].call and steps[first].call is steps[first - 1].call:
+        while first and call_of(steps[first]) and call_of(steps[first]) is call_of(steps[first - 1]):
             first -= 1
         try:
             before = self._follow(first)
@@ -68,8 +71,9 @@ class Lanes:
         return min(new, default=None)
 
     def forget_from(self, event: int) -> None:
+        self._call = self._unfinished_after(self._count_before(event))
         del self._steps[self._count_before(event) :]
-        self._call, self._events, self._checked = None, min(self._events, event), min(self._checked, len(self._steps))
+        self._events, self._checked = min(self._events, event), min(self._checked, len(self._steps))
         self.divergences = {k: found for k, found in self.divergences.items() if found[1] <= len(self._steps)}
 
     def views(self, count: int, at_divergence: bool) -> list[Lane]:
@@ -87,22 +91,21 @@ class Lanes:
         return [view(None, None), *(view(result.name, result) for result in results)]
 
     def _count_before(self, event: int) -> int:
-        return bisect_left(self._steps, event, key=lambda step: step.event.number)
+        return bisect_left(self._steps, event, key=lambda step: event_of(step).number)
 
-    def _leave_call(self, depth: int) -> None:
-        """Only a call that has ended gets its length, so that a part of one is never taken for the whole."""
-        if self._call and depth <= self._call.entry.frame.depth:
-            self._call.length, self._call = len(self._steps) - self._call_start, None
+    def _unfinished_after(self, steps: int) -> Entry | None:
+        return call_of(self._steps[steps]) if steps < len(self._steps) else self._call
 
     def _follow(self, steps: int) -> list[LaneResult]:
-        return self._lockstep.follow(self._steps[:steps], self._timeline.run.qubits)
+        return self._lockstep.follow(self._steps[:steps], self._timeline.run.qubits, self._unfinished_after(steps))
 
     def _locate(self, first: int) -> None:
         """Runs a batch again, a gate or a whole call at a time."""
         before, done = self._follow(first), first
-        for _, grouped in groupby(self._steps[first:], key=lambda step: step.call or step.event):
+        for _, grouped in groupby(self._steps[first:], key=lambda step: call_of(step) or step.event):
             steps = list(grouped)
-            after, done = self._lockstep.feed(steps, self._timeline.run.qubits), done + len(steps)
+            done += len(steps)
+            after = self._lockstep.feed(steps, self._timeline.run.qubits, self._unfinished_after(done))
             for result in (new for old, new in zip(before, after, strict=True) if old.status != new.status):
                 if result.status == "refused":
                     self._warn(f"{result.name} is compared only up to line {result.line}: {result.reason}")
@@ -112,9 +115,9 @@ class Lanes:
 
     def _note(self, result: LaneResult, first: int, steps: list[Step]) -> None:
         """The fault is at one of these steps, or else at the call that they make up."""
-        inner = next((k for k, step in enumerate(steps) if step.event.statement.span == result.span), None)
-        call = steps[0].call
-        event = call.entry if inner is None and call else steps[inner or 0].event
+        inner = next((k for k, step in enumerate(steps) if step.span == result.span), None)
+        call = call_of(steps[0])
+        event = call if inner is None and call else event_of(steps[inner or 0])
         position = max(self._timeline.position_after(event.number) - 1, 0)
         end = first + len(steps) if inner is None else self._count_before(self._timeline.events[: position + 2][-1])
         if position not in self.divergences:

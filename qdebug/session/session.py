@@ -42,7 +42,7 @@ from qdebug.session.verdicts import Verdicts, quick_lead
 from qdebug.session.watching import Watcher
 
 if TYPE_CHECKING:
-    from qdebug.comparison.lockstep import Lockstep
+    from qdebug.comparison.lanes.lockstep import Lockstep
 
 
 class Session(Inspector):
@@ -309,7 +309,7 @@ class Session(Inspector):
         return self._timeline.checkpoints.memory
 
     def _start_lanes(self, names: str | Iterable[str] | bool) -> Lockstep:
-        from qdebug.comparison.lockstep import Lockstep
+        from qdebug.comparison.lanes.lockstep import Lockstep
 
         def announce(sentence: str) -> None:
             self._say(Output("log", sentence))

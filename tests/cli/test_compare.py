@@ -48,8 +48,9 @@ def test_two_programs():
     assert (ran.code, found) == (1, [("cu3.qasm", "diverged", 3, 3), ("other.qasm", "diverged", 3, 3)])
     assert "other.qasm:3:1" in qdebug("compare", "cu3.qasm", "other.qasm").out
     Path("other.qasm").write_text(CU3.replace("q[0]", "Q").replace("q[1]", "q[0]").replace("Q", "q[1]"))
-    ran = qdebug("compare", "cu3.qasm", "other.qasm")
-    assert ran.code == 0 and "q[0] is q[1]" in ran.out
+    for flags, code in (([], 1), (["--any-layout"], 0)):
+        ran = qdebug("compare", "cu3.qasm", "other.qasm", *flags)
+        assert ran.code == code and "q[0] is q[1]" in ran.out
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 import qdebug
-from qdebug.comparison.counts import LaneError, sdk_options
+from qdebug.comparison.lanes.sdk_engine import LaneError, sdk_options
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import exact_probabilities, sampled_counts
 from tests.support.random_gates import qasm3

@@ -10,8 +10,8 @@ import pytest
 
 import qdebug
 from qdebug.api.comparing import compare
-from qdebug.comparison.lanes import Lane
-from qdebug.comparison.workers import shared_worker
+from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.workers import shared_worker
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
@@ -44,8 +44,8 @@ def only(program, lane, **options):
 
 
 def run_reproducer(result, tmp_path):
-    from qdebug.comparison.lanes import parse_lanes
-    from qdebug.comparison.simulator import Simulator
+    from qdebug.comparison.lanes.names import parse_lanes
+    from qdebug.comparison.lanes.simulator import Simulator
 
     script = tmp_path / "reproducer.py"
     script.write_text(result.divergence.reproducer, encoding="utf-8")
@@ -221,7 +221,7 @@ def test_a_lane_that_raises_is_reported_at_its_statement_and_the_others_go_on():
 @pytest.mark.skipif(os.name == "nt", reason="needs signals")
 @pytest.mark.parametrize(("sent", "refusal"), [("SIGKILL", "crash"), ("SIGSTOP", "hang")])
 def test_a_worker_that_dies_or_hangs(sent, refusal):
-    from qdebug.comparison.lockstep import Lockstep
+    from qdebug.comparison.lanes.lockstep import Lockstep
     from qdebug.runtime.interpreter import Execution
 
     program = qdebug.load(qasm3(1, ["h q;", "t q;", "h q;"]))

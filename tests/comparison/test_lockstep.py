@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import qdebug
-from qdebug.comparison import simulator
-from qdebug.comparison.kinds import likely_kind
-from qdebug.comparison.lanes import Lane
-from qdebug.comparison.lockstep import Lockstep
+from qdebug.comparison.lanes import simulator
+from qdebug.comparison.lanes.kinds import likely_kind
+from qdebug.comparison.lanes.lockstep import Lockstep
+from qdebug.comparison.lanes.names import Lane
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.interpreter import Execution

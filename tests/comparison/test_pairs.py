@@ -100,7 +100,8 @@ def test_measurements_fix_the_layout():
 
 def test_a_layout_can_be_ruled_out():
     one, other = qasm3(2, ["x q[0];"]), qasm3(2, ["x q[1];"])
-    assert compare(one, other).layout == {"q[0]": "q[1]", "q[1]": "q[0]"}
+    assert compare(one, other, any_layout=True).layout == {"q[0]": "q[1]", "q[1]": "q[0]"}
+    assert compare(one, other).lanes[0].divergence.order == {"q[0]": "q[1]", "q[1]": "q[0]"}
     assert not compare(one, other, same_layout=True)
 
 
@@ -156,3 +157,95 @@ def test_a_cirq_key_from_a_file_may_list_its_qubits_either_way_round(tmp_path, s
     text = "qubit[2] q; bit[2] m; x q[0]; m = measure q;"
     assert compare(text, names["c"])
     assert compare(text, path)
+
+
+def qft(width, swaps):
+    calls = []
+    for k in reversed(range(width)):
+        calls += [f"h q[{k}];", *(f"cp(pi / {2 ** (k - j)}) q[{j}], q[{k}];" for j in range(k))]
+    return qasm3(width, calls + [f"swap q[{k}], q[{width - 1 - k}];" for k in range(width // 2 if swaps else 0)])
+
+
+@pytest.mark.parametrize("width", [3, 24])
+def test_missing_swaps_are_a_finding_that_names_the_order(width):
+    result = compare(qft(width, True), qft(width, False), unitary=True)
+    found = result.lanes[0].divergence
+    assert (result.exit_code(), found.kind) == (1, "qubit-order")
+    assert found.order == {f"q[{k}]": f"q[{width - 1 - k}]" for k in range(width)}
+    assert compare(qft(width, True), qft(width, False), unitary=True, any_layout=True).layout == found.order
+
+
+def test_a_reversed_cx_is_no_other_layout_unless_asked():
+    one, other = qasm3(2, ["cx q[0], q[1];"]), qasm3(2, ["cx q[1], q[0];"])
+    result = compare(one, other, unitary=True)
+    assert not result and result.lanes[0].divergence.input.states == {"q[0]": "1"}
+    assert compare(one, other, unitary=True, any_layout=True).holds_for == "every input"
+    assert compare(one, qasm3(2, ["cz q[0], q[1];"]), unitary=True, any_layout=True).exit_code() == 1
+
+
+def test_the_answer_says_for_which_inputs_it_holds():
+    one = qasm3(2, ["cx q[0], q[1];"])
+    result = compare(one, qasm3(2, []))
+    assert result.holds_for == "zero" and "agree from |0…0>" in str(result) and "--unitary" in result.notes[0]
+    assert "agree for every input" in str(compare(one, qasm3(2, ["h q[1]; cz q[0], q[1]; h q[1];"])))
+
+
+def test_the_declared_layout_is_the_one_that_counts():
+    circuit = scrambler(0, width=3, length=8)
+    routed, other = transpiled(circuit, 1), transpiled(circuit, 2)
+    assert compare(circuit, routed, same_layout=True) and compare(routed, circuit, unitary=True)
+    assert compare(routed, other, unitary=True).order_from == "layout" and compare(routed, other, unitary=True)
+    routed.swap(*routed.layout.final_index_layout()[:2])
+    assert compare(circuit, routed).lanes[1].divergence.kind == "qubit-order"
+    assert compare(circuit, routed, any_layout=True)
+
+
+def test_measuring_against_the_layout_is_a_finding():
+    from qiskit import ClassicalRegister
+
+    circuit = scrambler(0, width=3, length=8)
+    routed = transpiled(circuit, 1)
+    for each, qubits in ((circuit, [0, 1]), (routed, routed.layout.final_index_layout()[1::-1])):
+        each.add_register(ClassicalRegister(2, "c"))
+        each.measure(qubits, [0, 1])
+    assert "they measure different qubits" in compare(circuit, routed).lanes[0].reason
+
+
+def test_bits_are_matched_by_name():
+    one, other = (qasm3(2, ["bit[3] c;", "x q[0];", f"c[{k}:{k + 1}] = measure q;"]) for k in (0, 1))
+    found = compare(one, other).lanes[0].divergence
+    assert [(each.values, each.first, each.second) for each in found.probabilities] == [("001", 1, 0), ("010", 0, 1)]
+    assert not compare(one, other.replace("c[", "d[").replace(" c;", " d;"))
+    assert compare(one, one.replace("c[", "d[").replace(" c;", " d;"))
+    assert not compare(one, qasm3(2, ["bit[3] c;", "x q[0];"]))
+
+
+@pytest.mark.parametrize(("kind", "values"), [("bit", "01"), ("int", "23"), ("float", ("0.5", "0.6"))])
+@pytest.mark.parametrize("loop", ["", "while (m) { reset q; m = measure q[0]; }"])
+def test_every_output_counts(kind, values, loop):
+    one, other = (qasm3(1, [f"bit m; output {kind} ok;", "x q; m = measure q[0];", loop, f"ok = {v};"]) for v in values)
+    assert compare(one, one) and compare(one, other).exit_code() == 1
+
+
+def test_a_qubit_that_cirq_does_not_use_keeps_its_number():
+    import cirq
+
+    q = cirq.LineQubit.range(3)
+    ours = cirq.Circuit(cirq.H(q[0]), cirq.X(q[2]))
+    assert compare(ours, qasm3(3, ["h q[0]; x q[2];"]))
+    assert not compare(ours, cirq.Circuit(cirq.H(q[0]), cirq.X(q[1])))
+
+
+def test_paths_that_meet_again_are_compared_as_one():
+    def looping(fix):
+        return qasm3(2, ["bit c;", "ry(0.7) q[0];", f"for int i in [1:14] {{ h q[1]; c = measure q[1]; {fix} }}"])
+
+    assert compare(looping("if (c) x q[1];"), looping("if (c) x q[1];"))
+    assert compare(looping("if (c) x q[1];"), looping("if (c) y q[1];"))
+    assert compare(looping("if (c) x q[1];"), looping("rx(c * pi) q[1];"))
+    assert compare(looping("if (c) x q[1];"), looping("if (c) { x q[1]; t q[0]; }")).exit_code() == 1
+
+
+def test_a_loop_that_repeats_until_success():
+    one = qasm3(2, ["bit c = 1;", "while (c) { reset q[1]; h q[1]; c = measure q[1]; }", "h q[0];"])
+    assert compare(one, one.replace("h q[1]", "sx q[1]")) and not compare(one, one.replace("h q[0]", "x q[0]"))

@@ -1,6 +1,7 @@
 """Driving lanes by hand."""
 
-from qdebug.comparison.steps import steps_of
+from qdebug.comparison.lanes.paths import call_under_way
+from qdebug.runtime.circuit import instructions_of
 from qdebug.runtime.trace import events_until
 
 
@@ -8,4 +9,5 @@ def follow(lockstep, execution):
     """Brings the lanes to where an execution is, and gives their results."""
     state = execution.state
     state.decide_all()
-    return lockstep.follow(steps_of(events_until(state.last_event), state.outcomes), execution.qubits)
+    steps = instructions_of(events_until(state.last_event), state.outcomes)
+    return lockstep.follow(steps, execution.qubits, call_under_way(execution.guard))

@@ -3,7 +3,7 @@
 import qdebug
 from qdebug.checks.testing.runner import Runner
 from qdebug.checks.testing.suite import read_suite
-from qdebug.comparison.counts import sdk_options
+from qdebug.comparison.lanes.sdk_engine import sdk_options
 from qdebug.runtime.options import Options
 
 

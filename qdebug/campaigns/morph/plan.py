@@ -11,7 +11,7 @@ from random import Random
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.programs import SourceProgram, random_gates, spread
 from qdebug.campaigns.morph.relations import MATRIX_BACKENDS, RELATIONS, TRANSPILER_OPTIONS, RelationStage
-from qdebug.comparison.lanes import Lane
+from qdebug.comparison.lanes.names import Lane
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
 from qdebug.sdks.extras import install_command

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.excerpts import Import, import_lines, needed_by, split_imports
 from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, RelationStage
-from qdebug.comparison.vectors import TOLERANCE
+from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.angles import Symbol

@@ -16,7 +16,9 @@ from qdebug.campaigns.morph.cases import Case
 from qdebug.campaigns.morph.results import TrialOutcome
 from qdebug.campaigns.morph.script import script, tolerance
 from qdebug.campaigns.triage.crashes import normalise
-from qdebug.comparison import vectors
+from qdebug.language.gates import equality
+from qdebug.language.gates.equality import distance
+from qdebug.language.gates.kernel import basis_state, evolved
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import rounded
@@ -63,8 +65,8 @@ def run_trial(case: Case) -> TrialOutcome:
         except BaseException as error:
             outcome = _judged(error, names)
     if "expected" in names:
-        exact = vectors.after(vectors.basis_state(case.width), case.gates)
-        if vectors.distance(names["expected"], exact) > tolerance(case):
+        exact = evolved(basis_state(case.width), case.gates)
+        if distance(names["expected"], exact) > tolerance(case):
             return _undecided("the SDK's state for the source is not qdebug's; `qdebug compare` can say why")
     return outcome
 
@@ -76,7 +78,7 @@ def _error_text(name: str, message: str) -> str:
 
 def _judged(error: BaseException, names: dict[str, Any]) -> TrialOutcome:
     if isinstance(error, SystemExit) and "actual" in names:
-        similarity = vectors.similarity(names["actual"], names["expected"])
+        similarity = equality.similarity(names["actual"], names["expected"])
         return TrialOutcome("divergence", f"the follow-up ends in another state (similarity {rounded(similarity, 4)})")
     codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
     step = codes[1].co_name if len(codes) > 1 and codes[1].co_filename == _FILE else "<module>"

@@ -15,21 +15,19 @@ from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import announce, emit, emit_json
 from qdebug.cli.overwriting import require_no_input
 from qdebug.comparison.api import PATHS, compare_loaded
-from qdebug.comparison.lanes import parse_lanes
+from qdebug.comparison.lanes.names import ROUTES, parse_lanes
+from qdebug.comparison.lanes.simulator import TIMEOUT
 from qdebug.comparison.results import Comparison
-from qdebug.comparison.simulator import TIMEOUT
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import write_atomically
 from qdebug.report.compare_json import comparison_json
 from qdebug.report.compare_text import render_comparison
 from qdebug.sdks.loading.loader import display_name
 
-_EXAMPLES = """\b
+_LANES = "\n".join(f"  {name:<14}{route.summary}" for name, route in ROUTES.items())
+_EXAMPLES = f"""\b
 A lane is SDK[:ROUTE][@VERSION]:
-  qiskit, cirq, pyquil        the SDK's own gates and simulator
-  qiskit:qasm, cirq:qasm      its OpenQASM importer
-  qiskit:aer, pyquil:numpy    that simulator, given each instruction as it stands
-  cirq:bloqs, pyquil:bloqs    the gates of QCross's library
+{_LANES}
 
 \b
 Examples:
@@ -44,7 +42,8 @@ Examples:
 @click.argument("other", type=PROGRAM, required=False)
 @click.option("--on", multiple=True, metavar="LANE,...", help="Where to run.  [default: the SDKs and their importers]")
 @click.option("--unitary", is_flag=True, help="Compare whole operators, not only their effect on this state.")
-@click.option("--same-layout", is_flag=True, help="With OTHER: each qubit must keep its number.")
+@click.option("--same-layout", is_flag=True, help="With OTHER: measuring other qubits into the same bits is a finding.")
+@click.option("--any-layout", is_flag=True, help="With OTHER: search for an order of the qubits in which they agree.")
 @click.option("--strict", is_flag=True, help="A refusal, or a difference in phases alone, is a finding.")
 @click.option(
     "--paths",
@@ -69,6 +68,7 @@ def command(
     on: tuple[str, ...],
     unitary: bool,
     same_layout: bool,
+    any_layout: bool,
     strict: bool,
     paths: int,
     timeout: float,
@@ -79,10 +79,11 @@ def command(
     """Find where SDKs, or two programs, disagree.
 
     Steps FILE through each lane, and compares exact states after every statement. With OTHER, compares the two
-    programs instead, whatever their layouts.
+    programs instead, at any width, with their qubits in the declared order.
     """
-    if same_layout and other is None:
-        raise click.UsageError("--same-layout needs two programs", click.get_current_context())
+    if (same_layout or any_layout) and other is None:
+        flag = "--same-layout" if same_layout else "--any-layout"
+        raise click.UsageError(f"{flag} needs two programs", click.get_current_context())
     lanes = [lane.name for lane in parse_lanes(on)] if on else None
     arguments = [each for each in (file, other) if each is not None]
     programs = [settings.load(each) for each in arguments]
@@ -95,6 +96,7 @@ def command(
             lanes,
             unitary=unitary,
             same_layout=same_layout,
+            any_layout=any_layout,
             paths=paths,
             timeout=timeout,
             announce=partial(announce, verbose=settings.verbose),

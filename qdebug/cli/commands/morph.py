@@ -17,7 +17,7 @@ from qdebug.cli.flags import FOLDER, PROGRAM, format_option, jobs_option, schedu
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.progress import ProgressBar
-from qdebug.comparison.lanes import parse_lanes
+from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.report.morph_report import morph_json, render_morph
 from qdebug.report.snippets import render_diagnostics
 from qdebug.sdks.loading.discovery import expand

@@ -108,6 +108,20 @@ def _separate(matrix: Matrix) -> Separate | None:
     return Separate(tuple(part.matrix() * math.sqrt(2) for part in parts), swaps=3 in parts[0].legs)
 
 
+def origins(blocks: Sequence[Block]) -> dict[int, int]:
+    """Where what ends on each wire began, taking a block for a swap if it is more like one than not."""
+    holds: dict[int, int] = {}
+    for block in blocks:
+        if len(block.wires) != 2 or block.matrix is None:
+            continue
+        tensor = block.matrix.reshape(2, 2, 2, 2)
+        straight, crossed = (np.linalg.norm(tensor.transpose(0, k, 1, 5 - k).reshape(4, 4), 2) for k in (2, 3))
+        if crossed > straight + 1e-9:
+            one, other = block.wires
+            holds[one], holds[other] = holds.get(other, other), holds.get(one, one)
+    return holds
+
+
 def without_swaps(gates: Sequence[Gate], blocks: Sequence[Block]) -> tuple[list[Gate], dict[int, int]]:
     """A shorter circuit in which nothing is routed, and for each wire that a swap touches, what ends on it."""
     short: list[Gate] = []

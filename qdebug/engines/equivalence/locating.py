@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -23,7 +23,8 @@ from qdebug.language.gates.matrices import Matrix
 # A residue is followed until it has spread to this many more legs than it started with, or for this many gates.
 _SPREAD, _MOST_STEPS = 4, 20_000
 _EDITED_WIRES = 3
-_MOST_KINDS = 40
+_LIKELIEST = ("remove", "change", "insert", "replace")
+_MOST_KINDS, _LONGEST_RUN = 40, 6
 
 
 def unlike_middles(problem: Problem) -> tuple[range, range]:
@@ -93,9 +94,17 @@ class Track:
         """Where one edit mends the circuit. Of several such places, the one that looks least like the rest of it."""
         edits = dict.fromkeys(edit for stop in self._stops for edit in self._edits(stop))
         if not edits:
-            return Place(self._around(self.narrowest)) if self.narrowest else Place()
-        edit, gates = min(edits, key=lambda each: (self._commonness(*each), each[0] == "insert"))
+            return Place(self._narrowest_run())
+        edit, gates = min(edits, key=lambda each: (self._commonness(each[1]), _LIKELIEST.index(each[0])))
         return Place(gates, edit, tuple(sorted({others[0] for _, others in edits} - set(gates))))
+
+    def _narrowest_run(self) -> tuple[int, ...]:
+        """The gates round the first stops in a row at which the residue is narrowest."""
+        if self.narrowest is None:
+            return ()
+        wires, start = self.narrowest.residue.wires, self._stops.index(self.narrowest)
+        run = list(takewhile(lambda stop: stop.residue.wires == wires, self._stops[start : start + _LONGEST_RUN]))
+        return tuple(sorted({index for stop in run for index in self._around(stop)}))
 
     def _around(self, stop: Stop) -> tuple[int, ...]:
         return tuple(sorted(index for index in (stop.before, stop.after) if index is not None))
@@ -114,12 +123,22 @@ class Track:
                 yield "remove", (index,)
             elif self._is_other_angle(extra, gate, matrix):
                 yield "change", (index,)
+            elif self._is_known_gate(
+                extra.conj().T @ matrix if index == stop.before else matrix @ extra.conj().T, wires
+            ):
+                yield "replace", (index,)
+        for gate, matrix in self._known_gates(wires):
+            if self._acts_as(extra, matrix.conj().T) or self._is_other_angle(extra, gate, matrix):
+                yield "insert", self._around(stop)
+                return
+
+    def _known_gates(self, wires: tuple[int, ...]) -> Iterator[tuple[Gate, Matrix]]:
         for gate in self._kinds.get(len(wires), ()):
             for order in dict.fromkeys((wires, wires[::-1])):
-                matrix = matrix_on(gate.on(dict(zip(gate.qubits, order, strict=True))), wires)
-                if self._acts_as(extra, matrix.conj().T) or self._is_other_angle(extra, gate, matrix):
-                    yield "insert", self._around(stop)
-                    return
+                yield gate, matrix_on(gate.on(dict(zip(gate.qubits, order, strict=True))), wires)
+
+    def _is_known_gate(self, wanted: Matrix, wires: tuple[int, ...]) -> bool:
+        return any(distance(wanted, matrix) <= self._close for _, matrix in self._known_gates(wires))
 
     def _acts_as(self, extra: Matrix, matrix: Matrix) -> bool:
         """On the states that can occur: a residue is zero where an ancilla is not as it should be."""
@@ -141,7 +160,7 @@ class Track:
             kinds.setdefault(len(gate.qubits), []).append(gate)
         return kinds
 
-    def _commonness(self, edit: Edit, indices: tuple[int, ...]) -> int:
+    def _commonness(self, indices: tuple[int, ...]) -> int:
         """How often the circuit has the rarest run of neighbours that the edit would break up."""
         counts, runs = self._runs
         return min((counts[run] for run in set.intersection(*(runs.get(k, set()) for k in indices))), default=1 << 30)

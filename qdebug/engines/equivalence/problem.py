@@ -26,7 +26,8 @@ class Problem:
     `initial` and `final` have the same keys: wires of the first, each with its wire in the second at the start and at
     the end. Any other wire of either circuit is an ancilla, which starts in |0> and must end there.
     Of those keys, the `clean` ones also start in |0>, and may end anywhere if it is the same in both. The `measured`
-    ones are measured at the end, which erases any phase that depends only on their values.
+    ones are measured at the end, which erases any phase that depends only on their values. Of these,
+    the `discarded` ones are then thrown away, so the circuits need not agree on them.
     """
 
     first: Sequence[Gate]
@@ -35,6 +36,7 @@ class Problem:
     final: Mapping[int, int]
     clean: frozenset[int] = frozenset()
     measured: frozenset[int] = frozenset()
+    discarded: frozenset[int] = frozenset()
 
     @classmethod
     def on_same_wires(cls, first: Sequence[Gate], second: Sequence[Gate], inputs: Iterable[int]) -> Problem:
@@ -46,6 +48,11 @@ class Problem:
     @property
     def inputs(self) -> list[int]:
         return [wire for wire in self.initial if wire not in self.clean]
+
+    def reversed(self) -> Problem:
+        """The two circuits run backwards, on every input and without measurements."""
+        first, second = ([gate.inverse() for gate in reversed(gates)] for gates in (self.first, self.second))
+        return Problem(first, second, self.final, self.initial)
 
     def from_zero(self) -> Problem:
         return replace(self, clean=frozenset(self.initial))
@@ -91,16 +98,16 @@ class Witness:
         return [*gates, *self.gates]
 
 
-Edit = Literal["remove", "change", "insert"]
+Edit = Literal["remove", "change", "replace", "insert"]
 
 
 @dataclass(frozen=True)
 class Place:
     """Gates of one circuit, by their indices, at which it parts from the other.
 
-    `edit` is set where one edit makes the circuits equal: to remove the gate, to change its angles, or to insert a
-    gate between the two. A fault that commutes with its neighbours can be mended in several places; `elsewhere` has
-    an index for each of the others.
+    `edit` is set where one edit makes the circuits equal: to remove the gate, change its angles, replace it, or
+    insert a gate between the two. A fault that commutes with its neighbours can be mended in several places;
+    `elsewhere` has an index for each of the others.
     """
 
     gates: tuple[int, ...] = ()

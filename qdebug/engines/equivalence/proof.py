@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from qdebug.engines.equivalence.blocks import Block, gather
+from qdebug.engines.equivalence.blocks import Block, gather, origins
 from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.locating import Track, unlike_middles
@@ -39,8 +39,18 @@ def prove(problem: Problem, context: EngineContext | None = None) -> Equivalence
 
 def final_order(problem: Problem, context: EngineContext) -> Mapping[int, int] | None:
     """Where the second circuit leaves each wire of the first, if they cancel. The problem's `final` is not used."""
-    order = Prover(replace(problem, final=problem.initial), context).reached_order()
+    unmeasured = Problem(problem.first, problem.second, problem.initial, problem.initial)
+    order = Prover(unmeasured, context).reached_order()
     return None if order is None else {**problem.initial, **order}
+
+
+def likely_initial_order(problem: Problem, context: EngineContext) -> Mapping[int, int]:
+    """The initial order that fits the final one. If the circuits do not cancel, a guess from their swaps."""
+    if found := final_order(problem.reversed(), context):
+        return found
+    ours, theirs = (origins(gather(gates)) for gates in (problem.first, problem.second))
+    guess = {ours.get(wire, wire): theirs.get(end, end) for wire, end in problem.final.items()}
+    return guess if guess.keys() == problem.final.keys() else problem.initial
 
 
 class Prover:
@@ -54,7 +64,7 @@ class Prover:
         if found.verdict == "equal":
             return found
         if found.verdict == "different" and (order := self._other_order()):
-            return replace(found, order=order)
+            return replace(found, order=order, places=self._written_places() or self._last_swaps(order))
         return replace(found, places=self._places())
 
     def verdict(self) -> Equivalence:
@@ -64,6 +74,9 @@ class Prover:
         if found := self._equal_by_sweep():
             return found
         dense = DenseComparison(problem, self._sides, context)
+        if problem.discarded:
+            found = by_single_wires(problem, self._sides, hurried(context, _SEARCH_SECONDS))
+            return found or Equivalence("undecided", reason=self._why_undecided(dense.width))
         if dense.fits and dense.work <= _QUICK_DENSE:
             return dense.result()
         is_different = bool(self._gap and self._gap.least > TOLERANCE)
@@ -185,16 +198,30 @@ class Prover:
             return None
         return {**self._given.final, **order}
 
-    def _places(self) -> tuple[Place, Place]:
+    def _written_places(self) -> tuple[Place, Place] | None:
         """Circuits that are written alike but for a few gates part at those."""
         middles = unlike_middles(self._given)
-        if 0 < max(map(len, middles)) <= _SHORT_MIDDLE:
-            lengths = len(self._given.first), len(self._given.second)
-            first, second = (
-                Place(tuple(middle) or tuple(range(length))[middle.start : middle.start + 1])
-                for middle, length in zip(middles, lengths, strict=True)
-            )
-            return first, second
+        if not 0 < max(map(len, middles)) <= _SHORT_MIDDLE:
+            return None
+        first, second = (
+            Place(tuple(middle or range(len(gates))[middle.start : middle.start + 1]))
+            for middle, gates in zip(middles, (self._given.first, self._given.second), strict=True)
+        )
+        return first, second
+
+    def _last_swaps(self, order: Mapping[int, int]) -> tuple[Place, Place]:
+        """In each circuit, the last block on a wire that ends elsewhere, if it is a swap."""
+        moved = {wire: end for wire, end in order.items() if self._given.final[wire] != end}
+        places = []
+        for blocks, wires in zip(self._blocks, (set(moved), set(moved.values())), strict=True):
+            on_them = (block for block in reversed(blocks) if len(block.wires) > 1 and wires.intersection(block.wires))
+            last = next(on_them, None)
+            places.append(Place(tuple(last.gates[-1:]) if last and last.separate else ()))
+        return places[0], places[1]
+
+    def _places(self) -> tuple[Place, Place]:
+        if written := self._written_places():
+            return written
         places = [track.place() if track else Place() for track in (self._first_track, self._track(OUT))]
         first, second = (
             place if place.gates else Place(stuck) for place, stuck in zip(places, self._meeting[1].stuck, strict=True)
@@ -209,9 +236,9 @@ def _trimmed(problem: Problem) -> Problem:
     for wire, start in problem.initial.items():
         is_idle_there = start not in theirs and start == problem.final[wire]
         is_unused = wire not in ours and is_idle_there
-        is_ancilla = wire in problem.clean and (wire not in ours or is_idle_there)
+        is_ancilla = wire in problem.clean and wire not in problem.discarded and (wire not in ours or is_idle_there)
         if not is_unused and not is_ancilla:
             kept.append(wire)
     initial, final = ({wire: order[wire] for wire in kept} for order in (problem.initial, problem.final))
-    clean, measured = problem.clean.intersection(kept), problem.measured.intersection(kept)
-    return Problem(problem.first, problem.second, initial, final, clean, measured)
+    sets = (wires.intersection(kept) for wires in (problem.clean, problem.measured, problem.discarded))
+    return Problem(problem.first, problem.second, initial, final, *sets)

@@ -256,7 +256,9 @@ def by_single_wires(problem: Problem, sides: tuple[Runnable, Runnable], context:
     """Looks for an input and a wire that ends in another state. Only that wire's light cone is run."""
     widths = [_cone_widths(side) for side in sides]
     with suppress(BeyondEngine):
-        for wire in sorted(problem.final, key=lambda wire: widths[0][wire] + widths[1][wire]):
+        for wire in sorted(
+            problem.final.keys() - problem.discarded, key=lambda wire: widths[0][wire] + widths[1][wire]
+        ):
             for witness in _varied_inputs(problem.inputs):
                 states, error = [], 0.0
                 for side in sides:

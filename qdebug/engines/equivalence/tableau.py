@@ -65,7 +65,7 @@ class _CliffordComparison:
         if measured:
             engine = engine.copy()
             engine.apply([standard_gate("cx", ends[w], self._spare + k) for k, w in enumerate(self._problem.measured)])
-        return engine.stabilizers([*partners, *(ends[wire] for wire in sorted(ends))])
+        return engine.stabilizers([*partners, *(ends[wire] for wire in sorted(ends.keys() - self._problem.discarded))])
 
     def _are_equal(self, engines: Sequence[StabilizerEngine], partners: list[int], measured: bool) -> bool:
         for engine, touched, (_, starts, ends) in zip(engines, self._touched, self._sides, strict=True):

@@ -16,6 +16,7 @@ class Qiskit(Sdk):
     name = distribution = "qiskit"
     title = "Qiskit"
     circuit_class = "QuantumCircuit"
+    declares_qubits = True
     routes = {
         "": Route("Qiskit's own gates and simulator"),
         "qasm": Route("Qiskit's OpenQASM importer", needs="qiskit_qasm3_import"),

@@ -71,10 +71,6 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
     )
 
 
-def is_from_cirq(program: Program) -> bool:
-    return program.sdk == "cirq"
-
-
 def _give_matrix(definition: GateDefinition, matrix: Matrix) -> None:
     if matrix.shape != (1 << len(definition.qubits),) * 2:
         raise InputError("invalid-matrix", f"the matrix of `{definition.name}` has the wrong size", definition.span)

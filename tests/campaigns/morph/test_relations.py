@@ -10,7 +10,7 @@ from qdebug.campaigns.morph.plan import Plan
 from qdebug.campaigns.morph.relations import RELATIONS
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
-from qdebug.comparison.lanes import parse_lanes
+from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.language.gates.table import STANDARD_GATES, standard_gate
 
 SDKS = parse_lanes("qiskit,cirq,pyquil")

@@ -1,4 +1,4 @@
-"""Counts from an SDK's own gates and simulator."""
+"""An engine that runs on an SDK's own gates and simulator, so that tests can take their counts from it."""
 
 from __future__ import annotations
 
@@ -9,15 +9,19 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from qdebug.comparison import vectors
-from qdebug.comparison.lanes import parse_lanes
-from qdebug.comparison.simulator import TIMEOUT, Announce, Simulator, native_job, silent
+from qdebug.comparison.lanes.names import parse_lanes
+from qdebug.comparison.lanes.simulator import TIMEOUT, Announce, Simulator, native_job, silent
+from qdebug.comparison.states import rows, widened
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
+from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Wires, basis_state
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
+from qdebug.language.source.prose import listed
 from qdebug.runtime.options import Options
+from qdebug.sdks.registry import SDKS
 
 _STATES_AT_ONCE = 8
 
@@ -40,7 +44,7 @@ def sdk_options(
     """
     lanes = parse_lanes([sdk if version is None else f"{sdk}@{version}"])
     if len(lanes) > 1 or lanes[0].route in ("qasm", "bloqs"):
-        raise InputError("unknown-lane", f"`{sdk}` is not a simulator; use qiskit, cirq or pyquil")
+        raise InputError("unknown-lane", f"`{sdk}` is not a simulator; use {listed(list(SDKS), ' or ')}")
     given = {each.name: getattr(options or Options(), each.name) for each in fields(Options)}
     return _SdkOptions(**given, simulator=Simulator(lanes[0], timeout, announce))
 
@@ -56,7 +60,7 @@ class _SdkOptions(Options):
 class _SdkEngine(Engine):
     def __init__(self, simulator: Simulator, limits: Limits) -> None:
         self._simulator, self._limits = simulator, limits
-        self._state = vectors.basis_state(0)
+        self._state = basis_state(0)
         self._places: dict[int, int] = {}
 
     def _place(self, qubits: Sequence[int]) -> list[int]:
@@ -65,7 +69,7 @@ class _SdkEngine(Engine):
         if 16 * _STATES_AT_ONCE << len(self._places) > self._limits.max_memory:
             what = f"{self._simulator.lane.name}'s state of {len(self._places)} qubits does not fit"
             raise self._limits.exceeded("max_memory", what)
-        self._state = vectors.widened(self._state, len(self._places))
+        self._state = widened(self._state, len(self._places))
         return [self._places[qubit] for qubit in qubits]
 
     def apply(self, gates: Sequence[Gate]) -> None:
@@ -81,7 +85,10 @@ class _SdkEngine(Engine):
 
     def project(self, qubit: int, outcome: int) -> None:
         (place,) = self._place([qubit])
-        self._state = vectors.normalised(vectors.projected(self._state, place, outcome))
+        wires = Wires(range(len(self._places)))
+        batch = wires.batch(self._state)
+        wires.project(batch, place, outcome)
+        self._state = normalised(batch.reshape(-1))
 
     def copy(self) -> Self:
         twin = copy.copy(self)
@@ -94,7 +101,7 @@ class _SdkEngine(Engine):
 
     def _rows(self, qubits: Sequence[int]) -> Matrix:
         places = self._place(qubits)
-        return vectors.rows(vectors.normalised(self._state), places)
+        return rows(normalised(self._state), places)
 
     def _odds(self, qubits: Sequence[int]) -> np.ndarray:
         return np.asarray((np.abs(self._rows(qubits)) ** 2).sum(axis=1))
@@ -103,8 +110,8 @@ class _SdkEngine(Engine):
         return float(self._odds(list(pattern))[sum(bit << k for k, bit in enumerate(pattern.values()))])
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        rows = self._rows(qubits)
-        return rows @ rows.conj().T
+        block = self._rows(qubits)
+        return block @ block.conj().T
 
     def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
         odds = self._odds(qubits)

@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qdebug.comparison import vectors
-from qdebug.comparison.kinds import likely_kind
-from qdebug.comparison.reproducer import plainest_input, script
-from qdebug.comparison.results import Amplitude, Divergence, Rows
-from qdebug.comparison.simulator import Simulator
-from qdebug.comparison.units import Unit
-from qdebug.comparison.vectors import TOLERANCE, Vector
-from qdebug.comparison.workers import Refusal
-from qdebug.language.gates.kernel import operator
+from qdebug.comparison.lanes.kinds import likely_kind
+from qdebug.comparison.lanes.reproducer import plainest_input, script
+from qdebug.comparison.lanes.simulator import Simulator
+from qdebug.comparison.lanes.units import Unit
+from qdebug.comparison.lanes.workers import Refusal
+from qdebug.comparison.results import Divergence, Rows
+from qdebug.comparison.states import tidied, with_first_phase_of
+from qdebug.language.gates.equality import TOLERANCE, distance, normalised
+from qdebug.language.gates.kernel import Vector, evolved, operator, width_of
 from qdebug.language.gates.matrices import Matrix
 
 _MATRIX_QUBITS = 6
-_SHOWN_AMPLITUDES = 8
 _WRITTEN_QUBITS = 14
 
 
@@ -39,13 +38,11 @@ def operator_difference(simulator: Simulator, unit: Unit) -> Difference | Refusa
         actual, expected = simulator.matrix(unit.code, width), operator(gates, range(width))
         if isinstance(actual, Refusal):
             return actual
-        return Difference(expected, actual) if vectors.distance(actual, expected) > TOLERANCE * 4 else None
-    start = vectors.normalised(np.random.default_rng(0).normal(size=2 << width).view(np.complex128))
+        return Difference(expected, actual) if distance(actual, expected) > TOLERANCE * 4 else None
+    start = normalised(np.random.default_rng(0).normal(size=2 << width).view(np.complex128))
     states, refusal = simulator.run(start, [(unit.code, tuple(range(width)))])
-    wanted = vectors.after(start, gates)
-    return refusal or (
-        Difference(wanted, states[0], start) if vectors.distance(states[0], wanted) > TOLERANCE else None
-    )
+    wanted = evolved(start, gates)
+    return refusal or (Difference(wanted, states[0], start) if distance(states[0], wanted) > TOLERANCE else None)
 
 
 def explain(
@@ -59,40 +56,16 @@ def explain(
         found = replace(found, explanation="alone, the statement is right: the fault depends on the state or the width")
     elif local.start is None:
         kind, explanation = likely_kind(unit.local_gates, local.actual, operands)
-        actual = _with_first_phase_of(local.actual, local.expected)
+        actual = with_first_phase_of(local.actual, local.expected)
         found = Divergence(kind, explanation, (), (), tuple(operands), _rows(local.expected), _rows(actual))
         start = plainest_input(local.expected, local.actual)
         shown = Difference(local.expected @ start, local.actual @ start, start)
-    if shown is None or shown.start is None or vectors.width_of(shown.start) > _WRITTEN_QUBITS:
+    if shown is None or shown.start is None or width_of(shown.start) > _WRITTEN_QUBITS:
         return found
     span = unit.event.statement.span
     about = [f"{simulator.lane.name} diverges at {span!r}: {span.text[:200]}", f"Likely cause: {found.explanation}."]
     return replace(found, reproducer=script(simulator, unit.code, qubits, shown.start, shown.expected, about))
 
 
-def side_by_side(expected: Vector, actual: Vector) -> tuple[Amplitude, ...]:
-    """The amplitudes that differ most, in the order of their basis states."""
-    if actual.shape != expected.shape:
-        return ()
-    actual, width = _with_first_phase_of(np.nan_to_num(actual), expected), vectors.width_of(expected)
-    sizes = np.round(np.abs(actual) + np.abs(expected), 9)
-    order = np.lexsort((-sizes, -np.round(np.abs(actual - expected), 9)))[:_SHOWN_AMPLITUDES]
-    chosen = sorted(int(index) for index in order if sizes[index])
-    return tuple(Amplitude(format(k, f"0{width}b"), _tidy(expected[k]), _tidy(actual[k])) for k in chosen)
-
-
-def _with_first_phase_of(actual: Vector, expected: Vector) -> Vector:
-    """Removes the global phase so that equal entries look equal; the closest fit would make all of them differ."""
-    equal = np.flatnonzero((np.abs(np.abs(actual) - np.abs(expected)) < 1e-9) & (np.abs(expected) > 1e-6))
-    if not len(equal):
-        return vectors.aligned(actual, expected)
-    turned: Vector = actual * (expected.flat[equal[0]] / actual.flat[equal[0]])
-    return turned
-
-
-def _tidy(number: complex) -> complex:
-    return complex(round(number.real, 12) + 0.0, round(number.imag, 12) + 0.0)
-
-
 def _rows(matrix: Matrix) -> Rows:
-    return tuple(tuple(map(_tidy, row)) for row in np.nan_to_num(matrix).tolist())
+    return tuple(tuple(map(tidied, row)) for row in np.nan_to_num(matrix).tolist())

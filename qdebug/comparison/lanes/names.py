@@ -1,4 +1,4 @@
-"""Lanes by name: `sdk[:route][@version]`."""
+"""Lanes by name, `sdk[:route][@version]`, and what each needs installed."""
 
 from __future__ import annotations
 
@@ -6,27 +6,26 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 
-from qdebug import sdks
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
+from qdebug.sdks.registry import SDKS
+from qdebug.sdks.sdk import NEWEST, Route
 
-# The files of `qdebug.sdks` that a worker loads for each; the last has the `evolve` function.
-_STEPPERS = {
-    "qiskit": ("qiskit/step.py",),
-    "qiskit:qasm": ("qiskit/step.py",),
-    "qiskit:aer": ("qiskit/step_aer.py",),
-    "cirq": ("cirq/step.py",),
-    "cirq:qasm": ("cirq/step_importer.py", "cirq/step.py"),
-    "cirq:bloqs": ("cirq/step.py",),
-    "pyquil": ("pyquil/step.py",),
-    "pyquil:numpy": ("pyquil/step_numpy.py",),
-    "pyquil:bloqs": ("pyquil/step.py",),
+ROUTES: dict[str, Route] = {
+    f"{sdk.name}:{name}" if name else sdk.name: route for sdk in SDKS.values() for name, route in sdk.routes.items()
 }
-LANE_NAMES = tuple(_STEPPERS)
-_NEEDED_MODULES = {"qiskit:aer": "qiskit_aer", "qiskit:qasm": "qiskit_qasm3_import", "cirq:qasm": "ply"}
+LANE_NAMES = tuple(ROUTES)
 _VERSION = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){1,2}((a|b|rc)[0-9]{1,3}|\.post[0-9]{1,3}|\.dev[0-9]{1,14})?")
+
+
+@dataclass(frozen=True, slots=True)
+class Requirements:
+    """`distribution` has the lane's version. `bare` are installed without their dependencies."""
+
+    distribution: str
+    packages: tuple[str, ...]
+    bare: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +37,7 @@ class Lane:
     version: str | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in _STEPPERS:
+        if self.kind not in ROUTES:
             message = f"there is no lane `{self.kind}`{did_you_mean(self.kind, LANE_NAMES)}"
             raise InputError("unknown-lane", message, help=f"the lanes are {listed(LANE_NAMES)}")
         if self.version is not None and not _VERSION.fullmatch(self.version):
@@ -54,13 +53,21 @@ class Lane:
 
     @property
     def steppers(self) -> tuple[str, ...]:
-        return tuple(str(Path(sdks.__file__).parent / file) for file in _STEPPERS[self.kind])
+        """The files that a worker loads; the last has the `evolve` function."""
+        return tuple(str(SDKS[self.sdk].folder / file) for file in ROUTES[self.kind].steppers)
 
     @property
     def missing_module(self) -> str | None:
         """What this interpreter lacks to run the lane."""
-        needed = (self.sdk, "bloqs" if self.route == "bloqs" else _NEEDED_MODULES.get(self.kind, self.sdk))
+        needed = (self.sdk, ROUTES[self.kind].needs or self.sdk)
         return next((module for module in needed if find_spec(module) is None), None)
+
+    @property
+    def requirements(self) -> Requirements:
+        release = tuple(map(int, re.findall(r"\d+", self.version)[:3])) if self.version else NEWEST
+        packages = SDKS[self.sdk].packages(self.route, release)
+        pinned = packages.distribution + (f"=={self.version}" if self.version else packages.ceiling)
+        return Requirements(packages.distribution, (pinned, *packages.companions), ROUTES[self.kind].bare)
 
 
 def parse_lanes(given: str | Iterable[str]) -> list[Lane]:
@@ -78,4 +85,7 @@ def parse_lanes(given: str | Iterable[str]) -> list[Lane]:
 
 def default_lanes(is_openqasm: bool) -> list[Lane]:
     """Whether or not their SDKs are installed."""
-    return parse_lanes("qiskit,cirq,pyquil" + ",qiskit:qasm,cirq:qasm" * is_openqasm)
+    lanes = [Lane(name) for name in SDKS]
+    if is_openqasm:
+        lanes += [Lane(name, "qasm") for name, sdk in SDKS.items() if sdk.importers]
+    return lanes

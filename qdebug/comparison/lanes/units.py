@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from qdebug.comparison.bloqs import bloqs_code
-from qdebug.comparison.importing import call_code, gate_code
-from qdebug.comparison.lanes import Lane
-from qdebug.comparison.simulator import localised, native_job
-from qdebug.comparison.steps import Step
+from qdebug.comparison.lanes.bloqs import bloqs_code
+from qdebug.comparison.lanes.importing import call_code, gate_code
+from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.simulator import localised, native_job
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration
@@ -25,32 +25,27 @@ class Unit:
     """What a lane runs between two comparisons: `code` on `qubits`, which should do what the `steps` do."""
 
     event: Event
-    steps: Sequence[Step]
+    steps: Sequence[Apply]
     qubits: tuple[int, ...]
     code: str
 
     @property
-    def gates(self) -> list[Gate]:
-        return [step.event.gate for step in self.steps if isinstance(step.event, GateEvent)]
-
-    @property
     def local_gates(self) -> list[Gate]:
         places = {qubit: place for place, qubit in enumerate(self.qubits)}
-        return [gate.on(places) for gate in self.gates]
+        return [step.gate.on(places) for step in self.steps]
 
 
-def units_of(program: Program, lane: Lane, steps: Sequence[Step]) -> list[Unit]:
-    """For steps that are all gates."""
-    units, place = [], 0
-    while place < len(steps):
-        step, call = steps[place], steps[place].call
-        whole = steps[place : place + call.length] if call and lane.route == "qasm" else []
-        if call and whole and len(whole) == call.length and whole[-1].call is call:
-            units.append(Unit(call.entry, whole, call.qubits, call_code(program, lane.sdk, call)))
-        else:
-            assert isinstance(step.event, GateEvent)
-            units.append(Unit(step.event, [step], step.event.qubits, _gate_code(program, lane, step.event)))
-        place += len(units[-1].steps)
+def units_of(program: Program, lane: Lane, steps: Sequence[Apply]) -> list[Unit]:
+    """An importer gets a call of the program's own gate whole, so all its steps must be here."""
+    units = []
+    for call, group in groupby(steps, lambda step: step.call if lane.route == "qasm" else None):
+        if call:
+            qubits = call.callee.controls + call.operands
+            units.append(Unit(call, list(group), qubits, call_code(program, lane.sdk, call)))
+            continue
+        for step in group:
+            assert step.event
+            units.append(Unit(step.event, [step], step.qubits, _gate_code(program, lane, step.event)))
     return units
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.comparison import vectors
 from qdebug.language.gates import mistakes
+from qdebug.language.gates.equality import TOLERANCE, distance
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
@@ -20,7 +20,7 @@ def likely_kind(gates: Sequence[Gate], actual: Matrix, operands: Sequence[str]) 
     """A kind and a sentence. The gates are on the qubits 0, 1, …, which `operands` name."""
     qubits = range(len(operands))
     for mistake in mistakes.mistakes_in(gates, len(operands)):
-        if vectors.distance(actual, operator(mistake.applied(gates), qubits)) <= vectors.TOLERANCE * len(actual):
+        if distance(actual, operator(mistake.applied(gates), qubits)) <= TOLERANCE * len(actual):
             return _described(mistake, gates, operands)
     phase = _phase_under_control(gates, actual, operator(gates, qubits))
     if phase is not None:
@@ -72,7 +72,7 @@ def _phase_under_control(gates: Sequence[Gate], actual: Matrix, expected: Matrix
     if active.all():
         return None
     inside, outside = factors[active][0], factors[~active][0]
-    if not np.allclose(ratio, np.diag(np.where(active, inside, outside)), atol=vectors.TOLERANCE):
+    if not np.allclose(ratio, np.diag(np.where(active, inside, outside)), atol=TOLERANCE):
         return None
     phase = cmath.phase(inside / outside)
     return math.pi if math.pi - abs(phase) < 1e-9 else phase

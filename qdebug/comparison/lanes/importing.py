@@ -5,19 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from qdebug.comparison.steps import Call
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.runtime.angles import number_text
-from qdebug.runtime.trace import Frame, GateEvent
-
-_IMPORTS = {
-    ("qiskit", 2): ("from qiskit import QuantumCircuit", "QuantumCircuit.from_qasm_str"),
-    ("qiskit", 3): ("from qiskit import qasm3", "qasm3.loads"),
-    ("cirq", 2): ("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm"),
-    ("cirq", 3): ("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm"),
-}
+from qdebug.runtime.trace import Entry, Frame, GateEvent
+from qdebug.sdks.registry import SDKS
 
 
 def gate_code(program: Program, sdk: str, event: GateEvent) -> str:
@@ -37,10 +30,10 @@ def gate_code(program: Program, sdk: str, event: GateEvent) -> str:
     return _code(program, sdk, statement, modifiers, gate.unitary.parameters, len(gate.qubits))
 
 
-def call_code(program: Program, sdk: str, call: Call) -> str:
-    statement = call.entry.statement
-    assert isinstance(statement, s.GateCall)
-    return _code(program, sdk, statement, _frame_modifiers(call.entry.callee), call.parameters, len(call.qubits))
+def call_code(program: Program, sdk: str, call: Entry) -> str:
+    assert isinstance(call.statement, s.GateCall)
+    width = len(call.callee.controls) + len(call.operands)
+    return _code(program, sdk, call.statement, _frame_modifiers(call.callee), call.parameters, width)
 
 
 def _code(
@@ -54,13 +47,14 @@ def _code(
     definitions, needs_library = _definitions(program, call.name)
     register = "q" + "_" * max((len(each.name) for each in definitions if each.name.rstrip("_") == "q"), default=0)
     lines = [f"OPENQASM {program.version}.0;"]
-    lines += [f'include "{"qelib1" if program.version == 2 else "stdgates"}.inc";'] * needs_library
+    if needs_library:
+        lines.append(f'include "{"qelib1" if program.version == 2 else "stdgates"}.inc";')
     lines += [line for each in definitions for line in _without_assertions(each).splitlines()]
     lines.append(f"qreg {register}[{width}];" if program.version == 2 else f"qubit[{width}] {register};")
     lines.append(f"{head} {', '.join(f'{register}[{k}]' for k in range(width))};")
-    import_line, function = _IMPORTS[sdk, program.version]
+    importer = SDKS[sdk].importers[program.version]
     literals = "".join(f"    {line + chr(10)!r}\n" for line in lines)
-    return f"{import_line}\n\ncircuit = {function}(\n{literals})\n"
+    return f"{importer.statement}\n\ncircuit = {importer.function}(\n{literals})\n"
 
 
 def _is_closed(node: e.Node, program: Program) -> bool:
@@ -93,7 +87,8 @@ def _controls(controls: Sequence[int], negated: Sequence[int]) -> list[str]:
 
 
 def _frame_modifiers(frame: Frame) -> list[str]:
-    return _controls(frame.controls, frame.negated) + ["inv"] * frame.inverted
+    controls = _controls(frame.controls, frame.negated)
+    return [*controls, "inv"] if frame.inverted else controls
 
 
 def _definitions(program: Program, name: str) -> tuple[list[s.GateDefinition], bool]:

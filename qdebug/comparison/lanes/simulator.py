@@ -10,13 +10,12 @@ from importlib import metadata
 
 import numpy as np
 
-from qdebug.comparison import vectors
-from qdebug.comparison.environments import environment
-from qdebug.comparison.lanes import Lane
-from qdebug.comparison.requirements import requirements
-from qdebug.comparison.vectors import Vector
-from qdebug.comparison.workers import Job, Refusal, shared_worker
+from qdebug.comparison.lanes.environments import environment
+from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.workers import Job, Refusal, shared_worker
+from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Vector, basis_state, evolved
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.source.diagnostics import InputError
@@ -41,8 +40,8 @@ class Simulator:
 
     def __init__(self, lane: Lane, timeout: float = TIMEOUT, announce: Announce = silent) -> None:
         self.lane, self.timeout = lane, timeout
-        needs = requirements(lane)
-        if lane.missing_module and not lane.version and lane.route != "bloqs":
+        needs = lane.requirements
+        if lane.missing_module and not lane.version and not needs.bare:
             require(lane.missing_module)
         is_here = not lane.missing_module and lane.version in (None, _installed(needs.distribution))
         python = sys.executable if is_here else str(environment(needs, announce))
@@ -60,7 +59,7 @@ class Simulator:
     def matrix(self, code: str, width: int) -> Matrix | Refusal:
         """The circuit's operator, read from its effect on one half of a maximally entangled state."""
         size = 1 << width
-        pairs = vectors.normalised(np.eye(size, dtype=np.complex128).reshape(-1))
+        pairs = normalised(np.eye(size, dtype=np.complex128).reshape(-1))
         states, refusal = self.run(pairs, [(code, tuple(range(width)))])
         return refusal or states[0].reshape(size, size).T * size**0.5
 
@@ -76,10 +75,10 @@ class Simulator:
         """The third qubit shows the bit order."""
         gates = [standard_gate("h", 0), standard_gate("cx", 0, 1)]
         jobs = [native_job(gate, self.lane.sdk) for gate in gates]
-        states, refusal = self.worker.run(self.lane.steppers, vectors.basis_state(3), jobs, max(self.timeout, TIMEOUT))
+        states, refusal = self.worker.run(self.lane.steppers, basis_state(3), jobs, max(self.timeout, TIMEOUT))
         if refusal:
             return refusal.message
-        is_right = vectors.distance(states[-1], vectors.after(vectors.basis_state(3), gates)) <= vectors.TOLERANCE
+        is_right = distance(states[-1], evolved(basis_state(3), gates)) <= TOLERANCE
         return None if is_right else "it does not make a Bell pair from h and cx"
 
 

@@ -12,12 +12,12 @@ from typing import Literal
 
 import numpy as np
 
-from qdebug.comparison.vectors import Vector
+from qdebug.language.gates.kernel import Vector
 from qdebug.runtime.workers.worker import Worker, WorkerError
 
 # The code of a small circuit, and the qubits of the state that it acts on.
 Job = tuple[str, Sequence[int]]
-_JOBS = str(Path(__file__).with_name("lane_jobs.py"))
+_JOBS = str(Path(__file__).with_name("jobs.py"))
 _START_SECONDS = 180.0
 _MESSAGE_LENGTH = 300
 

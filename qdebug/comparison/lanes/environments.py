@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from qdebug.comparison.requirements import Requirements
+from qdebug.comparison.lanes.names import Requirements
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import write_atomically
 

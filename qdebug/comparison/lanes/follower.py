@@ -7,16 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from qdebug.comparison import vectors
-from qdebug.comparison.findings import Difference, explain, operator_difference, side_by_side
+from qdebug.comparison.lanes.divergence import Difference, explain, operator_difference
+from qdebug.comparison.lanes.paths import event_of
+from qdebug.comparison.lanes.simulator import Simulator
+from qdebug.comparison.lanes.units import Unit, units_of
+from qdebug.comparison.lanes.workers import Refusal
 from qdebug.comparison.results import LaneResult
-from qdebug.comparison.simulator import Simulator
-from qdebug.comparison.steps import Step
-from qdebug.comparison.units import Unit, units_of
-from qdebug.comparison.vectors import Vector
-from qdebug.comparison.workers import Refusal
+from qdebug.comparison.states import Step, advanced, rows, side_by_side, widened
+from qdebug.language.gates.equality import TOLERANCE, distance, similarity
+from qdebug.language.gates.kernel import Vector, basis_state, width_of
 from qdebug.language.program.program import Program
-from qdebug.runtime.trace import Collapse
+from qdebug.runtime.circuit import Apply
 
 # An importer's idea of the place refers to the small file that it was given, not to the user's.
 _OWN_PLACE = re.compile(r",? at line \d+|(<input>:)?\d+,\d+: ")
@@ -42,18 +43,6 @@ class Stage:
     is_cancelled: Callable[[], bool]
 
 
-def advanced(state: Vector, steps: Sequence[Step], places: dict[int, int]) -> Vector:
-    """By qdebug's own gates. For a measurement or a reset, this is what is forced on the lanes too."""
-    for is_collapse, run in groupby(steps, lambda step: isinstance(step.event, Collapse)):
-        if not is_collapse:
-            state = vectors.after(state, [s.event.gate.on(places) for s in run if not isinstance(s.event, Collapse)])
-            continue
-        for step in run:
-            assert isinstance(step.event, Collapse) and step.outcome
-            state = vectors.projected(state, places[step.event.qubits[0]], step.outcome.value, step.event.is_reset)
-    return vectors.normalised(state)
-
-
 class Follower:
     def __init__(self, simulator: Simulator) -> None:
         self.simulator = simulator
@@ -61,28 +50,21 @@ class Follower:
 
     def start(self) -> Progress:
         lane = self.simulator.lane
-        return Progress(vectors.basis_state(0), LaneResult(lane.name, "agree", 1.0, version=self.simulator.version))
+        return Progress(basis_state(0), LaneResult(lane.name, "agree", 1.0, version=self.simulator.version))
 
     def follow(self, progress: Progress, expected: Vector, steps: Sequence[Step], stage: Stage) -> Progress:
         """`expected` is the state before the steps, already as wide as they need."""
-        for is_collapse, group in groupby(steps, lambda step: isinstance(step.event, Collapse)):
+        for are_gates, group in groupby(steps, lambda step: isinstance(step, Apply)):
             if progress.result.status != "agree" or stage.is_cancelled():
                 break
-            progress, run = (
-                replace(progress, state=vectors.widened(progress.state, vectors.width_of(expected))),
-                list(group),
-            )
-            if not is_collapse:
-                units = units_of(stage.program, self.simulator.lane, run)
+            progress, run = replace(progress, state=widened(progress.state, width_of(expected))), list(group)
+            if are_gates:
+                units = units_of(stage.program, self.simulator.lane, [step for step in run if isinstance(step, Apply)])
                 progress, expected = self._gates(progress, expected, units, stage)
             elif stage.places is not None:
-                progress, expected = self._collapses(progress, expected, run, stage.places)
+                progress = replace(progress, state=advanced(progress.state, run, stage.places))
+                expected = advanced(expected, run, stage.places)
         return progress
-
-    def _collapses(
-        self, progress: Progress, expected: Vector, steps: list[Step], places: dict[int, int]
-    ) -> tuple[Progress, Vector]:
-        return replace(progress, state=advanced(progress.state, steps, places)), advanced(expected, steps, places)
 
     def _gates(self, progress: Progress, expected: Vector, units: list[Unit], stage: Stage) -> tuple[Progress, Vector]:
         size = self.simulator.batch_size(expected)
@@ -108,7 +90,7 @@ class Follower:
     ) -> Progress:
         if isinstance(actual, Refusal):
             return self._refused(before, unit, actual)
-        if vectors.distance(actual, expected) > vectors.TOLERANCE:
+        if distance(actual, expected) > TOLERANCE:
             seen = Difference(expected, actual, before.state)
             return Progress(actual, self._diverged(before.result, unit, seen, seen, stage), unit.event.number)
         if stage.unitary and unit.code not in self._right_operators:
@@ -122,7 +104,8 @@ class Follower:
 
     def _narrowed(self, fault: Progress, before: Progress, expected: Vector, unit: Unit, stage: Stage) -> Progress:
         """If a whole call went wrong, the statement inside it that goes wrong in the same way, if one does."""
-        if unit.event is unit.steps[0].event or fault.result.refusal == "hang" or unit.steps[0].event.frame.modified:
+        first = event_of(unit.steps[0])
+        if unit.event is first or fault.result.refusal == "hang" or first.frame.modified:
             return fault
         inner = self.follow(before, expected, [replace(step, call=None) for step in unit.steps], stage)
         return inner if inner.result.status == fault.result.status else fault
@@ -140,14 +123,12 @@ class Follower:
         found = explain(self.simulator, unit, operands, seen, [places.get(qubit, 0) for qubit in unit.qubits])
         if seen and seen.actual.shape == seen.expected.shape:
             order = sorted(places)
-            expected, actual = (
-                vectors.rows(each, [places[q] for q in order])[:, 0] for each in (seen.expected, seen.actual)
-            )
+            expected, actual = (rows(each, [places[q] for q in order])[:, 0] for each in (seen.expected, seen.actual))
             found = replace(
                 found, qubits=tuple(map(stage.name, order[::-1])), amplitudes=side_by_side(expected, actual)
             )
-        similarity = vectors.similarity(measured.actual, measured.expected)
-        result = replace(before, status="diverged", similarity=similarity, reason=found.explanation, divergence=found)
+        overlap = similarity(measured.actual, measured.expected)
+        result = replace(before, status="diverged", similarity=overlap, reason=found.explanation, divergence=found)
         return _placed(result, unit)
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from qdebug.comparison import vectors
-from qdebug.comparison.requirements import requirements
-from qdebug.comparison.simulator import Simulator
-from qdebug.comparison.vectors import Vector
+from qdebug.comparison.lanes.simulator import Simulator
+from qdebug.language.gates.equality import TOLERANCE, distance, normalised
+from qdebug.language.gates.kernel import Vector, basis_state, width_of
 from qdebug.language.gates.matrices import Matrix
+from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.names import comment_text
 from qdebug.sdks.writing.python import complex_text
 
@@ -38,31 +38,32 @@ def vector(amplitudes):
 
 def plainest_input(expected: Matrix, actual: Matrix) -> Vector:
     """A basis state on which two operators differ; if only their phases do, two neighbours in superposition."""
-    width = vectors.width_of(expected[0])
+    width = width_of(expected[0])
     overlaps = np.einsum("ij,ij->j", expected.conj(), actual)
-    apart = np.round([vectors.distance(actual[:, k], expected[:, k]) for k in range(len(expected))], 9)
-    if apart.max() > 10 * vectors.TOLERANCE:
-        return vectors.basis_state(width, int(apart.argmax()))
+    apart = np.round([distance(actual[:, k], expected[:, k]) for k in range(len(expected))], 9)
+    if apart.max() > 10 * TOLERANCE:
+        return basis_state(width, int(apart.argmax()))
     pairs = [(k, k | 1 << qubit) for k in range(len(expected)) for qubit in range(width) if not k >> qubit & 1]
     low, high = max(pairs, key=lambda pair: round(abs(overlaps[pair[0]] - overlaps[pair[1]]), 9))
-    return vectors.normalised(vectors.basis_state(width, low) + vectors.basis_state(width, high))
+    return normalised(basis_state(width, low) + basis_state(width, high))
 
 
 def script(
     simulator: Simulator, code: str, qubits: Sequence[int], start: Vector, expected: Vector, about: Sequence[str]
 ) -> str:
     """Runs `code` on `start` with the lane's own stepper, and exits with 1 while the result is not `expected`."""
-    lane, width = simulator.lane, vectors.width_of(start)
-    needs = requirements(lane)
-    packages = [f"{needs.distribution}=={simulator.version}", *needs.packages[1:] * bool(lane.version), *needs.bare]
+    lane, width = simulator.lane, width_of(start)
+    needs = lane.requirements
+    companions = needs.packages[1:] if lane.version else ()
+    packages = [f"{needs.distribution}=={simulator.version}", *companions, *needs.bare]
     header = [f"# {comment_text(line)}" for line in (*about, f"Seen with: {' '.join(packages)}")]
     stepper, circuit = _split(Path(lane.steppers[-1]).read_text(encoding="utf-8")), _split(code)
     imports = sorted({"import numpy as np", *stepper[0], *circuit[0]}, key=lambda line: (line.startswith("from"), line))
     check = _CHECK.format(
         expected=_amplitudes(expected),
-        built="program" if lane.sdk == "pyquil" else "circuit",
+        built=SDKS[lane.sdk].variable,
         qubits=list(qubits),
-        tolerance=vectors.TOLERANCE / 2,
+        tolerance=TOLERANCE / 2,
     )
     parts = ["\n".join(header + imports), circuit[1], stepper[1], _VECTOR.format(width=width, size=1 << width)]
     return "\n\n\n".join(part.strip() for part in parts) + f"\n\n\nstart = vector({_amplitudes(start)})\n{check}"
@@ -75,5 +76,5 @@ def _split(source: str) -> tuple[list[str], str]:
 
 
 def _amplitudes(state: Vector) -> str:
-    width, tidy = vectors.width_of(state), np.round(state, 12)
+    width, tidy = width_of(state), np.round(state, 12)
     return "{" + ", ".join(f'"{k:0{width}b}": {complex_text(tidy[k], "j")}' for k in np.flatnonzero(tidy)) + "}"

@@ -7,19 +7,25 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from threading import Event
 
-from qdebug.checks.assertions.kets import Terms
-from qdebug.comparison import vectors
-from qdebug.comparison.following import Follower, Progress, Stage, advanced
-from qdebug.comparison.lanes import Lane, default_lanes, parse_lanes
+import numpy as np
+
+from qdebug.checks.assertions.kets import Terms, largest_first
+from qdebug.comparison.lanes.follower import Follower, Progress, Stage
+from qdebug.comparison.lanes.names import Lane, default_lanes, parse_lanes
+from qdebug.comparison.lanes.paths import call_of, event_of, shared_length
+from qdebug.comparison.lanes.simulator import TIMEOUT, Announce, Simulator, silent
 from qdebug.comparison.results import LaneResult
-from qdebug.comparison.simulator import TIMEOUT, Announce, Simulator, silent
-from qdebug.comparison.steps import Step, shared_length
-from qdebug.comparison.vectors import Vector
+from qdebug.comparison.states import Step, advanced, rows, widened
+from qdebug.language.gates.equality import aligned
+from qdebug.language.gates.kernel import Vector, basis_state, width_of
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.circuit import Apply
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
-from qdebug.sdks.extras import SDK_TITLES, install_command
+from qdebug.runtime.trace import Entry
+from qdebug.sdks.extras import install_command
+from qdebug.sdks.registry import SDKS
 
 _STRIDE = 256
 # A lane holds about this many states at once, in its worker and here.
@@ -61,7 +67,7 @@ class Lockstep:
         with ThreadPoolExecutor(len(lanes)) as pool:
             self._followers = list(pool.map(lambda lane: Follower(Simulator(lane, timeout, announce)), lanes))
         self.steps: list[Step] = []
-        self._points = [_Point(0, (), vectors.basis_state(0), tuple(each.start() for each in self._followers))]
+        self._points = [_Point(0, (), basis_state(0), tuple(each.start() for each in self._followers))]
         self._table = QubitTable()
         self._settled: dict[int, Progress] = {}
 
@@ -81,38 +87,43 @@ class Lockstep:
         state = point.expected
         if lane is not None:
             own = {each.result.name: each.state for each in self._lanes(point)}[lane]
-            state = vectors.aligned(vectors.widened(own, vectors.width_of(state))[: len(state)], state)
-        if vectors.width_of(state) < len(point.qubits):
+            state = aligned(widened(own, width_of(state))[: len(state)], state)
+        if width_of(state) < len(point.qubits):
             return []
-        return vectors.largest_terms(vectors.rows(state, [point.qubits.index(q) for q in self.qubits])[:, 0], count)
+        state = rows(state, [point.qubits.index(qubit) for qubit in self.qubits])[:, 0]
+        indices = np.argsort(-np.round(np.abs(state), 9), kind="stable")[:count]
+        return largest_first([(int(index), complex(state[index])) for index in indices if abs(state[index]) > 1e-9])
 
-    def follow(self, path: Sequence[Step], qubits: QubitTable) -> list[LaneResult]:
+    def follow(self, path: Sequence[Step], qubits: QubitTable, unfinished: Entry | None = None) -> list[LaneResult]:
         """Goes to the end of a path, given from its start; only what it does not share with `steps` is run."""
         self.rewind(shared_length(self.steps, path))
-        return self.feed(path[len(self.steps) :], qubits)
+        return self.feed(path[len(self.steps) :], qubits, unfinished)
 
-    def feed(self, steps: Sequence[Step], qubits: QubitTable) -> list[LaneResult]:
-        """Runs more steps. `qubits` gives their names. Raises `LimitError` if the states would not fit."""
+    def feed(self, steps: Sequence[Step], qubits: QubitTable, unfinished: Entry | None = None) -> list[LaneResult]:
+        """Runs more steps, which may end in an `unfinished` call. Raises `LimitError` if the states would not fit."""
         self._table = qubits
-        self._require_room({*self._points[-1].qubits, *(qubit for step in steps for qubit in step.event.qubits)})
+        self._require_room({*self._points[-1].qubits, *(qubit for step in steps for qubit in step.qubits)})
         self._options.expect(len(steps))
+        partial = {unfinished, call_of(self.steps[-1]) if self.steps else None}
         start = 0
         while start < len(steps):
             end = min(start + _STRIDE, len(steps))
-            while end < len(steps) and steps[end].call and steps[end].call is steps[end - 1].call:
+            while end < len(steps) and call_of(steps[end]) and call_of(steps[end]) is call_of(steps[end - 1]):
                 end += 1
-            self._advance(steps[start:end])
+            self._advance(steps[start:end], partial)
             self._options.context.advance(end - start)
             start = end
         return self.results
 
     def rewind(self, position: int) -> list[LaneResult]:
         """Back to just after that many steps: from a checkpoint, the lanes run the rest again."""
-        while self._points[-1].position > max(position, 0):
+        position = max(position, 0)
+        while self._points[-1].position > position:
             self._points.pop()
-        again = self.steps[self._points[-1].position : max(position, 0)]
+        again = self.steps[self._points[-1].position : position]
+        unfinished = call_of(self.steps[position]) if position < len(self.steps) else None
         del self.steps[self._points[-1].position :]
-        return self.feed(again, self._table)
+        return self.feed(again, self._table, unfinished)
 
     def settle(self) -> None:
         """Lanes that are at fault now stay so, whatever path is followed next."""
@@ -132,17 +143,19 @@ class Lockstep:
             error.diagnostics[0] = replace(error.diagnostics[0], help=hint)
             raise error
 
-    def _advance(self, steps: Sequence[Step]) -> None:
+    def _advance(self, steps: Sequence[Step], partial: set[Entry | None]) -> None:
+        """A call of which only a part is among the steps is run gate by gate."""
         point, cancelled = self._points[-1], Event()
-        qubits = tuple(dict.fromkeys([*point.qubits, *(qubit for step in steps for qubit in step.event.qubits)]))
+        fed = [replace(s, call=None) if isinstance(s, Apply) and s.call and s.call in partial else s for s in steps]
+        qubits = tuple(dict.fromkeys([*point.qubits, *(qubit for step in steps for qubit in step.qubits)]))
         places = {qubit: place for place, qubit in enumerate(qubits)} if self._fits(len(qubits)) else None
-        expected = vectors.basis_state(0) if places is None else vectors.widened(point.expected, len(qubits))
+        expected = basis_state(0) if places is None else widened(point.expected, len(qubits))
         before = [each if places is not None else replace(each, state=expected) for each in self._lanes(point)]
         stage = Stage(self.program, places, self._table.name, self.unitary, cancelled.is_set)
         with ThreadPoolExecutor(len(before)) as pool:
             try:
                 pairs = zip(self._followers, before, strict=True)
-                work = [pool.submit(follower.follow, each, expected, steps, stage) for follower, each in pairs]
+                work = [pool.submit(follower.follow, each, expected, fed, stage) for follower, each in pairs]
                 following = expected if places is None else advanced(expected, steps, places)
                 lanes = [each.result() for each in work]
             except KeyboardInterrupt:
@@ -162,9 +175,10 @@ class Lockstep:
         if found is None or found.outcomes:
             return progress
         outcomes = tuple(
-            (f"{self._table.name(step.event.qubits[0])} at line {step.event.statement.span.line}", step.outcome.value)
+            (f"{self._table.name(step.qubit)} at line {event_of(step).statement.span.line}", step.outcome.value)
             for step in self.steps
-            if step.outcome and step.outcome.probability < 1 and step.event.number < progress.fault
+            if not isinstance(step, Apply) and event_of(step).number < progress.fault
+            if step.outcome and step.outcome.probability < 1
         )
         return replace(progress, result=replace(progress.result, divergence=replace(found, outcomes=outcomes)))
 
@@ -183,7 +197,7 @@ def _chosen_lanes(program: Program, on: str | Iterable[str] | None) -> tuple[lis
     if not present:
         raise InputError("missing-sdk", f"no SDK is installed; install them with {install_command('all')}")
     notes = [
-        f"`{lane.name}` is left out; install {SDK_TITLES[lane.sdk]} with {install_command(lane.sdk)}"
+        f"`{lane.name}` is left out; install {SDKS[lane.sdk].title} with {install_command(lane.sdk)}"
         for lane in lanes
         if lane not in present and (not lane.route or Lane(lane.sdk) in present)
     ]

@@ -1,0 +1,187 @@
+"""Two flat programs as one problem about gates alone.
+
+A measurement before the end becomes a CX onto a record: a wire of its own, which is measured at the end. A condition
+becomes a control on records, and a reset a swap with a wire that is then thrown away. The records of the two programs
+are paired by the bits that they go into.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from qdebug.comparison.pairs.orders import Order
+from qdebug.comparison.pairs.outputs import Matching
+from qdebug.comparison.pairs.sides import FlatProgram
+from qdebug.engines.equivalence.problem import Problem
+from qdebug.language.gates import table
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.table import standard_gate
+from qdebug.runtime.circuit import Apply, Bit, Branch, Condition, Instruction, Measure, Reset, Store, used_bits
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """`origins` has, for each program, the instruction behind each gate. `final` are its measurements at the end."""
+
+    gates: tuple[list[Gate], list[Gate]]
+    origins: tuple[list[Instruction], list[Instruction]]
+    final: list[tuple[Measure, Measure]]
+    records: frozenset[int]
+    discarded: frozenset[int]
+
+    def problem(self, order: Order) -> Problem:
+        """A first program that is routed too gets swaps that bring its results back to where they began."""
+        strays, homes = order.final.keys() - order.initial.keys(), order.initial.keys() - order.final.keys()
+        moves = dict(zip(sorted(strays), sorted(homes), strict=True))
+        first = [*self.gates[0], *(standard_gate("swap", *pair) for pair in moves.items())]
+        same = {wire: wire for wire in self.records}
+        final = {moves.get(qubit, qubit): other for qubit, other in order.final.items()} | same
+        measured = self.records.union(moves.get(one.qubit, one.qubit) for one, _ in self.final)
+        return Problem(first, self.gates[1], {**order.initial, **same}, final, self.records, measured, self.discarded)
+
+
+def deferred(flats: Sequence[FlatProgram], matching: Matching, ignores_final: bool) -> Deferred:
+    """With `ignores_final`, a measurement that nothing follows or reads is left out."""
+    unread = [_last_and_unread(flat) for flat in flats]
+    values = [(flats[0].results[one].value, flats[1].results[other].value) for one, other in matching]
+    final = [
+        (one, other)
+        for one, other in values
+        if isinstance(one, Measure) and isinstance(other, Measure) and id(one) in unread[0] and id(other) in unread[1]
+    ]
+    wires = _Records(2 * max(len(flat.table) for flat in flats))
+    writers = []
+    for side, flat in enumerate(flats):
+        skipped = unread[side] if ignores_final else {id(pair[side]) for pair in final}
+        writer = _Writer(wires, skipped, {id(pair[side]): k for k, pair in enumerate(values)})
+        for k, pair in enumerate(values):
+            if isinstance(pair[1 - side], Measure) and not isinstance(pair[side], Measure) and pair[side]:
+                writer.add(standard_gate("x", wires.of(("result", k))), flat.body[0] if flat.body else pair[1 - side])
+        writer.write(flat.body, {})
+        writers.append(writer)
+    first, second = writers
+    discarded = frozenset(wire for key, wire in wires.by_key.items() if key[0] != "result")
+    records = frozenset(wires.by_key.values())
+    return Deferred((first.gates, second.gates), (first.origins, second.origins), final, records, discarded)
+
+
+def _last_and_unread(flat: FlatProgram) -> set[int]:
+    """The identities of the measurements that are last on their qubits, and that no later condition reads."""
+    found, read = set(), set[Bit]()
+    for each in reversed(flat.body):
+        if isinstance(each, Branch):
+            read.update(used_bits([each]))
+        elif isinstance(each, Measure) and flat.last_on[each.qubit] is each and each.bit not in read:
+            found.add(id(each))
+    return found
+
+
+class _Records:
+    """Numbers the added wires, alike in both programs."""
+
+    def __init__(self, first: int) -> None:
+        self.by_key: dict[tuple[Hashable, ...], int] = {}
+        self._first = first
+
+    def of(self, key: tuple[Hashable, ...]) -> int:
+        return self.by_key.setdefault(key, self._first + len(self.by_key))
+
+
+class _Writer:
+    """`skipped` and `results` are by the identities of measurements; the latter gives a result's number."""
+
+    def __init__(self, records: _Records, skipped: set[int], results: Mapping[int, int]) -> None:
+        self.gates: list[Gate] = []
+        self.origins: list[Instruction] = []
+        self._records, self._skipped, self._results = records, skipped, results
+        self._wires: dict[Bit, int] = {}
+        self._constants: dict[Bit, int] = {}
+        self._counts: Counter[Hashable] = Counter()
+        self._flags: set[int] = set()
+        # For each qubit that has been used: the record of its latest instruction, if that was a measurement.
+        self._latest: dict[int, int | None] = {}
+
+    def add(self, gate: Gate, origin: Instruction, controls: Mapping[int, int] | None = None) -> None:
+        if controls:
+            negated = tuple(wire for wire, value in controls.items() if not value)
+            gate = Gate(gate.unitary, gate.targets, (*controls, *gate.controls), negated + gate.negated)
+        self.gates.append(gate)
+        self.origins.append(origin)
+
+    def write(self, body: Iterable[Instruction], controls: Mapping[int, int]) -> None:
+        for each in body:
+            if isinstance(each, Apply):
+                for gate in _gates_of(each):
+                    self.add(gate, each, controls)
+                for qubit in each.qubits:
+                    self._latest[qubit] = None
+            elif isinstance(each, Measure) and id(each) not in self._skipped:
+                self._measure(each)
+            elif isinstance(each, Reset) and each.qubit in self._latest:
+                self.add(
+                    standard_gate("swap", each.qubit, self._fresh("reset", self._latest[each.qubit])), each, controls
+                )
+                self._latest[each.qubit] = None
+            elif isinstance(each, Store):
+                self._wires.pop(each.bit, None)
+                self._constants[each.bit] = each.value
+            elif isinstance(each, Branch):
+                self._branch(each, controls)
+
+    def _fresh(self, *kind: Hashable) -> int:
+        self._counts[kind] += 1
+        return self._records.of((*kind, self._counts[kind]))
+
+    def _measure(self, measure: Measure) -> None:
+        if id(measure) in self._results:
+            wire = self._records.of(("result", self._results[id(measure)]))
+        elif measure.bit:
+            wire = self._fresh("measure", measure.bit.register.name, measure.bit.place)
+        else:
+            name, index = (measure.event and measure.event.bit) or ("", 0)
+            wire = self._fresh("measure", name, index or 0)
+        self.add(standard_gate("cx", measure.qubit, wire), measure)
+        self._latest[measure.qubit] = wire
+        if measure.bit:
+            self._wires[measure.bit] = wire
+
+    def _branch(self, branch: Branch, controls: Mapping[int, int]) -> None:
+        known = {bit: self._constants.get(bit, 0) for bit in branch.condition.bits if bit not in self._wires}
+        condition = branch.condition.given(known)
+        if condition.constant is not None:
+            self.write(branch.body if condition.constant else branch.otherwise, controls)
+            return
+        wire, wanted = self._control(condition, branch)
+        for body, value in ((branch.body, wanted), (branch.otherwise, 1 - wanted)):
+            if controls.get(wire, value) == value:
+                self.write(body, {**controls, wire: value})
+
+    def _control(self, condition: Condition, branch: Branch) -> tuple[int, int]:
+        """A wire, and its value where the condition holds. A condition on several bits is computed into a flag."""
+        patterns = [sorted((self._wires[bit], value) for bit, value in each.items()) for each in condition.patterns]
+        if len(patterns) == 1 == len(patterns[0]):
+            wire, value = patterns[0][0]
+            return wire, value ^ condition.negated
+        flag = self._records.of(("flag", frozenset(map(tuple, patterns))))
+        if flag not in self._flags:
+            self._flags.add(flag)
+            for pattern in sorted(patterns):
+                self.add(standard_gate("x", flag), branch, dict(pattern))
+        return flag, int(not condition.negated)
+
+
+def _gates_of(apply: Apply) -> Sequence[Gate]:
+    if apply.event:
+        return (apply.event.gate,)
+    if apply.expansion is not None:
+        return apply.expansion
+    if isinstance(apply.base, Unitary):
+        unitary = apply.base
+    else:
+        assert isinstance(apply.base, str)
+        unitary = table.unitary(apply.base, tuple(map(float, apply.parameters)))  # type: ignore[arg-type]
+    for exponent in apply.powers:
+        unitary = unitary.power(exponent)
+    return (Gate(unitary, apply.targets, apply.controls, apply.negated),) if apply.qubits else ()
