@@ -57,8 +57,9 @@ def deferred(flats: Sequence[FlatProgram], matching: Matching, ignores_final: bo
         skipped = unread[side] if ignores_final else {id(pair[side]) for pair in final}
         writer = _Writer(wires, skipped, {id(pair[side]): k for k, pair in enumerate(values)})
         for k, pair in enumerate(values):
-            if isinstance(pair[1 - side], Measure) and not isinstance(pair[side], Measure) and pair[side]:
-                writer.add(standard_gate("x", wires.of(("result", k))), flat.body[0] if flat.body else pair[1 - side])
+            own, other = pair[side], pair[1 - side]
+            if isinstance(other, Measure) and not isinstance(own, Measure) and own:
+                writer.add(standard_gate("x", wires.of(("result", k))), flat.body[0] if flat.body else other)
         writer.write(flat.body, {})
         writers.append(writer)
     first, second = writers

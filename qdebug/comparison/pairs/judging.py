@@ -16,8 +16,9 @@ from qdebug.comparison.pairs.sides import Side
 from qdebug.comparison.results import Scope
 from qdebug.comparison.states import Step
 from qdebug.engines.equivalence.factors import MOST_LEGS
+from qdebug.engines.equivalence.orders import exact_initial_order, likely_initial_order
 from qdebug.engines.equivalence.problem import TOLERANCE, Equivalence, Problem, Witness
-from qdebug.engines.equivalence.proof import Prover, final_order, likely_initial_order, prove
+from qdebug.engines.equivalence.proof import Prover, prove
 from qdebug.engines.equivalence.sweep import same_gate
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
@@ -263,7 +264,7 @@ class Judge:
         if found.equivalence.order:
             yield self._proved(replace(order, final=found.equivalence.order), "every input")
         if self._rules.any_layout or not found.equivalence.places[1].edit:
-            initial = final_order(self._problem(order).reversed(), self._context)
+            initial = exact_initial_order(self._problem(order), self._context)
             if initial and initial != order.initial:
                 yield self._proved(replace(order, initial=initial), "every input")
 

@@ -49,11 +49,6 @@ class Problem:
     def inputs(self) -> list[int]:
         return [wire for wire in self.initial if wire not in self.clean]
 
-    def reversed(self) -> Problem:
-        """The two circuits run backwards, on every input and without measurements."""
-        first, second = ([gate.inverse() for gate in reversed(gates)] for gates in (self.first, self.second))
-        return Problem(first, second, self.final, self.initial)
-
     def from_zero(self) -> Problem:
         return replace(self, clean=frozenset(self.initial))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from qdebug.engines.equivalence.blocks import Block, gather, origins
+from qdebug.engines.equivalence.blocks import Block, gather
 from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.locating import Track, unlike_middles
@@ -35,22 +35,6 @@ _SHORT_MIDDLE = 5
 def prove(problem: Problem, context: EngineContext | None = None) -> Equivalence:
     """Never guesses: what no method can prove is `undecided`."""
     return Prover(problem, context or EngineContext()).result()
-
-
-def final_order(problem: Problem, context: EngineContext) -> Mapping[int, int] | None:
-    """Where the second circuit leaves each wire of the first, if they cancel. The problem's `final` is not used."""
-    unmeasured = Problem(problem.first, problem.second, problem.initial, problem.initial)
-    order = Prover(unmeasured, context).reached_order()
-    return None if order is None else {**problem.initial, **order}
-
-
-def likely_initial_order(problem: Problem, context: EngineContext) -> Mapping[int, int]:
-    """The initial order that fits the final one. If the circuits do not cancel, a guess from their swaps."""
-    if found := final_order(problem.reversed(), context):
-        return found
-    ours, theirs = (origins(gather(gates)) for gates in (problem.first, problem.second))
-    guess = {ours.get(wire, wire): theirs.get(end, end) for wire, end in problem.final.items()}
-    return guess if guess.keys() == problem.final.keys() else problem.initial
 
 
 class Prover:

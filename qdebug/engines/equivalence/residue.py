@@ -12,7 +12,7 @@ from qdebug.engines.equivalence.blocks import matrix_on
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING, Factor, Product, joined, linked, split
 from qdebug.engines.equivalence.problem import TOLERANCE
 from qdebug.engines.equivalence.sweep import Meeting
-from qdebug.language.gates.equality import aligned, normalised
+from qdebug.language.gates.equality import aligned, distance, normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 
@@ -99,15 +99,11 @@ class Residue:
             if sum(len(factor.legs) for factor in own) != 2:
                 continue
             if len(own) == 1:
-                gap = np.linalg.norm(own[0].tensor - np.eye(2) * own[0].tensor.trace() / 2)
+                gap = float(np.linalg.norm(own[0].tensor - np.eye(2) * own[0].tensor.trace() / 2))
             else:
-                gap = (
-                    math.inf
-                    if self.leaks
-                    else np.linalg.norm(aligned(own[0].tensor.conj(), own[1].tensor) - own[1].tensor)
-                )
+                gap = math.inf if self.leaks else distance(own[0].tensor.conj(), own[1].tensor)
             if gap <= self.noise:
-                self.product.error += float(gap)
+                self.product.error += gap
                 del at[2 * wire], at[2 * wire + 1]
 
 

@@ -260,6 +260,11 @@ class Sweep:
         self._backward = End(problem, self._plain.remaining, False, tolerance)
         self._run([self._plain], _PLAIN_LEGS)
 
+    @property
+    def uncancelled(self) -> int:
+        """How many blocks are left when the circuits first stop cancelling pair by pair."""
+        return self._plain.remaining.count
+
     @cached_property
     def forwards(self) -> Meeting:
         """From the start alone. If that reaches the end, it needs no final order and no guess at erased phases."""
@@ -300,7 +305,7 @@ class Sweep:
 
     def _unmatched(self, side: int) -> tuple[int, ...]:
         """The earliest block that was taken and did not cancel, or else the earliest that could not be taken."""
-        at, seen, found = self._plain.product.at, set(), []
+        at, seen, found = self._plain.product.at, set[int](), []
         for block in reversed(self._plain.taken[side]):
             legs = [2 * wire + side for wire in block.wires]
             if seen.isdisjoint(legs) and len(at[legs[0]].legs) > 2:
