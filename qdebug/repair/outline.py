@@ -77,6 +77,14 @@ class Outline:
         """What an assertion's expected circuit calls is part of that assertion."""
         return self._called_by_assertions.isdisjoint(block.owners())
 
+    def is_test_set_up(self, block: CodeBlock) -> bool:
+        """Whether it is in the body of a test that tests something else: a gate or a subroutine of the program."""
+        return self._has_subject and self.program.entry in block.owners()
+
+    @cached_property
+    def _has_subject(self) -> bool:
+        return self.program.entry is not None and bool(self.callees(self.program.entry))
+
     def is_plain(self, statement: s.Statement) -> bool:
         """Whether it only applies gates: it measures, stores and asserts nothing."""
         if statement not in self._plain:

@@ -136,20 +136,25 @@ class RepairSearch:
         return verdicts
 
     def _finish(self, version: _Version, current: Round, passes: int) -> float:
-        """Verifies the edits that may mend the rest, and gives the least cost of one that does."""
+        """Verifies the edits that may mend the rest, and gives the least cost of one that does.
+
+        Edits of a test's set-up are counted apart, so that they do not end the search for the fault in what it tests.
+        """
         costs: list[float] = []
+        set_up_costs: list[float] = []
         for candidates in current.mending():
             for candidate in self._solved(version, candidates):
                 if len(costs) == self.most_repairs:
                     break
-                if version.cost + candidate.cost > self._ceiling:
+                alike = set_up_costs if candidate.in_test_set_up else costs
+                if len(alike) == self.most_repairs or version.cost + candidate.cost > self._ceiling:
                     continue
                 # After other edits, an arbitrary unitary would make almost anything pass.
                 if (candidate.cost < ARBITRARY or not version.changes) and self._try(version, candidate, passes):
-                    costs.append(candidate.cost)
+                    alike.append(candidate.cost)
             if (version.advances and current.is_wide) or any(cost < ARBITRARY for cost in costs):
                 break
-        return min(costs, default=math.inf)
+        return min(costs + set_up_costs, default=math.inf)
 
     def _try(self, version: _Version, candidate: Candidate, passes: int) -> bool:
         if math.isinf(candidate.loss) and not self.is_thorough:
@@ -167,7 +172,7 @@ class RepairSearch:
         repair = Repair(main, changes, following.draft.edits)
         self.found.append(Found(repair, following.cost, verdicts.cases[0].survey.program))
         extra = self.budget.spent * _EXTRA_SHARE + _EXTRA_WORK * (1 + version.depth)
-        if candidate.cost >= ARBITRARY:
+        if candidate.cost >= ARBITRARY or candidate.in_test_set_up:
             extra += 6 * _EXTRA_WORK
         self.budget.work = min(self.budget.work, self.budget.spent + extra)
         return True

@@ -24,6 +24,9 @@ def in_test(body, name="test_it"):
 TESTS = {
     "a gate that the test calls": "gate copy a, b { cx «a, b¦b, a»; }\n"
     + in_test("qubit[2] q; bit[2] m;\nx q[0];\ncopy q[0], q[1];\nm = measure q;\n//% expect output m == 3"),
+    "what is tested, though an edit of the test would do": "gate copy a, b { «cx a, b; ¦»barrier a; }\n"
+    + in_test("qubit[2] q; bit[2] m;\nx q[0];\ncopy q[0], q[1];\nm = measure q;\n//% expect output m == 3")
+    + in_test("qubit[2] r; bit[2] n;\ncopy r[0], r[1];\nn = measure r;\n//% expect output n == 0", "test_zero"),
     "an assertion in a test": in_test("qubit[2] q;\n«h¦x» q[0];\ncx q[0], q[1];\nassert-eq q { |00> + |11> }"),
     "an angle": in_test('qubit q; bit m;\nry(«pi/3¦0.4») q;\nm = measure q;\n//% expect probability "1" == 0.25'),
     "a branch that the likeliest path skips": in_test(

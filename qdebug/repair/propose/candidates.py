@@ -74,6 +74,7 @@ class Candidate:
     loss: float = math.inf
     leeway: tuple[int, int] | None = None
     follows_previous: bool = False
+    in_test_set_up: bool = False
 
     @property
     def operands(self) -> frozenset[str]:

@@ -17,12 +17,14 @@ from qdebug.repair.propose.patterns import StylePatterns, word_of
 
 _FAMILIARITY, _NEGLECT = 0.8, 0.25
 _SAME_PLACE = 0.4
+# An edit of a test can make up for almost any fault in what it tests.
+_TEST_SET_UP = 0.7
 _MOST_PLACES = 60
 
 
 class Ranker:
     def __init__(self, outline: Outline, path: FailingPath, budget: Budget) -> None:
-        self._version, self._budget = outline.program.version, budget
+        self._outline, self._version, self._budget = outline, outline.program.version, budget
         self._patterns, self._placer = StylePatterns(outline), Placer(outline, path)
 
     def ranked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -42,7 +44,9 @@ class Ranker:
                 if body := candidate.body(self._version):
                     above, below = self._patterns.closeness(candidate.slot, body[0])
                     candidate.follows_previous = above > below or 0 < above == below
-            found.append(replace(candidate, cost=self.fitted_cost(candidate)))
+            is_set_up = self._outline.is_test_set_up(block)
+            cost = self.fitted_cost(candidate) + (_TEST_SET_UP if is_set_up else 0)
+            found.append(replace(candidate, cost=cost, in_test_set_up=is_set_up))
         return sorted(found, key=lambda each: each.cost)
 
     def fitted_cost(self, candidate: Candidate) -> float:
