@@ -110,9 +110,10 @@ class RepairSearch:
             if version.round:
                 self._branch(turn, version, version.round)
             elif (verdicts := self._verdicts(version)) and (case := verdicts.failing_case):
-                spent = self.budget.spent
-                version.round = round_for(self.verifier.outline(case), case.survey, self.budget)
-                cost = self._finish(version, version.round, self.verifier.progress(verdicts))
+                spent, passes = self.budget.spent, self.verifier.progress(verdicts)
+                is_hopeless = partial(self._is_hopeless, version, case.name, passes)
+                version.round = round_for(self.verifier.outline(case), case.survey, self.budget, is_hopeless)
+                cost = self._finish(version, version.round, passes)
                 is_cheap = self.budget.spent - spent < _CHEAP_ROUND
                 if cost >= (_ODD if is_cheap else ARBITRARY) and version.depth + 2 <= self.most_edits:
                     self._wait(turn + (_BREADTH if is_cheap else _BREADTH / 4) + 3 * version.rank, version)
@@ -176,6 +177,10 @@ class RepairSearch:
             extra += 6 * _EXTRA_WORK
         self.budget.work = min(self.budget.work, self.budget.spent + extra)
         return True
+
+    def _is_hopeless(self, version: _Version, case: str, passes: int, candidate: Candidate) -> bool:
+        verdicts = self._run(self._after(version, candidate), stop_at_failure=True, once=False)
+        return verdicts is not None and verdicts.fails_on_outcomes(case) and self.verifier.progress(verdicts) <= passes
 
     def _solved(self, version: _Version, candidates: list[Candidate]) -> Iterator[Candidate]:
         """An angle that no screen could solve for is solved by running the text, which is slow and so comes last."""

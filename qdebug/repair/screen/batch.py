@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -112,14 +112,26 @@ class BatchScreen:
             found.append((count, bool(candidate.texts) and number not in scores.effective))
         return found
 
-    def _run(self, attempts: Sequence[Attempt], scores: Scores, purpose: _Purpose) -> None:
+    def outcomes(self, candidates: Sequence[Candidate], qubits: Sequence[int]) -> list[bytes]:
+        """A key for each. It is equal where these qubits have the same odds just before the first measurement."""
+        attempts: list[Attempt] = [(candidate, ()) for candidate in candidates]
+        scores, keys = Scores.empty(len(attempts)), []
+        for branch in self._first_branches(len(attempts), _Purpose.LOSS):
+            self._follow(branch, attempts, scores, _Purpose.LOSS)
+            odds = (np.abs(self._wires.split(branch.states, qubits)) ** 2).sum(axis=1)
+            keys += [column.tobytes() for column in odds.round(9).T]
+        return [b"" if is_error else key for key, is_error in zip(keys, scores.passed < 0, strict=True)]
+
+    def _first_branches(self, count: int, purpose: _Purpose) -> Iterator[_BatchPath]:
         share = max(1, _AMPLITUDES_AT_ONCE // self._wires.size)
-        for first in range(0, len(attempts), share):
-            chosen = np.arange(first, min(first + share, len(attempts)))
+        for first in range(0, count, share):
+            chosen = np.arange(first, min(first + share, count))
             size, paths = len(chosen), _PATHS[purpose]
-            waiting = [
-                _BatchPath(self._recording.root, chosen, self._wires.zeros(size), np.ones(size), np.full(size, paths))
-            ]
+            yield _BatchPath(self._recording.root, chosen, self._wires.zeros(size), np.ones(size), np.full(size, paths))
+
+    def _run(self, attempts: Sequence[Attempt], scores: Scores, purpose: _Purpose) -> None:
+        for first in self._first_branches(len(attempts), purpose):
+            waiting = [first]
             while waiting:
                 branch = waiting.pop()
                 if purpose is _Purpose.VERDICT:

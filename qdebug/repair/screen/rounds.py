@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
@@ -41,14 +41,14 @@ _MENDS_FIRST = 1e6
 _COST_IN_DISTANCE = 0.08
 
 
-def round_for(outline: Outline, survey: Survey, budget: Budget) -> Round:
+def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Callable[[Candidate], bool]) -> Round:
     """Screens are used where they can see what fails."""
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     if failed and failed[0].judgement.history and failed[0].judgement.claim.targets:
         screened = ScreenedRound(outline, survey, budget)
         if screened.sees_failure():
             return screened
-    return UnscreenedRound(outline, budget)
+    return UnscreenedRound(outline, budget, is_hopeless)
 
 
 class ScreenedRound:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from qdebug.checks.results import Hit
+from qdebug.checks.testing.counts import CountsExpectation
 from qdebug.checks.testing.expectation import Expectation
 from qdebug.checks.testing.model import OWN_RUNTIME, Test
 from qdebug.checks.testing.runner import Runner, judge_expectations
@@ -41,7 +42,7 @@ class OwnTests:
     def rulings(self, program: Program, name: str, options: Options) -> list[Ruling]:
         test = self._test(program, name)
         judged = judge_expectations(program, test, options).expectations
-        return [_ruling(name, each, hit) for each, hit in zip(test.expectations, judged, strict=True)]
+        return [_ruling(test, each, hit) for each, hit in zip(test.expectations, judged, strict=True)]
 
     def unlucky(self, options: Options) -> list[str]:
         """Of tests whose exact distributions pass: those that `qdebug test` fails all the same, by their own seeds."""
@@ -62,10 +63,11 @@ class OwnTests:
         return replace(self._tests[name], definition=program.subroutines[name])
 
 
-def _ruling(name: str, expectation: Expectation, hit: Hit) -> Ruling:
+def _ruling(test: Test, expectation: Expectation, hit: Hit) -> Ruling:
     if hit.verdict == "undecided":
-        return Ruling("undecided", f"in `{name}`, {hit.message}")
-    return Ruling(hit.verdict, hit.message, expectation.loss(hit))
+        return Ruling("undecided", f"in `{test.name}`, {hit.message}")
+    is_on_outcomes = isinstance(expectation, CountsExpectation) and test.backend == "ideal"
+    return Ruling(hit.verdict, hit.message, expectation.loss(hit), is_on_outcomes)
 
 
 def _writers(outline: Outline, names: set[str]) -> set[s.Statement]:

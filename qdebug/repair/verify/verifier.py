@@ -45,12 +45,14 @@ class TallyingSurvey(Survey):
 class Ruling:
     """The verdict on something that is not an assertion: an `expect` line, or agreement with a reference.
 
-    `loss` falls smoothly as the program gets nearer to passing, so that angles can be solved for.
+    `loss` falls smoothly as the program gets nearer to passing, so that angles can be solved for. A ruling that
+    `is_on_outcomes` depends on nothing but the ideal distribution of the measurements.
     """
 
     verdict: Verdict
     message: str = ""
     loss: float = 0.0
+    is_on_outcomes: bool = False
 
 
 @dataclass(slots=True)
@@ -91,6 +93,11 @@ class FileVerdicts:
 
     def count(self, verdict: Verdict) -> int:
         return sum(case.verdicts.count(verdict) for case in self.cases)
+
+    def fails_on_outcomes(self, name: str) -> bool:
+        """Whether that case would fail for any program whose measurements have the same distribution."""
+        rulings = (each for case in self.cases if case.name == name for each in case.rulings)
+        return any(each.verdict == "fail" and each.is_on_outcomes for each in rulings)
 
     def doubts(self) -> Iterator[str]:
         """Why each undecided verdict is so."""
