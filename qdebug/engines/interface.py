@@ -11,6 +11,7 @@ import numpy as np
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString, gathered, pauli_matrix, support
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.limits import Limits, format_size
 
@@ -24,6 +25,7 @@ PRODUCT_DISTANCE = 1e-9
 NEGLIGIBLE = 1e-13
 # A dropped part with at most this norm is no more than rounding, and is not counted in `Engine.error`.
 ROUNDING = 4e-15
+_WIDEST_DENSITY = 2
 
 # The two amplitudes of one qubit.
 Pair = tuple[complex, complex]
@@ -108,6 +110,22 @@ class Engine(ABC):
     @abstractmethod
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
         """The density matrix of a few qubits."""
+
+    def expectation(self, pauli: PauliString) -> float:
+        """Of a product of Paulis on any number of qubits."""
+        engine = self
+        if len(pauli) > _WIDEST_DENSITY:
+            gates, pauli = gathered(pauli)
+            engine = self.after(gates)
+        return float(np.vdot(pauli_matrix(pauli), engine.reduced_state(support(pauli))).real)
+
+    def after(self, gates: Sequence[Gate]) -> Self:
+        """A copy that has run these gates, and whose answers still lie within this engine's `error`."""
+        twin = self.copy()
+        twin.apply(gates)
+        if twin.error > self.error + IMPOSSIBLE:
+            raise BeyondEngine("beyond-engine", "the state does not fit once it is turned to answer this question")
+        return twin
 
     @abstractmethod
     def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:

@@ -32,6 +32,7 @@ def hit_json(hit: Hit) -> Json:
         "found": hit.found,
         "notes": hit.notes,
         "similarity": None if hit.similarity is None else tidy(hit.similarity),
+        "value": hit.value,
         "failure_probability": tidy(hit.failure_probability),
         "estimated": hit.estimated,
         "cone": hit.cone,

@@ -116,6 +116,13 @@ class Reader(Evaluator):
         held = ((self.variable_at(place).unread, place[2]) for place in self.bit_places(reference)[0])
         return [unread[index] for unread, index in held if unread and index in unread]
 
+    def peek_bit(self, place: BitPlace) -> tuple[int | Collapse, Event | None]:
+        """A bit's value, or the measurement that it holds if nothing has read that; and the event that wrote it."""
+        variable, index = self.variable_at(place), place[2]
+        assert isinstance(variable.value, Bits)
+        writer = (variable.bit_writers or {}).get(index, variable.writer)
+        return (variable.unread or {}).get(index, variable.value.value >> index & 1), writer
+
     def variable_at(self, place: BitPlace) -> Variable:
         return self.run._stack[place[0]].variables[place[1]]
 

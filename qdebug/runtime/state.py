@@ -17,6 +17,7 @@ import numpy as np
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.paulis import PauliString, support
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.backend import Backend, Fingerprint, OutcomeNeeded, suspend
 from qdebug.runtime.correlations import Correlations, Discards
@@ -110,6 +111,11 @@ class QuantumState(Backend):
         if not related or is_pure(engine, qubits):
             return engine
         return self._run([*related, *self.last_operations(qubits)])
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]:
+        """Of a product of Paulis, from its own cone, with a bound on what truncation may have changed it by."""
+        engine = self.engine_for(support(pauli))
+        return engine.expectation(pauli), 2 * engine.error
 
     def whole_engine(self) -> Engine:
         """An engine with the whole state. Every measurement that it depends on is decided first."""

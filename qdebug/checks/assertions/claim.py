@@ -14,6 +14,7 @@ from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.conditions import DEFAULT_TOLERANCE
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
@@ -35,6 +36,15 @@ class Score(NamedTuple):
     loss: Reals
 
 
+def read_tolerance(run: Execution, assertion: Assertion) -> float:
+    if assertion.tolerance is None:
+        return DEFAULT_TOLERANCE
+    tolerance = run.reader.real(assertion.tolerance)
+    if tolerance < 0:
+        raise InputError("invalid-threshold", "`atol` cannot be negative", assertion.tolerance.span)
+    return tolerance
+
+
 class Claim(ABC):
     """One execution of an assertion, with its expressions worked out. Each kind is a subclass.
 
@@ -45,6 +55,8 @@ class Claim(ABC):
 
     # Merges the judgements of the paths that reach one execution.
     finding_class: ClassVar[type[Finding]] = Finding
+    # Whether it speaks of all paths together, so that one path alone has no verdict.
+    spans_paths: ClassVar[bool] = False
 
     def __init__(self, assertion: Assertion, targets: Sequence[int], qubits: QubitTable) -> None:
         self.assertion, self.targets, self.qubits = assertion, list(targets), qubits

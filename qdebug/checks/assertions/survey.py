@@ -140,8 +140,9 @@ class Survey(Explorer):
         missed = list(accumulate(gap.probability for gap in gaps))
         for finding in self._found.values():
             before = bisect_right(gaps, finding.time, key=lambda gap: gap.time)
-            is_covered = not before or missed[before - 1] <= NEGLIGIBLE
-            finding.conclude(None if is_covered else self._why_uncovered(gaps[:before], 1 - missed[before - 1]))
+            finding.unfollowed = missed[before - 1] if before else 0.0
+            is_covered = finding.unfollowed <= NEGLIGIBLE
+            finding.conclude(None if is_covered else self._why_uncovered(gaps[:before], 1 - finding.unfollowed))
             if finding.verdict == "fail" and finding.judgement.history is None:
                 finding.judgement.history, finding.failure_probability = finding.history, 1.0
         self.findings = sorted([*self._found.values(), *self._unjudged()], key=lambda finding: finding.time)

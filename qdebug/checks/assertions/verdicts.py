@@ -23,6 +23,7 @@ class Judgement:
     """`message` says what is wrong, or why that cannot be told. A failure has its `history`, and says what was `found`.
 
     `margin` is how far the claim is from failing, in its own measure; of two passes, the smaller is the closer one.
+    `value` is the number that was compared, if there is one. `loss` falls smoothly as a failure gets nearer to passing.
     """
 
     claim: Claim
@@ -33,6 +34,8 @@ class Judgement:
     notes: list[str] = field(default_factory=list)
     history: History | None = None
     margin: float = 0.0
+    value: float | None = None
+    loss: float = 0.0
 
 
 class Finding:
@@ -48,6 +51,8 @@ class Finding:
         self.judgement = self.closest = first
         self.failure_probability = 0.0
         self.estimated = False
+        # The probability of the paths that were not followed, and could have come here.
+        self.unfollowed = 0.0
 
     @property
     def assertion(self) -> Assertion:
@@ -65,7 +70,9 @@ class Finding:
     def add(self, judgement: Judgement, probability: float) -> None:
         """Takes the judgement of one path, the first included."""
         adds_a_note = judgement.verdict == self.verdict == "pass" and judgement.notes and not self.judgement.notes
-        if _SEVERITY[judgement.verdict] > _SEVERITY[self.verdict] or adds_a_note:
+        is_closer = judgement.verdict == self.verdict == "pass" and judgement.margin < self.judgement.margin
+        has_closer_value = is_closer and judgement.value is not None
+        if _SEVERITY[judgement.verdict] > _SEVERITY[self.verdict] or adds_a_note or has_closer_value:
             self.judgement = judgement
         if judgement.similarity is not None and (self.similarity is None or judgement.margin < self.closest.margin):
             self.closest = judgement

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from qdebug.engines.patterns import Bits
 from qdebug.engines.splitting import in_order
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString, pauli_matrix, support
 
 _T = TypeVar("_T")
 
@@ -103,6 +105,18 @@ class AutoEngine(Engine):
             if odds:
                 odds *= self._ask(part, lambda engine, qubits: engine.probability({k: pattern[k] for k in qubits}))
         return odds
+
+    def expectation(self, pauli: PauliString) -> float:
+        loose, parts = self._split(support(pauli))
+        value = 1.0
+        for position, qubit in loose:
+            state = np.array(self._state.state_of(qubit))
+            value *= float(np.vdot(state, pauli_matrix((pauli[position],)) @ state).real)
+        for part in parts:
+            if value:
+                own = tuple(pauli[position] for position in part.positions)
+                value *= self._state.chooser.ask(part.factor, methodcaller("expectation", own))
+        return value
 
     def _density_of(self, part: _Part) -> Matrix:
         return self._ask(part, lambda engine, qubits: engine.reduced_state(qubits))

@@ -18,8 +18,9 @@ from qdebug.engines.patterns import Indices, Weights
 from qdebug.engines.probing import mixed_groups
 from qdebug.engines.splitting import Group, in_order
 from qdebug.language.gates.gate import Gate
-from qdebug.language.gates.kernel import offsets
+from qdebug.language.gates.kernel import Wires, offsets
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString, expectations
 
 # Up to this width a gate costs less than planning its fusion.
 _UNFUSED_WIDTH = 11
@@ -193,6 +194,13 @@ class DenseEngine(SharingEngine):
             return 0.0
         bits = {self._places[qubit]: bit for qubit, bit in pattern.items() if qubit in self._places}
         return vector.weight(vector.where(self._amplitudes, bits))
+
+    def expectation(self, pauli: PauliString) -> float:
+        if any(letter != "Z" for qubit, letter in pauli if qubit not in self._places):
+            return 0.0
+        touched = tuple((qubit, letter) for qubit, letter in pauli if qubit in self._places)
+        states = self._amplitudes.reshape((2,) * len(self._places) + (1,))
+        return float(expectations(Wires(self._places), states, touched)[0])
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
         self._context.require_memory(32 << 2 * len(qubits), f"the density matrix of {len(qubits):,} qubits")

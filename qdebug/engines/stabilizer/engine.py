@@ -16,6 +16,7 @@ from qdebug.engines.stabilizer.clifford import Images, pauli_images
 from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString
 
 _GATES_AT_ONCE = 2048
 _WIDEST_FINGERPRINT = 512
@@ -165,6 +166,15 @@ class StabilizerEngine(SharingEngine):
         group = self._subgroup(uncertain, outcomes_only=True)
         outcome = sum(int(pattern[qubit]) << place for place, qubit in enumerate(uncertain))
         return 0.5**group.free_bits if group.allows(outcome) else 0.0
+
+    def expectation(self, pauli: PauliString) -> float:
+        observable = _stim().PauliString(len(self._slots))
+        for qubit, letter in pauli:
+            if qubit in self._slots:
+                observable[self._slots[qubit]] = letter
+            elif letter != "Z":
+                return 0.0
+        return float(self._simulator.peek_observable_expectation(observable))
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
         if len(qubits) == 1 and qubits[0] in self._slots:

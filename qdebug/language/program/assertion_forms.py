@@ -12,6 +12,10 @@ class Part(Enum):
     THRESHOLD = "[similarity,]"
     QUBITS = "qubits"
     STATE = "{ state }"
+    CONDITION = "condition"
+    REGISTERS = "bits"
+    COUNTS = '{ "outcome": probability, … }'
+    TOLERANCE = "[atol=tolerance]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,19 @@ _ROWS = (
         "the first qubit is the least significant bit.",
     ),
     Form("ineq", _COMPARISON, "The same `assert-eq` would fail."),
+    Form(
+        "that",
+        (Part.CONDITION, Part.TOLERANCE),
+        "The condition is true. It may use `prob(q == 5)`, `expval(Z(q[0]) * Z(q[1]))` and `negativity(a, b)`; "
+        "`~=` is equality within `atol`.",
+        least_qubits=0,
+    ),
+    Form(
+        "counts",
+        (Part.REGISTERS, Part.COUNTS, Part.TOLERANCE),
+        "Over all runs that get here, the bits have these values with these probabilities. Other outcomes have 0.",
+        least_qubits=0,
+    ),
 )
 # By keyword.
 ASSERTIONS = {form.keyword: form for form in _ROWS}

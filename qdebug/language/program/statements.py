@@ -229,6 +229,14 @@ class Preparation(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class OutcomeOdds(Node):
+    """One entry of an `assert-counts`. `key` is bits, the highest first, perhaps with spaces between registers."""
+
+    key: str
+    probability: Expression
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Assertion(Statement):
     """Its `form` says which of the parts it has. The span of one written in a `//%` comment starts at `assert`."""
 
@@ -237,6 +245,10 @@ class Assertion(Statement):
     threshold: Expression | None = None
     expected: Amplitudes | Kets | Preparation | None = None
     in_comment: bool = False
+    condition: Expression | None = None
+    registers: tuple[Expression, ...] = ()
+    counts: tuple[OutcomeOdds, ...] = ()
+    tolerance: Expression | None = None
 
     @property
     def form(self) -> Form:

@@ -105,8 +105,14 @@ class _Printer(ExpressionPrinter):
     def _assertion(self, node: s.Assertion) -> str:
         state, expected = replace(self, in_state=True), node.expected
         threshold = f"{state.expression(node.threshold)}," if node.threshold else None
-        text = _words(node.form.keyword, threshold, self.joined(node.targets))
-        if isinstance(expected, s.Amplitudes):
+        text = _words(node.form.keyword, threshold, self.joined(node.targets + node.registers))
+        tolerance = f" atol={self.expression(node.tolerance)}" if node.tolerance else ""
+        if node.condition:
+            text += f" {self.expression(node.condition)}{tolerance};"
+        elif node.counts:
+            entries = ", ".join(f'"{each.key}": {self.expression(each.probability)}' for each in node.counts)
+            text += f" {{ {entries} }}" + (f"{tolerance};" if tolerance else "")
+        elif isinstance(expected, s.Amplitudes):
             text += f" {{ {state.joined(expected.values)} }}"
         elif isinstance(expected, s.Kets):
             text += f" {{ {state._kets(expected)} }}"

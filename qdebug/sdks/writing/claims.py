@@ -28,6 +28,8 @@ _PORTABLE = {"+", "-", "*", e.REAL_DIVISION, "pi", "sqrt", "exp", "sin", "cos"}
 def claim_of(run: Execution, assertion: s.Assertion) -> Claim:
     """For the assertion that the run has reached. Raises `Inexpressible`, or whatever reading its values raises."""
     frame = run.frame
+    if assertion.condition or assertion.counts:
+        raise Inexpressible(f"`{assertion.form.keyword}`")
     qubits = tuple(qubit for target in assertion.targets for qubit in run.qubit_numbers(target))
     threshold = repr(run.reader.real(assertion.threshold)) if assertion.threshold else ""
     state = _state(run, assertion, qubits)

@@ -8,8 +8,11 @@ from dataclasses import replace
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.assertion_forms import Part
+from qdebug.language.program.conditions import DEFAULT_TOLERANCE
+from qdebug.language.program.counts import joined_parts, outcome_problem, table_problem
 from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import Type
+from qdebug.language.qasm.checker.conditions import ConditionChecker
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, width_of
@@ -39,6 +42,11 @@ class AssertionChecker:
         if self.context.place.in_expected_state:
             self.context.error("misplaced-statement", "an expected state cannot hold an assertion", node.span)
             return
+        tolerance = self._tolerance(node.tolerance)
+        if node.condition:
+            ConditionChecker(self.context, self.operands).claim(node.condition)
+        if node.counts:
+            self._counts(node, tolerance)
         self._move_named_threshold(node)
         if node.threshold:
             self._threshold(node.threshold)
@@ -56,6 +64,42 @@ class AssertionChecker:
             self._kets(node.expected, width)
         elif node.expected:
             self._circuit(node.expected, facts, width)
+
+    def _tolerance(self, written: e.Expression | None) -> float | None:
+        if written is None:
+            return DEFAULT_TOLERANCE
+        tolerance = self.expressions.real(written)
+        if tolerance is not None and tolerance < 0:
+            self.context.error("invalid-threshold", "`atol` cannot be negative", written.span)
+            return None
+        return tolerance
+
+    def _counts(self, node: s.Assertion, tolerance: float | None) -> None:
+        widths = [self._counted_width(each) for each in node.registers]
+        known = [width for width in widths if width is not None]
+        is_sized, seen = len(known) == len(widths), set()
+        for entry in node.counts:
+            problem = outcome_problem(entry.key, known) if is_sized else None
+            if (bits := entry.key.replace(" ", "")) in seen:
+                problem = f'"{entry.key}" is listed twice'
+            seen.add(bits)
+            if problem:
+                self.context.error("invalid-counts", problem, entry.span)
+                return
+        values = [self.expressions.real(entry.probability) for entry in node.counts]
+        if is_sized and tolerance is not None and None not in values:
+            problem = table_problem([value or 0 for value in values], sum(known), tolerance)
+            if problem:
+                self.context.error("invalid-counts", problem, node.span)
+
+    def _counted_width(self, register: e.Expression) -> int | None:
+        fact = self.expressions.fact(register)
+        is_named = all(isinstance(part, e.Reference) for part in joined_parts(register))
+        if not is_named or (fact and not is_kind(fact, "bit", "qubit")):
+            message = f"`assert-counts` counts `bit` variables or qubits, and {quoted(register.span.text)} is neither"
+            self.context.error("type-mismatch", message, register.span)
+            return None
+        return width_of(fact)
 
     def _threshold(self, written: e.Expression) -> None:
         threshold = self.expressions.real(written)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qdebug.language.program import expressions as e
 from qdebug.language.program.functions import FUNCTIONS, call_function
 from qdebug.language.program.statements import Assignment, Subroutine
@@ -22,7 +24,7 @@ class CallChecker:
     def __init__(self, context: Context, expressions: ExpressionChecker, operands: OperandChecker) -> None:
         self.context, self.expressions, self.operands = context, expressions, operands
 
-    def call(self, node: e.Call, needs_value: bool = True) -> Fact | None:
+    def call(self, node: e.Call, needs_value: bool = True, also_known: Sequence[str] = ()) -> Fact | None:
         if definition := self.context.program.subroutines.get(node.name):
             return self._subroutine_call(node, definition, needs_value)
         if node.name in FUNCTIONS:
@@ -31,7 +33,7 @@ class CallChecker:
         if node.name in self.context.program.gates or self.context.program.built_in_gate(node.name):
             self._gate_as_call(node, facts)
         elif not self.context.is_excused(node.name):
-            known = [*FUNCTIONS, *self.context.program.subroutines]
+            known = [*FUNCTIONS, *self.context.program.subroutines, *also_known]
             self.context.report(
                 misspelt("undefined-name", f"there is no function `{node.name}`", node.name_span, known)
             )

@@ -191,6 +191,9 @@ class ExpressionChecker:
         return fact
 
     def combined(self, operator: str, left: Fact | None, right: Fact | None, span: Span) -> Fact | None:
+        if operator == "~=":
+            self.context.error("type-mismatch", "`~=` can stand only in an `assert-that`", span)
+            return None
         if operator == "^" and (is_kind(left, "float") or is_kind(right, "float")):
             self.context.error(
                 "type-mismatch", "`^` is exclusive or in OpenQASM 3, and needs bits", span, "a power is `**`"

@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable
 
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
+from qdebug.language.program.conditions import ABOUT, ORDERINGS, divide_as_reals, use_real_division
 from qdebug.language.program.expressions import REAL_DIVISION, Binary, Expression, Literal, Unary
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.statements import Amplitudes, Assertion, Kets, Preparation
+from qdebug.language.program.statements import Amplitudes, Assertion, Kets, OutcomeOdds, Preparation
 from qdebug.language.qasm.findings import misspelt, quoted
 from qdebug.language.qasm.lexer import ASSERTION_KINDS
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
@@ -35,7 +36,8 @@ def parse_assertion(parser: ExpressionParser) -> Assertion:
     is_last = cursor.word == "}" or (cursor.kind == "end" and not cursor.open_braces)
     if not (cursor.accept(";") or ends_in_brace or is_last or cursor.on_new_line()):
         with_state = listed([f"`{each.keyword}`" for each in ASSERTIONS.values() if Part.STATE in each.parts])
-        raise cursor.unexpected("`,` or `;`", f"only {with_state} take a state" if cursor.word == "{" else None)
+        expected = "`,` or `;`" if node.targets else "`;`"
+        raise cursor.unexpected(expected, f"only {with_state} take a state" if cursor.word == "{" else None)
     node.span = cursor.since(start)
     return node
 
@@ -62,10 +64,81 @@ def _read_state(parser: ExpressionParser, node: Assertion) -> None:
     node.expected = _expected_state(parser)
 
 
+def _read_condition(parser: ExpressionParser, node: Assertion) -> None:
+    cursor = parser.cursor
+    node.condition = parser.expression()
+    if cursor.word == "=":
+        raise ParseError(Diagnostic("syntax-error", "`=` assigns; did you mean `==`?", cursor.here(), replacement="=="))
+    for each in all_nodes(node.condition):
+        if _is_ordering(each) and isinstance(each, Binary) and _is_ordering(each.left):
+            message = "comparisons do not chain: this would compare a truth value with a number"
+            raise ParseError(Diagnostic("syntax-error", message, each.span, help="write `a < x && x < b`"))
+    use_real_division(node.condition)
+
+
+def _is_ordering(node: object) -> bool:
+    return isinstance(node, Binary) and node.operator in ORDERINGS
+
+
+def _read_registers(parser: ExpressionParser, node: Assertion) -> None:
+    if parser.cursor.word == "{":
+        raise parser.cursor.unexpected("the bits to count")
+    registers = [parser.expression()]
+    while parser.cursor.accept(","):
+        registers.append(parser.expression())
+    node.registers = tuple(registers)
+
+
+def _read_counts(parser: ExpressionParser, node: Assertion) -> None:
+    cursor = parser.cursor
+
+    def entry() -> OutcomeOdds:
+        if cursor.kind != "string" or not re.fullmatch(r"[01_ ]*[01][01_ ]*", cursor.word[1:-1]):
+            raise cursor.unexpected('an outcome as bits in quotes, such as "01"')
+        start, key = cursor.start, " ".join(cursor.word[1:-1].replace("_", "").split())
+        cursor.advance()
+        cursor.expect(":")
+        probability = _real_number(parser)
+        return OutcomeOdds(cursor.since(start), key, probability)
+
+    cursor.open_brace()
+    if cursor.word == "}":
+        raise cursor.unexpected('outcomes with their probabilities, such as `"00": 0.5, "11": 0.5`')
+    node.counts = cursor.listed(entry, "}")
+    cursor.close_brace()
+
+
+def _read_tolerance(parser: ExpressionParser, node: Assertion) -> None:
+    cursor = parser.cursor
+    if cursor.word == "," and cursor.peek() == "atol":
+        cursor.advance()
+    # On a line of its own, this may be an assignment to the program's own `atol`.
+    if cursor.word != "atol" or (cursor.on_new_line() and "atol" in cursor.declared):
+        return
+    start = cursor.start
+    cursor.advance()
+    cursor.expect("=")
+    node.tolerance = _real_number(parser)
+    if node.condition and not any(isinstance(n, Binary) and n.operator == ABOUT for n in all_nodes(node.condition)):
+        message = "`atol` applies only to `~=`, which this condition does not use"
+        raise ParseError(Diagnostic("syntax-error", message, cursor.since(start)))
+
+
+def _real_number(parser: ExpressionParser) -> Expression:
+    """One in which `1/2` is a half."""
+    number = parser.expression()
+    divide_as_reals(number)
+    return number
+
+
 _READERS: dict[Part, Callable[[ExpressionParser, Assertion], None]] = {
     Part.THRESHOLD: _read_threshold,
     Part.QUBITS: _read_qubits,
     Part.STATE: _read_state,
+    Part.CONDITION: _read_condition,
+    Part.REGISTERS: _read_registers,
+    Part.COUNTS: _read_counts,
+    Part.TOLERANCE: _read_tolerance,
 }
 
 
@@ -169,13 +242,14 @@ def _invalid(message: str, span: Span) -> ParseError:
 
 
 def comment_extent(comment: Span) -> Span:
-    """A `//%` assertion with the `//%` lines that continue it: after a comma, before a `{`, or inside braces."""
+    """A `//%` assertion with the `//%` lines that continue it: inside brackets, or at a comma or an operator."""
     text, end, line, depth = comment.source.text, comment.end, comment.text[3:], 0
     while following := _NEXT_PRAGMA.match(text, end):
         code = line.partition("//")[0].rstrip()
-        depth += code.count("{") - code.count("}")
+        depth += code.count("{") + code.count("(") - code.count("}") - code.count(")")
         line = following.group(1)
-        if depth <= 0 and not code.endswith(",") and not line.lstrip().startswith("{"):
+        is_open = depth > 0 or code.endswith((",", "+", "-", "*", "&&", "||"))
+        if not is_open and not line.lstrip().startswith(("{", "+", "&&", "||", "~=")):
             break
         end = following.end()
     return Span(comment.source, comment.start, end)

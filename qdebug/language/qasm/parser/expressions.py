@@ -31,7 +31,7 @@ from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.literals import SECONDS, bit_string_value, number_value
 from qdebug.language.source.diagnostics import Diagnostic
 
-_LEVELS = ("++", "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", f"* / % {REAL_DIVISION}", "", "**")
+_LEVELS = ("++", "||", "&&", "|", "^", "&", "== != ~=", "< <= > >=", "<< >>", "+ -", f"* / % {REAL_DIVISION}", "", "**")
 PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()}
 UNARY_PRECEDENCE = PRECEDENCE["**"] - 1
 _KET = re.compile(r"\|[ \t]*([01][01_, ]*)[>⟩〉]")
@@ -167,7 +167,11 @@ class ExpressionParser:
             return Literal(span, 1j)
         if self.cursor.word != "(" or (self.in_state and self.cursor.peek() == "|"):
             return reference
+        outer = self.in_logic
+        # Qubits are read as bits there.
+        self.in_logic |= word == "prob"
         arguments = self.arguments()
+        self.in_logic = outer
         return self.subscripted(Call(self.cursor.since(start), word, span, arguments), start)
 
     def _at_numbered_measure(self) -> bool:

@@ -165,6 +165,7 @@ class Parser:
         inner = Parser(self.cursor.source, self.cursor.version, self.cursor.findings, extent)
         inner.cursor.depth, inner.cursor.declared = self.cursor.depth.copy(), self.cursor.declared
         inner.cursor.keywords_as_gates = self.cursor.keywords_as_gates
+        inner.expressions.bit_registers = self.expressions.bit_registers
         found: list[Statement] = []
         try:
             while inner.cursor.kind != "end":

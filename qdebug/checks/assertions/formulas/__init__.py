@@ -1,0 +1,1 @@
+"""Conditions on the quantum state: what `assert-that` claims, and what the debugger's expressions ask."""

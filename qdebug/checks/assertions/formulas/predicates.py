@@ -1,0 +1,256 @@
+"""The argument of `prob`: a condition on what some qubits would read."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program.conditions import MIRRORED
+from qdebug.language.program.evaluation import Evaluator
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.values import Bits, Value
+
+_MOST_PARTS = 2048
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Reading(e.Expression):
+    """Qubits read as bits, by their `places` in an outcome. If it `is_count`, only how many of them are 1."""
+
+    places: tuple[int, ...]
+    scalar: bool
+    is_count: bool = False
+
+
+class BoundEvaluator(Evaluator):
+    """For a tree in which every name has been replaced by its value."""
+
+    def read(self, reference: e.Reference) -> Value:
+        raise AssertionError(reference)
+
+    def measure(self, node: e.Measure) -> Value:
+        raise AssertionError(node)
+
+
+def shape_of(root: e.Expression) -> Hashable:
+    """Equal for bound trees that say the same."""
+    parts = ("operator", "name", "value", "kind", "places", "is_count", "quantity")
+    return tuple((type(node), *(getattr(node, part, None) for part in parts)) for node in all_nodes(root))
+
+
+class Parity(NamedTuple):
+    """The exclusive or of the places in `mask` and of `bit`."""
+
+    mask: int
+    bit: int
+
+
+class Constraint(NamedTuple):
+    """The outcomes whose places in `mask` are as in `value`, and in which each of the `parities` is 0."""
+
+    mask: int = 0
+    value: int = 0
+    parities: frozenset[Parity] = frozenset()
+
+
+# A predicate as a sum: each outcome counts for the weight of every constraint that it meets, which comes to 0 or 1.
+Parts = dict[Constraint, int]
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """`tree` has only literals and readings for leaves. In an outcome, the first of `qubits` is the lowest bit."""
+
+    qubits: tuple[int, ...]
+    tree: e.Expression = field(compare=False)
+    shape: Hashable = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", shape_of(self.tree))
+
+    def holds(self, outcome: int) -> bool:
+        return self._tester.holds(outcome)
+
+    @cached_property
+    def _tester(self) -> _Tester:
+        return _Tester(self.tree)
+
+    @cached_property
+    def parts(self) -> Parts | None:
+        """None unless it is made of a few tests of equality, order and parity, which can be asked at any width."""
+        try:
+            return _parts(self.tree)
+        except _NotSimple:
+            return None
+
+    @property
+    def count_test(self) -> tuple[tuple[int, ...], int, bool] | None:
+        """For `popcount(q) == k` or `!= k`: the qubits, k, and whether it is the former."""
+        tree = self.tree
+        if not (isinstance(tree, e.Binary) and tree.operator in ("==", "!=")):
+            return None
+        for count, number in ((tree.left, tree.right), (tree.right, tree.left)):
+            if isinstance(count, Reading) and count.is_count and (value := _whole(number)) is not None:
+                return tuple(self.qubits[place] for place in count.places), value, tree.operator == "=="
+        return None
+
+
+class _Tester(BoundEvaluator):
+    def __init__(self, tree: e.Expression) -> None:
+        self._tree, self._outcome = tree, 0
+        readings = [node for node in all_nodes(tree) if isinstance(node, Reading)]
+        self._masks = {node: sum({1 << place for place in node.places}) for node in readings}
+        self._runs = {node for node in readings if node.places == tuple(range(node.places[0], node.places[-1] + 1))}
+        # Very many outcomes have the same counts of ones, and so the same answer.
+        counts_only = all(node.is_count and self._masks[node].bit_count() == len(node.places) for node in readings)
+        self._by_counts: dict[tuple[int, ...], bool] | None = {} if counts_only else None
+
+    def holds(self, outcome: int) -> bool:
+        self._outcome = outcome
+        if self._by_counts is None:
+            return self.condition(self._tree)
+        counts = tuple([(outcome & mask).bit_count() for mask in self._masks.values()])
+        if counts not in self._by_counts:
+            self._by_counts[counts] = self.condition(self._tree)
+        return self._by_counts[counts]
+
+    def evaluate(self, node: e.Expression) -> Value:
+        if not isinstance(node, Reading):
+            return super().evaluate(node)
+        if node in self._runs:
+            value = (self._outcome & self._masks[node]) >> node.places[0]
+        else:
+            value = sum((self._outcome >> place & 1) << k for k, place in enumerate(node.places))
+        return value.bit_count() if node.is_count else Bits(value, len(node.places), node.scalar)
+
+
+class _NotSimple(Exception):
+    pass
+
+
+def _parts(node: e.Expression) -> Parts:
+    if isinstance(node, e.Unary) and node.operator == "!":
+        return _negated(_parts(node.operand))
+    if isinstance(node, e.Binary) and node.operator in ("&&", "||"):
+        chain = node.chain()
+        first = next((k + 1 for k in reversed(range(len(chain))) if chain[k].operator not in ("&&", "||")), 0)
+        parts = _parts(chain[first].left)
+        for step in chain[first:]:
+            right = _parts(step.right)
+            both = _both(parts, right)
+            parts = both if step.operator == "&&" else _summed((parts, 1), (right, 1), (both, -1))
+        return parts
+    if isinstance(node, e.Binary) and node.operator in MIRRORED:
+        if isinstance(node.left, e.Literal):
+            return _compared(node.right, MIRRORED[node.operator], node.left)
+        return _compared(node.left, node.operator, node.right)
+    return _negated(_all_zero(_bits(node)))
+
+
+def _compared(left: e.Expression, operator: str, right: e.Expression) -> Parts:
+    bits = _bits(left)
+    if operator in ("==", "!="):
+        equal = _all_zero(_xor(bits, _bits(right)))
+        return equal if operator == "==" else _negated(equal)
+    bound = _whole(right)
+    if bound is None:
+        raise _NotSimple
+    below = _below(bits, bound + 1 if operator in ("<=", ">") else bound)
+    return below if operator in ("<", "<=") else _negated(below)
+
+
+def _below(bits: list[Parity], bound: int) -> Parts:
+    """A smaller number agrees with the bound down to some place at which it has 0 and the bound 1."""
+    if bound >> len(bits):
+        return {Constraint(): 1}
+    ones = [place for place in range(len(bits)) if bound >> place & 1]
+    return _summed(*((_all_zero(_xor(bits[place:], _constant(bound >> place ^ 1))), 1) for place in ones))
+
+
+def _whole(node: e.Expression) -> int | None:
+    """The value of a literal that is a whole number and not negative."""
+    value = node.value if isinstance(node, e.Literal) else None
+    number = value.value if isinstance(value, Bits) else value
+    return int(number) if isinstance(number, int) and number >= 0 else None
+
+
+def _constant(number: int) -> list[Parity]:
+    return [Parity(0, number >> place & 1) for place in range(number.bit_length())]
+
+
+def _bits(node: e.Expression) -> list[Parity]:
+    """Those of an unsigned value, the lowest first."""
+    if (number := _whole(node)) is not None:
+        return _constant(number)
+    if isinstance(node, Reading) and not node.is_count:
+        return [Parity(1 << place, 0) for place in node.places]
+    if isinstance(node, e.Unary) and node.operator == "~" and isinstance(node.operand, Reading):
+        return [Parity(mask, bit ^ 1) for mask, bit in _bits(node.operand)]
+    if not isinstance(node, e.Binary):
+        raise _NotSimple
+    if node.operator == "^":
+        bits: list[Parity] = []
+        while isinstance(node, e.Binary) and node.operator == "^":
+            bits, node = _xor(bits, _bits(node.right)), node.left
+        return _xor(bits, _bits(node))
+    is_odd = (node.operator, _whole(node.right)) in (("%", 2), ("&", 1))
+    if is_odd and isinstance(node.left, Reading) and node.left.is_count:
+        mask = 0
+        for place in node.left.places:
+            mask ^= 1 << place
+        return [Parity(mask, 0)]
+    if is_odd:
+        return _bits(node.left)[:1]
+    raise _NotSimple
+
+
+def _xor(first: list[Parity], second: list[Parity]) -> list[Parity]:
+    shared = [Parity(a.mask ^ b.mask, a.bit ^ b.bit) for a, b in zip(first, second, strict=False)]
+    return shared + first[len(shared) :] + second[len(shared) :]
+
+
+def _all_zero(bits: Iterable[Parity]) -> Parts:
+    mask, value, parities = 0, 0, set()
+    for parity in bits:
+        if parity.mask.bit_count() > 1:
+            parities.add(parity)
+        elif (parity.bit and not parity.mask) or (mask & parity.mask and bool(value & parity.mask) != parity.bit):
+            return {}
+        else:
+            mask, value = mask | parity.mask, value | parity.mask * parity.bit
+    return {Constraint(mask, value, frozenset(parities)): 1}
+
+
+def _negated(parts: Parts) -> Parts:
+    if len(parts) == 1:
+        # The opposite of one bit or one parity is another, and needs no subtraction that would cost digits.
+        ((mask, value, parities), weight) = next(iter(parts.items()))
+        if weight == 1 and mask.bit_count() + len(parities) == 1:
+            return {Constraint(mask, value ^ mask, frozenset(Parity(m, bit ^ 1) for m, bit in parities)): 1}
+    return _summed(({Constraint(): 1}, 1), (parts, -1))
+
+
+def _both(first: Parts, second: Parts) -> Parts:
+    if len(first) * len(second) > _MOST_PARTS:
+        raise _NotSimple
+    found: Parts = defaultdict(int)
+    for one, weight in first.items():
+        for other, other_weight in second.items():
+            if not (one.value ^ other.value) & one.mask & other.mask:
+                joint = Constraint(one.mask | other.mask, one.value | other.value, one.parities | other.parities)
+                found[joint] += weight * other_weight
+    return _summed((found, 1))
+
+
+def _summed(*terms: tuple[Parts, int]) -> Parts:
+    total: Parts = defaultdict(int)
+    for parts, sign in terms:
+        for constraint, weight in parts.items():
+            total[constraint] += sign * weight
+    if len(total) > _MOST_PARTS:
+        raise _NotSimple
+    return {constraint: weight for constraint, weight in total.items() if weight}

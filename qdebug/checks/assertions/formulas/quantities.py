@@ -1,0 +1,316 @@
+"""The numbers that a condition can ask of a state: a probability, an expectation and a negativity."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from qdebug.checks.assertions.formulas.predicates import Constraint, Parity, Parts, Predicate
+from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.language.gates.kernel import Reals, Wires
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString, expectations, support
+from qdebug.language.gates.table import standard_gate
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import counted
+from qdebug.runtime.interpreter import Execution
+
+# Rounding may have moved a state by the first distance, plus the second for each event so far.
+_ROUNDING, _ROUNDING_PER_EVENT = 1e-12, 1e-16
+_WIDEST_DENSITY, _UNSPLIT = 10, 6
+_WIDEST_MOMENTS = 128
+_ZERO_EIGENVALUE = 1e-14
+
+
+class Estimate(NamedTuple):
+    """Numbers within `noise` of `value` count as equal to it. Truncation may hide a true value `doubt` further off."""
+
+    value: float
+    noise: float = 0.0
+    doubt: float = 0.0
+
+    def tidied(self, least: float, most: float) -> Estimate:
+        """Within its range, and without the digits that are only rounding."""
+        value = min(max(self.value, least), most)
+        value = float(f"{value:.12g}") if abs(value) > self.noise else 0.0
+        return Estimate(value, self.noise + abs(value - self.value), self.doubt)
+
+
+class Askable(Protocol):
+    """What quantities need of a state. A run's `QuantumState` is one, and answers each question from its own cone."""
+
+    def engine_for(self, qubits: Sequence[int]) -> Engine: ...
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]: ...
+
+
+class HeldState(NamedTuple):
+    """A state that one engine holds."""
+
+    engine: Engine
+
+    def engine_for(self, qubits: Sequence[int]) -> Engine:
+        return self.engine
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]:
+        return self.engine.expectation(pauli), 2 * self.engine.error
+
+
+class Inquiry(NamedTuple):
+    """A state, how many `events` made it, and how many outcomes a question may list."""
+
+    state: Askable
+    events: int
+    most_outcomes: int
+
+    @classmethod
+    def of(cls, run: Execution, state: Askable | None = None) -> Inquiry:
+        events = run.last_event.number if run.last_event else 0
+        return cls(state or run.state, events, run.limits.max_outcomes)
+
+    @property
+    def rounding(self) -> float:
+        return _ROUNDING + _ROUNDING_PER_EVENT * self.events
+
+
+class Quantity(ABC):
+    """Equal quantities are one question."""
+
+    @property
+    @abstractmethod
+    def qubits(self) -> Sequence[int]: ...
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[float, float]:
+        """No state gives less than the first or more than the second."""
+
+    @abstractmethod
+    def estimate(self, inquiry: Inquiry) -> Estimate:
+        """May raise `BeyondEngine`."""
+
+    @abstractmethod
+    def of_columns(self, wires: Wires, states: Matrix) -> Reals:
+        """For each normalised state of a batch."""
+
+    def of_density(self, density: Matrix) -> float:
+        """For a mixed state of `qubits`, of which the first is the least significant."""
+        values, vectors = np.linalg.eigh(density)
+        wires = Wires(self.qubits)
+        return float(values @ self.of_columns(wires, wires.batch(vectors)))
+
+
+@dataclass(frozen=True)
+class Expectation(Quantity):
+    """`terms` has the coefficient of each Pauli string."""
+
+    terms: tuple[tuple[PauliString, float], ...]
+
+    @cached_property
+    def qubits(self) -> Sequence[int]:
+        return sorted({qubit for pauli, _ in self.terms for qubit in support(pauli)})
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        middle = math.fsum(coefficient for pauli, coefficient in self.terms if not pauli)
+        reach = math.fsum(abs(coefficient) for pauli, coefficient in self.terms if pauli)
+        return middle - reach, middle + reach
+
+    def term_values(self, inquiry: Inquiry) -> list[tuple[float, float]]:
+        """The expectation of each string, without its coefficient, and its doubt."""
+        return [inquiry.state.expectation(pauli) if pauli else (1.0, 0.0) for pauli, _ in self.terms]
+
+    def estimate(self, inquiry: Inquiry) -> Estimate:
+        found = list(zip(self.terms, self.term_values(inquiry), strict=True))
+        value = math.fsum(coefficient * each for (_, coefficient), (each, _) in found)
+        doubt = sum(abs(coefficient) * each for (_, coefficient), (_, each) in found)
+        least, most = self.bounds
+        return Estimate(value, inquiry.rounding * (most - least), doubt).tidied(least, most)
+
+    def of_columns(self, wires: Wires, states: Matrix) -> Reals:
+        total = np.zeros(states.shape[-1])
+        for pauli, coefficient in self.terms:
+            total += coefficient * expectations(wires, states, pauli)
+        return total
+
+
+@dataclass(frozen=True)
+class Probability(Quantity):
+    predicate: Predicate
+
+    @property
+    def qubits(self) -> Sequence[int]:
+        return self.predicate.qubits
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def estimate(self, inquiry: Inquiry) -> Estimate:
+        if (parts := self.predicate.parts) is not None:
+            with suppress(BeyondEngine):
+                return self._by_parts(parts, inquiry).tidied(0, 1)
+        engine = inquiry.state.engine_for(self.qubits)
+        try:
+            odds = engine.distribution(self.qubits, inquiry.most_outcomes)
+        except BeyondEngine as refusal:
+            if found := self._by_moments(inquiry):
+                return found
+            raise self._too_wide(refusal) from None
+        value = math.fsum(each for outcome, each in odds.items() if self.predicate.holds(outcome))
+        # Outcomes that are too unlikely to list count as noise.
+        unlisted = abs(1 - math.fsum(odds.values()))
+        return Estimate(value, _spread(value, inquiry.rounding) + unlisted, _spread(value, engine.error)).tidied(0, 1)
+
+    def _too_wide(self, refusal: BeyondEngine) -> BeyondEngine:
+        message = (
+            f"`prob` must go through the outcomes of {counted(len(self.qubits), 'qubit')} here, but "
+            f"{refusal.diagnostics[0].message}; at any width it takes only equalities, ranges and parities"
+        )
+        return BeyondEngine("too-many-outcomes", message)
+
+    def _by_parts(self, parts: Parts, inquiry: Inquiry) -> Estimate:
+        found = [(weight, self._of_constraint(constraint, inquiry)) for constraint, weight in parts.items()]
+        return Estimate(
+            math.fsum(weight * each.value for weight, each in found),
+            sum(abs(weight) * each.noise for weight, each in found),
+            sum(abs(weight) * each.doubt for weight, each in found),
+        )
+
+    def _of_constraint(self, constraint: Constraint, inquiry: Inquiry) -> Estimate:
+        rows = _solved(constraint)
+        if not rows:
+            return Estimate(0.0 if rows is None else 1.0)
+        groups = {self.qubits[place]: (self._qubits_in(row.mask), row.bit) for place, row in rows.items()}
+        (group, bit), *others = groups.values()
+        if not others and len(group) > 1:
+            value, doubt = inquiry.state.expectation(tuple((qubit, "Z") for qubit in sorted(group)))
+            return Estimate((1 - value if bit else 1 + value) / 2, inquiry.rounding, doubt / 2)
+        engine = inquiry.state.engine_for(list(dict.fromkeys(q for group, _ in groups.values() for q in group)))
+        # Each parity is gathered onto one of its qubits, which no other parity has.
+        gates = [standard_gate("cx", q, pivot) for pivot, (group, _) in groups.items() for q in group if q != pivot]
+        asked = engine.after(gates) if gates else engine
+        value = asked.probability({pivot: bit for pivot, (_, bit) in groups.items()})
+        return Estimate(value, _spread(value, inquiry.rounding), _spread(value, engine.error))
+
+    def _qubits_in(self, mask: int) -> list[int]:
+        return [self.qubits[place] for place in _places(mask)]
+
+    def _by_moments(self, inquiry: Inquiry) -> Estimate | None:
+        """A count of ones that is conserved has no variance, which pairs of qubits can show."""
+        test = self.predicate.count_test
+        if test is None or len(set(test[0])) != len(test[0]) or len(test[0]) > _WIDEST_MOMENTS:
+            return None
+        qubits, wanted, is_equality = sorted(test[0]), test[1], test[2]
+        singles = [inquiry.state.expectation(((qubit, "Z"),)) for qubit in qubits]
+        mean = math.fsum(1 - value for value, _ in singles) / 2
+        if abs(mean - round(mean)) > len(qubits) * inquiry.rounding:
+            return None
+        pairs = [inquiry.state.expectation(((a, "Z"), (b, "Z"))) for a, b in combinations(qubits, 2)]
+        variance = (len(qubits) + 2 * math.fsum(value for value, _ in pairs) - (len(qubits) - 2 * mean) ** 2) / 4
+        if variance > 100 * inquiry.rounding:
+            return None
+        doubt = len(qubits) ** 2 * max(doubt for _, doubt in singles + pairs)
+        return Estimate(float((round(mean) == wanted) == is_equality), abs(variance) + inquiry.rounding, doubt)
+
+    @cached_property
+    def _truth(self) -> Reals:
+        """For each outcome. One on which the predicate is an error, as by dividing by 0, counts as false."""
+        truth = np.zeros(1 << len(self.qubits))
+        for outcome in range(len(truth)):
+            with suppress(InputError):
+                truth[outcome] = self.predicate.holds(outcome)
+        return truth
+
+    def of_columns(self, wires: Wires, states: Matrix) -> Reals:
+        return np.asarray(self._truth @ (np.abs(wires.split(states, self.qubits)) ** 2).sum(axis=1))
+
+
+def _spread(probability: float, distance: float) -> float:
+    """How far a probability can move when the state moves by this distance."""
+    return distance * (2 * math.sqrt(max(probability, 0.0)) + distance)
+
+
+def _places(mask: int) -> list[int]:
+    return [place for place in range(mask.bit_length()) if mask >> place & 1]
+
+
+def _solved(constraint: Constraint) -> dict[int, Parity] | None:
+    """The same equations, each by a place that no other has. None if they contradict each other."""
+    rows = {place: Parity(1 << place, constraint.value >> place & 1) for place in _places(constraint.mask)}
+    for mask, bit in sorted(constraint.parities):
+        for place, row in rows.items():
+            if mask >> place & 1:
+                mask, bit = mask ^ row.mask, bit ^ row.bit
+        if not mask:
+            if bit:
+                return None
+            continue
+        pivot = mask.bit_length() - 1
+        for place, row in rows.items():
+            if row.mask >> pivot & 1:
+                rows[place] = Parity(row.mask ^ mask, row.bit ^ bit)
+        rows[pivot] = Parity(mask, bit)
+    return rows
+
+
+@dataclass(frozen=True)
+class Negativity(Quantity):
+    """The sum of the sizes of the negative eigenvalues, once the reduced state is transposed on `first`."""
+
+    first: tuple[int, ...]
+    second: tuple[int, ...]
+
+    @property
+    def qubits(self) -> Sequence[int]:
+        return self.first + self.second
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, (2.0 ** min(len(self.first), len(self.second), 1000) - 1) / 2
+
+    def estimate(self, inquiry: Inquiry) -> Estimate:
+        engine, qubits = inquiry.state.engine_for(self.qubits), self.qubits
+        # The trace norm of a product is the product of its parts' norms.
+        norm, size = 1.0, 0
+        for group in [qubits] if len(qubits) <= _UNSPLIT else engine.product_groups(qubits):
+            first, second = ([qubit for qubit in side if qubit in group] for side in (self.first, self.second))
+            if first and second:
+                norm *= _trace_norm(engine, first, second)
+                size += 1 << min(len(first), len(second))
+        return Estimate((norm - 1) / 2, norm * size * inquiry.rounding, norm * size * engine.error).tidied(*self.bounds)
+
+    def of_columns(self, wires: Wires, states: Matrix) -> Reals:
+        return (_transposed_norms(wires.reduced_states(states, self.qubits), len(self.first)) - 1) / 2
+
+    def of_density(self, density: Matrix) -> float:
+        return float(_transposed_norms(density[None], len(self.first))[0] - 1) / 2
+
+
+def _trace_norm(engine: Engine, first: list[int], second: list[int]) -> float:
+    both, smaller = first + second, min(first, second, key=len)
+    if len(both) > _UNSPLIT and len(smaller) <= _WIDEST_DENSITY and set(engine.entangled_with(both[0])) <= set(both):
+        # For a pure state it follows from the spectrum of either side.
+        values = np.linalg.eigvalsh(engine.reduced_state(smaller))
+        if len(both) > _WIDEST_DENSITY or values.min() > 1e-6:
+            return float(np.sqrt(values[values > _ZERO_EIGENVALUE]).sum() ** 2)
+    if len(both) > _WIDEST_DENSITY:
+        message = f"this negativity needs the density matrix of {len(both):,} qubits; the most is {_WIDEST_DENSITY}"
+        raise BeyondEngine("beyond-engine", message)
+    return float(_transposed_norms(engine.reduced_state(both)[None], len(first))[0])
+
+
+def _transposed_norms(densities: Matrix, width: int) -> Reals:
+    """The trace norm of each matrix, transposed on its lowest `width` qubits."""
+    low = 1 << width
+    high = densities.shape[-1] // low
+    transposed = densities.reshape(-1, high, low, high, low).swapaxes(2, 4).reshape(densities.shape)
+    return np.asarray(np.abs(np.linalg.eigvalsh(transposed)).sum(axis=-1))

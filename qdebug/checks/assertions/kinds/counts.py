@@ -1,0 +1,246 @@
+"""`assert-counts`: over all runs that reach it, some bits have these values with these probabilities."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from qdebug.checks.assertions.claim import Claim, Score, read_tolerance
+from qdebug.checks.assertions.verdicts import Finding, Judgement
+from qdebug.engines.patterns import spread
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Reals, Wires
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.counts import joined_parts, outcome_problem, table_problem
+from qdebug.language.program.expressions import Expression, Reference
+from qdebug.language.program.statements import Assertion, Declaration
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.explorer import NEGLIGIBLE
+from qdebug.runtime.history import History
+from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.trace import Collapse, Frame
+
+# The probability of each outcome.
+Distribution = Mapping[int, float]
+
+_NOISE = 2e-12
+# Repair's screens follow no path that is less likely than this.
+_SCREENED = 1e-7
+
+
+class CountedBit(NamedTuple):
+    """One place of an outcome: a bit that `holds` a value or a measurement, or else a `qubit` as if measured."""
+
+    name: str
+    holds: int | Collapse = 0
+    qubit: int | None = None
+    is_written: bool = True
+
+
+@dataclass(slots=True)
+class PathCounts(Judgement):
+    """What one path adds. `error` bounds what truncation did to each probability."""
+
+    odds: Distribution = field(default_factory=dict)
+    error: float = 0.0
+
+
+class CountsFinding(Finding):
+    def __init__(self, time: Time, frame: Frame, first: Judgement, history: History | None = None) -> None:
+        super().__init__(time, frame, first, history)
+        self._totals: dict[int, float] = defaultdict(float)
+        self._weight = self._error = 0.0
+        self._refusal: Judgement | None = None
+        self._written: set[int] = set()
+
+    @property
+    def distribution(self) -> Distribution:
+        """Over the runs that get here."""
+        return {outcome: total / self._weight for outcome, total in self._totals.items()}
+
+    def add(self, judgement: Judgement, probability: float) -> None:
+        claim, first = judgement.claim, self.judgement.claim
+        assert isinstance(claim, Counts)
+        if not isinstance(judgement, PathCounts) or judgement.verdict == "fail":
+            self._refusal = self._refusal if self._refusal and self._refusal.verdict == "fail" else judgement
+        elif claim.values != first.values:
+            self._refusal = Judgement(claim, "undecided", "its probabilities differ from one run to another")
+        else:
+            for outcome, odds in judgement.odds.items():
+                self._totals[outcome] += probability * odds
+            self._weight += probability
+            self._error += probability * judgement.error
+            self._written.update(place for place, bit in enumerate(claim.bits) if bit.is_written)
+
+    def conclude(self, doubt: str | None) -> None:
+        claim, self.estimated = self.judgement.claim, doubt is not None
+        assert isinstance(claim, Counts)
+        if self._refusal:
+            self.judgement = self._refusal
+        elif doubt:
+            reason = doubt.replace("it holds on the paths followed, which", "the paths that were followed")
+            self.judgement = Judgement(claim, "undecided", reason)
+        else:
+            error, unfollowed = self._error / self._weight, self.unfollowed / self._weight
+            unwritten = [place for place in range(len(claim.bits)) if place not in self._written]
+            self.judgement = claim.judge_distribution(self.distribution, error, unfollowed, unwritten)
+
+
+class Counts(Claim):
+    """The first of `bits` is the lowest of an outcome, and `widths` are those of the registers that they form."""
+
+    finding_class = CountsFinding
+    spans_paths = True
+
+    def __init__(self, run: Execution, assertion: Assertion, registers: list[list[CountedBit]]) -> None:
+        self.bits = [bit for register in registers for bit in register]
+        self.widths = [len(register) for register in registers]
+        measured = [bit.holds.qubits[0] if isinstance(bit.holds, Collapse) else bit.qubit for bit in self.bits]
+        super().__init__(assertion, [q for q in dict.fromkeys(measured) if q is not None], run.qubits)
+        self.tolerance = read_tolerance(run, assertion)
+        self.expected = self._read_table(run)
+        self._decided = {
+            bit.holds: run.backend.outcomes.get(bit.holds) for bit in self.bits if isinstance(bit.holds, Collapse)
+        }
+
+    @classmethod
+    def read(cls, run: Execution, assertion: Assertion) -> Self:
+        registers = [
+            [bit for part in joined_parts(each) for bit in _bits_of(run, part)] for each in assertion.registers
+        ]
+        if len({bit.qubit is None for register in registers for bit in register}) != 1:
+            raise InputError("type-mismatch", "`assert-counts` counts either bits or qubits", assertion.span)
+        run.require_distinct([b.qubit for register in registers for b in register if b.qubit is not None], assertion)
+        return cls(run, assertion, registers)
+
+    def _read_table(self, run: Execution) -> Distribution:
+        table: dict[int, float] = {}
+        for entry in self.assertion.counts:
+            outcome = int(entry.key.replace(" ", ""), 2)
+            problem = f'"{entry.key}" is listed twice' if outcome in table else outcome_problem(entry.key, self.widths)
+            if problem:
+                raise InputError("invalid-counts", problem, entry.span)
+            table[outcome] = run.reader.real(entry.probability)
+        if problem := table_problem(list(table.values()), len(self.bits), self.tolerance):
+            raise InputError("invalid-counts", problem, self.assertion.span)
+        return table
+
+    def judge(self, run: Execution, explain: bool) -> Judgement:
+        """One path has no verdict of its own. The finding adds up what each gives."""
+        if self.condition:
+            return Judgement(self, "undecided", "counts are of whole runs, so they cannot be judged under a control")
+        state = run.state
+        collapses = [bit.holds for bit in self.bits if isinstance(bit.holds, Collapse)]
+        engine = (
+            state.engine_before(collapses) if collapses else state.engine_for(self.targets) if self.targets else None
+        )
+        known, places = 0, defaultdict(list)
+        for place, bit in enumerate(self.bits):
+            if bit.qubit is not None:
+                places[bit.qubit].append(place)
+            elif isinstance(bit.holds, int):
+                known |= bit.holds << place
+            elif bit.holds in state.outcomes:
+                known |= state.outcomes[bit.holds].value << place
+            else:
+                places[bit.holds.qubits[0]].append(place)
+        odds: Distribution = {0: 1.0}
+        if engine and places:
+            odds = engine.distribution(list(places), run.limits.max_outcomes)
+        outcomes = [known] * len(odds)
+        for copy in range(max(map(len, places.values()), default=0)):
+            # A measurement that is counted twice fills each of its places.
+            filled = spread(odds, [each[min(copy, len(each) - 1)] for each in places.values()])
+            outcomes = [outcome | more for outcome, more in zip(outcomes, filled, strict=True)]
+        message = "counts are a claim about all runs, and this is one"
+        table = dict(zip(outcomes, odds.values(), strict=True))
+        return PathCounts(self, "undecided", message, odds=table, error=2 * engine.error if engine else 0.0)
+
+    def judge_distribution(
+        self, found: Distribution, error: float = 0.0, unfollowed: float = 0.0, unwritten: list[int] | None = None
+    ) -> Judgement:
+        """Each probability may be off by `error`, and by the share of the runs that is `unfollowed`."""
+        gaps = differences(self.expected, found)
+        excess = max(map(abs, gaps.values())) - self.tolerance - _NOISE
+        loss = sum(gap**2 for gap in gaps.values())
+        if excess > error + unfollowed:
+            from qdebug.checks.assertions.counts_wording import explained
+
+            failure = explained(self, found, unwritten or [])
+            failure.loss = loss
+            return failure
+        if error > _NOISE and excess > -error:
+            message = f"the simulation's error, up to {error:.1e}, could change this verdict; try --engine dense"
+            return Judgement(self, "undecided", message)
+        if excess > 0 or unfollowed > max(self.tolerance, NEGLIGIBLE):
+            message = f"runs that were not followed could move a probability by {unfollowed:.1e}; allow it with `atol`"
+            return Judgement(self, "undecided", message)
+        return Judgement(self, "pass", loss=loss)
+
+    def matches(self, found: Distribution) -> bool:
+        slack = self.tolerance + _NOISE
+        if any(abs(found.get(outcome, 0.0) - odds) > slack for outcome, odds in self.expected.items()):
+            return False
+        return all(odds <= slack for outcome, odds in found.items() if outcome not in self.expected)
+
+    @property
+    def content(self) -> Hashable:
+        """Which qubit goes to which bit is the program's doing, and an edit may change it."""
+        return tuple(bit.name for bit in self.bits), self.values
+
+    @property
+    def values(self) -> Hashable:
+        return tuple(self.expected.items()), self.tolerance
+
+    def score(self, wires: Wires, states: Matrix, detailed: bool = False) -> Score:
+        """A screen sees one path at a time, so all that it can rule out is an outcome that must never come."""
+        count = states.shape[-1]
+        expected = np.zeros(count)
+        if self.condition or self.tolerance >= _SCREENED or not wires.axes.keys() >= set(self.targets):
+            return Score(expected, expected)
+        return Score(*self._forbidden(wires, states))
+
+    def _forbidden(self, wires: Wires, states: Matrix) -> tuple[Reals, Reals]:
+        count = states.shape[-1]
+        allowed = [outcome for outcome, odds in self.expected.items() if odds > 0]
+        if self.bits[0].qubit is not None:
+            share = 1 - (np.abs(wires.split(states, self.targets)[allowed]) ** 2).sum(axis=(0, 1))
+            return np.where(share > 1e-3, 0.5 + share / 2, 0.0), share
+        held = [bit.holds if isinstance(bit.holds, int) else self._decided[bit.holds] for bit in self.bits]
+        if None in held:
+            return np.zeros(count), np.zeros(count)
+        outcome = sum((each if isinstance(each, int) else each.value) << k for k, each in enumerate(held) if each)
+        return np.full(count, float(outcome not in allowed)), np.full(count, float(outcome not in allowed))
+
+    def is_kept_by(self, gate: Gate) -> bool:
+        return gate.unitary.is_diagonal or set(self.targets).isdisjoint(gate.targets)
+
+
+def differences(expected: Distribution, found: Distribution) -> dict[int, float]:
+    return {outcome: found.get(outcome, 0.0) - expected.get(outcome, 0.0) for outcome in {*expected, *found}}
+
+
+def _bits_of(run: Execution, part: Expression) -> list[CountedBit]:
+    reader = run.reader
+    kind = reader.variable(part).type.kind if isinstance(part, Reference) else None
+    if not isinstance(part, Reference) or kind not in ("bit", "qubit"):
+        raise InputError("type-mismatch", "`assert-counts` counts `bit` variables or qubits", part.span)
+    if kind == "qubit":
+        return [CountedBit(run.qubits.name(qubit), qubit=qubit) for qubit in reader.qubits(part).indices]
+    found = []
+    for place in reader.bit_places(part)[0]:
+        holds, writer = reader.peek_bit(place)
+        statement = writer and writer.statement
+        is_blank = isinstance(statement, Declaration) and statement.value is None and statement.qualifier != "input"
+        name = place[1] if reader.variable_at(place).type.width is None else f"{place[1]}[{place[2]}]"
+        found.append(CountedBit(name, holds, is_written=not is_blank))
+        if writer:
+            reader.reads.append(writer)
+    return found
+
+
+KIND = Counts

@@ -1,0 +1,240 @@
+"""`assert-that`: a condition on classical values, probabilities, expectations and negativities is true."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Self
+
+import numpy as np
+
+from qdebug.checks.assertions.claim import Score, StateClaim, read_tolerance
+from qdebug.checks.assertions.formulas.binding import bind
+from qdebug.checks.assertions.formulas.formula import Bound, Formula, Valuation, quantities_in
+from qdebug.checks.assertions.formulas.predicates import shape_of
+from qdebug.checks.assertions.formulas.quantities import (
+    Estimate,
+    Expectation,
+    HeldState,
+    Inquiry,
+    Negativity,
+    Probability,
+    Quantity,
+)
+from qdebug.checks.assertions.formulas.wording import false_clause, outcome_note, sides, term_notes, values_in
+from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.checks.diagnosis.cause import place_of
+from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Reals, Wires
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program import expressions as e
+from qdebug.language.program.conditions import COMPARISONS
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.statements import Assertion, Declaration
+from qdebug.language.program.values import Bits, Qubits
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.trace import Collapse
+
+# A screened state this near to passing is left to the full check.
+_SCREEN_NOISE = 1e-10
+
+
+class Condition(StateClaim):
+    """`formula` has the claim's parts. `judge_given` gives the verdict for values that come from anywhere."""
+
+    def __init__(self, run: Execution, assertion: Assertion, formula: Formula) -> None:
+        targets = dict.fromkeys(qubit for quantity in formula.quantities for qubit in quantity.qubits)
+        super().__init__(assertion, list(targets), run.qubits)
+        self.formula = formula
+        self._events, self._most_outcomes = run.last_event.number if run.last_event else 0, run.limits.max_outcomes
+        self._givens = () if formula.quantities else _givens(run, assertion, formula)
+
+    @classmethod
+    def read(cls, run: Execution, assertion: Assertion) -> Self:
+        assert assertion.condition
+        return cls(run, assertion, bind(run.reader, assertion.condition, read_tolerance(run, assertion)))
+
+    def judge(self, run: Execution, explain: bool) -> Judgement | None:
+        if self.condition:
+            return super().judge(run, explain)
+        inquiry = Inquiry(run.state, self._events, self._most_outcomes)
+        valuation = self.formula.asking(inquiry)
+        judgement = self.judge_given(valuation)
+        if judgement.verdict == "fail" and explain:
+            self._explain(judgement, inquiry, valuation, run)
+        return judgement
+
+    def judge_state(self, engine: Engine) -> Judgement:
+        return self.judge_given(self.formula.asking(self._inquiry(engine)))
+
+    def explain(self, engine: Engine, failure: Judgement) -> None:
+        inquiry = self._inquiry(engine)
+        self._explain(failure, inquiry, self.formula.asking(inquiry), None)
+
+    def _inquiry(self, engine: Engine) -> Inquiry:
+        return Inquiry(HeldState(engine), self._events, self._most_outcomes)
+
+    def judge_given(self, valuation: Valuation) -> Judgement:
+        """Raises `BeyondEngine` if no clause is false and one cannot be told."""
+        formula, false = self.formula, self._false_clause(valuation)
+        judgement = Judgement(self, "pass")
+        if false is not None:
+            judgement.verdict, judgement.message = "fail", false_clause(false, formula, valuation)
+            judgement.found = values_in(false, formula, valuation)
+        is_one_number = len(formula.clauses) == 1 or (formula.bounds and len(formula.quantities) == 1)
+        compared = false or (formula.clauses[0] if is_one_number else None)
+        if isinstance(compared, e.Binary) and compared.operator in COMPARISONS:
+            value = valuation.evaluate(sides(compared, formula)[0])
+            number = value.value if isinstance(value, Bits) else value
+            if isinstance(number, (int, float)) and not isinstance(number, bool):
+                judgement.value = number if isinstance(number, float) else int(number)
+        for bound in formula.bounds or ():
+            if estimate := valuation.estimates.get(bound.quantity):
+                judgement.margin -= float(_excess(bound, np.array(estimate.value)))
+                judgement.loss += float(_loss(bound, np.array(estimate.value)))
+        return judgement
+
+    def _false_clause(self, valuation: Valuation) -> e.Expression | None:
+        refusal = None
+        for clause in self.formula.clauses:
+            if isinstance(clause, e.Literal) and isinstance(clause.value, Qubits):
+                raise InputError("type-mismatch", "qubits are no condition; ask `prob(…)` of them", clause.span)
+            try:
+                value = valuation.evaluate(clause)
+            except BeyondEngine as error:
+                refusal = refusal or error
+                continue
+            if isinstance(value, float) and quantities_in(clause):
+                hint = "compare it with a number, as in `>= 0.9` or `~= 1`"
+                raise InputError("type-mismatch", "expected a condition, but this is a number", clause.span, hint)
+            if not valuation.condition(e.Literal(clause.span, value)):
+                return clause
+        if refusal:
+            raise refusal
+        return None
+
+    def _explain(self, failure: Judgement, inquiry: Inquiry, valuation: Valuation, run: Execution | None) -> None:
+        from qdebug.checks.assertions.formulas.looking_back import last_held
+
+        clause = self._false_clause(valuation)
+        if clause is None or not (quantities := quantities_in(clause)):
+            return
+        held = last_held(self.formula, clause, run) if run else None
+        if held and not held.is_start:
+            place = place_of(held.statement.span, self.assertion.span)
+            failure.notes.append(f"it holds just before {place}, and at no point after it")
+        first, bound = quantities[0], self.formula.bound_of(clause)
+        with suppress(BeyondEngine):
+            if isinstance(first, Expectation) and first in valuation.estimates:
+                now = [value for value, _ in first.term_values(inquiry)]
+                failure.notes += term_notes(first, now, held.terms if held else None, self.qubits)
+            elif isinstance(first, Probability) and bound:
+                value = valuation.estimates[first].value
+                is_too_low = value < bound.threshold or (value == bound.threshold and bound.operator == ">")
+                names = self.names_of(list(first.qubits))
+                failure.notes += outcome_note(first, is_too_low, inquiry, names)
+        if run and (measured := self._measured_target(run)):
+            place = place_of(measured.statement.span, self.assertion.span)
+            failure.notes.append(
+                f"{self.qubits.name(measured.qubits[0])} was measured ({place}), so this is the state after one "
+                "outcome; assert before the measurement, or on its bits with `assert-counts`"
+            )
+
+    def _measured_target(self, run: Execution) -> Collapse | None:
+        """The measurement of a target, if it was left to chance and nothing has acted on that qubit since."""
+        for last in run.state.last_operations(self.targets):
+            outcome = run.state.outcomes.get(last) if isinstance(last, Collapse) and not last.is_reset else None
+            if isinstance(last, Collapse) and outcome and outcome.probability < 1:
+                return last
+        return None
+
+    @property
+    def values(self) -> Hashable:
+        """A classical condition speaks of values that an edit may rightly change, so only its given ones count."""
+        return self.formula.tolerance, shape_of(self.formula.tree) if self.formula.quantities else self._givens
+
+    def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
+        count = states.shape[-1]
+        if not wires.axes.keys() >= set(self.targets):
+            return Score(np.zeros(count), np.zeros(count))
+        values = {quantity: quantity.of_columns(wires, states) for quantity in self.formula.quantities}
+        if (bounds := self.formula.bounds) is None:
+            fails = [not self._may_pass(values, column) for column in range(count if values else 1)]
+            return Score(np.broadcast_to(np.array(fails, dtype=np.float64), count), np.zeros(count))
+        excess = np.max([_excess(bound, values[bound.quantity]) for bound in bounds], axis=0)
+        fails_at_end = np.any([_is_at_open_end(bound, values[bound.quantity]) for bound in bounds], axis=0)
+        distance = np.where((excess > _SCREEN_NOISE) | fails_at_end, 0.5 + np.clip(excess, 0, 1) / 2, 0.0)
+        return Score(distance, np.sum([_loss(bound, values[bound.quantity]) for bound in bounds], axis=0))
+
+    def _may_pass(self, values: dict[Quantity, Reals], column: int) -> bool:
+        def estimate(quantity: Quantity) -> Estimate:
+            return Estimate(float(values[quantity][column]), 1e-12 * _scale(quantity)).tidied(*quantity.bounds)
+
+        try:
+            return self.formula.given(estimate).condition(self.formula.tree)
+        except InputError:
+            return True
+
+    def is_kept_by(self, gate: Gate) -> bool:
+        """A gate leaves a qubit's Z alone if that qubit is a control, or if the gate is diagonal."""
+        changed = set() if gate.unitary.is_diagonal else set(gate.targets)
+        for quantity in self.formula.quantities:
+            if isinstance(quantity, Probability):
+                is_kept = changed.isdisjoint(quantity.qubits)
+            elif isinstance(quantity, Expectation):
+                factors = (factor for pauli, _ in quantity.terms for factor in pauli if factor[0] in gate.qubits)
+                is_kept = all(letter == "Z" and qubit not in changed for qubit, letter in factors)
+            else:
+                groups = (quantity.first, quantity.second) if isinstance(quantity, Negativity) else ()
+                is_kept = any(set(gate.qubits) <= set(group) for group in groups)
+            if not is_kept and not set(gate.qubits).isdisjoint(quantity.qubits):
+                return False
+        return True
+
+
+def _scale(quantity: Quantity) -> float:
+    least, most = quantity.bounds
+    return most - least or 1.0
+
+
+def _excess(bound: Bound, values: Reals) -> Reals:
+    """How far outside the passing values, as a fraction of the quantity's range. It is negative inside."""
+    if (interval := bound.interval) is None:
+        return -np.abs(values - bound.threshold) / _scale(bound.quantity)
+    return np.maximum(interval[0] - values, values - interval[1]) / _scale(bound.quantity)
+
+
+def _is_at_open_end(bound: Bound, values: Reals) -> Reals:
+    return (np.abs(values - bound.threshold) < 1e-13 * _scale(bound.quantity)) & (bound.operator in ("<", ">", "!="))
+
+
+def _loss(bound: Bound, values: Reals) -> Reals:
+    """Least at the value that was asked for, or for an inequality as far inside it as can be."""
+    (least, most), scale = bound.quantity.bounds, _scale(bound.quantity)
+    if bound.operator == "!=":
+        return np.zeros_like(values)
+    if bound.operator in (">", ">=") or bound.threshold >= most:
+        return (most - values) / scale
+    if bound.operator in ("<", "<=") or bound.threshold <= least:
+        return (values - least) / scale
+    return ((values - bound.threshold) / scale) ** 2
+
+
+def _givens(run: Execution, assertion: Assertion, formula: Formula) -> Hashable:
+    """What it read from constants, inputs, and variables that still have the value they were declared with."""
+    assert assertion.condition
+    found = []
+    for node in all_nodes(assertion.condition):
+        if isinstance(node, e.Reference) and node.span.text in formula.variables:
+            variable = run.reader.variable(node)
+            writer = variable.writer
+            declared = writer.statement if writer and not variable.bit_writers and not writer.reads else None
+            is_given = isinstance(declared, Declaration) and (declared.value or declared.qualifier == "input")
+            if variable.constant or is_given:
+                found.append((node.span.text, formula.variables[node.span.text]))
+    return tuple(found)
+
+
+KIND = Condition
