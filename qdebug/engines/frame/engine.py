@@ -1,0 +1,218 @@
+"""Questions about a state under a Clifford frame.
+
+An answer holds for all outcomes that are still open. A question reads only the parities that its answer depends on,
+and raises `ParityNeeded` at the first of them that is open. A state without symbols never does.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from qdebug.engines import splitting
+from qdebug.engines.frame.state import FramedState
+from qdebug.engines.frame.tableau import Row, hermitian, times
+from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
+from qdebug.engines.patterns import too_many_outcomes
+from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
+
+# A density matrix is summed over the products of at most this many operators that act on dense parts.
+_MOST_SUMMED = 12
+_WIDEST_DENSITY = 10
+_ROUNDING = 1e-15
+
+
+class _Generator(NamedTuple):
+    """A product of X, Y and Z on the asked qubits, by their places, whose image flips no wire that is |0>."""
+
+    x: int
+    z: int
+    image: Row
+
+
+class FrameEngine(Engine):
+    """Exact. It keeps no global phase. Its cost grows with the gates that are not Clifford gates, not with width."""
+
+    def __init__(self, context: EngineContext, state: FramedState | None = None) -> None:
+        self._context, self._state = context, state or FramedState(context)
+        self._asked: dict[tuple[tuple[int, ...], bool], list[_Generator]] = {}
+
+    def apply(self, gates: Sequence[Gate]) -> None:
+        self._asked = {}
+        for gate in gates:
+            self._state.apply(gate, reads_signs=True)
+        self._context.advance(len(gates))
+
+    def project(self, qubit: int, outcome: int) -> None:
+        self._asked = {}
+        self._state.touch([qubit])
+        if not _project(self._state, self._state.tableau.rows[2 * qubit + 1], outcome):
+            raise ValueError(f"qubit {qubit} cannot read {outcome}")
+
+    def copy(self) -> Self:
+        return type(self)(self._context, self._state.copy())
+
+    @property
+    def memory(self) -> int:
+        return self._state.memory
+
+    def _generators(self, qubits: Sequence[int], outcomes_only: bool = False) -> list[_Generator]:
+        """Every other product on these qubits has the expectation 0. They are in reduced echelon form."""
+        key, state = (tuple(qubits), outcomes_only), self._state
+        if key not in self._asked:
+            state.touch(qubits)
+            rows, idle = state.tableau.rows, ~state.active
+            names = [2 * qubit + is_z for is_z in ((1,) if outcomes_only else (1, 0)) for qubit in qubits]
+            flips = [Pauli(rows[name][0] & idle, 0) for name in names]
+            found = fixing_operators(flips, len(qubits), lambda: self._context.advance(0))
+            self._asked[key] = [_Generator(x, z, state.tableau.image(qubits, x, z)) for x, z, _ in found]
+        return self._asked[key]
+
+    def _is_dense(self, generator: _Generator) -> bool:
+        return bool((generator.image[0] | generator.image[1]) & self._state.active)
+
+    def has_stabilizer_state(self, qubits: Sequence[int], outcomes_only: bool = False) -> bool:
+        """Whether no dense part has a bearing on these qubits, or on their outcomes."""
+        return not any(map(self._is_dense, self._generators(qubits, outcomes_only)))
+
+    def subgroup(self, qubits: Sequence[int], outcomes_only: bool = False, reads_signs: bool = True) -> Subgroup:
+        """Of qubits that have a stabilizer state. Without `reads_signs`, the signs that are open are guessed."""
+        if not self.has_stabilizer_state(qubits, outcomes_only):
+            message = f"a Clifford frame cannot answer this about {len(qubits):,} qubits that other gates have turned"
+            raise BeyondEngine("beyond-engine", message, help="ask about fewer qubits, or for `prob` or `expval`")
+        state, signed = self._state, []
+        for x, z, image in self._generators(qubits, outcomes_only):
+            sign = state.read(state.sign_of(image)) if reads_signs else state.reduced(state.sign_of(image)) & 1
+            signed.append(Pauli(x, z, ((x & z).bit_count() + 2 * sign) & 3))
+        return Subgroup(len(qubits), signed)
+
+    def _expectation(self, image: Row) -> float:
+        state, (x, z, _) = self._state, image
+        if x & ~state.active:
+            return 0.0
+        state.settle(x | z)
+        parts = state.parts_on((x | z) & state.active)
+        value = math.prod(part.expectation(hermitian(x & part.mask, z & part.mask)).real for part in parts)
+        if abs(value) <= _ROUNDING:
+            return 0.0
+        return -float(value) if state.read(state.sign_of(image)) else float(value)
+
+    def expectation(self, pauli: Sequence[tuple[int, str]]) -> float:
+        qubits = [qubit for qubit, _ in pauli]
+        self._state.touch(qubits)
+        x, z = (sum(1 << k for k, (_, letter) in enumerate(pauli) if letter != other) for other in "ZX")
+        return self._expectation(self._state.tableau.image(qubits, x, z))
+
+    def probability(self, pattern: Mapping[int, int]) -> float:
+        qubits, state = list(pattern), self._state
+        bits = sum(int(pattern[qubit]) << place for place, qubit in enumerate(qubits))
+        generators = self._generators(qubits, outcomes_only=True)
+        if not self._allowed(generators, [bits]):
+            return 0.0
+        probability = 0.5 ** (len(qubits) - len(generators))
+        dense = [each for each in generators if self._is_dense(each)]
+        if dense:
+            # Each projection changes the basis of the wires, so the images are worked out anew.
+            state = state.copy()
+        for _, z, _ in dense:
+            if probability:
+                probability *= _project(state, state.tableau.image(qubits, 0, z), (z & bits).bit_count() & 1)
+        return probability
+
+    def _allowed(self, generators: list[_Generator], outcomes: list[int]) -> list[int]:
+        """Those that no stabilizer rules out. Known signs go first, and none is read once no outcome is left."""
+        state = self._state
+        signs = [(each.z, state.sign_of(each.image)) for each in generators if not each.x and not self._is_dense(each)]
+        for z, sign in sorted(signs, key=lambda each: state.known(each[1]) is None):
+            if outcomes:
+                value = state.read(sign)
+                outcomes = [outcome for outcome in outcomes if (outcome & z).bit_count() & 1 == value]
+        return outcomes
+
+    def reduced_state(self, qubits: Sequence[int]) -> Matrix:
+        self._context.require_memory(48 << 2 * len(qubits), f"the density matrix of {len(qubits)} qubits")
+        generators = self._generators(qubits)
+        if self.has_stabilizer_state(qubits) or len(generators) > _MOST_SUMMED:
+            return self.subgroup(qubits).density_matrix()
+        products: list[tuple[Row, Row]] = [((0, 0, 0), (0, 0, 0))]
+        for x, z, image in generators:
+            products += [(times(own, hermitian(x, z)), times(seen, image)) for own, seen in products]
+        indices = np.arange(1 << len(qubits))
+        density = np.zeros((len(indices), len(indices)), dtype=np.complex128)
+        for (x, z, turns), image in products:
+            self._context.advance(0)
+            own = hermitian(x, z)
+            value = self._expectation(times(image, (0, 0, (own[2] - turns) & 3))) * 1j ** own[2]
+            density[indices ^ x, indices] += np.where(np.bitwise_count(indices & z) & 1, -value, value)
+        return density / len(indices)
+
+    def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:
+        if len(state) == 1:
+            return self.probability({qubit: next(iter(state)) >> place & 1 for place, qubit in enumerate(qubits)})
+        generators = self._generators(qubits)
+        kets = {index: state[index] for index in self._allowed(generators, [int(index) for index in state])}
+        if not kets:
+            return 0.0
+        if not self.has_stabilizer_state(qubits) and len(qubits) <= _WIDEST_DENSITY:
+            indices, vector = list(kets), np.array(list(kets.values()))
+            return float(np.vdot(vector, self.reduced_state(qubits)[np.ix_(indices, indices)] @ vector).real)
+        if self.has_stabilizer_state(qubits):
+            self._read_relative_signs(generators, list(kets))
+        return self.subgroup(qubits, reads_signs=False).fidelity(kets.items())
+
+    def _read_relative_signs(self, generators: list[_Generator], outcomes: list[int]) -> None:
+        """Only the signs of the stabilizers that take one of these outcomes to another have a bearing on an overlap."""
+        state = self._state
+        flips = [(each.x, state.sign_of(each.image)) for each in generators if each.x]
+        first_signs: dict[int, int] = {}
+        for outcome in outcomes if any(state.reduced(sign) > 1 for _, sign in flips) else ():
+            total = 0
+            for x, sign in flips:
+                if outcome >> (x.bit_length() - 1) & 1:
+                    outcome, total = outcome ^ x, total ^ sign
+            state.read(total ^ first_signs.setdefault(outcome, total))
+
+    def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
+        if not self.has_stabilizer_state(qubits):
+            return splitting.product_groups(self, qubits)
+        return [[qubits[place] for place in places] for places in self.subgroup(qubits, reads_signs=False).factors()]
+
+    def entangled_with(self, qubit: int) -> list[int]:
+        if self.has_stabilizer_state([qubit]) and self._generators([qubit]):
+            return []
+        group = next(group for group in self.product_groups(self._state.tableau.qubits) if qubit in group)
+        return [other for other in group if other != qubit]
+
+    def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
+        group = self.subgroup(qubits, outcomes_only=True)
+        if 1 << group.free_bits > limit:
+            raise too_many_outcomes(limit)
+        return dict.fromkeys(group.outcomes(), 0.5**group.free_bits)
+
+    def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
+        return self.subgroup(qubits, outcomes_only=True).sample(shots, random, lambda: self._context.advance(0))
+
+    def amplitude(self, qubits: Sequence[int], index: int) -> complex:
+        return self.subgroup(qubits).amplitude(int(index))
+
+    def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
+        group = self.subgroup(qubits)
+        return [(index, group.amplitude(index)) for index in sorted(islice(group.outcomes(), count))]
+
+
+def _project(state: FramedState, image: Row, outcome: int) -> float:
+    """Gives the outcome's probability. The parities that this depends on are read first, so it says nothing of them."""
+    if not image[0] & ~state.active:
+        state.settle(image[0] | image[1])
+        state.read(state.sign_of(image))
+    parity = state.measure_image(image)
+    probability = state.odds(parity)[outcome]
+    if probability:
+        state.fix(parity, outcome)
+    return probability

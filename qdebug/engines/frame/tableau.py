@@ -1,0 +1,143 @@
+"""The Clifford part U of a state U|φ>, kept as the image U†PU of X and of Z on each qubit.
+
+Images act on wires, and sets of wires are integers. A wire is a qubit of |φ> or a symbol, which is the outcome of a
+measurement. No image has X on a symbol, so Z on it is just a sign that depends on that outcome.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from qdebug.engines.stabilizer.clifford import pauli_images
+from qdebug.language.gates.gate import Gate, Unitary
+
+# (x, z, turns) is the operator i^turns · X^x · Z^z. Plain tuples, since every gate makes a few.
+Row = tuple[int, int, int]
+# A row is named by 2 · place for X, plus 1 for Z. Each step gives a changed row, its factors and their phase.
+_Steps = tuple[tuple[int, tuple[int, ...], int], ...]
+
+
+def times(left: Row, right: Row) -> Row:
+    return left[0] ^ right[0], left[1] ^ right[1], (left[2] + right[2] + 2 * (left[1] & right[0]).bit_count()) & 3
+
+
+def hermitian(x: int, z: int) -> Row:
+    """The product of X, Y and Z with these bits, and the sign +."""
+    return x, z, (x & z).bit_count() & 3
+
+
+def is_negative(row: Row) -> int:
+    return (row[2] - (row[0] & row[1]).bit_count()) >> 1 & 1
+
+
+@lru_cache(maxsize=1 << 12)
+def _steps(unitary: Unitary, controls: int, negated: tuple[int, ...]) -> _Steps | None:
+    width = controls + len(unitary.matrix).bit_length() - 1
+    images = pauli_images(Gate(unitary.inverse, tuple(range(controls, width)), tuple(range(controls)), negated))
+    if images is None:
+        return None
+    steps = []
+    for number, (sign, *letters) in enumerate(images):
+        name = 2 * (number % width) + number // width
+        factors = [2 * place for place, letter in enumerate(letters) if letter in "XY"]
+        factors += [2 * place + 1 for place, letter in enumerate(letters) if letter in "YZ"]
+        turns = letters.count("Y") + (2 if sign == "-" else 0)
+        if factors != [name] or turns:
+            steps.append((name, tuple(factors), turns))
+    return tuple(steps)
+
+
+class Tableau:
+    """`rows` has X of qubit q at 2q and Z at 2q + 1. Wire 0 is unused: a parity keeps its constant there."""
+
+    def __init__(self) -> None:
+        self.rows: dict[int, Row] = {}
+        self.wire_count = 1
+
+    def copy(self) -> Tableau:
+        twin = Tableau()
+        twin.rows, twin.wire_count = self.rows.copy(), self.wire_count
+        return twin
+
+    @property
+    def qubits(self) -> list[int]:
+        return sorted(name >> 1 for name in self.rows if name & 1)
+
+    def new_wire(self) -> int:
+        self.wire_count += 1
+        return 1 << self.wire_count - 1
+
+    def touch(self, qubits: Iterable[int]) -> None:
+        for qubit in qubits:
+            if 2 * qubit not in self.rows:
+                wire = self.new_wire()
+                self.rows[2 * qubit], self.rows[2 * qubit + 1] = (wire, 0, 0), (0, wire, 0)
+
+    def image(self, qubits: Sequence[int], x: int, z: int) -> Row:
+        """Of the product of X, Y and Z on touched qubits, in which bit k of `x` and `z` is for `qubits[k]`."""
+        row = 0, 0, (x & z).bit_count() & 3
+        for is_z, mask in enumerate((x, z)):
+            while mask:
+                lowest = mask & -mask
+                row = times(row, self.rows[2 * qubits[lowest.bit_length() - 1] + is_z])
+                mask ^= lowest
+        return row
+
+    def apply(self, gate: Gate) -> bool:
+        """False, with nothing changed, if it is not a Clifford gate."""
+        controls, rows = gate.controls, self.rows
+        steps = _steps(gate.unitary, len(controls), gate.negated and tuple(map(controls.index, gate.negated)))
+        if steps is None:
+            return False
+        qubits = controls + gate.targets
+        self.touch(qubits)
+        changed = []
+        for name, factors, turns in steps:
+            x = z = 0
+            for factor in factors:
+                other_x, other_z, other_turns = rows[2 * qubits[factor >> 1] + (factor & 1)]
+                turns += other_turns + 2 * (z & other_x).bit_count()
+                x ^= other_x
+                z ^= other_z
+            changed.append((2 * qubits[name >> 1] + (name & 1), (x, z, turns & 3)))
+        rows.update(changed)
+        return True
+
+    def quarter_turn(self, qubits: Sequence[int], x: int, z: int) -> None:
+        """Applies exp(-iπP/4), where P is given as for `image`."""
+        axis = times(self.image(qubits, x, z), (0, 0, 3))
+        for place, qubit in enumerate(qubits):
+            for name, anticommutes in ((2 * qubit, z >> place & 1), (2 * qubit + 1, x >> place & 1)):
+                if anticommutes:
+                    self.rows[name] = times(self.rows[name], axis)
+
+    def negate(self, name: int, parity: int) -> None:
+        """Changes the sign of a row where a parity of symbols is 1."""
+        x, z, turns = self.rows[name]
+        self.rows[name] = x, z ^ (parity & ~1), (turns + 2 * (parity & 1)) & 3
+
+    # What follows changes the basis of the wires.
+
+    def _near(self, x: int, z: int) -> list[tuple[int, Row]]:
+        """The rows that may anticommute with an operator on these bits."""
+        return [(name, row) for name, row in self.rows.items() if row[0] & z or row[1] & x]
+
+    def exchange(self, first: Row, second: Row) -> None:
+        """Conjugates by (first + second)/√2, which exchanges two Hermitian operators that anticommute."""
+        only_first, only_second = times(second, first), times(first, second)
+        for name, row in self._near(first[0] | second[0], first[1] | second[1]):
+            x, z, turns = row
+            with_first = (x & first[1] ^ z & first[0]).bit_count() & 1
+            with_second = (x & second[1] ^ z & second[0]).bit_count() & 1
+            if with_first and with_second:
+                self.rows[name] = x, z, (turns + 2) & 3
+            elif with_first or with_second:
+                self.rows[name] = times(row, only_first if with_first else only_second)
+
+    def control(self, wire: int, operator: Row) -> None:
+        """Conjugates by a Hermitian operator on other wires, controlled by `wire`."""
+        for name, (x, z, turns) in self._near(operator[0], operator[1] | wire):
+            anticommutes = (x & operator[1] ^ z & operator[0]).bit_count() & 1
+            row = x, z ^ wire if anticommutes else z, turns
+            self.rows[name] = times(operator, row) if x & wire else row
