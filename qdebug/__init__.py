@@ -7,7 +7,7 @@ from qdebug.version import __version__
 
 if TYPE_CHECKING:
     from qdebug.api.checking import check, load
-    from qdebug.api.comparing import compare
+    from qdebug.api.comparing import compare, compare_passes
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.results import CheckResult, Hit
     from qdebug.comparison.results import Comparison
@@ -44,6 +44,7 @@ __all__ = [
     "assert_sup",
     "check",
     "compare",
+    "compare_passes",
     "hand_over",
     "load",
     "strip",
@@ -53,7 +54,7 @@ __all__ = [
 _HOMES = {
     "qdebug.api.checking": ("check", "load"),
     "qdebug.checks.results": ("CheckResult", "Hit"),
-    "qdebug.api.comparing": ("compare",),
+    "qdebug.api.comparing": ("compare", "compare_passes"),
     "qdebug.comparison.results": ("Comparison",),
     "qdebug.checks.diagnosis.cause": ("Cause",),
     "qdebug.sdks.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup", "strip"),

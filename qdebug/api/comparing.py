@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes.simulator import TIMEOUT
+from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.comparison.results import Comparison
 from qdebug.engines.interface import EngineContext
+from qdebug.language.program.program import Layout, Program
+from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
+from qdebug.report.compare_passes import plain_passes
 from qdebug.report.compare_text import plain_comparison
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.inputs import input_values
@@ -27,6 +32,7 @@ def compare(
     unitary: bool = False,
     same_layout: bool = False,
     any_layout: bool = False,
+    layout: tuple[Sequence[int], Sequence[int]] | None = None,
     seed: int = 0,
     inputs: Mapping[Any, object] | None = None,
     paths: int = PATHS,
@@ -36,6 +42,7 @@ def compare(
 ) -> Comparison:
     """Steps anything that `load` takes through the lanes `on`, or compares it with an `other` program.
 
+    `layout` declares where each qubit of `program` starts and ends in `other`, as two lists of qubit numbers.
     The result is true if nothing diverged. Nothing is written: a reproducer's text is in its lane's `divergence`.
     Raises `InputError` for a bad program, lane or version or a missing SDK, and `LimitError`.
 
@@ -46,6 +53,8 @@ def compare(
     folders, context = [Path(folder) for folder in include_dirs], EngineContext(limits or Limits())
     given = [program] if other is None else [program, other]
     programs = [load(each, include_dirs=folders, limits=limits) for each in given]
+    if layout is not None:
+        programs[-1] = _with_layout(programs, layout)
     options = [Options("auto", input_values(each, inputs or {}, other is None), seed, context) for each in programs]
     result = compare_loaded(
         programs,
@@ -58,3 +67,30 @@ def compare(
         timeout=timeout,
     )
     return replace(result, render_text=plain_comparison)
+
+
+def _with_layout(programs: Sequence[Program], layout: tuple[Sequence[int], Sequence[int]]) -> Program:
+    try:
+        initial, final = (tuple(map(operator.index, end)) for end in layout)
+    except (TypeError, ValueError):
+        raise InputError("usage", "`layout` must be two lists of qubit numbers: at the start, and at the end") from None
+    if len(programs) < 2 or not len(initial) == len(final) == len(set(initial)) == len(set(final)):
+        raise InputError("usage", "`layout` needs two programs, and two lists of one length that repeat no qubit")
+    return replace(programs[1], layout=Layout(tuple(map(str, range(len(initial)))), initial, final))
+
+
+def compare_passes(
+    circuit: object,
+    pass_manager: object,
+    *,
+    seed: int = 0,
+    inputs: Mapping[Any, object] | None = None,
+    limits: Limits | None = None,
+) -> PassComparison:
+    """Runs a Qiskit pass manager, or a list of Cirq transformers, and compares the circuit after each pass.
+
+    The result's `culprit` names the first pass after which the circuit means something else. That pass is then run
+    again on smaller circuits. Raises `InputError`, `LimitError`, and whatever a pass raises.
+    """
+    options = Options(seed=seed, context=EngineContext(limits or Limits()))
+    return replace(PassFollower(circuit, pass_manager, options, dict(inputs or {})).result(), render_text=plain_passes)

@@ -161,9 +161,14 @@ class Comparison:
         return self.render_text(self)
 
     def _repr_html_(self) -> str:
-        return f'<pre class="qdebug tex2jax_ignore mathjax_ignore" style="white-space:pre">{escape(str(self))}</pre>'
+        return preformatted(str(self))
 
     def exit_code(self, strict: bool = False) -> int:
         if self.diverged or (strict and (self.refused or self.phases_only)):
             return 1
         return 3 if any(lane.refusal == "hang" or lane.status == "undecided" for lane in self.lanes) else 0
+
+
+def preformatted(text: str) -> str:
+    """For a notebook, in which a report must not be read as mathematics."""
+    return f'<pre class="qdebug tex2jax_ignore mathjax_ignore" style="white-space:pre">{escape(text)}</pre>'

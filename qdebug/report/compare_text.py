@@ -37,10 +37,8 @@ def render_comparison(result: Comparison, reproducers: Mapping[str, str]) -> str
     """`reproducers` are the paths that they were written to, by lane."""
     pair = result.lanes[:2] if result.layout is not None else ()
     blocks = render_diagnostics(result.warnings)
-    if pair and pair[0].divergence:
-        blocks.append(_parting(result, pair[0].divergence))
-    elif pair and pair[0].status == "undecided":
-        blocks.append(_undecided(result))
+    if pair and pair[0].status != "agree":
+        blocks.append(render_finding(result))
     for lane in result.lanes[len(pair) :]:
         if lane.divergence:
             blocks.append(_divergence(lane, lane.divergence, reproducers.get(lane.name)))
@@ -84,11 +82,18 @@ def _divergence(lane: LaneResult, found: Divergence, reproducer: str | None) -> 
     parts += _states(found, "expected", lane.name)
     if found.expected_matrix and found.actual_matrix:
         title = f"The statement's matrix on {', '.join(reversed(found.operands))}:"
-        parts.append(_section(title, _matrices(found.expected_matrix, found.actual_matrix, lane.name)))
+        parts.append(section(title, _matrices(found.expected_matrix, found.actual_matrix, lane.name)))
     return "\n\n".join(parts)
 
 
-def _parting(result: Comparison, found: Divergence) -> str:
+def render_finding(result: Comparison, headline: str | None = None) -> str:
+    """Where two programs part, or why they could not be decided. Empty if they agree."""
+    if found := result.lanes[0].divergence:
+        return _parting(result, found, headline)
+    return _undecided(result) if result.lanes[0].status == "undecided" else ""
+
+
+def _parting(result: Comparison, found: Divergence, headline: str | None) -> str:
     first, second = result.lanes[:2]
     marks = [mark for lane in (first, second) for mark in _gate_marks(lane, "they part here")]
     notes = [found.explanation]
@@ -98,7 +103,7 @@ def _parting(result: Comparison, found: Divergence) -> str:
     notes += _outcomes(found) + _failing_values(result)
     if found.order:
         notes.append("help: --any-layout accepts that")
-    headline = f"{first.name} and {second.name} do not do the same"
+    headline = headline or f"{first.name} and {second.name} do not do the same"
     message = render_message("error", "diverged", headline, next(iter(marks), None), marks[1:], notes, _context(first))
     return "\n\n".join(
         [message, *(_probabilities(found, first.name, second.name) or _states(found, first.name, second.name))]
@@ -162,7 +167,7 @@ def _probabilities(found: Divergence, left: str, right: str) -> list[str]:
     if not found.probabilities:
         return []
     rows = [[each.values, rounded(each.first, 4), rounded(each.second, 4)] for each in found.probabilities]
-    return [_section(f"The probabilities of {', '.join(found.results)}:", aligned([["", left, right], *rows]))]
+    return [section(f"The probabilities of {', '.join(found.results)}:", aligned([["", left, right], *rows]))]
 
 
 def _outcomes(found: Divergence) -> list[str]:
@@ -175,7 +180,7 @@ def _states(found: Divergence, left: str, right: str) -> list[str]:
     for each in found.amplitudes:
         differs = abs(each.expected - each.actual) > 1e-7
         rows.append([f"|{each.bits}>", _number(each.expected), _number(each.actual), "<" if differs else ""])
-    return [_section(f"The state of {', '.join(found.qubits)}:", aligned(rows))] if found.amplitudes else []
+    return [section(f"The state of {', '.join(found.qubits)}:", aligned(rows))] if found.amplitudes else []
 
 
 def _matrices(expected: Rows, actual: Rows, name: str) -> list[str]:
@@ -199,7 +204,7 @@ def _number(number: complex) -> str:
     return format_amplitude(number).strip("()") if abs(number) > 1e-9 else "0"
 
 
-def _section(title: str, lines: list[str]) -> str:
+def section(title: str, lines: list[str]) -> str:
     return "\n".join(printable(line) for line in (f"  {title}", *(f"    {line}" for line in lines)))
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, cast
 
+from qdebug.language.gates import table
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.statements import GateDefinition
@@ -79,6 +80,17 @@ class Apply:
         """As it ran on its path."""
         assert self.event is not None
         return self.event.gate
+
+    @property
+    def gates(self) -> tuple[Gate, ...]:
+        """What it comes to, on a path or not. Its angles must be numbers."""
+        if self.event is not None or isinstance(self.base, Definition):
+            return (self.gate,) if self.event else self.expansion or ()
+        angles = tuple(angle for angle in self.parameters if not isinstance(angle, Formula))
+        unitary = self.base if isinstance(self.base, Unitary) else table.unitary(self.base, angles)
+        for exponent in self.powers:
+            unitary = unitary.power(exponent)
+        return (Gate(unitary, self.targets, self.controls, self.negated),)
 
     @property
     def qubits(self) -> tuple[int, ...]:

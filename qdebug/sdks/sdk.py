@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from qdebug.language.source.limits import Limits
     from qdebug.language.source.text import Source
+    from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.reading.markers import Marker
     from qdebug.sdks.writing.writer import Writer
@@ -137,6 +138,10 @@ class Sdk(ABC):
 
     def guard_assertions(self) -> None:  # noqa: B027 - not every SDK has transformations that drop them
         """From now on, the SDK's transformations keep each assertion or record that they lost it."""
+
+    def compiling(self) -> Compiling | None:
+        """None for an SDK whose passes do not run in this process."""
+        return None
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         """The named objects in a file with `saved_suffix`. Raises whatever the SDK raises."""

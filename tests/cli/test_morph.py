@@ -98,7 +98,7 @@ def test_refusals_are_counted_and_are_no_findings():
         ("h q;", ("--out", "program.qasm/inside"), "unwritable-file", 2),
         ("c = measure q;", (), "no-gates", 2),
         ("input float t; rx(t) q[0];", (), "missing-input", 2),
-        ("qubit[30] r; h r;", (), "too-large", 3),
+        ("qubit[3000] r; h r;", (), "too-large", 3),
     ],
 )
 def test_bad_input_is_named_before_anything_is_written(body, flags, code, exit_code):

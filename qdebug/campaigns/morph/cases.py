@@ -10,6 +10,9 @@ from qdebug.campaigns.morph.relations import RELATIONS, Kind
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import STANDARD_GATES
 
+# Up to this width a pair is judged by the SDK's own states. A wider one is judged by qdebug's proof.
+WIDEST_STATE = 14
+
 
 class Relation(NamedTuple):
     """`way` is one of the relation's variants on the SDK."""
@@ -43,6 +46,10 @@ class Case:
     relations: tuple[Relation, ...]
     block: tuple[Gate, ...] = ()
     seed: int = 0
+
+    @property
+    def is_wide(self) -> bool:
+        return self.width > WIDEST_STATE
 
     def way(self, name: str) -> str | None:
         """The variant in which this relation is applied, or None if it is not applied."""

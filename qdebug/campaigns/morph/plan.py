@@ -8,9 +8,15 @@ from functools import cached_property
 from importlib.util import find_spec
 from random import Random
 
-from qdebug.campaigns.morph.cases import Case, Relation
+from qdebug.campaigns.morph.cases import WIDEST_STATE, Case, Relation
 from qdebug.campaigns.morph.programs import SourceProgram, random_gates, spread
-from qdebug.campaigns.morph.relations import MATRIX_BACKENDS, RELATIONS, TRANSPILER_OPTIONS, RelationStage
+from qdebug.campaigns.morph.relations import (
+    MATRIX_BACKENDS,
+    NARROW_RELATIONS,
+    RELATIONS,
+    TRANSPILER_OPTIONS,
+    RelationStage,
+)
 from qdebug.comparison.lanes.names import Lane
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
@@ -32,13 +38,17 @@ _WEIGHTS = {
 
 @dataclass(frozen=True)
 class Plan:
-    """A lane with a route has a relation of that route in each of its pairs. Without `programs` they are random."""
+    """A lane with a route has a relation of that route in each of its pairs.
+
+    Without `programs` they are random, on `width` qubits if that is given.
+    """
 
     count: int
     seed: int
     lanes: Sequence[Lane]
     relations: Sequence[str] = tuple(RELATIONS)
     programs: Sequence[SourceProgram] = ()
+    width: int | None = None
 
     def program(self, index: int) -> SourceProgram | None:
         return self.programs[index % len(self.programs)] if self.programs else None
@@ -48,7 +58,7 @@ class Plan:
         offers = self._offers[index % len(self._offers)]
         lane = rng.choices(list(offers), [len({relation.name for relation in each}) for each in offers.values()])[0]
         relations = _draw(rng, lane, offers[lane])
-        width = program.width if program else rng.randint(*_WIDTHS)
+        width = program.width if program else self.width or rng.randint(*_WIDTHS)
         case = Case(lane.sdk, width, program.gates if program else (), relations, seed=rng.randrange(1000))
         groups = [list(range(width))]
         if case.way("partitions") is not None:
@@ -58,7 +68,10 @@ class Plan:
             case = replace(case, block=tuple(random_gates(rng, rng.choice(groups), rng.randint(*_BLOCK_GATES))))
         if program:
             return case
-        gates = [gate for group in groups for gate in random_gates(rng, group, rng.randint(*_GATES) // len(groups))]
+        scale = max(1, width // _WIDTHS[1])
+        gates = [
+            gate for group in groups for gate in random_gates(rng, group, scale * rng.randint(*_GATES) // len(groups))
+        ]
         return replace(case, gates=(*spread(rng, range(width)), *gates))
 
     def check(self) -> None:
@@ -85,7 +98,7 @@ class Plan:
         ways = {lane: _available(lane.sdk, self.relations) for lane in self.lanes}
         found = []
         for program in map(self.program, range(len(self.programs) or 1)):
-            unfit = _unfit(program) if program else set()
+            unfit = _unfit(program) if program else _too_wide(self.width or 0)
             fit = {lane: [r for r in each if not unfit.intersection(r)] for lane, each in ways.items()}
             found.append({lane: each for lane, each in fit.items() if _leading(lane, each)})
         return found
@@ -118,12 +131,17 @@ def _modules(sdk: str, relation: Relation) -> list[str]:
 
 def _unfit(program: SourceProgram) -> set[str]:
     """The relations and the ways that would change nothing about a program, or take too long on it."""
-    unfit = set(MATRIX_BACKENDS) if program.width > _WIDEST_MATRIX else set()
+    unfit = _too_wide(program.width)
     if len(Case("", program.width, program.gates, ()).halves()) < 2:
         unfit.add("partitions")
     if not any(gate.unitary.parameters for gate in program.gates):
         unfit.add("injected-parameters")
     return unfit
+
+
+def _too_wide(width: int) -> set[str]:
+    unfit = set(MATRIX_BACKENDS) if width > _WIDEST_MATRIX else set()
+    return unfit.union(NARROW_RELATIONS) if width > WIDEST_STATE else unfit
 
 
 def _leading(lane: Lane, offered: Sequence[Relation]) -> list[Relation]:

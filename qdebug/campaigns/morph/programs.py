@@ -18,7 +18,7 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.options import Options
 from qdebug.sdks.writing.lowering import lower
 
-MOST_QUBITS, MOST_GATES = 14, 2000
+MOST_QUBITS, MOST_GATES = 1000, 20_000
 _MOST_OPERANDS = _FEW_KINDS = 5
 _SPECS = list({(s.base, s.controls): s for s in table.STANDARD_GATES.values() if not s.variadic}.values())
 _SPECIAL_ANGLES = [k * math.pi / 2 for k in range(-8, 9)] + [k * math.pi / 4 for k in (-3, -1, 1, 3)]
@@ -102,8 +102,8 @@ def source_program(program: Program, options: Options) -> SourceProgram:
         raise InputError("no-gates", f"`{name}` has no gate to test{where}", stop.span if stop else None)
     if len(used) > MOST_QUBITS or len(gates) > MOST_GATES:
         size = f"{counted(len(gates), 'gate')} on {counted(len(used), 'qubit')}"
-        limit = f"{MOST_GATES:,} gates on {MOST_QUBITS} qubits"
-        raise LimitError("too-large", f"`{name}` has {size}; morph compares whole states, for up to {limit}")
+        limit = f"{MOST_GATES:,} gates on {MOST_QUBITS:,} qubits"
+        raise LimitError("too-large", f"`{name}` has {size}; morph takes up to {limit}")
     message = (
         f"this depends on a measurement or a reset, so morph tests only the {counted(len(gates), 'gate')} before it"
     )
@@ -118,19 +118,10 @@ def _unitary_part(body: Sequence[c.Instruction]) -> tuple[list[Gate], c.Instruct
     measured: set[int] = set()
     for each in body:
         if isinstance(each, c.Apply) and measured.isdisjoint(each.qubits):
-            gates += (each.expansion or ()) if isinstance(each.base, c.Definition) else [gate_of(each)]
+            gates += each.gates
             touched.update(each.qubits)
         elif isinstance(each, (c.Measure, c.Reset)):
             measured |= touched & {each.qubit}
         elif not isinstance(each, (c.Barrier, c.Claim, c.Store)):
             return gates, each
     return gates, None
-
-
-def gate_of(applied: c.Apply) -> Gate:
-    """The gate for a standard gate with numeric angles, or for a matrix."""
-    base = applied.base
-    assert not isinstance(base, c.Definition)
-    angles = [angle for angle in applied.parameters if isinstance(angle, (int, float))]
-    unitary = base if isinstance(base, Unitary) else raised(base, angles, applied.powers)
-    return Gate(unitary, applied.targets, applied.controls, applied.negated)

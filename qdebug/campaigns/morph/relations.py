@@ -83,6 +83,9 @@ TRANSPILER_OPTIONS = ("coupling-map", "gate-set", "optimisation-level", "transpi
 # Simulators whose cost grows with the square of the state's size.
 MATRIX_BACKENDS = ("density", "operator", "aer-density", "reference")
 
+# These need the SDK to run the circuit, or add resets that leave it no operator.
+NARROW_RELATIONS = ("backend", "partitions", "reset", "initialize")
+
 RELATIONS: dict[str, Kind] = {
     "qubit-order": Kind(RelationStage.ARRANGE, _everywhere()),
     "partitions": Kind(RelationStage.ARRANGE, _everywhere()),

@@ -31,11 +31,12 @@ def tolerance(case: Case) -> float:
 
 
 def script(case: Case, patience: float | None = None) -> str:
-    """It leaves the states in `expected` and `actual`, and exits with 1 if they differ or take over `patience` s."""
+    """It exits with 1 if the two differ or take over `patience` seconds.
+
+    It leaves their states in `expected` and `actual`, or for a wide pair, qdebug's comparison in `result`.
+    """
     draft = _Draft(case)
-    lines = [f"expected = on_qubits(state({draft.define('source', case)}), {list(range(case.width))})"]
-    lines += draft.follow_up()
-    lines.append(f"compare(expected, actual, tolerance={tolerance(case):.2g})")
+    lines = draft.proof() if case.is_wide else draft.simulation()
     imports, steps = needed_by("\n".join(lines), case.sdk)
     if patience is not None:
         imports.add(Import("", "faulthandler"))
@@ -58,7 +59,25 @@ class _Draft:
         self.definitions.append(f"def {name}():\n{textwrap.indent(body, '    ')}")
         return f"{name}()"
 
-    def follow_up(self) -> list[str]:
+    def simulation(self) -> list[str]:
+        case = self.case
+        return [
+            f"expected = on_qubits(state({self.define('source', case)}), {list(range(case.width))})",
+            *self._follow_up(),
+            f"compare(expected, actual, tolerance={tolerance(case):.2g})",
+        ]
+
+    def proof(self) -> list[str]:
+        case = self.case
+        self.imports.add(Import("", "qdebug"))
+        return [
+            f"original = on_all({self.define('source', case)}, range({case.width}))",
+            *self._follow_up(),
+            "result = qdebug.compare(original, on_all(circuit, [*starts, *places]), layout=(starts, places))",
+            f"report(result, tolerance={tolerance(case):.2g})",
+        ]
+
+    def _follow_up(self) -> list[str]:
         case = self.case
         groups = case.halves() if case.way("partitions") is not None else [list(range(case.width))]
         if case.way("qubit-order") is not None:
@@ -77,6 +96,8 @@ class _Draft:
     def _pipeline(self, part: Case, name: str, places: list[int], result: str) -> list[str]:
         built, values = self._build(part, name)
         lines = [f"circuit, places = {built}, {places}"]
+        if part.is_wide:
+            lines.append("starts = places")
         if values:
             lines.append(f"values = {json.dumps(values)}")
         unbound, is_lazy = bool(values), part.way("injected-parameters") == "bound-last"
@@ -89,10 +110,16 @@ class _Draft:
             code = code.format(seed=part.seed, block=block, values="values" if unbound else "{}")
             if relation.kind.stage is RelationStage.SIMULATE:
                 simulation, unbound = code, False
+            elif part.is_wide and "places" in code:
+                lines.append(
+                    f"circuit, starts, places = {code.replace('(circuit, places', '_from(circuit, starts, places')}"
+                )
             else:
                 lines.append(f"circuit, places = {code}" if "places" in code else f"circuit = {code}")
         if unbound:
             lines.append("circuit = bound(circuit, values)")
+        if part.is_wide:
+            return lines
         return [*lines, f"{result} = on_qubits({simulation}, places)"]
 
     def _build(self, part: Case, name: str) -> tuple[str, dict[str, float]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from qdebug.campaigns.morph.cases import Case, Relation
-from qdebug.campaigns.morph.programs import gate_of, raised
+from qdebug.campaigns.morph.programs import raised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import BASES, standard_gate
 from qdebug.runtime.circuit import Apply
@@ -55,6 +55,11 @@ def within_one_sdk(case: Case) -> Iterator[Case]:
 def with_fewer_qubits(case: Case) -> Iterator[Case]:
     used = {qubit for gate in case.gates + case.block for qubit in gate.qubits}
     idle = [qubit for qubit in range(case.width) if qubit not in used]
+    if case.is_wide and idle and used:
+        # A narrow pair starts in |0…0>, so it may need a state that shows what the wide one did for any input.
+        narrow = case.on({qubit: place for place, qubit in enumerate(sorted(used))})
+        start = [standard_gate("ry", qubit, parameters=[1.0]) for qubit in range(narrow.width)]
+        yield from (narrow, replace(narrow, gates=(*start, *narrow.gates)))
     for dropped in idle[: case.width - 1]:
         places = {qubit: qubit - (qubit > dropped) for qubit in range(case.width)}
         gates, block = (tuple(gate.on(places) for gate in group) for group in (case.gates, case.block))
@@ -85,7 +90,10 @@ def spelt_out(case: Case) -> Iterator[Case]:
     """With one gate replaced by its parts, of which the fault may need only one."""
     for place, gate in enumerate(case.gates):
         if parts := _parts(gate):
-            yield replace(case, gates=(*case.gates[:place], *map(gate_of, parts), *case.gates[place + 1 :]))
+            yield replace(
+                case,
+                gates=(*case.gates[:place], *(each for part in parts for each in part.gates), *case.gates[place + 1 :]),
+            )
 
 
 def _parts(gate: Gate) -> list[Apply]:

@@ -23,14 +23,14 @@ from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import rounded
 
-_FILE = "<morph>"
+_FILE, _PACKAGE = "<morph>", Path(__file__).parents[2]
 _MOST_CHARACTERS, _GIST_WORDS = 300, 7
 # Names and addresses that an SDK makes up anew in each run.
 _INVENTED = re.compile(
     r"0x[0-9a-f]{6,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=_)[0-9a-f]{9,}|(?<=circuit[-_])\d+"
 )
 # Steps that call no SDK.
-_OWN_STEPS = {"compare", "on_qubits", "as_vector", "edges"}
+_OWN_STEPS = {"compare", "on_qubits", "as_vector", "edges", "report", "on_all"}
 # (The step that raised, the exception's type and message.) An SDK that cannot read what it wrote itself is at fault,
 # whatever it says, so no rule covers the steps named `from_…`.
 _REFUSALS = [
@@ -64,6 +64,8 @@ def run_trial(case: Case) -> TrialOutcome:
         # A panic in Rust is no `Exception`.
         except BaseException as error:
             outcome = _judged(error, names)
+    if "result" in names and names["result"].exit_code() == 3:
+        return _undecided(f"the circuits could not be compared: {names['result'].lanes[0].reason}")
     if "expected" in names:
         exact = evolved(basis_state(case.width), case.gates)
         if distance(names["expected"], exact) > tolerance(case):
@@ -80,10 +82,15 @@ def _judged(error: BaseException, names: dict[str, Any]) -> TrialOutcome:
     if isinstance(error, SystemExit) and "actual" in names:
         similarity = equality.similarity(names["actual"], names["expected"])
         return TrialOutcome("divergence", f"the follow-up ends in another state (similarity {rounded(similarity, 4)})")
+    if isinstance(error, SystemExit) and "result" in names:
+        return TrialOutcome("divergence", "the follow-up does something else than the source")
+    if isinstance(error, QdebugError):
+        return _undecided(f"qdebug cannot read the follow-up: {error.diagnostics[0].message}")
     codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
     step = codes[1].co_name if len(codes) > 1 and codes[1].co_filename == _FILE else "<module>"
     text = _error_text(type(error).__name__, str(error))
     is_ours = any(code.co_filename == _FILE and code.co_name in _OWN_STEPS for code in codes)
+    is_ours |= len(codes) > 1 and Path(codes[1].co_filename).is_relative_to(_PACKAGE)
     # Raised by the script's own line, these say that it does not suit this version of the SDK.
     is_misfit = codes[-1].co_filename == _FILE and isinstance(error, (NameError, AttributeError, LookupError))
     if is_ours or is_misfit or isinstance(error, (ImportError, MemoryError)):

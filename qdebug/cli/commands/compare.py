@@ -23,7 +23,9 @@ from qdebug.language.source.files import write_atomically
 from qdebug.report.compare_json import comparison_json
 from qdebug.report.compare_text import render_comparison
 from qdebug.sdks.loading.loader import display_name
+from qdebug.sdks.writing.names import comment_text
 
+_PASSES_TIMEOUT = 600.0
 _LANES = "\n".join(f"  {name:<14}{route.summary}" for name, route in ROUTES.items())
 _EXAMPLES = f"""\b
 A lane is SDK[:ROUTE][@VERSION]:
@@ -34,6 +36,7 @@ Examples:
   qdebug compare program.qasm
   qdebug compare program.qasm --on cirq,cirq@1.1.0 --unitary
   qdebug compare original.qasm transpiled.qpy
+  qdebug compare build.py:circuit --passes build.py:manager
 """
 
 
@@ -44,6 +47,9 @@ Examples:
 @click.option("--unitary", is_flag=True, help="Compare whole operators, not only their effect on this state.")
 @click.option("--same-layout", is_flag=True, help="With OTHER: measuring other qubits into the same bits is a finding.")
 @click.option("--any-layout", is_flag=True, help="With OTHER: search for an order of the qubits in which they agree.")
+@click.option(
+    "--passes", metavar="SCRIPT.py:NAME", help="Run FILE through this pass manager, and name a pass that breaks it."
+)
 @click.option("--strict", is_flag=True, help="A refusal, or a difference in phases alone, is a finding.")
 @click.option(
     "--paths",
@@ -69,6 +75,7 @@ def command(
     unitary: bool,
     same_layout: bool,
     any_layout: bool,
+    passes: str | None,
     strict: bool,
     paths: int,
     timeout: float,
@@ -81,6 +88,13 @@ def command(
     Steps FILE through each lane, and compares exact states after every statement. With OTHER, compares the two
     programs instead, at any width, with their qubits in the declared order.
     """
+    if passes is not None:
+        if other is not None or on or unitary or same_layout or any_layout or strict:
+            raise click.UsageError(
+                "--passes takes one program, and no lanes or rules for two", click.get_current_context()
+            )
+        seconds = timeout if "timeout" in settings.typed else _PASSES_TIMEOUT
+        return _compare_passes(file, passes, seconds, out, output_format, settings)
     if (same_layout or any_layout) and other is None:
         flag = "--same-layout" if same_layout else "--any-layout"
         raise click.UsageError(f"{flag} needs two programs", click.get_current_context())
@@ -110,21 +124,44 @@ def command(
     return result.exit_code(strict)
 
 
+def _compare_passes(file: str, passes: str, timeout: float, out: Path, output_format: str, settings: Settings) -> int:
+    from qdebug.cli.pass_job import follow_passes
+    from qdebug.report.compare_passes import passes_json, render_passes
+
+    result, path = follow_passes(file, passes, settings, timeout), None
+    if result.reproducer and result.reproducer.source:
+        header = f"# Run alone on this circuit, the pass {comment_text(result.culprit or '')} changes what it does.\n"
+        path, problem = _written(out, f"broken_by_{result.culprit}", header + result.reproducer.source)
+        if problem:
+            emit(f"note: {problem}", err=True)
+    if output_format == "json":
+        emit_json(passes_json(result, path))
+    else:
+        emit(render_passes(result, path))
+    return result.exit_code()
+
+
 def _write_reproducers(result: Comparison, folder: Path, stem: str) -> tuple[Comparison, dict[str, str]]:
-    """A folder that cannot be written costs a note, not the result."""
     written = {}
     for lane in result.lanes:
         if lane.divergence and lane.divergence.reproducer:
             # The name is never that of an SDK, which the script would then import in its place.
-            path = folder / (re.sub(r"[^A-Za-z0-9]+", "_", f"{stem[:60]}_on_{lane.name[:100]}").strip("_") + ".py")
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                require_no_input(path)
-                write_atomically(path, lane.divergence.reproducer)
-                written[lane.name] = str(path)
-            except (OSError, InputError) as error:
-                reason = error.strerror if isinstance(error, OSError) else error
-                result = replace(
-                    result, notes=(*result.notes, f"no reproducer in `{folder}` ({reason}); use --out DIR")
-                )
+            path, problem = _written(folder, f"{stem[:60]}_on_{lane.name[:100]}", lane.divergence.reproducer)
+            if path:
+                written[lane.name] = path
+            else:
+                result = replace(result, notes=(*result.notes, problem))
     return result, written
+
+
+def _written(folder: Path, name: str, script: str) -> tuple[str | None, str]:
+    """The script's path, or else why there is none. A folder that cannot be written costs a note, not the result."""
+    path = folder / (re.sub(r"[^A-Za-z0-9]+", "_", name[:180]).strip("_") + ".py")
+    try:
+        require_no_input(path)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, script)
+    except (OSError, InputError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        return None, f"no reproducer in `{folder}` ({reason}); use --out DIR"
+    return str(path), ""

@@ -9,7 +9,7 @@ import click
 
 from qdebug.campaigns.morph.campaign import run_campaign
 from qdebug.campaigns.morph.plan import Plan, installed_lanes
-from qdebug.campaigns.morph.programs import SourceProgram, source_program
+from qdebug.campaigns.morph.programs import MOST_QUBITS, SourceProgram, source_program
 from qdebug.campaigns.morph.relations import RELATIONS
 from qdebug.campaigns.workers import Workers
 from qdebug.checks.results import FINDING, OK, UNDECIDED
@@ -26,6 +26,7 @@ _EXAMPLES = """\b
 Examples:
   qdebug morph --count 500 --seed 1 --out campaign
   qdebug morph grover.qasm --on qiskit --relations gate-set,optimisation-level
+  qdebug morph --qubits 60 --on qiskit --relations coupling-map,optimisation-level
   qdebug morph --count 100000 --scheduler tcp://127.0.0.1:8786
 """
 
@@ -42,6 +43,9 @@ Examples:
 )
 @click.option("--on", multiple=True, metavar="LANE,...", help="Where to run.  [default: the SDKs that are installed]")
 @click.option("--relations", multiple=True, metavar="NAME,...", help=f"Only these, of {', '.join(RELATIONS)}.")
+@click.option(
+    "--qubits", type=click.IntRange(2, MOST_QUBITS), metavar="N", help="Of random programs.  [default: 2 to 5]"
+)
 @jobs_option("auto")
 @scheduler_option
 @seconds_option("--timeout", 60, "A pair that takes longer has hung.")
@@ -53,6 +57,7 @@ def command(
     out: Path,
     on: tuple[str, ...],
     relations: tuple[str, ...],
+    qubits: int | None,
     jobs: int | None,
     scheduler: str | None,
     timeout: float,
@@ -66,13 +71,15 @@ def command(
     """
     names = [word.strip() for each in relations for word in each.split(",") if word.strip()]
     lanes = parse_lanes(on) if on else installed_lanes()
+    if qubits and files:
+        raise click.UsageError("--qubits is for random programs, not for files", click.get_current_context())
     programs = _programs(files, settings)
     if count < len(programs):
         raise click.UsageError(f"--count is less than the {len(programs):,} files", click.get_current_context())
     warnings = [program.warning for program in programs if program.warning]
     if warnings and output_format != "json":
         emit("\n\n".join(render_diagnostics(warnings)) + "\n", err=True)
-    plan = Plan(count, settings.seed or 0, lanes, names or list(RELATIONS), programs)
+    plan = Plan(count, settings.seed or 0, lanes, names or list(RELATIONS), programs, qubits)
     with ProgressBar("morph", "jobs") as bar:
         campaign = run_campaign(plan, Workers(jobs, scheduler, timeout), out, bar)
     if output_format == "json":

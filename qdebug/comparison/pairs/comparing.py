@@ -46,6 +46,14 @@ def _compare_sides(sides: list[Side], rules: Rules, names: Sequence[str]) -> Com
     if is_turned:
         sides, names = sides[::-1], names[::-1]
     first, second = sides
+    unfit = [name for side, name in zip(sides, names, strict=True) if side.program.layout and not any(layouts)]
+    found = _compare_oriented(first, second, rules, names, is_turned)
+    notes = [f"the layout of {name} is not one for the other program's qubits, and is left aside" for name in unfit]
+    return replace(found, notes=(*found.notes, *notes))
+
+
+def _compare_oriented(first: Side, second: Side, rules: Rules, names: Sequence[str], is_turned: bool) -> Comparison:
+    sides = first, second
     matching = matched(first.required, second.required)
     if matching is None:
         counts = [sum(side.required.values()) for side in sides]

@@ -15,8 +15,7 @@ from qdebug.comparison.pairs.orders import Order
 from qdebug.comparison.pairs.outputs import Matching
 from qdebug.comparison.pairs.sides import FlatProgram
 from qdebug.engines.equivalence.problem import Problem
-from qdebug.language.gates import table
-from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.circuit import Apply, Bit, Branch, Condition, Instruction, Measure, Reset, Store, used_bits
 
@@ -114,8 +113,9 @@ class _Writer:
     def write(self, body: Iterable[Instruction], controls: Mapping[int, int]) -> None:
         for each in body:
             if isinstance(each, Apply):
-                for gate in _gates_of(each):
-                    self.add(gate, each, controls)
+                for gate in each.gates:
+                    if gate.qubits:
+                        self.add(gate, each, controls)
                 for qubit in each.qubits:
                     self._latest[qubit] = None
             elif isinstance(each, Measure) and id(each) not in self._skipped:
@@ -171,18 +171,3 @@ class _Writer:
             for pattern in sorted(patterns):
                 self.add(standard_gate("x", flag), branch, dict(pattern))
         return flag, int(not condition.negated)
-
-
-def _gates_of(apply: Apply) -> Sequence[Gate]:
-    if apply.event:
-        return (apply.event.gate,)
-    if apply.expansion is not None:
-        return apply.expansion
-    if isinstance(apply.base, Unitary):
-        unitary = apply.base
-    else:
-        assert isinstance(apply.base, str)
-        unitary = table.unitary(apply.base, tuple(map(float, apply.parameters)))  # type: ignore[arg-type]
-    for exponent in apply.powers:
-        unitary = unitary.power(exponent)
-    return (Gate(unitary, apply.targets, apply.controls, apply.negated),) if apply.qubits else ()

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from qdebug.comparison.pairs.ensembles import Ensembles, Key, aligned_qubits, difference, key_difference
 from qdebug.comparison.pairs.judging import NARROW, Judge, Ruling
+from qdebug.comparison.pairs.parameters import bindings
 from qdebug.comparison.pairs.sides import Side
 from qdebug.comparison.results import Comparison, Divergence, Input, LaneResult, NamedGate, Outcome, Status
 from qdebug.comparison.states import side_by_side
@@ -15,12 +16,13 @@ from qdebug.engines.equivalence.problem import TOLERANCE, Place, Witness
 from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import lookup
-from qdebug.language.program.program import all_statements
+from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assignment, Declaration
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import listed
 from qdebug.runtime.angles import angle_text
-from qdebug.runtime.circuit import Apply, Branch, Instruction, Measure, Reset
+from qdebug.runtime.circuit import Apply, Branch, Instruction, Measure, Reset, all_instructions
+from qdebug.runtime.options import Options
 
 _STATUSES: dict[str, Status] = {"equal": "agree", "different": "diverged", "undecided": "undecided"}
 _SHOWN_OUTCOMES = 6
@@ -182,6 +184,12 @@ def _at_output(lane: LaneResult, side: Side, reason: str) -> LaneResult:
         or (isinstance(each, Declaration) and each.name == name)
     ]
     return replace(lane, span=setters[-1], last_span=setters[-1]) if setters else lane
+
+
+def gate_texts(program: Program, options: Options) -> tuple[str, ...]:
+    """What a program does, in OpenQASM. Inputs without a value get the first of those that they are compared at."""
+    side = Side(program, next(bindings([program], [options]))[1][0])
+    return tuple(filter(None, (_text(each, side) for each in all_instructions(side.flat.body if side.flat else []))))
 
 
 def _text(instruction: Instruction, side: Side) -> str:

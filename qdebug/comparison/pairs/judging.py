@@ -29,15 +29,20 @@ from qdebug.runtime.explorer import NEGLIGIBLE
 # Up to this width, another order is searched for just to name it, and states are shown.
 NARROW = 12
 _TRIED_ORDERS = 120
+_WIDEST_PLAIN_GATE = 3
 
 
 @dataclass(frozen=True)
 class Rules:
-    """`unitary`: any input counts. `same_layout`: measured bits do not reorder. `any_layout`: any order will do."""
+    """`unitary`: any input counts. `same_layout`: measured bits do not reorder. `any_layout`: any order will do.
+
+    `keeps_operator` says that a compiler made the second program from the first, even if both have layouts.
+    """
 
     unitary: bool = False
     same_layout: bool = False
     any_layout: bool = False
+    keeps_operator: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,22 +108,43 @@ class Judge:
             every = written if written.verdict == "equal" else every
         if every and every.verdict == "equal":
             return self._with_phases_from_zero(every)
-        if every and (self._rules.unitary or (every.verdict == "different" and self._promises_every_input(order))):
+        if every and self._rules.unitary:
+            return every
+        is_compiled = order.source == "layout" and (self._rules.keeps_operator or not self.sides[0].program.layout)
+        differs = every is not None and every.verdict == "different" and order.source != "bits"
+        if every and differs and is_compiled and self._is_static and not self._may_have_borrowed(every):
             return every
         zero = self._from_zero(order, every)
-        if every and every.verdict == "different" and order.source != "bits":
-            if zero.verdict == "equal":
-                return replace(zero, elsewhere=every)
-            if zero.verdict == "undecided":
-                return replace(every, notes=["whether they also differ from |0…0> could not be decided"])
+        if every and differs and zero.verdict == "equal":
+            return replace(zero, elsewhere=every)
+        if every and zero.verdict == "undecided" and order.source == "layout" and self._may_have_borrowed(every):
+            hint = (
+                "a transpiler may borrow qubits that are still |0>; in Qiskit, qubits_initially_zero=False stops that"
+            )
+            return replace(zero, notes=[hint])
+        if every and differs and zero.verdict == "undecided":
+            return replace(every, notes=["whether they also differ from |0…0> could not be decided"])
         return zero
 
-    def _promises_every_input(self, order: Order) -> bool:
-        """A transpiler keeps the operator, unless it borrows idle qubits to build a wide gate."""
-        if order.source != "layout" or not self._is_static or self._deferred is None:
+    def _may_have_borrowed(self, every: Ruling) -> bool:
+        """A transpiler keeps the operator, but to build a wide gate it may count on a qubit that is still |0>.
+
+        That cannot be what happened where one edit mends the difference.
+        """
+        source = self.sides[0]
+        if any(place.edit for place in every.equivalence.places) or source.flat is None:
             return False
-        is_source = self.sides[0].program.layout is None
-        return is_source and all(len(gate.qubits) <= 3 for gate in self._deferred.gates[0])
+        if source.program.layout and not self._rules.keeps_operator:
+            return True
+        width = len(every.order.initial)
+        used: set[int] = set()
+        for each in source.flat.body:
+            if isinstance(each, Apply):
+                used.update(each.qubits)
+                is_wide = max(len(each.qubits), len(each.call.operands) if each.call else 0) > _WIDEST_PLAIN_GATE
+                if is_wide and len(used) < width:
+                    return True
+        return False
 
     def _with_phases_from_zero(self, found: Ruling) -> Ruling:
         """Phases that only another input would get are not the program's."""

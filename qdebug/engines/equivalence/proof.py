@@ -204,9 +204,12 @@ class Prover:
         return places[0], places[1]
 
     def _places(self) -> tuple[Place, Place]:
-        if written := self._written_places():
+        written = self._written_places()
+        if written and max(len(place.gates) for place in written) == 1:
             return written
         places = [track.place() if track else Place() for track in (self._first_track, self._track(OUT))]
+        if written and not any(place.edit for place in places):
+            return written
         first, second = (
             place if place.gates else Place(stuck) for place, stuck in zip(places, self._meeting[1].stuck, strict=True)
         )

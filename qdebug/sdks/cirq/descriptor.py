@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from qdebug.sdks.sdk import BLOQS, Carrier, Importer, Packages, Release, Route, Sdk
 
 if TYPE_CHECKING:
+    from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.writing.writer import Writer
 
@@ -55,6 +56,11 @@ class Cirq(Sdk):
         from qdebug.sdks.cirq.guards import install
 
         install()
+
+    def compiling(self) -> Compiling:
+        from qdebug.sdks.cirq import passes
+
+        return passes
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         import cirq

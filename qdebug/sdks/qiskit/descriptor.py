@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from qdebug.sdks.sdk import Carrier, Importer, Packages, Release, Route, Sdk
 
 if TYPE_CHECKING:
+    from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.writing.writer import Writer
 
@@ -53,6 +54,11 @@ class Qiskit(Sdk):
         from qdebug.sdks.qiskit.guards import install
 
         install()
+
+    def compiling(self) -> Compiling:
+        from qdebug.sdks.qiskit import passes
+
+        return passes
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         from qiskit import qpy

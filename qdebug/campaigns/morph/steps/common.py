@@ -20,6 +20,14 @@ def compare(expected: Any, actual: Any, tolerance: float) -> None:
     print("the states agree")
 
 
+def report(result: Any, tolerance: float) -> None:
+    """For qdebug's comparison of two circuits that are too wide to run."""
+    print(result)
+    similarity = result.lanes[0].similarity
+    if result.diverged and (similarity is None or 2 - 2 * similarity > tolerance**2):
+        raise SystemExit("the circuits differ")
+
+
 def on_qubits(state: Any, places: list[int]) -> Any:
     """The state of these qubits, in this order, with all others at 0."""
     values = np.arange(2 ** len(places))

@@ -97,9 +97,23 @@ def merge_pairs(circuit: cirq.Circuit) -> cirq.Circuit:
 
 
 def routed(circuit: cirq.Circuit, places: list[int], shape: str, seed: int) -> tuple[cirq.Circuit, list[int]]:
-    """On a device with one spare qubit. Also gives where the qubits end up."""
+    """Also gives where the qubits end up."""
+    circuit, _, places = routed_from(circuit, [], places, shape, seed)
+    return circuit, places
+
+
+def routed_from(
+    circuit: cirq.Circuit, starts: list[int], places: list[int], shape: str, seed: int
+) -> tuple[cirq.Circuit, list[int], list[int]]:
+    """On a device with one spare qubit. Also gives where the qubits start and end up."""
     small = cirq.Circuit(cirq.decompose(circuit, keep=lambda operation: len(operation.qubits) <= 2))
-    small += cirq.I.on_each(map(cirq.LineQubit, places))
+    small += cirq.I.on_each(map(cirq.LineQubit, dict.fromkeys([*places, *starts])))
     device = nx.relabel_nodes(nx.Graph(edges(shape, len(line(small)) + 1, seed)), cirq.LineQubit)
     circuit, start, moves = cirq.RouteCQC(device).route_circuit(small)
-    return circuit, [moves[start[cirq.LineQubit(place)]].x for place in places]
+    begins = [start[cirq.LineQubit(place)].x for place in starts]
+    return circuit, begins, [moves[start[cirq.LineQubit(place)]].x for place in places]
+
+
+def on_all(circuit: cirq.Circuit, qubits: Any) -> cirq.Circuit:
+    """With idle qubits too, up to the highest of these, so that each keeps its number."""
+    return circuit + cirq.I.on_each(cirq.LineQubit.range(max(1 + max(qubits), len(line(circuit)))))

@@ -80,3 +80,8 @@ def from_quil(text: str) -> Program:
 
 def imported_quil(text: str) -> Program:
     return Program(text)
+
+
+def on_all(program: Program, qubits: Any) -> Program:
+    """With idle qubits too, up to the highest of these, so that each keeps its number."""
+    return program + Program(*(f"I {qubit}" for qubit in range(1 + max(qubits))))

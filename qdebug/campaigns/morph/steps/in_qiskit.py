@@ -168,3 +168,17 @@ def transpiled(circuit: QuantumCircuit, places: list[int], **options: Any) -> tu
     circuit = transpile(circuit, **options)
     ends = circuit.layout.final_index_layout() if circuit.layout else range(circuit.num_qubits)
     return circuit, [ends[place] for place in places]
+
+
+def transpiled_from(
+    circuit: QuantumCircuit, starts: list[int], places: list[int], **options: Any
+) -> tuple[QuantumCircuit, list[int], list[int]]:
+    """For every input, so it also gives where the qubits start."""
+    circuit, places = transpiled(circuit, places, qubits_initially_zero=False, **options)
+    begins = circuit.layout.initial_index_layout() if circuit.layout else range(circuit.num_qubits)
+    return circuit, [begins[start] for start in starts], places
+
+
+def on_all(circuit: QuantumCircuit, qubits: Any) -> QuantumCircuit:
+    """A Qiskit circuit keeps its idle qubits."""
+    return circuit
