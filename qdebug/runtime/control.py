@@ -29,18 +29,21 @@ def enter_block(run: Execution, statement: s.Block) -> None:
 
 
 def branch_if(run: Execution, statement: s.If) -> None:
-    _take_branch(run, statement, 0 if run.reader.condition(statement.condition) else 1)
+    take_branch(run, statement, 0 if run.reader.condition(statement.condition) else 1)
 
 
 def branch_switch(run: Execution, statement: s.Switch) -> None:
-    subject = run.reader.integer(statement.subject)
+    take_branch(run, statement, matching_case(run, statement, run.reader.integer(statement.subject)))
+
+
+def matching_case(run: Execution, statement: s.Switch, subject: int) -> int | None:
     cases = list(enumerate(statement.cases))
     matches = (k for k, case in cases if any(run.reader.integer(value) == subject for value in case.values or ()))
     default = next((k for k, case in cases if case.values is None), None)
-    _take_branch(run, statement, next(matches, default))
+    return next(matches, default)
 
 
-def _take_branch(run: Execution, statement: s.Statement, branch: int | None) -> None:
+def take_branch(run: Execution, statement: s.Statement, branch: int | None) -> None:
     blocks = bodies(statement)
     others = [inner for k, block in enumerate(blocks) if k != branch for inner in block]
     decision = _decide(run, branch, _spared_qubits(run, others))

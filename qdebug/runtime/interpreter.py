@@ -52,12 +52,14 @@ class Execution:
         self._stack = [Cursor(program.statements, Frame())]
         self.steps = self.operations = 0
         self.has_measured = False
+        # Measurements and resets of qubits that something had acted on.
+        self.collapses = 0
         self.costs = Costs(program)
         self.warnings: dict[tuple[str, Span], Diagnostic] = {}
         self.reversible: dict[s.GateDefinition, bool] = {}
         self.folded: set[s.Statement] = set()
         self.unseen: dict[s.Assertion, Unseen] = {}
-        self.reader = Reader(self)
+        self.reader, self._handlers = Reader(self), _HANDLERS
         # A step leaves finished blocks until this many are left.
         self._floor = 1
         self._diverted: list[Gate] | None = None
@@ -67,7 +69,7 @@ class Execution:
     def copy(self) -> Self:
         """An independent execution at the same point: a checkpoint, or another path."""
         twin = copy.copy(self)
-        twin.backend, twin.qubits, twin.reader = self.backend.copy(), self.qubits.copy(), Reader(twin)
+        twin.backend, twin.qubits, twin.reader = self.backend.copy(), self.qubits.copy(), type(self.reader)(twin)
         twin._stack = [cursor.copy() for cursor in self._stack]
         return twin
 
@@ -251,7 +253,7 @@ class Execution:
             self.folded.add(statement)
         try:
             try:
-                _HANDLERS.get(type(statement), _skip)(self, statement)
+                self._handlers.get(type(statement), _skip)(self, statement)
             except CallNeeded as needed:
                 self._call(needed.node)
             while len(stack) > floor and stack[-1].index >= len(stack[-1].body):
@@ -337,6 +339,7 @@ class Execution:
         parents = self.backend.last_operations((qubit,))
         event = Collapse(*self.event_fields(), (qubit,), parents, self.backend.choice_count, is_reset, bit)
         self.has_measured |= not is_reset
+        self.collapses += len(parents)
         return self.record(event)
 
     def enter_call(

@@ -5,7 +5,7 @@ Each evaluates all that it needs before it changes anything: it runs again after
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
@@ -91,11 +91,11 @@ def assign(run: Execution, statement: s.Assignment) -> None:
     value = reader.evaluate(statement.value)
     if statement.operator is not None:
         value = compound(statement.operator, reader.evaluate(target), value)
-    _store(reader, target, value)
+    store(reader, target, value)
     run._stack[-1].advance()
 
 
-def _store(reader: Reader, target: e.Reference, value: Value) -> None:
+def store(reader: Reader, target: e.Reference, value: Value, replace: Callable[..., Value] = replace) -> None:
     """Writes a value to a variable, or to part of one, in the reader's scope."""
     run, variable = reader.run, reader.variable(target)
     if variable.constant:

@@ -61,6 +61,7 @@ class FramedState:
         # For each symbol that others settle, a parity that is 0 and holds no other such symbol.
         self._equations: dict[int, int] = {}
         self._solved = 0
+        self._example: int | None = None
 
     def copy(self) -> FramedState:
         self._is_shared = True
@@ -226,6 +227,7 @@ class FramedState:
 
     def _keep(self, part: DensePart) -> None:
         self._part_of.update(dict.fromkeys(part.wires, part))
+        self._example = None
 
     # Parities.
 
@@ -245,6 +247,7 @@ class FramedState:
                 self._equations[other] = known ^ equation
         self._equations[symbol] = equation
         self._solved |= symbol
+        self._example = None
 
     def known(self, parity: int) -> int | None:
         """Its value, if it has only one."""
@@ -300,8 +303,11 @@ class FramedState:
 
     def example(self) -> int:
         """The symbols that are 1 in one possible set of outcomes, and bit 0. So a parity's value is that of its AND."""
-        ones = 1 + sum(part.likeliest(self.symbols) for part in set(self._part_of.values()))
-        return ones + sum(symbol for symbol, known in self._equations.items() if (known & ones).bit_count() & 1)
+        if self._example is None:
+            ones = 1 + sum(part.likeliest(self.symbols) for part in set(self._part_of.values()))
+            solved = (symbol for symbol, known in self._equations.items() if (known & ones).bit_count() & 1)
+            self._example = ones + sum(solved)
+        return self._example
 
     def given(self, ones: int) -> FramedState:
         """The state for the outcomes of an `example`."""
@@ -310,5 +316,5 @@ class FramedState:
             if symbol & self.symbols:
                 twin.fix(symbol, int(bool(symbol & ones)))
         twin._equations = {symbol: symbol | bool(symbol & ones) for symbol in wires_in(self.symbols)}
-        twin._solved = self.symbols
+        twin._solved, twin._example = self.symbols, ones
         return twin
