@@ -8,22 +8,26 @@ from __future__ import annotations
 
 import linecache
 import re
-from collections.abc import Iterable, Iterator
-from numbers import Real
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import TypeVar
 
 import numpy as np
 
-from qdebug.language.program.statements import Amplitudes, Assertion, GateCall, Idle, Kets, QubitDeclaration
+from qdebug.language.program.statements import Amplitudes, Assertion, Kets
 from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
+from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.formulas import state_vector
-from qdebug.sdks.reading.listing import to_program
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.reading.places import calling_place
+from qdebug.sdks.reading.preparations import preparation
 from qdebug.sdks.registry import ANY_SDK, describe, guard_assertions, sdk_of
+from qdebug.sdks.sdk import Carrier, Sdk
 
 AnyCircuit = TypeVar("AnyCircuit")
 
@@ -41,8 +45,9 @@ def assert_sup(circuit: object, qubits: object) -> None:
 def assert_eq(circuit: object, qubits: object, state: object, *, similarity: float = 1.0) -> None:
     """Claims that the qubits are in `state`, up to global phase, with at least that similarity.
 
-    `state` is a vector, a bit string, kets such as `"|00> + |11>"`, or a circuit that prepares it. Bits are in the
-    SDK's own order: the first qubit is the least significant in Qiskit and PyQuil, and the most significant in Cirq.
+    `state` is a vector, an integer, a bit string, kets such as `"|00> + |11>"`, or a circuit that prepares it, which
+    may use the parameters of `circuit`. Bits are in the SDK's own order: the first qubit is the least significant in
+    Qiskit and PyQuil, and the most significant in Cirq.
     """
     _add(circuit, "assert-eq", qubits, state, similarity)
 
@@ -61,7 +66,33 @@ def strip(circuit: AnyCircuit) -> AnyCircuit:
     return stripped
 
 
-def _add(circuit: object, name: str, qubits: object, state: object = "", similarity: object = 1.0) -> None:
+@dataclass(frozen=True)
+class Addition:
+    """An assertion that is being added to a circuit, by the user's line at `place`."""
+
+    circuit: object
+    name: str
+    sdk: Sdk
+    place: Span | None
+
+    @property
+    def carrier(self) -> Carrier:
+        return self.sdk.carrier()
+
+    def qubits(self, given: object) -> list[Hashable]:
+        targets = [self.carrier.qubit(self.circuit, each) for each in _flattened(given)]
+        if len(set(targets)) < len(targets):
+            raise Unsupported("a qubit is named twice")
+        return targets
+
+    def append(self, state: str, targets: Sequence[Hashable], similarity: str = "") -> None:
+        marker = Marker(self.name, len(targets), similarity, state)
+        self.carrier.append(self.circuit, marker.made_at(self.place), targets)
+
+
+@contextmanager
+def adding(circuit: object, name: str) -> Iterator[Addition]:
+    """Every assertion is made inside this, which reports what is `Unsupported` at the user's line."""
     if (place := calling_place()) and place.source.path:
         # A module may have been edited and run again since its lines were read.
         linecache.checkcache(str(place.source.path))
@@ -71,16 +102,17 @@ def _add(circuit: object, name: str, qubits: object, state: object = "", similar
         if sdk is None:
             raise Unsupported(f"expected a {ANY_SDK} circuit, not a `{type(circuit).__name__}`")
         guard_assertions()
-        carrier = sdk.carrier()
-        targets = [carrier.qubit(circuit, each) for each in _flattened(qubits)]
-        if len(set(targets)) < len(targets):
-            raise Unsupported("a qubit is named twice")
-        if sdk.owns(state):
-            state, targets = carrier.aligned(state, targets)
-        marker = Marker(name, len(targets), _threshold(similarity), _state(state, len(targets)))
-        carrier.append(circuit, marker.made_at(place), targets)
+        yield Addition(circuit, name, sdk, place)
     except Unsupported as problem:
         raise InputError("invalid-assertion", str(problem), place, problem.help) from None
+
+
+def _add(circuit: object, name: str, qubits: object, state: object = "", similarity: object = 1.0) -> None:
+    with adding(circuit, name) as addition:
+        targets = addition.qubits(qubits)
+        if addition.sdk.owns(state):
+            state, targets = addition.carrier.aligned(state, targets)
+        addition.append(_state(state, len(targets), addition.sdk.big_endian), targets, _threshold(similarity))
 
 
 def _flattened(qubits: object) -> Iterator[object]:
@@ -99,9 +131,13 @@ def _threshold(similarity: object) -> str:
     return "" if float(similarity) == 1 else repr(float(similarity))
 
 
-def _state(state: object, width: int) -> str:
+def _state(state: object, width: int, big_endian: bool) -> str:
     if sdk_of(state):
-        return _preparation(state, width)
+        return preparation(describe(state), width, big_endian)
+    if isinstance(state, Integral) and not isinstance(state, bool):
+        if not 0 <= int(state) < 1 << width:
+            raise Unsupported(f"{state} is no state of {counted(width, 'qubit')}", "a bit string goes in quotes")
+        return f"|{int(state):0{width}b}>"
     if not isinstance(state, str):
         return _amplitudes(state, width)
     text = f"|{state}>" if re.fullmatch("[01]+", state) else " ".join(state.replace("⟩", ">").split())
@@ -136,18 +172,3 @@ def _amplitudes(state: object, width: int) -> str:
     if not np.isfinite(vector).all() or not vector.any():
         raise Unsupported("these amplitudes are no state: they cannot be normalised")
     return state_vector(vector)
-
-
-def _preparation(circuit: object, width: int) -> str:
-    """The circuit's listing on one line, which keeps a wide state short."""
-    listing = describe(circuit)
-    statements = to_program(listing).statements
-    if not all(isinstance(statement, (QubitDeclaration, GateCall, Idle)) for statement in statements):
-        raise Unsupported(
-            "an expected circuit may hold only standard gates with bound parameters", "pass its state vector"
-        )
-    lines = listing.text.splitlines()[1:]
-    declared = sum(int(found[1] or 1) for line in lines if (found := re.match(r"qubit(?:\[(\d+)\])? ", line)))
-    if declared != width:
-        raise Unsupported(f"the expected circuit has {counted(declared, 'qubit')}, but the assertion has {width}")
-    return " ".join(lines)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.reading.markers import Marker
+    from qdebug.sdks.reading.templates import Members, PauliTerm
     from qdebug.sdks.writing.writer import Writer
 
 Release = tuple[int, ...]
@@ -74,6 +75,23 @@ class Carrier(Protocol):
 
     def strip(self, circuit: Any) -> Any:
         """A copy without assertions."""
+
+    # What follows gives the parts of a template.
+
+    def named(self, circuit: Any, name: str) -> Members | None:
+        """What a name in a user's text stands for."""
+
+    def condition(self, circuit: Any, expression: Any) -> str:
+        """The SDK's own classical expression."""
+
+    def number(self, value: Any) -> str:
+        """A real number, or a formula of parameters."""
+
+    def outputs(self, circuit: Any) -> list[Members]:
+        """The registers of an outcome, the rightmost first."""
+
+    def pauli_terms(self, circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
+        """`targets` are the qubits of an observable that does not name its own."""
 
 
 class Sdk(ABC):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import accumulate, combinations
 from typing import TYPE_CHECKING
 
 from qdebug.checks.assertions.verdicts import Judgement
@@ -20,6 +21,8 @@ _MOST_WORK = 2_000_000
 def explained(claim: Counts, found: Distribution, unwritten: list[int]) -> Judgement:
     """`unwritten` are the places that nothing was stored in, on any path."""
     expected = claim.expected
+    if claim.expected_width != len(claim.bits):
+        return _of_other_width(claim, found, unwritten)
     gaps = {outcome: abs(found.get(outcome, 0.0) - expected.get(outcome, 0.0)) for outcome in {*expected, *found}}
     order = sorted(gaps, key=lambda outcome: (-round(gaps[outcome], 12), outcome not in expected, outcome))
     worst = order[0]
@@ -41,10 +44,48 @@ def explained(claim: Counts, found: Distribution, unwritten: list[int]) -> Judge
         notes.append(f"and {counted(len(order) - _SHOWN_ROWS, 'more outcome')}, which differ less")
     if slip := next(_slips(claim, found, unwritten), None):
         notes.append(f"these would match {slip}")
-    if unwritten:
-        names = _names(claim, unwritten)
-        notes.append(f"nothing is measured into {listed(names)}, so {'it stays' if len(names) == 1 else 'they stay'} 0")
-    return Judgement(claim, "fail", message, notes=notes)
+    return Judgement(claim, "fail", message, notes=notes + _unwritten_notes(claim, unwritten))
+
+
+def _unwritten_notes(claim: Counts, unwritten: list[int]) -> list[str]:
+    names = _names(claim, unwritten)
+    stays = "it stays" if len(names) == 1 else "they stay"
+    return [f"nothing is measured into {listed(names)}, so {stays} 0"] if names else []
+
+
+def _of_other_width(claim: Counts, found: Distribution, unwritten: list[int]) -> Judgement:
+    width, wanted = len(claim.bits), claim.expected_width
+    message = f"outcomes have {counted(width, 'bit')}, but the expected ones have {wanted:,}"
+
+    def table(odds: Distribution, widths: Sequence[int]) -> str:
+        order = sorted(odds, key=lambda outcome: (-round(odds[outcome], 12), outcome))
+        return listed([f'"{_key(each, widths)}": {rounded(odds[each])}' for each in order], ", ", _SHOWN_ROWS)
+
+    notes = [f"expected  {table(claim.expected, [wanted])}", f"found     {table(found, claim.widths)}"]
+    for dropped in (unwritten, *map(list, _registers(claim))):
+        kept = [place for place in range(width) if place not in dropped]
+        if len(kept) != wanted:
+            continue
+        without = f"without {'the unwritten ' if dropped == unwritten else ''}{listed(_names(claim, dropped))}"
+        if claim.matches(_marginal(found, kept)):
+            notes.append(f"these would match {without}")
+            break
+        if claim.matches(_marginal(found, kept[::-1])):
+            notes.append(f"these would match {without}, and with the bits reversed")
+            break
+    return Judgement(claim, "fail", message, notes=notes + _unwritten_notes(claim, unwritten))
+
+
+def _registers(claim: Counts) -> list[range]:
+    return [range(stop - size, stop) for stop, size in zip(accumulate(claim.widths), claim.widths, strict=True)]
+
+
+def _marginal(odds: Distribution, places: Sequence[int]) -> Distribution:
+    """Of these places, of which the first becomes the lowest bit."""
+    found: dict[int, float] = defaultdict(float)
+    for outcome, probability in odds.items():
+        found[sum((outcome >> place & 1) << k for k, place in enumerate(places))] += probability
+    return found
 
 
 def _key(outcome: int, widths: Sequence[int]) -> str:
@@ -71,8 +112,7 @@ def _slips(claim: Counts, found: Distribution, unwritten: list[int]) -> Iterator
 
     if matches(range(width)[::-1]):
         yield "with the bits reversed"
-    starts = [sum(claim.widths[:k]) for k in range(len(claim.widths))]
-    registers = [range(start, start + size) for start, size in zip(starts, claim.widths, strict=True)]
+    registers = _registers(claim)
     if len(registers) > 1:
         if matches([place for register in registers for place in reversed(register)]):
             yield "with the bits of each register reversed"
@@ -86,18 +126,7 @@ def _slips(claim: Counts, found: Distribution, unwritten: list[int]) -> Iterator
                 yield f"with {claim.bits[first].name} and {claim.bits[second].name} exchanged"
     if unwritten and len(unwritten) < width:
         kept = [place for place in range(width) if place not in unwritten]
-        for order in (kept + unwritten, unwritten + kept):
-            if matches([order.index(place) for place in range(width)]):
-                yield f"without {listed(_names(claim, unwritten))}"
-        if _marginal_matches(claim, found, sum(1 << place for place in kept)):
-            yield f"without {listed(_names(claim, unwritten))}"
+        if claim.matches(_marginal(found, kept), _marginal(claim.expected, kept)):
+            yield f"without the unwritten {listed(_names(claim, unwritten))}"
     if claim.matches({outcome ^ ((1 << width) - 1): odds for outcome, odds in found.items()}):
         yield "with every bit flipped"
-
-
-def _marginal_matches(claim: Counts, found: Distribution, mask: int) -> bool:
-    wanted: dict[int, float] = {}
-    for outcome, odds in claim.expected.items():
-        wanted[outcome & mask] = wanted.get(outcome & mask, 0.0) + odds
-    slack = claim.tolerance + 1e-9
-    return all(abs(found.get(outcome, 0.0) - wanted.get(outcome, 0.0)) <= slack for outcome in {*wanted, *found})

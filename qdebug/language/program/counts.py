@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qdebug.language.program.expressions import Binary, Expression
+from qdebug.language.program.statements import Assertion
+from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 
 
@@ -20,14 +22,28 @@ def joined_parts(register: Expression) -> list[Expression]:
     return parts
 
 
-def outcome_problem(key: str, widths: Sequence[int]) -> str | None:
-    """Why a key is no outcome of registers with these widths, of which the first is rightmost."""
-    groups, width = [len(group) for group in key.split()], sum(widths)
-    if sum(groups) != width:
-        return f'"{key}" has {counted(sum(groups), "bit")}, but the assertion is on {width:,}'
-    if len(groups) == len(widths) and groups != list(reversed(widths)):
-        shape = " ".join("0" * each for each in reversed(widths))
-        return f'the spaces in "{key}" do not fall between the registers; outcomes look like "{shape}"'
+def keys_problem(assertion: Assertion, widths: Sequence[int]) -> InputError | None:
+    """For registers with these widths, of which the first is rightmost.
+
+    Keys of another width are a failure, and no error, where a register too many or too few may be the program's fault.
+    """
+    width, seen = sum(widths), set[str]()
+    first = assertion.counts[0]
+    may_differ = len(widths) > 1 or first.span.source.is_generated
+    for entry in assertion.counts:
+        groups, problem = [len(group) for group in entry.key.split()], None
+        if sum(groups) != width and not (may_differ and len(entry.bits) == len(first.bits)):
+            problem = f'"{entry.key}" has {counted(sum(groups), "bit")}, but the assertion is on {width:,}'
+        elif len(entry.bits) != len(first.bits):
+            problem = f'"{entry.key}" and "{first.key}" differ in length'
+        elif sum(groups) == width and len(groups) == len(widths) and groups != list(reversed(widths)):
+            shape = " ".join("0" * each for each in reversed(widths))
+            problem = f'the spaces in "{entry.key}" do not fall between the registers; outcomes look like "{shape}"'
+        elif entry.bits in seen:
+            problem = f'"{entry.key}" is listed twice'
+        if problem:
+            return InputError("invalid-counts", problem, entry.span)
+        seen.add(entry.bits)
     return None
 
 

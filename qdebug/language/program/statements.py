@@ -235,6 +235,10 @@ class OutcomeOdds(Node):
     key: str
     probability: Expression
 
+    @property
+    def bits(self) -> str:
+        return self.key.replace(" ", "")
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Assertion(Statement):

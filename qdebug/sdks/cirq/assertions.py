@@ -5,13 +5,18 @@ The record of a lost assertion is a tag on any operation, so that it adds nothin
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import cirq
+import sympy
 
+from qdebug.sdks.cirq.read_keys import Keys
 from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.reading.formulas import formula, real
 from qdebug.sdks.reading.markers import Carried, Marker, from_label
+from qdebug.sdks.reading.templates import Members, PauliTerm, classical_name, joined, own_name
 
 
 def qubit(circuit: Any, given: Any) -> Any:
@@ -32,6 +37,8 @@ def append(circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
     if not isinstance(circuit, cirq.Circuit):
         raise Unsupported("a frozen circuit cannot take an assertion", "add it before calling `freeze`")
     qubits = list(dict.fromkeys([*targets, *sorted(circuit.all_qubits())]))
+    if not qubits:
+        raise Unsupported("a circuit without qubits cannot take an assertion")
     circuit.append(cirq.Moment(cirq.identity_each(*qubits).with_tags(marker.text)))
 
 
@@ -104,3 +111,93 @@ def inner_operation(operation: Any) -> Any:
     if isinstance(operation, cirq.ClassicallyControlledOperation):
         return operation.without_classical_controls()
     return None
+
+
+def _key_widths(circuit: Any) -> dict[str, int]:
+    """In the order in which the keys are first measured."""
+    widths: dict[str, int] = {}
+    for operation in circuit.all_operations():
+        bare = operation.untagged
+        if isinstance(bare, cirq.CircuitOperation) and cirq.is_measurement(bare):
+            widths |= _key_widths(bare.mapped_circuit())
+        elif isinstance(bare.gate, cirq.MeasurementGate):
+            widths[bare.gate.key] = len(bare.qubits)
+        elif cirq.is_measurement(bare):
+            parts = cirq.decompose_once(bare, None)
+            widths |= _key_widths(cirq.Circuit(parts)) if parts else {}
+    return widths
+
+
+def _key_bits(key: str, width: int) -> Members:
+    """The first qubit of a key is the highest bit of its register."""
+    return Members([classical_name(f"{key}[{place}]") for place in reversed(range(width))])
+
+
+def named(circuit: Any, name: str) -> Members | None:
+    widths, qubits = _key_widths(circuit), sorted(circuit.all_qubits())
+    if name in widths:
+        return _key_bits(name, widths[name])
+    if name in cirq.parameter_names(circuit):
+        return Members([own_name(name)], scalar=True)
+    if found := [each for each in qubits if identifier(each) == name]:
+        return Members(found, are_qubits=True, scalar=True)
+    line = [each.x for each in qubits if isinstance(each, cirq.LineQubit)]
+    if name == "q" and line and min(line) >= 0:
+        return Members(cirq.LineQubit.range(max(line) + 1), are_qubits=True)
+    return None
+
+
+def identifier(qubit: Any) -> str:
+    """`q(1, 2)` is `q_1_2`, and `q(-1)` is `q_m1`."""
+    return "_".join(re.findall(r"\w+", str(qubit).replace("(-", "(m").replace(" -", " m")))
+
+
+class _Placeholders(Keys):
+    """Writes a condition with placeholders for its keys."""
+
+    def __init__(self, circuit: Any) -> None:
+        self._measured = {cirq.MeasurementKey.parse_serialized(k): (n, None) for k, n in _key_widths(circuit).items()}
+        self.looked_back = set()
+
+    def _name(self, key: Any, suffix: str = "") -> str:
+        if suffix:
+            raise Unsupported(f"an assertion can read only the latest record of the key `{key}`")
+        return joined(classical_name(f"{key}[{place}]") for place in range(self._width(key)))
+
+
+def condition(circuit: Any, expression: Any) -> str:
+    if isinstance(expression, cirq.MeasurementKey):
+        expression = cirq.KeyCondition(expression)
+    elif isinstance(expression, sympy.Basic):
+        expression = cirq.SympyCondition(expression)
+    if not isinstance(expression, cirq.Condition):
+        raise Unsupported(f"a `{type(expression).__name__}` is neither text nor one of Cirq's conditions")
+    return _Placeholders(circuit).condition(expression)
+
+
+def number(value: Any) -> str:
+    symbols = sorted(getattr(value, "free_symbols", ()), key=str)
+    if not symbols:
+        return real(value)
+    plain = {symbol: sympy.Symbol(f"qdebug_{k}") for k, symbol in enumerate(symbols)}
+    return f"({formula(str(value.subs(plain)), {new.name: own_name(old.name) for old, new in plain.items()})})"
+
+
+def outputs(circuit: Any) -> list[Members]:
+    if widths := _key_widths(circuit):
+        return [_key_bits(key, width) for key, width in reversed(widths.items())]
+    return [Members(sorted(circuit.all_qubits()), are_qubits=True)]
+
+
+def pauli_terms(circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
+    if isinstance(observable, cirq.BaseDensePauliString):
+        targets = sorted(circuit.all_qubits()) if targets is None else targets
+        if len(targets) != len(observable):
+            raise Unsupported(f"the observable has {len(observable)} Paulis, but the assertion is on {len(targets)}")
+        observable = observable.on(*targets)
+    elif targets is not None:
+        raise Unsupported("this observable names its own qubits, so it takes no `qubits=`")
+    if not isinstance(observable, (cirq.PauliSum, cirq.PauliString)):
+        raise Unsupported(f"a `{type(observable).__name__}` is not a `PauliSum` or a `PauliString`")
+    strings = observable if isinstance(observable, cirq.PauliSum) else [observable]
+    return [(number(each.coefficient), [(qubit, str(pauli)) for qubit, pauli in each.items()]) for each in strings]

@@ -7,15 +7,17 @@ from typing import Any
 
 import cirq
 import numpy as np
+import sympy
 
 from qdebug.language.source.diagnostics import InputError
-from qdebug.sdks.cirq.assertions import carried_by
+from qdebug.sdks.cirq.assertions import carried_by, identifier
 from qdebug.sdks.cirq.read_gates import Parameters, built_in
 from qdebug.sdks.cirq.read_keys import Keys
 from qdebug.sdks.cirq.read_lines import place_of
 from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise, summed_phases
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.markers import Marker, write_carried
+from qdebug.sdks.reading.templates import CLASSICAL
 
 _Qubits = Mapping[Any, str]
 # These have a matrix too, but it would hide how little they do.
@@ -57,7 +59,7 @@ class _CirqReader:
             register = names.fresh("q")
             self.builder.declare(f"qubit[{len(qubits)}] {register};")
             return {qubit: f"{register}[{k}]" for k, qubit in enumerate(qubits)}
-        named = {qubit: names.fresh(str(qubit).replace("(-", "(m").replace(" -", " m")) for qubit in qubits}
+        named = {qubit: names.fresh(identifier(qubit)) for qubit in qubits}
         for name in named.values():
             self.builder.declare(f"qubit {name};")
         return named
@@ -86,7 +88,7 @@ class _CirqReader:
             raise Unsupported(f"`{qudit}` is a qudit, and qdebug simulates only qubits")
         carried = carried_by(tagged)
         for each in carried:
-            write_carried(each, builder, operands, big_endian=True)
+            write_carried(each, builder, operands, self._resolved, big_endian=True)
         if isinstance(gate, (cirq.IdentityGate, cirq.WaitGate)):
             if not any(isinstance(each, Marker) for each in carried):
                 for operand in operands:
@@ -107,6 +109,12 @@ class _CirqReader:
             self._operations(_decomposed(operation) or _refuse(operation), qubits)
         else:
             builder.call(self._callee(operation), operands)
+
+    def _resolved(self, name: str) -> str:
+        """The listing's text for a name in an assertion."""
+        if name.startswith(CLASSICAL):
+            return self.keys.bit(name.removeprefix(CLASSICAL))
+        return self.parameters.real(sympy.Symbol(name))
 
     def _repeated(self, operation: Any, qubits: _Qubits) -> None:
         builder, count = self.builder, operation.repetitions
@@ -199,7 +207,15 @@ class _CirqReader:
 
 
 def _has_keys(operation: Any) -> bool:
-    return bool(cirq.measurement_key_objs(operation) or cirq.control_keys(operation))
+    return bool(cirq.measurement_key_objs(operation) or cirq.control_keys(operation)) or _asserts_on_keys(operation)
+
+
+def _asserts_on_keys(operation: Any) -> bool:
+    if not isinstance(operation, cirq.CircuitOperation):
+        return False
+    inner = list(operation.circuit.all_operations())
+    markers = (each for op in inner for each in carried_by(op) if isinstance(each, Marker))
+    return any(each.reads_bits for each in markers) or any(_asserts_on_keys(op.untagged) for op in inner)
 
 
 def _one_round(operation: Any) -> Any:

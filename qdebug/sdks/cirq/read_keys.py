@@ -29,6 +29,8 @@ class Keys:
     def __init__(self, builder: Builder, kept: set[tuple[Any, int]]) -> None:
         self._builder, self._kept = builder, kept
         self._measured: dict[Any, tuple[int, Span | None]] = {}
+        # The keys, in the order of their latest measurements.
+        self._latest: dict[Any, None] = {}
         self.looked_back: set[tuple[Any, int]] = set()
 
     def reserve(self, keys: Iterable[Any]) -> None:
@@ -66,6 +68,7 @@ class Keys:
         if first_width != width:
             raise Unsupported(f"the key `{key}` measures {counted(width, 'qubit')} here, but {first_width} before")
         name, (from_end, from_start) = self._name(key), self._earlier(key)
+        self._latest[key], builder.sizes[name] = self._latest.pop(key, None), width
         for index in from_end:
             builder.add(f"{self._record(key, index)} = uint[{width}]({self._record(key, index + 1)});")
         for k, (operand, inverted) in enumerate(zip(operands, gate.full_invert_mask(), strict=True)):
@@ -78,6 +81,14 @@ class Keys:
             )
         if from_start:
             builder.add(f"{self._name(key, 'count')} += 1;")
+
+    def bit(self, element: str) -> str:
+        """For `key[place]` in an assertion. In a repeated subcircuit, a key's name stands for its latest round."""
+        name, _, place = element.removesuffix("]").rpartition("[")
+        key = next((each for each in reversed(self._latest) if f":{each}".endswith(f":{name}")), None)
+        if key is None or not place.isdecimal() or int(place) >= self._width(key):
+            raise Unsupported(f"the key `{name}` is not measured before it any more")
+        return f"{self._name(key)}[{place}]"
 
     def _width(self, key: Any) -> int:
         if key not in self._measured:

@@ -159,7 +159,7 @@ class CirqWriter(PythonWriter):
     def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
         controls, targets = qubits[: len(marker.controls)], qubits[len(marker.controls) :]
         # In Cirq's vectors and kets the first qubit is the most significant.
-        ordered = targets if marker.expects_circuit else targets[::-1]
+        ordered = targets if marker.is_positional else targets[::-1]
         spanned = dict.fromkeys([*controls, *ordered, *range(len(self.scope.qubits))])
         return [f"cirq.identity_each({', '.join(self.scope.operands(spanned))}).with_tags({string(marker.text)})"]
 

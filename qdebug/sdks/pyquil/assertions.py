@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
 from pyquil.gates import I
-from pyquil.quilatom import Qubit, QubitPlaceholder
+from pyquil.quilatom import MemoryReference, Qubit, QubitPlaceholder
 from pyquil.quilbase import Pragma
 
 from qdebug.sdks.pyquil.read_statements import LOST_PRAGMA
 from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.reading.formulas import real
 from qdebug.sdks.reading.markers import Marker
+from qdebug.sdks.reading.templates import Members, PauliTerm, classical_name
 
 
 def qubit(program: Any, given: Any) -> int:
@@ -41,3 +43,41 @@ def strip(program: Any) -> Any:
 
 def _is_ours(instruction: Any) -> bool:
     return isinstance(instruction, Pragma) and instruction.command.upper().startswith(("ASSERT-", LOST_PRAGMA))
+
+
+def named(program: Any, name: str) -> Members | None:
+    if declared := program.declarations.get(name):
+        is_scalar = declared.memory_size == 1 and declared.memory_type != "BIT"
+        if is_scalar:
+            return Members([classical_name(name)], scalar=True)
+        return Members([classical_name(f"{name}[{place}]") for place in range(declared.memory_size)])
+    if name == "q":
+        return Members(range(max(program.get_qubit_indices(), default=0) + 1), are_qubits=True)
+    return Members([int(name[1:])], are_qubits=True, scalar=True) if name.startswith("$") else None
+
+
+def condition(program: Any, expression: Any) -> str:
+    if not isinstance(expression, MemoryReference):
+        raise Unsupported(f"a `{type(expression).__name__}` is neither text nor a reference to memory")
+    return classical_name(f"{expression.name}[{expression.offset}]")
+
+
+def number(value: Any) -> str:
+    return condition(None, value) if isinstance(value, MemoryReference) else real(value)
+
+
+def outputs(program: Any) -> list[Members]:
+    names = [name for name, declared in program.declarations.items() if declared.memory_type == "BIT"]
+    registers = [members for name in names if (members := named(program, name))]
+    return registers or [Members(sorted(program.get_qubit_indices()), are_qubits=True)]
+
+
+def pauli_terms(program: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
+    from pyquil import paulis
+
+    if targets is not None:
+        raise Unsupported("this observable names its own qubits, so it takes no `qubits=`")
+    if not isinstance(observable, (paulis.PauliSum, paulis.PauliTerm)):
+        raise Unsupported(f"a `{type(observable).__name__}` is not a `PauliSum` or a `PauliTerm`")
+    terms = observable.simplify().terms if isinstance(observable, paulis.PauliSum) else [observable]
+    return [(number(term.coefficient), list(term)) for term in terms]

@@ -12,6 +12,7 @@ from qdebug.sdks.pyquil.read_gates import require_count
 from qdebug.sdks.pyquil.read_syntax import NAME, QuilInstruction
 from qdebug.sdks.reading.builder import Builder, Unsupported
 from qdebug.sdks.reading.formulas import real
+from qdebug.sdks.reading.templates import CLASSICAL
 
 _TYPES = {"BIT": "bit", "OCTET": "uint[8]", "INTEGER": "int[64]", "REAL": "float"}
 _DECLARATION = re.compile(rf"({NAME})\s+(BIT|OCTET|INTEGER|REAL)\s*(?:\[\s*([1-9]\d{{0,5}})\s*\])?(\s+SHARING\b.*)?")
@@ -93,6 +94,16 @@ class Memory:
             name = self._builder.names.fresh(parameter)
             self.regions[parameter] = _Region(name, "REAL", 1, self._builder.place, is_read=True)
         return self.regions[parameter].name
+
+    def resolved(self, name: str) -> str:
+        """The listing's text for a name in an assertion."""
+        name = name.removeprefix(CLASSICAL)
+        if name not in self.regions and "[" not in name and name.startswith("%"):
+            return self.unbound(name)
+        region, element = self._find(name)
+        if region.kind == "BIT":
+            self._builder.sizes[region.name] = region.length
+        return element if "[" in name else region.name
 
     def truth(self, text: str) -> str:
         region, element = self._find(text)

@@ -174,7 +174,8 @@ class _QuilReader:
             elif is_assertion(instruction):
                 marker = asserted(instruction)[0]
                 # In a file, its own line says more than the Python line that once added it.
-                (replace(marker, origin="") if instruction.span.source.path else marker).write(builder, qubits)
+                marker = replace(marker, origin="") if instruction.span.source.path else marker
+                marker.write(builder, qubits, resolve=self._memory.resolved)
             elif lost := lost_in(instruction):
                 builder.lose(lost)
             elif word in OPERAND_COUNTS:

@@ -12,6 +12,7 @@ from qdebug.sdks.pyquil.read_memory import OPERAND_COUNTS
 from qdebug.sdks.pyquil.read_syntax import NAME, STRING, QuilInstruction, split_arguments, unquoted
 from qdebug.sdks.reading.builder import Unsupported, noise
 from qdebug.sdks.reading.markers import Marker, from_details
+from qdebug.sdks.reading.templates import Members, TemplateWriter, classical_name, is_own_word
 
 # The pragma whose string is the record of a lost assertion.
 LOST_PRAGMA = "QDEBUG-RECORD"
@@ -36,6 +37,7 @@ _KEYWORDS = {
     *OPERAND_COUNTS,
 }
 _PRAGMA = re.compile(rf'({NAME})([^"]*)({STRING})?')
+_ON_NUMBERS = re.compile(r"\b(?:[XYZ]|negativity)\([\d\s,]+\)")
 _COMMENT = re.compile(r"([\w-]+)\s*(?:(\d*\.\d+(?:e-?\d+)?)\s*,)?([^{};]*)(?:\{(.*)\})?[\s;]*")
 
 
@@ -82,6 +84,9 @@ def is_assertion(instruction: QuilInstruction) -> bool:
 
 def asserted(instruction: QuilInstruction) -> tuple[Marker, list[str]]:
     """An assertion and its qubits. In a comment, a threshold is told from a qubit by its decimal point."""
+    keyword, _, text = " ".join(instruction.rest.split()).partition(" ")
+    if instruction.word == "#" and keyword.lower() in ("assert-that", "assert-counts"):
+        return _templated(keyword.lower(), text.rstrip("; "))
     if instruction.word == "#" and (comment := _COMMENT.fullmatch(instruction.rest)):
         targets = comment[3].replace(",", " ").split()
         return Marker(comment[1].lower(), len(targets), comment[2] or "", (comment[4] or "").strip()), targets
@@ -89,6 +94,24 @@ def asserted(instruction: QuilInstruction) -> tuple[Marker, list[str]]:
         targets = pragma[2].split()
         return from_details(pragma[1].lower(), len(targets), unquoted(pragma[3] or '""')), targets
     raise InputError("syntax-error", "expected an assertion on one line, such as `assert-eq 0, 1 { |00> + |11> }`")
+
+
+def _templated(keyword: str, text: str) -> tuple[Marker, list[str]]:
+    """Qubit 3 is `q[3]` or `$3`, or just `3` where only a qubit can stand. Other names are those of memory."""
+    if re.search(r"\bq\b(?!\s*\[\s*\d+\s*(?::\s*\d{1,5}\s*)?\])", text):
+        raise Unsupported("Quil has no register of qubits", "name them by number, as in `q[0]` or `q[0:3]`")
+
+    def named(name: str) -> Members | None:
+        if name == "q":
+            return Members(range(1 << 30), are_qubits=True)
+        if name.startswith("$"):
+            return Members([int(name[1:19])], are_qubits=True, scalar=True)
+        return None if is_own_word(name) else Members([classical_name(name)], scalar=True)
+
+    writer = TemplateWriter()
+    text = _ON_NUMBERS.sub(lambda call: re.sub(r"\d+", r"$\g<0>", call.group()), text)
+    template = re.sub(r"`\s*\[\s*(\d+)\s*\]", r"[\1]`", writer.text(text, named))
+    return Marker(keyword, len(writer.qubits), state=template), [str(qubit) for qubit in writer.qubits]
 
 
 def lost_in(instruction: QuilInstruction) -> LostAssertion | None:

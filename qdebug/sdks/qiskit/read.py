@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from qiskit import circuit as qk
@@ -59,6 +60,7 @@ def layout_of(declared: Any) -> Layout | None:
 class _CircuitScope:
     """What the listing calls each bit of a circuit, and the places of its instructions, those in blocks included."""
 
+    circuit: Any
     bits: dict[Any, str]
     places: Iterator[Span | None]
 
@@ -83,7 +85,7 @@ class _QiskitReader:
 
     def _body(self, circuit: Any, operands: Sequence[str], places: Iterator[Span | None]) -> None:
         builder = self.builder
-        scope = _CircuitScope(dict(zip([*circuit.qubits, *circuit.clbits], operands, strict=True)), places)
+        scope = _CircuitScope(circuit, dict(zip([*circuit.qubits, *circuit.clbits], operands, strict=True)), places)
         where = "the start"
         with builder.at(builder.place):
             try:
@@ -114,7 +116,7 @@ class _QiskitReader:
         elif isinstance(operation, qk.ControlFlowOp):
             self._control_flow(operation, qubits + clbits, scope)
         elif _is_idle(operation):
-            self._idle(operation, qubits)
+            self._idle(operation, qubits, scope)
         elif clbits or not (qubits or isinstance(operation, qk.AnnotatedOperation)):
             # A subroutine could only hand its bits back by reading them, which would decide every measurement.
             definition = definition_of(operation, required=True)
@@ -122,9 +124,10 @@ class _QiskitReader:
         else:
             builder.call(self.gates.callee(operation), qubits)
 
-    def _idle(self, operation: Any, qubits: list[str]) -> None:
+    def _idle(self, operation: Any, qubits: list[str], scope: _CircuitScope) -> None:
         if carried := carried_by(operation):
-            write_carried(carried, self.builder, qubits)
+            resolve = partial(self.classical.resolved, circuit=scope.circuit, bits=scope.bits)
+            write_carried(carried, self.builder, qubits, resolve)
         elif isinstance(operation, qk.Delay) and _has_fixed_duration(operation):
             self.builder.add(f"delay[{real(operation.duration).removesuffix('.0')}{operation.unit}] {qubits[0]};")
         elif qubits:

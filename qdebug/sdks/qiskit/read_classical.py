@@ -11,6 +11,7 @@ from qiskit.circuit.classical import expr, types
 
 from qdebug.sdks.reading.builder import Builder, Unsupported
 from qdebug.sdks.reading.formulas import angle, formula, real
+from qdebug.sdks.reading.templates import CLASSICAL
 
 _Bits = Mapping[Any, str]
 _UNARY = {"BIT_NOT": "~", "LOGIC_NOT": "!", "NEGATE": "-"}
@@ -58,12 +59,22 @@ def declare_bits(builder: Builder, kind: str, bits: Sequence[Any], registers: Se
     return named
 
 
+def bit_names(circuit: Any) -> dict[Any, str]:
+    """What an assertion calls each classical bit of the circuit that holds it. A barrier can have no bits itself."""
+    return {
+        bit: f"{bit._register.name}[{bit._index}]" if bit._register else f"[{index}]"
+        for index, bit in enumerate(circuit.clbits)
+    }
+
+
 class Classical:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._registers: dict[tuple[str, ...], str] = {}
         self._inputs: set[Any] = set()
         self._counters: list[Any] = []
+        # By id. Each entry keeps its circuit alive.
+        self._named_bits: dict[int, tuple[Any, dict[str, Any]]] = {}
 
     def declare_inputs(self, circuit: Any) -> None:
         # Older versions of Qiskit list a loop's variable among the parameters.
@@ -133,7 +144,7 @@ class Classical:
             return self._expression(condition, bits)
         target, value = condition
         if isinstance(target, qk.Clbit):
-            return bits[target] if value else f"!{bits[target]}"
+            return self._bit(target, bits) if value else f"!{self._bit(target, bits)}"
         return f"{self._register(target, bits)} == {int(value)}"
 
     def integer(self, subject: Any, bits: _Bits) -> str:
@@ -146,6 +157,23 @@ class Classical:
         if isinstance(target, expr.Var) and isinstance(target.var, qk.ClassicalRegister):
             value = f"bit[{target.var.size}]({value})"
         return f"{self._reference(target, bits)} = {value};"
+
+    def resolved(self, name: str, circuit: Any, bits: _Bits) -> str:
+        """The listing's text for a name in an assertion that `circuit` holds."""
+        if not name.startswith(CLASSICAL):
+            known = (each for each in (*reversed(self._counters), *self._inputs) if isinstance(each, qk.Parameter))
+            return self._symbol(next((each for each in known if each.name == name), None) or qk.Parameter(name))
+        name = name.removeprefix(CLASSICAL)
+        if name.startswith("var ") and circuit.has_var(name[4:]):
+            return self._name(circuit.get_var(name[4:]))
+        if id(circuit) not in self._named_bits:
+            self._named_bits[id(circuit)] = circuit, {own: bit for bit, own in bit_names(circuit).items()}
+        if (bit := self._named_bits[id(circuit)][1].get(name)) is None:
+            raise Unsupported(f"its circuit no longer has `{name.removeprefix('var ')}`")
+        return bits[bit]
+
+    def _bit(self, bit: Any, bits: _Bits) -> str:
+        return bits[bit]
 
     def _register(self, register: Any, bits: _Bits) -> str:
         """One that overlaps others, or that a subcircuit lays over scattered bits, becomes an alias."""
@@ -162,7 +190,7 @@ class Classical:
                 base = f"{_type(node.target.type)}({base})"
             return f"{base}[{self._expression(node.index, bits)}]"
         if isinstance(node.var, qk.Clbit):
-            return bits[node.var]
+            return self._bit(node.var, bits)
         return self._register(node.var, bits) if isinstance(node.var, qk.ClassicalRegister) else self._name(node)
 
     def _expression(self, node: Any, bits: _Bits) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from qdebug.sdks.reading.names import ListingNames
 # A gate that has nothing but a way to compute its matrix is read up to this width.
 MATRIX_QUBITS = 10
 
+_REGISTER = re.compile(r"(?:qu)?bit\[(\d+)\] (\w+);")
 _Line = tuple[str, Span | None]
 
 
@@ -85,6 +87,8 @@ class Builder:
         self.title = " ".join(title.split())
         self.names = ListingNames()
         self.place: Span | None = None
+        # Of each register of qubits or bits.
+        self.sizes: dict[str, int] = {}
         self._declarations: list[_Line] = []
         self._definitions: list[_Line] = []
         self._body = _Body()
@@ -105,6 +109,8 @@ class Builder:
     def declare(self, statement: str) -> None:
         """Adds a global declaration, wherever the reader is."""
         self._declarations.append((statement, self.place))
+        if register := _REGISTER.fullmatch(statement):
+            self.sizes[register[2]] = int(register[1])
 
     def declare_input(self, kind: str, name: str, own_name: str) -> None:
         """`own_name` is what the SDK calls it."""

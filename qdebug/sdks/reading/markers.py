@@ -7,7 +7,7 @@ Circuits are saved with these texts in them, so every form must stay readable.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -16,15 +16,17 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import did_you_mean
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Builder, Unsupported
+from qdebug.sdks.reading.templates import CLASSICAL, Resolver, filled, names_in, no_names, with_names
 
 _LABEL = re.compile(
     r"(?P<inverted>inv )?(?:ctrl\((?P<controls>[01]+)\) )?(?P<name>assert-\w+)\((?P<width>\d{1,9})\) ?"
     r"(?P<details>[^{]*?(?:\{.*\}.*?)?)(?: ?// (?P<caveat>.*))?",
     re.DOTALL,
 )
-_DETAILS = re.compile(r"(?:(?P<similarity>[\d.e+-]+) *)?(?:\{(?P<state>[^{}]*)\})? *(?:@(?P<origin>[\w.-]*:\d+))?")
+_DETAILS = re.compile(r"(?:(?P<similarity>[\d.e+-]+) *)?(?:\{(?P<state>.*)\})? *(?:@(?P<origin>[\w.-]*:\d+))?")
 # These would let a state's text reach beyond its braces in the listing.
 _ESCAPES = re.compile(r"//|/\*|[{}\"'#\r\n]")
+_ESCAPES_OF_TEMPLATE = re.compile(r"//|/\*|[;'#\r\n]|\}(?!\s*(?:\]|$|atol\b))")
 ONLY_INVERTED = "it stands only in an inverted circuit, where the state is not the one that it describes"
 
 # Circuits carry only a file's name and a line, so that they stay the same from one machine to the next.
@@ -37,7 +39,7 @@ class Marker:
     """An assertion on `width` qubits of whatever carries it: the first ones, after one for each of its `controls`.
 
     `origin` is like `bell.py:12`. `controls` has the value that each control needs. The marker is `inverted` if the
-    circuit round it is. `caveat` is a warning to give about it.
+    circuit round it is. `caveat` is a warning to give about it. `state` may have the placeholders of `templates`.
     """
 
     name: str
@@ -53,6 +55,12 @@ class Marker:
         if self.name not in ASSERTIONS:
             raise Unsupported(f"`{self.name}` is not an assertion{did_you_mean(self.name, ASSERTIONS)}")
         form = ASSERTIONS[self.name]
+        if self.is_template:
+            if found := _ESCAPES_OF_TEMPLATE.search(self.state):
+                raise Unsupported(f"`{self.name}` cannot hold {found.group()!r} here")
+            if self.similarity or not self.state:
+                raise Unsupported(f"expected `{form.usage}`")
+            return
         compares = Part.STATE in form.parts
         if compares != bool(self.state) or (self.similarity and Part.THRESHOLD not in form.parts):
             raise Unsupported(f"`{self.name}` {'needs a state' if compares else 'takes only qubits'}")
@@ -80,19 +88,37 @@ class Marker:
         return " ".join(part for part in parts if part)
 
     @property
-    def expects_circuit(self) -> bool:
-        return ";" in self.state
+    def is_template(self) -> bool:
+        """Whether `state` is all that follows the keyword, for a kind that has no list of qubits."""
+        return Part.QUBITS not in ASSERTIONS[self.name].parts
+
+    @property
+    def is_positional(self) -> bool:
+        """Whether it takes its qubits by position, so that the SDK's order of bits does not matter."""
+        return self.is_template or ";" in self.state
+
+    @property
+    def reads_bits(self) -> bool:
+        return any(name.startswith(CLASSICAL) for name in names_in(self.state))
+
+    def renamed(self, change: Callable[[str], str | None]) -> Marker:
+        """With a new text for each of the SDK's names for which `change` gives one."""
+        marker = replace(self, state=with_names(self.state, change))
+        if place := _PLACES.get(self.as_made):
+            _PLACES.setdefault(marker.as_made, place)
+        return marker
 
     @property
     def as_made(self) -> Marker:
         """The same for every copy of one assertion, whatever was done to the circuits that hold them."""
-        return replace(self, controls="", inverted=False, caveat="")
+        state = with_names(self.state, lambda name: "``" if name.startswith(CLASSICAL) else None)
+        return replace(self, state=state, controls="", inverted=False, caveat="")
 
     def made_at(self, place: Span | None) -> Marker:
         if place is None:
             return self
         marker = replace(self, origin=origin_of(place))
-        _PLACES[marker] = _PLACES[marker.origin] = place
+        _PLACES[marker.as_made] = _PLACES[marker.origin] = place
         return marker
 
     def inverse(self) -> Marker:
@@ -104,22 +130,35 @@ class Marker:
     def lost(self, reason: str) -> LostAssertion:
         return LostAssertion(self.name, reason, self.origin)
 
-    def statement(self, operands: Sequence[str], big_endian: bool = False) -> str:
+    def statement(
+        self,
+        operands: Sequence[str],
+        big_endian: bool = False,
+        resolve: Resolver = no_names,
+        sizes: Mapping[str, int] | None = None,
+    ) -> str:
         """As OpenQASM, where the first target is the least significant. `operands` leave out the controls."""
         targets = list(operands[: self.width])
-        # An expected circuit has no order of bits: it is matched with the targets by position.
-        if big_endian and not self.expects_circuit:
+        state = filled(self.state, targets, resolve, sizes or {})
+        if self.is_template:
+            return f"{self.name} {state};"
+        if big_endian and not self.is_positional:
             targets.reverse()
         arguments = ", ".join([self.similarity, *targets] if self.similarity else targets)
-        return f"{self.name} {arguments}" + (f" {{ {self.state} }}" if self.state else ";")
+        return f"{self.name} {arguments}" + (f" {{ {state} }}" if state else ";")
 
-    def write(self, builder: Builder, operands: Sequence[str], big_endian: bool = False) -> None:
+    def write(
+        self, builder: Builder, operands: Sequence[str], big_endian: bool = False, resolve: Resolver = no_names
+    ) -> None:
         """Adds it to a listing, given all the qubits of its carrier."""
         count = len(self.controls) + self.width
 
         def add(targets: Sequence[str]) -> None:
             comment = f" // {self.origin}" if self.origin else ""
-            builder.assertion(self.statement(targets, big_endian) + comment, self.as_made)
+            try:
+                builder.assertion(self.statement(targets, big_endian, resolve, builder.sizes) + comment, self.as_made)
+            except Unsupported as problem:
+                builder.lose(self.lost(str(problem)))
 
         with builder.at(_PLACES.get(self.as_made, builder.place)):
             if self.caveat:
@@ -129,6 +168,8 @@ class Marker:
             elif self.inverted:
                 # Without an origin, a copy that runs forwards cannot be told from another assertion.
                 builder.lose(self.lost(ONLY_INVERTED), unless=self.as_made if self.origin else None)
+            elif self.controls and (self.reads_bits or not self.width):
+                builder.lose(self.lost("a claim on classical values cannot stand under a control"))
             elif self.controls:
                 callee = builder.subcircuit("assertion", self.width, add)
                 builder.call(callee.controlled(map(int, self.controls)), operands[:count])
@@ -139,15 +180,19 @@ class Marker:
 Carried = Marker | LostAssertion
 
 
-def write_carried(carried: Carried, builder: Builder, operands: Sequence[str], big_endian: bool = False) -> None:
+def write_carried(
+    carried: Carried, builder: Builder, operands: Sequence[str], resolve: Resolver, big_endian: bool = False
+) -> None:
     if isinstance(carried, Marker):
-        carried.write(builder, operands, big_endian)
+        carried.write(builder, operands, big_endian, resolve)
     else:
         with builder.at(_PLACES.get(carried.origin, builder.place)):
             builder.lose(carried)
 
 
-def as_comment(carried: Carried, operands: Sequence[str], big_endian: bool = False) -> str:
+def as_comment(
+    carried: Carried, operands: Sequence[str], big_endian: bool = False, resolve: Resolver = no_names
+) -> str:
     """The comment that stands for it in an SDK's own OpenQASM export."""
     if isinstance(carried, LostAssertion):
         return f"// {carried.text}"
@@ -155,7 +200,10 @@ def as_comment(carried: Carried, operands: Sequence[str], big_endian: bool = Fal
         return f"// {carried.lost(ONLY_INVERTED).text}"
     if carried.controls:
         return f"// {carried.lost('the OpenQASM export cannot put it under a control').text}"
-    return f"//% {carried.statement(operands, big_endian)}"
+    try:
+        return f"//% {carried.statement(operands, big_endian, resolve)}"
+    except Unsupported as problem:
+        return f"// {carried.lost(f'the OpenQASM export cannot hold it: {problem}').text}"
 
 
 def lost_at(name: str, place: Span | None, reason: str) -> LostAssertion:

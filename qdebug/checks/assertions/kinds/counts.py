@@ -15,7 +15,7 @@ from qdebug.engines.patterns import spread
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.program.counts import joined_parts, outcome_problem, table_problem
+from qdebug.language.program.counts import joined_parts, keys_problem, table_problem
 from qdebug.language.program.expressions import Expression, Reference
 from qdebug.language.program.statements import Assertion, Declaration
 from qdebug.language.source.diagnostics import InputError
@@ -102,7 +102,7 @@ class Counts(Claim):
         measured = [bit.holds.qubits[0] if isinstance(bit.holds, Collapse) else bit.qubit for bit in self.bits]
         super().__init__(assertion, [q for q in dict.fromkeys(measured) if q is not None], run.qubits)
         self.tolerance = read_tolerance(run, assertion)
-        self.expected = self._read_table(run)
+        self.expected, self.expected_width = self._read_table(run), len(assertion.counts[0].bits)
         self._decided = {
             bit.holds: run.backend.outcomes.get(bit.holds) for bit in self.bits if isinstance(bit.holds, Collapse)
         }
@@ -118,13 +118,9 @@ class Counts(Claim):
         return cls(run, assertion, registers)
 
     def _read_table(self, run: Execution) -> Distribution:
-        table: dict[int, float] = {}
-        for entry in self.assertion.counts:
-            outcome = int(entry.key.replace(" ", ""), 2)
-            problem = f'"{entry.key}" is listed twice' if outcome in table else outcome_problem(entry.key, self.widths)
-            if problem:
-                raise InputError("invalid-counts", problem, entry.span)
-            table[outcome] = run.reader.real(entry.probability)
+        if error := keys_problem(self.assertion, self.widths):
+            raise error
+        table = {int(entry.bits, 2): run.reader.real(entry.probability) for entry in self.assertion.counts}
         if problem := table_problem(list(table.values()), len(self.bits), self.tolerance):
             raise InputError("invalid-counts", problem, self.assertion.span)
         return table
@@ -167,7 +163,7 @@ class Counts(Claim):
         gaps = differences(self.expected, found)
         excess = max(map(abs, gaps.values())) - self.tolerance - _NOISE
         loss = sum(gap**2 for gap in gaps.values())
-        if excess > error + unfollowed:
+        if excess > error + unfollowed or self.expected_width != len(self.bits):
             from qdebug.checks.assertions.counts_wording import explained
 
             failure = explained(self, found, unwritten or [])
@@ -181,11 +177,11 @@ class Counts(Claim):
             return Judgement(self, "undecided", message)
         return Judgement(self, "pass", loss=loss)
 
-    def matches(self, found: Distribution) -> bool:
-        slack = self.tolerance + _NOISE
-        if any(abs(found.get(outcome, 0.0) - odds) > slack for outcome, odds in self.expected.items()):
+    def matches(self, found: Distribution, expected: Distribution | None = None) -> bool:
+        expected, slack = self.expected if expected is None else expected, self.tolerance + _NOISE
+        if any(abs(found.get(outcome, 0.0) - odds) > slack for outcome, odds in expected.items()):
             return False
-        return all(odds <= slack for outcome, odds in found.items() if outcome not in self.expected)
+        return all(odds <= slack for outcome, odds in found.items() if outcome not in expected)
 
     @property
     def content(self) -> Hashable:

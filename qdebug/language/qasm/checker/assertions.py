@@ -9,7 +9,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.assertion_forms import Part
 from qdebug.language.program.conditions import DEFAULT_TOLERANCE
-from qdebug.language.program.counts import joined_parts, outcome_problem, table_problem
+from qdebug.language.program.counts import joined_parts, keys_problem, table_problem
 from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import Type
 from qdebug.language.qasm.checker.conditions import ConditionChecker
@@ -77,15 +77,10 @@ class AssertionChecker:
     def _counts(self, node: s.Assertion, tolerance: float | None) -> None:
         widths = [self._counted_width(each) for each in node.registers]
         known = [width for width in widths if width is not None]
-        is_sized, seen = len(known) == len(widths), set()
-        for entry in node.counts:
-            problem = outcome_problem(entry.key, known) if is_sized else None
-            if (bits := entry.key.replace(" ", "")) in seen:
-                problem = f'"{entry.key}" is listed twice'
-            seen.add(bits)
-            if problem:
-                self.context.error("invalid-counts", problem, entry.span)
-                return
+        is_sized = len(known) == len(widths)
+        if is_sized and (error := keys_problem(node, known)):
+            self.context.report(error.diagnostics[0])
+            return
         values = [self.expressions.real(entry.probability) for entry in node.counts]
         if is_sized and tolerance is not None and None not in values:
             problem = table_problem([value or 0 for value in values], sum(known), tolerance)
