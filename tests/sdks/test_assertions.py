@@ -180,7 +180,7 @@ def test_assertions_inside_subcircuits_and_blocks():
         (lambda c: assert_eq(c, 0, "1, 0 } x q[0]; {"), "cannot hold"),
         (lambda c: assert_eq(c, 0, "0", similarity=2), "from 0 to 1"),
         (lambda c: assert_eq(c, 0, QuantumCircuit(2)), "has 2 qubits"),
-        (lambda c: assert_eq(c, 0, QuantumCircuit(1, 1)), "only standard gates"),
+        (lambda c: assert_eq(c, 0, QuantumCircuit(1).measure_all(inplace=False)), "only gates"),
     ],
 )
 def test_a_wrong_assertion_is_refused_at_once(add, message):
