@@ -9,6 +9,7 @@ from typing import Any
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult
+from qdebug.checks.scripts import check_script
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError, did_you_mean
@@ -17,6 +18,7 @@ from qdebug.repair.lead import find_lead
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading import loader
 from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.registry import sdk_of
 
 Folders = Iterable[str | os.PathLike[str]]
 
@@ -40,6 +42,8 @@ def check(
 ) -> CheckResult:
     """Judges every assertion of anything that `load` takes, on every measurement path.
 
+    For a script, those are all that it makes, each in the circuit where it ends up.
+
     A program that does not load raises as in `load`. Errors while it runs are in the result, which is true only if
     there are assertions and every one passed.
 
@@ -49,12 +53,29 @@ def check(
     """
     if engine not in ENGINE_NAMES:
         raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
-    loaded = load(program, include_dirs=include_dirs, limits=limits)
-    options = Options(engine, input_values(loaded, inputs or {}), seed, EngineContext(limits or Limits()))
-    result = check_program(loaded, options, find_lead)
+
+    def check_loaded(loaded: Program, strict: bool = False) -> CheckResult:
+        values = input_values(loaded, inputs or {}, strict)
+        _note_checked(program, values)
+        return check_program(loaded, Options(engine, values, seed, EngineContext(limits or Limits())), find_lead)
+
+    if script := loader.script_named(program, limits):
+        with script:
+            result = check_script(script.run(), check_loaded, inputs or ())
+    else:
+        result = check_loaded(load(program, include_dirs=include_dirs, limits=limits), strict=True)
     require_a_verdict([result])
     result.render_text, result.render_html = _text, _html
     return result
+
+
+def _note_checked(circuit: object, values: Mapping[str, object]) -> None:
+    """To a script that is being followed, checking a circuit is like running it."""
+    if sdk_of(circuit):
+        from qdebug.sdks.reading.ledger import recording
+
+        if ledger := recording():
+            ledger.note_run(circuit, [dict(values)], "checked")
 
 
 def _text(result: CheckResult) -> str:

@@ -90,6 +90,8 @@ class Hit:
     lead: Lead | None = None
     value: Value = None
     chance: float | None = None
+    # In a script, the name that selects the circuit in which it was judged.
+    circuit: str | None = None
 
     @property
     def line(self) -> int:

@@ -28,6 +28,7 @@ def hit_json(hit: Hit) -> Json:
         "kind": hit.kind,
         "verdict": hit.verdict,
         "stack": hit.stack,
+        **({"circuit": hit.circuit} if hit.circuit else {}),
         "message": hit.message,
         "found": hit.found,
         "notes": hit.notes,

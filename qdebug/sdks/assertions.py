@@ -6,7 +6,6 @@ Each is added at the end of the circuit, as something that its SDK runs as no op
 
 from __future__ import annotations
 
-import linecache
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.formulas import state_vector
+from qdebug.sdks.reading.ledger import recording
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.reading.places import calling_place
 from qdebug.sdks.reading.preparations import preparation
@@ -87,16 +87,17 @@ class Addition:
 
     def append(self, state: str, targets: Sequence[Hashable], similarity: str = "") -> None:
         marker = Marker(self.name, len(targets), similarity, state)
-        self.carrier.append(self.circuit, marker.made_at(self.place), targets)
+        ledger = recording()
+        marker = marker.made_at(self.place, ledger.next_serial if ledger else None)
+        self.carrier.append(self.circuit, marker, targets)
+        if ledger:
+            ledger.note_assertion(self.circuit, marker, self.place)
 
 
 @contextmanager
 def adding(circuit: object, name: str) -> Iterator[Addition]:
     """Every assertion is made inside this, which reports what is `Unsupported` at the user's line."""
-    if (place := calling_place()) and place.source.path:
-        # A module may have been edited and run again since its lines were read.
-        linecache.checkcache(str(place.source.path))
-        place = calling_place()
+    place = calling_place()
     try:
         sdk = sdk_of(circuit)
         if sdk is None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from qdebug.language.source.text import Source
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
-    from qdebug.sdks.reading.markers import Marker
+    from qdebug.sdks.reading.markers import Carried, Marker
     from qdebug.sdks.reading.templates import Members, PauliTerm
     from qdebug.sdks.writing.writer import Writer
 
@@ -94,6 +94,26 @@ class Carrier(Protocol):
         """`targets` are the qubits of an observable that does not name its own."""
 
 
+class Follower(Protocol):
+    """The module that tells the ledger what a script does with one SDK's circuits."""
+
+    def install(self) -> None: ...
+
+    def copy(self, circuit: Any) -> Any:
+        """A copy that later changes to the circuit leave alone."""
+
+    def is_same(self, one: Any, other: Any) -> bool:
+        """Whether a circuit is still as its copy. False where that is costly to tell."""
+
+    def carried_in(self, circuit: Any) -> Iterator[Carried]:
+        """Its assertions and its records of lost ones, at any depth."""
+
+    def runs_in(
+        self, device: object, arguments: Mapping[str, Any]
+    ) -> Iterator[tuple[Any, Iterable[dict[Any, object]]]]:
+        """The circuits in a call of a device, each with the sets of parameter values that it is run with."""
+
+
 class Sdk(ABC):
     # The name of the module, of qdebug's extra, of the lane and of the translation target.
     name: str
@@ -145,6 +165,9 @@ class Sdk(ABC):
 
     @abstractmethod
     def carrier(self) -> Carrier: ...
+
+    @abstractmethod
+    def follower(self) -> Follower: ...
 
     @abstractmethod
     def note_lines(self) -> None:

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import click
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult, worst_exit_code
+from qdebug.checks.scripts import check_script
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
+from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
 from qdebug.report.check_text import SHOWN_FAILURES, render_check, render_total
 from qdebug.sdks.loading.discovery import is_folder
+from qdebug.sdks.loading.loader import script_argument
+
+if TYPE_CHECKING:
+    from qdebug.sdks.loading.circuits import ScriptRun
 
 _EXAMPLES = """\b
 Examples:
   qdebug check grover.qasm
+  qdebug check experiment.py
   qdebug check circuits/ --format sarif > qdebug.sarif
   qdebug check ansatz.qasm --input theta=pi/4
 """
@@ -36,14 +45,34 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
     most_diagnoses = SHOWN_FAILURES if output_format == "text" else None
     next_steps: dict[str, str] = {}
 
-    def check(argument: str) -> CheckResult:
+    def check_loaded(program: Program, strict_inputs: bool = False) -> CheckResult:
+        with settings.running(program, strict_inputs) as options:
+            return check_program(program, options, find_lead, most_diagnoses)
+
+    def check_file(argument: str) -> CheckResult:
         program = settings.load(argument)
-        with settings.running(program, strict_inputs=alone) as options:
-            result = check_program(program, options, find_lead, most_diagnoses)
-        if alone:
-            require_a_verdict([result])
+        result = check_loaded(program, strict_inputs=alone)
         if program.source.path:
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
+        return result
+
+    def check_run(argument: str, run: ScriptRun) -> CheckResult:
+        typed = dict(settings.inputs) if alone and "inputs" in settings.typed else {}
+        result = check_script(run, check_loaded, typed)
+        failing = [each for hit in result.failures[:1] for each in run.judged if each.name == hit.circuit]
+        for circuit in failing:
+            chosen = run.argument(circuit) if run.has_choice and not run.is_selected else argument
+            next_steps[result.path] = settings.command_line("debug", chosen, run.program(circuit))
+        return result
+
+    def check(argument: str) -> CheckResult:
+        if script := script_argument(argument, settings.limits):
+            with script:
+                result = check_run(argument, script.run())
+        else:
+            result = check_file(argument)
+        if alone:
+            require_a_verdict([result])
         return result
 
     results = []

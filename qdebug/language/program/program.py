@@ -23,6 +23,7 @@ from qdebug.language.program.statements import (
     Switch,
     While,
 )
+from qdebug.language.program.values import Value
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
 
@@ -68,6 +69,8 @@ class Program:
     layout: Layout | None = None
     # For each input of an SDK's circuit, by the name that it has there, such as `θ[0]`, its name here.
     input_names: dict[str, str] = field(default_factory=dict)
+    # The values with which a script ran the circuit, by the inputs' names here.
+    given_inputs: dict[str, Value] = field(default_factory=dict)
     # Assertions that it once had. Each leaves a check undecided.
     lost: tuple[LostAssertion, ...] = ()
     # Whose gates it can call beside the standard ones: a key of the gate table's `VENDOR_GATES`.

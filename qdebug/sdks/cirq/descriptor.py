@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from qdebug.sdks.sdk import BLOQS, Carrier, Importer, Packages, Release, Route, Sdk
+from qdebug.sdks.sdk import BLOQS, Carrier, Follower, Importer, Packages, Release, Route, Sdk
 
 if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
@@ -46,6 +46,11 @@ class Cirq(Sdk):
         from qdebug.sdks.cirq import assertions
 
         return assertions
+
+    def follower(self) -> Follower:
+        from qdebug.sdks.cirq import following
+
+        return following
 
     def note_lines(self) -> None:
         from qdebug.sdks.cirq.read_lines import install

@@ -118,15 +118,15 @@ def _conditional_qasm(original: _Original, operation: Any, args: Any) -> Any:
     return text and text + comments
 
 
-def _flattened(operation: Any) -> Iterator[Any]:
+def flattened(operation: Any) -> Iterator[Any]:
     """The operation and all that are inside it, in order."""
     yield operation
     bare = operation.untagged
     if isinstance(bare, cirq.CircuitOperation):
         for each in bare.circuit.all_operations():
-            yield from _flattened(each)
+            yield from flattened(each)
     elif inner := inner_operation(bare):
-        yield from _flattened(inner)
+        yield from flattened(inner)
 
 
 def _census(circuit: Any) -> Counter[tuple[Carried, frozenset[tuple[Any, int]]]]:
@@ -134,7 +134,7 @@ def _census(circuit: Any) -> Counter[tuple[Carried, frozenset[tuple[Any, int]]]]
     found = Counter[tuple[Carried, frozenset[tuple[Any, int]]]]()
     measured = Counter[Any]()
     for outer in circuit.all_operations():
-        for operation in _flattened(outer):
+        for operation in flattened(outer):
             for carried in carried_by(operation):
                 found[carried, frozenset(measured.items() if isinstance(carried, Marker) else ())] += 1
             if isinstance(operation.gate, (cirq.MeasurementGate, cirq.PauliMeasurementGate, cirq.ResetChannel)):

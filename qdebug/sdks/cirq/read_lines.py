@@ -1,13 +1,14 @@
-"""Noting which Python line makes each Cirq operation. Only the process that runs a user's script installs this."""
+"""Noting which Python line makes each Cirq operation."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import cirq
 
-from qdebug.language.source.text import Span
+from qdebug.language.source.python import PythonPlace
 from qdebug.sdks.reading.places import calling_place, wrap_method
 
 _PLACE = "_qdebug_place"
@@ -31,10 +32,11 @@ _REWRITES = (
 )
 
 
-def place_of(operation: Any) -> Span | None:
+def place_of(operation: Any) -> PythonPlace | None:
     return getattr(operation, _PLACE, None)
 
 
+@cache
 def install() -> None:
     for kind in _OPERATIONS:
         wrap_method(kind, "__init__", _created)

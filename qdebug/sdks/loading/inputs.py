@@ -31,9 +31,10 @@ def input_values(program: Program, given: Mapping[Any, object], strict: bool = T
     """Text is read as an OpenQASM constant, or as a bit string for bits. If `strict`, an unknown key is an error.
 
     A key is an input's name, here or in its SDK, or the SDK's own object: a parameter, a symbol or a whole vector.
+    An input that is not given keeps the value with which a script ran the circuit.
     """
     if not given:
-        return {}
+        return dict(program.given_inputs)
     declared, values = _declarations(program), {}
     for key, value in given.items():
         names = _names_of(key, program, declared)
@@ -49,7 +50,7 @@ def input_values(program: Program, given: Mapping[Any, object], strict: bool = T
             except InputError as error:
                 message = f"the value given for `{shown}` is wrong: {error.diagnostics[0].message}"
                 raise InputError("invalid-input", message, declared[name].span) from None
-    return values
+    return program.given_inputs | values
 
 
 def takes_input(program: Program, key: object) -> bool:

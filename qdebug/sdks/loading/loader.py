@@ -6,7 +6,9 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import load_program
@@ -17,12 +19,17 @@ from qdebug.language.source.text import Source
 from qdebug.sdks.registry import SDKS, describe
 from qdebug.sdks.sdk import Sdk
 
+if TYPE_CHECKING:
+    from qdebug.sdks.loading.scripts import Script
+
 STDIN = "-"
 _TEXT_NAME = "<text>"
 _SAVERS = {sdk.saved_suffix: sdk for sdk in SDKS.values() if sdk.saved_suffix}
-# A script or a saved file may hold several circuits, of which `file:name` selects one.
+_SCRIPT_SUFFIXES = (".py", ".ipynb")
+# A script or a saved file may hold several circuits, of which `file:name` selects one. A script also takes a call.
 _SELECTABLE = re.compile(
-    rf"(?P<path>.*(?P<suffix>{'|'.join(map(re.escape, ['.py', *_SAVERS]))}))(?::(?P<selector>[^/\\]+))?",
+    rf"(?P<path>.*(?P<suffix>{'|'.join(map(re.escape, [*_SCRIPT_SUFFIXES, *_SAVERS]))}))"
+    r"""(?::(?P<quote>['"]?)(?P<selector>[\w.]+[(\[].*[)\]]|[^/\\]+?)(?P=quote))?""",
     re.IGNORECASE | re.DOTALL,
 )
 # What `qdebug.hand_over` writes names its format first, so that it loads as text and from a file of any name.
@@ -37,6 +44,9 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
     if isinstance(given, Program):
         return given
     limits = limits or Limits()
+    if script := script_named(given, limits):
+        with script:
+            return script.run("offered").only_program()
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _looks_like_path(given)):
         return _load_file(Path(given), include_dirs, limits)
     if isinstance(given, (str, bytes)):
@@ -46,6 +56,34 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
     from qdebug.sdks.reading.listing import to_program
 
     return to_program(describe(given), limits)
+
+
+def script_named(given: object, limits: Limits | None = None, is_rerun: bool = False) -> Script | None:
+    """The script or the notebook that a path names, as in `algos.py:qpe(4, 3/16)`. It has not run yet."""
+    name = os.fspath(given) if isinstance(given, (str, os.PathLike)) else None
+    match = _SELECTABLE.fullmatch(name) if isinstance(name, str) else None
+    if match is None or match["suffix"].lower() not in _SCRIPT_SUFFIXES:
+        return None
+    if isinstance(given, str) and not _looks_like_path(match["path"]):
+        return None
+    from qdebug.sdks.loading.scripts import Script
+
+    return Script(Path(match["path"]), match["selector"] or "", limits, is_rerun)
+
+
+def script_argument(argument: str, limits: Limits | None = None, is_rerun: bool = False) -> Script | None:
+    """As `script_named`, for a word that is a path whatever it holds."""
+    return script_named(_PathWord(argument), limits, is_rerun)
+
+
+@dataclass(frozen=True, slots=True)
+class _PathWord:
+    """Unlike a `Path`, it keeps the `//` of a call's arguments."""
+
+    text: str
+
+    def __fspath__(self) -> str:
+        return self.text
 
 
 def is_openqasm_name(name: str) -> bool:
@@ -63,11 +101,7 @@ def _load_file(path: Path, include_dirs: Sequence[Path], limits: Limits) -> Prog
     if selectable is None:
         return _load_text(read_source(path, limits), include_dirs, limits)
     path, selector = Path(selectable["path"]), selectable["selector"]
-    sdk = _SAVERS.get(selectable["suffix"].lower())
-    if sdk is None:
-        from qdebug.sdks.loading.scripts import load_script
-
-        return load_script(path, selector, limits)
+    sdk = _SAVERS[selectable["suffix"].lower()]
     from qdebug.sdks.loading.saved import load_handed_over, load_saved
 
     data = read_bytes(path, limits)
@@ -92,7 +126,7 @@ def load_argument(argument: str, *, include_dirs: Sequence[Path] = (), limits: L
     """A program from a word on the command line: a path, or `-` for standard input."""
     if argument == STDIN and sys.stdin is None:
         raise InputError("unreadable-file", "cannot read the program from standard input, which is closed")
-    given = read_stream(sys.stdin.buffer, display_name(argument), limits) if argument == STDIN else Path(argument)
+    given = read_stream(sys.stdin.buffer, display_name(argument), limits) if argument == STDIN else _PathWord(argument)
     return load(given, include_dirs=include_dirs, limits=limits)
 
 

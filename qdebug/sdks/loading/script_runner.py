@@ -1,125 +1,324 @@
-"""The job that runs a user's script in a worker, and gives its circuit, or what went wrong, as hand-over text."""
+"""Running a user's script in this process, which ends with it. What it leaves is written to a file."""
 
 from __future__ import annotations
 
 import ast
 import atexit
+import builtins
 import faulthandler
+import gc
 import inspect
+import io
 import os
+import pickle
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from importlib.machinery import ModuleSpec, PathFinder
+from dataclasses import dataclass, field, replace
+from importlib._bootstrap_external import SourceLoader
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType, TracebackType
-from typing import Any
+from types import CodeType, ModuleType, TracebackType
+from typing import Any, NoReturn
 
-from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
-from qdebug.language.source.prose import listed
-from qdebug.language.source.text import Span
+from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.program.lost import LostAssertion
+from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError, did_you_mean
+from qdebug.language.source.text import Source, Span
 from qdebug.sdks.extras import install_command
-from qdebug.sdks.reading import handover
-from qdebug.sdks.reading.places import is_users, place_in, python_source
+from qdebug.sdks.loading import notebooks
+from qdebug.sdks.loading.circuits import ScriptRun
+from qdebug.sdks.loading.devices import NOT_SUBMITTED, guard_devices, guard_subprocesses, not_submitted
+from qdebug.sdks.loading.judging import Inventory, Wanted
+from qdebug.sdks.noting import note_lines
+from qdebug.sdks.reading.ledger import Ledger, circuits_in
+from qdebug.sdks.reading.magics import without_magics
+from qdebug.sdks.reading.places import adopt, calling_place, is_users, place_in, python_source, wrap_method
 from qdebug.sdks.registry import ANY_SDK, SDKS, sdk_of
 
+# The files in a job's folder.
+OUTCOME, STACKS, OUTPUT = "outcome", "stacks.txt", "output.txt"
+# The scripts that are running in this process and in those that started it, one a line.
+RUNNING_VARIABLE = "QDEBUG_RUNNING_SCRIPTS"
 
-class _LineNoter:
-    """Starts noting lines in each SDK as the script imports it, so that no other SDK is loaded."""
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target) if name in SDKS else None
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
+@dataclass(slots=True)
+class ScriptJob:
+    """`parts` are the script's text or the notebook's cells, and `modules` the texts that replace files on disk.
 
-        def execute_and_install(module: ModuleType) -> None:
-            execute(module)
-            if SDKS[name].is_imported:
-                SDKS[name].note_lines()
-                SDKS[name].guard_assertions()
+    Both are by the file name that Python is given. `selector` is what follows the colon in `script.py:selector`.
+    """
 
-        spec.loader.exec_module = execute_and_install  # type: ignore[method-assign]
-        return spec
+    shown: str
+    path: Path
+    selector: str
+    parts: dict[str, str]
+    wanted: Wanted
+    seconds: float
+    folder: Path
+    modules: dict[str, str] = field(default_factory=dict)
+    captures_output: bool = False
+    # The script ends quietly once it has made this many assertions.
+    stop_after: int | None = None
+    # Called in the script's process, just before it runs.
+    prepare: Callable[[], object] | None = None
+
+
+def run_script(job: ScriptJob) -> NoReturn:
+    """If the script hangs or crashes Python, there is no outcome, and the stacks say where it was."""
+    if job.captures_output:
+        os.dup2(os.open(job.folder / OUTPUT, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+    # Our stdout is for results, and a plot's window would wait for someone to close it.
+    os.dup2(2, 1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    os.environ["MPLBACKEND"] = "Agg"
+    os.environ[RUNNING_VARIABLE] = f"{os.environ.get(RUNNING_VARIABLE, '')}{job.path.resolve()}\n"
+    with (job.folder / STACKS).open("w") as dump:
+        faulthandler.enable(dump)
+        faulthandler.dump_traceback_later(job.seconds, exit=True, file=dump)
+        _Script(job).run()
 
 
 class _Script:
-    def __init__(self, shown: str, name: str) -> None:
-        self._shown, self._name, self._path = shown, name, Path(shown).absolute()
-        # Read now, in case the script changes folder or rewrites itself.
-        self._source = python_source(str(self._path))
+    def __init__(self, job: ScriptJob) -> None:
+        self._job, self._ledger, self._pid = job, Ledger(), os.getpid()
+        self._is_notebook = job.path.suffix.lower() == notebooks.SUFFIX
+        self._unread = list(job.parts)
         self._variables: dict[str, Any] = {}
+        self._functions: list[str] = []
+        self._ending = threading.Lock()
 
-    def circuit(self) -> object:
-        tree = ast.parse(self._path.read_bytes(), str(self._path))
-        functions = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
-        # Asking for a function is like importing it: the script's main block is not wanted.
-        module = ModuleType("__qdebug_script__" if self._name in functions else "__main__")
-        module.__file__, self._variables = str(self._path), vars(module)
-        sys.modules[module.__name__], sys.argv = module, [self._shown]
-        sys.path.insert(0, str(self._path.resolve().parent))
-        sys.meta_path.insert(0, _LineNoter())
+    def run(self) -> NoReturn:
+        self._prepare()
         try:
-            exec(compile(tree, str(self._path), "exec", dont_inherit=True), vars(module))
-        except SystemExit as stop:
-            script = stop.__traceback__ and stop.__traceback__.tb_next
-            if stop.code not in (None, 0) or script is None or script.tb_lineno < tree.body[-1].lineno:
-                raise
-        return self._named(vars(module)) if self._name else self._only(vars(module), functions)
+            with self._ledger:
+                self._execute()
+                selected = self._selected()
+        except BaseException as error:
+            self._end(error=self._failure(error))
+        self._end(selected)
 
-    def finish(self) -> None:
-        """Does what Python does at exit, since the worker is killed: files that the script left open are written."""
-        atexit._run_exitfuncs()
-        self._variables.clear()
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(AttributeError, OSError, ValueError):
-                stream.flush()
+    def _prepare(self) -> None:
+        job = self._job
+        for filename, text in (job.parts | job.modules).items():
+            adopt(filename, text)
+        if job.modules:
+            wrap_method(SourceLoader, "get_code", self._code_of_module)
+        note_lines()
+        guard_devices(self._stop)
+        guard_subprocesses(job.folder)
+        sys.argv = [job.shown]
+        sys.path.insert(0, str(job.path.resolve().parent))
+        if self._is_notebook:
+            os.chdir(job.path.parent)
+        self._ledger.on_assertion = lambda: len(self._ledger.assertions) == job.stop_after and self._end()
+        if job.prepare:
+            job.prepare()
 
-    def _named(self, variables: dict[str, Any]) -> object:
-        name = self._name
-        if name not in variables:
-            known = [key for key, value in variables.items() if sdk_of(value) or _takes_nothing(value)]
-            raise InputError("no-circuit", f"`{self._shown}` defines no `{name}`{did_you_mean(name, known)}")
-        value, verb, place = variables[name], "is", None
+    def _code_of_module(self, original: Any, loader: SourceFileLoader, name: str) -> Any:
+        """An edited module is neither read from Python's cache nor written to it."""
+        for filename, text in self._job.modules.items():
+            if os.path.realpath(filename) == os.path.realpath(loader.path):
+                return compile(text, filename, "exec", dont_inherit=True)
+        return original(loader, name)
+
+    def _execute(self) -> None:
+        trees = {name: self._parsed(name, text) for name, text in self._job.parts.items()}
+        self._functions = [node.name for tree in trees.values() for node in tree.body if type(node) is ast.FunctionDef]
+        # Asking for a function is like importing it: the script's main block is not wanted.
+        is_imported = self._job.selector in self._functions or "(" in self._job.selector
+        module = ModuleType("__qdebug_script__" if is_imported else "__main__")
+        sys.modules[module.__name__], self._variables = module, vars(module)
+        if self._is_notebook:
+            vars(builtins).update(notebooks.built_ins(self._variables))
+        else:
+            module.__file__ = str(self._job.path)
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if self._is_notebook else 0
+        for filename, tree in trees.items():
+            self._unread.remove(filename)
+            try:
+                _run_code(compile(tree, filename, "exec", flags, dont_inherit=True), self._variables)
+            except SystemExit as stop:
+                lines = [
+                    each.tb_lineno for each in _steps(stop.__traceback__) if each.tb_frame.f_globals is vars(module)
+                ]
+                if stop.code not in (None, 0) or self._unread or not lines or lines[0] < tree.body[-1].lineno:
+                    raise
+
+    def _parsed(self, filename: str, text: str) -> ast.Module:
+        if not self._is_notebook:
+            return ast.parse(text, filename)
+        return ast.parse(without_magics(text) if notebooks.is_python(Source(filename, text)) else "", filename)
+
+    def _selected(self) -> object:
+        """The circuit that the selector names. None leaves it open, also after a `main` that returns nothing."""
+        name, variables = self._job.selector, self._variables
+        if not name or name.isdecimal():
+            return None
+        value, verb, place = self._evaluated(name), "is" if name.isidentifier() else "gives", None
         if callable(value) and not sdk_of(value):
             if (code := getattr(value, "__code__", None)) and (source := python_source(code.co_filename)):
                 place = source.line_span(code.co_firstlineno)
             if not _takes_nothing(value):
-                raise InputError("no-circuit", f"`{name}` needs arguments; name a function without any", place)
+                hint = f"call it, as in '{self._job.shown}:{name}(…)'"
+                raise InputError("no-circuit", f"`{name}` needs arguments", place, hint)
             value, verb = value(), "returns"
-        if not sdk_of(value):
-            message = f"`{name}` {verb} a `{type(value).__name__}`, not a {ANY_SDK} circuit"
-            raise InputError("no-circuit", message, place)
-        return value
+        # A function may return its circuit together with its registers.
+        inside = list(circuits_in([value], depth=1))
+        if len(inside) == 1:
+            return inside[0]
+        if (name in variables and verb == "is") or not (self._ledger.runs or self._ledger.assertions or inside):
+            raise InputError(
+                "no-circuit", f"`{name}` {verb} a `{type(value).__name__}`, not a {ANY_SDK} circuit", place
+            )
+        return None
 
-    def _only(self, variables: dict[str, Any], functions: list[str]) -> object:
-        circuits = [name for name, value in variables.items() if sdk_of(value)]
-        public = [name for name in circuits if not name.startswith("_")] or circuits
-        if len({id(variables[name]) for name in public}) == 1:
-            return variables[public[0]]
-        names = public or [name for name in functions if _takes_nothing(variables.get(name))]
-        choices = listed([f"`{self._shown}:{name}`" for name in names or ["NAME"]], " or ", most=20)
-        if public:
-            raise InputError("ambiguous-circuit", f"`{self._shown}` makes several circuits; choose {choices}")
-        message = f"`{self._shown}` leaves no circuit in a global variable; name a function that returns one: {choices}"
-        raise InputError("no-circuit", message)
+    def _evaluated(self, selector: str) -> Any:
+        try:
+            tree = ast.parse(selector, mode="eval")
+        except (SyntaxError, ValueError):
+            raise InputError("usage", f"`{selector}` is not a name or a call in Python") from None
+        for name in (node.id for node in ast.walk(tree) if isinstance(node, ast.Name)):
+            is_bound = any(isinstance(node, (ast.comprehension, ast.Lambda)) for node in ast.walk(tree))
+            if name not in self._variables and not hasattr(builtins, name) and not is_bound:
+                known = [key for key, value in self._variables.items() if sdk_of(value) or callable(value)]
+                raise InputError("no-circuit", f"`{self._job.shown}` defines no `{name}`{did_you_mean(name, known)}")
+        return eval(compile(tree, "<selector>", "eval"), self._variables)
 
-    def failure(self, error: BaseException) -> QdebugError:
-        place = _users_line(error.__traceback__)
+    def _stop(self, call: str) -> NoReturn:
+        """Ends the process where it stands, since the script could catch any exception and try again."""
+        place = calling_place()
+        stop = Diagnostic(NOT_SUBMITTED, not_submitted(call), place, "warning")
+        selected = self._variables.get(self._job.selector)
+        self._end(selected if sdk_of(selected) else None, stop=stop)
+
+    def _end(
+        self, selected: object = None, error: QdebugError | None = None, stop: Diagnostic | None = None
+    ) -> NoReturn:
+        # Another thread that reaches a device waits here for the end.
+        self._ending.acquire()
+        try:
+            run = ScriptRun(Source(self._job.shown, ""), stop=stop, error=error)
+            try:
+                self._collect(run, selected)
+            except BaseException as failure:
+                run = ScriptRun(run.source, stop=stop, error=self._failure(failure))
+            modules = [name for name, module in list(sys.modules.items()) if _is_library(module)]
+            (self._job.folder / OUTCOME).write_bytes(pickled((run, modules)))
+            self._finish(is_early=stop is not None)
+        finally:
+            if os.getpid() != self._pid:
+                # The script forked, and this is its child.
+                os.kill(self._pid, signal.SIGTERM)
+            os._exit(0)
+
+    def _collect(self, run: ScriptRun, selected: object) -> None:
+        job = self._job
+        named = {name: value for name, value in list(self._variables.items()) if sdk_of(value)}
+        inventory = Inventory(self._ledger, named, only_runs=run.error is not None)
+        run.functions = [name for name in self._functions if _takes_nothing(self._variables.get(name))]
+        run.results = self._ledger.results
+        run.missed, run.has_choice = inventory.missed(), inventory.choices > 1
+        if run.error and not inventory.circuits("judged"):
+            run.missed = []
+        elif selected is not None:
+            run.circuits, run.is_selected = [inventory.selected(selected, job.selector)], True
+        elif job.selector.isdecimal():
+            circuit = inventory.numbered(job.selector)
+            if circuit is None:
+                raise InputError("no-circuit", f"`{job.shown}` has no circuit {job.selector}")
+            run.circuits = [circuit]
+        else:
+            run.circuits = inventory.circuits(job.wanted)
+            if not (inventory.choices or run.results or run.missed or run.stop or run.error):
+                run.error = run.no_circuit()
+        if run.stop:
+            run.missed += self._unmade(inventory)
+
+    def _unmade(self, inventory: Inventory) -> Iterator[LostAssertion]:
+        from qdebug.sdks.loading.unfinished import Remainder
+
+        def sources(filenames: list[str]) -> list[Source]:
+            return [source for name in filenames if (source := python_source(name))]
+
+        place = calling_place()
+        stack = list(place.stack) if place else []
+        if threading.current_thread() is not threading.main_thread():
+            stack += _main_thread_stack()
+        files = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
+        started = [name for name in [*self._job.parts, *files] if isinstance(name, str) and name not in self._unread]
+        own = sources([name for name in started if is_users(name)])
+        rest = Remainder(stack, own, sources(self._unread), self._job.path.resolve().parent)
+        for span, function in rest.assertions().items():
+            name = function.replace("_", "-")
+            reason = "the script was stopped at a job, and might have made it afterwards"
+            yield LostAssertion(name if name in ASSERTIONS else "assert-eq", reason, span=span)
+        if rest.is_in_loop:
+            reason = "the script was stopped at a job in a loop, before it ran the circuit with other values"
+            yield from (
+                replace(made.marker.lost(reason), span=made.place) for made in inventory.varying() if made.place
+            )
+
+    def _finish(self, is_early: bool) -> None:
+        """Does what Python does at exit: files that the script left open are written."""
+        streams = [sys.stdout, sys.stderr]
+        if is_early:
+            streams += [
+                each for each in gc.get_objects() if issubclass(type(each), (io.TextIOWrapper, io.BufferedWriter))
+            ]
+        else:
+            # A handler that submits a job is stopped like any other code.
+            self._ending.release()
+            atexit._run_exitfuncs()
+            self._variables.clear()
+        for stream in streams:
+            with suppress(AttributeError, OSError, ValueError):
+                stream.flush()
+
+    def _failure(self, error: BaseException) -> QdebugError:
+        shown = self._job.shown
+        codes = ((step.tb_frame.f_code, step.tb_lasti) for step in _steps(error.__traceback__))
+        places = [place_in(code, instruction) for code, instruction in codes if is_users(code.co_filename)]
+        place = next(filter(None, reversed(places)), None)
         if isinstance(error, QdebugError):
             found = error.diagnostics[0]
             return type(error)(found.code, found.message, found.span or place, found.help)
         if isinstance(error, SystemExit):
             how = f"status {error.code or 0}" if isinstance(error.code or 0, int) else f"the message `{error.code}`"
-            return InputError("script-exit", f"`{self._shown}` exits with {how} before it has finished", place)
+            return InputError("script-exit", f"`{shown}` exits with {how} before it has finished", place)
         if isinstance(error, ModuleNotFoundError) and error.name in SDKS:
             message = f"`{error.name}` is not installed; install it with {install_command(error.name)}"
             return InputError("missing-sdk", message, place)
         reason = str(error)
         if isinstance(error, SyntaxError) and (source := python_source(error.filename or "")):
             place, reason = source.line_span(min(error.lineno or 1, len(source.line_starts))), error.msg
-        message = f"`{self._shown}` raises {type(error).__name__}" + (f": {reason[:1000]}" if reason else "")
+        message = f"`{shown}` raises {type(error).__name__}" + (f": {reason[:1000]}" if reason else "")
         return InputError("script-error", message, place)
+
+
+def _run_code(code: CodeType, variables: dict[str, Any]) -> None:
+    result = eval(code, variables)
+    if code.co_flags & inspect.CO_COROUTINE:
+        import asyncio
+
+        asyncio.run(result)
+
+
+def _steps(traceback: TracebackType | None) -> Iterator[TracebackType]:
+    while traceback:
+        yield traceback
+        traceback = traceback.tb_next
+
+
+def _main_thread_stack() -> Iterator[Span]:
+    frame = sys._current_frames().get(threading.main_thread().ident or 0)
+    while frame:
+        if is_users(frame.f_code.co_filename) and (place := place_in(frame.f_code, frame.f_lasti)):
+            yield place
+        frame = frame.f_back
 
 
 def _takes_nothing(function: Any) -> bool:
@@ -130,29 +329,19 @@ def _takes_nothing(function: Any) -> bool:
     return True
 
 
-def _users_line(traceback: TracebackType | None) -> Span | None:
-    place = None
-    while traceback:
-        if is_users(traceback.tb_frame.f_code.co_filename):
-            place = place_in(traceback.tb_frame.f_code, traceback.tb_lasti) or place
-        traceback = traceback.tb_next
-    return place
+def _is_library(module: object) -> bool:
+    filename = getattr(module, "__dict__", {}).get("__file__")
+    return isinstance(filename, str) and not is_users(filename)
 
 
-def run_script(shown: str, name: str, stacks: Path, seconds: float) -> str:
-    """The hand-over text. If the script hangs or crashes Python, the process ends, and `stacks` says where it was."""
-    # Our stdout is for results, and a plot's window would wait for someone to close it.
-    os.dup2(2, 1)
-    os.environ["MPLBACKEND"] = "Agg"
-    with stacks.open("w") as dump:
-        faulthandler.enable(dump)
-        faulthandler.dump_traceback_later(seconds, exit=True, file=dump)
-        script = _Script(shown, name)
-        try:
-            text = handover.hand_over(script.circuit())
-        except BaseException as error:
-            text = handover.dump_error(script.failure(error))
-        script.finish()
-        faulthandler.cancel_dump_traceback_later()
-        faulthandler.disable()
-    return text
+def pickled(outcome: object) -> bytes:
+    """Each source goes as its file and text, so that the reader can put its own in place."""
+    buffer = io.BytesIO()
+    pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = {Source: lambda s: (stored_source, (str(s.path or s.name), s.text, s.is_generated))}
+    pickler.dump(outcome)
+    return buffer.getvalue()
+
+
+def stored_source(filename: str, text: str, is_generated: bool) -> Source:
+    return Source(filename, text, is_generated=is_generated)

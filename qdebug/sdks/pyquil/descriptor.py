@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from qdebug.sdks.sdk import BLOQS, Carrier, Packages, Release, Route, Sdk
+from qdebug.sdks.sdk import BLOQS, Carrier, Follower, Packages, Release, Route, Sdk
 
 if TYPE_CHECKING:
     from qdebug.language.source.limits import Limits
@@ -46,6 +46,11 @@ class Pyquil(Sdk):
         from qdebug.sdks.pyquil import assertions
 
         return assertions
+
+    def follower(self) -> Follower:
+        from qdebug.sdks.pyquil import following
+
+        return following
 
     def note_lines(self) -> None:
         from qdebug.sdks.pyquil.read_lines import install

@@ -1,30 +1,31 @@
 """Noting which Python line adds each instruction to a PyQuil program.
 
-A program copies what it is given, so it keeps a log. Only the process that runs a user's script installs this.
+A program copies what it is given, so it keeps a log.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from types import GeneratorType
 from typing import Any
 
 from pyquil import Program
 from pyquil.quilbase import Gate
 
-from qdebug.language.source.text import Span
-from qdebug.sdks.reading.places import calling_place, matched, wrap_method
+from qdebug.language.source.python import PythonPlace
+from qdebug.sdks.reading.places import calling_place, matched, moved, wrap_method
 
 _LOG, _PLACE = "_qdebug_log", "_qdebug_place"
 # A program keeps these apart from its body, so they are found by name, not by position.
 _HOISTED = ("DECLARE ", "DEF")
 # Placeholders are resolved later, so operands are no part of an instruction's signature.
 _SIGNATURE = re.compile(r"(?:(?:DECLARE|DEF\w+|DAGGER|CONTROLLED|FORKED) )*[\w-]*")
-_Entries = list[tuple[str, Span | None]]
+_Entries = list[tuple[str, PythonPlace | None]]
 
 
-def places_of(program: Any, texts: Sequence[str]) -> list[Span | None]:
+def places_of(program: Any, texts: Sequence[str]) -> list[PythonPlace | None]:
     """For the text of each of the program's definitions and instructions."""
     log: _Entries = getattr(program, _LOG, [])
     hoisted, signatures = dict(reversed(log)), [_signature(text) for text in texts]
@@ -33,10 +34,13 @@ def places_of(program: Any, texts: Sequence[str]) -> list[Span | None]:
     return [hoisted.get(each) if each.startswith(_HOISTED) else next(body) for each in signatures]
 
 
+@cache
 def install() -> None:
     wrap_method(Gate, "__new__", _created)
     wrap_method(Program, "inst", _added)
     wrap_method(Program, "copy", _copied)
+    wrap_method(Program, "__add__", _joined)
+    wrap_method(Program, "dagger", _inverted)
 
 
 def _signature(text: str) -> str:
@@ -61,13 +65,29 @@ def _copied(original: Callable[..., Any], program: Any) -> Any:
     return copy
 
 
+def _joined(original: Callable[..., Any], program: Any, other: Any) -> Any:
+    """The left side has not moved, or `p = p + gate` in a loop would move all of it each time."""
+    result, ours = original(program, other), _log(program)
+    _log(result)[: len(ours)] = ours
+    return result
+
+
+def _inverted(original: Callable[..., Any], program: Any, *arguments: Any, **keywords: Any) -> Any:
+    result, here = original(program, *arguments, **keywords), calling_place()
+    places = places_of(program, [_text(each) for each in program.instructions])
+    pairs = zip(result.instructions, reversed(places), strict=False)
+    setattr(result, _LOG, [(_signature(_text(each)), moved(place, here)) for each, place in pairs])
+    return result
+
+
 def _added(original: Callable[..., Any], program: Any, *items: Any) -> Any:
     log = _log(program)
     for item in items:
         before = len(log)
         original(program, item)
         if isinstance(item, Program):
-            log[before:] = _log(item)[: before if item is program else None]
+            here, theirs = calling_place(), _log(item)[: before if item is program else None]
+            log[before:] = [(signature, moved(place, here)) for signature, place in theirs]
         # PyQuil takes these apart and comes back here with each part.
         elif not isinstance(item, (list, tuple, str, GeneratorType)):
             place = getattr(item, _PLACE, None) or calling_place()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING, Any
 
-from qdebug.sdks.sdk import Carrier, Importer, Packages, Release, Route, Sdk
+from qdebug.sdks.sdk import Carrier, Follower, Importer, Packages, Release, Route, Sdk
 
 if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
@@ -44,6 +44,11 @@ class Qiskit(Sdk):
         from qdebug.sdks.qiskit import assertions
 
         return assertions
+
+    def follower(self) -> Follower:
+        from qdebug.sdks.qiskit import following
+
+        return following
 
     def note_lines(self) -> None:
         from qdebug.sdks.qiskit.read_lines import install

@@ -12,7 +12,7 @@ import numpy as np
 
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.program import Layout
-from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
+from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.places import source_at
@@ -40,12 +40,6 @@ def hand_over(circuit: object) -> str:
     )
 
 
-def dump_error(error: QdebugError) -> str:
-    """Text for which `parse` raises the error."""
-    writer = _DocumentWriter()
-    return writer.document(error=writer.diagnostic(error.diagnostics[0]), is_limit=isinstance(error, LimitError))
-
-
 class _DocumentWriter:
     def __init__(self) -> None:
         self._numbers: dict[tuple[str, str], int] = {}
@@ -63,22 +57,15 @@ class _DocumentWriter:
         return json.dumps({FORMAT_KEY: FORMAT_VERSION, **fields, "files": list(self._numbers)})
 
 
-def parse(text: str, name: str, known: Source | None = None) -> Listing:
-    """Places in the same file as `known` are given that source."""
+def parse(text: str, name: str) -> Listing:
     try:
         document = json.loads(text)
         if document[FORMAT_KEY] != FORMAT_VERSION:
             message = f"`{name}` has format {document[FORMAT_KEY]}, but this qdebug reads format {FORMAT_VERSION}"
             raise InputError("unsupported-version", message)
-        return _listing(document, [_source(str(file), str(body), known) for file, body in document["files"]])
+        return _listing(document, [source_at(str(file), str(body)) for file, body in document["files"]])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError("unreadable-file", f"`{name}` is a circuit from qdebug, but cut off or damaged") from None
-
-
-def _source(filename: str, text: str, known: Source | None) -> Source:
-    source = source_at(filename, text)
-    is_known = known and known.path and source.path == known.path.absolute() and text == known.text
-    return known if known and is_known else source
 
 
 def _listing(document: dict[str, Any], sources: list[Source]) -> Listing:
@@ -91,8 +78,6 @@ def _listing(document: dict[str, Any], sources: list[Source]) -> Listing:
     def parts(found: dict[str, Any]) -> tuple[str, str, Span | None]:
         return str(found["code"]), str(found["message"]), span(found["span"]) if found["span"] else None
 
-    if error := document.get("error"):
-        raise (LimitError if document["is_limit"] else InputError)(*parts(error), error["help"] and str(error["help"]))
     return Listing(
         str(document["title"]),
         str(document["text"]),

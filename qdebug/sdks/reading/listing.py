@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
 from qdebug.language.gates.gate import Unitary
@@ -34,6 +35,13 @@ class Listing:
     sdk: str | None = None
     key_fields: tuple[tuple[str, int], ...] = ()
     input_names: dict[str, str] = field(default_factory=dict)
+
+    def without_assertions(self, places: Container[Span]) -> Listing:
+        lines = [
+            "" if line.lstrip().startswith(("assert-", "// lost ")) and self.places.get(number) in places else line
+            for number, line in enumerate(self.text.split("\n"), 1)
+        ]
+        return replace(self, text="\n".join(lines))
 
 
 def to_program(listing: Listing, limits: Limits | None = None) -> Program:

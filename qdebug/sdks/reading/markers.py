@@ -7,7 +7,7 @@ Circuits are saved with these texts in them, so every form must stay readable.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -23,7 +23,10 @@ _LABEL = re.compile(
     r"(?P<details>[^{]*?(?:\{.*\}.*?)?)(?: ?// (?P<caveat>.*))?",
     re.DOTALL,
 )
-_DETAILS = re.compile(r"(?:(?P<similarity>[\d.e+-]+) *)?(?:\{(?P<state>.*)\})? *(?:@(?P<origin>[\w.-]*:\d+))?")
+_DETAILS = re.compile(
+    r"(?:(?P<similarity>[\d.e+-]+) *)?(?:\{(?P<state>.*)\})? *"
+    r"(?:@(?P<origin>[\w.-]*:\d+)(?:~(?P<serial>\d{1,9}))?)?"
+)
 # These would let a state's text reach beyond its braces in the listing.
 _ESCAPES = re.compile(r"//|/\*|[{}\"'#\r\n]")
 _ESCAPES_OF_TEMPLATE = re.compile(r"//|/\*|[;'#\r\n]|\}(?!\s*(?:\]|$|atol\b))")
@@ -50,6 +53,8 @@ class Marker:
     controls: str = ""
     inverted: bool = False
     caveat: str = ""
+    # While a script is followed, this tells apart the assertions that one line makes again and again.
+    serial: int = 0
 
     def __post_init__(self) -> None:
         if self.name not in ASSERTIONS:
@@ -72,7 +77,8 @@ class Marker:
 
     @property
     def details(self) -> str:
-        parts = self.similarity, self.state and f"{{{self.state}}}", self.origin and f"@{self.origin}"
+        serial = f"~{self.serial}" if self.serial else ""
+        parts = self.similarity, self.state and f"{{{self.state}}}", self.origin and f"@{self.origin}{serial}"
         return " ".join(part for part in parts if part)
 
     @property
@@ -114,10 +120,16 @@ class Marker:
         state = with_names(self.state, lambda name: "``" if name.startswith(CLASSICAL) else None)
         return replace(self, state=state, controls="", inverted=False, caveat="")
 
-    def made_at(self, place: Span | None) -> Marker:
+    @property
+    def identity(self) -> Hashable:
+        """The same for all that stem from one call in a script that is followed, whatever became of their text."""
+        return (self.origin, self.serial) if self.origin else self.as_made
+
+    def made_at(self, place: Span | None, next_serial: Callable[[str], int] | None = None) -> Marker:
         if place is None:
             return self
-        marker = replace(self, origin=origin_of(place))
+        origin = origin_of(place)
+        marker = replace(self, origin=origin, serial=next_serial(origin) if next_serial else 0)
         _PLACES[marker.as_made] = _PLACES[marker.origin] = place
         return marker
 
@@ -160,7 +172,9 @@ class Marker:
             except Unsupported as problem:
                 builder.lose(self.lost(str(problem)))
 
-        with builder.at(_PLACES.get(self.as_made, builder.place)):
+        place = _PLACES.get(self.as_made, builder.place)
+        # The place that was noted with its carrier also knows where that was moved.
+        with builder.at(builder.place if builder.place == place else place):
             if self.caveat:
                 builder.warn("transpiled-qubits", self.caveat)
             if len(operands) < count:
@@ -232,4 +246,5 @@ def from_details(name: str, width: int, details: str) -> Marker:
     match = _DETAILS.fullmatch(details.strip())
     if match is None:
         return Marker(name, width, state=details.strip())
-    return Marker(name, width, match["similarity"] or "", (match["state"] or "").strip(), match["origin"] or "")
+    state, serial = (match["state"] or "").strip(), int(match["serial"] or 0)
+    return Marker(name, width, match["similarity"] or "", state, match["origin"] or "", serial=serial)

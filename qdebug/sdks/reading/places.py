@@ -1,4 +1,4 @@
-"""Which line of the user's Python is running, and matching what was noted then with what a circuit holds now."""
+"""Where the user's Python is running, and matching what was noted then with what a circuit holds now."""
 
 from __future__ import annotations
 
@@ -6,41 +6,75 @@ import linecache
 import sys
 import sysconfig
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cache, wraps
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Source, Span
+from qdebug.sdks.reading.variables import variable_names, variables_of
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # Matching edited stretches is quadratic. Longer ones get no places.
 _LONGEST_EDIT = 2000
 _REMEMBERED_FUNCTIONS = 1000
+# What these functions of a library build has nothing to do with the line that happened to ask for it first.
+_BUILT_ON_DEMAND = frozenset({"_define", "definition", "describe"})
 
-Noted = tuple[Hashable, Span | None]
+Noted = tuple[Hashable, PythonPlace | None]
 
 
 @cache
 def is_users(filename: str) -> bool:
     """Whether code is the user's own rather than Python's, a library's or qdebug's."""
-    path, ours = Path(filename), Path(__file__).parents[2]
-    in_library = not _PACKAGE_FOLDERS.isdisjoint(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib"))
-    is_generated = filename.startswith("<") and "python-input" not in filename
-    return not (in_library or is_generated or path.is_relative_to(ours))
+    path = Path(filename)
+    if filename in _NAMED:
+        return True
+    if filename.startswith("<"):
+        return "python-input" in filename
+    homes = sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"), Path(__file__).parents[2]
+    return _PACKAGE_FOLDERS.isdisjoint(path.parts) and not any(map(path.is_relative_to, homes))
 
 
-def calling_place() -> Span | None:
+_NAMED: set[str] = set()
+
+
+def adopt(filename: str, text: str) -> None:
+    """Makes this the text of a file or a cell, whatever is on disk, and makes it the user's wherever it lies."""
+    lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
+    linecache.cache[filename] = len(text), None, lines, filename
+    _NAMED.add(filename)
+    is_users.cache_clear()
+
+
+def calling_place() -> PythonPlace | None:
     """The innermost call in the user's code, if its text is to be had."""
+    frames = []
     frame: FrameType | None = sys._getframe(1)
-    while frame and not is_users(frame.f_code.co_filename):
+    while frame:
+        code = frame.f_code
+        if is_users(code.co_filename):
+            frames.append(frame)
+        elif code.co_name in _BUILT_ON_DEMAND:
+            break
         frame = frame.f_back
-    return place_in(frame.f_code, frame.f_lasti) if frame else None
+    place = None
+    for frame in reversed(frames):
+        if site := _site(frame.f_code, frame.f_lasti):
+            place = site.visit(frame, place)
+    return place
 
 
 def place_in(code: CodeType, instruction: int) -> Span | None:
-    source = python_source(code.co_filename)
-    return _span(source, code, instruction) if source else None
+    site = _site(code, instruction)
+    return site.span if site else None
+
+
+def moved(place: PythonPlace | None, move: PythonPlace | None) -> PythonPlace | None:
+    """An operation that has no place yet gets that of the move."""
+    return place.moved_by(move) if place and move else place or move
 
 
 _SOURCES: dict[str, tuple[list[str], Source]] = {}
@@ -68,24 +102,62 @@ def source_at(filename: str, text: str) -> Source:
     return Source(str(path.relative_to(here) if path.is_relative_to(here) else path), text, path)
 
 
+@dataclass(slots=True)
+class _Site:
+    """One instruction of the user's code."""
+
+    span: Span
+    names: tuple[str, ...]
+    # Most visits find the callers as they were, so their places are shared.
+    latest: PythonPlace | None = None
+
+    def visit(self, frame: FrameType, caller: PythonPlace | None) -> PythonPlace:
+        variables = variables_of(frame, self.names) if self.names else ()
+        place = self.latest
+        if place is None or place.caller is not caller or place.variables != variables:
+            span = self.span
+            place = PythonPlace(span.source, span.start, span.end, frame.f_code.co_name, variables, caller)
+            self.latest = place
+        return place
+
+
+@dataclass(slots=True)
+class _Function:
+    code: CodeType
+    source: Source | None
+    positions: list[tuple[int | None, ...]]
+    sites: dict[int, _Site | None] = field(default_factory=dict)
+
+
 # By id, since hashing a long script's code for each of its calls would be quadratic. An entry keeps its code alive.
-_POSITIONS: dict[int, tuple[CodeType, list[tuple[int | None, ...]]]] = {}
+_FUNCTIONS: dict[int, _Function] = {}
 
 
-def _span(source: Source, code: CodeType, instruction: int) -> Span | None:
-    if id(code) not in _POSITIONS:
-        if len(_POSITIONS) > _REMEMBERED_FUNCTIONS:
-            _POSITIONS.clear()
-        _POSITIONS[id(code)] = code, list(code.co_positions())
-    line, end_line, column, end_column = _POSITIONS[id(code)][1][max(instruction, 0) // 2]
+def _site(code: CodeType, instruction: int) -> _Site | None:
+    function = _FUNCTIONS.get(id(code))
+    if function is None:
+        if len(_FUNCTIONS) > _REMEMBERED_FUNCTIONS:
+            _FUNCTIONS.clear()
+        # A module may have been edited and run again since its lines were read.
+        linecache.checkcache(code.co_filename)
+        function = _FUNCTIONS[id(code)] = _Function(code, python_source(code.co_filename), list(code.co_positions()))
+    if instruction not in function.sites:
+        span = function.source and _span(function.source, function.positions[max(instruction, 0) // 2])
+        function.sites[instruction] = _Site(span, variable_names(code, span)) if span else None
+    return function.sites[instruction]
+
+
+def _span(source: Source, position: tuple[int | None, ...]) -> Span | None:
+    line, end_line, column, end_column = position
     if not line or (end_line or line) > len(source.line_starts):
         return None
     if end_line is None or column is None or end_column is None:
         return source.line_span(line)
-    return Span(source, _offset(source, line, column), _offset(source, end_line, end_column))
+    return Span(source, offset_in(source, line, column), offset_in(source, end_line, end_column))
 
 
-def _offset(source: Source, line: int, utf8_column: int) -> int:
+def offset_in(source: Source, line: int, utf8_column: int) -> int:
+    """Python counts columns in bytes."""
     return source.line_starts[line - 1] + len(source.line_text(line).encode()[:utf8_column].decode(errors="ignore"))
 
 
@@ -99,10 +171,10 @@ def wrap_method(owner: object, name: str, around: Callable[..., Any]) -> None:
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         return around(original, *arguments, **keywords)
 
-    setattr(owner, name, staticmethod(wrapper) if name == "__new__" else wrapper)
+    setattr(owner, name, staticmethod(wrapper) if isinstance(vars(owner)[name], staticmethod) else wrapper)
 
 
-def matched(noted: Sequence[Noted], present: Sequence[Hashable]) -> list[Span | None]:
+def matched(noted: Sequence[Noted], present: Sequence[Hashable]) -> list[PythonPlace | None]:
     """A place for each operation present. The circuit may have been edited unseen, so only equal signatures match."""
     signatures = [signature for signature, _ in noted]
     shorter = min(len(noted), len(present))
@@ -115,7 +187,7 @@ def matched(noted: Sequence[Noted], present: Sequence[Hashable]) -> list[Span | 
 
         blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
         runs += [(head + a, head + b, size) for a, b, size in blocks]
-    places: list[Span | None] = [None] * len(present)
+    places: list[PythonPlace | None] = [None] * len(present)
     for start, target, size in runs:
         places[target : target + size] = [place for _, place in noted[start : start + size]]
     return places

@@ -1,0 +1,165 @@
+"""Which assertions a script that was stopped might still have made.
+
+It goes by names alone, and errs towards finding too many: a function counts if what is left to run names it, or if it
+is passed around anywhere.
+"""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import qdebug
+from qdebug.language.source.text import Source, Span
+from qdebug.sdks.reading.magics import without_magics
+from qdebug.sdks.reading.places import offset_in, python_source
+
+_FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
+_LOOPS = ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+_Node = tuple[Source, ast.AST]
+
+
+class Remainder:
+    """What is left of a script at `stack`. The `unread` sources are cells that have not started."""
+
+    def __init__(self, stack: Iterable[Span], sources: Iterable[Source], unread: list[Source], folder: Path) -> None:
+        self._folder, self._stack = folder, list(stack)
+        self._trees: dict[Source, ast.Module] = {}
+        self._bodies: dict[str, list[_Node]] = defaultdict(list)
+        self._asserting = {name: name for name in qdebug.__all__ if name.startswith(("assert_", "verify"))}
+        self._passed: list[_Node] = []
+        self._started = {*sources, *(place.source for place in self._stack)}
+        for source in (*self._started, *unread):
+            self._read(source)
+        self._unread = unread
+
+    @property
+    def is_in_loop(self) -> bool:
+        """Also true in a function that is passed around, as a cost function is to an optimiser."""
+        passed = {_name(node) for _, node in self._passed}
+        around = [node for place in self._stack for node in self._around(place)]
+        return any(
+            isinstance(node, (*_LOOPS, ast.Lambda)) or getattr(node, "name", None) in passed - {None} for node in around
+        )
+
+    def assertions(self) -> dict[Span, str]:
+        """Each call's place, with the function's name."""
+        waiting = [*self._passed, *(pair for place in self._stack for pair in self._after(place))]
+        waiting += [(source, node) for source in self._unread for node in _own_nodes(self._trees[source])]
+        found, followed = {}, set[str]()
+        while waiting:
+            source, node = waiting.pop()
+            for name in _names(node):
+                if name in self._asserting and isinstance(node, (ast.Name, ast.Attribute)):
+                    found[_span(source, node)] = self._asserting[name]
+                elif name not in followed:
+                    followed.add(name)
+                    waiting += [(home, each) for home, body in self._bodies[name] for each in _own_nodes(body)]
+        return dict(sorted(found.items(), key=lambda pair: (pair[0].source.name, pair[0].start)))
+
+    def _read(self, source: Source) -> None:
+        if source in self._trees:
+            return
+        tree = self._trees[source] = _parsed(source)
+        nodes = list(ast.walk(tree))
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        called |= {node.value for node in nodes if isinstance(node, ast.Attribute)}
+        for node in nodes:
+            if isinstance(node, _FUNCTIONS):
+                self._bodies[node.name].append((source, node))
+            elif isinstance(node, ast.ClassDef):
+                special = [each for each in node.body if isinstance(each, _FUNCTIONS) and each.name.startswith("__")]
+                self._bodies[node.name] += [(source, each) for each in (*special, *map(ast.Expr, node.bases))]
+            elif isinstance(node, ast.Lambda):
+                self._passed += [(source, each) for each in ast.walk(node.body)]
+            elif isinstance(node, (ast.Import, ast.ImportFrom)):
+                self._read_import(source, node)
+            elif isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load) and node not in called:
+                self._passed.append((source, node))
+
+    def _read_import(self, source: Source, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            if alias.asname and alias.name in self._asserting:
+                self._asserting[alias.asname] = alias.name
+            elif alias.asname:
+                self._bodies[alias.asname].append((source, ast.Expr(ast.Name(alias.name))))
+        for name in _names(node):
+            base = self._folder.joinpath(*name.removeprefix("import ").split("."))
+            for path in (base.with_name(f"{base.name}.py"), base / "__init__.py"):
+                if path.is_file() and (module := python_source(str(path))):
+                    self._read(module)
+                    if module not in self._started:
+                        self._bodies[name].append((module, self._trees[module]))
+
+    def _around(self, place: Span) -> list[ast.AST]:
+        """The nodes that hold a place, from its function or else its module inwards."""
+        chain: list[ast.AST] = []
+        level: list[ast.AST] = [self._trees[place.source]]
+        while level:
+            chain = [level[0]] if isinstance(level[0], _FUNCTIONS) else [*chain, level[0]]
+            level = [node for node in _placed_children(level[0]) if _holds(_span(place.source, node), place)]
+        return chain
+
+    def _after(self, place: Span) -> Iterator[_Node]:
+        chain, source = self._around(place), place.source
+        for node in _own_nodes(chain[0]):
+            if hasattr(node, "lineno") and _span(source, node).start >= place.end:
+                yield source, node
+        for outer in chain:
+            if isinstance(outer, _LOOPS):
+                yield from ((source, node) for node in _own_nodes(outer))
+            elif isinstance(outer, ast.IfExp):
+                yield from ((source, node) for node in ast.walk(outer.body))
+            elif isinstance(outer, ast.Call) and _span(source, outer).end > place.end:
+                yield source, outer.func
+
+
+def _parsed(source: Source) -> ast.Module:
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+        return ast.parse(without_magics(source.text))
+    return ast.Module([], [])
+
+
+def _own_nodes(root: ast.AST) -> Iterator[ast.AST]:
+    """All below it but the bodies of functions, which run only when they are called."""
+    waiting = list(ast.iter_child_nodes(root))
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, _FUNCTIONS):
+            waiting += ast.iter_child_nodes(node)
+
+
+def _placed_children(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        if hasattr(child, "lineno"):
+            yield child
+        else:
+            yield from _placed_children(child)
+
+
+def _name(node: ast.AST) -> str | None:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None
+
+
+def _names(node: ast.AST) -> list[str]:
+    """What a node refers to. Modules have names apart, since `import` runs one and its mere name does not."""
+    if isinstance(node, ast.Import):
+        return [f"import {alias.name}" for alias in node.names]
+    if isinstance(node, ast.ImportFrom) and node.module:
+        return [f"import {node.module}", *(f"import {node.module}.{alias.name}" for alias in node.names)]
+    name = _name(node)
+    return [name] if name else []
+
+
+def _span(source: Source, node: ast.AST) -> Span:
+    assert isinstance(node, (ast.stmt, ast.expr, ast.arg, ast.keyword, ast.alias, ast.excepthandler, ast.pattern))
+    end = offset_in(source, node.end_lineno or node.lineno, node.end_col_offset or 0)
+    return Span(source, offset_in(source, node.lineno, node.col_offset), end)
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
