@@ -9,8 +9,9 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from operator import attrgetter
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -24,10 +25,15 @@ from qdebug.runtime.correlations import Correlations, Discards
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Operation, Outcome, RandomGates
 
+if TYPE_CHECKING:
+    from qdebug.runtime.cones.apart import ConeApart
+
 # Up to this many qubits, simulating more than a light cone costs little.
 NARROW = 20
 # In a wider program, a cone this small gets an engine of its own, so that many cones do not add up to a wide state.
 _OWN_ENGINE_QUBITS, _OWN_ENGINE_OPERATIONS = 14, 400
+# Cones apart share no work, so together they may be this many times as long as the trace. A narrow one counts little.
+_TRACES_APART, _NARROW_SHARE = 2, 1 / 64
 # Impurity up to this is rounding.
 _PURE = 1e-13
 _PURITY_QUBITS = 6
@@ -53,6 +59,7 @@ class QuantumState(Backend):
         self._conditioned = False
         self._correlations, self._discards, self._has_reset = Correlations(), Discards(), False
         self._refusals: list[tuple[set[Operation], BeyondEngine]] = []
+        self._spent_apart = 0.0
 
     def copy(self) -> Self:
         twin = super().copy()
@@ -101,12 +108,16 @@ class QuantumState(Backend):
             self._owed.append(choice)
             self._conditioned = True
 
-    def engine_for(self, qubits: Sequence[int]) -> Engine:
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
         """An engine in which these qubits have their true reduced state. Ask it at once, and do not change it.
 
-        Every past measurement that they may be correlated with is decided first.
+        Every past measurement that they may be correlated with is decided first. With `letters`, one of X, Y and Z
+        for each qubit, only the outcomes of measuring those Paulis are true, which may need far fewer gates.
         """
-        engine = self.cone_engine(qubits)
+        if self.is_narrow:
+            engine = self.cone_engine(qubits)
+        else:
+            engine = self._wide_engine(qubits, "" if self.undecided_near(qubits) else letters)
         related = self.undecided_near(qubits)
         if not related or is_pure(engine, qubits):
             return engine
@@ -114,8 +125,58 @@ class QuantumState(Backend):
 
     def expectation(self, pauli: PauliString) -> tuple[float, float]:
         """Of a product of Paulis, from its own cone, with a bound on what truncation may have changed it by."""
-        engine = self.engine_for(support(pauli))
-        return engine.expectation(pauli), 2 * engine.error
+        qubits, letters = support(pauli), "".join(letter for _, letter in pauli)
+        may_sum = not self.is_narrow and not self.undecided_near(qubits)
+        cone = self._cone_apart(qubits, letters) if may_sum else None
+        if cone and cone.width > _OWN_ENGINE_QUBITS and (found := cone.expectation(pauli, is_last_resort=False)):
+            return found
+        try:
+            engine = self.engine_for(qubits, letters)
+            return engine.expectation(pauli), 2 * engine.error
+        except BeyondEngine:
+            if may_sum and (cone := cone or self._cone_apart(qubits, letters, is_last_resort=True)):
+                found = cone.expectation(pauli, is_last_resort=True)
+                if found:
+                    return found
+            raise
+
+    def _wide_engine(self, qubits: Sequence[int], letters: str) -> Engine:
+        """The question's own cone may fit where the shared engine does not, and the other way round."""
+        cone = self._cone_apart(qubits, letters)
+        if cone and cone.is_smaller:
+            with suppress(BeyondEngine):
+                return cone.engine()
+        try:
+            return self.cone_engine(qubits)
+        except BeyondEngine:
+            if not cone and (cone := self._cone_apart(qubits, letters, is_last_resort=True)) and cone.is_smaller:
+                with suppress(BeyondEngine):
+                    return cone.engine()
+            if cone and (engine := cone.marginal(qubits, letters)):
+                return engine
+            raise
+
+    def _cone_apart(self, qubits: Sequence[int], letters: str, is_last_resort: bool = False) -> ConeApart | None:
+        """What a question needs from the start. None where the shared engine is likely to be the cheaper way."""
+        roots = self.last_operations(qubits)
+        reached = self.last_event.number if self.last_event else 0
+        is_spent = self._spent_apart > _TRACES_APART * reached and not self._refusals
+        if not is_last_resort and (is_spent or all(map(self._is_applied, roots))):
+            return None
+        chance = (choice for choice, outcome in self.outcomes.items() if outcome.probability < 1)
+        roots += tuple(choice for choice in chance if choice.number <= reached)
+        plain = _ancestors(roots)
+        is_narrow = len({qubit for operation in plain for qubit in operation.qubits}) <= _OWN_ENGINE_QUBITS
+        cone = None
+        if is_last_resort or not is_narrow:
+            # Imported here, so that only a wide question pays for it.
+            from qdebug.runtime.cones.apart import cone_apart, is_easy
+
+            if is_last_resort or not is_easy(plain):
+                cone = cone_apart(qubits, letters, roots, plain, self.outcomes, self.options)
+        is_cheap = is_narrow or (cone and cone.is_smaller and cone.width <= NARROW + 2)
+        self._spent_apart += len(plain) * (_NARROW_SHARE if is_cheap else 1)
+        return cone
 
     def whole_engine(self) -> Engine:
         """An engine with the whole state. Every measurement that it depends on is decided first."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from qdebug.checks.assertions.kets import describe_state
 from qdebug.checks.assertions.verdicts import Finding, Judgement
-from qdebug.engines.interface import IMPOSSIBLE, Engine
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
@@ -98,6 +99,11 @@ class Claim(ABC):
         """The qubits whose state decides the verdict."""
         return [*self.targets, *(qubit for qubit in self.condition if qubit not in self.targets)]
 
+    @property
+    def letters(self) -> str:
+        """The one Pauli that it measures on each qubit that is `involved`; empty if it needs more of their state."""
+        return ""
+
     def causes(self, history: History, cone: Cone) -> list[Cause]:
         """Reasons for a failure that only this kind can give."""
         return []
@@ -150,20 +156,29 @@ class StateClaim(Claim):
         failure.found = describe_state(engine, self.targets, self.names_of)
 
     def judge(self, run: Execution, explain: bool) -> Judgement | None:
-        engine = run.state.engine_for(self.involved)
+        engine = run.state.engine_for(self.involved, self.letters)
         if self.condition:
             if engine.probability(self.condition) <= IMPOSSIBLE:
                 return self.too_close(engine) if engine.error**2 > IMPOSSIBLE else None
-            engine = engine.copy()
-            for qubit, value in self.condition.items():
-                engine.project(qubit, value)
+            engine = self._under_condition(engine)
         judgement = self.judge_state(engine)
         if judgement.verdict == "fail" and explain:
-            self.explain(engine, judgement)
+            # An explanation may need more of the state than the verdict did, and so be out of reach.
+            with suppress(BeyondEngine):
+                if self.letters:
+                    engine = self._under_condition(run.state.engine_for(self.involved))
+                self.explain(engine, judgement)
             if self.condition:
                 values = [f"{self.qubits.name(qubit)} is |{value}>" for qubit, value in self.condition.items()]
                 judgement.notes.append(f"the gate runs under control, so this is the state where {listed(values)}")
         return judgement
+
+    def _under_condition(self, engine: Engine) -> Engine:
+        if self.condition:
+            engine = engine.copy()
+        for qubit, value in self.condition.items():
+            engine.project(qubit, value)
+        return engine
 
     def score(self, wires: Wires, states: Matrix, detailed: bool = False) -> Score:
         if not self.condition:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from qdebug.checks.assertions.claim import StateClaim
-from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, expected_state
+from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector, expected_state
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.engines.interface import Engine
 from qdebug.language.gates.kernel import Reals, Wires, weights
@@ -51,6 +51,12 @@ class StateComparison(StateClaim):
         # A circuit has no order of bits, so its targets were left as the user gave them.
         if isinstance(self.expected, ExpectedCircuit):
             self.targets = self.expected.targets = self.targets[::-1]
+
+    @property
+    def letters(self) -> str:
+        expected = self.expected
+        is_basis_state = isinstance(expected, ExpectedVector) and len(expected.amplitudes) == 1 and not expected.slack
+        return "Z" * len(self.involved) if is_basis_state else ""
 
     @abstractmethod
     def judge_closeness(self, closeness: Closeness) -> Judgement: ...

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.text import Source, Span
+from qdebug.runtime.cones.needs import EVERYTHING
+from qdebug.runtime.cones.walk import Question
 from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.history import History
-from qdebug.runtime.trace import Collapse, Decision, Entry, Event, Operation, events_backwards
+from qdebug.runtime.trace import Collapse, Decision, Entry, Event, GateEvent, Operation, events_backwards
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,21 +39,26 @@ class Cone:
         return list(dict.fromkeys(event.statement.span for event in self.events if isinstance(event, Operation)))
 
 
-def cone_of_influence(history: History, targets: Sequence[int], sources: Iterable[Event] = ()) -> Cone:
-    """`sources` are classical events that count too, such as the calls and conditions round an assertion."""
+def cone_of_influence(
+    history: History, targets: Sequence[int], sources: Iterable[Event] = (), letters: str = ""
+) -> Cone:
+    """`sources` are classical events that count too, such as the calls and conditions round an assertion.
+
+    `letters` are as for `Question`. A gate that commutes with the question does not bring in the past of its other
+    qubits. It is in the cone itself all the same, since it may be the wrong gate: a `z` where an `x` was meant.
+    """
     wanted: set[Event] = {*sources, *_correlated_collapses(history, targets)}
-    live, touched = set(targets), set(targets)
+    question, touched = Question(targets, letters), set(targets)
+    passed: set[Event] = set()
     events: list[Event] = []
     for event in events_backwards(history.last):
         if isinstance(event, Operation):
-            if event not in wanted and live.isdisjoint(event.qubits):
-                continue
+            if event not in passed:
+                if event not in wanted and not question.touches(event):
+                    continue
+                passed.update(_move_past(question, event, event in wanted))
             touched.update(event.qubits)
-            if _is_reset(event) and event not in wanted:
-                live.difference_update(event.qubits)
-            else:
-                live.update(event.qubits)
-        elif event not in wanted and not (isinstance(event, Decision) and live.intersection(event.spared)):
+        elif event not in wanted and not (isinstance(event, Decision) and question.needs.keys() & event.spared):
             continue
         events.append(event)
         wanted.update(event.reads)
@@ -61,6 +68,19 @@ def cone_of_influence(history: History, targets: Sequence[int], sources: Iterabl
     statements.update(e.callee.definition for e in events if isinstance(e, Entry) and e.callee.definition)
     statements.update(filter(None, (history.qubits.register_of(qubit).declaration for qubit in touched)))
     return Cone(events[::-1], statements)
+
+
+def _move_past(question: Question, operation: Operation, is_wanted: bool) -> Sequence[Operation]:
+    """The gates that the question has passed in one step."""
+    if isinstance(operation, GateEvent) and not is_wanted:
+        return question.pass_gates(operation).events
+    if _is_reset(operation) and not is_wanted:
+        del question.needs[operation.qubits[0]]
+    elif isinstance(operation, Collapse):
+        question.pass_collapse(operation)
+    else:
+        question.needs.update(dict.fromkeys(operation.qubits, EVERYTHING))
+    return ()
 
 
 def _is_reset(event: Event) -> bool:

@@ -23,7 +23,10 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
     """A diagnosis for each failed judgement, in the same order. Failures on one path share one replay."""
     histories = [failure.history for failure in failures if failure.history]
     claims = [failure.claim for failure in failures]
-    cones = [cone_of_influence(h, claim.involved, claim.sources) for h, claim in zip(histories, claims, strict=True)]
+    cones = [
+        cone_of_influence(history, claim.involved, claim.sources, claim.letters)
+        for history, claim in zip(histories, claims, strict=True)
+    ]
     by_path: dict[int, list[int]] = {}
     for k, history in enumerate(histories):
         by_path.setdefault(id(history.path_outcomes), []).append(k)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import cmath
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from qdebug.engines.frame.tableau import Row, Tableau
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import operator
@@ -17,6 +19,8 @@ from qdebug.language.gates.matrices import Matrix
 
 _WIDEST = 6
 _ROUNDING = 1e-14
+# Room for π/2 written with 15 digits, as for Clifford gates.
+ANGLE_ROUNDING = 2e-14
 
 
 class Rotation(NamedTuple):
@@ -25,6 +29,19 @@ class Rotation(NamedTuple):
     x: int
     z: int
     angle: float
+
+
+def turns_under(tableau: Tableau, gate: Gate) -> Iterator[tuple[Row, float]]:
+    """The axis under the frame, and the angle, of each of a gate's rotations. Quarter turns go into the frame."""
+    qubits = gate.qubits
+    tableau.touch(qubits)
+    for x, z, angle in rotations_of(gate):
+        quarters = round(angle / (math.pi / 2))
+        if abs(angle - quarters * math.pi / 2) > ANGLE_ROUNDING:
+            yield tableau.image(qubits, x, z), angle
+            continue
+        for _ in range(quarters % 4):
+            tableau.quarter_turn(qubits, x, z)
 
 
 def rotations_of(gate: Gate) -> tuple[Rotation, ...]:
@@ -45,11 +62,11 @@ def _rotations(unitary: Unitary, controls: int, negated: tuple[int, ...]) -> tup
     def commuting(inner: Unitary) -> tuple[Rotation, ...] | None:
         return _commuting(operator([Gate(inner, places[controls:], places[:controls], negated)], places))
 
+    if len(places) == 1:
+        return _euler(unitary.matrix, 1)
     found = commuting(unitary)
     if found is not None or len(unitary.matrix) != 2:
         return found
-    if not controls:
-        return _euler(unitary.matrix, 1)
     # Between a change of basis on its target and the inverse of that, the gate is diagonal.
     basis = np.linalg.qr(np.linalg.eig(unitary.matrix)[1])[0]
     middle = commuting(Unitary(np.diag(np.diag(basis.conj().T @ unitary.matrix @ basis))))
@@ -61,6 +78,11 @@ def _euler(matrix: Matrix, qubit: int) -> tuple[Rotation, ...]:
     special = matrix / cmath.sqrt(np.linalg.det(matrix))
     total, difference = cmath.phase(special[1, 1]), cmath.phase(special[1, 0])
     tilt = 2 * math.atan2(abs(special[1, 0]), abs(special[0, 0]))
+    # At the poles the two turns about Z are one.
+    if abs(special[1, 0]) <= _ROUNDING:
+        return (Rotation(0, qubit, 2 * total),)
+    if abs(special[1, 1]) <= _ROUNDING:
+        return Rotation(qubit, qubit, tilt), Rotation(0, qubit, 2 * difference)
     return Rotation(0, qubit, total - difference), Rotation(qubit, qubit, tilt), Rotation(0, qubit, total + difference)
 
 

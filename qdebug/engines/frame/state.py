@@ -18,7 +18,7 @@ from itertools import pairwise
 import numpy as np
 
 from qdebug.engines.frame.parts import DensePart
-from qdebug.engines.frame.rotations import rotations_of
+from qdebug.engines.frame.rotations import ANGLE_ROUNDING, turns_under
 from qdebug.engines.frame.tableau import Row, Tableau, hermitian, is_negative, times
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.gate import Gate
@@ -27,8 +27,6 @@ Odds = tuple[float, float]
 
 # A probability up to this is the square of a rounding error.
 _NOISE = 1e-22
-# Room for π/2 written with 15 digits, as for Clifford gates.
-_ANGLE_ROUNDING = 2e-14
 _HALF = math.sqrt(0.5)
 _IDENTITY: Row = (0, 0, 0)
 # Handling a dense part at all costs as much as this many amplitudes do.
@@ -95,16 +93,9 @@ class FramedState:
         tableau = self._own_tableau()
         if tableau.apply(gate):
             return
-        qubits = gate.qubits
-        tableau.touch(qubits)
-        for x, z, angle in rotations_of(gate):
-            quarters = round(angle / (math.pi / 2))
-            if abs(angle - quarters * math.pi / 2) > _ANGLE_ROUNDING:
-                self._rotate(tableau.image(qubits, x, z), angle, reads_signs)
-                continue
-            for _ in range(quarters % 4):
-                tableau.quarter_turn(qubits, x, z)
-        self._free_stabilized(qubits)
+        for axis, angle in turns_under(tableau, gate):
+            self._rotate(axis, angle, reads_signs)
+        self._free_stabilized(gate.qubits)
 
     def apply_pauli(self, qubit: int, x: int, z: int, parity: int) -> None:
         """Applies X^x · Z^z where the parity is 1."""
@@ -202,7 +193,7 @@ class FramedState:
                 (wire, wire): min(abs(zero - 1j * one), abs(zero + 1j * one)),
             }
             for (x, z), miss in misses.items():
-                if miss <= _ANGLE_ROUNDING:
+                if miss <= ANGLE_ROUNDING:
                     self._measure_active(hermitian(x, z))
 
     # Dense parts.

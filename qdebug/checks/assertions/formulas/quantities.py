@@ -47,7 +47,7 @@ class Estimate(NamedTuple):
 class Askable(Protocol):
     """What quantities need of a state. A run's `QuantumState` is one, and answers each question from its own cone."""
 
-    def engine_for(self, qubits: Sequence[int]) -> Engine: ...
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine: ...
 
     def expectation(self, pauli: PauliString) -> tuple[float, float]: ...
 
@@ -57,7 +57,7 @@ class HeldState(NamedTuple):
 
     engine: Engine
 
-    def engine_for(self, qubits: Sequence[int]) -> Engine:
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
         return self.engine
 
     def expectation(self, pauli: PauliString) -> tuple[float, float]:
@@ -158,7 +158,7 @@ class Probability(Quantity):
         if (parts := self.predicate.parts) is not None:
             with suppress(BeyondEngine):
                 return self._by_parts(parts, inquiry).tidied(0, 1)
-        engine = inquiry.state.engine_for(self.qubits)
+        engine = inquiry.state.engine_for(self.qubits, "Z" * len(self.qubits))
         try:
             odds = engine.distribution(self.qubits, inquiry.most_outcomes)
         except BeyondEngine as refusal:
@@ -194,7 +194,8 @@ class Probability(Quantity):
         if not others and len(group) > 1:
             value, doubt = inquiry.state.expectation(tuple((qubit, "Z") for qubit in sorted(group)))
             return Estimate((1 - value if bit else 1 + value) / 2, inquiry.rounding, doubt / 2)
-        engine = inquiry.state.engine_for(list(dict.fromkeys(q for group, _ in groups.values() for q in group)))
+        qubits = list(dict.fromkeys(qubit for group, _ in groups.values() for qubit in group))
+        engine = inquiry.state.engine_for(qubits, "Z" * len(qubits))
         # Each parity is gathered onto one of its qubits, which no other parity has.
         gates = [standard_gate("cx", q, pivot) for pivot, (group, _) in groups.items() for q in group if q != pivot]
         asked = engine.after(gates) if gates else engine

@@ -92,7 +92,7 @@ def _apart(first: Value, second: Value) -> tuple[str, str]:
 def outcome_note(quantity: Probability, is_too_low: bool, inquiry: Inquiry, names: str) -> list[str]:
     """The likeliest outcomes on the side of the predicate that has too much."""
     qubits = list(quantity.qubits)
-    odds = inquiry.state.engine_for(qubits).distribution(qubits, _LISTED_OUTCOMES) if qubits else {}
+    odds = inquiry.state.engine_for(qubits, "Z" * len(qubits)).distribution(qubits, _LISTED_OUTCOMES) if qubits else {}
     wrong = [outcome for outcome in odds if quantity.predicate.holds(outcome) != is_too_low]
     if not wrong:
         return []

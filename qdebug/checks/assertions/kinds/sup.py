@@ -24,6 +24,10 @@ class Superposition(StateClaim):
         self._untouched = frozenset(qubit for qubit in self.targets if qubit not in touched)
         return super().judge(run, explain)
 
+    @property
+    def letters(self) -> str:
+        return "Z" * len(self.involved)
+
     def judge_state(self, engine: Engine) -> Judgement:
         bound, doubtful = math.sqrt(IMPOSSIBLE), False
         for qubit in (qubit for qubit in self.targets if qubit not in self._untouched):

@@ -56,6 +56,18 @@ class Condition(StateClaim):
         assert assertion.condition
         return cls(run, assertion, bind(run.reader, assertion.condition, read_tolerance(run, assertion)))
 
+    @property
+    def letters(self) -> str:
+        measured = {(qubit, "Z") for qubit in self.condition}
+        for quantity in self.formula.quantities:
+            if isinstance(quantity, Expectation):
+                measured.update(factor for pauli, _ in quantity.terms for factor in pauli)
+            else:
+                wanted = "Z" if isinstance(quantity, Probability) else "XYZ"
+                measured.update((qubit, letter) for qubit in quantity.qubits for letter in wanted)
+        letters = dict(measured)
+        return "".join(letters[qubit] for qubit in self.involved) if len(letters) == len(measured) else ""
+
     def judge(self, run: Execution, explain: bool) -> Judgement | None:
         if self.condition:
             return super().judge(run, explain)

@@ -1,0 +1,1 @@
+"""Light cones that know which gates commute with a question."""

@@ -1,0 +1,142 @@
+"""Cones that know what commutes, and sums of Paulis, against the dense engine on the whole state."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+import qdebug
+from qdebug.checks.check import check_program
+from qdebug.engines.dense.engine import DenseEngine
+from qdebug.engines.frame import pauli_sums
+from qdebug.engines.interface import BeyondEngine, EngineContext
+from qdebug.language.gates.table import standard_gate
+from qdebug.runtime import state as lazy_state
+from qdebug.runtime.cones import apart
+from qdebug.runtime.options import Options
+from tests.support.programs import V3, executed, only_hit
+from tests.support.reference_state import random_gates
+
+WIDTH = 6
+DEFINITIONS = "gate zz(a) p, r { cx p, r; rz(a) r; cx p, r; } gate echo p, r { cx p, r; x p; t r; cx p, r; }\n"
+GATES = {
+    1: ["h", "x", "t", "s", "sx", "rx(0.7)", "ry(1.1)", "rz(0.3)"],
+    2: ["cz", "cx", "zz(0.9)", "zz(pi / 2)", "echo", "cp(0.4)", "swap", "ch", "negctrl @ x", "ctrl(2) @ gphase(0.5)"],
+    3: ["ccx", "ctrl(2) @ z", "cswap", "negctrl @ ctrl @ ry(0.8)"],
+}
+
+
+def random_claim(rng):
+    a, b = (f"q[{k}]" for k in rng.sample(range(WIDTH), 2))
+    first, second = rng.choices("XYZZ", k=2)
+    return rng.choice(
+        [
+            f"assert-that expval({first}({a}) * {second}({b})) > 0.0123;",
+            f"assert-that expval({first}({a})) > 0.0123;",
+            f"assert-that prob({a} == {b}) > 0.5123;",
+            f"assert-sup {a};",
+            f"assert-ent {a}, {b};",
+            f"assert-eq 0.6123, {a}, {b} {{ |00> }}",
+            f"assert-eq 0.7123, {a} {{ |0> + |1> }}",
+        ]
+    )
+
+
+def random_program(rng, is_dynamic):
+    lines = [f"{V3}{DEFINITIONS}qubit[{WIDTH}] q; bit c;"]
+    lines += [f"{rng.choice(['h', 'ry(0.9)', 'rx(2)', 'id'])} q[{k}];" for k in range(WIDTH)]
+    for _ in range(3):
+        for _ in range(6):
+            qubits = [f"q[{k}]" for k in rng.sample(range(WIDTH), rng.choice([1, 1, 2, 2, 2, 3]))]
+            for _ in range(rng.choice([1, 1, 3])):
+                lines.append(f"{rng.choice(GATES[len(qubits)])} {', '.join(rng.sample(qubits, len(qubits)))};")
+            if is_dynamic and rng.random() < 0.15:
+                measure = f"c = measure {qubits[0]};"
+                lines.append(rng.choice([measure, f"reset {qubits[0]};", f"{measure} if (c) {{ sx {qubits[-1]}; }}"]))
+        lines += [random_claim(rng), random_claim(rng)]
+    return "\n".join(lines)
+
+
+def hits(text, engine="auto"):
+    return check_program(qdebug.load(text), Options(engine), most_diagnoses=0).assertions
+
+
+def refuse(*_):
+    raise BeyondEngine("beyond-engine", "refused")
+
+
+def assert_same_hits(found, expected, text):
+    for one, other in zip(found, expected, strict=True):
+        assert one.verdict == other.verdict, text
+        assert one.failure_probability == pytest.approx(other.failure_probability, abs=1e-9), text
+        if "measure" not in text and "reset" not in text:
+            assert (one.value, one.similarity) == pytest.approx((other.value, other.similarity), abs=1e-7), text
+
+
+def treat_as_wide(patch):
+    patch.setattr(lazy_state, "NARROW", 0)
+    patch.setattr(lazy_state, "_OWN_ENGINE_QUBITS", 0)
+    patch.setattr(lazy_state, "_TRACES_APART", math.inf)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_cones_apart_give_the_verdicts_of_the_whole_state(seed, monkeypatch):
+    text = random_program(random.Random(seed), is_dynamic=seed % 2)
+    expected = hits(text, engine="dense")
+    treat_as_wide(monkeypatch)
+    assert_same_hits(hits(text, engine="dense" if seed % 4 < 2 else "auto"), expected, text)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sums_of_paulis_answer_when_no_engine_does(seed, monkeypatch):
+    text = random_program(random.Random(seed + 100), is_dynamic=False)
+    expected = hits(text, engine="dense")
+    treat_as_wide(monkeypatch)
+    monkeypatch.setattr(apart.ConeApart, "engine", refuse)
+    monkeypatch.setattr(lazy_state.QuantumState, "cone_engine", refuse)
+    assert_same_hits(hits(text), expected, text)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_truncated_sum_is_within_its_bound(seed, monkeypatch):
+    rng, qubits = np.random.default_rng(seed), list(range(5))
+    gates = []
+    for _ in range(25):
+        gates += random_gates("clifford", qubits, 4, rng)
+        gates.append(standard_gate("rx", int(rng.integers(5)), parameters=[rng.normal(0, 0.05)]))
+    gates += [gate.inverse() for gate in reversed(gates) if gate.unitary.name != "rx"]
+    dense = DenseEngine(EngineContext())
+    dense.apply(gates)
+    monkeypatch.setattr(pauli_sums, "_BOUNDED", pauli_sums._BOUNDED._replace(terms=12))
+    value, bound = pauli_sums.RotatedCircuit.of(gates, EngineContext()).expectation(((2, "Z"),), is_last_resort=True)
+    assert 0 < abs(value - dense.expectation(((2, "Z"),))) <= bound < 0.25
+
+
+def kicked_ring(width, steps):
+    lines = [f"{V3}{DEFINITIONS}qubit[{width}] q;"]
+    for _ in range(steps):
+        lines += ["rx(0.6) q;", *(f"zz(0.8) q[{k}], q[{(k + 1) % width}];" for k in range(width))]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(("letters", "width"), [("Z", 5), ("X", 7), ("", 7)])
+def test_a_cone_grows_by_one_neighbour_for_each_commuting_layer(letters, width):
+    assert executed(kicked_ring(40, 3)).state._cone_apart([20], letters).width == width
+
+
+def test_a_gate_that_only_flips_the_needed_axis_does_not_widen_the_cone():
+    text = V3 + DEFINITIONS + "qubit[30] q; ry(0.4) q;" + "".join(f"echo q[{k + 1}], q[{k}];" for k in range(29))
+    assert executed(text).state._cone_apart([29], "Z").width == 1
+
+
+def test_a_wide_ring_has_the_expectation_of_a_narrow_one():
+    claim = "assert-that expval(Z(q[6])) > -1;"
+    narrow = only_hit(kicked_ring(13, 4) + claim, engine="dense")
+    assert only_hit(kicked_ring(90, 4) + claim, engine="dense").value == pytest.approx(narrow.value, abs=1e-12)
+
+
+def test_the_diagnosis_keeps_a_commuting_gate_but_not_the_past_of_its_other_qubit():
+    lines = [V3, "qubit a;", "qubit b;", "h b;", "cz a, b;", "z a;"]
+    assert only_hit("\n".join([*lines, "assert-eq a { |1> }"])).cone == [2, 3, 5, 6]
+    assert only_hit("\n".join([*lines, "assert-eq a { |0> + |1> }"])).cone == [2, 3, 4, 5, 6]
