@@ -20,6 +20,7 @@ class Measured:
     megabytes: float
     code: int
     out: str
+    cpu_seconds: float = 0.0
 
 
 def measure(command: Sequence[object], repeats: int = 1) -> Measured:
@@ -35,7 +36,9 @@ def _once(command: list[str]) -> Measured:
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
-        return Measured(seconds, usage.ru_maxrss / 1024, process.returncode, out.read())
+        return Measured(
+            seconds, usage.ru_maxrss / 1024, process.returncode, out.read(), usage.ru_utime + usage.ru_stime
+        )
 
 
 def succeeded(run: Measured, code: int = 0) -> Measured:

@@ -172,7 +172,7 @@ class Explorer:
         self.sampled = False
         self.met_chance = False
         self.stopped = False
-        self.stops_at_error = False
+        self.stops_at_error = self.stops_at_sampling = False
         self._warnings = self.start.warnings
         self._exact = self.policy if isinstance(self.policy, Exact) else None
         self._most_paths = (self._exact and self._exact.most_paths) or options.limits.max_paths
@@ -359,6 +359,7 @@ class Explorer:
         self._left_by_draws += path.probability * (1 - odds[value])
         path.probability *= odds[value]
         self.sampled = True
+        self.stopped |= self.stops_at_sampling and self._left_by_draws > NEGLIGIBLE
         return value
 
     def _wait(self, fork: _Fork) -> None:

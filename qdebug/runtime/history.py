@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -22,6 +22,18 @@ class History:
     path_outcomes: dict[Choice, Outcome]
     decided: int
     qubits: QubitTable
+    # The measurements whose XOR made an assertion fail here, where that is known.
+    broken: frozenset[Collapse] | None = field(default=None, kw_only=True)
+
+    @property
+    def run_key(self) -> Hashable:
+        """Equal for histories of which one is the start of the other, with the same outcomes."""
+        return id(self.path_outcomes)
+
+    @property
+    def is_worth_replaying(self) -> bool:
+        """To look for controls that never hold."""
+        return True
 
     @cached_property
     def outcomes(self) -> dict[Choice, Outcome]:

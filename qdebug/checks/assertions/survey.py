@@ -2,31 +2,41 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import Self
 
 from qdebug.checks.assertions.claim import Unjudged
 from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
-from qdebug.checks.assertions.verdicts import Finding, Judgement
+from qdebug.checks.assertions.verdicts import Finding, Judgement, Share
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
+from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import rounded
-from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path, Policy, Sampled
+from qdebug.runtime.explorer import NEGLIGIBLE, Exact, Explorer, Gap, Path, Policy, Sampled
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
+from qdebug.runtime.state import NARROW
 from qdebug.runtime.trace import Frame, Unseen
 
 # An estimate of a failure's probability takes as many shots as this many choices allow, within these bounds.
 _SAMPLED_CHOICES, _FEWEST_SHOTS, _MOST_SHOTS = 4000, 8, 1000
+# Past this many measurements and resets on one path, outcomes are tried as symbols.
+_FEW_COLLAPSES = 8
+# Paths of symbols never merge, so on a narrow program, whose ordinary paths do, they get only this many at first.
+_QUICK_PATHS = 32
 
 
 class Survey(Explorer):
     """Call `explore`, then read `findings`, `errors` and `warnings`.
 
     With `stop_at_failure` it ends at the first failure, which is all that trying out a repair needs.
+    A program with many measurements is handed to a twin that keeps outcomes as symbols. If that decides everything,
+    the survey becomes the twin, and `is_symbolic`.
     """
 
     def __init__(
@@ -42,6 +52,9 @@ class Survey(Explorer):
         # Whether a failure also describes the states, which only a person reads.
         self.explains = not stop_at_failure
         self._tail_was_run = False
+        self.is_symbolic = False
+        self._twin: Self | None = None
+        self._most_collapses = _FEW_COLLAPSES if options.engine == "auto" and policy is None else math.inf
 
     def matters(self, execution: Execution) -> bool:
         return self._relevance.matters(execution.top_index)
@@ -53,6 +66,8 @@ class Survey(Explorer):
         run = path.execution
         last = self._relevance.last_assertion
         while run.top_index <= last and (statement := run.statement) is not None:
+            if run.collapses > self._most_collapses and self._hands_over(run):
+                return
             if type(statement) is Assertion:
                 if self.waits_for_others(path):
                     return
@@ -77,11 +92,17 @@ class Survey(Explorer):
             run.unseen.setdefault(assertion, Unseen("inverse", run.frame, run.time))
             return True
         key = run.time, assertion
-        finding = self._found.get(key)
-        is_explained = finding is not None and finding.verdict == "fail"
-        judgement = judge(run, assertion, explain=self.explains and not is_explained)
+        explain = self.explains and not (key in self._found and self._found[key].verdict == "fail")
+        if not self.is_symbolic:
+            return self._take(path, key, Share(judge(run, assertion, explain)))
+        from qdebug.checks.assertions.cases import shares_of
+
+        return all(self._take(path, key, each) for each in shares_of(run, assertion, explain, not self.explains))
+
+    def _take(self, path: Path, key: tuple[Time, Assertion], share: Share) -> bool:
+        run, finding, judgement = path.execution, self._found.get(key), share.judgement
         if judgement is None:
-            self.idle.add(assertion)
+            self.idle.add(key[1])
             return True
         is_news = judgement.verdict != "pass" and (
             finding is None or finding.verdict not in ("fail", judgement.verdict)
@@ -93,7 +114,8 @@ class Survey(Explorer):
             return False
         if finding is None:
             finding = self._found[key] = judgement.claim.finding_class(key[0], run.frame, judgement, run.history)
-        self.record(finding, judgement, path.weight)
+        self.record(finding, judgement, path.weight * share.fraction)
+        finding.estimated |= share.is_estimate
         self.stopped |= self._stop_at_failure and finding.verdict == "fail"
         return True
 
@@ -103,7 +125,7 @@ class Survey(Explorer):
 
     def is_worth_going_on(self, earliest: Time) -> bool:
         """Not if one sampled run fails every assertion that is still open: more paths would only refine the odds."""
-        if isinstance(self.policy, Sampled) or self.paths == 1:
+        if isinstance(self.policy, Sampled) or self.is_symbolic or self.paths == 1:
             return True
         scout = self._sample(1)
         # A claim about all paths together is not refuted by one of them.
@@ -134,7 +156,59 @@ class Survey(Explorer):
         sample.explore()
         return sample
 
+    def _hands_over(self, run: Execution) -> bool:
+        from qdebug.runtime.symbolic.forecast import is_nearly_clifford
+
+        self._most_collapses = math.inf
+        if is_nearly_clifford(run.last_event):
+            self._try_symbols(is_quick=len(run.qubits) <= NARROW)
+        self.stopped |= self._twin is not None and self._twin._is_conclusive
+        return self.stopped
+
+    def _try_symbols(self, is_quick: bool) -> None:
+        """Keeps a twin that had all the budget there is, or that did not need it."""
+        from qdebug.runtime.symbolic.execution import SymbolicExecution
+        from qdebug.runtime.symbolic.forecast import budgeted_frame
+
+        twin = type(self)(self.program, self.options, self._stop_at_failure)
+        start = SymbolicExecution(self.program, self.options, budgeted_frame(self.options, is_quick))
+        policy = Exact(min(_QUICK_PATHS, self.options.limits.max_paths)) if is_quick else None
+        Explorer.__init__(twin, self.program, self.options, start, policy)
+        twin.explains, twin.stops_at_sampling, twin._most_collapses = self.explains, True, math.inf
+        twin.is_symbolic, twin._relevance = True, self._relevance
+        twin._explore_paths()
+        if not is_quick or (twin._is_conclusive and not twin.sampled):
+            self._twin = twin
+
+    @property
+    def _is_conclusive(self) -> bool:
+        verdicts = {finding.verdict for finding in self._found.values()}
+        if self._stop_at_failure and "fail" in verdicts:
+            return True
+        is_cut_short = any(isinstance(error, LimitError) for error in self.errors)
+        unfollowed = sum(gap.probability for gap in self.gaps if not gap.error)
+        return not is_cut_short and unfollowed <= NEGLIGIBLE and (bool(self.errors) or "undecided" not in verdicts)
+
     def explore(self) -> None:
+        may_hand_over = self._most_collapses < math.inf
+        self._explore_paths()
+        has_many_collapses = may_hand_over and self._most_collapses == math.inf
+        if has_many_collapses and self._twin is None and not self._is_conclusive:
+            self._try_symbols(is_quick=False)
+        if self._twin and self._twin._is_conclusive:
+            vars(self).update(vars(self._twin))
+        elif self._twin:
+            self._take_decided(self._twin)
+
+    def _take_decided(self, other: Survey) -> None:
+        """Neither way decided everything, so each assertion gets the better of its two findings."""
+        for key, finding in other._found.items():
+            own = self._found.get(key)
+            if finding.verdict != "undecided" and (own is None or own.verdict == "undecided" or own.estimated):
+                self._found[key] = finding
+        self.findings = sorted([*self._found.values(), *self._unjudged()], key=lambda finding: finding.time)
+
+    def _explore_paths(self) -> None:
         super().explore()
         gaps = sorted(self.gaps, key=lambda gap: gap.time)
         missed = list(accumulate(gap.probability for gap in gaps))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from qdebug.language.program.statements import Assertion
 from qdebug.runtime.history import History
@@ -36,6 +36,14 @@ class Judgement:
     margin: float = 0.0
     value: float | None = None
     loss: float = 0.0
+
+
+class Share(NamedTuple):
+    """The judgement of a fraction of a path's runs. It is None where the assertion's controls cannot hold."""
+
+    judgement: Judgement | None
+    fraction: float = 1.0
+    is_estimate: bool = False
 
 
 class Finding:
@@ -81,6 +89,6 @@ class Finding:
 
     def conclude(self, doubt: str | None) -> None:
         """Called after the last path. `doubt` says why some that could have come here were not followed, if so."""
-        self.estimated = doubt is not None
+        self.estimated |= doubt is not None
         if doubt is not None and self.verdict == "pass":
             self.judgement = Judgement(self.judgement.claim, "undecided", doubt)

@@ -1,16 +1,18 @@
-"""All three analyses, for the failures of one program."""
+"""All the analyses, for the failures of one program."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.checks.diagnosis.cone import Cone, cone_of_influence
 from qdebug.checks.diagnosis.controls import ControlRecord
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Collapse
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,17 +29,34 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
         cone_of_influence(history, claim.involved, claim.sources, claim.letters)
         for history, claim in zip(histories, claims, strict=True)
     ]
-    by_path: dict[int, list[int]] = {}
+    by_path: dict[Hashable, list[int]] = {}
     for k, history in enumerate(histories):
-        by_path.setdefault(id(history.path_outcomes), []).append(k)
+        if history.is_worth_replaying:
+            by_path.setdefault(history.run_key, []).append(k)
     records = {
         path: ControlRecord.of(max((histories[k] for k in ks), key=_length), (cones[k] for k in ks), options)
         for path, ks in by_path.items()
     }
     found = []
-    for history, claim, cone in zip(histories, claims, cones, strict=True):
-        idle_gates = records[id(history.path_outcomes)].causes(history, cone)
-        found.append(Diagnosis(cone, claim.causes(history, cone) + idle_gates))
+    for history, claim, cone, traced in zip(histories, claims, cones, _traced(histories, claims), strict=True):
+        idle_gates = records[history.run_key].causes(history, cone) if history.is_worth_replaying else []
+        found.append(Diagnosis(cone, claim.causes(history, cone) + traced + idle_gates))
+    return found
+
+
+def _traced(histories: Sequence[History], claims: Sequence[Claim]) -> list[list[Cause]]:
+    """For each failure that one XOR of measurements made, where that XOR goes wrong."""
+    found: list[list[Cause]] = [[] for _ in histories]
+    by_path: dict[int, dict[int, frozenset[Collapse]]] = {}
+    for k, history in enumerate(histories):
+        if history.broken:
+            by_path.setdefault(id(history.path_outcomes), {})[k] = history.broken
+    for broken in by_path.values():
+        from qdebug.checks.diagnosis.parities import ParityTracer
+
+        tracer = ParityTracer(max((histories[k] for k in broken), key=_length), list(broken.values()))
+        for k, records in broken.items():
+            found[k] = tracer.causes(records, claims[k].assertion.span)
     return found
 
 

@@ -1,0 +1,200 @@
+"""The interpreter for symbolic outcomes. It differs only in how it assigns and how it branches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from qdebug.engines.frame.state import FramedState
+from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.paulis import pauli_matrix
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.conversion import as_integer
+from qdebug.language.program.operators import compound
+from qdebug.language.program.program import Program, all_nodes, bodies
+from qdebug.language.program.values import Type, type_of
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.runtime import control, storing
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.options import Options
+from qdebug.runtime.symbolic.reader import SymbolicReader
+from qdebug.runtime.symbolic.state import GuardedPauli, Records, SymbolicHistory, SymbolicState
+from qdebug.runtime.symbolic.values import Affine, base_of, either, flips_of, has_bits, is_open
+from qdebug.runtime.trace import Decision
+
+# What a block may not hold if it is to run without its condition being known.
+_EFFECTS = (s.Assignment, s.Reset, s.Jump, s.While, s.Assertion, s.QubitDeclaration, e.Measure)
+_PAULI_BITS = {"X": (1, 0), "Y": (1, 1), "Z": (0, 1)}
+
+
+class SymbolicExecution(Execution):
+    """One path stands for all outcomes. It forks only on a parity that does more than choose Paulis or flip bits."""
+
+    reader: SymbolicReader
+    backend: SymbolicState
+
+    def __init__(self, program: Program, options: Options, frame: FramedState) -> None:
+        super().__init__(program, options, SymbolicState(options, frame))
+        self.reader = SymbolicReader(self)
+        self._handlers = self._handlers | {s.Assignment: _assign, s.If: _branch_if, s.Switch: _branch_switch}
+        self._is_unitary: dict[s.Statement, bool] = {}
+
+    @property
+    def history(self) -> SymbolicHistory:
+        return self.backend.history(self.qubits)
+
+    def is_unitary(self, statement: s.Statement) -> bool:
+        """Whether it, and all that it calls, only applies gates."""
+        if statement not in self._is_unitary:
+            # A definition that calls itself counts as not unitary.
+            self._is_unitary[statement] = False
+            nodes, program = list(all_nodes(statement)), self.program
+            effects = _EFFECTS if isinstance(statement, s.Subroutine) else (*_EFFECTS, s.Return)
+            names = {node.name for node in nodes if isinstance(node, (s.GateCall, e.Call))}
+            callees = filter(None, (program.gates.get(name) or program.subroutines.get(name) for name in names))
+            has_effect = any(isinstance(node, effects) for node in nodes)
+            self._is_unitary[statement] = not has_effect and all(map(self.is_unitary, callees))
+        return self._is_unitary[statement]
+
+
+def _assign(run: SymbolicExecution, statement: s.Assignment) -> None:
+    is_measurement = type(statement.value) is e.Measure and statement.operator is None
+    if is_measurement and run.reader.variable(statement.target).type.kind == "bit":
+        storing.assign(run, statement)
+        return
+    _store(run.reader, statement.target, _assigned_value(run.reader, statement))
+    run._stack[-1].advance()
+
+
+def _assigned_value(reader: SymbolicReader, statement: s.Assignment) -> Any:
+    value = reader.symbolic(statement.value)
+    if statement.operator is None:
+        return value
+    old = reader.symbolic(statement.target)
+    if has_bits(base_of(old)):
+        return reader.operation(statement.operator, old, value)
+    return compound(statement.operator, reader.concrete(old), reader.concrete(value))
+
+
+def _store(reader: SymbolicReader, target: e.Reference, value: Any) -> None:
+    if reader.variable(target).type.kind != "bit":
+        storing.store(reader, target, value, reader.replaced)
+        return
+    places, scalar = reader.bit_places(target)
+    if is_open(value):
+        value = reader.cast(value, Type("bit", None if scalar else len(places)))
+    storing.store(reader, target, base_of(value))
+    flips = flips_of(value)
+    # Of a place that is named twice, the last counts.
+    for place, k in {place: k for k, place in enumerate(places)}.items() if flips else ():
+        if k in flips:
+            reader.hold(reader.variable_at(place), place[2], flips[k])
+
+
+def _branch_if(run: SymbolicExecution, statement: s.If) -> None:
+    reader = run.reader
+    truth = reader.converted(statement.condition, Type("bool"))
+    if type(truth) is Affine and reader.is_uncertain(truth.flips[0]):
+        blocks = bodies(statement)
+        if _run_both(run, truth.flips[0], blocks if truth.base else blocks[::-1]):
+            return
+    control.take_branch(run, statement, 0 if reader.concrete(truth) else 1)
+
+
+def _branch_switch(run: SymbolicExecution, statement: s.Switch) -> None:
+    subject = run.reader.symbolic(statement.subject)
+    if ways := run.reader.two_ways(subject):
+        cases = [control.matching_case(run, statement, as_integer(value)) for (value,) in ways[1:]]
+        if _run_both(run, ways[0], [() if case is None else statement.cases[case].body for case in cases]):
+            return
+    control.take_branch(run, statement, control.matching_case(run, statement, as_integer(run.reader.concrete(subject))))
+
+
+def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body]) -> bool:
+    """Runs the block for each value of an XOR under that value, if that needs no fork. Else it changes nothing.
+
+    The blocks may apply Paulis, and may each assign to one and the same target.
+    """
+    assignments = [[each for each in block if type(each) is s.Assignment] for block in blocks]
+    others = [(when, each) for when, block in enumerate(blocks) for each in block if type(each) is not s.Assignment]
+    if run._diverted is not None or any(isinstance(each, s.Named) or not run.is_unitary(each) for _, each in others):
+        return False
+    try:
+        written = _guarded_assignment(run, records, assignments, [each for _, each in others])
+        if written is None:
+            return False
+        gates = [(when, each, gate) for when, each in others for gate in run.gates_here((each,))[0] if gate.qubits]
+    except QdebugError:
+        # The error belongs to the runs that take that block.
+        return False
+    if any(gate.controls or _pauli_bits(gate.unitary) is None for _, _, gate in gates):
+        return False
+    decision = run.record(Decision(*run.event_fields(), None))
+    for when, statement, gate in gates:
+        _apply_guarded(run, gate, statement, decision, records, when)
+    for target, value in written:
+        _store(run.reader, target, value)
+    run._stack[-1].advance()
+    return True
+
+
+def _guarded_assignment(
+    run: SymbolicExecution, records: Records, assignments: list[list[s.Assignment]], others: list[s.Statement]
+) -> list[tuple[e.Reference, Any]] | None:
+    """The target, if there is one, with its value after either block. None if that has no symbolic form."""
+    reader, statements = run.reader, [each for own in assignments for each in own]
+    if not statements:
+        return []
+    target = statements[0].target
+    if any(len(own) > 1 for own in assignments) or any(
+        each.target.span.text != target.span.text for each in statements
+    ):
+        return None
+    if not all(run.is_unitary(s.ExpressionStatement(target.span, each)) for each in _parts(statements)):
+        return None
+    # Gates must not see the target, under any name, as they run before it is written.
+    nodes = [node for each in (*others, *_parts(statements)) for node in all_nodes(each)]
+    read = [node for each in others for node in all_nodes(each) if type(node) is e.Reference]
+    if any(type(node) is e.Call and node.name in run.program.subroutines for node in nodes):
+        return None
+    if any(not reader.variable(node).constant for node in read if reader.locate(node.name) is not None):
+        return None
+    old = reader.symbolic(target)
+    if not has_bits(base_of(old)):
+        return None
+    is_whole_number = not target.subscripts and type(base_of(old)) is int
+    kind = reader.variable(target).type if is_whole_number else type_of(base_of(old))
+    if_zero, if_one = (reader.cast(_assigned_value(reader, own[0]), kind) if own else old for own in assignments)
+    value = either(records, if_zero, if_one)
+    return None if value is None else [(target, value)]
+
+
+def _parts(assignments: list[s.Assignment]) -> list[e.Expression]:
+    return [part for each in assignments for part in (each.target, each.value)]
+
+
+def _apply_guarded(
+    run: SymbolicExecution, gate: Gate, statement: s.Statement, decision: Decision, records: Records, when: int
+) -> None:
+    number, previous, _, frame, _, _ = run.event_fields()
+    qubits, (x, z) = gate.targets, _pauli_bits(gate.unitary) or (0, 0)
+    parents = run.backend.last_operations(qubits)
+    fields = number, previous, statement, frame, decision, (), qubits, parents, -1
+    run.record(GuardedPauli(*fields, (0.5, 0.5), ((), (gate,)), x=x, z=z, records=records, when=when))
+
+
+@lru_cache(maxsize=256)
+def _pauli_bits(unitary: Unitary) -> tuple[int, int] | None:
+    """Whether it has X and whether it has Z, if it is one Pauli or the identity up to a phase."""
+    matrix = unitary.matrix
+    if len(matrix) != 2:
+        return None
+    for letter, bits in (("", (0, 0)), *_PAULI_BITS.items()):
+        product = pauli_matrix(((0, letter),)) @ matrix if letter else matrix
+        if np.abs(product - product[0, 0] * np.eye(2)).max() < 2e-14:
+            return bits
+    return None

@@ -1,0 +1,356 @@
+"""Expressions on measured bits, kept symbolic for as long as they are XORs or sums of outcomes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from qdebug.language.program import expressions as e
+from qdebug.language.program.conversion import as_bool, bit_pattern, convert
+from qdebug.language.program.evaluation import FAILURES, placed
+from qdebug.language.program.functions import FUNCTIONS, call_function
+from qdebug.language.program.indexing import Selection, positions, replace, select
+from qdebug.language.program.operators import binary, unary
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.values import Bits, Type, Value, type_of
+from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.reading import Reader
+from qdebug.runtime.stack import BitPlace, Variable
+from qdebug.runtime.symbolic import values as v
+from qdebug.runtime.symbolic.state import Records, SymbolicState
+from qdebug.runtime.symbolic.values import Affine, Symbolic, Tally, base_of, flips_of, is_open
+from qdebug.runtime.trace import Collapse, Event
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class XorBit(Collapse):
+    """Stands in a bit variable, as a measurement would, for the XOR of some. It is no part of the trace."""
+
+    records: Records = frozenset()
+
+
+class SymbolicReader(Reader):
+    """`symbolic` keeps outcomes open where it can, and `evaluate` learns the parities that its result depends on.
+
+    `converted` is symbolic too, since declarations, arguments and results only pass its value on.
+    `decisive` is the XOR that settled the last value, if one alone did.
+    """
+
+    decisive: Records | None = None
+
+    @property
+    def _state(self) -> SymbolicState:
+        backend = self.run.backend
+        assert isinstance(backend, SymbolicState)
+        return backend
+
+    def evaluate(self, node: e.Expression) -> Value:
+        return node.value if type(node) is e.Literal else self.concrete(self.symbolic(node))
+
+    def converted(self, node: e.Expression, wanted: Type) -> Any:
+        try:
+            return self.cast(self.symbolic(node), wanted)
+        except FAILURES as error:
+            raise placed(error, node.span) from None
+
+    def condition(self, node: e.Expression) -> bool:
+        return as_bool(self.concrete(self.converted(node, Type("bool"))))
+
+    def concrete(self, value: Symbolic) -> Any:
+        if not is_open(value):
+            return value
+        found = v.evaluated(value, self._bit_of)
+        flips = flips_of(value)
+        self.decisive = next(iter(flips.values())) if len(flips) == 1 else None
+        return found
+
+    def _bit_of(self, records: Records) -> int:
+        state = self._state
+        return state.value_of(state.parity(records))
+
+    def symbolic(self, node: e.Expression) -> Any:
+        if type(node) is e.Literal:
+            return node.value
+        try:
+            if type(node) is e.Reference:
+                return self.read(node)
+            if type(node) is e.Binary:
+                chain = node.chain()
+                value = self.symbolic(chain[0].left)
+                for node in chain:
+                    value = self._step(node, value)
+                return value
+            if type(node) is e.Unary:
+                return self._unary(node.operator, self.symbolic(node.operand))
+            if type(node) is e.Cast:
+                return self.cast(self.symbolic(node.operand), self.resolve_type(node.type))
+            if type(node) is e.Subscripted:
+                return self._select(self.symbolic(node.base), self.selection(node.subscript), node.base.span.text)
+            if type(node) is e.Braces:
+                return tuple([self.symbolic(item) for item in node.items])
+        except FAILURES as error:
+            raise placed(error, node.span) from None
+        return super().evaluate(node)
+
+    # Names and measurements.
+
+    def _current(self, variable: Variable, reference: e.Reference) -> Any:
+        if variable.writer:
+            self.reads.append(variable.writer)
+        if not (variable.bit_writers or variable.unread or variable.aliased):
+            return self.subscripted(variable.value, reference)
+        places, scalar = self.bit_places(reference)
+        base, flips = 0, {}
+        for k, place in enumerate(places):
+            bit, records, writer = self._stored_bit(place)
+            base |= bit << k
+            if writer:
+                self.reads.append(writer)
+            if records:
+                flips[k] = records
+        return v.flipped(Bits(base, len(places), scalar), flips)
+
+    def _stored_bit(self, place: BitPlace) -> tuple[int, Records | None, Event | None]:
+        variable, index = self.variable_at(place), place[2]
+        assert isinstance(variable.value, Bits)
+        held = variable.unread.get(index) if variable.unread else None
+        records = held and (held.records if type(held) is XorBit else frozenset((held,)))
+        return variable.value.value >> index & 1, records, (variable.bit_writers or {}).get(index, variable.writer)
+
+    def peek_bit(self, place: BitPlace) -> tuple[int | Collapse, Event | None]:
+        bit, records, writer = self._stored_bit(place)
+        return bit ^ self._bit_of(records) if records else bit, writer
+
+    def bit_places(self, reference: e.Reference) -> tuple[Sequence[BitPlace], bool]:
+        """A register that was given a symbolic value as a whole is first taken apart, so that its bits can change."""
+        variable = self.variable(reference)
+        whole: Any = variable.value
+        if type(whole) is Affine:
+            variable.value = whole.base
+            for index, records in whole.flips.items():
+                self.hold(variable, index, records)
+        return super().bit_places(reference)
+
+    def hold(self, variable: Variable, index: int, records: Records) -> None:
+        """Makes a bit of a register flip with an XOR."""
+        variable.unread = variable.unread or {}
+        variable.unread[index] = XorBit(*self.run.event_fields()[:5], (), (), (), -1, False, None, records)
+
+    def measure(self, node: e.Measure) -> Any:
+        cursor, qubits = self.run._stack[-1], self.qubits(node.operand)
+        if node not in (cursor.results or ()):
+            cursor.remember(node, None, tuple(self.run.collapse(qubit) for qubit in qubits.indices))
+        assert cursor.results
+        collapses = [event for event in cursor.results[node][1] if isinstance(event, Collapse)]
+        self.reads += collapses
+        flips = {k: frozenset((collapse,)) for k, collapse in enumerate(collapses)}
+        return v.flipped(Bits(0, len(collapses), qubits.scalar), flips)
+
+    def call(self, node: e.Call) -> Any:
+        if node.name in self.run.program.subroutines or node.name not in FUNCTIONS:
+            return super().call(node)
+        arguments = [self.symbolic(argument) for argument in node.arguments]
+
+        def function(*values: Value) -> Value:
+            return call_function(node.name, values)
+
+        if not any(map(is_open, arguments)):
+            return function(*arguments)
+        found, (first, *others) = None, arguments
+        if node.name == "popcount" and not others:
+            found = v.as_tally(first, counts_ones=True)
+        elif node.name == "mod" and len(others) == 1:
+            found = self.operation("%", first, others[0])
+        elif node.name == "sizeof":
+            found = function(v.evaluated(first, lambda _: 0), *map(self.concrete, others))
+        elif node.name in ("rotl", "rotr") and not any(map(is_open, others)):
+            found = v.linear(function, *arguments)
+        return self._any_function(function, *arguments) if found is None else found
+
+    # Parts of values.
+
+    def subscripted(self, value: Any, reference: e.Reference) -> Any:
+        for subscript in reference.subscripts:
+            value = self._select(value, self.selection(subscript), reference.name)
+        return value
+
+    def _select(self, value: Any, selection: Selection, name: str) -> Any:
+        if type(value) is tuple and len(selection) > 1 and isinstance(selection[0], int):
+            return self._select(select(value, selection[:1], name), selection[1:], name)
+        if type(value) is Affine:
+            base, flips = select(value.base, selection, name), value.flips
+            chosen = positions(selection[0], bit_pattern(value.base)[1], name)
+            return v.flipped(base, {k: flips[place] for k, place in enumerate(chosen) if place in flips})
+        if type(value) is Tally and selection == (0,):
+            return v.lowest_bit(value, select(value.base, selection, name))
+        is_plain = type(value) is not Tally and len(selection) == 1
+        return select(value if is_plain else self.concrete(value), selection, name)
+
+    def replaced(self, value: Any, selections: Sequence[Selection], part: Any, name: str, element: Type) -> Any:
+        """As `indexing.replace`."""
+        steps = [selector for selection in selections for selector in selection]
+        if not steps and (is_open(part) or type(value) is not tuple):
+            is_array = type(value) is tuple
+            return self.cast(part, Type("array", None, element, type_of(value).shape) if is_array else element)
+        if steps and type(value) is tuple and isinstance(steps[0], int):
+            (index,) = positions(steps[0], len(value), name)
+            rest = [each for each in (selections[0][1:], *selections[1:]) if each]
+            return (*value[:index], self.replaced(value[index], rest, part, name, element), *value[index + 1 :])
+        if len(steps) == 1 and type(value) is not Tally and v.has_bits(base_of(value)):
+            part = self.cast(part, type_of(select(base_of(value), selections[0], name)))
+            base = replace(base_of(value), selections, base_of(part), name, element)
+            chosen = positions(steps[0], bit_pattern(base)[1], name)
+            if len(set(chosen)) == len(chosen) and (type(base) is not int or (v.has_bits(base) and max(chosen) < 62)):
+                flips = {place: records for place, records in flips_of(value).items() if place not in chosen}
+                return v.flipped(base, flips | {chosen[k]: records for k, records in flips_of(part).items()})
+        return replace(self.concrete(value), selections, self.concrete(part), name, element)
+
+    # Operations.
+
+    def cast(self, value: Any, wanted: Type) -> Any:
+        if not is_open(value):
+            return convert(value, wanted)
+        function, found = partial(convert, wanted=wanted), None
+        if type(value) is tuple:
+            if not wanted.element or wanted.shape[0] not in (None, len(value)):
+                return function(self.concrete(value))
+            row = Type("array", None, wanted.element, wanted.shape[1:]) if wanted.shape[1:] else wanted.element
+            return tuple(self.cast(item, row) for item in value)
+        is_truth = wanted.kind == "bool" or (wanted == Type("bit") and isinstance(value.base, int))
+        if is_truth and type(value) is Affine:
+            found = v.linear(function, self._not(self._equal(value, 0)))
+        elif type(value) is Affine and wanted.kind in ("bit", "int", "uint"):
+            found = v.linear(function, value)
+        elif type(value) is Tally and wanted.kind in ("bit", "int", "uint") and wanted.width == 1:
+            found = v.lowest_bit(value, function(value.base))
+        elif type(value) is Tally and wanted.kind in ("int", "uint") and function(value.most) == value.most:
+            found = Tally(function(value.base), value.terms, value.least, value.most)  # type: ignore[arg-type]
+        return self._any_function(function, value) if found is None else found
+
+    def _unary(self, symbol: str, value: Any) -> Any:
+        if not is_open(value):
+            return unary(symbol, value)
+        if symbol == "!":
+            return self._not(self.cast(value, Type("bool")))
+        found = v.linear(partial(unary, symbol), value) if symbol == "~" else None
+        return self._any_function(partial(unary, symbol), value) if found is None else found
+
+    def _not(self, truth: Any) -> Any:
+        return v.flipped(not base_of(truth), flips_of(truth))
+
+    def _step(self, node: e.Binary, left: Any) -> Any:
+        if node.operator in ("&&", "||"):
+            return self._logic(node, left)
+        if node.operator == "/" or (type(node.right) is e.Literal and not is_open(left)):
+            return self.combine(node, self.concrete(left))
+        if type(node.right) is e.Literal and node.operator in ("==", "!="):
+            # For its warning of a comparison that can never hold.
+            self.combine(node, v.evaluated(left, lambda _: 0))
+        return self.operation(node.operator, left, self.symbolic(node.right))
+
+    def _logic(self, node: e.Binary, left: Any) -> Any:
+        deciding, truth = node.operator == "||", self.cast(left, Type("bool"))
+        if type(truth) is Affine and self.is_uncertain(truth.flips[0]) and self._has_no_effect(node.right):
+            try:
+                right = self.converted(node.right, Type("bool"))
+            except InputError:
+                # The left side may be what keeps the right from running.
+                right = None
+            if type(right) is bool:
+                return right if right == deciding else truth
+        return deciding if self.concrete(truth) == deciding else self.converted(node.right, Type("bool"))
+
+    def _has_no_effect(self, root: e.Expression) -> bool:
+        calls = self.run.program.subroutines
+        return not any(type(n) is e.Measure or (type(n) is e.Call and n.name in calls) for n in all_nodes(root))
+
+    def is_uncertain(self, records: Records) -> bool:
+        state = self._state
+        return state.frame.known(state.parity(records)) is None
+
+    def operation(self, symbol: str, left: Any, right: Any) -> Any:
+        if not is_open(left) and not is_open(right):
+            return binary(symbol, left, right)
+        function, found = partial(binary, symbol), None
+        first, second = base_of(left), base_of(right)
+        is_tally = Tally in (type(left), type(right))
+        if not (v.has_bits(first) and v.has_bits(second)):
+            pass
+        elif symbol in ("==", "!=") and not is_tally:
+            found = self._equal(left, right) if symbol == "==" else self._not(self._equal(left, right))
+        elif symbol == "^" and type(first) is Bits is type(second) and first.width == second.width:
+            found = v.flipped(function(first, second), v.xor_flips(flips_of(left), flips_of(right)))
+        elif symbol in ("+", "-", "*") or (symbol == "&" and is_tally) or (symbol == "%" and right == 2):
+            found = v.arithmetic(symbol, left, right, function(first, second))
+        elif _is_linear(symbol, is_open(left), is_open(right)):
+            found = v.linear(function, left, right)
+        return self._any_function(function, left, right) if found is None else found
+
+    def _equal(self, left: Any, right: Any) -> Any:
+        """Of bits and integers. Past one open parity it learns them in turn, and stops at the first that differs."""
+        if not all(type(each) is not Affine or v.is_unsigned(each) for each in (left, right)):
+            return self._any_function(partial(binary, "=="), left, right)
+        first, second = (each.value if type(each) is Bits else int(each) for each in map(base_of, (left, right)))
+        flips, differing = v.xor_flips(flips_of(left), flips_of(right)), first ^ second
+        self.decisive = None
+        if differing & ~sum(1 << place for place in flips):
+            return False
+        if len(flips) == 1:
+            return Affine(not differing, {0: next(iter(flips.values()))})
+        state, uncertain = self._state, {}
+        for place, records in flips.items():
+            parity = state.parity(records) ^ differing >> place & 1
+            known = state.frame.known(parity)
+            if known:
+                self.decisive = records
+                return False
+            if known is None:
+                uncertain.setdefault(state.frame.reduced(parity), (place, records))
+        for parity, (place, records) in uncertain.items():
+            if len(uncertain) == 1:
+                return Affine(not differing >> place & 1, {0: records})
+            if state.value_of(parity):
+                self.decisive = records
+                return False
+        return True
+
+    def two_ways(self, *operands: Any) -> tuple[Records, list[Any], list[Any]] | None:
+        """An open XOR, and the operands where it is 0 and where it is 1, if they depend on nothing else."""
+        state, pivot, pivot_parity = self._state, None, 0
+        bits: dict[Records, tuple[int, int]] = {}
+        for records in (each for operand in operands for each in v.records_in(operand)):
+            parity = state.parity(records)
+            if (known := state.frame.known(parity)) is not None:
+                bits[records] = known, known
+                continue
+            if pivot is None:
+                pivot, pivot_parity = records, parity
+            offset = state.frame.reduced(parity ^ pivot_parity)
+            if offset > 1:
+                return None
+            bits[records] = offset, offset ^ 1
+        if pivot is None or any(type(operand) is tuple for operand in operands):
+            return None
+        if_zero = [v.evaluated(operand, lambda records: bits[records][0]) for operand in operands]
+        return pivot, if_zero, [v.evaluated(operand, lambda records: bits[records][1]) for operand in operands]
+
+    def _any_function(self, function: Callable[..., Value], *operands: Any) -> Any:
+        """Any function of one open parity is an XOR. Of more, their values are needed."""
+        if ways := self.two_ways(*operands):
+            try:
+                found = v.either(ways[0], function(*ways[1]), function(*ways[2]))
+            except FAILURES:
+                found = None
+            if found is not None:
+                return found
+        result = function(*map(self.concrete, operands))
+        self.decisive = None
+        return result
+
+
+def _is_linear(symbol: str, is_left_open: bool, is_right_open: bool) -> bool:
+    if symbol in ("&", "|"):
+        return not (is_left_open and is_right_open)
+    return symbol in ("^", "++") or (symbol in ("<<", ">>") and not is_right_open)
