@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Self
@@ -47,12 +48,13 @@ class Survey(Explorer):
         # Assertions that a path came to under controls that could not hold.
         self.idle: set[Assertion] = set()
         self._found: dict[tuple[Time, Assertion], Finding] = {}
+        self._weights: dict[tuple[Time, Assertion], float] = defaultdict(float)
         self._relevance = Relevance(program)
         self._stop_at_failure = stop_at_failure
         # Whether a failure also describes the states, which only a person reads.
         self.explains = not stop_at_failure
         self._tail_was_run = False
-        self.is_symbolic = False
+        self.is_symbolic = self._may_try_symbols = False
         self._twin: Self | None = None
         self._most_collapses = _FEW_COLLAPSES if options.engine == "auto" and policy is None else math.inf
 
@@ -116,6 +118,7 @@ class Survey(Explorer):
             finding = self._found[key] = judgement.claim.finding_class(key[0], run.frame, judgement, run.history)
         self.record(finding, judgement, path.weight * share.fraction)
         finding.estimated |= share.is_estimate
+        self._weights[key] += path.weight * share.fraction
         self.stopped |= self._stop_at_failure and finding.verdict == "fail"
         return True
 
@@ -148,6 +151,7 @@ class Survey(Explorer):
             self._found[key] = best[key]
             # The run that showed the failure counts as one more shot.
             best[key].failure_probability = (failed_shots + 1) / (shots + 1)
+        self._may_try_symbols = False
         return False
 
     def _sample(self, shots: int) -> Survey:
@@ -159,7 +163,7 @@ class Survey(Explorer):
     def _hands_over(self, run: Execution) -> bool:
         from qdebug.runtime.symbolic.forecast import is_nearly_clifford
 
-        self._most_collapses = math.inf
+        self._most_collapses, self._may_try_symbols = math.inf, True
         if is_nearly_clifford(run.last_event):
             self._try_symbols(is_quick=len(run.qubits) <= NARROW)
         self.stopped |= self._twin is not None and self._twin._is_conclusive
@@ -190,10 +194,8 @@ class Survey(Explorer):
         return not is_cut_short and unfollowed <= NEGLIGIBLE and (bool(self.errors) or "undecided" not in verdicts)
 
     def explore(self) -> None:
-        may_hand_over = self._most_collapses < math.inf
         self._explore_paths()
-        has_many_collapses = may_hand_over and self._most_collapses == math.inf
-        if has_many_collapses and self._twin is None and not self._is_conclusive:
+        if self._may_try_symbols and self._twin is None and not self._is_conclusive:
             self._try_symbols(is_quick=False)
         if self._twin and self._twin._is_conclusive:
             vars(self).update(vars(self._twin))
@@ -204,8 +206,12 @@ class Survey(Explorer):
         """Neither way decided everything, so each assertion gets the better of its two findings."""
         for key, finding in other._found.items():
             own = self._found.get(key)
-            if finding.verdict != "undecided" and (own is None or own.verdict == "undecided" or own.estimated):
+            is_better = own is None or own.verdict == "undecided" or (own.estimated and not finding.estimated)
+            if finding.verdict != "undecided" and is_better:
                 self._found[key] = finding
+                if finding.unfollowed > NEGLIGIBLE:
+                    # The twin stopped at its budget, so the paths that got here stand for all.
+                    finding.failure_probability /= other._weights[key]
         self.findings = sorted([*self._found.values(), *self._unjudged()], key=lambda finding: finding.time)
 
     def _explore_paths(self) -> None:
