@@ -10,6 +10,7 @@ from typing import Self
 from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.frame.state import FramedState, ParityNeeded
 from qdebug.engines.interface import Engine
+from qdebug.language.gates.paulis import PauliString
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
@@ -125,6 +126,9 @@ class SymbolicState(QuantumState):
 
     def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
         return self._run(())
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]:
+        return self._run(()).expectation(pauli), 0.0
 
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
         if not self.is_narrow:
