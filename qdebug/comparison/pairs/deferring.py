@@ -106,7 +106,7 @@ class _Writer:
     def add(self, gate: Gate, origin: Instruction, controls: Mapping[int, int] | None = None) -> None:
         if controls:
             negated = tuple(wire for wire, value in controls.items() if not value)
-            gate = Gate(gate.unitary, gate.targets, (*controls, *gate.controls), negated + gate.negated)
+            gate = Gate(gate.unitary, gate.targets, (*controls, *gate.controls), negated + gate.negated).with_target()
         self.gates.append(gate)
         self.origins.append(origin)
 
@@ -114,7 +114,7 @@ class _Writer:
         for each in body:
             if isinstance(each, Apply):
                 for gate in each.gates:
-                    if gate.qubits:
+                    if gate.qubits or controls:
                         self.add(gate, each, controls)
                 for qubit in each.qubits:
                     self._latest[qubit] = None

@@ -111,13 +111,27 @@ class Judge:
         if every and self._rules.unitary:
             return every
         is_compiled = order.source == "layout" and (self._rules.keeps_operator or not self.sides[0].program.layout)
-        differs = every is not None and every.verdict == "different" and order.source != "bits"
+        differs = every is not None and every.verdict == "different"
+        if every and order.source == "bits" and self._deferred and not self._deferred.records:
+            # An export has lost its initial layout. The gates show it, if all but one of them cancel.
+            order = replace(order, initial=likely_initial_order(self._problem(order), self._context))
+            every = self._proved(order, "every input")
+            if every.verdict == "equal":
+                return replace(every, scope="zero")
+        if every and order.source == "bits":
+            differs = every.verdict == "different" and any(place.edit for place in every.equivalence.places)
         if every and differs and is_compiled and self._is_static and not self._may_have_borrowed(every):
             return every
         zero = self._from_zero(order, every)
         if every and differs and zero.verdict == "equal":
             return replace(zero, elsewhere=every)
-        if every and zero.verdict == "undecided" and order.source == "layout" and self._may_have_borrowed(every):
+        if (
+            every
+            and differs
+            and zero.verdict == "undecided"
+            and order.source == "layout"
+            and self._may_have_borrowed(every)
+        ):
             hint = (
                 "a transpiler may borrow qubits that are still |0>; in Qiskit, qubits_initially_zero=False stops that"
             )
@@ -158,8 +172,6 @@ class Judge:
     def _from_zero(self, order: Order, every: Ruling | None) -> Ruling:
         found = None
         if self._deferred:
-            if order.source == "bits" and not self._deferred.records:
-                order = replace(order, initial=likely_initial_order(self._problem(order), self._context))
             found = self._proved(order, "zero")
             if found.verdict != "undecided":
                 return found

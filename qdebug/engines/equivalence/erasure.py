@@ -52,20 +52,22 @@ def _is_phase_as_paulis(problem: Problem, residue: Residue, gates: Sequence[Gate
     seen = [abs(coefficient) for (x, z), coefficient in terms.items() if x or z & ~erased]
     if sum(seen) <= TOLERANCE + residue.noise:
         return True
-    return False if math.hypot(*seen) > residue.noise + TOLERANCE / 2 else None
+    return False if math.hypot(*seen) > residue.doubt + TOLERANCE / 2 else None
 
 
-def _is_phase(problem: Problem, residue: Residue) -> bool:
+def _is_phase(problem: Problem, residue: Residue) -> bool | None:
     """Whether at the end it does no more than give each outcome a phase."""
+    effect = 0.0
     for group in residue.groups():
         wires = sorted({leg >> 1 for factor in group for leg in factor.legs})
         if 2 * len(wires) > MOST_LEGS:
             raise TooWide
         matrix = joined(group).matrix()
         matrix = matrix / np.linalg.norm(matrix, 2)
-        if any(_effect_on(problem, matrix, wires, wire) > 2 * (TOLERANCE + residue.noise) for wire in wires):
-            return False
-    return True
+        effect = max(effect, *(_effect_on(problem, matrix, wires, wire) / 2 for wire in wires))
+    if effect <= TOLERANCE + residue.noise:
+        return True
+    return False if effect > TOLERANCE + residue.doubt else None
 
 
 def _effect_on(problem: Problem, matrix: Matrix, wires: list[int], wire: int) -> float:
@@ -121,7 +123,7 @@ def _shows_on(problem: Problem, residue: Residue, gates: Sequence[Gate], wire: i
         forget_finished(index)
     if not residue.wires:
         return False
-    return _effect_on(problem, residue.matrix(), [wire], wire) > 10 * (residue.noise + residue.product.error)
+    return _effect_on(problem, residue.matrix(), [wire], wire) > 10 * residue.doubt
 
 
 def without_last_phases(problem: Problem) -> Iterator[Problem]:

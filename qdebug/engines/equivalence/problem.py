@@ -12,8 +12,9 @@ from qdebug.language.gates.table import standard_gate
 # Circuits differ if some input leaves their states further apart than this (2-norm). It is looser than for two
 # simulators, because a transpiler drops tiny rotations and resynthesises gates to an infidelity of about 1e-9.
 TOLERANCE = 1e-4
-# Many such approximations add up. Circuits are called equal only while their sum stays below this.
-MOST_ERROR = 1e-2
+# Many such approximations add up. Circuits are called equal only while what they leave on any few wires stays below
+# the first of these, and their sum below the second.
+MOST_LOCAL_ERROR, MOST_ERROR = 1e-3, 5e-2
 
 _PREPARATIONS = {"0": (), "1": ("x",), "+": ("h",), "-": ("x", "h"), "+i": ("h", "s"), "-i": ("x", "h", "s")}
 STATE_NAMES = tuple(_PREPARATIONS)

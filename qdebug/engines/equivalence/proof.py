@@ -11,7 +11,16 @@ from qdebug.engines.equivalence.blocks import Block, gather
 from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.locating import Track, unlike_middles
-from qdebug.engines.equivalence.problem import MOST_ERROR, TOLERANCE, Equivalence, Place, Problem, Witness, wires_of
+from qdebug.engines.equivalence.problem import (
+    MOST_ERROR,
+    MOST_LOCAL_ERROR,
+    TOLERANCE,
+    Equivalence,
+    Place,
+    Problem,
+    Witness,
+    wires_of,
+)
 from qdebug.engines.equivalence.residue import Gap, TooWide, gap_of
 from qdebug.engines.equivalence.simulation import (
     DenseComparison,
@@ -23,8 +32,9 @@ from qdebug.engines.equivalence.simulation import (
 )
 from qdebug.engines.equivalence.sweep import Meeting, Sweep
 from qdebug.engines.equivalence.tableau import by_tableau
-from qdebug.engines.equivalence.witness import witness_of
+from qdebug.engines.equivalence.witness import is_unseen_from_zero, witness_of
 from qdebug.engines.interface import EngineContext
+from qdebug.language.gates.gate import Gate
 
 # State vectors are the first resort below this many updates of an amplitude, and the last one below the second.
 _QUICK_DENSE, _SLOW_DENSE = 1 << 24, 1 << 33
@@ -69,13 +79,15 @@ class Prover:
             return Equivalence("different", "cancellation", witness=self._witness)
         if is_different and problem.clean and self._witness and not self._witness.before_measurement:
             return Equivalence("different", "cancellation", witness=self._witness)
+        if self._is_unseen_from_zero():
+            return Equivalence("equal", "cancellation", phases_only=self._meeting[0] is not problem)
         if not problem.inputs and (found := by_overlap(problem, self._sides, hurried(context, _SEARCH_SECONDS))):
             return found
         if found := by_single_wires(problem, self._sides, hurried(context, _SEARCH_SECONDS)):
             return found
         if dense.fits and dense.work <= _SLOW_DENSE:
             return dense.result()
-        if is_different and not problem.clean and self._witness and self._gap and self._gap.noise < TOLERANCE:
+        if is_different and not problem.clean and self._witness and self._gap and self._gap.error < TOLERANCE:
             return Equivalence("different", "cancellation", witness=self._witness, may_be_erased=True)
         return Equivalence("undecided", reason=self._why_undecided(dense.width))
 
@@ -83,11 +95,19 @@ class Prover:
         gap, (problem, _) = self._gap, self._meeting
         if gap is None:
             return None
-        if gap.most <= min(MOST_ERROR, TOLERANCE + gap.noise) or (gap.least <= TOLERANCE and gap.most <= MOST_ERROR):
+        if gap.largest <= TOLERANCE + gap.noise and gap.most <= MOST_ERROR:
             return Equivalence("equal", "cancellation", error=gap.most, phases_only=problem is not self._problem)
-        if problem.measured and gap.noise <= MOST_ERROR and gap.least > TOLERANCE and self._is_erased:
-            return Equivalence("equal", "cancellation", error=gap.noise, phases_only=True)
+        if problem.measured and gap.error <= MOST_ERROR / 2 and gap.largest > TOLERANCE + gap.noise and self._is_erased:
+            return Equivalence("equal", "cancellation", error=2 * gap.error, phases_only=True)
         return None
+
+    def _is_unseen_from_zero(self) -> bool:
+        track = self._first_track
+        if self._problem.inputs or track is None or track.narrowest is None:
+            return False
+        return is_unseen_from_zero(
+            track.narrowest.residue, self._before_residue, hurried(self._context, _SEARCH_SECONDS)
+        )
 
     def _why_undecided(self, width: int) -> str:
         if self._gap is None:
@@ -116,7 +136,7 @@ class Prover:
         """
         problem, context = self._problem, self._context
         exact = Sweep(problem, self._blocks, ROUNDING, context).best()
-        if exact.met and (exact.order is not None or gap_of(exact).least > MOST_ERROR):
+        if exact.met and (exact.order is not None or gap_of(exact).least > 10 * MOST_LOCAL_ERROR):
             return problem, exact
         meeting = Sweep(problem, self._blocks, TOLERANCE, context).best()
         if meeting.met or exact.met:
@@ -164,14 +184,21 @@ class Prover:
         return self._track(IN)
 
     @cached_property
+    def _before_residue(self) -> list[Gate]:
+        track = self._first_track
+        assert track and track.narrowest
+        return [self._meeting[0].first[index] for index in sorted(track.behind(track.narrowest))]
+
+    @cached_property
     def _witness(self) -> Witness | None:
         track, (problem, _) = self._first_track, self._meeting
         if track is None or self._gap is None:
             return None
         if track.narrowest is None:
             return Witness(similarity=strength) if (strength := self._gap.residue(IN).strength) < 1 - 1e-9 else None
-        before = [problem.first[index] for index in sorted(track.behind(track.narrowest))]
-        return witness_of(problem, track.narrowest.residue, before, hurried(self._context, _SEARCH_SECONDS))
+        return witness_of(
+            problem, track.narrowest.residue, self._before_residue, hurried(self._context, _SEARCH_SECONDS)
+        )
 
     def _other_order(self) -> Mapping[int, int] | None:
         order = self.reached_order()

@@ -10,7 +10,7 @@ import numpy as np
 
 from qdebug.engines.equivalence.blocks import matrix_on
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING, Factor, Product, joined, linked, split
-from qdebug.engines.equivalence.problem import TOLERANCE
+from qdebug.engines.equivalence.problem import MOST_LOCAL_ERROR, TOLERANCE
 from qdebug.engines.equivalence.sweep import Meeting
 from qdebug.language.gates.equality import aligned, distance, normalised
 from qdebug.language.gates.gate import Gate
@@ -32,6 +32,11 @@ class Residue:
     def __init__(self, product: Product, strength: float, leaks: bool, noise: float) -> None:
         self.product, self.strength, self.leaks, self.noise = product, strength, leaks, noise
         self._drop_identities(product.factors)
+
+    @property
+    def doubt(self) -> float:
+        """An effect must be larger than this to prove a difference."""
+        return self.noise + 2 * self.product.error
 
     def copy(self) -> Residue:
         return Residue(self.product.copy(), self.strength, self.leaks, self.noise)
@@ -116,12 +121,15 @@ def _scaled(matrix: Matrix) -> Matrix:
 class Gap:
     """How the maps at the two ends of a sweep differ: by at least `least`, and at most `most`, on some input.
 
-    `forward` and `backward` are the factors in which they do. `noise` is what approximations could account for.
+    `forward` and `backward` are the factors in which they differ by more than `noise`, which is what approximations
+    may leave on a few wires. `largest` is the most that any of them does, and `error` the sum of the approximations.
     """
 
     least: float
     most: float
+    largest: float
     noise: float
+    error: float
     forward: list[Factor]
     backward: list[Factor]
 
@@ -139,7 +147,7 @@ class Gap:
             if legs:
                 whole = Factor(legs, matrix.reshape((2,) * len(legs)) / np.linalg.norm(matrix))
                 parts += split(whole, legs, self.noise)[0]
-        return Residue(Product(parts), strength, leaks, self.noise)
+        return Residue(Product(parts, self.error), strength, leaks, self.noise)
 
 
 def _contracted(ahead: list[Factor], behind: list[Factor], side: int) -> tuple[tuple[int, ...], Matrix, bool]:
@@ -161,19 +169,19 @@ def _contracted(ahead: list[Factor], behind: list[Factor], side: int) -> tuple[t
 
 def gap_of(meeting: Meeting) -> Gap:
     forward, backward = meeting.forward.factors, meeting.backward.factors
-    factors, noise = forward + backward, max(ROUNDING, 4 * meeting.error)
-    least, most, differing = 0.0, meeting.error, []
+    factors, noise = forward + backward, min(max(ROUNDING, 4 * meeting.error), MOST_LOCAL_ERROR)
+    least, most, largest, differing = 0.0, meeting.error, 0.0, []
     for group in linked([factor.legs for factor in factors]):
         ahead, behind = (
             [factors[k] for k in group if k < len(forward)],
             [factors[k] for k in group if k >= len(forward)],
         )
         low, high = _distance(ahead, behind)
-        least, most = max(least, low - 2 * meeting.error), most + high
+        least, most, largest = max(least, low - 2 * meeting.error), most + high, max(largest, high)
         if high > noise:
             differing += group
     ahead = [factors[k] for k in differing if k < len(forward)]
-    return Gap(least, most, noise, ahead, [factors[k] for k in differing if k >= len(forward)])
+    return Gap(least, most, largest, noise, meeting.error, ahead, [factors[k] for k in differing if k >= len(forward)])
 
 
 def _distance(ahead: list[Factor], behind: list[Factor]) -> tuple[float, float]:

@@ -39,14 +39,23 @@ def witness_of(problem: Problem, residue: Residue, before: Sequence[Gate], conte
         for witness in islice(plain_inputs(inputs), _TRIED_INPUTS if is_easy or not can_prepare else 0):
             engine = state_after([*witness.preparation, *cone], context)
             similarity = abs(np.trace(engine.reduced_state(wires) @ matrix))
-            if _shows(similarity + 2 * engine.error, residue.noise):
+            if _shows(similarity + 2 * engine.error, residue.doubt):
                 return Witness(witness.states, (), round(float(similarity), 12), is_measured)
     if not can_prepare:
         return None
     similarity, states = _worst_state(matrix, wires)
-    if not _shows(similarity, residue.noise):
+    if not _shows(similarity, residue.doubt):
         return None
     return Witness(states, tuple(gate.inverse() for gate in reversed(cone)), round(similarity, 12), is_measured)
+
+
+def is_unseen_from_zero(residue: Residue, before: Sequence[Gate], context: EngineContext) -> bool:
+    """Whether the state that reaches a residue from |0…0> is one that it leaves alone."""
+    with suppress(TooWide, BeyondEngine):
+        engine = state_after(list(light_cone(reversed(before), residue.wires))[::-1], context)
+        similarity = abs(np.trace(engine.reduced_state(residue.wires) @ residue.matrix()))
+        return bool(np.sqrt(2 * max(0.0, 1 - similarity)) + 2 * engine.error + residue.doubt <= TOLERANCE)
+    return False
 
 
 def _shows(similarity: float, noise: float) -> bool:
