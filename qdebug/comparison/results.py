@@ -91,6 +91,7 @@ class LaneResult:
     `refusal` is `unsupported`, `crash` or `hang`, and `reason` has the SDK's own words.
     With two programs each is a lane, and they part at its `gates`, from `span` to `last_span`. `edit` is set
     where the programs would agree after one edit there: `remove`, `change` (an angle), `replace` or `insert`.
+    A fault that commutes with its neighbours can be mended `also_at` other places.
     """
 
     name: str
@@ -105,6 +106,7 @@ class LaneResult:
     last_span: Span | None = None
     gates: tuple[NamedGate, ...] = ()
     edit: str | None = None
+    also_at: tuple[Span, ...] = ()
 
     @property
     def line(self) -> int | None:

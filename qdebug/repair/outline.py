@@ -37,6 +37,13 @@ class Slot(NamedTuple):
         return self.block.body[self.start : self.stop]
 
 
+class Suspects(NamedTuple):
+    """Where a comparison says that the fault is: in or beside these statements, on these qubits."""
+
+    statements: set[s.Statement]
+    qubits: set[int]
+
+
 class Outline:
     """`places` has each statement's block and index. `protected` are statements that no repair may change.
 
@@ -52,6 +59,7 @@ class Outline:
                 self.places[statement] = block, index
                 self.blocks += [CodeBlock(body, statement, block) for body in bodies(statement) if body]
         self.protected: set[s.Statement] = set()
+        self.suspects: Suspects | None = None
         self.added: s.Body = program.statements[-1:] if program.entry else ()
         self._plain: dict[s.Statement, bool] = {}
 

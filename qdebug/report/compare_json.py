@@ -43,6 +43,7 @@ def _lane_json(lane: LaneResult, reproducer: str | None) -> Json:
         fields["end_line"] = lane.last_span.line
         fields["gates"] = [{"path": g.span.source.name, "line": g.span.line, "text": g.text} for g in lane.gates]
         fields["edit"] = lane.edit
+        fields["also_at"] = [span.line for span in lane.also_at]
     if lane.status != "agree":
         fields |= {"kind": lane.divergence.kind if lane.divergence else lane.refusal, "message": lane.reason}
     if lane.divergence:

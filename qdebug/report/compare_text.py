@@ -99,7 +99,11 @@ def _parting(result: Comparison, found: Divergence, headline: str | None) -> str
     notes = [found.explanation]
     if found.input:
         overlap = "" if first.similarity is None else f"; similarity {rounded(first.similarity, 4)}"
-        notes.append(_input(found.input) + overlap)
+        notes.append(_input(found.input, any(one != other for one, other in (result.layout or {}).items())) + overlap)
+    for lane in (first, second):
+        if lines := sorted({span.line for span in lane.also_at} - {gate.span.line for gate in lane.gates}):
+            places = f"{'lines' if len(lines) > 1 else 'line'} {listed(lines, ' or ')}"
+            notes.append(f"in {lane.name}, an edit at {places} would do as well")
     notes += _outcomes(found) + _failing_values(result)
     if found.order:
         notes.append("help: --any-layout accepts that")
@@ -141,7 +145,7 @@ def _operands(statement: str) -> str:
     return "".join(statement.rpartition(")")[2].split()).rstrip(";")
 
 
-def _input(given: Input) -> str:
+def _input(given: Input, is_renamed: bool) -> str:
     what = "the states before the final measurements differ" if given.before_measurement else "it shows"
     if not given.states and not given.gates:
         return f"{what} from |0…0>"
@@ -154,7 +158,8 @@ def _input(given: Input) -> str:
         start += f", then {counted(len(given.gates), 'gate')} (--format json lists them)"
     elif given.gates:
         start += f", then `{'; '.join(given.gates)};`"
-    return f"{what} on this input to {given.program}: {start}"
+    whose = f", as {given.program} names it" if is_renamed else ""
+    return f"{what} on this input{whose}: {start}"
 
 
 def _failing_values(result: Comparison) -> list[str]:

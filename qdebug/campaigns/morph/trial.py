@@ -41,8 +41,11 @@ _REFUSALS = [
         (r"to_json", r"TypeError: Object of type \w+ is not JSON serializable"),
         (r"via_cirq|imported_qasm2", r"QasmException: (Unknown gate|\w+ takes \d+ parameter)"),
         (r"via_cirq", r"ValueError: Cannot output operation as QASM"),
-        (r"transpiled|aer_state", r"TranspilerError: .*(Unable to translate|unable to synthesize|no rules are known)"),
-        (r"transpiled", r"ValueError: Gates with 3 or more qubits .* are incompatible with a custom"),
+        (
+            r"transpiled(_from)?|aer_state",
+            r"TranspilerError: .*(Unable to translate|unable to synthesize|no rules are known)",
+        ),
+        (r"transpiled(_from)?", r"ValueError: Gates with 3 or more qubits .* are incompatible with a custom"),
         (r"operator_state", r"QiskitError: .Cannot apply Operation|TypeError: Operation without a known matrix"),
         (r"\w+_state", r"ValueError: Unsupported instruction type"),
     )

@@ -39,6 +39,9 @@ def comparison_of(judge: Judge, ruling: Ruling, names: Sequence[str], is_turned:
         _placed(replace(lane, name=name), side, parting, place)
         for name, side, parting, place in zip(names, sides, ruling.parting, found.places, strict=True)
     ]
+    for side, place in enumerate(found.places):
+        spans = (each.span for each in judge.instructions(side, place.elsewhere) if each.span)
+        lanes[side] = replace(lanes[side], also_at=tuple(dict.fromkeys(spans)))
     if ruling.kind == "outputs-differ":
         lanes = [_at_output(each, side, ruling.reason) for each, side in zip(lanes, sides, strict=True)]
     return Comparison(
@@ -158,7 +161,7 @@ def _placed(lane: LaneResult, side: Side, parting: Sequence[Instruction], place:
     if lane.status == "agree":
         return lane
     if not parting and lane.divergence and lane.divergence.kind != "outputs-differ" and side.flat:
-        parting = side.flat.body[-1:]
+        parting = [each for each in side.flat.body if isinstance(each, (Apply, Measure, Reset))][-1:]
     distinct = list({id(each): each for each in parting}.values())
     gates = [NamedGate(each.span, _text(each, side)) for each in distinct if each.span]
     if not gates:
@@ -208,7 +211,7 @@ def _text(instruction: Instruction, side: Side) -> str:
 def gate_text(gate: Gate, side: Side) -> str:
     """As OpenQASM, with the values of its angles."""
     unitary = gate.unitary
-    angles = [angle_text(float(f"{angle:.15g}"), {}) for angle in unitary.parameters]
+    angles = [angle_text(angle, {}) for angle in unitary.parameters]
     return _call_text(unitary.name, angles, gate, unitary.powers, side)
 
 

@@ -192,11 +192,13 @@ class Judge:
         assert self._deferred
         problem = self._problem(order)
         found = prove(problem.from_zero() if scope == "zero" else problem, self._context)
-        first, second = (
-            [origins[index] for index in place.gates if index < len(origins)]
-            for place, origins in zip(found.places, self._deferred.origins, strict=True)
-        )
+        first, second = (self.instructions(side, place.gates) for side, place in enumerate(found.places))
         return Ruling(found, scope, order, (first, second))
+
+    def instructions(self, side: int, indices: Sequence[int]) -> list[Instruction]:
+        """Those behind some gates of a proof."""
+        origins = self._deferred.origins[side] if self._deferred else []
+        return [origins[index] for index in indices if index < len(origins)]
 
     def _by_paths(self, order: Order, located: Ruling | None) -> Ruling:
         """Raises `LimitError` where it cannot tell."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import math
+from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 
 import numpy as np
@@ -17,31 +18,66 @@ from qdebug.engines.equivalence.problem import Edit, Place, Problem
 from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.engines.equivalence.sweep import same_gate
 from qdebug.language.gates.equality import distance
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.matrices import Matrix
 
 # A residue is followed until it has spread to this many more legs than it started with, or for this many gates.
 _SPREAD, _MOST_STEPS = 4, 20_000
 _EDITED_WIRES = 3
+# A run that occurs up to this often may be there only because of the fault.
+_RARE = 2
 _LIKELIEST = ("remove", "change", "insert", "replace")
 _MOST_KINDS, _LONGEST_RUN = 40, 6
 
 
-def unlike_middles(problem: Problem) -> tuple[range, range]:
-    """The gates of each circuit that are left when those that both start with, and both end with, are taken away."""
-    first, second = problem.first, problem.second
-    start = _alike(zip(first, second, strict=False), dict(problem.initial))
-    end = _alike(zip(reversed(first[start:]), reversed(second[start:]), strict=False), dict(problem.final))
-    return range(start, len(first) - end), range(start, len(second) - end)
+class WrittenDifference:
+    """The gates that are left when those that both circuits start with on each wire, and end with, are taken away."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._circuits, self._initial = (problem.first, problem.second), problem.initial
+        self._queues = [_on_each_wire(gates) for gates in self._circuits]
+        self._take_alike(dict(problem.initial), 0)
+        self._fronts = [{wire: queue[0] for wire, queue in own.items() if queue} for own in self._queues]
+        self._take_alike(dict(problem.final), -1)
+        self.left = [sorted({index for queue in own.values() for index in queue}) for own in self._queues]
+        self.alike = len(problem.first) - len(self.left[0])
+
+    def _take_alike(self, order: dict[int, int], end: int) -> None:
+        ours, theirs = self._queues
+        waiting = [wire for wire in ours if wire in order]
+        while waiting:
+            wire = waiting.pop()
+            if not ours.get(wire) or not theirs.get(order[wire]):
+                continue
+            index, twin = ours[wire][end], theirs[order[wire]][end]
+            gate = self._circuits[0][index]
+            if not order.keys() >= set(gate.qubits) or not same_gate(gate.on(order), self._circuits[1][twin]):
+                continue
+            if all(ours[each][end] == index and theirs[order[each]][end] == twin for each in gate.qubits):
+                for each in gate.qubits:
+                    del ours[each][end], theirs[order[each]][end]
+                waiting += gate.qubits
+
+    def places(self, most: int) -> tuple[Place, Place]:
+        """The first few that are left. A circuit with none has the gate that comes next on the same wires."""
+        found = [tuple(own[:most]) for own in self.left]
+        for side in (0, 1):
+            if found[side] or not found[1 - side]:
+                continue
+            order = self._initial if side else {other: wire for wire, other in self._initial.items()}
+            wires = {order.get(wire) for wire in self._circuits[1 - side][found[1 - side][0]].qubits}
+            following = [index for wire, index in self._fronts[side].items() if wire in wires]
+            on_them = [index for index, gate in enumerate(self._circuits[side]) if wires.intersection(gate.qubits)]
+            found[side] = (min(following),) if following else tuple(on_them[-1:])
+        return Place(found[0]), Place(found[1])
 
 
-def _alike(pairs: Iterator[tuple[Gate, Gate]], order: dict[int, int]) -> int:
-    count = 0
-    for one, other in pairs:
-        if not (all(wire in order for wire in one.qubits) and same_gate(one.on(order), other)):
-            break
-        count += 1
-    return count
+def _on_each_wire(gates: Sequence[Gate]) -> dict[int, deque[int]]:
+    queues: dict[int, deque[int]] = {}
+    for index, gate in enumerate(gates):
+        for wire in gate.controls + gate.targets:
+            queues.setdefault(wire, deque()).append(index)
+    return queues
 
 
 @dataclass(frozen=True)
@@ -92,10 +128,11 @@ class Track:
 
     def place(self) -> Place:
         """Where one edit mends the circuit. Of several such places, the one that looks least like the rest of it."""
-        edits = dict.fromkeys(edit for stop in self._stops for edit in self._edits(stop))
+        # A gate such as `u` can be inserted anywhere to any effect, so that is the last resort.
+        edits = self._all_edits(inserts_any=False) or self._all_edits(inserts_any=True)
         if not edits:
             return Place(self._narrowest_run())
-        edit, gates = min(edits, key=lambda each: (self._commonness(each[1]), _LIKELIEST.index(each[0])))
+        edit, gates = min(edits, key=lambda each: self._rank(*each))
         return Place(gates, edit, tuple(sorted({others[0] for _, others in edits} - set(gates))))
 
     def _narrowest_run(self) -> tuple[int, ...]:
@@ -109,7 +146,10 @@ class Track:
     def _around(self, stop: Stop) -> tuple[int, ...]:
         return tuple(sorted(index for index in (stop.before, stop.after) if index is not None))
 
-    def _edits(self, stop: Stop) -> Iterator[tuple[Edit, tuple[int, ...]]]:
+    def _all_edits(self, inserts_any: bool) -> list[tuple[Edit, tuple[int, ...]]]:
+        return list(dict.fromkeys(edit for stop in self._stops for edit in self._edits(stop, inserts_any)))
+
+    def _edits(self, stop: Stop, inserts_any: bool) -> Iterator[tuple[Edit, tuple[int, ...]]]:
         wires = tuple(stop.residue.wires)
         if len(wires) > _EDITED_WIRES or stop.residue.leaks or not self._around(stop):
             return
@@ -128,6 +168,8 @@ class Track:
             ):
                 yield "replace", (index,)
         for gate, matrix in self._known_gates(wires):
+            if _is_universal(gate) and not inserts_any:
+                continue
             if self._acts_as(extra, matrix.conj().T) or self._is_other_angle(extra, gate, matrix):
                 yield "insert", self._around(stop)
                 return
@@ -145,10 +187,11 @@ class Track:
         return distance(extra, matrix @ extra.conj().T @ extra) <= self._close
 
     def _is_other_angle(self, extra: Matrix, gate: Gate, matrix: Matrix) -> bool:
-        count = len(gate.unitary.parameters)
-        if count >= 3 and not gate.controls:
+        if _is_universal(gate):
             return True
-        is_rotation = count > 0 and distance(matrix, np.eye(len(matrix), dtype=np.complex128)) > self._close
+        is_rotation = (
+            bool(gate.unitary.parameters) and distance(matrix, np.eye(len(matrix), dtype=np.complex128)) > self._close
+        )
         return is_rotation and bool(np.abs(extra @ matrix - matrix @ extra).max() <= self._close)
 
     @cached_property
@@ -160,26 +203,37 @@ class Track:
             kinds.setdefault(len(gate.qubits), []).append(gate)
         return kinds
 
-    def _commonness(self, indices: tuple[int, ...]) -> int:
-        """How often the circuit has the rarest run of neighbours that the edit would break up."""
+    def _rank(self, edit: Edit, indices: tuple[int, ...]) -> tuple[int, ...]:
+        """First, how often the circuit has the rarest run of neighbours that the edit would break up."""
         counts, runs = self._runs
-        return min((counts[run] for run in set.intersection(*(runs.get(k, set()) for k in indices))), default=1 << 30)
+        broken = set.intersection(*(runs.get(index, set()) for index in indices))
+        commonness = min((counts[run] for run in broken), default=len(self._gates))
+        return max(commonness, _RARE), _LIKELIEST.index(edit), counts[self._gates[indices[0]].unitary]
 
     @cached_property
     def _runs(self) -> tuple[Counter[Hashable], dict[int, set[Hashable]]]:
-        """How often each run of three gates stands on a wire, and the runs that each gate is part of."""
-        on_wire: dict[int, list[int]] = {}
-        for index, gate in enumerate(self._gates):
-            for wire in gate.controls + gate.targets:
-                on_wire.setdefault(wire, []).append(index)
+        """How often each gate and each run of three stands on a wire, and the runs that each gate is in."""
         wanted = {index for stop in self._stops for index in self._around(stop)}
         counts: Counter[Hashable] = Counter()
         runs: dict[int, set[Hashable]] = {}
-        for indices in on_wire.values():
-            names = [None, *(self._gates[index].unitary for index in indices), None]
+        for indices in _on_each_wire(self._gates).values():
+            unitaries = [self._gates[index].unitary for index in indices]
+            counts.update(unitaries)
+            names = [None, *map(_kind, unitaries), None]
             triples = list(zip(names, names[1:], names[2:], strict=False))
             counts.update(triples)
             for position, index in enumerate(indices):
                 if index in wanted:
                     runs.setdefault(index, set()).update(triples[max(position - 1, 0) : position + 2])
         return counts, runs
+
+
+def _is_universal(gate: Gate) -> bool:
+    return len(gate.unitary.parameters) >= 3 and len(gate.qubits) == 1
+
+
+@lru_cache(maxsize=1 << 12)
+def _kind(unitary: Unitary) -> Hashable:
+    """Angles that are no multiple of π/2 are all alike, since each of them is rare."""
+    turns = [angle * 2 / math.pi for angle in unitary.parameters]
+    return unitary.name, tuple(round(each) if abs(each - round(each)) < 1e-9 else None for each in turns)

@@ -10,7 +10,7 @@ from functools import cached_property
 from qdebug.engines.equivalence.blocks import Block, gather
 from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
-from qdebug.engines.equivalence.locating import Track, unlike_middles
+from qdebug.engines.equivalence.locating import Track, WrittenDifference
 from qdebug.engines.equivalence.problem import (
     MOST_ERROR,
     MOST_LOCAL_ERROR,
@@ -59,7 +59,7 @@ class Prover:
             return found
         if found.verdict == "different" and (order := self._other_order()):
             return replace(found, order=order, places=self._written_places() or self._last_swaps(order))
-        return replace(found, places=self._places())
+        return replace(found, places=self.places())
 
     def verdict(self) -> Equivalence:
         problem, context = self._problem, self._context
@@ -79,7 +79,7 @@ class Prover:
             return Equivalence("different", "cancellation", witness=self._witness)
         if is_different and problem.clean and self._witness and not self._witness.before_measurement:
             return Equivalence("different", "cancellation", witness=self._witness)
-        if self._is_unseen_from_zero():
+        if self._is_unseen_from_zero(_SEARCH_SECONDS):
             return Equivalence("equal", "cancellation", phases_only=self._meeting[0] is not problem)
         if not problem.inputs and (found := by_overlap(problem, self._sides, hurried(context, _SEARCH_SECONDS))):
             return found
@@ -91,6 +91,12 @@ class Prover:
             return Equivalence("different", "cancellation", witness=self._witness, may_be_erased=True)
         return Equivalence("undecided", reason=self._why_undecided(dense.width))
 
+    def distance(self) -> float | None:
+        """Quickly, by cancellation alone: 0 for equal circuits, how far apart others are on some input, or None."""
+        if self._equal_by_sweep() or self._is_unseen_from_zero(_SEARCH_SECONDS / 20):
+            return 0.0
+        return self._gap.least if self._gap and self._gap.least > TOLERANCE else None
+
     def _equal_by_sweep(self) -> Equivalence | None:
         gap, (problem, _) = self._gap, self._meeting
         if gap is None:
@@ -101,13 +107,11 @@ class Prover:
             return Equivalence("equal", "cancellation", error=2 * gap.error, phases_only=True)
         return None
 
-    def _is_unseen_from_zero(self) -> bool:
-        track = self._first_track
-        if self._problem.inputs or track is None or track.narrowest is None:
+    def _is_unseen_from_zero(self, seconds: float) -> bool:
+        track = None if self._problem.inputs else self._first_track
+        if track is None or track.narrowest is None:
             return False
-        return is_unseen_from_zero(
-            track.narrowest.residue, self._before_residue, hurried(self._context, _SEARCH_SECONDS)
-        )
+        return is_unseen_from_zero(track.narrowest.residue, self._before_residue, hurried(self._context, seconds))
 
     def _why_undecided(self, width: int) -> str:
         if self._gap is None:
@@ -197,7 +201,7 @@ class Prover:
         if track.narrowest is None:
             return Witness(similarity=strength) if (strength := self._gap.residue(IN).strength) < 1 - 1e-9 else None
         return witness_of(
-            problem, track.narrowest.residue, self._before_residue, hurried(self._context, _SEARCH_SECONDS)
+            problem, track.narrowest.residue, self._before_residue, hurried(self._context, _SEARCH_SECONDS / 2)
         )
 
     def _other_order(self) -> Mapping[int, int] | None:
@@ -209,16 +213,14 @@ class Prover:
             return None
         return {**self._given.final, **order}
 
+    @cached_property
+    def _written(self) -> WrittenDifference:
+        return WrittenDifference(self._given)
+
     def _written_places(self) -> tuple[Place, Place] | None:
         """Circuits that are written alike but for a few gates part at those."""
-        middles = unlike_middles(self._given)
-        if not 0 < max(map(len, middles)) <= _SHORT_MIDDLE:
-            return None
-        first, second = (
-            Place(tuple(middle or range(len(gates))[middle.start : middle.start + 1]))
-            for middle, gates in zip(middles, (self._given.first, self._given.second), strict=True)
-        )
-        return first, second
+        is_short = 0 < max(map(len, self._written.left)) <= _SHORT_MIDDLE
+        return self._written.places(_SHORT_MIDDLE) if is_short else None
 
     def _last_swaps(self, order: Mapping[int, int]) -> tuple[Place, Place]:
         """In each circuit, the last block on a wire that ends elsewhere, if it is a swap."""
@@ -230,13 +232,17 @@ class Prover:
             places.append(Place(tuple(last.gates[-1:]) if last and last.separate else ()))
         return places[0], places[1]
 
-    def _places(self) -> tuple[Place, Place]:
+    def places(self) -> tuple[Place, Place]:
+        """Where the circuits part, or where they stop cancelling."""
         written = self._written_places()
         if written and max(len(place.gates) for place in written) == 1:
             return written
         places = [track.place() if track else Place() for track in (self._first_track, self._track(OUT))]
-        if written and not any(place.edit for place in places):
-            return written
+        if not any(place.edit for place in places):
+            if written:
+                return written
+            if any(self._written.left) and self._written.alike >= max(_SHORT_MIDDLE, len(self._given.first) // 10):
+                return self._written.places(1)
         first, second = (
             place if place.gates else Place(stuck) for place, stuck in zip(places, self._meeting[1].stuck, strict=True)
         )

@@ -34,7 +34,7 @@ def witness_of(problem: Problem, residue: Residue, before: Sequence[Gate], conte
     reached, is_measured = wires_of(cone).union(wires), bool(problem.measured)
     inputs = [wire for wire in problem.inputs if wire in reached]
     can_prepare = len(inputs) == len(reached)
-    is_easy = len(reached) <= _RUN_WIRES or len(cone) <= 2 * len(reached) or all(map(is_clifford, cone))
+    is_easy = len(reached) <= _RUN_WIRES or len(cone) <= 4 * len(reached) or all(map(is_clifford, cone))
     with suppress(BeyondEngine):
         for witness in islice(plain_inputs(inputs), _TRIED_INPUTS if is_easy or not can_prepare else 0):
             engine = state_after([*witness.preparation, *cone], context)

@@ -65,11 +65,11 @@ class Proposer:
         if self.has_room(site.mark.gap):
             yield from self.inserter(site.mark).small(tier, focus or _touching(site), site.stirred, among)
 
-    def of_tier(self, site: Site, tier: Tier) -> Iterator[Candidate]:
+    def of_tier(self, site: Site, tier: Tier, among: set[int] | None = None) -> Iterator[Candidate]:
         """The insertions of a tier. The first tier has the rewrites too."""
         if tier is Tier.ONE_QUBIT:
             yield from self.rewrites(site)
-        yield from self.insertions(site, tier)
+        yield from self.insertions(site, tier, among=among)
 
     def has_room(self, gap: Slot) -> bool:
         """Whether a statement can go there. A loop's lone statement can be given braces, but that of an `if` is not."""

@@ -35,13 +35,14 @@ class UnscreenedRound:
 
     def __init__(self, outline: Outline, budget: Budget, is_hopeless: Callable[[Candidate], bool]) -> None:
         self._is_hopeless = is_hopeless
+        self._qubits = (outline.suspects.qubits or None) if outline.suspects else None
         recording = Recording(outline, budget, ())
         self._parts: list[tuple[Proposer, Ranker, list[Site]]] = []
         seen: set[Slot] = set()
         # It is not known which paths are to blame, so each statement is edited on some path that runs it.
         paths = [FailingPath(outline, recording, outcomes) for outcomes in _some_paths(outline, budget.options)]
         for path in paths:
-            if sites := [site for site in path.sites if site.mark.gap not in seen]:
+            if sites := [site for site in path.sites if site.mark.gap not in seen and _is_suspect(outline, site)]:
                 seen.update(site.mark.gap for site in sites)
                 self._parts.append((Proposer(outline, path), Ranker(outline, path, budget), sites))
         self._measured = _finally_measured(paths) if recording.qubit_count() <= _SIMULATED_QUBITS else []
@@ -56,7 +57,7 @@ class UnscreenedRound:
                 candidate: ranker
                 for proposer, ranker, sites in self._parts
                 for site in sites
-                for candidate in proposer.of_tier(site, tier)
+                for candidate in proposer.of_tier(site, tier, self._qubits)
             }
             outcomes, probed = self._outcomes(list(rankers)), len(hopeless)
             kept: dict[Ranker, list[Candidate]] = defaultdict(list)
@@ -83,6 +84,12 @@ class UnscreenedRound:
 
     def steps(self) -> list[Candidate]:
         return []
+
+
+def _is_suspect(outline: Outline, site: Site) -> bool:
+    block, start, _ = site.mark.gap
+    beside = block.body[max(start - 1, 0) : start + 1]
+    return not (outline.suspects and outline.suspects.statements) or not outline.suspects.statements.isdisjoint(beside)
 
 
 def _ranked(candidates: dict[Ranker, list[Candidate]]) -> list[Candidate]:

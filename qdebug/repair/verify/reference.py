@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from qdebug.engines.equivalence.problem import Problem
+from qdebug.engines.equivalence.proof import Prover
+from qdebug.engines.equivalence.simulation import hurried, state_after
+from qdebug.engines.interface import BeyondEngine
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -12,15 +16,17 @@ from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.program.values import Bits
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.outline import Outline
+from qdebug.repair.outline import Outline, Suspects
 from qdebug.repair.refine.facts import StateFact, facts_of, run_until, visible_qubits
 from qdebug.repair.text.openqasm import parsed
 from qdebug.repair.verify.final_states import DIFFERENT, JOINT_QUBITS, signature
 from qdebug.repair.verify.verifier import Ruling, surveyed
+from qdebug.runtime.backend import Recorder
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Collapse, GateEvent
+from qdebug.runtime.trace import Collapse, Frame, GateEvent
 
+_DENSE_QUBITS, _TRIAL_SECONDS = 22, 2.0
 # A name, and the index that follows it if that is a literal.
 _Mention = tuple[str, str | None]
 
@@ -48,9 +54,14 @@ class WorkingVersion:
             if qubit not in on_the_way or _overlap([_mention(self._operand(own_names[qubit]))], final)
         ]
         self._varying: list[str] = []
+        self._names, self._wide_gates = names, list[Gate]()
         if not collapses and len(names) == len(good.qubits):
             gates = [event.gate.with_target() for event in events if isinstance(event, GateEvent) and event.qubits]
-            self.statements = self._circuit(gates, names)
+            if len(names) > _DENSE_QUBITS and not _has_simple_state(gates, options):
+                self._wide_gates = gates
+                self.statements: s.Body = ()
+            else:
+                self.statements = self._circuit(gates, names)
             return
         renamed = {own_names[qubit]: name for qubit, name in names.items()}
         facts = _common_states(good, options)
@@ -67,6 +78,8 @@ class WorkingVersion:
 
     def rulings(self, prepared: Program, options: Options) -> list[Ruling]:
         """On the other qubits, of a program that `added_to` gave."""
+        if self._wide_gates:
+            return [self._by_cancelling(prepared, options)]
         if not self._varying:
             return []
         found = self._signature and signature(prepared, options, self._varying, self._bits)
@@ -79,6 +92,43 @@ class WorkingVersion:
             message = f"more than {JOINT_QUBITS} qubits of `{self._name}` end in a state that depends on the path"
             return [Ruling("undecided", message)]
         return [Ruling("pass")]
+
+    def _by_cancelling(self, program: Program, options: Options) -> Ruling:
+        """For a reference whose state no engine holds: its gates must cancel the program's, as in `compare`."""
+        run = Execution(program, options, Recorder()).finish_on_likeliest_path()
+        events = run.history.events()
+        if any(isinstance(event, Collapse) and event.parents for event in events):
+            return Ruling("undecided", f"the program measures on the way, and `{self._name}` is too wide to simulate")
+        numbers = {name: qubit for qubit, name in visible_qubits(run)[0].items()}
+        if not numbers.keys() >= set(self._names.values()):
+            return Ruling("undecided", f"the program does not end with the qubits of `{self._name}`")
+        order = {qubit: numbers[name] for qubit, name in self._names.items()}
+        own = [event for event in events if isinstance(event, GateEvent) and event.qubits]
+        prover = Prover(
+            Problem(self._wide_gates, [event.gate for event in own], order, order).from_zero(), options.context
+        )
+        distance = prover.distance()
+        if distance is None:
+            return Ruling(
+                "undecided", f"the gates do not cancel those of `{self._name}`, which is too wide to simulate"
+            )
+        if not distance:
+            return Ruling("pass")
+
+        def suspects() -> Suspects:
+            theirs, ours = prover.places()
+            qubits = {order[qubit] for index in theirs.gates for qubit in self._wide_gates[index].qubits}
+            gates = [own[index] for index in (*ours.gates, *ours.elsewhere)]
+            if ours.edit or len(theirs.gates) != 1:
+                qubits.update(qubit for event in gates for qubit in event.qubits)
+            # A missing gate is tried just after the last one on its qubit.
+            earlier = own[: min(ours.gates, default=len(own))]
+            gates += {qubit: event for event in earlier for qubit in qubits.intersection(event.qubits)}.values()
+            return Suspects({statement for event in gates for statement in _statements_behind(event)}, qubits)
+
+        return Ruling(
+            "fail", f"the gates do something else than those of `{self._name}`", distance**2, suspects=suspects
+        )
 
     def _matched_names(self, good: Execution, own: Execution) -> dict[int, str]:
         """For each qubit of the reference, its name in the program."""
@@ -109,6 +159,23 @@ class WorkingVersion:
     def _operand(self, text: str) -> e.Reference:
         name, _, index = text.rstrip("]").partition("[")
         return e.Reference(self._span, name, ((e.Literal(self._span, int(index)),),) if index else ())
+
+
+def _has_simple_state(gates: list[Gate], options: Options) -> bool:
+    try:
+        state_after(gates, hurried(options.context, _TRIAL_SECONDS)).probability({0: 0})
+    except BeyondEngine:
+        return False
+    return True
+
+
+def _statements_behind(event: GateEvent) -> Iterator[s.Statement]:
+    """The gate's own statement, and the calls that lead to it."""
+    yield event.statement
+    frame: Frame | None = event.frame
+    while frame and frame.site:
+        yield frame.site
+        frame = frame.caller
 
 
 def _common_states(good: Execution, options: Options) -> list[StateFact]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, While
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.repair.outline import Outline
+from qdebug.repair.outline import Outline, Suspects
 from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
@@ -46,13 +46,15 @@ class Ruling:
     """The verdict on something that is not an assertion: an `expect` line, or agreement with a reference.
 
     `loss` falls smoothly as the program gets nearer to passing, so that angles can be solved for. A ruling that
-    `is_on_outcomes` depends on nothing but the ideal distribution of the measurements.
+    `is_on_outcomes` depends on nothing but the ideal distribution of the measurements. `suspects` finds the
+    statements at which the program goes wrong, where the ruling can tell.
     """
 
     verdict: Verdict
     message: str = ""
     loss: float = 0.0
     is_on_outcomes: bool = False
+    suspects: Callable[[], Suspects] | None = None
 
 
 @dataclass(slots=True)
@@ -154,6 +156,7 @@ class Verifier:
             outline.protected |= self._tests.protected(outline)
         if self._reference and not case.name:
             outline.added = self._reference.statements
+            outline.suspects = next((ruling.suspects() for ruling in case.rulings if ruling.suspects), None)
         return outline
 
     def accepts(self, verdicts: FileVerdicts) -> bool:

@@ -41,8 +41,9 @@ class _Recorder:
             has_new_qubits = not chosen.get_virtual_bits().keys() >= set(dag.qubits)
             self._is_laid_out |= is_routing or has_new_qubits or isinstance(pass_, passes.ApplyLayout)
         circuit = self.found[-1].circuit if self.found else self._source
-        if not pass_.is_analysis_pass or dag.count_ops(recurse=False) != dict(circuit.count_ops()):
-            circuit = dag_to_circuit(dag)
+        may_differ = not pass_.is_analysis_pass or dag.count_ops(recurse=False) != dict(circuit.count_ops())
+        if may_differ and (changed := dag_to_circuit(dag)) != circuit:
+            circuit = changed
         self.found.append(Snapshot(pass_.name(), pass_, circuit, self._layout(dag, property_set)))
 
     def _layout(self, dag: Any, properties: Any) -> Layout:

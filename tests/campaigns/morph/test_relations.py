@@ -137,3 +137,15 @@ def test_a_pair_follows_from_the_seed_and_its_number():
 def test_every_pair_of_a_lane_takes_its_route(lane):
     for each in map(Plan(20, 0, parse_lanes(lane)).case, range(20)):
         assert lane in [relation.lane(each.sdk) for relation in each.relations]
+
+
+def test_a_transpiler_is_tested_on_fifty_qubits():
+    names = ["coupling-map", "optimisation-level", "qubit-order", "backend"]
+    cases = list(map(Plan(3, 1, parse_lanes("qiskit"), names, width=50).case, range(3)))
+    assert all(case.width == 50 and case.way("backend") is None for case in cases)
+    assert "agreed" in (statuses := {run_trial(case).status for case in cases}) and statuses <= {"agreed", "refused"}
+
+
+def test_a_fault_in_a_wide_pair_is_a_divergence():
+    gates = (*(standard_gate("h", k) for k in range(20)), standard_gate("cu3", 0, 19, parameters=[-1, 0, 0]))
+    assert run_trial(Case("cirq", 20, gates, (Relation("qasm2-import"),))).status == "divergence"
