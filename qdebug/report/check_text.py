@@ -117,7 +117,10 @@ def render_check(result: CheckResult, verbose: bool = False, next_step: str = ""
 
 def _passed(hit: Hit) -> str:
     similarity = "" if hit.similarity is None else f", similarity {rounded(hit.similarity)}"
-    return printable(f"{hit.span!r}: assert-{hit.kind} passes{similarity}" + "".join(f"; {note}" for note in hit.notes))
+    value = f", value {hit.value:.12g}" if isinstance(hit.value, float) else ""
+    return printable(
+        f"{hit.span!r}: assert-{hit.kind} passes{similarity}{value}" + "".join(f"; {note}" for note in hit.notes)
+    )
 
 
 def _summary(result: CheckResult) -> str:

@@ -214,6 +214,8 @@ class Claim(_Placed):
     state: str = ""
     controls: tuple[int, ...] = ()
     negated: tuple[int, ...] = ()
+    # Those that `state` reads, and names by their places here.
+    bits: tuple[Bit, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -283,12 +285,14 @@ def all_instructions(body: Sequence[Instruction]) -> Iterator[Instruction]:
             yield from all_instructions(instruction.otherwise)
 
 
-def used_bits(body: Sequence[Instruction]) -> Iterator[Bit]:
+def used_bits(body: Sequence[Instruction], in_claims: bool = True) -> Iterator[Bit]:
     for each in all_instructions(body):
         if isinstance(each, (Branch, Loop)):
             yield from each.condition.bits
         elif isinstance(each, (Measure, Store)) and each.bit:
             yield each.bit
+        elif isinstance(each, Claim) and in_claims:
+            yield from each.bits
 
 
 def written_bits(body: Sequence[Instruction]) -> set[Bit]:

@@ -8,6 +8,7 @@ from qdebug.language.gates.table import named_gates
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.program.conditions import STATE_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import CONSTANTS, Bits
@@ -16,7 +17,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter import Execution
 from qdebug.session.watching import Watcher
 
-_WORDS = ("prob", "measure", "reset", *ASSERTIONS)
+_WORDS = (*STATE_FUNCTIONS, "measure", "reset", *ASSERTIONS)
 # Bits as a view shows them, `011 (3)`, or bare.
 _BIT_STRING = re.compile(r"\s*([01]+)(?: \(\d+\))?\s*")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from qdebug.checks.assertions.all_runs import over_all_runs
 from qdebug.checks.assertions.judging import judge, unjudged
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.check import make_hit
@@ -52,6 +53,7 @@ class Verdicts:
         judgement = judge(run, assertion)
         if judgement is None:
             return None
+        judgement = over_all_runs(run, judgement)
         if not run.frame.inverted:
             self._judged.add(assertion)
         verdict = self._by_position[position] = judgement.verdict

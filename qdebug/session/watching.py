@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
+from qdebug.checks.assertions.all_runs import over_all_runs
+from qdebug.checks.assertions.formulas.binding import bind
+from qdebug.checks.assertions.formulas.quantities import Inquiry
 from qdebug.checks.assertions.judging import judge_question
 from qdebug.checks.check import make_hit
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import as_integer
+from qdebug.language.program.conditions import is_classical, use_real_division
 from qdebug.language.program.values import Angle, Bits, Duration, Qubits, Value, format_value, type_of
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.language.source.prose import rounded
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.reading import QuietReader
+from qdebug.runtime.reading import CallNeeded, QuietReader
 from qdebug.session.quantum import describe_qubits
 from qdebug.session.results import Variable
 
@@ -24,38 +26,26 @@ Question = e.Expression | s.Assertion
 
 _ASSERTION = re.compile(r"\s*assert-[a-z]")
 _SHOWN_ITEMS, _SHOWN_CHARACTERS = 16, 200
-_PROB_USAGE = '`prob` takes qubits and perhaps the bits that they should read: prob(q[0]) or prob(q, "01")'
 
 
 class Watcher(QuietReader):
-    """Adds `prob(qubits…[, bits])`, the probability that the qubits read these bits, or else all 1."""
+    """Adds what the condition of an `assert-that` has: `prob`, `expval`, `negativity` and `~=`."""
 
-    def call(self, node: e.Call) -> Value:
-        if node.name != "prob":
-            return super().call(node)
-        values = [self.evaluate(argument) for argument in node.arguments]
-        wanted = values.pop() if values and not isinstance(values[-1], Qubits) else None
-        qubits = [qubit for value in values if isinstance(value, Qubits) for qubit in value.indices]
-        if not qubits or not all(isinstance(value, Qubits) for value in values):
-            raise InputError("type-mismatch", _PROB_USAGE, node.span)
-        self.run.require_distinct(qubits, node)
-        pattern = (1 << len(qubits)) - 1 if wanted is None else _pattern(wanted, qubits, node)
-        engine = self.run.state.engine_for(qubits)
-        probability = engine.probability({qubit: pattern >> k & 1 for k, qubit in enumerate(qubits)})
-        # Without its rounding noise, so that `prob(q) == 0.5` can hold.
-        return float(f"{probability:.12g}") if probability > 1e-24 else 0.0
-
-
-def _pattern(wanted: Value, qubits: Sequence[int], node: e.Call) -> int:
-    pattern = wanted.value if isinstance(wanted, Bits) else as_integer(wanted)
-    if pattern >> len(qubits) or (isinstance(wanted, Bits) and wanted.width != len(qubits)):
-        raise InputError("size-mismatch", f"{format_value(wanted)} is no outcome of {len(qubits)} qubits", node.span)
-    return pattern
+    def evaluate(self, node: e.Expression) -> Value:
+        if isinstance(node, (e.Literal, e.Reference)) or is_classical(node):
+            return super().evaluate(node)
+        try:
+            formula = bind(self, node)
+        except CallNeeded as needed:
+            return self.call(needed.node)
+        return formula.asking(Inquiry.of(self.run)).evaluate(formula.tree)
 
 
 def parse_question(text: str, version: int) -> Question:
     if not _ASSERTION.match(text):
-        return parse_expression(text, version)
+        expression = parse_expression(text, version)
+        use_real_division(expression)
+        return expression
     statement = parse_statement(text, version)
     assert isinstance(statement, s.Assertion)
     return statement
@@ -64,7 +54,7 @@ def parse_question(text: str, version: int) -> Question:
 def holds(run: Execution, question: Question) -> bool:
     if not isinstance(question, s.Assertion):
         return Watcher(run).condition(question)
-    judgement = judge_question(run, question, explain=False)
+    judgement = over_all_runs(run, judge_question(run, question, explain=False))
     if judgement.verdict == "undecided":
         raise InputError("undecided", judgement.message, question.span)
     return judgement.verdict == "pass"
@@ -142,7 +132,7 @@ def _is_writable(reader: Watcher, reference: e.Reference) -> bool:
 
 
 def _verdict(run: Execution, assertion: s.Assertion) -> Variable:
-    judgement = judge_question(run, assertion)
+    judgement = over_all_runs(run, judge_question(run, assertion))
     details = [judgement.message, judgement.found, *judgement.notes]
     if judgement.verdict == "pass" and judgement.similarity is not None:
         details.insert(0, f"similarity {rounded(judgement.similarity)}")

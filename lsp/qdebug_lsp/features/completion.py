@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from typing import Literal
 
 from qdebug.checks.lint.rules import RULES
@@ -14,7 +15,8 @@ from qdebug.checks.testing.model import BACKENDS, RUNTIMES
 from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, SUMMARIES
 from qdebug.checks.testing.words import PREFIX
 from qdebug.language.gates.table import named_gates
-from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.program.assertion_forms import ASSERTIONS, Part
+from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import CONSTANTS
@@ -86,6 +88,11 @@ def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Sug
     qubits = _named(view, filter(is_quantum, symbols))
     if not words or words[-1] == "@":
         return _statement_starts(view, symbols, only_gates=bool(words))
+    if words[0] in ASSERTIONS and Part.CONDITION in ASSERTIONS[words[0]].parts:
+        takes_qubits = any(words[index - 1] in CONDITION_FUNCTIONS for index, _ in brackets[1:])
+        return [*(qubits if takes_qubits else ()), *_functions(CONDITION_FUNCTIONS), *_values(view, symbols)]
+    if words[0] in ASSERTIONS and Part.REGISTERS in ASSERTIONS[words[0]].parts and innermost < 0:
+        return [*_named(view, filter(_is_bits, symbols)), *qubits]
     if words[-1] == "measure":
         return qubits
     if words[-1] in _BEFORE_TYPE or (words[0] in ("def", "extern") and words[-1] in ("(", ",", "->")):
@@ -144,9 +151,13 @@ def _statement_starts(view: View, symbols: list[Symbol], only_gates: bool) -> It
 def _values(view: View, symbols: list[Symbol]) -> Iterator[Suggestion]:
     yield from _named(view, (each for each in symbols if each.kind != "gate" and not is_quantum(each)))
     yield from (Suggestion(name, "constant", f"{value:.6g}") for name, value in CONSTANTS.items())
-    for signature in map(vocabulary.function_signature, FUNCTIONS):
-        yield Suggestion(signature.name, "function", str(signature), signature.meaning)
+    yield from _functions(FUNCTIONS)
     yield from _words(("measure", "true", "false"), "keyword")
+
+
+def _functions(names: Iterable[str]) -> Iterator[Suggestion]:
+    for signature in map(vocabulary.function_signature, names):
+        yield Suggestion(signature.name, "function", str(signature), signature.meaning)
 
 
 def _named(view: View, symbols: Iterable[Symbol]) -> list[Suggestion]:
@@ -164,9 +175,15 @@ def _named(view: View, symbols: Iterable[Symbol]) -> list[Suggestion]:
 def _assertions() -> Iterator[Suggestion]:
     for word, form in ASSERTIONS.items():
         needed = [part.value for part in form.parts if not part.value.startswith("[")]
-        fields = [re.sub(r"\w+", rf"${{{k}:\g<0>}}", text.replace("}", "\\}")) for k, text in enumerate(needed, 1)]
-        snippet = " ".join([word, *fields]) + ("" if form.usage.endswith("}") else ";")
+        text = " ".join(needed).replace(", …", "")
+        snippet = f"{word} {_with_fields(text)}" + ("" if text.endswith("}") else ";")
         yield Suggestion(word, "assertion", form.usage, form.summary, snippet=snippet)
+
+
+def _with_fields(text: str) -> str:
+    """Each word becomes a field of a snippet."""
+    numbers = count(1)
+    return re.sub(r"\w+", lambda word: f"${{{next(numbers)}:{word.group()}}}", text.replace("}", "\\}"))
 
 
 def _pragmas() -> Iterator[Suggestion]:

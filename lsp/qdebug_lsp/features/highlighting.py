@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from qdebug.checks.testing.counts import METRICS
 from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS
+from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, KEYWORDS, MODIFIERS, Token
@@ -91,4 +92,5 @@ def _of_token(view: View, token: Token) -> _Meaning | None:
         return "type" if word in _TYPES else "modifier" if word in MODIFIERS else "keyword", ()
     if word in CONSTANTS:
         return "variable", ("readonly", "defaultLibrary")
-    return ("function", ("defaultLibrary",)) if word in FUNCTIONS or view.program.built_in_gate(word) else None
+    is_function = word in FUNCTIONS or word in CONDITION_FUNCTIONS
+    return ("function", ("defaultLibrary",)) if is_function or view.program.built_in_gate(word) else None

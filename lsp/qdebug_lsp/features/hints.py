@@ -30,6 +30,8 @@ def hint_for(verdict: Verdict) -> Hint:
         return Hint(verdict.span, label, for_editor(verdict.reason))
     similarity = "" if hit.similarity is None or rounded(hit.similarity) == "1" else rounded(hit.similarity, 3)
     measure = f", similarity {similarity}" if similarity else ""
+    if isinstance(hit.value, float) and verdict.runs == 1:
+        measure = f", value {hit.value:.6g}"
     if verdict.status == "pass":
         times = f" {verdict.runs:,} times" if verdict.runs > 1 else ""
         return Hint(verdict.span, f"✓ passes{times}{measure}", "\n".join(["it holds on every path", *hit.notes]))

@@ -11,6 +11,7 @@ from qdebug.checks.testing.words import PREFIX
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS, Value
@@ -72,7 +73,7 @@ def _built_in(view: View, word: Span, nodes: list[e.Node], checked: CheckedProgr
         example = (SETTINGS | EXPECTATIONS).get(name)
         return [_code(f"{PREFIX} {example}"), SUMMARIES[name]] if example else []
     is_function = any(isinstance(each, e.Call) and each.name_span == word for each in nodes)
-    if is_function and name in FUNCTIONS:
+    if is_function and (name in FUNCTIONS or name in CONDITION_FUNCTIONS):
         signature = vocabulary.function_signature(name)
         return [_code(str(signature)), signature.meaning]
     if name in vocabulary.MODIFIERS and not call:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
+from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.lexer import Token, is_assertion_comment
@@ -73,4 +74,4 @@ def _added_controls(words: list[str]) -> int:
 def _function(program: Program, name: str) -> Signature | None:
     if name in program.subroutines:
         return vocabulary.own_signature(program.subroutines[name], program.version)
-    return vocabulary.function_signature(name) if name in FUNCTIONS else None
+    return vocabulary.function_signature(name) if name in FUNCTIONS or name in CONDITION_FUNCTIONS else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qdebug.language.gates.table import GateSpec
+from qdebug.language.program.conditions import PAULIS, STATE_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.language.program.values import Qubits, format_value
@@ -61,6 +62,11 @@ def gate_signature(spec: GateSpec) -> Signature:
 
 
 def function_signature(name: str) -> Signature:
+    if name in PAULIS:
+        return Signature(name, ("qubits",), None, f"In `expval`: the Pauli {name} on each of these qubits.")
+    if name in STATE_FUNCTIONS:
+        function = STATE_FUNCTIONS[name]
+        return Signature(name, function.parameters, None, f"In `assert-that`: the {function.summary}.")
     return Signature(name, FUNCTIONS[name].parameters, None, f"Built in: {FUNCTIONS[name].summary}.")
 
 

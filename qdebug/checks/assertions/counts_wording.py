@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, combinations
 from typing import TYPE_CHECKING
 
@@ -62,7 +62,7 @@ def _of_other_width(claim: Counts, found: Distribution, unwritten: list[int]) ->
         return listed([f'"{_key(each, widths)}": {rounded(odds[each])}' for each in order], ", ", _SHOWN_ROWS)
 
     notes = [f"expected  {table(claim.expected, [wanted])}", f"found     {table(found, claim.widths)}"]
-    for dropped in (unwritten, *map(list, _registers(claim))):
+    for dropped in (unwritten, *map(list, _registers(claim.widths))):
         kept = [place for place in range(width) if place not in dropped]
         if len(kept) != wanted:
             continue
@@ -76,8 +76,8 @@ def _of_other_width(claim: Counts, found: Distribution, unwritten: list[int]) ->
     return Judgement(claim, "fail", message, notes=notes + _unwritten_notes(claim, unwritten))
 
 
-def _registers(claim: Counts) -> list[range]:
-    return [range(stop - size, stop) for stop, size in zip(accumulate(claim.widths), claim.widths, strict=True)]
+def _registers(widths: Sequence[int]) -> list[range]:
+    return [range(stop - size, stop) for stop, size in zip(accumulate(widths), widths, strict=True)]
 
 
 def _marginal(odds: Distribution, places: Sequence[int]) -> Distribution:
@@ -104,29 +104,33 @@ def _names(claim: Counts, places: Sequence[int]) -> list[str]:
 
 
 def _slips(claim: Counts, found: Distribution, unwritten: list[int]) -> Iterator[str]:
-    """Each rearrangement of the bits after which the counts are as expected."""
-    width = len(claim.bits)
+    yield from rearrangements(found, claim.widths, [bit.name for bit in claim.bits], claim.matches)
+    kept = [place for place in range(len(claim.bits)) if place not in unwritten]
+    if unwritten and kept and claim.matches(_marginal(found, kept), _marginal(claim.expected, kept)):
+        yield f"without the unwritten {listed(_names(claim, unwritten))}"
 
-    def matches(places: Sequence[int]) -> bool:
-        return claim.matches(dict(zip(spread(found, places), found.values(), strict=True)))
 
-    if matches(range(width)[::-1]):
-        yield "with the bits reversed"
-    registers = _registers(claim)
+def rearrangements(
+    found: Distribution, widths: Sequence[int], names: Sequence[str], matches: Callable[[Distribution], bool]
+) -> Iterator[str]:
+    """Each slip of bookkeeping without which the counts would match. Registers and bits go from the right."""
+    width, registers = len(names), _registers(widths)
+
+    def matches_at(places: Sequence[int]) -> bool:
+        return matches(dict(zip(spread(found, places), found.values(), strict=True)))
+
+    if matches_at(range(width)[::-1]):
+        yield "with the bits reversed" + (f", that is with {names[0]} and {names[1]} exchanged" if width == 2 else "")
     if len(registers) > 1:
-        if matches([place for register in registers for place in reversed(register)]):
+        if matches_at([place for register in registers for place in reversed(register)]):
             yield "with the bits of each register reversed"
-        if matches([width - register.stop + k for register in registers for k in range(len(register))]):
+        if matches_at([width - register.stop + k for register in registers for k in range(len(register))]):
             yield "with the registers in the opposite order"
-    if width**2 * len(found) <= _MOST_WORK and width**2 * 200 <= _MOST_WORK:
+    if width**2 * max(len(found), 200) <= _MOST_WORK:
         for first, second in combinations(range(width), 2):
             places = list(range(width))
             places[first], places[second] = second, first
-            if matches(places):
-                yield f"with {claim.bits[first].name} and {claim.bits[second].name} exchanged"
-    if unwritten and len(unwritten) < width:
-        kept = [place for place in range(width) if place not in unwritten]
-        if claim.matches(_marginal(found, kept), _marginal(claim.expected, kept)):
-            yield f"without the unwritten {listed(_names(claim, unwritten))}"
-    if claim.matches({outcome ^ ((1 << width) - 1): odds for outcome, odds in found.items()}):
+            if matches_at(places):
+                yield f"with {names[first]} and {names[second]} exchanged"
+    if matches({outcome ^ ((1 << width) - 1): odds for outcome, odds in found.items()}):
         yield "with every bit flipped"

@@ -84,7 +84,12 @@ class Mentions:
             scope.names[statement.name] = None
             self._aliased.add(statement.name)
         elif isinstance(statement, s.Assertion):
-            parts = [node for part in (statement.threshold, statement.expected) if part for node in all_nodes(part)]
+            parts = [
+                node
+                for part in (statement.threshold, statement.expected, statement.tolerance, *statement.counts)
+                if part
+                for node in all_nodes(part)
+            ]
             self.in_assertions.update(node.name for node in parts if isinstance(node, (e.Reference, e.Call)))
 
 
@@ -113,6 +118,7 @@ def _references(statement: s.Statement) -> Iterator[tuple[e.Reference, Role]]:
         yield from ((part, "alias") for part in statement.parts)
     elif isinstance(statement, s.Assertion):
         yield from ((target, "operand") for target in statement.targets)
+        yield from _within(filter(None, (statement.condition, *statement.registers)), "other")
     elif isinstance(statement, s.For):
         yield from _within([statement.values], "other")
     elif not bodies(statement) and not (isinstance(statement, s.Idle) and statement.kind == "barrier"):

@@ -11,6 +11,8 @@ from qdebug.checks.lint.runs import Walks
 from qdebug.checks.testing.structure import Entangled
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.values import Qubits
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.registers import QubitTable
@@ -54,7 +56,7 @@ def annotate(run: Execution) -> None:
     statement = run.statement
     if type(statement) is s.Assertion:
         qubits = [qubit for target in statement.targets for qubit in run.qubit_numbers(target)]
-        run.record(Look(*run.event_fields(), qubits))
+        run.record(Look(*run.event_fields(), qubits + _qubits_in_expressions(run, statement)))
     elif type(statement) is s.Idle and statement.kind == "delay":
         run.record(Delay(*run.event_fields()))
     elif type(statement) is s.Assignment and statement.operator is None:
@@ -62,6 +64,20 @@ def annotate(run: Execution) -> None:
         with suppress(InputError):
             if lost := _unread_in_target(run, statement):
                 run.record(Overwrite(*run.event_fields(), lost))
+
+
+def _qubits_in_expressions(run: Execution, assertion: s.Assertion) -> list[int]:
+    qubits: list[int] = []
+    for root in filter(None, (assertion.condition, *assertion.registers)):
+        for node in all_nodes(root):
+            if isinstance(node, e.Reference) and run.reader.locate(node.name) is not None:
+                whole = run.reader.variable(node).value
+                if isinstance(whole, Qubits):
+                    try:
+                        qubits += run.quiet_reader.qubits(node).indices
+                    except InputError:
+                        qubits += whole.indices
+    return qubits
 
 
 def _unread_in_target(run: Execution, statement: s.Assignment) -> list[Collapse]:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from qdebug.checks import statistics
+from qdebug.checks.assertions.counts_wording import rearrangements
 from qdebug.checks.results import Hit, Value
 from qdebug.checks.testing.expectation import Comparison, Expectation, read_operator, read_tolerance
 from qdebug.checks.testing.outcomes import BitName, OutcomeTable, require_width
@@ -31,6 +32,8 @@ _TRIAL_CELLS = 1 << 21
 _TIE = 1e-12
 _BITS = re.compile(r"\"([01_]+)\"|'([01_]+)'|0b([01_]+)\b|(0[01]+)\b")
 _INTEGER = re.compile(r"(?:0x[\da-fA-F]+|0|[1-9]\d{0,4000})(?![\w.])")
+# Wider outcomes have too many pairs of bits to try exchanging.
+_WIDEST_SLIP = 16
 
 
 @dataclass(frozen=True)
@@ -250,7 +253,20 @@ class Distance(Compared):
         ruled_out = next((key for key in seen.keys if not self.reference.get(key)), None)
         if hit.verdict == "fail" and ruled_out is not None:
             hit.notes.append(f'"{ruled_out}" occurs, and the reference rules it out')
+        if hit.verdict == "fail" and (slip := next(self._slips(seen), None)):
+            hit.notes.append(f"these would match {slip}")
         return hit
+
+    def _slips(self, seen: OutcomeTable) -> Iterator[str]:
+        def matches(odds: Mapping[int, float]) -> bool:
+            keys = [f"{outcome:0{seen.width}b}" for outcome in odds]
+            return bool(self.comparison.holds(self.statistic(replace(seen, keys=keys))))
+
+        registers = list(seen.widths.items())[::-1]
+        names = [name if size == 1 else f"{name}[{place}]" for name, size in registers for place in range(size)]
+        if len(names) == seen.width <= _WIDEST_SLIP:
+            found = {int(key, 2): odds for key, odds in seen.as_dict().items()}
+            yield from rearrangements(found, [size for _, size in registers], names, matches)
 
     def correct_candidates(self, ideal: OutcomeTable) -> list[OutcomeTable]:
         return [ideal, replace(ideal, keys=list(self.reference), frequencies=np.array(list(self.reference.values())))]

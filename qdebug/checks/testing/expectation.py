@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -11,15 +10,14 @@ from typing import Any, ClassVar, Self
 from qdebug.checks.results import Hit
 from qdebug.checks.testing.outcomes import BitName
 from qdebug.checks.testing.words import Words
+from qdebug.language.program.conditions import ABOUT, ORDERINGS, compares
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 
 DEFAULT_TOLERANCE = 0.05
 # Rounding must not decide `probability "00" == 0.5` on an exact distribution.
 _NOISE = 1e-9
-# Each with the direction in which the bound moves so that rounding does not decide.
-_ORDERINGS = {"<": (operator.lt, -1), "<=": (operator.le, 1), ">": (operator.gt, 1), ">=": (operator.ge, -1)}
-OPERATORS = ("~=", "==", "!=", *_ORDERINGS)
+OPERATORS = (ABOUT, "==", "!=", *ORDERINGS)
 _OPERATOR = re.compile("(?:" + "|".join(sorted(OPERATORS, key=len, reverse=True)) + ")")
 _TOLERANCE = re.compile(r"atol\s*=")
 
@@ -39,11 +37,7 @@ class Comparison:
         """For a number, or for each of an array. It never holds for NaN."""
         # Integers are compared as they are: a float cannot hold a wide register.
         slack = (self.tolerance or 0) if isinstance(actual, int) else self.tolerance + _NOISE
-        if self.operator in _ORDERINGS:
-            compare, direction = _ORDERINGS[self.operator]
-            return compare(actual, self.value + direction * slack)
-        distance = abs(actual - self.value)
-        return distance > slack if self.operator == "!=" else distance <= slack
+        return compares(self.operator, actual - self.value, slack)
 
     def __str__(self) -> str:
         value = self.value if isinstance(self.value, int) else f"{self.value:g}"

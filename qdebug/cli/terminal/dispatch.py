@@ -70,7 +70,7 @@ def execute(screen: Screen, line: str) -> str:
     """Runs a command, and gives the line that an empty one should stand for next."""
     match = _WORD.fullmatch(line)
     assert match is not None
-    word, rest = ("print", line) if line.startswith(("assert-", "prob(")) else match.groups()
+    word, rest = ("print", line) if line.startswith(("assert-", "prob(", "expval(", "negativity(")) else match.groups()
     command = find(screen, word, line)
     if command.action is _help and screen.session.is_statement(line) and rest not in COMMANDS:
         raise InputError("usage", f"`h` is short for `help`; to apply the gate, type `call {line}`")

@@ -201,6 +201,8 @@ _PRINTABLE = """\
   print q[0]            a qubit, a register or a slice
   print prob(q[0])      the probability of reading 1
   print prob(q, "01")   the probability of reading these bits
+  print prob(q < 5)     the probability of any condition on qubits
+  print expval(Z(q))    an expectation; also negativity(a, b)
   print assert-ent q    any assertion"""
 
 COMMANDS = [

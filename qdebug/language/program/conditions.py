@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program.program import all_nodes
@@ -42,10 +42,30 @@ STATE_FUNCTIONS = {
         "`negativity` takes two groups of qubits: negativity(a, b) or negativity(q[0], q[1:2])",
     ),
 }
+# All that only a condition can call.
+CONDITION_FUNCTIONS = (*STATE_FUNCTIONS, *PAULIS)
+
+
+def compares(operator: str, gap: Any, slack: float) -> Any:
+    """Whether two numbers that differ by `gap` compare so, if they count as equal within `slack`.
+
+    The gap may be an array. Nothing holds for NaN.
+    """
+    if operator in ("==", ABOUT):
+        return abs(gap) <= slack
+    if operator == "!=":
+        return abs(gap) > slack
+    above = gap if operator[0] == ">" else -gap
+    return above >= -slack if operator.endswith("=") else above > slack
 
 
 def asks_state(root: e.Expression) -> bool:
     return any(isinstance(node, e.Call) and node.name in STATE_FUNCTIONS for node in all_nodes(root))
+
+
+def is_classical(root: e.Expression) -> bool:
+    """Whether it is plain OpenQASM."""
+    return not asks_state(root) and not any(isinstance(n, e.Binary) and n.operator == ABOUT for n in all_nodes(root))
 
 
 def use_real_division(root: e.Expression) -> None:

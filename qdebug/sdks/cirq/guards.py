@@ -16,6 +16,7 @@ import cirq
 from cirq.transformers import transformer_api
 
 from qdebug.language.program.lost import LostAssertion
+from qdebug.sdks.cirq import renaming
 from qdebug.sdks.cirq.assertions import carried_by, inner_operation, without
 from qdebug.sdks.reading.markers import Carried, Marker, as_comment
 from qdebug.sdks.reading.places import wrap_method
@@ -43,6 +44,7 @@ _RESPECTFUL = frozenset(
 
 @cache
 def install() -> None:
+    renaming.install()
     wrap_method(transformer_api, "_transform_and_log", _transform)
     wrap_method(cirq.TaggedOperation, "__pow__", _power)
     wrap_method(cirq.TaggedOperation, "controlled_by", _controlled_by)

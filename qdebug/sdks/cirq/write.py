@@ -35,6 +35,7 @@ class CirqWriter(PythonWriter):
     def text(self) -> str:
         self._matrices: dict[bytes, str] = {}
         self._keys: dict[c.Bit, str] = {}
+        self._whole_keys: dict[c.BitRegister, str] = {}
         self._key_names = TargetNames(lambda _: False)
         self._uses_sympy, self._uses_qasm_u = bool(self.inputs), False
         self.scope = WritingScope(self.qubit_names(), self.inputs)
@@ -156,6 +157,16 @@ class CirqWriter(PythonWriter):
         until = f"repeat_until=cirq.SympyCondition({self._condition(~loop.condition)})"
         return [f"cirq.CircuitOperation(cirq.FrozenCircuit({operations}), use_repetition_ids=False, {until})"]
 
+    def asserted_bit(self, bit: c.Bit) -> str:
+        if bit.register in self._whole_keys:
+            return f"{self._whole_keys[bit.register]}[{bit.place}]"
+        if bit not in self._keys:
+            raise Inexpressible("an assertion on a bit that has not been measured")
+        return f"{self._keys[bit]}[0]"
+
+    def asserted_input(self, name: str) -> str:
+        return name
+
     def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
         controls, targets = qubits[: len(marker.controls)], qubits[len(marker.controls) :]
         # In Cirq's vectors and kets the first qubit is the most significant.
@@ -171,7 +182,8 @@ class CirqWriter(PythonWriter):
             register = instruction.bit.register
             if instruction.bit.place:
                 return []
-            key = string(self._key_names.claim(self.bit_registers[register]))
+            self._whole_keys[register] = self._key_names.claim(self.bit_registers[register])
+            key = string(self._whole_keys[register])
             return [f"cirq.measure({', '.join(self.scope.operands(self._in_one_go[register]))}, key={key})"]
         if isinstance(instruction, c.Measure):
             return [f"cirq.measure({self.scope.qubits[instruction.qubit]}, key={string(self._key(instruction.bit))})"]
@@ -231,7 +243,7 @@ class CirqWriter(PythonWriter):
 
 def _measured_in_one_go(body: Sequence[c.Instruction]) -> dict[c.BitRegister, list[int]]:
     """Each such register's qubits, that of its highest bit first."""
-    uses, found = Counter(bit.register for bit in c.used_bits(body)), {}
+    uses, found = Counter(bit.register for bit in c.used_bits(body, in_claims=False)), {}
     for _, group in groupby(body, lambda each: isinstance(each, c.Measure)):
         run = [each for each in group if isinstance(each, c.Measure)]
         qubits = {each.bit: each.qubit for each in run if each.bit}

@@ -98,8 +98,6 @@ class Memory:
     def resolved(self, name: str) -> str:
         """The listing's text for a name in an assertion."""
         name = name.removeprefix(CLASSICAL)
-        if name not in self.regions and "[" not in name and name.startswith("%"):
-            return self.unbound(name)
         region, element = self._find(name)
         if region.kind == "BIT":
             self._builder.sizes[region.name] = region.length

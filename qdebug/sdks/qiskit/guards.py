@@ -22,9 +22,11 @@ from qiskit.transpiler import PassManager, passes
 from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_ops
 
 from qdebug.language.program.lost import LostAssertion
+from qdebug.sdks.qiskit import renaming
 from qdebug.sdks.qiskit.assertions import FENCE, BarrierRewriter, carried_by, is_ours, operations_in
 from qdebug.sdks.reading.markers import Carried, Marker, as_comment
 from qdebug.sdks.reading.places import wrap_method
+from qdebug.sdks.reading.templates import CLASSICAL, no_names
 
 _Original = Callable[..., Any]
 _HIDDEN = "qdebug_hidden"
@@ -35,6 +37,7 @@ _STAND_IN_CALL = re.compile(rf"{_STAND_IN}(\d+)_\w+ ([^;]*);\n?")
 
 @cache
 def install() -> None:
+    renaming.install()
     wrap_method(qk.Barrier, "inverse", _inverse)
     wrap_method(qk.Instruction, "reverse_ops", _reverse_ops)
     wrap_method(qk.Gate, "power", _power)
@@ -146,6 +149,9 @@ class _Holder(BarrierRewriter):
 
     def __init__(self) -> None:
         super().__init__(lambda _, each: [_barrier(_HeldBarrier, each.operation.label, each.qubits)])
+
+    def circuit(self, circuit: Any) -> Any:
+        return super().circuit(renaming.with_bit_readers_inlined(circuit))
 
     def rearrange(self, circuit: Any, changes: dict[int, list[Any]]) -> None:
         measured = [qubit for each in circuit.data if _may_collapse(each) for qubit in each.qubits]
@@ -289,7 +295,16 @@ def _exported(dumps: Callable[[Any], str], circuit: Any) -> str:
         carried, barrier = found[int(call[1])], f"barrier {call[2]};"
         if isinstance(carried, Marker) and carried.inverted and carried.origin and carried.inverse() in found:
             return f"{barrier}\n"
-        return f"{barrier} {as_comment(carried, call[2].replace(' ', '').split(','))}\n"
+        return f"{barrier} {as_comment(carried, call[2].replace(' ', '').split(','), resolve=exported_name)}\n"
+
+    def exported_name(name: str) -> str:
+        """The exporter keeps the names that OpenQASM allows."""
+        own = name.removeprefix(CLASSICAL).removeprefix("var ")
+        stem = re.escape(own.partition("[")[0])
+        is_declared = re.search(
+            rf"^(?:creg {stem}\[|(?:input )?(?:bit|bool|uint|float)(?:\[\d+\])? {stem};)", text, re.M
+        )
+        return own if is_declared and (name.startswith(CLASSICAL) or "[" not in own) else no_names(name)
 
     marked = BarrierRewriter(stand_in).circuit(circuit)
     if not found:

@@ -115,6 +115,12 @@ class QiskitWriter(PythonWriter):
             self.definitions.append([f"{name} = [", *self.matrix_rows(matrix), "]"])
         return self._matrices[key]
 
+    def asserted_bit(self, bit: c.Bit) -> str:
+        return f"{self.bit_registers[bit.register]}[{bit.place}]"
+
+    def asserted_input(self, name: str) -> str:
+        return name
+
     def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
         spanned = dict.fromkeys([*qubits, *range(len(self.scope.qubits))])
         return [f"circuit.barrier({', '.join(self.scope.operands(spanned))}, label={string(marker.text)})"]

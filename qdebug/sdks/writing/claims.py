@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import basis_state, evolved
@@ -16,7 +17,9 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.circuit import Apply, Circuit, Claim, Inexpressible
 from qdebug.runtime.interpreter import Execution
 from qdebug.sdks.reading.formulas import amplitude, state_vector
+from qdebug.sdks.writing.conditions import TemplatePrinter
 from qdebug.sdks.writing.openqasm import Qasm3Writer
+from qdebug.sdks.writing.unknowns import PartialReader
 from qdebug.sdks.writing.writer import WritingScope
 
 # An expected circuit with other than standard gates is carried as its state vector, up to this width.
@@ -29,7 +32,11 @@ def claim_of(run: Execution, assertion: s.Assertion) -> Claim:
     """For the assertion that the run has reached. Raises `Inexpressible`, or whatever reading its values raises."""
     frame = run.frame
     if assertion.condition or assertion.counts:
-        raise Inexpressible(f"`{assertion.form.keyword}`")
+        assert isinstance(run.reader, PartialReader)
+        printer = TemplatePrinter(3, reader=run.reader)
+        text, named = printer.template(assertion), tuple(cast("list[int]", printer.qubits.qubits))
+        keyword, bits = assertion.form.keyword, tuple(printer.bits)
+        return Claim(keyword, named, "", text, frame.controls, frame.negated, bits, span=assertion.span)
     qubits = tuple(qubit for target in assertion.targets for qubit in run.qubit_numbers(target))
     threshold = repr(run.reader.real(assertion.threshold)) if assertion.threshold else ""
     state = _state(run, assertion, qubits)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -14,6 +15,7 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.reading.markers import Marker
+from qdebug.sdks.reading.templates import CLASSICAL, names_in
 from qdebug.sdks.writing.powers import whole_power
 from qdebug.sdks.writing.writer import Guards, Writer, WritingScope, flattened, indented, paragraphs, tested_bits
 
@@ -24,6 +26,7 @@ measure mutable negctrl nop opaque output pow pragma qreg qubit readonly reset r
 while
 """
 _RESERVED = {*_KEYWORDS.split(), *FUNCTIONS, *CONSTANTS}
+_READ_OTHERWISE_IN_2 = re.compile(r"(?<![\w\]])\d+\)? \^ |^(?!.*(?:prob|expval|negativity|~=)).*(?<!\*1\.0)/")
 _MOST_TESTED_VALUES = 256
 # Tools agree on the roots of these. Qiskit takes that of a rotation by scaling its angle, whatever the range.
 _ROOTED_ALIKE = ("x", "y", "z", "h", "s", "sdg", "t", "tdg", "sx", "swap")
@@ -49,7 +52,13 @@ class _OpenQasm(Writer):
     def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
         if marker.controls:
             raise Inexpressible("an assertion under a control")
-        return [f"//% {marker.statement(self._targets(qubits))}"]
+        operands = self.scope.operands(qubits) if marker.is_template else self._targets(qubits)
+        return [f"//% {self._statement(marker, operands)}"]
+
+    def _statement(self, marker: Marker, operands: Sequence[str]) -> str:
+        sizes = {name: each.size for each, name in zip(self.circuit.registers, self.registers, strict=True)}
+        sizes |= {name: each.size for each, name in self.bit_registers.items()}
+        return marker.statement(operands, resolve=lambda name: name.removeprefix(CLASSICAL), sizes=sizes)
 
     def _targets(self, qubits: Sequence[int]) -> list[str]:
         """A whole register goes by its name."""
@@ -104,6 +113,8 @@ class Qasm3Writer(_OpenQasm):
         """Only a gate can be controlled, so one under controls gets a gate of its own."""
         if not marker.controls:
             return super().assertion(marker, qubits)
+        if names_in(marker.state) or not marker.width:
+            raise Inexpressible("an assertion on classical values under a control")
         name = self.names.claim("assertion")
         scope = self.inner_scope(Definition(name, (), tuple(f"q{k}" for k in range(marker.width)), ()))
         self.names.keep_clear_of(scope.qubits)
@@ -230,6 +241,12 @@ class Qasm2Writer(_OpenQasm):
         if isinstance(instruction, c.Loop):
             raise Inexpressible("a loop that depends on a measurement")
         return self._branch(instruction) if isinstance(instruction, c.Branch) else self.quantum(instruction)
+
+    def _statement(self, marker: Marker, operands: Sequence[str]) -> str:
+        text = super()._statement(marker, operands)
+        if marker.is_template and _READ_OTHERWISE_IN_2.search(text):
+            raise Inexpressible("an integer division, or an exclusive or of numbers, in an assertion")
+        return text
 
     def _branch(self, branch: c.Branch) -> list[str]:
         lines: list[str] = []

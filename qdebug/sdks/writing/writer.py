@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from string import ascii_lowercase
 
 from qdebug.language.gates.gate import Unitary
@@ -17,6 +18,7 @@ from qdebug.runtime.angles import Angle, Symbol, angle_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.markers import Marker, lost_at, origin_of
+from qdebug.sdks.reading.templates import CLASSICAL, classical_name, own_name, with_names
 from qdebug.sdks.writing.names import QISKIT_INSTRUCTIONS, TargetNames
 from qdebug.sdks.writing.powers import without_powers
 from qdebug.sdks.writing.recipes import expand
@@ -131,10 +133,23 @@ class Writer(ABC):
         self.dropped = self.dropped or self.names.claim("dropped")
         return f"{self.dropped}[0]"
 
+    def asserted_bit(self, bit: c.Bit) -> str:
+        """What an assertion in the target calls it."""
+        return self.bit(bit)
+
+    def asserted_input(self, name: str) -> str:
+        return self.inputs[name]
+
+    def _in_assertion(self, claim: c.Claim, name: str) -> str:
+        if name.startswith(CLASSICAL):
+            return classical_name(self.asserted_bit(claim.bits[int(name.removeprefix(CLASSICAL))]))
+        return own_name(self.asserted_input(name))
+
     def claim(self, claim: c.Claim) -> list[str]:
         origin = origin_of(claim.span) if claim.span and claim.span.source.path else ""
         try:
-            marker = Marker(claim.name, len(claim.qubits), claim.threshold, claim.state, origin)
+            state = with_names(claim.state, partial(self._in_assertion, claim))
+            marker = Marker(claim.name, len(claim.qubits), claim.threshold, state, origin)
             marker = marker.controlled(int(qubit not in claim.negated) for qubit in claim.controls)
             return self.assertion(marker, claim.controls + claim.qubits)
         except Inexpressible as error:

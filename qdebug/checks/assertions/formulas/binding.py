@@ -11,7 +11,15 @@ from qdebug.checks.assertions.formulas.predicates import Predicate, Reading
 from qdebug.checks.assertions.formulas.quantities import Estimate, Expectation, Negativity, Probability, Quantity
 from qdebug.language.gates.paulis import PauliString, multiplied
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conditions import COMPARISONS, DEFAULT_TOLERANCE, LOGICAL, PAULIS, STATE_FUNCTIONS
+from qdebug.language.program.conditions import (
+    ABOUT,
+    COMPARISONS,
+    DEFAULT_TOLERANCE,
+    LOGICAL,
+    PAULIS,
+    STATE_FUNCTIONS,
+    is_classical,
+)
 from qdebug.language.program.conversion import as_integer
 from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.program import all_nodes
@@ -25,29 +33,37 @@ _MOST_TERMS = 1 << 20
 _HIGHEST_POWER = 64
 
 
-def bind(reader: Reader, condition: e.Expression, tolerance: float = DEFAULT_TOLERANCE) -> Formula:
-    """Reads names in the reader's scope, which decides the measurements that they hold. Nothing is simulated for it."""
+def bind(
+    reader: Reader, condition: e.Expression, tolerance: float = DEFAULT_TOLERANCE, in_detail: bool = False
+) -> Formula:
+    """Reads names in the reader's scope, which decides the measurements that they hold.
+
+    A classical part goes to the reader whole, which may then need only a parity of its bits. `in_detail` reads each
+    name instead, and keeps the comparisons, so that a failure can say which values it saw.
+    """
     for node in all_nodes(condition):
         if isinstance(node, e.Measure):
             raise InputError("side-effect", "measuring here would change the program's state", node.span)
         if isinstance(node, e.Call) and node.name in reader.run.program.subroutines:
             raise CallNeeded(node)
-    binder = _Binder(reader, tolerance)
+    binder = _Binder(reader, tolerance, in_detail)
     return Formula(binder.bound(condition), tolerance, binder.variables)
 
 
 class _Binder:
-    """Works out all that it can, but keeps comparisons and logic, so that a failure can say which part is false.
+    """Works out all that does not depend on the state.
 
     Inside `prob`, `_places` has the place in an outcome of each qubit that was read.
     """
 
-    def __init__(self, reader: Reader, tolerance: float) -> None:
-        self._reader, self._tolerance = reader, tolerance
+    def __init__(self, reader: Reader, tolerance: float, in_detail: bool) -> None:
+        self._reader, self._tolerance, self._in_detail = reader, tolerance, in_detail
         self.variables: dict[str, Value] = {}
         self._places: dict[int, int] | None = None
 
     def bound(self, node: e.Expression) -> e.Expression:
+        if self._places is None and not self._in_detail and is_classical(node) and not _has_pauli(node):
+            return e.Literal(node.span, self._reader.evaluate(node))
         if isinstance(node, e.Binary):
             chain = node.chain()
             left = self.bound(chain[0].left)
@@ -95,10 +111,10 @@ class _Binder:
         node = replace(step, left=left, right=right)
         if step.operator in ("==", "!="):
             _require_possible(node, step)
-        if step.operator == "~=" or (self._places is None and step.operator in (*COMPARISONS, *LOGICAL)):
-            if self._places is not None:
-                raise InputError("type-mismatch", "qubits read as whole numbers; compare them by `==`", step.span)
+        if self._places is None and step.operator in (*COMPARISONS, *LOGICAL):
             return node
+        if step.operator == ABOUT:
+            raise InputError("type-mismatch", "qubits read as whole numbers; compare them by `==`", step.span)
         return self._folded(node, [left, right])
 
     def _decides(self, left: e.Expression, value: bool) -> bool:

@@ -11,7 +11,7 @@ from qdebug.checks.assertions.formulas.predicates import BoundEvaluator
 from qdebug.checks.assertions.formulas.quantities import Estimate, Inquiry, Quantity
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conditions import ABOUT, COMPARISONS, DEFAULT_TOLERANCE, MIRRORED
+from qdebug.language.program.conditions import ABOUT, COMPARISONS, DEFAULT_TOLERANCE, MIRRORED, ORDERINGS, compares
 from qdebug.language.program.conversion import as_known_number, as_real
 from qdebug.language.program.operators import binary
 from qdebug.language.program.program import all_nodes
@@ -128,14 +128,14 @@ class Valuation(BoundEvaluator):
         noise, doubt = self._uncertainty(node, gap)
         if not isinstance(gap, int):
             noise += _ARITHMETIC * (abs(first) + abs(second))
-        excess = abs(gap) - noise - (self._tolerance if node.operator == ABOUT else 0)
+        slack = noise + (self._tolerance if node.operator == ABOUT else 0)
         # A doubt that is no greater than the noise is only more rounding.
-        if doubt > noise and abs(excess) <= doubt:
+        if doubt > noise and abs(abs(gap) - slack) <= doubt:
             message = f"the simulation's error, up to {doubt:.1e}, could change this verdict; try --engine dense"
             raise BeyondEngine("beyond-engine", message)
-        if node.operator == ABOUT:
-            return excess <= 0
-        return binary(node.operator, gap if excess > 0 else 0, 0)
+        if isinstance(gap, complex) and node.operator in ORDERINGS:
+            return binary(node.operator, left, right)
+        return bool(compares(node.operator, gap, slack))
 
     def gap(self, node: e.Binary) -> complex:
         """The left side of a comparison less its right."""

@@ -49,7 +49,7 @@ class Condition(StateClaim):
         super().__init__(assertion, list(targets), run.qubits)
         self.formula = formula
         self._events, self._most_outcomes = run.last_event.number if run.last_event else 0, run.limits.max_outcomes
-        self._givens = () if formula.quantities else _givens(run, assertion, formula)
+        self._givens = () if formula.quantities else _givens(run, assertion)
 
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
@@ -71,12 +71,27 @@ class Condition(StateClaim):
     def judge(self, run: Execution, explain: bool) -> Judgement | None:
         if self.condition:
             return super().judge(run, explain)
-        inquiry = Inquiry(run.state, self._events, self._most_outcomes)
+        inquiry = Inquiry.of(run)
         valuation = self.formula.asking(inquiry)
         judgement = self.judge_given(valuation)
-        if judgement.verdict == "fail" and explain:
+        if explain and (judgement.verdict == "fail" or self._has_plain_value) and (detailed := self._in_detail(run)):
+            judgement = self.judge_given(valuation, detailed)
+        if explain and judgement.verdict == "fail":
             self._explain(judgement, inquiry, valuation, run)
         return judgement
+
+    @property
+    def _has_plain_value(self) -> bool:
+        """Whether it compares one variable with a number, so that reading that variable tells nothing new."""
+        test = self.assertion.condition
+        return isinstance(test, e.Binary) and {type(test.left), type(test.right)} == {e.Reference, e.Literal}
+
+    def _in_detail(self, run: Execution) -> Formula | None:
+        """With the values that it compares. None if that would decide a measurement which the verdict did not need."""
+        assert self.assertion.condition
+        with suppress(InputError):
+            return bind(run.quiet_reader, self.assertion.condition, self.formula.tolerance, in_detail=True)
+        return None
 
     def judge_state(self, engine: Engine) -> Judgement:
         return self.judge_given(self.formula.asking(self._inquiry(engine)))
@@ -88,9 +103,10 @@ class Condition(StateClaim):
     def _inquiry(self, engine: Engine) -> Inquiry:
         return Inquiry(HeldState(engine), self._events, self._most_outcomes)
 
-    def judge_given(self, valuation: Valuation) -> Judgement:
+    def judge_given(self, valuation: Valuation, formula: Formula | None = None) -> Judgement:
         """Raises `BeyondEngine` if no clause is false and one cannot be told."""
-        formula, false = self.formula, self._false_clause(valuation)
+        formula = formula or self.formula
+        false = _false_clause(formula, valuation)
         judgement = Judgement(self, "pass")
         if false is not None:
             judgement.verdict, judgement.message = "fail", false_clause(false, formula, valuation)
@@ -108,29 +124,10 @@ class Condition(StateClaim):
                 judgement.loss += float(_loss(bound, np.array(estimate.value)))
         return judgement
 
-    def _false_clause(self, valuation: Valuation) -> e.Expression | None:
-        refusal = None
-        for clause in self.formula.clauses:
-            if isinstance(clause, e.Literal) and isinstance(clause.value, Qubits):
-                raise InputError("type-mismatch", "qubits are no condition; ask `prob(…)` of them", clause.span)
-            try:
-                value = valuation.evaluate(clause)
-            except BeyondEngine as error:
-                refusal = refusal or error
-                continue
-            if isinstance(value, float) and quantities_in(clause):
-                hint = "compare it with a number, as in `>= 0.9` or `~= 1`"
-                raise InputError("type-mismatch", "expected a condition, but this is a number", clause.span, hint)
-            if not valuation.condition(e.Literal(clause.span, value)):
-                return clause
-        if refusal:
-            raise refusal
-        return None
-
     def _explain(self, failure: Judgement, inquiry: Inquiry, valuation: Valuation, run: Execution | None) -> None:
         from qdebug.checks.assertions.formulas.looking_back import last_held
 
-        clause = self._false_clause(valuation)
+        clause = _false_clause(self.formula, valuation)
         if clause is None or not (quantities := quantities_in(clause)):
             return
         held = last_held(self.formula, clause, run) if run else None
@@ -206,6 +203,26 @@ class Condition(StateClaim):
         return True
 
 
+def _false_clause(formula: Formula, valuation: Valuation) -> e.Expression | None:
+    refusal = None
+    for clause in formula.clauses:
+        if isinstance(clause, e.Literal) and isinstance(clause.value, Qubits):
+            raise InputError("type-mismatch", "qubits are no condition; ask `prob(…)` of them", clause.span)
+        try:
+            value = valuation.evaluate(clause)
+        except BeyondEngine as error:
+            refusal = refusal or error
+            continue
+        if isinstance(value, float) and quantities_in(clause):
+            hint = "compare it with a number, as in `>= 0.9` or `~= 1`"
+            raise InputError("type-mismatch", "expected a condition, but this is a number", clause.span, hint)
+        if not valuation.condition(e.Literal(clause.span, value)):
+            return clause
+    if refusal:
+        raise refusal
+    return None
+
+
 def _scale(quantity: Quantity) -> float:
     least, most = quantity.bounds
     return most - least or 1.0
@@ -234,18 +251,18 @@ def _loss(bound: Bound, values: Reals) -> Reals:
     return ((values - bound.threshold) / scale) ** 2
 
 
-def _givens(run: Execution, assertion: Assertion, formula: Formula) -> Hashable:
+def _givens(run: Execution, assertion: Assertion) -> Hashable:
     """What it read from constants, inputs, and variables that still have the value they were declared with."""
     assert assertion.condition
     found = []
     for node in all_nodes(assertion.condition):
-        if isinstance(node, e.Reference) and node.span.text in formula.variables:
+        if isinstance(node, e.Reference) and run.reader.locate(node.name) is not None:
             variable = run.reader.variable(node)
             writer = variable.writer
             declared = writer.statement if writer and not variable.bit_writers and not writer.reads else None
             is_given = isinstance(declared, Declaration) and (declared.value or declared.qualifier == "input")
-            if variable.constant or is_given:
-                found.append((node.span.text, formula.variables[node.span.text]))
+            if (variable.constant and not variable.aliased) or is_given:
+                found.append((node.name, variable.value))
     return tuple(found)
 
 

@@ -6,7 +6,14 @@ import re
 from collections.abc import Callable
 
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
-from qdebug.language.program.conditions import ABOUT, ORDERINGS, divide_as_reals, use_real_division
+from qdebug.language.program.conditions import (
+    ABOUT,
+    COMPARISONS,
+    ORDERINGS,
+    asks_state,
+    divide_as_reals,
+    use_real_division,
+)
 from qdebug.language.program.expressions import REAL_DIVISION, Binary, Expression, Literal, Unary
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Amplitudes, Assertion, Kets, OutcomeOdds, Preparation
@@ -70,14 +77,27 @@ def _read_condition(parser: ExpressionParser, node: Assertion) -> None:
     if cursor.word == "=":
         raise ParseError(Diagnostic("syntax-error", "`=` assigns; did you mean `==`?", cursor.here(), replacement="=="))
     for each in all_nodes(node.condition):
-        if _is_ordering(each) and isinstance(each, Binary) and _is_ordering(each.left):
-            message = "comparisons do not chain: this would compare a truth value with a number"
-            raise ParseError(Diagnostic("syntax-error", message, each.span, help="write `a < x && x < b`"))
+        if isinstance(each, Binary):
+            _refuse_misreading(each)
     use_real_division(node.condition)
 
 
-def _is_ordering(node: object) -> bool:
-    return isinstance(node, Binary) and node.operator in ORDERINGS
+def _refuse_misreading(node: Binary) -> None:
+    """These would treat a truth value as a number, and so could pass whatever the state."""
+    compared = [side for side in (node.left, node.right) if isinstance(side, Binary) and side.operator in COMPARISONS]
+    if not compared:
+        return
+    other = node.right if compared[0] is node.left else node.left
+    is_number = isinstance(other, (Literal, Unary)) and other.span.text.lstrip("-")[:1].isdigit()
+    if node.operator in (*ORDERINGS, ABOUT):
+        message, hint = "comparisons do not chain", "write `a < x && x < b`"
+    elif node.operator in ("^", "&", "|") and len(compared) == 1 and (is_number or asks_state(compared[0])):
+        message, hint = f"`{node.operator}` binds less tightly than a comparison", "add brackets; a power is `**`"
+    else:
+        return
+    raise ParseError(
+        Diagnostic("syntax-error", f"{message}: this takes a truth value for a number", node.span, help=hint)
+    )
 
 
 def _read_registers(parser: ExpressionParser, node: Assertion) -> None:
