@@ -43,7 +43,7 @@ class FailingPath:
         self.outcomes, self.failed = outcomes, failed
         self.steps: list[PathStep] = recording.path(outcomes)
         self.fails_by_chance = bool(failed) and failed[0].failure_probability < 1 - NEGLIGIBLE
-        self._targets = failed[0].judgement.claim.involved if failed else range(recording.qubit_count())
+        self._targets = (failed and failed[0].judgement.claim.involved) or range(recording.qubit_count())
         # Resets before the first gate do nothing, so the program counts as starting after them.
         opening = takewhile(_may_precede_start, self.steps)
         self._start = max((k + 1 for k, step in enumerate(opening) if isinstance(step, TakenOutcome)), default=0)

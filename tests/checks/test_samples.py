@@ -12,6 +12,9 @@ FAILURES = {
     "error_correction": ([29], 0.2298488),
     "ghz": ([12, 13], 1),
     "grover": ([26, 31], 1),
+    "grover_success": ([23], 1),
+    "hydrogen": ([20], 1),
+    "measurement_map": ([21], 1),
     "phase_estimation": ([26], 1),
     "teleportation": ([24], 0.5),
 }

@@ -125,6 +125,11 @@ class Claim(ABC):
         """The one state that the targets must be in, if there is one: a search can then work backwards from it."""
         return None
 
+    @property
+    def allowed_loss(self) -> float:
+        """The most loss that a score can have and pass. It is 0 if the loss is no guide to angles."""
+        return self.goal.allowed_loss if self.goal else 0.0
+
     def score(self, wires: Wires, states: Matrix, detailed: bool = False) -> Score:
         """How far each normalised column is from passing. `detailed` costs more, and ranks failures better.
 

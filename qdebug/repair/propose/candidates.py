@@ -25,6 +25,7 @@ class EditKind(NamedTuple):
 _BECOMES = ": {old} becomes {new}"
 KINDS = {
     "exchange-control": EditKind(0.9, "exchange control and target" + _BECOMES),
+    "exchange-bits": EditKind(0.9, "uncross the measurements: write {new}"),
     "exchange-operands": EditKind(1.0, "exchange two operands" + _BECOMES),
     "change-angle": EditKind(1.0, "change an angle" + _BECOMES),
     "change-condition": EditKind(1.0, "change the condition" + _BECOMES),
@@ -89,6 +90,8 @@ class Candidate:
             # The edit is in the header of a block, and the block would only bury it.
             old, new = [old[0].partition("{")[0]], (new[0].partition("{")[0],)
         sentence = KINDS[self.kind].sentence
+        if self.kind == "exchange-bits":
+            new = tuple(text for text, before in zip(new, old, strict=True) if text != before)
         return sentence.format(old=quoted(old[0]), following=quoted(old[-1]), new=" and ".join(map(quoted, new)))
 
     def body(self, version: int) -> Body | None:

@@ -35,6 +35,13 @@ class ExchangeNeighbours:
 
 
 @dataclass(frozen=True, slots=True)
+class ReorderBits:
+    """Of measurements in a row, the one at each place k goes into the bit that the one at `order[k]` went into."""
+
+    order: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class ReplaceGate:
     name: str
 
@@ -107,4 +114,5 @@ class Scale:
 
 ExpressionEdit = DropNegation | Replace | ReplaceOperator | Shift | Scale
 CallEdit = GateEdit | ReplaceGate | AddControl | FlipModifier | DropModifier
-Edit = InsertGate | InsertReset | ExchangeNeighbours | AddCondition | DropCondition | CallEdit | ExpressionEdit
+StatementEdit = InsertGate | InsertReset | ExchangeNeighbours | ReorderBits | AddCondition | DropCondition
+Edit = StatementEdit | CallEdit | ExpressionEdit

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from qdebug.language.gates import mistakes
 from qdebug.language.gates.table import STANDARD_GATES
@@ -151,6 +152,8 @@ class Rewriter:
         constant = is_constant(argument)
         if not isinstance(argument, e.Literal):
             yield from self._each(kind, [*scalings, *variants(argument, self.names.numbers)], 0.1 if constant else 0)
+        else:
+            yield from self._each(kind, scalings, 0.1)
         # A number in place of a variable is rarely what was meant.
         for candidate in self._each(kind, [edits.Replace(argument, *unknown_angles(1))], 0 if constant else 0.8):
             with suppress(QdebugError):
@@ -176,6 +179,7 @@ class Rewriter:
             yield from self._operands([value.operand], ())
             if isinstance(statement, s.Assignment):
                 yield from self._each("change-operand", off_by_one(statement.target))
+                yield from self._crossed_bits()
         elif isinstance(value, e.Call) and value.name in self.outline.program.subroutines:
             named = [each for each in value.arguments if isinstance(each, e.Reference)]
             yield from self._operands([each for each in named if self.names.resolve(each.span.text)], ())
@@ -188,6 +192,17 @@ class Rewriter:
             yield from self._number("change-value", value, _scalings(value))
         else:
             yield from self._each("change-value", variants(value))
+
+    def _crossed_bits(self) -> Iterator[Candidate]:
+        """Exchanges this measurement's bit with that of each later one in its row, or reverses those of the row."""
+        block, start, _ = self.slot
+        length = sum(1 for _ in takewhile(_is_measurement, block.body[start : start + FEW_STATEMENTS]))
+        orders = [(last, *range(1, last), 0) for last in range(1, length)]
+        if length > 3 and not (start and _is_measurement(block.body[start - 1])):
+            orders.append(mistakes.backwards(length))
+        for order in orders:
+            slot = Slot(block, start, start + len(order))
+            yield from self._each("exchange-bits", [edits.ReorderBits(order)], slot=slot)
 
     def _added_controls(self, call: s.GateCall) -> int:
         return sum(self._count(modifier) for modifier in call.modifiers if modifier.kind.endswith("ctrl"))
@@ -217,6 +232,10 @@ def _scalings(number: e.Expression) -> list[edits.Scale]:
 def _form(operand: str) -> str:
     """`q[3]` and `q[4]` have one form, and so have any two plain names; `r[3]` and `q[k]` have others."""
     return re.sub(r"[\d\s+-]", "", operand) if "[" in operand else ""
+
+
+def _is_measurement(statement: s.Statement) -> bool:
+    return isinstance(statement, s.Assignment) and isinstance(statement.value, e.Measure) and not statement.operator
 
 
 def _is_operation(statement: s.Statement) -> bool:

@@ -44,9 +44,11 @@ _COST_IN_DISTANCE = 0.08
 def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Callable[[Candidate], bool]) -> Round:
     """Screens are used where they can see what fails."""
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
-    if failed and failed[0].judgement.history and failed[0].judgement.claim.targets:
+    first = failed[0].judgement if failed else None
+    # A claim on measured bits has no targets, and a wide screen has nothing else to start from.
+    if first and first.history and (first.claim.targets or first.history.outcomes):
         screened = ScreenedRound(outline, survey, budget)
-        if screened.sees_failure():
+        if (first.claim.targets or not screened.is_wide) and screened.sees_failure():
             return screened
     return UnscreenedRound(outline, budget, is_hopeless)
 
@@ -170,7 +172,7 @@ class ScreenedRound:
     @cached_property
     def _allowed(self) -> float:
         claims = (step.claim for step in self._path.steps if isinstance(step, Check))
-        return min((claim.goal.allowed_loss for claim in claims if claim.goal), default=0.0)
+        return min((claim.allowed_loss for claim in claims if claim.allowed_loss), default=0.0)
 
     def _try_sites(self, sites: Sequence[Site], tier: Tier) -> list[Candidate]:
         """Every edit at these sites, with a loss of 0 if it passes."""

@@ -46,6 +46,9 @@ def render(edit: Edit, slot: Slot, outline: Outline) -> tuple[str, ...] | None:
             return ()
         case edits.ExchangeNeighbours():
             return old[1].span.text, old[0].span.text
+        case edits.ReorderBits(order):
+            bits = [each.target.span for each in old if isinstance(each, s.Assignment)]
+            return tuple(spliced(old[k].span, [TextEdit(bits[k], bits[other].text)]) for k, other in enumerate(order))
         case edits.AddCondition(condition):
             return (_conditional(condition, old[0].span.text, outline),)
         case edits.DropCondition():

@@ -111,7 +111,8 @@ class FileVerdicts:
     def loss(self) -> float:
         findings = (each for case in self.cases for each in case.survey.findings if each.judgement.claim.goal)
         infidelity = sum(1 - (each.similarity or 0) ** 2 for each in findings)
-        return infidelity + sum(each.loss for case in self.cases for each in case.rulings)
+        others = sum(each.judgement.loss for case in self.cases for each in case.survey.findings)
+        return infidelity + others + sum(each.loss for case in self.cases for each in case.rulings)
 
 
 class Verifier:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from qdebug.checks.assertions.formulas.formula import Formula, quantities_in
-from qdebug.checks.assertions.formulas.quantities import Expectation, Inquiry
+from qdebug.checks.assertions.formulas.quantities import Expectation, Inquiry, Quantity
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.expressions import Expression
 from qdebug.language.program.statements import GateCall, Statement
@@ -21,15 +21,18 @@ _LISTED_OUTCOMES = 1 << 14
 
 
 class LastHeld(NamedTuple):
-    """It held just before `statement`, and at no later point. `terms` are the first expectation's values then."""
+    """It held just before `statement`, and at no later point. `terms` are the first expectation's values then.
+
+    An expectation that never held came nearest there, with this `value`.
+    """
 
     statement: Statement
     terms: list[float] | None
-    is_start: bool
+    value: float | None = None
 
 
-def last_held(formula: Formula, clause: Expression, run: Execution) -> LastHeld | None:
-    """Looks between the statements that can change the clause, as far back as is cheap.
+def last_held(formula: Formula, clause: Expression, run: Execution, value: float) -> LastHeld | None:
+    """Looks between the statements that can change the clause, as far back as is cheap. `value` is the one now.
 
     A call of a gate is one step, since its body may break a symmetry and restore it.
     """
@@ -38,20 +41,27 @@ def last_held(formula: Formula, clause: Expression, run: Execution) -> LastHeld 
     questions = sum(len(each.terms) if isinstance(each, Expectation) else len(each.qubits) for each in quantities)
     affordable = _WORK // (max(1, questions) * (1 + run.state.memory // _BYTES_FOR_A_UNIT))
     wanted = set(list(steps)[-affordable:]) if affordable else set()
-    found = None
+    first, bound = quantities[0], formula.bound_of(clause)
+    found = nearest = None
+    gap = abs(value - bound.threshold) if bound and isinstance(first, Expectation) else 0.0
     for event, state in run.history.replay(run.options) if wanted else ():
         if event not in wanted:
             continue
         inquiry = Inquiry(state, event.number, _LISTED_OUTCOMES)
         try:
-            if formula.asking(inquiry).condition(clause):
-                first = quantities[0]
-                terms = [value for value, _ in first.term_values(inquiry)] if isinstance(first, Expectation) else None
-                found = LastHeld(steps[event], terms, event is next(iter(steps)))
+            valuation = formula.asking(inquiry)
+            if valuation.condition(clause):
+                found = LastHeld(steps[event], _terms(first, inquiry))
+            elif bound and abs((then := valuation.estimates[first].value) - bound.threshold) < gap - 1e-9:
+                gap, nearest = abs(then - bound.threshold), LastHeld(steps[event], _terms(first, inquiry), then)
         except (BeyondEngine, OutcomeNeeded, InputError):
             # It may have held here.
             found = None
-    return found
+    return found or nearest
+
+
+def _terms(quantity: Quantity, inquiry: Inquiry) -> list[float] | None:
+    return [value for value, _ in quantity.term_values(inquiry)] if isinstance(quantity, Expectation) else None
 
 
 def _steps(run: Execution, qubits: Sequence[int]) -> dict[Event, Statement]:

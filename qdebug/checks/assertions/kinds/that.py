@@ -39,6 +39,7 @@ from qdebug.runtime.trace import Collapse
 
 # A screened state this near to passing is left to the full check.
 _SCREEN_NOISE = 1e-10
+_LEAST_LOSS = 1e-18
 
 
 class Condition(StateClaim):
@@ -130,10 +131,13 @@ class Condition(StateClaim):
         clause = _false_clause(self.formula, valuation)
         if clause is None or not (quantities := quantities_in(clause)):
             return
-        held = last_held(self.formula, clause, run) if run else None
-        if held and not held.is_start:
+        held = last_held(self.formula, clause, run, failure.value or 0.0) if run else None
+        if held:
             place = place_of(held.statement.span, self.assertion.span)
-            failure.notes.append(f"it holds just before {place}, and at no point after it")
+            if held.value is None:
+                failure.notes.append(f"it holds before {place}, and no longer holds after it")
+            else:
+                failure.notes.append(f"it comes nearest, at {held.value:.6g}, just before {place}")
         first, bound = quantities[0], self.formula.bound_of(clause)
         with suppress(BeyondEngine):
             if isinstance(first, Expectation) and first in valuation.estimates:
@@ -163,6 +167,12 @@ class Condition(StateClaim):
     def values(self) -> Hashable:
         """A classical condition speaks of values that an edit may rightly change, so only its given ones count."""
         return self.formula.tolerance, shape_of(self.formula.tree) if self.formula.quantities else self._givens
+
+    @property
+    def allowed_loss(self) -> float:
+        bounds = self.formula.bounds or ()
+        edges = [_loss(bound, np.array(bound.threshold) + [-bound.tolerance, bound.tolerance]).max() for bound in bounds]
+        return max(float(min(edges)), _LEAST_LOSS) if edges else 0.0
 
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         count = states.shape[-1]
