@@ -63,7 +63,9 @@ def appended(circuit):
 def routed(circuit):
     line = [[0, 1], [1, 2], [2, 3], [3, 4]]
     layout = [4, 0, 2, 1][: circuit.num_qubits]
-    return transpile(circuit, coupling_map=line, basis_gates=["rz", "sx", "cx"], initial_layout=layout, seed_transpiler=1)
+    return transpile(
+        circuit, coupling_map=line, basis_gates=["rz", "sx", "cx"], initial_layout=layout, seed_transpiler=1
+    )
 
 
 def saved(circuit):
@@ -99,7 +101,8 @@ def test_qiskit_keeps_each_claim_on_its_qubits_and_bits(change):
 
 
 def test_a_claim_whose_bits_are_gone_is_undecided():
-    assert verdicts(claimed().remove_final_measurements(inplace=False)).count("undecided") == 4
+    # One record for each line that made them.
+    assert verdicts(claimed().remove_final_measurements(inplace=False)) == ["undecided"] * 2 + CLAIMED[:4]
 
 
 def test_a_claim_inside_control_flow_reads_the_outer_bits():
@@ -148,7 +151,11 @@ def test_a_vector_of_parameters():
     circuit = QuantumCircuit(1)
     circuit.ry(angles[0] + angles[1], 0)
     assert_that(circuit, "expval(Z(q)) ~= cos(θ[0] + θ[1])")
-    assert verdicts(circuit, inputs={angles: [0.1, 0.5]}) == verdicts(circuit.assign_parameters({angles: [1, 2]})) == [PASS]
+    assert (
+        verdicts(circuit, inputs={angles: [0.1, 0.5]})
+        == verdicts(circuit.assign_parameters({angles: [1, 2]}))
+        == [PASS]
+    )
 
 
 @pytest.mark.parametrize("gate", [QFTGate(3), QFTGate(2).inverse().control(1), UnitaryGate(random_unitary(8, seed=1))])

@@ -171,11 +171,8 @@ def test_each_term_of_a_wide_sum_has_its_own_cone():
 def test_a_conserved_count_with_too_many_outcomes_to_list():
     pairs = "qubit[48] q; for int i in [0:2:46] { ry(1) q[i]; cx q[i], q[i + 1]; x q[i]; }"
     claims = "assert-that prob(popcount(q) == 24) ~= 1; assert-that prob(popcount(q) == 23) > 0;"
-    assert verdicts(pairs + claims + "h q[0]; assert-that prob(popcount(q) == 24) ~= 1;") == [
-        "pass",
-        "fail",
-        "undecided",
-    ]
+    text = pairs + claims + "h q[0]; assert-that prob(popcount(q) == 24) ~= 1;"
+    assert verdicts(text, limits=qdebug.Limits(max_outcomes=1000)) == ["pass", "fail", "undecided"]
 
 
 def test_under_a_control_it_speaks_of_that_part():
@@ -225,7 +222,9 @@ def test_a_probability_after_the_measurement_says_so():
     ],
 )
 def test_counts_name_the_slip(registers, table, slip):
-    (hit,) = hits(f"qubit[4] q; bit[2] spare; bit[4] c; x q[0:1]; c = measure q; assert-counts {registers} {{ {table} }}")
+    (hit,) = hits(
+        f"qubit[4] q; bit[2] spare; bit[4] c; x q[0:1]; c = measure q; assert-counts {registers} {{ {table} }}"
+    )
     assert hit.verdict == ("fail" if slip else "pass")
     assert not slip or f"these would match {slip}" in hit.notes
 

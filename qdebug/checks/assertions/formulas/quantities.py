@@ -27,6 +27,7 @@ from qdebug.runtime.interpreter import Execution
 _ROUNDING, _ROUNDING_PER_EVENT = 1e-12, 1e-16
 _WIDEST_DENSITY, _UNSPLIT = 10, 6
 _WIDEST_MOMENTS = 128
+_FEW_OUTCOMES = 1 << 15
 _ZERO_EIGENVALUE = 1e-14
 
 
@@ -160,22 +161,25 @@ class Probability(Quantity):
                 return self._by_parts(parts, inquiry).tidied(0, 1)
         engine = inquiry.state.engine_for(self.qubits, "Z" * len(self.qubits))
         try:
-            odds = engine.distribution(self.qubits, inquiry.most_outcomes)
-        except BeyondEngine as refusal:
+            odds = engine.distribution(self.qubits, min(_FEW_OUTCOMES, inquiry.most_outcomes))
+        except BeyondEngine:
             if found := self._by_moments(inquiry):
                 return found
-            raise self._too_wide(refusal) from None
+            odds = self._all_outcomes(engine, inquiry)
         value = math.fsum(each for outcome, each in odds.items() if self.predicate.holds(outcome))
         # Outcomes that are too unlikely to list count as noise.
         unlisted = abs(1 - math.fsum(odds.values()))
         return Estimate(value, _spread(value, inquiry.rounding) + unlisted, _spread(value, engine.error)).tidied(0, 1)
 
-    def _too_wide(self, refusal: BeyondEngine) -> BeyondEngine:
-        message = (
-            f"`prob` must go through the outcomes of {counted(len(self.qubits), 'qubit')} here, but "
-            f"{refusal.diagnostics[0].message}; at any width it takes only equalities, ranges and parities"
-        )
-        return BeyondEngine("too-many-outcomes", message)
+    def _all_outcomes(self, engine: Engine, inquiry: Inquiry) -> dict[int, float]:
+        try:
+            return engine.distribution(self.qubits, inquiry.most_outcomes)
+        except BeyondEngine as refusal:
+            message = (
+                f"`prob` must go through the outcomes of {counted(len(self.qubits), 'qubit')} here, but "
+                f"{refusal.diagnostics[0].message}; at any width it takes only equalities, ranges and parities"
+            )
+            raise BeyondEngine("too-many-outcomes", message) from None
 
     def _by_parts(self, parts: Parts, inquiry: Inquiry) -> Estimate:
         found = [(weight, self._of_constraint(constraint, inquiry)) for constraint, weight in parts.items()]

@@ -129,11 +129,11 @@ class Counts(Claim):
         """One path has no verdict of its own. The finding adds up what each gives."""
         if self.condition:
             return Judgement(self, "undecided", "counts are of whole runs, so they cannot be judged under a control")
-        state = run.state
-        collapses = [bit.holds for bit in self.bits if isinstance(bit.holds, Collapse)]
-        engine = (
-            state.engine_before(collapses) if collapses else state.engine_for(self.targets) if self.targets else None
-        )
+        state, engine = run.state, None
+        if collapses := [bit.holds for bit in self.bits if isinstance(bit.holds, Collapse)]:
+            engine = state.engine_before(collapses)
+        elif self.targets:
+            engine = state.engine_for(self.targets, "Z" * len(self.targets))
         known, places = 0, defaultdict(list)
         for place, bit in enumerate(self.bits):
             if bit.qubit is not None:

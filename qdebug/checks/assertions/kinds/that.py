@@ -170,9 +170,11 @@ class Condition(StateClaim):
 
     @property
     def allowed_loss(self) -> float:
-        bounds = self.formula.bounds or ()
-        edges = [_loss(bound, np.array(bound.threshold) + [-bound.tolerance, bound.tolerance]).max() for bound in bounds]
-        return max(float(min(edges)), _LEAST_LOSS) if edges else 0.0
+        losses = []
+        for bound in self.formula.bounds or ():
+            edges = np.array([bound.threshold - bound.tolerance, bound.threshold + bound.tolerance])
+            losses.append(max(float(_loss(bound, edges).max()), _LEAST_LOSS))
+        return min(losses, default=0.0)
 
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         count = states.shape[-1]
