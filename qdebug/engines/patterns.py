@@ -19,8 +19,11 @@ _SLAB = 1 << 16
 
 
 def to_bits(indices: Collection[int], width: int) -> Bits:
-    size = (width + 7) // 8
-    data = np.frombuffer(b"".join(int(index).to_bytes(size, "little") for index in indices), dtype=np.uint8)
+    if width <= 64:
+        size, data = 8, np.fromiter(indices, dtype="<u8", count=len(indices)).view(np.uint8)
+    else:
+        size = (width + 7) // 8
+        data = np.frombuffer(b"".join(int(index).to_bytes(size, "little") for index in indices), dtype=np.uint8)
     return np.unpackbits(data.reshape(len(indices), size), axis=1, count=width, bitorder="little").T.view(np.bool_)
 
 

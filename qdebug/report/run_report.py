@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from qdebug.language.source.prose import counted, rounded
 from qdebug.report.json_output import Json, diagnostic_json
 from qdebug.report.snippets import paint, printable
@@ -22,7 +24,8 @@ def bar(fraction: float, width: int = 40) -> str:
 def render_run(result: RunResult, most: int) -> str:
     """The `most` likeliest outcomes, in the order of their bits."""
     values: Mapping[str, float] = result.probabilities if result.shots is None else result.counts
-    shown = sorted(sorted(values, key=lambda key: -round(values[key], 12))[:most])
+    keys, sizes = list(values), np.fromiter(values.values(), dtype=np.float64).round(12)
+    shown = sorted(keys[index] for index in np.argsort(-sizes, kind="stable")[:most])
     labels = [rounded(values[key]) if result.shots is None else f"{values[key]:,}" for key in shown]
     heading, column = printable(" ".join(result.registers)), "probability" if result.shots is None else "count"
     peak = max(values.values())

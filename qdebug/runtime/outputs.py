@@ -8,7 +8,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
 
+import numpy as np
+
 from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.engines.patterns import to_bits
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration, QubitDeclaration
 from qdebug.language.program.values import Bits
@@ -72,14 +75,16 @@ class Readout:
 
     def keyed(self, values: Mapping[int, _Number]) -> Iterator[tuple[str, _Number]]:
         """Turns patterns of `qubits` into the program's bit strings."""
-        characters = self._template[:-1]
-        for pattern, value in values.items():
-            for place, bit in zip(self._places, reversed(format(pattern, f"0{len(self._places)}b")), strict=False):
-                characters[place] = bit
-            yield self._regrouped(characters) if self._key_fields else "".join(characters), value
+        # There may be a million, so all keys are written as the lines of one text.
+        template = np.frombuffer(("".join(self._template[:-1]) + "\n").encode(), dtype=np.uint8)
+        characters = np.tile(template, (len(values), 1))
+        if self._places:
+            characters[:, self._places] = to_bits(values, len(self._places)).T + np.uint8(ord("0"))
+        keys: Iterable[str] = characters.tobytes().decode().splitlines()
+        return zip(map(self._regrouped, keys) if self._key_fields else keys, values.values(), strict=True)
 
-    def _regrouped(self, characters: list[str]) -> str:
-        bits = (character for character in characters if character != " ")
+    def _regrouped(self, key: str) -> str:
+        bits = iter(key.replace(" ", ""))
         return " ".join("".join(islice(bits, width)) for _, width in self._key_fields)
 
 
@@ -153,10 +158,18 @@ class _Totals(Explorer):
             found = readout.engine.distribution(readout.qubits, limits.max_outcomes) if readout.qubits else {0: 1.0}
         except BeyondEngine:
             found = None
-        for key, probability in readout.keyed(found or {}):
-            self.probabilities[key] += probability * path.weight
+        if found and path.weight == 1 and not self.probabilities and not self.program.key_fields:
+            self.probabilities.update(readout.keyed(found))
+        else:
+            for key, probability in readout.keyed(found or {}):
+                self.probabilities[key] += probability * path.weight
         if found is None or len(self.probabilities) > limits.max_outcomes:
             raise limits.exceeded("max_outcomes", "there are too many outcomes to list, so sample them with --shots N")
+
+
+def _in_order(table: dict[str, _Number]) -> dict[str, _Number]:
+    keys = sorted(table)
+    return dict(table) if keys == list(table) else {key: table[key] for key in keys}
 
 
 def exact_probabilities(program: Program, options: Options) -> RunResult:
@@ -164,7 +177,7 @@ def exact_probabilities(program: Program, options: Options) -> RunResult:
     totals.explore()
     if totals.errors:
         raise totals.errors[0]
-    warnings, probabilities = _warnings(program, totals.warnings), dict(sorted(totals.probabilities.items()))
+    warnings, probabilities = _warnings(program, totals.warnings), _in_order(totals.probabilities)
     return RunResult(totals.registers, totals.of_qubits, options.seed, warnings, probabilities, covered=totals.covered)
 
 
@@ -191,5 +204,5 @@ def sampled_counts(program: Program, options: Options, shots: int, state: Quantu
     sampler.explore()
     if sampler.errors:
         raise sampler.errors[0]
-    warnings, counts = _warnings(program, sampler.warnings), dict(sorted(sampler.counts.items()))
+    warnings, counts = _warnings(program, sampler.warnings), _in_order(sampler.counts)
     return RunResult(sampler.registers, sampler.of_qubits, options.seed, warnings, counts=counts, shots=shots)
