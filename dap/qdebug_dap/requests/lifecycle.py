@@ -58,7 +58,7 @@ def restart(context: Context, arguments: Arguments) -> None:
         problem = for_editor(_summary(error)).replace("](", "] (")
         context.sender.output(f"Not restarted, so the old session goes on. {problem}", "important")
         if context.configured:
-            stops.schedule_unasked(context, lambda: old.stop)
+            stops.schedule(context, lambda: old.stop)
 
 
 def configuration_done(context: Context, _: Arguments) -> None:

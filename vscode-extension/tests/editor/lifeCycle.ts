@@ -58,13 +58,13 @@ export const lifeCycle: Scenarios = {
   },
 
   async "commands judge the unsaved text of an include"(code) {
-    code.write(
+    const program = code.write(
       "included.qasm",
       `${testOfBell("test_included", "pair.inc")}qubit[2] r;\nbell(r[0], r[1]);\nassert-ent r;\n`,
     );
     await code.openNew("pair.inc", BELL);
     await code.replaceLine("h a;", "z a;");
-    await code.open("included.qasm");
+    await code.open("included.qasm", program);
     await code.click(".codelens-decoration a", "Run test");
     await showTests(code, "included");
     await code.see(".test-explorer [aria-label^='test_included (Failed)']");
@@ -141,21 +141,15 @@ export const lifeCycle: Scenarios = {
     await code.command("qdebug: Debug Program");
     await code.see(".debug-call-stack .monaco-list-row", /^second\.qasm.*End of the program/i);
     await code.variable(/^one/);
-    // The step's answer shows that the panel has been drawn again since the second session stopped.
-    await code.enterInConsole("y one");
-    await code.seeInWebview(".gate.done", "y one");
+    // A step shows which session the panel follows now that the second has stopped.
+    await code.command("qdebug: Step Back Into");
+    await code.seeInWebview("header", "first.qasm:3");
 
     await code.expand(/^second\.qasm/, ".debug-call-stack");
     await code.click(".debug-call-stack .monaco-list-row", /^main.*second\.qasm/);
     await code.seeInWebview(".gate", "x two");
     await code.expand(/^Qubits/);
     await code.variable(/^two/);
-
-    await code.openNew("third.qasm", `${HEAD}qubit three;\nx three;\n`);
-    await code.command("qdebug: Debug Program");
-    await code.see(".debug-call-stack .monaco-list-row", /^third\.qasm.*End of the program/i);
-    await code.command("qdebug: Step Back Into");
-    await code.seeInWebview("header", "second.qasm:4");
   },
 
   async "F5 takes a failing run, and says so"(code) {
@@ -187,7 +181,7 @@ export const lifeCycle: Scenarios = {
     await code.replaceLine("z q[0];", "z q[0]");
     await code.command("Debug: Restart");
     await code.see(".notification-toast", /restarted\.qasm:7/);
-    await code.page.keyboard.press("F10");
+    await code.command("Debug: Step Over");
     await code.stoppedAt("y q[2];");
     await code.stopDebugging();
     await code.replaceLine("z q[0]", "z q[0];");

@@ -78,8 +78,9 @@ export class Workbench {
     await this.quickOpen(`>${title}`, title);
   }
 
-  async open(file: string): Promise<void> {
-    await this.quickOpen(file, file);
+  /** A search is slow to find a new file, which its whole path finds at once. */
+  async open(file: string, typed = file): Promise<void> {
+    await this.quickOpen(typed, file);
     await this.see(`.editor-group-container.active .monaco-editor[data-uri$="/${file}"] .view-line`);
   }
 
@@ -94,7 +95,7 @@ export class Workbench {
   async openNew(name: string, text: string): Promise<string> {
     const file = this.write(name, text);
     await this.command("View: Focus First Editor Group");
-    await this.open(path.basename(name));
+    await this.open(path.basename(name), file);
     return file;
   }
 
@@ -172,7 +173,7 @@ export class Workbench {
   }
 
   async chooseFile(name: string): Promise<void> {
-    await this.see(".quick-input-list .monaco-list-row", /^scripts/);
+    await this.see(".quick-input-list .monaco-list-row", /^\.\./);
     await this.page.locator(".quick-input-box input").fill(path.join(this.server.workspace, name));
     await until("the dialog closes", async () => {
       await this.page
