@@ -29,7 +29,7 @@ class Places:
         found: dict[Source, list[s.Statement]] = defaultdict(list, {self._program.source: []})
         for statement in all_statements(self._program.statements):
             here = found[statement.span.source]
-            if type(statement) not in SILENT:
+            if type(statement) not in SILENT and statement not in self._program.unseen_steps:
                 here.append(statement)
         return {source: sorted(each, key=lambda statement: statement.span.start) for source, each in found.items()}
 

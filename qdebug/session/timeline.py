@@ -248,5 +248,5 @@ def _next_statement(run: Execution) -> None:
 
 
 def _skip_silent(run: Execution) -> None:
-    while type(run.statement) in SILENT:
+    while type(run.statement) in SILENT or run.statement in run.program.unseen_steps:
         run.step()

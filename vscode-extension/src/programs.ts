@@ -16,7 +16,7 @@ export interface Pointer {
 export type Target = vscode.Uri | Pointer | undefined;
 
 const LARGEST_TEXT = 16 << 20;
-const LANGUAGES = ["openqasm", "quil", "python"];
+const LANGUAGES = ["openqasm", "quil", "stim", "python"];
 const SAVE_ATTEMPTS = 3;
 const PROJECT_FILE = "pyproject.toml";
 
@@ -24,7 +24,7 @@ const PROJECT_FILE = "pyproject.toml";
 export async function savedProgram(target?: Target): Promise<vscode.Uri | undefined> {
   const uri = target instanceof vscode.Uri ? target : target ? vscode.Uri.parse(target.uri) : programInView();
   if (!uri) {
-    void vscode.window.showInformationMessage("Open an OpenQASM, Quil or Python file first.");
+    void vscode.window.showInformationMessage("Open an OpenQASM, Quil, Stim or Python file first.");
     return undefined;
   }
   if (uri.scheme !== "file" && uri.scheme !== "untitled") {

@@ -8,9 +8,10 @@ from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import listed
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.reading import CallNeeded
-from qdebug.runtime.trace import Detour
+from qdebug.runtime.trace import Collapse, Detour
 from qdebug.sdks.registry import is_big_endian
 
 # Why an assertion has no state to be judged on, by the way in which its gate runs.
@@ -40,7 +41,15 @@ def judge_claim(run: Execution, claim: Claim, explain: bool) -> Judgement | None
         return Judgement(claim, "undecided", refusal.diagnostics[0].message)
     if judgement and judgement.verdict == "fail":
         judgement.history = run.history
+        if claim.assertion.failure:
+            judgement.message, judgement.found = claim.assertion.failure, _bits_read(claim)
     return judgement
+
+
+def _bits_read(claim: Claim) -> str:
+    """In a loop, these tell one turn from another."""
+    bits = dict.fromkeys(each.bit for each in claim.sources if isinstance(each, Collapse) and each.bit)
+    return f"it reads {listed([f'{name}[{index}]' for name, index in bits])}" if bits else ""
 
 
 def make_claim(run: Execution, assertion: Assertion) -> Claim:

@@ -171,6 +171,11 @@ class Survey(Explorer):
 
     def _try_symbols(self, is_quick: bool) -> None:
         """Keeps a twin that had all the budget there is, or that did not need it."""
+        twin = self._symbolic_twin(is_quick)
+        if not is_quick or (twin._is_conclusive and not twin.sampled):
+            self._twin = twin
+
+    def _symbolic_twin(self, is_quick: bool) -> Self:
         from qdebug.runtime.symbolic.execution import SymbolicExecution
         from qdebug.runtime.symbolic.forecast import budgeted_frame
 
@@ -181,8 +186,7 @@ class Survey(Explorer):
         twin.explains, twin.stops_at_sampling, twin._most_collapses = self.explains, True, math.inf
         twin.is_symbolic, twin._relevance = True, self._relevance
         twin._explore_paths()
-        if not is_quick or (twin._is_conclusive and not twin.sampled):
-            self._twin = twin
+        return twin
 
     @property
     def _is_conclusive(self) -> bool:
@@ -201,6 +205,21 @@ class Survey(Explorer):
             vars(self).update(vars(self._twin))
         elif self._twin:
             self._take_decided(self._twin)
+        elif self.explains and self._most_collapses < math.inf:
+            self._find_broken_parities()
+
+    def _find_broken_parities(self) -> None:
+        """A Clifford circuit with few measurements needs no symbols for its verdicts, but does for their reasons."""
+        failures = {key: each.judgement for key, each in self._found.items() if each.verdict == "fail"}
+        classical = {key: each for key, each in failures.items() if key[1].condition and not each.claim.targets}
+        if not classical or not self.start.has_measured:
+            return
+        from qdebug.runtime.symbolic.forecast import is_nearly_clifford
+
+        if is_nearly_clifford(self.start.last_event, most_others=0):
+            for key, finding in self._symbolic_twin(is_quick=True)._found.items():
+                if key in classical:
+                    classical[key].traced = finding.judgement.history
 
     def _take_decided(self, other: Survey) -> None:
         """Neither way decided everything, so each assertion gets the better of its two findings."""

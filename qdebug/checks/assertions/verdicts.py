@@ -33,6 +33,8 @@ class Judgement:
     similarity: float | None = None
     notes: list[str] = field(default_factory=list)
     history: History | None = None
+    # The same failure under symbolic outcomes, if only that knows the XOR of measurements that made it.
+    traced: History | None = None
     margin: float = 0.0
     value: float | None = None
     loss: float = 0.0

@@ -38,7 +38,8 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
         for path, ks in by_path.items()
     }
     found = []
-    for history, claim, cone, traced in zip(histories, claims, cones, _traced(histories, claims), strict=True):
+    traces = _traced([failure.traced or history for failure, history in zip(failures, histories, strict=True)], claims)
+    for history, claim, cone, traced in zip(histories, claims, cones, traces, strict=True):
         idle_gates = records[history.run_key].causes(history, cone) if history.is_worth_replaying else []
         found.append(Diagnosis(cone, claim.causes(history, cone) + traced + idle_gates))
     return found

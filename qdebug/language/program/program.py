@@ -77,6 +77,8 @@ class Program:
     vendor: str | None = None
     # Where its SDK does not group an outcome's bits by their variables: each group's name and width, from the left.
     key_fields: tuple[tuple[str, int], ...] = ()
+    # Statements that a debugger does not stop at: each goes on with the line of the one before, or has no line.
+    unseen_steps: frozenset[Statement] = frozenset()
 
     def __post_init__(self) -> None:
         if not self.lost:

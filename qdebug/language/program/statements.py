@@ -196,12 +196,30 @@ class Return(Statement):
     value: Expression | None
 
 
+@dataclass(frozen=True, slots=True)
+class NoiseChannel:
+    """Noise that a program itself states, as a `.stim` file does. A noiseless run skips it.
+
+    Each of `groups`, which are qubits by number, independently gets at most one of `paulis`: a letter of IXYZ for each
+    qubit, with its probability. In a `chain`, an "else" acts only if none has since the last "first".
+    The rest is about the bits that the statement just before has written. If it `is_heralded`, the k-th becomes 1 when
+    the k-th group gets a Pauli, be that I. Each is wrong with the probability `flip`.
+    """
+
+    groups: tuple[tuple[int, ...], ...] = ()
+    paulis: tuple[tuple[str, float], ...] = ()
+    chain: str | None = None
+    is_heralded: bool = False
+    flip: float = 0.0
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Directive(Statement):
     """Text for other tools, kept unread. A `defcal` has the `name` of the gate that it calibrates."""
 
     kind: Literal["pragma", "annotation", "defcalgrammar", "cal", "defcal"]
     name: str | None = None
+    noise: NoiseChannel | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -249,6 +267,8 @@ class Assertion(Statement):
     threshold: Expression | None = None
     expected: Amplitudes | Kets | Preparation | None = None
     in_comment: bool = False
+    # What to say of a failure, where the user never wrote the assertion's own terms.
+    failure: str = ""
     condition: Expression | None = None
     registers: tuple[Expression, ...] = ()
     counts: tuple[OutcomeOdds, ...] = ()

@@ -10,9 +10,11 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.sdks.registry import SDKS
 
 QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm")
+STIM_SUFFIX = ".stim"
 # Never `.py`: a script runs only when it is named.
 PROGRAM_SUFFIXES = (
     *QASM_SUFFIXES,
+    STIM_SUFFIX,
     *(sdk.language_suffix for sdk in SDKS.values() if sdk.language_suffix),
     *(sdk.saved_suffix for sdk in SDKS.values() if sdk.saved_suffix and sdk.is_found_in_folders),
 )

@@ -16,6 +16,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode, read_bytes, read_source, read_stream
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
+from qdebug.sdks.loading.discovery import STIM_SUFFIX
 from qdebug.sdks.registry import SDKS, describe
 from qdebug.sdks.sdk import Sdk
 
@@ -37,7 +38,7 @@ _HANDED_OVER = re.compile(r'\s*\{\s*"qdebug_circuit"')
 
 
 def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
-    """A program from OpenQASM text, a path, or a Qiskit, Cirq or PyQuil circuit.
+    """A program from OpenQASM text, a path, or a Qiskit, Cirq, PyQuil or Stim circuit.
 
     A string with no `;` and no line end is a path. A path to a Python script runs it; text is never run.
     """
@@ -51,6 +52,8 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
         return _load_file(Path(given), include_dirs, limits)
     if isinstance(given, (str, bytes)):
         given = _text_source(given, limits)
+    elif isinstance(given, getattr(sys.modules.get("stim"), "Circuit", ())):
+        given = Source(f"circuit{STIM_SUFFIX}", str(given))
     if isinstance(given, Source):
         return _load_text(given, include_dirs, limits)
     from qdebug.sdks.reading.listing import to_program
@@ -88,7 +91,7 @@ class _PathWord:
 
 def is_openqasm_name(name: str) -> bool:
     """Whether a file of this name is read as OpenQASM."""
-    return not (_SELECTABLE.fullmatch(name) or _speaker(name))
+    return not (_SELECTABLE.fullmatch(name) or _speaker(name) or name.lower().endswith(STIM_SUFFIX))
 
 
 def _speaker(name: str) -> Sdk | None:
@@ -115,6 +118,10 @@ def _load_text(source: Source, include_dirs: Sequence[Path], limits: Limits) -> 
         from qdebug.sdks.loading.saved import load_handed_over
 
         return load_handed_over(source, limits)
+    if source.name.lower().endswith(STIM_SUFFIX):
+        from qdebug.sdks.stim.read import read_stim
+
+        return read_stim(source, limits)
     if sdk := _speaker(source.name):
         from qdebug.sdks.reading.listing import to_program
 

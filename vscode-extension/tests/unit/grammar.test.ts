@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { createOnigScanner, createOnigString, loadWASM } from "vscode-oniguruma";
 import { parseRawGrammar, Registry } from "vscode-textmate";
 
-const FILES: Record<string, string> = { "source.qasm": "openqasm", "source.quil": "quil" };
+const FILES: Record<string, string> = { "source.qasm": "openqasm", "source.quil": "quil", "source.stim": "stim" };
 const registry = new Registry({
   onigLib: loadWASM(readFileSync(require.resolve("vscode-oniguruma/release/onig.wasm"))).then(() => ({
     createOnigScanner,
@@ -61,6 +61,7 @@ const CASES: [grammar: string, line: string, scopes: Record<string, string>][] =
     { for: "keyword.control", int: "storage.type", k: "variable", h: "entity.name.function", x: "variable" },
   ],
   ["qasm", 'include "a//b.inc";', { '"a//b.inc"': "string" }],
+  ["stim", "DETECTOR(1, 2) rec[-1]", { DETECTOR: "keyword.control.assertion", rec: "variable.language" }],
   ["quil", "CNOT 0 1 # assert-ent 0, 1", { CNOT: "entity.name.function", "assert-ent": "keyword.control.assertion" }],
 ];
 

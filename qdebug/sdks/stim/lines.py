@@ -1,0 +1,83 @@
+"""A `.stim` file as a tree of instructions that know their lines, which Stim's own circuits do not."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.limits import Limits
+from qdebug.language.source.text import Source, Span
+
+_TAG = r"(?:\[[^\]\r\n]*\])?"
+_PIECE = re.compile(
+    rf"\s+|#[^\r\n]*|(?P<close>\}})|(?P<repeat>REPEAT{_TAG}[ \t]+(?P<count>\d+))[ \t]*\{{|(?P<step>\w*{_TAG}[^#\r\n]*)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(slots=True)
+class Instruction:
+    """`parsed` is Stim's `CircuitInstruction`."""
+
+    span: Span
+    parsed: Any
+
+    @property
+    def measurements(self) -> int:
+        return int(self.parsed.num_measurements)
+
+
+@dataclass(slots=True)
+class Repeat:
+    span: Span
+    count: int
+    body: list[Instruction | Repeat] = field(default_factory=list)
+
+    @property
+    def stride(self) -> int:
+        """The measurements of one turn."""
+        return sum(each.measurements for each in self.body)
+
+    @property
+    def measurements(self) -> int:
+        return self.count * self.stride
+
+
+def read_lines(stim: Any, source: Source, limits: Limits) -> list[Instruction | Repeat]:
+    """Refuses a circuit that would run too many operations, before Stim is asked to."""
+    blocks, turns, operations = [Repeat(Span(source, 0, 0), 1)], [1], 0
+    for match in _PIECE.finditer(source.text):
+        if match["close"]:
+            if len(blocks) == 1:
+                raise InputError("syntax-error", "this `}` closes no `REPEAT`", Span(source, *match.span()))
+            del blocks[-1], turns[-1]
+        elif match["repeat"]:
+            span = Span(source, *match.span("repeat"))
+            if len(blocks) > limits.max_nesting // 2:
+                raise limits.exceeded("max_nesting", "`REPEAT` blocks are nested too deeply", span)
+            count = _parsed(stim, span, f"{span.text} {{\nTICK\n}}").repeat_count
+            blocks[-1].body.append(block := Repeat(span, count))
+            blocks.append(block)
+            turns.append(turns[-1] * count)
+            operations += turns[-1]
+        elif match["step"]:
+            span = Span(source, match.start(), match.start() + len(match["step"].rstrip()))
+            blocks[-1].body.append(step := Instruction(span, _parsed(stim, span, span.text)))
+            operations += turns[-1] * len(step.parsed.targets_copy())
+        if operations > limits.max_operations:
+            raise limits.exceeded("max_operations", "this circuit runs too many operations", span)
+    if len(blocks) > 1:
+        raise InputError("syntax-error", "this `REPEAT` has no closing `}`", blocks[-1].span)
+    return blocks[0].body
+
+
+def _parsed(stim: Any, span: Span, text: str) -> Any:
+    try:
+        (found,) = stim.Circuit(text)
+    except (ValueError, IndexError) as error:
+        # Stim cuts its own message at a byte, which need not be the end of a character.
+        reason = "it has a character that is no part of the format" if isinstance(error, UnicodeError) else str(error)
+        raise InputError("syntax-error", f"Stim cannot read this: {' '.join(reason.split())}", span) from None
+    return found
