@@ -114,13 +114,14 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
     base = Instruction(event.number, "classical", "", "", written, span, event.frame.depth, done, in_cone=in_cone)
     if isinstance(event, GateEvent):
         gate = event.gate
-        label = repr(gate.unitary)
+        # The gate table tells version 3's `u2` and `u3` from version 2's by a prefix that no program has.
+        name, label = gate.unitary.name.removeprefix("std_"), repr(gate.unitary).replace("std_", "")
         modifiers = "".join("negctrl @ " if qubit in gate.negated else "ctrl @ " for qubit in gate.controls)
         if not gate.negated and len(gate.controls) > 1:
             modifiers = f"ctrl({len(gate.controls)}) @ "
         text = f"{modifiers}{label} {', '.join(map(run.qubits.name, gate.qubits))}".rstrip()
         base = replace(base, targets=gate.targets, controls=gate.controls, negated=gate.negated)
-        return replace(base, kind="gate", name=gate.unitary.name, label=label, text=text)
+        return replace(base, kind="gate", name=name, label=label, text=text)
     if isinstance(event, Collapse):
         return _collapse(run, event, base)
     if isinstance(event, Entry) and event.callee.definition:

@@ -124,3 +124,8 @@ def test_rounding_noise_is_not_listed_but_a_wide_flat_state_is():
     assert ended("qubit[8] q; ry(2e-5) q[0];").ket() == "|00000000> + 1e-05|00000001>"
     assert describe_qubit(ended("qubit q; x q; ry(1e-10) q;").qubits()[0]) == "P(1) = 1, |1>"
     assert ended("qubit[200] q; h q;").ket().count("7.89e-31|") == 8
+
+
+def test_a_gate_is_drawn_under_the_name_that_the_program_uses():
+    (gate,) = Session('OPENQASM 3; include "stdgates.inc"; qubit q; u3(1, 2, 3) q;').circuit().instructions
+    assert (gate.name, gate.label) == ("u3", "u3(1, 2, 3)")
