@@ -111,7 +111,7 @@ class PassFollower:
         snapshots = self._compiling.snapshots(self._circuit, self._compiler)
         if not snapshots:
             raise InputError("nothing-checked", "no pass ran, so there is nothing to compare")
-        results, before = [], self._circuit
+        results, before = list[PassResult](), self._circuit
         for snapshot in snapshots:
             result = self._judged(snapshot, before)
             # A pass that is proved wrong on a part of its circuit is the culprit, even if the whole is too hard.

@@ -207,8 +207,10 @@ def by_overlap(problem: Problem, sides: tuple[Runnable, Runnable], context: Engi
     places = {wire: spare + wire for wire in first.wires} | {first.ends[w]: second.ends[w] for w in first.ends}
     try:
         engine = state_after(second.gates, context)
-        if not problem.measured or not _ancillas_are_clean(engine, second):
+        if not problem.measured:
             return _undone(engine, first, places, second)
+        if not _ancillas_are_clean(engine, second):
+            return Equivalence("different", "simulation", witness=Witness())
         found = _undone(engine.copy(), first, places, second)
         if found and found.verdict == "equal":
             return found
@@ -219,7 +221,7 @@ def by_overlap(problem: Problem, sides: tuple[Runnable, Runnable], context: Engi
 
 def _ancillas_are_clean(engine: Engine, side: Runnable) -> bool:
     ancillas = set(side.wires) - set(side.ends.values())
-    return not ancillas or 1 - engine.probability(dict.fromkeys(ancillas, 0)) <= TOLERANCE**2
+    return not ancillas or 1 - engine.probability(dict.fromkeys(ancillas, 0)) <= (TOLERANCE + engine.error) ** 2
 
 
 def _undone(engine: Engine, first: Runnable, places: dict[int, int], second: Runnable) -> Equivalence | None:
@@ -243,11 +245,16 @@ def _by_outcomes(
         each.distribution([side.ends[wire] for wire in measured], _LISTED_OUTCOMES)
         for each, side in zip(engines, sides, strict=True)
     )
+    if not _ancillas_are_clean(engines[0], sides[0]):
+        return Equivalence("different", "simulation", witness=Witness())
     similarity = min(1.0, sum(math.sqrt(odds * other.get(outcome, 0.0)) for outcome, odds in one.items()))
     gap, error = math.sqrt(2 - 2 * similarity), engines[0].error + engine.error
     if gap - error > TOLERANCE:
-        return Equivalence("different", "simulation", witness=Witness(similarity=round(similarity, 12)))
-    if gap + error <= TOLERANCE and len(measured) == len(problem.final) and _ancillas_are_clean(engines[0], sides[0]):
+        is_whole = len(measured) == len(problem.final)
+        return Equivalence(
+            "different", "simulation", witness=Witness(similarity=round(similarity, 12) if is_whole else None)
+        )
+    if gap + error <= TOLERANCE and len(measured) == len(problem.final):
         return Equivalence("equal", "simulation", error=gap + error, phases_only=True)
     return None
 

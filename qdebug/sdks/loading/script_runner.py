@@ -64,6 +64,8 @@ class ScriptJob:
     stop_after: int | None = None
     # Called in the script's process, just before it runs.
     prepare: Callable[[], object] | None = None
+    # Called there after the script is imported, with a way to evaluate its names. Its value is the only result.
+    task: Callable[[Callable[[str], Any]], object] | None = None
 
 
 def run_script(job: ScriptJob) -> NoReturn:
@@ -96,7 +98,9 @@ class _Script:
         try:
             with self._ledger:
                 self._execute()
-                selected = self._selected()
+                selected = None if self._job.task else self._selected()
+            if self._job.task:
+                selected = self._job.task(self._evaluated)
         except BaseException as error:
             self._end(error=self._failure(error))
         self._end(selected)
@@ -129,7 +133,7 @@ class _Script:
         trees = {name: self._parsed(name, text) for name, text in self._job.parts.items()}
         self._functions = [node.name for tree in trees.values() for node in tree.body if type(node) is ast.FunctionDef]
         # Asking for a function is like importing it: the script's main block is not wanted.
-        is_imported = self._job.selector in self._functions or "(" in self._job.selector
+        is_imported = self._job.task or self._job.selector in self._functions or "(" in self._job.selector
         module = ModuleType("__qdebug_script__" if is_imported else "__main__")
         sys.modules[module.__name__], self._variables = module, vars(module)
         if self._is_notebook:
@@ -217,6 +221,9 @@ class _Script:
 
     def _collect(self, run: ScriptRun, selected: object) -> None:
         job = self._job
+        if job.task:
+            run.results = [selected] if not run.stop else []
+            return
         named = {name: value for name, value in list(self._variables.items()) if sdk_of(value)}
         inventory = Inventory(self._ledger, named, only_runs=run.error is not None)
         run.functions = [name for name in self._functions if _takes_nothing(self._variables.get(name))]

@@ -77,11 +77,12 @@ class Script:
         seconds: float | None = None,
         stop_after: int | None = None,
         prepare: Callable[[], object] | None = None,
+        task: Callable[[Callable[[str], Any]], object] | None = None,
     ) -> ScriptRun:
         """Whatever goes wrong is the run's `error`.
 
         `edits` are texts to run in place of `parts`, or of modules that the script imports. No file is changed.
-        `stop_after` and `prepare` are those of `ScriptJob`.
+        `stop_after`, `prepare` and `task` are those of `ScriptJob`.
         """
         seconds = seconds or _timeout()
         parts = {_filename(part): part.text for part in self.parts}
@@ -95,7 +96,7 @@ class Script:
             job = ScriptJob(
                 self.source.name, self._path, self._selector, parts, wanted, seconds, folder, modules, captures_output
             )
-            job.stop_after, job.prepare = stop_after, prepare
+            job.stop_after, job.prepare, job.task = stop_after, prepare, task
             run = self._outcome(job, self._ended(job))
             run.output = _text_of(folder / OUTPUT)
         run.source, run.limits = (
