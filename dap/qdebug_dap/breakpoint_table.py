@@ -36,6 +36,8 @@ class BreakpointTable:
     """Each request replaces a whole group: those of one file, the function breakpoints or the data breakpoints."""
 
     stop_on: frozenset[Verdict] = frozenset({"fail"})
+    # The lines of the line breakpoints, by file, for choosing among a script's circuits.
+    lines: dict[str, list[int]] = field(default_factory=dict)
     _groups: dict[Hashable, list[Entry]] = field(default_factory=dict)
     _ids: count[int] = field(default_factory=lambda: count(1))
 

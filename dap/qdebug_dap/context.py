@@ -38,6 +38,8 @@ class Context:
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     launched: Session | None = None
     start: Callable[[], None] | None = None
+    # Takes the name of the circuit that the user has chosen, while the launch waits for that.
+    choose: Callable[[str], None] | None = None
     replayed: Span | None = None
     configured: bool = False
     running: bool = False

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError, did_you_mean
@@ -12,13 +15,16 @@ from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
 from qdebug.runtime.project import Project, find_project
 from qdebug.sdks.loading.inputs import takes_input
-from qdebug.sdks.loading.loader import load
+from qdebug.sdks.loading.loader import load, script_argument
 from qdebug.session.session import Session
 from qdebug_dap import stops
 from qdebug_dap.advice import limit_key
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import Context
 from qdebug_dap.coordinates import local_path
+
+if TYPE_CHECKING:
+    from qdebug.sdks.loading.circuits import ScriptRun
 
 _LIMITS = {limit_key(each.name): each.name for each in fields(Limits)}
 
@@ -31,22 +37,44 @@ class Launch:
     project: Project
     limits: Limits
     program: Program
+    # For a script. Its `program` is only a first choice, since breakpoints may come after the launch.
+    run: ScriptRun | None = None
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Launch:
+    def read(cls, arguments: Arguments, show: Callable[[str], None]) -> Launch:
+        """`show` is given what a script printed."""
         for flag in ("stopOnEntry", "stopOnExit", "noDebug"):
             arguments.flag(flag)
         _failure_line(arguments)
         folder = Path(local_path(arguments.optional("cwd", str) or ""))
         text = arguments.optional("source", str)
         if text is None:
-            given: Path | Source = (folder / local_path(arguments.required("program", str))).absolute()
+            # Not joined as paths, which would change a `//` in a call's arguments.
+            name = os.path.join(folder.absolute(), local_path(arguments.required("program", str)))  # noqa: PTH118
+            given: Path | Source = Path(name)
         else:
             given = Source(arguments.optional("program", str) or "program.qasm", text)
         project = find_project(given.parent if isinstance(given, Path) else folder)
         limits = _limits(arguments.inner("limits"), project)
         folders = [folder / local_path(each) for each in arguments.items("includeDirs", str)]
+        if text is None and (script := script_argument(name, limits)):
+            with script:
+                return cls._of_script(arguments, project, limits, script.run("offered", captures_output=True), show)
         return cls(arguments, project, limits, load(given, include_dirs=folders or project.include_dirs, limits=limits))
+
+    @classmethod
+    def _of_script(
+        cls, arguments: Arguments, project: Project, limits: Limits, run: ScriptRun, show: Callable[[str], None]
+    ) -> Launch:
+        from qdebug.sdks.loading.circuits import AmbiguousCircuit
+
+        if run.output:
+            show(run.output.removesuffix("\n"))
+        try:
+            circuit = run.only_circuit()
+        except AmbiguousCircuit as choice:
+            circuit = next((each for each in choice.circuits if each.own_listing), choice.circuits[0])
+        return cls(arguments, project, limits, run.only_program(circuit), run)
 
     @property
     def test(self) -> str | None:

@@ -24,7 +24,7 @@ from qdebug.report.snippets import paint, printable
 from qdebug.runtime.options import Options
 from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.inputs import input_values, takes_input
-from qdebug.sdks.loading.loader import load_argument
+from qdebug.sdks.loading.loader import load_argument, script_argument
 
 Command = Callable[..., int]
 Decorator = Callable[[Command], Command]
@@ -42,8 +42,15 @@ class Settings:
     verbose: bool = False
     typed: frozenset[str] = frozenset()
 
-    def load(self, argument: str) -> Program:
-        return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
+    def load(self, argument: str, breakpoints: Sequence[tuple[str | None, int]] = ()) -> Program:
+        """Of a script's circuits, one that holds a breakpoint is preferred. A breakpoint's file may be left out."""
+        script = script_argument(argument, self.limits)
+        if script is None:
+            return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
+        from qdebug.cli.choosing import program_of
+
+        with script:
+            return program_of(script.run("offered"), breakpoints)
 
     def inputs_for(self, program: Program, strict: bool = True) -> dict[str, str]:
         """A project's inputs serve all its programs, so only a typed one that the program lacks can be a mistake."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import Qubits, format_value
-from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.stack import ActiveCall, Variable
 from qdebug.runtime.trace import Frame
+from qdebug.session.python_frames import Level, call_text
 from qdebug.session.results import StackFrame
 
 MAIN = "main"
@@ -19,23 +19,27 @@ GLOBAL = -1
 
 
 def call_at(run: Execution, frame: int) -> ActiveCall:
+    """`frame` counts only the program's own calls."""
     if frame == GLOBAL:
         return run.seen_from(0).calls()[0]
-    calls = run.calls()
-    if not 0 <= frame < len(calls):
-        raise InputError("no-such-frame", f"there is no frame {frame}: the outermost is {len(calls) - 1}")
-    return calls[frame]
+    return run.calls()[frame]
 
 
 def frame_name(frame: Frame) -> str:
     return frame.definition.name if frame.definition else MAIN
 
 
-def stack_frames(run: Execution) -> list[StackFrame]:
-    found = []
-    for index, call in enumerate(run.calls()):
-        span = call.statement.span if call.statement else _end_of_program(run)
-        found.append(StackFrame(index, frame_name(call.frame), _call_text(run, call), span))
+def stack_frames(run: Execution, levels: Sequence[Level]) -> list[StackFrame]:
+    """`levels` has the innermost first."""
+    found, calls = [], run.calls()
+    for index, level in enumerate(levels):
+        call, place = calls[level.call], level.place
+        name, text = frame_name(call.frame), _call_text(run, call)
+        if place and (level.is_inside or not call.frame.definition):
+            python = call_text(place)
+            name, text = place.function, f"{python} in {text}" if call.frame.definition else python
+        span = place or (call.statement.span if call.statement else _end_of_program(run))
+        found.append(StackFrame(index, name, text, span))
     return found
 
 

@@ -10,8 +10,10 @@ from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.runtime.interpreter import Execution
-from qdebug.session import console, flattening, frames, quantum, watching
+from qdebug.runtime.stack import ActiveCall
+from qdebug.session import console, flattening, frames, python_frames, quantum, watching
 from qdebug.session.interruption import Interrupted
+from qdebug.session.python_frames import Level
 from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
 from qdebug.session.timeline import Timeline, event_count
 
@@ -28,16 +30,33 @@ class Inspector(ABC):
     """
 
     _timeline: Timeline
+    # The innermost Python frames that this stop leaves out, because it stands at their call.
+    _hidden = 0
 
     @abstractmethod
     def _cone_events(self) -> Collection[int] | None: ...
+
+    def _levels(self) -> list[Level]:
+        """The frames that are shown, the outermost first."""
+        found = python_frames.levels(self._timeline.run)
+        return found[: len(found) - self._hidden]
+
+    def _level(self, frame: int) -> Level:
+        if frame == frames.GLOBAL:
+            return Level(frames.GLOBAL, None)
+        levels = self._levels()
+        if not 0 <= frame < len(levels):
+            raise InputError("no-such-frame", f"there is no frame {frame}: the outermost is {len(levels) - 1}")
+        return levels[-1 - frame]
+
+    def _call(self, frame: int) -> ActiveCall:
+        return frames.call_at(self._timeline.run, self._level(frame).call)
 
     @contextmanager
     def _looking(self, frame: int = 0) -> Iterator[Execution]:
         self._timeline.interrupter.begin()
         try:
-            run = self._timeline.run
-            yield run.seen_from(frames.call_at(run, frame).depth)
+            yield self._timeline.run.seen_from(self._call(frame).depth)
         except Interrupted:
             raise LimitError("interrupted", "interrupted before it was done") from None
 
@@ -64,16 +83,21 @@ class Inspector(ABC):
 
     def stack(self) -> list[StackFrame]:
         """The innermost frame first."""
-        return frames.stack_frames(self._timeline.run)
+        return frames.stack_frames(self._timeline.run, self._levels()[::-1])
 
     def has_locals(self, frame: int = 0) -> bool:
         """Without working out their values."""
-        return bool(frames.local_names(self._timeline.run, frame))
+        level = self._level(frame)
+        return bool((level.place and level.place.variables) or frames.local_names(self._timeline.run, level.call))
 
     def locals(self, frame: int = 0) -> list[Variable]:
-        """The frame's parameters and what its blocks have declared, qubits included."""
+        """The frame's parameters and what its blocks have declared, qubits included.
+
+        In a script, its Python function's arguments and loop variables come first.
+        """
         with self._looking(frame) as run:
-            return [watching.named_variable(run, name) for name in frames.local_names(run, 0)]
+            own = [watching.named_variable(run, name) for name in frames.local_names(run, 0)]
+            return [*python_frames.variables(self._level(frame).place), *own]
 
     def globals(self, qubits: bool = False) -> list[Variable]:
         """The classical variables of the program's top level; or, with `qubits`, its registers."""
@@ -89,7 +113,12 @@ class Inspector(ABC):
     def evaluate(self, expression: str, frame: int = 0) -> Variable:
         """A classical expression, which may use `prob(…)`; qubits; or an assertion. It changes nothing."""
         with self._looking(frame) as run:
-            return watching.answer(run, watching.parse_question(expression, run.program.version))
+            place = self._level(frame).place
+            for variable in python_frames.variables(place):
+                if variable.name == expression.strip():
+                    return variable
+            text = python_frames.with_values(expression, place)
+            return watching.answer(run, watching.parse_question(text, run.program.version))
 
     def qubits(self, which: Which | None = None, frame: int = 0) -> list[Qubit]:
         """Each qubit on its own; all of them by default."""

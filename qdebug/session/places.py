@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import defaultdict
 from functools import cached_property
@@ -14,6 +15,7 @@ from qdebug.language.program.program import Program, all_nodes, all_statements, 
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.vendors.braket import FEED_FORWARD
 from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.python import PythonPlace, places_behind
 from qdebug.language.source.text import Source, Span
 from qdebug.session.timeline import SILENT
 
@@ -33,9 +35,33 @@ class Places:
                 here.append(statement)
         return {source: sorted(each, key=lambda statement: statement.span.start) for source, each in found.items()}
 
+    @cached_property
+    def _by_call(self) -> dict[Span, list[s.Statement]]:
+        """For each line of Python that calls or moves what makes operations, the first statement of each visit."""
+        found: dict[Span, list[s.Statement]] = defaultdict(list)
+        if self._program.listing is None:
+            return found
+        seen: set[object] = set()
+        definitions = [each for each in self._program.statements if type(each) in SILENT and bodies(each)]
+        main = [each for each in self._program.statements if type(each) not in SILENT]
+        outside: set[tuple[Source, int]] = set()
+        for group in (main, *([each] for each in definitions)):
+            for statement in (each for each in all_statements(group) if type(each) not in SILENT):
+                for place in places_behind(statement.span):
+                    line = place.source, place.line
+                    if group is main:
+                        outside.add(line)
+                    # A line that both builds a gate and applies it stops before the gate, not also inside it.
+                    if place is statement.span or (group is not main and line in outside):
+                        continue
+                    if isinstance(place, PythonPlace) and (visit := (id(group), place.visit)) not in seen:
+                        seen.add(visit)
+                        found[place].append(statement)
+        return found
+
     @property
     def sources(self) -> list[Source]:
-        return list(self._by_source)
+        return list(dict.fromkeys([*self._by_source, *(place.source for place in self._by_call)]))
 
     def source(self, file: File) -> Source:
         """By its path, by its name, or by a file name that only one source has."""
@@ -49,10 +75,25 @@ class Places:
         return matches[0]
 
     def between(self, file: File, first: int, last: int) -> list[Span]:
-        statements = self._by_source[self.source(file)]
-        return list(dict.fromkeys(each.span for each in statements if first <= each.span.line <= last))
+        source = self.source(file)
+        spans = [
+            *(each.span for each in self._by_source[source]),
+            *(each for each in self._by_call if each.source is source),
+        ]
+        return sorted({span for span in spans if first <= span.line <= last}, key=lambda span: span.start)
 
-    def at(self, file: File, line: int, column: int | None) -> list[s.Statement]:
+    def at(self, file: File, line: int, column: int | None) -> tuple[Span, list[s.Statement]]:
+        """Where a breakpoint comes to lie, and the statements that it stops before."""
+        source = self.source(file)
+        calls = [place for place in self._by_call if place.source is source and source.line_of(place.end) >= line]
+        call = min(calls, key=lambda place: (max(place.line, line), -place.end), default=None)
+        own = (max(each.span.line, line) for each in self._by_source[source] if source.line_of(each.span.end) >= line)
+        if call and max(call.line, line) < min(own, default=math.inf):
+            return call, self._by_call[call]
+        statements = self._statements_at(file, line, column)
+        return statements[0].span, statements
+
+    def _statements_at(self, file: File, line: int, column: int | None) -> list[s.Statement]:
         """More than one where a line of a script made several statements, or a file is included twice."""
         source = self.source(file)
         if not 1 <= line <= len(source.line_starts):

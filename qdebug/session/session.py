@@ -27,7 +27,7 @@ from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
-from qdebug.session import console, frames
+from qdebug.session import console, frames, python_frames
 from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.failing_path import failing_path
 from qdebug.session.inspector import Inspector
@@ -35,6 +35,7 @@ from qdebug.session.interruption import Interrupted, Interrupter
 from qdebug.session.motion import Navigator
 from qdebug.session.outcomes import RunOutcomes
 from qdebug.session.places import File
+from qdebug.session.python_frames import Level, shared_levels
 from qdebug.session.results import Lane, Output, Stop, Variable
 from qdebug.session.timeline import Timeline, UserStatement
 from qdebug.session.triggers import Triggers
@@ -112,20 +113,26 @@ class Session(Inspector):
 
     def step_in(self, *, line: bool = False) -> Stop:
         """Runs one statement, or with `line` the rest of its line; or enters a call."""
+        if self._hidden:
+            return self._stand(replace(self.stop, reason="step", message="", breakpoints=()), self._hidden - 1)
         depth, is_past = self._depth, self._past(line)
         return self._forward(lambda: self._depth != depth or is_past())
 
     def step_over(self, *, line: bool = False) -> Stop:
         """Runs one statement, or with `line` the rest of its line, with all that it calls."""
         resumed, depth, is_past = self._timeline.resumed, self._depth, self._past(line)
-        return self._forward(
+        if self._hidden:
+            return self._leave(self._levels())
+        return self._step(
             lambda: self._depth < depth or (self._depth == depth and not resumed[self.position] and is_past())
         )
 
     def step_out(self) -> Stop:
         """Runs until the current call has returned."""
-        depth = self._depth
-        return self._forward(lambda: self._depth < depth)
+        depth, callers = self._depth, self._levels()[:-1]
+        if callers and callers[-1].call == 0:
+            return self._leave(callers)
+        return self._step(lambda: self._depth < depth)
 
     def resume_back(self) -> Stop:
         """Runs backward until something stops it, or to the start."""
@@ -147,8 +154,7 @@ class Session(Inspector):
 
     def restart_frame(self, frame: int = 0) -> Stop:
         """Goes back to the first statement of a call."""
-        run = self._timeline.run
-        entry = frames.call_at(run, frame).entry
+        entry = self._call(frame).entry
         position = self._timeline.position_after(entry.number) if entry else 0
         return self._move(lambda: self._jump(position))
 
@@ -321,7 +327,7 @@ class Session(Inspector):
         return lockstep
 
     def _begin(self, script: dict[int, int], stop_on: frozenset[Verdict]) -> None:
-        outcomes = RunOutcomes(self._options.seed, script)
+        outcomes, self._hidden = RunOutcomes(self._options.seed, script), 0
         self._interrupter.begin()
         start = Execution(self.program, self._options)
         line = self._timeline = Timeline(
@@ -358,6 +364,38 @@ class Session(Inspector):
     def _forward(self, goal: Callable[[], bool]) -> Stop:
         return self._move(lambda: self._navigator.forward(goal))
 
+    def _step(self, goal: Callable[[], bool]) -> Stop:
+        """A step that ends where a Python call begins stands at that call."""
+        before = self._levels()
+        stop = self._forward(goal)
+        if stop.reason != "step" or stop.breakpoints:
+            return stop
+        after = self._levels()
+        begun = [level for level in after[shared_levels(before, after) :] if level.call == 0]
+        return self._stand(stop, max(len(begun) - 1, 0))
+
+    def _leave(self, levels: list[Level]) -> Stop:
+        """Runs all the operations that the innermost of these frames made at its line."""
+        depth, line = self._depth, self._timeline
+        return self._step(
+            lambda: (
+                self._depth < depth
+                or (self._depth == depth and shared_levels(levels, python_frames.levels(line.run)) < len(levels))
+            )
+        )
+
+    def _stand(self, stop: Stop, hidden: int) -> Stop:
+        self._hidden = hidden
+        place = self._levels()[-1].place
+        self.stop = replace(stop, span=place) if place else stop
+        return self.stop
+
+    def _stand_at_breakpoint(self, stop: Stop) -> None:
+        places = [each.span for each in self.breakpoints if each.id in stop.breakpoints]
+        own = [level.place for level in reversed(self._levels()) if level.call == 0]
+        if hidden := max((index for index, place in enumerate(own) if place and place in places), default=0):
+            self._stand(stop, hidden)
+
     def _backward(self, is_goal: Callable[[int], bool]) -> Stop:
         target = next(filter(is_goal, reversed(range(self.position))), None)
         return self._move(lambda: self._navigator.backward(target or 0, "entry" if target is None else "step"))
@@ -368,7 +406,7 @@ class Session(Inspector):
 
     def _move(self, motion: Callable[[], Stop]) -> Stop:
         self._interrupter.begin()
-        stop = None
+        stop, self._hidden = None, 0
         try:
             with suppress(Interrupted):
                 self._timeline.keep_state()
@@ -376,12 +414,14 @@ class Session(Inspector):
                 self._timeline.prepare_to_go_back()
         finally:
             self.stop = stop or self._navigator.here("pause")
+        if self.stop.breakpoints:
+            self._stand_at_breakpoint(self.stop)
         self._say_warnings()
         return self.stop
 
     def _change(self, statement: Statement, frame: int) -> None:
         unchanged = self.next_instruction
-        self._timeline.change(UserStatement(statement, frames.call_at(self._timeline.run, frame).depth))
+        self._timeline.change(UserStatement(statement, self._call(frame).depth))
         self._navigator.forget_future(unchanged)
         if self.stop.hit:
             self.stop = self._navigator.judge_again()

@@ -7,16 +7,18 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.language.source.python import places_behind
 from qdebug.language.source.text import Span
 from qdebug.runtime.interpreter import Execution
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.places import Places
 from qdebug.session.probes import BreakpointProbe, DataProbe, EntryProbe, PlaceProbe
+from qdebug.session.python_frames import with_values
 from qdebug.session.timeline import Timeline
 from qdebug.session.watching import Question, answer, holds, parse_question
 
@@ -50,10 +52,12 @@ class Trigger:
         request = breakpoint.request
         condition = (request.condition or "").strip()
         self.breakpoint, self.new_probe = breakpoint, new_probe
-        self._condition = parse_question(condition, version) if condition else None
+        self._condition, self._parse = condition, cache(partial(parse_question, version=version))
         self._wanted = _parse_hit_count(request.hit_count)
-        parts = _PLACEHOLDER.split(request.log or "")
-        self._log: list[str | Question] = [parse_question(p, version) if k % 2 else p for k, p in enumerate(parts)]
+        # Text and expressions take turns.
+        self._log = _PLACEHOLDER.split(request.log or "")
+        for expression in filter(None, [condition, *self._log[1::2]]):
+            self._parse(expression)
         self._hits: list[int] = []
         self._counted = 0
 
@@ -68,7 +72,8 @@ class Trigger:
                 return None
             if not self.breakpoint.request.log:
                 return Firing(self.breakpoint, happened, stops=True)
-            return Firing(self.breakpoint, "".join(_log_part(run, part) for part in self._log), stops=False)
+            parts = (self._logged(run, part) if k % 2 else part for k, part in enumerate(self._log))
+            return Firing(self.breakpoint, "".join(parts), stops=False)
         except QdebugError as error:
             problem = f"breakpoint {self.breakpoint.id} cannot be tested: {error.diagnostics[0].message}"
             return Firing(self.breakpoint, problem, stops=True)
@@ -93,9 +98,21 @@ class Trigger:
 
     def _happened(self, probe: BreakpointProbe, run: Execution, position: int) -> str | None:
         happened = probe.look(run, position)
-        if happened is not None and self._condition and not holds(run.seen_from(run.depth), self._condition):
-            return None
-        return happened
+        if happened is None or not self._condition:
+            return happened
+        return happened if holds(run.seen_from(run.depth), self._question(run, self._condition)) else None
+
+    def _question(self, run: Execution, expression: str) -> Question:
+        """It may use the Python variables of the breakpoint's line."""
+        places = list(places_behind(run.statement.span)) if run.statement else []
+        own = [place for place in places if place == self.breakpoint.span] or places
+        return self._parse(with_values(expression, own[0] if own else None))
+
+    def _logged(self, run: Execution, expression: str) -> str:
+        try:
+            return answer(run.seen_from(run.depth), self._question(run, expression)).text
+        except QdebugError as error:
+            return f"<{error.diagnostics[0].message}>"
 
 
 class Triggers:
@@ -130,8 +147,8 @@ class Triggers:
 
     def _bind(self, request: Request) -> tuple[Span | None, Callable[[Timeline], BreakpointProbe]]:
         if isinstance(request, LineBreakpoint):
-            statements = self.places.at(request.file, request.line, request.column)
-            return statements[0].span, partial(PlaceProbe, statements=statements)
+            span, statements = self.places.at(request.file, request.line, request.column)
+            return span, partial(PlaceProbe, statements=statements)
         if isinstance(request, CallBreakpoint):
             if definition := self.places.definition(request.name):
                 return definition.name_span, partial(EntryProbe, definition=definition)
@@ -169,12 +186,3 @@ def _parse_hit_count(written: int | str | None) -> Callable[[int], bool] | None:
     if not match or (match[1] == "%" and not int(match[2])):
         raise InputError("invalid-breakpoint", f"`{written}` is no hit count; write 5, >= 5, < 5 or % 5")
     return lambda hits: _COMPARISONS[match[1]](hits, int(match[2]))
-
-
-def _log_part(run: Execution, part: str | Question) -> str:
-    if isinstance(part, str):
-        return part
-    try:
-        return answer(run.seen_from(run.depth), part).text
-    except QdebugError as error:
-        return f"<{error.diagnostics[0].message}>"

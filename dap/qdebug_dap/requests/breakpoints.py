@@ -67,6 +67,7 @@ def set_line_breakpoints(context: Context, arguments: Arguments) -> Json:
         return request
 
     given = arguments.objects("breakpoints") or [Arguments({"line": line}) for line in arguments.items("lines", int)]
+    context.breakpoints.lines[file] = [coordinates.own_line(each.required("line", int)) for each in given]
     return _replace(context, ("file", file), [wish(each) for each in given])
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.report.snippets import plain, render_diagnostics
@@ -86,16 +88,55 @@ def edited(context: Context, arguments: Arguments) -> None:
 
 
 def _load(context: Context, arguments: Arguments) -> None:
-    wanted = Launch.read(arguments)
-    session = wanted.open(context, wanted.test)
-    context.launch, context.coordinates.edits = arguments, Edits(session.sources)
-    context.adopt(session)
-    for block in render_diagnostics(session.program.warnings):
-        context.sender.output(plain(block), "stderr")
-    context.start = partial(_start, context, wanted)
-    context.afterwards.append(partial(_describe_breakpoints, context))
+    wanted = Launch.read(arguments, lambda text: context.sender.output(text, "stdout"))
+    _open(context, wanted)
+    context.start = partial(_choose_circuit if wanted.run else _start, context, wanted)
+    if not wanted.run:
+        context.afterwards.append(partial(_describe_breakpoints, context))
     if context.configured:
         context.afterwards.append(context.start)
+
+
+def _open(context: Context, launched: Launch) -> None:
+    session = launched.open(context, launched.test)
+    context.launch, context.coordinates.edits, context.choose = launched.arguments, Edits(session.sources), None
+    context.adopt(session)
+
+
+def _choose_circuit(context: Context, launched: Launch) -> None:
+    """Now that the breakpoints are known. Where they do not decide, a client that can do so asks the user."""
+    from qdebug.sdks.loading.circuits import AmbiguousCircuit
+
+    run = launched.run
+    assert run is not None
+    lines = [(Path(file), line) for file, lines in context.breakpoints.lines.items() for line in lines]
+    if launched.failure_line and run.source.path:
+        lines = [(run.source.path, launched.failure_line)]
+
+    def start(name: str | None = None) -> None:
+        try:
+            circuit = next((each for each in run.circuits if each.name == name), None) or run.only_circuit(lines)
+            chosen = replace(launched, program=run.only_program(circuit))
+            _open(context, chosen)
+        except QdebugError as error:
+            if isinstance(error, AmbiguousCircuit) and launched.arguments.flag("offersChoice"):
+                choices = [{"name": each.name, "description": each.description(run.source)} for each in error.circuits]
+                context.choose = start
+                context.sender.event("qdebug/choice", {"circuits": choices})
+            else:
+                stops.report(context, error)
+                context.sender.event("terminated")
+            return
+        _describe_breakpoints(context)
+        _start(context, chosen)
+
+    start()
+
+
+def choose(context: Context, arguments: Arguments) -> None:
+    if context.choose is None:
+        raise InputError("usage", "no circuit is to be chosen")
+    context.afterwards.append(partial(context.choose, arguments.required("name", str)))
 
 
 def _summary(error: QdebugError) -> str:
@@ -108,6 +149,8 @@ def _describe_breakpoints(context: Context) -> None:
 
 
 def _start(context: Context, launched: Launch) -> None:
+    for block in render_diagnostics(context.session.program.warnings):
+        context.sender.output(plain(block), "stderr")
     context.sender.event("thread", {"reason": "started", "threadId": THREAD})
     choose_run(context, launched)
     session, arguments = context.session, context.launch
@@ -128,4 +171,5 @@ HANDLERS: dict[str, Handler] = {
     "terminate": terminate,
     "disconnect": disconnect,
     "qdebug/edited": edited,
+    "qdebug/choose": choose,
 }

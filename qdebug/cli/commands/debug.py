@@ -9,6 +9,7 @@ import click
 from qdebug.cli.flags import PROGRAM
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit
+from qdebug.cli.terminal.breakpoint_commands import lines_named
 from qdebug.cli.terminal.loop import converse, is_interactive
 from qdebug.cli.terminal.screen import Screen
 from qdebug.report.session_text import render_output
@@ -46,7 +47,7 @@ def command(
 
     The commands are gdb's; `help` lists them. They are read from standard input.
     """
-    program = settings.load(file)
+    program = settings.load(file, lines_named(commands))
     session = Session(
         program,
         engine=settings.engine,

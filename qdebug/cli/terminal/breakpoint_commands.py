@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from qdebug.checks.assertions.verdicts import Verdict
@@ -13,6 +14,7 @@ from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, LineBreakpoin
 
 _LINE = re.compile(r"(?:(?P<file>.*?[^\d:].*?):)?(?P<line>\d{1,12})(?::(?P<column>\d{1,12}))?")
 _RULES = re.compile(r"(?P<head>.*?)(?:(?:^|\s+)hit\s+(?P<hits>.+?))?(?:(?:^|\s+)if\b\s*(?P<condition>.+))?")
+_STOPPING_COMMANDS = ("break", "b", "tbreak", "until", "advance", "u", "replay")
 _CAUGHT: dict[str, tuple[Verdict, ...]] = {"failed": ("fail",), "undecided": ("fail", "undecided"), "none": ()}
 
 
@@ -25,6 +27,13 @@ def parse_place(screen: Screen, text: str) -> Request:
         column = int(match["column"]) if match["column"] else None
         return LineBreakpoint(int(match["line"]), column, match["file"] or here.source.name)
     return CallBreakpoint(text)
+
+
+def lines_named(commands: Iterable[str]) -> list[tuple[str | None, int]]:
+    """The files and lines at which these commands will stop."""
+    words = (command.split() for command in commands)
+    places = (_LINE.fullmatch(each[1]) for each in words if len(each) > 1 and each[0] in _STOPPING_COMMANDS)
+    return [(place["file"], int(place["line"])) for place in places if place]
 
 
 def _split_rules(text: str) -> tuple[str, str | None, str | None]:

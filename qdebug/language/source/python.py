@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from qdebug.language.source.text import Span
@@ -41,18 +41,25 @@ class PythonPlace(Span):
             yield place
             place = place.caller
 
+    @property
+    def visit(self) -> Hashable:
+        """The same for all operations that one evaluation of the expression made."""
+        return tuple((place, place.variables) for place in self.stack)
+
+    def __deepcopy__(self, _: object) -> PythonPlace:
+        return self
+
     def moved_by(self, move: PythonPlace) -> PythonPlace:
         moves = (*self.moves, move)
         return PythonPlace(self.source, self.start, self.end, self.function, self.variables, self.caller, moves)
 
     def is_in_same_call(self, other: PythonPlace) -> bool:
         """Whether both ran in one call of one function."""
-        if self.function != other.function or self.source is not other.source:
+        if self.function != other.function:
             return False
-        ours, theirs = self.caller, other.caller
-        while ours and theirs and ours is not theirs and ours == theirs and ours.variables == theirs.variables:
-            ours, theirs = ours.caller, theirs.caller
-        return ours is theirs
+        if self.caller is None or other.caller is None:
+            return self.caller is other.caller
+        return self.source is other.source and self.caller.visit == other.caller.visit
 
 
 def places_behind(span: Span) -> Iterator[Span]:

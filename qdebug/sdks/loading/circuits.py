@@ -89,9 +89,9 @@ class ScriptCircuit:
 
 
 class AmbiguousCircuit(InputError):
-    """`choices` has the argument that selects each circuit, with a few words on it."""
+    """The user must choose one of `circuits`."""
 
-    choices: dict[str, str]
+    circuits: list[ScriptCircuit]
 
 
 @dataclass(slots=True)
@@ -139,9 +139,9 @@ class ScriptRun:
         program.given_inputs = input_values(program, circuit.inputs, strict=False)
         return program
 
-    def only_program(self, breakpoints: Iterable[Line] = ()) -> Program:
+    def only_program(self, circuit: ScriptCircuit | None = None) -> Program:
         """For a command that takes one circuit. It carries what the run as a whole has to report."""
-        circuit = self.only_circuit(breakpoints)
+        circuit = circuit or self.only_circuit()
         program = self.program(circuit, as_written=circuit.is_as_written and not self.is_selected)
         program.lost = (*program.lost, *self.missed)
         program.warnings += self.warnings()
@@ -196,7 +196,7 @@ class ScriptRun:
         ]
         message = f"`{self.source.name}` makes several circuits; choose {listed(shown, ' or ', most=20)}"
         error = AmbiguousCircuit("ambiguous-circuit", message)
-        error.choices = choices
+        error.circuits = circuits
         return error
 
 

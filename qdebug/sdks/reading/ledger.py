@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from types import FrameType
 from typing import Any, ClassVar, Literal, Self
 
 from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.reading.places import calling_place, is_users, wrap_method
+from qdebug.sdks.reading.places import calling_place, is_called_by_user, wrap_method
 from qdebug.sdks.registry import sdk_of
 from qdebug.sdks.sdk import Follower
 
 # A script may bind a circuit anew in each of a million iterations, and the ledger keeps what it records alive.
 MOST_CIRCUITS = 2000
-# Functions of an SDK that only pass the user's call on.
-_GO_BETWEENS = frozenset({"wrapper", "transpile", "run", "resolve_parameters", "__and__", "__iand__", "__xor__"})
 
 UseKind = Literal["composed", "copied", "bound", "transpiled", "run", "checked"]
 Inputs = dict[Any, object]
@@ -233,16 +229,10 @@ def follow(owner: object, names: str, note: Callable[..., object]) -> None:
 def _followed(note: Callable[..., object], original: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     result = original(*arguments, **keywords)
     ledger = recording()
-    if ledger and result is not NotImplemented and _is_called_by_user(sys._getframe(2)):
+    if ledger and result is not NotImplemented and is_called_by_user():
         with unrecorded():
             note(ledger, result, *arguments, **keywords)
     return result
-
-
-def _is_called_by_user(frame: FrameType | None) -> bool:
-    while frame and not is_users(frame.f_code.co_filename) and frame.f_code.co_name in _GO_BETWEENS:
-        frame = frame.f_back
-    return frame is not None and is_users(frame.f_code.co_filename)
 
 
 def circuits_in(things: Iterable[object], depth: int = 2) -> Iterator[Any]:

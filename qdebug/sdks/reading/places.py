@@ -22,6 +22,10 @@ _LONGEST_EDIT = 2000
 _REMEMBERED_FUNCTIONS = 1000
 # What these functions of a library build has nothing to do with the line that happened to ask for it first.
 _BUILT_ON_DEMAND = frozenset({"_define", "definition", "describe"})
+# Functions of an SDK that only pass the user's call on.
+_GO_BETWEENS = frozenset(
+    {"wrapper", "_followed", "transpile", "run", "resolve_parameters", "__and__", "__iand__", "__xor__"}
+)
 
 Noted = tuple[Hashable, PythonPlace | None]
 
@@ -65,6 +69,14 @@ def calling_place() -> PythonPlace | None:
         if site := _site(frame.f_code, frame.f_lasti):
             place = site.visit(frame, place)
     return place
+
+
+def is_called_by_user() -> bool:
+    """For a function that was given to `wrap_method`: whether the call is the user's own, and not a library's."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_code.co_name in _GO_BETWEENS and not is_users(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame is not None and is_users(frame.f_code.co_filename)
 
 
 def place_in(code: CodeType, instruction: int) -> Span | None:

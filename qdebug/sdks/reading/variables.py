@@ -54,8 +54,8 @@ def _shown(value: object, is_inner: bool = False) -> Shown:
 
 def _of_library(value: object, kind: type) -> Shown:
     package, name = str(kind.__module__).partition(".")[0], kind.__name__
-    if package == "numpy" and getattr(value, "ndim", None) == 0:
-        return str(value)
+    if package == "numpy" and getattr(value, "ndim", None) == 0 and name != "longdouble":
+        return _shown(value.item(), is_inner=True)  # type: ignore[attr-defined]
     if package == "numpy" and getattr(value, "ndim", None) == 1:
         return _shown(value[: _MOST_ITEMS + 1].tolist())  # type: ignore[index]
     if package == "qiskit" and (register := getattr(value, "_register", None)) is not None:

@@ -4,10 +4,12 @@ import * as vscode from "vscode";
 import { commandFor } from "../installation/candidates";
 import type { Finder } from "../installation/finder";
 import { runSettings, savedProgram, saveEdits, workingFolder } from "../programs";
+import { registerChoosing } from "./choosing";
 import { DEBUG_TYPE } from "./protocol";
 
 export function registerLaunching(finder: Finder): vscode.Disposable {
   return vscode.Disposable.from(
+    registerChoosing(),
     vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, {
       async resolveDebugConfiguration(folder, given) {
         const configuration = given.request ? given : await withoutLaunchFile(given);
@@ -20,7 +22,7 @@ export function registerLaunching(finder: Finder): vscode.Disposable {
           ? vscode.Uri.parse(program)
           : vscode.Uri.file(path.resolve(folder?.uri.fsPath ?? "", program));
         if (configuration.source === undefined) await saveEdits(file);
-        return { ...(await runSettings(file)), ...configuration };
+        return { ...(await runSettings(file)), offersChoice: true, ...configuration };
       },
     }),
     vscode.debug.registerDebugAdapterDescriptorFactory(DEBUG_TYPE, {
