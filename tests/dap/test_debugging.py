@@ -336,3 +336,30 @@ def test_a_python_script_is_stepped_by_its_own_lines(client, tmp_path):
     path.write_text("from qiskit import QuantumCircuit\nqc = QuantumCircuit(2)\nqc.h(0)\nqc.cx(0, 1)\n")
     client.start(path, [4])
     assert (client.frames()[0]["source"]["path"], client.line, client.evaluate("prob(q[0])")) == (str(path), 4, "0.5")
+
+
+def test_the_user_chooses_among_a_script_s_circuits_and_sees_its_frames_and_output(client, tmp_path):
+    pytest.importorskip("qiskit")
+    path = tmp_path / "make.py"
+    path.write_text(
+        "from qiskit import QuantumCircuit\n"
+        "def main():\n"
+        "    for n in (1, 2):\n"
+        "        qc = QuantumCircuit(n)\n"
+        "        qc.h(n - 1)\n"
+        "    print('built')\n"
+        "main()\n"
+    )
+    client.request("initialize", adapterID="qdebug")
+    client.request("launch", program=str(path), offersChoice=True)
+    client.set_breakpoints(path, 5)
+    client.request("configurationDone")
+    assert client.event("output")["body"] == {"category": "stdout", "output": "built\n"}
+    assert client.event("qdebug/choice")["body"]["circuits"][1] == {
+        "name": "2",
+        "description": "made at line 4 with n = 2",
+    }
+    client.request("qdebug/choose", name="2")
+    client.halt()
+    assert [(frame["name"], frame["line"]) for frame in client.frames()] == [("main", 5), ("<module>", 7)]
+    assert client.scope("Locals")["n"]["value"] == "2"

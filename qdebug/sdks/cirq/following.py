@@ -25,6 +25,7 @@ def install() -> None:
         follow(kind, f"append insert zip concat_ragged {_ARITHMETIC}", notes.combined)
         follow(kind, "copy freeze unfreeze transform_qubits", notes.copied)
         follow(kind, "_resolve_parameters_", _bound)
+        follow(kind, "__pow__", notes.mirrored)
         follow(kind, "to_op", notes.wrapped)
         follow(kind, "to_qasm save_qasm", notes.exported)
     follow(cirq.CircuitOperation, "__init__", _wrapped)

@@ -144,7 +144,9 @@ def guard_devices(stop: Stop) -> None:
     """From now on, the ledger learns of each circuit that is run, and `stop` takes the place of any other device."""
     for family in _FAMILIES:
         after_import(family.module, _Guard(family, stop).install)
-    after_import("pyquil.api._quantum_computer", lambda module: wrap_method(module, "get_qc", partial(_get_qc, stop)))
+    # If PyQuil is imported already, each of these has the function itself.
+    for name in ("pyquil.api._quantum_computer", "pyquil.api", "pyquil"):
+        after_import(name, lambda module: wrap_method(module, "get_qc", partial(_get_qc, stop)))
 
 
 def guard_subprocesses(folder: Path) -> None:
@@ -245,8 +247,13 @@ class _Guard:
         _note_runs(device, method, arguments, keywords)
         if not is_local(device):
             self._stop(f"{(device if isinstance(device, type) else type(device)).__name__}.{name}")
-        with unrecorded():
-            return method(*arguments, **keywords)
+        return _simulated(method, arguments, keywords)
+
+
+def _simulated(method: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """What a simulator does with a circuit is neither recorded nor given the script's lines."""
+    with unrecorded():
+        return method(*arguments, **keywords)
 
 
 def _listed(argument: object) -> object:

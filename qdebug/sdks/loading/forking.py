@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import faulthandler
+import gc
 import os
 import sys
 import warnings
@@ -13,6 +14,7 @@ from importlib import import_module
 from importlib.machinery import PathFinder
 
 from qdebug.sdks.loading.script_runner import ScriptJob, run_script
+from qdebug.sdks.noting import note_lines
 from qdebug.sdks.reading.places import is_users
 from qdebug.sdks.registry import SDKS
 
@@ -22,10 +24,13 @@ _PRELOADED = ("qdebug", "numpy", "scipy", "sympy", "networkx", "pandas", "qiskit
 
 def run_forked(job: ScriptJob, modules: Sequence[str]) -> int:
     """The fork's exit status, negative for a signal. `modules` are those that an earlier run ended up importing."""
+    note_lines()
     for name in (*_imported_by(job), *modules):
         if name not in sys.modules and _is_preloaded(name, job):
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 import_module(name)
+    # Collecting in the fork would touch, and so copy, every page of what is imported.
+    gc.freeze()
     # A fork has no copy of the watchdog's thread, and would wait for it for ever.
     faulthandler.cancel_dump_traceback_later()
     with warnings.catch_warnings(action="ignore"):

@@ -205,13 +205,14 @@ class _Script:
         # Another thread that reaches a device waits here for the end.
         self._ending.acquire()
         try:
-            run = ScriptRun(Source(self._job.shown, ""), stop=stop, error=error)
+            source = Source(self._job.shown, "")
             try:
+                run = ScriptRun(source, stop=stop, error=error)
                 self._collect(run, selected)
+                outcome = _pickled((run, _libraries()))
             except BaseException as failure:
-                run = ScriptRun(run.source, stop=stop, error=self._failure(failure))
-            modules = [name for name, module in list(sys.modules.items()) if _is_library(module)]
-            (self._job.folder / OUTCOME).write_bytes(pickled((run, modules)))
+                outcome = _pickled((ScriptRun(source, stop=stop, error=self._failure(failure)), []))
+            (self._job.folder / OUTCOME).write_bytes(outcome)
             self._finish(is_early=stop is not None)
         finally:
             if os.getpid() != self._pid:
@@ -255,8 +256,7 @@ class _Script:
         stack = list(place.stack) if place else []
         if threading.current_thread() is not threading.main_thread():
             stack += _main_thread_stack()
-        files = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
-        started = [name for name in [*self._job.parts, *files] if isinstance(name, str) and name not in self._unread]
+        started = [name for name in [*self._job.parts, *_module_files().values()] if name not in self._unread]
         own = sources([name for name in started if is_users(name)])
         rest = Remainder(stack, own, sources(self._unread), self._job.path.resolve().parent)
         for span, function in rest.assertions().items():
@@ -336,12 +336,17 @@ def _takes_nothing(function: Any) -> bool:
     return True
 
 
-def _is_library(module: object) -> bool:
-    filename = getattr(module, "__dict__", {}).get("__file__")
-    return isinstance(filename, str) and not is_users(filename)
+def _module_files() -> dict[str, str]:
+    """Without asking any module, since one may import more when asked."""
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
+    return {name: filename for name, filename in files.items() if isinstance(filename, str)}
 
 
-def pickled(outcome: object) -> bytes:
+def _libraries() -> list[str]:
+    return [name for name, filename in _module_files().items() if not is_users(filename)]
+
+
+def _pickled(outcome: object) -> bytes:
     """Each source goes as its file and text, so that the reader can put its own in place."""
     buffer = io.BytesIO()
     pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)

@@ -22,7 +22,7 @@ def install() -> None:
     follow(Program, "__init__", notes.created)
     follow(Program, "inst __add__ __iadd__ if_then while_do prepend_instructions", notes.combined)
     follow(Program, "copy", notes.copied)
-    follow(Program, "dagger", notes.made)
+    follow(Program, "dagger", notes.mirrored)
 
 
 def copy(program: Any) -> Any:

@@ -25,7 +25,7 @@ def install() -> None:
     follow(qk.QuantumCircuit, "append", _appended)
     follow(qk.QuantumCircuit, "to_gate to_instruction", notes.wrapped)
     follow(qk.QuantumCircuit, "copy measure_all measure_active remove_final_measurements reverse_bits", notes.copied)
-    follow(qk.QuantumCircuit, "inverse reverse_ops", notes.made)
+    follow(qk.QuantumCircuit, "inverse reverse_ops", notes.mirrored)
     follow(qk.QuantumCircuit, "assign_parameters", _bound)
     follow(qk.QuantumCircuit, "decompose", _decomposed)
     follow(PassManager, "run", _transpiled)

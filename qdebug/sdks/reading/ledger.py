@@ -64,6 +64,8 @@ class Entry:
     latest_copy: Any = None
     # The circuit that this is a copy, a binding or a transpiled form of.
     source: Entry | None = None
+    # The circuit that this is the inverse of, or the like.
+    mirrored: Entry | None = None
 
     @property
     def lineage(self) -> list[Entry]:
@@ -140,8 +142,9 @@ class Ledger:
     def note_use(self, circuit: Any, kind: UseKind) -> Entry:
         entry = self.entry(circuit)
         entry.used = entry.used or next(self._clock)
-        if len(entry.uses) < MOST_CIRCUITS:
-            entry.uses.append(Use(kind, calling_place(), len(circuit)))
+        for each in (entry, entry.mirrored) if kind == "composed" else (entry,):
+            if each and len(each.uses) < MOST_CIRCUITS:
+                each.uses.append(Use(kind, calling_place(), len(each.circuit)))
         return entry
 
     def note_derived(self, result: Any, source: Any, kind: UseKind) -> Entry:
@@ -266,9 +269,9 @@ def copied(ledger: Ledger, result: Any, circuit: Any, /, *_: Any, **__: Any) -> 
         ledger.note_derived(result, circuit, "copied")
 
 
-def made(ledger: Ledger, result: Any, /, *_: Any, **__: Any) -> None:
+def mirrored(ledger: Ledger, result: Any, circuit: Any, /, *_: Any, **__: Any) -> None:
     """A new circuit that does not stand in for the one it came from, such as its inverse."""
-    ledger.entry(result)
+    ledger.entry(result).mirrored = ledger.entry(circuit)
 
 
 def wrapped(ledger: Ledger, _: object, circuit: Any, /, *__: Any, **___: Any) -> None:

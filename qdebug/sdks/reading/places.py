@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import os
 import sys
 import sysconfig
 from collections.abc import Callable, Hashable, Sequence
@@ -16,15 +17,21 @@ from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.reading.variables import variable_names, variables_of
 
-_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+_PACKAGE_FOLDERS = f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"
+_OTHERS_FOLDERS = tuple(
+    f"{folder}{os.sep}"
+    for folder in (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"), Path(__file__).parents[2])
+)
+# The files and cells that the user named.
+_NAMED: set[str] = set()
 # Matching edited stretches is quadratic. Longer ones get no places.
 _LONGEST_EDIT = 2000
 _REMEMBERED_FUNCTIONS = 1000
 # What these functions of a library build has nothing to do with the line that happened to ask for it first.
-_BUILT_ON_DEMAND = frozenset({"_define", "definition", "describe"})
+_BUILT_ON_DEMAND = frozenset({"_define", "definition", "describe", "_simulated"})
 # Functions of an SDK that only pass the user's call on.
 _GO_BETWEENS = frozenset(
-    {"wrapper", "_followed", "transpile", "run", "resolve_parameters", "__and__", "__iand__", "__xor__"}
+    {"wrapper", "_followed", "transpile", "run", "resolve_parameters", "inverse", "__and__", "__iand__", "__xor__"}
 )
 
 Noted = tuple[Hashable, PythonPlace | None]
@@ -33,16 +40,11 @@ Noted = tuple[Hashable, PythonPlace | None]
 @cache
 def is_users(filename: str) -> bool:
     """Whether code is the user's own rather than Python's, a library's or qdebug's."""
-    path = Path(filename)
     if filename in _NAMED:
         return True
     if filename.startswith("<"):
         return "python-input" in filename
-    homes = sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"), Path(__file__).parents[2]
-    return _PACKAGE_FOLDERS.isdisjoint(path.parts) and not any(map(path.is_relative_to, homes))
-
-
-_NAMED: set[str] = set()
+    return not filename.startswith(_OTHERS_FOLDERS) and not any(folder in filename for folder in _PACKAGE_FOLDERS)
 
 
 def adopt(filename: str, text: str) -> None:
