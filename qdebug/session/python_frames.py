@@ -55,7 +55,8 @@ def _levels_of(place: PythonPlace, call: int, outer: list[Level]) -> list[Level]
             is_new = not any(each.is_in_same_call(other) for other in shown)
             if not is_new and each is not chain:
                 continue
-            if not is_new and found and each.line == shown[-1].line and each.is_in_same_call(shown[-1]):
+            is_optional = bool(found) or chain is not place
+            if not is_new and is_optional and each.line == shown[-1].line and each.is_in_same_call(shown[-1]):
                 # As in `qc.compose(part.inverse())`, which moves it twice.
                 continue
             shown.append(each)
