@@ -112,7 +112,8 @@ print("went on")
         ("def f(_): qdebug.assert_that(qc, 'true')\nf(Backend().run(qc))", ["qdebug.assert_that"]),
         ("def f(): qdebug.assert_that(qc, 'true')\nsteps = [f]\nBackend().run(qc)\nsteps[0]()", ["qdebug.assert_that"]),
         (
-            "def f(): qdebug.assert_that(qc, 'true')\ndef main():\n    f()\n    Backend().run(qc)\n    print(qc)\nmain()",
+            "def f(): qdebug.assert_that(qc, 'true')\n"
+            "def main():\n    f()\n    Backend().run(qc)\n    print(qc)\nmain()",
             [],
         ),
         (

@@ -147,7 +147,8 @@ def test_a_failure_explains_why_a_script_raises_after_its_run(run_text, angle, c
             ["pass", "fail"],
         ),
         (
-            "c = cirq.Circuit(cirq.X(a) ** sympy.Symbol('t'), part); [cirq.resolve_parameters(c, {'t': v}) for v in (1, 0)]",
+            "c = cirq.Circuit(cirq.X(a) ** sympy.Symbol('t'), part); "
+            "[cirq.resolve_parameters(c, {'t': v}) for v in (1, 0)]",
             ["pass", "fail"],
         ),
     ],
