@@ -37,6 +37,7 @@ def check_program(
     survey.explore()
     result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
     result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None
+    result.has_open_outcomes = survey.is_symbolic
     for error in _errors(survey):
         result.add_error(error)
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]

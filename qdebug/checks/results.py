@@ -117,6 +117,8 @@ class CheckResult:
     covered: float = 1.0
     seed: int | None = None
     error_exit_code: int = OK
+    # Whether one path stood for many runs, with their outcomes kept as symbols.
+    has_open_outcomes: bool = False
     render_text: Callable[[CheckResult], str] = field(default=repr, repr=False, compare=False)
     render_html: Callable[[CheckResult], str] | None = field(default=None, repr=False, compare=False)
 

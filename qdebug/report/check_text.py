@@ -13,6 +13,7 @@ from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, r
 
 SHOWN_FAILURES = 25
 _SHOWN_CAUSES = 4
+_SHOWN_OUTCOMES = 8
 _SUMMARY_STYLES = {OK: "ok", FINDING: "error", BAD_INPUT: "error", UNDECIDED: "undecided"}
 
 
@@ -57,8 +58,7 @@ def _explanations(hit: Hit) -> Iterator[str]:
         yield f"the same goes for {listed(rest)}"
     if hit.outcomes:
         odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3, noise=0)}"
-        example = listed([_outcome(each, hit.span) for each in hit.outcomes])
-        yield f"fails with probability {odds}, for example when {example}"
+        yield f"fails with probability {odds}, for example when {_example(hit)}"
     if hit.cone_operations is not None:
         places = _places(hit.cone_operations, hit.span.source.name)
         yield f"only {places} can affect these qubits" if places else "no operation affects these qubits"
@@ -69,6 +69,15 @@ def _explanations(hit: Hit) -> Iterator[str]:
     files += [f"{_lines(lines)} of {name}" for name, lines in hit.included_cone.items()]
     if files:
         yield f"only {'; '.join(files)} can affect these qubits"
+
+
+def _example(hit: Hit) -> str:
+    """A list that is too long to show is still complete if it can name each outcome that is 1."""
+    ones = [each for each in hit.outcomes if each.value]
+    if len(hit.outcomes) <= _SHOWN_OUTCOMES or len(ones) >= _SHOWN_OUTCOMES:
+        return listed([_outcome(each, hit.span) for each in hit.outcomes], most=_SHOWN_OUTCOMES)
+    zeros = f"{'the other' if ones else 'all'} {len(hit.outcomes) - len(ones):,} random outcomes are 0"
+    return listed([*(_outcome(each, hit.span) for each in ones), zeros])
 
 
 def _outcome(measured: Measured, seen_from: Span) -> str:
@@ -137,7 +146,7 @@ def _summary(result: CheckResult) -> str:
     elif result.seed is not None:
         text += f" ({counted(result.paths, 'measurement path')} with probability {rounded(result.covered)} in all"
         text += f"; the rest sampled with seed {result.seed})"
-    elif result.paths > 1 and not result.errors:
+    elif (result.paths > 1 or result.has_open_outcomes) and not result.errors:
         text += " (on every measurement path)"
     return f"{printable(result.path)}: {text}"
 

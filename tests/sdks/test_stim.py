@@ -92,7 +92,7 @@ def test_a_failure_stands_at_its_line_and_traces_the_parity_back():
     assert (hit.line, hit.span.text) == (6, "DETECTOR(2, 3) rec[-1]")
     assert hit.failure_probability == pytest.approx(0.5)
     assert [(cause.kind, cause.line) for cause in hit.causes] == [("broken-parity", 1), ("broken-parity", 4)]
-    assert "X(q[0]) Z(q[1])" in hit.causes[0].message
+    assert "the parity is X(q[0])," in hit.causes[0].message
     assert "not deterministic" in hit.message
 
 

@@ -16,7 +16,7 @@ from qdebug.checks.assertions.judging import judge, make_claim
 from qdebug.checks.assertions.verdicts import Judgement, Share
 from qdebug.engines.frame.state import FramedState, ParityNeeded
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conditions import ABOUT, LOGICAL, PAULIS, STATE_FUNCTIONS
+from qdebug.language.program.conditions import ABOUT, PAULIS, STATE_FUNCTIONS
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Assertion
 from qdebug.language.program.values import Bits
@@ -98,37 +98,12 @@ class _Cases:
             if self._is_classical:
                 assert assertion.condition
                 return _Case(frame, fraction, run.reader.condition(assertion.condition), run.reader.decisive)
-            if assertion.condition is None:
-                return _Case(frame, fraction, judge(run, assertion, explain=False))
-            folded = replace(assertion, condition=self._folded(assertion.condition))
-            return _Case(frame, fraction, self._as_written(judge(run, folded, explain=False)))
+            return _Case(frame, fraction, judge(run, assertion, explain=False))
         except ParityNeeded as needed:
             return needed.parity
         except OutcomeNeeded as needed:
             assert isinstance(needed.choice, OpenParity)
             return needed.choice.parity
-
-    def _as_written(self, judgement: Judgement | None) -> Judgement | None:
-        if judgement:
-            judgement.claim.assertion = self._assertion
-        return judgement
-
-    def _folded(self, node: e.Expression) -> e.Expression:
-        """With its classical parts worked out, since a claim would read each of their bits by itself."""
-        if self._is_plain(node):
-            return node if type(node) is e.Literal else e.Literal(node.span, self._run.reader.evaluate(node))
-        if type(node) is not e.Binary:
-            return node
-        chain = node.chain()
-        start = 0
-        if self._is_plain(chain[0].left):
-            start = next(k for k, step in enumerate(chain) if step.operator == ABOUT or not self._is_plain(step.right))
-        left = self._folded(chain[start].left)
-        for step in chain[start:]:
-            value = left.value if type(left) is e.Literal else None
-            if step.operator not in LOGICAL or value is not (step.operator == "||"):
-                left = replace(step, left=left, right=self._folded(step.right))
-        return left
 
     def _sides(self, frame: FramedState, parity: int) -> Iterator[tuple[FramedState, float]]:
         for value, odds in enumerate(frame.odds(parity)):
@@ -192,7 +167,7 @@ class _Cases:
         run, condition = self._run, self._assertion.condition
         if self._needs_claims:
             self._take_one_run(case)
-            return judge(run, self._assertion, explain=False)
+            return judge(run, self._assertion, self._explain)
         judgement = Judgement(_HeldCondition(self._assertion, (), run.qubits), "pass")
         if type(condition) is e.Binary and condition.operator == "==" and type(condition.right) is e.Literal:
             number = condition.right.value

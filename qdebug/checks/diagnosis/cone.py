@@ -89,7 +89,7 @@ def _is_reset(event: Event) -> bool:
 
 def _correlated_collapses(history: History, targets: Sequence[int]) -> list[Collapse]:
     """A chance outcome changes every qubit that shares a past with it, or with another such outcome that does."""
-    collapses = [collapse for collapse, _ in history.chance_outcomes]
+    collapses = [collapse for collapse, _ in history.chance_outcomes] if targets else []
     if not collapses:
         return []
     sets, owners = DisjointSets(), dict[Operation, object]()

@@ -80,9 +80,11 @@ class ParityTracer:
             return self._sign_causes(trace, assertion)
         self._work_left = _WORK
         found = [self._clash_cause(trace, trace.clash)]
+        if isinstance(trace.clash, GateEvent) and not trace.is_at_start:
+            return found
         if change := self._best_change(records, trace):
             found.append(self._cause(change.place.statement.span, change.place.qubits, self._change_text(change)))
-        elif (isinstance(trace.clash, Collapse) or trace.is_at_start) and (source := trace.sources.get(trace.qubit)):
+        elif source := trace.sources.get(trace.qubit):
             factor = self._product({trace.qubit: trace.pauli[trace.qubit]})
             message = f"`{self._gate_text(source.gate)}` brings in {factor}, and no gate before it takes it out"
             found.append(self._cause(source.statement.span, source.qubits, message))
@@ -199,7 +201,7 @@ class ParityTracer:
             message = f"traced back to here, the parity is {product}, which this {what} of {name} makes random"
         else:
             assert isinstance(event, GateEvent)
-            message = f"traced back to here, the parity is {product}, which `{self._gate_text(event.gate)}` turns"
+            message = f"traced back to here, the parity is {product}, which `{self._gate_text(event.gate)}` does not keep"
         return self._cause(event.statement.span, [trace.qubit], message)
 
     def _sign_causes(self, trace: _Trace, assertion: Span) -> list[Cause]:

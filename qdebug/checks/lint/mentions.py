@@ -45,6 +45,8 @@ class Mentions:
     def __init__(self, program: Program) -> None:
         self.of: dict[Register, list[Mention]] = defaultdict(list)
         self.in_assertions: set[str] = set()
+        # Stim has no declarations, and numbers its qubits with gaps.
+        self.unwritten = program.unseen_steps
         self._moment = 0
         self._aliased: set[str] = set()
         scope = _Scope()

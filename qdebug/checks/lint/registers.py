@@ -47,7 +47,7 @@ def unused_qubits(mentions: Mentions, traces: list[Trace], walks: Walks) -> Iter
     """Where the text does not say which qubits it means, complete runs do."""
     sizes, touched = _usage(traces)
     for declaration, own in mentions.of.items():
-        if not isinstance(declaration, QubitDeclaration):
+        if not isinstance(declaration, QubitDeclaration) or declaration in mentions.unwritten:
             continue
         if any(each.role == "operand" and not each.reference.subscripts for each in own):
             continue

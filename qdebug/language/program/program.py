@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, cast
 
 from qdebug.language.program.expressions import Call, Node
@@ -174,11 +175,12 @@ def all_nodes(root: Node) -> Iterator[Node]:
         item = waiting.pop()
         if isinstance(item, Node):
             yield item
-            waiting.extend(getattr(item, name) for name in _fields_backwards(cast(type, type(item))))
+            waiting += _fields_backwards(cast(type, type(item)))(item)
         elif type(item) is tuple:
             waiting.extend(reversed(item))
 
 
 @cache
-def _fields_backwards(kind: type) -> tuple[str, ...]:
-    return tuple(each.name for each in reversed(fields(kind)) if not each.name.endswith("span"))
+def _fields_backwards(kind: type) -> Callable[[Node], tuple[object, ...]]:
+    names = [each.name for each in reversed(fields(kind)) if not each.name.endswith("span")]
+    return attrgetter(*names) if len(names) > 1 else lambda node: tuple([getattr(node, name) for name in names])

@@ -21,7 +21,7 @@ from qdebug.language.source.diagnostics import QdebugError
 from qdebug.runtime import control, storing
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.symbolic.reader import SymbolicReader
+from qdebug.runtime.symbolic.reader import BOOL, QuietSymbolicReader, SymbolicReader
 from qdebug.runtime.symbolic.state import GuardedPauli, Records, SymbolicHistory, SymbolicState
 from qdebug.runtime.symbolic.values import Affine, base_of, either, flips_of, has_bits, is_open
 from qdebug.runtime.trace import Decision
@@ -46,6 +46,10 @@ class SymbolicExecution(Execution):
     @property
     def history(self) -> SymbolicHistory:
         return self.backend.history(self.qubits)
+
+    @property
+    def quiet_reader(self) -> SymbolicReader:
+        return QuietSymbolicReader(self)
 
     def is_unitary(self, statement: s.Statement) -> bool:
         """Whether it, and all that it calls, only applies gates."""
@@ -97,7 +101,7 @@ def _store(reader: SymbolicReader, target: e.Reference, value: Any) -> None:
 
 def _branch_if(run: SymbolicExecution, statement: s.If) -> None:
     reader = run.reader
-    truth = reader.converted(statement.condition, Type("bool"))
+    truth = reader.converted(statement.condition, BOOL)
     if type(truth) is Affine and reader.is_uncertain(truth.flips[0]):
         blocks = bodies(statement)
         if _run_both(run, truth.flips[0], blocks if truth.base else blocks[::-1]):

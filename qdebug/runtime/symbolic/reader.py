@@ -14,14 +14,17 @@ from qdebug.language.program.functions import FUNCTIONS, call_function
 from qdebug.language.program.indexing import Selection, positions, replace, select
 from qdebug.language.program.operators import binary, unary
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.values import Bits, Type, Value, type_of
+from qdebug.language.program.values import Bits, SizedInt, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.reading import Reader
+from qdebug.runtime.reading import QuietReader, Reader
 from qdebug.runtime.stack import BitPlace, Variable
 from qdebug.runtime.symbolic import values as v
 from qdebug.runtime.symbolic.state import Records, SymbolicState
 from qdebug.runtime.symbolic.values import Affine, Symbolic, Tally, base_of, flips_of, is_open
 from qdebug.runtime.trace import Collapse, Event
+
+
+BOOL = Type("bool")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -56,7 +59,7 @@ class SymbolicReader(Reader):
             raise placed(error, node.span) from None
 
     def condition(self, node: e.Expression) -> bool:
-        return as_bool(self.concrete(self.converted(node, Type("bool"))))
+        return as_bool(self.concrete(self.converted(node, BOOL)))
 
     def concrete(self, value: Symbolic) -> Any:
         if not is_open(value):
@@ -67,8 +70,10 @@ class SymbolicReader(Reader):
         return found
 
     def _bit_of(self, records: Records) -> int:
-        state = self._state
-        return state.value_of(state.parity(records))
+        return self._value_of(self._state.parity(records))
+
+    def _value_of(self, parity: int) -> int:
+        return self._state.value_of(parity)
 
     def symbolic(self, node: e.Expression) -> Any:
         if type(node) is e.Literal:
@@ -131,6 +136,12 @@ class SymbolicReader(Reader):
             variable.value = whole.base
             for index, records in whole.flips.items():
                 self.hold(variable, index, records)
+        subscripts = reference.subscripts
+        if len(subscripts) == 1 == len(subscripts[0]) and type(entry := subscripts[0][0]) is e.Literal:
+            # Most bits are named as `m[3]`, which takes a short cut.
+            chosen = entry.value
+            if type(chosen) is int and 0 <= chosen < (variable.type.width or 0) and not variable.aliased:
+                return [(self.locate(reference.name) or 0, reference.name, chosen)], True
         return super().bit_places(reference)
 
     def hold(self, variable: Variable, index: int, records: Records) -> None:
@@ -212,6 +223,8 @@ class SymbolicReader(Reader):
     def cast(self, value: Any, wanted: Type) -> Any:
         if not is_open(value):
             return convert(value, wanted)
+        if type(base_of(value)) is bool and wanted.kind == "bool":
+            return value
         function, found = partial(convert, wanted=wanted), None
         if type(value) is tuple:
             if not wanted.element or wanted.shape[0] not in (None, len(value)):
@@ -233,7 +246,7 @@ class SymbolicReader(Reader):
         if not is_open(value):
             return unary(symbol, value)
         if symbol == "!":
-            return self._not(self.cast(value, Type("bool")))
+            return self._not(self.cast(value, BOOL))
         found = v.linear(partial(unary, symbol), value) if symbol == "~" else None
         return self._any_function(partial(unary, symbol), value) if found is None else found
 
@@ -245,22 +258,22 @@ class SymbolicReader(Reader):
             return self._logic(node, left)
         if node.operator == "/" or (type(node.right) is e.Literal and not is_open(left)):
             return self.combine(node, self.concrete(left))
-        if type(node.right) is e.Literal and node.operator in ("==", "!="):
+        if type(base_of(left)) is SizedInt and type(node.right) is e.Literal and node.operator in ("==", "!="):
             # For its warning of a comparison that can never hold.
             self.combine(node, v.evaluated(left, lambda _: 0))
         return self.operation(node.operator, left, self.symbolic(node.right))
 
     def _logic(self, node: e.Binary, left: Any) -> Any:
-        deciding, truth = node.operator == "||", self.cast(left, Type("bool"))
+        deciding, truth = node.operator == "||", self.cast(left, BOOL)
         if type(truth) is Affine and self.is_uncertain(truth.flips[0]) and self._has_no_effect(node.right):
             try:
-                right = self.converted(node.right, Type("bool"))
+                right = self.converted(node.right, BOOL)
             except InputError:
                 # The left side may be what keeps the right from running.
                 right = None
             if type(right) is bool:
                 return right if right == deciding else truth
-        return deciding if self.concrete(truth) == deciding else self.converted(node.right, Type("bool"))
+        return deciding if self.concrete(truth) == deciding else self.converted(node.right, BOOL)
 
     def _has_no_effect(self, root: e.Expression) -> bool:
         calls = self.run.program.subroutines
@@ -281,7 +294,8 @@ class SymbolicReader(Reader):
         elif symbol in ("==", "!=") and not is_tally:
             found = self._equal(left, right) if symbol == "==" else self._not(self._equal(left, right))
         elif symbol == "^" and type(first) is Bits is type(second) and first.width == second.width:
-            found = v.flipped(function(first, second), v.xor_flips(flips_of(left), flips_of(right)))
+            base = Bits(first.value ^ second.value, first.width, first.scalar)
+            found = v.flipped(base, v.xor_flips(flips_of(left), flips_of(right)))
         elif symbol in ("+", "-", "*") or (symbol == "&" and is_tally) or (symbol == "%" and right == 2):
             found = v.arithmetic(symbol, left, right, function(first, second))
         elif _is_linear(symbol, is_open(left), is_open(right)):
@@ -311,7 +325,7 @@ class SymbolicReader(Reader):
         for parity, (place, records) in uncertain.items():
             if len(uncertain) == 1:
                 return Affine(not differing >> place & 1, {0: records})
-            if state.value_of(parity):
+            if self._value_of(parity):
                 self.decisive = records
                 return False
         return True
@@ -348,6 +362,14 @@ class SymbolicReader(Reader):
         result = function(*map(self.concrete, operands))
         self.decisive = None
         return result
+
+
+class QuietSymbolicReader(QuietReader, SymbolicReader):
+    def _value_of(self, parity: int) -> int:
+        value = self._state.frame.known(parity)
+        if value is None:
+            raise InputError("side-effect", "this measurement has no outcome yet")
+        return value
 
 
 def _is_linear(symbol: str, is_left_open: bool, is_right_open: bool) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 from qdebug.checks.assertions.formulas.formula import Asked, Formula, Valuation, quantities_in
 from qdebug.checks.assertions.formulas.predicates import Predicate, Reading
@@ -61,11 +62,16 @@ class _Binder:
         self.variables: dict[str, Value] = {}
         self._places: dict[int, int] | None = None
 
+    def _goes_whole(self, node: e.Expression) -> bool:
+        return self._places is None and not self._in_detail and is_classical(node) and not _has_pauli(node)
+
     def bound(self, node: e.Expression) -> e.Expression:
-        if self._places is None and not self._in_detail and is_classical(node) and not _has_pauli(node):
+        if self._goes_whole(node):
             return e.Literal(node.span, self._reader.evaluate(node))
         if isinstance(node, e.Binary):
             chain = node.chain()
+            if self._goes_whole(chain[0].left):
+                chain = list(dropwhile(lambda step: step.operator != ABOUT and self._goes_whole(step.right), chain))
             left = self.bound(chain[0].left)
             for step in chain:
                 left = self._operation(step, left)

@@ -79,7 +79,8 @@ def _read_condition(parser: ExpressionParser, node: Assertion) -> None:
     for each in all_nodes(node.condition):
         if isinstance(each, Binary):
             _refuse_misreading(each)
-    use_real_division(node.condition)
+    if "/" in node.condition.span.text:
+        use_real_division(node.condition)
 
 
 def _refuse_misreading(node: Binary) -> None:
