@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, cast
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import convert
 from qdebug.language.program.indexing import Slice, inclusive_range
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import Bits, Qubits, Value, type_of
@@ -98,7 +97,7 @@ def loop_for(run: Execution, statement: s.For) -> None:
         return
     value = cast("Value", cursor.plan[cursor.turn])
     kind = declared or type_of(value)
-    value = convert(value, kind)
+    value = run.reader.cast(value, kind)
     turn = _decide(run, 0)
     _enter(run, statement.body, turn, {statement.variable.name: Variable(kind, value, turn)})
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.conversion import convert
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.indexing import positions
 from qdebug.language.program.operators import binary
-from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Value, type_of
+from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.runtime.stack import BitPlace, Variable
 from qdebug.runtime.trace import Collapse, Event
@@ -46,6 +47,9 @@ class Reader(Evaluator):
     def take_reads(self) -> tuple[Event, ...]:
         reads, self.reads = tuple(self.reads), []
         return reads
+
+    def cast(self, value: Value, wanted: Type) -> Value:
+        return convert(value, wanted)
 
     def locate(self, name: str) -> int | None:
         """The depth of the cursor that holds a name."""

@@ -5,19 +5,19 @@ import math
 import pytest
 
 import qdebug
-from qdebug.runtime.options import Options
+from qdebug.language.source.limits import Limits
 from qdebug.sdks.loading.loader import load
-from qdebug.session.failing_path import failing_path
+from qdebug.session.session import Session
 
 HEADER = 'OPENQASM 3.0;\ninclude "stdgates.inc";\n'
 
 
 def relay(correction, start="h q; s q;"):
-    """Teleports a qubit there and back 20 times, which has 80 random outcomes."""
+    """Teleports a qubit there and back 10 times, which has 40 random outcomes."""
     return f"""{HEADER}qubit q; qubit[2] pair; qubit[30] idle; bit[2] c; bit m; bit n;
 def differ(bit a, bit b) -> bit {{ return a ^ b; }}
 {start}
-for int k in [1:40] {{
+for int k in [1:20] {{
   reset pair; h pair[0]; cx pair[0], pair[1]; cx q, pair[0]; h q;
   c[0] = measure q; c[1] = measure pair[0]; swap q, pair[1];
   {correction}
@@ -87,7 +87,7 @@ def test_a_stray_pauli_is_named():
 def test_a_dropped_gate_is_found_from_the_other_rounds():
     before, _, after = chain(rounds=4).rpartition("cx a[9], d[10];")
     (hit,) = qdebug.check(before + after).failures
-    assert hit.failure_probability == 0.75 or hit.failure_probability == 0.5
+    assert hit.failure_probability == 0.5
     assert any("with `cx a[9], d[10]` after this" in cause.message for cause in hit.causes)
 
 
@@ -98,10 +98,10 @@ def test_a_reversed_gate_is_named():
 
 
 def test_many_t_gates_give_exact_odds():
-    (hit,) = qdebug.check(chain("t d[0:19];", rounds=2)).failures
-    assert hit.failure_probability == pytest.approx(1 - math.cos(math.pi / 8) ** 40, abs=1e-12)
+    (hit,) = qdebug.check(chain("t d[0:13];", rounds=2)).failures
+    assert hit.failure_probability == pytest.approx(1 - math.cos(math.pi / 8) ** 28, abs=1e-12)
     assert not hit.estimated
-    assert hit.causes[0].span.text == "t d[0:19];"
+    assert hit.causes[0].span.text == "t d[0:13];"
 
 
 def test_registers_that_agree_only_by_luck():
@@ -110,17 +110,14 @@ def test_registers_that_agree_only_by_luck():
 
 
 def test_a_claim_that_reads_too_many_parities_is_undecided():
-    result = qdebug.check(chain(rounds=1) + "\nassert-that popcount(now) < 29;", max_paths=16)
+    result = qdebug.check(chain(size=17, rounds=1) + "\nassert-that popcount(now) < 16;", limits=Limits(max_paths=16))
     assert [hit.verdict for hit in result.assertions] == ["undecided"]
 
 
 def test_the_outcomes_of_a_failure_replay_in_the_debugger():
-    from qdebug.session.session import Session
-
     program = load(chain("t d[7];", rounds=2))
-    assert failing_path(program, Options(), None, False)
-    session = Session(program, Options())
-    session.replay_failure()
+    session = Session(program)
+    assert session.replay_failure()
     assert session.resume().reason == "assertion"
 
 

@@ -61,6 +61,8 @@ BRANCHES = [
     "switch (int({one})) {{ case 1 {{ x {a}; }} default {{ rz(pi) {b}; }} }}",
     "pow(int({one})) @ x {a};",
     "correct({one}, {a});",
+    "rx(pi * int({one} ^ {two})) {a};",
+    "rz(pi / 2 * int({one})) {a};",
 ]
 TRUTHS = [
     "{one}",

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from bisect import bisect_left
-from collections import ChainMap, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -153,20 +153,23 @@ class ParityTracer:
         for qubit in dict.fromkeys(qubit for event in trace.passed for qubit in event.qubits):
             events = [self._operations[time] for time in self._times[qubit]]
             shapes = [_shape(event) for event in events]
-            between: dict[Hashable, dict[Gate, None]] = defaultdict(dict)
+            between: dict[Hashable, Counter[Gate]] = defaultdict(Counter)
             for k in range(1, len(events) - 1):
                 if isinstance(event := events[k], GateEvent):
-                    between[shapes[k - 1], shapes[k + 1]][event.gate] = None
-            pairs = set(pairwise(shapes))
+                    between[shapes[k - 1], shapes[k + 1]][event.gate] += 1
+            pairs = Counter(pairwise(shapes))
             for k, event in enumerate(events[:-1]):
                 if event.number not in passed and events[k + 1].number not in passed:
                     continue
-                for gate in between.get((shapes[k], shapes[k + 1]), ()):
-                    yield from self._insertions(gate, event, events[k + 1])
+                for gate, count in between[shapes[k], shapes[k + 1]].items():
+                    if count >= pairs[shapes[k], shapes[k + 1]]:
+                        yield from self._insertions(gate, event, events[k + 1])
                 if k and isinstance(event, GateEvent):
                     usual = between[shapes[k - 1], shapes[k + 1]]
-                    yield from (_Change((event.number,), gate, event) for gate in usual if gate != event.gate)
-                    if (shapes[k - 1], shapes[k + 1]) in pairs and shapes.count(shapes[k]) == 1:
+                    for gate, count in usual.items():
+                        if gate != event.gate and count >= usual[event.gate]:
+                            yield _Change((event.number,), gate, event)
+                    if pairs[shapes[k - 1], shapes[k + 1]] >= usual[event.gate]:
                         yield _Change((event.number,), None, event)
 
     def _insertions(self, gate: Gate, after: Operation, before: Operation) -> Iterator[_Change]:
@@ -201,7 +204,9 @@ class ParityTracer:
             message = f"traced back to here, the parity is {product}, which this {what} of {name} makes random"
         else:
             assert isinstance(event, GateEvent)
-            message = f"traced back to here, the parity is {product}, which `{self._gate_text(event.gate)}` does not keep"
+            message = (
+                f"traced back to here, the parity is {product}, which `{self._gate_text(event.gate)}` does not keep"
+            )
         return self._cause(event.statement.span, [trace.qubit], message)
 
     def _sign_causes(self, trace: _Trace, assertion: Span) -> list[Cause]:

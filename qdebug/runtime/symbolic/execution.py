@@ -1,8 +1,8 @@
-"""The interpreter for symbolic outcomes. It differs only in how it assigns and how it branches."""
+"""The interpreter for symbolic outcomes. It differs only where a statement may use a bit without learning it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,12 +13,15 @@ from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.paulis import pauli_matrix
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.program.conditions import LOGICAL
 from qdebug.language.program.conversion import as_integer
+from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.operators import compound
 from qdebug.language.program.program import Program, all_nodes, bodies
-from qdebug.language.program.values import Type, type_of
-from qdebug.language.source.diagnostics import QdebugError
-from qdebug.runtime import control, storing
+from qdebug.language.program.values import CONSTANTS, Bits, Type, type_of
+from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.runtime import control, gate_calls, storing
+from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.symbolic.reader import BOOL, QuietSymbolicReader, SymbolicReader
@@ -40,8 +43,9 @@ class SymbolicExecution(Execution):
     def __init__(self, program: Program, options: Options, frame: FramedState) -> None:
         super().__init__(program, options, SymbolicState(options, frame))
         self.reader = SymbolicReader(self)
-        self._handlers = self._handlers | {s.Assignment: _assign, s.If: _branch_if, s.Switch: _branch_switch}
+        self._handlers = self._handlers | _HANDLERS
         self._is_unitary: dict[s.Statement, bool] = {}
+        self._variables_read: dict[s.GateCall, list[e.Reference]] = {}
 
     @property
     def history(self) -> SymbolicHistory:
@@ -50,6 +54,17 @@ class SymbolicExecution(Execution):
     @property
     def quiet_reader(self) -> SymbolicReader:
         return QuietSymbolicReader(self)
+
+    def variables_read(self, call: s.GateCall) -> list[e.Reference]:
+        """By its parameters and modifiers. None if they also measure or call a subroutine."""
+        if call not in self._variables_read:
+            nodes = [node for part in (*call.arguments, *call.modifiers) for node in all_nodes(part)]
+            is_plain = not any(type(n) is e.Measure or (type(n) is e.Call and n.name not in FUNCTIONS) for n in nodes)
+            read = [node for node in nodes if type(node) is e.Reference and node.name not in CONSTANTS]
+            # Under `&&` or `||` a name may be one that must not be read.
+            is_plain = is_plain and not any(type(n) is e.Binary and n.operator in LOGICAL for n in nodes)
+            self._variables_read[call] = read if is_plain else []
+        return self._variables_read[call]
 
     def is_unitary(self, statement: s.Statement) -> bool:
         """Whether it, and all that it calls, only applies gates."""
@@ -118,7 +133,44 @@ def _branch_switch(run: SymbolicExecution, statement: s.Switch) -> None:
     control.take_branch(run, statement, control.matching_case(run, statement, as_integer(run.reader.concrete(subject))))
 
 
-def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body]) -> bool:
+def _loop_for(run: SymbolicExecution, statement: s.For) -> None:
+    cursor, source = run._stack[-1], statement.values
+    if cursor.plan is None and statement.variable.type and type(source) is e.Reference and not cursor.frame.inverted:
+        values = run.reader.symbolic(source)
+        if type(values) is Affine and type(values.base) is Bits:
+            values = tuple(run.reader.part(values, (k,), source.name) for k in range(values.base.width))
+        if type(values) is tuple:
+            cursor.plan = values
+    control.loop_for(run, statement)
+
+
+def _apply_gate(run: SymbolicExecution, statement: s.GateCall) -> None:
+    """`pow(m) @ x` and `rz(pi * m)` are corrections too."""
+    if (statement.arguments or statement.modifiers) and (read := run.variables_read(statement)):
+        ways = run.reader.two_ways(*(run.reader.symbolic(reference) for reference in read))
+        if ways and _run_both(run, ways[0], [(statement,), (statement,)], reads_records=True):
+            return
+    gate_calls.apply_gate(run, statement)
+
+
+def _gates_where(run: SymbolicExecution, statement: s.Statement, records: Records | None, when: int) -> list[Gate]:
+    """Those of a statement, which may read the XOR of the records if they are given."""
+    state, frame = run.backend, run.backend.frame
+    if records:
+        state.frame = frame.copy()
+        state.frame.fix(state.parity(records), when)
+    choose, state.choose = state.choose, suspend if records else state.choose
+    try:
+        return [gate for gate in run.gates_here((statement,))[0] if gate.qubits]
+    except OutcomeNeeded:
+        if records:
+            raise InputError("unsupported", "this reads more than one open parity", statement.span) from None
+        raise
+    finally:
+        state.frame, state.choose = frame, choose
+
+
+def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body], reads_records: bool = False) -> bool:
     """Runs the block for each value of an XOR under that value, if that needs no fork. Else it changes nothing.
 
     The blocks may apply Paulis, and may each assign to one and the same target.
@@ -131,7 +183,8 @@ def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body]
         written = _guarded_assignment(run, records, assignments, [each for _, each in others])
         if written is None:
             return False
-        gates = [(when, each, gate) for when, each in others for gate in run.gates_here((each,))[0] if gate.qubits]
+        known = records if reads_records else None
+        gates = [(when, each, gate) for when, each in others for gate in _gates_where(run, each, known, when)]
     except QdebugError:
         # The error belongs to the runs that take that block.
         return False
@@ -202,3 +255,12 @@ def _pauli_bits(unitary: Unitary) -> tuple[int, int] | None:
         if np.abs(product - product[0, 0] * np.eye(2)).max() < 2e-14:
             return bits
     return None
+
+
+_HANDLERS: dict[type, Callable[[Any, Any], None]] = {
+    s.Assignment: _assign,
+    s.If: _branch_if,
+    s.Switch: _branch_switch,
+    s.For: _loop_for,
+    s.GateCall: _apply_gate,
+}

@@ -23,7 +23,6 @@ from qdebug.runtime.symbolic.state import Records, SymbolicState
 from qdebug.runtime.symbolic.values import Affine, Symbolic, Tally, base_of, flips_of, is_open
 from qdebug.runtime.trace import Collapse, Event
 
-
 BOOL = Type("bool")
 
 
@@ -92,7 +91,7 @@ class SymbolicReader(Reader):
             if type(node) is e.Cast:
                 return self.cast(self.symbolic(node.operand), self.resolve_type(node.type))
             if type(node) is e.Subscripted:
-                return self._select(self.symbolic(node.base), self.selection(node.subscript), node.base.span.text)
+                return self.part(self.symbolic(node.base), self.selection(node.subscript), node.base.span.text)
             if type(node) is e.Braces:
                 return tuple([self.symbolic(item) for item in node.items])
         except FAILURES as error:
@@ -184,12 +183,12 @@ class SymbolicReader(Reader):
 
     def subscripted(self, value: Any, reference: e.Reference) -> Any:
         for subscript in reference.subscripts:
-            value = self._select(value, self.selection(subscript), reference.name)
+            value = self.part(value, self.selection(subscript), reference.name)
         return value
 
-    def _select(self, value: Any, selection: Selection, name: str) -> Any:
+    def part(self, value: Any, selection: Selection, name: str) -> Any:
         if type(value) is tuple and len(selection) > 1 and isinstance(selection[0], int):
-            return self._select(select(value, selection[:1], name), selection[1:], name)
+            return self.part(select(value, selection[:1], name), selection[1:], name)
         if type(value) is Affine:
             base, flips = select(value.base, selection, name), value.flips
             chosen = positions(selection[0], bit_pattern(value.base)[1], name)
