@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from qdebug.engines.reversible.logic import FALSE, TRUE, Form, Logic
 
-_MOST_BITS = 1 << 13
+_MOST_BITS = 1 << 17
 _MOST_PARTIAL_PRODUCTS = 1 << 15
 
 
@@ -194,7 +194,6 @@ class Word:
 
     __add__, __radd__ = _binary(_add)
     __sub__, __rsub__ = _binary(_subtract)
-    __mul__, __rmul__ = _binary(_multiply)
     __divmod__, __rdivmod__ = _binary(_divide)
     __floordiv__, __rfloordiv__ = _binary(lambda x, y: x._divide(y)[0])
     __mod__, __rmod__ = _binary(lambda x, y: x._divide(y)[1])
@@ -210,6 +209,12 @@ class Word:
     __pow__ = power
     __truediv__ = __rtruediv__ = _untraceable("it divides with `/`, which gives no integer")
     __repr__ = __str__ = __format__ = _untraceable("it turns a register into text")
+
+    def __mul__(self, other: Any) -> Any:
+        """With a real number, as in `pi * (x == 5)`, each value is a branch."""
+        return self._multiply(self.arithmetic.word(other)) if hasattr(other, "__index__") else int(self) * other
+
+    __rmul__ = __mul__
 
     def __rpow__(self, base: int, modulus: Word | int | None = None) -> Word:
         if not hasattr(base, "__index__"):

@@ -1,0 +1,1 @@
+"""Contracts: claims about what gates do to every input, for `assert-op` and `qdebug.verify`."""

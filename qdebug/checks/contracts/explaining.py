@@ -1,0 +1,291 @@
+"""A broken contract in words: the input, what came out, what should have, and the gates to look at."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from qdebug.checks.assertions.kets import format_amplitude, largest_first, without_noise
+from qdebug.checks.contracts.model import (
+    Contract,
+    Integer,
+    Operand,
+    Result,
+    Rule,
+    State,
+    Violation,
+    describe_values,
+    values_in,
+)
+from qdebug.checks.contracts.proving import prove
+from qdebug.checks.contracts.simulation import Trials, inverse_of
+from qdebug.checks.diagnosis.cause import Cause, place_of
+from qdebug.checks.diagnosis.cone import Cone
+from qdebug.engines import patterns
+from qdebug.engines.equivalence.problem import light_cone
+from qdebug.engines.equivalence.simulation import hurried
+from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
+from qdebug.engines.reversible.logic import TRUE, Logic, members
+from qdebug.engines.reversible.wiring import Wiring
+from qdebug.language.gates.equality import TOLERANCE
+from qdebug.language.gates.pi import pi_fractions
+from qdebug.language.program.statements import Statement
+from qdebug.language.source.diagnostics import QdebugError
+from qdebug.language.source.prose import listed, rounded
+from qdebug.language.source.text import Span
+from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.trace import GateEvent
+
+_SHOWN_TERMS, _SHOWN_WRITES, _SHOWN_QUBITS = 3, 3, 6
+_HINT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A contract with where it came from. `events` made its first gates; any others only swap qubits into place.
+
+    `operands` are the registers that the user has named, the inputs first. `title` is what messages call the gates.
+    """
+
+    contract: Contract
+    events: Sequence[GateEvent]
+    operands: Sequence[Operand]
+    qubits: QubitTable
+    span: Span
+    title: str
+
+
+@dataclass(slots=True)
+class Explanation:
+    message: str
+    found: str = ""
+    notes: list[str] = field(default_factory=list)
+    causes: list[Cause] = field(default_factory=list)
+    cone: Cone = field(default_factory=lambda: Cone([], set()))
+
+
+def counterexample_of(contract: Contract, violation: Violation | None) -> dict[str, int] | None:
+    """None unless one basis state shows the fault by itself."""
+    return values_in(contract.inputs, violation.inputs[0]) if violation and len(violation.inputs) == 1 else None
+
+
+def explain(subject: Subject, violation: Violation | None, context: EngineContext) -> Explanation:
+    plain = Explanation(f"{subject.title} does not do what the specification does")
+    if violation is None:
+        return plain
+    explainer = _Explainer(subject, violation, context)
+    if violation.inputs:
+        plain.message += f", on {explainer.input_names}"
+        with suppress(BeyondEngine):
+            return explainer.wrong_phase() if violation.inputs[1:] else explainer.wrong_state()
+    elif violation.product:
+        states = [f"{subject.qubits.name(qubit)} is |{state}>" for qubit, state in violation.product.items()]
+        plain.notes.append(f"they differ on the input where {listed(states, most=12)}, and all other qubits are |0>")
+    return plain
+
+
+class _Explainer:
+    def __init__(self, subject: Subject, violation: Violation, context: EngineContext) -> None:
+        self._subject, self._contract, self._violation, self._context = subject, subject.contract, violation, context
+        self._trials = Trials(subject.contract, context)
+
+    @property
+    def input_names(self) -> str:
+        return " and ".join(self._input(state) for state in self._violation.inputs)
+
+    def _input(self, state: int) -> str:
+        values = describe_values(self._contract.inputs, state) or "the input of all zeros"
+        return f"({values})" if self._violation.inputs[1:] else values
+
+    @cached_property
+    def _found(self) -> Engine:
+        return self._trials.after(self._violation.preparation, self._contract.gates)
+
+    @cached_property
+    def _wanted(self) -> Engine:
+        return self._trials.after(self._trials.making_wanted(self._violation.inputs))
+
+    @cached_property
+    def _wires(self) -> list[int]:
+        specification, written = self._contract.specification, set[int]()
+        if isinstance(specification, Rule):
+            written = {q for state in self._trials.wanted(specification, self._violation.inputs) for q in members(state)}
+        return sorted(self._contract.touched | written)
+
+    @cached_property
+    def _operands(self) -> list[Operand]:
+        """Those that the user named, and then the other qubits by their registers."""
+        table, wires = self._subject.qubits, set(self._wires)
+        operands = [each for each in self._subject.operands if not wires.isdisjoint(each.qubits)]
+        named = {qubit for each in operands for qubit in each.qubits}
+        for register in table.registers:
+            own = register.qubits.indices
+            if named.isdisjoint(own) and not wires.isdisjoint(own):
+                operands.append(Operand(register.name, tuple(own)))
+            else:
+                operands += [Operand(table.name(q), (q,)) for q in own if q in wires and q not in named]
+        return operands
+
+    def _name(self, qubit: int) -> str:
+        """As the user's own registers have it, where those differ from the program's."""
+        table = self._subject.qubits
+        for operand in self._subject.operands:
+            if qubit in operand.qubits and not operand.name.startswith(table.register_of(qubit).name):
+                return f"bit {operand.qubits.index(qubit)} of {operand.name}" if operand.qubits[1:] else operand.name
+        return table.name(qubit)
+
+    def _terms(self, engine: Engine) -> State:
+        terms = largest_first(without_noise(engine.largest_amplitudes(self._wires, _SHOWN_TERMS + 1)))
+        states = patterns.spread([index for index, _ in terms], self._wires)
+        phase = abs(terms[0][1]) / terms[0][1]
+        return {state: amplitude * phase for state, (_, amplitude) in zip(states, terms, strict=True)}
+
+    def _describe(self, state: State) -> str:
+        if len(state) == 1:
+            return describe_values(self._operands, next(iter(state)))
+        terms = [f"{format_amplitude(value)}|{describe_values(self._operands, k)}>" for k, value in state.items()]
+        return " + ".join(terms[:_SHOWN_TERMS] + ["…"] * len(terms[_SHOWN_TERMS:])).replace("+ -", "- ")
+
+    def wrong_state(self) -> Explanation:
+        found, wanted = self._terms(self._found), self._terms(self._wanted)
+        odds = {q: (self._found.probability({q: 1}), self._wanted.probability({q: 1})) for q in self._wires}
+        wrong = [q for q, (one, other) in odds.items() if abs(math.sqrt(one) - math.sqrt(other)) > TOLERANCE]
+        result = Explanation(f"{self._subject.title} gives the wrong result for {self.input_names}")
+        operands = [each for each in self._operands if not set(each.qubits).isdisjoint(wrong)]
+        result.found = self._summary(operands, found, wanted)
+        result.notes = [f"came out:  {self._describe(found)}", f"should be: {self._describe(wanted)}"]
+        if wrong and len(wanted) == 1:
+            result.notes.append(self._wrong_bits(wrong, odds))
+        result.notes += self._scratch_note(wrong, odds) + self._order_note()
+        lowest = [next(qubit for qubit in each.qubits if qubit in wrong) for each in operands]
+        result.causes = self._merged([self._last_write(qubit) for qubit in lowest[:_SHOWN_WRITES]])
+        result.cone = self._cone(wrong or self._wires)
+        return result
+
+    def _summary(self, operands: Sequence[Operand], found: State, wanted: State) -> str:
+        if len(wanted) > 1:
+            return ""
+        if len(found) > 1:
+            return "the result is a superposition, but should be one basis state"
+        ours, theirs = (values_in(operands, next(iter(state))) for state in (found, wanted))
+        return listed([f"{name} ends as {ours[name]}, not {theirs[name]}" for name in ours], most=3, last="; ")
+
+    def _wrong_bits(self, wrong: list[int], odds: dict[int, tuple[float, float]]) -> str:
+        names = listed([self._name(qubit) for qubit in wrong], most=_SHOWN_QUBITS)
+        chance = max(abs(odds[qubit][0] - odds[qubit][1]) for qubit in wrong)
+        how_often = "" if chance > 1 - TOLERANCE else f", with a probability of up to {rounded(chance, 3, noise=0)}"
+        return f"{names} {'is' if len(wrong) == 1 else 'are'} wrong{how_often}"
+
+    def _scratch_note(self, wrong: list[int], odds: dict[int, tuple[float, float]]) -> list[str]:
+        if not wrong or any(q in self._contract.input_qubits or odds[q][1] > TOLERANCE for q in wrong):
+            return []
+        return ["a qubit that is not an input must return to |0>, unless the specification changes it"]
+
+    def _order_note(self) -> list[str]:
+        contract, operands = self._contract, self._operands
+        if not isinstance(contract.specification, Rule):
+            return []
+        where = contract.where and _Mirrored(contract.where, operands, is_condition=True)
+        mirrored = replace(contract, specification=_Mirrored(contract.specification, operands), where=where)
+        # A rule may have no value on an input that is read the other way round.
+        with suppress(QdebugError):
+            if prove(mirrored, hurried(self._context, _HINT_SECONDS)).verdict == "pass":
+                return ["it would hold with the bits of each register in the opposite order"]
+        return []
+
+    def _last_write(self, qubit: int) -> Cause:
+        name, gates, events = self._name(qubit), self._contract.gates, self._subject.events
+        for swap in reversed(gates[len(events) :]):
+            if qubit in swap.targets:
+                qubit = sum(swap.targets) - qubit
+        for gate, event in zip(reversed(gates[: len(events)]), reversed(events), strict=True):
+            if qubit in gate.targets and not gate.unitary.is_diagonal:
+                return self._cause(event, [name], f"last writes {name}")
+        return Cause("last-write", self._subject.span, [name], f"no gate writes {name}")
+
+    def _cause(self, event: GateEvent, names: list[str], message: str) -> Cause:
+        """At the innermost statement that the user has written, with the calls that lead to it."""
+        spans = [*(site for _, site in event.frame.calls()), event.statement.span]
+        own = [span for span in spans if not span.source.is_generated] or spans[:1]
+        subject, span = self._subject.span, own[-1]
+        calls = [each for each in own[:-1] if each.line != span.line and not _is_within(each, subject)]
+        if calls and not _is_within(span, subject):
+            message += f", called at {place_of(calls[-1], span)}"
+        return Cause("last-write", span, names, message)
+
+    def _merged(self, causes: list[Cause]) -> list[Cause]:
+        """One mark for each statement."""
+        return list({cause.message if cause.span == self._subject.span else cause.span: cause for cause in causes}.values())
+
+    def _cone(self, qubits: Iterable[int]) -> Cone:
+        gates, events = self._contract.gates, self._subject.events
+        reached = set(map(id, light_cone(reversed(gates), qubits)))
+        statements: set[Statement] = {e.statement for e, gate in zip(events, gates, strict=False) if id(gate) in reached}
+        if any(statement.span.source.is_generated for statement in statements):
+            return Cone([], set())
+        return Cone([], statements)
+
+    def wrong_phase(self) -> Explanation:
+        first, second = self._violation.inputs
+        turns = self._phase_between(first, second)
+        result = Explanation(f"{self._subject.title} gives the right result for each input, but not the right phase")
+        angle = _angle(turns)
+        result.found = f"{self._input(second)} gains a phase of {angle} against {self._input(first)}"
+        result.notes.append("a relative phase shows only on a superposition of inputs, such as of these two")
+        with suppress(BeyondEngine):
+            if event := self._last_phase_change(first, second):
+                result.causes = [self._cause(event, [], "last changes the phase between them")]
+        return result
+
+    def _phase_between(self, first: int, second: int) -> float:
+        """By how many turns the second input is ahead of where the specification has it."""
+        undoing = inverse_of(self._trials.making_wanted((first, second)))
+        preparation = self._violation.preparation
+        engine = self._trials.after(preparation, self._contract.gates, undoing, preparation)
+        indices = (sum((state >> q & 1) << place for place, q in enumerate(self._wires)) for state in (first, second))
+        one, other = (engine.amplitude(self._wires, index) for index in indices)
+        return cmath.phase(other * one.conjugate()) / math.tau
+
+    def _last_phase_change(self, first: int, second: int) -> GateEvent | None:
+        """Follows both inputs as one variable that chooses between them."""
+        logic = Logic(self._context)
+        choice = logic.variable()
+        starts = {q: (first >> q & TRUE) ^ choice * ((first ^ second) >> q & 1) for q in self._contract.input_qubits}
+        wiring, last, before = Wiring(logic, starts), None, (0, 0.0)
+        for gate, event in zip(self._contract.gates, self._subject.events, strict=False):
+            wiring.apply(gate)
+            now = wiring.phases.sign, round(wiring.phases.terms.get(choice, 0.0), 9)
+            if now != before:
+                last, before = event, now
+        return last
+
+
+class _Mirrored(Rule):
+    """A rule that reads and writes each register from its other end."""
+
+    def __init__(self, rule: Rule, operands: Sequence[Operand], is_condition: bool = False) -> None:
+        self._rule, self._is_condition, self.is_foreign = rule, is_condition, rule.is_foreign
+        self._pairs = [(each, Operand(each.name, each.qubits[::-1])) for each in operands]
+
+    def _turned(self, state: Integer) -> Integer:
+        for operand, opposite in self._pairs:
+            state = operand.written(state, opposite.read(state))
+        return state
+
+    def apply(self, state: Integer) -> Result:
+        result = self._rule.apply(self._turned(state))
+        return result if self._is_condition else result._replace(state=self._turned(result.state))
+
+
+def _is_within(span: Span, outer: Span) -> bool:
+    return span.source is outer.source and outer.start <= span.start < outer.end
+
+
+def _angle(turns: float) -> str:
+    radians = math.pi if abs(turns + 0.5) < 1e-9 else turns * math.tau
+    fraction = next(iter(pi_fractions(radians)), None)
+    return fraction.text() if fraction else rounded(radians, 3, noise=0)
