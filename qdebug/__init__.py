@@ -8,8 +8,9 @@ from qdebug.version import __version__
 if TYPE_CHECKING:
     from qdebug.api.checking import check, load
     from qdebug.api.comparing import compare, compare_passes
+    from qdebug.api.verifying import verify
     from qdebug.checks.diagnosis.cause import Cause
-    from qdebug.checks.results import CheckResult, Hit
+    from qdebug.checks.results import CheckResult, Hit, Verification
     from qdebug.comparison.results import Comparison
     from qdebug.language.program.program import Program
     from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
@@ -38,6 +39,7 @@ __all__ = [
     "QdebugError",
     "Session",
     "Stop",
+    "Verification",
     "__version__",
     "assert_counts",
     "assert_ent",
@@ -53,12 +55,14 @@ __all__ = [
     "hand_over",
     "load",
     "strip",
+    "verify",
 ]
 
 # Imported on use, so that each command pays only for what it needs.
 _HOMES = {
     "qdebug.api.checking": ("check", "load"),
-    "qdebug.checks.results": ("CheckResult", "Hit"),
+    "qdebug.checks.results": ("CheckResult", "Hit", "Verification"),
+    "qdebug.api.verifying": ("verify",),
     "qdebug.api.comparing": ("compare", "compare_passes"),
     "qdebug.comparison.results": ("Comparison",),
     "qdebug.checks.diagnosis.cause": ("Cause",),

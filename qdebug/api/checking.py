@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult
@@ -20,6 +20,7 @@ from qdebug.sdks.loading import loader
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.registry import sdk_of
 
+_Result = TypeVar("_Result", bound=CheckResult)
 Folders = Iterable[str | os.PathLike[str]]
 
 
@@ -65,6 +66,10 @@ def check(
     else:
         result = check_loaded(load(program, include_dirs=include_dirs, limits=limits), strict=True)
     require_a_verdict([result])
+    return with_renderings(result)
+
+
+def with_renderings(result: _Result) -> _Result:
     result.render_text, result.render_html = _text, _html
     return result
 

@@ -95,6 +95,7 @@ def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Di
     assertion = judgement.claim.assertion
     hit = Hit(assertion.span, assertion.kind, judgement.verdict, frame.calls(), judgement.message, judgement.found)
     hit.notes, hit.similarity, hit.value = judgement.notes, judgement.similarity, judgement.value
+    hit.counterexample = judgement.counterexample
     if diagnosis and judgement.history:
         hit.cone, hit.included_cone = diagnosis.cone.lines_from(program.source)
         hit.cone_operations = diagnosis.cone.spans_with_listing()

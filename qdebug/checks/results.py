@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.diagnosis.cause import Cause
+from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 from qdebug.language.source.text import Span
 
@@ -90,6 +91,8 @@ class Hit:
     lead: Lead | None = None
     value: Value = None
     chance: float | None = None
+    # For a contract that fails on a basis state: the value of each register there.
+    counterexample: dict[str, int] | None = None
     # In a script, the name that selects the circuit in which it was judged.
     circuit: str | None = None
 
@@ -159,3 +162,22 @@ class CheckResult:
 
     def _repr_html_(self) -> str | None:
         return self.render_html(self) if self.render_html else None
+
+
+@dataclass(slots=True)
+class Verification(CheckResult):
+    """The result of `qdebug.verify`, which has one assertion.
+
+    After a failure, `replay` is the circuit on the input that shows it, as a program for `qdebug.Session`.
+    """
+
+    replay: Program | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.assertions[0].verdict
+
+    @property
+    def counterexample(self) -> dict[str, int] | None:
+        """The value of each register that is an input, if some basis state shows the fault."""
+        return self.assertions[0].counterexample

@@ -34,6 +34,7 @@ def hit_json(hit: Hit) -> Json:
         "notes": hit.notes,
         "similarity": None if hit.similarity is None else tidy(hit.similarity),
         "value": hit.value,
+        "counterexample": hit.counterexample,
         "failure_probability": tidy(hit.failure_probability),
         "estimated": hit.estimated,
         "cone": hit.cone,

@@ -62,7 +62,7 @@ class Execution:
         self.reader, self._handlers = Reader(self), _HANDLERS
         # A step leaves finished blocks until this many are left.
         self._floor = 1
-        self._diverted: list[Gate] | None = None
+        self._diverted: list[GateEvent] | None = None
         for name in (f"${number}" for number in program.physical_qubits):
             self._stack[0].variables[name] = Variable(Type("qubit"), self.qubits.add(name, None, None), None, True)
 
@@ -238,6 +238,17 @@ class Execution:
         variables = {name: Variable(type_of(value), value, None, True) for name, value in (constants or {}).items()}
         return self._gates_of(Cursor(gate_calls.undone(body) if frame.inverted else body, frame, None, variables))
 
+    def events_here(self, body: s.Body, qubits: QubitTable) -> tuple[list[GateEvent], QubitTable]:
+        """As `gates_here`, with the statement of each gate, and with the qubits that the statements add to `qubits`.
+
+        The modifiers of the current frame do not apply, and the program's variables stay as they are.
+        """
+        stack, self._stack = self._stack, [cursor.copy() for cursor in self._stack]
+        try:
+            return self._events_of(Cursor(body, Frame(depth=self.frame.depth)), qubits)
+        finally:
+            self._stack = stack
+
     def finish_on_likeliest_path(self) -> Self:
         """Runs to the end, taking the likeliest value of each outcome that is needed."""
         self.backend.choose = likeliest
@@ -278,17 +289,21 @@ class Execution:
                 node = inner.node
 
     def _gates_of(self, block: Cursor) -> tuple[list[Gate], range]:
+        events, qubits = self._events_of(block, self.qubits)
+        return [event.gate for event in events], range(len(self.qubits), len(qubits))
+
+    def _events_of(self, block: Cursor, qubits: QubitTable) -> tuple[list[GateEvent], QubitTable]:
         """Runs a block with its gates diverted from the backend."""
         saved = self._diverted, self.qubits, self.reader.reads, self.steps
-        depth, first = len(self._stack), len(self.qubits)
+        depth = len(self._stack)
         self._require_depth(block.frame, self._stack[-1].statement if self.statement else None)
-        gates: list[Gate] = []
-        self._diverted, self.qubits = gates, self.qubits.copy()
+        events: list[GateEvent] = []
+        self._diverted, self.qubits = events, qubits.copy()
         self._stack.append(block)
         try:
             while len(self._stack) > depth and self.statement is not None:
                 self._step(floor=depth + 1)
-            return gates, range(first, len(self.qubits))
+            return events, self.qubits
         finally:
             del self._stack[depth:]
             self._diverted, self.qubits, self.reader.reads, self.steps = saved
@@ -328,10 +343,10 @@ class Execution:
         return self.record(Event(*self.event_fields()))
 
     def apply(self, gate: Gate) -> None:
-        if self._diverted is not None:
-            self._diverted.append(gate)
         qubits = gate.controls + gate.targets
-        self.record(GateEvent(*self.event_fields(), qubits, self.backend.last_operations(qubits), gate))
+        event = self.record(GateEvent(*self.event_fields(), qubits, self.backend.last_operations(qubits), gate))
+        if self._diverted is not None:
+            self._diverted.append(event)
 
     def collapse(self, qubit: int, is_reset: bool = False, bit: tuple[str, int | None] | None = None) -> Collapse:
         if self._diverted is not None or self.frame.modified:
@@ -382,6 +397,7 @@ _HANDLERS: dict[type, Callable[[Execution, Any], None]] = {
     s.Alias: storing.declare_alias,
     s.Assignment: storing.assign,
     s.ExpressionStatement: storing.evaluate_and_drop,
+    s.Given: storing.give,
     s.Reset: storing.reset,
     s.Idle: storing.idle,
     s.Block: control.enter_block,

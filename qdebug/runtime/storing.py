@@ -49,6 +49,14 @@ def declare(run: Execution, statement: s.Declaration) -> None:
     run.define(statement.name, Variable(kind, value, run.note(), statement.qualifier == "const"))
 
 
+def give(run: Execution, statement: s.Given) -> None:
+    for name, (kind, value) in statement.variables.items():
+        run._stack[-1].variables[name] = Variable(kind, value, None, kind.kind == "qubit")
+    for gate in statement.gates:
+        run.apply(gate)
+    run._stack[-1].advance()
+
+
 def _input_value(run: Execution, statement: s.Declaration, kind: Type) -> Value:
     name = statement.name
     if name not in run.options.inputs:

@@ -80,7 +80,7 @@ class Addition:
         return self.sdk.carrier()
 
     def qubits(self, given: object) -> list[Hashable]:
-        targets = [self.carrier.qubit(self.circuit, each) for each in _flattened(given)]
+        targets = [self.carrier.qubit(self.circuit, each) for each in flattened(given)]
         if len(set(targets)) < len(targets):
             raise Unsupported("a qubit is named twice")
         return targets
@@ -116,12 +116,12 @@ def _add(circuit: object, name: str, qubits: object, state: object = "", similar
         addition.append(_state(state, len(targets), addition.sdk.big_endian), targets, _threshold(similarity))
 
 
-def _flattened(qubits: object) -> Iterator[object]:
+def flattened(qubits: object) -> Iterator[object]:
     # Qiskit's registers are sequences without saying so.
     is_group = isinstance(qubits, Iterable) or (hasattr(qubits, "__len__") and hasattr(qubits, "__getitem__"))
     if is_group and not isinstance(qubits, str):
         for each in qubits:  # type: ignore[attr-defined]
-            yield from _flattened(each)
+            yield from flattened(each)
     else:
         yield qubits
 

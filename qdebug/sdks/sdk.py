@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -127,6 +127,8 @@ class Sdk(ABC):
     big_endian = False
     # Whether a circuit has qubits that it does not use. If not, a qubit is known only by its name or number.
     declares_qubits = False
+    # Whether a circuit has its qubits before any gate touches them, so that two circuits match by position.
+    declares_qubits = False
     # The native route has the empty name.
     routes: Mapping[str, Route]
     # By version of OpenQASM.
@@ -183,6 +185,26 @@ class Sdk(ABC):
     def compiling(self) -> Compiling | None:
         """None for an SDK whose passes do not run in this process."""
         return None
+
+    def qubits_of(self, circuit: Any) -> list[Hashable]:
+        """In the order in which its listing declares them."""
+        raise NotImplementedError
+
+    def registers_of(self, circuit: Any) -> dict[str, list[int]]:
+        """The positions among `qubits_of` of each register's qubits, in the SDK's own order."""
+        return {"q": list(range(len(self.qubits_of(circuit))))}
+
+    def as_circuit(self, thing: object) -> object | None:
+        """The circuit that holds only this, if it is one of the SDK's gates."""
+        return None
+
+    def is_operator(self, thing: object) -> bool:
+        """Whether it is one of the SDK's operators, which has a matrix but is no circuit."""
+        return False
+
+    def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
+        """In the SDK's own order of bits. `qubits` are those of the circuit that it is to be compared with."""
+        raise NotImplementedError
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         """The named objects in a file with `saved_suffix`. Raises whatever the SDK raises."""

@@ -16,6 +16,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.conditions import DEFAULT_TOLERANCE
+from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
@@ -103,6 +104,17 @@ class Claim(ABC):
     def letters(self) -> str:
         """The one Pauli that it measures on each qubit that is `involved`; empty if it needs more of their state."""
         return ""
+
+    def cone(self, history: History) -> Cone | None:
+        """What can affect a failure, if that is not the light cone of the `involved` qubits."""
+        return None
+
+    def replay(self, others: int = 0) -> Program | None:
+        """For a failure that the program's own run does not show: a program that does, with an assertion at its end.
+
+        `others` asks for that many further inputs, so that an edit which mends only this one does not pass.
+        """
+        return None
 
     def causes(self, history: History, cone: Cone) -> list[Cause]:
         """Reasons for a failure that only this kind can give."""

@@ -36,6 +36,7 @@ class Judgement:
     # The same failure under symbolic outcomes, if only that knows the XOR of measurements that made it.
     traced: History | None = None
     margin: float = 0.0
+    counterexample: dict[str, int] | None = None
     value: float | None = None
     loss: float = 0.0
 

@@ -113,7 +113,9 @@ class _Explainer:
     def _wires(self) -> list[int]:
         specification, written = self._contract.specification, set[int]()
         if isinstance(specification, Rule):
-            written = {q for state in self._trials.wanted(specification, self._violation.inputs) for q in members(state)}
+            written = {
+                q for state in self._trials.wanted(specification, self._violation.inputs) for q in members(state)
+            }
         return sorted(self._contract.touched | written)
 
     @cached_property
@@ -219,12 +221,16 @@ class _Explainer:
 
     def _merged(self, causes: list[Cause]) -> list[Cause]:
         """One mark for each statement."""
-        return list({cause.message if cause.span == self._subject.span else cause.span: cause for cause in causes}.values())
+        return list(
+            {cause.message if cause.span == self._subject.span else cause.span: cause for cause in causes}.values()
+        )
 
     def _cone(self, qubits: Iterable[int]) -> Cone:
         gates, events = self._contract.gates, self._subject.events
         reached = set(map(id, light_cone(reversed(gates), qubits)))
-        statements: set[Statement] = {e.statement for e, gate in zip(events, gates, strict=False) if id(gate) in reached}
+        statements: set[Statement] = {
+            e.statement for e, gate in zip(events, gates, strict=False) if id(gate) in reached
+        }
         if any(statement.span.source.is_generated for statement in statements):
             return Cone([], set())
         return Cone([], statements)
@@ -287,5 +293,5 @@ def _is_within(span: Span, outer: Span) -> bool:
 
 def _angle(turns: float) -> str:
     radians = math.pi if abs(turns + 0.5) < 1e-9 else turns * math.tau
-    fraction = next(iter(pi_fractions(radians)), None)
-    return fraction.text() if fraction else rounded(radians, 3, noise=0)
+    fraction = next(pi_fractions(radians, (1 << k for k in range(12)), 1e-9), None)
+    return fraction.text() if fraction else f"{radians:.3g}"

@@ -16,6 +16,7 @@ class Part(Enum):
     REGISTERS = "bits"
     COUNTS = '{ "outcome": probability, … }'
     TOLERANCE = "[atol=tolerance]"
+    CONTRACT = "{ gates } == { gates or assignments } [where condition]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,12 @@ _ROWS = (
         (Part.REGISTERS, Part.COUNTS, Part.TOLERANCE),
         "Over all runs that get here, the bits have these values with these probabilities. Other outcomes have 0.",
         least_qubits=0,
+    ),
+    Form(
+        "op",
+        (Part.QUBITS, Part.CONTRACT),
+        "On every state of the qubits, the first block does what the second does, up to one global phase. "
+        "Other qubits start in |0>. The program's own state is left alone.",
     ),
 )
 # By keyword.

@@ -80,6 +80,8 @@ class Program:
     key_fields: tuple[tuple[str, int], ...] = ()
     # Statements that a debugger does not stop at: each goes on with the line of the one before, or has no line.
     unseen_steps: frozenset[Statement] = frozenset()
+    # For a contract's gates that run by themselves: the input that they get, in words.
+    replayed: str | None = None
 
     def __post_init__(self) -> None:
         if not self.lost:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -10,7 +11,8 @@ from qdebug.language.program.expressions import Expression, Node, Reference, Typ
 from qdebug.language.source.text import Source, Span
 
 if TYPE_CHECKING:
-    from qdebug.language.gates.gate import Unitary
+    from qdebug.language.gates.gate import Gate, Unitary
+    from qdebug.language.program.values import Type, Value
 
 
 class Statement(Node):
@@ -259,6 +261,24 @@ class OutcomeOdds(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class ContractBlocks(Node):
+    """Of an `assert-op`. Unless the `specification` is a circuit, it is assignments that read qubits as integers."""
+
+    body: Block
+    specification: Block
+    is_circuit: bool
+    where: Expression | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Given(Statement):
+    """In no file: it declares variables and applies gates, to set up a part of a program that runs by itself."""
+
+    variables: Mapping[str, tuple[Type, Value]]
+    gates: Sequence[Gate] = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Assertion(Statement):
     """Its `form` says which of the parts it has. The span of one written in a `//%` comment starts at `assert`."""
 
@@ -273,6 +293,7 @@ class Assertion(Statement):
     registers: tuple[Expression, ...] = ()
     counts: tuple[OutcomeOdds, ...] = ()
     tolerance: Expression | None = None
+    contract: ContractBlocks | None = None
 
     @property
     def form(self) -> Form:

@@ -109,6 +109,9 @@ class _Printer(ExpressionPrinter):
         tolerance = f" atol={self.expression(node.tolerance)}" if node.tolerance else ""
         if node.condition:
             text += f" {self.expression(node.condition)}{tolerance};"
+        elif blocks := node.contract:
+            text += f" {self.inline_block(blocks.body.body)} == {self.inline_block(blocks.specification.body)}"
+            text += f" where {self.expression(blocks.where)};" if blocks.where else ""
         elif node.counts:
             entries = ", ".join(f'"{each.key}": {self.expression(each.probability)}' for each in node.counts)
             text += f" {{ {entries} }}" + (f"{tolerance};" if tolerance else "")
@@ -161,4 +164,5 @@ _FORMS: dict[type, Callable[[_Printer, Any], str]] = {
     s.Return: lambda printer, node: f"return {printer.expression(node.value)};" if node.value else "return;",
     s.Directive: lambda _, node: node.span.text,
     s.Assertion: _Printer._assertion,
+    s.Given: lambda _, node: "// set up for a replay",
 }

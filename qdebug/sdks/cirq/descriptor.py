@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from qdebug.sdks.sdk import BLOQS, Carrier, Follower, Importer, Packages, Release, Route, Sdk
@@ -51,6 +52,29 @@ class Cirq(Sdk):
         from qdebug.sdks.cirq import following
 
         return following
+
+    def qubits_of(self, circuit: Any) -> list[Hashable]:
+        return sorted(circuit.all_qubits())
+
+    def registers_of(self, circuit: Any) -> dict[str, list[int]]:
+        from qdebug.sdks.operands import registers_by_name
+
+        return registers_by_name(getattr(qubit, "name", None) for qubit in self.qubits_of(circuit))
+
+    def as_circuit(self, thing: object) -> object | None:
+        import cirq
+
+        if isinstance(thing, cirq.Gate) and set(cirq.qid_shape(thing)) == {2}:
+            thing = thing.on(*cirq.LineQubit.range(cirq.num_qubits(thing)))
+        return cirq.Circuit(thing) if isinstance(thing, (cirq.Operation, cirq.Moment)) else None
+
+    def is_operator(self, thing: object) -> bool:
+        import cirq
+
+        return isinstance(thing, cirq.PauliSum)
+
+    def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
+        return operator.matrix(qubits if set(qubits) >= set(operator.qubits) else None)
 
     def note_lines(self) -> None:
         from qdebug.sdks.cirq.read_lines import install

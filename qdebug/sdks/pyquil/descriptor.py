@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from qdebug.sdks.sdk import BLOQS, Carrier, Follower, Packages, Release, Route, Sdk
@@ -51,6 +52,25 @@ class Pyquil(Sdk):
         from qdebug.sdks.pyquil import following
 
         return following
+
+    def qubits_of(self, circuit: Any) -> list[Hashable]:
+        return sorted(circuit.get_qubit_indices())
+
+    def as_circuit(self, thing: object) -> object | None:
+        from pyquil import Program
+        from pyquil.quilbase import Gate
+
+        return Program(thing) if isinstance(thing, Gate) else None
+
+    def is_operator(self, thing: object) -> bool:
+        from pyquil.paulis import PauliSum, PauliTerm
+
+        return isinstance(thing, (PauliSum, PauliTerm))
+
+    def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
+        from pyquil.simulation.tools import lifted_pauli
+
+        return lifted_pauli(operator, list(range(max([*qubits, *operator.get_qubits()]) + 1)))
 
     def note_lines(self) -> None:
         from qdebug.sdks.pyquil.read_lines import install

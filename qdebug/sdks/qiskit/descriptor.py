@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from qdebug.sdks.sdk import Carrier, Follower, Importer, Packages, Release, Route, Sdk
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 class Qiskit(Sdk):
     name = distribution = "qiskit"
     title = "Qiskit"
+    declares_qubits = True
     circuit_class = "QuantumCircuit"
     declares_qubits = True
     routes = {
@@ -49,6 +51,33 @@ class Qiskit(Sdk):
         from qdebug.sdks.qiskit import following
 
         return following
+
+    def qubits_of(self, circuit: Any) -> list[Hashable]:
+        return list(circuit.qubits)
+
+    def registers_of(self, circuit: Any) -> dict[str, list[int]]:
+        named = {each.name: [circuit.find_bit(qubit).index for qubit in each] for each in circuit.qregs}
+        return named or super().registers_of(circuit)
+
+    def as_circuit(self, thing: object) -> object | None:
+        from qiskit.circuit import AnnotatedOperation, Instruction, QuantumCircuit
+        from qiskit.quantum_info import Clifford
+
+        if isinstance(thing, Clifford):
+            return cast("object", thing.to_circuit())
+        if not isinstance(thing, (Instruction, AnnotatedOperation)):
+            return None
+        circuit = QuantumCircuit(thing.num_qubits, thing.num_clbits)
+        circuit.append(thing, circuit.qubits, circuit.clbits)
+        return cast("object", circuit)
+
+    def is_operator(self, thing: object) -> bool:
+        from qiskit.quantum_info import Operator, Pauli, SparsePauliOp
+
+        return isinstance(thing, (Operator, Pauli, SparsePauliOp))
+
+    def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
+        return operator.to_matrix()
 
     def note_lines(self) -> None:
         from qdebug.sdks.qiskit.read_lines import install

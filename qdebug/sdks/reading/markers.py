@@ -60,6 +60,8 @@ class Marker:
         if self.name not in ASSERTIONS:
             raise Unsupported(f"`{self.name}` is not an assertion{did_you_mean(self.name, ASSERTIONS)}")
         form = ASSERTIONS[self.name]
+        if Part.CONTRACT in form.parts:
+            raise Unsupported(f"a circuit cannot carry `{self.name}`", "prove its contract with `qdebug.verify`")
         if self.is_template:
             if found := _ESCAPES_OF_TEMPLATE.search(self.state):
                 raise Unsupported(f"`{self.name}` cannot hold {found.group()!r} here")

@@ -31,6 +31,8 @@ _PORTABLE = {"+", "-", "*", e.REAL_DIVISION, "pi", "sqrt", "exp", "sin", "cos"}
 def claim_of(run: Execution, assertion: s.Assertion) -> Claim:
     """For the assertion that the run has reached. Raises `Inexpressible`, or whatever reading its values raises."""
     frame = run.frame
+    if assertion.contract:
+        raise Inexpressible("a contract, which is about the program's own gates")
     if assertion.condition or assertion.counts:
         assert isinstance(run.reader, PartialReader)
         printer = TemplatePrinter(3, reader=run.reader)

@@ -14,6 +14,7 @@ from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import Type
 from qdebug.language.qasm.checker.conditions import ConditionChecker
 from qdebug.language.qasm.checker.context import Context
+from qdebug.language.qasm.checker.contracts import check_contract
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, width_of
 from qdebug.language.qasm.checker.operands import OperandChecker, numbers
@@ -40,7 +41,9 @@ class AssertionChecker:
 
     def assertion(self, node: s.Assertion) -> None:
         if self.context.place.in_expected_state:
-            self.context.error("misplaced-statement", "an expected state cannot hold an assertion", node.span)
+            self.context.error(
+                "misplaced-statement", f"{self.context.place.unitary} cannot hold an assertion", node.span
+            )
             return
         tolerance = self._tolerance(node.tolerance)
         if node.condition:
@@ -64,6 +67,8 @@ class AssertionChecker:
             self._kets(node.expected, width)
         elif node.expected:
             self._circuit(node.expected, facts, width)
+        elif node.contract:
+            check_contract(self.context, self.operands, self.statements, node.contract)
 
     def _tolerance(self, written: e.Expression | None) -> float | None:
         if written is None:

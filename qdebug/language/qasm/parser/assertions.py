@@ -19,6 +19,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Amplitudes, Assertion, Kets, OutcomeOdds, Preparation
 from qdebug.language.qasm.findings import misspelt, quoted
 from qdebug.language.qasm.lexer import ASSERTION_KINDS
+from qdebug.language.qasm.parser.contracts import read_contract
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.expressions import ExpressionParser, Ket
 from qdebug.language.source.diagnostics import Diagnostic
@@ -156,6 +157,7 @@ _READERS: dict[Part, Callable[[ExpressionParser, Assertion], None]] = {
     Part.THRESHOLD: _read_threshold,
     Part.QUBITS: _read_qubits,
     Part.STATE: _read_state,
+    Part.CONTRACT: read_contract,
     Part.CONDITION: _read_condition,
     Part.REGISTERS: _read_registers,
     Part.COUNTS: _read_counts,
@@ -269,8 +271,8 @@ def comment_extent(comment: Span) -> Span:
         code = line.partition("//")[0].rstrip()
         depth += code.count("{") + code.count("(") - code.count("}") - code.count(")")
         line = following.group(1)
-        is_open = depth > 0 or code.endswith((",", "+", "-", "*", "&&", "||"))
-        if not is_open and not line.lstrip().startswith(("{", "+", "&&", "||", "~=")):
+        is_open = depth > 0 or code.endswith((",", "+", "-", "*", "&&", "||", "==", "where"))
+        if not is_open and not line.lstrip().startswith(("{", "+", "&&", "||", "~=", "==", "where ")):
             break
         end = following.end()
     return Span(comment.source, comment.start, end)

@@ -1,0 +1,92 @@
+"""Proving from Python what a circuit does to every input."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from qdebug.api.checking import Folders, with_renderings
+from qdebug.checks.contracts.circuits import ContractBuilder, GateList
+from qdebug.checks.contracts.explaining import Subject
+from qdebug.checks.contracts.judging import ContractVerdict
+from qdebug.checks.contracts.proving import prove
+from qdebug.checks.results import Hit, Verification
+from qdebug.engines.interface import EngineContext
+from qdebug.language.program.program import Program
+from qdebug.language.source.limits import Limits
+from qdebug.runtime.options import Options
+from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.loader import load
+from qdebug.sdks.reading.ledger import recording, unrecorded
+from qdebug.sdks.reading.places import calling_place
+from qdebug.sdks.registry import SDKS, sdk_of
+
+
+def verify(
+    circuit: object,
+    specification: object,
+    where: Callable[..., object] | None = None,
+    *,
+    registers: Mapping[str, object] | None = None,
+    inputs: Mapping[Any, object] | None = None,
+    include_dirs: Folders = (),
+    limits: Limits | None = None,
+) -> Verification:
+    """Proves that a circuit does what a specification says on every input, relative phases included.
+
+    `circuit` is anything that `load` takes, or an SDK's gate. A function as `specification` names in its parameters
+    the registers that take every value, and returns those that change; all other qubits start and end in |0>. A
+    circuit, a matrix or an SDK's operator is on the same qubits in the same order. `where` is a function of registers
+    that limits the inputs. `registers` gives names to further groups of qubits, and `inputs` values to parameters.
+
+    The result is true only if the contract is proved. Raises `InputError` if it cannot be put as it is.
+
+    >>> result = verify("qreg a[2]; qreg b[2]; cx a, b;", lambda a, b: {"b": a + b})
+    >>> result.verdict, result.counterexample
+    ('fail', {'a': 1, 'b': 1})
+    """
+    context, folders = EngineContext(limits or Limits()), [Path(folder) for folder in include_dirs]
+
+    def gates_of(given: object) -> GateList:
+        program = load(given, include_dirs=folders, limits=limits)
+        values = input_values(program, inputs or {}, strict=False)
+        return GateList(given, program, Options(inputs=values, context=context))
+
+    place = calling_place()
+    with unrecorded():
+        gates = gates_of(_as_circuit(circuit))
+        builder, other = ContractBuilder(gates, registers or {}, place), _as_circuit(specification)
+        if sdk_of(other) or isinstance(other, (str, Path, Program)):
+            subject = builder.of_circuit(gates_of(other), where)
+        elif owner := next((sdk for sdk in SDKS.values() if sdk.is_imported and sdk.is_operator(other)), None):
+            subject = builder.of_matrix(owner.matrix_of(other, gates.qubits), owner.big_endian, where)
+        elif callable(other):
+            subject = builder.of_function(other, where)
+        else:
+            subject = builder.of_matrix(other, gates.is_big_endian, where)
+        result = _judged(subject, gates, context)
+    if ledger := recording():
+        ledger.results.append(result)
+    return with_renderings(result)
+
+
+def _as_circuit(given: object) -> object:
+    """An SDK's gate as the circuit that holds only it; anything else as it is."""
+    circuits = (sdk.as_circuit(given) for sdk in SDKS.values() if sdk.is_imported)
+    return next((each for each in circuits if each is not None), given)
+
+
+def _judged(subject: Subject, gates: GateList, context: EngineContext) -> Verification:
+    verdict = ContractVerdict(subject, prove(subject.contract, context), context)
+    words = verdict.explanation()
+    hit = Hit(subject.span, "op", verdict.proof.verdict, message=words.message, found=words.found, notes=words.notes)
+    hit.causes, hit.counterexample = words.causes, verdict.counterexample
+    hit.cone, hit.included_cone = words.cone.lines_from(subject.span.source)
+    result = Verification(subject.span.source.name, assertions=[hit], paths=1)
+    if hit.verdict == "fail":
+        hit.failure_probability = 1.0
+        if replay := verdict.replay():
+            result.replay = replay.of_circuit(gates.program)
+            result.replay.given_inputs = dict(gates.options.inputs)
+    return result
