@@ -79,7 +79,10 @@ def _replay_if_quick(context: Context) -> None:
 def _announce(context: Context, failing: Span, where: str, advice: str = "") -> None:
     context.replayed = failing
     place = f"{Path(failing.source.name).name}:{failing.line}"
-    context.sender.output(f"Replaying the outcomes with which the assertion at {place} fails{where}.{advice}")
+    if given := context.session.program.replayed:
+        context.sender.output(f"Running the gates of the contract at {place} on {given}.{advice}")
+    else:
+        context.sender.output(f"Replaying the outcomes with which the assertion at {place} fails{where}.{advice}")
 
 
 def _depends_on_outcomes(program: Program) -> bool:

@@ -59,6 +59,8 @@ class Outline:
                 self.places[statement] = block, index
                 self.blocks += [CodeBlock(body, statement, block) for body in bodies(statement) if body]
         self.protected: set[s.Statement] = set()
+        # Blocks that are in no file, or that are part of an assertion.
+        self._fixed: set[s.Statement | None] = set()
         self.suspects: Suspects | None = None
         self.added: s.Body = program.statements[-1:] if program.entry else ()
         self._plain: dict[s.Statement, bool] = {}
@@ -83,7 +85,23 @@ class Outline:
 
     def is_editable(self, block: CodeBlock) -> bool:
         """What an assertion's expected circuit calls is part of that assertion."""
-        return self._called_by_assertions.isdisjoint(block.owners())
+        return block.owner not in self._fixed and self._called_by_assertions.isdisjoint(block.owners())
+
+    def of_replay(self, replay: Program, assertion: s.Assertion) -> Outline:
+        """For the program that shows the failure of this contract.
+
+        A first block that is one call is left alone: the fault is then in what it calls.
+        """
+        assert assertion.contract
+        outline, block = Outline(replay), assertion.contract.body
+        outline.protected, outline._called_by_assertions = self.protected, self._called_by_assertions
+        outline._fixed = {None, *(each for each in replay.statements if isinstance(each, s.Block))} - {block}
+        if assertion.in_comment or (len(block.body) == 1 and self._callee_of(block.body[0])):
+            outline._fixed.update(all_statements([block]))
+        return outline
+
+    def _callee_of(self, statement: s.Statement) -> s.GateDefinition | s.Subroutine | None:
+        return self._callee(statement.value if isinstance(statement, s.ExpressionStatement) else statement)
 
     def is_test_set_up(self, block: CodeBlock) -> bool:
         """Whether it is in the body of a test that tests something else: a gate or a subroutine of the program."""
@@ -118,7 +136,7 @@ class Outline:
 
     def _is_plain_itself(self, statement: s.Statement) -> bool:
         if isinstance(statement, (s.GateCall, s.ExpressionStatement)):
-            callee = self._callee(statement if isinstance(statement, s.GateCall) else statement.value)
+            callee = self._callee_of(statement)
             return all(map(self.is_plain, callee.body or ())) if callee else isinstance(statement, s.GateCall)
         if isinstance(statement, s.If):
             return not any(isinstance(node, e.Measure) or self._callee(node) for node in all_nodes(statement.condition))
@@ -126,5 +144,7 @@ class Outline:
 
     @cached_property
     def _called_by_assertions(self) -> set[s.Statement]:
-        written = (statement.expected for statement in self.places if isinstance(statement, s.Assertion))
-        return {callee for each in written if isinstance(each, s.Preparation) for callee in self.callees(each)}
+        assertions = [statement for statement in self.places if isinstance(statement, s.Assertion)]
+        written: list[e.Node] = [each.expected for each in assertions if isinstance(each.expected, s.Preparation)]
+        written += [each.contract.specification for each in assertions if each.contract]
+        return {callee for each in written for callee in self.callees(each)}

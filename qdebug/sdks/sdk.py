@@ -127,8 +127,6 @@ class Sdk(ABC):
     big_endian = False
     # Whether a circuit has qubits that it does not use. If not, a qubit is known only by its name or number.
     declares_qubits = False
-    # Whether a circuit has its qubits before any gate touches them, so that two circuits match by position.
-    declares_qubits = False
     # The native route has the empty name.
     routes: Mapping[str, Route]
     # By version of OpenQASM.

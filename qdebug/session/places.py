@@ -33,6 +33,9 @@ class Places:
             here = found[statement.span.source]
             if type(statement) not in SILENT and statement not in self._program.unseen_steps:
                 here.append(statement)
+            # These run only when the contract's failure is replayed.
+            if isinstance(statement, s.Assertion) and statement.contract:
+                here += all_statements(statement.contract.body.body)
         return {source: sorted(each, key=lambda statement: statement.span.start) for source, each in found.items()}
 
     @cached_property

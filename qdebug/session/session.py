@@ -17,6 +17,7 @@ from qdebug.checks.results import FINDING, OK, UNDECIDED, worst_exit_code
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.expressions import Reference
 from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.program.replays import first_step
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
@@ -83,6 +84,7 @@ class Session(Inspector):
         self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
         if test is not None:
             self.program, seed = _as_test(self.program, test, seed)
+        self._whole = self.program
         self.on_output, self.on_progress = on_output, on_progress
         self._interrupter = Interrupter(lambda: self.on_progress() if self.on_progress else None)
         explain = cache(lambda sentence: self._say(Output("log", sentence)) if verbose else None)
@@ -178,6 +180,7 @@ class Session(Inspector):
         """Starts afresh, without the user's changes and forced outcomes. Breakpoints stay."""
         if seed is not None:
             self._options = replace(self._options, seed=seed)
+        self.program = self._whole
         self._begin({}, self._verdicts.stop_on)
         return self.stop
 
@@ -185,14 +188,16 @@ class Session(Inspector):
         """Restarts with the outcomes on which `check` sees its first failure, or its first on `line`.
 
         Gives that assertion's place, to which `resume` will lead. If none fails, it gives None and changes nothing.
-        With `by_chance`, only an assertion that some runs pass counts.
+        With `by_chance`, only an assertion that some runs pass counts. For a contract, `program` becomes its first
+        block on the input that breaks it, until `restart`.
         """
         with self._looking():
-            found = failing_path(self.program, self._options, line, by_chance)
+            found = failing_path(self._whole, self._options, line, by_chance)
         if found is None:
             return None
-        self._begin(found[1], self._verdicts.stop_on)
-        return found[0]
+        self.program = found.program
+        self._begin(found.outcomes, self._verdicts.stop_on)
+        return found.span
 
     def pause(self) -> None:
         """Ends the motion under way with a `pause` stop; a view under way raises `LimitError`."""
@@ -336,7 +341,7 @@ class Session(Inspector):
         self._verdicts = Verdicts(line, self._say, self._lead)
         self._verdicts.stop_on = stop_on
         self._navigator = Navigator(line, self._triggers, self._verdicts, self._say)
-        if self._lockstep:
+        if self._lockstep and self.program is self._whole:
             from qdebug.session.lanes import Lanes
 
             self._navigator.lanes = Lanes(self._lockstep, line, self._say)
@@ -345,6 +350,10 @@ class Session(Inspector):
         if test := self.program.entry:
             with self._interrupter.shielded():
                 self._navigator.forward(lambda: line.run.frame.definition is test, heed=False)
+        if self.program.replayed:
+            first = first_step(self.program)
+            with self._interrupter.shielded():
+                self._navigator.forward(lambda: line.run.statement is first, heed=False)
         self.stop = self._navigator.here("entry")
 
     @property

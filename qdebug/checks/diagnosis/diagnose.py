@@ -26,7 +26,7 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
     histories = [failure.history for failure in failures if failure.history]
     claims = [failure.claim for failure in failures]
     cones = [
-        cone_of_influence(history, claim.involved, claim.sources, claim.letters)
+        claim.cone(history) or cone_of_influence(history, claim.involved, claim.sources, claim.letters)
         for history, claim in zip(histories, claims, strict=True)
     ]
     by_path: dict[Hashable, list[int]] = {}

@@ -52,7 +52,9 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
     def check_file(argument: str) -> CheckResult:
         program = settings.load(argument)
         result = check_loaded(program, strict_inputs=alone)
-        if program.source.path:
+        if program.source.path and _breaks_a_contract(result):
+            next_steps[result.path] = settings.command_line("debug", argument, program, "--replay-failure")
+        elif program.source.path:
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
         return result
 
@@ -63,6 +65,8 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
         for circuit in failing:
             chosen = run.argument(circuit) if run.has_choice and not run.is_selected else argument
             next_steps[result.path] = settings.command_line("debug", chosen, run.program(circuit))
+        if not failing and (replay := run.failed_contract()):
+            next_steps[result.path] = settings.command_line("debug", argument, replay, "--replay-failure")
         return result
 
     def check(argument: str) -> CheckResult:
@@ -85,6 +89,10 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
     require_a_verdict(results)
     _finish(results, output_format, alone)
     return worst_exit_code(result.exit_code for result in results)
+
+
+def _breaks_a_contract(result: CheckResult) -> bool:
+    return any(hit.kind == "op" for hit in result.failures[:1])
 
 
 def _finish(results: list[CheckResult], output_format: str, alone: bool) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import Program
+from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.values import Qubits, Type, Value
 from qdebug.language.source.text import Source, Span
 
@@ -63,4 +63,11 @@ class Replay:
         check = s.Assertion(span, "eq", (e.Reference(unwritten, _RESULT),), None, s.Kets(span, terms))
         result = s.Given(span, {_RESULT: (Type("qubit", width), Qubits(self.qubits))}, self.ending)
         statements = (*front, s.Given(span, variables, self.preparation), *circuit, result, check)
-        return replace(program, statements=statements, entry=None, lost=(), comments=(), replayed=self.title)
+        return replace(program, statements=statements, entry=None, replayed=self.title)
+
+
+def first_step(replay: Program) -> s.Statement:
+    """The first statement that runs once a replay has made its input."""
+    start = next(index for index, each in enumerate(replay.statements) if isinstance(each, s.Given))
+    steps = all_statements(each for each in replay.statements[start:] if not isinstance(each, s.Definition))
+    return next(each for each in steps if not isinstance(each, (s.Given, s.Block, s.Include, s.Directive)))

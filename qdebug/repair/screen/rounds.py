@@ -39,12 +39,19 @@ _STEPS = 12
 _MENDS_FIRST = 1e6
 # How much nearer a step must bring the program to be worth a unit of cost more.
 _COST_IN_DISTANCE = 0.08
+# A contract is screened on its counterexample and this many other inputs.
+_OTHER_INPUTS = 15
 
 
 def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Callable[[Candidate], bool]) -> Round:
     """Screens are used where they can see what fails."""
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     first = failed[0].judgement if failed else None
+    if first and first.claim.assertion.contract and (replay := first.claim.replay(_OTHER_INPUTS)):
+        replayed = Survey(replay, budget.options)
+        replayed.explains = False
+        replayed.explore()
+        return round_for(outline.of_replay(replay, first.claim.assertion), replayed, budget, is_hopeless)
     # A claim on measured bits has no targets, and a wide screen has nothing else to start from.
     if first and first.history and (first.claim.targets or first.history.outcomes):
         screened = ScreenedRound(outline, survey, budget)

@@ -147,6 +147,10 @@ class ScriptRun:
         program.warnings += self.warnings()
         return program
 
+    def failed_contract(self) -> Program | None:
+        """The circuit of the first `verify` that failed, on the input that shows it."""
+        return next((replay for result in self.results if (replay := getattr(result, "replay", None))), None)
+
     def warnings(self) -> list[Diagnostic]:
         raised = [replace(each, severity="warning") for each in self.error.diagnostics] if self.error else []
         return [self.stop, *raised] if self.stop else raised

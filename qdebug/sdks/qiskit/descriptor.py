@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 class Qiskit(Sdk):
     name = distribution = "qiskit"
     title = "Qiskit"
-    declares_qubits = True
     circuit_class = "QuantumCircuit"
     declares_qubits = True
     routes = {
