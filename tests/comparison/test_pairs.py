@@ -249,3 +249,55 @@ def test_paths_that_meet_again_are_compared_as_one():
 def test_a_loop_that_repeats_until_success():
     one = qasm3(2, ["bit c = 1;", "while (c) { reset q[1]; h q[1]; c = measure q[1]; }", "h q[0];"])
     assert compare(one, one.replace("h q[1]", "sx q[1]")) and not compare(one, one.replace("h q[0]", "x q[0]"))
+
+
+def random_dynamic(rng):
+    kinds = [
+        "h q[{a}];", "x q[{a}];", "s q[{a}];", "z q[{a}];", "cx q[{a}], q[{b}];", "ry(0.7) q[{a}];", "reset q[{a}];",
+        "c[{k}] = measure q[{a}];", "c[{k}] = measure q[{a}];", "if (c[{k}]) x q[{a}];", "if (c == 2) z q[{a}];",
+        "if (c != 1) {{ h q[{a}]; }} else {{ reset q[{b}]; }}", "c[{k}] = 1;",
+    ]  # fmt: skip
+    a, b = rng.sample(range(3), 2)
+    return rng.choice(kinds).format(a=a, b=b, k=rng.randrange(2))
+
+
+def final_mixture(lines):
+    """For each value of the bits, the density matrix that Qiskit's own arithmetic gives."""
+    import re
+
+    import numpy as np
+    from qiskit.circuit.library import get_standard_gate_name_mapping
+    from qiskit.quantum_info import DensityMatrix, Operator
+
+    def step(state, bits, line):
+        if found := re.match(r"if \((.*?)\) (?:\{ (.*) \} else \{ (.*) \}|(.*))", line):
+            holds = {"c[0]": bits & 1, "c[1]": bits & 2, "c == 2": bits == 2, "c != 1": bits != 1}[found[1]]
+            chosen = (found[2] or found[4]) if holds else found[3]
+            return step(state, bits, chosen) if chosen else [(bits, state)]
+        numbers, name = [int(k) for k in re.findall(r"\[(\d)\]", line)], re.match(r"\w+", line)[0]
+        if "measure" in line:
+            kept = [state.evolve(Operator(np.diag([1 - v, v])), numbers[1:]) for v in (0, 1)]
+            return [(bits & ~(1 << numbers[0]) | v << numbers[0], kept[v]) for v in (0, 1)]
+        if name in ("c", "reset"):
+            return [(bits | 1 << numbers[0], state)] if name == "c" else [(bits, state.reset(numbers))]
+        gate = get_standard_gate_name_mapping()[name]
+        return [(bits, state.evolve(type(gate)(0.7) if gate.params else gate, numbers))]
+
+    paths = [(0, DensityMatrix.from_int(0, (2, 2, 2)))]
+    for line in lines:
+        paths = [each for bits, state in paths for each in step(state, bits, line)]
+    return np.array([sum((s.data for bits, s in paths if bits == k), np.zeros((8, 8))) for k in range(4)])
+
+
+def test_random_dynamic_pairs_match_their_density_matrices(seeds=range(40)):
+    import numpy as np
+
+    for seed in seeds:
+        rng = random.Random(seed)
+        one = ["h q[0];", "c[0] = measure q[0];", "c[1] = measure q[1];", *(random_dynamic(rng) for _ in range(7))]
+        other, place = list(one), rng.randrange(3, len(one))
+        other[place : place + rng.randrange(2)] = [random_dynamic(rng)][: rng.randrange(3)]
+        result = compare(*(qasm3(3, ["bit[2] c;", *lines]) for lines in (one, other)))
+        is_equal = np.allclose(final_mixture(one), final_mixture(other), atol=1e-9)
+        if result.order_from == "written":
+            assert result.exit_code() == (0 if is_equal else 1), seed
