@@ -3,7 +3,7 @@
 Each circuit is transpiled for a heavy-hex device at levels 0 to 3. The result is compared with its source as it is, and
 with one gate dropped, added or given another angle. Times are CPU seconds of whole processes, from the same QPY files.
 
-    python benchmarks/equivalence.py [--qcec PYTHON] [--only NAME]
+    python benchmarks/equivalence.py [--qcec PYTHON] [--only NAME...] [--edits EDIT...]
 
 PYTHON is the interpreter of an environment with mqt.qcec and Qiskit; it cannot be installed beside qdebug.
 """
@@ -113,7 +113,8 @@ def ours(source: Path, other: Path, circuit: QuantumCircuit, place: int) -> tupl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--qcec", metavar="PYTHON")
-    parser.add_argument("--only", metavar="NAME")
+    parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument("--edits", nargs="+", choices=EDITS, default=EDITS)
     arguments = parser.parse_args()
     device = eagle()
     device.make_symmetric()
@@ -121,12 +122,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         paths = Path(folder, "source.qpy"), Path(folder, "other.qpy")
         for name, circuit in circuits().items():
-            for level in range(4) if arguments.only in (None, name) else ():
+            for level in range(4) if name in (arguments.only or [name]) else ():
                 basis = ["rz", "sx", "x", "cz"]
                 routed = transpile(
                     circuit, basis_gates=basis, coupling_map=device, optimization_level=level, seed_transpiler=1
                 )
-                for edit in EDITS:
+                for edit in arguments.edits:
                     other, place = edited(routed, edit, random.Random(f"{name}/{level}/{edit}"))
                     for path, each in zip(paths, (circuit, other), strict=True):
                         with path.open("wb") as stream:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from qdebug.comparison.api import PATHS, compare_loaded
-from qdebug.comparison.lanes.simulator import TIMEOUT
+from qdebug.comparison.lanes.names import TIMEOUT
 from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.comparison.results import Comparison
 from qdebug.engines.interface import EngineContext

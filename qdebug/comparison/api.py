@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from qdebug.comparison.lanes.lockstep import Lockstep
-from qdebug.comparison.lanes.paths import LanePaths
-from qdebug.comparison.lanes.simulator import TIMEOUT, Announce, silent
+from qdebug.comparison.lanes.names import TIMEOUT, Announce, silent
 from qdebug.comparison.pairs.comparing import compare_programs
 from qdebug.comparison.pairs.judging import Rules
 from qdebug.comparison.results import Comparison
@@ -42,8 +40,11 @@ def compare_loaded(
     on = on if on is None or isinstance(on, str) else list(on)
 
     def on_lanes(program: Program, its_options: Options) -> Comparison:
+        # Two programs need no lanes, and start sooner without them.
+        from qdebug.comparison.lanes.lockstep import Lockstep
+
         lockstep = Lockstep(program, on, options=its_options, unitary=unitary, timeout=timeout, announce=announce)
-        return _follow(lockstep, LanePaths(program, its_options, paths), its_options.seed)
+        return lockstep.compare_paths(paths)
 
     if len(programs) == 1:
         return on_lanes(programs[0], options[0])
@@ -58,15 +59,3 @@ def compare_loaded(
 def _told_apart(first: str, second: str) -> tuple[str, str]:
     """A transpiled circuit has the name of its original."""
     return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
-
-
-def _follow(lockstep: Lockstep, paths: LanePaths, seed: int) -> Comparison:
-    warnings = dict.fromkeys(lockstep.program.warnings)
-    for execution, steps in paths:
-        warnings |= dict.fromkeys(execution.warnings.values())
-        lockstep.follow(steps, execution.qubits)
-        lockstep.settle()
-        if all(result.status != "agree" for result in lockstep.results):
-            break
-    found = Comparison(tuple(lockstep.results), lockstep.unitary, seed, paths.followed, paths.complete)
-    return replace(found, notes=tuple(lockstep.notes), warnings=tuple(warnings))

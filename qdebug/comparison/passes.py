@@ -19,7 +19,6 @@ from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
 from qdebug.sdks.passes import Compiling, Snapshot
 from qdebug.sdks.registry import sdk_of
-from qdebug.sdks.translation import translate
 
 _SHRINKING_SECONDS = 20.0
 
@@ -176,6 +175,8 @@ class PassFollower:
 
     def _reproducer(self, circuit: Any, step: Any) -> Reproducer | None:
         """Runs the pass alone on ever fewer instructions. Short beginnings come first, since they are quick to try."""
+        from qdebug.sdks.translation import translate
+
         deadline = time.process_time() + _SHRINKING_SECONDS
         whole = self._compiling.instructions(circuit)
 

@@ -15,8 +15,7 @@ from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import announce, emit, emit_json
 from qdebug.cli.overwriting import require_no_input
 from qdebug.comparison.api import PATHS, compare_loaded
-from qdebug.comparison.lanes.names import ROUTES, parse_lanes
-from qdebug.comparison.lanes.simulator import TIMEOUT
+from qdebug.comparison.lanes.names import ROUTES, TIMEOUT, parse_lanes
 from qdebug.comparison.results import Comparison
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import write_atomically

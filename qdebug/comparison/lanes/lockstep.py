@@ -11,10 +11,10 @@ import numpy as np
 
 from qdebug.checks.assertions.kets import Terms, largest_first
 from qdebug.comparison.lanes.follower import Follower, Progress, Stage
-from qdebug.comparison.lanes.names import Lane, default_lanes, parse_lanes
-from qdebug.comparison.lanes.paths import call_of, event_of, shared_length
-from qdebug.comparison.lanes.simulator import TIMEOUT, Announce, Simulator, silent
-from qdebug.comparison.results import LaneResult
+from qdebug.comparison.lanes.names import TIMEOUT, Announce, Lane, default_lanes, parse_lanes, silent
+from qdebug.comparison.lanes.paths import LanePaths, call_of, event_of, shared_length
+from qdebug.comparison.lanes.simulator import Simulator
+from qdebug.comparison.results import Comparison, LaneResult
 from qdebug.comparison.states import Step, advanced, rows, widened
 from qdebug.language.gates.equality import aligned
 from qdebug.language.gates.kernel import Vector, basis_state, width_of
@@ -93,6 +93,18 @@ class Lockstep:
         state = rows(state, [point.qubits.index(qubit) for qubit in self.qubits])[:, 0]
         indices = np.argsort(-np.round(np.abs(state), 9), kind="stable")[:count]
         return largest_first([(int(index), complex(state[index])) for index in indices if abs(state[index]) > 1e-9])
+
+    def compare_paths(self, most: int) -> Comparison:
+        """Follows up to so many paths of the program, while any lane still agrees."""
+        paths, warnings = LanePaths(self.program, self._options, most), dict.fromkeys(self.program.warnings)
+        for execution, steps in paths:
+            warnings |= dict.fromkeys(execution.warnings.values())
+            self.follow(steps, execution.qubits)
+            self.settle()
+            if all(result.status != "agree" for result in self.results):
+                break
+        found = Comparison(tuple(self.results), self.unitary, self._options.seed, paths.followed, paths.complete)
+        return replace(found, notes=tuple(self.notes), warnings=tuple(warnings))
 
     def follow(self, path: Sequence[Step], qubits: QubitTable, unfinished: Entry | None = None) -> list[LaneResult]:
         """Goes to the end of a path, given from its start; only what it does not share with `steps` is run."""

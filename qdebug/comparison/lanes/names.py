@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -17,6 +17,14 @@ ROUTES: dict[str, Route] = {
 }
 LANE_NAMES = tuple(ROUTES)
 _VERSION = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){1,2}((a|b|rc)[0-9]{1,3}|\.post[0-9]{1,3}|\.dev[0-9]{1,14})?")
+# The longest wait for one statement on a lane, in seconds.
+TIMEOUT = 60.0
+# Hears of what takes long, such as installing another version.
+Announce = Callable[[str], None]
+
+
+def silent(_: str) -> None:
+    pass
 
 
 @dataclass(frozen=True, slots=True)

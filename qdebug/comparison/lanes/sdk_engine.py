@@ -9,8 +9,8 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from qdebug.comparison.lanes.names import parse_lanes
-from qdebug.comparison.lanes.simulator import TIMEOUT, Announce, Simulator, native_job, silent
+from qdebug.comparison.lanes.names import TIMEOUT, Announce, parse_lanes, silent
+from qdebug.comparison.lanes.simulator import Simulator, native_job
 from qdebug.comparison.states import rows, widened
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.equality import normalised

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from importlib import metadata
@@ -11,7 +11,7 @@ from importlib import metadata
 import numpy as np
 
 from qdebug.comparison.lanes.environments import environment
-from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.names import TIMEOUT, Announce, Lane, silent
 from qdebug.comparison.lanes.workers import Job, Refusal, shared_worker
 from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.gate import Gate
@@ -22,17 +22,11 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.sdks.extras import require
 from qdebug.sdks.translation import gates_source
 
-TIMEOUT = 60.0
 _BATCH_JOBS, _BATCH_AMPLITUDES = 64, 1 << 20
-Announce = Callable[[str], None]
 
 
 class ProbeError(InputError):
     """An SDK is installed, but does not start here or gets a Bell pair wrong."""
-
-
-def silent(_: str) -> None:
-    pass
 
 
 class Simulator:

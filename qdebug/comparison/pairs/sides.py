@@ -29,7 +29,6 @@ from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import Collapse, events_until
-from qdebug.sdks.writing.lowering import Lowering
 
 # A loop that repeats until success has paths without end. Those this rare cannot change a verdict.
 _NEGLIGIBLE_PATH = 1e-15
@@ -137,6 +136,8 @@ class Side:
 
 
 def _lowered(program: Program, options: Options) -> FlatProgram | None:
+    from qdebug.sdks.writing.lowering import Lowering
+
     lowering = Lowering(program, options)
     body = lowering.circuit().body
     inner = [each for branch in body if isinstance(branch, Branch) for each in all_instructions([branch])]

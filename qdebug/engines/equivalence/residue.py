@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -39,7 +40,9 @@ class Residue:
         return self.noise + 2 * self.product.error
 
     def copy(self) -> Residue:
-        return Residue(self.product.copy(), self.strength, self.leaks, self.noise)
+        twin = copy.copy(self)
+        twin.product = self.product.copy()
+        return twin
 
     @property
     def wires(self) -> list[int]:

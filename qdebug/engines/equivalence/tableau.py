@@ -80,6 +80,9 @@ class _CliffordComparison:
         one, other = (set(self._stabilizers(e, side, partners, True)) for side, e in enumerate(self._engines))
         chance, inputs = random.Random(0), self._problem.inputs
         tried = list(islice(plain_inputs(inputs), 3))
+        if plain := self._first_that_shows(tried):
+            return plain
+        tried.clear()
         for pauli in islice(cycle(sorted(one ^ other) or [Pauli(0, 0)]), _TRIED_INPUTS if inputs else 0):
             choices = [_EIGENSTATES[pauli.x >> place & 1, pauli.z >> place & 1] for place in range(len(inputs))]
             if len(tried) < _TRIED_INPUTS // 10:
@@ -87,6 +90,9 @@ class _CliffordComparison:
                 choices = [own if len(own) == 2 else ("0",) for own in choices]
             states = zip(inputs, map(chance.choice, choices), strict=True)
             tried.append(Witness({wire: state for wire, state in states if state != "0"}))
+        return self._first_that_shows(tried)
+
+    def _first_that_shows(self, tried: list[Witness]) -> Witness | None:
         return next((witness for witness in tried if not self._are_equal(self._given(witness), [], True)), None)
 
     def _given(self, witness: Witness) -> list[StabilizerEngine]:
