@@ -40,6 +40,9 @@ class Bench:
     def check(self, path: Path, code: int = 0) -> float:
         return self.seconds([QDEBUG, "check", path], code)
 
+    def run(self, path: Path, *flags: object) -> float:
+        return self.seconds([QDEBUG, "run", path, *flags])
+
     def peer(self, module: str, script: str, *arguments: object) -> float | None:
         """Of a Python script that needs `module`. None if that is not installed."""
         python = self._interpreters.get(module, sys.executable)

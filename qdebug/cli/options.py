@@ -119,6 +119,7 @@ _RUNNING_LIMITS = {
     "max_operations": "Most executed operations on one path.  [default: 10M]",
     "max_iterations": "Most iterations of one while loop.  [default: 100000]",
     "max_memory": "Memory for states.  [default: half of what the process may use]",
+    "max_work": "Most steps, of about a nanosecond, forecast for a sparse state.  [default: 300G]",
     "max_paths": "Measurement paths to follow before sampling.  [default: 1024]",
     "max_outcomes": "Most outcomes in an exact distribution.  [default: 1048576]",
 }

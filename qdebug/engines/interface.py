@@ -53,11 +53,13 @@ class EngineContext:
 
     `explain` takes a sentence on each choice or change of engine. `advance` takes the number of gates finished
     since its last call, perhaps 0; it is called often during long work, and may raise to cancel that work.
+    `spend` takes the steps that a table of terms is about to cost, and may refuse them.
     """
 
     limits: Limits = field(default_factory=Limits)
     explain: Callable[[str], None] = _ignore
     advance: Callable[[int], None] = _ignore
+    spend: Callable[[int], None] = _ignore
 
     def require_memory(self, size: int, what: str) -> None:
         """Call before allocating `size` bytes for `what`."""
@@ -77,6 +79,9 @@ class Engine(ABC):
     @abstractmethod
     def apply(self, gates: Sequence[Gate]) -> None:
         """Runs gates that each have a target. Long batches let an engine fuse and plan."""
+
+    def foresee(self, gates: int) -> None:  # noqa: B027
+        """Says that about so many gates come next, perhaps in many batches, so that a refusal can come early."""
 
     @abstractmethod
     def project(self, qubit: int, outcome: int) -> None:
@@ -154,7 +159,7 @@ class Engine(ABC):
     def amplitude(self, qubits: Sequence[int], index: int) -> complex:
         """One amplitude. `qubits` must be in a pure state; its phase is the true one if they are all that were touched.
 
-        The stabilizer engine keeps no global phase. Relative phases are always consistent with `largest_amplitudes`.
+        A Clifford frame keeps no global phase. Relative phases are always consistent with `largest_amplitudes`.
         """
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""The packages of two engines have no wheels for some machines, so qdebug installs without them there."""
+"""An engine's package may have no wheel for some machines, so qdebug installs without it there."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
 from typing import TYPE_CHECKING, Self
@@ -34,6 +34,7 @@ NARROW = 20
 _OWN_ENGINE_QUBITS, _OWN_ENGINE_OPERATIONS = 14, 400
 # Cones apart share no work, so together they may be this many times as long as the trace. A narrow one counts little.
 _TRACES_APART, _NARROW_SHARE = 2, 1 / 64
+_LONG_CONE = 1000
 # Impurity up to this is rounding.
 _PURE = 1e-13
 _PURITY_QUBITS = 6
@@ -354,8 +355,9 @@ class QuantumState(Backend):
 
     def _apply(self, cone: list[Operation]) -> Engine:
         engine = self._engine = self._engine or self.options.new_engine()
+        engine.foresee(len(cone))
         applied, batch = self._applied, []
-        for operation in cone:
+        for operation in self._announced(cone) if len(cone) > _LONG_CONE else cone:
             if isinstance(operation, GateEvent):
                 batch.append(operation.gate.with_target())
             elif isinstance(operation, Collapse):
@@ -368,6 +370,19 @@ class QuantumState(Backend):
                 applied[qubit] = operation.number
         self._change(engine, batch)
         return engine
+
+    def _announced(self, cone: list[Operation]) -> Iterator[Operation]:
+        """Makes the whole cone known as work to come. Each batch of gates then takes over its own part of that."""
+        ahead = len(cone)
+        self.options.expect(ahead)
+        try:
+            for place, operation in enumerate(cone, 1):
+                if not isinstance(operation, GateEvent):
+                    self.options.expect(len(cone) - place - ahead)
+                    ahead = len(cone) - place
+                yield operation
+        finally:
+            self.options.expect(-ahead)
 
     def _change(self, engine: Engine, gates: list[Gate], projection: tuple[int, int] | None = None) -> None:
         try:

@@ -52,13 +52,12 @@ def test_the_other_engines_stand_in(without_engines, words):
     assert qdebug(*words.split(), without_engines).code == 0
 
 
-@pytest.mark.parametrize(("engine", "package"), [("dd", "mqt.core"), ("stabilizer", "stim")])
-def test_a_missing_engine_is_named_with_how_to_get_it(without_engines, engine, package):
-    layer = "h q; for int k in [0:39] { cz q[k], q[(k + 1) % 40]; cz q[k], q[(k + 7) % 40]; }"
+def test_a_missing_engine_is_named_with_how_to_get_it(without_engines):
+    layer = "h q; t q; for int k in [0:39] { cz q[k], q[(k + 1) % 40]; cz q[k], q[(k + 7) % 40]; }"
     without_engines.write_text(f"qubit[40] q; {layer * 4} assert-ent q[0], q[20];")
-    for flags in (["--engine", engine], ["--max-memory", "100KB"]):
+    for flags in (["--engine", "dd"], ["--max-memory", "100KB"]):
         ran = qdebug("check", without_engines, *flags)
-        assert (ran.code, f'pip install "{package}' in ran.out + ran.err) == (3, True)
+        assert (ran.code, 'pip install "mqt.core' in ran.out + ran.err) == (3, True)
 
 
 def test_decision_diagrams_leave_nothing_on_stderr():

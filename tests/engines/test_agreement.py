@@ -1,6 +1,5 @@
 """Every engine gives Qiskit's answers to every question."""
 
-import importlib.util
 import itertools
 
 import numpy as np
@@ -13,12 +12,11 @@ from tests.support.reference_state import FAMILIES
 
 
 def cases():
-    no_stim = pytest.mark.skipif(importlib.util.find_spec("stim") is None, reason="stim is not installed")
     for name, family, seed in itertools.product(ENGINE_NAMES, FAMILIES, range(6)):
         if name != "stabilizer":
             yield pytest.param(name, family, seed)
         elif family == "clifford":
-            yield from (pytest.param(name, family, seed + shift, marks=no_stim) for shift in (0, 6, 12))
+            yield from (pytest.param(name, family, seed + shift) for shift in (0, 6, 12))
 
 
 @pytest.mark.parametrize(("name", "family", "seed"), list(cases()))

@@ -139,7 +139,6 @@ def test_a_repetition_code_keeps_a_non_clifford_state_through_syndrome_rounds():
 
 
 def test_a_cluster_state_moves_from_the_stabilizer_engine_when_a_t_gate_comes():
-    pytest.importorskip("stim")
     qubits, said = list(range(200)), []
     engine = after(cluster(qubits), said)
     assert "stabilizer" in said[-1]
@@ -151,7 +150,6 @@ def test_a_cluster_state_moves_from_the_stabilizer_engine_when_a_t_gate_comes():
 
 
 def test_the_engine_of_a_wide_random_clifford_circuit_is_named():
-    pytest.importorskip("stim")
     said = []
     after(random_gates("clifford", list(range(100)), 2000, np.random.default_rng(0)), said)
     assert "stabilizer" in said[-1]
@@ -159,11 +157,9 @@ def test_the_engine_of_a_wide_random_clifford_circuit_is_named():
 
 def test_wide_clifford_circuits_run_without_stim(monkeypatch):
     monkeypatch.setitem(sys.modules, "stim", None)
-    for name in [name for name in sys.modules if name.startswith("qdebug.engines.stabilizer.")]:
-        monkeypatch.delitem(sys.modules, name)
     said = []
     assert after(cluster(range(60)), said).probability({0: 1, 59: 0}) == pytest.approx(0.25)
-    assert "mps" in said[-1]
+    assert "stabilizer" in said[-1]
 
 
 def test_a_wide_brickwork_matches_its_light_cone():

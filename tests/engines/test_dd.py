@@ -133,5 +133,5 @@ def test_budgets():
 
 def test_a_missing_package_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "mqt.core", None)
-    with pytest.raises(BeyondEngine, match="which is not installed"):
+    with pytest.raises(BeyondEngine, match="dd engine is not installed"):
         DiagramEngine(EngineContext())

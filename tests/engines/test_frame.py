@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from qdebug.engines.frame import parts
 from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.table import standard_gate
-from tests.support.engine_checks import check_mixed_states, check_run, some_of
+from tests.support.engine_checks import check_every_question, check_run, some_of
 from tests.support.reference_state import ReferenceState, random_gates
 
 OTHER_GATES = [("t", 1, 0), ("ry", 1, 1), ("u", 1, 3), ("ccx", 3, 0), ("ch", 2, 0), ("cswap", 3, 0), ("cu3", 2, 3)]
@@ -18,9 +19,10 @@ def test_clifford_circuits_answer_every_question(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_other_gates_and_measurements_between_clifford_gates(seed):
+def test_other_gates_and_measurements_between_clifford_gates(seed, monkeypatch):
+    monkeypatch.setattr(parts, "_WIDEST_AT_ONCE", 1 + seed % 2 * 9)
     random = np.random.default_rng(seed)
-    engine, reference = FrameEngine(EngineContext()), ReferenceState([3, 7, 8, 20])
+    engine, reference = FrameEngine(EngineContext()), ReferenceState([3, 7, 8, 20, 21, 40][: 4 + seed % 3])
     for _ in range(6):
         name, width, parameters = OTHER_GATES[random.integers(len(OTHER_GATES))]
         qubits = random.permutation(reference.qubits)[:width].tolist()
@@ -28,15 +30,13 @@ def test_other_gates_and_measurements_between_clifford_gates(seed):
         gates.append(standard_gate(name, *qubits, parameters=random.uniform(-3, 3, parameters).tolist()))
         for state in (engine, reference):
             state.apply(gates)
+        check_every_question(engine, reference, random, has_phase=False)
         asked = some_of(reference.qubits, random, 4)
-        odds = reference.odds(asked)
-        index = int(random.integers(len(odds)))
-        assert engine.probability({q: index >> k & 1 for k, q in enumerate(asked)}) == pytest.approx(odds[index])
         if random.random() < 0.5:
             outcome = int(random.random() < reference.odds(asked[:1])[1])
             for state in (engine, reference):
                 state.project(asked[0], outcome)
-    check_mixed_states(engine, reference, random)
+    check_every_question(engine, reference, random, has_phase=False)
 
 
 def test_a_rotation_that_is_undone_leaves_a_stabilizer_state():

@@ -1,7 +1,6 @@
 """The stabilizer engine, and the recognition of Clifford gates."""
 
 import math
-import sys
 
 import numpy as np
 import pytest
@@ -17,8 +16,6 @@ from qdebug.language.source.limits import Limits
 from tests.support.engine_checks import check_every_question
 from tests.support.reference_state import ReferenceState, random_gates
 from tests.support.wide_circuits import cluster, even_parity, ghz, on_each, prepared
-
-pytest.importorskip("stim")
 
 CLIFFORDS = [
     gate("rz", 0, parameters=[math.pi / 2]),
@@ -110,13 +107,5 @@ def test_fingerprints_tell_states_apart_but_not_their_histories():
 
 
 def test_budgets():
-    with pytest.raises(BeyondEngine, match="11 qubits"):
-        prepared(StabilizerEngine, ghz(range(11)), max_qubits=10)
     with pytest.raises(BeyondEngine, match="--max-memory"):
         StabilizerEngine(EngineContext(Limits(max_memory=1 << 20))).apply(ghz(range(2000)))
-
-
-def test_a_missing_stim_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "stim", None)
-    with pytest.raises(BeyondEngine, match="`stim`, which is not installed"):
-        StabilizerEngine(EngineContext())

@@ -91,8 +91,6 @@ def brute_force(steps):
 @pytest.mark.parametrize("engine", ["auto", "dense", "dd", "mps", "stabilizer"])
 @pytest.mark.parametrize("narrow", [20, 0], ids=["shared-state", "own-light-cones"])
 def test_failure_probabilities_and_outputs(engine, narrow, monkeypatch):
-    if engine == "stabilizer":
-        pytest.importorskip("stim")
     monkeypatch.setattr(lazy_state, "NARROW", narrow)
     for seed in range(120 if engine == "auto" else 25):
         steps = list(random_steps(random.Random(seed + narrow * 1000), clifford=engine == "stabilizer"))

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from qdebug.engines import patterns
-from qdebug.engines.auto import combining, overlap
+from qdebug.engines import combining, patterns
+from qdebug.engines.auto import overlap
 from qdebug.engines.auto.factor import Factor
 from qdebug.engines.auto.methods import Chooser
 from qdebug.engines.auto.product import ProductState
@@ -53,6 +53,9 @@ class AutoEngine(Engine):
         if gates and not chooser.explained:
             chooser.explain("Unentangled qubits are kept apart, and known bits as bits.")
 
+    def foresee(self, gates: int) -> None:
+        self._state.chooser.foresee(gates)
+
     def project(self, qubit: int, outcome: int) -> None:
         self._state.project(qubit, outcome)
 
@@ -93,6 +96,16 @@ class AutoEngine(Engine):
 
     def _ask(self, part: _Part, question: Callable[[Engine, list[int]], _T]) -> _T:
         return self._state.chooser.ask(part.factor, lambda engine: question(engine, part.qubits))
+
+    def _amplitude_in(self, factor: Factor, qubits: list[int], index: int) -> complex:
+        return self._state.chooser.ask_holder(
+            factor, lambda engine: engine.amplitude(factor.with_idle_wires(qubits), index)
+        )
+
+    def _largest_in(self, factor: Factor, qubits: list[int], count: int) -> list[tuple[int, complex]]:
+        return self._state.chooser.ask_holder(
+            factor, lambda engine: engine.largest_amplitudes(factor.with_idle_wires(qubits), count)
+        )
 
     def _odds_of(self, qubit: int) -> tuple[float, float]:
         zero, one = self._state.state_of(qubit)
@@ -156,7 +169,7 @@ class AutoEngine(Engine):
 
         def branch(bits: Bits) -> Matrix:
             labels, examples = patterns.label(bits)
-            values = [part.factor.engine.amplitude(part.qubits, k) for k in patterns.to_indices(bits[:, examples])]
+            values = [self._amplitude_in(part.factor, part.qubits, k) for k in patterns.to_indices(bits[:, examples])]
             return np.array(values, dtype=np.complex128)[labels]
 
         return overlap.Mixture(part.positions, [branch])
@@ -173,7 +186,10 @@ class AutoEngine(Engine):
 
     def entangled_with(self, qubit: int) -> list[int]:
         factor = self._state.factors.get(qubit)
-        return [other for other in factor.engine.entangled_with(qubit) if other in factor.qubits] if factor else []
+        if factor is None:
+            return []
+        found: list[int] = self._state.chooser.ask_holder(factor, methodcaller("entangled_with", qubit))
+        return [other for other in found if other in factor.qubits]
 
     def _ones_among(self, loose: list[tuple[int, int]]) -> int:
         return sum(1 << position for position, qubit in loose if qubit in self._state.ones)
@@ -187,7 +203,7 @@ class AutoEngine(Engine):
         for position, qubit in self._lone_among(loose):
             tables.append(dict(zip((0, 1 << position), self._odds_of(qubit), strict=True)))
         for part in parts:
-            table = part.factor.engine.distribution(part.qubits, limit)
+            table = self._state.chooser.ask_holder(part.factor, methodcaller("distribution", part.qubits, limit))
             tables.append(dict(zip(patterns.spread(table, part.positions), table.values(), strict=True)))
         return tables[1] if not loose and len(parts) == 1 else combining.distribution(tables, limit)
 
@@ -217,7 +233,7 @@ class AutoEngine(Engine):
         value = self._state.phase * math.prod([self._state.state_of(k)[index >> position & 1] for position, k in loose])
         for factor, asked, positions in parts:
             own = sum((index >> position & 1) << place for place, position in enumerate(positions))
-            value *= factor.engine.amplitude(factor.with_idle_wires(asked), own)
+            value *= self._amplitude_in(factor, asked, own)
         return complex(value)
 
     def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
@@ -227,7 +243,7 @@ class AutoEngine(Engine):
             entries = zip((0, 1 << position), self._state.lone[qubit], strict=True)
             lists.append(sorted(entries, key=lambda entry: -round(abs(entry[1]), 12)))
         for factor, asked, positions in parts:
-            found = factor.engine.largest_amplitudes(factor.with_idle_wires(asked), count)
+            found = self._largest_in(factor, asked, count)
             # An idle wire reads 1 only in terms that are rounding.
             table = {index: value for index, value in found if not index >> len(asked)}
             lists.append(list(zip(patterns.spread(table, positions), table.values(), strict=True)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import count, groupby
 from operator import itemgetter
@@ -44,6 +45,10 @@ def events_of(history: History) -> list[Event]:
 
 def qubits_of(events: Iterable[Event]) -> set[int]:
     return {qubit for event in events if isinstance(event, Gate) for qubit in event.qubits}
+
+
+def uses(events: Iterable[Event]) -> Counter[int]:
+    return Counter(qubit for event in events if isinstance(event, Gate) for qubit in event.qubits)
 
 
 def peak_width(events: Iterable[Event]) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import TypeVar
 
 from qdebug.engines.auto import history
 from qdebug.engines.auto.factor import Exchangeable, Factor
+from qdebug.engines.auto.forecast import Pace, TooSlow, least_doublings
 from qdebug.engines.auto.history import Event
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
@@ -23,9 +25,11 @@ _LAST = 1 << 30
 # With fewer gates than this share creating superposition, a circuit is taken for reversible logic.
 _BRANCHING_SHARE = 0.25
 # A second's work in these engines' own units, roughly, and the time of a dense gate on one amplitude.
-_WORK_A_SECOND = {"mps": 6e8, "dd": 4e6}
+_WORK_A_SECOND = {"mps": 6e8, "dd": 4e6, "frame": 1e8}
 _DENSE_SECONDS = 4e-10
 _TRIAL_SECONDS, _TRIAL_SECONDS_A_GATE = 15, 5e-4
+# A frame that needs more than this part of a trial waits until a matrix product state has been tried.
+_SMALL_FRAME_SHARE = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,7 @@ class Method:
 _REASONS = {
     "dense": "the whole vector fits",
     "stabilizer": "all their gates are Clifford gates",
+    "frame": "few of their gates are not Clifford gates",
     "sparse": "few of their amplitudes are non-zero",
     "mps": "bonds of at most {:,} hold their entanglement",
     "dd": "at most {:,} nodes hold their state",
@@ -57,10 +62,13 @@ DENSE = Method("dense", 0, 0)
 _STABILIZER = Method("stabilizer", 0, 18)
 _SMALL_TABLE = Method("sparse", 1 << 25, ALWAYS_DENSE_WIDTH)
 _SMALL_BONDS = Method("mps", 16, 20)
+_SMALL_FRAME = Method("frame", 22, 22)
+_LARGE_FRAME = Method("frame", 27, _LAST)
 _MIDDLE = (Method("mps", 64, 25), Method("dd", 1 << 13, 25))
 _LARGE_TABLE = Method("sparse", 1 << 28, _LAST)
 _LARGE_BONDS = Method("mps", 256, _LAST)
 _LARGE_DIAGRAM = Method("dd", 1 << 17, _LAST)
+_FRAMES = (_SMALL_FRAME.key, _LARGE_FRAME.key)
 
 
 class Chooser:
@@ -68,7 +76,8 @@ class Chooser:
 
     def __init__(self, outer: EngineContext) -> None:
         self._outer = outer
-        self.context = replace(outer, explain=self.explain, advance=self.advance)
+        self.context = replace(outer, explain=self.explain, advance=self.advance, spend=self._spend)
+        self._pace = Pace(0, outer.limits)
         self.gates_to_count = 0
         self.explained: set[object] = set()
 
@@ -76,7 +85,14 @@ class Chooser:
         """Replays and preparations are extra work, which must not count beyond the gates that were asked for."""
         counted = min(gates, self.gates_to_count)
         self.gates_to_count -= counted
+        self._pace.done += counted
         self._outer.advance(counted)
+
+    def foresee(self, gates: int) -> None:
+        self._pace = Pace(gates, self._outer.limits)
+
+    def _spend(self, work: int) -> None:
+        self._pace.spend(work)
 
     def explain(self, sentence: str, topic: object = None) -> None:
         """Says each thing once, though a thousand factors or paths make the same choice."""
@@ -115,6 +131,22 @@ class Chooser:
                 return question(trial.engine)
         raise first_refusal
 
+    def ask_holder(self, factor: Factor, question: Callable[[Engine], _T]) -> _T:
+        """For amplitudes and lists, which come from one engine. A frame that cannot give them gives up the factor."""
+        try:
+            return question(factor.engine)
+        except BeyondEngine as refusal:
+            if factor.method not in _FRAMES or refusal.diagnostics[0].code == "too-many-outcomes":
+                raise
+        trial = factor.copy(factor.owner)
+        trial.failed |= dict.fromkeys(_FRAMES, "it cannot answer this question")
+        try:
+            self.settle(trial)
+        finally:
+            factor.failed |= {key: reason for key, reason in trial.failed.items() if key not in _FRAMES}
+        factor.pieces, factor.wires, factor.method = trial.pieces, trial.wires, trial.method
+        return question(factor.engine)
+
     def _carry_on(self, factor: Factor) -> bool:
         """Whether the engine at hand could run what is pending, where there is no cause to look for a better one."""
         if factor.is_exchangeable:
@@ -125,7 +157,7 @@ class Chooser:
         if factor.method is None or factor.method in factor.failed:
             return False
         try:
-            history.replay(factor.engine, factor.pending, keeps_idle_qubits=True)
+            history.replay(factor.engine, factor.pending, keeps_idle_qubits=factor.method not in _FRAMES)
         except BeyondEngine as refusal:
             factor.failed[factor.method] = refusal.diagnostics[0].message
             return False
@@ -134,7 +166,7 @@ class Chooser:
         return True
 
     def _announce(self, method: Method, factor: Factor) -> None:
-        others = [name for name in _attempts(factor) if name not in (method.engine, "stabilizer")]
+        others = [name for name in _attempts(factor) if name not in (method.engine, "stabilizer", "frame")]
         sentence = (
             f"The {method.engine} engine takes a group of {len(factor.qubits):,} entangled qubits: {method.reason}"
         )
@@ -166,6 +198,8 @@ class _Search:
                 continue
             try:
                 self._move_to(method)
+            except TooSlow:
+                raise
             except BeyondEngine as refusal:
                 # A table that is made from the pieces may fit later. A replay would fail at the same place again.
                 if method.engine != "sparse" or not (factor.is_exchangeable and self._dense_fits):
@@ -184,7 +218,7 @@ class _Search:
         if (self._width > _SMALL_BONDS.width or not self._dense_fits) and self._is_mostly_reversible:
             small.reverse()
             large.reverse()
-        for method in (_STABILIZER, *small, *_MIDDLE, *large, _LARGE_DIAGRAM):
+        for method in (_STABILIZER, *small, _SMALL_FRAME, *_MIDDLE, _LARGE_FRAME, *large, _LARGE_DIAGRAM):
             if self._width > method.width or not self._dense_fits:
                 yield method
         yield DENSE
@@ -201,6 +235,15 @@ class _Search:
         gates = [event for event in events if isinstance(event, Gate)]
         return sum(gate.unitary.images is None for gate in gates) < _BRANCHING_SHARE * len(gates)
 
+    @cached_property
+    def _doublings(self) -> int:
+        factor = self._factor
+        if not factor.is_exchangeable:
+            return least_doublings(self._events, set(), 0)
+        terms = math.prod(piece.term_count for piece in factor.pieces if isinstance(piece, Exchangeable))
+        used = history.uses(self._events) - history.uses(factor.pending)
+        return least_doublings(factor.pending, set(used), terms.bit_length() - 1)
+
     def _move_to(self, method: Method) -> None:
         factor = self._factor
         engine = self._create(method)
@@ -209,7 +252,7 @@ class _Search:
             engine = self._product_of_pieces(engine)
             history.replay(engine, factor.pending, keeps_idle_qubits=False)
         else:
-            history.replay(engine, self._events, keeps_idle_qubits=not is_exchangeable)
+            history.replay(engine, self._events, keeps_idle_qubits=not is_exchangeable and method.engine != "frame")
         if factor.is_exchangeable and not isinstance(engine, SparseEngine):
             factor.earlier_error = factor.error
         factor.pieces = [engine]
@@ -225,7 +268,15 @@ class _Search:
         if method.engine == "sparse":
             terms = (1 << self._width) // (8 if self._is_mostly_reversible else 64)
             worthwhile = table_size(terms, self._width) if self._dense_fits else method.budget
-            return SparseEngine(self._context, min(method.budget, worthwhile))
+            table = SparseEngine(self._context, min(method.budget, worthwhile))
+            if not self._dense_fits and not table.fits(1 << self._doublings, self._doublings):
+                raise BeyondEngine("too-many-terms", f"the state grows to 2^{self._doublings} non-zero amplitudes")
+            return table
+        if method.engine == "frame":
+            from qdebug.engines.frame.engine import FrameEngine
+            from qdebug.engines.frame.state import FramedState
+
+            return FrameEngine(self._context, FramedState(self._context, method.budget, self._work_limit(method)))
         if method.engine == "mps":
             from qdebug.engines.mps.engine import MpsEngine
 
@@ -233,15 +284,17 @@ class _Search:
         if method.engine == "dd":
             from qdebug.engines.dd.engine import DiagramEngine
 
-            return DiagramEngine(self._context, method.budget, self._work_limit(method))
+            return DiagramEngine(self._context, method.budget, self._work_limit(method), is_trial=True)
+        self._require_clifford()
         from qdebug.engines.stabilizer.engine import StabilizerEngine
 
-        self._require_clifford()
         return StabilizerEngine(self._context)
 
     def _work_limit(self, method: Method) -> float:
         """A refusal must come soon, and no engine may work for longer than a dense state that fits would."""
         seconds = _TRIAL_SECONDS + _TRIAL_SECONDS_A_GATE * len(self._events)
+        if method is _SMALL_FRAME:
+            seconds /= _SMALL_FRAME_SHARE
         if self._dense_fits:
             seconds = min(seconds, _DENSE_SECONDS * (len(self._events) << self._width))
         return seconds * _WORK_A_SECOND[method.engine]

@@ -14,7 +14,7 @@ import numpy as np
 
 from qdebug.engines import splitting
 from qdebug.engines.dd.diagram import Diagram
-from qdebug.engines.dd.forecast import sums_exceed
+from qdebug.engines.dd.forecast import Sums, count_sums, has_lost_structure
 from qdebug.engines.dd.steps import steps_of
 from qdebug.engines.interface import ROUNDING, BeyondEngine, Engine, EngineContext
 from qdebug.engines.mps.engine import MpsEngine
@@ -31,6 +31,9 @@ _NODE_BYTES = 1024
 _TOLERANCE = 2.0**-42
 _LARGEST_DRIFT = 1e-8
 _WIDEST_CONVERTED = 256
+_FIRST_REVIEW = 4096
+# Past this many in one gate the package forgets sums faster than it meets them again, and its time explodes.
+_ADDITIONS_FOR_A_NODE = 8
 _ADVICE = "assert on fewer qubits or earlier in the program, or try another engine with --engine"
 
 
@@ -41,10 +44,14 @@ def _beyond(message: str) -> BeyondEngine:
 class DiagramEngine(Engine):
     """Refuses a diagram of more than `max_nodes`, and more than `max_work` nodes summed over all gates or one question.
 
+    A trial also gives up once the diagram is seen to have lost its structure.
     `error` holds what the norm shows to be lost, and the entries of gates that are too small for the package.
     """
 
-    def __init__(self, context: EngineContext, max_nodes: int = 1 << 18, max_work: float = 1e9) -> None:
+    def __init__(
+        self, context: EngineContext, max_nodes: int = 1 << 18, max_work: float = 1e9, is_trial: bool = False
+    ) -> None:
+        self._next_review = _FIRST_REVIEW if is_trial else math.inf
         self._context, self._max_nodes, self._max_work = context, max_nodes, max_work
         self._diagram = Diagram.empty(partial(context.advance, 0))
         self._levels: dict[int, int] = {}
@@ -72,7 +79,11 @@ class DiagramEngine(Engine):
 
     def apply(self, gates: Sequence[Gate]) -> None:
         self._make_room(gates)
-        for gate in gates:
+        for place, gate in enumerate(gates):
+            if self._diagram.size >= self._next_review:
+                self._next_review = 2 * self._diagram.size
+                if has_lost_structure(self._diagram.layers, gates[place:], self._max_nodes):
+                    raise _beyond("the state has too little structure for a decision diagram")
             if is_swap(gate):
                 first, second = gate.targets
                 self._levels = self._levels | {first: self._levels[second], second: self._levels[first]}
@@ -109,11 +120,12 @@ class DiagramEngine(Engine):
         # A flip mixes the halves of a node only as far down as its controls go.
         lowest = 0 if matrix[0, 0] else min([target, *condition])
         room = min(self._max_nodes, self._context.limits.max_memory // _NODE_BYTES)
-        may_exceed = lowest < target and self._diagram.size << target - lowest > room
-        if may_exceed and sums_exceed(self._diagram.layers, target, condition, lowest, room):
-            self._check_size(room + 1, 0)
+        if lowest < target and self._diagram.size << target - lowest > room:
+            limit = Sums(room, _ADDITIONS_FOR_A_NODE * self._max_nodes)
+            sums = count_sums(self._diagram.layers, target, condition, lowest, limit)
+            self._check_size(sums.nodes, math.inf if sums.additions > limit.additions else 0)
 
-    def _check_size(self, nodes: int, work: int) -> None:
+    def _check_size(self, nodes: int, work: float) -> None:
         if nodes > self._max_nodes:
             raise _beyond(f"the state has too little structure for a decision diagram of {self._max_nodes:,} nodes")
         self._context.require_memory(nodes * _NODE_BYTES, "the decision diagram")

@@ -2,60 +2,98 @@
 
 from __future__ import annotations
 
-import cmath
-from collections.abc import Mapping
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qdebug.engines.dd.layers import Layers
+from qdebug.engines.patterns import Indices
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import Matrix
 
-# Logarithms of ratios are rounded to the package's tolerance; past the largest, the smaller term counts as 0.
+# Logarithms are rounded to the package's tolerance; past the largest, the smaller term counts as 0.
 _GRID = 2.0**42
 _LARGEST_LOGARITHM = 31
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_MANY_BRANCHINGS, _SPARE_QUBITS = 4, 6
+# The package remembers this many products. On larger diagrams, one gate can take it minutes.
+_LARGE = 1 << 14
+_BRANCHING_SHARE = 0.2
 
 
-def sums_exceed(layers: Layers, target: int, condition: Mapping[int, int], lowest: int, limit: int) -> bool:
-    """Whether a gate that mixes the halves of its target's nodes, down to level `lowest`, takes over `limit` sums.
+class Sums(NamedTuple):
+    """Each distinct sum of two nodes in some ratio becomes a node of the result.
 
-    Each distinct sum of two nodes in some ratio becomes a node of the result.
+    The package knows a sum again only at the same scale, so it makes one of its `additions` for each scale.
     """
+
+    nodes: int
+    additions: int
+
+
+def count_sums(layers: Layers, target: int, condition: Mapping[int, int], lowest: int, limit: Sums) -> Sums:
+    """For a gate that mixes the halves of its target's nodes, down to level `lowest`. Stops once past a limit."""
     if not layers.weights[layers.levels == target].all(axis=1).any():
-        return False
-    children, weights = layers.children.tolist(), layers.weights.tolist()
-    top = max([target, *condition])
-    highest = set(np.flatnonzero(layers.levels == top).tolist())
-    nodes = [
-        node for node in _nodes_acted_on(children, highest, range(top, target, -1), condition) if all(weights[node])
-    ]
-    ratios = {node: weights[node][1] / weights[node][0] for node in nodes}
-    sums = {_key(children[node][0], children[node][1], ratio): ratio for node, ratio in ratios.items()}
+        return Sums(0, 0)
+    acted_on = _nodes_acted_on(layers, target, condition)
+    # A column for each addition: its two nodes, and the logarithms of their weights.
+    pairs, weights = layers.children[acted_on].T, layers.weights[acted_on].T
+    logarithms = np.zeros_like(weights)
     lowest_control = min(condition, default=target)
-    total = 0
+    nodes = additions = 0
     for level in range(target - 1, lowest - 1, -1):
-        bits = (condition[level],) if level in condition else (0, 1)
-        deeper = {}
-        for (first, second, size, _), ratio in sums.items():
-            if abs(size) > _LARGEST_LOGARITHM * _GRID or (first == second and level < lowest_control):
-                continue
-            total += 1
-            for bit in bits:
-                if weights[first][bit] and weights[second][bit]:
-                    below = ratio * weights[second][bit] / weights[first][bit]
-                    deeper[_key(children[first][bit], children[second][bit], below)] = below
-        if total > limit or not deeper:
+        is_sum = weights.all(axis=0) & ((pairs[0] != pairs[1]) | (level >= lowest_control))
+        pairs, logarithms = pairs[:, is_sum], logarithms[:, is_sum] + np.log(weights[:, is_sum])
+        ratios = logarithms[1] - logarithms[0]
+        keys = _hashed((pairs[0] * layers.size + pairs[1]).astype(np.uint64), ratios)
+        kept = np.unique(_hashed(keys, logarithms[0]), return_index=True)[1]
+        kept = kept[np.abs(ratios.real[kept]) <= _LARGEST_LOGARITHM]
+        nodes, additions = nodes + len(np.unique(keys[kept])), additions + len(kept)
+        if nodes > limit.nodes or additions > limit.additions or not len(kept):
             break
-        sums = deeper
-    return total > limit
+        bits = _followed(level, condition)
+        pairs, weights = (
+            edges[pairs[:, kept]][:, :, bits].reshape(2, -1) for edges in (layers.children, layers.weights)
+        )
+        logarithms = logarithms[:, kept].repeat(len(bits), axis=1)
+    return Sums(nodes, additions)
 
 
-def _key(first: int, second: int, ratio: complex) -> tuple[int, int, int, int]:
-    logarithm = cmath.log(ratio) * _GRID
-    return first, second, round(logarithm.real), round(logarithm.imag)
+def _hashed(keys: NDArray[np.uint64], logarithms: Matrix) -> NDArray[np.uint64]:
+    """Two keys that collide by chance only make a count too low."""
+    for part in (np.rint(logarithms.real * _GRID), np.rint(logarithms.imag / math.tau * _GRID) % _GRID):
+        keys = (keys ^ keys >> np.uint64(29)) * _MIXER + part.astype(np.int64).view(np.uint64)
+    return keys
 
 
-def _nodes_acted_on(children: list[list[int]], nodes: set[int], levels: range, bits: Mapping[int, int]) -> set[int]:
-    """Where paths from `nodes` end that meet the controls on these levels."""
-    for level in levels:
-        followed = (bits[level],) if level in bits else (0, 1)
-        nodes = {children[node][bit] for node in nodes for bit in followed} - {-1}
+def _followed(level: int, condition: Mapping[int, int]) -> list[int]:
+    return [condition[level]] if level in condition else [0, 1]
+
+
+def _nodes_acted_on(layers: Layers, target: int, condition: Mapping[int, int]) -> Indices:
+    """The target's nodes that paths reach which meet the controls above it."""
+    top = max([target, *condition])
+    nodes = np.flatnonzero(layers.levels == top)
+    for level in range(top, target, -1):
+        below = layers.children[nodes][:, _followed(level, condition)]
+        nodes = np.unique(below[below >= 0])
     return nodes
+
+
+def has_lost_structure(layers: Layers, coming: Sequence[Gate], max_nodes: int) -> bool:
+    """Whether gates go on to branch on more qubits than the nodes can list, in a diagram that already saves little.
+
+    It saves only where parts of the state repeat. So it is lost once most nodes have odds of their own, or once it is
+    large and the gates to come are no reversible logic.
+    """
+    branching = [gate for gate in coming if gate.unitary.images is None]
+    counts = Counter(qubit for gate in branching for qubit in gate.targets)
+    if sum(count >= _MANY_BRANCHINGS for count in counts.values()) <= max_nodes.bit_length() + _SPARE_QUBITS:
+        return False
+    if layers.size >= _LARGE and len(branching) >= _BRANCHING_SHARE * len(coming):
+        return True
+    return 2 * len(np.unique(np.abs(layers.weights[:, 0]).round(14))) >= layers.size

@@ -20,7 +20,7 @@ _EIGENSTATES = {(0, 0): STATE_NAMES, (0, 1): ("0", "1"), (1, 0): ("+", "-"), (1,
 
 
 def by_tableau(problem: Problem, context: EngineContext) -> Equivalence | None:
-    """None unless every gate is a Clifford gate and stim is installed."""
+    """None unless every gate is a Clifford gate."""
     if not all(is_clifford(gate) for gates in (problem.first, problem.second) for gate in gates):
         return None
     try:

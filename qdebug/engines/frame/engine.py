@@ -7,24 +7,32 @@ and raises `ParityNeeded` at the first of them that is open. A state without sym
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
 from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from qdebug.engines import splitting
+from qdebug.engines.frame.linking import are_linked, independent_blocks
+from qdebug.engines.frame.outcomes import FramedOutcomes
+from qdebug.engines.frame.overlaps import Overlaps
 from qdebug.engines.frame.state import FramedState
 from qdebug.engines.frame.tableau import Row, hermitian, times
-from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.engines.patterns import too_many_outcomes
-from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
+from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators, set_bits
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 
 # A density matrix is summed over the products of at most this many operators that act on dense parts.
 _MOST_SUMMED = 12
-_WIDEST_DENSITY = 10
+# That sum may touch this many amplitudes.
+_MOST_WORK = 1 << 29
+_FEW_QUBITS = 3
+_KEPT_QUESTIONS = 8
+_GATES_BETWEEN_REPORTS = 1024
 _ROUNDING = 1e-15
 
 
@@ -41,16 +49,31 @@ class FrameEngine(Engine):
 
     def __init__(self, context: EngineContext, state: FramedState | None = None) -> None:
         self._context, self._state = context, state or FramedState(context)
+        self._forget()
+
+    def _forget(self) -> None:
         self._asked: dict[tuple[tuple[int, ...], bool], list[_Generator]] = {}
+        self._pure: dict[tuple[int, ...], tuple[Overlaps, int]] = {}
 
     def apply(self, gates: Sequence[Gate]) -> None:
-        self._asked = {}
-        for gate in gates:
-            self._state.apply(gate, reads_signs=True)
-        self._context.advance(len(gates))
+        self._forget()
+        for start in range(0, len(gates), _GATES_BETWEEN_REPORTS):
+            batch = gates[start : start + _GATES_BETWEEN_REPORTS]
+            self._touch({qubit for gate in batch for qubit in gate.qubits})
+            for gate in batch:
+                self._state.apply(gate, reads_signs=True)
+            self._context.advance(len(batch))
+
+    def _touch(self, qubits: Collection[int]) -> None:
+        rows = self._state.tableau.rows
+        if new := sorted(qubit for qubit in qubits if 2 * qubit not in rows):
+            width = len(rows) // 2 + len(new)
+            # A question about all qubits needs two more tableaus for a while.
+            self._context.require_memory(3 * width**2 // 2, f"a stabilizer state of {width:,} qubits")
+            self._state.touch(new)
 
     def project(self, qubit: int, outcome: int) -> None:
-        self._asked = {}
+        self._forget()
         self._state.touch([qubit])
         if not _project(self._state, self._state.tableau.rows[2 * qubit + 1], outcome):
             raise ValueError(f"qubit {qubit} cannot read {outcome}")
@@ -66,7 +89,9 @@ class FrameEngine(Engine):
         """Every other product on these qubits has the expectation 0. They are in reduced echelon form."""
         key, state = (tuple(qubits), outcomes_only), self._state
         if key not in self._asked:
-            state.touch(qubits)
+            self._touch(qubits)
+            if len(self._asked) >= _KEPT_QUESTIONS:
+                del self._asked[next(iter(self._asked))]
             rows, idle = state.tableau.rows, ~state.active
             names = [2 * qubit + is_z for is_z in ((1,) if outcomes_only else (1, 0)) for qubit in qubits]
             flips = [Pauli(rows[name][0] & idle, 0) for name in names]
@@ -76,6 +101,11 @@ class FrameEngine(Engine):
 
     def _is_dense(self, generator: _Generator) -> bool:
         return bool((generator.image[0] | generator.image[1]) & self._state.active)
+
+    def _dense_wires(self, generators: Iterable[_Generator]) -> int:
+        """All wires of the dense parts that they act on."""
+        touched = reduce(int.__or__, (each.image[0] | each.image[1] for each in generators), 0)
+        return sum(part.mask for part in self._state.parts_on(touched & self._state.active))
 
     def has_stabilizer_state(self, qubits: Sequence[int], outcomes_only: bool = False) -> bool:
         """Whether no dense part has a bearing on these qubits, or on their outcomes."""
@@ -138,7 +168,8 @@ class FrameEngine(Engine):
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
         self._context.require_memory(48 << 2 * len(qubits), f"the density matrix of {len(qubits)} qubits")
         generators = self._generators(qubits)
-        if self.has_stabilizer_state(qubits) or len(generators) > _MOST_SUMMED:
+        parts = self._state.parts_on(self._dense_wires(generators))
+        if not parts or len(generators) > _MOST_SUMMED or sum(p.size for p in parts) << len(generators) > _MOST_WORK:
             return self.subgroup(qubits).density_matrix()
         products: list[tuple[Row, Row]] = [((0, 0, 0), (0, 0, 0))]
         for x, z, image in generators:
@@ -159,12 +190,23 @@ class FrameEngine(Engine):
         kets = {index: state[index] for index in self._allowed(generators, [int(index) for index in state])}
         if not kets:
             return 0.0
-        if not self.has_stabilizer_state(qubits) and len(qubits) <= _WIDEST_DENSITY:
-            indices, vector = list(kets), np.array(list(kets.values()))
-            return float(np.vdot(vector, self.reduced_state(qubits)[np.ix_(indices, indices)] @ vector).real)
         if self.has_stabilizer_state(qubits):
             self._read_relative_signs(generators, list(kets))
-        return self.subgroup(qubits, reads_signs=False).fidelity(kets.items())
+            return self.subgroup(qubits, reads_signs=False).fidelity(kets.items())
+        if len(qubits) > _FEW_QUBITS:
+            return self._overlaps(qubits).fidelity(kets)
+        indices, vector = list(kets), np.array(list(kets.values()))
+        return float(np.vdot(vector, self.reduced_state(qubits)[np.ix_(indices, indices)] @ vector).real)
+
+    def _overlaps(self, qubits: Sequence[int]) -> Overlaps:
+        generators = self._generators(qubits)
+        return Overlaps(self._state, qubits, [z for x, z, _ in generators if not x], self._dense_wires(generators))
+
+    def _outcomes(self, qubits: Sequence[int]) -> FramedOutcomes:
+        for _, _, image in self._generators(qubits, outcomes_only=True):
+            self._state.settle(image[0] | image[1])
+            self._state.read(self._state.sign_of(image))
+        return FramedOutcomes(self._state, qubits)
 
     def _read_relative_signs(self, generators: list[_Generator], outcomes: list[int]) -> None:
         """Only the signs of the stabilizers that take one of these outcomes to another have a bearing on an overlap."""
@@ -179,38 +221,72 @@ class FrameEngine(Engine):
             state.read(total ^ first_signs.setdefault(outcome, total))
 
     def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
+        blocks = self._blocks(qubits)
         if not self.has_stabilizer_state(qubits):
-            return splitting.product_groups(self, qubits)
-        return [[qubits[place] for place in places] for places in self.subgroup(qubits, reads_signs=False).factors()]
+            blocks = [group for block in blocks for group in self._split(block)]
+        return splitting.in_order(blocks, qubits)
+
+    def _blocks(self, qubits: Sequence[int]) -> list[list[int]]:
+        """Groups that share no generator and no dense part, and so are independent."""
+        width = len(qubits)
+        masks = [each.x | each.z | self._dense_wires([each]) << width for each in self._generators(qubits)]
+        blocks = [block & (1 << width) - 1 for block in independent_blocks(masks)]
+        blocks += [1 << place for place in set_bits((1 << width) - 1 - sum(blocks))]
+        return [[qubits[place] for place in set_bits(block)] for block in blocks]
+
+    def _split(self, block: list[int]) -> list[list[int]]:
+        if (
+            len(block) == 1
+            or self.has_stabilizer_state(block)
+            or are_linked(self._state, block, self._generators(block))
+        ):
+            return [block]
+        return splitting.product_groups(self, block)
 
     def entangled_with(self, qubit: int) -> list[int]:
         if self.has_stabilizer_state([qubit]) and self._generators([qubit]):
             return []
-        group = next(group for group in self.product_groups(self._state.tableau.qubits) if qubit in group)
-        return [other for other in group if other != qubit]
+        block = next(block for block in self._blocks(self._state.tableau.qubits) if qubit in block)
+        return [other for group in self._split(block) if qubit in group for other in group if other != qubit]
 
     def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
-        group = self.subgroup(qubits, outcomes_only=True)
-        if 1 << group.free_bits > limit:
+        if 1 << len(qubits) - len(self._generators(qubits, outcomes_only=True)) > limit:
             raise too_many_outcomes(limit)
+        if not self.has_stabilizer_state(qubits, outcomes_only=True):
+            return self._outcomes(qubits).distribution(limit)
+        group = self.subgroup(qubits, outcomes_only=True)
+        size = (100 + len(qubits) // 7) << group.free_bits
+        self._context.require_memory(size, f"a list of 2^{group.free_bits} outcomes")
         return dict.fromkeys(group.outcomes(), 0.5**group.free_bits)
 
     def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
+        if not self.has_stabilizer_state(qubits, outcomes_only=True):
+            return self._outcomes(qubits).sample(shots, random)
         return self.subgroup(qubits, outcomes_only=True).sample(shots, random, lambda: self._context.advance(0))
 
     def amplitude(self, qubits: Sequence[int], index: int) -> complex:
-        return self.subgroup(qubits).amplitude(int(index))
+        if self.has_stabilizer_state(qubits):
+            return self.subgroup(qubits).amplitude(int(index))
+        if tuple(qubits) not in self._pure:
+            self._pure = {tuple(qubits): (self._overlaps(qubits), self._outcomes(qubits).likeliest(1)[0])}
+        overlaps, anchor = self._pure[tuple(qubits)]
+        return overlaps.amplitude(int(index), anchor)
 
     def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
+        if not self.has_stabilizer_state(qubits):
+            found = [(index, self.amplitude(qubits, index)) for index in self._outcomes(qubits).likeliest(count)]
+            return [(index, value) for index, value in found if abs(value) > IMPOSSIBLE * abs(found[0][1])]
         group = self.subgroup(qubits)
         return [(index, group.amplitude(index)) for index in sorted(islice(group.outcomes(), count))]
 
 
 def _project(state: FramedState, image: Row, outcome: int) -> float:
     """Gives the outcome's probability. The parities that this depends on are read first, so it says nothing of them."""
-    if not image[0] & ~state.active:
-        state.settle(image[0] | image[1])
-        state.read(state.sign_of(image))
+    if image[0] & ~state.active:
+        state.collapse_fair(image, outcome)
+        return 0.5
+    state.settle(image[0] | image[1])
+    state.read(state.sign_of(image))
     parity = state.measure_image(image)
     probability = state.odds(parity)[outcome]
     if probability:

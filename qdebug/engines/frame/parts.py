@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import iadd
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,39 +15,83 @@ from qdebug.language.gates.matrices import Matrix
 
 # Two halves of a state that miss being proportional by no more than this, for their size, are so up to rounding.
 _ROUNDING = 1e-14
+_WIDEST_AT_ONCE = 10
+
+
+class _Recipe(NamedTuple):
+    sources: Sequence[DensePart]
+    compute: Callable[[], Matrix]
+
+
+def _signs(size: int, mask: int) -> Matrix:
+    return np.where(np.bitwise_count(np.arange(size) & mask) & 1, -1 + 0j, 1)
 
 
 class DensePart:
     """Normalised amplitudes with an axis for each of `wires`. Never changed, so copies of a state share it.
 
     An axis that is a symbol keeps both outcomes of a measurement side by side, with their weights.
+
+    A wide part is only a recipe until its amplitudes are read. So a state that will not fit is refused before any
+    arithmetic, and a question that the frame alone answers costs none.
     """
 
-    def __init__(self, wires: Sequence[int], amplitudes: Matrix) -> None:
-        self.wires, self.amplitudes = tuple(wires), amplitudes
-        self.mask = sum(wires)
+    def __init__(self, wires: Sequence[int], amplitudes: Matrix | _Recipe) -> None:
+        self.wires, self._held = tuple(wires), amplitudes
+        self.mask, self.size = sum(wires), 1 << len(wires)
+        if isinstance(amplitudes, _Recipe) and len(wires) <= _WIDEST_AT_ONCE:
+            self._held = amplitudes.compute()
+
+    @property
+    def amplitudes(self) -> Matrix:
+        waiting = [self]
+        while isinstance(self._held, _Recipe):
+            part = waiting.pop()
+            if isinstance(part._held, _Recipe):
+                if missing := [source for source in part._held.sources if isinstance(source._held, _Recipe)]:
+                    waiting += [part, *missing]
+                else:
+                    part._held = part._held.compute()
+        return self._held
 
     @classmethod
     def product(cls, parts: Sequence[DensePart]) -> DensePart:
-        amplitudes = reduce(np.multiply.outer, (part.amplitudes for part in parts))
-        return cls([wire for part in parts for wire in part.wires], amplitudes)
+        if len(parts) == 1:
+            return parts[0]
+        one = np.ones((), dtype=np.complex128)
+        recipe = _Recipe(parts, lambda: reduce(np.multiply.outer, (part.amplitudes for part in parts), one))
+        return cls([wire for part in parts for wire in part.wires], recipe)
 
     def _signs(self, z: int) -> Matrix:
-        """The diagonal of Z^z, to be broadcast."""
-        signs = np.ones((), dtype=np.complex128)
-        for wire in reversed(self.wires):
-            signs = np.stack([signs, -signs]) if wire & z else signs[None]
-        return signs
+        """The diagonal of Z^z."""
+        return _signs(self.size, self._index_bits(z)).reshape((2,) * len(self.wires))
+
+    def _index_bits(self, wires: int) -> int:
+        return sum(1 << place for place, wire in enumerate(reversed(self.wires)) if wire & wires)
 
     def times(self, row: Row, factor: complex = 1) -> Matrix:
         """The amplitudes after an operator, of which only the bits on these wires count."""
-        x, z, turns = row
-        signed = self.amplitudes * (self._signs(z) * (factor * 1j**turns))
-        return np.flip(signed, [axis for axis, wire in enumerate(self.wires) if wire & x])
+        # As rows and columns, since numpy is slow over many short axes.
+        columns = min(self.size, 1 << _WIDEST_AT_ONCE)
+        rows, table = self.size // columns, self.amplitudes.reshape(-1, columns)
+        (high_x, low_x), (high_z, low_z) = (divmod(self._index_bits(bits), columns) for bits in row[:2])
+        table = table * (_signs(columns, low_z) * (factor * 1j ** row[2]))
+        if high_z:
+            table *= _signs(rows, high_z)[:, None]
+        if high_x:
+            table = table.take(np.arange(rows) ^ high_x, axis=0)
+        if low_x:
+            table = table.take(np.arange(columns) ^ low_x, axis=1)
+        return table.reshape((2,) * len(self.wires))
 
-    def mixed(self, first: Row, first_factor: complex, second: Row, second_factor: complex) -> DensePart:
-        """After a sum of two operators."""
-        return DensePart(self.wires, self.times(first, first_factor) + self.times(second, second_factor))
+    def mixed(self, terms: Sequence[tuple[Row, complex]], pause: Callable[[], None]) -> DensePart:
+        """After a sum of operators, each with its factor."""
+
+        def compute() -> Matrix:
+            pause()
+            return reduce(iadd, (self.times(*term) for term in terms))
+
+        return DensePart(self.wires, _Recipe([self], compute))
 
     def expectation(self, row: Row) -> complex:
         return complex(np.vdot(self.amplitudes, self.times(row)))

@@ -12,7 +12,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -53,7 +53,8 @@ class FramedState:
 
     def __init__(self, context: EngineContext, widest: int = 24, most_work: float = math.inf) -> None:
         self.context, self._widest, self._work_left = context, widest, most_work
-        self.active = self.symbols = self._weighted = 0
+        self._pause = partial(context.advance, 0)
+        self.active = self.symbols = self.weighted = 0
         self._tableau, self._is_shared = Tableau(), False
         self._part_of: dict[int, DensePart] = {}
         # For each symbol that others settle, a parity that is 0 and holds no other such symbol.
@@ -80,7 +81,7 @@ class FramedState:
     @property
     def memory(self) -> int:
         rows = len(self._tableau.rows) * (150 + self._tableau.wire_count // 4)
-        return rows + sum(part.amplitudes.nbytes for part in set(self._part_of.values()))
+        return rows + sum(16 * part.size for part in set(self._part_of.values()))
 
     def touch(self, qubits: Sequence[int]) -> None:
         if any(2 * qubit not in self._tableau.rows for qubit in qubits):
@@ -122,6 +123,12 @@ class FramedState:
         sign = self.sign_of(row)
         return sign ^ self._measure_active(hermitian(x, z & self.active)) if (x | z) & self.active else sign
 
+    def collapse_fair(self, row: Row, outcome: int) -> None:
+        """Gives an outcome to an image that flips an idle wire. It makes no symbol."""
+        x, z, turns = row
+        idle = x & ~self.active
+        self._own_tableau().exchange((0, idle & -idle, 0), (x, z, (turns + 2 * outcome) & 3))
+
     def sign_of(self, row: Row) -> int:
         """The parity that is 1 where a Hermitian image is negative."""
         return row[1] & self.symbols | is_negative(row)
@@ -138,11 +145,11 @@ class FramedState:
         elif (x | z) & self.active:
             sign = self.read(self.sign_of(row)) if reads_signs else self._weighted_form(self.sign_of(row))
             row = x, z & self.active | sign & ~1, (x & z).bit_count() + 2 * (sign & 1)
-            part = self._joined(x | row[1])
+            part = self.joined(x | row[1])
         else:
             return
         self._spend(part)
-        self._keep(part.mixed(_IDENTITY, math.cos(angle / 2), row, -1j * math.sin(angle / 2)))
+        self._keep(part.mixed([(_IDENTITY, math.cos(angle / 2)), (row, -1j * math.sin(angle / 2))], self._pause))
 
     def _weighted_form(self, parity: int) -> int:
         """The same parity without fair symbols, so that a dense part can act on each of its values."""
@@ -157,19 +164,19 @@ class FramedState:
     def _new_weighted(self) -> int:
         symbol = self._own_tableau().new_wire()
         self.symbols |= symbol
-        self._weighted |= symbol
+        self.weighted |= symbol
         return symbol
 
     def _measure_active(self, row: Row) -> int:
         """Turns the operator into Z on one wire. That wire's axis becomes the outcome, and the wire is free again."""
         x, z, _ = row
-        tableau, part = self._own_tableau(), self._joined(x | z)
+        tableau, part = self._own_tableau(), self.joined(x | z)
         wire = x & -x or z & -z
         stops = [row, (0, wire, 0)] if x else [row, (wire, 0, 0), (0, wire, 0)]
         for first, second in pairwise(stops) if row != stops[-1] else ():
             self._spend(part)
             tableau.exchange(first, second)
-            part = part.mixed(first, _HALF, second, _HALF)
+            part = part.mixed([(first, _HALF), (second, _HALF)], self._pause)
         symbol = self._new_weighted()
         tableau.control(symbol, (wire, 0, 0))
         self.active ^= wire
@@ -201,7 +208,7 @@ class FramedState:
     def parts_on(self, wires: int) -> list[DensePart]:
         return list(dict.fromkeys(self._part_of[wire] for wire in wires_in(wires)))
 
-    def _joined(self, wires: int) -> DensePart:
+    def joined(self, wires: int) -> DensePart:
         parts = self.parts_on(wires)
         width = sum(len(part.wires) for part in parts)
         if width > self._widest:
@@ -211,8 +218,8 @@ class FramedState:
         return DensePart.product(parts)
 
     def _spend(self, part: DensePart) -> None:
-        self.context.advance(0)
-        self._work_left -= part.amplitudes.size + _OVERHEAD
+        self._pause()
+        self._work_left -= part.size + _OVERHEAD
         if self._work_left < 0:
             raise BeyondEngine("beyond-engine", "too many gates are not Clifford gates for a Clifford frame")
 
@@ -230,7 +237,7 @@ class FramedState:
         return parity
 
     def _fair(self, parity: int) -> int:
-        return parity & ~self._weighted & ~1
+        return parity & ~self.weighted & ~1
 
     def _solve(self, symbol: int, equation: int) -> None:
         for other, known in self._equations.items():
@@ -277,7 +284,7 @@ class FramedState:
         fair = self._fair(equation)
         symbol = 1 << (fair or equation).bit_length() - 1
         if not fair:
-            self._keep(self._joined(equation & ~1).given(equation, equation & 1, symbol))
+            self._keep(self.joined(equation & ~1).given(equation, equation & 1, symbol))
             del self._part_of[symbol]
         self._solve(symbol, equation)
 

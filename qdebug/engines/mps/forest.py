@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from qdebug.engines.mps.chain import Chain, Tensor
+from qdebug.engines.mps.forecast import follow_bond
 from qdebug.engines.mps.fusion import Block, fuse, is_swap
 from qdebug.engines.mps.joining import Outlook, insert, join
 from qdebug.engines.mps.ledger import Ledger
@@ -20,6 +22,8 @@ _PROJECTORS = tuple(np.diag(row).reshape(1, 2, 2, 1) for row in ID)
 _WIDEST_GATHERED = 3
 _ROUNDING = 1e-15
 _ARRAY_OVERHEAD = 128
+# The first bond to reach this size is followed ahead, to see whether it will pass the limit.
+_WATCHED_BOND = 24
 
 
 class Forest:
@@ -87,9 +91,12 @@ class Forest:
 
     def apply(self, gates: Sequence[Gate]) -> None:
         outlook = Outlook(gates)
-        for step in fuse(gates, self.ledger.context.advance):
+        has_looked_ahead = False
+        for done, step in enumerate(fuse(gates, self.ledger.context.advance), 1):
             if isinstance(step, Block):
                 self._apply_block(step, outlook)
+                if not has_looked_ahead and len(step.qubits) == 2:
+                    has_looked_ahead = self._look_ahead(step, gates, done)
             elif is_swap(step):
                 self._exchange(*step.targets)
             elif (gate := self._without_known_controls(step)) is None:
@@ -98,6 +105,20 @@ class Forest:
                 self._apply_block(Block.of(gate), outlook)
             else:
                 self._apply_controlled(gate, outlook)
+
+    def _look_ahead(self, block: Block, gates: Sequence[Gate], done: int) -> bool:
+        """Whether the bond that a block has just changed is large enough to follow through the steps after `done`."""
+        chain = self.chain(block.qubits[0])
+        if chain is not self.chain(block.qubits[1]):
+            return False
+        site = min(map(chain.site, block.qubits))
+        if chain.tensors[site].shape[2] < _WATCHED_BOND:
+            return False
+        # Near an end of the chain, a bond has no room to grow.
+        room = min(self.ledger.max_bond.bit_length() + 1, (len(chain.qubits) - 2) // 2)
+        site = min(max(site, room), len(chain.qubits) - 2 - room)
+        follow_bond(chain, site, islice(fuse(gates, lambda _: None), done, None), self.ledger)
+        return True
 
     def known_bit(self, qubit: int) -> int | None:
         chain = self._chains.get(qubit)

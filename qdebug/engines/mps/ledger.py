@@ -40,10 +40,13 @@ class Ledger:
         """Comes before each decomposition."""
         self.reserve(rows * columns)
         self.work += rows * columns * min(rows, columns)
-        if self.work > self.max_work:
+        self.check_work(0)
+        self.context.advance(0)
+
+    def check_work(self, coming: int) -> None:
+        if self.work + coming > self.max_work:
             message = "the state is too entangled for a matrix product state: it takes too much work"
             raise BeyondEngine("beyond-engine", message, help=_ADVICE)
-        self.context.advance(0)
 
     def triangle(self, matrix: Matrix) -> Matrix:
         """A matrix with the same inner products between columns, and no more rows than columns."""

@@ -32,6 +32,9 @@ _WORKING_COPIES = 6
 _LARGEST_FINGERPRINT = 1 << 18
 _GROUPS_AT_ONCE = 1 << 20
 _WORTH_FUSING = 1 << 12
+_WORTH_COUNTING = 1 << 14
+# For each term. A step takes about a nanosecond.
+_STEPS_TO_PERMUTE, _STEPS_TO_BRANCH = 1, 150
 
 
 def table_size(terms: int, width: int) -> int:
@@ -78,6 +81,7 @@ class SparseEngine(SharingEngine):
             if gate.unitary.images is None and self.memory > _WORTH_FUSING:
                 gate, length = leading_permutation(gates, done)
             self._require(self.terms_after(gate), len(terms.rows))
+            self._spend(gate)
             terms.apply(gate)
             for qubit in gate.targets:
                 if terms.known_bit(qubit) == 0:
@@ -87,7 +91,13 @@ class SparseEngine(SharingEngine):
 
     def apply_unchecked(self, gate: Gate) -> None:
         """For a caller that has asked `fits`, and counts progress itself."""
+        self._spend(gate)
         self._terms_to_change().apply(gate)
+
+    def _spend(self, gate: Gate) -> None:
+        if len(self._terms) >= _WORTH_COUNTING:
+            steps = _STEPS_TO_PERMUTE if gate.unitary.images else _STEPS_TO_BRANCH
+            self._context.spend(len(self._terms) * steps)
 
     def project(self, qubit: int, outcome: int) -> None:
         terms = self._terms_to_change()

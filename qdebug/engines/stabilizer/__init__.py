@@ -1,1 +1,1 @@
-"""Stabilizer states on stim: Clifford circuits on thousands of qubits."""
+"""Clifford gates and stabilizer states."""

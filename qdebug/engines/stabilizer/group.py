@@ -137,18 +137,3 @@ class Subgroup:
             phases = np.where(np.bitwise_count(indices & z) & 1, -1, 1) * _POWERS_OF_I[turns]
             state += (phases[:, None] * state)[indices ^ x]
         return state
-
-    def factors(self) -> list[list[int]]:
-        """The finest product split: no generator in reduced echelon form spans two independent groups."""
-        masks: list[int] = []
-        covered = 0
-        for generator in self.generators:
-            support = generator.x | generator.z
-            if support & covered:
-                joined = sum(mask for mask in masks if mask & support)
-                masks = [mask for mask in masks if not mask & support]
-                support |= joined
-            masks.append(support)
-            covered |= support
-        alone = [[place] for place in range(self.width) if not covered >> place & 1]
-        return sorted([list(set_bits(mask)) for mask in masks] + alone)

@@ -44,6 +44,7 @@ class Limits:
     max_iterations: int = 100_000
     max_qubits: int = 1_000_000
     max_memory: int = field(default_factory=default_memory)
+    max_work: int = 300_000_000_000
     max_paths: int = 1024
     max_outcomes: int = 1 << 20
 
