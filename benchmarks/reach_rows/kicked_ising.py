@@ -19,7 +19,7 @@ assert abs(propagator.expectation_value() - expected) < 1e-5
 
 def heavy_hex():
     """Seven rows, joined by bridges of one qubit at every fourth column. The corners at the two ends are missing."""
-    rows = [range(0, 14), *(range(start, start + 15) for start in range(18, 95, 19)), range(113, 127)]
+    rows = [range(14), *(range(start, start + 15) for start in range(18, 95, 19)), range(113, 127)]
     edges = [(qubit, qubit + 1) for row in rows for qubit in row[:-1]]
     for number, (upper, lower) in enumerate(zip(rows, rows[1:], strict=False)):
         for bridge in range(4):
