@@ -1,6 +1,7 @@
 """One qubit's Z after five steps of the kicked Ising model on a heavy-hex lattice of 127 qubits. Both are exact."""
 
 import json
+from itertools import pairwise
 
 ANGLE, STEPS, QUBIT, EXPECTED = 0.6, 5, 62, 0.76086
 MONOPROP = """
@@ -21,7 +22,7 @@ def heavy_hex():
     """Seven rows, joined by bridges of one qubit at every fourth column. The corners at the two ends are missing."""
     rows = [range(14), *(range(start, start + 15) for start in range(18, 95, 19)), range(113, 127)]
     edges = [(qubit, qubit + 1) for row in rows for qubit in row[:-1]]
-    for number, (upper, lower) in enumerate(zip(rows, rows[1:], strict=False)):
+    for number, (upper, lower) in enumerate(pairwise(rows)):
         for bridge in range(4):
             column = 4 * bridge + 2 * (number % 2)
             below = column - 1 if lower is rows[-1] else column
