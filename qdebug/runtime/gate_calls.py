@@ -53,6 +53,10 @@ _PLAIN = _Modifiers()
 def apply_gate(run: Execution, statement: s.GateCall) -> None:
     reader, cursor = run.reader, run._stack[-1]
     parameters = tuple([reader.real(argument) for argument in statement.arguments]) if statement.arguments else ()
+    if not statement.modifiers and not cursor.frame.modified and (gate := _plain_gate(run, statement, parameters)):
+        run.apply(gate)
+        cursor.advance()
+        return
     modifiers = _evaluate_modifiers(run, statement) if statement.modifiers else _PLAIN
     rounds = _broadcast(run, statement)
     if cursor.frame.inverted:
@@ -73,6 +77,20 @@ def apply_gate(run: Execution, statement: s.GateCall) -> None:
     for qubits in rounds:
         _emit(run, spec.gate(parameters, qubits[added:]), qubits, modifiers)
     cursor.advance()
+
+
+def _plain_gate(run: Execution, statement: s.GateCall, parameters: tuple[float, ...]) -> Gate | None:
+    """A short cut for most statements: a built-in gate, rightly called on single qubits. None for all others."""
+    program, operands = run.program, statement.operands
+    spec = None if statement.name in program.gates else program.built_in_gate(statement.name, len(parameters))
+    if spec is None or len(parameters) != len(spec.parameters) or len(operands) != spec.controls + spec.targets:
+        return None
+    qubits: tuple[int, ...] = ()
+    for operand in operands:
+        if (qubit := run.plain_qubit(operand)) is None or qubit in qubits:
+            return None
+        qubits += (qubit,)
+    return spec.gate(parameters, qubits)
 
 
 def undone(body: s.Body) -> s.Body:

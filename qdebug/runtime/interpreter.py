@@ -311,16 +311,20 @@ class Execution:
     # What follows is for the modules that run statements.
 
     def qubit_numbers(self, operand: e.Reference) -> Sequence[int]:
-        """Most operands are `q[3]` or a gate's own qubit, so those take a short cut."""
+        qubit = self.plain_qubit(operand)
+        return self.reader.qubits(operand).indices if qubit is None else (qubit,)
+
+    def plain_qubit(self, operand: e.Reference) -> int | None:
+        """Most operands are `q[3]` or a gate's own qubit, which need no evaluation. None for all others."""
         variable, subscripts = self._stack[-1].variables.get(operand.name), operand.subscripts
         if variable is not None and variable.writer is None and type(value := variable.value) is Qubits:
             if not subscripts:
-                return value.indices
+                return value.indices[0] if len(value.indices) == 1 else None
             if len(subscripts) == 1 == len(subscripts[0]) and type(entry := subscripts[0][0]) is e.Literal:
                 index = entry.value
                 if type(index) is int and 0 <= index < len(value.indices):
-                    return (value.indices[index],)
-        return self.reader.qubits(operand).indices
+                    return value.indices[index]
+        return None
 
     def define(self, name: str, variable: Variable) -> None:
         """Ends a declaration."""

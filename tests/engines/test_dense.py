@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from qiskit.quantum_info import random_unitary
 
-from qdebug.engines.dense import sweep
+from qdebug.engines.dense import pairs, sweep
 from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.gate import Gate, Unitary
@@ -27,9 +27,20 @@ def assert_same_state(engine, reference):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("width", [5, 12])
+def test_a_long_batch_on_a_short_vector_agrees_with_qiskit(family, width):
+    random = np.random.default_rng(width)
+    reference = ReferenceState(list(range(width)))
+    gates = scrambled(reference.qubits, 1, random) + random_gates(family, reference.qubits, 150, random)
+    reference.apply(gates)
+    assert_same_state(after(gates), reference)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize(("width", "chunk"), [(12, 14), (13, 8), (12, 5), (17, 14)])
 def test_fused_gates_agree_with_qiskit(family, width, chunk, monkeypatch):
     monkeypatch.setattr(sweep, "CHUNK_SLOTS", chunk)
+    monkeypatch.setattr(pairs, "WIDEST", 0)
     random = np.random.default_rng([width, chunk])
     reference = ReferenceState(list(range(width)))
     gates = scrambled(reference.qubits, 1, random) + random_gates(family, reference.qubits, 90, random)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from qdebug.engines import patterns
-from qdebug.engines.dense import vector
+from qdebug.engines.dense import pairs, vector
 from qdebug.engines.dense.factoring import DensePurification, Factoring
 from qdebug.engines.dense.steps import apply_gate, steps_of
 from qdebug.engines.dense.sweep import run_steps
@@ -24,6 +24,7 @@ from qdebug.language.gates.paulis import PauliString, expectations
 
 # Up to this width a gate costs less than planning its fusion.
 _UNFUSED_WIDTH = 11
+_FEW_GATES = 32
 _GATES_AT_ONCE = 20_000
 _FINGERPRINT_WIDTH = 14
 
@@ -70,7 +71,10 @@ class DenseEngine(SharingEngine):
         self._prepare_to_change([qubit for gate in gates for qubit in gate.controls + gate.targets])
         for start in range(0, len(gates), _GATES_AT_ONCE):
             batch = gates[start : start + _GATES_AT_ONCE]
-            if len(self._places) <= _UNFUSED_WIDTH:
+            if 2 <= len(self._places) <= pairs.WIDEST and len(batch) >= _FEW_GATES:
+                self._set(self._amplitudes, pairs.run_in_pairs(self._amplitudes, batch, list(self._places)))
+                self._context.advance(len(batch))
+            elif len(self._places) <= _UNFUSED_WIDTH:
                 for gate in batch:
                     apply_gate(self._amplitudes, gate, self._places)
                 self._context.advance(len(batch))

@@ -31,8 +31,8 @@ class Unitary:
         standard: bool = False,
     ) -> None:
         self.matrix = np.array(matrix, dtype=np.complex128, order="C")
-        self.matrix[np.abs(self.matrix) < _ROUNDING] = 0
-        self.matrix.flags.writeable = False
+        self.matrix[abs(self.matrix) < _ROUNDING] = 0
+        self.matrix.setflags(write=False)
         self.name, self.parameters, self.powers, self.standard = name, parameters, powers, standard
 
     def __repr__(self) -> str:

@@ -76,6 +76,8 @@ class Evaluator(ABC):
 
     def real(self, node: e.Expression) -> float:
         """A finite real number, such as a gate's parameter."""
+        if type(node) is e.Literal and type(node.value) is float and math.isfinite(node.value):
+            return node.value
         try:
             number = as_real(self.evaluate(node))
         except FAILURES as error:
