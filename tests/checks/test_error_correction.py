@@ -37,6 +37,7 @@ assert-eq q {{ {start} }}
         "if (differ(c[0], c[1]) && k > 0) x q; switch (int(c[0])) { case 1 { y q; } default { } }",
         "int count = 0; for bit b in c { if (b) count += 1; } if (count % 2 == 1) x q; if (c[0]) { x q; z q; }",
         "array[bit[2], 1] kept; kept[0] = c; if (kept[0][1]) x q; if (kept[0][0]) rz(pi) q;",
+        "bit[2] f; int j = 1; if (c[0]) { f[0] ^= 1; f[j] ^= 1; } if (c[j]) { x q; m ^= 1; } if (f[1]) z q;",
         "pow(int(c[1])) @ x q; rz(pi * int(c[0])) q;",
     ],
 )

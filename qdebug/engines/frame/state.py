@@ -118,6 +118,8 @@ class FramedState:
             tableau = self._own_tableau()
             symbol = tableau.new_wire()
             self.symbols |= symbol
+            # Z on a wire that is |0> does nothing, and leaving it out keeps the rows sparse.
+            z &= x | self.active | self.symbols
             tableau.exchange((0, idle & -idle, 0), (x, z | symbol, turns))
             return symbol
         sign = self.sign_of(row)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -173,14 +173,14 @@ def _gates_where(run: SymbolicExecution, statement: s.Statement, records: Record
 def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body], reads_records: bool = False) -> bool:
     """Runs the block for each value of an XOR under that value, if that needs no fork. Else it changes nothing.
 
-    The blocks may apply Paulis, and may each assign to one and the same target.
+    The blocks may apply Paulis, and change variables by constants.
     """
     assignments = [[each for each in block if type(each) is s.Assignment] for block in blocks]
     others = [(when, each) for when, block in enumerate(blocks) for each in block if type(each) is not s.Assignment]
     if run._diverted is not None or any(isinstance(each, s.Named) or not run.is_unitary(each) for _, each in others):
         return False
     try:
-        written = _guarded_assignment(run, records, assignments, [each for _, each in others])
+        written = _guarded_assignments(run, records, assignments, [each for _, each in others])
         if written is None:
             return False
         known = records if reads_records else None
@@ -199,39 +199,45 @@ def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body]
     return True
 
 
-def _guarded_assignment(
+def _guarded_assignments(
     run: SymbolicExecution, records: Records, assignments: list[list[s.Assignment]], others: list[s.Statement]
 ) -> list[tuple[e.Reference, Any]] | None:
-    """The target, if there is one, with its value after either block. None if that has no symbolic form."""
+    """Each target with its value after either block. None if one has no symbolic form, or if their order matters."""
     reader, statements = run.reader, [each for own in assignments for each in own]
-    if not statements:
-        return []
-    target = statements[0].target
-    if any(len(own) > 1 for own in assignments) or any(
-        each.target.span.text != target.span.text for each in statements
-    ):
+    by_target = [{each.target.span.text: each for each in own} for own in assignments]
+    targets = {each.target.span.text: each.target for each in statements}
+    if sum(map(len, by_target)) < len(statements):
         return None
-    if not all(run.is_unitary(s.ExpressionStatement(target.span, each)) for each in _parts(statements)):
-        return None
-    # Gates must not see the target, under any name, as they run before it is written.
-    nodes = [node for each in (*others, *_parts(statements)) for node in all_nodes(each)]
-    read = [node for each in others for node in all_nodes(each) if type(node) is e.Reference]
-    if any(type(node) is e.Call and node.name in run.program.subroutines for node in nodes):
-        return None
-    if any(not reader.variable(node).constant for node in read if reader.locate(node.name) is not None):
-        return None
-    old = reader.symbolic(target)
-    if not has_bits(base_of(old)):
-        return None
-    is_whole_number = not target.subscripts and type(base_of(old)) is int
-    kind = reader.variable(target).type if is_whole_number else type_of(base_of(old))
-    if_zero, if_one = (reader.cast(_assigned_value(reader, own[0]), kind) if own else old for own in assignments)
-    value = either(records, if_zero, if_one)
-    return None if value is None else [(target, value)]
+    for statement in (*statements, *others) if statements else ():
+        nodes = list(all_nodes(statement))
+        if any(type(n) is e.Measure or (type(n) is e.Call and n.name not in FUNCTIONS) for n in nodes):
+            return None
+        own = statement.target.span.text if type(statement) is s.Assignment else None
+        written = {place for text, each in targets.items() if text != own for place in _storage(reader, each)}
+        if written and any(not written.isdisjoint(_storage(reader, n)) for n in nodes if type(n) is e.Reference):
+            return None
+    found = []
+    for text, target in targets.items():
+        old = reader.symbolic(target)
+        if not has_bits(base_of(old)):
+            return None
+        declared = reader.variable(target).type
+        kind = (declared.element or declared) if type(base_of(old)) is int else type_of(base_of(old))
+        if_zero, if_one = (reader.cast(_assigned_value(reader, b[text]), kind) if text in b else old for b in by_target)
+        if (value := either(records, if_zero, if_one)) is None:
+            return None
+        found.append((target, value))
+    return found
 
 
-def _parts(assignments: list[s.Assignment]) -> list[e.Expression]:
-    return [part for each in assignments for part in (each.target, each.value)]
+def _storage(reader: SymbolicReader, reference: e.Reference) -> Sequence[Hashable]:
+    """What a name refers to, so that two which may overlap share an item."""
+    if reader.locate(reference.name) is None:
+        return ()
+    variable = reader.variable(reference)
+    if variable.type.kind == "bit":
+        return reader.bit_places(reference)[0]
+    return [variable.origin[:2] if variable.origin else (reader.locate(reference.name), reference.name)]
 
 
 def _apply_guarded(
