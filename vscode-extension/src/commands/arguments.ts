@@ -32,3 +32,16 @@ export function forEditor(text: string): string {
 function literal(value: unknown): string {
   return Array.isArray(value) ? `{${value.map(literal).join(", ")}}` : String(value);
 }
+
+export interface OfferedCircuit {
+  name: string;
+  description: string;
+}
+
+/** The choices in a command's error that `file` makes several circuits. */
+export function offeredCircuits(output: string, file: string): OfferedCircuit[] {
+  const message = output.split("\n").find((line) => line.includes("[ambiguous-circuit]")) ?? "";
+  return [...message.matchAll(/`([^`]+):([^`:]+)`(?: \(([^`]*)\))?/g)]
+    .filter(([, named]) => named === file)
+    .map(([, , name = "", description = ""]) => ({ name, description }));
+}

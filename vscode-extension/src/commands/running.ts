@@ -1,11 +1,13 @@
 // Run, check and compare.
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { chooseCircuit } from "../debugging/choosing";
 import { debugProgram } from "../debugging/launching";
 import { commandFolder, runSettings } from "../programs";
-import { flagsFor } from "./arguments";
+import { flagsFor, offeredCircuits } from "./arguments";
 import type { Terminals } from "./terminal";
 
+const KEPT_OUTPUT = 1 << 14;
 const LANES = {
   qiskit: "Qiskit's gates and simulator",
   "qiskit:qasm": "Qiskit's OpenQASM importer",
@@ -27,7 +29,15 @@ export async function runCommand(
     // A name that starts with a dash would be a flag.
     return /^(-|\.\.)/.test(relative) ? each.fsPath : relative;
   });
-  await terminals.run(file, [...command, ...flagsFor(await runSettings(file)), ...files]);
+  const start = [...command, ...flagsFor(await runSettings(file))];
+  let ending = "";
+  await terminals.run(file, [...start, ...files], (text) => (ending = (ending + text).slice(-KEPT_OUTPUT)));
+  for (const [index, name] of files.entries()) {
+    const circuits = offeredCircuits(ending, name);
+    const chosen = circuits.length ? await chooseCircuit(circuits) : undefined;
+    if (chosen)
+      await terminals.run(file, [...start, ...files.map((each, k) => (k === index ? `${each}:${chosen}` : each))]);
+  }
 }
 
 export async function compareSdks(terminals: Terminals, file: vscode.Uri): Promise<void> {

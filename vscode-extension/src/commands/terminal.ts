@@ -14,8 +14,8 @@ export class Terminals implements vscode.Disposable {
 
   constructor(private readonly finder: Finder) {}
 
-  /** Gives the exit code, or null if the command was stopped or did not start. */
-  async run(about: vscode.Uri, args: string[]): Promise<number | null> {
+  /** Gives the exit code, or null if the command was stopped or did not start. `listen` is given what it prints. */
+  async run(about: vscode.Uri, args: string[], listen?: (text: string) => void): Promise<number | null> {
     const installation = await this.finder.find(about);
     if (!installation) return null;
     const stopping = new AbortController();
@@ -23,7 +23,10 @@ export class Terminals implements vscode.Disposable {
     this.finished?.dispose();
     this.running.add(stopping);
     write(dim(`qdebug ${args.join(" ")}`) + "\n\n");
-    const onOutput = (text: string) => write(forEditor(text));
+    const onOutput = (text: string) => {
+      listen?.(text);
+      write(forEditor(text));
+    };
     const options = { cwd: commandFolder(about), signal: stopping.signal, env: { FORCE_COLOR: "1" }, onOutput };
     const { code, stderr } = await run(commandFor(installation, "qdebug", args), options);
     write(`\n${dim(code === null ? `Stopped. ${stderr}` : `Exit code ${code}`)}\n`);

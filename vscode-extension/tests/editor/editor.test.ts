@@ -7,6 +7,7 @@ import { editing } from "./editing";
 import { lifeCycle } from "./lifeCycle";
 import { panel } from "./panel";
 import { python } from "./python";
+import { scripts } from "./scripts";
 import type { ServerOptions } from "./server";
 import { addOwnPython, trust } from "./trust";
 import { Workbench, type Scenarios } from "./workbench";
@@ -34,6 +35,6 @@ function suite(title: string, scenarios: Scenarios, options?: ServerOptions): vo
 }
 
 describe("the state panel alone", drawing);
-suite("in a real VS Code", { ...editing, ...debugging, ...panel, ...lifeCycle, ...commands });
+suite("in a real VS Code", { ...editing, ...debugging, ...panel, ...lifeCycle, ...commands, ...scripts });
 suite("with the Python extension", python, { withPython: true });
 suite("in Restricted Mode", trust, { untrusted: true, prepare: addOwnPython });
