@@ -32,7 +32,9 @@ class Remainder:
         self._bodies: dict[str, list[_Node]] = defaultdict(list)
         self._asserting = {name: name for name in qdebug.__all__ if name.startswith(("assert_", "verify"))}
         self._passed: list[_Node] = []
-        self._started = {*sources, *(place.source for place in self._stack)}
+        # A library that is installed from its clone also counts as the user's, and may have thousands of files.
+        near = (each for each in sources if not each.path or each.path.is_relative_to(folder) or "qdebug" in each.text)
+        self._started = {*near, *(place.source for place in self._stack)}
         for source in (*self._started, *unread):
             self._read(source)
         self._unread = unread
