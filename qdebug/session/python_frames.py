@@ -71,7 +71,8 @@ def shared_levels(one: Sequence[Level], other: Sequence[Level]) -> int:
 
 
 def call_text(place: PythonPlace) -> str:
-    values = ", ".join(f"{name}={_text(value)}" for name, value in place.variables)
+    """Without the variables of which only the type is known."""
+    values = ", ".join(f"{name}={_text(value)}" for name, value in place.variables if not str(value).startswith("<"))
     return f"{place.function}({values})" if values or place.function != "<module>" else place.function
 
 

@@ -67,7 +67,7 @@ class Inventory:
 
     def numbered(self, number: str) -> ScriptCircuit | None:
         entry = next((entry for entry, name in self._names.items() if name == number), None)
-        return entry and replace(self._circuit(entry), is_judged=True)
+        return replace(self._circuit(entry), is_judged=True) if entry else None
 
     def missed(self) -> list[LostAssertion]:
         """The assertions that were made and that no circuit to judge holds."""
@@ -85,12 +85,16 @@ class Inventory:
                 found.append(replace(made.marker.lost(reason), span=made.place))
         return list(dict.fromkeys(found))
 
+    def assertions(self) -> list[MadeAssertion]:
+        return list(self._ledger.assertions.values())
+
     def varying(self) -> list[MadeAssertion]:
-        """The assertions in the latest run, if that had values for parameters."""
-        run = self._ledger.runs[-1] if self._ledger.runs else None
-        if run and (run.inputs or any(use.kind == "bound" for each in run.lineage for use in each.uses)):
-            return [made for key, made in self._ledger.assertions.items() if run in self._forwards.get(key, ())]
-        return []
+        """The assertions in circuits that have parameters, or had them before they were bound."""
+
+        def varies(entry: Entry) -> bool:
+            return self._has_inputs(entry) or any(use.kind == "bound" for each in entry.lineage for use in each.uses)
+
+        return [made for key, made in self._ledger.assertions.items() if any(map(varies, self._ends[key]))]
 
     def _find_assertions(self) -> None:
         known: dict[int, set[Any]] = {}

@@ -16,15 +16,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib._bootstrap_external import SourceLoader
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from qdebug.language.program.assertion_forms import ASSERTIONS
-from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError, did_you_mean
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.extras import install_command
@@ -244,30 +242,22 @@ class _Script:
             if not (inventory.choices or run.results or run.missed or run.stop or run.error):
                 run.error = run.no_circuit()
         if run.stop:
-            run.missed += self._unmade(inventory)
+            self._account_for_the_rest(run, inventory)
 
-    def _unmade(self, inventory: Inventory) -> Iterator[LostAssertion]:
+    def _account_for_the_rest(self, run: ScriptRun, inventory: Inventory) -> None:
         from qdebug.sdks.loading.unfinished import Remainder
 
         def sources(filenames: list[str]) -> list[Source]:
             return [source for name in filenames if (source := python_source(name))]
 
         place = calling_place()
-        stack = list(place.stack) if place else []
+        stack: list[Span] = list(place.stack) if place else []
         if threading.current_thread() is not threading.main_thread():
             stack += _main_thread_stack()
         started = [name for name in [*self._job.parts, *_module_files().values()] if name not in self._unread]
         own = sources([name for name in started if is_users(name)])
         rest = Remainder(stack, own, sources(self._unread), self._job.path.resolve().parent)
-        for span, function in rest.assertions().items():
-            name = function.replace("_", "-")
-            reason = "the script was stopped at a job, and might have made it afterwards"
-            yield LostAssertion(name if name in ASSERTIONS else "assert-eq", reason, span=span)
-        if rest.is_in_loop:
-            reason = "the script was stopped at a job in a loop, before it ran the circuit with other values"
-            yield from (
-                replace(made.marker.lost(reason), span=made.place) for made in inventory.varying() if made.place
-            )
+        rest.leave_undecided(run, inventory)
 
     def _finish(self, is_early: bool) -> None:
         """Does what Python does at exit: files that the script left open are written."""

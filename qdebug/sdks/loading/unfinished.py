@@ -1,4 +1,4 @@
-"""Which assertions a script that was stopped might still have made.
+"""Which assertions a script that was stopped might still have made or used.
 
 It goes by names alone, and errs towards finding too many: a function counts if what is left to run names it, or if it
 is passed around anywhere.
@@ -11,15 +11,21 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-import qdebug
+from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.text import Source, Span
+from qdebug.sdks.loading.circuits import ScriptRun
+from qdebug.sdks.loading.judging import Inventory
 from qdebug.sdks.reading.magics import without_magics
 from qdebug.sdks.reading.places import offset_in, python_source
 
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 _LOOPS = ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+_BUILDING = {"compose", "tensor", "to_gate", "to_instruction", "to_op", "CircuitOperation"}
+_RUNNING = {"assign_parameters", "resolve_parameters", "run", "run_sweep", "run_batch", "sample", "simulate"}
 _Node = tuple[Source, ast.AST]
 
 
@@ -30,7 +36,8 @@ class Remainder:
         self._folder, self._stack = folder, list(stack)
         self._trees: dict[Source, ast.Module] = {}
         self._bodies: dict[str, list[_Node]] = defaultdict(list)
-        self._asserting = {name: name for name in qdebug.__all__ if name.startswith(("assert_", "verify"))}
+        # What the script calls qdebug and its functions, with their own names.
+        self._ours = {"qdebug": "qdebug"}
         self._passed: list[_Node] = []
         # A library that is installed from its clone also counts as the user's, and may have thousands of files.
         near = (each for each in sources if not each.path or each.path.is_relative_to(folder) or "qdebug" in each.text)
@@ -39,29 +46,52 @@ class Remainder:
             self._read(source)
         self._unread = unread
 
-    @property
-    def is_in_loop(self) -> bool:
+    def leave_undecided(self, run: ScriptRun, inventory: Inventory) -> None:
+        """Adds to the run's missed assertions all whose verdict could depend on the rest."""
+        reached = list(self._reached())
+        calls = {_span(source, node): name for source, node in reached if (name := self._assertion_named(node))}
+        for span in sorted(calls, key=lambda each: (each.source.name, each.start)):
+            keyword = calls[span].replace("_", "-")
+            reason = "the script was stopped at a job, and might have made it afterwards"
+            run.missed.append(LostAssertion(keyword if keyword in ASSERTIONS else "assert-that", reason, span=span))
+        names = {_name(node) for _, node in reached}
+        uncertain = []
+        if names & _BUILDING and not run.is_selected:
+            # What was not run may be a building block, and would be wrong to judge alone.
+            run.circuits = [circuit for circuit in run.circuits if circuit.run or not circuit.is_judged]
+            uncertain = inventory.assertions()
+        elif self._is_in_loop() or names & _RUNNING:
+            uncertain = inventory.varying()
+        reason = "the script was stopped at a job, and might have used it in another circuit or with other values"
+        lost = (replace(made.marker.lost(reason), span=made.place) for made in uncertain if made.place)
+        run.missed += dict.fromkeys(lost)
+
+    def _is_in_loop(self) -> bool:
         """Also true in a function that is passed around, as a cost function is to an optimiser."""
         passed = {_name(node) for _, node in self._passed}
         around = [node for place in self._stack for node in self._around(place)]
-        return any(
-            isinstance(node, (*_LOOPS, ast.Lambda)) or getattr(node, "name", None) in passed - {None} for node in around
-        )
+        functions = {node.name for node in around if isinstance(node, _FUNCTIONS)}
+        return bool(functions & passed) or any(isinstance(node, (*_LOOPS, ast.Lambda)) for node in around)
 
-    def assertions(self) -> dict[Span, str]:
-        """Each call's place, with the function's name."""
+    def _reached(self) -> Iterator[_Node]:
         waiting = [*self._passed, *(pair for place in self._stack for pair in self._after(place))]
         waiting += [(source, node) for source in self._unread for node in _own_nodes(self._trees[source])]
-        found, followed = {}, set[str]()
+        followed: set[str] = set()
         while waiting:
             source, node = waiting.pop()
-            for name in _names(node):
-                if name in self._asserting and isinstance(node, (ast.Name, ast.Attribute)):
-                    found[_span(source, node)] = self._asserting[name]
-                elif name not in followed:
-                    followed.add(name)
-                    waiting += [(home, each) for home, body in self._bodies[name] for each in _own_nodes(body)]
-        return dict(sorted(found.items(), key=lambda pair: (pair[0].source.name, pair[0].start)))
+            yield source, node
+            for name in set(_names(node)) - followed:
+                followed.add(name)
+                waiting += [(home, each) for home, body in self._bodies[name] for each in _own_nodes(body)]
+
+    def _assertion_named(self, node: ast.AST) -> str | None:
+        """The function of qdebug's that a node names, if that makes an assertion."""
+        name = None
+        if isinstance(node, ast.Attribute) and self._ours.get(_name(node.value) or "") == "qdebug":
+            name = node.attr
+        elif isinstance(node, ast.Name) and hasattr(node, "lineno"):
+            name = self._ours.get(node.id, node.id if "*" in self._ours else None)
+        return name if name and name.startswith(("assert_", "verify")) else None
 
     def _read(self, source: Source) -> None:
         if source in self._trees:
@@ -85,8 +115,8 @@ class Remainder:
 
     def _read_import(self, source: Source, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
-            if alias.asname and alias.name in self._asserting:
-                self._asserting[alias.asname] = alias.name
+            if (getattr(node, "module", None) or alias.name).partition(".")[0] == "qdebug":
+                self._ours[alias.asname or alias.name] = alias.name
             elif alias.asname:
                 self._bodies[alias.asname].append((source, ast.Expr(ast.Name(alias.name))))
         for name in _names(node):

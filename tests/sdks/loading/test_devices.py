@@ -121,6 +121,11 @@ print("went on")
             "qdebug.assert_sup(c, 0)\nfor t in 1, 0:\n    Sampler().run([(c, [t])])",
             ["qdebug.assert_sup(c, 0)"],
         ),
+        (
+            "part = QuantumCircuit(1); qdebug.assert_eq(part, 0, '1')\nBackend().run(qc)\nflipped.compose(part)",
+            ["qdebug.assert_sup(qc, 0)", "qdebug.assert_eq(part, 0, '1')"],
+        ),
+        ("import numpy\nBackend().run(qc)\nnumpy.testing.assert_allclose(1, 1)", []),
     ],
 )
 def test_what_would_be_asserted_after_the_stop_is_undecided(run_text, text, unmade):
