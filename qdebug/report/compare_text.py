@@ -105,8 +105,6 @@ def _parting(result: Comparison, found: Divergence, headline: str | None) -> str
             places = f"{'lines' if len(lines) > 1 else 'line'} {listed(lines, ' or ')}"
             notes.append(f"in {lane.name}, an edit at {places} would do as well")
     notes += _outcomes(found) + _failing_values(result)
-    if found.order:
-        notes.append("help: --any-layout accepts that")
     headline = headline or f"{first.name} and {second.name} do not do the same"
     message = render_message("error", "diverged", headline, next(iter(marks), None), marks[1:], notes, _context(first))
     return "\n\n".join(

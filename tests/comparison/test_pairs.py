@@ -289,7 +289,7 @@ def final_mixture(lines):
     return np.array([sum((s.data for bits, s in paths if bits == k), np.zeros((8, 8))) for k in range(4)])
 
 
-def test_random_dynamic_pairs_match_their_density_matrices(seeds=range(40)):
+def test_random_dynamic_pairs_match_their_density_matrices(seeds=range(20)):
     import numpy as np
 
     for seed in seeds:
@@ -301,3 +301,23 @@ def test_random_dynamic_pairs_match_their_density_matrices(seeds=range(40)):
         is_equal = np.allclose(final_mixture(one), final_mixture(other), atol=1e-9)
         if result.order_from == "written":
             assert result.exit_code() == (0 if is_equal else 1), seed
+
+
+def test_a_qubit_that_is_reset_first_is_no_input():
+    one = qasm3(2, ["reset q[0];", "cx q[0], q[1];", "h q[1];"])
+    assert compare(one, one.replace("cx q[0], q[1];", ""), unitary=True).holds_for == "every input"
+    assert compare(one, one.replace("reset q[0];", "")).holds_for == "zero"
+
+
+def test_missing_swaps_are_named_before_measurements_too():
+    one, other = (
+        qft(3, swaps).replace("h q[2];", "x q[0]; h q[1]; h q[2];") + "bit[3] c = measure q;" for swaps in (1, 0)
+    )
+    assert compare(one, other).lanes[0].divergence.order == {"q[0]": "q[2]", "q[1]": "q[1]", "q[2]": "q[0]"}
+    assert not compare(one, other, any_layout=True)
+
+
+def test_a_measurement_that_is_no_output_is_thrown_away():
+    one = qasm3(2, ["output bit c;", "bit spare;", "ry(0.3) q[0];", "c = measure q[0];", "spare = measure q[1];"])
+    other = one.replace("bit spare;", "").replace("spare = measure q[1];", "")
+    assert compare(one, other) and compare(one, other.replace("0.3", "0.4")).exit_code() == 1

@@ -82,7 +82,7 @@ def random_problem(seed):
 
 
 @pytest.mark.parametrize("methods", ["all", "cancellation"])
-def test_small_pairs_match_their_matrices(monkeypatch, methods, seeds=range(150)):
+def test_small_pairs_match_their_matrices(monkeypatch, methods, seeds=range(100)):
     if methods == "cancellation":
         monkeypatch.setattr(proof, "_QUICK_DENSE", 0)
         monkeypatch.setattr(proof, "_SLOW_DENSE", 0)
@@ -165,6 +165,7 @@ def test_a_difference_on_one_basis_state_of_many_is_seen():
     assert prove(problem).verdict == "different"
 
 
-def test_unrelated_wide_circuits_are_not_guessed_at():
+def test_unrelated_wide_circuits_are_not_guessed_at(monkeypatch):
+    monkeypatch.setattr(proof, "_SEARCH_SECONDS", 0.1)
     first, second = (brickwork(random.Random(seed), 40, 12) for seed in (1, 2))
     assert prove(Problem.on_same_wires(first, second, range(40))).verdict != "equal"

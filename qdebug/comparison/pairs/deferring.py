@@ -22,13 +22,22 @@ from qdebug.runtime.circuit import Apply, Bit, Branch, Condition, Instruction, M
 
 @dataclass(frozen=True)
 class Deferred:
-    """`origins` has, for each program, the instruction behind each gate. `final` are its measurements at the end."""
+    """`origins` has, for each program, the instruction behind each gate. `final` are its measurements at the end.
+
+    `reset_first` are the qubits that it resets before any use, each with whether it does so on every path.
+    """
 
     gates: tuple[list[Gate], list[Gate]]
     origins: tuple[list[Instruction], list[Instruction]]
     final: list[tuple[Measure, Measure]]
     records: frozenset[int]
     discarded: frozenset[int]
+    reset_first: tuple[dict[int, bool], dict[int, bool]]
+
+    def resets_alike(self, order: Order) -> bool:
+        """If not, the programs can be the same only where those qubits are |0> anyway."""
+        ours, theirs = self.reset_first
+        return all(ours.get(one) == theirs.get(other) in (None, True) for one, other in order.initial.items())
 
     def problem(self, order: Order) -> Problem:
         """A first program that is routed too gets swaps that bring its results back to where they began."""
@@ -38,7 +47,9 @@ class Deferred:
         same = {wire: wire for wire in self.records}
         final = {moves.get(qubit, qubit): other for qubit, other in order.final.items()} | same
         measured = self.records.union(moves.get(one.qubit, one.qubit) for one, _ in self.final)
-        return Problem(first, self.gates[1], {**order.initial, **same}, final, self.records, measured, self.discarded)
+        ours, theirs = self.reset_first
+        clean = self.records.union(one for one, other in order.initial.items() if one in ours or other in theirs)
+        return Problem(first, self.gates[1], {**order.initial, **same}, final, clean, measured, self.discarded)
 
 
 def deferred(flats: Sequence[FlatProgram], matching: Matching, ignores_final: bool) -> Deferred:
@@ -64,7 +75,8 @@ def deferred(flats: Sequence[FlatProgram], matching: Matching, ignores_final: bo
     first, second = writers
     discarded = frozenset(wire for key, wire in wires.by_key.items() if key[0] != "result")
     records = frozenset(wires.by_key.values())
-    return Deferred((first.gates, second.gates), (first.origins, second.origins), final, records, discarded)
+    gates, origins = (first.gates, second.gates), (first.origins, second.origins)
+    return Deferred(gates, origins, final, records, discarded, (first.reset_first, second.reset_first))
 
 
 def _last_and_unread(flat: FlatProgram) -> set[int]:
@@ -95,6 +107,7 @@ class _Writer:
     def __init__(self, records: _Records, skipped: set[int], results: Mapping[int, int]) -> None:
         self.gates: list[Gate] = []
         self.origins: list[Instruction] = []
+        self.reset_first: dict[int, bool] = {}
         self._records, self._skipped, self._results = records, skipped, results
         self._wires: dict[Bit, int] = {}
         self._constants: dict[Bit, int] = {}
@@ -125,6 +138,8 @@ class _Writer:
                     standard_gate("swap", each.qubit, self._fresh("reset", self._latest[each.qubit])), each, controls
                 )
                 self._latest[each.qubit] = None
+            elif isinstance(each, Reset):
+                self.reset_first[each.qubit] = self.reset_first.get(each.qubit, False) or not controls
             elif isinstance(each, Store):
                 self._wires.pop(each.bit, None)
                 self._constants[each.bit] = each.value

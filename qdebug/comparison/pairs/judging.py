@@ -30,6 +30,7 @@ from qdebug.runtime.explorer import NEGLIGIBLE
 NARROW = 12
 _TRIED_ORDERS = 120
 _WIDEST_PLAIN_GATE = 3
+_BORROWING = "a transpiler may borrow qubits that are still |0>; in Qiskit, qubits_initially_zero=False stops that"
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Judge:
         order = self._order
         if found := self._differing_constants() or self._missing_measurement():
             return found
-        if any(order.final.get(one) != other for one, other in self._measured.items()):
+        if not self._fits_bits(order):
             if not self._rules.any_layout:
                 return self._measuring_elsewhere()
             order = replace(order, final=completed(self._measured, order.final), source="bits")
@@ -99,46 +100,52 @@ class Judge:
             return found
         return self._with_other_order(found)
 
+    def _fits_bits(self, order: Order) -> bool:
+        return all(order.final.get(one) == other for one, other in self._measured.items())
+
     def _in_order(self, order: Order) -> Ruling:
         """Every input is tried first, since that is the cheaper proof as well as the stronger claim."""
-        every = self._proved(order, "every input") if self._deferred else None
-        if every and every.verdict != "equal" and order.source == "bits":
-            # The bits say where qubits end. They began there too, or else as written.
-            written = self._proved(replace(order, initial=written_order(*self.sides)), "every input")
-            every = written if written.verdict == "equal" else every
-        if every and every.verdict == "equal":
+        if self._deferred is None:
+            return self._from_zero(order, None)
+        every = self._on_every_input(order)
+        if every.verdict == "equal":
             return self._with_phases_from_zero(every)
-        if every and self._rules.unitary:
+        if self._rules.unitary:
             return every
-        is_compiled = order.source == "layout" and (self._rules.keeps_operator or not self.sides[0].program.layout)
-        differs = every is not None and every.verdict == "different"
-        if every and order.source == "bits" and self._deferred and not self._deferred.records:
+        differs = every.verdict == "different"
+        if order.source == "bits":
             # An export has lost its initial layout. The gates show it, if all but one of them cancel.
-            order = replace(order, initial=likely_initial_order(self._problem(order), self._context))
+            if not self._deferred.records:
+                order = replace(order, initial=likely_initial_order(self._problem(order), self._context))
             every = self._proved(order, "every input")
             if every.verdict == "equal":
                 return replace(every, scope="zero")
-        if every and order.source == "bits":
             differs = every.verdict == "different" and any(place.edit for place in every.equivalence.places)
-        if every and differs and is_compiled and self._is_static and not self._may_have_borrowed(every):
+        return self._despite(every) if differs else self._from_zero(order, every)
+
+    def _on_every_input(self, order: Order) -> Ruling:
+        found = self._proved(order, "every input")
+        if found.verdict == "equal" or order.source != "bits":
+            return found
+        # The bits say where qubits end. They began there too, or else as written.
+        written = self._proved(replace(order, initial=written_order(*self.sides)), "every input")
+        return written if written.verdict == "equal" else found
+
+    def _despite(self, every: Ruling) -> Ruling:
+        """The programs differ on some input. Whether that counts depends on what they do from |0…0>."""
+        has_layout = every.order.source == "layout"
+        may_have_borrowed = has_layout and self._may_have_borrowed(every)
+        is_compiled = has_layout and (self._rules.keeps_operator or not self.sides[0].program.layout)
+        if is_compiled and self._is_static and not may_have_borrowed:
             return every
-        zero = self._from_zero(order, every)
-        if every and differs and zero.verdict == "equal":
+        zero = self._from_zero(every.order, every)
+        if zero.verdict == "equal":
             return replace(zero, elsewhere=every)
-        if (
-            every
-            and differs
-            and zero.verdict == "undecided"
-            and order.source == "layout"
-            and self._may_have_borrowed(every)
-        ):
-            hint = (
-                "a transpiler may borrow qubits that are still |0>; in Qiskit, qubits_initially_zero=False stops that"
-            )
-            return replace(zero, notes=[hint])
-        if every and differs and zero.verdict == "undecided":
-            return replace(every, notes=["whether they also differ from |0…0> could not be decided"])
-        return zero
+        if zero.verdict == "different":
+            return zero
+        if may_have_borrowed:
+            return replace(zero, notes=[_BORROWING])
+        return replace(every, notes=["whether they also differ from |0…0> could not be decided"])
 
     def _may_have_borrowed(self, every: Ruling) -> bool:
         """A transpiler keeps the operator, but to build a wide gate it may count on a qubit that is still |0>.
@@ -173,10 +180,8 @@ class Judge:
         found = None
         if self._deferred:
             found = self._proved(order, "zero")
-            if found.verdict != "undecided":
+            if found.verdict != "undecided" or (self._is_static and not self._deferred.discarded):
                 return found
-        if self._is_static and found:
-            return found
         try:
             return self._by_paths(order, found or every)
         except LimitError as error:
@@ -193,6 +198,8 @@ class Judge:
         problem = self._problem(order)
         found = prove(problem.from_zero() if scope == "zero" else problem, self._context)
         first, second = (self.instructions(side, place.gates) for side, place in enumerate(found.places))
+        if found.verdict == "equal" and not self._deferred.resets_alike(order):
+            scope = "zero"
         return Ruling(found, scope, order, (first, second))
 
     def instructions(self, side: int, indices: Sequence[int]) -> list[Instruction]:
@@ -267,8 +274,10 @@ class Judge:
         except LimitError as error:
             other, problem = None, error.diagnostics[0].message
         if not self._rules.any_layout:
-            is_finding = other is not None and found.verdict == "different"
-            return replace(found, kind="qubit-order", other_order=other.order) if other and is_finding else found
+            if other is None or found.verdict != "different":
+                return found
+            notes = ["--any-layout accepts another order"] if self._fits_bits(other.order) else []
+            return replace(found, kind="qubit-order", other_order=other.order, notes=[*found.notes, *notes])
         if other:
             return other
         if problem:
@@ -280,7 +289,7 @@ class Judge:
         order = replace(found.order, source="search")
         if self._deferred and not self._deferred.records and order.initial.keys() == order.final.keys():
             for other in self._orders_by_cancelling(found):
-                if other.verdict == "equal" and all(other.order.final[q] == to for q, to in self._measured.items()):
+                if other.verdict == "equal" and (self._fits_bits(other.order) or not self._rules.any_layout):
                     yield other
         if found.scope == "zero" and self._measured.keys() >= self.sides[0].touched:
             return
@@ -319,7 +328,10 @@ class Judge:
         finals = list(islice(OrderSearch(both.first, both.second).matches(one_of_each_kind=False), _TRIED_ORDERS))
         for final in finals:
             tried = replace(order, final=completed(final, order.final))
-            tried = replace(tried, initial=likely_initial_order(self._problem(tried), self._context))
+            initial = likely_initial_order(self._problem(tried), self._context)
+            if self._deferred and any(initial[qubit] in self._deferred.records for qubit in order.initial):
+                continue
+            tried = replace(tried, initial={qubit: initial[qubit] for qubit in order.initial})
             if Prover(self._problem(tried), self._context).verdict().verdict == "equal":
                 yield self._proved(tried, "every input")
         if finals and (self._measured or len(finals) == _TRIED_ORDERS or 2 * len(qubits[0]) > MOST_LEGS):
