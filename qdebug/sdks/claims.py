@@ -95,8 +95,8 @@ def assert_that(circuit: object, condition: object, atol: float | None = None) -
     with adding(circuit, "assert-that") as addition:
         writer, tolerance = TemplateWriter(addition.sdk.big_endian), "" if atol is None else _tolerance(atol)
         if isinstance(condition, bool):
-            hint = "give the condition as text, such as 'c == 3'"
-            raise Unsupported(f"Python has already worked this out as {condition}, before the circuit ran", hint)
+            message = f"Python has already worked this out as {condition}, before the circuit ran"
+            raise Unsupported(message, "give the condition as text, such as 'c == 3'")
         if not isinstance(condition, str):
             addition.append(addition.carrier.condition(circuit, condition) + tolerance, [])
             return

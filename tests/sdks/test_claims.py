@@ -249,3 +249,12 @@ def test_the_unwritten_register_of_measure_all_is_named():
 def test_a_wrong_claim_is_refused_at_once(add, message):
     with pytest.raises(qdebug.InputError, match=message):
         add(QuantumCircuit(2, 2))
+
+
+def test_a_claim_on_a_variable_is_not_trusted_after_a_pass_that_may_move_its_stores():
+    circuit = QuantumCircuit(1)
+    total = circuit.add_var("total", expr.lift(3))
+    circuit.h(0)
+    assert_that(circuit, "total == 3")
+    circuit.store(total, 1)
+    assert (verdicts(circuit), verdicts(routed(circuit))) == ([PASS], ["undecided"])

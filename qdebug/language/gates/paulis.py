@@ -20,7 +20,7 @@ PauliTerms = Mapping[PauliString, complex]
 
 # XY = iZ, and so on round the cycle.
 _CYCLE = {("X", "Y"): "Z", ("Y", "Z"): "X", ("Z", "X"): "Y"}
-_MATRICES = {"X": [[0, 1], [1, 0]], "Y": [[0, -1j], [1j, 0]], "Z": [[1, 0], [0, -1]]}
+_MATRICES = {letter: standard_gate(letter.lower(), 0).unitary.matrix for letter in "XYZ"}
 
 
 def support(pauli: PauliString) -> list[int]:
@@ -51,9 +51,9 @@ def _product(left: PauliString, right: PauliString) -> tuple[complex, PauliStrin
 
 def pauli_matrix(pauli: PauliString) -> Matrix:
     """On the string's own qubits, of which the first is the least significant bit."""
-    matrix = np.ones((1, 1), dtype=np.complex128)
+    matrix: Matrix = np.ones((1, 1), dtype=np.complex128)
     for _, letter in pauli:
-        matrix = np.kron(_MATRICES[letter], matrix).astype(np.complex128)
+        matrix = np.asarray(np.kron(_MATRICES[letter], matrix), dtype=np.complex128)
     return matrix
 
 
@@ -73,7 +73,7 @@ def gathered(pauli: PauliString) -> tuple[list[Gate], PauliString]:
 
 def expectations(wires: Wires, states: Matrix, pauli: PauliString) -> Reals:
     """In each column of a batch."""
-    products = np.flip(states, [wires.axes[qubit] for qubit, letter in pauli if letter != "Z"]).conj()
+    products = np.flip(states, tuple(wires.axes[qubit] for qubit, letter in pauli if letter != "Z")).conj()
     products *= states
     for axis in sorted(wires.axes[qubit] for qubit, letter in pauli if letter != "X"):
         zero, one = np.split(products, 2, axis)

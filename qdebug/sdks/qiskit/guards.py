@@ -151,7 +151,7 @@ class _Holder(BarrierRewriter):
         super().__init__(lambda _, each: [_barrier(_HeldBarrier, each.operation.label, each.qubits)])
 
     def circuit(self, circuit: Any) -> Any:
-        return super().circuit(renaming.with_bit_readers_inlined(circuit))
+        return super().circuit(renaming.without_readers_of_stores(renaming.with_bit_readers_inlined(circuit)))
 
     def rearrange(self, circuit: Any, changes: dict[int, list[Any]]) -> None:
         measured = [qubit for each in circuit.data if _may_collapse(each) for qubit in each.qubits]

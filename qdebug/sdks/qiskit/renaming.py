@@ -7,12 +7,13 @@ that would leave those names behind.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any
 
 from qiskit import circuit as qk
 from qiskit import converters
+from qiskit.circuit.classical import expr
 
 from qdebug.sdks.qiskit.assertions import BarrierRewriter, carried_by, number, operations_in
 from qdebug.sdks.qiskit.read_classical import bit_names
@@ -97,6 +98,32 @@ def with_bit_readers_inlined(circuit: Any) -> Any:
     return result
 
 
+def without_readers_of_stores(circuit: Any) -> Any:
+    """A `Store` has no qubits, so no barrier keeps a pass from moving it across an assertion on what it writes."""
+    stores = list(_stores(circuit)) if circuit.num_clbits or circuit.num_vars else []
+    if not stores:
+        return circuit
+    written = [variable for store in stores for variable in expr.iter_vars(store.lvalue)]
+    names = {f"{CLASSICAL}var {each.name}" for each in written if each.standalone}
+    writes_bits = not all(each.standalone for each in written)
+
+    def kept(_: Any, instruction: Any) -> list[Any]:
+        read = _names_under(instruction.operation, {})
+        reads_bits = any(name.startswith(CLASSICAL) and name.endswith("]") for name in read)
+        return [] if read & names or (writes_bits and reads_bits) else [instruction]
+
+    return BarrierRewriter(kept).circuit(circuit)
+
+
+def _stores(circuit: Any) -> Iterator[Any]:
+    for each in circuit.data:
+        if each.name == "store":
+            yield each.operation
+        elif each.is_control_flow():
+            for block in each.operation.blocks:
+                yield from _stores(block)
+
+
 def _hides_bit_reader(instruction: Any) -> bool:
     if not instruction.clbits or instruction.name == "measure" or instruction.is_control_flow():
         return False
@@ -139,7 +166,7 @@ def _assign_parameters(
 
 
 def _by_name(parameters: Mapping[Any, Any]) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in parameters.items():
         if isinstance(key, qk.ParameterVector):
             values |= {each.name: item for each, item in zip(key, value, strict=False)}

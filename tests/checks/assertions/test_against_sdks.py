@@ -77,6 +77,14 @@ def test_quantities_match_qiskit(engine, seed):
     assert values(circuit, engine=engine)[:-1] == pytest.approx(wanted, abs=1e-9)
 
 
+@pytest.mark.parametrize("is_clifford", [False, True])
+def test_the_negativity_of_a_wider_pure_state_matches_its_schmidt_decomposition(is_clifford):
+    circuit = scrambled(random.Random(1), 12, 50, is_clifford)
+    sizes = np.linalg.svd(Statevector(circuit).data.reshape(-1, 32), compute_uv=False)
+    qdebug.assert_that(circuit, "negativity(q[0:4], q[5:11]) > 0")
+    assert values(circuit) == pytest.approx([(sizes.sum() ** 2 - 1) / 2], abs=1e-9)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_quantities_match_cirq(seed):
     generator = random.Random(seed)

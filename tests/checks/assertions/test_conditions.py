@@ -145,7 +145,7 @@ def test_wide_stabilizers_and_simple_predicates():
         "expval(Z(q[0]) * Z(q[299]) + Y(q[0:1]) * X(q[2:299])) == 0",
         "prob(q == 0) == 0.5",
         "prob(popcount(q) == 300) == 0.5",
-        "negativity(q[0], q[299]) == 0",
+        "negativity(q[0], q[299]) == 0 && negativity(q[0:99], q[100:299]) == 0.5",
     )
     assert verdicts(ghz(300) + "".join(f"assert-that {each};" for each in claims)) == ["pass"] * 5
     pairs = "qubit[100] a; qubit[100] b; h a; cx a, b;"
@@ -253,3 +253,39 @@ def test_wide_counts_make_no_paths():
     table = f'"{"0" * 200}": 0.5, "{"1" * 200}": 0.5'
     result = qdebug.check(HEAD + ghz(200) + f"bit[200] c = measure q; assert-counts c {{ {table} }}")
     assert (result.ok, result.paths) == (True, 1)
+
+
+def test_one_outcome_among_very_many_is_no_noise():
+    claims = ("prob(q == 0) > 0", "prob(q == 0) == 2.0**-100", "prob(q == 0) == 2.0**-101", "prob(q == 0) == 0")
+    text = "qubit[100] q; h q;" + "".join(f"assert-that {each};" for each in claims)
+    assert verdicts(text) == ["pass", "pass", "fail", "fail"]
+
+
+def test_counts_fail_though_the_outcomes_are_too_many_to_list():
+    (hit,) = hits(
+        f'qubit[40] q; h q; cz q[0:19], q[20:39]; bit[40] c = measure q; assert-counts c {{ "{"0" * 40}": 1 }}',
+        limits=qdebug.Limits(max_outcomes=1000),
+    )
+    assert hit.verdict == "fail"
+
+
+def test_counts_of_many_rounds_with_feedback():
+    rounds = "for int i in [0:11] { reset a; h a; cx a, q[0]; m = measure a; if (m) x q[1]; }"
+    text = f"qubit[2] q; qubit a; bit m; bit[2] c; {rounds} c = measure q;"
+    claims = 'assert-counts c { "00": 0.5, "11": 0.5 } assert-counts c, m { "000": 0.5, "111": 0.5 }'
+    assert verdicts(text + claims + "assert-that c[0] == c[1];") == ["pass", "fail", "pass"]
+
+
+def test_the_debugger_asks_the_same_questions():
+    session = qdebug.Session(
+        HEAD
+        + BELL
+        + 'c = measure q;\nassert-counts c { "00": 0.5, "11": 0.5 }\nassert-counts c { "00": 0.4, "11": 0.6 }'
+    )
+    session.add_breakpoint(qdebug.LineBreakpoint(3, condition="expval(X(q)) ~= 1"))
+    assert session.resume().reason == "breakpoint"
+    asked = ("prob(q[0] == q[1])", 'prob(q, "11")', "expval(Y(q) + 1/2)", "negativity(q[0], q[1])", "prob(q) > 0.5")
+    assert [session.evaluate(each).value for each in asked] == [1, 0.5, -0.5, 0.5, False]
+    stop = session.resume()
+    assert (stop.span.line, stop.hit.message) == (5, '"00" has probability 0.5, but should have 0.4')
+    assert session.evaluate('assert-counts c[1] { "0": 0.5, "1": 0.5 }').value == "pass"

@@ -48,7 +48,7 @@ def bind(
         if isinstance(node, e.Call) and node.name in reader.run.program.subroutines:
             raise CallNeeded(node)
     binder = _Binder(reader, tolerance, in_detail)
-    return Formula(binder.bound(condition), tolerance, binder.variables)
+    return Formula(binder.bound(condition), tolerance, binder.variables, binder.hides_values)
 
 
 class _Binder:
@@ -60,13 +60,14 @@ class _Binder:
     def __init__(self, reader: Reader, tolerance: float, in_detail: bool) -> None:
         self._reader, self._tolerance, self._in_detail = reader, tolerance, in_detail
         self.variables: dict[str, Value] = {}
+        self.hides_values = False
         self._places: dict[int, int] | None = None
 
-    def _goes_whole(self, node: e.Expression) -> bool:
-        return self._places is None and not self._in_detail and is_classical(node) and not _has_pauli(node)
-
     def bound(self, node: e.Expression) -> e.Expression:
-        if self._goes_whole(node):
+        if isinstance(node, e.Literal):
+            return node
+        if not isinstance(node, e.Reference) and self._goes_whole(node):
+            self.hides_values |= any(isinstance(each, (e.Reference, e.Binary)) for each in all_nodes(node))
             return e.Literal(node.span, self._reader.evaluate(node))
         if isinstance(node, e.Binary):
             chain = node.chain()
@@ -92,6 +93,9 @@ class _Binder:
         if isinstance(node, e.Reference) and node.name not in CONSTANTS and not isinstance(value, Qubits):
             self.variables[node.span.text] = value
         return e.Literal(node.span, value)
+
+    def _goes_whole(self, node: e.Expression) -> bool:
+        return self._places is None and not self._in_detail and is_classical(node) and not _has_pauli(node)
 
     def _type(self, spec: e.TypeSpec) -> e.TypeSpec:
         return replace(spec, size=spec.size and self.bound(spec.size))
@@ -154,7 +158,8 @@ class _Binder:
         return self._folded(replace(node, arguments=tuple(arguments)), arguments)
 
     def _prob(self, node: e.Call) -> Probability:
-        self._places = places = {}
+        places: dict[int, int] = {}
+        self._places = places
         try:
             arguments = [self.bound(each) for each in node.arguments]
             is_predicate = len(arguments) == 1 and not _is_qubits(arguments[0])
@@ -167,8 +172,9 @@ class _Binder:
         return Probability(Predicate(tuple(places), tree))
 
     def _names_qubits(self, node: e.Node) -> bool:
-        is_variable = isinstance(node, e.Reference) and self._reader.locate(node.name) is not None
-        return is_variable and isinstance(node, e.Reference) and self._reader.variable(node).type.kind == "qubit"
+        if not isinstance(node, e.Reference) or self._reader.locate(node.name) is None:
+            return False
+        return self._reader.variable(node).type.kind == "qubit"
 
     def _pattern_test(self, node: e.Call, arguments: list[e.Expression]) -> e.Expression:
         """For `prob(qubits…[, bits])`, which asks whether the qubits read these bits, or else all 1."""
@@ -253,7 +259,7 @@ def _scaled(step: e.Binary, left: _Terms, right: _Terms) -> _Terms:
         if not number:
             raise InputError("arithmetic", "division by zero", step.span)
         factors = [{(): 1 / number}]
-    elif step.operator == "**" and number in range(1, _HIGHEST_POWER + 1):
+    elif step.operator == "**" and number is not None and number in range(1, _HIGHEST_POWER + 1):
         factors = [left] * (int(number.real) - 1)
     else:
         raise _not_linear(step)

@@ -51,6 +51,8 @@ class Formula:
     tree: e.Expression
     tolerance: float = DEFAULT_TOLERANCE
     variables: dict[str, Value] = field(default_factory=dict)
+    # Whether a classical part was worked out whole, so that its own values are not among those.
+    hides_values: bool = False
 
     @cached_property
     def quantities(self) -> list[Quantity]:

@@ -38,7 +38,7 @@ def last_held(formula: Formula, clause: Expression, run: Execution, value: float
     """
     quantities = quantities_in(clause)
     steps = _steps(run, [qubit for quantity in quantities for qubit in quantity.qubits])
-    questions = sum(len(each.terms) if isinstance(each, Expectation) else len(each.qubits) for each in quantities)
+    questions = sum(each.work for each in quantities)
     affordable = _WORK // (max(1, questions) * (1 + run.state.memory // _BYTES_FOR_A_UNIT))
     wanted = set(list(steps)[-affordable:]) if affordable else set()
     first, bound = quantities[0], formula.bound_of(clause)
@@ -72,7 +72,7 @@ def _steps(run: Execution, qubits: Sequence[int]) -> dict[Event, Statement]:
     while frame:
         own.add(frame)
         frame = frame.caller
-    steps = {}
+    steps: dict[Event, Statement] = {}
     for event in history.events():
         if isinstance(event, Operation) and (not watched.isdisjoint(event.qubits) or event in history.outcomes):
             step = _step_of(event, own)

@@ -39,7 +39,7 @@ class BoundEvaluator(Evaluator):
 def shape_of(root: e.Expression) -> Hashable:
     """Equal for bound trees that say the same."""
     parts = ("operator", "name", "value", "kind", "places", "is_count", "quantity")
-    return tuple((type(node), *(getattr(node, part, None) for part in parts)) for node in all_nodes(root))
+    return tuple((type(node).__name__, *(getattr(node, part, None) for part in parts)) for node in all_nodes(root))
 
 
 class Parity(NamedTuple):

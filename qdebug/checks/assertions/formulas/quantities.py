@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,8 +28,13 @@ from qdebug.runtime.interpreter import Execution
 _ROUNDING, _ROUNDING_PER_EVENT = 1e-12, 1e-16
 _WIDEST_DENSITY, _UNSPLIT = 10, 6
 _WIDEST_MOMENTS = 128
+_MOST_TERMS = 1024
 _FEW_OUTCOMES = 1 << 15
 _ZERO_EIGENVALUE = 1e-14
+# A bit with at least this probability is surely no product of rounding.
+_LIKELY = 1e-4
+_BITS_TO_UNDERFLOW = 64
+_UNLISTED_NOISE = 1e-11
 
 
 class Estimate(NamedTuple):
@@ -94,6 +100,11 @@ class Quantity(ABC):
     def bounds(self) -> tuple[float, float]:
         """No state gives less than the first or more than the second."""
 
+    @property
+    @abstractmethod
+    def work(self) -> int:
+        """Roughly how many small questions an estimate is worth."""
+
     @abstractmethod
     def estimate(self, inquiry: Inquiry) -> Estimate:
         """May raise `BeyondEngine`."""
@@ -125,6 +136,10 @@ class Expectation(Quantity):
         reach = math.fsum(abs(coefficient) for pauli, coefficient in self.terms if pauli)
         return middle - reach, middle + reach
 
+    @property
+    def work(self) -> int:
+        return len(self.terms)
+
     def term_values(self, inquiry: Inquiry) -> list[tuple[float, float]]:
         """The expectation of each string, without its coefficient, and its doubt."""
         return [inquiry.state.expectation(pauli) if pauli else (1.0, 0.0) for pauli, _ in self.terms]
@@ -155,6 +170,13 @@ class Probability(Quantity):
     def bounds(self) -> tuple[float, float]:
         return 0.0, 1.0
 
+    @property
+    def work(self) -> int:
+        width, parts = len(self.qubits), self.predicate.parts
+        if parts is not None:
+            return len(parts) * (1 + width // 4)
+        return width**2 + min(1 << width, _FEW_OUTCOMES) // 16
+
     def estimate(self, inquiry: Inquiry) -> Estimate:
         if (parts := self.predicate.parts) is not None:
             with suppress(BeyondEngine):
@@ -167,9 +189,10 @@ class Probability(Quantity):
                 return found
             odds = self._all_outcomes(engine, inquiry)
         value = math.fsum(each for outcome, each in odds.items() if self.predicate.holds(outcome))
-        # Outcomes that are too unlikely to list count as noise.
+        # A few outcomes that are too unlikely to list are noise, but very many can add up.
         unlisted = abs(1 - math.fsum(odds.values()))
-        return Estimate(value, _spread(value, inquiry.rounding) + unlisted, _spread(value, engine.error)).tidied(0, 1)
+        noise = _spread(value, inquiry.rounding) + min(unlisted, _UNLISTED_NOISE)
+        return Estimate(value, noise, _spread(value, engine.error) + max(0, unlisted - _UNLISTED_NOISE)).tidied(0, 1)
 
     def _all_outcomes(self, engine: Engine, inquiry: Inquiry) -> dict[int, float]:
         try:
@@ -203,8 +226,14 @@ class Probability(Quantity):
         # Each parity is gathered onto one of its qubits, which no other parity has.
         gates = [standard_gate("cx", q, pivot) for pivot, (group, _) in groups.items() for q in group if q != pivot]
         asked = engine.after(gates) if gates else engine
-        value = asked.probability({pivot: bit for pivot, (_, bit) in groups.items()})
-        return Estimate(value, _spread(value, inquiry.rounding), _spread(value, engine.error))
+        pattern = {pivot: bit for pivot, (_, bit) in groups.items()}
+        value = asked.probability(pattern)
+        noise = _spread(value, inquiry.rounding)
+        may_be_a_product = value > 0 or len(pattern) > _BITS_TO_UNDERFLOW
+        if may_be_a_product and value < 1e6 * noise and _is_likely_bit_by_bit(asked, pattern):
+            value = max(value, sys.float_info.min)
+            noise = min(noise, value * len(pattern) * _spread(_LIKELY, inquiry.rounding) / _LIKELY)
+        return Estimate(value, noise, _spread(value, engine.error))
 
     def _qubits_in(self, mask: int) -> list[int]:
         return [self.qubits[place] for place in _places(mask)]
@@ -237,6 +266,16 @@ class Probability(Quantity):
 
     def of_columns(self, wires: Wires, states: Matrix) -> Reals:
         return np.asarray(self._truth @ (np.abs(wires.split(states, self.qubits)) ** 2).sum(axis=1))
+
+
+def _is_likely_bit_by_bit(engine: Engine, pattern: dict[int, int]) -> bool:
+    """One outcome among 2^100 is far less likely than rounding could make an impossible one, and yet it is real."""
+    engine = engine.copy()
+    for qubit, bit in pattern.items():
+        if engine.probability({qubit: bit}) < _LIKELY:
+            return False
+        engine.project(qubit, bit)
+    return True
 
 
 def _spread(probability: float, distance: float) -> float:
@@ -282,6 +321,10 @@ class Negativity(Quantity):
     def bounds(self) -> tuple[float, float]:
         return 0.0, (2.0 ** min(len(self.first), len(self.second), 1000) - 1) / 2
 
+    @property
+    def work(self) -> int:
+        return len(self.qubits) + (1 << 3 * min(len(self.qubits), _WIDEST_DENSITY)) // 100_000
+
     def estimate(self, inquiry: Inquiry) -> Estimate:
         engine, qubits = inquiry.state.engine_for(self.qubits), self.qubits
         # The trace norm of a product is the product of its parts' norms.
@@ -290,7 +333,7 @@ class Negativity(Quantity):
             first, second = ([qubit for qubit in side if qubit in group] for side in (self.first, self.second))
             if first and second:
                 norm *= _trace_norm(engine, first, second)
-                size += 1 << min(len(first), len(second))
+                size += 1 << min(len(first), len(second), _WIDEST_DENSITY)
         return Estimate((norm - 1) / 2, norm * size * inquiry.rounding, norm * size * engine.error).tidied(*self.bounds)
 
     def of_columns(self, wires: Wires, states: Matrix) -> Reals:
@@ -301,16 +344,33 @@ class Negativity(Quantity):
 
 
 def _trace_norm(engine: Engine, first: list[int], second: list[int]) -> float:
-    both, smaller = first + second, min(first, second, key=len)
-    if len(both) > _UNSPLIT and len(smaller) <= _WIDEST_DENSITY and set(engine.entangled_with(both[0])) <= set(both):
-        # For a pure state it follows from the spectrum of either side.
-        values = np.linalg.eigvalsh(engine.reduced_state(smaller))
-        if len(both) > _WIDEST_DENSITY or values.min() > 1e-6:
-            return float(np.sqrt(values[values > _ZERO_EIGENVALUE]).sum() ** 2)
-    if len(both) > _WIDEST_DENSITY:
-        message = f"this negativity needs the density matrix of {len(both):,} qubits; the most is {_WIDEST_DENSITY}"
-        raise BeyondEngine("beyond-engine", message)
-    return float(_transposed_norms(engine.reduced_state(both)[None], len(first))[0])
+    both = first + second
+    if len(both) <= _WIDEST_DENSITY:
+        return float(_transposed_norms(engine.reduced_state(both)[None], len(first))[0])
+    if (
+        set(engine.entangled_with(both[0])) <= set(both)
+        and (sizes := _schmidt_sizes(engine, first, second)) is not None
+    ):
+        return float(sizes.sum() ** 2)
+    message = f"this negativity needs the density matrix of {len(both):,} qubits; the most is {_WIDEST_DENSITY}"
+    raise BeyondEngine("beyond-engine", message)
+
+
+def _schmidt_sizes(engine: Engine, first: list[int], second: list[int]) -> Reals | None:
+    """Of two parts that are in a pure state together, if that is sparse or one of them is small."""
+    terms = engine.largest_amplitudes(first + second, _MOST_TERMS + 1)
+    if len(terms) <= _MOST_TERMS:
+        rows: dict[int, int] = {}
+        columns: dict[int, int] = {}
+        matrix = np.zeros((len(terms), len(terms)), dtype=np.complex128)
+        for index, amplitude in terms:
+            high, low = divmod(index, 1 << len(first))
+            matrix[rows.setdefault(high, len(rows)), columns.setdefault(low, len(columns))] = amplitude
+        return np.asarray(np.linalg.svd(matrix[: len(rows), : len(columns)], compute_uv=False))
+    if len(smaller := min(first, second, key=len)) > _WIDEST_DENSITY:
+        return None
+    weights = np.linalg.eigvalsh(engine.reduced_state(smaller))
+    return np.asarray(np.sqrt(weights[weights > _ZERO_EIGENVALUE]))
 
 
 def _transposed_norms(densities: Matrix, width: int) -> Reals:

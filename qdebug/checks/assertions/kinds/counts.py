@@ -11,6 +11,7 @@ import numpy as np
 
 from qdebug.checks.assertions.claim import Claim, Score, read_tolerance
 from qdebug.checks.assertions.verdicts import Finding, Judgement
+from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.engines.patterns import spread
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
@@ -47,13 +48,15 @@ class PathCounts(Judgement):
 
     odds: Distribution = field(default_factory=dict)
     error: float = 0.0
+    # The probability of outcomes that are not expected, and were too many to list.
+    unlisted: float = 0.0
 
 
 class CountsFinding(Finding):
     def __init__(self, time: Time, frame: Frame, first: Judgement, history: History | None = None) -> None:
         super().__init__(time, frame, first, history)
         self._totals: dict[int, float] = defaultdict(float)
-        self._weight = self._error = 0.0
+        self._weight = self._error = self._unlisted = 0.0
         self._refusal: Judgement | None = None
         self._written: set[int] = set()
 
@@ -74,6 +77,7 @@ class CountsFinding(Finding):
                 self._totals[outcome] += probability * odds
             self._weight += probability
             self._error += probability * judgement.error
+            self._unlisted += probability * judgement.unlisted
             self._written.update(place for place, bit in enumerate(claim.bits) if bit.is_written)
 
     def conclude(self, doubt: str | None) -> None:
@@ -88,6 +92,9 @@ class CountsFinding(Finding):
             error, unfollowed = self._error / self._weight, self.unfollowed / self._weight
             unwritten = [place for place in range(len(claim.bits)) if place not in self._written]
             self.judgement = claim.judge_distribution(self.distribution, error, unfollowed, unwritten)
+            if self.verdict == "pass" and self._unlisted / self._weight > claim.tolerance + _NOISE:
+                message = "the other outcomes are too many to list, and together they have more than `atol`"
+                self.judgement = Judgement(claim, "undecided", message)
 
 
 class Counts(Claim):
@@ -144,17 +151,25 @@ class Counts(Claim):
                 known |= state.outcomes[bit.holds].value << place
             else:
                 places[bit.holds.qubits[0]].append(place)
-        odds: Distribution = {0: 1.0}
-        if engine and places:
-            odds = engine.distribution(list(places), run.limits.max_outcomes)
-        outcomes = [known] * len(odds)
-        for copy in range(max(map(len, places.values()), default=0)):
-            # A measurement that is counted twice fills each of its places.
-            filled = spread(odds, [each[min(copy, len(each) - 1)] for each in places.values()])
-            outcomes = [outcome | more for outcome, more in zip(outcomes, filled, strict=True)]
-        message = "counts are a claim about all runs, and this is one"
-        table = dict(zip(outcomes, odds.values(), strict=True))
-        return PathCounts(self, "undecided", message, odds=table, error=2 * engine.error if engine else 0.0)
+        added = PathCounts(self, "undecided", "counts are a claim about all runs, and this is one", odds={known: 1.0})
+        if engine is None or not places:
+            return added
+        added.error = 2 * engine.error
+        try:
+            added.odds = _placed(engine.distribution(list(places), run.limits.max_outcomes), known, places)
+        except BeyondEngine:
+            added.odds = self._expected_odds(engine, known, places)
+            added.unlisted = max(0.0, 1 - sum(added.odds.values()))
+        return added
+
+    def _expected_odds(self, engine: Engine, known: int, places: Mapping[int, list[int]]) -> Distribution:
+        """Where there are too many outcomes to list, those that are expected can still be asked for one by one."""
+        odds = {}
+        for outcome in self.expected:
+            pattern = {qubit: outcome >> own[0] & 1 for qubit, own in places.items()}
+            if outcome == known | sum(pattern[qubit] << place for qubit, own in places.items() for place in own):
+                odds[outcome] = engine.probability(pattern)
+        return odds
 
     def judge_distribution(
         self, found: Distribution, error: float = 0.0, unfollowed: float = 0.0, unwritten: list[int] | None = None
@@ -214,6 +229,15 @@ class Counts(Claim):
 
     def is_kept_by(self, gate: Gate) -> bool:
         return gate.unitary.is_diagonal or set(self.targets).isdisjoint(gate.targets)
+
+
+def _placed(odds: Distribution, known: int, places: Mapping[int, list[int]]) -> Distribution:
+    """From outcomes of some qubits to whole ones. A measurement that is counted twice fills each of its places."""
+    outcomes = [known] * len(odds)
+    for copy in range(max(map(len, places.values()))):
+        filled = spread(odds, [own[min(copy, len(own) - 1)] for own in places.values()])
+        outcomes = [outcome | more for outcome, more in zip(outcomes, filled, strict=True)]
+    return dict(zip(outcomes, odds.values(), strict=True))
 
 
 def differences(expected: Distribution, found: Distribution) -> dict[int, float]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qdebug.checks.assertions.claim import Score, StateClaim, read_tolerance
 from qdebug.checks.assertions.formulas.binding import bind
@@ -90,6 +91,8 @@ class Condition(StateClaim):
     def _in_detail(self, run: Execution) -> Formula | None:
         """With the values that it compares. None if that would decide a measurement which the verdict did not need."""
         assert self.assertion.condition
+        if not self.formula.hides_values:
+            return None
         with suppress(InputError):
             return bind(run.quiet_reader, self.assertion.condition, self.formula.tolerance, in_detail=True)
         return None
@@ -247,7 +250,7 @@ def _excess(bound: Bound, values: Reals) -> Reals:
     return np.maximum(interval[0] - values, values - interval[1]) / _scale(bound.quantity)
 
 
-def _is_at_open_end(bound: Bound, values: Reals) -> Reals:
+def _is_at_open_end(bound: Bound, values: Reals) -> NDArray[np.bool_]:
     return (np.abs(values - bound.threshold) < 1e-13 * _scale(bound.quantity)) & (bound.operator in ("<", ">", "!="))
 
 

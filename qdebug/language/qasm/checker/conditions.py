@@ -73,7 +73,7 @@ class ConditionChecker(ExpressionChecker):
         if node.name == "negativity":
             is_right = len(facts) == 2 and all(fact is None or is_kind(fact, "qubit") for fact in facts)
             if is_right:
-                self._operands.check_distinct(list(zip(node.arguments, facts, strict=True)))  # type: ignore[arg-type]
+                self._operands.check_distinct(list(zip(node.arguments, facts, strict=True)))
         elif node.name == "expval":
             is_right = len(facts) == 1 and not is_kind(facts[0], "qubit", "bit")
         else:
