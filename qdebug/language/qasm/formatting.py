@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from qdebug.language.program.expressions import Braces, Node, Unary
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.statements import Case, Directive, Kets, Statement
+from qdebug.language.program.statements import Assertion, Case, Directive, Kets, OutcomeOdds, Statement
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.lexer import TOKEN, Token, tokenize
 from qdebug.language.qasm.parser.statements import Parser, detect_version
@@ -57,6 +57,8 @@ class _Layout:
         self._kets = {each.span.start: each.span.end for each in nodes if type(each) is Kets}
         # The braces of values, which unlike those of blocks have no space inside.
         self._tight = {at for each in nodes if type(each) is Braces for at in (each.span.start, each.span.end - 1)}
+        self._tolerances = {each.tolerance.span.start for each in nodes if type(each) is Assertion and each.tolerance}
+        self._odds = {each.probability.span.start for each in nodes if type(each) is OutcomeOdds}
         self._statements: list[_Open] = []
         self._brackets: list[int] = []
         self._level = self._end_of_kets = 0
@@ -110,6 +112,10 @@ class _Layout:
         left, right = before.span.text, token.span.text
         if token.span.start < self._end_of_kets:
             return has_space or left == "{" or right == "}"
+        if left == ":" and token.span.start in self._odds:
+            return True
+        if self._is_before_tolerance(index) or self._is_before_tolerance(index - 1):
+            return False
         if right in (",", ";", ")", "]") or left in ("(", "[") or ":" in (left, right) or left + right == "{}":
             return False
         if left == "{" or right == "}":
@@ -122,6 +128,10 @@ class _Layout:
             is_called = before.kind == "name" and left not in _BEFORE_BRACKETS
             return not (is_called or left == "]" or (left, right) == (")", "[")) or token.span.start in self._ends
         return True
+
+    def _is_before_tolerance(self, index: int) -> bool:
+        """Whether this is the `=` of `atol=…`."""
+        return self._tokens[index].span.text == "=" and self._tokens[index + 1].span.start in self._tolerances
 
     def _is_sign(self, index: int) -> bool:
         token = self._tokens[index]

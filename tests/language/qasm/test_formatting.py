@@ -30,6 +30,8 @@ def formatted(text, **options):
         ("qubit q;for int i in[0 : 2 :-4]{x q;}", "qubit q; for int i in [0:2:-4] { x q; }"),
         ("array[int[8],2] a={ 1,-2 };int k=int[4] (a[0]);", "array[int[8], 2] a = {1, -2}; int k = int[4](a[0]);"),
         ("assert-eq .9,q{0.6|01> -  0.8i|10>}", "assert-eq .9, q { 0.6|01> - 0.8i|10> }"),
+        ('assert-counts c{"0":.5,"1" :.5}atol = .1;', 'assert-counts c { "0": .5, "1": .5 } atol=.1;'),
+        ("assert-that prob(q==1)~=1 atol =.1;", "assert-that prob(q == 1) ~= 1 atol=.1;"),
         ("assert-eq q{0.5-0.5i,1}\nassert-sup q\n h q;", "assert-eq q { 0.5-0.5i, 1 }\nassert-sup q\nh q;"),
         ("gate g a\n  {\n// why\n h a;    // so\n   }", "gate g a\n{\n  // why\n  h a;    // so\n}"),
         ("qubit q;\nif (a)\nif (b)\nx q;\nelse\ny q;", "qubit q;\nif (a)\n  if (b)\n    x q;\n  else\n    y q;"),

@@ -23,7 +23,7 @@ _LISTED_OUTCOMES = 1 << 14
 class LastHeld(NamedTuple):
     """It held just before `statement`, and at no later point. `terms` are the first expectation's values then.
 
-    An expectation that never held came nearest there, with this `value`.
+    A sum of terms that never held came nearest there, with this `value`.
     """
 
     statement: Statement
@@ -43,7 +43,8 @@ def last_held(formula: Formula, clause: Expression, run: Execution, value: float
     wanted = set(list(steps)[-affordable:]) if affordable else set()
     first, bound = quantities[0], formula.bound_of(clause)
     found = nearest = None
-    gap = abs(value - bound.threshold) if bound and isinstance(first, Expectation) else 0.0
+    is_sum = isinstance(first, Expectation) and len(first.terms) > 1
+    gap = abs(value - bound.threshold) if bound and is_sum else 0.0
     for event, state in run.history.replay(run.options) if wanted else ():
         if event not in wanted:
             continue
