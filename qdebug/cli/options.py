@@ -42,15 +42,22 @@ class Settings:
     verbose: bool = False
     typed: frozenset[str] = frozenset()
 
-    def load(self, argument: str, breakpoints: Sequence[tuple[str | None, int]] = ()) -> Program:
-        """Of a script's circuits, one that holds a breakpoint is preferred. A breakpoint's file may be left out."""
+    def load(
+        self, argument: str, breakpoints: Sequence[tuple[str | None, int]] = (), wants_failure: bool = False
+    ) -> Program:
+        """Of a script's circuits, one that holds a breakpoint is preferred. A breakpoint's file may be left out.
+
+        With `wants_failure`, a circuit that the script failed to verify comes first, on the input that shows it.
+        """
         script = script_argument(argument, self.limits)
         if script is None:
             return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
         from qdebug.cli.choosing import program_of
 
         with script:
-            return program_of(script.run("offered"), breakpoints)
+            run = script.run("offered")
+            replay = run.failed_contract() if wants_failure and not run.is_selected else None
+            return replay or program_of(run, breakpoints)
 
     def inputs_for(self, program: Program, strict: bool = True) -> dict[str, str]:
         """A project's inputs serve all its programs, so only a typed one that the program lacks can be a mistake."""

@@ -10,9 +10,9 @@ def create_engine(name: str, context: EngineContext) -> Engine:
     """A fresh engine, by one of `ENGINE_NAMES`. Only that engine's code and libraries are imported."""
     match name:
         case "auto":
-            from qdebug.engines.auto.engine import AutoEngine
+            from qdebug.engines.auto.logic_first import LogicFirstEngine
 
-            return AutoEngine(context)
+            return LogicFirstEngine(context)
         case "dense":
             from qdebug.engines.dense.engine import DenseEngine
 

@@ -39,6 +39,18 @@ class LoneQubit(NamedTuple):
     residue: float
 
 
+class ProbabilityRange(NamedTuple):
+    """A probability. Unless it is exact, it is from random inputs, and the bounds miss with a chance below 1e-15."""
+
+    value: float
+    least: float
+    most: float
+
+    @property
+    def is_exact(self) -> bool:
+        return self.least == self.most
+
+
 class BeyondEngine(LimitError):
     """The state or the question does not fit. The message says why, and what would help."""
 
@@ -111,6 +123,13 @@ class Engine(ABC):
     @abstractmethod
     def probability(self, pattern: Mapping[int, int]) -> float:
         """The probability that these qubits, however many, read these bits. Accurate near 0 to well below 1e-12."""
+
+    def probability_range(self, pattern: Mapping[int, int], may_count: bool = True) -> ProbabilityRange | None:
+        """As `probability`, from an engine that can bound what it cannot count; None from any other.
+
+        Such an engine may find every other question far harder. Without `may_count` it takes next to no time.
+        """
+        return None
 
     @abstractmethod
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:

@@ -61,7 +61,30 @@ class StateComparison(StateClaim):
     @abstractmethod
     def judge_closeness(self, closeness: Closeness) -> Judgement: ...
 
+    @property
+    def pattern(self) -> dict[int, int] | None:
+        """The bit of each target, if the expected state is a basis state."""
+        if not self.letters or not isinstance(self.expected, ExpectedVector):
+            return None
+        (index,) = self.expected.amplitudes
+        return {qubit: index >> place & 1 for place, qubit in enumerate(self.targets)}
+
+    def _judge_by_range(self, engine: Engine) -> Judgement | None:
+        """Where the probability of a basis state cannot be counted, its range may still leave no doubt."""
+        odds = engine.probability_range(pattern) if (pattern := self.pattern) else None
+        if odds is None or odds.is_exact:
+            return None
+        least, most = (_similarity(end) >= self.threshold - SIMILARITY_TOLERANCE for end in (odds.least, odds.most))
+        if least != most:
+            return None
+        judgement = self.judge_closeness(Closeness(math.floor(1000 * _similarity(odds.value)) / 1000, least))
+        if judgement.verdict == "fail":
+            judgement.notes.append("there are too many inputs to count, so the figures are from random ones")
+        return judgement
+
     def judge_state(self, engine: Engine) -> Judgement:
+        if judgement := self._judge_by_range(engine):
+            return judgement
         similarity, excess = self.compare(engine, self.targets)
         if engine.error and abs(excess) <= 2 * engine.error:
             judgement = self.too_close(engine)

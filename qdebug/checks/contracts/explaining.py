@@ -228,9 +228,13 @@ class _Explainer:
     def _cone(self, qubits: Iterable[int]) -> Cone:
         gates, events = self._contract.gates, self._subject.events
         reached = set(map(id, light_cone(reversed(gates), qubits)))
-        statements: set[Statement] = {
-            e.statement for e, gate in zip(events, gates, strict=False) if id(gate) in reached
-        }
+        statements: set[Statement] = set()
+        for event in (event for event, gate in zip(events, gates, strict=False) if id(gate) in reached):
+            statements.add(event.statement)
+            frame = event.frame
+            while frame.caller and frame.site:
+                statements.add(frame.site)
+                frame = frame.caller
         if any(statement.span.source.is_generated for statement in statements):
             return Cone([], set())
         return Cone([], statements)

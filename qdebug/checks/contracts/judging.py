@@ -78,5 +78,7 @@ class ContractVerdict:
             title = f"the input {described[0]}"
         else:
             title = f"a superposition of ({') and ('.join(described)})" if described else "a superposition"
+        words = self.explanation(in_full=violation is self.proof.violation)
+        failure = f"{words.message}: {words.found}" if words.found else words.message
         ending = contract.gates[len(self.subject.events) :]
-        return Replay(title, self.subject.span, tuple(violation.preparation), ending, tuple(qubits), expected)
+        return Replay(title, failure, self.subject.span, tuple(violation.preparation), ending, tuple(qubits), expected)

@@ -84,6 +84,8 @@ def _blockers(state: QuantumState, condition: dict[int, int]) -> list[int] | Non
         engine = state.cone_engine(list(condition))
     except OutcomeNeeded:
         return None
+    if (quick := engine.probability_range(condition, may_count=False)) and quick.value:
+        return None
     if engine.probability(condition) > IMPOSSIBLE or engine.error**2 > IMPOSSIBLE:
         return None
     return [q for q, value in condition.items() if len(condition) == 1 or engine.probability({q: value}) <= IMPOSSIBLE]

@@ -29,7 +29,7 @@ Examples:
 @click.command("debug", epilog=_EXAMPLES)
 @click.argument("file", type=PROGRAM)
 @click.option("-ex", "--command", "commands", multiple=True, metavar="COMMAND", help="Run this command first.")
-@click.option("--replay-failure", is_flag=True, help="Take the outcomes with which `check` sees its first failure.")
+@click.option("--replay-failure", is_flag=True, help="Take the outcomes, or the input, of the first failure.")
 @click.option("--test", metavar="NAME", help="Debug this `def test…()` in place of the program.")
 @click.option(
     "--compare", multiple=True, metavar="LANE,...", help="Run these SDKs beside it; `all` for the usual ones."
@@ -47,7 +47,7 @@ def command(
 
     The commands are gdb's; `help` lists them. They are read from standard input.
     """
-    program = settings.load(file, lines_named(commands))
+    program = settings.load(file, lines_named(commands), wants_failure=replay_failure)
     session = Session(
         program,
         engine=settings.engine,

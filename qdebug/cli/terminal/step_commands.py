@@ -63,11 +63,11 @@ def _replay(screen: Screen, line: str) -> None:
     failing = screen.session.replay_failure(whole_number(line) if line else None)
     if failing is None:
         raise InputError("usage", f"`check` finds no failure{f' on line {line}' if line else ''} to replay")
-    screen.say(replay_notice(screen.session.program, failing))
+    screen.say(_replay_notice(screen.session.program, failing))
     screen.show_stop(screen.session.stop)
 
 
-def replay_notice(program: Program, failing: Span) -> str:
+def _replay_notice(program: Program, failing: Span) -> str:
     if program.replayed:
         return printable(f"Running the gates of the contract at {failing!r} on {program.replayed}.")
     return printable(f"Replaying the outcomes with which the assertion at {failing!r} fails; `continue` goes there.")

@@ -83,7 +83,7 @@ class Wiring:
         self.blocks: dict[int, Block] = {}
 
     def copy(self) -> Self:
-        twin = type(self)(self.logic, self.wires, None if self.odds is None else self.odds.copy())
+        twin = type(self)(self.logic, self.wires, self.odds)
         copies = {block: block.copy() for block in set(self.blocks.values())}
         twin.phases, twin.blocks = self.phases.copy(), {qubit: copies[block] for qubit, block in self.blocks.items()}
         return twin

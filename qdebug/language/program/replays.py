@@ -21,10 +21,11 @@ _RESULT = "result"
 @dataclass(frozen=True)
 class Replay:
     """The gates of `preparation` make the input, which `title` describes. After the circuit and the gates of `ending`,
-    the `qubits` should have the `expected` amplitudes. `span` is the contract's place.
+    the `qubits` should have the `expected` amplitudes. `span` is the contract's place, and `failure` what to say there.
     """
 
     title: str
+    failure: str
     span: Span
     preparation: tuple[Gate, ...]
     ending: tuple[Gate, ...]
@@ -61,6 +62,7 @@ class Replay:
         unwritten = Span(Source("<expected>", _RESULT, is_generated=True), 0, len(_RESULT))
         terms = tuple((e.Literal(unwritten, value), f"{index:0{width}b}") for index, value in self.expected.items())
         check = s.Assertion(span, "eq", (e.Reference(unwritten, _RESULT),), None, s.Kets(span, terms))
+        check.failure = self.failure
         result = s.Given(span, {_RESULT: (Type("qubit", width), Qubits(self.qubits))}, self.ending)
         statements = (*front, s.Given(span, variables, self.preparation), *circuit, result, check)
         return replace(program, statements=statements, entry=None, replayed=self.title)

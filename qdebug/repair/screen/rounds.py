@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import chain, compress, repeat, zip_longest
 
 from qdebug.checks.assertions.survey import Survey
+from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.mistakes import Delete
 from qdebug.repair.budget import Budget
@@ -41,6 +42,7 @@ _MENDS_FIRST = 1e6
 _COST_IN_DISTANCE = 0.08
 # A contract is screened on its counterexample and this many other inputs.
 _OTHER_INPUTS = 15
+_REPLAYED_QUBITS, _BRANCHING_SHARE = 8, 0.05
 
 
 def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Callable[[Candidate], bool]) -> Round:
@@ -76,6 +78,9 @@ class ScreenedRound:
         everything = recording.qubit_count()
         self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not path.is_unitary else used)
         self._screen = BatchScreen(recording, self._wires, path.outcomes, len(path.steps), budget)
+        gates = [step for step in path.steps if isinstance(step, Gate) and step.unitary.name != "input"]
+        branching = sum(gate.unitary.images is None for gate in gates)
+        self._is_reversible_replay = bool(outline.program.replayed) and branching < _BRANCHING_SHARE * len(gates)
         self._unscreened: list[Candidate] = []
         self._tried: dict[tuple[Site, Tier], list[Candidate]] = {}
         self._swept = [site for site in path.sites if is_sweepable(site, path)]
@@ -83,6 +88,9 @@ class ScreenedRound:
     @property
     def is_wide(self) -> bool:
         path, width = self._path, len(self._wires.axes)
+        # A contract's inputs are a few basis states, which reversible logic keeps few.
+        if self._is_reversible_replay and width > _REPLAYED_QUBITS:
+            return True
         goal = None if path.goal is None else path.steps[path.goal]
         is_exact = path.is_unitary and isinstance(goal, Check) and len(goal.claim.targets) == width
         return width > (_SWEPT_QUBITS if is_exact else _TRIED_QUBITS + 1)

@@ -227,6 +227,8 @@ class Probability(Quantity):
         gates = [standard_gate("cx", q, pivot) for pivot, (group, _) in groups.items() for q in group if q != pivot]
         asked = engine.after(gates) if gates else engine
         pattern = {pivot: bit for pivot, (_, bit) in groups.items()}
+        if (odds := asked.probability_range(pattern)) and not odds.is_exact:
+            return Estimate(odds.value, inquiry.rounding, max(odds.most - odds.value, odds.value - odds.least))
         value = asked.probability(pattern)
         noise = _spread(value, inquiry.rounding)
         may_be_a_product = value > 0 or len(pattern) > _BITS_TO_UNDERFLOW

@@ -18,14 +18,14 @@ from qdebug.checks.assertions.kets import (
     with_first_positive,
 )
 from qdebug.checks.assertions.verdicts import Judgement
-from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, ProbabilityRange
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.prose import listed, rounded
 
 # Two states are compared amplitude by amplitude if each has no more terms than this.
 _COMPARED_TERMS = 1024
-_SHOWN_QUBITS = 4
+_SHOWN_QUBITS, _COUNTED_QUBITS = 4, 2
 
 
 class Equality(StateComparison):
@@ -39,6 +39,9 @@ class Equality(StateComparison):
         return judgement
 
     def explain(self, engine: Engine, failure: Judgement) -> None:
+        if (pattern := self.pattern) and (odds := engine.probability_range(pattern)):
+            self._explain_from_formulas(engine, pattern, odds, failure)
+            return
         super().explain(engine, failure)
         with suppress(BeyondEngine):
             expected = with_first_positive(self.expected.largest_terms(_COMPARED_TERMS + 1))
@@ -50,6 +53,25 @@ class Equality(StateComparison):
                 failure.notes += self._wrong_bits(engine, expected[0][0])
             elif len(expected) <= _COMPARED_TERMS:
                 failure.notes += self._hidden_difference(engine, expected)
+
+    def _explain_from_formulas(
+        self, engine: Engine, pattern: dict[int, int], odds: ProbabilityRange, failure: Judgement
+    ) -> None:
+        """An engine that gives ranges would take long to describe the state, so this asks only about bits."""
+        failure.found = (
+            f"{'it reads' if len(pattern) == 1 else 'they read'} otherwise {_how_often(odds, inverted=True)}"
+        )
+        ranges = {q: engine.probability_range({q: 1 - bit}, may_count=False) for q, bit in pattern.items()}
+        wrong = [qubit for qubit, each in ranges.items() if each and each.most]
+        seen = [qubit for qubit in wrong if (each := ranges[qubit]) and each.value] or wrong[:_COUNTED_QUBITS]
+        lines = []
+        for qubit in seen[:_COUNTED_QUBITS]:
+            if (each := engine.probability_range({qubit: 1 - pattern[qubit]})) and each.value:
+                lines.append(f"{self.qubits.name(qubit)} reads {1 - pattern[qubit]} {_how_often(each)}")
+        if more := seen[_COUNTED_QUBITS:]:
+            lines.append(f"{self.qubits.names(more)} can be wrong too")
+        if len(pattern) > 1:
+            failure.notes += lines
 
     def _holds_reversed(self, engine: Engine) -> bool:
         return len(self.targets) > 1 and self.compare(engine, self.targets[::-1])[1] <= 0
@@ -103,6 +125,11 @@ class Equality(StateComparison):
 
     def wrong_qubits(self, engine: Engine) -> list[int]:
         return self.expected.wrong_qubits(engine)
+
+
+def _how_often(odds: ProbabilityRange, inverted: bool = False) -> str:
+    value = 1 - odds.value if inverted else odds.value
+    return f"with probability {rounded(value, 3, noise=0)}" if odds.is_exact else f"with probability about {value:.2g}"
 
 
 KIND = Equality

@@ -1,0 +1,153 @@
+"""The automatic engine's first choice: wide reversible logic is kept as formulas, and no amplitudes are worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any, Self
+
+from qdebug.engines.auto.engine import AutoEngine
+from qdebug.engines.auto.product import ProductState
+from qdebug.engines.interface import BeyondEngine, EngineContext, ProbabilityRange
+from qdebug.language.gates.gate import Gate
+
+if TYPE_CHECKING:
+    from qdebug.engines.reversible.engine import ReversibleEngine
+
+# With up to this many qubits in superposition, a table of terms is as quick, and answers every question.
+_FEW_INPUTS = 16
+# Batches of gates, the last first. Copies share their past.
+_Log = tuple[Sequence[Gate], "_Log"] | None
+
+
+def _asks_logic_first(name: str) -> Callable[..., Any]:
+    def ask(self: LogicFirstEngine, *arguments: Any) -> Any:
+        if self._logic and self._waiting:
+            with suppress(BeyondEngine):
+                return methodcaller(name, *arguments)(self._logic)
+        return getattr(AutoEngine, name)(self, *arguments)
+
+    return ask
+
+
+class LogicFirstEngine(AutoEngine):
+    """While formulas hold the state, gates are `_waiting`: the product gets them only for a question that it must take.
+
+    `_log` has all gates so far, for as long as they may yet turn out to be such logic.
+    """
+
+    def __init__(self, context: EngineContext) -> None:
+        self._logic: ReversibleEngine | None = None
+        self._may_be_logic = True
+        self._log: _Log = None
+        self._waiting: _Log = None
+        self._superposed: frozenset[int] = frozenset()
+        self._refusal: BeyondEngine | None = None
+        super().__init__(context)
+
+    @property
+    def _state(self) -> ProductState:
+        if self._refusal:
+            raise self._refusal
+        if self._waiting:
+            # On a copy, since a question that is refused or cancelled must leave the state as it was.
+            product = self._product.copy()
+            try:
+                product.apply(_gates_of(self._waiting))
+            except BeyondEngine as refusal:
+                self._refusal = refusal
+                raise
+            self._product, self._waiting = product, None
+        return self._product
+
+    @_state.setter
+    def _state(self, product: ProductState) -> None:
+        self._product = product
+
+    def apply(self, gates: Sequence[Gate]) -> None:
+        if self._may_be_logic and gates:
+            try:
+                self._follow(tuple(gates))
+            except BeyondEngine:
+                self._give_up_logic()
+        if self._logic and self._logic.has_products and self._logic.input_count > _FEW_INPUTS:
+            self._waiting = tuple(gates), self._waiting
+            sentence = "The reversible engine takes logic on many superposed inputs: each wire is a formula of them."
+            self._product.chooser.explain(sentence)
+        else:
+            super().apply(gates)
+
+    def _follow(self, gates: Sequence[Gate]) -> None:
+        if self._logic is None:
+            self._log = gates, self._log
+            self._superposed |= {gate.targets[0] for gate in gates if gate.unitary.images is None}
+            if len(self._superposed) <= _FEW_INPUTS or not any(map(_may_multiply, gates)):
+                return
+            from qdebug.engines.reversible.engine import ReversibleEngine
+
+            self._logic, gates, self._log = ReversibleEngine(self._context), _gates_of(self._log), None
+        self._logic.apply(gates)
+
+    def _give_up_logic(self) -> None:
+        self._may_be_logic, self._logic, self._log = False, None, None
+
+    def project(self, qubit: int, outcome: int) -> None:
+        # An outcome that is certain changes nothing, so the product need not hear of it.
+        if self._logic and self._waiting:
+            with suppress(BeyondEngine):
+                self._logic.project(qubit, outcome)
+                return
+        self._give_up_logic()
+        super().project(qubit, outcome)
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin._product, twin._logic = self._product.copy(), self._logic and self._logic.copy()
+        return twin
+
+    @property
+    def memory(self) -> int:
+        return self._logic.memory if self._logic and self._waiting else super().memory
+
+    @property
+    def error(self) -> float:
+        return 0.0 if self._waiting else super().error
+
+    def fingerprint(self, ignored: frozenset[int] = frozenset()) -> Hashable | None:
+        return None if self._waiting else super().fingerprint(ignored)
+
+    def probability_range(self, pattern: Mapping[int, int], may_count: bool = True) -> ProbabilityRange | None:
+        if self._logic and self._waiting:
+            with suppress(BeyondEngine):
+                return self._logic.probability_range(pattern, may_count)
+        return None
+
+    probability = _asks_logic_first("probability")
+    expectation = _asks_logic_first("expectation")
+    reduced_state = _asks_logic_first("reduced_state")
+    fidelity = _asks_logic_first("fidelity")
+    product_groups = _asks_logic_first("product_groups")
+    entangled_with = _asks_logic_first("entangled_with")
+    distribution = _asks_logic_first("distribution")
+    sample = _asks_logic_first("sample")
+    largest_amplitudes = _asks_logic_first("largest_amplitudes")
+
+
+def _may_multiply(gate: Gate) -> bool:
+    """Whether it can be a Toffoli or a part of one. Clifford gates alone are better left to a tableau."""
+    if len(gate.qubits) > 2:
+        return True
+    matrix = gate.unitary.matrix
+    return (
+        gate.unitary.is_diagonal and abs((matrix.item(-1) / matrix.item(0)) ** (2 if gate.controls else 4) - 1) > 1e-9
+    )
+
+
+def _gates_of(log: _Log) -> list[Gate]:
+    batches = []
+    while log:
+        batch, log = log
+        batches.append(batch)
+    return [gate for batch in reversed(batches) for gate in batch]
