@@ -18,6 +18,7 @@ from qdebug.language.gates.table import named_gates
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.statements import ContractBlocks
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm import lexer
@@ -93,6 +94,8 @@ def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Sug
         return [*(qubits if takes_qubits else ()), *_functions(CONDITION_FUNCTIONS), *_values(view, symbols)]
     if words[0] in ASSERTIONS and Part.REGISTERS in ASSERTIONS[words[0]].parts and innermost < 0:
         return [*_named(view, filter(_is_bits, symbols)), *qubits]
+    if "where" in words or _is_in_contract(view, offset):
+        return [*qubits, *_values(view, symbols)]
     if words[-1] == "measure":
         return qubits
     if words[-1] in _BEFORE_TYPE or (words[0] in ("def", "extern") and words[-1] in ("(", ",", "->")):
@@ -105,6 +108,12 @@ def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Sug
     if words[0] == "let" and "=" in words:
         return [*qubits, *_named(view, filter(_is_bits, symbols))]
     return () if words[0] in _DECLARING or words[0] in _BEFORE_TYPE else qubits
+
+
+def _is_in_contract(view: View, offset: int) -> bool:
+    """Its assignments read qubits as numbers."""
+    blocks = (each for each in nodes_at(view, _place_in_tree(view, offset)) if type(each) is ContractBlocks)
+    return any(not each.is_circuit and each.specification.span.start < offset for each in blocks)
 
 
 def _visible(view: View, offset: int) -> list[Symbol]:

@@ -115,6 +115,8 @@ def state_at(job: SimulationJob, file: int, offset: int) -> Seen:
     expected = statement.expected if isinstance(statement, s.Assertion) else None
     if expected and offset >= expected.span.start:
         raise InputError("no-state", "this describes the expected state, and does not run")
+    if isinstance(statement, s.Assertion) and statement.contract:
+        raise InputError("no-state", "a contract is about every state of its qubits")
     for program in _runs_that_may_reach(job.program, statement):
         visit = _Visit(program, options, statement, reference)
         visit.explore()

@@ -120,7 +120,7 @@ def _references(statement: s.Statement) -> Iterator[tuple[e.Reference, Role]]:
         yield from ((part, "alias") for part in statement.parts)
     elif isinstance(statement, s.Assertion):
         yield from ((target, "operand") for target in statement.targets)
-        yield from _within(filter(None, (statement.condition, *statement.registers)), "other")
+        yield from _within(filter(None, (statement.condition, *statement.registers, statement.contract)), "other")
     elif isinstance(statement, s.For):
         yield from _within([statement.values], "other")
     elif not bodies(statement) and not (isinstance(statement, s.Idle) and statement.kind == "barrier"):

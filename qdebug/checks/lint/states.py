@@ -63,8 +63,8 @@ class Controls:
         if fresh:
             run.state.push(_Examined(fresh[0].number + 1, fresh[0], fresh[0].statement, run.frame, None, ()))
         statement = run.statement
-        if type(statement) is s.Assertion and statement.expected:
-            self._clear_callees(run.program, statement.expected)
+        if type(statement) is s.Assertion and (circuits := statement.expected or statement.contract):
+            self._clear_callees(run.program, circuits)
         elif type(statement) is s.GateCall and any(each.kind == "pow" for each in statement.modifiers):
             self._clear_callees(run.program, statement)
 

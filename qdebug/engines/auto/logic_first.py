@@ -78,6 +78,9 @@ class LogicFirstEngine(AutoEngine):
         else:
             super().apply(gates)
 
+    def foresee(self, gates: int) -> None:
+        self._product.chooser.foresee(gates)
+
     def _follow(self, gates: Sequence[Gate]) -> None:
         if self._logic is None:
             self._log = gates, self._log
