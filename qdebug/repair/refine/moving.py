@@ -46,7 +46,8 @@ class Mover(Explorer):
         """The index in its block that it could have. Assertions and declarations alone are no reason to move."""
         block, index = self._outline.places[assertion]
         seen = self._seen[assertion]
-        if not seen.runs or self.covered < 1 - NEGLIGIBLE:
+        # A contract says the same wherever it stands.
+        if assertion.contract or not seen.runs or self.covered < 1 - NEGLIGIBLE:
             return index
         names = {node.name for node in self._nodes(assertion) if isinstance(node, (e.Reference, e.Call))}
         earliest = index
