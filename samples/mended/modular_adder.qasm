@@ -29,8 +29,8 @@ def add_modulo(qubit[3] a, qubit[3] b, qubit[3] five, qubit top, qubit carry, qu
   cx flag, five[{0, 2}];
   // That happened exactly if the result is at least a.
   inv @ add a[0], a[1], a[2], b[0], b[1], b[2], top, carry;
-  cx top, flag;
   x flag;
+  cx top, flag;
   add a[0], a[1], a[2], b[0], b[1], b[2], top, carry;
 }
 

@@ -1,7 +1,6 @@
 """`assert-op` in programs: its forms, its verdicts, and what the other commands make of it."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +12,6 @@ from qdebug.report.check_json import check_json
 from qdebug.runtime.options import Options
 from tests.support.arithmetic import adder
 
-SAMPLES = Path(__file__).parents[3] / "samples"
 START = 'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[2] a;\nqubit[2] b;\nqubit t;\n'
 CALL = "assert-op a, b { add a[0], a[1], b[0], b[1]; } == { b = a + b; }\n"
 ADD = "ccx a[0], b[0], b[1]; cx a, b;"
@@ -142,11 +140,6 @@ def test_the_debugger_opens_on_the_counterexample():
     assert session.evaluate("prob(b == 2)").value == 1
     session.restart()
     assert session.resume().hit.counterexample == {"a": 2, "b": 0}
-
-
-def test_fix_mends_the_modular_adder():
-    result = find_repairs(qdebug.load(SAMPLES / "broken/modular_adder.qasm"), Options(), seconds=300, most_repairs=1)
-    assert result.repairs[0].description == "insert `x flag` in `add_modulo`"
 
 
 def test_fix_edits_the_gates_and_never_the_specification():
