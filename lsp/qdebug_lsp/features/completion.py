@@ -18,8 +18,7 @@ from qdebug.language.gates.table import named_gates
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
-from qdebug.language.program.statements import ContractBlocks
-from qdebug.language.program.statements import GateDefinition
+from qdebug.language.program.statements import ContractBlocks, GateDefinition
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm import lexer
 from qdebug.language.qasm.includes import BUILT_IN_LIBRARIES

@@ -12,6 +12,7 @@ from qdebug.language.source.diagnostics import InputError, closest, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.pyquil import read_gates as gates
+from qdebug.sdks.pyquil.read_contracts import QuilContract
 from qdebug.sdks.pyquil.read_definitions import QuilCircuit, QuilDefinitions
 from qdebug.sdks.pyquil.read_expressions import Value, evaluate
 from qdebug.sdks.pyquil.read_flow import QuilJump, Step, write_steps
@@ -28,6 +29,7 @@ from qdebug.sdks.pyquil.read_statements import (
 from qdebug.sdks.pyquil.read_syntax import NAME, QuilInstruction, instructions
 from qdebug.sdks.reading.builder import Builder, Callee, Unsupported
 from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.reading.templates import filled
 
 _JUMPS = ("JUMP", "JUMP-WHEN", "JUMP-UNLESS")
 _CALIBRATIONS = ("DEFCAL", "DEFFRAME", "DEFWAVEFORM")
@@ -112,7 +114,9 @@ class _QuilReader:
                 elif call and (circuit := self._definitions.circuit(call.name)) and not circuit.is_gate:
                     self._write_out(call, circuit, scope)
                 else:
-                    for word in filter(str.isdecimal, scope.resolved(qubit_words(instruction))):
+                    contract = QuilContract.of(instruction)
+                    words = contract.qubit_words if contract else qubit_words(instruction)
+                    for word in filter(str.isdecimal, scope.resolved(words)):
                         self._numbers.setdefault(int(word[:18]), instruction.span)
                     self._steps.append(partial(self._write, instruction, scope))
 
@@ -165,6 +169,9 @@ class _QuilReader:
         builder, word = self.builder, instruction.word
         with self._at(instruction):
             refuse_hardware(instruction)
+            if contract := QuilContract.of(instruction):
+                self._contract(contract, scope, frame)
+                return
             qubits = self._operands(qubit_words(instruction), scope, frame)
             if call := QuilCall.of(instruction):
                 width = len(qubits) - sum(modifier != "DAGGER" for modifier in call.modifiers)
@@ -188,6 +195,20 @@ class _QuilReader:
                 )
             elif word == "HALT":
                 builder.add("end;")
+
+    def _contract(self, contract: QuilContract, scope: _QuilScope, frame: Mapping[str, str] | None) -> None:
+        builder, operands = self.builder, self._operands(contract.qubits, scope, frame)
+
+        def text(part: list[QuilInstruction] | str) -> str:
+            if isinstance(part, str):
+                return filled(part, operands, self._memory.resolved, builder.sizes)
+            with builder.captured() as lines:
+                for instruction in part:
+                    self._write(instruction, scope, frame)
+            return " ".join(lines)
+
+        blocks = f"{{ {text(contract.body)} }} == {{ {text(contract.specification)} }}"
+        builder.add(f"assert-op {text(contract.targets)} {blocks}{contract.where and ' where '}{text(contract.where)};")
 
     def _measure(self, qubits: list[str], targets: list[str]) -> None:
         if not qubits or len(targets) > 1:

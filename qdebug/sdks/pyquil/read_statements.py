@@ -97,6 +97,11 @@ def asserted(instruction: QuilInstruction) -> tuple[Marker, list[str]]:
 
 
 def _templated(keyword: str, text: str) -> tuple[Marker, list[str]]:
+    template, qubits = template_of(text)
+    return Marker(keyword, len(qubits), state=template), qubits
+
+
+def template_of(text: str) -> tuple[str, list[str]]:
     """Qubit 3 is `q[3]` or `$3`, or just `3` where only a qubit can stand. Other names are those of memory."""
     if re.search(r"\bq\b(?!\s*\[\s*\d+\s*(?::\s*\d{1,5}\s*)?\])", text):
         raise Unsupported("Quil has no register of qubits", "name them by number, as in `q[0]` or `q[0:3]`")
@@ -106,12 +111,12 @@ def _templated(keyword: str, text: str) -> tuple[Marker, list[str]]:
             return Members(range(1 << 30), are_qubits=True)
         if name.startswith("$"):
             return Members([int(name[1:19])], are_qubits=True, scalar=True)
-        return None if is_own_word(name) else Members([classical_name(name)], scalar=True)
+        return None if is_own_word(name) or name == "else" else Members([classical_name(name)], scalar=True)
 
     writer = TemplateWriter()
     text = _ON_NUMBERS.sub(lambda call: re.sub(r"\d+", r"$\g<0>", call.group()), text)
     template = re.sub(r"`\s*\[\s*(\d+)\s*\]", r"[\1]`", writer.text(text, named))
-    return Marker(keyword, len(writer.qubits), state=template), [str(qubit) for qubit in writer.qubits]
+    return template, [str(qubit) for qubit in writer.qubits]
 
 
 def lost_in(instruction: QuilInstruction) -> LostAssertion | None:

@@ -121,6 +121,15 @@ class Builder:
         self._body.lines.append(("  " * self._body.depth + statement, self.place))
         self._body.unitary &= unitary
 
+    @contextmanager
+    def captured(self) -> Iterator[list[str]]:
+        """The statements that are added meanwhile go into the list, when the block ends, and not into the listing."""
+        found: list[str] = []
+        start = len(self._body.lines)
+        yield found
+        found += (line.strip() for line, _ in self._body.lines[start:])
+        del self._body.lines[start:]
+
     def call(self, callee: Callee, operands: Sequence[str]) -> None:
         self.add(callee.statement(operands), callee.unitary)
 

@@ -13,7 +13,8 @@ from pathlib import PurePath
 
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.lost import LostAssertion
-from qdebug.language.source.diagnostics import did_you_mean
+from qdebug.language.qasm.frontend import parse_statement
+from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Builder, Unsupported
 from qdebug.sdks.reading.templates import CLASSICAL, Resolver, filled, names_in, no_names, with_names
@@ -30,6 +31,8 @@ _DETAILS = re.compile(
 # These would let a state's text reach beyond its braces in the listing.
 _ESCAPES = re.compile(r"//|/\*|[{}\"'#\r\n]")
 _ESCAPES_OF_TEMPLATE = re.compile(r"//|/\*|[;'#\r\n]|\}(?!\s*(?:\]|$|atol\b))")
+# A contract has statements in braces, so it is parsed to see that it ends where it should.
+_ESCAPES_OF_CONTRACT = re.compile(r"//|/\*|[\"'#\r\n]")
 ONLY_INVERTED = "it stands only in an inverted circuit, where the state is not the one that it describes"
 
 # Circuits carry only a file's name and a line, so that they stay the same from one machine to the next.
@@ -60,10 +63,9 @@ class Marker:
         if self.name not in ASSERTIONS:
             raise Unsupported(f"`{self.name}` is not an assertion{did_you_mean(self.name, ASSERTIONS)}")
         form = ASSERTIONS[self.name]
-        if Part.CONTRACT in form.parts:
-            raise Unsupported(f"a circuit cannot carry `{self.name}`", "prove its contract with `qdebug.verify`")
         if self.is_template:
-            if found := _ESCAPES_OF_TEMPLATE.search(self.state):
+            escapes = _ESCAPES_OF_CONTRACT if Part.CONTRACT in form.parts else _ESCAPES_OF_TEMPLATE
+            if found := escapes.search(self.state):
                 raise Unsupported(f"`{self.name}` cannot hold {found.group()!r} here")
             if self.similarity or not self.state:
                 raise Unsupported(f"expected `{form.usage}`")
@@ -97,8 +99,9 @@ class Marker:
 
     @property
     def is_template(self) -> bool:
-        """Whether `state` is all that follows the keyword, for a kind that has no list of qubits."""
-        return Part.QUBITS not in ASSERTIONS[self.name].parts
+        """Whether `state` is all that follows the keyword, for a kind with more than a list of qubits and a state."""
+        parts = ASSERTIONS[self.name].parts
+        return Part.QUBITS not in parts or Part.CONTRACT in parts
 
     @property
     def is_positional(self) -> bool:
@@ -154,6 +157,8 @@ class Marker:
         """As OpenQASM, where the first target is the least significant. `operands` leave out the controls."""
         targets = list(operands[: self.width])
         state = filled(self.state, targets, resolve, sizes or {})
+        if Part.CONTRACT in ASSERTIONS[self.name].parts:
+            _require_one_statement(f"{self.name} {state};")
         if self.is_template:
             return f"{self.name} {state};"
         if big_endian and not self.is_positional:
@@ -191,6 +196,13 @@ class Marker:
                 builder.call(callee.controlled(map(int, self.controls)), operands[:count])
             else:
                 add(operands)
+
+
+def _require_one_statement(text: str) -> None:
+    try:
+        parse_statement(text, 3)
+    except InputError as error:
+        raise Unsupported(f"it cannot be read on these qubits: {error.diagnostics[0].message}") from None
 
 
 Carried = Marker | LostAssertion

@@ -18,6 +18,7 @@ from qdebug.runtime.circuit import Apply, Circuit, Claim, Inexpressible
 from qdebug.runtime.interpreter import Execution
 from qdebug.sdks.reading.formulas import amplitude, state_vector
 from qdebug.sdks.writing.conditions import TemplatePrinter
+from qdebug.sdks.writing.contracts import ContractPrinter
 from qdebug.sdks.writing.openqasm import Qasm3Writer
 from qdebug.sdks.writing.unknowns import PartialReader
 from qdebug.sdks.writing.writer import WritingScope
@@ -32,7 +33,11 @@ def claim_of(run: Execution, assertion: s.Assertion) -> Claim:
     """For the assertion that the run has reached. Raises `Inexpressible`, or whatever reading its values raises."""
     frame = run.frame
     if assertion.contract:
-        raise Inexpressible("a contract, which is about the program's own gates")
+        assert isinstance(run.reader, PartialReader)
+        contract = ContractPrinter(3, reader=run.reader)
+        text = contract.contract(run, assertion)
+        named = tuple(cast("list[int]", contract.qubits.qubits))
+        return Claim(assertion.form.keyword, named, "", text, span=assertion.span)
     if assertion.condition or assertion.counts:
         assert isinstance(run.reader, PartialReader)
         printer = TemplatePrinter(3, reader=run.reader)
