@@ -10,9 +10,8 @@ from typing import Any
 import cirq
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.reading.places import calling_place, is_called_by_user, wrap_method
+from qdebug.sdks.reading.places import calling_place, is_called_by_user, place_of, set_place, wrap_method
 
-_PLACE = "_qdebug_place"
 _OPERATIONS = (
     cirq.GateOperation,
     cirq.ControlledOperation,
@@ -33,10 +32,6 @@ _REWRITES = (
 )
 
 
-def place_of(operation: Any) -> PythonPlace | None:
-    return getattr(operation, _PLACE, None)
-
-
 @cache
 def install() -> None:
     for kind in _OPERATIONS:
@@ -52,13 +47,13 @@ def install() -> None:
 
 def _created(original: Callable[..., None], operation: Any, *arguments: Any, **keywords: Any) -> None:
     original(operation, *arguments, **keywords)
-    setattr(operation, _PLACE, calling_place())
+    set_place(operation, calling_place())
 
 
 def _rewritten(original: Callable[..., Any], operation: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(operation, *arguments, **keywords)
     if isinstance(result, _OPERATIONS) and (place := place_of(operation)):
-        setattr(result, _PLACE, place)
+        set_place(result, place)
     return result
 
 
@@ -72,7 +67,7 @@ def _raised(original: Callable[..., Any], operation: Any, exponent: Any, *argume
 def _changed(original: Callable[..., Any], operation: Any, *arguments: Any, **keywords: Any) -> Any:
     result, place, here = original(operation, *arguments, **keywords), place_of(operation), calling_place()
     if isinstance(result, _OPERATIONS) and result is not operation and place and here and not _is_within(place, here):
-        setattr(result, _PLACE, place.moved_by(here))
+        set_place(result, place.moved_by(here))
     return result
 
 
@@ -89,7 +84,7 @@ def _moved(tree: Any, here: PythonPlace) -> Any:
         if place is None or _is_within(place, here):
             return tree
         twin = copy.copy(tree)
-        setattr(twin, _PLACE, place.moved_by(here))
+        set_place(twin, place.moved_by(here))
         return twin
     if type(tree) in (list, tuple):
         return type(tree)(_moved(each, here) for each in tree)

@@ -13,7 +13,7 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Span
 from qdebug.sdks.loading.circuits import ScriptCircuit
-from qdebug.sdks.reading.ledger import MOST_CIRCUITS, Entry, Ledger, MadeAssertion, follower_of, unrecorded
+from qdebug.sdks.reading.ledger import MOST_CIRCUITS, Entry, Inputs, Ledger, MadeAssertion, follower_of, unrecorded
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.registry import describe
@@ -21,7 +21,7 @@ from qdebug.sdks.registry import describe
 # Reading a circuit takes time, so a caller says which it needs: those to judge, those to choose one from, or all.
 Wanted = Literal["judged", "offered", "all"]
 _MOST_OFFERED = 100
-_DECLARATION = re.compile(r"(?:qubit|bit)(?:\[\d+\])? \w+;")
+_DECLARATION = re.compile(r"(?:qubit|bit|input .*?)(?:\[\d+\])? \w+;")
 _DEFINITION = re.compile(r"(?:gate|def) (\w+)")
 
 
@@ -138,12 +138,11 @@ class Inventory:
             if listing := circuit.own_listing:
                 if self._lacks_values(entry, listing):
                     continue
-                values = repr(sorted(map(str, entry.inputs.items())))
-                contexts = {(place, digest, values) for place, digest in _contexts(listing)}
+                contexts = set(_contexts(listing, entry.inputs))
                 if contexts and contexts <= seen:
                     continue
-                new = {place for place, _, _ in contexts - seen}
-                circuit.repeated = frozenset(place for place, _, _ in contexts if place and place not in new)
+                new = {place for place, _ in contexts - seen}
+                circuit.repeated = frozenset(place for place, _ in contexts if place and place not in new)
                 seen |= contexts
             found[entry] = circuit
         return dict(sorted(found.items(), key=lambda pair: pair[0].changed))
@@ -195,8 +194,9 @@ def _has_gone_on(entry: Entry, is_home: bool, holders: list[Entry]) -> bool:
     return is_block and any(other.lineage[-1] is not entry.lineage[-1] for other in holders)
 
 
-def _contexts(listing: Listing) -> Iterator[tuple[Span | None, bytes]]:
-    """For each assertion, its place and a digest of all that runs before it."""
+def _contexts(listing: Listing, inputs: Inputs) -> Iterator[tuple[Span | None, bytes]]:
+    """For each assertion, its place and a digest of all that runs before it, with the values of the inputs."""
+    values = {listing.input_names.get(name, name): repr(value) for name, value in inputs.items()}
     definitions: dict[str, tuple[bytes, list[Span | None]]] = {}
     main = digest = sha256()
     defining, inside = None, list[Span | None]()
@@ -207,10 +207,11 @@ def _contexts(listing: Listing) -> Iterator[tuple[Span | None, bytes]]:
                 digest.update(listing.matrices[defining].tobytes())
         elif not _DECLARATION.fullmatch(line):
             # Equal subcircuits may have different names.
-            called = [word for word in re.findall(r"\w+", line) if word in definitions] if definitions else []
+            words = re.findall(r"\w+", line) if definitions or values else []
+            called = [word for word in words if word in definitions]
             for word in called:
                 line = line.replace(word, definitions[word][0].hex())
-            digest.update(line.encode(errors="replace") + b"\n")
+            digest.update(f"{line} {[values[word] for word in words if word in values]}\n".encode(errors="replace"))
             places = [place for word in called for place in definitions[word][1]]
             if line.lstrip().startswith(("assert-", "// lost ")):
                 places.append(listing.places.get(number))

@@ -24,6 +24,7 @@ from types import CodeType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError, did_you_mean
+from qdebug.language.source.files import write_atomically
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.extras import install_command
 from qdebug.sdks.loading import notebooks
@@ -210,7 +211,8 @@ class _Script:
                 outcome = _pickled((run, _libraries()))
             except BaseException as failure:
                 outcome = _pickled((ScriptRun(source, stop=stop, error=self._failure(failure)), []))
-            (self._job.folder / OUTCOME).write_bytes(outcome)
+            # Several forks of the script may stop at once.
+            write_atomically(self._job.folder / OUTCOME, outcome)
             self._finish(is_early=stop is not None)
         finally:
             if os.getpid() != self._pid:

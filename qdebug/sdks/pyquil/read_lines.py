@@ -15,9 +15,9 @@ from pyquil import Program
 from pyquil.quilbase import Gate
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.reading.places import calling_place, matched, moved, wrap_method
+from qdebug.sdks.reading.places import Notes, calling_place, matched, moved, place_of, set_place, wrap_method
 
-_LOG, _PLACE = "_qdebug_log", "_qdebug_place"
+_LOG = "_qdebug_log"
 # A program keeps these apart from its body, so they are found by name, not by position.
 _HOISTED = ("DECLARE ", "DEF")
 # Placeholders are resolved later, so operands are no part of an instruction's signature.
@@ -49,19 +49,19 @@ def _signature(text: str) -> str:
 
 
 def _log(program: Any) -> _Entries:
-    log: _Entries = vars(program).setdefault(_LOG, [])
+    log: _Entries = vars(program).setdefault(_LOG, Notes())
     return log
 
 
 def _created(original: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     gate = original(*arguments, **keywords)
-    setattr(gate, _PLACE, calling_place())
+    set_place(gate, calling_place())
     return gate
 
 
 def _copied(original: Callable[..., Any], program: Any) -> Any:
     copy = original(program)
-    setattr(copy, _LOG, list(_log(program)))
+    setattr(copy, _LOG, Notes(_log(program)))
     return copy
 
 
@@ -76,7 +76,7 @@ def _inverted(original: Callable[..., Any], program: Any, *arguments: Any, **key
     result, here = original(program, *arguments, **keywords), calling_place()
     places = places_of(program, [_text(each) for each in program.instructions])
     pairs = zip(result.instructions, reversed(places), strict=False)
-    setattr(result, _LOG, [(_signature(_text(each)), moved(place, here)) for each, place in pairs])
+    setattr(result, _LOG, Notes((_signature(_text(each)), moved(place, here)) for each, place in pairs))
     return result
 
 
@@ -90,7 +90,7 @@ def _added(original: Callable[..., Any], program: Any, *items: Any) -> Any:
             log[before:] = [(signature, moved(place, here)) for signature, place in theirs]
         # PyQuil takes these apart and comes back here with each part.
         elif not isinstance(item, (list, tuple, str, GeneratorType)):
-            place = getattr(item, _PLACE, None) or calling_place()
+            place = place_of(item) or calling_place()
             parts = item.to_instructions() if hasattr(item, "to_instructions") else [item]
             log[before:] = [(_signature(_text(part)), place) for part in parts]
     return program

@@ -26,6 +26,7 @@ _OTHERS_FOLDERS = tuple(
 _NAMED: set[str] = set()
 # Matching edited stretches is quadratic. Longer ones get no places.
 _LONGEST_EDIT = 2000
+_PLACE = "_qdebug_place"
 _REMEMBERED_FUNCTIONS = 1000
 # What these functions of a library build has nothing to do with the line that happened to ask for it first.
 _BUILT_ON_DEMAND = frozenset({"_define", "definition", "describe", "_simulated"})
@@ -84,6 +85,25 @@ def is_called_by_user() -> bool:
 def place_in(code: CodeType, instruction: int) -> Span | None:
     site = _site(code, instruction)
     return site.span if site else None
+
+
+class Notes(list[Any]):
+    """What is noted on an SDK's object. A pickle leaves it out, so as to hold no source text and not to need qdebug."""
+
+    def __reduce_ex__(self, _: object) -> tuple[type, tuple[()]]:
+        return list, ()
+
+    def __deepcopy__(self, _: object) -> Notes:
+        return Notes(self)
+
+
+def place_of(operation: object) -> PythonPlace | None:
+    notes = getattr(operation, _PLACE, None)
+    return notes[0] if notes else None
+
+
+def set_place(operation: object, place: PythonPlace | None) -> None:
+    setattr(operation, _PLACE, Notes([place]))
 
 
 def moved(place: PythonPlace | None, move: PythonPlace | None) -> PythonPlace | None:

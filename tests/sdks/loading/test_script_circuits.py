@@ -95,6 +95,14 @@ def test_a_template_is_judged_with_each_of_its_values(run_text, use):
     assert 3 in result.assertions[1].cone
 
 
+def test_what_comes_before_any_parameter_is_judged_once(run_text):
+    text = """
+        qc = QuantumCircuit(1); qc.h(0); assert_sup(qc, 0); qc.ry(Parameter("t"), 0); assert_sup(qc, 0)
+        StatevectorEstimator().run([(qc, "Z", [[0.1], [0.2], [0.3], [0.1]])])
+    """
+    assert verdicts(run_text(QISKIT, text)) == ["pass"] * 4
+
+
 def test_a_pass_that_breaks_a_circuit_is_caught(run_text):
     text = """
         from qiskit.transpiler import PassManager, TransformationPass
