@@ -275,8 +275,9 @@ def _note_runs(device: object, method: Any, arguments: tuple[Any, ...], keywords
     for sdk in (each for each in SDKS.values() if each.is_imported):
         with suppress(Exception):
             for circuit, bindings in sdk.follower().runs_in(device, named):
-                ledger.note_run(circuit, bindings)
-                noted.add(id(circuit))
+                if sdk.owns(circuit):
+                    ledger.note_run(circuit, bindings)
+                    noted.add(id(circuit))
     for circuit in circuits_in(named.values(), depth=3):
         if id(circuit) not in noted:
             ledger.note_run(circuit, [{}])

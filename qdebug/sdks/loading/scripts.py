@@ -127,8 +127,8 @@ class Script:
             stacks = _text_of(job.folder / STACKS)
             place = _innermost_line([self._source(name, text, False) for name, text in job.parts.items()], stacks)
             return ScriptRun(self.source, error=_stopped(self.source, place, ending, stacks, job.seconds))
-        run: ScriptRun
-        run, self._modules = _OutcomeReader(data, self._source).load()
+        outcome: tuple[ScriptRun, list[str]] = _OutcomeReader(data, self._source).load()
+        run, self._modules = outcome
         return run
 
     def _source(self, filename: str, text: str, is_generated: bool) -> Source:

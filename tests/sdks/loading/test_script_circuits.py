@@ -83,7 +83,7 @@ def test_what_two_copies_share_is_judged_once(run_text):
         "qc.measure_all(); StatevectorSampler().run([(qc, [[1], [0]])]).result(); qc.decompose()",
         "qc.measure_all(); StatevectorSampler().run((qc, {t: v}) for v in (1, 0)).result()",
         "StatevectorEstimator().run(pubs=[(transpile(qc, basis_gates=['u']), 'Z', [[1], [0]])]).result()",
-        "qc.measure_all(); AerSimulator().run(qc, parameter_binds=[{t: [1, 0]}]).result()",
+        "import pyquil; qc.measure_all(); AerSimulator().run(qc, parameter_binds=[{t: [1, 0]}]).result()",
         "isa = transpile(qc, basis_gates=['u']); [isa.assign_parameters([v]) for v in (1, 0)]",
         "[check(qc, inputs={t: v}) for v in (1, 0)]",
     ],
