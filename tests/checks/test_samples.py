@@ -10,12 +10,14 @@ from tests.support.programs import SAMPLES
 FAILURES = {
     "adder": ([31, 32], 1),
     "error_correction": ([29], 0.2298488),
+    "four_qubit_code": ([16, 17] * 4 + [20], 0.5),
     "ghz": ([12, 13], 1),
     "grover": ([26, 31], 1),
     "grover_success": ([23], 1),
     "hydrogen": ([20], 1),
     "measurement_map": ([21], 1),
     "phase_estimation": ([26], 1),
+    "surface_code": ([41], 1),
     "teleportation": ([24], 0.5),
 }
 

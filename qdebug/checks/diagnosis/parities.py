@@ -21,7 +21,6 @@ from qdebug.engines.stabilizer.clifford import pauli_images
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.paulis import pauli_matrix
-from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Span
 from qdebug.runtime.history import History
 from qdebug.runtime.symbolic.state import GuardedPauli, Records
@@ -227,7 +226,7 @@ class ParityTracer:
 
     def _change_text(self, change: _Change) -> str:
         if change.gate and change.times[0] % 1:
-            return f"it would not be random with `{self._gate_text(change.gate)}` after this, as in other rounds"
+            return f"it would not be random with `{self._gate_text(change.gate)}` after this, as elsewhere in the run"
         assert isinstance(change.place, GateEvent)
         old = self._gate_text(change.place.gate)
         if change.gate is None:
@@ -240,7 +239,8 @@ class ParityTracer:
     def _product(self, pauli: dict[int, int], first: int = -1) -> str:
         qubits = sorted(pauli, key=lambda qubit: (qubit != first, qubit))
         factors = [f"{_LETTERS[pauli[qubit]]}({self._names.name(qubit)})" for qubit in qubits]
-        return " ".join(factors) if len(factors) <= _SHOWN_FACTORS else listed(factors, most=_SHOWN_FACTORS)
+        hidden = len(factors) - _SHOWN_FACTORS
+        return " ".join(factors) if hidden <= 1 else f"{' '.join(factors[:_SHOWN_FACTORS])} times {hidden:,} more"
 
 
 def _shape(event: Operation) -> Hashable:
