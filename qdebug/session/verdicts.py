@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from qdebug.checks.assertions.all_runs import over_all_runs
 from qdebug.checks.assertions.judging import judge, unjudged
+from qdebug.checks.assertions.survey import FEW_COLLAPSES, Survey
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.check import make_hit
 from qdebug.checks.diagnosis.diagnose import diagnose
@@ -14,6 +15,8 @@ from qdebug.checks.results import Hit, Lead
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.repair.lead import find_lead
+from qdebug.runtime.history import History
+from qdebug.runtime.interpreter import Time
 from qdebug.runtime.options import Options
 from qdebug.session.interruption import Interrupted, Interrupter, OutOfTime
 from qdebug.session.results import Output, Stop
@@ -21,6 +24,7 @@ from qdebug.session.timeline import Timeline, event_count
 
 # Looking for a repair checks the whole program, so it is tried only early in a small run, and not for long.
 _LEAD_EVENTS, _LEAD_QUBITS, _LEAD_SECONDS = 300, 10, 2.0
+_TRACING_SECONDS = 10.0
 
 
 class Verdicts:
@@ -33,6 +37,7 @@ class Verdicts:
         self._by_position: dict[int, Verdict] = {}
         self._judged: set[Assertion] = set()
         self._unseen = 0
+        self._broken: dict[tuple[Time, Assertion], History] | None = None
 
     def until(self, position: int) -> list[Verdict]:
         return [verdict for k, verdict in sorted(self._by_position.items()) if k <= position]
@@ -78,8 +83,23 @@ class Verdicts:
         text = f"{assertion.form.keyword} {'fails' if failed else 'is undecided'}: {judgement.message}"
         self._say(Output("failure" if failed else "warning", text, assertion.span))
 
+    def _broken_parities(self) -> dict[tuple[Time, Assertion], History]:
+        """One run cannot show that a parity is random, so this checks the whole program, once."""
+        from qdebug.runtime.symbolic.forecast import is_nearly_clifford
+
+        run = self._timeline.run
+        # As in `check`, a program with few measurements is traced only if it is a Clifford circuit.
+        is_code = run.collapses > FEW_COLLAPSES
+        if self._broken is None and run.has_measured and is_nearly_clifford(run.last_event, is_strict=not is_code):
+            self._broken = {}
+            with suppress(OutOfTime, Interrupted), self._timeline.interrupter.within(_TRACING_SECONDS):
+                self._broken = Survey(run.program, run.options).broken_parities(is_quick=not is_code)
+        return self._broken or {}
+
     def _hit(self, judgement: Judgement) -> Hit:
         run = self._timeline.run
+        if judgement.verdict == "fail" and judgement.is_about_bits and not self._timeline.is_changed:
+            judgement.traced = self._broken_parities().get((run.time, judgement.claim.assertion))
         diagnosis = diagnose([judgement], run.options)[0] if judgement.verdict == "fail" else None
         self.cone = frozenset(event.number for event in diagnosis.cone.events) if diagnosis else None
         hit = make_hit(run.program, run.frame, judgement, diagnosis)

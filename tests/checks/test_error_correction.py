@@ -119,7 +119,8 @@ def test_the_outcomes_of_a_failure_replay_in_the_debugger():
     program = load(chain("t d[7];", rounds=2))
     session = Session(program)
     assert session.replay_failure()
-    assert session.resume().reason == "assertion"
+    stop = session.resume()
+    assert [(cause.kind, cause.span.text) for cause in stop.hit.causes] == [("broken-parity", "t d[7];")]
 
 
 def test_qiskits_conditions_and_stores():

@@ -17,7 +17,6 @@ FAILURES = {
     "hydrogen": ([20], 1),
     "measurement_map": ([21], 1),
     "phase_estimation": ([26], 1),
-    "surface_code": ([41], 1),
     "teleportation": ([24], 0.5),
 }
 

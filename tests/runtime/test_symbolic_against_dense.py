@@ -35,7 +35,7 @@ def verdict_on_replay(program, finding):
 @pytest.mark.parametrize("is_clifford", [True, False])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_verdicts_odds_and_replays(seed, is_clifford, monkeypatch):
-    monkeypatch.setattr(surveying, "_FEW_COLLAPSES", -1)
+    monkeypatch.setattr(surveying, "FEW_COLLAPSES", -1)
     monkeypatch.setattr(surveying, "NARROW", 0)
     program = load(random_feedback(seed, is_clifford))
     symbolic, dense = surveyed(program, Options()), surveyed(program, DENSE)

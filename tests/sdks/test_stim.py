@@ -12,6 +12,7 @@ from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Source
 from qdebug.sdks.loading.discovery import expand
 from qdebug.sdks.loading.loader import load
+from qdebug.session.session import Session
 from tests.support.programs import probabilities
 
 stim = pytest.importorskip("stim")
@@ -142,3 +143,8 @@ def test_without_stim_the_error_names_it(monkeypatch):
 def test_a_folder_includes_stim_files(tmp_path):
     (tmp_path / "code.stim").write_text("H 0")
     assert expand(str(tmp_path)) == [str(tmp_path / "code.stim")]
+
+
+def test_one_line_is_one_step():
+    session = Session(loaded("RX 0 1\nTICK\nX_ERROR(0.1) 0\nREPEAT 2 {\n  MPP Y0*X1 Z0\n  MRY !0\n}\nH 0"))
+    assert [session.step_in().span.line for _ in range(6)] == [4, 5, 6, 4, 5, 6]

@@ -7,7 +7,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Self
 
 from qdebug.checks.assertions.claim import Unjudged
 from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
@@ -18,6 +17,7 @@ from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import rounded
 from qdebug.runtime.explorer import NEGLIGIBLE, Exact, Explorer, Gap, Path, Policy, Sampled
+from qdebug.runtime.history import History
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
@@ -27,7 +27,7 @@ from qdebug.runtime.trace import Frame, Unseen
 # An estimate of a failure's probability takes as many shots as this many choices allow, within these bounds.
 _SAMPLED_CHOICES, _FEWEST_SHOTS, _MOST_SHOTS = 4000, 8, 1000
 # Past this many measurements and resets on one path, outcomes are tried as symbols.
-_FEW_COLLAPSES = 8
+FEW_COLLAPSES = 8
 # Paths of symbols never merge, so on a narrow program, whose ordinary paths do, they get only this many at first.
 _QUICK_PATHS = 32
 
@@ -55,8 +55,8 @@ class Survey(Explorer):
         self.explains = not stop_at_failure
         self._tail_was_run = False
         self.is_symbolic = self._may_try_symbols = False
-        self._twin: Self | None = None
-        self._most_collapses = _FEW_COLLAPSES if options.engine == "auto" and policy is None else math.inf
+        self._twin: Survey | None = None
+        self._most_collapses = FEW_COLLAPSES if options.engine == "auto" and policy is None else math.inf
 
     def matters(self, execution: Execution) -> bool:
         return self._relevance.matters(execution.top_index)
@@ -175,7 +175,7 @@ class Survey(Explorer):
         if not is_quick or (twin._is_conclusive and not twin.sampled):
             self._twin = twin
 
-    def _symbolic_twin(self, is_quick: bool) -> Self:
+    def _symbolic_twin(self, is_quick: bool) -> Survey:
         from qdebug.runtime.symbolic.execution import SymbolicExecution
         from qdebug.runtime.symbolic.forecast import budgeted_frame
 
@@ -213,15 +213,20 @@ class Survey(Explorer):
     def _find_broken_parities(self) -> None:
         """A Clifford circuit with few measurements needs no symbols for its verdicts, but does for their reasons."""
         failures = {key: each.judgement for key, each in self._found.items() if each.verdict == "fail"}
-        classical = {key: each for key, each in failures.items() if key[1].condition and not each.claim.targets}
+        classical = {key: each for key, each in failures.items() if each.is_about_bits}
         if not classical or not self.start.has_measured:
             return
         from qdebug.runtime.symbolic.forecast import is_nearly_clifford
 
-        if is_nearly_clifford(self.start.last_event, most_others=0):
-            for key, finding in self._symbolic_twin(is_quick=True)._found.items():
+        if is_nearly_clifford(self.start.last_event, is_strict=True):
+            for key, history in self.broken_parities(is_quick=True).items():
                 if key in classical:
-                    classical[key].traced = finding.judgement.history
+                    classical[key].traced = history
+
+    def broken_parities(self, is_quick: bool) -> dict[tuple[Time, Assertion], History]:
+        """A run for each failure that one XOR of measurements makes. This survey need not have been explored."""
+        histories = {key: each.judgement.history for key, each in self._symbolic_twin(is_quick)._found.items()}
+        return {key: history for key, history in histories.items() if history and history.broken}
 
     def _take_decided(self, other: Survey) -> None:
         """Neither way decided everything, so each assertion gets the better of its two findings."""

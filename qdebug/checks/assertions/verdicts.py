@@ -40,6 +40,11 @@ class Judgement:
     value: float | None = None
     loss: float = 0.0
 
+    @property
+    def is_about_bits(self) -> bool:
+        """Whether its claim is a condition that asks nothing of the state."""
+        return self.claim.assertion.kind == "that" and not self.claim.targets
+
 
 class Share(NamedTuple):
     """The judgement of a fraction of a path's runs. It is None where the assertion's controls cannot hold."""

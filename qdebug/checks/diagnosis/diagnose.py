@@ -14,6 +14,8 @@ from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse
 
+_FEW_EVENTS = 50
+
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
@@ -31,7 +33,7 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
     ]
     by_path: dict[Hashable, list[int]] = {}
     for k, history in enumerate(histories):
-        if history.is_worth_replaying:
+        if _may_have_idle_controls(failures[k], history):
             by_path.setdefault(history.run_key, []).append(k)
     records = {
         path: ControlRecord.of(max((histories[k] for k in ks), key=_length), (cones[k] for k in ks), options)
@@ -39,10 +41,16 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
     }
     found = []
     traces = _traced([failure.traced or history for failure, history in zip(failures, histories, strict=True)], claims)
-    for history, claim, cone, traced in zip(histories, claims, cones, traces, strict=True):
-        idle_gates = records[history.run_key].causes(history, cone) if history.is_worth_replaying else []
+    replayed = {k for ks in by_path.values() for k in ks}
+    for k, (history, claim, cone, traced) in enumerate(zip(histories, claims, cones, traces, strict=True)):
+        idle_gates = records[history.run_key].causes(history, cone) if k in replayed else []
         found.append(Diagnosis(cone, claim.causes(history, cone) + traced + idle_gates))
     return found
+
+
+def _may_have_idle_controls(failure: Judgement, history: History) -> bool:
+    """A code's first round is full of controls that rightly never hold, and its traced parity says more."""
+    return history.is_worth_replaying and not (failure.traced and _length(history)[0] > _FEW_EVENTS)
 
 
 def _traced(histories: Sequence[History], claims: Sequence[Claim]) -> list[list[Cause]]:

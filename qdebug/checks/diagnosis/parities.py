@@ -108,7 +108,7 @@ class ParityTracer:
             event = change.place if change and time in changed else self._operations[time]
             qubits, clash = event.qubits, None
             if change and time in changed:
-                clash = change.gate and _conjugate(trace.pauli, change.gate)
+                clash = _conjugate(trace.pauli, change.gate) if change.gate else None
                 qubits += change.gate.qubits if change.gate else ()
             else:
                 trace.passed.append(event)
@@ -247,7 +247,7 @@ def _shape(event: Operation) -> Hashable:
     """Equal for operations that do the same."""
     if isinstance(event, GateEvent):
         return event.gate
-    return type(event), isinstance(event, Collapse) and event.is_reset
+    return type(event).__name__, isinstance(event, Collapse) and event.is_reset
 
 
 def _pass_back(trace: _Trace, event: Operation, measured: set[Collapse], waiting: list[float]) -> int | None:
@@ -263,8 +263,8 @@ def _pass_back(trace: _Trace, event: Operation, measured: set[Collapse], waiting
     elif isinstance(event, GuardedPauli):
         if bool(event.x and own & _Z) != bool(event.z and own & _X):
             measured ^= event.records
-            for each in event.records:
-                heapq.heappush(waiting, -float(each.number))
+            for record in event.records:
+                heapq.heappush(waiting, -float(record.number))
     elif isinstance(event, GateEvent):
         before = [pauli.get(each, 0) for each in event.qubits]
         if (clash := _conjugate(pauli, event.gate)) is not None:

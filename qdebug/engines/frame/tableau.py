@@ -38,7 +38,8 @@ def _steps(unitary: Unitary, controls: int, negated: tuple[int, ...]) -> _Steps 
     if images is None:
         return None
     steps = []
-    for number, (sign, *letters) in enumerate(images):
+    for number, image in enumerate(images):
+        sign, letters = image[0], image[1:]
         name = 2 * (number % width) + number // width
         factors = [2 * place for place, letter in enumerate(letters) if letter in "XY"]
         factors += [2 * place + 1 for place, letter in enumerate(letters) if letter in "YZ"]

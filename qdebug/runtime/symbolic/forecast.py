@@ -14,11 +14,11 @@ _FEW_OTHER_GATES = 64
 _QUICK, _FULL = (12, 2e6), (24, 1e9)
 
 
-def is_nearly_clifford(last: Event | None, most_others: int = _FEW_OTHER_GATES) -> bool:
-    """Of the trace so far."""
+def is_nearly_clifford(last: Event | None, is_strict: bool = False) -> bool:
+    """Of the trace so far. If it `is_strict`, it allows no other gate."""
     gates = (event.gate for event in events_backwards(last) if isinstance(event, GateEvent) and event.qubits)
     others = (gate for gate in gates if not is_clifford(gate))
-    return next(islice(others, most_others, None), None) is None
+    return next(islice(others, 0 if is_strict else _FEW_OTHER_GATES, None), None) is None
 
 
 def budgeted_frame(options: Options, is_quick: bool) -> FramedState:

@@ -120,7 +120,7 @@ class SymbolicReader(Reader):
         variable, index = self.variable_at(place), place[2]
         assert isinstance(variable.value, Bits)
         held = variable.unread.get(index) if variable.unread else None
-        records = held and (held.records if type(held) is XorBit else frozenset((held,)))
+        records = None if held is None else held.records if type(held) is XorBit else frozenset((held,))
         return variable.value.value >> index & 1, records, (variable.bit_writers or {}).get(index, variable.writer)
 
     def peek_bit(self, place: BitPlace) -> tuple[int | Collapse, Event | None]:
@@ -168,7 +168,8 @@ class SymbolicReader(Reader):
 
         if not any(map(is_open, arguments)):
             return function(*arguments)
-        found, (first, *others) = None, arguments
+        found: Symbolic | None = None
+        first, *others = arguments
         if node.name == "popcount" and not others:
             found = v.as_tally(first, counts_ones=True)
         elif node.name == "mod" and len(others) == 1:
@@ -312,7 +313,7 @@ class SymbolicReader(Reader):
             return False
         if len(flips) == 1:
             return Affine(not differing, {0: next(iter(flips.values()))})
-        state, uncertain = self._state, {}
+        state, uncertain = self._state, dict[int, tuple[int, Records]]()
         for place, records in flips.items():
             parity = state.parity(records) ^ differing >> place & 1
             known = state.frame.known(parity)

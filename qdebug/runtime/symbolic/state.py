@@ -169,7 +169,7 @@ class SymbolicHistory(History):
 
     @property
     def is_worth_replaying(self) -> bool:
-        """A code's first round is full of idle controls, and a traced parity says more."""
+        """Each failure has a run of its own to replay, and a traced parity says more."""
         return not self.broken and (self.last is None or self.last.number < _SHORT_RUN)
 
     @cached_property

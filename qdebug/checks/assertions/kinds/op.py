@@ -130,7 +130,7 @@ def _values(run: Execution, variables: Mapping[str, Variable]) -> dict[str, tupl
     found = {}
     for name, variable in variables.items():
         found[name] = variable.type, variable.value
-        if (variable.bit_writers or variable.aliased) and run.statement:
+        if not variable.constant and run.statement:
             with suppress(InputError):
                 found[name] = variable.type, run.quiet_reader.evaluate(e.Reference(run.statement.span, name))
     return found
