@@ -95,7 +95,7 @@ class Outline:
         assert assertion.contract
         outline, block = Outline(replay), assertion.contract.body
         outline.protected, outline._called_by_assertions = self.protected, self._called_by_assertions
-        outline._fixed = {None, *(each for each in replay.statements if isinstance(each, s.Block))} - {block}
+        outline._fixed = {None, *(each for each in replay.statements if type(each) is s.Block and each is not block)}
         if assertion.in_comment or (len(block.body) == 1 and self._callee_of(block.body[0])):
             outline._fixed.update(all_statements([block]))
         return outline

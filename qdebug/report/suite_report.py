@@ -48,7 +48,7 @@ def render_problems(result: TestResult, debug_commands: Mapping[str, str]) -> li
     seed = f" --seed {result.seed}" if result.seed_was_random and result.seed is not None else ""
     debug = f"{debug_commands.get(result.path)} --test {name}{seed}"
     hits = [hit for hit in result.assertions if hit.verdict != "pass"][:_SHOWN_HITS]
-    if any(hit.outcomes for hit in hits):
+    if any(hit.outcomes or (hit.kind, hit.verdict) == ("op", "fail") for hit in hits):
         debug += " --replay-failure"
     failed = [(hit, f"assert-{hit.kind}") for hit in hits]
     for hit in result.expectations:

@@ -58,8 +58,11 @@ class ContractProver:
         self._tried = 0
 
     def result(self) -> Proof:
-        if self._allows_nothing():
-            return Proof("undecided", "no input satisfies `where`, so nothing was checked")
+        try:
+            if self._allows_nothing():
+                return Proof("undecided", "no input satisfies `where`, so nothing was checked")
+        except Unsolved as refusal:
+            return Proof("undecided", f"no input was found that satisfies `where`: {refusal.reason}")
         methods = (
             self._by_formulas,
             self._by_table,
@@ -97,7 +100,7 @@ class ContractProver:
     @cached_property
     def _where(self) -> Behaviour | None:
         where = self._contract.where
-        return where and self._behaviour_of(where, "`where`", TRUE, 1)
+        return self._behaviour_of(where, "`where`", TRUE, 1) if where else None
 
     @property
     def _allowed(self) -> Form | None:
@@ -139,9 +142,7 @@ class ContractProver:
             return False
         if self._allowed is None:
             return self._size <= _LISTED and not self._listed.size
-        with suppress(Unsolved):
-            return find_input(self._logic, [self._allowed], is_quick=True) is None
-        return False
+        return find_input(self._logic, [self._allowed]) is None
 
     @cached_property
     def _listed(self) -> Bits:

@@ -37,6 +37,8 @@ class LogicFirstEngine(AutoEngine):
     `_log` has all gates so far, for as long as they may yet turn out to be such logic.
     """
 
+    _product: ProductState
+
     def __init__(self, context: EngineContext) -> None:
         self._logic: ReversibleEngine | None = None
         self._may_be_logic = True

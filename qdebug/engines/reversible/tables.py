@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -176,5 +176,5 @@ def _coefficients(values: Reals | Indices) -> Reals:
     return result
 
 
-def _monomial(index: int) -> Monomial:
-    return tuple(position for position in range(int(index).bit_length()) if index >> position & 1)
+def _monomial(index: SupportsInt) -> Monomial:
+    return tuple(position for position in range(int(index).bit_length()) if int(index) >> position & 1)

@@ -204,8 +204,8 @@ class Word:
     __xor__, __rxor__ = _binary(lambda x, y: x._bitwise(y, operator.xor))
     __lt__, __gt__ = _binary(lambda x, y: x._truth(x._is_less(y)))
     __ge__, __le__ = _binary(lambda x, y: x._truth(x._is_less(y) ^ TRUE))
-    __eq__ = _binary(lambda x, y: x._truth(x._differs(y) ^ TRUE))[0]  # type: ignore[assignment]
-    __ne__ = _binary(lambda x, y: x._truth(x._differs(y)))[0]  # type: ignore[assignment]
+    __eq__ = _binary(lambda x, y: x._truth(x._differs(y) ^ TRUE))[0]
+    __ne__ = _binary(lambda x, y: x._truth(x._differs(y)))[0]
     __pow__ = power
     __truediv__ = __rtruediv__ = _untraceable("it divides with `/`, which gives no integer")
     __repr__ = __str__ = __format__ = _untraceable("it turns a register into text")

@@ -67,7 +67,7 @@ class Pyquil(Sdk):
 
         return isinstance(thing, (PauliSum, PauliTerm))
 
-    def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
+    def matrix_of(self, operator: Any, qubits: Sequence[Any]) -> object:
         from pyquil.simulation.tools import lifted_pauli
 
         return lifted_pauli(operator, list(range(max([*qubits, *operator.get_qubits()]) + 1)))

@@ -56,7 +56,7 @@ class ContractClaim(Claim):
             specification = acting(event.gate for event in wanted)
         else:
             specification = _rule(run, blocks.specification)
-        where = blocks.where and _rule(run, blocks.where)
+        where = _rule(run, blocks.where) if blocks.where else None
         contract = Contract(operands, acting(event.gate for event in events), specification, where, len(qubits))
         claim._subject = Subject(contract, events, operands, qubits, assertion.span, "the block")
         return claim
@@ -89,7 +89,7 @@ class ContractClaim(Claim):
     def replay(self, others: int = 0) -> Program | None:
         replay, blocks = self._verdict.replay(others), self.assertion.contract
         assert blocks
-        return replay and replay.of_block(self._program, self._registers, self._scopes, blocks.body)
+        return replay.of_block(self._program, self._registers, self._scopes, blocks.body) if replay else None
 
     @property
     def involved(self) -> list[int]:
