@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import qdebug
+from benchmarks.reach_rows.arithmetic import CARRIES, multiplier, ripple
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.reversible import counting
@@ -16,7 +17,6 @@ from qdebug.engines.reversible.logic import Evaluation, Logic, node_of
 from qdebug.engines.reversible.solving import all_inputs
 from qdebug.engines.reversible.words import Arithmetic
 from qdebug.language.gates.table import standard_gate
-from tests.support.arithmetic import CARRIES, multiplier, ripple
 
 WIDTH = 7
 SIZES = {"x": 1, "cx": 2, "ccx": 3, "cswap": 3, "t": 1, "cz": 2, "y": 1, "iswap": 2, "toffoli": 3}
@@ -56,6 +56,24 @@ def test_every_answer_is_that_of_the_dense_engine(by_diagram, monkeypatch):
             answered += 1
             assert np.allclose(logic.reduced_state(qubits), dense.reduced_state(qubits))
     assert answered >= 45
+
+
+def test_inputs_interfere_once_nothing_keeps_a_trace_of_them():
+    answered = 0
+    for seed in range(60):
+        chance, context = random.Random(seed), EngineContext()
+        gates = random_logic(chance)
+        undone = [gate.inverse() for gate in reversed(gates[4:])]
+        gates += [standard_gate(chance.choice(["t", "z", "x"]), chance.randrange(WIDTH))] * (seed % 2) + undone
+        gates += [standard_gate(chance.choice(["t", "x"]), 1), *(standard_gate("h", qubit) for qubit in range(4))]
+        dense, logic = create_engine("dense", context), ReversibleEngine(context)
+        dense.apply(gates)
+        with suppress(BeyondEngine):
+            logic.apply(gates)
+            for pattern in ({0: 0}, {1: 1}, {2: 0, 3: 1, 4: 0}):
+                assert logic.probability(pattern) == pytest.approx(dense.probability(pattern), abs=1e-12)
+            answered += 1
+    assert answered >= 15
 
 
 @pytest.mark.parametrize(

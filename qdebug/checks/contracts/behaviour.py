@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,9 +50,21 @@ class Symbols:
         wiring.close(wiring.blocks)
         return Formulas(self, [wiring.form(qubit) for qubit in range(self.contract.width)], wiring.phases)
 
-    def of_rule(self, rule: Rule, given: Form, width: int) -> Formulas:
-        """The lowest `width` bits of its result, where `given` is true. Raises `Untraceable`."""
-        paths = _Tracer(self, rule, given).paths()
+    def of_rule(self, rule: Rule, given: Form, width: int, like: Formulas | None = None) -> Formulas:
+        """The lowest `width` bits of its result, where `given` is true. Raises `Untraceable`.
+
+        Products are written in the way that makes more wires the same as in `like`.
+        """
+        tracer = _Tracer(self, rule, given)
+        found = self._merged(tracer.paths(), width)
+        if like and tracer.arithmetic.has_multiplied and found.wires != like.wires:
+            tracer = _Tracer(self, rule, given)
+            tracer.arithmetic.rows_by_second_factor = True
+            ways = found, self._merged(tracer.paths(), width)
+            return max(ways, key=lambda each: sum(map(operator.eq, each.wires, like.wires)))
+        return found
+
+    def _merged(self, paths: list[tuple[Form, Result]], width: int) -> Formulas:
         arithmetic, phases = Arithmetic(self.logic), Phases(self.logic)
         merged = arithmetic.word(paths[0][1].state)
         for path, result in paths:
@@ -99,6 +112,7 @@ class _Tracer:
 
     def __init__(self, symbols: Symbols, rule: Rule, given: Form) -> None:
         self._symbols, self._logic, self._rule, self._given = symbols, symbols.logic, rule, given
+        self.arithmetic = Arithmetic(self._logic, self._decide)
         self._most_nodes = len(self._logic.operands) + _MOST_TRACED_NODES
         self._waiting: list[list[tuple[bool, bool]]] = [[]]
         # Each decision of this run, with whether it could have gone the other way; and those that it must repeat.
@@ -110,7 +124,7 @@ class _Tracer:
         """The condition for each way, with its result."""
         symbols, found = self._symbols, list[tuple[Form, Result]]()
         bits = [symbols.forms.get(qubit, FALSE) for qubit in range(symbols.contract.width)]
-        state = Arithmetic(self._logic, self._decide).unsigned(bits)
+        state = self.arithmetic.unsigned(bits)
         while self._waiting:
             if len(found) == _MOST_PATHS or len(self._logic.operands) > self._most_nodes:
                 raise Untraceable("it branches in too many ways")

@@ -124,7 +124,7 @@ class ContractProver:
         if given is None or (rule.is_foreign and self._size <= _ALWAYS_RUN):
             return runs
         try:
-            formulas = self._symbols.of_rule(rule, given, width)
+            formulas = self._symbols.of_rule(rule, given, width, self._found if width > 1 else None)
         except (Untraceable, BeyondEngine) as reason:
             self._obstacles.append(f"{name} cannot be turned into formulas, since {reason}")
             return runs

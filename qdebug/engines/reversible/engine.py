@@ -13,7 +13,7 @@ from qdebug.engines import patterns
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext, ProbabilityRange
 from qdebug.engines.patterns import Bits
 from qdebug.engines.reversible.counting import SAMPLES, Weigher
-from qdebug.engines.reversible.logic import TRUE, Evaluation, Form, Logic
+from qdebug.engines.reversible.logic import TRUE, Evaluation, Form, Logic, node_of
 from qdebug.engines.reversible.wiring import Wiring
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
@@ -65,8 +65,32 @@ class ReversibleEngine(Engine):
         return self._logic.memory
 
     def _forms(self, qubits: Sequence[int]) -> list[Form]:
-        self._wiring.close(qubits)
+        wiring = self._wiring
+        if turned := [qubit for qubit in qubits if qubit in wiring.blocks and not wiring.blocks[qubit].is_fresh]:
+            self._free_inputs(turned)
+        wiring.close(qubits)
         return [self._wiring.form(qubit) for qubit in qubits]
+
+    def _free_inputs(self, qubits: Sequence[int]) -> None:
+        """An input of which nothing else keeps a trace is a lone qubit again, so gates on it may interfere."""
+        wiring, support = self._wiring, self._weigher.support
+        wiring.phases.simplify()
+        inputs, traced = sum(1 << node for node in self._odds), 0
+        linked = (form for form in wiring.phases.terms if form & form - 1 or not form & inputs)
+        for form in (*wiring.wires.values(), wiring.phases.sign & ~inputs, *linked):
+            traced |= support(form)
+        in_blocks = 0
+        for block in set(wiring.blocks.values()):
+            own = 0
+            for form in block.variables:
+                own |= support(form)
+            traced, in_blocks = traced | own & in_blocks, in_blocks | own
+        for qubit in qubits:
+            block = wiring.blocks[qubit]
+            if len(block.qubits) == 1 == len(block.variables):
+                variable = block.variables[0] & ~TRUE
+                if variable.bit_count() == 1 and variable & inputs & ~traced:
+                    wiring.sum_over(qubit, variable, self._odds[node_of(variable)])
 
     def _reads(self, pattern: Mapping[int, int]) -> Form:
         forms = self._forms(list(pattern))

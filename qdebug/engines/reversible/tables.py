@@ -25,7 +25,7 @@ Monomial = tuple[int, ...]
 Angles = list[tuple[Monomial, float]]
 
 # An amplitude this small is rounding.
-_ZERO = 1e-10
+ZERO = 1e-10
 
 
 class Function:
@@ -95,7 +95,7 @@ def after(table: Table, move: Move) -> tuple[Table, list[tuple[int, Function]]]:
     closed = []
     for position in sorted(move.gate.targets, reverse=True):
         halves = amplitudes.reshape(-1, 2, 1 << position, count)
-        may_be_zero, may_be_one = np.abs(halves).max(axis=(0, 2)) > _ZERO
+        may_be_zero, may_be_one = np.abs(halves).max(axis=(0, 2)) > ZERO
         if not (may_be_zero & may_be_one).any():
             closed.append((position, Function(may_be_one)))
             amplitudes = np.where(may_be_one, halves[:, 1], halves[:, 0]).reshape(-1, count)
@@ -148,9 +148,9 @@ def as_coin(table: Table) -> Coin | None:
     if len(table.amplitudes) != 2:
         return None
     zero, one = table.amplitudes
-    is_flipped = np.abs(np.abs(one) - abs(one[0])) > _ZERO
+    is_flipped = np.abs(np.abs(one) - abs(one[0])) > ZERO
     zero, one = np.where(is_flipped, one, zero), np.where(is_flipped, zero, one)
-    if np.ptp(np.abs(one)) > _ZERO or np.ptp(np.abs(zero)) > _ZERO:
+    if np.ptp(np.abs(one)) > ZERO or np.ptp(np.abs(zero)) > ZERO:
         return None
     probability = 0.5 if abs(abs(one[0]) - abs(zero[0])) <= ROUNDING else float(abs(one[0]) ** 2)
     return Coin(probability, Function(is_flipped), angles_of(_turns(np.concatenate([zero, one]))))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import cmath
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -119,6 +121,19 @@ class Wiring:
         for qubit in list(qubits):
             if qubit in self.blocks and not self._make_input(qubit):
                 raise NotReversible
+
+    def sum_over(self, qubit: int, variable: Form, probability: float) -> None:
+        """Removes a variable on which only this open qubit depends, besides a phase of its own."""
+        block, phases = self.blocks[qubit], self.phases
+        turns = phases.terms.pop(variable, 0.0) + (0.5 if phases.sign & variable else 0.0)
+        phases.sign &= ~variable
+        start = np.array([math.sqrt(1 - probability), cmath.rect(math.sqrt(probability), math.tau * turns)])
+        state = block.table.amplitudes @ (start[::-1] if block.variables[0] & TRUE else start)
+        if np.abs(state).min() > tables.ZERO:
+            self.blocks[qubit] = Block(Table(state.reshape(2, 1)), [qubit])
+        else:
+            del self.blocks[qubit]
+            self.wires[qubit] = int(np.abs(state).argmax())
 
     def _permute(self, gate: Gate, conditions: list[Form]) -> None:
         flips, angles = tables.permutation_of(gate.unitary)

@@ -32,6 +32,9 @@ class Arithmetic:
 
     def __init__(self, logic: Logic, decide: Callable[[Form], bool] = _never_decide) -> None:
         self.logic, self.decide = logic, decide
+        # A product is a sum of rows, one for each bit of a factor. No solver sees that both ways give the same.
+        self.has_multiplied = False
+        self.rows_by_second_factor = False
 
     def unsigned(self, bits: Iterable[Form]) -> Word:
         return Word(self, [*bits, FALSE])
@@ -116,8 +119,12 @@ class Word:
         return self._add(~other, TRUE)
 
     def _multiply(self, other: Word) -> Word:
-        if other._is_constant and not self._is_constant:
-            return other._multiply(self)
+        is_exchanged = other._is_constant
+        if not self._is_constant and not other._is_constant:
+            self.arithmetic.has_multiplied, is_exchanged = True, self.arithmetic.rows_by_second_factor
+        return other._sum_of_rows(self) if is_exchanged else self._sum_of_rows(other)
+
+    def _sum_of_rows(self, other: Word) -> Word:
         if len(self.bits) * len(other.bits) > _MOST_PARTIAL_PRODUCTS:
             raise Untraceable("its numbers grow too large")
         total, both = self._new([FALSE]), self.arithmetic.logic.both

@@ -5,12 +5,12 @@ import json
 import pytest
 
 import qdebug
+from benchmarks.reach_rows.arithmetic import adder, multiplier
 from qdebug.checks.contracts import proving
 from qdebug.language.qasm.printer import format_statement
 from qdebug.repair.fixing import find_repairs
 from qdebug.report.check_json import check_json
 from qdebug.runtime.options import Options
-from tests.support.arithmetic import adder
 
 START = 'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[2] a;\nqubit[2] b;\nqubit t;\n'
 CALL = "assert-op a, b { add a[0], a[1], b[0], b[1]; } == { b = a + b; }\n"
@@ -148,3 +148,10 @@ def test_fix_edits_the_gates_and_never_the_specification():
     assert {repair.line for repair in find_repairs(program, Options(), seconds=300).repairs} == {6}
     inline = qdebug.load(START + "assert-op a, b {\n  ccx a[0], b[0], b[1];\n  cx b, a;\n} == { b = a + b; }\n")
     assert find_repairs(inline, Options(), seconds=300).repairs[0].line == 8
+
+
+@pytest.mark.parametrize("product", ["a * b", "b * a"])
+def test_a_wide_multiplier_is_proved(product):
+    start, _, rest = multiplier(16).partition("h a;\nh b;\n")
+    gates = rest.partition("assert-eq")[0]
+    assert hit(f"assert-op a, b {{ {gates} }} == {{ p = {product}; }}", start).verdict == "pass"
