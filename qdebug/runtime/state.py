@@ -34,6 +34,7 @@ NARROW = 20
 _OWN_ENGINE_QUBITS, _OWN_ENGINE_OPERATIONS = 14, 400
 # Cones apart share no work, so together they may be this many times as long as the trace. A narrow one counts little.
 _TRACES_APART, _NARROW_SHARE = 2, 1 / 64
+# From this many operations on, the engine and the progress bar are told of all that is to come.
 _LONG_CONE = 1000
 # Impurity up to this is rounding.
 _PURE = 1e-13
@@ -355,7 +356,7 @@ class QuantumState(Backend):
 
     def _apply(self, cone: list[Operation]) -> Engine:
         engine = self._engine = self._engine or self.options.new_engine()
-        engine.foresee(len(cone))
+        engine.foresee(sum(type(operation) is GateEvent for operation in cone) if len(cone) > _LONG_CONE else 0)
         applied, batch = self._applied, []
         for operation in self._announced(cone) if len(cone) > _LONG_CONE else cone:
             if isinstance(operation, GateEvent):

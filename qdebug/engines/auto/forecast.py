@@ -56,5 +56,5 @@ class Pace:
             forecast = self._work * (self._gates - self.done) // self.done
             if forecast > limit:
                 rough = round(forecast, 2 - len(str(forecast)))
-                what = f"these {self._gates:,} operations would take some {rough:,} steps on a sparse state"
+                what = f"these {self._gates:,} gates would take some {rough:,} steps on a sparse state"
                 raise TooSlow("max-work", str(self._limits.exceeded("max_work", what)))

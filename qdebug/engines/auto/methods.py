@@ -30,6 +30,8 @@ _DENSE_SECONDS = 4e-10
 _TRIAL_SECONDS, _TRIAL_SECONDS_A_GATE = 15, 5e-4
 # A frame that needs more than this part of a trial waits until a matrix product state has been tried.
 _SMALL_FRAME_SHARE = 5
+# Questions cost more under a frame, so it must save this many qubits of a dense state that fits.
+_FRAME_SAVING = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,7 +278,8 @@ class _Search:
             from qdebug.engines.frame.engine import FrameEngine
             from qdebug.engines.frame.state import FramedState
 
-            return FrameEngine(self._context, FramedState(self._context, method.budget, self._work_limit(method)))
+            widest = min(method.budget, self._width - _FRAME_SAVING) if self._dense_fits else method.budget
+            return FrameEngine(self._context, FramedState(self._context, widest, self._work_limit(method)))
         if method.engine == "mps":
             from qdebug.engines.mps.engine import MpsEngine
 

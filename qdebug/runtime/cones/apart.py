@@ -46,13 +46,15 @@ class ConeApart:
 
     def __init__(self, events: list[Event], plain: Collection[Operation], options: Options) -> None:
         self.events, self._options = events, options
+        self._gates = [event for event in events if isinstance(event, Gate)]
         self.width = len(history.qubits_of(events))
         plain_width = len({qubit for operation in plain for qubit in operation.qubits})
         self.is_smaller = self.width < plain_width or 2 * len(events) <= len(plain)
 
     def engine(self) -> Engine:
         engine = self._options.new_engine()
-        self._options.expect(len(self.events))
+        engine.foresee(len(self._gates))
+        self._options.expect(len(self._gates))
         history.replay(engine, self.events, keeps_idle_qubits=True)
         return engine
 
@@ -61,10 +63,9 @@ class ConeApart:
         """A user who names an engine gets no other method."""
         from qdebug.engines.frame.pauli_sums import RotatedCircuit
 
-        gates = [event for event in self.events if isinstance(event, Gate)]
-        if self._options.engine != "auto" or len(gates) < len(self.events):
+        if self._options.engine != "auto" or len(self._gates) < len(self.events):
             return None
-        return RotatedCircuit.of(gates, self._options.context)
+        return RotatedCircuit.of(self._gates, self._options.context)
 
     def expectation(self, pauli: PauliString, is_last_resort: bool) -> Estimate | None:
         """From a sum of Paulis. Only as the last resort is the sum long, or truncated."""
