@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from operator import attrgetter
 from typing import TYPE_CHECKING, Self
 
@@ -33,7 +32,7 @@ NARROW = 20
 # In a wider program, a cone this small gets an engine of its own, so that many cones do not add up to a wide state.
 _OWN_ENGINE_QUBITS, _OWN_ENGINE_OPERATIONS = 14, 400
 # Cones apart share no work, so together they may be this many times as long as the trace. A narrow one counts little.
-_TRACES_APART, _NARROW_SHARE = 2, 1 / 64
+_TRACES_APART, _NARROW_SHARE, _CHEAP_CONE = 2, 1 / 64, 22
 # From this many operations on, the engine and the progress bar are told of all that is to come.
 _LONG_CONE = 1000
 # Impurity up to this is rounding.
@@ -62,6 +61,8 @@ class QuantumState(Backend):
         self._correlations, self._discards, self._has_reset = Correlations(), Discards(), False
         self._refusals: list[tuple[set[Operation], BeyondEngine]] = []
         self._spent_apart = 0.0
+        # The width of the cone apart that gave the last wide engine, if one did.
+        self._width_apart: int | None = None
 
     def copy(self) -> Self:
         twin = super().copy()
@@ -144,19 +145,29 @@ class QuantumState(Backend):
 
     def _wide_engine(self, qubits: Sequence[int], letters: str) -> Engine:
         """The question's own cone may fit where the shared engine does not, and the other way round."""
-        cone = self._cone_apart(qubits, letters)
-        if cone and cone.is_smaller:
-            with suppress(BeyondEngine):
-                return cone.engine()
+        self._width_apart, cone = None, self._cone_apart(qubits, letters)
+        if not cone or not (engine := cone.engine):
+            try:
+                return self.cone_engine(qubits)
+            except BeyondEngine:
+                cone = cone or self._cone_apart(qubits, letters, is_last_resort=True)
+                if not cone or not (engine := cone.engine or cone.marginal(qubits, letters)):
+                    if cone and cone.refusal:
+                        raise cone.refusal from None
+                    raise
+        self._width_apart = cone.width
+        return engine
+
+    def engine_to_explain(self, qubits: Sequence[int]) -> Engine | None:
+        """After `engine_for` with letters: their whole reduced state, unless that takes a much wider simulation."""
+        if self._width_apart is not None:
+            whole = self._cone_apart(qubits, "", is_last_resort=True)
+            if whole and whole.width > max(_CHEAP_CONE, self._width_apart):
+                return None
         try:
-            return self.cone_engine(qubits)
+            return self.engine_for(qubits)
         except BeyondEngine:
-            if not cone and (cone := self._cone_apart(qubits, letters, is_last_resort=True)) and cone.is_smaller:
-                with suppress(BeyondEngine):
-                    return cone.engine()
-            if cone and (engine := cone.marginal(qubits, letters)):
-                return engine
-            raise
+            return None
 
     def _cone_apart(self, qubits: Sequence[int], letters: str, is_last_resort: bool = False) -> ConeApart | None:
         """What a question needs from the start. None where the shared engine is likely to be the cheaper way."""
@@ -176,7 +187,7 @@ class QuantumState(Backend):
 
             if is_last_resort or not is_easy(plain):
                 cone = cone_apart(qubits, letters, roots, plain, self.outcomes, self.options)
-        is_cheap = is_narrow or (cone and cone.is_smaller and cone.width <= NARROW + 2)
+        is_cheap = is_narrow or (cone and cone.is_smaller and cone.width <= _CHEAP_CONE)
         self._spent_apart += len(plain) * (_NARROW_SHARE if is_cheap else 1)
         return cone
 

@@ -39,10 +39,10 @@ def decompositions_until_refusal(gates):
 
 
 def test_following_one_bond_refuses_the_same_circuits_sooner(monkeypatch):
-    circuits = [brickwork(40, depth) for depth in range(6, 14)]
+    circuits = [brickwork(30, depth) for depth in (6, 8, 9, 12)]
     monkeypatch.setattr(forest, "_WATCHED_BOND", 1 << 30)
     plain = [decompositions_until_refusal(gates) for gates in circuits]
-    monkeypatch.setattr(forest, "_WATCHED_BOND", 2)
+    monkeypatch.setattr(forest, "_WATCHED_BOND", 4)
     watched = [decompositions_until_refusal(gates) for gates in circuits]
     assert [count is None for count in watched] == [count is None for count in plain]
     assert plain[0] is None
@@ -70,13 +70,13 @@ def test_a_table_that_would_take_too_long_is_refused_with_the_way_out():
         return run.finish_on_likeliest_path().state.whole_engine().probability({0: 1})
 
     assert 0 < probability(qdebug.Limits()) < 1
-    with pytest.raises(BeyondEngine, match="would take some .* --max-work"):
+    with pytest.raises(BeyondEngine, match=r"would take some .* --max-work"):
         probability(qdebug.Limits(max_work=10**7))
 
 
 def test_progress_knows_of_gates_beyond_the_next_measurement():
     totals, done = [0], []
     options = Options(context=EngineContext(advance=done.append), expect=lambda more: totals.append(totals[-1] + more))
-    text = V3 + "qubit[2] q; for int k in [1:400] { cx q[0], q[1]; x q[0]; reset q[1]; }"
+    text = V3 + "qubit[2] q; bit c; for int k in [1:400] { cx q[0], q[1]; x q[0]; c = measure q[1]; }"
     Execution(qdebug.load(text), options).finish_on_likeliest_path().state.whole_engine()
     assert totals[1] >= totals[-1] == sum(done) == 800

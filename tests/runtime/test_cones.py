@@ -40,7 +40,7 @@ def test_sums_of_paulis_answer_when_no_engine_does(seed, monkeypatch):
     text = random_program(random.Random(seed + 100), is_dynamic=False)
     expected = hits(text, engine="dense")
     treat_as_wide(monkeypatch)
-    monkeypatch.setattr(apart.ConeApart, "engine", refuse)
+    monkeypatch.setattr(apart.ConeApart, "engine", None)
     monkeypatch.setattr(lazy_state.QuantumState, "cone_engine", refuse)
     assert_same_hits(hits(text), expected, text)
 
@@ -81,6 +81,12 @@ def test_a_wide_ring_has_the_expectation_of_a_narrow_one():
     claim = "assert-that expval(Z(q[6])) > -1;"
     narrow = only_hit(kicked_ring(13, 4) + claim, engine="dense")
     assert only_hit(kicked_ring(90, 4) + claim, engine="dense").value == pytest.approx(narrow.value, abs=1e-12)
+
+
+def test_a_failure_is_explained_by_its_outcomes_where_the_whole_state_is_far_wider():
+    star = "".join(f"ry(1) q[{k}]; cp(0.3) q[{k}], q[0];" for k in range(2, 40))
+    hit = only_hit(f"{V3}qubit[40] q; h q[0]; {star} assert-eq q[0], q[1] {{ |00> }}")
+    assert hit.notes == ["expected |00>", "only q[0] is wrong: it reads 1 with probability 0.5"]
 
 
 def test_the_diagnosis_keeps_a_commuting_gate_but_not_the_past_of_its_other_qubit():

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from qdebug.checks.assertions.kets import describe_state
 from qdebug.checks.assertions.verdicts import Finding, Judgement
-from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
+from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
@@ -172,6 +171,9 @@ class StateClaim(Claim):
         """Adds what was found, and any notes."""
         failure.found = describe_state(engine, self.targets, self.names_of)
 
+    def explain_outcomes(self, engine: Engine, failure: Judgement) -> None:
+        """In place of `explain`, with an engine that knows only the outcomes of measuring the `letters`."""
+
     def judge(self, run: Execution, explain: bool) -> Judgement | None:
         engine = run.state.engine_for(self.involved, self.letters)
         if self.condition:
@@ -180,11 +182,12 @@ class StateClaim(Claim):
             engine = self._under_condition(engine)
         judgement = self.judge_state(engine)
         if judgement.verdict == "fail" and explain:
-            # An explanation may need more of the state than the verdict did, and so be out of reach.
-            with suppress(BeyondEngine):
-                if self.letters:
-                    engine = self._under_condition(run.state.engine_for(self.involved))
+            if not self.letters:
                 self.explain(engine, judgement)
+            elif whole := run.state.engine_to_explain(self.involved):
+                self.explain(self._under_condition(whole), judgement)
+            else:
+                self.explain_outcomes(engine, judgement)
             if self.condition:
                 values = [f"{self.qubits.name(qubit)} is |{value}>" for qubit, value in self.condition.items()]
                 judgement.notes.append(f"the gate runs under control, so this is the state where {listed(values)}")

@@ -26,10 +26,8 @@ from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators, s
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 
-# A density matrix is summed over the products of at most this many operators that act on dense parts.
-_MOST_SUMMED = 12
-# That sum may touch this many amplitudes.
-_MOST_WORK = 1 << 29
+# A density matrix may touch this many amplitudes. Handling dense parts at all costs as much as the second number do.
+_MOST_WORK, _OVERHEAD = 1 << 29, 1 << 14
 _FEW_QUBITS = 3
 _KEPT_QUESTIONS = 8
 _GATES_BETWEEN_REPORTS = 1024
@@ -169,7 +167,11 @@ class FrameEngine(Engine):
         self._context.require_memory(48 << 2 * len(qubits), f"the density matrix of {len(qubits)} qubits")
         generators = self._generators(qubits)
         parts = self._state.parts_on(self._dense_wires(generators))
-        if not parts or len(generators) > _MOST_SUMMED or sum(p.size for p in parts) << len(generators) > _MOST_WORK:
+        summing = (sum(part.size for part in parts) + _OVERHEAD) << len(generators)
+        overlapping = (math.prod(part.size for part in parts) + _OVERHEAD) * (len(qubits) + 1) << len(qubits)
+        if parts and len(qubits) > _FEW_QUBITS and overlapping < min(summing, _MOST_WORK):
+            return self._overlaps(qubits).density_matrix()
+        if not parts or summing > _MOST_WORK:
             return self.subgroup(qubits).density_matrix()
         products: list[tuple[Row, Row]] = [((0, 0, 0), (0, 0, 0))]
         for x, z, image in generators:
@@ -238,7 +240,7 @@ class FrameEngine(Engine):
         if (
             len(block) == 1
             or self.has_stabilizer_state(block)
-            or are_linked(self._state, block, self._generators(block))
+            or are_linked(self._state, block, self._generators(block), lambda image: abs(self._expectation(image)))
         ):
             return [block]
         return splitting.product_groups(self, block)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from operator import xor
 
 from qdebug.engines.frame.state import FramedState
-from qdebug.engines.frame.tableau import Row
+from qdebug.engines.frame.tableau import Row, hermitian
 
 # So many random stabilizers are tried. Fewer only make a proof less likely to be found.
 _TRIED = 24
+# An expectation this large is far from any tolerance.
+_CLEAR = 1e-3
 
 
 def independent_blocks(masks: Iterable[int]) -> list[int]:
@@ -26,32 +30,51 @@ def independent_blocks(masks: Iterable[int]) -> list[int]:
     return blocks
 
 
-def are_linked(state: FramedState, qubits: Sequence[int], generators: Iterable[tuple[int, int, Row]]) -> bool:
+def are_linked(
+    state: FramedState,
+    qubits: Sequence[int],
+    generators: Iterable[tuple[int, int, Row]],
+    size_of: Callable[[Row], float],
+) -> bool:
     """True only if the qubits have no split into a product. `generators` are theirs that flip no idle wire.
 
-    In a product, each side of a stabilizer is a stabilizer too, and so flips no idle wire. That is a linear condition
-    on the choice of a side, and may leave only the choices of no qubit and of all.
+    In a product, if an operator's expectation is not 0 then neither is that of its part on one side, which therefore
+    flips no idle wire. That is a linear condition on the choice of a side, and may leave only no qubit and all.
+    `size_of` gives the size of an image's expectation.
     """
     shift, width = state.tableau.wire_count, len(qubits)
-    stabilizers = _dependencies(
-        ((image[0] << shift | image[1] & state.active), x << width | z) for x, z, image in generators
-    )
-    chance, rows = random.Random(0), state.tableau.rows
+    labelled = ((image[0] << shift | image[1] & state.active, x << width | z) for x, z, image in generators)
+    stabilizers, dense = _eliminated(labelled)
+    chance = random.Random(0)
+    paulis = [reduce(xor, (each for each in stabilizers if chance.getrandbits(1)), 0) for _ in range(_TRIED)]
+    if _have_no_side(state, qubits, paulis):
+        return True
+    # Operators on few active wires are the likeliest to have an expectation.
+    for top in sorted(dense):
+        for other, (vector, pauli) in dense.items():
+            if other > top and vector >> top - 1 & 1:
+                dense[other] = vector ^ dense[top][0], pauli ^ dense[top][1]
+    paulis += [pauli for vector, pauli in dense.values() if size_of(hermitian(*divmod(vector, 1 << shift))) > _CLEAR]
+    return _have_no_side(state, qubits, paulis)
+
+
+def _have_no_side(state: FramedState, qubits: Sequence[int], paulis: Sequence[int]) -> bool:
+    """Each Pauli has its X bits above its Z bits."""
+    rows, shift, width = state.tableau.rows, state.tableau.wire_count, len(qubits)
     flips = [0] * width
-    for _ in range(_TRIED):
-        pauli = 0
-        for stabilizer in stabilizers:
-            if chance.getrandbits(1):
-                pauli ^= stabilizer
+    for pauli in paulis:
         for place, qubit in enumerate(qubits):
             of_x = rows[2 * qubit][0] if pauli >> width + place & 1 else 0
             of_z = rows[2 * qubit + 1][0] if pauli >> place & 1 else 0
             flips[place] = flips[place] << shift | (of_x ^ of_z) & ~state.active
-    return len(_dependencies((each, 1 << place) for place, each in enumerate(flips))) == 1
+    return len(_eliminated((each, 0) for each in flips)[0]) == 1
 
 
-def _dependencies(labelled: Iterable[tuple[int, int]]) -> list[int]:
-    """A basis of the sets of vectors whose XOR is 0, each as the XOR of their labels."""
+def _eliminated(labelled: Iterable[tuple[int, int]]) -> tuple[list[int], dict[int, tuple[int, int]]]:
+    """The labels of a basis of the sets of vectors whose XOR is 0, and the other vectors by their highest bits.
+
+    Labels are XORed along with their vectors.
+    """
     echelon: dict[int, tuple[int, int]] = {}
     found = []
     for vector, label in labelled:
@@ -61,4 +84,4 @@ def _dependencies(labelled: Iterable[tuple[int, int]]) -> list[int]:
             echelon[vector.bit_length()] = vector, label
         else:
             found.append(label)
-    return found
+    return found, echelon

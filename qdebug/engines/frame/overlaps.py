@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -71,14 +71,27 @@ class Overlaps:
                 return np.zeros_like(amplitudes)
         return part.amplitudes
 
-    def fidelity(self, kets: Mapping[int, complex]) -> float:
+    def _classes(self, outcomes: Iterable[int]) -> list[list[int]]:
         classes: defaultdict[int, list[int]] = defaultdict(list)
-        for outcome in kets:
+        for outcome in outcomes:
             classes[self._undone(self._state.tableau.image(self._qubits, outcome, 0))[0]].append(outcome)
+        return list(classes.values())
+
+    def density_matrix(self) -> Matrix:
+        size = 1 << len(self._qubits)
+        self._state.context.require_memory(48 * size * self._part.size, "this density matrix under a Clifford frame")
+        density = np.zeros((size, size), dtype=np.complex128)
+        for outcomes in self._classes(range(size)):
+            rows = np.array([self._projected(self._moved(each, outcomes[0]), outcomes[0]).ravel() for each in outcomes])
+            density[np.ix_(outcomes, outcomes)] = rows @ rows.conj().T
+        return density * 0.5**self._free_bits
+
+    def fidelity(self, kets: Mapping[int, complex]) -> float:
+        classes = self._classes(kets)
         if (len(kets) + len(classes) * len(self._part.wires)) << len(self._part.wires) > _MOST_WORK:
             raise BeyondEngine("beyond-engine", f"{len(kets):,} amplitudes are too many to compare under a frame")
         total = 0.0
-        for outcomes in classes.values():
+        for outcomes in classes:
             summed = np.zeros_like(self._part.amplitudes)
             for outcome in outcomes:
                 summed += kets[outcome].conjugate() * self._moved(outcome, outcomes[0])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from qdebug.engines.auto import history
 from qdebug.engines.auto.history import Event
-from qdebug.engines.interface import Engine
+from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.paulis import PauliString
@@ -47,15 +47,24 @@ class ConeApart:
     def __init__(self, events: list[Event], plain: Collection[Operation], options: Options) -> None:
         self.events, self._options = events, options
         self._gates = [event for event in events if isinstance(event, Gate)]
+        self.refusal: BeyondEngine | None = None
         self.width = len(history.qubits_of(events))
         plain_width = len({qubit for operation in plain for qubit in operation.qubits})
         self.is_smaller = self.width < plain_width or 2 * len(events) <= len(plain)
 
-    def engine(self) -> Engine:
+    @cached_property
+    def engine(self) -> Engine | None:
+        """None unless the cone is smaller, and fits. If it does not, `refusal` says why."""
+        if not self.is_smaller:
+            return None
         engine = self._options.new_engine()
         engine.foresee(len(self._gates))
         self._options.expect(len(self._gates))
-        history.replay(engine, self.events, keeps_idle_qubits=True)
+        try:
+            history.replay(engine, self.events, keeps_idle_qubits=True)
+        except BeyondEngine as refusal:
+            self.refusal = refusal
+            return None
         return engine
 
     @cached_property

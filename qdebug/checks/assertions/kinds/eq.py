@@ -73,6 +73,11 @@ class Equality(StateComparison):
         if len(pattern) > 1:
             failure.notes += lines
 
+    def explain_outcomes(self, engine: Engine, failure: Judgement) -> None:
+        expected = with_first_positive(self.expected.largest_terms(1))
+        failure.notes.append(f"expected {format_ket(expected, len(self.targets))}")
+        failure.notes += self._wrong_bits(engine, expected[0][0])
+
     def _holds_reversed(self, engine: Engine) -> bool:
         return len(self.targets) > 1 and self.compare(engine, self.targets[::-1])[1] <= 0
 
