@@ -74,9 +74,13 @@ class Equality(StateComparison):
             failure.notes += lines
 
     def explain_outcomes(self, engine: Engine, failure: Judgement) -> None:
+        if (pattern := self.pattern) and (odds := engine.probability_range(pattern)):
+            self._explain_from_formulas(engine, pattern, odds, failure)
+            return
         expected = with_first_positive(self.expected.largest_terms(1))
         failure.notes.append(f"expected {format_ket(expected, len(self.targets))}")
-        failure.notes += self._wrong_bits(engine, expected[0][0])
+        with suppress(BeyondEngine):
+            failure.notes += self._wrong_bits(engine, expected[0][0])
 
     def _holds_reversed(self, engine: Engine) -> bool:
         return len(self.targets) > 1 and self.compare(engine, self.targets[::-1])[1] <= 0
