@@ -56,9 +56,8 @@ def count_sums(layers: Layers, target: int, condition: Mapping[int, int], lowest
         if nodes > limit.nodes or additions > limit.additions or not len(kept):
             break
         bits = _followed(level, condition)
-        pairs, weights = (
-            edges[pairs[:, kept]][:, :, bits].reshape(2, -1) for edges in (layers.children, layers.weights)
-        )
+        weights = layers.weights[pairs[:, kept]][:, :, bits].reshape(2, -1)
+        pairs = layers.children[pairs[:, kept]][:, :, bits].reshape(2, -1)
         logarithms = logarithms[:, kept].repeat(len(bits), axis=1)
     return Sums(nodes, additions)
 

@@ -34,10 +34,10 @@ class FramedOutcomes:
         terms = patterns.to_bits(parities, state.tableau.wire_count).T
         self._constants = terms[:, :1]
         self._terms = terms[:, [symbol.bit_length() - 1 for symbol in symbols]].astype(np.float32)
-        self._pause = lambda: state.context.advance(0)
+        self._context = state.context
 
     def _read(self, draws: Bits) -> Bits:
-        self._pause()
+        self._context.advance(0)
         return np.asarray((self._terms @ draws.astype(np.float32) % 2 == 1) ^ self._constants)
 
     def _outcomes(self, draws: Sequence[int]) -> list[int]:

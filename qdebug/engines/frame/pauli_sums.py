@@ -55,7 +55,7 @@ _BOUNDED = _Budget(1 << 19, 2e9, 0.25)
 
 def is_few(qubits: Sequence[int], letters: str) -> bool:
     """Whether so few expectations settle a question that they can be worked out one by one."""
-    return (2 if letters else 4) ** len(qubits) <= _MOST_OPERATORS
+    return 1 << len(qubits) * (1 if letters else 2) <= _MOST_OPERATORS
 
 
 class RotatedCircuit:

@@ -15,8 +15,9 @@ from qdebug.language.gates.gate import Gate
 
 # Gates in a row that leave the bond no larger, after which it is taken to have stopped growing.
 _PATIENCE = 2
-# A large bond that still grows is hopeless if the gates to come would, at its size, pass the work limit so many times.
-_WORK_MARGIN = 2
+# A bond that grows slowly also shrinks slowly. Once it is half its limit, the gates to come are priced at that size,
+# and refused if they pass the limit on work so many times.
+_SLOW_GROWTH, _WORK_MARGIN = 1.5, 2
 
 
 def follow_bond(chain: Chain, site: int, steps: Iterable[Block | Gate], ledger: Ledger) -> None:
@@ -32,11 +33,11 @@ def follow_bond(chain: Chain, site: int, steps: Iterable[Block | Gate], ledger: 
         if first == site and len(block.qubits) == 2:
             waiting = _run_cone_of_last(chain, waiting, ledger)
             bond = chain.tensors[site].shape[2]
+            if largest < ledger.max_bond // 2 <= bond < _SLOW_GROWTH * largest:
+                ledger.check_work(pairs_left * ledger.max_bond**3 // _WORK_MARGIN)
             largest, stalled = max(largest, bond), 0 if bond > largest else stalled + 1
             if stalled == _PATIENCE:
                 return
-            if not stalled and 2 * bond >= ledger.max_bond:
-                ledger.check_work(pairs_left * (2 * bond) ** 3 // _WORK_MARGIN)
 
 
 def _between_neighbours(chain: Chain, steps: Iterable[Block | Gate]) -> Iterator[tuple[int, Block]]:

@@ -78,7 +78,7 @@ class ConeApart:
 
     def expectation(self, pauli: PauliString, is_last_resort: bool) -> Estimate | None:
         """From a sum of Paulis. Only as the last resort is the sum long, or truncated."""
-        return self._circuit and self._circuit.expectation(pauli, is_last_resort)
+        return self._circuit.expectation(pauli, is_last_resort) if self._circuit else None
 
     def marginal(self, qubits: Sequence[int], letters: str) -> Engine | None:
         """From exact sums of Paulis, for a few qubits."""
