@@ -27,13 +27,13 @@ def with_a_gate_dropped(circuit: stim.Circuit) -> stim.Circuit:
     return changed + circuit[layer + 1 :]
 
 
-def with_marked_gates(circuit: stim.Circuit, count: int, is_one_round: bool) -> stim.Circuit:
-    """With `S` on some data qubits between rounds. The circuit has no other, so it can stand for `T`."""
+def with_marked_gates(circuit: stim.Circuit, count: int, is_one_patch: bool) -> stim.Circuit:
+    """With `S` on data qubits between rounds: at random, or on neighbours at once. It can stand for `T`."""
     chance = random.Random(count)
     data = [target.value for step in circuit if step.name == "M" for target in step.targets_copy()]
     rounds = [k for k, step in enumerate(circuit) if step.name == "MR"][:-1]
-    places = [rounds[1] if is_one_round else chance.choice(rounds) for _ in range(count)]
-    qubits = chance.sample(data, count)
+    places = [rounds[1] if is_one_patch else chance.choice(rounds) for _ in range(count)]
+    qubits = data[:count] if is_one_patch else chance.sample(data, count)
     marked = stim.Circuit()
     for k, step in enumerate(circuit):
         marked.append(step)

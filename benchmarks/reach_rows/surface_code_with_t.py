@@ -9,10 +9,10 @@ CLIFFT = "import sys, clifft; clifft.sample(clifft.compile(open(sys.argv[1]).rea
 
 def run(bench):
     for distance in (5, 11):
-        for count, is_one_round in ((1, False), (20, False), (20, True)):
-            circuit = with_marked_gates(memory_experiment(distance), count, is_one_round)
+        for count, is_one_patch in ((1, False), (20, False), (20, True)):
+            circuit = with_marked_gates(memory_experiment(distance), count, is_one_patch)
             own = bench.check(bench.file("code.qasm", as_openqasm(circuit)), code=1)
             text = re.sub(r"^S ", "T ", str(circuit), flags=re.MULTILINE)
             theirs = bench.peer("clifft", CLIFFT, bench.file("code.txt", text))
-            work = f"Surface code, distance {distance}, {count} `t`{' in one round' if is_one_round else ''}"
+            work = f"Surface code, distance {distance}, {count} `t`{' side by side' if is_one_patch else ''}"
             bench.compare(work, own, "clifft", theirs, 10)
