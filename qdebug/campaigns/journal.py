@@ -34,8 +34,7 @@ class Journal:
         for line in stream:
             with suppress(ValueError, TypeError, KeyError, RecursionError):
                 entry = json.loads(line)
-                if entry["version"] == __version__:
-                    self._stored[entry["input"]] = entry["result"]
+                self._stored[entry["input"]] = entry["result"]
         # A kill can leave half a line.
         if not line.endswith(b"\n"):
             self._append(b"\n")
