@@ -15,8 +15,9 @@ from qdebug.language.gates.gate import Gate
 if TYPE_CHECKING:
     from qdebug.engines.reversible.engine import ReversibleEngine
 
-# With up to this many qubits in superposition, a table of terms is as quick, and answers every question.
-_FEW_INPUTS = 16
+# Other engines are as quick, and answer every question, unless more than this many qubits ever leave the basis. Those
+# that do so only inside a Toffoli count too, as long as more than the second number are inputs.
+_FEW_SUPERPOSED, _FEW_INPUTS = 16, 6
 # Batches of gates, the last first. Copies share their past.
 _Log = tuple[Sequence[Gate], "_Log"] | None
 
@@ -87,7 +88,7 @@ class LogicFirstEngine(AutoEngine):
         if self._logic is None:
             self._log = gates, self._log
             self._superposed |= {gate.targets[0] for gate in gates if gate.unitary.images is None}
-            if len(self._superposed) <= _FEW_INPUTS or not any(map(_may_multiply, gates)):
+            if len(self._superposed) <= _FEW_SUPERPOSED or not any(map(_may_multiply, gates)):
                 return
             from qdebug.engines.reversible.engine import ReversibleEngine
 
