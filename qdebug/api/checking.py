@@ -60,9 +60,15 @@ def check(
         _note_checked(program, values)
         return check_program(loaded, Options(engine, values, seed, EngineContext(limits or Limits())), find_lead)
 
-    if script := loader.script_named(program, limits):
+    if script := loader.script_named(program, limits, is_rerun=True):
         with script:
-            result = check_script(script.run(), check_loaded, inputs or ())
+            run = script.run()
+            result = check_script(run, check_loaded, inputs or ())
+            if result.failures:
+                from qdebug.repair.script.fixing import add_script_lead
+                from qdebug.repair.script.verdicts import JudgingSettings
+
+                add_script_lead(result, script, run, JudgingSettings(engine, seed, limits or Limits(), inputs or {}))
     else:
         result = check_loaded(load(program, include_dirs=include_dirs, limits=limits), strict=True)
     require_a_verdict([result])

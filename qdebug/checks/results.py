@@ -89,6 +89,8 @@ class Hit:
     causes: list[Cause] = field(default_factory=list)
     outcomes: list[Measured] = field(default_factory=list)
     lead: Lead | None = None
+    # For a script's first failure: the statements that best explain it, the likeliest first.
+    suspects: list[Span] = field(default_factory=list)
     value: Value = None
     chance: float | None = None
     # For a contract that fails on a basis state: the value of each register there.

@@ -65,10 +65,11 @@ class Settings:
             return dict(self.inputs)
         return {name: text for name, text in self.inputs if takes_input(program, name)}
 
-    def command_line(self, name: str, argument: str, program: Program, *more: str) -> str:
+    def command_line(self, name: str, argument: str, program: Program | None, *more: str) -> str:
         """Another command on the same program and with the same flags, for the user to copy."""
         flags: list[tuple[str, str, object]] = [("include_dirs", "-I", folder) for folder in self.include_dirs]
-        flags += [("inputs", "--input", "=".join(pair)) for pair in self.inputs_for(program, strict=False).items()]
+        inputs = self.inputs_for(program, strict=False) if program else dict(self.inputs)
+        flags += [("inputs", "--input", "=".join(pair)) for pair in inputs.items()]
         flags += [("engine", "--engine", self.engine), ("seed", "--seed", self.seed)]
         flags += [(limit, _flag(limit), getattr(self.limits, limit)) for limit in _READING_LIMITS | _RUNNING_LIMITS]
         words = [word for parameter, flag, value in flags if parameter in self.typed for word in (flag, str(value))]

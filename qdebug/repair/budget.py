@@ -23,6 +23,10 @@ class Budget:
         context = replace(options.context, advance=lambda _: self.spend(0), explain=lambda _: None)
         self.options = replace(options, context=context, expect=lambda _: None)
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
     def spend(self, work: float) -> None:
         """Raises `BudgetSpent`, or whatever the caller's `advance` raises to cancel."""
         self.spent += work

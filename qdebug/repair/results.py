@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from qdebug.language.source.text import Source
+from qdebug.language.source.text import Source, Span
 from qdebug.repair.propose.edits import Edit
 from qdebug.repair.text.edits import TextEdit, edited_texts
 
@@ -14,7 +14,7 @@ from qdebug.repair.text.edits import TextEdit, edited_texts
 class Change:
     """One step of a repair. Lines are those of `file` as it is now; an inserted statement goes above `line`.
 
-    `edit` says what changes in any language. An inserted gate does the same anywhere from the first to the last of
+    `edit` says what changes in OpenQASM. An inserted gate does the same anywhere from the first to the last of
     `equivalent_lines`.
     """
 
@@ -22,7 +22,7 @@ class Change:
     file: Source
     line: int
     description: str
-    edit: Edit
+    edit: Edit | None = None
     equivalent_lines: tuple[int, int] | None = None
 
 
@@ -69,7 +69,8 @@ class RepairResult:
     """`status` is that of the program as it is. `repairs` are best first; `notes` say what they leave open.
 
     `tests` counts the tests that were judged, and `caveats` name those that were not, or not as written. `complete`
-    is false when the budget ended the search. It is `ambiguous` if the repairs leave different states.
+    is false when the budget ended the search. It is `ambiguous` if the repairs leave different states. `runs`
+    counts how often a script was run again, and `suspects` are the places that best explain its failure.
     """
 
     path: str
@@ -81,3 +82,5 @@ class RepairResult:
     tests: int = 0
     complete: bool = True
     ambiguous: bool = False
+    runs: int = 0
+    suspects: list[Span] = field(default_factory=list)

@@ -38,6 +38,9 @@ def describe_hit(hit: Hit) -> str:
 
 def _diagnosis(hit: Hit) -> tuple[list[Mark], list[str]]:
     marked = [cause for cause in hit.causes if cause.span != hit.span]
+    if hit.circuit:
+        # All the gates of one Python statement are one place.
+        marked = list({cause.span: cause for cause in reversed(marked)}.values())[::-1]
     marks = [Mark(cause.span, cause.message) for cause in marked[:_SHOWN_CAUSES]]
     notes = [*hit.notes, *_explanations(hit)]
     if more := marked[_SHOWN_CAUSES:]:
@@ -59,6 +62,12 @@ def _explanations(hit: Hit) -> Iterator[str]:
     if hit.outcomes:
         odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3, noise=0)}"
         yield f"fails with probability {odds}, for example when {_example(hit)}"
+    if hit.suspects:
+        places = listed([place_of(span, hit.span) for span in hit.suspects])
+        yield (
+            f"the likeliest places, in order, are {places}" if hit.suspects[1:] else f"the likeliest place is {places}"
+        )
+        return
     if hit.cone_operations is not None:
         places = _places(hit.cone_operations, hit.span.source.name)
         yield f"only {places} can affect these qubits" if places else "no operation affects these qubits"

@@ -14,6 +14,10 @@ def render_fix(result: RepairResult, applied: int | None = None, next_step: str 
     numbered = [(number, each) for number, each in enumerate(result.repairs, 1) if applied in (None, number)]
     blocks = [render_repair(repair, number) for number, repair in numbered]
     notes = [*(_rivals(result) if applied else result.notes), *result.caveats]
+    if result.runs:
+        notes.append(
+            f"the script was run again {counted(result.runs, 'time')}, with no file written and no job submitted"
+        )
     if next_step:
         notes.append(f"next: {next_step}")
     last = [f"{printable(result.path)}: {_summary(result, applied)}", *(f"  = {printable(note)}" for note in notes)]
@@ -63,6 +67,8 @@ def fix_json(result: RepairResult, applied: int | None = None) -> Json:
         "ambiguous": result.ambiguous,
         "notes": result.notes + result.caveats,
         "applied": applied,
+        "runs": result.runs,
+        "suspects": [{"path": each.source.name, "line": each.line} for each in result.suspects],
     }
 
 

@@ -90,10 +90,10 @@ def test_a_reference_stands_in_for_assertions(path):
     assert path.read_bytes() == good.read_bytes()
 
 
-def test_a_script_is_neither_run_nor_edited(tmp_path):
-    script = tmp_path / "circuit.py"
-    script.write_text("raise SystemExit(9)\n")
-    ran = qdebug("fix", script)
+def test_a_program_in_another_language_is_not_edited(tmp_path):
+    program = tmp_path / "circuit.quil"
+    program.write_text("H 0\n")
+    ran = qdebug("fix", program)
     assert ran.code == 2
     assert "qdebug translate" in ran.err
 

@@ -20,7 +20,7 @@ from qdebug.sdks.loading.discovery import is_folder
 from qdebug.sdks.loading.loader import script_argument
 
 if TYPE_CHECKING:
-    from qdebug.sdks.loading.circuits import ScriptRun
+    from qdebug.sdks.loading.scripts import Script
 
 _EXAMPLES = """\b
 Examples:
@@ -58,7 +58,8 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
         return result
 
-    def check_run(argument: str, run: ScriptRun) -> CheckResult:
+    def check_run(argument: str, script: Script) -> CheckResult:
+        run = script.run()
         typed = dict(settings.inputs) if alone and "inputs" in settings.typed else {}
         result = check_script(run, check_loaded, typed)
         failing = [each for hit in result.failures[:1] for each in run.judged if each.name == hit.circuit]
@@ -67,12 +68,20 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
             next_steps[result.path] = settings.command_line("debug", chosen, run.program(circuit))
         if not failing and (replay := run.failed_contract()):
             next_steps[result.path] = settings.command_line("debug", argument, replay, "--replay-failure")
+        if result.failures:
+            from qdebug.repair.script.fixing import add_script_lead
+            from qdebug.repair.script.verdicts import JudgingSettings
+
+            judging = JudgingSettings(settings.engine, settings.seed or 0, settings.limits, dict(settings.inputs))
+            add_script_lead(result, script, run, judging)
+            if result.failures[0].lead:
+                next_steps[result.path] = settings.command_line("fix", argument, None)
         return result
 
     def check(argument: str) -> CheckResult:
-        if script := script_argument(argument, settings.limits):
+        if script := script_argument(argument, settings.limits, is_rerun=True):
             with script:
-                result = check_run(argument, script.run())
+                result = check_run(argument, script)
         else:
             result = check_file(argument)
         if alone:

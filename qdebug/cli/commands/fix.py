@@ -16,11 +16,11 @@ from qdebug.repair.search import DEFAULT_REPAIRS
 from qdebug.repair.text.drafts import require_text_name
 from qdebug.repair.text.edits import save
 from qdebug.report.fix_report import fix_json, render_fix
-from qdebug.sdks.loading.loader import STDIN
+from qdebug.sdks.loading.loader import STDIN, script_argument
 
 _EXAMPLES = """\b
 Examples:
-  qdebug fix grover.qasm
+  qdebug fix grover.py
   qdebug fix grover.qasm --apply 1
   qdebug fix optimised.qasm --reference original.qasm
 """
@@ -59,15 +59,29 @@ def command(
     Each repair has been run against every assertion and test on every measurement path, and changes none of them. The
     file is changed only with --apply. A failing program exits with 1 unless --apply mended it, and one that could not
     be judged in full exits with 3.
+
+    FILE is OpenQASM or a Python script. A script is run again for each edit, with no file written and no job submitted.
     """
-    require_text_name(file, "fix")
     if number and file == STDIN:
         raise click.UsageError("--apply needs a file; with --format json, `source` has the mended text")
-    program = settings.load(file)
-    working = settings.load(reference) if reference else None
-    with settings.running(program) as options:
-        most = max(top, number or 0)
-        result = find_repairs(program, options, seconds=time_limit, most_repairs=most, reference=working)
+    most, program = max(top, number or 0), None
+    if script := script_argument(file, settings.limits, is_rerun=True):
+        if reference:
+            raise click.UsageError(
+                "--reference is for OpenQASM; in a script, give `qdebug.assert_eq` the working circuit"
+            )
+        from qdebug.repair.script.fixing import find_script_repairs
+        from qdebug.repair.script.verdicts import JudgingSettings
+
+        judging = JudgingSettings(settings.engine, settings.seed or 0, settings.limits, dict(settings.inputs))
+        with script:
+            result = find_script_repairs(script, judging, time_limit, most)
+    else:
+        require_text_name(file, "fix")
+        program = settings.load(file)
+        working = settings.load(reference) if reference else None
+        with settings.running(program) as options:
+            result = find_repairs(program, options, seconds=time_limit, most_repairs=most, reference=working)
     applied = _apply(result, number, settings) if number and result.repairs else None
     if output_format == "json":
         emit_json(fix_json(result, applied))

@@ -42,6 +42,18 @@ KINDS = {
     "add-correction": EditKind(1.27, "add the correction {new}"),
     "delete": EditKind(1.3, "delete {old}"),
     "drop-condition": EditKind(1.4, "drop the condition" + _BECOMES),
+    # Only a script has these.
+    "keep-result": EditKind(0.7, "keep the result" + _BECOMES),
+    "change-operator": EditKind(0.8, "change an operator" + _BECOMES),
+    "reverse-order": EditKind(0.95, "change the order" + _BECOMES),
+    "change-measurement": EditKind(0.95, "change the measurement" + _BECOMES),
+    "invert": EditKind(1.0, "invert" + _BECOMES),
+    "change-argument": EditKind(1.0, "change an argument" + _BECOMES),
+    "replace-function": EditKind(1.0, "replace the function" + _BECOMES),
+    "change-indentation": EditKind(1.0, "change the indentation: {old} goes {where}"),
+    "move": EditKind(1.2, "move {old} {where}"),
+    "add-header": EditKind(1.3, "put {old} under {new}"),
+    "drop-header": EditKind(1.55, "drop {old}, and keep what is under it"),
 }
 # An angle that is no multiple of pi can be fitted to almost anything, so it is weaker evidence.
 _ODD_ANGLE = 0.5

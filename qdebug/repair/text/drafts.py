@@ -12,8 +12,8 @@ from qdebug.language.program.statements import Include
 from qdebug.language.qasm.frontend import analyse
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
-from qdebug.language.source.text import Source, Span
-from qdebug.repair.text.edits import TextEdit, edited_texts, followed_by, in_order, original_offset
+from qdebug.language.source.text import Source
+from qdebug.repair.text.edits import TextEdit, composed, edited_texts, original_offset
 from qdebug.sdks.loading.loader import is_openqasm_name
 
 # A circuit that was given as an SDK's object has a listing, whose name is in angle brackets too.
@@ -47,13 +47,9 @@ class EditedProgram:
     def then(self, edits: Sequence[TextEdit]) -> EditedProgram:
         """With further edits, whose spans are in this draft's files."""
         combined = list(self.edits)
-        # From the end, so that each edit leaves the text before it where it was.
-        for edit in reversed(in_order(edits)):
-            source = self._original_of(edit.span.source)
-            own = [each for each in combined if each.span.source is source]
-            current = replace(source, text=edited_texts(own).get(source, source.text))
-            later = TextEdit(Span(current, edit.span.start, edit.span.end), edit.text)
-            combined = [each for each in combined if each.span.source is not source] + followed_by(own, source, later)
+        for source in dict.fromkeys(edit.span.source for edit in edits):
+            own = (edit for edit in edits if edit.span.source is source)
+            combined = composed(combined, self._original_of(source), own)
         return EditedProgram(self.original, self.limits, tuple(combined))
 
     def original_line(self, source: Source, line: int) -> tuple[Source, int]:
@@ -96,5 +92,6 @@ def require_text_name(name: str, command: str) -> None:
 
 
 def _not_text(name: str, command: str) -> InputError:
+    edited = "OpenQASM text or a Python script" if command == "fix" else "OpenQASM text"
     advice = f"write it out with `qdebug translate {name} --to qasm3`, and run `qdebug {command}` on that"
-    return InputError("not-openqasm", f"`qdebug {command}` edits OpenQASM text, which `{name}` is not", help=advice)
+    return InputError("not-openqasm", f"`qdebug {command}` edits {edited}, which `{name}` is not", help=advice)

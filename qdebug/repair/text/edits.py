@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import encode, read_source, require_writable, write_atomically
@@ -51,6 +51,16 @@ def original_offset(edits: Iterable[TextEdit], offset: int) -> int:
             return min(offset, edit.span.start)
         offset -= edit.growth
     return offset
+
+
+def composed(edits: Sequence[TextEdit], source: Source, later: Iterable[TextEdit]) -> list[TextEdit]:
+    """As `followed_by`, for several later edits. Edits of other files stay as they are."""
+    own = [each for each in edits if each.span.source is source]
+    # From the end, so that each edit leaves the text before it where it was.
+    for edit in reversed(in_order(later)):
+        current = replace(source, text=edited_texts(own).get(source, source.text))
+        own = followed_by(own, source, TextEdit(Span(current, edit.span.start, edit.span.end), edit.text))
+    return [each for each in edits if each.span.source is not source] + own
 
 
 def followed_by(edits: Sequence[TextEdit], source: Source, later: TextEdit) -> list[TextEdit]:

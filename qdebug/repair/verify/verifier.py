@@ -38,7 +38,10 @@ class TallyingSurvey(Survey):
 
     def record(self, finding: Finding, judgement: Judgement, probability: float) -> None:
         super().record(finding, judgement, probability)
-        self.runs[self.numbers[finding.assertion], _content(judgement.claim)] += probability
+        self.runs[self.key_of(finding, judgement)] += probability
+
+    def key_of(self, finding: Finding, judgement: Judgement) -> Hashable:
+        return self.numbers[finding.assertion], _content(judgement.claim)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,9 +14,9 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib._bootstrap_external import SourceLoader
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -62,7 +62,7 @@ class ScriptJob:
     # The script ends quietly once it has made this many assertions.
     stop_after: int | None = None
     # Called in the script's process, just before it runs.
-    prepare: Callable[[], object] | None = None
+    prepare: Callable[[ScriptProcess], object] | None = None
     # Called there after the script is imported, with a way to evaluate its names. Its value is the only result.
     task: Callable[[Callable[[str], Any]], object] | None = None
 
@@ -80,10 +80,18 @@ def run_script(job: ScriptJob) -> NoReturn:
     with (job.folder / STACKS).open("w") as dump:
         faulthandler.enable(dump)
         faulthandler.dump_traceback_later(job.seconds, exit=True, file=dump)
-        _Script(job).run()
+        ScriptProcess(job).run()
 
 
-class _Script:
+class _Interrupted(BaseException):
+    """Ends a rehearsal. Few scripts catch what is not an `Exception`."""
+
+
+def _interrupt() -> NoReturn:
+    raise _Interrupted
+
+
+class ScriptProcess:
     def __init__(self, job: ScriptJob) -> None:
         self._job, self._ledger, self._pid = job, Ledger(), os.getpid()
         self._is_notebook = job.path.suffix.lower() == notebooks.SUFFIX
@@ -91,6 +99,9 @@ class _Script:
         self._variables: dict[str, Any] = {}
         self._functions: list[str] = []
         self._ending = threading.Lock()
+        self._on_stop: Callable[[ScriptRun], object] | None = None
+        # It is removed once the process has ended.
+        self.folder = job.folder
 
     def run(self) -> NoReturn:
         self._prepare()
@@ -104,11 +115,48 @@ class _Script:
             self._end(error=self._failure(error))
         self._end(selected)
 
+    @property
+    def assertions_made(self) -> int:
+        return len(self._ledger.assertions)
+
+    def rehearse(
+        self, texts: Mapping[str, str], stop_after: int | None, on_stop: Callable[[ScriptRun], object]
+    ) -> ScriptRun:
+        """Runs the script with these texts in place of its files.
+
+        The process goes on, so that it can try many texts. Libraries keep their state between them, so what a
+        rehearsal shows must be confirmed by a run. A stop at a device still ends the process, after `on_stop`.
+        """
+        job, imported, folder = self._job, set(sys.modules), Path.cwd()
+        modules = {name: text for name, text in texts.items() if name not in job.parts}
+        parts = {name: texts.get(name, text) for name, text in job.parts.items()}
+        self._job, self._unread, self._on_stop = replace(job, parts=parts, modules=modules), list(parts), on_stop
+        for filename, text in (parts | modules).items():
+            adopt(filename, text)
+        self._ledger = ledger = Ledger()
+        ledger.on_assertion = lambda: len(ledger.assertions) == stop_after and _interrupt()
+        run, selected = ScriptRun(python_source(str(job.path)) or Source(job.shown, "")), None
+        try:
+            try:
+                with ledger, suppress(_Interrupted):
+                    self._execute()
+                    selected = self._selected()
+            except (Exception, SystemExit) as error:
+                run.error = self._failure(error)
+            self._collect(run, selected)
+        finally:
+            self._job, self._on_stop = job, None
+            os.chdir(folder)
+            for name in sys.modules.keys() - imported:
+                if is_users(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "<built in>"):
+                    del sys.modules[name]
+        return run
+
     def _prepare(self) -> None:
         job = self._job
         for filename, text in (job.parts | job.modules).items():
             adopt(filename, text)
-        if job.modules:
+        if job.modules or job.prepare:
             wrap_method(SourceLoader, "get_code", self._code_of_module)
         note_lines()
         guard_devices(self._stop)
@@ -119,7 +167,7 @@ class _Script:
             os.chdir(job.path.parent)
         self._ledger.on_assertion = lambda: len(self._ledger.assertions) == job.stop_after and self._end()
         if job.prepare:
-            job.prepare()
+            job.prepare(self)
 
     def _code_of_module(self, original: Any, loader: SourceFileLoader, name: str) -> Any:
         """An edited module is neither read from Python's cache nor written to it."""
@@ -208,6 +256,8 @@ class _Script:
             try:
                 run = ScriptRun(source, stop=stop, error=error)
                 self._collect(run, selected)
+                if self._on_stop:
+                    self._on_stop(run)
                 outcome = _pickled((run, _libraries()))
             except BaseException as failure:
                 outcome = _pickled((ScriptRun(source, stop=stop, error=self._failure(failure)), []))

@@ -24,7 +24,7 @@ from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.loading.devices import NOT_SUBMITTED, REFUSED, not_submitted
 from qdebug.sdks.loading.forking import run_forked
 from qdebug.sdks.loading.judging import Wanted
-from qdebug.sdks.loading.script_runner import OUTCOME, OUTPUT, RUNNING_VARIABLE, STACKS, ScriptJob
+from qdebug.sdks.loading.script_runner import OUTCOME, OUTPUT, RUNNING_VARIABLE, STACKS, ScriptJob, ScriptProcess
 from qdebug.sdks.reading.places import source_at
 
 TIMEOUT_VARIABLE = "QDEBUG_SCRIPT_TIMEOUT"
@@ -56,8 +56,6 @@ class Script:
         self._sources = {(_filename(part), part.text): part for part in self.parts}
         self._forks = is_rerun and hasattr(os, "fork")
         self.worker = Worker(environment={})
-        # For a caller that is itself in a worker: each run is then a fork of this very process.
-        self.forks_here = False
         self._modules: list[str] = []
 
     def __enter__(self) -> Self:
@@ -76,7 +74,7 @@ class Script:
         captures_output: bool = False,
         seconds: float | None = None,
         stop_after: int | None = None,
-        prepare: Callable[[], object] | None = None,
+        prepare: Callable[[ScriptProcess], object] | None = None,
         task: Callable[[Callable[[str], Any]], object] | None = None,
     ) -> ScriptRun:
         """Whatever goes wrong is the run's `error`.
@@ -108,8 +106,6 @@ class Script:
     def _ended(self, job: ScriptJob) -> WorkerError:
         """How the script's process ended, which it does even when all is well."""
         timeout = job.seconds + _GRACE_SECONDS
-        if self.forks_here and hasattr(os, "fork"):
-            return WorkerError("crash", "", run_forked(job, self._modules))
         try:
             if not self._forks:
                 self.worker.call(script_runner.run_script, job, timeout=timeout)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cache, wraps
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, ClassVar
 
 from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Source, Span
@@ -52,8 +52,14 @@ def adopt(filename: str, text: str) -> None:
     """Makes this the text of a file or a cell, whatever is on disk, and makes it the user's wherever it lies."""
     lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
     linecache.cache[filename] = len(text), None, lines, filename
-    _NAMED.add(filename)
-    is_users.cache_clear()
+    if filename not in _NAMED:
+        _NAMED.add(filename)
+        is_users.cache_clear()
+
+
+def leave_out_variables() -> None:
+    """From now on places have none, which is faster, for a process whose circuits nobody will step through."""
+    _Site.notes_variables = False
 
 
 def calling_place() -> PythonPlace | None:
@@ -140,6 +146,8 @@ def source_at(filename: str, text: str) -> Source:
 class _Site:
     """One instruction of the user's code."""
 
+    notes_variables: ClassVar[bool] = True
+
     span: Span
     names: tuple[str, ...]
     # Most visits find the callers as they were, so their places are shared.
@@ -177,7 +185,9 @@ def _site(code: CodeType, instruction: int) -> _Site | None:
         function = _FUNCTIONS[id(code)] = _Function(code, python_source(code.co_filename), list(code.co_positions()))
     if instruction not in function.sites:
         span = function.source and _span(function.source, function.positions[max(instruction, 0) // 2])
-        function.sites[instruction] = _Site(span, variable_names(code, span)) if span else None
+        function.sites[instruction] = (
+            _Site(span, variable_names(code, span) if _Site.notes_variables else ()) if span else None
+        )
     return function.sites[instruction]
 
 

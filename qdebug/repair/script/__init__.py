@@ -1,0 +1,1 @@
+"""Repair of Python scripts: edits of the Python, each verified by running the script again."""

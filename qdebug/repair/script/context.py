@@ -1,0 +1,242 @@
+"""One file of a script as it ran: what its expressions held, and which statements had a part in its circuits."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from qdebug.repair.script.imports import Imports
+from qdebug.repair.script.tree import (
+    Function,
+    ScriptTree,
+    blocks_of,
+    free_names,
+    last_name,
+    names_in,
+    own_nodes,
+    receiver,
+)
+from qdebug.repair.script.watching import UNITARY, Seen, Sort, Watcher
+
+_NOTHING = Seen()
+_CHECKS = ("verify", "check", "compare")
+_OUTPUT = frozenset({"print", "display", "pprint", "draw", "show", "savefig", "barrier"})
+_INERT = (ast.Import, ast.ImportFrom, ast.ClassDef, ast.Assert, ast.Raise, ast.Pass, ast.Global, ast.Nonlocal, ast.Try)
+# A variable, by the function that has it.
+_Variable = tuple[Function | None, str]
+
+
+class WatchedFile:
+    def __init__(self, tree: ScriptTree, watcher: Watcher, file: int) -> None:
+        self.tree, self.imports = tree, Imports(tree)
+        self._values = {tree.nodes[k]: seen for (own, k), seen in watcher.values.items() if own == file}
+        self._before = {tree.nodes[k]: scope for (own, k), scope in watcher.before.items() if own == file}
+        self._after = {tree.nodes[k]: scope for (own, k), scope in watcher.after.items() if own == file}
+        self._is_imported = file > 0
+
+    def seen(self, node: ast.AST | None) -> Seen:
+        return self._values.get(node, _NOTHING) if node else _NOTHING
+
+    def sort(self, node: ast.AST | None) -> Sort:
+        return self.seen(node).sort
+
+    def has_run(self, statement: ast.stmt) -> bool:
+        return statement in self._before
+
+    @cached_property
+    def sdk(self) -> str:
+        """The one that the file uses most."""
+        counts = Counter(seen.sdk for seen in self._values.values() if seen.sort in UNITARY and seen.sdk)
+        return max(counts, key=counts.__getitem__, default="")
+
+    def scope(self, node: ast.AST, is_after: bool = False) -> dict[str, Seen]:
+        """The variables that an expression there can use. What is left over from a finished loop is not among them."""
+        statement = self.tree.statement_of(node)
+        found = dict((self._after if is_after else self._before).get(statement, {}))
+        own = self.tree.loop_variables(node)
+        for name in self._loop_variables - own:
+            if not self._is_assigned(name, statement):
+                found.pop(name, None)
+        if node is not statement:
+            inner = (each for each in own_nodes(statement) if isinstance(each, ast.Name) and each.id in own)
+            found |= {each.id: self.seen(each) for each in inner if each in self._values}
+        return found
+
+    def expressions(self, node: ast.AST, sorts: Collection[Sort], is_after: bool = False) -> dict[str, Seen]:
+        """The variables of those sorts, and the file's own ways to name such a value that work at this place too."""
+        scope, function = self.scope(node, is_after), self.tree.function_of(node)
+        found = {name: seen for name, seen in scope.items() if seen.sort in sorts and self._is_offered(name, function)}
+        for each, names in self._references:
+            is_local = self.tree.function_of(each) is function or "self" in names
+            if is_local and self.sort(each) in sorts and names <= scope.keys():
+                found.setdefault(self.tree.text(each), self.seen(each))
+        return found
+
+    def sizes(self, node: ast.AST, is_after: bool = False) -> dict[str, int]:
+        """Expressions that may be a register's length, with their values."""
+        counters = self.tree.loop_variables(node)
+        found = {}
+        for text, seen in self.expressions(node, [Sort.INT], is_after).items():
+            if text not in counters and "[" not in text and seen.numbers and seen.numbers[0] > 1:
+                found[text] = int(seen.numbers[0])
+        for name, seen in self.scope(node, is_after).items():
+            is_sized = seen.sort in (Sort.QUBITS, Sort.INTS, Sort.BITS, Sort.REALS, Sort.CIRCUIT) and seen.size > 1
+            if is_sized and seen.size not in found.values() and self._is_offered(name, self.tree.function_of(node)):
+                found[f"{name}.num_qubits" if seen.sort is Sort.CIRCUIT else f"len({name})"] = seen.size
+        return found
+
+    def uses(self, name: str, node: ast.AST) -> int:
+        """How often the statements that build circuits read a variable."""
+        return self._uses[self._variable(name, node)]
+
+    def definitions(self, name: ast.Name) -> list[ast.stmt]:
+        return self._writers.get(self._variable(name.id, name), [])
+
+    def holds_claim(self, node: ast.AST) -> bool:
+        """Whether an assertion is made in it, or in a function that it calls."""
+        return any(self._is_claim(each) or self._calls_claim(each) for each in ast.walk(node))
+
+    def is_quantum(self, statement: ast.stmt) -> bool:
+        """Whether it, or a statement in it, handles gates or circuits."""
+        return any(self.sort(each) in UNITARY for each in ast.walk(statement))
+
+    @cached_property
+    def building(self) -> list[ast.stmt]:
+        """The statements that ran and handle circuits, with all that feed or steer them. Only these are edited."""
+        known = self._with_feeders([each for each in self._editable if self._is_seed(each)])
+        known -= self._with_feeders(list(self._specifications()))
+        return [each for each in self._editable if each in known]
+
+    def _specifications(self) -> Iterator[ast.stmt]:
+        """What `verify` compares a circuit with. It leaves no claim that could be compared after an edit."""
+        for call in self.tree.nodes:
+            if isinstance(call, ast.Call) and last_name(call) in ("verify", "compare") and self._is_claim(call):
+                names = (each for given in (*call.args[1:], *call.keywords) for each in ast.walk(given))
+                for name in (each for each in names if isinstance(each, ast.Name)):
+                    yield from self.definitions(name)
+                    if function := self.tree.functions.get(name.id):
+                        inner = (each for each in ast.walk(function) if isinstance(each, ast.stmt))
+                        yield from (each for each in inner if each is not function)
+
+    def _with_feeders(self, found: list[ast.stmt]) -> set[ast.stmt]:
+        known = set(found)
+        for statement in found:
+            fresh = [each for each in dict.fromkeys(self.feeding(statement)) if each not in known]
+            known.update(fresh)
+            found += fresh
+        return known
+
+    def feeding(self, statement: ast.stmt) -> Iterator[ast.stmt]:
+        """The assignments, loop headers, calls and returns whose values a statement uses."""
+        found = [each for each in self.tree.ancestors(statement) if isinstance(each, ast.stmt)]
+        if isinstance(statement, (ast.For, ast.While)):
+            found += (each for each in ast.walk(statement) if isinstance(each, (ast.Break, ast.Continue)))
+        if isinstance(statement, Function):
+            found += (each for each in self._editable if statement in self._callees(each))
+        for node in own_nodes(statement):
+            if isinstance(node, ast.Name) and self.sort(node) is not Sort.CIRCUIT:
+                found += self.definitions(node)
+            elif isinstance(node, ast.Attribute):
+                found += self._writers.get((None, f".{node.attr}"), [])
+        for function in self._callees(statement):
+            results = (each for each in ast.walk(function) if isinstance(each, (ast.Return, ast.Yield, ast.YieldFrom)))
+            found += map(self.tree.statement_of, results)
+        return (each for each in found if each in self._editable)
+
+    def _is_seed(self, statement: ast.stmt) -> bool:
+        """What an imported file returns may feed any circuit of the script."""
+        if self._is_imported and isinstance(statement, (ast.Return, ast.Assign)):
+            return True
+        return any(self.sort(node) in UNITARY for node in own_nodes(statement))
+
+    def _callees(self, statement: ast.stmt) -> list[Function]:
+        names = (last_name(each) for each in own_nodes(statement) if isinstance(each, (ast.Name, ast.Attribute)))
+        return [self.tree.functions[name] for name in names if name in self.tree.functions]
+
+    @cached_property
+    def _editable(self) -> dict[ast.stmt, None]:
+        found: dict[ast.stmt, None] = {}
+        for statement in self.tree.statements:
+            is_output = isinstance(statement, ast.Expr) and last_name(statement.value) in _OUTPUT
+            is_claim = any(map(self._is_claim, own_nodes(statement)))
+            is_main_guard = isinstance(statement, ast.If) and "__name__" in names_in(statement.test)
+            if self.has_run(statement) and not (
+                isinstance(statement, _INERT) or is_output or is_claim or is_main_guard
+            ):
+                found[statement] = None
+        return found
+
+    def _is_claim(self, node: ast.AST) -> bool:
+        if not isinstance(node, ast.Call):
+            return isinstance(node, ast.Assert)
+        name = last_name(node)
+        is_ours = last_name(receiver(node)) == "qdebug" or self.imports.module_of(name) == "qdebug"
+        return name.startswith("assert_") or (name in _CHECKS and is_ours)
+
+    def _calls_claim(self, node: ast.AST) -> bool:
+        function = self.tree.functions.get(last_name(node)) if isinstance(node, ast.Call) else None
+        return function is not None and any(map(self._is_claim, ast.walk(function)))
+
+    def _variable(self, name: str, node: ast.AST) -> _Variable:
+        function = self.tree.function_of(node)
+        while function and name not in self._locals[function]:
+            function = self.tree.function_of(function)
+        return function, name
+
+    @cached_property
+    def _locals(self) -> dict[Function, set[str]]:
+        functions = (each for each in self.tree.nodes if isinstance(each, Function))
+        return {each: names_in(each, ast.Store) | parameters_of(each) for each in functions}
+
+    @cached_property
+    def _writers(self) -> dict[_Variable, list[ast.stmt]]:
+        """Also the statements that change a list or a dictionary in place. An attribute's name starts with a dot."""
+        found: dict[_Variable, list[ast.stmt]] = {}
+        for statement in self.tree.statements:
+            changed = [each for each in own_nodes(statement) if isinstance(getattr(each, "ctx", None), ast.Store)]
+            if isinstance(statement, ast.Expr) and (owner := receiver(statement.value)):
+                changed.append(owner)
+            for node in changed:
+                while isinstance(node, ast.Subscript):
+                    node = node.value
+                if isinstance(node, ast.Name):
+                    found.setdefault(self._variable(node.id, statement), []).append(statement)
+                elif isinstance(node, ast.Attribute):
+                    found.setdefault((None, f".{node.attr}"), []).append(statement)
+        return found
+
+    @cached_property
+    def _uses(self) -> Counter[_Variable]:
+        names = (each for statement in self.building for each in own_nodes(statement) if isinstance(each, ast.Name))
+        return Counter(self._variable(each.id, each) for each in names if isinstance(each.ctx, ast.Load))
+
+    @cached_property
+    def _loop_variables(self) -> set[str]:
+        loops = (each for each in self.tree.nodes if isinstance(each, ast.For))
+        return {name for loop in loops for name in names_in(loop.target, ast.Store)}
+
+    def _is_assigned(self, name: str, statement: ast.stmt) -> bool:
+        variable = function, _ = self._variable(name, statement)
+        is_parameter = function is not None and name in parameters_of(function)
+        return is_parameter or any(not blocks_of(each) for each in self._writers.get(variable, []))
+
+    def _is_offered(self, name: str, function: Function | None) -> bool:
+        """A function that takes its values as arguments would not reach for a global variable instead."""
+        if name == "_" or not (self._writers.get((None, name)) or function):
+            return False
+        return function is None or name in self._locals[function] | names_in(function) or name.isupper()
+
+    @cached_property
+    def _references(self) -> list[tuple[ast.expr, set[str]]]:
+        found = []
+        for node in (each for statement in self.building for each in own_nodes(statement) if each in self._values):
+            is_call = isinstance(node, ast.Call) and last_name(node) in ("len", "range")
+            if isinstance(node, ast.expr) and (isinstance(node, (ast.Attribute, ast.Subscript)) or is_call):
+                found.append((node, free_names(node) - {"len", "range"}))
+        return found
+
+
+def parameters_of(function: Function) -> set[str]:
+    return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}

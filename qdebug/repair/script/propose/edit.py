@@ -1,0 +1,65 @@
+"""An edit of a script that is worth trying."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from qdebug.language.source.text import Span
+from qdebug.repair.propose.candidates import KINDS, quoted
+from qdebug.repair.script.context import WatchedFile
+from qdebug.repair.script.tree import blocks_of, own_nodes
+from qdebug.repair.text.edits import TextEdit, spliced
+
+# A cost, and the new text of an expression.
+Rewrite = tuple[float, str]
+_LONGEST_QUOTE = 60
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptEdit:
+    """The lower its `cost`, the likelier it is: 1 is an everyday slip, and 2 a rare one.
+
+    `statement` is the one that it changes, or that a new one goes next to. A new gate has its OpenQASM name in `gate`.
+    """
+
+    kind: str
+    cost: float
+    statement: ast.stmt
+    line: int
+    edits: tuple[TextEdit, ...]
+    description: str
+    gate: str = ""
+
+
+def edited(file: WatchedFile, kind: str, cost: float, node: ast.AST, *edits: TextEdit) -> ScriptEdit:
+    """An edit inside a node. It is described by as much of the statement round it as is short to quote."""
+    tree = file.tree
+    statement = tree.statement_of(node)
+    start, end = min(each.span.start for each in edits), max(each.span.end for each in edits)
+    spans = [tree.span(each) for each in (node, *tree.ancestors(node)) if isinstance(each, ast.expr)]
+    spans.append(header(file, statement))
+    spans = [span for span in spans if span.start <= start and end <= span.end] or [Span(tree.source, start, end)]
+    shown = next((span for span in reversed(spans) if len(span.text) <= _LONGEST_QUOTE), spans[0])
+    description = KINDS[kind].sentence.format(old=quoted(shown.text), new=quoted(spliced(shown, edits)))
+    return ScriptEdit(kind, cost, statement, tree.source.line_of(start), with_imports(file, edits), description)
+
+
+def rewritten(file: WatchedFile, kind: str, node: ast.AST, rewrites: Iterable[Rewrite]) -> list[ScriptEdit]:
+    old = file.tree.text(node)
+    return [edited(file, kind, cost, node, file.tree.replacement(node, new)) for cost, new in rewrites if new != old]
+
+
+def with_imports(file: WatchedFile, edits: Iterable[TextEdit]) -> tuple[TextEdit, ...]:
+    own = tuple(edits)
+    return (*own, *file.imports.needed_by(" ".join(each.text for each in own)))
+
+
+def header(file: WatchedFile, statement: ast.stmt) -> Span:
+    """A statement without its blocks."""
+    span = file.tree.span(statement)
+    if not blocks_of(statement):
+        return span
+    ends = [file.tree.span(each).end for each in own_nodes(statement) if isinstance(each, ast.expr)]
+    return Span(span.source, span.start, span.source.text.index(":", max(ends, default=span.start)))

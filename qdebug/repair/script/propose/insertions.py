@@ -1,0 +1,349 @@
+"""Statements that are missing: one that mirrors or repeats what the script has, or a new gate in its style."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, permutations
+
+from qdebug.language.source.text import LINE_END, Span
+from qdebug.repair.propose.candidates import KINDS, quoted
+from qdebug.repair.script.context import WatchedFile
+from qdebug.repair.script.layout import Gap, inserted, lines_of, nested
+from qdebug.repair.script.propose.calls import inverted, measurement_keys, measurement_maps, qubit_expressions
+from qdebug.repair.script.propose.edit import ScriptEdit, with_imports
+from qdebug.repair.script.propose.names import ANGLES, INVERSES, MODULES, spelled
+from qdebug.repair.script.propose.numbers import negated
+from qdebug.repair.script.propose.statements import measured_bits
+from qdebug.repair.script.tree import Function, ScriptTree, free_names, last_name, own_nodes, receiver
+from qdebug.repair.script.watching import UNITARY, Seen, Sort
+from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.layout import indentation, text_before
+
+# What it costs to bring in a gate, and the number of its qubits.
+_GATES = {"h": (1.5, 1), "x": (1.55, 1), "z": (1.9, 1), "s": (2.3, 1), "sdg": (2.2, 1), "t": (2.6, 1), "tdg": (2.6, 1)}
+_GATES |= {"y": (2.7, 1), "cx": (2.1, 2), "cz": (2.4, 2), "swap": (2.2, 2), "ccx": (2.8, 3), "reset": (1.6, 1)}
+_SINGLE = (Sort.QUBIT, Sort.INT)
+_LONGEST_MIRROR, _WIDEST_REGISTER, _MOST_OPERANDS = 4, 5, 10
+# An element of a register that the script never names by itself.
+_UNNAMED = 0.3
+
+# A gate's name, the texts of its angles, and its number of qubits.
+SolvedGate = tuple[str, tuple[str, ...], int]
+# A cost, the lines of a statement, and the name of its gate if it is a new one.
+_New = tuple[float, list[str], str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Opening:
+    """A place for something new: a gap between statements, or beside an `item` in a list of operations."""
+
+    gap: Gap
+    item: ast.expr | None = None
+
+
+def insertion_edits(file: WatchedFile, solved: Sequence[SolvedGate] = ()) -> Iterator[ScriptEdit]:
+    """With `solved`, only of those gates, whose angles were solved for on the circuit."""
+    for opening in _openings(file):
+        inserter = _Inserter(file, opening)
+        for cost, lines, gate in inserter.solved(solved) if solved else inserter.proposals():
+            if edit := inserter.edit(lines):
+                line = opening.item.lineno if opening.item else opening.gap.line
+                description = KINDS["insert"].sentence.format(new=quoted(_on_one_line(lines)))
+                edits = with_imports(file, [edit])
+                yield ScriptEdit("insert", cost, opening.gap.anchor, line, edits, description, gate)
+
+
+def _on_one_line(lines: Sequence[str]) -> str:
+    return " ".join(line if line.rstrip().endswith((":", ",", "(", "[")) else f"{line};" for line in lines)
+
+
+def _openings(file: WatchedFile) -> Iterator[_Opening]:
+    tree = file.tree
+    for statement in file.building:
+        if not file.is_quantum(statement) or isinstance(statement, Function):
+            continue
+        block = tree.blocks[statement]
+        earlier = block[: block.index(statement)]
+        is_first = not any(file.is_quantum(each) and not isinstance(each, Function) for each in earlier)
+        if is_first or file.holds_claim(earlier[-1]):
+            yield _Opening(Gap(statement, False))
+        if not isinstance(statement, ast.Return):
+            yield _Opening(Gap(statement, True))
+        for node in own_nodes(statement):
+            items = _operations_in(file, node)
+            yield from (_Opening(Gap(statement, False), item) for item in items)
+            yield from (_Opening(Gap(statement, True), item) for item in items[-1:])
+
+
+def _operations_in(file: WatchedFile, node: ast.AST) -> list[ast.expr]:
+    is_collecting = isinstance(node, ast.Call) and last_name(node) in ("Circuit", "Program", "inst", "Moment")
+    items = node.elts if isinstance(node, (ast.List, ast.Tuple)) else getattr(node, "args", []) if is_collecting else []
+    has_operations = any(file.sort(each) in (Sort.OPERATION, Sort.OPERATIONS) for each in items)
+    return items if has_operations else []
+
+
+class _Inserter:
+    def __init__(self, file: WatchedFile, opening: _Opening) -> None:
+        self._file, self._tree, self._item = file, file.tree, opening.item
+        self._gap = self._anchor, self._is_after = opening.gap
+        # Beside an item, the statement has not run yet.
+        self._has_run = self._is_after and not opening.item
+        self._scope = file.scope(self._anchor, self._has_run)
+
+    def edit(self, lines: list[str]) -> TextEdit | None:
+        if self._item is None:
+            return inserted(self._tree, self._gap, lines)
+        if lines[1:]:
+            return None
+        span = self._tree.span(self._item)
+        comma = ", " if text_before(span).strip() else f",{span.source.newline}{indentation(span)}"
+        place = span.end if self._is_after else span.start
+        return TextEdit(Span(span.source, place, place), comma + lines[0] if self._is_after else lines[0] + comma)
+
+    def proposals(self) -> Iterator[_New]:
+        yield from self._copied_items() if self._item else self._copies()
+        if not self._form:
+            return
+        has_measured = "measure" in self._tree.source.text[: self._tree.span(self._anchor).end].lower()
+        for gate, (cost, width) in _GATES.items():
+            if gate != "reset" or has_measured:
+                yield from self._gates(cost, (gate, (), width))
+        if not self._item:
+            yield from self._reversals()
+            yield from self._measurements()
+        yield from self._corrections()
+
+    def solved(self, gates: Sequence[SolvedGate]) -> Iterator[_New]:
+        return (each for gate in gates if self._form for each in self._gates(2.3, gate))
+
+    # What the script already has.
+
+    def _copies(self) -> Iterator[_New]:
+        file, tree = self._file, self._tree
+        function, here = tree.function_of(self._anchor), self._gap.line
+        for statement in filter(self._applies_gates, file.building):
+            is_own = tree.function_of(statement) is function
+            if statement in tree.ancestors(self._anchor) or not self._can_run([statement]):
+                continue
+            is_earlier = statement.lineno < here
+            is_beside = tree.blocks[statement] is tree.blocks[self._anchor]
+            # What is there an odd number of times has not been undone.
+            copies = sum(tree.text(each) == tree.text(statement) for each in tree.blocks[statement])
+            cost = (1.3 if is_earlier else 1.45) + (0 if is_beside else 0.2) + (0 if is_own else 0.4)
+            cost += 0 if copies % 2 else 0.15
+            if statement is not self._anchor:
+                yield cost, lines_of(tree, [statement]), ""
+            elif self._is_after:
+                yield 1.9, lines_of(tree, [statement]), ""
+            if is_own and statement is not self._anchor:
+                yield cost - 0.02, self._undone([statement]), ""
+            if is_beside and is_earlier:
+                yield from self._mirrors(statement, cost)
+
+    def _mirrors(self, first: ast.stmt, cost: float) -> Iterator[_New]:
+        block = self._tree.blocks[first]
+        start = block.index(first)
+        for stop in range(start + 2, min(start + _LONGEST_MIRROR, block.index(self._anchor)) + 1):
+            run = block[start:stop]
+            if all(map(self._applies_gates, run)) and self._can_run(run):
+                yield cost + 0.1 * len(run), self._undone(run), ""
+                yield cost + 0.3 + 0.1 * len(run), lines_of(self._tree, run), ""
+
+    def _copied_items(self) -> Iterator[_New]:
+        assert self._item
+        for other in _operations_in(self._file, self._tree.parents[self._item]):
+            if other is not self._item and not isinstance(other, ast.Starred):
+                texts = self._tree.text(other), inverted(self._file, other)
+                yield from ((1.35 + k / 20, [text], "") for k, text in enumerate(texts) if text)
+
+    def _applies_gates(self, statement: ast.stmt) -> bool:
+        is_effect = isinstance(statement, (ast.Expr, ast.AugAssign, ast.For, ast.With, ast.If))
+        if isinstance(statement, ast.Assign):
+            is_effect = last_name(statement.targets[0]) in free_names(statement.value)
+        return is_effect and self._file.is_quantum(statement) and not self._file.holds_claim(statement)
+
+    def _can_run(self, statements: Sequence[ast.stmt]) -> bool:
+        """Whether the variables that they read exist here. Modules are in no scope."""
+        used = {name for each in statements for name in free_names(each)}
+        there = self._file.scope(statements[0]).keys() | self._tree.loop_variables(statements[0])
+        return all(name in self._scope or name not in there or hasattr(builtins, name) for name in used)
+
+    def _undone(self, statements: Sequence[ast.stmt]) -> list[str]:
+        """Statements that undo these. What has no known inverse is taken to be its own."""
+        return [line for statement in reversed(statements) for line in self._undone_one(statement)]
+
+    def _undone_one(self, statement: ast.stmt) -> list[str]:
+        tree = self._tree
+        if isinstance(statement, ast.For) and not statement.orelse:
+            values = tree.text(statement.iter)
+            if isinstance(statement.iter, ast.Call) and last_name(statement.iter) == "reversed":
+                values = tree.text(statement.iter.args[0])
+            else:
+                is_lazy = self._file.sort(statement.iter) is Sort.ITERATOR
+                values = f"reversed(list({values}))" if is_lazy else f"reversed({values})"
+            return nested(tree, f"for {tree.text(statement.target)} in {values}:", self._undone(statement.body))
+        if isinstance(statement, ast.If) and not statement.orelse:
+            return nested(tree, f"if {tree.text(statement.test)}:", self._undone(statement.body))
+        edit = _inverting_edit(self._file, statement)
+        text = tree.text_with(statement, edit) if edit else tree.text(statement)
+        return [line.removeprefix(indentation(tree.span(statement))) for line in LINE_END.split(text)]
+
+    # New gates.
+
+    @cached_property
+    def _form(self) -> str:
+        """How the nearest statement adds an operation, with `{}` in its place; empty if nothing here takes one."""
+        file, tree = self._file, self._tree
+        if self._item:
+            return "{}"
+        function = tree.function_of(self._anchor)
+        circuits = file.expressions(self._anchor, [Sort.CIRCUIT], self._has_run)
+        near = [each for each in file.building if tree.function_of(each) is function]
+        for statement in sorted(near, key=lambda each: abs(each.lineno - self._anchor.lineno)):
+            value = statement.value if isinstance(statement, (ast.Expr, ast.AugAssign)) else None
+            owner = statement.target if isinstance(statement, ast.AugAssign) else receiver(value)
+            name = tree.text(owner) if owner else ""
+            if isinstance(value, (ast.Yield, ast.YieldFrom)):
+                return "yield {}"
+            if file.sdk == "qiskit" and name in circuits:
+                return f"{name}.{{}}"
+            if file.sdk != "qiskit" and file.is_quantum(statement) and name.partition(".")[0] in self._scope:
+                if isinstance(statement, ast.AugAssign):
+                    return f"{name} += {{}}" if name in circuits else f"{name}.append({{}})"
+                if last_name(value) in ("append", "inst"):
+                    return f"{name}.{last_name(value)}({{}})"
+        forms = {"qiskit": "{}.{{}}", "cirq": "{}.append({{}})", "pyquil": "{} += {{}}"}
+        return next((forms[seen.sdk].format(name) for name, seen in reversed(circuits.items())), "")
+
+    @cached_property
+    def _operands(self) -> dict[str, tuple[float, Seen]]:
+        named = qubit_expressions(self._file, self._anchor, self._has_run)
+        found = {text: (0.0, seen) for text, seen in named.items()}
+        for text, seen in named.items():
+            if seen.sort in (Sort.QUBITS, Sort.INTS) and text.replace(".", "").isidentifier():
+                places = range(seen.size) if seen.size <= _WIDEST_REGISTER else (0, -1)
+                elements = {f"{text}[{k}]": (_UNNAMED, Seen(Sort.QUBIT)) for k in places if seen.size > 1}
+                found = elements | found
+        is_numbered = any(seen.sort in (Sort.INT, Sort.INTS) for seen in named.values())
+        if is_numbered:
+            for size in self._file.sizes(self._anchor, self._has_run):
+                found.setdefault(f"range({size})", (0.1, Seen(Sort.INTS)))
+                found |= {text: (_UNNAMED, Seen(Sort.INT)) for text in (size, f"{size} - 1") if text not in found}
+            width = max((seen.size for seen in self._scope.values() if seen.sort is Sort.CIRCUIT), default=0)
+            found = {str(k): (_UNNAMED, Seen(Sort.INT)) for k in range(min(width, _WIDEST_REGISTER) or 1)} | found
+        return dict(sorted(found.items(), key=lambda row: row[1][0]))
+
+    def _operation(
+        self, gate: str, angles: Sequence[str], operands: Sequence[str], on_each: bool = False
+    ) -> str | None:
+        sdk, is_inverse = self._file.sdk, self._file.sdk != "qiskit" and gate.endswith("dg")
+        name = spelled(INVERSES[gate] if is_inverse and gate in INVERSES else gate, sdk)
+        if sdk == "qiskit":
+            return f"{name}({', '.join([*angles, *operands])})"
+        if not name:
+            return None
+        name = self._file.imports.spell(name, MODULES[sdk])
+        if sdk == "pyquil":
+            return f"{name}({', '.join([*angles, *operands])}){'.dagger()' if is_inverse else ''}"
+        head = f"{name}({', '.join(angles)})" if angles else name
+        if on_each:
+            return f"{f'({head} ** -1)' if is_inverse else head}.on_each({operands[0]})"
+        return f"{head}({', '.join(operands)}){' ** -1' if is_inverse else ''}"
+
+    def _statement(self, operation: str | None) -> list[str]:
+        return [self._form.replace("{}", operation)] if operation else []
+
+    def _gates(self, cost: float, gate: SolvedGate) -> Iterator[_New]:
+        name, angles, width = gate
+        singles = [text for text, (_, seen) in self._operands.items() if seen.sort in _SINGLE]
+        registers = [text for text in self._operands if text not in singles]
+        if width == 1:
+            chosen: list[tuple[str, ...]] = [(text,) for text in self._operands]
+        else:
+            some = singles[: _MOST_OPERANDS if width == 2 else _WIDEST_REGISTER]
+            if self._file.sdk == "qiskit" and width == 2:
+                some += [text for text in registers if not self._operands[text][0]][:4]
+            chosen = list(combinations(some, width) if name in ("cz", "swap", "cp") else permutations(some, width))
+        for operands in chosen:
+            if operands[0] in registers and self._file.sdk == "pyquil":
+                body = self._statement(self._operation(name, angles, ["qubit"]))
+                lines = nested(self._tree, f"for qubit in {operands[0]}:", body) if body else []
+            else:
+                lines = self._statement(self._operation(name, angles, operands, operands[0] in registers))
+            if lines:
+                yield cost + sum(self._operands[text][0] for text in operands), lines, name
+
+    def _reversals(self) -> Iterator[_New]:
+        """The swaps that end a Fourier transform."""
+        block, tree = self._tree.blocks[self._anchor], self._tree
+        index = block.index(self._anchor)
+        if not any(isinstance(each, ast.For) for each in block[index : index + 2]):
+            return
+        sizes = self._file.sizes(self._anchor, self._has_run)
+        counter = next(name for name in ("i", "k", "low") if name not in tree.loop_variables(self._anchor))
+        ends = []
+        for register, (_, seen) in self._operands.items():
+            if seen.sort not in _SINGLE and seen.size > 1 and not register.startswith("range("):
+                size = next((text for text, length in sizes.items() if length == seen.size), f"len({register})")
+                ends.append((size, f"{register}[{counter}]", f"{register}[{size} - 1 - {counter}]"))
+        if any(seen.sort is Sort.INT for _, seen in self._operands.values()):
+            ends += [(size, counter, f"{size} - 1 - {counter}") for size in sizes]
+        for size, *operands in ends:
+            body = self._statement(self._operation("swap", (), operands))
+            yield 1.3, nested(tree, f"for {counter} in range({size} // 2):", body), "swap"
+
+    def _measurements(self) -> Iterator[_New]:
+        file = self._file
+        if file.sdk == "qiskit":
+            maps = list(measurement_maps(file, self._anchor, self._has_run))
+            yield from ((1.6, self._statement(f"measure({each})"), "measure") for each in dict.fromkeys(maps))
+        bits = list(file.expressions(self._anchor, [Sort.CLBIT], self._has_run))
+        for register, seen in file.expressions(self._anchor, [Sort.CLBITS], self._has_run).items():
+            bits += [f"{register}[{k}]" for k in range(seen.size) if seen.size <= 2]
+        for bit in dict.fromkeys(bits):
+            for qubit in self._named_qubits:
+                name = "measure" if file.sdk == "qiskit" else file.imports.spell("MEASURE", MODULES["pyquil"])
+                yield 1.9, self._statement(f"{name}({qubit}, {bit})"), "measure"
+
+    @property
+    def _named_qubits(self) -> list[str]:
+        return [text for text, (cost, seen) in self._operands.items() if seen.sort in _SINGLE and not cost]
+
+    def _corrections(self) -> Iterator[_New]:
+        file = self._file
+        conditions = measurement_keys(file) if file.sdk == "cirq" else measured_bits(file, self._anchor)
+        circuit = self._form.split()[0].partition(".")[0]
+        for gate, condition, qubit in ((g, c, q) for g in "xz" for c in conditions for q in self._named_qubits):
+            operation = self._operation(gate, (), [qubit])
+            if file.sdk == "cirq":
+                lines = self._statement(f"{operation}.with_classical_controls({condition})")
+            elif file.sdk == "qiskit":
+                header = f"with {self._form.replace('{}', f'if_test(({condition}, 1))')}:"
+                lines = nested(self._tree, header, self._statement(operation))
+            else:
+                lines = [f"{circuit}.if_then({condition}, {file.imports.spell('Program', 'pyquil')}({operation}))"]
+            yield 1.6, lines, gate
+
+
+def _inverting_edit(file: WatchedFile, statement: ast.stmt) -> TextEdit | None:
+    tree: ScriptTree = file.tree
+    for node in own_nodes(statement):
+        name = last_name(node)
+        if isinstance(node, ast.Call) and ANGLES.get(name) == 1 and node.args:
+            return tree.replacement(node.args[0], negated(tree, node.args[0]))
+        if isinstance(node, ast.Attribute) and name in INVERSES and file.sort(node.value) is Sort.CIRCUIT:
+            return TextEdit(tree.span(node), f"{tree.text(node.value)}.{INVERSES[name]}")
+        parent = tree.parents[node]
+        is_added = isinstance(parent, (ast.AugAssign, ast.Yield, ast.YieldFrom)) or (
+            isinstance(parent, ast.Call) and last_name(parent) in ("append", "compose", "inst") and node in parent.args
+        )
+        is_own_inverse = name in ("H", "X", "Y", "Z", "CNOT", "CX", "CZ", "SWAP", "TOFFOLI", "CCNOT", "CCX", "CCZ")
+        if is_added and isinstance(node, ast.expr) and file.sort(node) in (*UNITARY, Sort.ITERATOR):
+            inverse = None if is_own_inverse or ANGLES.get(name) else inverted(file, node)
+            if inverse:
+                return tree.replacement(node, inverse)
+    return None
