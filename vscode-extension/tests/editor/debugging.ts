@@ -89,6 +89,14 @@ export const debugging: Scenarios = {
     await code.seeInWebview("#amplitudes tr", /\|01⟩.*100%/);
   },
 
+  async "breaks in Stim"(code) {
+    await code.open("flip.stim");
+    await code.breakAt("CX 0 1");
+    await code.page.keyboard.press("F5");
+    await code.stoppedAt("CX 0 1");
+    await code.seeInWebview("#amplitudes tr", /\|01⟩.*100%/);
+  },
+
   async "breaks on the Python line that added a gate"(code) {
     await code.open("flip.py");
     await code.breakAt("flip.x(1)");
