@@ -41,4 +41,5 @@ qubit top;
 qubit carry;
 qubit flag;
 
+assert-op a, b { add a[0], a[1], a[2], b[0], b[1], b[2], top, carry; } == { top = a + b > 7; b += a; }
 assert-op a, b { add_modulo(a, b, five, top, carry, flag); } == { b = (a + b) % 5; } where a < 5 && b < 5;

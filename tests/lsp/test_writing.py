@@ -25,6 +25,8 @@ def parity(qubit[2] pair, int n) -> bit {{ return measure pair[n]; }}
         ("cx 𝜓[0], ‸", "𝜓", "h out θ a pair"),
         ("rx(2 * ‸", "θ pi sin out", "𝜓 h"),
         ("rx(θ) ‸", "𝜓", "θ"),
+        ("assert-op 𝜓 { h 𝜓; } == { 𝜓 = 1 + ‸𝜓; }", "𝜓 popcount", "h"),
+        ("assert-op 𝜓 { ‸", "h bell", "𝜓"),
         ("measure 𝜓 -> ‸", "out", "𝜓 θ"),
         ("out = measure ‸", "𝜓", "out"),
         ("out[0] = parity(‸", "𝜓 θ", "h"),
@@ -60,6 +62,7 @@ async def test_completion_suits_its_place(editor, typed, offered, absent):
     ("typed", "label", "result"),
     [
         ("assert-e‸", "assert-ent", "assert-ent ${1:qubits};"),
+        ("assert-o‸", "assert-op", "assert-op ${1:qubits} { ${2:gates} \\} == { ${3:specification} \\}"),
         ("h 𝜓‸;", "𝜓", "h 𝜓;"),
         ("//%‸", "shots", "//% shots ${1:4096}"),
         ("//% expect de‸", "expect depth", "//% expect depth ${1:<= 10}"),

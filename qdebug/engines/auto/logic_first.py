@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # Other engines are as quick, and answer every question, unless more than this many qubits ever leave the basis. Those
 # that do so only inside a Toffoli count too, as long as more than the second number are inputs.
 _FEW_SUPERPOSED, _FEW_INPUTS = 16, 6
+# With up to this many Toffolis, another engine may well count what formulas cannot.
+_FEW_PRODUCTS = 32
 # Batches of gates, the last first. Copies share their past.
 _Log = tuple[Sequence[Gate], "_Log"] | None
 
@@ -127,7 +129,9 @@ class LogicFirstEngine(AutoEngine):
     def probability_range(self, pattern: Mapping[int, int], may_count: bool = True) -> ProbabilityRange | None:
         if self._logic and self._waiting:
             with suppress(BeyondEngine):
-                return self._logic.probability_range(pattern, may_count)
+                is_hard = self._logic.product_count > _FEW_PRODUCTS
+                odds = self._logic.probability_range(pattern, may_count)
+                return odds if odds.is_exact or is_hard or not may_count else None
         return None
 
     probability = _asks_logic_first("probability")

@@ -42,8 +42,12 @@ class ReversibleEngine(Engine):
 
     @property
     def has_products(self) -> bool:
-        """Without any, other engines do as well."""
-        return self._logic.has_products
+        """Without any, other engines do as well. A block with two variables is a Toffoli that is under way."""
+        return self._logic.product_count > 0 or any(block.variables[1:] for block in self._wiring.blocks.values())
+
+    @property
+    def product_count(self) -> int:
+        return self._logic.product_count
 
     def apply(self, gates: Sequence[Gate]) -> None:
         self._wiring.run(gates)

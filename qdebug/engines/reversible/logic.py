@@ -28,8 +28,8 @@ class Logic:
         self._members: dict[int, tuple[list[int], list[int]]] = {}
 
     @property
-    def has_products(self) -> bool:
-        return bool(self._products)
+    def product_count(self) -> int:
+        return len(self._products)
 
     @property
     def memory(self) -> int:

@@ -16,7 +16,8 @@ class Part(Enum):
     REGISTERS = "bits"
     COUNTS = '{ "outcome": probability, … }'
     TOLERANCE = "[atol=tolerance]"
-    CONTRACT = "{ gates } == { gates or assignments } [where condition]"
+    CONTRACT = "{ gates } == { specification }"
+    WHERE = "[where condition]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +69,9 @@ _ROWS = (
     ),
     Form(
         "op",
-        (Part.QUBITS, Part.CONTRACT),
+        (Part.QUBITS, Part.CONTRACT, Part.WHERE),
         "On every state of the qubits, the first block does what the second does, up to one global phase. "
-        "Other qubits start in |0>. The program's own state is left alone.",
+        "The second is a circuit, or assignments to registers as integers. Other qubits start in |0>.",
     ),
 )
 # By keyword.

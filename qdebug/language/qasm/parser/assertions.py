@@ -19,7 +19,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Amplitudes, Assertion, Kets, OutcomeOdds, Preparation
 from qdebug.language.qasm.findings import misspelt, quoted
 from qdebug.language.qasm.lexer import ASSERTION_KINDS
-from qdebug.language.qasm.parser.contracts import read_contract
+from qdebug.language.qasm.parser.contracts import read_contract, read_where
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.expressions import ExpressionParser, Ket
 from qdebug.language.source.diagnostics import Diagnostic
@@ -158,6 +158,7 @@ _READERS: dict[Part, Callable[[ExpressionParser, Assertion], None]] = {
     Part.QUBITS: _read_qubits,
     Part.STATE: _read_state,
     Part.CONTRACT: read_contract,
+    Part.WHERE: read_where,
     Part.CONDITION: _read_condition,
     Part.REGISTERS: _read_registers,
     Part.COUNTS: _read_counts,

@@ -12,7 +12,7 @@ _ASSIGNING = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<
 
 
 def read_contract(parser: ExpressionParser, node: s.Assertion) -> None:
-    """The `where` may stand before the blocks or after them."""
+    """The `where` may also stand before the blocks."""
     cursor = parser.cursor
     start = cursor.start
     where = _where(parser)
@@ -26,10 +26,16 @@ def read_contract(parser: ExpressionParser, node: s.Assertion) -> None:
         specification = _block(parser, "what the gates should do, in braces")
     finally:
         cursor.version = version
-    if where is None and not (cursor.on_new_line() and "where" in cursor.declared):
-        where = _where(parser)
     is_circuit = any(map(_acts_on_qubits, all_statements(specification.body)))
     node.contract = s.ContractBlocks(cursor.since(start), body, specification, is_circuit, where)
+
+
+def read_where(parser: ExpressionParser, node: s.Assertion) -> None:
+    cursor, blocks = parser.cursor, node.contract
+    # On a line of its own, this may be a variable of the program.
+    if blocks and blocks.where is None and not (cursor.on_new_line() and "where" in cursor.declared):
+        blocks.where = _where(parser)
+        blocks.span = cursor.since(blocks.span.start)
 
 
 def _where(parser: ExpressionParser) -> e.Expression | None:
