@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from qdebug.checks.contracts.circuits import ContractBuilder, GateList
 from qdebug.checks.contracts.explaining import Subject
 from qdebug.checks.contracts.judging import ContractVerdict
 from qdebug.checks.contracts.proving import prove
-from qdebug.checks.results import Hit, Verification
+from qdebug.checks.results import CheckResult, Hit, Verification
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.limits import Limits
@@ -68,7 +70,20 @@ def verify(
         result = _judged(subject, gates, context)
     if ledger := recording():
         ledger.results.append(result)
-    return with_renderings(result)
+    with_renderings(result).render_text = _text
+    return result
+
+
+def _text(result: CheckResult) -> str:
+    from qdebug.report.check_text import render_check
+    from qdebug.report.snippets import plain
+
+    # Only a script that Python was started on can be run again to get here.
+    script, called_in = getattr(sys.modules.get("__main__"), "__file__", None), result.assertions[0].span.source.path
+    is_script = script and called_in and Path(script).resolve() == called_in.resolve()
+    can_replay = is_script and isinstance(result, Verification) and result.replay
+    next_step = shlex.join(["qdebug", "debug", result.path, "--replay-failure"]) if can_replay else ""
+    return plain(render_check(result, next_step=next_step))
 
 
 def _as_circuit(given: object) -> object:

@@ -16,6 +16,7 @@ FAILURES = {
     "grover_success": ([23], 1),
     "hydrogen": ([20], 1),
     "measurement_map": ([21], 1),
+    "modular_adder": ([44], 1),
     "phase_estimation": ([26], 1),
     "teleportation": ([24], 0.5),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -130,6 +131,12 @@ class _Explainer:
                 operands.append(Operand(register.name, tuple(own)))
             else:
                 operands += [Operand(table.name(q), (q,)) for q in own if q in wires and q not in named]
+        # Each call of a subroutine declares its qubits anew, under the same names.
+        seen = Counter[str]()
+        for index, operand in enumerate(operands):
+            seen[operand.name] += 1
+            if seen[operand.name] > 1:
+                operands[index] = replace(operand, name=f"{operand.name}#{seen[operand.name]}")
         return operands
 
     def _name(self, qubit: int) -> str:

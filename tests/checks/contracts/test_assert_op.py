@@ -75,6 +75,11 @@ def test_scratch_must_end_clean_and_phases_count():
     assert hit("assert-op a { h t; h t; } == { a = 0; }").verdict == "fail"
 
 
+def test_the_scratch_of_each_call_is_shown_apart():
+    found = hit("def f(qubit q) { qubit s; x q; cx q, s; } assert-op t { f(t); f(t); } == { }")
+    assert found.notes[0] == "came out:  t = 0, s = 1, s#2 = 0"
+
+
 def test_the_program_is_left_alone():
     text = "h t; assert-op t, a[0] { cx t, a[0]; } == { a[0] ^= t; }"
     assert qdebug.check(START + text + " assert-eq a { |00> } assert-eq t { 1, 1 }").ok
