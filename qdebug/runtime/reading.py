@@ -145,6 +145,12 @@ class Reader(Evaluator):
         return self.run.backend.outcome(collapse)
 
     def measure(self, node: e.Measure) -> Value:
+        collapses, scalar = self._collapses(node)
+        value = sum(self.run.backend.outcome(collapse) << k for k, collapse in enumerate(collapses))
+        return Bits(value, len(collapses), scalar)
+
+    def _collapses(self, node: e.Measure) -> tuple[list[Collapse], bool]:
+        """Those of a measurement, and whether it is of a single `qubit`."""
         cursor, qubits = self.run._stack[-1], self.qubits(node.operand)
         if node not in (cursor.results or ()):
             # Kept, since the statement runs again if an outcome has to be chosen first.
@@ -152,8 +158,7 @@ class Reader(Evaluator):
         assert cursor.results
         collapses = [event for event in cursor.results[node][1] if isinstance(event, Collapse)]
         self.reads += collapses
-        value = sum(self.run.backend.outcome(collapse) << k for k, collapse in enumerate(collapses))
-        return Bits(value, len(collapses), qubits.scalar)
+        return collapses, qubits.scalar
 
     def call(self, node: e.Call) -> Value:
         if node.name not in self.run.program.subroutines:

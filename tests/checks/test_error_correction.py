@@ -115,6 +115,12 @@ def test_a_claim_that_reads_too_many_parities_is_undecided():
     assert [hit.verdict for hit in result.assertions] == ["undecided"]
 
 
+@pytest.mark.parametrize(("index", "codes"), [("28", []), ("29", ["index-out-of-range"])])
+def test_errors_are_settled_where_a_syndrome_picks_a_qubit(index, codes):
+    result = qdebug.check(chain(rounds=2) + f"\nif (now[0] ^ now[1]) h d[{index} + int(now[2])];")
+    assert [error.code for error in result.errors] == codes
+
+
 def test_the_outcomes_of_a_failure_replay_in_the_debugger():
     program = load(chain("t d[7];", rounds=2))
     session = Session(program)

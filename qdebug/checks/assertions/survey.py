@@ -193,9 +193,11 @@ class Survey(Explorer):
         verdicts = {finding.verdict for finding in self._found.values()}
         if self._stop_at_failure and "fail" in verdicts:
             return True
-        # Under symbols, a value of the wrong type may only be one that has no symbolic form.
-        doubtful = ("type-mismatch",) if self.is_symbolic else ()
-        is_cut_short = any(isinstance(each, LimitError) or each.diagnostics[0].code in doubtful for each in self.errors)
+        is_cut_short = any(isinstance(error, LimitError) for error in self.errors)
+        if self.is_symbolic:
+            from qdebug.runtime.symbolic.errors import is_doubtful
+
+            is_cut_short = any(map(is_doubtful, self.errors))
         unfollowed = sum(gap.probability for gap in self.gaps if not gap.error)
         return not is_cut_short and unfollowed <= NEGLIGIBLE and (bool(self.errors) or "undecided" not in verdicts)
 

@@ -11,7 +11,7 @@ from qdebug.runtime.trace import Event, GateEvent, events_backwards
 
 _FEW_OTHER_GATES = 64
 # The most axes of a dense part, and the most amplitudes that all work may touch.
-_QUICK, _FULL = (12, 2e6), (24, 1e9)
+_QUICK, _FULL = (12, 2e6), (24, 2e8)
 
 
 def is_nearly_clifford(last: Event | None, is_strict: bool = False) -> bool:

@@ -149,14 +149,9 @@ class SymbolicReader(Reader):
         variable.unread[index] = XorBit(*self.run.event_fields()[:5], (), (), (), -1, False, None, records)
 
     def measure(self, node: e.Measure) -> Any:
-        cursor, qubits = self.run._stack[-1], self.qubits(node.operand)
-        if node not in (cursor.results or ()):
-            cursor.remember(node, None, tuple(self.run.collapse(qubit) for qubit in qubits.indices))
-        assert cursor.results
-        collapses = [event for event in cursor.results[node][1] if isinstance(event, Collapse)]
-        self.reads += collapses
+        collapses, scalar = self._collapses(node)
         flips = {k: frozenset((collapse,)) for k, collapse in enumerate(collapses)}
-        return v.flipped(Bits(0, len(collapses), qubits.scalar), flips)
+        return v.flipped(Bits(0, len(collapses), scalar), flips)
 
     def call(self, node: e.Call) -> Any:
         if node.name in self.run.program.subroutines or node.name not in FUNCTIONS:
