@@ -1,0 +1,135 @@
+"""Evidence of entanglement that holds for mixed states too, where correlation proves nothing.
+
+A witness is a list of observables. For each way to split the targets in two, one of them has an expectation of at most
+0 in every state that is not entangled across that split. So if all are positive, no split is separable. They are sums
+of Pauli strings, and measuring them takes no gate between qubits, which could make up for one that is broken.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+
+from qdebug.checks.assertions.formulas.quantities import Expectation, Negativity
+from qdebug.checks.assertions.stabilizers import Stabilizer, stabilizers_in
+from qdebug.engines.interface import Engine
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString, pauli_matrix
+
+# Up to this many targets, a pair is looked at for each outcome of the others. Up to the next, it is looked at alone.
+_STEERED_QUBITS, _PAIRED_QUBITS = 7, 40
+_ZERO, _ROUNDING = 1e-9, 1e-13
+_PAULIS = {"I": np.eye(2), **{letter: pauli_matrix(((0, letter),)) for letter in "XYZ"}}
+
+
+class Link(NamedTuple):
+    """One observable of a witness, and its `ideal` expectation. A positive one shows that `qubits` are entangled."""
+
+    observable: Expectation
+    ideal: float
+    qubits: tuple[int, ...]
+
+
+def find_witness(engine: Engine, targets: Sequence[int]) -> list[Link] | None:
+    """For the state that the targets should be in. None if there is none, as when they are only correlated.
+
+    A wide stabilizer state is sure to be found only in a `StabilizerEngine`. May raise `BeyondEngine`.
+    """
+    if stabilizers := stabilizers_in(engine, targets):
+        candidates = _stabilizer_links(stabilizers)
+    elif len(targets) <= _PAIRED_QUBITS:
+        # Rounded, so that links which are equally good keep their order on any machine.
+        candidates = iter(sorted(_pair_links(engine, targets), key=lambda link: -round(link.ideal, 9)))
+    else:
+        return None
+    # A link rules out the splits that leave an odd number of its qubits on each side, so independent ones are needed.
+    rows: dict[int, int] = {}
+    chosen = []
+    for link in candidates:
+        mask = sum(1 << qubit for qubit in link.qubits)
+        while mask.bit_length() in rows:
+            mask ^= rows[mask.bit_length()]
+        if mask:
+            rows[mask.bit_length()] = mask
+            chosen.append(link)
+        if len(chosen) == len(targets) - 1:
+            return chosen
+    return None
+
+
+def uncertified_side(density: Matrix, targets: Sequence[int]) -> list[int] | None:
+    """One side of a split that has no negativity, or None if every split is certainly entangled.
+
+    `density` is the state of a few targets, of which the first is the least significant.
+    """
+    width = len(targets)
+    for size in range(1, width // 2 + 1):
+        for side in combinations(range(width), size):
+            rest = tuple(place for place in range(width) if place not in side)
+            if Negativity(side, rest).of_density(_reordered(density, side + rest)) <= _ZERO:
+                return [targets[place] for place in side]
+    return None
+
+
+def _reordered(density: Matrix, places: Sequence[int]) -> Matrix:
+    """With the qubits at these places as the bits 0, 1, …."""
+    width = len(places)
+    axes = [width - 1 - place for place in reversed(places)]
+    return density.reshape((2,) * 2 * width).transpose(axes + [width + axis for axis in axes]).reshape(density.shape)
+
+
+def _stabilizer_links(stabilizers: Sequence[Stabilizer]) -> Iterator[Link]:
+    """If two strings anticommute on one side of a split, their expectations add up to at most 1 unless it is entangled.
+
+    Short strings come first, as noise takes less from them.
+    """
+    short_first = sorted(stabilizers, key=lambda each: len(each.pauli))
+    for place, second in enumerate(short_first):
+        letters = dict(second.pauli)
+        for first in short_first[:place]:
+            if clashes := tuple(qubit for qubit, letter in first.pauli if letters.get(qubit, letter) != letter):
+                terms = ((first.pauli, float(first.sign)), (second.pauli, float(second.sign)), ((), -1.0))
+                yield Link(Expectation(terms), 1.0, clashes)
+
+
+def _pair_links(engine: Engine, targets: Sequence[int]) -> Iterator[Link]:
+    """Measuring other qubits one by one cannot entangle a pair across a split, but it can bring that to light."""
+    whole = engine.reduced_state(targets) if 2 < len(targets) <= _STEERED_QUBITS else None
+    for places in combinations(range(len(targets)), 2):
+        pair = targets[places[0]], targets[places[1]]
+        links = [_steered_link(engine.reduced_state(pair), pair, [], "Z")]
+        if whole is not None:
+            rest = [place for place in range(len(targets)) if place not in places]
+            density = _reordered(whole, [*places, *rest])
+            links += [_steered_link(density, pair, [targets[place] for place in rest], letter) for letter in "ZXY"]
+        best = max(links, key=lambda link: round(link.ideal, 9))
+        if best.ideal > _ZERO:
+            yield best
+
+
+def _steered_link(density: Matrix, pair: tuple[int, int], others: Sequence[int], letter: str) -> Link:
+    """For each outcome of the others in one basis, the witness that finds all the negativity of the pair."""
+    turn = reduce(np.kron, [np.linalg.eigh(-_PAULIS[letter])[1]] * len(others), np.eye(1))
+    signs = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / 2] * len(others), np.eye(1))
+    blocks = np.einsum("ao,aibj,bo->oij", turn.conj(), density.reshape(len(turn), 4, len(turn), 4), turn, optimize=True)
+    values, vectors = np.linalg.eigh(_transposed(blocks))
+    is_negative, lowest = values[:, 0] < -_ZERO, vectors[:, :, 0]
+    observables = -_transposed(np.einsum("o,oi,oj->oij", is_negative, lowest, lowest.conj()))
+    terms: list[tuple[PauliString, float]] = []
+    for low, high in product(_PAULIS, repeat=2):
+        by_outcome = np.einsum("oij,ji->o", observables, np.kron(_PAULIS[high], _PAULIS[low])).real / 4
+        own = [(qubit, each) for qubit, each in zip(pair, (low, high), strict=True) if each != "I"]
+        for mask, coefficient in enumerate((signs @ by_outcome).tolist()):
+            if abs(coefficient) > _ROUNDING:
+                steering = [(qubit, letter) for place, qubit in enumerate(others) if mask >> place & 1]
+                terms.append((tuple(sorted(own + steering)), coefficient))
+    return Link(Expectation(tuple(terms)), -float(values[is_negative, 0].sum()), pair)
+
+
+def _transposed(pairs: Matrix) -> Matrix:
+    """Each matrix of two qubits, transposed on the lower."""
+    return pairs.reshape(-1, 2, 2, 2, 2).swapaxes(2, 4).reshape(-1, 4, 4)
