@@ -8,6 +8,8 @@ from qiskit import QuantumCircuit, QuantumRegister, transpile
 from qiskit.quantum_info import Operator
 
 import qdebug
+from qdebug.checks.contracts import proving
+from qdebug.engines.reversible import solving
 
 REVERSIBLE = {"x": 1, "cx": 2, "ccx": 3, "swap": 2, "cswap": 3}
 PHASED = {"rccx": 3, "t": 1, "s": 1, "cz": 2, "y": 1, "iswap": 2, "ccz": 3, "cs": 2, "rcccx": 4}
@@ -45,7 +47,7 @@ def agree(found, wanted, columns):
 
 def assert_matches(result, found, wanted, columns):
     is_equal, wrong = agree(found, wanted, columns)
-    assert result.verdict == ("pass" if is_equal else "fail")
+    assert result.verdict == ("pass" if is_equal else "fail"), str(result)
     example = result.counterexample
     assert (example is not None) == bool(wrong)
     if example:
@@ -79,3 +81,21 @@ def test_a_function_as_the_specification(seed):
         return {"a": state, "b": state >> 2, "c": state >> 4}
 
     assert_matches(qdebug.verify(circuit, specification), Operator(circuit).data, matrix, list(range(16)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_solver_alone_decides_phases(seed, monkeypatch):
+    monkeypatch.setattr(solving, "_QUICK_WORK", 0)
+    monkeypatch.setattr(solving, "_FIRST_SAMPLE", 0)
+    monkeypatch.setattr(proving, "_LISTED", 0)
+    monkeypatch.setattr(proving, "_ALWAYS_RUN", 0)
+    monkeypatch.setattr(proving.ContractProver, "_fault_among", lambda *_: None)
+    chance = random.Random(seed)
+    wanted = random_circuit(chance, REVERSIBLE | PHASED, 6)
+    wanted.cp(0.3, 0, 3)
+    circuit = rewritten(chance, wanted)
+    if seed % 2:
+        circuit.mcp(chance.choice([1e-4, np.pi, np.pi / 4]), [0, 2], 4)
+    limit = chance.choice([4, 4, 1])
+    result = qdebug.verify(circuit, wanted, where=lambda a: a < limit)
+    assert_matches(result, Operator(circuit).data, Operator(wanted).data, [k for k in range(32) if k & 3 < limit])
