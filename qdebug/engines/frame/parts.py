@@ -16,6 +16,7 @@ from qdebug.language.gates.matrices import Matrix
 # Two halves of a state that miss being proportional by no more than this, for their size, are so up to rounding.
 _ROUNDING = 1e-14
 _WIDEST_AT_ONCE = 10
+_GLANCE = 32
 
 
 class _Recipe(NamedTuple):
@@ -98,8 +99,13 @@ class DensePart:
 
     def odds(self, parity: int) -> tuple[float, float]:
         """Of the XOR of these wires being 0, and 1."""
-        weights, is_odd = abs(self.amplitudes) ** 2, self._signs(parity).real < 0
-        return float(weights.sum(where=~is_odd)), float(weights.sum(where=is_odd))
+        columns = min(self.size, 1 << _WIDEST_AT_ONCE)
+        high, low = divmod(self._index_bits(parity), columns)
+        odd_rows, odd_columns = _signs(self.size // columns, high).real < 0, _signs(columns, low).real < 0
+        table = self.amplitudes.reshape(-1, columns)
+        sums = (table.real**2 + table.imag**2) @ np.array([~odd_columns, odd_columns], dtype=np.float64).T
+        even, odd = sums[~odd_rows].sum(axis=0) + sums[odd_rows].sum(axis=0)[::-1]
+        return float(even), float(odd)
 
     def given(self, parity: int, value: int, dropped: int) -> DensePart:
         """Where the XOR of these wires has a value. That settles `dropped`, one of them, whose axis goes."""
@@ -116,6 +122,10 @@ class DensePart:
             return [self]
         axis = self.wires.index(wire)
         halves = np.moveaxis(self.amplitudes, axis, 0)
+        # A few amplitudes mostly show at once that the halves are not proportional.
+        zero, one = (np.asarray(half).flat[:_GLANCE] for half in halves)
+        if np.abs(np.outer(zero, one) - np.outer(one, zero)).max() > 10 * _ROUNDING:
+            return [self]
         norms = [float(np.linalg.norm(half)) for half in halves]
         larger = int(norms[1] > norms[0])
         rest = halves[larger] / norms[larger]
