@@ -72,6 +72,7 @@ def check(
     else:
         result = check_loaded(load(program, include_dirs=include_dirs, limits=limits), strict=True)
     require_a_verdict([result])
+    _note_result(program, result)
     return with_renderings(result)
 
 
@@ -87,6 +88,15 @@ def _note_checked(circuit: object, values: Mapping[str, object]) -> None:
 
         if ledger := recording():
             ledger.note_run(circuit, [dict(values)], "checked")
+
+
+def _note_result(program: object, result: CheckResult) -> None:
+    from qdebug.sdks.reading.ledger import recording
+
+    if ledger := recording():
+        ledger.checks.append(result)
+        if not sdk_of(program):
+            ledger.checks_of_programs.append(result)
 
 
 def _text(result: CheckResult) -> str:

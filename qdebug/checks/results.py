@@ -107,7 +107,7 @@ class Hit:
         return [site.line for _, site in self.calls]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class CheckResult:
     """One file's result. `covered` is the probability of the measurement paths that were followed to their end.
 
@@ -162,11 +162,16 @@ class CheckResult:
         """The report that `qdebug check` prints."""
         return self.render_text(self)
 
+    def __repr__(self) -> str:
+        verdicts = Counter(hit.verdict for hit in self.hits)
+        parts = [f"{count} {verdict}" for verdict, count in verdicts.items()] + [each.code for each in self.errors]
+        return f"<{type(self).__name__}: {', '.join(parts) or 'no assertions'}>"
+
     def _repr_html_(self) -> str | None:
         return self.render_html(self) if self.render_html else None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Verification(CheckResult):
     """The result of `qdebug.verify`, which has one assertion.
 

@@ -96,6 +96,9 @@ class Ledger:
         self.assertions: dict[Hashable, MadeAssertion] = {}
         # Verdicts that were reached on the spot, as `CheckResult`s. They must pickle.
         self.results: list[Any] = []
+        # The results of `qdebug.check`, and those of them for which it was given a text, a file or a loaded program.
+        self.checks: list[Any] = []
+        self.checks_of_programs: list[Any] = []
         self.on_assertion: Callable[[], object] = lambda: None
         # The circuits that were exported as OpenQASM, and those of them that may have been imported again.
         self.exported: list[Entry] = []
