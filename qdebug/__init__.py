@@ -1,5 +1,6 @@
 """A simulation-backed debugger for quantum programs. The public interface is what `__all__` lists."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from qdebug.version import __version__
 if TYPE_CHECKING:
     from qdebug.api.checking import check, load
     from qdebug.api.comparing import compare, compare_passes
+    from qdebug.api.stepping import debug
     from qdebug.api.verifying import verify
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.results import CheckResult, Hit, Verification
@@ -52,6 +54,7 @@ __all__ = [
     "check",
     "compare",
     "compare_passes",
+    "debug",
     "hand_over",
     "load",
     "strip",
@@ -62,6 +65,7 @@ __all__ = [
 _HOMES = {
     "qdebug.api.checking": ("check", "load"),
     "qdebug.checks.results": ("CheckResult", "Hit", "Verification"),
+    "qdebug.api.stepping": ("debug",),
     "qdebug.api.verifying": ("verify",),
     "qdebug.api.comparing": ("compare", "compare_passes"),
     "qdebug.comparison.results": ("Comparison",),
@@ -87,3 +91,9 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return list(__all__)
+
+
+if _shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+    from qdebug.api.ipython import prepare_shell
+
+    prepare_shell(_shell)

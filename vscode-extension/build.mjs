@@ -1,7 +1,9 @@
 // Bundles the extension into dist/, or with --tests the tests into out/.
+// --stepper builds the notebook stepper into the Python package, which is committed so that installing needs no Node.
 import { build } from "esbuild";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
+const STEPPER = "../qdebug/report/stepper/stepper.js";
 const forNode = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
 
 async function buildTests() {
@@ -32,4 +34,22 @@ function licenceOf(folder) {
   return `${name}\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
 }
 
-await (process.argv.includes("--tests") ? buildTests() : buildExtension());
+async function stepperScript() {
+  const bundled = async (entry, options) =>
+    (await build({ entryPoints: [entry], bundle: true, minify: true, write: false, ...options })).outputFiles[0].text;
+  return bundled("src/notebook/stepper.ts", {
+    define: { STYLES: JSON.stringify(await bundled("src/notebook/stepper.css")) },
+    banner: { js: "/* Built from vscode-extension/src/notebook by `npm run stepper`. Do not edit. */" },
+  });
+}
+
+async function checkStepper() {
+  if (readFileSync(STEPPER, "utf8").replaceAll("\r\n", "\n") !== (await stepperScript())) {
+    throw new Error(`${STEPPER} is out of date: run \`npm run stepper\` and commit it`);
+  }
+}
+
+if (process.argv.includes("--tests")) await buildTests();
+else if (process.argv.includes("--stepper")) writeFileSync(STEPPER, await stepperScript());
+else if (process.argv.includes("--check-stepper")) await checkStepper();
+else await buildExtension();

@@ -11,6 +11,7 @@ from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted, rounded
 from qdebug.report.state_text import format_phase, lane_status
 from qdebug.session.frames import GLOBAL
+from qdebug.session.interruption import reason_for
 from qdebug.session.quantum import describe_qubit, format_bloch
 from qdebug.session.results import Amplitude, Qubit, Variable
 from qdebug_dap.context import Context
@@ -174,10 +175,3 @@ def _amplitude(amplitude: Amplitude) -> Json:
         return _leaf(f"|{amplitude.bits}>", "0")
     details = f"probability {amplitude.probability:.6g}, phase {format_phase(amplitude.phase)}"
     return _leaf(f"|{amplitude.bits}>", f"{format_amplitude(amplitude.value, 6)}, {details}")
-
-
-def reason_for(error: LimitError) -> str:
-    """An interruption is the request's end, and no fact about the state."""
-    if error.diagnostics[0].code == "interrupted":
-        raise error
-    return error.diagnostics[0].message

@@ -25,7 +25,10 @@ _BY_CODE = {paint("|", name).partition("|")[0]: style for name, style in _STYLES
 _PAINTED = re.compile(r"(\x1b\[[0-9;]*m)(.*?)\x1b\[0m", re.DOTALL)
 _VERDICTS = {"pass": ("ok", "✓ pass"), "fail": ("error", "✗ fail"), "undecided": ("undecided", "? undecided")}
 _CELL = "text-align:left;padding:2px 12px 2px 0;border-bottom:1px solid rgba(128,128,128,.3);background:none"
-_BLOCK = "margin:8px 0 0;padding:8px 12px;overflow-x:auto;white-space:pre;color:inherit;background:rgba(128,128,128,.1)"
+_BLOCK = (
+    "margin:8px 0 0;padding:8px 12px;overflow-x:auto;white-space:pre;font-family:monospace;"
+    "color:inherit;background:rgba(128,128,128,.1)"
+)
 _SHOWN_ROWS = 50
 
 
@@ -36,9 +39,14 @@ def render_check_html(result: CheckResult) -> str:
     if result.assertions:
         parts.append(_table(result.assertions))
     if explanations:
-        parts.append(f'<pre style="{_BLOCK}">{_coloured(explanations.strip())}</pre>')
+        parts.append(render_block(explanations.strip()))
     # Without these classes, a notebook would typeset what stands between two dollar signs.
     return f'<div class="qdebug tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def render_block(text: str) -> str:
+    """What a terminal would show, with its colours."""
+    return f'<pre style="{_BLOCK}">{_coloured(text)}</pre>'
 
 
 def _coloured(text: str) -> str:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, LimitError
@@ -70,6 +71,11 @@ class Inspector(ABC):
     def position(self) -> int:
         """The number of statements that have run."""
         return self._timeline.position
+
+    @property
+    def next_statement(self) -> Statement | None:
+        """None at the end of the program."""
+        return self._timeline.run.statement
 
     @property
     def next_instruction(self) -> int:

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from qdebug.language.source.diagnostics import LimitError
+
 _INTERVAL = 0.05
 
 
@@ -60,3 +62,10 @@ class Interrupter:
             yield
         finally:
             self._deadline = math.inf
+
+
+def reason_for(error: LimitError) -> str:
+    """Why a view is unavailable. An interruption is no fact about the state, so it is raised again."""
+    if error.diagnostics[0].code == "interrupted":
+        raise error
+    return error.diagnostics[0].message

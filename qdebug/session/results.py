@@ -1,4 +1,4 @@
-"""What a session reports, as plain data."""
+"""What a session reports, as plain data. Each has a short `repr`, since that is what a prompt or a notebook shows."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import cmath
 from dataclasses import dataclass, field
 from typing import Literal
 
+from qdebug.checks.assertions.kets import format_amplitude
+from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.results import Hit
 from qdebug.comparison.results import LaneResult
 from qdebug.language.program.values import Value
 from qdebug.language.source.diagnostics import QdebugError
+from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Span
 
 Reason = Literal["entry", "step", "goto", "breakpoint", "assertion", "divergence", "error", "pause", "end"]
@@ -35,6 +38,29 @@ class Stop:
     def line(self) -> int | None:
         return self.span.line if self.span else None
 
+    def __repr__(self) -> str:
+        return f"<Stop {self}>"
+
+    def __str__(self) -> str:
+        if self.span is None:
+            return "at the end of the program"
+        statement = self.span.text.partition("\n")[0]
+        return f"{self.reason} at {_line(self.span)}, `{statement}`" + (f": {self.message}" if self.message else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """One execution of an assertion on this run. `position` is the number of statements that ran before it."""
+
+    position: int
+    span: Span
+    kind: str
+    verdict: Verdict
+    message: str
+
+    def __repr__(self) -> str:
+        return f"<assert-{self.kind} at {_line(self.span)}: {self.verdict}>"
+
 
 @dataclass(frozen=True, slots=True)
 class Output:
@@ -43,6 +69,12 @@ class Output:
     kind: Literal["log", "warning", "failure"]
     text: str
     span: Span | None = None
+
+    def __repr__(self) -> str:
+        return f"<Output {self}>"
+
+    def __str__(self) -> str:
+        return f"{self.kind}{f' at {_line(self.span)}' if self.span else ''}: {self.text}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +88,9 @@ class StackFrame:
     name: str
     call: str
     span: Span
+
+    def __repr__(self) -> str:
+        return f"<StackFrame #{self.index} {self.call} at {_line(self.span)}>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +111,12 @@ class Variable:
     hit: Hit | None = None
     raw: Value | None = field(default=None, repr=False, compare=False)
 
+    def __repr__(self) -> str:
+        return f"<Variable {self}>"
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.text}"
+
 
 @dataclass(frozen=True, slots=True)
 class Qubit:
@@ -88,6 +129,15 @@ class Qubit:
     bloch: tuple[float, float, float] | None = None
     purity: float | None = None
     unavailable: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Qubit {self}>"
+
+    def __str__(self) -> str:
+        if self.probability is None or self.bloch is None or self.purity is None:
+            return f"{self.name}: unavailable, {self.unavailable}"
+        bloch = ", ".join(f"{round(part, 3) + 0.0:g}" for part in self.bloch)
+        return f"{self.name}: P(1) {rounded(self.probability, 4)}, Bloch ({bloch}), purity {rounded(self.purity, 4)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +158,13 @@ class Amplitude:
         noise = 1e-12 * abs(self.value)
         return cmath.phase(complex(self.value.real, self.value.imag if abs(self.value.imag) > noise else 0.0))
 
+    def __repr__(self) -> str:
+        return f"<Amplitude {self}>"
+
+    def __str__(self) -> str:
+        value = format_amplitude(self.value, 4) if self.value else "0"
+        return f"|{self.bits}>: {value}, probability {self.probability:.4g}"
+
 
 @dataclass(frozen=True, slots=True)
 class Lane:
@@ -117,6 +174,9 @@ class Lane:
     ket: str
     amplitudes: list[Amplitude]
     result: LaneResult | None = None
+
+    def __repr__(self) -> str:
+        return f"<Lane {self.name} ({self.result.status if self.result else 'expected'}): {self.ket}>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +217,9 @@ class Instruction:
     forced: int | None = None
     condition: Condition | None = None
 
+    def __repr__(self) -> str:
+        return f"<Instruction {self.id} `{self.text}` at {_line(self.span)}, {'done' if self.done else 'to come'}>"
+
 
 @dataclass(frozen=True, slots=True)
 class Circuit:
@@ -171,3 +234,11 @@ class Circuit:
     more_before: bool
     more_after: bool
     forced: dict[str | None, int] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self.instructions), 'instruction')} on {counted(len(self.qubit_names), 'qubit')}"
+        return f"<Circuit of {size}, {sum(each.done for each in self.instructions):,} done>"
+
+
+def _line(span: Span) -> str:
+    return f"{span.source.name}:{span.line}"

@@ -37,7 +37,7 @@ from qdebug.session.motion import Navigator
 from qdebug.session.outcomes import RunOutcomes
 from qdebug.session.places import File
 from qdebug.session.python_frames import Level, shared_levels
-from qdebug.session.results import Lane, Output, Stop, Variable
+from qdebug.session.results import Judged, Lane, Output, Stop, Variable
 from qdebug.session.timeline import Timeline, UserStatement
 from qdebug.session.triggers import Triggers
 from qdebug.session.verdicts import Verdicts, quick_lead
@@ -176,6 +176,12 @@ class Session(Inspector):
 
         return self._move(travel)
 
+    def revisit(self, position: int) -> Stop:
+        """Goes to a `position` that this run has reached before. Breakpoints do not stop it."""
+        if not 0 <= position <= self._timeline.frontier:
+            raise InputError("usage", f"this run has not reached position {position}")
+        return self._move(lambda: self._jump(position))
+
     def restart(self, seed: int | None = None) -> Stop:
         """Starts afresh, without the user's changes and forced outcomes. Breakpoints stay."""
         if seed is not None:
@@ -291,6 +297,11 @@ class Session(Inspector):
     @property
     def verdicts(self) -> list[Verdict]:
         """Of the assertions judged up to here, in order."""
+        return [each.verdict for each in self.judged]
+
+    @property
+    def judged(self) -> list[Judged]:
+        """The assertions judged up to here, in order, each with its position and its verdict."""
         return self._verdicts.until(self.position)
 
     @property

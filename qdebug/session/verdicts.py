@@ -19,7 +19,7 @@ from qdebug.runtime.history import History
 from qdebug.runtime.interpreter import Time
 from qdebug.runtime.options import Options
 from qdebug.session.interruption import Interrupted, Interrupter, OutOfTime
-from qdebug.session.results import Output, Stop
+from qdebug.session.results import Judged, Output, Stop
 from qdebug.session.timeline import Timeline, event_count
 
 # Looking for a repair checks the whole program, so it is tried only early in a small run, and not for long.
@@ -34,24 +34,24 @@ class Verdicts:
         self._timeline, self._say, self._lead = timeline, say, lead
         self.stop_on: frozenset[Verdict] = frozenset({"fail"})
         self.cone: frozenset[int] | None = None
-        self._by_position: dict[int, Verdict] = {}
+        self._by_position: dict[int, Judged] = {}
         self._judged: set[Assertion] = set()
         self._unseen = 0
         self._broken: dict[tuple[Time, Assertion], History] | None = None
 
-    def until(self, position: int) -> list[Verdict]:
-        return [verdict for k, verdict in sorted(self._by_position.items()) if k <= position]
+    def until(self, position: int) -> list[Judged]:
+        return [judged for k, judged in sorted(self._by_position.items()) if k <= position]
 
     def stopping_positions(self) -> list[int]:
-        return [position for position, verdict in self._by_position.items() if verdict in self.stop_on]
+        return [position for position, judged in self._by_position.items() if judged.verdict in self.stop_on]
 
     def forget_from(self, position: int) -> None:
-        self._by_position = {k: verdict for k, verdict in self._by_position.items() if k < position}
+        self._by_position = {k: judged for k, judged in self._by_position.items() if k < position}
 
     def visit(self, assertion: Assertion, may_stop: bool, is_new: bool) -> Stop | None:
         """Judges the assertion that is next. If it `is_new` to the user and does not pass, it stops or is said."""
         run, position = self._timeline.run, self._timeline.position
-        known = self._by_position.get(position)
+        known = self._by_position[position].verdict if position in self._by_position else None
         # As in `check`, an assertion that was judged going forwards claims nothing of its gate's inverse.
         if known == "pass" or (known and not is_new) or (run.frame.inverted and assertion in self._judged):
             return None
@@ -61,7 +61,8 @@ class Verdicts:
         judgement = over_all_runs(run, judgement)
         if not run.frame.inverted:
             self._judged.add(assertion)
-        verdict = self._by_position[position] = judgement.verdict
+        verdict = judgement.verdict
+        self._by_position[position] = Judged(position, assertion.span, assertion.kind, verdict, judgement.message)
         if verdict == "pass" or not is_new:
             return None
         if may_stop and verdict in self.stop_on:

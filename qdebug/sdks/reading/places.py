@@ -138,8 +138,15 @@ def source_at(filename: str, text: str) -> Source:
     except (OSError, ValueError):
         on_disk = False
     if not on_disk:
-        return Source(filename, text)
+        return Source(_cell_name(filename) or filename, text)
     return Source(str(path.relative_to(here) if path.is_relative_to(here) else path), text, path)
+
+
+def _cell_name(filename: str) -> str | None:
+    """`In[3]`, for the made-up file name under which IPython ran a cell."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    label = shell.compile.format_code_name(filename) if shell and hasattr(shell.compile, "format_code_name") else None
+    return label[1] if label else None
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ const MOST_AMPLITUDES = 256;
 export function drawAmplitudes(
   { amplitudes, more, unavailable }: Snapshot["state"],
   extent: Extent,
-  controls: Controls,
+  { askFor }: Controls,
 ): Child[] {
   if (unavailable) return [note(`Unavailable: ${unavailable}`)];
   const largest = Math.max(...amplitudes.map((each) => each.probability));
@@ -33,11 +33,11 @@ export function drawAmplitudes(
     html("th", { class: "number" }, "Amplitude"),
   ];
   const total = amplitudes.reduce((sum, each) => sum + each.probability, 0);
-  const showMore = () => controls.askFor({ amplitudes: Math.min(4 * extent.amplitudes, MOST_AMPLITUDES) });
+  const showMore = () => askFor?.({ amplitudes: Math.min(4 * extent.amplitudes, MOST_AMPLITUDES) });
   return [
     html("table", { class: "amplitudes" }, html("tr", {}, ...heads), ...rows),
     note(
-      more && extent.amplitudes < MOST_AMPLITUDES && button("More amplitudes", showMore),
+      askFor && more && extent.amplitudes < MOST_AMPLITUDES && button("More amplitudes", showMore),
       more && `These ${amplitudes.length} largest hold ${percent(total)}. `,
       "The first qubit is the rightmost bit.",
     ),

@@ -11,9 +11,14 @@ const ELEVATION = 0.3;
 export function drawQubits(
   { qubits: { start, items }, qubitCount }: Snapshot,
   { qubitCount: page }: Extent,
-  controls: Controls,
+  { askFor }: Controls,
 ): Child[] {
-  const turnTo = (first: number) => () => controls.askFor({ qubitStart: first });
+  const spheres = items.length
+    ? html("div", { class: "spheres" }, ...items.map(drawQubit))
+    : note("No qubit is declared here yet.");
+  if (!askFor)
+    return [spheres, items.length < qubitCount && note(`These are ${items.length} of ${qubitCount} qubits.`)];
+  const turnTo = (first: number) => () => askFor({ qubitStart: first });
   const choice = html("select", { "aria-label": "Qubits shown", "data-key": "page" });
   // At most a few hundred choices, however many qubits there are.
   const stride = page * Math.ceil(qubitCount / page / 200);
@@ -27,7 +32,7 @@ export function drawQubits(
       ),
     );
   }
-  choice.addEventListener("change", () => controls.askFor({ qubitStart: Number(choice.value) }));
+  choice.addEventListener("change", () => askFor({ qubitStart: Number(choice.value) }));
   return [
     (qubitCount > page || start > 0) &&
       note(
@@ -35,7 +40,7 @@ export function drawQubits(
         choice,
         button("Next", turnTo(start + page), start + page < qubitCount),
       ),
-    items.length ? html("div", { class: "spheres" }, ...items.map(drawQubit)) : note("No qubit is declared here yet."),
+    spheres,
   ];
 }
 

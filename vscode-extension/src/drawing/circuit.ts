@@ -50,13 +50,14 @@ export function revealPosition(within: Element): void {
   frame.scrollTop += gate.top - (view.top + Math.max(TOP, (view.height - gate.height) / 2));
 }
 
-function drawNotes(circuit: Circuit, extent: Extent, controls: Controls): HTMLElement {
+function drawNotes(circuit: Circuit, extent: Extent, { askFor }: Controls): HTMLElement {
   const more = (side: "before" | "after") => () =>
-    controls.askFor({ [side]: Math.min(extent[side] + MORE_GATES, MOST_GATES) });
+    askFor?.({ [side]: Math.min(extent[side] + MORE_GATES, MOST_GATES) });
   const isFull = circuit.gates.filter((gate) => !gate.done).length >= extent.after;
   return note(
-    circuit.moreBefore && extent.before < MOST_GATES && button("Earlier gates", more("before")),
-    circuit.moreAfter && isFull && extent.after < MOST_GATES && button("Later gates", more("after")),
+    askFor && circuit.moreBefore && extent.before < MOST_GATES && button("Earlier gates", more("before")),
+    askFor && circuit.moreAfter && isFull && extent.after < MOST_GATES && button("Later gates", more("after")),
+    !askFor && (circuit.moreBefore || (circuit.moreAfter && isFull)) && "Only the gates near this step are drawn. ",
     circuit.gates.some((gate) => gate.inCone) && "Highlighted gates can affect the assertion. ",
     circuit.moreAfter && !isFull && "What follows depends on a measurement. ",
     "Click a gate to go to it; with Shift, past it.",

@@ -1,0 +1,49 @@
+"""What `import qdebug` does under IPython. The renderings are imported when something is first shown."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qdebug.sdks.noting import note_lines
+
+if TYPE_CHECKING:
+    from qdebug.session.results import Circuit, Stop
+    from qdebug.session.session import Session
+
+_DIAGRAM_WIDTH = 120
+
+
+def prepare_shell(shell: Any) -> None:
+    """From now on, operations know their lines in the cells, and a session's results display as HTML."""
+    note_lines()
+    formatter = shell.display_formatter.formatters["text/html"]
+    formatter.for_type_by_name("qdebug.session.session", "Session", _session_html)
+    formatter.for_type_by_name("qdebug.session.results", "Stop", _stop_html)
+    formatter.for_type_by_name("qdebug.session.results", "Circuit", _circuit_html)
+
+
+def _session_html(session: Session) -> str:
+    from qdebug.report.stepper.page import Stepper
+    from qdebug.report.stepper.recording import Recording
+
+    recording = Recording()
+    recording.add_stop(session)
+    return Stepper(recording)._repr_html_()
+
+
+def _stop_html(stop: Stop) -> str | None:
+    """Only a stop with a diagnosis has more to say than its `repr`."""
+    from qdebug.report.notebook import render_block
+    from qdebug.report.session_text import render_problem
+
+    problem = render_problem(stop)
+    return render_block(problem) if problem else None
+
+
+def _circuit_html(circuit: Circuit) -> str | None:
+    from qdebug.report.circuit_text import render_circuit
+    from qdebug.report.notebook import render_block
+
+    return (
+        render_block(render_circuit(circuit, circuit.qubit_names, _DIAGRAM_WIDTH, {})) if circuit.instructions else None
+    )

@@ -1,0 +1,135 @@
+"""Taking snapshots along a session, within a budget of steps, bytes and time."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections import Counter
+from dataclasses import replace
+
+from qdebug.language.program import statements as s
+from qdebug.language.source.text import Span
+from qdebug.report.session_text import describe_problem
+from qdebug.report.snapshot import Extent, Json, snapshot
+from qdebug.report.snippets import printable
+from qdebug.session.results import Judged, Output
+from qdebug.session.session import Session
+
+MOST_STEPS = 300
+_EXTENT = Extent(before=40, after=40, amplitudes=16, qubit_start=0, qubit_count=24, edges=64, skipped=True)
+_MOST_BYTES, _MOST_SECONDS = 1_000_000, 10.0
+_MOST_ASSERTIONS, _MOST_PROBLEMS, _MOST_FRAMES, _MOST_NOTES = 30, 5, 6, 5
+_LONGEST_CODE = 160
+_DECLARATIONS = (s.Include, s.QubitDeclaration, s.Declaration, s.GateDefinition, s.Subroutine)
+
+
+class Recording:
+    """Neighbouring steps have most gates, qubits and amplitudes in common, so each is an index into `shared`."""
+
+    def __init__(self, first_qubit: int = 0, replayed: Span | None = None) -> None:
+        self._extent, self._replayed = replace(_EXTENT, qubit_start=first_qubit), replayed
+        self.steps: list[Json] = []
+        self.notes: list[str] = []
+        self.judged: list[Judged] = []
+        self._shared: dict[str, int] = {}
+        self._bytes = 0
+
+    def as_json(self) -> str:
+        shared = [json.loads(text) for text in self._shared]
+        extent = self._extent
+        shown = {"before": extent.before, "after": extent.after, "amplitudes": extent.amplitudes}
+        shown |= {"qubitStart": extent.qubit_start, "qubitCount": extent.qubit_count}
+        return _compact({"steps": self.steps, "shared": shared, "notes": self.notes, "extent": shown})
+
+    def add_stop(self, session: Session, judged: Judged | None = None) -> None:
+        """A snapshot of where the session stands, before the assertion `judged` if there is one."""
+        taken = snapshot(session, self._extent, _place, self._replayed)
+        for part, key in (("circuit", "gates"), ("circuit", "wires"), ("state", "amplitudes"), ("qubits", "items")):
+            taken[part][key] = [self._share(each) for each in taken[part][key]]
+        frames = session.stack()[:_MOST_FRAMES] if session.stop.span else []
+        step = {
+            "snapshot": taken,
+            "frames": [self._share(_code(each.span) | {"call": printable(each.call)}) for each in frames],
+            "verdict": judged.verdict if judged else None,
+            "problem": describe_problem(session.stop),
+        }
+        self._bytes += len(_compact(step))
+        self.steps.append(step)
+
+    def add_run(self, session: Session, most_steps: int) -> None:
+        """Runs the session to its end, and then visits as many of its statements as the budget allows."""
+        said: list[Output] = []
+        session.on_output, session.stop_on = said.append, ()
+        error = session.resume().error
+        end, self.judged = session.position, session.judged
+        session.on_output, session.stop_on = None, ("fail", "undecided")
+        if error and not session.qubit_count:
+            raise error
+
+        problems = _firsts([each for each in self.judged if each.verdict != "pass"], _MOST_ASSERTIONS)
+        assertions = [*problems, *_firsts([each for each in self.judged if each.verdict == "pass"], _MOST_ASSERTIONS)]
+        needed = {end, *(each.position for each in problems[:_MOST_PROBLEMS])}
+        spread = {end * k // most_steps for k in range(most_steps)}
+        positions = sorted(needed | spread | {each.position for each in assertions})
+        by_position = {each.position: each for each in self.judged}
+        is_whole, start = len(positions) > end, time.process_time()
+        for index, position in enumerate(positions):
+            # Half of the budget is free, and the rest is handed out evenly along the run.
+            spent = max(self._bytes / _MOST_BYTES, (time.process_time() - start) / _MOST_SECONDS)
+            if position not in needed and spent > (1 + index / len(positions)) / 2:
+                is_whole = False
+                continue
+            session.revisit(position)
+            judged = by_position.get(position)
+            if position == end and error:
+                session.resume()
+            elif judged and judged.verdict != "pass":
+                session.step_in()
+            elif isinstance(session.next_statement, _DECLARATIONS) and position < end:
+                continue
+            self.add_stop(session, judged)
+        self._sum_up(said, None if is_whole else end, session)
+
+    def _sum_up(self, said: list[Output], statements: int | None, session: Session) -> None:
+        verdicts = Counter[str](each.verdict for each in self.judged)
+        words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
+        if tally := ", ".join(f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict]):
+            self.notes.append(f"Assertions on this run: {tally}.")
+        if statements is not None:
+            self.notes.append(f"The run has {statements:,} statements, of which {len(self.steps):,} are steps here.")
+        places = {each.span for each in self.judged}
+        warnings = [*map(str, session.program.warnings), *(str(each) for each in said if each.span not in places)]
+        warnings += [f"{each.span!r}: an assertion is undecided: {each.message}" for each in session.program.lost]
+        self.notes += [printable(each) for each in dict.fromkeys(warnings)][:_MOST_NOTES]
+
+    def _share(self, item: Json) -> int:
+        text = _compact(item)
+        if text not in self._shared:
+            self._shared[text] = len(self._shared)
+            self._bytes += len(text)
+        return self._shared[text]
+
+
+def _firsts(judged: list[Judged], most: int) -> list[Judged]:
+    """Each assertion's first execution comes before any second one, so that a loop does not crowd out the rest."""
+    turns, order = Counter[Span](), {}
+    for each in judged:
+        turns[each.span] += 1
+        order[each.position] = turns[each.span]
+    return sorted(judged, key=lambda each: order[each.position])[:most]
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _place(span: Span) -> Json:
+    return {"source": {"name": printable(span.source.name)}, "line": span.line}
+
+
+def _code(span: Span) -> Json:
+    """A statement's first line, in three parts of which the middle one is the statement."""
+    line, start = span.source.line_text(span.line), span.column - 1
+    end = start + span.end - span.start
+    parts = line[:start].lstrip()[-_LONGEST_CODE:], line[start:end][:_LONGEST_CODE], line[end:][:_LONGEST_CODE]
+    return {"place": _place(span), "code": [printable(part) for part in parts]}
