@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -26,6 +26,7 @@ from qdebug.runtime.workers.worker import ONE_THREAD
 from qdebug.sdks.loading.loader import script_argument
 
 _TIMEOUT = 900
+History = dict[str, list[str]]
 
 
 @dataclass
@@ -106,14 +107,14 @@ def changes(old: str, new: str) -> tuple[set[int], set[int]]:
     return changed, gaps
 
 
-def histories(path: Path, texts: list[str]) -> list[object]:
+def histories(path: Path, texts: list[str]) -> list[list[History]]:
     """For each text, the operations on each qubit of each circuit, in order. Those on other qubits commute."""
     script = script_argument(str(path), is_rerun=True)
     assert script
-    found: list[object] = []
+    found = []
     with script:
         for text in texts:
-            circuits = []
+            circuits: list[History] = []
             for circuit in script.run(edits={script.source: text}, captures_output=True).judged:
                 history, listing = defaultdict(list), circuit.own_listing
                 for line in listing.text.splitlines() if listing else ():
@@ -134,10 +135,21 @@ def mends_the_statement(path: Path, mistake: Mistake, offer: str) -> bool:
     if not gaps or not faulty_gaps:
         return False
     text = mistake.faulty.splitlines()
-    if any(not "".join(text[min(a, b) - 1 : max(a, b) - 1]).strip() for a in gaps for b in faulty_gaps):
-        return True
     right, offered = histories(path, [mistake.right, offer])
+    if any(not "".join(text[min(a, b) - 1 : max(a, b) - 1]).strip() for a in gaps for b in faulty_gaps):
+        return gate_counts(right) == gate_counts(offered)
     return bool(right) and right == offered
+
+
+def gate_counts(circuits: list[History]) -> Counter[tuple[str, str]]:
+    """For an insertion in the right place, which may be spelled in another way but must bring the same gates."""
+    rows = (row for history in circuits for row in history.items() if row[0] != "elsewhere")
+    return Counter(
+        (qubit, re.split(r"[ (]", each)[0])
+        for qubit, operations in rows
+        for each in operations
+        if not each.startswith("if")
+    )
 
 
 def measure(mistake: Mistake, time_limit: float | None) -> Outcome:

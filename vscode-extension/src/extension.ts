@@ -11,6 +11,7 @@ import { forceOutcome, request } from "./debugging/motions";
 import { showError } from "./errors";
 import { Finder } from "./installation/finder";
 import { registerFailureAction } from "./language/failures";
+import { ScriptRepairs } from "./language/scriptRepairs";
 import { LanguageServer } from "./language/server";
 import { StatePanel } from "./panel/statePanel";
 import { requireTrust, savedProgram, type Pointer, type Target } from "./programs";
@@ -31,7 +32,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const terminals = new Terminals(finder);
   const viewer = new ReportViewer();
   const reports = new Reports(terminals, viewer, context.storageUri ?? context.globalStorageUri);
-  subscriptions.push(finder, follower, panel, testing, terminals, viewer);
+  const repairs = new ScriptRepairs(finder, log);
+  subscriptions.push(finder, follower, panel, testing, terminals, viewer, repairs);
   subscriptions.push(
     registerLaunching(finder),
     registerDimming(),
@@ -42,7 +44,7 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const commands: Record<string, (argument: never) => unknown> = {
     run: onProgram((file) => runCommand(terminals, ["run"], file)),
-    check: onProgram((file) => runCommand(terminals, ["check"], file)),
+    check: onProgram((file) => repairs.after(file, () => runCommand(terminals, ["check"], file))),
     debug: onProgram((file) => debugProgram(file)),
     debugFailure: onProgram((file, { line }) => debugProgram(file, { replayFailure: line ?? true })),
     runTest: onProgram((file, { test }) => testing.start("run", file, test)),

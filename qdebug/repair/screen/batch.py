@@ -112,6 +112,12 @@ class BatchScreen:
             found.append((count, bool(candidate.texts) and number not in scores.effective))
         return found
 
+    def activity(self, candidate: Candidate) -> dict[Slot, bool]:
+        """For each gate statement that runs after the edit, whether it ever changes the state."""
+        scores = Scores.empty(1)
+        self._run([(candidate, ())], scores, _Purpose.ACTIVITY)
+        return {slot: bool(acts[0]) for slot, acts in scores.active.items()}
+
     def outcomes(self, candidates: Sequence[Candidate], qubits: Sequence[int]) -> list[bytes]:
         """A key for each. It is equal where these qubits have the same odds just before the first measurement."""
         attempts: list[Attempt] = [(candidate, ()) for candidate in candidates]

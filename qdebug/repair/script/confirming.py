@@ -47,6 +47,7 @@ class Baseline:
         # What the user should know about how far the repairs were run.
         self.caveats: list[str] = []
         self._whole = verdicts_of(run, settings)
+        self._problem = ""
         self._stop_after: int | None = None
         self._last_allowed: int | None = None
         if not self._find_stop():
@@ -54,7 +55,7 @@ class Baseline:
             self.run = self._whole_run({})
             self._whole = verdicts_of(self.run, settings)
             if not self._whole.failures or not self._find_stop():
-                reason = f": {self.run.error.diagnostics[0].message}" if self.run.error else ""
+                reason = f": {self._problem}" if self._problem else ""
                 raise LimitError("not-repeatable", f"it does not fail in the same way when it is run again{reason}")
 
     @property
@@ -72,7 +73,7 @@ class Baseline:
     def _rehearses_failure(self, stop_after: int | None) -> bool:
         # The first rehearsal in a process also pays for imports.
         first, second = self._trials([Rehearsal({}, stop_after)] * 2)
-        verdicts = second.verdicts
+        verdicts, self._problem = second.verdicts, second.problem
         if not verdicts or not verdicts.failures or verdicts.failure != self._whole.failure:
             return False
         if not self._whole.keeps(verdicts.claims):

@@ -87,6 +87,11 @@ class WatchedFile:
                 found[f"{name}.num_qubits" if seen.sort is Sort.CIRCUIT else f"len({name})"] = seen.size
         return found
 
+    def calls(self, function: Function) -> list[ast.Call]:
+        """Those that the file has of one of its functions, whether they ran or not."""
+        names = {function.name, *(name for name, each in self.tree.functions.items() if each is function)}
+        return [each for each in self.tree.nodes if isinstance(each, ast.Call) and last_name(each) in names]
+
     def uses(self, name: str, node: ast.AST) -> int:
         """How often the statements that build circuits read a variable."""
         return self._uses[self._variable(name, node)]
@@ -99,8 +104,19 @@ class WatchedFile:
         return any(self._is_claim(each) or self._calls_claim(each) for each in ast.walk(node))
 
     def is_quantum(self, statement: ast.stmt) -> bool:
-        """Whether it, or a statement in it, handles gates or circuits."""
-        return any(self.sort(each) in UNITARY for each in ast.walk(statement))
+        """Whether it, a statement in it, or a function that it calls handles gates or circuits."""
+        return statement in self._quantum
+
+    @cached_property
+    def _quantum(self) -> set[ast.AST]:
+        found: set[ast.AST] = set()
+        waiting = [node for node, seen in self._values.items() if seen.sort in UNITARY]
+        while waiting:
+            node = waiting.pop()
+            if node not in found and node in self.tree.parents:
+                found.add(node)
+                waiting += self.calls(node) if isinstance(node, Function) else [self.tree.parents[node]]
+        return found
 
     @cached_property
     def building(self) -> list[ast.stmt]:
@@ -149,7 +165,12 @@ class WatchedFile:
         """What an imported file returns may feed any circuit of the script."""
         if self._is_imported and isinstance(statement, (ast.Return, ast.Assign)):
             return True
-        return any(self.sort(node) in UNITARY for node in own_nodes(statement))
+        if isinstance(statement, (ast.If, ast.For, ast.While)):
+            # A wrong condition or range may be the reason why its gates never run.
+            skipped = (each for block in blocks_of(statement) for each in block if not self.has_run(each))
+            if any(not isinstance(each, _INERT) and not self.holds_claim(each) for each in skipped):
+                return True
+        return any(node in self._quantum for node in own_nodes(statement))
 
     def _callees(self, statement: ast.stmt) -> list[Function]:
         names = (last_name(each) for each in own_nodes(statement) if isinstance(each, (ast.Name, ast.Attribute)))

@@ -29,11 +29,11 @@ _FIRST_BATCH, _LARGEST_BATCH = 48, 160
 _WORK_OF_TRY, _WORK_OF_OPERATION, _WORK_OF_CLUES = 3000, 60, 700_000
 _TRIES_BEFORE_CLUES = 140
 # How much sooner an edit is tried: where a clue points, if it is the clue's own gate, and where edits came nearer.
-_CLUE, _CLUE_GATE, _NEARER = 0.3, 0.7, 0.3
+_CLUE, _CLUE_GATE, _NEARER = 0.3, 0.8, 0.3
 # Second edits are tried after the single ones up to this cost, on this many of those that came nearest.
 _PLAIN, _STEPS, _MOST_EDITS = 1.85, 3, 3
 _SAME_PLACE = 0.25
-_SILENCED, _WOKEN, _SHRUNK = 0.3, 0.1, 0.6
+_SILENCED, _IDLE, _WOKEN, _SHRUNK = 0.3, 0.2, 0.1, 0.6
 _MOST_SUSPECTS = 3
 
 
@@ -50,7 +50,8 @@ class _Version:
 
     @property
     def place(self) -> object:
-        return tuple((each.file, each.line) for each in self.changes)
+        """A new statement counts as being in one place, wherever it stands."""
+        return tuple((each.file, each.description if each.kind == "insert" else each.line) for each in self.changes)
 
 
 @dataclass(eq=False, slots=True)
@@ -59,6 +60,10 @@ class _Try:
     file: Source
     edit: ScriptEdit
     head_start: float = 0.0
+
+    @property
+    def cost(self) -> float:
+        return self.base.cost + self.edit.cost
 
 
 class ScriptSearch:
@@ -78,6 +83,9 @@ class ScriptSearch:
         self._pointed: dict[ast.stmt, float] = defaultdict(float)
         self._tries, self._last_try, self._has_clues = 0, math.inf, False
         self._next_depth = _PLAIN
+        # The passing versions that undo a statement, and those that delete one.
+        self._mirrored: dict[ast.stmt, list[_Version]] = defaultdict(list)
+        self._deleted: dict[ast.stmt, _Version] = {}
 
     def run(self) -> bool:
         """False if the budget ended it before it had a repair."""
@@ -97,10 +105,17 @@ class ScriptSearch:
         """The best first, each confirmed by a whole run. A second way to change one place counts for less."""
         taken: Counter[object] = Counter()
         effects, ranked = set(), []
-        for version in sorted(self._passing, key=lambda each: each.cost):
+        fewest = min((each.verdicts.idle for each in self._passing), default=0)
+        costs = {each: each.cost + _IDLE * min(each.verdicts.idle - fewest, 3) for each in self._passing}
+        # A statement that only cancels another is a deletion that is worse written.
+        for statement, deletion in self._deleted.items():
+            for version in self._mirrored[statement]:
+                if deletion in costs:
+                    costs.pop(version, None)
+        for version in sorted(costs, key=costs.__getitem__):
             if (version.place, version.verdicts.effect) not in effects:
                 effects.add((version.place, version.verdicts.effect))
-                ranked.append((version.cost + _SAME_PLACE * taken[version.place], version))
+                ranked.append((costs[version] + _SAME_PLACE * taken[version.place], version))
                 taken[version.place] += 1
         found: list[tuple[Repair, ScriptVerdicts]] = []
         ceiling = math.inf
@@ -132,7 +147,7 @@ class ScriptSearch:
 
     def _turn(self, each: _Try) -> float:
         if self._passing:
-            return each.base.cost + each.edit.cost
+            return 0 if each.edit.kind == "delete" and each.edit.statement in self._mirrored else each.cost
         statement = each.edit.statement
         pointed = _CLUE * self._pointed.get(statement, 0) + _NEARER * self._gains.get(statement, 0)
         return each.base.delay + each.edit.cost - each.head_start - pointed
@@ -174,6 +189,10 @@ class ScriptSearch:
         version.cost += _misfit(before, after, attempt.edit)
         if after.all_pass:
             self._passing.append(version)
+            if attempt.edit.mirrored:
+                self._mirrored[attempt.edit.mirrored].append(version)
+            elif attempt.edit.kind == "delete":
+                self._deleted[statement] = version
         elif gain > 0.05 and not after.has_error:
             self._nearer.append(version)
 
@@ -183,9 +202,10 @@ class ScriptSearch:
             best = min(self._passing, key=lambda each: each.cost)
             if self._confirm(best):
                 ceiling = best.cost + _OUTCLASSED
-                self._waiting = [each for each in self._waiting if each.base.cost + each.edit.cost <= ceiling]
-                # A rare edit may only make up for the fault, so the search for a plainer one goes on for longer.
-                rivals = sum(each.base.cost + each.edit.cost <= best.cost + _WOKEN for each in self._waiting)
+                self._waiting = [each for each in self._waiting if each.cost <= ceiling]
+                # An edit may only make up for the fault, so all that could rank above it are tried.
+                doubted = best.cost + _WOKEN + _IDLE * min(best.verdicts.idle, 2)
+                rivals = sum(each.cost <= doubted for each in self._waiting)
                 extra = min(max(_EXTRA_TRIES, rivals), _MOST_EXTRA_TRIES) if self._is_thorough else 0
                 self._last_try = min(self._last_try, self._tries + extra)
                 return

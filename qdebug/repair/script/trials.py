@@ -9,7 +9,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -50,6 +50,7 @@ class Trial:
     assertions: int = 0
     seconds: float = 0.0
     watcher: Watcher | None = None
+    problem: str = ""
 
     @property
     def passes(self) -> bool:
@@ -148,6 +149,7 @@ class _Batch:
 
         def judge(run: ScriptRun) -> None:
             trial.assertions, run.limits = process.assertions_made, self.settings.limits
+            trial.problem = run.error.diagnostics[0].message if run.error else ""
             if not rehearsal.is_watched and (run.judged or run.results):
                 trial.verdicts = self._verdicts(run, rehearsal.required)
 
@@ -163,10 +165,13 @@ class _Batch:
 
         seed_randomness(rehearsal.seed)
         watch = watching() if rehearsal.is_watched else nullcontext()
+        try:
+            with _timer(None if rehearsal.is_watched else self.patience), watch as watcher:
+                trial.watcher = watcher
+                judge(process.rehearse(rehearsal.texts, rehearsal.stop_after, on_stop))
         # An edited script may raise anything, and native code panics with what is no `Exception`.
-        with suppress(BaseException), _timer(None if rehearsal.is_watched else self.patience), watch as watcher:
-            trial.watcher = watcher
-            judge(process.rehearse(rehearsal.texts, rehearsal.stop_after, on_stop))
+        except BaseException as error:
+            trial.problem = f"{type(error).__name__}: {error}"
         reply()
 
     def _verdicts(self, run: ScriptRun, required: Claims | None) -> ScriptVerdicts | None:

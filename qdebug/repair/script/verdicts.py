@@ -5,21 +5,31 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.engines.interface import EngineContext
+from qdebug.language.gates.kernel import Wires
+from qdebug.language.gates.mistakes import Delete
 from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.python import places_behind
+from qdebug.repair.budget import Budget, BudgetSpent
+from qdebug.repair.outline import Outline, Slot
+from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.recording import Recording
+from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.verify.verifier import CaseVerdicts, TallyingSurvey
 from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.loading.inputs import input_values
 
+_MOST_QUBITS, _WORK_OF_ACTIVITY = 14, 150_000
 Claims = dict[Hashable, float]
 _ROUNDING_AND_COMMENTS = re.compile(r"(?<=\.\d{9})\d+| // \S+$", re.MULTILINE)
 
@@ -43,7 +53,8 @@ class ScriptVerdicts:
     """`claims` has how often each was made. `loss` falls as the failures get nearer to passing.
 
     `failure` tells the first one from others. `effect` is the same for runs whose circuits are, `size` counts their
-    operations, and `builders` the lines that have a part in those.
+    operations, and `builders` the lines that have a part in those. `idle` counts the calls none of whose gates ever
+    changes the state, and is known only if all pass.
     """
 
     all_pass: bool = False
@@ -55,6 +66,7 @@ class ScriptVerdicts:
     effect: bytes = b""
     size: int = 0
     builders: int = 0
+    idle: int = 0
 
     def keeps(self, required: Claims) -> bool:
         """Whether each of those claims is still made, as often, of the same qubits and with the same values."""
@@ -84,26 +96,42 @@ def effect_of(run: ScriptRun) -> bytes:
 def verdicts_of(run: ScriptRun, settings: JudgingSettings) -> ScriptVerdicts:
     """Raises `QdebugError` for a circuit that cannot be read."""
     found = ScriptVerdicts(not run.error and not run.missed, run.error is not None, defaultdict(float))
-    lines = set()
+    lines, surveys = set(), []
     for circuit in run.judged:
         program = run.program(circuit, as_written=circuit.is_as_written)
-        _add(found, program, settings)
+        surveys.append(_ScriptSurvey(program, settings.options(program), stop_at_failure=False))
+        _add(found, surveys[-1])
         if listing := circuit.own_listing:
             found.size += listing.text.count("\n")
             places = {id(place): place for place in listing.places.values()}.values()
-            lines |= {(span.source, span.start) for place in places for span in places_behind(place)}
+            lines |= {(span.source, span.line) for place in places for span in places_behind(place)}
     for result in run.results:
         found.all_pass &= result.ok
         found.failures += len(result.failures)
         found.loss += len(result.failures)
         for hit in result.hits:
             found.claims[hit.kind] += 1
+    if found.all_pass:
+        found.idle = _idle_calls(surveys)
     found.claims, found.builders, found.effect = dict(found.claims), len(lines), effect_of(run)
     return found
 
 
-def _add(found: ScriptVerdicts, program: Program, settings: JudgingSettings) -> None:
-    survey = _ScriptSurvey(program, settings.options(program), stop_at_failure=False)
+def _idle_calls(surveys: list[_ScriptSurvey]) -> int:
+    acts: dict[Hashable, bool] = defaultdict(bool)
+    for survey in surveys:
+        with suppress(BudgetSpent, QdebugError):
+            outline, budget = Outline(survey.program), Budget(survey.options, work=_WORK_OF_ACTIVITY)
+            recording = Recording(outline, budget, survey.findings)
+            if recording.qubit_count() <= _MOST_QUBITS:
+                screen = BatchScreen(recording, Wires(range(recording.qubit_count())), {}, survey.start.steps, budget)
+                nothing = Candidate("delete", Slot(outline.blocks[0], 0, 0), Delete(), (), 0)
+                for slot, does in screen.activity(nothing).items():
+                    acts[slot.statements[0].span] |= does
+    return sum(not does for does in acts.values())
+
+
+def _add(found: ScriptVerdicts, survey: _ScriptSurvey) -> None:
     survey.explore()
     found.all_pass &= CaseVerdicts("", survey).all_pass
     for claim, runs in survey.runs.items():

@@ -18,12 +18,13 @@ const LANES = {
   "pyquil:numpy": "PyQuil's NumPy simulator, given each instruction as it stands",
 };
 
+/** Gives the exit code, as `Terminals.run` does. */
 export async function runCommand(
   terminals: Terminals,
   command: string[],
   file: vscode.Uri,
   ...others: vscode.Uri[]
-): Promise<void> {
+): Promise<number | null> {
   const files = [file, ...others].map((each) => {
     const relative = path.relative(commandFolder(file), each.fsPath);
     // A name that starts with a dash would be a flag.
@@ -31,13 +32,18 @@ export async function runCommand(
   });
   const start = [...command, ...flagsFor(await runSettings(file))];
   let ending = "";
-  await terminals.run(file, [...start, ...files], (text) => (ending = (ending + text).slice(-KEPT_OUTPUT)));
+  const code = await terminals.run(
+    file,
+    [...start, ...files],
+    (text) => (ending = (ending + text).slice(-KEPT_OUTPUT)),
+  );
   for (const [index, name] of files.entries()) {
     const circuits = offeredCircuits(ending, name);
     const chosen = circuits.length ? await chooseCircuit(circuits) : undefined;
     if (chosen)
       await terminals.run(file, [...start, ...files.map((each, k) => (k === index ? `${each}:${chosen}` : each))]);
   }
+  return code;
 }
 
 export async function compareSdks(terminals: Terminals, file: vscode.Uri): Promise<void> {

@@ -30,4 +30,26 @@ export const scripts: Scenarios = {
     await code.click(".quick-input-list .monaco-list-row", /width = 2/);
     await code.see(".xterm-rows", "Exit code 0");
   },
+
+  async "offers a script's repairs as quick fixes after Check"(code) {
+    const script = [
+      "from qiskit import QuantumCircuit",
+      "import qdebug",
+      "qc = QuantumCircuit(2)",
+      "qc.h(0)",
+      '"🙂"; qc.cx(1, 0)',
+      'qdebug.assert_eq(qc, [0, 1], "|00> + |11>")',
+    ];
+    await code.openNew("slip.py", script.join("\n"));
+    await code.command("qdebug: Check Assertions");
+    await code.see(".xterm-rows", "Exit code 1");
+    await code.see(".squiggly-warning");
+    await code.putCursorOn("qc.cx(");
+    await code.offer("Fix: exchange control and target");
+    await code.page.keyboard.press("Enter");
+    await code.see(".view-line", /qc\.cx\(0,\s1\)/);
+    await code.gone(".squiggly-warning");
+    await code.command("qdebug: Check Assertions");
+    await code.see(".xterm-rows", "Exit code 0");
+  },
 };

@@ -78,12 +78,13 @@ def qubit_expressions(file: WatchedFile, node: ast.AST, is_after: bool = False) 
     tree, scope = file.tree, file.scope(node, is_after)
     found = file.expressions(node, [Sort.QUBIT, Sort.QUBITS], is_after)
     function = tree.function_of(node)
-    for statement in (each for each in file.building if tree.function_of(each) is function):
+    for statement in (each for each in file.building if tree.function_of(each) is function or "self" in scope):
         for each in own_nodes(statement):
             is_named = file.sort(each) in (Sort.INT, Sort.INTS, Sort.QUBIT, Sort.QUBITS) and is_operand(file, each)
             if is_named and not isinstance(tree.parents[each], ast.Subscript) and not _is_bit(file, each):
                 names = {name.id for name in ast.walk(each) if isinstance(name, ast.Name)}
-                if names - {"range", "len", "list"} <= scope.keys():
+                is_visible = tree.function_of(statement) is function or "self" in names
+                if is_visible and names - {"range", "len", "list"} <= scope.keys():
                     found.setdefault(tree.text(each), file.seen(each))
     return found
 
@@ -298,6 +299,12 @@ def _control_edits(file: WatchedFile, call: ast.Call) -> Iterator[ScriptEdit]:
     operands = call.args[first:]
     if not operands or not is_operand(file, operands[0]):
         return
+    if name == "controlled_by":
+        for control, seen in qubit_expressions(file, call).items():
+            added = control if seen.sort is Sort.QUBIT else f"*{control}"
+            yield edited(
+                file, "add-control", 1.4, call, TextEdit(tree.span(operands[0]), f"{added}, {tree.text(operands[0])}")
+            )
     if name in CONTROLLED and (rename := _renamed(file, call.func, CONTROLLED[name])):
         for control, seen in qubit_expressions(file, call).items():
             if seen.sort in (Sort.INT, Sort.QUBIT) and control not in map(tree.text, operands):
@@ -345,7 +352,13 @@ def _lost_results(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
         return
     forms = {"qiskit": "{}.compose({}, inplace=True)", "cirq": "{}.append({})", "pyquil": "{} += {}"}
     for circuit, each in file.expressions(node, [Sort.CIRCUIT]).items():
-        yield edited(file, kind, 0.9, node, TextEdit(span, forms[each.sdk].format(circuit, text)))
+        yield edited(
+            file,
+            kind,
+            0.9 + 0.1 / (1 + file.uses(circuit, node)),
+            node,
+            TextEdit(span, forms[each.sdk].format(circuit, text)),
+        )
     function = tree.function_of(node)
     if function and any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in ast.walk(function)):
         yield edited(

@@ -21,7 +21,8 @@ _LONGEST_QUOTE = 60
 class ScriptEdit:
     """The lower its `cost`, the likelier it is: 1 is an everyday slip, and 2 a rare one.
 
-    `statement` is the one that it changes, or that a new one goes next to. A new gate has its OpenQASM name in `gate`.
+    `statement` is the one that it changes, or that a new one goes next to. A new gate has its OpenQASM name in `gate`,
+    and a statement that repeats or undoes another has that one in `mirrored`.
     """
 
     kind: str
@@ -31,6 +32,7 @@ class ScriptEdit:
     edits: tuple[TextEdit, ...]
     description: str
     gate: str = ""
+    mirrored: ast.stmt | None = None
 
 
 def edited(file: WatchedFile, kind: str, cost: float, node: ast.AST, *edits: TextEdit) -> ScriptEdit:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, permutations
+from itertools import combinations, islice, permutations, product
 
 from qdebug.language.source.text import LINE_END, Span
 from qdebug.repair.propose.candidates import KINDS, quoted
@@ -25,16 +26,20 @@ from qdebug.repair.text.layout import indentation, text_before
 
 # What it costs to bring in a gate, and the number of its qubits.
 _GATES = {"h": (1.5, 1), "x": (1.55, 1), "z": (1.9, 1), "s": (2.3, 1), "sdg": (2.2, 1), "t": (2.6, 1), "tdg": (2.6, 1)}
-_GATES |= {"y": (2.7, 1), "cx": (2.1, 2), "cz": (2.4, 2), "swap": (2.2, 2), "ccx": (2.8, 3), "reset": (1.6, 1)}
+_GATES |= {"y": (2.7, 1), "cx": (1.9, 2), "cz": (2.4, 2), "swap": (2.2, 2), "ccx": (2.8, 3), "reset": (1.6, 1)}
+_CONDITIONING = ("if_test", "c_if", "with_classical_controls", "if_then")
 _SINGLE = (Sort.QUBIT, Sort.INT)
 _LONGEST_MIRROR, _WIDEST_REGISTER, _MOST_OPERANDS = 4, 5, 10
 # An element of a register that the script never names by itself.
 _UNNAMED = 0.3
+# How much likelier a statement is where it completes a symmetry, and a gate where circuits are usually prepared.
+_MIRRORED, _PREPARING = 0.22, 0.2
+_MOST_CALLS = 12
 
 # A gate's name, the texts of its angles, and its number of qubits.
 SolvedGate = tuple[str, tuple[str, ...], int]
-# A cost, the lines of a statement, and the name of its gate if it is a new one.
-_New = tuple[float, list[str], str]
+# A cost, the lines of a statement, and either the name of its new gate or the statement that it is made from.
+_New = tuple[float, list[str], str | ast.stmt]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +54,13 @@ def insertion_edits(file: WatchedFile, solved: Sequence[SolvedGate] = ()) -> Ite
     """With `solved`, only of those gates, whose angles were solved for on the circuit."""
     for opening in _openings(file):
         inserter = _Inserter(file, opening)
-        for cost, lines, gate in inserter.solved(solved) if solved else inserter.proposals():
+        for cost, lines, origin in inserter.solved(solved) if solved else inserter.proposals():
             if edit := inserter.edit(lines):
                 line = opening.item.lineno if opening.item else opening.gap.line
                 description = KINDS["insert"].sentence.format(new=quoted(_on_one_line(lines)))
                 edits = with_imports(file, [edit])
-                yield ScriptEdit("insert", cost, opening.gap.anchor, line, edits, description, gate)
+                gate, mirrored = (origin, None) if isinstance(origin, str) else ("", origin)
+                yield ScriptEdit("insert", cost, opening.gap.anchor, line, edits, description, gate, mirrored)
 
 
 def _on_one_line(lines: Sequence[str]) -> str:
@@ -111,14 +117,25 @@ class _Inserter:
         has_measured = "measure" in self._tree.source.text[: self._tree.span(self._anchor).end].lower()
         for gate, (cost, width) in _GATES.items():
             if gate != "reset" or has_measured:
-                yield from self._gates(cost, (gate, (), width))
+                yield from self._gates(
+                    cost - (_PREPARING if gate in ("h", "x") and self._is_at_start else 0), (gate, (), width)
+                )
+        if not self._item and last_name(getattr(self._following, "value", None)) == "h":
+            # The change to the Y basis.
+            yield from self._gates(1.45, ("sdg", (), 1))
         if not self._item:
             yield from self._reversals()
             yield from self._measurements()
         yield from self._corrections()
+        yield from self._unused_parts()
 
     def solved(self, gates: Sequence[SolvedGate]) -> Iterator[_New]:
         return (each for gate in gates if self._form for each in self._gates(2.3, gate))
+
+    @property
+    def _following(self) -> ast.stmt | None:
+        block = self._tree.blocks[self._anchor]
+        return next(iter(block[block.index(self._anchor) + self._is_after :]), None)
 
     # What the script already has.
 
@@ -135,14 +152,23 @@ class _Inserter:
             copies = sum(tree.text(each) == tree.text(statement) for each in tree.blocks[statement])
             cost = (1.3 if is_earlier else 1.45) + (0 if is_beside else 0.2) + (0 if is_own else 0.4)
             cost += 0 if copies % 2 else 0.15
+            if is_beside and copies % 2 and self._is_mirror_place(statement):
+                cost -= _MIRRORED
             if statement is not self._anchor:
-                yield cost, lines_of(tree, [statement]), ""
+                yield cost, lines_of(tree, [statement]), statement
             elif self._is_after:
                 yield 1.9, lines_of(tree, [statement]), ""
             if is_own and statement is not self._anchor:
-                yield cost - 0.02, self._undone([statement]), ""
+                yield cost - 0.02, self._undone([statement]), statement
             if is_beside and is_earlier:
                 yield from self._mirrors(statement, cost)
+
+    def _is_mirror_place(self, statement: ast.stmt) -> bool:
+        """Whether what lies between a statement and this place reads the same from both ends, as in `A B C B`."""
+        block = self._tree.blocks[statement]
+        own, here = block.index(statement), block.index(self._anchor) + self._is_after
+        texts = [self._tree.text(each) for each in (block[own + 1 : here] if own < here else block[here:own])]
+        return bool(texts) and texts == texts[::-1]
 
     def _mirrors(self, first: ast.stmt, cost: float) -> Iterator[_New]:
         block = self._tree.blocks[first]
@@ -192,7 +218,68 @@ class _Inserter:
         text = tree.text_with(statement, edit) if edit else tree.text(statement)
         return [line.removeprefix(indentation(tree.span(statement))) for line in LINE_END.split(text)]
 
+    def _unused_parts(self) -> Iterator[_New]:
+        """A circuit that goes into no other, or a call of one of the script's functions, above all of an unused one."""
+        file = self._file
+        for name, seen in self._scope.items():
+            if seen.sort in UNITARY and not self._form.startswith((f"{name}.", f"{name} ")) and name in self._parts:
+                yield from ((1.25, lines, "") for lines in self._adding(name, seen.sort))
+        own = self._tree.function_of(self._anchor)
+        for function in self._tree.functions.values():
+            if function is own or function.name.startswith("__") or file.holds_claim(function):
+                continue
+            is_used = bool(file.calls(function))
+            if is_used and not file.is_quantum(function):
+                continue
+            gives = any(isinstance(each, (ast.Return, ast.Yield, ast.YieldFrom)) for each in ast.walk(function))
+            for rank, call in enumerate(self._calls_of(function)):
+                cost = (2.0 if is_used else 1.0) + rank / 20
+                if not self._item:
+                    yield cost + (0.1 if gives else 0), [call], ""
+                if gives:
+                    yield from ((cost + k / 50, lines, "") for k, lines in enumerate(self._adding(call, Sort.CIRCUIT)))
+
+    @cached_property
+    def _parts(self) -> set[str]:
+        """The variables that are only ever given a value or added to."""
+        names = [each for each in self._tree.nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)]
+        passed = {each.id for each in names if not isinstance(self._tree.parents[each], ast.Attribute)}
+        return self._scope.keys() - passed
+
+    def _calls_of(self, function: Function) -> Iterator[str]:
+        """Each parameter gets the variable of its name if there is one, and else any that the gates here use."""
+        parameters = [each.arg for each in function.args.args[: len(function.args.args) - len(function.args.defaults)]]
+        name = function.name
+        if parameters[:1] == ["self"]:
+            if "self" not in self._scope:
+                return iter(())
+            name, parameters = f"self.{name}", parameters[1:]
+        sorts = [Sort.CIRCUIT, Sort.QUBITS, Sort.QUBIT, Sort.INTS, Sort.INT, Sort.REAL, Sort.BITS]
+        values = self._file.expressions(self._anchor, sorts, self._has_run)
+        others = sorted(values, key=lambda text: sorts.index(values[text].sort))
+        choices = [[each] if each in self._scope else _fitting(function, each, others, values) for each in parameters]
+        distinct = (each for each in islice(product(*choices), 50 * _MOST_CALLS) if len(set(each)) == len(each))
+        return (f"{name}({', '.join(each)})" for each in islice(distinct, _MOST_CALLS))
+
+    def _adding(self, part: str, sort: Sort) -> Iterator[list[str]]:
+        if self._file.sdk != "qiskit":
+            yield self._statement(part)
+            return
+        registers = [text for text, (cost, seen) in self._operands.items() if seen.sort not in _SINGLE and cost <= 0.1]
+        if sort is Sort.CIRCUIT:
+            for qubits in ("", *(f", {text}" for text in registers)):
+                yield self._statement(f"compose({part}{qubits}, inplace=True)")
+        else:
+            yield from (self._statement(f"append({part}, {text})") for text in registers)
+
     # New gates.
+
+    @cached_property
+    def _is_at_start(self) -> bool:
+        """Whether at most one statement of this block has applied gates so far, in no loop."""
+        block = self._tree.blocks[self._anchor]
+        earlier = block[: block.index(self._anchor) + self._is_after]
+        return not self._tree.loop_variables(self._anchor) and sum(map(self._applies_gates, earlier)) <= 1
 
     @cached_property
     def _form(self) -> str:
@@ -228,7 +315,7 @@ class _Inserter:
                 places = range(seen.size) if seen.size <= _WIDEST_REGISTER else (0, -1)
                 elements = {f"{text}[{k}]": (_UNNAMED, Seen(Sort.QUBIT)) for k in places if seen.size > 1}
                 found = elements | found
-        is_numbered = any(seen.sort in (Sort.INT, Sort.INTS) for seen in named.values())
+        is_numbered = any(seen.sort in (Sort.INT, Sort.INTS) for seen in named.values()) or not named
         if is_numbered:
             for size in self._file.sizes(self._anchor, self._has_run):
                 found.setdefault(f"range({size})", (0.1, Seen(Sort.INTS)))
@@ -285,6 +372,8 @@ class _Inserter:
             return
         sizes = self._file.sizes(self._anchor, self._has_run)
         counter = next(name for name in ("i", "k", "low") if name not in tree.loop_variables(self._anchor))
+        function = tree.function_of(self._anchor)
+        is_fourier = function is not None and bool(re.search("qft|fourier", function.name, re.IGNORECASE))
         ends = []
         for register, (_, seen) in self._operands.items():
             if seen.sort not in _SINGLE and seen.size > 1 and not register.startswith("range("):
@@ -294,13 +383,14 @@ class _Inserter:
             ends += [(size, counter, f"{size} - 1 - {counter}") for size in sizes]
         for size, *operands in ends:
             body = self._statement(self._operation("swap", (), operands))
-            yield 1.3, nested(tree, f"for {counter} in range({size} // 2):", body), "swap"
+            yield 1.12 if is_fourier else 1.35, nested(tree, f"for {counter} in range({size} // 2):", body), "swap"
 
     def _measurements(self) -> Iterator[_New]:
         file = self._file
         if file.sdk == "qiskit":
             maps = list(measurement_maps(file, self._anchor, self._has_run))
-            yield from ((1.6, self._statement(f"measure({each})"), "measure") for each in dict.fromkeys(maps))
+            cost = 1.6 if measured_bits(file, self._anchor) else 1.05
+            yield from ((cost, self._statement(f"measure({each})"), "measure") for each in dict.fromkeys(maps))
         bits = list(file.expressions(self._anchor, [Sort.CLBIT], self._has_run))
         for register, seen in file.expressions(self._anchor, [Sort.CLBITS], self._has_run).items():
             bits += [f"{register}[{k}]" for k in range(seen.size) if seen.size <= 2]
@@ -316,6 +406,8 @@ class _Inserter:
     def _corrections(self) -> Iterator[_New]:
         file = self._file
         conditions = measurement_keys(file) if file.sdk == "cirq" else measured_bits(file, self._anchor)
+        calls = (each for each in self._tree.nodes if isinstance(each, ast.Call) and last_name(each) in _CONDITIONING)
+        steering = " ".join(self._tree.text(argument) for call in calls for argument in call.args[:1])
         circuit = self._form.split()[0].partition(".")[0]
         for gate, condition, qubit in ((g, c, q) for g in "xz" for c in conditions for q in self._named_qubits):
             operation = self._operation(gate, (), [qubit])
@@ -326,7 +418,20 @@ class _Inserter:
                 lines = nested(self._tree, header, self._statement(operation))
             else:
                 lines = [f"{circuit}.if_then({condition}, {file.imports.spell('Program', 'pyquil')}({operation}))"]
-            yield 1.6, lines, gate
+            # A bit that is measured and steers nothing, beside one that does, has lost its correction.
+            cost = 1.1 if steering and condition not in steering else 1.5
+            # By custom the corrections stand together, X first.
+            neighbour = self._following if gate == "x" else self._anchor
+            is_customary = neighbour is not None and any(
+                last_name(each) in _CONDITIONING for each in ast.walk(neighbour)
+            )
+            yield cost - (0.03 if is_customary else 0), lines, gate
+
+
+def _fitting(function: Function, parameter: str, texts: list[str], values: dict[str, Seen]) -> list[str]:
+    """A parameter whose methods the function calls is a circuit, and no other is."""
+    is_circuit = any(last_name(receiver(each)) == parameter for each in ast.walk(function))
+    return [text for text in texts if (values[text].sort is Sort.CIRCUIT) == is_circuit]
 
 
 def _inverting_edit(file: WatchedFile, statement: ast.stmt) -> TextEdit | None:

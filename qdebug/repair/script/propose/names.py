@@ -53,9 +53,10 @@ _RIVALS = {
         TOFFOLI CSWAP, int round, CZPowGate CXPowGate CNotPowGate ZZPowGate XXPowGate YYPowGate, tensor expand,
         combinations permutations, zeros ones, CPHASE CPHASE00 CPHASE01 CPHASE10, compose tensor, real imag,
         keys values, arcsin arccos arctan, asin acos atan, sin cos tan, sin arcsin, cos arccos, sin asin, cos acos""",
-    1.65: """h x y z s sdg t tdg sx reset, H X Y Z S T, cx cy cz ch swap cs, CNOT CZ SWAP ISWAP, CZ ZZ, rx ry rz p,
+    1.65: """h x y z s sdg t tdg reset, H X Y Z S T, cx cy cz ch swap cs, CNOT CZ SWAP ISWAP, CZ ZZ, rx ry rz p,
         cp crx cry crz rzz rxx ryy, RX RY RZ PHASE, HGate XGate YGate ZGate SGate TGate, CXGate CZGate SwapGate,
         RXXGate RYYGate RZZGate, CRXGate CRYGate CRZGate CPhaseGate, ccx rccx, barrier reset""",
+    2.0: "h sx, x sx",
 }
 
 

@@ -248,6 +248,9 @@ def _integer_rewrites(file: WatchedFile, node: ast.expr) -> Iterator[Rewrite]:
     is_exponent = is_operation(parent, ast.Pow, ast.LShift, ast.RShift) and node is parent.right
     is_index = is_operand(file, node) or isinstance(parent, ast.Subscript)
     near = 1.0 if is_bound else 1.1 if is_exponent else 1.2 if is_index else 1.35
+    if is_bound and isinstance(parent, ast.Call) and (node not in parent.args[:2][-1:] or is_operand(file, parent)):
+        # It is the end of a loop that people get wrong most.
+        near += 0.06
     yield from ((near, shifted(tree, node, by)) for by in (1, -1))
     if value is not None:
         yield from _literal_rewrites(file, node, value, is_index)
@@ -255,7 +258,12 @@ def _integer_rewrites(file: WatchedFile, node: ast.expr) -> Iterator[Rewrite]:
     counters = tree.loop_variables(node)
     if is_bound:
         yield from ((1.9, shifted(tree, node, by)) for by in (2, -2))
-    yield from ((1.35 if is_bound else 1.7, tree.joined(text, "//", "2")), (1.6, tree.joined("2", "*", text)))
+    # Swapping each pair from both ends undoes the swaps.
+    is_swapping = is_bound and "swap" in tree.text(tree.statement_of(node)).lower()
+    yield from (
+        (0.95 if is_swapping else 1.35 if is_bound else 1.7, tree.joined(text, "//", "2")),
+        (1.6, tree.joined("2", "*", text)),
+    )
     if not is_index and not is_exponent:
         yield 1.25 if text in counters else 1.7, tree.joined("2", "**", text)
         if is_operation(node, ast.Add, ast.Sub) and integer(node.right) == 1:

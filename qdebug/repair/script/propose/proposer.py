@@ -45,6 +45,9 @@ def _is_input(file: WatchedFile, node: ast.expr) -> bool:
         whole = outer
     if names_in(whole) - {"np", "numpy", "math"} or "pi" in tree.text(whole):
         return False
+    # A table is more often part of the method than of the problem.
+    if isinstance(whole, ast.Dict):
+        return False
     parent = tree.parents[whole]
     call = tree.parents[parent] if isinstance(parent, ast.keyword) else parent
     if isinstance(call, ast.Call):

@@ -87,7 +87,7 @@ def _deletions(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
         index = block.index(statement)
         is_doubled = index > 0 and tree.text(block[index - 1]) == text
         is_measurement = isinstance(statement, ast.Expr) and any(word in text for word in ("measure", "reset"))
-        cost = 1.0 if is_doubled else 1.25 if is_measurement else 1.55 if blocks_of(statement) else 1.4
+        cost = 1.0 if is_doubled else 1.25 if is_measurement else 1.5 if blocks_of(statement) else 1.28
         yield _described(file, "delete", cost, statement, edit)
 
 

@@ -33,6 +33,9 @@ def value_edits(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
     sort, tree = file.sort(node), file.tree
     if isinstance(node, (ast.List, ast.Tuple)):
         yield from _element_edits(file, node)
+    if isinstance(node, ast.Dict) and len(node.values) <= _LONGEST_LITERAL:
+        for first, second in combinations(node.values, 2):
+            yield edited(file, "change-value", 1.1, node, *tree.exchange(first, second))
     if isinstance(node, ast.Constant):
         yield from rewritten(file, "change-value", node, _constant_rewrites(file, node))
     elif sort in SEQUENCES or (sort is Sort.ITERATOR and _is_iterated(tree, node)):

@@ -1,0 +1,224 @@
+"""Repair of Python scripts, with the real SDKs."""
+
+import textwrap
+
+import pytest
+
+from qdebug.repair.script.confirming import Baseline, checked
+from qdebug.repair.script.fixing import add_script_lead, find_script_repairs
+from qdebug.repair.script.propose.proposer import edits_of
+from qdebug.repair.script.verdicts import JudgingSettings
+from qdebug.repair.text.edits import edited_texts, save
+from qdebug.report.check_text import render_check
+from qdebug.report.fix_report import fix_json, render_fix
+from qdebug.report.snippets import plain
+from qdebug.runtime.workers.worker import Worker
+from qdebug.sdks.loading.scripts import Script
+
+SETTINGS = JudgingSettings()
+QISKIT = "import numpy as np\nfrom qiskit import QuantumCircuit\nimport qdebug\n"
+CIRQ = "import cirq\nimport numpy as np\nimport qdebug\n"
+PYQUIL = "from math import pi\nfrom pyquil import Program\nfrom pyquil.gates import CNOT, H, RX\nimport qdebug\n"
+BELL = 'qc = QuantumCircuit(2)\nqc.h(0)\nqc.cx(1, 0)\nqdebug.assert_eq(qc, [0, 1], "|00> + |11>")\n'
+
+
+@pytest.fixture(scope="module")
+def worker():
+    """One for all scripts, so that each SDK is imported once."""
+    with Worker(environment={}) as shared:
+        yield shared
+
+
+@pytest.fixture
+def script_of(tmp_path, worker):
+    def make(text):
+        path = tmp_path / "script.py"
+        path.write_bytes(text.encode())
+        script = Script(path, is_rerun=True)
+        script.worker = worker
+        return script
+
+    return make
+
+
+def fix(script):
+    return find_script_repairs(script, SETTINGS, seconds=300, most_repairs=1)
+
+
+def offered_texts(script):
+    (file,) = Baseline(script, script.run(), SETTINGS).watched({}).values()
+    return {text for edit in edits_of(file) for text in edited_texts(edit.edits).values()}
+
+
+# Its assertion fails with or without a slip, which is all that proposing edits needs.
+LADDER = QISKIT + textwrap.dedent("""
+    class Ladder:
+        def __init__(self, bits):
+            self.bits, self.qc = bits, QuantumCircuit(4, 3)
+
+        def flip(self):
+            for k, bit in enumerate(reversed(self.bits)):
+                if bit == "1":
+                    self.qc.x(k)
+
+        def build(self, part):
+            self.qc.h(range(3))
+            self.flip()
+            self.qc.mcx([0, 1], 3)
+            for k in range(1, 3):
+                self.qc.cp(np.pi / 2**k, k, 3)
+                self.qc.ry(np.radians(30), k)
+            self.qc.compose(part, [0, 1], inplace=True)
+            self.qc.cz(0, 3)
+            self.qc.compose(part.inverse(), [0, 1], inplace=True)
+            self.qc.measure(range(3), range(3))
+            return self.qc
+
+    part = QuantumCircuit(2)
+    part.ch(0, 1)
+    qdebug.assert_probability(Ladder("110").build(part), [3], "1", at_least=0.99)
+    """)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("reversed(self.bits)", "self.bits"),
+        ('bit == "1"', "bit == 1"),
+        ("mcx(", "cx("),
+        ("range(1, 3)", "range(1, 2)"),
+        ("np.pi / 2**k", "np.pi // 2**k"),
+        ("np.radians(30)", "30"),
+        ("            self.qc.ry", "        self.qc.ry"),
+        ("(part, [0, 1], inplace=True)", "(part, [0, 1])"),
+        ("part.inverse()", "part"),
+        ("        self.qc.compose(part.inverse(), [0, 1], inplace=True)\n", ""),
+        ("        self.flip()\n", ""),
+        ("        self.qc.h(range(3))\n", "        self.qc.h(range(3))\n        self.qc.x(3)\n"),
+        ("cz(0, 3)", "cx(0, 3)"),
+    ],
+)
+def test_the_way_back_from_a_slip_is_among_the_edits(script_of, right, wrong):
+    assert LADDER.count(right) == 1
+    assert LADDER in offered_texts(script_of(LADDER.replace(right, wrong)))
+
+
+def test_no_edit_touches_an_assertion_or_what_only_feeds_it(script_of):
+    claim = "expected = [1, 0, 0, 1 * 1]\nqdebug.assert_eq(qc, [0, 1], expected)\n"
+    texts = offered_texts(script_of(QISKIT + "qc = QuantumCircuit(2)\nqc.h(0)\n" + claim))
+    assert texts
+    assert all(line in text for text in texts for line in claim.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("head", "text", "right", "wrong"),
+    [
+        (
+            CIRQ,
+            """
+            def turn(qubit, angle):
+                yield cirq.X(qubit) ** (angle / np.pi)
+
+            q = cirq.LineQubit(0)
+            qdebug.assert_eq(cirq.Circuit(turn(q, 0.8)), [q], [np.cos(0.4), -1j * np.sin(0.4)])
+            """,
+            "(angle / np.pi)",
+            "angle",
+        ),
+        (
+            PYQUIL,
+            """
+            from pyquil.gates import RY, RZ
+            p = Program(RY(pi / 3, 0))
+            qdebug.assert_eq(p, [0], [3**0.5 / 2, 1 / 2])
+            """,
+            "RY(",
+            "RZ(",
+        ),
+        (
+            QISKIT,
+            """
+            qc = QuantumCircuit(1)
+            qc.ry(np.pi / 5, 0)
+            qdebug.assert_eq(qc, [0], [np.cos(np.pi / 10), np.sin(np.pi / 10)])
+            """,
+            "np.pi / 5",
+            "np.pi / 16",
+        ),
+    ],
+    ids=["cirq", "pyquil", "fitted angle"],
+)
+def test_the_first_offer_is_what_its_author_meant(script_of, head, text, right, wrong):
+    meant = head + textwrap.dedent(text)
+    assert fix(script_of(meant.replace(right, wrong))).repairs[0].source == meant
+
+
+def test_applying_keeps_all_other_text_and_reruns_write_nothing(script_of, tmp_path):
+    log = tmp_path / "log.txt"
+    text = f"{QISKIT}open({str(log)!r}, 'a').write('x')  # é 🙂\n{BELL}".replace("\n", "\r\n").rstrip()
+    script = script_of(text)
+    result = fix(script)
+    assert log.read_text() == "x"
+    assert (fix_json(result)["repairs"][0]["line"], "was run again" in plain(render_fix(result))) == (7, True)
+    save(result.repairs[0].edits)
+    assert script.source.path.read_bytes() == text.replace("cx(1, 0)", "cx(0, 1)").encode()
+
+
+def test_an_edit_that_changes_the_claim_too_is_no_repair(script_of):
+    text = "bits = '1'\nqc = QuantumCircuit(1)\nif bits == '0':\n    qc.z(0)\nqdebug.assert_eq(qc, [0], bits)\n"
+    script = script_of(QISKIT + text)
+    baseline = Baseline(script, script.run(), SETTINGS)
+    (main,) = baseline.files
+    assert not baseline.confirms({main: main.text.replace("bits = '1'", "bits = '0'")})
+    assert baseline.confirms({main: main.text.replace("if bits", "qc.x(0)\nif bits")})
+
+
+def test_edits_that_hang_raise_or_end_the_process_are_only_rejected(script_of):
+    script = script_of(QISKIT + BELL)
+    baseline = Baseline(script, script.run(), SETTINGS)
+    (main,) = baseline.files
+    heads = ["while True: pass\n", "1 / 0\n", "import os; os._exit(3)\n", ""]
+    found = baseline.rehearse([{main: head + main.text.replace("1, 0", "0, 1")} for head in heads], 300)
+    assert [each and each.all_pass for each in found] == [None, None, None, True]
+
+
+def test_a_random_problem_in_a_module_before_a_remote_job(script_of, tmp_path):
+    (tmp_path / "parts.py").write_text("def tilt(qc, angle):\n    qc.ry(angle, 0)\n")
+    sent = tmp_path / "sent"
+    text = f"""
+        from qiskit.primitives import BaseSamplerV2
+        from parts import tilt
+
+        class Remote(BaseSamplerV2):
+            def run(self, pubs):
+                np.zeros(1).tofile({str(sent)!r})
+
+        angle = np.random.default_rng().uniform(0.3, 0.7)
+        qc = QuantumCircuit(1)
+        tilt(qc, angle)
+        qdebug.assert_eq(qc, [0], [np.cos(angle), np.sin(angle)])
+        Remote().run([qc])
+        """
+    (repair,) = fix(script_of(QISKIT + textwrap.dedent(text))).repairs
+    assert list(repair.texts.values()) == ["def tilt(qc, angle):\n    qc.ry(2 * angle, 0)\n"]
+    assert not sent.exists()
+
+
+def test_a_rerun_removes_no_folder(script_of, tmp_path):
+    kept = tmp_path / "kept"
+    script = script_of(f"{QISKIT}{BELL}import shutil\nshutil.rmtree({str(kept)!r})\n")
+    kept.mkdir()
+    baseline = Baseline(script, script.run(), SETTINGS)
+    kept.mkdir()
+    assert baseline.confirms({baseline.files[0]: baseline.files[0].text.replace("1, 0", "0, 1")})
+    assert kept.exists()
+    assert "line 9 reaches outside" in baseline.caveats[0]
+
+
+def test_check_shows_the_lead_and_the_suspects(script_of):
+    script = script_of(QISKIT + BELL)
+    run = script.run()
+    result = checked(run, SETTINGS)
+    add_script_lead(result, script, run, SETTINGS)
+    assert (result.failures[0].lead.line, result.failures[0].suspects[0].line) == (6, 6)
+    assert "the likeliest place" in plain(render_check(result))
