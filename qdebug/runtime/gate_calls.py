@@ -245,6 +245,11 @@ def _call(
     rounds: list[tuple[int, ...]],
 ) -> None:
     cursor, added = run._stack[-1], len(modifiers.controls)
+    if definition.channel:
+        for qubits in rounds:
+            run.apply_channel(definition.channel, qubits, statement)
+        cursor.advance()
+        return
     unitary = definition.unitary
     if unitary is None and _needs_matrix(run, statement, definition, modifiers.powers) and rounds:
         unitary = _matrix(run, statement, definition, parameters, rounds[0][added:], modifiers.powers)

@@ -6,7 +6,7 @@ import copy
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program import expressions as e
@@ -26,6 +26,9 @@ from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.stack import ActiveCall, BlockPosition, Cursor, Variable
 from qdebug.runtime.state import QuantumState
 from qdebug.runtime.trace import Collapse, Entry, Event, Frame, GateEvent, Unseen
+
+if TYPE_CHECKING:
+    from qdebug.language.gates.channel import Channel
 
 # A place in an execution that does not depend on the path taken to it. Later places compare greater.
 Time = tuple[int, ...]
@@ -351,6 +354,11 @@ class Execution:
         event = self.record(GateEvent(*self.event_fields(), qubits, self.backend.last_operations(qubits), gate))
         if self._diverted is not None:
             self._diverted.append(event)
+
+    def apply_channel(self, channel: Channel, qubits: tuple[int, ...], call: s.GateCall) -> None:
+        """Passing over it would give answers about another program."""
+        hint = "`check`, `run`, `test` and `debug` simulate noise; use the circuit without it for anything else"
+        raise InputError("noisy-circuit", f"`{call.name}` is noise, but this needs an ideal circuit", call.span, hint)
 
     def collapse(self, qubit: int, is_reset: bool = False, bit: tuple[str, int | None] | None = None) -> Collapse:
         if self._diverted is not None or self.frame.modified:

@@ -19,7 +19,6 @@ from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.runtime.explorer import NEGLIGIBLE, RARE_PATH, Exact, Explorer, Path, Sampled
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.state import QuantumState
 from qdebug.runtime.trace import Collapse
 
 _Number = TypeVar("_Number", int, float)
@@ -132,7 +131,8 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
     for qubit in list(execution.state.touched):
         last = execution.state.last_operation(qubit)
         if not isinstance(last, Collapse) or last.is_reset:
-            measured, last = execution.has_measured, execution.collapse(qubit)
+            # Nothing is really measured, so no subclass may add a readout error.
+            measured, last = execution.has_measured, Execution.collapse(execution, qubit)
             execution.has_measured = measured
         start = execution.qubits.register_of(qubit).start
         by_start[start][qubit - start] = last
@@ -144,8 +144,8 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
 
 
 class _Totals(Explorer):
-    def __init__(self, program: Program, options: Options) -> None:
-        super().__init__(program, options, policy=Exact(floor=RARE_PATH))
+    def __init__(self, program: Program, options: Options, start: Execution | None) -> None:
+        super().__init__(program, options, start, policy=Exact(floor=RARE_PATH))
         self.probabilities: dict[str, float] = defaultdict(float)
         self.registers: list[str] = []
         self.of_qubits = False
@@ -172,8 +172,9 @@ def _in_order(table: dict[str, _Number]) -> dict[str, _Number]:
     return dict(table) if keys == list(table) else {key: table[key] for key in keys}
 
 
-def exact_probabilities(program: Program, options: Options) -> RunResult:
-    totals = _Totals(program, options)
+def exact_probabilities(program: Program, options: Options, start: Execution | None = None) -> RunResult:
+    """`start` is for another kind of execution, such as one with noise."""
+    totals = _Totals(program, options, start)
     totals.explore()
     if totals.errors:
         raise totals.errors[0]
@@ -198,9 +199,9 @@ class _Counts(Explorer):
             self.counts[key] += number
 
 
-def sampled_counts(program: Program, options: Options, shots: int, state: QuantumState | None = None) -> RunResult:
-    """`state` is a new backend to run on, such as one that adds noise."""
-    sampler = _Counts(Execution(program, options, state), Sampled(shots, options.seed))
+def sampled_counts(program: Program, options: Options, shots: int, start: Execution | None = None) -> RunResult:
+    """`start` is as for `exact_probabilities`."""
+    sampler = _Counts(start or Execution(program, options), Sampled(shots, options.seed))
     sampler.explore()
     if sampler.errors:
         raise sampler.errors[0]

@@ -22,7 +22,7 @@ from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.backend import Backend, Fingerprint, OutcomeNeeded, suspend
 from qdebug.runtime.correlations import Correlations, Discards
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Operation, Outcome, RandomGates
+from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Noise, Operation, Outcome, RandomGates
 
 if TYPE_CHECKING:
     from qdebug.runtime.cones.apart import ConeApart
@@ -261,6 +261,9 @@ class QuantumState(Backend):
         waiting = self._cone([*self._latest.values(), *self._owed])
         if self._owed or len(waiting) > _OWN_ENGINE_OPERATIONS:
             return None
+        # What these do depends on an earlier outcome, which is not compared.
+        if any(isinstance(operation, RandomGates) and operation.only_after for operation in waiting):
+            return None
         held = self._run([]).fingerprint(ignored.difference(q for operation in waiting for q in operation.qubits))
         shapes = tuple(op.gate if isinstance(op, GateEvent) else (op.statement, op.qubits) for op in waiting)
         decided = tuple(self.outcomes.get(op) for op in waiting if isinstance(op, Choice))
@@ -376,6 +379,10 @@ class QuantumState(Backend):
                 self._change(engine, batch)
                 batch = []
                 self._collapse(engine, operation)
+            elif isinstance(operation, Noise) and not operation.odds:
+                self._change(engine, batch)
+                batch = []
+                self._apply_kraus(engine, operation)
             elif isinstance(operation, RandomGates):
                 batch += self._random_gates(engine, operation, batch)
             for qubit in operation.qubits:
@@ -447,6 +454,18 @@ class QuantumState(Backend):
                 raise
             self._record(noise, Outcome(value, noise.odds[value]))
         return noise.alternatives[self.outcomes[noise].value]
+
+    def _apply_kraus(self, engine: Engine, noise: Noise) -> None:
+        """An engine takes only unitaries, so the operator acts through a spare qubit, which is then found in |0>."""
+        from qdebug.language.gates.channel import dilation, kraus_odds
+
+        if noise not in self.outcomes:
+            odds = kraus_odds(noise.channel, engine.reduced_state(noise.qubits))
+            value = odds.index(1.0) if 1.0 in odds else self.choose(noise, odds)
+            self._record(noise, Outcome(value, odds[value]))
+        spare = max(self._latest) + 1
+        self._change(engine, [Gate(dilation(noise.channel, self.outcomes[noise].value), (*noise.qubits, spare))])
+        self._change(engine, [], (spare, 0))
 
     def _record(self, choice: Choice, outcome: Outcome) -> None:
         self.outcomes[choice] = outcome

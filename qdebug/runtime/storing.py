@@ -113,7 +113,7 @@ def store(reader: Reader, target: e.Reference, value: Value, replace: Callable[.
         pattern = stored_bits(value, len(places), scalar)
         writer = run.note()
         for k, place in enumerate(places):
-            _write_bit(run, place, writer, pattern >> k & 1)
+            write_bit(run, place, writer, pattern >> k & 1)
         return
     # Only an array can be another's reference, and looking for its origin would slow every counter in a loop.
     if part := variable.type.element and place_of(reader, target):
@@ -127,6 +127,10 @@ def store(reader: Reader, target: e.Reference, value: Value, replace: Callable[.
         _update_array_parameters(run, part)
 
 
+def is_measurement(statement: s.Statement | None) -> bool:
+    return isinstance(statement, s.Assignment) and isinstance(statement.value, e.Measure)
+
+
 def _measured_into(run: Execution, measure: e.Measure, bits: int) -> Sequence[int]:
     qubits = run.reader.qubits(measure.operand).indices
     if len(qubits) != bits:
@@ -138,11 +142,11 @@ def _measure_bits(run: Execution, qubits: Sequence[int], places: Sequence[BitPla
     """The outcomes stay undecided until something reads them."""
     for qubit, (depth, name, index) in zip(qubits, places, strict=True):
         scalar = run._stack[depth].variables[name].type.width is None
-        _write_bit(run, (depth, name, index), run.collapse(qubit, bit=(name, None if scalar else index)), 0)
+        write_bit(run, (depth, name, index), run.collapse(qubit, bit=(name, None if scalar else index)), 0)
     run._stack[-1].advance()
 
 
-def _write_bit(run: Execution, place: BitPlace, writer: Event, bit: int) -> None:
+def write_bit(run: Execution, place: BitPlace, writer: Event, bit: int) -> None:
     depth, name, index = place
     variable = run._stack[depth].variables[name]
     assert isinstance(variable.value, Bits)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import GateDefinition, Statement, Subroutine
 from qdebug.language.source.text import Span
+
+if TYPE_CHECKING:
+    from qdebug.language.gates.channel import Channel
 
 # The probability of each outcome of a choice.
 Odds = tuple[float, ...]
@@ -156,6 +159,13 @@ class RandomGates(Choice):
     odds: Odds
     alternatives: Sequence[Sequence[Gate]]
     only_after: RandomGates | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Noise(RandomGates):
+    """A channel acts. If it has no `odds`, outcome k applies its k-th Kraus operator, whose odds the state sets."""
+
+    channel: Channel = field(kw_only=True)
 
 
 class Outcome(NamedTuple):

@@ -2,7 +2,8 @@ import pytest
 
 import qdebug
 from qdebug.checks.lint.linting import lint
-from qdebug.checks.testing.noise import TWO_QUBIT_ERROR, DepolarisingState
+from qdebug.checks.testing.runner import NOISY_BACKEND
+from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.backend import Recorder
 from qdebug.runtime.circuit import Apply, Measure, instructions_of
 from qdebug.runtime.explorer import Exact, Explorer, Forced, Sampled

@@ -15,7 +15,6 @@ from qdebug.checks.testing.blame import add_diagnoses
 from qdebug.checks.testing.counts import CountsExpectation
 from qdebug.checks.testing.expectation import Expectation
 from qdebug.checks.testing.model import OWN_RUNTIME, Test
-from qdebug.checks.testing.noise import DepolarisingState
 from qdebug.checks.testing.outcomes import OutcomeTable
 from qdebug.checks.testing.results import TestResult
 from qdebug.checks.testing.structure import Inspection, PathExpectation
@@ -23,6 +22,8 @@ from qdebug.checks.testing.suite import program_of
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
 from qdebug.language.source.prose import counted, listed, rounded
+from qdebug.runtime.noise.model import ErrorRates
+from qdebug.runtime.noise.outputs import noisy_counts
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 from qdebug.runtime.relevance import Relevance
@@ -32,6 +33,8 @@ _FLAKY = 0.01
 _SHOWN_OUTCOMES = 6
 # The exact distribution is only for advice unless it is asked for, so it gets a small budget.
 _ADVICE_LIMITS = {"max_outcomes": 4096, "max_paths": 64}
+# What `//% backend noisy` means, unless the run has a model of its own.
+NOISY_BACKEND = ErrorRates(one_qubit=1e-3, two_qubits=1e-2)
 
 # Gives options whose engine is an SDK, from its name, its version (None for the installed one) and plain options.
 SdkOptions = Callable[[str, str | None, Options], Options]
@@ -197,5 +200,7 @@ class _Run:
         test, options = self.test, self.options
         if test.runtime != OWN_RUNTIME:
             options = self._on_sdk(test.runtime, self.version, options)
-        state = DepolarisingState(options) if test.backend == "noisy" else None
-        return sampled_counts(self.program, options, test.shots, state)
+        if test.backend == "noisy" and options.noise is None:
+            options = replace(options, noise=NOISY_BACKEND)
+        sample = noisy_counts if options.is_noisy(self.program) else sampled_counts
+        return sample(self.program, options, test.shots)

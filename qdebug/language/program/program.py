@@ -114,6 +114,11 @@ class Program:
         return {s.name: s for s in self.statements if type(s) is GateDefinition and not declares_built_in(s)}
 
     @cached_property
+    def has_channels(self) -> bool:
+        """Whether noise is written in it that every run has. That of a `.stim` file acts only when it is asked for."""
+        return any(type(each) is GateDefinition and each.channel for each in self.statements)
+
+    @cached_property
     def subroutines(self) -> dict[str, Subroutine]:
         return {s.name: s for s in self.statements if type(s) is Subroutine}
 

@@ -11,6 +11,7 @@ from qdebug.language.program.expressions import Expression, Node, Reference, Typ
 from qdebug.language.source.text import Source, Span
 
 if TYPE_CHECKING:
+    from qdebug.language.gates.channel import Channel
     from qdebug.language.gates.gate import Gate, Unitary
     from qdebug.language.program.values import Type, Value
 
@@ -72,12 +73,16 @@ class Parameter(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class GateDefinition(Named):
-    """`body` is None for an `opaque` gate, and for an SDK's matrix gate, which has `unitary` instead."""
+    """`body` is None for an `opaque` gate, and for an SDK's matrix gate, which has `unitary` instead.
+
+    Noise that is written in a circuit is called like a gate, and has a `channel`.
+    """
 
     parameters: tuple[Parameter, ...]
     qubits: tuple[Parameter, ...]
     body: Body | None
     unitary: Unitary | None = None
+    channel: Channel | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -68,7 +68,7 @@ class Question:
         return PassedGates(events, [gate.on(qubits) for gate in passage.stand_ins])
 
 
-def _before(operation: Operation, qubit: int) -> Operation | None:
+def operation_before(operation: Operation, qubit: int) -> Operation | None:
     on_qubit = [parent for parent in operation.parents if qubit in parent.qubits]
     return max(on_qubit, key=attrgetter("number"), default=None)
 
@@ -80,10 +80,10 @@ def _block_until(last: GateEvent) -> list[GateEvent]:
         between: list[GateEvent] = []
         reached = []
         for qubit in last.qubits:
-            earlier = _before(block[0], qubit)
+            earlier = operation_before(block[0], qubit)
             while isinstance(earlier, GateEvent) and len(earlier.qubits) == 1 and len(between) < _LONGEST_BLOCK:
                 between.append(earlier)
-                earlier = _before(earlier, qubit)
+                earlier = operation_before(earlier, qubit)
             reached.append(earlier)
         first, other = reached
         is_same_pair = first is other and first is not None and len(first.qubits) == 2

@@ -1,0 +1,1 @@
+"""Judging assertions on the mixed state of a noisy program."""

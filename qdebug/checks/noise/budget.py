@@ -1,0 +1,110 @@
+"""Which lines lose the most: for each line, what an assertion would lose if only that line had noise."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import cast
+
+from qdebug.checks.assertions.claim import Claim
+from qdebug.checks.noise.gauges import Gauge
+from qdebug.checks.noise.means import Mean, Reading
+from qdebug.checks.noise.tally import Gauges, Site, SiteTally, Tally, seen_with
+from qdebug.checks.results import LineLoss
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
+from qdebug.language.program.program import Program
+from qdebug.runtime.explorer import Forced, drawn
+from qdebug.runtime.noise.execution import NoisyExecution
+from qdebug.runtime.noise.mixed import MixedState
+from qdebug.runtime.noise.questions import Line, line_of
+from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Choice, Noise, Odds
+
+# For all assertions together: steps of about a nanosecond on mixed states, and operations of single runs.
+_EXACT_WORK, _SAMPLED_WORK = 4e9, 120_000
+_MOST_TRIALS, _FEWEST_LINES = 16, 4
+
+
+class Budgets:
+    """`losses` has each site's lines, the largest loss first. Those of a site in `estimated` are from sampled errors."""
+
+    def __init__(self, program: Program, options: Options, gauges: Gauges) -> None:
+        self._program, self._options, self._gauges = program, options, gauges
+        self.losses: dict[Site, list[LineLoss]] = {}
+        self.estimated: set[Site] = set()
+        self._work_left = _EXACT_WORK
+
+    def add_exact(self, site: Site, tally: SiteTally) -> bool:
+        """Says whether that was within reach."""
+        work = tally.dense_work * (len(tally.lines) + 1)
+        if not tally.visits or work > self._work_left:
+            return False
+        self._work_left -= work
+        gauge = self._gauges[site]
+        with suppress(BeyondEngine):
+            ideal = _with_noise_of([], tally, gauge)
+            means = {line: _with_noise_of([line], tally, gauge) for line in tally.lines if ideal.weight}
+            self._keep(site, {line: gauge.loss(ideal, mean) for line, mean in means.items() if mean.weight})
+        return site in self.losses
+
+    def add_estimates(self, sites: Collection[Site]) -> None:
+        """Each line's chance of an error is known. What one error does is tried on a few runs."""
+        base, chances = self._run(sites, None, 0)
+        lines = sorted(chances, key=lambda line: -sum(chances[line].values()))
+        runs = max(_FEWEST_LINES, _SAMPLED_WORK // max(1, base.work))
+        trials = min(_MOST_TRIALS, max(1, runs // max(1, len(lines))))
+        losses: dict[Site, dict[Line, float]] = defaultdict(dict)
+        picker = random.Random(self._options.seed)
+        for line in lines[:runs]:
+            odds = 1 - math.prod(1 - each for each in chances[line].values())
+            struck = picker.choices(list(chances[line]), list(chances[line].values()), k=trials)
+            results = [self._run(sites, ordinal, (k + picker.random()) / trials)[0] for k, ordinal in enumerate(struck)]
+            for site, ideal in base.sites.items():
+                found = [each.sites[site] for each in results if site in each.sites]
+                if site in sites and not any(each.refusal for each in [ideal, *found]):
+                    mean = Mean()
+                    mean.add(Reading(ideal.mean.values), 1 - odds)
+                    for each in found:
+                        mean.add(Reading(each.mean.values), odds / trials)
+                    losses[site][line] = self._gauges[site].loss(ideal.mean, mean) if mean.weight else 0.0
+        for site, by_line in losses.items():
+            self._keep(site, by_line)
+            self.estimated.add(site)
+
+    def _run(
+        self, sites: Collection[Site], struck: int | None, which: float
+    ) -> tuple[Tally, dict[Line, dict[int, float]]]:
+        """One run whose only error is at the choice `struck`. It also gives each line's chances of error, by choice."""
+        chances: dict[Line, dict[int, float]] = defaultdict(dict)
+
+        def choose(choice: Choice, odds: Odds) -> int:
+            if not isinstance(choice, Noise):
+                return drawn(odds, random.Random(f"{self._options.seed}:{choice.ordinal}").random())
+            if (error := sum(odds[1:])) > 0:
+                chances[line_of(choice)][choice.ordinal] = error
+                if choice.ordinal == struck or not odds[0]:
+                    return drawn((0.0, *(each / error for each in odds[1:])), which)
+            return 0
+
+        places = {site[:2] for site in sites}
+        start = NoisyExecution(self._program, self._options)
+        tally = Tally(start, Forced({}, choose), self._gauges, lambda time, assertion: (time, assertion) in places)
+        tally.explore()
+        return tally, chances
+
+    def _keep(self, site: Site, losses: dict[Line, float]) -> None:
+        found = [LineLoss(source.name, line, loss) for (source, line), loss in losses.items() if loss > IMPOSSIBLE]
+        self.losses[site] = sorted(found, key=lambda each: (-round(each.loss, 12), each.line))
+
+
+def _with_noise_of(lines: Sequence[Line], tally: SiteTally, gauge: Gauge[Claim]) -> Mean:
+    mean = Mean()
+    for run, claim, weight in tally.visits:
+        state = cast(MixedState, run.state).with_noise_of(lines)
+        likelihood = state.likelihood
+        if likelihood * weight > IMPOSSIBLE and (reading := gauge.read(claim, seen_with(run, state))):
+            mean.add(reading, weight * likelihood)
+    return mean

@@ -1,0 +1,118 @@
+"""Checking a program with noise. The check without it comes first, as it explains the failures that are bugs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+
+from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.check import result_of
+from qdebug.checks.lint.silencing import unsilenced
+from qdebug.checks.noise.budget import Budgets
+from qdebug.checks.noise.gauges import Failures
+from qdebug.checks.noise.survey import NoisySurvey, Place
+from qdebug.checks.noise.tally import Site
+from qdebug.checks.results import BAD_INPUT, CheckResult, Hit, NoiseEffect
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import LimitError
+from qdebug.runtime.options import Options
+
+_SEVERITY = ("pass", "undecided", "fail")
+# A value that noise moves by less than this is unchanged.
+_UNCHANGED = 1e-11
+
+
+def check_with_noise(program: Program, options: Options, most_diagnoses: int | None = None) -> CheckResult:
+    survey = Survey(program.without_channels(), replace(options, noise=None))
+    survey.explore()
+    result = result_of(survey, most_diagnoses)
+    if result.error_exit_code == BAD_INPUT:
+        result.assertions = []
+        return result
+    places = [(finding.time, finding.assertion) for finding in survey.findings]
+    ideal, unreached = dict(zip(places, result.assertions, strict=False)), result.assertions[len(places) :]
+    noisy = NoisySurvey(program, options, {place: hit.verdict for place, hit in ideal.items()})
+    noisy.explore()
+    hits = _noisy_hits(noisy, ideal)
+    for place, hit in ideal.items():
+        if place not in hits and (kept := _without_noisy_run(hit, noisy)):
+            hits[place] = kept
+    reached = {hit.span for hit in hits.values()}
+    result.assertions = [hits[place] for place in sorted(hits, key=lambda place: place[0])]
+    result.assertions += [hit for hit in unreached if hit.span not in reached]
+    result.warnings = [w for w in result.warnings if w.code != "unreached-assertion" or w.span not in reached]
+    result.is_noisy, result.noise_shots = True, noisy.shots
+    result.seed = options.seed if any(hit.estimated for hit in result.assertions) else None
+    warnings = [each for each in noisy.warnings if each not in result.warnings]
+    for error in noisy.errors:
+        result.add_error(error)
+    try:
+        warnings += noisy.notes_on_model() if noisy.sites and not noisy.errors else []
+    except LimitError as error:
+        result.add_error(error)
+        for hit in result.assertions:
+            if hit.verdict == "pass":
+                hit.verdict, hit.message = "undecided", "this holds without noise, but no noise was applied"
+    result.warnings += unsilenced(program, warnings)
+    return result
+
+
+def _without_noisy_run(hit: Hit, noisy: NoisySurvey) -> Hit | None:
+    if hit.kind == "op":
+        return replace(hit, notes=[*hit.notes, "a contract is about ideal gates, so it was judged without noise"])
+    if hit.verdict == "undecided":
+        return hit
+    why = "no run with noise gets here" if noisy.is_complete else "no run with noise that was followed gets here"
+    return Hit(hit.span, hit.kind, "undecided", hit.calls, why)
+
+
+def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]:
+    """Where an assertion says different things on different paths, it gets the worst of their verdicts."""
+    found: dict[Place, list[tuple[Site, Hit]]] = defaultdict(list)
+    for site in noisy.sites:
+        found[site[:2]].append((site, _hit(noisy, site, ideal.get(site[:2]))))
+    worst = dict(max(each, key=lambda pair: _SEVERITY.index(pair[1].verdict)) for each in found.values())
+    budgets = Budgets(noisy.program, noisy.options, noisy.gauges)
+    harmed = [site for site, hit in worst.items() if hit.noise and hit.noise.is_changed]
+    harmed.sort(key=lambda site: worst[site].verdict == "pass")
+    if left := {site for site in harmed if not budgets.add_exact(site, noisy.sites[site])}:
+        budgets.add_estimates(left)
+    for site, losses in budgets.losses.items():
+        hit = worst[site]
+        hit.noise_budget = losses
+        hit.noise = hit.noise and replace(hit.noise, is_budget_estimated=site in budgets.estimated)
+    return {site[:2]: hit for site, hit in worst.items()}
+
+
+def _hit(noisy: NoisySurvey, site: Site, ideal: Hit | None) -> Hit:
+    tally, gauge, judgement = noisy.sites[site], noisy.gauges[site], noisy.judgement(site)
+    assertion, mean = site.assertion, tally.mean
+    hit = Hit(assertion.span, assertion.kind, judgement.verdict, tally.frame.calls(), judgement.message, judgement.found)
+    hit.notes, hit.similarity, hit.value = judgement.notes, judgement.similarity, judgement.value
+    if tally.refusal:
+        return hit
+    value, before = gauge.value(mean), None
+    if isinstance(gauge, Failures):
+        before = ideal.failure_probability if ideal and ideal.verdict != "undecided" else None
+    elif site in noisy.ideal_means:
+        before = gauge.value(noisy.ideal_means[site])
+    is_changed = before is None or abs(value - before) > _UNCHANGED or not mean.is_exact or assertion.kind == "that"
+    hit.noise = NoiseEffect(gauge.measure, value, before, None if mean.is_exact else gauge.interval(mean), is_changed)
+    hit.estimated = not mean.is_exact
+    if ideal and hit.verdict == "undecided" and not is_changed and ideal.verdict == "pass" and ideal.similarity:
+        # Only the noiseless check can tell what amplitudes with few digits were rounded from.
+        hit.verdict, hit.message, hit.notes = "pass", "", ideal.notes
+    if hit.verdict == "fail":
+        hit.failure_probability = value if isinstance(gauge, Failures) else 1.0
+    if ideal and ideal.verdict == "fail":
+        _add_ideal_failure(hit, ideal)
+    return hit
+
+
+def _add_ideal_failure(hit: Hit, ideal: Hit) -> None:
+    if hit.verdict != "fail":
+        hit.notes.append(f"without noise, and on each measurement path by itself, it fails: {ideal.message}")
+        return
+    hit.notes = [f"it fails without noise too: {ideal.message}", *ideal.notes]
+    hit.causes, hit.cone, hit.included_cone = ideal.causes, ideal.cone, ideal.included_cone
+    hit.cone_operations = ideal.cone_operations

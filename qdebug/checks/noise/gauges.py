@@ -1,0 +1,372 @@
+"""For each kind of assertion: what to read from a state, and how to judge the mean of those readings."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import replace
+from typing import ClassVar, Generic, TypeVar, cast
+
+import numpy as np
+
+from qdebug.checks.assertions.claim import Claim
+from qdebug.checks.assertions.comparing import SIMILARITY_TOLERANCE, Closeness, StateComparison
+from qdebug.checks.assertions.formulas.quantities import Estimate, Expectation, HeldState, Inquiry, Negativity, Quantity
+from qdebug.checks.assertions.judging import judge_claim, make_claim
+from qdebug.checks.assertions.kinds.counts import Counts, PathCounts
+from qdebug.checks.assertions.kinds.ent import Entanglement
+from qdebug.checks.assertions.kinds.that import Condition
+from qdebug.checks.assertions.verdicts import Judgement, Verdict
+from qdebug.checks.assertions.witness import fidelity_witness, weakest_split
+from qdebug.checks.noise.means import Mean, Reading
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
+from qdebug.language.program.conditions import STATE_FUNCTIONS
+from qdebug.language.program.expressions import Call
+from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.program.statements import Assertion
+from qdebug.language.source.prose import rounded
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.noise.density import WIDEST
+from qdebug.runtime.noise.mixed import MixedEngine, MixedState
+from qdebug.runtime.noise.parities import Sum, failure_of
+from qdebug.runtime.registers import QubitTable
+
+_Claim = TypeVar("_Claim", bound=Claim)
+# Means of many paths' answers are exact to about this.
+_ROUNDING = 1e-11
+_ENTANGLED = 1e-9
+_WIDEST_SPLIT, _WIDEST_NEGATIVITY = 7, 10
+_FEW_TERMS = 3
+_UNLISTED = "unlisted"
+
+
+class Gauge(ABC, Generic[_Claim]):
+    """One serves all the paths whose claims have the same content. `measure` names the number that it gives."""
+
+    measure: str = "value"
+    # Whether that number falls as noise does harm.
+    falls: ClassVar[bool] = True
+
+    def __init__(self, claim: _Claim, run: Execution) -> None:
+        self.claim = claim
+
+    @abstractmethod
+    def read(self, claim: _Claim, run: Execution) -> Reading | None:
+        """None if the claim's controls cannot hold. May raise `BeyondEngine`."""
+
+    @abstractmethod
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        """`ideal` is the verdict without noise, if a noiseless run gets here."""
+
+    def value(self, mean: Mean) -> float:
+        return float(mean[None])
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        return mean.interval(None)
+
+    def loss(self, ideal: Mean, mean: Mean) -> float:
+        return (self.value(ideal) - self.value(mean)) * (1 if self.falls else -1)
+
+    def too_close(self) -> Judgement:
+        return Judgement(self.claim, "undecided", f"with noise, the {self.measure} is too close to its threshold to tell")
+
+
+class _StateGauge(Gauge[_Claim]):
+    @abstractmethod
+    def values(self, inquiry: Inquiry) -> dict[Hashable, object]: ...
+
+    def read(self, claim: _Claim, run: Execution) -> Reading | None:
+        state, inquiry, share = run.state, Inquiry.of(run), 1.0
+        if claim.condition:
+            engine = state.engine_for(claim.involved).copy()
+            if (share := engine.probability(claim.condition)) <= IMPOSSIBLE:
+                return None
+            for qubit, value in claim.condition.items():
+                engine.project(qubit, value)
+            inquiry = Inquiry.of(run, HeldState(engine))
+        values = self.values(inquiry)
+        return Reading(values, share, 0.0 if isinstance(state, MixedState) else self._truncation(inquiry))
+
+    def _engine(self, inquiry: Inquiry) -> Engine:
+        return inquiry.state.engine_for(self.claim.targets, "" if self.claim.condition else self.claim.letters)
+
+    def _truncation(self, inquiry: Inquiry) -> float:
+        return 2 * self._engine(inquiry).error
+
+
+class _Similarity(_StateGauge[StateComparison]):
+    measure = "similarity"
+
+    def values(self, inquiry: Inquiry) -> dict[Hashable, object]:
+        return {None: self.claim.expected.fidelity(self._engine(inquiry), self.claim.targets)}
+
+    def value(self, mean: Mean) -> float:
+        return math.sqrt(min(1.0, max(0.0, mean[None])))
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        low, high = mean.interval(None)
+        return math.sqrt(low), math.sqrt(high)
+
+    def loss(self, ideal: Mean, mean: Mean) -> float:
+        return super().loss(ideal, mean) * (1 if self.claim.assertion.kind == "eq" else -1)
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        claim, (low, high) = self.claim, self.interval(mean)
+        enough = claim.threshold - SIMILARITY_TOLERANCE
+        # Amplitudes that are written with few digits may mean a state that is a little nearer.
+        nearest = math.cos(max(0.0, math.acos(high) - claim.expected.slack))
+        if low < enough <= nearest:
+            return replace(self.too_close(), similarity=self.value(mean))
+        return claim.judge_closeness(Closeness(self.value(mean), low >= enough))
+
+
+class _Spread(_StateGauge[Claim]):
+    """For `assert-sup`. Any bit flip gives a second outcome, so the claim must hold without noise too."""
+
+    measure = "probability of a qubit's rarer outcome"
+
+    def values(self, inquiry: Inquiry) -> dict[Hashable, object]:
+        engine = self._engine(inquiry)
+        return {qubit: engine.probability({qubit: 1}) for qubit in self.claim.targets}
+
+    def value(self, mean: Mean) -> float:
+        return max(0.0, *(min(one, 1 - one) for one in mean.values.values()))
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        ends = [mean.interval(qubit, among=len(self.claim.targets)) for qubit in self.claim.targets]
+        return max(min(low, 1 - high) for low, high in ends), max(min(0.5, high, 1 - low) for low, high in ends)
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        claim, is_spread = self.claim, self.value(mean) > IMPOSSIBLE
+        if ideal == "fail" or (mean.is_exact and not is_spread):
+            but = ", but for noise and earlier measurements" if is_spread else ""
+            return Judgement(claim, "fail", f"measuring {claim.names} has only one outcome{but}")
+        if ideal != "pass":
+            return Judgement(claim, "undecided", "no noiseless run shows that more than noise makes the outcomes vary")
+        return Judgement(claim, "pass") if is_spread else self.too_close()
+
+
+class _Certificate(_StateGauge[Entanglement]):
+    """For `assert-ent`. A few qubits must have a negativity across every split, and many must satisfy a witness."""
+
+    measure = "negativity"
+
+    def __init__(self, claim: Entanglement, run: Execution) -> None:
+        super().__init__(claim, run)
+        self._witness = None
+        if len(claim.targets) > _WIDEST_SPLIT:
+            self._witness, self.measure = fidelity_witness(run, claim.targets), "fidelity with the ideal state"
+
+    def values(self, inquiry: Inquiry) -> dict[Hashable, object]:
+        targets = self.claim.targets
+        if self._witness:
+            return {None: self._witness.state.fidelity(self._engine(inquiry), targets)}
+        if len(targets) > _WIDEST_SPLIT:
+            message = f"no witness is known for these {len(targets):,} qubits; assert it of {_WIDEST_SPLIT} or fewer"
+            raise BeyondEngine("beyond-engine", message)
+        return {None: self._engine(inquiry).reduced_state(targets)}
+
+    def value(self, mean: Mean) -> float:
+        return float(mean[None]) if self._witness else weakest_split(mean[None], self.claim.targets).negativity
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        if self._witness:
+            return mean.interval(None)
+        return _negativity_interval(self.value(mean), mean, len(self.claim.targets))
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        claim, value = self.claim, self.value(mean)
+        if self.interval(mean)[0] > (self._witness.bound if self._witness else 0) + _ENTANGLED:
+            return Judgement(claim, "pass", value=value)
+        if self._witness:
+            message = f"with noise, entanglement is not certified: that needs a fidelity above {self._witness.bound:.3g}"
+            return Judgement(claim, "undecided", message, value=value)
+        if not mean.is_exact:
+            return replace(self.too_close(), value=value)
+        side, rest, _ = weakest_split(mean[None], claim.targets)
+        message = f"with noise, no entanglement of {claim.names_of(side)} with {claim.names_of(rest)} can be certified"
+        return Judgement(claim, "fail", message, "their negativity is 0; correlation is not enough", value=0.0)
+
+
+class _Quantities(_StateGauge[Condition]):
+    """For an `assert-that` which asks the state. Its number is its first quantity."""
+
+    def __init__(self, claim: Condition, run: Execution) -> None:
+        super().__init__(claim, run)
+        self._quantities = claim.formula.quantities
+        self.measure = type(self._quantities[0]).__name__.lower()
+
+    def _truncation(self, inquiry: Inquiry) -> float:
+        return self._doubt
+
+    def values(self, inquiry: Inquiry) -> dict[Hashable, object]:
+        self._doubt = 0.0
+        return {quantity: self._of(quantity, inquiry) for quantity in self._quantities}
+
+    def _of(self, quantity: Quantity, inquiry: Inquiry) -> object:
+        qubits = quantity.qubits
+        if isinstance(quantity, Negativity):
+            if len(qubits) > _WIDEST_NEGATIVITY:
+                raise BeyondEngine("beyond-engine", f"with noise, a negativity has at most {_WIDEST_NEGATIVITY} qubits")
+            return inquiry.state.engine_for(qubits).reduced_state(qubits)
+        if isinstance(quantity, Expectation) and len(quantity.terms) > _FEW_TERMS and len(qubits) <= WIDEST:
+            with suppress(BeyondEngine):
+                if isinstance(inquiry.state, MixedState):
+                    paulis, factors = zip(*quantity.terms, strict=True)
+                    return float(np.dot(factors, MixedEngine(inquiry.state).expectations(qubits, paulis)))
+        estimate, (least, most) = quantity.estimate(inquiry), quantity.bounds
+        self._doubt = max(self._doubt, estimate.doubt / (most - least or 1))
+        return estimate.value
+
+    def _point(self, quantity: Quantity, mean: Mean) -> Estimate:
+        value = quantity.of_density(mean[quantity]) if isinstance(quantity, Negativity) else mean[quantity]
+        least, most = quantity.bounds
+        return Estimate(value, _ROUNDING * (most - least)).tidied(least, most)
+
+    def _range(self, quantity: Quantity, mean: Mean) -> tuple[float, float]:
+        if isinstance(quantity, Negativity):
+            return _negativity_interval(self._point(quantity, mean).value, mean, len(quantity.qubits))
+        return mean.interval(quantity, *quantity.bounds, among=len(self._quantities))
+
+    def value(self, mean: Mean) -> float:
+        return self._point(self._quantities[0], mean).value
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        return self._range(self._quantities[0], mean)
+
+    def loss(self, ideal: Mean, mean: Mean) -> float:
+        return max(abs(self._point(each, ideal).value - self._point(each, mean).value) for each in self._quantities)
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        def whole_range(quantity: Quantity) -> Estimate:
+            low, high = self._range(quantity, mean)
+            return Estimate((low + high) / 2, self._point(quantity, mean).noise, (high - low) / 2)
+
+        claim = self.claim
+        judgement = claim.judge_given(claim.formula.given(lambda quantity: self._point(quantity, mean)))
+        with suppress(BeyondEngine):
+            if mean.is_exact or claim.judge_given(claim.formula.given(whole_range)).verdict == judgement.verdict:
+                return judgement
+        return replace(self.too_close(), value=judgement.value)
+
+
+class _Distance(Gauge[Counts]):
+    """For `assert-counts`."""
+
+    measure, falls = "distance from the expected counts", False
+
+    def read(self, claim: Counts, run: Execution) -> Reading:
+        added = claim.judge(run, explain=False)
+        if not isinstance(added, PathCounts):
+            raise BeyondEngine("beyond-engine", added.message)
+        values: dict[Hashable, float] = {_UNLISTED: added.unlisted}
+        values.update(added.odds.items())
+        return Reading(values, doubt=added.error)
+
+    def _found(self, mean: Mean) -> dict[int, float]:
+        return {key: value for key, value in mean.values.items() if isinstance(key, int)}
+
+    def value(self, mean: Mean) -> float:
+        """The total variation distance."""
+        return math.fsum(max(0.0, odds - mean[outcome]) for outcome, odds in self.claim.expected.items())
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        expected = np.array(list(self.claim.expected.values()))
+        low, high = mean.fraction_intervals([mean[each] for each in self.claim.expected], math.log(len(expected)))
+        return float(np.maximum(expected - high, 0).sum()), float(np.maximum(expected - low, 0).sum())
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        claim, found = self.claim, self._found(mean)
+        judgement = claim.judge_distribution(found)
+        slack = claim.tolerance + _ROUNDING
+        is_decided = judgement.verdict == "fail" or mean[_UNLISTED] <= slack
+        if not mean.is_exact:
+            outcomes = [*{*claim.expected, *found}]
+            # The last stands for every outcome that was not seen.
+            expected = np.array([*(claim.expected.get(each, 0.0) for each in outcomes), 0.0])
+            means = [*(found.get(each, 0.0) for each in outcomes), mean[_UNLISTED]]
+            low, high = mean.fraction_intervals(means, len(claim.bits) * math.log(2))
+            if judgement.verdict == "fail":
+                is_decided = bool(np.maximum(low - expected, expected - high)[:-1].max() > slack)
+            else:
+                is_decided = bool(np.maximum(high - expected, expected - low).max() <= slack)
+        message = "with noise, a probability is too close to the edge of `atol` to tell"
+        return judgement if is_decided else Judgement(claim, "undecided", message)
+
+
+class ParityClaim(Claim):
+    """A condition that is false just where an XOR of measurements is 1, and so needs none of them to be read."""
+
+    def __init__(self, assertion: Assertion, failure: Sum) -> None:
+        super().__init__(assertion, (), QubitTable())
+        self.failure = failure
+
+    def judge(self, run: Execution, explain: bool) -> Judgement:
+        return Judgement(self, "undecided", "this is judged over all runs together")
+
+
+class Failures(Gauge[Claim]):
+    """For a condition on classical values, which must hold in every run."""
+
+    measure, falls = "probability of failing", False
+
+    def read(self, claim: Claim, run: Execution) -> Reading | None:
+        if isinstance(claim, ParityClaim):
+            records, constant = claim.failure
+            bias = cast(MixedState, run.state).parity_bias(sorted(records, key=lambda each: each.number))
+            return Reading({None: (1 + bias if constant else 1 - bias) / 2})
+        judgement = judge_claim(run, claim, explain=False) if claim.condition else _judged(cast(Condition, claim))
+        if judgement and judgement.verdict == "undecided":
+            raise BeyondEngine("beyond-engine", judgement.message)
+        return judgement and Reading({None: float(judgement.verdict == "fail")})
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        if mean[None] > IMPOSSIBLE:
+            odds = f"{'' if mean.is_exact else 'about '}{rounded(mean[None], 3, noise=0)}"
+            return Judgement(self.claim, "fail", f"with noise, this is false with probability {odds}")
+        if mean.is_exact:
+            return Judgement(self.claim, "pass")
+        return Judgement(self.claim, "undecided", "it held in every sampled run, but a rare error may break it")
+
+
+def _judged(claim: Condition) -> Judgement:
+    return claim.judge_given(claim.formula.given(lambda _: Estimate(0.0)))
+
+
+def _negativity_interval(value: float, mean: Mean, width: int) -> tuple[float, float]:
+    doubt = math.sqrt(1 << width) * mean.matrix_doubt / 2
+    return max(0.0, value - doubt), value + doubt
+
+
+def is_classical(program: Program, assertion: Assertion) -> bool:
+    """Whether it is a condition that asks nothing of the state."""
+    if assertion.kind != "that" or assertion.condition is None:
+        return False
+    names = {node.name for node in all_nodes(assertion.condition) if isinstance(node, Call)}
+    return names.difference(program.subroutines).isdisjoint(STATE_FUNCTIONS)
+
+
+def claim_at(run: Execution, assertion: Assertion) -> Claim:
+    is_plain = isinstance(run.state, MixedState) and not run.frame.controls and assertion.kind == "that"
+    if is_plain and assertion.condition and (failure := failure_of(run.reader, assertion.condition)):
+        return ParityClaim(assertion, failure)
+    return make_claim(run, assertion)
+
+
+def gauge_class(claim: Claim) -> type[Gauge[Claim]] | None:
+    """None for a kind that does not speak of the program's state."""
+    if isinstance(claim, ParityClaim) or (isinstance(claim, Condition) and not claim.formula.quantities):
+        return Failures
+    return cast("type[Gauge[Claim]] | None", _GAUGES.get(claim.assertion.kind))
+
+
+_GAUGES = {
+    "eq": _Similarity,
+    "ineq": _Similarity,
+    "sup": _Spread,
+    "ent": _Certificate,
+    "that": _Quantities,
+    "counts": _Distance,
+}

@@ -1,0 +1,281 @@
+"""An execution that puts a choice of errors into the trace wherever the model or the program has noise."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from qdebug.language.gates.channel import Channel, depolarising, misreading, pauli_channel
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.table import standard_gate
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program
+from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
+from qdebug.language.source.prose import listed
+from qdebug.runtime import storing
+from qdebug.runtime.backend import Backend
+from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.noise.model import ErrorRates, NoiseModel
+from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Collapse, Entry, Event, Frame, Noise, Odds, RandomGates
+
+if TYPE_CHECKING:
+    from qdebug.language.program.expressions import Call
+    from qdebug.runtime.stack import Variable
+
+_Errors = Sequence[Sequence[Gate]]
+
+
+@dataclass(slots=True)
+class NoiseUse:
+    """What noise some runs met. All copies of an execution share it."""
+
+    from_model: bool = False
+    from_program: bool = False
+    operations: set[str] = field(default_factory=set)
+
+
+class NoisyExecution(Execution):
+    """The model is that of the options. One that `is_ideal` passes over all noise, the program's own too."""
+
+    def __init__(
+        self, program: Program, options: Options, backend: Backend | None = None, is_ideal: bool = False
+    ) -> None:
+        super().__init__(program, options, backend)
+        self.model = NoiseModel() if is_ideal else options.noise or NoiseModel()
+        self.use = NoiseUse()
+        self._is_ideal = is_ideal
+        # Without a model, a `.stim` file runs without its noise.
+        if options.noise is not None and not is_ideal:
+            self._handlers = self._handlers | {s.Directive: _stated_noise, s.Idle: _idle}
+        # The call under way that the model counts as one gate, and the readout errors that wait for a measurement.
+        self._whole_gate: Entry | None = None
+        self._misreadings: dict[int, Channel] = {}
+
+    def apply(self, gate: Gate) -> None:
+        super().apply(gate)
+        event = self.last_event
+        if event is None or not gate.qubits or self._diverted is not None or self._whole_gate:
+            return
+        self._follow_gate(event, _gate_name(event, gate), gate.qubits)
+
+    def apply_channel(self, channel: Channel, qubits: tuple[int, ...], call: s.GateCall) -> None:
+        if self._diverted is not None or self.frame.modified or call.modifiers:
+            message = "noise cannot be controlled, inverted or raised to a power, nor be part of what is asserted"
+            raise InputError("not-unitary", message, call.span)
+        if self._is_ideal:
+            return
+        self.use.from_program = True
+        if channel.confusion:
+            self._misreadings = self._misreadings | {qubits[0]: channel}
+        else:
+            self.add_noise(channel, qubits)
+
+    def collapse(self, qubit: int, is_reset: bool = False, bit: tuple[str, int | None] | None = None) -> Collapse:
+        if self._diverted is not None or self.frame.modified:
+            return super().collapse(qubit, is_reset, bit)
+        (number,) = self._numbers([qubit])
+        self._note("reset" if is_reset else "measure", [number], self._stack[-1].statement)
+        channel, readout = self.model.of_collapse(number, is_reset), self.model.of_readout(number)
+        self.use.from_model |= channel is not None or (readout is not None and not is_reset)
+        if is_reset:
+            collapse = super().collapse(qubit, is_reset)
+            if channel:
+                self.add_noise(channel, (qubit,))
+            return collapse
+        if channel:
+            self.add_noise(channel, (qubit,))
+        misread = None
+        if confusion := _combined([self._stated_misreading(qubit), readout]):
+            misread = self.add_noise(confusion, (qubit,))
+        collapse = super().collapse(qubit, bit=bit)
+        if misread:
+            self._add_sequel(misread, (qubit,), (0.0, 1.0), ((), (standard_gate("x", qubit),)))
+        return collapse
+
+    def enter_call(
+        self, frame: Frame, body: s.Body, variables: dict[str, Variable], call: Call | None = None
+    ) -> Entry:
+        self._end_whole_gate()
+        entry = super().enter_call(frame, body, variables, call)
+        definition = frame.definition
+        is_plain_gate = isinstance(definition, s.GateDefinition) and not frame.controls and self._diverted is None
+        if definition and is_plain_gate and not self._whole_gate and self.model.names(definition.name):
+            self._whole_gate = entry
+        return entry
+
+    def add_noise(self, channel: Channel, qubits: tuple[int, ...], cause: Event | None = None) -> Noise:
+        """It stands at the statement of `cause`, or else at the one under way."""
+        number, last, statement, frame, guard, _ = self.event_fields() if cause is None else self._after(cause)
+        is_unlisted = channel.mixing is not None and not channel.paulis
+        odds, errors = channel.odds, _errors(channel, qubits)
+        if is_unlisted and channel.mixing:
+            odds, errors = (1 - channel.mixing, channel.mixing), ((), ())
+        place = number, last, statement, frame, guard, (), qubits, self.backend.last_operations(qubits)
+        noise = self.record(Noise(*place, self.backend.choice_count, odds, errors, channel=channel))
+        # Too many errors to list are drawn a qubit at a time.
+        for qubit in qubits if is_unlisted else ():
+            self._add_sequel(noise, (qubit,), depolarising(1, 1.0).odds, _errors(depolarising(1, 1.0), (qubit,)))
+        return noise
+
+    def notes_on_model(self) -> list[Diagnostic]:
+        """Warnings for after a run. Raises `LimitError` if the noise that was asked for applied to nothing."""
+        model, use = self.model, self.use
+        if not model.is_empty and not use.from_model:
+            ran = f"this program runs {listed(sorted(use.operations), most=8)}" if use.operations else "no gate runs"
+            hint = "name the program's gates in the model, or transpile the circuit to the model's gates and qubits"
+            raise LimitError("noise-not-applied", f"the noise model applies to nothing here: {ran}", help=hint)
+        messages = []
+        if isinstance(model, ErrorRates) and (unused := sorted(model.by_gate.keys() - use.operations)):
+            messages.append(f"the noise model has a rate for {listed(unused)}, but no such gate runs")
+        if model.is_empty and not use.from_program:
+            messages.append("neither the noise model nor the program has any noise that applies here")
+        return [Diagnostic("noise-not-applied", message, None, "warning") for message in messages]
+
+    def _step(self, floor: int) -> None:
+        super()._step(floor)
+        self._end_whole_gate()
+
+    def _end_whole_gate(self) -> None:
+        entry = self._whole_gate
+        if entry and entry.callee.definition and not any(cursor.guard is entry for cursor in self._stack):
+            self._whole_gate = None
+            self._follow_gate(entry, entry.callee.definition.name, entry.operands)
+
+    def _follow_gate(self, event: Event, name: str, qubits: tuple[int, ...]) -> None:
+        numbers = self._numbers(qubits)
+        self._note(name, numbers, event.statement)
+        if channel := self.model.of_gate(name, numbers):
+            self.use.from_model = True
+            self.add_noise(channel, qubits, event)
+
+    def _note(self, name: str, numbers: Sequence[int], statement: s.Statement) -> None:
+        is_new = name not in self.use.operations
+        self.use.operations.add(name)
+        reason = self.model.lacks(name, numbers)
+        if reason and self.model.is_device:
+            hint = "transpile the circuit for the backend first, as in `transpile(circuit, backend)`"
+            raise InputError("not-on-device", reason, statement.span, hint)
+        if reason and (is_new or self.model.names(name)):
+            self.warn("noise-not-applied", f"{reason}, so this runs without noise", statement.span)
+
+    def _numbers(self, qubits: Sequence[int]) -> Sequence[int]:
+        physical = self.program.physical_qubits
+        return [physical[qubit] if qubit < len(physical) else qubit for qubit in qubits] if physical else qubits
+
+    def _after(self, cause: Event) -> tuple[int, Event | None, s.Statement, Frame, Event | None, tuple[Event, ...]]:
+        last = self.last_event
+        assert last is not None
+        return last.number + 1, last, cause.statement, cause.frame, cause.guard, ()
+
+    def _add_sequel(self, noise: Noise, qubits: tuple[int, ...], odds: Odds, errors: _Errors) -> None:
+        parents = self.backend.last_operations(qubits)
+        self.record(RandomGates(*self._after(noise), qubits, parents, self.backend.choice_count, odds, errors, noise))
+
+    def _stated_misreading(self, qubit: int) -> Channel | None:
+        if stated := self._misreadings.get(qubit):
+            self._misreadings = {other: each for other, each in self._misreadings.items() if other != qubit}
+            return stated
+        body, index = self.place[:2]
+        after = body[index + 1] if index + 1 < len(body) else None
+        if s.Directive in self._handlers and isinstance(after, s.Directive) and after.noise and after.noise.flip:
+            return misreading(after.noise.flip, after.noise.flip)
+        return None
+
+
+def start_of(program: Program, options: Options) -> Execution:
+    """The execution of one run, with noise if the options or the program have any."""
+    return NoisyExecution(program, options) if options.is_noisy(program) else Execution(program, options)
+
+
+def _gate_name(event: Event, gate: Gate) -> str:
+    """`ctrl @ x` is `cx`."""
+    statement = event.statement
+    if isinstance(statement, s.GateCall) and len(gate.qubits) == len(statement.operands):
+        if all(each.kind in ("inv", "pow") for each in statement.modifiers):
+            return {"CX": "cx", "U": "u"}.get(statement.name, statement.name)
+    return "c" * len(gate.controls) + gate.unitary.name
+
+
+def _combined(readouts: Sequence[Channel | None]) -> Channel | None:
+    zero = one = 0.0
+    for of_zero, of_one in (each.confusion for each in readouts if each and each.confusion):
+        zero, one = zero * (1 - of_one) + (1 - zero) * of_zero, one * (1 - of_zero) + (1 - one) * of_one
+    return misreading(zero, one) if zero or one else None
+
+
+@lru_cache(maxsize=1 << 14)
+def _errors(channel: Channel, qubits: tuple[int, ...]) -> _Errors:
+    return [
+        [standard_gate(letter.lower(), qubit) for letter, qubit in zip(letters, qubits, strict=True) if letter != "I"]
+        for letters, _ in channel.paulis
+    ]
+
+
+def _idle(run: Execution, statement: s.Idle) -> None:
+    assert isinstance(run, NoisyExecution)
+    if statement.kind == "delay" and not run.model.is_empty:
+        message = "waiting adds no noise here: the model's noise follows only gates, resets and measurements"
+        run.warn("noise-not-applied", message, statement.span)
+    storing.idle(run, statement)
+
+
+def _stated_noise(run: Execution, directive: s.Directive) -> None:
+    """The noise instructions of a `.stim` file."""
+    assert isinstance(run, NoisyExecution)
+    noise, (body, index) = directive.noise, run.place[:2]
+    if noise is not None:
+        run.use.from_program = True
+        before = body[index - 1] if index else None
+        if noise.is_heralded or (noise.flip and not storing.is_measurement(before)):
+            _write_heralds(run, directive, before)
+        elif noise.chain == "else" and not (isinstance(before, s.Directive) and before.noise and before.noise.chain):
+            message = "this must follow the other errors of its chain directly, with no instruction between them"
+            raise InputError("unsupported", message, directive.span)
+        elif noise.chain == "first":
+            following = (each.noise if isinstance(each, s.Directive) else None for each in body[index + 1 :])
+            rest = takewhile(lambda each: each is not None and each.chain == "else", following)
+            run.add_noise(*_chain((noise, *(each for each in rest if each))))
+        elif noise.paulis and not noise.chain:
+            for group in noise.groups:
+                run.add_noise(_channel(noise.paulis), group)
+    run._stack[-1].advance()
+
+
+@lru_cache(maxsize=1024)
+def _channel(paulis: tuple[tuple[str, float], ...]) -> Channel:
+    return pauli_channel("Pauli noise", paulis)
+
+
+@lru_cache(maxsize=1024)
+def _chain(links: tuple[s.NoiseChannel, ...]) -> tuple[Channel, tuple[int, ...]]:
+    """At most one error of a chain happens, so together they are one channel."""
+    qubits = tuple(dict.fromkeys(qubit for link in links for qubit in link.groups[0]))
+    errors, left = [], 1.0
+    for link in links:
+        ((letters, probability),) = link.paulis
+        digits = dict.fromkeys(qubits, 0)
+        for qubit, letter in zip(link.groups[0], letters, strict=True):
+            digits[qubit] ^= "IXYZ".index(letter)
+        errors.append(("".join("IXYZ"[digit] for digit in digits.values()), left * probability))
+        left *= 1 - probability
+    return pauli_channel("correlated error", errors), qubits
+
+
+def _write_heralds(run: NoisyExecution, directive: s.Directive, before: s.Statement | None) -> None:
+    """Flips each bit that the statement before has written, if its error happens. Those outcomes are needed at once."""
+    noise, cursor = directive.noise, run._stack[-1]
+    assert noise is not None and isinstance(before, s.Assignment)
+    places = run.reader.bit_places(before.target)[0]
+    if before.value not in (cursor.results or ()):
+        channel = _channel(noise.paulis or (("I", noise.flip),))
+        groups = noise.groups or [(0,)] * len(places)
+        cursor.remember(before.value, None, tuple(run.add_noise(channel, group) for group in groups))
+    assert cursor.results
+    errors = [run.backend.outcome(each) for each in cursor.results[before.value][1] if isinstance(each, Noise)]
+    writer = run.note()
+    for place, error in zip(places, errors, strict=True):
+        storing.write_bit(run, place, writer, int(run.reader.peek_bit(place)[0] == 1) ^ bool(error))

@@ -1,0 +1,243 @@
+"""The backend that averages over errors, and over measurements that nothing has read."""
+
+from __future__ import annotations
+
+import cmath
+import copy
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NoReturn, Self
+
+import numpy as np
+
+from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.language.gates.channel import LETTERS
+from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Reals
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString
+from qdebug.language.gates.table import standard_gate
+from qdebug.runtime.noise.density import WIDEST, DensityPlan, density_matrix
+from qdebug.runtime.noise.parities import Parity
+from qdebug.runtime.noise.questions import Effort, Lines, Question, Wire
+from qdebug.runtime.noise.strings import MovedStrings, move_strings
+from qdebug.runtime.options import Options
+from qdebug.runtime.state import QuantumState
+from qdebug.runtime.trace import Choice, Collapse, Event, Operation, Outcome
+
+# A probability up to this is rounding.
+_ROUNDING = 1e-14
+# Each outcome that the program reads is worked out from the start, so past this much work sampling is the better way.
+_WORK_ON_OUTCOMES = 3e9
+_PER_QUESTION, _PER_WIRE = 30_000, 1000
+
+
+class MixedState(QuantumState):
+    """All runs with the outcomes that the program has read. Each question is worked out from its own light cone.
+
+    A question that has no exact answer within reach raises `BeyondEngine`. The one exception is a probability of many
+    bits in a Clifford circuit: that is sampled, and `doubt` grows by what it may be off.
+    """
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.effort, self._deciding = Effort(), Effort()
+        self.doubt = 0.0
+        self._only: Lines = None
+        # What is known of the trace as it is now.
+        self._moved: dict[Hashable, MovedStrings | None] = {}
+        self._answers: dict[Hashable, Reals] = {}
+
+    def with_noise_of(self, lines: Lines) -> Self:
+        """The state as it is now, had only these lines any noise. It must only be asked."""
+        view = self.copy() if lines is None else copy.copy(self)
+        view._only, view._answers, view.doubt = lines, {}, 0.0
+        return view
+
+    def push(self, event: Event) -> None:
+        self.last_event = event
+        if isinstance(event, Operation):
+            self._moved, self._answers = {}, {}
+            self.choice_count += isinstance(event, Choice)
+            self._latest.update(dict.fromkeys(event.qubits, event))
+
+    def outcome(self, choice: Choice) -> int:
+        if choice in self.outcomes:
+            return self.outcomes[choice].value
+        if isinstance(choice, Parity):
+            value = (choice.constant + sum(self.outcome(each) for each in choice.terms)) % 2
+            self.outcomes[choice] = Outcome(value, 1.0)
+            return value
+        if not isinstance(choice, Collapse) or self._deciding.work > _WORK_ON_OUTCOMES:
+            raise BeyondEngine("beyond-engine", "the program reads too many outcomes to follow each exactly")
+        before = self.effort.work
+        joint = self.joint({choice: "bit"})
+        self._deciding.work += self.effort.work - before
+        odds = tuple((joint / joint.sum()).tolist())
+        if min(odds) <= _ROUNDING:
+            self.decide(choice, Outcome(round(odds[1]), 1.0))
+        else:
+            value = self.choose(choice, odds)
+            self.decide(choice, Outcome(value, odds[value]))
+        return self.outcomes[choice].value
+
+    def decide(self, choice: Choice, outcome: Outcome) -> None:
+        self.outcomes[choice] = outcome
+        self._moved, self._answers = {}, {}
+
+    @property
+    def likelihood(self) -> float:
+        """The probability of the outcomes that have been read."""
+        return float(self.joint({}))
+
+    def joint(self, asked: Mapping[Wire, str], gates: Sequence[Gate] = (), may_sample: bool = False) -> Reals:
+        """The answer, times the `likelihood`."""
+        chance = (item for item in self.outcomes.items() if item[1].probability < 1)
+        read: dict[Wire, str] = {each: str(outcome.value) for each, outcome in chance if isinstance(each, Collapse)}
+        if not asked and not read:
+            return np.ones(())
+        question = Question({**asked, **read}, tuple(gates), self._latest)
+        key = tuple(question.asked.items()), question.gates
+        self.effort.work += _PER_QUESTION + _PER_WIRE * (len(question.asked) + len(gates))
+        if key not in self._moved:
+            self._moved[key] = move_strings(question, self.effort)
+        if not (moved := self._moved[key]):
+            try:
+                if key not in self._answers:
+                    self._answers[key] = DensityPlan(question, self._only, self.effort).run(self.options.context)
+                return self._answers[key]
+            except BeyondEngine:
+                if not may_sample or not (moved := move_strings(question, self.effort, self.options.seed)):
+                    raise
+                self._moved[key] = moved
+        answer, doubt = moved.answer(self._only)
+        if doubt:
+            self.doubt += doubt / self.likelihood
+        return answer
+
+    def parity_bias(self, records: Sequence[Collapse]) -> float:
+        """The probability that an even number of these measurements read 1, less that of an odd number."""
+        known = [self.outcomes[each].value for each in records if each in self.outcomes]
+        unread: dict[Wire, str] = {each: "Z" for each in records if each not in self.outcomes}
+        return float(self.joint(unread)) / self.likelihood * (-1 if sum(known) % 2 else 1)
+
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
+        return MixedEngine(self)
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]:
+        return MixedEngine(self).expectation(pauli), 0.0
+
+    def engine_before(self, collapses: Sequence[Collapse]) -> Engine:
+        """Each qubit of the engine stands for the bit that its measurement records, readout errors included."""
+        records: dict[int, Collapse] = {}
+        for collapse in sorted(collapses, key=lambda each: not isinstance(each, Parity)):
+            if collapse in self.outcomes:
+                continue
+            if isinstance(collapse, Parity) or records.setdefault(collapse.qubits[0], collapse) is not collapse:
+                self.outcome(collapse)
+        return MixedEngine(self, records)
+
+    def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
+        return []
+
+    def prepare_to_fork(self) -> None:
+        pass
+
+    def fingerprint(self, ignored: frozenset[int]) -> None:
+        return None
+
+    def is_made_by_rounding(self) -> bool:
+        return False
+
+
+class MixedEngine(Engine):
+    """Answers those questions of an engine that a mixed state has an answer to. Gates given to it are perfect."""
+
+    def __init__(self, state: MixedState, records: Mapping[int, Collapse] | None = None) -> None:
+        self._state, self._records = state, records or {}
+        self._gates: tuple[Gate, ...] = ()
+        self._projected: dict[int, str] = {}
+
+    def apply(self, gates: Sequence[Gate]) -> None:
+        self._require_unprojected([qubit for gate in gates for qubit in gate.qubits])
+        self._gates += tuple(gates)
+
+    def project(self, qubit: int, outcome: int) -> None:
+        self._projected = self._projected | {qubit: str(outcome)}
+
+    def copy(self) -> Self:
+        return copy.copy(self)
+
+    @property
+    def memory(self) -> int:
+        return 0
+
+    def _require_unprojected(self, qubits: Sequence[int]) -> None:
+        if not self._projected.keys().isdisjoint(qubits):
+            raise BeyondEngine("beyond-engine", "this asks about a qubit that is also one of its controls")
+
+    def _ask(self, asked: Mapping[int, str], may_sample: bool = False) -> Reals:
+        self._require_unprojected(list(asked))
+        state, records = self._state, self._records
+        given: dict[Wire, str] = {records.get(qubit, qubit): key for qubit, key in self._projected.items()}
+        wanted: dict[Wire, str] = {records.get(qubit, qubit): key for qubit, key in asked.items()}
+        whole = state.joint(given, self._gates if given else ())
+        return state.joint(wanted | given, self._gates, may_sample and not given) / whole
+
+    def probability(self, pattern: Mapping[int, int]) -> float:
+        value = float(self._ask({qubit: str(bit) for qubit, bit in pattern.items()}, may_sample=True))
+        return value if value > _ROUNDING else 0.0
+
+    def expectation(self, pauli: PauliString) -> float:
+        return float(self._ask(dict(pauli)))
+
+    def expectations(self, qubits: Sequence[int], paulis: Sequence[PauliString]) -> list[float]:
+        """Of many strings on a few qubits, from one simulation."""
+        table = self._ask(dict.fromkeys(qubits, "all"))
+        return [float(table[tuple(LETTERS.index(dict(each).get(q, "I")) for q in qubits)]) for each in paulis]
+
+    def reduced_state(self, qubits: Sequence[int]) -> Matrix:
+        if len(qubits) > WIDEST:
+            raise BeyondEngine("beyond-engine", f"the density matrix of {len(qubits):,} qubits is too large")
+        return density_matrix(self._ask(dict.fromkeys(qubits, "all")))
+
+    def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:
+        if len(state) <= 2:
+            gates, pattern = _undoing(qubits, state)
+            return self.after(gates).probability(pattern)
+        density, indices, amplitudes = self.reduced_state(qubits), list(state), np.array(list(state.values()))
+        vector = np.zeros(len(density), dtype=np.complex128)
+        vector[indices] = amplitudes
+        return float(np.vdot(vector, density @ vector).real)
+
+    def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
+        if 1 << len(qubits) > limit:
+            raise BeyondEngine("beyond-engine", f"with noise, {len(qubits):,} bits have too many outcomes to list")
+        odds = self._ask(dict.fromkeys(reversed(qubits), "bit")).ravel()
+        possible = np.flatnonzero(odds > _ROUNDING / 10)
+        return dict(zip(possible.tolist(), odds[possible].tolist(), strict=True))
+
+    def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
+        odds = self.distribution(qubits, self._state.options.limits.max_outcomes)
+        counts = random.multinomial(shots, np.array(list(odds.values())) / math.fsum(odds.values())).tolist()
+        return {outcome: count for outcome, count in zip(odds, counts, strict=True) if count}
+
+    def _needs_purity(self, *_: object, **__: object) -> NoReturn:
+        raise BeyondEngine("beyond-engine", "a mixed state has no amplitudes")
+
+    product_groups = entangled_with = amplitude = largest_amplitudes = _needs_purity
+
+
+def _undoing(qubits: Sequence[int], state: Mapping[int, complex]) -> tuple[list[Gate], dict[int, int]]:
+    """Gates that turn a state of one or two terms into a basis state, and that state's bits."""
+    (first, one), *others = state.items()
+    pattern = {qubit: first >> place & 1 for place, qubit in enumerate(qubits)}
+    if not others:
+        return [], pattern
+    second, other = others[0]
+    differing = [qubit for place, qubit in enumerate(qubits) if (first ^ second) >> place & 1]
+    gates = [standard_gate("x", qubit) for qubit in differing if pattern[qubit]]
+    gates += [standard_gate("cx", *differing[k - 1 : k + 1]) for k in range(len(differing) - 1, 0, -1)]
+    gates.append(standard_gate("p", differing[0], parameters=[-cmath.phase(other / one)]))
+    gates.append(standard_gate("ry", differing[0], parameters=[-2 * math.atan2(abs(other), abs(one))]))
+    return gates, pattern | dict.fromkeys(differing, 0)

@@ -1,0 +1,52 @@
+"""From what a user gives as noise to a model."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.files import read_source
+from qdebug.language.source.text import Span
+from qdebug.runtime.noise.model import ErrorRates, NoiseModel
+
+# In place of a file: only the noise that is written in the program.
+OWN = "own"
+
+
+def noise_model(noise: object) -> NoiseModel:
+    """Takes error rates, the path of a JSON file that has them, `"own"`, an Aer `NoiseModel` or a Qiskit backend."""
+    if isinstance(noise, NoiseModel):
+        return noise
+    if isinstance(noise, Mapping):
+        return ErrorRates.read(noise)
+    if isinstance(noise, (str, os.PathLike)):
+        return NoiseModel() if noise == OWN else _from_file(Path(noise))
+    if any(kind.__module__.startswith("qiskit") for kind in type(noise).__mro__):
+        from qdebug.sdks.qiskit.noise import model_of
+
+        if model := model_of(noise):
+            return model
+    message = f"noise must be error rates, an Aer `NoiseModel` or a Qiskit backend, not a `{type(noise).__name__}`"
+    hint = "for a Cirq noise model, check `circuit.with_noise(model)`"
+    raise InputError("invalid-noise", message, help=hint)
+
+
+def _from_file(path: Path) -> NoiseModel:
+    source = read_source(path)
+    try:
+        fields = json.loads(source.text)
+    except json.JSONDecodeError as error:
+        place = Span(source, error.pos, min(error.pos + 1, len(source.text)))
+        raise InputError("invalid-noise", f"this noise model is not JSON: {error.msg}", place) from None
+    except RecursionError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise InputError("invalid-noise", f'`{path}` must hold an object, such as {{"error_rate_2q": 0.01}}')
+    try:
+        return ErrorRates.read(fields)
+    except InputError as error:
+        found = error.diagnostics[0]
+        raise InputError(found.code, f"in `{path}`: {found.message}", help=found.help) from None

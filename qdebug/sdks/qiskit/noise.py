@@ -1,0 +1,99 @@
+"""Aer's noise models, those of backends, and the channels that a circuit can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from qiskit.providers import BackendV2
+from qiskit.quantum_info import Kraus
+
+from qdebug.language.gates.channel import Channel, kraus_channel, misreading
+from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import counted
+from qdebug.runtime.noise.model import NoiseModel
+
+
+def model_of(noise: Any) -> NoiseModel | None:
+    try:
+        from qiskit_aer.noise import NoiseModel as AerModel
+    except ImportError:
+        message = "a backend's noise is worked out by `qiskit-aer`, which is not installed"
+        raise InputError("missing-package", message, help="pip install qiskit-aer") from None
+    if isinstance(noise, AerModel):
+        return AerNoise(noise)
+    if not isinstance(noise, BackendV2):
+        return None
+    # A simulator is no device: it has the model that it was given, if any.
+    if own := getattr(noise.options, "noise_model", None):
+        return AerNoise(own, noise.target if noise.coupling_map else None)
+    model = AerModel.from_backend(noise)
+    if model.is_ideal():
+        raise InputError("invalid-noise", f"the backend `{noise.name}` reports no errors, so it has no noise to apply")
+    return AerNoise(model, noise.target)
+
+
+def channel_of(name: str, error: Any) -> Channel:
+    """Of anything that Qiskit can make Kraus operators of."""
+    return kraus_channel(name, Kraus(error.to_quantumchannel() if hasattr(error, "to_quantumchannel") else error).data)
+
+
+class AerNoise(NoiseModel):
+    """As in Aer, an error for these very qubits takes the place of one for all qubits.
+
+    Aer has no public way to look an error up. Each is turned into a channel when it is first needed.
+    """
+
+    def __init__(self, model: Any, target: Any = None) -> None:
+        self._model, self._target, self.is_device = model, target, target is not None
+        self._basis = {*model.basis_gates, "measure", "reset"}
+        self._channels: dict[int, Channel] = {}
+        if any(len(qubits) > 1 for qubits in model._local_readout_errors):
+            raise InputError("unsupported", "this noise model has a readout error that joins several qubits")
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(self._model.is_ideal())
+
+    def _error(self, name: str, qubits: Sequence[int]) -> Any:
+        local = self._model._local_quantum_errors.get(name, {}).get(tuple(qubits))
+        return self._model._default_quantum_errors.get(name) if local is None else local
+
+    def of_gate(self, name: str, qubits: Sequence[int]) -> Channel | None:
+        error = self._error(name, qubits)
+        if error is None:
+            return None
+        if error.num_qubits != len(qubits):
+            message = f"the model's error for `{name}` is on {counted(error.num_qubits, 'qubit')}, not {len(qubits)}"
+            raise InputError("invalid-noise", message)
+        if id(error) not in self._channels:
+            self._channels[id(error)] = channel_of(f"noise of {name}", error)
+        return self._channels[id(error)]
+
+    def of_collapse(self, qubit: int, is_reset: bool) -> Channel | None:
+        return self.of_gate("reset" if is_reset else "measure", [qubit])
+
+    def of_readout(self, qubit: int) -> Channel | None:
+        error = self._model._local_readout_errors.get((qubit,), self._model._default_readout_error)
+        if error is None:
+            return None
+        odds = np.asarray(error.probabilities)
+        return misreading(float(odds[0, 1]), float(odds[1, 0]))
+
+    def names(self, gate: str) -> bool:
+        if self._target is not None:
+            return gate in self._target.operation_names
+        return gate in self._model.noise_instructions
+
+    def lacks(self, name: str, qubits: Sequence[int]) -> str | None:
+        where = f"on {'qubit' if len(qubits) == 1 else 'qubits'} {', '.join(map(str, qubits))}"
+        if self._target is not None:
+            if self._target.instruction_supported(name, tuple(qubits)):
+                return None
+            return f"the backend has no `{name}`" + (f" {where}" if self.names(name) else "")
+        if name not in self._basis and not self.names(name):
+            return f"`{name}` is not among the noise model's gates"
+        if name in self._model._local_quantum_errors and self._error(name, qubits) is None:
+            return f"the noise model has no error for `{name}` {where}"
+        return None
