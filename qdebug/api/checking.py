@@ -40,10 +40,14 @@ def check(
     seed: int = 0,
     include_dirs: Folders = (),
     limits: Limits | None = None,
+    noise: object = None,
 ) -> CheckResult:
     """Judges every assertion of anything that `load` takes, on every measurement path.
 
     For a script, those are all that it makes, each in the circuit where it ends up.
+
+    `noise` is a dictionary of error rates, an Aer `NoiseModel` or a Qiskit backend. Each assertion is then judged on
+    the mixed state of all runs that reach it.
 
     A program that does not load raises as in `load`. Errors while it runs are in the result, which is true only if
     there are assertions and every one passed.
@@ -54,17 +58,23 @@ def check(
     """
     if engine not in ENGINE_NAMES:
         raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
+    model = None
+    if noise is not None:
+        from qdebug.sdks.noise import noise_model
+
+        model = noise_model(noise)
 
     def check_loaded(loaded: Program, strict: bool = False) -> CheckResult:
         values = input_values(loaded, inputs or {}, strict)
         _note_checked(program, values)
-        return check_program(loaded, Options(engine, values, seed, EngineContext(limits or Limits())), find_lead)
+        options = Options(engine, values, seed, EngineContext(limits or Limits()), noise=model)
+        return check_program(loaded, options, find_lead)
 
     if script := loader.script_named(program, limits, is_rerun=True):
         with script:
             run = script.run()
             result = check_script(run, check_loaded, inputs or ())
-            if result.failures:
+            if result.failures and not result.is_noisy:
                 from qdebug.repair.script.fixing import add_script_lead
                 from qdebug.repair.script.verdicts import JudgingSettings
 

@@ -33,8 +33,21 @@ def check_program(
     A cone is as long as the program, so a caller that shows only some failures can have just the
     `first_few` of them explained.
     """
+    if options.is_noisy(program):
+        from qdebug.checks.noise.check import check_with_noise
+
+        return check_with_noise(program, options, most_diagnoses)
     survey = Survey(program, options)
     survey.explore()
+    result = result_of(survey, most_diagnoses)
+    if find_lead and result.failures:
+        result.failures[0].lead = find_lead(program, options, survey)
+    return result
+
+
+def result_of(survey: Survey, most_diagnoses: int | None = None) -> CheckResult:
+    """It has a hit for each finding, in order, and then one for each assertion that may have been missed."""
+    program, options = survey.program, survey.options
     result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
     result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None
     result.has_open_outcomes = survey.is_symbolic
@@ -47,8 +60,6 @@ def check_program(
         result.assertions.append(hit_of(program, finding, diagnoses.get(id(finding))))
     _add_unreached(result, program, survey)
     result.warnings = unsilenced(program, result.warnings)
-    if find_lead and failed:
-        result.failures[0].lead = find_lead(program, options, survey)
     return result
 
 

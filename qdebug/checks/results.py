@@ -61,6 +61,33 @@ class Lead:
     description: str
 
 
+@dataclass(frozen=True, slots=True)
+class LineLoss:
+    """What an assertion's number would lose if only this line had noise."""
+
+    path: str
+    line: int
+    loss: float
+
+    def __getitem__(self, key: str) -> object:
+        """As in JSON."""
+        return getattr(self, key)
+
+
+@dataclass(frozen=True, slots=True)
+class NoiseEffect:
+    """The number that an assertion is about, named by `measure`: its `value` with noise, and the `ideal` one.
+
+    A value that was sampled has an `interval`.
+    """
+
+    measure: str
+    value: float
+    ideal: float | None
+    interval: tuple[float, float] | None = None
+    is_budget_estimated: bool = False
+
+
 @dataclass(slots=True)
 class Hit:
     """One execution of an assertion, merged over measurement paths; or one expectation of a test.
@@ -97,6 +124,9 @@ class Hit:
     counterexample: dict[str, int] | None = None
     # In a script, the name that selects the circuit in which it was judged.
     circuit: str | None = None
+    noise: NoiseEffect | None = None
+    # The largest loss comes first.
+    noise_budget: list[LineLoss] = field(default_factory=list)
 
     @property
     def line(self) -> int:
@@ -124,6 +154,9 @@ class CheckResult:
     error_exit_code: int = OK
     # Whether one path stood for many runs, with their outcomes kept as symbols.
     has_open_outcomes: bool = False
+    is_noisy: bool = False
+    # How many noisy runs were sampled, where the mixed state was out of reach.
+    noise_shots: int = 0
     render_text: Callable[[CheckResult], str] = field(default=repr, repr=False, compare=False)
     render_html: Callable[[CheckResult], str] | None = field(default=None, repr=False, compare=False)
 

@@ -76,4 +76,5 @@ def _add(whole: CheckResult, part: CheckResult) -> None:
     whole.warnings += [each for each in part.warnings if each not in whole.warnings]
     whole.error_exit_code = worst_exit_code([whole.error_exit_code, part.error_exit_code])
     whole.paths, whole.covered = max(whole.paths, part.paths), min(whole.covered, part.covered)
+    whole.is_noisy, whole.noise_shots = whole.is_noisy or part.is_noisy, max(whole.noise_shots, part.noise_shots)
     whole.seed = whole.seed if part.seed is None else part.seed

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
+from qdebug.cli.flags import INPUT_FILE
 from qdebug.cli.output import emit
 from qdebug.cli.overwriting import note_input
 from qdebug.cli.progress import ProgressBar
@@ -25,6 +26,9 @@ from qdebug.runtime.options import Options
 from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.inputs import input_values, takes_input
 from qdebug.sdks.loading.loader import load_argument, script_argument
+
+if TYPE_CHECKING:
+    from qdebug.runtime.noise.model import NoiseModel
 
 Command = Callable[..., int]
 Decorator = Callable[[Command], Command]
@@ -40,6 +44,7 @@ class Settings:
     inputs: Sequence[tuple[str, str]] = ()
     seed: int | None = None
     verbose: bool = False
+    noise: Path | None = None
     typed: frozenset[str] = frozenset()
 
     def load(
@@ -70,10 +75,13 @@ class Settings:
         flags: list[tuple[str, str, object]] = [("include_dirs", "-I", folder) for folder in self.include_dirs]
         inputs = self.inputs_for(program, strict=False) if program else dict(self.inputs)
         flags += [("inputs", "--input", "=".join(pair)) for pair in inputs.items()]
-        flags += [("engine", "--engine", self.engine), ("seed", "--seed", self.seed)]
+        flags += [("engine", "--engine", self.engine), ("seed", "--seed", self.seed), ("noise", "--noise", self.noise)]
         flags += [(limit, _flag(limit), getattr(self.limits, limit)) for limit in _READING_LIMITS | _RUNNING_LIMITS]
         words = [word for parameter, flag, value in flags if parameter in self.typed for word in (flag, str(value))]
         return shlex.join(["qdebug", name, argument, *words, *more])
+
+    def noise_model(self) -> NoiseModel | None:
+        return self.noise and _noise_model(self.noise)
 
     @contextmanager
     def running(self, program: Program, strict_inputs: bool = True, explains: bool = True) -> Iterator[Options]:
@@ -91,7 +99,13 @@ class Settings:
         inputs = input_values(program, self.inputs_for(program, strict_inputs))
         with ProgressBar(program.source.name, "gates") as bar:
             context = EngineContext(self.limits, explain, bar.advance)
-            yield Options(self.engine, inputs, self.seed or 0, context, bar.expect)
+            yield Options(self.engine, inputs, self.seed or 0, context, bar.expect, self.noise_model())
+
+
+def _noise_model(path: Path) -> NoiseModel:
+    from qdebug.sdks.noise import noise_model
+
+    return noise_model(str(path))
 
 
 def project_defaults(command: click.Command) -> dict[str, object]:
@@ -150,6 +164,11 @@ _RUNNING = {
 }
 
 
+_NOISE = click.option(
+    "--noise", type=INPUT_FILE, help="Simulate with the error rates in this JSON file; `own` for the program's alone."
+)
+
+
 def _flag(parameter: str) -> str:
     return "--" + parameter.replace("_", "-")
 
@@ -185,3 +204,6 @@ def _with_settings(flags: dict[str, Decorator], limits: dict[str, str]) -> Decor
 # Each gives the command a `settings` argument. Put it innermost, so that its flags come last in --help.
 reading_settings = _with_settings({"include_dirs": _INCLUDE}, _READING_LIMITS)
 running_settings = _with_settings({**_RUNNING, "include_dirs": _INCLUDE}, _READING_LIMITS | _RUNNING_LIMITS)
+noisy_settings = _with_settings(
+    {**_RUNNING, "noise": _NOISE, "include_dirs": _INCLUDE}, _READING_LIMITS | _RUNNING_LIMITS
+)

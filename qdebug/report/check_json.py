@@ -37,6 +37,7 @@ def hit_json(hit: Hit) -> Json:
         "counterexample": hit.counterexample,
         "failure_probability": tidy(hit.failure_probability),
         "estimated": hit.estimated,
+        **_noise_json(hit),
         "cone": hit.cone,
         "included_cone": hit.included_cone,
         "causes": [cause_json(cause) for cause in hit.causes],
@@ -53,6 +54,21 @@ def hit_json(hit: Hit) -> Json:
             }
             for o in hit.outcomes
         ],
+    }
+
+
+def _noise_json(hit: Hit) -> Json:
+    if (effect := hit.noise) is None:
+        return {}
+    return {
+        "noise": {
+            "measure": effect.measure,
+            "value": tidy(effect.value),
+            "ideal": None if effect.ideal is None else tidy(effect.ideal),
+            "interval": effect.interval and list(effect.interval),
+            "budget_estimated": effect.is_budget_estimated,
+        },
+        "noise_budget": [{"path": each.path, "line": each.line, "loss": each.loss} for each in hit.noise_budget],
     }
 
 

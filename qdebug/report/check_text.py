@@ -9,6 +9,7 @@ from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
 from qdebug.language.source.prose import counted, line_ranges, listed, rounded
 from qdebug.language.source.text import Span
+from qdebug.report.noise_text import noise_notes
 from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, render_message
 
 SHOWN_FAILURES = 25
@@ -42,7 +43,7 @@ def _diagnosis(hit: Hit) -> tuple[list[Mark], list[str]]:
         # All the gates of one Python statement are one place.
         marked = list({cause.span: cause for cause in reversed(marked)}.values())[::-1]
     marks = [Mark(cause.span, cause.message) for cause in marked[:_SHOWN_CAUSES]]
-    notes = [*hit.notes, *_explanations(hit)]
+    notes = [*noise_notes(hit), *hit.notes, *_explanations(hit)]
     if more := marked[_SHOWN_CAUSES:]:
         notes.append(f"more gates do not act, at {_places([cause.span for cause in more], hit.span.source.name)}")
     if hit.lead:
@@ -128,12 +129,14 @@ def render_check(result: CheckResult, verbose: bool = False, next_step: str = ""
             blocks.append(
                 f"… and {len(hidden):,} more {wording}, at {_places(hidden, result.path)}; --format json lists all"
             )
-    passed = [hit for hit in result.assertions if hit.verdict == "pass" and (verbose or hit.notes)]
+    passed = [hit for hit in result.assertions if hit.verdict == "pass" and (verbose or hit.notes or hit.noise)]
     last = [*dict.fromkeys(_passed(hit) for hit in passed), _summary(result)]
     return "\n\n".join([*blocks, "\n".join(last)])
 
 
 def _passed(hit: Hit) -> str:
+    if hit.noise:
+        return printable(f"{hit.span!r}: assert-{hit.kind} passes; {'; '.join([*noise_notes(hit), *hit.notes])}")
     similarity = "" if hit.similarity is None else f", similarity {rounded(hit.similarity)}"
     value = f", value {hit.value:.12g}" if isinstance(hit.value, float) else ""
     return printable(
@@ -150,7 +153,11 @@ def _summary(result: CheckResult) -> str:
     text = paint(", ".join(parts) or nothing, _SUMMARY_STYLES[result.exit_code] if parts else "warning")
     if result.warnings:
         text += f", {counted(len(result.warnings), 'warning')}"
-    if result.seed is not None and rounded(result.covered) == "0":
+    if result.noise_shots:
+        text += f" (with noise, sampled in {counted(result.noise_shots, 'shot')} with seed {result.seed or 0})"
+    elif result.is_noisy:
+        text += " (with noise)"
+    elif result.seed is not None and rounded(result.covered) == "0":
         text += f" (measurement paths sampled with seed {result.seed})"
     elif result.seed is not None:
         text += f" ({counted(result.paths, 'measurement path')} with probability {rounded(result.covered)} in all"

@@ -3,11 +3,11 @@ import pytest
 import qdebug
 from qdebug.checks.lint.linting import lint
 from qdebug.checks.testing.runner import NOISY_BACKEND
-from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.backend import Recorder
 from qdebug.runtime.circuit import Apply, Measure, instructions_of
 from qdebug.runtime.explorer import Exact, Explorer, Forced, Sampled
 from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import Readout, sampled_counts
 from tests.support.programs import V3, only_hit, verdicts
@@ -17,9 +17,10 @@ TRY_AGAIN = V3 + "qubit[2] q; bit m = 1; uint[{}] n = 0; while (m) {{ reset q[0]
 
 
 class Endings(Explorer):
-    def __init__(self, text, policy, backend=None):
-        program = qdebug.load(text)
-        super().__init__(program, Options(), Execution(program, Options(), backend), policy)
+    def __init__(self, text, policy, backend=None, noise=None):
+        program, options = qdebug.load(text), Options(noise=noise)
+        start = NoisyExecution(program, options) if noise else Execution(program, options, backend)
+        super().__init__(program, options, start, policy)
         self.ended = []
         self.explore()
 
@@ -54,13 +55,14 @@ def test_each_error_of_a_noisy_gate_is_a_path():
             readout = Readout(path.execution)
             self.ended.append(path.weight * readout.engine.probability({0: 1}))
 
-    walk = Odds("qreg q[2]; cx q[0], q[1];", Exact(), DepolarisingState(Options()))
-    assert (len(walk.ended), sum(walk.ended)) == (16, pytest.approx(TWO_QUBIT_ERROR / 2))
+    walk = Odds("qreg q[2]; cx q[0], q[1];", Exact(), noise=NOISY_BACKEND)
+    assert (len(walk.ended), sum(walk.ended)) == (16, pytest.approx(NOISY_BACKEND.two_qubits / 2))
 
 
 def test_noise_strikes_all_qubits_of_a_wide_gate_together():
     program = qdebug.load(V3 + "qubit[5] q; ctrl(4) @ x q[0], q[1], q[2], q[3], q[4];")
-    counts = sampled_counts(program, Options(), 100_000, DepolarisingState(Options())).counts
+    options = Options(noise=NOISY_BACKEND)
+    counts = sampled_counts(program, options, 100_000, NoisyExecution(program, options)).counts
     assert len(counts) == 32
     assert 100_000 - counts["00000"] == pytest.approx(1000 * 31 / 32, rel=0.15)
 

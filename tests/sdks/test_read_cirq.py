@@ -183,9 +183,7 @@ def test_resets_preparations_and_pauli_measurements():
 @pytest.mark.parametrize(
     ("operation", "message"),
     [
-        (cirq.depolarize(0.1)(A), r"`depolarize\(p=0.1\).*` is noise"),
-        (cirq.X(A).with_probability(0.5), "is noise"),
-        (cirq.measure(A, key="m", confusion_map={(0,): np.eye(2)}), "confusion map"),
+        (cirq.measure(A, B, confusion_map={(0, 1): np.eye(4)}), "confusion map"),
         (cirq.IdentityGate(qid_shape=(3,))(cirq.LineQid(5, 3)), "is a qudit"),
         (cirq.X(A).with_classical_controls("never"), "`never`, which has not been measured"),
         (cirq.testing.SingleQubitGate()(A), "neither a matrix nor a decomposition"),

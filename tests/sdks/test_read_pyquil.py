@@ -224,7 +224,7 @@ def test_includes(tmp_path):
     ("line", "message"),
     [
         ('PULSE 0 "rf" flat(duration: 1e-6, iq: 1)', "`PULSE` is a pulse instruction"),
-        ('PRAGMA ADD-KRAUS X 0 "(0 1 1 0)"', "`PRAGMA ADD-KRAUS` is noise"),
+        ('PRAGMA ADD-KRAUS X 0 "(0 1 1)"', "has 4 entries, not 3"),
         ("DECLARE b BIT SHARING ro", "`SHARING`"),
         ("CNTO 0 1", "did you mean `CNOT`"),
         ("CNOT 0", "takes 2 qubits, not 1"),

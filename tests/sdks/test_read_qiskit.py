@@ -18,7 +18,7 @@ from qiskit.circuit import (
 )
 from qiskit.circuit.classical import expr, types
 from qiskit.circuit.library.standard_gates import get_standard_gate_name_mapping
-from qiskit.quantum_info import Kraus, Operator, SparsePauliOp, Statevector, random_clifford, random_unitary
+from qiskit.quantum_info import Operator, SparsePauliOp, Statevector, random_clifford, random_unitary
 from qiskit_aer import AerSimulator
 
 import qdebug
@@ -337,7 +337,6 @@ def test_a_transpiled_circuit_and_aers_own_instructions():
 @pytest.mark.parametrize(
     ("operation", "message"),
     [
-        (Kraus([np.eye(2) / math.sqrt(2)] * 2).to_instruction(), "`kraus` is noise"),
         (Gate("mystery", 1, []), "`mystery` has no definition"),
         (library.RXGate(math.inf), "inf is not a finite real number"),
     ],

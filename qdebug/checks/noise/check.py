@@ -73,7 +73,7 @@ def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]
         found[site[:2]].append((site, _hit(noisy, site, ideal.get(site[:2]))))
     worst = dict(max(each, key=lambda pair: _SEVERITY.index(pair[1].verdict)) for each in found.values())
     budgets = Budgets(noisy.program, noisy.options, noisy.gauges)
-    harmed = [site for site, hit in worst.items() if hit.noise and hit.noise.is_changed]
+    harmed = [site for site, hit in worst.items() if hit.noise and (hit.estimated or noisy.sites[site].lines)]
     harmed.sort(key=lambda site: worst[site].verdict == "pass")
     if left := {site for site in harmed if not budgets.add_exact(site, noisy.sites[site])}:
         budgets.add_estimates(left)
@@ -87,7 +87,9 @@ def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]
 def _hit(noisy: NoisySurvey, site: Site, ideal: Hit | None) -> Hit:
     tally, gauge, judgement = noisy.sites[site], noisy.gauges[site], noisy.judgement(site)
     assertion, mean = site.assertion, tally.mean
-    hit = Hit(assertion.span, assertion.kind, judgement.verdict, tally.frame.calls(), judgement.message, judgement.found)
+    hit = Hit(
+        assertion.span, assertion.kind, judgement.verdict, tally.frame.calls(), judgement.message, judgement.found
+    )
     hit.notes, hit.similarity, hit.value = judgement.notes, judgement.similarity, judgement.value
     if tally.refusal:
         return hit
@@ -96,8 +98,8 @@ def _hit(noisy: NoisySurvey, site: Site, ideal: Hit | None) -> Hit:
         before = ideal.failure_probability if ideal and ideal.verdict != "undecided" else None
     elif site in noisy.ideal_means:
         before = gauge.value(noisy.ideal_means[site])
-    is_changed = before is None or abs(value - before) > _UNCHANGED or not mean.is_exact or assertion.kind == "that"
-    hit.noise = NoiseEffect(gauge.measure, value, before, None if mean.is_exact else gauge.interval(mean), is_changed)
+    is_changed = before is None or abs(value - before) > _UNCHANGED or not mean.is_exact
+    hit.noise = NoiseEffect(gauge.measure, value, before, None if mean.is_exact else gauge.interval(mean))
     hit.estimated = not mean.is_exact
     if ideal and hit.verdict == "undecided" and not is_changed and ideal.verdict == "pass" and ideal.similarity:
         # Only the noiseless check can tell what amplitudes with few digits were rounded from.

@@ -70,7 +70,9 @@ class Gauge(ABC, Generic[_Claim]):
         return (self.value(ideal) - self.value(mean)) * (1 if self.falls else -1)
 
     def too_close(self) -> Judgement:
-        return Judgement(self.claim, "undecided", f"with noise, the {self.measure} is too close to its threshold to tell")
+        return Judgement(
+            self.claim, "undecided", f"with noise, the {self.measure} is too close to its threshold to tell"
+        )
 
 
 class _StateGauge(Gauge[_Claim]):
@@ -181,7 +183,9 @@ class _Certificate(_StateGauge[Entanglement]):
         if self.interval(mean)[0] > (self._witness.bound if self._witness else 0) + _ENTANGLED:
             return Judgement(claim, "pass", value=value)
         if self._witness:
-            message = f"with noise, entanglement is not certified: that needs a fidelity above {self._witness.bound:.3g}"
+            message = (
+                f"with noise, entanglement is not certified: that needs a fidelity above {self._witness.bound:.3g}"
+            )
             return Judgement(claim, "undecided", message, value=value)
         if not mean.is_exact:
             return replace(self.too_close(), value=value)

@@ -23,7 +23,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
 from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.runtime.noise.model import ErrorRates
-from qdebug.runtime.noise.outputs import noisy_counts
+from qdebug.runtime.noise.outputs import noisy_counts, noisy_probabilities
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 from qdebug.runtime.relevance import Relevance
@@ -71,6 +71,7 @@ class _Run:
         chosen = test.seed if test.seed is not None else runner.seed
         self.program, self.test, self.version = program_of(program, test), test, version
         self.options = replace(options, seed=int.from_bytes(os.urandom(4)) >> 1 if chosen is None else chosen)
+        self.ideal_program, self.is_noisy = self.program.without_channels(), options.is_noisy(self.program)
         self.exact = runner.exact and test.backend == "ideal" and test.runtime == OWN_RUNTIME
         runtime = test.runtime + (f"@{version}" if version else "")
         name = f"{test.name}[{runtime}]" if version else test.name
@@ -93,7 +94,7 @@ class _Run:
         return self.result
 
     def _check_assertions(self) -> None:
-        """On the ideal state, whatever the backend. This also runs a test that expects nothing."""
+        """With the run's noise, but never with that of `backend noisy`. This also runs a test that expects nothing."""
         has_assertions = Relevance(self.program).last_assertion >= 0
         if self.test.expectations and not has_assertions:
             return
@@ -123,7 +124,7 @@ class _Run:
                 hit.notes.insert(0, self._describe_counts())
                 failures.append((hit, expectation.bits))
         if failures and not stopped:
-            add_diagnoses(self.program, self.options, failures)
+            add_diagnoses(self.ideal_program, self.options, failures)
 
     def _judge(self, expectation: Expectation, explain: bool) -> Hit:
         if isinstance(expectation, PathExpectation):
@@ -131,7 +132,7 @@ class _Run:
         assert isinstance(expectation, CountsExpectation)
         expectation = expectation.with_ideal(lambda: self._outcomes(self._exact))
         hit = expectation.judge(self._seen)
-        if not self.exact and self.test.backend == "ideal" and self._ideal is not None:
+        if not self.exact and self.test.backend == "ideal" and not self.is_noisy and self._ideal is not None:
             self._advise(expectation, hit, self._ideal)
         return hit
 
@@ -168,13 +169,16 @@ class _Run:
     @cached_property
     def _inspection(self) -> Inspection:
         on_paths = [each for each in self.test.expectations if isinstance(each, PathExpectation)]
-        inspection = Inspection(self.program, self.options, on_paths)
+        inspection = Inspection(self.ideal_program, self.options, on_paths)
         inspection.explore()
         return inspection
 
     @cached_property
     def _exact(self) -> RunResult:
-        run = exact_probabilities(self.program, self.options)
+        """Without noise."""
+        return self._whole(exact_probabilities(self.ideal_program, self.options))
+
+    def _whole(self, run: RunResult) -> RunResult:
         if not run.exact:
             raise self.options.limits.exceeded("max_paths", "the exact distribution needs every measurement path")
         return run
@@ -190,7 +194,10 @@ class _Run:
 
     @cached_property
     def _seen(self) -> OutcomeTable:
-        run = self._exact if self.exact else self._sample()
+        if self.exact and self.is_noisy:
+            run = self._whole(noisy_probabilities(self.program, self.options))
+        else:
+            run = self._exact if self.exact else self._sample()
         self.result.counts = dict(run.probabilities or run.counts)
         if not self.exact:
             self.result.seed, self.result.shots = self.options.seed, self.test.shots

@@ -11,7 +11,7 @@ from qdebug.checks.results import CheckResult, worst_exit_code
 from qdebug.checks.scripts import check_script
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.flags import PROGRAM, format_option
-from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.options import Settings, noisy_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
@@ -34,7 +34,7 @@ Examples:
 @click.command("check", epilog=_EXAMPLES)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PROGRAM)
 @format_option("sarif", "junit")
-@running_settings
+@noisy_settings
 def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> int:
     """Check a program's assertions, and explain each failure.
 
@@ -54,6 +54,8 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
         result = check_loaded(program, strict_inputs=alone)
         if program.source.path and _breaks_a_contract(result):
             next_steps[result.path] = settings.command_line("debug", argument, program, "--replay-failure")
+        elif program.source.path and result.is_noisy:
+            next_steps[result.path] = settings.command_line("debug", argument, program)
         elif program.source.path:
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
         return result
@@ -68,7 +70,7 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
             next_steps[result.path] = settings.command_line("debug", chosen, run.program(circuit))
         if not failing and (replay := run.failed_contract()):
             next_steps[result.path] = settings.command_line("debug", argument, replay, "--replay-failure")
-        if result.failures:
+        if result.failures and not result.is_noisy:
             from qdebug.repair.script.fixing import add_script_lead
             from qdebug.repair.script.verdicts import JudgingSettings
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from qdebug.cli.flags import PROGRAM
-from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.options import Settings, noisy_settings
 from qdebug.cli.output import emit
 from qdebug.cli.terminal.breakpoint_commands import lines_named
 from qdebug.cli.terminal.loop import converse, is_interactive
@@ -34,7 +34,7 @@ Examples:
 @click.option(
     "--compare", multiple=True, metavar="LANE,...", help="Run these SDKs beside it; `all` for the usual ones."
 )
-@running_settings
+@noisy_settings
 def command(
     file: str,
     commands: Sequence[str],

@@ -9,12 +9,14 @@ import click
 
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.cli.flags import PROGRAM, format_option
-from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.options import Settings, noisy_settings
 from qdebug.cli.output import emit, emit_json
+from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.report.run_report import render_run, run_json
 from qdebug.report.snippets import render_diagnostics
-from qdebug.runtime.outputs import exact_probabilities, sampled_counts
+from qdebug.runtime.options import Options
+from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 
 _EXAMPLES = """\b
 Examples:
@@ -30,7 +32,7 @@ Examples:
     "--top", type=click.IntRange(min=1), default=32, metavar="N", help="Most outcomes to draw.  [default: 32]"
 )
 @format_option()
-@running_settings
+@noisy_settings
 def command(file: str, shots: int | None, top: int, output_format: str, settings: Settings) -> int:
     """Show a program's outcomes: exact probabilities, or seeded shots.
 
@@ -40,10 +42,18 @@ def command(file: str, shots: int | None, top: int, output_format: str, settings
     if shots is not None and settings.seed is None:
         settings = replace(settings, seed=int.from_bytes(os.urandom(4)))
     with settings.running(program) as options:
-        result = exact_probabilities(program, options) if shots is None else sampled_counts(program, options, shots)
+        result = _outcomes(program, options, shots)
     result = replace(result, warnings=unsilenced(program, result.warnings))
     if output_format == "json":
         emit_json(run_json(result))
     else:
         emit("\n\n".join([*render_diagnostics(result.warnings), render_run(result, top)]))
     return 0 if shots or result.exact else LimitError.exit_code
+
+
+def _outcomes(program: Program, options: Options, shots: int | None) -> RunResult:
+    if options.is_noisy(program):
+        from qdebug.runtime.noise.outputs import noisy_counts, noisy_probabilities
+
+        return noisy_probabilities(program, options) if shots is None else noisy_counts(program, options, shots)
+    return exact_probabilities(program, options) if shots is None else sampled_counts(program, options, shots)

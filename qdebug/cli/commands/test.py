@@ -17,7 +17,7 @@ from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.coverage_threshold import fail_under_option, threshold_code
 from qdebug.cli.flags import PROGRAM, REPORT_FILE, format_option, jobs_option
-from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.options import Settings, noisy_settings
 from qdebug.cli.output import emit, emit_json, emit_to
 from qdebug.cli.suite_jobs import ChosenTest, keyword_filter, run_jobs
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
@@ -47,7 +47,7 @@ _MAY_HOLD_TESTS = re.compile(r"\bdef\b[\s\S]{1,200}?\btest")
 @click.option("--lcov", type=REPORT_FILE, help="Also write their coverage to FILE, as LCOV.")
 @fail_under_option
 @format_option("junit")
-@running_settings
+@noisy_settings
 def command(
     paths: tuple[str, ...],
     keywords: str | None,
@@ -143,7 +143,7 @@ def _coverage(jobs: list[ChosenTest], settings: Settings) -> Coverage:
     for job in (job for job in jobs if job.test.backend != "hardware"):
         try:
             with settings.running(job.program, strict_inputs=False, explains=False) as options:
-                measure(coverage, program_of(job.program, job.test), options)
+                measure(coverage, program_of(job.program, job.test).without_channels(), options)
         except QdebugError:
             coverage.exact = False
     return coverage

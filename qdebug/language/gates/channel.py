@@ -146,7 +146,9 @@ def gate_transfer(gate: Gate) -> Reals:
 def _gate_transfer(unitary: Unitary, condition: tuple[int, ...]) -> Reals:
     places = tuple(range(len(condition) + len(unitary.matrix).bit_length() - 1))
     negated = tuple(place for place, value in enumerate(condition) if not value)
-    return _transfer(operator([Gate(unitary, places[len(condition) :], places[: len(condition)], negated)], places)[None])
+    return _transfer(
+        operator([Gate(unitary, places[len(condition) :], places[: len(condition)], negated)], places)[None]
+    )
 
 
 def _transfer(kraus: Matrix) -> Reals:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, cast
@@ -109,7 +109,8 @@ class Program:
         def declares_built_in(gate: GateDefinition) -> bool:
             spec = self.built_in_gate(gate.name, len(gate.parameters))
             shape = spec and (len(spec.parameters), spec.controls + spec.targets)
-            return gate.body is None and gate.unitary is None and shape == (len(gate.parameters), len(gate.qubits))
+            is_opaque = gate.body is None and gate.unitary is None and gate.channel is None
+            return is_opaque and shape == (len(gate.parameters), len(gate.qubits))
 
         return {s.name: s for s in self.statements if type(s) is GateDefinition and not declares_built_in(s)}
 
@@ -117,6 +118,16 @@ class Program:
     def has_channels(self) -> bool:
         """Whether noise is written in it that every run has. That of a `.stim` file acts only when it is asked for."""
         return any(type(each) is GateDefinition and each.channel for each in self.statements)
+
+    def without_channels(self) -> Program:
+        """The ideal program, in which each channel is a gate that does nothing."""
+        if not self.has_channels:
+            return self
+        statements = (
+            replace(each, body=(), channel=None) if type(each) is GateDefinition and each.channel else each
+            for each in self.statements
+        )
+        return replace(self, statements=tuple(statements))
 
     @cached_property
     def subroutines(self) -> dict[str, Subroutine]:

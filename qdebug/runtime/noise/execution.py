@@ -35,21 +35,19 @@ class NoiseUse:
 
     from_model: bool = False
     from_program: bool = False
+    met_unknown: bool = False
     operations: set[str] = field(default_factory=set)
 
 
 class NoisyExecution(Execution):
-    """The model is that of the options. One that `is_ideal` passes over all noise, the program's own too."""
+    """The model is that of the options."""
 
-    def __init__(
-        self, program: Program, options: Options, backend: Backend | None = None, is_ideal: bool = False
-    ) -> None:
+    def __init__(self, program: Program, options: Options, backend: Backend | None = None) -> None:
         super().__init__(program, options, backend)
-        self.model = NoiseModel() if is_ideal else options.noise or NoiseModel()
+        self.model = options.noise or NoiseModel()
         self.use = NoiseUse()
-        self._is_ideal = is_ideal
         # Without a model, a `.stim` file runs without its noise.
-        if options.noise is not None and not is_ideal:
+        if options.noise is not None:
             self._handlers = self._handlers | {s.Directive: _stated_noise, s.Idle: _idle}
         # The call under way that the model counts as one gate, and the readout errors that wait for a measurement.
         self._whole_gate: Entry | None = None
@@ -66,8 +64,6 @@ class NoisyExecution(Execution):
         if self._diverted is not None or self.frame.modified or call.modifiers:
             message = "noise cannot be controlled, inverted or raised to a power, nor be part of what is asserted"
             raise InputError("not-unitary", message, call.span)
-        if self._is_ideal:
-            return
         self.use.from_program = True
         if channel.confusion:
             self._misreadings = self._misreadings | {qubits[0]: channel}
@@ -96,9 +92,7 @@ class NoisyExecution(Execution):
             self._add_sequel(misread, (qubit,), (0.0, 1.0), ((), (standard_gate("x", qubit),)))
         return collapse
 
-    def enter_call(
-        self, frame: Frame, body: s.Body, variables: dict[str, Variable], call: Call | None = None
-    ) -> Entry:
+    def enter_call(self, frame: Frame, body: s.Body, variables: dict[str, Variable], call: Call | None = None) -> Entry:
         self._end_whole_gate()
         entry = super().enter_call(frame, body, variables, call)
         definition = frame.definition
@@ -122,17 +116,20 @@ class NoisyExecution(Execution):
         return noise
 
     def notes_on_model(self) -> list[Diagnostic]:
-        """Warnings for after a run. Raises `LimitError` if the noise that was asked for applied to nothing."""
+        """Warnings for after a run. Raises `LimitError` if the model is about other gates or qubits altogether."""
         model, use = self.model, self.use
-        if not model.is_empty and not use.from_model:
+        rates = model if isinstance(model, ErrorRates) else ErrorRates()
+        unused = sorted(rates.by_gate.keys() - use.operations)
+        is_only_by_gate = not (rates.one_qubit or rates.two_qubits or rates.measurement)
+        if not model.is_empty and not use.from_model and (use.met_unknown or (unused and is_only_by_gate)):
             ran = f"this program runs {listed(sorted(use.operations), most=8)}" if use.operations else "no gate runs"
             hint = "name the program's gates in the model, or transpile the circuit to the model's gates and qubits"
             raise LimitError("noise-not-applied", f"the noise model applies to nothing here: {ran}", help=hint)
         messages = []
-        if isinstance(model, ErrorRates) and (unused := sorted(model.by_gate.keys() - use.operations)):
-            messages.append(f"the noise model has a rate for {listed(unused)}, but no such gate runs")
-        if model.is_empty and not use.from_program:
-            messages.append("neither the noise model nor the program has any noise that applies here")
+        if unused:
+            messages.append(f"the noise model has a rate for {listed(unused)}, but no such gate was met")
+        if self.options.noise is not None and not use.from_model and not use.from_program:
+            messages.append("no operation that was met has any noise, so these are the ideal results")
         return [Diagnostic("noise-not-applied", message, None, "warning") for message in messages]
 
     def _step(self, floor: int) -> None:
@@ -156,6 +153,7 @@ class NoisyExecution(Execution):
         is_new = name not in self.use.operations
         self.use.operations.add(name)
         reason = self.model.lacks(name, numbers)
+        self.use.met_unknown |= reason is not None
         if reason and self.model.is_device:
             hint = "transpile the circuit for the backend first, as in `transpile(circuit, backend)`"
             raise InputError("not-on-device", reason, statement.span, hint)

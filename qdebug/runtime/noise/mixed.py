@@ -50,9 +50,13 @@ class MixedState(QuantumState):
 
     def with_noise_of(self, lines: Lines) -> Self:
         """The state as it is now, had only these lines any noise. It must only be asked."""
-        view = self.copy() if lines is None else copy.copy(self)
+        view = copy.copy(self)
         view._only, view._answers, view.doubt = lines, {}, 0.0
         return view
+
+    def ask_afresh(self) -> None:
+        """Makes `doubt` and the effort's lines speak of the questions that follow."""
+        self._answers, self.doubt, self.effort.lines = {}, 0.0, {}
 
     def push(self, event: Event) -> None:
         self.last_event = event
@@ -101,15 +105,19 @@ class MixedState(QuantumState):
         self.effort.work += _PER_QUESTION + _PER_WIRE * (len(question.asked) + len(gates))
         if key not in self._moved:
             self._moved[key] = move_strings(question, self.effort)
-        if not (moved := self._moved[key]):
+        if not (moved := self._moved[key]) or (moved.drawn and not may_sample):
             try:
                 if key not in self._answers:
+                    before = self.effort.work
                     self._answers[key] = DensityPlan(question, self._only, self.effort).run(self.options.context)
+                    self.effort.dense_work += self.effort.work - before
                 return self._answers[key]
             except BeyondEngine:
                 if not may_sample or not (moved := move_strings(question, self.effort, self.options.seed)):
                     raise
                 self._moved[key] = moved
+        if self._only is None:
+            self.effort.lines.update(dict.fromkeys(moved.factors))
         answer, doubt = moved.answer(self._only)
         if doubt:
             self.doubt += doubt / self.likelihood

@@ -43,7 +43,8 @@ def noisy_probabilities(program: Program, options: Options) -> RunResult:
 
 def noisy_counts(program: Program, options: Options, shots: int) -> RunResult:
     """Seeded shots, each with errors of its own."""
-    if shots > _FEW_SHOTS and options.engine == "auto":
+    # An engine that was asked for, such as an SDK, must be the one that runs.
+    if shots > _FEW_SHOTS and options.engine == "auto" and type(options) is Options:
         with suppress(LimitError):
             if (exact := noisy_probabilities(program, options)).exact:
                 odds = np.array(list(exact.probabilities.values()))

@@ -47,6 +47,8 @@ class Effort:
     """Work is in steps of about a nanosecond. `lines` are those whose noise some question has met."""
 
     work: float = 0.0
+    # The part of the work that goes into density matrices, which must be worked out again for other noise.
+    dense_work: float = 0.0
     lines: dict[Line, None] = field(default_factory=dict)
 
 

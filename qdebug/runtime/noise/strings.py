@@ -86,7 +86,6 @@ def move_strings(question: Question, effort: Effort, seed: int | None = None) ->
         walk.back_to_start(question)
     except _Branches:
         return None
-    effort.lines.update(dict.fromkeys(walk.factors))
     return MovedStrings(question, walk.signs, walk.factors, is_drawn)
 
 

@@ -21,6 +21,7 @@ from qdebug.sdks.reading.templates import CLASSICAL
 
 _Qubits = Mapping[Any, str]
 # These have a matrix too, but it would hide how little they do.
+_CHANNEL_QUBITS = 5
 _BETTER_DECOMPOSED = (
     cirq.ParallelGate,
     cirq.BaseDensePauliString,
@@ -201,6 +202,13 @@ class _CirqReader:
         parts = None if is_own and (not width or not isinstance(gate, _BETTER_DECOMPOSED)) else _decomposed(operation)
         if parts is not None and width:
             return self._subcircuit(str(name), operation, lambda qubits: self._operations(parts, qubits))
+        if (
+            not has_matrix
+            and width <= _CHANNEL_QUBITS
+            and not cirq.is_parameterized(gate)
+            and cirq.has_kraus(operation)
+        ):
+            return self.builder.kraus(str(name), cirq.kraus(operation), big_endian=True)
         if not has_matrix:
             _refuse(operation)
         return self.builder.matrix_gate(str(name), cirq.unitary(operation), big_endian=True)

@@ -11,6 +11,7 @@ from typing import Any
 import cirq
 import sympy
 
+from qdebug.language.gates.channel import misreading
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Builder, Unsupported, noise
@@ -62,8 +63,11 @@ class Keys:
 
     def measure(self, gate: Any, operands: Sequence[str]) -> None:
         builder, key, width = self._builder, gate.mkey, len(operands)
-        if gate.confusion_map:
-            raise noise(f"the confusion map of the measurement `{key}`")
+        for places, odds in gate.confusion_map.items():
+            if len(places) != 1:
+                raise noise(f"the confusion map that joins qubits of the measurement `{key}`")
+            confusion = misreading(float(odds[0][1]), float(odds[1][0]))
+            builder.call(builder.channel("misread", confusion), [operands[places[0]]])
         first_width, _ = self._measured.setdefault(key, (width, builder.place))
         if first_width != width:
             raise Unsupported(f"the key `{key}` measures {counted(width, 'qubit')} here, but {first_width} before")

@@ -113,7 +113,7 @@ class Inventory:
         made = self._ledger.assertions.get(key)
         home, origin = (made.home, made.marker.origin) if made else (None, None)
         # A copy with noise, say, which the script never built on.
-        holders = [each for each in holders if each is home or each.is_assembled or self._is_readable(each)] or holders
+        holders = [each for each in holders if each is home or each.is_assembled or self._is_ideal(each)] or holders
         if not any(entry.run for entry in holders):
             if any(entry in self._ledger.reimported and entry not in self._names for entry in holders):
                 return []
@@ -158,8 +158,11 @@ class Inventory:
         listing = self._listing(entry.circuit)
         return isinstance(listing, Listing) and bool(listing.input_names)
 
-    def _is_readable(self, entry: Entry) -> bool:
-        return bool(entry.lineage[1:]) or isinstance(self._listing(entry.circuit), Listing)
+    def _is_ideal(self, entry: Entry) -> bool:
+        if entry.lineage[1:]:
+            return True
+        listing = self._listing(entry.circuit)
+        return isinstance(listing, Listing) and not listing.channels
 
     def _circuit(self, entry: Entry) -> ScriptCircuit:
         circuit = ScriptCircuit(self._names.get(entry, ""), self._listing(entry.circuit), entry.lineage[-1].created)

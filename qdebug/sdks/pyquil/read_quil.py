@@ -17,6 +17,7 @@ from qdebug.sdks.pyquil.read_definitions import QuilCircuit, QuilDefinitions
 from qdebug.sdks.pyquil.read_expressions import Value, evaluate
 from qdebug.sdks.pyquil.read_flow import QuilJump, Step, write_steps
 from qdebug.sdks.pyquil.read_memory import OPERAND_COUNTS, Memory
+from qdebug.sdks.pyquil.read_noise import QuilNoise
 from qdebug.sdks.pyquil.read_statements import (
     QuilCall,
     asserted,
@@ -68,6 +69,7 @@ class _QuilReader:
         self.builder, self._limits = Builder(f"listing of {source.name.strip('<>')}"), limits
         self._memory = Memory(self.builder)
         self._definitions = QuilDefinitions(self._memory.regions)
+        self._noise = QuilNoise(self.builder)
         self._steps: list[Step] = []
         self._jumps: list[tuple[QuilJump, str, _QuilScope]] = []
         self._numbers: dict[int, Span] = {}
@@ -81,6 +83,7 @@ class _QuilReader:
         self._qubits = self._declare_qubits()
         write_steps(self.builder, self._steps)
         self._memory.declare()
+        self._noise.warn_if_unused()
 
     @contextmanager
     def _at(self, instruction: QuilInstruction) -> Iterator[None]:
@@ -101,7 +104,7 @@ class _QuilReader:
             elif instruction.word in ("DEFGATE", "DEFCIRCUIT"):
                 self._definitions.add(instruction)
             else:
-                return instruction.word in _CALIBRATIONS
+                return instruction.word in _CALIBRATIONS or self._noise.add(instruction)
         return True
 
     def _gather(self, body: Sequence[QuilInstruction], scope: _QuilScope) -> None:
@@ -173,11 +176,16 @@ class _QuilReader:
                 self._contract(contract, scope, frame)
                 return
             qubits = self._operands(qubit_words(instruction), scope, frame)
+            numbers = [int(word[:18]) for word in scope.resolved(qubit_words(instruction))]
             if call := QuilCall.of(instruction):
                 width = len(qubits) - sum(modifier != "DAGGER" for modifier in call.modifiers)
                 base = partial(self._callee, call.name, width, scope)
                 for callee in gates.modified(call.modifiers, self._values(call, scope), base):
                     builder.call(callee, qubits)
+                    if frame is None:
+                        self._noise.after_gate(call.name, numbers, callee, qubits)
+                    else:
+                        self._noise.in_circuit(call.name)
             elif is_assertion(instruction):
                 marker = asserted(instruction)[0]
                 # In a file, its own line says more than the Python line that once added it.
@@ -188,6 +196,7 @@ class _QuilReader:
             elif word in OPERAND_COUNTS:
                 self._memory.compute(word, scope.resolved(operands_of(instruction)))
             elif word == "MEASURE":
+                self._noise.before_measurement(numbers, qubits)
                 self._measure(qubits, scope.resolved(operands_of(instruction))[1:])
             elif word in ("RESET", "FENCE"):
                 builder.add(

@@ -10,7 +10,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.sdks.pyquil.read_gates import MODIFIERS
 from qdebug.sdks.pyquil.read_memory import OPERAND_COUNTS
 from qdebug.sdks.pyquil.read_syntax import NAME, STRING, QuilInstruction, split_arguments, unquoted
-from qdebug.sdks.reading.builder import Unsupported, noise
+from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.markers import Marker, from_details
 from qdebug.sdks.reading.templates import Members, TemplateWriter, classical_name, is_own_word
 
@@ -20,7 +20,6 @@ _PULSES = {
     *("PULSE", "CAPTURE", "RAW-CAPTURE", "NONBLOCKING", "SWAP-PHASES"),
     *("SET-FREQUENCY", "SHIFT-FREQUENCY", "SET-PHASE", "SHIFT-PHASE", "SET-SCALE"),
 }
-_NOISE_PRAGMAS = ("ADD-KRAUS", "READOUT-POVM")
 _KEYWORDS = {
     *("LABEL", "JUMP", "JUMP-WHEN", "JUMP-UNLESS"),
     "#",
@@ -131,5 +130,5 @@ def refuse_hardware(instruction: QuilInstruction) -> None:
         raise Unsupported(f"`{instruction.word}` is a pulse instruction, and qdebug simulates only gates")
     if instruction.word == "CALL":
         raise Unsupported(f"`{instruction.text}` calls a function that only a device's controller has")
-    if instruction.word == "PRAGMA" and instruction.rest.startswith(_NOISE_PRAGMAS):
-        raise noise(f"`PRAGMA {instruction.rest.split()[0]}`")
+    if instruction.word == "PRAGMA" and instruction.rest.startswith(("ADD-KRAUS", "READOUT-POVM")):
+        raise Unsupported("a noise pragma holds for the whole program, so it cannot stand in a `DEFCIRCUIT`")

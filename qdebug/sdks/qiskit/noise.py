@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from qiskit.circuit import Instruction
 from qiskit.providers import BackendV2
-from qiskit.quantum_info import Kraus
+from qiskit.quantum_info import Kraus, SuperOp
 
 from qdebug.language.gates.channel import Channel, kraus_channel, misreading
+from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.runtime.noise.model import NoiseModel
@@ -34,9 +36,16 @@ def model_of(noise: Any) -> NoiseModel | None:
     return AerNoise(model, noise.target)
 
 
-def channel_of(name: str, error: Any) -> Channel:
-    """Of anything that Qiskit can make Kraus operators of."""
-    return kraus_channel(name, Kraus(error.to_quantumchannel() if hasattr(error, "to_quantumchannel") else error).data)
+def operators_of(error: Any) -> list[Matrix]:
+    """The Kraus operators of an error of Aer's, or of an instruction that is a channel."""
+    error = getattr(error, "_quantum_error", error)
+    if hasattr(error, "to_quantumchannel"):
+        return list(Kraus(error.to_quantumchannel()).data)
+    if isinstance(error, Instruction):
+        return list(
+            error.params if error.name == "kraus" else Kraus(SuperOp(error.params[0] if error.params else error)).data
+        )
+    return list(Kraus(error).data)
 
 
 class AerNoise(NoiseModel):
@@ -68,7 +77,7 @@ class AerNoise(NoiseModel):
             message = f"the model's error for `{name}` is on {counted(error.num_qubits, 'qubit')}, not {len(qubits)}"
             raise InputError("invalid-noise", message)
         if id(error) not in self._channels:
-            self._channels[id(error)] = channel_of(f"noise of {name}", error)
+            self._channels[id(error)] = kraus_channel(f"noise of {name}", operators_of(error))
         return self._channels[id(error)]
 
     def of_collapse(self, qubit: int, is_reset: bool) -> Channel | None:

@@ -22,7 +22,7 @@ _STANDARD = {
     for name, gate in get_standard_gate_name_mapping().items()
     if lookup(spelling := "gphase" if name == "global_phase" else name)
 }
-_NOISE = {"kraus", "superop", "quantum_channel", "qerror", "roerror", "pauli_lindblad_error"}
+_CHANNELS = {"kraus", "superop", "quantum_channel", "qerror", "pauli_lindblad_error"}
 
 
 class Gates:
@@ -60,6 +60,10 @@ class Gates:
         return callee
 
     def _composite(self, operation: Any) -> Callee:
+        if operation.name in _CHANNELS and not isinstance(operation, qk.Gate):
+            from qdebug.sdks.qiskit.noise import operators_of
+
+            return self._builder.kraus("noise", operators_of(operation))
         if isinstance(operation, library.UnitaryGate):
             return self._builder.matrix_gate(operation.label or operation.name, operation.to_matrix())
         if isinstance(operation, library.PauliEvolutionGate) and not _terms_commute(operation.operator):
@@ -76,7 +80,7 @@ class Gates:
 
 
 def definition_of(operation: Any, required: bool) -> Any:
-    if operation.name in _NOISE and not isinstance(operation, qk.Gate):
+    if operation.name == "roerror" and not isinstance(operation, qk.Gate):
         raise noise(f"`{operation.name}`")
     if isinstance(operation, Clifford):
         return operation.to_circuit()

@@ -9,7 +9,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from qdebug.language.gates.channel import Channel, kraus_channel
+from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix, nearest_unitary, with_operands_reversed
+from qdebug.language.gates.table import lookup
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
@@ -32,7 +35,7 @@ class Unsupported(Exception):
 
 
 def noise(what: str) -> Unsupported:
-    return Unsupported(f"{what} is noise, and qdebug simulates ideal circuits", "check the circuit before adding noise")
+    return Unsupported(f"{what} is noise of a kind that qdebug does not simulate", "state it as a channel on qubits")
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +97,7 @@ class Builder:
         self._body = _Body()
         self._defined: dict[Hashable, str] = {}
         self._matrices: dict[str, Matrix] = {}
+        self._channels: dict[str, Channel] = {}
         self._warnings: dict[Diagnostic, None] = {}
         self._losses: dict[_Line, Hashable] = {}
         self._input_names: dict[str, str] = {}
@@ -104,7 +108,8 @@ class Builder:
         lines += [line for line, unless in self._losses.items() if unless not in self._asserted]
         places = {number: place for number, (_, place) in enumerate(lines, 1) if place}
         text = "".join(f"{line}\n" for line, _ in lines)
-        return Listing(self.title, text, places, self._matrices, list(self._warnings), input_names=self._input_names)
+        listing = Listing(self.title, text, places, self._matrices, list(self._warnings))
+        return replace(listing, input_names=self._input_names, channels=self._channels)
 
     def declare(self, statement: str) -> None:
         """Adds a global declaration, wherever the reader is."""
@@ -217,6 +222,33 @@ class Builder:
             self._matrices[given] = matrix
             header = _header(given, (), self.operands(width), unitary=True)
             self._definitions.append((f"{header} {{ /* given by its matrix */ }}", self.place))
+        return Callee(self._defined[key])
+
+    def matrix_of(self, callee: Callee) -> Matrix | None:
+        """Of a gate without modifiers, if it is given by its matrix, or is built in and has plain numbers."""
+        if callee.modifiers or callee.name in self._defined.values():
+            return None if callee.modifiers else self._matrices.get(callee.name)
+        try:
+            spec, values = lookup(callee.name), list(map(float, callee.arguments))
+        except ValueError:
+            return None
+        qubits = range(spec.controls + spec.targets if spec else 0)
+        return spec and operator([spec.gate(values, qubits)], qubits)
+
+    def kraus(self, name: str, operators: Iterable[Matrix], big_endian: bool = False) -> Callee:
+        try:
+            ordered = [with_operands_reversed(each) if big_endian else each for each in operators]
+            return self.channel(name, kraus_channel(name, ordered))
+        except ValueError as error:
+            raise Unsupported(f"`{name}` is no channel: {error}") from None
+
+    def channel(self, name: str, channel: Channel) -> Callee:
+        key = name, channel.kraus.tobytes(), channel.confusion
+        if key not in self._defined:
+            given = self._defined[key] = self.names.fresh(name, is_gate=True)
+            self._channels[given] = channel
+            header = _header(given, (), self.operands(channel.width), unitary=True)
+            self._definitions.append((f"{header} {{ /* noise */ }}", self.place))
         return Callee(self._defined[key])
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from qdebug.language.gates.channel import Channel, kraus_channel, misreading
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.program import Layout
 from qdebug.language.source.diagnostics import Diagnostic, InputError
@@ -35,6 +36,7 @@ def hand_over(circuit: object) -> str:
         text=listing.text,
         places=[[line, writer.span(place)] for line, place in listing.places.items()],
         matrices={name: base64.b64encode(m.astype(_ENTRY).tobytes()).decode() for name, m in listing.matrices.items()},
+        channels={name: _channel_fields(each) for name, each in listing.channels.items()},
         warnings=[writer.diagnostic(warning) for warning in listing.warnings],
         layout=listing.layout and asdict(listing.layout),
     )
@@ -87,7 +89,21 @@ def _listing(document: dict[str, Any], sources: list[Source]) -> Listing:
         layout=_layout(document["layout"]) if document.get("layout") else None,
         sdk=_sdk(document),
         input_names={own: str(name) for own, name in document.get("inputs", {}).items()},
+        channels={name: _channel(name, fields) for name, fields in document.get("channels", {}).items()},
     )
+
+
+def _channel_fields(channel: Channel) -> dict[str, object]:
+    if channel.confusion:
+        return {"confusion": channel.confusion}
+    return {"qubits": channel.width, "kraus": base64.b64encode(channel.kraus.astype(_ENTRY).tobytes()).decode()}
+
+
+def _channel(name: str, fields: dict[str, Any]) -> Channel:
+    if "confusion" in fields:
+        return misreading(*map(float, fields["confusion"]))
+    size = 1 << min(int(fields["qubits"]), 16)
+    return kraus_channel(name, np.frombuffer(base64.b64decode(fields["kraus"]), _ENTRY).reshape(-1, size, size))
 
 
 def _sdk(document: dict[str, Any]) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
+from qdebug.language.gates.channel import Channel
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.program import Layout, Program, all_statements
@@ -21,7 +22,7 @@ HEADER = "OPENQASM 3.0;"
 class Listing:
     """`text` has one statement a line. `places` says, by line, where a statement came from, if that is known.
 
-    A gate named in `matrices` has an empty body in the text; its first operand is the least significant bit.
+    A gate named in `matrices` or `channels` has an empty body in the text; its first operand is the lowest bit.
     `original` is the script or the Quil that it was made from.
     """
 
@@ -35,6 +36,7 @@ class Listing:
     sdk: str | None = None
     key_fields: tuple[tuple[str, int], ...] = ()
     input_names: dict[str, str] = field(default_factory=dict)
+    channels: dict[str, Channel] = field(default_factory=dict)
 
     def without_assertions(self, places: Container[Span]) -> Listing:
         lines = [
@@ -57,6 +59,8 @@ def to_program(listing: Listing, limits: Limits | None = None) -> Program:
     for statement in all_statements(program.statements):
         if isinstance(statement, GateDefinition) and statement.name in listing.matrices:
             _give_matrix(statement, listing.matrices[statement.name])
+        elif isinstance(statement, GateDefinition) and statement.name in listing.channels:
+            _give_channel(statement, listing.channels[statement.name])
         elif isinstance(statement, Assertion):
             assertion_lines.add(statement.span.line)
         if place := listing.places.get(statement.span.line):
@@ -83,6 +87,12 @@ def _give_matrix(definition: GateDefinition, matrix: Matrix) -> None:
     if matrix.shape != (1 << len(definition.qubits),) * 2:
         raise InputError("invalid-matrix", f"the matrix of `{definition.name}` has the wrong size", definition.span)
     definition.body, definition.unitary = None, Unitary(matrix, definition.name)
+
+
+def _give_channel(definition: GateDefinition, channel: Channel) -> None:
+    if channel.width != len(definition.qubits):
+        raise InputError("invalid-matrix", f"the channel `{definition.name}` has the wrong size", definition.span)
+    definition.body, definition.channel = None, channel
 
 
 def _move(statement: Statement, place: Span) -> None:

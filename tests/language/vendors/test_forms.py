@@ -132,7 +132,7 @@ def test_a_copy_of_quantinuum_s_library_is_read_and_its_opaque_gates_are_the_bui
         (BRAKET + "#pragma braket unitary([[0, 1], [1, 0]]) $0, $1", "invalid-matrix", "4 rows"),
         (BRAKET + "#pragma braket unitary([[0, 1], [1, 0\nx $0;", "unexpected-end", "pragma ends"),
         (BRAKET + "qubit q;\n#pragma braket unitary([[0, 1], [1, 0]]) w", "undefined-name", "`w`"),
-        (BRAKET + "#pragma braket noise bit_flip(0.1) $0", "unsupported", "noise"),
+        (BRAKET + "#pragma braket noise bit_flip(1.1) $0", "invalid-noise", "from 0 to 1"),
     ],
 )
 def test_refusals(text, code, words):

@@ -120,7 +120,7 @@ class DeclarationChecker:
             symbol = self.context.callables[node] = Symbol(node.name, kind, node.name_span, node)
             if by_name.setdefault(node.name, symbol) is not symbol:
                 self.context.report_duplicate(symbol, by_name[node.name])
-            if self.context.symbols and not (isinstance(node, s.GateDefinition) and node.unitary):
+            if self.context.symbols and not (isinstance(node, s.GateDefinition) and (node.unitary or node.channel)):
                 self.context.symbols.definitions.append(symbol)
         return definitions
 

@@ -1,11 +1,11 @@
-"""Braket's `unitary` pragma, and the feed-forward statements of its IQM machines."""
+"""Braket's `unitary` and `noise` pragmas, and the feed-forward statements of its IQM machines."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 from itertools import count
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -13,9 +13,12 @@ from qdebug.language.program.program import Program, rewrite
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.statements import Parser
-from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.diagnostics import Diagnostic, did_you_mean
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
+
+if TYPE_CHECKING:
+    from qdebug.language.gates.channel import Channel
 
 T = TypeVar("T")
 
@@ -47,7 +50,7 @@ class BraketForms:
         try:
             if type(statement) is s.Directive and (pragma := _ACTING_PRAGMA.match(statement.span.text)):
                 if pragma[1] == "noise":
-                    raise _noise(statement.span)
+                    return self._noise(statement.span, statement.span.start + pragma.end())
                 return self._unitary(statement.span, statement.span.start + pragma.end())
             if type(statement) is s.GateCall and self._is_feed_forward(statement.name):
                 return self._feed_forward(statement)
@@ -85,7 +88,11 @@ class BraketForms:
         from qdebug.language.gates import matrices
         from qdebug.language.gates.gate import Unitary
 
-        rows, operands = self._rows_and_operands(Span(span.source, start, span.end))
+        parser = self._parser(span, start)
+        parser.cursor.expect("(")
+        rows = _rows(parser)
+        parser.cursor.expect(")")
+        operands = _operands(parser)
         size = 1 << len(operands)
         if len(rows) != size or any(len(row) != size for row in rows):
             message = f"a matrix on {counted(len(operands), 'qubit')} needs {size} rows of {size} entries"
@@ -99,24 +106,68 @@ class BraketForms:
         self._needed.append(s.GateDefinition(span, name, name_span, (), qubits, None, unitary))
         return s.GateCall(span, name, name_span, (), operands)
 
-    def _rows_and_operands(self, within: Span) -> tuple[list[list[complex]], tuple[e.Reference, ...]]:
-        parser = Parser(within.source, self._program.version, self._findings, within)
-        cursor, expressions = parser.cursor, parser.expressions
-        cursor.whole = "pragma"
+    def _noise(self, span: Span, start: int) -> s.GateCall:
+        """A call of a new gate that is the pragma's channel."""
+        parser = self._parser(span, start)
+        kind, name_span = parser.cursor.word, parser.cursor.here()
+        try:
+            channel = _channel(parser)
+        except ValueError as error:
+            raise _error("invalid-noise", f"this `{kind}` is no channel: {error}", span) from None
+        operands = _operands(parser)
+        if len(operands) != channel.width:
+            raise _error("operand-count", f"this `{kind}` acts on {counted(channel.width, 'qubit')}", span)
+        name = self._fresh(kind)
+        qubits = tuple(s.Parameter(operand.span, f"q{k}") for k, operand in enumerate(operands))
+        self._needed.append(s.GateDefinition(span, name, name_span, (), qubits, None, channel=channel))
+        return s.GateCall(span, name, name_span, (), operands)
 
-        def row() -> list[complex]:
-            return _bracketed(cursor, lambda: _number(expressions.expression()))
+    def _parser(self, span: Span, start: int) -> Parser:
+        parser = Parser(span.source, self._program.version, self._findings, Span(span.source, start, span.end))
+        parser.cursor.whole = "pragma"
+        return parser
 
-        cursor.expect("(")
-        rows = _bracketed(cursor, row)
-        cursor.expect(")")
-        operands = [expressions.reference()]
-        while cursor.accept(","):
-            operands.append(expressions.reference())
-        cursor.accept(";")
-        if cursor.kind != "end":
-            raise cursor.unexpected("`,` or the end of the line")
-        return rows, tuple(operands)
+
+def _channel(parser: Parser) -> Channel:
+    from qdebug.language.gates import matrices
+    from qdebug.language.gates.channel import kraus_channel
+    from qdebug.language.qasm.vendors.braket_noise import CHANNELS
+
+    cursor, kind = parser.cursor, parser.cursor.word
+    if kind != "kraus" and kind not in CHANNELS:
+        raise _error("invalid-noise", f"Braket has no noise `{kind}`{did_you_mean(kind, CHANNELS)}", cursor.here())
+    cursor.advance()
+    cursor.expect("(")
+    if kind == "kraus":
+        operators = cursor.listed(lambda: _rows(parser), ")")
+        cursor.advance()
+        channel = kraus_channel(kind, operators)
+        return kraus_channel(kind, [matrices.with_operands_reversed(each) for each in channel.kraus])
+    arguments = cursor.listed(parser.expressions.expression, ")")
+    cursor.advance()
+    wanted, build = CHANNELS[kind]
+    odds = [each.value for each in arguments if isinstance(each, e.Literal) and isinstance(each.value, (int, float))]
+    if not len(odds) == len(arguments) == wanted or not all(0 <= each <= 1 for each in odds):
+        raise ValueError(f"it takes {counted(wanted, 'number')} from 0 to 1")
+    return build(*odds)
+
+
+def _rows(parser: Parser) -> list[list[complex]]:
+    def row() -> list[complex]:
+        return _bracketed(parser.cursor, lambda: _number(parser.expressions.expression()))
+
+    return _bracketed(parser.cursor, row)
+
+
+def _operands(parser: Parser) -> tuple[e.Reference, ...]:
+    """They end the pragma."""
+    cursor, operands = parser.cursor, [parser.expressions.reference()]
+    while cursor.accept(","):
+        operands.append(parser.expressions.reference())
+    cursor.accept(";")
+    if cursor.kind != "end":
+        raise cursor.unexpected("`,` or the end of the line")
+    return tuple(operands)
 
 
 def _bracketed(cursor: Cursor, item: Callable[[], T]) -> list[T]:
@@ -146,12 +197,6 @@ def _key(call: s.GateCall) -> int:
     if not (isinstance(key, e.Literal) and type(key.value) is int and key.value.bit_length() < 64):
         raise _error("type-mismatch", "a feedback key is a whole number, such as `0`", key.span)
     return key.value
-
-
-def _noise(span: Span) -> ParseError:
-    """Skipping the pragma would give verdicts on another program."""
-    message = "Braket's `noise` pragma changes the state, and is not simulated"
-    return ParseError(Diagnostic("unsupported", message, span, help="remove it to check the circuit without noise"))
 
 
 def _error(code: str, message: str, span: Span) -> ParseError:
