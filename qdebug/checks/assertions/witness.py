@@ -66,13 +66,16 @@ def uncertified_side(density: Matrix, targets: Sequence[int]) -> list[int] | Non
 
     `density` is the state of a few targets, of which the first is the least significant.
     """
+    return next((side for side, negativity in negativities(density, targets) if negativity <= _ZERO), None)
+
+
+def negativities(density: Matrix, targets: Sequence[int]) -> Iterator[tuple[list[int], float]]:
+    """The smaller side of each split, with the negativity across it."""
     width = len(targets)
     for size in range(1, width // 2 + 1):
         for side in combinations(range(width), size):
             rest = tuple(place for place in range(width) if place not in side)
-            if Negativity(side, rest).of_density(_reordered(density, side + rest)) <= _ZERO:
-                return [targets[place] for place in side]
-    return None
+            yield [targets[k] for k in side], Negativity(side, rest).of_density(_reordered(density, side + rest))
 
 
 def _reordered(density: Matrix, places: Sequence[int]) -> Matrix:

@@ -29,7 +29,7 @@ _MOST_TRIALS, _FEWEST_LINES = 16, 4
 
 
 class Budgets:
-    """`losses` has each site's lines, the largest loss first. Those of a site in `estimated` are from sampled errors."""
+    """`losses` has each site's lines, the largest loss first. Those of sites in `estimated` are sampled."""
 
     def __init__(self, program: Program, options: Options, gauges: Gauges) -> None:
         self._program, self._options, self._gauges = program, options, gauges

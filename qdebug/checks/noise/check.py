@@ -92,7 +92,8 @@ def _hit(noisy: NoisySurvey, site: Site, ideal: Hit | None) -> Hit:
     )
     hit.notes, hit.similarity, hit.value = judgement.notes, judgement.similarity, judgement.value
     if tally.refusal:
-        return hit
+        # What is not entangled without noise has no witness, and so can never be certified.
+        return ideal if ideal and ideal.verdict == "fail" and assertion.kind == "ent" else hit
     value, before = gauge.value(mean), None
     if isinstance(gauge, Failures):
         before = ideal.failure_probability if ideal and ideal.verdict != "undecided" else None

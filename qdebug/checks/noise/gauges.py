@@ -16,17 +16,18 @@ from qdebug.checks.assertions.comparing import SIMILARITY_TOLERANCE, Closeness, 
 from qdebug.checks.assertions.formulas.quantities import Estimate, Expectation, HeldState, Inquiry, Negativity, Quantity
 from qdebug.checks.assertions.judging import judge_claim, make_claim
 from qdebug.checks.assertions.kinds.counts import Counts, PathCounts
-from qdebug.checks.assertions.kinds.ent import Entanglement
 from qdebug.checks.assertions.kinds.that import Condition
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
-from qdebug.checks.assertions.witness import fidelity_witness, weakest_split
+from qdebug.checks.assertions.witness import Link, find_witness, negativities, uncertified_side
 from qdebug.checks.noise.means import Mean, Reading
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.program.conditions import STATE_FUNCTIONS
 from qdebug.language.program.expressions import Call
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.program.statements import Assertion
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import rounded
+from qdebug.runtime.backend import likeliest
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.noise.density import WIDEST
 from qdebug.runtime.noise.mixed import MixedEngine, MixedState
@@ -150,48 +151,71 @@ class _Spread(_StateGauge[Claim]):
         return Judgement(claim, "pass") if is_spread else self.too_close()
 
 
-class _Certificate(_StateGauge[Entanglement]):
-    """For `assert-ent`. A few qubits must have a negativity across every split, and many must satisfy a witness."""
+class _Negativities(_StateGauge[Claim]):
+    """For `assert-ent` on a few qubits, which must have a negativity across every split."""
 
-    measure = "negativity"
-
-    def __init__(self, claim: Entanglement, run: Execution) -> None:
-        super().__init__(claim, run)
-        self._witness = None
-        if len(claim.targets) > _WIDEST_SPLIT:
-            self._witness, self.measure = fidelity_witness(run, claim.targets), "fidelity with the ideal state"
+    measure = "least negativity"
 
     def values(self, inquiry: Inquiry) -> dict[Hashable, object]:
-        targets = self.claim.targets
-        if self._witness:
-            return {None: self._witness.state.fidelity(self._engine(inquiry), targets)}
-        if len(targets) > _WIDEST_SPLIT:
-            message = f"no witness is known for these {len(targets):,} qubits; assert it of {_WIDEST_SPLIT} or fewer"
-            raise BeyondEngine("beyond-engine", message)
-        return {None: self._engine(inquiry).reduced_state(targets)}
+        return {None: self._engine(inquiry).reduced_state(self.claim.targets)}
 
     def value(self, mean: Mean) -> float:
-        return float(mean[None]) if self._witness else weakest_split(mean[None], self.claim.targets).negativity
+        return max(0.0, min(negativity for _, negativity in negativities(mean[None], self.claim.targets)))
 
     def interval(self, mean: Mean) -> tuple[float, float]:
-        if self._witness:
-            return mean.interval(None)
         return _negativity_interval(self.value(mean), mean, len(self.claim.targets))
 
     def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
-        claim, value = self.claim, self.value(mean)
-        if self.interval(mean)[0] > (self._witness.bound if self._witness else 0) + _ENTANGLED:
-            return Judgement(claim, "pass", value=value)
-        if self._witness:
-            message = (
-                f"with noise, entanglement is not certified: that needs a fidelity above {self._witness.bound:.3g}"
-            )
-            return Judgement(claim, "undecided", message, value=value)
+        claim = self.claim
         if not mean.is_exact:
-            return replace(self.too_close(), value=value)
-        side, rest, _ = weakest_split(mean[None], claim.targets)
+            return Judgement(claim, "pass") if self.interval(mean)[0] > _ENTANGLED else self.too_close()
+        if (side := uncertified_side(mean[None], claim.targets)) is None:
+            return Judgement(claim, "pass")
+        rest = [qubit for qubit in claim.targets if qubit not in side]
         message = f"with noise, no entanglement of {claim.names_of(side)} with {claim.names_of(rest)} can be certified"
-        return Judgement(claim, "fail", message, "their negativity is 0; correlation is not enough", value=0.0)
+        return Judgement(claim, "fail", message, "their negativity is 0; correlation is not enough")
+
+
+class _Witness(_StateGauge[Claim]):
+    """For `assert-ent` on many qubits. Every observable of a witness for the ideal state must stay positive."""
+
+    measure = "weakest expectation of the witness"
+
+    def __init__(self, claim: Claim, run: Execution) -> None:
+        super().__init__(claim, run)
+        self._observables = [link.observable for link in _ideal_witness(run, claim.targets) or ()]
+
+    def values(self, inquiry: Inquiry) -> dict[Hashable, object]:
+        if not self._observables:
+            message = f"no witness was found that could certify the entanglement of {self.claim.names} under noise"
+            raise BeyondEngine("beyond-engine", message)
+        return {place: each.estimate(inquiry).value for place, each in enumerate(self._observables)}
+
+    def value(self, mean: Mean) -> float:
+        return float(min(mean.values.values()))
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        count = len(self._observables)
+        ends = [mean.interval(place, *each.bounds, among=count) for place, each in enumerate(self._observables)]
+        return min(low for low, _ in ends), min(high for _, high in ends)
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        if self.interval(mean)[0] > _ENTANGLED:
+            return Judgement(self.claim, "pass")
+        message = f"with noise, the entanglement of {self.claim.names} is not certified: its witness is not positive"
+        return Judgement(self.claim, "undecided", message)
+
+
+def _ideal_witness(run: Execution, targets: list[int]) -> list[Link] | None:
+    """From the likeliest run without noise. A witness is sound whatever state it was made for."""
+    for engine in ("stabilizer", run.options.engine):
+        ideal = Execution(run.program.without_channels(), replace(run.options, engine=engine, noise=None))
+        ideal.backend.choose = likeliest
+        with suppress(QdebugError):
+            while ideal.statement is not None and ideal.time < run.time:
+                ideal.step()
+            return find_witness(ideal.state.engine_for(targets), targets)
+    return None
 
 
 class _Quantities(_StateGauge[Condition]):
@@ -363,6 +387,8 @@ def gauge_class(claim: Claim) -> type[Gauge[Claim]] | None:
     """None for a kind that does not speak of the program's state."""
     if isinstance(claim, ParityClaim) or (isinstance(claim, Condition) and not claim.formula.quantities):
         return Failures
+    if claim.assertion.kind == "ent" and len(claim.targets) > _WIDEST_SPLIT:
+        return _Witness
     return cast("type[Gauge[Claim]] | None", _GAUGES.get(claim.assertion.kind))
 
 
@@ -370,7 +396,7 @@ _GAUGES = {
     "eq": _Similarity,
     "ineq": _Similarity,
     "sup": _Spread,
-    "ent": _Certificate,
+    "ent": _Negativities,
     "that": _Quantities,
     "counts": _Distance,
 }

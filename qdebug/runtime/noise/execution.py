@@ -192,8 +192,9 @@ def start_of(program: Program, options: Options) -> Execution:
 def _gate_name(event: Event, gate: Gate) -> str:
     """`ctrl @ x` is `cx`."""
     statement = event.statement
-    if isinstance(statement, s.GateCall) and len(gate.qubits) == len(statement.operands):
-        if all(each.kind in ("inv", "pow") for each in statement.modifiers):
+    if isinstance(statement, s.GateCall) and not event.frame.controls:
+        is_controlled = any(each.kind in ("ctrl", "negctrl") for each in statement.modifiers)
+        if not is_controlled:
             return {"CX": "cx", "U": "u"}.get(statement.name, statement.name)
     return "c" * len(gate.controls) + gate.unitary.name
 

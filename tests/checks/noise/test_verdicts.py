@@ -58,7 +58,7 @@ def test_correlation_is_not_entanglement():
     assert only(BELL + "c = measure q; assert-ent q;", {"error_rate_1q": 0.01}).verdict == "fail"
 
 
-@pytest.mark.parametrize(("rate", "verdict"), [(0.001, "pass"), (0.05, "undecided")])
+@pytest.mark.parametrize(("rate", "verdict"), [(0.001, "pass"), (0.3, "undecided")])
 def test_wide_entanglement_needs_a_witness(rate, verdict):
     assert only(ghz(30) + "assert-ent q;", {"error_rate_2q": rate}).verdict == verdict
 
@@ -82,10 +82,8 @@ def test_a_sample_decides_only_outside_its_interval(monkeypatch, threshold, verd
 
 
 def test_counts_and_conditions_see_readout_errors():
-    text = (
-        BELL
-        + 'c = measure q;\nassert-counts c { "00": 0.5, "11": 0.5 } atol=0.1;\nassert-that c[0] == c[1]; assert-that c != 1;'
-    )
+    text = BELL + 'c = measure q; assert-counts c { "00": 0.5, "11": 0.5 } atol=0.1;'
+    text += "assert-that c[0] == c[1]; assert-that c != 1;"
     counts, parity, other = qdebug.check(text, noise={"error_rate_measurement": 0.1}).assertions
     assert (counts.verdict, counts.noise.value) == ("pass", pytest.approx(0.18))
     assert (parity.failure_probability, other.failure_probability) == pytest.approx((0.18, 0.09))
