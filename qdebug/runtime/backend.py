@@ -79,8 +79,7 @@ class Backend(ABC):
 
     def last_operations(self, qubits: Sequence[int]) -> tuple[Operation, ...]:
         """The last operation on each of these qubits that has had one."""
-        latest = self._latest
-        return tuple([latest[qubit] for qubit in qubits if qubit in latest])
+        return tuple(filter(None, map(self._latest.get, qubits)))
 
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
         """Those that are entangled with other qubits than these. None wherever finding out is not cheap."""

@@ -194,7 +194,7 @@ class Explorer:
         """Runs a path to its end. It is called again, on each side, after a choice interrupts it."""
         execution = path.execution
         while execution.statement is not None:
-            execution.step()
+            execution.stride()
 
     def matters(self, execution: Execution) -> bool:
         """Whether each outcome that is needed now must be followed; if not, one is drawn."""

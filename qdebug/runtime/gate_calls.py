@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.hints import gate_hint
 from qdebug.language.gates.kernel import operator
+from qdebug.language.gates.table import unitary as built_in_unitary
 from qdebug.language.program import statements as s
-from qdebug.language.program.expressions import Call
+from qdebug.language.program.expressions import Call, Reference
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits, Type
 from qdebug.language.source.diagnostics import InputError
@@ -51,9 +51,13 @@ _PLAIN = _Modifiers()
 
 
 def apply_gate(run: Execution, statement: s.GateCall) -> None:
-    reader, cursor = run.reader, run._stack[-1]
-    parameters = tuple([reader.real(argument) for argument in statement.arguments]) if statement.arguments else ()
-    if not statement.modifiers and not cursor.frame.modified and (gate := _plain_gate(run, statement, parameters)):
+    cursor = run._stack[-1]
+    if plain := statement.plain:
+        parameters, operands = plain.parameters, plain.operands
+    else:
+        parameters, operands = tuple([run.reader.real(each) for each in statement.arguments]), statement.operands
+    is_modified = statement.modifiers or cursor.frame.modified
+    if not is_modified and (gate := _plain_gate(run, statement.name, parameters, operands)):
         run.apply(gate)
         cursor.advance()
         return
@@ -79,10 +83,29 @@ def apply_gate(run: Execution, statement: s.GateCall) -> None:
     cursor.advance()
 
 
-def _plain_gate(run: Execution, statement: s.GateCall, parameters: tuple[float, ...]) -> Gate | None:
+def apply_plain_gates(run: Execution, most: int) -> int:
+    """Runs the plain calls of built-in gates that come next at the top level, and counts them."""
+    cursor, most_operations = run._stack[0], run.limits.max_operations
+    body, first, apply = cursor.body, cursor.index, run.apply
+    # No name changes its meaning among these, so a gate serves as the pattern for the same call with other parameters.
+    patterns: dict[tuple[str, int, tuple[Reference, ...]], Gate | None] = {}
+    for index in range(first, min(first + most, len(body))):
+        statement = body[index]
+        if type(statement) is not s.GateCall or not (plain := statement.plain) or run.operations >= most_operations:
+            break
+        name, (parameters, operands, _, _) = statement.name, plain
+        key = name, len(parameters), operands
+        like = patterns.get(key) or patterns.setdefault(key, _plain_gate(run, name, parameters, operands))
+        if like is None:
+            break
+        apply(Gate(built_in_unitary(like.unitary.name, parameters), like.targets, like.controls))
+        cursor.index = index + 1
+    return cursor.index - first
+
+
+def _plain_gate(run: Execution, name: str, parameters: tuple[float, ...], operands: Sequence[Reference]) -> Gate | None:
     """A short cut for most statements: a built-in gate, rightly called on single qubits. None for all others."""
-    program, operands = run.program, statement.operands
-    spec = None if statement.name in program.gates else program.built_in_gate(statement.name, len(parameters))
+    spec = None if name in run.program.gates else run.program.built_in_gate(name, len(parameters))
     if spec is None or len(parameters) != len(spec.parameters) or len(operands) != spec.controls + spec.targets:
         return None
     qubits: tuple[int, ...] = ()
@@ -210,6 +233,8 @@ def _check_counts(statement: s.GateCall, parameters: int, operands: int) -> None
 
 
 def _unknown_gate(run: Execution, statement: s.GateCall) -> InputError:
+    from qdebug.language.gates.hints import gate_hint
+
     name = statement.name
     if any(isinstance(other, s.Directive) and other.name == name for other in run.program.statements):
         message = f"`{name}` has only a calibration, so what it does to the state is unknown"

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 Time = tuple[int, ...]
 _AnyEvent = TypeVar("_AnyEvent", bound=Event)
 _STEPS_BETWEEN_SIGNS_OF_LIFE = 1024
+_LONGEST_STRIDE = 16_384
 
 
 class Execution:
@@ -186,6 +187,16 @@ class Execution:
     def step(self) -> None:
         self._step(self._floor)
 
+    def stride(self) -> None:
+        """As `step`, but a stretch of plain gate calls may run at once. For a caller that need not see each of them."""
+        if len(self._stack) == 1 and type(statement := self._stack[0].statement) is s.GateCall and statement.plain:
+            self.reader.reads = []
+            if steps := gate_calls.apply_plain_gates(self, _LONGEST_STRIDE):
+                self.steps += steps
+                self.options.context.advance(0)
+                return
+        self._step(self._floor)
+
     def step_in_block(self) -> None:
         """As `step`, but the end of each block is a stop too, where `statement` is None. Go on until `is_finished`."""
         if self.statement is None:
@@ -336,7 +347,7 @@ class Execution:
 
     def event_fields(self) -> tuple[int, Event | None, s.Statement, Frame, Event | None, tuple[Event, ...]]:
         cursor, last, reads = self._stack[-1], self.backend.last_event, self.reader.reads
-        statement = cursor.body[min(cursor.index, len(cursor.body) - 1)]
+        statement = cursor.body[cursor.index if cursor.index < len(cursor.body) else -1]
         return 0 if last is None else last.number + 1, last, statement, cursor.frame, cursor.guard, tuple(reads)
 
     def record(self, event: _AnyEvent) -> _AnyEvent:

@@ -223,7 +223,8 @@ class Relevance:
         callees: set[s.Statement] = set()
         for statement in statements:
             counters = set()
-            for node in all_nodes(statement):
+            plain = statement.plain if type(statement) is s.GateCall else None
+            for node in (statement, *plain.operands) if plain else all_nodes(statement):
                 if isinstance(node, e.Reference) and node.name not in self._constants:
                     found.add((node.name, indices.element(node)))
                 elif isinstance(node, s.GateCall) and node.name in self._program.gates:

@@ -25,7 +25,7 @@ def format_expression(node):
 def shape(item, spans=False):
     """Nested tuples that are equal for equal trees."""
     if isinstance(item, Node):
-        parts = [getattr(item, each.name) for each in fields(item)]
+        parts = [getattr(item, each.name) for each in fields(item) if each.init]
         return (type(item).__name__, *(shape(part, spans) for part in parts if spans or not isinstance(part, Span)))
     if isinstance(item, (tuple, list)):
         return tuple(shape(part, spans) for part in item)

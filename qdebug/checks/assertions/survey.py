@@ -75,7 +75,7 @@ class Survey(Explorer):
                     return
                 if not self._visit(path, statement) or self.stopped:
                     return
-            run.step()
+            run.stride()
         if not self._tail_was_run:
             self._tail_was_run = True
             self._run_tail(path)

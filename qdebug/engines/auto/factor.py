@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -113,6 +114,11 @@ class Factor:
                 return table
         self.pending.append(gate)
         return None
+
+    def defer(self, gates: Sequence[Gate]) -> None:
+        """Leaves gates on its own qubits pending."""
+        self.history = history.extended(self.history, *gates)
+        self.pending += gates
 
     def admit(self, qubit: int, state: Pair) -> None:
         self.qubits.add(qubit)

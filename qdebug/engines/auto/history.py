@@ -21,14 +21,14 @@ class Projection(NamedTuple):
 
 
 Event = Gate | Projection
-# A time and an event on top of what came earlier, or the meeting of two histories. Copies share their past.
-History: TypeAlias = "tuple[int, Event, History] | tuple[History, History] | None"
+# A time and its events on top of what came earlier, or the meeting of two histories. Copies share their past.
+History: TypeAlias = "tuple[int, tuple[Event, ...], History] | tuple[History, History] | None"
 
 _clock = count()
 
 
-def extended(history: History, event: Event) -> History:
-    return next(_clock), event, history
+def extended(history: History, *events: Event) -> History:
+    return next(_clock), events, history
 
 
 def events_of(history: History) -> list[Event]:
@@ -40,7 +40,7 @@ def events_of(history: History) -> list[Event]:
             timed.append(node)
             node = node[2]
         waiting += node or ()
-    return [node[1] for node in sorted(timed, key=itemgetter(0))]
+    return [event for node in sorted(timed, key=itemgetter(0)) for event in node[1]]
 
 
 def qubits_of(events: Iterable[Event]) -> set[int]:

@@ -89,7 +89,11 @@ class LogicFirstEngine(AutoEngine):
     def _follow(self, gates: Sequence[Gate]) -> None:
         if self._logic is None:
             self._log = gates, self._log
-            self._superposed |= {gate.targets[0] for gate in gates if gate.unitary.images is None}
+            superposed = set(self._superposed)
+            for gate in gates:
+                if gate.targets and gate.targets[0] not in superposed and gate.unitary.images is None:
+                    superposed.add(gate.targets[0])
+            self._superposed = frozenset(superposed)
             if len(self._superposed) <= _FEW_SUPERPOSED or not any(map(_may_multiply, gates)):
                 return
             from qdebug.engines.reversible.engine import ReversibleEngine

@@ -16,6 +16,7 @@ from qdebug.engines.sparse.engine import SparseEngine, table_size
 from qdebug.language.gates.gate import Gate, Unitary
 
 _GATES_BETWEEN_REPORTS = 256
+_LONG_BATCH = 32
 _GROWTH_BETWEEN_REVIEWS = 2
 _WIDEST_REVIEW = 24
 # A table up to this size needs no look at the other engines.
@@ -65,13 +66,31 @@ class ProductState:
         for start in range(0, len(gates), _GATES_BETWEEN_REPORTS):
             batch = gates[start : start + _GATES_BETWEEN_REPORTS]
             self._deferred = 0
-            for gate in batch:
-                self._apply(gate)
+            if not self._defer_whole(batch):
+                for gate in batch:
+                    self._apply(gate)
             self.chooser.advance(max(0, len(batch) - self._deferred))
         while self._unsettled:
             self._settle(next(iter(self._unsettled)))
         if self.chooser.gates_to_count:
             self.chooser.advance(self.chooser.gates_to_count)
+
+    def _defer_whole(self, batch: Sequence[Gate]) -> bool:
+        """A long batch inside one factor needs no look at each gate, unless a table may find known bits on the way."""
+        if len(batch) < _LONG_BATCH or not batch[0].targets:
+            return False
+        factor = self.factors.get(batch[0].targets[0])
+        if factor is None or factor.table:
+            return False
+        holds = factor.qubits.issuperset
+        for gate in batch:
+            if not (gate.targets and holds(gate.targets) and holds(gate.controls)):
+                return False
+        factor = self._own(factor)
+        factor.defer(batch)
+        self._unsettled[factor] = None
+        self._deferred = len(batch)
+        return True
 
     def _apply(self, gate: Gate) -> None:
         lone, factors = self.lone, self.factors

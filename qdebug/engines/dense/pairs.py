@@ -61,7 +61,7 @@ def _folded(gates: Sequence[Gate]) -> tuple[list[_Step], dict[int, Matrix]]:
     for gate in gates:
         operands = gate.targets + gate.controls
         if len(operands) == 1:
-            matrix, earlier = gate.unitary.matrix, waiting.get(operands[0])
+            matrix, earlier = gate.unitary.unrounded, waiting.get(operands[0])
             waiting[operands[0]] = matrix if earlier is None else matrix.dot(earlier)
         else:
             steps.append((gate, [waiting.pop(qubit, ID) for qubit in operands]))
@@ -78,9 +78,10 @@ def _pair_matrices(steps: list[_Step]) -> Matrix:
         block = (0, 4) if not gate.controls else (0, 2) if gate.negated else (2, 4)
         by_block.setdefault(block, []).append(index)
     for (start, stop), indices in by_block.items():
-        matrices[indices, start:stop, start:stop] = [steps[index][0].unitary.matrix for index in indices]
+        matrices[indices, start:stop, start:stop] = [steps[index][0].unitary.unrounded for index in indices]
     before = np.array([matrix for _, pair in steps for matrix in pair])
-    return matrices @ np.einsum("nab,ncd->nacbd", before[1::2], before[::2]).reshape(-1, 4, 4)
+    products: Matrix = matrices @ np.einsum("nab,ncd->nacbd", before[1::2], before[::2]).reshape(-1, 4, 4)
+    return products
 
 
 @lru_cache(maxsize=256)

@@ -19,7 +19,8 @@ class Unitary:
     """A matrix with its origin: the uncontrolled gate `name(*parameters)`, raised to each of `powers` in turn.
 
     `name` is a key of the gate table, or any label when `standard` is false. An inverse is the power -1.
-    Instances are immutable and shared, so they can key a cache.
+    Instances are immutable and shared, so they can key a cache. `unrounded` is the matrix as it was given, which is
+    enough to multiply by.
     """
 
     def __init__(
@@ -30,15 +31,21 @@ class Unitary:
         powers: tuple[float, ...] = (),
         standard: bool = False,
     ) -> None:
-        self.matrix = np.array(matrix, dtype=np.complex128, order="C")
-        self.matrix[abs(self.matrix) < _ROUNDING] = 0
-        self.matrix.setflags(write=False)
+        self.unrounded: Matrix = np.array(matrix, np.complex128, order="C")
         self.name, self.parameters, self.powers, self.standard = name, parameters, powers, standard
 
     def __repr__(self) -> str:
         modifiers = "".join("inv @ " if k == -1 else f"pow({k:g}) @ " for k in reversed(self.powers))
         arguments = f"({', '.join(f'{value:.6g}' for value in self.parameters)})" if self.parameters else ""
         return modifiers + self.name + arguments
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        """With exact zeros. Finding them costs as much as the rest of a gate, so it waits until somebody asks."""
+        matrix = self.unrounded.copy()
+        matrix[abs(matrix) < _ROUNDING] = 0
+        matrix.setflags(write=False)
+        return matrix
 
     @cached_property
     def images(self) -> tuple[int, ...] | None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from qdebug.language.program.assertion_forms import ASSERTIONS, Form
 from qdebug.language.program.expressions import Expression, Node, Reference, TypeSpec
@@ -103,11 +103,25 @@ class Modifier(Node):
     argument: Expression | None = None
 
 
+class PlainCall(NamedTuple):
+    """A gate call with constant parameters, such as `rz(pi/2) q[3];`, in the form that is quickest to read and run.
+
+    Calls share their `operands`, whose spans are therefore those of the first call that has them. `written_at` makes
+    the ordinary call, with nodes of its own, from the text of `span`.
+    """
+
+    parameters: tuple[float, ...]
+    operands: tuple[Reference, ...]
+    span: Span
+    written_at: Callable[[Span], GateCall]
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class GateCall(Statement):
     """Also `gphase(…)`. Modifiers are in the order written, so the last applies first.
 
     `bystanders` are qubits written after a `gphase` without controls, which acts on none of them.
+    A call that has a `plain` form gets its `name_span`, `arguments` and `operands` when one of them is first read.
     """
 
     name: str
@@ -116,6 +130,27 @@ class GateCall(Statement):
     operands: tuple[Reference, ...]
     modifiers: tuple[Modifier, ...] = ()
     bystanders: tuple[Reference, ...] = ()
+    plain: PlainCall | None = field(default=None, init=False)
+
+    @classmethod
+    def of_plain(cls, name: str, plain: PlainCall) -> GateCall:
+        call = object.__new__(cls)
+        call.span, call.name, call.plain = plain.span, name, plain
+        call.modifiers = call.bystanders = ()
+        return call
+
+    def make_nodes(self) -> None:
+        assert self.plain is not None
+        written = self.plain.written_at(self.plain.span)
+        self.name_span, self.arguments, self.operands = written.name_span, written.arguments, written.operands
+
+    # Hidden from type checkers, which would take any misspelt attribute for this.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name in ("name_span", "arguments", "operands"):
+                self.make_nodes()
+            return object.__getattribute__(self, name)
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -146,7 +146,8 @@ def _loop_for(run: SymbolicExecution, statement: s.For) -> None:
 
 def _apply_gate(run: SymbolicExecution, statement: s.GateCall) -> None:
     """`pow(m) @ x` and `rz(pi * m)` are corrections too."""
-    if (statement.arguments or statement.modifiers) and (read := run.variables_read(statement)):
+    may_read = not statement.plain and (statement.arguments or statement.modifiers)
+    if may_read and (read := run.variables_read(statement)):
         ways = run.reader.two_ways(*(run.reader.symbolic(reference) for reference in read))
         if ways and _run_both(run, ways[0], [(statement,), (statement,)], reads_records=True):
             return

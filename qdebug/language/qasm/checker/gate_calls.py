@@ -45,6 +45,10 @@ class GateCallChecker:
         self._sound_shapes: set[tuple[str, int, int]] = set()
 
     def gate_call(self, call: GateCall) -> None:
+        if call.plain and "pi" in self.context.visible:
+            # The parser worked its parameters out with the built-in constant.
+            call.make_nodes()
+            call.plain = None
         for bystander in call.bystanders:
             self.operands.operand(bystander)
         if self._is_plainly_sound(call):
@@ -73,6 +77,9 @@ class GateCallChecker:
 
     def _is_plainly_sound(self, call: GateCall) -> bool:
         """A shortcut for the calls that fill exported files. Whatever it is unsure of gets the full check."""
+        if plain := call.plain:
+            shape = call.name, len(plain.parameters), len(plain.operands)
+            return shape in self._sound_shapes and self.operands.are_plain_qubits(plain.operands)
         operands = call.operands
         if (call.name, len(call.arguments), len(operands)) not in self._sound_shapes or call.modifiers:
             return False

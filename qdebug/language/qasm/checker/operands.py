@@ -39,11 +39,14 @@ def plain_index(reference: e.Reference, length: int) -> int | None:
 class OperandChecker:
     def __init__(self, context: Context, expressions: ExpressionChecker) -> None:
         self.context, self.expressions = context, expressions
+        self._known_plain: set[tuple[e.Reference, ...]] = set()
 
-    def are_plain_qubits(self, operands: Sequence[e.Reference]) -> bool:
+    def are_plain_qubits(self, operands: tuple[e.Reference, ...]) -> bool:
         """Whether it shows at a glance that these are different single qubits, such as `q[3]`, at the top level."""
         if self.context.place.depth or self.context.symbols:
             return False
+        if operands in self._known_plain:
+            return True
         used = set()
         for operand in operands:
             register = self.context.global_qubits.get(operand.name, ())
@@ -51,7 +54,10 @@ class OperandChecker:
             if index is None:
                 return False
             used.add(register[index])
-        return len(used) == len(operands)
+        if len(used) < len(operands):
+            return False
+        self._known_plain.add(operands)
+        return True
 
     def qubits(self, reference: e.Reference) -> Fact | None:
         symbol, gate = self.context.visible.get(reference.name), self.context.place.definition

@@ -22,7 +22,7 @@ from qdebug.language.qasm.parser.cursor import Cursor, ParseError
 from qdebug.language.qasm.parser.declarations import DeclarationParser
 from qdebug.language.qasm.parser.expressions import ExpressionParser
 from qdebug.language.qasm.parser.operations import ASSIGNMENTS, OperationParser
-from qdebug.language.qasm.parser.shortcut import read_simple_statements
+from qdebug.language.qasm.parser.shortcut import Shortcut
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
 
@@ -54,6 +54,10 @@ class Parser:
         self._reported_end = False
         self.cursor.advance()
         self._first_token = self.cursor.start
+
+    @cached_property
+    def _shortcut(self) -> Shortcut:
+        return Shortcut(self.cursor.source, self.cursor.version)
 
     @cached_property
     def _by_keyword(self) -> dict[str, Callable[[], Statement]]:
@@ -96,9 +100,7 @@ class Parser:
             start = self.cursor.start
             end = start
             if self.takes_shortcut and not self.cursor.draft_subroutines:
-                end = read_simple_statements(
-                    self.cursor.source, start, self.cursor.version, found, self.cursor.findings.comments
-                )
+                end = self._shortcut.read(start, found, self.cursor.findings.comments)
             if end > start:
                 self.cursor.start = end - 1
                 self.cursor.resume_at(end)
