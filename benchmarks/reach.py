@@ -37,8 +37,8 @@ class Bench:
         """The least of some runs. The process must end with `code`."""
         return min(succeeded(measure(command), code).cpu_seconds for _ in range(self._repeats))
 
-    def check(self, path: Path, code: int = 0) -> float:
-        return self.seconds([QDEBUG, "check", path], code)
+    def check(self, path: Path, code: int = 0, *flags: object) -> float:
+        return self.seconds([QDEBUG, "check", path, *flags], code)
 
     def run(self, path: Path, *flags: object) -> float:
         return self.seconds([QDEBUG, "run", path, *flags])

@@ -105,9 +105,17 @@ class Launch:
             test=test,
             compare=not arguments.flag("noDebug") and _lanes(arguments),
             limits=self.limits,
+            noise=self._noise(),
             on_output=partial(stops.say, context),
             on_progress=context.on_progress,
         )
+
+    def _noise(self) -> object:
+        """Error rates, the path of a file that has them, or `own`."""
+        noise = self.arguments.fields.get("noise")
+        if isinstance(noise, str) and noise not in ("", "own"):
+            return Path(local_path(self.arguments.optional("cwd", str) or "")) / local_path(noise)
+        return None if noise == "" else noise
 
     def _project_inputs(self) -> dict[str, str]:
         """They serve all of the project's programs, and this one takes those that it declares."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qdebug.engines.interface import ENGINE_NAMES
+from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits, default_memory
 from qdebug.language.source.prose import listed
 from qdebug.runtime.project import Project
@@ -31,6 +32,7 @@ class EditorSettings:
     max_file_size: float | None = None
     engine: str = ""
     inputs: Mapping[str, object] = field(default_factory=dict)
+    noise: Mapping[str, object] = field(default_factory=dict)
     include_paths: tuple[str, ...] = ()
     disabled_rules: tuple[str, ...] = ()
     inlay_hints: bool = True
@@ -61,6 +63,15 @@ def _size(megabytes: float | None, default: int) -> int:
     return default if megabytes is None else int(megabytes * _MEGABYTE)
 
 
+def _is_noise(value: object) -> bool:
+    from qdebug.runtime.noise.model import ErrorRates
+
+    try:
+        return isinstance(value, dict) and bool(ErrorRates.read(value))
+    except InputError:
+        return False
+
+
 _Kind = tuple[str, Callable[[Any], bool]]
 _SWITCH: _Kind = "true or false", lambda value: isinstance(value, bool)
 _AMOUNT: _Kind = "a number above 0", lambda value: type(value) in (int, float) and 0 < value < 1e9
@@ -73,6 +84,7 @@ _FIELDS: dict[str, tuple[str, _Kind]] = {
     "maxFileSize": ("max_file_size", _AMOUNT),
     "engine": ("engine", (listed(ENGINE_NAMES, " or "), lambda value: value in ENGINE_NAMES)),
     "inputs": ("inputs", ("an object of names and values", lambda value: isinstance(value, dict))),
+    "noise": ("noise", ('error rates from 0 to 1, such as {"error_rate_2q": 0.01}', _is_noise)),
     "includePaths": ("include_paths", _WORDS),
     "lint.disable": ("disabled_rules", _WORDS),
     "inlayHints": ("inlay_hints", _SWITCH),

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.assertions.verdicts import Finding
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.language.source.text import Span
+from qdebug.runtime.explorer import Sampled
 from qdebug.runtime.options import Options
+
+_SHOTS = (16, 1024)
 
 
 class FailingRun(NamedTuple):
@@ -24,10 +29,9 @@ def failing_path(program: Program, options: Options, line: int | None, by_chance
 
     With `by_chance`, one that fails on every run does not count.
     """
-    survey = Survey(program, options)
-    survey.explains = False
-    survey.explore()
-    for finding in survey.findings:
+    for finding in (
+        _noisy_findings(program, options) if options.is_noisy(program) else _findings(Survey(program, options))
+    ):
         history, span = finding.judgement.history, finding.assertion.span
         if history is None or line not in (None, span.line):
             continue
@@ -40,3 +44,21 @@ def failing_path(program: Program, options: Options, line: int | None, by_chance
         except BeyondEngine:
             return FailingRun(span, program, {each.ordinal: result.value for each, result in history.outcomes.items()})
     return None
+
+
+def _findings(survey: Survey) -> list[Finding]:
+    survey.explains = False
+    survey.explore()
+    return survey.findings
+
+
+def _noisy_findings(program: Program, options: Options) -> Iterator[Finding]:
+    """Of single shots with their errors, since a mixed state is no run to replay. More are tried if need be."""
+    from qdebug.runtime.noise.execution import NoisyExecution
+
+    for shots in _SHOTS:
+        survey = Survey(program, options, policy=Sampled(shots, options.seed), start=NoisyExecution(program, options))
+        for finding in _findings(survey):
+            finding.failure_probability /= shots
+            if not finding.judgement.claim.spans_paths:
+                yield finding

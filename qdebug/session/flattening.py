@@ -14,11 +14,12 @@ from qdebug.runtime.trace import (
     Event,
     GateEvent,
     Operation,
+    RandomGates,
     events_backwards,
     events_until,
 )
 from qdebug.session.conditions import bit_name, condition_of, is_skipped_block
-from qdebug.session.results import Circuit, Instruction
+from qdebug.session.results import Circuit, Instruction, NoiseError
 from qdebug.session.timeline import Timeline, event_count
 
 # Statements to look ahead through for each instruction wanted; classical loops may hold none.
@@ -42,6 +43,8 @@ def instructions(timeline: Timeline, first: int, count: int, cone: Collection[in
 
 def circuit(timeline: Timeline, before: int, after: int, cone: Collection[int] | None, skipped: bool) -> Circuit:
     def is_drawn(event: Event) -> bool:
+        if isinstance(event, RandomGates):
+            return _error(run, event) is not None
         return (isinstance(event, Operation) and bool(event.qubits)) or (skipped and is_skipped_block(event))
 
     run = timeline.run
@@ -124,10 +127,22 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
         return replace(base, kind="gate", name=name, label=label, text=text)
     if isinstance(event, Collapse):
         return _collapse(run, event, base)
+    if isinstance(event, RandomGates):
+        if error := _error(run, event):
+            return replace(
+                base, kind="gate", name="error", label=f"{error.label} error", text=error.text, targets=error.qubits
+            )
+        return replace(base, text="no error" if done else "noise")
     if isinstance(event, Entry) and event.callee.definition:
         name = event.callee.definition.name
         return replace(base, kind="call", name=name, label=name, text=f"call {name}")
     return replace(base, kind="branch") if isinstance(event, Decision) else base
+
+
+def _error(run: Execution, noise: RandomGates) -> NoiseError | None:
+    from qdebug.session.errors import error_at
+
+    return error_at(run, noise)
 
 
 def _collapse(run: Execution, event: Collapse, base: Instruction) -> Instruction:

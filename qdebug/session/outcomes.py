@@ -1,4 +1,4 @@
-"""The outcomes of one run's measurements and resets: drawn once, then replayed."""
+"""The outcomes of one run's measurements, resets and errors: drawn once, then replayed."""
 
 from __future__ import annotations
 
@@ -9,20 +9,22 @@ from contextlib import suppress
 from qdebug.engines.interface import BeyondEngine
 from qdebug.runtime.explorer import Forced, drawn
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.trace import Choice, Collapse, Odds, Outcome, events_until
+from qdebug.runtime.trace import Choice, Collapse, Noise, Odds, Outcome, events_until
 
 
 class RunOutcomes(Forced):
     """The debugger's policy. An outcome is the one recorded, else that forced, else that in `script`, else drawn.
 
     A draw depends only on the seed and the choice's ordinal, so looking at the state never changes a run.
-    `forced` is by qubit; None stands for whichever is measured next.
+    `forced` is by qubit; None stands for whichever is measured next. `forced_errors` has, by qubit, a Pauli or the
+    label of a Kraus operator, which waits for the first channel there that can give it.
     """
 
     def __init__(self, seed: int, script: dict[int, int]) -> None:
         super().__init__(script, self._draw)
         self.seed = seed
         self.forced: dict[int | None, int] = {}
+        self.forced_errors: dict[int, str] = {}
         self._recorded: dict[int, Outcome] = {}
         self._claimed: int | None = None
 
@@ -36,7 +38,21 @@ class RunOutcomes(Forced):
             if None in self.forced and not choice.is_reset and self._claimed in (None, ordinal):
                 self._claimed = ordinal
                 return self.forced[None]
+        if isinstance(choice, Noise) and (value := self._forced_error(choice, odds)) is not None:
+            self._recorded[ordinal] = Outcome(value, odds[value])
+            return value
         return super().choose(choice, odds)
+
+    def _forced_error(self, noise: Noise, odds: Odds) -> int | None:
+        forced, channel = self.forced_errors, noise.channel
+        if channel.confusion or forced.keys().isdisjoint(noise.qubits):
+            return None
+        wanted = "".join(forced.get(qubit, "I" if channel.paulis else "") for qubit in noise.qubits)
+        for value, probability in enumerate(odds):
+            if probability and wanted in (channel.label(value), "I" if value == 0 else None):
+                self.forced_errors = {qubit: each for qubit, each in forced.items() if qubit not in noise.qubits}
+                return value
+        return None
 
     def _draw(self, choice: Choice, odds: Odds) -> int:
         return drawn(odds, random.Random(f"{self.seed}:{choice.ordinal}").random())

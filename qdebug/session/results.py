@@ -78,6 +78,17 @@ class Output:
 
 
 @dataclass(frozen=True, slots=True)
+class NoiseError:
+    """An error that noise has made. `id` is its instruction's. `label` is short, such as `XZ` on two `qubits`."""
+
+    id: int
+    span: Span
+    label: str
+    qubits: tuple[int, ...]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class StackFrame:
     """`index` is 0 for the innermost. `span` is the statement that is next or under way in it.
 

@@ -37,7 +37,7 @@ from qdebug.session.motion import Navigator
 from qdebug.session.outcomes import RunOutcomes
 from qdebug.session.places import File
 from qdebug.session.python_frames import Level, shared_levels
-from qdebug.session.results import Judged, Lane, Output, Stop, Variable
+from qdebug.session.results import Judged, Lane, NoiseError, Output, Stop, Variable
 from qdebug.session.timeline import Timeline, UserStatement
 from qdebug.session.triggers import Triggers
 from qdebug.session.verdicts import Verdicts, quick_lead
@@ -56,6 +56,7 @@ class Session(Inspector):
 
     `test` names a `def test…()` to run in place of the program. `compare` names lanes that run beside it, or is true
     for those of every SDK that is installed. With `verbose`, the choice of engine is output too.
+    `noise` is as for `check`. The run is then one shot: its errors are output as they happen, and replayed.
 
     >>> session = Session("qreg q[2]; h q[0]; cx q[0], q[1];")
     >>> session.resume().reason, session.ket()
@@ -75,6 +76,7 @@ class Session(Inspector):
         compare: str | Iterable[str] | bool = False,
         include_dirs: Iterable[str | os.PathLike[str]] = (),
         limits: Limits | None = None,
+        noise: object = None,
         verbose: bool = False,
         on_output: Callable[[Output], None] | None = None,
         on_progress: Callable[[], None] | None = None,
@@ -90,6 +92,13 @@ class Session(Inspector):
         explain = cache(lambda sentence: self._say(Output("log", sentence)) if verbose else None)
         context = EngineContext(limits or Limits(), explain, self._interrupter.poll)
         self._options = Options(engine, input_values(self.program, inputs or {}), seed or 0, context)
+        if noise is not None:
+            from qdebug.sdks.noise import noise_model
+
+            self._options = replace(self._options, noise=noise_model(noise))
+        self._is_noisy = self._options.is_noisy(self.program)
+        if compare and self._is_noisy:
+            raise InputError("usage", "lanes run the ideal circuit, so they cannot be compared with a noisy run")
         self._lockstep = self._start_lanes(compare) if compare else None
         self._triggers = Triggers(self.program)
         self._lead = cache(partial(quick_lead, self.program, self._options, self._interrupter))
@@ -214,14 +223,30 @@ class Session(Inspector):
     def force(self, outcome: int | str, qubits: str | None = None, frame: int = 0) -> None:
         """Makes the next measurement read 0 or 1; or the next of each of `qubits` read its bit of a bit string.
 
-        An outcome that turns out to be impossible is not forced, and a warning says so.
+        An outcome that turns out to be impossible is not forced, and a warning says so. With noise, letters of IXYZ
+        in place of the bits are errors: each qubit gets its own from the next channel that can give it. So is `K1`,
+        which is a channel's second Kraus operator.
         """
+        if isinstance(outcome, str) and re.fullmatch(r"[IXYZ]+|K\d+", outcome.upper()):
+            self._force_error(outcome.upper(), qubits, frame)
+            return
         targets: list[int | None] = [None] if qubits is None else list(self._qubit_numbers(qubits, frame))
         bits = format(outcome, f"0{len(targets)}b") if isinstance(outcome, int) else outcome
         if not re.fullmatch("[01]*", bits) or len(bits) != len(targets):
             wanted = "0 or 1" if len(targets) == 1 else f"{len(targets)} bits, the highest first"
             raise InputError("usage", f"the outcome must be {wanted}, not `{outcome}`")
         self._timeline.force(dict(zip(targets, map(int, reversed(bits)), strict=True)))
+        self._navigator.forget_future(self.next_instruction)
+
+    def _force_error(self, error: str, qubits: str | None, frame: int) -> None:
+        if not self._is_noisy:
+            hint = "start it with --noise, or apply the gate yourself, as in `x q[0];`"
+            raise InputError("usage", "this run has no noise, so it has no error to force", help=hint)
+        targets = [] if qubits is None else list(self._qubit_numbers(qubits, frame))
+        labels = [error] if error.startswith("K") else list(reversed(error))
+        if len(labels) != len(targets):
+            raise InputError("usage", "name one qubit for each letter, as in `force X q[0]`")
+        self._timeline.force_errors(dict(zip(targets, labels, strict=True)))
         self._navigator.forget_future(self.next_instruction)
 
     def set(self, target: str, value: object, frame: int = 0) -> Variable:
@@ -305,6 +330,13 @@ class Session(Inspector):
         return self._verdicts.until(self.position)
 
     @property
+    def errors(self) -> list[NoiseError]:
+        """Those that noise has made up to here, in order."""
+        from qdebug.session.errors import errors_since
+
+        return list(errors_since(self._timeline.run))
+
+    @property
     def exit_code(self) -> int:
         """What `qdebug check` would give for this one path, up to here."""
         codes = [{"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[verdict] for verdict in self.verdicts]
@@ -345,10 +377,12 @@ class Session(Inspector):
     def _begin(self, script: dict[int, int], stop_on: frozenset[Verdict]) -> None:
         outcomes, self._hidden = RunOutcomes(self._options.seed, script), 0
         self._interrupter.begin()
-        start = Execution(self.program, self._options)
+        start = self._new_execution()
         line = self._timeline = Timeline(
             start, outcomes, self._interrupter, lambda text: self._say(Output("warning", text))
         )
+        if self._is_noisy:
+            line.on_step = self._say_errors
         self._verdicts = Verdicts(line, self._say, self._lead)
         self._verdicts.stop_on = stop_on
         self._navigator = Navigator(line, self._triggers, self._verdicts, self._say)
@@ -366,6 +400,20 @@ class Session(Inspector):
             with self._interrupter.shielded():
                 self._navigator.forward(lambda: line.run.statement is first, heed=False)
         self.stop = self._navigator.here("entry")
+
+    def _new_execution(self) -> Execution:
+        # A contract is about ideal gates.
+        if not self._is_noisy or self.program is not self._whole:
+            return Execution(self.program, self._options)
+        from qdebug.runtime.noise.execution import NoisyExecution
+
+        return NoisyExecution(self.program, self._options)
+
+    def _say_errors(self, run: Execution, after: int) -> None:
+        from qdebug.session.errors import errors_since
+
+        for error in errors_since(run, after):
+            self._say(Output("log", f"noise at line {error.span.line}: {error.text}", error.span))
 
     @property
     def _depth(self) -> int:

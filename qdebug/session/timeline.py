@@ -56,6 +56,8 @@ class Timeline:
         self.outcomes, self.interrupter, self._warn = outcomes, interrupter, warn
         start.state.choose = outcomes.choose
         _skip_silent(start)
+        # Is told of each step forward, with the number of the last event before it.
+        self.on_step: Callable[[Execution, int], None] | None = None
         self.position = 0
         self.depths, self.events, self.resumed = array("I"), array("q"), bytearray()
         self.checkpoints = Checkpoints(start.copy())
@@ -101,6 +103,8 @@ class Timeline:
             self._mark(run)
         self._run = run
         self.position += 1
+        if self.on_step:
+            self.on_step(run, self.events[self.position - 1] - 1)
 
     def seek(self, position: int) -> None:
         """Goes to a position up to the frontier, leaving checkpoints ever closer to it for the next steps back."""
@@ -173,12 +177,17 @@ class Timeline:
         self.outcomes.forced.update(outcomes)
         self._forced_at = self.position
 
+    def force_errors(self, errors: dict[int, str]) -> None:
+        self.force({})
+        self.outcomes.forced_errors.update(errors)
+
     def branch(self) -> None:
         """Discards what was recorded after this position."""
         position = self.position
         self.outcomes.forget_from(self.run.state.choice_count)
         if self._forced_at > position:
             self.outcomes.forced.clear()
+            self.outcomes.forced_errors.clear()
         self._due, self._affordable = 0, min(self._affordable, position)
         self.checkpoints.drop_after(position)
         self._changes = {k: changes for k, changes in self._changes.items() if k <= position}
@@ -248,5 +257,13 @@ def _next_statement(run: Execution) -> None:
 
 
 def _skip_silent(run: Execution) -> None:
-    while type(run.statement) in SILENT or run.statement in run.program.unseen_steps:
+    while (type(run.statement) in SILENT and not _adds_noise(run)) or run.statement in run.program.unseen_steps:
         run.step()
+
+
+def _adds_noise(run: Execution) -> bool:
+    """Whether the next statement is a line of nothing but noise, and the run has asked for that."""
+    noise = run.statement.noise if isinstance(run.statement, s.Directive) else None
+    if noise is None or run.options.noise is None:
+        return False
+    return bool(noise.paulis) and not noise.is_heralded and noise.chain != "else"

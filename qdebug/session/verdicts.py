@@ -14,9 +14,10 @@ from qdebug.checks.diagnosis.diagnose import diagnose
 from qdebug.checks.results import Hit, Lead
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
+from qdebug.language.source.prose import listed
 from qdebug.repair.lead import find_lead
 from qdebug.runtime.history import History
-from qdebug.runtime.interpreter import Time
+from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.session.interruption import Interrupted, Interrupter, OutOfTime
 from qdebug.session.results import Judged, Output, Stop
@@ -25,6 +26,7 @@ from qdebug.session.timeline import Timeline, event_count
 # Looking for a repair checks the whole program, so it is tried only early in a small run, and not for long.
 _LEAD_EVENTS, _LEAD_QUBITS, _LEAD_SECONDS = 300, 10, 2.0
 _TRACING_SECONDS = 10.0
+_SHOWN_ERRORS = 6
 
 
 class Verdicts:
@@ -59,6 +61,8 @@ class Verdicts:
         if judgement is None:
             return None
         judgement = over_all_runs(run, judgement)
+        if judgement.verdict == "fail" and run.options.is_noisy(run.program):
+            _note_errors(run, judgement)
         if not run.frame.inverted:
             self._judged.add(assertion)
         verdict = judgement.verdict
@@ -99,7 +103,8 @@ class Verdicts:
 
     def _hit(self, judgement: Judgement) -> Hit:
         run = self._timeline.run
-        if judgement.verdict == "fail" and judgement.is_about_bits and not self._timeline.is_changed:
+        is_as_written = not self._timeline.is_changed and not run.options.is_noisy(run.program)
+        if judgement.verdict == "fail" and judgement.is_about_bits and is_as_written:
             judgement.traced = self._broken_parities().get((run.time, judgement.claim.assertion))
         diagnosis = diagnose([judgement], run.options)[0] if judgement.verdict == "fail" else None
         self.cone = frozenset(event.number for event in diagnosis.cone.events) if diagnosis else None
@@ -107,9 +112,19 @@ class Verdicts:
         # The call of a test is no place in the user's file.
         hit.calls = hit.calls[run.program.entry is not None :]
         is_small = event_count(run) <= _LEAD_EVENTS and len(run.qubits) <= _LEAD_QUBITS
-        if diagnosis and is_small and not self._timeline.is_changed:
+        if diagnosis and is_small and is_as_written:
             hit.lead = self._lead()
         return hit
+
+
+def _note_errors(run: Execution, failure: Judgement) -> None:
+    from qdebug.session.errors import errors_since
+
+    errors = [f"{error.text} (line {error.span.line})" for error in errors_since(run)]
+    if errors and not failure.claim.spans_paths:
+        failure.notes.insert(0, f"noise on this run: {listed(errors[::-1], '; ', most=_SHOWN_ERRORS)}")
+        if failure.claim.assertion.failure:
+            failure.message = "this is not as in a noiseless run"
 
 
 def quick_lead(program: Program, options: Options, interrupter: Interrupter) -> Lead | None:

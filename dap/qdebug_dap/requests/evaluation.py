@@ -17,7 +17,7 @@ from qdebug_dap.coordinates import utf16_length, utf16_prefix
 from qdebug_dap.transport import Json
 from qdebug_dap.variables import Tree
 
-_FORCE = re.compile(r"\s*force\s+([01]+)(?:\s+(.+?))?\s*;?\s*")
+_FORCE = re.compile(r"\s*force\s+([01]+|[IXYZ]+(?=\s+[\w$])|K\d+(?=\s+[\w$]))(?:\s+(.+?))?\s*;?\s*")
 _LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")
 _COMPLETION_TYPES = {"variable": "variable", "gate": "method", "function": "function", "keyword": "keyword"}
 _SHOWN_FIELDS = ("type", "variablesReference", "indexedVariables")
@@ -26,6 +26,7 @@ q, c[0] + 1, prob(q[0])      show a state or a value
 assert-ent q                 judge an assertion here
 h q[0], c = 3, if (m) z q;   run a statement here; the file stays as it is
 force 1, force 01 q          choose the outcome of the next measurement, or of the next of these qubits
+force X q[3]                 with noise, choose the next error on a qubit
 why                          the diagnosis of the failure that stopped the run
 :back, :back-in, :back-out   step back over, into or out of a call
 :reverse                     continue backwards"""
@@ -46,6 +47,8 @@ def evaluate(context: Context, arguments: Arguments) -> Json:
     if in_console and (forced := _FORCE.fullmatch(text)):
         session.force(forced[1], forced[2], frame)
         result = f"the next measurement{f' of {forced[2]}' if forced[2] else ''} will read {forced[1]}"
+        if forced[1][0].isalpha():
+            result = f"the next noise on {forced[2]} that can give {forced[1]} will"
     elif session.is_statement(text):
         if not in_console:
             raise InputError("side-effect", "this would change the program's state; type it in the debug console")

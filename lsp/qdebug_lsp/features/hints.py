@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qdebug.language.source.prose import rounded
-from qdebug.language.source.text import Span
+from qdebug.language.source.text import Source, Span
+from qdebug.report.noise_text import noise_notes
 from qdebug_lsp.features.problems import describe_failure, odds
 from qdebug_lsp.settings import for_editor
 from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
+
+_COSTLY_LINES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +23,24 @@ class Hint:
 
 def hints(checked: CheckedProgram | None, within: Span) -> list[Hint]:
     verdicts = [each for each in (checked.verdicts if checked else ()) if each.span.source is within.source]
-    return [hint_for(each) for each in verdicts if within.start <= each.span.end <= within.end]
+    found = [*map(hint_for, verdicts), *_losses(verdicts, within.source)]
+    return [hint for hint in found if within.start <= hint.after.end <= within.end]
+
+
+def _losses(verdicts: list[Verdict], source: Source) -> list[Hint]:
+    """At the lines whose noise costs an assertion the most. A line shows its largest loss."""
+    by_line: dict[int, list[tuple[float, str]]] = {}
+    for hit in (verdict.hit for verdict in verdicts if verdict.hit):
+        for lost in hit.noise_budget[:_COSTLY_LINES]:
+            if hit.noise and lost.path == source.name:
+                text = f"noise here moves the {hit.noise.measure} at line {hit.line} by {lost.loss:.2g}"
+                by_line.setdefault(lost.line, []).append((lost.loss, text))
+    found = []
+    for line, losses in sorted(by_line.items()):
+        start = source.line_starts[line - 1]
+        after = Span(source, start, start + len(source.line_text(line).rstrip()))
+        found.append(Hint(after, f"noise loses {max(losses)[0]:.2g}", "\n".join(text for _, text in losses)))
+    return found
 
 
 def hint_for(verdict: Verdict) -> Hint:
@@ -32,6 +52,12 @@ def hint_for(verdict: Verdict) -> Hint:
     measure = f", similarity {similarity}" if similarity else ""
     if isinstance(hit.value, float) and verdict.runs == 1:
         measure = f", value {hit.value:.6g}"
+    if hit.noise and verdict.runs == 1:
+        ideal = "" if hit.noise.ideal is None else f" (ideal {rounded(hit.noise.ideal, 3, noise=1e-7)})"
+        noisy = f"{'about ' if hit.estimated else ''}{rounded(hit.noise.value, 3)}"
+        label = f"{'✓ passes' if verdict.status == 'pass' else '✗ fails'}, {hit.noise.measure} {noisy}{ideal}"
+        lines = [*noise_notes(hit), *hit.notes] if verdict.status == "pass" else describe_failure(verdict, hit)
+        return Hint(verdict.span, label, "\n".join(lines))
     if verdict.status == "pass":
         times = f" {verdict.runs:,} times" if verdict.runs > 1 else ""
         return Hint(verdict.span, f"✓ passes{times}{measure}", "\n".join(["it holds on every path", *hit.notes]))

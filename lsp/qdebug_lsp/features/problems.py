@@ -12,6 +12,7 @@ from qdebug.language.program.statements import Include
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Source, Span
+from qdebug.report.noise_text import noise_notes
 from qdebug_lsp.settings import for_editor
 from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
 from qdebug_lsp.workspace import TranslationUnit
@@ -75,7 +76,7 @@ def _of_verdict(verdict: Verdict) -> Iterator[Problem]:
 
 def describe_failure(verdict: Verdict, hit: Hit) -> list[str]:
     """The causes are not here: each has a place of its own."""
-    lines = [hit.message, hit.found, *hit.notes]
+    lines = [hit.message, hit.found, *noise_notes(hit), *hit.notes]
     if hit.failure_probability < 1 - 1e-9:
         lines.append(f"it fails with probability {odds(hit)}")
     if verdict.runs > 1:

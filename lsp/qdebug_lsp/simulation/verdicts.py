@@ -8,15 +8,18 @@ from typing import Literal
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding
-from qdebug.checks.check import hit_of
+from qdebug.checks.check import check_program, hit_of
 from qdebug.checks.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.checks.lint.linting import quantum_warnings
-from qdebug.checks.results import Hit
+from qdebug.checks.results import BAD_INPUT, Hit
 from qdebug.checks.testing.suite import is_test, program_of, read_suite
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError
 from qdebug.language.source.text import Span
+from qdebug.report.noise_text import noise_notes
+from qdebug.runtime.noise.model import ErrorRates
+from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 from qdebug_lsp.simulation.job import SimulationJob
 
@@ -68,6 +71,9 @@ def undecided(program: Program, reason: str) -> CheckedProgram:
 def check(job: SimulationJob) -> CheckedProgram:
     program, options = job.program, job.options()
     runs = [program, *(program_of(program, test) for test in read_suite(program).tests)]
+    if job.settings.noise or program.has_channels:
+        model = ErrorRates.read(job.settings.noise) if job.settings.noise else None
+        return _check_with_noise(program, runs, replace(options, noise=model))
     surveys = [Survey(each, options) for each in runs]
     for survey in surveys:
         survey.explore()
@@ -83,6 +89,27 @@ def check(job: SimulationJob) -> CheckedProgram:
     ]
     _explain(job, [each for each in verdicts if each.status == "fail"], findings)
     return CheckedProgram(verdicts, list(dict.fromkeys(_problems(surveys, verdicts))))
+
+
+def _check_with_noise(program: Program, runs: list[Program], options: Options) -> CheckedProgram:
+    results = [check_program(each, options) for each in runs]
+    errors = [error for result in results for error in result.errors]
+    verdicts = []
+    for assertion in written_assertions(program):
+        hits = [hit for result in results for hit in result.assertions if hit.span == assertion.span]
+        failed = [hit for hit in hits if hit.verdict == "fail"]
+        doubts = ["\n".join([hit.message, *noise_notes(hit)]) for hit in hits if hit.verdict == "undecided"]
+        doubts += [error.message for error in errors]
+        verdict = Verdict(assertion.span, assertion.kind, "pass", runs=len(hits), failures=len(failed))
+        if failed:
+            verdict.status, verdict.hit = "fail", failed[0]
+        elif doubts or not hits:
+            verdict.status, verdict.reason = ("undecided", doubts[0]) if doubts else ("unchecked", _NOT_REACHED)
+        else:
+            verdict.hit = max(hits, key=lambda hit: sum(each.loss for each in hit.noise_budget))
+        verdicts.append(verdict)
+    faults = [error for result in results if result.error_exit_code == BAD_INPUT for error in result.errors]
+    return CheckedProgram(verdicts, [each for each in dict.fromkeys(faults) if each.code not in _NOT_FAULTS])
 
 
 def lint(job: SimulationJob) -> list[Diagnostic]:

@@ -16,15 +16,27 @@ def over_all_runs(run: Execution, judgement: Judgement) -> Judgement:
     claim = judgement.claim
     if not claim.spans_paths or claim.condition:
         return judgement
-    survey = _RunsToHere(run, claim.assertion)
-    survey.explore()
-    found = next((each.judgement for each in survey.findings if each.assertion is claim.assertion), None)
+    if run.options.is_noisy(run.program):
+        found = _with_noise(run, claim.assertion)
+    else:
+        survey = _RunsToHere(run, claim.assertion)
+        survey.explore()
+        found = next((each.judgement for each in survey.findings if each.assertion is claim.assertion), None)
     if found is None:
         return Judgement(claim, "undecided", "no run of the program, as it is written, was found to get here")
     if found.verdict != "fail":
         return replace(found, claim=claim)
     note = "these are the counts of all runs of the program as it is written, and not of this one alone"
     return replace(found, claim=claim, history=run.history, notes=[*found.notes, note])
+
+
+def _with_noise(run: Execution, assertion: Assertion) -> Judgement | None:
+    from qdebug.checks.noise.survey import NoisySurvey
+
+    here = run.time, assertion
+    survey = NoisySurvey(run.program, run.options, {}, lambda time, each: (time, each) == here)
+    survey.explore()
+    return next(map(survey.judgement, survey.sites), None)
 
 
 class _RunsToHere(Survey):

@@ -41,9 +41,14 @@ class Survey(Explorer):
     """
 
     def __init__(
-        self, program: Program, options: Options, stop_at_failure: bool = False, policy: Policy | None = None
+        self,
+        program: Program,
+        options: Options,
+        stop_at_failure: bool = False,
+        policy: Policy | None = None,
+        start: Execution | None = None,
     ) -> None:
-        super().__init__(program, options, policy=policy)
+        super().__init__(program, options, start, policy)
         self.findings: list[Finding] = []
         # Assertions that a path came to under controls that could not hold.
         self.idle: set[Assertion] = set()

@@ -56,6 +56,7 @@ def command(
         test=test,
         compare=True if compare == ("all",) else compare,
         limits=settings.limits,
+        noise=settings.noise_model(),
         verbose=settings.verbose,
         on_output=lambda output: emit(render_output(output), err=True),
     )

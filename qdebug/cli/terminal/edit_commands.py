@@ -27,6 +27,9 @@ def _call(screen: Screen, statement: str) -> None:
 def _force(screen: Screen, text: str) -> None:
     outcome, _, qubits = required(text, "an outcome, 0 or 1").partition(" ")
     screen.session.force(outcome, qubits.strip() or None, screen.frame)
+    if outcome[0].isalpha():
+        screen.say(printable(f"The next noise on {qubits.strip()} that can give {outcome.upper()} will."))
+        return
     screen.say(printable(f"The next measurement{f' of {qubits.strip()}' if qubits else ''} will read {outcome}."))
 
 
@@ -36,8 +39,9 @@ COMMANDS = [
     DebuggerCommand(
         ("force",),
         "BITS [QUBITS]",
-        "choose what the next measurement reads",
+        "choose what the next measurement reads, or the next error",
         _force,
-        "To change an outcome that has happened, go back to before its measurement first.",
+        "To change an outcome that has happened, go back to before its measurement first. "
+        "With noise, `force X q[3]` makes the next noise on q[3] an X.",
     ),
 ]

@@ -101,6 +101,14 @@ class NoisyExecution(Execution):
             self._whole_gate = entry
         return entry
 
+    def run_aside(self, body: s.Body, depth: int) -> None:
+        """What a user types is done perfectly."""
+        model, self.model = self.model, NoiseModel()
+        try:
+            super().run_aside(body, depth)
+        finally:
+            self.model = model
+
     def add_noise(self, channel: Channel, qubits: tuple[int, ...], cause: Event | None = None) -> Noise:
         """It stands at the statement of `cause`, or else at the one under way."""
         number, last, statement, frame, guard, _ = self.event_fields() if cause is None else self._after(cause)
@@ -182,11 +190,6 @@ class NoisyExecution(Execution):
         if s.Directive in self._handlers and isinstance(after, s.Directive) and after.noise and after.noise.flip:
             return misreading(after.noise.flip, after.noise.flip)
         return None
-
-
-def start_of(program: Program, options: Options) -> Execution:
-    """The execution of one run, with noise if the options or the program have any."""
-    return NoisyExecution(program, options) if options.is_noisy(program) else Execution(program, options)
 
 
 def _gate_name(event: Event, gate: Gate) -> str:
