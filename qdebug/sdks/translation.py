@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program, all_statements
-from qdebug.language.program.statements import Assertion, Declaration
+from qdebug.language.program.statements import Assertion, Declaration, Directive
 from qdebug.language.source.diagnostics import Diagnostic, InputError, did_you_mean
 from qdebug.runtime.circuit import Circuit
 from qdebug.runtime.options import Options
@@ -43,6 +43,8 @@ def _left_out(program: Program, lowering: Lowering, writer: Writer) -> Iterator[
     for lost in sorted(writer.lost, key=lambda lost: lost.span.start if lost.span else 0):
         hint = "the translation records this, so a check of it is undecided"
         yield Diagnostic("lost-assertion", f"this assertion is left out: {lost.reason}", lost.span, "warning", hint)
+    if noisy := next((s for s in all_statements(program.statements) if isinstance(s, Directive) and s.noise), None):
+        yield Diagnostic("noise-not-applied", "this noise is left out, and so is any other", noisy.span, "warning")
     named = {lost.span for lost in writer.lost}
     for each in all_statements(program.statements):
         if each.span.source is not program.source and not program.listing:

@@ -142,6 +142,13 @@ def test_the_end_can_be_looked_at_and_left_backwards(client, program):
     assert client.move("next") is None
 
 
+def test_a_launch_takes_noise_and_the_console_forces_an_error(client, write):
+    client.start(write("qubit q;\nid q;\nid q;\n"), [2], noise={"error_rate_1q": 1e-9})
+    assert "can give X" in client.evaluate("force X q", "repl")
+    client.move("next")
+    assert client.evaluate("q", "hover") == "P(1) = 1, |1>"
+
+
 def test_the_console_changes_the_run_and_watches_do_not(client, program):
     client.start(program, [9], client={"supportsInvalidatedEvent": True})
     assert "debug console" in client.refusal("evaluate", expression="x q[2]", context="hover")

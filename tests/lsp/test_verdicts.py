@@ -61,6 +61,13 @@ async def test_an_error_while_running_is_shown(editor):
     assert file.at((await file.diagnostic("index-out-of-range")).range) == "q[k]"
 
 
+async def test_noise_shows_both_values_and_the_costliest_line(editor):
+    file = editor.open("qubit q;\nx q;\nassert-eq 0.99, q { |1> }")
+    editor.configure(noise={"error_rate_1q": 0.38})
+    assert "0.9 with noise and 1 without" in (await file.diagnostic("assert-eq")).message
+    assert await file.verdicts() == ["✗ fails, similarity 0.9 (ideal 1)", "noise loses 0.1"]
+
+
 async def test_inputs_come_from_the_settings(editor):
     file = editor.open("input float t; qubit q; rx(t) q; assert-sup q;")
     assert "qdebug.inputs" in (await file.diagnostic("undecided")).message

@@ -52,10 +52,8 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
     def check_file(argument: str) -> CheckResult:
         program = settings.load(argument)
         result = check_loaded(program, strict_inputs=alone)
-        if program.source.path and _breaks_a_contract(result):
+        if (program.source.path and _breaks_a_contract(result)) or (program.source.path and result.is_noisy):
             next_steps[result.path] = settings.command_line("debug", argument, program, "--replay-failure")
-        elif program.source.path and result.is_noisy:
-            next_steps[result.path] = settings.command_line("debug", argument, program)
         elif program.source.path:
             next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
         return result
