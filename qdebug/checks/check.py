@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding, Judgement
-from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.results import BAD_INPUT, NOTHING_CHECKED, CheckResult, Hit, Lead, Measured, first_few
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Statement, Subroutine
@@ -38,6 +37,7 @@ def check_program(
 
         return check_with_noise(program, options, most_diagnoses)
     survey = Survey(program, options)
+    survey.most_explained = most_diagnoses
     survey.explore()
     result = result_of(survey, most_diagnoses)
     if find_lead and result.failures:
@@ -59,7 +59,10 @@ def result_of(survey: Survey, most_diagnoses: int | None = None) -> CheckResult:
     for finding in survey.findings:
         result.assertions.append(hit_of(program, finding, diagnoses.get(id(finding))))
     _add_unreached(result, program, survey)
-    result.warnings = unsilenced(program, result.warnings)
+    if result.warnings:
+        from qdebug.checks.lint.silencing import unsilenced
+
+        result.warnings = unsilenced(program, result.warnings)
     return result
 
 

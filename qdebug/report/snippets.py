@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
@@ -50,8 +50,7 @@ def screen_width(text: str) -> int:
     return cell_len(shown)
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(NamedTuple):
     span: Span
     label: str = ""
 

@@ -14,6 +14,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -125,8 +126,7 @@ class Path:
     waited_at: Time | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(NamedTuple):
     """Probability that was not followed after `time`: passed over for lack of budget, or stopped by `error`.
 
     A gap that `repeats` is a rare path in a loop that is just as it was on an earlier turn. It hides nothing new.

@@ -5,14 +5,14 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from qdebug.language.program.statements import QubitDeclaration
 from qdebug.language.program.values import Qubits
 from qdebug.language.source.prose import listed
 
 
-@dataclass(frozen=True, slots=True)
-class Register:
+class Register(NamedTuple):
     """A physical qubit such as `$3` has no declaration."""
 
     name: str

@@ -8,9 +8,8 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from qdebug.language.source.limits import Limits
@@ -25,8 +24,7 @@ Release = tuple[int, ...]
 NEWEST: Release = (999,)
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(NamedTuple):
     """One way to run gates on an SDK, such as through its OpenQASM importer.
 
     A worker loads the `steppers`, files in the SDK's folder of which the last has the `evolve` function. The route
@@ -43,16 +41,14 @@ class Route:
 BLOQS = Route("the gates of QCross's library", needs="bloqs", bare=("bloqs==0.0.2",))
 
 
-@dataclass(frozen=True, slots=True)
-class Importer:
+class Importer(NamedTuple):
     """The Python that reads OpenQASM: an import statement, and the function to call on the text."""
 
     statement: str
     function: str
 
 
-@dataclass(frozen=True, slots=True)
-class Packages:
+class Packages(NamedTuple):
     """What to install for one release. `distribution` is the package that has that version number."""
 
     distribution: str

@@ -11,6 +11,7 @@ from itertools import accumulate
 from qdebug.checks.assertions.claim import Unjudged
 from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
 from qdebug.checks.assertions.verdicts import Finding, Judgement, Share
+from qdebug.checks.results import first_few
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
@@ -58,6 +59,9 @@ class Survey(Explorer):
         self._stop_at_failure = stop_at_failure
         # Whether a failure also describes the states, which only a person reads.
         self.explains = not stop_at_failure
+        # If only the `first_few` failures will be shown, how many; the others need no description.
+        self.most_explained: int | None = None
+        self._first_failures: list[tuple[Time, Assertion]] = []
         self._tail_was_run = False
         self.is_symbolic = self._may_try_symbols = False
         self._twin: Survey | None = None
@@ -99,12 +103,18 @@ class Survey(Explorer):
             run.unseen.setdefault(assertion, Unseen("inverse", run.frame, run.time))
             return True
         key = run.time, assertion
-        explain = self.explains and not (key in self._found and self._found[key].verdict == "fail")
+        has_failed = key in self._found and self._found[key].verdict == "fail"
+        explain = self.explains and not has_failed and (not self._first_failures or key in self._first_with(key))
         if not self.is_symbolic:
             return self._take(path, key, Share(judge(run, assertion, explain)))
         from qdebug.checks.assertions.cases import shares_of
 
         return all(self._take(path, key, each) for each in shares_of(run, assertion, explain, not self.explains))
+
+    def _first_with(self, key: tuple[Time, Assertion]) -> list[tuple[Time, Assertion]]:
+        """The failures that would be shown if this were one too. Later ones can only push it out."""
+        keys = sorted(dict.fromkeys([*self._first_failures, key]), key=lambda each: each[0])
+        return first_few(keys, lambda each: each[1].span, self.most_explained or 0)
 
     def _take(self, path: Path, key: tuple[Time, Assertion], share: Share) -> bool:
         run, finding, judgement = path.execution, self._found.get(key), share.judgement
@@ -124,6 +134,8 @@ class Survey(Explorer):
         self.record(finding, judgement, path.weight * share.fraction)
         finding.estimated |= share.is_estimate
         self._weights[key] += path.weight * share.fraction
+        if self.most_explained and finding.verdict == "fail" and type(finding) is Finding:
+            self._first_failures = self._first_with(key)
         self.stopped |= self._stop_at_failure and finding.verdict == "fail"
         return True
 
@@ -189,7 +201,7 @@ class Survey(Explorer):
         policy = Exact(min(_QUICK_PATHS, self.options.limits.max_paths)) if is_quick else None
         Explorer.__init__(twin, self.program, self.options, start, policy)
         twin.explains, twin.stops_at_sampling, twin._most_collapses = self.explains, True, math.inf
-        twin.is_symbolic, twin._relevance = True, self._relevance
+        twin.is_symbolic, twin._relevance, twin.most_explained = True, self._relevance, self.most_explained
         twin._explore_paths()
         return twin
 

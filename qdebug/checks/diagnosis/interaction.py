@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 from qdebug.checks.diagnosis.cause import Cause, place_of
 from qdebug.checks.diagnosis.cone import Cone
 from qdebug.language.source.text import Span
+from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.history import History
 from qdebug.runtime.trace import Collapse, GateEvent
 
@@ -15,35 +15,30 @@ from qdebug.runtime.trace import Collapse, GateEvent
 Wire = tuple[int, Collapse | None]
 
 
-def interaction_graph(history: History) -> tuple[Any, dict[int, Wire]]:
-    """A networkx graph of wires with an edge wherever a gate joined two, and the current wire of collapsed qubits.
+def _linked_wires(history: History) -> tuple[DisjointSets, dict[int, Wire]]:
+    """The sets of wires that gates joined, and the current wire of collapsed qubits.
 
-    An old wire stays in the graph, since it still links the others (entanglement swapping).
+    An old wire stays in its set, since it still links the others (entanglement swapping).
     """
-    import networkx
-
-    graph = networkx.Graph()
+    linked = DisjointSets()
     current: dict[int, Wire] = {}
     for event in history.events():
         if isinstance(event, Collapse):
             current[event.qubits[0]] = (event.qubits[0], event)
         elif isinstance(event, GateEvent) and len(event.qubits) > 1:
             *others, last = (current.get(qubit, (qubit, None)) for qubit in event.qubits)
-            graph.add_edges_from((other, last) for other in others)
-    return graph, current
+            for other in others:
+                linked.join(other, last)
+    return linked, current
 
 
 def missing_interactions(history: History, targets: Sequence[int], cone: Cone, assertion: Span) -> list[Cause]:
     """One cause for each unconnected group of targets; a group larger than all others is taken to be right."""
-    import networkx
-
-    graph, current = interaction_graph(history)
+    linked, current = _linked_wires(history)
     wires = {qubit: current.get(qubit, (qubit, None)) for qubit in targets}
-    graph.add_nodes_from(wires.values())
-    component = {wire: k for k, members in enumerate(networkx.connected_components(graph)) for wire in members}
-    by_component: dict[int, list[int]] = {}
+    by_component: dict[Hashable, list[int]] = {}
     for qubit, wire in wires.items():
-        by_component.setdefault(component[wire], []).append(qubit)
+        by_component.setdefault(linked.find(wire), []).append(qubit)
     groups = sorted(by_component.values(), key=len)
     if len(groups) == 1:
         return []

@@ -8,7 +8,6 @@ import click
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult, worst_exit_code
-from qdebug.checks.scripts import check_script
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, noisy_settings
@@ -59,6 +58,8 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
         return result
 
     def check_run(argument: str, script: Script) -> CheckResult:
+        from qdebug.checks.scripts import check_script
+
         run = script.run()
         typed = dict(settings.inputs) if alone and "inputs" in settings.typed else {}
         result = check_script(run, check_loaded, typed)

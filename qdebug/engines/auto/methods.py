@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from qdebug.engines.auto import history
 from qdebug.engines.auto.factor import Exchangeable, Factor
@@ -34,8 +34,7 @@ _SMALL_FRAME_SHARE = 5
 _FRAME_SAVING = 6
 
 
-@dataclass(frozen=True, slots=True)
-class Method:
+class Method(NamedTuple):
     """An engine with a budget. It is tried ahead of a dense state that would have more than `width` qubits."""
 
     engine: str

@@ -12,7 +12,6 @@ from qdebug.engines import patterns
 from qdebug.engines.dense import pairs, vector
 from qdebug.engines.dense.factoring import DensePurification, Factoring
 from qdebug.engines.dense.steps import apply_gate, steps_of
-from qdebug.engines.dense.sweep import run_steps
 from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, EngineContext, LoneQubit, Pair, SharingEngine
 from qdebug.engines.patterns import Indices, Weights
 from qdebug.engines.probing import mixed_groups
@@ -101,6 +100,8 @@ class DenseEngine(SharingEngine):
         self._context.advance(1)
 
     def _apply_fused(self, gates: Sequence[Gate]) -> None:
+        from qdebug.engines.dense.sweep import run_steps
+
         steps, qubits = steps_of(gates, self._places), list(self._places)
         order = run_steps(self._amplitudes, steps, self._context.advance)
         self._set(self._amplitudes, [qubits[slot] for slot in order])

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 
 class Part(Enum):
@@ -20,8 +20,7 @@ class Part(Enum):
     WHERE = "[where condition]"
 
 
-@dataclass(frozen=True, slots=True)
-class Form:
+class Form(NamedTuple):
     """One row of the grammar: `parts` follow the keyword, in order. `summary` is what editors show."""
 
     kind: str

@@ -5,15 +5,14 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from qdebug.language.program.conversion import as_integer, as_number, as_real, bit_pattern, mismatch, with_bit_pattern
 from qdebug.language.program.operators import binary
 from qdebug.language.program.values import Bits, EvaluationError, Qubits, Value, format_value, type_of
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
+class Function(NamedTuple):
     """The last `optional` parameters may be left out."""
 
     parameters: tuple[str, ...]

@@ -6,9 +6,8 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import load_program
@@ -79,8 +78,7 @@ def script_argument(argument: str, limits: Limits | None = None, is_rerun: bool 
     return script_named(_PathWord(argument), limits, is_rerun)
 
 
-@dataclass(frozen=True, slots=True)
-class _PathWord:
+class _PathWord(NamedTuple):
     """Unlike a `Path`, it keeps the `//` of a call's arguments."""
 
     text: str

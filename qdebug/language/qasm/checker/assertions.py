@@ -12,9 +12,7 @@ from qdebug.language.program.conditions import DEFAULT_TOLERANCE
 from qdebug.language.program.counts import joined_parts, keys_problem, table_problem
 from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import Type
-from qdebug.language.qasm.checker.conditions import ConditionChecker
 from qdebug.language.qasm.checker.context import Context
-from qdebug.language.qasm.checker.contracts import check_contract
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, width_of
 from qdebug.language.qasm.checker.operands import OperandChecker, numbers
@@ -47,6 +45,8 @@ class AssertionChecker:
             return
         tolerance = self._tolerance(node.tolerance)
         if node.condition:
+            from qdebug.language.qasm.checker.conditions import ConditionChecker
+
             ConditionChecker(self.context, self.operands).claim(node.condition)
         if node.counts:
             self._counts(node, tolerance)
@@ -68,6 +68,8 @@ class AssertionChecker:
         elif node.expected:
             self._circuit(node.expected, facts, width)
         elif node.contract:
+            from qdebug.language.qasm.checker.contracts import check_contract
+
             check_contract(self.context, self.operands, self.statements, node.contract)
 
     def _tolerance(self, written: e.Expression | None) -> float | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from qdebug.language.program.statements import Definition, GateDefinition, Subroutine
@@ -36,8 +35,7 @@ DISPUTED_PHASES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class CallSite:
+class CallSite(NamedTuple):
     """`caller` is None at the top level. `repeats` is how often the callee runs: -1 if inverted, NaN if not known."""
 
     caller: Definition | None

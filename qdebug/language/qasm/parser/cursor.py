@@ -9,8 +9,6 @@ from typing import TypeVar
 
 from qdebug.language.qasm.findings import Findings, quoted
 from qdebug.language.qasm.lexer import KEYWORDS, RESERVED, TOKEN, is_assertion_comment, line_end
-from qdebug.language.qasm.near_misses import mistyped_comment
-from qdebug.language.qasm.parser.characters import describe_invalid
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
 
@@ -66,7 +64,7 @@ class Cursor:
             return comment.start + 3 if comment.text.startswith("//%") else comment.end
         if is_assertion_comment(comment.text):
             self.assertion_comments.append(comment)
-        elif mistake := mistyped_comment(comment):
+        elif mistake := _mistyped(comment):
             self.findings.add(mistake)
         self.findings.comments.append(comment)
         return comment.end
@@ -174,9 +172,14 @@ class Cursor:
         hint = "add the `}`" + (", unless the file is cut off" if self.whole == "file" else "")
         return Diagnostic("unclosed-brace", f"the {self.whole} ends before this `{{` is closed", opening, help=hint)
 
+    def _describe_invalid(self) -> Diagnostic:
+        from qdebug.language.qasm.parser.characters import describe_invalid
+
+        return describe_invalid(self.here())
+
     def unexpected(self, expected: str, help: str | None = None) -> ParseError:
         if self.kind == "invalid":
-            return ParseError(describe_invalid(self.here()))
+            return ParseError(self._describe_invalid())
         last = self.since(self.previous_start)
         if self.kind == "end":
             message = f"the {self.whole} ends in the middle of a statement: expected {expected}"
@@ -206,7 +209,7 @@ class Cursor:
         depth, self.open_braces = self.open_braces - open_braces, open_braces
         while self.kind != "end" and not (depth == 0 and self.start > start and self._starts_afresh()):
             word, invalid = self.word, self.kind == "invalid"
-            if invalid and (found := describe_invalid(self.here())).code == "typographic-character":
+            if invalid and (found := self._describe_invalid()).code == "typographic-character":
                 self.findings.add(found)
             depth += (word == "{") - (word == "}")
             self.advance()
@@ -222,3 +225,9 @@ class Cursor:
         if self.word == "}":
             return self.open_braces > 0
         return (self.kind == "assertion" or (self.word in KEYWORDS and self.word != "else")) and self.on_new_line()
+
+
+def _mistyped(comment: Span) -> Diagnostic | None:
+    from qdebug.language.qasm.near_misses import mistyped_comment
+
+    return mistyped_comment(comment)
