@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 from qdebug.language.source.text import Span
+
+if TYPE_CHECKING:
+    from qdebug.checks.noise.results import LineLoss, NoiseEffect
 
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
 # The code of the error that a check gets when it judged no assertion.
@@ -59,33 +62,6 @@ class Lead:
 
     line: int
     description: str
-
-
-@dataclass(frozen=True, slots=True)
-class LineLoss:
-    """What an assertion's number would lose if only this line had noise."""
-
-    path: str
-    line: int
-    loss: float
-
-    def __getitem__(self, key: str) -> object:
-        """As in JSON."""
-        return getattr(self, key)
-
-
-@dataclass(frozen=True, slots=True)
-class NoiseEffect:
-    """The number that an assertion is about, named by `measure`: its `value` with noise, and the `ideal` one.
-
-    A value that was sampled has an `interval`.
-    """
-
-    measure: str
-    value: float
-    ideal: float | None
-    interval: tuple[float, float] | None = None
-    is_budget_estimated: bool = False
 
 
 @dataclass(slots=True)

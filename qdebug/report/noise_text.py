@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from qdebug.checks.results import Hit, LineLoss
+from typing import TYPE_CHECKING
+
+from qdebug.checks.results import Hit
 from qdebug.language.source.prose import listed, rounded
+
+if TYPE_CHECKING:
+    from qdebug.checks.noise.results import LineLoss
 
 _SHOWN_LINES = 4
 

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import heapq
 import math
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import count
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -26,6 +25,9 @@ from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.merging import future_key
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, Odds, Outcome
+
+if TYPE_CHECKING:
+    from random import Random
 
 # Paths less likely than this wait until all others are done, and have a budget of their own, as large as theirs.
 RARE_PATH = 1e-9
@@ -315,8 +317,10 @@ class Explorer:
         self.stopped |= self.stops_at_error or is_limit
 
     @cached_property
-    def _random(self) -> random.Random:
-        return random.Random(self.options.seed)
+    def _random(self) -> Random:
+        from random import Random
+
+        return Random(self.options.seed)
 
     def _is_rare(self, path: Path) -> bool:
         return self._exact is not None and path.probability < RARE_PATH

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from qdebug.engines.interface import ENGINE_NAMES
 from qdebug.language.source.diagnostics import InputError, did_you_mean
@@ -21,12 +22,11 @@ from qdebug.language.source.prose import listed
 FILE_NAME = "pyproject.toml"
 
 
-@dataclass(frozen=True, slots=True)
-class Project:
+class Project(NamedTuple):
     """`path` is the pyproject.toml, and `settings` has what it sets, checked, by key. Both are empty without one."""
 
     path: Path | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = MappingProxyType({})
 
     @property
     def include_dirs(self) -> tuple[Path, ...]:

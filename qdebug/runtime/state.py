@@ -7,7 +7,6 @@ way, so its outcome is decided only when something depends on it.
 from __future__ import annotations
 
 import math
-import random
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Self
@@ -282,6 +281,8 @@ class QuantumState(Backend):
         return not abs(plain - nudged) < _SENSITIVE
 
     def _log_likelihood(self, operations: list[Operation], nudge: float) -> float:
+        import random
+
         engine, generator, total = create_engine("dense", self.options.context), random.Random(0), 0.0
         gates: list[Gate] = []
         for operation in operations:

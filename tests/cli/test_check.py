@@ -116,12 +116,25 @@ def test_a_closed_pipe_ends_quietly():
     assert (ran.returncode, ran.stderr) == (141, b"")
 
 
-def test_a_small_check_imports_nothing_heavy():
+HEAVY_LIBRARIES = ["scipy", "networkx", "rich", "mqt", "stim", "pysat", "qiskit", "cirq", "pyquil"]
+OTHER_FEATURES = """
+    api campaigns comparison session checks.contracts checks.coverage checks.lint checks.noise checks.scripts
+    checks.testing checks.assertions.formulas engines.dd engines.equivalence engines.frame engines.mps
+    engines.reversible engines.stabilizer language.qasm.vendors.ibm language.qasm.vendors.quantinuum repair.script
+    runtime.noise runtime.symbolic runtime.workers sdks.reading sdks.writing sdks.stim
+""".split()  # noqa: SIM905
+ONLY_FOR_FAILURES = ["checks.diagnosis.diagnose", "repair.results", "repair.propose", "runtime.cones"]
+
+
+@pytest.mark.parametrize(("gate", "unneeded"), [("h", OTHER_FEATURES + ONLY_FOR_FAILURES), ("x", OTHER_FEATURES)])
+def test_a_small_check_imports_nothing_heavy(tmp_path, gate, unneeded):
+    path = tmp_path / "bell.qasm"
+    path.write_text(f"qreg q[2]; {gate} q[0]; cx q[0], q[1]; assert-ent q; assert-eq 0.9, q {{ 0.7071, 0, 0, 0.7071 }}")
     code = "import sys, json; from qdebug.cli.main import run; run(sys.argv[1:]); print(json.dumps(list(sys.modules)))"
-    ran = subprocess.run([sys.executable, "-c", code, "check", MENDED / "ghz.qasm"], capture_output=True, text=True)
-    loaded = {name.partition(".")[0] for name in json.loads(ran.stdout.splitlines()[-1])}
-    assert "qdebug.repair.results" not in ran.stdout
-    assert not loaded & {"scipy", "networkx", "rich", "mqt", "stim", "qiskit", "cirq", "pyquil"}
+    ran = subprocess.run([sys.executable, "-c", code, "check", path], capture_output=True, text=True)
+    assert ("2 passed" if gate == "h" else "2 failed") in ran.stdout
+    loaded = set(json.loads(ran.stdout.splitlines()[-1]))
+    assert not loaded & {*HEAVY_LIBRARIES, *(f"qdebug.{name}" for name in unneeded)}
 
 
 def test_a_failing_loop_does_not_crowd_out_other_failures(write):

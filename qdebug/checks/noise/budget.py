@@ -12,8 +12,8 @@ from typing import cast
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.noise.gauges import Gauge
 from qdebug.checks.noise.means import Mean, Reading
+from qdebug.checks.noise.results import LineLoss
 from qdebug.checks.noise.tally import Gauges, Site, SiteTally, Tally, seen_with
-from qdebug.checks.results import LineLoss
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.runtime.explorer import Forced, drawn

@@ -10,9 +10,10 @@ from qdebug.checks.check import result_of
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.noise.budget import Budgets
 from qdebug.checks.noise.gauges import Failures
+from qdebug.checks.noise.results import NoiseEffect
 from qdebug.checks.noise.survey import NoisySurvey, Place
 from qdebug.checks.noise.tally import Site
-from qdebug.checks.results import BAD_INPUT, CheckResult, Hit, NoiseEffect
+from qdebug.checks.results import BAD_INPUT, CheckResult, Hit
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.runtime.options import Options

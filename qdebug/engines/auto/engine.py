@@ -6,12 +6,11 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from qdebug.engines import combining, patterns
-from qdebug.engines.auto import overlap
 from qdebug.engines.auto.factor import Factor
 from qdebug.engines.auto.methods import Chooser
 from qdebug.engines.auto.product import ProductState
@@ -21,6 +20,9 @@ from qdebug.engines.splitting import in_order
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, pauli_matrix, support
+
+if TYPE_CHECKING:
+    from qdebug.engines.auto.overlap import Mixture
 
 _T = TypeVar("_T")
 
@@ -153,6 +155,8 @@ class AutoEngine(Engine):
             twin = self.copy()
             twin._state.chooser.settle(twin._state.join([part.qubits[0] for part in parts if not part.is_whole]))
             return twin.fidelity(qubits, state)
+        from qdebug.engines.auto import overlap
+
         mixtures = [self._mixture(part) for part in parts[:-1]]
         for position, qubit in loose:
             mixtures.append(overlap.Mixture([position], [overlap.listed(np.array(self._state.state_of(qubit)))]))
@@ -163,7 +167,9 @@ class AutoEngine(Engine):
         bits, amplitudes = patterns.to_bits(state, len(qubits)), np.array(list(state.values()), dtype=np.complex128)
         return overlap.fidelity(bits, amplitudes, mixtures, parts[-1].positions if parts else [], last_fidelity)
 
-    def _mixture(self, part: _Part) -> overlap.Mixture:
+    def _mixture(self, part: _Part) -> Mixture:
+        from qdebug.engines.auto import overlap
+
         if not part.is_whole:
             return overlap.Mixture(part.positions, overlap.eigenbranches(self._density_of(part)))
 

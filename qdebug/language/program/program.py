@@ -9,7 +9,6 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, cast
 
 from qdebug.language.program.expressions import Call, Node
-from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.statements import (
     Assertion,
     Block,
@@ -30,6 +29,7 @@ from qdebug.language.source.text import Source, Span
 
 if TYPE_CHECKING:
     from qdebug.language.gates.table import GateSpec
+    from qdebug.language.program.lost import LostAssertion
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +84,9 @@ class Program:
     replayed: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.lost:
+        if not self.lost and any("lost" in comment.text for comment in self.comments):
+            from qdebug.language.program.lost import LostAssertion
+
             found = (LostAssertion.parse(comment.text.removeprefix("//"), comment) for comment in self.comments)
             self.lost = tuple(each for each in found if each)
 

@@ -238,8 +238,7 @@ class Return(Statement):
     value: Expression | None
 
 
-@dataclass(frozen=True, slots=True)
-class NoiseChannel:
+class NoiseChannel(NamedTuple):
     """Noise that a program itself states, as a `.stim` file does. A noiseless run skips it.
 
     Each of `groups`, which are qubits by number, independently gets at most one of `paulis`: a letter of IXYZ for each

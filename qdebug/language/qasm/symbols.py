@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from qdebug.language.program.expressions import Node
 from qdebug.language.program.values import Type, Value
@@ -12,8 +12,7 @@ from qdebug.language.source.text import Source, Span
 SymbolKind = Literal["qubit", "variable", "const", "input", "output", "alias", "parameter", "gate", "def", "extern"]
 
 
-@dataclass(frozen=True, slots=True)
-class Fact:
+class Fact(NamedTuple):
     """What is known of a value before the program runs. Unless `sized`, only the kind of its type is."""
 
     type: Type

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -136,8 +135,8 @@ class AssertionChecker:
 
     def _coefficients(self, values: tuple[e.Expression, ...], expected: e.Node) -> None:
         outer = self.context.place
-        self.context.place = replace(
-            outer, unitary="an expected state", unitary_depth=outer.depth + 1, in_expected_state=True
+        self.context.place = outer._replace(
+            unitary="an expected state", unitary_depth=outer.depth + 1, in_expected_state=True
         )
         facts = [self.expressions.value_as(value, _AMPLITUDE) for value in values]
         self.context.place = outer
@@ -155,8 +154,7 @@ class AssertionChecker:
                 self.context.findings.warn("imaginary-unit", message, node.span, hint)
 
     def _circuit(self, expected: s.Preparation, targets: list[Fact | None], width: int | None) -> None:
-        place = replace(
-            self.context.place,
+        place = self.context.place._replace(
             unitary="an expected state's circuit",
             unitary_depth=self.context.place.depth + 1,
             in_loop=False,

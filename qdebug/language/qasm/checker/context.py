@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from qdebug.language.program.expressions import Node, Reference, TypeSpec
 from qdebug.language.program.program import Program
@@ -21,8 +21,7 @@ from qdebug.language.source.text import Span
 _WHEN_RUN = frozenset({"index-out-of-range", "arithmetic", "repeated-operand", "size-mismatch", "state-size"})
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     """`unitary` names the construct, if any, that allows only gates here; it cannot assign to names outside itself."""
 
     span: Span | None = None
@@ -71,7 +70,7 @@ class Context:
     @contextmanager
     def scope(self, place: Place, span: Span) -> Iterator[None]:
         outer, mark = self.place, len(self._hidden)
-        self.place = replace(place, span=span, depth=outer.depth + 1)
+        self.place = place._replace(span=span, depth=outer.depth + 1)
         yield
         while len(self._hidden) > mark:
             name, hidden = self._hidden.pop()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -22,8 +21,7 @@ def check_contract(
     context: Context, operands: OperandChecker, statements: Callable[[s.Body], None], node: s.ContractBlocks
 ) -> None:
     """`statements` checks a circuit."""
-    place = replace(
-        context.place,
+    place = context.place._replace(
         unitary="a block of `assert-op`",
         unitary_depth=context.place.depth + 1,
         in_loop=False,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -27,7 +26,7 @@ class ControlFlowChecker:
     def _branch(self, body: s.Body, span: Span, runs: bool = True, in_loop: bool = False) -> None:
         place = self.context.place
         with self.context.scope(
-            replace(place, conditional=True, runs=place.runs and runs, in_loop=place.in_loop or in_loop), span
+            place._replace(conditional=True, runs=place.runs and runs, in_loop=place.in_loop or in_loop), span
         ):
             self.statements(body)
 

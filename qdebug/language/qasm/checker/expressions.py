@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 from qdebug.language.program import expressions as e
@@ -208,7 +207,7 @@ class ExpressionChecker:
         first = self.attempt(lambda: applied(lambda values: as_bool(values[0]), [left]), node.left.span)
         decides, outer = node.operator == "||", self.context.place
         if first and first.value is decides:
-            self.context.place = replace(outer, runs=False)
+            self.context.place = outer._replace(runs=False)
         second = self.condition(node.right)
         self.context.place = outer
         if first is None or first.value is None:

@@ -14,7 +14,6 @@ from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.operands import OperandChecker
 from qdebug.language.qasm.findings import quoted
-from qdebug.language.qasm.vendors.braket import FEED_FORWARD
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted
 
@@ -183,6 +182,7 @@ class GateCallChecker:
 
     def _undefined_gate(self, call: GateCall) -> Diagnostic:
         from qdebug.language.gates.hints import meant_gate, vendor_of
+        from qdebug.language.qasm.vendors.braket import FEED_FORWARD
 
         name, program, visible = call.name, self.context.program, self.context.visible
         if name in visible and not call.operands:

@@ -24,7 +24,6 @@ T = TypeVar("T")
 
 # name: its parameters
 FEED_FORWARD = {"measure_ff": ("key",), "cc_prx": ("theta", "phi", "key")}
-SIGNS = ("braket", *FEED_FORWARD)
 _ACTING_PRAGMA = re.compile(r"#?pragma\s+braket\s+(unitary|noise)\b")
 
 

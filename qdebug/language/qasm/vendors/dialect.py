@@ -6,7 +6,9 @@ from qdebug.language.program.program import Program, rewrite
 from qdebug.language.program.statements import GateDefinition, Include
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.includes import QUANTINUUM_LIBRARIES, STANDARD_LIBRARIES
-from qdebug.language.qasm.vendors import braket, ibm, pennylane, quantinuum
+
+# Words without which a text holds none of a vendor's forms. Each vendor's module is imported only then.
+_IBM_SIGNS, _PENNYLANE_SIGNS, _BRAKET_SIGNS = ("measure_", "delay_"), ("id ",), ("braket", "measure_ff", "cc_prx")
 
 
 def read_vendor_forms(program: Program, findings: Findings) -> None:
@@ -20,14 +22,22 @@ def read_vendor_forms(program: Program, findings: Findings) -> None:
         return any(word in text for word in words for text in texts)
 
     if program.vendor == "Quantinuum":
+        from qdebug.language.qasm.vendors import quantinuum
+
         program.statements = rewrite(program.statements, quantinuum.QuantinuumForms(program, findings).plain)
-    if mentions(ibm.SIGNS):
+    if mentions(_IBM_SIGNS):
+        from qdebug.language.qasm.vendors import ibm
+
         program.statements = rewrite(program.statements, ibm.IbmForms(program).plain)
-    if mentions(pennylane.SIGNS) and not any(
+    if mentions(_PENNYLANE_SIGNS) and not any(
         type(each) is GateDefinition and each.name == "id" for each in program.statements
     ):
+        from qdebug.language.qasm.vendors import pennylane
+
         program.statements = rewrite(program.statements, pennylane.plain)
-    if mentions(braket.SIGNS):
+    if mentions(_BRAKET_SIGNS):
+        from qdebug.language.qasm.vendors import braket
+
         program.statements = braket.BraketForms(program, findings).plain_statements()
 
 

@@ -9,7 +9,6 @@ from qdebug.language.program.expressions import Measure
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.lexer import NUMBERED_MEASURE
 
-SIGNS = ("measure_", "delay_")
 # Qiskit declares one such gate for each length of delay after the first.
 _DELAY = re.compile(r"delay_\d+")
 

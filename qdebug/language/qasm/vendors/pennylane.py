@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from qdebug.language.program.statements import GateCall, Idle, Statement
 
-SIGNS = ("id ",)
-
 
 def plain(statement: Statement) -> Statement:
     if type(statement) is not GateCall or statement.name != "id" or statement.modifiers or statement.arguments:
