@@ -52,7 +52,7 @@ def problems(
         return [_problem(each, main, "information") for each in unit.analysis.diagnostics]
     diagnostics = [*unit.analysis.diagnostics, *(unit.suite.diagnostics if unit.can_run else ())]
     diagnostics += [*lints, *(checked.diagnostics if checked else ())]
-    silencer = Silencer(unit.program, disabled)
+    silencer = Silencer(unit.program.comments, disabled)
     diagnostics = list(dict.fromkeys(silencer.kept(diagnostics) + silencer.problems))
     # A file that has just been made is not at fault.
     found = [_problem(each, main) for each in diagnostics if each.code != "empty-file"]

@@ -27,7 +27,7 @@ Advance = Callable[[int], None]
 
 def lint(program: Program, disabled: Collection[str] = ()) -> list[Diagnostic]:
     """The errors and warnings of a program that could be read, in order of place."""
-    silencer = Silencer(program, disabled)
+    silencer = Silencer(program.comments, disabled)
     found = silencer.kept([*program.warnings, *read_suite(program).diagnostics]) + silencer.problems
     found += quantum_warnings(program, disabled)
     return sorted(
@@ -43,7 +43,7 @@ def quantum_warnings(
     found = [*_from_traces(runs, advance), *_from_states(program, runs, disabled, advance)]
     included = {each.source for each in program.statements if type(each) is Include}
     own = (each for each in found if each.span and each.span.source not in included)
-    return _capped(sorted(dict.fromkeys(Silencer(program, disabled).kept(own)), key=lambda each: each.line))
+    return _capped(sorted(dict.fromkeys(Silencer(program.comments, disabled).kept(own)), key=lambda each: each.line))
 
 
 def _from_traces(runs: list[LintSubject], advance: Advance) -> Iterator[Diagnostic]:

@@ -11,6 +11,15 @@ QUANTUM_RULES = (
     "control-never-fires",
     "entangled-reset",
 )
+# The common mistakes in the Python that builds a circuit.
+SCRIPT_RULES = (
+    "unwritten-register",
+    "discarded-result",
+    "control-list",
+    "python-condition",
+    "late-gate",
+    "angle-in-degrees",
+)
 # Those from reading a program and its pragmas, and from running it.
 _OTHER_WARNINGS = (
     "integer-division",
@@ -26,4 +35,4 @@ _OTHER_WARNINGS = (
     "unnormalised-state",
     "unreached-assertion",
 )
-RULES = QUANTUM_RULES + _OTHER_WARNINGS
+RULES = QUANTUM_RULES + SCRIPT_RULES + _OTHER_WARNINGS

@@ -1,4 +1,4 @@
-"""Comments that turn warnings off: `// qdebug: ignore[rule]` and `// qdebug: ignore-file[rule]`."""
+"""Comments that turn warnings off: `// qdebug: ignore[rule]` and `// qdebug: ignore-file[rule]`, or with `#`."""
 
 from __future__ import annotations
 
@@ -15,25 +15,29 @@ _WHOLE_FILE = 0
 
 
 def silencing_comment(rule: str, whole_file: bool = False) -> str:
-    return f"// qdebug: ignore{'-file' * whole_file}[{rule}]"
+    return f"// qdebug: ignore{'-file' if whole_file else ''}[{rule}]"
 
 
 def unsilenced(program: Program, warnings: list[Diagnostic]) -> list[Diagnostic]:
     """Without those that a `// qdebug: ignore[…]` comment turns off."""
-    return Silencer(program).kept(warnings) if warnings else warnings
+    return Silencer(program.comments).kept(warnings) if warnings else warnings
 
 
 class Silencer:
-    """`problems` are the names in such comments that are no rules."""
+    """`problems` are the names in such comments that are no rules. The `cells` of a notebook are one file."""
 
-    def __init__(self, program: Program, disabled: Collection[str] = ()) -> None:
+    def __init__(
+        self, comments: Iterable[Span], disabled: Collection[str] = (), cells: Collection[Source] = ()
+    ) -> None:
         self.problems: list[Diagnostic] = []
         self._disabled = disabled
         self._ignored: dict[tuple[Source, int], set[str]] = {}
-        for comment in program.comments:
+        for comment in comments:
             for match in _MARKER.finditer(comment.source.text, comment.start, comment.end):
                 line = _WHOLE_FILE if match["file"] else _line_meant(comment)
-                self._ignored.setdefault((comment.source, line), set()).update(self._rules(comment.source, match))
+                rules = list(self._rules(comment.source, match))
+                for source in cells if match["file"] and comment.source in cells else [comment.source]:
+                    self._ignored.setdefault((source, line), set()).update(rules)
 
     def kept(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Errors always are."""

@@ -1,0 +1,70 @@
+"""The Python of a script or of a notebook's cells as syntax trees, and the way back from a node to its place."""
+
+from __future__ import annotations
+
+import ast
+import io
+import tokenize
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from qdebug.language.source.text import Source, Span
+from qdebug.sdks.loading.notebooks import is_python
+from qdebug.sdks.reading.magics import without_magics
+from qdebug.sdks.reading.places import offset_in
+from qdebug.sdks.registry import SDKS
+
+
+class ScriptText:
+    """A part that is not valid Python has no tree, and is among the `unparsed`. `sdks` are those imported."""
+
+    def __init__(self, parts: Sequence[Source], is_notebook: bool) -> None:
+        self.trees: list[ast.Module] = []
+        self.unparsed: dict[Source, SyntaxError] = {}
+        self._sources: dict[ast.AST, Source] = {}
+        self._is_notebook = is_notebook
+        for part in filter(is_python, parts):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    tree = ast.parse(without_magics(part.text))
+            except SyntaxError as error:
+                self.unparsed[part] = error
+            except (ValueError, RecursionError, MemoryError) as error:
+                self.unparsed[part] = SyntaxError(str(error))
+            else:
+                self.trees.append(tree)
+                self._sources.update(dict.fromkeys(ast.walk(tree), part))
+        self._last_statements = {tree.body[-1] for tree in self.trees if tree.body}
+        modules = [alias.name for node in self._sources if isinstance(node, ast.Import) for alias in node.names]
+        modules += [node.module or "" for node in self._sources if isinstance(node, ast.ImportFrom)]
+        self.sdks = {name for name in SDKS if any(module.startswith(name) for module in modules)}
+
+    def nodes(self) -> Iterator[ast.AST]:
+        return iter(self._sources)
+
+    def span(self, node: ast.AST) -> Span:
+        assert isinstance(node, (ast.expr, ast.stmt))
+        source = self._sources[node]
+        start = offset_in(source, node.lineno, node.col_offset)
+        return Span(source, start, offset_in(source, node.end_lineno or node.lineno, node.end_col_offset or 0))
+
+    def is_shown(self, statement: ast.Expr) -> bool:
+        """Whether a notebook displays its value or times it. A script may have a notebook's cells as comments."""
+        span = self.span(statement)
+        if span.source.line_text(span.line).lstrip().startswith("%"):
+            return True
+        rest = span.source.text[span.end : span.end + 200].partition("\n")[2].lstrip()
+        has_cells = self._is_notebook or "\n# In[" in span.source.text or "# %%" in span.source.text
+        return has_cells and (statement in self._last_statements or rest.startswith(("# In[", "# %%")))
+
+
+def comments_in(source: Source) -> Iterator[Span]:
+    """As far as the text is Python."""
+    if "qdebug:" not in source.text:
+        return
+    with suppress(SyntaxError, tokenize.TokenError):
+        for token in tokenize.generate_tokens(io.StringIO(without_magics(source.text)).readline):
+            if token.type == tokenize.COMMENT:
+                start = source.line_starts[token.start[0] - 1] + token.start[1]
+                yield Span(source, start, start + len(token.string))
