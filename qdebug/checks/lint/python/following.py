@@ -46,9 +46,11 @@ class ValueFollower(ABC):
         self.branches: tuple[object, ...] = ()
         self.functions: list[ast.FunctionDef] = []
         self.expects_error = False
+        # The function that is being followed although no call of it was seen.
+        self.uncalled: ast.FunctionDef | None = None
         self._work = 0
         self._starred: list[str] = []
-        self._uncalled: dict[ast.FunctionDef, KnownFunction] = {}
+        self._defined: dict[ast.FunctionDef, KnownFunction] = {}
         self._called: set[ast.FunctionDef] = set()
         self._returned: list[Known] = []
 
@@ -87,10 +89,12 @@ class ValueFollower(ABC):
     def follow(self, trees: Sequence[ast.Module]) -> None:
         for tree in trees:
             self._block(tree.body)
-        while self._uncalled:
-            definition, function = self._uncalled.popitem()
+        while self._defined:
+            definition, function = self._defined.popitem()
             if definition not in self._called:
-                self._enter_uncalled(definition, function)
+                self._called.add(definition)
+                self.uncalled = definition
+                self._body(definition, function, {})
 
     # Statements
 
@@ -117,12 +121,12 @@ class ValueFollower(ABC):
                 self._import(node)
             case ast.FunctionDef():
                 function = KnownFunction("function", definition=node, closure=self.names.maps)
-                self._uncalled[node] = function
+                self._defined[node] = function
                 self.names[node.name] = Known() if node.decorator_list else function
             case ast.ClassDef():
                 for method in node.body:
                     if isinstance(method, ast.FunctionDef):
-                        self._uncalled[method] = KnownFunction(closure=self.names.maps)
+                        self._defined[method] = KnownFunction(closure=self.names.maps)
                 self.names[node.name] = Known()
             case ast.Return(value) if value:
                 self._returned.append(self.value(value))
@@ -247,7 +251,7 @@ class ValueFollower(ABC):
             case ast.Constant(int(value) | float(value)) if abs(value) < 1e18:
                 return angles.number(value)
             case ast.Name(name):
-                return self.names.get(name) or self._undefined(name)
+                return self._variable(name)
             case ast.Attribute(owner, name):
                 found = self.value(owner)
                 return _imported(f"{found.path}.{name}") if found.kind == "import" else self.attribute(found, name)
@@ -277,6 +281,13 @@ class ValueFollower(ABC):
                 return self._comprehension(node)
         self._parts(list(ast.iter_child_nodes(node)))
         return Known()
+
+    def _variable(self, name: str) -> Known:
+        value = self.names.get(name) or self._undefined(name)
+        if isinstance(value, KnownCircuit) and self.uncalled and value.made_in is not self.uncalled:
+            # The function may be called at any time, so the order of what happens to an outer circuit is unknown.
+            self.use(value, keeps=True)
+        return value
 
     def _undefined(self, name: str) -> Known:
         """A built-in, or what a `*` imported."""
@@ -374,15 +385,6 @@ class ValueFollower(ABC):
         return self._body(
             definition, function, {name: value for name, value in given.items() if value.kind != "unknown"}
         )
-
-    def _enter_uncalled(self, definition: ast.FunctionDef, function: KnownFunction) -> None:
-        """It may be called at any time, so nothing can be said of the circuits round it that it names."""
-        self._called.add(definition)
-        outer = ChainMap(*function.closure)
-        for node in ast.walk(definition):
-            if isinstance(node, ast.Name) and node.id in outer:
-                self.use(outer[node.id], keeps=True)
-        self._body(definition, function, {})
 
     def _body(self, definition: ast.FunctionDef, function: KnownFunction, given: dict[str, Known]) -> Known:
         own = {each.arg: _annotated(each) for each in ast.walk(definition.args) if isinstance(each, ast.arg)}

@@ -84,6 +84,8 @@ class KnownCircuit(Known):
     """One that `is_shared` may also be reached in ways that are not followed."""
 
     is_shared: bool = False
+    # The function that was being followed without a call when this was made.
+    made_in: ast.FunctionDef | None = None
     # Whether it has classical bits of its own, and whether anything may write them.
     has_bits: bool = False
     may_write_bits: bool = False

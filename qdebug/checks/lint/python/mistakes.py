@@ -59,7 +59,7 @@ class _MistakeFinder(ValueFollower):
     # What happens to a circuit
 
     def _new(self, kind: sdk.Kind, made_by: ast.expr | None = None) -> KnownCircuit:
-        self._circuits.append(KnownCircuit(kind, made_by=made_by))
+        self._circuits.append(KnownCircuit(kind, made_by=made_by, made_in=self.uncalled))
         return self._circuits[-1]
 
     def use(self, value: Known, keeps: bool = False) -> None:
@@ -209,7 +209,8 @@ class _MistakeFinder(ValueFollower):
 
     def _call_on_circuit(self, node: ast.Call, circuit: KnownCircuit, name: str, arguments: CallArguments) -> Known:
         self._use_all(arguments)
-        if name in sdk.ADDING_METHODS[circuit.kind]:
+        # `initialize` checks its vector, which may be all that the call is for.
+        if name in sdk.ADDING_METHODS[circuit.kind] and name != "initialize":
             self._add_to(circuit, node)
         elif name in _LOOKING_METHODS:
             self._look_at(circuit)
@@ -264,7 +265,8 @@ class _MistakeFinder(ValueFollower):
             self._look_at(value)
         elif value.kind in ("operation", "measurement"):
             self._warn(node, wording.unadded_operation(self._text.span(node)))
-        else:
+        elif _has_inplace(node) or not self._text.is_last(statement):
+            # A script may end with such a call only to see whether it raises.
             self._warn(node, wording.discarded_copy(self._text.span(node), node))
 
     def test(self, node: ast.expr, value: Known, other: ast.expr | None) -> None:
@@ -306,6 +308,10 @@ def _is_in_place(name: str, arguments: CallArguments) -> bool:
     if given:
         return given.number != 0
     return name in sdk.INPLACE_BY_DEFAULT or (name in sdk.INPLACE_POSITIONS and not arguments.is_complete)
+
+
+def _has_inplace(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in sdk.INPLACE_POSITIONS
 
 
 def _may_write_bits(name: str, arguments: CallArguments) -> bool:

@@ -49,6 +49,10 @@ class ScriptText:
         start = offset_in(source, node.lineno, node.col_offset)
         return Span(source, start, offset_in(source, node.end_lineno or node.lineno, node.end_col_offset or 0))
 
+    def is_last(self, statement: ast.stmt) -> bool:
+        """In the script, or in its cell."""
+        return statement in self._last_statements
+
     def is_shown(self, statement: ast.Expr) -> bool:
         """Whether a notebook displays its value or times it. A script may have a notebook's cells as comments."""
         span = self.span(statement)
@@ -56,7 +60,7 @@ class ScriptText:
             return True
         rest = span.source.text[span.end : span.end + 200].partition("\n")[2].lstrip()
         has_cells = self._is_notebook or "\n# In[" in span.source.text or "# %%" in span.source.text
-        return has_cells and (statement in self._last_statements or rest.startswith(("# In[", "# %%")))
+        return has_cells and (self.is_last(statement) or rest.startswith(("# In[", "# %%")))
 
 
 def comments_in(source: Source) -> Iterator[Span]:
