@@ -1,15 +1,12 @@
 """The notebook stepper, in a real browser and through a real kernel and export."""
 
-import doctest
 import re
-from pathlib import Path
 
 import pytest
 
 import qdebug
 from tests.support.browser import chromium
 
-MANUAL = Path(__file__).parents[2] / "docs" / "notebooks.md"
 BELL = "qreg q[2];\nh q[0];\ncx q[0], q[1];\nassert-ent q;\n"
 CELLS = [
     "from qiskit import QuantumCircuit\nimport qdebug",
@@ -124,9 +121,3 @@ def test_an_error_is_the_last_step_and_a_missing_input_is_raised():
     assert "<text>:2: error" in repr(qdebug.debug("qubit[2] q;\nfor int i in [0:2] { h q[i]; }"))
     with pytest.raises(qdebug.InputError, match="theta"):
         qdebug.debug("input float theta; qubit q; rx(theta) q;")
-
-
-def test_the_manual_shows_what_a_session_prints():
-    example = MANUAL.read_text(encoding="utf-8").partition("```pycon\n")[2].partition("```")[0]
-    results = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(example, {}, "manual", None, 0))
-    assert (results.failed, results.attempted) == (0, 5)

@@ -121,7 +121,12 @@ def _words(text: str) -> frozenset[str]:
 # How many of the first arguments of each of Qiskit's circuit methods are angles.
 QISKIT_ANGLES = {
     **dict.fromkeys(_words("rx ry rz p u1 cp cu1 crx cry crz rxx ryy rzz rzx mcp mcu1 mcrx mcry mcrz"), 1),
-    "r": 2, "u2": 2, "u": 3, "u3": 3, "cu3": 3, "cu": 4,
+    "r": 2,
+    "u2": 2,
+    "u": 3,
+    "u3": 3,
+    "cu3": 3,
+    "cu": 4,
 }
 # The same for the gates that are classes or functions, in any SDK.
 GATE_ANGLES = {

@@ -104,6 +104,9 @@ class _MistakeFinder(ValueFollower):
             for value in arguments.positional:
                 self._look_at(value)
             return Known()
+        if name in sdk.RUNNING_METHODS and arguments.positional:
+            self._take(arguments.positional[0], Taking(node, "run", self.branches))
+            return Known()
         found = None
         if package.startswith("qiskit") or path == "QuantumCircuit":
             found = self._call_qiskit(node, path, arguments)
@@ -114,7 +117,9 @@ class _MistakeFinder(ValueFollower):
         elif path.startswith("pyquil.gates."):
             found = Known("measurement" if name == "MEASURE" else "operation", made_by=node)
         if name not in ("transpile", "execute") or found is None:
-            self._use_all(arguments, keeps=found is None and not package.startswith(sdk.SDK_PACKAGES))
+            # A name straight below a package may be any that is not defined, after `from qiskit import *`.
+            is_the_sdks = package.startswith(sdk.SDK_PACKAGES) and path.count(".") > 1
+            self._use_all(arguments, keeps=found is None and not is_the_sdks)
         return found or Known()
 
     def _call_qiskit(self, node: ast.Call, path: str, arguments: CallArguments) -> Known | None:
