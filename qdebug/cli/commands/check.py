@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +16,7 @@ from qdebug.cli.output import emit, emit_json
 from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
 from qdebug.report.check_text import SHOWN_FAILURES, render_check, render_total
+from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.discovery import is_folder
 from qdebug.sdks.loading.loader import script_argument
 
@@ -69,6 +71,10 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
             next_steps[result.path] = settings.command_line("debug", chosen, run.program(circuit))
         if not failing and (replay := run.failed_contract()):
             next_steps[result.path] = settings.command_line("debug", argument, replay, "--replay-failure")
+        if result.failures:
+            from qdebug.checks.lint.python.linting import add_likely_mistakes
+
+            add_likely_mistakes(result, script, run, find_project(Path.cwd()).disabled_rules)
         if result.failures and not result.is_noisy:
             from qdebug.repair.script.fixing import add_script_lead
             from qdebug.repair.script.verdicts import JudgingSettings

@@ -165,3 +165,12 @@ def test_a_run_shows_more_and_leaves_blocks_truth_tables_and_drawings_alone(tmp_
     pytest.importorskip("qiskit_aer")
     (tmp_path / "a.py").write_text(RUN)
     assert linted(tmp_path / "a.py") == (0, marked(RUN))
+
+
+def test_check_shows_a_likely_mistake_beside_a_failure_only(tmp_path):
+    pytest.importorskip("qiskit")
+    text = "import qdebug\nfrom qiskit import QuantumCircuit\nqc = QuantumCircuit(3)\nqc.h(0)\nqc.cx([0, 1], 2)\n"
+    for qubit, code in ((0, 0), (1, 1)):
+        (tmp_path / "a.py").write_text(f"{text}qdebug.assert_sup(qc, [{qubit}])\n")
+        ran = qdebug("check", tmp_path / "a.py")
+        assert (ran.code, ran.out.count("warning[control-list]")) == (code, code)

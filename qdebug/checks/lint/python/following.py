@@ -430,7 +430,8 @@ def _built_in(name: str, arguments: CallArguments) -> Known | None:
     if not values or not arguments.is_complete:
         return None
     if name == "range":
-        ends = [value.number for value in values if isinstance(value.number, int) and abs(value.number) < 1e9]
+        numbers = [value.number for value in values]
+        ends = [number for number in numbers if isinstance(number, int) and abs(number) < 1e9]
         is_known = len(ends) == len(values) <= 3 and ends[2:] != [0]
         return Known("list", element=Known("number"), size=len(range(*ends)) if is_known else None)
     if name == "len":

@@ -10,7 +10,7 @@ from qdebug.checks.lint.python.text import ScriptText, comments_in
 from qdebug.checks.lint.rules import QUANTUM_RULES
 from qdebug.checks.lint.silencing import Silencer
 from qdebug.checks.results import CheckResult
-from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
+from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.loading.scripts import Script
 
@@ -23,7 +23,7 @@ def lint_script(script: Script, run: ScriptRun | None, disabled: Collection[str]
         for source, error in text.unparsed.items():
             line = source.line_span(min(error.lineno or 1, len(source.line_starts)))
             result.add_error(InputError("script-error", f"this is not valid Python: {error.msg}", line))
-    elif run.error and not (text.sdks and _only_defines(run.error)):
+    elif run.error and not (text.sdks and _only_defines(run)):
         result.add_error(run.error)
     if run and run.stop:
         result.warnings.append(run.stop)
@@ -36,9 +36,9 @@ def add_likely_mistakes(result: CheckResult, script: Script, run: ScriptRun, dis
     result.warnings += [each for each in warnings if each not in result.warnings]
 
 
-def _only_defines(error: QdebugError) -> bool:
+def _only_defines(run: ScriptRun) -> bool:
     """Whether the script ran well but made no circuit, as a module of functions does. Its text is still linted."""
-    return error.diagnostics[0].code == "no-circuit" and "leaves no circuit" in error.diagnostics[0].message
+    return not run.stop and str(run.error) == str(run.no_circuit())
 
 
 def _warnings(script: Script, text: ScriptText, run: ScriptRun | None, disabled: Collection[str]) -> list[Diagnostic]:
