@@ -111,12 +111,14 @@ def _note_result(program: object, result: CheckResult) -> None:
 
 def _text(result: CheckResult) -> str:
     from qdebug.report.check_text import render_check
+    from qdebug.report.python_advice import with_python_advice
     from qdebug.report.snippets import plain
 
-    return plain(render_check(result))
+    return plain(render_check(with_python_advice(result)))
 
 
 def _html(result: CheckResult) -> str:
     from qdebug.report.notebook import render_check_html
+    from qdebug.report.python_advice import with_python_advice
 
-    return render_check_html(result)
+    return render_check_html(with_python_advice(result))

@@ -124,7 +124,14 @@ class Inspector(ABC):
                 if variable.name == expression.strip():
                     return variable
             text = python_frames.with_values(expression, place)
-            return watching.answer(run, watching.parse_question(text, run.program.version))
+            try:
+                return watching.answer(run, watching.parse_question(text, run.program.version))
+            except InputError as error:
+                problem = error.diagnostics[0]
+                if place and problem.code == "undefined-name":
+                    kept = "of Python's variables, only a function's arguments and loop variables are kept"
+                    raise InputError(problem.code, f"{problem.message}; {kept}") from None
+                raise
 
     def qubits(self, which: Which | None = None, frame: int = 0) -> list[Qubit]:
         """Each qubit on its own; all of them by default."""

@@ -188,6 +188,9 @@ class ScriptRun:
             return InputError(
                 "no-circuit", f"`{name}` makes no circuit that qdebug reads; {self.stop.message}", self.stop.span
             )
+        if any(function.startswith("test_") for function in self.functions):
+            message = f"`{name}` holds tests, and makes no circuit until they run"
+            return InputError("no-circuit", message, help=f"`pytest {name}` runs them and judges their assertions")
         choices = listed([f"`{name}:{function}`" for function in self.functions or ["NAME"]], " or ", most=20)
         message = f"`{name}` leaves no circuit in a global variable; name a function that returns one: {choices}"
         return InputError("no-circuit", message)

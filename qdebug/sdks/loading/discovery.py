@@ -31,7 +31,9 @@ def expand(argument: str, suffixes: Sequence[str] = PROGRAM_SUFFIXES) -> list[st
         return [argument]
     found = sorted(_walk(argument, tuple(suffixes)))
     if not found:
-        raise InputError("no-programs", f"there is no {suffixes[0]} file in `{argument}` or below it")
+        has_python = any(_walk(argument, (".py", ".ipynb")))
+        advice = "a Python script runs only if you name its file, and pytest runs Python tests" if has_python else None
+        raise InputError("no-programs", f"there is no {suffixes[0]} file in `{argument}` or below it", help=advice)
     return [str(path) for path in found]
 
 

@@ -1,0 +1,38 @@
+"""A newcomer who takes a wrong turn is told the right one, in the terms of the interface that they use."""
+
+import pytest
+
+import qdebug as library
+from tests.support.commands import qdebug
+from tests.support.manual import ROOT
+
+PROJECT = ROOT / "samples/search"
+ANGLE = "input float theta; qubit q; rx(theta) q; assert-sup q;"
+LONG = "qubit q; for int i in [0:99] { h q; } assert-eq q { 1, 0 }"
+
+
+@pytest.mark.parametrize(
+    ("program", "arguments", "advice"),
+    [
+        (ANGLE, {}, 'give one with `inputs={"theta": …}`'),
+        (LONG, {"limits": library.Limits(max_operations=20)}, "`limits=qdebug.Limits(max_operations=…)`"),
+    ],
+)
+def test_a_report_in_python_names_arguments_and_not_flags(program, arguments, advice):
+    assert advice in str(library.check(program, **arguments))
+
+
+def test_a_folder_of_python_says_to_name_the_script():
+    assert "only if you name its file" in qdebug("check", PROJECT).out
+
+
+def test_a_file_of_tests_is_sent_to_pytest(tmp_path):
+    tests = tmp_path / "test_bell.py"
+    tests.write_text("def test_bell():\n    pass\n")
+    assert f"`pytest {tests}`" in qdebug("check", tests).out
+
+
+def test_the_debugger_says_which_python_variables_it_keeps():
+    session = library.Session(ROOT / "samples/sdk/qiskit_ghz.py")
+    with pytest.raises(library.InputError, match="only a function's arguments and loop variables are kept"):
+        session.evaluate("circuit")
