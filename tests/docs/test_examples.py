@@ -1,66 +1,84 @@
-"""The manual's examples do what it says, and its links lead somewhere."""
+"""The manual's examples do what it says. A page's examples run in order, in one folder beside a copy of the samples."""
 
 import doctest
+import io
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import qdebug as library
 from tests.support.commands import qdebug
+from tests.support.manual import PAGES, ROOT
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(language, wanted=lambda _: True):
-    found = ((page, re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)) for page in PAGES)
-    return [
-        pytest.param(text, id=f"{page.stem}-{k}") for page, all in found for k, text in enumerate(all) if wanted(text)
-    ]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PROMPT = "(qdebug) "
 
 
-@pytest.fixture(autouse=True)
-def beside_the_samples(tmp_path, monkeypatch):
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "samples", tmp_path / "samples")
     monkeypatch.chdir(tmp_path)
+    # As at Python's prompt, an example can import the modules of the current folder.
+    monkeypatch.syspath_prepend("")
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
 
 
-def uses_samples(text):
-    return re.match(r"\$ (qdebug (?!debug)|cp ).*samples/", text)
+def output_of(command, shown, monkeypatch):
+    program, *arguments = shlex.split(command)
+    if program == "qdebug":
+        typed = [line.removeprefix(PROMPT) + "\n" for line in shown if line.startswith(PROMPT)]
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(typed)))
+        return qdebug(*arguments).out
+    if program == "cd":
+        os.chdir(*arguments)
+        return ""
+    if program == "pytest":
+        only_ours = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "qdebug.pytest_plugin"}
+        ran = subprocess.run(
+            [sys.executable, "-m", "pytest", *arguments], env=only_ours, capture_output=True, text=True, check=False
+        )
+        return ran.stdout
+    return subprocess.run([program, *arguments], capture_output=True, text=True, check=True).stdout
 
 
-@pytest.mark.parametrize("text", blocks("console", uses_samples))
-def test_a_session_prints_what_is_shown(text):
+def pattern_of(line):
+    """`…` alone stands for any lines, and within a line for any text."""
+    if line.strip() == "…":
+        return r"(?:.*\n)*"
+    return ".*".join(map(re.escape, line.split("…"))) + " *\n"
+
+
+def run_session(text, monkeypatch):
     for command, *shown in (part.splitlines() for part in re.split(r"(?m)^\$ ", text)[1:]):
-        program, *arguments = shlex.split(command)
-        if program == "cp":
-            shutil.copy(*arguments)
-            continue
-        pattern = "".join(r"(?:.*\n)*" if line.strip() == "…" else re.escape(line) + "\n" for line in shown)
-        printed = qdebug(*arguments).out
-        assert re.fullmatch(pattern + r"\n*", printed), printed
+        printed = output_of(command, shown, monkeypatch)
+        assert re.fullmatch("".join(map(pattern_of, shown)) + r"\n*", printed), f"$ {command}\n{printed}"
 
 
-@pytest.mark.parametrize("text", blocks("python"))
-def test_python_runs(text):
+def run_python(text, names):
     if not text.startswith(">>>"):
-        exec(text, {"__name__": "__main__"})
+        exec(text, names)
         return
-    example = doctest.DocTestParser().get_doctest(text, {}, "example", None, None)
+    example = doctest.DocTestParser().get_doctest(text, names, "example", None, None)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example).failed == 0
 
 
-@pytest.mark.parametrize("text", blocks("qasm"))
-def test_openqasm_loads(text):
-    assert library.load(text).statements
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_links(page):
-    targets = re.findall(
-        r"\]\((?!https?:)([^)#\s]+\.\w+|LICENSE)[)#]", re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
-    )
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.stem)
+def test_the_examples_of_a_page(page, folder, monkeypatch):
+    names = {"__name__": "__main__"}
+    for language, text in BLOCK.findall(page.read_text()):
+        # A session that names no sample, outside a folder of its own, needs files that only its reader has.
+        if language == "console" and ("samples/" in text or Path.cwd() != folder):
+            run_session(text, monkeypatch)
+        elif language in ("python", "pycon"):
+            run_python(text, names)
+        elif language == "qasm":
+            assert library.load(text).statements
