@@ -101,6 +101,20 @@ def test_a_borrowed_qubit_is_no_fault():
     assert compare(circuit, routed(circuit, 1)).holds_for == "zero"
 
 
+def test_a_small_gate_of_the_library_may_borrow_a_qubit_too():
+    from qiskit import QuantumCircuit
+    from qiskit.circuit.library import IntegerComparatorGate, MCMTGate, RYGate
+    from qiskit.transpiler import CouplingMap
+
+    for gate in (IntegerComparatorGate(2, 1), MCMTGate(RYGate(0.3), 2, 1)):
+        circuit = QuantumCircuit(5)
+        circuit.h([0, 1])
+        circuit.id([3, 4])
+        circuit.append(gate, range(3))
+        circuit.h([3, 4])
+        assert compare(circuit, routed(circuit, 1, CouplingMap.from_line(5))).holds_for == "zero"
+
+
 def test_what_cannot_be_proved_is_undecided(monkeypatch):
     from qdebug.engines.equivalence import proof
 

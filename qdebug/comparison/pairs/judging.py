@@ -160,10 +160,9 @@ class Judge:
         width = len(every.order.initial)
         used: set[int] = set()
         for each in source.flat.body:
-            if isinstance(each, Apply):
+            if isinstance(each, Apply) and each.base != "id":
                 used.update(each.qubits)
-                is_wide = max(len(each.qubits), len(each.call.operands) if each.call else 0) > _WIDEST_PLAIN_GATE
-                if is_wide and len(used) < width:
+                if _may_be_synthesised(each) and len(used) < width:
                     return True
         return False
 
@@ -359,3 +358,10 @@ def _alike(ours: Sequence[Step], theirs: Sequence[Step], order: Mapping[int, int
         if isinstance(one, Apply) and isinstance(other, Apply) and not same_gate(one.gate.on(dict(order)), other.gate):
             return length
     return min(len(ours), len(theirs))
+
+
+def _may_be_synthesised(gate: Apply) -> bool:
+    """Even on three qubits, all but a Toffoli and a controlled swap may be built anew with ancillas."""
+    width = max(len(gate.qubits), len(gate.call.operands) if gate.call else 0)
+    is_plain = gate.call is None and gate.base in ("x", "swap")
+    return width > (_WIDEST_PLAIN_GATE if is_plain else _WIDEST_PLAIN_GATE - 1)
