@@ -105,8 +105,8 @@ class _Run:
         for warning in checked.warnings:
             if warning.code != "unreached-assertion" or (warning.span and own.start < warning.span.start < own.end):
                 self._warn(warning)
-        if has_assertions and not (result.assertions or result.errors or self.test.expectations):
-            message = f"no assertion of `{self.test.name}` was judged, so it checked nothing"
+        if not (result.assertions or result.errors or self.test.expectations):
+            message = f"`{self.test.name}` has no expectation and judged no assertion, so it checked nothing"
             result.add_error(LimitError(NOTHING_CHECKED, message, self.test.definition.name_span))
 
     def check_expectations(self, explain: bool) -> None:
@@ -133,7 +133,7 @@ class _Run:
         expectation = expectation.with_ideal(lambda: self._outcomes(self._exact))
         hit = expectation.judge(self._seen)
         if not self.exact and self.test.backend == "ideal" and not self.is_noisy and self._ideal is not None:
-            self._advise(expectation, hit, self._ideal)
+            return self._beside_exact(expectation, hit, self._ideal)
         return hit
 
     def _describe_counts(self) -> str:
@@ -143,20 +143,23 @@ class _Run:
         source = f"{counted(result.shots, 'shot')} with seed {result.seed}" if result.shots else "exactly"
         return f"{source}: {listed(shown, ', ', _SHOWN_OUTCOMES)}"
 
-    def _advise(self, expectation: CountsExpectation, hit: Hit, ideal: OutcomeTable) -> None:
+    def _beside_exact(self, expectation: CountsExpectation, hit: Hit, ideal: OutcomeTable) -> Hit:
+        """Lucky shots do not pass what is known to be false."""
         hit.chance = chance = expectation.chance_of_failing(ideal)
         exactly = expectation.judge(ideal)
         if hit.verdict == "fail" and exactly.verdict == "pass":
             doubt = "chance" if self.test.runtime == OWN_RUNTIME else f"chance, or a fault in {self.test.runtime}"
             hit.notes.append(f"the exact distribution passes, so this failure is {doubt}")
         if hit.verdict == "pass" and exactly.verdict == "fail":
-            message = f"this passed only by chance: on the exact distribution, {exactly.message}"
-            self._warn(Diagnostic("lucky-pass", message, expectation.span, "warning"))
-        elif chance is not None and chance >= _FLAKY:
+            exactly.message, exactly.chance = f"on the exact distribution, {exactly.message}", chance
+            exactly.notes.append("these shots passed only by chance")
+            return exactly
+        if chance is not None and chance >= _FLAKY:
             odds = f"{min(chance, 0.99):.0%}"
             message = f"a correct program fails this by chance in about {odds} of runs with other seeds"
             hint = f"{expectation.remedy}, or use --exact"
             self._warn(Diagnostic("flaky-expectation", message, expectation.span, "warning", hint))
+        return hit
 
     def _warn(self, *warnings: Diagnostic) -> None:
         new = [each for each in warnings if each not in self.result.warnings]

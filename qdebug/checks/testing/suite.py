@@ -160,7 +160,7 @@ def _check(program: Program, test: Test) -> list[Diagnostic]:
             message = f"there is no gate `{gate}`{gate_hint(gate, program.gates)}"
             found.append(Diagnostic("unknown-gate-in-set", message, expectation.span, "warning"))
     if not test.expectations and not test.problems and Relevance(whole).last_assertion < 0:
-        message = f"`{test.name}` has no expectation and no assertion, so it cannot fail"
+        message = f"`{test.name}` has no expectation and no assertion, so it checks nothing"
         found.append(Diagnostic("empty-test", message, test.definition.name_span, "warning"))
     return found
 

@@ -112,7 +112,9 @@ def _collect(
         jobs.extend(
             ChosenTest(argument, program, test) for test in suite.tests if wanted(test.name, f"{file}::{test.name}")
         )
-        warnings = program.warnings + [each for each in suite.diagnostics if each.severity == "warning"]
+        # An empty test is an error of its own when it runs.
+        advice = [each for each in suite.diagnostics if each.severity == "warning" and each.code != "empty-test"]
+        warnings = program.warnings + advice
         stray = [each for each in suite.diagnostics if each.code == "misplaced-pragma"]
         return CheckResult(program.source.name, stray, warnings, error_exit_code=BAD_INPUT if stray else OK)
 

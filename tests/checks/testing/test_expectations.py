@@ -43,7 +43,8 @@ ORACLES = {
 
 @pytest.mark.parametrize("subject", ORACLES)
 def test_statistic_with_every_operator(subject):
-    settings = ["shots 300", "seed 4", REF]
+    # With noise, only the shots are judged.
+    settings = ["shots 300", "seed 4", "backend noisy", REF]
     value = float(ORACLES[subject](run_body(PREPARE, *settings, "expect entropy > 0").counts))
     holding = [f"~= {value + 0.01} atol=0.02", f"== {value}", f"!= {value + 0.01}", f"< {value + 0.01}"]
     holding += [f"<= {value}", f"> {value - 0.01}", f">= {value}"]
@@ -136,9 +137,15 @@ def test_the_chance_of_a_false_failure_is_the_binomial_one():
     assert [each.code for each in result.warnings] == ["flaky-expectation"]
 
 
-def test_a_pass_that_the_exact_distribution_contradicts_is_warned_of():
+def test_a_pass_that_the_exact_distribution_contradicts_fails():
     result = run_body("qubit q; ry(0.001) q; bit m = measure q;", "seed 1", "expect output m == 0")
-    assert (result.status, [each.code for each in result.warnings]) == ("pass", ["lucky-pass"])
+    assert (result.status, result.counts, result.warnings) == ("fail", {"0": 1024}, [])
+    assert "these shots passed only by chance" in result.expectations[0].notes
+
+
+def test_a_test_that_expects_and_asserts_nothing_does_not_pass():
+    result = run_body("qubit q; h q;")
+    assert (result.status, result.exit_code, result.errors[0].code) == ("error", 3, "nothing-checked")
 
 
 def test_a_gate_is_allowed_only_where_it_runs_inside_a_listed_one():
