@@ -423,6 +423,7 @@ _HANDLERS: dict[type, Callable[[Execution, Any], None]] = {
     s.Given: storing.give,
     s.Reset: storing.reset,
     s.Idle: storing.idle,
+    s.Directive: storing.directive,
     s.Block: control.enter_block,
     s.If: control.branch_if,
     s.Switch: control.branch_switch,

@@ -5,6 +5,7 @@ Each evaluates all that it needs before it changes anything: it runs again after
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,10 @@ from qdebug.runtime.trace import Barrier, Collapse, Event
 
 if TYPE_CHECKING:
     from qdebug.runtime.interpreter import Execution
+
+# OpenPulse's calls that drive, read or turn a qubit, and the comments and declarations that only name them.
+_PULSE = re.compile(r"\b(play|capture\w*|shift_phase|set_phase|swap_phases)\s*\(")
+_INERT = re.compile(r"//[^\n]*|/\*.*?\*/|\bextern\b[^;]*", re.DOTALL)
 
 
 def declare_qubits(run: Execution, statement: s.QubitDeclaration) -> None:
@@ -169,6 +174,14 @@ def evaluate_and_drop(run: Execution, statement: s.ExpressionStatement) -> None:
         raise CallNeeded(value)
     else:
         run.reader.evaluate(value)
+    run._stack[-1].advance()
+
+
+def directive(run: Execution, statement: s.Directive) -> None:
+    """A `cal` block that only declares ports, frames and waveforms leaves the state alone."""
+    if statement.kind == "cal" and (pulse := _PULSE.search(_INERT.sub(" ", statement.span.text))):
+        message = f"this `cal` block calls `{pulse[1]}`, so what it does to the state is unknown"
+        raise InputError("opaque-gate", message, statement.span, "write the gates that its pulses stand for")
     run._stack[-1].advance()
 
 

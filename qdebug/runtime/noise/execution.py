@@ -187,7 +187,7 @@ class NoisyExecution(Execution):
             return stated
         body, index = self.place[:2]
         after = body[index + 1] if index + 1 < len(body) else None
-        if s.Directive in self._handlers and isinstance(after, s.Directive) and after.noise and after.noise.flip:
+        if self.options.noise is not None and isinstance(after, s.Directive) and after.noise and after.noise.flip:
             return misreading(after.noise.flip, after.noise.flip)
         return None
 
@@ -244,7 +244,7 @@ def _stated_noise(run: Execution, directive: s.Directive) -> None:
         elif noise.paulis and not noise.chain:
             for group in noise.groups:
                 run.add_noise(_channel(noise.paulis), group)
-    run._stack[-1].advance()
+    storing.directive(run, directive)
 
 
 @lru_cache(maxsize=1024)

@@ -178,3 +178,11 @@ def test_braket_s_statements_survive_translation(text):
     """A feedback bit has to be declared there, and so comes first in each key."""
     translated = probabilities(translate(qdebug.load(text), "qasm3"))
     assert {key.split()[-1]: chance for key, chance in translated.items()} == pytest.approx(probabilities(text))
+
+
+@pytest.mark.parametrize("pulse", ["play(drive, wave);", "shift_phase(drive, 0.5);", "b[0] = capture_v0(read);"])
+def test_pulses_are_not_taken_for_nothing(pulse):
+    setup = BRAKET + "cal { extern capture_v0(frame) -> bit; waveform wave = constant(1e-8, 0.1); /* play(x) */ }\n"
+    assert verdicts(setup + "assert-eq $0 { |0> }") == ["pass"]
+    result = qdebug.check(setup + f"cal {{ {pulse} }}\nassert-eq $0 {{ |0> }}")
+    assert (result.exit_code, result.errors[0].code, result.errors[0].line) == (2, "opaque-gate", 3)
