@@ -12,7 +12,7 @@ from qdebug.language.source.text import Span
 class Cause:
     """A possible reason for a failure. `span` is the gate at fault, or the assertion where a gate is missing."""
 
-    kind: Literal["missing-interaction", "control-always-zero", "last-write", "broken-parity"]
+    kind: Literal["missing-interaction", "control-always-zero", "last-write", "broken-parity", "rounded-angle"]
     span: Span
     qubits: list[str]
     message: str

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.checks.diagnosis.angles import rounded_angles
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.checks.diagnosis.cone import Cone, cone_of_influence
 from qdebug.checks.diagnosis.controls import ControlRecord
@@ -44,7 +45,7 @@ def diagnose(failures: Sequence[Judgement], options: Options) -> list[Diagnosis]
     replayed = {k for ks in by_path.values() for k in ks}
     for k, (history, claim, cone, traced) in enumerate(zip(histories, claims, cones, traces, strict=True)):
         idle_gates = records[history.run_key].causes(history, cone) if k in replayed else []
-        found.append(Diagnosis(cone, claim.causes(history, cone) + traced + idle_gates))
+        found.append(Diagnosis(cone, claim.causes(history, cone) + traced + idle_gates + rounded_angles(history, cone)))
     return found
 
 

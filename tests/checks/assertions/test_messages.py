@@ -46,3 +46,13 @@ def test_a_reset_names_only_the_dirty_ancilla():
 def test_rounding_that_does_not_excuse_a_state_does_not_excuse_its_reverse():
     hit = only_hit(V3 + f"qubit[4] q; ry(0.003) q[0]; assert-eq q {{ 1.000{', 0.000' * 15} }}")
     assert (hit.verdict, any("reversed" in note for note in hit.notes)) == ("fail", False)
+
+
+def test_a_failure_that_needs_a_rounded_angle_names_that_angle():
+    def causes(angle):
+        result = qdebug.check(V3 + f"qubit q; rx({angle}) q; bit m = measure q; assert-that m == 1;")
+        return [(cause.kind, cause.span.text, cause.message) for cause in result.failures[0].causes]
+
+    message = "its angle is 4.6e-08 from pi, and is taken as exact: write `pi` if you mean that"
+    assert causes("3.1415927") == [("rounded-angle", "rx(3.1415927) q;", message)]
+    assert causes("1.5708") == []
