@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from qdebug.checks.assertions.conditioning import part_where
 from qdebug.checks.assertions.kets import describe_state
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.engines.interface import IMPOSSIBLE, Engine
@@ -177,28 +178,24 @@ class StateClaim(Claim):
     def judge(self, run: Execution, explain: bool) -> Judgement | None:
         engine = run.state.engine_for(self.involved, self.letters)
         if self.condition:
-            if engine.probability(self.condition) <= IMPOSSIBLE:
-                return self.too_close(engine) if engine.error**2 > IMPOSSIBLE else None
-            engine = self._under_condition(engine)
+            if engine.error**2 > IMPOSSIBLE and engine.probability(self.condition) <= IMPOSSIBLE:
+                return self.too_close(engine)
+            part = part_where(engine, self.condition, run.last_event.number if run.last_event else 0)
+            if part is None:
+                return None
+            engine = part
         judgement = self.judge_state(engine)
         if judgement.verdict == "fail" and explain:
             if not self.letters:
                 self.explain(engine, judgement)
             elif whole := run.state.engine_to_explain(self.involved):
-                self.explain(self._under_condition(whole), judgement)
+                self.explain(part_where(whole, self.condition) or engine, judgement)
             else:
                 self.explain_outcomes(engine, judgement)
             if self.condition:
                 values = [f"{self.qubits.name(qubit)} is |{value}>" for qubit, value in self.condition.items()]
                 judgement.notes.append(f"the gate runs under control, so this is the state where {listed(values)}")
         return judgement
-
-    def _under_condition(self, engine: Engine) -> Engine:
-        if self.condition:
-            engine = engine.copy()
-        for qubit, value in self.condition.items():
-            engine.project(qubit, value)
-        return engine
 
     def score(self, wires: Wires, states: Matrix, detailed: bool = False) -> Score:
         if not self.condition:
@@ -216,8 +213,9 @@ class StateClaim(Claim):
         return Score(np.where(applies, distance, 0.0), np.where(applies, loss, 0.0))
 
     def too_close(self, engine: Engine) -> Judgement:
-        message = f"the simulation's error, up to {engine.error:.1e}, could change this verdict; try --engine dense"
-        return Judgement(self, "undecided", message)
+        message = f"the simulation's error, up to {engine.error:.1e}, could change this verdict"
+        remedy = "controls that rarely hold magnify it" if self.condition else "try --engine dense"
+        return Judgement(self, "undecided", f"{message}; {remedy}")
 
 
 class Unjudged(Claim):

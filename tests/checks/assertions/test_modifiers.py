@@ -98,3 +98,26 @@ def test_the_debugger_judges_them_alike(calls, reason, said):
     session = Session(FLIP + calls, on_output=outputs.append)
     assert session.run().reason == reason
     assert sum("is undecided" in output.text for output in outputs) == said
+
+
+@pytest.mark.parametrize(
+    ("claim", "control", "expected"),
+    [
+        ("assert-eq a { |1> }", "ry(1e-7) c[0];", ["fail"]),
+        ("assert-eq a { |0> }", "ry(1e-7) c[0];", ["pass"]),
+        ("assert-that prob(a) == 1;", "ry(1e-7) c[0];", ["fail"]),
+        ("assert-that expval(X(a)) ~= 0;", "ry(1e-7) c[0];", ["undecided"]),
+        ("assert-eq a { |1> }", "rx(pi) c[0]; x c[0];", []),
+        ("assert-eq a { |1> }", "h c[0]; t c[0]; pow(7) @ t c[0]; h c[0];", []),
+    ],
+)
+def test_controls_that_rarely_hold_are_told_from_those_that_cannot(claim, control, expected):
+    text = V3 + f"gate g a {{ {claim} }} qubit[2] c; qubit t; x c[1]; {control} ctrl(2) @ g c[0], c[1], t;"
+    assert verdicts(text + "assert-eq t { |0> }") == [*expected, "pass"]
+
+
+@pytest.mark.parametrize(("state", "expected"), [("|0>", "pass"), ("|1>", "fail")])
+def test_an_assertion_under_fifty_superposed_controls_is_judged(state, expected):
+    controls = ", ".join(f"c[{k}]" for k in range(50))
+    text = V3 + f"gate g a {{ assert-eq a {{ {state} }} }} qubit[50] c; qubit t; h c; ctrl(50) @ g {controls}, t;"
+    assert verdicts(text) == [expected]

@@ -8,7 +8,7 @@ import numpy as np
 
 from qdebug.checks.assertions.claim import Score, StateClaim
 from qdebug.checks.assertions.verdicts import Judgement
-from qdebug.engines.interface import Engine
+from qdebug.engines.interface import PRODUCT_DISTANCE, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
@@ -34,6 +34,8 @@ class Entanglement(StateClaim):
     def judge_state(self, engine: Engine) -> Judgement:
         groups = engine.product_groups(self.targets)
         apart = self._uncorrelated_side(groups)
+        if apart is None and self.condition and engine.error > PRODUCT_DISTANCE:
+            return self.too_close(engine)
         if apart is None:
             mixed = len(self.targets) <= _NOTED_QUBITS and not is_pure(engine, self.targets)
             note = "these qubits are entangled with others too, and may be correlated only through those"
