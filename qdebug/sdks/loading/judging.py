@@ -88,6 +88,14 @@ class Inventory:
     def assertions(self) -> list[MadeAssertion]:
         return list(self._ledger.assertions.values())
 
+    def not_run(self) -> list[MadeAssertion]:
+        """The assertions that end up in a circuit that was not run."""
+        return [made for key, made in self._ledger.assertions.items() if not all(end.run for end in self._ends[key])]
+
+    def is_holder(self, variable: str | None) -> bool:
+        """Whether a global variable is a circuit with assertions."""
+        return any(name == variable and entry in self._holders for entry, name in self._names.items())
+
     def varying(self) -> list[MadeAssertion]:
         """The assertions in circuits that have parameters, or had them before they were bound."""
 

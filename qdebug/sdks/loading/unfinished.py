@@ -24,7 +24,11 @@ from qdebug.sdks.reading.places import offset_in, python_source
 
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 _LOOPS = ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+_LITERALS = ast.Constant, ast.JoinedStr
 _BUILDING = {"compose", "tensor", "to_gate", "to_instruction", "to_op", "CircuitOperation"}
+# These join circuits, but also lists and numbers.
+_JOINING = {"append", "insert", "zip", "concat_ragged", "inst", "Circuit", "FrozenCircuit", "Program"}
+_JOINING_OPERATORS = ast.Add, ast.BitAnd, ast.BitXor
 _RUNNING = {"assign_parameters", "resolve_parameters", "run", "run_sweep", "run_batch", "sample", "simulate"}
 _Node = tuple[Source, ast.AST]
 
@@ -56,12 +60,14 @@ class Remainder:
             run.missed.append(LostAssertion(keyword if keyword in ASSERTIONS else "assert-that", reason, span=span))
         names = {_name(node) for _, node in reached}
         uncertain = []
-        if names & _BUILDING and not run.is_selected:
+        joined = [operand for _, node in reached for operand in _joined_by(node)]
+        builds = names & _BUILDING or any(inventory.is_holder(_name(operand)) for operand in joined)
+        if (builds or joined) and not run.is_selected:
             # What was not run may be a building block, and would be wrong to judge alone.
             run.circuits = [circuit for circuit in run.circuits if circuit.run or not circuit.is_judged]
-            uncertain = inventory.assertions()
-        elif self._is_in_loop() or names & _RUNNING:
-            uncertain = inventory.varying()
+            uncertain = inventory.assertions() if builds else inventory.not_run()
+        if self._is_in_loop() or names & _RUNNING:
+            uncertain += inventory.varying()
         reason = "the script was stopped at a job, and might have used it in another circuit or with other values"
         lost = (replace(made.marker.lost(reason), span=made.place) for made in uncertain if made.place)
         run.missed += dict.fromkeys(lost)
@@ -148,6 +154,18 @@ class Remainder:
                 yield from ((source, node) for node in ast.walk(outer.body))
             elif isinstance(outer, ast.Call) and _span(source, outer).end > place.end:
                 yield source, outer.func
+
+
+def _joined_by(node: ast.AST) -> list[ast.expr]:
+    """What could be circuits that a node puts into another."""
+    operands: list[ast.expr] = []
+    if isinstance(node, ast.Call) and _name(node.func) in _JOINING:
+        operands = [*node.args, *(keyword.value for keyword in node.keywords)]
+    elif isinstance(node, (ast.BinOp, ast.AugAssign)) and isinstance(node.op, _JOINING_OPERATORS):
+        operands = [node.left, node.right] if isinstance(node, ast.BinOp) else [node.value]
+    if isinstance(node, (ast.BinOp, ast.AugAssign)) and any(isinstance(each, _LITERALS) for each in operands):
+        return []
+    return [each for each in operands if not isinstance(each, _LITERALS)]
 
 
 def _parsed(source: Source) -> ast.Module:

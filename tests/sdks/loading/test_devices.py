@@ -125,6 +125,15 @@ print("went on")
             "part = QuantumCircuit(1); qdebug.assert_eq(part, 0, '1')\nBackend().run(qc)\nflipped.compose(part)",
             ["qdebug.assert_sup(qc, 0)", "qdebug.assert_eq(part, 0, '1')"],
         ),
+        (
+            "part = QuantumCircuit(1); qdebug.assert_eq(part, 0, '0')\nBackend().run(qc)\nflipped.append(part, [0])",
+            ["qdebug.assert_sup(qc, 0)", "qdebug.assert_eq(part, 0, '0')"],
+        ),
+        (
+            "parts = [QuantumCircuit(1)]; qdebug.assert_eq(parts[0], 0, '0')\nBackend().run(qc)\nflipped &= parts[0]",
+            ["qdebug.assert_eq(parts[0], 0, '0')"],
+        ),
+        ("jobs = []\njobs.append(Backend().run(qc))\nprint(len(jobs) + 1)", []),
         ("import numpy\nBackend().run(qc)\nnumpy.testing.assert_allclose(1, 1)", []),
     ],
 )
