@@ -21,6 +21,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.reading.deletions import note_made
 from qdebug.sdks.reading.formulas import state_vector
 from qdebug.sdks.reading.ledger import recording
 from qdebug.sdks.reading.markers import Marker
@@ -90,6 +91,7 @@ class Addition:
         ledger = recording()
         marker = marker.made_at(self.place, ledger.next_serial if ledger else None)
         self.carrier.append(self.circuit, marker, targets)
+        note_made(self.circuit, marker, self.place)
         if ledger:
             ledger.note_assertion(self.circuit, marker, self.place)
 

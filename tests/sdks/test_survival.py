@@ -11,6 +11,7 @@ from pyquil import gates as quil
 from qiskit import QuantumCircuit, qasm2, qasm3, qpy, transpile
 from qiskit.primitives import StatevectorSampler
 from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit.qasm2 import loads
 from qiskit.quantum_info import Operator
 from qiskit.transpiler import CouplingMap, PassManager, TransformationPass, passes
 from qiskit_aer import AerSimulator
@@ -362,3 +363,35 @@ def test_an_assertion_added_after_transpiling_names_the_layout_or_follows_it():
     qdebug.assert_eq(on_device, data, "100")
     qdebug.assert_eq(by_qubit, by_qubit.layout.final_index_layout(), "100")
     assert all(result.ok and not result.warnings for result in map(qdebug.check, (on_device, by_qubit)))
+
+
+def test_an_importer_leaves_a_record_of_the_assertions_in_its_text(tmp_path):
+    from cirq.contrib.qasm_import import circuit_from_qasm
+
+    (path := tmp_path / "block.qasm").write_text(qasm2.dumps(block()))
+    inverted = qasm2.dumps(block().inverse())
+    for imported in (
+        loads(qasm2.dumps(block())),
+        qasm2.load(path),
+        qasm2.loads(inverted),
+        QuantumCircuit.from_qasm_file(path),
+        qasm3.loads(qasm3.dumps(block())),
+    ):
+        qdebug.assert_sup(imported, [0, 1, 2])
+        assert verdicts(imported) == LOST | {("sup", "pass")}
+        assert len(qdebug.check(imported).assertions) == 3
+    assert verdicts(circuit_from_qasm(in_cirq().to_qasm())) == LOST
+    assert qasm2.loads(qasm2.dumps(qdebug.strip(block()))) == qdebug.strip(block())
+
+
+def test_an_assertion_that_is_deleted_by_hand_is_lost_to_its_circuit():
+    circuit = block()
+    circuit.data = [each for each in circuit.data if each.name != "barrier"]
+    qdebug.assert_sup(circuit, 1)
+    assert verdicts(circuit) == LOST | {("sup", "pass")}
+    assert qdebug.check(circuit.copy()).ok
+    other = cirq.Circuit(cirq.H(A))
+    qdebug.assert_eq(other, A, "1")
+    del other[-1]
+    qdebug.assert_sup(other, A)
+    assert verdicts(other) == {("eq", "undecided"), ("sup", "pass")}

@@ -18,6 +18,8 @@ from cirq.transformers import transformer_api
 from qdebug.language.program.lost import LostAssertion
 from qdebug.sdks.cirq import renaming
 from qdebug.sdks.cirq.assertions import carried_by, inner_operation, without
+from qdebug.sdks.reading.deletions import dropped_by_import
+from qdebug.sdks.reading.imports import after_import
 from qdebug.sdks.reading.markers import Carried, Marker, as_comment
 from qdebug.sdks.reading.places import wrap_method
 
@@ -52,6 +54,7 @@ def install() -> None:
     wrap_method(cirq.TaggedOperation, "_decompose_with_context_", _decompose)
     wrap_method(cirq.TaggedOperation, "_qasm_", _qasm)
     wrap_method(cirq.ClassicallyControlledOperation, "_qasm_", _conditional_qasm)
+    after_import("cirq.contrib.qasm_import._parser", lambda module: wrap_method(module.QasmParser, "parse", _parse))
 
 
 def _tagged(operation: Any, carried: Sequence[Carried]) -> Any:
@@ -118,6 +121,13 @@ def _conditional_qasm(original: _Original, operation: Any, args: Any) -> Any:
         return comments
     text = original(inner.untagged.with_classical_controls(*operation.classical_controls), args)
     return text and text + comments
+
+
+def _parse(original: _Original, parser: Any, qasm: str) -> Any:
+    result = original(parser, qasm)
+    if losses := dropped_by_import(qasm):
+        result.circuit = _recorded(result.circuit, losses, ())
+    return result
 
 
 def flattened(operation: Any) -> Iterator[Any]:

@@ -55,9 +55,16 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
         given = Source(f"circuit{STIM_SUFFIX}", str(given))
     if isinstance(given, Source):
         return _load_text(given, include_dirs, limits)
+    return _load_circuit(given, limits)
+
+
+def _load_circuit(circuit: object, limits: Limits) -> Program:
+    from qdebug.sdks.reading.deletions import deleted_from
     from qdebug.sdks.reading.listing import to_program
 
-    return to_program(describe(given), limits)
+    program = to_program(describe(circuit), limits)
+    program.lost += deleted_from(circuit)
+    return program
 
 
 def script_named(given: object, limits: Limits | None = None, is_rerun: bool = False) -> Script | None:

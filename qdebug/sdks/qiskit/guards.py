@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from types import FunctionType
+from pathlib import Path
 from typing import Any
 
 from qiskit import circuit as qk
@@ -24,8 +24,9 @@ from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_
 from qdebug.language.program.lost import LostAssertion
 from qdebug.sdks.qiskit import renaming
 from qdebug.sdks.qiskit.assertions import FENCE, BarrierRewriter, carried_by, is_ours, operations_in
+from qdebug.sdks.reading.deletions import dropped_by_import
 from qdebug.sdks.reading.markers import Carried, Marker, as_comment
-from qdebug.sdks.reading.places import wrap_method
+from qdebug.sdks.reading.places import wrap_function, wrap_method
 from qdebug.sdks.reading.templates import CLASSICAL, no_names
 
 _Original = Callable[..., Any]
@@ -51,7 +52,11 @@ def install() -> None:
     wrap_method(passes.RemoveFinalMeasurements, "run", partial(_run_hiding, _before_final_measurements))
     if hasattr(passes, "ConvertToPauliRotations"):
         wrap_method(passes.ConvertToPauliRotations, "run", _run_on_plain_barriers)
-    _wrap_qasm2_dumps()
+    wrap_function(qasm2.dumps, _exported)
+    for module in (qasm2, qasm3):
+        wrap_function(module.loads, _import_text)
+        wrap_function(module.load, _import_file)
+    wrap_method(qasm3, "loads_experimental", _import_text)
     wrap_method(qasm3.Exporter, "dump", _dump_qasm3)
 
 
@@ -252,16 +257,21 @@ def _run_on_plain_barriers(original: _Original, transformation: Any, dag: Any) -
     return result
 
 
-def _wrap_qasm2_dumps() -> None:
-    """The function itself is changed, because scripts import it by name before they make any assertion."""
+def _import_text(original: _Original, *arguments: Any, **keywords: Any) -> Any:
+    text = arguments[0] if arguments else keywords.get("string", keywords.get("program"))
+    return _with_records_of(text, original(*arguments, **keywords))
 
-    def dumps(circuit: Any, /, *, export: _Original) -> Any:
-        return export(circuit)
 
-    code = qasm2.dumps.__code__
-    if (code.co_argcount, code.co_kwonlyargcount, code.co_freevars) == (1, 0, ()):
-        original = FunctionType(code, qasm2.dumps.__globals__)
-        qasm2.dumps.__code__, qasm2.dumps.__kwdefaults__ = dumps.__code__, {"export": partial(_exported, original)}
+def _import_file(original: _Original, filename: Any, *arguments: Any, **keywords: Any) -> Any:
+    circuit, path = original(filename, *arguments, **keywords), Path(filename)
+    return _with_records_of(path.read_text("utf-8", "replace") if path.is_file() else "", circuit)
+
+
+def _with_records_of(text: str, circuit: Any) -> Any:
+    """One importer may call another, which has recorded them already."""
+    if circuit.qubits and (losses := dropped_by_import(text)) and not _census_of(circuit):
+        _record(circuit, losses)
+    return circuit
 
 
 def _dump_qasm3(original: _Original, exporter: Any, circuit: Any, stream: Any) -> None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 import linecache
 import os
 import sys
 import sysconfig
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, ClassVar
 
 from qdebug.language.source.python import PythonPlace
@@ -223,6 +224,22 @@ def wrap_method(owner: object, name: str, around: Callable[..., Any]) -> None:
         return around(original, *arguments, **keywords)
 
     setattr(owner, name, staticmethod(wrapper) if isinstance(vars(owner)[name], staticmethod) else wrapper)
+
+
+def wrap_function(function: Callable[..., Any], around: Callable[..., Any]) -> None:
+    """As `wrap_method`, but the function itself is changed, for scripts that have already imported it by name."""
+    inner = inspect.unwrap(function)
+    if not isinstance(inner, FunctionType) or inner.__closure__:
+        return
+
+    def forward(*arguments: Any, _qdebug_call: Callable[..., Any], **keywords: Any) -> Any:
+        return _qdebug_call(*arguments, **keywords)
+
+    original = FunctionType(inner.__code__, inner.__globals__, argdefs=inner.__defaults__)
+    original.__kwdefaults__ = inner.__kwdefaults__
+    vars(inner)["__signature__"] = inspect.signature(inner)
+    inner.__code__, inner.__defaults__ = forward.__code__, None
+    inner.__kwdefaults__ = {"_qdebug_call": partial(around, original)}
 
 
 def matched(noted: Sequence[Noted], present: Sequence[Hashable]) -> list[PythonPlace | None]:
