@@ -31,6 +31,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
+        # Every command needs numpy, and here the stack is shallow. Deep in a chain of imports, CPython maps and unmaps
+        # a block of its stack for thousands of numpy's calls, which adds a tenth to a small check.
+        import numpy  # noqa: F401
+
         command: click.Command = import_module(f"qdebug.cli.commands.{cmd_name}").command
         return command
 

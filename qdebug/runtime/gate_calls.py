@@ -205,7 +205,7 @@ def _evaluate_modifiers(run: Execution, statement: s.GateCall) -> _Modifiers:
 
 def _broadcast(run: Execution, statement: s.GateCall) -> list[tuple[int, ...]]:
     """The operands of each application. A register of one qubit goes with any size."""
-    groups = [run.qubit_numbers(operand) for operand in statement.operands]
+    groups = _plain_groups(run, statement) or [run.qubit_numbers(operand) for operand in statement.operands]
     sizes = set(map(len, groups)) - {1}
     if len(sizes) > 1:
         shown = " and ".join(map(str, sorted(sizes)))
@@ -223,7 +223,19 @@ def _broadcast(run: Execution, statement: s.GateCall) -> list[tuple[int, ...]]:
     return rounds
 
 
+def _plain_groups(run: Execution, statement: s.GateCall) -> list[Sequence[int]] | None:
+    """Spares a plain call on single qubits the making of its nodes. Shared operands have no place to blame."""
+    groups: list[Sequence[int]] = []
+    for operand in statement.plain.operands if statement.plain else ():
+        if (qubit := run.plain_qubit(operand)) is None:
+            return None
+        groups.append((qubit,))
+    return groups
+
+
 def _check_counts(statement: s.GateCall, parameters: int, operands: int) -> None:
+    if (plain := statement.plain) and len(plain.parameters) == parameters and len(plain.operands) == operands:
+        return
     if len(statement.arguments) != parameters:
         message = f"`{statement.name}` takes {parameters} parameters, not {len(statement.arguments)}"
         raise InputError("parameter-count", message, statement.span)

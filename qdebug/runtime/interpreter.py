@@ -189,7 +189,8 @@ class Execution:
 
     def stride(self) -> None:
         """As `step`, but a stretch of plain gate calls may run at once. For a caller that need not see each of them."""
-        if len(self._stack) == 1 and type(statement := self._stack[0].statement) is s.GateCall and statement.plain:
+        statement = self._stack[0].statement if len(self._stack) == 1 else None
+        if type(statement) is s.GateCall and statement.plain and statement.name not in self.program.gates:
             self.reader.reads = []
             if steps := gate_calls.apply_plain_gates(self, _LONGEST_STRIDE):
                 self.steps += steps
