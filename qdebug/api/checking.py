@@ -41,6 +41,9 @@ def check(
     include_dirs: Folders = (),
     limits: Limits | None = None,
     noise: object = None,
+    sampler: object = None,
+    shots: int | None = None,
+    alpha: float = 0.01,
 ) -> CheckResult:
     """Judges every assertion of anything that `load` takes, on every measurement path.
 
@@ -48,6 +51,10 @@ def check(
 
     `noise` is a dictionary of error rates, an Aer `NoiseModel` or a Qiskit backend. Each assertion is then judged on
     the mixed state of all runs that reach it.
+
+    With a Qiskit or Cirq `sampler`, the assertions are judged from its counts: `shots` of each circuit, by default
+    4096. The loss that `noise` explains, or else that of the sampler's backend, is allowed for. A right program then
+    fails with probability at most `alpha`.
 
     A program that does not load raises as in `load`. Errors while it runs are in the result, which is true only if
     there are assertions and every one passed.
@@ -58,6 +65,8 @@ def check(
     """
     if engine not in ENGINE_NAMES:
         raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
+    if shots is not None and sampler is None:
+        raise InputError("usage", "`shots` is for a `sampler`; without one, a check is exact")
     model = None
     if noise is not None:
         from qdebug.sdks.noise import noise_model
@@ -68,9 +77,13 @@ def check(
         values = input_values(loaded, inputs or {}, strict)
         _note_checked(program, values)
         options = Options(engine, values, seed, EngineContext(limits or Limits()), noise=model)
-        return check_program(loaded, options, find_lead)
+        if sampler is None:
+            return check_program(loaded, options, find_lead)
+        from qdebug.checks.devices.sampling import check_on_sampler
 
-    if script := loader.script_named(program, limits, is_rerun=True):
+        return check_on_sampler(loaded, options, sampler, shots, alpha)
+
+    if sampler is None and (script := loader.script_named(program, limits, is_rerun=True)):
         with script:
             run = script.run()
             result = check_script(run, check_loaded, inputs or ())

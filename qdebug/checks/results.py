@@ -64,6 +64,19 @@ class Lead:
     description: str
 
 
+@dataclass(frozen=True, slots=True)
+class DeviceRun:
+    """The counts that a check was judged on. `shots` are those of all `circuits` together.
+
+    `alpha` bounds the chance that a right program fails any assertion, if the device has no noise beyond the model's.
+    """
+
+    circuits: int
+    shots: int
+    alpha: float
+    has_noise_model: bool
+
+
 @dataclass(slots=True)
 class Hit:
     """One execution of an assertion, merged over measurement paths; or one expectation of a test.
@@ -100,6 +113,8 @@ class Hit:
     counterexample: dict[str, int] | None = None
     # In a script, the name that selects the circuit in which it was judged.
     circuit: str | None = None
+    # On a device, how many shots of each circuit would decide it.
+    shots_needed: int | None = None
     noise: NoiseEffect | None = None
     # The largest loss comes first.
     noise_budget: list[LineLoss] = field(default_factory=list)
@@ -130,6 +145,7 @@ class CheckResult:
     error_exit_code: int = OK
     # Whether one path stood for many runs, with their outcomes kept as symbols.
     has_open_outcomes: bool = False
+    device: DeviceRun | None = None
     is_noisy: bool = False
     # How many noisy runs were sampled, where the mixed state was out of reach.
     noise_shots: int = 0

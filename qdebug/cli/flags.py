@@ -40,6 +40,7 @@ class _Output(click.Path):
 # Every path on a command line has one of these types, which is what keeps outputs from replacing inputs.
 PROGRAM = _Input(readable=False, allow_dash=True)
 INPUT_FILE = _Input(dir_okay=False, readable=False, path_type=Path)
+INPUT_PATH = _Input(readable=False, path_type=Path)
 REPORT_FILE = _Output(is_report=True)
 OUTPUT_FILE = _Output(is_report=False)
 FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)

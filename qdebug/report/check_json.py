@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
+
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.checks.results import CheckResult, Hit
 from qdebug.report.json_output import Json, diagnostic_json, tidy
@@ -17,7 +19,8 @@ def lint_json(result: CheckResult) -> Json:
 
 def check_json(result: CheckResult) -> Json:
     hits = [hit_json(hit) for hit in result.assertions]
-    return lint_json(result) | {"assertions": hits, "covered": result.covered, "seed": result.seed}
+    device = {"device": asdict(result.device)} if result.device else {}
+    return lint_json(result) | {"assertions": hits, "covered": result.covered, "seed": result.seed} | device
 
 
 def hit_json(hit: Hit) -> Json:
@@ -37,6 +40,7 @@ def hit_json(hit: Hit) -> Json:
         "counterexample": hit.counterexample,
         "failure_probability": tidy(hit.failure_probability),
         "estimated": hit.estimated,
+        **({"shots_needed": hit.shots_needed} if hit.shots_needed else {}),
         **_noise_json(hit),
         "cone": hit.cone,
         "included_cone": hit.included_cone,

@@ -137,6 +137,8 @@ def render_check(result: CheckResult, verbose: bool = False, next_step: str = ""
 def _passed(hit: Hit) -> str:
     if hit.noise:
         return printable(f"{hit.span!r}: assert-{hit.kind} passes; {'; '.join([*noise_notes(hit), *hit.notes])}")
+    if hit.chance is not None and hit.found:
+        return printable(f"{hit.span!r}: assert-{hit.kind} passes; {hit.found}")
     similarity = "" if hit.similarity is None else f", similarity {rounded(hit.similarity)}"
     value = f", value {hit.value:.12g}" if isinstance(hit.value, float) else ""
     return printable(
@@ -153,7 +155,10 @@ def _summary(result: CheckResult) -> str:
     text = paint(", ".join(parts) or nothing, _SUMMARY_STYLES[result.exit_code] if parts else "warning")
     if result.warnings:
         text += f", {counted(len(result.warnings), 'warning')}"
-    if result.noise_shots:
+    if device := result.device:
+        text += f" ({counted(device.shots, 'shot')} in {counted(device.circuits, 'circuit')}; false alarms at most"
+        text += f" {100 * device.alpha:g}% {'under the noise model' if device.has_noise_model else 'without noise'})"
+    elif result.noise_shots:
         text += f" (with noise, sampled in {counted(result.noise_shots, 'shot')} with seed {result.seed or 0})"
     elif result.is_noisy:
         text += " (with noise)"

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.reading.markers import Carried, Marker
     from qdebug.sdks.reading.templates import Members, PauliTerm
+    from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.writing.writer import Writer
 
 Release = tuple[int, ...]
@@ -178,6 +179,10 @@ class Sdk(ABC):
 
     def compiling(self) -> Compiling | None:
         """None for an SDK whose passes do not run in this process."""
+        return None
+
+    def sampler(self, given: object) -> Sampler | None:
+        """None unless this is one of the SDK's samplers."""
         return None
 
     def qubits_of(self, circuit: Any) -> list[Hashable]:

@@ -27,6 +27,8 @@ from qdebug.runtime.trace import Event
 
 if TYPE_CHECKING:
     from qdebug.checks.assertions.expected import Goal
+    from qdebug.checks.devices.experiments import Experiment
+    from qdebug.checks.devices.sites import Case
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.diagnosis.cone import Cone
 
@@ -119,6 +121,12 @@ class Claim(ABC):
     def causes(self, history: History, cone: Cone) -> list[Cause]:
         """Reasons for a failure that only this kind can give."""
         return []
+
+    def experiment(self, case: Case) -> Experiment:
+        """What to measure on a device, and how to rule on it. Raises `Unmeasurable`, with the reason, or `Refuted`."""
+        from qdebug.checks.devices.experiments import Unmeasurable
+
+        raise Unmeasurable(f"only a simulation can judge `{self.assertion.form.keyword}`; check it without a device")
 
     # What follows is for repair and refinement.
 

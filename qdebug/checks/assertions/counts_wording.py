@@ -31,12 +31,12 @@ def explained(claim: Counts, found: Distribution, unwritten: list[int]) -> Judge
     def shown(table: Distribution, outcome: int) -> str:
         return rounded(table.get(outcome, 0.0), digits)
 
-    message = (
-        f'"{_key(worst, claim.widths)}" has probability {shown(found, worst)}, but should have {shown(expected, worst)}'
-    )
+    key = outcome_key(worst, claim.widths)
+    message = f'"{key}" has probability {shown(found, worst)}, but should have {shown(expected, worst)}'
     rows = [("outcome", "expected", "found")]
     rows += [
-        (_key(each, claim.widths), shown(expected, each), shown(found, each)) for each in sorted(order[:_SHOWN_ROWS])
+        (outcome_key(each, claim.widths), shown(expected, each), shown(found, each))
+        for each in sorted(order[:_SHOWN_ROWS])
     ]
     first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
     notes = [f"{key:<{first}}  {wanted:<{second}}  {got}" for key, wanted, got in rows]
@@ -59,7 +59,7 @@ def _of_other_width(claim: Counts, found: Distribution, unwritten: list[int]) ->
 
     def table(odds: Distribution, widths: Sequence[int]) -> str:
         order = sorted(odds, key=lambda outcome: (-round(odds[outcome], 12), outcome))
-        return listed([f'"{_key(each, widths)}": {rounded(odds[each])}' for each in order], ", ", _SHOWN_ROWS)
+        return listed([f'"{outcome_key(each, widths)}": {rounded(odds[each])}' for each in order], ", ", _SHOWN_ROWS)
 
     notes = [f"expected  {table(claim.expected, [wanted])}", f"found     {table(found, claim.widths)}"]
     for dropped in (unwritten, *map(list, _registers(claim.widths))):
@@ -88,7 +88,7 @@ def _marginal(odds: Distribution, places: Sequence[int]) -> Distribution:
     return found
 
 
-def _key(outcome: int, widths: Sequence[int]) -> str:
+def outcome_key(outcome: int, widths: Sequence[int]) -> str:
     fields = []
     for width in widths:
         fields.append(format(outcome & ((1 << width) - 1), f"0{width}b") if width else "")

@@ -10,7 +10,7 @@ import click
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult, worst_exit_code
 from qdebug.cli.batch import for_each_file
-from qdebug.cli.flags import PROGRAM, format_option
+from qdebug.cli.flags import FOLDER, INPUT_PATH, PROGRAM, format_option
 from qdebug.cli.options import Settings, noisy_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.language.program.program import Program
@@ -29,19 +29,34 @@ Examples:
   qdebug check experiment.py
   qdebug check circuits/ --format sarif > qdebug.sarif
   qdebug check ansatz.qasm --input theta=pi/4
+  qdebug check ghz.qasm --counts slices/counts.json --noise rates.json
 """
 
 
 @click.command("check", epilog=_EXAMPLES)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PROGRAM)
+@click.option("--counts", type=INPUT_PATH, help="Judge from a device's counts for the circuits of `qdebug slices`.")
+@click.option("--slices", type=FOLDER, help="Where those circuits are.  [default: near the counts or the program]")
+@click.option("--alpha", type=float, metavar="P", help="With --counts, the rate of false alarms.  [default: 0.01]")
 @format_option("sarif", "junit")
 @noisy_settings
-def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> int:
+def command(
+    paths: tuple[str, ...],
+    counts: Path | None,
+    slices: Path | None,
+    alpha: float | None,
+    output_format: str,
+    settings: Settings,
+) -> int:
     """Check a program's assertions, and explain each failure.
 
     Every measurement path that an assertion depends on is followed. A PATH is a file, a folder, or - for stdin.
     """
     alone = len(paths) == 1 and not is_folder(paths[0])
+    if counts and not alone:
+        raise click.UsageError("--counts holds the results of one program, so name just that one")
+    if not counts and (slices or alpha is not None):
+        raise click.UsageError(f"{'--slices' if slices else '--alpha'} needs --counts")
 
     most_diagnoses = SHOWN_FAILURES if output_format == "text" else None
     next_steps: dict[str, str] = {}
@@ -86,7 +101,13 @@ def command(paths: tuple[str, ...], output_format: str, settings: Settings) -> i
         return result
 
     def check(argument: str) -> CheckResult:
-        if script := script_argument(argument, settings.limits, is_rerun=True):
+        if counts:
+            from qdebug.checks.devices.files import check_saved_counts
+
+            program = settings.load(argument)
+            with settings.running(program) as options:
+                result = check_saved_counts(program, options, counts, slices, alpha)
+        elif script := script_argument(argument, settings.limits, is_rerun=True):
             with script:
                 result = check_run(argument, script)
         else:

@@ -10,6 +10,7 @@ from qdebug.sdks.sdk import BLOQS, Carrier, Follower, Importer, Packages, Releas
 if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
+    from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.writing.writer import Writer
 
 _IMPORTER = Importer("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm")
@@ -90,6 +91,13 @@ class Cirq(Sdk):
         from qdebug.sdks.cirq import passes
 
         return passes
+
+    def sampler(self, given: object) -> Sampler | None:
+        import cirq
+
+        from qdebug.sdks.cirq.sampling import CirqSampler
+
+        return CirqSampler(given) if isinstance(given, cirq.Sampler) else None
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         import cirq

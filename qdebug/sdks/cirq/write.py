@@ -54,6 +54,12 @@ class CirqWriter(PythonWriter):
             imports.append("from cirq.circuits.qasm_output import QasmUGate")
         return self.module(imports, setup, ["circuit = cirq.Circuit(", *_items(body), ")"])
 
+    @property
+    def measured_bits(self) -> dict[str, list[c.Bit]]:
+        """Once the text is written: the bits of each key, in the order of its record."""
+        whole = {key: [c.Bit(each, k) for k in reversed(range(each.size))] for each, key in self._whole_keys.items()}
+        return whole | {key: [bit] for bit, key in self._keys.items()}
+
     def _idle_qubits(self) -> list[str]:
         """A circuit has only the qubits that it acts on."""
         used: set[int] = set()

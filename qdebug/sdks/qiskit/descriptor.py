@@ -11,6 +11,7 @@ from qdebug.sdks.sdk import Carrier, Follower, Importer, Packages, Release, Rout
 if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
+    from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.writing.writer import Writer
 
 
@@ -92,6 +93,11 @@ class Qiskit(Sdk):
         from qdebug.sdks.qiskit import passes
 
         return passes
+
+    def sampler(self, given: object) -> Sampler | None:
+        from qdebug.sdks.qiskit.sampling import sampler_of
+
+        return sampler_of(given)
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         from qiskit import qpy

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from collections.abc import Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -25,12 +26,18 @@ from qdebug.runtime.history import History
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.trace import Collapse, Frame
 
+if TYPE_CHECKING:
+    from qdebug.checks.devices.experiments import Experiment
+    from qdebug.checks.devices.rulings import Figure, Ruling
+    from qdebug.checks.devices.sites import Case
+
 # The probability of each outcome.
 Distribution = Mapping[int, float]
 
 _NOISE = 2e-12
 # Repair's screens follow no path that is less likely than this.
 _SCREENED = 1e-7
+_LISTED_BITS = 4
 
 
 class CountedBit(NamedTuple):
@@ -192,6 +199,39 @@ class Counts(Claim):
             return Judgement(self, "undecided", message)
         return Judgement(self, "pass", loss=loss)
 
+    def experiment(self, case: Case) -> Experiment:
+        """Each expected outcome is tested, and all the others together; if they are few, also one by one."""
+        from qdebug.checks.assertions.counts_wording import outcome_key
+        from qdebug.checks.devices.experiments import Experiment, Refuted, Unmeasurable, frequency
+        from qdebug.checks.devices.intervals import Interval
+        from qdebug.checks.devices.rulings import RESOLUTION, all_of, lies_in
+
+        if self.condition:
+            raise Unmeasurable("counts are of whole runs, so they cannot be judged under a control")
+        if self.expected_width != len(self.bits):
+            raise Refuted(f"outcomes have {len(self.bits):,} bits, but the expected ones have {self.expected_width:,}")
+        outcomes = range(1 << len(self.bits)) if len(self.bits) <= _LISTED_BITS else list(self.expected)
+        names = [f'"{outcome_key(outcome, self.widths)}"' for outcome in outcomes]
+        tests = [partial(_is_among, case, {outcome}, True) for outcome in outcomes]
+        intervals = [Interval.at(self.expected.get(outcome, 0.0), self.tolerance) for outcome in outcomes]
+        if others := min((1 << len(self.bits)) - len(self.expected), 1 << 64):
+            # They have what the expected ones can leave, and no more than `atol` each.
+            left = 1 - sum(max(0.0, odds - self.tolerance) for odds in self.expected.values())
+            names.append("the other outcomes")
+            tests.append(partial(_is_among, case, self.expected.keys(), False))
+            intervals.append(Interval(0.0, max(0.0, min(left, others * self.tolerance))))
+        resolution = min(RESOLUTION, max(self.expected.values()) / 2)
+
+        def rule(figures: Sequence[Figure]) -> Ruling:
+            rulings = []
+            for figure, interval, name in zip(figures, intervals, names, strict=True):
+                failure = f"{name} came too {'often' if figure.value > interval.high else 'rarely'}"
+                rulings.append(lies_in(figure, interval, f"the share of {name}", failure, resolution=resolution))
+            return replace(all_of(rulings), value=None)
+
+        qubits = [] if case.site.counted else [bit.qubit for bit in self.bits if bit.qubit is not None]
+        return Experiment([frequency(qubits, test, case.counted_bits) for test in tests], rule)
+
     def matches(self, found: Distribution, expected: Distribution | None = None) -> bool:
         expected, slack = self.expected if expected is None else expected, self.tolerance + _NOISE
         if any(abs(found.get(outcome, 0.0) - odds) > slack for outcome, odds in expected.items()):
@@ -229,6 +269,10 @@ class Counts(Claim):
 
     def is_kept_by(self, gate: Gate) -> bool:
         return gate.unitary.is_diagonal or set(self.targets).isdisjoint(gate.targets)
+
+
+def _is_among(case: Case, outcomes: Container[int], wanted: bool, reading: int) -> bool:
+    return (case.counted_outcome(reading) in outcomes) == wanted
 
 
 def _placed(odds: Distribution, known: int, places: Mapping[int, list[int]]) -> Distribution:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,10 @@ from qdebug.runtime.history import History
 from qdebug.runtime.state import is_pure
 
 if TYPE_CHECKING:
+    from qdebug.checks.assertions.formulas.quantities import Expectation
+    from qdebug.checks.devices.experiments import Experiment
+    from qdebug.checks.devices.rulings import Figure, Ruling
+    from qdebug.checks.devices.sites import Case
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.diagnosis.cone import Cone
 
@@ -62,6 +67,33 @@ class Entanglement(StateClaim):
 
         return missing_interactions(history, self.targets, cone, self.assertion.span)
 
+    def experiment(self, case: Case) -> Experiment:
+        """A witness for the state that the program should make, since counts in one basis show only correlation."""
+        from qdebug.checks.assertions.witness import find_witness
+        from qdebug.checks.devices.experiments import Experiment, Unmeasurable, pauli_sum
+        from qdebug.checks.devices.rulings import all_of, exceeds
+
+        states = case.ideal_states
+        links = find_witness(max(states, key=lambda state: round(state[0], 9))[1], self.targets)
+        if links is None:
+            raise Unmeasurable(
+                f"no witness was found for {self.names}, and correlation is not enough; if they are entangled only "
+                "together with other qubits, assert on all of those"
+            )
+        ideals = [sum(share * _value(link.observable, engine) for share, engine in states) for link in links]
+        if min(ideals) <= _CORRELATED:
+            raise Unmeasurable("the state depends on earlier outcomes; assert inside an `if` for each of them")
+
+        def rule(figures: Sequence[Figure]) -> Ruling:
+            rulings = []
+            for figure, link, ideal in zip(figures, links, ideals, strict=True):
+                names = self.names_of([qubit for qubit in self.targets if qubit in link.qubits])
+                failure = f"the counts do not certify that {names} are entangled"
+                rulings.append(exceeds(figure, 0.0, ideal, f"the witness for {names}", failure))
+            return all_of(rulings)
+
+        return Experiment([pauli_sum(link.observable.terms) for link in links], rule)
+
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         apart = (self._count_groups(wires, states) - 1) / (len(self.targets) - 1)
         return Score(np.where(apart > 1e-9, 0.5 + apart / 2, 0.0), np.zeros(len(apart)))
@@ -93,6 +125,10 @@ class Entanglement(StateClaim):
 
     def is_kept_by(self, gate: Gate) -> bool:
         return len(gate.qubits) == 1
+
+
+def _value(observable: Expectation, engine: Engine) -> float:
+    return sum(weight * (engine.expectation(pauli) if pauli else 1.0) for pauli, weight in observable.terms)
 
 
 KIND = Entanglement

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qdebug.checks.assertions.claim import Score
 from qdebug.checks.assertions.comparing import Closeness, StateComparison, shown_similarity
-from qdebug.checks.assertions.expected import Goal
+from qdebug.checks.assertions.expected import ExpectedCircuit, Goal
 from qdebug.checks.assertions.kets import (
     Terms,
     format_amplitude,
@@ -23,9 +26,16 @@ from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.prose import listed, rounded
 
+if TYPE_CHECKING:
+    from qdebug.checks.devices.experiments import Experiment
+    from qdebug.checks.devices.rulings import Figure, Ruling
+    from qdebug.checks.devices.sites import Case
+
 # Two states are compared amplitude by amplitude if each has no more terms than this.
 _COMPARED_TERMS = 1024
 _SHOWN_QUBITS, _COUNTED_QUBITS = 4, 2
+# On a device, a circuit whose stabilizers need more bases than this is undone instead.
+_MOST_BASES = 3
 
 
 class Equality(StateComparison):
@@ -115,6 +125,34 @@ class Equality(StateComparison):
         index = max(sorted({*wanted, *seen}), key=lambda k: round(abs(wanted.get(k, 0) - seen.get(k, 0)), 10))
         first, second = (format_amplitude(state.get(index, 0), 5) for state in (wanted, seen))
         return [f"they differ most at |{format_bits(index, width)}>: expected {first}, found {second}"]
+
+    def experiment(self, case: Case) -> Experiment:
+        """Stabilizers need no gates between qubits, but only bound the fidelity; undoing the state measures it."""
+        from qdebug.checks.devices.experiments import Experiment, all_zero, stabilizer_tests
+        from qdebug.checks.devices.intervals import Interval
+        from qdebug.checks.devices.rulings import all_of, lies_in
+        from qdebug.checks.devices.undoing import expected_stabilizers, undoing
+
+        stabilizers = expected_stabilizers(self.expected) if self.threshold == 1 else None
+        tests = stabilizer_tests(stabilizers or [])
+        if len(tests) > _MOST_BASES and isinstance(self.expected, ExpectedCircuit):
+            tests = []
+        names = [f"the share of right outcomes in {self._basis(letters)}" for letters, _ in tests] or ["the fidelity"]
+        wanted = Interval(1 - self.allowed_loss, math.inf)
+
+        def rule(figures: Sequence[Figure]) -> Ruling:
+            failure = f"the state of {self.names} is not the expected one"
+            ruling = all_of(lies_in(figure, wanted, name, failure) for figure, name in zip(figures, names, strict=True))
+            ruling.value, ruling.similarity = None, math.sqrt(min(figure.value for figure in figures))
+            return ruling
+
+        return Experiment([test for _, test in tests] or [all_zero(self.targets, undoing(self.expected))], rule)
+
+    def _basis(self, letters: dict[int, str]) -> str:
+        if len(set(letters.values())) == 1:
+            return f"the {next(iter(letters.values()))} basis"
+        parts = [f"{letter}({self.qubits.name(qubit)})" for qubit, letter in sorted(letters.items())]
+        return f"the basis {listed(parts, most=_SHOWN_QUBITS)}"
 
     @property
     def goal(self) -> Goal | None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from qdebug.checks.assertions.claim import Score
@@ -9,6 +12,11 @@ from qdebug.checks.assertions.comparing import Closeness, StateComparison, shown
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.matrices import Matrix
+
+if TYPE_CHECKING:
+    from qdebug.checks.devices.experiments import Experiment
+    from qdebug.checks.devices.rulings import Ruling
+    from qdebug.checks.devices.sites import Case
 
 
 class Inequality(StateComparison):
@@ -19,6 +27,24 @@ class Inequality(StateComparison):
             judgement.verdict = "fail"
             judgement.message = f"{self.names} should differ from this state, but the similarity is {shown}"
         return judgement
+
+    def experiment(self, case: Case) -> Experiment:
+        """With the state undone, other outcomes than zeros must come more often than noise could make them."""
+        from qdebug.checks.devices.experiments import Experiment, all_zero
+        from qdebug.checks.devices.intervals import Interval
+        from qdebug.checks.devices.rulings import Figure, exceeds, noise_floor
+        from qdebug.checks.devices.undoing import undoing
+
+        ideal = 1 - sum(share * self.expected.fidelity(engine, self.targets) for share, engine in case.ideal_states)
+
+        def rule(figures: Sequence[Figure]) -> Ruling:
+            figure = Figure.derived(lambda fidelity: Interval.at(1.0).minus(fidelity[0]), figures)
+            failure = f"the counts do not tell {self.names} from this state"
+            ruling = exceeds(figure, noise_floor(figure, self.allowed_loss, ideal), ideal, "the infidelity", failure)
+            ruling.similarity = figures[0].value ** 0.5
+            return ruling
+
+        return Experiment([all_zero(self.targets, undoing(self.expected))], rule)
 
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         differs = self.losses(wires, states) > self.allowed_loss

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +15,11 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.runtime.interpreter import Execution
+
+if TYPE_CHECKING:
+    from qdebug.checks.devices.experiments import Experiment
+    from qdebug.checks.devices.rulings import Figure, Ruling
+    from qdebug.checks.devices.sites import Case
 
 
 class Superposition(StateClaim):
@@ -39,6 +46,24 @@ class Superposition(StateClaim):
         if doubtful:
             return self.too_close(engine)
         return Judgement(self, "fail", f"measuring {self.names} has only one outcome")
+
+    def experiment(self, case: Case) -> Experiment:
+        """The qubit that should vary most must read each value more often than noise could make it."""
+        from qdebug.checks.devices.experiments import Experiment, frequency
+        from qdebug.checks.devices.rulings import all_of, exceeds, noise_floor
+
+        ones = {q: sum(share * each.probability({q: 1}) for share, each in case.ideal_states) for q in self.targets}
+        qubit = min(self.targets, key=lambda each: round(abs(ones[each] - 0.5), 9))
+        name = self.qubits.name(qubit)
+
+        def rule(figures: Sequence[Figure]) -> Ruling:
+            rulings = []
+            for bit, (figure, ideal) in enumerate(zip(figures, (1 - ones[qubit], ones[qubit]), strict=True)):
+                share, floor = f"the share of shots in which {name} reads {bit}", noise_floor(figure, 0.0, ideal)
+                rulings.append(exceeds(figure, floor, ideal, share, f"{name} reads {bit} no more than noise explains"))
+            return all_of(rulings)
+
+        return Experiment([frequency([qubit], lambda bit: bit == 0), frequency([qubit], lambda bit: bit == 1)], rule)
 
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         ones = np.array([weights(wires.part(states, {qubit: 1})) for qubit in self.targets])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from contextlib import suppress
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,10 @@ from qdebug.language.program.values import Bits, Qubits
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.trace import Collapse
+
+if TYPE_CHECKING:
+    from qdebug.checks.devices.experiments import Experiment
+    from qdebug.checks.devices.sites import Case
 
 # A screened state this near to passing is left to the full check.
 _SCREEN_NOISE = 1e-10
@@ -165,6 +169,13 @@ class Condition(StateClaim):
             if isinstance(last, Collapse) and outcome and outcome.probability < 1:
                 return last
         return None
+
+    def experiment(self, case: Case) -> Experiment:
+        from qdebug.checks.devices import conditions
+
+        if self.formula.quantities:
+            return conditions.experiment_on_state(self.formula)
+        return conditions.experiment_on_bits(case, self.formula)
 
     @property
     def values(self) -> Hashable:
