@@ -37,6 +37,7 @@ TEXTS = {
         "qc.cx([0, 1], 2)  # control-list\nqc.cx(q[:2], q[2])  # control-list",
         "def flip(qc, on, t):\n qc.cx(on, t)  # control-list\nflip(qc, [q[0], q[1]], q[2])",
         "qc.cx(0, [1, 2])\nqc.cx([0, 1], [1, 2])\nqc.cx([0], 1)\nqc.cx(q, others)\nqc.cx(q[:2], q[1:])",
+        "def f(self):\n self.qc.cx(list(range(self.n)), self.n + 1)  # control-list\n self.qc.cx(q[:2], self.out[:2])",
         "def parity(qc):\n qc.cx([0, 1], 2)",
         "def flip(on):\n if len(on) == 1:\n  qc.cx(on, 2)\n else:\n  qc.mcx(on, 2)\nflip([0, 1])",
         "if c[0] == 1:  # python-condition\n qc.x(0)\nwhile not q[1]:  # python-condition\n qc.x(0)",

@@ -15,6 +15,8 @@ from qdebug.language.source.diagnostics import Diagnostic
 
 # One CNOT from each of several qubits is the right way to take their parity, and then the code tends to say so.
 _PARITY = re.compile(r"parity|xor|syndrome|stabili[sz]er|balanced|deutsch|bernstein|secret|dj_|bv_", re.IGNORECASE)
+# How one qubit is written, where its value is not known: `q[k]`, `n - 1`, `target`.
+_ONE_QUBIT = re.compile(r"(\[[^:\[\]]+\]|[-+] \d+|target|tgt|flag|qubit)$")
 _DEVICE = re.compile(r"Fake[A-Z]\w*|GenericBackendV2|least_busy")
 _LOOKING_METHODS = ("draw", "to_text_diagram", "depth", "size", "width", "count_ops", "barrier")
 
@@ -300,7 +302,7 @@ class _MistakeFinder(ValueFollower):
         is_several |= controls.kind == "register" and (controls.length or 0) > 1
         is_one = target.kind in ("number", "bit") or target.length == 1
         if target.kind == "unknown":
-            is_one = isinstance(node.args[1], ast.Subscript) or ast.unparse(node.args[1]) in ("target", "flag")
+            is_one = bool(_ONE_QUBIT.search(ast.unparse(node.args[1])))
         span = self._text.span(node)
         nearby = [span.source.line_text(line) for line in range(max(span.line - 1, 1), span.line + 1)]
         if is_several and is_one and not _PARITY.search(" ".join([*nearby, *(f.name for f in self.functions)])):
