@@ -66,8 +66,8 @@ class Recording:
         if error and not session.qubit_count:
             raise error
 
-        problems = _firsts([each for each in self.judged if each.verdict != "pass"], _MOST_ASSERTIONS)
-        assertions = [*problems, *_firsts([each for each in self.judged if each.verdict == "pass"], _MOST_ASSERTIONS)]
+        problems = [*_firsts(self.judged, "fail"), *_firsts(self.judged, "undecided")][:_MOST_ASSERTIONS]
+        assertions = [*problems, *_firsts(self.judged, "pass")]
         needed = {end, *(each.position for each in problems[:_MOST_PROBLEMS])}
         spread = {end * k // most_steps for k in range(most_steps)}
         positions = sorted(needed | spread | {each.position for each in assertions})
@@ -110,13 +110,14 @@ class Recording:
         return self._shared[text]
 
 
-def _firsts(judged: list[Judged], most: int) -> list[Judged]:
+def _firsts(everything: list[Judged], verdict: str) -> list[Judged]:
     """Each assertion's first execution comes before any second one, so that a loop does not crowd out the rest."""
+    judged = [each for each in everything if each.verdict == verdict]
     turns, order = Counter[Span](), {}
     for each in judged:
         turns[each.span] += 1
         order[each.position] = turns[each.span]
-    return sorted(judged, key=lambda each: order[each.position])[:most]
+    return sorted(judged, key=lambda each: order[each.position])[:_MOST_ASSERTIONS]
 
 
 def _compact(value: object) -> str:
