@@ -87,6 +87,10 @@ def check(
         with script:
             run = script.run()
             result = check_script(run, check_loaded, inputs or ())
+            if result.failures:
+                from qdebug.checks.lint.python.linting import add_likely_mistakes
+
+                add_likely_mistakes(result, script, run)
             if result.failures and not result.is_noisy:
                 from qdebug.repair.script.fixing import add_script_lead
                 from qdebug.repair.script.verdicts import JudgingSettings

@@ -431,7 +431,7 @@ def _built_in(name: str, arguments: CallArguments) -> Known | None:
         return None
     if name == "range":
         numbers = [value.number for value in values]
-        ends = [number for number in numbers if isinstance(number, int) and abs(number) < 1e9]
+        ends = [int(number) for number in numbers if number is not None and abs(number) < 1e9]
         is_known = len(ends) == len(values) <= 3 and ends[2:] != [0]
         return Known("list", element=Known("number"), size=len(range(*ends)) if is_known else None)
     if name == "len":
