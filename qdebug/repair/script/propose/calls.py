@@ -161,7 +161,7 @@ def _operation_edits(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
         return
     if inverse := inverted(file, node):
         # What a function returns serves all its callers, so it is the caller that forgets to invert it.
-        cost = 1.3 if isinstance(parent, (ast.Return, ast.Attribute)) else 1.0 if len(inverse) < len(text) else 1.05
+        cost = 1.3 if isinstance(parent, (ast.Return, ast.Attribute)) else 0.95 if len(inverse) < len(text) else 1.0
         yield from rewritten(file, "invert", node, [(cost, inverse)])
     rewrites: list[Rewrite] = []
     if seen.sort is Sort.CIRCUIT and not isinstance(node, ast.Call):

@@ -19,19 +19,19 @@ from qdebug.repair.script.propose.edit import ScriptEdit, with_imports
 from qdebug.repair.script.propose.names import ANGLES, INVERSES, MODULES, spelled
 from qdebug.repair.script.propose.numbers import negated
 from qdebug.repair.script.propose.statements import measured_bits
-from qdebug.repair.script.tree import Function, ScriptTree, free_names, last_name, own_nodes, receiver
+from qdebug.repair.script.tree import Function, ScriptTree, free_names, last_name, names_in, own_nodes, receiver
 from qdebug.repair.script.watching import UNITARY, Seen, Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import indentation, text_before
 
 # What it costs to bring in a gate, and the number of its qubits.
-_GATES = {"h": (1.5, 1), "x": (1.55, 1), "z": (1.9, 1), "s": (2.3, 1), "sdg": (2.2, 1), "t": (2.6, 1), "tdg": (2.6, 1)}
+_GATES = {"h": (1.4, 1), "x": (1.45, 1), "z": (1.9, 1), "s": (2.3, 1), "sdg": (2.2, 1), "t": (2.6, 1), "tdg": (2.6, 1)}
 _GATES |= {"y": (2.7, 1), "cx": (1.9, 2), "cz": (2.4, 2), "swap": (2.2, 2), "ccx": (2.8, 3), "reset": (1.6, 1)}
 _CONDITIONING = ("if_test", "c_if", "with_classical_controls", "if_then")
 _SINGLE = (Sort.QUBIT, Sort.INT)
 _LONGEST_MIRROR, _WIDEST_REGISTER, _MOST_OPERANDS = 4, 5, 10
 # An element of a register that the script never names by itself.
-_UNNAMED = 0.3
+_UNNAMED = 0.2
 # How much likelier a statement is where it completes a symmetry, and a gate where circuits are usually prepared.
 _MIRRORED, _PREPARING = 0.22, 0.2
 _MOST_CALLS = 12
@@ -101,6 +101,8 @@ class _Inserter:
         self._scope = file.scope(self._anchor, self._has_run)
 
     def edit(self, lines: list[str]) -> TextEdit | None:
+        if not lines:
+            return None
         if self._item is None:
             return inserted(self._tree, self._gap, lines)
         if lines[1:]:
@@ -128,6 +130,7 @@ class _Inserter:
             yield from self._measurements()
         yield from self._corrections()
         yield from self._unused_parts()
+        yield from self._transforms()
 
     def solved(self, gates: Sequence[SolvedGate]) -> Iterator[_New]:
         return (each for gate in gates if self._form for each in self._gates(2.3, gate))
@@ -385,8 +388,26 @@ class _Inserter:
             body = self._statement(self._operation("swap", (), operands))
             yield 1.12 if is_fourier else 1.35, nested(tree, f"for {counter} in range({size} // 2):", body), "swap"
 
+    def _transforms(self) -> Iterator[_New]:
+        """The SDK's own Fourier transform, which is likely if the file imports it and never uses it."""
+        file, used = self._file, names_in(self._tree.module)
+        imported = [name for name in ("QFTGate", "QFT") if file.imports.module_of(name)]
+        for register, (extra, seen) in self._operands.items():
+            if seen.sort in _SINGLE or extra > 0.1:
+                continue
+            for name, end in product(imported, (".inverse()", "")):
+                call = f"append({name}(len({register})){end}, {register})"
+                yield 1.7 if name in used else 1.0, self._statement(call), ""
+            for end in (", inverse=True", "") if file.sdk == "cirq" else ():
+                yield 1.7, self._statement(f"{file.imports.spell('qft', 'cirq')}(*{register}{end})"), ""
+
     def _measurements(self) -> Iterator[_New]:
         file = self._file
+        calls = (each for each in own_nodes(self._anchor) if isinstance(each, ast.Call) and each.args)
+        for call in (each for each in calls if last_name(each).lower() == "measure" and self._is_after):
+            # A qubit that is measured and used again.
+            reset = self._operation("reset", (), [self._tree.text(call.args[0])])
+            yield 1.05, self._statement(reset), "reset"
         if file.sdk == "qiskit":
             maps = list(measurement_maps(file, self._anchor, self._has_run))
             cost = 1.6 if measured_bits(file, self._anchor) else 1.05

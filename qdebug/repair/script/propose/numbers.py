@@ -59,6 +59,7 @@ _RARE_FACTORS = [
 _NUMBERS = (Sort.INT, Sort.REAL, Sort.COMPLEX)
 # A fault in a computed value is likelier where it is computed than where it is used.
 _ONLY_PASSED_ON = 0.2
+_WRAPPING = 0.45
 _MOST_QUBITS = 12
 
 
@@ -251,7 +252,9 @@ def _integer_rewrites(file: WatchedFile, node: ast.expr) -> Iterator[Rewrite]:
     if is_bound and isinstance(parent, ast.Call) and (node not in parent.args[:2][-1:] or is_operand(file, parent)):
         # It is the end of a loop that people get wrong most.
         near += 0.06
-    yield from ((near, shifted(tree, node, by)) for by in (1, -1))
+    # An index that wraps round to the end is seldom meant.
+    wraps = min(file.seen(node).numbers, default=1) == 0 and (is_index or is_bound)
+    yield from ((near, shifted(tree, node, 1)), (near + (_WRAPPING if wraps else 0), shifted(tree, node, -1)))
     if value is not None:
         yield from _literal_rewrites(file, node, value, is_index)
         return
@@ -293,7 +296,7 @@ def _literal_rewrites(file: WatchedFile, node: ast.expr, value: int, is_index: b
         parent = tree.parents[node]
         width = file.seen(parent.value if isinstance(parent, ast.Subscript) else receiver(parent)).size or 6
         yield from ((1.45, str(other)) for other in range(min(width, _MOST_QUBITS)))
-        yield 1.3, "-1"
+        yield 1.3 if isinstance(parent, ast.Subscript) else 1.8, "-1"
     else:
         yield from (
             (1.3 if isinstance(tree.parents[node], ast.BinOp) else 1.6, str(v)) for v in (2 * value, value // 2)

@@ -115,7 +115,7 @@ def _extents(file: WatchedFile, node: ast.expr) -> Iterator[Rewrite]:
         if not isinstance(node, (ast.List, ast.Tuple)) and (_is_iterated(tree, node) or is_operand(file, node)):
             yield from ((1.5, f"{text}[:-1]"), (1.55, f"{text}[1:]"))
         if sort in (Sort.QUBITS, Sort.CLBITS) and is_operand(file, node):
-            yield from ((1.5, f"{text}[{k}]") for k in (0, 1, -1, *sorted(tree.loop_variables(node))))
+            yield from ((1.6, f"{text}[{k}]") for k in (0, 1, -1, *sorted(tree.loop_variables(node))))
     if sort is Sort.BITS and not isinstance(node, ast.Name):
         yield from ((1.2, f"{text}.zfill({size})") for size in file.sizes(node))
 
@@ -178,7 +178,8 @@ def _constant_rewrites(file: WatchedFile, node: ast.Constant) -> Iterator[Rewrit
     if not isinstance(value, str) or not value or value not in text:
         return
     parent = file.tree.parents[node]
-    if isinstance(parent, ast.keyword) and parent.arg in ("name", "label"):
+    is_label = isinstance(parent, ast.keyword) and parent.arg in ("name", "label")
+    if is_label or file.sort(parent) in (Sort.QUBIT, Sort.QUBITS, Sort.CLBITS, Sort.REAL):
         return
     letters = "01" if not value.strip("01") else "IXYZ" if not value.strip("IXYZ") else ""
     if letters:
