@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -38,16 +39,18 @@ class Baseline:
     """`files` are the script and the user's modules that have a part in its circuits, as they are on disk.
 
     Edits are rehearsed only as far as the first assertion that fails, where that shows the same failure; `rehearsed`
-    are the verdicts of the script itself up to there. Raises `LimitError` if it does not fail when it is run again.
+    are the verdicts of the script itself up to there. Raises `LimitError` if it does not fail when it is run again,
+    or if that takes more than `seconds`.
     """
 
-    def __init__(self, script: Script, run: ScriptRun, settings: JudgingSettings) -> None:
-        self.run, self.settings, self.stage = run, settings, Stage(script, settings)
+    def __init__(self, script: Script, run: ScriptRun, settings: JudgingSettings, seconds: float | None = None) -> None:
+        self.run, self.settings, self.stage = run, settings, Stage(script, settings, seconds)
         self.files = _files_of(script, run, settings)
         # What the user should know about how far the repairs were run.
         self.caveats: list[str] = []
         self._whole = verdicts_of(run, settings)
         self._problem = ""
+        self._deadline = time.monotonic() + (seconds or math.inf)
         self._stop_after: int | None = None
         self._last_allowed: int | None = None
         if not self._find_stop():
@@ -68,6 +71,8 @@ class Baseline:
         for stop in dict.fromkeys([*(1 << k for k in range(count.bit_length())), count, None]):
             if self._rehearses_failure(stop or None):
                 return True
+            if time.monotonic() > self._deadline:
+                raise LimitError("script-timeout", "it takes too long to run again")
         return False
 
     def _rehearses_failure(self, stop_after: int | None) -> bool:

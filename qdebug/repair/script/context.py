@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from qdebug.repair.script.imports import Imports
@@ -124,6 +124,15 @@ class WatchedFile:
         known = self._with_feeders([each for each in self._editable if self._is_seed(each)])
         known -= self._with_feeders(list(self._specifications()))
         return [each for each in self._editable if each in known]
+
+    def narrow(self, lines: Sequence[int], most: int) -> None:
+        """Leaves in `building` the statements nearest to these lines, of which the first count most."""
+
+        def distance(statement: ast.stmt) -> int:
+            return min(abs(statement.lineno - line) + rank for rank, line in enumerate(lines))
+
+        kept = set(sorted(self.building, key=distance)[:most])
+        self.building = [each for each in self.building if each in kept]
 
     def _specifications(self) -> Iterator[ast.stmt]:
         """What `verify` compares a circuit with. It leaves no claim that could be compared after an edit."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from qdebug.checks.check import require_a_verdict
 from qdebug.checks.results import BAD_INPUT, CheckResult, Lead
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
@@ -13,8 +15,10 @@ from qdebug.repair.script.search import ScriptSearch
 from qdebug.repair.script.verdicts import JudgingSettings
 from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.loading.scripts import Script
+from qdebug.sdks.reading.listing import Listing
 
-_LEAD_WORK, _LEAD_SECONDS = 700_000, 5.0
+_LEAD_WORK, _LEAD_SECONDS = 700_000, 8.0
+_LEAD_QUBITS, _LEAD_OPERATIONS = 16, 3000
 
 
 def find_script_repairs(script: Script, settings: JudgingSettings, seconds: float, most_repairs: int) -> RepairResult:
@@ -54,8 +58,10 @@ def add_script_lead(result: CheckResult, script: Script, run: ScriptRun, setting
     """Gives the first failure the best repair that a small, fixed amount of work finds, and its suspects."""
     if not result.failures or not _is_editable(script):
         return
+    if not all(map(_is_small, filter(None, (circuit.own_listing for circuit in run.judged)))):
+        return
     try:
-        baseline = Baseline(script, run, settings)
+        baseline = Baseline(script, run, settings, _LEAD_SECONDS)
         search = ScriptSearch(
             baseline, Budget(settings.options(), _LEAD_SECONDS, _LEAD_WORK), most_repairs=1, is_thorough=False
         )
@@ -69,6 +75,11 @@ def add_script_lead(result: CheckResult, script: Script, run: ScriptRun, setting
     ]
     for repair, _ in found:
         first.lead = Lead(repair.line, repair.description)
+
+
+def _is_small(listing: Listing) -> bool:
+    qubits = sum(int(size or 1) for size in re.findall(r"^qubit(?:\[(\d+)\])? ", listing.text, re.MULTILINE))
+    return qubits <= _LEAD_QUBITS and listing.text.count("\n") <= _LEAD_OPERATIONS
 
 
 def _is_editable(script: Script) -> bool:

@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from heapq import nsmallest
 
 from qdebug.language.source.text import Source, Span
@@ -14,7 +15,7 @@ from qdebug.repair.budget import Budget, BudgetSpent
 from qdebug.repair.results import Change, Repair
 from qdebug.repair.script.confirming import Baseline
 from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.locating import find_clues, solved_edits
+from qdebug.repair.script.locating import Clue, find_clues, solved_edits
 from qdebug.repair.script.propose.edit import ScriptEdit, header
 from qdebug.repair.script.propose.proposer import edits_of
 from qdebug.repair.script.verdicts import ScriptVerdicts
@@ -35,6 +36,8 @@ _PLAIN, _STEPS, _MOST_EDITS = 1.85, 3, 3
 _SAME_PLACE = 0.25
 _SILENCED, _IDLE, _WOKEN, _SHRUNK = 0.3, 0.2, 0.1, 0.6
 _MOST_SUSPECTS = 3
+# The edits of a file grow with the square of its statements, so a long one is edited only near the clues.
+_MOST_STATEMENTS = 60
 
 
 @dataclass(eq=False)
@@ -107,11 +110,13 @@ class ScriptSearch:
         effects, ranked = set(), []
         fewest = min((each.verdicts.idle for each in self._passing), default=0)
         costs = {each: each.cost + _IDLE * min(each.verdicts.idle - fewest, 3) for each in self._passing}
-        # A statement that only cancels another is a deletion that is worse written.
+        # An edit that only cancels a statement, or makes it harmless, is a deletion that is worse written.
         for statement, deletion in self._deleted.items():
-            for version in self._mirrored[statement]:
-                if deletion in costs:
+            if deletion in costs:
+                for version in self._mirrored[statement]:
                     costs.pop(version, None)
+                alike = [each for each in costs if each.place == deletion.place]
+                costs[deletion] = min(costs[each] for each in alike) - 0.01
         for version in sorted(costs, key=costs.__getitem__):
             if (version.place, version.verdicts.effect) not in effects:
                 effects.add((version.place, version.verdicts.effect))
@@ -140,7 +145,11 @@ class ScriptSearch:
         version.files = self._baseline.watched(edited_texts(version.edits))
         for source, file in version.files.items():
             lines = {each.line for each in version.changes if each.file is source}
+            if len(file.building) > _MOST_STATEMENTS:
+                pointed = [each.lineno for clue in self._clues for each in clue.statements(file)]
+                file.narrow([*lines, *pointed] or [file.building[-1].lineno], _MOST_STATEMENTS)
             for edit in edits_of(file):
+                self._budget.spend(0)
                 # What is left of a fault is likeliest beside the part that was mended.
                 is_near = any(abs(edit.line - line) <= 1 for line in lines)
                 self._waiting.append(_Try(version, source, edit, 0.35 if is_near else 0))
@@ -219,17 +228,20 @@ class ScriptSearch:
             self._confirmed[version] = self._baseline.confirms(edited_texts(version.edits))
         return self._confirmed[version]
 
-    def _follow_clues(self) -> None:
-        if self._has_clues:
-            return
-        self._has_clues = True
+    @cached_property
+    def _clues(self) -> list[Clue]:
         settings = self._baseline.settings
         budget = Budget(
             settings.options(),
             max(1.0, self._budget.seconds_left / 3),
             _WORK_OF_CLUES / (1 if self._is_thorough else 4),
         )
-        clues = find_clues(self._baseline.run, settings, budget)
+        return find_clues(self._baseline.run, settings, budget)
+
+    def _follow_clues(self) -> None:
+        if self._has_clues:
+            return
+        self._has_clues, clues = True, self._clues
         for source, file in self._root.files.items():
             gates = set()
             for rank, clue in enumerate(clues):

@@ -66,9 +66,13 @@ def _as_python_reads(text: str) -> str:
 
 
 class Stage:
-    """Each run is in a sandbox, under the guard that submits no job. `runs` counts them."""
+    """Each run is in a sandbox, under the guard that submits no job. `runs` counts them.
 
-    def __init__(self, script: Script, settings: JudgingSettings) -> None:
+    `seconds` replaces the usual limit on one run of the script.
+    """
+
+    def __init__(self, script: Script, settings: JudgingSettings, seconds: float | None = None) -> None:
+        self._seconds = seconds
         self._script, self._settings = script, settings
         self.runs = 0
         # The time that a rehearsal may take, once that of the original is known.
@@ -87,7 +91,7 @@ class Stage:
                 replies = Path(name, "replies")
                 replies.touch()
                 batch = _Batch(rehearsals[len(trials) :], replies, left, self.patience, self._settings)
-                longest = left + 10 * self.patience + _START_SECONDS if self.patience and left < 1e6 else None
+                longest = left + 10 * self.patience + _START_SECONDS if self.patience and left < 1e6 else self._seconds
                 self._script.run(captures_output=True, seconds=longest, prepare=batch.run)
                 with replies.open("rb") as stream:
                     answers = [pickle.loads(message) for message in serving.messages(stream)]
@@ -100,7 +104,11 @@ class Stage:
         self.runs += 1
         edits = {source: _as_python_reads(text) for source, text in texts.items()}
         return self._script.run(
-            edits=edits, captures_output=True, stop_after=stop_after, prepare=partial(_enclose, seed=0)
+            edits=edits,
+            captures_output=True,
+            seconds=self._seconds,
+            stop_after=stop_after,
+            prepare=partial(_enclose, seed=0),
         )
 
 

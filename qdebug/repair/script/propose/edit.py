@@ -44,7 +44,13 @@ def edited(file: WatchedFile, kind: str, cost: float, node: ast.AST, *edits: Tex
     spans.append(header(file, statement))
     spans = [span for span in spans if span.start <= start and end <= span.end] or [Span(tree.source, start, end)]
     shown = next((span for span in reversed(spans) if len(span.text) <= _LONGEST_QUOTE), spans[0])
-    description = KINDS[kind].sentence.format(old=quoted(shown.text), new=quoted(spliced(shown, edits)))
+    old, new = shown.text, spliced(shown, edits)
+    if len(old) > _LONGEST_QUOTE:
+        # The change must not be in the part that is cut off.
+        differs = next((k for k, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+        same = max(0, differs - _LONGEST_QUOTE // 3)
+        old, new = (f"…{text[same:]}" if same else text for text in (old, new))
+    description = KINDS[kind].sentence.format(old=quoted(old), new=quoted(new))
     return ScriptEdit(kind, cost, statement, tree.source.line_of(start), with_imports(file, edits), description)
 
 

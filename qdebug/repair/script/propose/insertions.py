@@ -34,6 +34,8 @@ _LONGEST_MIRROR, _WIDEST_REGISTER, _MOST_OPERANDS = 4, 5, 10
 _UNNAMED = 0.2
 # How much likelier a statement is where it completes a symmetry, and a gate where circuits are usually prepared.
 _MIRRORED, _PREPARING = 0.22, 0.2
+# A block that has no gates of its own.
+_APART = 0.1
 _MOST_CALLS = 12
 
 # A gate's name, the texts of its angles, and its number of qubits.
@@ -54,13 +56,14 @@ def insertion_edits(file: WatchedFile, solved: Sequence[SolvedGate] = ()) -> Ite
     """With `solved`, only of those gates, whose angles were solved for on the circuit."""
     for opening in _openings(file):
         inserter = _Inserter(file, opening)
+        extra = 0 if opening.item or inserter.is_among_gates else _APART
         for cost, lines, origin in inserter.solved(solved) if solved else inserter.proposals():
             if edit := inserter.edit(lines):
                 line = opening.item.lineno if opening.item else opening.gap.line
                 description = KINDS["insert"].sentence.format(new=quoted(_on_one_line(lines)))
                 edits = with_imports(file, [edit])
                 gate, mirrored = (origin, None) if isinstance(origin, str) else ("", origin)
-                yield ScriptEdit("insert", cost, opening.gap.anchor, line, edits, description, gate, mirrored)
+                yield ScriptEdit("insert", cost + extra, opening.gap.anchor, line, edits, description, gate, mirrored)
 
 
 def _on_one_line(lines: Sequence[str]) -> str:
@@ -136,6 +139,10 @@ class _Inserter:
         return (each for gate in gates if self._form for each in self._gates(2.3, gate))
 
     @property
+    def is_among_gates(self) -> bool:
+        return any(map(self._applies_gates, self._tree.blocks[self._anchor]))
+
+    @property
     def _following(self) -> ast.stmt | None:
         block = self._tree.blocks[self._anchor]
         return next(iter(block[block.index(self._anchor) + self._is_after :]), None)
@@ -162,7 +169,8 @@ class _Inserter:
             elif self._is_after:
                 yield 1.9, lines_of(tree, [statement]), ""
             if is_own and statement is not self._anchor:
-                yield cost - 0.02, self._undone([statement]), statement
+                # A loop is turned round only if its order matters, but an inverse is right in any case.
+                yield cost + (0.02 if isinstance(statement, ast.For) else -0.02), self._undone([statement]), statement
             if is_beside and is_earlier:
                 yield from self._mirrors(statement, cost)
 
