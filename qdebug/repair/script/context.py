@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from qdebug.repair.script.imports import Imports
@@ -101,7 +101,11 @@ class WatchedFile:
 
     def holds_claim(self, node: ast.AST) -> bool:
         """Whether an assertion is made in it, or in a function that it calls."""
-        return any(self._is_claim(each) or self._calls_claim(each) for each in ast.walk(node))
+        return node in self._claiming
+
+    @cached_property
+    def _claiming(self) -> set[ast.AST]:
+        return self._around(filter(self._is_claim, self.tree.nodes))
 
     def is_quantum(self, statement: ast.stmt) -> bool:
         """Whether it, a statement in it, or a function that it calls handles gates or circuits."""
@@ -109,8 +113,12 @@ class WatchedFile:
 
     @cached_property
     def _quantum(self) -> set[ast.AST]:
+        return self._around(node for node, seen in self._values.items() if seen.sort in UNITARY)
+
+    def _around(self, nodes: Iterable[ast.AST]) -> set[ast.AST]:
+        """With all that holds one of them, or calls a function that does."""
         found: set[ast.AST] = set()
-        waiting = [node for node, seen in self._values.items() if seen.sort in UNITARY]
+        waiting = list(nodes)
         while waiting:
             node = waiting.pop()
             if node not in found and node in self.tree.parents:
@@ -204,10 +212,6 @@ class WatchedFile:
         name = last_name(node)
         is_ours = last_name(receiver(node)) == "qdebug" or self.imports.module_of(name) == "qdebug"
         return name.startswith("assert_") or (name in _CHECKS and is_ours)
-
-    def _calls_claim(self, node: ast.AST) -> bool:
-        function = self.tree.functions.get(last_name(node)) if isinstance(node, ast.Call) else None
-        return function is not None and any(map(self._is_claim, ast.walk(function)))
 
     def _variable(self, name: str, node: ast.AST) -> _Variable:
         function = self.tree.function_of(node)

@@ -94,6 +94,8 @@ class ScriptSearch:
         """False if the budget ended it before it had a repair."""
         try:
             self._open(self._root)
+            if any(len(file.building) >= _MOST_STATEMENTS for file in self._root.files.values()):
+                self._follow_clues()
             while self._waiting and self._tries < self._last_try:
                 self._try_batch()
                 if not self._passing and self._tries >= _TRIES_BEFORE_CLUES:

@@ -110,6 +110,8 @@ class ScriptTree:
 
     def __init__(self, source: Source) -> None:
         self.source, self.module = source, ast.parse(source.text)
+        self._spans: dict[ast.AST, Span] = {}
+        self._reads: dict[ast.AST, set[str]] = {}
         self.nodes = list(ast.walk(self.module))
         self.parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
         self.statements = sorted((n for n in self.nodes if isinstance(n, ast.stmt)), key=lambda n: self.span(n).start)
@@ -117,13 +119,22 @@ class ScriptTree:
 
     def span(self, node: ast.AST) -> Span:
         assert isinstance(node, (ast.expr, ast.stmt, ast.keyword, ast.alias))
-        start = offset_in(self.source, node.lineno, node.col_offset)
-        return Span(self.source, start, offset_in(self.source, node.end_lineno or 1, node.end_col_offset or 0))
+        if node not in self._spans:
+            start = offset_in(self.source, node.lineno, node.col_offset)
+            end = offset_in(self.source, node.end_lineno or 1, node.end_col_offset or 0)
+            self._spans[node] = Span(self.source, start, end)
+        return self._spans[node]
 
     def text(self, node: ast.AST, least: int = 0) -> str:
         """With brackets, if it binds less tightly than `least`."""
         text = self.span(node).text
         return text if binding(node) >= least else f"({text})"
+
+    def reads(self, node: ast.AST) -> set[str]:
+        """Its `free_names`, worked out once."""
+        if node not in self._reads:
+            self._reads[node] = free_names(node)
+        return self._reads[node]
 
     def text_with(self, node: ast.AST, *edits: TextEdit) -> str:
         return spliced(self.span(node), edits)

@@ -36,7 +36,7 @@ _UNNAMED = 0.2
 _MIRRORED, _PREPARING = 0.22, 0.2
 # A block that has no gates of its own.
 _APART = 0.1
-_MOST_CALLS = 12
+_MOST_CALLS, _FARTHEST_COPY = 12, 30
 
 # A gate's name, the texts of its angles, and its number of qubits.
 SolvedGate = tuple[str, tuple[str, ...], int]
@@ -154,12 +154,15 @@ class _Inserter:
         function, here = tree.function_of(self._anchor), self._gap.line
         for statement in filter(self._applies_gates, file.building):
             is_own = tree.function_of(statement) is function
-            if statement in tree.ancestors(self._anchor) or not self._can_run([statement]):
+            is_far = is_own and abs(statement.lineno - here) > _FARTHEST_COPY
+            if is_far or statement in tree.ancestors(self._anchor) or not self._can_run([statement]):
                 continue
             is_earlier = statement.lineno < here
             is_beside = tree.blocks[statement] is tree.blocks[self._anchor]
             # What is there an odd number of times has not been undone.
-            copies = sum(tree.text(each) == tree.text(statement) for each in tree.blocks[statement])
+            block = tree.blocks[statement]
+            near = block[max(0, block.index(statement) - _FARTHEST_COPY) :][: 2 * _FARTHEST_COPY]
+            copies = sum(tree.text(each) == tree.text(statement) for each in near)
             cost = (1.3 if is_earlier else 1.45) + (0 if is_beside else 0.2) + (0 if is_own else 0.4)
             cost += 0 if copies % 2 else 0.15
             if is_beside and copies % 2 and self._is_mirror_place(statement):
@@ -205,7 +208,7 @@ class _Inserter:
 
     def _can_run(self, statements: Sequence[ast.stmt]) -> bool:
         """Whether the variables that they read exist here. Modules are in no scope."""
-        used = {name for each in statements for name in free_names(each)}
+        used = {name for each in statements for name in self._tree.reads(each)}
         there = self._file.scope(statements[0]).keys() | self._tree.loop_variables(statements[0])
         return all(name in self._scope or name not in there or hasattr(builtins, name) for name in used)
 

@@ -95,7 +95,7 @@ def _neighbours(file: WatchedFile, statement: ast.stmt, step: int) -> Iterator[a
     """Those on one side, nearest first. Moving a statement past an assertion would be moving the assertion."""
     block = file.tree.blocks[statement]
     index = block.index(statement)
-    for other in block[index + 1 :] if step > 0 else block[:index][::-1]:
+    for other in (block[index + 1 :] if step > 0 else block[:index][::-1])[: 3 * _FARTHEST_MOVE]:
         if file.holds_claim(other) or not file.has_run(other) or isinstance(other, ast.Return):
             return
         yield other
