@@ -103,10 +103,10 @@ def test_a_borrowed_qubit_is_no_fault():
 
 def test_a_small_gate_of_the_library_may_borrow_a_qubit_too():
     from qiskit import QuantumCircuit
-    from qiskit.circuit.library import IntegerComparatorGate, MCMTGate, RYGate
+    from qiskit.circuit.library import HGate, IntegerComparatorGate, MCMTGate, RYGate, ZGate
     from qiskit.transpiler import CouplingMap
 
-    for gate in (IntegerComparatorGate(2, 1), MCMTGate(RYGate(0.3), 2, 1)):
+    for gate in (IntegerComparatorGate(2, 1), *(MCMTGate(base, 2, 1) for base in (RYGate(0.3), HGate(), ZGate()))):
         circuit = QuantumCircuit(5)
         circuit.h([0, 1])
         circuit.id([3, 4])

@@ -143,17 +143,16 @@ class Judge:
             return replace(zero, elsewhere=every)
         if zero.verdict == "different":
             return zero
-        if may_have_borrowed:
-            return replace(zero, notes=[_BORROWING])
-        return replace(every, notes=["whether they also differ from |0…0> could not be decided"])
+        notes = [_BORROWING] if may_have_borrowed else []
+        # Borrowing seldom leaves a difference of just one gate, as a fault does.
+        if may_have_borrowed and not any(place.edit for place in every.equivalence.places):
+            return replace(zero, notes=notes)
+        return replace(every, notes=["whether they also differ from |0…0> could not be decided", *notes])
 
     def _may_have_borrowed(self, every: Ruling) -> bool:
-        """A transpiler keeps the operator, but to build a wide gate it may count on a qubit that is still |0>.
-
-        That cannot be what happened where one edit mends the difference.
-        """
+        """A transpiler keeps the operator, but to build a wide gate it may count on a qubit that is still |0>."""
         source = self.sides[0]
-        if any(place.edit for place in every.equivalence.places) or source.flat is None:
+        if source.flat is None:
             return False
         if source.program.layout and not self._rules.keeps_operator:
             return True
