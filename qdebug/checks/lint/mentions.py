@@ -40,11 +40,12 @@ class _Scope:
 
 
 class Mentions:
-    """`in_assertions` are the names whose values an assertion may read."""
+    """`in_assertions` are the names whose values an assertion may read, and `in_contracts` all that a contract uses."""
 
     def __init__(self, program: Program) -> None:
         self.of: dict[Register, list[Mention]] = defaultdict(list)
         self.in_assertions: set[str] = set()
+        self.in_contracts: set[str] = set()
         # Stim has no declarations, and numbers its qubits with gaps.
         self.unwritten = program.unseen_steps
         self._moment = 0
@@ -93,6 +94,8 @@ class Mentions:
                 for node in all_nodes(part)
             ]
             self.in_assertions.update(node.name for node in parts if isinstance(node, (e.Reference, e.Call)))
+            if statement.contract:
+                self.in_contracts.update(each.name for each, _ in _within([statement.contract], "other"))
 
 
 def _inside(statement: s.Statement, scope: _Scope) -> _Scope:

@@ -49,6 +49,9 @@ def unused_qubits(mentions: Mentions, traces: list[Trace], walks: Walks) -> Iter
     for declaration, own in mentions.of.items():
         if not isinstance(declaration, QubitDeclaration) or declaration in mentions.unwritten:
             continue
+        # A contract's gates are in no run.
+        if declaration.name in mentions.in_contracts:
+            continue
         if any(each.role == "operand" and not each.reference.subscripts for each in own):
             continue
         if any(each.element is None for each in own) and not (walks.are_complete and declaration in sizes):

@@ -112,6 +112,7 @@ def test_overwritten_bit(text):
         "qubit a; if (false) h a;",
         "input int n; qubit[3] r; h r[n];",
         "qubit[2] r; for int i in [0:999999] { h r[i / 999999]; }",
+        "qubit[2] a; qubit[2] b; cx a[0], b[0]; assert-op a { cx a, b; } == { b = a; }",
     ],
 )
 def test_unused_qubit(text):
