@@ -133,8 +133,8 @@ class Valuation(BoundEvaluator):
         slack = noise + (self._tolerance if node.operator == ABOUT else 0)
         # A doubt that is no greater than the noise is only more rounding.
         if doubt > noise and abs(abs(gap) - slack) <= doubt:
-            message = f"the simulation's error, up to {doubt:.1e}, could change this verdict; try --engine dense"
-            raise BeyondEngine("beyond-engine", message)
+            message = f"the simulation's error, up to {doubt:.1e}, could change this verdict"
+            raise BeyondEngine("beyond-engine", f"{message}; claim a wider range, or try --engine dense if it fits")
         if isinstance(gap, complex) and node.operator in ORDERINGS:
             return binary(node.operator, left, right)
         return bool(compares(node.operator, gap, slack))
