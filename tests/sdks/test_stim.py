@@ -148,3 +148,10 @@ def test_a_folder_includes_stim_files(tmp_path):
 def test_one_line_is_one_step():
     session = Session(loaded("RX 0 1\nTICK\nX_ERROR(0.1) 0\nREPEAT 2 {\n  MPP Y0*X1 Z0\n  MRY !0\n}\nH 0"))
     assert [session.step_in().span.line for _ in range(6)] == [4, 5, 6, 4, 5, 6]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_every_line_end_ends_a_comment(line_end):
+    lines = ["# a pair", "H 0", "CX 0 1", "M 0 1  # both", "DETECTOR rec[-1] rec[-2]", "DETECTOR rec[-1]"]
+    hits = qdebug.check(loaded(line_end.join(lines))).assertions
+    assert [(hit.line, hit.verdict) for hit in hits] == [(5, "pass"), (6, "fail")]

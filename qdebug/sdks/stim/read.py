@@ -109,7 +109,8 @@ class _StimReader:
 
     def _whole_circuit(self) -> Any:
         try:
-            circuit = self._stim.Circuit(self._source.text)
+            # For Stim, only a line feed ends a comment.
+            circuit = self._stim.Circuit(self._source.text.replace("\r", "\n"))
         except ValueError as error:
             raise InputError("syntax-error", f"Stim cannot read `{self._source.name}`: {error}") from None
         if circuit.num_qubits > self._limits.max_qubits:
