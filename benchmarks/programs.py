@@ -46,6 +46,17 @@ def random_gates(width: int, count: int, seed: int = 0) -> list[str]:
     return lines
 
 
+def mixed_gates(width: int, count: int) -> list[str]:
+    """Equal parts of h, t, rz, rx and cx."""
+    rng, lines = random.Random(0), []
+    for _ in range(count):
+        first, second = rng.sample(range(width), 2)
+        name = rng.choice(["h", "t", "rz", "rx", "cx"])
+        angle = f"({rng.uniform(0, 6.28):.6f})" if name in ("rz", "rx") else ""
+        lines.append(f"cx q[{first}], q[{second}];" if name == "cx" else f"{name}{angle} q[{first}];")
+    return lines
+
+
 def brickwork(width: int, depth: int) -> list[str]:
     rng, lines = random.Random(0), []
     for layer in range(depth):
