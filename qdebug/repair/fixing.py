@@ -16,7 +16,6 @@ from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_EDITS, DEFAULT_REPAIRS, Found, RepairSearch
 from qdebug.repair.text.drafts import require_text
 from qdebug.repair.verify.final_states import DIFFERENT, signature
-from qdebug.repair.verify.reference import WorkingVersion, without_final_measurements
 from qdebug.repair.verify.verifier import FileVerdicts, Verifier
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
@@ -43,7 +42,12 @@ def find_repairs(
     """
     require_text(program, "fix")
     tests = _tests_of(program)
-    verifier = Verifier(program, options, tests, WorkingVersion(reference, program, options) if reference else None)
+    working = None
+    if reference:
+        from qdebug.repair.verify.reference import WorkingVersion
+
+        working = WorkingVersion(reference, program, options)
+    verifier = Verifier(program, options, tests, working)
     verdicts, failures = verifier.original, verifier.original.count("fail")
     for error in verdicts.errors:
         if isinstance(error, InputError) or not failures:
@@ -129,6 +133,8 @@ def _judged_part(program: Program) -> Program:
     """Up to its last assertion, or else its final measurements."""
     last = Relevance(program).last_assertion
     if last < 0:
+        from qdebug.repair.verify.reference import without_final_measurements
+
         return without_final_measurements(program)
     return replace(program, statements=program.statements[: last + 1])
 

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from qdebug.checks.results import Hit
 from qdebug.checks.testing.results import Status, TestResult
@@ -13,8 +14,10 @@ from qdebug.language.source.prose import counted
 from qdebug.report.check_json import cause_json, hit_json
 from qdebug.report.check_text import render_hit
 from qdebug.report.json_output import Json, diagnostic_json
-from qdebug.report.junit import Problem, TestCase, render_junit
 from qdebug.report.snippets import paint, printable, render_diagnostics
+
+if TYPE_CHECKING:
+    from qdebug.report.junit import Problem
 
 _MARKS = {"pass": ("✓", "ok"), "fail": ("✗", "error"), "error": ("!", "error"), "skip": ("-", "warning")}
 _SHOWN_HITS = 5
@@ -123,6 +126,8 @@ def _headline(result: TestResult) -> str:
 
 
 def render_tests_junit(results: Sequence[TestResult], debug_commands: Mapping[str, str]) -> str:
+    from qdebug.report.junit import TestCase, render_junit
+
     suites: dict[str, list[TestCase]] = {}
     for result in results:
         details = "\n\n".join(render_problems(result, debug_commands))

@@ -11,7 +11,6 @@ from functools import cached_property
 from qdebug.checks.check import check_program
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.results import NOTHING_CHECKED, Hit
-from qdebug.checks.testing.blame import add_diagnoses
 from qdebug.checks.testing.counts import CountsExpectation
 from qdebug.checks.testing.expectation import Expectation
 from qdebug.checks.testing.model import OWN_RUNTIME, Test
@@ -23,7 +22,6 @@ from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
 from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.runtime.noise.model import ErrorRates
-from qdebug.runtime.noise.outputs import noisy_counts, noisy_probabilities
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 from qdebug.runtime.relevance import Relevance
@@ -124,6 +122,8 @@ class _Run:
                 hit.notes.insert(0, self._describe_counts())
                 failures.append((hit, expectation.bits))
         if failures and not stopped:
+            from qdebug.checks.testing.blame import add_diagnoses
+
             add_diagnoses(self.ideal_program, self.options, failures)
 
     def _judge(self, expectation: Expectation, explain: bool) -> Hit:
@@ -198,6 +198,8 @@ class _Run:
     @cached_property
     def _seen(self) -> OutcomeTable:
         if self.exact and self.is_noisy:
+            from qdebug.runtime.noise.outputs import noisy_probabilities
+
             run = self._whole(noisy_probabilities(self.program, self.options))
         else:
             run = self._exact if self.exact else self._sample()
@@ -212,5 +214,8 @@ class _Run:
             options = self._on_sdk(test.runtime, self.version, options)
         if test.backend == "noisy" and options.noise is None:
             options = replace(options, noise=NOISY_BACKEND)
-        sample = noisy_counts if options.is_noisy(self.program) else sampled_counts
-        return sample(self.program, options, test.shots)
+        if options.is_noisy(self.program):
+            from qdebug.runtime.noise.outputs import noisy_counts
+
+            return noisy_counts(self.program, options, test.shots)
+        return sampled_counts(self.program, options, test.shots)

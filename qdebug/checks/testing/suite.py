@@ -150,7 +150,8 @@ def _check(program: Program, test: Test) -> list[Diagnostic]:
     """What can be told without running. Widths are checked against the outcomes."""
     whole = program_of(program, test)
     names = [each.name for each in output_declarations(whole)]
-    names += [each.name for each in all_statements(whole.statements) if isinstance(each, s.QubitDeclaration)]
+    if any(bit.name not in (None, *names) for expectation in test.expectations for bit in expectation.bits):
+        names += [each.name for each in all_statements(whole.statements) if isinstance(each, s.QubitDeclaration)]
     found = []
     for expectation in test.expectations:
         for name in (bit.name for bit in expectation.bits if bit.name is not None and bit.name not in names):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import click
 
-from qdebug.checks.coverage.collect import measure
 from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.results import BAD_INPUT, OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.results import TestResult
@@ -139,6 +138,8 @@ def _shown(results: Iterable[TestResult], verbose: bool) -> list[TestResult]:
 
 def _coverage(jobs: list[ChosenTest], settings: Settings) -> Coverage:
     """Of the ideal runs. A test that stops at an error has said so already, and makes the figure a lower bound."""
+    from qdebug.checks.coverage.collect import measure
+
     coverage = Coverage()
     for program in dict.fromkeys(job.program for job in jobs):
         coverage.expect(program)
