@@ -33,7 +33,7 @@ _LONGEST_MIRROR, _WIDEST_REGISTER, _MOST_OPERANDS = 4, 5, 10
 # An element of a register that the script never names by itself.
 _UNNAMED = 0.2
 # How much likelier a statement is where it completes a symmetry, and a gate where circuits are usually prepared.
-_MIRRORED, _PREPARING = 0.22, 0.2
+_MIRRORED, _PREPARING = 0.1, 0.2
 # A block that has no gates of its own.
 _APART = 0.1
 _MOST_CALLS, _FARTHEST_COPY = 12, 30
