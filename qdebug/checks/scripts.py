@@ -37,8 +37,8 @@ def check_script(run: ScriptRun, check: Callable[[Program], CheckResult], inputs
                 raise
             whole.add_error(error)
             continue
-        if result.failures and circuit.written:
-            # Only the circuit as it was written has lines to blame.
+        if result.failures and circuit.written and not result.is_noisy:
+            # Only the circuit as it was written has lines to blame. With noise, though, it is another circuit.
             written = checked(circuit, as_written=True)
             result = written if _failing(written) == _failing(result) else result
         _name_circuit(result, run, circuit)

@@ -32,4 +32,6 @@ def noise_notes(hit: Hit) -> list[str]:
 
 
 def _place(lost: LineLoss, hit: Hit) -> str:
+    if lost.statement:
+        return f"`{lost.statement}`"
     return f"line {lost.line}" + ("" if lost.path == hit.span.source.name else f" of {lost.path}")

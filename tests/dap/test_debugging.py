@@ -142,8 +142,9 @@ def test_the_end_can_be_looked_at_and_left_backwards(client, program):
     assert client.move("next") is None
 
 
-def test_a_launch_takes_noise_and_the_console_forces_an_error(client, write):
-    client.start(write("qubit q;\nid q;\nid q;\n"), [2], noise={"error_rate_1q": 1e-9})
+def test_a_launch_takes_noise_and_the_console_forces_an_error(client, tmp_path):
+    (path := tmp_path / "idle.qasm").write_text("qubit q;\nid q;\nid q;\n")
+    client.start(path, [2], noise={"error_rate_1q": 1e-9})
     assert "can give X" in client.evaluate("force X q", "repl")
     client.move("next")
     assert client.evaluate("q", "hover") == "P(1) = 1, |1>"

@@ -24,7 +24,7 @@ from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, Noise, Odds
 
 # For all assertions together: steps of about a nanosecond on mixed states, and operations of single runs.
-_EXACT_WORK, _SAMPLED_WORK = 4e9, 120_000
+_EXACT_WORK, _SAMPLED_WORK = 4e9, 60_000
 _MOST_TRIALS, _FEWEST_LINES = 16, 4
 
 
@@ -96,7 +96,11 @@ class Budgets:
         return tally, chances
 
     def _keep(self, site: Site, losses: dict[Line, float]) -> None:
-        found = [LineLoss(source.name, line, loss) for (source, line), loss in losses.items() if loss > IMPOSSIBLE]
+        found = [
+            LineLoss(source.name, line, loss, source.line_text(line).strip(" ;") if source.is_generated else "")
+            for (source, line), loss in losses.items()
+            if loss > IMPOSSIBLE
+        ]
         self.losses[site] = sorted(found, key=lambda each: (-round(each.loss, 12), each.line))
 
 

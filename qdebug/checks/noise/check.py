@@ -73,8 +73,9 @@ def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]
     for site in noisy.sites:
         found[site[:2]].append((site, _hit(noisy, site, ideal.get(site[:2]))))
     worst = dict(max(each, key=lambda pair: _SEVERITY.index(pair[1].verdict)) for each in found.values())
-    budgets = Budgets(noisy.program, noisy.options, noisy.gauges)
     harmed = [site for site, hit in worst.items() if hit.noise and (hit.estimated or noisy.sites[site].lines)]
+    gauges = {site: noisy.gauges[site].narrowed(noisy.sites[site].mean) for site in harmed}
+    budgets = Budgets(noisy.program, noisy.options, noisy.gauges | gauges)
     harmed.sort(key=lambda site: worst[site].verdict == "pass")
     if left := {site for site in harmed if not budgets.add_exact(site, noisy.sites[site])}:
         budgets.add_estimates(left)
@@ -95,11 +96,13 @@ def _hit(noisy: NoisySurvey, site: Site, ideal: Hit | None) -> Hit:
     if tally.refusal:
         # What is not entangled without noise has no witness, and so can never be certified.
         return ideal if ideal and ideal.verdict == "fail" and assertion.kind == "ent" else hit
-    value, before = gauge.value(mean), None
+    value, before = gauge.value(mean), gauge.ideal
     if isinstance(gauge, Failures):
         before = ideal.failure_probability if ideal and ideal.verdict != "undecided" else None
     elif site in noisy.ideal_means:
         before = gauge.value(noisy.ideal_means[site])
+    elif before is None and ideal and ideal.verdict == "pass":
+        before = gauge.value_of_pass(ideal.similarity if ideal.value is None else ideal.value)
     is_changed = before is None or abs(value - before) > _UNCHANGED or not mean.is_exact
     hit.noise = NoiseEffect(gauge.measure, value, before, None if mean.is_exact else gauge.interval(mean))
     hit.estimated = not mean.is_exact

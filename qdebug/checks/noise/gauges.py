@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
-from typing import ClassVar, Generic, TypeVar, cast
+from typing import ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 
@@ -21,9 +22,6 @@ from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.assertions.witness import Link, find_witness, negativities, uncertified_side
 from qdebug.checks.noise.means import Mean, Reading
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
-from qdebug.language.program.conditions import STATE_FUNCTIONS
-from qdebug.language.program.expressions import Call
-from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import rounded
@@ -49,6 +47,8 @@ class Gauge(ABC, Generic[_Claim]):
     measure: str = "value"
     # Whether that number falls as noise does harm.
     falls: ClassVar[bool] = True
+    # The number without noise, if that needs no run of its own.
+    ideal: float | None = None
 
     def __init__(self, claim: _Claim, run: Execution) -> None:
         self.claim = claim
@@ -69,6 +69,14 @@ class Gauge(ABC, Generic[_Claim]):
 
     def loss(self, ideal: Mean, mean: Mean) -> float:
         return (self.value(ideal) - self.value(mean)) * (1 if self.falls else -1)
+
+    def value_of_pass(self, closest: object) -> float | None:
+        """The ideal number, if it follows from that of the path which came `closest` to failing without noise."""
+        return None
+
+    def narrowed(self, mean: Mean) -> Self:
+        """A gauge that reads only what sets the number of this mean, for asking many times."""
+        return self
 
     def too_close(self) -> Judgement:
         return Judgement(
@@ -111,6 +119,9 @@ class _Similarity(_StateGauge[StateComparison]):
     def interval(self, mean: Mean) -> tuple[float, float]:
         low, high = mean.interval(None)
         return math.sqrt(low), math.sqrt(high)
+
+    def value_of_pass(self, closest: object) -> float | None:
+        return 1.0 if self.claim.assertion.kind == "eq" and self.claim.threshold == 1 else None
 
     def loss(self, ideal: Mean, mean: Mean) -> float:
         return super().loss(ideal, mean) * (1 if self.claim.assertion.kind == "eq" else -1)
@@ -183,7 +194,10 @@ class _Witness(_StateGauge[Claim]):
 
     def __init__(self, claim: Claim, run: Execution) -> None:
         super().__init__(claim, run)
-        self._observables = [link.observable for link in _ideal_witness(run, claim.targets) or ()]
+        links = _ideal_witness(run, claim.targets) or []
+        self._observables = [link.observable for link in links]
+        if links and not run.has_measured:
+            self.ideal = min(link.ideal for link in links)
 
     def values(self, inquiry: Inquiry) -> dict[Hashable, object]:
         if not self._observables:
@@ -193,6 +207,11 @@ class _Witness(_StateGauge[Claim]):
 
     def value(self, mean: Mean) -> float:
         return float(min(mean.values.values()))
+
+    def narrowed(self, mean: Mean) -> Self:
+        weakest = copy.copy(self)
+        weakest._observables = [self._observables[min(range(len(self._observables)), key=mean.__getitem__)]]
+        return weakest
 
     def interval(self, mean: Mean) -> tuple[float, float]:
         count = len(self._observables)
@@ -263,6 +282,11 @@ class _Quantities(_StateGauge[Condition]):
 
     def interval(self, mean: Mean) -> tuple[float, float]:
         return self._range(self._quantities[0], mean)
+
+    def value_of_pass(self, closest: object) -> float | None:
+        bounds = self.claim.formula.bounds
+        is_pinned = bounds and len(bounds) == 1 and bounds[0].operator in ("~=", "==") and bounds[0].tolerance < 1e-6
+        return closest if is_pinned and isinstance(closest, float) else None
 
     def loss(self, ideal: Mean, mean: Mean) -> float:
         return max(abs(self._point(each, ideal).value - self._point(each, mean).value) for each in self._quantities)
@@ -366,14 +390,6 @@ def _judged(claim: Condition) -> Judgement:
 def _negativity_interval(value: float, mean: Mean, width: int) -> tuple[float, float]:
     doubt = math.sqrt(1 << width) * mean.matrix_doubt / 2
     return max(0.0, value - doubt), value + doubt
-
-
-def is_classical(program: Program, assertion: Assertion) -> bool:
-    """Whether it is a condition that asks nothing of the state."""
-    if assertion.kind != "that" or assertion.condition is None:
-        return False
-    names = {node.name for node in all_nodes(assertion.condition) if isinstance(node, Call)}
-    return names.difference(program.subroutines).isdisjoint(STATE_FUNCTIONS)
 
 
 def claim_at(run: Execution, assertion: Assertion) -> Claim:

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class LineLoss:
-    """What an assertion's number would lose if only this line had noise."""
+    """What an assertion's number would lose if only this line had noise.
+
+    A line of a listing, which the user has not seen, comes with its `statement`.
+    """
 
     path: str
     line: int
     loss: float
+    statement: str = ""
 
     def __getitem__(self, key: str) -> object:
         """As in JSON."""

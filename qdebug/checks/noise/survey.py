@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
-from qdebug.checks.noise.gauges import Failures, is_classical
+from qdebug.checks.noise.gauges import Failures
 from qdebug.checks.noise.means import MOST_LOOKS, Mean
 from qdebug.checks.noise.tally import Gauges, Site, SiteTally, Tally
 from qdebug.engines.interface import BeyondEngine
@@ -22,8 +22,10 @@ from qdebug.runtime.options import Options
 
 Place = tuple[Time, Assertion]
 
-# The sample grows fourfold from the first size. It stops once it decides and has the second, or at this much work.
-_FIRST_SHOTS, _ENOUGH_SHOTS, _MOST_WORK = 24, 500, 2_000_000
+# The sample grows fourfold. Once it decides, it goes on to enough shots only while that is little work.
+_FIRST_SHOTS, _ENOUGH_SHOTS = 24, 500
+_LITTLE_WORK, _MOST_WORK = 100_000, 600_000
+_IDEAL_WORK = 40_000
 
 
 class NoisySurvey:
@@ -44,6 +46,8 @@ class NoisySurvey:
         self.shots = 0
         # Whether every path was followed, so that an assertion which has no site is reached by none.
         self.is_complete = False
+        # Of one sampled run.
+        self._operations = 1
         self._start = MixedExecution(program, options)
 
     def explore(self) -> None:
@@ -77,12 +81,20 @@ class NoisySurvey:
     def ideal_means(self) -> dict[Site, Mean]:
         """Over the runs without noise, where those can all be followed."""
         program = self.program.without_channels()
-        if all(isinstance(gauge, Failures) for gauge in self.gauges.values()):
+        gauges = self.gauges.items()
+        places = {site[:2] for site, gauge in gauges if gauge.ideal is None and not isinstance(gauge, Failures)}
+        if not places:
             return {}
         start = Execution(program, replace(self.options, noise=None))
-        tally = Tally(start, Exact(floor=RARE_PATH), self.gauges, lambda _, each: not is_classical(program, each))
+        policy = Exact(max(2, _IDEAL_WORK // self._operations), RARE_PATH) if self.shots else Exact(floor=RARE_PATH)
+        tally = Tally(start, policy, self.gauges, lambda time, assertion: (time, assertion) in places)
+        tally.stops_at_sampling = True
         tally.explore()
-        return {site: each.mean for site, each in tally.sites.items() if not each.refusal}
+        return {
+            site: each.mean
+            for site, each in tally.sites.items()
+            if not each.refusal and sum(gap.probability for gap in tally.gaps if gap.time <= site.time) <= NEGLIGIBLE
+        }
 
     def _sample(self, done: set[Place]) -> None:
         def is_wanted(time: Time, assertion: Assertion) -> bool:
@@ -98,11 +110,12 @@ class NoisySurvey:
             self.sites.update(sites)
             self.shots, work = self.shots + shots, work + tally.work
             self.errors += tally.errors
+            self._operations = max(1, start.operations)
             for site, each in sites.items():
                 if any(isinstance(gap.error, LimitError) and gap.time <= site.time for gap in tally.gaps):
                     each.refusal = "the sampled runs stopped at a limit"
             is_open = any(not each.refusal and self.judgement(at).verdict == "undecided" for at, each in sites.items())
-            affordable = (_MOST_WORK - work) * shots // max(1, tally.work)
+            affordable = ((_MOST_WORK if is_open else _LITTLE_WORK) - work) * shots // max(1, tally.work)
             if self.errors or affordable < shots or (self.shots >= _ENOUGH_SHOTS and not is_open):
                 return
             shots = min(4 * shots, affordable)

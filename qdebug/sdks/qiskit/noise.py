@@ -15,22 +15,19 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.runtime.noise.model import NoiseModel
+from qdebug.sdks.extras import require
 
 
 def model_of(noise: Any) -> NoiseModel | None:
-    try:
-        from qiskit_aer.noise import NoiseModel as AerModel
-    except ImportError:
-        message = "a backend's noise is worked out by `qiskit-aer`, which is not installed"
-        raise InputError("missing-package", message, help="pip install qiskit-aer") from None
-    if isinstance(noise, AerModel):
+    aer_model = require("qiskit_aer.noise").NoiseModel
+    if isinstance(noise, aer_model):
         return AerNoise(noise)
     if not isinstance(noise, BackendV2):
         return None
     # A simulator is no device: it has the model that it was given, if any.
     if own := getattr(noise.options, "noise_model", None):
         return AerNoise(own, noise.target if noise.coupling_map else None)
-    model = AerModel.from_backend(noise)
+    model = aer_model.from_backend(noise)
     if model.is_ideal():
         raise InputError("invalid-noise", f"the backend `{noise.name}` reports no errors, so it has no noise to apply")
     return AerNoise(model, noise.target)
@@ -55,7 +52,7 @@ class AerNoise(NoiseModel):
     """
 
     def __init__(self, model: Any, target: Any = None) -> None:
-        self._model, self._target, self.is_device = model, target, target is not None
+        self._model, self.target, self.is_device = model, target, target is not None
         self._basis = {*model.basis_gates, "measure", "reset"}
         self._channels: dict[int, Channel] = {}
         if any(len(qubits) > 1 for qubits in model._local_readout_errors):
@@ -91,14 +88,14 @@ class AerNoise(NoiseModel):
         return misreading(float(odds[0, 1]), float(odds[1, 0]))
 
     def names(self, gate: str) -> bool:
-        if self._target is not None:
-            return gate in self._target.operation_names
+        if self.target is not None:
+            return gate in self.target.operation_names
         return gate in self._model.noise_instructions
 
     def lacks(self, name: str, qubits: Sequence[int]) -> str | None:
         where = f"on {'qubit' if len(qubits) == 1 else 'qubits'} {', '.join(map(str, qubits))}"
-        if self._target is not None:
-            if self._target.instruction_supported(name, tuple(qubits)):
+        if self.target is not None:
+            if self.target.instruction_supported(name, tuple(qubits)):
                 return None
             return f"the backend has no `{name}`" + (f" {where}" if self.names(name) else "")
         if name not in self._basis and not self.names(name):
