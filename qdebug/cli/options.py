@@ -81,7 +81,7 @@ class Settings:
         return shlex.join(["qdebug", name, argument, *words, *more])
 
     def noise_model(self) -> NoiseModel | None:
-        return self.noise and _noise_model(self.noise)
+        return _noise_model(self.noise) if self.noise else None
 
     @contextmanager
     def running(self, program: Program, strict_inputs: bool = True, explains: bool = True) -> Iterator[Options]:

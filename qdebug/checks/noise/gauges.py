@@ -372,7 +372,7 @@ class Failures(Gauge[Claim]):
         judgement = judge_claim(run, claim, explain=False) if claim.condition else _judged(cast(Condition, claim))
         if judgement and judgement.verdict == "undecided":
             raise BeyondEngine("beyond-engine", judgement.message)
-        return judgement and Reading({None: float(judgement.verdict == "fail")})
+        return Reading({None: float(judgement.verdict == "fail")}) if judgement else None
 
     def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
         if mean[None] > IMPOSSIBLE:

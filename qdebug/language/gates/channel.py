@@ -116,7 +116,8 @@ def kraus_channel(name: str, operators: object) -> Channel:
     diagonal = channel.transfer.diagonal()
     if np.abs(channel.transfer - np.diag(diagonal)).max() > _ROUNDING:
         return channel
-    odds = reduce(np.kron, [_SIGNS] * channel.width) @ diagonal / len(diagonal)
+    signs = reduce(lambda left, right: np.asarray(np.kron(left, right)), [_SIGNS] * channel.width)
+    odds = signs @ diagonal / len(diagonal)
     errors = zip(_strings(channel.width)[1:], np.where(odds > _ROUNDING / 100, odds, 0)[1:].tolist(), strict=True)
     return pauli_channel(name, list(errors))
 

@@ -231,7 +231,7 @@ def _through_channel(channel: Channel, state: Reals) -> Reals:
 
 def _through_operators(operators: Sequence[Gate], width: int, state: Reals) -> Reals:
     """The operators act on the first `width` axes, which are turned into a row bit and a column bit each."""
-    entries: Matrix = state + 0j
+    entries: Matrix = state.astype(np.complex128)
     for axis in range(width):
         entries = along(_TO_ENTRIES, entries, axis)
     wires, total = Wires(range(2 * width - 1, -1, -1)), np.zeros_like(entries)

@@ -120,7 +120,7 @@ class Inventory:
         holders = self._forwards.get(key, [])
         made = self._ledger.assertions.get(key)
         home, origin = (made.home, made.marker.origin) if made else (None, None)
-        # A copy with noise, say, which the script never built on.
+        # A copy with noise, say, which the script neither ran nor built on.
         holders = [each for each in holders if each is home or each.is_assembled or self._is_ideal(each)] or holders
         if not any(entry.run for entry in holders):
             if any(entry in self._ledger.reimported and entry not in self._names for entry in holders):
@@ -216,6 +216,8 @@ def _contexts(listing: Listing, inputs: Inputs) -> Iterator[tuple[Span | None, b
             defining, inside, digest = header[1], [], sha256()
             if defining in listing.matrices:
                 digest.update(listing.matrices[defining].tobytes())
+            elif defining in listing.channels:
+                digest.update(listing.channels[defining].kraus.tobytes())
         elif not _DECLARATION.fullmatch(line):
             # Equal subcircuits may have different names.
             words = re.findall(r"\w+", line) if definitions or values else []

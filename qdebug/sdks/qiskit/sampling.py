@@ -76,7 +76,7 @@ class QiskitSampler(Sampler):
         """A simulator takes any circuit, so the device whose noise is allowed for comes before it."""
         backend = self._backend
         if (backend is None or backend.coupling_map is None) and isinstance(noise, AerNoise) and noise.is_device:
-            return noise._target
+            return noise.target
         return None if backend is None else backend.target
 
     def as_program(self, job: Job) -> Program:

@@ -232,8 +232,10 @@ class Builder:
             spec, values = lookup(callee.name), list(map(float, callee.arguments))
         except ValueError:
             return None
-        qubits = range(spec.controls + spec.targets if spec else 0)
-        return spec and operator([spec.gate(values, qubits)], qubits)
+        if spec is None:
+            return None
+        qubits = range(spec.controls + spec.targets)
+        return operator([spec.gate(values, qubits)], qubits)
 
     def kraus(self, name: str, operators: Iterable[Matrix], big_endian: bool = False) -> Callee:
         try:

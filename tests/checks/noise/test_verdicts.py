@@ -9,7 +9,7 @@ from qiskit_aer import noise as aer
 import qdebug
 from qdebug.checks.noise import budget
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.noise import mixed
+from qdebug.runtime.noise import density, mixed
 from qdebug.sdks.translation import translate
 
 BELL = "qubit[2] q; bit[2] c;\nh q[0];\ncx q[0], q[1];\n"
@@ -113,6 +113,14 @@ def test_detectors_fire_as_often_as_in_stim(tmp_path):
     found = sorted(hit.failure_probability for hit in qdebug.check(path, noise="own").assertions)
     fired = circuit.compile_detector_sampler(seed=1).sample(200_000, append_observables=True).mean(axis=0)
     assert found == pytest.approx(sorted(fired), abs=0.004)
+
+
+def test_a_cone_that_is_too_wide_is_sampled(monkeypatch):
+    monkeypatch.setattr(density, "WIDEST", 1)
+    gates = "ry(0.7) q[0]; cx q[0], q[1];"
+    hit = only(f"qubit[2] q; {gates} assert-eq 0.5, q {{ {gates} }}", {"error_rate_2q": 0.2})
+    low, high = hit.noise.interval
+    assert (hit.verdict, low < math.sqrt(0.85) < high, hit.noise.ideal) == ("pass", True, pytest.approx(1))
 
 
 def test_a_herald_is_sampled(tmp_path):

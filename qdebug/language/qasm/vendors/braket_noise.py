@@ -17,12 +17,12 @@ def _even(name: str, errors: Sequence[str]) -> Callable[[float], Channel]:
 
 
 def _damping(gamma: float, to_zero: float = 1.0) -> Channel:
-    down = np.sqrt([[[1, 0], [0, 1 - gamma]], [[0, gamma], [0, 0]]])
+    down = np.sqrt(np.array([[[1, 0], [0, 1 - gamma]], [[0, gamma], [0, 0]]]))
     return kraus_channel("damping", [*down * np.sqrt(to_zero), *down[:, ::-1, ::-1] * np.sqrt(1 - to_zero)])
 
 
 def _phase_damping(gamma: float) -> Channel:
-    return kraus_channel("phase damping", np.sqrt([[[1, 0], [0, 1 - gamma]], [[0, 0], [0, gamma]]]))
+    return kraus_channel("phase damping", np.sqrt(np.array([[[1, 0], [0, 1 - gamma]], [[0, 0], [0, gamma]]])))
 
 
 # name: how many probabilities it takes, and the channel for them
