@@ -116,7 +116,7 @@ def test_detectors_fire_as_often_as_in_stim(tmp_path):
 
 
 def test_a_cone_that_is_too_wide_is_sampled(monkeypatch):
-    monkeypatch.setattr(density, "WIDEST", 1)
+    monkeypatch.setattr(density, "_MOST_WORK", 0)
     gates = "ry(0.7) q[0]; cx q[0], q[1];"
     hit = only(f"qubit[2] q; {gates} assert-eq 0.5, q {{ {gates} }}", {"error_rate_2q": 0.2})
     low, high = hit.noise.interval
