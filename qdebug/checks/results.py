@@ -58,10 +58,11 @@ class Measured:
 
 @dataclass(frozen=True, slots=True)
 class Lead:
-    """One edit at `line` after which every assertion passes."""
+    """One edit at `line` of the file `path`, after which every assertion passes."""
 
     line: int
     description: str
+    path: str
 
 
 @dataclass(frozen=True, slots=True)

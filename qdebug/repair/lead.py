@@ -24,7 +24,7 @@ _WORK = 150_000
 def find_lead(program: Program, options: Options, survey: Survey | None = None) -> Lead | None:
     """The edit that `check` and the debugger show with a program's first failure."""
     repair = None if program.entry or program.listing else best_lead(program, options, survey)
-    return Lead(repair.line, repair.description) if repair else None
+    return repair.lead if repair else None
 
 
 def best_lead(program: Program, options: Options, survey: Survey | None = None) -> Repair | None:

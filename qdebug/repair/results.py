@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from qdebug.checks.results import Lead
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.propose.edits import Edit
 from qdebug.repair.text.edits import TextEdit, edited_texts
@@ -46,9 +47,15 @@ class Repair:
         return self.description_with_lines if others or first.file is not self.main else first.description
 
     @property
+    def lead(self) -> Lead:
+        first, *others = self.changes
+        return Lead(first.line, self.description_with_lines if others else first.description, first.file.name)
+
+    @property
     def description_with_lines(self) -> str:
         def placed(change: Change) -> str:
-            file = "" if change.file is self.main else f"in the included file {change.file.name}, "
+            kind = "module" if change.file.name.endswith(".py") else "included file"
+            file = "" if change.file is self.main else f"in the {kind} {change.file.name}, "
             return f"{change.description} ({file}line {change.line})"
 
         return "; ".join(map(placed, self.changes))

@@ -46,7 +46,7 @@ def hit_json(hit: Hit) -> Json:
         "included_cone": hit.included_cone,
         "causes": [cause_json(cause) for cause in hit.causes],
         "suspects": [{"path": each.source.name, "line": each.line} for each in hit.suspects],
-        "lead": hit.lead and {"line": hit.lead.line, "description": hit.lead.description},
+        "lead": hit.lead and {"path": hit.lead.path, "line": hit.lead.line, "description": hit.lead.description},
         "outcomes": [
             {
                 "line": o.line,

@@ -46,8 +46,9 @@ def _diagnosis(hit: Hit) -> tuple[list[Mark], list[str]]:
     notes = [*noise_notes(hit), *hit.notes, *_explanations(hit)]
     if more := marked[_SHOWN_CAUSES:]:
         notes.append(f"more gates do not act, at {_places([cause.span for cause in more], hit.span.source.name)}")
-    if hit.lead:
-        notes.append(f"every assertion passes after this edit at line {hit.lead.line}: {hit.lead.description}")
+    if lead := hit.lead:
+        place = f"line {lead.line}" if lead.path == hit.span.source.name else f"{lead.path}:{lead.line}"
+        notes.append(f"every assertion passes after this edit at {place}: {lead.description}")
     return marks, notes
 
 

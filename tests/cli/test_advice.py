@@ -36,3 +36,10 @@ def test_the_debugger_says_which_python_variables_it_keeps():
     session = library.Session(ROOT / "samples/sdk/qiskit_ghz.py")
     with pytest.raises(library.InputError, match="only a function's arguments and loop variables are kept"):
         session.evaluate("circuit")
+
+
+def test_a_lead_in_another_file_names_that_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pair.inc").write_text("gate pair a, b {\n  h a;\n  cx b, a;\n}\n")
+    (tmp_path / "main.qasm").write_text('include "pair.inc";\nqubit[2] q;\npair q[0], q[1];\nassert-ent q;\n')
+    assert "after this edit at pair.inc:3: exchange" in qdebug("check", "main.qasm").out

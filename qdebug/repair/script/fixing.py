@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from qdebug.checks.check import require_a_verdict
-from qdebug.checks.results import BAD_INPUT, CheckResult, Lead
+from qdebug.checks.results import BAD_INPUT, CheckResult
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.language.source.prose import listed
 from qdebug.repair.budget import Budget
@@ -74,7 +74,7 @@ def add_script_lead(result: CheckResult, script: Script, run: ScriptRun, setting
         run.source.line_span(each.line) if each.source is baseline.files[0] else each for each in suspects
     ]
     for repair, _ in found:
-        first.lead = Lead(repair.line, repair.description)
+        first.lead = repair.lead
 
 
 def _is_small(listing: Listing) -> bool:
