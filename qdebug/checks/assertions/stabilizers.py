@@ -10,7 +10,8 @@ from typing import NamedTuple
 from qdebug.checks.assertions.kets import pure_terms
 from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.interface import Engine
-from qdebug.engines.stabilizer.group import Pauli, set_bits
+from qdebug.engines.stabilizer.group import Pauli
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.paulis import PauliString
 
 _MOST_TERMS = 4096

@@ -30,9 +30,10 @@ from qdebug.engines import patterns
 from qdebug.engines.equivalence.problem import light_cone
 from qdebug.engines.equivalence.simulation import hurried
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
-from qdebug.engines.reversible.logic import TRUE, Logic, members
+from qdebug.engines.reversible.logic import TRUE, Logic
 from qdebug.engines.reversible.wiring import Wiring
 from qdebug.language.gates.equality import TOLERANCE
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.pi import pi_fractions
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.diagnostics import QdebugError
@@ -115,7 +116,7 @@ class _Explainer:
         specification, written = self._contract.specification, set[int]()
         if isinstance(specification, Rule):
             written = {
-                q for state in self._trials.wanted(specification, self._violation.inputs) for q in members(state)
+                q for state in self._trials.wanted(specification, self._violation.inputs) for q in set_bits(state)
             }
         return sorted(self._contract.touched | written)
 

@@ -12,7 +12,7 @@ from qdebug.checks.contracts.proving import ContractProver
 from qdebug.checks.contracts.simulation import Trials, even_state, preparation_of
 from qdebug.engines import patterns
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.engines.reversible.logic import members
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.program.replays import Replay
 from qdebug.language.source.prose import counted
 
@@ -64,7 +64,7 @@ class ContractVerdict:
         contract, trials = self.subject.contract, Trials(self.subject.contract, self.context)
         if isinstance(contract.specification, Rule):
             wanted = trials.wanted(contract.specification, violation.inputs)
-            qubits = sorted(contract.touched.union(qubit for state in wanted for qubit in members(state)))
+            qubits = sorted(contract.touched.union(qubit for state in wanted for qubit in set_bits(state)))
             indices = patterns.to_indices(patterns.to_bits(wanted, contract.width)[qubits])
             expected = dict(zip(indices, wanted.values(), strict=True))
         else:

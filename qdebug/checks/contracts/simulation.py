@@ -15,10 +15,10 @@ from qdebug.engines.choice import create_engine
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
 from qdebug.engines.patterns import Bits
-from qdebug.engines.reversible.logic import members
 from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import Indices
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 
@@ -29,19 +29,19 @@ _SUSPECTS = 8
 def preparation_of(state: State) -> list[Gate]:
     """Gates that make a normalised state of a few terms from |0…0>. Each further term is split off the first."""
     (first, kept), *others = state.items()
-    gates = [standard_gate("x", qubit) for qubit in members(first)]
+    gates = [standard_gate("x", qubit) for qubit in set_bits(first)]
     varying = 0
     for other, _ in others:
         varying |= first ^ other
     left = 1.0
     for other, amplitude in others:
-        pivot, *rest = members(first ^ other)
+        pivot, *rest = set_bits(first ^ other)
         is_set = bool(first >> pivot & 1)
         spread = [Gate(standard_gate("x", 0).unitary, (qubit,), (pivot,), (pivot,) * is_set) for qubit in rest]
         moved = amplitude * abs(kept) / kept / math.sqrt(left)
         stays = math.sqrt(max(0.0, 1 - abs(moved) ** 2))
         matrix = np.array([[stays, -moved.conjugate()], [moved, stays]])
-        controls = tuple(members(varying ^ 1 << pivot)) if others[1:] else ()
+        controls = tuple(set_bits(varying ^ 1 << pivot)) if others[1:] else ()
         negated = tuple(qubit for qubit in controls if not first >> qubit & 1)
         split = Gate(Unitary(matrix[::-1, ::-1] if is_set else matrix, "input"), (pivot,), controls, negated)
         gates += [*(spread if controls else ()), split, *spread]

@@ -10,8 +10,9 @@ from typing import TypeVar
 import numpy as np
 
 from qdebug.engines.dense.fusion import MATRIX_SLOTS, MATRIX_TOUCHED, MONOMIAL_TOUCHED
-from qdebug.engines.dense.steps import Step, apply_step, slots_in
+from qdebug.engines.dense.steps import Step, apply_step
 from qdebug.language.gates.kernel import entries, offsets
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
 
 # Takes a chunk, a spare array and the chunk's number. Returns both arrays, the one with the result first.
@@ -38,7 +39,7 @@ class StageCompiler:
         touched = reduce(or_, (step.touched for step in block))
         targets = [slot for slot in self.inner if moved >> slot & 1]
         kept = [slot for slot in self.inner if (touched ^ moved) >> slot & 1]
-        outer = [slot for slot in slots_in(touched) if slot in self._outer]
+        outer = [slot for slot in set_bits(touched) if slot in self._outer]
         if touched.bit_count() <= MONOMIAL_TOUCHED and all(step.monomial for step in block):
             self._add_monomial(block, [slot for slot in self.inner if touched >> slot & 1], outer)
         elif touched.bit_count() <= MATRIX_TOUCHED and len(targets) <= MATRIX_SLOTS:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from qdebug.engines.dense.steps import mask_of
 from qdebug.engines.dense.vector import arranged, pieces, squared_norm
 from qdebug.engines.interface import PRODUCT_DISTANCE
 from qdebug.engines.patterns import Indices
 from qdebug.engines.probing import Probe
 from qdebug.engines.splitting import Group, merge_groups
 from qdebug.language.gates.kernel import width_of
+from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
 
 _SEGMENTS = 32

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Condition, apply_by_index
+from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
 
 Places = Mapping[int, int] | Sequence[int]
@@ -49,17 +50,6 @@ def steps_of(gates: Iterable[Gate], slot_of: Mapping[int, int]) -> list[Step]:
             continue
         steps.append(Step(matrix, targets, condition, slots, moved, mask_of(slots), monomial))
     return steps
-
-
-def mask_of(slots: Iterable[int]) -> int:
-    mask = 0
-    for slot in slots:
-        mask |= 1 << slot
-    return mask
-
-
-def slots_in(mask: int) -> list[int]:
-    return [slot for slot in range(mask.bit_length()) if mask >> slot & 1]
 
 
 def apply_gate(amplitudes: Matrix, gate: Gate, places: Mapping[int, int]) -> None:

@@ -12,7 +12,8 @@ import numpy as np
 
 from qdebug.engines.dense import fusion
 from qdebug.engines.dense.blocks import Operation, StageCompiler
-from qdebug.engines.dense.steps import Step, mask_of
+from qdebug.engines.dense.steps import Step
+from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
 
 # Two arrays of 2^14 amplitudes fit a second-level cache.

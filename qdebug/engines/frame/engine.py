@@ -22,8 +22,9 @@ from qdebug.engines.frame.state import FramedState
 from qdebug.engines.frame.tableau import Row, hermitian, times
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.engines.patterns import too_many_outcomes
-from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators, set_bits
+from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
 
 # A density matrix may touch this many amplitudes. Handling dense parts at all costs as much as the second number do.

@@ -11,8 +11,9 @@ from functools import lru_cache
 import numpy as np
 
 from qdebug.engines.interface import BeyondEngine, ProbabilityRange
-from qdebug.engines.reversible.logic import TRUE, Column, Evaluation, Form, Logic, from_column, members, to_column
+from qdebug.engines.reversible.logic import TRUE, Column, Evaluation, Form, Logic, from_column, to_column
 from qdebug.engines.reversible.solving import all_inputs, find_input
+from qdebug.language.gates.masks import set_bits
 
 SAMPLES = 1 << 14
 # The chance that the bounds of an estimate miss the true probability.
@@ -62,13 +63,13 @@ class Weigher:
         """The variables that it may depend on."""
         self._catch_up()
         found = 0
-        for node in members(form):
+        for node in set_bits(form):
             found |= self._supports[node]
         return found
 
     def _column(self, form: Form) -> Column:
         self._catch_up()
-        return self._parity(members(form))
+        return self._parity(set_bits(form))
 
     def _parity(self, nodes: list[int]) -> Column:
         column = 0
@@ -160,7 +161,7 @@ class _Diagram:
             self._of_node[node] = self._combine(True, first, second)
 
     def probability(self, form: Form, odds: Mapping[int, float]) -> float:
-        root, values = self._parity(members(form)), [0.0, 1.0]
+        root, values = self._parity(set_bits(form)), [0.0, 1.0]
         for level, low, high in self._nodes[2:]:
             one = odds[self._variables[level]]
             values.append((1 - one) * values[low] + one * values[high])

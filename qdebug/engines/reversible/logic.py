@@ -8,6 +8,7 @@ import numpy as np
 
 from qdebug.engines.interface import EngineContext
 from qdebug.engines.patterns import Bits
+from qdebug.language.gates.masks import set_bits
 
 # The XOR of the nodes whose bits are set. Node 0 is the constant 1, so `form ^ TRUE` negates a form.
 Form = int
@@ -89,7 +90,7 @@ class Logic:
         """The nodes in each operand of an AND node."""
         if node not in self._members:
             first, second = self.operands[node] or (FALSE, FALSE)
-            self._members[node] = members(first), members(second)
+            self._members[node] = set_bits(first), set_bits(second)
         return self._members[node]
 
     def _add(self, operands: tuple[Form, Form] | None) -> Form:
@@ -120,7 +121,7 @@ class Evaluation:
                 self.variables.append(node)
         self.variables.reverse()
         self.products.reverse()
-        self._outputs = [members(form) for form in self.forms]
+        self._outputs = [set_bits(form) for form in self.forms]
         self._steps = [(node, *logic.members_of(node)) for node in self.products]
         # How many operations on columns one run takes.
         self.cost = sum(map(len, self._outputs)) + sum(len(first) + len(second) for _, first, second in self._steps)
@@ -145,15 +146,6 @@ class Evaluation:
         count = inputs.shape[1]
         columns = self.run(dict(zip(variables, map(to_column, inputs), strict=True)), count)
         return np.array([from_column(column, count) for column in columns], dtype=np.bool_).reshape(-1, count)
-
-
-def members(form: Form) -> list[int]:
-    """The nodes of a form, in rising order."""
-    found = []
-    while form:
-        found.append(node := form.bit_length() - 1)
-        form ^= 1 << node
-    return found[::-1]
 
 
 def node_of(variable: Form) -> int:

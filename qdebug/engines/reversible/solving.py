@@ -8,7 +8,8 @@ from functools import cache
 from typing import Any
 
 from qdebug.engines.interface import BeyondEngine
-from qdebug.engines.reversible.logic import FALSE, TRUE, Column, Evaluation, Form, Logic, members
+from qdebug.engines.reversible.logic import FALSE, TRUE, Column, Evaluation, Form, Logic
+from qdebug.language.gates.masks import set_bits
 
 # The variables that are 1.
 Assignment = frozenset[int]
@@ -193,7 +194,7 @@ class _Solver:
         return frozenset(node for node in variables if self._nodes.get(node) in model)
 
     def _literal(self, form: Form) -> int:
-        waiting = members(form)
+        waiting = set_bits(form)
         while waiting:
             node = waiting.pop()
             if node in self._nodes:
@@ -203,7 +204,7 @@ class _Solver:
                 waiting += [node, *missing]
             else:
                 self._nodes[node] = self._product(self._sum(first), self._sum(second)) if first else self._new()
-        return self._sum(members(form))
+        return self._sum(set_bits(form))
 
     def _new(self) -> int:
         self._count += 1

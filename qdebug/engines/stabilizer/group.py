@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
 
 _POWERS_OF_I = (1 + 0j, 1j, -1 + 0j, -1j)
@@ -24,13 +25,6 @@ class Pauli(NamedTuple):
     x: int
     z: int
     turns: int = 0
-
-
-def set_bits(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
 
 
 def fixing_operators(images: Sequence[Pauli], width: int, pause: Callable[[], None]) -> list[Pauli]:

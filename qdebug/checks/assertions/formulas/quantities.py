@@ -17,6 +17,7 @@ import numpy as np
 from qdebug.checks.assertions.formulas.predicates import Constraint, Parity, Parts, Predicate
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.gates.kernel import Reals, Wires
+from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, expectations, support
 from qdebug.language.gates.table import standard_gate
@@ -238,7 +239,7 @@ class Probability(Quantity):
         return Estimate(value, noise, _spread(value, engine.error))
 
     def _qubits_in(self, mask: int) -> list[int]:
-        return [self.qubits[place] for place in _places(mask)]
+        return [self.qubits[place] for place in set_bits(mask)]
 
     def _by_moments(self, inquiry: Inquiry) -> Estimate | None:
         """A count of ones that is conserved has no variance, which pairs of qubits can show."""
@@ -285,13 +286,9 @@ def _spread(probability: float, distance: float) -> float:
     return distance * (2 * math.sqrt(max(probability, 0.0)) + distance)
 
 
-def _places(mask: int) -> list[int]:
-    return [place for place in range(mask.bit_length()) if mask >> place & 1]
-
-
 def _solved(constraint: Constraint) -> dict[int, Parity] | None:
     """The same equations, each by a place that no other has. None if they contradict each other."""
-    rows = {place: Parity(1 << place, constraint.value >> place & 1) for place in _places(constraint.mask)}
+    rows = {place: Parity(1 << place, constraint.value >> place & 1) for place in set_bits(constraint.mask)}
     for mask, bit in sorted(constraint.parities):
         for place, row in rows.items():
             if mask >> place & 1:
