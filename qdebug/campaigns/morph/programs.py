@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 
 from qdebug.language.gates import table
-from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.gate import Gate, Unitary, wires_of
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
 from qdebug.language.source.prose import counted
@@ -96,7 +96,7 @@ def source_program(program: Program, options: Options) -> SourceProgram:
         first = circuit.inputs[0]
         raise InputError("missing-input", f"`{name}` needs a value for `{first}`; give it with --input {first}=VALUE")
     gates, stop = _unitary_part(circuit.body)
-    used = sorted({qubit for gate in gates for qubit in gate.qubits})
+    used = sorted(wires_of(gates))
     if not used:
         where = " before this statement, which depends on a measurement" if stop else ""
         raise InputError("no-gates", f"`{name}` has no gate to test{where}", stop.span if stop else None)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.programs import raised
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, inverse_of
 from qdebug.language.gates.table import BASES, standard_gate
 from qdebug.runtime.circuit import Apply
 from qdebug.sdks.writing.recipes import expand, named_inverse
@@ -25,7 +25,7 @@ def with_fewer_relations(case: Case) -> Iterator[Case]:
         yield replace(case, relations=others, block=() if relation.name == "null-effect" else case.block)
     if case.block:
         others = tuple(other for other in case.relations if other.name != "null-effect")
-        inverse = [gate.inverse() for gate in reversed(case.block)]
+        inverse = inverse_of(case.block)
         for gates in (case.block, inverse):
             yield replace(case, relations=others, block=(), gates=(*case.gates, *gates))
 

@@ -23,7 +23,7 @@ from qdebug.checks.contracts.model import (
     values_in,
 )
 from qdebug.checks.contracts.proving import prove
-from qdebug.checks.contracts.simulation import Trials, inverse_of
+from qdebug.checks.contracts.simulation import Trials
 from qdebug.checks.diagnosis.cause import Cause, place_of
 from qdebug.checks.diagnosis.cone import Cone
 from qdebug.engines import patterns
@@ -33,6 +33,7 @@ from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
 from qdebug.engines.reversible.logic import TRUE, Logic
 from qdebug.engines.reversible.wiring import Wiring
 from qdebug.language.gates.equality import TOLERANCE
+from qdebug.language.gates.gate import inverse_of
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.pi import pi_fractions
 from qdebug.language.program.statements import Statement

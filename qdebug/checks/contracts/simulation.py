@@ -16,7 +16,7 @@ from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
 from qdebug.engines.patterns import Bits
 from qdebug.language.gates.equality import TOLERANCE
-from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.gate import Gate, Unitary, inverse_of
 from qdebug.language.gates.kernel import Indices
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
@@ -51,10 +51,6 @@ def preparation_of(state: State) -> list[Gate]:
 
 def even_state(inputs: Sequence[int]) -> State:
     return dict.fromkeys(inputs, 1 / math.sqrt(len(inputs)))
-
-
-def inverse_of(gates: Sequence[Gate]) -> list[Gate]:
-    return [gate.inverse() for gate in reversed(gates)]
 
 
 class Trials:

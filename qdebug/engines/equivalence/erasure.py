@@ -11,10 +11,10 @@ import numpy as np
 
 from qdebug.engines.equivalence.factors import MOST_LEGS, joined
 from qdebug.engines.equivalence.paulis import moved_past, pauli_sum
-from qdebug.engines.equivalence.problem import TOLERANCE, Problem, light_cone, wires_of
+from qdebug.engines.equivalence.problem import TOLERANCE, Problem, light_cone
 from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.language.gates.equality import normalised
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate

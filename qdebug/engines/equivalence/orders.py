@@ -7,17 +7,18 @@ from dataclasses import replace
 from itertools import combinations
 
 from qdebug.engines.equivalence.blocks import gather, origins
-from qdebug.engines.equivalence.problem import TOLERANCE, Problem, wires_of
+from qdebug.engines.equivalence.problem import TOLERANCE, Problem
 from qdebug.engines.equivalence.proof import Prover
 from qdebug.engines.equivalence.sweep import Sweep
 from qdebug.engines.interface import EngineContext
+from qdebug.language.gates.gate import inverse_of, wires_of
 
 _IMPROVED_WIRES = 10
 
 
 def exact_initial_order(problem: Problem, context: EngineContext) -> Mapping[int, int] | None:
     """Where each wire of the first circuit starts in the second, if their gates cancel back from the final order."""
-    first, second = ([gate.inverse() for gate in reversed(gates)] for gates in (problem.first, problem.second))
+    first, second = inverse_of(problem.first), inverse_of(problem.second)
     order = Prover(Problem(first, second, problem.final, problem.final), context).reached_order()
     return None if order is None else {**problem.final, **order}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.table import standard_gate
 
 # Circuits differ if some input leaves their states further apart than this (2-norm). It is looser than for two
@@ -52,13 +52,6 @@ class Problem:
 
     def from_zero(self) -> Problem:
         return replace(self, clean=frozenset(self.initial))
-
-
-def wires_of(gates: Iterable[Gate]) -> set[int]:
-    found: set[int] = set()
-    for gate in gates:
-        found.update(gate.targets, gate.controls)
-    return found
 
 
 def light_cone(gates: Iterable[Gate], wires: Iterable[int]) -> Iterator[Gate]:

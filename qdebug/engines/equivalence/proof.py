@@ -19,7 +19,6 @@ from qdebug.engines.equivalence.problem import (
     Place,
     Problem,
     Witness,
-    wires_of,
 )
 from qdebug.engines.equivalence.residue import Gap, TooWide, gap_of
 from qdebug.engines.equivalence.simulation import (
@@ -34,7 +33,7 @@ from qdebug.engines.equivalence.sweep import Meeting, Sweep
 from qdebug.engines.equivalence.tableau import by_tableau
 from qdebug.engines.equivalence.witness import is_unseen_from_zero, witness_of
 from qdebug.engines.interface import EngineContext
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, wires_of
 
 # State vectors are the first resort below this many updates of an amplitude, and the last one below the second.
 _QUICK_DENSE, _SLOW_DENSE = 1 << 24, 1 << 33

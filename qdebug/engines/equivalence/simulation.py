@@ -21,11 +21,10 @@ from qdebug.engines.equivalence.problem import (
     Problem,
     Witness,
     light_cone,
-    wires_of,
 )
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
 from qdebug.engines.stabilizer.clifford import is_clifford
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, inverse_of, wires_of
 from qdebug.language.gates.kernel import Wires, evolved, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
@@ -152,7 +151,7 @@ class DenseComparison:
         inputs, outputs = [side.starts[w] for w in self._inputs], [side.ends[w] for w in self._outputs]
         gates = side.gates
         if not is_forward:
-            inputs, outputs, gates = outputs, inputs, [gate.inverse() for gate in reversed(gates)]
+            inputs, outputs, gates = outputs, inputs, inverse_of(gates)
         parts = np.zeros((len(states), wires.size // len(states), columns), dtype=np.complex128)
         parts[:, 0] = states
         batch = wires.joined(parts, inputs)

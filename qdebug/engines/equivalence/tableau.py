@@ -6,13 +6,13 @@ import random
 from collections.abc import Sequence
 from itertools import cycle, islice
 
-from qdebug.engines.equivalence.problem import STATE_NAMES, Equivalence, Problem, Witness, wires_of
+from qdebug.engines.equivalence.problem import STATE_NAMES, Equivalence, Problem, Witness
 from qdebug.engines.equivalence.simulation import plain_inputs
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.engines.stabilizer.engine import StabilizerEngine
 from qdebug.engines.stabilizer.group import Pauli
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.table import standard_gate
 
 _TRIED_INPUTS = 200

@@ -8,12 +8,12 @@ from itertools import islice, product
 
 import numpy as np
 
-from qdebug.engines.equivalence.problem import STATE_NAMES, TOLERANCE, Problem, Witness, light_cone, wires_of
+from qdebug.engines.equivalence.problem import STATE_NAMES, TOLERANCE, Problem, Witness, light_cone
 from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.engines.equivalence.simulation import plain_inputs, state_after
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.stabilizer.clifford import is_clifford
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, inverse_of, wires_of
 from qdebug.language.gates.kernel import basis_state, evolved
 from qdebug.language.gates.matrices import Matrix
 
@@ -46,7 +46,7 @@ def witness_of(problem: Problem, residue: Residue, before: Sequence[Gate], conte
     similarity, states = _worst_state(matrix, wires)
     if not _shows(similarity, residue.doubt):
         return None
-    return Witness(states, tuple(gate.inverse() for gate in reversed(cone)), round(similarity, 12), is_measured)
+    return Witness(states, tuple(inverse_of(cone)), round(similarity, 12), is_measured)
 
 
 def is_unseen_from_zero(residue: Residue, before: Sequence[Gate], context: EngineContext) -> bool:

@@ -23,7 +23,7 @@ from qdebug.engines.frame.tableau import Row, hermitian, times
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.engines.patterns import too_many_outcomes
 from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
 
@@ -58,7 +58,7 @@ class FrameEngine(Engine):
         self._forget()
         for start in range(0, len(gates), _GATES_BETWEEN_REPORTS):
             batch = gates[start : start + _GATES_BETWEEN_REPORTS]
-            self._touch({qubit for gate in batch for qubit in gate.qubits})
+            self._touch(wires_of(batch))
             for gate in batch:
                 self._state.apply(gate, reads_signs=True)
             self._context.advance(len(batch))

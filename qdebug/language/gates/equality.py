@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 
@@ -46,5 +46,5 @@ def similarity(actual: Matrix, expected: Matrix) -> float:
 def same_effect(first: Iterable[Gate], second: Iterable[Gate]) -> bool:
     """Whether two circuits on a few qubits do the same to every state."""
     circuits = list(first), list(second)
-    qubits = sorted({qubit for gates in circuits for gate in gates for qubit in gate.qubits})
+    qubits = sorted(wires_of(circuits[0] + circuits[1]))
     return same_up_to_phase(*(operator(gates, qubits) for gates in circuits))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -110,3 +110,14 @@ class Gate:
         diagonal = [factor, 1] if last in self.negated else [1, factor]
         negated = tuple(qubit for qubit in self.negated if qubit != last)
         return Gate(Unitary(matrices.monomial([0, 1], diagonal), "phase"), (last,), self.controls[:-1], negated)
+
+
+def wires_of(gates: Iterable[Gate]) -> set[int]:
+    found: set[int] = set()
+    for gate in gates:
+        found.update(gate.targets, gate.controls)
+    return found
+
+
+def inverse_of(gates: Sequence[Gate]) -> list[Gate]:
+    return [gate.inverse() for gate in reversed(gates)]

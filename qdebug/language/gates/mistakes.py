@@ -12,7 +12,7 @@ from itertools import combinations, permutations
 from typing import TypeVar
 
 from qdebug.language.gates import table
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, inverse_of
 
 _Item = TypeVar("_Item")
 _PERMUTED_OPERANDS = 5
@@ -58,7 +58,7 @@ class Delete(GateEdit):
 @dataclass(frozen=True)
 class Invert(GateEdit):
     def applied(self, gates: Sequence[Gate]) -> list[Gate]:
-        return [gate.inverse() for gate in reversed(gates)]
+        return inverse_of(gates)
 
 
 @dataclass(frozen=True)
