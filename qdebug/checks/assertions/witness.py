@@ -18,12 +18,11 @@ from qdebug.checks.assertions.formulas.quantities import Expectation, Negativity
 from qdebug.checks.assertions.stabilizers import Stabilizer, stabilizers_in
 from qdebug.engines.interface import Engine
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.gates.paulis import PauliString, pauli_matrix
+from qdebug.language.gates.paulis import PAULI_MATRICES, PauliString
 
 # Up to this many targets, a pair is looked at for each outcome of the others. Up to the next, it is looked at alone.
 _STEERED_QUBITS, _PAIRED_QUBITS = 7, 40
 _ZERO, _ROUNDING = 1e-9, 1e-13
-_PAULIS = {"I": np.eye(2), **{letter: pauli_matrix(((0, letter),)) for letter in "XYZ"}}
 
 
 class Link(NamedTuple):
@@ -116,15 +115,15 @@ def _pair_links(engine: Engine, targets: Sequence[int]) -> Iterator[Link]:
 
 def _steered_link(density: Matrix, pair: tuple[int, int], others: Sequence[int], letter: str) -> Link:
     """For each outcome of the others in one basis, the witness that finds all the negativity of the pair."""
-    turn = reduce(np.kron, [np.linalg.eigh(-_PAULIS[letter])[1]] * len(others), np.eye(1))
+    turn = reduce(np.kron, [np.linalg.eigh(-PAULI_MATRICES[letter])[1]] * len(others), np.eye(1))
     signs = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / 2] * len(others), np.eye(1))
     blocks = np.einsum("ao,aibj,bo->oij", turn.conj(), density.reshape(len(turn), 4, len(turn), 4), turn, optimize=True)
     values, vectors = np.linalg.eigh(_transposed(blocks))
     is_negative, lowest = values[:, 0] < -_ZERO, vectors[:, :, 0]
     observables = -_transposed(np.einsum("o,oi,oj->oij", is_negative, lowest, lowest.conj()))
     terms: list[tuple[PauliString, float]] = []
-    for low, high in product(_PAULIS, repeat=2):
-        by_outcome = np.einsum("oij,ji->o", observables, np.kron(_PAULIS[high], _PAULIS[low])).real / 4
+    for low, high in product(PAULI_MATRICES, repeat=2):
+        by_outcome = np.einsum("oij,ji->o", observables, np.kron(PAULI_MATRICES[high], PAULI_MATRICES[low])).real / 4
         own = [(qubit, each) for qubit, each in zip(pair, (low, high), strict=True) if each != "I"]
         for mask, coefficient in enumerate((signs @ by_outcome).tolist()):
             if abs(coefficient) > _ROUNDING:

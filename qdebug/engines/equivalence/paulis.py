@@ -11,6 +11,7 @@ from qdebug.engines.equivalence.blocks import matrix_on
 from qdebug.engines.equivalence.residue import TooWide
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import z_diagonal, z_diagonals
 
 # The coefficient of each X^x·Z^z, where bit k of x and of z stands for wire k.
 PauliSum = dict[tuple[int, int], complex]
@@ -22,7 +23,7 @@ def pauli_sum(matrix: Matrix, wires: Sequence[int]) -> PauliSum:
     if len(wires) > _WIDEST:
         raise TooWide
     indices = np.arange(len(matrix))
-    coefficients = matrix[indices[:, None] ^ indices, indices] @ _signs(len(matrix)) / len(matrix)
+    coefficients = matrix[indices[:, None] ^ indices, indices] @ z_diagonals(len(matrix)) / len(matrix)
     masks = [sum(1 << wire for place, wire in enumerate(wires) if value >> place & 1) for value in range(len(matrix))]
     return {(masks[x], masks[z]): complex(coefficients[x, z]) for x, z in np.argwhere(np.abs(coefficients) > _ROUNDING)}
 
@@ -53,11 +54,5 @@ def _image(gate: Gate, x: int, z: int) -> PauliSum:
         raise TooWide
     matrix = matrix_on(gate, wires)
     own_x, own_z = (sum(1 << place for place, wire in enumerate(wires) if mask >> wire & 1) for mask in (x, z))
-    product = matrix[:, np.arange(len(matrix)) ^ own_x] * _signs(len(matrix))[own_z]
+    product = matrix[:, np.arange(len(matrix)) ^ own_x] * z_diagonal(len(matrix), own_z)
     return pauli_sum(product @ matrix.conj().T, wires)
-
-
-def _signs(size: int) -> Matrix:
-    """Row z is the diagonal of Z^z."""
-    indices = np.arange(size)
-    return np.where(np.bitwise_count(indices[:, None] & indices) & 1, -1 + 0j, 1)

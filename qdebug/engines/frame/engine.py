@@ -26,6 +26,7 @@ from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
 from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import x_and_z, z_diagonal
 
 # A density matrix may touch this many amplitudes. Handling dense parts at all costs as much as the second number do.
 _MOST_WORK, _OVERHEAD = 1 << 29, 1 << 14
@@ -135,8 +136,7 @@ class FrameEngine(Engine):
     def expectation(self, pauli: Sequence[tuple[int, str]]) -> float:
         qubits = [qubit for qubit, _ in pauli]
         self._state.touch(qubits)
-        x, z = (sum(1 << k for k, (_, letter) in enumerate(pauli) if letter != other) for other in "ZX")
-        return self._expectation(self._state.tableau.image(qubits, x, z))
+        return self._expectation(self._state.tableau.image(qubits, *x_and_z(pauli)))
 
     def probability(self, pattern: Mapping[int, int]) -> float:
         qubits, state = list(pattern), self._state
@@ -183,7 +183,7 @@ class FrameEngine(Engine):
             self._context.advance(0)
             own = hermitian(x, z)
             value = self._expectation(times(image, (0, 0, (own[2] - turns) & 3))) * 1j ** own[2]
-            density[indices ^ x, indices] += np.where(np.bitwise_count(indices & z) & 1, -value, value)
+            density[indices ^ x, indices] += value * z_diagonal(len(indices), z)
         return density / len(indices)
 
     def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:

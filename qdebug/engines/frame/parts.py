@@ -12,6 +12,7 @@ import numpy as np
 
 from qdebug.engines.frame.tableau import Row
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import z_diagonal
 
 # Two halves of a state that miss being proportional by no more than this, for their size, are so up to rounding.
 _ROUNDING = 1e-14
@@ -22,10 +23,6 @@ _GLANCE = 32
 class _Recipe(NamedTuple):
     sources: Sequence[DensePart]
     compute: Callable[[], Matrix]
-
-
-def _signs(size: int, mask: int) -> Matrix:
-    return np.where(np.bitwise_count(np.arange(size) & mask) & 1, -1 + 0j, 1)
 
 
 class DensePart:
@@ -65,7 +62,7 @@ class DensePart:
 
     def _signs(self, z: int) -> Matrix:
         """The diagonal of Z^z."""
-        return _signs(self.size, self._index_bits(z)).reshape((2,) * len(self.wires))
+        return z_diagonal(self.size, self._index_bits(z)).reshape((2,) * len(self.wires))
 
     def _index_bits(self, wires: int) -> int:
         return sum(1 << place for place, wire in enumerate(reversed(self.wires)) if wire & wires)
@@ -76,9 +73,9 @@ class DensePart:
         columns = min(self.size, 1 << _WIDEST_AT_ONCE)
         rows, table = self.size // columns, self.amplitudes.reshape(-1, columns)
         (high_x, low_x), (high_z, low_z) = (divmod(self._index_bits(bits), columns) for bits in row[:2])
-        table = table * (_signs(columns, low_z) * (factor * 1j ** row[2]))
+        table = table * (z_diagonal(columns, low_z) * (factor * 1j ** row[2]))
         if high_z:
-            table *= _signs(rows, high_z)[:, None]
+            table *= z_diagonal(rows, high_z)[:, None]
         if high_x:
             table = table.take(np.arange(rows) ^ high_x, axis=0)
         if low_x:
@@ -101,7 +98,7 @@ class DensePart:
         """Of the XOR of these wires being 0, and 1."""
         columns = min(self.size, 1 << _WIDEST_AT_ONCE)
         high, low = divmod(self._index_bits(parity), columns)
-        odd_rows, odd_columns = _signs(self.size // columns, high).real < 0, _signs(columns, low).real < 0
+        odd_rows, odd_columns = z_diagonal(self.size // columns, high).real < 0, z_diagonal(columns, low).real < 0
         table = self.amplitudes.reshape(-1, columns)
         sums = (table.real**2 + table.imag**2) @ np.array([~odd_columns, odd_columns], dtype=np.float64).T
         even, odd = sums[~odd_rows].sum(axis=0) + sums[odd_rows].sum(axis=0)[::-1]

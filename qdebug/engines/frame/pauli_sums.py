@@ -20,7 +20,7 @@ from qdebug.engines.frame.tableau import Row, Tableau
 from qdebug.engines.interface import NEGLIGIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.gates.paulis import PauliString, pauli_matrix, support
+from qdebug.language.gates.paulis import PauliString, pauli_matrix, support, x_and_z
 
 Words = NDArray[np.uint64]
 
@@ -122,7 +122,7 @@ class RotatedCircuit:
             pauli = tuple((qubit, letter) for qubit, letter in zip(qubits, choice, strict=True) if letter != "I")
             if (estimate := self._summed(pauli, _EXACT)) is None:
                 return None
-            density += estimate.value * _matrix_of(choice) / len(density)
+            density += estimate.value * pauli_matrix(tuple(enumerate(choice))) / len(density)
         self._context.explain("The state of a few qubits is put together from sums of Paulis.")
         weights, vectors = np.linalg.eigh(density)
         purified = (vectors * np.sqrt(np.where(weights > NEGLIGIBLE / 10, weights, 0))).T.ravel()
@@ -132,8 +132,7 @@ class RotatedCircuit:
 
     def _summed(self, pauli: PauliString, budget: _Budget) -> Estimate | None:
         self._tableau.touch(support(pauli))
-        x, z = (sum(1 << k for k, (_, letter) in enumerate(pauli) if letter != other) for other in "ZX")
-        x, z, turns = self._tableau.image(support(pauli), x, z)
+        x, z, turns = self._tableau.image(support(pauli), *x_and_z(pauli))
         rest, flips = self._in_basis(x)
         if rest:
             return Estimate(0.0, 0.0)
@@ -153,13 +152,6 @@ class RotatedCircuit:
                 return None
             self._context.advance(0)
         return Estimate(float(terms.factors.sum().real), terms.loss if terms.loss > NEGLIGIBLE else 0.0)
-
-
-def _matrix_of(letters: Sequence[str]) -> Matrix:
-    matrix = np.ones((1, 1), dtype=np.complex128)
-    for letter in letters:
-        matrix = np.kron(np.eye(2) if letter == "I" else pauli_matrix(((0, letter),)), matrix).astype(np.complex128)
-    return matrix
 
 
 class _PauliSum:

@@ -9,6 +9,7 @@ import numpy as np
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import z_diagonal
 
 # Room for π/2 written with 15 digits, but not for a rotation that many gates could add up to something.
 _ROUNDING = 2e-14
@@ -45,15 +46,11 @@ def _images(unitary: Unitary, condition: tuple[int, ...]) -> Images | None:
     indices = np.arange(1 << width)
     images = []
     for x, z in [(1 << place, 0) for place in places] + [(0, 1 << place) for place in places]:
-        image = _as_pauli((matrix[:, indices ^ x] * _signs(width, z)) @ matrix.conj().T, width)
+        image = _as_pauli((matrix[:, indices ^ x] * z_diagonal(1 << width, z)) @ matrix.conj().T, width)
         if image is None:
             return None
         images.append(image)
     return tuple(images)
-
-
-def _signs(width: int, mask: int) -> Matrix:
-    return np.where(np.bitwise_count(np.arange(1 << width) & mask) & 1, -1 + 0j, 1)
 
 
 def _as_pauli(matrix: Matrix, width: int) -> str | None:
@@ -64,7 +61,7 @@ def _as_pauli(matrix: Matrix, width: int) -> str | None:
     y_phase = 1j ** ((x & z).bit_count() % 4)
     sign = 1 if (entries[0] / y_phase).real > 0 else -1
     difference = matrix.copy()
-    difference[indices ^ x, indices] -= sign * y_phase * _signs(width, z)
+    difference[indices ^ x, indices] -= sign * y_phase * z_diagonal(1 << width, z)
     if np.abs(difference).max() > _ROUNDING:
         return None
     return "+-"[sign < 0] + "".join("_XZY"[(x >> place & 1) + 2 * (z >> place & 1)] for place in range(width))

@@ -14,6 +14,7 @@ import numpy as np
 
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import z_diagonal
 
 _POWERS_OF_I = (1 + 0j, 1j, -1 + 0j, -1j)
 _SAMPLED_BYTES = 1 << 22
@@ -128,6 +129,6 @@ class Subgroup:
         indices = np.arange(1 << self.width)
         state = np.eye(len(indices), dtype=np.complex128) / len(indices)
         for x, z, turns in self.generators:
-            phases = np.where(np.bitwise_count(indices & z) & 1, -1, 1) * _POWERS_OF_I[turns]
+            phases = z_diagonal(len(indices), z) * _POWERS_OF_I[turns]
             state += (phases[:, None] * state)[indices ^ x]
         return state

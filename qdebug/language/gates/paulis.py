@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
-from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.matrices import ID, Matrix
 from qdebug.language.gates.table import standard_gate
 
 # The letter, X, Y or Z, of each qubit that it acts on, by rising qubit. The identity is empty.
@@ -20,7 +20,7 @@ PauliTerms = Mapping[PauliString, complex]
 
 # XY = iZ, and so on round the cycle.
 _CYCLE = {("X", "Y"): "Z", ("Y", "Z"): "X", ("Z", "X"): "Y"}
-_MATRICES = {letter: standard_gate(letter.lower(), 0).unitary.matrix for letter in "XYZ"}
+PAULI_MATRICES = {"I": ID} | {letter: standard_gate(letter.lower(), 0).unitary.matrix for letter in "XYZ"}
 
 
 def support(pauli: PauliString) -> list[int]:
@@ -50,11 +50,30 @@ def _product(left: PauliString, right: PauliString) -> tuple[complex, PauliStrin
 
 
 def pauli_matrix(pauli: PauliString) -> Matrix:
-    """On the string's own qubits, of which the first is the least significant bit."""
+    """On the string's own qubits, of which the first is the least significant bit. A letter may be I."""
     matrix: Matrix = np.ones((1, 1), dtype=np.complex128)
     for _, letter in pauli:
-        matrix = np.asarray(np.kron(_MATRICES[letter], matrix), dtype=np.complex128)
+        matrix = np.asarray(np.kron(PAULI_MATRICES[letter], matrix), dtype=np.complex128)
     return matrix
+
+
+def x_and_z(pauli: Sequence[tuple[int, str]]) -> tuple[int, int]:
+    """Bit k of the first says whether the k-th letter is X or Y, and of the second whether it is Z or Y."""
+    letters = [letter for _, letter in pauli]
+    x = sum(1 << place for place, letter in enumerate(letters) if letter != "Z")
+    z = sum(1 << place for place, letter in enumerate(letters) if letter != "X")
+    return x, z
+
+
+def z_diagonal(size: int, mask: int) -> Matrix:
+    """The diagonal of the product of Z on each qubit in `mask`."""
+    return np.where(np.bitwise_count(np.arange(size) & mask) & 1, -1 + 0j, 1)
+
+
+def z_diagonals(size: int) -> Matrix:
+    """A row for each mask, as `z_diagonal` gives it."""
+    indices = np.arange(size)
+    return np.where(np.bitwise_count(indices[:, None] & indices) & 1, -1 + 0j, 1)
 
 
 def gathered(pauli: PauliString) -> tuple[list[Gate], PauliString]:

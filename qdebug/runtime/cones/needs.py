@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,6 @@ LETTERS: dict[str, Need] = {letter: (axis,) for letter, axis in zip("XYZ", EVERY
 # Room for π/2 written with 15 digits, as for Clifford gates.
 _ROUNDING = 2e-14
 _MOST_TARGETS = 2
-_PAULIS = np.array([np.eye(2), *(pauli_matrix(((0, letter),)) for letter in "XYZ")])
 
 
 class Passage(NamedTuple):
@@ -81,7 +81,7 @@ def through_block(gates: tuple[Gate, ...], needs: tuple[Need, ...]) -> Passage:
 @lru_cache
 def _basis(width: int) -> Matrix:
     """All products of Paulis. The letter of qubit 0 is the highest digit of a product's number, in base 4."""
-    return np.array([reduce(np.kron, _PAULIS[list(letters[::-1])]) for letters in np.ndindex((4,) * width)])
+    return np.array([pauli_matrix(tuple(enumerate(letters))) for letters in product("IXYZ", repeat=width)])
 
 
 def _alone(width: int, place: int) -> tuple[int | slice, ...]:

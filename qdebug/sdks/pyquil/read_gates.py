@@ -11,6 +11,7 @@ import numpy as np
 from qdebug.language.gates import matrices
 from qdebug.language.gates.hints import mistyped
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PAULI_MATRICES
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.sdks.pyquil.read_expressions import Value, evaluate, written
@@ -59,7 +60,6 @@ STANDARD: dict[str, tuple[int, int, str | tuple[str, ...]]] = {
         ),
     ),
 }
-_PAULIS = {"I": matrices.ID, "X": matrices.X, "Y": matrices.Y, "Z": matrices.Z}
 _FORM = re.compile(r"(.*?)\s*(?:\bAS\s+(MATRIX|PERMUTATION|PAULI-SUM|SEQUENCE))?\s*:")
 
 
@@ -173,11 +173,11 @@ def _pauli_sum(header: Header, terms: list[QuilInstruction], known: Mapping[str,
         factors, rest = split_arguments(term.rest)
         letters = dict(zip(rest.split(), term.word, strict=False))
         fits = len(factors) == 1 and len(rest.split()) == len(letters) == len(term.word)
-        if not (fits and set(letters) <= set(header.operands) and set(term.word) <= set(_PAULIS)):
+        if not (fits and set(letters) <= set(header.operands) and set(term.word) <= set(PAULI_MATRICES)):
             raise Unsupported(f"`{term.text}` is not a Pauli term on the qubits of `{header.name}`")
         product = matrices.matrix([[_number(factors[0], known)]])
         for operand in header.operands:
-            product = np.kron(product, _PAULIS[letters.get(operand, "I")]).astype(np.complex128)
+            product = np.kron(product, PAULI_MATRICES[letters.get(operand, "I")]).astype(np.complex128)
         hamiltonian += product
     if not np.allclose(hamiltonian, hamiltonian.conj().T):
         raise Unsupported(f"the coefficients of `{header.name}` must be real")
