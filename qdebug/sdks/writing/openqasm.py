@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from qdebug.language.gates.gate import Unitary
+from qdebug.language.gates.standard_names import QELIB1_EXTENSIONS, STANDARD_NAMES
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.values import CONSTANTS
@@ -84,10 +85,9 @@ class Qasm3Writer(_OpenQasm):
     spellings = _spellings(
         "gphase id x y z h s sdg t tdg sx p rx ry rz swap", "x y z h p rx ry rz swap", ccx=("x", 2), cu=("phased_u", 1)
     )
-    _library = frozenset({*spellings.values(), "u1", "u2", "u3", "phase", "cphase"})
 
     def is_reserved(self, name: str) -> bool:
-        return name in _RESERVED or name in self._library
+        return name in _RESERVED or name in STANDARD_NAMES[3]
 
     def text(self) -> str:
         self.scope = WritingScope(self.qubit_names(), self.inputs)
@@ -201,14 +201,13 @@ class Qasm2Writer(_OpenQasm):
     spellings = _spellings(
         "id x y z h s sdg t tdg rx ry rz u2", "x y z h rz", u1=("p", 0), u3=("u", 0), cu1=("p", 1), cu3=("u", 1)
     ) | {("x", 2): "ccx"}
-    # Longer versions of the include declare these too, so only those very gates may have their names.
-    _extended = "u0 u p sx sxdg swap cswap crx cry cp csx cu rxx rzz rccx rc3x c3x c3sqrtx c4x"
 
     def is_reserved(self, name: str) -> bool:
         return name in _RESERVED or name in self.spellings.values()
 
     def is_taken_by_gate(self, name: str) -> bool:
-        return name in self._extended.split()
+        """Longer versions of the include declare these too, so only those very gates may have their names."""
+        return name in QELIB1_EXTENSIONS.split()
 
     def text(self) -> str:
         if self.inputs:
