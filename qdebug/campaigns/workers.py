@@ -14,6 +14,7 @@ from itertools import islice
 from typing import Literal, TypeVar
 
 from qdebug.campaigns.cluster import Cluster, WorkersDied, cluster_at
+from qdebug.language.source.limits import usable_cores
 from qdebug.runtime.workers.worker import Worker, WorkerError
 
 Item = TypeVar("Item")
@@ -78,7 +79,7 @@ class Workers:
         """Each thread, here or on the cluster, hands its jobs to a worker process of its own."""
         if self.scheduler:
             return cluster_at(self.scheduler, self.timeout, partial(_end_batch, batch))
-        return closing(_LocalThreads(self.jobs or _cores(), batch))
+        return closing(_LocalThreads(self.jobs or usable_cores(), batch))
 
 
 @contextmanager
@@ -102,12 +103,6 @@ class _LocalThreads:
     def close(self) -> None:
         _end_batch(self._batch)
         self.executor.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _call(function: Callable[[Item], Result], item: Item) -> Result | JobFailure:

@@ -6,13 +6,13 @@ class, its line, and which parameters were bound late.
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.matrices import euler_angles, matrix
 from qdebug.language.gates.table import GateSpec, lookup
 
 # Qiskit's class names are the table's names in another case, but for these.
@@ -55,7 +55,7 @@ class RecordedGate:
         """The same gate, up to global phase, as an entry of the table, its parameters and a power."""
         spec, parameters, power = spec_of(self.kind), self.parameters, -1.0 if self.inverted else 1.0
         if self.kind == "RV":
-            parameters = _euler_angles(*parameters)
+            parameters = _rotation_angles(*parameters)
         elif self.kind == "C3X" and parameters:
             # Up to Qiskit Terra 0.20 the class took an angle, where π/8 gives the square root of X and π/4 gives X.
             spec, parameters, power = spec_of("C3SX"), (), power * self.parameters[0] * 8 / math.pi
@@ -77,13 +77,12 @@ class RecordedGate:
         return replace(self, qubits=tuple(places[qubit] for qubit in self.qubits))
 
 
-def _euler_angles(x: float, y: float, z: float) -> tuple[float, float, float]:
+def _rotation_angles(x: float, y: float, z: float) -> tuple[float, ...]:
     """The angles of `u` for a rotation about the vector (x, y, z) by its length."""
     angle = math.hypot(x, y, z)
     scale = math.sin(angle / 2) / angle if angle else 0.0
     stay, flip = complex(math.cos(angle / 2), -z * scale), complex(y * scale, -x * scale)
-    first, second = cmath.phase(stay), cmath.phase(flip)
-    return 2 * math.atan2(abs(flip), abs(stay)), second - first, -second - first
+    return euler_angles(matrix([[stay, -flip.conjugate()], [flip, stay.conjugate()]]))[:3]
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from qdebug.language.program.conversion import as_real, convert
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
 from qdebug.language.program.functions import call_function
 from qdebug.language.program.indexing import Slice, inclusive_range
-from qdebug.language.program.operators import binary, unary
+from qdebug.language.program.operators import BITWISE, COMPARISONS, binary, unary
 from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Type, Value
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
@@ -33,15 +33,8 @@ _ON_INTEGERS: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     "/": operator.floordiv,
     "%": operator.mod,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
+    **BITWISE,
+    **COMPARISONS,
 }
 # The language's own versions of these refuse a result that is too large to hold.
 _ON_WORDS = _ON_INTEGERS | {"<<": operator.lshift, ">>": operator.rshift, "**": operator.pow}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from functools import reduce
@@ -15,6 +14,7 @@ from qdebug.engines.dense.blocks import Operation, StageCompiler
 from qdebug.engines.dense.steps import Step
 from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.limits import usable_cores
 
 # Two arrays of 2^14 amplitudes fit a second-level cache.
 CHUNK_SLOTS = 14
@@ -44,10 +44,6 @@ def run_steps(amplitudes: Matrix, steps: list[Step], advance: Callable[[int], No
     return order
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class _Sweep:
     """One pass over a tensor whose first `outer` axes number the chunks."""
 
@@ -58,7 +54,7 @@ class _Sweep:
         self._failure: BaseException | None = None
 
     def run(self, advance: Callable[[int], None]) -> None:
-        count = min(_cores(), _MOST_THREADS, (1 << self._outer) // _CHUNKS_FOR_A_THREAD)
+        count = min(usable_cores(), _MOST_THREADS, (1 << self._outer) // _CHUNKS_FOR_A_THREAD)
         helpers = [threading.Thread(target=self._work, daemon=True) for _ in range(count - 1)]
         for helper in helpers:
             helper.start()

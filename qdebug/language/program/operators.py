@@ -34,7 +34,7 @@ from qdebug.language.program.values import (
 MAX_INTEGER_BITS = 1 << 21
 
 _Operation = Callable[[Any, Any], Any]
-_COMPARISONS: dict[str, _Operation] = {
+COMPARISONS: dict[str, _Operation] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -42,7 +42,7 @@ _COMPARISONS: dict[str, _Operation] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_BITWISE: dict[str, _Operation] = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
+BITWISE: dict[str, _Operation] = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 
 
 def unary(symbol: str, value: Value) -> Value:
@@ -59,9 +59,9 @@ def unary(symbol: str, value: Value) -> Value:
 
 def binary(symbol: str, left: Value, right: Value) -> Value:
     result: Value | None
-    if symbol in _COMPARISONS:
+    if symbol in COMPARISONS:
         result = _compare(symbol, left, right)
-    elif symbol in _BITWISE:
+    elif symbol in BITWISE:
         result = _bitwise(symbol, left, right)
     elif symbol in ("<<", ">>"):
         result = _shift(symbol, left, as_integer(right))
@@ -140,7 +140,7 @@ _ARITHMETIC: dict[str, _Operation] = {
 
 
 def _compare(symbol: str, left: Value, right: Value) -> bool | None:
-    compare = _COMPARISONS[symbol]
+    compare = COMPARISONS[symbol]
     if isinstance(left, Duration) and isinstance(right, Duration):
         if math.isnan(left.seconds + right.seconds):
             raise EvaluationError("unsupported", "only a device knows how these durations compare")
@@ -163,7 +163,7 @@ def _bitwise(symbol: str, left: Value, right: Value) -> Value:
         left, right = _common_angles(left, right)
     (first, first_width), (second, second_width) = bit_pattern(left), bit_pattern(right)
     if type(left) is int and type(right) is int:
-        return int(_BITWISE[symbol](left, right))
+        return int(BITWISE[symbol](left, right))
     if type(right) is int and right.bit_length() <= first_width:
         like = left
     elif type(left) is int and left.bit_length() <= second_width:
@@ -172,7 +172,7 @@ def _bitwise(symbol: str, left: Value, right: Value) -> Value:
         like = left if first_width >= second_width else right
     # Integers take part with their sign, so that a narrow negative one is extended.
     operands = (left if isinstance(left, int) else first, right if isinstance(right, int) else second)
-    return with_bit_pattern(like, _BITWISE[symbol](*operands))
+    return with_bit_pattern(like, BITWISE[symbol](*operands))
 
 
 def _shift(symbol: str, value: Value, count: int) -> Value:

@@ -17,6 +17,12 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 SIZE_LIMITS = ("max_source_size", "max_memory")
 
 
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 @cache
 def default_memory() -> int:
     """Half of what this process may use: the least of the machine's memory, the container's and the ulimits."""
