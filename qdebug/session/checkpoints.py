@@ -52,8 +52,9 @@ class Checkpoints:
     def add(self, position: int, work: int, run: Execution, simulated: bool) -> None:
         """Replaces the one at that position, if any."""
         place, memory = self._count_until(position), run.state.memory
-        first = place - (self._kept[place - 1].position == position)
-        self._kept[first:place] = [Checkpoint(position, work, run.copy(), memory * (first > 0), simulated or not first)]
+        first = place - 1 if self._kept[place - 1].position == position else place
+        checkpoint = Checkpoint(position, work, run.copy(), memory if first else 0, simulated or not first)
+        self._kept[first:place] = [checkpoint]
         # The live state needs room for itself and for an engine's working copies.
         budget = min(self._max_memory // 4, self._max_memory - 3 * memory, max(_AMPLE_BYTES, 8 * memory))
         while len(self._kept) > _MOST or self.memory > max(budget, 0):

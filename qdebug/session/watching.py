@@ -85,7 +85,11 @@ def variable_of(run: Execution, name: str, value: Value, writable: bool, declare
     if isinstance(value, Qubits):
         length = 0 if value.scalar else len(value.indices)
         return Variable(name, kind, describe_qubits(run, value.indices), None, False, value.indices, length, raw=value)
-    length = len(value) if isinstance(value, tuple) else value.width * (not value.scalar) if type(value) is Bits else 0
+    length = 0
+    if isinstance(value, tuple):
+        length = len(value)
+    elif type(value) is Bits and not value.scalar:
+        length = value.width
     return Variable(name, kind, value_text(value), _plain(value), writable, None, length, raw=value)
 
 

@@ -37,7 +37,7 @@ def format_ket(terms: Terms, width: int, most: int = 4) -> str:
         sign, factor = ("-", factor[1:]) if factor.startswith("-") else ("+", factor)
         text += f" {sign} {({'1': '', '1i': 'i'}).get(factor, factor)}|{format_bits(index, width)}>"
     text = text[3:] if text.startswith(" + ") else text.replace(" - ", "-", 1)
-    return text + " + …" * (len(terms) > most)
+    return f"{text} + …" if len(terms) > most else text
 
 
 def largest_first(terms: Terms) -> Terms:

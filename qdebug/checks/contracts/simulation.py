@@ -37,7 +37,8 @@ def preparation_of(state: State) -> list[Gate]:
     for other, amplitude in others:
         pivot, *rest = set_bits(first ^ other)
         is_set = bool(first >> pivot & 1)
-        spread = [Gate(standard_gate("x", 0).unitary, (qubit,), (pivot,), (pivot,) * is_set) for qubit in rest]
+        negated_pivot = (pivot,) if is_set else ()
+        spread = [Gate(standard_gate("x", 0).unitary, (qubit,), (pivot,), negated_pivot) for qubit in rest]
         moved = amplitude * abs(kept) / kept / math.sqrt(left)
         stays = math.sqrt(max(0.0, 1 - abs(moved) ** 2))
         matrix = np.array([[stays, -moved.conjugate()], [moved, stays]])

@@ -105,7 +105,8 @@ class Factoring:
         mixed = [group for group in groups if group not in pure]
         joined = merge_groups(mixed, separates)
         unsplit = [place for group in joined if group in mixed or not is_pure(group) for place in group]
-        return pure + [group for group in joined if group[0] not in unsplit] + [unsplit] * bool(unsplit)
+        apart = pure + [group for group in joined if group[0] not in unsplit]
+        return [*apart, unsplit] if unsplit else apart
 
 
 def _distance(amplitudes: Matrix, places: Group, guess: Matrix) -> float:

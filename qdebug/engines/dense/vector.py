@@ -34,7 +34,8 @@ def arranged(amplitudes: Matrix, places: Sequence[int]) -> Matrix:
 def pieces(amplitudes: Matrix, places: Sequence[int]) -> Iterator[Matrix]:
     """The matrix with a row for each value of the bits `places`, a few columns at a time, to spare memory."""
     tensor, rows = arranged(amplitudes, places), len(places)
-    looped = max(0, tensor.ndim - max(_PIECE_BITS, rows + min(rows, 8) * (2 * rows <= tensor.ndim)))
+    columns = min(rows, 8) if 2 * rows <= tensor.ndim else 0
+    looped = max(0, tensor.ndim - max(_PIECE_BITS, rows + columns))
     for index in np.ndindex((2,) * looped):
         yield tensor[(*[slice(None)] * rows, *index, ...)].reshape(1 << rows, -1)
 

@@ -102,7 +102,8 @@ class Chain:
                 factor = factors[site]
                 ledger.reserve(kept.size * factor.size)
                 changed = np.einsum("aoib,lir->alobr", factor, kept).reshape(len(factor) * len(kept), 2, -1)
-            top, side = len(kept) * (site > first), kept.shape[2] * (site < last)
+            top = len(kept) if site > first else 0
+            side = kept.shape[2] if site < last else 0
             both = np.zeros((top + len(changed), 2, side + changed.shape[2]), dtype=np.complex128)
             both[: len(kept), :, : kept.shape[2]] = kept
             both[top:, :, side:] += changed

@@ -64,4 +64,5 @@ def _as_pauli(matrix: Matrix, width: int) -> str | None:
     difference[indices ^ x, indices] -= sign * y_phase * z_diagonal(1 << width, z)
     if np.abs(difference).max() > _ROUNDING:
         return None
-    return "+-"[sign < 0] + "".join("_XZY"[(x >> place & 1) + 2 * (z >> place & 1)] for place in range(width))
+    letters = "".join("_XZY"[(x >> place & 1) + 2 * (z >> place & 1)] for place in range(width))
+    return f"-{letters}" if sign < 0 else f"+{letters}"

@@ -9,6 +9,7 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.engines.stabilizer.group import Pauli
 from qdebug.language.gates.gate import Gate
+from qdebug.language.source.prose import counted
 
 _WIDEST_FINGERPRINT = 512
 
@@ -37,6 +38,6 @@ class StabilizerEngine(FrameEngine):
 
 def _not_clifford(gate: Gate) -> BeyondEngine:
     controls = len(gate.controls)
-    under = f" under {controls} control{'s' * (controls > 1)}" if controls else ""
+    under = f" under {counted(controls, 'control')}" if controls else ""
     message = f"`{gate.unitary!r}`{under} is not a Clifford gate, and the stabilizer engine runs no others"
     return BeyondEngine("not-clifford", message, help="use --engine auto")
