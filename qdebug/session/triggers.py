@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 
+from qdebug.language.program.operators import COMPARISONS
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, QdebugError
@@ -23,13 +24,9 @@ from qdebug.session.timeline import Timeline
 from qdebug.session.watching import Question, answer, holds, parse_question
 
 _HIT_COUNT = re.compile(r"\s*(==|=|!=|>=|<=|>|<|%|)\s*(\d{1,18})\s*")
-_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    **dict.fromkeys(("", "=", "=="), operator.eq),
-    "!=": operator.ne,
-    ">=": operator.ge,
-    "<=": operator.le,
-    ">": operator.gt,
-    "<": operator.lt,
+_HIT_RULES: dict[str, Callable[[int, int], bool]] = {
+    **COMPARISONS,
+    **dict.fromkeys(("", "="), operator.eq),
     "%": lambda hits, every: hits % every == 0,
 }
 # One level of braces may stand inside, for the state of an `assert-eq`.
@@ -185,4 +182,4 @@ def _parse_hit_count(written: int | str | None) -> Callable[[int], bool] | None:
     match = _HIT_COUNT.fullmatch(str(written))
     if not match or (match[1] == "%" and not int(match[2])):
         raise InputError("invalid-breakpoint", f"`{written}` is no hit count; write 5, >= 5, < 5 or % 5")
-    return lambda hits: _COMPARISONS[match[1]](hits, int(match[2]))
+    return lambda hits: _HIT_RULES[match[1]](hits, int(match[2]))
