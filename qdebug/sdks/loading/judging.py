@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any, Literal
@@ -88,13 +88,14 @@ class Inventory:
     def assertions(self) -> list[MadeAssertion]:
         return list(self._ledger.assertions.values())
 
-    def not_run(self) -> list[MadeAssertion]:
-        """The assertions that end up in a circuit that was not run."""
-        return [made for key, made in self._ledger.assertions.items() if not all(end.run for end in self._ends[key])]
+    def in_possible_blocks(self, variables: Container[str | None]) -> list[MadeAssertion]:
+        """The assertions that end up in a circuit that was not run, or that one of these global variables holds."""
 
-    def is_holder(self, variable: str | None) -> bool:
-        """Whether a global variable is a circuit with assertions."""
-        return any(name == variable and entry in self._holders for entry, name in self._names.items())
+        def counts(key: Hashable) -> bool:
+            is_named = any(self._names.get(entry, "") in variables for entry in self._forwards.get(key, ()))
+            return is_named or not all(end.run for end in self._ends[key])
+
+        return [made for key, made in self._ledger.assertions.items() if counts(key)]
 
     def varying(self) -> list[MadeAssertion]:
         """The assertions in circuits that have parameters, or had them before they were bound."""

@@ -60,12 +60,12 @@ class Remainder:
             run.missed.append(LostAssertion(keyword if keyword in ASSERTIONS else "assert-that", reason, span=span))
         names = {_name(node) for _, node in reached}
         uncertain = []
-        joined = [operand for _, node in reached for operand in _joined_by(node)]
-        builds = names & _BUILDING or any(inventory.is_holder(_name(operand)) for operand in joined)
+        builds = names & _BUILDING
+        joined = {_name(operand) for _, node in reached for operand in _joined_by(node)}
         if (builds or joined) and not run.is_selected:
             # What was not run may be a building block, and would be wrong to judge alone.
             run.circuits = [circuit for circuit in run.circuits if circuit.run or not circuit.is_judged]
-            uncertain = inventory.assertions() if builds else inventory.not_run()
+            uncertain = inventory.assertions() if builds else inventory.in_possible_blocks(joined)
         if self._is_in_loop() or names & _RUNNING:
             uncertain += inventory.varying()
         reason = "the script was stopped at a job, and might have used it in another circuit or with other values"

@@ -258,7 +258,7 @@ def _run_on_plain_barriers(original: _Original, transformation: Any, dag: Any) -
 
 
 def _import_text(original: _Original, *arguments: Any, **keywords: Any) -> Any:
-    text = arguments[0] if arguments else keywords.get("string", keywords.get("program"))
+    text = arguments[0] if arguments else keywords.get("string", keywords.get("program", ""))
     return _with_records_of(text, original(*arguments, **keywords))
 
 

@@ -127,8 +127,9 @@ print("went on")
         ),
         (
             "part = QuantumCircuit(1); qdebug.assert_eq(part, 0, '0')\nBackend().run(qc)\nflipped.append(part, [0])",
-            ["qdebug.assert_sup(qc, 0)", "qdebug.assert_eq(part, 0, '0')"],
+            ["qdebug.assert_eq(part, 0, '0')"],
         ),
+        ("Backend().run(qc)\nflipped.append(qc, [0])", ["qdebug.assert_sup(qc, 0)"]),
         (
             "parts = [QuantumCircuit(1)]; qdebug.assert_eq(parts[0], 0, '0')\nBackend().run(qc)\nflipped &= parts[0]",
             ["qdebug.assert_eq(parts[0], 0, '0')"],
