@@ -92,6 +92,17 @@ class WatchedFile:
         names = {function.name, *(name for name, each in self.tree.functions.items() if each is function)}
         return [each for each in self.tree.nodes if isinstance(each, ast.Call) and last_name(each) in names]
 
+    def leading_to(self, node: ast.AST) -> set[Function]:
+        """The function that holds the node, and those that call it, directly or through others."""
+        found: set[Function] = set()
+        waiting = [node]
+        while waiting:
+            function = self.tree.function_of(waiting.pop())
+            if function and function not in found:
+                found.add(function)
+                waiting += self.calls(function)
+        return found
+
     def uses(self, name: str, node: ast.AST) -> int:
         """How often the statements that build circuits read a variable."""
         return self._uses[self._variable(name, node)]

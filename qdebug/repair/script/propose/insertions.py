@@ -238,9 +238,10 @@ class _Inserter:
         for name, seen in self._scope.items():
             if seen.sort in UNITARY and not self._form.startswith((f"{name}.", f"{name} ")) and name in self._parts:
                 yield from ((1.25, lines, "") for lines in self._adding(name, seen.sort))
-        own = self._tree.function_of(self._anchor)
+        # Calling one of these would never end, and each such try would use up all of its time.
+        recursive = file.leading_to(self._anchor)
         for function in self._tree.functions.values():
-            if function is own or function.name.startswith("__") or file.holds_claim(function):
+            if function in recursive or function.name.startswith("__") or file.holds_claim(function):
                 continue
             is_used = bool(file.calls(function))
             if is_used and not file.is_quantum(function):
