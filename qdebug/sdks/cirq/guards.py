@@ -21,7 +21,7 @@ from qdebug.sdks.cirq.assertions import carried_by, inner_operation, without
 from qdebug.sdks.reading.deletions import dropped_by_import
 from qdebug.sdks.reading.imports import after_import
 from qdebug.sdks.reading.markers import Carried, Marker, as_comment
-from qdebug.sdks.reading.places import wrap_method
+from qdebug.sdks.reading.wrapping import wrap_method
 
 _Original = Callable[..., Any]
 # These move nothing across an operation that they are told to ignore. Any other may change the state at an assertion.

@@ -10,7 +10,8 @@ from typing import Any
 import cirq
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.reading.places import calling_place, is_called_by_user, place_of, set_place, wrap_method
+from qdebug.sdks.reading.places import calling_place, is_called_by_user, place_of, set_place
+from qdebug.sdks.reading.wrapping import wrap_method
 
 _OPERATIONS = (
     cirq.GateOperation,

@@ -10,8 +10,8 @@ import sympy
 
 from qdebug.sdks.cirq.assertions import number
 from qdebug.sdks.reading.markers import Marker, from_label
-from qdebug.sdks.reading.places import wrap_method
 from qdebug.sdks.reading.templates import CLASSICAL, classical_name, names_in
+from qdebug.sdks.reading.wrapping import wrap_method
 
 _Original = Callable[..., Any]
 

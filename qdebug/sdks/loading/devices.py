@@ -19,7 +19,8 @@ from typing import Any, NoReturn
 
 from qdebug.sdks.reading.imports import after_import
 from qdebug.sdks.reading.ledger import circuits_in, recording, unrecorded
-from qdebug.sdks.reading.places import calling_place, wrap_method
+from qdebug.sdks.reading.places import calling_place
+from qdebug.sdks.reading.wrapping import wrap_method
 from qdebug.sdks.registry import SDKS
 
 NOT_SUBMITTED = "job-not-submitted"

@@ -34,7 +34,8 @@ from qdebug.sdks.loading.judging import Inventory, Wanted
 from qdebug.sdks.noting import note_lines
 from qdebug.sdks.reading.ledger import Ledger, circuits_in
 from qdebug.sdks.reading.magics import without_magics
-from qdebug.sdks.reading.places import adopt, calling_place, is_users, place_in, python_source, wrap_method
+from qdebug.sdks.reading.places import adopt, calling_place, is_users, place_in, python_source
+from qdebug.sdks.reading.wrapping import wrap_method
 from qdebug.sdks.registry import ANY_SDK, SDKS, sdk_of
 
 # The files in a job's folder.

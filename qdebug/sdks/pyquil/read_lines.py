@@ -15,7 +15,8 @@ from pyquil import Program
 from pyquil.quilbase import Gate
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.reading.places import Notes, calling_place, matched, moved, place_of, set_place, wrap_method
+from qdebug.sdks.reading.places import Notes, calling_place, matched, moved, place_of, set_place
+from qdebug.sdks.reading.wrapping import wrap_method
 
 _LOG = "_qdebug_log"
 # A program keeps these apart from its body, so they are found by name, not by position.

@@ -26,8 +26,8 @@ from qdebug.sdks.qiskit import renaming
 from qdebug.sdks.qiskit.assertions import FENCE, BarrierRewriter, carried_by, is_ours, operations_in
 from qdebug.sdks.reading.deletions import dropped_by_import
 from qdebug.sdks.reading.markers import Carried, Marker, as_comment
-from qdebug.sdks.reading.places import wrap_function, wrap_method
 from qdebug.sdks.reading.templates import CLASSICAL, no_names
+from qdebug.sdks.reading.wrapping import wrap_function, wrap_method
 
 _Original = Callable[..., Any]
 _HIDDEN = "qdebug_hidden"

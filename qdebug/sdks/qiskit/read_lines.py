@@ -15,7 +15,8 @@ from typing import Any
 from qiskit import circuit as qk
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.reading.places import Noted, calling_place, matched, moved, wrap_method
+from qdebug.sdks.reading.places import Noted, calling_place, matched, moved
+from qdebug.sdks.reading.wrapping import wrap_method
 
 _LOG = "_qdebug_log"
 _BUILDERS = {

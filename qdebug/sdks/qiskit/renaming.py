@@ -19,8 +19,8 @@ from qdebug.sdks.qiskit.assertions import BarrierRewriter, carried_by, number, o
 from qdebug.sdks.qiskit.read_classical import bit_names
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.reading.places import wrap_method
 from qdebug.sdks.reading.templates import CLASSICAL, classical_name, names_in
+from qdebug.sdks.reading.wrapping import wrap_method
 
 _Original = Callable[..., Any]
 # Qiskit assigns to the circuits inside a circuit too, and no value must be put in twice.

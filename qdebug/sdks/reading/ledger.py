@@ -13,7 +13,8 @@ from typing import Any, ClassVar, Literal, Self
 from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.reading.places import calling_place, is_called_by_user, wrap_method
+from qdebug.sdks.reading.places import calling_place, is_called_by_user
+from qdebug.sdks.reading.wrapping import wrap_method
 from qdebug.sdks.registry import sdk_of
 from qdebug.sdks.sdk import Follower
 
