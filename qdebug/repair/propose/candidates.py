@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, inverse_of
 from qdebug.language.program.statements import Body
 from qdebug.repair.outline import Slot
 from qdebug.repair.propose.edits import Edit, InsertGate, Replace
@@ -138,7 +138,7 @@ class Candidate:
         shared = 0
         while shared < min(len(new), len(old)) and new[-1 - shared] == old[-1 - shared]:
             shared += 1
-        return new[: len(new) - shared] + [gate.inverse() for gate in reversed(old[: len(old) - shared])]
+        return new[: len(new) - shared] + inverse_of(old[: len(old) - shared])
 
 
 # A candidate with values for its unknown angles.

@@ -11,7 +11,7 @@ from typing import TypeGuard
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.text.edits import TextEdit, spliced
 from qdebug.repair.text.layout import text_after, text_before
-from qdebug.sdks.reading.places import offset_in
+from qdebug.sdks.reading.places import node_span
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -32,7 +32,7 @@ OPERATORS: dict[type[ast.AST], tuple[str, int]] = {
     ast.Mod: ("%", 10),
     ast.Pow: ("**", 12),
 }
-NEGATION, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = 3, 4, 9, 10, 11, 12, 13
+NEGATION, COMPARISON, PRODUCT, SIGN, POWER, ATOM = 3, 4, 10, 11, 12, 13
 
 
 def binding(node: ast.AST) -> int:
@@ -118,11 +118,8 @@ class ScriptTree:
         self.blocks = {each: block for node in self.nodes for block in blocks_of(node) for each in block}
 
     def span(self, node: ast.AST) -> Span:
-        assert isinstance(node, (ast.expr, ast.stmt, ast.keyword, ast.alias))
         if node not in self._spans:
-            start = offset_in(self.source, node.lineno, node.col_offset)
-            end = offset_in(self.source, node.end_lineno or 1, node.end_col_offset or 0)
-            self._spans[node] = Span(self.source, start, end)
+            self._spans[node] = node_span(self.source, node)
         return self._spans[node]
 
     def text(self, node: ast.AST, least: int = 0) -> str:

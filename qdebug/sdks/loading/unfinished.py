@@ -20,7 +20,7 @@ from qdebug.language.source.text import Source, Span
 from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.loading.judging import Inventory
 from qdebug.sdks.reading.magics import without_magics
-from qdebug.sdks.reading.places import offset_in, python_source
+from qdebug.sdks.reading.places import node_span, python_source
 
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 _LOOPS = ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
@@ -53,7 +53,7 @@ class Remainder:
     def leave_undecided(self, run: ScriptRun, inventory: Inventory) -> None:
         """Adds to the run's missed assertions all whose verdict could depend on the rest."""
         reached = list(self._reached())
-        calls = {_span(source, node): name for source, node in reached if (name := self._assertion_named(node))}
+        calls = {node_span(source, node): name for source, node in reached if (name := self._assertion_named(node))}
         for span in sorted(calls, key=lambda each: (each.source.name, each.start)):
             keyword = calls[span].replace("_", "-")
             reason = "the script was stopped at a job, and might have made it afterwards"
@@ -139,20 +139,20 @@ class Remainder:
         level: list[ast.AST] = [self._trees[place.source]]
         while level:
             chain = [level[0]] if isinstance(level[0], _FUNCTIONS) else [*chain, level[0]]
-            level = [node for node in _placed_children(level[0]) if _holds(_span(place.source, node), place)]
+            level = [node for node in _placed_children(level[0]) if _holds(node_span(place.source, node), place)]
         return chain
 
     def _after(self, place: Span) -> Iterator[_Node]:
         chain, source = self._around(place), place.source
         for node in _own_nodes(chain[0]):
-            if hasattr(node, "lineno") and _span(source, node).start >= place.end:
+            if hasattr(node, "lineno") and node_span(source, node).start >= place.end:
                 yield source, node
         for outer in chain:
             if isinstance(outer, _LOOPS):
                 yield from ((source, node) for node in _own_nodes(outer))
             elif isinstance(outer, ast.IfExp):
                 yield from ((source, node) for node in ast.walk(outer.body))
-            elif isinstance(outer, ast.Call) and _span(source, outer).end > place.end:
+            elif isinstance(outer, ast.Call) and node_span(source, outer).end > place.end:
                 yield source, outer.func
 
 
@@ -203,12 +203,6 @@ def _names(node: ast.AST) -> list[str]:
         return [f"import {node.module}", *(f"import {node.module}.{alias.name}" for alias in node.names)]
     name = _name(node)
     return [name] if name else []
-
-
-def _span(source: Source, node: ast.AST) -> Span:
-    assert isinstance(node, (ast.stmt, ast.expr, ast.arg, ast.keyword, ast.alias, ast.excepthandler, ast.pattern))
-    end = offset_in(source, node.end_lineno or node.lineno, node.end_col_offset or 0)
-    return Span(source, offset_in(source, node.lineno, node.col_offset), end)
 
 
 def _holds(outer: Span, inner: Span) -> bool:

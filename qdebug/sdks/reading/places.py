@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import linecache
 import os
 import sys
@@ -205,6 +206,12 @@ def _span(source: Source, position: tuple[int | None, ...]) -> Span | None:
     if end_line is None or column is None or end_column is None:
         return source.line_span(line)
     return Span(source, offset_in(source, line, column), offset_in(source, end_line, end_column))
+
+
+def node_span(source: Source, node: ast.AST) -> Span:
+    assert isinstance(node, (ast.stmt, ast.expr, ast.arg, ast.keyword, ast.alias, ast.excepthandler, ast.pattern))
+    end = offset_in(source, node.end_lineno or node.lineno, node.end_col_offset or 0)
+    return Span(source, offset_in(source, node.lineno, node.col_offset), end)
 
 
 def offset_in(source: Source, line: int, utf8_column: int) -> int:
