@@ -109,7 +109,7 @@ def with_renderings(result: _Result) -> _Result:
 
 
 def _note_checked(circuit: object, values: Mapping[str, object]) -> None:
-    """To a script that is being followed, checking a circuit is like running it."""
+    """Tells the ledger that the script checked this circuit, which counts as running it."""
     if sdk_of(circuit):
         from qdebug.sdks.reading.ledger import recording
 

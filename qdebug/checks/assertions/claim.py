@@ -137,7 +137,7 @@ class Claim(ABC):
 
     @property
     def values(self) -> Hashable:
-        """What its other parts came to."""
+        """The values of the assertion's parts other than its targets."""
         return ()
 
     @property

@@ -130,5 +130,5 @@ def _similarity(fidelity: float) -> float:
 
 
 def shown_similarity(similarity: float) -> str:
-    """The square root makes much of rounding noise, which is left out."""
+    """The similarity for a message, without the rounding noise that its square root magnifies."""
     return rounded(similarity) if similarity > 1e-7 else "0"

@@ -47,7 +47,7 @@ def judge_claim(run: Execution, claim: Claim, explain: bool) -> Judgement | None
 
 
 def _bits_read(claim: Claim) -> str:
-    """In a loop, these tell one turn from another."""
+    """The bits that the assertion reads. In a loop, they tell one turn from another."""
     bits = dict.fromkeys(each.bit for each in claim.sources if isinstance(each, Collapse) and each.bit)
     return f"it reads {listed([f'{name}[{index}]' for name, index in bits])}" if bits else ""
 

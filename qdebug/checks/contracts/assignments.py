@@ -262,7 +262,7 @@ def _combined(symbol: str, left: Any, right: Any) -> Any:
 
 
 def _number(value: Any) -> Any:
-    """The language's integers lose their widths."""
+    """A bit register or a sized integer as a Python integer, which has no width."""
     if isinstance(value, Bits):
         return value.value
     return int(value) if isinstance(value, int) else value

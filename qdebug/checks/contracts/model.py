@@ -148,5 +148,5 @@ class Proof:
 
 
 def acting(gates: Iterable[Gate]) -> tuple[Gate, ...]:
-    """Without global phases, which a contract ignores."""
+    """The gates that act on qubits. A contract ignores global phases."""
     return tuple([gate.with_target() for gate in gates if gate.qubits])

@@ -128,7 +128,7 @@ class Ensembles:
 
 
 def _endings_of(side: Side) -> list[Ending]:
-    """A static program has one, and needs no simulation to find it."""
+    """The ways in which a program can end. A static program has one, which needs no simulation."""
     flat = side.flat
     if flat and flat.is_static:
         stored = {id(result.value) for result in flat.results.values()}

@@ -201,7 +201,7 @@ class Judge:
         return Ruling(found, scope, order, (first, second))
 
     def instructions(self, side: int, indices: Sequence[int]) -> list[Instruction]:
-        """Those behind some gates of a proof."""
+        """The program's instructions that some gates of a proof came from."""
         origins = self._deferred.origins[side] if self._deferred else []
         return [origins[index] for index in indices if index < len(origins)]
 

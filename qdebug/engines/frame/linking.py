@@ -59,7 +59,7 @@ def are_linked(
 
 
 def _have_no_side(state: FramedState, qubits: Sequence[int], paulis: Sequence[int]) -> bool:
-    """Each Pauli has its X bits above its Z bits."""
+    """Whether these operators rule out every split of the qubits. Each has its X bits above its Z bits."""
     rows, shift, width = state.tableau.rows, state.tableau.wire_count, len(qubits)
     flips = [0] * width
     for pauli in paulis:

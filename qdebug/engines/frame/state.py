@@ -70,7 +70,7 @@ class FramedState:
 
     @property
     def tableau(self) -> Tableau:
-        """To read only."""
+        """Copies of the state may share it, so a caller must not change it."""
         return self._tableau
 
     def _own_tableau(self) -> Tableau:

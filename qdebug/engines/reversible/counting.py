@@ -185,7 +185,7 @@ class _Diagram:
         return number
 
     def _combine(self, is_and: bool, first: int, second: int) -> int:
-        """AND, or else XOR."""
+        """The AND or the XOR of two diagrams."""
         if first > second:
             first, second = second, first
         if first == second:

@@ -69,7 +69,7 @@ class ConeApart:
 
     @cached_property
     def _circuit(self) -> RotatedCircuit | None:
-        """A user who names an engine gets no other method."""
+        """The cone as rotations about Paulis. None unless it holds only gates and the engine is `auto`."""
         from qdebug.engines.frame.pauli_sums import RotatedCircuit
 
         if self._options.engine != "auto" or len(self._gates) < len(self.events):

@@ -139,7 +139,7 @@ class Inventory:
         return bool(entry.run) or entry in self._names or entry in self._judged or is_left
 
     def _without_repeats(self) -> dict[Entry, ScriptCircuit]:
-        """Runs come first, so that it is a copy that was never run that is left out."""
+        """Keeps one of each set of equal circuits, and prefers one that was run."""
         seen: set[object] = set()
         found = {}
         for entry in sorted(self._judged, key=lambda each: (not each.run, each not in self._names, each.changed)):

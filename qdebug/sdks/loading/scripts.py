@@ -150,7 +150,7 @@ def _filename(source: Source) -> str:
 
 
 def _text_of(path: Path) -> str:
-    """Its end, if it is long."""
+    """The text of a file, or only its end if it is long."""
     try:
         with path.open("rb") as stream:
             stream.seek(max(0, stream.seek(0, os.SEEK_END) - _MOST_OUTPUT))

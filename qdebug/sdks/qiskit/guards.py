@@ -139,7 +139,7 @@ def _losses(before: Counter[Carried], after: Counter[Carried], reason: str) -> l
 
 
 def _record(circuit: Any, losses: Iterable[LostAssertion]) -> None:
-    """At the start, where a barrier on one qubit changes nothing."""
+    """Adds the records of lost assertions at the start, where a barrier on one qubit changes nothing."""
     for lost in losses:
         circuit.data.insert(0, qk.CircuitInstruction(qk.Barrier(1, lost.text), circuit.qubits[:1]))
         if circuit._op_start_times is not None:
@@ -268,7 +268,7 @@ def _import_file(original: _Original, filename: Any, *arguments: Any, **keywords
 
 
 def _with_records_of(text: str, circuit: Any) -> Any:
-    """One importer may call another, which has recorded them already."""
+    """Records the assertions that an importer dropped, unless an importer that it called has done so."""
     if circuit.qubits and (losses := dropped_by_import(text)) and not _census_of(circuit):
         _record(circuit, losses)
     return circuit

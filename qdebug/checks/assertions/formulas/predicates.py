@@ -183,7 +183,7 @@ def _constant(number: int) -> list[Parity]:
 
 
 def _bits(node: e.Expression) -> list[Parity]:
-    """Those of an unsigned value, the lowest first."""
+    """The bits of an unsigned value, the lowest first."""
     if (number := _whole(node)) is not None:
         return _constant(number)
     if isinstance(node, Reading) and not node.is_count:

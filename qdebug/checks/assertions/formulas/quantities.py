@@ -90,7 +90,7 @@ class Inquiry(NamedTuple):
 
 
 class Quantity(ABC):
-    """Equal quantities are one question."""
+    """A number that a condition asks of the state. Equal quantities are worked out only once."""
 
     @property
     @abstractmethod

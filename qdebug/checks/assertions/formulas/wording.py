@@ -56,7 +56,7 @@ def false_clause(clause: e.Expression, formula: Formula, valuation: Valuation) -
 
 
 def values_in(clause: e.Expression, formula: Formula, valuation: Valuation) -> str:
-    """Those of its names and quantities that its message does not give."""
+    """The values of the clause's names and quantities, but for those that its message gives already."""
     said = set()
     if isinstance(clause, e.Binary) and clause.operator in COMPARISONS:
         said = {clause.left.span.text, clause.right.span.text}

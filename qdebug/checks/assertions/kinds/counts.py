@@ -69,7 +69,7 @@ class CountsFinding(Finding):
 
     @property
     def distribution(self) -> Distribution:
-        """Over the runs that get here."""
+        """The probability of each outcome, among the runs that reach the assertion."""
         return {outcome: total / self._weight for outcome, total in self._totals.items()}
 
     def add(self, judgement: Judgement, probability: float) -> None:

@@ -159,7 +159,7 @@ def _rows(parser: Parser) -> list[list[complex]]:
 
 
 def _operands(parser: Parser) -> tuple[e.Reference, ...]:
-    """They end the pragma."""
+    """Reads the qubits, which come last in the pragma."""
     cursor, operands = parser.cursor, [parser.expressions.reference()]
     while cursor.accept(","):
         operands.append(parser.expressions.reference())
