@@ -144,7 +144,9 @@ def ours(case: Case) -> None:
 
 
 def ask(python: str, script: str, question: object) -> list:
-    ran = subprocess.run([python, "-c", script], input=json.dumps(question), capture_output=True, text=True, check=False)
+    ran = subprocess.run(
+        [python, "-c", script], input=json.dumps(question), capture_output=True, text=True, check=False
+    )
     if ran.returncode:
         sys.exit(f"MQT Debugger ended with {ran.returncode}:\n{ran.stderr[-2000:]}")
     return json.loads(ran.stdout.splitlines()[-1])

@@ -94,11 +94,14 @@ def _counts(native: Any, data: Any) -> dict[int, int]:
 
 def _is_dynamic(circuit: c.Circuit) -> bool:
     measured: set[int] = set()
+    touched: set[int] = set()
     for each in circuit.body:
-        if isinstance(each, c.Barrier):
+        # `initialize` resets qubits that are still |0>.
+        if isinstance(each, c.Barrier) or (isinstance(each, c.Reset) and each.qubit not in touched):
             continue
         if not isinstance(each, (c.Apply, c.Measure)) or not measured.isdisjoint(each.qubits):
             return True
+        touched.update(each.qubits)
         if isinstance(each, c.Measure):
             measured.add(each.qubit)
     return False

@@ -66,7 +66,7 @@ def test_any_state_is_undone(seed):
     vector[random.permutation(len(vector))[: len(vector) * (seed // 4) // 2]] = 0
     vector = (vector.real if seed % 3 == 2 else vector) + 0j
     circuit = QuantumCircuit(width)
-    circuit.prepare_state(vector / np.linalg.norm(vector))
+    circuit.initialize(vector / np.linalg.norm(vector))
     qdebug.assert_eq(circuit, range(width), vector / np.linalg.norm(vector))
     (hit,) = qdebug.check(circuit, sampler=StatevectorSampler(seed=1), shots=300).assertions
     assert (hit.verdict, hit.similarity) == ("pass", 1)
