@@ -8,7 +8,6 @@ of Pauli strings, and measuring them takes no gate between qubits, which could m
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -115,8 +114,8 @@ def _pair_links(engine: Engine, targets: Sequence[int]) -> Iterator[Link]:
 
 def _steered_link(density: Matrix, pair: tuple[int, int], others: Sequence[int], letter: str) -> Link:
     """For each outcome of the others in one basis, the witness that finds all the negativity of the pair."""
-    turn = reduce(np.kron, [np.linalg.eigh(-PAULI_MATRICES[letter])[1]] * len(others), np.eye(1))
-    signs = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / 2] * len(others), np.eye(1))
+    turn = _on_each(np.linalg.eigh(-PAULI_MATRICES[letter])[1], len(others))
+    signs = _on_each(np.array([[1, 1], [1, -1]]) / 2, len(others)).real
     blocks = np.einsum("ao,aibj,bo->oij", turn.conj(), density.reshape(len(turn), 4, len(turn), 4), turn, optimize=True)
     values, vectors = np.linalg.eigh(_transposed(blocks))
     is_negative, lowest = values[:, 0] < -_ZERO, vectors[:, :, 0]
@@ -130,6 +129,13 @@ def _steered_link(density: Matrix, pair: tuple[int, int], others: Sequence[int],
                 steering = [(qubit, letter) for place, qubit in enumerate(others) if mask >> place & 1]
                 terms.append((tuple(sorted(own + steering)), coefficient))
     return Link(Expectation(tuple(terms)), -float(values[is_negative, 0].sum()), pair)
+
+
+def _on_each(matrix: Matrix, qubits: int) -> Matrix:
+    whole = np.eye(1, dtype=np.complex128)
+    for _ in range(qubits):
+        whole = np.asarray(np.kron(whole, matrix), dtype=np.complex128)
+    return whole
 
 
 def _transposed(pairs: Matrix) -> Matrix:

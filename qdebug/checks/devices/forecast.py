@@ -93,4 +93,4 @@ def _error_rate(channel: Channel) -> float:
     if channel.mixing is not None:
         return channel.mixing
     traces = np.trace(channel.kraus, axis1=1, axis2=2)
-    return 1 - float((np.abs(traces) ** 2).sum()) / 4**channel.width
+    return 1 - float((np.abs(traces) ** 2).sum()) / (1 << 2 * channel.width)

@@ -46,7 +46,10 @@ class Evidence:
         try:
             self.forecasts[part] = Forecast(program, part.width, plan.options)
         except LimitError as error:
-            self.problems[part] = f"the loss that noise explains is not known, as {error.diagnostics[0].message}"
+            reason = error.diagnostics[0].message
+            self.problems[part] = (
+                f"the loss that noise explains is not known, as {reason}; an empty model allows for none"
+            )
 
 
 def judge_counts(plan: Plan, evidence: Evidence, alpha: float, explains: bool = True) -> CheckResult:
@@ -91,7 +94,7 @@ def _hit(plan: Plan, site: Site, evidence: Evidence, risk: float) -> Hit:
         return hit
     rulings = [ruling for trial in trials if (ruling := _rule(trial, evidence, risk / len(trials)))]
     if not rulings:
-        hit.message = "no shot got here"
+        hit.message = "no shot got here, or none would without noise"
         return hit
     ruling = all_of(rulings)
     hit.verdict, hit.message, hit.found, hit.notes = ruling.verdict, ruling.message, ruling.found, ruling.notes

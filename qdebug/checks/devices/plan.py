@@ -134,6 +134,8 @@ class Plan:
     """A site has `trials`, or else it is `refuted` or has a `problem`, or no run gets to it."""
 
     def __init__(self, program: Program, options: Options) -> None:
+        if options.noise and options.noise.is_empty:
+            options = replace(options, noise=None)
         # A device brings its own noise.
         self.program, self.options = program.without_channels(), options
         self._whole = SitedCircuit(self.program, options)

@@ -130,6 +130,11 @@ def test_only_the_loss_that_a_model_explains_is_allowed():
     assert verdicts(text, aer(), noise={"error_rate_2q": 0.2}) == ["pass", "pass"]
 
 
+def test_an_empty_model_takes_the_place_of_the_backends():
+    result = qdebug.check(BELL + "assert-eq q { |00> + |11> }", sampler=aer(0.2), shots=300, noise={})
+    assert (len(result.failures), result.device.has_noise_model) == (1, False)
+
+
 def test_nothing_passes_where_noise_drowns_it():
     claims = "assert-eq q { |00> + |11> } assert-ent q; assert-sup q; assert-that prob(q[0]) ~= 0.5;"
     hits = qdebug.check(BELL + claims, sampler=aer(0.9), shots=1500).assertions
