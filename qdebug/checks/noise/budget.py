@@ -21,6 +21,7 @@ from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.noise.mixed import MixedState
 from qdebug.runtime.noise.questions import Line, line_of
 from qdebug.runtime.options import Options
+from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.trace import Choice, Noise, Odds
 
 # For all assertions together: steps of about a nanosecond on mixed states, and operations of single runs.
@@ -36,6 +37,7 @@ class Budgets:
         self.losses: dict[Site, list[LineLoss]] = {}
         self.estimated: set[Site] = set()
         self._work_left = _EXACT_WORK
+        self._relevance = Relevance(program)
 
     def add_exact(self, site: Site, tally: SiteTally) -> bool:
         """Says whether that was within reach."""
@@ -91,7 +93,8 @@ class Budgets:
 
         places = {site[:2] for site in sites}
         start = NoisyExecution(self._program, self._options)
-        tally = Tally(start, Forced({}, choose), self._gauges, lambda time, assertion: (time, assertion) in places)
+        policy = Forced({}, choose)
+        tally = Tally(start, policy, self._gauges, lambda *place: place in places, relevance=self._relevance)
         tally.explore()
         return tally, chances
 

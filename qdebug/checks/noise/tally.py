@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qdebug.checks.assertions.claim import Claim
+from qdebug.checks.assertions.comparing import StateComparison
+from qdebug.checks.assertions.expected import ExpectedVector
 from qdebug.checks.noise.gauges import Failures, Gauge, claim_at, gauge_class
 from qdebug.checks.noise.means import Mean
 from qdebug.engines.interface import BeyondEngine
@@ -21,6 +23,8 @@ from qdebug.runtime.trace import Frame
 
 # Up to this size, a state adds little to the cost of an operation.
 _SMALL_STATE = 1 << 16
+_AMPLITUDES_PER_OPERATION = 16
+_CONSTANT = "constant"
 
 
 class Site(NamedTuple):
@@ -67,12 +71,13 @@ class Tally(Explorer):
         gauges: Gauges,
         wanted: Callable[[Time, Assertion], bool] = lambda _time, _assertion: True,
         sites: dict[Site, SiteTally] | None = None,
+        relevance: Relevance | None = None,
     ) -> None:
         super().__init__(start.program, start.options, start, policy)
         self.sites = {} if sites is None else sites
         self.work = 0
         self._gauges, self._wanted = gauges, wanted
-        self._relevance = Relevance(start.program)
+        self._relevance = relevance or Relevance(start.program)
 
     def is_dead(self, name: str, element: int | None, execution: Execution) -> bool:
         return self._relevance.is_dead(name, element, execution)
@@ -88,10 +93,15 @@ class Tally(Explorer):
 
     def _visit(self, path: Path, assertion: Assertion) -> None:
         run, state = path.execution, path.execution.state
-        claim = claim_at(run, assertion)
+        site = Site(run.time, assertion, _CONSTANT)
+        claim = self._gauges[site].claim if site in self._gauges else claim_at(run, assertion)
         if (kind := gauge_class(claim)) is None:
             return
-        site = Site(run.time, assertion, () if kind is Failures else claim.content)
+        # An expected state can take longer to read than a run does, so one that depends on nothing is read once.
+        if not isinstance(claim, StateComparison) or claim.sources:
+            site = site._replace(content=() if kind is Failures else claim.content)
+        if isinstance(claim, StateComparison) and isinstance(claim.expected, ExpectedVector):
+            self.work += len(claim.expected.amplitudes) // (1 if claim.sources else _AMPLITUDES_PER_OPERATION)
         if site not in self._gauges:
             self._gauges[site] = kind(claim, run)
         tally = self.sites.get(site) or SiteTally(run.frame, Mean(isinstance(self.policy, Sampled)))
