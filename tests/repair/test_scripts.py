@@ -222,3 +222,23 @@ def test_check_shows_the_lead_and_the_suspects(script_of):
     add_script_lead(result, script, run, SETTINGS)
     assert (result.failures[0].lead.line, result.failures[0].suspects[0].line) == (6, 6)
     assert "the likeliest place" in plain(render_check(result))
+
+
+def test_no_edit_calls_a_function_that_leads_back_to_it(script_of):
+    text = textwrap.dedent("""
+        def layer(qc):
+            qc.h(0)
+
+        def step(qc):
+            layer(qc)
+
+        def run_all(qc):
+            step(qc)
+
+        qc = QuantumCircuit(2)
+        layer(qc)
+        qdebug.assert_ent(qc, [0, 1])
+    """)
+    offered = offered_texts(script_of(QISKIT + text))
+    assert any("run_all(qc)" in each.partition("qc = QuantumCircuit")[2] for each in offered)
+    assert not any("run_all(qc)" in each.partition("def step")[0] for each in offered)
