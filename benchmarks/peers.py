@@ -41,9 +41,9 @@ print(time.perf_counter() - started)
 READ = """
 import sys, time, {module}
 load = {module}.load
-started = time.perf_counter()
+started = time.process_time()
 load(sys.argv[1])
-print(time.perf_counter() - started)
+print(time.process_time() - started)
 """
 AER_PATIENCE = 60
 
@@ -88,36 +88,38 @@ class Bench:
             row(f"{width} qubits", *times, f"{vectors:.1f}")
 
     def wide(self) -> None:
-        heading("Decided with no flags", "Time")
+        heading("Decided with no flags", "CPU time")
         pair = "assert-ent q[4999], q[5000];"
         for name, text in (
             ("A pair in a 10,000-qubit, depth-4 brickwork", p.program(10_000, [*p.brickwork(10_000, 4), pair])),
             ("`assert-ent` over a 200-qubit cluster state", p.program(200, [*p.cluster(200), "assert-ent q;"])),
             ("The data of a 1,000-qubit repetition code after 5 rounds", p.repetition_code(1000, 5)),
         ):
-            row(name, duration(self.check(text, repeats=1).seconds))
+            row(name, duration(self.check(text, repeats=1).cpu_seconds))
 
     def scaling(self) -> None:
-        heading("Work", "Time", "Against", "Ratio")
+        heading("Work", "CPU time", "Against", "Ratio")
 
         def compared(name: str, seconds: float, other: str, baseline: float) -> None:
             row(name, duration(seconds), f"{other}: {duration(baseline)}", f"{seconds / baseline:.1f}")
 
-        bell = self.check(p.program(2, [*p.ghz(2), "assert-ent q;"]), repeats=15).seconds
+        bell = self.check(p.program(2, [*p.ghz(2), "assert-ent q;"]), repeats=15).cpu_seconds
         compared(
-            "Checking a Bell pair", bell, "`import numpy`", measure([sys.executable, "-c", "import numpy"], 15).seconds
+            "Checking a Bell pair",
+            bell,
+            "`import numpy`",
+            measure([sys.executable, "-c", "import numpy"], 15).cpu_seconds,
         )
-        few, many = (
-            self.check(p.program(12, [*p.random_gates(12, n), "assert-sup q;"]), 2).seconds for n in (20_000, 200_000)
-        )
+        texts = (p.program(12, [*p.random_gates(12, n), "assert-sup q;"]) for n in (20_000, 200_000))
+        few, many = (self.check(text, 1).cpu_seconds for text in texts)
         compared("200,000 gates on 12 qubits", many, "20,000", few)
-        few, many = (self.check(p.program(12, _with_assertions(n)), 2).seconds for n in (1000, 10_000))
+        few, many = (self.check(p.program(12, _with_assertions(n)), 1).cpu_seconds for n in (1000, 10_000))
         compared("10,000 assertions, each after 4 gates", many, "1,000", few)
         flat = self.file(p.program(50, p.random_gates(50, 100_000)))
         ours, qiskit = (
             min(
                 float(succeeded(measure([sys.executable, "-c", READ.format(module=module), flat])).out)
-                for _ in range(3)
+                for _ in range(2)
             )
             for module in ("qdebug", "qiskit.qasm2")
         )

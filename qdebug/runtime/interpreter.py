@@ -331,7 +331,11 @@ class Execution:
 
     def plain_qubit(self, operand: e.Reference) -> int | None:
         """Most operands are `q[3]` or a gate's own qubit, which need no evaluation. None for all others."""
-        variable, subscripts = self._stack[-1].variables.get(operand.name), operand.subscripts
+        variable, subscripts = None, operand.subscripts
+        for cursor in reversed(self._stack):
+            variable = cursor.variables.get(operand.name)
+            if variable is not None or cursor.opens_frame:
+                break
         if variable is not None and variable.writer is None and type(value := variable.value) is Qubits:
             if not subscripts:
                 return value.indices[0] if len(value.indices) == 1 else None

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from qdebug.cli.main import run as run_command
 from tests.support.commands import qdebug
 from tests.support.programs import SAMPLES
 
@@ -153,3 +154,12 @@ def test_a_comment_silences_a_warning(write, command):
 def test_assertions_that_only_tests_reach_are_not_said_to_be_missing(write):
     ran = qdebug("check", write("a.qasm", "def test_it() { qubit q; assert-sup q; }"))
     assert ran.out.endswith("a.qasm: no assertion ran, 1 warning\n")
+
+
+def test_every_failure_that_is_shown_is_explained(tmp_path, capsys):
+    path = tmp_path / "many.qasm"
+    loop = "for int i in [1:40] { assert-eq q { 0, 1 } }\n"
+    path.write_text("qubit q;\n" + loop + "assert-eq q { 0, 1 }\n" * 40)
+    assert run_command(["check", str(path)]) == 1
+    printed = capsys.readouterr().out
+    assert printed.count("error[assert-eq]") == printed.count("= expected |1>") == 25

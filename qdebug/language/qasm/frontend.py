@@ -16,6 +16,7 @@ from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.includes import Splicer
 from qdebug.language.qasm.lexer import tokenize
 from qdebug.language.qasm.parser.cursor import ParseError
+from qdebug.language.qasm.parser.shortcut import read_lone_call
 from qdebug.language.qasm.parser.statements import Parser, detect_version
 from qdebug.language.qasm.symbols import Symbols
 from qdebug.language.qasm.vendors.dialect import read_vendor_forms
@@ -86,7 +87,7 @@ def parse_expression(text: str, version: int) -> Expression:
 
 def parse_statement(text: str, version: int) -> Statement:
     """One statement, unchecked; its final `;` is optional. Raises `InputError`."""
-    return _parse_fragment(text, version, Parser.statement)
+    return read_lone_call(Source("<input>", text), version) or _parse_fragment(text, version, Parser.statement)
 
 
 def _parse_fragment(text: str, version: int, parse: Callable[[Parser], T]) -> T:

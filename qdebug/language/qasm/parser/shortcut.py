@@ -93,6 +93,13 @@ class Shortcut:
         return operands
 
 
+def read_lone_call(source: Source, version: int) -> GateCall | None:
+    """The gate call that is the whole text, if the shortcut can read it."""
+    match = _OPERATION.fullmatch(source.text)
+    call = match and _with_nodes(source, match, REAL_DIVISION if version == 2 else "/")
+    return call if isinstance(call, GateCall) else None
+
+
 def _call_at(division: str, span: Span) -> GateCall:
     match = _OPERATION.match(span.source.text, span.start)
     call = match and _with_nodes(span.source, match, division)
