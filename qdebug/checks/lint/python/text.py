@@ -12,7 +12,7 @@ from contextlib import suppress
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.loading.notebooks import is_python
 from qdebug.sdks.reading.magics import without_magics
-from qdebug.sdks.reading.places import offset_in
+from qdebug.sdks.reading.places import node_span
 from qdebug.sdks.registry import SDKS
 
 
@@ -44,10 +44,7 @@ class ScriptText:
         return iter(self._sources)
 
     def span(self, node: ast.AST) -> Span:
-        assert isinstance(node, (ast.expr, ast.stmt))
-        source = self._sources[node]
-        start = offset_in(source, node.lineno, node.col_offset)
-        return Span(source, start, offset_in(source, node.end_lineno or node.lineno, node.end_col_offset or 0))
+        return node_span(self._sources[node], node)
 
     def is_last(self, statement: ast.stmt) -> bool:
         """In the script, or in its cell."""
