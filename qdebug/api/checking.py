@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from qdebug.api.advice import advises_arguments
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult
 from qdebug.checks.scripts import check_script
@@ -24,6 +25,7 @@ _Result = TypeVar("_Result", bound=CheckResult)
 Folders = Iterable[str | os.PathLike[str]]
 
 
+@advises_arguments
 def load(program: object, *, include_dirs: Folders = (), limits: Limits | None = None) -> Program:
     """Reads and statically checks OpenQASM text, a file, or a Qiskit, Cirq or PyQuil circuit.
 
@@ -32,6 +34,7 @@ def load(program: object, *, include_dirs: Folders = (), limits: Limits | None =
     return loader.load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
 
 
+@advises_arguments
 def check(
     program: object,
     *,

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from qdebug.api.advice import advises_arguments
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes.names import TIMEOUT
 from qdebug.comparison.passes import PassComparison, PassFollower
@@ -24,6 +25,7 @@ from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
 
 
+@advises_arguments
 def compare(
     program: object,
     other: object = None,
@@ -79,6 +81,7 @@ def _with_layout(programs: Sequence[Program], layout: tuple[Sequence[int], Seque
     return replace(programs[1], layout=Layout(tuple(map(str, range(len(initial)))), initial, final))
 
 
+@advises_arguments
 def compare_passes(
     circuit: object,
     pass_manager: object,

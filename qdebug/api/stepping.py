@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from qdebug.api.advice import advises_arguments
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.report.stepper.page import Stepper
@@ -13,6 +14,7 @@ from qdebug.report.stepper.recording import MOST_STEPS, Recording
 from qdebug.session.session import Session
 
 
+@advises_arguments
 def debug(
     program: object,
     *,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from qdebug.api.advice import advises_arguments
 from qdebug.api.checking import Folders, with_renderings
 from qdebug.checks.contracts.circuits import ContractBuilder, GateList
 from qdebug.checks.contracts.explaining import Subject
@@ -25,6 +26,7 @@ from qdebug.sdks.reading.places import calling_place
 from qdebug.sdks.registry import SDKS, sdk_of
 
 
+@advises_arguments
 def verify(
     circuit: object,
     specification: object,
@@ -76,6 +78,7 @@ def verify(
 
 def _text(result: CheckResult) -> str:
     from qdebug.report.check_text import render_check
+    from qdebug.report.python_advice import with_python_advice
     from qdebug.report.snippets import plain
 
     # Only a script that Python was started on can be run again to get here.
@@ -83,7 +86,7 @@ def _text(result: CheckResult) -> str:
     is_script = script and called_in and Path(script).resolve() == called_in.resolve()
     can_replay = is_script and isinstance(result, Verification) and result.replay
     next_step = shlex.join(["qdebug", "debug", result.path, "--replay-failure"]) if can_replay else ""
-    return plain(render_check(result, next_step=next_step))
+    return plain(render_check(with_python_advice(result), next_step=next_step))
 
 
 def _as_circuit(given: object) -> object:

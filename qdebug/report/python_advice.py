@@ -9,15 +9,18 @@ from qdebug.checks.results import CheckResult
 from qdebug.language.source.diagnostics import Diagnostic
 
 # Text in backquotes is the user's, and stays.
-_FLAG = re.compile(r"`[^`]*`|--(?P<flag>input|engine|max-[a-z-]+)(?: (?P<input>\w+)=VALUE| (?P<engine>dense|auto))?")
+_FLAG = re.compile(
+    r"`[^`]*`|--(?P<switch>unitary|same-layout|any-layout)"
+    r"|--(?P<flag>input|engine|max-[a-z-]+)(?: (?P<input>\w+)=VALUE| (?P<engine>dense|auto))?"
+)
 
 
 def with_python_advice(result: CheckResult) -> CheckResult:
     """A copy whose messages name the arguments of `qdebug.check`."""
     return replace(
         result,
-        errors=[_reworded(each) for each in result.errors],
-        warnings=[_reworded(each) for each in result.warnings],
+        errors=[reworded(each) for each in result.errors],
+        warnings=[reworded(each) for each in result.warnings],
         assertions=[
             replace(hit, message=_in_python(hit.message), notes=[_in_python(note) for note in hit.notes])
             for hit in result.assertions
@@ -25,7 +28,7 @@ def with_python_advice(result: CheckResult) -> CheckResult:
     )
 
 
-def _reworded(diagnostic: Diagnostic) -> Diagnostic:
+def reworded(diagnostic: Diagnostic) -> Diagnostic:
     advice = _in_python(diagnostic.help) if diagnostic.help else None
     return replace(diagnostic, message=_in_python(diagnostic.message), help=advice)
 
@@ -35,6 +38,8 @@ def _in_python(text: str) -> str:
 
 
 def _argument(match: re.Match[str]) -> str:
+    if switch := match["switch"]:
+        return f"`{switch.replace('-', '_')}=True`"
     flag = match["flag"]
     if not flag:
         return match[0]

@@ -22,6 +22,28 @@ def test_a_report_in_python_names_arguments_and_not_flags(program, arguments, ad
     assert advice in str(library.check(program, **arguments))
 
 
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda: library.debug(ANGLE), '`inputs={"theta": …}`'),
+        (lambda: library.verify("input float theta; qubit q; rx(theta) q;", [[1, 0], [0, 1]]), "`inputs={"),
+        (lambda: library.check("qubit[3] q;", limits=library.Limits(max_qubits=2)), "Limits(max_qubits=…)`"),
+        (lambda: library.compare(LONG, LONG, same_layout=True, any_layout=True), "`same_layout=True` and `any_layout"),
+    ],
+)
+def test_an_error_in_python_names_arguments_and_not_flags(call, advice):
+    with pytest.raises(library.QdebugError) as raised:
+        call()
+    assert advice in str(raised.value) and "--" not in str(raised.value)
+
+
+def test_a_circuit_without_a_name_has_the_same_title_in_every_run():
+    from qiskit import QuantumCircuit
+
+    assert library.check(QuantumCircuit(1)).path == "<Qiskit circuit>"
+    assert library.check(QuantumCircuit(1, name="circuit-2b")).path == "<Qiskit circuit-2b>"
+
+
 def test_a_folder_of_python_says_to_name_the_script():
     assert "only if you name its file" in qdebug("check", PROJECT).out
 

@@ -171,7 +171,7 @@ def test_unitary_finds_what_the_zero_state_hides():
 
 def test_a_program_too_wide_for_states_is_compared_by_operators():
     text = qasm2(60, ["h q;", "cx q[0],q[59];", "cu3(-1,0,0) q[40],q[2];"])
-    with pytest.raises(LimitError, match="--max-memory"):
+    with pytest.raises(LimitError, match="max_memory="):
         compare(text, on="cirq:qasm", limits=Limits(max_memory=1 << 24))
     assert only(text, "cirq:qasm", unitary=True, limits=Limits(max_memory=1 << 24)).line == 5
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +23,8 @@ from qdebug.sdks.reading.formulas import real
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.markers import write_carried
 
+# Qiskit numbers the circuits that have no name, differently in each run.
+_SERIAL_NAME = re.compile(r"^circuit(?:-\d+)+$")
 _TIME_UNITS = ("dt", "s", "ms", "us", "ns")
 
 
@@ -67,7 +70,7 @@ class _CircuitScope:
 
 class _QiskitReader:
     def __init__(self, circuit: Any) -> None:
-        self.builder = builder = Builder(f"Qiskit {circuit.name}")
+        self.builder = builder = Builder(f"Qiskit {_SERIAL_NAME.sub('circuit', circuit.name)}")
         self.classical = Classical(builder)
         self.gates = Gates(builder, self.classical, self._subcircuit)
         builder.place = creation_place(circuit)
