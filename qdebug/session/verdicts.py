@@ -109,6 +109,10 @@ class Verdicts:
         diagnosis = diagnose([judgement], run.options)[0] if judgement.verdict == "fail" else None
         self.cone = frozenset(event.number for event in diagnosis.cone.events) if diagnosis else None
         hit = make_hit(run.program, run.frame, judgement, diagnosis)
+        if run.program.replayed and judgement.claim.assertion.failure:
+            # This stands for the contract. On a single input, most controls rightly do not hold.
+            hit.kind = "op"
+            hit.causes = [cause for cause in hit.causes if cause.kind != "control-always-zero"]
         # The call of a test is no place in the user's file.
         hit.calls = hit.calls[run.program.entry is not None :]
         is_small = event_count(run) <= _LEAD_EVENTS and len(run.qubits) <= _LEAD_QUBITS

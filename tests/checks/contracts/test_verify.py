@@ -100,7 +100,9 @@ def test_the_text_is_the_whole_diagnosis():
     assert result.counterexample == {"a": 1, "b": 0}
     for words in ("carry ends as 1, not 0", "came out:  a = 1, b = 1, carry = 1", "last writes carry[0]"):
         assert words in str(result)
-    assert "carry ends as 1" in qdebug.Session(result.replay).resume().hit.message
+    replayed = qdebug.Session(result.replay).resume().hit
+    assert "carry ends as 1" in replayed.message
+    assert (replayed.kind, [cause.kind for cause in replayed.causes]) == ("op", [])
 
 
 def test_a_transpiled_circuit_is_read_through_its_layout():
