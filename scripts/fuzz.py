@@ -226,12 +226,32 @@ def dap() -> Target:
     return lambda data: serve(io.BytesIO(data), io.BytesIO()), list(messages())
 
 
+# The files whose coverage guides each target. Instrumenting all of qdebug would take half a minute.
+GUIDES = {
+    qasm: ["qdebug/language/**/*.py", "qdebug/runtime/*.py", "qdebug/checks/assertions/**/*.py"],
+    stim: ["qdebug/sdks/stim/*.py"],
+    quil: ["qdebug/sdks/pyquil/read*.py", "qdebug/sdks/reading/*.py"],
+    markers: ["qdebug/sdks/reading/*.py", "qdebug/language/qasm/parser/*.py"],
+    notebook: ["qdebug/sdks/loading/notebooks.py", "qdebug/sdks/reading/magics.py"],
+    noise: ["qdebug/sdks/noise.py", "qdebug/runtime/noise/model.py"],
+    counts: ["qdebug/checks/devices/*.py"],
+    manifest: ["qdebug/checks/devices/files.py"],
+    pragmas: ["qdebug/checks/testing/*.py", "qdebug/language/**/*.py"],
+    records: ["qdebug/campaigns/triage/**/*.py"],
+    dap: ["dap/qdebug_dap/**/*.py"],
+}
+
+
+def module_name(path: Path) -> str:
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removeprefix("dap.")
+
+
 def main() -> None:
-    readers = qasm, stim, quil, markers, notebook, noise, counts, manifest, pragmas, records, dap
-    targets = {each.__name__: each for each in readers}
+    targets = {each.__name__: each for each in GUIDES}
     if len(sys.argv) < 3 or sys.argv[1] not in targets:
         sys.exit(__doc__)
-    with atheris.instrument_imports(include=["qdebug", "qdebug_dap"], exclude=["qdebug.engines", "qdebug.repair"]):
+    guides = [module_name(path) for pattern in GUIDES[targets[sys.argv[1]]] for path in ROOT.glob(pattern)]
+    with atheris.instrument_imports(include=guides):
         from qdebug.language.source.diagnostics import QdebugError
 
         def attempt(data: bytes) -> None:
