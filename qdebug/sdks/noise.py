@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.files import read_source
-from qdebug.language.source.text import Span
+from qdebug.language.source.files import read_json
 from qdebug.runtime.noise.model import ErrorRates, NoiseModel
 
 # In place of a file: only the noise that is written in the program.
@@ -35,14 +33,7 @@ def noise_model(noise: object) -> NoiseModel:
 
 
 def _from_file(path: Path) -> NoiseModel:
-    source = read_source(path)
-    try:
-        fields = json.loads(source.text)
-    except json.JSONDecodeError as error:
-        place = Span(source, error.pos, min(error.pos + 1, len(source.text)))
-        raise InputError("invalid-noise", f"this noise model is not JSON: {error.msg}", place) from None
-    except RecursionError:
-        fields = None
+    fields = read_json(path, "invalid-noise")
     if not isinstance(fields, dict):
         raise InputError("invalid-noise", f'`{path}` must hold an object, such as {{"error_rate_2q": 0.01}}')
     try:

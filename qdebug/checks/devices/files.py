@@ -16,9 +16,9 @@ from qdebug.checks.results import CheckResult
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import Diagnostic, InputError
-from qdebug.language.source.files import make_folder, read_source, write_atomically
+from qdebug.language.source.files import make_folder, read_json, read_source, write_atomically
 from qdebug.language.source.prose import counted
-from qdebug.language.source.text import Source, Span
+from qdebug.language.source.text import Source
 from qdebug.runtime.options import Options
 
 MANIFEST = "manifest.json"
@@ -112,19 +112,8 @@ def _digests(manifest: dict[str, Any]) -> dict[str, str]:
     return {each["file"]: each["sha256"] for each in manifest["slices"]}
 
 
-def _read_json(path: Path, code: str) -> Any:
-    source = read_source(path)
-    try:
-        return json.loads(source.text)
-    except json.JSONDecodeError as error:
-        place = Span(source, error.pos, min(error.pos + 1, len(source.text)))
-        raise InputError(code, f"this is not JSON: {error.msg}", place, "save it with `json.dump`") from None
-    except (RecursionError, ValueError):
-        raise InputError(code, f"`{path}` is nested too deeply, or has a number that is too long") from None
-
-
 def _read_manifest(path: Path) -> dict[str, Any]:
-    manifest = _read_json(path, "invalid-manifest")
+    manifest = read_json(path, "invalid-manifest")
     if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
         raise InputError("invalid-manifest", f"`{path}` was not written by `qdebug slices`", help="name another folder")
     if manifest.get("version") != _VERSION:
@@ -171,8 +160,8 @@ def _saved_results(path: Path, files: list[SliceFile]) -> list[tuple[Path, Any]]
     """One for each slice, with the file that holds it."""
     if path.is_dir():
         named = _by_number({each.name: each for each in sorted(path.glob("slice_*.json"))}, path, files)
-        return [(each, _single(_read_json(each, "invalid-counts"))) for each in named]
-    saved = _read_json(path, "invalid-counts")
+        return [(each, _single(read_json(each, "invalid-counts"))) for each in named]
+    saved = read_json(path, "invalid-counts")
     if isinstance(saved, dict) and (not files or any(map(_SLICE_NAME.fullmatch, saved))):
         return [(path, _single(each)) for each in _by_number(saved, path, files)]
     if len(files) == 1:

@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
-from qdebug.language.source.text import Source
+from qdebug.language.source.text import Source, Span
 
 # A byte that is not UTF-8 is decoded as a surrogate, which cannot be printed. It is shown as its Latin-1 character.
 _PRINTABLE = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
@@ -38,6 +38,18 @@ def watching_reads(watcher: Callable[[Path], None]) -> Iterator[None]:
 def read_source(path: Path, limits: Limits | None = None) -> Source:
     """Raises `InputError` for a missing, unreadable or binary file, and `LimitError` for a huge one."""
     return decode(read_bytes(path, limits), str(path), path)
+
+
+def read_json(path: Path, code: str) -> Any:
+    """A file that is not JSON raises an `InputError` with this `code`."""
+    source = read_source(path)
+    try:
+        return json.loads(source.text)
+    except json.JSONDecodeError as error:
+        place = Span(source, error.pos, min(error.pos + 1, len(source.text)))
+        raise InputError(code, f"this is not JSON: {error.msg}", place, "save it with `json.dump`") from None
+    except (RecursionError, ValueError):
+        raise InputError(code, f"`{path}` is nested too deeply, or has a number that is too long") from None
 
 
 def read_bytes(path: Path, limits: Limits | None = None) -> bytes:

@@ -46,6 +46,9 @@ def _refused_line(lines: list[str]) -> int | None:
     except SyntaxError as error:
         # An open quote or bracket in a later magic is reported before anything else, and is replaced in its turn.
         return min(error.lineno or 1, len(lines)) - 1
+    except (ValueError, RecursionError, MemoryError):
+        # No magic is the cause. Whoever parses the cell reports it.
+        return None
     return None
 
 
