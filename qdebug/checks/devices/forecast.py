@@ -39,24 +39,37 @@ class Outcomes(NamedTuple):
 
 
 class Forecast:
-    """`program` is a slice as the device gets it. Raises `LimitError` if it is too large to simulate."""
+    """`program` is a slice as the device gets it. Raises `LimitError` if it is too large to simulate.
+
+    `noisy` has the outcomes under the model, and then under its alternative, if it has one.
+    """
 
     def __init__(self, program: Program, width: int, options: Options) -> None:
-        quiet, ideal, noisy = replace(options, noise=None), None, None
-        if width <= _LISTED_BITS:
-            ideal = exact_probabilities(program, quiet)
-            with suppress(LimitError):
-                noisy = noisy_probabilities(program, options)
+        self._program, self._is_listed = program, width <= _LISTED_BITS
+        quiet = replace(options, noise=None)
+        ideal = exact_probabilities(program, quiet) if self._is_listed else None
         self.ideal = Outcomes.of(ideal if ideal and ideal.exact else sampled_counts(program, quiet, _IDEAL_SHOTS))
         self._trace = _OneTrace(program, options)
         self._trace.explore()
+        self.noisy = [self._with_noise(options)]
+        if alternative := options.noise and options.noise.alternative():
+            self.noisy.append(self._with_noise(replace(options, noise=alternative)))
+
+    @property
+    def is_exact(self) -> bool:
+        return all(each.is_exact for each in (self.ideal, *self.noisy))
+
+    def _with_noise(self, options: Options) -> Outcomes:
+        with suppress(LimitError):
+            if self._is_listed and (listed := noisy_probabilities(self._program, options)).exact:
+                return Outcomes.of(listed)
         try:
-            self.noisy = Outcomes.of(noisy if noisy and noisy.exact else noisy_counts(program, options, _NOISY_SHOTS))
+            return Outcomes.of(noisy_counts(self._program, options, _NOISY_SHOTS))
         except LimitError as error:
             # A short slice may well have none of the gates that the model names.
             if error.diagnostics[0].code != "noise-not-applied":
                 raise
-            self.noisy = self.ideal
+            return self.ideal
 
     def disturbance(self, places: Iterable[int]) -> float:
         """The chance that an error happens to anything that can affect these places of an outcome."""

@@ -150,7 +150,7 @@ class _Gauge:
         for reading in statistic.readings:
             span = span.plus(reading.span)
         forecasts = {part: evidence.forecasts[part] for part in parts if part in evidence.forecasts}
-        if not all(each.ideal.is_exact and each.noisy.is_exact for each in forecasts.values()):
+        if not all(each.is_exact for each in forecasts.values()):
             # Sampling the two forecasts can go wrong too.
             risk /= 3
         found = self._total(statistic, {part: Outcomes(evidence.counts[part]) for part in parts}, risk)
@@ -159,10 +159,16 @@ class _Gauge:
         if not forecasts:
             return Figure(Ranges(value, seen, seen, seen, span, span, widest, span))
         ideal = self._total(statistic, {part: each.ideal for part, each in forecasts.items()}, risk)
-        noisy = self._total(statistic, {part: each.noisy for part, each in forecasts.items()}, risk)
+        first, second = (
+            self._total(statistic, {part: each.noisy[which] for part, each in forecasts.items()}, risk)
+            for which in (0, -1)
+        )
+        modelled = first.interval.joined(second.interval)
+        # Of a model and its alternative, the device is taken to follow the one that it is nearer to.
+        noisy = min(first, second, key=lambda each: abs(each.value - found.value))
         corrected = seen.plus(Interval.at(ideal.value - noisy.value)).within(span)
-        allowed = seen.joined(seen.plus(ideal.interval.minus(noisy.interval))).within(span)
-        ranges = Ranges(value, seen, corrected, allowed, ideal.interval, noisy.interval, widest, span)
+        allowed = seen.joined(seen.plus(ideal.interval.minus(modelled))).within(span)
+        ranges = Ranges(value, seen, corrected, allowed, ideal.interval, modelled, widest, span)
         disturbance = max(forecasts[slices[each]].disturbance(self._places(each)) for each in statistic.readings)
         return Figure(ranges, disturbance, _is_drowned(statistic, ideal.value, noisy.value, span, disturbance))
 

@@ -41,6 +41,10 @@ class NoiseModel:
         """Whether it speaks of a gate by name. If the program defines that gate, its body then counts as one gate."""
         return False
 
+    def alternative(self) -> NoiseModel | None:
+        """Another model that the same calibration can mean. Counts from a device may follow either."""
+        return None
+
     def lacks(self, name: str, qubits: Sequence[int]) -> str | None:
         """Why it has nothing to say of this operation, if so."""
         return None

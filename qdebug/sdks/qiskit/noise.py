@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,26 @@ def model_of(noise: Any) -> NoiseModel | None:
         return None
     # A simulator is no device: it has the model that it was given, if any.
     if own := getattr(noise.options, "noise_model", None):
-        return AerNoise(own, noise.target if noise.coupling_map else None)
+        return AerNoise(own, noise.target if noise.coupling_map else None, partial(_other_readout, noise, False))
     model = aer_model.from_backend(noise)
     if model.is_ideal():
         raise InputError("invalid-noise", f"the backend `{noise.name}` reports no errors, so it has no noise to apply")
-    return AerNoise(model, noise.target)
+    return AerNoise(model, noise.target, partial(_other_readout, noise, True))
+
+
+def _other_readout(backend: Any, is_uneven: bool) -> NoiseModel | None:
+    """IBM's `properties` have a readout error for 0 and one for 1, and its targets only their mean.
+
+    A device and a fake backend's own `run` follow the former; the runtime's sampler for that backend, the latter.
+    """
+    is_simulator = type(backend).__module__.startswith("qiskit_aer")
+    if is_simulator or not callable(getattr(backend, "properties", None)) or not (properties := backend.properties()):
+        return None
+    model = require("qiskit_aer.noise").NoiseModel.from_backend(backend, readout_error=not is_uneven)
+    if is_uneven:
+        for qubits, error in require("qiskit_aer.noise.device").basic_device_readout_errors(properties):
+            model.add_readout_error(error, qubits)
+    return AerNoise(model, backend.target)
 
 
 def operators_of(error: Any) -> list[Matrix]:
@@ -51,7 +67,8 @@ class AerNoise(NoiseModel):
     Aer has no public way to look an error up. Each is turned into a channel when it is first needed.
     """
 
-    def __init__(self, model: Any, target: Any = None) -> None:
+    def __init__(self, model: Any, target: Any = None, other: Callable[[], NoiseModel | None] = lambda: None) -> None:
+        self._other = cache(other)
         self._model, self.target, self.is_device = model, target, target is not None
         self._basis = {*model.basis_gates, "measure", "reset"}
         self._channels: dict[int, Channel] = {}
@@ -61,6 +78,9 @@ class AerNoise(NoiseModel):
     @property
     def is_empty(self) -> bool:
         return bool(self._model.is_ideal())
+
+    def alternative(self) -> NoiseModel | None:
+        return self._other()
 
     def _error(self, name: str, qubits: Sequence[int]) -> Any:
         local = self._model._local_quantum_errors.get(name, {}).get(tuple(qubits))

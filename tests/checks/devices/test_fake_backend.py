@@ -2,12 +2,15 @@
 
 import math
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from qiskit.primitives import BackendSamplerV2
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import CouplingMap
+from qiskit_aer.noise import NoiseModel
+from qiskit_aer.primitives import SamplerV2
 
 import qdebug
 from qdebug.checks.devices.judging import judge_counts
@@ -124,6 +127,22 @@ def test_circuits_respect_the_target(backend):
             assert backend.target.instruction_supported(
                 each.name, tuple(circuit.find_bit(q).index for q in each.qubits)
             )
+
+
+def test_readout_errors_may_differ_for_0_and_1():
+    """As on IBM's backends, whose target has only their mean."""
+
+    class Calibrated(GenericBackendV2):
+        def properties(self):
+            rates = {"readout_error": 0.1, "prob_meas0_prep1": 0.18, "prob_meas1_prep0": 0.02}
+            return SimpleNamespace(qubits=[[SimpleNamespace(name=name, value=rates[name]) for name in rates]] * 2)
+
+    backend, text = Calibrated(2, seed=1), "qubit q; x q; assert-eq q { |1> }"
+    for flip, verdict in [(0.0, "pass"), (0.18, "pass"), (0.3, "fail")]:
+        model = NoiseModel()
+        model.add_all_qubit_readout_error([[0.98, 0.02], [flip, 1 - flip]])
+        device = Watched(SamplerV2(seed=1, options={"backend_options": {"noise_model": model}}))
+        assert qdebug.check(text, sampler=device, noise=backend, shots=2000).assertions[0].verdict == verdict
 
 
 def test_what_does_not_fit_the_backend_says_so(backend):
