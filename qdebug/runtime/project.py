@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from qdebug.engines.interface import ENGINE_NAMES
@@ -26,7 +25,8 @@ class Project(NamedTuple):
     """`path` is the pyproject.toml, and `settings` has what it sets, checked, by key. Both are empty without one."""
 
     path: Path | None = None
-    settings: Mapping[str, Any] = MappingProxyType({})
+    # A project travels to worker processes, so its default must pickle, which a read-only mapping does not.
+    settings: Mapping[str, Any] = {}
 
     @property
     def include_dirs(self) -> tuple[Path, ...]:
