@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.counts import joined_parts, keys_problem, table_problem
-from qdebug.language.program.expressions import Expression, Reference
+from qdebug.language.program.expressions import Expression, Literal, Reference
 from qdebug.language.program.statements import Assertion, Declaration
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.explorer import NEGLIGIBLE
@@ -74,10 +74,10 @@ class CountsFinding(Finding):
 
     def add(self, judgement: Judgement, probability: float) -> None:
         claim, first = judgement.claim, self.judgement.claim
-        assert isinstance(claim, Counts)
+        assert isinstance(claim, Counts) and isinstance(first, Counts)
         if not isinstance(judgement, PathCounts) or judgement.verdict == "fail":
             self._refusal = self._refusal if self._refusal and self._refusal.verdict == "fail" else judgement
-        elif claim.values != first.values:
+        elif not claim.expects_the_same_as(first):
             self._refusal = Judgement(claim, "undecided", "its probabilities differ from one run to another")
         else:
             for outcome, odds in judgement.odds.items():
@@ -132,12 +132,8 @@ class Counts(Claim):
         return cls(run, assertion, registers)
 
     def _read_table(self, run: Execution) -> Distribution:
-        if error := keys_problem(self.assertion, self.widths):
-            raise error
-        table = {int(entry.bits, 2): run.reader.real(entry.probability) for entry in self.assertion.counts}
-        if problem := table_problem(list(table.values()), len(self.bits), self.tolerance):
-            raise InputError("invalid-counts", problem, self.assertion.span)
-        return table
+        shape = self.assertion, tuple(self.widths), self.tolerance
+        return _table_of_numbers(*shape) or _table(*shape, run.reader.real)
 
     def judge(self, run: Execution, explain: bool) -> Judgement:
         """One path has no verdict of its own. The finding adds up what each gives."""
@@ -232,6 +228,11 @@ class Counts(Claim):
         qubits = [] if case.site.counted else [bit.qubit for bit in self.bits if bit.qubit is not None]
         return Experiment([frequency(qubits, test, case.counted_bits) for test in tests], rule)
 
+    def expects_the_same_as(self, other: Counts) -> bool:
+        return self.tolerance == other.tolerance and (
+            self.expected is other.expected or self.expected == other.expected
+        )
+
     def matches(self, found: Distribution, expected: Distribution | None = None) -> bool:
         expected, slack = self.expected if expected is None else expected, self.tolerance + _NOISE
         if any(abs(found.get(outcome, 0.0) - odds) > slack for outcome, odds in expected.items()):
@@ -269,6 +270,30 @@ class Counts(Claim):
 
     def is_kept_by(self, gate: Gate) -> bool:
         return gate.unitary.is_diagonal or set(self.targets).isdisjoint(gate.targets)
+
+
+def _table(
+    assertion: Assertion, widths: Sequence[int], tolerance: float, evaluate: Callable[[Any], float]
+) -> Distribution:
+    if error := keys_problem(assertion, widths):
+        raise error
+    table = {int(entry.bits, 2): evaluate(entry.probability) for entry in assertion.counts}
+    if problem := table_problem(list(table.values()), sum(widths), tolerance):
+        raise InputError("invalid-counts", problem, assertion.span)
+    return table
+
+
+@lru_cache(maxsize=8)
+def _table_of_numbers(assertion: Assertion, widths: tuple[int, ...], tolerance: float) -> Distribution | None:
+    """A long table is read once, and not on every path. None if a probability has to be worked out."""
+    written = (entry.probability for entry in assertion.counts)
+    if all(type(each) is Literal and _is_plain_number(each.value) for each in written):
+        return _table(assertion, widths, tolerance, lambda number: float(number.value))
+    return None
+
+
+def _is_plain_number(value: object) -> bool:
+    return type(value) is float or (type(value) is int and value in (0, 1))
 
 
 def _is_among(case: Case, outcomes: Container[int], wanted: bool, reading: int) -> bool:
