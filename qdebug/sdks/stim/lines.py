@@ -75,7 +75,8 @@ def read_lines(stim: Any, source: Source, limits: Limits) -> list[Instruction | 
 
 def _parsed(stim: Any, span: Span, text: str) -> Any:
     try:
-        (found,) = stim.Circuit(text)
+        # Stim reads an open tag for ever, unless a line feed ends it.
+        (found,) = stim.Circuit(text + "\n")
     except (ValueError, IndexError) as error:
         # Stim cuts its own message at a byte, which need not be the end of a character.
         reason = "it has a character that is no part of the format" if isinstance(error, UnicodeError) else str(error)
