@@ -243,15 +243,16 @@ GUIDES = {
 
 
 def module_name(path: Path) -> str:
-    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removeprefix("dap.")
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
 
 
 def main() -> None:
     targets = {each.__name__: each for each in GUIDES}
     if len(sys.argv) < 3 or sys.argv[1] not in targets:
         sys.exit(__doc__)
-    guides = [module_name(path) for pattern in GUIDES[targets[sys.argv[1]]] for path in ROOT.glob(pattern)]
-    with atheris.instrument_imports(include=guides):
+    guides = {path for pattern in GUIDES[targets[sys.argv[1]]] for path in ROOT.glob(pattern)}
+    others = [module_name(path) for path in ROOT.glob("qdebug/**/*.py") if path not in guides]
+    with atheris.instrument_imports(include=["qdebug", "qdebug_dap"], exclude=others):
         from qdebug.language.source.diagnostics import QdebugError
 
         def attempt(data: bytes) -> None:
