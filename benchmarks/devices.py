@@ -23,7 +23,7 @@ from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
 
 import qdebug
 from qdebug.checks.devices.judging import Evidence, judge_counts
-from qdebug.checks.devices.plan import Plan
+from qdebug.checks.devices.plan import MeasurementPlan
 from qdebug.runtime.options import Options
 from qdebug.sdks.noise import noise_model
 
@@ -133,7 +133,7 @@ def report(case: Case, tool: str, circuits: int, verdicts: dict[tuple[str | None
 
 
 def ours(case: Case) -> None:
-    plan, evidence = Plan(qdebug.load(case.text), Options(noise=noise_model(RATES))), Evidence()
+    plan, evidence = MeasurementPlan(qdebug.load(case.text), Options(noise=noise_model(RATES))), Evidence()
     slices, verdicts = [part.openqasm()[0] for part in plan.slices], {}
     for part, text in zip(plan.slices, slices, strict=True):
         evidence.foresee(plan, part, qdebug.load(text))

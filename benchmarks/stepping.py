@@ -21,7 +21,7 @@ from qdebug.language.source.collector import collect_rarely
 from qdebug.sdks.loading.loader import load
 from qdebug.session.session import Session
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import Context
+from qdebug_dap.context import AdapterContext
 from qdebug_dap.requests.table import HANDLERS
 from qdebug_dap.transport import Sender
 
@@ -61,7 +61,7 @@ def timed(action: Callable[[], object]) -> float:
 
 
 def with_variables(session: Session, motion: Callable[[], object]) -> float:
-    context = Context(Sender(io.BytesIO()), lambda: None, launched=session)
+    context = AdapterContext(Sender(io.BytesIO()), lambda: None, launched=session)
 
     def step() -> None:
         motion()

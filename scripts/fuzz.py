@@ -145,12 +145,12 @@ def device_files(name: str) -> tuple[Callable[[bytes], None], Path]:
     """What checks saved counts after replacing the file `name` among good ones, and the folder of those."""
     from qdebug import load
     from qdebug.checks.devices.files import check_saved_counts, write_slices
-    from qdebug.checks.devices.plan import Plan
+    from qdebug.checks.devices.plan import MeasurementPlan
     from qdebug.runtime.options import Options
 
     program, scratch = load(BELL), tempfile.TemporaryDirectory()
     folder = Path(scratch.name)
-    write_slices(Plan(program, Options()), folder, None)
+    write_slices(MeasurementPlan(program, Options()), folder, None)
     (folder / "counts.json").write_text('{"00": 500, "11": 500}')
 
     def run(data: bytes) -> None:

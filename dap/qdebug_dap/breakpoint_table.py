@@ -16,7 +16,7 @@ Wish = Callable[[Session], Request]
 
 
 @dataclass(slots=True)
-class Entry:
+class BreakpointEntry:
     """With neither `bound` nor `problem`, it is waiting for a program."""
 
     id: int
@@ -38,15 +38,18 @@ class BreakpointTable:
     stop_on: frozenset[Verdict] = frozenset({"fail"})
     # The lines of the line breakpoints, by file, for choosing among a script's circuits.
     lines: dict[str, list[int]] = field(default_factory=dict)
-    _groups: dict[Hashable, list[Entry]] = field(default_factory=dict)
+    _groups: dict[Hashable, list[BreakpointEntry]] = field(default_factory=dict)
     _ids: count[int] = field(default_factory=lambda: count(1))
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[BreakpointEntry]:
         return [entry for group in self._groups.values() for entry in group]
 
-    def replace(self, group: Hashable, wishes: Iterable[Wish], session: Session | None) -> list[Entry]:
-        old, self._groups[group] = self._groups.get(group, []), [Entry(next(self._ids), wish) for wish in wishes]
+    def replace(self, group: Hashable, wishes: Iterable[Wish], session: Session | None) -> list[BreakpointEntry]:
+        old, self._groups[group] = (
+            self._groups.get(group, []),
+            [BreakpointEntry(next(self._ids), wish) for wish in wishes],
+        )
         if session:
             for bound in (entry.bound for entry in old if entry.bound):
                 session.remove_breakpoint(bound.id)
@@ -59,6 +62,6 @@ class BreakpointTable:
         for entry in self.entries:
             entry.bind(session)
 
-    def fired(self, ids: Iterable[int]) -> list[Entry]:
+    def fired(self, ids: Iterable[int]) -> list[BreakpointEntry]:
         """By the session's ids."""
         return [entry for entry in self.entries if entry.bound and entry.bound.id in ids]

@@ -20,7 +20,7 @@ THREAD = 1
 
 
 @dataclass
-class Context:
+class AdapterContext:
     """`client` and `launch` are the arguments of `initialize` and `launch`.
 
     A handler leaves in `afterwards` what must follow its response: an event, or a whole motion.
@@ -65,4 +65,4 @@ class Context:
         return GLOBAL if only_local.isdisjoint(re.findall(r"\w+", text)) else 0
 
 
-Handler = Callable[[Context, Arguments], Json | None]
+Handler = Callable[[AdapterContext, Arguments], Json | None]

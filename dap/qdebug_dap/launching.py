@@ -20,7 +20,7 @@ from qdebug.session.session import Session
 from qdebug_dap import stops
 from qdebug_dap.advice import limit_key
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import Context
+from qdebug_dap.context import AdapterContext
 from qdebug_dap.coordinates import local_path
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Launch:
                 return own
         return self.project.seed
 
-    def open(self, context: Context, test: str | None) -> Session:
+    def open(self, context: AdapterContext, test: str | None) -> Session:
         arguments, project = self.arguments, self.project
         return Session(
             self.program,

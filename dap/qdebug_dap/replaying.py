@@ -11,14 +11,14 @@ from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Span
 from qdebug_dap import stops
-from qdebug_dap.context import Context
+from qdebug_dap.context import AdapterContext
 from qdebug_dap.launching import Launch
 
 # Seconds of the processor for a search that nobody asked for.
 _PATIENCE = 2.0
 
 
-def choose_run(context: Context, launch: Launch) -> None:
+def choose_run(context: AdapterContext, launch: Launch) -> None:
     wish = launch.arguments.fields.get("replayFailure")
     if wish:
         try:
@@ -29,7 +29,7 @@ def choose_run(context: Context, launch: Launch) -> None:
         _replay_if_quick(context)
 
 
-def _replay(context: Context, launch: Launch) -> None:
+def _replay(context: AdapterContext, launch: Launch) -> None:
     line = launch.failure_line
     for test in _candidates(launch):
         session = context.session if test == launch.test else launch.open(context, test)
@@ -56,7 +56,7 @@ def _candidates(launch: Launch) -> list[str | None]:
     return list(dict.fromkeys([*around, None, *tests]))
 
 
-def _replay_if_quick(context: Context) -> None:
+def _replay_if_quick(context: AdapterContext) -> None:
     session, deadline = context.session, time.process_time() + _PATIENCE
 
     def on_progress() -> None:
@@ -76,7 +76,7 @@ def _replay_if_quick(context: Context) -> None:
         session.on_progress = context.on_progress
 
 
-def _announce(context: Context, failing: Span, where: str, advice: str = "") -> None:
+def _announce(context: AdapterContext, failing: Span, where: str, advice: str = "") -> None:
     context.replayed = failing
     place = f"{Path(failing.source.name).name}:{failing.line}"
     if given := context.session.program.replayed:

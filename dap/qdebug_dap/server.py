@@ -20,7 +20,7 @@ from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_
 from qdebug_dap import stops
 from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import Context
+from qdebug_dap.context import AdapterContext
 from qdebug_dap.handles import LARGEST_INT
 from qdebug_dap.requests.table import HANDLERS, WHILE_RUNNING
 from qdebug_dap.transport import FramingError, Json, Sender, read_content
@@ -48,7 +48,7 @@ def serve(incoming: BinaryIO, outgoing: BinaryIO) -> str:
 class _Server:
     def __init__(self, incoming: BinaryIO, sender: Sender) -> None:
         self._incoming, self._sender = incoming, sender
-        self._context = Context(sender, self._on_progress)
+        self._context = AdapterContext(sender, self._on_progress)
         self._queue: SimpleQueue[bytes | None] = SimpleQueue()
         self._waiting: deque[_Request] = deque()
         self._input_ended, self._problem = False, ""

@@ -11,14 +11,14 @@ from qdebug.report.snippets import plain, render_diagnostics
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, Stop
 from qdebug_dap.advice import for_editor
-from qdebug_dap.context import THREAD, Context
+from qdebug_dap.context import THREAD, AdapterContext
 from qdebug_dap.transport import Json
 
 _REASONS = {"assertion": "exception", "divergence": "exception", "error": "exception", "end": "step"}
 _BREAKPOINT_REASONS = {CallBreakpoint: "function breakpoint", DataBreakpoint: "data breakpoint"}
 
 
-def schedule(context: Context, motion: Callable[[], Stop], ends: bool = False, reason: str = "goto") -> None:
+def schedule(context: AdapterContext, motion: Callable[[], Stop], ends: bool = False, reason: str = "goto") -> None:
     """The motion runs after the response. If it `ends`, reaching the end of the program ends the session.
 
     `reason` is what the client is told of a jump.
@@ -26,13 +26,13 @@ def schedule(context: Context, motion: Callable[[], Stop], ends: bool = False, r
     context.afterwards.append(lambda: move(context, motion, ends, reason))
 
 
-def schedule_unasked(context: Context, motion: Callable[[], Stop]) -> None:
+def schedule_unasked(context: AdapterContext, motion: Callable[[], Stop]) -> None:
     """For a request that the client does not know to move the program."""
     context.afterwards.append(lambda: context.sender.event("continued", {"threadId": THREAD}))
     schedule(context, motion)
 
 
-def move(context: Context, motion: Callable[[], Stop], ends: bool = False, reason: str = "goto") -> None:
+def move(context: AdapterContext, motion: Callable[[], Stop], ends: bool = False, reason: str = "goto") -> None:
     context.handles.expire()
     context.running = True
     try:
@@ -50,7 +50,7 @@ def move(context: Context, motion: Callable[[], Stop], ends: bool = False, reaso
     context.sender.event("stopped", _stopped(context, stop, reason))
 
 
-def finish(context: Context) -> None:
+def finish(context: AdapterContext) -> None:
     session = context.session
     if session.stop.reason == "end":
         context.sender.output(render_ending(session))
@@ -59,18 +59,18 @@ def finish(context: Context) -> None:
     context.sender.event("terminated")
 
 
-def say(context: Context, output: Output) -> None:
+def say(context: AdapterContext, output: Output) -> None:
     place = context.coordinates.start(output.span) if output.span else None
     context.sender.output(plain(render_output(output)), "console" if output.kind == "log" else "stderr", place)
 
 
-def report(context: Context, error: QdebugError) -> None:
+def report(context: AdapterContext, error: QdebugError) -> None:
     span = next((each.span for each in error.diagnostics if each.severity == "error"), None)
     text = for_editor(plain("\n\n".join(render_diagnostics(error.diagnostics))))
     context.sender.output(text, "stderr", context.coordinates.start(span) if span else None)
 
 
-def notice_edits(context: Context) -> None:
+def notice_edits(context: AdapterContext) -> None:
     context.coordinates.edits.read_disk()
     if source := context.coordinates.edits.news():
         named = context.coordinates.source(source)
@@ -78,7 +78,7 @@ def notice_edits(context: Context) -> None:
         context.sender.event("qdebug/outdated", {"source": named})
 
 
-def changed(context: Context, before: Stop) -> None:
+def changed(context: AdapterContext, before: Stop) -> None:
     """The user has changed the state at the stop `before`, so what the client shows is out of date."""
     stop, context.replayed = context.session.stop, None
     if stop.reason != before.reason:
@@ -91,7 +91,7 @@ def changed(context: Context, before: Stop) -> None:
         context.afterwards.append(lambda: context.sender.event("invalidated", {"areas": ["variables"]}))
 
 
-def _stopped(context: Context, stop: Stop, jump: str) -> Json:
+def _stopped(context: AdapterContext, stop: Stop, jump: str) -> Json:
     fired = context.breakpoints.fired(stop.breakpoints)
     reason = jump if stop.reason == "goto" else _REASONS.get(stop.reason, stop.reason)
     if reason == "breakpoint" and fired and fired[0].bound:
@@ -112,7 +112,7 @@ def _stopped(context: Context, stop: Stop, jump: str) -> Json:
     return body
 
 
-def _show_cone(context: Context, hit: Hit | None) -> None:
+def _show_cone(context: AdapterContext, hit: Hit | None) -> None:
     files: list[Json] = []
     if hit and hit.verdict == "fail":
         for source in context.session.sources:

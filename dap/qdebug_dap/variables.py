@@ -14,7 +14,7 @@ from qdebug.session.frames import GLOBAL
 from qdebug.session.interruption import reason_for
 from qdebug.session.quantum import describe_qubit, format_bloch
 from qdebug.session.results import Amplitude, Qubit, Variable
-from qdebug_dap.context import Context
+from qdebug_dap.context import AdapterContext
 from qdebug_dap.handles import LARGEST_INT, Fields, Items
 from qdebug_dap.transport import Json
 
@@ -26,7 +26,7 @@ _READ_ONLY = {"attributes": ["readOnly"]}
 
 
 class Tree:
-    def __init__(self, context: Context, frame: int) -> None:
+    def __init__(self, context: AdapterContext, frame: int) -> None:
         self._context, self._session, self._frame = context, context.session, frame
 
     def scopes(self) -> list[Json]:

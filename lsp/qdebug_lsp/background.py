@@ -22,7 +22,7 @@ _QUESTION_SHARE = 0.3
 
 
 @dataclass(eq=False)
-class Results:
+class BackgroundResults:
     """What is known so far of one unit."""
 
     checked: verdicts.CheckedProgram | None = None
@@ -36,15 +36,15 @@ class Background:
 
     def __init__(self, workspace: Workspace, changed: Callable[[], None]) -> None:
         self._workspace, self._changed = workspace, changed
-        self._results: dict[TranslationUnit, Results] = {}
+        self._results: dict[TranslationUnit, BackgroundResults] = {}
         self._checks, self._questions = JobQueue(), JobQueue()
 
     @property
     def _settings(self) -> EditorSettings:
         return self._workspace.settings
 
-    def results(self, unit: TranslationUnit) -> Results:
-        return self._results.get(unit) or Results()
+    def results(self, unit: TranslationUnit) -> BackgroundResults:
+        return self._results.get(unit) or BackgroundResults()
 
     def follow(self, units: list[TranslationUnit]) -> None:
         """Starts on the units that are new, and stops work on all others."""
@@ -53,7 +53,7 @@ class Background:
                 task.cancel()
         for unit in units:
             if unit not in self._results and unit.can_run and self._settings.check:
-                results = self._results[unit] = Results()
+                results = self._results[unit] = BackgroundResults()
                 results.tasks.add(asyncio.create_task(self._check(unit, results)))
 
     async def ask(self, unit: TranslationUnit, function: Callable[..., T], *arguments: object) -> T:
@@ -90,7 +90,7 @@ class Background:
     def _job(self, unit: TranslationUnit, share: float = 1) -> SimulationJob:
         return SimulationJob(unit.sources, unit.include_dirs, unit.settings, self._settings.time_limit * share)
 
-    async def _check(self, unit: TranslationUnit, results: Results) -> None:
+    async def _check(self, unit: TranslationUnit, results: BackgroundResults) -> None:
         await asyncio.sleep(self._settings.delay / 1000)
         try:
             results.checked = await self._checks.run(verdicts.check, self._job(unit))

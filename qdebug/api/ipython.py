@@ -24,9 +24,9 @@ def prepare_shell(shell: Any) -> None:
 
 def _session_html(session: Session) -> str:
     from qdebug.report.stepper.page import Stepper
-    from qdebug.report.stepper.recording import Recording
+    from qdebug.report.stepper.recording import StepRecording
 
-    recording = Recording()
+    recording = StepRecording()
     recording.add_stop(session)
     return Stepper(recording)._repr_html_()
 

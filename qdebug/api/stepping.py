@@ -10,7 +10,7 @@ from qdebug.api.advice import advises_arguments
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.report.stepper.page import Stepper
-from qdebug.report.stepper.recording import MOST_STEPS, Recording
+from qdebug.report.stepper.recording import MOST_STEPS, StepRecording
 from qdebug.session.session import Session
 
 
@@ -34,6 +34,6 @@ def debug(
     if steps < 1 or first_qubit < 0:
         raise InputError("usage", "`steps` must be at least 1, and `first_qubit` at least 0")
     session = Session(program, engine=engine, inputs=inputs, seed=seed, include_dirs=include_dirs, limits=limits)
-    recording = Recording(first_qubit, session.replay_failure(by_chance=True) if seed is None else None)
+    recording = StepRecording(first_qubit, session.replay_failure(by_chance=True) if seed is None else None)
     recording.add_run(session, steps)
     return Stepper(recording)

@@ -17,7 +17,7 @@ Rows = tuple[tuple[complex, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Amplitude:
+class ComparedAmplitude:
     """One basis state on both sides. `bits` has the highest qubit first."""
 
     bits: str
@@ -26,7 +26,7 @@ class Amplitude:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ComparedOutcome:
     """One value of two programs' results, with its probability in each."""
 
     values: str
@@ -71,7 +71,7 @@ class Divergence:
     kind: str
     explanation: str
     qubits: tuple[str, ...] = ()
-    amplitudes: tuple[Amplitude, ...] = ()
+    amplitudes: tuple[ComparedAmplitude, ...] = ()
     operands: tuple[str, ...] = ()
     expected_matrix: Rows | None = None
     actual_matrix: Rows | None = None
@@ -79,7 +79,7 @@ class Divergence:
     reproducer: str | None = field(default=None, repr=False)
     input: Input | None = None
     results: tuple[str, ...] = ()
-    probabilities: tuple[Outcome, ...] = ()
+    probabilities: tuple[ComparedOutcome, ...] = ()
     order: dict[str, str] | None = None
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from qdebug.comparison.results import Amplitude
+from qdebug.comparison.results import ComparedAmplitude
 from qdebug.language.gates.equality import aligned, normalised
 from qdebug.language.gates.kernel import Vector, Wires, width_of
 from qdebug.language.gates.matrices import Matrix
-from qdebug.runtime.circuit import Apply, Measure, Reset
+from qdebug.runtime.circuit import Apply, FlatMeasure, FlatReset
 
 # One instruction of a path. A measurement or a reset has the outcome that it had on that path.
-Step = Apply | Measure | Reset
+Step = Apply | FlatMeasure | FlatReset
 
 _SHOWN_AMPLITUDES = 8
 
@@ -38,11 +38,11 @@ def advanced(state: Vector, steps: Iterable[Step], places: Mapping[int, int]) ->
             wires.apply(batch, step.gate)
         else:
             assert step.outcome
-            wires.project(batch, step.qubit, step.outcome.value, isinstance(step, Reset))
+            wires.project(batch, step.qubit, step.outcome.value, isinstance(step, FlatReset))
     return normalised(batch.reshape(-1))
 
 
-def side_by_side(expected: Vector, actual: Vector) -> tuple[Amplitude, ...]:
+def side_by_side(expected: Vector, actual: Vector) -> tuple[ComparedAmplitude, ...]:
     """The amplitudes that differ most, in the order of their basis states."""
     if actual.shape != expected.shape:
         return ()
@@ -50,7 +50,7 @@ def side_by_side(expected: Vector, actual: Vector) -> tuple[Amplitude, ...]:
     sizes = np.round(np.abs(actual) + np.abs(expected), 9)
     order = np.lexsort((-sizes, -np.round(np.abs(actual - expected), 9)))[:_SHOWN_AMPLITUDES]
     chosen = sorted(int(index) for index in order if sizes[index])
-    return tuple(Amplitude(format(k, f"0{width}b"), tidied(expected[k]), tidied(actual[k])) for k in chosen)
+    return tuple(ComparedAmplitude(format(k, f"0{width}b"), tidied(expected[k]), tidied(actual[k])) for k in chosen)
 
 
 def with_first_phase_of(actual: Vector, expected: Vector) -> Vector:

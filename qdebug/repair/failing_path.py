@@ -17,7 +17,7 @@ from qdebug.runtime.explorer import NEGLIGIBLE
 
 
 @dataclass(eq=False, slots=True)
-class Site:
+class PassedGap:
     """A gap that the path passes before its failure, at each of `positions`.
 
     `live` are the qubits that can affect the failure from there. `stirred` are those that the statement before it
@@ -86,13 +86,13 @@ class FailingPath:
         """The qubits of a slot's `passage`."""
         return {qubit for step in (slot and self.passage(slot)) or () for qubit in qubits_of(step)}
 
-    def _sites(self) -> list[Site]:
-        sites: dict[Slot, Site] = {}
+    def _sites(self) -> list[PassedGap]:
+        sites: dict[Slot, PassedGap] = {}
         live = frozenset(self._targets)
         for position in reversed(range(self._start, self.failure)):
             step = self.steps[position]
             if isinstance(step, GapMark):
-                sites[step.gap] = Site(step, self.positions[step.gap], live)
+                sites[step.gap] = PassedGap(step, self.positions[step.gap], live)
             elif isinstance(step, TakenOutcome) or (isinstance(step, Gate) and not live.isdisjoint(step.qubits)):
                 live = live if live.issuperset(qubits_of(step)) else live.union(qubits_of(step))
         for (block, index, _), site in sites.items():

@@ -20,7 +20,7 @@ from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import CodeBlock, Outline, Slot
 from qdebug.runtime.backend import OutcomeNeeded, Recorder
-from qdebug.runtime.circuit import Apply, Measure, Reset, instructions_of
+from qdebug.runtime.circuit import Apply, FlatMeasure, FlatReset, instructions_of
 from qdebug.runtime.interpreter import Execution, Time
 from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.trace import Collapse, Outcome, events_since
@@ -105,7 +105,7 @@ class Segment:
     """
 
     run: Execution
-    pending: deque[Apply | Measure | Reset]
+    pending: deque[Apply | FlatMeasure | FlatReset]
     steps: list[PathStep] = field(default_factory=list)
     collapse: Collapse | None = None
     broken: bool = False

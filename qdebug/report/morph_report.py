@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 
 from qdebug.campaigns.morph.cases import Relation
-from qdebug.campaigns.morph.results import Campaign, MorphFinding, Tally
+from qdebug.campaigns.morph.results import Campaign, MorphFinding, SkippedPairs
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, listed
 from qdebug.report.json_output import Json, diagnostic_json
@@ -55,7 +55,7 @@ def _finding_json(finding: MorphFinding) -> Json:
     }
 
 
-def _tally_json(tally: Tally) -> Json:
+def _tally_json(tally: SkippedPairs) -> Json:
     return {"sdk": tally.sdk, "message": tally.message, "count": len(tally.pairs), "pairs": tally.pairs}
 
 
@@ -90,7 +90,7 @@ def _finding(finding: MorphFinding) -> str:
     return "\n".join(lines + [f"   {paint('=', 'margin')} {_line(note)}" for note in notes])
 
 
-def _tallies(title: str, tallies: Sequence[Tally]) -> str:
+def _tallies(title: str, tallies: Sequence[SkippedPairs]) -> str:
     lines = [f"{len(each.pairs):>6,}  {each.sdk:<6}  {_line(each.message)}" for each in tallies]
     return "\n".join([paint(title, "bold"), *lines]) if lines else ""
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qdebug.campaigns.triage.export import folder_name, program_path
-from qdebug.campaigns.triage.results import Finding, RecordResult, RunVerdict, Triage
+from qdebug.campaigns.triage.results import RecordResult, RunVerdict, Triage, TriageFinding
 
 _SUGGESTED_FOLDER = Path("triage-qasm")
 # The lane that is nearest to how the harness ran each SDK.
@@ -60,7 +60,7 @@ def commands(triage: Triage, position: int, exported: Exported, run_name: str | 
     return [*found, _command("step through it", "debug", program, aside=True)]
 
 
-def reproducer(triage: Triage, finding: Finding, exported: Exported) -> list[Command]:
+def reproducer(triage: Triage, finding: TriageFinding, exported: Exported) -> list[Command]:
     """The commands that show a finding again, on its clearest record."""
     return [each for each in commands(triage, finding.records[0], exported, finding.run) if each.reproduces]
 

@@ -14,7 +14,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from qdebug.campaigns.triage.results import Finding, RunVerdict, Triage
+from qdebug.campaigns.triage.results import RunVerdict, Triage, TriageFinding
 from qdebug.report.json_output import Json
 from qdebug.report.triage_commands import Exported, commands, reproducer
 from qdebug.report.triage_text import VERDICT_MEANINGS
@@ -42,7 +42,7 @@ def _digest(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _finding(triage: Triage, finding: Finding, exported: Exported) -> Json:
+def _finding(triage: Triage, finding: TriageFinding, exported: Exported) -> Json:
     steps = reproducer(triage, finding, exported)
     return asdict(finding) | {"reproducer": [[command.purpose, command.line] for command in steps]}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from qdebug.campaigns.triage.results import Finding, RecordResult, RunVerdict, Triage
+from qdebug.campaigns.triage.results import RecordResult, RunVerdict, Triage, TriageFinding
 from qdebug.report.json_output import Json
 from qdebug.report.triage_commands import Exported, commands, reproducer
 
@@ -28,7 +28,7 @@ def triage_json(triage: Triage, exported: Exported) -> Json:
     }
 
 
-def _finding(finding: Finding, ids: list[str]) -> Json:
+def _finding(finding: TriageFinding, ids: list[str]) -> Json:
     return {
         "verdict": finding.verdict,
         "description": finding.title,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from pathlib import Path
 
-from qdebug.campaigns.triage.results import CrashCluster, Finding, ProgramLine, RecordResult, RunVerdict, Triage
+from qdebug.campaigns.triage.results import CrashCluster, ProgramLine, RecordResult, RunVerdict, Triage, TriageFinding
 from qdebug.language.source.prose import counted, listed
 from qdebug.report.snippets import paint, printable
 from qdebug.report.triage_commands import Exported, commands
@@ -61,7 +61,7 @@ def _next(triage: Triage, position: int, exported: Exported, run: str | None = N
     return [line for command in found for line in (_note(f"{command.purpose}:"), f"        {_safe(command.line)}")]
 
 
-def _finding(triage: Triage, finding: Finding, exported: Exported) -> str:
+def _finding(triage: Triage, finding: TriageFinding, exported: Exported) -> str:
     record = triage.records[finding.records[0]]
     run = next(run for run in record.runs if run.name == finding.run)
     lines = [_headline(finding.verdict, finding.title), *_excerpt(run, finding.place)]

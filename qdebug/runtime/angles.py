@@ -15,43 +15,43 @@ _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 _DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 12, *(1 << k for k in range(4, 41)))
 
 
-class Formula:
+class AngleFormula:
     """An angle that is not known until a gate is called or an input is bound."""
 
-    def __add__(self, other: Angle) -> Formula:
-        return Arithmetic("+", self, other)
+    def __add__(self, other: Angle) -> AngleFormula:
+        return AngleArithmetic("+", self, other)
 
-    def __radd__(self, other: float) -> Formula:
-        return Arithmetic("+", other, self)
+    def __radd__(self, other: float) -> AngleFormula:
+        return AngleArithmetic("+", other, self)
 
-    def __mul__(self, other: Angle) -> Formula:
-        return Arithmetic("*", other, self)
+    def __mul__(self, other: Angle) -> AngleFormula:
+        return AngleArithmetic("*", other, self)
 
-    def __truediv__(self, other: Angle) -> Formula:
-        return Arithmetic("/", self, other)
+    def __truediv__(self, other: Angle) -> AngleFormula:
+        return AngleArithmetic("/", self, other)
 
-    def __neg__(self) -> Formula:
+    def __neg__(self) -> AngleFormula:
         return self.operand if isinstance(self, Negation) else Negation(self)
 
 
 @dataclass(frozen=True)
-class Symbol(Formula):
+class AngleSymbol(AngleFormula):
     name: str
 
 
 @dataclass(frozen=True)
-class Negation(Formula):
-    operand: Formula
+class Negation(AngleFormula):
+    operand: AngleFormula
 
 
 @dataclass(frozen=True)
-class Arithmetic(Formula):
+class AngleArithmetic(AngleFormula):
     operator: str
     left: Angle
     right: Angle
 
 
-Angle: TypeAlias = float | Formula
+Angle: TypeAlias = float | AngleFormula
 
 
 def angle_text(angle: Angle, names: Mapping[str, str]) -> str:
@@ -69,17 +69,17 @@ def number_text(number: float) -> str:
 
 def _text(angle: Angle, names: Mapping[str, str]) -> tuple[str, int]:
     """The text and how tightly it binds."""
-    if isinstance(angle, Symbol):
+    if isinstance(angle, AngleSymbol):
         return names[angle.name], 3
     if isinstance(angle, Negation):
         return "-" + _operand(angle.operand, names, 3), 1
-    if isinstance(angle, Arithmetic):
+    if isinstance(angle, AngleArithmetic):
         level = _PRECEDENCE[angle.operator]
         sign = f" {angle.operator} " if level == 1 else angle.operator
         sides = (_operand(angle.left, names, level), _operand(angle.right, names, level + 1))
         # OpenQASM 3 does not add integers to angles.
         return sign.join(re.sub(r"^(\(?-?\d+)(\)?)$", r"\1.0\2", side) if level == 1 else side for side in sides), level
-    assert not isinstance(angle, Formula)
+    assert not isinstance(angle, AngleFormula)
     text = _multiple_of_pi(angle) or number_text(angle)
     return text, 1 if angle < 0 else 2 if "*" in text or "/" in text else 3
 

@@ -16,9 +16,9 @@ from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.source.text import Span
-from qdebug.runtime.angles import Angle, Formula
+from qdebug.runtime.angles import Angle, AngleFormula
 from qdebug.runtime.registers import Register
-from qdebug.runtime.trace import Choice, Collapse, Entry, Event, GateEvent, Outcome
+from qdebug.runtime.trace import CallEvent, Choice, Collapse, Event, GateEvent, Outcome
 
 
 class Inexpressible(Exception):
@@ -64,11 +64,11 @@ class Apply:
     expansion: tuple[Gate, ...] | None = field(default=None, compare=False)
     span: Span | None = field(default=None, compare=False)
     event: GateEvent | None = field(default=None, compare=False)
-    call: Entry | None = field(default=None, compare=False)
+    call: CallEvent | None = field(default=None, compare=False)
 
     @classmethod
     def of(
-        cls, gate: Gate, span: Span | None = None, event: GateEvent | None = None, call: Entry | None = None
+        cls, gate: Gate, span: Span | None = None, event: GateEvent | None = None, call: CallEvent | None = None
     ) -> Apply:
         unitary, origin = gate.unitary, (None, span, event, call)
         if not unitary.standard:
@@ -86,7 +86,7 @@ class Apply:
         """What it comes to, on a path or not. Its angles must be numbers."""
         if self.event is not None or isinstance(self.base, Definition):
             return (self.gate,) if self.event else self.expansion or ()
-        angles = tuple(angle for angle in self.parameters if not isinstance(angle, Formula))
+        angles = tuple(angle for angle in self.parameters if not isinstance(angle, AngleFormula))
         unitary = self.base if isinstance(self.base, Unitary) else table.unitary(self.base, angles)
         for exponent in self.powers:
             unitary = unitary.power(exponent)
@@ -98,7 +98,7 @@ class Apply:
 
     @property
     def is_symbolic(self) -> bool:
-        return any(isinstance(angle, Formula) for angle in self.parameters)
+        return any(isinstance(angle, AngleFormula) for angle in self.parameters)
 
     def inverse(self) -> Apply:
         return replace(self, powers=self.powers[:-1] if self.powers[-1:] == (-1,) else (*self.powers, -1))
@@ -129,7 +129,7 @@ Pattern: TypeAlias = dict[Bit, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Condition:
+class BitCondition:
     """Holds where the bits match one of `patterns`, which exclude each other; if `negated`, where they match none."""
 
     patterns: tuple[Pattern, ...]
@@ -143,15 +143,15 @@ class Condition:
     def constant(self) -> bool | None:
         return None if self.bits else bool(self.patterns) != self.negated
 
-    def __invert__(self) -> Condition:
+    def __invert__(self) -> BitCondition:
         if len(self.patterns) == 1 == len(self.patterns[0]) and not self.negated:
-            return Condition(({bit: 1 - value for bit, value in self.patterns[0].items()},))
-        return Condition(self.patterns, not self.negated)
+            return BitCondition(({bit: 1 - value for bit, value in self.patterns[0].items()},))
+        return BitCondition(self.patterns, not self.negated)
 
-    def given(self, known: Pattern) -> Condition:
+    def given(self, known: Pattern) -> BitCondition:
         """What is left to test once some bits are known."""
         possible = (each for each in self.patterns if all(known.get(bit, each[bit]) == each[bit] for bit in each))
-        return Condition(tuple({bit: p[bit] for bit in p if bit not in known} for p in possible), self.negated)
+        return BitCondition(tuple({bit: p[bit] for bit in p if bit not in known} for p in possible), self.negated)
 
 
 def whole_register(pattern: Pattern) -> tuple[BitRegister, int] | None:
@@ -181,17 +181,17 @@ class _Collapsing(_Placed):
 
 
 @dataclass(frozen=True, slots=True)
-class Measure(_Collapsing):
+class FlatMeasure(_Collapsing):
     bit: Bit | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Reset(_Collapsing):
+class FlatReset(_Collapsing):
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Barrier(_Placed):
+class FlatBarrier(_Placed):
     qubits: tuple[int, ...]
 
 
@@ -202,7 +202,7 @@ class Store(_Placed):
 
 
 @dataclass(frozen=True, slots=True)
-class Claim(_Placed):
+class FlatAssertion(_Placed):
     """An assertion. `name` is like `assert-eq`. `threshold` and `state` are OpenQASM without the program's names.
 
     It speaks of the part of the state where its `controls` are 1, or 0 for the `negated` ones.
@@ -220,14 +220,14 @@ class Claim(_Placed):
 
 @dataclass(frozen=True, slots=True)
 class Branch(_Placed):
-    condition: Condition
+    condition: BitCondition
     body: list[Instruction]
     otherwise: list[Instruction]
 
 
 @dataclass(frozen=True, slots=True)
 class Loop(_Placed):
-    condition: Condition
+    condition: BitCondition
     body: list[Instruction]
 
 
@@ -238,11 +238,11 @@ class Exit(_Placed):
     kind: str
 
 
-Instruction: TypeAlias = Apply | Measure | Reset | Barrier | Store | Claim | Branch | Loop | Exit
+Instruction: TypeAlias = Apply | FlatMeasure | FlatReset | FlatBarrier | Store | FlatAssertion | Branch | Loop | Exit
 
 
 @dataclass(slots=True)
-class Circuit:
+class FlatCircuit:
     """`inputs` are the names of the angles that were left unbound.
 
     `constants` are the bits of outputs that no measurement affects. `lost` are the assertions that have no claim.
@@ -256,22 +256,24 @@ class Circuit:
     lost: list[LostAssertion] = field(default_factory=list)
 
     @classmethod
-    def of(cls, gates: Sequence[Gate], width: int) -> Circuit:
+    def of(cls, gates: Sequence[Gate], width: int) -> FlatCircuit:
         return cls([Register("q", 0, width, False, None)], [Apply.of(gate) for gate in gates])
 
 
-def instructions_of(events: Iterable[Event], outcomes: Mapping[Choice, Outcome]) -> list[Apply | Measure | Reset]:
+def instructions_of(
+    events: Iterable[Event], outcomes: Mapping[Choice, Outcome]
+) -> list[Apply | FlatMeasure | FlatReset]:
     """What one path does to its qubits, from a part of its trace. A global phase is left out."""
-    found: list[Apply | Measure | Reset] = []
-    call: Entry | None = None
+    found: list[Apply | FlatMeasure | FlatReset] = []
+    call: CallEvent | None = None
     for event in events:
         if call is None or event.frame.depth <= call.frame.depth:
-            is_call = isinstance(event, Entry) and isinstance(event.callee.definition, GateDefinition)
-            call = cast("Entry", event) if is_call else None
+            is_call = isinstance(event, CallEvent) and isinstance(event.callee.definition, GateDefinition)
+            call = cast("CallEvent", event) if is_call else None
         if isinstance(event, GateEvent) and event.qubits:
             found.append(Apply.of(event.gate, event.statement.span, event, call))
         elif isinstance(event, Collapse):
-            kind = Reset if event.is_reset else Measure
+            kind = FlatReset if event.is_reset else FlatMeasure
             found.append(kind(event.qubits[0], span=event.statement.span, event=event, outcome=outcomes.get(event)))
     return found
 
@@ -289,11 +291,11 @@ def used_bits(body: Sequence[Instruction], in_claims: bool = True) -> Iterator[B
     for each in all_instructions(body):
         if isinstance(each, (Branch, Loop)):
             yield from each.condition.bits
-        elif isinstance(each, (Measure, Store)) and each.bit:
+        elif isinstance(each, (FlatMeasure, Store)) and each.bit:
             yield each.bit
-        elif isinstance(each, Claim) and in_claims:
+        elif isinstance(each, FlatAssertion) and in_claims:
             yield from each.bits
 
 
 def written_bits(body: Sequence[Instruction]) -> set[Bit]:
-    return {each.bit for each in all_instructions(body) if isinstance(each, (Measure, Store)) and each.bit}
+    return {each.bit for each in all_instructions(body) if isinstance(each, (FlatMeasure, Store)) and each.bit}

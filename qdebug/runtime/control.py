@@ -15,7 +15,7 @@ from qdebug.language.program.program import bodies
 from qdebug.language.program.values import Bits, Qubits, Value, type_of
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.gate_calls import finish_round, undone
-from qdebug.runtime.stack import Cursor, Variable
+from qdebug.runtime.stack import BlockCursor, StoredVariable
 from qdebug.runtime.storing import place_of
 from qdebug.runtime.trace import Decision, Event
 
@@ -64,12 +64,18 @@ def _decide(run: Execution, branch: int | None, spared: tuple[int, ...] = ()) ->
 
 
 def _enter(
-    run: Execution, body: s.Body, guard: Event | None, variables: dict[str, Variable] | None = None, branch: int = 0
+    run: Execution,
+    body: s.Body,
+    guard: Event | None,
+    variables: dict[str, StoredVariable] | None = None,
+    branch: int = 0,
 ) -> None:
     cursor = run._stack[-1]
     cursor.turn += 1
     cursor.results = None
-    run._stack.append(Cursor(undone(body) if cursor.frame.inverted else body, cursor.frame, guard, variables or {}))
+    run._stack.append(
+        BlockCursor(undone(body) if cursor.frame.inverted else body, cursor.frame, guard, variables or {})
+    )
     run._stack[-1].branch = branch
 
 
@@ -99,7 +105,7 @@ def loop_for(run: Execution, statement: s.For) -> None:
     kind = declared or type_of(value)
     value = run.reader.cast(value, kind)
     turn = _decide(run, 0)
-    _enter(run, statement.body, turn, {statement.variable.name: Variable(kind, value, turn)})
+    _enter(run, statement.body, turn, {statement.variable.name: StoredVariable(kind, value, turn)})
 
 
 def _loop_values(run: Execution, statement: s.For) -> Sequence[Value]:
@@ -151,7 +157,7 @@ def call_subroutine(run: Execution, node: e.Call) -> None:
         assert parameter.type is not None
         kind = run.global_reader.resolve_type(parameter.type)
         fixed = kind.kind == "qubit" or (kind.kind == "array" and not parameter.type.mutable)
-        variables[parameter.name] = Variable(kind, run.reader.converted(argument, kind), constant=fixed)
+        variables[parameter.name] = StoredVariable(kind, run.reader.converted(argument, kind), constant=fixed)
         if kind.element and isinstance(argument, e.Reference):
             variables[parameter.name].origin = place_of(run.reader, argument)
     run.require_distinct([q for v in variables.values() if isinstance(v.value, Qubits) for q in v.value.indices], node)
@@ -190,12 +196,12 @@ def leave_block(run: Execution) -> None:
         cursor.advance()
 
 
-def _publish(run: Execution, test: Cursor) -> None:
+def _publish(run: Execution, test: BlockCursor) -> None:
     """Nothing runs after a test, so its variables can become globals, where outputs are read."""
     run._stack[0].variables.update((name, each) for name, each in test.variables.items() if not each.aliased)
 
 
-def _return(run: Execution, finished: Cursor, value: Value | None, sources: tuple[Event, ...]) -> None:
+def _return(run: Execution, finished: BlockCursor, value: Value | None, sources: tuple[Event, ...]) -> None:
     node, definition, cursor = finished.call, finished.frame.definition, run._stack[-1]
     assert node is not None and isinstance(definition, s.Subroutine)
     if definition is run.program.entry and len(run._stack) == 1:

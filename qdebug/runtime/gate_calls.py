@@ -16,7 +16,7 @@ from qdebug.language.program.expressions import Call, Reference
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits, Type
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.stack import Cursor, Variable
+from qdebug.runtime.stack import BlockCursor, StoredVariable
 from qdebug.runtime.trace import Detour, Event, Frame, Unseen
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def _gates_of_call(run: Execution, frame: Frame, parameters: Sequence[float], qu
     """Those that a gate's body gives, not applied. A `def` that it calls could reach qubits that the gate lacks."""
     definition = cast("s.GateDefinition", frame.definition)
     variables = _bind(definition, parameters, qubits)
-    gates, _ = run._gates_of(Cursor(definition.body or (), frame, None, variables, opens_frame=True))
+    gates, _ = run._gates_of(BlockCursor(definition.body or (), frame, None, variables, opens_frame=True))
     if not {*qubits, *frame.controls}.issuperset(qubit for gate in gates for qubit in gate.qubits):
         message = f"`{definition.name}` calls a `def` that acts on other qubits, so it has no inverse or power"
         raise InputError("not-in-scope", message, frame.site.span if frame.site else None)
@@ -344,8 +344,10 @@ def _matrix(
     return Unitary(operator(gates, qubits), gate.name, values)
 
 
-def _bind(definition: s.GateDefinition, values: Sequence[float], qubits: Sequence[int]) -> dict[str, Variable]:
-    variables = {p.name: Variable(_FLOAT, v, None, True) for p, v in zip(definition.parameters, values, strict=True)}
+def _bind(definition: s.GateDefinition, values: Sequence[float], qubits: Sequence[int]) -> dict[str, StoredVariable]:
+    variables = {
+        p.name: StoredVariable(_FLOAT, v, None, True) for p, v in zip(definition.parameters, values, strict=True)
+    }
     for parameter, qubit in zip(definition.qubits, qubits, strict=True):
-        variables[parameter.name] = Variable(_QUBIT, Qubits((qubit,), True), None, True)
+        variables[parameter.name] = StoredVariable(_QUBIT, Qubits((qubit,), True), None, True)
     return variables

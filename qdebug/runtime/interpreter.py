@@ -23,9 +23,9 @@ from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.reading import CallNeeded, QuietReader, Reader
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.stack import ActiveCall, BlockPosition, Cursor, Variable
+from qdebug.runtime.stack import ActiveCall, BlockCursor, BlockPosition, StoredVariable
 from qdebug.runtime.state import QuantumState
-from qdebug.runtime.trace import Collapse, Entry, Event, Frame, GateEvent, Unseen
+from qdebug.runtime.trace import CallEvent, Collapse, Event, Frame, GateEvent, Unseen
 
 if TYPE_CHECKING:
     from qdebug.language.gates.channel import Channel
@@ -53,7 +53,7 @@ class Execution:
         self.limits = self.options.limits
         self.backend = backend or QuantumState(self.options)
         self.qubits = QubitTable()
-        self._stack = [Cursor(program.statements, Frame())]
+        self._stack = [BlockCursor(program.statements, Frame())]
         self.steps = self.operations = 0
         self.has_measured = False
         # Measurements and resets of qubits that something had acted on.
@@ -68,7 +68,9 @@ class Execution:
         self._floor = 1
         self._diverted: list[GateEvent] | None = None
         for name in (f"${number}" for number in program.physical_qubits):
-            self._stack[0].variables[name] = Variable(Type("qubit"), self.qubits.add(name, None, None), None, True)
+            self._stack[0].variables[name] = StoredVariable(
+                Type("qubit"), self.qubits.add(name, None, None), None, True
+            )
 
     def copy(self) -> Self:
         """An independent execution at the same point: a checkpoint, or another path."""
@@ -144,18 +146,18 @@ class Execution:
         return self._stack[-1].guard
 
     @property
-    def global_variables(self) -> Mapping[str, Variable]:
+    def global_variables(self) -> Mapping[str, StoredVariable]:
         return self._stack[0].variables
 
     def has_returned(self, call: e.Call) -> bool:
         """Whether a call in the next statement is done, so that the statement is being taken up again."""
         return call in (self._stack[-1].results or ())
 
-    def frame_variables(self) -> dict[str, Variable]:
+    def frame_variables(self) -> dict[str, StoredVariable]:
         """What the innermost call has declared, its parameters first. Outside any call, that includes the globals."""
         return self.calls()[0].variables
 
-    def visible_variables(self) -> dict[str, Variable]:
+    def visible_variables(self) -> dict[str, StoredVariable]:
         """What the next statement can name."""
         return self._stack[0].variables | self.frame_variables()
 
@@ -223,7 +225,7 @@ class Execution:
     def aside(self, body: s.Body, frame: Frame | None = None) -> Iterator[None]:
         """Makes a block of other statements next. Step until `statement` is None; the program then is where it was."""
         floor, depth = self._floor, len(self._stack)
-        self._stack.append(Cursor(body, frame or self.frame))
+        self._stack.append(BlockCursor(body, frame or self.frame))
         self._floor = depth + 1
         try:
             yield
@@ -250,8 +252,10 @@ class Execution:
         They run in the current scope and, unless one is given, in the current frame.
         """
         frame = frame or self.frame
-        variables = {name: Variable(type_of(value), value, None, True) for name, value in (constants or {}).items()}
-        return self._gates_of(Cursor(gate_calls.undone(body) if frame.inverted else body, frame, None, variables))
+        variables = {
+            name: StoredVariable(type_of(value), value, None, True) for name, value in (constants or {}).items()
+        }
+        return self._gates_of(BlockCursor(gate_calls.undone(body) if frame.inverted else body, frame, None, variables))
 
     def events_here(self, body: s.Body, qubits: QubitTable) -> tuple[list[GateEvent], QubitTable]:
         """As `gates_here`, with the statement of each gate, and with the qubits that the statements add to `qubits`.
@@ -260,7 +264,7 @@ class Execution:
         """
         stack, self._stack = self._stack, [cursor.copy() for cursor in self._stack]
         try:
-            return self._events_of(Cursor(body, Frame(depth=self.frame.depth)), qubits)
+            return self._events_of(BlockCursor(body, Frame(depth=self.frame.depth)), qubits)
         finally:
             self._stack = stack
 
@@ -303,11 +307,11 @@ class Execution:
             except CallNeeded as inner:
                 node = inner.node
 
-    def _gates_of(self, block: Cursor) -> tuple[list[Gate], range]:
+    def _gates_of(self, block: BlockCursor) -> tuple[list[Gate], range]:
         events, qubits = self._events_of(block, self.qubits)
         return [event.gate for event in events], range(len(self.qubits), len(qubits))
 
-    def _events_of(self, block: Cursor, qubits: QubitTable) -> tuple[list[GateEvent], QubitTable]:
+    def _events_of(self, block: BlockCursor, qubits: QubitTable) -> tuple[list[GateEvent], QubitTable]:
         """Runs a block with its gates diverted from the backend."""
         saved = self._diverted, self.qubits, self.reader.reads, self.steps
         depth = len(self._stack)
@@ -345,7 +349,7 @@ class Execution:
                     return value.indices[index]
         return None
 
-    def define(self, name: str, variable: Variable) -> None:
+    def define(self, name: str, variable: StoredVariable) -> None:
         """Ends a declaration."""
         self._stack[-1].variables[name] = variable
         self._stack[-1].advance()
@@ -386,11 +390,11 @@ class Execution:
         return self.record(event)
 
     def enter_call(
-        self, frame: Frame, body: s.Body, variables: dict[str, Variable], call: e.Call | None = None
-    ) -> Entry:
+        self, frame: Frame, body: s.Body, variables: dict[str, StoredVariable], call: e.Call | None = None
+    ) -> CallEvent:
         self._require_depth(frame, frame.site)
-        entry = self.record(Entry(*self.event_fields(), frame))
-        self._stack.append(Cursor(body, frame, entry, variables, opens_frame=True, call=call))
+        entry = self.record(CallEvent(*self.event_fields(), frame))
+        self._stack.append(BlockCursor(body, frame, entry, variables, opens_frame=True, call=call))
         return entry
 
     def reserve(self, operations: int, place: e.Node) -> None:

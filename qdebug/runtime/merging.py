@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 
 from qdebug.language.program.values import Bits
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.stack import Cursor, Variable
+from qdebug.runtime.stack import BlockCursor, StoredVariable
 from qdebug.runtime.trace import Choice, Collapse
 
 # Whether an element of a global variable, or for None all of it, has no bearing on the rest of the execution.
@@ -24,7 +24,7 @@ def future_key(execution: Execution, needed: Choice | None, is_dead: IsDead) -> 
         known = execution.backend.outcomes.get(collapse)
         return ("waiting", name_of(collapse)) if known is None else known.value
 
-    def content(name: str, variable: Variable, is_global: bool) -> Hashable:
+    def content(name: str, variable: StoredVariable, is_global: bool) -> Hashable:
         value, unread = variable.value, variable.unread or {}
         if is_global and not isinstance(value, Bits) and is_dead(name, None, execution):
             return None
@@ -33,7 +33,7 @@ def future_key(execution: Execution, needed: Choice | None, is_dead: IsDead) -> 
         live = (k for k in range(value.width) if not (is_global and is_dead(name, k, execution)))
         return tuple(outcome(unread[k]) if k in unread else value.value >> k & 1 for k in live)
 
-    def progress(cursor: Cursor, is_global: bool) -> Hashable:
+    def progress(cursor: BlockCursor, is_global: bool) -> Hashable:
         results = tuple(
             (node, value, tuple(outcome(event) for event in sources if isinstance(event, Collapse)))
             for node, (value, sources) in (cursor.results or {}).items()

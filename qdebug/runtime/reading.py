@@ -15,7 +15,7 @@ from qdebug.language.program.indexing import positions
 from qdebug.language.program.operators import binary
 from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError, did_you_mean
-from qdebug.runtime.stack import BitPlace, Variable
+from qdebug.runtime.stack import BitPlace, StoredVariable
 from qdebug.runtime.trace import Collapse, Event
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Reader(Evaluator):
                 break
         return 0 if name in stack[0].variables else None
 
-    def variable(self, reference: e.Reference) -> Variable:
+    def variable(self, reference: e.Reference) -> StoredVariable:
         depth = self.locate(reference.name)
         if depth is None:
             known = [name for cursor in self.run._stack for name in cursor.variables if self.locate(name) is not None]
@@ -91,7 +91,7 @@ class Reader(Evaluator):
         self.operands[reference] = value, tuple(self.reads[start:])
         return value
 
-    def _current(self, variable: Variable, reference: e.Reference) -> Value:
+    def _current(self, variable: StoredVariable, reference: e.Reference) -> Value:
         if variable.writer:
             self.reads.append(variable.writer)
         if not (variable.bit_writers or variable.aliased):
@@ -127,7 +127,7 @@ class Reader(Evaluator):
         writer = (variable.bit_writers or {}).get(index, variable.writer)
         return (variable.unread or {}).get(index, variable.value.value >> index & 1), writer
 
-    def variable_at(self, place: BitPlace) -> Variable:
+    def variable_at(self, place: BitPlace) -> StoredVariable:
         return self.run._stack[place[0]].variables[place[1]]
 
     def _read_bit(self, place: BitPlace) -> int:

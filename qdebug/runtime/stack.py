@@ -25,7 +25,7 @@ class ArrayPlace(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Variable:
+class StoredVariable:
     """`writer` last set the whole value, and `bit_writers` single bits since.
 
     Bits in `unread` hold measurements whose outcomes nobody has needed yet, so `value` is stale there: read
@@ -42,9 +42,9 @@ class Variable:
     aliased: tuple[BitPlace, ...] = ()
     origin: ArrayPlace | None = None
 
-    def copy(self) -> Variable:
+    def copy(self) -> StoredVariable:
         writers, unread = self.bit_writers and self.bit_writers.copy(), self.unread and self.unread.copy()
-        return Variable(
+        return StoredVariable(
             self.type,
             self.value,
             self.writer,
@@ -57,7 +57,7 @@ class Variable:
 
 
 @dataclass(slots=True, eq=False)
-class Cursor:
+class BlockCursor:
     """A block and the statement of it that is next or under way.
 
     A statement that is under way keeps its progress here: `turn` counts the blocks that it has entered, `plan` holds
@@ -68,7 +68,7 @@ class Cursor:
     body: Body
     frame: Frame
     guard: Event | None = None
-    variables: dict[str, Variable] = field(default_factory=dict)
+    variables: dict[str, StoredVariable] = field(default_factory=dict)
     opens_frame: bool = False
     branch: int = 0
     call: Call | None = None
@@ -92,7 +92,7 @@ class Cursor:
     def remember(self, node: Expression, value: Value | None, sources: tuple[Event, ...]) -> None:
         self.results = {**(self.results or {}), node: (value, sources)}
 
-    def copy(self) -> Cursor:
+    def copy(self) -> BlockCursor:
         return replace(self, variables={name: variable.copy() for name, variable in self.variables.items()})
 
 
@@ -114,7 +114,7 @@ class ActiveCall:
     `entry` is the event that began it, and `node` the expression that called it, if it is a subroutine.
     """
 
-    def __init__(self, blocks: Sequence[Cursor], depth: int) -> None:
+    def __init__(self, blocks: Sequence[BlockCursor], depth: int) -> None:
         self._blocks, self.depth = blocks, depth
         self.first_depth = depth + 1 - len(blocks)
         self.frame, self.entry, self.node = blocks[0].frame, blocks[0].guard, blocks[0].call
@@ -126,11 +126,11 @@ class ActiveCall:
         return last.statement if last.index < len(last.body) else None
 
     @property
-    def variables(self) -> dict[str, Variable]:
+    def variables(self) -> dict[str, StoredVariable]:
         """Of all its blocks. An inner one hides an outer one of the same name."""
         return {name: variable for block in self._blocks for name, variable in block.variables.items()}
 
     @property
-    def scopes(self) -> list[dict[str, Variable]]:
+    def scopes(self) -> list[dict[str, StoredVariable]]:
         """The variables of each of its blocks, the outermost first. That has the parameters, or else the globals."""
         return [block.variables for block in self._blocks]

@@ -17,8 +17,8 @@ from qdebug.language.program.operators import binary, compound
 from qdebug.language.program.values import Bits, EvaluationError, Qubits, Type, Value, type_of
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.runtime.reading import CallNeeded, Reader, with_bit
-from qdebug.runtime.stack import ArrayPlace, BitPlace, Variable
-from qdebug.runtime.trace import Barrier, Collapse, Event
+from qdebug.runtime.stack import ArrayPlace, BitPlace, StoredVariable
+from qdebug.runtime.trace import BarrierEvent, Collapse, Event
 
 if TYPE_CHECKING:
     from qdebug.runtime.interpreter import Execution
@@ -35,7 +35,7 @@ def declare_qubits(run: Execution, statement: s.QubitDeclaration) -> None:
     if len(run.qubits) + (size or 1) > run.limits.max_qubits:
         raise run.limits.exceeded("max_qubits", "the program declares too many qubits", statement.span)
     run.define(
-        statement.name, Variable(Type("qubit", size), run.qubits.add(statement.name, size, statement), None, True)
+        statement.name, StoredVariable(Type("qubit", size), run.qubits.add(statement.name, size, statement), None, True)
     )
 
 
@@ -43,7 +43,7 @@ def declare(run: Execution, statement: s.Declaration) -> None:
     kind = run.reader.resolve_type(statement.type)
     if kind.kind == "bit" and isinstance(statement.value, e.Measure):
         qubits = _measured_into(run, statement.value, kind.length)
-        run._stack[-1].variables[statement.name] = Variable(kind, default_value(kind), run.note())
+        run._stack[-1].variables[statement.name] = StoredVariable(kind, default_value(kind), run.note())
         places = [(len(run._stack) - 1, statement.name, k) for k in range(len(qubits))]
         _measure_bits(run, qubits, places)
         return
@@ -51,12 +51,12 @@ def declare(run: Execution, statement: s.Declaration) -> None:
         value = _input_value(run, statement, kind)
     else:
         value = default_value(kind) if statement.value is None else run.reader.converted(statement.value, kind)
-    run.define(statement.name, Variable(kind, value, run.note(), statement.qualifier == "const"))
+    run.define(statement.name, StoredVariable(kind, value, run.note(), statement.qualifier == "const"))
 
 
 def give(run: Execution, statement: s.Given) -> None:
     for name, (kind, value) in statement.variables.items():
-        run._stack[-1].variables[name] = Variable(kind, value, None, kind.kind == "qubit")
+        run._stack[-1].variables[name] = StoredVariable(kind, value, None, kind.kind == "qubit")
     for gate in statement.gates:
         run.apply(gate)
     run._stack[-1].advance()
@@ -83,7 +83,7 @@ def declare_alias(run: Execution, statement: s.Alias) -> None:
     if reader.variable(statement.parts[0]).type.kind == "qubit":
         parts = [reader.qubits(part) for part in statement.parts]
         qubits = parts[0] if single else Qubits(tuple(qubit for part in parts for qubit in part.indices))
-        run.define(statement.name, Variable(type_of(qubits), qubits, run.note(), True))
+        run.define(statement.name, StoredVariable(type_of(qubits), qubits, run.note(), True))
         return
     for part in statement.parts:
         if reader.variable(part).type.kind != "bit":
@@ -91,7 +91,7 @@ def declare_alias(run: Execution, statement: s.Alias) -> None:
     found = [reader.bit_places(part) for part in statement.parts]
     places = tuple(place for part, _ in found for place in part)
     kind = Type("bit", None if single and found[0][1] else len(places))
-    run.define(statement.name, Variable(kind, default_value(kind), run.note(), aliased=places))
+    run.define(statement.name, StoredVariable(kind, default_value(kind), run.note(), aliased=places))
 
 
 def assign(run: Execution, statement: s.Assignment) -> None:
@@ -188,7 +188,7 @@ def directive(run: Execution, statement: s.Directive) -> None:
 def idle(run: Execution, statement: s.Idle) -> None:
     if statement.kind == "barrier":
         operands = tuple(run.qubit_numbers(operand) for operand in statement.operands)
-        run.record(Barrier(*run.event_fields(), operands))
+        run.record(BarrierEvent(*run.event_fields(), operands))
     run._stack[-1].advance()
 
 
@@ -226,7 +226,7 @@ def _update_array_parameters(run: Execution, place: ArrayPlace) -> None:
                 _refresh(parameter, parameter.origin, source)
 
 
-def _refresh(parameter: Variable, origin: ArrayPlace, source: Variable) -> None:
+def _refresh(parameter: StoredVariable, origin: ArrayPlace, source: StoredVariable) -> None:
     value = source.value
     for selection in origin.selections:
         value = select(value, selection, origin.name)

@@ -88,14 +88,14 @@ class Decision(Event):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Barrier(Event):
+class BarrierEvent(Event):
     """It leaves the state alone, but counts in a circuit's depth. With no `operands` it spans every qubit."""
 
     operands: tuple[Sequence[int], ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Entry(Event):
+class CallEvent(Event):
     """A call of one of the program's own gates or subroutines; `callee` is its new frame.
 
     A gate's call has the values of its `parameters`, and its `operands` without the controls that modifiers add.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.circuit import Circuit
+from qdebug.runtime.circuit import FlatCircuit
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.writer import Writer
 
@@ -27,7 +27,7 @@ class Sampler(ABC):
     """In an outcome, the first bit of a circuit's first register is the lowest."""
 
     @abstractmethod
-    def prepare(self, circuit: Circuit, noise: NoiseModel | None) -> Job:
+    def prepare(self, circuit: FlatCircuit, noise: NoiseModel | None) -> Job:
         """Raises `InputError` if the sampler cannot run it. A model may know the device, where the sampler does not."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, Declaration, Directive
 from qdebug.language.source.diagnostics import Diagnostic, InputError, did_you_mean
-from qdebug.runtime.circuit import Circuit
+from qdebug.runtime.circuit import FlatCircuit
 from qdebug.runtime.options import Options
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.lowering import Lowering
@@ -61,7 +61,7 @@ def gates_source(gates: Sequence[Gate], width: int, target: str) -> str:
 
     Python names its result `circuit`, or for PyQuil `program`.
     """
-    return _writer(target)(Circuit.of(gates, width)).text()
+    return _writer(target)(FlatCircuit.of(gates, width)).text()
 
 
 def _writer(target: str) -> type[Writer]:

@@ -8,9 +8,9 @@ from itertools import islice
 
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.trace import (
+    CallEvent,
     Collapse,
     Decision,
-    Entry,
     Event,
     GateEvent,
     Operation,
@@ -133,7 +133,7 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
                 base, kind="gate", name="error", label=f"{error.label} error", text=error.text, targets=error.qubits
             )
         return replace(base, text="no error" if done else "noise")
-    if isinstance(event, Entry) and event.callee.definition:
+    if isinstance(event, CallEvent) and event.callee.definition:
         name = event.callee.definition.name
         return replace(base, kind="call", name=name, label=name, text=f"call {name}")
     return replace(base, kind="branch") if isinstance(event, Decision) else base

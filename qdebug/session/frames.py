@@ -8,7 +8,7 @@ from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import Qubits, format_value
 from qdebug.language.source.text import Span
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.stack import ActiveCall, Variable
+from qdebug.runtime.stack import ActiveCall, StoredVariable
 from qdebug.runtime.trace import Frame
 from qdebug.session.python_frames import Level, call_text
 from qdebug.session.results import StackFrame
@@ -54,7 +54,7 @@ def qubit_aliases(run: Execution, frame: int) -> Iterator[tuple[str, Qubits]]:
     """The frame's other names for qubits: its parameters, its loops' variables and every `let`."""
     declared = {(register.name, register.qubits) for register in run.qubits.registers}
     call = call_at(run, frame)
-    scopes: list[Mapping[str, Variable]] = [*reversed(call.scopes)]
+    scopes: list[Mapping[str, StoredVariable]] = [*reversed(call.scopes)]
     if call.frame.definition:
         scopes.append(run.global_variables)
     for scope in scopes:

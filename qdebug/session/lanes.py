@@ -13,7 +13,7 @@ from qdebug.comparison.results import LaneResult
 from qdebug.comparison.states import Step
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.runtime.circuit import instructions_of
-from qdebug.runtime.trace import Collapse, Entry, events_until
+from qdebug.runtime.trace import CallEvent, Collapse, events_until
 from qdebug.session.results import Amplitude, Lane, Output
 from qdebug.session.timeline import Timeline
 
@@ -30,7 +30,7 @@ class Lanes:
         self.divergences: dict[int, tuple[list[LaneResult], int]] = {}
         self._steps: list[Step] = []
         # A call that has not ended, so that a part of one is never taken for the whole.
-        self._call: Entry | None = None
+        self._call: CallEvent | None = None
         self._events = self._checked = 0
         self._unseen: set[int] = set()
         self._said: set[str] = set()
@@ -93,7 +93,7 @@ class Lanes:
     def _count_before(self, event: int) -> int:
         return bisect_left(self._steps, event, key=lambda step: event_of(step).number)
 
-    def _unfinished_after(self, steps: int) -> Entry | None:
+    def _unfinished_after(self, steps: int) -> CallEvent | None:
         return call_of(self._steps[steps]) if steps < len(self._steps) else self._call
 
     def _follow(self, steps: int) -> list[LaneResult]:

@@ -12,7 +12,7 @@ from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits, Value
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.trace import Collapse, Entry, Operation, events_backwards
+from qdebug.runtime.trace import CallEvent, Collapse, Operation, events_backwards
 from qdebug.session.breakpoints import DataBreakpoint
 from qdebug.session.frames import frame_name
 from qdebug.session.quantum import Bloch, bloch_vector, format_bloch
@@ -43,7 +43,7 @@ class EntryProbe:
         if run.frame.definition is not self._definition or not position:
             return None
         events = events_backwards(run.state.last_event, self._timeline.events[position - 1] - 1)
-        return "" if any(isinstance(event, Entry) and event.callee is run.frame for event in events) else None
+        return "" if any(isinstance(event, CallEvent) and event.callee is run.frame for event in events) else None
 
 
 class DataProbe:

@@ -10,7 +10,7 @@ import pytest
 
 import qdebug
 from qdebug.api.comparing import compare
-from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.names import LaneName
 from qdebug.comparison.lanes.workers import shared_worker
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.limits import Limits
@@ -240,7 +240,7 @@ def test_a_worker_that_dies_or_hangs(sent, refusal):
 @pytest.mark.parametrize("version", ["", "1", "latest", "1.1.0 --pre", "../1.1", "1.1.*", "1.1.0\n", "١.١", "1.1;x"])
 def test_versions_are_validated(version):
     with pytest.raises(InputError, match="is not a version number"):
-        Lane("cirq", "", version)
+        LaneName("cirq", "", version)
 
 
 def test_wrong_lanes():

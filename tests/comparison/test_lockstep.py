@@ -9,7 +9,7 @@ import qdebug
 from qdebug.comparison.lanes import simulator
 from qdebug.comparison.lanes.kinds import likely_kind
 from qdebug.comparison.lanes.lockstep import Lockstep
-from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.names import LaneName
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.interpreter import Execution
@@ -49,7 +49,7 @@ def test_an_environment_without_its_sdk_fails_the_probe(tmp_path, monkeypatch):
     venv.create(tmp_path, symlinks=True)
     monkeypatch.setattr(simulator, "environment", lambda *_: next(tmp_path.glob("[bS]*/python*")))
     with pytest.raises(simulator.ProbeError, match="No module named 'numpy'"):
-        simulator.Simulator(Lane("cirq", "", "0.1.0"))
+        simulator.Simulator(LaneName("cirq", "", "0.1.0"))
 
 
 def gate(name, *qubits, at=()):

@@ -4,7 +4,7 @@ import qdebug
 from qdebug.checks.lint.linting import lint
 from qdebug.checks.testing.runner import NOISY_BACKEND
 from qdebug.runtime.backend import Recorder
-from qdebug.runtime.circuit import Apply, Measure, instructions_of
+from qdebug.runtime.circuit import Apply, FlatMeasure, instructions_of
 from qdebug.runtime.explorer import Exact, Explorer, Forced, Sampled
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.noise.execution import NoisyExecution
@@ -44,7 +44,7 @@ def test_a_forced_path_takes_its_script_where_that_is_possible():
 def test_a_recorder_follows_outcomes_that_the_state_rules_out():
     walk = Endings(V3 + "gate g a { x a; } qubit q; if (measure q) g q;", Exact(), Recorder())
     circuits = [instructions_of(p.execution.history.events(), p.execution.backend.outcomes) for p in walk.ended]
-    assert [[type(each) for each in circuit] for circuit in circuits] == [[Measure], [Measure, Apply]]
+    assert [[type(each) for each in circuit] for circuit in circuits] == [[FlatMeasure], [FlatMeasure, Apply]]
     assert (circuits[1][0].outcome.value, circuits[1][1].call.operands) == (1, (0,))
 
 

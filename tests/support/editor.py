@@ -50,6 +50,14 @@ async def started_editor(folder, encoding="utf-16", command=SERVER, **process):
     client = pytest_lsp.make_test_lsp_client()
     editor = Editor(client, folder, encoding)
 
+    def publish(params):
+        # Those of an older text may be on their way when it changes. An editor drops them too.
+        file = editor.files.get(params.uri)
+        if file is None or params.version in (None, file.version):
+            client.diagnostics[params.uri] = params.diagnostics
+
+    client.protocol.fm.features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = publish
+
     @client.feature(lsp.WORKSPACE_INLAY_HINT_REFRESH)
     def refresh(params):
         editor.hint_refreshes += 1

@@ -10,8 +10,8 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.session import Session
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.breakpoint_table import Entry, Wish
-from qdebug_dap.context import Context, Handler
+from qdebug_dap.breakpoint_table import BreakpointEntry, Wish
+from qdebug_dap.context import AdapterContext, Handler
 from qdebug_dap.handles import LARGEST_INT
 from qdebug_dap.transport import Json
 
@@ -24,7 +24,7 @@ _VERDICTS: dict[str, Verdict] = {"assertion": "fail", "undecided": "undecided"}
 _SCOPE = "@"
 
 
-def describe(context: Context, entry: Entry) -> Json:
+def describe(context: AdapterContext, entry: BreakpointEntry) -> Json:
     if entry.bound is None:
         problem, reason = (entry.problem, "failed") if entry.problem else ("no program is launched yet", "pending")
         return {"id": entry.id, "verified": False, "message": problem, "reason": reason}
@@ -34,7 +34,7 @@ def describe(context: Context, entry: Entry) -> Json:
     return {"id": entry.id, "verified": True, **place}
 
 
-def _replace(context: Context, group: Hashable, wishes: list[Wish]) -> Json:
+def _replace(context: AdapterContext, group: Hashable, wishes: list[Wish]) -> Json:
     entries = context.breakpoints.replace(group, wishes, None if context.launch.flag("noDebug") else context.launched)
     return {"breakpoints": [describe(context, entry) for entry in entries]}
 
@@ -49,7 +49,7 @@ def _fixed(request: Request, given: Arguments) -> Wish:
     return lambda _: whole
 
 
-def set_line_breakpoints(context: Context, arguments: Arguments) -> Json:
+def set_line_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
     coordinates = context.coordinates
     file = coordinates.file(arguments.inner("source"))
 
@@ -71,12 +71,12 @@ def set_line_breakpoints(context: Context, arguments: Arguments) -> Json:
     return _replace(context, ("file", file), [wish(each) for each in given])
 
 
-def set_function_breakpoints(context: Context, arguments: Arguments) -> Json:
+def set_function_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
     given = arguments.objects("breakpoints")
     return _replace(context, "function", [_fixed(CallBreakpoint(g.required("name", str).strip()), g) for g in given])
 
 
-def data_breakpoint_info(context: Context, arguments: Arguments) -> Json:
+def data_breakpoint_info(context: AdapterContext, arguments: Arguments) -> Json:
     name, container = arguments.required("name", str), arguments.optional("variablesReference", int)
     frame = context.handles.get(container).frame if container else context.frame_for(arguments, name)
     try:
@@ -98,7 +98,7 @@ def _is_quantum(session: Session, name: str, frame: int) -> bool:
         return False
 
 
-def set_data_breakpoints(context: Context, arguments: Arguments) -> Json:
+def set_data_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
     def wish(given: Arguments) -> Wish:
         expression, _, scope = given.required("dataId", str).partition(_SCOPE)
         on_touch = given.optional("accessType", str) in ("read", "readWrite")
@@ -107,7 +107,7 @@ def set_data_breakpoints(context: Context, arguments: Arguments) -> Json:
     return _replace(context, "data", [wish(each) for each in arguments.objects("breakpoints")])
 
 
-def set_exception_breakpoints(context: Context, arguments: Arguments) -> Json:
+def set_exception_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
     filters = arguments.items("filters", str)
     filters += [each.required("filterId", str) for each in arguments.objects("filterOptions")]
     context.breakpoints.stop_on = frozenset(_VERDICTS[name] for name in filters if name in _VERDICTS)
@@ -116,7 +116,7 @@ def set_exception_breakpoints(context: Context, arguments: Arguments) -> Json:
     return {"breakpoints": [{"verified": name in _VERDICTS} for name in filters]}
 
 
-def breakpoint_locations(context: Context, arguments: Arguments) -> Json:
+def breakpoint_locations(context: AdapterContext, arguments: Arguments) -> Json:
     coordinates = context.coordinates
     file, first = coordinates.file(arguments.inner("source")), arguments.required("line", int)
     last = arguments.count("endLine", first)

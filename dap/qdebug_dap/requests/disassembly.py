@@ -5,7 +5,7 @@ from __future__ import annotations
 from qdebug.language.source.diagnostics import InputError
 from qdebug.session.results import Instruction
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import Context, Handler
+from qdebug_dap.context import AdapterContext, Handler
 from qdebug_dap.transport import Json
 
 _MOST = 10_000
@@ -13,7 +13,7 @@ _MOST = 10_000
 _FARTHEST = 100_000
 
 
-def disassemble(context: Context, arguments: Arguments) -> Json:
+def disassemble(context: AdapterContext, arguments: Arguments) -> Json:
     """Gives exactly as many as were asked for; those before the start or beyond what is known are marked invalid."""
     session, reference = context.session, arguments.required("memoryReference", str)
     try:
@@ -27,7 +27,7 @@ def disassemble(context: Context, arguments: Arguments) -> Json:
     return {"instructions": [_listed(context, k, known.get(k)) for k in range(first, first + count)]}
 
 
-def _listed(context: Context, address: int, instruction: Instruction | None) -> Json:
+def _listed(context: AdapterContext, address: int, instruction: Instruction | None) -> Json:
     if instruction is None:
         return {"address": hex(address) if address >= 0 else "-1", "instruction": "", "presentationHint": "invalid"}
     place = context.coordinates.extent(instruction.span)

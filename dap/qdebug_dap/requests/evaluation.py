@@ -12,7 +12,7 @@ from qdebug.session.session import Session
 from qdebug_dap import stops
 from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import Context, Handler
+from qdebug_dap.context import AdapterContext, Handler
 from qdebug_dap.coordinates import utf16_length, utf16_prefix
 from qdebug_dap.transport import Json
 from qdebug_dap.variables import Tree
@@ -32,12 +32,12 @@ why                          the diagnosis of the failure that stopped the run
 :reverse                     continue backwards"""
 
 
-def _shown(context: Context, variable: Variable, frame: int, key: str) -> Json:
+def _shown(context: AdapterContext, variable: Variable, frame: int, key: str) -> Json:
     found = Tree(context, frame).variable(variable)
     return {key: found["value"], **{name: found[name] for name in _SHOWN_FIELDS if name in found}}
 
 
-def evaluate(context: Context, arguments: Arguments) -> Json:
+def evaluate(context: AdapterContext, arguments: Arguments) -> Json:
     """Only what is typed in the console may change the program: a watch is evaluated again at every stop."""
     session, text = context.session, arguments.required("expression", str)
     frame, before = context.frame_for(arguments, text), session.stop
@@ -74,7 +74,7 @@ def _is_command(session: Session, text: str, frame: int) -> bool:
     return text.startswith(":")
 
 
-def _command(context: Context, name: str) -> str:
+def _command(context: AdapterContext, name: str) -> str:
     """The motions are for editors that have no keys for them."""
     session = context.session
     motions = {
@@ -94,24 +94,24 @@ def _command(context: Context, name: str) -> str:
     return ""
 
 
-def set_variable(context: Context, arguments: Arguments) -> Json:
+def set_variable(context: AdapterContext, arguments: Arguments) -> Json:
     container = context.handles.get(arguments.required("variablesReference", int))
     return _set(context, arguments.required("name", str), arguments.required("value", str), container.frame)
 
 
-def set_expression(context: Context, arguments: Arguments) -> Json:
+def set_expression(context: AdapterContext, arguments: Arguments) -> Json:
     target, value = arguments.required("expression", str), arguments.required("value", str)
     return _set(context, target, value, context.frame_for(arguments, f"{target} {value}"))
 
 
-def _set(context: Context, target: str, value: str, frame: int) -> Json:
+def _set(context: AdapterContext, target: str, value: str, frame: int) -> Json:
     before = context.session.stop
     variable = context.session.set(target, value, frame)
     stops.changed(context, before)
     return _shown(context, variable, frame, "value")
 
 
-def completions(context: Context, arguments: Arguments) -> Json:
+def completions(context: AdapterContext, arguments: Arguments) -> Json:
     coordinates, lines = context.coordinates, arguments.required("text", str).split("\n")
     line = coordinates.own_line(arguments.count("line", coordinates.first_line))
     text = lines[min(max(line, 1), len(lines)) - 1]

@@ -6,16 +6,16 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.report.session_text import describe_problem
 from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import THREAD, Context, Handler
+from qdebug_dap.context import THREAD, AdapterContext, Handler
 from qdebug_dap.transport import Json
 from qdebug_dap.variables import Tree
 
 
-def threads(_: Context, __: Arguments) -> Json:
+def threads(_: AdapterContext, __: Arguments) -> Json:
     return {"threads": [{"id": THREAD, "name": "main"}]}
 
 
-def stack_trace(context: Context, arguments: Arguments) -> Json:
+def stack_trace(context: AdapterContext, arguments: Arguments) -> Json:
     session = context.session
     frames, start = session.stack(), arguments.count("startFrame", 0)
     in_full = arguments.inner("format").flag("parameters")
@@ -29,18 +29,18 @@ def stack_trace(context: Context, arguments: Arguments) -> Json:
     return {"stackFrames": found[start:][: arguments.count("levels", 0) or None], "totalFrames": len(frames)}
 
 
-def scopes(context: Context, arguments: Arguments) -> Json:
+def scopes(context: AdapterContext, arguments: Arguments) -> Json:
     return {"scopes": Tree(context, arguments.frame).scopes()}
 
 
-def variables(context: Context, arguments: Arguments) -> Json:
+def variables(context: AdapterContext, arguments: Arguments) -> Json:
     container = context.handles.get(arguments.required("variablesReference", int))
     start, count = arguments.count("start", 0), arguments.count("count", 0)
     tree = Tree(context, container.frame)
     return {"variables": tree.children(container, start, count, arguments.optional("filter", str))}
 
 
-def exception_info(context: Context, _: Arguments) -> Json:
+def exception_info(context: AdapterContext, _: Arguments) -> Json:
     session = context.session
     stop = session.stop
     if not (stop.hit or stop.error or stop.lanes):
@@ -52,7 +52,7 @@ def exception_info(context: Context, _: Arguments) -> Json:
     return {"exceptionId": name, "description": text, "breakMode": "always", "details": details}
 
 
-def source(context: Context, arguments: Arguments) -> Json:
+def source(context: AdapterContext, arguments: Arguments) -> Json:
     given = arguments.inner("source")
     reference = given.optional("sourceReference", int) or arguments.optional("sourceReference", int)
     if reference:
@@ -60,7 +60,7 @@ def source(context: Context, arguments: Arguments) -> Json:
     return {"content": context.session.source(context.coordinates.file(given)).text}
 
 
-def loaded_sources(context: Context, _: Arguments) -> Json:
+def loaded_sources(context: AdapterContext, _: Arguments) -> Json:
     return {"sources": [context.coordinates.source(each) for each in context.session.sources]}
 
 

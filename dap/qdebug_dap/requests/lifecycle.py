@@ -11,7 +11,7 @@ from qdebug.report.snippets import plain, render_diagnostics
 from qdebug_dap import stops
 from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import THREAD, Context, Handler
+from qdebug_dap.context import THREAD, AdapterContext, Handler
 from qdebug_dap.coordinates import Coordinates
 from qdebug_dap.edits import Edits
 from qdebug_dap.launching import Launch
@@ -27,7 +27,7 @@ _SUPPORTED = (
 )
 
 
-def initialize(context: Context, arguments: Arguments) -> Json:
+def initialize(context: AdapterContext, arguments: Arguments) -> Json:
     lines, columns = arguments.flag("linesStartAt1", True), arguments.flag("columnsStartAt1", True)
     context.client = arguments
     context.coordinates = Coordinates(int(lines), int(columns), arguments.optional("pathFormat", str) == "uri")
@@ -35,7 +35,7 @@ def initialize(context: Context, arguments: Arguments) -> Json:
     return {**{f"supports{name}": True for name in _SUPPORTED.split()}, "exceptionBreakpointFilters": EXCEPTION_FILTERS}
 
 
-def launch(context: Context, arguments: Arguments) -> None:
+def launch(context: AdapterContext, arguments: Arguments) -> None:
     if context.launched:
         raise InputError("usage", "a program is launched already")
     try:
@@ -46,7 +46,7 @@ def launch(context: Context, arguments: Arguments) -> None:
         raise InputError(error.diagnostics[0].code, _summary(error)) from None
 
 
-def restart(context: Context, arguments: Arguments) -> None:
+def restart(context: AdapterContext, arguments: Arguments) -> None:
     """Reads the program again, since it may have been edited. If it cannot, the old session goes on.
 
     That is no failure of the request: VS Code would then drop the session, and still show it as stopped.
@@ -63,31 +63,31 @@ def restart(context: Context, arguments: Arguments) -> None:
             stops.schedule(context, lambda: old.stop)
 
 
-def configuration_done(context: Context, _: Arguments) -> None:
+def configuration_done(context: AdapterContext, _: Arguments) -> None:
     if context.start and not context.configured:
         context.afterwards.append(context.start)
     context.configured = True
 
 
-def attach(_: Context, __: Arguments) -> None:
+def attach(_: AdapterContext, __: Arguments) -> None:
     raise InputError("usage", "there is no process to attach to; use `launch`")
 
 
-def terminate(context: Context, _: Arguments) -> None:
+def terminate(context: AdapterContext, _: Arguments) -> None:
     context.afterwards.append(lambda: context.sender.event("terminated"))
 
 
-def disconnect(context: Context, _: Arguments) -> None:
+def disconnect(context: AdapterContext, _: Arguments) -> None:
     context.finished = True
 
 
-def edited(context: Context, arguments: Arguments) -> None:
+def edited(context: AdapterContext, arguments: Arguments) -> None:
     source = context.session.source(context.coordinates.file(arguments.inner("source")))
     context.coordinates.edits.set_unsaved(source, arguments.optional("text", str))
     stops.notice_edits(context)
 
 
-def _load(context: Context, arguments: Arguments) -> None:
+def _load(context: AdapterContext, arguments: Arguments) -> None:
     wanted = Launch.read(arguments, lambda text: context.sender.output(text, "stdout"))
     _open(context, wanted)
     context.start = partial(_choose_circuit if wanted.run else _start, context, wanted)
@@ -97,13 +97,13 @@ def _load(context: Context, arguments: Arguments) -> None:
         context.afterwards.append(context.start)
 
 
-def _open(context: Context, launched: Launch) -> None:
+def _open(context: AdapterContext, launched: Launch) -> None:
     session = launched.open(context, launched.test)
     context.launch, context.coordinates.edits, context.choose = launched.arguments, Edits(session.sources), None
     context.adopt(session)
 
 
-def _choose_circuit(context: Context, launched: Launch) -> None:
+def _choose_circuit(context: AdapterContext, launched: Launch) -> None:
     """Now that the breakpoints are known. Where they do not decide, a client that can do so asks the user."""
     from qdebug.sdks.loading.circuits import AmbiguousCircuit
 
@@ -133,7 +133,7 @@ def _choose_circuit(context: Context, launched: Launch) -> None:
     start()
 
 
-def choose(context: Context, arguments: Arguments) -> None:
+def choose(context: AdapterContext, arguments: Arguments) -> None:
     if context.choose is None:
         raise InputError("usage", "no circuit is to be chosen")
     context.afterwards.append(partial(context.choose, arguments.required("name", str)))
@@ -143,12 +143,12 @@ def _summary(error: QdebugError) -> str:
     return str(error).partition("\n")[0]
 
 
-def _describe_breakpoints(context: Context) -> None:
+def _describe_breakpoints(context: AdapterContext) -> None:
     for entry in context.breakpoints.entries:
         context.sender.event("breakpoint", {"reason": "changed", "breakpoint": describe(context, entry)})
 
 
-def _start(context: Context, launched: Launch) -> None:
+def _start(context: AdapterContext, launched: Launch) -> None:
     for block in render_diagnostics(context.session.program.warnings):
         context.sender.output(plain(block), "stderr")
     context.sender.event("thread", {"reason": "started", "threadId": THREAD})

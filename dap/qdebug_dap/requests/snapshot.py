@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from qdebug.report.snapshot import Extent, snapshot
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import Context, Handler
+from qdebug_dap.context import AdapterContext, Handler
 from qdebug_dap.transport import Json
 
 _MOST_GATES, _MOST_AMPLITUDES, _MOST_QUBITS, _MOST_EDGES = 500, 256, 512, 4096
 
 
-def _snapshot(context: Context, arguments: Arguments) -> Json:
+def _snapshot(context: AdapterContext, arguments: Arguments) -> Json:
     extent = Extent(
         before=arguments.count("before", 30, _MOST_GATES),
         after=arguments.count("after", 30, _MOST_GATES),

@@ -13,7 +13,7 @@ from qdebug.language.source.text import Span
 from qdebug.repair.outline import CodeBlock
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import indentation, insert_after, is_braced
-from qdebug_lsp.features.problems import Problem
+from qdebug_lsp.features.problems import EditorProblem
 from qdebug_lsp.features.syntax import comment_at, covers
 from qdebug_lsp.simulation.suggestions import Proposal
 from qdebug_lsp.simulation.verdicts import prefers_comments
@@ -30,7 +30,7 @@ def touches(span: Span, selection: Span) -> bool:
     )
 
 
-def correction(problem: Problem) -> Proposal | None:
+def correction(problem: EditorProblem) -> Proposal | None:
     old, new = problem.span.text, problem.replacement
     if new is None:
         return None
@@ -42,7 +42,7 @@ def correction(problem: Problem) -> Proposal | None:
     return Proposal(title, [TextEdit(problem.span, new)])
 
 
-def silencings(view: View, problem: Problem) -> Iterator[Proposal]:
+def silencings(view: View, problem: EditorProblem) -> Iterator[Proposal]:
     if problem.severity != "warning" or problem.code not in RULES:
         return
     span, source, rule = problem.span, view.source, problem.code

@@ -42,7 +42,7 @@ _LONGEST_LINE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Suggestion:
+class Completion:
     """`text` is inserted, if it is not the label; `snippet` instead, where the editor takes snippets."""
 
     label: str
@@ -53,18 +53,18 @@ class Suggestion:
     snippet: str | None = None
 
 
-def complete(view: View, offset: int) -> tuple[Span, list[Suggestion]]:
+def complete(view: View, offset: int) -> tuple[Span, list[Completion]]:
     """What has been typed of the word so far, and what could take its place, the likeliest first."""
     source = view.source
     line = source.text[max(source.line_starts[source.line_of(offset) - 1], offset - _LONGEST_LINE) : offset]
     typed, found = _suggest(view, offset, line)
-    unique: dict[str, Suggestion] = {}
+    unique: dict[str, Completion] = {}
     for each in found:
         unique.setdefault(each.label, each)
     return Span(source, offset - len(typed), offset), list(unique.values())
 
 
-def _suggest(view: View, offset: int, line: str) -> tuple[str, Iterable[Suggestion]]:
+def _suggest(view: View, offset: int, line: str) -> tuple[str, Iterable[Completion]]:
     word, comment = match[0] if (match := _WORD.search(line)) else "", comment_at(view, offset)
     if comment is None and (match := _INCLUDE.search(line)):
         return match[2], _files(view, match[1])
@@ -81,7 +81,7 @@ def _suggest(view: View, offset: int, line: str) -> tuple[str, Iterable[Suggesti
     return word, () if word[:1].isdigit() else _in_code(view, offset, statement_so_far(view, offset - len(word)))
 
 
-def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Suggestion]:
+def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Completion]:
     words, symbols = [each.span.text for each in tokens], _visible(view, offset)
     brackets = open_brackets(tokens)
     innermost = brackets[-1][0]
@@ -143,35 +143,35 @@ def _is_bits(symbol: Symbol) -> bool:
     return symbol.fact is not None and symbol.fact.type.kind == "bit"
 
 
-def _statement_starts(view: View, symbols: list[Symbol], only_gates: bool) -> Iterator[Suggestion]:
+def _statement_starts(view: View, symbols: list[Symbol], only_gates: bool) -> Iterator[Completion]:
     yield from _named(view, (each for each in symbols if each.kind == "gate"))
     for name, spec in named_gates(view.program.vendor).items():
         signature = vocabulary.gate_signature(spec)
-        yield Suggestion(name, "gate", str(signature), signature.meaning)
+        yield Completion(name, "gate", str(signature), signature.meaning)
     for name, (form, meaning) in vocabulary.MODIFIERS.items():
-        yield Suggestion(name, "keyword", form, meaning)
+        yield Completion(name, "keyword", form, meaning)
     if not only_gates:
         yield from _assertions()
         yield from _named(view, (each for each in symbols if not is_quantum(each) and each.kind != "const"))
         yield from _words(sorted(lexer.KEYWORDS - _NOT_FIRST), "keyword")
 
 
-def _values(view: View, symbols: list[Symbol]) -> Iterator[Suggestion]:
+def _values(view: View, symbols: list[Symbol]) -> Iterator[Completion]:
     yield from _named(view, (each for each in symbols if each.kind != "gate" and not is_quantum(each)))
-    yield from (Suggestion(name, "constant", f"{value:.6g}") for name, value in CONSTANTS.items())
+    yield from (Completion(name, "constant", f"{value:.6g}") for name, value in CONSTANTS.items())
     yield from _functions(FUNCTIONS)
     yield from _words(("measure", "true", "false"), "keyword")
 
 
-def _functions(names: Iterable[str]) -> Iterator[Suggestion]:
+def _functions(names: Iterable[str]) -> Iterator[Completion]:
     for signature in map(vocabulary.function_signature, names):
-        yield Suggestion(signature.name, "function", str(signature), signature.meaning)
+        yield Completion(signature.name, "function", str(signature), signature.meaning)
 
 
-def _named(view: View, symbols: Iterable[Symbol]) -> list[Suggestion]:
+def _named(view: View, symbols: Iterable[Symbol]) -> list[Completion]:
     kinds: dict[str, Kind] = {"gate": "gate", "def": "function", "extern": "function", "const": "constant"}
     return [
-        Suggestion(
+        Completion(
             each.name,
             "qubit" if is_quantum(each) else kinds.get(each.kind, "variable"),
             vocabulary.declaration_of(each, view.program.version),
@@ -180,12 +180,12 @@ def _named(view: View, symbols: Iterable[Symbol]) -> list[Suggestion]:
     ]
 
 
-def _assertions() -> Iterator[Suggestion]:
+def _assertions() -> Iterator[Completion]:
     for word, form in ASSERTIONS.items():
         needed = [part.value for part in form.parts if not part.value.startswith("[")]
         text = " ".join(needed).replace(", …", "")
         snippet = f"{word} {_with_fields(text)}" + ("" if text.endswith("}") else ";")
-        yield Suggestion(word, "assertion", form.usage, form.summary, snippet=snippet)
+        yield Completion(word, "assertion", form.usage, form.summary, snippet=snippet)
 
 
 def _with_fields(text: str) -> str:
@@ -194,15 +194,15 @@ def _with_fields(text: str) -> str:
     return re.sub(r"\w+", lambda word: f"${{{next(numbers)}:{word.group()}}}", text.replace("}", "\\}"))
 
 
-def _pragmas() -> Iterator[Suggestion]:
+def _pragmas() -> Iterator[Completion]:
     for name, example in (SETTINGS | EXPECTATIONS).items():
         label = name if name in SETTINGS else f"expect {name}"
         rest = re.sub(r"[$}\\]", r"\\\g<0>", example.removeprefix(f"{label} "))
         meaning = SUMMARIES[name]
-        yield Suggestion(label, "pragma", example, meaning, example, f"{label} ${{1:{rest}}}")
+        yield Completion(label, "pragma", example, meaning, example, f"{label} ${{1:{rest}}}")
 
 
-def _in_pragma(view: View, offset: int, words: list[str]) -> Iterable[Suggestion]:
+def _in_pragma(view: View, offset: int, words: list[str]) -> Iterable[Completion]:
     if choices := _PRAGMA_WORDS.get(" ".join(words)):
         return _words(choices, "word")
     if words[1:] in (["output"], ["marginal"]) or (words[1:2] == ["correlation"] and len(words) < 4):
@@ -214,15 +214,15 @@ def _in_pragma(view: View, offset: int, words: list[str]) -> Iterable[Suggestion
     )
 
 
-def _files(view: View, folder: str) -> Iterator[Suggestion]:
+def _files(view: View, folder: str) -> Iterator[Completion]:
     yield from _words(() if folder else BUILT_IN_LIBRARIES, "file")
     own = view.source.path
     for home in [*([own.parent] if own else []), *view.unit.include_dirs]:
         with suppress(OSError, ValueError):
             for entry in sorted((home / folder).iterdir()):
                 if entry != own and entry.name[0] != "." and (entry.suffix in (".inc", ".qasm") or entry.is_dir()):
-                    yield Suggestion(f"{entry.name}/" if entry.is_dir() else entry.name, "file")
+                    yield Completion(f"{entry.name}/" if entry.is_dir() else entry.name, "file")
 
 
-def _words(words: Iterable[str], kind: Kind) -> list[Suggestion]:
-    return [Suggestion(word, kind) for word in words]
+def _words(words: Iterable[str], kind: Kind) -> list[Completion]:
+    return [Completion(word, kind) for word in words]

@@ -127,7 +127,7 @@ async def _state(view: View, word: Span, nodes: list[e.Node], ask: Ask) -> list[
     if not any(isinstance(each, e.Reference) and each.name_span == word for each in nodes):
         return []
     try:
-        seen: states.Seen = await ask(states.state_at, view.unit.sources.index(view.source), word.start)
+        seen: states.SeenState = await ask(states.state_at, view.unit.sources.index(view.source), word.start)
     except NoResult as reason:
         return [escaped(f"No state: {for_editor(str(reason))}.")]
     paragraphs = [escaped(f"{seen.names}{seen.when}:")]

@@ -14,10 +14,10 @@ from qdebug_lsp.workspace import View
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class OutlineEntry:
     symbol: Symbol
     detail: str
-    children: list[Entry] = field(default_factory=list)
+    children: list[OutlineEntry] = field(default_factory=list)
 
 
 class Fold(NamedTuple):
@@ -28,7 +28,7 @@ class Fold(NamedTuple):
     is_comment: bool
 
 
-def outline(view: View) -> list[Entry]:
+def outline(view: View) -> list[OutlineEntry]:
     """Declarations; those in a gate or a subroutine are its children."""
     definitions = view.unit.analysis.symbols.definitions
     own = {
@@ -36,9 +36,9 @@ def outline(view: View) -> list[Entry]:
         for each in definitions
         if each.span.source is view.source and isinstance(each.node, Named)
     }
-    entries: list[Entry] = []
+    entries: list[OutlineEntry] = []
     for start in sorted(own):
-        entry = Entry(own[start], declaration_of(own[start], view.program.version))
+        entry = OutlineEntry(own[start], declaration_of(own[start], view.program.version))
         is_inside = entries and start < entries[-1].symbol.node.span.end
         (entries[-1].children if is_inside else entries).append(entry)
     return entries

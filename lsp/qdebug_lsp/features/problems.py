@@ -19,7 +19,7 @@ from qdebug_lsp.workspace import TranslationUnit
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class EditorProblem:
     """`replacement` is text for `span` that would mend it."""
 
     span: Span
@@ -45,7 +45,7 @@ class Problem:
 
 def problems(
     unit: TranslationUnit, checked: CheckedProgram | None, lints: Iterable[Diagnostic], disabled: Collection[str]
-) -> list[Problem]:
+) -> list[EditorProblem]:
     """Those of every file of the unit."""
     main = unit.program.source
     if not unit.readable:
@@ -60,18 +60,20 @@ def problems(
     return [*found, *_at_includes(unit, found)]
 
 
-def _problem(diagnostic: Diagnostic, main: Source, severity: Literal["information"] | None = None) -> Problem:
+def _problem(diagnostic: Diagnostic, main: Source, severity: Literal["information"] | None = None) -> EditorProblem:
     message = for_editor(diagnostic.message + (f"\n{diagnostic.help}" if diagnostic.help else ""))
     span, related = diagnostic.span or Span(main, 0, 0), diagnostic.related
-    return Problem(span, severity or diagnostic.severity, diagnostic.code, message, related, diagnostic.replacement)
+    return EditorProblem(
+        span, severity or diagnostic.severity, diagnostic.code, message, related, diagnostic.replacement
+    )
 
 
-def _of_verdict(verdict: Verdict) -> Iterator[Problem]:
+def _of_verdict(verdict: Verdict) -> Iterator[EditorProblem]:
     if verdict.status == "undecided":
-        yield Problem(verdict.span, "information", "undecided", f"undecided: {for_editor(verdict.reason)}")
+        yield EditorProblem(verdict.span, "information", "undecided", f"undecided: {for_editor(verdict.reason)}")
     elif verdict.status == "fail" and verdict.hit:
         message = "\n".join(describe_failure(verdict, verdict.hit))
-        yield Problem(verdict.span, "error", f"assert-{verdict.kind}", message, tuple(_related(verdict.hit)))
+        yield EditorProblem(verdict.span, "error", f"assert-{verdict.kind}", message, tuple(_related(verdict.hit)))
 
 
 def describe_failure(verdict: Verdict, hit: Hit) -> list[str]:
@@ -97,9 +99,9 @@ def _related(hit: Hit) -> Iterator[tuple[Span, str]]:
         yield each.span, f"on a path that fails, {each.qubit} {verb} {each.value}"
 
 
-def _at_includes(unit: TranslationUnit, found: list[Problem]) -> Iterator[Problem]:
+def _at_includes(unit: TranslationUnit, found: list[EditorProblem]) -> Iterator[EditorProblem]:
     """An error in an included file also shows at each `include` that leads to it."""
-    errors: dict[Source, list[Problem]] = {}
+    errors: dict[Source, list[EditorProblem]] = {}
     for problem in found:
         if problem.severity == "error" and problem.span.source is not unit.program.source:
             errors.setdefault(problem.span.source, []).append(problem)
@@ -119,4 +121,4 @@ def _at_includes(unit: TranslationUnit, found: list[Problem]) -> Iterator[Proble
         if inside:
             message = f"`{include.path}` has {counted(len(inside), 'error')}: {inside[0].message.splitlines()[0]}"
             related = tuple((each.span, each.message) for each in inside[:10])
-            yield Problem(include.path_span, "error", "error-in-include", message, related)
+            yield EditorProblem(include.path_span, "error", "error-in-include", message, related)

@@ -9,7 +9,7 @@ from lsprotocol import types as lsp
 
 from qdebug.language.source.text import Span
 from qdebug_lsp.features import actions
-from qdebug_lsp.features.problems import Problem
+from qdebug_lsp.features.problems import EditorProblem
 from qdebug_lsp.protocol.server import Handlers, Server
 from qdebug_lsp.simulation import suggestions
 from qdebug_lsp.simulation.suggestions import Proposal
@@ -42,7 +42,11 @@ def _is_wanted(kind: lsp.CodeActionKind, only: Sequence[str] | None) -> bool:
 
 
 def _action(
-    ls: Server, proposal: Proposal, kind: lsp.CodeActionKind, mended: Sequence[Problem] = (), is_best: bool = False
+    ls: Server,
+    proposal: Proposal,
+    kind: lsp.CodeActionKind,
+    mended: Sequence[EditorProblem] = (),
+    is_best: bool = False,
 ) -> lsp.CodeAction:
     diagnostics = [ls.diagnostic(each) for each in mended] or None
     return lsp.CodeAction(proposal.title, kind, diagnostics, is_best or None, edit=ls.edit(proposal.edits))

@@ -13,7 +13,7 @@ from pygls.lsp.server import LanguageServer
 from qdebug.repair.text.edits import TextEdit
 from qdebug.version import __version__
 from qdebug_lsp.background import Background
-from qdebug_lsp.features.problems import Problem, problems
+from qdebug_lsp.features.problems import EditorProblem, problems
 from qdebug_lsp.protocol.messages import Messages
 from qdebug_lsp.protocol.places import ClientPlaces
 from qdebug_lsp.workspace import TranslationUnit, View, Workspace
@@ -78,11 +78,11 @@ class Server(LanguageServer):
         """A request that fails has its own response, so no message is shown as well."""
         _LOG.error("%s", error)
 
-    def problems(self, unit: TranslationUnit) -> list[Problem]:
+    def problems(self, unit: TranslationUnit) -> list[EditorProblem]:
         results = self.background.results(unit)
         return problems(unit, results.checked, results.lints, unit.settings.disabled_rules)
 
-    def diagnostic(self, problem: Problem) -> lsp.Diagnostic:
+    def diagnostic(self, problem: EditorProblem) -> lsp.Diagnostic:
         related = [lsp.DiagnosticRelatedInformation(self.places.location(span), text) for span, text in problem.related]
         shows_related = self.client_can("text_document.publish_diagnostics.related_information")
         return lsp.Diagnostic(

@@ -12,7 +12,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 from qdebug_lsp.features import navigation
 from qdebug_lsp.features.highlighting import KINDS, TRAITS, highlights
-from qdebug_lsp.features.outline import Entry, folds, outline
+from qdebug_lsp.features.outline import OutlineEntry, folds, outline
 from qdebug_lsp.features.syntax import is_quantum
 from qdebug_lsp.protocol.server import Handlers, Server
 from qdebug_lsp.workspace import View
@@ -74,12 +74,12 @@ def _kind(symbol: Symbol) -> lsp.SymbolKind:
 
 @handlers.on(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
 def symbols(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
-    def converted(entry: Entry) -> lsp.DocumentSymbol:
+    def converted(entry: OutlineEntry) -> lsp.DocumentSymbol:
         symbol, children = entry.symbol, [converted(each) for each in entry.children]
         whole, name = ls.places.range(symbol.node.span), ls.places.range(symbol.span)
         return lsp.DocumentSymbol(symbol.name, _kind(symbol), whole, name, entry.detail, children=children)
 
-    def flat(entry: Entry, container: str | None) -> lsp.SymbolInformation:
+    def flat(entry: OutlineEntry, container: str | None) -> lsp.SymbolInformation:
         place = ls.places.location(entry.symbol.node.span)
         return lsp.SymbolInformation(place, entry.symbol.name, _kind(entry.symbol), container_name=container)
 

@@ -23,7 +23,7 @@ _MOST_PATHS = 64
 
 
 @dataclass(slots=True)
-class Seen:
+class SeenState:
     """`cases` has the probability of each pair of states, before and after the statement, the likeliest first."""
 
     names: str = ""
@@ -54,7 +54,7 @@ class _Visit(Explorer):
         limits = replace(options.limits, max_paths=_MOST_PATHS)
         options = replace(options, context=replace(options.context, limits=limits))
         super().__init__(program, options, _Run(program, options))
-        self.seen, self._statement, self._operand = Seen(), statement, operand
+        self.seen, self._statement, self._operand = SeenState(), statement, operand
 
     def merge_key(self, execution: Execution, needed: Choice | None) -> None:
         return None
@@ -108,7 +108,7 @@ def _statement_at(job: SimulationJob, file: int, offset: int) -> s.Statement:
     return [each for each in all_statements([next(tops)]) if each.span.start <= offset < each.span.end][-1]
 
 
-def state_at(job: SimulationJob, file: int, offset: int) -> Seen:
+def state_at(job: SimulationJob, file: int, offset: int) -> SeenState:
     """The state of the qubits whose reference starts at an offset."""
     statement, options = _statement_at(job, file, offset), job.options()
     reference = next(each for each in all_nodes(statement) if type(each) is e.Reference and each.span.start == offset)

@@ -15,7 +15,7 @@ from qdebug.campaigns.morph.cases import Case
 from qdebug.campaigns.morph.folder import open_store, save_script
 from qdebug.campaigns.morph.plan import Plan
 from qdebug.campaigns.morph.reduction import STARTING_SECONDS, ReductionJob, installed_versions, reduce_pair
-from qdebug.campaigns.morph.results import FAULTS, Campaign, MorphFinding, Reduction, Tally, TrialOutcome
+from qdebug.campaigns.morph.results import FAULTS, Campaign, MorphFinding, Reduction, SkippedPairs, TrialOutcome
 from qdebug.campaigns.morph.script_check import check_script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.campaigns.workers import JobFailure, Workers
@@ -179,13 +179,13 @@ class _CampaignRun:
             findings.append(MorphFinding(reduction, save_script(self.folder, reduction), pairs, files))
         return sorted(findings, key=lambda each: (FAULTS.index(each.reduction.outcome.status), each.reduction.cause))
 
-    def _tallies(self, status: str) -> list[Tally]:
+    def _tallies(self, status: str) -> list[SkippedPairs]:
         """Groups the pairs with this status by SDK and reason, the largest group first."""
-        groups: dict[tuple[str, str], Tally] = {}
+        groups: dict[tuple[str, str], SkippedPairs] = {}
         for index, outcome in sorted(self.outcomes.items()):
             if outcome.status == status:
                 sdk = self.sdks[index]
-                groups.setdefault((sdk, outcome.signature), Tally(sdk, outcome.message, [])).pairs.append(index)
+                groups.setdefault((sdk, outcome.signature), SkippedPairs(sdk, outcome.message, [])).pairs.append(index)
         return sorted(groups.values(), key=lambda tally: -len(tally.pairs))
 
 

@@ -17,7 +17,7 @@ from qdebug.campaigns.morph.relations import (
     TRANSPILER_OPTIONS,
     RelationStage,
 )
-from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.names import LaneName
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
 from qdebug.sdks.extras import install_command
@@ -45,7 +45,7 @@ class Plan:
 
     count: int
     seed: int
-    lanes: Sequence[Lane]
+    lanes: Sequence[LaneName]
     relations: Sequence[str] = tuple(RELATIONS)
     programs: Sequence[SourceProgram] = ()
     width: int | None = None
@@ -93,7 +93,7 @@ class Plan:
                 raise InputError("no-relation", f"none of the relations applies{what} on {lanes}")
 
     @cached_property
-    def _offers(self) -> list[dict[Lane, list[Relation]]]:
+    def _offers(self) -> list[dict[LaneName, list[Relation]]]:
         """For each program, what can be applied to it on each lane."""
         ways = {lane: _available(lane.sdk, self.relations) for lane in self.lanes}
         found = []
@@ -104,8 +104,8 @@ class Plan:
         return found
 
 
-def installed_lanes() -> list[Lane]:
-    lanes = [lane for lane in map(Lane, SDKS) if not lane.missing_module]
+def installed_lanes() -> list[LaneName]:
+    lanes = [lane for lane in map(LaneName, SDKS) if not lane.missing_module]
     if not lanes:
         raise InputError(
             "missing-sdk", f"morph tests SDKs, and none is installed; add them with {install_command('all')}"
@@ -144,11 +144,11 @@ def _too_wide(width: int) -> set[str]:
     return unfit.union(NARROW_RELATIONS) if width > WIDEST_STATE else unfit
 
 
-def _leading(lane: Lane, offered: Sequence[Relation]) -> list[Relation]:
+def _leading(lane: LaneName, offered: Sequence[Relation]) -> list[Relation]:
     return [relation for relation in offered if not lane.route or relation.lane(lane.sdk) == lane.kind]
 
 
-def _draw(rng: Random, lane: Lane, offered: Sequence[Relation]) -> tuple[Relation, ...]:
+def _draw(rng: Random, lane: LaneName, offered: Sequence[Relation]) -> tuple[Relation, ...]:
     chosen = [_pick(rng, _leading(lane, offered))]
     for _ in range(rng.choice(_RELATION_COUNTS) - 1):
         if free := [relation for relation in offered if not any(_clash(relation, other) for other in chosen)]:

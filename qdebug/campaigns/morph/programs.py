@@ -120,8 +120,8 @@ def _unitary_part(body: Sequence[c.Instruction]) -> tuple[list[Gate], c.Instruct
         if isinstance(each, c.Apply) and measured.isdisjoint(each.qubits):
             gates += each.gates
             touched.update(each.qubits)
-        elif isinstance(each, (c.Measure, c.Reset)):
+        elif isinstance(each, (c.FlatMeasure, c.FlatReset)):
             measured |= touched & {each.qubit}
-        elif not isinstance(each, (c.Barrier, c.Claim, c.Store)):
+        elif not isinstance(each, (c.FlatBarrier, c.FlatAssertion, c.Store)):
             return gates, each
     return gates, None

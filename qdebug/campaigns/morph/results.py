@@ -55,7 +55,7 @@ class MorphFinding:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class SkippedPairs:
     """Pairs on one SDK that were refused, or left undecided, for one reason."""
 
     sdk: str
@@ -73,6 +73,6 @@ class Campaign:
     statuses: dict[str, int]
     applied: dict[str, dict[str, int]]
     findings: list[MorphFinding]
-    refusals: list[Tally]
-    undecided: list[Tally]
+    refusals: list[SkippedPairs]
+    undecided: list[SkippedPairs]
     resumed: int

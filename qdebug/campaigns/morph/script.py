@@ -14,8 +14,8 @@ from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, RelationStage
 from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.angles import Symbol
-from qdebug.runtime.circuit import Apply, Circuit
+from qdebug.runtime.angles import AngleSymbol
+from qdebug.runtime.circuit import Apply, FlatCircuit
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.translation import WRITERS, gates_source
 
@@ -136,7 +136,7 @@ class _Draft:
             self.definitions.append(f"{name.upper()} = (\n{literals})")
             return f"imported_{language}({name.upper()})", {}
         values: dict[str, float] = {}
-        circuit = replace(Circuit.of([], part.width), body=[_symbolic(gate, values) for gate in part.gates])
+        circuit = replace(FlatCircuit.of([], part.width), body=[_symbolic(gate, values) for gate in part.gates])
         return self.define(name, part, WRITERS[part.sdk](replace(circuit, inputs=list(values))).text()), values
 
 
@@ -172,7 +172,7 @@ def _symbolic(gate: Gate, values: dict[str, float]) -> Apply:
         return applied
     names = [f"theta_{len(values) + k}" for k in range(len(applied.parameters))]
     values.update(zip(names, gate.unitary.parameters, strict=True))
-    return replace(applied, parameters=tuple(map(Symbol, names)))
+    return replace(applied, parameters=tuple(map(AngleSymbol, names)))
 
 
 def _shuffled(qubits: list[int], seed: int) -> list[int]:

@@ -11,10 +11,10 @@ from qdebug.campaigns.triage.hypotheses import describe
 from qdebug.campaigns.triage.results import (
     VERDICTS,
     Explanation,
-    Finding,
     ProgramLine,
     RecordResult,
     RunVerdict,
+    TriageFinding,
     Verdict,
 )
 from qdebug.sdks.registry import SDKS
@@ -50,7 +50,7 @@ def rank_explanations(records: Sequence[RecordResult]) -> None:
         run.explanations.sort(key=lambda each: -min(support[cause] for cause in _causes(run, each)))
 
 
-def gather_findings(records: Sequence[RecordResult]) -> list[Finding]:
+def gather_findings(records: Sequence[RecordResult]) -> list[TriageFinding]:
     """Platform faults first, explained before unexplained, and then by the number of records."""
     groups: dict[_Cause, dict[int, _Sighting]] = {}
     for position, record in enumerate(records):
@@ -60,10 +60,10 @@ def gather_findings(records: Sequence[RecordResult]) -> list[Finding]:
     return [_finding(cause, groups[cause], records) for cause in causes]
 
 
-def _finding(cause: _Cause, seen: dict[int, _Sighting], records: Sequence[RecordResult]) -> Finding:
+def _finding(cause: _Cause, seen: dict[int, _Sighting], records: Sequence[RecordResult]) -> TriageFinding:
     members = sorted(seen, key=lambda position: seen[position].rivals)
     clearest, unflagged = seen[members[0]], sum(not records[position].flags for position in members)
-    return Finding(
+    return TriageFinding(
         cause.verdict,
         cause.title,
         members,

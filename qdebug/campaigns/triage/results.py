@@ -121,7 +121,7 @@ class RecordResult:
 
 
 @dataclass(slots=True)
-class Finding:
+class TriageFinding:
     """The records that share a cause, as positions in `Triage.records`. The first is the clearest, in `run`."""
 
     verdict: Verdict
@@ -150,7 +150,7 @@ class CrashCluster:
 @dataclass(slots=True)
 class Triage:
     records: list[RecordResult]
-    findings: list[Finding]
+    findings: list[TriageFinding]
     crash_clusters: list[CrashCluster]
 
     @property

@@ -28,7 +28,7 @@ from qdebug.runtime.trace import Event
 if TYPE_CHECKING:
     from qdebug.checks.assertions.expected import Goal
     from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.sites import Case
+    from qdebug.checks.devices.sites import SiteCase
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.diagnosis.cone import Cone
 
@@ -122,7 +122,7 @@ class Claim(ABC):
         """Reasons for a failure that only this kind can give."""
         return []
 
-    def experiment(self, case: Case) -> Experiment:
+    def experiment(self, case: SiteCase) -> Experiment:
         """What to measure on a device, and how to rule on it. Raises `Unmeasurable`, with the reason, or `Refuted`."""
         from qdebug.checks.devices.experiments import Unmeasurable
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.checks.assertions.formulas.quantities import Expectation, Negativity
+from qdebug.checks.assertions.formulas.quantities import Negativity, PauliExpectation
 from qdebug.checks.assertions.stabilizers import Stabilizer, stabilizers_in
 from qdebug.engines.interface import Engine
 from qdebug.language.gates.matrices import Matrix
@@ -27,7 +27,7 @@ _ZERO, _ROUNDING = 1e-9, 1e-13
 class Link(NamedTuple):
     """One observable of a witness, and its `ideal` expectation. A positive one shows that `qubits` are entangled."""
 
-    observable: Expectation
+    observable: PauliExpectation
     ideal: float
     qubits: tuple[int, ...]
 
@@ -94,7 +94,7 @@ def _stabilizer_links(stabilizers: Sequence[Stabilizer]) -> Iterator[Link]:
         for first in short_first[:place]:
             if clashes := tuple(qubit for qubit, letter in first.pauli if letters.get(qubit, letter) != letter):
                 terms = ((first.pauli, float(first.sign)), (second.pauli, float(second.sign)), ((), -1.0))
-                yield Link(Expectation(terms), 1.0, clashes)
+                yield Link(PauliExpectation(terms), 1.0, clashes)
 
 
 def _pair_links(engine: Engine, targets: Sequence[int]) -> Iterator[Link]:
@@ -128,7 +128,7 @@ def _steered_link(density: Matrix, pair: tuple[int, int], others: Sequence[int],
             if abs(coefficient) > _ROUNDING:
                 steering = [(qubit, letter) for place, qubit in enumerate(others) if mask >> place & 1]
                 terms.append((tuple(sorted(own + steering)), coefficient))
-    return Link(Expectation(tuple(terms)), -float(values[is_negative, 0].sum()), pair)
+    return Link(PauliExpectation(tuple(terms)), -float(values[is_negative, 0].sum()), pair)
 
 
 def _on_each(matrix: Matrix, qubits: int) -> Matrix:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from qdebug.checks.contracts.model import Integer, Operand, Result, Rule
+from qdebug.checks.contracts.model import Integer, Operand, PhasedBasisState, Rule
 from qdebug.engines.reversible.words import Untraceable, Word
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -60,12 +60,12 @@ class Written(Rule):
     def __hash__(self) -> int:
         return hash(self.content)
 
-    def apply(self, state: Integer) -> Result:
+    def apply(self, state: Integer) -> PhasedBasisState:
         run = _RuleRun(self.values, state, self.limits)
         if isinstance(self.node, s.Block):
             run.block(self.node.body)
-            return Result(run.state, run.turns)
-        return Result(run.evaluate(self.node) != 0)
+            return PhasedBasisState(run.state, run.turns)
+        return PhasedBasisState(run.evaluate(self.node) != 0)
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.checks.contracts.model import Contract, Result, Rule
+from qdebug.checks.contracts.model import Contract, PhasedBasisState, Rule
 from qdebug.engines import patterns
 from qdebug.engines.patterns import Bits
 from qdebug.engines.reversible.logic import FALSE, TRUE, Evaluation, Form, Logic, node_of
@@ -25,14 +25,14 @@ _MOST_TRACED_NODES = 60_000
 _RUNS_BETWEEN_REPORTS = 1024
 
 
-class Results(NamedTuple):
+class OutputStates(NamedTuple):
     """For each of some inputs, a column of `states` with a row for each qubit, and a phase in turns."""
 
     states: Bits
     turns: Reals
 
 
-class Symbols:
+class InputVariables:
     """A variable for each input qubit of a contract."""
 
     def __init__(self, contract: Contract, logic: Logic) -> None:
@@ -64,7 +64,7 @@ class Symbols:
             return max(ways, key=lambda each: sum(map(operator.eq, each.wires, like.wires)))
         return found
 
-    def _merged(self, paths: list[tuple[Form, Result]], width: int) -> Formulas:
+    def _merged(self, paths: list[tuple[Form, PhasedBasisState]], width: int) -> Formulas:
         arithmetic, phases = Arithmetic(self.logic), Phases(self.logic)
         merged = arithmetic.word(paths[0][1].state)
         for path, result in paths:
@@ -77,31 +77,33 @@ class Symbols:
 class Formulas:
     """The form of each qubit, and the phase."""
 
-    symbols: Symbols
+    symbols: InputVariables
     wires: list[Form]
     phases: Phases
 
-    def on(self, inputs: Bits) -> Results:
+    def on(self, inputs: Bits) -> OutputStates:
         rows, nodes = inputs[list(self.symbols.forms)], self.symbols.nodes
-        return Results(Evaluation(self.symbols.logic, self.wires).table(nodes, rows), self.phases.table(nodes, rows))
+        return OutputStates(
+            Evaluation(self.symbols.logic, self.wires).table(nodes, rows), self.phases.table(nodes, rows)
+        )
 
 
 @dataclass(frozen=True)
 class IntegerRuns:
     """A rule that is run on one input after another. Its results have `width` bits."""
 
-    symbols: Symbols
+    symbols: InputVariables
     rule: Rule
     width: int
 
-    def on(self, inputs: Bits) -> Results:
+    def on(self, inputs: Bits) -> OutputStates:
         contract, results = self.symbols.contract, []
         for count, state in enumerate(patterns.to_indices(inputs)):
             if count % _RUNS_BETWEEN_REPORTS == 0:
                 self.symbols.logic.context.advance(0)
             results.append(contract.run(self.rule, state))
         states = patterns.to_bits([state for state, _ in results], self.width)
-        return Results(states, np.array([turns for _, turns in results], dtype=np.float64))
+        return OutputStates(states, np.array([turns for _, turns in results], dtype=np.float64))
 
 
 Behaviour = Formulas | IntegerRuns
@@ -110,7 +112,7 @@ Behaviour = Formulas | IntegerRuns
 class _Tracer:
     """Runs a rule on words, once for each way through its branches that some input takes."""
 
-    def __init__(self, symbols: Symbols, rule: Rule, given: Form) -> None:
+    def __init__(self, symbols: InputVariables, rule: Rule, given: Form) -> None:
         self._symbols, self._logic, self._rule, self._given = symbols, symbols.logic, rule, given
         self.arithmetic = Arithmetic(self._logic, self._decide)
         self._most_nodes = len(self._logic.operands) + _MOST_TRACED_NODES
@@ -120,9 +122,9 @@ class _Tracer:
         self._script: list[tuple[bool, bool]] = []
         self._path: Form = TRUE
 
-    def paths(self) -> list[tuple[Form, Result]]:
+    def paths(self) -> list[tuple[Form, PhasedBasisState]]:
         """The condition for each way, with its result."""
-        symbols, found = self._symbols, list[tuple[Form, Result]]()
+        symbols, found = self._symbols, list[tuple[Form, PhasedBasisState]]()
         bits = [symbols.forms.get(qubit, FALSE) for qubit in range(symbols.contract.width)]
         state = self.arithmetic.unsigned(bits)
         while self._waiting:

@@ -15,7 +15,7 @@ from qdebug.checks.contracts.model import (
     Contract,
     Integer,
     Operand,
-    Result,
+    PhasedBasisState,
     Rule,
     State,
     Violation,
@@ -63,7 +63,7 @@ class Subject:
 
 
 @dataclass(slots=True)
-class Explanation:
+class ContractExplanation:
     message: str
     found: str = ""
     notes: list[str] = field(default_factory=list)
@@ -76,8 +76,8 @@ def counterexample_of(contract: Contract, violation: Violation | None) -> dict[s
     return values_in(contract.inputs, violation.inputs[0]) if violation and len(violation.inputs) == 1 else None
 
 
-def explain(subject: Subject, violation: Violation | None, context: EngineContext) -> Explanation:
-    plain = Explanation(f"{subject.title} does not do what the specification does")
+def explain(subject: Subject, violation: Violation | None, context: EngineContext) -> ContractExplanation:
+    plain = ContractExplanation(f"{subject.title} does not do what the specification does")
     if violation is None:
         return plain
     explainer = _Explainer(subject, violation, context)
@@ -161,11 +161,11 @@ class _Explainer:
         terms = [f"{format_amplitude(value)}|{describe_values(self._operands, k)}>" for k, value in state.items()]
         return " + ".join(terms[:_SHOWN_TERMS] + ["…"] * len(terms[_SHOWN_TERMS:])).replace("+ -", "- ")
 
-    def wrong_state(self) -> Explanation:
+    def wrong_state(self) -> ContractExplanation:
         found, wanted = self._terms(self._found), self._terms(self._wanted)
         odds = {q: (self._found.probability({q: 1}), self._wanted.probability({q: 1})) for q in self._wires}
         wrong = [q for q, (one, other) in odds.items() if abs(math.sqrt(one) - math.sqrt(other)) > TOLERANCE]
-        result = Explanation(f"{self._subject.title} gives the wrong result for {self.input_names}")
+        result = ContractExplanation(f"{self._subject.title} gives the wrong result for {self.input_names}")
         operands = [each for each in self._operands if not set(each.qubits).isdisjoint(wrong)]
         result.found = self._summary(operands, found, wanted)
         result.notes = [f"came out:  {self._describe(found)}", f"should be: {self._describe(wanted)}"]
@@ -248,10 +248,12 @@ class _Explainer:
             return Cone([], set())
         return Cone([], statements)
 
-    def wrong_phase(self) -> Explanation:
+    def wrong_phase(self) -> ContractExplanation:
         first, second = self._violation.inputs
         turns = self._phase_between(first, second)
-        result = Explanation(f"{self._subject.title} gives the right result for each input, but not the right phase")
+        result = ContractExplanation(
+            f"{self._subject.title} gives the right result for each input, but not the right phase"
+        )
         angle = _angle(turns)
         result.found = f"{self._input(second)} gains a phase of {angle} against {self._input(first)}"
         result.notes.append("a relative phase shows only on a superposition of inputs, such as of these two")
@@ -295,7 +297,7 @@ class _Mirrored(Rule):
             state = operand.written(state, opposite.read(state))
         return state
 
-    def apply(self, state: Integer) -> Result:
+    def apply(self, state: Integer) -> PhasedBasisState:
         result = self._rule.apply(self._turned(state))
         return result if self._is_condition else result._replace(state=self._turned(result.state))
 

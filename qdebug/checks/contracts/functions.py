@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from qdebug.checks.contracts.model import Integer, Operand, Result, Rule
+from qdebug.checks.contracts.model import Integer, Operand, PhasedBasisState, Rule
 from qdebug.engines.reversible.words import Word
 from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
 from qdebug.language.source.prose import listed
@@ -68,7 +68,7 @@ class PythonSpecification(PythonRule):
 
     title = "the specification"
 
-    def apply(self, state: Integer) -> Result:
+    def apply(self, state: Integer) -> PhasedBasisState:
         changes, turns = self._call(state), 0.0
         if not isinstance(changes, Mapping):
             example = next(reversed(self.operands)).name if self.operands else "b"
@@ -79,7 +79,7 @@ class PythonSpecification(PythonRule):
                 turns = self._radians(value) / math.tau
             else:
                 state = self._register(name, "returns").written(state, self._integer(name, value))
-        return Result(state, turns)
+        return PhasedBasisState(state, turns)
 
     def _integer(self, name: str, value: Any) -> Integer:
         if isinstance(value, Word):
@@ -100,8 +100,8 @@ class PythonSpecification(PythonRule):
 class PythonCondition(PythonRule):
     title = "`where`"
 
-    def apply(self, state: Integer) -> Result:
+    def apply(self, state: Integer) -> PhasedBasisState:
         holds = self._call(state)
         if holds is None:
             raise self._error("`where` must return whether the input is allowed, not None")
-        return Result(holds != 0 if isinstance(holds, Word) else int(bool(holds)))
+        return PhasedBasisState(holds != 0 if isinstance(holds, Word) else int(bool(holds)))

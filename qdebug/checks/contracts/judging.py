@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from qdebug.checks.assertions.kets import without_noise
-from qdebug.checks.contracts.explaining import Explanation, Subject, counterexample_of, explain
+from qdebug.checks.contracts.explaining import ContractExplanation, Subject, counterexample_of, explain
 from qdebug.checks.contracts.model import Proof, Rule, Violation, describe_values
 from qdebug.checks.contracts.proving import ContractProver
 from qdebug.checks.contracts.simulation import Trials, even_state, preparation_of
@@ -31,15 +31,15 @@ class ContractVerdict:
     def counterexample(self) -> dict[str, int] | None:
         return counterexample_of(self.subject.contract, self.proof.violation)
 
-    def explanation(self, in_full: bool = True) -> Explanation:
+    def explanation(self, in_full: bool = True) -> ContractExplanation:
         proof, contract = self.proof, self.subject.contract
         if proof.verdict == "fail":
             return explain(self.subject, proof.violation if in_full else None, self.context)
         if proof.verdict == "undecided":
-            return Explanation(proof.reason)
+            return ContractExplanation(proof.reason)
         allowed = " that `where` allows" if contract.where else ""
         inputs = counted(len(contract.input_qubits), "qubit")
-        return Explanation(f"it is proved {proof.reason}, for every input{allowed} on {inputs}")
+        return ContractExplanation(f"it is proved {proof.reason}, for every input{allowed} on {inputs}")
 
     def replay(self, others: int = 0) -> Replay | None:
         """None if no input is known, or its result has too many terms to list.

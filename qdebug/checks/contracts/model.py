@@ -71,7 +71,7 @@ def _digits(value: int) -> str:
     return str(value) if value.bit_length() <= 256 else hex(value)
 
 
-class Result(NamedTuple):
+class PhasedBasisState(NamedTuple):
     """A basis state, and its phase in turns."""
 
     state: Integer
@@ -87,7 +87,7 @@ class Rule(ABC):
     is_foreign = False
 
     @abstractmethod
-    def apply(self, state: Integer) -> Result:
+    def apply(self, state: Integer) -> PhasedBasisState:
         """Raises `InputError` where it has no value."""
 
 

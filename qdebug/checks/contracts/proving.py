@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qdebug.checks.contracts.behaviour import Behaviour, Formulas, IntegerRuns, Results, Symbols
+from qdebug.checks.contracts.behaviour import Behaviour, Formulas, InputVariables, IntegerRuns, OutputStates
 from qdebug.checks.contracts.model import Contract, Proof, Rule, Violation
 from qdebug.checks.contracts.simulation import Trials, VectorComparison, even_state, preparation_of
 from qdebug.engines import patterns
@@ -51,7 +51,7 @@ class ContractProver:
     def __init__(self, contract: Contract, context: EngineContext) -> None:
         self._contract, self._context = contract, context
         self._logic = Logic(context)
-        self._symbols = Symbols(contract, self._logic)
+        self._symbols = InputVariables(contract, self._logic)
         self._trials = Trials(contract, context)
         self._size = len(contract.input_qubits)
         self._obstacles: list[str] = []
@@ -287,7 +287,7 @@ class ContractProver:
         raise BeyondEngine("too-close", f"the two sides differ by about {TOLERANCE:g}, which is too close to call")
 
 
-def _first_difference(found: Results, wanted: Results) -> list[int] | None:
+def _first_difference(found: OutputStates, wanted: OutputStates) -> list[int] | None:
     """The column of an input with the wrong result, or else those of two with the wrong phase between them."""
     is_wrong = (found.states != wanted.states).any(axis=0)
     if is_wrong.any():

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdebug.checks.contracts.behaviour import Results
+from qdebug.checks.contracts.behaviour import OutputStates
 from qdebug.checks.contracts.model import Contract, Rule, State
 from qdebug.engines import patterns
 from qdebug.engines.choice import create_engine
@@ -97,7 +97,7 @@ class VectorComparison:
     and the entries that differ are the inputs at fault. `wanted` has the results of a rule.
     """
 
-    def __init__(self, contract: Contract, inputs: Bits, wanted: Results | None, context: EngineContext) -> None:
+    def __init__(self, contract: Contract, inputs: Bits, wanted: OutputStates | None, context: EngineContext) -> None:
         self._contract, self._inputs, self._wanted, self._context = contract, inputs, wanted, context
         written = np.flatnonzero(wanted.states.any(axis=1)).tolist() if wanted else []
         self._qubits = sorted(contract.touched.union(written))

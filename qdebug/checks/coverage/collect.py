@@ -14,9 +14,9 @@ from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import tallies
-from qdebug.runtime.trace import Choice, Decision, Entry, Event, GateEvent, events_since
+from qdebug.runtime.trace import CallEvent, Choice, Decision, Event, GateEvent, events_since
 
-_Controlled = GateEvent | Entry
+_Controlled = GateEvent | CallEvent
 
 
 class _CountedExecution(Execution):

@@ -19,7 +19,7 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import exact_probabilities
 from qdebug.runtime.registers import Register
-from qdebug.runtime.trace import Entry, GateEvent
+from qdebug.runtime.trace import CallEvent, GateEvent
 from qdebug.sdks.translation import WRITERS
 from qdebug.sdks.writing.lowering import Lowering
 
@@ -65,12 +65,12 @@ class _Probing(Lowering):
             super()._statement(statement)
             return
         for event in self._events_of(self.run.step):
-            if isinstance(event, (GateEvent, Entry)) and event.own_condition:
+            if isinstance(event, (GateEvent, CallEvent)) and event.own_condition:
                 self._probe(event)
             if isinstance(event, GateEvent):
                 self.out.append(c.Apply.of(event.gate, statement.span))
 
-    def _probe(self, event: GateEvent | Entry) -> None:
+    def _probe(self, event: GateEvent | CallEvent) -> None:
         if self.only is not None and event.statement not in self.only:
             return
         negated = event.gate.negated if isinstance(event, GateEvent) else event.callee.negated
@@ -81,9 +81,12 @@ class _Probing(Lowering):
 
     def _copy(self, control: tuple[int, ...]) -> int:
         ancilla = self.first_ancilla + (0 if self.shared else self.bits)
-        self.out += [c.Apply("x", (ancilla,), controls=control), c.Measure(ancilla, c.Bit(self.register, self.bits))]
+        self.out += [
+            c.Apply("x", (ancilla,), controls=control),
+            c.FlatMeasure(ancilla, c.Bit(self.register, self.bits)),
+        ]
         # Under a condition it may be in a loop, and be used again.
-        self.out += [c.Reset(ancilla)] if self.shared or self.guarded else []
+        self.out += [c.FlatReset(ancilla)] if self.shared or self.guarded else []
         self.bits += 1
         return self.bits - 1
 

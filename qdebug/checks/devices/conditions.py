@@ -7,17 +7,17 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from qdebug.checks.assertions.formulas.formula import Asked, Formula, quantities_in
-from qdebug.checks.assertions.formulas.quantities import Estimate, Expectation, Probability, Quantity
+from qdebug.checks.assertions.formulas.quantities import Estimate, PauliExpectation, Probability, Quantity
 from qdebug.checks.devices.experiments import Experiment, Statistic, Unmeasurable, frequency, pauli_sum
 from qdebug.checks.devices.intervals import Interval
-from qdebug.checks.devices.rulings import Figure, Ruling, all_of, any_of, lies_in
-from qdebug.checks.devices.sites import Case
+from qdebug.checks.devices.rulings import CountsRuling, Figure, all_of, any_of, lies_in
+from qdebug.checks.devices.sites import SiteCase
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import ABOUT, COMPARISONS, LOGICAL, MIRRORED
 from qdebug.language.program.conversion import as_real
-from qdebug.runtime.circuit import Condition
+from qdebug.runtime.circuit import BitCondition
 
-_Rule = Callable[[Sequence[Figure]], Ruling]
+_Rule = Callable[[Sequence[Figure]], CountsRuling]
 # From the interval of each quantity to that of an expression.
 _Term = Callable[[Sequence[Interval]], Interval]
 
@@ -32,16 +32,16 @@ _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _HIGHEST_POWER = 16
 
 
-def experiment_on_bits(case: Case, formula: Formula) -> Experiment:
+def experiment_on_bits(case: SiteCase, formula: Formula) -> Experiment:
     """A condition on measured bits must be true in every shot, but for those that noise explains."""
     # Where the bits of one case settle it as false, the claim is that this case never comes.
-    holds = case.site.holds or Condition(() if _is_true(formula, formula.tree) else (case.pattern,), negated=True)
+    holds = case.site.holds or BitCondition(() if _is_true(formula, formula.tree) else (case.pattern,), negated=True)
     bits = holds.bits
 
     def is_true(outcome: int) -> bool:
         return bool(holds.given({bit: outcome >> place & 1 for place, bit in enumerate(bits)}).constant)
 
-    def rule(figures: Sequence[Figure]) -> Ruling:
+    def rule(figures: Sequence[Figure]) -> CountsRuling:
         name = "the share of shots in which it holds"
         ruling = lies_in(figures[0], Interval.at(1.0), name, "this condition is false in some shots")
         ruling.value = None
@@ -65,7 +65,7 @@ def _never_asked(quantity: Quantity) -> Estimate:
 
 
 def _statistic(quantity: Quantity) -> Statistic:
-    if isinstance(quantity, Expectation):
+    if isinstance(quantity, PauliExpectation):
         return pauli_sum(quantity.terms)
     if isinstance(quantity, Probability):
         return frequency(quantity.qubits, quantity.predicate.holds)
@@ -82,7 +82,7 @@ class _Rules:
         failure = f"`{node.span.text}` is {'true' if is_negated else 'false'}"
         if not quantities_in(node):
             holds = _is_true(self._formula, node) != is_negated
-            return lambda _: Ruling("pass") if holds else Ruling("fail", failure)
+            return lambda _: CountsRuling("pass") if holds else CountsRuling("fail", failure)
         if isinstance(node, e.Unary) and node.operator == "!":
             return self.of(node.operand, not is_negated)
         if isinstance(node, e.Binary) and node.operator in LOGICAL:
@@ -111,7 +111,7 @@ class _Rules:
             is_strict = (operator == "!=") != is_negated
             choices = [below, above] if is_strict else [equal]
 
-        def rule(figures: Sequence[Figure]) -> Ruling:
+        def rule(figures: Sequence[Figure]) -> CountsRuling:
             figure = Figure.derived(term, figures)
             return any_of(lies_in(figure, wanted, name, failure, is_strict=is_strict) for wanted in choices)
 

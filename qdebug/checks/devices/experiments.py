@@ -15,7 +15,7 @@ from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.circuit import Bit
 
 if TYPE_CHECKING:
-    from qdebug.checks.devices.rulings import Figure, Ruling
+    from qdebug.checks.devices.rulings import CountsRuling, Figure
 
 # The outcomes of up to this many qubits are gone through to find the span of a score.
 _LISTED_QUBITS = 8
@@ -31,7 +31,7 @@ class Refuted(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ShotScore:
     """A score for each shot of one measurement.
 
     `turns` has, for each qubit that is measured, the gates that come first; qubits that are turned together have the
@@ -49,7 +49,7 @@ class Reading:
 class Statistic(NamedTuple):
     """A constant plus the mean score of each reading. No two of them may fit one circuit, so they are independent."""
 
-    readings: Sequence[Reading]
+    readings: Sequence[ShotScore]
     constant: float = 0.0
 
 
@@ -57,7 +57,7 @@ class Experiment(NamedTuple):
     """`rule` gets a figure for each statistic. Unless it `selects`, the shots of all its site's cases count."""
 
     statistics: Sequence[Statistic]
-    rule: Callable[[Sequence[Figure]], Ruling]
+    rule: Callable[[Sequence[Figure]], CountsRuling]
     selects: bool = True
 
 
@@ -75,7 +75,7 @@ def frequency(qubits: Sequence[int], holds: Callable[[int], bool], bits: Sequenc
     """How often the outcome of some qubits and bits passes a test."""
     width = len(qubits) + len(bits)
     blank = sum(map(holds, range(1 << width))) / (1 << width) if width <= _LISTED_QUBITS else None
-    return Statistic([Reading(turns_for((qubit, "Z") for qubit in qubits), holds, blank=blank, bits=tuple(bits))])
+    return Statistic([ShotScore(turns_for((qubit, "Z") for qubit in qubits), holds, blank=blank, bits=tuple(bits))])
 
 
 def all_zero(qubits: Sequence[int], gates: Sequence[Gate]) -> Statistic:
@@ -84,7 +84,7 @@ def all_zero(qubits: Sequence[int], gates: Sequence[Gate]) -> Statistic:
         turns = {qubit: tuple(gate for gate in gates if gate.qubits == (qubit,)) for qubit in qubits}
     else:
         turns = dict.fromkeys(qubits, tuple(gates))
-    return Statistic([Reading(turns, lambda outcome: outcome == 0, blank=0.5 ** len(qubits))])
+    return Statistic([ShotScore(turns, lambda outcome: outcome == 0, blank=0.5 ** len(qubits))])
 
 
 def pauli_sum(terms: Iterable[tuple[PauliString, float]]) -> Statistic:
@@ -99,7 +99,7 @@ def pauli_sum(terms: Iterable[tuple[PauliString, float]]) -> Statistic:
             span = Interval(min(scores), max(scores))
         else:
             span = Interval.at(0.0, sum(abs(coefficients[pauli]) for pauli in members))
-        readings.append(Reading(turns_for(letters.items()), score, span, blank=0.0))
+        readings.append(ShotScore(turns_for(letters.items()), score, span, blank=0.0))
     return Statistic(readings, constant)
 
 
@@ -108,7 +108,7 @@ def stabilizer_tests(stabilizers: Sequence[Stabilizer]) -> list[tuple[dict[int, 
     signs, tests = dict(stabilizers), []
     for letters, members in _grouped(signs):
         score = partial(_has_parities, [(_mask(pauli, letters), int(signs[pauli] < 0)) for pauli in members])
-        tests.append((letters, Statistic([Reading(turns_for(letters.items()), score, blank=0.5 ** len(members))])))
+        tests.append((letters, Statistic([ShotScore(turns_for(letters.items()), score, blank=0.5 ** len(members))])))
     return tests
 
 

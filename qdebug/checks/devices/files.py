@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qdebug.checks.devices.judging import DEFAULT_ALPHA, Evidence, judge_counts, require_alpha
-from qdebug.checks.devices.plan import Plan, Slice
+from qdebug.checks.devices.plan import MeasuredSlice, MeasurementPlan
 from qdebug.checks.devices.saved_counts import Misfit, counts_in, results_in
 from qdebug.checks.results import CheckResult
 from qdebug.language.program.program import Program
@@ -30,10 +30,10 @@ class SliceFile(NamedTuple):
     name: str
     text: str
     registers: dict[str, int]
-    part: Slice
+    part: MeasuredSlice
 
 
-def slice_files(plan: Plan, version: int | None) -> list[SliceFile]:
+def slice_files(plan: MeasurementPlan, version: int | None) -> list[SliceFile]:
     """With as many digits in each name, so that their order is that of a sorted listing."""
     files, digits = [], len(str(len(plan.slices)))
     for number, part in enumerate(plan.slices, 1):
@@ -43,7 +43,7 @@ def slice_files(plan: Plan, version: int | None) -> list[SliceFile]:
     return files
 
 
-def write_slices(plan: Plan, folder: Path, version: int | None) -> list[SliceFile]:
+def write_slices(plan: MeasurementPlan, folder: Path, version: int | None) -> list[SliceFile]:
     """Replaces only what an earlier call wrote, and only while no counts for other circuits lie beside it."""
     files = slice_files(plan, version)
     earlier = _digests(_read_manifest(folder / MANIFEST)) if (folder / MANIFEST).exists() else {}
@@ -86,7 +86,7 @@ def check_saved_counts(
     alpha = DEFAULT_ALPHA if alpha is None else alpha
     require_alpha(alpha)
     manifest = _read_manifest(folder / MANIFEST if folder else _find_manifest(program, counts))
-    plan, evidence = Plan(program, options), Evidence()
+    plan, evidence = MeasurementPlan(program, options), Evidence()
     files = slice_files(plan, manifest["openqasm"])
     if {each.name: _digest(each.text) for each in files} != _digests(manifest):
         message = "the program or its inputs have changed since the slices were written, so these counts are of others"

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from qdebug.checks.check import check_program
-from qdebug.checks.devices.experiments import Reading, Statistic
+from qdebug.checks.devices.experiments import ShotScore, Statistic
 from qdebug.checks.devices.forecast import Forecast, Outcomes
 from qdebug.checks.devices.intervals import Interval, Sample, interval_of_sum, widest_reach
-from qdebug.checks.devices.plan import Plan, Slice, Trial
-from qdebug.checks.devices.rulings import RESOLUTION, Figure, Ranges, Ruling, all_of
-from qdebug.checks.devices.sites import Site
+from qdebug.checks.devices.plan import CaseExperiment, MeasuredSlice, MeasurementPlan
+from qdebug.checks.devices.rulings import RESOLUTION, CountsRuling, Figure, Ranges, all_of
+from qdebug.checks.devices.sites import MeasuredSite
 from qdebug.checks.results import CheckResult, DeviceRun, Hit
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
@@ -35,11 +35,11 @@ def require_alpha(alpha: float) -> None:
 class Evidence:
     """What there is for each slice: its `counts` and, with a noise model, its forecast; or else a `problem`."""
 
-    counts: dict[Slice, Mapping[int, int]] = field(default_factory=dict)
-    forecasts: dict[Slice, Forecast] = field(default_factory=dict)
-    problems: dict[Slice, str] = field(default_factory=dict)
+    counts: dict[MeasuredSlice, Mapping[int, int]] = field(default_factory=dict)
+    forecasts: dict[MeasuredSlice, Forecast] = field(default_factory=dict)
+    problems: dict[MeasuredSlice, str] = field(default_factory=dict)
 
-    def foresee(self, plan: Plan, part: Slice, program: Program) -> None:
+    def foresee(self, plan: MeasurementPlan, part: MeasuredSlice, program: Program) -> None:
         """`program` is the slice as the device gets it."""
         if plan.options.noise is None:
             return
@@ -52,7 +52,7 @@ class Evidence:
             )
 
 
-def judge_counts(plan: Plan, evidence: Evidence, alpha: float, explains: bool = True) -> CheckResult:
+def judge_counts(plan: MeasurementPlan, evidence: Evidence, alpha: float, explains: bool = True) -> CheckResult:
     """A right program, on a device with no more noise than the model's, fails with probability at most `alpha`."""
     program = plan.program
     result = CheckResult(program.source.name, [], list(program.warnings))
@@ -71,7 +71,7 @@ def judge_counts(plan: Plan, evidence: Evidence, alpha: float, explains: bool = 
     return result
 
 
-def unmeasured_hit(plan: Plan, site: Site) -> Hit | None:
+def unmeasured_hit(plan: MeasurementPlan, site: MeasuredSite) -> Hit | None:
     """The verdict of a site that needs no counts for it, or can use none."""
     hit = Hit(site.assertion.span, site.assertion.kind, "undecided", site.calls)
     if site in plan.refuted:
@@ -84,7 +84,7 @@ def unmeasured_hit(plan: Plan, site: Site) -> Hit | None:
     return hit
 
 
-def _hit(plan: Plan, site: Site, evidence: Evidence, risk: float) -> Hit:
+def _hit(plan: MeasurementPlan, site: MeasuredSite, evidence: Evidence, risk: float) -> Hit:
     if hit := unmeasured_hit(plan, site):
         return hit
     hit, trials = Hit(site.assertion.span, site.assertion.kind, "undecided", site.calls), plan.trials[site]
@@ -112,7 +112,7 @@ def _rounded_up(number: float) -> int:
     return math.ceil(number / unit) * unit
 
 
-def _rule(trial: Trial, evidence: Evidence, risk: float) -> Ruling | None:
+def _rule(trial: CaseExperiment, evidence: Evidence, risk: float) -> CountsRuling | None:
     """None if the case did not come up."""
     statistics, gauge = trial.experiment.statistics, _Gauge(trial, evidence)
     try:
@@ -139,7 +139,7 @@ class _Total(NamedTuple):
 class _Gauge:
     """Works out the figures of one trial."""
 
-    def __init__(self, trial: Trial, evidence: Evidence) -> None:
+    def __init__(self, trial: CaseExperiment, evidence: Evidence) -> None:
         self._trial, self._evidence = trial, evidence
         self._selected: dict[tuple[int, tuple[int, ...]], dict[int, float]] = {}
 
@@ -172,16 +172,16 @@ class _Gauge:
         disturbance = max(forecasts[slices[each]].disturbance(self._places(each)) for each in statistic.readings)
         return Figure(ranges, disturbance, _is_drowned(statistic, ideal.value, noisy.value, span, disturbance))
 
-    def _total(self, statistic: Statistic, outcomes: Mapping[Slice, Outcomes], risk: float) -> _Total:
+    def _total(self, statistic: Statistic, outcomes: Mapping[MeasuredSlice, Outcomes], risk: float) -> _Total:
         samples = [self._sample(reading, outcomes) for reading in statistic.readings]
         interval = interval_of_sum(samples, risk).plus(Interval.at(statistic.constant))
         return _Total(statistic.constant + sum(each.mean for each in samples), interval, samples)
 
-    def _places(self, reading: Reading) -> tuple[int, ...]:
+    def _places(self, reading: ShotScore) -> tuple[int, ...]:
         places = self._trial.slices[reading].places
         return (*(places[qubit] for qubit in reading.turns), *(places[bit] for bit in reading.bits))
 
-    def _sample(self, reading: Reading, outcomes: Mapping[Slice, Outcomes]) -> Sample:
+    def _sample(self, reading: ShotScore, outcomes: Mapping[MeasuredSlice, Outcomes]) -> Sample:
         part = self._trial.slices.get(reading)
         if part is None:
             return Sample(float(reading.score(0)), math.inf, reading.span)
@@ -192,7 +192,7 @@ class _Gauge:
         mean = math.fsum(weight * reading.score(outcome) for outcome, weight in weights.items()) / total
         return Sample(mean, math.inf if outcomes[part].is_exact else total, reading.span)
 
-    def _marginal(self, part: Slice, weights: Mapping[int, float], places: tuple[int, ...]) -> dict[int, float]:
+    def _marginal(self, part: MeasuredSlice, weights: Mapping[int, float], places: tuple[int, ...]) -> dict[int, float]:
         """Of the shots that the trial counts."""
         key = id(weights), places
         if key not in self._selected:
@@ -202,7 +202,7 @@ class _Gauge:
                     found[sum((outcome >> place & 1) << k for k, place in enumerate(places))] += weight
         return self._selected[key]
 
-    def _counts(self, part: Slice, outcome: int) -> bool:
+    def _counts(self, part: MeasuredSlice, outcome: int) -> bool:
         trial, places = self._trial, part.places
         if any(outcome >> places[qubit] & 1 != value for qubit, value in trial.controls.items()):
             return False
@@ -224,7 +224,7 @@ def _is_drowned(statistic: Statistic, ideal: float, noisy: float, span: Interval
     return (ideal - noisy) / contrast > 0.5
 
 
-def _tell_program_from_device(plan: Plan, result: CheckResult) -> None:
+def _tell_program_from_device(plan: MeasurementPlan, result: CheckResult) -> None:
     """A failure that a simulation has too gets its diagnosis."""
     if sum(register.size for register in plan.circuit.registers) > _SIMULATED_QUBITS:
         return

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from qdebug.checks.devices.experiments import Experiment, Reading, Refuted, Unmeasurable, shape_of_turn
-from qdebug.checks.devices.sites import Case, NeverReached, Position, Site, SitedCircuit
+from qdebug.checks.devices.experiments import Experiment, Refuted, ShotScore, Unmeasurable, shape_of_turn
+from qdebug.checks.devices.sites import MeasuredSite, NeverReached, Position, SiteCase, SitedCircuit
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError, LimitError
@@ -19,14 +19,14 @@ _Turns = Mapping[int, tuple[Gate, ...]]
 
 
 @dataclass(eq=False)
-class Slice:
+class MeasuredSlice:
     """In an outcome of it, the first bit of its circuit's first register is the lowest."""
 
     whole: SitedCircuit
     position: Position
     turns: dict[int, tuple[Gate, ...]] = field(default_factory=dict)
     bits: dict[c.Bit, None] = field(default_factory=dict)
-    sites: dict[Site, None] = field(default_factory=dict)
+    sites: dict[MeasuredSite, None] = field(default_factory=dict)
 
     def agrees_with(self, turns: _Turns) -> bool:
         return all(shape_of_turn(turns[q]) == shape_of_turn(self.turns[q]) for q in turns.keys() & self.turns.keys())
@@ -36,11 +36,11 @@ class Slice:
         if len(position) > 1 or len(self.position) > 1:
             return position == self.position
         for each in self.whole.circuit.body[self.position[0] : position[0]]:
-            if isinstance(each, c.Barrier):
+            if isinstance(each, c.FlatBarrier):
                 continue
-            if not isinstance(each, (c.Apply, c.Measure)) or not self.turns.keys().isdisjoint(each.qubits):
+            if not isinstance(each, (c.Apply, c.FlatMeasure)) or not self.turns.keys().isdisjoint(each.qubits):
                 return False
-            if isinstance(each, c.Measure) and each.bit in self.bits:
+            if isinstance(each, c.FlatMeasure) and each.bit in self.bits:
                 return False
         return True
 
@@ -49,7 +49,7 @@ class Slice:
         return c.BitRegister("check", len(self.turns))
 
     @cached_property
-    def circuit(self) -> c.Circuit:
+    def circuit(self) -> c.FlatCircuit:
         """Every bit is in a register, and every measurement has a bit, since SDKs report no others."""
         dropped = c.Bit(c.BitRegister("dropped", 1), 0)
         body = _with_bits(self.whole.until(self.position), dropped)
@@ -58,9 +58,9 @@ class Slice:
         gates = [c.Apply.of(gate) for turn in turns for gate in turn]
         # Not every importer reads a barrier, so there is one only where it is needed.
         if _could_cancel(body, gates):
-            body.append(c.Barrier(tuple(qubits)))
+            body.append(c.FlatBarrier(tuple(qubits)))
         body += gates
-        body += [c.Measure(qubit, c.Bit(self._own_register, place)) for place, qubit in enumerate(qubits)]
+        body += [c.FlatMeasure(qubit, c.Bit(self._own_register, place)) for place, qubit in enumerate(qubits)]
         used = {bit.register for bit in (*c.used_bits(body), *self.bits)}
         registers = [*self.whole.circuit.bit_registers, dropped.register, self._own_register]
         return replace(self.whole.circuit, body=body, bit_registers=[each for each in registers if each in used])
@@ -100,7 +100,7 @@ def _could_cancel(body: list[c.Instruction], added: list[c.Apply]) -> bool:
 def _with_bits(body: list[c.Instruction], dropped: c.Bit) -> list[c.Instruction]:
     found: list[c.Instruction] = []
     for each in body:
-        if isinstance(each, c.Measure):
+        if isinstance(each, c.FlatMeasure):
             found.append(replace(each, bit=each.bit or dropped))
         elif isinstance(each, c.Branch):
             found.append(
@@ -114,15 +114,15 @@ def _with_bits(body: list[c.Instruction], dropped: c.Bit) -> list[c.Instruction]
 
 
 @dataclass(eq=False)
-class Trial:
+class CaseExperiment:
     """The experiment for one case. It counts the shots that meet `conditions` and in which `controls` read so."""
 
-    case: Case
+    case: SiteCase
     experiment: Experiment
-    slices: dict[Reading, Slice] = field(default_factory=dict)
+    slices: dict[ShotScore, MeasuredSlice] = field(default_factory=dict)
 
     @property
-    def conditions(self) -> tuple[c.Condition, ...]:
+    def conditions(self) -> tuple[c.BitCondition, ...]:
         return self.case.conditions if self.experiment.selects else self.case.site.guards
 
     @property
@@ -130,7 +130,7 @@ class Trial:
         return self.case.claim.condition
 
 
-class Plan:
+class MeasurementPlan:
     """A site has `trials`, or else it is `refuted` or has a `problem`, or no run gets to it."""
 
     def __init__(self, program: Program, options: Options) -> None:
@@ -140,15 +140,15 @@ class Plan:
         self.program, self.options = program.without_channels(), options
         self._whole = SitedCircuit(self.program, options)
         self.circuit, self.sites = self._whole.circuit, self._whole.sites
-        self.trials: dict[Site, list[Trial]] = {}
-        self.refuted: dict[Site, str] = {}
-        self.slices: list[Slice] = []
-        self._open: list[Slice] = []
+        self.trials: dict[MeasuredSite, list[CaseExperiment]] = {}
+        self.refuted: dict[MeasuredSite, str] = {}
+        self.slices: list[MeasuredSlice] = []
+        self._open: list[MeasuredSlice] = []
         for site in self.sites:
             if not site.problem:
                 self._add(site)
 
-    def _add(self, site: Site) -> None:
+    def _add(self, site: MeasuredSite) -> None:
         try:
             trials = list(self._trials(site))
         except Refuted as refutation:
@@ -165,15 +165,15 @@ class Plan:
                 for reading in (each for statistic in trial.experiment.statistics for each in statistic.readings):
                     self._place(trial, reading)
 
-    def _trials(self, site: Site) -> Iterator[Trial]:
+    def _trials(self, site: MeasuredSite) -> Iterator[CaseExperiment]:
         for pattern, claim in site.claims:
-            case = Case(self._whole, site, pattern, claim)
+            case = SiteCase(self._whole, site, pattern, claim)
             try:
-                yield Trial(case, claim.experiment(case))
+                yield CaseExperiment(case, claim.experiment(case))
             except NeverReached:
                 continue
 
-    def _place(self, trial: Trial, reading: Reading) -> None:
+    def _place(self, trial: CaseExperiment, reading: ShotScore) -> None:
         site = trial.case.site
         turns = {**reading.turns, **dict.fromkeys(trial.controls, ())}
         bits = [*reading.bits, *(bit for condition in trial.conditions for bit in condition.bits)]
@@ -182,7 +182,7 @@ class Plan:
         fitting = (each for each in self._open if each.can_wait_until(site.position) and each.agrees_with(turns))
         chosen = next(fitting, None)
         if chosen is None:
-            chosen = Slice(self._whole, site.position)
+            chosen = MeasuredSlice(self._whole, site.position)
             self.slices.append(chosen)
             self._open.append(chosen)
         chosen.position, chosen.sites[site], trial.slices[reading] = site.position, None, chosen

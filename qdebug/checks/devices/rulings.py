@@ -64,7 +64,7 @@ class Figure:
 
 
 @dataclass(slots=True)
-class Ruling:
+class CountsRuling:
     """`found` has the numbers. An undecided one has a `growth` if that many times the shots would decide it."""
 
     verdict: Verdict
@@ -80,12 +80,12 @@ def number(value: float) -> str:
     return f"{round(value, 9) + 0.0:.4g}"
 
 
-def all_of(rulings: Iterable[Ruling]) -> Ruling:
+def all_of(rulings: Iterable[CountsRuling]) -> CountsRuling:
     """The worst. Of several that are undecided, it is the one that is the hardest to decide."""
     return max(rulings, key=lambda each: (_SEVERITY.index(each.verdict), each.growth or math.inf))
 
 
-def any_of(rulings: Iterable[Ruling]) -> Ruling:
+def any_of(rulings: Iterable[CountsRuling]) -> CountsRuling:
     return min(rulings, key=lambda each: (_SEVERITY.index(each.verdict), each.growth or math.inf))
 
 
@@ -97,12 +97,12 @@ def lies_in(
     *,
     is_strict: bool = False,
     resolution: float = RESOLUTION,
-) -> Ruling:
+) -> CountsRuling:
     """Whether the number called `name` is in an interval, which may lack an end. A strict one excludes its ends."""
     ranges, found = figure.ranges, f"{name} is {figure.text}"
     if figure.disturbance is not None:
         found += f"; the noise model gives this program {number(sum(ranges.modelled) / 2)}"
-    ruling = Ruling("fail", failure, found, value=figure.value)
+    ruling = CountsRuling("fail", failure, found, value=figure.value)
     if _misses(ranges.allowed, wanted, is_strict):
         return ruling
     if _misses(ranges.ideal, wanted, is_strict):
@@ -110,7 +110,7 @@ def lies_in(
         return ruling
     if figure.is_drowned:
         message = "the noise is so large that a broken program would give much the same counts"
-        return Ruling("undecided", message, found, value=figure.value)
+        return CountsRuling("undecided", message, found, value=figure.value)
     scale = ranges.span.width if math.isfinite(ranges.span.width) else 1.0
     if math.isfinite(wanted.width) or wanted.within(ranges.span).width <= _NEARLY_EXACT * scale:
         target = resolution * scale
@@ -122,21 +122,21 @@ def lies_in(
         likely = sum(ranges.ideal) / 2 if is_known else figure.value
         target = min(abs(likely - end) for end in wanted)
     if is_shown:
-        return Ruling("pass", found=found, value=figure.value)
+        return CountsRuling("pass", found=found, value=figure.value)
     return _too_few(figure, found, target)
 
 
-def exceeds(figure: Figure, floor: float, ideal: float, name: str, failure: str) -> Ruling:
+def exceeds(figure: Figure, floor: float, ideal: float, name: str, failure: str) -> CountsRuling:
     """For evidence, which must be seen to pass: noise earns it no allowance. The program's own value is `ideal`."""
     ranges, found = figure.ranges, f"{name} is {figure.text}, and must be above {number(floor)}"
     if ranges.seen.low > floor:
-        return Ruling("pass", found=found)
+        return CountsRuling("pass", found=found)
     expected = ideal if figure.disturbance is None else ranges.modelled.low
     half = (expected - floor) / 2
     if half <= _ROUNDING:
-        return Ruling("undecided", "the noise is so large that even a right program would not show this", found)
+        return CountsRuling("undecided", "the noise is so large that even a right program would not show this", found)
     if ranges.seen.high < floor + half:
-        return Ruling("fail", failure, f"{found}; it should be {number(expected)}")
+        return CountsRuling("fail", failure, f"{found}; it should be {number(expected)}")
     return _too_few(figure, found, half)
 
 
@@ -150,9 +150,9 @@ def _misses(found: Interval, wanted: Interval, is_strict: bool) -> bool:
     return found.high < wanted.low - slack or found.low > wanted.high + slack
 
 
-def _too_few(figure: Figure, found: str, width: float) -> Ruling:
+def _too_few(figure: Figure, found: str, width: float) -> CountsRuling:
     growth = figure.growth_for(width)
     if math.isfinite(growth):
-        return Ruling("undecided", "there are too few shots to tell", found, growth, value=figure.value)
+        return CountsRuling("undecided", "there are too few shots to tell", found, growth, value=figure.value)
     message = "the value is on the bound, so no number of shots tells its side; for equality, use `~=`"
-    return Ruling("undecided", message, found, value=figure.value)
+    return CountsRuling("undecided", message, found, value=figure.value)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 
 from qdebug.checks.devices.judging import Evidence, judge_counts, require_alpha
-from qdebug.checks.devices.plan import Plan, Slice
+from qdebug.checks.devices.plan import MeasuredSlice, MeasurementPlan
 from qdebug.checks.results import CheckResult
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
@@ -24,7 +24,7 @@ def check_on_sampler(program: Program, options: Options, given: object, shots: i
         raise InputError("usage", f"`shots` is a whole number from 1 up, not {shots!r}")
     with unrecorded():
         sampler = sampler_of(given)
-        plan = Plan(program, options if options.noise else replace(options, noise=sampler.own_noise()))
+        plan = MeasurementPlan(program, options if options.noise else replace(options, noise=sampler.own_noise()))
         jobs, evidence = prepared(plan, sampler)
         # All that can go wrong here has done so by now, before any of the device's time is spent.
         if jobs:
@@ -34,7 +34,7 @@ def check_on_sampler(program: Program, options: Options, given: object, shots: i
     return judge_counts(plan, evidence, alpha)
 
 
-def prepared(plan: Plan, sampler: Sampler) -> tuple[dict[Slice, Job], Evidence]:
+def prepared(plan: MeasurementPlan, sampler: Sampler) -> tuple[dict[MeasuredSlice, Job], Evidence]:
     """The circuits that are worth running, and all the evidence but their counts."""
     jobs, evidence = {}, Evidence()
     for part in plan.slices:

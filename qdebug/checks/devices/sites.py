@@ -37,7 +37,7 @@ Position = tuple[int, ...]
 
 
 @dataclass(eq=False)
-class Site:
+class MeasuredSite:
     """One execution of an assertion. It has a claim for each `Pattern` of the measured bits that its values read.
 
     `holds` is its condition, if that is about bits alone, and `counted` the bits that it counts, or their values where
@@ -47,16 +47,16 @@ class Site:
     assertion: s.Assertion
     calls: list[tuple[str, Span]] = field(default_factory=list)
     claims: list[tuple[c.Pattern, Claim]] = field(default_factory=list)
-    holds: c.Condition | None = None
+    holds: c.BitCondition | None = None
     counted: list[c.Bit | int] = field(default_factory=list)
     position: Position = ()
-    guards: tuple[c.Condition, ...] = ()
+    guards: tuple[c.BitCondition, ...] = ()
     problem: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class _Marked(c.Claim):
-    site: Site = field(kw_only=True)
+class _Marked(c.FlatAssertion):
+    site: MeasuredSite = field(kw_only=True)
 
 
 class SitedCircuit:
@@ -69,12 +69,12 @@ class SitedCircuit:
             name = lowering.unbound[0]
             raise InputError("missing-input", f"the input `{name}` has no value; give one with --input {name}=VALUE")
         marked, unreached = lowering.as_far_as_possible()
-        self.sites: list[Site] = []
+        self.sites: list[MeasuredSite] = []
         self.circuit = replace(marked, body=self._unmarked(marked.body, (), ()), constants={}, lost=[])
         self.sites += unreached
 
     def _unmarked(
-        self, body: Sequence[c.Instruction], outer: Position, guards: tuple[c.Condition, ...], problem: str = ""
+        self, body: Sequence[c.Instruction], outer: Position, guards: tuple[c.BitCondition, ...], problem: str = ""
     ) -> list[c.Instruction]:
         kept: list[c.Instruction] = []
         tested = {bit for guard in guards for bit in guard.bits}
@@ -113,17 +113,17 @@ def _until(body: Sequence[c.Instruction], position: Position) -> list[c.Instruct
 
 
 @dataclass(eq=False)
-class Case:
+class SiteCase:
     """The shots in which a site is reached with one pattern of bits. This is what a kind plans its experiment from."""
 
     whole: SitedCircuit
-    site: Site
+    site: MeasuredSite
     pattern: c.Pattern
     claim: Claim
 
     @property
-    def conditions(self) -> tuple[c.Condition, ...]:
-        return (*self.site.guards, c.Condition((self.pattern,))) if self.pattern else self.site.guards
+    def conditions(self) -> tuple[c.BitCondition, ...]:
+        return (*self.site.guards, c.BitCondition((self.pattern,))) if self.pattern else self.site.guards
 
     @cached_property
     def counted_bits(self) -> list[c.Bit]:
@@ -145,7 +145,7 @@ class Case:
         """
         claim, options = self.claim, self.whole.options
         assert isinstance(claim, StateClaim)
-        marker: list[c.Instruction] = [c.Claim("assert-sup", tuple(claim.involved))]
+        marker: list[c.Instruction] = [c.FlatAssertion("assert-sup", tuple(claim.involved))]
         for condition in self.conditions:
             marker = [c.Branch(condition, marker, [])]
         body = self.whole.until(self.site.position)
@@ -209,7 +209,7 @@ class _SiteLowering(Lowering):
         super().__init__(program, options)
         self.run.reader = self.reader = _RegisterReader(self.run)
 
-    def as_far_as_possible(self) -> tuple[c.Circuit, list[Site]]:
+    def as_far_as_possible(self) -> tuple[c.FlatCircuit, list[MeasuredSite]]:
         """The circuit up to what no circuit can express, and a site for each assertion that it lacks."""
         outermost, program = self.out, self.run.program
         try:
@@ -222,15 +222,17 @@ class _SiteLowering(Lowering):
             reason = f"no circuit gets here: {where} {problem.message.removeprefix('cannot translate ')}"
             self.out = outermost
             circuit = self._without_constants()
-            sites = [Site(each, problem=reason) for each in _assertions_that_may_run(program, self.run.top_index)]
-            return circuit, sites + [Site(lost.assertion(), problem=lost.message) for lost in program.lost]
-        return circuit, [Site(lost.assertion(), problem=lost.message) for lost in circuit.lost]
+            sites = [
+                MeasuredSite(each, problem=reason) for each in _assertions_that_may_run(program, self.run.top_index)
+            ]
+            return circuit, sites + [MeasuredSite(lost.assertion(), problem=lost.message) for lost in program.lost]
+        return circuit, [MeasuredSite(lost.assertion(), problem=lost.message) for lost in circuit.lost]
 
-    def _claim(self, assertion: s.Assertion) -> c.Claim | None:
+    def _claim(self, assertion: s.Assertion) -> c.FlatAssertion | None:
         if self.run.frame.inverted:
             return super()._claim(assertion)
         self.reached.add(assertion)
-        site = Site(assertion, self.run.frame.calls())
+        site = MeasuredSite(assertion, self.run.frame.calls())
         try:
             self._read(site)
         except (Unmeasurable, c.Inexpressible) as problem:
@@ -239,7 +241,7 @@ class _SiteLowering(Lowering):
         bits += [bit for bit in site.counted if isinstance(bit, c.Bit)]
         return _Marked(assertion.form.keyword, (), bits=tuple(bits), site=site)
 
-    def _read(self, site: Site) -> None:
+    def _read(self, site: MeasuredSite) -> None:
         reader, assertion = self.reader, site.assertion
         if assertion.condition and is_classical(assertion.condition):
             reader.is_pretending = True

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.cones.needs import EVERYTHING
-from qdebug.runtime.cones.walk import Question
+from qdebug.runtime.cones.walk import ConeQuestion
 from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.history import History
-from qdebug.runtime.trace import Collapse, Decision, Entry, Event, GateEvent, Operation, events_backwards
+from qdebug.runtime.trace import CallEvent, Collapse, Decision, Event, GateEvent, Operation, events_backwards
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +44,11 @@ def cone_of_influence(
 ) -> Cone:
     """`sources` are classical events that count too, such as the calls and conditions round an assertion.
 
-    `letters` are as for `Question`. A gate that commutes with the question does not bring in the past of its other
+    `letters` are as for `ConeQuestion`. A gate that commutes with the question does not bring in the past of its other
     qubits. It is in the cone itself all the same, since it may be the wrong gate: a `z` where an `x` was meant.
     """
     wanted: set[Event] = {*sources, *_correlated_collapses(history, targets)}
-    question, touched = Question(targets, letters), set(targets)
+    question, touched = ConeQuestion(targets, letters), set(targets)
     passed: set[Event] = set()
     events: list[Event] = []
     for event in events_backwards(history.last):
@@ -65,12 +65,12 @@ def cone_of_influence(
         if event.guard:
             wanted.add(event.guard)
     statements = {event.statement for event in events}
-    statements.update(e.callee.definition for e in events if isinstance(e, Entry) and e.callee.definition)
+    statements.update(e.callee.definition for e in events if isinstance(e, CallEvent) and e.callee.definition)
     statements.update(filter(None, (history.qubits.register_of(qubit).declaration for qubit in touched)))
     return Cone(events[::-1], statements)
 
 
-def _move_past(question: Question, operation: Operation, is_wanted: bool) -> Sequence[Operation]:
+def _move_past(question: ConeQuestion, operation: Operation, is_wanted: bool) -> Sequence[Operation]:
     """The gates that the question has passed in one step."""
     if isinstance(operation, GateEvent) and not is_wanted:
         return question.pass_gates(operation).events

@@ -14,11 +14,11 @@ from qdebug.runtime.backend import OutcomeNeeded
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
-from qdebug.runtime.trace import Entry, Event, GateEvent
+from qdebug.runtime.trace import CallEvent, Event, GateEvent
 
 
 def own_condition(event: Event) -> dict[int, int]:
-    return event.own_condition if isinstance(event, (GateEvent, Entry)) else {}
+    return event.own_condition if isinstance(event, (GateEvent, CallEvent)) else {}
 
 
 @dataclass(slots=True)

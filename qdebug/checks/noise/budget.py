@@ -11,9 +11,9 @@ from typing import cast
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.noise.gauges import Gauge
-from qdebug.checks.noise.means import Mean, Reading
+from qdebug.checks.noise.means import Mean, StateReading
 from qdebug.checks.noise.results import LineLoss
-from qdebug.checks.noise.tally import Gauges, Site, SiteTally, Tally, seen_with
+from qdebug.checks.noise.tally import Gauges, NoiseTally, NoisySite, SiteTally, seen_with
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.runtime.explorer import Forced, drawn
@@ -34,12 +34,12 @@ class Budgets:
 
     def __init__(self, program: Program, options: Options, gauges: Gauges) -> None:
         self._program, self._options, self._gauges = program, options, gauges
-        self.losses: dict[Site, list[LineLoss]] = {}
-        self.estimated: set[Site] = set()
+        self.losses: dict[NoisySite, list[LineLoss]] = {}
+        self.estimated: set[NoisySite] = set()
         self._work_left = _EXACT_WORK
         self._relevance = Relevance(program)
 
-    def add_exact(self, site: Site, tally: SiteTally) -> bool:
+    def add_exact(self, site: NoisySite, tally: SiteTally) -> bool:
         """Says whether that was within reach."""
         work = tally.dense_work * (len(tally.lines) + 1)
         if not tally.visits or work > self._work_left:
@@ -52,13 +52,13 @@ class Budgets:
             self._keep(site, {line: gauge.loss(ideal, mean) for line, mean in means.items() if mean.weight})
         return site in self.losses
 
-    def add_estimates(self, sites: Collection[Site]) -> None:
+    def add_estimates(self, sites: Collection[NoisySite]) -> None:
         """Each line's chance of an error is known. What one error does is tried on a few runs."""
         base, chances = self._run(sites, None, 0)
         lines = sorted(chances, key=lambda line: -sum(chances[line].values()))
         runs = max(_FEWEST_LINES, _SAMPLED_WORK // max(1, base.work))
         trials = min(_MOST_TRIALS, max(1, runs // max(1, len(lines))))
-        losses: dict[Site, dict[Line, float]] = defaultdict(dict)
+        losses: dict[NoisySite, dict[Line, float]] = defaultdict(dict)
         picker = random.Random(self._options.seed)
         for line in lines[:runs]:
             odds = 1 - math.prod(1 - each for each in chances[line].values())
@@ -68,17 +68,17 @@ class Budgets:
                 found = [each.sites[site] for each in results if site in each.sites]
                 if site in sites and not any(each.refusal for each in [ideal, *found]):
                     mean = Mean()
-                    mean.add(Reading(ideal.mean.values), 1 - odds)
+                    mean.add(StateReading(ideal.mean.values), 1 - odds)
                     for each in found:
-                        mean.add(Reading(each.mean.values), odds / trials)
+                        mean.add(StateReading(each.mean.values), odds / trials)
                     losses[site][line] = self._gauges[site].loss(ideal.mean, mean) if mean.weight else 0.0
         for site, by_line in losses.items():
             self._keep(site, by_line)
             self.estimated.add(site)
 
     def _run(
-        self, sites: Collection[Site], struck: int | None, which: float
-    ) -> tuple[Tally, dict[Line, dict[int, float]]]:
+        self, sites: Collection[NoisySite], struck: int | None, which: float
+    ) -> tuple[NoiseTally, dict[Line, dict[int, float]]]:
         """One run whose only error is at the choice `struck`. It also gives each line's chances of error, by choice."""
         chances: dict[Line, dict[int, float]] = defaultdict(dict)
 
@@ -94,11 +94,11 @@ class Budgets:
         places = {site[:2] for site in sites}
         start = NoisyExecution(self._program, self._options)
         policy = Forced({}, choose)
-        tally = Tally(start, policy, self._gauges, lambda *place: place in places, relevance=self._relevance)
+        tally = NoiseTally(start, policy, self._gauges, lambda *place: place in places, relevance=self._relevance)
         tally.explore()
         return tally, chances
 
-    def _keep(self, site: Site, losses: dict[Line, float]) -> None:
+    def _keep(self, site: NoisySite, losses: dict[Line, float]) -> None:
         found = [
             LineLoss(source.name, line, loss, source.line_text(line).strip(" ;") if source.is_generated else "")
             for (source, line), loss in losses.items()

@@ -12,7 +12,7 @@ from qdebug.checks.noise.budget import Budgets
 from qdebug.checks.noise.gauges import Failures
 from qdebug.checks.noise.results import NoiseEffect
 from qdebug.checks.noise.survey import NoisySurvey, Place
-from qdebug.checks.noise.tally import Site
+from qdebug.checks.noise.tally import NoisySite
 from qdebug.checks.results import BAD_INPUT, CheckResult, Hit
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
@@ -69,7 +69,7 @@ def _without_noisy_run(hit: Hit, noisy: NoisySurvey) -> Hit | None:
 
 def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]:
     """Where an assertion says different things on different paths, it gets the worst of their verdicts."""
-    found: dict[Place, list[tuple[Site, Hit]]] = defaultdict(list)
+    found: dict[Place, list[tuple[NoisySite, Hit]]] = defaultdict(list)
     for site in noisy.sites:
         found[site[:2]].append((site, _hit(noisy, site, ideal.get(site[:2]))))
     worst = dict(max(each, key=lambda pair: _SEVERITY.index(pair[1].verdict)) for each in found.values())
@@ -86,7 +86,7 @@ def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]
     return {site[:2]: hit for site, hit in worst.items()}
 
 
-def _hit(noisy: NoisySurvey, site: Site, ideal: Hit | None) -> Hit:
+def _hit(noisy: NoisySurvey, site: NoisySite, ideal: Hit | None) -> Hit:
     tally, gauge, judgement = noisy.sites[site], noisy.gauges[site], noisy.judgement(site)
     assertion, mean = site.assertion, tally.mean
     hit = Hit(

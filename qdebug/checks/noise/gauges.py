@@ -14,13 +14,20 @@ import numpy as np
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.comparing import SIMILARITY_TOLERANCE, Closeness, StateComparison
-from qdebug.checks.assertions.formulas.quantities import Estimate, Expectation, HeldState, Inquiry, Negativity, Quantity
+from qdebug.checks.assertions.formulas.quantities import (
+    Estimate,
+    HeldState,
+    Inquiry,
+    Negativity,
+    PauliExpectation,
+    Quantity,
+)
 from qdebug.checks.assertions.judging import judge_claim, make_claim
 from qdebug.checks.assertions.kinds.counts import Counts, PathCounts
-from qdebug.checks.assertions.kinds.that import Condition
+from qdebug.checks.assertions.kinds.that import ConditionClaim
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.assertions.witness import Link, find_witness, negativities, uncertified_side
-from qdebug.checks.noise.means import Mean, Reading
+from qdebug.checks.noise.means import Mean, StateReading
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import QdebugError
@@ -54,7 +61,7 @@ class Gauge(ABC, Generic[_Claim]):
         self.claim = claim
 
     @abstractmethod
-    def read(self, claim: _Claim, run: Execution) -> Reading | None:
+    def read(self, claim: _Claim, run: Execution) -> StateReading | None:
         """None if the claim's controls cannot hold. May raise `BeyondEngine`."""
 
     @abstractmethod
@@ -88,7 +95,7 @@ class _StateGauge(Gauge[_Claim]):
     @abstractmethod
     def values(self, inquiry: Inquiry) -> dict[Hashable, object]: ...
 
-    def read(self, claim: _Claim, run: Execution) -> Reading | None:
+    def read(self, claim: _Claim, run: Execution) -> StateReading | None:
         state, inquiry, share = run.state, Inquiry.of(run), 1.0
         if claim.condition:
             engine = state.engine_for(claim.involved).copy()
@@ -98,7 +105,7 @@ class _StateGauge(Gauge[_Claim]):
                 engine.project(qubit, value)
             inquiry = Inquiry.of(run, HeldState(engine))
         values = self.values(inquiry)
-        return Reading(values, share, 0.0 if isinstance(state, MixedState) else self._truncation(inquiry))
+        return StateReading(values, share, 0.0 if isinstance(state, MixedState) else self._truncation(inquiry))
 
     def _engine(self, inquiry: Inquiry) -> Engine:
         return inquiry.state.engine_for(self.claim.targets, "" if self.claim.condition else self.claim.letters)
@@ -237,13 +244,13 @@ def _ideal_witness(run: Execution, targets: list[int]) -> list[Link] | None:
     return None
 
 
-class _Quantities(_StateGauge[Condition]):
+class _Quantities(_StateGauge[ConditionClaim]):
     """For an `assert-that` which asks the state. Its number is its first quantity."""
 
-    def __init__(self, claim: Condition, run: Execution) -> None:
+    def __init__(self, claim: ConditionClaim, run: Execution) -> None:
         super().__init__(claim, run)
         self._quantities = claim.formula.quantities
-        self.measure = type(self._quantities[0]).__name__.lower()
+        self.measure = self._quantities[0].noun
 
     def _truncation(self, inquiry: Inquiry) -> float:
         return self._doubt
@@ -258,7 +265,7 @@ class _Quantities(_StateGauge[Condition]):
             if len(qubits) > _WIDEST_NEGATIVITY:
                 raise BeyondEngine("beyond-engine", f"with noise, a negativity has at most {_WIDEST_NEGATIVITY} qubits")
             return inquiry.state.engine_for(qubits).reduced_state(qubits)
-        if isinstance(quantity, Expectation) and len(quantity.terms) > _FEW_TERMS and len(qubits) <= WIDEST:
+        if isinstance(quantity, PauliExpectation) and len(quantity.terms) > _FEW_TERMS and len(qubits) <= WIDEST:
             with suppress(BeyondEngine):
                 if isinstance(inquiry.state, MixedState):
                     paulis, factors = zip(*quantity.terms, strict=True)
@@ -309,13 +316,13 @@ class _Distance(Gauge[Counts]):
 
     measure, falls = "distance from the expected counts", False
 
-    def read(self, claim: Counts, run: Execution) -> Reading:
+    def read(self, claim: Counts, run: Execution) -> StateReading:
         added = claim.judge(run, explain=False)
         if not isinstance(added, PathCounts):
             raise BeyondEngine("beyond-engine", added.message)
         values: dict[Hashable, float] = {_UNLISTED: added.unlisted}
         values.update(added.odds.items())
-        return Reading(values, doubt=added.error)
+        return StateReading(values, doubt=added.error)
 
     def _found(self, mean: Mean) -> dict[int, float]:
         return {key: value for key, value in mean.values.items() if isinstance(key, int)}
@@ -364,15 +371,15 @@ class Failures(Gauge[Claim]):
 
     measure, falls = "probability of failing", False
 
-    def read(self, claim: Claim, run: Execution) -> Reading | None:
+    def read(self, claim: Claim, run: Execution) -> StateReading | None:
         if isinstance(claim, ParityClaim):
             records, constant = claim.failure
             bias = cast(MixedState, run.state).parity_bias(sorted(records, key=lambda each: each.number))
-            return Reading({None: (1 + bias if constant else 1 - bias) / 2})
-        judgement = judge_claim(run, claim, explain=False) if claim.condition else _judged(cast(Condition, claim))
+            return StateReading({None: (1 + bias if constant else 1 - bias) / 2})
+        judgement = judge_claim(run, claim, explain=False) if claim.condition else _judged(cast(ConditionClaim, claim))
         if judgement and judgement.verdict == "undecided":
             raise BeyondEngine("beyond-engine", judgement.message)
-        return Reading({None: float(judgement.verdict == "fail")}) if judgement else None
+        return StateReading({None: float(judgement.verdict == "fail")}) if judgement else None
 
     def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
         if mean[None] > IMPOSSIBLE:
@@ -383,7 +390,7 @@ class Failures(Gauge[Claim]):
         return Judgement(self.claim, "undecided", "it held in every sampled run, but a rare error may break it")
 
 
-def _judged(claim: Condition) -> Judgement:
+def _judged(claim: ConditionClaim) -> Judgement:
     return claim.judge_given(claim.formula.given(lambda _: Estimate(0.0)))
 
 
@@ -401,7 +408,7 @@ def claim_at(run: Execution, assertion: Assertion) -> Claim:
 
 def gauge_class(claim: Claim) -> type[Gauge[Claim]] | None:
     """None for a kind that does not speak of the program's state."""
-    if isinstance(claim, ParityClaim) or (isinstance(claim, Condition) and not claim.formula.quantities):
+    if isinstance(claim, ParityClaim) or (isinstance(claim, ConditionClaim) and not claim.formula.quantities):
         return Failures
     if claim.assertion.kind == "ent" and len(claim.targets) > _WIDEST_SPLIT:
         return _Witness

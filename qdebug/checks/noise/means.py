@@ -18,7 +18,7 @@ MOST_LOOKS = 6
 _LOG_ODDS = math.log(2 * MOST_LOOKS / MISS)
 
 
-class Reading(NamedTuple):
+class StateReading(NamedTuple):
     """Numbers or matrices from one state. They speak of a `share` of it, and each may be off by `doubt`."""
 
     values: dict[Hashable, Any]
@@ -35,7 +35,7 @@ class Mean:
     _totals: dict[Hashable, Any] = field(default_factory=dict)
     _doubt: float = 0.0
 
-    def add(self, reading: Reading, weight: float) -> None:
+    def add(self, reading: StateReading, weight: float) -> None:
         weight *= reading.share
         for key, value in reading.values.items():
             self._totals[key] = self._totals.get(key, 0.0) + weight * value

@@ -9,7 +9,7 @@ from functools import cached_property
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.noise.gauges import Failures
 from qdebug.checks.noise.means import MOST_LOOKS, Mean
-from qdebug.checks.noise.tally import Gauges, Site, SiteTally, Tally
+from qdebug.checks.noise.tally import Gauges, NoiseTally, NoisySite, SiteTally
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
@@ -40,7 +40,7 @@ class NoisySurvey:
     ) -> None:
         self.program, self.options, self._ideal, self._wanted = program, options, ideal, wanted
         self.gauges: Gauges = {}
-        self.sites: dict[Site, SiteTally] = {}
+        self.sites: dict[NoisySite, SiteTally] = {}
         self.errors: list[QdebugError] = []
         self.warnings: list[Diagnostic] = []
         self.shots = 0
@@ -51,7 +51,7 @@ class NoisySurvey:
         self._start = MixedExecution(program, options)
 
     def explore(self) -> None:
-        exact = Tally(self._start, Exact(floor=RARE_PATH), self.gauges, self._wanted)
+        exact = NoiseTally(self._start, Exact(floor=RARE_PATH), self.gauges, self._wanted)
         exact.stops_at_sampling = True
         exact.explore()
         self.errors = [error for error in exact.errors if not isinstance(error, BeyondEngine)]
@@ -71,14 +71,14 @@ class NoisySurvey:
         """As `NoisyExecution.notes_on_model`, over all that ran."""
         return self._start.notes_on_model()
 
-    def judgement(self, site: Site) -> Judgement:
+    def judgement(self, site: NoisySite) -> Judgement:
         tally, gauge = self.sites[site], self.gauges[site]
         if tally.refusal:
             return Judgement(gauge.claim, "undecided", tally.refusal)
         return gauge.judge(tally.mean, self._ideal.get(site[:2]))
 
     @cached_property
-    def ideal_means(self) -> dict[Site, Mean]:
+    def ideal_means(self) -> dict[NoisySite, Mean]:
         """Over the runs without noise, where those can all be followed."""
         program = self.program.without_channels()
         gauges = self.gauges.items()
@@ -87,7 +87,7 @@ class NoisySurvey:
             return {}
         start = Execution(program, replace(self.options, noise=None))
         policy = Exact(max(2, _IDEAL_WORK // self._operations), RARE_PATH) if self.shots else Exact(floor=RARE_PATH)
-        tally = Tally(start, policy, self.gauges, lambda time, assertion: (time, assertion) in places)
+        tally = NoiseTally(start, policy, self.gauges, lambda time, assertion: (time, assertion) in places)
         tally.stops_at_sampling = True
         tally.explore()
         return {
@@ -100,12 +100,14 @@ class NoisySurvey:
         def is_wanted(time: Time, assertion: Assertion) -> bool:
             return (time, assertion) not in done and self._wanted(time, assertion)
 
-        sites: dict[Site, SiteTally] = {}
+        sites: dict[NoisySite, SiteTally] = {}
         shots, work = _FIRST_SHOTS, 0
         for look in range(MOST_LOOKS):
             start = NoisyExecution(self.program, self.options)
             start.use, start.warnings = self._start.use, self._start.warnings
-            tally = Tally(start, Sampled(shots, self.options.seed * MOST_LOOKS + look), self.gauges, is_wanted, sites)
+            tally = NoiseTally(
+                start, Sampled(shots, self.options.seed * MOST_LOOKS + look), self.gauges, is_wanted, sites
+            )
             tally.explore()
             self.sites.update(sites)
             self.shots, work = self.shots + shots, work + tally.work

@@ -27,7 +27,7 @@ _AMPLITUDES_PER_OPERATION = 16
 _CONSTANT = "constant"
 
 
-class Site(NamedTuple):
+class NoisySite(NamedTuple):
     """One execution of an assertion. Paths on which it says different things, by their variables, have a site each."""
 
     time: Time
@@ -55,10 +55,10 @@ class SiteTally:
     dense_work: float = 0.0
 
 
-Gauges = dict[Site, Gauge[Claim]]
+Gauges = dict[NoisySite, Gauge[Claim]]
 
 
-class Tally(Explorer):
+class NoiseTally(Explorer):
     """Call `explore`, then read `sites`. Tallies of one program share `gauges`, so that their means can be compared.
 
     Only assertions that are `wanted` are read. `work` is roughly the operations that were simulated.
@@ -70,7 +70,7 @@ class Tally(Explorer):
         policy: Policy,
         gauges: Gauges,
         wanted: Callable[[Time, Assertion], bool] = lambda _time, _assertion: True,
-        sites: dict[Site, SiteTally] | None = None,
+        sites: dict[NoisySite, SiteTally] | None = None,
         relevance: Relevance | None = None,
     ) -> None:
         super().__init__(start.program, start.options, start, policy)
@@ -93,7 +93,7 @@ class Tally(Explorer):
 
     def _visit(self, path: Path, assertion: Assertion) -> None:
         run, state = path.execution, path.execution.state
-        site = Site(run.time, assertion, _CONSTANT)
+        site = NoisySite(run.time, assertion, _CONSTANT)
         claim = self._gauges[site].claim if site in self._gauges else claim_at(run, assertion)
         if (kind := gauge_class(claim)) is None:
             return

@@ -14,7 +14,7 @@ import numpy as np
 from qdebug.checks import statistics
 from qdebug.checks.assertions.counts_wording import rearrangements
 from qdebug.checks.results import Hit, Value
-from qdebug.checks.testing.expectation import Comparison, Expectation, read_operator, read_tolerance
+from qdebug.checks.testing.expectation import Expectation, ExpectedComparison, read_operator, read_tolerance
 from qdebug.checks.testing.outcomes import BitName, OutcomeTable, require_width
 from qdebug.checks.testing.words import PREFIX, Words
 from qdebug.language.source.prose import rounded
@@ -83,14 +83,14 @@ class CountsExpectation(Expectation):
 
 
 @dataclass(frozen=True)
-class Output(CountsExpectation):
+class ExpectedOutput(CountsExpectation):
     """`digits` is the value where it was written as a bit string, whose length must fit."""
 
     word = "output"
     example = "m == 1"
     summary = "Every shot gives such a value."
 
-    comparison: Comparison
+    comparison: ExpectedComparison
     digits: str
 
     @classmethod
@@ -101,7 +101,9 @@ class Output(CountsExpectation):
             value, digits = int(written or "0", 2), "" if found[3] else written
         else:
             value = int(words.need(_INTEGER, "a whole number or a bit string")[0], 0)
-        return cls(span, Comparison(symbol, value, read_tolerance(words, symbol, 0.0)), digits, bits=(register,))
+        return cls(
+            span, ExpectedComparison(symbol, value, read_tolerance(words, symbol, 0.0)), digits, bits=(register,)
+        )
 
     def _values(self, seen: OutcomeTable) -> tuple[list[int], int]:
         """The register's value in each outcome, and its width."""
@@ -163,11 +165,11 @@ class MostFrequent(CountsExpectation):
 class Compared(CountsExpectation):
     """Its statistic is compared with a number."""
 
-    comparison: Comparison
+    comparison: ExpectedComparison
 
     @classmethod
     def read(cls, span: Span, words: Words) -> Expectation:
-        return cls(span, Comparison.read(words))
+        return cls(span, ExpectedComparison.read(words))
 
     def accepts(self, statistic: Any) -> Any:
         return self.comparison.holds(statistic)
@@ -191,7 +193,7 @@ class Compared(CountsExpectation):
 
 
 @dataclass(frozen=True)
-class Reference(Expectation):
+class ReferenceDistribution(Expectation):
     """`distribution ref {…}` is not judged: it is what the distances near it are taken from."""
 
     word = "distribution"
@@ -207,7 +209,7 @@ class Reference(Expectation):
         metric = words.one_of("a metric", ("ref", *METRICS))
         if metric != "ref":
             words.form = f"it like `{PREFIX} expect distribution {metric} {'>=' if metric == 'chi2' else '<='} 0.05`"
-            return Distance(span, Comparison.read(words), metric)
+            return Distance(span, ExpectedComparison.read(words), metric)
         words.form = example
         given: dict[str, float] = {}
         words.sequence("{", "}", lambda: _read_entry(words, given))
@@ -302,7 +304,7 @@ class Marginal(Compared):
     @classmethod
     def read(cls, span: Span, words: Words) -> Self:
         bit, which = _read_bit(words), words.one_of("p0 or p1", ("p0", "p1"))
-        return cls(span, Comparison.read(words), int(which[1]), bits=(bit,))
+        return cls(span, ExpectedComparison.read(words), int(which[1]), bits=(bit,))
 
     @property
     def subject(self) -> str:
@@ -324,7 +326,7 @@ class Observable(Compared):
         if not re.fullmatch(r"(\s*[Zz]\d{1,9})+\s*", text):
             raise words.error("an observable is a product of Z on numbered bits, since counts show no other basis")
         bits = tuple(BitName(None, int(index)) for index in re.findall(r"\d+", text))
-        return cls(span, Comparison.read(words), bits=bits)
+        return cls(span, ExpectedComparison.read(words), bits=bits)
 
     def statistic(self, seen: OutcomeTable) -> Any:
         return seen.frequencies @ np.prod([1 - 2 * seen.bit_values(bit, self.span) for bit in self.bits], axis=0)
@@ -349,7 +351,7 @@ class Correlation(Compared):
     @classmethod
     def read(cls, span: Span, words: Words) -> Self:
         bits = _read_bit(words), _read_bit(words)
-        return cls(span, Comparison.read(words), bits=bits)
+        return cls(span, ExpectedComparison.read(words), bits=bits)
 
     def statistic(self, seen: OutcomeTable) -> Any:
         return statistics.correlation(seen.frequencies, *(seen.bit_values(bit, self.span) for bit in self.bits))
@@ -362,7 +364,7 @@ class Correlation(Compared):
 
 
 @dataclass(frozen=True)
-class Probability(Compared):
+class ExpectedProbability(Compared):
     word = "probability"
     example = '"00" ~= 0.5 atol=0.05'
     summary = "The probability of one outcome."
@@ -372,7 +374,7 @@ class Probability(Compared):
     @classmethod
     def read(cls, span: Span, words: Words) -> Self:
         outcome = _read_outcome(words)
-        return cls(span, Comparison.read(words), outcome)
+        return cls(span, ExpectedComparison.read(words), outcome)
 
     @property
     def subject(self) -> str:

@@ -23,7 +23,7 @@ _TOLERANCE = re.compile(r"atol\s*=")
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ExpectedComparison:
     operator: str
     value: float
     tolerance: float = 0.0

@@ -16,13 +16,13 @@ MAX_SHOTS = 10**9
 _KINDS: dict[str, type[Expectation]] = {
     kind.word: kind
     for kind in (
-        counts.Output,
-        counts.Reference,
+        counts.ExpectedOutput,
+        counts.ReferenceDistribution,
         counts.Marginal,
         counts.Observable,
         counts.Entropy,
         counts.Correlation,
-        counts.Probability,
+        counts.ExpectedProbability,
         counts.MostFrequent,
         counts.Fidelity,
         structure.Entangled,

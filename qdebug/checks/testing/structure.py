@@ -18,7 +18,7 @@ from qdebug.checks.check import hit_of
 from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.diagnosis.diagnose import diagnose
 from qdebug.checks.results import Hit
-from qdebug.checks.testing.expectation import Comparison, Expectation
+from qdebug.checks.testing.expectation import Expectation, ExpectedComparison
 from qdebug.checks.testing.words import Words
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion, GateCall
@@ -29,7 +29,7 @@ from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
-from qdebug.runtime.trace import Barrier, Choice, Collapse, Decision, Event, Frame, GateEvent, Operation
+from qdebug.runtime.trace import BarrierEvent, Choice, Collapse, Decision, Event, Frame, GateEvent, Operation
 
 # The entropy of a part is worked out up to this many qubits.
 _ENTROPY_QUBITS = 10
@@ -54,11 +54,11 @@ class Depth(PathExpectation):
     example = "<= 10"
     summary = "The depth of the circuit."
 
-    comparison: Comparison
+    comparison: ExpectedComparison
 
     @classmethod
     def read(cls, span: Span, words: Words) -> Self:
-        return cls(span, Comparison.read(words))
+        return cls(span, ExpectedComparison.read(words))
 
     def judge(self, seen: Inspection, explain: bool) -> Hit:
         message = f"the depth is {seen.depth}; expected {self.comparison}"
@@ -259,7 +259,7 @@ def _depth(events: list[Event], width: int) -> int:
 
 
 def _wires(event: Event, width: int) -> Iterator[Hashable]:
-    if isinstance(event, Barrier):
+    if isinstance(event, BarrierEvent):
         yield from (qubit for operand in event.operands or (range(width),) for qubit in operand)
     elif isinstance(event, Operation):
         yield from event.qubits

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 
-from qdebug.checks.testing.counts import Distance, Reference
+from qdebug.checks.testing.counts import Distance, ReferenceDistribution
 from qdebug.checks.testing.expectation import Expectation
 from qdebug.checks.testing.model import OWN_RUNTIME, Test
 from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, Setting, parse_pragma
@@ -126,10 +126,10 @@ def _configure(test: Test, pragmas: list[Setting | Expectation]) -> list[Diagnos
 def _attach_references(test: Test, expectations: list[Expectation]) -> list[Diagnostic]:
     """A metric uses the reference above it, or else the first one below."""
     found: list[Diagnostic] = []
-    references = [each for each in expectations if isinstance(each, Reference)]
+    references = [each for each in expectations if isinstance(each, ReferenceDistribution)]
     current, used = next(iter(references), None), set()
     for each in expectations:
-        if isinstance(each, Reference):
+        if isinstance(each, ReferenceDistribution):
             current = each
         elif not isinstance(each, Distance):
             test.expectations.append(each)

@@ -9,7 +9,7 @@ import click
 from qdebug.checks.check import require_a_verdict
 from qdebug.checks.devices.files import MANIFEST, slice_json, write_slices
 from qdebug.checks.devices.judging import unmeasured_hit
-from qdebug.checks.devices.plan import Plan
+from qdebug.checks.devices.plan import MeasurementPlan
 from qdebug.checks.results import OK, UNDECIDED, CheckResult
 from qdebug.cli.flags import FOLDER, PROGRAM, format_option
 from qdebug.cli.options import Settings, running_settings
@@ -41,7 +41,7 @@ def command(file: str, folder: Path, to: str | None, output_format: str, setting
     """
     program = settings.load(file)
     with settings.running(program) as options:
-        plan = Plan(program, options)
+        plan = MeasurementPlan(program, options)
     if not plan.sites and output_format == "text":
         require_a_verdict([result := CheckResult(program.source.name)])
         emit(render_check(result))

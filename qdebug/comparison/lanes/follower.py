@@ -33,7 +33,7 @@ class Progress:
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class SharedRun:
     """What lanes share for one run of steps. `places` gives each qubit's bit in the states; None if there are none."""
 
     program: Program
@@ -43,7 +43,7 @@ class Stage:
     is_cancelled: Callable[[], bool]
 
 
-class Follower:
+class LaneFollower:
     def __init__(self, simulator: Simulator) -> None:
         self.simulator = simulator
         self._right_operators: set[str] = set()
@@ -52,7 +52,7 @@ class Follower:
         lane = self.simulator.lane
         return Progress(basis_state(0), LaneResult(lane.name, "agree", 1.0, version=self.simulator.version))
 
-    def follow(self, progress: Progress, expected: Vector, steps: Sequence[Step], stage: Stage) -> Progress:
+    def follow(self, progress: Progress, expected: Vector, steps: Sequence[Step], stage: SharedRun) -> Progress:
         """`expected` is the state before the steps, already as wide as they need."""
         for are_gates, group in groupby(steps, lambda step: isinstance(step, Apply)):
             if progress.result.status != "agree" or stage.is_cancelled():
@@ -66,7 +66,9 @@ class Follower:
                 expected = advanced(expected, run, stage.places)
         return progress
 
-    def _gates(self, progress: Progress, expected: Vector, units: list[Unit], stage: Stage) -> tuple[Progress, Vector]:
+    def _gates(
+        self, progress: Progress, expected: Vector, units: list[Unit], stage: SharedRun
+    ) -> tuple[Progress, Vector]:
         size = self.simulator.batch_size(expected)
         for first in range(0, len(units), size):
             batch, places = units[first : first + size], stage.places
@@ -86,7 +88,7 @@ class Follower:
         return progress, expected
 
     def _judged(
-        self, before: Progress, unit: Unit, expected: Vector, actual: Vector | Refusal, stage: Stage
+        self, before: Progress, unit: Unit, expected: Vector, actual: Vector | Refusal, stage: SharedRun
     ) -> Progress:
         if isinstance(actual, Refusal):
             return self._refused(before, unit, actual)
@@ -102,7 +104,7 @@ class Follower:
             self._right_operators.add(unit.code)
         return Progress(actual, before.result)
 
-    def _narrowed(self, fault: Progress, before: Progress, expected: Vector, unit: Unit, stage: Stage) -> Progress:
+    def _narrowed(self, fault: Progress, before: Progress, expected: Vector, unit: Unit, stage: SharedRun) -> Progress:
         """If a whole call went wrong, the statement inside it that goes wrong in the same way, if one does."""
         first = event_of(unit.steps[0])
         if unit.event is first or fault.result.refusal == "hang" or first.frame.modified:
@@ -116,7 +118,7 @@ class Follower:
         return Progress(before.state, _placed(result, unit))
 
     def _diverged(
-        self, before: LaneResult, unit: Unit, measured: Difference, seen: Difference | None, stage: Stage
+        self, before: LaneResult, unit: Unit, measured: Difference, seen: Difference | None, stage: SharedRun
     ) -> LaneResult:
         places = stage.places or {}
         operands = [stage.name(qubit) for qubit in unit.qubits]

@@ -9,7 +9,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.runtime.angles import number_text
-from qdebug.runtime.trace import Entry, Frame, GateEvent
+from qdebug.runtime.trace import CallEvent, Frame, GateEvent
 from qdebug.sdks.registry import SDKS
 
 
@@ -30,7 +30,7 @@ def gate_code(program: Program, sdk: str, event: GateEvent) -> str:
     return _code(program, sdk, statement, modifiers, gate.unitary.parameters, len(gate.qubits))
 
 
-def call_code(program: Program, sdk: str, call: Entry) -> str:
+def call_code(program: Program, sdk: str, call: CallEvent) -> str:
     assert isinstance(call.statement, s.GateCall)
     width = len(call.callee.controls) + len(call.operands)
     return _code(program, sdk, call.statement, _frame_modifiers(call.callee), call.parameters, width)

@@ -10,8 +10,8 @@ from threading import Event
 import numpy as np
 
 from qdebug.checks.assertions.kets import Terms, largest_first
-from qdebug.comparison.lanes.follower import Follower, Progress, Stage
-from qdebug.comparison.lanes.names import TIMEOUT, Announce, Lane, default_lanes, parse_lanes, silent
+from qdebug.comparison.lanes.follower import LaneFollower, Progress, SharedRun
+from qdebug.comparison.lanes.names import TIMEOUT, Announce, LaneName, default_lanes, parse_lanes, silent
 from qdebug.comparison.lanes.paths import LanePaths, call_of, event_of, shared_length
 from qdebug.comparison.lanes.simulator import Simulator
 from qdebug.comparison.results import Comparison, LaneResult
@@ -23,7 +23,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.circuit import Apply
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.trace import Entry
+from qdebug.runtime.trace import CallEvent
 from qdebug.sdks.extras import install_command
 from qdebug.sdks.registry import SDKS
 
@@ -65,7 +65,7 @@ class Lockstep:
         self._options = options or Options()
         lanes, self.notes = _chosen_lanes(program, on)
         with ThreadPoolExecutor(len(lanes)) as pool:
-            self._followers = list(pool.map(lambda lane: Follower(Simulator(lane, timeout, announce)), lanes))
+            self._followers = list(pool.map(lambda lane: LaneFollower(Simulator(lane, timeout, announce)), lanes))
         self.steps: list[Step] = []
         self._points = [_Point(0, (), basis_state(0), tuple(each.start() for each in self._followers))]
         self._table = QubitTable()
@@ -106,12 +106,12 @@ class Lockstep:
         found = Comparison(tuple(self.results), self.unitary, self._options.seed, paths.followed, paths.complete)
         return replace(found, notes=tuple(self.notes), warnings=tuple(warnings))
 
-    def follow(self, path: Sequence[Step], qubits: QubitTable, unfinished: Entry | None = None) -> list[LaneResult]:
+    def follow(self, path: Sequence[Step], qubits: QubitTable, unfinished: CallEvent | None = None) -> list[LaneResult]:
         """Goes to the end of a path, given from its start; only what it does not share with `steps` is run."""
         self.rewind(shared_length(self.steps, path))
         return self.feed(path[len(self.steps) :], qubits, unfinished)
 
-    def feed(self, steps: Sequence[Step], qubits: QubitTable, unfinished: Entry | None = None) -> list[LaneResult]:
+    def feed(self, steps: Sequence[Step], qubits: QubitTable, unfinished: CallEvent | None = None) -> list[LaneResult]:
         """Runs more steps, which may end in an `unfinished` call. Raises `LimitError` if the states would not fit."""
         self._table = qubits
         self._require_room({*self._points[-1].qubits, *(qubit for step in steps for qubit in step.qubits)})
@@ -155,7 +155,7 @@ class Lockstep:
             error.diagnostics[0] = replace(error.diagnostics[0], help=hint)
             raise error
 
-    def _advance(self, steps: Sequence[Step], partial: set[Entry | None]) -> None:
+    def _advance(self, steps: Sequence[Step], partial: set[CallEvent | None]) -> None:
         """A call of which only a part is among the steps is run gate by gate."""
         point, cancelled = self._points[-1], Event()
         fed = [replace(s, call=None) if isinstance(s, Apply) and s.call and s.call in partial else s for s in steps]
@@ -163,7 +163,7 @@ class Lockstep:
         places = {qubit: place for place, qubit in enumerate(qubits)} if self._fits(len(qubits)) else None
         expected = basis_state(0) if places is None else widened(point.expected, len(qubits))
         before = [each if places is not None else replace(each, state=expected) for each in self._lanes(point)]
-        stage = Stage(self.program, places, self._table.name, self.unitary, cancelled.is_set)
+        stage = SharedRun(self.program, places, self._table.name, self.unitary, cancelled.is_set)
         with ThreadPoolExecutor(len(before)) as pool:
             try:
                 pairs = zip(self._followers, before, strict=True)
@@ -195,7 +195,7 @@ class Lockstep:
         return replace(progress, result=replace(progress.result, divergence=replace(found, outcomes=outcomes)))
 
 
-def _chosen_lanes(program: Program, on: str | Iterable[str] | None) -> tuple[list[Lane], list[str]]:
+def _chosen_lanes(program: Program, on: str | Iterable[str] | None) -> tuple[list[LaneName], list[str]]:
     is_openqasm = program.listing is None
     if on is not None:
         lanes = parse_lanes(on)
@@ -211,6 +211,6 @@ def _chosen_lanes(program: Program, on: str | Iterable[str] | None) -> tuple[lis
     notes = [
         f"`{lane.name}` is left out; install {SDKS[lane.sdk].title} with {install_command(lane.sdk)}"
         for lane in lanes
-        if lane not in present and (not lane.route or Lane(lane.sdk) in present)
+        if lane not in present and (not lane.route or LaneName(lane.sdk) in present)
     ]
     return present, notes

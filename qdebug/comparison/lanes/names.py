@@ -37,7 +37,7 @@ class Requirements:
 
 
 @dataclass(frozen=True, slots=True)
-class Lane:
+class LaneName:
     """An empty `route` is the native one. The `version` of `qiskit:aer` is Aer's; any other is the SDK's."""
 
     sdk: str
@@ -78,22 +78,22 @@ class Lane:
         return Requirements(packages.distribution, (pinned, *packages.companions), ROUTES[self.kind].bare)
 
 
-def parse_lanes(given: str | Iterable[str]) -> list[Lane]:
+def parse_lanes(given: str | Iterable[str]) -> list[LaneName]:
     """Names, or lists of them with commas. Each lane comes once."""
     words = [word.strip() for each in ([given] if isinstance(given, str) else given) for word in str(each).split(",")]
     lanes = []
     for word in filter(None, words):
         kind, at, version = word.partition("@")
         sdk, _, route = kind.lower().partition(":")
-        lanes.append(Lane(sdk, route, version if at else None))
+        lanes.append(LaneName(sdk, route, version if at else None))
     if not lanes:
         raise InputError("unknown-lane", "no lane is named", help=f"the lanes are {listed(LANE_NAMES)}")
     return list(dict.fromkeys(lanes))
 
 
-def default_lanes(is_openqasm: bool) -> list[Lane]:
+def default_lanes(is_openqasm: bool) -> list[LaneName]:
     """Whether or not their SDKs are installed."""
-    lanes = [Lane(name) for name in SDKS]
+    lanes = [LaneName(name) for name in SDKS]
     if is_openqasm:
-        lanes += [Lane(name, "qasm") for name, sdk in SDKS.items() if sdk.importers]
+        lanes += [LaneName(name, "qasm") for name, sdk in SDKS.items() if sdk.importers]
     return lanes

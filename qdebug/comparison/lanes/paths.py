@@ -13,7 +13,16 @@ from qdebug.runtime.circuit import Apply, instructions_of
 from qdebug.runtime.explorer import Explorer, Forced, Path, drawn
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Collapse, Decision, Entry, Event, GateEvent, Operation, events_backwards, events_until
+from qdebug.runtime.trace import (
+    CallEvent,
+    Collapse,
+    Decision,
+    Event,
+    GateEvent,
+    Operation,
+    events_backwards,
+    events_until,
+)
 
 
 class _OnePath(Explorer):
@@ -67,16 +76,16 @@ def event_of(step: Step) -> Operation:
     return step.event
 
 
-def call_of(step: Step) -> Entry | None:
+def call_of(step: Step) -> CallEvent | None:
     """The outermost call of one of the program's own gates that a step is part of."""
     return step.call if isinstance(step, Apply) else None
 
 
-def call_under_way(guard: Event | None) -> Entry | None:
+def call_under_way(guard: Event | None) -> CallEvent | None:
     """The same for whatever runs under this guard."""
     found = None
     while guard is not None:
-        if isinstance(guard, Entry) and isinstance(guard.callee.definition, GateDefinition):
+        if isinstance(guard, CallEvent) and isinstance(guard.callee.definition, GateDefinition):
             found = guard
         guard = guard.guard
     return found

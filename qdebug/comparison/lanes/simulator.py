@@ -11,7 +11,7 @@ from importlib import metadata
 import numpy as np
 
 from qdebug.comparison.lanes.environments import environment
-from qdebug.comparison.lanes.names import TIMEOUT, Announce, Lane, silent
+from qdebug.comparison.lanes.names import TIMEOUT, Announce, LaneName, silent
 from qdebug.comparison.lanes.workers import Job, Refusal, shared_worker
 from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.gate import Gate
@@ -32,7 +32,7 @@ class ProbeError(InputError):
 class Simulator:
     """Raises `InputError` for a missing SDK, `InstallError` and `ProbeError`. `timeout` is for one gate."""
 
-    def __init__(self, lane: Lane, timeout: float = TIMEOUT, announce: Announce = silent) -> None:
+    def __init__(self, lane: LaneName, timeout: float = TIMEOUT, announce: Announce = silent) -> None:
         self.lane, self.timeout = lane, timeout
         needs = lane.requirements
         if lane.missing_module and not lane.version and not needs.bare:

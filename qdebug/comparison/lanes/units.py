@@ -8,13 +8,13 @@ from itertools import groupby
 
 from qdebug.comparison.lanes.bloqs import bloqs_code
 from qdebug.comparison.lanes.importing import call_code, gate_code
-from qdebug.comparison.lanes.names import Lane
+from qdebug.comparison.lanes.names import LaneName
 from qdebug.comparison.lanes.simulator import localised, native_job
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration
-from qdebug.runtime.angles import Symbol, number_text
-from qdebug.runtime.circuit import Apply, Circuit
+from qdebug.runtime.angles import AngleSymbol, number_text
+from qdebug.runtime.circuit import Apply, FlatCircuit
 from qdebug.runtime.registers import Register
 from qdebug.runtime.trace import Event, GateEvent
 from qdebug.sdks.qiskit.write import QiskitWriter
@@ -35,7 +35,7 @@ class Unit:
         return [step.gate.on(places) for step in self.steps]
 
 
-def units_of(program: Program, lane: Lane, steps: Sequence[Apply]) -> list[Unit]:
+def units_of(program: Program, lane: LaneName, steps: Sequence[Apply]) -> list[Unit]:
     """An importer gets a call of the program's own gate whole, so all its steps must be here."""
     units = []
     for call, group in groupby(steps, lambda step: step.call if lane.route == "qasm" else None):
@@ -49,7 +49,7 @@ def units_of(program: Program, lane: Lane, steps: Sequence[Apply]) -> list[Unit]
     return units
 
 
-def _gate_code(program: Program, lane: Lane, event: GateEvent) -> str:
+def _gate_code(program: Program, lane: LaneName, event: GateEvent) -> str:
     gate = event.gate
     if lane.route == "qasm":
         return gate_code(program, lane.sdk, event)
@@ -76,8 +76,8 @@ def _bound_code(gate: Gate) -> str | None:
     names = [f"angle{k}" for k in range(len(gate.unitary.parameters))]
     if not names:
         return None
-    symbolic = replace(Apply.of(gate), parameters=tuple(map(Symbol, names)))
-    source = QiskitWriter(Circuit([Register("q", 0, len(gate.qubits), False, None)], [symbolic], [], names)).text()
+    symbolic = replace(Apply.of(gate), parameters=tuple(map(AngleSymbol, names)))
+    source = QiskitWriter(FlatCircuit([Register("q", 0, len(gate.qubits), False, None)], [symbolic], [], names)).text()
     values = ", ".join(f'"{n}": {number_text(value)}' for n, value in zip(names, gate.unitary.parameters, strict=True))
     binding = "circuit = circuit.assign_parameters({each: values[each.name] for each in circuit.parameters})"
     return f"{source}values = {{{values}}}\n{binding}\n"

@@ -17,7 +17,17 @@ from qdebug.comparison.pairs.sides import FlatProgram
 from qdebug.engines.equivalence.problem import Problem
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.circuit import Apply, Bit, Branch, Condition, Instruction, Measure, Reset, Store, used_bits
+from qdebug.runtime.circuit import (
+    Apply,
+    Bit,
+    BitCondition,
+    Branch,
+    FlatMeasure,
+    FlatReset,
+    Instruction,
+    Store,
+    used_bits,
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,7 @@ class Deferred:
 
     gates: tuple[list[Gate], list[Gate]]
     origins: tuple[list[Instruction], list[Instruction]]
-    final: list[tuple[Measure, Measure]]
+    final: list[tuple[FlatMeasure, FlatMeasure]]
     records: frozenset[int]
     discarded: frozenset[int]
     reset_first: tuple[dict[int, bool], dict[int, bool]]
@@ -59,7 +69,10 @@ def deferred(flats: Sequence[FlatProgram], matching: Matching, ignores_final: bo
     final = [
         (one, other)
         for one, other in values
-        if isinstance(one, Measure) and isinstance(other, Measure) and id(one) in unread[0] and id(other) in unread[1]
+        if isinstance(one, FlatMeasure)
+        and isinstance(other, FlatMeasure)
+        and id(one) in unread[0]
+        and id(other) in unread[1]
     ]
     wires = _Records(2 * max(len(flat.table) for flat in flats))
     writers = []
@@ -68,7 +81,7 @@ def deferred(flats: Sequence[FlatProgram], matching: Matching, ignores_final: bo
         writer = _Writer(wires, skipped, {id(pair[side]): k for k, pair in enumerate(values)})
         for k, pair in enumerate(values):
             own, other = pair[side], pair[1 - side]
-            if isinstance(other, Measure) and not isinstance(own, Measure) and own:
+            if isinstance(other, FlatMeasure) and not isinstance(own, FlatMeasure) and own:
                 writer.add(standard_gate("x", wires.of(("result", k))), flat.body[0] if flat.body else other)
         writer.write(flat.body, {})
         writers.append(writer)
@@ -85,7 +98,7 @@ def _last_and_unread(flat: FlatProgram) -> set[int]:
     for each in reversed(flat.body):
         if isinstance(each, Branch):
             read.update(used_bits([each]))
-        elif isinstance(each, Measure) and flat.last_on[each.qubit] is each and each.bit not in read:
+        elif isinstance(each, FlatMeasure) and flat.last_on[each.qubit] is each and each.bit not in read:
             found.add(id(each))
     return found
 
@@ -131,14 +144,14 @@ class _Writer:
                         self.add(gate, each, controls)
                 for qubit in each.qubits:
                     self._latest[qubit] = None
-            elif isinstance(each, Measure) and id(each) not in self._skipped:
+            elif isinstance(each, FlatMeasure) and id(each) not in self._skipped:
                 self._measure(each)
-            elif isinstance(each, Reset) and each.qubit in self._latest:
+            elif isinstance(each, FlatReset) and each.qubit in self._latest:
                 self.add(
                     standard_gate("swap", each.qubit, self._fresh("reset", self._latest[each.qubit])), each, controls
                 )
                 self._latest[each.qubit] = None
-            elif isinstance(each, Reset):
+            elif isinstance(each, FlatReset):
                 self.reset_first[each.qubit] = self.reset_first.get(each.qubit, False) or not controls
             elif isinstance(each, Store):
                 self._wires.pop(each.bit, None)
@@ -150,7 +163,7 @@ class _Writer:
         self._counts[kind] += 1
         return self._records.of((*kind, self._counts[kind]))
 
-    def _measure(self, measure: Measure) -> None:
+    def _measure(self, measure: FlatMeasure) -> None:
         if id(measure) in self._results:
             wire = self._records.of(("result", self._results[id(measure)]))
         elif measure.bit:
@@ -174,7 +187,7 @@ class _Writer:
             if controls.get(wire, value) == value:
                 self.write(body, {**controls, wire: value})
 
-    def _control(self, condition: Condition, branch: Branch) -> tuple[int, int]:
+    def _control(self, condition: BitCondition, branch: Branch) -> tuple[int, int]:
         """A wire, and its value where the condition holds. A condition on several bits is computed into a flag."""
         patterns = [sorted((self._wires[bit], value) for bit, value in each.items()) for each in condition.patterns]
         if len(patterns) == 1 == len(patterns[0]):

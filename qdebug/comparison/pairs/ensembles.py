@@ -15,7 +15,7 @@ from qdebug.comparison.pairs.sides import Ending, Side
 from qdebug.comparison.states import Step, advanced, rows
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Vector, Wires, basis_state, evolved
-from qdebug.runtime.circuit import Apply, Measure
+from qdebug.runtime.circuit import Apply, FlatMeasure
 from qdebug.runtime.trace import Collapse
 
 _SCRATCH_STATES = 16
@@ -133,14 +133,14 @@ def _endings_of(side: Side) -> list[Ending]:
     if flat and flat.is_static:
         stored = {id(result.value) for result in flat.results.values()}
         steps: list[Step] = [each for each in flat.body if isinstance(each, Apply)]
-        if all(step.event for step in steps) and all(id(m) in stored for m in flat.body if isinstance(m, Measure)):
+        if all(step.event for step in steps) and all(id(m) in stored for m in flat.body if isinstance(m, FlatMeasure)):
             return [Ending(1.0, steps, flat.results)]
     return side.paths.endings
 
 
 def _measured_qubit(ending: Ending, name: str) -> int | None:
     value = ending.results[name].value if name in ending.results else None
-    return value.qubits[0] if isinstance(value, (Collapse, Measure)) else None
+    return value.qubits[0] if isinstance(value, (Collapse, FlatMeasure)) else None
 
 
 def _projected(wires: Wires, state: Vector, qubit: int, outcome: int) -> Vector:

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from qdebug.comparison.pairs.ensembles import Ensembles, Key, aligned_qubits, difference, key_difference
-from qdebug.comparison.pairs.judging import NARROW, Judge, Ruling
+from qdebug.comparison.pairs.judging import NARROW, Judge, PairRuling
 from qdebug.comparison.pairs.parameters import bindings
 from qdebug.comparison.pairs.sides import Side
-from qdebug.comparison.results import Comparison, Divergence, Input, LaneResult, NamedGate, Outcome, Status
+from qdebug.comparison.results import ComparedOutcome, Comparison, Divergence, Input, LaneResult, NamedGate, Status
 from qdebug.comparison.states import side_by_side
-from qdebug.engines.equivalence.problem import TOLERANCE, Place, Witness
+from qdebug.engines.equivalence.problem import TOLERANCE, PartingPlace, Witness
 from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import lookup
@@ -21,14 +21,14 @@ from qdebug.language.program.statements import Assignment, Declaration
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import listed
 from qdebug.runtime.angles import angle_text
-from qdebug.runtime.circuit import Apply, Branch, Instruction, Measure, Reset, all_instructions
+from qdebug.runtime.circuit import Apply, Branch, FlatMeasure, FlatReset, Instruction, all_instructions
 from qdebug.runtime.options import Options
 
 _STATUSES: dict[str, Status] = {"equal": "agree", "different": "diverged", "undecided": "undecided"}
 _SHOWN_OUTCOMES = 6
 
 
-def comparison_of(judge: Judge, ruling: Ruling, names: Sequence[str], is_turned: bool) -> Comparison:
+def comparison_of(judge: Judge, ruling: PairRuling, names: Sequence[str], is_turned: bool) -> Comparison:
     """`names` are those of the judge's sides. If `is_turned`, the user gave the programs the other way round."""
     found, sides = ruling.equivalence, judge.sides
     lane = LaneResult("", _STATUSES[found.verdict], 1.0 if found.verdict == "equal" else None, reason=found.reason)
@@ -62,7 +62,7 @@ def _named(sides: Sequence[Side], order: Mapping[int, int], is_turned: bool) -> 
     return {other: one for one, other in pairs} if is_turned else dict(pairs)
 
 
-def _notes(ruling: Ruling, names: Sequence[str]) -> list[str]:
+def _notes(ruling: PairRuling, names: Sequence[str]) -> list[str]:
     found, notes = ruling.equivalence, list(ruling.notes)
     if found.phases_only:
         notes.append("the states differ, but only by phases that the final measurements erase")
@@ -81,7 +81,9 @@ def _notes(ruling: Ruling, names: Sequence[str]) -> list[str]:
     return notes
 
 
-def _divergence(judge: Judge, ruling: Ruling, names: Sequence[str], is_turned: bool) -> tuple[Divergence, float | None]:
+def _divergence(
+    judge: Judge, ruling: PairRuling, names: Sequence[str], is_turned: bool
+) -> tuple[Divergence, float | None]:
     sides, witness = judge.sides, ruling.equivalence.witness
     found = Divergence(ruling.kind, _explanation(judge, ruling, names, is_turned))
     if other := ruling.other_order:
@@ -101,7 +103,7 @@ def _divergence(judge: Judge, ruling: Ruling, names: Sequence[str], is_turned: b
     return found, witness.similarity
 
 
-def _explanation(judge: Judge, ruling: Ruling, names: Sequence[str], is_turned: bool) -> str:
+def _explanation(judge: Judge, ruling: PairRuling, names: Sequence[str], is_turned: bool) -> str:
     if ruling.reason:
         return ruling.reason.replace("{0}", names[0]).replace("{1}", names[1])
     other, order = ruling.other_order, ruling.order
@@ -136,7 +138,9 @@ def _with_states(found: Divergence, both: Ensembles, sides: Sequence[Side], is_t
     if worst:
         shown = [name for name in reversed(sides[is_turned].required) if name in names]
         places = [names.index(name) for name in shown]
-        counts = [Outcome(_values(key, places), *(round(own.get(key, 0.0), 12) for own in odds)) for key in worst]
+        counts = [
+            ComparedOutcome(_values(key, places), *(round(own.get(key, 0.0), 12) for own in odds)) for key in worst
+        ]
         found = replace(found, results=tuple(shown), probabilities=tuple(sorted(counts, key=lambda each: each.values)))
     keys = [key for key in first.states if key in second.states]
     if not keys:
@@ -156,12 +160,12 @@ def _values(key: Key, places: Sequence[int]) -> str:
     return "".join(words) if all(len(word) == 1 for word in words) else " ".join(words)
 
 
-def _placed(lane: LaneResult, side: Side, parting: Sequence[Instruction], place: Place) -> LaneResult:
+def _placed(lane: LaneResult, side: Side, parting: Sequence[Instruction], place: PartingPlace) -> LaneResult:
     """A program that lacks gates at its end parts at its last instruction."""
     if lane.status == "agree":
         return lane
     if not parting and lane.divergence and lane.divergence.kind != "outputs-differ" and side.flat:
-        parting = [each for each in side.flat.body if isinstance(each, (Apply, Measure, Reset))][-1:]
+        parting = [each for each in side.flat.body if isinstance(each, (Apply, FlatMeasure, FlatReset))][-1:]
     distinct = list({id(each): each for each in parting}.values())
     gates = [NamedGate(each.span, _text(each, side)) for each in distinct if each.span]
     if not gates:
@@ -196,8 +200,9 @@ def gate_texts(program: Program, options: Options) -> tuple[str, ...]:
 
 
 def _text(instruction: Instruction, side: Side) -> str:
-    if isinstance(instruction, (Measure, Reset)):
-        return f"{type(instruction).__name__.lower()} {side.name(instruction.qubit)}"
+    if isinstance(instruction, (FlatMeasure, FlatReset)):
+        word = "measure" if isinstance(instruction, FlatMeasure) else "reset"
+        return f"{word} {side.name(instruction.qubit)}"
     if isinstance(instruction, Apply) and instruction.event:
         return gate_text(instruction.gate, side)
     if isinstance(instruction, Apply):

@@ -23,7 +23,7 @@ from qdebug.engines.equivalence.sweep import same_gate
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.source.diagnostics import InputError, LimitError
-from qdebug.runtime.circuit import Apply, Instruction, Measure
+from qdebug.runtime.circuit import Apply, FlatMeasure, Instruction
 from qdebug.runtime.explorer import NEGLIGIBLE
 
 # Up to this width, another order is searched for just to name it, and states are shown.
@@ -47,7 +47,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class PairRuling:
     """`equivalence` holds for `scope` in `order`, and its places are the instructions in `parting`.
 
     `reason` says how they differ, where that is not simply by what their gates do. `other_order` is one in which they
@@ -61,7 +61,7 @@ class Ruling:
     kind: Literal["programs-differ", "qubit-order", "outputs-differ"] = "programs-differ"
     reason: str = ""
     other_order: Order | None = None
-    elsewhere: Ruling | None = None
+    elsewhere: PairRuling | None = None
     paths: int = 1
     notes: list[str] = field(default_factory=list)
 
@@ -87,7 +87,7 @@ class Judge:
         self._measured = {one: other for one, other in ends if one is not None and other is not None}
         self._order = declared_order(*sides, {} if rules.same_layout else self._measured)
 
-    def ruling(self) -> Ruling:
+    def ruling(self) -> PairRuling:
         order = self._order
         if found := self._differing_constants() or self._missing_measurement():
             return found
@@ -103,7 +103,7 @@ class Judge:
     def _fits_bits(self, order: Order) -> bool:
         return all(order.final.get(one) == other for one, other in self._measured.items())
 
-    def _in_order(self, order: Order) -> Ruling:
+    def _in_order(self, order: Order) -> PairRuling:
         """Every input is tried first, since that is the cheaper proof as well as the stronger claim."""
         if self._deferred is None:
             return self._from_zero(order, None)
@@ -123,7 +123,7 @@ class Judge:
             differs = every.verdict == "different" and any(place.edit for place in every.equivalence.places)
         return self._despite(every) if differs else self._from_zero(order, every)
 
-    def _on_every_input(self, order: Order) -> Ruling:
+    def _on_every_input(self, order: Order) -> PairRuling:
         found = self._proved(order, "every input")
         if found.verdict == "equal" or order.source != "bits":
             return found
@@ -131,7 +131,7 @@ class Judge:
         written = self._proved(replace(order, initial=written_order(*self.sides)), "every input")
         return written if written.verdict == "equal" else found
 
-    def _despite(self, every: Ruling) -> Ruling:
+    def _despite(self, every: PairRuling) -> PairRuling:
         """The programs differ on some input. Whether that counts depends on what they do from |0…0>."""
         has_layout = every.order.source == "layout"
         may_have_borrowed = has_layout and self._may_have_borrowed(every)
@@ -149,7 +149,7 @@ class Judge:
             return replace(zero, notes=notes)
         return replace(every, notes=["whether they also differ from |0…0> could not be decided", *notes])
 
-    def _may_have_borrowed(self, every: Ruling) -> bool:
+    def _may_have_borrowed(self, every: PairRuling) -> bool:
         """A transpiler keeps the operator, but to build a wide gate it may count on a qubit that is still |0>."""
         source = self.sides[0]
         if source.flat is None:
@@ -165,7 +165,7 @@ class Judge:
                     return True
         return False
 
-    def _with_phases_from_zero(self, found: Ruling) -> Ruling:
+    def _with_phases_from_zero(self, found: PairRuling) -> PairRuling:
         """Phases that only another input would get are not the program's."""
         if not found.equivalence.phases_only or self._rules.unitary or not self._is_static:
             return found
@@ -174,7 +174,7 @@ class Judge:
             return found
         return replace(found, equivalence=replace(found.equivalence, phases_only=False))
 
-    def _from_zero(self, order: Order, every: Ruling | None) -> Ruling:
+    def _from_zero(self, order: Order, every: PairRuling | None) -> PairRuling:
         found = None
         if self._deferred:
             found = self._proved(order, "zero")
@@ -185,74 +185,77 @@ class Judge:
         except LimitError as error:
             reason = found.equivalence.reason if found else error.diagnostics[0].message
             undecided = Equivalence("undecided", reason=reason)
-            return Ruling(undecided, "zero", order, found.parting if found else ((), ()))
+            return PairRuling(undecided, "zero", order, found.parting if found else ((), ()))
 
     def _problem(self, order: Order) -> Problem:
         assert self._deferred
         return self._deferred.problem(order)
 
-    def _proved(self, order: Order, scope: Scope) -> Ruling:
+    def _proved(self, order: Order, scope: Scope) -> PairRuling:
         assert self._deferred
         problem = self._problem(order)
         found = prove(problem.from_zero() if scope == "zero" else problem, self._context)
         first, second = (self.instructions(side, place.gates) for side, place in enumerate(found.places))
         if found.verdict == "equal" and not self._deferred.resets_alike(order):
             scope = "zero"
-        return Ruling(found, scope, order, (first, second))
+        return PairRuling(found, scope, order, (first, second))
 
     def instructions(self, side: int, indices: Sequence[int]) -> list[Instruction]:
         """The program's instructions that some gates of a proof came from."""
         origins = self._deferred.origins[side] if self._deferred else []
         return [origins[index] for index in indices if index < len(origins)]
 
-    def _by_paths(self, order: Order, located: Ruling | None) -> Ruling:
+    def _by_paths(self, order: Order, located: PairRuling | None) -> PairRuling:
         """Raises `LimitError` where it cannot tell."""
         both = Ensembles(self.sides, self.matching, aligned_qubits(self.sides, order.final))
         distance, similarity = difference(both.first, both.second)
         if distance**2 > TOLERANCE**2 + 2 * both.unfollowed:
             found = Equivalence("different", "state vectors", witness=Witness(similarity=similarity))
             parting = located.parting if located and all(located.parting) else _parting_steps(both, order.final)
-            return Ruling(found, "zero", order, parting, paths=both.paths)
+            return PairRuling(found, "zero", order, parting, paths=both.paths)
         if both.unfollowed > NEGLIGIBLE:
             raise self._context.limits.exceeded("max_paths", "there are too many measurement paths to compare them all")
         phases_only = difference(both.first, both.second, measured=False)[0] ** 2 > TOLERANCE**2 + 2 * both.unfollowed
-        return Ruling(Equivalence("equal", "state vectors", phases_only=phases_only), "zero", order, paths=both.paths)
+        return PairRuling(
+            Equivalence("equal", "state vectors", phases_only=phases_only), "zero", order, paths=both.paths
+        )
 
-    def _differing_constants(self) -> Ruling | None:
+    def _differing_constants(self) -> PairRuling | None:
         first, second = (side.flat for side in self.sides)
         for one, other in self.matching if first and second else ():
             assert first and second
             values = first.results[one].value, second.results[other].value
-            if not any(isinstance(value, Measure) for value in values) and len(set(map(comparable, values))) > 1:
+            if not any(isinstance(value, FlatMeasure) for value in values) and len(set(map(comparable, values))) > 1:
                 shown = [str(value).lower() for value in values]
                 return self.plain_difference(
                     "outputs-differ", f"`{one}` ends as {shown[0]} in {{0}}, and as {shown[1]} in {{1}}"
                 )
         return None
 
-    def _missing_measurement(self) -> Ruling | None:
+    def _missing_measurement(self) -> PairRuling | None:
         """A bit that one program measures and the other never sets is a finding, even where it happens to be 0."""
         flats = [side.flat for side in self.sides if side.flat]
         if len(flats) < 2:
             return None
         counts = [
-            sum(isinstance(f.results[pair[k]].value, Measure) for pair in self.matching) for k, f in enumerate(flats)
+            sum(isinstance(f.results[pair[k]].value, FlatMeasure) for pair in self.matching)
+            for k, f in enumerate(flats)
         ]
         if counts[0] == counts[1]:
             return None
         fewer = counts.index(min(counts))
         for pair in self.matching:
             own, other = (flats[side].results[pair[side]] for side in (fewer, 1 - fewer))
-            if isinstance(other.value, Measure) and not isinstance(own.value, Measure) and not own.required:
+            if isinstance(other.value, FlatMeasure) and not isinstance(own.value, FlatMeasure) and not own.required:
                 reason = f"`{pair[fewer]}` is never set in {{{fewer}}}, so they measure different numbers of bits"
                 return self.plain_difference("outputs-differ", reason)
         return None
 
-    def plain_difference(self, kind: Literal["qubit-order", "outputs-differ"], reason: str) -> Ruling:
+    def plain_difference(self, kind: Literal["qubit-order", "outputs-differ"], reason: str) -> PairRuling:
         """`reason` has `{0}` and `{1}` for the programs' names."""
-        return Ruling(Equivalence("different", "outputs"), "zero", self._order, kind=kind, reason=reason)
+        return PairRuling(Equivalence("different", "outputs"), "zero", self._order, kind=kind, reason=reason)
 
-    def _measuring_elsewhere(self) -> Ruling:
+    def _measuring_elsewhere(self) -> PairRuling:
         first, second = self.sides
         one, other = next(pair for pair in self._measured.items() if self._order.final.get(pair[0]) != pair[1])
         bits = next(pair for pair in self.matching if first.final_qubit(pair[0]) == one)
@@ -264,7 +267,7 @@ class Judge:
         parting = [[side.flat.last_on[qubit]] if side.flat else [] for side, qubit in ((first, one), (second, other))]
         return replace(self.plain_difference("qubit-order", reason), parting=(parting[0], parting[1]))
 
-    def _with_other_order(self, found: Ruling) -> Ruling:
+    def _with_other_order(self, found: PairRuling) -> PairRuling:
         """With `any_layout` another order is as good as the declared one. Without, it is what the finding is."""
         problem = ""
         try:
@@ -282,7 +285,7 @@ class Judge:
             return replace(found, equivalence=Equivalence("undecided", reason=problem))
         return replace(found, notes=[*found.notes, "no other order of the qubits makes them agree"])
 
-    def _agreements_in_other_orders(self, found: Ruling) -> Iterator[Ruling]:
+    def _agreements_in_other_orders(self, found: PairRuling) -> Iterator[PairRuling]:
         """Raises `LimitError` at the end, unless there can be no others."""
         order = replace(found.order, source="search")
         if self._deferred and not self._deferred.records and order.initial.keys() == order.final.keys():
@@ -301,11 +304,11 @@ class Judge:
             for final in OrderSearch(both.first, both.second).matches():
                 final = completed(final, order.final)
                 equal = Equivalence("equal", "state vectors")
-                yield Ruling(equal, "zero", Order(final, final, "search"), paths=both.paths)
+                yield PairRuling(equal, "zero", Order(final, final, "search"), paths=both.paths)
         else:
             yield from self._operator_orders(order, qubits)
 
-    def _orders_by_cancelling(self, found: Ruling) -> Iterator[Ruling]:
+    def _orders_by_cancelling(self, found: PairRuling) -> Iterator[PairRuling]:
         """Keeps the order at one end, and sees what the gates make of it at the other."""
         order = replace(found.order, source="search")
         if found.equivalence.order:
@@ -315,7 +318,7 @@ class Judge:
             if initial and initial != order.initial:
                 yield self._proved(replace(order, initial=initial), "every input")
 
-    def _operator_orders(self, order: Order, qubits: tuple[list[int], list[int]]) -> Iterator[Ruling]:
+    def _operator_orders(self, order: Order, qubits: tuple[list[int], list[int]]) -> Iterator[PairRuling]:
         """An input with every qubit in one state needs no initial order, so it shows the possible final ones."""
         first, second = self.sides
         preparations: list[list[Gate]] = [[], []]

@@ -18,7 +18,7 @@ Matching = list[tuple[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class ProgramOutput:
     """One global bit, or an `output` of another type. `value` may be the measurement that will give it.
 
     It is `required` if the other program must have it too. That holds for what is declared an `output`, and in a
@@ -29,7 +29,7 @@ class Result:
     required: bool
 
 
-def results_of(execution: Execution) -> dict[str, Result]:
+def results_of(execution: Execution) -> dict[str, ProgramOutput]:
     """At the end of a path, in the order of their declarations."""
     declarations = [each for each in execution.program.statements if isinstance(each, Declaration)]
     has_outputs = any(each.qualifier == "output" for each in declarations)
@@ -41,7 +41,7 @@ def results_of(execution: Execution) -> dict[str, Result]:
             continue
         if not isinstance(variable.value, Bits):
             if is_output:
-                found[name] = Result(variable.value, True)
+                found[name] = ProgramOutput(variable.value, True)
             continue
         for index in range(variable.value.width):
             writer = (variable.bit_writers or {}).get(index, variable.writer)
@@ -50,7 +50,7 @@ def results_of(execution: Execution) -> dict[str, Result]:
                 value = outcomes[writer].value if writer in outcomes else writer
             is_written = isinstance(writer, Collapse) or bool(value or (writer and (writer.reads or writer.guard)))
             label = name if variable.value.scalar else f"{name}[{index}]"
-            found[label] = Result(value, is_output or (is_written and not has_outputs))
+            found[label] = ProgramOutput(value, is_output or (is_written and not has_outputs))
     return found
 
 

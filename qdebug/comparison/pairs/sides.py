@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from qdebug.comparison.pairs.outputs import Result, results_of
+from qdebug.comparison.pairs.outputs import ProgramOutput, results_of
 from qdebug.comparison.states import Step
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
@@ -16,10 +16,10 @@ from qdebug.runtime.circuit import (
     Apply,
     Bit,
     Branch,
+    FlatMeasure,
+    FlatReset,
     Instruction,
     Loop,
-    Measure,
-    Reset,
     Store,
     all_instructions,
     instructions_of,
@@ -36,16 +36,16 @@ _NEGLIGIBLE_PATH = 1e-15
 
 @dataclass(frozen=True)
 class FlatProgram:
-    """All paths at once. A result that a measurement gives has that `Measure` as its value."""
+    """All paths at once. A result that a measurement gives has that `FlatMeasure` as its value."""
 
     table: QubitTable
     body: Sequence[Instruction]
-    results: dict[str, Result]
+    results: dict[str, ProgramOutput]
 
     @cached_property
     def last_on(self) -> dict[int, Instruction]:
         """The last instruction on each qubit that has one."""
-        steps = (each for each in all_instructions(self.body) if isinstance(each, (Apply, Measure, Reset)))
+        steps = (each for each in all_instructions(self.body) if isinstance(each, (Apply, FlatMeasure, FlatReset)))
         return {qubit: step for step in steps for qubit in step.qubits}
 
     @cached_property
@@ -56,8 +56,8 @@ class FlatProgram:
             if isinstance(each, Apply):
                 touched.update(each.qubits)
                 continue
-            is_late_reset = isinstance(each, Reset) and each.qubit in touched
-            is_early_measurement = isinstance(each, Measure) and self.last_on[each.qubit] is not each
+            is_late_reset = isinstance(each, FlatReset) and each.qubit in touched
+            is_early_measurement = isinstance(each, FlatMeasure) and self.last_on[each.qubit] is not each
             if is_late_reset or is_early_measurement or isinstance(each, Branch):
                 return False
         return True
@@ -69,7 +69,7 @@ class Ending:
 
     probability: float
     steps: list[Step]
-    results: dict[str, Result]
+    results: dict[str, ProgramOutput]
 
 
 class Side:
@@ -88,7 +88,7 @@ class Side:
                 return _lowered(self.program, self.options)
             return None
         body = instructions_of(events_until(execution.last_event), {})
-        measures = {each.event: each for each in body if isinstance(each, Measure)}
+        measures = {each.event: each for each in body if isinstance(each, FlatMeasure)}
         results = {
             name: replace(each, value=measures[each.value]) if isinstance(each.value, Collapse) else each
             for name, each in results_of(execution).items()
@@ -128,7 +128,7 @@ class Side:
         if self.flat is None:
             return self.paths.final_qubit(name)
         value = self.flat.results[name].value
-        return value.qubit if isinstance(value, Measure) and self.flat.last_on[value.qubit] is value else None
+        return value.qubit if isinstance(value, FlatMeasure) and self.flat.last_on[value.qubit] is value else None
 
     def name(self, qubit: int) -> str | None:
         """None for a qubit that only the other program has."""
@@ -141,9 +141,11 @@ def _lowered(program: Program, options: Options) -> FlatProgram | None:
     lowering = Lowering(program, options)
     body = lowering.circuit().body
     inner = [each for branch in body if isinstance(branch, Branch) for each in all_instructions([branch])]
-    if any(isinstance(each, (Measure, Store, Loop)) for each in inner) or any(isinstance(each, Loop) for each in body):
+    if any(isinstance(each, (FlatMeasure, Store, Loop)) for each in inner) or any(
+        isinstance(each, Loop) for each in body
+    ):
         return None
-    written = {each.bit: each for each in body if isinstance(each, (Measure, Store))}
+    written = {each.bit: each for each in body if isinstance(each, (FlatMeasure, Store))}
     results = results_of(lowering.run)
     has_outputs = any(getattr(each, "qualifier", None) == "output" for each in program.statements)
     for name, variable in lowering.run.global_variables.items():
@@ -151,8 +153,8 @@ def _lowered(program: Program, options: Options) -> FlatProgram | None:
         for index in range(register.size) if register else ():
             assert register
             label, source = name if register.scalar else f"{name}[{index}]", written.get(Bit(register, index))
-            if label in results and isinstance(source, Measure):
-                results[label] = Result(source, results[label].required or not has_outputs)
+            if label in results and isinstance(source, FlatMeasure):
+                results[label] = ProgramOutput(source, results[label].required or not has_outputs)
             elif label in results and isinstance(source, Store):
                 results[label] = replace(results[label], value=source.value)
     if any(isinstance(each.value, Collapse) for each in results.values()):

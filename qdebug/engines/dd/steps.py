@@ -13,7 +13,7 @@ from qdebug.language.gates.matrices import Matrix
 _ROUNDING = 1e-15
 
 
-class Step(NamedTuple):
+class DiagramStep(NamedTuple):
     """A matrix on target number `place`, where the other targets have their bits in `pattern`."""
 
     matrix: Matrix
@@ -22,10 +22,10 @@ class Step(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 10)
-def steps_of(unitary: Unitary) -> tuple[Step, ...]:
+def steps_of(unitary: Unitary) -> tuple[DiagramStep, ...]:
     """Givens rotations between basis states that are neighbours in the Gray code, and so differ in one bit."""
     if len(unitary.matrix) == 2:
-        return (Step(unitary.matrix.copy(), 0, 0),)
+        return (DiagramStep(unitary.matrix.copy(), 0, 0),)
     order = [index ^ index >> 1 for index in range(len(unitary.matrix))]
     rest = unitary.matrix[np.ix_(order, order)]
     undone = []
@@ -44,5 +44,7 @@ def steps_of(unitary: Unitary) -> tuple[Step, ...]:
     return tuple(reversed(undone))
 
 
-def _between(first: int, second: int, matrix: Matrix) -> Step:
-    return Step((matrix if first < second else matrix[::-1, ::-1]).copy(), (first ^ second).bit_length() - 1, first)
+def _between(first: int, second: int, matrix: Matrix) -> DiagramStep:
+    return DiagramStep(
+        (matrix if first < second else matrix[::-1, ::-1]).copy(), (first ^ second).bit_length() - 1, first
+    )

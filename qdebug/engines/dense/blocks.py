@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from qdebug.engines.dense.fusion import MATRIX_SLOTS, MATRIX_TOUCHED, MONOMIAL_TOUCHED
-from qdebug.engines.dense.steps import Step, apply_step
+from qdebug.engines.dense.steps import SlotGate, apply_step
 from qdebug.language.gates.kernel import entries, offsets
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
@@ -34,7 +34,7 @@ class StageCompiler:
         self.inner, self._outer = inner, outer
         self.operations: list[Operation] = []
 
-    def add(self, block: list[Step]) -> None:
+    def add(self, block: list[SlotGate]) -> None:
         moved = reduce(or_, (step.moved for step in block))
         touched = reduce(or_, (step.touched for step in block))
         targets = [slot for slot in self.inner if moved >> slot & 1]
@@ -47,7 +47,7 @@ class StageCompiler:
         else:
             self._add_wide(*block)
 
-    def _add_matrices(self, block: list[Step], targets: list[int], kept: list[int], outer: list[int]) -> None:
+    def _add_matrices(self, block: list[SlotGate], targets: list[int], kept: list[int], outer: list[int]) -> None:
         """One matrix on the moved slots for each value of the slots that are only read."""
         size = 1 << len(targets)
         flat = np.tile(np.eye(size, dtype=np.complex128).ravel(), 1 << (len(kept) + len(outer)))
@@ -65,7 +65,7 @@ class StageCompiler:
 
         self.operations.append(multiply)
 
-    def _add_monomial(self, block: list[Step], slots: list[int], outer: list[int]) -> None:
+    def _add_monomial(self, block: list[SlotGate], slots: list[int], outer: list[int]) -> None:
         """A reordering of rows and a phase on each row, either of which is left out where it does nothing."""
         size = 1 << len(slots)
         # The steps turn ones into the phases, and counting numbers into the phases times the source rows.
@@ -91,7 +91,7 @@ class StageCompiler:
 
         self.operations.append(permute)
 
-    def _add_wide(self, step: Step) -> None:
+    def _add_wide(self, step: SlotGate) -> None:
         """One step with many controls or targets: only the amplitudes that it changes are read."""
         place = {slot: index for index, slot in enumerate(self.inner)}
         inner = tuple((place[slot], bit) for slot, bit in step.condition if slot in place)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from qdebug.engines.dense.steps import Step
+from qdebug.engines.dense.steps import SlotGate
 
 MATRIX_SLOTS = 4
 MATRIX_TOUCHED = 7
@@ -20,25 +20,25 @@ _STAGE_WINDOW = 400
 _BLOCK_WINDOW = 100
 
 
-def stages(steps: list[Step], room: int, forced: Callable[[], int]) -> Iterator[list[Step]]:
+def stages(steps: list[SlotGate], room: int, forced: Callable[[], int]) -> Iterator[list[SlotGate]]:
     """Each stage moves at most `room` slots, counting those that are `forced` by then, unless one step needs more."""
     source = iter(steps)
-    window: list[Step] = []
+    window: list[SlotGate] = []
     while window := window + list(islice(source, _STAGE_WINDOW - len(window))):
         stage, window = _take(window, _best_slots(window, room, forced()))
         yield stage
 
 
-def blocks(steps: list[Step]) -> Iterator[list[Step]]:
+def blocks(steps: list[SlotGate]) -> Iterator[list[SlotGate]]:
     """Each block is within the sizes above, or is a single step."""
     source = iter(steps)
-    window: list[Step] = []
+    window: list[SlotGate] = []
     while window := window + list(islice(source, _BLOCK_WINDOW - len(window))):
         block, window = _next_block(window)
         yield block
 
 
-def _next_block(steps: list[Step]) -> tuple[list[Step], list[Step]]:
+def _next_block(steps: list[SlotGate]) -> tuple[list[SlotGate], list[SlotGate]]:
     first = steps[0]
     best = [first], steps[1:]
     if first.touched.bit_count() <= MATRIX_TOUCHED and first.moved.bit_count() <= MATRIX_SLOTS:
@@ -51,7 +51,7 @@ def _next_block(steps: list[Step]) -> tuple[list[Step], list[Step]]:
     return best
 
 
-def _best_slots(steps: list[Step], room: int, forced: int) -> int:
+def _best_slots(steps: list[SlotGate], room: int, forced: int) -> int:
     """Slots to move that let the first step run, and greedily the most others."""
     chosen = forced | steps[0].moved
     gains = _needs(steps, room, chosen)
@@ -72,7 +72,7 @@ def _with_parts(gains: dict[int, int], need: int) -> int:
     return gains[need] + (gains.get(lowest, 0) + gains.get(need ^ lowest, 0) if lowest != need else 0)
 
 
-def _needs(steps: list[Step], room: int, chosen: int) -> dict[int, int]:
+def _needs(steps: list[SlotGate], room: int, chosen: int) -> dict[int, int]:
     """For each set of slots, the weight of the steps that need just those to be moved, for themselves or earlier."""
     after_moves: dict[int, int] = {}
     after_all: dict[int, int] = {}
@@ -92,8 +92,8 @@ def _needs(steps: list[Step], room: int, chosen: int) -> dict[int, int]:
 
 
 def _take(
-    steps: list[Step], movable: int, most_touched: int = 1 << 30, monomial: bool = False
-) -> tuple[list[Step], list[Step]]:
+    steps: list[SlotGate], movable: int, most_touched: int = 1 << 30, monomial: bool = False
+) -> tuple[list[SlotGate], list[SlotGate]]:
     """The steps that can run now within these bounds, and the others."""
     taken, left = [], []
     touched = left_moved = left_touched = 0

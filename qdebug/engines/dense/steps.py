@@ -13,7 +13,7 @@ from qdebug.language.gates.matrices import Matrix
 Places = Mapping[int, int] | Sequence[int]
 
 
-class Step(NamedTuple):
+class SlotGate(NamedTuple):
     """A gate on slots, which number the qubits of one vector from 0.
 
     `moved` and `touched` are masks of slots. A slot that is touched but not moved keeps its bit: it is a control,
@@ -29,9 +29,9 @@ class Step(NamedTuple):
     monomial: bool
 
 
-def steps_of(gates: Iterable[Gate], slot_of: Mapping[int, int]) -> list[Step]:
+def steps_of(gates: Iterable[Gate], slot_of: Mapping[int, int]) -> list[SlotGate]:
     """The gates as steps, with each run of one-qubit gates on a qubit multiplied out."""
-    steps: list[Step] = []
+    steps: list[SlotGate] = []
     open_runs: dict[int, int] = {}
     for gate in gates:
         unitary = gate.unitary
@@ -46,9 +46,11 @@ def steps_of(gates: Iterable[Gate], slot_of: Mapping[int, int]) -> list[Step]:
         elif (index := open_runs.setdefault(slots[0], len(steps))) < len(steps):
             run = steps[index]
             product = matrix.dot(run.matrix)
-            steps[index] = Step(product, slots, (), slots, moved | run.moved, run.touched, monomial and run.monomial)
+            steps[index] = SlotGate(
+                product, slots, (), slots, moved | run.moved, run.touched, monomial and run.monomial
+            )
             continue
-        steps.append(Step(matrix, targets, condition, slots, moved, mask_of(slots), monomial))
+        steps.append(SlotGate(matrix, targets, condition, slots, moved, mask_of(slots), monomial))
     return steps
 
 
@@ -59,7 +61,7 @@ def apply_gate(amplitudes: Matrix, gate: Gate, places: Mapping[int, int]) -> Non
     apply_by_index(amplitudes, gate.unitary.matrix, targets, condition)
 
 
-def apply_step(amplitudes: Matrix, step: Step, places: Places) -> None:
+def apply_step(amplitudes: Matrix, step: SlotGate, places: Places) -> None:
     targets = tuple([places[slot] for slot in step.targets])
     condition = tuple([(places[slot], bit) for slot, bit in step.condition])
     apply_by_index(amplitudes, step.matrix, targets, condition)

@@ -11,7 +11,7 @@ import numpy as np
 
 from qdebug.engines.dense import fusion
 from qdebug.engines.dense.blocks import Operation, StageCompiler
-from qdebug.engines.dense.steps import Step
+from qdebug.engines.dense.steps import SlotGate
 from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.limits import usable_cores
@@ -25,7 +25,7 @@ _CHUNKS_FOR_A_THREAD = 4
 _MOST_THREADS = 16
 
 
-def run_steps(amplitudes: Matrix, steps: list[Step], advance: Callable[[int], None]) -> list[int]:
+def run_steps(amplitudes: Matrix, steps: list[SlotGate], advance: Callable[[int], None]) -> list[int]:
     """Bit k of an index is slot k beforehand. Returns the slot of each bit afterwards; `advance` counts steps."""
     order = list(range(len(amplitudes).bit_length() - 1))
     for stage in fusion.stages(steps, CHUNK_SLOTS, lambda: mask_of(order[:_LINE_SLOTS])):

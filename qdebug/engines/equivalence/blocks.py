@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.engines.equivalence.factors import MOST_LEGS, Factor, split
+from qdebug.engines.equivalence.factors import MOST_LEGS, TensorFactor, split
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
@@ -25,7 +25,7 @@ class Separate(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class GateBlock:
     """`gates` are indices into the circuit. The first wire is the matrix's lowest bit. A very wide gate has none."""
 
     wires: tuple[int, ...]
@@ -34,10 +34,10 @@ class Block:
     separate: Separate | None = None
 
 
-def gather(gates: Sequence[Gate]) -> list[Block]:
+def gather(gates: Sequence[Gate]) -> list[GateBlock]:
     """In an order in which they can run. Gates on one wire join the next block on it."""
-    blocks: list[Block] = []
-    latest: dict[int, Block] = {}
+    blocks: list[GateBlock] = []
+    latest: dict[int, GateBlock] = {}
     waiting: dict[int, list[int]] = {}
     for index, gate in enumerate(gates):
         wires = gate.controls + gate.targets
@@ -47,19 +47,19 @@ def gather(gates: Sequence[Gate]) -> list[Block]:
             one, other = wires
             block = latest.get(one)
             if block is None or block is not latest.get(other) or len(block.wires) != 2:
-                block = latest[one] = latest[other] = Block(wires, [])
+                block = latest[one] = latest[other] = GateBlock(wires, [])
                 blocks.append(block)
             block.gates += (*waiting.pop(one, ()), *waiting.pop(other, ()), index)
         elif wires:
-            blocks += [Block((wire,), waiting.pop(wire)) for wire in wires if wire in waiting]
-            blocks.append(Block(wires, [index]))
+            blocks += [GateBlock((wire,), waiting.pop(wire)) for wire in wires if wire in waiting]
+            blocks.append(GateBlock(wires, [index]))
             latest.update(dict.fromkeys(wires, blocks[-1]))
-    blocks += [Block((wire,), run) for wire, run in waiting.items()]
+    blocks += [GateBlock((wire,), run) for wire, run in waiting.items()]
     _fill_in_matrices(blocks, gates)
     return blocks
 
 
-def _fill_in_matrices(blocks: list[Block], gates: Sequence[Gate]) -> None:
+def _fill_in_matrices(blocks: list[GateBlock], gates: Sequence[Gate]) -> None:
     """Routed circuits repeat a few blocks many times, so each is worked out once."""
     known: dict[Hashable, tuple[Matrix, Separate | None]] = {}
     embedded: dict[Hashable, Matrix] = {}
@@ -102,13 +102,13 @@ def matrix_on(gate: Gate, wires: Sequence[int]) -> Matrix:
 def _separate(matrix: Matrix) -> Separate | None:
     if len(matrix) != 4:
         return Separate((matrix,), False) if len(matrix) == 2 else None
-    parts, _ = split(Factor((3, 1, 2, 0), matrix.reshape(2, 2, 2, 2) / 2), (0, 2), _EXACT)
+    parts, _ = split(TensorFactor((3, 1, 2, 0), matrix.reshape(2, 2, 2, 2) / 2), (0, 2), _EXACT)
     if len(parts) == 1:
         return None
     return Separate(tuple(part.matrix() * math.sqrt(2) for part in parts), swaps=3 in parts[0].legs)
 
 
-def origins(blocks: Sequence[Block]) -> dict[int, int]:
+def origins(blocks: Sequence[GateBlock]) -> dict[int, int]:
     """Where what ends on each wire began, taking a block for a swap if it is more like one than not."""
     holds: dict[int, int] = {}
     for block in blocks:
@@ -122,7 +122,7 @@ def origins(blocks: Sequence[Block]) -> dict[int, int]:
     return holds
 
 
-def without_swaps(gates: Sequence[Gate], blocks: Sequence[Block]) -> tuple[list[Gate], dict[int, int]]:
+def without_swaps(gates: Sequence[Gate], blocks: Sequence[GateBlock]) -> tuple[list[Gate], dict[int, int]]:
     """A shorter circuit in which nothing is routed, and for each wire that a swap touches, what ends on it."""
     short: list[Gate] = []
     holds: dict[int, int] = {}

@@ -23,18 +23,18 @@ _IDENTITY = np.eye(2, dtype=np.complex128) / math.sqrt(2)
 _ZERO = np.array([1, 0], dtype=np.complex128)
 
 
-class Factor(NamedTuple):
+class TensorFactor(NamedTuple):
     """`tensor` has an axis for each leg, and the norm 1."""
 
     legs: tuple[int, ...]
     tensor: Matrix
 
     @classmethod
-    def identity(cls, wire_in: int, wire_out: int) -> Factor:
+    def identity(cls, wire_in: int, wire_out: int) -> TensorFactor:
         return cls((2 * wire_out + OUT, 2 * wire_in + IN), _IDENTITY)
 
     @classmethod
-    def zero(cls, leg: int) -> Factor:
+    def zero(cls, leg: int) -> TensorFactor:
         return cls((leg,), _ZERO)
 
     def wires(self, side: int) -> list[int]:
@@ -51,22 +51,22 @@ class Factor(NamedTuple):
         outs, ins = ([2 * wire + side for wire in reversed(self.wires(side))] for side in (OUT, IN))
         return self.rows(outs + ins)[0].reshape(1 << len(outs), -1)
 
-    def after(self, matrix: Matrix, legs: Sequence[int]) -> Factor:
+    def after(self, matrix: Matrix, legs: Sequence[int]) -> TensorFactor:
         """With a unitary applied to some legs, of which the first is its lowest bit."""
         leading = legs[::-1]
         rows, rest = self.rows(leading)
-        return Factor((*leading, *rest), matrix.dot(rows).reshape(self.tensor.shape))
+        return TensorFactor((*leading, *rest), matrix.dot(rows).reshape(self.tensor.shape))
 
 
-def joined(factors: Iterable[Factor]) -> Factor:
+def joined(factors: Iterable[TensorFactor]) -> TensorFactor:
     first, *others = factors
     legs, tensor = first
     for other in others:
         legs, tensor = legs + other.legs, np.multiply.outer(tensor, other.tensor)
-    return Factor(legs, tensor)
+    return TensorFactor(legs, tensor)
 
 
-def split(factor: Factor, touched: Sequence[int], tolerance: float) -> tuple[list[Factor], float]:
+def split(factor: TensorFactor, touched: Sequence[int], tolerance: float) -> tuple[list[TensorFactor], float]:
     """The parts of a factor that has just been changed on some legs, and a bound on the error that this makes.
 
     Each new part holds one of those legs, or it would have come apart before.
@@ -80,7 +80,7 @@ def split(factor: Factor, touched: Sequence[int], tolerance: float) -> tuple[lis
     return [*parts, factor], error
 
 
-def _part_with(factor: Factor, leg: int, tolerance: float) -> tuple[Factor, Factor, float] | None:
+def _part_with(factor: TensorFactor, leg: int, tolerance: float) -> tuple[TensorFactor, TensorFactor, float] | None:
     """The smallest part that holds a leg, the rest, and the error.
 
     With all other legs fixed at random, two legs form a matrix of rank 1 just if they lie in different parts. That
@@ -102,7 +102,9 @@ def _part_with(factor: Factor, leg: int, tolerance: float) -> tuple[Factor, Fact
     return None
 
 
-def _cut(factor: Factor, legs: tuple[int, ...], tolerance: float) -> tuple[Factor, Factor, float] | None:
+def _cut(
+    factor: TensorFactor, legs: tuple[int, ...], tolerance: float
+) -> tuple[TensorFactor, TensorFactor, float] | None:
     rows, rest = factor.rows(legs)
     right = rows[int(np.abs(rows).argmax()) // rows.shape[1]]
     right = right / math.sqrt(np.vdot(right, right).real)
@@ -114,10 +116,14 @@ def _cut(factor: Factor, legs: tuple[int, ...], tolerance: float) -> tuple[Facto
     # The tensor has the norm 1 over all inputs together, and the error may lie on just one of them.
     error *= math.sqrt(1 << len(factor.legs) // 2)
     if error > ROUNDING:
-        spoilt = Factor((*legs, *rest), residue.reshape(factor.tensor.shape))
+        spoilt = TensorFactor((*legs, *rest), residue.reshape(factor.tensor.shape))
         error = float(np.linalg.norm(spoilt.matrix(), 2) / np.linalg.norm(factor.matrix(), 2))
     left /= math.sqrt(np.vdot(left, left).real)
-    return Factor(legs, left.reshape((2,) * len(legs))), Factor(rest, right.reshape((2,) * len(rest))), error
+    return (
+        TensorFactor(legs, left.reshape((2,) * len(legs))),
+        TensorFactor(rest, right.reshape((2,) * len(rest))),
+        error,
+    )
 
 
 @cache
@@ -136,8 +142,8 @@ def _probes(count: int) -> Matrix:
 class Product:
     """Factors by their legs. `error` bounds the distance from the exact map, in the operator norm."""
 
-    def __init__(self, factors: Iterable[Factor] = (), error: float = 0.0) -> None:
-        self.at: dict[int, Factor] = {}
+    def __init__(self, factors: Iterable[TensorFactor] = (), error: float = 0.0) -> None:
+        self.at: dict[int, TensorFactor] = {}
         self.error = error
         self.put(factors)
 
@@ -145,14 +151,14 @@ class Product:
         return Product(self.factors, self.error)
 
     @property
-    def factors(self) -> list[Factor]:
+    def factors(self) -> list[TensorFactor]:
         return self.holding(self.at)
 
-    def holding(self, legs: Iterable[int]) -> list[Factor]:
+    def holding(self, legs: Iterable[int]) -> list[TensorFactor]:
         at = self.at
         return list({at[leg].legs[0]: at[leg] for leg in legs}.values())
 
-    def put(self, factors: Iterable[Factor]) -> None:
+    def put(self, factors: Iterable[TensorFactor]) -> None:
         for factor in factors:
             for leg in factor.legs:
                 self.at[leg] = factor

@@ -14,7 +14,7 @@ import numpy as np
 
 from qdebug.engines.equivalence.blocks import matrix_on
 from qdebug.engines.equivalence.factors import MOST_LEGS
-from qdebug.engines.equivalence.problem import Edit, Place, Problem
+from qdebug.engines.equivalence.problem import Edit, PartingPlace, Problem
 from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.engines.equivalence.sweep import same_gate
 from qdebug.language.gates.equality import distance
@@ -58,7 +58,7 @@ class WrittenDifference:
                     del ours[each][end], theirs[order[each]][end]
                 waiting += gate.qubits
 
-    def places(self, most: int) -> tuple[Place, Place]:
+    def places(self, most: int) -> tuple[PartingPlace, PartingPlace]:
         """The first few that are left. A circuit with none has the gate that comes next on the same wires."""
         found = [tuple(own[:most]) for own in self.left]
         for side in (0, 1):
@@ -69,7 +69,7 @@ class WrittenDifference:
             following = [index for wire, index in self._fronts[side].items() if wire in wires]
             on_them = [index for index, gate in enumerate(self._circuits[side]) if wires.intersection(gate.qubits)]
             found[side] = (min(following),) if following else tuple(on_them[-1:])
-        return Place(found[0]), Place(found[1])
+        return PartingPlace(found[0]), PartingPlace(found[1])
 
 
 def _on_each_wire(gates: Sequence[Gate]) -> dict[int, deque[int]]:
@@ -81,7 +81,7 @@ def _on_each_wire(gates: Sequence[Gate]) -> dict[int, deque[int]]:
 
 
 @dataclass(frozen=True)
-class Stop:
+class ResidueAt:
     """A residue at some point of a circuit. `before` and `after` are the nearest gates on its wires."""
 
     residue: Residue
@@ -101,7 +101,7 @@ class Track:
         passed = [index for index, _ in reversed(earlier)] + [index for index, _ in later]
         residues = [each for _, each in reversed(earlier)] + [residue] + [each for _, each in later]
         around = pairwise([None, *passed, None])
-        stops = [Stop(each, *pair) for each, pair in zip(residues, around, strict=True) if each is not None]
+        stops = [ResidueAt(each, *pair) for each, pair in zip(residues, around, strict=True) if each is not None]
         self._stops = [stop for stop in stops if stop.residue.wires]
         self.narrowest = min(self._stops, key=lambda stop: len(stop.residue.wires), default=None)
 
@@ -118,7 +118,7 @@ class Track:
                     break
         return found
 
-    def behind(self, stop: Stop) -> frozenset[int]:
+    def behind(self, stop: ResidueAt) -> frozenset[int]:
         """The gates that run before a stop, which need not be all with a lower index."""
         if stop.before is not None and stop.before not in self._behind:
             return self._behind.union(range(stop.before + 1))
@@ -126,14 +126,14 @@ class Track:
             return frozenset(index for index in self._behind if index < stop.after)
         return self._behind
 
-    def place(self) -> Place:
+    def place(self) -> PartingPlace:
         """Where one edit mends the circuit. Of several such places, the one that looks least like the rest of it."""
         # A gate such as `u` can be inserted anywhere to any effect, so that is the last resort.
         edits = self._all_edits(inserts_any=False) or self._all_edits(inserts_any=True)
         if not edits:
-            return Place(self._narrowest_run())
+            return PartingPlace(self._narrowest_run())
         edit, gates = min(edits, key=lambda each: self._rank(*each))
-        return Place(gates, edit, tuple(sorted({others[0] for _, others in edits} - set(gates))))
+        return PartingPlace(gates, edit, tuple(sorted({others[0] for _, others in edits} - set(gates))))
 
     def _narrowest_run(self) -> tuple[int, ...]:
         """The gates round the first stops in a row at which the residue is narrowest."""
@@ -143,13 +143,13 @@ class Track:
         run = list(takewhile(lambda stop: stop.residue.wires == wires, self._stops[start : start + _LONGEST_RUN]))
         return tuple(sorted({index for stop in run for index in self._around(stop)}))
 
-    def _around(self, stop: Stop) -> tuple[int, ...]:
+    def _around(self, stop: ResidueAt) -> tuple[int, ...]:
         return tuple(sorted(index for index in (stop.before, stop.after) if index is not None))
 
     def _all_edits(self, inserts_any: bool) -> list[tuple[Edit, tuple[int, ...]]]:
         return list(dict.fromkeys(edit for stop in self._stops for edit in self._edits(stop, inserts_any)))
 
-    def _edits(self, stop: Stop, inserts_any: bool) -> Iterator[tuple[Edit, tuple[int, ...]]]:
+    def _edits(self, stop: ResidueAt, inserts_any: bool) -> Iterator[tuple[Edit, tuple[int, ...]]]:
         wires = tuple(stop.residue.wires)
         if len(wires) > _EDITED_WIRES or stop.residue.leaks or not self._around(stop):
             return

@@ -91,7 +91,7 @@ Edit = Literal["remove", "change", "replace", "insert"]
 
 
 @dataclass(frozen=True)
-class Place:
+class PartingPlace:
     """Gates of one circuit, by their indices, at which it parts from the other.
 
     `edit` is set where one edit makes the circuits equal: to remove the gate, change its angles, replace it, or
@@ -119,7 +119,7 @@ class Equivalence:
     reason: str = ""
     error: float = 0.0
     phases_only: bool = False
-    places: tuple[Place, Place] = (Place(), Place())
+    places: tuple[PartingPlace, PartingPlace] = (PartingPlace(), PartingPlace())
     witness: Witness | None = None
     order: Mapping[int, int] | None = None
     may_be_erased: bool = False

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from qdebug.engines.equivalence.blocks import Block, gather
+from qdebug.engines.equivalence.blocks import GateBlock, gather
 from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.locating import Track, WrittenDifference
@@ -16,11 +16,11 @@ from qdebug.engines.equivalence.problem import (
     MOST_LOCAL_ERROR,
     TOLERANCE,
     Equivalence,
-    Place,
+    PartingPlace,
     Problem,
     Witness,
 )
-from qdebug.engines.equivalence.residue import Gap, TooWide, gap_of
+from qdebug.engines.equivalence.residue import EndDifference, TooWide, gap_of
 from qdebug.engines.equivalence.simulation import (
     DenseComparison,
     Runnable,
@@ -124,7 +124,7 @@ class Prover:
         return f"{cause}, and states of {width} qubits are too large to compare"
 
     @cached_property
-    def _blocks(self) -> tuple[list[Block], list[Block]]:
+    def _blocks(self) -> tuple[list[GateBlock], list[GateBlock]]:
         return gather(self._problem.first), gather(self._problem.second)
 
     @cached_property
@@ -155,7 +155,7 @@ class Prover:
         return order if order is not None and order.keys() == self._problem.final.keys() else None
 
     @cached_property
-    def _gap(self) -> Gap | None:
+    def _gap(self) -> EndDifference | None:
         _, meeting = self._meeting
         return gap_of(meeting) if meeting.met else None
 
@@ -216,34 +216,35 @@ class Prover:
     def _written(self) -> WrittenDifference:
         return WrittenDifference(self._given)
 
-    def _written_places(self) -> tuple[Place, Place] | None:
+    def _written_places(self) -> tuple[PartingPlace, PartingPlace] | None:
         """Circuits that are written alike but for a few gates part at those."""
         is_short = 0 < max(map(len, self._written.left)) <= _SHORT_MIDDLE
         return self._written.places(_SHORT_MIDDLE) if is_short else None
 
-    def _last_swaps(self, order: Mapping[int, int]) -> tuple[Place, Place]:
+    def _last_swaps(self, order: Mapping[int, int]) -> tuple[PartingPlace, PartingPlace]:
         """In each circuit, the last block on a wire that ends elsewhere, if it is a swap."""
         moved = {wire: end for wire, end in order.items() if self._given.final[wire] != end}
         places = []
         for blocks, wires in zip(self._blocks, (set(moved), set(moved.values())), strict=True):
             on_them = (block for block in reversed(blocks) if len(block.wires) > 1 and wires.intersection(block.wires))
             last = next(on_them, None)
-            places.append(Place(tuple(last.gates[-1:]) if last and last.separate else ()))
+            places.append(PartingPlace(tuple(last.gates[-1:]) if last and last.separate else ()))
         return places[0], places[1]
 
-    def places(self) -> tuple[Place, Place]:
+    def places(self) -> tuple[PartingPlace, PartingPlace]:
         """Where the circuits part, or where they stop cancelling."""
         written = self._written_places()
         if written and max(len(place.gates) for place in written) == 1:
             return written
-        places = [track.place() if track else Place() for track in (self._first_track, self._track(OUT))]
+        places = [track.place() if track else PartingPlace() for track in (self._first_track, self._track(OUT))]
         if not any(place.edit for place in places):
             if written:
                 return written
             if any(self._written.left) and self._written.alike >= max(_SHORT_MIDDLE, len(self._given.first) // 10):
                 return self._written.places(1)
         first, second = (
-            place if place.gates else Place(stuck) for place, stuck in zip(places, self._meeting[1].stuck, strict=True)
+            place if place.gates else PartingPlace(stuck)
+            for place, stuck in zip(places, self._meeting[1].stuck, strict=True)
         )
         return first, second
 

@@ -10,7 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from qdebug.engines.equivalence.blocks import matrix_on
-from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING, Factor, Product, joined, linked, split
+from qdebug.engines.equivalence.factors import (
+    IN,
+    MOST_LEGS,
+    OUT,
+    ROUNDING,
+    Product,
+    TensorFactor,
+    joined,
+    linked,
+    split,
+)
 from qdebug.engines.equivalence.problem import MOST_LOCAL_ERROR, TOLERANCE
 from qdebug.engines.equivalence.sweep import Meeting
 from qdebug.language.gates.equality import aligned, distance, normalised
@@ -54,7 +64,7 @@ class Residue:
             raise TooWide
         return _scaled(joined(self.product.factors).matrix()) * self.strength
 
-    def groups(self) -> list[list[Factor]]:
+    def groups(self) -> list[list[TensorFactor]]:
         """The factors, gathered so that each group maps some wires to themselves."""
         factors = self.product.factors
         return [[factors[k] for k in group] for group in linked([[leg >> 1 for leg in f.legs] for f in factors])]
@@ -68,7 +78,7 @@ class Residue:
         wires, at = gate.qubits, self.product.at
         outs, ins = [2 * wire + OUT for wire in wires], [2 * wire + IN for wire in wires]
         factors = self.product.holding(leg for leg in outs + ins if leg in at)
-        factors += [Factor.identity(wire, wire) for wire in wires if 2 * wire not in at]
+        factors += [TensorFactor.identity(wire, wire) for wire in wires if 2 * wire not in at]
         if sum(len(factor.legs) for factor in factors) > most_legs:
             raise TooWide
         matrix = matrix_on(gate, wires) if is_forward else matrix_on(gate, wires).conj().T
@@ -97,9 +107,9 @@ class Residue:
             kept = state.dot(rows)
             self.strength *= float(np.linalg.norm(kept))
             if rest:
-                self.product.put([Factor(rest, normalised(kept).reshape((2,) * len(rest)))])
+                self.product.put([TensorFactor(rest, normalised(kept).reshape((2,) * len(rest)))])
 
-    def _drop_identities(self, factors: Iterable[Factor]) -> None:
+    def _drop_identities(self, factors: Iterable[TensorFactor]) -> None:
         """An ancilla's own state, projected on itself, is as good as the identity."""
         at = self.product.at
         for wire in {factor.legs[0] >> 1 for factor in factors if len(factor.legs) <= 2}:
@@ -121,7 +131,7 @@ def _scaled(matrix: Matrix) -> Matrix:
 
 
 @dataclass(frozen=True)
-class Gap:
+class EndDifference:
     """How the maps at the two ends of a sweep differ: by at least `least`, and at most `most`, on some input.
 
     `forward` and `backward` are the factors in which they differ by more than `noise`, which is what approximations
@@ -133,8 +143,8 @@ class Gap:
     largest: float
     noise: float
     error: float
-    forward: list[Factor]
-    backward: list[Factor]
+    forward: list[TensorFactor]
+    backward: list[TensorFactor]
 
     def residue(self, side: int) -> Residue:
         """What this circuit does too much, on its own wires, at the point where the ends met. Raises `TooWide`."""
@@ -148,12 +158,14 @@ class Gap:
             if norm < ROUNDING:
                 return Residue(Product(), 0.0, True, self.noise)
             if legs:
-                whole = Factor(legs, matrix.reshape((2,) * len(legs)) / np.linalg.norm(matrix))
+                whole = TensorFactor(legs, matrix.reshape((2,) * len(legs)) / np.linalg.norm(matrix))
                 parts += split(whole, legs, self.noise)[0]
         return Residue(Product(parts, self.error), strength, leaks, self.noise)
 
 
-def _contracted(ahead: list[Factor], behind: list[Factor], side: int) -> tuple[tuple[int, ...], Matrix, bool]:
+def _contracted(
+    ahead: list[TensorFactor], behind: list[TensorFactor], side: int
+) -> tuple[tuple[int, ...], Matrix, bool]:
     """Sums over the other circuit's legs. Also says whether part of the map was lost by that."""
     shared = sorted({leg for factor in ahead + behind for leg in factor.legs if leg & 1 != side})
     blocks, legs = [], []
@@ -170,7 +182,7 @@ def _contracted(ahead: list[Factor], behind: list[Factor], side: int) -> tuple[t
     return tuple(legs), matrix.conj() if side == IN else matrix, bool(is_short)
 
 
-def gap_of(meeting: Meeting) -> Gap:
+def gap_of(meeting: Meeting) -> EndDifference:
     forward, backward = meeting.forward.factors, meeting.backward.factors
     factors, noise = forward + backward, min(max(ROUNDING, 4 * meeting.error), MOST_LOCAL_ERROR)
     least, most, largest, differing = 0.0, meeting.error, 0.0, []
@@ -184,10 +196,12 @@ def gap_of(meeting: Meeting) -> Gap:
         if high > noise:
             differing += group
     ahead = [factors[k] for k in differing if k < len(forward)]
-    return Gap(least, most, largest, noise, meeting.error, ahead, [factors[k] for k in differing if k >= len(forward)])
+    return EndDifference(
+        least, most, largest, noise, meeting.error, ahead, [factors[k] for k in differing if k >= len(forward)]
+    )
 
 
-def _distance(ahead: list[Factor], behind: list[Factor]) -> tuple[float, float]:
+def _distance(ahead: list[TensorFactor], behind: list[TensorFactor]) -> tuple[float, float]:
     """Bounds on the distance between two products on the same legs."""
     if sum(len(factor.legs) for factor in ahead) > _COMPARED_LEGS:
         return 0.5 if _has_moved_wire(ahead, behind) or _has_moved_wire(behind, ahead) else 0.0, 2.0
@@ -200,7 +214,7 @@ def _distance(ahead: list[Factor], behind: list[Factor]) -> tuple[float, float]:
     return exact, exact
 
 
-def _has_moved_wire(factors: list[Factor], others: list[Factor]) -> bool:
+def _has_moved_wire(factors: list[TensorFactor], others: list[TensorFactor]) -> bool:
     """Whether a factor carries one wire to another, whose two legs are independent in the other product."""
     holder = Product(others).at
     pairs = (factor for factor in factors if len(factor.legs) == 2 and abs(np.linalg.det(factor.tensor)) > 0.49)

@@ -13,7 +13,7 @@ from itertools import islice
 import numpy as np
 
 from qdebug.engines.choice import create_engine
-from qdebug.engines.equivalence.blocks import Block, without_swaps
+from qdebug.engines.equivalence.blocks import GateBlock, without_swaps
 from qdebug.engines.equivalence.problem import (
     STATE_NAMES,
     TOLERANCE,
@@ -55,7 +55,7 @@ class Runnable:
         return [*(gate.on(self.starts) for gate in witness.preparation), *self.gates]
 
 
-def runnables(problem: Problem, blocks: Sequence[Sequence[Block]]) -> tuple[Runnable, Runnable]:
+def runnables(problem: Problem, blocks: Sequence[Sequence[GateBlock]]) -> tuple[Runnable, Runnable]:
     same = {wire: wire for wire in problem.initial}
     found = []
     for gates, own, starts, ends in (

@@ -17,8 +17,8 @@ from functools import cached_property
 
 import numpy as np
 
-from qdebug.engines.equivalence.blocks import Block
-from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, Factor, Product, joined, split
+from qdebug.engines.equivalence.blocks import GateBlock
+from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, Product, TensorFactor, joined, split
 from qdebug.engines.equivalence.problem import Problem
 from qdebug.engines.interface import EngineContext
 from qdebug.language.gates.gate import Gate
@@ -30,14 +30,14 @@ _PLAIN_LEGS = 4
 _AHEAD = 3
 # Entries of factors that one run may work through. It bounds the time that is spent before "undecided".
 _WORK = 1 << 26
-_IDENTITY = Factor.identity(0, 0).tensor
+_IDENTITY = TensorFactor.identity(0, 0).tensor
 
 
 class Remaining:
     """The blocks of both circuits that neither end has taken, in a queue for each leg."""
 
-    def __init__(self, blocks: Sequence[Sequence[Block]]) -> None:
-        self.queues: dict[int, deque[Block]] = {}
+    def __init__(self, blocks: Sequence[Sequence[GateBlock]]) -> None:
+        self.queues: dict[int, deque[GateBlock]] = {}
         self.count = sum(map(len, blocks))
         for side, own in enumerate(blocks):
             for block in own:
@@ -49,7 +49,7 @@ class Remaining:
         twin.queues = {leg: queue.copy() for leg, queue in self.queues.items()}
         return twin
 
-    def ready(self, leg: int, end: int) -> Block | None:
+    def ready(self, leg: int, end: int) -> GateBlock | None:
         """The block at one end (0 or -1) of a leg's queue, if it is at that end on all its wires."""
         queue = self.queues.get(leg)
         if not queue:
@@ -73,10 +73,10 @@ class End:
         self._circuits, self._tolerance = (problem.first, problem.second), tolerance
         self.remaining, self._end = remaining, 0 if is_forward else -1
         order = problem.initial if is_forward else problem.final
-        self.product = Product(Factor.identity(*pair) for pair in order.items())
+        self.product = Product(TensorFactor.identity(*pair) for pair in order.items())
         legs = {*remaining.queues, *(2 * w + OUT for w in (*problem.initial.values(), *problem.final.values()))}
-        self.product.put([Factor.zero(leg) for leg in legs if leg not in self.product.at])
-        self.taken: tuple[list[Block], list[Block]] = [], []
+        self.product.put([TensorFactor.zero(leg) for leg in legs if leg not in self.product.at])
+        self.taken: tuple[list[GateBlock], list[GateBlock]] = [], []
         self.work = 0
         # For each leg, how many more blocks its factor has taken from the second circuit than from the first.
         self._lead: dict[int, int] = {}
@@ -126,7 +126,7 @@ class End:
         if move := self._move(block, side):
             heapq.heappush(self._moves, move)
 
-    def _move(self, block: Block, side: int) -> tuple[int, int, int, int] | None:
+    def _move(self, block: GateBlock, side: int) -> tuple[int, int, int, int] | None:
         """The cost, what breaks ties, and a leg by which to find the block."""
         factors = self.product.holding([2 * wire + side for wire in block.wires])
         cost = sum([len(factor.legs) for factor in factors])
@@ -146,14 +146,14 @@ class End:
             return matrix.conj().T if side == OUT else matrix.T
         return matrix if side == OUT else matrix.conj()
 
-    def _outcome(self, block: Block, side: int) -> tuple[list[Factor], float]:
+    def _outcome(self, block: GateBlock, side: int) -> tuple[list[TensorFactor], float]:
         assert block.matrix is not None
         legs = [2 * wire + side for wire in block.wires]
         factor = joined(self.product.holding(legs)).after(self._oriented(block.matrix, side), legs)
         self.work += factor.tensor.size
         return split(factor, legs, self._tolerance)
 
-    def _take(self, block: Block, side: int, parts: list[Factor], error: float) -> None:
+    def _take(self, block: GateBlock, side: int, parts: list[TensorFactor], error: float) -> None:
         legs = [2 * wire + side for wire in block.wires]
         lead = sum(self._lead.get(factor.legs[0], 0) for factor in self.product.holding(legs))
         lead += 1 if side == OUT else -1
@@ -164,7 +164,7 @@ class End:
             self._changed.update(part.legs)
         self._remove(block, side)
 
-    def _take_separate(self, block: Block, side: int) -> None:
+    def _take_separate(self, block: GateBlock, side: int) -> None:
         assert block.separate
         legs, at = [2 * wire + side for wire in block.wires], self.product.at
         if block.separate.swaps and self._end:
@@ -180,10 +180,10 @@ class End:
     def _swap(self, one: int, other: int) -> None:
         names = {one: other, other: one}
         factors = self.product.holding(names)
-        self.product.put([Factor(tuple([names.get(leg, leg) for leg in f.legs]), f.tensor) for f in factors])
+        self.product.put([TensorFactor(tuple([names.get(leg, leg) for leg in f.legs]), f.tensor) for f in factors])
         self._lead[one], self._lead[other] = self._lead.get(other, 0), self._lead.get(one, 0)
 
-    def _take_with_twin(self, block: Block, side: int) -> bool:
+    def _take_with_twin(self, block: GateBlock, side: int) -> bool:
         """Cancels a wide gate against the same gate in the other circuit, which needs no matrix."""
         partners = {}
         for wire in block.wires:
@@ -201,12 +201,12 @@ class End:
             self._changed.update(2 * wire + its_side for wire in each.wires)
         return True
 
-    def _remove(self, block: Block, side: int) -> None:
+    def _remove(self, block: GateBlock, side: int) -> None:
         self.remaining.remove([2 * wire + side for wire in block.wires], self._end)
         self.taken[side].append(block)
 
 
-def _is_identity(factor: Factor) -> bool:
+def _is_identity(factor: TensorFactor) -> bool:
     return bool(np.abs(factor.tensor - _IDENTITY * (factor.tensor[0, 0] / _IDENTITY[0, 0])).max() < 1e-10)
 
 
@@ -253,7 +253,7 @@ class Sweep:
     """
 
     def __init__(
-        self, problem: Problem, blocks: Sequence[Sequence[Block]], tolerance: float, context: EngineContext
+        self, problem: Problem, blocks: Sequence[Sequence[GateBlock]], tolerance: float, context: EngineContext
     ) -> None:
         self._context = context
         self._plain = End(problem, Remaining(blocks), True, tolerance)

@@ -17,7 +17,7 @@ import numpy as np
 from qdebug.engines import splitting
 from qdebug.engines.frame.linking import are_linked, independent_blocks
 from qdebug.engines.frame.outcomes import FramedOutcomes
-from qdebug.engines.frame.overlaps import Overlaps
+from qdebug.engines.frame.overlaps import FrameOverlaps
 from qdebug.engines.frame.state import FramedState
 from qdebug.engines.frame.tableau import Row, hermitian, times
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
@@ -53,7 +53,7 @@ class FrameEngine(Engine):
 
     def _forget(self) -> None:
         self._asked: dict[tuple[tuple[int, ...], bool], list[_Generator]] = {}
-        self._pure: dict[tuple[int, ...], tuple[Overlaps, int]] = {}
+        self._pure: dict[tuple[int, ...], tuple[FrameOverlaps, int]] = {}
 
     def apply(self, gates: Sequence[Gate]) -> None:
         self._forget()
@@ -201,9 +201,9 @@ class FrameEngine(Engine):
         indices, vector = list(kets), np.array(list(kets.values()))
         return float(np.vdot(vector, self.reduced_state(qubits)[np.ix_(indices, indices)] @ vector).real)
 
-    def _overlaps(self, qubits: Sequence[int]) -> Overlaps:
+    def _overlaps(self, qubits: Sequence[int]) -> FrameOverlaps:
         generators = self._generators(qubits)
-        return Overlaps(self._state, qubits, [z for x, z, _ in generators if not x], self._dense_wires(generators))
+        return FrameOverlaps(self._state, qubits, [z for x, z, _ in generators if not x], self._dense_wires(generators))
 
     def _outcomes(self, qubits: Sequence[int]) -> FramedOutcomes:
         for _, _, image in self._generators(qubits, outcomes_only=True):

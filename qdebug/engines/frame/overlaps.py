@@ -18,7 +18,7 @@ from qdebug.language.gates.matrices import Matrix
 _MOST_WORK = 1 << 30
 
 
-class Overlaps:
+class FrameOverlaps:
     """The part of the state in which the qubits read y is that in which they read x, after X on the bits that differ.
 
     Products of Z then only give signs. If one of them undoes what those X do to idle wires, the two parts can be

@@ -33,7 +33,7 @@ _STEP_WORK, _SORTING_WORK = 4000, 40
 _BYTES_FOR_A_WORD = 100
 
 
-class Estimate(NamedTuple):
+class BoundedExpectation(NamedTuple):
     """The true expectation is within `bound` of `value`."""
 
     value: float
@@ -109,7 +109,7 @@ class RotatedCircuit:
         """The first wires of the basis whose flips anticommute with Z^z."""
         return sum(((z & flips).bit_count() & 1) << place for place, flips in enumerate(self._basis[:width]))
 
-    def expectation(self, pauli: PauliString, is_last_resort: bool) -> Estimate | None:
+    def expectation(self, pauli: PauliString, is_last_resort: bool) -> BoundedExpectation | None:
         estimate = self._summed(pauli, _BOUNDED if is_last_resort else _QUICK)
         if estimate:
             self._context.explain("An expectation is moved back through the gates as a sum of Paulis.")
@@ -130,12 +130,12 @@ class RotatedCircuit:
         wires = [*qubits, *range(spare, spare + len(qubits))]
         return DenseEngine.of(self._context, purified / np.linalg.norm(purified), wires)
 
-    def _summed(self, pauli: PauliString, budget: _Budget) -> Estimate | None:
+    def _summed(self, pauli: PauliString, budget: _Budget) -> BoundedExpectation | None:
         self._tableau.touch(support(pauli))
         x, z, turns = self._tableau.image(support(pauli), *x_and_z(pauli))
         rest, flips = self._in_basis(x)
         if rest:
-            return Estimate(0.0, 0.0)
+            return BoundedExpectation(0.0, 0.0)
         width = len(self._basis)
         terms = _PauliSum(width, (flips, self._signs(z, width), turns))
         most_terms = min(budget.terms, self._context.limits.max_memory // (_BYTES_FOR_A_WORD * len(terms.words)) + 2)
@@ -151,7 +151,7 @@ class RotatedCircuit:
             if terms.loss > budget.loss or terms.work > budget.work:
                 return None
             self._context.advance(0)
-        return Estimate(float(terms.factors.sum().real), terms.loss if terms.loss > NEGLIGIBLE else 0.0)
+        return BoundedExpectation(float(terms.factors.sum().real), terms.loss if terms.loss > NEGLIGIBLE else 0.0)
 
 
 class _PauliSum:

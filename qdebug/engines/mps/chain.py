@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qdebug.engines.mps.ledger import Ledger
+from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.language.gates.matrices import SWAP, Matrix
 
 Tensor = Matrix
@@ -48,7 +48,7 @@ class Chain:
         nearby = self.qubits[start : start + 9]
         return start + nearby.index(qubit) if qubit in nearby else self.qubits.index(qubit)
 
-    def focus(self, first: int, last: int, ledger: Ledger) -> None:
+    def focus(self, first: int, last: int, ledger: WorkLedger) -> None:
         """Moves the centre into a range of sites."""
         tensors = self.tensors
         while (at := self.centre) < first:
@@ -60,7 +60,7 @@ class Chain:
             moved = times_right(tensors[at - 1], factor.T), columns.T.reshape(len(factor), 2, -1)
             tensors[at - 1 : at + 1], self.centre = moved, at - 1
 
-    def transform(self, first: int, width: int, matrix: Matrix, ledger: Ledger, leftwards: bool = False) -> None:
+    def transform(self, first: int, width: int, matrix: Matrix, ledger: WorkLedger, leftwards: bool = False) -> None:
         """Applies a matrix to adjacent sites, the first being its highest bit. The centre ends on the last or first."""
         self.focus(first, first + width - 1, ledger)
         block = self.tensors[first]
@@ -81,7 +81,7 @@ class Chain:
                 block, left = values[:, None] * rows, len(values)
         self.tensors[self.centre] = block.reshape(left, 2, right)
 
-    def gather(self, sites: Sequence[int], anchor: int, ledger: Ledger) -> int:
+    def gather(self, sites: Sequence[int], anchor: int, ledger: WorkLedger) -> int:
         """Brings the qubits of sorted sites next to `sites[anchor]`, where they stay. Returns their first site."""
         first = sites[anchor] - anchor
         for place in (*range(anchor - 1, -1, -1), *range(anchor + 1, len(sites))):
@@ -91,7 +91,7 @@ class Chain:
                 self.qubits[site], self.qubits[site + 1] = self.qubits[site + 1], self.qubits[site]
         return first
 
-    def add_product(self, factors: Mapping[int, Tensor], ledger: Ledger) -> None:
+    def add_product(self, factors: Mapping[int, Tensor], ledger: WorkLedger) -> None:
         """Applies the unitary 1 + A, where A has these (left bond, out, in, right bond) tensors at their sites."""
         first, last = min(factors), max(factors)
         self.focus(first, last, ledger)
@@ -110,14 +110,14 @@ class Chain:
             self.tensors[site] = both
         self.compress(first, last, ledger)
 
-    def compress(self, first: int, last: int, ledger: Ledger) -> None:
+    def compress(self, first: int, last: int, ledger: WorkLedger) -> None:
         """Restores the canonical form, and the least bonds, of a range of sites that holds the centre."""
         self.centre = first
         self.focus(last, last, ledger)
         while self.centre > first:
             self._shrink_left(ledger)
 
-    def _shrink_left(self, ledger: Ledger) -> bool:
+    def _shrink_left(self, ledger: WorkLedger) -> bool:
         """Moves the centre one site, and says whether the bond that it crossed got smaller."""
         at, tensor = self.centre, self.tensors[self.centre]
         columns, values, rows = ledger.cut(tensor.reshape(len(tensor), -1))
@@ -125,14 +125,14 @@ class Chain:
         self.tensors[at], self.centre = rows.reshape(len(values), 2, -1), at - 1
         return len(values) < len(tensor)
 
-    def _shrink_right(self, ledger: Ledger) -> bool:
+    def _shrink_right(self, ledger: WorkLedger) -> bool:
         at, tensor = self.centre, self.tensors[self.centre]
         columns, values, rows = ledger.cut(tensor.reshape(-1, tensor.shape[2]))
         self.tensors[at + 1] = times_left(values[:, None] * rows, self.tensors[at + 1])
         self.tensors[at], self.centre = columns.reshape(len(tensor), 2, -1), at + 1
         return bool(len(values) < tensor.shape[2])
 
-    def remove(self, site: int, outcome: int, ledger: Ledger) -> tuple[int, int]:
+    def remove(self, site: int, outcome: int, ledger: WorkLedger) -> tuple[int, int]:
         """Collapses a site and takes it out. Returns the range of sites whose bonds may have shrunk."""
         self.focus(site, site, ledger)
         kept = self.tensors[site][:, outcome]
@@ -166,7 +166,7 @@ class Chain:
             for a, b in pairwise([0, *cuts, len(self.qubits)])
         ]
 
-    def restricted(self, qubits: Sequence[int], ledger: Ledger) -> Chain:
+    def restricted(self, qubits: Sequence[int], ledger: WorkLedger) -> Chain:
         """The state of some qubits once each other one has read a likely bit: their own state, if they have one."""
         wanted = set(qubits)
         if len(wanted) == len(self.qubits):

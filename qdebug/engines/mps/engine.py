@@ -14,7 +14,7 @@ from qdebug.engines.interface import Engine, EngineContext
 from qdebug.engines.mps import outcomes
 from qdebug.engines.mps.chain import Chain, Tensor
 from qdebug.engines.mps.forest import Forest
-from qdebug.engines.mps.ledger import NOISE, Ledger
+from qdebug.engines.mps.ledger import NOISE, WorkLedger
 from qdebug.engines.mps.separation import separates
 from qdebug.engines.mps.window import Window, density_matrix, weight, window_of
 from qdebug.engines.patterns import canonical, to_bits
@@ -26,7 +26,7 @@ _MOST_SPLITTING_WORK = 1e10
 
 
 class MpsEngine(Engine):
-    """Refuses a bond above `max_bond`, and work above `max_work` (see `Ledger`) for all gates or for one question.
+    """Refuses a bond above `max_bond`, and work above `max_work` (see `WorkLedger`) for all gates or for one question.
 
     Schmidt values up to `cutoff` are dropped and counted in `error`. By default those are only rounding noise.
     """
@@ -34,7 +34,7 @@ class MpsEngine(Engine):
     def __init__(
         self, context: EngineContext, max_bond: int = 1024, max_work: float = 2e11, cutoff: float = NOISE
     ) -> None:
-        self._forest = Forest(Ledger(context, max_bond, max_work, cutoff))
+        self._forest = Forest(WorkLedger(context, max_bond, max_work, cutoff))
 
     def load(self, qubits: Sequence[int], tensors: Sequence[Tensor], error: float) -> None:
         """Gives untouched qubits the state of a row of tensors, indexed (left bond, bit, right bond), of norm 1."""
@@ -63,10 +63,10 @@ class MpsEngine(Engine):
     def error(self) -> float:
         return self._forest.ledger.rounding + self._forest.ledger.truncation
 
-    def _scratch(self) -> Ledger:
+    def _scratch(self) -> WorkLedger:
         """A ledger for one question, which leaves the state's own as it is."""
         own = self._forest.ledger
-        return Ledger(own.context, own.max_bond, own.max_work, NOISE, held=own.held)
+        return WorkLedger(own.context, own.max_bond, own.max_work, NOISE, held=own.held)
 
     def _by_chain(self, qubits: Sequence[int]) -> dict[Chain, dict[int, int]]:
         """For each chain, the places in `qubits` of those that it holds."""
@@ -75,10 +75,10 @@ class MpsEngine(Engine):
             found[self._forest.chain(qubit)][qubit] = place
         return found
 
-    def _window(self, qubits: Sequence[int], ledger: Ledger) -> Window:
+    def _window(self, qubits: Sequence[int], ledger: WorkLedger) -> Window:
         return [site for chain, places in self._by_chain(qubits).items() for site in window_of(chain, places, ledger)]
 
-    def _pure_window(self, qubits: Sequence[int], ledger: Ledger) -> Window:
+    def _pure_window(self, qubits: Sequence[int], ledger: WorkLedger) -> Window:
         parts = ((chain.restricted(list(places), ledger), places) for chain, places in self._by_chain(qubits).items())
         return [site for chain, places in parts for site in window_of(chain, places, ledger)]
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from qdebug.engines.mps.chain import Chain
-from qdebug.engines.mps.fusion import Block
-from qdebug.engines.mps.ledger import Ledger
+from qdebug.engines.mps.fusion import FusedBlock
+from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.language.gates.gate import Gate
 
 # Gates in a row that leave the bond no larger, after which it is taken to have stopped growing.
@@ -20,10 +20,10 @@ _PATIENCE = 2
 _SLOW_GROWTH, _WORK_MARGIN = 1.5, 2
 
 
-def follow_bond(chain: Chain, site: int, steps: Iterable[Block | Gate], ledger: Ledger) -> None:
+def follow_bond(chain: Chain, site: int, steps: Iterable[FusedBlock | Gate], ledger: WorkLedger) -> None:
     """Raises what running `steps` would, if the bond after `site` shows it. Changes neither chain nor ledger."""
     chain, ledger = chain.copy(), replace(ledger)
-    waiting: list[tuple[int, Block]] = []
+    waiting: list[tuple[int, FusedBlock]] = []
     largest, stalled = chain.tensors[site].shape[2], 0
     blocks = list(_between_neighbours(chain, steps))
     pairs_left = sum(len(block.qubits) > 1 for _, block in blocks)
@@ -40,17 +40,19 @@ def follow_bond(chain: Chain, site: int, steps: Iterable[Block | Gate], ledger: 
                 return
 
 
-def _between_neighbours(chain: Chain, steps: Iterable[Block | Gate]) -> Iterator[tuple[int, Block]]:
+def _between_neighbours(chain: Chain, steps: Iterable[FusedBlock | Gate]) -> Iterator[tuple[int, FusedBlock]]:
     """The chain's blocks, each with its first site, until one would move its qubits or bring in others."""
     sites = {qubit: place for place, qubit in enumerate(chain.qubits)}
     for step in steps:
         if places := sorted(sites[qubit] for qubit in step.qubits if qubit in sites):
-            if not isinstance(step, Block) or places != list(range(places[0], places[0] + len(step.qubits))):
+            if not isinstance(step, FusedBlock) or places != list(range(places[0], places[0] + len(step.qubits))):
                 return
             yield places[0], step
 
 
-def _run_cone_of_last(chain: Chain, blocks: list[tuple[int, Block]], ledger: Ledger) -> list[tuple[int, Block]]:
+def _run_cone_of_last(
+    chain: Chain, blocks: list[tuple[int, FusedBlock]], ledger: WorkLedger
+) -> list[tuple[int, FusedBlock]]:
     """Each block comes with its first site. Returns those that are outside the cone."""
     needed = set(blocks[-1][1].qubits)
     cone, rest = [], []

@@ -10,9 +10,9 @@ import numpy as np
 
 from qdebug.engines.mps.chain import Chain, Tensor
 from qdebug.engines.mps.forecast import follow_bond
-from qdebug.engines.mps.fusion import Block, fuse, is_swap
+from qdebug.engines.mps.fusion import FusedBlock, fuse, is_swap
 from qdebug.engines.mps.joining import Outlook, insert, join
-from qdebug.engines.mps.ledger import Ledger
+from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import ID, Matrix
 
@@ -27,7 +27,7 @@ _WATCHED_BOND = 24
 
 
 class Forest:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: WorkLedger) -> None:
         self.ledger = ledger
         self._chains: dict[int, Chain] = {}
         self._owner = object()
@@ -93,7 +93,7 @@ class Forest:
         outlook = Outlook(gates)
         has_looked_ahead = False
         for done, step in enumerate(fuse(gates, self.ledger.context.advance), 1):
-            if isinstance(step, Block):
+            if isinstance(step, FusedBlock):
                 self._apply_block(step, outlook)
                 if not has_looked_ahead and len(step.qubits) == 2:
                     has_looked_ahead = self._look_ahead(step, gates, done)
@@ -102,11 +102,11 @@ class Forest:
             elif (gate := self._without_known_controls(step)) is None:
                 continue
             elif not gate.controls or len(gate.qubits) <= _WIDEST_GATHERED:
-                self._apply_block(Block.of(gate), outlook)
+                self._apply_block(FusedBlock.of(gate), outlook)
             else:
                 self._apply_controlled(gate, outlook)
 
-    def _look_ahead(self, block: Block, gates: Sequence[Gate], done: int) -> bool:
+    def _look_ahead(self, block: FusedBlock, gates: Sequence[Gate], done: int) -> bool:
         """Whether the bond that a block has just changed is large enough to follow through the steps after `done`."""
         chain = self.chain(block.qubits[0])
         if chain is not self.chain(block.qubits[1]):
@@ -151,7 +151,7 @@ class Forest:
         site = chain.site(qubit)
         chain.tensors[site] = matrix @ chain.tensors[site]
 
-    def _apply_block(self, block: Block, outlook: Outlook) -> None:
+    def _apply_block(self, block: FusedBlock, outlook: Outlook) -> None:
         if len(block.qubits) == 1:
             self._apply_single(block.qubits[0], block.matrix)
         elif len(block.qubits) > 2 or not self._apply_beside_bit(block):
@@ -162,7 +162,7 @@ class Forest:
             chain.transform(first, width, matrix, self.ledger, leftwards=chain.centre >= first + width - 1)
             self.settle(chain, lowest, highest)
 
-    def _apply_beside_bit(self, block: Block) -> bool:
+    def _apply_beside_bit(self, block: FusedBlock) -> bool:
         """Runs a block on two qubits as a gate on one, if the other is a known bit before and after."""
         for qubit, other in (block.qubits, block.qubits[::-1]):
             if (bit := self.known_bit(qubit)) is not None:
@@ -180,7 +180,7 @@ class Forest:
         chain = self._join(gate.qubits, outlook)
         first, lowest, highest = self._gather(chain, gate.targets)
         targets = chain.qubits[first : first + len(gate.targets)]
-        change = Block(gate.targets[::-1], gate.unitary.matrix).ordered(targets) - np.eye(1 << len(targets))
+        change = FusedBlock(gate.targets[::-1], gate.unitary.matrix).ordered(targets) - np.eye(1 << len(targets))
         factors = dict(enumerate(self._operator_tensors(change, len(targets)), first))
         factors |= {chain.site(qubit): _PROJECTORS[value] for qubit, value in gate.condition.items()}
         chain.add_product(factors, self.ledger)

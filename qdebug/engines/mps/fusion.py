@@ -14,14 +14,14 @@ _REPORTED_GATES = 64
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class FusedBlock:
     """A matrix on a few qubits, the first of which is its highest bit."""
 
     qubits: tuple[int, ...]
     matrix: Matrix
 
     @classmethod
-    def of(cls, gate: Gate) -> Block:
+    def of(cls, gate: Gate) -> FusedBlock:
         if not gate.controls:
             return cls(gate.targets[::-1], gate.unitary.matrix)
         condition = tuple(gate.condition.values()) if gate.negated else (1,) * len(gate.controls)
@@ -48,19 +48,19 @@ def is_swap(gate: Gate) -> bool:
     return not gate.controls and gate.unitary.images == (0, 2, 1, 3) and bool((gate.unitary.matrix == SWAP).all())
 
 
-def fuse(gates: Sequence[Gate], advance: Callable[[int], None]) -> Iterator[Block | Gate]:
+def fuse(gates: Sequence[Gate], advance: Callable[[int], None]) -> Iterator[FusedBlock | Gate]:
     """The same circuit as blocks. Swaps and gates on three qubits or more come through as they are."""
-    waiting: dict[int, Block] = {}
+    waiting: dict[int, FusedBlock] = {}
     for count, gate in enumerate(gates, 1):
         qubits = gate.qubits
         block = waiting.get(qubits[0])
         if len(qubits) == 1:
             _add_single(waiting, qubits[0], gate.unitary.matrix)
         elif len(qubits) == 2 and block is not None and qubits[1] in block.qubits:
-            block.matrix = Block.of(gate).ordered(block.qubits) @ block.matrix
+            block.matrix = FusedBlock.of(gate).ordered(block.qubits) @ block.matrix
         elif len(qubits) == 2 and not is_swap(gate):
             yield from _release(waiting, qubits, least_width=2)
-            _start_pair(waiting, Block.of(gate))
+            _start_pair(waiting, FusedBlock.of(gate))
         else:
             yield from _release(waiting, qubits)
             yield gate
@@ -70,24 +70,24 @@ def fuse(gates: Sequence[Gate], advance: Callable[[int], None]) -> Iterator[Bloc
     advance(len(gates) % _REPORTED_GATES)
 
 
-def _add_single(waiting: dict[int, Block], qubit: int, matrix: Matrix) -> None:
+def _add_single(waiting: dict[int, FusedBlock], qubit: int, matrix: Matrix) -> None:
     block = waiting.get(qubit)
     if block is None:
-        waiting[qubit] = Block((qubit,), matrix)
+        waiting[qubit] = FusedBlock((qubit,), matrix)
     elif block.qubits[0] == qubit:
         block.matrix = matrix.dot(block.matrix.reshape(2, -1)).reshape(block.matrix.shape)
     else:
         block.matrix = (matrix @ block.matrix.reshape(2, 2, 4)).reshape(4, 4)
 
 
-def _start_pair(waiting: dict[int, Block], block: Block) -> None:
+def _start_pair(waiting: dict[int, FusedBlock], block: FusedBlock) -> None:
     high, low = (waiting.pop(qubit).matrix if qubit in waiting else ID for qubit in block.qubits)
     if high is not ID or low is not ID:
         block.matrix = block.matrix.dot((high[:, None, :, None] * low[:, None, :]).reshape(4, 4))
     waiting.update(dict.fromkeys(block.qubits, block))
 
 
-def _release(waiting: dict[int, Block], qubits: Sequence[int], least_width: int = 1) -> Iterator[Block]:
+def _release(waiting: dict[int, FusedBlock], qubits: Sequence[int], least_width: int = 1) -> Iterator[FusedBlock]:
     for qubit in qubits:
         block = waiting.get(qubit)
         if block is not None and len(block.qubits) >= least_width:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.engines.mps.chain import Chain, Tensor
-from qdebug.engines.mps.ledger import Ledger
+from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.language.gates.gate import Gate
 
 Sites = NDArray[np.intp]
@@ -43,7 +43,7 @@ def insert(host: Chain, lone: Chain, partner: int) -> None:
     host.centre += site <= host.centre
 
 
-def join(host: Chain, guest: Chain, meeting: tuple[int, int], outlook: Outlook, ledger: Ledger) -> Chain:
+def join(host: Chain, guest: Chain, meeting: tuple[int, int], outlook: Outlook, ledger: WorkLedger) -> Chain:
     """One chain for both, end to end or interleaved. `meeting` has a qubit of each, which a gate is about to link."""
     links = _links(host, guest, meeting, outlook)
     host_bonds, guest_bonds = _log_bonds(host), _log_bonds(guest)
@@ -91,7 +91,7 @@ def _cost(
     return float(np.logaddexp2.reduce(3 * bonds))
 
 
-def _interleave(host: Chain, guest: Chain, is_guest: list[bool], ledger: Ledger) -> Chain:
+def _interleave(host: Chain, guest: Chain, is_guest: list[bool], ledger: WorkLedger) -> Chain:
     """Each tensor carries the other chain's bond past itself. That keeps the canonical form if the centres meet."""
     chains = host, guest
     meeting = next(site for site in range(1, len(is_guest)) if is_guest[site] != is_guest[site - 1])
@@ -117,7 +117,7 @@ def _interleave(host: Chain, guest: Chain, is_guest: list[bool], ledger: Ledger)
     return _focused(Chain(qubits, tensors, meeting), ledger)
 
 
-def _focused(joined: Chain, ledger: Ledger) -> Chain:
+def _focused(joined: Chain, ledger: WorkLedger) -> Chain:
     """Makes one centre of the two that meet."""
     joined.focus(joined.centre - 1, joined.centre - 1, ledger)
     return joined

@@ -20,7 +20,7 @@ _ADVICE = "assert on fewer qubits or earlier in the program, or try another engi
 
 
 @dataclass(slots=True)
-class Ledger:
+class WorkLedger:
     """Work is counted as rows × columns × the lesser of the two; 1e9 of it takes a second or two."""
 
     context: EngineContext

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.engines.mps.chain import times_left, times_right
-from qdebug.engines.mps.ledger import Ledger
+from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.engines.mps.window import Window
 from qdebug.engines.patterns import too_many_outcomes
 from qdebug.language.gates.matrices import Matrix
@@ -40,7 +40,7 @@ def _squares(array: Matrix, axes: int | tuple[int, ...]) -> NDArray[np.float64]:
     return np.asarray((array.real**2 + array.imag**2).sum(axis=axes))
 
 
-def distribution(window: Window, width: int, limit: int, ledger: Ledger) -> dict[int, float]:
+def distribution(window: Window, width: int, limit: int, ledger: WorkLedger) -> dict[int, float]:
     patterns, branches = Patterns(width), np.ones((1, 1, 1), dtype=np.complex128)
     for place, tensor in window:
         count, rest, bond = len(branches), branches.shape[1], tensor.shape[2]
@@ -59,7 +59,7 @@ def distribution(window: Window, width: int, limit: int, ledger: Ledger) -> dict
     return dict(zip(patterns.integers(), _squares(branches, (1, 2)).tolist(), strict=True))
 
 
-def sample(window: Window, width: int, shots: int, random: np.random.Generator, ledger: Ledger) -> dict[int, int]:
+def sample(window: Window, width: int, shots: int, random: np.random.Generator, ledger: WorkLedger) -> dict[int, int]:
     """Shots that agree so far share a branch. The sites that are summed over are measured too."""
     at_once = max(_SAMPLED_NUMBERS // max((tensor[0].size for _, tensor in window), default=1), 1)
     totals: Counter[int] = Counter()
@@ -79,7 +79,7 @@ def sample(window: Window, width: int, shots: int, random: np.random.Generator, 
     return dict(totals)
 
 
-def largest_amplitudes(window: Window, count: int, ledger: Ledger) -> list[tuple[int, complex]]:
+def largest_amplitudes(window: Window, count: int, ledger: WorkLedger) -> list[tuple[int, complex]]:
     """A beam search of a pure state. Every amplitude is exact; in a wide, flat state a larger one may be missed."""
     ceilings = [np.ones(1)]
     for _, tensor in window[:0:-1]:

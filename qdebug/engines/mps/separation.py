@@ -13,7 +13,7 @@ import numpy as np
 
 from qdebug.engines.interface import PRODUCT_DISTANCE
 from qdebug.engines.mps.chain import Chain, Tensor, times_left, times_right
-from qdebug.engines.mps.ledger import Ledger
+from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.engines.mps.window import window_of
 from qdebug.engines.splitting import is_product
 
@@ -22,7 +22,7 @@ from qdebug.engines.splitting import is_product
 _CLEAR_DISTANCE = 1e-6
 
 
-def separates(chain: Chain, first: Sequence[int], second: Sequence[int], error: float, ledger: Ledger) -> bool:
+def separates(chain: Chain, first: Sequence[int], second: Sequence[int], error: float, ledger: WorkLedger) -> bool:
     in_second = set(second)
     members = in_second.union(first)
     sides = [qubit in in_second for qubit in chain.qubits if qubit in members]
@@ -38,7 +38,7 @@ def separates(chain: Chain, first: Sequence[int], second: Sequence[int], error: 
     return distance <= _CLEAR_DISTANCE + 6 * error and is_product(distance * norm, error)
 
 
-def _density_tensors(chain: Chain, qubits: set[int], ledger: Ledger) -> tuple[list[Tensor], float]:
+def _density_tensors(chain: Chain, qubits: set[int], ledger: WorkLedger) -> tuple[list[Tensor], float]:
     """A reduced state as a unit vector with four values a site, in the chain's order, and its Frobenius norm."""
     first = next(site for site, qubit in enumerate(chain.qubits) if qubit in qubits)
     chain.focus(first, first, ledger)
@@ -64,7 +64,7 @@ def _density_tensors(chain: Chain, qubits: set[int], ledger: Ledger) -> tuple[li
     return tensors, math.exp(log_norm) * float(abs(rest[0, 0]))
 
 
-def _distance(joint: list[Tensor], factors: list[list[Tensor]], sides: list[bool], ledger: Ledger) -> float:
+def _distance(joint: list[Tensor], factors: list[list[Tensor]], sides: list[bool], ledger: WorkLedger) -> float:
     """Between a unit vector and the interleaved product of two others, up to a phase."""
     remaining = [iter(tensors) for tensors in factors]
     whole, product = np.ones((1, 1), dtype=np.complex128), np.ones((1, 1, 1), dtype=np.complex128)

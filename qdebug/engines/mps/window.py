@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from qdebug.engines.mps.chain import Chain, Tensor, times_right
-from qdebug.engines.mps.ledger import Ledger
+from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.engines.patterns import Bits
 from qdebug.language.gates.matrices import Matrix
 
@@ -16,7 +16,7 @@ from qdebug.language.gates.matrices import Matrix
 Window = list[tuple[int | None, Tensor]]
 
 
-def window_of(chain: Chain, places: Mapping[int, int], ledger: Ledger) -> Window:
+def window_of(chain: Chain, places: Mapping[int, int], ledger: WorkLedger) -> Window:
     """From the first to the last site of the qubits that are the keys of `places`."""
     if len(places) < 16:
         sites = [chain.site(qubit) for qubit in places]
@@ -39,7 +39,7 @@ def window_of(chain: Chain, places: Mapping[int, int], ledger: Ledger) -> Window
     return window
 
 
-def _sum_over(branches: Tensor, tensor: Tensor, ledger: Ledger) -> Tensor:
+def _sum_over(branches: Tensor, tensor: Tensor, ledger: WorkLedger) -> Tensor:
     """Takes (branch, rest, bond) past a site that joins the rest, and keeps the rest no larger than its rank.
 
     Working with such roots of density matrices keeps small probabilities accurate.
@@ -53,7 +53,7 @@ def _sum_over(branches: Tensor, tensor: Tensor, ledger: Ledger) -> Tensor:
     return rest.reshape(-1, count, bond).transpose(1, 0, 2)
 
 
-def density_matrix(window: Window, ledger: Ledger) -> Matrix:
+def density_matrix(window: Window, ledger: WorkLedger) -> Matrix:
     ledger.reserve(1 << 2 * sum(place is not None for place, _ in window) >> 2)
     branches = np.ones((1, 1, 1), dtype=np.complex128)
     places = []
@@ -69,7 +69,7 @@ def density_matrix(window: Window, ledger: Ledger) -> Matrix:
     return root @ root.conj().T
 
 
-def weight(window: Window, kets: Bits, amplitudes: Matrix, ledger: Ledger) -> float:
+def weight(window: Window, kets: Bits, amplitudes: Matrix, ledger: WorkLedger) -> float:
     """<φ|ρ|φ>, where φ has these amplitudes on these distinct rows of bits, with a column for each place."""
     kets = kets[:, [place for place, _ in window if place is not None]]
     # Two branches become one past the last site where their kets differ. Sorting puts them side by side.

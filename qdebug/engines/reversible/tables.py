@@ -28,7 +28,7 @@ Angles = list[tuple[Monomial, float]]
 ZERO = 1e-10
 
 
-class Function:
+class BooleanFunction:
     """A Boolean function of a table's variables, by its `values` and as an XOR of `monomials`."""
 
     def __init__(self, values: Bits) -> None:
@@ -79,7 +79,7 @@ def columns_of(parities: list[Parity], count: int) -> Indices:
 
 
 @lru_cache(maxsize=2048)
-def after(table: Table, move: Move) -> tuple[Table, list[tuple[int, Function]]]:
+def after(table: Table, move: Move) -> tuple[Table, list[tuple[int, BooleanFunction]]]:
     """The table without the qubits that are back in the basis, and the position and value of each, the last first."""
     count = 1 << move.variables
     amplitudes = np.tile(table.amplitudes, count // table.amplitudes.shape[1])
@@ -97,13 +97,13 @@ def after(table: Table, move: Move) -> tuple[Table, list[tuple[int, Function]]]:
         halves = amplitudes.reshape(-1, 2, 1 << position, count)
         may_be_zero, may_be_one = np.abs(halves).max(axis=(0, 2)) > ZERO
         if not (may_be_zero & may_be_one).any():
-            closed.append((position, Function(may_be_one)))
+            closed.append((position, BooleanFunction(may_be_one)))
             amplitudes = np.where(may_be_one, halves[:, 1], halves[:, 0]).reshape(-1, count)
     return Table(amplitudes), closed
 
 
 @lru_cache(maxsize=1024)
-def final_angles(table: Table, result: Function, pivot: int | None, is_undoing: bool) -> tuple[float, Angles]:
+def final_angles(table: Table, result: BooleanFunction, pivot: int | None, is_undoing: bool) -> tuple[float, Angles]:
     """The phases of a table with no open qubit left, in which the last to close took the value `result`.
 
     Gives the angle on that value, and the rest as products. A block that `is_undoing` makes its `pivot` simpler. Then
@@ -123,11 +123,11 @@ def final_angles(table: Table, result: Function, pivot: int | None, is_undoing: 
 
 
 @lru_cache(maxsize=1024)
-def permutation_of(unitary: Unitary) -> tuple[list[Function], Angles]:
+def permutation_of(unitary: Unitary) -> tuple[list[BooleanFunction], Angles]:
     """Where a gate that only permutes and phases flips each of its targets, and its phases."""
     before = np.arange(len(unitary.matrix))
     flips = before ^ np.array(unitary.images)
-    functions = [Function(flips >> place & 1 == 1) for place in range(len(before).bit_length() - 1)]
+    functions = [BooleanFunction(flips >> place & 1 == 1) for place in range(len(before).bit_length() - 1)]
     return functions, angles_of(_turns(unitary.matrix.sum(axis=0)))
 
 
@@ -138,7 +138,7 @@ class Coin(NamedTuple):
     """
 
     probability: float
-    flip: Function
+    flip: BooleanFunction
     angles: Angles
 
 
@@ -153,7 +153,7 @@ def as_coin(table: Table) -> Coin | None:
     if np.ptp(np.abs(one)) > ZERO or np.ptp(np.abs(zero)) > ZERO:
         return None
     probability = 0.5 if abs(abs(one[0]) - abs(zero[0])) <= ROUNDING else float(abs(one[0]) ** 2)
-    return Coin(probability, Function(is_flipped), angles_of(_turns(np.concatenate([zero, one]))))
+    return Coin(probability, BooleanFunction(is_flipped), angles_of(_turns(np.concatenate([zero, one]))))
 
 
 def angles_of(turns: Reals) -> Angles:

@@ -14,7 +14,7 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.engines.reversible import tables
 from qdebug.engines.reversible.logic import FALSE, TRUE, Form, Logic, node_of
 from qdebug.engines.reversible.phases import Phases
-from qdebug.engines.reversible.tables import Angles, Function, Move, Parity, Table
+from qdebug.engines.reversible.tables import Angles, BooleanFunction, Move, Parity, Table
 from qdebug.language.gates.gate import Gate
 
 # The most open qubits and variables that one block has together.
@@ -29,7 +29,7 @@ class NotReversible(BeyondEngine):
 
 
 @dataclass(eq=False, slots=True)
-class Block:
+class OpenBlock:
     """Open qubits with their table, and the form of each variable of that table.
 
     It `is_fresh` while no formula has been moved into it, so that the other wires still tell all inputs apart.
@@ -42,7 +42,7 @@ class Block:
     # The variables in echelon form, each with the parity that it is.
     _rows: list[tuple[Form, Parity]] = field(default_factory=list)
 
-    def copy(self) -> Block:
+    def copy(self) -> OpenBlock:
         return replace(self, qubits=self.qubits.copy(), variables=self.variables.copy(), _rows=self._rows.copy())
 
     def parity_of(self, form: Form) -> Parity:
@@ -58,7 +58,7 @@ class Block:
         self._rows.append((rest, parity ^ own))
         return own
 
-    def absorb(self, other: Block) -> None:
+    def absorb(self, other: OpenBlock) -> None:
         parities = [self.parity_of(form) for form in other.variables]
         self.qubits += other.qubits
         self.require_small()
@@ -82,7 +82,7 @@ class Wiring:
     def __init__(self, logic: Logic, wires: Mapping[int, Form], odds: dict[int, float] | None = None) -> None:
         self.logic, self.wires, self.odds = logic, dict(wires), odds
         self.phases = Phases(logic)
-        self.blocks: dict[int, Block] = {}
+        self.blocks: dict[int, OpenBlock] = {}
 
     def copy(self) -> Self:
         twin = type(self)(self.logic, self.wires, self.odds)
@@ -130,7 +130,7 @@ class Wiring:
         start = np.array([math.sqrt(1 - probability), cmath.rect(math.sqrt(probability), math.tau * turns)])
         state = block.table.amplitudes @ (start[::-1] if block.variables[0] & TRUE else start)
         if np.abs(state).min() > tables.ZERO:
-            self.blocks[qubit] = Block(Table(state.reshape(2, 1)), [qubit])
+            self.blocks[qubit] = OpenBlock(Table(state.reshape(2, 1)), [qubit])
         else:
             del self.blocks[qubit]
             self.wires[qubit] = int(np.abs(state).argmax())
@@ -145,7 +145,9 @@ class Wiring:
                 self.wires[qubit] = old ^ logic.both(logic.all_of(conditions), logic.polynomial(flip.monomials, before))
 
     def _apply_in_block(self, gate: Gate, conditions: list[Form]) -> None:
-        block, *others = dict.fromkeys(self.blocks[each] for each in gate.qubits if each in self.blocks) or [Block()]
+        block, *others = dict.fromkeys(self.blocks[each] for each in gate.qubits if each in self.blocks) or [
+            OpenBlock()
+        ]
         for other in others:
             block.absorb(other)
             self.blocks.update(dict.fromkeys(other.qubits, block))
@@ -169,7 +171,7 @@ class Wiring:
         if not block.qubits:
             self._finish(block, closed[-1][1], self.wires[qubit])
 
-    def _finish(self, block: Block, result: Function, value: Form) -> None:
+    def _finish(self, block: OpenBlock, result: BooleanFunction, value: Form) -> None:
         """Takes the phases of a block whose last qubit has closed with this value."""
         variables, pivot, is_undoing = block.variables, None, False
         for product in result.products:

@@ -13,7 +13,6 @@ from qdebug.language.program.statements import (
     Assertion,
     Block,
     Body,
-    Case,
     For,
     GateCall,
     GateDefinition,
@@ -21,6 +20,7 @@ from qdebug.language.program.statements import (
     Statement,
     Subroutine,
     Switch,
+    SwitchCase,
     While,
 )
 from qdebug.language.program.values import Value
@@ -171,7 +171,7 @@ def rewrite(body: Body, change: Callable[[Statement], Statement]) -> Body:
             continue
         owners = statement.cases if isinstance(statement, Switch) else (statement,)
         for owner in owners:
-            if isinstance(owner, (If, Case, Block, For, While, GateDefinition, Subroutine)) and owner.body:
+            if isinstance(owner, (If, SwitchCase, Block, For, While, GateDefinition, Subroutine)) and owner.body:
                 owner.body = rewrite(owner.body, change)
         if isinstance(statement, If):
             statement.otherwise = rewrite(statement.otherwise, change)

@@ -200,7 +200,7 @@ class If(Statement):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Case(Node):
+class SwitchCase(Node):
     """`values` is None for `default`."""
 
     values: tuple[Expression, ...] | None
@@ -210,7 +210,7 @@ class Case(Node):
 @dataclass(slots=True, eq=False, repr=False)
 class Switch(Statement):
     subject: Expression
-    cases: tuple[Case, ...]
+    cases: tuple[SwitchCase, ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from qdebug.language.program.expressions import Braces, Node, Unary
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.statements import Assertion, Case, Directive, Kets, OutcomeOdds, Statement
+from qdebug.language.program.statements import Assertion, Directive, Kets, OutcomeOdds, Statement, SwitchCase
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.lexer import TOKEN, Token, tokenize
 from qdebug.language.qasm.parser.statements import Parser, detect_version
@@ -52,7 +52,7 @@ class _Layout:
     def __init__(self, source: Source, nodes: list[Node], indent: str) -> None:
         self._source, self._indent = source, indent
         self._tokens = list(_tokens(source, [each.span for each in nodes if type(each) is Directive]))
-        self._ends = {each.span.start: each.span.end for each in nodes if isinstance(each, (Statement, Case))}
+        self._ends = {each.span.start: each.span.end for each in nodes if isinstance(each, (Statement, SwitchCase))}
         self._signs = {each.span.start for each in nodes if type(each) is Unary}
         self._kets = {each.span.start: each.span.end for each in nodes if type(each) is Kets}
         # The braces of values, which unlike those of blocks have no space inside.

@@ -22,7 +22,7 @@ from qdebug.repair.text.openqasm import head_of
 _INDEXED = re.compile(r"(\w+)\[(\d+)\]")
 
 
-class Word(NamedTuple):
+class PatternWord(NamedTuple):
     """A statement, as far as patterns go."""
 
     name: str
@@ -30,16 +30,16 @@ class Word(NamedTuple):
     operands: tuple[str, ...]
 
 
-_EDGE = Word("", "", ())
+_EDGE = PatternWord("", "", ())
 
 
-def word_of(statement: s.Statement) -> Word:
+def word_of(statement: s.Statement) -> PatternWord:
     if isinstance(statement, s.If) and len(statement.body) == 1:
-        return Word("if", "if", word_of(statement.body[0]).operands)
+        return PatternWord("if", "if", word_of(statement.body[0]).operands)
     if not isinstance(statement, s.GateCall) or not statement.operands:
         return _EDGE
     operands = tuple(operand.span.text.replace(" ", "") for operand in statement.operands)
-    return Word(statement.name, head_of(statement).replace(" ", ""), operands)
+    return PatternWord(statement.name, head_of(statement).replace(" ", ""), operands)
 
 
 class StylePatterns:
@@ -86,7 +86,7 @@ class StylePatterns:
         words, new = [_EDGE, *self._words[gap.block], _EDGE], word_of(statement)
         return _likeness(words[gap.start], new), _likeness(new, words[gap.start + 1])
 
-    def _round_slot(self, slot: Slot, middle: list[Word], operands: frozenset[str]) -> Iterator[Hashable]:
+    def _round_slot(self, slot: Slot, middle: list[PatternWord], operands: frozenset[str]) -> Iterator[Hashable]:
         words = self._words[slot.block]
         yield from _in_text(
             _framed(words[max(0, slot.start - 2) : slot.start], middle, words[slot.stop : slot.stop + 2])
@@ -101,7 +101,7 @@ class StylePatterns:
             yield from _on_wire(_framed(above, [word for word in middle if operand in word.operands], below), operand)
 
 
-def _framed(above: list[Word], middle: list[Word], below: list[Word]) -> list[Word]:
+def _framed(above: list[PatternWord], middle: list[PatternWord], below: list[PatternWord]) -> list[PatternWord]:
     return [*[_EDGE] * (2 - len(above)), *above, *middle, *below, *[_EDGE] * (2 - len(below))]
 
 
@@ -110,7 +110,7 @@ def _mean(counts: Iterable[int]) -> float:
     return sum(scores) / len(scores) if scores else 0.0
 
 
-def _in_text(words: Sequence[Word]) -> Iterator[Hashable]:
+def _in_text(words: Sequence[PatternWord]) -> Iterator[Hashable]:
     links = [(first.name, second.name, _shared(first, second)) for first, second in pairwise(words)]
     yield from links
     yield from pairwise(links)
@@ -118,19 +118,19 @@ def _in_text(words: Sequence[Word]) -> Iterator[Hashable]:
     yield from (word for word in words if word.operands)
 
 
-def _on_wire(words: Sequence[Word], operand: str) -> Iterator[Hashable]:
+def _on_wire(words: Sequence[PatternWord], operand: str) -> Iterator[Hashable]:
     roles = [(word.head, word.operands.index(operand) if word.operands else 0) for word in words]
     yield from zip(roles, roles[1:], roles[2:], strict=False)
     yield from ((*pair, _shared(*both)) for pair, both in zip(pairwise(roles), pairwise(words), strict=True))
 
 
 @lru_cache(maxsize=1 << 14)
-def _shared(first: Word, second: Word) -> tuple[int, ...]:
+def _shared(first: PatternWord, second: PatternWord) -> tuple[int, ...]:
     return tuple(first.operands.index(each) if each in first.operands else -1 for each in second.operands)
 
 
 @lru_cache(maxsize=1 << 14)
-def _strides(first: Word, second: Word) -> tuple[int | None, ...]:
+def _strides(first: PatternWord, second: PatternWord) -> tuple[int | None, ...]:
     """How far each index moves from one statement to the next."""
     pairs = zip(
         map(_INDEXED.fullmatch, first.operands[::-1]), map(_INDEXED.fullmatch, second.operands[::-1]), strict=False
@@ -138,7 +138,7 @@ def _strides(first: Word, second: Word) -> tuple[int | None, ...]:
     return tuple(int(b[2]) - int(a[2]) if a and b and a[1] == b[1] else None for a, b in pairs)
 
 
-def _likeness(first: Word, second: Word) -> float:
+def _likeness(first: PatternWord, second: PatternWord) -> float:
     if not first.operands or not second.operands:
         return 0.0
     shares = not set(first.operands).isdisjoint(second.operands)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from qdebug.language.program.statements import GateCall, If
-from qdebug.repair.failing_path import FailingPath, Site
+from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.edits import InsertReset
@@ -38,7 +38,7 @@ class Proposer:
         resets = isinstance(candidate.edit, InsertReset)
         return not resets and all(map(self.outline.is_plain, candidate.slot.statements))
 
-    def rewrites(self, site: Site, focus: Focus | None = None) -> Iterator[Candidate]:
+    def rewrites(self, site: PassedGap, focus: Focus | None = None) -> Iterator[Candidate]:
         """Changes to the statement that runs next, and the insertions that are too few to need matching."""
         mark, focus = site.mark, focus or _touching(site)
         if slot := mark.statement:
@@ -59,13 +59,13 @@ class Proposer:
                 yield from inserter.resets(focus, site.stirred)
 
     def insertions(
-        self, site: Site, tier: Tier, focus: Focus | None = None, among: set[int] | None = None
+        self, site: PassedGap, tier: Tier, focus: Focus | None = None, among: set[int] | None = None
     ) -> Iterator[Candidate]:
         """Of small gates, on any qubits or on those `among`."""
         if self.has_room(site.mark.gap):
             yield from self.inserter(site.mark).small(tier, focus or _touching(site), site.stirred, among)
 
-    def of_tier(self, site: Site, tier: Tier, among: set[int] | None = None) -> Iterator[Candidate]:
+    def of_tier(self, site: PassedGap, tier: Tier, among: set[int] | None = None) -> Iterator[Candidate]:
         """The insertions of a tier. The first tier has the rewrites too."""
         if tier is Tier.ONE_QUBIT:
             yield from self.rewrites(site)
@@ -86,5 +86,5 @@ class Proposer:
         return not protected or any(isinstance(each, GateCall) for each in candidate.slot.statements)
 
 
-def _touching(site: Site) -> Focus:
+def _touching(site: PassedGap) -> Focus:
     return lambda qubits: not site.live.isdisjoint(qubits)

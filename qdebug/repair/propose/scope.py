@@ -14,7 +14,7 @@ from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import GapMark
-from qdebug.runtime.stack import Variable
+from qdebug.runtime.stack import StoredVariable
 
 _MOST_CONDITIONS = 32
 _COMPARED_BITS = 3
@@ -80,7 +80,7 @@ class NamesInScope:
     def simple_conditions(self) -> list[str]:
         return [cases[0] for cases in self.conditions if len(cases) == 1]
 
-    def _tests(self, name: str, variable: Variable) -> Iterator[tuple[str, ...]]:
+    def _tests(self, name: str, variable: StoredVariable) -> Iterator[tuple[str, ...]]:
         width = variable.value.width if isinstance(variable.value, Bits) else 1
         writers = variable.bit_writers or {}
         bits = sorted(writers, key=lambda bit: -writers[bit].number) or list(range(width))
@@ -112,7 +112,7 @@ def is_constant(node: e.Node) -> bool:
     return all(each.name in ("pi", "π", "tau", "τ") or (each is node and each.subscripts) for each in inner)
 
 
-def _last_write(variable: Variable) -> int:
+def _last_write(variable: StoredVariable) -> int:
     """The number of the last event that gave a bit or a bool a value that could be a measured one, or -1."""
     if variable.type.kind not in ("bit", "bool") or variable.constant:
         return -1

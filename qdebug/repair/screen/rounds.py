@@ -14,7 +14,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.mistakes import Delete
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import FailingPath, Site
+from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.propose.insertions import Tier
@@ -82,7 +82,7 @@ class ScreenedRound:
         branching = sum(gate.unitary.images is None for gate in gates)
         self._is_reversible_replay = bool(outline.program.replayed) and branching < _BRANCHING_SHARE * len(gates)
         self._unscreened: list[Candidate] = []
-        self._tried: dict[tuple[Site, Tier], list[Candidate]] = {}
+        self._tried: dict[tuple[PassedGap, Tier], list[Candidate]] = {}
         self._swept = [site for site in path.sites if is_sweepable(site, path)]
 
     @property
@@ -189,7 +189,7 @@ class ScreenedRound:
         claims = (step.claim for step in self._path.steps if isinstance(step, Check))
         return min((claim.allowed_loss for claim in claims if claim.allowed_loss), default=0.0)
 
-    def _try_sites(self, sites: Sequence[Site], tier: Tier) -> list[Candidate]:
+    def _try_sites(self, sites: Sequence[PassedGap], tier: Tier) -> list[Candidate]:
         """Every edit at these sites, with a loss of 0 if it passes."""
         fresh = {site: self._propose(site, tier) for site in sites if (site, tier) not in self._tried}
         homes = {candidate.slot: site for site, found in fresh.items() for candidate in found}
@@ -203,7 +203,7 @@ class ScreenedRound:
             self._tried[homes[candidate.slot], tier].append(candidate)
         return [each for site in sites for each in self._tried[site, tier]]
 
-    def _propose(self, site: Site, tier: Tier) -> list[Candidate]:
+    def _propose(self, site: PassedGap, tier: Tier) -> list[Candidate]:
         proposer, found = self._proposer, []
         for candidate in proposer.of_tier(site, tier):
             self._budget.spend(60)

@@ -12,7 +12,7 @@ import numpy as np
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.program.statements import For, While
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import FailingPath, Site
+from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.propose.proposer import Proposer
 from qdebug.repair.recording import GapMark, TakenOutcome, qubits_of
@@ -25,7 +25,7 @@ _MOST_MATCHES, _MOST_SPELT = 1500, 40
 _BEST_STEPS = 40
 
 
-def is_sweepable(site: Site, path: FailingPath) -> bool:
+def is_sweepable(site: PassedGap, path: FailingPath) -> bool:
     if path.goal is None or site.mark.scope.frame.modified:
         return False
     in_loop = any(isinstance(owner, (For, While)) for owner in site.mark.block.owners())
@@ -38,7 +38,9 @@ class OverlapSweep:
     `unscreened` gathers the edits whose effect cannot be read from overlaps.
     """
 
-    def __init__(self, proposer: Proposer, sites: Sequence[Site], wires: Wires, budget: Budget, complete: bool) -> None:
+    def __init__(
+        self, proposer: Proposer, sites: Sequence[PassedGap], wires: Wires, budget: Budget, complete: bool
+    ) -> None:
         self._proposer, self._budget, self._complete = proposer, budget, complete
         self._sites = {site.positions[0]: site for site in sites}
         self._wires = wires
@@ -61,7 +63,7 @@ class OverlapSweep:
         found += self._insertions(any(each.cost < ARBITRARY for each in found))
         return found if self._complete else heapq.nsmallest(_BEST_STEPS, found, key=_promise)
 
-    def _may_help(self, site: Site, qubits: Iterable[int]) -> bool:
+    def _may_help(self, site: PassedGap, qubits: Iterable[int]) -> bool:
         chosen = set(qubits)
         if site.live.isdisjoint(chosen) or not chosen <= self._wires.axes.keys():
             return False
@@ -76,7 +78,7 @@ class OverlapSweep:
         """An edit must do better than this to be among the best steps."""
         return -self._best_bounds[0] if len(self._best_bounds) == _BEST_STEPS else self._limit
 
-    def _open_windows(self, site: Site) -> None:
+    def _open_windows(self, site: PassedGap) -> None:
         required = self._overlaps.required if self._complete else set()
         most_subsets = 2 * _MOST_SUBSETS if self._complete else _MOST_SUBSETS
         free = [qubit for qubit in self._proposer.names(site.mark).by_qubit if qubit in self._wires.axes]
@@ -94,7 +96,7 @@ class OverlapSweep:
         partners = self._proposer.path.partners
         return self._wires.size <= _CHEAP_AMPLITUDES or all(b in partners[a] or b == a + 1 for a, b in pairwise(qubits))
 
-    def _rewrites(self, site: Site) -> Iterator[Candidate]:
+    def _rewrites(self, site: PassedGap) -> Iterator[Candidate]:
         mark, unsolved = site.mark, []
         for candidate in self._proposer.rewrites(site, lambda qubits: self._may_help(site, qubits)):
             if not self._proposer.is_screenable(candidate):

@@ -9,7 +9,7 @@ from itertools import dropwhile
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import FailingPath, Site
+from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.insertions import Tier
@@ -37,7 +37,7 @@ class UnscreenedRound:
         self._is_hopeless = is_hopeless
         self._qubits = (outline.suspects.qubits or None) if outline.suspects else None
         recording = Recording(outline, budget, ())
-        self._parts: list[tuple[Proposer, Ranker, list[Site]]] = []
+        self._parts: list[tuple[Proposer, Ranker, list[PassedGap]]] = []
         seen: set[Slot] = set()
         # It is not known which paths are to blame, so each statement is edited on some path that runs it.
         paths = [FailingPath(outline, recording, outcomes) for outcomes in _some_paths(outline, budget.options)]
@@ -86,7 +86,7 @@ class UnscreenedRound:
         return []
 
 
-def _is_suspect(outline: Outline, site: Site) -> bool:
+def _is_suspect(outline: Outline, site: PassedGap) -> bool:
     block, start, _ = site.mark.gap
     beside = block.body[max(start - 1, 0) : start + 1]
     return not (outline.suspects and outline.suspects.statements) or not outline.suspects.statements.isdisjoint(beside)

@@ -13,7 +13,7 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import For
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import FailingPath, Site
+from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.insertions import Tier
 from qdebug.repair.propose.proposer import Proposer
@@ -124,7 +124,7 @@ def _suspects(failure: Judgement, options: Options) -> set[int]:
     return set(claim.targets)
 
 
-def _may_reach_anything(site: Site) -> bool:
+def _may_reach_anything(site: PassedGap) -> bool:
     """Whether an edit there can act on other qubits than its statements were seen to, as when a loop stops short."""
     is_loop = site.mark.statement is not None and isinstance(site.mark.statement.statements[0], For)
     return is_loop or len(site.positions) > 1 or site.stirred is None

@@ -18,9 +18,9 @@ from qdebug.repair.script.tree import (
     own_nodes,
     receiver,
 )
-from qdebug.repair.script.watching import UNITARY, Seen, Sort, Watcher
+from qdebug.repair.script.watching import UNITARY, SeenValues, Sort, ValueWatcher
 
-_NOTHING = Seen()
+_NOTHING = SeenValues()
 _CHECKS = ("verify", "check", "compare")
 _OUTPUT = frozenset({"print", "display", "pprint", "draw", "show", "savefig", "barrier"})
 _INERT = (ast.Import, ast.ImportFrom, ast.ClassDef, ast.Assert, ast.Raise, ast.Pass, ast.Global, ast.Nonlocal, ast.Try)
@@ -29,14 +29,14 @@ _Variable = tuple[Function | None, str]
 
 
 class WatchedFile:
-    def __init__(self, tree: ScriptTree, watcher: Watcher, file: int) -> None:
+    def __init__(self, tree: ScriptTree, watcher: ValueWatcher, file: int) -> None:
         self.tree, self.imports = tree, Imports(tree)
         self._values = {tree.nodes[k]: seen for (own, k), seen in watcher.values.items() if own == file}
         self._before = {tree.nodes[k]: scope for (own, k), scope in watcher.before.items() if own == file}
         self._after = {tree.nodes[k]: scope for (own, k), scope in watcher.after.items() if own == file}
         self._is_imported = file > 0
 
-    def seen(self, node: ast.AST | None) -> Seen:
+    def seen(self, node: ast.AST | None) -> SeenValues:
         return self._values.get(node, _NOTHING) if node else _NOTHING
 
     def sort(self, node: ast.AST | None) -> Sort:
@@ -51,7 +51,7 @@ class WatchedFile:
         counts = Counter(seen.sdk for seen in self._values.values() if seen.sort in UNITARY and seen.sdk)
         return max(counts, key=counts.__getitem__, default="")
 
-    def scope(self, node: ast.AST, is_after: bool = False) -> dict[str, Seen]:
+    def scope(self, node: ast.AST, is_after: bool = False) -> dict[str, SeenValues]:
         """The variables that an expression there can use. What is left over from a finished loop is not among them."""
         statement = self.tree.statement_of(node)
         found = dict((self._after if is_after else self._before).get(statement, {}))
@@ -64,7 +64,7 @@ class WatchedFile:
             found |= {each.id: self.seen(each) for each in inner if each in self._values}
         return found
 
-    def expressions(self, node: ast.AST, sorts: Collection[Sort], is_after: bool = False) -> dict[str, Seen]:
+    def expressions(self, node: ast.AST, sorts: Collection[Sort], is_after: bool = False) -> dict[str, SeenValues]:
         """The variables of those sorts, and the file's own ways to name such a value that work at this place too."""
         scope, function = self.scope(node, is_after), self.tree.function_of(node)
         found = {name: seen for name, seen in scope.items() if seen.sort in sorts and self._is_offered(name, function)}

@@ -12,7 +12,7 @@ from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import indentation, removal, text_after, text_before
 
 
-class Gap(NamedTuple):
+class InsertionPoint(NamedTuple):
     """The place just before or just after a statement, in the same block."""
 
     anchor: ast.stmt
@@ -49,7 +49,7 @@ def nested(tree: ScriptTree, header: str, lines: Sequence[str]) -> list[str]:
     return [header, *(indent_step(tree) + line for line in lines)]
 
 
-def inserted(tree: ScriptTree, gap: Gap, lines: Sequence[str]) -> TextEdit | None:
+def inserted(tree: ScriptTree, gap: InsertionPoint, lines: Sequence[str]) -> TextEdit | None:
     """None if they cannot stand there without a change to other text."""
     span, source = tree.span(gap.anchor), tree.source
     if not has_own_lines(tree, gap.anchor):

@@ -18,7 +18,7 @@ from typing import IO, NoReturn
 from qdebug.language.source.text import LINE_END, Source
 from qdebug.repair.script.sandbox import Sandbox, limit_memory, seed_randomness
 from qdebug.repair.script.verdicts import Claims, JudgingSettings, ScriptVerdicts, effect_of, verdicts_of
-from qdebug.repair.script.watching import Watcher, watching
+from qdebug.repair.script.watching import ValueWatcher, watching
 from qdebug.runtime.workers import serving
 from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.loading.script_runner import ScriptProcess
@@ -49,7 +49,7 @@ class Trial:
     verdicts: ScriptVerdicts | None = None
     assertions: int = 0
     seconds: float = 0.0
-    watcher: Watcher | None = None
+    watcher: ValueWatcher | None = None
     problem: str = ""
 
     @property

@@ -76,7 +76,7 @@ _SORTS = {(package, name): sort for package, row in _CLASSES.items() for sort in
 
 
 @dataclass(slots=True)
-class Seen:
+class SeenValues:
     """The first few values of an expression: `numbers` has those that are real, and `size` is the greatest length."""
 
     sort: Sort = Sort.OTHER
@@ -120,16 +120,16 @@ def _sort_of(value: Any, depth: int = 2) -> tuple[Sort, str]:
 
 
 @dataclass(slots=True)
-class Watcher:
+class ValueWatcher:
     """`before` and `after` have the variables on either side of a statement, the first time that it ran."""
 
-    values: dict[NodeKey, Seen] = field(default_factory=dict)
-    before: dict[NodeKey, dict[str, Seen]] = field(default_factory=dict)
-    after: dict[NodeKey, dict[str, Seen]] = field(default_factory=dict)
+    values: dict[NodeKey, SeenValues] = field(default_factory=dict)
+    before: dict[NodeKey, dict[str, SeenValues]] = field(default_factory=dict)
+    after: dict[NodeKey, dict[str, SeenValues]] = field(default_factory=dict)
 
     def saw(self, key: NodeKey, value: _Value) -> _Value:
         if key not in self.values:
-            self.values[key] = Seen()
+            self.values[key] = SeenValues()
         self.values[key].add(value)
         return value
 
@@ -140,14 +140,14 @@ class Watcher:
         frame, scopes[key] = sys._getframe(1), {}
         for name, value in {**frame.f_globals, **frame.f_locals}.items():
             if not name.startswith("__") and not isinstance(value, ModuleType):
-                scopes[key][name] = Seen()
+                scopes[key][name] = SeenValues()
                 scopes[key][name].add(value)
 
 
 @contextmanager
-def watching() -> Iterator[Watcher]:
+def watching() -> Iterator[ValueWatcher]:
     """Texts from `reporting` can run while the block lasts."""
-    watcher = Watcher()
+    watcher = ValueWatcher()
     setattr(builtins, _WATCHER, watcher)
     try:
         yield watcher

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qdebug.language.source.files import write_atomically
 from qdebug.language.source.prose import counted
-from qdebug.report.stepper.recording import Recording
+from qdebug.report.stepper.recording import StepRecording
 
 # The script defines this element. Its number is the recording's format, since one notebook may hold outputs of several.
 _ELEMENT = "qdebug-stepper-1"
@@ -18,7 +18,7 @@ _ELEMENT = "qdebug-stepper-1"
 class Stepper:
     """What `qdebug.debug` returns. A notebook shows it, and `save` writes it as a page of its own."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: StepRecording) -> None:
         self._recording = recording
 
     def __repr__(self) -> str:

@@ -23,7 +23,7 @@ _LONGEST_CODE = 160
 _DECLARATIONS = (s.Include, s.QubitDeclaration, s.Declaration, s.GateDefinition, s.Subroutine)
 
 
-class Recording:
+class StepRecording:
     """Neighbouring steps have most gates, qubits and amplitudes in common, so each is an index into `shared`."""
 
     def __init__(self, first_qubit: int = 0, replayed: Span | None = None) -> None:

@@ -12,12 +12,12 @@ from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.paulis import PauliString
-from qdebug.runtime.cones.walk import Question, needed_events
+from qdebug.runtime.cones.walk import ConeQuestion, needed_events
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, GateEvent, Operation, Outcome
 
 if TYPE_CHECKING:
-    from qdebug.engines.frame.pauli_sums import Estimate, RotatedCircuit
+    from qdebug.engines.frame.pauli_sums import BoundedExpectation, RotatedCircuit
 
 
 def is_easy(operations: Iterable[Operation]) -> bool:
@@ -34,7 +34,7 @@ def cone_apart(
     outcomes: Mapping[Choice, Outcome],
     options: Options,
 ) -> ConeApart | None:
-    events = needed_events(Question(qubits, letters), roots, outcomes)
+    events = needed_events(ConeQuestion(qubits, letters), roots, outcomes)
     return None if events is None else ConeApart(events, plain, options)
 
 
@@ -76,7 +76,7 @@ class ConeApart:
             return None
         return RotatedCircuit.of(self._gates, self._options.context)
 
-    def expectation(self, pauli: PauliString, is_last_resort: bool) -> Estimate | None:
+    def expectation(self, pauli: PauliString, is_last_resort: bool) -> BoundedExpectation | None:
         """From a sum of Paulis. Only as the last resort is the sum long, or truncated."""
         return self._circuit.expectation(pauli, is_last_resort) if self._circuit else None
 

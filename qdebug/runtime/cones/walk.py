@@ -23,7 +23,7 @@ class PassedGates(NamedTuple):
     gates: list[Gate]
 
 
-class Question:
+class ConeQuestion:
     """What is asked of some qubits, moved back in time. `needs` holds only the qubits that it depends on by now.
 
     With `letters`, it only measures that Pauli on each qubit.
@@ -94,7 +94,7 @@ def _block_until(last: GateEvent) -> list[GateEvent]:
 
 
 def needed_events(
-    question: Question, roots: Iterable[Operation], outcomes: Mapping[Choice, Outcome]
+    question: ConeQuestion, roots: Iterable[Operation], outcomes: Mapping[Choice, Outcome]
 ) -> list[Event] | None:
     """What gives the question its true answer from |0…0>. None if that needs noise, or an outcome that is open.
 

@@ -22,7 +22,7 @@ from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.noise.questions import ASKED, Effort, Lines, Question, Wire, line_of, misreading_of
+from qdebug.runtime.noise.questions import ASKED, Effort, Lines, NoisyQuestion, Wire, line_of, misreading_of
 from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation
 
 WIDEST = 12
@@ -50,7 +50,7 @@ class _Step:
 class DensityPlan:
     """The steps of a cone. Each operation on one qubit is folded into a neighbour."""
 
-    def __init__(self, question: Question, only: Lines, effort: Effort) -> None:
+    def __init__(self, question: NoisyQuestion, only: Lines, effort: Effort) -> None:
         self._question, self._only, self._effort = question, only, effort
         self._steps: list[_Step] = []
         self._last: dict[Wire, _Step] = {}
@@ -167,7 +167,7 @@ class DensityPlan:
             last.tensor = along(matrix, last.tensor, last.wires.index(wire))
 
 
-def _cone(question: Question) -> list[Operation]:
+def _cone(question: NoisyQuestion) -> list[Operation]:
     qubits = [wire for wire in question.asked if isinstance(wire, int)]
     qubits += [qubit for gate in question.gates for qubit in gate.qubits]
     waiting: list[Operation] = [wire for wire in question.asked if isinstance(wire, Collapse)]

@@ -20,11 +20,11 @@ from qdebug.runtime.backend import Backend
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.noise.model import ErrorRates, NoiseModel
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Collapse, Entry, Event, Frame, Noise, Odds, RandomGates
+from qdebug.runtime.trace import CallEvent, Collapse, Event, Frame, Noise, Odds, RandomGates
 
 if TYPE_CHECKING:
     from qdebug.language.program.expressions import Call
-    from qdebug.runtime.stack import Variable
+    from qdebug.runtime.stack import StoredVariable
 
 _Errors = Sequence[Sequence[Gate]]
 
@@ -50,7 +50,7 @@ class NoisyExecution(Execution):
         if options.noise is not None:
             self._handlers = self._handlers | {s.Directive: _stated_noise, s.Idle: _idle}
         # The call under way that the model counts as one gate, and the readout errors that wait for a measurement.
-        self._whole_gate: Entry | None = None
+        self._whole_gate: CallEvent | None = None
         self._misreadings: dict[int, Channel] = {}
 
     def apply(self, gate: Gate) -> None:
@@ -92,7 +92,9 @@ class NoisyExecution(Execution):
             self._add_sequel(misread, (qubit,), (0.0, 1.0), ((), (standard_gate("x", qubit),)))
         return collapse
 
-    def enter_call(self, frame: Frame, body: s.Body, variables: dict[str, Variable], call: Call | None = None) -> Entry:
+    def enter_call(
+        self, frame: Frame, body: s.Body, variables: dict[str, StoredVariable], call: Call | None = None
+    ) -> CallEvent:
         self._end_whole_gate()
         entry = super().enter_call(frame, body, variables, call)
         definition = frame.definition

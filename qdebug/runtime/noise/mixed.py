@@ -18,8 +18,8 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.noise.density import WIDEST, DensityPlan, density_matrix
-from qdebug.runtime.noise.parities import Parity
-from qdebug.runtime.noise.questions import Effort, Lines, Question, Wire
+from qdebug.runtime.noise.parities import StoredParity
+from qdebug.runtime.noise.questions import Effort, Lines, NoisyQuestion, Wire
 from qdebug.runtime.noise.strings import MovedStrings, move_strings
 from qdebug.runtime.options import Options
 from qdebug.runtime.state import QuantumState
@@ -68,7 +68,7 @@ class MixedState(QuantumState):
     def outcome(self, choice: Choice) -> int:
         if choice in self.outcomes:
             return self.outcomes[choice].value
-        if isinstance(choice, Parity):
+        if isinstance(choice, StoredParity):
             value = (choice.constant + sum(self.outcome(each) for each in choice.terms)) % 2
             self.outcomes[choice] = Outcome(value, 1.0)
             return value
@@ -100,7 +100,7 @@ class MixedState(QuantumState):
         read: dict[Wire, str] = {each: str(outcome.value) for each, outcome in chance if isinstance(each, Collapse)}
         if not asked and not read:
             return np.ones(())
-        question = Question({**asked, **read}, tuple(gates), self._latest)
+        question = NoisyQuestion({**asked, **read}, tuple(gates), self._latest)
         key = tuple(question.asked.items()), question.gates
         self.effort.work += _PER_QUESTION + _PER_WIRE * (len(question.asked) + len(gates))
         if key not in self._moved:
@@ -138,10 +138,10 @@ class MixedState(QuantumState):
     def engine_before(self, collapses: Sequence[Collapse]) -> Engine:
         """Each qubit of the engine stands for the bit that its measurement records, readout errors included."""
         records: dict[int, Collapse] = {}
-        for collapse in sorted(collapses, key=lambda each: not isinstance(each, Parity)):
+        for collapse in sorted(collapses, key=lambda each: not isinstance(each, StoredParity)):
             if collapse in self.outcomes:
                 continue
-            if isinstance(collapse, Parity) or records.setdefault(collapse.qubits[0], collapse) is not collapse:
+            if isinstance(collapse, StoredParity) or records.setdefault(collapse.qubits[0], collapse) is not collapse:
                 self.outcome(collapse)
         return MixedEngine(self, records)
 

@@ -17,7 +17,7 @@ Sum = tuple[frozenset[Collapse], int]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Parity(Collapse):
+class StoredParity(Collapse):
     """What a bit holds after an XOR was assigned to it. It is no part of the trace, and stands at a term's qubit."""
 
     terms: tuple[Collapse, ...] = ()
@@ -38,7 +38,7 @@ def sum_of(reader: Reader, *roots: e.Expression) -> Sum | None:
         elif isinstance(node, e.Reference) and reader.locate(node.name) is not None:
             places = reader.bit_places(node)[0] if reader.variable(node).type.kind == "bit" else ()
             held = reader.peek_bit(places[0])[0] if len(places) == 1 else None
-        if isinstance(held, Parity):
+        if isinstance(held, StoredParity):
             terms, constant = terms.symmetric_difference(held.terms), constant ^ held.constant
         elif isinstance(held, Collapse):
             terms ^= {held}
@@ -66,6 +66,6 @@ def assign(run: Execution, statement: s.Assignment) -> None:
         storing.assign(run, statement)
         return
     terms = tuple(sorted(found[0], key=lambda each: each.number))
-    parity = Parity(*run.event_fields(), terms[0].qubits, (), -1, False, terms=terms, constant=found[1])
+    parity = StoredParity(*run.event_fields(), terms[0].qubits, (), -1, False, terms=terms, constant=found[1])
     storing.write_bit(run, reader.bit_places(target)[0][0], parity, 0)
     run._stack[-1].advance()

@@ -29,7 +29,7 @@ ASKED: dict[str, Reals] = {
 }
 
 
-class Question(NamedTuple):
+class NoisyQuestion(NamedTuple):
     """`asked` has a key of `ASKED` for each wire. Perfect `gates` run first. `latest` ends each qubit's trace."""
 
     asked: Mapping[Wire, str]

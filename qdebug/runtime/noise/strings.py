@@ -19,7 +19,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Indices, Reals
 from qdebug.runtime.cones.walk import operation_before
 from qdebug.runtime.noise.density import along
-from qdebug.runtime.noise.questions import ASKED, Effort, Line, Question, Wire, line_of, misreading_of
+from qdebug.runtime.noise.questions import ASKED, Effort, Line, NoisyQuestion, Wire, line_of, misreading_of
 from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation
 
 # The chance that an interval misses the true value.
@@ -41,7 +41,7 @@ class MovedStrings(NamedTuple):
     If they are `drawn`, they are a random sample of the question's strings, and the answer is their mean.
     """
 
-    question: Question
+    question: NoisyQuestion
     ideal: Reals
     factors: dict[Line, Reals]
     drawn: bool
@@ -65,7 +65,7 @@ class MovedStrings(NamedTuple):
 _DIGITS = {key: np.flatnonzero(rows.any(axis=0)).astype(np.uint8) for key, rows in ASKED.items()}
 
 
-def move_strings(question: Question, effort: Effort, seed: int | None = None) -> MovedStrings | None:
+def move_strings(question: NoisyQuestion, effort: Effort, seed: int | None = None) -> MovedStrings | None:
     """None if some operation is in the way. Too many strings to list are sampled if there is a `seed`."""
     count = math.prod(len(_DIGITS[key]) for key in question.asked.values())
     is_drawn, columns = count > _MOST_STRINGS, dict[Wire, _Column]()
@@ -97,7 +97,7 @@ class _Walk:
         self._blank = np.zeros(len(signs), dtype=np.uint8)
         self.factors: dict[Line, Reals] = {}
 
-    def back_to_start(self, question: Question) -> None:
+    def back_to_start(self, question: NoisyQuestion) -> None:
         for gate in reversed(question.gates):
             self._pass_gate(gate)
         roots = (wire if isinstance(wire, Collapse) else question.latest.get(wire) for wire in self._columns)

@@ -17,10 +17,10 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Bits, SizedInt, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.reading import QuietReader, Reader
-from qdebug.runtime.stack import BitPlace, Variable
+from qdebug.runtime.stack import BitPlace, StoredVariable
 from qdebug.runtime.symbolic import values as v
 from qdebug.runtime.symbolic.state import Records, SymbolicState
-from qdebug.runtime.symbolic.values import Affine, Symbolic, Tally, base_of, flips_of, is_open
+from qdebug.runtime.symbolic.values import Affine, Symbolic, WeightedParities, base_of, flips_of, is_open
 from qdebug.runtime.trace import Collapse, Event
 
 BOOL = Type("bool")
@@ -100,7 +100,7 @@ class SymbolicReader(Reader):
 
     # Names and measurements.
 
-    def _current(self, variable: Variable, reference: e.Reference) -> Any:
+    def _current(self, variable: StoredVariable, reference: e.Reference) -> Any:
         if variable.writer:
             self.reads.append(variable.writer)
         if not (variable.bit_writers or variable.unread or variable.aliased):
@@ -143,7 +143,7 @@ class SymbolicReader(Reader):
                 return [(self.locate(reference.name) or 0, reference.name, chosen)], True
         return super().bit_places(reference)
 
-    def hold(self, variable: Variable, index: int, records: Records) -> None:
+    def hold(self, variable: StoredVariable, index: int, records: Records) -> None:
         """Makes a bit of a register flip with an XOR."""
         variable.unread = variable.unread or {}
         variable.unread[index] = XorBit(*self.run.event_fields()[:5], (), (), (), -1, False, None, records)
@@ -189,9 +189,9 @@ class SymbolicReader(Reader):
             base, flips = select(value.base, selection, name), value.flips
             chosen = positions(selection[0], bit_pattern(value.base)[1], name)
             return v.flipped(base, {k: flips[place] for k, place in enumerate(chosen) if place in flips})
-        if type(value) is Tally and selection == (0,):
+        if type(value) is WeightedParities and selection == (0,):
             return v.lowest_bit(value, select(value.base, selection, name))
-        is_plain = type(value) is not Tally and len(selection) == 1
+        is_plain = type(value) is not WeightedParities and len(selection) == 1
         return select(value if is_plain else self.concrete(value), selection, name)
 
     def replaced(self, value: Any, selections: Sequence[Selection], part: Any, name: str, element: Type) -> Any:
@@ -204,7 +204,7 @@ class SymbolicReader(Reader):
             (index,) = positions(steps[0], len(value), name)
             rest = [each for each in (selections[0][1:], *selections[1:]) if each]
             return (*value[:index], self.replaced(value[index], rest, part, name, element), *value[index + 1 :])
-        if len(steps) == 1 and type(value) is not Tally and v.has_bits(base_of(value)):
+        if len(steps) == 1 and type(value) is not WeightedParities and v.has_bits(base_of(value)):
             part = self.cast(part, type_of(select(base_of(value), selections[0], name)))
             base = replace(base_of(value), selections, base_of(part), name, element)
             chosen = positions(steps[0], bit_pattern(base)[1], name)
@@ -231,10 +231,10 @@ class SymbolicReader(Reader):
             found = v.linear(function, self._not(self._equal(value, 0)))
         elif type(value) is Affine and wanted.kind in ("bit", "int", "uint"):
             found = v.linear(function, value)
-        elif type(value) is Tally and wanted.kind in ("bit", "int", "uint") and wanted.width == 1:
+        elif type(value) is WeightedParities and wanted.kind in ("bit", "int", "uint") and wanted.width == 1:
             found = v.lowest_bit(value, function(value.base))
-        elif type(value) is Tally and wanted.kind in ("int", "uint") and function(value.most) == value.most:
-            found = Tally(function(value.base), value.terms, value.least, value.most)  # type: ignore[arg-type]
+        elif type(value) is WeightedParities and wanted.kind in ("int", "uint") and function(value.most) == value.most:
+            found = WeightedParities(function(value.base), value.terms, value.least, value.most)  # type: ignore[arg-type]
         return self._any_function(function, value) if found is None else found
 
     def _unary(self, symbol: str, value: Any) -> Any:
@@ -283,7 +283,7 @@ class SymbolicReader(Reader):
             return binary(symbol, left, right)
         function, found = partial(binary, symbol), None
         first, second = base_of(left), base_of(right)
-        is_tally = Tally in (type(left), type(right))
+        is_tally = WeightedParities in (type(left), type(right))
         if not (v.has_bits(first) and v.has_bits(second)):
             pass
         elif symbol in ("==", "!=") and not is_tally:

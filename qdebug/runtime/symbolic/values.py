@@ -28,7 +28,7 @@ class Affine:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Tally:
+class WeightedParities:
     """The integer `base`, plus each weight whose XOR is 1. It is never outside `least` and `most`, nor negative."""
 
     base: int
@@ -38,18 +38,18 @@ class Tally:
 
 
 # An array's items may be symbolic too.
-Symbolic: TypeAlias = "Value | Affine | Tally | tuple[Symbolic, ...]"
+Symbolic: TypeAlias = "Value | Affine | WeightedParities | tuple[Symbolic, ...]"
 
 
 def is_open(value: Symbolic) -> bool:
     if type(value) is tuple:
         return any(map(is_open, value))
-    return type(value) is Affine or type(value) is Tally
+    return type(value) is Affine or type(value) is WeightedParities
 
 
 def base_of(value: Any) -> Any:
     """What it is if every outcome is 0."""
-    return value.base if type(value) is Affine or type(value) is Tally else value
+    return value.base if type(value) is Affine or type(value) is WeightedParities else value
 
 
 def flips_of(value: Symbolic) -> Flips:
@@ -57,7 +57,7 @@ def flips_of(value: Symbolic) -> Flips:
 
 
 def records_in(value: Symbolic) -> Iterator[Records]:
-    if type(value) is Tally:
+    if type(value) is WeightedParities:
         yield from (records for _, records in value.terms)
     else:
         yield from flips_of(value).values()
@@ -67,7 +67,7 @@ def evaluated(value: Any, bit_of: Callable[[Records], int]) -> Any:
     if type(value) is Affine:
         flipped = sum(bit_of(records) << place for place, records in value.flips.items())
         return with_bit_pattern(value.base, bit_pattern(value.base)[0] ^ flipped) if flipped else value.base
-    if type(value) is Tally:
+    if type(value) is WeightedParities:
         total = value.base + sum(weight for weight, records in value.terms if bit_of(records))
         return with_bit_pattern(value.base, total)
     return tuple(evaluated(item, bit_of) for item in value) if type(value) is tuple else value
@@ -105,7 +105,7 @@ def xor_flips(first: Flips, second: Flips) -> Flips:
 
 def linear(function: Callable[..., Value], *operands: Symbolic) -> Symbolic | None:
     """For a function whose bits are XORs of its operands' bits, so that each flip can be tried by itself."""
-    if any(type(each) in (Tally, tuple) for each in operands):
+    if any(type(each) in (WeightedParities, tuple) for each in operands):
         return None
     bases = [base_of(each) for each in operands]
     result, flips = function(*bases), Flips()
@@ -134,7 +134,7 @@ def either(records: Records, if_zero: Symbolic, if_one: Symbolic) -> Symbolic | 
     first, second = base_of(if_zero), base_of(if_one)
     if not _are_alike(first, second):
         return None
-    if Tally not in (type(if_zero), type(if_one)) and flips_of(if_zero) == flips_of(if_one):
+    if WeightedParities not in (type(if_zero), type(if_one)) and flips_of(if_zero) == flips_of(if_one):
         flips = flips_of(if_zero).copy()
         merge(flips, bit_pattern(first)[0] ^ bit_pattern(second)[0], records)
         return flipped(first, flips)
@@ -142,12 +142,12 @@ def either(records: Records, if_zero: Symbolic, if_one: Symbolic) -> Symbolic | 
     if not isinstance(first, int) or type(first) is bool or not zero or not one or zero.terms != one.terms:
         return None
     terms = (*zero.terms, (one.base - zero.base, records))
-    return Tally(first, terms, min(zero.least, one.least), max(zero.most, one.most))
+    return WeightedParities(first, terms, min(zero.least, one.least), max(zero.most, one.most))
 
 
-def as_tally(value: Symbolic, counts_ones: bool = False) -> Tally | None:
+def as_tally(value: Symbolic, counts_ones: bool = False) -> WeightedParities | None:
     """The number that it stands for, or else how many of its bits are 1."""
-    if type(value) is Tally:
+    if type(value) is WeightedParities:
         return None if counts_ones else value
     base = base_of(value)
     if not has_bits(base) or (type(value) is Affine and not is_unsigned(value)) or (isinstance(base, int) and base < 0):
@@ -158,7 +158,7 @@ def as_tally(value: Symbolic, counts_ones: bool = False) -> Tally | None:
         terms.append((-weight if pattern >> place & 1 else weight, records))
     start = pattern.bit_count() if counts_ones else pattern
     least, most = (start + sum(bound(weight, 0) for weight, _ in terms) for bound in (min, max))
-    return Tally(start, tuple(terms), least, most) if most in _PLAIN_RANGE else None
+    return WeightedParities(start, tuple(terms), least, most) if most in _PLAIN_RANGE else None
 
 
 def arithmetic(symbol: str, left: Symbolic, right: Symbolic, base: Value) -> Symbolic | None:
@@ -180,10 +180,14 @@ def arithmetic(symbol: str, left: Symbolic, right: Symbolic, base: Value) -> Sym
         least, most = first.least * second.base, first.most * second.base
     else:
         return None
-    return Tally(base, terms, least, most) if isinstance(base, int) and least >= 0 and most in _PLAIN_RANGE else None
+    return (
+        WeightedParities(base, terms, least, most)
+        if isinstance(base, int) and least >= 0 and most in _PLAIN_RANGE
+        else None
+    )
 
 
-def lowest_bit(tally: Tally, base: Value) -> Symbolic:
+def lowest_bit(tally: WeightedParities, base: Value) -> Symbolic:
     odd: set[Any] = set()
     for weight, records in tally.terms:
         if weight & 1:

@@ -10,7 +10,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source
-from qdebug.runtime.circuit import Bit, Circuit
+from qdebug.runtime.circuit import Bit, FlatCircuit
 from qdebug.runtime.noise.model import NoiseModel
 from qdebug.sdks.cirq.write import CirqWriter
 from qdebug.sdks.sampling import Job, Sampler, built
@@ -21,7 +21,7 @@ class CirqSampler(Sampler):
     def __init__(self, sampler: Any) -> None:
         self._sampler = sampler
 
-    def prepare(self, circuit: Circuit, noise: NoiseModel | None) -> Job:
+    def prepare(self, circuit: FlatCircuit, noise: NoiseModel | None) -> Job:
         job = built(CirqWriter(circuit))
         if not job.native.has_measurements():
             raise InputError("not-on-device", "Cirq runs no circuit that measures nothing")

@@ -14,7 +14,7 @@ from itertools import groupby
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
-from qdebug.runtime.angles import Angle, Formula, angle_text, number_text
+from qdebug.runtime.angles import Angle, AngleFormula, angle_text, number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.writing.names import TargetNames
@@ -73,7 +73,7 @@ class CirqWriter(PythonWriter):
                 used.update(each.qubits)
             elif isinstance(each, Apply) and each.expansion:
                 used.update(q for gate in each.expansion if gate.unitary.name != "u0" for q in gate.qubits)
-            elif isinstance(each, (c.Measure, c.Reset)):
+            elif isinstance(each, (c.FlatMeasure, c.FlatReset)):
                 used.add(each.qubit)
         idle = [name for qubit, name in enumerate(self.scope.qubits) if qubit not in used]
         return [f"cirq.I.on_each({', '.join(idle)})"] if idle else []
@@ -131,7 +131,7 @@ class CirqWriter(PythonWriter):
         if base in ("rxx", "ryy", "rzz"):
             return f"cirq.{base[1:].upper()}PowGate(exponent={_turns(angles[0], scope)}, global_shift=-0.5)"
         # QasmUGate wraps θ into [0, 2π), which outside that range changes its sign.
-        if base == "u" and not any(isinstance(each, Formula) for each in angles) and 0 <= angles[0] < 6.28:  # type: ignore[operator]
+        if base == "u" and not any(isinstance(each, AngleFormula) for each in angles) and 0 <= angles[0] < 6.28:  # type: ignore[operator]
             self._uses_qasm_u = True
             return f"QasmUGate({', '.join(_turns(angle, scope) for angle in angles)})"
         return None
@@ -184,16 +184,16 @@ class CirqWriter(PythonWriter):
         return f"cirq.global_phase_operation(1).with_tags({string(lost.text)})"
 
     def other(self, instruction: c.Instruction) -> list[str]:
-        if isinstance(instruction, c.Measure) and instruction.bit and instruction.bit.register in self._in_one_go:
+        if isinstance(instruction, c.FlatMeasure) and instruction.bit and instruction.bit.register in self._in_one_go:
             register = instruction.bit.register
             if instruction.bit.place:
                 return []
             self._whole_keys[register] = self._key_names.claim(self.bit_registers[register])
             key = string(self._whole_keys[register])
             return [f"cirq.measure({', '.join(self.scope.operands(self._in_one_go[register]))}, key={key})"]
-        if isinstance(instruction, c.Measure):
+        if isinstance(instruction, c.FlatMeasure):
             return [f"cirq.measure({self.scope.qubits[instruction.qubit]}, key={string(self._key(instruction.bit))})"]
-        if isinstance(instruction, c.Reset):
+        if isinstance(instruction, c.FlatReset):
             return [f"cirq.reset({self.scope.qubits[instruction.qubit]})"]
         if isinstance(instruction, c.Store):
             raise Inexpressible("an assignment to a bit")
@@ -216,7 +216,7 @@ class CirqWriter(PythonWriter):
         return {bit: 0 for bit in tested_bits(guards) if bit not in self._keys}
 
     def _guarded(self, guards: Guards, instruction: c.Instruction) -> list[str]:
-        if isinstance(instruction, c.Measure):
+        if isinstance(instruction, c.FlatMeasure):
             with self.blaming(instruction):
                 raise Inexpressible("a measurement under a classical condition")
         conditions = [each.given(self._zeros(guards)) for each in guards]
@@ -224,7 +224,7 @@ class CirqWriter(PythonWriter):
             return []
         tests = ", ".join(test for each in conditions if each.constant is None for test in self._tests(each))
         lines = self.block([instruction])
-        if tests and isinstance(instruction, c.Claim):
+        if tests and isinstance(instruction, c.FlatAssertion):
             # `with_classical_controls` would drop the tag.
             return [f"cirq.ClassicallyControlledOperation({line}, [{tests}])" for line in lines]
         return (
@@ -233,12 +233,12 @@ class CirqWriter(PythonWriter):
             else lines
         )
 
-    def _tests(self, condition: c.Condition) -> list[str]:
+    def _tests(self, condition: c.BitCondition) -> list[str]:
         if len(condition.patterns) > 1 or condition.negated:
             return [self._condition(condition)]
         return [string(self._keys[b]) if value else self._equals(b, 0) for b, value in condition.patterns[0].items()]
 
-    def _condition(self, condition: c.Condition) -> str:
+    def _condition(self, condition: c.BitCondition) -> str:
         terms = [_joined("And", [self._equals(*item) for item in pattern.items()]) for pattern in condition.patterns]
         return f"sympy.Not({_joined('Or', terms)})" if condition.negated else _joined("Or", terms)
 
@@ -250,8 +250,8 @@ class CirqWriter(PythonWriter):
 def _measured_in_one_go(body: Sequence[c.Instruction]) -> dict[c.BitRegister, list[int]]:
     """Each such register's qubits, that of its highest bit first."""
     uses, found = Counter(bit.register for bit in c.used_bits(body, in_claims=False)), {}
-    for _, group in groupby(body, lambda each: isinstance(each, c.Measure)):
-        run = [each for each in group if isinstance(each, c.Measure)]
+    for _, group in groupby(body, lambda each: isinstance(each, c.FlatMeasure)):
+        run = [each for each in group if isinstance(each, c.FlatMeasure)]
         qubits = {each.bit: each.qubit for each in run if each.bit}
         for register in {bit.register for bit in qubits}:
             order = [qubits.get(c.Bit(register, place), -1) for place in reversed(range(register.size))]
@@ -266,7 +266,7 @@ def _tested_before_written(body: Sequence[c.Instruction]) -> set[c.Bit]:
     for each in c.all_instructions(body):
         if isinstance(each, (c.Branch, c.Loop)):
             found |= unwritten.intersection(each.condition.bits)
-        elif isinstance(each, c.Measure):
+        elif isinstance(each, c.FlatMeasure):
             unwritten -= {each.bit}
     return found
 
@@ -277,7 +277,7 @@ def _joined(operator: str, terms: list[str]) -> str:
 
 def _turns(angle: Angle, scope: WritingScope) -> str:
     """An angle in Cirq's half turns."""
-    if isinstance(angle, Formula):
+    if isinstance(angle, AngleFormula):
         return angle_text(angle / math.pi, scope.symbols)
     text = angle_text(angle, {})
     return number_text(float(f"{angle / math.pi:.16g}")) if "pi" in text or not angle else f"{text}/pi"

@@ -13,7 +13,15 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Span
 from qdebug.sdks.loading.circuits import ScriptCircuit
-from qdebug.sdks.reading.ledger import MOST_CIRCUITS, Entry, Inputs, Ledger, MadeAssertion, follower_of, unrecorded
+from qdebug.sdks.reading.ledger import (
+    MOST_CIRCUITS,
+    Inputs,
+    Ledger,
+    LedgerEntry,
+    MadeAssertion,
+    follower_of,
+    unrecorded,
+)
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.reading.markers import Marker
 from qdebug.sdks.registry import describe
@@ -33,14 +41,14 @@ class Inventory:
 
     def __init__(self, ledger: Ledger, variables: Mapping[str, Any] | None = None, only_runs: bool = False) -> None:
         self._ledger = ledger
-        self._names: dict[Entry, str] = {}
+        self._names: dict[LedgerEntry, str] = {}
         for name, circuit in sorted((variables or {}).items(), key=lambda pair: pair[0].startswith("_")):
             self._names.setdefault(ledger.found(circuit), name)
         kept = [] if only_runs else list(dict.fromkeys([*ledger.circuits, *self._names]))
         self._entries = sorted([*kept, *ledger.runs], key=lambda entry: entry.changed)
         self._listings: dict[int, tuple[Any, Listing | QdebugError]] = {}
-        self._forwards: dict[Hashable, list[Entry]] = defaultdict(list)
-        self._otherwise: dict[Hashable, list[Entry]] = defaultdict(list)
+        self._forwards: dict[Hashable, list[LedgerEntry]] = defaultdict(list)
+        self._otherwise: dict[Hashable, list[LedgerEntry]] = defaultdict(list)
         self._find_assertions()
         self._holders = {entry for entries in self._forwards.values() for entry in entries}
         self._ends = {key: self._ends_of(key) for key in dict.fromkeys([*ledger.assertions, *self._forwards])}
@@ -100,7 +108,7 @@ class Inventory:
     def varying(self) -> list[MadeAssertion]:
         """The assertions in circuits that have parameters, or had them before they were bound."""
 
-        def varies(entry: Entry) -> bool:
+        def varies(entry: LedgerEntry) -> bool:
             return self._has_inputs(entry) or any(use.kind == "bound" for each in entry.lineage for use in each.uses)
 
         return [made for key, made in self._ledger.assertions.items() if any(map(varies, self._ends[key]))]
@@ -116,7 +124,7 @@ class Inventory:
             for each in carried:
                 self._otherwise[each.identity if isinstance(each, Marker) else each.origin].append(entry)
 
-    def _ends_of(self, key: Hashable) -> list[Entry]:
+    def _ends_of(self, key: Hashable) -> list[LedgerEntry]:
         """The circuits that hold it and that went into no other that does."""
         holders = self._forwards.get(key, [])
         made = self._ledger.assertions.get(key)
@@ -134,11 +142,11 @@ class Inventory:
         ends = [entry for entry in holders if entry.run or not _has_gone_on(entry, entry is home, holders)]
         return ends or holders[-1:]
 
-    def _is_offered(self, entry: Entry) -> bool:
+    def _is_offered(self, entry: LedgerEntry) -> bool:
         is_left = not entry.used and len(entry.circuit) > 0
         return bool(entry.run) or entry in self._names or entry in self._judged or is_left
 
-    def _without_repeats(self) -> dict[Entry, ScriptCircuit]:
+    def _without_repeats(self) -> dict[LedgerEntry, ScriptCircuit]:
         """Keeps one of each set of equal circuits, and prefers one that was run."""
         seen: set[object] = set()
         found = {}
@@ -156,24 +164,24 @@ class Inventory:
             found[entry] = circuit
         return dict(sorted(found.items(), key=lambda pair: pair[0].changed))
 
-    def _lacks_values(self, entry: Entry, listing: Listing) -> bool:
+    def _lacks_values(self, entry: LedgerEntry, listing: Listing) -> bool:
         """Whether it is a template, all of whose assertions are also judged in circuits that have values."""
         if entry.run or not listing.input_names:
             return False
         others = [ends for ends in self._ends.values() if entry in ends]
         return all(any(other.run or not self._has_inputs(other) for other in ends) for ends in others)
 
-    def _has_inputs(self, entry: Entry) -> bool:
+    def _has_inputs(self, entry: LedgerEntry) -> bool:
         listing = self._listing(entry.circuit)
         return isinstance(listing, Listing) and bool(listing.input_names)
 
-    def _is_ideal(self, entry: Entry) -> bool:
+    def _is_ideal(self, entry: LedgerEntry) -> bool:
         if entry.lineage[1:]:
             return True
         listing = self._listing(entry.circuit)
         return isinstance(listing, Listing) and not listing.channels
 
-    def _circuit(self, entry: Entry) -> ScriptCircuit:
+    def _circuit(self, entry: LedgerEntry) -> ScriptCircuit:
         circuit = ScriptCircuit(self._names.get(entry, ""), self._listing(entry.circuit), entry.lineage[-1].created)
         circuit.uses, circuit.run, circuit.inputs = entry.uses, entry.run, entry.inputs
         circuit.has_assertions = entry in self._holders
@@ -195,7 +203,7 @@ class Inventory:
         return self._listings[id(circuit)][1]
 
 
-def _has_gone_on(entry: Entry, is_home: bool, holders: list[Entry]) -> bool:
+def _has_gone_on(entry: LedgerEntry, is_home: bool, holders: list[LedgerEntry]) -> bool:
     """Whether another holder of an assertion stands in for this one."""
     if is_home:
         return len(holders) > 1

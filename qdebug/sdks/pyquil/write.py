@@ -39,7 +39,7 @@ _EXPRESSION_WORDS = ("pi", "i", "sin", "cos", "sqrt", "exp", "cis")
 class _Quil(Writer):
     defines_missing_gates = controls_definitions = False
 
-    def __init__(self, circuit: c.Circuit) -> None:
+    def __init__(self, circuit: c.FlatCircuit) -> None:
         super().__init__(circuit)
         self._matrices: dict[bytes, str] = {}
         self._labels = 0
@@ -94,10 +94,10 @@ class _Quil(Writer):
         return self._matrices[key]
 
     def other(self, instruction: c.Instruction) -> list[str]:
-        if isinstance(instruction, c.Measure):
+        if isinstance(instruction, c.FlatMeasure):
             target = [self.bit(instruction.bit)] if instruction.bit else []
             return [self.instruction("MEASURE", self.scope.qubits[instruction.qubit], *target)]
-        if isinstance(instruction, c.Reset):
+        if isinstance(instruction, c.FlatReset):
             return [self.instruction("RESET", self.scope.qubits[instruction.qubit])]
         if isinstance(instruction, c.Store):
             return [self.instruction("MOVE", self.bit(instruction.bit), str(instruction.value))]
@@ -125,7 +125,7 @@ class _Quil(Writer):
         lines += [self.instruction("JUMP", end), self.instruction("LABEL", skip), *self.block(branch.otherwise)]
         return [*lines, self.instruction("LABEL", end)]
 
-    def _jump_unless(self, condition: c.Condition, label: str) -> list[str]:
+    def _jump_unless(self, condition: c.BitCondition, label: str) -> list[str]:
         if len(condition.patterns) == 1 and not condition.negated:
             return self._jump_on_mismatch(condition.patterns[0], label)
         matched = label if condition.negated else self._label("then")

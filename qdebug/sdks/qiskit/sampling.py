@@ -51,7 +51,7 @@ class QiskitSampler(Sampler):
         model = model_of(backend) if has_noise else None
         return None if model is None or model.is_empty else model
 
-    def prepare(self, circuit: c.Circuit, noise: NoiseModel | None) -> Job:
+    def prepare(self, circuit: c.FlatCircuit, noise: NoiseModel | None) -> Job:
         if isinstance(self._sampler, StatevectorSampler) and _is_dynamic(circuit):
             message = "`StatevectorSampler` runs no reset, condition or measurement before the end; use Aer's sampler"
             raise InputError("not-on-device", message)
@@ -92,22 +92,22 @@ def _counts(native: Any, data: Any) -> dict[int, int]:
     return {int("".join(parts), 2): count for parts, count in Counter(zip(*columns, strict=True)).items()}
 
 
-def _is_dynamic(circuit: c.Circuit) -> bool:
+def _is_dynamic(circuit: c.FlatCircuit) -> bool:
     measured: set[int] = set()
     touched: set[int] = set()
     for each in circuit.body:
         # `initialize` resets qubits that are still |0>.
-        if isinstance(each, c.Barrier) or (isinstance(each, c.Reset) and each.qubit not in touched):
+        if isinstance(each, c.FlatBarrier) or (isinstance(each, c.FlatReset) and each.qubit not in touched):
             continue
-        if not isinstance(each, (c.Apply, c.Measure)) or not measured.isdisjoint(each.qubits):
+        if not isinstance(each, (c.Apply, c.FlatMeasure)) or not measured.isdisjoint(each.qubits):
             return True
         touched.update(each.qubits)
-        if isinstance(each, c.Measure):
+        if isinstance(each, c.FlatMeasure):
             measured.add(each.qubit)
     return False
 
 
-def _keeps_to(circuit: c.Circuit, coupling: Any) -> bool:
+def _keeps_to(circuit: c.FlatCircuit, coupling: Any) -> bool:
     """Whether each gate between qubits stands on a link of the device."""
     links = {frozenset(edge) for edge in coupling.get_edges()}
     gates = (each for each in c.all_instructions(circuit.body) if isinstance(each, c.Apply))

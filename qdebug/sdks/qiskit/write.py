@@ -130,11 +130,11 @@ class QiskitWriter(PythonWriter):
 
     def other(self, instruction: c.Instruction) -> list[str]:
         qubits = self.scope.qubits
-        if isinstance(instruction, c.Measure):
+        if isinstance(instruction, c.FlatMeasure):
             return [f"circuit.measure({qubits[instruction.qubit]}, {self.stored_bit(instruction)})"]
-        if isinstance(instruction, c.Reset):
+        if isinstance(instruction, c.FlatReset):
             return [f"circuit.reset({qubits[instruction.qubit]})"]
-        if isinstance(instruction, c.Barrier):
+        if isinstance(instruction, c.FlatBarrier):
             everywhere = len(instruction.qubits) == len(qubits)
             return [f"circuit.barrier({'' if everywhere else ', '.join(self.scope.operands(instruction.qubits))})"]
         if isinstance(instruction, c.Store):
@@ -151,7 +151,7 @@ class QiskitWriter(PythonWriter):
         name, otherwise = self.names.claim("else"), suite(self.block(instruction.otherwise))
         return [f"with circuit.if_test({condition}) as {name}:", *body, f"with {name}:", *otherwise]
 
-    def _condition(self, condition: c.Condition) -> str:
+    def _condition(self, condition: c.BitCondition) -> str:
         if len(condition.patterns) == 1 and condition.bits and not condition.negated:
             pattern = condition.patterns[0]
             if whole := c.whole_register(pattern):

@@ -45,7 +45,7 @@ class Untranspiled:
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class LedgerEntry:
     """One circuit. `changed` and `used` are when it last took in another one, and first went into one since.
 
     For a circuit that was run, `circuit` is a copy from that moment, `run` says where, and `inputs` has the values
@@ -64,12 +64,12 @@ class Entry:
     inputs: Inputs = field(default_factory=dict)
     latest_copy: Any = None
     # The circuit that this is a copy, a binding or a transpiled form of.
-    source: Entry | None = None
+    source: LedgerEntry | None = None
     # The circuit that this is the inverse of, or the like.
-    mirrored: Entry | None = None
+    mirrored: LedgerEntry | None = None
 
     @property
-    def lineage(self) -> list[Entry]:
+    def lineage(self) -> list[LedgerEntry]:
         """This one, its source, and so on."""
         found = [self]
         while source := found[-1].source:
@@ -83,7 +83,7 @@ class MadeAssertion:
 
     marker: Marker
     place: Span | None
-    home: Entry
+    home: LedgerEntry
 
 
 class Ledger:
@@ -92,7 +92,7 @@ class Ledger:
     current: ClassVar[Ledger | None] = None
 
     def __init__(self) -> None:
-        self.runs: list[Entry] = []
+        self.runs: list[LedgerEntry] = []
         # By their markers' identities.
         self.assertions: dict[Hashable, MadeAssertion] = {}
         # Verdicts that were reached on the spot, as `CheckResult`s. They must pickle.
@@ -102,11 +102,11 @@ class Ledger:
         self.checks_of_programs: list[Any] = []
         self.on_assertion: Callable[[], object] = lambda: None
         # The circuits that were exported as OpenQASM, and those of them that may have been imported again.
-        self.exported: list[Entry] = []
-        self.reimported: list[Entry] = []
+        self.exported: list[LedgerEntry] = []
+        self.reimported: list[LedgerEntry] = []
         # Whether it stopped recording circuits with assertions, because there were too many.
         self.is_full = False
-        self._entries: dict[int, Entry] = {}
+        self._entries: dict[int, LedgerEntry] = {}
         self._clock = count(1)
         self._serials: dict[str, int] = {}
         self._outer: Ledger | None = None
@@ -119,20 +119,20 @@ class Ledger:
         Ledger.current = self._outer
 
     @property
-    def circuits(self) -> list[Entry]:
+    def circuits(self) -> list[LedgerEntry]:
         return list(self._entries.values())
 
-    def entry(self, circuit: Any) -> Entry:
+    def entry(self, circuit: Any) -> LedgerEntry:
         entry = self._entries.get(id(circuit))
         if entry is None:
-            entry = Entry(circuit, calling_place(), next(self._clock))
+            entry = LedgerEntry(circuit, calling_place(), next(self._clock))
             if self._has_room():
                 self._entries[id(circuit)] = entry
         return entry
 
-    def found(self, circuit: Any) -> Entry:
+    def found(self, circuit: Any) -> LedgerEntry:
         """The entry of a circuit that turns up when the work is done, so that its place may be unknown."""
-        return self._entries.setdefault(id(circuit), Entry(circuit, None, next(self._clock)))
+        return self._entries.setdefault(id(circuit), LedgerEntry(circuit, None, next(self._clock)))
 
     def next_serial(self, origin: str) -> int:
         """Tells apart the assertions that one line makes again and again. The first is 0."""
@@ -143,7 +143,7 @@ class Ledger:
         self.assertions[marker.identity] = MadeAssertion(marker, place, self.entry(circuit))
         self.on_assertion()
 
-    def note_use(self, circuit: Any, kind: UseKind) -> Entry:
+    def note_use(self, circuit: Any, kind: UseKind) -> LedgerEntry:
         entry = self.entry(circuit)
         entry.used = entry.used or next(self._clock)
         for each in (entry, entry.mirrored) if kind == "composed" else (entry,):
@@ -151,7 +151,7 @@ class Ledger:
                 each.uses.append(Use(kind, calling_place(), len(each.circuit)))
         return entry
 
-    def note_derived(self, result: Any, source: Any, kind: UseKind) -> Entry:
+    def note_derived(self, result: Any, source: Any, kind: UseKind) -> LedgerEntry:
         """`result` is the same circuit as `source` to its author, such as a copy or a binding."""
         former = self.note_use(source, kind)
         entry = self.entry(result)
@@ -191,7 +191,7 @@ class Ledger:
         homes = {made.home for made in self.assertions.values()}
         recent = max(entry.changed for entry in [*self.circuits, *self.runs]) - MOST_CIRCUITS // 10
 
-        def stays(entry: Entry) -> bool:
+        def stays(entry: LedgerEntry) -> bool:
             if entry.changed > recent or entry in homes:
                 return True
             return bool(self.assertions) and any(follower_of(entry.circuit).carried_in(entry.circuit))

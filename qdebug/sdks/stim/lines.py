@@ -18,7 +18,7 @@ _PIECE = re.compile(
 
 
 @dataclass(slots=True)
-class Instruction:
+class StimInstruction:
     """`parsed` is Stim's `CircuitInstruction`."""
 
     span: Span
@@ -33,7 +33,7 @@ class Instruction:
 class Repeat:
     span: Span
     count: int
-    body: list[Instruction | Repeat] = field(default_factory=list)
+    body: list[StimInstruction | Repeat] = field(default_factory=list)
 
     @property
     def stride(self) -> int:
@@ -45,7 +45,7 @@ class Repeat:
         return self.count * self.stride
 
 
-def read_lines(stim: Any, source: Source, limits: Limits) -> list[Instruction | Repeat]:
+def read_lines(stim: Any, source: Source, limits: Limits) -> list[StimInstruction | Repeat]:
     """Refuses a circuit that would run too many operations, before Stim is asked to."""
     blocks, turns, operations = [Repeat(Span(source, 0, 0), 1)], [1], 0
     for match in _PIECE.finditer(source.text):
@@ -64,7 +64,7 @@ def read_lines(stim: Any, source: Source, limits: Limits) -> list[Instruction | 
             operations += turns[-1]
         elif match["step"]:
             span = Span(source, match.start(), match.start() + len(match["step"].rstrip()))
-            blocks[-1].body.append(step := Instruction(span, _parsed(stim, span, span.text)))
+            blocks[-1].body.append(step := StimInstruction(span, _parsed(stim, span, span.text)))
             operations += turns[-1] * len(step.parsed.targets_copy())
         if operations > limits.max_operations:
             raise limits.exceeded("max_operations", "this circuit runs too many operations", span)

@@ -23,7 +23,7 @@ from qdebug.language.source.limits import Limits, format_size
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.reading.builder import Builder, Callee
 from qdebug.sdks.reading.listing import to_program
-from qdebug.sdks.stim.lines import Instruction, Repeat, read_lines
+from qdebug.sdks.stim.lines import Repeat, StimInstruction, read_lines
 from qdebug.sdks.stim.noise import channel_of
 
 _STANDARD_GATES = {
@@ -96,7 +96,7 @@ class _StimReader:
         listing.original = self._source
         return self._completed(to_program(listing, self._limits))
 
-    def _check_records(self, body: Sequence[Instruction | Repeat], before: int) -> None:
+    def _check_records(self, body: Sequence[StimInstruction | Repeat], before: int) -> None:
         for each in body:
             if isinstance(each, Repeat):
                 self._check_records(each.body, before)
@@ -126,7 +126,7 @@ class _StimReader:
             self._check_targets(each)
         return circuit
 
-    def _check_targets(self, instruction: Instruction) -> None:
+    def _check_targets(self, instruction: StimInstruction) -> None:
         """What Stim accepts as text, and refuses only when it runs."""
         parsed = instruction.parsed
         if parsed.name in ("MPP", "SPP", "SPP_DAG"):
@@ -167,7 +167,7 @@ class _StimReader:
 
     # Instructions.
 
-    def _add(self, step: Instruction | Repeat) -> None:
+    def _add(self, step: StimInstruction | Repeat) -> None:
         self._builder.place = step.span
         if isinstance(step, Repeat):
             self._repeat(step)
@@ -331,16 +331,16 @@ class _StimReader:
         self._failures.append(f"{subject} is not deterministic: its parity differs between noiseless runs")
 
 
-def _flat(body: Sequence[Instruction | Repeat]) -> Iterator[Instruction]:
+def _flat(body: Sequence[StimInstruction | Repeat]) -> Iterator[StimInstruction]:
     for each in body:
         yield from _flat(each.body) if isinstance(each, Repeat) else (each,)
 
 
-def _is_observable(instruction: Instruction) -> bool:
+def _is_observable(instruction: StimInstruction) -> bool:
     return bool(instruction.parsed.name == "OBSERVABLE_INCLUDE")
 
 
-def _index(instruction: Instruction) -> int:
+def _index(instruction: StimInstruction) -> int:
     return int(instruction.parsed.gate_args_copy()[0])
 
 

@@ -14,7 +14,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Type
 from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.circuit import Apply, Circuit, Claim, Inexpressible
+from qdebug.runtime.circuit import Apply, FlatAssertion, FlatCircuit, Inexpressible
 from qdebug.runtime.interpreter import Execution
 from qdebug.sdks.reading.formulas import amplitude, state_vector
 from qdebug.sdks.writing.conditions import TemplatePrinter
@@ -29,7 +29,7 @@ _WIDEST_VECTOR = 12
 _PORTABLE = {"+", "-", "*", e.REAL_DIVISION, "pi", "sqrt", "exp", "sin", "cos"}
 
 
-def claim_of(run: Execution, assertion: s.Assertion) -> Claim:
+def claim_of(run: Execution, assertion: s.Assertion) -> FlatAssertion:
     """For the assertion that the run has reached. Raises `Inexpressible`, or whatever reading its values raises."""
     frame = run.frame
     if assertion.contract:
@@ -37,17 +37,19 @@ def claim_of(run: Execution, assertion: s.Assertion) -> Claim:
         contract = ContractPrinter(3, reader=run.reader)
         text = contract.contract(run, assertion)
         named = tuple(cast("list[int]", contract.qubits.qubits))
-        return Claim(assertion.form.keyword, named, "", text, span=assertion.span)
+        return FlatAssertion(assertion.form.keyword, named, "", text, span=assertion.span)
     if assertion.condition or assertion.counts:
         assert isinstance(run.reader, PartialReader)
         printer = TemplatePrinter(3, reader=run.reader)
         text, named = printer.template(assertion), tuple(cast("list[int]", printer.qubits.qubits))
         keyword, bits = assertion.form.keyword, tuple(printer.bits)
-        return Claim(keyword, named, "", text, frame.controls, frame.negated, bits, span=assertion.span)
+        return FlatAssertion(keyword, named, "", text, frame.controls, frame.negated, bits, span=assertion.span)
     qubits = tuple(qubit for target in assertion.targets for qubit in run.qubit_numbers(target))
     threshold = repr(run.reader.real(assertion.threshold)) if assertion.threshold else ""
     state = _state(run, assertion, qubits)
-    return Claim(assertion.form.keyword, qubits, threshold, state, frame.controls, frame.negated, span=assertion.span)
+    return FlatAssertion(
+        assertion.form.keyword, qubits, threshold, state, frame.controls, frame.negated, span=assertion.span
+    )
 
 
 def _state(run: Execution, assertion: s.Assertion, qubits: Sequence[int]) -> str:
@@ -92,7 +94,7 @@ def _prepared_gates(run: Execution, expected: s.Preparation, qubits: Sequence[in
 
 
 def _preparation(gates: Sequence[Gate], width: int) -> str:
-    writer = Qasm3Writer(Circuit.of([], width))
+    writer = Qasm3Writer(FlatCircuit.of([], width))
     scope = WritingScope(writer.qubit_names(), {})
     lines = [line for gate in gates for line in writer.gate(Apply.of(gate), scope) if not line.startswith("gphase")]
     if not writer.definitions and not any("@" in line for line in lines):

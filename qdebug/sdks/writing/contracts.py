@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements
-from qdebug.runtime.circuit import Apply, Circuit, Inexpressible
+from qdebug.runtime.circuit import Apply, FlatCircuit, Inexpressible
 from qdebug.runtime.interpreter import Execution
 from qdebug.sdks.writing.conditions import TemplatePrinter
 from qdebug.sdks.writing.openqasm import Qasm3Writer
@@ -37,7 +37,7 @@ class ContractPrinter(TemplatePrinter):
         if len(gates) > _MOST_GATES:
             raise Inexpressible(f"a contract of more than {_MOST_GATES:,} gates")
         used = dict.fromkeys(qubit for gate in gates for qubit in gate.qubits)
-        writer = Qasm3Writer(Circuit.of([], len(used)))
+        writer = Qasm3Writer(FlatCircuit.of([], len(used)))
         scope = WritingScope([self.qubits.qubit(qubit) for qubit in used], {})
         places = {qubit: place for place, qubit in enumerate(used)}
         lines = [line for gate in gates for line in writer.gate(Apply.of(gate.on(places)), scope)]

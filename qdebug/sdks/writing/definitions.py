@@ -9,7 +9,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.program import all_nodes
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.angles import Angle, Arithmetic, Symbol
+from qdebug.runtime.angles import Angle, AngleArithmetic, AngleSymbol
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.runtime.interpreter import Execution
 
@@ -27,12 +27,12 @@ def formula(node: e.Expression, symbols: Container[str], constants: Evaluator) -
     if not mentions(node, symbols):
         return constants.real(node)
     if isinstance(node, e.Reference) and not node.subscripts:
-        return Symbol(node.name)
+        return AngleSymbol(node.name)
     if isinstance(node, e.Unary) and node.operator == "-":
         return -formula(node.operand, symbols, constants)
     if isinstance(node, e.Binary) and node.operator in _OPERATORS and len(list(all_nodes(node))) <= _MOST_NODES:
         left, right = (formula(side, symbols, constants) for side in (node.left, node.right))
-        return Arithmetic(_OPERATORS[node.operator], left, right)
+        return AngleArithmetic(_OPERATORS[node.operator], left, right)
     raise Inexpressible("this function of a parameter")
 
 

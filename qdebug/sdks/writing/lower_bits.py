@@ -31,7 +31,7 @@ class BitLowering:
         # The depth of each block under way that may or may not run.
         self.guarded: list[int] = []
 
-    def _without_constants(self) -> c.Circuit:
+    def _without_constants(self) -> c.FlatCircuit:
         """Bit variables that only ever held known values have done their work, unless they are declared as outputs."""
         needed = {
             bit.register: None for each in self.out if not isinstance(each, c.Store) for bit in c.used_bits([each])
@@ -47,7 +47,7 @@ class BitLowering:
             dict.fromkeys(each for each in declared if each and (each in kept or each not in constants)) | needed
         )
         body = [each for each in self.out if not (isinstance(each, c.Store) and each.bit.register in constants)]
-        return c.Circuit(self.run.qubits.registers, body, list(registers), self.unbound, values)
+        return c.FlatCircuit(self.run.qubits.registers, body, list(registers), self.unbound, values)
 
     def _step(self, statement: s.Statement, bits: Sequence[c.Bit] = ()) -> None:
         stored = iter(bits)
@@ -62,7 +62,7 @@ class BitLowering:
 
     def _collapse(self, event: Collapse, bit: c.Bit | None) -> None:
         qubit, span = event.qubits[0], event.statement.span
-        self.out.append(c.Reset(qubit, span=span) if event.is_reset else c.Measure(qubit, bit, span=span))
+        self.out.append(c.FlatReset(qubit, span=span) if event.is_reset else c.FlatMeasure(qubit, bit, span=span))
         self.reader.unknown.update([bit] if bit else [])
 
     def _step_regardless(self) -> None:
@@ -124,7 +124,7 @@ class BitLowering:
     def _bit_of(self, value: e.Expression, width: int, place: int) -> bool:
         return bool(bit_pattern(self.reader.converted(value, Type("bit", width)))[0] >> place & 1)
 
-    def _store(self, bit: c.Bit, result: c.Condition, statement: s.Statement) -> None:
+    def _store(self, bit: c.Bit, result: c.BitCondition, statement: s.Statement) -> None:
         zero, one = (c.Store(bit, value, span=statement.span) for value in (0, 1))
         if result.constant is None:
             self.out.append(c.Branch(result, [one], [zero], span=statement.span))
@@ -142,7 +142,7 @@ class BitLowering:
         moved, places = dict(zip(returned, target, strict=True)), {}
         for place in reversed(range(len(self.out))):
             instruction = self.out[place]
-            if isinstance(instruction, c.Measure) and instruction.bit in moved and instruction.bit not in places:
+            if isinstance(instruction, c.FlatMeasure) and instruction.bit in moved and instruction.bit not in places:
                 places[instruction.bit] = place, replace(instruction, bit=moved[instruction.bit])
             elif not {*returned, *target}.isdisjoint(c.used_bits([instruction])):
                 return False
@@ -177,7 +177,9 @@ class BitLowering:
             qubits = reader.qubits(value.operand)
             register = c.BitRegister(f"{name}_result", len(qubits.indices), qubits.scalar)
             bits = [c.Bit(register, place) for place in range(register.size)]
-            self.out += [c.Measure(q, bit, span=statement.span) for q, bit in zip(qubits.indices, bits, strict=True)]
+            self.out += [
+                c.FlatMeasure(q, bit, span=statement.span) for q, bit in zip(qubits.indices, bits, strict=True)
+            ]
             reader.unknown.update(bits)
             return bits
         bits = (

@@ -15,7 +15,7 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle
 from qdebug.runtime.options import Options
 from qdebug.runtime.reading import CallNeeded
-from qdebug.runtime.trace import Entry, Event, GateEvent
+from qdebug.runtime.trace import CallEvent, Event, GateEvent
 from qdebug.sdks.reading.markers import lost_at
 from qdebug.sdks.writing.claims import claim_of
 from qdebug.sdks.writing.definitions import GateDefinitions, formula, mentions
@@ -25,7 +25,7 @@ from qdebug.sdks.writing.unknowns import DependsOnMeasurement
 _MOST_NESTED_BRANCHES = 60
 
 
-def lower(program: Program, options: Options) -> c.Circuit:
+def lower(program: Program, options: Options) -> c.FlatCircuit:
     """Nothing is simulated. A `float` input with no value stays a symbol. Raises `InputError` and `LimitError`."""
     return Lowering(program, options).circuit()
 
@@ -39,7 +39,7 @@ class Lowering(BitLowering):
         self._passed_by: dict[s.Assertion, None] = {}
         self._lost: dict[s.Assertion, str] = {}
 
-    def circuit(self) -> c.Circuit:
+    def circuit(self) -> c.FlatCircuit:
         while self.run.statement is not None:
             self._statement(self.run.statement)
         for assertion in (*self._passed_by, *self.run.unseen):
@@ -77,7 +77,9 @@ class Lowering(BitLowering):
         events = self._events_of(run.step)
         reader.unbound = unbound
         definition = run.program.gates.get(call.name)
-        if definition and any(isinstance(event, Entry) and event.callee.definition is definition for event in events):
+        if definition and any(
+            isinstance(event, CallEvent) and event.callee.definition is definition for event in events
+        ):
             claims = self._run_body(depth, events, is_symbolic=angles is not None)
             if claims:
                 self._write_out(call, events, claims)
@@ -93,7 +95,7 @@ class Lowering(BitLowering):
             gates = [replace(gate, parameters=angles, expansion=None) for gate in gates]
         self.out += gates
 
-    def _run_body(self, depth: int, events: list[Event], is_symbolic: bool) -> list[tuple[int, c.Claim]]:
+    def _run_body(self, depth: int, events: list[Event], is_symbolic: bool) -> list[tuple[int, c.FlatAssertion]]:
         """Finishes a call, adding to its events. Gives the claims in it, each with the number of events before it."""
         claims = []
         while self.run.depth > depth:
@@ -105,7 +107,7 @@ class Lowering(BitLowering):
             events += self._events_of(self.run.step)
         return claims
 
-    def _write_out(self, call: s.GateCall, events: list[Event], claims: list[tuple[int, c.Claim]]) -> None:
+    def _write_out(self, call: s.GateCall, events: list[Event], claims: list[tuple[int, c.FlatAssertion]]) -> None:
         """Not every target can have an assertion in a definition, so a call that reaches one is written out."""
         start = 0
         for position, claim in claims:
@@ -117,9 +119,9 @@ class Lowering(BitLowering):
         definition = self.definitions.of(gate)
         if definition is None:
             return _gates(events, call)
-        rounds: list[tuple[Entry, list[GateEvent]]] = []
+        rounds: list[tuple[CallEvent, list[GateEvent]]] = []
         for event in events:
-            if isinstance(event, Entry) and event.statement is call:
+            if isinstance(event, CallEvent) and event.statement is call:
                 rounds.append((event, []))
             elif isinstance(event, GateEvent):
                 rounds[-1][1].append(event)
@@ -233,7 +235,7 @@ class Lowering(BitLowering):
         if statement.kind == "barrier":
             qubits = [qubit for operand in statement.operands for qubit in self.run.qubit_numbers(operand)]
             everywhere = range(len(self.run.qubits))
-            self.out.append(c.Barrier(tuple(dict.fromkeys(qubits or everywhere)), span=statement.span))
+            self.out.append(c.FlatBarrier(tuple(dict.fromkeys(qubits or everywhere)), span=statement.span))
         self.run.step()
 
     def _assertion(self, statement: s.Assertion) -> None:
@@ -241,7 +243,7 @@ class Lowering(BitLowering):
             self.out.append(claim)
         self.run.step()
 
-    def _claim(self, assertion: s.Assertion) -> c.Claim | None:
+    def _claim(self, assertion: s.Assertion) -> c.FlatAssertion | None:
         if self.run.frame.inverted:
             self._passed_by[assertion] = None
             return None

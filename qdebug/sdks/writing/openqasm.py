@@ -72,9 +72,9 @@ class _OpenQasm(Writer):
         return f"// {lost.text}"
 
     def quantum(self, instruction: c.Instruction) -> list[str]:
-        if isinstance(instruction, c.Reset):
+        if isinstance(instruction, c.FlatReset):
             return [f"reset {self.scope.qubits[instruction.qubit]};"]
-        assert isinstance(instruction, c.Barrier)
+        assert isinstance(instruction, c.FlatBarrier)
         return [f"barrier {', '.join(self.scope.operands(instruction.qubits))};"] if instruction.qubits else []
 
 
@@ -150,7 +150,7 @@ class Qasm3Writer(_OpenQasm):
         return self.call(_modifiers(gate) + (base if isinstance(base, str) else self.name_of(base)), gate, scope)
 
     def other(self, instruction: c.Instruction) -> list[str]:
-        if isinstance(instruction, c.Measure):
+        if isinstance(instruction, c.FlatMeasure):
             target = f"{self.bit(instruction.bit)} = " if instruction.bit else ""
             return [f"{target}measure {self.scope.qubits[instruction.qubit]};"]
         if isinstance(instruction, c.Store):
@@ -165,7 +165,7 @@ class Qasm3Writer(_OpenQasm):
             lines += ["} else {", *indented(self.block(instruction.otherwise), 2)]
         return [*lines, "}"]
 
-    def _condition(self, condition: c.Condition) -> str:
+    def _condition(self, condition: c.BitCondition) -> str:
         if condition.constant is not None:
             return str(condition.constant).lower()
         terms = [self._pattern(pattern) for pattern in condition.patterns]
@@ -213,7 +213,7 @@ class Qasm2Writer(_OpenQasm):
         if self.inputs:
             name = next(iter(self.inputs))
             gates = (each for each in c.all_instructions(self.circuit.body) if isinstance(each, Apply))
-            with self.blaming(next((each for each in gates if each.is_symbolic), c.Barrier(()))):
+            with self.blaming(next((each for each in gates if each.is_symbolic), c.FlatBarrier(()))):
                 raise Inexpressible(f"the input `{name}`; give it a value with --input {name}=VALUE")
         self.scope = WritingScope(self.qubit_names(scalars_stand_alone=False), {})
         body = self.body()
@@ -233,7 +233,7 @@ class Qasm2Writer(_OpenQasm):
         return name and self.call(name, gate, scope)
 
     def other(self, instruction: c.Instruction) -> list[str]:
-        if isinstance(instruction, c.Measure):
+        if isinstance(instruction, c.FlatMeasure):
             return [f"measure {self.scope.qubits[instruction.qubit]} -> {self.stored_bit(instruction)};"]
         if isinstance(instruction, c.Store):
             raise Inexpressible("an assignment to a bit")
@@ -251,7 +251,7 @@ class Qasm2Writer(_OpenQasm):
         lines: list[str] = []
         steps = []
         for guards, instruction in flattened(branch):
-            if isinstance(instruction, c.Claim):
+            if isinstance(instruction, c.FlatAssertion):
                 self.lose(instruction, f"{self.title} cannot express an assertion under a condition")
             else:
                 steps.append((guards, instruction))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from qdebug.language.gates import table
 from qdebug.language.gates.gate import Unitary
-from qdebug.runtime.angles import Formula
+from qdebug.runtime.angles import AngleFormula
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.writing.recipes import ROTATIONS, expand, named_inverse
 
@@ -39,7 +39,7 @@ def _as_rotation(gate: Apply) -> Apply | None:
     if gate.base not in ROTATIONS or len(gate.powers) > 1 or abs(gate.powers[0]) >= _LARGEST_FACTOR:
         return None
     angle, half_period = gate.parameters[0], math.pi if gate.base in ("p", "gphase") else 2 * math.pi
-    if isinstance(angle, Formula) or abs(angle) >= _LARGEST_FACTOR:
+    if isinstance(angle, AngleFormula) or abs(angle) >= _LARGEST_FACTOR:
         return None
     wrapped = math.remainder(angle, 2 * half_period)
     if math.isclose(abs(wrapped), half_period):
@@ -48,7 +48,7 @@ def _as_rotation(gate: Apply) -> Apply | None:
 
 
 def _as_matrix(gate: Apply) -> Apply:
-    numbers = tuple(angle for angle in gate.parameters if not isinstance(angle, Formula))
+    numbers = tuple(angle for angle in gate.parameters if not isinstance(angle, AngleFormula))
     if isinstance(gate.base, Definition) or len(numbers) < len(gate.parameters):
         raise Inexpressible("this power of a gate with unbound parameters")
     unitary = table.unitary(gate.base, numbers) if isinstance(gate.base, str) else gate.base

@@ -8,10 +8,10 @@ from dataclasses import replace
 from qdebug.language.program import expressions as e
 from qdebug.language.program.values import CONSTANTS, Bits, Value
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.circuit import Bit, BitRegister, Condition, Inexpressible, Pattern
+from qdebug.runtime.circuit import Bit, BitCondition, BitRegister, Inexpressible, Pattern
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.reading import Reader
-from qdebug.runtime.stack import BitPlace, Variable
+from qdebug.runtime.stack import BitPlace, StoredVariable
 
 _MOST_BITS = 12
 
@@ -29,14 +29,14 @@ class PartialReader(Reader):
 
     def __init__(self, run: Execution) -> None:
         super().__init__(run)
-        self.registers: dict[Variable, BitRegister] = {}
+        self.registers: dict[StoredVariable, BitRegister] = {}
         self.unknown: set[Bit] = set()
         self.assumed: Pattern = {}
         # While this is set, whatever was measured reads as 0.
         self.is_pretending = False
         # The bits that hold the result of each call, where that was measured.
         self.returned: dict[e.Call, list[Bit]] = {}
-        self.unbound: set[Variable] = set()
+        self.unbound: set[StoredVariable] = set()
 
     def bit_at(self, place: BitPlace) -> Bit:
         variable, (_, name, index) = self.variable_at(place), place
@@ -90,16 +90,16 @@ class PartialReader(Reader):
         pattern = sum((self._guess(b) if b in self.unknown else value.value >> k & 1) << k for k, b in enumerate(bits))
         return replace(value, value=pattern)
 
-    def condition_of(self, node: e.Expression) -> Condition:
+    def condition_of(self, node: e.Expression) -> BitCondition:
         return self._equality(node) or self.where(lambda: self.condition(node))
 
-    def where(self, holds: Callable[[], bool]) -> Condition:
+    def where(self, holds: Callable[[], bool]) -> BitCondition:
         """Finds the bits that `holds` reads by trying both values of each, so that it means just what it does."""
         try:
             patterns = self._cases(holds)
         finally:
             self.assumed = {}
-        return Condition(tuple(patterns))
+        return BitCondition(tuple(patterns))
 
     def _cases(self, holds: Callable[[], bool]) -> list[Pattern]:
         try:
@@ -118,7 +118,7 @@ class PartialReader(Reader):
         shared = [rest for rest in sides[0] if rest in sides[1]] if len(sides[0]) <= 64 or sides[0] == sides[1] else []
         return shared + [{bit: value, **rest} for value in (0, 1) for rest in sides[value] if rest not in shared]
 
-    def _equality(self, node: e.Expression) -> Condition | None:
+    def _equality(self, node: e.Expression) -> BitCondition | None:
         """`c == 5` and `c != 5`, at any width."""
         if not (isinstance(node, e.Binary) and node.operator in ("==", "!=") and isinstance(node.right, e.Literal)):
             return None
@@ -131,7 +131,7 @@ class PartialReader(Reader):
         if len(pattern) < len(places) or value >> len(places):
             return None
         known = {bit: self._read_bit(at) for bit, at in zip(pattern, places, strict=True) if bit not in self.unknown}
-        left = Condition((pattern,)).given(known)
+        left = BitCondition((pattern,)).given(known)
         # A test of the whole register reads better, and is all that OpenQASM 2 has.
-        found = left if left.constant is not None else Condition((pattern,))
+        found = left if left.constant is not None else BitCondition((pattern,))
         return ~found if node.operator == "!=" else found

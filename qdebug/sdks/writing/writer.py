@@ -14,7 +14,7 @@ from qdebug.language.gates.table import BASES, lookup
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime import circuit as c
-from qdebug.runtime.angles import Angle, Symbol, angle_text
+from qdebug.runtime.angles import Angle, AngleSymbol, angle_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.markers import Marker, lost_at, origin_of
@@ -24,7 +24,7 @@ from qdebug.sdks.writing.powers import without_powers
 from qdebug.sdks.writing.recipes import expand
 from qdebug.sdks.writing.synthesis import synthesise
 
-Guards = tuple[c.Condition, ...]
+Guards = tuple[c.BitCondition, ...]
 # These come to one or two gates, which say more than a name would.
 _NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "std_u2", "std_u3", "s", "sdg", "t", "tdg"}
 
@@ -59,7 +59,7 @@ class Writer(ABC):
     # Whether a register exists, with zeros, before anything writes it.
     declares_bits = True
 
-    def __init__(self, circuit: c.Circuit) -> None:
+    def __init__(self, circuit: c.FlatCircuit) -> None:
         self.circuit = replace(circuit, body=[*self._constant_outputs(circuit), *circuit.body])
         self.lost = dict.fromkeys(circuit.lost)
         self.names = TargetNames(self.is_reserved, self.lower_case_names)
@@ -98,7 +98,7 @@ class Writer(ABC):
     def record(self, lost: LostAssertion) -> str:
         """The statement that leaves a check of the translation undecided."""
 
-    def _constant_outputs(self, circuit: c.Circuit) -> list[c.Instruction]:
+    def _constant_outputs(self, circuit: c.FlatCircuit) -> list[c.Instruction]:
         """Without stores, constants are measured from the first qubit, whose state is known at the start."""
         ones = [bit for bit, value in circuit.constants.items() if value]
         if self.stores_bits:
@@ -107,7 +107,7 @@ class Writer(ABC):
         if (ones or zeros) and not circuit.registers:
             raise InputError("untranslatable", f"{self.title} cannot express an output of a program without qubits")
         flips = [Apply("x", (0,))] if ones else []
-        return [*flips, *(c.Measure(0, bit) for bit in ones), *flips, *(c.Measure(0, bit) for bit in zeros)]
+        return [*flips, *(c.FlatMeasure(0, bit) for bit in ones), *flips, *(c.FlatMeasure(0, bit) for bit in zeros)]
 
     def is_taken_by_gate(self, name: str) -> bool:
         """Whether a name that is free for a standard gate's definition is not so for a variable."""
@@ -126,7 +126,7 @@ class Writer(ABC):
     def bit(self, bit: c.Bit) -> str:
         return f"{self.bit_registers[bit.register]}[{bit.place}]"
 
-    def stored_bit(self, measure: c.Measure) -> str:
+    def stored_bit(self, measure: c.FlatMeasure) -> str:
         """For a target that must store every outcome: one that the program discards goes to the register `dropped`."""
         if measure.bit:
             return self.bit(measure.bit)
@@ -140,12 +140,12 @@ class Writer(ABC):
     def asserted_input(self, name: str) -> str:
         return self.inputs[name]
 
-    def _in_assertion(self, claim: c.Claim, name: str) -> str:
+    def _in_assertion(self, claim: c.FlatAssertion, name: str) -> str:
         if name.startswith(CLASSICAL):
             return classical_name(self.asserted_bit(claim.bits[int(name.removeprefix(CLASSICAL))]))
         return own_name(self.asserted_input(name))
 
-    def claim(self, claim: c.Claim) -> list[str]:
+    def claim(self, claim: c.FlatAssertion) -> list[str]:
         origin = origin_of(claim.span) if claim.span and claim.span.source.path else ""
         try:
             state = with_names(claim.state, partial(self._in_assertion, claim))
@@ -158,7 +158,7 @@ class Writer(ABC):
             self.lose(claim, str(problem))
         return []
 
-    def lose(self, claim: c.Claim, reason: str) -> None:
+    def lose(self, claim: c.FlatAssertion, reason: str) -> None:
         self.lost[lost_at(claim.name, claim.span, reason)] = None
 
     def body(self) -> list[str]:
@@ -178,7 +178,9 @@ class Writer(ABC):
                 if isinstance(instruction, Apply):
                     lines += self._outer_gate(instruction)
                 else:
-                    lines += self.claim(instruction) if isinstance(instruction, c.Claim) else self.other(instruction)
+                    lines += (
+                        self.claim(instruction) if isinstance(instruction, c.FlatAssertion) else self.other(instruction)
+                    )
         return lines
 
     @contextmanager
@@ -223,7 +225,7 @@ class Writer(ABC):
             spec = BASES[base]
             parameters = tuple("lam" if name == "lambda" else name for name in spec.parameters)
             qubits = tuple(range(controls + spec.targets))
-            body = expand(Apply(base, qubits[controls:], tuple(map(Symbol, parameters)), qubits[:controls]))
+            body = expand(Apply(base, qubits[controls:], tuple(map(AngleSymbol, parameters)), qubits[:controls]))
             name = ("c" * controls if controls < 3 else f"c{controls}") + base
             self._derived[base, controls] = Definition(name, parameters, _letters(len(qubits)), tuple(body), True)
         return self._derived[base, controls]
@@ -281,11 +283,11 @@ def flattened(branch: c.Branch, outer: Guards = ()) -> Iterator[tuple[Guards, c.
         for instruction in body:
             if isinstance(instruction, c.Branch):
                 yield from flattened(instruction, (*outer, condition))
-            elif not isinstance(instruction, c.Barrier):
+            elif not isinstance(instruction, c.FlatBarrier):
                 yield (*outer, condition), instruction
 
 
-def tested_bits(guards: Sequence[c.Condition]) -> list[c.Bit]:
+def tested_bits(guards: Sequence[c.BitCondition]) -> list[c.Bit]:
     return list(dict.fromkeys(bit for condition in guards for bit in condition.bits))
 
 

@@ -14,7 +14,7 @@ from qiskit_aer.primitives import SamplerV2
 
 import qdebug
 from qdebug.checks.devices.judging import judge_counts
-from qdebug.checks.devices.plan import Plan
+from qdebug.checks.devices.plan import MeasurementPlan
 from qdebug.checks.devices.sampling import prepared
 from qdebug.runtime.options import Options
 from qdebug.sdks.sampling import sampler_of
@@ -64,7 +64,7 @@ def with_fault(circuit, fault):
 def verdicts_over_seeds(backend, text, alpha, fault=None):
     """The backend runs each circuit once, for its distribution. The shots of each seed are drawn from that."""
     sampler = sampler_of(sampler_on(backend, 0))
-    plan = Plan(qdebug.load(text), Options(noise=sampler.own_noise()))
+    plan = MeasurementPlan(qdebug.load(text), Options(noise=sampler.own_noise()))
     jobs, evidence = prepared(plan, sampler)
     circuits = [with_fault(job.native, fault) if fault else job.native for job in jobs.values()]
     result = backend.run(circuits, shots=5000 if fault else 100_000, seed_simulator=1).result()

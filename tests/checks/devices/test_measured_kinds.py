@@ -11,7 +11,7 @@ from qiskit_aer.primitives import SamplerV2
 
 import qdebug
 from qdebug.checks.devices.intervals import Interval, Sample, interval_of_sum
-from qdebug.checks.devices.plan import Plan
+from qdebug.checks.devices.plan import MeasurementPlan
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.options import Options
 
@@ -93,7 +93,7 @@ def test_cirq_keeps_its_order_of_qubits(expected, verdict):
     ],
 )
 def test_assertions_share_circuits(text, circuits):
-    assert len(Plan(qdebug.load(text), Options()).slices) == circuits
+    assert len(MeasurementPlan(qdebug.load(text), Options()).slices) == circuits
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_noise_does_not_carry_a_wrong_program_to_the_right_value():
 
 
 def test_no_compiler_may_cancel_a_state_against_its_undoing():
-    (part,) = Plan(qdebug.load(BELL + "assert-eq 0.9, q { h q[0]; cx q[0], q[1]; }"), Options()).slices
+    (part,) = MeasurementPlan(qdebug.load(BELL + "assert-eq 0.9, q { h q[0]; cx q[0], q[1]; }"), Options()).slices
     circuit = transpile(QuantumCircuit.from_qasm_str(part.openqasm()[0]), basis_gates=["u", "cx"], optimization_level=3)
     assert circuit.count_ops()["cx"] == 2
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import dropwhile
 
 from qdebug.checks.assertions.formulas.formula import Asked, Formula, Valuation, quantities_in
-from qdebug.checks.assertions.formulas.predicates import Predicate, Reading
-from qdebug.checks.assertions.formulas.quantities import Estimate, Expectation, Negativity, Probability, Quantity
+from qdebug.checks.assertions.formulas.predicates import Predicate, QubitReading
+from qdebug.checks.assertions.formulas.quantities import Estimate, Negativity, PauliExpectation, Probability, Quantity
 from qdebug.language.gates.paulis import PauliString, multiplied
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import (
@@ -139,7 +139,7 @@ class _Binder:
         if not node.value.indices:
             return e.Literal(node.span, Bits(0, 0))
         places = tuple(self._places.setdefault(qubit, len(self._places)) for qubit in node.value.indices)
-        return Reading(node.span, places, node.value.scalar)
+        return QubitReading(node.span, places, node.value.scalar)
 
     def _call(self, node: e.Call) -> e.Expression:
         if node.name in STATE_FUNCTIONS and self._places is None:
@@ -153,7 +153,7 @@ class _Binder:
         arguments = [self.bound(each) for each in node.arguments]
         if node.name != "sizeof":
             arguments = [self._as_bits(each) for each in arguments]
-        if node.name == "popcount" and len(arguments) == 1 and isinstance(arguments[0], Reading):
+        if node.name == "popcount" and len(arguments) == 1 and isinstance(arguments[0], QubitReading):
             return replace(arguments[0], span=node.span, is_count=True)
         return self._folded(replace(node, arguments=tuple(arguments)), arguments)
 
@@ -207,7 +207,7 @@ class _Binder:
         self._reader.run.require_distinct(first + second, node)
         return Negativity(first, second)
 
-    def _expval(self, node: e.Call) -> Expectation:
+    def _expval(self, node: e.Call) -> PauliExpectation:
         if len(node.arguments) != 1 or not _has_pauli(node):
             raise _misused(node)
         terms = self._observable(node.arguments[0])
@@ -219,7 +219,7 @@ class _Binder:
             raise InputError(
                 "type-mismatch", "this observable is not Hermitian, so it has no real value", node.span, hint
             )
-        return Expectation(tuple((pauli, each.real) for pauli, each in terms.items() if each.real))
+        return PauliExpectation(tuple((pauli, each.real) for pauli, each in terms.items() if each.real))
 
     def _observable(self, node: e.Expression) -> _Terms:
         """A number stands for that multiple of the identity."""
@@ -285,7 +285,7 @@ def _has_pauli(root: e.Expression) -> bool:
 def _require_possible(test: e.Binary, written: e.Binary) -> None:
     """Qubits can never equal a mistyped outcome, so a claim that its probability is small would always pass."""
     for reading, other, text in ((test.left, test.right, written.right), (test.right, test.left, written.left)):
-        if not isinstance(reading, Reading) or reading.is_count or not isinstance(other, e.Literal):
+        if not isinstance(reading, QubitReading) or reading.is_count or not isinstance(other, e.Literal):
             continue
         if isinstance(other.value, Bits) or isinstance(text, e.Literal):
             _require_outcome(other.value, len(reading.places), written)

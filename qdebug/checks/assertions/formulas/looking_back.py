@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from qdebug.checks.assertions.formulas.formula import Formula, quantities_in
-from qdebug.checks.assertions.formulas.quantities import Expectation, Inquiry, Quantity
+from qdebug.checks.assertions.formulas.quantities import Inquiry, PauliExpectation, Quantity
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.expressions import Expression
 from qdebug.language.program.statements import GateCall, Statement
@@ -43,7 +43,7 @@ def last_held(formula: Formula, clause: Expression, run: Execution, value: float
     wanted = set(list(steps)[-affordable:]) if affordable else set()
     first, bound = quantities[0], formula.bound_of(clause)
     found = nearest = None
-    is_sum = isinstance(first, Expectation) and len(first.terms) > 1
+    is_sum = isinstance(first, PauliExpectation) and len(first.terms) > 1
     gap = abs(value - bound.threshold) if bound and is_sum else 0.0
     for event, state in run.history.replay(run.options) if wanted else ():
         if event not in wanted:
@@ -62,7 +62,7 @@ def last_held(formula: Formula, clause: Expression, run: Execution, value: float
 
 
 def _terms(quantity: Quantity, inquiry: Inquiry) -> list[float] | None:
-    return [value for value, _ in quantity.term_values(inquiry)] if isinstance(quantity, Expectation) else None
+    return [value for value, _ in quantity.term_values(inquiry)] if isinstance(quantity, PauliExpectation) else None
 
 
 def _steps(run: Execution, qubits: Sequence[int]) -> dict[Event, Statement]:

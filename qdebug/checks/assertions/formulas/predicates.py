@@ -18,7 +18,7 @@ _MOST_PARTS = 2048
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Reading(e.Expression):
+class QubitReading(e.Expression):
     """Qubits read as bits, by their `places` in an outcome. If it `is_count`, only how many of them are 1."""
 
     places: tuple[int, ...]
@@ -42,7 +42,7 @@ def shape_of(root: e.Expression) -> Hashable:
     return tuple((type(node).__name__, *(getattr(node, part, None) for part in parts)) for node in all_nodes(root))
 
 
-class Parity(NamedTuple):
+class ParityPredicate(NamedTuple):
     """The exclusive or of the places in `mask` and of `bit`."""
 
     mask: int
@@ -54,7 +54,7 @@ class Constraint(NamedTuple):
 
     mask: int = 0
     value: int = 0
-    parities: frozenset[Parity] = frozenset()
+    parities: frozenset[ParityPredicate] = frozenset()
 
 
 # A predicate as a sum: each outcome counts for the weight of every constraint that it meets, which comes to 0 or 1.
@@ -94,7 +94,7 @@ class Predicate:
         if not (isinstance(tree, e.Binary) and tree.operator in ("==", "!=")):
             return None
         for count, number in ((tree.left, tree.right), (tree.right, tree.left)):
-            if isinstance(count, Reading) and count.is_count and (value := _whole(number)) is not None:
+            if isinstance(count, QubitReading) and count.is_count and (value := _whole(number)) is not None:
                 return tuple(self.qubits[place] for place in count.places), value, tree.operator == "=="
         return None
 
@@ -102,7 +102,7 @@ class Predicate:
 class _Tester(BoundEvaluator):
     def __init__(self, tree: e.Expression) -> None:
         self._tree, self._outcome = tree, 0
-        readings = [node for node in all_nodes(tree) if isinstance(node, Reading)]
+        readings = [node for node in all_nodes(tree) if isinstance(node, QubitReading)]
         self._masks = {node: sum({1 << place for place in node.places}) for node in readings}
         self._runs = {node for node in readings if node.places == tuple(range(node.places[0], node.places[-1] + 1))}
         # Very many outcomes have the same counts of ones, and so the same answer.
@@ -119,7 +119,7 @@ class _Tester(BoundEvaluator):
         return self._by_counts[counts]
 
     def evaluate(self, node: e.Expression) -> Value:
-        if not isinstance(node, Reading):
+        if not isinstance(node, QubitReading):
             return super().evaluate(node)
         if node in self._runs:
             value = (self._outcome & self._masks[node]) >> node.places[0]
@@ -163,7 +163,7 @@ def _compared(left: e.Expression, operator: str, right: e.Expression) -> Parts:
     return below if operator in ("<", "<=") else _negated(below)
 
 
-def _below(bits: list[Parity], bound: int) -> Parts:
+def _below(bits: list[ParityPredicate], bound: int) -> Parts:
     """A smaller number agrees with the bound down to some place at which it has 0 and the bound 1."""
     if bound >> len(bits):
         return {Constraint(): 1}
@@ -178,42 +178,42 @@ def _whole(node: e.Expression) -> int | None:
     return int(number) if isinstance(number, int) and number >= 0 else None
 
 
-def _constant(number: int) -> list[Parity]:
-    return [Parity(0, number >> place & 1) for place in range(number.bit_length())]
+def _constant(number: int) -> list[ParityPredicate]:
+    return [ParityPredicate(0, number >> place & 1) for place in range(number.bit_length())]
 
 
-def _bits(node: e.Expression) -> list[Parity]:
+def _bits(node: e.Expression) -> list[ParityPredicate]:
     """The bits of an unsigned value, the lowest first."""
     if (number := _whole(node)) is not None:
         return _constant(number)
-    if isinstance(node, Reading) and not node.is_count:
-        return [Parity(1 << place, 0) for place in node.places]
-    if isinstance(node, e.Unary) and node.operator == "~" and isinstance(node.operand, Reading):
-        return [Parity(mask, bit ^ 1) for mask, bit in _bits(node.operand)]
+    if isinstance(node, QubitReading) and not node.is_count:
+        return [ParityPredicate(1 << place, 0) for place in node.places]
+    if isinstance(node, e.Unary) and node.operator == "~" and isinstance(node.operand, QubitReading):
+        return [ParityPredicate(mask, bit ^ 1) for mask, bit in _bits(node.operand)]
     if not isinstance(node, e.Binary):
         raise _NotSimple
     if node.operator == "^":
-        bits: list[Parity] = []
+        bits: list[ParityPredicate] = []
         while isinstance(node, e.Binary) and node.operator == "^":
             bits, node = _xor(bits, _bits(node.right)), node.left
         return _xor(bits, _bits(node))
     is_odd = (node.operator, _whole(node.right)) in (("%", 2), ("&", 1))
-    if is_odd and isinstance(node.left, Reading) and node.left.is_count:
+    if is_odd and isinstance(node.left, QubitReading) and node.left.is_count:
         mask = 0
         for place in node.left.places:
             mask ^= 1 << place
-        return [Parity(mask, 0)]
+        return [ParityPredicate(mask, 0)]
     if is_odd:
         return _bits(node.left)[:1]
     raise _NotSimple
 
 
-def _xor(first: list[Parity], second: list[Parity]) -> list[Parity]:
-    shared = [Parity(a.mask ^ b.mask, a.bit ^ b.bit) for a, b in zip(first, second, strict=False)]
+def _xor(first: list[ParityPredicate], second: list[ParityPredicate]) -> list[ParityPredicate]:
+    shared = [ParityPredicate(a.mask ^ b.mask, a.bit ^ b.bit) for a, b in zip(first, second, strict=False)]
     return shared + first[len(shared) :] + second[len(shared) :]
 
 
-def _all_zero(bits: Iterable[Parity]) -> Parts:
+def _all_zero(bits: Iterable[ParityPredicate]) -> Parts:
     mask, value, parities = 0, 0, set()
     for parity in bits:
         if parity.mask.bit_count() > 1:
@@ -230,7 +230,7 @@ def _negated(parts: Parts) -> Parts:
         # The opposite of one bit or one parity is another, and needs no subtraction that would cost digits.
         ((mask, value, parities), weight) = next(iter(parts.items()))
         if weight == 1 and mask.bit_count() + len(parities) == 1:
-            return {Constraint(mask, value ^ mask, frozenset(Parity(m, bit ^ 1) for m, bit in parities)): 1}
+            return {Constraint(mask, value ^ mask, frozenset(ParityPredicate(m, bit ^ 1) for m, bit in parities)): 1}
     return _summed(({Constraint(): 1}, 1), (parts, -1))
 
 

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from qdebug.checks.assertions.formulas.predicates import Constraint, Parity, Parts, Predicate
+from qdebug.checks.assertions.formulas.predicates import Constraint, ParityPredicate, Parts, Predicate
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.masks import set_bits
@@ -92,6 +92,9 @@ class Inquiry(NamedTuple):
 class Quantity(ABC):
     """A number that a condition asks of the state. Equal quantities are worked out only once."""
 
+    # What messages and JSON call it.
+    noun: ClassVar[str]
+
     @property
     @abstractmethod
     def qubits(self) -> Sequence[int]: ...
@@ -122,9 +125,10 @@ class Quantity(ABC):
 
 
 @dataclass(frozen=True)
-class Expectation(Quantity):
+class PauliExpectation(Quantity):
     """`terms` has the coefficient of each Pauli string."""
 
+    noun = "expectation"
     terms: tuple[tuple[PauliString, float], ...]
 
     @cached_property
@@ -161,6 +165,7 @@ class Expectation(Quantity):
 
 @dataclass(frozen=True)
 class Probability(Quantity):
+    noun = "probability"
     predicate: Predicate
 
     @property
@@ -286,9 +291,9 @@ def _spread(probability: float, distance: float) -> float:
     return distance * (2 * math.sqrt(max(probability, 0.0)) + distance)
 
 
-def _solved(constraint: Constraint) -> dict[int, Parity] | None:
+def _solved(constraint: Constraint) -> dict[int, ParityPredicate] | None:
     """The same equations, each by a place that no other has. None if they contradict each other."""
-    rows = {place: Parity(1 << place, constraint.value >> place & 1) for place in set_bits(constraint.mask)}
+    rows = {place: ParityPredicate(1 << place, constraint.value >> place & 1) for place in set_bits(constraint.mask)}
     for mask, bit in sorted(constraint.parities):
         for place, row in rows.items():
             if mask >> place & 1:
@@ -300,8 +305,8 @@ def _solved(constraint: Constraint) -> dict[int, Parity] | None:
         pivot = mask.bit_length() - 1
         for place, row in rows.items():
             if row.mask >> pivot & 1:
-                rows[place] = Parity(row.mask ^ mask, row.bit ^ bit)
-        rows[pivot] = Parity(mask, bit)
+                rows[place] = ParityPredicate(row.mask ^ mask, row.bit ^ bit)
+        rows[pivot] = ParityPredicate(mask, bit)
     return rows
 
 
@@ -309,6 +314,7 @@ def _solved(constraint: Constraint) -> dict[int, Parity] | None:
 class Negativity(Quantity):
     """The sum of the sizes of the negative eigenvalues, once the reduced state is transposed on `first`."""
 
+    noun = "negativity"
     first: tuple[int, ...]
     second: tuple[int, ...]
 

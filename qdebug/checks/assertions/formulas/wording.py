@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 
 from qdebug.checks.assertions.formulas.formula import Asked, Formula, Valuation
-from qdebug.checks.assertions.formulas.quantities import Expectation, Inquiry, Probability
+from qdebug.checks.assertions.formulas.quantities import Inquiry, PauliExpectation, Probability
 from qdebug.checks.assertions.kets import format_bits
 from qdebug.language.gates.paulis import PauliString
 from qdebug.language.program import expressions as e
@@ -72,7 +72,7 @@ def _quoted(node: e.Expression) -> str:
     if len(text) <= _LONGEST_QUOTE:
         return f"`{text}`"
     if isinstance(node, Asked):
-        return f"the {type(node.quantity).__name__.lower()}"
+        return f"the {node.quantity.noun}"
     return f"`{text[:_LONGEST_QUOTE]}…`"
 
 
@@ -103,7 +103,9 @@ def outcome_note(quantity: Probability, is_too_low: bool, inquiry: Inquiry, name
     return [f"outcomes of {names} that {'break' if is_too_low else 'meet'} the condition: {listed(shown)}"]
 
 
-def term_notes(quantity: Expectation, now: list[float], before: list[float] | None, table: QubitTable) -> list[str]:
+def term_notes(
+    quantity: PauliExpectation, now: list[float], before: list[float] | None, table: QubitTable
+) -> list[str]:
     """The terms that changed most since the claim last held, or else those that add most to the value."""
     terms = [k for k, (pauli, _) in enumerate(quantity.terms) if pauli]
     if len(terms) < 2:

@@ -28,8 +28,8 @@ from qdebug.runtime.trace import Collapse, Frame
 
 if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import Figure, Ruling
-    from qdebug.checks.devices.sites import Case
+    from qdebug.checks.devices.rulings import CountsRuling, Figure
+    from qdebug.checks.devices.sites import SiteCase
 
 # The probability of each outcome.
 Distribution = Mapping[int, float]
@@ -195,7 +195,7 @@ class Counts(Claim):
             return Judgement(self, "undecided", message)
         return Judgement(self, "pass", loss=loss)
 
-    def experiment(self, case: Case) -> Experiment:
+    def experiment(self, case: SiteCase) -> Experiment:
         """Each expected outcome is tested, and all the others together; if they are few, also one by one."""
         from qdebug.checks.assertions.counts_wording import outcome_key
         from qdebug.checks.devices.experiments import Experiment, Refuted, Unmeasurable, frequency
@@ -218,7 +218,7 @@ class Counts(Claim):
             intervals.append(Interval(0.0, max(0.0, min(left, others * self.tolerance))))
         resolution = min(RESOLUTION, max(self.expected.values()) / 2)
 
-        def rule(figures: Sequence[Figure]) -> Ruling:
+        def rule(figures: Sequence[Figure]) -> CountsRuling:
             rulings = []
             for figure, interval, name in zip(figures, intervals, names, strict=True):
                 failure = f"{name} came too {'often' if figure.value > interval.high else 'rarely'}"
@@ -296,7 +296,7 @@ def _is_plain_number(value: object) -> bool:
     return type(value) is float or (type(value) is int and value in (0, 1))
 
 
-def _is_among(case: Case, outcomes: Container[int], wanted: bool, reading: int) -> bool:
+def _is_among(case: SiteCase, outcomes: Container[int], wanted: bool, reading: int) -> bool:
     return (case.counted_outcome(reading) in outcomes) == wanted
 
 

@@ -19,10 +19,10 @@ from qdebug.runtime.history import History
 from qdebug.runtime.state import is_pure
 
 if TYPE_CHECKING:
-    from qdebug.checks.assertions.formulas.quantities import Expectation
+    from qdebug.checks.assertions.formulas.quantities import PauliExpectation
     from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import Figure, Ruling
-    from qdebug.checks.devices.sites import Case
+    from qdebug.checks.devices.rulings import CountsRuling, Figure
+    from qdebug.checks.devices.sites import SiteCase
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.diagnosis.cone import Cone
 
@@ -67,7 +67,7 @@ class Entanglement(StateClaim):
 
         return missing_interactions(history, self.targets, cone, self.assertion.span)
 
-    def experiment(self, case: Case) -> Experiment:
+    def experiment(self, case: SiteCase) -> Experiment:
         """A witness for the state that the program should make, since counts in one basis show only correlation."""
         from qdebug.checks.assertions.witness import find_witness
         from qdebug.checks.devices.experiments import Experiment, Unmeasurable, pauli_sum
@@ -84,7 +84,7 @@ class Entanglement(StateClaim):
         if min(ideals) <= _CORRELATED:
             raise Unmeasurable("the state depends on earlier outcomes; assert inside an `if` for each of them")
 
-        def rule(figures: Sequence[Figure]) -> Ruling:
+        def rule(figures: Sequence[Figure]) -> CountsRuling:
             rulings = []
             for figure, link, ideal in zip(figures, links, ideals, strict=True):
                 names = self.names_of([qubit for qubit in self.targets if qubit in link.qubits])
@@ -127,7 +127,7 @@ class Entanglement(StateClaim):
         return len(gate.qubits) == 1
 
 
-def _value(observable: Expectation, engine: Engine) -> float:
+def _value(observable: PauliExpectation, engine: Engine) -> float:
     return sum(weight * (engine.expectation(pauli) if pauli else 1.0) for pauli, weight in observable.terms)
 
 

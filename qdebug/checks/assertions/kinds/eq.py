@@ -28,8 +28,8 @@ from qdebug.language.source.prose import listed, rounded
 
 if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import Figure, Ruling
-    from qdebug.checks.devices.sites import Case
+    from qdebug.checks.devices.rulings import CountsRuling, Figure
+    from qdebug.checks.devices.sites import SiteCase
 
 # Two states are compared amplitude by amplitude if each has no more terms than this.
 _COMPARED_TERMS = 1024
@@ -126,7 +126,7 @@ class Equality(StateComparison):
         first, second = (format_amplitude(state.get(index, 0), 5) for state in (wanted, seen))
         return [f"they differ most at |{format_bits(index, width)}>: expected {first}, found {second}"]
 
-    def experiment(self, case: Case) -> Experiment:
+    def experiment(self, case: SiteCase) -> Experiment:
         """Stabilizers need no gates between qubits, but only bound the fidelity; undoing the state measures it."""
         from qdebug.checks.devices.experiments import Experiment, all_zero, stabilizer_tests
         from qdebug.checks.devices.intervals import Interval
@@ -140,7 +140,7 @@ class Equality(StateComparison):
         names = [f"the share of right outcomes in {self._basis(letters)}" for letters, _ in tests] or ["the fidelity"]
         wanted = Interval(1 - self.allowed_loss, math.inf)
 
-        def rule(figures: Sequence[Figure]) -> Ruling:
+        def rule(figures: Sequence[Figure]) -> CountsRuling:
             failure = f"the state of {self.names} is not the expected one"
             ruling = all_of(lies_in(figure, wanted, name, failure) for figure, name in zip(figures, names, strict=True))
             ruling.value, ruling.similarity = None, math.sqrt(min(figure.value for figure in figures))

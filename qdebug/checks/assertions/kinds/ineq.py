@@ -15,8 +15,8 @@ from qdebug.language.gates.matrices import Matrix
 
 if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import Ruling
-    from qdebug.checks.devices.sites import Case
+    from qdebug.checks.devices.rulings import CountsRuling
+    from qdebug.checks.devices.sites import SiteCase
 
 
 class Inequality(StateComparison):
@@ -28,7 +28,7 @@ class Inequality(StateComparison):
             judgement.message = f"{self.names} should differ from this state, but the similarity is {shown}"
         return judgement
 
-    def experiment(self, case: Case) -> Experiment:
+    def experiment(self, case: SiteCase) -> Experiment:
         """With the state undone, other outcomes than zeros must come more often than noise could make them."""
         from qdebug.checks.devices.experiments import Experiment, all_zero
         from qdebug.checks.devices.intervals import Interval
@@ -37,7 +37,7 @@ class Inequality(StateComparison):
 
         ideal = 1 - sum(share * self.expected.fidelity(engine, self.targets) for share, engine in case.ideal_states)
 
-        def rule(figures: Sequence[Figure]) -> Ruling:
+        def rule(figures: Sequence[Figure]) -> CountsRuling:
             figure = Figure.derived(lambda fidelity: Interval.at(1.0).minus(fidelity[0]), figures)
             failure = f"the counts do not tell {self.names} from this state"
             ruling = exceeds(figure, noise_floor(figure, self.allowed_loss, ideal), ideal, "the infidelity", failure)

@@ -10,7 +10,7 @@ from typing import Self
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.checks.contracts.assignments import Written
-from qdebug.checks.contracts.explaining import Explanation, Subject
+from qdebug.checks.contracts.explaining import ContractExplanation, Subject
 from qdebug.checks.contracts.judging import ContractVerdict
 from qdebug.checks.contracts.model import Contract, Operand, Proof, Rule, acting
 from qdebug.checks.contracts.proving import prove
@@ -24,7 +24,7 @@ from qdebug.language.program.values import Type, Value
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.history import History
 from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.stack import Variable
+from qdebug.runtime.stack import StoredVariable
 
 # Every path and every version of a program that is being mended come to the same contracts again.
 _PROOFS: dict[Hashable, Proof] = {}
@@ -36,7 +36,7 @@ class ContractClaim(Claim):
 
     _subject: Subject
     _verdict: ContractVerdict
-    _explanation: Explanation
+    _explanation: ContractExplanation
     # What a replay needs, once the claim has failed.
     _program: Program
     _registers: list[s.QubitDeclaration]
@@ -125,7 +125,7 @@ def _rule(run: Execution, node: s.Block | e.Expression) -> Written:
     return Written(node, values, run.limits, node.span.text)
 
 
-def _values(run: Execution, variables: Mapping[str, Variable]) -> dict[str, tuple[Type, Value]]:
+def _values(run: Execution, variables: Mapping[str, StoredVariable]) -> dict[str, tuple[Type, Value]]:
     """A measurement that nothing has read was not read by the contract either, so any value will do for it."""
     found = {}
     for name, variable in variables.items():

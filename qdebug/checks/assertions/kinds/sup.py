@@ -18,8 +18,8 @@ from qdebug.runtime.interpreter import Execution
 
 if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import Figure, Ruling
-    from qdebug.checks.devices.sites import Case
+    from qdebug.checks.devices.rulings import CountsRuling, Figure
+    from qdebug.checks.devices.sites import SiteCase
 
 
 class Superposition(StateClaim):
@@ -47,7 +47,7 @@ class Superposition(StateClaim):
             return self.too_close(engine)
         return Judgement(self, "fail", f"measuring {self.names} has only one outcome")
 
-    def experiment(self, case: Case) -> Experiment:
+    def experiment(self, case: SiteCase) -> Experiment:
         """The qubit that should vary most must read each value more often than noise could make it."""
         from qdebug.checks.devices.experiments import Experiment, frequency
         from qdebug.checks.devices.rulings import all_of, exceeds, noise_floor
@@ -56,7 +56,7 @@ class Superposition(StateClaim):
         qubit = min(self.targets, key=lambda each: round(abs(ones[each] - 0.5), 9))
         name = self.qubits.name(qubit)
 
-        def rule(figures: Sequence[Figure]) -> Ruling:
+        def rule(figures: Sequence[Figure]) -> CountsRuling:
             rulings = []
             for bit, (figure, ideal) in enumerate(zip(figures, (1 - ones[qubit], ones[qubit]), strict=True)):
                 share, floor = f"the share of shots in which {name} reads {bit}", noise_floor(figure, 0.0, ideal)

@@ -15,10 +15,10 @@ from qdebug.checks.assertions.formulas.formula import Bound, Formula, Valuation,
 from qdebug.checks.assertions.formulas.predicates import shape_of
 from qdebug.checks.assertions.formulas.quantities import (
     Estimate,
-    Expectation,
     HeldState,
     Inquiry,
     Negativity,
+    PauliExpectation,
     Probability,
     Quantity,
 )
@@ -40,14 +40,14 @@ from qdebug.runtime.trace import Collapse
 
 if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.sites import Case
+    from qdebug.checks.devices.sites import SiteCase
 
 # A screened state this near to passing is left to the full check.
 _SCREEN_NOISE = 1e-10
 _LEAST_LOSS = 1e-18
 
 
-class Condition(StateClaim):
+class ConditionClaim(StateClaim):
     """`formula` has the claim's parts. `judge_given` gives the verdict for values that come from anywhere."""
 
     def __init__(self, run: Execution, assertion: Assertion, formula: Formula) -> None:
@@ -66,7 +66,7 @@ class Condition(StateClaim):
     def letters(self) -> str:
         measured = {(qubit, "Z") for qubit in self.condition}
         for quantity in self.formula.quantities:
-            if isinstance(quantity, Expectation):
+            if isinstance(quantity, PauliExpectation):
                 measured.update(factor for pauli, _ in quantity.terms for factor in pauli)
             else:
                 wanted = "Z" if isinstance(quantity, Probability) else "XYZ"
@@ -147,7 +147,7 @@ class Condition(StateClaim):
                 failure.notes.append(f"it comes nearest, at {held.value:.6g}, just before {place}")
         first, bound = quantities[0], self.formula.bound_of(clause)
         with suppress(BeyondEngine):
-            if isinstance(first, Expectation) and first in valuation.estimates:
+            if isinstance(first, PauliExpectation) and first in valuation.estimates:
                 now = [value for value, _ in first.term_values(inquiry)]
                 failure.notes += term_notes(first, now, held.terms if held else None, self.qubits)
             elif isinstance(first, Probability) and bound:
@@ -170,7 +170,7 @@ class Condition(StateClaim):
                 return last
         return None
 
-    def experiment(self, case: Case) -> Experiment:
+    def experiment(self, case: SiteCase) -> Experiment:
         from qdebug.checks.devices import conditions
 
         if self.formula.quantities:
@@ -218,7 +218,7 @@ class Condition(StateClaim):
         for quantity in self.formula.quantities:
             if isinstance(quantity, Probability):
                 is_kept = changed.isdisjoint(quantity.qubits)
-            elif isinstance(quantity, Expectation):
+            elif isinstance(quantity, PauliExpectation):
                 factors = (factor for pauli, _ in quantity.terms for factor in pauli if factor[0] in gate.qubits)
                 is_kept = all(letter == "Z" and qubit not in changed for qubit, letter in factors)
             else:
@@ -292,4 +292,4 @@ def _givens(run: Execution, assertion: Assertion) -> Hashable:
     return tuple(found)
 
 
-KIND = Condition
+KIND = ConditionClaim

@@ -8,13 +8,13 @@ from qdebug.language.program.expressions import Expression, Range
 from qdebug.language.program.statements import (
     Block,
     Body,
-    Case,
     Directive,
     For,
     If,
     Parameter,
     Statement,
     Switch,
+    SwitchCase,
     While,
 )
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES
@@ -95,7 +95,7 @@ class ControlFlowParser:
         self.cursor.close_brace()
         return Switch(self.cursor.since(start), subject, tuple(cases))
 
-    def _case(self) -> Case:
+    def _case(self) -> SwitchCase:
         start, values = self.cursor.start, None
         if self.cursor.accept("case"):
             if not (values := self.cursor.listed(self.expressions.expression, "{")):
@@ -103,7 +103,7 @@ class ControlFlowParser:
         elif not self.cursor.accept("default"):
             raise self.cursor.unexpected("`case` or `default`")
         body = self.block()
-        return Case(self.cursor.since(start), values, body)
+        return SwitchCase(self.cursor.since(start), values, body)
 
     def stray_clause(self) -> Statement:
         owner = "an `if`" if self.cursor.word == "else" else "a `switch`"

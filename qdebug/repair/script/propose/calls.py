@@ -14,7 +14,7 @@ from qdebug.repair.script.propose.names import ANGLES, CONTROLLED, MULTI_CONTROL
 from qdebug.repair.script.propose.numbers import is_operand
 from qdebug.repair.script.propose.values import without
 from qdebug.repair.script.tree import ATOM, Function, integer, is_operation, last_name, own_nodes, receiver
-from qdebug.repair.script.watching import UNITARY, Seen, Sort
+from qdebug.repair.script.watching import UNITARY, SeenValues, Sort
 from qdebug.repair.text.edits import TextEdit
 
 # Options that people forget, by the function that takes them.
@@ -73,7 +73,7 @@ def inverted(file: WatchedFile, node: ast.expr) -> str | None:
     return f"{tree.text(node, ATOM)}.{'inverse' if sdk == 'qiskit' else 'dagger'}()"
 
 
-def qubit_expressions(file: WatchedFile, node: ast.AST, is_after: bool = False) -> dict[str, Seen]:
+def qubit_expressions(file: WatchedFile, node: ast.AST, is_after: bool = False) -> dict[str, SeenValues]:
     """The ways to name qubits at a place: variables, and the operands that the function's gates have."""
     tree, scope = file.tree, file.scope(node, is_after)
     found = file.expressions(node, [Sort.QUBIT, Sort.QUBITS], is_after)

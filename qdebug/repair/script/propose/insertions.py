@@ -13,14 +13,14 @@ from itertools import combinations, islice, permutations, product
 from qdebug.language.source.text import LINE_END, Span
 from qdebug.repair.propose.candidates import KINDS, quoted
 from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.layout import Gap, inserted, lines_of, nested
+from qdebug.repair.script.layout import InsertionPoint, inserted, lines_of, nested
 from qdebug.repair.script.propose.calls import inverted, measurement_keys, measurement_maps, qubit_expressions
 from qdebug.repair.script.propose.edit import ScriptEdit, with_imports
 from qdebug.repair.script.propose.names import ANGLES, INVERSES, MODULES, spelled
 from qdebug.repair.script.propose.numbers import negated
 from qdebug.repair.script.propose.statements import measured_bits
 from qdebug.repair.script.tree import Function, ScriptTree, free_names, last_name, names_in, own_nodes, receiver
-from qdebug.repair.script.watching import UNITARY, Seen, Sort
+from qdebug.repair.script.watching import UNITARY, SeenValues, Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import indentation, text_before
 
@@ -48,7 +48,7 @@ _New = tuple[float, list[str], str | ast.stmt]
 class _Opening:
     """A place for something new: a gap between statements, or beside an `item` in a list of operations."""
 
-    gap: Gap
+    gap: InsertionPoint
     item: ast.expr | None = None
 
 
@@ -79,13 +79,13 @@ def _openings(file: WatchedFile) -> Iterator[_Opening]:
         earlier = block[: block.index(statement)]
         is_first = not any(file.is_quantum(each) and not isinstance(each, Function) for each in earlier)
         if is_first or file.holds_claim(earlier[-1]):
-            yield _Opening(Gap(statement, False))
+            yield _Opening(InsertionPoint(statement, False))
         if not isinstance(statement, ast.Return):
-            yield _Opening(Gap(statement, True))
+            yield _Opening(InsertionPoint(statement, True))
         for node in own_nodes(statement):
             items = _operations_in(file, node)
-            yield from (_Opening(Gap(statement, False), item) for item in items)
-            yield from (_Opening(Gap(statement, True), item) for item in items[-1:])
+            yield from (_Opening(InsertionPoint(statement, False), item) for item in items)
+            yield from (_Opening(InsertionPoint(statement, True), item) for item in items[-1:])
 
 
 def _operations_in(file: WatchedFile, node: ast.AST) -> list[ast.expr]:
@@ -322,21 +322,21 @@ class _Inserter:
         return next((forms[seen.sdk].format(name) for name, seen in reversed(circuits.items())), "")
 
     @cached_property
-    def _operands(self) -> dict[str, tuple[float, Seen]]:
+    def _operands(self) -> dict[str, tuple[float, SeenValues]]:
         named = qubit_expressions(self._file, self._anchor, self._has_run)
         found = {text: (0.0, seen) for text, seen in named.items()}
         for text, seen in named.items():
             if seen.sort in (Sort.QUBITS, Sort.INTS) and text.replace(".", "").isidentifier():
                 places = range(seen.size) if seen.size <= _WIDEST_REGISTER else (0, -1)
-                elements = {f"{text}[{k}]": (_UNNAMED, Seen(Sort.QUBIT)) for k in places if seen.size > 1}
+                elements = {f"{text}[{k}]": (_UNNAMED, SeenValues(Sort.QUBIT)) for k in places if seen.size > 1}
                 found = elements | found
         is_numbered = any(seen.sort in (Sort.INT, Sort.INTS) for seen in named.values()) or not named
         if is_numbered:
             for size in self._file.sizes(self._anchor, self._has_run):
-                found.setdefault(f"range({size})", (0.1, Seen(Sort.INTS)))
-                found |= {text: (_UNNAMED, Seen(Sort.INT)) for text in (size, f"{size} - 1") if text not in found}
+                found.setdefault(f"range({size})", (0.1, SeenValues(Sort.INTS)))
+                found |= {text: (_UNNAMED, SeenValues(Sort.INT)) for text in (size, f"{size} - 1") if text not in found}
             width = max((seen.size for seen in self._scope.values() if seen.sort is Sort.CIRCUIT), default=0)
-            found = {str(k): (_UNNAMED, Seen(Sort.INT)) for k in range(min(width, _WIDEST_REGISTER) or 1)} | found
+            found = {str(k): (_UNNAMED, SeenValues(Sort.INT)) for k in range(min(width, _WIDEST_REGISTER) or 1)} | found
         return dict(sorted(found.items(), key=lambda row: row[1][0]))
 
     def _operation(
@@ -461,7 +461,7 @@ class _Inserter:
             yield cost - (0.03 if is_customary else 0), lines, gate
 
 
-def _fitting(function: Function, parameter: str, texts: list[str], values: dict[str, Seen]) -> list[str]:
+def _fitting(function: Function, parameter: str, texts: list[str], values: dict[str, SeenValues]) -> list[str]:
     """A parameter whose methods the function calls is a circuit, and no other is."""
     is_circuit = any(last_name(receiver(each)) == parameter for each in ast.walk(function))
     return [text for text in texts if (values[text].sort is Sort.CIRCUIT) == is_circuit]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from qdebug.language.source.text import Span
 from qdebug.repair.propose.candidates import KINDS, quoted
 from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.layout import Gap, has_own_lines, inserted, lines_of, nested, removed, replaced
+from qdebug.repair.script.layout import InsertionPoint, has_own_lines, inserted, lines_of, nested, removed, replaced
 from qdebug.repair.script.propose.edit import ScriptEdit, edited, header
 from qdebug.repair.script.tree import Function, blocks_of, last_name, names_in, receiver
 from qdebug.repair.script.watching import Sort
@@ -113,7 +113,7 @@ def _exchanges(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
 
 
 def _moved(
-    file: WatchedFile, kind: str, cost: float, run: Sequence[ast.stmt], gap: Gap, where: str
+    file: WatchedFile, kind: str, cost: float, run: Sequence[ast.stmt], gap: InsertionPoint, where: str
 ) -> list[ScriptEdit]:
     tree = file.tree
     if not all(has_own_lines(tree, each) and not file.holds_claim(each) for each in run):
@@ -131,7 +131,7 @@ def _moves(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
         passed = [each for each in _neighbours(file, statement, step) if file.is_quantum(each)]
         for distance, other in enumerate(passed[1:_FARTHEST_MOVE]):
             where = f"{side} {_quote(file, other)}"
-            yield from _moved(file, "move", 1.35 + distance / 20, [statement], Gap(other, step > 0), where)
+            yield from _moved(file, "move", 1.35 + distance / 20, [statement], InsertionPoint(other, step > 0), where)
 
 
 def _indentations(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
@@ -144,19 +144,21 @@ def _indentations(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit
         previous, cost = block[index - 1] if index else None, 1.0
         while isinstance(previous, _STEERING):
             last = blocks_of(previous)[-1][-1]
-            yield from _moved(file, kind, cost, run, Gap(last, True), f"into {_quote(file, previous)}")
+            yield from _moved(file, kind, cost, run, InsertionPoint(last, True), f"into {_quote(file, previous)}")
             previous, cost = last, cost + 0.1
         if stop < len(block) and isinstance(following := block[stop], _STEERING):
             where = f"into {_quote(file, following)}"
-            yield from _moved(file, "move", 1.25, run, Gap(following.body[0], False), where)
+            yield from _moved(file, "move", 1.25, run, InsertionPoint(following.body[0], False), where)
         if not isinstance(owner, _STEERING):
             continue
         where = f"out of {_quote(file, owner)}"
         if stop == len(block):
-            yield from _moved(file, kind, 1.0, run, Gap(owner, True), where)
+            yield from _moved(file, kind, 1.0, run, InsertionPoint(owner, True), where)
         else:
-            yield from _moved(file, "move", 1.5, run, Gap(owner, True), f"{where}, to below it")
-        yield from _moved(file, "move", 1.5 if index else 1.2, run, Gap(owner, False), f"{where}, to above it")
+            yield from _moved(file, "move", 1.5, run, InsertionPoint(owner, True), f"{where}, to below it")
+        yield from _moved(
+            file, "move", 1.5 if index else 1.2, run, InsertionPoint(owner, False), f"{where}, to above it"
+        )
 
 
 def _guards(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
