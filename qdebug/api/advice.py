@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
+from qdebug.language.source.arguments import reworded
 from qdebug.language.source.diagnostics import QdebugError
 
 _Arguments = ParamSpec("_Arguments")
@@ -18,8 +19,6 @@ def advises_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Argu
         try:
             return function(*args, **kwargs)
         except QdebugError as error:
-            from qdebug.report.python_advice import reworded
-
             error.diagnostics = [reworded(each) for each in error.diagnostics]
             raise
 

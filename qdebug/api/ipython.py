@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from qdebug.language.source.arguments import reworded
 from qdebug.sdks.noting import note_lines
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def _stop_html(stop: Stop) -> str | None:
     from qdebug.report.notebook import render_block
     from qdebug.report.session_text import render_problem
 
+    if stop.error:
+        stop.error.diagnostics = [reworded(each) for each in stop.error.diagnostics]
     problem = render_problem(stop)
     return render_block(problem) if problem else None
 

@@ -11,6 +11,7 @@ from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.results import Hit
 from qdebug.comparison.results import LaneResult
 from qdebug.language.program.values import Value
+from qdebug.language.source.arguments import in_python
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Span
@@ -45,7 +46,8 @@ class Stop:
         if self.span is None:
             return "at the end of the program"
         statement = self.span.text.partition("\n")[0]
-        return f"{self.reason} at {_line(self.span)}, `{statement}`" + (f": {self.message}" if self.message else "")
+        said = f": {in_python(self.message)}" if self.message else ""
+        return f"{self.reason} at {_line(self.span)}, `{statement}`{said}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,10 @@ def test_an_error_in_python_names_arguments_and_not_flags(call, advice):
     assert advice in str(raised.value) and "--" not in str(raised.value)
 
 
+def test_a_session_s_stop_names_arguments_and_not_flags():
+    assert '`inputs={"theta": …}`' in repr(library.Session(ANGLE).resume())
+
+
 def test_a_circuit_without_a_name_has_the_same_title_in_every_run():
     from qiskit import QuantumCircuit
 
