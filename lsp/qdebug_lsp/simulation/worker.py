@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import pickle
 import threading
 from collections.abc import Callable
 from typing import TypeVar, cast
@@ -43,6 +44,9 @@ class JobQueue:
             if error.kind == "crash":
                 raise NoResult("the simulation's process ended, perhaps for lack of memory") from None
             raise NoResult(f"qdebug failed with {error.message}") from None
+        except (pickle.PickleError, TypeError) as error:
+            # A job that cannot travel is our own fault. Unreported, it would leave the file without any verdict.
+            raise NoResult(f"qdebug failed with {type(error).__name__}: {error}") from error
         finally:
             cancelled.set()
         if reason:
