@@ -1,5 +1,8 @@
 """An input that is huge or endless gets a verdict or a message, and never a hang or a traceback."""
 
+import json
+
+from qdebug.sdks.reading import magics
 from tests.support.commands import qdebug
 from tests.support.manual import ROOT
 
@@ -21,3 +24,18 @@ def test_a_table_of_a_thousand_counts(tmp_path):
     program = tmp_path / "even.qasm"
     program.write_text(f"qreg q[10]; creg c[10]; h q; measure q -> c; assert-counts c {{ {table} }}")
     assert qdebug("check", program).code == 0
+
+
+def test_more_shots_than_a_float_can_count(tmp_path):
+    program, counts = tmp_path / "zero.qasm", tmp_path / "slices/counts.json"
+    program.write_text("qreg q[1]; assert-that expval(Z(q[0])) >= 0.9;")
+    qdebug("slices", program, "-o", counts.parent)
+    counts.write_text(json.dumps({"0": 10**400}))
+    assert "there are more than 9,007," in qdebug("check", program, "--counts", counts).out
+
+
+def test_a_cell_with_too_many_magics(tmp_path, monkeypatch):
+    monkeypatch.setattr(magics, "_MOST_MAGICS", 5)
+    notebook = tmp_path / "magics.ipynb"
+    notebook.write_text(json.dumps({"cells": [{"cell_type": "code", "source": "%pwd\n" * 6}]}))
+    assert "more than 5 magics" in qdebug("lint", notebook).out

@@ -17,6 +17,8 @@ Registers = Mapping[str, int]
 
 _BIT = re.compile(r"(.+?)(?:\[(\d{1,9})\]|_(\d{1,9}))")
 _MOST_ARRAY_BYTES = 1 << 30
+# The statistics are in floats, which count exactly only this far.
+_MOST_SHOTS = 1 << 53
 
 
 class Misfit(Exception):
@@ -37,6 +39,8 @@ def counts_in(saved: Any, registers: Registers) -> dict[int, int]:
     counts = {outcome: count for outcome, count in _counts(saved, registers).items() if count}
     if not counts:
         raise Misfit("there are no shots")
+    if sum(counts.values()) > _MOST_SHOTS:
+        raise Misfit(f"there are more than {_MOST_SHOTS:,} shots")
     return counts
 
 

@@ -14,6 +14,8 @@ _ESCAPED = re.compile(r"(?P<indent>\s*)(?:(?P<target>[\w, ]+=)\s*)?(?P<escape>[%
 _HELP = re.compile(r"(\s*)(?:\?.*|[\w.*]+\?\??\s*)")
 # The function that a cell's remaining magics are handed to, as text.
 MAGIC = "__magic__"
+# The cell is parsed again for each one.
+_MOST_MAGICS = 500
 
 
 def cell_magic(text: str) -> str | None:
@@ -26,11 +28,14 @@ def without_magics(text: str) -> str:
     """Only a line that Python refuses is taken for a magic, so `%` in a string or a formula stays."""
     if match := _CELL_MAGIC.match(text):
         text = "\n" * match.group().count("\n") + text[match.end() :]
-    lines = text.split("\n")
+    lines, replaced = text.split("\n"), 0
     while (number := _refused_line(lines)) is not None:
         plain = _plain(lines[number])
         if plain is None:
             break
+        replaced += 1
+        if replaced > _MOST_MAGICS:
+            raise SyntaxError(f"a cell has more than {_MOST_MAGICS} magics; split it")
         following = number
         while lines[following].endswith("\\") and following + 1 < len(lines):
             lines[following] = ""
