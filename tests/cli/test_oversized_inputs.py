@@ -2,7 +2,9 @@
 
 import json
 
-from qdebug.sdks.reading import magics
+import pytest
+
+from qdebug.sdks.reading.magics import MAGIC, without_magics
 from tests.support.commands import qdebug
 from tests.support.manual import ROOT
 
@@ -34,8 +36,7 @@ def test_more_shots_than_a_float_can_count(tmp_path):
     assert "there are more than 9,007," in qdebug("check", program, "--counts", counts).out
 
 
-def test_a_cell_with_too_many_magics(tmp_path, monkeypatch):
-    monkeypatch.setattr(magics, "_MOST_MAGICS", 5)
-    notebook = tmp_path / "magics.ipynb"
-    notebook.write_text(json.dumps({"cells": [{"cell_type": "code", "source": "%pwd\n" * 6}]}))
-    assert "more than 5 magics" in qdebug("lint", notebook).out
+def test_a_cell_with_too_many_magics():
+    assert without_magics("%pwd\n" * 20).count(MAGIC) == 20
+    with pytest.raises(SyntaxError, match="more than 500 magics"):
+        without_magics("%pwd\n" * 501)
