@@ -34,7 +34,8 @@ async def test_an_edit_of_a_range_is_understood(editor):
     await file.diagnostic("undefined-gate")
     extent = lsp.Range(file.cursor, lsp.Position(0, file.cursor.character + 1))
     change = lsp.TextDocumentContentChangePartial(extent, "h")
-    document = lsp.VersionedTextDocumentIdentifier(2, file.uri)
+    file.version += 1
+    document = lsp.VersionedTextDocumentIdentifier(file.version, file.uri)
     editor.client.text_document_did_change(lsp.DidChangeTextDocumentParams(document, [change]))
     await eventually(lambda: not editor.client.diagnostics[file.uri])
 

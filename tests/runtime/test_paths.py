@@ -3,7 +3,8 @@ import pytest
 import qdebug
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import sampled_counts
-from tests.support.programs import V3, executed, first_error, only_hit, probabilities, verdicts
+from tests.support.commands import qdebug as command
+from tests.support.programs import V3, executed, only_hit, probabilities, verdicts
 
 REPEAT_UNTIL_SUCCESS = (
     V3
@@ -175,8 +176,11 @@ DEEP = "gate g0 a { x a; }" + "".join(f"gate g{k + 1} a {{ g{k} a; }}" for k in 
     ],
     ids=["doubling", "nested-loops", "long-loop", "endless", "deep", "wide"],
 )
-def test_a_limit_names_its_flag(text, limits, flag):
-    assert flag in first_error(V3 + text, limits=qdebug.Limits(**limits)).message
+def test_a_limit_names_its_flag(text, limits, flag, tmp_path):
+    (tmp_path / "a.qasm").write_text(V3 + text)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in limits.items()]
+    (file,) = command("check", tmp_path / "a.qasm", "--format", "json", *flags).json["files"]
+    assert flag in file["errors"][0]["message"]
 
 
 def test_deep_calls_need_no_python_stack():

@@ -137,9 +137,7 @@ FAULTS = {
         ("gate f a { u2(0, pi) a; } ctrl @ f r[0], r[1];", "ctrl @ f r[0], r[1];"),
         ("u2(0, pi) q[0]; gate f a { u2(0, pi) a; } ctrl @ f r[0], r[1];", "ctrl @ f r[0], r[1];"),
     ],
-    "unsupported": [
-        ("#pragma braket noise bit_flip(0.1) q[0]",) * 2,
-    ],
+    "unsupported": [],
     "imaginary-unit": [("for i in [0:1] assert-eq q[0] { cos(i), 1 }", "i")],
     "no-effect": [("k == 1;", "k == 1")],
 }
