@@ -63,7 +63,10 @@ def _without_noisy_run(hit: Hit, noisy: NoisySurvey) -> Hit | None:
         return replace(hit, notes=[*hit.notes, "a contract is about ideal gates, so it was judged without noise"])
     if hit.verdict == "undecided":
         return hit
-    why = "no run with noise gets here" if noisy.is_complete else "no run with noise that was followed gets here"
+    if noisy.errors:
+        why = "the run with noise stops at an error before it"
+    else:
+        why = "no run with noise gets here" if noisy.is_complete else "no run with noise that was followed gets here"
     return Hit(hit.span, hit.kind, "undecided", hit.calls, why)
 
 

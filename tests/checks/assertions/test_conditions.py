@@ -195,6 +195,11 @@ def test_a_broken_symmetry_names_the_outcomes_and_the_line():
     assert (hit_json(hit)["kind"], hit_json(hit)["value"]) == ("that", hit.value)
 
 
+def test_a_breaking_statement_that_shares_its_line_is_quoted():
+    (hit,) = hits("qubit[2] q;\nx q[0]; h q[1];\nassert-that prob(q == 1) >= 0.9;")
+    assert hit.notes[0].startswith("it holds before `h q[1]` at line")
+
+
 def test_an_expectation_names_the_terms_that_moved_it():
     (hit,) = hits(BELL + "z q[0];\nassert-that expval(2 * X(q) + Z(q)) ~= 3;")
     assert (hit.value, hit.notes[1:]) == (-1, ["X(q[0])*X(q[1]) went from 1 to -1, which moved it by -4"])

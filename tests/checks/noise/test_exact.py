@@ -93,7 +93,9 @@ def test_a_misread_bit_leaves_its_qubit_alone():
 
 def test_a_backend_gives_its_own_noise_and_refuses_other_gates():
     backend, circuit = GenericBackendV2(3, coupling_map=[[0, 1], [1, 2]], seed=1), random_circuit(1, 3)
-    assert qdebug.check("qreg q[1]; h q; assert-sup q;", noise=backend).errors[0].code == "not-on-device"
+    refused = qdebug.check("qreg q[1]; h q; assert-sup q;", noise=backend)
+    assert refused.errors[0].code == "not-on-device"
+    assert refused.assertions[0].message == "the run with noise stops at an error before it"
     circuit = transpile(circuit, backend, seed_transpiler=1)
     expected = aer_state(circuit, aer.NoiseModel.from_backend(backend)).probabilities()
     assert list(outcomes(circuit, backend).values()) == pytest.approx(expected, abs=1e-6)

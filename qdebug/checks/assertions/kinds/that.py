@@ -140,7 +140,11 @@ class ConditionClaim(StateClaim):
             return
         held = last_held(self.formula, clause, run, failure.value or 0.0) if run else None
         if held:
-            place = place_of(held.statement.span, self.assertion.span)
+            span = held.statement.span
+            place = place_of(span, self.assertion.span)
+            if ";" in span.source.line_text(span.line)[: span.column - 1] and not span.source.is_generated:
+                # What stands earlier on the line has run by then.
+                place = f"`{span.text.splitlines()[0].rstrip(' {;')}` at {place}"
             if held.value is None:
                 failure.notes.append(f"it holds before {place}, and no longer holds after it")
             else:
