@@ -53,10 +53,6 @@ class Channel:
     def transfer(self) -> Reals:
         return _transfer(self.kraus)
 
-    @property
-    def is_identity(self) -> bool:
-        return len(self.paulis) == 1 and not self.mixing
-
     def label(self, outcome: int) -> str:
         """A letter for each qubit if the error is a Pauli string, and else its place among the Kraus operators."""
         return self.paulis[outcome][0] if self.paulis else f"K{outcome}"
@@ -161,8 +157,7 @@ def _transfer(kraus: Matrix) -> Reals:
 
 
 def string_matrix(letters: str) -> Matrix:
-    factors = [np.eye(2) + 0j if letter == "I" else pauli_matrix(((0, letter),)) for letter in reversed(letters)]
-    return np.asarray(reduce(np.kron, factors), dtype=np.complex128)
+    return pauli_matrix(tuple(enumerate(letters)))
 
 
 @cache
