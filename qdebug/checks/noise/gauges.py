@@ -36,7 +36,7 @@ from qdebug.runtime.backend import likeliest
 from qdebug.runtime.interpreter import Execution
 from qdebug.runtime.noise.density import WIDEST
 from qdebug.runtime.noise.mixed import MixedEngine, MixedState
-from qdebug.runtime.noise.parities import Sum, failure_of
+from qdebug.runtime.noise.parities import StoredParity, failures_of, parity_of
 from qdebug.runtime.registers import QubitTable
 
 _Claim = TypeVar("_Claim", bound=Claim)
@@ -356,11 +356,11 @@ class _Distance(Gauge[Counts]):
 
 
 class ParityClaim(Claim):
-    """A condition that is false just where an XOR of measurements is 1, and so needs none of them to be read."""
+    """A condition that is false just where some XOR of measurements is 1, and so needs none of them to be read."""
 
-    def __init__(self, assertion: Assertion, failure: Sum) -> None:
+    def __init__(self, assertion: Assertion, failures: tuple[StoredParity, ...]) -> None:
         super().__init__(assertion, (), QubitTable())
-        self.failure = failure
+        self.failures = failures
 
     def judge(self, run: Execution, explain: bool) -> Judgement:
         return Judgement(self, "undecided", "this is judged over all runs together")
@@ -373,9 +373,11 @@ class Failures(Gauge[Claim]):
 
     def read(self, claim: Claim, run: Execution) -> StateReading | None:
         if isinstance(claim, ParityClaim):
-            records, constant = claim.failure
-            bias = cast(MixedState, run.state).parity_bias(sorted(records, key=lambda each: each.number))
-            return StateReading({None: (1 + bias if constant else 1 - bias) / 2})
+            state, first = cast(MixedState, run.state), claim.failures[0]
+            if len(claim.failures) > 1:
+                return StateReading({None: state.chance_of_any(claim.failures)})
+            bias = state.parity_bias(first.terms)
+            return StateReading({None: (1 + bias if first.constant else 1 - bias) / 2})
         judgement = judge_claim(run, claim, explain=False) if claim.condition else _judged(cast(ConditionClaim, claim))
         if judgement and judgement.verdict == "undecided":
             raise BeyondEngine("beyond-engine", judgement.message)
@@ -400,9 +402,12 @@ def _negativity_interval(value: float, mean: Mean, width: int) -> tuple[float, f
 
 
 def claim_at(run: Execution, assertion: Assertion) -> Claim:
-    is_plain = isinstance(run.state, MixedState) and not run.frame.controls and assertion.kind == "that"
-    if is_plain and assertion.condition and (failure := failure_of(run.reader, assertion.condition)):
-        return ParityClaim(assertion, failure)
+    state, condition = run.state, assertion.condition
+    if isinstance(state, MixedState) and not run.frame.controls and assertion.kind == "that" and condition:
+        failures = tuple(parity_of(run, each) for each in failures_of(run.reader, condition) or ())
+        is_unread = any(term not in state.outcomes for each in failures for term in each.terms)
+        if len(failures) == 1 or (is_unread and state.moved_parities(failures)):
+            return ParityClaim(assertion, failures)
     return make_claim(run, assertion)
 
 

@@ -85,7 +85,11 @@ class NoisySurvey:
         places = {site[:2] for site, gauge in gauges if gauge.ideal is None and not isinstance(gauge, Failures)}
         if not places:
             return {}
-        start = Execution(program, replace(self.options, noise=None))
+        # What Pauli strings gave exactly, they give without noise too, and with no path for each unread outcome.
+        asked = [each for site, each in self.sites.items() if site[:2] in places]
+        is_from_strings = all(each.mean.is_exact and not each.dense_work for each in asked)
+        kind = MixedExecution if is_from_strings and not self.shots else Execution
+        start = kind(program, replace(self.options, noise=None))
         policy = Exact(max(2, _IDEAL_WORK // self._operations), RARE_PATH) if self.shots else Exact(floor=RARE_PATH)
         tally = NoiseTally(start, policy, self.gauges, lambda time, assertion: (time, assertion) in places)
         tally.stops_at_sampling = True

@@ -96,8 +96,7 @@ class MixedState(QuantumState):
 
     def joint(self, asked: Mapping[Wire, str], gates: Sequence[Gate] = (), may_sample: bool = False) -> Reals:
         """The answer, times the `likelihood`."""
-        chance = (item for item in self.outcomes.items() if item[1].probability < 1)
-        read: dict[Wire, str] = {each: str(outcome.value) for each, outcome in chance if isinstance(each, Collapse)}
+        read = self._read()
         if not asked and not read:
             return np.ones(())
         question = NoisyQuestion({**asked, **read}, tuple(gates), self._latest)
@@ -116,6 +115,13 @@ class MixedState(QuantumState):
                 if not may_sample or not (moved := move_strings(question, self.effort, self.options.seed)):
                     raise
                 self._moved[key] = moved
+        return self._answer_of(moved)
+
+    def _read(self) -> dict[Wire, str]:
+        chance = (item for item in self.outcomes.items() if item[1].probability < 1)
+        return {each: str(outcome.value) for each, outcome in chance if isinstance(each, Collapse)}
+
+    def _answer_of(self, moved: MovedStrings) -> Reals:
         if self._only is None:
             self.effort.lines.update(dict.fromkeys(moved.factors))
         answer, doubt = moved.answer(self._only)
@@ -128,6 +134,26 @@ class MixedState(QuantumState):
         known = [self.outcomes[each].value for each in records if each in self.outcomes]
         unread: dict[Wire, str] = {each: "Z" for each in records if each not in self.outcomes}
         return float(self.joint(unread)) / self.likelihood * (-1 if sum(known) % 2 else 1)
+
+    def moved_parities(self, parities: tuple[StoredParity, ...]) -> MovedStrings | None:
+        """The strings that say whether all of these are 0. None if a gate is in the way or they cannot be sampled."""
+        if parities not in self._moved:
+            read = self._read()
+            asked: dict[Wire, str] = {each: str(each.constant) for each in parities}
+            # Divided by the likelihood of what was read, a sample could show a failure where there is none.
+            seed = None if read else self.options.seed
+            self._moved[parities] = move_strings(NoisyQuestion(asked | read, (), self._latest), self.effort, seed)
+        return self._moved[parities]
+
+    def chance_of_any(self, parities: tuple[StoredParity, ...]) -> float:
+        """The probability that some of these is 1. Even from a sample, it is above 0 only if the true one is."""
+        if (moved := self.moved_parities(parities)) is None:
+            raise BeyondEngine("beyond-engine", "these bits cannot be compared without reading them")
+        doubt, chance = self.doubt, 1 - float(self._answer_of(moved)) / self.likelihood
+        if chance <= 0:
+            # If any parity could be 1, half of all strings would show it, and thousands were drawn.
+            self.doubt = doubt
+        return min(1.0, max(0.0, chance))
 
     def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
         return MixedEngine(self)

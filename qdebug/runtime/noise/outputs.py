@@ -25,7 +25,11 @@ class MixedExecution(NoisyExecution):
 
     def __init__(self, program: Program, options: Options) -> None:
         super().__init__(program, options, MixedState(options))
-        self._handlers = self._handlers | {s.Assignment: parities.assign}
+        self._handlers = self._handlers | {
+            s.Assignment: parities.assign,
+            s.Declaration: parities.declare,
+            s.Return: parities.give_back,
+        }
 
 
 def noisy_probabilities(program: Program, options: Options) -> RunResult:

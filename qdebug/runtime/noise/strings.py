@@ -19,6 +19,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Indices, Reals
 from qdebug.runtime.cones.walk import operation_before
 from qdebug.runtime.noise.density import along
+from qdebug.runtime.noise.parities import StoredParity
 from qdebug.runtime.noise.questions import ASKED, Effort, Line, NoisyQuestion, Wire, line_of, misreading_of
 from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation
 
@@ -81,6 +82,11 @@ def move_strings(question: NoisyQuestion, effort: Effort, seed: int | None = Non
         else:
             repeats //= len(_DIGITS[key])
             columns[wire] = np.resize(np.repeat(_DIGITS[key], repeats), count)
+    # Z on an XOR of measurements is Z on each of them.
+    for parity in [wire for wire in columns if isinstance(wire, StoredParity)]:
+        column = columns.pop(parity)
+        for term in parity.terms:
+            columns[term] = columns[term] ^ column if term in columns else column
     walk = _Walk(columns, signs, effort)
     try:
         walk.back_to_start(question)

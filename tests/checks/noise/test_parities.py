@@ -1,0 +1,65 @@
+"""Syndrome bits that stay unread, against Stim and against reading each of them."""
+
+import pytest
+import stim
+
+import qdebug
+from qdebug.checks.noise import gauges
+from qdebug.runtime.noise import outputs
+from qdebug.runtime.noise.execution import NoisyExecution
+from qdebug.runtime.noise.mixed import MixedState
+
+RATES = {"error_rate_1q": 0.01, "error_rate_2q": 0.02, "error_rate_measurement": 0.01}
+
+
+def repetition(checks, start="h q;"):
+    return f"""qubit[{checks + 1}] q; qubit a; bit[{checks}] now; {start}
+def zz(qubit l, qubit r, qubit t) -> bit {{ reset t; cx l, t; cx r, t; return measure t; }}
+for int k in [0:{checks - 1}] {{ now[k] = zz(q[k], q[k + 1], a); }}
+bit[{checks}] old = now;
+for int k in [0:{checks - 1}] {{ bit b = zz(q[k], q[k + 1], a); now[k] = b; }}
+"""
+
+
+@pytest.mark.parametrize("checks", [6, 20])
+def test_registers_differ_as_often_as_in_stim(checks):
+    result = qdebug.check(repetition(checks) + "assert-that now == old;", noise=RATES, seed=1)
+    (hit,), a = result.assertions, checks + 1
+    qubits = " ".join(map(str, range(a)))
+    lines = [f"H {qubits}", f"DEPOLARIZE1({0.01 * 3 / 4}) {qubits}"]
+    for k in [*range(checks)] * 2:
+        gates = [f"CX {each} {a}\nDEPOLARIZE2({0.02 * 15 / 16}) {each} {a}" for each in (k, k + 1)]
+        lines += [f"R {a}", *gates, f"M(0.01) {a}"]
+    bits = stim.Circuit("\n".join(lines)).compile_sampler(seed=1).sample(200_000)
+    differ = (bits[:, :checks] != bits[:, checks:]).any(axis=1).mean()
+    assert (hit.verdict, result.noise_shots, hit.estimated) == ("fail", 0, checks > 14)
+    assert hit.failure_probability == pytest.approx(differ, abs=0.005)
+    if hit.estimated:
+        assert hit.noise.interval[0] < differ < hit.noise.interval[1]
+
+
+@pytest.mark.parametrize("start", ["h q;", "ry(0.4) q;"])
+def test_unread_bits_give_what_read_ones_do(monkeypatch, start):
+    text = repetition(2, start) + (
+        """old ^= now; assert-that old == 0; assert-that now == "01"; assert-that now == 2;
+def both(qubit[2] r) -> bit[2] { assert-that prob(r == 0) < 0.999; bit[2] c = measure r; c[1] = 1; return c; }
+old = both(q[0:1]); assert-that old[0] != now[1] && old[1] == 1 && now[0] == 0;
+if (now[0]) x a; assert-that now == old; assert-that now != old;
+uint[2] n; n = both(q[1:2]); assert-that n == 2;"""
+    )
+    found = qdebug.check(text, noise=RATES)
+
+    def reading(self, program, options):
+        NoisyExecution.__init__(self, program, options, MixedState(options))
+
+    monkeypatch.setattr(outputs.MixedExecution, "__init__", reading)
+    monkeypatch.setattr(gauges, "failures_of", lambda *_: None)
+    expected = qdebug.check(text, noise=RATES)
+    assert (found.errors, found.noise_shots, expected.noise_shots, len(found.assertions)) == ([], 0, 0, 9)
+    values = [hit.noise.value for hit in expected.assertions]
+    assert [hit.noise.value for hit in found.assertions] == pytest.approx(values, abs=1e-7)
+
+
+def test_noise_that_cannot_flip_a_wide_register_passes():
+    (hit,) = qdebug.check(repetition(20) + "assert-that now == old;", noise={"error_rate_1q": 0.1}).assertions
+    assert (hit.verdict, hit.estimated) == ("pass", False)
