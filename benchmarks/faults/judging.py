@@ -10,7 +10,7 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import operator
 from qdebug.language.program.program import all_statements
 from qdebug.language.program.statements import GateCall, GateDefinition, Statement
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import GateEvent
 from qdebug.sdks.loading.loader import load
 

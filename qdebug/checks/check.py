@@ -89,11 +89,11 @@ def _errors(survey: Survey) -> list[QdebugError]:
     if survey.errors or (survey.start.is_finished and not survey.met_chance):
         return survey.errors
     if survey.is_symbolic:
-        from qdebug.runtime.symbolic.errors import errors_under_symbols
+        from qdebug.runtime.symbolic.execution import errors_under_symbols
 
         if (errors := errors_under_symbols(survey.program, survey.options)) is not None:
             return errors
-    from qdebug.runtime.errors import errors_on_any_path
+    from qdebug.runtime.path_errors import errors_on_any_path
 
     return errors_on_any_path(survey.program, survey.options)
 

@@ -21,7 +21,7 @@ from qdebug.repair.budget import Budget
 from qdebug.repair.outline import CodeBlock, Outline, Slot
 from qdebug.runtime.backend import OutcomeNeeded, Recorder
 from qdebug.runtime.circuit import Apply, FlatMeasure, FlatReset, instructions_of
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.trace import Collapse, Outcome, events_since
 

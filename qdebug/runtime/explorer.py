@@ -21,7 +21,7 @@ from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
 from qdebug.runtime.backend import Chooser, OutcomeNeeded, likeliest
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.merging import future_key
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, Odds, Outcome

@@ -10,7 +10,7 @@ from itertools import islice
 from qdebug.runtime.backend import likeliest
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.state import QuantumState
+from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import Choice, Collapse, Event, Outcome, events_until
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 
 from qdebug.language.program.values import Bits
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.stack import BlockCursor, StoredVariable
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.stack import BlockCursor, StoredVariable
 from qdebug.runtime.trace import Choice, Collapse
 
 # Whether an element of a global variable, or for None all of it, has no bearing on the rest of the execution.

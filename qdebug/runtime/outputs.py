@@ -17,7 +17,7 @@ from qdebug.language.program.statements import Declaration, QubitDeclaration
 from qdebug.language.program.values import Bits
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.runtime.explorer import NEGLIGIBLE, RARE_PATH, Exact, Explorer, Path, Sampled
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse
 

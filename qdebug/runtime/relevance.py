@@ -12,8 +12,8 @@ from qdebug.language.program.evaluation import FAILURES, Evaluator
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.program.values import CONSTANTS, Value
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.correlations import DisjointSets
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.state.correlations import DisjointSets
 
 # A name with the index of one element, or with None for any of it. The markers below are no names.
 Mention = tuple[str, int | None]

@@ -167,6 +167,14 @@ class Noise(RandomGates):
 
     channel: Channel = field(kw_only=True)
 
+    @property
+    def place(self) -> Span:
+        """Where the user sees it. Inside a gate that an SDK's reader had to define, that is the gate's call."""
+        span = self.statement.span
+        if span.source.is_generated:
+            return next((site for _, site in reversed(self.frame.calls()) if not site.source.is_generated), span)
+        return span
+
 
 class Outcome(NamedTuple):
     """`probability` is conditional on the outcomes decided before; it is exactly 1 where nothing was left to chance."""

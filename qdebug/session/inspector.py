@@ -10,11 +10,11 @@ from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, LimitError
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.stack import ActiveCall
-from qdebug.session import console, flattening, frames, python_frames, quantum, watching
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.stack import ActiveCall
+from qdebug.session import expressions, frames, instructions, quantum
+from qdebug.session.frames import Level
 from qdebug.session.interruption import Interrupted
-from qdebug.session.python_frames import Level
 from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
 from qdebug.session.timeline import Timeline, event_count
 
@@ -39,7 +39,7 @@ class Inspector(ABC):
 
     def _levels(self) -> list[Level]:
         """The frames that are shown, the outermost first."""
-        found = python_frames.levels(self._timeline.run)
+        found = frames.levels(self._timeline.run)
         return found[: len(found) - self._hidden]
 
     def _level(self, frame: int) -> Level:
@@ -102,30 +102,30 @@ class Inspector(ABC):
         In a script, its Python function's arguments and loop variables come first.
         """
         with self._looking(frame) as run:
-            own = [watching.named_variable(run, name) for name in frames.local_names(run, 0)]
-            return [*python_frames.variables(self._level(frame).place), *own]
+            own = [expressions.named_variable(run, name) for name in frames.local_names(run, 0)]
+            return [*frames.python_variables(self._level(frame).place), *own]
 
     def globals(self, qubits: bool = False) -> list[Variable]:
         """The classical variables of the program's top level; or, with `qubits`, its registers."""
         with self._looking(frames.GLOBAL) as top:
             names = (name for name, each in top.global_variables.items() if isinstance(each.value, Qubits) == qubits)
-            return [watching.named_variable(top, name) for name in names]
+            return [expressions.named_variable(top, name) for name in names]
 
     def elements(self, variable: Variable, start: int = 0, count: int = 100) -> list[Variable]:
         """A page of the `length` items, bits or qubits in a variable of this stop."""
         with self._looking() as run:
-            return watching.elements(run, variable, start, count)
+            return expressions.elements(run, variable, start, count)
 
     def evaluate(self, expression: str, frame: int = 0) -> Variable:
         """A classical expression, which may use `prob(…)`; qubits; or an assertion. It changes nothing."""
         with self._looking(frame) as run:
             place = self._level(frame).place
-            for variable in python_frames.variables(place):
+            for variable in frames.python_variables(place):
                 if variable.name == expression.strip():
                     return variable
-            text = python_frames.with_values(expression, place)
+            text = frames.with_values(expression, place)
             try:
-                return watching.answer(run, watching.parse_question(text, run.program.version))
+                return expressions.answer(run, expressions.parse_question(text, run.program.version))
             except InputError as error:
                 problem = error.diagnostics[0]
                 if place and problem.code == "undefined-name":
@@ -174,21 +174,21 @@ class Inspector(ABC):
         With `skipped`, a block that a measurement's outcome left out is among them, as a `branch` on its qubits.
         """
         with self._looking():
-            return flattening.circuit(self._timeline, before, after, self._cone_events(), skipped)
+            return instructions.circuit(self._timeline, before, after, self._cone_events(), skipped)
 
     def instructions(self, start: int, count: int) -> list[Instruction]:
         """By id, with calls, branches and classical writes among them. It ends where the future is not known."""
         with self._looking():
-            return flattening.instructions(self._timeline, start, count, self._cone_events())
+            return instructions.instructions(self._timeline, start, count, self._cone_events())
 
     def interactions(self) -> dict[tuple[int, int], int]:
         """The number of gates that have joined each pair of qubits since either was last measured or reset."""
-        return flattening.interactions(self._timeline.run)
+        return instructions.interactions(self._timeline.run)
 
     def completions(self, prefix: str, frame: int = 0) -> dict[str, str]:
         """Names for an expression or a statement, each with its kind: variable, gate, function or keyword."""
         with self._looking(frame) as run:
-            return console.completions(run, prefix)
+            return expressions.completions(run, prefix)
 
     def _qubit_numbers(self, which: Which, frame: int) -> Sequence[int]:
         with self._looking(frame) as run:
@@ -199,7 +199,7 @@ def _numbers(run: Execution, which: Which | None) -> Sequence[int]:
     if which is None:
         return range(len(run.qubits))
     if isinstance(which, str):
-        value = watching.Watcher(run).evaluate(parse_expression(which, run.program.version))
+        value = expressions.Watcher(run).evaluate(parse_expression(which, run.program.version))
         if not isinstance(value, Qubits):
             raise InputError("type-mismatch", f"`{which}` names no qubits")
         return value.indices

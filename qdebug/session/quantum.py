@@ -10,7 +10,7 @@ from qdebug.checks.assertions.kets import Terms, format_ket, largest_first, pure
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.values import Qubits
 from qdebug.language.source.prose import rounded
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.session.results import Amplitude, Qubit
 
 Bloch = tuple[float, float, float]

@@ -24,24 +24,23 @@ from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
-from qdebug.session import console, frames, python_frames
+from qdebug.session import expressions, frames
 from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request
-from qdebug.session.failing_path import failing_path
+from qdebug.session.expressions import Watcher
+from qdebug.session.frames import Level, shared_levels
 from qdebug.session.inspector import Inspector
 from qdebug.session.interruption import Interrupted, Interrupter
 from qdebug.session.motion import Navigator
-from qdebug.session.outcomes import RunOutcomes
+from qdebug.session.outcomes import RunOutcomes, errors_since
 from qdebug.session.places import File
-from qdebug.session.python_frames import Level, shared_levels
 from qdebug.session.results import Judged, Lane, NoiseError, Output, Stop, Variable
 from qdebug.session.timeline import Timeline, UserStatement
 from qdebug.session.triggers import Triggers
-from qdebug.session.verdicts import Verdicts, quick_lead
-from qdebug.session.watching import Watcher
+from qdebug.session.verdicts import Verdicts, failing_path, quick_lead
 
 if TYPE_CHECKING:
     from qdebug.comparison.lanes.lockstep import Lockstep
@@ -253,17 +252,17 @@ class Session(Inspector):
         """Gives a classical variable, or a part of one, the value of an expression."""
         written = str(value).lower() if isinstance(value, bool) else str(value)
         with self._looking(frame) as run:
-            self._change(console.assignment(run, target, written), frame)
+            self._change(expressions.assignment(run, target, written), frame)
         return self.evaluate(target, frame)
 
     def execute(self, statement: str, frame: int = 0) -> None:
         """Runs a gate, a measurement, a reset, an assignment or a call as if the program had it here."""
         with self._looking(frame) as run:
-            self._change(console.parse_change(statement, run), frame)
+            self._change(expressions.parse_change(statement, run), frame)
 
     def is_statement(self, text: str) -> bool:
         """Whether a line typed at a prompt is for `execute`, and not for `evaluate`."""
-        return console.is_change(text, self._timeline.run)
+        return expressions.is_change(text, self._timeline.run)
 
     # Breakpoints
 
@@ -332,8 +331,6 @@ class Session(Inspector):
     @property
     def errors(self) -> list[NoiseError]:
         """Those that noise has made up to here, in order."""
-        from qdebug.session.errors import errors_since
-
         return list(errors_since(self._timeline.run))
 
     @property
@@ -410,8 +407,6 @@ class Session(Inspector):
         return NoisyExecution(self.program, self._options)
 
     def _say_errors(self, run: Execution, after: int) -> None:
-        from qdebug.session.errors import errors_since
-
         for error in errors_since(run, after):
             self._say(Output("log", f"noise at line {error.span.line}: {error.text}", error.span))
 
@@ -448,7 +443,7 @@ class Session(Inspector):
         return self._step(
             lambda: (
                 self._depth < depth
-                or (self._depth == depth and shared_levels(levels, python_frames.levels(line.run)) < len(levels))
+                or (self._depth == depth and shared_levels(levels, frames.levels(line.run)) < len(levels))
             )
         )
 

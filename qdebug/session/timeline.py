@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -16,8 +16,7 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program import statements as s
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.runtime.backend import OutcomeNeeded, suspend
-from qdebug.runtime.interpreter import Execution
-from qdebug.session.checkpoints import LEAST_GAP, LONGEST_GAP, Checkpoints, allowed_gap
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.session.interruption import Interrupter, OutOfTime
 from qdebug.session.outcomes import RunOutcomes
 
@@ -26,6 +25,11 @@ SILENT = frozenset({s.Include, s.GateDefinition, s.Subroutine, s.Directive, s.Bl
 # A wide state is simulated for checkpoints only while it takes less than this, since questions may need far less.
 _PATIENCE, _PATIENCE_PER_WORK = 0.5, 2e-4
 _LARGE_STATE = 4 << 20
+# A checkpoint is due after this share of all the work before it, so going back costs that share of the run.
+_SHARE = 1 / 48
+LEAST_GAP, LONGEST_GAP = 48, 1536
+_MOST = 400
+_AMPLE_BYTES = 512 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -267,3 +271,63 @@ def _adds_noise(run: Execution) -> bool:
     if noise is None or run.options.noise is None:
         return False
     return bool(noise.paulis) and not noise.is_heralded and noise.chain != "else"
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """`work` counts the statements and events before it. `run` is never changed: copy it.
+
+    It is `simulated` if no gate before it is still waiting to run.
+    """
+
+    position: int
+    work: int
+    run: Execution
+    memory: int
+    simulated: bool
+
+
+def allowed_gap(work: int) -> float:
+    return max(LEAST_GAP, work * _SHARE)
+
+
+class Checkpoints:
+    """In order of position. The first, at the start of the program, is never dropped."""
+
+    def __init__(self, start: Execution) -> None:
+        self._kept = [Checkpoint(0, 0, start, 0, True)]
+        self._max_memory = start.limits.max_memory
+
+    @property
+    def memory(self) -> int:
+        return sum(checkpoint.memory for checkpoint in self._kept)
+
+    def at_or_before(self, position: int) -> Checkpoint:
+        return self._kept[self._count_until(position) - 1]
+
+    def simulated_before(self, position: int) -> Checkpoint:
+        return next(each for each in reversed(self._kept[: self._count_until(position)]) if each.simulated)
+
+    def add(self, position: int, work: int, run: Execution, simulated: bool) -> None:
+        """Replaces the one at that position, if any."""
+        place, memory = self._count_until(position), run.state.memory
+        first = place - 1 if self._kept[place - 1].position == position else place
+        checkpoint = Checkpoint(position, work, run.copy(), memory if first else 0, simulated or not first)
+        self._kept[first:place] = [checkpoint]
+        # The live state needs room for itself and for an engine's working copies.
+        budget = min(self._max_memory // 4, self._max_memory - 3 * memory, max(_AMPLE_BYTES, 8 * memory))
+        while len(self._kept) > _MOST or self.memory > max(budget, 0):
+            del self._kept[min(range(1, len(self._kept)), key=lambda k: self._worth(k, work))]
+
+    def drop_after(self, position: int) -> None:
+        del self._kept[self._count_until(position) :]
+
+    def _count_until(self, position: int) -> int:
+        return bisect_right(self._kept, position, key=lambda checkpoint: checkpoint.position)
+
+    def _worth(self, place: int, now: int) -> float:
+        """The gap that dropping one would leave, against the gap that is bearable there: less near the user."""
+        kept = self._kept
+        work = kept[place].work
+        following = kept[place + 1].work if place + 1 < len(kept) else max(now, work) + allowed_gap(work)
+        return (following - kept[place - 1].work) / min(allowed_gap(work), LEAST_GAP + abs(now - work))

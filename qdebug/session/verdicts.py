@@ -1,25 +1,30 @@
-"""The program's assertions along one run: their verdicts, and the diagnosis of one that stops it."""
+"""The program's assertions in the debugger: their verdicts along one run, their diagnosis, and a run that fails."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from qdebug.checks.assertions.all_runs import over_all_runs
 from qdebug.checks.assertions.judging import judge, unjudged
 from qdebug.checks.assertions.survey import FEW_COLLAPSES, Survey
-from qdebug.checks.assertions.verdicts import Judgement, Verdict
+from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
 from qdebug.checks.check import make_hit
 from qdebug.checks.diagnosis.diagnose import diagnose
 from qdebug.checks.results import Hit, Lead
+from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.prose import listed
+from qdebug.language.source.text import Span
 from qdebug.repair.lead import find_lead
+from qdebug.runtime.explorer import Sampled
 from qdebug.runtime.history import History
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.session.interruption import Interrupted, Interrupter, OutOfTime
+from qdebug.session.outcomes import errors_since
 from qdebug.session.results import Judged, Output, Stop
 from qdebug.session.timeline import Timeline, event_count
 
@@ -27,6 +32,7 @@ from qdebug.session.timeline import Timeline, event_count
 _LEAD_EVENTS, _LEAD_QUBITS, _LEAD_SECONDS = 300, 10, 2.0
 _TRACING_SECONDS = 10.0
 _SHOWN_ERRORS = 6
+_SHOTS = (16, 1024)
 
 
 class Verdicts:
@@ -90,7 +96,7 @@ class Verdicts:
 
     def _broken_parities(self) -> dict[tuple[Time, Assertion], History]:
         """One run cannot show that a parity is random, so this checks the whole program, once."""
-        from qdebug.runtime.symbolic.forecast import is_nearly_clifford
+        from qdebug.runtime.symbolic.state import is_nearly_clifford
 
         run = self._timeline.run
         # As in `check`, a program with few measurements is traced only if it is a Clifford circuit.
@@ -122,8 +128,6 @@ class Verdicts:
 
 
 def _note_errors(run: Execution, failure: Judgement) -> None:
-    from qdebug.session.errors import errors_since
-
     errors = [f"{error.text} (line {error.span.line})" for error in errors_since(run)]
     if errors and not failure.claim.spans_paths:
         failure.notes.insert(0, f"noise on this run: {listed(errors[::-1], '; ', most=_SHOWN_ERRORS)}")
@@ -136,3 +140,51 @@ def quick_lead(program: Program, options: Options, interrupter: Interrupter) -> 
     with suppress(OutOfTime, Interrupted), interrupter.within(_LEAD_SECONDS):
         return find_lead(program, options)
     return None
+
+
+class FailingRun(NamedTuple):
+    """The assertion at `span` fails in `program` with these `outcomes`, which are by ordinal."""
+
+    span: Span
+    program: Program
+    outcomes: dict[int, int]
+
+
+def failing_path(program: Program, options: Options, line: int | None, by_chance: bool) -> FailingRun | None:
+    """For the first assertion that fails (on `line`, if given). A contract fails in a program of its own.
+
+    With `by_chance`, one that fails on every run does not count.
+    """
+    for finding in (
+        _noisy_findings(program, options) if options.is_noisy(program) else _findings(Survey(program, options))
+    ):
+        history, span = finding.judgement.history, finding.assertion.span
+        if history is None or line not in (None, span.line):
+            continue
+        if by_chance and finding.failure_probability > 1 - 1e-9:
+            continue
+        if replay := finding.judgement.claim.replay():
+            return FailingRun(span, replay, {})
+        try:
+            return FailingRun(span, program, history.all_outcomes(options))
+        except BeyondEngine:
+            return FailingRun(span, program, {each.ordinal: result.value for each, result in history.outcomes.items()})
+    return None
+
+
+def _findings(survey: Survey) -> list[Finding]:
+    survey.explains = False
+    survey.explore()
+    return survey.findings
+
+
+def _noisy_findings(program: Program, options: Options) -> Iterator[Finding]:
+    """Of single shots with their errors, since a mixed state is no run to replay. More are tried if need be."""
+    from qdebug.runtime.noise.execution import NoisyExecution
+
+    for shots in _SHOTS:
+        survey = Survey(program, options, policy=Sampled(shots, options.seed), start=NoisyExecution(program, options))
+        for finding in _findings(survey):
+            finding.failure_probability /= shots
+            if not finding.judgement.claim.spans_paths:
+                yield finding

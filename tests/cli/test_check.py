@@ -124,7 +124,7 @@ OTHER_FEATURES = """
     engines.reversible engines.stabilizer language.qasm.vendors.ibm language.qasm.vendors.quantinuum repair.script
     runtime.noise runtime.symbolic runtime.workers sdks.reading sdks.writing sdks.stim
 """.split()  # noqa: SIM905
-ONLY_FOR_FAILURES = ["checks.diagnosis.diagnose", "repair.results", "repair.propose", "runtime.cones"]
+ONLY_FOR_FAILURES = ["checks.diagnosis.diagnose", "repair.results", "repair.propose", "runtime.state.cones"]
 
 
 @pytest.mark.parametrize(("gate", "unneeded"), [("h", OTHER_FEATURES + ONLY_FOR_FAILURES), ("x", OTHER_FEATURES)])

@@ -222,7 +222,7 @@ def test_a_lane_that_raises_is_reported_at_its_statement_and_the_others_go_on():
 @pytest.mark.parametrize(("sent", "refusal"), [("SIGKILL", "crash"), ("SIGSTOP", "hang")])
 def test_a_worker_that_dies_or_hangs(sent, refusal):
     from qdebug.comparison.lanes.lockstep import Lockstep
-    from qdebug.runtime.interpreter import Execution
+    from qdebug.runtime.interpreter.execution import Execution
 
     program = qdebug.load(qasm3(1, ["h q;", "t q;", "h q;"]))
     lockstep, execution = Lockstep(program, "qiskit,pyquil"), Execution(program)

@@ -12,7 +12,7 @@ from qdebug.comparison.lanes.lockstep import Lockstep
 from qdebug.comparison.lanes.names import LaneName
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from tests.support.lanes import follow
 
 PROGRAM = (

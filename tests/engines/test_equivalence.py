@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from qdebug.engines.equivalence import proof
-from qdebug.engines.equivalence.problem import Problem, wires_of
+from qdebug.engines.equivalence.problem import Problem
 from qdebug.engines.equivalence.proof import prove
+from qdebug.language.gates.gate import wires_of
 from qdebug.language.gates.kernel import basis_state, evolved
 from qdebug.language.gates.table import standard_gate as gate
 

@@ -10,7 +10,7 @@ from qdebug.engines.mps import forest
 from qdebug.engines.mps.engine import MpsEngine
 from qdebug.engines.sparse.engine import SparseEngine
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from tests.support.programs import V3
 from tests.support.reference_state import FAMILIES, random_gates

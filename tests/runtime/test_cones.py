@@ -10,8 +10,8 @@ from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.frame import pauli_sums
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime import state as lazy_state
-from qdebug.runtime.cones import apart
+from qdebug.runtime.state import lazy as lazy_state
+from qdebug.runtime.state import wide as apart
 from tests.support.programs import V3, executed, only_hit
 from tests.support.random_claims import DEFINITIONS, assert_same_hits, hits, random_program
 from tests.support.reference_state import random_gates

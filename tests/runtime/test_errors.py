@@ -3,9 +3,9 @@ import random
 import pytest
 
 import qdebug
-from qdebug.runtime.errors import errors_on_any_path
 from qdebug.runtime.explorer import Explorer
 from qdebug.runtime.options import Options
+from qdebug.runtime.path_errors import errors_on_any_path
 from tests.support.programs import V3
 
 WIDE = V3 + "qubit[40] q; bit[40] c; qubit z; h z; h q; for int k in [0:38] { cz q[k], q[k + 1]; } c = measure q;"

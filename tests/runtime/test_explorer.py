@@ -6,7 +6,7 @@ from qdebug.checks.testing.runner import NOISY_BACKEND
 from qdebug.runtime.backend import Recorder
 from qdebug.runtime.circuit import Apply, FlatMeasure, instructions_of
 from qdebug.runtime.explorer import Exact, Explorer, Forced, Sampled
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import Readout, sampled_counts

@@ -13,7 +13,7 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Statevector, partial_trace
 
 import qdebug
-from qdebug.runtime import state as lazy_state
+from qdebug.runtime.state import lazy as lazy_state
 from tests.support.programs import probabilities
 
 GATES = get_standard_gate_name_mapping()

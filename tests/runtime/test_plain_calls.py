@@ -13,7 +13,7 @@ from qdebug.language.gates.table import standard_gate
 from qdebug.language.program.statements import GateCall
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.limits import Limits
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import GateEvent, events_until
 

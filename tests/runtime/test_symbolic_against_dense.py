@@ -8,7 +8,7 @@ from qdebug.checks.assertions import survey as surveying
 from qdebug.checks.assertions.judging import judge
 from qdebug.checks.assertions.survey import Survey
 from qdebug.runtime.explorer import Forced
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.loader import load
 from tests.support.random_feedback import random_feedback

@@ -4,7 +4,7 @@ import numpy as np
 
 from qdebug.language.gates.kernel import operator
 from qdebug.language.source.text import Source
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import exact_probabilities
 from qdebug.runtime.trace import GateEvent

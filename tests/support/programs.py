@@ -9,7 +9,7 @@ from qdebug.engines.interface import EngineContext
 from qdebug.language.gates.kernel import operator
 from qdebug.language.program import expressions
 from qdebug.language.program.values import format_value
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import exact_probabilities
 from qdebug.runtime.trace import GateEvent

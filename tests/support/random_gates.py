@@ -5,7 +5,7 @@ import random
 
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.table import STANDARD_GATES, VENDOR_GATES
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import GateEvent, events_until
 
 _ALL_GATES = VENDOR_GATES["Braket"] | VENDOR_GATES["Quantinuum"] | STANDARD_GATES

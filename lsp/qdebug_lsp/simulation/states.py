@@ -13,7 +13,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, GateEvent
 from qdebug.session.quantum import describe_qubits

@@ -8,7 +8,7 @@ from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.language.program.statements import Assertion
 from qdebug.runtime.explorer import Path
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 
 
 def over_all_runs(run: Execution, judgement: Judgement) -> Judgement:

@@ -22,7 +22,7 @@ from qdebug.language.program.statements import Assertion
 from qdebug.language.program.values import Bits
 from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.explorer import drawn
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.symbolic.execution import SymbolicExecution
 from qdebug.runtime.symbolic.state import OpenParity, Records
 

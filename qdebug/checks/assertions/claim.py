@@ -21,7 +21,7 @@ from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
 from qdebug.runtime.history import History
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import Event
 

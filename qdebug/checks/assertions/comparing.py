@@ -18,7 +18,7 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import rounded
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 
 SIMILARITY_TOLERANCE = 1e-9
 

@@ -23,8 +23,8 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.values import Type
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.reading import Reader
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.reading import Reader
 
 _NORM_WARNING = 0.02
 # A qubit is visibly wrong if the probability of one of its values is off by more than this.

@@ -9,8 +9,8 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.reading import CallNeeded
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.reading import CallNeeded
 from qdebug.runtime.trace import Collapse, Detour
 from qdebug.sdks.registry import is_big_endian
 

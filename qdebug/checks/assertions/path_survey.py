@@ -17,7 +17,7 @@ from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.prose import rounded
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path, Policy, Sampled
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 from qdebug.runtime.trace import Frame, Unseen

@@ -12,9 +12,9 @@ from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.runtime.explorer import NEGLIGIBLE, Exact, Explorer, Policy
 from qdebug.runtime.history import History
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.options import Options
-from qdebug.runtime.state import NARROW
+from qdebug.runtime.state.lazy import NARROW
 
 # Past this many measurements and resets on one path, outcomes are tried as symbols.
 FEW_COLLAPSES = 8
@@ -56,7 +56,7 @@ class Survey(PathSurvey):
         return False
 
     def _hands_over(self, run: Execution) -> bool:
-        from qdebug.runtime.symbolic.forecast import is_nearly_clifford
+        from qdebug.runtime.symbolic.state import is_nearly_clifford
 
         self._most_collapses, self._may_try_symbols = math.inf, True
         if is_nearly_clifford(run.last_event):
@@ -72,7 +72,7 @@ class Survey(PathSurvey):
 
     def _symbolic_twin(self, is_quick: bool) -> Survey:
         from qdebug.runtime.symbolic.execution import SymbolicExecution
-        from qdebug.runtime.symbolic.forecast import budgeted_frame
+        from qdebug.runtime.symbolic.state import budgeted_frame
 
         twin = type(self)(self.program, self.options, self._stop_at_failure)
         start = SymbolicExecution(self.program, self.options, budgeted_frame(self.options, is_quick))
@@ -90,7 +90,7 @@ class Survey(PathSurvey):
             return True
         is_cut_short = any(isinstance(error, LimitError) for error in self.errors)
         if self.is_symbolic:
-            from qdebug.runtime.symbolic.errors import is_doubtful
+            from qdebug.runtime.symbolic.execution import is_doubtful
 
             is_cut_short = any(map(is_doubtful, self.errors))
         unfollowed = sum(gap.probability for gap in self.gaps if not gap.error)
@@ -113,7 +113,7 @@ class Survey(PathSurvey):
         classical = {key: each for key, each in failures.items() if each.is_about_bits}
         if not classical or not self.start.has_measured:
             return
-        from qdebug.runtime.symbolic.forecast import is_nearly_clifford
+        from qdebug.runtime.symbolic.state import is_nearly_clifford
 
         if is_nearly_clifford(self.start.last_event, is_strict=True):
             for key, history in self.broken_parities(is_quick=True).items():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from qdebug.language.program.statements import Assertion
 from qdebug.runtime.history import History
-from qdebug.runtime.interpreter import Time
+from qdebug.runtime.interpreter.execution import Time
 from qdebug.runtime.trace import Frame
 
 if TYPE_CHECKING:

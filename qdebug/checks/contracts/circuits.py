@@ -21,7 +21,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.runtime.backend import OutcomeNeeded, Recorder
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse, GateEvent, events_until
 from qdebug.sdks.assertions import flattened

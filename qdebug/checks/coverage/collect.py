@@ -11,7 +11,7 @@ from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
 from qdebug.runtime.explorer import Explorer, Path
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import tallies
 from qdebug.runtime.trace import CallEvent, Choice, Decision, Event, GateEvent, events_since

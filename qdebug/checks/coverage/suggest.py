@@ -14,7 +14,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Span
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 
 _SEARCH_SECONDS = 20.0

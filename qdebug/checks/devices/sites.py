@@ -21,8 +21,8 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime import circuit as c
 from qdebug.runtime.explorer import Exact, Explorer, Path
+from qdebug.runtime.interpreter.stack import BitPlace
 from qdebug.runtime.options import Options
-from qdebug.runtime.stack import BitPlace
 from qdebug.sdks.writing.lowering import Lowering
 from qdebug.sdks.writing.openqasm import Qasm3Writer
 from qdebug.sdks.writing.unknowns import DependsOnMeasurement, PartialReader

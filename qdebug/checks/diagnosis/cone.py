@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.text import Source, Span
-from qdebug.runtime.cones.needs import EVERYTHING
-from qdebug.runtime.cones.walk import ConeQuestion
-from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.history import History
+from qdebug.runtime.state.cones import EVERYTHING, ConeQuestion
+from qdebug.runtime.state.correlations import DisjointSets
 from qdebug.runtime.trace import CallEvent, Collapse, Decision, Event, GateEvent, Operation, events_backwards
 
 

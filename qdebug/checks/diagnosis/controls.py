@@ -13,7 +13,7 @@ from qdebug.language.source.prose import listed
 from qdebug.runtime.backend import OutcomeNeeded
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
-from qdebug.runtime.state import QuantumState
+from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import CallEvent, Event, GateEvent
 
 

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Sequence
 from qdebug.checks.diagnosis.cause import Cause, place_of
 from qdebug.checks.diagnosis.cone import Cone
 from qdebug.language.source.text import Span
-from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.history import History
+from qdebug.runtime.state.correlations import DisjointSets
 from qdebug.runtime.trace import Collapse, GateEvent
 
 # A qubit, and the measurement or reset after which it started afresh.

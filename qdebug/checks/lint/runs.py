@@ -16,7 +16,7 @@ from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.limits import Limits
 from qdebug.runtime.explorer import RARE_PATH, Exact, Explorer, Path
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice
 

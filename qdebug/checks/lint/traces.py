@@ -14,7 +14,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import Collapse, Event, events_until
 

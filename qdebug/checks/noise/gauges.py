@@ -33,7 +33,7 @@ from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import rounded
 from qdebug.runtime.backend import likeliest
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.noise.density import WIDEST
 from qdebug.runtime.noise.mixed import MixedEngine, MixedState
 from qdebug.runtime.noise.parities import StoredParity, failures_of, parity_of

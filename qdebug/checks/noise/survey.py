@@ -15,7 +15,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
 from qdebug.runtime.explorer import NEGLIGIBLE, RARE_PATH, Exact, Sampled
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.noise.outputs import MixedExecution
 from qdebug.runtime.options import Options

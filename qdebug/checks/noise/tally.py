@@ -15,7 +15,7 @@ from qdebug.checks.noise.means import Mean
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.statements import Assertion
 from qdebug.runtime.explorer import Explorer, Path, Policy, Sampled
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.noise.mixed import MixedState
 from qdebug.runtime.noise.questions import Line
 from qdebug.runtime.relevance import Relevance

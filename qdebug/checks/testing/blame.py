@@ -11,7 +11,7 @@ from qdebug.checks.results import Hit
 from qdebug.checks.testing.outcomes import BitName
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Event
 

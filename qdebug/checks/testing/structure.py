@@ -26,9 +26,9 @@ from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted, listed
 from qdebug.language.source.text import Span
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.state import QuantumState
+from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import BarrierEvent, Choice, Collapse, Decision, Event, Frame, GateEvent, Operation
 
 # The entropy of a part is worked out up to this many qubits.

@@ -11,7 +11,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition
 from qdebug.runtime.circuit import Apply, instructions_of
 from qdebug.runtime.explorer import Explorer, Forced, Path, drawn
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import (
     CallEvent,

@@ -10,7 +10,7 @@ from itertools import groupby
 
 from qdebug.language.program.statements import Declaration
 from qdebug.language.program.values import Angle, Bits
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import Collapse
 
 # A result of each program, by name.

@@ -25,7 +25,7 @@ from qdebug.runtime.circuit import (
     instructions_of,
 )
 from qdebug.runtime.explorer import Exact, Explorer, Path
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import Collapse, events_until

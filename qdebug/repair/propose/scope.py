@@ -14,7 +14,7 @@ from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import GapMark
-from qdebug.runtime.stack import StoredVariable
+from qdebug.runtime.interpreter.stack import StoredVariable
 
 _MOST_CONDITIONS = 32
 _COMPARED_BITS = 3

@@ -12,7 +12,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.runtime.backend import likeliest
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 
 MOST_TERMS = 1 << 13

@@ -12,10 +12,10 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.repair.outline import Outline
-from qdebug.runtime.correlations import DisjointSets
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
+from qdebug.runtime.state.correlations import DisjointSets
 from qdebug.runtime.trace import Collapse, GateEvent, Operation, events_backwards
 
 

@@ -24,7 +24,7 @@ from qdebug.repair.text.layout import extent, insertion, is_braced
 from qdebug.repair.verify.reference import without_final_measurements
 from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.explorer import Explorer, Path
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 
 

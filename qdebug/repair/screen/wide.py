@@ -23,7 +23,7 @@ from qdebug.repair.screen.overlaps import WINDOW_QUBITS
 from qdebug.repair.screen.sparse import SparseScreen, TooManyTerms
 from qdebug.runtime.backend import likeliest
 from qdebug.runtime.options import Options
-from qdebug.runtime.state import QuantumState
+from qdebug.runtime.state.lazy import QuantumState
 
 # Up to this much work, every statement is rewritten in every way, and not only those near a wrong qubit.
 _EXHAUSTIVE = 5_000_000

@@ -22,7 +22,7 @@ from qdebug.repair.text.openqasm import parsed
 from qdebug.repair.verify.final_states import DIFFERENT, JOINT_QUBITS, signature
 from qdebug.repair.verify.verifier import Ruling, surveyed
 from qdebug.runtime.backend import Recorder
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse, Frame, GateEvent
 

@@ -15,16 +15,16 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
 from qdebug.language.source.prose import listed
-from qdebug.runtime import storing
 from qdebug.runtime.backend import Backend
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter import storing
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.noise.model import ErrorRates, NoiseModel
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import CallEvent, Collapse, Event, Frame, Noise, Odds, RandomGates
 
 if TYPE_CHECKING:
     from qdebug.language.program.expressions import Call
-    from qdebug.runtime.stack import StoredVariable
+    from qdebug.runtime.interpreter.stack import StoredVariable
 
 _Errors = Sequence[Sequence[Gate]]
 

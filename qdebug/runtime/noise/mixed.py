@@ -22,7 +22,7 @@ from qdebug.runtime.noise.parities import StoredParity
 from qdebug.runtime.noise.questions import Effort, Lines, NoisyQuestion, Wire
 from qdebug.runtime.noise.strings import MovedStrings, move_strings
 from qdebug.runtime.options import Options
-from qdebug.runtime.state import QuantumState
+from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import Choice, Collapse, Event, Operation, Outcome
 
 # A probability up to this is rounding.

@@ -11,10 +11,10 @@ from qdebug.language.program.conversion import default_value
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Bits
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime import control, storing
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.reading import Reader
-from qdebug.runtime.stack import BitPlace, StoredVariable
+from qdebug.runtime.interpreter import control, storing
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.reading import Reader
+from qdebug.runtime.interpreter.stack import BitPlace, StoredVariable
 from qdebug.runtime.trace import Collapse
 
 # Measurements, and a bit that is added to their outcomes.

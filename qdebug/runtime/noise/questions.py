@@ -10,7 +10,7 @@ import numpy as np
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals
-from qdebug.language.source.text import Source, Span
+from qdebug.language.source.text import Source
 from qdebug.runtime.trace import Collapse, Noise, Operation
 
 # A qubit as it is now, or the bit that a measurement recorded.
@@ -52,16 +52,8 @@ class Effort:
     lines: dict[Line, None] = field(default_factory=dict)
 
 
-def place_of_noise(noise: Noise) -> Span:
-    """Inside a gate that an SDK's reader had to define, the place that the user knows is that of the call."""
-    span = noise.statement.span
-    if span.source.is_generated:
-        return next((site for _, site in reversed(noise.frame.calls()) if not site.source.is_generated), span)
-    return span
-
-
 def line_of(noise: Noise) -> Line:
-    span = place_of_noise(noise)
+    span = noise.place
     return span.source, span.line
 
 

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from qdebug.language.gates.channel import LETTERS, LISTED_QUBITS, Channel, gate_transfer
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Indices, Reals
-from qdebug.runtime.cones.walk import operation_before
 from qdebug.runtime.noise.density import along
 from qdebug.runtime.noise.parities import StoredParity
 from qdebug.runtime.noise.questions import ASKED, Effort, Line, NoisyQuestion, Wire, line_of, misreading_of
+from qdebug.runtime.state.cones import operation_before
 from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation
 
 # The chance that an interval misses the true value.

@@ -19,13 +19,14 @@ from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.operators import compound
 from qdebug.language.program.program import Program, all_nodes, bodies
 from qdebug.language.program.values import CONSTANTS, Bits, Type, type_of
-from qdebug.language.source.diagnostics import InputError, QdebugError
-from qdebug.runtime import control, gate_calls, storing
+from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.runtime.backend import OutcomeNeeded, suspend
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.explorer import NEGLIGIBLE, Explorer
+from qdebug.runtime.interpreter import control, gate_calls, storing
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.symbolic.reader import BOOL, QuietSymbolicReader, SymbolicReader
-from qdebug.runtime.symbolic.state import GuardedPauli, Records, SymbolicHistory, SymbolicState
+from qdebug.runtime.symbolic.state import GuardedPauli, Records, SymbolicHistory, SymbolicState, budgeted_frame
 from qdebug.runtime.symbolic.values import Affine, base_of, either, flips_of, has_bits, is_open
 from qdebug.runtime.trace import Decision
 
@@ -271,3 +272,18 @@ _HANDLERS: dict[type, Callable[[Any, Any], None]] = {
     s.For: _loop_for,
     s.GateCall: _apply_gate,
 }
+
+
+def is_doubtful(error: QdebugError) -> bool:
+    """Whether ordinary paths might not meet it. A value of the wrong type may only be one that has no symbolic form."""
+    return isinstance(error, LimitError) or error.diagnostics[0].code == "type-mismatch"
+
+
+def errors_under_symbols(program: Program, options: Options) -> list[QdebugError] | None:
+    """Follows every fork to the end. None if that does not settle it."""
+    explorer = Explorer(program, options, SymbolicExecution(program, options, budgeted_frame(options, is_quick=False)))
+    explorer.stops_at_error = explorer.stops_at_sampling = True
+    explorer.explore()
+    if explorer.errors:
+        return None if any(map(is_doubtful, explorer.errors)) else explorer.errors
+    return [] if explorer.covered >= 1 - NEGLIGIBLE else None

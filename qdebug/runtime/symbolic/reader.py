@@ -16,8 +16,8 @@ from qdebug.language.program.operators import binary, unary
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Bits, SizedInt, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.reading import QuietReader, Reader
-from qdebug.runtime.stack import BitPlace, StoredVariable
+from qdebug.runtime.interpreter.reading import QuietReader, Reader
+from qdebug.runtime.interpreter.stack import BitPlace, StoredVariable
 from qdebug.runtime.symbolic import values as v
 from qdebug.runtime.symbolic.state import Records, SymbolicState
 from qdebug.runtime.symbolic.values import Affine, Symbolic, WeightedParities, base_of, flips_of, is_open

@@ -1,26 +1,41 @@
-"""The backend that keeps outcomes as symbols, and the past of one of the runs that it stands for."""
+"""The backend that keeps outcomes as symbols, when it is worth trying, and the past of one run that it stands for."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.frame.state import FramedState, ParityNeeded
 from qdebug.engines.interface import Engine
+from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.language.gates.paulis import PauliString
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.state import QuantumState
-from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Odds, Operation, Outcome, RandomGates
+from qdebug.runtime.state.lazy import QuantumState
+from qdebug.runtime.trace import (
+    Choice,
+    Collapse,
+    Event,
+    GateEvent,
+    Odds,
+    Operation,
+    Outcome,
+    RandomGates,
+    events_backwards,
+)
 
 # Measurements, standing for the XOR of their outcomes.
 Records = frozenset[Collapse]
 
 _SHORT_RUN = 1000
+_FEW_OTHER_GATES = 64
+# The most axes of a dense part, and the most amplitudes that all work may touch.
+_QUICK, _FULL = (12, 2e6), (24, 2e8)
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -194,3 +209,14 @@ class SymbolicHistory(History):
 
     def all_outcomes(self, options: Options) -> dict[int, int]:
         return {each.ordinal: outcome.value for each, outcome in self.outcomes.items() if isinstance(each, Collapse)}
+
+
+def is_nearly_clifford(last: Event | None, is_strict: bool = False) -> bool:
+    """Of the trace so far. If it `is_strict`, it allows no other gate."""
+    gates = (event.gate for event in events_backwards(last) if isinstance(event, GateEvent) and event.qubits)
+    others = (gate for gate in gates if not is_clifford(gate))
+    return next(islice(others, 0 if is_strict else _FEW_OTHER_GATES, None), None) is None
+
+
+def budgeted_frame(options: Options, is_quick: bool) -> FramedState:
+    return FramedState(options.context, *(_QUICK if is_quick else _FULL))

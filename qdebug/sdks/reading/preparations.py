@@ -10,7 +10,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.qasm.lexer import TOKEN
 from qdebug.language.source.prose import counted
 from qdebug.runtime.backend import Recorder
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import GateEvent
 from qdebug.sdks.reading.builder import Unsupported

@@ -15,7 +15,7 @@ from qdebug.language.program.values import Type
 from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.circuit import Apply, FlatAssertion, FlatCircuit, Inexpressible
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.sdks.reading.formulas import amplitude, state_vector
 from qdebug.sdks.writing.conditions import TemplatePrinter
 from qdebug.sdks.writing.contracts import ContractPrinter

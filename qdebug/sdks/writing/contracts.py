@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements
 from qdebug.runtime.circuit import Apply, FlatCircuit, Inexpressible
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.sdks.writing.conditions import TemplatePrinter
 from qdebug.sdks.writing.openqasm import Qasm3Writer
 from qdebug.sdks.writing.writer import WritingScope

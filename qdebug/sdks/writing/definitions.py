@@ -11,7 +11,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.angles import Angle, AngleArithmetic, AngleSymbol
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "/", e.REAL_DIVISION: "/"}
 # Writers recurse on formulas and on definitions; deeper ones are written out as numbers and plain gates.

@@ -13,7 +13,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.values import Type
 from qdebug.runtime import circuit as c
 from qdebug.runtime.backend import Recorder
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import output_declarations
 from qdebug.runtime.trace import Collapse, Event, events_since

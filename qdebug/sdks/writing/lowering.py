@@ -13,8 +13,8 @@ from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle
+from qdebug.runtime.interpreter.reading import CallNeeded
 from qdebug.runtime.options import Options
-from qdebug.runtime.reading import CallNeeded
 from qdebug.runtime.trace import CallEvent, Event, GateEvent
 from qdebug.sdks.reading.markers import lost_at
 from qdebug.sdks.writing.claims import claim_of

@@ -9,9 +9,9 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program.values import CONSTANTS, Bits, Value
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.circuit import Bit, BitCondition, BitRegister, Inexpressible, Pattern
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.reading import Reader
-from qdebug.runtime.stack import BitPlace, StoredVariable
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.reading import Reader
+from qdebug.runtime.interpreter.stack import BitPlace, StoredVariable
 
 _MOST_BITS = 12
 

@@ -27,7 +27,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import CONSTANTS, Bits, Qubits, Type, Value, format_value
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
-from qdebug.runtime.reading import CallNeeded, Reader
+from qdebug.runtime.interpreter.reading import CallNeeded, Reader
 
 _Terms = dict[PauliString, complex]
 _MOST_TERMS = 1 << 20

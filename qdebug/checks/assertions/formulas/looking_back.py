@@ -12,7 +12,7 @@ from qdebug.language.program.expressions import Expression
 from qdebug.language.program.statements import GateCall, Statement
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.backend import OutcomeNeeded
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import Event, Frame, Operation
 
 # What it may cost, in questions that are each weighted by the size of the state.

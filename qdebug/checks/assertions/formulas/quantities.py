@@ -23,7 +23,7 @@ from qdebug.language.gates.paulis import PauliString, expectations, support
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 
 # Rounding may have moved a state by the first distance, plus the second for each event so far.
 _ROUNDING, _ROUNDING_PER_EVENT = 1e-12, 1e-16

@@ -23,7 +23,7 @@ from qdebug.language.program.statements import Assertion, Declaration
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.history import History
-from qdebug.runtime.interpreter import Execution, Time
+from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.trace import Collapse, Frame
 
 if TYPE_CHECKING:

@@ -23,8 +23,8 @@ from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.program.values import Type, Value
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.history import History
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.stack import StoredVariable
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.stack import StoredVariable
 
 # Every path and every version of a program that is being mended come to the same contracts again.
 _PROOFS: dict[Hashable, Proof] = {}

@@ -14,7 +14,7 @@ from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires, weights
 from qdebug.language.gates.matrices import Matrix
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 
 if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment

@@ -35,7 +35,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Assertion, Declaration
 from qdebug.language.program.values import Bits, Qubits
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import Collapse
 
 if TYPE_CHECKING:

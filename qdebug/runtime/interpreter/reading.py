@@ -15,11 +15,11 @@ from qdebug.language.program.indexing import positions
 from qdebug.language.program.operators import binary
 from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError, did_you_mean
-from qdebug.runtime.stack import BitPlace, StoredVariable
+from qdebug.runtime.interpreter.stack import BitPlace, StoredVariable
 from qdebug.runtime.trace import Collapse, Event
 
 if TYPE_CHECKING:
-    from qdebug.runtime.interpreter import Execution
+    from qdebug.runtime.interpreter.execution import Execution
 
 _REAL_KINDS = ("float", "angle")
 

@@ -1,4 +1,7 @@
-"""The user's expressions: watches, hovers, conditions and ad hoc assertions. None of them changes the run."""
+"""What a user types: watches, conditions, ad hoc assertions, statements to run, and names to complete.
+
+Nothing here changes the run. A statement is only parsed and checked, and the timeline then runs it.
+"""
 
 from __future__ import annotations
 
@@ -9,16 +12,20 @@ from qdebug.checks.assertions.formulas.binding import bind
 from qdebug.checks.assertions.formulas.quantities import Inquiry
 from qdebug.checks.assertions.judging import judge_question
 from qdebug.checks.check import make_hit
+from qdebug.language.gates.table import named_gates
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conditions import is_classical, use_real_division
-from qdebug.language.program.values import Angle, Bits, Duration, Qubits, Value, format_value, type_of
+from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.program.conditions import STATE_FUNCTIONS, is_classical, use_real_division
+from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.program import bodies
+from qdebug.language.program.values import CONSTANTS, Angle, Bits, Duration, Qubits, Value, format_value, type_of
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.language.source.prose import rounded
 from qdebug.language.source.text import Source, Span
-from qdebug.runtime.interpreter import Execution
-from qdebug.runtime.reading import CallNeeded, QuietReader
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.reading import CallNeeded, QuietReader
 from qdebug.session.quantum import describe_qubits
 from qdebug.session.results import Variable
 
@@ -26,6 +33,9 @@ Question = e.Expression | s.Assertion
 
 _ASSERTION = re.compile(r"\s*assert-[a-z]")
 _SHOWN_ITEMS, _SHOWN_CHARACTERS = 16, 200
+_WORDS = (*STATE_FUNCTIONS, "measure", "reset", *ASSERTIONS)
+# Bits as a view shows them, `011 (3)`, or bare.
+_BIT_STRING = re.compile(r"\s*([01]+)(?: \(\d+\))?\s*")
 
 
 class Watcher(QuietReader):
@@ -144,3 +154,64 @@ def _verdict(run: Execution, assertion: s.Assertion) -> Variable:
     hit = make_hit(run.program, run.frame, judgement, None)
     text = f"{judgement.verdict}: {said}" if said else judgement.verdict
     return Variable(assertion.span.text, "assertion", text, judgement.verdict, hit=hit)
+
+
+def parse_change(text: str, run: Execution) -> s.Statement:
+    statement = parse_statement(text, run.program.version)
+    if not _changes(statement, run):
+        message = "only a gate, a measurement, a reset, an assignment or a subroutine's call can be run here"
+        message += ", alone or in an `if` or a `for`"
+        raise InputError("unsupported", message, statement.span)
+    return statement
+
+
+def is_change(text: str, run: Execution) -> bool:
+    """Whether text is meant as a statement to run, and not as a question."""
+    try:
+        return _changes(parse_statement(text, run.program.version), run)
+    except InputError:
+        return False
+
+
+def _changes(statement: s.Statement, run: Execution) -> bool:
+    if isinstance(statement, s.ExpressionStatement):
+        value = statement.value
+        return isinstance(value, e.Measure) or (isinstance(value, e.Call) and value.name in run.program.subroutines)
+    if isinstance(statement, (s.If, s.For, s.Block)):
+        return all(_changes(inner, run) for body in bodies(statement) for inner in body)
+    if isinstance(statement, s.GateCall):
+        return bool(statement.operands) or statement.name == "gphase"
+    return isinstance(statement, (s.Assignment, s.Reset))
+
+
+def assignment(run: Execution, target: str, value: str) -> s.Assignment:
+    """The value is worked out now, so that it may use `prob`."""
+    version, reader = run.program.version, Watcher(run)
+    place = parse_expression(target, version)
+    if not isinstance(place, e.Reference):
+        raise InputError("read-only", f"`{target}` is no variable", place.span)
+    old, bits = reader.evaluate(place), _BIT_STRING.fullmatch(value)
+    if isinstance(old, Bits) and bits and len(bits[1]) == old.width:
+        return s.Assignment(place.span, place, e.Literal(place.span, Bits(int(bits[1], 2), old.width, old.scalar)))
+    written = parse_expression(value, version)
+    new = reader.evaluate(written)
+    if isinstance(old, Bits) and type(new) is int and new >> old.width:
+        raise InputError("type-mismatch", f"`{target}` has {old.width} bits, which cannot hold {new}", written.span)
+    return s.Assignment(place.span, place, e.Literal(written.span, new))
+
+
+def completions(run: Execution, prefix: str) -> dict[str, str]:
+    """The names that start with `prefix`, each with its kind: variable, gate, function or keyword."""
+    program = run.program
+    kinds = (
+        ("variable", [*run.visible_variables(), *CONSTANTS]),
+        ("gate", [*program.gates, *named_gates(program.vendor)]),
+        ("function", [*program.subroutines, *FUNCTIONS]),
+        ("keyword", _WORDS),
+    )
+    found: dict[str, str] = {}
+    for kind, names in kinds:
+        for name in sorted(names):
+            if name.startswith(prefix):
+                found.setdefault(name, kind)
+    return found

@@ -16,11 +16,11 @@ from qdebug.language.program.expressions import Call, Reference
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits, Type
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.stack import BlockCursor, StoredVariable
+from qdebug.runtime.interpreter.stack import BlockCursor, StoredVariable
 from qdebug.runtime.trace import Detour, Event, Frame, Unseen
 
 if TYPE_CHECKING:
-    from qdebug.runtime.interpreter import Execution
+    from qdebug.runtime.interpreter.execution import Execution
 
 # A whole power of a gate is repeated up to this many operations; beyond, its matrix is raised if it is small enough.
 _REPEATED_OPERATIONS = 4096

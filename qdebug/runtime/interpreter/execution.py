@@ -16,15 +16,15 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.values import Qubits, Type, Value, type_of
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.text import Span
-from qdebug.runtime import control, gate_calls, storing
 from qdebug.runtime.backend import Backend, likeliest
-from qdebug.runtime.costs import Costs
 from qdebug.runtime.history import History
+from qdebug.runtime.interpreter import control, gate_calls, storing
+from qdebug.runtime.interpreter.costs import Costs
+from qdebug.runtime.interpreter.reading import CallNeeded, QuietReader, Reader
+from qdebug.runtime.interpreter.stack import ActiveCall, BlockCursor, BlockPosition, StoredVariable
 from qdebug.runtime.options import Options
-from qdebug.runtime.reading import CallNeeded, QuietReader, Reader
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.stack import ActiveCall, BlockCursor, BlockPosition, StoredVariable
-from qdebug.runtime.state import QuantumState
+from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import CallEvent, Collapse, Event, Frame, GateEvent, Unseen
 
 if TYPE_CHECKING:

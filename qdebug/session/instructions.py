@@ -1,12 +1,15 @@
-"""The run as a flat list of instructions: what has happened, and what is certain to come."""
+"""The run as a flat list of instructions: what has happened, what is certain to come, and what each depends on."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from qdebug.runtime.interpreter import Execution
+from qdebug.language.program import statements as s
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import (
     CallEvent,
     Collapse,
@@ -18,12 +21,15 @@ from qdebug.runtime.trace import (
     events_backwards,
     events_until,
 )
-from qdebug.session.conditions import bit_name, condition_of, is_skipped_block
-from qdebug.session.results import Circuit, Instruction, NoiseError
+from qdebug.session.outcomes import error_at
+from qdebug.session.results import Circuit, Condition, Instruction
 from qdebug.session.timeline import Timeline, event_count
 
 # Statements to look ahead through for each instruction wanted; classical loops may hold none.
 _LOOKAHEAD = 20
+# A counter leads back through every turn of its loop, so the search ends after this many events.
+_FARTHEST = 200
+_NAME = re.compile(r"\w+(\[[^\]]*\])?")
 
 
 def instructions(timeline: Timeline, first: int, count: int, cone: Collection[int] | None) -> list[Instruction]:
@@ -44,7 +50,7 @@ def instructions(timeline: Timeline, first: int, count: int, cone: Collection[in
 def circuit(timeline: Timeline, before: int, after: int, cone: Collection[int] | None, skipped: bool) -> Circuit:
     def is_drawn(event: Event) -> bool:
         if isinstance(event, RandomGates):
-            return _error(run, event) is not None
+            return error_at(run, event) is not None
         return (isinstance(event, Operation) and bool(event.qubits)) or (skipped and is_skipped_block(event))
 
     run = timeline.run
@@ -128,7 +134,7 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
     if isinstance(event, Collapse):
         return _collapse(run, event, base)
     if isinstance(event, RandomGates):
-        if error := _error(run, event):
+        if error := error_at(run, event):
             return replace(
                 base, kind="gate", name="error", label=f"{error.label} error", text=error.text, targets=error.qubits
             )
@@ -139,12 +145,6 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
     return replace(base, kind="branch") if isinstance(event, Decision) else base
 
 
-def _error(run: Execution, noise: RandomGates) -> NoiseError | None:
-    from qdebug.session.errors import error_at
-
-    return error_at(run, noise)
-
-
 def _collapse(run: Execution, event: Collapse, base: Instruction) -> Instruction:
     base = replace(base, kind="reset" if event.is_reset else "measure", targets=event.qubits)
     base = replace(base, bit=bit_name(event))
@@ -152,3 +152,78 @@ def _collapse(run: Execution, event: Collapse, base: Instruction) -> Instruction
     outcome = run.state.outcomes.get(event) if base.done else None
     text = f"{base.kind} {run.qubits.name(event.qubits[0])}{into}"
     return replace(base, name=base.kind, label=base.kind, text=text, outcome=outcome.value if outcome else None)
+
+
+def condition_of(event: Event) -> Condition | None:
+    """None if no measurement decides whether the event happens, or what it does."""
+    tests, read = [], _measurements(event.reads)
+    for decision in _decisions_round(event):
+        if found := _measurements(decision.reads):
+            tests.append(_test(decision.statement, decision.branch))
+            read |= found
+    if not read:
+        return None
+    if isinstance(event, Decision):
+        tests.insert(0, _test(event.statement, 0 if event.branch else 1))
+    tests = [test for test in reversed(tests) if test]
+    text = " && ".join(f"({test})" if "||" in test and len(tests) > 1 else test for test in tests)
+    ordered = sorted(read, key=lambda each: each.number)
+    bits = dict.fromkeys(bit for each in ordered if (bit := bit_name(each)))
+    return Condition(text, tuple(each.number for each in ordered), tuple(bits))
+
+
+def is_skipped_block(event: Event) -> bool:
+    """Whether this is an `if` that, because of a measurement, left out a block with gates in it."""
+    if not (isinstance(event, Decision) and isinstance(event.statement, s.If)):
+        return False
+    return bool(event.spared and _measurements(event.reads))
+
+
+def bit_name(measurement: Collapse) -> str | None:
+    if measurement.bit is None:
+        return None
+    name, index = measurement.bit
+    return name if index is None else f"{name}[{index}]"
+
+
+def _decisions_round(event: Event) -> Iterator[Decision]:
+    """The innermost first."""
+    guard = event.guard
+    while guard is not None:
+        if isinstance(guard, Decision):
+            yield guard
+        guard = guard.guard
+
+
+def _measurements(reads: Iterable[Event]) -> set[Collapse]:
+    """Those that these values come from, through assignments and the conditions round the assignments."""
+    waiting, seen = deque(reads), set[Event]()
+    while waiting and len(seen) < _FARTHEST:
+        event = waiting.popleft()
+        if event in seen:
+            continue
+        seen.add(event)
+        if not isinstance(event, Collapse):
+            waiting.extend(event.reads)
+            if event.guard:
+                waiting.append(event.guard)
+    return {event for event in (*seen, *waiting) if isinstance(event, Collapse)}
+
+
+def _test(statement: s.Statement, branch: int | None) -> str:
+    """What holds when this block of the statement runs."""
+    if isinstance(statement, (s.If, s.While)):
+        text = " ".join(statement.condition.span.text.split())
+        return _negated(text) if branch else text
+    if isinstance(statement, s.Switch) and branch is not None:
+        subject, values = statement.subject.span.text, statement.cases[branch].values
+        if values is not None:
+            return " || ".join(f"{subject} == {value.span.text}" for value in values)
+        return " && ".join(f"{subject} != {value.span.text}" for case in statement.cases for value in case.values or ())
+    return ""
+
+
+def _negated(text: str) -> str:
+    if _NAME.fullmatch(text):
+        return f"!{text}"
+    return text[1:] if text.startswith("!") and _NAME.fullmatch(text[1:]) else f"!({text})"

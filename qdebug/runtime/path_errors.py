@@ -17,7 +17,7 @@ from qdebug.language.program.program import Program, all_nodes, bodies
 from qdebug.language.source.diagnostics import LimitError, QdebugError
 from qdebug.runtime.backend import Fingerprint, Recorder
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path
-from qdebug.runtime.interpreter import Execution
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 

@@ -19,12 +19,12 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.paulis import PauliString, support
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.backend import Backend, Fingerprint, OutcomeNeeded, suspend
-from qdebug.runtime.correlations import Correlations, Discards
 from qdebug.runtime.options import Options
+from qdebug.runtime.state.correlations import Correlations, Discards
 from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Noise, Operation, Outcome, RandomGates
 
 if TYPE_CHECKING:
-    from qdebug.runtime.cones.apart import ConeApart
+    from qdebug.runtime.state.wide import ConeApart
 
 # Up to this many qubits, simulating more than a light cone costs little.
 NARROW = 20
@@ -182,7 +182,7 @@ class QuantumState(Backend):
         cone = None
         if is_last_resort or not is_narrow:
             # Imported here, so that only a wide question pays for it.
-            from qdebug.runtime.cones.apart import cone_apart, is_easy
+            from qdebug.runtime.state.wide import cone_apart, is_easy
 
             if is_last_resort or not is_easy(plain):
                 cone = cone_apart(qubits, letters, roots, plain, self.outcomes, self.options)

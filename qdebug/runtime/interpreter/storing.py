@@ -16,12 +16,12 @@ from qdebug.language.program.indexing import replace, select, stored_bits
 from qdebug.language.program.operators import binary, compound
 from qdebug.language.program.values import Bits, EvaluationError, Qubits, Type, Value, type_of
 from qdebug.language.source.diagnostics import Diagnostic, InputError
-from qdebug.runtime.reading import CallNeeded, Reader, with_bit
-from qdebug.runtime.stack import ArrayPlace, BitPlace, StoredVariable
+from qdebug.runtime.interpreter.reading import CallNeeded, Reader, with_bit
+from qdebug.runtime.interpreter.stack import ArrayPlace, BitPlace, StoredVariable
 from qdebug.runtime.trace import BarrierEvent, Collapse, Event
 
 if TYPE_CHECKING:
-    from qdebug.runtime.interpreter import Execution
+    from qdebug.runtime.interpreter.execution import Execution
 
 # OpenPulse's calls that drive, read or turn a qubit, and the comments and declarations that only name them.
 _PULSE = re.compile(r"\b(play|capture\w*|shift_phase|set_phase|swap_phases)\s*\(")

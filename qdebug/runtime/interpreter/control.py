@@ -14,13 +14,13 @@ from qdebug.language.program.indexing import Slice, inclusive_range
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import Bits, Qubits, Value, type_of
 from qdebug.language.source.diagnostics import InputError
-from qdebug.runtime.gate_calls import finish_round, undone
-from qdebug.runtime.stack import BlockCursor, StoredVariable
-from qdebug.runtime.storing import place_of
+from qdebug.runtime.interpreter.gate_calls import finish_round, undone
+from qdebug.runtime.interpreter.stack import BlockCursor, StoredVariable
+from qdebug.runtime.interpreter.storing import place_of
 from qdebug.runtime.trace import Decision, Event
 
 if TYPE_CHECKING:
-    from qdebug.runtime.interpreter import Execution
+    from qdebug.runtime.interpreter.execution import Execution
 
 
 def enter_block(run: Execution, statement: s.Block) -> None:

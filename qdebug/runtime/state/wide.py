@@ -12,8 +12,8 @@ from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.paulis import PauliString
-from qdebug.runtime.cones.walk import ConeQuestion, needed_events
 from qdebug.runtime.options import Options
+from qdebug.runtime.state.cones import ConeQuestion, needed_events
 from qdebug.runtime.trace import Choice, GateEvent, Operation, Outcome
 
 if TYPE_CHECKING:

@@ -1,1 +1,0 @@
-"""Light cones that know which gates commute with a question."""

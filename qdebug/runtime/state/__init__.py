@@ -1,0 +1,1 @@
+"""The ordinary simulating backend, which runs only the gates that questions need."""
