@@ -17,9 +17,18 @@ if TYPE_CHECKING:
     from qdebug.language.program.program import Program
     from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
     from qdebug.language.source.limits import Limits
-    from qdebug.sdks.assertions import assert_ent, assert_eq, assert_ineq, assert_sup, strip
-    from qdebug.sdks.claims import assert_counts, assert_expectation, assert_probability, assert_that
-    from qdebug.sdks.reading.handover import hand_over
+    from qdebug.sdks.assertions import (
+        assert_counts,
+        assert_ent,
+        assert_eq,
+        assert_expectation,
+        assert_ineq,
+        assert_probability,
+        assert_sup,
+        assert_that,
+        strip,
+    )
+    from qdebug.sdks.loading.saved import hand_over
     from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint
     from qdebug.session.results import Output, Stop
     from qdebug.session.session import Session
@@ -70,9 +79,18 @@ _HOMES = {
     "qdebug.api.comparing": ("compare", "compare_passes"),
     "qdebug.comparison.results": ("Comparison",),
     "qdebug.checks.diagnosis.cause": ("Cause",),
-    "qdebug.sdks.assertions": ("assert_ent", "assert_eq", "assert_ineq", "assert_sup", "strip"),
-    "qdebug.sdks.claims": ("assert_counts", "assert_expectation", "assert_probability", "assert_that"),
-    "qdebug.sdks.reading.handover": ("hand_over",),
+    "qdebug.sdks.assertions": (
+        "assert_counts",
+        "assert_ent",
+        "assert_eq",
+        "assert_expectation",
+        "assert_ineq",
+        "assert_probability",
+        "assert_sup",
+        "assert_that",
+        "strip",
+    ),
+    "qdebug.sdks.loading.saved": ("hand_over",),
     "qdebug.language.program.program": ("Program",),
     "qdebug.session.breakpoints": ("CallBreakpoint", "DataBreakpoint", "LineBreakpoint"),
     "qdebug.session.results": ("Output", "Stop"),

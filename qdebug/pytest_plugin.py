@@ -30,7 +30,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> None:
     """This comes before the file is imported, so the circuits at its top level know their lines too."""
     if b"qdebug" in module_path.read_bytes():
-        from qdebug.sdks.noting import note_lines
+        from qdebug.sdks.following.follower import note_lines
 
         note_lines()
         parent.config.stash[_FILES].add(module_path)
@@ -40,7 +40,7 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     if not isinstance(item, pytest.Function) or item.path not in item.config.stash[_FILES]:
         return (yield)
-    from qdebug.sdks.reading.ledger import Ledger
+    from qdebug.sdks.following.ledger import Ledger
 
     with Ledger() as ledger:
         try:

@@ -120,12 +120,11 @@ def markers() -> Target:
 def notebook() -> Target:
     """Cells are made into Python, but never run."""
     from qdebug.language.source.text import Source
-    from qdebug.sdks.loading.notebooks import cells_of, is_python
-    from qdebug.sdks.reading import magics
+    from qdebug.sdks.scripts.notebooks import cells_of, is_python, without_magics
 
     def run(data: bytes) -> None:
         for cell in filter(is_python, cells_of(Source("fuzzed.ipynb", data.decode(errors="replace")))):
-            magics.without_magics(cell.text)
+            without_magics(cell.text)
 
     texts = [["%pip install x\n", "x = !ls\n", "len?"], "%%time\nfor k in range(2):\n    %time y = k", "%%bash\nls"]
     cells = [{"cell_type": "code", "source": text} for text in texts]
@@ -230,9 +229,9 @@ def dap() -> Target:
 GUIDES = {
     qasm: ["qdebug/language/**/*.py", "qdebug/runtime/*.py", "qdebug/checks/assertions/**/*.py"],
     stim: ["qdebug/sdks/stim/*.py"],
-    quil: ["qdebug/sdks/pyquil/read*.py", "qdebug/sdks/reading/*.py"],
-    markers: ["qdebug/sdks/reading/*.py", "qdebug/language/qasm/parser/*.py"],
-    notebook: ["qdebug/sdks/loading/notebooks.py", "qdebug/sdks/reading/magics.py"],
+    quil: ["qdebug/sdks/pyquil/quil/*.py", "qdebug/sdks/reading/*.py"],
+    markers: ["qdebug/sdks/markers/*.py", "qdebug/language/qasm/parser/*.py"],
+    notebook: ["qdebug/sdks/scripts/notebooks.py"],
     noise: ["qdebug/sdks/noise.py", "qdebug/runtime/noise/model.py"],
     counts: ["qdebug/checks/devices/*.py"],
     manifest: ["qdebug/checks/devices/files.py"],

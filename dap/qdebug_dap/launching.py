@@ -24,7 +24,7 @@ from qdebug_dap.context import AdapterContext
 from qdebug_dap.coordinates import local_path
 
 if TYPE_CHECKING:
-    from qdebug.sdks.loading.circuits import ScriptRun
+    from qdebug.sdks.scripts.results import ScriptRun
 
 _LIMITS = {limit_key(each.name): each.name for each in fields(Limits)}
 
@@ -66,7 +66,7 @@ class Launch:
     def _of_script(
         cls, arguments: Arguments, project: Project, limits: Limits, run: ScriptRun, show: Callable[[str], None]
     ) -> Launch:
-        from qdebug.sdks.loading.circuits import AmbiguousCircuit
+        from qdebug.sdks.scripts.results import AmbiguousCircuit
 
         if run.output:
             show(run.output.removesuffix("\n"))

@@ -114,14 +114,14 @@ def with_renderings(result: _Result) -> _Result:
 def _note_checked(circuit: object, values: Mapping[str, object]) -> None:
     """Tells the ledger that the script checked this circuit, which counts as running it."""
     if sdk_of(circuit):
-        from qdebug.sdks.reading.ledger import recording
+        from qdebug.sdks.following.ledger import recording
 
         if ledger := recording():
             ledger.note_run(circuit, [dict(values)], "checked")
 
 
 def _note_result(program: object, result: CheckResult) -> None:
-    from qdebug.sdks.reading.ledger import recording
+    from qdebug.sdks.following.ledger import recording
 
     if ledger := recording():
         ledger.checks.append(result)

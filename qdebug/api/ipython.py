@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from qdebug.language.source.arguments import reworded
-from qdebug.sdks.noting import note_lines
+from qdebug.sdks.following.follower import note_lines
 
 if TYPE_CHECKING:
     from qdebug.session.results import Circuit, Stop

@@ -9,9 +9,9 @@ from qdebug.api.checking import check, with_renderings
 from qdebug.checks.results import CheckResult
 from qdebug.checks.scripts import check_script
 from qdebug.language.source.text import Span
-from qdebug.sdks.loading.circuits import ScriptRun
-from qdebug.sdks.loading.judging import Inventory
-from qdebug.sdks.reading.ledger import Ledger
+from qdebug.sdks.following.ledger import Ledger
+from qdebug.sdks.scripts.inventory import Inventory
+from qdebug.sdks.scripts.results import ScriptRun
 
 
 def check_leftovers(ledger: Ledger, function: CodeType) -> CheckResult:

@@ -19,10 +19,10 @@ from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.limits import Limits
 from qdebug.runtime.options import Options
+from qdebug.sdks.following.ledger import recording, unrecorded
+from qdebug.sdks.following.places import calling_place
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
-from qdebug.sdks.reading.ledger import recording, unrecorded
-from qdebug.sdks.reading.places import calling_place
 from qdebug.sdks.registry import SDKS, sdk_of
 
 

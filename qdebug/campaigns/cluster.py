@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from qdebug.language.source.diagnostics import InputError, LimitError
-from qdebug.sdks.extras import install_command
+from qdebug.sdks.registry import install_command
 
 _CONNECT_SECONDS = 10
 

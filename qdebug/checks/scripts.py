@@ -11,7 +11,7 @@ from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.sdks.loading.inputs import takes_input
 
 if TYPE_CHECKING:
-    from qdebug.sdks.loading.circuits import ScriptCircuit, ScriptRun
+    from qdebug.sdks.scripts.results import ScriptCircuit, ScriptRun
 
 
 def check_script(run: ScriptRun, check: Callable[[Program], CheckResult], inputs: Iterable[object] = ()) -> CheckResult:

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from qdebug.checks.results import CheckResult
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.sdks.loading.discovery import expand
-from qdebug.sdks.loading.loader import display_name
+from qdebug.sdks.loading.loader import display_name, expand
 
 
 def for_each_file(arguments: Sequence[str], work: Callable[[str], CheckResult]) -> Iterator[CheckResult]:

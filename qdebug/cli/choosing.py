@@ -11,7 +11,7 @@ import click
 from qdebug.cli.output import emit
 from qdebug.language.program.program import Program
 from qdebug.report.snippets import printable, render_diagnostics
-from qdebug.sdks.loading.circuits import AmbiguousCircuit, ScriptCircuit, ScriptRun
+from qdebug.sdks.scripts.results import AmbiguousCircuit, ScriptCircuit, ScriptRun
 
 
 def program_of(run: ScriptRun, breakpoints: Sequence[tuple[str | None, int]]) -> Program:

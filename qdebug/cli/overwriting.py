@@ -16,7 +16,7 @@ import click
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode, require_writable
-from qdebug.sdks.loading.discovery import PROGRAM_SUFFIXES
+from qdebug.sdks.loading.loader import PROGRAM_SUFFIXES
 
 _SUFFIXES = (*PROGRAM_SUFFIXES, ".inc", ".py", ".ipynb")
 _HEAD_BYTES = 1 << 16

@@ -13,8 +13,8 @@ from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.engines.interface import EngineContext
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.runtime.options import Options
-from qdebug.sdks.loading.scripts import Script
 from qdebug.sdks.registry import SDKS
+from qdebug.sdks.scripts.script import Script
 from qdebug.sdks.translation import translate
 
 

@@ -23,7 +23,7 @@ def noise_model(noise: object) -> NoiseModel:
     if isinstance(noise, (str, os.PathLike)):
         return NoiseModel() if noise == OWN else _from_file(Path(noise))
     if any(kind.__module__.startswith("qiskit") for kind in type(noise).__mro__):
-        from qdebug.sdks.qiskit.noise import model_of
+        from qdebug.sdks.qiskit.backends import model_of
 
         if model := model_of(noise):
             return model

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 if TYPE_CHECKING:
     from qdebug.language.source.limits import Limits
     from qdebug.language.source.text import Source
+    from qdebug.sdks.markers.marker import Carried, Marker
+    from qdebug.sdks.markers.templates import Members, PauliTerm
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
-    from qdebug.sdks.reading.markers import Carried, Marker
-    from qdebug.sdks.reading.templates import Members, PauliTerm
     from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.writing.writer import Writer
 

@@ -122,7 +122,8 @@ OTHER_FEATURES = """
     api campaigns comparison session checks.contracts checks.coverage checks.lint checks.noise checks.scripts
     checks.testing checks.assertions.formulas engines.dd engines.equivalence engines.frame engines.mps
     engines.reversible engines.stabilizer language.qasm.vendors.ibm language.qasm.vendors.quantinuum repair.script
-    runtime.noise runtime.symbolic runtime.workers sdks.reading sdks.writing sdks.stim
+    runtime.noise runtime.symbolic runtime.workers sdks.following sdks.markers sdks.reading sdks.scripts
+    sdks.writing sdks.stim
 """.split()  # noqa: SIM905
 ONLY_FOR_FAILURES = ["checks.diagnosis.diagnose", "repair.results", "repair.propose", "runtime.state.cones"]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from qdebug.sdks.reading.magics import MAGIC, without_magics
+from qdebug.sdks.scripts.notebooks import MAGIC, without_magics
 from tests.support.commands import qdebug
 from tests.support.manual import ROOT
 

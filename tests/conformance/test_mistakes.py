@@ -5,7 +5,7 @@ import pytest
 import qdebug
 from qdebug.checks.scripts import check_script
 from qdebug.runtime.workers.worker import Worker
-from qdebug.sdks.loading.scripts import Script
+from qdebug.sdks.scripts.script import Script
 from tests.support.corpus import corpus_files
 
 

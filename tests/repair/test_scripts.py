@@ -13,7 +13,7 @@ from qdebug.report.check_text import render_check
 from qdebug.report.fix_report import fix_json, render_fix
 from qdebug.report.snippets import plain
 from qdebug.runtime.workers.worker import Worker
-from qdebug.sdks.loading.scripts import Script
+from qdebug.sdks.scripts.script import Script
 
 SETTINGS = JudgingSettings()
 QISKIT = "import numpy as np\nfrom qiskit import QuantumCircuit\nimport qdebug\n"

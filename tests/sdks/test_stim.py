@@ -10,8 +10,7 @@ from qdebug.language.program.program import all_statements
 from qdebug.language.program.statements import Directive
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Source
-from qdebug.sdks.loading.discovery import expand
-from qdebug.sdks.loading.loader import load
+from qdebug.sdks.loading.loader import expand, load
 from qdebug.session.session import Session
 from tests.support.programs import probabilities
 

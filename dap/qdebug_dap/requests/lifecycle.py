@@ -105,7 +105,7 @@ def _open(context: AdapterContext, launched: Launch) -> None:
 
 def _choose_circuit(context: AdapterContext, launched: Launch) -> None:
     """Now that the breakpoints are known. Where they do not decide, a client that can do so asks the user."""
-    from qdebug.sdks.loading.circuits import AmbiguousCircuit
+    from qdebug.sdks.scripts.results import AmbiguousCircuit
 
     run = launched.run
     assert run is not None

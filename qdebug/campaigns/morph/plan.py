@@ -20,8 +20,7 @@ from qdebug.campaigns.morph.relations import (
 from qdebug.comparison.lanes.names import LaneName
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
-from qdebug.sdks.extras import install_command
-from qdebug.sdks.registry import SDKS
+from qdebug.sdks.registry import SDKS, install_command
 
 _WIDTHS, _GATES, _BLOCK_GATES = (2, 5), (4, 20), (1, 5)
 _RELATION_COUNTS = (1, 1, 1, 2, 2, 3, 4)

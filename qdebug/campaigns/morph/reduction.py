@@ -14,7 +14,7 @@ from qdebug.campaigns.morph.trial import run_trial
 from qdebug.campaigns.workers import JobFailure, isolated_calls
 from qdebug.language.source.prose import listed
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.writing.names import comment_text
+from qdebug.sdks.writing.writer import comment_text
 
 # Counts, not seconds, bound the work, so that the result does not depend on the machine.
 _TRIALS = 1500

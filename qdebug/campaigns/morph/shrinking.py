@@ -11,8 +11,7 @@ from qdebug.campaigns.morph.programs import raised
 from qdebug.language.gates.gate import Gate, inverse_of
 from qdebug.language.gates.table import BASES, standard_gate
 from qdebug.runtime.circuit import Apply
-from qdebug.sdks.writing.recipes import expand, named_inverse
-from qdebug.sdks.writing.synthesis import synthesise
+from qdebug.sdks.writing.decomposition import expand, named_inverse, synthesise
 
 # A fault that many gates show is pinned on the first of these that shows it, so that its reductions meet.
 _PLAIN_BASES = ("x", "h", "s", "p", "rx", "ry", "u", "swap")

@@ -25,7 +25,7 @@ from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse, GateEvent, events_until
 from qdebug.sdks.assertions import flattened
-from qdebug.sdks.operands import positions_in
+from qdebug.sdks.markers.carrier import positions_in
 from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.registry import SDKS, sdk_of
 

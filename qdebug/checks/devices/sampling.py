@@ -11,7 +11,7 @@ from qdebug.checks.results import CheckResult
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.options import Options
-from qdebug.sdks.reading.ledger import unrecorded
+from qdebug.sdks.following.ledger import unrecorded
 from qdebug.sdks.sampling import Job, Sampler, sampler_of
 
 DEFAULT_SHOTS = 4096

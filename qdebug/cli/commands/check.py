@@ -17,11 +17,10 @@ from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
 from qdebug.report.check_text import SHOWN_FAILURES, render_check, render_total
 from qdebug.runtime.project import find_project
-from qdebug.sdks.loading.discovery import is_folder
-from qdebug.sdks.loading.loader import script_argument
+from qdebug.sdks.loading.loader import is_folder, script_argument
 
 if TYPE_CHECKING:
-    from qdebug.sdks.loading.scripts import Script
+    from qdebug.sdks.scripts.script import Script
 
 _EXAMPLES = """\b
 Examples:

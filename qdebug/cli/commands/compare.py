@@ -22,7 +22,7 @@ from qdebug.language.source.files import write_atomically
 from qdebug.report.compare_json import comparison_json
 from qdebug.report.compare_text import render_comparison
 from qdebug.sdks.loading.loader import display_name
-from qdebug.sdks.writing.names import comment_text
+from qdebug.sdks.writing.writer import comment_text
 
 _PASSES_TIMEOUT = 600.0
 _LANES = "\n".join(f"  {name:<14}{route.summary}" for name, route in ROUTES.items())

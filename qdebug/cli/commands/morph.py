@@ -20,7 +20,7 @@ from qdebug.cli.progress import ProgressBar
 from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.report.morph_report import morph_json, render_morph
 from qdebug.report.snippets import render_diagnostics
-from qdebug.sdks.loading.discovery import expand
+from qdebug.sdks.loading.loader import expand
 
 _EXAMPLES = """\b
 Examples:

@@ -24,8 +24,7 @@ from qdebug.runtime.circuit import Apply
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import CallEvent
-from qdebug.sdks.extras import install_command
-from qdebug.sdks.registry import SDKS
+from qdebug.sdks.registry import SDKS, install_command
 
 _STRIDE = 256
 # A lane holds about this many states at once, in its worker and here.

@@ -13,8 +13,8 @@ from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.kernel import Vector, basis_state, width_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.writing.names import comment_text
 from qdebug.sdks.writing.python import complex_text
+from qdebug.sdks.writing.writer import comment_text
 
 _CHECK = """\
 expected = vector({expected})

@@ -19,7 +19,7 @@ from qdebug.language.gates.kernel import Vector, basis_state, evolved
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.source.diagnostics import InputError
-from qdebug.sdks.extras import require
+from qdebug.sdks.registry import require
 from qdebug.sdks.translation import gates_source
 
 _BATCH_JOBS, _BATCH_AMPLITUDES = 64, 1 << 20

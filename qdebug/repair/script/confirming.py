@@ -22,8 +22,8 @@ from qdebug.repair.script.tree import ScriptTree
 from qdebug.repair.script.trials import Rehearsal, Stage, Texts, Trial, by_filename
 from qdebug.repair.script.verdicts import JudgingSettings, ScriptVerdicts, verdicts_of
 from qdebug.repair.script.watching import reporting
-from qdebug.sdks.loading.circuits import ScriptRun
-from qdebug.sdks.loading.scripts import Script
+from qdebug.sdks.scripts.results import ScriptRun
+from qdebug.sdks.scripts.script import Script
 
 # An edit must also pass with these, in case the script draws its problem at random.
 _OTHER_SEEDS = (1, 2, 3)

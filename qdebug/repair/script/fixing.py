@@ -13,9 +13,9 @@ from qdebug.repair.results import RepairResult
 from qdebug.repair.script.confirming import Baseline, checked
 from qdebug.repair.script.search import ScriptSearch
 from qdebug.repair.script.verdicts import JudgingSettings
-from qdebug.sdks.loading.circuits import ScriptRun
-from qdebug.sdks.loading.scripts import Script
 from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.scripts.results import ScriptRun
+from qdebug.sdks.scripts.script import Script
 
 _LEAD_WORK, _LEAD_SECONDS = 700_000, 8.0
 _LEAD_QUBITS, _LEAD_OPERATIONS = 16, 3000

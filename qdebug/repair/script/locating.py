@@ -26,8 +26,8 @@ from qdebug.repair.script.propose.numbers import is_angle
 from qdebug.repair.script.tree import own_nodes
 from qdebug.repair.script.verdicts import JudgingSettings
 from qdebug.repair.verify.verifier import surveyed
-from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.reading.listing import Listing, to_program
+from qdebug.sdks.scripts.results import ScriptRun
 
 _MOST_CLUES = 12
 _PI_FRACTION = re.compile(r"(-?)(?:(\d+) ?\* ?)?pi(?: ?/ ?(\d+))?")

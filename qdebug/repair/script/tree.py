@@ -11,7 +11,7 @@ from typing import TypeGuard
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.text.edits import TextEdit, spliced
 from qdebug.repair.text.layout import text_after, text_before
-from qdebug.sdks.reading.places import node_span
+from qdebug.sdks.following.places import node_span
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp

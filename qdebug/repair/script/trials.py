@@ -20,10 +20,10 @@ from qdebug.repair.script.sandbox import Sandbox, limit_memory, seed_randomness
 from qdebug.repair.script.verdicts import Claims, JudgingSettings, ScriptVerdicts, effect_of, verdicts_of
 from qdebug.repair.script.watching import ValueWatcher, watching
 from qdebug.runtime.workers import serving
-from qdebug.sdks.loading.circuits import ScriptRun
-from qdebug.sdks.loading.script_runner import ScriptProcess
-from qdebug.sdks.loading.scripts import Script
-from qdebug.sdks.reading.places import leave_out_variables
+from qdebug.sdks.following.places import leave_out_variables
+from qdebug.sdks.scripts.process import ScriptProcess
+from qdebug.sdks.scripts.results import ScriptRun
+from qdebug.sdks.scripts.script import Script
 
 Texts = Mapping[Source, str]
 # An edited script that takes this many times as long as the original, and this much more, is taken to be endless.

@@ -26,8 +26,8 @@ from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.verify.verifier import CaseVerdicts, TallyingSurvey
 from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.options import Options
-from qdebug.sdks.loading.circuits import ScriptRun
 from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.scripts.results import ScriptRun
 
 _MOST_QUBITS, _WORK_OF_ACTIVITY = 14, 150_000
 Claims = dict[Hashable, float]

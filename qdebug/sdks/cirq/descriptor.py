@@ -45,20 +45,20 @@ class Cirq(Sdk):
         return CirqWriter
 
     def carrier(self) -> Carrier:
-        from qdebug.sdks.cirq import assertions
+        from qdebug.sdks.cirq import carrier
 
-        return assertions
+        return carrier
 
     def follower(self) -> Follower:
-        from qdebug.sdks.cirq import following
+        from qdebug.sdks.cirq import follower
 
-        return following
+        return follower
 
     def qubits_of(self, circuit: Any) -> list[Hashable]:
         return sorted(circuit.all_qubits())
 
     def registers_of(self, circuit: Any) -> dict[str, list[int]]:
-        from qdebug.sdks.operands import registers_by_name
+        from qdebug.sdks.cirq.carrier import registers_by_name
 
         return registers_by_name(getattr(qubit, "name", None) for qubit in self.qubits_of(circuit))
 
@@ -78,7 +78,7 @@ class Cirq(Sdk):
         return operator.matrix(qubits if set(qubits) >= set(operator.qubits) else None)
 
     def note_lines(self) -> None:
-        from qdebug.sdks.cirq.read_lines import install
+        from qdebug.sdks.cirq.lines import install
 
         install()
 

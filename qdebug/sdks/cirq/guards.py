@@ -7,21 +7,21 @@ circuit without assertions straight through.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import cirq
+import sympy
 from cirq.transformers import transformer_api
 
 from qdebug.language.program.lost import LostAssertion
-from qdebug.sdks.cirq import renaming
-from qdebug.sdks.cirq.assertions import carried_by, inner_operation, without
-from qdebug.sdks.reading.deletions import dropped_by_import
-from qdebug.sdks.reading.imports import after_import
-from qdebug.sdks.reading.markers import Carried, Marker, as_comment
-from qdebug.sdks.reading.wrapping import wrap_method
+from qdebug.sdks.cirq.carrier import carried_by, inner_operation, number, without
+from qdebug.sdks.following.hooks import after_import, wrap_method
+from qdebug.sdks.markers.carrier import dropped_by_import
+from qdebug.sdks.markers.marker import Carried, Marker, as_comment, from_label
+from qdebug.sdks.markers.templates import CLASSICAL, classical_name, names_in
 
 _Original = Callable[..., Any]
 # These move nothing across an operation that they are told to ignore. Any other may change the state at an assertion.
@@ -46,7 +46,10 @@ _RESPECTFUL = frozenset(
 
 @cache
 def install() -> None:
-    renaming.install()
+    wrap_method(cirq.Moment, "_with_measurement_key_mapping_", _with_keys)
+    wrap_method(cirq.TaggedOperation, "_is_parameterized_", _is_parameterized)
+    wrap_method(cirq.TaggedOperation, "_parameter_names_", _parameter_names)
+    wrap_method(cirq.TaggedOperation, "_resolve_parameters_", _resolve_parameters)
     wrap_method(transformer_api, "_transform_and_log", _transform)
     wrap_method(cirq.TaggedOperation, "__pow__", _power)
     wrap_method(cirq.TaggedOperation, "controlled_by", _controlled_by)
@@ -184,3 +187,44 @@ def _recorded(circuit: Any, losses: Sequence[LostAssertion], qubits: Sequence[An
     index, first = next(iter(result.findall_operations(lambda _: True)))
     result[index] = cirq.Moment(_tagged(each, losses) if each is first else each for each in result[index])
     return result if isinstance(circuit, cirq.Circuit) else result.freeze()
+
+
+# A tag is only text, so the names in it are changed here where Cirq renames keys or resolves parameters.
+
+
+def _renamed(operation: Any, change: Callable[[str], str | None]) -> Any:
+    markers = {tag: each for tag in operation.tags if isinstance(each := from_label(tag), Marker)}
+    if not markers:
+        return operation
+    tags = [markers[tag].renamed(change).text if tag in markers else tag for tag in operation.tags]
+    return operation.untagged.with_tags(*tags)
+
+
+def _with_keys(original: _Original, moment: Any, key_map: Mapping[str, str]) -> Any:
+    def change(name: str) -> str | None:
+        key, _, place = name.removeprefix(CLASSICAL).rpartition("[")
+        return classical_name(f"{key_map[key]}[{place}") if name.startswith(CLASSICAL) and key in key_map else None
+
+    result = original(moment, key_map)
+    operations = [_renamed(each, change) for each in result]
+    return result if all(new is old for new, old in zip(operations, result, strict=True)) else cirq.Moment(operations)
+
+
+def _symbols(operation: Any) -> set[str]:
+    markers = (each for tag in operation.tags if isinstance(tag, str) and "`" in tag and (each := from_label(tag)))
+    names = (name for each in markers if isinstance(each, Marker) for name in names_in(each.state))
+    return {name for name in names if not name.startswith(CLASSICAL)}
+
+
+def _is_parameterized(original: _Original, operation: Any) -> bool:
+    return bool(original(operation) or _symbols(operation))
+
+
+def _parameter_names(original: _Original, operation: Any) -> set[str]:
+    return {*original(operation), *_symbols(operation)}
+
+
+def _resolve_parameters(original: _Original, operation: Any, resolver: Any, recursive: bool) -> Any:
+    result, symbols = original(operation, resolver, recursive), _symbols(operation)
+    values = {name: f"({number(resolver.value_of(sympy.Symbol(name), recursive))})" for name in symbols}
+    return _renamed(result, values.get) if values else result

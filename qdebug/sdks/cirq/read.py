@@ -10,14 +10,14 @@ import numpy as np
 import sympy
 
 from qdebug.language.source.diagnostics import InputError
-from qdebug.sdks.cirq.assertions import carried_by, identifier
-from qdebug.sdks.cirq.read_gates import Parameters, built_in
-from qdebug.sdks.cirq.read_keys import Keys
+from qdebug.sdks.cirq.carrier import carried_by, identifier
+from qdebug.sdks.cirq.gates import Parameters, built_in
+from qdebug.sdks.cirq.keys import Keys
+from qdebug.sdks.following.places import place_of
+from qdebug.sdks.markers.marker import Marker, write_carried
+from qdebug.sdks.markers.templates import CLASSICAL
 from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise, summed_phases
 from qdebug.sdks.reading.listing import Listing
-from qdebug.sdks.reading.markers import Marker, write_carried
-from qdebug.sdks.reading.places import place_of
-from qdebug.sdks.reading.templates import CLASSICAL
 
 _Qubits = Mapping[Any, str]
 # These have a matrix too, but it would hide how little they do.

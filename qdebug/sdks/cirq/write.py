@@ -16,10 +16,9 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle, AngleFormula, angle_text, number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
-from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.writing.names import TargetNames
+from qdebug.sdks.markers.marker import Marker
 from qdebug.sdks.writing.python import PythonWriter, string
-from qdebug.sdks.writing.writer import Guards, WritingScope, flattened, indented, tested_bits
+from qdebug.sdks.writing.writer import Guards, TargetNames, WritingScope, flattened, indented, tested_bits
 
 # Cirq's power of these is the principal one.
 _POWERED = {"x": "X", "y": "Y", "z": "Z", "h": "H", "s": "S", "t": "T", "swap": "SWAP", "iswap": "ISWAP"}

@@ -1,1 +1,1 @@
-"""From whatever the user has (a path, text, a folder) to a checked program."""
+"""From what a user names or passes to a program."""

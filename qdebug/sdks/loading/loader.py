@@ -1,11 +1,11 @@
-"""The one way in: every command and the Python interface load programs here."""
+"""The one way in: every command and the Python interface find and load programs here."""
 
 from __future__ import annotations
 
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,12 +15,48 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode, read_bytes, read_source, read_stream
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
-from qdebug.sdks.loading.discovery import STIM_SUFFIX
 from qdebug.sdks.registry import SDKS, describe
 from qdebug.sdks.sdk import Sdk
 
+QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm")
+STIM_SUFFIX = ".stim"
+# Never `.py`: a script runs only when it is named.
+PROGRAM_SUFFIXES = (
+    *QASM_SUFFIXES,
+    STIM_SUFFIX,
+    *(sdk.language_suffix for sdk in SDKS.values() if sdk.language_suffix),
+    *(sdk.saved_suffix for sdk in SDKS.values() if sdk.saved_suffix and sdk.is_found_in_folders),
+)
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+
+
+def is_folder(argument: str) -> bool:
+    return os.path.isdir(argument)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+
+
+def expand(argument: str, suffixes: Sequence[str] = PROGRAM_SUFFIXES) -> list[str]:
+    """A file as it is; a folder as the programs below it, in order. A folder with none is an error."""
+    if not is_folder(argument):
+        return [argument]
+    found = sorted(_walk(argument, tuple(suffixes)))
+    if not found:
+        has_python = any(_walk(argument, (".py", ".ipynb")))
+        advice = "a Python script runs only if you name its file, and pytest runs Python tests" if has_python else None
+        raise InputError("no-programs", f"there is no {suffixes[0]} file in `{argument}` or below it", help=advice)
+    return [str(path) for path in found]
+
+
+def _walk(root: str, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError("unreadable-file", f"cannot read `{error.filename}`: {str(error.strerror).lower()}")
+
+    for folder, folders, files in os.walk(root, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS]
+        yield from (Path(folder, name) for name in files if name.lower().endswith(suffixes) and name[0] != ".")
+
+
 if TYPE_CHECKING:
-    from qdebug.sdks.loading.scripts import Script
+    from qdebug.sdks.scripts.script import Script
 
 STDIN = "-"
 _TEXT_NAME = "<text>"
@@ -59,7 +95,7 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
 
 
 def _load_circuit(circuit: object, limits: Limits) -> Program:
-    from qdebug.sdks.reading.deletions import deleted_from
+    from qdebug.sdks.markers.carrier import deleted_from
     from qdebug.sdks.reading.listing import to_program
 
     program = to_program(describe(circuit), limits)
@@ -75,7 +111,7 @@ def script_named(given: object, limits: Limits | None = None, is_rerun: bool = F
         return None
     if isinstance(given, str) and not _looks_like_path(match["path"]):
         return None
-    from qdebug.sdks.loading.scripts import Script
+    from qdebug.sdks.scripts.script import Script
 
     return Script(Path(match["path"]), match["selector"] or "", limits, is_rerun)
 

@@ -34,7 +34,7 @@ class Pyquil(Sdk):
         return read(circuit)
 
     def read_language(self, source: Source, limits: Limits) -> Listing:
-        from qdebug.sdks.pyquil.read_quil import read_quil
+        from qdebug.sdks.pyquil.quil.read import read_quil
 
         return read_quil(source, limits)
 
@@ -44,14 +44,14 @@ class Pyquil(Sdk):
         return QuilWriter if target == self.language else PyquilWriter
 
     def carrier(self) -> Carrier:
-        from qdebug.sdks.pyquil import assertions
+        from qdebug.sdks.pyquil import carrier
 
-        return assertions
+        return carrier
 
     def follower(self) -> Follower:
-        from qdebug.sdks.pyquil import following
+        from qdebug.sdks.pyquil import follower
 
-        return following
+        return follower
 
     def qubits_of(self, circuit: Any) -> list[Hashable]:
         return sorted(circuit.get_qubit_indices())
@@ -73,7 +73,7 @@ class Pyquil(Sdk):
         return lifted_pauli(operator, list(range(max([*qubits, *operator.get_qubits()]) + 1)))
 
     def note_lines(self) -> None:
-        from qdebug.sdks.pyquil.read_lines import install
+        from qdebug.sdks.pyquil.lines import install
 
         install()
 

@@ -11,8 +11,8 @@ from qdebug.language.gates.gate import Unitary
 from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
-from qdebug.sdks.pyquil.read_statements import LOST_PRAGMA
-from qdebug.sdks.reading.markers import Marker
+from qdebug.sdks.markers.marker import Marker
+from qdebug.sdks.pyquil.quil.statements import LOST_PRAGMA
 from qdebug.sdks.writing.python import PythonWriter, complex_text, import_line, string
 from qdebug.sdks.writing.writer import Writer, WritingScope, indented, paragraphs
 

@@ -43,14 +43,14 @@ class Qiskit(Sdk):
         return QiskitWriter
 
     def carrier(self) -> Carrier:
-        from qdebug.sdks.qiskit import assertions
+        from qdebug.sdks.qiskit import carrier
 
-        return assertions
+        return carrier
 
     def follower(self) -> Follower:
-        from qdebug.sdks.qiskit import following
+        from qdebug.sdks.qiskit import follower
 
-        return following
+        return follower
 
     def qubits_of(self, circuit: Any) -> list[Hashable]:
         return list(circuit.qubits)
@@ -80,7 +80,7 @@ class Qiskit(Sdk):
         return operator.to_matrix()
 
     def note_lines(self) -> None:
-        from qdebug.sdks.qiskit.read_lines import install
+        from qdebug.sdks.qiskit.lines import install
 
         install()
 
@@ -95,7 +95,7 @@ class Qiskit(Sdk):
         return passes
 
     def sampler(self, given: object) -> Sampler | None:
-        from qdebug.sdks.qiskit.sampling import sampler_of
+        from qdebug.sdks.qiskit.backends import sampler_of
 
         return sampler_of(given)
 

@@ -22,12 +22,12 @@ from qiskit.transpiler import PassManager, passes
 from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_ops
 
 from qdebug.language.program.lost import LostAssertion
+from qdebug.sdks.following.hooks import wrap_function, wrap_method
+from qdebug.sdks.markers.carrier import dropped_by_import
+from qdebug.sdks.markers.marker import Carried, Marker, as_comment
+from qdebug.sdks.markers.templates import CLASSICAL, no_names
 from qdebug.sdks.qiskit import renaming
-from qdebug.sdks.qiskit.assertions import FENCE, BarrierRewriter, carried_by, is_ours, operations_in
-from qdebug.sdks.reading.deletions import dropped_by_import
-from qdebug.sdks.reading.markers import Carried, Marker, as_comment
-from qdebug.sdks.reading.templates import CLASSICAL, no_names
-from qdebug.sdks.reading.wrapping import wrap_function, wrap_method
+from qdebug.sdks.qiskit.carrier import FENCE, BarrierRewriter, carried_by, is_ours, operations_in
 
 _Original = Callable[..., Any]
 _HIDDEN = "qdebug_hidden"

@@ -15,12 +15,12 @@ from qiskit import circuit as qk
 from qiskit import converters
 from qiskit.circuit.classical import expr
 
-from qdebug.sdks.qiskit.assertions import BarrierRewriter, carried_by, number, operations_in
-from qdebug.sdks.qiskit.read_classical import bit_names
+from qdebug.sdks.following.hooks import wrap_method
+from qdebug.sdks.markers.marker import Marker
+from qdebug.sdks.markers.templates import CLASSICAL, classical_name, names_in
+from qdebug.sdks.qiskit.carrier import BarrierRewriter, carried_by, number, operations_in
+from qdebug.sdks.qiskit.classical import bit_names
 from qdebug.sdks.reading.builder import Unsupported
-from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.reading.templates import CLASSICAL, classical_name, names_in
-from qdebug.sdks.reading.wrapping import wrap_method
 
 _Original = Callable[..., Any]
 # Qiskit assigns to the circuits inside a circuit too, and no value must be put in twice.

@@ -8,7 +8,7 @@ from qdebug.language.gates.gate import Unitary
 from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.circuit import Apply, Definition
-from qdebug.sdks.reading.markers import Marker
+from qdebug.sdks.markers.marker import Marker
 from qdebug.sdks.writing.python import PythonWriter, import_line, string, suite
 from qdebug.sdks.writing.writer import WritingScope, indented
 

@@ -1,1 +1,1 @@
-"""What the readers of the three SDKs share."""
+"""From an SDK's circuit to a listing, and from that to a program: what all readers share."""

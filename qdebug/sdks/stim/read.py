@@ -23,8 +23,7 @@ from qdebug.language.source.limits import Limits, format_size
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.reading.builder import Builder, Callee
 from qdebug.sdks.reading.listing import to_program
-from qdebug.sdks.stim.lines import Repeat, StimInstruction, read_lines
-from qdebug.sdks.stim.noise import channel_of
+from qdebug.sdks.stim.instructions import Repeat, StimInstruction, channel_of, read_lines
 
 _STANDARD_GATES = {
     **{name: name.lower() for name in ("H", "S", "X", "Y", "Z", "CX", "CY", "CZ", "SWAP")},

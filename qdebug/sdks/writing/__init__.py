@@ -1,1 +1,1 @@
-"""Translation: a program is lowered to a `Circuit`, which one writer for each target spells out."""
+"""Translation: a program is lowered to a flat circuit, which one writer for each target spells out."""

@@ -15,9 +15,9 @@ from qdebug.language.program.values import CONSTANTS
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
-from qdebug.sdks.reading.markers import Marker
-from qdebug.sdks.reading.templates import CLASSICAL, names_in
-from qdebug.sdks.writing.powers import whole_power
+from qdebug.sdks.markers.marker import Marker
+from qdebug.sdks.markers.templates import CLASSICAL, names_in
+from qdebug.sdks.writing.decomposition import whole_power
 from qdebug.sdks.writing.writer import Guards, Writer, WritingScope, flattened, indented, paragraphs, tested_bits
 
 _KEYWORDS = """

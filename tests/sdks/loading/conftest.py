@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from qdebug.sdks.loading.scripts import Script
+from qdebug.sdks.scripts.script import Script
 
 
 @pytest.fixture(scope="package")

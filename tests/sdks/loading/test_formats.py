@@ -9,8 +9,8 @@ from qiskit.quantum_info import Operator, random_unitary
 
 import qdebug
 from qdebug.sdks.assertions import assert_sup
-from qdebug.sdks.extras import install_command, require
 from qdebug.sdks.loading.loader import load_argument
+from qdebug.sdks.registry import install_command, require
 from tests.support import commands
 from tests.support.loaded import assert_same_matrix, outcomes_of, unitary_of
 

@@ -18,7 +18,7 @@ from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Span
-from qdebug.sdks.loading.circuits import ScriptCircuit, ScriptRun
+from qdebug.sdks.scripts.results import ScriptCircuit, ScriptRun
 
 # A script may make thousands of circuits. Beyond this many different ones, the rules that need them all keep silent.
 _MOST_CIRCUITS = 100

@@ -11,8 +11,8 @@ from qdebug.checks.lint.rules import QUANTUM_RULES
 from qdebug.checks.lint.silencing import Silencer
 from qdebug.checks.results import CheckResult
 from qdebug.language.source.diagnostics import Diagnostic, InputError
-from qdebug.sdks.loading.circuits import ScriptRun
-from qdebug.sdks.loading.scripts import Script
+from qdebug.sdks.scripts.results import ScriptRun
+from qdebug.sdks.scripts.script import Script
 
 
 def lint_script(script: Script, run: ScriptRun | None, disabled: Collection[str] = ()) -> CheckResult:

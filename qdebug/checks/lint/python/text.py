@@ -10,10 +10,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from qdebug.language.source.text import Source, Span
-from qdebug.sdks.loading.notebooks import is_python
-from qdebug.sdks.reading.magics import without_magics
-from qdebug.sdks.reading.places import node_span
+from qdebug.sdks.following.places import node_span
 from qdebug.sdks.registry import SDKS
+from qdebug.sdks.scripts.notebooks import is_python, without_magics
 
 
 class ScriptText:

@@ -1,0 +1,1 @@
+"""How assertions ride inside an SDK's circuits."""

@@ -1,0 +1,1 @@
+"""The reader of Quil text. It needs no SDK."""
