@@ -1,11 +1,10 @@
-"""Messages advise command-line flags. This names what takes their place in an editor."""
+"""What the settings are called in a launch configuration."""
 
 from __future__ import annotations
 
 import re
 
-_INPUT = re.compile(r"with --input(?: (\w+)=VALUE)?")
-_LIMIT = re.compile(r"with --(max(?:-[a-z]+)+)")
+from qdebug.language.source.advice import Spelling
 
 
 def limit_key(name: str) -> str:
@@ -14,11 +13,15 @@ def limit_key(name: str) -> str:
     return first + "".join(word.title() for word in rest)
 
 
-def for_editor(text: str) -> str:
-    text = _INPUT.sub(_input_advice, text)
-    return _LIMIT.sub(lambda match: f"with `{limit_key(match[1])}` in the launch configuration's `limits`", text)
+def _launch_argument(flag: str, example: str | None) -> str | None:
+    if flag == "input":
+        value = f'{{"{example}": VALUE}} in ' if example else ""
+        return f"{value}the launch configuration's `inputs`, or in VS Code's setting qdebug.inputs"
+    if flag == "engine" and example:
+        return f'`"engine": "{example}"` in the launch configuration'
+    if flag in ("engine", "noise"):
+        return f"the launch configuration's `{flag}`"
+    return f"`{limit_key(flag)}` in the launch configuration's `limits`" if flag.startswith("max-") else None
 
 
-def _input_advice(match: re.Match[str]) -> str:
-    example = f'as {{"{match[1]}": VALUE}} ' if match[1] else ""
-    return f"{example}in the launch configuration's `inputs`, or in VS Code's setting qdebug.inputs"
+IN_A_LAUNCH = Spelling(_launch_argument)

@@ -18,7 +18,7 @@ from qdebug.sdks.loading.inputs import takes_input
 from qdebug.sdks.loading.loader import load, script_argument
 from qdebug.session.session import Session
 from qdebug_dap import stops
-from qdebug_dap.advice import limit_key
+from qdebug_dap.advice import IN_A_LAUNCH, limit_key
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext
 from qdebug_dap.coordinates import local_path
@@ -108,6 +108,7 @@ class Launch:
             noise=self._noise(),
             on_output=partial(stops.say, context),
             on_progress=context.on_progress,
+            spelling=IN_A_LAUNCH,
         )
 
     def _noise(self) -> object:

@@ -18,7 +18,7 @@ from typing import BinaryIO
 
 from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
 from qdebug_dap import stops
-from qdebug_dap.advice import for_editor
+from qdebug_dap.advice import IN_A_LAUNCH
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext
 from qdebug_dap.handles import LARGEST_INT
@@ -101,7 +101,7 @@ class _Server:
         try:
             body = self._dispatch(request)
         except QdebugError as error:
-            self._refuse(request, for_editor(error.diagnostics[0].message))
+            self._refuse(request, IN_A_LAUNCH.text(error.diagnostics[0].message))
         except Exception as error:
             self._refuse(request, _internal(error), _INTERNAL)
         else:

@@ -10,7 +10,7 @@ from qdebug.report.session_text import render_ending, render_output, render_prob
 from qdebug.report.snippets import plain, render_diagnostics
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, Stop
-from qdebug_dap.advice import for_editor
+from qdebug_dap.advice import IN_A_LAUNCH
 from qdebug_dap.context import THREAD, AdapterContext
 from qdebug_dap.transport import Json
 
@@ -42,7 +42,7 @@ def move(context: AdapterContext, motion: Callable[[], Stop], ends: bool = False
     stays = not context.launch.flag("noDebug")
     if problem := render_problem(stop):
         place = context.coordinates.start(stop.span) if stop.span else None
-        context.sender.output(for_editor(plain(problem)), "stderr", place)
+        context.sender.output(plain(problem), "stderr", place)
     if (stop.reason == "end" and ends and not (stays and context.launch.flag("stopOnExit"))) or not stays:
         finish(context)
         return
@@ -66,7 +66,7 @@ def say(context: AdapterContext, output: Output) -> None:
 
 def report(context: AdapterContext, error: QdebugError) -> None:
     span = next((each.span for each in error.diagnostics if each.severity == "error"), None)
-    text = for_editor(plain("\n\n".join(render_diagnostics(error.diagnostics))))
+    text = plain("\n\n".join(render_diagnostics(IN_A_LAUNCH.error(error).diagnostics)))
     context.sender.output(text, "stderr", context.coordinates.start(span) if span else None)
 
 
@@ -100,7 +100,7 @@ def _stopped(context: AdapterContext, stop: Stop, jump: str) -> Json:
     if fired:
         body["hitBreakpointIds"] = [entry.id for entry in fired]
     if stop.message:
-        body["text"] = for_editor(stop.message)
+        body["text"] = stop.message
     if stop.hit:
         body["description"] = "Assertion failed" if stop.hit.verdict == "fail" else "Assertion undecided"
     elif stop.lanes:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qdebug.engines.interface import ENGINE_NAMES
+from qdebug.language.source.advice import Spelling
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits, default_memory
 from qdebug.language.source.prose import listed
@@ -90,12 +91,7 @@ _FIELDS: dict[str, tuple[str, _Kind]] = {
     "inlayHints": ("inlay_hints", _SWITCH),
     "codeLens": ("code_lens", _SWITCH),
 }
-_ADVICE = {
-    "raise it with --max-memory": "raise it with the setting qdebug.check.maxMemory",
-    "raise it with --max-source-size": "raise it with the setting qdebug.maxFileSize",
-    "with --input ": "in the setting qdebug.inputs, or with `qdebug check` and --input ",
-    "with --max-": "with `qdebug check` and --max-",
-}
+_SETTING_OF_FLAG = {"max-memory": "check.maxMemory", "max-source-size": "maxFileSize", "engine": "engine"}
 
 
 def read_settings(*layers: object) -> tuple[EditorSettings, list[str]]:
@@ -124,8 +120,13 @@ def _find(given: object, name: str) -> Any:
     return given[name] if name in given else _find(given.get(first), rest)
 
 
-def for_editor(message: str) -> str:
-    """A message that names a command-line flag, with what to do about it in an editor."""
-    for flag, setting in _ADVICE.items():
-        message = message.replace(flag, setting)
-    return message
+def _editor_setting(flag: str, example: str | None) -> str | None:
+    if flag == "input":
+        value = f'{{"{example}": VALUE}} in ' if example else ""
+        return f"{value}the setting {SECTION}.inputs"
+    if flag in _SETTING_OF_FLAG:
+        return f"{f'`{example}` in ' if example else ''}the setting {SECTION}.{_SETTING_OF_FLAG[flag]}"
+    return f"`qdebug check` and --{flag}" if flag.startswith("max-") else None
+
+
+IN_THE_EDITOR = Spelling(_editor_setting)

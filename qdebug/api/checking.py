@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from qdebug.api.advice import advises_arguments
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult
 from qdebug.checks.scripts import check_script
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
+from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.repair.lead import find_lead
@@ -25,7 +25,7 @@ _Result = TypeVar("_Result", bound=CheckResult)
 Folders = Iterable[str | os.PathLike[str]]
 
 
-@advises_arguments
+@IN_PYTHON.in_errors()
 def load(program: object, *, include_dirs: Folders = (), limits: Limits | None = None) -> Program:
     """Reads and statically checks OpenQASM text, a file, or a Qiskit, Cirq or PyQuil circuit.
 
@@ -34,7 +34,7 @@ def load(program: object, *, include_dirs: Folders = (), limits: Limits | None =
     return loader.load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
 
 
-@advises_arguments
+@IN_PYTHON.in_errors()
 def check(
     program: object,
     *,
@@ -131,14 +131,12 @@ def _note_result(program: object, result: CheckResult) -> None:
 
 def _text(result: CheckResult) -> str:
     from qdebug.report.check_text import render_check
-    from qdebug.report.python_advice import with_python_advice
     from qdebug.report.snippets import plain
 
-    return plain(render_check(with_python_advice(result)))
+    return plain(render_check(result.spelt(IN_PYTHON)))
 
 
 def _html(result: CheckResult) -> str:
     from qdebug.report.notebook import render_check_html
-    from qdebug.report.python_advice import with_python_advice
 
-    return render_check_html(with_python_advice(result))
+    return render_check_html(result.spelt(IN_PYTHON))

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qdebug.api.advice import advises_arguments
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes.names import TIMEOUT
 from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.comparison.results import Comparison
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Layout, Program
+from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.report.compare_passes import plain_passes
@@ -25,7 +25,7 @@ from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
 
 
-@advises_arguments
+@IN_PYTHON.in_errors()
 def compare(
     program: object,
     other: object = None,
@@ -81,7 +81,7 @@ def _with_layout(programs: Sequence[Program], layout: tuple[Sequence[int], Seque
     return replace(programs[1], layout=Layout(tuple(map(str, range(len(initial)))), initial, final))
 
 
-@advises_arguments
+@IN_PYTHON.in_errors()
 def compare_passes(
     circuit: object,
     pass_manager: object,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from qdebug.language.source.arguments import reworded
 from qdebug.sdks.following.follower import note_lines
 
 if TYPE_CHECKING:
@@ -37,8 +36,6 @@ def _stop_html(stop: Stop) -> str | None:
     from qdebug.report.notebook import render_block
     from qdebug.report.session_text import render_problem
 
-    if stop.error:
-        stop.error.diagnostics = [reworded(each) for each in stop.error.diagnostics]
     problem = render_problem(stop)
     return render_block(problem) if problem else None
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from qdebug.api.advice import advises_arguments
+from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.report.stepper.page import Stepper
@@ -14,7 +14,7 @@ from qdebug.report.stepper.recording import MOST_STEPS, StepRecording
 from qdebug.session.session import Session
 
 
-@advises_arguments
+@IN_PYTHON.in_errors()
 def debug(
     program: object,
     *,

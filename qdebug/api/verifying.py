@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from qdebug.api.advice import advises_arguments
 from qdebug.api.checking import Folders, with_renderings
 from qdebug.checks.contracts.circuits import ContractBuilder, GateList
 from qdebug.checks.contracts.explaining import Subject
@@ -17,6 +16,7 @@ from qdebug.checks.contracts.proving import prove
 from qdebug.checks.results import CheckResult, Hit, Verification
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Program
+from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.limits import Limits
 from qdebug.runtime.options import Options
 from qdebug.sdks.following.ledger import recording, unrecorded
@@ -26,7 +26,7 @@ from qdebug.sdks.loading.loader import load
 from qdebug.sdks.registry import SDKS, sdk_of
 
 
-@advises_arguments
+@IN_PYTHON.in_errors()
 def verify(
     circuit: object,
     specification: object,
@@ -78,7 +78,6 @@ def verify(
 
 def _text(result: CheckResult) -> str:
     from qdebug.report.check_text import render_check
-    from qdebug.report.python_advice import with_python_advice
     from qdebug.report.snippets import plain
 
     # Only a script that Python was started on can be run again to get here.
@@ -86,7 +85,7 @@ def _text(result: CheckResult) -> str:
     is_script = script and called_in and Path(script).resolve() == called_in.resolve()
     can_replay = is_script and isinstance(result, Verification) and result.replay
     next_step = shlex.join(["qdebug", "debug", result.path, "--replay-failure"]) if can_replay else ""
-    return plain(render_check(with_python_advice(result), next_step=next_step))
+    return plain(render_check(result.spelt(IN_PYTHON), next_step=next_step))
 
 
 def _as_circuit(given: object) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from qdebug.checks.assertions.verdicts import Verdict
@@ -15,6 +15,7 @@ from qdebug.language.source.text import Span
 
 if TYPE_CHECKING:
     from qdebug.checks.noise.results import LineLoss, NoiseEffect
+    from qdebug.language.source.advice import Spelling
 
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
 # The code of the error that a check gets when it judged no assertion.
@@ -128,6 +129,10 @@ class Hit:
     def stack(self) -> list[int]:
         return [site.line for _, site in self.calls]
 
+    def spelt(self, spelling: Spelling) -> Hit:
+        """A copy whose advice names settings as a front end does."""
+        return replace(self, message=spelling.text(self.message), notes=list(map(spelling.text, self.notes)))
+
 
 @dataclass(slots=True, repr=False)
 class CheckResult:
@@ -157,6 +162,15 @@ class CheckResult:
         self.errors += [each for each in error.diagnostics if each.severity == "error" and each not in self.errors]
         self.warnings += [each for each in error.diagnostics if each.severity == "warning"]
         self.error_exit_code = worst_exit_code([self.error_exit_code, error.exit_code])
+
+    def spelt(self, spelling: Spelling) -> CheckResult:
+        """A copy whose advice names settings as a front end does."""
+        return replace(
+            self,
+            errors=list(map(spelling.diagnostic, self.errors)),
+            warnings=list(map(spelling.diagnostic, self.warnings)),
+            assertions=[hit.spelt(spelling) for hit in self.assertions],
+        )
 
     @property
     def hits(self) -> list[Hit]:

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
-from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.language.source.advice import Spelling
+from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.stack import ActiveCall
 from qdebug.session import expressions, frames, instructions, quantum
@@ -31,6 +32,7 @@ class Inspector(ABC):
     """
 
     _timeline: Timeline
+    _spelling: Spelling
     # The innermost Python frames that this stop leaves out, because it stands at their call.
     _hidden = 0
 
@@ -60,6 +62,9 @@ class Inspector(ABC):
             yield self._timeline.run.seen_from(self._call(frame).depth)
         except Interrupted:
             raise LimitError("interrupted", "interrupted before it was done") from None
+        except QdebugError as error:
+            self._spelling.error(error)
+            raise
 
     @contextmanager
     def _looking_at_all(self) -> Iterator[Execution]:

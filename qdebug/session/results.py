@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import cmath
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from qdebug.checks.assertions.kets import format_amplitude
@@ -11,7 +11,7 @@ from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.results import Hit
 from qdebug.comparison.results import LaneResult
 from qdebug.language.program.values import Value
-from qdebug.language.source.arguments import in_python
+from qdebug.language.source.advice import Spelling
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Span
@@ -39,6 +39,13 @@ class Stop:
     def line(self) -> int | None:
         return self.span.line if self.span else None
 
+    def spelt(self, spelling: Spelling) -> Stop:
+        """A copy whose advice names settings as a front end does."""
+        if not (self.hit or self.error):
+            return self
+        hit, error = self.hit and self.hit.spelt(spelling), self.error and spelling.error(self.error)
+        return replace(self, message=spelling.text(self.message), hit=hit, error=error)
+
     def __repr__(self) -> str:
         return f"<Stop {self}>"
 
@@ -46,7 +53,7 @@ class Stop:
         if self.span is None:
             return "at the end of the program"
         statement = self.span.text.partition("\n")[0]
-        said = f": {in_python(self.message)}" if self.message else ""
+        said = f": {self.message}" if self.message else ""
         return f"{self.reason} at {_line(self.span)}, `{statement}`{said}"
 
 

@@ -21,6 +21,7 @@ from qdebug.language.program.replays import first_step
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
+from qdebug.language.source.advice import IN_PYTHON, Spelling
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
@@ -56,6 +57,7 @@ class Session(Inspector):
     `test` names a `def test…()` to run in place of the program. `compare` names lanes that run beside it, or is true
     for those of every SDK that is installed. With `verbose`, the choice of engine is output too.
     `noise` is as for `check`. The run is then one shot: its errors are output as they happen, and replayed.
+    `spelling` is for other front ends: it says what advice calls a setting.
 
     >>> session = Session("qreg q[2]; h q[0]; cx q[0], q[1];")
     >>> session.resume().reason, session.ket()
@@ -79,10 +81,13 @@ class Session(Inspector):
         verbose: bool = False,
         on_output: Callable[[Output], None] | None = None,
         on_progress: Callable[[], None] | None = None,
+        spelling: Spelling = IN_PYTHON,
     ) -> None:
+        self._spelling = spelling
         if engine not in ENGINE_NAMES:
             raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
-        self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
+        with spelling.in_errors():
+            self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
         if test is not None:
             self.program, seed = _as_test(self.program, test, seed)
         self._whole = self.program
@@ -98,7 +103,8 @@ class Session(Inspector):
         self._is_noisy = self._options.is_noisy(self.program)
         if compare and self._is_noisy:
             raise InputError("usage", "lanes run the ideal circuit, so they cannot be compared with a noisy run")
-        self._lockstep = self._start_lanes(compare) if compare else None
+        with spelling.in_errors():
+            self._lockstep = self._start_lanes(compare) if compare else None
         self._triggers = Triggers(self.program)
         self._lead = cache(partial(quick_lead, self.program, self._options, self._interrupter))
         self._begin({}, frozenset({"fail"}))
@@ -239,7 +245,7 @@ class Session(Inspector):
 
     def _force_error(self, error: str, qubits: str | None, frame: int) -> None:
         if not self._is_noisy:
-            hint = "start it with --noise, or apply the gate yourself, as in `x q[0];`"
+            hint = self._spelling.text("start it with --noise, or apply the gate yourself, as in `x q[0];`")
             raise InputError("usage", "this run has no noise, so it has no error to force", help=hint)
         targets = [] if qubits is None else list(self._qubit_numbers(qubits, frame))
         labels = [error] if error.startswith("K") else list(reversed(error))
@@ -476,7 +482,7 @@ class Session(Inspector):
                 stop = motion()
                 self._timeline.prepare_to_go_back()
         finally:
-            self.stop = stop or self._navigator.here("pause")
+            self.stop = (stop or self._navigator.here("pause")).spelt(self._spelling)
         if self.stop.breakpoints:
             self._stand_at_breakpoint(self.stop)
         self._say_warnings()
@@ -487,7 +493,7 @@ class Session(Inspector):
         self._timeline.change(UserStatement(statement, self._call(frame).depth))
         self._navigator.forget_future(unchanged)
         if self.stop.hit:
-            self.stop = self._navigator.judge_again()
+            self.stop = self._navigator.judge_again().spelt(self._spelling)
         elif self.stop.error or self.stop.lanes:
             self.stop = self._navigator.here("step")
         self._say_warnings()
@@ -501,6 +507,8 @@ class Session(Inspector):
             self._say(Output("warning", warning.message, warning.span))
 
     def _say(self, output: Output) -> None:
+        if output.kind != "log":
+            output = replace(output, text=self._spelling.text(output.text))
         if self.on_output:
             self.on_output(output)
 

@@ -11,6 +11,12 @@ ANGLE = "input float theta; qubit q; rx(theta) q; assert-sup q;"
 LONG = "qubit q; for int i in [0:99] { h q; } assert-eq q { 1, 0 }"
 
 
+def _at_the_end(program, **limits):
+    session = library.Session(program, engine="dense", limits=library.Limits(**limits))
+    session.resume()
+    return session
+
+
 @pytest.mark.parametrize(
     ("program", "arguments", "advice"),
     [
@@ -28,6 +34,8 @@ def test_a_report_in_python_names_arguments_and_not_flags(program, arguments, ad
         (lambda: library.debug(ANGLE), '`inputs={"theta": …}`'),
         (lambda: library.verify("input float theta; qubit q; rx(theta) q;", [[1, 0], [0, 1]]), "`inputs={"),
         (lambda: library.check("qubit[3] q;", limits=library.Limits(max_qubits=2)), "Limits(max_qubits=…)`"),
+        (lambda: library.Session("qubit[3] q;", limits=library.Limits(max_qubits=2)), "Limits(max_qubits=…)`"),
+        (lambda: _at_the_end("qubit[20] q; h q; t q;", max_memory=1 << 12).amplitudes(0, 4), "Limits(max_memory=…)`"),
         (lambda: library.compare(LONG, LONG, same_layout=True, any_layout=True), "`same_layout=True` and `any_layout"),
     ],
 )
@@ -39,6 +47,11 @@ def test_an_error_in_python_names_arguments_and_not_flags(call, advice):
 
 def test_a_session_s_stop_names_arguments_and_not_flags():
     assert '`inputs={"theta": …}`' in repr(library.Session(ANGLE).resume())
+
+
+def test_the_terminal_debugger_names_flags(tmp_path):
+    (tmp_path / "angle.qasm").write_text(ANGLE)
+    assert "with --input theta=VALUE" in qdebug("debug", tmp_path / "angle.qasm", "-ex", "continue", "-ex", "quit").out
 
 
 def test_a_circuit_without_a_name_has_the_same_title_in_every_run():

@@ -10,7 +10,6 @@ from qdebug.report.session_text import describe_problem
 from qdebug.session.results import Stop, Variable
 from qdebug.session.session import Session
 from qdebug_dap import stops
-from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext, Handler
 from qdebug_dap.coordinates import utf16_length, utf16_prefix
@@ -86,7 +85,7 @@ def _command(context: AdapterContext, name: str) -> str:
     if name == "help":
         return _HELP
     if name == "why":
-        return for_editor(describe_problem(session.stop)) or "Nothing has failed here."
+        return describe_problem(session.stop) or "Nothing has failed here."
     if name not in motions:
         commands = [f":{each}" for each in (*motions, "why", "help")]
         raise InputError("usage", f"the console's commands are {listed(commands)}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.report.session_text import describe_problem
-from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, AdapterContext, Handler
 from qdebug_dap.transport import Json
@@ -47,8 +46,8 @@ def exception_info(context: AdapterContext, _: Arguments) -> Json:
         raise InputError("usage", "the program is not stopped at a failed assertion, a divergence or an error")
     name = f"assert-{stop.hit.kind}" if stop.hit else stop.error.diagnostics[0].code if stop.error else "divergence"
     trace = "\n".join(f"at {frame.call} ({frame.span!r})" for frame in session.stack())
-    text = for_editor(describe_problem(stop))
-    details = {"message": for_editor(stop.message), "typeName": name, "stackTrace": trace}
+    text = describe_problem(stop)
+    details = {"message": stop.message, "typeName": name, "stackTrace": trace}
     return {"exceptionId": name, "description": text, "breakMode": "always", "details": details}
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.report.snippets import plain, render_diagnostics
 from qdebug_dap import stops
-from qdebug_dap.advice import for_editor
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, AdapterContext, Handler
 from qdebug_dap.coordinates import Coordinates
@@ -57,7 +56,7 @@ def restart(context: AdapterContext, arguments: Arguments) -> None:
     except QdebugError as error:
         stops.report(context, error)
         # An editor shows this in a pop-up, where `[text](target)` would become a link.
-        problem = for_editor(_summary(error)).replace("](", "] (")
+        problem = _summary(error).replace("](", "] (")
         context.sender.output(f"Not restarted, so the old session goes on. {problem}", "important")
         if context.configured:
             stops.schedule(context, lambda: old.stop)

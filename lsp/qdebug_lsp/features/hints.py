@@ -8,7 +8,7 @@ from qdebug.language.source.prose import rounded
 from qdebug.language.source.text import Source, Span
 from qdebug.report.noise_text import noise_notes
 from qdebug_lsp.features.problems import describe_failure, odds
-from qdebug_lsp.settings import for_editor
+from qdebug_lsp.settings import IN_THE_EDITOR
 from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
 
 _COSTLY_LINES = 3
@@ -47,7 +47,7 @@ def hint_for(verdict: Verdict) -> Hint:
     hit = verdict.hit
     if hit is None:
         label = "? undecided" if verdict.status == "undecided" else "– not checked"
-        return Hint(verdict.span, label, for_editor(verdict.reason))
+        return Hint(verdict.span, label, IN_THE_EDITOR.text(verdict.reason))
     similarity = "" if hit.similarity is None or rounded(hit.similarity) == "1" else rounded(hit.similarity, 3)
     measure = f", similarity {similarity}" if similarity else ""
     if isinstance(hit.value, float) and verdict.runs == 1:

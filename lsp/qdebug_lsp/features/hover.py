@@ -23,7 +23,7 @@ from qdebug_lsp.features.hints import hint_for
 from qdebug_lsp.features.matrices import MOST_QUBITS, built_in_matrix, describe_matrix
 from qdebug_lsp.features.syntax import comment_at, is_quantum, nodes_at, word_at
 from qdebug_lsp.features.vocabulary import escaped
-from qdebug_lsp.settings import for_editor
+from qdebug_lsp.settings import IN_THE_EDITOR
 from qdebug_lsp.simulation import states
 from qdebug_lsp.simulation.verdicts import CheckedProgram
 from qdebug_lsp.simulation.worker import NoResult
@@ -129,7 +129,7 @@ async def _state(view: View, word: Span, nodes: list[e.Node], ask: Ask) -> list[
     try:
         seen: states.SeenState = await ask(states.state_at, view.unit.sources.index(view.source), word.start)
     except NoResult as reason:
-        return [escaped(f"No state: {for_editor(str(reason))}.")]
+        return [escaped(f"No state: {IN_THE_EDITOR.text(str(reason))}.")]
     paragraphs = [escaped(f"{seen.names}{seen.when}:")]
     for (before, after), probability in list(seen.cases.items())[:_SHOWN_PATHS]:
         odds = [f"with probability {rounded(probability, 4)}"] if probability < 1 - 1e-9 else []

@@ -13,7 +13,7 @@ from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Source, Span
 from qdebug.report.noise_text import noise_notes
-from qdebug_lsp.settings import for_editor
+from qdebug_lsp.settings import IN_THE_EDITOR
 from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
 from qdebug_lsp.workspace import TranslationUnit
 
@@ -61,7 +61,7 @@ def problems(
 
 
 def _problem(diagnostic: Diagnostic, main: Source, severity: Literal["information"] | None = None) -> EditorProblem:
-    message = for_editor(diagnostic.message + (f"\n{diagnostic.help}" if diagnostic.help else ""))
+    message = IN_THE_EDITOR.text(diagnostic.message + (f"\n{diagnostic.help}" if diagnostic.help else ""))
     span, related = diagnostic.span or Span(main, 0, 0), diagnostic.related
     return EditorProblem(
         span, severity or diagnostic.severity, diagnostic.code, message, related, diagnostic.replacement
@@ -70,7 +70,9 @@ def _problem(diagnostic: Diagnostic, main: Source, severity: Literal["informatio
 
 def _of_verdict(verdict: Verdict) -> Iterator[EditorProblem]:
     if verdict.status == "undecided":
-        yield EditorProblem(verdict.span, "information", "undecided", f"undecided: {for_editor(verdict.reason)}")
+        yield EditorProblem(
+            verdict.span, "information", "undecided", f"undecided: {IN_THE_EDITOR.text(verdict.reason)}"
+        )
     elif verdict.status == "fail" and verdict.hit:
         message = "\n".join(describe_failure(verdict, verdict.hit))
         yield EditorProblem(verdict.span, "error", f"assert-{verdict.kind}", message, tuple(_related(verdict.hit)))

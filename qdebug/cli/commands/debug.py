@@ -12,6 +12,7 @@ from qdebug.cli.output import emit
 from qdebug.cli.terminal.breakpoint_commands import lines_named
 from qdebug.cli.terminal.loop import converse, is_interactive
 from qdebug.cli.terminal.screen import Screen
+from qdebug.language.source.advice import AS_FLAGS
 from qdebug.report.session_text import render_output
 from qdebug.report.snippets import paint, render_diagnostics
 from qdebug.session.session import Session
@@ -59,6 +60,7 @@ def command(
         noise=settings.noise_model(),
         verbose=settings.verbose,
         on_output=lambda output: emit(render_output(output), err=True),
+        spelling=AS_FLAGS,
     )
     screen = Screen(session, diagram=is_interactive())
     session.on_output = screen.show_output
