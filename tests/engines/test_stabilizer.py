@@ -7,7 +7,7 @@ import pytest
 from qiskit.quantum_info import random_clifford
 
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.engines.pauli_images import is_clifford
 from qdebug.engines.stabilizer.engine import StabilizerEngine
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import standard_gate as gate

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from qdebug.checks.assertions.kets import pure_terms
 from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.interface import Engine
-from qdebug.engines.stabilizer.group import Pauli
+from qdebug.engines.pauli_images import Pauli
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.paulis import PauliString
 

@@ -10,7 +10,7 @@ from qdebug.checks.assertions.claim import Claim, StateClaim
 from qdebug.checks.assertions.judging import make_claim
 from qdebug.checks.devices.experiments import Refuted, Unmeasurable
 from qdebug.engines.interface import IMPOSSIBLE, Engine
-from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import is_classical
 from qdebug.language.program.counts import joined_parts

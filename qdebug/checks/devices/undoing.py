@@ -11,7 +11,7 @@ from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, Expecte
 from qdebug.checks.assertions.stabilizers import Stabilizer, stabilizers_in, stabilizers_of
 from qdebug.checks.devices.experiments import Unmeasurable
 from qdebug.engines.interface import EngineContext
-from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.engines.pauli_images import is_clifford
 from qdebug.engines.stabilizer.engine import StabilizerEngine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Vector, evolved

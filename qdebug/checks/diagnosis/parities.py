@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qdebug.checks.diagnosis.cause import Cause
-from qdebug.engines.stabilizer.clifford import pauli_images
+from qdebug.engines.pauli_images import clifford_images, is_negative
 from qdebug.language.gates.gate import Gate
-from qdebug.language.gates.kernel import operator
+from qdebug.language.gates.kernel import control_values, operator
 from qdebug.language.gates.paulis import pauli_matrix
 from qdebug.language.source.text import Span
 from qdebug.runtime.history import History
@@ -288,7 +288,7 @@ def _conjugate(pauli: dict[int, int], gate: Gate) -> int | None:
     """As `_pass_back`, and up to the sign."""
     qubits = gate.qubits
     own = [pauli.get(qubit, 0) for qubit in qubits]
-    images = pauli_images(gate.inverse())
+    images = clifford_images(gate.unitary.inverse, control_values(gate))
     if images is None and any(own):
         string = tuple((qubit, _LETTERS[factor]) for qubit, factor in zip(qubits, own, strict=True) if factor)
         order = [qubit for qubit, _ in string] + [qubit for qubit in qubits if qubit not in pauli]
@@ -299,8 +299,9 @@ def _conjugate(pauli: dict[int, int], gate: Gate) -> int | None:
     moved = [0] * len(qubits)
     for place, factor in enumerate(own):
         for part, image in ((_X, images[place]), (_Z, images[place + len(qubits)])):
-            for other, letter in enumerate(image[1:] if factor & part else ""):
-                moved[other] ^= _LETTERS.index(letter)
+            if factor & part:
+                for other in range(len(qubits)):
+                    moved[other] ^= _X * (image.x >> other & 1) | _Z * (image.z >> other & 1)
     for qubit, factor in zip(qubits, moved, strict=True):
         _put(pauli, qubit, factor)
     return None
@@ -308,7 +309,7 @@ def _conjugate(pauli: dict[int, int], gate: Gate) -> int | None:
 
 def _flips(gate: Gate, factor: int) -> bool:
     """Whether a gate on one qubit is a Pauli that anticommutes with this one."""
-    images = pauli_images(gate)
-    if not images or [image[1] for image in images] != ["X", "Z"]:
+    images = clifford_images(gate.unitary, control_values(gate))
+    if not images or [(x, z) for x, z, _ in images] != [(1, 0), (0, 1)]:
         return False
-    return bool(factor & _X and images[0][0] == "-") != bool(factor & _Z and images[1][0] == "-")
+    return bool(factor & _X and is_negative(images[0])) != bool(factor & _Z and is_negative(images[1]))

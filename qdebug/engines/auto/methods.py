@@ -225,7 +225,7 @@ class _Search:
         yield DENSE
 
     def _require_clifford(self) -> None:
-        from qdebug.engines.stabilizer.clifford import is_clifford
+        from qdebug.engines.pauli_images import is_clifford
 
         if not all(is_clifford(event) for event in self._events if isinstance(event, Gate)):
             raise BeyondEngine("not-clifford", "not all gates are Clifford gates")

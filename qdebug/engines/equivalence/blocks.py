@@ -11,7 +11,7 @@ import numpy as np
 
 from qdebug.engines.equivalence.factors import MOST_LEGS, TensorFactor, split
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.kernel import operator
+from qdebug.language.gates.kernel import matrix_on
 from qdebug.language.gates.matrices import Matrix
 
 _EXACT = 1e-13
@@ -85,18 +85,6 @@ def _shape(gate: Gate, wires: tuple[int, ...]) -> Hashable:
     if gate.controls:
         return gate.unitary, len(wires), leads, tuple(gate.condition.values())
     return gate.unitary, len(wires), leads
-
-
-def matrix_on(gate: Gate, wires: Sequence[int]) -> Matrix:
-    """As `operator`, but quick for the commonest case: a plain gate on one of two wires."""
-    if gate.controls or len(wires) != 2 or len(gate.targets) != 1:
-        return gate.unitary.matrix if gate.targets == wires and not gate.controls else operator([gate], wires)
-    matrix = np.zeros((4, 4), dtype=np.complex128)
-    if gate.targets[0] == wires[0]:
-        matrix[:2, :2] = matrix[2:, 2:] = gate.unitary.matrix
-    else:
-        matrix[::2, ::2] = matrix[1::2, 1::2] = gate.unitary.matrix
-    return matrix
 
 
 def _separate(matrix: Matrix) -> Separate | None:

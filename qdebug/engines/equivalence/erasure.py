@@ -10,17 +10,19 @@ from dataclasses import replace
 import numpy as np
 
 from qdebug.engines.equivalence.factors import MOST_LEGS, joined
-from qdebug.engines.equivalence.paulis import moved_past, pauli_sum
 from qdebug.engines.equivalence.problem import TOLERANCE, Problem, light_cone
 from qdebug.engines.equivalence.residue import Residue, TooWide
+from qdebug.engines.pauli_images import moved_past, pauli_sum
 from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.kernel import Wires
+from qdebug.language.gates.masks import mask_of, union_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 
 _FOLLOWED_LEGS = 12
 _FOLLOWED_GATES = 5000
+_WIDEST_AS_PAULIS, _MOST_MOVED_PAULIS = 5, 200_000
 _NO_GATE = standard_gate("gphase", parameters=[0.0])
 
 
@@ -41,14 +43,23 @@ def is_erased(problem: Problem, residue: Residue, ahead: Sequence[int]) -> bool 
         return None
     if _shows_on_one_wire(problem, moving, cone):
         return False
-    with suppress(TooWide):
-        return _is_phase_as_paulis(problem, residue, [gates[index] for index in ahead])
-    return None
+    return _is_phase_as_paulis(problem, residue, [gates[index] for index in ahead])
 
 
 def _is_phase_as_paulis(problem: Problem, residue: Residue, gates: Sequence[Gate]) -> bool | None:
-    terms = moved_past(pauli_sum(residue.matrix(), residue.wires), light_cone(gates, residue.wires))
-    erased = sum(1 << wire for wire in problem.measured)
+    """A sum of Paulis stays short through Clifford gates, however many wires it comes to cover."""
+    if len(residue.wires) > _WIDEST_AS_PAULIS:
+        return None
+    terms, work = pauli_sum(residue.matrix(), residue.wires), 0
+    for gate in light_cone(gates, residue.wires):
+        is_too_wide = len(gate.qubits) > _WIDEST_AS_PAULIS
+        if is_too_wide and mask_of(gate.qubits) & union_of(x | z for x, z in terms):
+            return None
+        terms = moved_past(terms, gate)
+        work += len(terms)
+        if work > _MOST_MOVED_PAULIS:
+            return None
+    erased = mask_of(problem.measured)
     seen = [abs(coefficient) for (x, z), coefficient in terms.items() if x or z & ~erased]
     if sum(seen) <= TOLERANCE + residue.noise:
         return True

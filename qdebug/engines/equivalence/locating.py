@@ -12,13 +12,13 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
-from qdebug.engines.equivalence.blocks import matrix_on
 from qdebug.engines.equivalence.factors import MOST_LEGS
 from qdebug.engines.equivalence.problem import Edit, PartingPlace, Problem
 from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.engines.equivalence.sweep import same_gate
 from qdebug.language.gates.equality import distance
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import matrix_on
 from qdebug.language.gates.matrices import Matrix
 
 # A residue is followed until it has spread to this many more legs than it started with, or for this many gates.

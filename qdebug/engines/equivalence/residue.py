@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qdebug.engines.equivalence.blocks import matrix_on
 from qdebug.engines.equivalence.factors import (
     IN,
     MOST_LEGS,
@@ -25,6 +24,7 @@ from qdebug.engines.equivalence.problem import MOST_LOCAL_ERROR, TOLERANCE
 from qdebug.engines.equivalence.sweep import Meeting
 from qdebug.language.gates.equality import aligned, distance, normalised
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import matrix_on
 from qdebug.language.gates.matrices import Matrix
 
 _COMPARED_LEGS = 18

@@ -23,7 +23,7 @@ from qdebug.engines.equivalence.problem import (
     light_cone,
 )
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
-from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.gates.gate import Gate, inverse_of, wires_of
 from qdebug.language.gates.kernel import Wires, evolved, weights
 from qdebug.language.gates.matrices import Matrix

@@ -9,9 +9,8 @@ from itertools import cycle, islice
 from qdebug.engines.equivalence.problem import STATE_NAMES, Equivalence, Problem, Witness
 from qdebug.engines.equivalence.simulation import plain_inputs
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.engines.pauli_images import Pauli, is_clifford
 from qdebug.engines.stabilizer.engine import StabilizerEngine
-from qdebug.engines.stabilizer.group import Pauli
 from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.table import standard_gate
 

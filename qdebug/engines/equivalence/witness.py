@@ -12,7 +12,7 @@ from qdebug.engines.equivalence.problem import STATE_NAMES, TOLERANCE, Problem, 
 from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.engines.equivalence.simulation import plain_inputs, state_after
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.gates.gate import Gate, inverse_of, wires_of
 from qdebug.language.gates.kernel import basis_state, evolved
 from qdebug.language.gates.matrices import Matrix

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import reduce
 from itertools import islice
 from typing import NamedTuple, Self
 
@@ -19,12 +18,12 @@ from qdebug.engines.frame.linking import are_linked, independent_blocks
 from qdebug.engines.frame.outcomes import FramedOutcomes
 from qdebug.engines.frame.overlaps import FrameOverlaps
 from qdebug.engines.frame.state import FramedState
-from qdebug.engines.frame.tableau import Row, hermitian, times
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.engines.patterns import too_many_outcomes
-from qdebug.engines.stabilizer.group import Pauli, Subgroup, fixing_operators
+from qdebug.engines.pauli_images import Pauli, Row, hermitian, times
+from qdebug.engines.stabilizer.group import Subgroup
 from qdebug.language.gates.gate import Gate, wires_of
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import Echelon, set_bits, union_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import x_and_z, z_diagonal
 
@@ -32,7 +31,7 @@ from qdebug.language.gates.paulis import x_and_z, z_diagonal
 _MOST_WORK, _OVERHEAD = 1 << 29, 1 << 14
 _FEW_QUBITS = 3
 _KEPT_QUESTIONS = 8
-_GATES_BETWEEN_REPORTS = 1024
+_GATES_BETWEEN_REPORTS, _ROWS_BETWEEN_REPORTS = 1024, 64
 _ROUNDING = 1e-15
 
 
@@ -86,7 +85,10 @@ class FrameEngine(Engine):
         return self._state.memory
 
     def _generators(self, qubits: Sequence[int], outcomes_only: bool = False) -> list[_Generator]:
-        """Every other product on these qubits has the expectation 0. They are in reduced echelon form."""
+        """Generators of the products on these qubits that may have an expectation other than 0.
+
+        Each has a highest bit (of x, or else of z) that no other has, so equal states get equal lists.
+        """
         key, state = (tuple(qubits), outcomes_only), self._state
         if key not in self._asked:
             self._touch(qubits)
@@ -94,9 +96,14 @@ class FrameEngine(Engine):
                 del self._asked[next(iter(self._asked))]
             rows, idle = state.tableau.rows, ~state.active
             names = [2 * qubit + is_z for is_z in ((1,) if outcomes_only else (1, 0)) for qubit in qubits]
-            flips = [Pauli(rows[name][0] & idle, 0) for name in names]
-            found = fixing_operators(flips, len(qubits), lambda: self._context.advance(0))
-            self._asked[key] = [_Generator(x, z, state.tableau.image(qubits, x, z)) for x, z, _ in found]
+            flips, found = Echelon(), []
+            for place, name in enumerate(names):
+                if (factors := flips.add(rows[name][0] & idle, 1 << place)) is not None:
+                    x, z = factors >> len(qubits), factors & (1 << len(qubits)) - 1
+                    found.append(_Generator(x, z, state.tableau.image(qubits, x, z)))
+                if place % _ROWS_BETWEEN_REPORTS == 0:
+                    self._context.advance(0)
+            self._asked[key] = found
         return self._asked[key]
 
     def _is_dense(self, generator: _Generator) -> bool:
@@ -104,7 +111,7 @@ class FrameEngine(Engine):
 
     def _dense_wires(self, generators: Iterable[_Generator]) -> int:
         """All wires of the dense parts that they act on."""
-        touched = reduce(int.__or__, (each.image[0] | each.image[1] for each in generators), 0)
+        touched = union_of(each.image[0] | each.image[1] for each in generators)
         return sum(part.mask for part in self._state.parts_on(touched & self._state.active))
 
     def has_stabilizer_state(self, qubits: Sequence[int], outcomes_only: bool = False) -> bool:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
-from operator import xor
 
 from qdebug.engines.frame.state import FramedState
-from qdebug.engines.frame.tableau import Row, hermitian
+from qdebug.engines.pauli_images import Row, hermitian
+from qdebug.language.gates.masks import Echelon, xor_of
 
 # So many random stabilizers are tried. Fewer only make a proof less likely to be found.
 _TRIED = 24
@@ -43,17 +42,16 @@ def are_linked(
     `size_of` gives the size of an image's expectation.
     """
     shift, width = state.tableau.wire_count, len(qubits)
-    labelled = ((image[0] << shift | image[1] & state.active, x << width | z) for x, z, image in generators)
-    stabilizers, dense = _eliminated(labelled)
+    images, stabilizers = Echelon(), []
+    for x, z, image in generators:
+        if (fixing := images.add(image[0] << shift | image[1] & state.active, x << width | z)) is not None:
+            stabilizers.append(fixing)
     chance = random.Random(0)
-    paulis = [reduce(xor, (each for each in stabilizers if chance.getrandbits(1)), 0) for _ in range(_TRIED)]
+    paulis = [xor_of(each for each in stabilizers if chance.getrandbits(1)) for _ in range(_TRIED)]
     if _have_no_side(state, qubits, paulis):
         return True
     # Operators on few active wires are the likeliest to have an expectation.
-    for top in sorted(dense):
-        for other, (vector, pauli) in dense.items():
-            if other > top and vector >> top - 1 & 1:
-                dense[other] = vector ^ dense[top][0], pauli ^ dense[top][1]
+    dense = images.solved()
     paulis += [pauli for vector, pauli in dense.values() if size_of(hermitian(*divmod(vector, 1 << shift))) > _CLEAR]
     return _have_no_side(state, qubits, paulis)
 
@@ -67,21 +65,4 @@ def _have_no_side(state: FramedState, qubits: Sequence[int], paulis: Sequence[in
             of_x = rows[2 * qubit][0] if pauli >> width + place & 1 else 0
             of_z = rows[2 * qubit + 1][0] if pauli >> place & 1 else 0
             flips[place] = flips[place] << shift | (of_x ^ of_z) & ~state.active
-    return len(_eliminated((each, 0) for each in flips)[0]) == 1
-
-
-def _eliminated(labelled: Iterable[tuple[int, int]]) -> tuple[list[int], dict[int, tuple[int, int]]]:
-    """The labels of a basis of the sets of vectors whose XOR is 0, and the other vectors by their highest bits.
-
-    Labels are XORed along with their vectors.
-    """
-    echelon: dict[int, tuple[int, int]] = {}
-    found = []
-    for vector, label in labelled:
-        while known := echelon.get(vector.bit_length()):
-            vector, label = vector ^ known[0], label ^ known[1]
-        if vector:
-            echelon[vector.bit_length()] = vector, label
-        else:
-            found.append(label)
-    return found, echelon
+    return len(Echelon(flips)) == width - 1

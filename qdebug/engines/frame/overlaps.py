@@ -10,8 +10,9 @@ import numpy as np
 
 from qdebug.engines.frame.parts import DensePart
 from qdebug.engines.frame.state import FramedState
-from qdebug.engines.frame.tableau import Row, times
 from qdebug.engines.interface import BeyondEngine
+from qdebug.engines.pauli_images import Row, times
+from qdebug.language.gates.masks import Echelon
 from qdebug.language.gates.matrices import Matrix
 
 # In amplitudes touched, for one fidelity; some seconds.
@@ -31,20 +32,14 @@ class FrameOverlaps:
         self._state, self._qubits, self._part = state, qubits, state.joined(wires)
         self._parities = [(z, self._signed(state.tableau.image(qubits, 0, z))) for z in parities]
         self._free_bits = len(qubits) - len(parities)
-        self._flips: dict[int, tuple[int, int]] = {}
-        for place in range(len(qubits)):
-            rest, z = self._undone(state.tableau.image(qubits, 0, 1 << place))
-            if rest:
-                self._flips[rest.bit_length()] = rest, z | 1 << place
+        self._flips = Echelon()
+        for place, qubit in enumerate(qubits):
+            self._flips.add(state.tableau.rows[2 * qubit + 1][0] & ~state.active, 1 << place)
         self._anchor: tuple[int, Matrix] | None = None
 
     def _undone(self, image: Row) -> tuple[int, int]:
         """The flips of idle wires that no product of Z undoes, and the product that undoes the others."""
-        rest, z = image[0] & ~self._state.active, 0
-        for top in sorted(self._flips, reverse=True):
-            if rest >> top - 1 & 1:
-                rest, z = rest ^ self._flips[top][0], z ^ self._flips[top][1]
-        return rest, z
+        return self._flips.divide(image[0] & ~self._state.active)
 
     def _signed(self, image: Row) -> Row:
         """With the values of its symbols as a sign."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.engines.frame.tableau import Row
+from qdebug.engines.pauli_images import Row
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import z_diagonal
 

@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 
 from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.frame.rotations import turns_under
-from qdebug.engines.frame.tableau import Row, Tableau
+from qdebug.engines.frame.tableau import Tableau
 from qdebug.engines.interface import NEGLIGIBLE, BeyondEngine, Engine, EngineContext
+from qdebug.engines.pauli_images import Row
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.masks import Echelon
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, pauli_matrix, support, x_and_z
 
@@ -70,7 +72,7 @@ class RotatedCircuit:
         self._rotations: list[tuple[Row, float, int]] = []
         self._basis: list[int] = []
         self._first_flips: set[int] = set()
-        self._echelon: dict[int, tuple[int, int]] = {}
+        self._span = Echelon()
 
     @classmethod
     def of(cls, gates: Sequence[Gate], context: EngineContext) -> RotatedCircuit | None:
@@ -89,21 +91,13 @@ class RotatedCircuit:
 
     def _add(self, rotations: Iterable[tuple[Row, float]]) -> None:
         for axis, angle in rotations:
-            rest, flips = self._in_basis(axis[0])
+            rest, flips = self._span.divide(axis[0])
             if rest:
-                wire = 1 << len(self._basis)
-                self._echelon[rest.bit_length()] = rest, flips | wire
+                flips = 1 << len(self._basis)
+                self._span.add(axis[0], flips)
                 self._first_flips.add(len(self._rotations))
                 self._basis.append(axis[0])
-                flips = wire
             self._rotations.append((axis, angle, flips))
-
-    def _in_basis(self, x: int) -> tuple[int, int]:
-        """What is left of some flips, and the members of the basis that make up the others."""
-        flips = 0
-        while known := self._echelon.get(x.bit_length()):
-            x, flips = x ^ known[0], flips ^ known[1]
-        return x, flips
 
     def _signs(self, z: int, width: int) -> int:
         """The first wires of the basis whose flips anticommute with Z^z."""
@@ -133,7 +127,7 @@ class RotatedCircuit:
     def _summed(self, pauli: PauliString, budget: _Budget) -> BoundedExpectation | None:
         self._tableau.touch(support(pauli))
         x, z, turns = self._tableau.image(support(pauli), *x_and_z(pauli))
-        rest, flips = self._in_basis(x)
+        rest, flips = self._span.divide(x)
         if rest:
             return BoundedExpectation(0.0, 0.0)
         width = len(self._basis)

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdebug.engines.frame.tableau import Row, Tableau
+from qdebug.engines.frame.tableau import Tableau
 from qdebug.engines.interface import BeyondEngine
+from qdebug.engines.pauli_images import ANGLE_ROUNDING, Row, pauli_coefficients
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.kernel import operator
+from qdebug.language.gates.kernel import control_values, gate_matrix
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import z_diagonal
 
 _WIDEST = 6
 _ROUNDING = 1e-14
-# Room for π/2 written with 15 digits, as for Clifford gates.
-ANGLE_ROUNDING = 2e-14
 
 
 class Rotation(NamedTuple):
@@ -48,7 +48,7 @@ def rotations_of(gate: Gate) -> tuple[Rotation, ...]:
     """In the order in which they act."""
     found = None
     if len(gate.qubits) <= _WIDEST:
-        found = _rotations(gate.unitary, len(gate.controls), tuple(map(gate.controls.index, gate.negated)))
+        found = _rotations(gate.unitary, control_values(gate))
     if found is None:
         message = f"`{gate.unitary!r}` on {len(gate.qubits)} qubits is too large a gate for a Clifford frame"
         raise BeyondEngine("beyond-engine", message)
@@ -56,21 +56,17 @@ def rotations_of(gate: Gate) -> tuple[Rotation, ...]:
 
 
 @lru_cache(maxsize=1 << 12)
-def _rotations(unitary: Unitary, controls: int, negated: tuple[int, ...]) -> tuple[Rotation, ...] | None:
-    places = tuple(range(controls + len(unitary.matrix).bit_length() - 1))
-
-    def commuting(inner: Unitary) -> tuple[Rotation, ...] | None:
-        return _commuting(operator([Gate(inner, places[controls:], places[:controls], negated)], places))
-
-    if len(places) == 1:
+def _rotations(unitary: Unitary, controls: tuple[int, ...]) -> tuple[Rotation, ...] | None:
+    if not controls and len(unitary.matrix) == 2:
         return _euler(unitary.matrix, 1)
-    found = commuting(unitary)
+    found = _commuting(gate_matrix(unitary, controls))
     if found is not None or len(unitary.matrix) != 2:
         return found
     # Between a change of basis on its target and the inverse of that, the gate is diagonal.
     basis = np.linalg.qr(np.linalg.eig(unitary.matrix)[1])[0]
-    middle = commuting(Unitary(np.diag(np.diag(basis.conj().T @ unitary.matrix @ basis))))
-    target = 1 << controls
+    diagonal = Unitary(np.diag(np.diag(basis.conj().T @ unitary.matrix @ basis)))
+    middle = _commuting(gate_matrix(diagonal, controls))
+    target = 1 << len(controls)
     return None if middle is None else (*_euler(basis.conj().T, target), *middle, *_euler(basis, target))
 
 
@@ -94,14 +90,13 @@ def _commuting(matrix: Matrix) -> tuple[Rotation, ...] | None:
     logarithm = (vectors * angles) @ np.linalg.pinv(vectors)
     indices = np.arange(len(matrix))
     shared = np.bitwise_count(indices[:, None] & indices)
-    signs = np.where(shared & 1, -1, 1)
-    terms = (logarithm[indices[:, None] ^ indices, indices] @ signs * (-1j) ** shared).real / len(matrix)
+    terms = (pauli_coefficients(logarithm) * (-1j) ** shared).real
     found = [Rotation(x, z, -2 * terms[x, z]) for x, z in np.argwhere(abs(terms) > _ROUNDING).tolist() if x or z]
     if any((one.x & other.z ^ one.z & other.x).bit_count() & 1 for one, other in combinations(found, 2)):
         return None
     # Eigenvectors of a repeated eigenvalue can be ill-conditioned, so the result is checked.
     product = np.eye(len(matrix), dtype=np.complex128) * cmath.exp(1j * terms[0, 0])
     for x, z, angle in found:
-        turned = (1j ** shared[x, z].item() * signs[z][:, None] * product)[indices ^ x]
+        turned = (1j ** shared[x, z].item() * z_diagonal(len(matrix), z)[:, None] * product)[indices ^ x]
         product = math.cos(angle / 2) * product - 1j * math.sin(angle / 2) * turned
     return tuple(found) if np.abs(product - matrix).max() < 1e-13 else None

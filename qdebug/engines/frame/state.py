@@ -18,9 +18,10 @@ from itertools import pairwise
 import numpy as np
 
 from qdebug.engines.frame.parts import DensePart
-from qdebug.engines.frame.rotations import ANGLE_ROUNDING, turns_under
-from qdebug.engines.frame.tableau import Row, Tableau, hermitian, is_negative, times
+from qdebug.engines.frame.rotations import turns_under
+from qdebug.engines.frame.tableau import Tableau
 from qdebug.engines.interface import BeyondEngine, EngineContext
+from qdebug.engines.pauli_images import ANGLE_ROUNDING, Row, hermitian, is_negative, times
 from qdebug.language.gates.gate import Gate
 
 Odds = tuple[float, float]

@@ -9,41 +9,28 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from qdebug.engines.stabilizer.clifford import pauli_images
+from qdebug.engines.pauli_images import (
+    Row,
+    clifford_images,
+    times,
+)
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import control_values
+from qdebug.language.gates.masks import set_bits
 
-# (x, z, turns) is the operator i^turns · X^x · Z^z. Plain tuples, since every gate makes a few.
-Row = tuple[int, int, int]
 # A row is named by 2 · place for X, plus 1 for Z. Each step gives a changed row, its factors and their phase.
 _Steps = tuple[tuple[int, tuple[int, ...], int], ...]
 
 
-def times(left: Row, right: Row) -> Row:
-    return left[0] ^ right[0], left[1] ^ right[1], (left[2] + right[2] + 2 * (left[1] & right[0]).bit_count()) & 3
-
-
-def hermitian(x: int, z: int) -> Row:
-    """The product of X, Y and Z with these bits, and the sign +."""
-    return x, z, (x & z).bit_count() & 3
-
-
-def is_negative(row: Row) -> int:
-    return (row[2] - (row[0] & row[1]).bit_count()) >> 1 & 1
-
-
 @lru_cache(maxsize=1 << 12)
-def _steps(unitary: Unitary, controls: int, negated: tuple[int, ...]) -> _Steps | None:
-    width = controls + len(unitary.matrix).bit_length() - 1
-    images = pauli_images(Gate(unitary.inverse, tuple(range(controls, width)), tuple(range(controls)), negated))
+def _steps(unitary: Unitary, controls: tuple[int, ...]) -> _Steps | None:
+    images = clifford_images(unitary.inverse, controls)
     if images is None:
         return None
-    steps = []
-    for number, image in enumerate(images):
-        sign, letters = image[0], image[1:]
+    steps, width = [], len(images) // 2
+    for number, (x, z, turns) in enumerate(images):
         name = 2 * (number % width) + number // width
-        factors = [2 * place for place, letter in enumerate(letters) if letter in "XY"]
-        factors += [2 * place + 1 for place, letter in enumerate(letters) if letter in "YZ"]
-        turns = letters.count("Y") + (2 if sign == "-" else 0)
+        factors = [2 * place for place in set_bits(x)] + [2 * place + 1 for place in set_bits(z)]
         if factors != [name] or turns:
             steps.append((name, tuple(factors), turns))
     return tuple(steps)
@@ -87,11 +74,10 @@ class Tableau:
 
     def apply(self, gate: Gate) -> bool:
         """False, with nothing changed, if it is not a Clifford gate."""
-        controls, rows = gate.controls, self.rows
-        steps = _steps(gate.unitary, len(controls), gate.negated and tuple(map(controls.index, gate.negated)))
+        steps = _steps(gate.unitary, control_values(gate))
         if steps is None:
             return False
-        qubits = controls + gate.targets
+        qubits, rows = gate.controls + gate.targets, self.rows
         self.touch(qubits)
         changed = []
         for name, factors, turns in steps:

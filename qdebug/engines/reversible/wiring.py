@@ -16,6 +16,7 @@ from qdebug.engines.reversible.logic import FALSE, TRUE, Form, Logic, node_of
 from qdebug.engines.reversible.phases import Phases
 from qdebug.engines.reversible.tables import Angles, BooleanFunction, Move, Parity, Table
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.masks import Echelon
 
 # The most open qubits and variables that one block has together.
 _LARGEST_BLOCK = 11
@@ -39,24 +40,19 @@ class OpenBlock:
     qubits: list[int] = field(default_factory=list)
     variables: list[Form] = field(default_factory=list)
     is_fresh: bool = True
-    # The variables in echelon form, each with the parity that it is.
-    _rows: list[tuple[Form, Parity]] = field(default_factory=list)
+    # The XORs of the variables, each labelled with the parity that it is.
+    _span: Echelon = field(default_factory=Echelon)
 
     def copy(self) -> OpenBlock:
-        return replace(self, qubits=self.qubits.copy(), variables=self.variables.copy(), _rows=self._rows.copy())
+        return replace(self, qubits=self.qubits.copy(), variables=self.variables.copy(), _span=self._span.copy())
 
     def parity_of(self, form: Form) -> Parity:
         """Adds a variable, unless the form is an XOR of those that there are."""
-        rest, parity = form & ~TRUE, form & TRUE
-        for row, row_parity in self._rows:
-            if rest ^ row < rest:
-                rest, parity = rest ^ row, parity ^ row_parity
-        if not rest:
-            return parity
-        own = 2 << len(self.variables)
+        new = 2 << len(self.variables)
+        if (known := self._span.add(form & ~TRUE, new | form & TRUE)) is not None:
+            return known ^ new
         self.variables.append(form)
-        self._rows.append((rest, parity ^ own))
-        return own
+        return new
 
     def absorb(self, other: OpenBlock) -> None:
         parities = [self.parity_of(form) for form in other.variables]

@@ -6,8 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.interface import BeyondEngine
-from qdebug.engines.stabilizer.clifford import is_clifford
-from qdebug.engines.stabilizer.group import Pauli
+from qdebug.engines.pauli_images import Pauli, is_clifford
 from qdebug.language.gates.gate import Gate
 from qdebug.language.source.prose import counted
 

@@ -6,51 +6,18 @@ Sets of qubits and bit patterns are integers, with the first qubit in the lowest
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
+from qdebug.engines.pauli_images import Pauli
 from qdebug.language.gates.masks import set_bits
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import z_diagonal
 
 _POWERS_OF_I = (1 + 0j, 1j, -1 + 0j, -1j)
 _SAMPLED_BYTES = 1 << 22
-
-
-class Pauli(NamedTuple):
-    """The operator i^turns · X^x · Z^z."""
-
-    x: int
-    z: int
-    turns: int = 0
-
-
-def fixing_operators(images: Sequence[Pauli], width: int, pause: Callable[[], None]) -> list[Pauli]:
-    """Generators of the operators that fix U|0…0>, from U†PU for P = Z on each qubit and then, if given, X on each.
-
-    An operator fixes the state, up to a sign, when its image has no X. The generators come in reduced echelon form:
-    each has a highest bit (of x, or else of z) that no other has. So equal states get equal lists.
-    """
-    independent: dict[int, tuple[int, int, int, int]] = {}
-    generators = []
-    for place, (x, z, turns) in enumerate(images):
-        factors = 1 << place
-        while known := independent.get(x.bit_length()):
-            other_x, other_z, other_turns, other_factors = known
-            # Moving Zs past Xs costs signs, both in the image and in the operator that it is the image of.
-            crossings = (z & other_x).bit_count() + (factors & other_factors >> width).bit_count()
-            x, z, factors = x ^ other_x, z ^ other_z, factors ^ other_factors
-            turns += other_turns + 2 * crossings
-        if x:
-            independent[x.bit_length()] = x, z, turns & 3, factors
-        else:
-            generators.append(Pauli(factors >> width, factors & ((1 << width) - 1), -turns & 3))
-        if place % 64 == 63:
-            pause()
-    return generators
 
 
 class Subgroup:

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.matrices import Matrix
 
 Vector = NDArray[np.complex128]
@@ -16,6 +16,8 @@ Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
 # The value that each of some bits of an index must have, as pairs of a place and a bit.
 Condition = tuple[tuple[int, int], ...]
+
+_WIDEST_REMEMBERED = 3
 
 
 class Wires:
@@ -123,6 +125,48 @@ def evolved(vectors: Matrix, gates: Iterable[Gate], qubits: Iterable[int] | None
 def operator(gates: Iterable[Gate], qubits: Sequence[int]) -> Matrix:
     """The matrix of a small circuit on `qubits`, the first of which is the least significant bit."""
     return evolved(np.eye(1 << len(qubits), dtype=np.complex128), gates, qubits)
+
+
+def control_values(gate: Gate) -> tuple[int, ...]:
+    """The value that each control needs. With the unitary, they can key a cache of facts about a gate."""
+    return tuple(gate.condition.values()) if gate.negated else (1,) * len(gate.controls)
+
+
+def gate_matrix(unitary: Unitary, controls: tuple[int, ...]) -> Matrix:
+    """The matrix of a small gate on `Gate.qubits`, given its `control_values`. It must not be changed."""
+    if not controls:
+        return unitary.matrix
+    matrix = np.eye(len(unitary.matrix) << len(controls), dtype=np.complex128)
+    active = slice(sum(value << place for place, value in enumerate(controls)), None, 1 << len(controls))
+    matrix[active, active] = unitary.matrix
+    return matrix
+
+
+_remembered_matrix = lru_cache(maxsize=1 << 12)(gate_matrix)
+
+
+def reordered(matrix: Matrix, qubits: Sequence[int], order: Sequence[int]) -> Matrix:
+    """A matrix on `qubits` as one on the same qubits in another order. In both, the first is the lowest bit."""
+    if tuple(qubits) == tuple(order):
+        return matrix
+    axes = [len(qubits) - 1 - qubits.index(qubit) for qubit in reversed(order)]
+    axes += [axis + len(qubits) for axis in axes]
+    return matrix.reshape((2,) * len(axes)).transpose(axes).reshape(matrix.shape)
+
+
+def matrix_on(gate: Gate, qubits: Sequence[int]) -> Matrix:
+    """As `operator` for one gate, but quick for a gate on all the qubits or on one of two. It must not be changed."""
+    own = gate.controls + gate.targets
+    if len(own) == len(qubits) <= _WIDEST_REMEMBERED:
+        return reordered(_remembered_matrix(gate.unitary, control_values(gate)), own, qubits)
+    if len(qubits) != 2 or not gate.targets:
+        return operator([gate], qubits)
+    matrix = np.zeros((4, 4), dtype=np.complex128)
+    if own[0] == qubits[0]:
+        matrix[:2, :2] = matrix[2:, 2:] = gate.unitary.matrix
+    else:
+        matrix[::2, ::2] = matrix[1::2, 1::2] = gate.unitary.matrix
+    return matrix
 
 
 def apply_by_index(amplitudes: Vector, matrix: Matrix, targets: tuple[int, ...], condition: Condition) -> None:

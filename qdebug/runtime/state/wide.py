@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from qdebug.engines.auto import history
 from qdebug.engines.auto.history import Event
 from qdebug.engines.interface import BeyondEngine, Engine
-from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.paulis import PauliString
 from qdebug.runtime.options import Options
