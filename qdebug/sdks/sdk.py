@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
+    from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
 
 Release = tuple[int, ...]
@@ -159,6 +160,10 @@ class Sdk(ABC):
     @abstractmethod
     def writer(self, target: str) -> type[Writer]:
         """The writer for the SDK's name, or for its `language`."""
+
+    @abstractmethod
+    def spelling(self) -> Spelling:
+        """How Python spells its circuits and gate calls. Asking imports no SDK."""
 
     @abstractmethod
     def carrier(self) -> Carrier: ...

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from qdebug.language.gates.gate import Gate
 from qdebug.runtime.angles import number_text
-from qdebug.sdks.qiskit.write import CLASSES
+from qdebug.sdks.qiskit.spelling import CLASSES, CONTROLLABLE
 
-_CONTROLLED = {
-    name: f"C{CLASSES[name]}" for name in ("x", "y", "z", "h", "s", "sdg", "sx", "p", "rx", "ry", "rz", "swap")
-}
+_CONTROLLED = {name: f"C{CLASSES[name]}" for name in CONTROLLABLE}
 _GATES = (
     {(name, 0): gate for name, gate in CLASSES.items() if not name.startswith("xx_")}
     | {(name, 1): gate for name, gate in _CONTROLLED.items()}

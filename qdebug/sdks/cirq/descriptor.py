@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
+    from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
 
 _IMPORTER = Importer("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm")
@@ -43,6 +44,11 @@ class Cirq(Sdk):
         from qdebug.sdks.cirq.write import CirqWriter
 
         return CirqWriter
+
+    def spelling(self) -> Spelling:
+        from qdebug.sdks.cirq.spelling import SPELLING
+
+        return SPELLING
 
     def carrier(self) -> Carrier:
         from qdebug.sdks.cirq import carrier

@@ -16,14 +16,14 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle, AngleFormula, angle_text, number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
+from qdebug.sdks.cirq.spelling import SPELLING
 from qdebug.sdks.markers.marker import Marker
 from qdebug.sdks.writing.python import PythonWriter, string
 from qdebug.sdks.writing.writer import Guards, TargetNames, WritingScope, flattened, indented, tested_bits
 
 # Cirq's power of these is the principal one.
-_POWERED = {"x": "X", "y": "Y", "z": "Z", "h": "H", "s": "S", "t": "T", "swap": "SWAP", "iswap": "ISWAP"}
+_POWERED = ("x", "y", "z", "h", "s", "t", "swap", "iswap")
 _ROOTS = {"sdg": ("S", -1), "tdg": ("T", -1), "sx": ("X", 0.5), "sxdg": ("X", -0.5)}
-_CONTROLLED = {("x", 1): "CNOT", ("z", 1): "CZ", ("x", 2): "TOFFOLI", ("z", 2): "CCZ", ("swap", 1): "CSWAP"}
 
 
 class CirqWriter(PythonWriter):
@@ -84,7 +84,8 @@ class CirqWriter(PythonWriter):
     def native(self, gate: Apply, scope: WritingScope) -> str | None:
         qubits = ", ".join(scope.operands(gate.qubits))
         if isinstance(gate.base, str) and not (gate.powers or gate.negated):
-            if name := _CONTROLLED.get((gate.base, len(gate.controls))):
+            name = SPELLING.gates.get((gate.base, len(gate.controls)))
+            if name in SPELLING.constant_gates:
                 return f"cirq.{name}({qubits})"
             if gate.base == "p" and len(gate.controls) == 1:
                 return f"cirq.CZPowGate(exponent={_turns(gate.parameters[0], scope)})({qubits})"
@@ -104,7 +105,7 @@ class CirqWriter(PythonWriter):
             and len(gate.powers) <= 1
             and all(abs(k) < 1e3 for k in gate.powers)
         ):
-            return f"cirq.{_POWERED[base]}({targets})" + "".join(f" ** {number_text(k)}" for k in gate.powers)
+            return f"cirq.{SPELLING.gates[base, 0]}({targets})" + "".join(f" ** {number_text(k)}" for k in gate.powers)
         if isinstance(base, Definition) and gate.powers in ((), (-1,)):
             call = f"{self.name_of(base)}({', '.join(scope.angles(gate.parameters) + scope.operands(gate.targets))})"
             return f"cirq.inverse({call})" if gate.powers else call

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from qdebug.language.source.limits import Limits
     from qdebug.language.source.text import Source
     from qdebug.sdks.reading.listing import Listing
+    from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
 
 
@@ -42,6 +43,11 @@ class Pyquil(Sdk):
         from qdebug.sdks.pyquil.write import PyquilWriter, QuilWriter
 
         return QuilWriter if target == self.language else PyquilWriter
+
+    def spelling(self) -> Spelling:
+        from qdebug.sdks.pyquil.spelling import SPELLING
+
+        return SPELLING
 
     def carrier(self) -> Carrier:
         from qdebug.sdks.pyquil import carrier

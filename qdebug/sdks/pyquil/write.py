@@ -13,17 +13,10 @@ from qdebug.runtime import circuit as c
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.markers.marker import Marker
 from qdebug.sdks.pyquil.quil.statements import LOST_PRAGMA
+from qdebug.sdks.pyquil.spelling import SPELLING
 from qdebug.sdks.writing.python import PythonWriter, complex_text, import_line, string
 from qdebug.sdks.writing.writer import Writer, WritingScope, indented, paragraphs
 
-# For each base, its gate with no control, with one and with two.
-_GATES = {name: (name.upper(),) for name in ("y", "h", "s", "t", "rx", "ry", "rz", "iswap")} | {
-    "id": ("I",),
-    "x": ("X", "CNOT", "CCNOT"),
-    "z": ("Z", "CZ"),
-    "p": ("PHASE", "CPHASE"),
-    "swap": ("SWAP", "CSWAP"),
-}
 _ADJOINTS = {"sdg": "s", "tdg": "t"}
 _KEYWORDS = """
 ADD AND AS BIT CALL CAPTURE CONTROLLED CONVERT DAGGER DECLARE DEFCAL DEFCIRCUIT DEFFRAME DEFGATE DEFWAVEFORM DELAY DIV
@@ -31,7 +24,7 @@ EQ EXCHANGE EXTERN FENCE FORKED GE GT HALT INCLUDE INTEGER IOR JUMP LABEL LE LOA
 NONBLOCKING NOP NOT OCTET OFFSET PERMUTATION PRAGMA PULSE REAL RESET SEQUENCE SHARING STORE SUB WAIT XOR BARENCO CAN
 CPHASE00 CPHASE01 CPHASE10 FSIM PHASEDFSIM PISWAP PSWAP RXX RYY RZZ SQISW U XY mut
 """
-_RESERVED = frozenset({*_KEYWORDS.split(), *(name for names in _GATES.values() for name in names)})
+_RESERVED = frozenset({*_KEYWORDS.split(), *SPELLING.gates.values()})
 # In any case of letters.
 _EXPRESSION_WORDS = ("pi", "i", "sin", "cos", "sqrt", "exp", "cis")
 
@@ -81,10 +74,10 @@ class _Quil(Writer):
             # Quil's first operand is the most significant bit.
             turned = replace(gate, targets=gate.targets[::-1])
             return self.spell(self._matrix(base), turned, len(gate.controls), scope) if gate.targets else None
-        if base not in _GATES:
+        if (base, 0) not in SPELLING.gates:
             return None
-        own = min(len(gate.controls), len(_GATES[base]) - 1)
-        return self.spell(_GATES[base][own], gate, len(gate.controls) - own, scope)
+        own = max(count for count in range(len(gate.controls) + 1) if (base, count) in SPELLING.gates)
+        return self.spell(SPELLING.gates[base, own], gate, len(gate.controls) - own, scope)
 
     def _matrix(self, matrix: Unitary) -> str:
         key = matrix.matrix.tobytes()

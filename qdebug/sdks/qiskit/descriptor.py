@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
+    from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
 
 
@@ -41,6 +42,11 @@ class Qiskit(Sdk):
         from qdebug.sdks.qiskit.write import QiskitWriter
 
         return QiskitWriter
+
+    def spelling(self) -> Spelling:
+        from qdebug.sdks.qiskit.spelling import SPELLING
+
+        return SPELLING
 
     def carrier(self) -> Carrier:
         from qdebug.sdks.qiskit import carrier

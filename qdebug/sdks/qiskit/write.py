@@ -9,25 +9,9 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.circuit import Apply, Definition
 from qdebug.sdks.markers.marker import Marker
+from qdebug.sdks.qiskit.spelling import CLASSES, SPELLING
 from qdebug.sdks.writing.python import PythonWriter, import_line, string, suite
 from qdebug.sdks.writing.writer import WritingScope, indented
-
-_SAME_NAME = "x y z h s t sx rx ry rz r u u2 dcx ecr rxx ryy rzz rzx rccx rc3x"
-CLASSES = {name: f"{name.upper()}Gate" for name in _SAME_NAME.split()} | {
-    "sdg": "SdgGate",
-    "tdg": "TdgGate",
-    "sxdg": "SXdgGate",
-    "p": "PhaseGate",
-    "swap": "SwapGate",
-    "iswap": "iSwapGate",
-    "xx_plus_yy": "XXPlusYYGate",
-    "xx_minus_yy": "XXMinusYYGate",
-}
-_METHODS = (
-    {(name, 0): name for name in ("id", *CLASSES) if name not in ("u2", "xx_plus_yy", "xx_minus_yy")}
-    | {(name, 1): f"c{name}" for name in ("x", "y", "z", "h", "s", "sdg", "sx", "p", "rx", "ry", "rz", "swap")}
-    | {("rc3x", 0): "rcccx", ("phased_u", 1): "cu", ("x", 2): "ccx", ("z", 2): "ccz"}
-)
 
 
 class QiskitWriter(PythonWriter):
@@ -74,7 +58,7 @@ class QiskitWriter(PythonWriter):
     def native(self, gate: Apply, scope: WritingScope) -> str | None:
         angles, qubits = scope.angles(gate.parameters), scope.operands(gate.qubits)
         if isinstance(gate.base, str) and not (gate.powers or gate.negated):
-            if method := _METHODS.get((gate.base, len(gate.controls))):
+            if method := SPELLING.gates.get((gate.base, len(gate.controls))):
                 return f"circuit.{method}({', '.join(angles + qubits)})"
             if gate.base == "gphase" and not gate.controls:
                 return f"circuit.global_phase += {angles[0]}"

@@ -1,0 +1,134 @@
+"""How Python that uses an SDK spells circuits and gate calls, for all that reads or writes such Python.
+
+Each SDK's folder has one subclass of `Spelling`, which `Sdk.spelling` gives. None of them imports its SDK.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
+
+from qdebug.language.gates.table import BASES, STANDARD_GATES
+
+# A key of the gate table's `BASES`, and a number of controls.
+GateKey = tuple[str, int]
+# Given a name and its module, how the file in hand writes that name: as `H` or as `cirq.H`.
+Qualifier = Callable[[str, str], str]
+# An `operation` is a gate with its qubits. A `clbit` is a circuit's own classical bit.
+ValueKind = Literal["circuit", "gate", "operation", "operations", "qubit", "qubits", "clbit", "clbits", "real", "reals"]
+# What a call of one of the SDK's functions or classes makes or does. A `copy` is a changed copy of a circuit.
+Role = Literal[
+    "circuit",
+    "copy",
+    "gate",
+    "operation",
+    "measurement",
+    "qubit",
+    "qubit list",
+    "qubit register",
+    "bit register",
+    "state",
+    "device",
+    "pass manager",
+    "transpile",
+    "run",
+]
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def angle_counts(gates: Mapping[GateKey, str]) -> dict[str, int]:
+    """The names of those gates that take angles, each with the number of them."""
+    return {name: len(BASES[base].parameters) for (base, _), name in gates.items() if BASES[base].parameters}
+
+
+class Spelling(ABC):
+    # The name of the SDK's package, and of the class whose call makes a circuit.
+    package: str
+    circuit_class: str
+    # What a value is, by the name of its class or of a base class.
+    classes: Mapping[str, ValueKind]
+
+    # The name of each gate that has one of its own, and other names that mean the same.
+    gates: Mapping[GateKey, str]
+    synonyms: Mapping[str, GateKey] = {}
+    # The module that has the gates. It is empty if they are methods of the circuit.
+    gate_module = ""
+    # The methods of a circuit that apply a gate, a reset or a measurement to it.
+    gate_methods: frozenset[str] = frozenset()
+    # The names that are gates already, and the methods that put such a gate on qubits, as a call of it does.
+    constant_gates: frozenset[str] = frozenset()
+    placing_methods: frozenset[str] = frozenset()
+    measure: str
+    reset: str
+    # Whether a measurement is known by a `key=`, and has no bit to write.
+    has_keys = False
+    # Whether a gate of one qubit or two can be given whole registers.
+    broadcasts = False
+    # The methods, functions and classes whose first arguments are angles, with the number of those.
+    angles: Mapping[str, int]
+    angle_keywords: frozenset[str]
+    # Given a list of controls, the first applies one gate for each, and the second is one gate with them all.
+    multi_controlled: Mapping[str, str] = {}
+
+    # The methods that add their arguments to a circuit, and the calls that take any number of operations.
+    adding_methods: frozenset[str]
+    collecting_calls: frozenset[str] = frozenset()
+    # The methods that give a new object and leave their own as it was, unless they are given `inplace=True`.
+    copying_methods: Mapping[Literal["circuit", "gate", "state"], frozenset[str]]
+    # The place of `inplace` among the arguments of the methods that have it, and those for which it is the default.
+    inplace_positions: Mapping[str, int] = {}
+    inplace_by_default: frozenset[str] = frozenset()
+    # The methods of a simulator that run a circuit.
+    running_methods: frozenset[str]
+    # The methods that put an operation under a qubit's control, and under a measured bit's.
+    control_method: str
+    conditioning_methods: frozenset[str]
+    # The name of the method or function that inverts.
+    inverse_name: str
+    # The statement that adds a `{part}` to a `{circuit}`.
+    adding_form: str
+
+    @abstractmethod
+    def role_of(self, path: str) -> Role | None:
+        """What a call of something imported does, by its dotted name. None if that is not known."""
+
+    @abstractmethod
+    def gate_call(self, gate: str, angles: Sequence[str], qubits: Sequence[str], qualified: Qualifier) -> str | None:
+        """A built-in gate or `reset` on the qubits, or None if the SDK has no name for it.
+
+        Where gates are methods, the text is what follows `circuit.`.
+        """
+
+    def gate_on_each(self, gate: str, angles: Sequence[str], register: str, qualified: Qualifier) -> str | None:
+        """As `gate_call`, on every qubit of a register. None also where that takes a loop."""
+        return self.gate_call(gate, angles, [register], qualified) if self.broadcasts else None
+
+    def inverse(self, operand: str, qualified: Qualifier) -> str:
+        """The inverse of a circuit, a gate or an operation, whose text can stand before a dot."""
+        return f"{operand}.{self.inverse_name}()"
+
+    def name_of(self, gate: str) -> str | None:
+        """The SDK's name for a built-in gate, such as `cx`, or for `reset`."""
+        if gate == "reset":
+            return self.reset
+        spec = STANDARD_GATES.get(gate)
+        return self.gates.get((spec.base, spec.controls)) if spec and not spec.variadic else None
+
+    def gate_named(self, name: str) -> GateKey | None:
+        """The gate that one of the SDK's names means."""
+        return next((key for key, own in self.gates.items() if own == name), self.synonyms.get(name))
+
+    def with_controls(self, name: str, added: int) -> str | None:
+        """The name of the same gate with more controls, or with fewer."""
+        key = self.gate_named(name)
+        return self.gates.get((key[0], key[1] + added)) if key else None
+
+    def _name_or_inverted(self, gate: str) -> tuple[str | None, bool]:
+        """A name for the gate, and whether that is the name of its inverse, as `S` is for `sdg`."""
+        if gate.endswith("dg") and not self.name_of(gate):
+            return self.name_of(gate.removesuffix("dg")), True
+        return self.name_of(gate), False
