@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from qdebug.language.source.advice import Spelling
+from qdebug.language.source.advice import SettingNames
 
 
 def limit_key(name: str) -> str:
@@ -24,4 +24,4 @@ def _launch_argument(flag: str, example: str | None) -> str | None:
     return f"`{limit_key(flag)}` in the launch configuration's `limits`" if flag.startswith("max-") else None
 
 
-IN_A_LAUNCH = Spelling(_launch_argument)
+IN_A_LAUNCH = SettingNames(_launch_argument)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qdebug.engines.interface import ENGINE_NAMES
-from qdebug.language.source.advice import Spelling
+from qdebug.language.source.advice import SettingNames
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits, default_memory
 from qdebug.language.source.prose import listed
@@ -129,4 +129,4 @@ def _editor_setting(flag: str, example: str | None) -> str | None:
     return f"`qdebug check` and --{flag}" if flag.startswith("max-") else None
 
 
-IN_THE_EDITOR = Spelling(_editor_setting)
+IN_THE_EDITOR = SettingNames(_editor_setting)

@@ -15,7 +15,7 @@ from qdebug.language.source.text import Span
 
 if TYPE_CHECKING:
     from qdebug.checks.noise.results import LineLoss, NoiseEffect
-    from qdebug.language.source.advice import Spelling
+    from qdebug.language.source.advice import SettingNames
 
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
 # The code of the error that a check gets when it judged no assertion.
@@ -129,7 +129,7 @@ class Hit:
     def stack(self) -> list[int]:
         return [site.line for _, site in self.calls]
 
-    def spelt(self, spelling: Spelling) -> Hit:
+    def spelt(self, spelling: SettingNames) -> Hit:
         """A copy whose advice names settings as a front end does."""
         return replace(self, message=spelling.text(self.message), notes=list(map(spelling.text, self.notes)))
 
@@ -163,7 +163,7 @@ class CheckResult:
         self.warnings += [each for each in error.diagnostics if each.severity == "warning"]
         self.error_exit_code = worst_exit_code([self.error_exit_code, error.exit_code])
 
-    def spelt(self, spelling: Spelling) -> CheckResult:
+    def spelt(self, spelling: SettingNames) -> CheckResult:
         """A copy whose advice names settings as a front end does."""
         return replace(
             self,

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
-from qdebug.language.source.advice import Spelling
+from qdebug.language.source.advice import SettingNames
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.stack import ActiveCall
@@ -32,7 +32,7 @@ class Inspector(ABC):
     """
 
     _timeline: Timeline
-    _spelling: Spelling
+    _spelling: SettingNames
     # The innermost Python frames that this stop leaves out, because it stands at their call.
     _hidden = 0
 

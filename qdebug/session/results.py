@@ -11,7 +11,7 @@ from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.results import Hit
 from qdebug.comparison.results import LaneResult
 from qdebug.language.program.values import Value
-from qdebug.language.source.advice import Spelling
+from qdebug.language.source.advice import SettingNames
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Span
@@ -39,7 +39,7 @@ class Stop:
     def line(self) -> int | None:
         return self.span.line if self.span else None
 
-    def spelt(self, spelling: Spelling) -> Stop:
+    def spelt(self, spelling: SettingNames) -> Stop:
         """A copy whose advice names settings as a front end does."""
         if not (self.hit or self.error):
             return self

@@ -21,7 +21,7 @@ from qdebug.language.program.replays import first_step
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
-from qdebug.language.source.advice import IN_PYTHON, Spelling
+from qdebug.language.source.advice import IN_PYTHON, SettingNames
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
@@ -81,7 +81,7 @@ class Session(Inspector):
         verbose: bool = False,
         on_output: Callable[[Output], None] | None = None,
         on_progress: Callable[[], None] | None = None,
-        spelling: Spelling = IN_PYTHON,
+        spelling: SettingNames = IN_PYTHON,
     ) -> None:
         self._spelling = spelling
         if engine not in ENGINE_NAMES:

@@ -1,7 +1,7 @@
 """Advice that names a setting, in the terms of the front end that shows it.
 
 Every message names a setting by its command-line flag, as in "raise it with --max-paths". A front end that has no
-flags has a `Spelling`, which says only what it calls each setting.
+flags has a `SettingNames`, which says only what it calls each setting.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 _FLAG = r"`[^`]*`|(?<![\w-])--(?P<flag>[a-z]+(?:-[a-z]+)*)(?: (?P<input>\w+)=VALUE| (?P<value>dense|auto|N)\b)?"
 
 
-class Spelling:
+class SettingNames:
     """What one front end calls the settings.
 
     `spell` is given a flag without its dashes, and the engine or the input that the advice names, if any. It returns
@@ -66,5 +66,5 @@ def _python_argument(flag: str, example: str | None) -> str | None:
     return f"`limits=qdebug.Limits({name}=…)`" if flag.startswith("max-") else None
 
 
-AS_FLAGS = Spelling(lambda flag, example: None)
-IN_PYTHON = Spelling(_python_argument)
+AS_FLAGS = SettingNames(lambda flag, example: None)
+IN_PYTHON = SettingNames(_python_argument)
