@@ -8,12 +8,19 @@ to outcomes which are not listed, and which `p` never has.
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from qdebug.language.gates.kernel import Reals
+from qdebug.language.gates.masks import bits_at
+
+# The probability or the count of each outcome.
+Distribution = Mapping[int, float]
+_Outcome = TypeVar("_Outcome")
 
 # Counts contradict a distribution below this p-value: one false contradiction in a million sound runs.
 THRESHOLD = 1e-6
@@ -21,6 +28,19 @@ THRESHOLD = 1e-6
 _CELL = 20.0
 # The odds given to an impossible outcome: above what an engine drops as noise, and single-precision rounding.
 _NOISE = 1e-12
+
+
+def marginal(weights: Distribution, places: Sequence[int]) -> dict[int, float]:
+    """The distribution of the bits at these places, of which the first becomes the lowest."""
+    found: dict[int, float] = defaultdict(float)
+    for outcome, weight in weights.items():
+        found[bits_at(outcome, places)] += weight
+    return found
+
+
+def differences(first: Mapping[_Outcome, float], second: Mapping[_Outcome, float]) -> dict[_Outcome, float]:
+    """How far apart two distributions are in each outcome that either has."""
+    return {outcome: abs(first.get(outcome, 0.0) - second.get(outcome, 0.0)) for outcome in {**first, **second}}
 
 
 def total_variation(p: Reals, q: Reals, unseen: float = 0.0) -> Any:

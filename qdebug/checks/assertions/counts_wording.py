@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, combinations
 from typing import TYPE_CHECKING
 
 from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.checks.statistics import Distribution, differences, marginal
 from qdebug.engines.patterns import spread
 from qdebug.language.source.prose import counted, listed, rounded
 
 if TYPE_CHECKING:
-    from qdebug.checks.assertions.kinds.counts import Counts, Distribution
+    from qdebug.checks.assertions.kinds.counts import Counts
 
 _SHOWN_ROWS = 8
 _MOST_WORK = 2_000_000
@@ -23,7 +23,7 @@ def explained(claim: Counts, found: Distribution, unwritten: list[int]) -> Judge
     expected = claim.expected
     if claim.expected_width != len(claim.bits):
         return _of_other_width(claim, found, unwritten)
-    gaps = {outcome: abs(found.get(outcome, 0.0) - expected.get(outcome, 0.0)) for outcome in {*expected, *found}}
+    gaps = differences(expected, found)
     order = sorted(gaps, key=lambda outcome: (-round(gaps[outcome], 12), outcome not in expected, outcome))
     worst = order[0]
     digits = next((n for n in range(6, 16) if f"{found.get(worst, 0):.{n}g}" != f"{expected.get(worst, 0):.{n}g}"), 6)
@@ -67,10 +67,10 @@ def _of_other_width(claim: Counts, found: Distribution, unwritten: list[int]) ->
         if len(kept) != wanted:
             continue
         without = f"without {'the unwritten ' if dropped == unwritten else ''}{listed(_names(claim, dropped))}"
-        if claim.matches(_marginal(found, kept)):
+        if claim.matches(marginal(found, kept)):
             notes.append(f"these would match {without}")
             break
-        if claim.matches(_marginal(found, kept[::-1])):
+        if claim.matches(marginal(found, kept[::-1])):
             notes.append(f"these would match {without}, and with the bits reversed")
             break
     return Judgement(claim, "fail", message, notes=notes + _unwritten_notes(claim, unwritten))
@@ -78,14 +78,6 @@ def _of_other_width(claim: Counts, found: Distribution, unwritten: list[int]) ->
 
 def _registers(widths: Sequence[int]) -> list[range]:
     return [range(stop - size, stop) for stop, size in zip(accumulate(widths), widths, strict=True)]
-
-
-def _marginal(odds: Distribution, places: Sequence[int]) -> Distribution:
-    """Of these places, of which the first becomes the lowest bit."""
-    found: dict[int, float] = defaultdict(float)
-    for outcome, probability in odds.items():
-        found[sum((outcome >> place & 1) << k for k, place in enumerate(places))] += probability
-    return found
 
 
 def outcome_key(outcome: int, widths: Sequence[int]) -> str:
@@ -106,7 +98,7 @@ def _names(claim: Counts, places: Sequence[int]) -> list[str]:
 def _slips(claim: Counts, found: Distribution, unwritten: list[int]) -> Iterator[str]:
     yield from rearrangements(found, claim.widths, [bit.name for bit in claim.bits], claim.matches)
     kept = [place for place in range(len(claim.bits)) if place not in unwritten]
-    if unwritten and kept and claim.matches(_marginal(found, kept), _marginal(claim.expected, kept)):
+    if unwritten and kept and claim.matches(marginal(found, kept), marginal(claim.expected, kept)):
         yield f"without the unwritten {listed(_names(claim, unwritten))}"
 
 

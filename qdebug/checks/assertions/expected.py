@@ -152,8 +152,7 @@ class ExpectedCircuit(Expected):
     @property
     def content(self) -> Hashable:
         places = {qubit: place for place, qubit in enumerate(self.targets)}
-        gates = (gate.on(places) for gate in self.gates)
-        return tuple((gate.unitary.matrix.tobytes(), gate.targets, gate.controls, gate.negated) for gate in gates)
+        return tuple(gate.on(places).signature for gate in self.gates)
 
 
 class Goal(NamedTuple):

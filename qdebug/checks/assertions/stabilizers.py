@@ -7,11 +7,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
 from qdebug.checks.assertions.kets import pure_terms
 from qdebug.engines.frame.engine import FrameEngine
-from qdebug.engines.interface import Engine
-from qdebug.engines.pauli_images import Pauli
-from qdebug.language.gates.masks import set_bits
+from qdebug.engines.interface import Engine, EngineContext
+from qdebug.engines.pauli_images import Pauli, is_clifford
+from qdebug.engines.stabilizer.engine import StabilizerEngine
+from qdebug.language.gates.masks import add_to_basis, set_bits
 from qdebug.language.gates.paulis import PauliString
 
 _MOST_TERMS = 4096
@@ -23,6 +25,17 @@ class Stabilizer(NamedTuple):
 
     pauli: PauliString
     sign: int
+
+
+def expected_stabilizers(expected: Expected) -> list[Stabilizer] | None:
+    if isinstance(expected, ExpectedVector):
+        return stabilizers_of(expected.amplitudes, expected.targets)
+    assert isinstance(expected, ExpectedCircuit)
+    if not all(map(is_clifford, expected.gates)):
+        return None
+    engine = StabilizerEngine(EngineContext())
+    engine.apply(expected.gates)
+    return stabilizers_in(engine, expected.targets)
 
 
 def stabilizers_in(engine: Engine, qubits: Sequence[int]) -> list[Stabilizer] | None:
@@ -39,7 +52,9 @@ def stabilizers_of(amplitudes: Mapping[int, complex], qubits: Sequence[int]) -> 
     """One generator for each qubit, or None if this is no stabilizer state."""
     amplitudes = {index: value for index, value in amplitudes.items() if abs(value) > _CLOSE}
     first = min(amplitudes)
-    flips = _echelon([index ^ first for index in amplitudes])
+    flips: dict[int, int] = {}
+    for index in amplitudes:
+        add_to_basis(flips, index ^ first)
     if len(amplitudes) != 1 << len(flips):
         return None
     generators = []
@@ -55,19 +70,6 @@ def stabilizers_of(amplitudes: Mapping[int, complex], qubits: Sequence[int]) -> 
             z = 1 << place | sum(1 << pivot for pivot, flip in flips.items() if flip >> place & 1)
             generators.append(Pauli(0, z, 1 - _sign(z & first)))
     return [_placed(each, qubits) for each in generators]
-
-
-def _echelon(masks: Sequence[int]) -> dict[int, int]:
-    """A basis of what exclusive ors of the masks can make, each by a place that no other has."""
-    rows: dict[int, int] = {}
-    for mask in masks:
-        for pivot, row in rows.items():
-            if mask >> pivot & 1:
-                mask ^= row
-        if mask:
-            new = mask.bit_length() - 1
-            rows = {pivot: row ^ mask if row >> new & 1 else row for pivot, row in rows.items()} | {new: mask}
-    return rows
 
 
 def _sign(mask: int) -> int:

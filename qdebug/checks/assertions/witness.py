@@ -16,6 +16,7 @@ import numpy as np
 from qdebug.checks.assertions.formulas.quantities import Negativity, PauliExpectation
 from qdebug.checks.assertions.stabilizers import Stabilizer, stabilizers_in
 from qdebug.engines.interface import Engine
+from qdebug.language.gates.masks import add_to_basis, mask_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PAULI_MATRICES, PauliString
 
@@ -48,11 +49,7 @@ def find_witness(engine: Engine, targets: Sequence[int]) -> list[Link] | None:
     rows: dict[int, int] = {}
     chosen = []
     for link in candidates:
-        mask = sum(1 << qubit for qubit in link.qubits)
-        while mask.bit_length() in rows:
-            mask ^= rows[mask.bit_length()]
-        if mask:
-            rows[mask.bit_length()] = mask
+        if add_to_basis(rows, mask_of(link.qubits)):
             chosen.append(link)
         if len(chosen) == len(targets) - 1:
             return chosen

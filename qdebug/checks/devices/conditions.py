@@ -9,9 +9,9 @@ from functools import partial, reduce
 from qdebug.checks.assertions.formulas.formula import Asked, Formula, quantities_in
 from qdebug.checks.assertions.formulas.quantities import Estimate, PauliExpectation, Probability, Quantity
 from qdebug.checks.devices.experiments import Experiment, Statistic, Unmeasurable, frequency, pauli_sum
-from qdebug.checks.devices.intervals import Interval
 from qdebug.checks.devices.rulings import CountsRuling, Figure, all_of, any_of, lies_in
 from qdebug.checks.devices.sites import SiteCase
+from qdebug.engines.intervals import Interval
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import ABOUT, COMPARISONS, LOGICAL, MIRRORED
 from qdebug.language.program.conversion import as_real

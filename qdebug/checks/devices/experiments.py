@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
 from qdebug.checks.assertions.stabilizers import Stabilizer
-from qdebug.checks.devices.intervals import Interval
-from qdebug.language.gates.gate import Gate
+from qdebug.engines.intervals import Interval
+from qdebug.language.gates.gate import Gate, inverse_of
 from qdebug.language.gates.paulis import PauliString
 from qdebug.language.gates.table import standard_gate
+from qdebug.language.gates.undoing import undoing, varying_places
 from qdebug.runtime.circuit import Bit
 
 if TYPE_CHECKING:
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 
 # The outcomes of up to this many qubits are gone through to find the span of a score.
 _LISTED_QUBITS = 8
+_WIDEST_UNDONE = 10
+# Angles are rounded, so that a circuit is written alike on every machine.
+_DIGITS = 10
 _TURNS = {"X": ("h",), "Y": ("sdg", "h"), "Z": ()}
 
 
@@ -68,7 +73,7 @@ def turns_for(letters: Iterable[tuple[int, str]]) -> dict[int, tuple[Gate, ...]]
 
 def shape_of_turn(gates: Sequence[Gate]) -> Hashable:
     """Equal for gates that do the same."""
-    return tuple((gate.unitary.matrix.tobytes(), gate.targets, gate.controls, gate.negated) for gate in gates)
+    return tuple(gate.signature for gate in gates)
 
 
 def frequency(qubits: Sequence[int], holds: Callable[[int], bool], bits: Sequence[Bit] = ()) -> Statistic:
@@ -78,13 +83,24 @@ def frequency(qubits: Sequence[int], holds: Callable[[int], bool], bits: Sequenc
     return Statistic([ShotScore(turns_for((qubit, "Z") for qubit in qubits), holds, blank=blank, bits=tuple(bits))])
 
 
-def all_zero(qubits: Sequence[int], gates: Sequence[Gate]) -> Statistic:
-    """How often the qubits read 0 after these gates."""
+def fidelity_with(expected: Expected) -> Statistic:
+    """How often the targets read 0 once the expected state is undone."""
+    qubits, gates = expected.targets, _undoing_gates(expected)
     if all(len(gate.qubits) == 1 for gate in gates):
         turns = {qubit: tuple(gate for gate in gates if gate.qubits == (qubit,)) for qubit in qubits}
     else:
         turns = dict.fromkeys(qubits, tuple(gates))
     return Statistic([ShotScore(turns, lambda outcome: outcome == 0, blank=0.5 ** len(qubits))])
+
+
+def _undoing_gates(expected: Expected) -> list[Gate]:
+    if isinstance(expected, ExpectedCircuit):
+        return inverse_of(expected.gates)
+    assert isinstance(expected, ExpectedVector)
+    if len(expected.amplitudes) > 2 and (width := len(varying_places(expected.amplitudes))) > _WIDEST_UNDONE:
+        raise Unmeasurable(f"undoing amplitudes of {width} qubits takes too many gates; give them as a circuit")
+    gates, bits = undoing(expected.amplitudes, expected.targets, _DIGITS)
+    return [standard_gate("x", qubit) for qubit, bit in bits.items() if bit] + gates
 
 
 def pauli_sum(terms: Iterable[tuple[PauliString, float]]) -> Statistic:

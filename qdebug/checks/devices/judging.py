@@ -11,11 +11,12 @@ from typing import NamedTuple
 from qdebug.checks.check import check_program
 from qdebug.checks.devices.experiments import ShotScore, Statistic
 from qdebug.checks.devices.forecast import Forecast, Outcomes
-from qdebug.checks.devices.intervals import Interval, Sample, interval_of_sum, widest_reach
 from qdebug.checks.devices.plan import CaseExperiment, MeasuredSlice, MeasurementPlan
 from qdebug.checks.devices.rulings import RESOLUTION, CountsRuling, Figure, Ranges, all_of
 from qdebug.checks.devices.sites import MeasuredSite
 from qdebug.checks.results import CheckResult, DeviceRun, Hit
+from qdebug.checks.statistics import marginal
+from qdebug.engines.intervals import Interval, Sample, interval_of_sum, widest_reach
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
@@ -196,10 +197,8 @@ class _Gauge:
         """Of the shots that the trial counts."""
         key = id(weights), places
         if key not in self._selected:
-            found = self._selected[key] = defaultdict(float)
-            for outcome, weight in weights.items():
-                if self._counts(part, outcome):
-                    found[sum((outcome >> place & 1) << k for k, place in enumerate(places))] += weight
+            counted = {outcome: weight for outcome, weight in weights.items() if self._counts(part, outcome)}
+            self._selected[key] = marginal(counted, places)
         return self._selected[key]
 
     def _counts(self, part: MeasuredSlice, outcome: int) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qdebug.checks.assertions.verdicts import Verdict
-from qdebug.checks.devices.intervals import Interval
+from qdebug.engines.intervals import Interval
 
 # No counts prove an equality. It passes once they rule out a miss of this share of the number's span.
 RESOLUTION = 0.1

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdebug.engines.intervals import chernoff_bounds
 from qdebug.language.gates.kernel import Reals
 from qdebug.runtime.noise.strings import MISS
 
@@ -63,8 +64,7 @@ class Mean:
         """By Chernoff's bound, which holds for any numbers from 0 to 1 and is tight near both ends."""
         low = high = np.clip(means, 0.0, 1.0)
         if self.is_sampled:
-            budget = (_LOG_ODDS + log_among) / self.weight
-            low, high = _farthest(low, 0.0, budget), _farthest(high, 1.0, budget)
+            low, high = chernoff_bounds(means, (_LOG_ODDS + log_among) / self.weight)
         doubt = self._doubt / self.weight
         return np.maximum(low - doubt, 0.0), np.minimum(high + doubt, 1.0)
 
@@ -72,14 +72,3 @@ class Mean:
     def matrix_doubt(self) -> float:
         """How far a mean of density matrices may be off, in the Frobenius norm."""
         return (1 + math.sqrt(2 * _LOG_ODDS)) / math.sqrt(self.weight) if self.is_sampled else 0.0
-
-
-def _farthest(means: Reals, end: float, budget: float) -> Reals:
-    """The fraction towards `end` whose relative entropy from each mean is the budget."""
-    inside, outside = np.array(means), np.full(np.shape(means), end)
-    for _ in range(50):
-        middle = np.clip((inside + outside) / 2, 1e-300, 1 - 1e-16)
-        pairs = ((means, middle), (1 - means, 1 - middle))
-        is_near = sum(seen * np.log(np.maximum(seen, 1e-300) / odds) for seen, odds in pairs) <= budget
-        inside, outside = np.where(is_near, middle, inside), np.where(is_near, outside, middle)
-    return outside

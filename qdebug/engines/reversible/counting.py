@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from qdebug.engines.interface import BeyondEngine, ProbabilityRange
+from qdebug.engines.intervals import chernoff_bounds
 from qdebug.engines.reversible.logic import TRUE, Column, Evaluation, Form, Logic, from_column, to_column
 from qdebug.engines.reversible.solving import all_inputs, find_input
 from qdebug.language.gates.masks import set_bits
@@ -129,16 +130,7 @@ class Weigher:
 @lru_cache(maxsize=4096)
 def _lower_bound(share: float) -> float:
     """A lower probability gives this share of hits with a chance below `_DOUBT`, by Chernoff's bound."""
-    if not share:
-        return 0.0
-    low, high = -200.0, math.log(share)
-    for _ in range(40):
-        middle = (low + high) / 2
-        surprise = share * (math.log(share) - middle)
-        if share < 1:
-            surprise += (1 - share) * (math.log1p(-share) - math.log1p(-math.exp(middle)))
-        low, high = (middle, high) if SAMPLES * surprise > -math.log(_DOUBT) else (low, middle)
-    return math.exp(low)
+    return float(chernoff_bounds(share, -math.log(_DOUBT) / SAMPLES)[0])
 
 
 class _Diagram:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -91,6 +91,11 @@ class Gate:
     def condition(self) -> dict[int, int]:
         """The value that each control needs, in the order of the controls."""
         return {qubit: int(qubit not in self.negated) for qubit in self.controls}
+
+    @property
+    def signature(self) -> Hashable:
+        """Equal for gates that have the same matrix on the same qubits, however they were made."""
+        return self.unitary.matrix.tobytes(), self.targets, self.controls, self.negated
 
     def inverse(self) -> Gate:
         return Gate(self.unitary.inverse, self.targets, self.controls, self.negated)

@@ -10,8 +10,8 @@ from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_aer.primitives import SamplerV2
 
 import qdebug
-from qdebug.checks.devices.intervals import Interval, Sample, interval_of_sum
 from qdebug.checks.devices.plan import MeasurementPlan
+from qdebug.engines.intervals import Interval, Sample, interval_of_sum
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.options import Options
 

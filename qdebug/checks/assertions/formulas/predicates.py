@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from qdebug.language.gates.masks import bits_at, mask_of
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import MIRRORED
 from qdebug.language.program.evaluation import Evaluator
@@ -103,7 +104,7 @@ class _Tester(BoundEvaluator):
     def __init__(self, tree: e.Expression) -> None:
         self._tree, self._outcome = tree, 0
         readings = [node for node in all_nodes(tree) if isinstance(node, QubitReading)]
-        self._masks = {node: sum({1 << place for place in node.places}) for node in readings}
+        self._masks = {node: mask_of(node.places) for node in readings}
         self._runs = {node for node in readings if node.places == tuple(range(node.places[0], node.places[-1] + 1))}
         # Very many outcomes have the same counts of ones, and so the same answer.
         counts_only = all(node.is_count and self._masks[node].bit_count() == len(node.places) for node in readings)
@@ -124,7 +125,7 @@ class _Tester(BoundEvaluator):
         if node in self._runs:
             value = (self._outcome & self._masks[node]) >> node.places[0]
         else:
-            value = sum((self._outcome >> place & 1) << k for k, place in enumerate(node.places))
+            value = bits_at(self._outcome, node.places)
         return value.bit_count() if node.is_count else Bits(value, len(node.places), node.scalar)
 
 

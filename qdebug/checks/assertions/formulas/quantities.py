@@ -17,7 +17,7 @@ import numpy as np
 from qdebug.checks.assertions.formulas.predicates import Constraint, ParityPredicate, Parts, Predicate
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.gates.kernel import Reals, Wires
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import add_to_basis, set_bits
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, expectations, support
 from qdebug.language.gates.table import standard_gate
@@ -292,22 +292,14 @@ def _spread(probability: float, distance: float) -> float:
 
 
 def _solved(constraint: Constraint) -> dict[int, ParityPredicate] | None:
-    """The same equations, each by a place that no other has. None if they contradict each other."""
-    rows = {place: ParityPredicate(1 << place, constraint.value >> place & 1) for place in set_bits(constraint.mask)}
+    """The same equations, each under a place that no other has. None if they contradict each other."""
+    # A row has an equation's value as its lowest bit, and its places above that.
+    rows = {place + 1: 2 << place | constraint.value >> place & 1 for place in set_bits(constraint.mask)}
     for mask, bit in sorted(constraint.parities):
-        for place, row in rows.items():
-            if mask >> place & 1:
-                mask, bit = mask ^ row.mask, bit ^ row.bit
-        if not mask:
-            if bit:
-                return None
-            continue
-        pivot = mask.bit_length() - 1
-        for place, row in rows.items():
-            if row.mask >> pivot & 1:
-                rows[place] = ParityPredicate(row.mask ^ mask, row.bit ^ bit)
-        rows[pivot] = ParityPredicate(mask, bit)
-    return rows
+        add_to_basis(rows, mask << 1 | bit)
+    if 0 in rows:
+        return None
+    return {pivot - 1: ParityPredicate(row >> 1, row & 1) for pivot, row in rows.items()}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from qdebug.checks.assertions.claim import Claim, Score, read_tolerance
 from qdebug.checks.assertions.verdicts import Finding, Judgement
+from qdebug.checks.statistics import Distribution, differences
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.engines.patterns import spread
 from qdebug.language.gates.gate import Gate
@@ -30,9 +31,6 @@ if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment
     from qdebug.checks.devices.rulings import CountsRuling, Figure
     from qdebug.checks.devices.sites import SiteCase
-
-# The probability of each outcome.
-Distribution = Mapping[int, float]
 
 _NOISE = 2e-12
 # Repair's screens follow no path that is less likely than this.
@@ -179,7 +177,7 @@ class Counts(Claim):
     ) -> Judgement:
         """Each probability may be off by `error`, and by the share of the runs that is `unfollowed`."""
         gaps = differences(self.expected, found)
-        excess = max(map(abs, gaps.values())) - self.tolerance - _NOISE
+        excess = max(gaps.values()) - self.tolerance - _NOISE
         loss = sum(gap**2 for gap in gaps.values())
         if excess > error + unfollowed or self.expected_width != len(self.bits):
             from qdebug.checks.assertions.counts_wording import explained
@@ -199,8 +197,8 @@ class Counts(Claim):
         """Each expected outcome is tested, and all the others together; if they are few, also one by one."""
         from qdebug.checks.assertions.counts_wording import outcome_key
         from qdebug.checks.devices.experiments import Experiment, Refuted, Unmeasurable, frequency
-        from qdebug.checks.devices.intervals import Interval
         from qdebug.checks.devices.rulings import RESOLUTION, all_of, lies_in
+        from qdebug.engines.intervals import Interval
 
         if self.condition:
             raise Unmeasurable("counts are of whole runs, so they cannot be judged under a control")
@@ -307,10 +305,6 @@ def _placed(odds: Distribution, known: int, places: Mapping[int, list[int]]) -> 
         filled = spread(odds, [own[min(copy, len(own) - 1)] for own in places.values()])
         outcomes = [outcome | more for outcome, more in zip(outcomes, filled, strict=True)]
     return dict(zip(outcomes, odds.values(), strict=True))
-
-
-def differences(expected: Distribution, found: Distribution) -> dict[int, float]:
-    return {outcome: found.get(outcome, 0.0) - expected.get(outcome, 0.0) for outcome in {*expected, *found}}
 
 
 def _bits_of(run: Execution, part: Expression) -> list[CountedBit]:

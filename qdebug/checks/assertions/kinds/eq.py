@@ -128,10 +128,10 @@ class Equality(StateComparison):
 
     def experiment(self, case: SiteCase) -> Experiment:
         """Stabilizers need no gates between qubits, but only bound the fidelity; undoing the state measures it."""
-        from qdebug.checks.devices.experiments import Experiment, all_zero, stabilizer_tests
-        from qdebug.checks.devices.intervals import Interval
+        from qdebug.checks.assertions.stabilizers import expected_stabilizers
+        from qdebug.checks.devices.experiments import Experiment, fidelity_with, stabilizer_tests
         from qdebug.checks.devices.rulings import all_of, lies_in
-        from qdebug.checks.devices.undoing import expected_stabilizers, undoing
+        from qdebug.engines.intervals import Interval
 
         stabilizers = expected_stabilizers(self.expected) if self.threshold == 1 else None
         tests = stabilizer_tests(stabilizers or [])
@@ -146,7 +146,7 @@ class Equality(StateComparison):
             ruling.value, ruling.similarity = None, math.sqrt(min(figure.value for figure in figures))
             return ruling
 
-        return Experiment([test for _, test in tests] or [all_zero(self.targets, undoing(self.expected))], rule)
+        return Experiment([test for _, test in tests] or [fidelity_with(self.expected)], rule)
 
     def _basis(self, letters: dict[int, str]) -> str:
         if len(set(letters.values())) == 1:

@@ -30,10 +30,9 @@ class Inequality(StateComparison):
 
     def experiment(self, case: SiteCase) -> Experiment:
         """With the state undone, other outcomes than zeros must come more often than noise could make them."""
-        from qdebug.checks.devices.experiments import Experiment, all_zero
-        from qdebug.checks.devices.intervals import Interval
+        from qdebug.checks.devices.experiments import Experiment, fidelity_with
         from qdebug.checks.devices.rulings import Figure, exceeds, noise_floor
-        from qdebug.checks.devices.undoing import undoing
+        from qdebug.engines.intervals import Interval
 
         ideal = 1 - sum(share * self.expected.fidelity(engine, self.targets) for share, engine in case.ideal_states)
 
@@ -44,7 +43,7 @@ class Inequality(StateComparison):
             ruling.similarity = figures[0].value ** 0.5
             return ruling
 
-        return Experiment([all_zero(self.targets, undoing(self.expected))], rule)
+        return Experiment([fidelity_with(self.expected)], rule)
 
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         differs = self.losses(wires, states) > self.allowed_loss

@@ -106,9 +106,7 @@ class ContractClaim(Claim):
         contract = self._subject.contract
         wanted: Hashable = contract.specification
         if not isinstance(contract.specification, Rule):
-            wanted = tuple(
-                (g.unitary.matrix.tobytes(), g.targets, g.controls, g.negated) for g in contract.specification
-            )
+            wanted = tuple(gate.signature for gate in contract.specification)
         return contract.inputs, wanted, contract.where
 
 

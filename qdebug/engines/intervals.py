@@ -1,4 +1,4 @@
-"""Ranges of numbers, and those that counts leave open for a mean."""
+"""Intervals of numbers, and the confidence intervals that samples give for a mean."""
 
 from __future__ import annotations
 
@@ -6,7 +6,15 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_BISECTIONS = 40
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdebug.language.gates.kernel import Reals
+
+_MOST_STEPS = 60
+_TINY = 1e-300
+# The exponential of this is 0.
+_LOG_OF_ZERO = -800.0
 
 
 class Interval(NamedTuple):
@@ -38,7 +46,7 @@ class Interval(NamedTuple):
         return self.times(Interval(1 / other.high, 1 / other.low))
 
     def size(self) -> Interval:
-        """Of the absolute values."""
+        """The interval of the absolute values."""
         return Interval(max(self.low, -self.high, 0.0), max(-self.low, self.high))
 
     def joined(self, other: Interval) -> Interval:
@@ -81,19 +89,31 @@ def _interval_of_mean(sample: Sample, risk: float) -> Interval:
     low, width = sample.span.low, sample.span.width
     if not width or math.isinf(sample.shots):
         return Interval.at(sample.mean)
-    share, divergence = min(max((sample.mean - low) / width, 0.0), 1.0), math.log(2 / risk) / sample.shots
-    return Interval(low + width * (1 - _highest(1 - share, divergence)), low + width * _highest(share, divergence))
+    least, most = chernoff_bounds((sample.mean - low) / width, math.log(2 / risk) / sample.shots)
+    return Interval(low + width * float(least), low + width * float(most))
 
 
-def _highest(share: float, divergence: float) -> float:
-    """The greatest probability from which this share is no further than that Kullback-Leibler divergence."""
-    low, high = share, 1.0
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        if middle >= 1:
+def chernoff_bounds(means: ArrayLike, divergence: float) -> tuple[Reals, Reals]:
+    """The least and the greatest true mean that are within this Kullback-Leibler divergence of each mean that was seen.
+
+    For n samples of any number from 0 to 1, each bound is wrong with a chance of at most exp(-n * divergence).
+    """
+    seen = np.clip(means, 0.0, 1.0)
+    least, least_of_rest = _least_mean(np.array([seen, 1 - seen]), divergence)
+    return least, 1 - least_of_rest
+
+
+@np.errstate(over="ignore")
+def _least_mean(seen: Reals, divergence: float) -> Reals:
+    """The divergence is convex in the logarithm of the mean, so Newton's method nears the bound from the safe side."""
+    seen, rest = np.maximum(seen, _TINY), 1 - seen
+    offset = seen * np.log(seen) + rest * np.log(np.maximum(rest, _TINY)) - divergence
+    log = np.maximum(offset / seen, _LOG_OF_ZERO)
+    for _ in range(_MOST_STEPS):
+        mean, mean_of_rest = np.exp(log), np.maximum(-np.expm1(log), _TINY)
+        excess = np.maximum(offset - seen * log - rest * np.log(mean_of_rest), 0.0)
+        step = np.where(mean < seen, excess * mean_of_rest / np.maximum(seen - mean, _TINY), 0.0)
+        log += step
+        if not (step > 1e-12).any():
             break
-        found = (1 - share) * math.log((1 - share) / (1 - middle))
-        if share:
-            found += share * math.log(share / middle)
-        low, high = (low, middle) if found > divergence else (middle, high)
-    return high
+    return np.asarray(np.where(seen > _TINY, np.minimum(np.exp(log), seen), 0.0))
