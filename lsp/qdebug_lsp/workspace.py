@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from qdebug.checks.testing.expectation import PREFIX
 from qdebug.checks.testing.suite import Suite, read_suite
-from qdebug.checks.testing.words import PREFIX
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Include, Statement
 from qdebug.language.qasm.frontend import Analysis, analyse

@@ -11,10 +11,8 @@ from functools import lru_cache
 
 import click
 
-from qdebug.checks.testing.model import Test
-from qdebug.checks.testing.results import TestResult
-from qdebug.checks.testing.runner import Runner
-from qdebug.checks.testing.suite import Suite, read_suite
+from qdebug.checks.testing.runner import Runner, TestResult
+from qdebug.checks.testing.suite import Suite, Test, read_suite
 from qdebug.cli.options import Settings
 from qdebug.cli.output import announce
 from qdebug.language.program.program import Program

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qdebug.checks.results import Hit
-from qdebug.checks.testing.results import Status, TestResult
+from qdebug.checks.testing.runner import Status, TestResult
 from qdebug.language.source.prose import counted
 from qdebug.report.check_json import cause_json, hit_json
 from qdebug.report.check_text import render_hit

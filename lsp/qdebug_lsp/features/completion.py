@@ -10,10 +10,9 @@ from itertools import count
 from typing import Literal
 
 from qdebug.checks.lint.rules import RULES
-from qdebug.checks.testing.counts import METRICS
-from qdebug.checks.testing.model import BACKENDS, RUNTIMES
-from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, SUMMARIES
-from qdebug.checks.testing.words import PREFIX
+from qdebug.checks.testing.expectation import PREFIX
+from qdebug.checks.testing.outcomes import METRICS
+from qdebug.checks.testing.suite import BACKENDS, EXPECTATIONS, RUNTIMES, SETTINGS, SUMMARIES
 from qdebug.language.gates.table import named_gates
 from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from qdebug.checks.testing.counts import METRICS
-from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS
+from qdebug.checks.testing.outcomes import METRICS
+from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, SUMMARIES
-from qdebug.checks.testing.words import PREFIX
+from qdebug.checks.testing.expectation import PREFIX
+from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS, SUMMARIES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.assertion_forms import ASSERTIONS

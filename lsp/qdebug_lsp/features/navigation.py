@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from qdebug.checks.testing.words import PREFIX
+from qdebug.checks.testing.expectation import PREFIX
 from qdebug.language.gates.standard_names import STANDARD_NAMES
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS

@@ -13,7 +13,7 @@ from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.interface import Engine, EngineContext
 from qdebug.engines.pauli_images import Pauli, is_clifford
 from qdebug.engines.stabilizer.engine import StabilizerEngine
-from qdebug.language.gates.masks import add_to_basis, set_bits
+from qdebug.language.gates.masks import Echelon, set_bits
 from qdebug.language.gates.paulis import PauliString
 
 _MOST_TERMS = 4096
@@ -52,9 +52,7 @@ def stabilizers_of(amplitudes: Mapping[int, complex], qubits: Sequence[int]) -> 
     """One generator for each qubit, or None if this is no stabilizer state."""
     amplitudes = {index: value for index, value in amplitudes.items() if abs(value) > _CLOSE}
     first = min(amplitudes)
-    flips: dict[int, int] = {}
-    for index in amplitudes:
-        add_to_basis(flips, index ^ first)
+    flips = {pivot: flip for pivot, (flip, _) in Echelon(index ^ first for index in amplitudes).solved().items()}
     if len(amplitudes) != 1 << len(flips):
         return None
     generators = []

@@ -16,7 +16,7 @@ import numpy as np
 from qdebug.checks.assertions.formulas.quantities import Negativity, PauliExpectation
 from qdebug.checks.assertions.stabilizers import Stabilizer, stabilizers_in
 from qdebug.engines.interface import Engine
-from qdebug.language.gates.masks import add_to_basis, mask_of
+from qdebug.language.gates.masks import Echelon, mask_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PAULI_MATRICES, PauliString
 
@@ -46,10 +46,9 @@ def find_witness(engine: Engine, targets: Sequence[int]) -> list[Link] | None:
     else:
         return None
     # A link rules out the splits that leave an odd number of its qubits on each side, so independent ones are needed.
-    rows: dict[int, int] = {}
-    chosen = []
+    basis, chosen = Echelon(), []
     for link in candidates:
-        if add_to_basis(rows, mask_of(link.qubits)):
+        if basis.add(mask_of(link.qubits)) is None:
             chosen.append(link)
         if len(chosen) == len(targets) - 1:
             return chosen

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from qdebug.checks.testing.model import Test
-from qdebug.checks.testing.suite import program_of
+from qdebug.checks.testing.suite import Test, program_of
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s

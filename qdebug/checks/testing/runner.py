@@ -1,31 +1,35 @@
-"""Running one test."""
+"""Running one test, and its result."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 from qdebug.checks.check import check_program
+from qdebug.checks.diagnosis.cone import cone_of_influence
+from qdebug.checks.diagnosis.controls import ControlRecord
 from qdebug.checks.lint.silencing import unsilenced
-from qdebug.checks.results import NOTHING_CHECKED, Hit
-from qdebug.checks.testing.counts import CountsExpectation
-from qdebug.checks.testing.expectation import Expectation
-from qdebug.checks.testing.model import OWN_RUNTIME, Test
-from qdebug.checks.testing.outcomes import OutcomeTable
-from qdebug.checks.testing.results import TestResult
+from qdebug.checks.results import BAD_INPUT, FINDING, NOTHING_CHECKED, UNDECIDED, CheckResult, Hit
+from qdebug.checks.testing.expectation import BitName, Expectation
+from qdebug.checks.testing.outcomes import CountsExpectation, OutcomeTable
 from qdebug.checks.testing.structure import Inspection, PathExpectation
-from qdebug.checks.testing.suite import program_of
+from qdebug.checks.testing.suite import OWN_RUNTIME, Test, program_of
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError, QdebugError
 from qdebug.language.source.prose import counted, listed, rounded
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.noise.model import ErrorRates
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 from qdebug.runtime.relevance import Relevance
+from qdebug.runtime.trace import Event
 
+Status = Literal["pass", "fail", "error", "skip"]
 # A test that fails by chance this often is worth a warning.
 _FLAKY = 0.01
 _SHOWN_OUTCOMES = 6
@@ -38,9 +42,38 @@ NOISY_BACKEND = ErrorRates(one_qubit=1e-3, two_qubits=1e-2)
 SdkOptions = Callable[[str, str | None, Options], Options]
 
 
+@dataclass(slots=True, kw_only=True)
+class TestResult(CheckResult):
+    """One run of one test. `counts` are the outcomes judged: numbers of shots, or exact probabilities.
+
+    `seed` is None where nothing was sampled. `skipped` is the reason for a skip. An expectation that an error kept
+    from being judged is undecided.
+    """
+
+    name: str
+    line: int = 1
+    runtime: str = ""
+    seed_was_random: bool = False
+    shots: int | None = None
+    counts: dict[str, float] = field(default_factory=dict)
+    expectations: list[Hit] = field(default_factory=list)
+    skipped: str = ""
+    seconds: float = 0.0
+
+    @property
+    def hits(self) -> list[Hit]:
+        return self.expectations + self.assertions
+
+    @property
+    def status(self) -> Status:
+        """A test that could not be decided is an error."""
+        statuses: dict[int, Status] = {FINDING: "fail", BAD_INPUT: "error", UNDECIDED: "error"}
+        return statuses.get(self.exit_code, "skip" if self.skipped else "pass")
+
+
 @dataclass(frozen=True, slots=True)
 class Runner:
-    """`seed` serves a test that sets none. `on_sdk` serves a test whose runtime is an SDK.
+    """Runs tests. `seed` is for a test that sets none, and `on_sdk` for a test whose runtime is an SDK.
 
     With `exact`, an ideal test on qdebug's own engines is judged on its exact distribution.
     """
@@ -52,18 +85,20 @@ class Runner:
 
     def run(self, program: Program, test: Test) -> list[TestResult]:
         """One result, or one for each `runtime_version`."""
-        return [_Run(self, program, test, version).finish() for version in test.versions or (None,)]
+        return [_TestRun(self, program, test, version).finish() for version in test.versions or (None,)]
 
 
 def judge_expectations(program: Program, test: Test, options: Options) -> TestResult:
-    """Only a test's `expect` lines, without diagnoses: on our own engines, and exactly unless it is noisy."""
+    """Judges only the `expect` lines, without diagnoses, on our own engines, and exactly unless the test is noisy."""
     runner = Runner(options, lambda _name, _version, plain: plain, options.seed, exact=True)
-    run = _Run(runner, program, replace(test, runtime=OWN_RUNTIME), None)
+    run = _TestRun(runner, program, replace(test, runtime=OWN_RUNTIME), None)
     run.check_expectations(explain=False)
     return run.result
 
 
-class _Run:
+class _TestRun:
+    """One run of one test. Each simulation is done once, when the first expectation needs it."""
+
     def __init__(self, runner: Runner, program: Program, test: Test, version: str | None) -> None:
         options, self._on_sdk = runner.options, runner.on_sdk
         chosen = test.seed if test.seed is not None else runner.seed
@@ -92,7 +127,7 @@ class _Run:
         return self.result
 
     def _check_assertions(self) -> None:
-        """With the run's noise, but never with that of `backend noisy`. This also runs a test that expects nothing."""
+        """Assertions get the run's noise, but never that of `backend noisy`. A test that expects nothing runs here."""
         has_assertions = Relevance(self.program).last_assertion >= 0
         if self.test.expectations and not has_assertions:
             return
@@ -122,9 +157,7 @@ class _Run:
                 hit.notes.insert(0, self._describe_counts())
                 failures.append((hit, expectation.bits))
         if failures and not stopped:
-            from qdebug.checks.testing.blame import add_diagnoses
-
-            add_diagnoses(self.ideal_program, self.options, failures)
+            _add_diagnoses(self.ideal_program, self.options, failures)
 
     def _judge(self, expectation: Expectation, explain: bool) -> Hit:
         if isinstance(expectation, PathExpectation):
@@ -178,16 +211,17 @@ class _Run:
 
     @cached_property
     def _exact(self) -> RunResult:
-        """Without noise."""
-        return self._whole(exact_probabilities(self.ideal_program, self.options))
+        """The exact distribution without noise."""
+        return self._require_exact(exact_probabilities(self.ideal_program, self.options))
 
-    def _whole(self, run: RunResult) -> RunResult:
+    def _require_exact(self, run: RunResult) -> RunResult:
         if not run.exact:
             raise self.options.limits.exceeded("max_paths", "the exact distribution needs every measurement path")
         return run
 
     @cached_property
     def _ideal(self) -> OutcomeTable | None:
+        """The exact distribution, if it is cheap to find."""
         context = replace(self.options.context, limits=replace(self.options.limits, **_ADVICE_LIMITS))
         try:
             run = exact_probabilities(self.program, replace(self.options, context=context))
@@ -197,10 +231,11 @@ class _Run:
 
     @cached_property
     def _seen(self) -> OutcomeTable:
+        """The outcomes that the expectations are judged on."""
         if self.exact and self.is_noisy:
             from qdebug.runtime.noise.outputs import noisy_probabilities
 
-            run = self._whole(noisy_probabilities(self.program, self.options))
+            run = self._require_exact(noisy_probabilities(self.program, self.options))
         else:
             run = self._exact if self.exact else self._sample()
         self.result.counts = dict(run.probabilities or run.counts)
@@ -219,3 +254,33 @@ class _Run:
 
             return noisy_counts(self.program, options, test.shots)
         return sampled_counts(self.program, options, test.shots)
+
+
+def _add_diagnoses(program: Program, options: Options, failures: Sequence[tuple[Hit, Sequence[BitName]]]) -> None:
+    """Diagnoses failed expectations as it would assertions on the bits that they name, along the likeliest path.
+
+    Where that path is beyond the engines, the failures get no diagnosis.
+    """
+    with suppress(LimitError):
+        run = Execution(program, options).finish_on_likeliest_path()
+        history = run.history
+        for hit, bits in failures:
+            writers = _writers(run, bits)
+            cone = cone_of_influence(history, [] if writers else list(run.state.touched), writers)
+            hit.causes = ControlRecord.of(history, [cone], options).causes(history, cone)
+            hit.cone, hit.included_cone = cone.lines_from(program.source)
+
+
+def _writers(run: Execution, bits: Sequence[BitName]) -> list[Event]:
+    """The events that last set these bits, or all bits if none has a name."""
+    if not run.has_measured:
+        return []
+    named = [bit for bit in bits if bit.name is not None]
+    found: list[Event] = []
+    for name, variable in run.global_variables.items():
+        wanted = {bit.index for bit in named if bit.name == name} if named else {None}
+        if variable.type.kind == "bit" and wanted:
+            found += [event for index, event in (variable.bit_writers or {}).items() if wanted & {index, None}]
+            if variable.writer:
+                found.append(variable.writer)
+    return found

@@ -18,8 +18,7 @@ from qdebug.checks.check import hit_of
 from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.diagnosis.diagnose import diagnose
 from qdebug.checks.results import Hit
-from qdebug.checks.testing.expectation import Expectation, ExpectedComparison
-from qdebug.checks.testing.words import Words
+from qdebug.checks.testing.expectation import Expectation, ExpectedComparison, Words
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion, GateCall
 from qdebug.language.source.diagnostics import LimitError
@@ -38,7 +37,7 @@ _GATE_NAME = re.compile(r"([\"']?)(\w+)\1")
 
 @dataclass(frozen=True)
 class PathExpectation(Expectation):
-    """It is judged on what an `Inspection` gathers from every path."""
+    """An expectation that is judged on what an `Inspection` gathers from every path."""
 
     @abstractmethod
     def judge(self, seen: Inspection, explain: bool) -> Hit: ...
@@ -98,15 +97,14 @@ class GateSet(PathExpectation):
                 outside.setdefault(name, event.statement.span)
         names = sorted(used)
         if not outside:
-            return Hit(
-                self.span, self.kind, "pass", message=f"the circuit uses {listed(names) or 'no gate'}", value=names
-            )
+            message = f"the circuit uses {listed(names) or 'no gate'}"
+            return Hit(self.span, self.kind, "pass", message=message, value=names)
         wrong = listed([f"`{name}` ({place_of(span, self.span)})" for name, span in outside.items()])
         return Hit(self.span, self.kind, "fail", message=f"the circuit also uses {wrong}", value=names)
 
 
 @dataclass(slots=True)
-class _Split:
+class _SplitFinding:
     """What the paths so far say of one `entangled`. `entropies` are those of its first part."""
 
     finding: Finding
@@ -139,7 +137,7 @@ class Entangled(PathExpectation):
         engine = state.engine_for(claim.targets)
         judgement = claim.judge_state(engine)
         judgement.history = replace(run.history, last=state.last_event)
-        split = seen.splits.setdefault(self, _Split(Finding((), Frame(), judgement)))
+        split = seen.splits.setdefault(self, _SplitFinding(Finding((), Frame(), judgement)))
         split.finding.add(judgement, path.weight)
         # The two parts of a pure state have the same entropy.
         part = min(first, second, key=len) if state.touched <= {*claim.targets} else first
@@ -180,7 +178,7 @@ class Inspection(Explorer):
         self._needs_each_trace = len(self._entangled) < len(expectations)
         self.depth = 0
         self.gates: dict[Hashable, GateEvent] = {}
-        self.splits: dict[Entangled, _Split] = {}
+        self.splits: dict[Entangled, _SplitFinding] = {}
 
     def merge_key(self, execution: Execution, needed: Choice | None) -> Hashable | None:
         """Paths with one future may have different depths behind them."""

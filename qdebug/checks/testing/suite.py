@@ -1,4 +1,4 @@
-"""Finding the tests of a program, and what is wrong with its pragmas."""
+"""Reading the tests of a program: their settings, their expectations, and what is wrong with their pragmas."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 
-from qdebug.checks.testing.counts import Distance, ReferenceDistribution
-from qdebug.checks.testing.expectation import Expectation
-from qdebug.checks.testing.model import OWN_RUNTIME, Test
-from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS, Setting, parse_pragma
-from qdebug.checks.testing.words import PREFIX
+from qdebug.checks.testing import outcomes, structure
+from qdebug.checks.testing.expectation import PREFIX, Expectation, Words
+from qdebug.checks.testing.outcomes import Distance, ReferenceDistribution
 from qdebug.language.gates.hints import gate_hint
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
@@ -21,12 +19,114 @@ from qdebug.language.source.diagnostics import Diagnostic, InputError, Severity,
 from qdebug.language.source.text import Span
 from qdebug.runtime.outputs import output_declarations
 from qdebug.runtime.relevance import Relevance
+from qdebug.sdks.registry import SDKS
 
+BACKENDS = ("ideal", "noisy", "hardware")
+OWN_RUNTIME = "qdebug"
+# An SDK can run a test if it has a route with no name, which leads to its own simulator.
+RUNTIMES = (OWN_RUNTIME, *(name for name, sdk in SDKS.items() if "" in sdk.routes))
+MAX_SHOTS = 10**9
+
+_KINDS: dict[str, type[Expectation]] = {
+    kind.word: kind
+    for kind in (
+        outcomes.ExpectedOutput,
+        outcomes.ReferenceDistribution,
+        outcomes.Marginal,
+        outcomes.Observable,
+        outcomes.Entropy,
+        outcomes.Correlation,
+        outcomes.ExpectedProbability,
+        outcomes.MostFrequent,
+        outcomes.Fidelity,
+        structure.Entangled,
+        structure.GateSet,
+        structure.Depth,
+    )
+}
+# For each setting, an example of its value and what it means.
+_SETTINGS = {
+    "shots": ("4096", "How many times the test is sampled."),
+    "seed": ("42", "Makes the samples repeat."),
+    "backend": ("ideal", "Whether the test runs with noise."),
+    "runtime": ("qiskit", "The simulator that runs the test."),
+    "runtime_version": ('"2.3.0,2.4.0"', "The versions of the SDK to run the test on."),
+}
+# An example of each pragma and what it means, for hints and for editors.
+SETTINGS = {name: f"{name} {example}" for name, (example, _) in _SETTINGS.items()}
+EXPECTATIONS = {word: f"expect {word} {kind.example}" for word, kind in _KINDS.items()}
+SUMMARIES = {name: summary for name, (_, summary) in _SETTINGS.items()}
+SUMMARIES |= {word: kind.summary for word, kind in _KINDS.items()}
+
+_VERSION = re.compile(r"\d{1,4}(\.\d{1,4}){1,2}((a|b|rc|\.post)\d{1,4})?")
 _STARTS_PRAGMA = re.compile(rf"{PREFIX}\s*\w")
 _GARBLED = re.compile(
     r"(?P<marker>///?[^\w/]*?)\s*"
     rf"(?=(?P<expect>expect)\s+({'|'.join(EXPECTATIONS)})\b|(shots|seed)\s+\d+\s*$|backend\s+noisy\s*$)"
 )
+
+
+@dataclass(slots=True)
+class Test:
+    """A test as it is written.
+
+    `seed` is None for a random one. `problems` are the errors in its pragmas, which keep it from running.
+    """
+
+    definition: s.Subroutine
+    shots: int = 1024
+    seed: int | None = None
+    backend: str = "ideal"
+    runtime: str = OWN_RUNTIME
+    versions: tuple[str, ...] = ()
+    expectations: list[Expectation] = field(default_factory=list)
+    problems: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """A pragma such as `//% shots 4096`."""
+
+    span: Span
+    name: str
+    value: int | str | tuple[str, ...]
+
+
+def parse_pragma(span: Span) -> Setting | Expectation:
+    """Reads one `//%` line. Raises `InputError`."""
+    words = Words(span, len(PREFIX))
+    name = words.one_of("a directive", (*SETTINGS, "expect"))
+    pragma: Setting | Expectation
+    if name == "expect":
+        words.form = ""
+        kind = words.one_of("an expectation", EXPECTATIONS)
+        words.form = f"it like `{PREFIX} {EXPECTATIONS[kind]}`"
+        pragma = _KINDS[kind].read(span, words)
+    else:
+        words.form = f"it like `{PREFIX} {SETTINGS[name]}`"
+        pragma = Setting(span, name, _setting(words, name))
+    words.finish()
+    return pragma
+
+
+def _setting(words: Words, name: str) -> int | str | tuple[str, ...]:
+    if name in ("backend", "runtime"):
+        words.form = ""
+        return words.one_of(f"a {name}", BACKENDS if name == "backend" else RUNTIMES)
+    if name == "runtime_version":
+        versions = tuple(dict.fromkeys(part.strip() for part in words.quoted("versions").split(",")))
+        for version in versions:
+            if not _VERSION.fullmatch(version):
+                raise words.error(f"`{version}` is not an exact version")
+        return versions
+    number = words.whole()
+    if name == "shots" and not 1 <= number <= MAX_SHOTS:
+        raise words.error(f"a test takes from 1 to {MAX_SHOTS:,} shots")
+    return number
 
 
 @dataclass(slots=True)
@@ -147,7 +247,7 @@ def _attach_references(test: Test, expectations: list[Expectation]) -> list[Diag
 
 
 def _check(program: Program, test: Test) -> list[Diagnostic]:
-    """What can be told without running. Widths are checked against the outcomes."""
+    """Finds the problems that show without running the test. Widths are checked later, against the outcomes."""
     whole = program_of(program, test)
     names = [each.name for each in output_declarations(whole)]
     if any(bit.name not in (None, *names) for expectation in test.expectations for bit in expectation.bits):

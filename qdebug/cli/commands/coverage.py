@@ -11,8 +11,7 @@ from qdebug.checks.coverage.collect import measure
 from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.coverage.suggest import Suggestion, suggest
 from qdebug.checks.results import OK, CheckResult, worst_exit_code
-from qdebug.checks.testing.model import Test
-from qdebug.checks.testing.suite import program_of, read_suite
+from qdebug.checks.testing.suite import Test, program_of, read_suite
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.coverage_threshold import fail_under_option, threshold_code
 from qdebug.cli.flags import INPUT_FILE, PROGRAM, format_option, output_option

@@ -11,7 +11,7 @@ import click
 
 from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.results import BAD_INPUT, OK, CheckResult, worst_exit_code
-from qdebug.checks.testing.results import TestResult
+from qdebug.checks.testing.runner import TestResult
 from qdebug.checks.testing.suite import program_of, read_suite
 from qdebug.cli.batch import for_each_file
 from qdebug.cli.coverage_threshold import fail_under_option, threshold_code

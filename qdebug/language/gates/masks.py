@@ -90,21 +90,3 @@ class Echelon:
 def bits_at(number: int, places: Iterable[int]) -> int:
     """The bits of a number at these places, of which the first becomes the lowest."""
     return sum((number >> place & 1) << k for k, place in enumerate(places))
-
-
-def add_to_basis(rows: dict[int, int], mask: int) -> bool:
-    """Extends a basis of the masks that exclusive ors can make, and says whether this mask was independent of it.
-
-    Each row is kept under the place of its highest bit, which no other row has.
-    """
-    for pivot, row in rows.items():
-        if mask >> pivot & 1:
-            mask ^= row
-    if not mask:
-        return False
-    new = mask.bit_length() - 1
-    for pivot, row in rows.items():
-        if row >> new & 1:
-            rows[pivot] = row ^ mask
-    rows[new] = mask
-    return True

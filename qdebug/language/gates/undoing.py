@@ -9,7 +9,7 @@ import numpy as np
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Vector, evolved
-from qdebug.language.gates.masks import bits_at, set_bits
+from qdebug.language.gates.masks import bits_at, set_bits, union_of
 from qdebug.language.gates.table import standard_gate
 
 _ZERO = 1e-10
@@ -17,10 +17,8 @@ _ZERO = 1e-10
 
 def varying_places(amplitudes: Mapping[int, complex]) -> list[int]:
     """The places of the bits that are not the same in all terms of a state."""
-    first, mask = next(iter(amplitudes)), 0
-    for index in amplitudes:
-        mask |= index ^ first
-    return set_bits(mask)
+    first = next(iter(amplitudes))
+    return set_bits(union_of(index ^ first for index in amplitudes))
 
 
 def undoing(

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from qdebug.checks.results import Hit
-from qdebug.checks.testing.counts import CountsExpectation
 from qdebug.checks.testing.expectation import Expectation
-from qdebug.checks.testing.model import OWN_RUNTIME, Test
+from qdebug.checks.testing.outcomes import CountsExpectation
 from qdebug.checks.testing.runner import Runner, judge_expectations
-from qdebug.checks.testing.suite import program_of, read_suite
+from qdebug.checks.testing.suite import OWN_RUNTIME, Test, program_of, read_suite
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements

@@ -3,8 +3,7 @@ import random
 import pytest
 
 import qdebug
-from qdebug.checks.testing.pragmas import EXPECTATIONS, SETTINGS
-from qdebug.checks.testing.suite import read_suite
+from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS, read_suite
 from tests.support.suites import run_body, suite_text
 
 BODY = "qubit[2] q; bit[2] m; m = measure q;"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from qdebug.language.gates.masks import bits_at, mask_of
+from qdebug.language.gates.masks import bits_at, mask_of, xor_of
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import MIRRORED
 from qdebug.language.program.evaluation import Evaluator
@@ -200,10 +200,7 @@ def _bits(node: e.Expression) -> list[ParityPredicate]:
         return _xor(bits, _bits(node))
     is_odd = (node.operator, _whole(node.right)) in (("%", 2), ("&", 1))
     if is_odd and isinstance(node.left, QubitReading) and node.left.is_count:
-        mask = 0
-        for place in node.left.places:
-            mask ^= 1 << place
-        return [ParityPredicate(mask, 0)]
+        return [ParityPredicate(xor_of(1 << place for place in node.left.places), 0)]
     if is_odd:
         return _bits(node.left)[:1]
     raise _NotSimple

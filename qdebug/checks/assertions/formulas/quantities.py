@@ -14,10 +14,10 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from qdebug.checks.assertions.formulas.predicates import Constraint, ParityPredicate, Parts, Predicate
+from qdebug.checks.assertions.formulas.predicates import Constraint, Parts, Predicate
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.gates.kernel import Reals, Wires
-from qdebug.language.gates.masks import add_to_basis, set_bits
+from qdebug.language.gates.masks import Echelon, set_bits
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, expectations, support
 from qdebug.language.gates.table import standard_gate
@@ -222,7 +222,7 @@ class Probability(Quantity):
         rows = _solved(constraint)
         if not rows:
             return Estimate(0.0 if rows is None else 1.0)
-        groups = {self.qubits[place]: (self._qubits_in(row.mask), row.bit) for place, row in rows.items()}
+        groups = {self.qubits[place]: (self._qubits_in(mask), bit) for place, (mask, bit) in rows.items()}
         (group, bit), *others = groups.values()
         if not others and len(group) > 1:
             value, doubt = inquiry.state.expectation(tuple((qubit, "Z") for qubit in sorted(group)))
@@ -291,15 +291,14 @@ def _spread(probability: float, distance: float) -> float:
     return distance * (2 * math.sqrt(max(probability, 0.0)) + distance)
 
 
-def _solved(constraint: Constraint) -> dict[int, ParityPredicate] | None:
-    """The same equations, each under a place that no other has. None if they contradict each other."""
-    # A row has an equation's value as its lowest bit, and its places above that.
-    rows = {place + 1: 2 << place | constraint.value >> place & 1 for place in set_bits(constraint.mask)}
-    for mask, bit in sorted(constraint.parities):
-        add_to_basis(rows, mask << 1 | bit)
-    if 0 in rows:
-        return None
-    return {pivot - 1: ParityPredicate(row >> 1, row & 1) for pivot, row in rows.items()}
+def _solved(constraint: Constraint) -> dict[int, tuple[int, int]] | None:
+    """The same equations as masks and values, each under a place that no other has. None if they have no solution."""
+    singles = [(1 << place, constraint.value >> place & 1) for place in set_bits(constraint.mask)]
+    equations = Echelon()
+    for mask, bit in (*singles, *sorted(constraint.parities)):
+        if equations.add(mask, bit) == 1:
+            return None
+    return equations.solved()
 
 
 @dataclass(frozen=True)
