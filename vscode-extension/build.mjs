@@ -3,7 +3,7 @@
 import { build } from "esbuild";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
-const STEPPER = "../qdebug/report/stepper/stepper.js";
+const STEPPER = "../qdebug/report/debugger/stepper.js";
 const forNode = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
 
 async function buildTests() {

@@ -10,6 +10,7 @@ from qdebug.language.program.expressions import Measure
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Span
+from qdebug.report.debugger.session_text import describe_replay
 from qdebug_dap import stops
 from qdebug_dap.context import AdapterContext
 from qdebug_dap.launching import Launch
@@ -79,10 +80,7 @@ def _replay_if_quick(context: AdapterContext) -> None:
 def _announce(context: AdapterContext, failing: Span, where: str, advice: str = "") -> None:
     context.replayed = failing
     place = f"{Path(failing.source.name).name}:{failing.line}"
-    if given := context.session.program.replayed:
-        context.sender.output(f"Running the gates of the contract at {place} on {given}.{advice}")
-    else:
-        context.sender.output(f"Replaying the outcomes with which the assertion at {place} fails{where}.{advice}")
+    context.sender.output(describe_replay(context.session, place, where) + advice)
 
 
 def _depends_on_outcomes(program: Program) -> bool:

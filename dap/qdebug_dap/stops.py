@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from qdebug.checks.results import Hit
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.report.session_text import render_ending, render_output, render_problem
-from qdebug.report.snippets import plain, render_diagnostics
+from qdebug.report.debugger.session_text import render_ending, render_output, render_problem
+from qdebug.report.formats.text import plain, render_diagnostics
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, Stop
 from qdebug_dap.advice import IN_A_LAUNCH

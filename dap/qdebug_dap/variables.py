@@ -9,7 +9,7 @@ from functools import partial
 from qdebug.checks.assertions.kets import format_amplitude, format_bits
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted, rounded
-from qdebug.report.state_text import format_phase, lane_status
+from qdebug.report.debugger.session_text import format_phase, lane_status
 from qdebug.session.frames import GLOBAL
 from qdebug.session.interruption import reason_for
 from qdebug.session.quantum import describe_qubit, format_bloch

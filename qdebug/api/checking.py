@@ -130,13 +130,13 @@ def _note_result(program: object, result: CheckResult) -> None:
 
 
 def _text(result: CheckResult) -> str:
-    from qdebug.report.check_text import render_check
-    from qdebug.report.snippets import plain
+    from qdebug.report.checks.check_text import render_check
+    from qdebug.report.formats.text import plain
 
     return plain(render_check(result.spelt(IN_PYTHON)))
 
 
 def _html(result: CheckResult) -> str:
-    from qdebug.report.notebook import render_check_html
+    from qdebug.report.checks.notebook import render_check_html
 
     return render_check_html(result.spelt(IN_PYTHON))

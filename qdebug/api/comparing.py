@@ -18,8 +18,7 @@ from qdebug.language.program.program import Layout, Program
 from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
-from qdebug.report.compare_passes import plain_passes
-from qdebug.report.compare_text import plain_comparison
+from qdebug.report.comparison import plain_comparison, plain_passes
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load

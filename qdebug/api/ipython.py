@@ -23,8 +23,7 @@ def prepare_shell(shell: Any) -> None:
 
 
 def _session_html(session: Session) -> str:
-    from qdebug.report.stepper.page import Stepper
-    from qdebug.report.stepper.recording import StepRecording
+    from qdebug.report.debugger.stepper import Stepper, StepRecording
 
     recording = StepRecording()
     recording.add_stop(session)
@@ -33,16 +32,16 @@ def _session_html(session: Session) -> str:
 
 def _stop_html(stop: Stop) -> str | None:
     """Only a stop with a diagnosis has more to say than its `repr`."""
-    from qdebug.report.notebook import render_block
-    from qdebug.report.session_text import render_problem
+    from qdebug.report.checks.notebook import render_block
+    from qdebug.report.debugger.session_text import render_problem
 
     problem = render_problem(stop)
     return render_block(problem) if problem else None
 
 
 def _circuit_html(circuit: Circuit) -> str | None:
-    from qdebug.report.circuit_text import render_circuit
-    from qdebug.report.notebook import render_block
+    from qdebug.report.checks.notebook import render_block
+    from qdebug.report.debugger.circuit_text import render_circuit
 
     return (
         render_block(render_circuit(circuit, circuit.qubit_names, _DIAGRAM_WIDTH, {})) if circuit.instructions else None

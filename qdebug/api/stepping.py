@@ -9,8 +9,7 @@ from typing import Any
 from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
-from qdebug.report.stepper.page import Stepper
-from qdebug.report.stepper.recording import MOST_STEPS, StepRecording
+from qdebug.report.debugger.stepper import MOST_STEPS, Stepper, StepRecording
 from qdebug.session.session import Session
 
 

@@ -77,8 +77,8 @@ def verify(
 
 
 def _text(result: CheckResult) -> str:
-    from qdebug.report.check_text import render_check
-    from qdebug.report.snippets import plain
+    from qdebug.report.checks.check_text import render_check
+    from qdebug.report.formats.text import plain
 
     # Only a script that Python was started on can be run again to get here.
     script, called_in = getattr(sys.modules.get("__main__"), "__file__", None), result.assertions[0].span.source.path

@@ -10,7 +10,7 @@ import click
 
 from qdebug.cli.output import emit
 from qdebug.language.program.program import Program
-from qdebug.report.snippets import printable, render_diagnostics
+from qdebug.report.formats.text import printable, render_diagnostics
 from qdebug.sdks.scripts.results import AmbiguousCircuit, ScriptCircuit, ScriptRun
 
 

@@ -7,7 +7,7 @@ import click
 from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.results import FINDING, OK, UNDECIDED
 from qdebug.cli.output import emit
-from qdebug.report.snippets import paint
+from qdebug.report.formats.text import paint
 
 fail_under_option = click.option(
     "--fail-under",

@@ -120,8 +120,8 @@ def _output_format(arguments: Sequence[str]) -> str | None:
 
 
 def _report(error: QdebugError, arguments: Sequence[str]) -> int:
-    from qdebug.report.json_output import error_json
-    from qdebug.report.snippets import render_diagnostics
+    from qdebug.report.formats.json_output import error_json
+    from qdebug.report.formats.text import render_diagnostics
 
     if _output_format(arguments) == "json" and error.diagnostics[0].code != "unwritable-output":
         emit_json(error_json(error))

@@ -21,7 +21,7 @@ from qdebug.cli.progress import ProgressBar
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.limits import SIZE_LIMITS, Limits, parse_limit
-from qdebug.report.snippets import paint, printable
+from qdebug.report.formats.text import paint, printable
 from qdebug.runtime.options import Options
 from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.inputs import input_values, takes_input

@@ -11,7 +11,7 @@ from typing import TextIO
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import make_folder, write_atomically
-from qdebug.report.snippets import plain, printable
+from qdebug.report.formats.text import plain, printable
 
 STDOUT = Path("-")
 
@@ -87,6 +87,6 @@ def make_folder_for(path: Path) -> None:
 
 def emit_json(fields: Mapping[str, object]) -> None:
     """Prints the one object of `--format json`, adding its schema number."""
-    from qdebug.report.json_output import render_json
+    from qdebug.report.formats.json_output import render_json
 
     emit(render_json(fields))

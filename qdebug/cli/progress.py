@@ -6,7 +6,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from qdebug.report.snippets import printable
+from qdebug.report.formats.text import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -9,9 +9,9 @@ from qdebug.repair.script.fixing import add_script_lead, find_script_repairs
 from qdebug.repair.script.propose.proposer import edits_of
 from qdebug.repair.script.verdicts import JudgingSettings
 from qdebug.repair.text.edits import edited_texts, save
-from qdebug.report.check_text import render_check
-from qdebug.report.fix_report import fix_json, render_fix
-from qdebug.report.snippets import plain
+from qdebug.report.checks.check_text import render_check
+from qdebug.report.formats.text import plain
+from qdebug.report.repair import fix_json, render_fix
 from qdebug.runtime.workers.worker import Worker
 from qdebug.sdks.scripts.script import Script
 

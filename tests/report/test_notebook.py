@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import qdebug
 from qdebug.language.source.text import Source
-from qdebug.report.notebook import render_check_html
+from qdebug.report.checks.notebook import render_check_html
 
 
 def rendered(text, name="bell.qasm"):

@@ -99,7 +99,7 @@ def test_an_exported_notebook_has_working_steppers_with_python_lines(show, tmp_p
 
 
 def test_a_long_and_wide_run_is_bounded_and_keeps_its_failure(show, monkeypatch):
-    monkeypatch.setattr("qdebug.report.stepper.recording._MOST_BYTES", 200_000)
+    monkeypatch.setattr("qdebug.report.debugger.stepper._MOST_BYTES", 200_000)
     text = "qubit[40] q;\nfor int i in [0:400] { x q[i % 39]; }\nassert-sup q[39];\nfor int i in [0:400] { z q[0]; }"
     stepper = qdebug.debug(text)
     assert len(stepper._repr_html_()) < 300_000

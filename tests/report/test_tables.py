@@ -2,9 +2,8 @@ import math
 
 import pytest
 
-from qdebug.report.snippets import paint, plain
-from qdebug.report.state_text import format_phase
-from qdebug.report.tables import aligned
+from qdebug.report.debugger.session_text import format_phase
+from qdebug.report.formats.text import aligned, paint, plain
 
 
 def test_columns_line_up_whatever_their_colours_and_characters():

@@ -5,7 +5,7 @@ import pytest
 from qdebug.campaigns.triage.campaign import triage
 from qdebug.campaigns.triage.discovery import find_records
 from qdebug.campaigns.workers import Workers
-from qdebug.report.triage_html import render_html
+from qdebug.report.campaigns.triage_data import render_html
 from tests.support.browser import chromium
 from tests.support.commands import qdebug
 from tests.support.triage_records import GATES, SHOTS, exact, line_of, write_record, write_reversed_rccx

@@ -6,7 +6,7 @@ import re
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
-from qdebug.report.session_text import describe_problem
+from qdebug.report.debugger.session_text import describe_forcing, describe_problem
 from qdebug.session.results import Stop, Variable
 from qdebug.session.session import Session
 from qdebug_dap import stops
@@ -45,9 +45,7 @@ def evaluate(context: AdapterContext, arguments: Arguments) -> Json:
         return {"result": _command(context, text.strip().removeprefix(":")), "variablesReference": 0}
     if in_console and (forced := _FORCE.fullmatch(text)):
         session.force(forced[1], forced[2], frame)
-        result = f"the next measurement{f' of {forced[2]}' if forced[2] else ''} will read {forced[1]}"
-        if forced[1][0].isalpha():
-            result = f"the next noise on {forced[2]} that can give {forced[1]} will"
+        result = describe_forcing(forced[1], forced[2])
     elif session.is_statement(text):
         if not in_console:
             raise InputError("side-effect", "this would change the program's state; type it in the debug console")

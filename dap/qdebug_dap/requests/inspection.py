@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qdebug.language.source.diagnostics import InputError
-from qdebug.report.session_text import describe_problem
+from qdebug.report.debugger.session_text import describe_problem
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, AdapterContext, Handler
 from qdebug_dap.transport import Json

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from qdebug.language.source.diagnostics import InputError, QdebugError
-from qdebug.report.snippets import plain, render_diagnostics
+from qdebug.report.formats.text import plain, render_diagnostics
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, AdapterContext, Handler

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from qdebug.report.snapshot import Extent, snapshot
+from qdebug.report.debugger.snapshot import Extent, snapshot
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext, Handler
 from qdebug_dap.transport import Json

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from qdebug.language.source.prose import rounded
 from qdebug.language.source.text import Source, Span
-from qdebug.report.noise_text import noise_notes
+from qdebug.report.checks.check_text import noise_notes
 from qdebug_lsp.features.problems import describe_failure, odds
 from qdebug_lsp.settings import IN_THE_EDITOR
 from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict

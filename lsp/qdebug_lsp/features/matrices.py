@@ -10,7 +10,7 @@ from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import BASES, GateSpec
-from qdebug.report.tables import aligned
+from qdebug.report.formats.text import aligned
 
 MOST_QUBITS = 3
 _NOISE = 1e-12

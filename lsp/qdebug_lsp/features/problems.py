@@ -12,7 +12,7 @@ from qdebug.language.program.statements import Include
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Source, Span
-from qdebug.report.noise_text import noise_notes
+from qdebug.report.checks.check_text import noise_notes
 from qdebug_lsp.settings import IN_THE_EDITOR
 from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
 from qdebug_lsp.workspace import TranslationUnit

@@ -17,7 +17,7 @@ from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError
 from qdebug.language.source.text import Span
-from qdebug.report.noise_text import noise_notes
+from qdebug.report.checks.check_text import noise_notes
 from qdebug.runtime.noise.model import ErrorRates
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance

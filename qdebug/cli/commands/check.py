@@ -15,7 +15,7 @@ from qdebug.cli.options import Settings, noisy_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
-from qdebug.report.check_text import SHOWN_FAILURES, render_check, render_total
+from qdebug.report.checks.check_text import SHOWN_FAILURES, render_check, render_total
 from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.loader import is_folder, script_argument
 
@@ -133,15 +133,15 @@ def _breaks_a_contract(result: CheckResult) -> bool:
 
 def _finish(results: list[CheckResult], output_format: str, alone: bool) -> None:
     if output_format == "json":
-        from qdebug.report.check_json import check_json
+        from qdebug.report.checks.check_json import check_json
 
         emit_json({"files": [check_json(result) for result in results]})
     elif output_format == "sarif":
-        from qdebug.report.sarif import render_sarif
+        from qdebug.report.checks.check_ci import render_sarif
 
         emit(render_sarif(results))
     elif output_format == "junit":
-        from qdebug.report.check_junit import render_check_junit
+        from qdebug.report.checks.check_ci import render_check_junit
 
         emit(render_check_junit(results))
     elif len(results) > 1 or (not alone and results[0].checked_nothing):

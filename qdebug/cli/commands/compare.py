@@ -19,8 +19,7 @@ from qdebug.comparison.lanes.names import ROUTES, TIMEOUT, parse_lanes
 from qdebug.comparison.results import Comparison
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import write_atomically
-from qdebug.report.compare_json import comparison_json
-from qdebug.report.compare_text import render_comparison
+from qdebug.report.comparison import comparison_json, render_comparison
 from qdebug.sdks.loading.loader import display_name
 from qdebug.sdks.writing.writer import comment_text
 
@@ -125,7 +124,7 @@ def command(
 
 def _compare_passes(file: str, passes: str, timeout: float, out: Path, output_format: str, settings: Settings) -> int:
     from qdebug.cli.pass_job import follow_passes
-    from qdebug.report.compare_passes import passes_json, render_passes
+    from qdebug.report.comparison import passes_json, render_passes
 
     result, path = follow_passes(file, passes, settings, timeout), None
     if result.reproducer and result.reproducer.source:

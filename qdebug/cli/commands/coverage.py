@@ -23,10 +23,10 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.files import read_source
-from qdebug.report import coverage_report as report
-from qdebug.report.coverage_html import render_coverage_html
-from qdebug.report.json_output import diagnostic_json, render_json
-from qdebug.report.snippets import render_diagnostics
+from qdebug.report.checks import coverage as report
+from qdebug.report.checks.coverage_html import render_coverage_html
+from qdebug.report.formats.json_output import diagnostics_json, render_json
+from qdebug.report.formats.text import render_diagnostics
 from qdebug.runtime.options import Options
 
 _EXAMPLES = """\b
@@ -137,7 +137,7 @@ def _instrument(program: Program, settings: Settings, output: Path | None, outpu
         instrumented = instrument(program, options)
         warnings = disturbances(program, options, instrumented)
     if output_format == "json":
-        found = [diagnostic_json(each) for each in warnings]
+        found = diagnostics_json(warnings)
         emit_to(output, render_json({"source": instrumented.text, "probe_bits": instrumented.bits, "warnings": found}))
     else:
         emit_to(output, instrumented.text.rstrip("\n"))
@@ -155,7 +155,7 @@ def _report(
     verbose: bool,
 ) -> None:
     if output_format == "json":
-        fields = report.coverage_json(coverage) | {"errors": [diagnostic_json(each) for each in errors]}
+        fields = report.coverage_json(coverage) | {"errors": diagnostics_json(errors)}
         if errors:  # A file that did not run leaves no figure to go by.
             fields |= dict.fromkeys(("gbc", "line_coverage", "branch_coverage"))
         if suggestions is not None:

@@ -13,8 +13,8 @@ from qdebug.cli.terminal.breakpoint_commands import lines_named
 from qdebug.cli.terminal.loop import converse, is_interactive
 from qdebug.cli.terminal.screen import Screen
 from qdebug.language.source.advice import AS_FLAGS
-from qdebug.report.session_text import render_output
-from qdebug.report.snippets import paint, render_diagnostics
+from qdebug.report.debugger.session_text import render_output
+from qdebug.report.formats.text import paint, render_diagnostics
 from qdebug.session.session import Session
 
 _EXAMPLES = """\b

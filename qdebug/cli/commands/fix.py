@@ -15,7 +15,7 @@ from qdebug.repair.results import RepairResult
 from qdebug.repair.search import DEFAULT_REPAIRS
 from qdebug.repair.text.drafts import require_text_name
 from qdebug.repair.text.edits import save
-from qdebug.report.fix_report import fix_json, render_fix
+from qdebug.report.repair import fix_json, render_fix
 from qdebug.sdks.loading.loader import STDIN, script_argument
 
 _EXAMPLES = """\b

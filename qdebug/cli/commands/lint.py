@@ -12,9 +12,9 @@ from qdebug.cli.flags import PROGRAM, format_option
 from qdebug.cli.options import Settings, reading_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.language.source.diagnostics import did_you_mean
-from qdebug.report.check_json import lint_json
-from qdebug.report.check_text import render_lint
-from qdebug.report.sarif import render_sarif
+from qdebug.report.checks.check_ci import render_sarif
+from qdebug.report.checks.check_json import lint_json
+from qdebug.report.checks.check_text import render_lint
 from qdebug.sdks.loading.loader import script_argument
 
 _EXAMPLES = """\b

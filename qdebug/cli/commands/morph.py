@@ -18,8 +18,8 @@ from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.progress import ProgressBar
 from qdebug.comparison.lanes.names import parse_lanes
-from qdebug.report.morph_report import morph_json, render_morph
-from qdebug.report.snippets import render_diagnostics
+from qdebug.report.campaigns.morph import morph_json, render_morph
+from qdebug.report.formats.text import render_diagnostics
 from qdebug.sdks.loading.loader import expand
 
 _EXAMPLES = """\b

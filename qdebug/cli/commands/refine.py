@@ -11,7 +11,7 @@ from qdebug.repair.refine.pinning import pin
 from qdebug.repair.refine.refiner import refine
 from qdebug.repair.text.drafts import require_text_name
 from qdebug.repair.text.edits import save
-from qdebug.report.refine_report import refine_json, render_refine
+from qdebug.report.repair import refine_json, render_refine
 from qdebug.sdks.loading.loader import STDIN
 
 _EXAMPLES = """\b

@@ -13,8 +13,8 @@ from qdebug.cli.options import Settings, noisy_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
-from qdebug.report.run_report import render_run, run_json
-from qdebug.report.snippets import render_diagnostics
+from qdebug.report.formats.text import render_diagnostics
+from qdebug.report.run import render_run, run_json
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 

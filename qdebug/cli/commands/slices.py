@@ -16,9 +16,9 @@ from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.overwriting import require_no_input
 from qdebug.language.source.prose import counted, listed
-from qdebug.report.check_json import hit_json
-from qdebug.report.check_text import render_check, render_hit
-from qdebug.report.snippets import printable
+from qdebug.report.checks.check_json import hit_json
+from qdebug.report.checks.check_text import render_check, render_hit
+from qdebug.report.formats.text import printable
 
 _EXAMPLES = """\b
 Examples:

@@ -21,10 +21,10 @@ from qdebug.cli.output import emit, emit_json, emit_to
 from qdebug.cli.suite_jobs import ChosenTest, keyword_filter, run_jobs
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.files import read_source
-from qdebug.report.coverage_report import coverage_json, render_coverage, render_lcov
-from qdebug.report.json_output import diagnostic_json
-from qdebug.report.snippets import paint, printable, render_diagnostics
-from qdebug.report.suite_report import render_problems, render_summary, render_test, render_tests_junit, result_json
+from qdebug.report.checks.coverage import coverage_json, render_coverage, render_lcov
+from qdebug.report.checks.suite import render_problems, render_summary, render_test, render_tests_junit, result_json
+from qdebug.report.formats.json_output import diagnostics_json
+from qdebug.report.formats.text import paint, printable, render_diagnostics
 
 _EXAMPLES = """\b
 Examples:
@@ -79,7 +79,7 @@ def command(
     debug = {job.program.source.name: settings.command_line("debug", job.argument, job.program) for job in chosen}
     warnings = list(dict.fromkeys(warnings + [each for result in results for each in result.warnings]))
     if output_format == "json":
-        fields = {"tests": list(map(result_json, results)), "warnings": list(map(diagnostic_json, warnings))}
+        fields = {"tests": list(map(result_json, results)), "warnings": diagnostics_json(warnings)}
         emit_json(fields | ({"coverage": coverage_json(coverage)} if coverage else {}))
     elif output_format == "junit":
         emit(render_tests_junit(results, debug))

@@ -9,8 +9,8 @@ import click
 from qdebug.cli.flags import PROGRAM, format_option, output_option
 from qdebug.cli.options import Settings, running_settings
 from qdebug.cli.output import STDOUT, emit, emit_json, emit_to
-from qdebug.report.json_output import diagnostic_json
-from qdebug.report.snippets import render_diagnostics
+from qdebug.report.formats.json_output import diagnostics_json
+from qdebug.report.formats.text import render_diagnostics
 from qdebug.sdks.translation import WRITERS, translate
 
 _EXAMPLES = """\b
@@ -42,5 +42,5 @@ def command(file: str, target: str, output: Path | None, output_format: str, set
     if file_wanted or output_format == "text":
         emit_to(output, text.removesuffix("\n"))
     if output_format == "json":
-        emit_json({"target": target, "source": text, "warnings": [diagnostic_json(each) for each in warnings]})
+        emit_json({"target": target, "source": text, "warnings": diagnostics_json(warnings)})
     return 0

@@ -15,9 +15,8 @@ from qdebug.cli.flags import FOLDER, REPORT_FILE, format_option, jobs_option, sc
 from qdebug.cli.output import emit, emit_json, emit_to, make_folder_for
 from qdebug.cli.overwriting import note_input
 from qdebug.cli.progress import ProgressBar
-from qdebug.report.triage_html import render_html
-from qdebug.report.triage_json import triage_json
-from qdebug.report.triage_text import render_triage
+from qdebug.report.campaigns.triage_data import render_html, triage_json
+from qdebug.report.campaigns.triage_text import render_triage
 
 _EXAMPLES = """\b
 Examples:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required, whole_number
 from qdebug.language.source.diagnostics import InputError
-from qdebug.report.session_text import render_breakpoint
+from qdebug.report.debugger.session_text import render_breakpoint
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, LineBreakpoint, Request
 
 _LINE = re.compile(r"(?:(?P<file>.*?[^\d:].*?):)?(?P<line>\d{1,12})(?::(?P<column>\d{1,12}))?")

@@ -8,7 +8,7 @@ from qdebug.cli.terminal import breakpoint_commands, edit_commands, inspect_comm
 from qdebug.cli.terminal.screen import DebuggerCommand, Screen
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
-from qdebug.report.snippets import paint
+from qdebug.report.formats.text import paint
 
 _WORD = re.compile(r"([\w-]*)\s*(.*)", re.DOTALL)
 

@@ -6,7 +6,8 @@ import re
 
 from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required
 from qdebug.language.source.diagnostics import InputError
-from qdebug.report.snippets import printable
+from qdebug.report.debugger.session_text import describe_forcing
+from qdebug.report.formats.text import printable
 
 _ASSIGNMENT = re.compile(r"(?:var(?:iable)?\s+(?!=))?([^=]+?)\s*=\s*(.+?);?")
 
@@ -27,10 +28,8 @@ def _call(screen: Screen, statement: str) -> None:
 def _force(screen: Screen, text: str) -> None:
     outcome, _, qubits = required(text, "an outcome, 0 or 1").partition(" ")
     screen.session.force(outcome, qubits.strip() or None, screen.frame)
-    if outcome[0].isalpha():
-        screen.say(printable(f"The next noise on {qubits.strip()} that can give {outcome.upper()} will."))
-        return
-    screen.say(printable(f"The next measurement{f' of {qubits.strip()}' if qubits else ''} will read {outcome}."))
+    notice = describe_forcing(outcome, qubits.strip())
+    screen.say(printable(f"{notice[0].upper()}{notice[1:]}."))
 
 
 COMMANDS = [

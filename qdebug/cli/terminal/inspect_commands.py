@@ -9,9 +9,15 @@ from qdebug.cli.terminal.breakpoint_commands import list_breakpoints, parse_plac
 from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required, whole_number
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.prose import listed
-from qdebug.report.session_text import render_frame, render_listing, render_problem
-from qdebug.report.snippets import paint, printable
-from qdebug.report.state_text import render_amplitudes, render_lanes, render_qubits
+from qdebug.report.debugger.session_text import (
+    render_amplitudes,
+    render_frame,
+    render_lanes,
+    render_listing,
+    render_problem,
+    render_qubits,
+)
+from qdebug.report.formats.text import paint, printable
 from qdebug.session.breakpoints import LineBreakpoint
 from qdebug.session.quantum import format_bloch
 from qdebug.session.results import Qubit, Variable

@@ -13,7 +13,7 @@ from qdebug.cli.progress import ProgressBar
 from qdebug.cli.terminal.dispatch import execute
 from qdebug.cli.terminal.screen import Screen
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.report.snippets import paint, printable
+from qdebug.report.formats.text import paint, printable
 
 _PROMPT = "(qdebug) "
 

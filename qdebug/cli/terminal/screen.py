@@ -11,10 +11,16 @@ from qdebug.cli.output import emit
 from qdebug.cli.progress import ProgressBar
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.language.source.prose import rounded
-from qdebug.report.circuit_text import render_circuit, shown_wires
-from qdebug.report.session_text import render_ending, render_frame, render_listing, render_output, render_problem
-from qdebug.report.snippets import paint, printable
-from qdebug.report.state_text import gauge
+from qdebug.report.debugger.circuit_text import render_circuit, shown_wires
+from qdebug.report.debugger.session_text import (
+    gauge,
+    render_ending,
+    render_frame,
+    render_listing,
+    render_output,
+    render_problem,
+)
+from qdebug.report.formats.text import paint, printable
 from qdebug.session.results import Output, Stop
 from qdebug.session.session import Session
 

@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 from qdebug.cli.terminal.breakpoint_commands import parse_place
 from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required, whole_number
-from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.text import Span
-from qdebug.report.snippets import printable
+from qdebug.report.debugger.session_text import describe_replay
+from qdebug.report.formats.text import printable
 from qdebug.session.results import Stop
 from qdebug.session.session import Session
 
@@ -63,14 +62,8 @@ def _replay(screen: Screen, line: str) -> None:
     failing = screen.session.replay_failure(whole_number(line) if line else None)
     if failing is None:
         raise InputError("usage", f"`check` finds no failure{f' on line {line}' if line else ''} to replay")
-    screen.say(_replay_notice(screen.session.program, failing))
+    screen.say(printable(describe_replay(screen.session, repr(failing), "; `continue` goes there")))
     screen.show_stop(screen.session.stop)
-
-
-def _replay_notice(program: Program, failing: Span) -> str:
-    if program.replayed:
-        return printable(f"Running the gates of the contract at {failing!r} on {program.replayed}.")
-    return printable(f"Replaying the outcomes with which the assertion at {failing!r} fails; `continue` goes there.")
 
 
 def _go_to(screen: Screen, number: str) -> None:

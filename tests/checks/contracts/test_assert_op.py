@@ -9,7 +9,7 @@ from benchmarks.reach_rows.arithmetic import adder, multiplier
 from qdebug.checks.contracts import proving
 from qdebug.language.qasm.printer import format_statement
 from qdebug.repair.fixing import find_repairs
-from qdebug.report.check_json import check_json
+from qdebug.report.checks.check_json import check_json
 from qdebug.runtime.options import Options
 
 START = 'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[2] a;\nqubit[2] b;\nqubit t;\n'

@@ -1,15 +1,33 @@
-"""A comparison for people: each finding at its statement, then a line for each lane."""
+"""A comparison of lanes, of two programs or of a compiler's passes, for people and as JSON.
+
+The text has each finding at its statement, and then a line for each lane. In JSON a complex number is a pair.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.comparison.results import Comparison, Divergence, Input, LaneResult, Rows
 from qdebug.language.source.prose import counted, listed, rounded
-from qdebug.report.snippets import Mark, paint, plain, printable, render_diagnostics, render_message
-from qdebug.report.tables import aligned
+from qdebug.report.checks.check_text import call_context
+from qdebug.report.formats.json_output import Json, diagnostics_json
+from qdebug.report.formats.text import (
+    Mark,
+    aligned,
+    paint,
+    plain,
+    printable,
+    render_diagnostics,
+    render_message,
+    titled,
+)
+
+if TYPE_CHECKING:
+    from qdebug.comparison.passes import PassComparison, Reproducer
 
 _WHOLE_MATRIX, _SHOWN_ENTRIES, _LINE_WIDTH = 8, 8, 116
 _STYLES = {"agree": "ok", "diverged": "error", "refused": "warning", "undecided": "undecided"}
@@ -31,6 +49,7 @@ _REFUSALS = {
     "crash": "crashes at this statement",
     "hang": "hangs at this statement",
 }
+_SHOWN_REPRODUCER_GATES = 24
 
 
 def render_comparison(result: Comparison, reproducers: Mapping[str, str]) -> str:
@@ -38,7 +57,7 @@ def render_comparison(result: Comparison, reproducers: Mapping[str, str]) -> str
     pair = result.lanes[:2] if result.layout is not None else ()
     blocks = render_diagnostics(result.warnings)
     if pair and pair[0].status != "agree":
-        blocks.append(render_finding(result))
+        blocks.append(_finding(result))
     for lane in result.lanes[len(pair) :]:
         if lane.divergence:
             blocks.append(_divergence(lane, lane.divergence, reproducers.get(lane.name)))
@@ -58,7 +77,7 @@ def _mark(lane: LaneResult, label: str = "") -> Mark | None:
 
 
 def _context(lane: LaneResult) -> str:
-    return "".join(f", in {name}, called at line {site.line}" for name, site in reversed(lane.calls[-4:]))
+    return call_context(lane.calls, lane.span) if lane.span else ""
 
 
 def _reproducer(result: LaneResult, path: str) -> list[str]:
@@ -82,11 +101,11 @@ def _divergence(lane: LaneResult, found: Divergence, reproducer: str | None) -> 
     parts += _states(found, "expected", lane.name)
     if found.expected_matrix and found.actual_matrix:
         title = f"The statement's matrix on {', '.join(reversed(found.operands))}:"
-        parts.append(section(title, _matrices(found.expected_matrix, found.actual_matrix, lane.name)))
+        parts.append(_section(title, _matrices(found.expected_matrix, found.actual_matrix, lane.name)))
     return "\n\n".join(parts)
 
 
-def render_finding(result: Comparison, headline: str | None = None) -> str:
+def _finding(result: Comparison, headline: str | None = None) -> str:
     """Where two programs part, or why they could not be decided. Empty if they agree."""
     if found := result.lanes[0].divergence:
         return _parting(result, found, headline)
@@ -170,7 +189,7 @@ def _probabilities(found: Divergence, left: str, right: str) -> list[str]:
     if not found.probabilities:
         return []
     rows = [[each.values, rounded(each.first, 4), rounded(each.second, 4)] for each in found.probabilities]
-    return [section(f"The probabilities of {', '.join(found.results)}:", aligned([["", left, right], *rows]))]
+    return [_section(f"The probabilities of {', '.join(found.results)}:", aligned([["", left, right], *rows]))]
 
 
 def _outcomes(found: Divergence) -> list[str]:
@@ -183,7 +202,7 @@ def _states(found: Divergence, left: str, right: str) -> list[str]:
     for each in found.amplitudes:
         differs = abs(each.expected - each.actual) > 1e-7
         rows.append([f"|{each.bits}>", _number(each.expected), _number(each.actual), "<" if differs else ""])
-    return [section(f"The state of {', '.join(found.qubits)}:", aligned(rows))] if found.amplitudes else []
+    return [_section(f"The state of {', '.join(found.qubits)}:", aligned(rows))] if found.amplitudes else []
 
 
 def _matrices(expected: Rows, actual: Rows, name: str) -> list[str]:
@@ -207,7 +226,7 @@ def _number(number: complex) -> str:
     return format_amplitude(number).strip("()") if abs(number) > 1e-9 else "0"
 
 
-def section(title: str, lines: list[str]) -> str:
+def _section(title: str, lines: list[str]) -> str:
     return "\n".join(printable(line) for line in (f"  {title}", *(f"    {line}" for line in lines)))
 
 
@@ -237,3 +256,126 @@ def _place(lane: LaneResult) -> str:
     if lane.last_span and lane.line is not None and lane.last_span.line > lane.line:
         return f" in lines {lane.line}-{lane.last_span.line}"
     return "" if lane.line is None else f" at line {lane.line}"
+
+
+def render_passes(result: PassComparison, path: str | None = None) -> str:
+    """`path` is where the reproducer was written."""
+    blocks = []
+    if result.comparison is not None and not result.ok:
+        headline = f"the pass {result.culprit} changes what the circuit does" if result.culprit else None
+        if result.comparison.diverged or not result.culprit:
+            blocks.append(_finding(result.comparison, headline))
+        else:
+            blocks.append(titled("error[diverged]", "error", headline or ""))
+    if result.reproducer:
+        blocks.append(_pass_reproducer(result.reproducer, path))
+    elif result.culprit:
+        blocks.append("  Run alone, the pass does not do that again, so there is no smaller circuit to show.")
+    changing = [(number, each) for number, each in enumerate(result.passes, 1) if each.status != "unchanged"]
+    rows = [
+        [str(number), printable(each.name), paint(each.status, _STYLES[each.status]), printable(each.reason)]
+        for number, each in changing
+    ]
+    summary = f"{counted(len(result.passes), 'pass', 'passes')} followed, of which {len(changing)} changed the circuit"
+    if result.holds_for:
+        summary += f"; it does the same {'from |0…0>' if result.holds_for == 'zero' else 'for every input'}"
+        if result.comparison is not None and result.comparison.parameters:
+            summary += f", at {counted(len(result.comparison.parameters), 'set')} of random values"
+    return "\n\n".join([*filter(None, blocks), "\n".join([*aligned(rows), summary])])
+
+
+def plain_passes(result: PassComparison) -> str:
+    return plain(render_passes(result))
+
+
+def _pass_reproducer(found: Reproducer, path: str | None) -> str:
+    parts = []
+    for title, gates in (("Run alone on this circuit", found.before), ("it gives", found.after)):
+        lines = [f"{gate};" for gate in gates[:_SHOWN_REPRODUCER_GATES]] or ["no gates"]
+        if len(gates) > _SHOWN_REPRODUCER_GATES:
+            lines.append(f"… and {len(gates) - _SHOWN_REPRODUCER_GATES:,} more")
+        parts.append(_section(f"{title}:", lines))
+    if path:
+        parts.append(f"  reproducer: {printable(path)}")
+    return "\n".join(parts)
+
+
+def comparison_json(result: Comparison, reproducers: Mapping[str, str]) -> Json:
+    """`reproducers` are the paths that they were written to, by lane."""
+    return {
+        "lanes": [_lane_json(lane, reproducers.get(lane.name)) for lane in result.lanes],
+        "unitary": result.unitary,
+        "seed": result.seed,
+        "paths": result.paths,
+        "all_paths": result.all_paths,
+        "layout": result.layout,
+        "phases_only": result.phases_only,
+        "holds_for": result.holds_for,
+        "order_from": result.order_from,
+        "method": result.method,
+        "parameters": list(result.parameters),
+        "notes": list(result.notes),
+        "errors": [],
+        "warnings": diagnostics_json(result.warnings),
+    }
+
+
+def _lane_json(lane: LaneResult, reproducer: str | None) -> Json:
+    fields: Json = {
+        "name": lane.name,
+        "status": lane.status,
+        "line": lane.line,
+        "similarity": lane.similarity,
+        "version": lane.version,
+    }
+    if lane.span:
+        fields |= {"path": lane.span.source.name, "statement": lane.span.text, "stack": lane.stack}
+    if lane.last_span:
+        fields["end_line"] = lane.last_span.line
+        fields["gates"] = [{"path": g.span.source.name, "line": g.span.line, "text": g.text} for g in lane.gates]
+        fields["edit"] = lane.edit
+        fields["also_at"] = [span.line for span in lane.also_at]
+    if lane.status != "agree":
+        fields |= {"kind": lane.divergence.kind if lane.divergence else lane.refusal, "message": lane.reason}
+    if lane.divergence:
+        fields |= {**_divergence_json(lane.divergence), "reproducer": reproducer}
+    return fields
+
+
+def _divergence_json(found: Divergence) -> Json:
+    return {
+        "qubits": list(found.qubits),
+        "amplitudes": [
+            {"bits": a.bits, "expected": _pair(a.expected), "actual": _pair(a.actual)} for a in found.amplitudes
+        ],
+        "operands": list(found.operands),
+        "expected_matrix": _matrix(found.expected_matrix),
+        "actual_matrix": _matrix(found.actual_matrix),
+        "outcomes": [{"of": name, "value": value} for name, value in found.outcomes],
+        "reproducer_source": found.reproducer,
+        "input": found.input and asdict(found.input),
+        "results": list(found.results),
+        "probabilities": [asdict(each) for each in found.probabilities],
+        "order": found.order,
+    }
+
+
+def _pair(number: complex) -> list[float]:
+    return [number.real, number.imag]
+
+
+def _matrix(rows: Rows | None) -> list[list[list[float]]] | None:
+    return None if rows is None else [[_pair(entry) for entry in row] for row in rows]
+
+
+def passes_json(result: PassComparison, path: str | None) -> Json:
+    found = result.reproducer
+    return {
+        "culprit": result.culprit,
+        "holds_for": result.holds_for,
+        "passes": [asdict(each) for each in result.passes],
+        "comparison": None if result.comparison is None else comparison_json(result.comparison, {}),
+        "reproducer": found and {"before": found.before, "after": found.after, "source": found.source, "path": path},
+        "errors": [],
+        "warnings": [],
+    }

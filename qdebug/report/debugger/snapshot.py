@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from qdebug.checks.assertions.kets import format_ket
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.text import Span
+from qdebug.report.formats.json_output import Json
 from qdebug.session.interruption import reason_for
 from qdebug.session.results import Amplitude, Instruction, Lane, Qubit
 from qdebug.session.session import Session
 
-Json = dict[str, Any]
 # Gives a span in the form in which the viewer counts lines and names files.
 Locate = Callable[[Span], Json]
 _KET_TERMS = 8

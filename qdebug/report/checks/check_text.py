@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
 from qdebug.language.source.prose import counted, line_ranges, listed, rounded
 from qdebug.language.source.text import Span
-from qdebug.report.noise_text import noise_notes
-from qdebug.report.snippets import Mark, paint, printable, render_diagnostics, render_message
+from qdebug.report.formats.text import Mark, paint, printable, render_diagnostics, render_message
+
+if TYPE_CHECKING:
+    from qdebug.checks.noise.results import LineLoss
 
 SHOWN_FAILURES = 25
 _SHOWN_CAUSES = 4
 _SHOWN_OUTCOMES = 8
 _SUMMARY_STYLES = {OK: "ok", FINDING: "error", BAD_INPUT: "error", UNDECIDED: "undecided"}
+_SHOWN_LOSSES = 4
 
 
 def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
     """A failed or undecided assertion: what was claimed, what was found, why, and what to do next."""
-    context = "".join(f", in {name}, called at {place_of(site, hit.span)}" for name, site in reversed(hit.calls[-4:]))
+    context = call_context(hit.calls, hit.span)
     style = "error" if hit.verdict == "fail" else "undecided"
     marks, notes = _diagnosis(hit)
     if next_step:
@@ -28,6 +32,27 @@ def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
     return render_message(
         style, code or f"assert-{hit.kind}", hit.message, Mark(hit.span, hit.found), marks, notes, context
     )
+
+
+def call_context(calls: Sequence[tuple[str, Span]], seen_from: Span) -> str:
+    """The innermost calls that lead to a statement, to follow its place in a message."""
+    return "".join(f", in {name}, called at {place_of(site, seen_from)}" for name, site in reversed(calls[-4:]))
+
+
+def line_name(path: str, line: int, here: str) -> str:
+    """`line 3` in the file `here`, and `lib.inc:3` in another."""
+    return f"line {line}" if path == here else f"{path}:{line}"
+
+
+def failure_odds(hit: Hit) -> str:
+    probability = rounded(hit.failure_probability, 3, noise=0)
+    return f"about {probability}" if hit.estimated else probability
+
+
+def tally(verdicts: Iterable[str]) -> str:
+    """`1 failed, 2 passed`; empty if there are none."""
+    counts, words = Counter(verdicts), {"fail": "failed", "undecided": "undecided", "pass": "passed"}
+    return ", ".join(f"{counts[verdict]:,} {word}" for verdict, word in words.items() if counts[verdict])
 
 
 def describe_hit(hit: Hit) -> str:
@@ -47,7 +72,7 @@ def _diagnosis(hit: Hit) -> tuple[list[Mark], list[str]]:
     if more := marked[_SHOWN_CAUSES:]:
         notes.append(f"more gates do not act, at {_places([cause.span for cause in more], hit.span.source.name)}")
     if lead := hit.lead:
-        place = f"line {lead.line}" if lead.path == hit.span.source.name else f"{lead.path}:{lead.line}"
+        place = line_name(lead.path, lead.line, hit.span.source.name)
         notes.append(f"every assertion passes after this edit at {place}: {lead.description}")
     return marks, notes
 
@@ -62,8 +87,7 @@ def _explanations(hit: Hit) -> Iterator[str]:
     if rest := [name for cause in unmarked[_SHOWN_CAUSES:] for name in cause.qubits]:
         yield f"the same goes for {listed(rest)}"
     if hit.outcomes:
-        odds = f"{'about ' if hit.estimated else ''}{rounded(hit.failure_probability, 3, noise=0)}"
-        yield f"fails with probability {odds}, for example when {_example(hit)}"
+        yield f"fails with probability {failure_odds(hit)}, for example when {_example(hit)}"
     if hit.suspects:
         places = listed([place_of(span, hit.span) for span in hit.suspects])
         yield (
@@ -148,10 +172,9 @@ def _passed(hit: Hit) -> str:
 
 
 def _summary(result: CheckResult) -> str:
-    verdicts = Counter[str](hit.verdict for hit in result.assertions)
     parts = [counted(len(result.errors), "error")] if result.errors and not result.checked_nothing else []
-    words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
-    parts += [f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict]]
+    if result.assertions:
+        parts.append(tally(hit.verdict for hit in result.assertions))
     nothing = "no assertion ran" if any(w.code == "unreached-assertion" for w in result.warnings) else "no assertions"
     text = paint(", ".join(parts) or nothing, _SUMMARY_STYLES[result.exit_code] if parts else "warning")
     if result.warnings:
@@ -189,3 +212,27 @@ def render_lint(results: Sequence[CheckResult]) -> str:
     found = paint(f"{counted(errors, 'error')}, {counted(warnings, 'warning')}", "error" if errors else "warning")
     total = f"{counted(len(results), 'file')}: {found if errors or warnings else paint('no problems', 'ok')}"
     return "\n\n".join([*blocks, total])
+
+
+def noise_notes(hit: Hit) -> list[str]:
+    """The value with and without noise, and the lines that lose the most."""
+    effect = hit.noise
+    if effect is None:
+        return []
+    value = rounded(effect.value, 6, noise=1e-11)
+    if effect.interval:
+        low, high = effect.interval
+        value = f"about {rounded(effect.value, 4)} (from {rounded(low, 4)} to {rounded(high, 4)})"
+    ideal = "" if effect.ideal is None else f" and {rounded(effect.ideal, 6, noise=1e-7)} without"
+    notes = [f"the {effect.measure} is {value} with noise{ideal}"]
+    if hit.noise_budget:
+        about = "about " if effect.is_budget_estimated else ""
+        lines = [f"{_place_of_loss(each, hit)} ({about}{each.loss:.2g})" for each in hit.noise_budget[:_SHOWN_LOSSES]]
+        notes.append(f"most is lost at {listed(lines)}")
+    return notes
+
+
+def _place_of_loss(lost: LineLoss, hit: Hit) -> str:
+    if lost.statement:
+        return f"`{lost.statement}`"
+    return f"line {lost.line}" + ("" if lost.path == hit.span.source.name else f" of {lost.path}")

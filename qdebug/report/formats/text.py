@@ -1,4 +1,4 @@
-"""Messages in the manner of a compiler: a headline, source lines with marks, and notes.
+"""Text for a terminal: colours, tables, and messages in the manner of a compiler.
 
 Text carries ANSI colours; whoever prints it strips them where they are not wanted.
 """
@@ -25,6 +25,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LINE_WIDTH = 140
 _SHOWN_DIAGNOSTICS = 30
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+Row = Sequence[str]
 
 
 def paint(text: str, style: str) -> str:
@@ -38,6 +40,32 @@ def plain(text: str) -> str:
 def printable(text: str) -> str:
     """Users' text, without the characters that would command a terminal."""
     return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    """As `printable`, with spaces for line ends."""
+    return printable(text).replace("\n", " ")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def titled(title: str, style: str, text: str) -> str:
+    """The first line of a message, such as `error[code]: text`."""
+    return paint(title, style) + paint(f": {printable(text)}", "bold")
+
+
+def margined(sign: str, text: str, indent: int = 3) -> str:
+    """A later line of a message: `=` stands before a note, and `|` before code."""
+    return f"{' ' * indent}{paint(sign, 'margin')} {printable(text)}"
+
+
+def line_parts(span: Span) -> tuple[str, str, str]:
+    """The span's first line: what is before the span, inside it and after it."""
+    text, start = span.source.line_text(span.line), span.column - 1
+    end = start + span.end - span.start
+    return text[:start], text[start:end], text[end:]
 
 
 def screen_width(text: str) -> int:
@@ -65,7 +93,7 @@ def render_message(
     context: str = "",
 ) -> str:
     """`style` is error, warning or undecided; `context` follows the place."""
-    lines = [paint(f"{style}[{code}]", style) + paint(f": {printable(headline)}", "bold")]
+    lines = [titled(f"{style}[{code}]", style, headline)]
     marks = [primary, *secondary] if primary else list(secondary)
     gutter = " " * max([2, *(len(str(mark.span.line)) for mark in marks)])
     by_source: dict[Source, list[Mark]] = {}
@@ -75,7 +103,7 @@ def render_message(
         place = printable(f"{group[0].span!r}{context if k == 0 else ''}")
         lines += [f"{gutter}{paint('-->', 'margin')} {place}", paint(f"{gutter} |", "margin")]
         lines += _excerpt(group, primary, style, gutter)
-    lines += [f"{gutter} {paint('=', 'margin')} {printable(note)}" for note in notes]
+    lines += [margined("=", note, len(gutter) + 1) for note in notes]
     return "\n".join(lines)
 
 
@@ -101,7 +129,7 @@ def _excerpt(marks: list[Mark], primary: Mark | None, style: str, gutter: str) -
     shown: tuple[int, str] | None = None
     for mark in sorted(marks, key=lambda mark: mark.span.start):
         line = mark.span.line
-        before, marked, after = _split_line(mark.span)
+        before, marked, after = _shown_parts(mark.span)
         if shown != (line, before + marked + after):
             if shown and line > shown[0] + 1:
                 lines.append(paint("...", "margin"))
@@ -113,14 +141,40 @@ def _excerpt(marks: list[Mark], primary: Mark | None, style: str, gutter: str) -
     return lines
 
 
-def _split_line(span: Span) -> tuple[str, str, str]:
-    """The span's first line as shown: before, inside and after the span. A very long line is cut round it."""
-    text, start = span.source.line_text(span.line), span.column - 1
-    end = start + span.end - span.start
-    before, marked, after = text[:start], text[start:end], text[end:]
-    if len(text) > _LINE_WIDTH:
+def _shown_parts(span: Span) -> tuple[str, str, str]:
+    """The span's first line as shown. A very long line is cut round the span."""
+    before, marked, after = line_parts(span)
+    if len(before + marked + after) > _LINE_WIDTH:
         before = before if len(before) <= 40 else "…" + before[-30:]
         marked, after = (marked[:90] + "…", "") if len(marked) > 90 else (marked, after)
         after = after if len(after) <= 30 else after[:30] + "…"
     before, marked, after = (printable(part.replace("\t", "    ")) for part in (before, marked, after))
     return before, marked, after
+
+
+def aligned(rows: Sequence[Row], gap: int = 2, to_right: bool = False) -> list[str]:
+    """One line for each row. A cell may be painted, and is never wrapped or cut.
+
+    `rich`'s `Table` would add a tenth to the start of `qdebug run`, and take two seconds for 4,096 rows.
+    """
+    sizes = [[screen_width(cell) for cell in row] for row in rows]
+    widths = [max(column) for column in zip(*sizes, strict=True)]
+    lines = []
+    for row, row_sizes in zip(rows, sizes, strict=True):
+        cells = []
+        for cell, size, width in zip(row, row_sizes, widths, strict=True):
+            padding = " " * (width - size)
+            cells.append(padding + cell if to_right else cell + padding)
+        lines.append((" " * gap).join(cells).rstrip())
+    return lines
+
+
+def table(headings: Row, rows: Sequence[Row], gap: int = 2) -> str:
+    first, *rest = aligned([headings, *rows], gap)
+    return "\n".join([paint(first, "bold"), *rest])
+
+
+def bar(fraction: float, width: int = 40) -> str:
+    """A bar of block characters. It is never empty for a fraction above 0."""
+    full, rest = divmod(max(round(fraction * width * 8), int(fraction > 0)), 8)
+    return "█" * full + _EIGHTHS[rest].strip()

@@ -11,11 +11,9 @@ from qdebug.checks.coverage.model import Coverage, DecisionCoverage, FileCoverag
 from qdebug.checks.coverage.suggest import Suggestion
 from qdebug.language.source.prose import counted, line_ranges, listed, rounded
 from qdebug.language.source.text import Span
-from qdebug.report.json_output import Json, tidy
-from qdebug.report.junit import xml_document, xml_text
-from qdebug.report.paths import portable_path
-from qdebug.report.snippets import paint, printable
-from qdebug.report.tables import table
+from qdebug.report.formats.ci_files import portable_path, xml_document, xml_text
+from qdebug.report.formats.json_output import Json, tidy
+from qdebug.report.formats.text import paint, printable, table
 from qdebug.version import __version__
 
 _SHOWN_MISSES = 40

@@ -1,17 +1,28 @@
-"""Taking snapshots along a session, within a budget of steps, bytes and time."""
+"""The notebook stepper: snapshots of one run, and the page that shows them with the state panel's own script.
+
+The snapshots are taken within a budget of steps, bytes and time. The page needs no kernel and no network.
+"""
 
 from __future__ import annotations
 
 import json
+import os
 import time
 from collections import Counter
 from dataclasses import replace
+from html import escape
+from importlib.resources import files
+from pathlib import Path
 
 from qdebug.language.program import statements as s
+from qdebug.language.source.files import write_atomically
+from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
-from qdebug.report.session_text import describe_problem
-from qdebug.report.snapshot import Extent, Json, snapshot
-from qdebug.report.snippets import printable
+from qdebug.report.checks.check_text import tally
+from qdebug.report.debugger.session_text import describe_problem
+from qdebug.report.debugger.snapshot import Extent, snapshot
+from qdebug.report.formats.json_output import Json
+from qdebug.report.formats.text import line_parts, printable
 from qdebug.session.results import Judged, Output
 from qdebug.session.session import Session
 
@@ -21,6 +32,8 @@ _MOST_BYTES, _MOST_SECONDS = 1_000_000, 10.0
 _MOST_ASSERTIONS, _MOST_PROBLEMS, _MOST_FRAMES, _MOST_NOTES = 30, 5, 6, 5
 _LONGEST_CODE = 160
 _DECLARATIONS = (s.Include, s.QubitDeclaration, s.Declaration, s.GateDefinition, s.Subroutine)
+# The script defines this element. Its number is the recording's format, since one notebook may hold outputs of several.
+_ELEMENT = "qdebug-stepper-1"
 
 
 class StepRecording:
@@ -91,10 +104,8 @@ class StepRecording:
         self._sum_up(said, None if is_whole else end, session)
 
     def _sum_up(self, said: list[Output], statements: int | None, session: Session) -> None:
-        verdicts = Counter[str](each.verdict for each in self.judged)
-        words = (("fail", "failed"), ("undecided", "undecided"), ("pass", "passed"))
-        if tally := ", ".join(f"{verdicts[verdict]:,} {word}" for verdict, word in words if verdicts[verdict]):
-            self.notes.append(f"Assertions on this run: {tally}.")
+        if counts := tally(each.verdict for each in self.judged):
+            self.notes.append(f"Assertions on this run: {counts}.")
         if statements is not None:
             self.notes.append(f"The run has {statements:,} statements, of which {len(self.steps):,} are steps here.")
         places = {each.span for each in self.judged}
@@ -130,7 +141,34 @@ def _place(span: Span) -> Json:
 
 def _code(span: Span) -> Json:
     """A statement's first line, in three parts of which the middle one is the statement."""
-    line, start = span.source.line_text(span.line), span.column - 1
-    end = start + span.end - span.start
-    parts = line[:start].lstrip()[-_LONGEST_CODE:], line[start:end][:_LONGEST_CODE], line[end:][:_LONGEST_CODE]
+    before, own, after = line_parts(span)
+    parts = before.lstrip()[-_LONGEST_CODE:], own[:_LONGEST_CODE], after[:_LONGEST_CODE]
     return {"place": _place(span), "code": [printable(part) for part in parts]}
+
+
+class Stepper:
+    """What `qdebug.debug` returns. A notebook shows it, and `save` writes it as a page of its own."""
+
+    def __init__(self, recording: StepRecording) -> None:
+        self._recording = recording
+
+    def __repr__(self) -> str:
+        recording = self._recording
+        problems = [
+            f"{step['snapshot']['place']['source']['name']}:{step['snapshot']['place']['line']}: {step['problem']}"
+            for step in recording.steps
+            if step["problem"]
+        ]
+        heading = f"A stepper with {counted(len(recording.steps), 'step')}, for a browser or a trusted notebook."
+        return "\n".join([heading, *recording.notes, *problems[:1]])
+
+    def _repr_html_(self) -> str:
+        """Where scripts do not run, the element's own text shows instead."""
+        steps = escape(self._recording.as_json(), quote=False).replace("'", "&#39;")
+        script = files(__package__).joinpath("stepper.js").read_text(encoding="utf-8")
+        element = f"<{_ELEMENT} data-recording='{steps}'><pre>{escape(repr(self))}</pre></{_ELEMENT}>"
+        return f"<div>{element}<script>{script}</script></div>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        page = f'<!doctype html>\n<meta charset="utf-8">\n<title>qdebug</title>\n{self._repr_html_()}\n'
+        write_atomically(Path(path), page.encode())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from qdebug.report.snippets import paint, printable
+from qdebug.report.formats.text import paint, printable, shortened
 from qdebug.session.results import Circuit, Instruction
 
 _LONGEST_LABEL = 16
@@ -93,7 +93,7 @@ def _label(gate: Instruction) -> str:
     if gate.label == "swap" or (gate.label == "x" and gate.controls):
         return "×" if gate.label == "swap" else "⊕"
     label = printable(gate.label.upper() if len(gate.label) == 1 else gate.label.replace(" ", ""))
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+    return shortened(label, _LONGEST_LABEL)
 
 
 def _cell(column: _Column, gate: Instruction, symbol: str, fill: str) -> str:

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING
 from qdebug.checks.results import Hit
 from qdebug.checks.testing.runner import Status, TestResult
 from qdebug.language.source.prose import counted
-from qdebug.report.check_json import cause_json, hit_json
-from qdebug.report.check_text import render_hit
-from qdebug.report.json_output import Json, diagnostic_json
-from qdebug.report.snippets import paint, printable, render_diagnostics
+from qdebug.report.checks.check_json import cause_json, hit_json
+from qdebug.report.checks.check_text import line_name, render_hit
+from qdebug.report.formats.json_output import Json, diagnostics_json
+from qdebug.report.formats.text import paint, printable, render_diagnostics
 
 if TYPE_CHECKING:
-    from qdebug.report.junit import Problem
+    from qdebug.report.formats.ci_files import Problem
 
 _MARKS = {"pass": ("✓", "ok"), "fail": ("✗", "error"), "error": ("!", "error"), "skip": ("-", "warning")}
+_PROBLEMS: dict[str, Problem | None] = {"pass": None, "fail": "failure", "error": "error", "skip": "skipped"}
 _SHOWN_HITS = 5
 
 
@@ -35,7 +36,7 @@ def render_test(result: TestResult, verbose: bool) -> str:
     lines[0] += paint(f" ({', '.join(details)})", "dim") if details else ""
     if verbose:
         for hit in result.hits:
-            place = f"line {hit.line}" if hit.span.source.name == result.path else f"{hit.span.source.name}:{hit.line}"
+            place = line_name(hit.span.source.name, hit.line, result.path)
             text = "; ".join([hit.message or f"assert-{hit.kind} holds", *(hit.notes if hit.verdict == "pass" else ())])
             lines.append(f"      {paint(*_MARKS[_status(hit)])} {printable(f'{place}: {text}')}")
     return "\n".join(lines)
@@ -97,8 +98,8 @@ def result_json(result: TestResult) -> Json:
         "counts" if result.shots else "probabilities": result.counts,
         "expectations": checks,
         "assertions": [hit_json(hit) for hit in result.assertions],
-        "errors": [diagnostic_json(each) for each in result.errors],
-        "warnings": [diagnostic_json(each) for each in result.warnings],
+        "errors": diagnostics_json(result.errors),
+        "warnings": diagnostics_json(result.warnings),
     }
 
 
@@ -126,14 +127,11 @@ def _headline(result: TestResult) -> str:
 
 
 def render_tests_junit(results: Sequence[TestResult], debug_commands: Mapping[str, str]) -> str:
-    from qdebug.report.junit import TestCase, render_junit
+    from qdebug.report.formats.ci_files import JUnitCase, render_junit
 
-    suites: dict[str, list[TestCase]] = {}
+    suites: dict[str, list[JUnitCase]] = {}
     for result in results:
         details = "\n\n".join(render_problems(result, debug_commands))
-        case = TestCase(result.name, result.line, _PROBLEMS[result.status], _headline(result), details, result.seconds)
+        case = JUnitCase(result.name, result.line, _PROBLEMS[result.status], _headline(result), details, result.seconds)
         suites.setdefault(result.path, []).append(case)
     return render_junit(suites)
-
-
-_PROBLEMS: dict[str, Problem | None] = {"pass": None, "fail": "failure", "error": "error", "skip": "skipped"}

@@ -6,14 +6,14 @@ from dataclasses import asdict
 
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.checks.results import CheckResult, Hit
-from qdebug.report.json_output import Json, diagnostic_json, tidy
+from qdebug.report.formats.json_output import Json, diagnostics_json, tidy
 
 
 def lint_json(result: CheckResult) -> Json:
     return {
         "path": result.path,
-        "errors": [diagnostic_json(each) for each in result.errors],
-        "warnings": [diagnostic_json(each) for each in result.warnings],
+        "errors": diagnostics_json(result.errors),
+        "warnings": diagnostics_json(result.warnings),
     }
 
 

@@ -7,18 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from qdebug.language.source.prose import counted, rounded
-from qdebug.report.json_output import Json, diagnostic_json
-from qdebug.report.snippets import paint, printable
-from qdebug.report.tables import table
+from qdebug.report.formats.json_output import Json, diagnostics_json
+from qdebug.report.formats.text import bar, paint, printable, table
 from qdebug.runtime.outputs import RunResult
-
-_EIGHTHS = " ▏▎▍▌▋▊▉"
-
-
-def bar(fraction: float, width: int = 40) -> str:
-    """A bar of block characters. It is never empty for a fraction above 0."""
-    full, rest = divmod(max(round(fraction * width * 8), int(fraction > 0)), 8)
-    return "█" * full + _EIGHTHS[rest].strip()
 
 
 def render_run(result: RunResult, most: int) -> str:
@@ -52,5 +43,5 @@ def run_json(result: RunResult) -> Json:
         fields: Json = {"probabilities": probabilities, "exact": result.exact, "covered": result.covered}
     else:
         fields = {"counts": result.counts, "shots": result.shots}
-    warnings = [diagnostic_json(each) for each in result.warnings]
+    warnings = diagnostics_json(result.warnings)
     return fields | {"registers": result.registers, "seed": result.seed, "errors": [], "warnings": warnings}

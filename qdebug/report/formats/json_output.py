@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 
 SCHEMA = 1
-Json = dict[str, object]
+Json = dict[str, Any]
 
 
 def render_json(fields: Mapping[str, object]) -> str:
@@ -20,7 +21,11 @@ def tidy(number: float) -> float:
     return float(f"{number:.13g}")
 
 
-def diagnostic_json(diagnostic: Diagnostic) -> Json:
+def diagnostics_json(diagnostics: Iterable[Diagnostic]) -> list[Json]:
+    return [_diagnostic_json(each) for each in diagnostics]
+
+
+def _diagnostic_json(diagnostic: Diagnostic) -> Json:
     fields: Json = {
         "line": diagnostic.line,
         "column": diagnostic.column,
@@ -38,6 +43,6 @@ def diagnostic_json(diagnostic: Diagnostic) -> Json:
 def error_json(error: QdebugError) -> Json:
     """What a command prints when it cannot give its result."""
     return {
-        f"{severity}s": [diagnostic_json(each) for each in error.diagnostics if each.severity == severity]
+        f"{severity}s": diagnostics_json(each for each in error.diagnostics if each.severity == severity)
         for severity in ("error", "warning")
     }

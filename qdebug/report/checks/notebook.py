@@ -10,8 +10,8 @@ from html import escape
 
 from qdebug.checks.results import CheckResult, Hit
 from qdebug.language.source.prose import rounded
-from qdebug.report.check_text import render_check
-from qdebug.report.snippets import paint, printable
+from qdebug.report.checks.check_text import render_check
+from qdebug.report.formats.text import paint, printable, shortened
 
 _HUES = {"error": "#e5383b", "warning": "#d98a00", "undecided": "#a457e8", "ok": "#1a9c4a", "margin": "#3b82f6"}
 _STYLES = {
@@ -67,7 +67,7 @@ def _cells(hit: Hit) -> list[str]:
     claim = " ".join(hit.span.text.split())
     return [
         f'<span style="{_STYLES[style]}">{word}</span>',
-        f"<code>{escape(printable(claim if len(claim) <= 70 else claim[:69] + '…'))}</code>",
+        f"<code>{escape(printable(shortened(claim, 70)))}</code>",
         escape(printable(f"{hit.span.source.name}:{hit.line}")),
         "" if hit.similarity is None else rounded(hit.similarity),
     ]

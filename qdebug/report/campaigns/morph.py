@@ -10,8 +10,8 @@ from qdebug.campaigns.morph.cases import Relation
 from qdebug.campaigns.morph.results import Campaign, MorphFinding, SkippedPairs
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, listed
-from qdebug.report.json_output import Json, diagnostic_json
-from qdebug.report.snippets import paint, printable
+from qdebug.report.formats.json_output import Json, diagnostics_json
+from qdebug.report.formats.text import margined, one_line, paint, titled
 
 _MEANINGS = {
     "agreed": ("ok", "the follow-up ends in the source's state"),
@@ -34,7 +34,7 @@ def morph_json(campaign: Campaign, warnings: Sequence[Diagnostic]) -> Json:
         "findings": [_finding_json(finding) for finding in campaign.findings],
         "refusals": [_tally_json(tally) for tally in campaign.refusals],
         "undecided": [_tally_json(tally) for tally in campaign.undecided],
-        "warnings": [diagnostic_json(warning) for warning in warnings],
+        "warnings": diagnostics_json(warnings),
     }
 
 
@@ -67,13 +67,8 @@ def render_morph(campaign: Campaign, verbose: bool) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def _line(text: str) -> str:
-    return printable(text).replace("\n", " ")
-
-
 def _finding(finding: MorphFinding) -> str:
     reduction = finding.reduction
-    headline = paint(f"{reduction.outcome.status}[{reduction.lane}]", "error")
     gates = reduction.gates[:_SHOWN_GATES]
     if hidden := len(reduction.gates) - len(gates):
         gates.append(f"… and {hidden:,} more")
@@ -85,13 +80,14 @@ def _finding(finding: MorphFinding) -> str:
     if not reduction.minimal:
         notes.append("the reduction reached its limit, so a smaller program may show this too")
     notes.append(f"next: {shlex.join(['python', str(finding.reproducer)])}")
-    lines = [headline + paint(f": {_line(textwrap.shorten(reduction.outcome.message, 160, placeholder=' …'))}", "bold")]
-    lines += [f"   {paint('|', 'margin')} {_line(gate)}" for gate in gates]
-    return "\n".join(lines + [f"   {paint('=', 'margin')} {_line(note)}" for note in notes])
+    message = textwrap.shorten(reduction.outcome.message, 160, placeholder=" …")
+    lines = [titled(f"{reduction.outcome.status}[{reduction.lane}]", "error", message)]
+    lines += [margined("|", one_line(gate)) for gate in gates]
+    return "\n".join(lines + [margined("=", one_line(note)) for note in notes])
 
 
 def _tallies(title: str, tallies: Sequence[SkippedPairs]) -> str:
-    lines = [f"{len(each.pairs):>6,}  {each.sdk:<6}  {_line(each.message)}" for each in tallies]
+    lines = [f"{len(each.pairs):>6,}  {each.sdk:<6}  {one_line(each.message)}" for each in tallies]
     return "\n".join([paint(title, "bold"), *lines]) if lines else ""
 
 

@@ -7,8 +7,8 @@ from html import escape
 
 from qdebug.checks.coverage.model import Coverage, FileCoverage, GateCoverage, Ratio
 from qdebug.language.source.prose import rounded
-from qdebug.report.coverage_report import branches_by_line, misses
-from qdebug.report.snippets import printable
+from qdebug.report.checks.coverage import branches_by_line, misses
+from qdebug.report.formats.text import printable
 
 _STYLE = """
 :root { color-scheme: light dark; --hit: #1a9850; --part: #d98e04; --miss: #d73027; --rule: #8884; }

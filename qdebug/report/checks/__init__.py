@@ -1,0 +1,1 @@
+"""The results of `check`, `lint`, `test` and `coverage`."""

@@ -1,0 +1,1 @@
+"""A debugging session, for the terminal, an editor and a notebook."""
