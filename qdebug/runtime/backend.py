@@ -11,7 +11,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, KeysView, Sequence
 from typing import NamedTuple, Self
 
-from qdebug.runtime.trace import Choice, Event, Odds, Operation, Outcome
+import numpy as np
+
+from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.language.gates.paulis import PauliString, support
+from qdebug.runtime.options import Options
+from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Odds, Operation, Outcome, events_until
+
+# Up to this many qubits, simulating more than a light cone costs little.
+NARROW = 20
+# Impurity up to this is rounding.
+_PURE = 1e-13
+_PURITY_QUBITS = 6
 
 # Picks the outcome of a choice that is left to chance. It may raise `OutcomeNeeded` instead.
 Chooser = Callable[[Choice, Odds], int]
@@ -36,7 +47,7 @@ def likeliest(_: Choice, odds: Odds) -> int:
 
 
 class Fingerprint(NamedTuple):
-    """`value` is equal only for equal states. `name_of` a choice that still waits is alike on every path."""
+    """`value` is equal only for equal states. `name_of` gives an undecided choice the same name on every path."""
 
     value: Hashable
     name_of: Callable[[Choice], Hashable]
@@ -57,9 +68,14 @@ class Backend(ABC):
         twin.outcomes, twin._latest = self.outcomes.copy(), self._latest.copy()
         return twin
 
-    @abstractmethod
     def push(self, event: Event) -> None:
-        """Takes the next event of the trace. A backend that adds noise pushes events of its own after it."""
+        """Takes the next event of the trace."""
+        self.last_event = event
+        if isinstance(event, Operation):
+            for qubit in event.qubits:
+                self._latest[qubit] = event
+            if isinstance(event, Choice):
+                self.choice_count += 1
 
     @abstractmethod
     def outcome(self, choice: Choice) -> int:
@@ -82,7 +98,7 @@ class Backend(ABC):
         return tuple(filter(None, map(self._latest.get, qubits)))
 
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
-        """Those that are entangled with other qubits than these. None wherever finding out is not cheap."""
+        """Those of these qubits that are entangled with others. Empty if finding out is costly or needs an outcome."""
         return []
 
     # What follows is for the explorer.
@@ -110,15 +126,107 @@ class Backend(ABC):
 class Recorder(Backend):
     """Keeps the trace and simulates nothing, so both outcomes of every measurement are possible and equally likely."""
 
-    def push(self, event: Event) -> None:
-        self.last_event = event
-        if isinstance(event, Operation):
-            for qubit in event.qubits:
-                self._latest[qubit] = event
-            if isinstance(event, Choice):
-                self.choice_count += 1
-
     def outcome(self, choice: Choice) -> int:
         if choice not in self.outcomes:
             self.decide(choice, Outcome(self.choose(choice, (0.5, 0.5)), 0.5))
         return self.outcomes[choice].value
+
+
+class Simulator(Backend):
+    """A backend that has a quantum state, and answers a question by giving an engine.
+
+    Ask that engine at once, and change only a copy of it. `phase` is that of uncontrolled `gphase` statements,
+    which no engine sees.
+    """
+
+    def __init__(self, options: Options, outcomes: dict[Choice, Outcome] | None = None) -> None:
+        super().__init__(outcomes)
+        self.options = options
+        self.phase = 1 + 0j
+
+    @property
+    def is_narrow(self) -> bool:
+        return len(self._latest) <= NARROW
+
+    @abstractmethod
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
+        """An engine in which these qubits have their true reduced state.
+
+        Every past measurement that they may be correlated with is decided first. With `letters`, one of X, Y and Z
+        for each qubit, only the outcomes of measuring those Paulis are true, which may need far fewer gates.
+        """
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]:
+        """The expectation of a product of Paulis, and a bound on what truncation may have changed it by."""
+        engine = self.engine_for(support(pauli), "".join(letter for _, letter in pauli))
+        return engine.expectation(pauli), 2 * engine.error
+
+    def engine_to_explain(self, qubits: Sequence[int]) -> Engine | None:
+        """After `engine_for` with letters, an engine with the whole reduced state. None if that costs too much."""
+        try:
+            return self.engine_for(qubits)
+        except BeyondEngine:
+            return None
+
+    def cone_engine(self, qubits: Sequence[int]) -> Engine:
+        """As `engine_for`, but averaged over the undecided measurements outside these qubits' light cone."""
+        return self.engine_for(qubits)
+
+    def whole_engine(self) -> Engine:
+        """An engine with the whole state. Every measurement that it depends on is decided first."""
+        return self.engine_for(list(self._latest))
+
+    def engine_before(self, collapses: Sequence[Collapse]) -> Engine:
+        """An engine that is about to undergo these collapses. Those that get an outcome on the way are past."""
+        return self.engine_for([collapse.qubits[0] for collapse in collapses])
+
+    def undecided_near(self, qubits: Sequence[int]) -> list[Choice]:
+        """The choices that were put off, and that gates link with these qubits."""
+        return []
+
+    def decide_all(self) -> None:
+        """Decides every choice so far, in order."""
+        for event in events_until(self.last_event):
+            if isinstance(event, Choice):
+                self.outcome(event)
+
+    def catch_up(self) -> None:
+        """Runs all that was put off and needs no new outcome, so that copies do not each run it."""
+
+    def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
+        qubits = [qubit for qubit in qubits if isinstance(self._latest.get(qubit), GateEvent)]
+        if not self.is_narrow or not 0 < len(qubits) <= _PURITY_QUBITS:
+            return []
+        choose, self.choose = self.choose, suspend
+        try:
+            engine = self.cone_engine(qubits)
+            if is_pure(engine, qubits) or self.undecided_near(qubits):
+                return []
+            return entangled_outside(engine, qubits)
+        except (OutcomeNeeded, BeyondEngine):
+            return []
+        finally:
+            self.choose = choose
+
+
+def entangled_outside(engine: Engine, qubits: Sequence[int]) -> list[int]:
+    """Which of some qubits, that have no pure state together, are entangled with others. All if that is unknown."""
+    if len(qubits) == 1:
+        return list(qubits)
+    members, is_linked = set(qubits), dict[int, bool]()
+    try:
+        for qubit in qubits:
+            if qubit not in is_linked:
+                group = [qubit, *engine.entangled_with(qubit)]
+                is_linked.update(dict.fromkeys(group, not members.issuperset(group)))
+    except BeyondEngine:
+        return list(qubits)
+    return [qubit for qubit in qubits if is_linked[qubit]] or list(qubits)
+
+
+def is_pure(engine: Engine, qubits: Sequence[int]) -> bool:
+    """Whether the qubits have a pure state together. Many qubits count as pure only if each of them is."""
+    if len(qubits) > _PURITY_QUBITS:
+        return all(is_pure(engine, [qubit]) for qubit in qubits)
+    state = engine.reduced_state(qubits)
+    return bool(np.trace(state).real ** 2 - np.vdot(state, state).real <= _PURE)

@@ -22,9 +22,8 @@ from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
 from qdebug.runtime.backend import Chooser, OutcomeNeeded, likeliest
 from qdebug.runtime.interpreter.execution import Execution, Time
-from qdebug.runtime.merging import future_key
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Choice, Odds, Outcome
+from qdebug.runtime.trace import Choice, Collapse, Odds, Outcome
 
 if TYPE_CHECKING:
     from random import Random
@@ -208,7 +207,25 @@ class Explorer:
 
     def merge_key(self, execution: Execution, needed: Choice | None) -> Hashable | None:
         """Paths at the same point with equal keys go on as one, with the trace of the first. None keeps one apart."""
-        return future_key(execution, needed, self.is_dead)
+        backend = execution.backend
+        quantum = backend.fingerprint(frozenset(q for q in backend.touched if self._is_dead_qubit(q, execution)))
+        if quantum is None:
+            return None
+        held, name_of = quantum
+
+        def outcome_key(collapse: Collapse) -> Hashable:
+            known = backend.outcomes.get(collapse)
+            return ("waiting", name_of(collapse)) if known is None else known.value
+
+        classical = execution.classical_key(outcome_key, lambda name, element: self.is_dead(name, element, execution))
+        return len(execution.qubits), held, needed and name_of(needed), classical
+
+    def _is_dead_qubit(self, qubit: int, execution: Execution) -> bool:
+        register = execution.qubits.register_of(qubit)
+        named = execution.global_variables.get(register.name)
+        if named is None or named.value != register.qubits:
+            return False
+        return self.is_dead(register.name, qubit - register.start, execution)
 
     def is_worth_going_on(self, earliest: Time) -> bool:
         """Asked now and then in a long exploration. All that comes before `earliest` is done on every path."""
@@ -285,6 +302,12 @@ class Explorer:
                 self._advance(sides.pop())
             self._abandon(sides)
         self._abandon([fork.path for fork in dict.fromkeys(fork for _, fork in self._waiting) if not fork.is_done])
+
+    def explore_or_raise(self) -> None:
+        """As `explore`, but raises the first error that a path stops at."""
+        self.explore()
+        if self._errors:
+            raise self.errors[0]
 
     def _abandon(self, paths: list[Path]) -> None:
         cause = self.gaps[-1].error if self.gaps else None

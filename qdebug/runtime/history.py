@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from qdebug.runtime.backend import likeliest
+from qdebug.runtime.backend import Simulator, likeliest
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.state.lazy import QuantumState
@@ -49,7 +49,7 @@ class History:
     def events(self) -> list[Event]:
         return events_until(self.last)
 
-    def replay(self, options: Options) -> Iterator[tuple[Event, QuantumState]]:
+    def replay(self, options: Options) -> Iterator[tuple[Event, Simulator]]:
         """Each event with the state just before it. A question may raise `OutcomeNeeded`, if the path never knew."""
         state = QuantumState(options, self.outcomes.copy())
         for event in self.events():

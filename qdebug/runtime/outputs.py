@@ -143,7 +143,7 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
     return fields
 
 
-class _Totals(Explorer):
+class _ExactOutputs(Explorer):
     def __init__(self, program: Program, options: Options, start: Execution | None) -> None:
         super().__init__(program, options, start, policy=Exact(floor=RARE_PATH))
         self.probabilities: dict[str, float] = defaultdict(float)
@@ -174,15 +174,13 @@ def _in_order(table: dict[str, _Number]) -> dict[str, _Number]:
 
 def exact_probabilities(program: Program, options: Options, start: Execution | None = None) -> RunResult:
     """`start` is for another kind of execution, such as one with noise."""
-    totals = _Totals(program, options, start)
-    totals.explore()
-    if totals.errors:
-        raise totals.errors[0]
+    totals = _ExactOutputs(program, options, start)
+    totals.explore_or_raise()
     warnings, probabilities = _warnings(program, totals.warnings), _in_order(totals.probabilities)
     return RunResult(totals.registers, totals.of_qubits, options.seed, warnings, probabilities, covered=totals.covered)
 
 
-class _Counts(Explorer):
+class _SampledOutputs(Explorer):
     def __init__(self, start: Execution, policy: Sampled) -> None:
         super().__init__(start.program, start.options, start, policy)
         self.stops_at_error, self._generator = True, policy.random
@@ -201,9 +199,7 @@ class _Counts(Explorer):
 
 def sampled_counts(program: Program, options: Options, shots: int, start: Execution | None = None) -> RunResult:
     """`start` is as for `exact_probabilities`."""
-    sampler = _Counts(start or Execution(program, options), Sampled(shots, options.seed))
-    sampler.explore()
-    if sampler.errors:
-        raise sampler.errors[0]
+    sampler = _SampledOutputs(start or Execution(program, options), Sampled(shots, options.seed))
+    sampler.explore_or_raise()
     warnings, counts = _warnings(program, sampler.warnings), _in_order(sampler.counts)
     return RunResult(sampler.registers, sampler.of_qubits, options.seed, warnings, counts=counts, shots=shots)

@@ -61,7 +61,7 @@ def _subscripts_by_turn(run: Execution, loop: s.For, values: range) -> list[_Sub
     name, spec = loop.variable.name, loop.variable.type
     if name in unsure:
         return None
-    known = {key: each.value for key, each in run._stack[0].variables.items() if each.constant and key not in unsure}
+    known = {key: each.value for key, each in run.global_variables.items() if each.constant and key not in unsure}
     try:
         kind = spec and run.global_reader.resolve_type(spec)
         return [_Subscripts(known | {name: convert(value, kind) if kind else value}) for value in values]
@@ -102,7 +102,7 @@ class Relevance:
     def __init__(self, program: Program, targets: Container[s.Statement] | None = None) -> None:
         self._program, self._targets = program, targets
         self._definitions: dict[s.Statement, tuple[set[Mention], set[s.Statement]]] = {}
-        self._turns: dict[tuple[int, range], _LastUses | None] = {}
+        self._turns: dict[tuple[s.For, range], _LastUses | None] = {}
         declared = (each for each in program.statements if isinstance(each, s.Declaration))
         constant = {each.name for each in declared if each.qualifier == "const" or self._is_fixed_input(each)}
         self._constants = constant | (CONSTANTS.keys() - self._global_names)
@@ -133,28 +133,27 @@ class Relevance:
         """Whether nothing from here to the last assertion mentions that element of a global, or for None any of it."""
         if self._targets is None and name in self._tallies:
             return True
-        top, last = run._stack[0], self._last_mentions.of(name, element)
-        if last != top.index:
-            return last < top.index
-        turns = self._last_turns(run)
-        # `turn` counts the one that is under way.
-        return turns is not None and turns.of(name, element) < max(0, top.turn - 1)
+        last = self._last_mentions.of(name, element)
+        if last != run.top_index:
+            return last < run.top_index
+        if (under_way := run.top_loop) is None:
+            return False
+        loop, values, begun = under_way
+        turns = self._last_turns(run, loop, values)
+        # The last turn that has begun may not have ended.
+        return turns is not None and turns.of(name, element) < max(0, begun - 1)
 
     @cached_property
     def _tallies(self) -> set[str]:
         return tallies(self._program, self.last_assertion)
 
-    def _last_turns(self, run: Execution) -> _LastUses | None:
-        """Within the top-level statement that is under way, if that is a loop over a range."""
-        top = run._stack[0]
-        loop, values = top.statement, top.plan
-        if not (isinstance(loop, s.For) and isinstance(values, range) and len(values) <= _MOST_TURNS):
-            return None
-        if (top.index, values) not in self._turns:
-            turns = _subscripts_by_turn(run, loop, values)
+    def _last_turns(self, run: Execution, loop: s.For, values: range) -> _LastUses | None:
+        """The last turn of a top-level loop that mentions each thing. None if that cannot be told."""
+        if (loop, values) not in self._turns:
+            turns = _subscripts_by_turn(run, loop, values) if len(values) <= _MOST_TURNS else None
             uses = _LastUses((k, self._mentioned(loop, each)) for k, each in enumerate(turns)) if turns else None
-            self._turns[top.index, values] = uses
-        return self._turns[top.index, values]
+            self._turns[loop, values] = uses
+        return self._turns[loop, values]
 
     @cached_property
     def _mentions(self) -> list[set[Mention]]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from operator import attrgetter
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.statements import GateDefinition, Statement, Subroutine
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # The probability of each outcome of a choice.
 Odds = tuple[float, ...]
+_AnyEvent = TypeVar("_AnyEvent", bound="Event")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -181,6 +183,26 @@ class Outcome(NamedTuple):
 
     value: int
     probability: float
+
+
+def light_cone(roots: Iterable[Operation], stops_at_resets: bool = False) -> set[Operation]:
+    """These operations and all the earlier ones that can affect them."""
+    found, waiting = set(), list(roots)
+    while waiting:
+        if (operation := waiting.pop()) not in found:
+            found.add(operation)
+            if not (stops_at_resets and isinstance(operation, Collapse) and operation.is_reset):
+                waiting += operation.parents
+    return found
+
+
+def in_order(events: Iterable[_AnyEvent]) -> list[_AnyEvent]:
+    return sorted(events, key=attrgetter("number"))
+
+
+def operation_before(operation: Operation, qubit: int) -> Operation | None:
+    on_qubit = [parent for parent in operation.parents if qubit in parent.qubits]
+    return max(on_qubit, key=attrgetter("number"), default=None)
 
 
 def events_until(last: Event | None, after: int = -1) -> list[Event]:

@@ -10,8 +10,9 @@ from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.frame import pauli_sums
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.table import standard_gate
+from qdebug.runtime import backend
 from qdebug.runtime.state import lazy as lazy_state
-from qdebug.runtime.state import wide as apart
+from qdebug.runtime.state import wide
 from tests.support.programs import V3, executed, only_hit
 from tests.support.random_claims import DEFINITIONS, assert_same_hits, hits, random_program
 from tests.support.reference_state import random_gates
@@ -22,9 +23,10 @@ def refuse(*_):
 
 
 def treat_as_wide(patch):
-    patch.setattr(lazy_state, "NARROW", 0)
-    patch.setattr(lazy_state, "_OWN_ENGINE_QUBITS", 0)
-    patch.setattr(lazy_state, "_TRACES_APART", math.inf)
+    patch.setattr(backend, "NARROW", 0)
+    patch.setattr(lazy_state, "OWN_ENGINE_QUBITS", 0)
+    patch.setattr(wide, "OWN_ENGINE_QUBITS", 0)
+    patch.setattr(wide, "_TRACES_APART", math.inf)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -40,7 +42,7 @@ def test_sums_of_paulis_answer_when_no_engine_does(seed, monkeypatch):
     text = random_program(random.Random(seed + 100), is_dynamic=False)
     expected = hits(text, engine="dense")
     treat_as_wide(monkeypatch)
-    monkeypatch.setattr(apart.ConeApart, "engine", None)
+    monkeypatch.setattr(wide.ConeApart, "engine", None)
     monkeypatch.setattr(lazy_state.QuantumState, "cone_engine", refuse)
     assert_same_hits(hits(text), expected, text)
 

@@ -13,7 +13,7 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Statevector, partial_trace
 
 import qdebug
-from qdebug.runtime.state import lazy as lazy_state
+from qdebug.runtime import backend
 from tests.support.programs import probabilities
 
 GATES = get_standard_gate_name_mapping()
@@ -91,7 +91,7 @@ def brute_force(steps):
 @pytest.mark.parametrize("engine", ["auto", "dense", "dd", "mps", "stabilizer"])
 @pytest.mark.parametrize("narrow", [20, 0], ids=["shared-state", "own-light-cones"])
 def test_failure_probabilities_and_outputs(engine, narrow, monkeypatch):
-    monkeypatch.setattr(lazy_state, "NARROW", narrow)
+    monkeypatch.setattr(backend, "NARROW", narrow)
     for seed in range(120 if engine == "auto" else 25):
         steps = list(random_steps(random.Random(seed + narrow * 1000), clifford=engine == "stabilizer"))
         text, (failures, totals) = as_text(steps), brute_force(steps)

@@ -8,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from qdebug.engines.interface import BeyondEngine, Engine
-from qdebug.runtime.state.lazy import entangled_outside
+from qdebug.runtime.backend import entangled_outside
 
 _MATRIX_QUBITS = 6
 _SHOWN_BITS = 48

@@ -10,11 +10,11 @@ from qdebug.checks.assertions.verdicts import Share
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import LimitError
+from qdebug.runtime.backend import NARROW
 from qdebug.runtime.explorer import NEGLIGIBLE, Exact, Explorer, Policy
 from qdebug.runtime.history import History
 from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.options import Options
-from qdebug.runtime.state.lazy import NARROW
 
 # Past this many measurements and resets on one path, outcomes are tried as symbols.
 FEW_COLLAPSES = 8

@@ -15,9 +15,9 @@ from qdebug.language.program.expressions import Node
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import listed
+from qdebug.runtime.backend import entangled_outside
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.storing import entangled_reset
-from qdebug.runtime.state.lazy import entangled_outside
 from qdebug.runtime.trace import Event, GateEvent, events_backwards
 
 # A program that is given one fixed input rightly leaves many controlled gates idle. A slip leaves one or two.

@@ -90,11 +90,12 @@ def loop_while(run: Execution, statement: s.While) -> None:
         _enter(run, statement.body, _decide(run, 0))
 
 
-def loop_for(run: Execution, statement: s.For) -> None:
+def loop_for(run: Execution, statement: s.For, given: Sequence[Value] | None = None) -> None:
+    """On its first turn, the loop may be `given` its values."""
     cursor, spec = run._stack[-1], statement.variable.type
     declared = spec and run.reader.resolve_type(spec)
     if cursor.plan is None:
-        values = _loop_values(run, statement)
+        values = _loop_values(run, statement) if given is None else given
         run.reserve(run.costs.of_loop(statement.body, len(values)), statement)
         cursor.plan = values[::-1] if cursor.frame.inverted else values
     if cursor.turn >= len(cursor.plan):

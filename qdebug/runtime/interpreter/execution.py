@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import copy
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program import expressions as e
@@ -16,12 +16,12 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.values import Qubits, Type, Value, type_of
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.text import Span
-from qdebug.runtime.backend import Backend, likeliest
+from qdebug.runtime.backend import Backend, Simulator, likeliest
 from qdebug.runtime.history import History
 from qdebug.runtime.interpreter import control, gate_calls, storing
 from qdebug.runtime.interpreter.costs import Costs
 from qdebug.runtime.interpreter.reading import CallNeeded, QuietReader, Reader
-from qdebug.runtime.interpreter.stack import ActiveCall, BlockCursor, BlockPosition, StoredVariable
+from qdebug.runtime.interpreter.stack import ActiveCall, BlockCursor, BlockPosition, StoredVariable, stack_key
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.state.lazy import QuantumState
@@ -46,7 +46,28 @@ class Execution:
     They share `unseen` too, which has the assertions among those.
 
     The stack is private to this package. A feature that needs something from it gets a named query here.
+    To give statements or expressions another meaning, a subclass replaces some `handlers`, or the `reader`.
     """
+
+    handlers: ClassVar[Mapping[type, Callable[[Any, Any], None]]] = {
+        s.GateCall: gate_calls.apply_gate,
+        s.QubitDeclaration: storing.declare_qubits,
+        s.Declaration: storing.declare,
+        s.Alias: storing.declare_alias,
+        s.Assignment: storing.assign,
+        s.ExpressionStatement: storing.evaluate_and_drop,
+        s.Given: storing.give,
+        s.Reset: storing.reset,
+        s.Idle: storing.idle,
+        s.Directive: storing.directive,
+        s.Block: control.enter_block,
+        s.If: control.branch_if,
+        s.Switch: control.branch_switch,
+        s.For: control.loop_for,
+        s.While: control.loop_while,
+        s.Jump: control.jump,
+        s.Return: control.give_back,
+    }
 
     def __init__(self, program: Program, options: Options | None = None, backend: Backend | None = None) -> None:
         self.program, self.options = program, options or Options()
@@ -63,7 +84,7 @@ class Execution:
         self.reversible: dict[s.GateDefinition, bool] = {}
         self.folded: set[s.Statement] = set()
         self.unseen: dict[s.Assertion, Unseen] = {}
-        self.reader, self._handlers = Reader(self), _HANDLERS
+        self.reader = Reader(self)
         # A step leaves finished blocks until this many are left.
         self._floor = 1
         self._diverted: list[GateEvent] | None = None
@@ -107,9 +128,9 @@ class Execution:
         return any(cursor.is_at_while for cursor in self._stack)
 
     @property
-    def state(self) -> QuantumState:
+    def state(self) -> Simulator:
         """The backend of an execution that simulates."""
-        assert isinstance(self.backend, QuantumState)
+        assert isinstance(self.backend, Simulator)
         return self.backend
 
     @property
@@ -149,6 +170,24 @@ class Execution:
     def global_variables(self) -> Mapping[str, StoredVariable]:
         return self._stack[0].variables
 
+    @property
+    def top_loop(self) -> tuple[s.For, range, int] | None:
+        """The top-level loop over a range that is under way, if any, with its values and how many turns have begun."""
+        top = self._stack[0]
+        if isinstance(top.plan, range) and isinstance(top.statement, s.For):
+            return top.statement, top.plan, top.turn
+        return None
+
+    def is_inside(self, call: CallEvent) -> bool:
+        """Whether this call is still under way."""
+        return any(cursor.guard is call for cursor in self._stack)
+
+    def classical_key(
+        self, outcome_key: Callable[[Collapse], Hashable], is_dead: Callable[[str, int | None], bool]
+    ) -> Hashable:
+        """Equal for two executions at one time only if their variables and their progress are, as in `stack_key`."""
+        return stack_key(self._stack, outcome_key, is_dead)
+
     def has_returned(self, call: e.Call) -> bool:
         """Whether a call in the next statement is done, so that the statement is being taken up again."""
         return call in (self._stack[-1].results or ())
@@ -172,6 +211,12 @@ class Execution:
         view = copy.copy(self)
         view._stack, view.warnings = self._stack[: depth + 1], {}
         view.reader = Reader(view)
+        return view
+
+    def with_backend(self, backend: Backend) -> Self:
+        """The execution with another state, to ask that alone: the variables are shared, and move on."""
+        view = copy.copy(self)
+        view.backend = backend
         return view
 
     @property
@@ -283,7 +328,7 @@ class Execution:
             self.folded.add(statement)
         try:
             try:
-                self._handlers.get(type(statement), _skip)(self, statement)
+                self.handlers.get(type(statement), _skip)(self, statement)
             except CallNeeded as needed:
                 self._call(needed.node)
             while len(stack) > floor and stack[-1].index >= len(stack[-1].body):
@@ -327,7 +372,24 @@ class Execution:
             del self._stack[depth:]
             self._diverted, self.qubits, self.reader.reads, self.steps = saved
 
-    # What follows is for the modules that run statements.
+    # What follows is for handlers, which run statements.
+
+    @property
+    def is_gathering_gates(self) -> bool:
+        """Whether gates are only collected, as for an inverse or an expected state, and do not reach the backend."""
+        return self._diverted is not None
+
+    def advance(self) -> None:
+        """Ends the statement that is under way."""
+        self._stack[-1].advance()
+
+    def events_once(self, node: e.Expression, make: Callable[[], Iterable[Event]]) -> tuple[Event, ...]:
+        """The events that `make` records for a node of this statement. They are kept, as it may run again."""
+        cursor = self._stack[-1]
+        if node not in (cursor.results or ()):
+            cursor.remember(node, None, tuple(make()))
+        assert cursor.results
+        return cursor.results[node][1]
 
     def qubit_numbers(self, operand: e.Reference) -> Sequence[int]:
         qubit = self.plain_qubit(operand)
@@ -419,25 +481,4 @@ class Execution:
 
 
 def _skip(run: Execution, _: s.Statement) -> None:
-    run._stack[-1].advance()
-
-
-_HANDLERS: dict[type, Callable[[Execution, Any], None]] = {
-    s.GateCall: gate_calls.apply_gate,
-    s.QubitDeclaration: storing.declare_qubits,
-    s.Declaration: storing.declare,
-    s.Alias: storing.declare_alias,
-    s.Assignment: storing.assign,
-    s.ExpressionStatement: storing.evaluate_and_drop,
-    s.Given: storing.give,
-    s.Reset: storing.reset,
-    s.Idle: storing.idle,
-    s.Directive: storing.directive,
-    s.Block: control.enter_block,
-    s.If: control.branch_if,
-    s.Switch: control.branch_switch,
-    s.For: control.loop_for,
-    s.While: control.loop_while,
-    s.Jump: control.jump,
-    s.Return: control.give_back,
-}
+    run.advance()

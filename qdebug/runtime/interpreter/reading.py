@@ -151,12 +151,9 @@ class Reader(Evaluator):
 
     def _collapses(self, node: e.Measure) -> tuple[list[Collapse], bool]:
         """Those of a measurement, and whether it is of a single `qubit`."""
-        cursor, qubits = self.run._stack[-1], self.qubits(node.operand)
-        if node not in (cursor.results or ()):
-            # Kept, since the statement runs again if an outcome has to be chosen first.
-            cursor.remember(node, None, tuple(self.run.collapse(qubit) for qubit in qubits.indices))
-        assert cursor.results
-        collapses = [event for event in cursor.results[node][1] if isinstance(event, Collapse)]
+        qubits = self.qubits(node.operand)
+        events = self.run.events_once(node, lambda: map(self.run.collapse, qubits.indices))
+        collapses = [event for event in events if isinstance(event, Collapse)]
         self.reads += collapses
         return collapses, qubits.scalar
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from qdebug.language.program.expressions import Call, Expression
 from qdebug.language.program.indexing import Selection
 from qdebug.language.program.statements import Body, Statement, While
-from qdebug.language.program.values import Type, Value
+from qdebug.language.program.values import Bits, Type, Value
 from qdebug.runtime.trace import Collapse, Event, Frame
 
 # One bit of a variable: the depth of its cursor, its name and the bit's index.
@@ -134,3 +134,33 @@ class ActiveCall:
     def scopes(self) -> list[dict[str, StoredVariable]]:
         """The variables of each of its blocks, the outermost first. That has the parameters, or else the globals."""
         return [block.variables for block in self._blocks]
+
+
+def stack_key(
+    stack: Sequence[BlockCursor],
+    outcome_key: Callable[[Collapse], Hashable],
+    is_dead: Callable[[str, int | None], bool],
+) -> Hashable:
+    """All that the stack holds besides its place in the program. A measurement is there as its `outcome_key`.
+
+    A global variable is left out if it `is_dead`. That is asked of each bit of a register, and with None of all else.
+    """
+
+    def content(name: str, variable: StoredVariable, is_global: bool) -> Hashable:
+        value, unread = variable.value, variable.unread or {}
+        if is_global and not isinstance(value, Bits) and is_dead(name, None):
+            return None
+        if not isinstance(value, Bits) or variable.aliased:
+            return value, variable.aliased, variable.origin
+        live = (k for k in range(value.width) if not (is_global and is_dead(name, k)))
+        return tuple(outcome_key(unread[k]) if k in unread else value.value >> k & 1 for k in live)
+
+    def progress(cursor: BlockCursor, is_global: bool) -> Hashable:
+        results = tuple(
+            (node, value, tuple(outcome_key(event) for event in sources if isinstance(event, Collapse)))
+            for node, (value, sources) in (cursor.results or {}).items()
+        )
+        plan = tuple(cursor.plan) if isinstance(cursor.plan, list) else cursor.plan
+        return plan, results, tuple(content(name, each, is_global) for name, each in cursor.variables.items())
+
+    return tuple(progress(cursor, depth == 0) for depth, cursor in enumerate(stack))

@@ -59,7 +59,7 @@ def give(run: Execution, statement: s.Given) -> None:
         run._stack[-1].variables[name] = StoredVariable(kind, value, None, kind.kind == "qubit")
     for gate in statement.gates:
         run.apply(gate)
-    run._stack[-1].advance()
+    run.advance()
 
 
 def _input_value(run: Execution, statement: s.Declaration, kind: Type) -> Value:
@@ -105,7 +105,7 @@ def assign(run: Execution, statement: s.Assignment) -> None:
     if statement.operator is not None:
         value = compound(statement.operator, reader.evaluate(target), value)
     store(reader, target, value)
-    run._stack[-1].advance()
+    run.advance()
 
 
 def store(reader: Reader, target: e.Reference, value: Value, replace: Callable[..., Value] = replace) -> None:
@@ -148,7 +148,7 @@ def _measure_bits(run: Execution, qubits: Sequence[int], places: Sequence[BitPla
     for qubit, (depth, name, index) in zip(qubits, places, strict=True):
         scalar = run._stack[depth].variables[name].type.width is None
         write_bit(run, (depth, name, index), run.collapse(qubit, bit=(name, None if scalar else index)), 0)
-    run._stack[-1].advance()
+    run.advance()
 
 
 def write_bit(run: Execution, place: BitPlace, writer: Event, bit: int) -> None:
@@ -174,7 +174,7 @@ def evaluate_and_drop(run: Execution, statement: s.ExpressionStatement) -> None:
         raise CallNeeded(value)
     else:
         run.reader.evaluate(value)
-    run._stack[-1].advance()
+    run.advance()
 
 
 def directive(run: Execution, statement: s.Directive) -> None:
@@ -182,14 +182,14 @@ def directive(run: Execution, statement: s.Directive) -> None:
     if statement.kind == "cal" and (pulse := _PULSE.search(_INERT.sub(" ", statement.span.text))):
         message = f"this `cal` block calls `{pulse[1]}`, so what it does to the state is unknown"
         raise InputError("opaque-gate", message, statement.span, "write the gates that its pulses stand for")
-    run._stack[-1].advance()
+    run.advance()
 
 
 def idle(run: Execution, statement: s.Idle) -> None:
     if statement.kind == "barrier":
         operands = tuple(run.qubit_numbers(operand) for operand in statement.operands)
         run.record(BarrierEvent(*run.event_fields(), operands))
-    run._stack[-1].advance()
+    run.advance()
 
 
 def entangled_reset(run: Execution, statement: s.Reset, dirty: Sequence[int]) -> Diagnostic:
@@ -208,7 +208,7 @@ def reset(run: Execution, statement: s.Reset) -> None:
         run.warnings[key] = entangled_reset(run, statement, dirty)
     for qubit in qubits:
         run.collapse(qubit, is_reset=True)
-    run._stack[-1].advance()
+    run.advance()
 
 
 def place_of(reader: Reader, reference: e.Reference) -> ArrayPlace:

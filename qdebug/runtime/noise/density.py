@@ -10,7 +10,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.noise.questions import ASKED, Effort, Lines, NoisyQuestion, Wire, line_of, misreading_of
-from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation
+from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation, in_order, light_cone
 
 WIDEST = 12
 _MOST_WORK = 2e11
@@ -170,15 +169,9 @@ class DensityPlan:
 def _cone(question: NoisyQuestion) -> list[Operation]:
     qubits = [wire for wire in question.asked if isinstance(wire, int)]
     qubits += [qubit for gate in question.gates for qubit in gate.qubits]
-    waiting: list[Operation] = [wire for wire in question.asked if isinstance(wire, Collapse)]
-    waiting += [question.latest[qubit] for qubit in qubits if qubit in question.latest]
-    found = set()
-    while waiting:
-        if (operation := waiting.pop()) not in found:
-            found.add(operation)
-            if not (isinstance(operation, Collapse) and operation.is_reset):
-                waiting += operation.parents
-    return sorted(found, key=attrgetter("number"))
+    roots: list[Operation] = [wire for wire in question.asked if isinstance(wire, Collapse)]
+    roots += [question.latest[qubit] for qubit in qubits if qubit in question.latest]
+    return in_order(light_cone(roots, stops_at_resets=True))
 
 
 def along(matrix: NDArray[Any], tensor: NDArray[Any], axis: int) -> NDArray[Any]:

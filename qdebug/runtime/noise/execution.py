@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from qdebug.language.gates.channel import Channel, depolarising, misreading, pauli_channel
 from qdebug.language.gates.gate import Gate
@@ -46,9 +46,6 @@ class NoisyExecution(Execution):
         super().__init__(program, options, backend)
         self.model = options.noise or NoiseModel()
         self.use = NoiseUse()
-        # Without a model, a `.stim` file runs without its noise.
-        if options.noise is not None:
-            self._handlers = self._handlers | {s.Directive: _stated_noise, s.Idle: _idle}
         # The call under way that the model counts as one gate, and the readout errors that wait for a measurement.
         self._whole_gate: CallEvent | None = None
         self._misreadings: dict[int, Channel] = {}
@@ -56,12 +53,12 @@ class NoisyExecution(Execution):
     def apply(self, gate: Gate) -> None:
         super().apply(gate)
         event = self.last_event
-        if event is None or not gate.qubits or self._diverted is not None or self._whole_gate:
+        if event is None or not gate.qubits or self.is_gathering_gates or self._whole_gate:
             return
         self._follow_gate(event, _gate_name(event, gate), gate.qubits)
 
     def apply_channel(self, channel: Channel, qubits: tuple[int, ...], call: s.GateCall) -> None:
-        if self._diverted is not None or self.frame.modified or call.modifiers:
+        if self.is_gathering_gates or self.frame.modified or call.modifiers:
             message = "noise cannot be controlled, inverted or raised to a power, nor be part of what is asserted"
             raise InputError("not-unitary", message, call.span)
         self.use.from_program = True
@@ -71,10 +68,10 @@ class NoisyExecution(Execution):
             self.add_noise(channel, qubits)
 
     def collapse(self, qubit: int, is_reset: bool = False, bit: tuple[str, int | None] | None = None) -> Collapse:
-        if self._diverted is not None or self.frame.modified:
+        if self.is_gathering_gates or self.frame.modified:
             return super().collapse(qubit, is_reset, bit)
         (number,) = self._numbers([qubit])
-        self._note("reset" if is_reset else "measure", [number], self._stack[-1].statement)
+        self._note("reset" if is_reset else "measure", [number], self.statement)
         channel, readout = self.model.of_collapse(number, is_reset), self.model.of_readout(number)
         self.use.from_model |= channel is not None or (readout is not None and not is_reset)
         if is_reset:
@@ -98,7 +95,7 @@ class NoisyExecution(Execution):
         self._end_whole_gate()
         entry = super().enter_call(frame, body, variables, call)
         definition = frame.definition
-        is_plain_gate = isinstance(definition, s.GateDefinition) and not frame.controls and self._diverted is None
+        is_plain_gate = isinstance(definition, s.GateDefinition) and not frame.controls and not self.is_gathering_gates
         if definition and is_plain_gate and not self._whole_gate and self.model.names(definition.name):
             self._whole_gate = entry
         return entry
@@ -142,13 +139,56 @@ class NoisyExecution(Execution):
             messages.append("no operation that was met has any noise, so these are the ideal results")
         return [Diagnostic("noise-not-applied", message, None, "warning") for message in messages]
 
+    def _idle(self, statement: s.Idle) -> None:
+        if statement.kind == "delay" and not self.model.is_empty:
+            message = "waiting adds no noise here: the model's noise follows only gates, resets and measurements"
+            self.warn("noise-not-applied", message, statement.span)
+        storing.idle(self, statement)
+
+    def _directive(self, directive: s.Directive) -> None:
+        # Without a model, a `.stim` file runs without its noise.
+        if directive.noise is not None and self.options.noise is not None:
+            self._add_stated_noise(directive, directive.noise)
+        storing.directive(self, directive)
+
+    def _add_stated_noise(self, directive: s.Directive, noise: s.NoiseChannel) -> None:
+        """Runs a noise instruction of a `.stim` file."""
+        self.use.from_program = True
+        body, index = self.place[:2]
+        before = body[index - 1] if index else None
+        if noise.is_heralded or (noise.flip and not storing.is_measurement(before)):
+            assert isinstance(before, s.Assignment)
+            self._write_heralds(noise, before)
+        elif noise.chain == "else" and not (isinstance(before, s.Directive) and before.noise and before.noise.chain):
+            message = "this must follow the other errors of its chain directly, with no instruction between them"
+            raise InputError("unsupported", message, directive.span)
+        elif noise.chain == "first":
+            following = (each.noise if isinstance(each, s.Directive) else None for each in body[index + 1 :])
+            rest = takewhile(lambda each: each is not None and each.chain == "else", following)
+            self.add_noise(*_chain((noise, *(each for each in rest if each))))
+        elif noise.paulis and not noise.chain:
+            for group in noise.groups:
+                self.add_noise(_channel(noise.paulis), group)
+
+    def _write_heralds(self, noise: s.NoiseChannel, before: s.Assignment) -> None:
+        """Flips each bit that the statement before has written, if its error happens. That is decided at once."""
+        places = self.reader.bit_places(before.target)[0]
+        channel, groups = _channel(noise.paulis or (("I", noise.flip),)), noise.groups or [(0,)] * len(places)
+        events = self.events_once(before.value, lambda: (self.add_noise(channel, group) for group in groups))
+        errors = [self.backend.outcome(each) for each in events if isinstance(each, Noise)]
+        writer = self.note()
+        for place, error in zip(places, errors, strict=True):
+            storing.write_bit(self, place, writer, int(self.reader.peek_bit(place)[0] == 1) ^ bool(error))
+
+    handlers: ClassVar = {**Execution.handlers, s.Directive: _directive, s.Idle: _idle}
+
     def _step(self, floor: int) -> None:
         super()._step(floor)
         self._end_whole_gate()
 
     def _end_whole_gate(self) -> None:
         entry = self._whole_gate
-        if entry and entry.callee.definition and not any(cursor.guard is entry for cursor in self._stack):
+        if entry and entry.callee.definition and not self.is_inside(entry):
             self._whole_gate = None
             self._follow_gate(entry, entry.callee.definition.name, entry.operands)
 
@@ -159,7 +199,8 @@ class NoisyExecution(Execution):
             self.use.from_model = True
             self.add_noise(channel, qubits, event)
 
-    def _note(self, name: str, numbers: Sequence[int], statement: s.Statement) -> None:
+    def _note(self, name: str, numbers: Sequence[int], statement: s.Statement | None) -> None:
+        assert statement is not None
         is_new = name not in self.use.operations
         self.use.operations.add(name)
         reason = self.model.lacks(name, numbers)
@@ -219,36 +260,6 @@ def _errors(channel: Channel, qubits: tuple[int, ...]) -> _Errors:
     ]
 
 
-def _idle(run: Execution, statement: s.Idle) -> None:
-    assert isinstance(run, NoisyExecution)
-    if statement.kind == "delay" and not run.model.is_empty:
-        message = "waiting adds no noise here: the model's noise follows only gates, resets and measurements"
-        run.warn("noise-not-applied", message, statement.span)
-    storing.idle(run, statement)
-
-
-def _stated_noise(run: Execution, directive: s.Directive) -> None:
-    """The noise instructions of a `.stim` file."""
-    assert isinstance(run, NoisyExecution)
-    noise, (body, index) = directive.noise, run.place[:2]
-    if noise is not None:
-        run.use.from_program = True
-        before = body[index - 1] if index else None
-        if noise.is_heralded or (noise.flip and not storing.is_measurement(before)):
-            _write_heralds(run, directive, before)
-        elif noise.chain == "else" and not (isinstance(before, s.Directive) and before.noise and before.noise.chain):
-            message = "this must follow the other errors of its chain directly, with no instruction between them"
-            raise InputError("unsupported", message, directive.span)
-        elif noise.chain == "first":
-            following = (each.noise if isinstance(each, s.Directive) else None for each in body[index + 1 :])
-            rest = takewhile(lambda each: each is not None and each.chain == "else", following)
-            run.add_noise(*_chain((noise, *(each for each in rest if each))))
-        elif noise.paulis and not noise.chain:
-            for group in noise.groups:
-                run.add_noise(_channel(noise.paulis), group)
-    storing.directive(run, directive)
-
-
 @lru_cache(maxsize=1024)
 def _channel(paulis: tuple[tuple[str, float], ...]) -> Channel:
     return pauli_channel("Pauli noise", paulis)
@@ -267,19 +278,3 @@ def _chain(links: tuple[s.NoiseChannel, ...]) -> tuple[Channel, tuple[int, ...]]
         errors.append(("".join("IXYZ"[digit] for digit in digits.values()), left * probability))
         left *= 1 - probability
     return pauli_channel("correlated error", errors), qubits
-
-
-def _write_heralds(run: NoisyExecution, directive: s.Directive, before: s.Statement | None) -> None:
-    """Flips each bit that the statement before has written, if its error happens. Those outcomes are needed at once."""
-    noise, cursor = directive.noise, run._stack[-1]
-    assert noise is not None and isinstance(before, s.Assignment)
-    places = run.reader.bit_places(before.target)[0]
-    if before.value not in (cursor.results or ()):
-        channel = _channel(noise.paulis or (("I", noise.flip),))
-        groups = noise.groups or [(0,)] * len(places)
-        cursor.remember(before.value, None, tuple(run.add_noise(channel, group) for group in groups))
-    assert cursor.results
-    errors = [run.backend.outcome(each) for each in cursor.results[before.value][1] if isinstance(each, Noise)]
-    writer = run.note()
-    for place, error in zip(places, errors, strict=True):
-        storing.write_bit(run, place, writer, int(run.reader.peek_bit(place)[0] == 1) ^ bool(error))

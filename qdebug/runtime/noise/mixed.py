@@ -17,12 +17,12 @@ from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString
 from qdebug.language.gates.table import standard_gate
+from qdebug.runtime.backend import Simulator
 from qdebug.runtime.noise.density import WIDEST, DensityPlan, density_matrix
 from qdebug.runtime.noise.parities import StoredParity
 from qdebug.runtime.noise.questions import Effort, Lines, NoisyQuestion, Wire
 from qdebug.runtime.noise.strings import MovedStrings, move_strings
 from qdebug.runtime.options import Options
-from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import Choice, Collapse, Event, Operation, Outcome
 
 # A probability up to this is rounding.
@@ -32,7 +32,7 @@ _WORK_ON_OUTCOMES = 3e9
 _PER_QUESTION, _PER_WIRE = 30_000, 1000
 
 
-class MixedState(QuantumState):
+class MixedState(Simulator):
     """All runs with the outcomes that the program has read. Each question is worked out from its own light cone.
 
     A question that has no exact answer within reach raises `BeyondEngine`. The one exception is a probability of many
@@ -59,11 +59,9 @@ class MixedState(QuantumState):
         self._answers, self.doubt, self.effort.lines = {}, 0.0, {}
 
     def push(self, event: Event) -> None:
-        self.last_event = event
+        super().push(event)
         if isinstance(event, Operation):
             self._moved, self._answers = {}, {}
-            self.choice_count += isinstance(event, Choice)
-            self._latest.update(dict.fromkeys(event.qubits, event))
 
     def outcome(self, choice: Choice) -> int:
         if choice in self.outcomes:
@@ -158,9 +156,6 @@ class MixedState(QuantumState):
     def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
         return MixedEngine(self)
 
-    def expectation(self, pauli: PauliString) -> tuple[float, float]:
-        return MixedEngine(self).expectation(pauli), 0.0
-
     def engine_before(self, collapses: Sequence[Collapse]) -> Engine:
         """Each qubit of the engine stands for the bit that its measurement records, readout errors included."""
         records: dict[int, Collapse] = {}
@@ -173,15 +168,6 @@ class MixedState(QuantumState):
 
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
         return []
-
-    def prepare_to_fork(self) -> None:
-        pass
-
-    def fingerprint(self, ignored: frozenset[int]) -> None:
-        return None
-
-    def is_made_by_rounding(self) -> bool:
-        return False
 
 
 class MixedEngine(Engine):

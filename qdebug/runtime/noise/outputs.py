@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,13 +24,15 @@ _FEW_SHOTS = 4096
 class MixedExecution(NoisyExecution):
     """All runs at once. Its `state` answers for the mixed state, and paths fork only where the program reads a bit."""
 
+    handlers: ClassVar = {
+        **NoisyExecution.handlers,
+        s.Assignment: parities.assign,
+        s.Declaration: parities.declare,
+        s.Return: parities.give_back,
+    }
+
     def __init__(self, program: Program, options: Options) -> None:
         super().__init__(program, options, MixedState(options))
-        self._handlers = self._handlers | {
-            s.Assignment: parities.assign,
-            s.Declaration: parities.declare,
-            s.Return: parities.give_back,
-        }
 
 
 def noisy_probabilities(program: Program, options: Options) -> RunResult:

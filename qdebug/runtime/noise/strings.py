@@ -20,8 +20,7 @@ from qdebug.language.gates.kernel import Indices, Reals
 from qdebug.runtime.noise.density import along
 from qdebug.runtime.noise.parities import StoredParity
 from qdebug.runtime.noise.questions import ASKED, Effort, Line, NoisyQuestion, Wire, line_of, misreading_of
-from qdebug.runtime.state.cones import operation_before
-from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation
+from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation, operation_before
 
 # The chance that an interval misses the true value.
 MISS = 1e-4

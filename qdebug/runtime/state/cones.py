@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from qdebug.language.gates.kernel import Reals, operator
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import pauli_matrix
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.trace import Choice, Collapse, GateEvent, Operation, Outcome
+from qdebug.runtime.trace import Choice, Collapse, GateEvent, Operation, Outcome, in_order, operation_before
 
 _LONGEST_BLOCK = 24
 Axis = tuple[float, ...]
@@ -91,11 +91,6 @@ class ConeQuestion:
         return PassedGates(events, [gate.on(qubits) for gate in passage.stand_ins])
 
 
-def operation_before(operation: Operation, qubit: int) -> Operation | None:
-    on_qubit = [parent for parent in operation.parents if qubit in parent.qubits]
-    return max(on_qubit, key=attrgetter("number"), default=None)
-
-
 def _block_until(last: GateEvent) -> list[GateEvent]:
     """The gates on a pair of qubits since either met a third, from one that acts on both; else `last` alone."""
     block = [last]
@@ -112,7 +107,7 @@ def _block_until(last: GateEvent) -> list[GateEvent]:
         is_same_pair = first is other and first is not None and len(first.qubits) == 2
         if not is_same_pair or not isinstance(first, GateEvent) or len(block) + len(between) >= _LONGEST_BLOCK:
             break
-        block = [first, *sorted(between, key=attrgetter("number")), *block]
+        block = [first, *in_order(between), *block]
     return block
 
 

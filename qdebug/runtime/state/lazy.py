@@ -6,77 +6,75 @@ way, so its outcome is decided only when something depends on it.
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter
 from typing import TYPE_CHECKING, Self
-
-import numpy as np
 
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.paulis import PauliString, support
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.backend import Backend, Fingerprint, OutcomeNeeded, suspend
+from qdebug.runtime.backend import Fingerprint, OutcomeNeeded, Simulator, is_pure
 from qdebug.runtime.options import Options
 from qdebug.runtime.state.correlations import Correlations, Discards
-from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Noise, Operation, Outcome, RandomGates
+from qdebug.runtime.trace import (
+    Choice,
+    Collapse,
+    Event,
+    GateEvent,
+    Noise,
+    Operation,
+    Outcome,
+    RandomGates,
+    in_order,
+    light_cone,
+)
 
 if TYPE_CHECKING:
-    from qdebug.runtime.state.wide import ConeApart
+    from qdebug.runtime.state.wide import WideQuestions
 
-# Up to this many qubits, simulating more than a light cone costs little.
-NARROW = 20
-# In a wider program, a cone this small gets an engine of its own, so that many cones do not add up to a wide state.
-_OWN_ENGINE_QUBITS, _OWN_ENGINE_OPERATIONS = 14, 400
-# Cones apart share no work, so together they may be this many times as long as the trace. A narrow one counts little.
-_TRACES_APART, _NARROW_SHARE, _CHEAP_CONE = 2, 1 / 64, 22
+# In a wide program, a cone this small gets an engine of its own, so that many cones do not add up to a wide state.
+OWN_ENGINE_QUBITS, _OWN_ENGINE_OPERATIONS = 14, 400
 # From this many operations on, the engine and the progress bar are told of all that is to come.
 _LONG_CONE = 1000
-# Impurity up to this is rounding.
-_PURE = 1e-13
-_PURITY_QUBITS = 6
+# A probability this near to 1 is not subtracted from 1, as the difference would have no digits left.
 _INEXACT_DIFFERENCE = 1e-6
 # An amplitude up to the first, plus the second for each event so far, may be nothing but rounding.
-_NOISE, _NOISE_PER_EVENT = 1e-10, 1e-15
+_ROUNDING, _ROUNDING_PER_EVENT = 1e-10, 1e-15
 # Errors of the first size are far above rounding. A path whose probability they change by the second owes much to it.
 _NUDGE, _SENSITIVE = 1e-12, 0.05
 
 
-class QuantumState(Backend):
-    """The backend that simulates. `phase` is that of uncontrolled `gphase` statements, which no engine sees."""
+class QuantumState(Simulator):
+    """The simulator of one ordinary run. Questions share one engine, which has run the cones of all of them."""
 
     def __init__(self, options: Options, outcomes: dict[Choice, Outcome] | None = None) -> None:
-        super().__init__(outcomes)
-        self.options = options
-        self.phase = 1 + 0j
+        super().__init__(options, outcomes)
         self._engine: Engine | None = None
+        # For each qubit, the number of the last operation on it that the engine has run.
         self._applied: dict[int, int] = {}
         self._undecided: dict[Choice, None] = {}
         # Chance outcomes that the engine has not seen. They condition every question, inside its cone or not.
         self._owed: list[Choice] = []
+        # Whether any outcome so far was left to chance.
         self._conditioned = False
         self._correlations, self._discards, self._has_reset = Correlations(), Discards(), False
+        # The roots of each cone that did not fit, so that a cone which holds them is refused at once.
         self._refusals: list[tuple[set[Operation], BeyondEngine]] = []
-        self._spent_apart = 0.0
-        # The width of the cone apart that gave the last wide engine, if one did.
-        self._width_apart: int | None = None
+        self._wide: WideQuestions | None = None
 
     def copy(self) -> Self:
         twin = super().copy()
         twin._applied, twin._undecided, twin._owed = self._applied.copy(), self._undecided.copy(), self._owed.copy()
         twin._correlations, twin._discards = self._correlations.copy(), self._discards.copy()
-        twin._engine = self._engine and self._engine.copy()
+        twin._engine, twin._wide = self._engine and self._engine.copy(), self._wide and copy.copy(self._wide)
         return twin
 
     @property
     def memory(self) -> int:
         return self._engine.memory if self._engine else 0
-
-    @property
-    def is_narrow(self) -> bool:
-        return len(self._latest) <= NARROW
 
     def release(self) -> None:
         """Frees the engine. The next question runs its cone again, with the same outcomes."""
@@ -111,91 +109,49 @@ class QuantumState(Backend):
             self._conditioned = True
 
     def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
-        """An engine in which these qubits have their true reduced state. Ask it at once, and do not change it.
-
-        Every past measurement that they may be correlated with is decided first. With `letters`, one of X, Y and Z
-        for each qubit, only the outcomes of measuring those Paulis are true, which may need far fewer gates.
-        """
         if self.is_narrow:
             engine = self.cone_engine(qubits)
         else:
-            engine = self._wide_engine(qubits, "" if self.undecided_near(qubits) else letters)
+            engine = self._wide_questions().engine_for(self, qubits, "" if self.undecided_near(qubits) else letters)
         related = self.undecided_near(qubits)
+        # Qubits in a pure state are correlated with nothing.
         if not related or is_pure(engine, qubits):
             return engine
         return self._run([*related, *self.last_operations(qubits)])
 
     def expectation(self, pauli: PauliString) -> tuple[float, float]:
-        """Of a product of Paulis, from its own cone, with a bound on what truncation may have changed it by."""
-        qubits, letters = support(pauli), "".join(letter for _, letter in pauli)
-        may_sum = not self.is_narrow and not self.undecided_near(qubits)
-        cone = self._cone_apart(qubits, letters) if may_sum else None
-        if cone and cone.width > _OWN_ENGINE_QUBITS and (found := cone.expectation(pauli, is_last_resort=False)):
-            return found
-        try:
-            engine = self.engine_for(qubits, letters)
-            return engine.expectation(pauli), 2 * engine.error
-        except BeyondEngine:
-            if may_sum and (cone := cone or self._cone_apart(qubits, letters, is_last_resort=True)):
-                found = cone.expectation(pauli, is_last_resort=True)
-                if found:
-                    return found
-            raise
-
-    def _wide_engine(self, qubits: Sequence[int], letters: str) -> Engine:
-        """The question's own cone may fit where the shared engine does not, and the other way round."""
-        self._width_apart, cone = None, self._cone_apart(qubits, letters)
-        if not cone or not (engine := cone.engine):
-            try:
-                return self.cone_engine(qubits)
-            except BeyondEngine:
-                cone = cone or self._cone_apart(qubits, letters, is_last_resort=True)
-                if not cone or not (engine := cone.engine or cone.marginal(qubits, letters)):
-                    if cone and cone.refusal:
-                        raise cone.refusal from None
-                    raise
-        self._width_apart = cone.width
-        return engine
+        if self.is_narrow or self.undecided_near(support(pauli)):
+            return super().expectation(pauli)
+        return self._wide_questions().expectation(self, pauli, super().expectation)
 
     def engine_to_explain(self, qubits: Sequence[int]) -> Engine | None:
-        """After `engine_for` with letters: their whole reduced state, unless that takes a much wider simulation."""
-        if self._width_apart is not None:
-            whole = self._cone_apart(qubits, "", is_last_resort=True)
-            if whole and whole.width > max(_CHEAP_CONE, self._width_apart):
-                return None
-        try:
-            return self.engine_for(qubits)
-        except BeyondEngine:
+        if self._wide and self._wide.would_be_much_wider(self, qubits):
             return None
+        return super().engine_to_explain(qubits)
 
-    def _cone_apart(self, qubits: Sequence[int], letters: str, is_last_resort: bool = False) -> ConeApart | None:
-        """What a question needs from the start. None where the shared engine is likely to be the cheaper way."""
-        roots = self.last_operations(qubits)
-        reached = self.last_event.number if self.last_event else 0
-        is_spent = self._spent_apart > _TRACES_APART * reached and not self._refusals
-        if not is_last_resort and (is_spent or all(map(self._is_applied, roots))):
-            return None
-        chance = (choice for choice, outcome in self.outcomes.items() if outcome.probability < 1)
-        roots += tuple(choice for choice in chance if choice.number <= reached)
-        plain = _ancestors(roots)
-        is_narrow = len({qubit for operation in plain for qubit in operation.qubits}) <= _OWN_ENGINE_QUBITS
-        cone = None
-        if is_last_resort or not is_narrow:
+    def _wide_questions(self) -> WideQuestions:
+        if self._wide is None:
             # Imported here, so that only a wide question pays for it.
-            from qdebug.runtime.state.wide import cone_apart, is_easy
+            from qdebug.runtime.state.wide import WideQuestions
 
-            if is_last_resort or not is_easy(plain):
-                cone = cone_apart(qubits, letters, roots, plain, self.outcomes, self.options)
-        is_cheap = is_narrow or (cone and cone.is_smaller and cone.width <= _CHEAP_CONE)
-        self._spent_apart += len(plain) * (_NARROW_SHARE if is_cheap else 1)
-        return cone
+            self._wide = WideQuestions()
+        return self._wide
+
+    def cone_engine(self, qubits: Sequence[int]) -> Engine:
+        roots = self.last_operations(qubits)
+        if self.is_narrow or self._conditioned or self.has_run(roots):
+            return self._run(roots)
+        gates = _small_cone(roots)
+        if gates is None:
+            return self._run(roots)
+        engine = self.options.new_engine()
+        engine.apply(gates)
+        return engine
 
     def whole_engine(self) -> Engine:
-        """An engine with the whole state. Every measurement that it depends on is decided first."""
         return self._run([last for qubit, last in self._latest.items() if self._applied.get(qubit) != last.number])
 
     def engine_before(self, collapses: Sequence[Collapse]) -> Engine:
-        """An engine whose qubits are about to undergo those of these collapses that are still undecided after."""
         self._want(collapses)
         return self._run([parent for collapse in collapses for parent in collapse.parents])
 
@@ -206,7 +162,6 @@ class QuantumState(Backend):
         return self.outcomes[choice].value
 
     def decide_all(self) -> None:
-        """Decides every choice so far, in order."""
         if self._undecided:
             self._want(list(self._undecided))
             self._run(list(self._undecided))
@@ -216,35 +171,17 @@ class QuantumState(Backend):
         self._owed.append(choice)
 
     def undecided_near(self, qubits: Sequence[int]) -> list[Choice]:
-        """The undecided choices that gates link with these qubits."""
         if not self._undecided:
             return []
         self._correlations.catch_up(self.last_event)
         groups = {self._correlations.group(qubit) for qubit in qubits}
         return [choice for choice in self._undecided if self._correlations.group(choice) in groups]
 
-    def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
-        """None also where finding out would be costly, or would need an outcome that is not decided."""
-        qubits = [qubit for qubit in qubits if isinstance(self._latest.get(qubit), GateEvent)]
-        if not self.is_narrow or not 0 < len(qubits) <= _PURITY_QUBITS:
-            return []
-        choose, self.choose = self.choose, suspend
-        try:
-            engine = self.cone_engine(qubits)
-            if is_pure(engine, qubits) or self.undecided_near(qubits):
-                return []
-            return entangled_outside(engine, qubits)
-        except (OutcomeNeeded, BeyondEngine):
-            return []
-        finally:
-            self.choose = choose
-
     def prepare_to_fork(self) -> None:
         if self.is_narrow:
             self.catch_up()
 
     def catch_up(self) -> None:
-        """Runs all that needs no new outcome, so that copies do not each run it."""
         if any(operation in self._undecided for operation in self._cone(self._owed)):
             return
         blocked: set[int] = set()
@@ -273,37 +210,15 @@ class QuantumState(Backend):
         """Found by simulating the path again with small errors added. A wide state is trusted, as that is too slow."""
         if not self.is_narrow:
             return False
-        operations = sorted(_ancestors(self.outcomes), key=attrgetter("number"))
+        operations = in_order(light_cone(self.outcomes))
         try:
-            plain, nudged = (self._log_likelihood(operations, size) for size in (0, _NUDGE))
+            plain, nudged = (_log_likelihood(self, operations, size) for size in (0, _NUDGE))
         except BeyondEngine:
             return False
         return not abs(plain - nudged) < _SENSITIVE
 
-    def _log_likelihood(self, operations: list[Operation], nudge: float) -> float:
-        import random
-
-        engine, generator, total = create_engine("dense", self.options.context), random.Random(0), 0.0
-        gates: list[Gate] = []
-        for operation in operations:
-            if isinstance(operation, GateEvent):
-                gates.append(operation.gate.with_target())
-                for qubit in operation.qubits if nudge else ():
-                    gates.append(standard_gate("u", qubit, parameters=[generator.gauss(0, nudge) for _ in range(3)]))
-            elif isinstance(operation, RandomGates):
-                gates += operation.alternatives[self.outcomes[operation].value]
-            elif isinstance(operation, Collapse) and operation.parents:
-                engine.apply(gates)
-                qubit, outcome = operation.qubits[0], self.outcomes.get(operation)
-                value = outcome.value if outcome else round(engine.probability({qubit: 1}))
-                if not (probability := engine.probability({qubit: value})):
-                    return -math.inf
-                total += math.log(probability) if outcome and outcome.probability < 1 else 0
-                engine.project(qubit, value)
-                gates = [standard_gate("x", qubit)] if operation.is_reset and value else []
-        return total
-
     def _want(self, choices: Sequence[Choice]) -> None:
+        """These outcomes are needed. If the engine has discarded one of them, it must start again."""
         if self._discards.want((each for each in choices if each not in self.outcomes), self._correlations):
             self.release()
 
@@ -315,20 +230,14 @@ class QuantumState(Backend):
         by_chance = (other for other, outcome in reversed(self.outcomes.items()) if outcome.probability < 1)
         return self._discards.is_discarded(collapse, self._correlations, self._latest, by_chance)
 
-    def cone_engine(self, qubits: Sequence[int]) -> Engine:
-        """As `engine_for`, but averaged over the undecided measurements outside these qubits' light cone."""
-        roots = self.last_operations(qubits)
-        if self.is_narrow or self._conditioned or all(map(self._is_applied, roots)):
-            return self._run(roots)
-        gates = _small_cone(roots)
-        if gates is None:
-            return self._run(roots)
-        engine = self.options.new_engine()
-        engine.apply(gates)
-        return engine
+    def has_run(self, operations: Iterable[Operation]) -> bool:
+        """Whether the shared engine has run all of these."""
+        return all(self._applied.get(each.qubits[0], -1) >= each.number for each in operations)
 
-    def _is_applied(self, operation: Operation) -> bool:
-        return self._applied.get(operation.qubits[0], -1) >= operation.number
+    @property
+    def has_refused(self) -> bool:
+        """Whether some question was too large for the shared engine."""
+        return bool(self._refusals)
 
     def _cone(self, roots: Iterable[Operation]) -> list[Operation]:
         """The roots and their ancestors that have not run, in order."""
@@ -339,7 +248,7 @@ class QuantumState(Backend):
             if operation not in found and applied.get(operation.qubits[0], -1) < operation.number:
                 found.add(operation)
                 waiting += operation.parents
-        return sorted(found, key=attrgetter("number"))
+        return in_order(found)
 
     def _run(self, roots: Sequence[Operation]) -> Engine:
         """If the state outgrows the engine, tries once more without what earlier questions left in it."""
@@ -429,19 +338,18 @@ class QuantumState(Backend):
     def _draw(self, engine: Engine, collapse: Collapse) -> Outcome:
         qubit = collapse.qubits[0]
         one = engine.probability({qubit: 1})
-        # Near 1, a difference would have no digits left.
         odds = (1 - one, one) if one < 1 - _INEXACT_DIFFERENCE else (zero := engine.probability({qubit: 0}), 1 - zero)
         # Resetting a qubit that is entangled with nothing has one result, whichever way it collapses.
-        if self._is_noise(min(odds), engine) or (collapse.is_reset and is_pure(engine, collapse.qubits)):
+        if self._is_rounding(min(odds), engine) or (collapse.is_reset and is_pure(engine, collapse.qubits)):
             return Outcome(round(one), 1.0)
         value = self.choose(collapse, odds)
         return Outcome(value, odds[value])
 
-    def _is_noise(self, probability: float, engine: Engine) -> bool:
+    def _is_rounding(self, probability: float, engine: Engine) -> bool:
         if not 0 < probability <= IMPOSSIBLE:
             return probability <= 0
         events = self.last_event.number if self.last_event else 0
-        return math.sqrt(probability) <= _NOISE + _NOISE_PER_EVENT * events + 10 * engine.error
+        return math.sqrt(probability) <= _ROUNDING + _ROUNDING_PER_EVENT * events + 10 * engine.error
 
     def _random_gates(self, engine: Engine, noise: RandomGates, batch: list[Gate]) -> Sequence[Gate]:
         """The odds do not depend on the state, so `batch`, the gates before, has to run only if the path forks here."""
@@ -475,16 +383,6 @@ class QuantumState(Backend):
         del self._undecided[choice]
 
 
-def _ancestors(roots: Iterable[Operation]) -> set[Operation]:
-    """With the roots themselves."""
-    found, waiting = set(), list(roots)
-    while waiting:
-        if (operation := waiting.pop()) not in found:
-            found.add(operation)
-            waiting += operation.parents
-    return found
-
-
 def _small_cone(roots: Sequence[Operation]) -> list[Gate] | None:
     """The whole light cone from the start, if it is a few gates on a few qubits."""
     found: set[GateEvent] = set()
@@ -495,32 +393,34 @@ def _small_cone(roots: Sequence[Operation]) -> list[Gate] | None:
         if operation in found:
             continue
         qubits.update(operation.qubits)
-        too_large = len(qubits) > _OWN_ENGINE_QUBITS or len(found) >= _OWN_ENGINE_OPERATIONS
+        too_large = len(qubits) > OWN_ENGINE_QUBITS or len(found) >= _OWN_ENGINE_OPERATIONS
         if too_large or not isinstance(operation, GateEvent):
             return None
         found.add(operation)
         waiting += operation.parents
-    return [event.gate.with_target() for event in sorted(found, key=attrgetter("number"))]
+    return [event.gate.with_target() for event in in_order(found)]
 
 
-def entangled_outside(engine: Engine, qubits: Sequence[int]) -> list[int]:
-    """Of qubits that have no pure state together, those that are entangled with others; all if that cannot be told."""
-    if len(qubits) == 1:
-        return list(qubits)
-    members, is_linked = set(qubits), dict[int, bool]()
-    try:
-        for qubit in qubits:
-            if qubit not in is_linked:
-                group = [qubit, *engine.entangled_with(qubit)]
-                is_linked.update(dict.fromkeys(group, not members.issuperset(group)))
-    except BeyondEngine:
-        return list(qubits)
-    return [qubit for qubit in qubits if is_linked[qubit]] or list(qubits)
+def _log_likelihood(state: QuantumState, operations: list[Operation], nudge: float) -> float:
+    """The logarithm of the probability of the state's outcomes, if each gate has a random error of size `nudge`."""
+    import random
 
-
-def is_pure(engine: Engine, qubits: Sequence[int]) -> bool:
-    """Qubits in a pure state are correlated with nothing. Of many qubits, only a product of pure ones is found so."""
-    if len(qubits) > _PURITY_QUBITS:
-        return all(is_pure(engine, [qubit]) for qubit in qubits)
-    state = engine.reduced_state(qubits)
-    return bool(np.trace(state).real ** 2 - np.vdot(state, state).real <= _PURE)
+    engine, generator, total = create_engine("dense", state.options.context), random.Random(0), 0.0
+    gates: list[Gate] = []
+    for operation in operations:
+        if isinstance(operation, GateEvent):
+            gates.append(operation.gate.with_target())
+            for qubit in operation.qubits if nudge else ():
+                gates.append(standard_gate("u", qubit, parameters=[generator.gauss(0, nudge) for _ in range(3)]))
+        elif isinstance(operation, RandomGates):
+            gates += operation.alternatives[state.outcomes[operation].value]
+        elif isinstance(operation, Collapse) and operation.parents:
+            engine.apply(gates)
+            qubit, outcome = operation.qubits[0], state.outcomes.get(operation)
+            value = outcome.value if outcome else round(engine.probability({qubit: 1}))
+            if not (probability := engine.probability({qubit: value})):
+                return -math.inf
+            total += math.log(probability) if outcome and outcome.probability < 1 else 0
+            engine.project(qubit, value)
+            gates = [standard_gate("x", qubit)] if operation.is_reset and value else []
+    return total

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,59 +35,13 @@ _EFFECTS = (s.Assignment, s.Reset, s.Jump, s.While, s.Assertion, s.QubitDeclarat
 _PAULI_BITS = {"X": (1, 0), "Y": (1, 1), "Z": (0, 1)}
 
 
-class SymbolicExecution(Execution):
-    """One path stands for all outcomes. It forks only on a parity that does more than choose Paulis or flip bits."""
-
-    reader: SymbolicReader
-    backend: SymbolicState
-
-    def __init__(self, program: Program, options: Options, frame: FramedState) -> None:
-        super().__init__(program, options, SymbolicState(options, frame))
-        self.reader = SymbolicReader(self)
-        self._handlers = self._handlers | _HANDLERS
-        self._is_unitary: dict[s.Statement, bool] = {}
-        self._variables_read: dict[s.GateCall, list[e.Reference]] = {}
-
-    @property
-    def history(self) -> SymbolicHistory:
-        return self.backend.history(self.qubits)
-
-    @property
-    def quiet_reader(self) -> SymbolicReader:
-        return QuietSymbolicReader(self)
-
-    def variables_read(self, call: s.GateCall) -> list[e.Reference]:
-        """By its parameters and modifiers. None if they also measure or call a subroutine."""
-        if call not in self._variables_read:
-            nodes = [node for part in (*call.arguments, *call.modifiers) for node in all_nodes(part)]
-            is_plain = not any(type(n) is e.Measure or (type(n) is e.Call and n.name not in FUNCTIONS) for n in nodes)
-            read = [node for node in nodes if type(node) is e.Reference and node.name not in CONSTANTS]
-            # Under `&&` or `||` a name may be one that must not be read.
-            is_plain = is_plain and not any(type(n) is e.Binary and n.operator in LOGICAL for n in nodes)
-            self._variables_read[call] = read if is_plain else []
-        return self._variables_read[call]
-
-    def is_unitary(self, statement: s.Statement) -> bool:
-        """Whether it, and all that it calls, only applies gates."""
-        if statement not in self._is_unitary:
-            # A definition that calls itself counts as not unitary.
-            self._is_unitary[statement] = False
-            nodes, program = list(all_nodes(statement)), self.program
-            effects = _EFFECTS if isinstance(statement, s.Subroutine) else (*_EFFECTS, s.Return)
-            names = {node.name for node in nodes if isinstance(node, (s.GateCall, e.Call))}
-            callees = filter(None, (program.gates.get(name) or program.subroutines.get(name) for name in names))
-            has_effect = any(isinstance(node, effects) for node in nodes)
-            self._is_unitary[statement] = not has_effect and all(map(self.is_unitary, callees))
-        return self._is_unitary[statement]
-
-
 def _assign(run: SymbolicExecution, statement: s.Assignment) -> None:
     is_measurement = type(statement.value) is e.Measure and statement.operator is None
     if is_measurement and run.reader.variable(statement.target).type.kind == "bit":
         storing.assign(run, statement)
         return
     _store(run.reader, statement.target, _assigned_value(run.reader, statement))
-    run._stack[-1].advance()
+    run.advance()
 
 
 def _assigned_value(reader: SymbolicReader, statement: s.Assignment) -> Any:
@@ -135,14 +89,12 @@ def _branch_switch(run: SymbolicExecution, statement: s.Switch) -> None:
 
 
 def _loop_for(run: SymbolicExecution, statement: s.For) -> None:
-    cursor, source = run._stack[-1], statement.values
-    if cursor.plan is None and statement.variable.type and type(source) is e.Reference and not cursor.frame.inverted:
+    source, values = statement.values, None
+    if not run.place.turn and statement.variable.type and type(source) is e.Reference and not run.frame.inverted:
         values = run.reader.symbolic(source)
         if type(values) is Affine and type(values.base) is Bits:
             values = tuple(run.reader.part(values, (k,), source.name) for k in range(values.base.width))
-        if type(values) is tuple:
-            cursor.plan = values
-    control.loop_for(run, statement)
+    control.loop_for(run, statement, values if type(values) is tuple else None)
 
 
 def _apply_gate(run: SymbolicExecution, statement: s.GateCall) -> None:
@@ -179,7 +131,7 @@ def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body]
     """
     assignments = [[each for each in block if type(each) is s.Assignment] for block in blocks]
     others = [(when, each) for when, block in enumerate(blocks) for each in block if type(each) is not s.Assignment]
-    if run._diverted is not None or any(isinstance(each, s.Named) or not run.is_unitary(each) for _, each in others):
+    if run.is_gathering_gates or any(isinstance(each, s.Named) or not run.is_unitary(each) for _, each in others):
         return False
     try:
         written = _guarded_assignments(run, records, assignments, [each for _, each in others])
@@ -197,7 +149,7 @@ def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body]
         _apply_guarded(run, gate, statement, decision, records, when)
     for target, value in written:
         _store(run.reader, target, value)
-    run._stack[-1].advance()
+    run.advance()
     return True
 
 
@@ -265,13 +217,57 @@ def _pauli_bits(unitary: Unitary) -> tuple[int, int] | None:
     return None
 
 
-_HANDLERS: dict[type, Callable[[Any, Any], None]] = {
-    s.Assignment: _assign,
-    s.If: _branch_if,
-    s.Switch: _branch_switch,
-    s.For: _loop_for,
-    s.GateCall: _apply_gate,
-}
+class SymbolicExecution(Execution):
+    """One path stands for all outcomes. It forks only on a parity that does more than choose Paulis or flip bits."""
+
+    reader: SymbolicReader
+    backend: SymbolicState
+    handlers: ClassVar = {
+        **Execution.handlers,
+        s.Assignment: _assign,
+        s.If: _branch_if,
+        s.Switch: _branch_switch,
+        s.For: _loop_for,
+        s.GateCall: _apply_gate,
+    }
+
+    def __init__(self, program: Program, options: Options, frame: FramedState) -> None:
+        super().__init__(program, options, SymbolicState(options, frame))
+        self.reader = SymbolicReader(self)
+        self._is_unitary: dict[s.Statement, bool] = {}
+        self._variables_read: dict[s.GateCall, list[e.Reference]] = {}
+
+    @property
+    def history(self) -> SymbolicHistory:
+        return self.backend.history(self.qubits)
+
+    @property
+    def quiet_reader(self) -> SymbolicReader:
+        return QuietSymbolicReader(self)
+
+    def variables_read(self, call: s.GateCall) -> list[e.Reference]:
+        """By its parameters and modifiers. None if they also measure or call a subroutine."""
+        if call not in self._variables_read:
+            nodes = [node for part in (*call.arguments, *call.modifiers) for node in all_nodes(part)]
+            is_plain = not any(type(n) is e.Measure or (type(n) is e.Call and n.name not in FUNCTIONS) for n in nodes)
+            read = [node for node in nodes if type(node) is e.Reference and node.name not in CONSTANTS]
+            # Under `&&` or `||` a name may be one that must not be read.
+            is_plain = is_plain and not any(type(n) is e.Binary and n.operator in LOGICAL for n in nodes)
+            self._variables_read[call] = read if is_plain else []
+        return self._variables_read[call]
+
+    def is_unitary(self, statement: s.Statement) -> bool:
+        """Whether it, and all that it calls, only applies gates."""
+        if statement not in self._is_unitary:
+            # A definition that calls itself counts as not unitary.
+            self._is_unitary[statement] = False
+            nodes, program = list(all_nodes(statement)), self.program
+            effects = _EFFECTS if isinstance(statement, s.Subroutine) else (*_EFFECTS, s.Return)
+            names = {node.name for node in nodes if isinstance(node, (s.GateCall, e.Call))}
+            callees = filter(None, (program.gates.get(name) or program.subroutines.get(name) for name in names))
+            has_effect = any(isinstance(node, effects) for node in nodes)
+            self._is_unitary[statement] = not has_effect and all(map(self.is_unitary, callees))
+        return self._is_unitary[statement]
 
 
 def is_doubtful(error: QdebugError) -> bool:

@@ -13,17 +13,17 @@ from qdebug.engines.frame.state import FramedState, ParityNeeded
 from qdebug.engines.interface import Engine
 from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.gates.paulis import PauliString
+from qdebug.engines.stabilizer.clifford import is_clifford
+from qdebug.runtime.backend import Simulator
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
-from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import (
     Choice,
     Collapse,
     Event,
     GateEvent,
     Odds,
-    Operation,
     Outcome,
     RandomGates,
     events_backwards,
@@ -58,7 +58,7 @@ class OpenParity(Choice):
     parity: int
 
 
-class SymbolicState(QuantumState):
+class SymbolicState(Simulator):
     """Every operation runs at once. Given `outcomes`, it is the state of that one run.
 
     A question to its engine raises `ParityNeeded` if the answer is not the same for all outcomes that are open.
@@ -133,41 +133,14 @@ class SymbolicState(QuantumState):
         ones = self.frame.example()
         return SymbolicHistory(self.last_event, self.outcomes, 0, qubits, ones, self._parities, self._chances)
 
-    def _run(self, roots: Sequence[Operation]) -> Engine:
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
         return FrameEngine(self.options.context, self.frame)
 
-    def cone_engine(self, qubits: Sequence[int], letters: str = "") -> Engine:
-        return self._run(())
-
-    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
-        return self._run(())
-
-    def expectation(self, pauli: PauliString) -> tuple[float, float]:
-        return self._run(()).expectation(pauli), 0.0
-
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
-        if not self.is_narrow:
-            return []
         try:
             return super().surely_entangled(qubits)
         except ParityNeeded:
             return []
-
-    @property
-    def memory(self) -> int:
-        return 0
-
-    def release(self) -> None:
-        pass
-
-    def prepare_to_fork(self) -> None:
-        pass
-
-    def fingerprint(self, ignored: frozenset[int]) -> None:
-        return None
-
-    def is_made_by_rounding(self) -> bool:
-        return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,7 +174,7 @@ class SymbolicHistory(History):
                 found[event] = Outcome(int(sum(found[each].value for each in event.records) % 2 == event.when), 1.0)
         return found
 
-    def replay(self, options: Options) -> Iterator[tuple[Event, QuantumState]]:
+    def replay(self, options: Options) -> Iterator[tuple[Event, Simulator]]:
         state = SymbolicState(options, FramedState(options.context), self.outcomes)
         for event in self.events():
             yield event, state

@@ -53,6 +53,7 @@ uint[2] n; n = both(q[1:2]); assert-that n == 2;"""
         NoisyExecution.__init__(self, program, options, MixedState(options))
 
     monkeypatch.setattr(outputs.MixedExecution, "__init__", reading)
+    monkeypatch.setattr(outputs.MixedExecution, "handlers", NoisyExecution.handlers)
     monkeypatch.setattr(gauges, "failures_of", lambda *_: None)
     expected = qdebug.check(text, noise=RATES)
     assert (found.errors, found.noise_shots, expected.noise_shots, len(found.assertions)) == ([], 0, 0, 9)

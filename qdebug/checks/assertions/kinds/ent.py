@@ -15,8 +15,8 @@ from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.source.prose import listed
+from qdebug.runtime.backend import is_pure
 from qdebug.runtime.history import History
-from qdebug.runtime.state.lazy import is_pure
 
 if TYPE_CHECKING:
     from qdebug.checks.assertions.formulas.quantities import PauliExpectation
