@@ -71,12 +71,12 @@ def kicked_ring(width, steps):
 
 @pytest.mark.parametrize(("letters", "width"), [("Z", 5), ("X", 7), ("", 7)])
 def test_a_cone_grows_by_one_neighbour_for_each_commuting_layer(letters, width):
-    assert executed(kicked_ring(40, 3)).state._cone_apart([20], letters).width == width
+    assert wide.WideQuestions()._cone(executed(kicked_ring(40, 3)).state, [20], letters).width == width
 
 
 def test_a_gate_that_only_flips_the_needed_axis_does_not_widen_the_cone():
     text = V3 + DEFINITIONS + "qubit[30] q; ry(0.4) q;" + "".join(f"echo q[{k + 1}], q[{k}];" for k in range(29))
-    assert executed(text).state._cone_apart([29], "Z").width == 1
+    assert wide.WideQuestions()._cone(executed(text).state, [29], "Z").width == 1
 
 
 def test_a_wide_ring_has_the_expectation_of_a_narrow_one():

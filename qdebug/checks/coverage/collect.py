@@ -29,9 +29,7 @@ def measure(coverage: Coverage, program: Program, options: Options) -> None:
     """Runs a program and adds what it exercised, of the statements that `coverage` was told to expect."""
     start = _CountedExecution(program, options)
     collector = _Collector(coverage, start)
-    collector.explore()
-    if collector.errors:
-        raise collector.errors[0]
+    collector.explore_or_raise()
     for statement in start.folded:
         lines = coverage.file_of(statement.span.source).lines
         lines[statement.span.line] = max(1, lines.get(statement.span.line, 0))

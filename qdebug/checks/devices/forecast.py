@@ -19,7 +19,7 @@ from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.noise.outputs import noisy_counts, noisy_probabilities
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, output_declarations, sampled_counts
-from qdebug.runtime.trace import Collapse, Noise, Operation, events_until
+from qdebug.runtime.trace import Collapse, Noise, events_until, light_cone
 
 # Outcomes of up to this many bits are listed exactly. Wider ones are sampled.
 _LISTED_BITS = 14
@@ -73,12 +73,7 @@ class Forecast:
 
     def disturbance(self, places: Iterable[int]) -> float:
         """The chance that an error happens to anything that can affect these places of an outcome."""
-        waiting: list[Operation] = [each for place in places if (each := self._trace.measurements.get(place))]
-        cone = set(waiting)
-        while waiting:
-            new = [parent for parent in waiting.pop().parents if parent not in cone]
-            cone.update(new)
-            waiting += new
+        cone = light_cone(each for place in places if (each := self._trace.measurements.get(place)))
         return 1 - math.prod(1 - _error_rate(each.channel) for each in cone if isinstance(each, Noise))
 
 

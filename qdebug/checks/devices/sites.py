@@ -154,9 +154,7 @@ class SiteCase:
             options = replace(options, engine="stabilizer")
         text = Qasm3Writer(replace(self.whole.circuit, body=body + marker)).text()
         simulation = _StatesAtAssertion(load_program(Source("<slice>", text), limits=options.limits), options, claim)
-        simulation.explore()
-        if simulation.errors:
-            raise simulation.errors[0]
+        simulation.explore_or_raise()
         for _, engine in simulation.states:
             if (judgement := claim.judge_state(engine)).verdict == "fail":
                 raise Refuted(judgement.message)

@@ -10,10 +10,9 @@ from qdebug.checks.diagnosis.cone import Cone
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.prose import listed
-from qdebug.runtime.backend import OutcomeNeeded
+from qdebug.runtime.backend import OutcomeNeeded, Simulator
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
-from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import CallEvent, Event, GateEvent
 
 
@@ -78,7 +77,7 @@ class ControlRecord:
         return Cause("control-always-zero", events[0].statement.span, names, f"{opening} {subject} {state}")
 
 
-def _blockers(state: QuantumState, condition: dict[int, int]) -> list[int] | None:
+def _blockers(state: Simulator, condition: dict[int, int]) -> list[int] | None:
     """The controls that cannot be satisfied, each taken alone; None if all may be satisfied at once."""
     try:
         engine = state.cone_engine(list(condition))

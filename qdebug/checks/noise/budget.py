@@ -13,7 +13,7 @@ from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.noise.gauges import Gauge
 from qdebug.checks.noise.means import Mean, StateReading
 from qdebug.checks.noise.results import LineLoss
-from qdebug.checks.noise.tally import Gauges, NoiseTally, NoisySite, SiteTally, seen_with
+from qdebug.checks.noise.tally import Gauges, NoiseTally, NoisySite, SiteTally
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.runtime.explorer import Forced, drawn
@@ -112,6 +112,6 @@ def _with_noise_of(lines: Sequence[Line], tally: SiteTally, gauge: Gauge[Claim])
     for run, claim, weight in tally.visits:
         state = cast(MixedState, run.state).with_noise_of(lines)
         likelihood = state.likelihood
-        if likelihood * weight > IMPOSSIBLE and (reading := gauge.read(claim, seen_with(run, state))):
+        if likelihood * weight > IMPOSSIBLE and (reading := gauge.read(claim, run.with_backend(state))):
             mean.add(reading, weight * likelihood)
     return mean

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -122,13 +121,8 @@ class NoiseTally(Explorer):
         state.ask_afresh()
         if reading := gauge.read(visit.claim, visit.run):
             tally.mean.add(reading._replace(doubt=reading.doubt + state.doubt), visit.weight)
-            tally.visits.append(Visit(seen_with(visit.run, state.copy()), visit.claim, visit.weight / state.likelihood))
+            tally.visits.append(
+                Visit(visit.run.with_backend(state.copy()), visit.claim, visit.weight / state.likelihood)
+            )
             tally.lines.update(effort.lines)
             tally.dense_work += effort.dense_work - before
-
-
-def seen_with(run: Execution, state: MixedState) -> Execution:
-    """For asking the state alone: the variables are shared, and move on."""
-    view = copy.copy(run)
-    view.backend = state
-    return view

@@ -53,9 +53,7 @@ class LanePaths:
             script = self._waiting.popleft()
             policy = Forced(script, lambda _, odds: drawn(odds, self._random.random()))
             explorer = _OnePath(self._program, self._options, policy=policy)
-            explorer.explore()
-            if explorer.errors:
-                raise explorer.errors[0]
+            explorer.explore_or_raise()
             self.followed += 1
             execution = explorer.start
             self._add_alternatives(execution, max(script, default=-1))

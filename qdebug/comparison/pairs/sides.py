@@ -99,9 +99,7 @@ class Side:
     def paths(self) -> Endings:
         """Raises `LimitError`, and whatever a path raises."""
         endings = Endings(self.program, self.options)
-        endings.explore()
-        if endings.errors:
-            raise endings.errors[0]
+        endings.explore_or_raise()
         return endings
 
     @property

@@ -64,9 +64,7 @@ class _Pinner:
     def holding(self) -> tuple[list[StateFact], list[str]]:
         """The strongest facts that always hold, and the names of the qubits in scope."""
         visitor = _Visitor(self._before.program, self._before.options, self._gap)
-        visitor.explore()
-        if visitor.errors:
-            raise visitor.errors[0]
+        visitor.explore_or_raise()
         if not visitor.names:
             reason = "no qubit is in scope there" if visitor.stopped else "that line never runs"
             raise InputError("unreached-line", f"nothing can be pinned: {reason}")

@@ -12,8 +12,6 @@ from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.frame.state import FramedState, ParityNeeded
 from qdebug.engines.interface import Engine
 from qdebug.engines.pauli_images import is_clifford
-from qdebug.language.gates.paulis import PauliString
-from qdebug.engines.stabilizer.clifford import is_clifford
 from qdebug.runtime.backend import Simulator
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
