@@ -92,6 +92,43 @@ class Spelling(ABC):
     # The statement that adds a `{part}` to a `{circuit}`.
     adding_form: str
 
+    # What follows is for repair, which proposes fewer edits where an SDK leaves these empty.
+
+    # The attribute of a circuit that counts its qubits.
+    width_attribute = ""
+    # The methods whose arguments are bits, and those whose arguments are counts. Neither takes qubits.
+    bit_methods: frozenset[str] = frozenset()
+    counting_methods: frozenset[str] = frozenset()
+    # The calls that take any number of qubits.
+    calls_on_many_qubits: frozenset[str] = frozenset()
+    # The methods that give the same operation as another kind of object.
+    converting_methods: frozenset[str] = frozenset()
+    # The methods that measure every qubit of a circuit.
+    measuring_methods: frozenset[str] = frozenset()
+    # The method that binds a list of values to a circuit's parameters, in the alphabetical order of their names.
+    binding_method = ""
+    # Whether `**` gives a power of a gate, or else the method that does.
+    has_power_operator = False
+    power_method = ""
+    # For a rotation, the class that takes half turns and differs from it by a phase.
+    power_gates: Mapping[str, str] = {}
+    # Whether `inverse` also takes a list or a generator of operations.
+    inverts_sequences = False
+    # The ways to make an `{operation}` depend on a measured `{bit}`: the header of a block, an expression for the
+    # operation under that condition, or a statement.
+    conditional_header = ""
+    conditional_operation = ""
+    conditional_statement = ""
+    # For each `{name}` of a Fourier transform, the operations that apply it and its inverse to `{qubits}`.
+    fourier_transforms: Mapping[str, Sequence[str]] = {}
+    # The slips below have costs: 1 is an everyday slip, and 2 a rare one. These are the options that people forget,
+    # by the function that takes them. `{qubits}` and `{pattern}` stand for any such variable of the script.
+    forgotten_options: Mapping[str, Mapping[str, float]] = {}
+    # The methods that people forget to apply to a circuit.
+    forgotten_methods: Mapping[str, float] = {}
+    # Names that people take for one another, besides those of the `CONFUSED_GATES` and in the same form.
+    confused_names: Mapping[float, str] = {}
+
     @abstractmethod
     def role_of(self, path: str) -> Role | None:
         """What a call of something imported does, by its dotted name. None if that is not known."""
@@ -111,6 +148,10 @@ class Spelling(ABC):
         """The inverse of a circuit, a gate or an operation, whose text can stand before a dot."""
         return f"{operand}.{self.inverse_name}()"
 
+    def placed_parts(self, part: str, is_circuit: bool, registers: Sequence[str]) -> list[str]:
+        """As `gate_call`, for the ways to apply a circuit or a gate that the script has made to some registers."""
+        return [part]
+
     def name_of(self, gate: str) -> str | None:
         """The SDK's name for a built-in gate, such as `cx`, or for `reset`."""
         if gate == "reset":
@@ -126,6 +167,11 @@ class Spelling(ABC):
         """The name of the same gate with more controls, or with fewer."""
         key = self.gate_named(name)
         return self.gates.get((key[0], key[1] + added)) if key else None
+
+    def inverse_gate(self, name: str) -> str | None:
+        """The name of the inverse, for a gate such as `s` or `sdg` whose inverse has another name."""
+        base, controls = self.gate_named(name) or ("", 0)
+        return self.gates.get((base.removesuffix("dg") if base.endswith("dg") else f"{base}dg", controls))
 
     def _name_or_inverted(self, gate: str) -> tuple[str | None, bool]:
         """A name for the gate, and whether that is the name of its inverse, as `S` is for `sdg`."""

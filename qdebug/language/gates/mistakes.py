@@ -27,6 +27,14 @@ ANGLE_UNITS = {
     "multiples of 1/π": 1 / math.pi,
     "negative": -1.0,
 }
+# Groups of gates that people take for one another, by how rare that is: 1 is an everyday slip, and 2 a rare one.
+CONFUSED_GATES = {
+    1.0: "s sdg, t tdg, sx sxdg, cs csdg, cp crz, p rz",
+    1.15: "x z, s t, sdg tdg, rx ry rz, cx cz, crx cry crz, rxx ryy rzz, ccx ccz",
+    1.3: "h x, x y z, z s, cx swap, swap iswap, ccx cswap",
+    1.65: "h x y z s sdg t tdg reset, cx cy cz ch swap cs, rx ry rz p, cp crx cry crz rzz rxx ryy, ccx rccx",
+    2.0: "h sx, x sx",
+}
 
 
 class GateEdit:

@@ -18,7 +18,8 @@ from qdebug.repair.script.tree import (
     own_nodes,
     receiver,
 )
-from qdebug.repair.script.watching import UNITARY, SeenValues, Sort, ValueWatcher
+from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort, ValueWatcher
+from qdebug.sdks.spelling import Spelling
 
 _NOTHING = SeenValues()
 _CHECKS = ("verify", "check", "compare")
@@ -46,10 +47,17 @@ class WatchedFile:
         return statement in self._before
 
     @cached_property
-    def sdk(self) -> str:
-        """The one that the file uses most."""
-        counts = Counter(seen.sdk for seen in self._values.values() if seen.sort in UNITARY and seen.sdk)
-        return max(counts, key=counts.__getitem__, default="")
+    def spelling(self) -> Spelling:
+        """That of the SDK which the file uses most. Any will do for a file that only computes numbers."""
+        counts = Counter(seen.sdk for seen in self._values.values() if seen.sort in UNITARY)
+        return SPELLINGS[max(SPELLINGS, key=counts.__getitem__)]
+
+    def spelling_of(self, node: ast.AST) -> Spelling:
+        """That of the SDK which a value, a call or a called name belongs to, since a file may use several."""
+        parent = self.tree.parents[node]
+        call = parent if isinstance(parent, ast.Call) and node is parent.func else node
+        sdk = self.seen(call).sdk or self.seen(receiver(call)).sdk
+        return SPELLINGS[sdk] if sdk else self.spelling
 
     def scope(self, node: ast.AST, is_after: bool = False) -> dict[str, SeenValues]:
         """The variables that an expression there can use. What is left over from a finished loop is not among them."""
@@ -74,6 +82,10 @@ class WatchedFile:
                 found.setdefault(self.tree.text(each), self.seen(each))
         return found
 
+    def counters(self, node: ast.AST) -> list[str]:
+        """The integer variables of the loops round a node."""
+        return sorted(self.tree.loop_variables(node) & self.expressions(node, [Sort.INT]).keys())
+
     def sizes(self, node: ast.AST, is_after: bool = False) -> dict[str, int]:
         """Expressions that may be a register's length, with their values."""
         counters = self.tree.loop_variables(node)
@@ -84,7 +96,8 @@ class WatchedFile:
         for name, seen in self.scope(node, is_after).items():
             is_sized = seen.sort in (Sort.QUBITS, Sort.INTS, Sort.BITS, Sort.REALS, Sort.CIRCUIT) and seen.size > 1
             if is_sized and seen.size not in found.values() and self._is_offered(name, self.tree.function_of(node)):
-                found[f"{name}.num_qubits" if seen.sort is Sort.CIRCUIT else f"len({name})"] = seen.size
+                is_circuit = seen.sort is Sort.CIRCUIT
+                found[f"{name}.{SPELLINGS[seen.sdk].width_attribute}" if is_circuit else f"len({name})"] = seen.size
         return found
 
     def calls(self, function: Function) -> list[ast.Call]:

@@ -22,7 +22,7 @@ from qdebug.repair.screen.rounds import ScreenedRound, round_for
 from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import ScriptEdit, rewritten
 from qdebug.repair.script.propose.insertions import insertion_edits
-from qdebug.repair.script.propose.numbers import is_angle
+from qdebug.repair.script.propose.operands import is_angle
 from qdebug.repair.script.tree import own_nodes
 from qdebug.repair.script.verdicts import JudgingSettings
 from qdebug.repair.verify.verifier import surveyed
@@ -115,7 +115,7 @@ def _with_angle(file: WatchedFile, statement: ast.stmt, angle: str) -> Iterator[
         )
         cost = _SOLVED_ANGLE + (0 if fraction else _ODD_ANGLE) + (0 if is_literal else _ODD_ANGLE)
         texts = [_in_python(file, angle)]
-        if fraction and file.sdk == "cirq":
+        if fraction and file.spelling.has_power_operator:
             turns = Fraction(int(f"{fraction[1]}{fraction[2] or 1}"), int(fraction[3] or 1))
             texts.append(str(float(turns)) if turns.denominator in (1, 2, 4, 8) else str(turns))
         yield from rewritten(file, "change-angle", node, ((cost, text) for text in texts))

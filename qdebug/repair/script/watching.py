@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from qdebug.repair.script.tree import blocks_of, own_nodes
+from qdebug.sdks.registry import SDKS
 
 _Value = TypeVar("_Value")
 # A file's number, and a node's among `ScriptTree.nodes`.
@@ -45,34 +46,13 @@ _PLURALS = {
     Sort.OPERATION: Sort.OPERATIONS,
     Sort.OPERATIONS: Sort.OPERATIONS,
 }
-# By the package and the name of a value's class, or of a base class.
-_CLASSES = {
-    "qiskit": {
-        Sort.CIRCUIT: "QuantumCircuit",
-        Sort.QUBIT: "Qubit",
-        Sort.CLBIT: "Clbit",
-        Sort.QUBITS: "QuantumRegister",
-        Sort.CLBITS: "ClassicalRegister",
-        Sort.GATE: "Instruction Operation",
-        Sort.REAL: "ParameterExpression",
-        Sort.REALS: "ParameterVector",
-    },
-    "cirq": {
-        Sort.CIRCUIT: "AbstractCircuit",
-        Sort.QUBIT: "Qid",
-        Sort.OPERATION: "Operation",
-        Sort.OPERATIONS: "Moment",
-        Sort.GATE: "Gate",
-    },
-    "pyquil": {
-        Sort.CIRCUIT: "Program",
-        Sort.QUBIT: "Qubit QubitPlaceholder",
-        Sort.CLBIT: "MemoryReference",
-        Sort.OPERATION: "AbstractInstruction",
-    },
-    "sympy": {Sort.REAL: "Expr"},
-}
-_SORTS = {(package, name): sort for package, row in _CLASSES.items() for sort in row for name in row[sort].split()}
+SPELLINGS = {name: sdk.spelling() for name, sdk in SDKS.items()}
+# A value's sort and its SDK, by the package and the name of its class or of a base class.
+_SORTS = {
+    (spelling.package, name): (Sort[kind.upper()], sdk)
+    for sdk, spelling in SPELLINGS.items()
+    for name, kind in spelling.classes.items()
+} | {("sympy", "Expr"): (Sort.REAL, "")}
 
 
 @dataclass(slots=True)
@@ -97,15 +77,15 @@ class SeenValues:
                 self.numbers.append(float(value))
         elif sort in SEQUENCES and hasattr(value, "__len__"):
             self.size = max(self.size, len(value))
-        elif sort is Sort.CIRCUIT and sdk == "qiskit":
-            self.size = max(self.size, value.num_qubits)
+        elif sort is Sort.CIRCUIT and (attribute := SPELLINGS[sdk].width_attribute):
+            self.size = max(self.size, getattr(value, attribute))
 
 
 def _sort_of(value: Any, depth: int = 2) -> tuple[Sort, str]:
     for kind in type(value).__mro__:
         package = str(kind.__module__).partition(".")[0]
-        if sort := _SORTS.get((package, kind.__name__)):
-            return sort, package
+        if known := _SORTS.get((package, kind.__name__)):
+            return known
     for kinds, sort in ((bool, np.bool_), Sort.BOOL), (Integral, Sort.INT), (Real, Sort.REAL), (Complex, Sort.COMPLEX):
         if isinstance(value, kinds):
             return sort, ""

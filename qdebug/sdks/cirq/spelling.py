@@ -67,6 +67,21 @@ class CirqSpelling(Spelling):
     inverse_name = "inverse"
     adding_form = "{circuit}.append({part})"
 
+    calls_on_many_qubits = words("controlled_by measure")
+    has_power_operator = inverts_sequences = True
+    power_gates = {"rx": "XPowGate", "ry": "YPowGate", "rz": "ZPowGate"}
+    conditional_operation = "{operation}.with_classical_controls({bit})"
+    fourier_transforms = {"qft": ("{name}(*{qubits}, inverse=True)", "{name}(*{qubits})")}
+    forgotten_options = {
+        "qft": {"inverse=True": 1.05, "without_reverse=True": 1.2},
+        **{name: {"control_values=[0]": 1.6} for name in ("controlled", "controlled_by")},
+    }
+    confused_names = {
+        1.15: "CX CZ, XX YY ZZ, CCX CCZ, CCNOT CCZ, Rx Ry Rz, XPowGate YPowGate ZPowGate",
+        1.3: "CCNOT CSWAP, CZPowGate CXPowGate CNotPowGate ZZPowGate XXPowGate YYPowGate",
+        1.65: "CNOT CZ SWAP ISWAP, CZ ZZ",
+    }
+
     def role_of(self, path: str) -> Role | None:
         package, *names = path.split(".")
         # A vendor's package, such as `cirq_ionq`, has other things under the same names.

@@ -42,6 +42,10 @@ class PyquilSpelling(Spelling):
     inverse_name = "dagger"
     adding_form = "{circuit} += {part}"
 
+    bit_methods = words("declare")
+    conditional_statement = "{circuit}.if_then({bit}, {circuit_class}({operation}))"
+    confused_names = {1.3: "CPHASE CPHASE00 CPHASE01 CPHASE10", 1.65: "CNOT CZ SWAP ISWAP"}
+
     def role_of(self, path: str) -> Role | None:
         name = path.rpartition(".")[2]
         if path.startswith("pyquil.") and name == self.circuit_class:

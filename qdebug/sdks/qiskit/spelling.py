@@ -94,6 +94,33 @@ class QiskitSpelling(Spelling):
     inverse_name = "inverse"
     adding_form = "{circuit}.compose({part}, inplace=True)"
 
+    width_attribute = "num_qubits"
+    bit_methods = words("if_test c_if while_loop")
+    counting_methods = words("control power repeat")
+    converting_methods = words("to_gate to_instruction")
+    measuring_methods = words("measure_all measure_active")
+    binding_method, power_method = "assign_parameters", "power"
+    conditional_header = "with {circuit}.if_test(({bit}, {value}))"
+    fourier_transforms = dict.fromkeys(
+        ("QFTGate", "QFT"),
+        ("append({name}(len({qubits})).inverse(), {qubits})", "append({name}(len({qubits})), {qubits})"),
+    )
+    forgotten_options = {
+        "compose": {"front=True": 1.6, "qubits={qubits}": 1.2},
+        "measure_all": {"add_bits=False": 1.0},
+        "control": {"ctrl_state=0": 1.5, "ctrl_state={pattern}": 1.4},
+        **{name: {"inverse=True": 1.05, "do_swaps=False": 1.2} for name in ("QFT", "synth_qft_full")},
+        **{name: {"ctrl_state=0": 1.6} for name in ("cx", "ccx", "mcx", "cz", "cry")},
+    }
+    forgotten_methods = {"reverse_bits": 1.5}
+    confused_names = {
+        1.0: "mcp mcrz, PhaseGate RZGate, CPhaseGate CRZGate, SGate SdgGate, TGate TdgGate, reverse_ops inverse",
+        1.15: "mcrx mcry mcrz, XGate ZGate, RXGate RYGate RZGate, reverse_bits inverse",
+        1.3: "tensor expand, compose tensor",
+        1.65: """HGate XGate YGate ZGate SGate TGate, CXGate CZGate SwapGate, RXXGate RYYGate RZZGate,
+            CRXGate CRYGate CRZGate CPhaseGate, barrier reset""",
+    }
+
     def role_of(self, path: str) -> Role | None:
         name = path.rpartition(".")[2]
         if name in _ROLES:
@@ -107,6 +134,12 @@ class QiskitSpelling(Spelling):
     def gate_call(self, gate: str, angles: Sequence[str], qubits: Sequence[str], qualified: Qualifier) -> str | None:
         name = self.name_of(gate)
         return name and f"{name}({', '.join([*angles, *qubits])})"
+
+    def placed_parts(self, part: str, is_circuit: bool, registers: Sequence[str]) -> list[str]:
+        if not is_circuit:
+            return [f"append({part}, {register})" for register in registers]
+        placed = (f"{part}, {register}" for register in registers)
+        return [f"compose({arguments}, inplace=True)" for arguments in (part, *placed)]
 
 
 SPELLING = QiskitSpelling()

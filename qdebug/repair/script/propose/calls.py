@@ -3,38 +3,40 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import pairwise
 
-from qdebug.language.gates.mistakes import ReorderOperands, backwards, exchanges
+from qdebug.language.gates.mistakes import CONFUSED_GATES, ReorderOperands, backwards, exchanges
 from qdebug.language.source.text import Span
 from qdebug.repair.script.context import WatchedFile, parameters_of
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
-from qdebug.repair.script.propose.names import ANGLES, CONTROLLED, MULTI_CONTROLLED, rivals
-from qdebug.repair.script.propose.numbers import is_operand
+from qdebug.repair.script.propose.operands import (
+    angle_count,
+    is_operand,
+    measurement_keys,
+    measurement_maps,
+    qubit_expressions,
+)
 from qdebug.repair.script.propose.values import without
-from qdebug.repair.script.tree import ATOM, Function, integer, is_operation, last_name, own_nodes, receiver
-from qdebug.repair.script.watching import UNITARY, SeenValues, Sort
+from qdebug.repair.script.tree import ATOM, Function, integer, is_operation, last_name, receiver
+from qdebug.repair.script.watching import SPELLINGS, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
+from qdebug.sdks.spelling import Spelling
 
 # Options that people forget, by the function that takes them.
-_OPTIONS = {
-    "compose": {"front=True": 1.6},
-    "measure_all": {"add_bits=False": 1.0},
-    "QFT": {"inverse=True": 1.05, "do_swaps=False": 1.2},
-    "synth_qft_full": {"inverse=True": 1.05, "do_swaps=False": 1.2},
-    "qft": {"inverse=True": 1.05, "without_reverse=True": 1.2},
-    "enumerate": {"start=1": 1.15},
-    "sorted": {"reverse=True": 1.3},
-    "linspace": {"endpoint=False": 1.3},
-    "control": {"ctrl_state=0": 1.5},
-    **{name: {"ctrl_state=0": 1.6} for name in ("cx", "ccx", "mcx", "cz", "cry")},
-    **{name: {"control_values=[0]": 1.6} for name in ("controlled", "controlled_by")},
+_OPTIONS = {"enumerate": {"start=1": 1.15}, "sorted": {"reverse=True": 1.3}, "linspace": {"endpoint=False": 1.3}}
+# The variables that can stand for each blank in an SDK's `forgotten_options`.
+_BLANKS = {"{qubits}": [Sort.QUBITS, Sort.INTS], "{pattern}": [Sort.BITS, Sort.INT]}
+# Functions that people take for one another, in the form of `CONFUSED_GATES`.
+_CONFUSED_FUNCTIONS = {
+    1.0: "arcsin arccos, asin acos, sin cos, radians degrees, deg2rad rad2deg",
+    1.15: "floor ceil, log log2, min max, any all",
+    1.3: """int round, combinations permutations, zeros ones, real imag, keys values, arcsin arccos arctan,
+        asin acos atan, sin cos tan, sin arcsin, cos arccos, sin asin, cos acos""",
 }
-_IN_PLACE = ("compose", "assign_parameters", "tensor", "measure_all", "measure_active", "remove_final_measurements")
 _HARMLESS = ("name", "label", "annotated", "key", "dtype", "seed", "shots")
-_ONLY_CONVERTS = ("list", "tuple", "float", "len", "range", "reversed", "enumerate", "to_gate", "to_instruction")
-_INVERTING = ("inverse", "dagger")
+_ONLY_CONVERTS = ("list", "tuple", "float", "len", "range", "reversed", "enumerate")
 _MOST_ARGUMENTS = 6
 _ALIKE = [{Sort.INT, Sort.REAL}, {Sort.INT, Sort.QUBIT, Sort.QUBITS, Sort.INTS}, UNITARY, {Sort.BITS, Sort.TEXT}]
 
@@ -49,8 +51,10 @@ def call_edits(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
         yield from _option_edits(file, node)
         yield from _control_edits(file, node)
         yield from _unwrappings(file, node)
-        if last_name(node) in ("measure_all", "measure_active") and (circuit := receiver(node)):
-            calls = ((0.95, f"{file.tree.text(circuit)}.measure({each})") for each in measurement_maps(file, node))
+        spelling = file.spelling_of(node)
+        if last_name(node) in spelling.measuring_methods and (circuit := receiver(node)):
+            method = f"{file.tree.text(circuit)}.{spelling.measure}"
+            calls = ((0.95, f"{method}({each})") for each in measurement_maps(file, node))
             yield from rewritten(file, "change-measurement", node, calls)
     if isinstance(file.tree.parents[node], ast.Expr):
         yield from _lost_results(file, node)
@@ -58,55 +62,41 @@ def call_edits(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
 
 def inverted(file: WatchedFile, node: ast.expr) -> str | None:
     """The inverse of a circuit, a gate or an operation, in its SDK's words."""
-    tree, seen = file.tree, file.seen(node)
-    if isinstance(node, ast.Call) and last_name(node) in _INVERTING:
+    tree, spelling = file.tree, file.spelling_of(node)
+    if isinstance(node, ast.Call) and last_name(node) == spelling.inverse_name:
         return tree.text(node.args[0] if node.args else receiver(node) or node)
     if is_operation(node, ast.Pow) and integer(node.right) == -1:
         return tree.text(node.left)
-    sdk = seen.sdk or file.sdk
-    if sdk == "cirq":
-        if seen.sort in (Sort.GATE, Sort.OPERATION) and not isinstance(node, ast.BinOp):
-            return tree.joined(tree.text(node), "**", "-1")
-        return f"{file.imports.spell('inverse', 'cirq')}({tree.text(node)})"
-    if seen.sort in (Sort.OPERATIONS, Sort.ITERATOR):
+    if _takes_power(file, node):
+        return tree.joined(tree.text(node), "**", "-1")
+    if spelling.inverts_sequences:
+        return spelling.inverse(tree.text(node), file.imports.spell)
+    if file.sort(node) in (Sort.OPERATIONS, Sort.ITERATOR):
         return None
-    return f"{tree.text(node, ATOM)}.{'inverse' if sdk == 'qiskit' else 'dagger'}()"
+    return spelling.inverse(tree.text(node, ATOM), file.imports.spell)
 
 
-def qubit_expressions(file: WatchedFile, node: ast.AST, is_after: bool = False) -> dict[str, SeenValues]:
-    """The ways to name qubits at a place: variables, and the operands that the function's gates have."""
-    tree, scope = file.tree, file.scope(node, is_after)
-    found = file.expressions(node, [Sort.QUBIT, Sort.QUBITS], is_after)
-    function = tree.function_of(node)
-    for statement in (each for each in file.building if tree.function_of(each) is function or "self" in scope):
-        for each in own_nodes(statement):
-            is_named = file.sort(each) in (Sort.INT, Sort.INTS, Sort.QUBIT, Sort.QUBITS) and is_operand(file, each)
-            if is_named and not isinstance(tree.parents[each], ast.Subscript) and not _is_bit(file, each):
-                names = {name.id for name in ast.walk(each) if isinstance(name, ast.Name)}
-                is_visible = tree.function_of(statement) is function or "self" in names
-                if is_visible and names - {"range", "len", "list"} <= scope.keys():
-                    found.setdefault(tree.text(each), file.seen(each))
+def _takes_power(file: WatchedFile, node: ast.expr) -> bool:
+    """Whether `**` can follow it, and does not already."""
+    is_gate = file.sort(node) in (Sort.GATE, Sort.OPERATION)
+    return is_gate and file.spelling_of(node).has_power_operator and not isinstance(node, ast.BinOp)
+
+
+@cache
+def _rivals(name: str, spelling: Spelling) -> dict[str, float]:
+    """The names that people take this one for, each with the cost of that slip."""
+    groups = [(cost, list(filter(None, map(spelling.name_of, gates)))) for cost, gates in _groups(CONFUSED_GATES)]
+    groups += [*_groups(spelling.confused_names), *_groups(_CONFUSED_FUNCTIONS)]
+    found: dict[str, float] = {}
+    for cost, group in sorted(groups, key=lambda row: row[0]):
+        if name in group:
+            found = dict.fromkeys(group, cost) | found
+    found.pop(name, None)
     return found
 
 
-def measurement_maps(file: WatchedFile, node: ast.AST, is_after: bool = False) -> Iterator[str]:
-    """Arguments for Qiskit's `measure`: qubits, and as many bits."""
-    registers = file.expressions(node, [Sort.QUBITS, Sort.INTS], is_after)
-    for bits, seen in file.expressions(node, [Sort.CLBITS], is_after).items():
-        yield from (f"{qubits}, {bits}" for qubits, each in registers.items() if each.size == seen.size)
-    for size, length in file.sizes(node, is_after).items():
-        yield f"range({size}), range({size})"
-        yield from (f"{qubits}, range({size})" for qubits, each in registers.items() if each.size == length)
-    for call in (each for statement in file.building for each in own_nodes(statement) if isinstance(each, ast.Call)):
-        if last_name(call) == "QuantumCircuit" and len(call.args) == 2 and file.sort(call.args[1]) is Sort.INT:
-            yield f"range({file.tree.text(call.args[1])}), range({file.tree.text(call.args[1])})"
-
-
-def _is_bit(file: WatchedFile, node: ast.AST) -> bool:
-    call = next(each for each in file.tree.ancestors(node) if isinstance(each, ast.Call))
-    if last_name(call) == "measure" and file.sort(receiver(call)) is Sort.CIRCUIT:
-        return not call.args or node not in ast.walk(call.args[0])
-    return last_name(call) in ("if_test", "c_if", "declare", "while_loop")
+def _groups(table: Mapping[float, str]) -> list[tuple[float, list[str]]]:
+    return [(cost, group.split()) for cost, groups in table.items() for group in groups.split(",")]
 
 
 def _renamed(file: WatchedFile, node: ast.expr, name: str) -> TextEdit | None:
@@ -122,13 +112,14 @@ def _renamed(file: WatchedFile, node: ast.expr, name: str) -> TextEdit | None:
 def _renamings(file: WatchedFile, node: ast.Name | ast.Attribute) -> Iterator[ScriptEdit]:
     name, parent = last_name(node), file.tree.parents[node]
     call = parent if isinstance(parent, ast.Call) and parent.func is node else None
-    others = dict(rivals(name))
+    spelling = file.spelling_of(node)
+    others = dict(_rivals(name, spelling))
     if isinstance(node, ast.Attribute) and last_name(node.value) == "self":
         others = {}
-    if call and name in MULTI_CONTROLLED and any(file.seen(each).size > 1 for each in call.args):
-        others[MULTI_CONTROLLED[name]] = 0.8
+    if call and name in spelling.multi_controlled and any(file.seen(each).size > 1 for each in call.args):
+        others[spelling.multi_controlled[name]] = 0.8
     if call:
-        others |= {single: 1.4 for single, multiple in MULTI_CONTROLLED.items() if name == multiple}
+        others |= {single: 1.4 for single, multiple in spelling.multi_controlled.items() if name == multiple}
     is_gate = file.sort(node) in UNITARY or file.sort(call) in UNITARY or file.sort(receiver(call)) is Sort.CIRCUIT
     for other, cost in others.items():
         if edit := _renamed(file, node, other):
@@ -143,59 +134,50 @@ def _renamings(file: WatchedFile, node: ast.Name | ast.Attribute) -> Iterator[Sc
 
 
 def _operation_edits(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
-    tree, seen, parent = file.tree, file.seen(node), file.tree.parents[node]
-    text = tree.text(node, ATOM)
-    is_receiver = isinstance(parent, ast.Attribute) and parent.attr not in (
-        "control",
-        "to_gate",
-        "to_instruction",
-        "on",
-    )
+    """Edits of a circuit, a gate or an operation where it is used as a value."""
+    tree, sort, parent, spelling = file.tree, file.sort(node), file.tree.parents[node], file.spelling_of(node)
+    passing_on = {spelling.control_method, *spelling.converting_methods, *spelling.placing_methods}
+    is_receiver = isinstance(parent, ast.Attribute) and parent.attr not in passing_on
     is_called = isinstance(parent, ast.Call) and node is parent.func
     if is_receiver or is_called or isinstance(parent, (ast.Expr, ast.For, ast.comprehension)):
         return
-    is_empty = isinstance(node, ast.Call) and last_name(node) in ("QuantumCircuit", "Circuit", "Program")
-    if is_empty and isinstance(parent, ast.Assign):
+    is_new = isinstance(node, ast.Call) and last_name(node) == spelling.circuit_class
+    if is_new and isinstance(parent, ast.Assign):
         return
-    if seen.sort is Sort.ITERATOR and last_name(node) not in tree.functions:
+    if sort is Sort.ITERATOR and last_name(node) not in tree.functions:
         return
+    text = tree.text(node, ATOM)
     if inverse := inverted(file, node):
         # What a function returns serves all its callers, so it is the caller that forgets to invert it.
         cost = 1.3 if isinstance(parent, (ast.Return, ast.Attribute)) else 0.95 if len(inverse) < len(text) else 1.0
         yield from rewritten(file, "invert", node, [(cost, inverse)])
-    rewrites: list[Rewrite] = []
-    if seen.sort is Sort.CIRCUIT and not isinstance(node, ast.Call):
-        rewrites.append((1.0 if isinstance(parent, ast.Assign) else 1.3, f"{text}.copy()"))
-    if seen.sort is Sort.CIRCUIT and seen.sdk == "qiskit":
-        rewrites.append((1.5, f"{text}.reverse_bits()"))
-    powers = [
-        tree.joined("2", "**", name)
-        for name in sorted(tree.loop_variables(node) & file.expressions(node, [Sort.INT]).keys())
-    ]
-    if seen.sdk == "qiskit":
-        rewrites += [(1.5, f"{text}.power({power})") for power in powers]
-    elif seen.sdk == "cirq" and seen.sort in (Sort.GATE, Sort.OPERATION) and not isinstance(node, ast.BinOp):
-        rewrites += [(1.5, tree.joined(text, "**", power)) for power in powers]
-        rewrites += [(1.8, tree.joined(text, "**", power)) for power in ("0.5", "-0.5", "2")]
-    if isinstance(node, ast.Call) and seen.sdk == "cirq" and last_name(node) in ("rx", "ry", "rz") and node.args:
-        # Under a control, the phase by which a rotation differs from a power matters.
-        gate = file.imports.spell(f"{last_name(node)[1].upper()}PowGate", "cirq")
-        rewrites.append(
-            (1.4, f"{gate}(exponent={tree.joined(tree.text(node.args[0]), '/', file.imports.maths('pi'))})")
-        )
-    yield from rewritten(file, "change-modifier", node, rewrites)
-    if seen.sort is Sort.OPERATION:
-        method = "controlled_by" if seen.sdk == "cirq" else "controlled"
+    yield from rewritten(file, "change-modifier", node, _modified(file, node))
+    if sort is Sort.OPERATION:
         controls = (name for name, each in qubit_expressions(file, node).items() if each.sort in (Sort.QUBIT, Sort.INT))
-        yield from rewritten(file, "add-control", node, ((1.75, f"{text}.{method}({name})") for name in controls))
-        if seen.sdk == "cirq":
-            conditions = ((1.4, f"{text}.with_classical_controls({key})") for key in measurement_keys(file))
-            yield from rewritten(file, "add-condition", node, conditions)
+        controlled = ((1.75, f"{text}.{spelling.control_method}({name})") for name in controls)
+        yield from rewritten(file, "add-control", node, controlled)
+        if form := spelling.conditional_operation:
+            conditioned = ((1.4, form.format(operation=text, bit=key)) for key in measurement_keys(file))
+            yield from rewritten(file, "add-condition", node, conditioned)
 
 
-def measurement_keys(file: WatchedFile) -> list[str]:
-    keywords = (each for statement in file.building for each in own_nodes(statement) if isinstance(each, ast.keyword))
-    return list(dict.fromkeys(file.tree.text(each.value) for each in keywords if each.arg == "key"))
+def _modified(file: WatchedFile, node: ast.expr) -> Iterator[Rewrite]:
+    """A copy of a circuit, a power of a gate, and the like."""
+    tree, spelling, text = file.tree, file.spelling_of(node), file.tree.text(node, ATOM)
+    if file.sort(node) is Sort.CIRCUIT:
+        if not isinstance(node, ast.Call):
+            yield 1.0 if isinstance(tree.parents[node], ast.Assign) else 1.3, f"{text}.copy()"
+        yield from ((cost, f"{text}.{method}()") for method, cost in spelling.forgotten_methods.items())
+    powers = [tree.joined("2", "**", name) for name in file.counters(node)]
+    if spelling.power_method and file.seen(node).sdk:
+        yield from ((1.5, f"{text}.{spelling.power_method}({power})") for power in powers)
+    elif _takes_power(file, node):
+        yield from ((1.5, tree.joined(text, "**", power)) for power in powers)
+        yield from ((1.8, tree.joined(text, "**", power)) for power in ("0.5", "-0.5", "2"))
+    if isinstance(node, ast.Call) and last_name(node) in spelling.power_gates and node.args:
+        # Under a control, the phase by which a rotation differs from a power matters.
+        gate = file.imports.spell(spelling.power_gates[last_name(node)], spelling.gate_module)
+        yield 1.4, f"{gate}(exponent={tree.joined(tree.text(node.args[0]), '/', file.imports.maths('pi'))})"
 
 
 def _argument_orders(file: WatchedFile, call: ast.Call) -> Iterator[ScriptEdit]:
@@ -208,23 +190,20 @@ def _argument_orders(file: WatchedFile, call: ast.Call) -> Iterator[ScriptEdit]:
         for first, second in pairwise(values):
             yield edited(file, "exchange-operands", 1.2, call, *tree.exchange(first, second))
         return
-    count, angles = len(values), ANGLES.get(last_name(call), 0)
+    count, angles = len(values), angle_count(file, call)
     orders = dict.fromkeys(exchanges(count), 0.0)
     if count > 2:
         places = tuple(range(count))
         orders = dict.fromkeys([places[1:] + places[:1], places[-1:] + places[:-1], backwards(count)], 0.15) | orders
     is_gate = any(is_operand(file, each) for each in values)
+    is_controlled = is_gate and last_name(call).lower().startswith(("c", "mc"))
+    kind = "exchange-control" if is_controlled else "exchange-operands"
     for order, extra in orders.items():
         moves = [(old, new) for old, new in enumerate(order) if old != new]
         is_alike = all(_are_alike(sorts[old], sorts[new]) and (old < angles) == (new < angles) for old, new in moves)
         if is_alike or (last_name(call) == "zip" and count == 2):
             texts = ReorderOperands(order).operands(tuple(map(tree.text, values)))
             edits = (TextEdit(tree.span(values[old]), texts[old]) for old, _ in moves)
-            kind = (
-                "exchange-control"
-                if is_gate and last_name(call).lower().startswith(("c", "mc"))
-                else "exchange-operands"
-            )
             yield edited(file, kind, (0.95 if is_gate else 1.1) + extra, call, *edits)
 
 
@@ -243,32 +222,37 @@ def _with_argument(file: WatchedFile, call: ast.Call, text: str) -> TextEdit:
 
 
 def _option_edits(file: WatchedFile, call: ast.Call) -> Iterator[ScriptEdit]:
-    tree, name = file.tree, last_name(call)
+    """An argument more, or one fewer."""
+    tree, name, spelling = file.tree, last_name(call), file.spelling_of(call)
     given = {each.arg for each in call.keywords}
-    function = (
-        tree.functions.get(name) if isinstance(call.func, ast.Name) or last_name(receiver(call)) != "cirq" else None
-    )
-    options = _defaulted(file, call, function) if function else dict(_OPTIONS.get(name, {}))
-    if name == "compose" and len(call.args) == 1:
-        options |= {f"qubits={each}": 1.2 for each in file.expressions(call, [Sort.QUBITS, Sort.INTS])}
-    if name == "control":
-        options |= {f"ctrl_state={each}": 1.4 for each in file.expressions(call, [Sort.BITS, Sort.INT])}
-    for option, cost in options.items():
+    function = None if last_name(receiver(call)) == spelling.package else tree.functions.get(name)
+    for option, cost in (_defaulted(file, call, function) if function else _forgotten(file, call)).items():
         if option.partition("=")[0] not in given:
             yield edited(file, "change-argument", cost, call, _with_argument(file, call, option))
     items: list[ast.AST] = [*call.args, *call.keywords]
-    is_sequence = all(file.sort(each) in UNITARY for each in call.args) or name in ("controlled_by", "measure")
+    are_operations = all(file.sort(each) in UNITARY for each in call.args)
+    can_lose_one = len(call.args) > 1 and (are_operations or name in (*spelling.calls_on_many_qubits, "enumerate"))
     for index, item in enumerate(items):
         is_option = isinstance(item, ast.keyword) and item.arg not in (*_HARMLESS, "inplace")
-        if is_option or (
-            len(call.args) > 1 and not isinstance(item, ast.keyword) and (is_sequence or name == "enumerate")
-        ):
+        if is_option or (can_lose_one and not isinstance(item, ast.keyword)):
             edit = without(tree, items, index) if len(items) > 1 else TextEdit(tree.span(item), "")
             yield edited(file, "change-argument", 1.2 if is_option else 1.4, call, edit)
-    if name == "assign_parameters" and call.args and file.sort(call.args[0]) is Sort.REALS:
-        # A list is bound in the alphabetical order of the parameters' names.
+    if name and name == spelling.binding_method and call.args and file.sort(call.args[0]) is Sort.REALS:
         pairs = (f"dict(zip({each}, {tree.text(call.args[0])}))" for each in file.expressions(call, [Sort.REALS]))
         yield from rewritten(file, "change-argument", call.args[0], ((1.1, each) for each in pairs))
+
+
+def _forgotten(file: WatchedFile, call: ast.Call) -> dict[str, float]:
+    """The options that people forget in a call of a library's function, with their costs."""
+    found, name = {}, last_name(call)
+    for option, cost in (_OPTIONS.get(name) or file.spelling_of(call).forgotten_options.get(name, {})).items():
+        keyword, _, value = option.partition("=")
+        if value not in _BLANKS:
+            found[option] = cost
+        # A second argument may be this very option.
+        elif len(call.args) < 2:
+            found |= {f"{keyword}={each}": cost for each in file.expressions(call, _BLANKS[value])}
+    return found
 
 
 def _defaulted(file: WatchedFile, call: ast.Call, function: Function) -> dict[str, float]:
@@ -294,36 +278,39 @@ def _defaulted(file: WatchedFile, call: ast.Call, function: Function) -> dict[st
 
 
 def _control_edits(file: WatchedFile, call: ast.Call) -> Iterator[ScriptEdit]:
-    tree, name = file.tree, last_name(call)
-    first = ANGLES.get(name, 0)
+    tree, name, spelling = file.tree, last_name(call), file.spelling_of(call)
+    first = angle_count(file, call)
     operands = call.args[first:]
     if not operands or not is_operand(file, operands[0]):
         return
-    if name == "controlled_by":
+    if name == spelling.control_method and name in spelling.calls_on_many_qubits:
         for control, seen in qubit_expressions(file, call).items():
             added = control if seen.sort is Sort.QUBIT else f"*{control}"
             yield edited(
                 file, "add-control", 1.4, call, TextEdit(tree.span(operands[0]), f"{added}, {tree.text(operands[0])}")
             )
-    if name in CONTROLLED and (rename := _renamed(file, call.func, CONTROLLED[name])):
+    if (controlled := spelling.with_controls(name, 1)) and (rename := _renamed(file, call.func, controlled)):
         for control, seen in qubit_expressions(file, call).items():
             if seen.sort in (Sort.INT, Sort.QUBIT) and control not in map(tree.text, operands):
                 edit = TextEdit(tree.span(operands[0]), f"{control}, {tree.text(operands[0])}")
                 yield edited(file, "add-control", 1.5, call, rename, edit)
-    plain = next((plain for plain, each in CONTROLLED.items() if each == name.replace("TOFFOLI", "CCNOT")), None)
-    if plain and (rename := _renamed(file, call.func, plain)):
+    if (plain := spelling.with_controls(name, -1)) and (rename := _renamed(file, call.func, plain)):
         for index in range(len(operands) - 1):
             yield edited(file, "drop-control", 1.7, call, rename, without(tree, call.args, first + index))
-    if name in ("cz", "mcx") and len(operands) == 2 and (circuit := receiver(call)):
+    # A phase flip under several controls has no name of its own, so people reach for a gate that has one.
+    cz, cx, cp = (spelling.name_of(gate) or "" for gate in ("cz", "cx", "cp"))
+    wide = spelling.multi_controlled
+    if cp in wide and name in (cz, wide.get(cx)) and len(operands) == 2 and (circuit := receiver(call)):
         arguments = ", ".join([file.imports.maths("pi"), *map(tree.text, operands)])
-        cost = 1.0 if name == "cz" and file.seen(operands[0]).size > 1 else 1.5
-        yield from rewritten(file, "replace-gate", call, [(cost, f"{tree.text(circuit)}.mcp({arguments})")])
+        cost = 1.0 if name == cz and file.seen(operands[0]).size > 1 else 1.5
+        yield from rewritten(file, "replace-gate", call, [(cost, f"{tree.text(circuit)}.{wide[cp]}({arguments})")])
 
 
 def _unwrappings(file: WatchedFile, call: ast.Call) -> Iterator[ScriptEdit]:
     """A function or a method that should not have been applied."""
-    tree, owner = file.tree, receiver(call)
-    if last_name(call) in (*_ONLY_CONVERTS, *_INVERTING) or isinstance(tree.parents[call], ast.Expr):
+    tree, owner, spelling = file.tree, receiver(call), file.spelling_of(call)
+    is_needed = last_name(call) in (*_ONLY_CONVERTS, *spelling.converting_methods, spelling.inverse_name)
+    if is_needed or isinstance(tree.parents[call], ast.Expr):
         return
     if len(call.args) == 1 and _are_alike(file.sort(call.args[0]), file.sort(call)):
         cost = 1.1 if last_name(call) in ("radians", "deg2rad", "degrees", "int", "round", "abs", "sorted") else 1.4
@@ -338,7 +325,7 @@ def _lost_results(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
     text, span = tree.text(node), tree.span(node)
     if seen.sort is Sort.OTHER or isinstance(node, (ast.Constant, ast.Name)):
         return
-    if isinstance(node, ast.Call) and last_name(node) in _IN_PLACE and seen.sdk == "qiskit":
+    if isinstance(node, ast.Call) and seen.sdk and last_name(node) in SPELLINGS[seen.sdk].inplace_positions:
         given = next((each.value for each in node.keywords if each.arg == "inplace"), None)
         edit = tree.replacement(given, "True") if given else _with_argument(file, node, "inplace=True")
         yield edited(file, kind, 0.7, node, edit)
@@ -350,15 +337,9 @@ def _lost_results(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
         yield edited(file, kind, 0.75, node, TextEdit(span, f"{tree.text(node.left)} += {tree.text(node.right)}"))
     if seen.sort not in UNITARY and seen.sort is not Sort.ITERATOR:
         return
-    forms = {"qiskit": "{}.compose({}, inplace=True)", "cirq": "{}.append({})", "pyquil": "{} += {}"}
     for circuit, each in file.expressions(node, [Sort.CIRCUIT]).items():
-        yield edited(
-            file,
-            kind,
-            0.9 + 0.1 / (1 + file.uses(circuit, node)),
-            node,
-            TextEdit(span, forms[each.sdk].format(circuit, text)),
-        )
+        added = SPELLINGS[each.sdk].adding_form.format(circuit=circuit, part=text)
+        yield edited(file, kind, 0.9 + 0.1 / (1 + file.uses(circuit, node)), node, TextEdit(span, added))
     function = tree.function_of(node)
     if function and any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in ast.walk(function)):
         yield edited(

@@ -9,25 +9,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice, permutations, product
+from typing import NamedTuple
 
 from qdebug.language.source.text import LINE_END, Span
 from qdebug.repair.propose.candidates import KINDS, quoted
 from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.layout import InsertionPoint, inserted, lines_of, nested
-from qdebug.repair.script.propose.calls import inverted, measurement_keys, measurement_maps, qubit_expressions
+from qdebug.repair.script.propose.calls import inverted
 from qdebug.repair.script.propose.edit import ScriptEdit, with_imports
-from qdebug.repair.script.propose.names import ANGLES, INVERSES, MODULES, spelled
 from qdebug.repair.script.propose.numbers import negated
-from qdebug.repair.script.propose.statements import measured_bits
-from qdebug.repair.script.tree import Function, ScriptTree, free_names, last_name, names_in, own_nodes, receiver
-from qdebug.repair.script.watching import UNITARY, SeenValues, Sort
+from qdebug.repair.script.propose.operands import (
+    angle_count,
+    measured_bits,
+    measurement_keys,
+    measurement_maps,
+    qubit_expressions,
+)
+from qdebug.repair.script.tree import Function, free_names, last_name, names_in, own_nodes, receiver
+from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.layout import indentation, text_before
+from qdebug.sdks.spelling import Spelling
 
 # What it costs to bring in a gate, and the number of its qubits.
 _GATES = {"h": (1.4, 1), "x": (1.45, 1), "z": (1.9, 1), "s": (2.3, 1), "sdg": (2.2, 1), "t": (2.6, 1), "tdg": (2.6, 1)}
 _GATES |= {"y": (2.7, 1), "cx": (1.9, 2), "cz": (2.4, 2), "swap": (2.2, 2), "ccx": (2.8, 3), "reset": (1.6, 1)}
-_CONDITIONING = ("if_test", "c_if", "with_classical_controls", "if_then")
+_OWN_INVERSES = ("h", "x", "y", "z", "swap")
 _SINGLE = (Sort.QUBIT, Sort.INT)
 _LONGEST_MIRROR, _WIDEST_REGISTER, _MOST_OPERANDS = 4, 5, 10
 # An element of a register that the script never names by itself.
@@ -50,6 +57,19 @@ class _Opening:
 
     gap: InsertionPoint
     item: ast.expr | None = None
+
+
+class _AddingForm(NamedTuple):
+    """A statement that adds an operation, with `{}` in the operation's place. `circuit` is what it adds to, if any."""
+
+    circuit: str
+    text: str
+
+    @classmethod
+    def usual(cls, circuit: str, spelling: Spelling) -> _AddingForm:
+        if spelling.gate_module:
+            return cls(circuit, spelling.adding_form.format(circuit=circuit, part="{}"))
+        return cls(circuit, f"{circuit}.{{}}")
 
 
 def insertion_edits(file: WatchedFile, solved: Sequence[SolvedGate] = ()) -> Iterator[ScriptEdit]:
@@ -89,15 +109,18 @@ def _openings(file: WatchedFile) -> Iterator[_Opening]:
 
 
 def _operations_in(file: WatchedFile, node: ast.AST) -> list[ast.expr]:
-    is_collecting = isinstance(node, ast.Call) and last_name(node) in ("Circuit", "Program", "inst", "Moment")
-    items = node.elts if isinstance(node, (ast.List, ast.Tuple)) else getattr(node, "args", []) if is_collecting else []
-    has_operations = any(file.sort(each) in (Sort.OPERATION, Sort.OPERATIONS) for each in items)
-    return items if has_operations else []
+    """The items of a list of operations, or the arguments of a call that collects them."""
+    items = []
+    if isinstance(node, (ast.List, ast.Tuple)):
+        items = node.elts
+    elif isinstance(node, ast.Call) and last_name(node) in file.spelling_of(node).collecting_calls:
+        items = node.args
+    return items if any(file.sort(each) in (Sort.OPERATION, Sort.OPERATIONS) for each in items) else []
 
 
 class _Inserter:
     def __init__(self, file: WatchedFile, opening: _Opening) -> None:
-        self._file, self._tree, self._item = file, file.tree, opening.item
+        self._file, self._tree, self._spelling, self._item = file, file.tree, file.spelling, opening.item
         self._gap = self._anchor, self._is_after = opening.gap
         # Beside an item, the statement has not run yet.
         self._has_run = self._is_after and not opening.item
@@ -236,7 +259,8 @@ class _Inserter:
         """A circuit that goes into no other, or a call of one of the script's functions, above all of an unused one."""
         file = self._file
         for name, seen in self._scope.items():
-            if seen.sort in UNITARY and not self._form.startswith((f"{name}.", f"{name} ")) and name in self._parts:
+            is_added_to = self._form is not None and name == self._form.circuit.partition(".")[0]
+            if seen.sort in UNITARY and not is_added_to and name in self._parts:
                 yield from ((1.25, lines, "") for lines in self._adding(name, seen.sort))
         # Calling one of these would never end, and each such try would use up all of its time.
         recursive = file.leading_to(self._anchor)
@@ -277,15 +301,8 @@ class _Inserter:
         return (f"{name}({', '.join(each)})" for each in islice(distinct, _MOST_CALLS))
 
     def _adding(self, part: str, sort: Sort) -> Iterator[list[str]]:
-        if self._file.sdk != "qiskit":
-            yield self._statement(part)
-            return
         registers = [text for text, (cost, seen) in self._operands.items() if seen.sort not in _SINGLE and cost <= 0.1]
-        if sort is Sort.CIRCUIT:
-            for qubits in ("", *(f", {text}" for text in registers)):
-                yield self._statement(f"compose({part}{qubits}, inplace=True)")
-        else:
-            yield from (self._statement(f"append({part}, {text})") for text in registers)
+        return map(self._statement, self._spelling.placed_parts(part, sort is Sort.CIRCUIT, registers))
 
     # New gates.
 
@@ -297,11 +314,11 @@ class _Inserter:
         return not self._tree.loop_variables(self._anchor) and sum(map(self._applies_gates, earlier)) <= 1
 
     @cached_property
-    def _form(self) -> str:
-        """How the nearest statement adds an operation, with `{}` in its place; empty if nothing here takes one."""
+    def _form(self) -> _AddingForm | None:
+        """How the nearest statement adds an operation. None if nothing here takes one."""
         file, tree = self._file, self._tree
         if self._item:
-            return "{}"
+            return _AddingForm("", "{}")
         function = tree.function_of(self._anchor)
         circuits = file.expressions(self._anchor, [Sort.CIRCUIT], self._has_run)
         near = [each for each in file.building if tree.function_of(each) is function]
@@ -310,16 +327,16 @@ class _Inserter:
             owner = statement.target if isinstance(statement, ast.AugAssign) else receiver(value)
             name = tree.text(owner) if owner else ""
             if isinstance(value, (ast.Yield, ast.YieldFrom)):
-                return "yield {}"
-            if file.sdk == "qiskit" and name in circuits:
-                return f"{name}.{{}}"
-            if file.sdk != "qiskit" and file.is_quantum(statement) and name.partition(".")[0] in self._scope:
+                return _AddingForm("", "yield {}")
+            if not self._spelling.gate_module:
+                if name in circuits:
+                    return _AddingForm.usual(name, self._spelling)
+            elif file.is_quantum(statement) and name.partition(".")[0] in self._scope:
                 if isinstance(statement, ast.AugAssign):
-                    return f"{name} += {{}}" if name in circuits else f"{name}.append({{}})"
-                if last_name(value) in ("append", "inst"):
-                    return f"{name}.{last_name(value)}({{}})"
-        forms = {"qiskit": "{}.{{}}", "cirq": "{}.append({{}})", "pyquil": "{} += {{}}"}
-        return next((forms[seen.sdk].format(name) for name, seen in reversed(circuits.items())), "")
+                    return _AddingForm(name, f"{name} += {{}}" if name in circuits else f"{name}.append({{}})")
+                if last_name(value) in ("append", *self._spelling.collecting_calls):
+                    return _AddingForm(name, f"{name}.{last_name(value)}({{}})")
+        return next((_AddingForm.usual(name, SPELLINGS[seen.sdk]) for name, seen in reversed(circuits.items())), None)
 
     @cached_property
     def _operands(self) -> dict[str, tuple[float, SeenValues]]:
@@ -339,25 +356,17 @@ class _Inserter:
             found = {str(k): (_UNNAMED, SeenValues(Sort.INT)) for k in range(min(width, _WIDEST_REGISTER) or 1)} | found
         return dict(sorted(found.items(), key=lambda row: row[1][0]))
 
-    def _operation(
-        self, gate: str, angles: Sequence[str], operands: Sequence[str], on_each: bool = False
-    ) -> str | None:
-        sdk, is_inverse = self._file.sdk, self._file.sdk != "qiskit" and gate.endswith("dg")
-        name = spelled(INVERSES[gate] if is_inverse and gate in INVERSES else gate, sdk)
-        if sdk == "qiskit":
-            return f"{name}({', '.join([*angles, *operands])})"
-        if not name:
-            return None
-        name = self._file.imports.spell(name, MODULES[sdk])
-        if sdk == "pyquil":
-            return f"{name}({', '.join([*angles, *operands])}){'.dagger()' if is_inverse else ''}"
-        head = f"{name}({', '.join(angles)})" if angles else name
-        if on_each:
-            return f"{f'({head} ** -1)' if is_inverse else head}.on_each({operands[0]})"
-        return f"{head}({', '.join(operands)}){' ** -1' if is_inverse else ''}"
+    def _operation(self, gate: str, angles: Sequence[str], operands: Sequence[str]) -> str | None:
+        return self._spelling.gate_call(gate, angles, operands, self._file.imports.spell)
+
+    def _on_register(self, gate: str, angles: Sequence[str], register: str) -> list[str]:
+        if operation := self._spelling.gate_on_each(gate, angles, register, self._file.imports.spell):
+            return self._statement(operation)
+        body = self._statement(self._operation(gate, angles, ["qubit"]))
+        return nested(self._tree, f"for qubit in {register}:", body) if body else []
 
     def _statement(self, operation: str | None) -> list[str]:
-        return [self._form.replace("{}", operation)] if operation else []
+        return [self._form.text.replace("{}", operation)] if self._form and operation else []
 
     def _gates(self, cost: float, gate: SolvedGate) -> Iterator[_New]:
         name, angles, width = gate
@@ -367,15 +376,14 @@ class _Inserter:
             chosen: list[tuple[str, ...]] = [(text,) for text in self._operands]
         else:
             some = singles[: _MOST_OPERANDS if width == 2 else _WIDEST_REGISTER]
-            if self._file.sdk == "qiskit" and width == 2:
+            if self._spelling.broadcasts and width == 2:
                 some += [text for text in registers if not self._operands[text][0]][:4]
             chosen = list(combinations(some, width) if name in ("cz", "swap", "cp") else permutations(some, width))
         for operands in chosen:
-            if operands[0] in registers and self._file.sdk == "pyquil":
-                body = self._statement(self._operation(name, angles, ["qubit"]))
-                lines = nested(self._tree, f"for qubit in {operands[0]}:", body) if body else []
+            if width == 1 and operands[0] in registers:
+                lines = self._on_register(name, angles, operands[0])
             else:
-                lines = self._statement(self._operation(name, angles, operands, operands[0] in registers))
+                lines = self._statement(self._operation(name, angles, operands))
             if lines:
                 yield cost + sum(self._operands[text][0] for text in operands), lines, name
 
@@ -402,34 +410,34 @@ class _Inserter:
 
     def _transforms(self) -> Iterator[_New]:
         """The SDK's own Fourier transform, which is likely if the file imports it and never uses it."""
-        file, used = self._file, names_in(self._tree.module)
-        imported = [name for name in ("QFTGate", "QFT") if file.imports.module_of(name)]
+        imports, module, used = self._file.imports, self._spelling.gate_module, names_in(self._tree.module)
         for register, (extra, seen) in self._operands.items():
             if seen.sort in _SINGLE or extra > 0.1:
                 continue
-            for name, end in product(imported, (".inverse()", "")):
-                call = f"append({name}(len({register})){end}, {register})"
-                yield 1.7 if name in used else 1.0, self._statement(call), ""
-            for end in (", inverse=True", "") if file.sdk == "cirq" else ():
-                yield 1.7, self._statement(f"{file.imports.spell('qft', 'cirq')}(*{register}{end})"), ""
+            for name, forms in self._spelling.fourier_transforms.items():
+                is_imported = imports.module_of(name) is not None
+                if is_imported or module:
+                    cost = 1.0 if is_imported and name not in used else 1.7
+                    spelt = imports.spell(name, module) if module else name
+                    yield from ((cost, self._statement(form.format(name=spelt, qubits=register)), "") for form in forms)
 
     def _measurements(self) -> Iterator[_New]:
-        file = self._file
+        file, module, measure = self._file, self._spelling.gate_module, self._spelling.measure
         calls = (each for each in own_nodes(self._anchor) if isinstance(each, ast.Call) and each.args)
         for call in (each for each in calls if last_name(each).lower() == "measure" and self._is_after):
             # A qubit that is measured and used again.
             reset = self._operation("reset", (), [self._tree.text(call.args[0])])
             yield 1.05, self._statement(reset), "reset"
-        if file.sdk == "qiskit":
+        if self._spelling.broadcasts:
             maps = list(measurement_maps(file, self._anchor, self._has_run))
             cost = 1.6 if measured_bits(file, self._anchor) else 1.05
-            yield from ((cost, self._statement(f"measure({each})"), "measure") for each in dict.fromkeys(maps))
+            yield from ((cost, self._statement(f"{measure}({each})"), "measure") for each in dict.fromkeys(maps))
         bits = list(file.expressions(self._anchor, [Sort.CLBIT], self._has_run))
         for register, seen in file.expressions(self._anchor, [Sort.CLBITS], self._has_run).items():
             bits += [f"{register}[{k}]" for k in range(seen.size) if seen.size <= 2]
         for bit in dict.fromkeys(bits):
             for qubit in self._named_qubits:
-                name = "measure" if file.sdk == "qiskit" else file.imports.spell("MEASURE", MODULES["pyquil"])
+                name = file.imports.spell(measure, module) if module else measure
                 yield 1.9, self._statement(f"{name}({qubit}, {bit})"), "measure"
 
     @property
@@ -437,28 +445,32 @@ class _Inserter:
         return [text for text, (cost, seen) in self._operands.items() if seen.sort in _SINGLE and not cost]
 
     def _corrections(self) -> Iterator[_New]:
-        file = self._file
-        conditions = measurement_keys(file) if file.sdk == "cirq" else measured_bits(file, self._anchor)
-        calls = (each for each in self._tree.nodes if isinstance(each, ast.Call) and last_name(each) in _CONDITIONING)
+        """An X or a Z under the condition of a measured bit."""
+        file, conditioning = self._file, self._spelling.conditioning_methods
+        bits = measurement_keys(file) if self._spelling.has_keys else measured_bits(file, self._anchor)
+        calls = (each for each in self._tree.nodes if isinstance(each, ast.Call) and last_name(each) in conditioning)
         steering = " ".join(self._tree.text(argument) for call in calls for argument in call.args[:1])
-        circuit = self._form.split()[0].partition(".")[0]
-        for gate, condition, qubit in ((g, c, q) for g in "xz" for c in conditions for q in self._named_qubits):
-            operation = self._operation(gate, (), [qubit])
-            if file.sdk == "cirq":
-                lines = self._statement(f"{operation}.with_classical_controls({condition})")
-            elif file.sdk == "qiskit":
-                header = f"with {self._form.replace('{}', f'if_test(({condition}, 1))')}:"
-                lines = nested(self._tree, header, self._statement(operation))
-            else:
-                lines = [f"{circuit}.if_then({condition}, {file.imports.spell('Program', 'pyquil')}({operation}))"]
+        for gate, bit, qubit in product("xz", bits, self._named_qubits):
             # A bit that is measured and steers nothing, beside one that does, has lost its correction.
-            cost = 1.1 if steering and condition not in steering else 1.5
+            cost = 1.1 if steering and bit not in steering else 1.5
             # By custom the corrections stand together, X first.
             neighbour = self._following if gate == "x" else self._anchor
-            is_customary = neighbour is not None and any(
-                last_name(each) in _CONDITIONING for each in ast.walk(neighbour)
-            )
-            yield cost - (0.03 if is_customary else 0), lines, gate
+            if neighbour is not None and any(last_name(each) in conditioning for each in ast.walk(neighbour)):
+                cost -= 0.03
+            yield cost, self._conditional(self._operation(gate, (), [qubit]), bit), gate
+
+    def _conditional(self, operation: str | None, bit: str) -> list[str]:
+        spelling, circuit = self._spelling, self._form.circuit if self._form else ""
+        if operation and spelling.conditional_operation:
+            return self._statement(spelling.conditional_operation.format(operation=operation, bit=bit))
+        if operation and circuit and spelling.conditional_header:
+            header = spelling.conditional_header.format(circuit=circuit, bit=bit, value=1)
+            return nested(self._tree, f"{header}:", self._statement(operation))
+        if operation and circuit and spelling.conditional_statement:
+            kind = self._file.imports.spell(spelling.circuit_class, spelling.package)
+            form = spelling.conditional_statement
+            return [form.format(circuit=circuit, bit=bit, operation=operation, circuit_class=kind)]
+        return []
 
 
 def _fitting(function: Function, parameter: str, texts: list[str], values: dict[str, SeenValues]) -> list[str]:
@@ -468,20 +480,20 @@ def _fitting(function: Function, parameter: str, texts: list[str], values: dict[
 
 
 def _inverting_edit(file: WatchedFile, statement: ast.stmt) -> TextEdit | None:
-    tree: ScriptTree = file.tree
+    tree = file.tree
     for node in own_nodes(statement):
-        name = last_name(node)
-        if isinstance(node, ast.Call) and ANGLES.get(name) == 1 and node.args:
+        name, spelling, parent = last_name(node), file.spelling_of(node), tree.parents[node]
+        if isinstance(node, ast.Call) and angle_count(file, node) == 1 and node.args:
             return tree.replacement(node.args[0], negated(tree, node.args[0]))
-        if isinstance(node, ast.Attribute) and name in INVERSES and file.sort(node.value) is Sort.CIRCUIT:
-            return TextEdit(tree.span(node), f"{tree.text(node.value)}.{INVERSES[name]}")
-        parent = tree.parents[node]
-        is_added = isinstance(parent, (ast.AugAssign, ast.Yield, ast.YieldFrom)) or (
-            isinstance(parent, ast.Call) and last_name(parent) in ("append", "compose", "inst") and node in parent.args
-        )
-        is_own_inverse = name in ("H", "X", "Y", "Z", "CNOT", "CX", "CZ", "SWAP", "TOFFOLI", "CCNOT", "CCX", "CCZ")
+        is_method = isinstance(node, ast.Attribute) and file.sort(node.value) is Sort.CIRCUIT
+        if is_method and (inverse := spelling.inverse_gate(name)):
+            return TextEdit(tree.span(node), tree.text(node).removesuffix(name) + inverse)
+        is_argument = isinstance(parent, ast.Call) and node in parent.args
+        is_added = is_argument and last_name(parent) in ("append", *spelling.adding_methods)
+        is_added |= isinstance(parent, (ast.AugAssign, ast.Yield, ast.YieldFrom))
         if is_added and isinstance(node, ast.expr) and file.sort(node) in (*UNITARY, Sort.ITERATOR):
-            inverse = None if is_own_inverse or ANGLES.get(name) else inverted(file, node)
-            if inverse:
+            gate = spelling.gate_named(name) if spelling.gate_module else None
+            is_own_inverse = gate is not None and gate[0] in _OWN_INVERSES
+            if not is_own_inverse and name not in spelling.angles and (inverse := inverted(file, node)):
                 return tree.replacement(node, inverse)
     return None

@@ -10,7 +10,7 @@ from qdebug.language.gates.mistakes import ANGLE_UNITS
 from qdebug.language.source.text import Span
 from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
-from qdebug.repair.script.propose.names import ANGLES
+from qdebug.repair.script.propose.operands import is_angle, is_operand
 from qdebug.repair.script.tree import (
     ATOM,
     OPERATORS,
@@ -76,28 +76,6 @@ def number_edits(file: WatchedFile, node: ast.expr) -> Iterator[ScriptEdit]:
     if sort is Sort.INT and integer(file.tree.parents[node]) is None:
         kind, rewrites = _integer_kind(file, node), _integer_rewrites(file, node)
         yield from rewritten(file, kind, node, ((cost + extra, text) for cost, text in rewrites))
-
-
-def is_angle(file: WatchedFile, node: ast.expr) -> bool:
-    parent = file.tree.parents[node]
-    if isinstance(parent, ast.keyword):
-        return parent.arg in ("exponent", "rads", "theta", "phi", "lam", "angle", "time")
-    if is_operation(parent, ast.Pow):
-        return node is parent.right and file.sort(parent.left) in UNITARY
-    return isinstance(parent, ast.Call) and node in parent.args[: ANGLES.get(last_name(parent), 0)]
-
-
-def is_operand(file: WatchedFile, node: ast.AST) -> bool:
-    """Whether it is given to a gate, or picks a qubit or a bit, alone or in a list."""
-    parent = file.tree.parents[node]
-    if isinstance(parent, (ast.List, ast.Tuple, ast.Starred)) or (isinstance(parent, ast.keyword) and parent.arg):
-        return is_operand(file, parent)
-    if isinstance(parent, ast.Subscript):
-        return node is parent.slice and file.sort(parent.value) in (Sort.QUBITS, Sort.CLBITS, Sort.CLBIT, Sort.INTS)
-    if not isinstance(parent, ast.Call) or node is parent.func or (isinstance(node, ast.expr) and is_angle(file, node)):
-        return False
-    is_method = file.sort(receiver(parent)) is Sort.CIRCUIT and last_name(parent) not in ("control", "power", "repeat")
-    return is_method or file.sort(parent) is Sort.OPERATION
 
 
 def negated(tree: ScriptTree, node: ast.expr) -> str:
@@ -303,7 +281,7 @@ def _literal_rewrites(file: WatchedFile, node: ast.expr, value: int, is_index: b
         )
         yield from ((1.8, str(other)) for other in (value + 2, value - 2, -value))
         yield from ((2.2, str(other)) for other in (value + 3, value - 3, value + 4, value - 4))
-    for name in sorted(tree.loop_variables(node) & file.expressions(node, [Sort.INT]).keys()):
+    for name in file.counters(node):
         yield from ((1.6, tree.joined(name, "+", "1")), (1.8, tree.joined(name, "-", "1")))
         if not is_index:
             yield 1.6, tree.joined("2", "**", name)

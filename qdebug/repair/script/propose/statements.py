@@ -10,6 +10,7 @@ from qdebug.repair.propose.candidates import KINDS, quoted
 from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.layout import InsertionPoint, has_own_lines, inserted, lines_of, nested, removed, replaced
 from qdebug.repair.script.propose.edit import ScriptEdit, edited, header
+from qdebug.repair.script.propose.operands import measured_bits
 from qdebug.repair.script.tree import Function, blocks_of, last_name, names_in, receiver
 from qdebug.repair.script.watching import Sort
 from qdebug.repair.text.edits import TextEdit
@@ -72,9 +73,9 @@ def _run_time_conditions(file: WatchedFile, statement: ast.If) -> Iterator[Scrip
     """Python's `if` looks at a bit while the circuit is built, and not at its value when the circuit runs."""
     tree, test = file.tree, statement.test
     bit, value = (test.left, tree.text(test.comparators[0])) if isinstance(test, ast.Compare) else (test, "1")
-    if file.sort(bit) in (Sort.CLBIT, Sort.CLBITS) and file.seen(bit).sdk == "qiskit":
+    if file.sort(bit) in (Sort.CLBIT, Sort.CLBITS) and (form := file.spelling_of(bit).conditional_header):
         for circuit in file.expressions(statement, [Sort.CIRCUIT]):
-            edit = TextEdit(header(file, statement), f"with {circuit}.if_test(({tree.text(bit)}, {value}))")
+            edit = TextEdit(header(file, statement), form.format(circuit=circuit, bit=tree.text(bit), value=value))
             yield edited(file, "change-condition", 0.8, statement, edit)
 
 
@@ -170,9 +171,11 @@ def _guards(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
     if not isinstance(statement, (ast.Expr, ast.AugAssign)) or not file.is_quantum(statement):
         return
     headers: dict[str, float] = {}
-    circuit = receiver(statement.value)
-    if circuit and file.seen(circuit).sdk == "qiskit" and last_name(statement.value) != "measure":
-        headers |= {f"with {tree.text(circuit)}.if_test(({bit}, 1)):": 1.45 for bit in measured_bits(file, statement)}
+    circuit, spelling = receiver(statement.value), file.spelling_of(statement.value)
+    is_gate = file.sort(circuit) is Sort.CIRCUIT and last_name(statement.value) != spelling.measure
+    if circuit and is_gate and spelling.conditional_header:
+        for bit in measured_bits(file, statement):
+            headers[spelling.conditional_header.format(circuit=tree.text(circuit), bit=bit, value=1) + ":"] = 1.45
     counters = sorted(tree.loop_variables(statement))
     scope = file.scope(statement)
     for name in (each for each in counters if each in scope):
@@ -186,20 +189,3 @@ def _guards(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
     for text, cost in headers.items():
         edit = replaced(tree, statement, nested(tree, text, lines_of(tree, [statement])))
         yield _described(file, "add-header", cost, statement, edit, new=quoted(text[:-1]))
-
-
-def measured_bits(file: WatchedFile, statement: ast.stmt) -> list[str]:
-    """The bits that earlier statements of the same function measure into, in Qiskit or PyQuil."""
-    tree = file.tree
-    found: list[str] = []
-    for earlier in file.building:
-        if earlier.lineno > statement.lineno or tree.function_of(earlier) is not tree.function_of(statement):
-            continue
-        for call in (each for each in ast.walk(earlier) if isinstance(each, ast.Call) and len(each.args) == 2):
-            if last_name(call).lower() == "measure" and file.sdk != "cirq":
-                bits, size = call.args[1], file.seen(call.args[1]).size
-                if isinstance(bits, (ast.List, ast.Tuple)):
-                    found += map(tree.text, bits.elts)
-                else:
-                    found += [f"{tree.text(bits)}[{k}]" for k in range(min(size, 4))] or [tree.text(bits)]
-    return list(dict.fromkeys(found))

@@ -10,7 +10,8 @@ from itertools import combinations, pairwise
 from qdebug.language.source.text import Span
 from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
-from qdebug.repair.script.propose.numbers import is_operand, shifted
+from qdebug.repair.script.propose.numbers import shifted
+from qdebug.repair.script.propose.operands import is_operand
 from qdebug.repair.script.tree import ATOM, NEGATION, ScriptTree, integer, last_name, names_in, receiver
 from qdebug.repair.script.watching import SEQUENCES, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
