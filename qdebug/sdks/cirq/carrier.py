@@ -6,17 +6,17 @@ The record of a lost assertion is a tag on any operation, so that it adds nothin
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import cirq
 import sympy
 
+from qdebug.sdks.cirq.gates import sympy_formula
 from qdebug.sdks.cirq.keys import Keys
 from qdebug.sdks.markers.marker import Carried, Marker, from_label
 from qdebug.sdks.markers.templates import Members, PauliTerm, classical_name, joined, own_name
 from qdebug.sdks.reading.builder import Unsupported
-from qdebug.sdks.reading.formulas import formula, real
 
 
 def qubit(circuit: Any, given: Any) -> Any:
@@ -152,7 +152,7 @@ def identifier(qubit: Any) -> str:
     return "_".join(re.findall(r"\w+", str(qubit).replace("(-", "(m").replace(" -", " m")))
 
 
-class _Placeholders(Keys):
+class _KeyPlaceholders(Keys):
     """Writes a condition with placeholders for its keys."""
 
     def __init__(self, circuit: Any) -> None:
@@ -172,15 +172,12 @@ def condition(circuit: Any, expression: Any) -> str:
         expression = cirq.SympyCondition(expression)
     if not isinstance(expression, cirq.Condition):
         raise Unsupported(f"a `{type(expression).__name__}` is neither text nor one of Cirq's conditions")
-    return _Placeholders(circuit).condition(expression)
+    return _KeyPlaceholders(circuit).condition(expression)
 
 
 def number(value: Any) -> str:
-    symbols = sorted(getattr(value, "free_symbols", ()), key=str)
-    if not symbols:
-        return real(value)
-    plain = {symbol: sympy.Symbol(f"qdebug_{k}") for k, symbol in enumerate(symbols)}
-    return f"({formula(str(value.subs(plain)), {new.name: own_name(old.name) for old, new in plain.items()})})"
+    text = sympy_formula(value, own_name)
+    return f"({text})" if getattr(value, "free_symbols", ()) else text
 
 
 def outputs(circuit: Any) -> list[Members]:
@@ -214,3 +211,14 @@ def registers_by_name(names: Iterable[str | None]) -> dict[str, list[int]]:
         stem, number = (match[1], int(match[2])) if match else (name or "q", position)
         numbered.setdefault(stem, []).append((number, position))
     return {stem: [position for _, position in sorted(members)] for stem, members in numbered.items()}
+
+
+def nested_operations(operation: Any) -> Iterator[Any]:
+    """The operation and all that are inside it, in order."""
+    yield operation
+    bare = operation.untagged
+    if isinstance(bare, cirq.CircuitOperation):
+        for each in bare.circuit.all_operations():
+            yield from nested_operations(each)
+    elif inner := inner_operation(bare):
+        yield from nested_operations(inner)

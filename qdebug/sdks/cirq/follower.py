@@ -8,8 +8,7 @@ from typing import Any
 
 import cirq
 
-from qdebug.sdks.cirq.carrier import carried_by
-from qdebug.sdks.cirq.guards import flattened
+from qdebug.sdks.cirq.carrier import carried_by, nested_operations
 from qdebug.sdks.following import ledger as notes
 from qdebug.sdks.following.hooks import after_import
 from qdebug.sdks.following.ledger import Inputs, Ledger, follow
@@ -43,7 +42,7 @@ def is_same(one: Any, other: Any) -> bool:
 
 def carried_in(circuit: Any) -> Iterator[Carried]:
     for outer in circuit.all_operations():
-        for operation in flattened(outer):
+        for operation in nested_operations(outer):
             yield from carried_by(operation)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cirq
@@ -50,8 +50,18 @@ _FSIM = ("xx_plus_yy(2 * {p[0]}, 0) {q[0]}, {q[1]};", "cp(-{p[1]}) {q[0]}, {q[1]
 _PHASED_X = ("p(-pi * {p[1]}) {q[0]};", "pow({p[0]}) @ x {q[0]};", "p(pi * {p[1]}) {q[0]};")
 
 
+def sympy_formula(value: Any, name_of: Callable[[str], str]) -> str:
+    """A number or a formula as OpenQASM, in which `name_of` spells each symbol."""
+    ordered = sorted(getattr(value, "free_symbols", ()), key=str)
+    if not ordered:
+        return real(value)
+    # A symbol's own name may be any text, even that of a formula.
+    plain = value.xreplace({symbol: sympy.Symbol(f"s{k}") for k, symbol in enumerate(ordered)})
+    return formula(str(plain), {f"s{k}": name_of(symbol.name) for k, symbol in enumerate(ordered)})
+
+
 class Parameters:
-    """Unresolved symbols, each an input."""
+    """Makes each unresolved symbol of a circuit an input of its listing."""
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
@@ -63,17 +73,15 @@ class Parameters:
             self._builder.declare_input("float", self._names[symbol], symbol)
 
     def real(self, value: Any) -> str:
-        ordered = sorted(getattr(value, "free_symbols", ()), key=str)
-        if not ordered:
-            return real(value)
-        self.declare(symbol.name for symbol in ordered)
-        self._builder.use(*(self._names[symbol.name] for symbol in ordered))
-        # A symbol's own name may be any text, even that of a formula.
-        plain = value.xreplace({symbol: sympy.Symbol(f"s{k}") for k, symbol in enumerate(ordered)})
-        return formula(str(plain), {f"s{k}": self._names[symbol.name] for k, symbol in enumerate(ordered)})
+        return sympy_formula(value, self._input)
+
+    def _input(self, symbol: str) -> str:
+        self.declare([symbol])
+        self._builder.use(self._names[symbol])
+        return self._names[symbol]
 
     def half_turns(self, value: Any) -> str:
-        """In radians."""
+        """An angle in Cirq's half turns, written in radians."""
         if getattr(value, "free_symbols", ()):
             return self.real(value * sympy.pi)
         turns = float(real(value))

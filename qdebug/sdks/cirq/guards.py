@@ -7,7 +7,7 @@ circuit without assertions straight through.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -17,13 +17,12 @@ import sympy
 from cirq.transformers import transformer_api
 
 from qdebug.language.program.lost import LostAssertion
-from qdebug.sdks.cirq.carrier import carried_by, inner_operation, number, without
-from qdebug.sdks.following.hooks import after_import, wrap_method
+from qdebug.sdks.cirq.carrier import carried_by, nested_operations, number, without
+from qdebug.sdks.following.hooks import Original, after_import, wrap_method
 from qdebug.sdks.markers.carrier import dropped_by_import
 from qdebug.sdks.markers.marker import Carried, Marker, as_comment, from_label
 from qdebug.sdks.markers.templates import CLASSICAL, classical_name, names_in
 
-_Original = Callable[..., Any]
 # These move nothing across an operation that they are told to ignore. Any other may change the state at an assertion.
 _RESPECTFUL = frozenset(
     {
@@ -68,7 +67,7 @@ def _as_lost(carried: Carried, reason: str) -> LostAssertion:
     return carried.lost(reason) if isinstance(carried, Marker) else carried
 
 
-def _power(original: _Original, operation: Any, exponent: Any) -> Any:
+def _power(original: Original, operation: Any, exponent: Any) -> Any:
     result, carried = original(operation, exponent), carried_by(operation)
     if not carried or result is NotImplemented:
         return result
@@ -79,7 +78,7 @@ def _power(original: _Original, operation: Any, exponent: Any) -> Any:
     return _tagged(result, carried)
 
 
-def _controlled_by(original: _Original, operation: Any, *controls: Any, control_values: Any = None) -> Any:
+def _controlled_by(original: Original, operation: Any, *controls: Any, control_values: Any = None) -> Any:
     result, carried = original(operation, *controls, control_values=control_values), carried_by(operation)
     if not carried or not controls:
         return result
@@ -88,13 +87,13 @@ def _controlled_by(original: _Original, operation: Any, *controls: Any, control_
     return _tagged(result, carried)
 
 
-def _with_classical_controls(original: _Original, operation: Any, *conditions: Any) -> Any:
+def _with_classical_controls(original: Original, operation: Any, *conditions: Any) -> Any:
     if conditions and carried_by(operation):
         return cirq.ClassicallyControlledOperation(operation, conditions)
     return original(operation, *conditions)
 
 
-def _decompose(original: _Original, operation: Any, **keywords: Any) -> Any:
+def _decompose(original: Original, operation: Any, **keywords: Any) -> Any:
     """An identity decomposes into nothing, so a phase of 1 takes its record."""
     parts, carried = original(operation, **keywords), carried_by(operation)
     if not carried or parts is None or parts is NotImplemented:
@@ -103,7 +102,7 @@ def _decompose(original: _Original, operation: Any, **keywords: Any) -> Any:
     return [_tagged(first, [_as_lost(each, "`cirq.decompose` removed it") for each in carried]), *rest]
 
 
-def _qasm(original: _Original, operation: Any, args: Any) -> str | None:
+def _qasm(original: Original, operation: Any, args: Any) -> str | None:
     text: str | None = original(operation, args)
     carried = carried_by(operation)
     if text is None or not carried:
@@ -112,7 +111,7 @@ def _qasm(original: _Original, operation: Any, args: Any) -> str | None:
     return text + "".join(f"{as_comment(each, operands, big_endian=True)}\n" for each in carried)
 
 
-def _conditional_qasm(original: _Original, operation: Any, args: Any) -> Any:
+def _conditional_qasm(original: Original, operation: Any, args: Any) -> Any:
     """A comment cannot stand under a condition."""
     inner = operation.without_classical_controls()
     carried = carried_by(inner)
@@ -126,22 +125,11 @@ def _conditional_qasm(original: _Original, operation: Any, args: Any) -> Any:
     return text and text + comments
 
 
-def _parse(original: _Original, parser: Any, qasm: str) -> Any:
+def _parse(original: Original, parser: Any, qasm: str) -> Any:
     result = original(parser, qasm)
     if losses := dropped_by_import(qasm):
         result.circuit = _recorded(result.circuit, losses, ())
     return result
-
-
-def flattened(operation: Any) -> Iterator[Any]:
-    """The operation and all that are inside it, in order."""
-    yield operation
-    bare = operation.untagged
-    if isinstance(bare, cirq.CircuitOperation):
-        for each in bare.circuit.all_operations():
-            yield from flattened(each)
-    elif inner := inner_operation(bare):
-        yield from flattened(inner)
 
 
 def _census(circuit: Any) -> Counter[tuple[Carried, frozenset[tuple[Any, int]]]]:
@@ -149,7 +137,7 @@ def _census(circuit: Any) -> Counter[tuple[Carried, frozenset[tuple[Any, int]]]]
     found = Counter[tuple[Carried, frozenset[tuple[Any, int]]]]()
     measured = Counter[Any]()
     for outer in circuit.all_operations():
-        for operation in flattened(outer):
+        for operation in nested_operations(outer):
             for carried in carried_by(operation):
                 found[carried, frozenset(measured.items() if isinstance(carried, Marker) else ())] += 1
             if isinstance(operation.gate, (cirq.MeasurementGate, cirq.PauliMeasurementGate, cirq.ResetChannel)):
@@ -158,7 +146,7 @@ def _census(circuit: Any) -> Counter[tuple[Carried, frozenset[tuple[Any, int]]]]
 
 
 def _transform(
-    original: _Original, is_deep: bool, function: Any, name: str, circuit: Any, extracted: Any, **keywords: Any
+    original: Original, is_deep: bool, function: Any, name: str, circuit: Any, extracted: Any, **keywords: Any
 ) -> Any:
     """Every function and class that is decorated with `cirq.transformer` runs through here."""
     before = _census(circuit)
@@ -200,7 +188,7 @@ def _renamed(operation: Any, change: Callable[[str], str | None]) -> Any:
     return operation.untagged.with_tags(*tags)
 
 
-def _with_keys(original: _Original, moment: Any, key_map: Mapping[str, str]) -> Any:
+def _with_keys(original: Original, moment: Any, key_map: Mapping[str, str]) -> Any:
     def change(name: str) -> str | None:
         key, _, place = name.removeprefix(CLASSICAL).rpartition("[")
         return classical_name(f"{key_map[key]}[{place}") if name.startswith(CLASSICAL) and key in key_map else None
@@ -216,15 +204,15 @@ def _symbols(operation: Any) -> set[str]:
     return {name for name in names if not name.startswith(CLASSICAL)}
 
 
-def _is_parameterized(original: _Original, operation: Any) -> bool:
+def _is_parameterized(original: Original, operation: Any) -> bool:
     return bool(original(operation) or _symbols(operation))
 
 
-def _parameter_names(original: _Original, operation: Any) -> set[str]:
+def _parameter_names(original: Original, operation: Any) -> set[str]:
     return {*original(operation), *_symbols(operation)}
 
 
-def _resolve_parameters(original: _Original, operation: Any, resolver: Any, recursive: bool) -> Any:
+def _resolve_parameters(original: Original, operation: Any, resolver: Any, recursive: bool) -> Any:
     result, symbols = original(operation, resolver, recursive), _symbols(operation)
     values = {name: f"({number(resolver.value_of(sympy.Symbol(name), recursive))})" for name in symbols}
     return _renamed(result, values.get) if values else result

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import cirq
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.following.hooks import wrap_method
+from qdebug.sdks.following.hooks import Original, wrap_method
 from qdebug.sdks.following.places import calling_place, is_called_by_user, place_of, set_place
 
 _OPERATIONS = (
@@ -46,33 +45,33 @@ def install() -> None:
             wrap_method(kind, name, _added)
 
 
-def _created(original: Callable[..., None], operation: Any, *arguments: Any, **keywords: Any) -> None:
+def _created(original: Original, operation: Any, *arguments: Any, **keywords: Any) -> None:
     original(operation, *arguments, **keywords)
     set_place(operation, calling_place())
 
 
-def _rewritten(original: Callable[..., Any], operation: Any, *arguments: Any, **keywords: Any) -> Any:
+def _rewritten(original: Original, operation: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(operation, *arguments, **keywords)
     if isinstance(result, _OPERATIONS) and (place := place_of(operation)):
         set_place(result, place)
     return result
 
 
-def _raised(original: Callable[..., Any], operation: Any, exponent: Any, *arguments: Any) -> Any:
+def _raised(original: Original, operation: Any, exponent: Any, *arguments: Any) -> Any:
     """Any other power than the inverse is a new operation, made where its exponent stands."""
     if isinstance(exponent, (int, float)) and exponent == -1:
         return _changed(original, operation, exponent, *arguments)
     return original(operation, exponent, *arguments)
 
 
-def _changed(original: Callable[..., Any], operation: Any, *arguments: Any, **keywords: Any) -> Any:
+def _changed(original: Original, operation: Any, *arguments: Any, **keywords: Any) -> Any:
     result, place, here = original(operation, *arguments, **keywords), place_of(operation), calling_place()
     if isinstance(result, _OPERATIONS) and result is not operation and place and here and not _is_within(place, here):
         set_place(result, place.moved_by(here))
     return result
 
 
-def _added(original: Callable[..., Any], circuit: Any, /, *arguments: Any, **keywords: Any) -> Any:
+def _added(original: Original, circuit: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if arguments and is_called_by_user() and (here := calling_place()):
         arguments = _moved(arguments, here)
     return original(circuit, *arguments, **keywords)

@@ -20,8 +20,9 @@ from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsuppor
 from qdebug.sdks.reading.listing import Listing
 
 _Qubits = Mapping[Any, str]
-# These have a matrix too, but it would hide how little they do.
+# A noise channel is read up to this width.
 _CHANNEL_QUBITS = 5
+# These have a matrix too, but it would hide how little they do.
 _BETTER_DECOMPOSED = (
     cirq.ParallelGate,
     cirq.BaseDensePauliString,
@@ -36,7 +37,7 @@ def read(circuit: Any) -> Listing:
         if reader.keys.looked_back:
             reader = _CirqReader(circuit, reader.keys.looked_back)
     except Unsupported as problem:
-        raise InputError("unsupported", str(problem), help=problem.help) from None
+        raise problem.at(None) from None
     return reader.builder.finish()
 
 
@@ -55,15 +56,9 @@ class _CirqReader:
         self.keys.declare()
 
     def _declare(self, qubits: list[Any]) -> _Qubits:
-        names = self.builder.names
         if qubits == cirq.LineQubit.range(len(qubits)):
-            register = names.fresh("q")
-            self.builder.declare(f"qubit[{len(qubits)}] {register};")
-            return {qubit: f"{register}[{k}]" for k, qubit in enumerate(qubits)}
-        named = {qubit: names.fresh(identifier(qubit)) for qubit in qubits}
-        for name in named.values():
-            self.builder.declare(f"qubit {name};")
-        return named
+            return dict(zip(qubits, self.builder.declare_qubits(len(qubits)), strict=True))
+        return {qubit: self.builder.declare_qubit(identifier(qubit)) for qubit in qubits}
 
     def _circuit(self, circuit: Any, qubits: _Qubits) -> None:
         for index, moment in enumerate(circuit):
@@ -74,13 +69,8 @@ class _CirqReader:
 
     def _operations(self, operations: Iterable[Any], qubits: _Qubits) -> None:
         for operation in operations:
-            with self.builder.at(place := place_of(operation) or self.builder.place):
-                try:
-                    self._operation(operation, qubits)
-                except Unsupported as problem:
-                    if place is None:
-                        raise
-                    raise InputError("unsupported", str(problem), place, problem.help) from None
+            with self.builder.reading(place_of(operation) or self.builder.place):
+                self._operation(operation, qubits)
 
     def _operation(self, tagged: Any, qubits: _Qubits) -> None:
         builder, operation = self.builder, tagged.untagged
@@ -107,7 +97,10 @@ class _CirqReader:
             if isinstance(gate, cirq.StatePreparationChannel):
                 builder.call(builder.matrix_gate("prepare", _preparing(gate.state), big_endian=True), operands)
         elif _has_keys(operation):
-            self._operations(_decomposed(operation) or _refuse(operation), qubits)
+            parts = _decomposed(operation)
+            if not parts:
+                raise _refusal(operation)
+            self._operations(parts, qubits)
         else:
             builder.call(self._callee(operation), operands)
 
@@ -147,11 +140,8 @@ class _CirqReader:
     def _round(self, operation: Any) -> Callee:
         circuit = _one_round(operation)
         callee = self._subcircuit("subcircuit", operation, lambda qubits: self._circuit(circuit, qubits))
-        return (
-            callee.under("inv")
-            if not cirq.is_parameterized(operation.repetitions) and operation.repetitions < 0
-            else callee
-        )
+        is_inverted = not cirq.is_parameterized(operation.repetitions) and operation.repetitions < 0
+        return callee.under("inv") if is_inverted else callee
 
     def _subcircuit(self, name: str, operation: Any, fill: Any) -> Callee:
         def on(operands: list[str]) -> None:
@@ -202,16 +192,11 @@ class _CirqReader:
         parts = None if is_own and (not width or not isinstance(gate, _BETTER_DECOMPOSED)) else _decomposed(operation)
         if parts is not None and width:
             return self._subcircuit(str(name), operation, lambda qubits: self._operations(parts, qubits))
-        if (
-            not has_matrix
-            and width <= _CHANNEL_QUBITS
-            and not cirq.is_parameterized(gate)
-            and cirq.has_kraus(operation)
-        ):
+        if has_matrix:
+            return self.builder.matrix_gate(str(name), cirq.unitary(operation), big_endian=True)
+        if width <= _CHANNEL_QUBITS and not cirq.is_parameterized(gate) and cirq.has_kraus(operation):
             return self.builder.kraus(str(name), cirq.kraus(operation), big_endian=True)
-        if not has_matrix:
-            _refuse(operation)
-        return self.builder.matrix_gate(str(name), cirq.unitary(operation), big_endian=True)
+        raise _refusal(operation)
 
 
 def _has_keys(operation: Any) -> bool:
@@ -232,7 +217,7 @@ def _one_round(operation: Any) -> Any:
 
 
 def _decomposed(operation: Any) -> Sequence[Any] | None:
-    """None also where the decomposition needs qubits of its own."""
+    """One step of decomposition. None if there is none, or if it needs qubits of its own."""
     if isinstance(operation.gate, cirq.ThreeQubitDiagonalGate):
         # Its own decomposition exchanges qubits that are not neighbours, and forgets to exchange the angles.
         operation = cirq.DiagonalGate(operation.gate.diag_angles_radians).on(*operation.qubits)
@@ -241,15 +226,15 @@ def _decomposed(operation: Any) -> Sequence[Any] | None:
     return parts if parts is not None and all(own.issuperset(part.qubits) for part in parts) else None
 
 
-def _refuse(operation: Any) -> Sequence[Any]:
+def _refusal(operation: Any) -> Unsupported:
     what = f"`{' '.join(str(operation).split())[:80]}`"
     if cirq.is_parameterized(operation):
-        raise Unsupported(f"{what} has no decomposition while its parameters are unbound", "resolve them first")
+        return Unsupported(f"{what} has no decomposition while its parameters are unbound", "resolve them first")
     if cirq.has_unitary(operation):
-        raise Unsupported(f"{what} has no decomposition, and matrices are built for at most {MATRIX_QUBITS} qubits")
+        return Unsupported(f"{what} has no decomposition, and matrices are built for at most {MATRIX_QUBITS} qubits")
     if cirq.has_kraus(operation):
-        raise noise(what)
-    raise Unsupported(f"{what} has neither a matrix nor a decomposition, so what it does to the state is unknown")
+        return noise(what)
+    return Unsupported(f"{what} has neither a matrix nor a decomposition, so what it does to the state is unknown")
 
 
 def _preparing(state: Any) -> Any:

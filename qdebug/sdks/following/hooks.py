@@ -10,6 +10,9 @@ from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import Any
 
+# The SDK's own function, which a wrapper is given first.
+Original = Callable[..., Any]
+
 
 def wrap_method(owner: object, name: str, around: Callable[..., Any]) -> None:
     """Sends calls of a class's or a module's function through `around(original, …)`, if the SDK's version has it."""
@@ -44,15 +47,15 @@ _Action = Callable[[ModuleType], object]
 
 
 def after_import(name: str, action: _Action) -> None:
-    """At once, if the module has been imported."""
-    if _FINDER not in sys.meta_path:
-        sys.meta_path.insert(0, _FINDER)
-    _FINDER.actions.setdefault(name, []).append(action)
+    """Calls the action with the module once that is imported, or at once if it has been. It imports nothing."""
+    if _WATCHER not in sys.meta_path:
+        sys.meta_path.insert(0, _WATCHER)
+    _WATCHER.actions.setdefault(name, []).append(action)
     if name in sys.modules:
         action(sys.modules[name])
 
 
-class _Finder:
+class _ImportWatcher:
     def __init__(self) -> None:
         self.actions: dict[str, list[_Action]] = {}
 
@@ -76,4 +79,4 @@ class _Finder:
         return spec
 
 
-_FINDER = _Finder()
+_WATCHER = _ImportWatcher()

@@ -7,7 +7,6 @@ import linecache
 import os
 import sys
 import sysconfig
-import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -17,6 +16,7 @@ from typing import Any, ClassVar
 
 from qdebug.language.source.python import PythonPlace, Shown
 from qdebug.language.source.text import Source, Span
+from qdebug.sdks.scripts.notebooks import python_tree
 
 _PACKAGE_FOLDERS = f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"
 _OTHERS_FOLDERS = tuple(
@@ -298,18 +298,8 @@ _Loop = tuple[int, int, list[str], list[tuple[int, str]]]
 
 @lru_cache(maxsize=64)
 def _loops(source: Source) -> list[_Loop]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source.text)
-    except (SyntaxError, ValueError, RecursionError):
-        from qdebug.sdks.scripts.notebooks import without_magics
-
-        try:
-            tree = ast.parse(without_magics(source.text))
-        except (SyntaxError, ValueError, RecursionError):
-            return []
     loops: list[_Loop] = []
-    for node in ast.walk(tree):
+    for node in ast.walk(python_tree(source.text)):
         if isinstance(node, (ast.For, ast.While)):
             own = _names(node.target if isinstance(node, ast.For) else node.test)
             assigned = [pair for statement in node.body for pair in _assigned(statement)]

@@ -14,7 +14,7 @@ from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import GateEvent
 from qdebug.sdks.markers.templates import own_name
-from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.reading.builder import Callee, Unsupported
 from qdebug.sdks.reading.formulas import state_vector
 from qdebug.sdks.reading.listing import Listing, to_program
 
@@ -41,7 +41,7 @@ def preparation(listing: Listing, width: int, big_endian: bool) -> str:
         f"qubit[{each.size.span.text}] {each.name};" if each.size else f"qubit {each.name};" for each in declarations
     ]
     try:
-        return " ".join([*lines, *_written_out(program, body, names, "", [], is_inverted=False)])
+        return " ".join([*lines, *_written_out(program, body, names, [], [], is_inverted=False)])
     except _NoStandardForm:
         if names or width > _WIDEST_VECTOR:
             raise Unsupported(
@@ -63,7 +63,7 @@ def _is_unused(statement: s.Statement) -> bool:
 
 
 def _written_out(
-    program: Program, body: s.Body, names: Mapping[str, str], prefix: str, controls: list[str], is_inverted: bool
+    program: Program, body: s.Body, names: Mapping[str, str], prefix: list[str], controls: list[str], is_inverted: bool
 ) -> Iterator[str]:
     """`names` has the text for each parameter and qubit of a definition, and `prefix` the modifiers of the controls."""
     for call in reversed(body) if is_inverted else body:
@@ -78,9 +78,8 @@ def _written_out(
         ]
         definition = program.gates.get(call.name)
         if definition is None:
-            head = prefix + " @ ".join([*(["inv"] if is_inverted else []), *modifiers, call.name])
-            head += f"({', '.join(arguments)})" if arguments else ""
-            yield f"{head} {', '.join(controls + operands)}".rstrip() + ";"
+            callee = Callee(call.name, tuple(arguments), tuple(modifiers))
+            yield (callee.under("inv") if is_inverted else callee).under(*prefix).statement(controls + operands)
             continue
         added = [each for each in modifiers if each in ("ctrl", "negctrl")]
         if definition.body is None or len(added) + modifiers.count("inv") < len(modifiers):
@@ -91,7 +90,7 @@ def _written_out(
             program,
             definition.body,
             inner,
-            prefix + "".join(f"{each} @ " for each in added),
+            prefix + added,
             controls + operands[: len(added)],
             is_inverted != (modifiers.count("inv") % 2 == 1),
         )

@@ -6,7 +6,7 @@ A program copies what it is given, so it keeps a log.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from types import GeneratorType
 from typing import Any
@@ -15,7 +15,7 @@ from pyquil import Program
 from pyquil.quilbase import Gate
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.following.hooks import wrap_method
+from qdebug.sdks.following.hooks import Original, wrap_method
 from qdebug.sdks.following.places import Notes, calling_place, matched, moved, place_of, set_place
 
 _LOG = "_qdebug_log"
@@ -54,26 +54,26 @@ def _log(program: Any) -> _Entries:
     return log
 
 
-def _created(original: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+def _created(original: Original, *arguments: Any, **keywords: Any) -> Any:
     gate = original(*arguments, **keywords)
     set_place(gate, calling_place())
     return gate
 
 
-def _copied(original: Callable[..., Any], program: Any) -> Any:
+def _copied(original: Original, program: Any) -> Any:
     copy = original(program)
     setattr(copy, _LOG, Notes(_log(program)))
     return copy
 
 
-def _joined(original: Callable[..., Any], program: Any, other: Any) -> Any:
+def _joined(original: Original, program: Any, other: Any) -> Any:
     """The left side has not moved, or `p = p + gate` in a loop would move all of it each time."""
     result, ours = original(program, other), _log(program)
     _log(result)[: len(ours)] = ours
     return result
 
 
-def _inverted(original: Callable[..., Any], program: Any, *arguments: Any, **keywords: Any) -> Any:
+def _inverted(original: Original, program: Any, *arguments: Any, **keywords: Any) -> Any:
     result, here = original(program, *arguments, **keywords), calling_place()
     places = places_of(program, [_text(each) for each in program.instructions])
     pairs = zip(result.instructions, reversed(places), strict=False)
@@ -81,7 +81,7 @@ def _inverted(original: Callable[..., Any], program: Any, *arguments: Any, **key
     return result
 
 
-def _added(original: Callable[..., Any], program: Any, *items: Any) -> Any:
+def _added(original: Original, program: Any, *items: Any) -> Any:
     log = _log(program)
     for item in items:
         before = len(log)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -79,6 +80,25 @@ def operations_in(operation: Any) -> Iterator[Any]:
         yield operation.base_op
     for inner in _circuits_in(operation):
         yield from (each.operation for each in inner.data if not each.is_standard_gate())
+
+
+def census(operations: Iterable[Any], known: dict[int, tuple[Any, Counter[Carried]]] | None = None) -> Counter[Carried]:
+    """How often each assertion, and each record of a lost one, stands in the operations, at any depth."""
+    # By id, since one subcircuit may be used many times. Each entry keeps its operation alive.
+    known = {} if known is None else known
+    found = Counter[Carried]()
+    for operation in operations:
+        if carried := carried_by(operation):
+            found[carried] += 1
+            continue
+        if id(operation) not in known:
+            known[id(operation)] = operation, census(operations_in(operation), known)
+        found.update(known[id(operation)][1])
+    return found
+
+
+def census_of(circuit: Any) -> Counter[Carried]:
+    return census(each.operation for each in circuit.data if not each.is_standard_gate())
 
 
 def _circuits_in(operation: Any) -> Sequence[Any]:
@@ -192,7 +212,7 @@ def _variable_placeholder(circuit: Any, variable: Any) -> str:
     return classical_name(f"var {variable.name}")
 
 
-class _Placeholders(Classical):
+class _ExpressionPlaceholders(Classical):
     """Writes an expression with placeholders for its bits, variables and parameters."""
 
     def __init__(self, circuit: Any) -> None:
@@ -218,12 +238,12 @@ def condition(circuit: Any, expression: Any) -> str:
     is_test = is_pair and isinstance(expression[0], (qk.Clbit, qk.ClassicalRegister))
     if not (is_test or isinstance(expression, expr.Expr)):
         raise Unsupported(f"a `{type(expression).__name__}` is neither text nor one of Qiskit's classical expressions")
-    return _Placeholders(circuit).condition(expression, {})
+    return _ExpressionPlaceholders(circuit).condition(expression, {})
 
 
 def number(value: Any) -> str:
     if isinstance(value, qk.ParameterExpression) and value.parameters:
-        return f"({_Placeholders(None).parameter(value)})"
+        return f"({_ExpressionPlaceholders(None).parameter(value)})"
     return real(value)
 
 

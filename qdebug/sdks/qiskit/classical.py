@@ -68,6 +68,8 @@ def bit_names(circuit: Any) -> dict[Any, str]:
 
 
 class Classical:
+    """Writes a circuit's parameters and classical expressions as OpenQASM, and declares what they read."""
+
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._registers: dict[tuple[str, ...], str] = {}

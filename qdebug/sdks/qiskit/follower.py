@@ -15,7 +15,7 @@ from qiskit.transpiler import PassManager
 from qdebug.sdks.following import ledger as notes
 from qdebug.sdks.following.ledger import Inputs, Ledger, Untranspiled, follow
 from qdebug.sdks.markers.marker import Carried
-from qdebug.sdks.qiskit.carrier import carried_by, operations_in
+from qdebug.sdks.qiskit.carrier import census_of
 
 
 @cache
@@ -41,19 +41,6 @@ def copy(circuit: Any) -> Any:
 
 def is_same(one: Any, other: Any) -> bool:
     return bool(one.data == other.data) and one.cregs == other.cregs and one.qubits == other.qubits
-
-
-def carried_in(circuit: Any) -> Iterator[Carried]:
-    waiting = [each.operation for each in circuit.data if not each.is_standard_gate()]
-    # By id, since one subcircuit may be used many times. Each entry keeps its operation alive.
-    seen: dict[int, Any] = {}
-    while waiting:
-        operation = waiting.pop()
-        if carried := carried_by(operation):
-            yield carried
-        elif id(operation) not in seen:
-            seen[id(operation)] = operation
-            waiting += operations_in(operation)
 
 
 def runs_in(device: object, arguments: Mapping[str, Any]) -> Iterator[tuple[Any, Iterable[Inputs]]]:
@@ -132,3 +119,7 @@ def _note_untranspiled(ledger: Ledger, result: Any, circuit: Any, is_stock: bool
     else:
         written = circuit.copy()
         entry.untranspiled = Untranspiled(lambda: written, len(result), is_stock)
+
+
+def carried_in(circuit: Any) -> Iterator[Carried]:
+    return iter(census_of(circuit))

@@ -22,14 +22,13 @@ from qiskit.transpiler import PassManager, passes
 from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_ops
 
 from qdebug.language.program.lost import LostAssertion
-from qdebug.sdks.following.hooks import wrap_function, wrap_method
+from qdebug.sdks.following.hooks import Original, wrap_function, wrap_method
 from qdebug.sdks.markers.carrier import dropped_by_import
 from qdebug.sdks.markers.marker import Carried, Marker, as_comment
 from qdebug.sdks.markers.templates import CLASSICAL, no_names
 from qdebug.sdks.qiskit import renaming
-from qdebug.sdks.qiskit.carrier import FENCE, BarrierRewriter, carried_by, is_ours, operations_in
+from qdebug.sdks.qiskit.carrier import FENCE, BarrierRewriter, carried_by, census, census_of, is_ours, operations_in
 
-_Original = Callable[..., Any]
 _HIDDEN = "qdebug_hidden"
 _STAND_IN = "qdebug_assertion_"
 _STAND_IN_DEFINITION = re.compile(rf"gate {_STAND_IN}\w+ [^{{]*\{{\s*\}}\n")
@@ -76,23 +75,23 @@ def _controlled_label(barrier: Any, values: Iterable[int]) -> str:
     return carried.controlled(values).text if isinstance(carried, Marker) else str(barrier.label)
 
 
-def _inverse(original: _Original, barrier: Any, *arguments: Any, **keywords: Any) -> Any:
+def _inverse(original: Original, barrier: Any, *arguments: Any, **keywords: Any) -> Any:
     if not is_ours(barrier):
         return original(barrier, *arguments, **keywords)
     carried = carried_by(barrier)
     return type(barrier)(barrier.num_qubits, carried.inverse().text if isinstance(carried, Marker) else barrier.label)
 
 
-def _reverse_ops(original: _Original, operation: Any) -> Any:
+def _reverse_ops(original: Original, operation: Any) -> Any:
     if isinstance(carried := carried_by(operation), Marker):
         return qk.Barrier(operation.num_qubits, carried.lost("`reverse_ops` changed what comes before it").text)
     return original(operation)
 
 
-def _power(original: _Original, gate: Any, exponent: float, *arguments: Any, **keywords: Any) -> Any:
+def _power(original: Original, gate: Any, exponent: float, *arguments: Any, **keywords: Any) -> Any:
     """The matrix that Qiskit makes has no place for assertions, so it goes into a gate beside their records."""
     result = original(gate, exponent, *arguments, **keywords)
-    losses = _losses(_census([gate]), _census([result]), "`power` turned its gate into a matrix")
+    losses = _losses(_as_made(census([gate])), _as_made(census([result])), "`power` turned its gate into a matrix")
     if not losses:
         return result
     definition = qk.QuantumCircuit(gate.num_qubits, name=f"{gate.name}_power")
@@ -101,11 +100,11 @@ def _power(original: _Original, gate: Any, exponent: float, *arguments: Any, **k
     return definition.to_gate(label=result.label)
 
 
-def _check_is_gate(original: _Original, operation: Any) -> bool:
+def _check_is_gate(original: Original, operation: Any) -> bool:
     return is_ours(operation) or bool(original(operation))
 
 
-def _apply_controlled(original: _Original, circuit: Any, gate: Any, controls: Any, target: Any) -> None:
+def _apply_controlled(original: Original, circuit: Any, gate: Any, controls: Any, target: Any) -> None:
     if not is_ours(gate):
         original(circuit, gate, controls, target)
         return
@@ -113,24 +112,16 @@ def _apply_controlled(original: _Original, circuit: Any, gate: Any, controls: An
     circuit.append(qk.Barrier(len(qubits), _controlled_label(gate, [1] * len(controls))), qubits)
 
 
-def _census(
-    operations: Iterable[Any], known: dict[int, tuple[Any, Counter[Carried]]] | None = None
-) -> Counter[Carried]:
-    """How many copies of each assertion, and of each record of a lost one, the operations hold."""
-    known = {} if known is None else known
-    found = Counter[Carried]()
-    for operation in operations:
-        if carried := carried_by(operation):
-            found[carried.as_made if isinstance(carried, Marker) else carried] += 1
-            continue
-        if id(operation) not in known:
-            known[id(operation)] = operation, _census(operations_in(operation), known)
-        found.update(known[id(operation)][1])
-    return found
-
-
 def _census_of(circuit: Any) -> Counter[Carried]:
-    return _census(each.operation for each in circuit.data if not each.is_standard_gate())
+    return _as_made(census_of(circuit))
+
+
+def _as_made(counted: Counter[Carried]) -> Counter[Carried]:
+    """Counts the copies of one assertion together, whatever controls or inversions each has gained."""
+    found = Counter[Carried]()
+    for carried, count in counted.items():
+        found[carried.as_made if isinstance(carried, Marker) else carried] += count
+    return found
 
 
 def _losses(before: Counter[Carried], after: Counter[Carried], reason: str) -> list[LostAssertion]:
@@ -146,7 +137,7 @@ def _record(circuit: Any, losses: Iterable[LostAssertion]) -> None:
             circuit._op_start_times.insert(0, 0)
 
 
-class _Holder(BarrierRewriter):
+class _BarrierHolder(BarrierRewriter):
     """Prepares a circuit for a transformation, which may reorder whatever acts on different qubits.
 
     Measuring one qubit changes the state of those entangled with it, so each assertion must span every measured qubit.
@@ -194,7 +185,7 @@ def _released(result: Any, before: Counter[Carried], what: str) -> Any:
     return result
 
 
-def _run_passes(original: _Original, manager: Any, circuits: Any, *arguments: Any, **keywords: Any) -> Any:
+def _run_passes(original: Original, manager: Any, circuits: Any, *arguments: Any, **keywords: Any) -> Any:
     is_single = isinstance(circuits, qk.QuantumCircuit)
     given = [circuits] if is_single else circuits
     if not isinstance(given, (list, tuple)) or not all(isinstance(each, qk.QuantumCircuit) for each in given):
@@ -202,24 +193,24 @@ def _run_passes(original: _Original, manager: Any, circuits: Any, *arguments: An
     before = [_census_of(each) for each in given]
     if not any(before):
         return original(manager, circuits, *arguments, **keywords)
-    held = [_Holder().circuit(each) for each in given]
+    held = [_BarrierHolder().circuit(each) for each in given]
     results = original(manager, held[0] if is_single else held, *arguments, **keywords)
-    for result, census in zip(results if isinstance(results, list) else [results], before, strict=True):
-        _released(result, census, "a transpiler pass")
+    for result, counted in zip(results if isinstance(results, list) else [results], before, strict=True):
+        _released(result, counted, "a transpiler pass")
     return results
 
 
-def _decompose(original: _Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
-    result = original(_Holder().circuit(circuit), *arguments, **keywords)
+def _decompose(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+    result = original(_BarrierHolder().circuit(circuit), *arguments, **keywords)
     return _released(result, _census_of(circuit), "`decompose`")
 
 
-def _remove_final_measurements(original: _Original, circuit: Any, inplace: bool = True) -> Any:
+def _remove_final_measurements(original: Original, circuit: Any, inplace: bool = True) -> Any:
     before = _census_of(circuit)
     if not before:
         return original(circuit, inplace)
     result = circuit if inplace else circuit.copy()
-    result._data = _Holder().circuit(result)._data
+    result._data = _BarrierHolder().circuit(result)._data
     original(result)
     _released(result, before, "`remove_final_measurements`")
     return None if inplace else result
@@ -237,7 +228,7 @@ def _before_final_measurements(dag: Any) -> list[Any]:
     return [node for node in ours if node not in later]
 
 
-def _run_hiding(select: Callable[[Any], list[Any]], original: _Original, transformation: Any, dag: Any) -> Any:
+def _run_hiding(select: Callable[[Any], list[Any]], original: Original, transformation: Any, dag: Any) -> Any:
     """Runs a pass that acts on barriers, while those of ours that `select` gives go by another name."""
     for node in select(dag):
         dag.substitute_node(node, qk.Instruction(_HIDDEN, len(node.qargs), 0, [], label=node.op.label))
@@ -247,7 +238,7 @@ def _run_hiding(select: Callable[[Any], list[Any]], original: _Original, transfo
     return result
 
 
-def _run_on_plain_barriers(original: _Original, transformation: Any, dag: Any) -> Any:
+def _run_on_plain_barriers(original: Original, transformation: Any, dag: Any) -> Any:
     """Runs a pass that refuses all but Qiskit's own instructions."""
     for node in _all_of_ours(dag):
         dag.substitute_node(node, qk.Barrier(len(node.qargs), node.op.label))
@@ -257,12 +248,12 @@ def _run_on_plain_barriers(original: _Original, transformation: Any, dag: Any) -
     return result
 
 
-def _import_text(original: _Original, *arguments: Any, **keywords: Any) -> Any:
+def _import_text(original: Original, *arguments: Any, **keywords: Any) -> Any:
     text = arguments[0] if arguments else keywords.get("string", keywords.get("program", ""))
     return _with_records_of(text, original(*arguments, **keywords))
 
 
-def _import_file(original: _Original, filename: Any, *arguments: Any, **keywords: Any) -> Any:
+def _import_file(original: Original, filename: Any, *arguments: Any, **keywords: Any) -> Any:
     circuit, path = original(filename, *arguments, **keywords), Path(filename)
     return _with_records_of(path.read_text("utf-8", "replace") if path.is_file() else "", circuit)
 
@@ -274,7 +265,7 @@ def _with_records_of(text: str, circuit: Any) -> Any:
     return circuit
 
 
-def _dump_qasm3(original: _Original, exporter: Any, circuit: Any, stream: Any) -> None:
+def _dump_qasm3(original: Original, exporter: Any, circuit: Any, stream: Any) -> None:
     def dumps(each: Any) -> str:
         original(exporter, each, text := io.StringIO())
         return text.getvalue()

@@ -15,7 +15,7 @@ from typing import Any
 from qiskit import circuit as qk
 
 from qdebug.language.source.python import PythonPlace
-from qdebug.sdks.following.hooks import wrap_method
+from qdebug.sdks.following.hooks import Original, wrap_method
 from qdebug.sdks.following.places import Noted, calling_place, matched, moved
 
 _LOG = "_qdebug_log"
@@ -27,7 +27,6 @@ _BUILDERS = {
     "box": "box",
 }
 _FLOW = {*_BUILDERS.values(), "break_loop", "continue_loop"}
-_Method = Callable[..., Any]
 
 
 @dataclass(slots=True)
@@ -106,29 +105,29 @@ def _all_places(circuit: Any) -> list[PythonPlace | None]:
     return places_of(circuit) or [None for _ in _flattened(circuit.data)]
 
 
-def _created(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> None:
+def _created(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> None:
     original(circuit, *arguments, **keywords)
     _log(circuit).created = calling_place()
 
 
-def _emptied(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _emptied(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(circuit, *arguments, **keywords)
     setattr(result, _LOG, _Log(creation_place(circuit)))
     return result
 
 
-def _cleared(original: _Method, circuit: Any) -> None:
+def _cleared(original: Original, circuit: Any) -> None:
     original(circuit)
     _log(circuit).entries = []
 
 
-def _copied(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _copied(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(circuit, *arguments, **keywords)
     setattr(result, _LOG, _log(circuit).__deepcopy__(None))
     return result
 
 
-def _thinned(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _thinned(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     """What is left keeps its places."""
     log = _log(circuit).__deepcopy__(None)
     result = original(circuit, *arguments, **keywords)
@@ -136,13 +135,13 @@ def _thinned(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) 
     return result
 
 
-def _rebuilt(step: int, original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _rebuilt(step: int, original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(circuit, *arguments, **keywords)
     _carry_over(circuit, result, step)
     return result
 
 
-def _inverted_gate(original: _Method, operation: Any, *arguments: Any, **keywords: Any) -> Any:
+def _inverted_gate(original: Original, operation: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(operation, *arguments, **keywords)
     _carry_over(operation._definition, getattr(result, "_definition", None), -1)
     return result
@@ -157,7 +156,7 @@ def _carry_over(circuit: Any, result: Any, step: int) -> None:
         setattr(result, _LOG, _Log(creation_place(circuit), _noted(result.data, places[::step])))
 
 
-def _converted(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _converted(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(circuit, *arguments, **keywords)
     # Library circuits may hand back a gate of their own, whose definition is built only on demand.
     if type(result) in (qk.Gate, qk.Instruction) and len(result.definition.data) == len(circuit.data):
@@ -166,7 +165,7 @@ def _converted(original: _Method, circuit: Any, *arguments: Any, **keywords: Any
     return result
 
 
-def _opened(operation: str, original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _opened(operation: str, original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     """A `with` block is noted when it opens, so that it comes before its body."""
     result = original(circuit, *arguments, **keywords)
     if hasattr(result, "__enter__"):
@@ -174,7 +173,7 @@ def _opened(operation: str, original: _Method, circuit: Any, *arguments: Any, **
     return result
 
 
-def _appended_standard(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _appended_standard(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     """Most operations come this way, so it does the least."""
     log = _log(circuit)
     if log.busy:
@@ -186,7 +185,7 @@ def _appended_standard(original: _Method, circuit: Any, *arguments: Any, **keywo
     return result
 
 
-def _appended(original: _Method, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _appended(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     log = _log(circuit)
     if log.busy:
         return original(circuit, *arguments, **keywords)
@@ -206,7 +205,7 @@ def _caller_name() -> str:
     return frame.f_code.co_name
 
 
-def _composed(original: _Method, circuit: Any, other: Any, *arguments: Any, **keywords: Any) -> Any:
+def _composed(original: Original, circuit: Any, other: Any, *arguments: Any, **keywords: Any) -> Any:
     options = dict(zip(("qubits", "clbits", "front", "inplace", "wrap"), arguments, strict=False)) | keywords
     if not isinstance(other, qk.QuantumCircuit) or options.get("wrap"):
         return original(circuit, other, *arguments, **keywords)

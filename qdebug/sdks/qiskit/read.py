@@ -36,7 +36,7 @@ def read(circuit: Any) -> Listing:
     try:
         listing = _QiskitReader(circuit).builder.finish()
     except Unsupported as problem:
-        raise InputError("unsupported", str(problem), help=problem.help) from None
+        raise problem.at(None) from None
     listing.layout = layout_of(circuit.layout)
     _key_as_qiskit_does(listing, circuit)
     return listing
@@ -45,9 +45,8 @@ def read(circuit: Any) -> Listing:
 def _key_as_qiskit_does(listing: Listing, circuit: Any) -> None:
     """`get_counts()` cuts the string of all bits by the registers' sizes, whichever bits those registers hold."""
     registers = circuit.cregs
-    is_plain = all(register.size for register in registers) and [
-        bit for register in registers for bit in register
-    ] == list(circuit.clbits)
+    registered = [bit for register in registers for bit in register]
+    is_plain = all(register.size for register in registers) and registered == list(circuit.clbits)
     if is_plain or not registers:
         return
     listing.key_fields = tuple((register.name, register.size) for register in reversed(registers))
@@ -76,7 +75,7 @@ class _QiskitReader:
     def __init__(self, circuit: Any) -> None:
         self.builder = builder = Builder(f"Qiskit {_SERIAL_NAME.sub('circuit', circuit.name)}")
         self.classical = Classical(builder)
-        self.gates = Gates(builder, self.classical, self._subcircuit)
+        self.gates = _GateReader(builder, self.classical, self._subcircuit)
         builder.place = creation_place(circuit)
         if not circuit.qubits:
             raise InputError("empty-file", f"the circuit `{circuit.name}` has no qubits", builder.place)
@@ -105,7 +104,7 @@ class _QiskitReader:
             except Unsupported as problem:
                 if builder.place is None:
                     raise Unsupported(f"{problem} ({where} of `{circuit.name}`)", problem.help) from None
-                raise InputError("unsupported", str(problem), builder.place, problem.help) from None
+                raise problem.at(builder.place) from None
 
     def _instruction(self, instruction: Any, scope: _CircuitScope) -> None:
         builder, operation = self.builder, instruction.operation
@@ -126,7 +125,7 @@ class _QiskitReader:
             self._idle(operation, qubits, scope)
         elif clbits or not (qubits or isinstance(operation, qk.AnnotatedOperation)):
             # A subroutine could only hand its bits back by reading them, which would decide every measurement.
-            definition = definition_of(operation, required=True)
+            definition = _definition_of(operation, required=True)
             self._body(definition, qubits + clbits, iter([place or builder.place for place in places_of(definition)]))
         else:
             builder.call(self.gates.callee(operation), qubits)
@@ -195,7 +194,9 @@ _STANDARD = {
 _CHANNELS = {"kraus", "superop", "quantum_channel", "qerror", "pauli_lindblad_error"}
 
 
-class Gates:
+class _GateReader:
+    """Reads each gate, and each other operation without classical bits, as one call."""
+
     def __init__(self, builder: Builder, classical: Classical, subcircuit: Callable[[str, Any], Callee]) -> None:
         self._builder, self._classical, self._subcircuit = builder, classical, subcircuit
         # Each entry keeps its operation alive, so that no other gets the same id.
@@ -205,7 +206,7 @@ class Gates:
         is_controlled = isinstance(operation, qk.ControlledGate)
         name = _standard_name(operation)
         if name and (not is_controlled or all(_control_values(operation))):
-            return _with_qiskit_s_phase(Callee(name, tuple(map(self._classical.parameter, operation.params))))
+            return _with_phase_as_in_qiskit(Callee(name, tuple(map(self._classical.parameter, operation.params))))
         if isinstance(operation, qk.AnnotatedOperation):
             return self._annotated(operation)
         if is_controlled and _is_its_base_under_controls(operation):
@@ -239,7 +240,7 @@ class Gates:
         if isinstance(operation, library.PauliEvolutionGate) and not _terms_commute(operation.operator):
             message = "this evolution runs as its product formula, as on a backend; Qiskit's `Statevector` is exact"
             self._builder.warn("approximate-evolution", message)
-        definition = definition_of(operation, required=not _has_matrix(operation))
+        definition = _definition_of(operation, required=not _has_matrix(operation))
         if definition is None:
             return self._builder.matrix_gate(operation.name, operation.to_matrix())
         if not operation.num_qubits:
@@ -249,7 +250,7 @@ class Gates:
         return self._subcircuit(operation.name, definition)
 
 
-def definition_of(operation: Any, required: bool) -> Any:
+def _definition_of(operation: Any, required: bool) -> Any:
     if operation.name == "roerror" and not isinstance(operation, qk.Gate):
         raise noise(f"`{operation.name}`")
     if isinstance(operation, Clifford):
@@ -289,7 +290,7 @@ def _weighted_sum(gate: Any) -> Any:
     return circuit
 
 
-def _with_qiskit_s_phase(callee: Callee) -> Callee:
+def _with_phase_as_in_qiskit(callee: Callee) -> Callee:
     """A listing is OpenQASM 3, in which `u2` and `u3` have another global phase than Qiskit's gates."""
     if callee.name == "u2":
         return Callee("u", ("pi/2", *callee.arguments))

@@ -7,7 +7,7 @@ that would leave those names behind.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any
 
@@ -15,14 +15,13 @@ from qiskit import circuit as qk
 from qiskit import converters
 from qiskit.circuit.classical import expr
 
-from qdebug.sdks.following.hooks import wrap_method
-from qdebug.sdks.markers.marker import Marker
+from qdebug.sdks.following.hooks import Original, wrap_method
+from qdebug.sdks.markers.marker import Carried, Marker
 from qdebug.sdks.markers.templates import CLASSICAL, classical_name, names_in
-from qdebug.sdks.qiskit.carrier import BarrierRewriter, carried_by, number, operations_in
+from qdebug.sdks.qiskit.carrier import BarrierRewriter, carried_by, census, census_of, number
 from qdebug.sdks.qiskit.classical import bit_names
 from qdebug.sdks.reading.builder import Unsupported
 
-_Original = Callable[..., Any]
 # Qiskit assigns to the circuits inside a circuit too, and no value must be put in twice.
 _IS_ASSIGNING = ContextVar("is_assigning", default=False)
 
@@ -59,7 +58,7 @@ def _moved(source: Any, destination: Any, bits: Iterable[Any]) -> dict[str, str]
 
 
 def _compose(
-    original: _Original, circuit: Any, other: Any, qubits: Any = None, clbits: Any = None, *rest: Any, **keywords: Any
+    original: Original, circuit: Any, other: Any, qubits: Any = None, clbits: Any = None, *rest: Any, **keywords: Any
 ) -> Any:
     is_wrapped = keywords.get("wrap", len(rest) > 2 and rest[2])
     markers = _reading_bits(other) if isinstance(other, qk.QuantumCircuit) and not is_wrapped else {}
@@ -71,13 +70,13 @@ def _compose(
     return original(circuit, other, qubits, clbits, *rest, **keywords)
 
 
-def _reverse_bits(original: _Original, circuit: Any) -> Any:
+def _reverse_bits(original: Original, circuit: Any) -> Any:
     result = original(circuit)
     _relabel(result, _reading_bits(result), _moved(circuit, result, result.clbits[::-1]))
     return result
 
 
-def _to_instruction(original: _Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
+def _to_instruction(original: Original, circuit: Any, *arguments: Any, **keywords: Any) -> Any:
     result = original(circuit, *arguments, **keywords)
     definition = result.definition
     _relabel(definition, _reading_bits(definition), _moved(circuit, definition, definition.clbits))
@@ -108,7 +107,7 @@ def without_readers_of_stores(circuit: Any) -> Any:
     writes_bits = not all(each.standalone for each in written)
 
     def kept(_: Any, instruction: Any) -> list[Any]:
-        read = _names_under(instruction.operation, {})
+        read = _names_used(census([instruction.operation]))
         reads_bits = any(name.startswith(CLASSICAL) and name.endswith("]") for name in read)
         return [] if read & names or (writes_bits and reads_bits) else [instruction]
 
@@ -127,24 +126,18 @@ def _stores(circuit: Any) -> Iterator[Any]:
 def _hides_bit_reader(instruction: Any) -> bool:
     if not instruction.clbits or instruction.name == "measure" or instruction.is_control_flow():
         return False
-    return any(name.startswith(CLASSICAL) for name in _names_under(instruction.operation, {}))
+    return any(name.startswith(CLASSICAL) for name in _names_used(census([instruction.operation])))
 
 
-def _names_under(operation: Any, known: dict[int, tuple[Any, set[str]]]) -> set[str]:
-    """Those that the assertions in an operation use. Each entry of `known` keeps its operation alive."""
-    if isinstance(carried := carried_by(operation), Marker):
-        return set(names_in(carried.state))
-    if id(operation) not in known:
-        known[id(operation)] = operation, {n for each in operations_in(operation) for n in _names_under(each, known)}
-    return known[id(operation)][1]
+def _names_used(found: Iterable[Carried]) -> set[str]:
+    return {name for each in found if isinstance(each, Marker) for name in names_in(each.state)}
 
 
 def _assign_parameters(
-    original: _Original, circuit: Any, parameters: Any, inplace: bool = False, **keywords: Any
+    original: Original, circuit: Any, parameters: Any, inplace: bool = False, **keywords: Any
 ) -> Any:
-    known: dict[int, tuple[Any, set[str]]] = {}
-    others = () if _IS_ASSIGNING.get() else (each for each in circuit.data if not each.is_standard_gate())
-    used = {name for each in others for name in _names_under(each.operation, known) if not name.startswith(CLASSICAL)}
+    names = () if _IS_ASSIGNING.get() else _names_used(census_of(circuit))
+    used = {name for name in names if not name.startswith(CLASSICAL)}
     if not used:
         return original(circuit, parameters, inplace, **keywords)
     if isinstance(parameters, Mapping):

@@ -17,7 +17,7 @@ from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.lexer import KEYWORDS
-from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.listing import HEADER, Listing
 
@@ -63,6 +63,9 @@ class Unsupported(Exception):
         super().__init__(message)
         self.help = help
 
+    def at(self, place: Span | None) -> InputError:
+        return InputError("unsupported", str(self), place, self.help)
+
 
 def noise(what: str) -> Unsupported:
     return Unsupported(f"{what} is noise of a kind that qdebug does not simulate", "state it as a channel on qubits")
@@ -70,7 +73,7 @@ def noise(what: str) -> Unsupported:
 
 @dataclass(frozen=True, slots=True)
 class Callee:
-    """All of a call but its operands. One that is not `unitary` is a `def`."""
+    """A gate call without its operands. If it is not `unitary`, it calls a subroutine."""
 
     name: str
     arguments: tuple[str, ...] = ()
@@ -85,7 +88,7 @@ class Callee:
         return replace(self, modifiers=modifiers + self.modifiers)
 
     def controlled(self, values: Iterable[int]) -> Callee:
-        """With controls before its operands, each satisfied by its value."""
+        """The same call with controls before its operands. Each control needs its value in `values`."""
         return self.under(*("ctrl" if value else "negctrl" for value in values))
 
     def statement(self, operands: Sequence[str]) -> str:
@@ -96,7 +99,7 @@ class Callee:
 
 
 def summed_phases(phases: Iterable[Callee]) -> Callee:
-    """Calls of `gphase` as one."""
+    """Joins calls of `gphase` into one."""
     angles = []
     for phase in phases:
         if phase.name != "gphase" or phase.modifiers:
@@ -106,7 +109,7 @@ def summed_phases(phases: Iterable[Callee]) -> Callee:
 
 
 @dataclass(slots=True)
-class _Body:
+class _BodyLines:
     lines: list[_Line] = field(default_factory=list)
     depth: int = 0
     symbols: dict[str, None] = field(default_factory=dict)
@@ -114,17 +117,17 @@ class _Body:
 
 
 class Builder:
-    """Statements are given `place`, which the reader sets as it goes."""
+    """Gathers the lines of one listing. Each statement stands at `place`, which the reader sets as it goes."""
 
     def __init__(self, title: str) -> None:
         self.title = " ".join(title.split())
         self.names = ListingNames()
         self.place: Span | None = None
-        # Of each register of qubits or bits.
+        # The size of each register of qubits or bits.
         self.sizes: dict[str, int] = {}
         self._declarations: list[_Line] = []
         self._definitions: list[_Line] = []
-        self._body = _Body()
+        self._body = _BodyLines()
         self._defined: dict[Hashable, str] = {}
         self._matrices: dict[str, Matrix] = {}
         self._channels: dict[str, Channel] = {}
@@ -146,6 +149,18 @@ class Builder:
         self._declarations.append((statement, self.place))
         if register := _REGISTER.fullmatch(statement):
             self.sizes[register[2]] = int(register[1])
+
+    def declare_qubits(self, count: int) -> list[str]:
+        """Declares a register `q`, and gives the name of each of its qubits."""
+        register = self.names.fresh("q")
+        self.declare(f"qubit[{count}] {register};")
+        return [f"{register}[{k}]" for k in range(count)]
+
+    def declare_qubit(self, wanted: str) -> str:
+        """Declares a single qubit, and gives its name."""
+        name = self.names.fresh(wanted)
+        self.declare(f"qubit {name};")
+        return name
 
     def declare_input(self, kind: str, name: str, own_name: str) -> None:
         """`own_name` is what the SDK calls it."""
@@ -188,6 +203,22 @@ class Builder:
             self.place = outer
 
     @contextmanager
+    def reading(self, place: Span | None) -> Iterator[None]:
+        """As `at`, and the errors that are raised meanwhile get that place too, unless they have one."""
+        outer, self.place = self.place, place
+        try:
+            yield
+        except Unsupported as problem:
+            if place is None:
+                raise
+            raise problem.at(place) from None
+        except InputError as error:
+            found = error.diagnostics[0]
+            raise InputError(found.code, found.message, found.span or place, found.help) from None
+        finally:
+            self.place = outer
+
+    @contextmanager
     def block(self, header: str, unitary: bool = False) -> Iterator[None]:
         self.add(f"{header} {{".lstrip(), unitary)
         self._body.depth += 1
@@ -209,7 +240,7 @@ class Builder:
 
         Its parameters are the symbols that it uses. Unless it `passes_symbols`, the caller gives other arguments.
         """
-        outer, body = self._body, _Body(depth=1)
+        outer, body = self._body, _BodyLines(depth=1)
         operands, self._body = self.operands(width), body
         try:
             with self.at(self.place):
@@ -227,7 +258,7 @@ class Builder:
         return Callee(self._defined[key], symbols, unitary=body.unitary)
 
     def template(self, name: str, width: int, statements: Sequence[str], arguments: Sequence[str]) -> Callee:
-        """One of an SDK's own gates, as statements on `{q[k]}` with the parameters `{p[k]}`."""
+        """Defines one of an SDK's own gates by statements on the qubits `{q[k]}`, with the parameters `{p[k]}`."""
         parameters = [self.names.of(("parameter", k), f"p{k}") for k in range(len(arguments))]
 
         def fill(operands: list[str]) -> None:
@@ -246,16 +277,21 @@ class Builder:
             return Callee("gphase", (repr(float(np.angle(matrix[0, 0]))),))
         if big_endian:
             matrix = with_operands_reversed(matrix)
-        key = (name, matrix.tobytes())
+        given = self._without_body(name, matrix.tobytes(), width, "given by its matrix")
+        self._matrices[given] = matrix
+        return Callee(given)
+
+    def _without_body(self, name: str, meaning: Hashable, width: int, comment: str) -> str:
+        """Defines a gate whose meaning the listing keeps beside its text, once for each meaning. Gives its name."""
+        key = name, meaning
         if key not in self._defined:
-            given = self._defined[key] = self.names.fresh(name, is_gate=True)
-            self._matrices[given] = matrix
-            header = _header(given, (), self.operands(width), unitary=True)
-            self._definitions.append((f"{header} {{ /* given by its matrix */ }}", self.place))
-        return Callee(self._defined[key])
+            self._defined[key] = self.names.fresh(name, is_gate=True)
+            header = _header(self._defined[key], (), self.operands(width), unitary=True)
+            self._definitions.append((f"{header} {{ /* {comment} */ }}", self.place))
+        return self._defined[key]
 
     def matrix_of(self, callee: Callee) -> Matrix | None:
-        """Of a gate without modifiers, if it is given by its matrix, or is built in and has plain numbers."""
+        """None unless the gate has no modifiers, and is given by its matrix or is built in with plain numbers."""
         if callee.modifiers or callee.name in self._defined.values():
             return None if callee.modifiers else self._matrices.get(callee.name)
         try:
@@ -275,13 +311,9 @@ class Builder:
             raise Unsupported(f"`{name}` is no channel: {error}") from None
 
     def channel(self, name: str, channel: Channel) -> Callee:
-        key = name, channel.kraus.tobytes(), channel.confusion
-        if key not in self._defined:
-            given = self._defined[key] = self.names.fresh(name, is_gate=True)
-            self._channels[given] = channel
-            header = _header(given, (), self.operands(channel.width), unitary=True)
-            self._definitions.append((f"{header} {{ /* noise */ }}", self.place))
-        return Callee(self._defined[key])
+        given = self._without_body(name, (channel.kraus.tobytes(), channel.confusion), channel.width, "noise")
+        self._channels[given] = channel
+        return Callee(given)
 
 
 def _header(name: str, symbols: Sequence[str], operands: Sequence[str], unitary: bool) -> str:

@@ -13,6 +13,7 @@ import runpy
 import shlex
 import sys
 import warnings
+from contextlib import suppress
 from typing import Any
 
 from qdebug.language.source.diagnostics import InputError
@@ -22,7 +23,7 @@ SUFFIX = ".ipynb"
 
 
 def cells_of(notebook: Source) -> list[Source]:
-    """Those that hold Python. Each is named by its number among all cells, as in `demo.ipynb:cell 3`."""
+    """The cells that hold code. Each is named by its number among all cells, as in `demo.ipynb:cell 3`."""
     try:
         document = json.loads(notebook.text)
         language = document.get("metadata", {}).get("kernelspec", {}).get("language", "python")
@@ -60,10 +61,10 @@ def built_ins(variables: dict[str, Any]) -> dict[str, object]:
             print(f"qdebug skips `{command}`", file=sys.stderr)
         return []
 
-    return {MAGIC: magic, "display": lambda *_, **__: None, "get_ipython": _Shell}
+    return {MAGIC: magic, "display": lambda *_, **__: None, "get_ipython": _AbsentShell}
 
 
-class _Shell:
+class _AbsentShell:
     """Takes any call, such as `get_ipython().run_line_magic(…)`, and does nothing."""
 
     def __getattr__(self, name: str) -> Any:
@@ -131,3 +132,13 @@ def _plain(line: str) -> str | None:
         return re.sub(r"\S.*", "pass", line)
     asked = _HELP.fullmatch(line)
     return f"{asked[1]}pass" if asked else None
+
+
+def python_tree(text: str) -> ast.Module:
+    """The tree of a script or a cell, for looking at what it names. It is empty if the text is not Python."""
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(text)
+        except SyntaxError:
+            return ast.parse(without_magics(text))
+    return ast.Module([], [])

@@ -94,6 +94,8 @@ def _interrupt() -> NoReturn:
 
 
 class ScriptProcess:
+    """Runs one job's script, collects its circuits, and ends the process."""
+
     def __init__(self, job: ScriptJob) -> None:
         self._job, self._ledger, self._pid = job, Ledger(), os.getpid()
         self._is_notebook = job.path.suffix.lower() == notebooks.SUFFIX
@@ -381,7 +383,7 @@ def _takes_nothing(function: Any) -> bool:
 
 
 def _module_files() -> dict[str, str]:
-    """Without asking any module, since one may import more when asked."""
+    """The file of each imported module. No module is asked for it, since that may make it import more."""
     files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
     return {name: filename for name, filename in files.items() if isinstance(filename, str)}
 
@@ -408,7 +410,10 @@ _PRELOADED = ("qdebug", "numpy", "scipy", "sympy", "networkx", "pandas", "qiskit
 
 
 def run_forked(job: ScriptJob, modules: Sequence[str]) -> int:
-    """The fork's exit status, negative for a signal. `modules` are those that an earlier run ended up importing."""
+    """Runs the script in a fork of this warm worker, so that libraries are imported once for many runs.
+
+    Gives the fork's exit status, negative for a signal. `modules` are those that an earlier run ended up importing.
+    """
     note_lines()
     for name in (*_imported_by(job), *modules):
         if name not in sys.modules and _is_preloaded(name, job):
@@ -430,12 +435,11 @@ def run_forked(job: ScriptJob, modules: Sequence[str]) -> int:
 
 def _imported_by(job: ScriptJob) -> Iterator[str]:
     for text in job.parts.values():
-        with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-            for node in ast.walk(ast.parse(text)):
-                if isinstance(node, ast.Import):
-                    yield from (alias.name for alias in node.names)
-                elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                    yield node.module
+        for node in ast.walk(notebooks.python_tree(text)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module
 
 
 def _is_preloaded(name: str, job: ScriptJob) -> bool:

@@ -7,10 +7,8 @@ is passed around anywhere.
 from __future__ import annotations
 
 import ast
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +17,7 @@ from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.following.places import node_span, python_source
 from qdebug.sdks.scripts.inventory import Inventory
-from qdebug.sdks.scripts.notebooks import without_magics
+from qdebug.sdks.scripts.notebooks import python_tree
 from qdebug.sdks.scripts.results import ScriptRun
 
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
@@ -102,7 +100,7 @@ class Remainder:
     def _read(self, source: Source) -> None:
         if source in self._trees:
             return
-        tree = self._trees[source] = _parsed(source)
+        tree = self._trees[source] = python_tree(source.text)
         nodes = list(ast.walk(tree))
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         called |= {node.value for node in nodes if isinstance(node, ast.Attribute)}
@@ -166,12 +164,6 @@ def _joined_by(node: ast.AST) -> list[ast.expr]:
     if isinstance(node, (ast.BinOp, ast.AugAssign)) and any(isinstance(each, _LITERALS) for each in operands):
         return []
     return [each for each in operands if not isinstance(each, _LITERALS)]
-
-
-def _parsed(source: Source) -> ast.Module:
-    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-        return ast.parse(without_magics(source.text))
-    return ast.Module([], [])
 
 
 def _own_nodes(root: ast.AST) -> Iterator[ast.AST]:

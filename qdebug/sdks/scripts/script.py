@@ -106,14 +106,12 @@ class Script:
             job.stop_after, job.prepare, job.task = stop_after, prepare, task
             run = self._outcome(job, self._ended(job))
             run.output = _text_of(folder / OUTPUT)
-        run.source, run.limits = (
-            self._sources.get((str(self._path), parts.get(str(self._path), "")), self.source),
-            self._limits,
-        )
+        run.source = self._sources.get((str(self._path), parts.get(str(self._path), "")), self.source)
+        run.limits = self._limits
         return run
 
     def _ended(self, job: ScriptJob) -> WorkerError:
-        """How the script's process ended, which it does even when all is well."""
+        """Runs the job. The script's process ends even when all is well, so the result is always how it ended."""
         timeout = job.seconds + _GRACE_SECONDS
         try:
             if not self._forks:

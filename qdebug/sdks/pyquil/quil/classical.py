@@ -279,7 +279,7 @@ class _Nesting:
         has_else = (
             isinstance(last, QuilJump) and last is not jump and not last.bit and jump.target <= last.target <= end
         )
-        skipped = self.between(at + 1, jump.target - has_else, loop, depth)
+        skipped = self.between(at + 1, jump.target - 1 if has_else else jump.target, loop, depth)
         body.append(_FlowNode(f"if ({jump.test(taken=False)})", jump.place, skipped))
         if not (has_else and isinstance(last, QuilJump)):
             return jump.target

@@ -122,9 +122,9 @@ def standard(builder: Builder, name: str, values: Sequence[Value], width: int) -
     require_count(name, "parameter", parameters, len(values))
     require_count(name, "qubit", qubits, width)
     arguments = tuple(map(written, values))
-    return (
-        Callee(meaning, arguments) if isinstance(meaning, str) else builder.template(name, qubits, meaning, arguments)
-    )
+    if isinstance(meaning, str):
+        return Callee(meaning, arguments)
+    return builder.template(name, qubits, meaning, arguments)
 
 
 def defined(builder: Builder, definition: QuilInstruction, values: Sequence[Value], width: int) -> Callee:
@@ -203,6 +203,8 @@ _Target = tuple[str, tuple[int, ...]]
 
 
 class QuilNoise:
+    """The noise pragmas of a program. Wherever they stand, they hold for all of it."""
+
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._operators: dict[_Target, list[Matrix]] = defaultdict(list)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -33,9 +32,9 @@ from qdebug.sdks.reading.listing import Listing
 
 
 class QuilCircuit(NamedTuple):
-    """One that `is_gate` holds only gates and assertions, on its own operands and parameters, and can be a frame.
+    """A `DEFCIRCUIT` that holds only gates and assertions, on its own operands and parameters, `is_gate`.
 
-    Any other is written out where it is used, as `length` instructions.
+    It becomes a gate of the listing. Any other is written out where it is used, as `length` instructions.
     """
 
     is_gate: bool
@@ -43,6 +42,8 @@ class QuilCircuit(NamedTuple):
 
 
 class QuilDefinitions:
+    """The `DEFGATE`s and `DEFCIRCUIT`s of a program."""
+
     def __init__(self, memory: Collection[str]) -> None:
         self.by_name: dict[str, QuilInstruction] = {}
         self._memory = memory
@@ -136,20 +137,8 @@ class _QuilReader:
         self._memory.declare()
         self._noise.warn_if_unused()
 
-    @contextmanager
-    def _at(self, instruction: QuilInstruction) -> Iterator[None]:
-        """Gives statements and errors the instruction's place."""
-        try:
-            with self.builder.at(instruction.span):
-                yield
-        except Unsupported as problem:
-            raise InputError("unsupported", str(problem), instruction.span, problem.help) from None
-        except InputError as error:
-            found = error.diagnostics[0]
-            raise InputError(found.code, found.message, found.span or instruction.span, found.help) from None
-
     def _define(self, instruction: QuilInstruction) -> bool:
-        with self._at(instruction):
+        with self.builder.reading(instruction.span):
             if instruction.word == "DECLARE":
                 self._memory.add(instruction)
             elif instruction.word in ("DEFGATE", "DEFCIRCUIT"):
@@ -161,7 +150,7 @@ class _QuilReader:
     def _gather(self, body: Sequence[QuilInstruction], scope: _QuilScope) -> None:
         """Adds steps, with labels resolved, and with circuits that are more than gates written out."""
         for instruction in body:
-            with self._at(instruction):
+            with self.builder.reading(instruction.span):
                 call = QuilCall.of(instruction)
                 if instruction.word == "LABEL" or instruction.word in _JUMPS:
                     self._label_or_jump(instruction, scope)
@@ -184,7 +173,7 @@ class _QuilReader:
 
     def _label_or_jump(self, instruction: QuilInstruction, scope: _QuilScope) -> None:
         word, words = instruction.word, operands_of(instruction)
-        gates.require_count(word, "operand", 1 + word.startswith("JUMP-"), len(words))
+        gates.require_count(word, "operand", 2 if word.startswith("JUMP-") else 1, len(words))
         if not re.fullmatch(f"@{NAME}", words[0]):
             raise InputError("syntax-error", f"expected a label such as `@end`, not `{words[0]}`")
         if word == "LABEL":
@@ -199,14 +188,12 @@ class _QuilReader:
     def _declare_qubits(self) -> dict[str, str]:
         numbers = sorted(self._numbers)
         if numbers[-1] == len(numbers) - 1:
-            register = self.builder.names.fresh("q")
             with self.builder.at(next(iter(self._numbers.values()))):
-                self.builder.declare(f"qubit[{len(numbers)}] {register};")
-            return {str(number): f"{register}[{number}]" for number in numbers}
-        named = {str(number): self.builder.names.fresh(f"q_{number}") for number in numbers}
+                return dict(zip(map(str, numbers), self.builder.declare_qubits(len(numbers)), strict=True))
+        named = {}
         for number in numbers:
             with self.builder.at(self._numbers[number]):
-                self.builder.declare(f"qubit {named[str(number)]};")
+                named[str(number)] = self.builder.declare_qubit(f"q_{number}")
         return named
 
     def _operands(self, words: Sequence[str], scope: _QuilScope, frame: Mapping[str, str] | None) -> list[str]:
@@ -221,7 +208,7 @@ class _QuilReader:
 
     def _write(self, instruction: QuilInstruction, scope: _QuilScope, frame: Mapping[str, str] | None = None) -> None:
         builder, word = self.builder, instruction.word
-        with self._at(instruction):
+        with self.builder.reading(instruction.span):
             refuse_hardware(instruction)
             if contract := QuilContract.of(instruction):
                 self._contract(contract, scope, frame)
@@ -250,9 +237,8 @@ class _QuilReader:
                 self._noise.before_measurement(numbers, qubits)
                 self._measure(qubits, scope.resolved(operands_of(instruction))[1:])
             elif word in ("RESET", "FENCE"):
-                builder.add(
-                    f"{'reset' if word == 'RESET' else 'barrier'} {', '.join(qubits or self._qubits.values())};"
-                )
+                keyword = "reset" if word == "RESET" else "barrier"
+                builder.add(f"{keyword} {', '.join(qubits or self._qubits.values())};")
             elif word == "HALT":
                 builder.add("end;")
 

@@ -41,7 +41,7 @@ class QuilInstruction:
 
 
 def instructions(source: Source, limits: Limits, including: tuple[Source, ...] = ()) -> list[QuilInstruction]:
-    """With those of included files in place of each `INCLUDE`."""
+    """The instructions of a file, with those of included files in place of each `INCLUDE`."""
     found: list[QuilInstruction] = []
     mistakes: list[Diagnostic] = []
     definition: QuilInstruction | None = None
@@ -52,9 +52,10 @@ def instructions(source: Source, limits: Limits, including: tuple[Source, ...] =
                 definition.body.append(instruction)
                 continue
             definition = instruction if instruction.word in _WITH_BODY else None
-            found += (
-                _included(instruction, limits, (*including, source)) if instruction.word == "INCLUDE" else [instruction]
-            )
+            if instruction.word == "INCLUDE":
+                found += _included(instruction, limits, (*including, source))
+            else:
+                found.append(instruction)
     if mistakes:
         raise InputError.of(mistakes)
     return found
