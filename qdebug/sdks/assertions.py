@@ -1,4 +1,4 @@
-"""Assertions for Qiskit, Cirq and PyQuil circuits.
+"""The Python functions that add assertions to an SDK's circuit.
 
 Each is added at the end of the circuit, as something that its SDK runs as no operation. `qdebug.check` judges it.
 `qubits` is one qubit or several, named as the SDK names them.
@@ -25,14 +25,13 @@ from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.following.ledger import recording
 from qdebug.sdks.following.places import calling_place
-from qdebug.sdks.markers.carrier import note_made
+from qdebug.sdks.markers.carrier import Carrier, note_made
 from qdebug.sdks.markers.marker import Marker
 from qdebug.sdks.markers.preparations import preparation
 from qdebug.sdks.markers.templates import Members, TemplateWriter
-from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.formulas import state_vector
-from qdebug.sdks.registry import ANY_SDK, describe, guard_assertions, sdk_of
-from qdebug.sdks.sdk import Carrier, Sdk
+from qdebug.sdks.registry import any_sdk, describe, guard_assertions, owner_of, sdk_of
+from qdebug.sdks.sdk import Sdk, Unsupported
 
 AnyCircuit = TypeVar("AnyCircuit")
 
@@ -64,10 +63,7 @@ def assert_ineq(circuit: object, qubits: object, state: object, *, similarity: f
 
 def strip(circuit: AnyCircuit) -> AnyCircuit:
     """A copy without assertions, which compiles exactly as if it never had any."""
-    sdk = sdk_of(circuit)
-    if sdk is None:
-        raise InputError("unsupported-input", f"expected a {ANY_SDK} circuit, not a `{type(circuit).__name__}`")
-    stripped: AnyCircuit = sdk.carrier().strip(circuit)
+    stripped: AnyCircuit = owner_of(circuit).carrier().strip(circuit)
     return stripped
 
 
@@ -107,7 +103,7 @@ def adding(circuit: object, name: str) -> Iterator[Addition]:
     try:
         sdk = sdk_of(circuit)
         if sdk is None:
-            raise Unsupported(f"expected a {ANY_SDK} circuit, not a `{type(circuit).__name__}`")
+            raise Unsupported(f"expected a {any_sdk()} circuit, not a `{type(circuit).__name__}`")
         guard_assertions()
         yield Addition(circuit, name, sdk, place)
     except Unsupported as problem:

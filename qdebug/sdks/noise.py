@@ -9,6 +9,7 @@ from pathlib import Path
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import read_json
 from qdebug.runtime.noise.model import ErrorRates, NoiseModel
+from qdebug.sdks.registry import SDKS
 
 # In place of a file: only the noise that is written in the program.
 OWN = "own"
@@ -22,10 +23,8 @@ def noise_model(noise: object) -> NoiseModel:
         return ErrorRates.read(noise)
     if isinstance(noise, (str, os.PathLike)):
         return NoiseModel() if noise == OWN else _from_file(Path(noise))
-    if any(kind.__module__.startswith("qiskit") for kind in type(noise).__mro__):
-        from qdebug.sdks.qiskit.backends import model_of
-
-        if model := model_of(noise):
+    for sdk in SDKS.values():
+        if sdk.defines_class_of(noise) and (model := sdk.noise_model(noise)):
             return model
     message = f"noise must be error rates, an Aer `NoiseModel` or a Qiskit backend, not a `{type(noise).__name__}`"
     hint = "for a Cirq noise model, check `circuit.with_noise(model)`"

@@ -13,19 +13,32 @@ from qdebug.language.source.prose import listed
 from qdebug.sdks.cirq.descriptor import Cirq
 from qdebug.sdks.pyquil.descriptor import Pyquil
 from qdebug.sdks.qiskit.descriptor import Qiskit
-from qdebug.sdks.sdk import Sdk
+from qdebug.sdks.sdk import Sdk, Unsupported
 
 if TYPE_CHECKING:
     from qdebug.language.program.program import Program
     from qdebug.sdks.reading.listing import Listing
 
 SDKS: dict[str, Sdk] = {sdk.name: sdk for sdk in (Qiskit(), Cirq(), Pyquil())}
-ANY_SDK = listed([sdk.title for sdk in SDKS.values()], " or ")
+_FIRST_MINOR_VERSION = 11
+
+
+def any_sdk() -> str:
+    """All their titles, for a message about something that is none of theirs."""
+    return listed([sdk.title for sdk in SDKS.values()], " or ")
 
 
 def sdk_of(thing: object) -> Sdk | None:
     """The SDK whose circuit this is."""
     return next((sdk for sdk in SDKS.values() if sdk.owns(thing)), None)
+
+
+def owner_of(circuit: object) -> Sdk:
+    """As `sdk_of`, for what must be a circuit."""
+    sdk = sdk_of(circuit)
+    if sdk is None:
+        raise InputError("unsupported-input", f"expected a {any_sdk()} circuit, not a `{type(circuit).__name__}`")
+    return sdk
 
 
 def is_big_endian(program: Program) -> bool:
@@ -37,24 +50,26 @@ def guard_assertions() -> None:
     """Guards assertions in each SDK that is in use, since a circuit may be converted from one to another."""
     for sdk in SDKS.values():
         if sdk.is_imported:
-            sdk.guard_assertions()
+            sdk.carrier().guard()
 
 
 def describe(circuit: object) -> Listing:
-    """Raises `InputError` for anything that is no circuit, or that holds what qdebug cannot run."""
+    """The listing of a circuit. Raises `InputError` if it is no circuit, or holds what qdebug cannot run."""
+    from qdebug.sdks.markers.carrier import record_unread
+
     sdk = sdk_of(circuit)
     if sdk is None:
         raise InputError("unsupported-input", f"cannot load a program from a `{type(circuit).__name__}`")
     guard_assertions()
     try:
         listing = sdk.read(circuit)
+    except Unsupported as problem:
+        raise problem.at(None) from None
     except RecursionError:
         raise InputError("unsupported", "this circuit's subcircuits or formulas are nested too deeply") from None
     listing.sdk = sdk.name
+    record_unread(listing, circuit)
     return listing
-
-
-_FIRST_MINOR_VERSION = 11
 
 
 def require(sdk: str) -> ModuleType:

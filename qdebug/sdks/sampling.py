@@ -24,7 +24,7 @@ class Job(NamedTuple):
 
 
 class Sampler(ABC):
-    """In an outcome, the first bit of a circuit's first register is the lowest."""
+    """One SDK's way to run circuits. In an outcome, the first bit of a circuit's first register is the lowest."""
 
     @abstractmethod
     def prepare(self, circuit: FlatCircuit, noise: NoiseModel | None) -> Job:
@@ -36,7 +36,7 @@ class Sampler(ABC):
 
     @abstractmethod
     def run(self, jobs: Sequence[Job], shots: int) -> list[dict[int, int]]:
-        """The counts of each. What the sampler raises is left to the user who made it."""
+        """The counts of each job. What the sampler raises is left to the user who made it."""
 
     def own_noise(self) -> NoiseModel | None:
         return None
@@ -50,8 +50,9 @@ def built(writer: Writer) -> Job:
 
 
 def sampler_of(given: object) -> Sampler:
-    # Cirq is asked first, since it knows its samplers by their class and Qiskit takes anything that can `run`.
-    for sdk in sorted(SDKS.values(), key=lambda sdk: sdk.name):
+    """Only a class that belongs to no SDK is offered to all, since one may take anything that has a `run`."""
+    owners = [sdk for sdk in SDKS.values() if sdk.defines_class_of(given)]
+    for sdk in owners or SDKS.values():
         if sdk.is_imported and (sampler := sdk.sampler(given)):
             return sampler
     what = f"the class `{given.__name__}`" if isinstance(given, type) else f"a `{type(given).__name__}`"

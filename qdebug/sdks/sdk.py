@@ -1,22 +1,27 @@
 """What qdebug needs to know about an SDK. Each SDK's folder has one subclass of `Sdk`, listed in `registry.py`.
 
-A descriptor imports its SDK, and the rest of its own folder, only inside its methods.
+Every command imports these descriptors, so each imports its SDK, and the rest of its folder, only inside its methods.
+Only a few members are required. Where any other is left as it is, the feature that needs it declines.
 """
 
 from __future__ import annotations
 
+import inspect
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
+
+from qdebug.language.source.diagnostics import InputError
 
 if TYPE_CHECKING:
+    from qdebug.language.program.program import Layout
     from qdebug.language.source.limits import Limits
-    from qdebug.language.source.text import Source
-    from qdebug.sdks.markers.marker import Carried, Marker
-    from qdebug.sdks.markers.templates import Members, PauliTerm
-    from qdebug.sdks.passes import Compiling
+    from qdebug.language.source.text import Source, Span
+    from qdebug.runtime.noise.model import NoiseModel
+    from qdebug.sdks.following.follower import Follower
+    from qdebug.sdks.markers.carrier import Carrier
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.spelling import Spelling
@@ -24,6 +29,17 @@ if TYPE_CHECKING:
 
 Release = tuple[int, ...]
 NEWEST: Release = (999,)
+
+
+class Unsupported(Exception):
+    """Something that no program here can do. The reader adds its place."""
+
+    def __init__(self, message: str, help: str | None = None) -> None:
+        super().__init__(message)
+        self.help = help
+
+    def at(self, place: Span | None) -> InputError:
+        return InputError("unsupported", str(self), place, self.help)
 
 
 class Route(NamedTuple):
@@ -59,64 +75,80 @@ class Packages(NamedTuple):
     ceiling: str = ""
 
 
-class Carrier(Protocol):
-    """The module that keeps assertions in one SDK's circuits."""
-
-    def qubit(self, circuit: Any, given: Any) -> Any:
-        """The qubit that the user means. Raises `Unsupported` if there is none."""
-
-    def aligned(self, expected: Any, targets: list[Any]) -> tuple[Any, list[Any]]:
-        """An expected circuit and the targets, such that they match by position."""
-
-    def append(self, circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
-        """Adds an assertion at the end of the circuit."""
-
-    def strip(self, circuit: Any) -> Any:
-        """A copy without assertions."""
-
-    # What follows gives the parts of a template.
-
-    def named(self, circuit: Any, name: str) -> Members | None:
-        """What a name in a user's text stands for."""
-
-    def condition(self, circuit: Any, expression: Any) -> str:
-        """The SDK's own classical expression."""
-
-    def number(self, value: Any) -> str:
-        """A real number, or a formula of parameters."""
-
-    def outputs(self, circuit: Any) -> list[Members]:
-        """The registers of an outcome, the rightmost first."""
-
-    def pauli_terms(self, circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
-        """`targets` are the qubits of an observable that does not name its own."""
+# Ends a script, given the name of what it was about to call.
+StopScript = Callable[[str], NoReturn]
 
 
-class Follower(Protocol):
-    """The module that tells the ledger what a script does with one SDK's circuits."""
+class DeviceClass(NamedTuple):
+    """A class that runs circuits, with all its subclasses. `methods` are the names of those that take circuits.
 
-    def install(self) -> None: ...
+    On a device that is not local, the functions in `spared` answer in place of methods that need a service but run
+    nothing, so that the script gets as far as its job.
+    """
 
-    def copy(self, circuit: Any) -> Any:
-        """A copy that later changes to the circuit leave alone."""
+    module: str
+    name: str
+    methods: str
+    spared: Mapping[str, Callable[..., object]] = {}
 
-    def is_same(self, one: Any, other: Any) -> bool:
-        """Whether a circuit is still as its copy. False where that is costly to tell."""
 
-    def carried_in(self, circuit: Any) -> Iterator[Carried]:
-        """Its assertions and its records of lost ones, at any depth."""
+class Devices(NamedTuple):
+    """All the ways in which a script could submit a job. Only a device that is known to be local is called."""
 
-    def runs_in(
-        self, device: object, arguments: Mapping[str, Any]
-    ) -> Iterator[tuple[Any, Iterable[dict[Any, object]]]]:
-        """The circuits in a call of a device, each with the sets of parameter values that it is run with."""
+    classes: tuple[DeviceClass, ...]
+    # The modules and packages whose classes are local simulators. A subclass from elsewhere may be anything.
+    local: tuple[str, ...] = ()
+    # The classes in each of these modules pass circuits on to the device in that attribute, and are local if it is.
+    fronts: Mapping[str, str] = {}
+    # By module and name, the functions that ask a service. Each is called through `wrapper(stop, original, …)`.
+    functions: Mapping[tuple[str, str], Callable[..., object]] = {}
+
+
+class CircuitCalls(NamedTuple):
+    """Names that show what the rest of a stopped script might have done with its circuits."""
+
+    # These put a circuit into another.
+    building: str
+    # These may do so, but the same names also join lists or take single gates.
+    joining: str
+    # These run a circuit, or give its parameters values.
+    running: str
+
+
+class Snapshot(NamedTuple):
+    """A circuit after the SDK's `step`, a pass called `name`. `layout` says where the first circuit's qubits are."""
+
+    name: str
+    step: Any
+    circuit: Any
+    layout: Layout
+
+    @property
+    def ends(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        return self.layout.initial, self.layout.final
+
+
+class Compiling(Protocol):
+    """The module that follows a circuit through one SDK's compiler, a pass at a time."""
+
+    def is_compiler(self, thing: object) -> bool:
+        """Whether it is a pass manager, a pass or a list of passes of this SDK."""
+
+    def snapshots(self, circuit: Any, compiler: Any) -> list[Snapshot]:
+        """One for each pass that runs, also for those that change nothing. Raises whatever a pass raises."""
+
+    def instructions(self, circuit: Any) -> list[Any]: ...
+
+    def rebuilt(self, circuit: Any, instructions: Sequence[Any], keeps_idle: bool) -> Any:
+        """A circuit like this one, with just these of its instructions."""
 
 
 class Sdk(ABC):
+    """A subclass must give `name`, `title`, `circuit_class`, `devices`, `read` and `qubits_of`."""
+
     # The name of the module, of qdebug's extra, of the lane and of the translation target.
     name: str
     title: str
-    distribution: str
     # The class, in that module, of which circuits are instances.
     circuit_class: str
     # What generated Python calls the circuit that it builds.
@@ -125,9 +157,11 @@ class Sdk(ABC):
     big_endian = False
     # Whether a circuit has qubits that it does not use. If not, a qubit is known only by its name or number.
     declares_qubits = False
-    # The native route has the empty name.
-    routes: Mapping[str, Route]
-    # By version of OpenQASM.
+    # If these are not known, no assertion is decided once a script is stopped at a job.
+    circuit_calls: CircuitCalls | None = None
+    # The lanes of `compare`, which need a writer. The native route has the empty name.
+    routes: Mapping[str, Route] = {}
+    # Its OpenQASM importers, by version of OpenQASM.
     importers: Mapping[int, Importer] = {}
     # The other modules that the extra installs, each with its distribution.
     companions: Mapping[str, str] = {}
@@ -137,13 +171,29 @@ class Sdk(ABC):
     saved_suffix: str | None = None
     is_found_in_folders = True
     saves_text = False
-    # The suffix and the name of the SDK's own language, which qdebug reads and writes without the SDK.
+    # The suffix of files in the SDK's own language, which qdebug reads without the SDK.
     language_suffix: str | None = None
-    language: str | None = None
+
+    @property
+    @abstractmethod
+    def devices(self) -> Devices:
+        """This has no default, since a device that is left out would get a script's jobs."""
+
+    @abstractmethod
+    def read(self, circuit: Any) -> Listing:
+        """Raises `Unsupported` or `InputError` if the circuit holds something that qdebug cannot run."""
+
+    @abstractmethod
+    def qubits_of(self, circuit: Any) -> list[Hashable]:
+        """The circuit's qubits, in the order in which its listing declares them."""
+
+    @property
+    def distribution(self) -> str:
+        return self.name
 
     @property
     def folder(self) -> Path:
-        return Path(__file__).parent / self.name
+        return Path(inspect.getfile(type(self))).parent
 
     @property
     def is_imported(self) -> bool:
@@ -153,34 +203,42 @@ class Sdk(ABC):
         """Whether this is one of its circuits. An SDK that nobody has imported cannot have made one."""
         return self.is_imported and isinstance(thing, getattr(sys.modules[self.name], self.circuit_class))
 
-    @abstractmethod
-    def read(self, circuit: Any) -> Listing:
-        """Raises `InputError` if the circuit holds something that qdebug cannot run."""
+    def defines_class_of(self, thing: object) -> bool:
+        """Whether its class, or a base of that, comes from the SDK or from one of its companions."""
+        packages = {kind.__module__.partition(".")[0] for kind in type(thing).__mro__}
+        return not packages.isdisjoint([self.name, *self.companions])
 
-    @abstractmethod
-    def writer(self, target: str) -> type[Writer]:
-        """The writer for the SDK's name, or for its `language`."""
+    def carrier(self) -> Carrier:
+        """What keeps assertions in its circuits. The default refuses to add one."""
+        from qdebug.sdks.markers.carrier import Carrier
 
-    @abstractmethod
+        return Carrier(self)
+
+    def follower(self) -> Follower:
+        """What follows its circuits through a script. The default only notices that one is made."""
+        from qdebug.sdks.following.follower import Follower
+
+        return Follower(self)
+
+    def writers(self) -> dict[str, type[Writer]]:
+        """The targets of `translate`: the SDK's name for Python that builds a circuit, and its own language."""
+        return {}
+
     def spelling(self) -> Spelling:
         """How Python spells its circuits and gate calls. Asking imports no SDK."""
+        raise InputError("unsupported", f"qdebug does not know how Python spells {self.title} circuits")
 
-    @abstractmethod
-    def carrier(self) -> Carrier: ...
-
-    @abstractmethod
-    def follower(self) -> Follower: ...
-
-    @abstractmethod
-    def note_lines(self) -> None:
-        """From now on, notes which line of Python adds each operation."""
-
-    @abstractmethod
     def packages(self, route: str, release: Release) -> Packages:
-        """Old releases need older companions than pip would give them."""
+        """What a lane of that release needs. Old releases need older companions than pip would give them."""
+        return Packages(self.distribution)
 
-    def guard_assertions(self) -> None:  # noqa: B027 - not every SDK has transformations that drop them
-        """From now on, the SDK's transformations keep each assertion or record that they lost it."""
+    def noise_model(self, given: object) -> NoiseModel | None:
+        """None unless this is one of the SDK's noise models or backends."""
+        return None
+
+    def qubit_text(self, value: Any) -> str | None:
+        """How the debugger shows a Python value of one of the SDK's classes, if that is a qubit or a bit."""
+        return None
 
     def compiling(self) -> Compiling | None:
         """None for an SDK whose passes do not run in this process."""
@@ -189,10 +247,6 @@ class Sdk(ABC):
     def sampler(self, given: object) -> Sampler | None:
         """None unless this is one of the SDK's samplers."""
         return None
-
-    def qubits_of(self, circuit: Any) -> list[Hashable]:
-        """In the order in which its listing declares them."""
-        raise NotImplementedError
 
     def registers_of(self, circuit: Any) -> dict[str, list[int]]:
         """The positions among `qubits_of` of each register's qubits, in the SDK's own order."""
@@ -207,13 +261,13 @@ class Sdk(ABC):
         return False
 
     def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
-        """In the SDK's own order of bits. `qubits` are those of the circuit that it is to be compared with."""
-        raise NotImplementedError
+        """An operator's matrix, in the SDK's own order of bits. `qubits` are those of the circuit to compare with."""
+        raise InputError("unsupported", f"qdebug cannot get the matrix of a {self.title} operator")
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         """The named objects in a file with `saved_suffix`. Raises whatever the SDK raises."""
-        raise NotImplementedError
+        raise InputError("unsupported", f"qdebug does not read the files that {self.title} saves")
 
     def read_language(self, source: Source, limits: Limits) -> Listing:
         """Reads a file with `language_suffix`."""
-        raise NotImplementedError
+        raise InputError("unsupported", f"qdebug does not read {self.title}'s own language")

@@ -15,11 +15,12 @@ from qdebug.sdks.writing.lowering import Lowering
 from qdebug.sdks.writing.openqasm import Qasm2Writer, Qasm3Writer
 from qdebug.sdks.writing.writer import Writer
 
+_OF_SDKS = {target: writer for sdk in SDKS.values() for target, writer in sdk.writers().items()}
+# The languages come first, and then the SDKs.
 WRITERS: dict[str, type[Writer]] = {
     "qasm2": Qasm2Writer,
     "qasm3": Qasm3Writer,
-    **{sdk.language: sdk.writer(sdk.language) for sdk in SDKS.values() if sdk.language},
-    **{name: sdk.writer(name) for name, sdk in SDKS.items()},
+    **dict(sorted(_OF_SDKS.items(), key=lambda pair: pair[0] in SDKS)),
 }
 
 
@@ -65,6 +66,8 @@ def gates_source(gates: Sequence[Gate], width: int, target: str) -> str:
 
 
 def _writer(target: str) -> type[Writer]:
+    if target in SDKS and target not in WRITERS:
+        raise InputError("usage", f"qdebug reads {SDKS[target].title} circuits, but cannot write them")
     if target not in WRITERS:
         raise InputError("usage", f"cannot translate to `{target}`{did_you_mean(target, WRITERS)}")
     return WRITERS[target]

@@ -26,8 +26,8 @@ from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse, GateEvent, events_until
 from qdebug.sdks.assertions import flattened
 from qdebug.sdks.markers.carrier import positions_in
-from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.registry import SDKS, sdk_of
+from qdebug.sdks.sdk import Unsupported
 
 
 @dataclass

@@ -14,37 +14,93 @@ import sympy
 
 from qdebug.sdks.cirq.gates import sympy_formula
 from qdebug.sdks.cirq.keys import Keys
+from qdebug.sdks.markers.carrier import Carrier
 from qdebug.sdks.markers.marker import Carried, Marker, from_label
 from qdebug.sdks.markers.templates import Members, PauliTerm, classical_name, joined, own_name
-from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.sdk import Unsupported
 
 
-def qubit(circuit: Any, given: Any) -> Any:
-    if not isinstance(given, cirq.Qid) or given.dimension != 2:
-        raise Unsupported(f"{given!r} is not a Cirq qubit")
-    return given
+class CirqCarrier(Carrier):
+    def append(self, circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
+        """It spans all qubits so far, or Cirq would slide a later measurement of another qubit in front of it."""
+        if not isinstance(circuit, cirq.Circuit):
+            raise Unsupported("a frozen circuit cannot take an assertion", "add it before calling `freeze`")
+        qubits = list(dict.fromkeys([*targets, *sorted(circuit.all_qubits())]))
+        if not qubits:
+            raise Unsupported("a circuit without qubits cannot take an assertion")
+        circuit.append(cirq.Moment(cirq.identity_each(*qubits).with_tags(marker.text)))
 
+    def carried_in(self, circuit: Any) -> Iterator[Carried]:
+        for outer in circuit.all_operations():
+            for operation in nested_operations(outer):
+                yield from carried_by(operation)
 
-def aligned(expected: Any, targets: list[Any]) -> tuple[Any, list[Any]]:
-    """A circuit on the targets themselves keeps its qubits; one on other qubits is matched in sorted order."""
-    if not expected.all_qubits() <= set(targets):
-        return expected, targets
-    return expected.unfreeze() + cirq.I.on_each(targets), sorted(targets)
+    def strip(self, circuit: Any) -> Any:
+        result = without(circuit, lambda _: True)
+        return result.copy() if isinstance(result, cirq.Circuit) else result
 
+    def guard(self) -> None:
+        from qdebug.sdks.cirq.guards import install
 
-def append(circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
-    """It spans all qubits so far, or Cirq would slide a later measurement of another qubit in front of it."""
-    if not isinstance(circuit, cirq.Circuit):
-        raise Unsupported("a frozen circuit cannot take an assertion", "add it before calling `freeze`")
-    qubits = list(dict.fromkeys([*targets, *sorted(circuit.all_qubits())]))
-    if not qubits:
-        raise Unsupported("a circuit without qubits cannot take an assertion")
-    circuit.append(cirq.Moment(cirq.identity_each(*qubits).with_tags(marker.text)))
+        install()
 
+    def qubit(self, circuit: Any, given: Any) -> Any:
+        if not isinstance(given, cirq.Qid) or given.dimension != 2:
+            raise Unsupported(f"{given!r} is not a Cirq qubit")
+        return given
 
-def strip(circuit: Any) -> Any:
-    result = without(circuit, lambda _: True)
-    return result.copy() if isinstance(result, cirq.Circuit) else result
+    def aligned(self, expected: Any, targets: list[Any]) -> tuple[Any, list[Any]]:
+        """A circuit on the targets themselves keeps its qubits; one on other qubits is matched in sorted order."""
+        if not expected.all_qubits() <= set(targets):
+            return expected, targets
+        return expected.unfreeze() + cirq.I.on_each(targets), sorted(targets)
+
+    def named(self, circuit: Any, name: str) -> Members | None:
+        widths, qubits = _key_widths(circuit), sorted(circuit.all_qubits())
+        if name in widths:
+            return _key_bits(name, widths[name])
+        if name in cirq.parameter_names(circuit):
+            return Members([own_name(name)], scalar=True)
+        if found := [each for each in qubits if identifier(each) == name]:
+            return Members(found, are_qubits=True, scalar=True)
+        line = [each.x for each in qubits if isinstance(each, cirq.LineQubit)]
+        if name == "q" and line and min(line) >= 0:
+            return Members(cirq.LineQubit.range(max(line) + 1), are_qubits=True)
+        return None
+
+    def condition(self, circuit: Any, expression: Any) -> str:
+        if isinstance(expression, cirq.MeasurementKey):
+            expression = cirq.KeyCondition(expression)
+        elif isinstance(expression, sympy.Basic):
+            expression = cirq.SympyCondition(expression)
+        if not isinstance(expression, cirq.Condition):
+            raise Unsupported(f"a `{type(expression).__name__}` is neither text nor one of Cirq's conditions")
+        return _KeyPlaceholders(circuit).condition(expression)
+
+    def number(self, value: Any) -> str:
+        return number_template(value)
+
+    def outputs(self, circuit: Any) -> list[Members]:
+        if widths := _key_widths(circuit):
+            return [_key_bits(key, width) for key, width in reversed(widths.items())]
+        return [Members(sorted(circuit.all_qubits()), are_qubits=True)]
+
+    def pauli_terms(self, circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
+        if isinstance(observable, cirq.BaseDensePauliString):
+            targets = sorted(circuit.all_qubits()) if targets is None else targets
+            if len(targets) != len(observable):
+                raise Unsupported(
+                    f"the observable has {len(observable)} Paulis, but the assertion is on {len(targets)}"
+                )
+            observable = observable.on(*targets)
+        elif targets is not None:
+            raise Unsupported("this observable names its own qubits, so it takes no `qubits=`")
+        if not isinstance(observable, (cirq.PauliSum, cirq.PauliString)):
+            raise Unsupported(f"a `{type(observable).__name__}` is not a `PauliSum` or a `PauliString`")
+        strings = observable if isinstance(observable, cirq.PauliSum) else [observable]
+        return [
+            (self.number(each.coefficient), [(qubit, str(pauli)) for qubit, pauli in each.items()]) for each in strings
+        ]
 
 
 def carried_by(operation: Any) -> list[Carried]:
@@ -133,20 +189,6 @@ def _key_bits(key: str, width: int) -> Members:
     return Members([classical_name(f"{key}[{place}]") for place in reversed(range(width))])
 
 
-def named(circuit: Any, name: str) -> Members | None:
-    widths, qubits = _key_widths(circuit), sorted(circuit.all_qubits())
-    if name in widths:
-        return _key_bits(name, widths[name])
-    if name in cirq.parameter_names(circuit):
-        return Members([own_name(name)], scalar=True)
-    if found := [each for each in qubits if identifier(each) == name]:
-        return Members(found, are_qubits=True, scalar=True)
-    line = [each.x for each in qubits if isinstance(each, cirq.LineQubit)]
-    if name == "q" and line and min(line) >= 0:
-        return Members(cirq.LineQubit.range(max(line) + 1), are_qubits=True)
-    return None
-
-
 def identifier(qubit: Any) -> str:
     """`q(1, 2)` is `q_1_2`, and `q(-1)` is `q_m1`."""
     return "_".join(re.findall(r"\w+", str(qubit).replace("(-", "(m").replace(" -", " m")))
@@ -165,39 +207,9 @@ class _KeyPlaceholders(Keys):
         return joined(classical_name(f"{key}[{place}]") for place in range(self._width(key)))
 
 
-def condition(circuit: Any, expression: Any) -> str:
-    if isinstance(expression, cirq.MeasurementKey):
-        expression = cirq.KeyCondition(expression)
-    elif isinstance(expression, sympy.Basic):
-        expression = cirq.SympyCondition(expression)
-    if not isinstance(expression, cirq.Condition):
-        raise Unsupported(f"a `{type(expression).__name__}` is neither text nor one of Cirq's conditions")
-    return _KeyPlaceholders(circuit).condition(expression)
-
-
-def number(value: Any) -> str:
+def number_template(value: Any) -> str:
     text = sympy_formula(value, own_name)
     return f"({text})" if getattr(value, "free_symbols", ()) else text
-
-
-def outputs(circuit: Any) -> list[Members]:
-    if widths := _key_widths(circuit):
-        return [_key_bits(key, width) for key, width in reversed(widths.items())]
-    return [Members(sorted(circuit.all_qubits()), are_qubits=True)]
-
-
-def pauli_terms(circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
-    if isinstance(observable, cirq.BaseDensePauliString):
-        targets = sorted(circuit.all_qubits()) if targets is None else targets
-        if len(targets) != len(observable):
-            raise Unsupported(f"the observable has {len(observable)} Paulis, but the assertion is on {len(targets)}")
-        observable = observable.on(*targets)
-    elif targets is not None:
-        raise Unsupported("this observable names its own qubits, so it takes no `qubits=`")
-    if not isinstance(observable, (cirq.PauliSum, cirq.PauliString)):
-        raise Unsupported(f"a `{type(observable).__name__}` is not a `PauliSum` or a `PauliString`")
-    strings = observable if isinstance(observable, cirq.PauliSum) else [observable]
-    return [(number(each.coefficient), [(qubit, str(pauli)) for qubit, pauli in each.items()]) for each in strings]
 
 
 _NUMBERED = re.compile(r"(\w*?[^\W\d_])[_\[(]?(\d+)[\])]?")

@@ -5,10 +5,22 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from qdebug.sdks.sdk import BLOQS, Carrier, Follower, Importer, Packages, Release, Route, Sdk
+from qdebug.sdks.sdk import (
+    BLOQS,
+    CircuitCalls,
+    Compiling,
+    DeviceClass,
+    Devices,
+    Importer,
+    Packages,
+    Release,
+    Route,
+    Sdk,
+)
 
 if TYPE_CHECKING:
-    from qdebug.sdks.passes import Compiling
+    from qdebug.sdks.following.follower import Follower
+    from qdebug.sdks.markers.carrier import Carrier
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.spelling import Spelling
@@ -17,12 +29,49 @@ if TYPE_CHECKING:
 _IMPORTER = Importer("from cirq.contrib.qasm_import import circuit_from_qasm", "circuit_from_qasm")
 
 
+_SWEEPS = "run run_async run_sweep run_sweep_async run_sweep_iter run_batch run_batch_async"
+_DEVICES = Devices(
+    classes=(
+        DeviceClass("cirq.work.sampler", "Sampler", f"{_SWEEPS} sample sample_expectation_values"),
+        DeviceClass("cirq.sim.simulator", "SimulatesFinalState", "simulate simulate_sweep simulate_moment_steps"),
+        DeviceClass("cirq.sim.simulator", "SimulatesAmplitudes", "compute_amplitudes compute_amplitudes_sweep"),
+        DeviceClass(
+            "cirq.sim.simulator",
+            "SimulatesExpectationValues",
+            "simulate_expectation_values simulate_expectation_values_sweep",
+        ),
+        DeviceClass(
+            "cirq_google.engine.abstract_engine", "AbstractEngine", f"{_SWEEPS} create_program create_program_async"
+        ),
+        DeviceClass("cirq_google.engine.abstract_processor", "AbstractProcessor", _SWEEPS),
+        DeviceClass("cirq_google.engine.abstract_program", "AbstractProgram", _SWEEPS),
+        DeviceClass("cirq_ionq.service", "Service", "run run_batch create_job create_batch_job"),
+        DeviceClass("cirq_rigetti.service", "RigettiQCSService", "run"),
+    ),
+    local=(
+        "cirq",
+        "cirq_google.engine.simulated_local_engine",
+        "cirq_google.engine.simulated_local_processor",
+        "cirq_google.engine.simulated_local_program",
+        "qsimcirq",
+        "stimcirq",
+    ),
+    fronts={"cirq_google.engine.processor_sampler": "_processor", "cirq_google.engine.validating_sampler": "_sampler"},
+)
+
+
 class Cirq(Sdk):
     name = "cirq"
     title = "Cirq"
     distribution = "cirq-core"
     circuit_class = "AbstractCircuit"
     big_endian = True
+    devices = _DEVICES
+    circuit_calls = CircuitCalls(
+        building="to_op CircuitOperation",
+        joining="append insert zip concat_ragged Circuit FrozenCircuit",
+        running="resolve_parameters run run_sweep run_batch sample simulate",
+    )
     routes = {
         "": Route("Cirq's own gates and simulator"),
         "qasm": Route("Cirq's OpenQASM importer", ("step_importer.py", "step.py"), needs="ply"),
@@ -40,25 +89,25 @@ class Cirq(Sdk):
 
         return read(circuit)
 
-    def writer(self, target: str) -> type[Writer]:
-        from qdebug.sdks.cirq.write import CirqWriter
-
-        return CirqWriter
-
     def spelling(self) -> Spelling:
         from qdebug.sdks.cirq.spelling import SPELLING
 
         return SPELLING
 
-    def carrier(self) -> Carrier:
-        from qdebug.sdks.cirq import carrier
+    def writers(self) -> dict[str, type[Writer]]:
+        from qdebug.sdks.cirq.write import CirqWriter
 
-        return carrier
+        return {self.name: CirqWriter}
+
+    def carrier(self) -> Carrier:
+        from qdebug.sdks.cirq.carrier import CirqCarrier
+
+        return CirqCarrier(self)
 
     def follower(self) -> Follower:
-        from qdebug.sdks.cirq import follower
+        from qdebug.sdks.cirq.follower import CirqFollower
 
-        return follower
+        return CirqFollower(self)
 
     def qubits_of(self, circuit: Any) -> list[Hashable]:
         return sorted(circuit.all_qubits())
@@ -67,6 +116,9 @@ class Cirq(Sdk):
         from qdebug.sdks.cirq.carrier import registers_by_name
 
         return registers_by_name(getattr(qubit, "name", None) for qubit in self.qubits_of(circuit))
+
+    def qubit_text(self, value: Any) -> str | None:
+        return str(value) if type(value).__name__.endswith(("Qubit", "Qid")) else None
 
     def as_circuit(self, thing: object) -> object | None:
         import cirq
@@ -82,16 +134,6 @@ class Cirq(Sdk):
 
     def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
         return operator.matrix(qubits if set(qubits) >= set(operator.qubits) else None)
-
-    def note_lines(self) -> None:
-        from qdebug.sdks.cirq.lines import install
-
-        install()
-
-    def guard_assertions(self) -> None:
-        from qdebug.sdks.cirq.guards import install
-
-        install()
 
     def compiling(self) -> Compiling:
         from qdebug.sdks.cirq import passes

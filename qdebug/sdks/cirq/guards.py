@@ -17,7 +17,7 @@ import sympy
 from cirq.transformers import transformer_api
 
 from qdebug.language.program.lost import LostAssertion
-from qdebug.sdks.cirq.carrier import carried_by, nested_operations, number, without
+from qdebug.sdks.cirq.carrier import carried_by, nested_operations, number_template, without
 from qdebug.sdks.following.hooks import Original, after_import, wrap_method
 from qdebug.sdks.markers.carrier import dropped_by_import
 from qdebug.sdks.markers.marker import Carried, Marker, as_comment, from_label
@@ -214,5 +214,5 @@ def _parameter_names(original: Original, operation: Any) -> set[str]:
 
 def _resolve_parameters(original: Original, operation: Any, resolver: Any, recursive: bool) -> Any:
     result, symbols = original(operation, resolver, recursive), _symbols(operation)
-    values = {name: f"({number(resolver.value_of(sympy.Symbol(name), recursive))})" for name in symbols}
+    values = {name: f"({number_template(resolver.value_of(sympy.Symbol(name), recursive))})" for name in symbols}
     return _renamed(result, values.get) if values else result

@@ -14,8 +14,9 @@ import sympy
 from qdebug.language.gates.channel import misreading
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
-from qdebug.sdks.reading.builder import Builder, Unsupported, noise
+from qdebug.sdks.reading.builder import Builder, noise
 from qdebug.sdks.reading.formulas import real
+from qdebug.sdks.sdk import Unsupported
 
 _JOINED = {sympy.Add: "+", sympy.Mul: "*", sympy.Pow: "**"}
 _LOGICAL = {sympy.And: "&&", sympy.Or: "||", sympy.Xor: "^"}

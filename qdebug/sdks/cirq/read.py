@@ -16,8 +16,9 @@ from qdebug.sdks.cirq.keys import Keys
 from qdebug.sdks.following.places import place_of
 from qdebug.sdks.markers.marker import Marker, write_carried
 from qdebug.sdks.markers.templates import CLASSICAL
-from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise, summed_phases
+from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, noise, summed_phases
 from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.sdk import Unsupported
 
 _Qubits = Mapping[Any, str]
 # A noise channel is read up to this width.
@@ -32,12 +33,10 @@ _BETTER_DECOMPOSED = (
 
 
 def read(circuit: Any) -> Listing:
-    try:
-        reader = _CirqReader(circuit, set())
-        if reader.keys.looked_back:
-            reader = _CirqReader(circuit, reader.keys.looked_back)
-    except Unsupported as problem:
-        raise problem.at(None) from None
+    """If a condition looks back at an earlier record of a key, the circuit is read again and that record is kept."""
+    reader = _CirqReader(circuit, set())
+    if reader.keys.looked_back:
+        reader = _CirqReader(circuit, reader.keys.looked_back)
     return reader.builder.finish()
 
 

@@ -14,9 +14,8 @@ from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Span
 from qdebug.sdks.following.hooks import wrap_method
 from qdebug.sdks.following.places import calling_place, is_called_by_user
-from qdebug.sdks.markers.marker import Marker
-from qdebug.sdks.registry import sdk_of
-from qdebug.sdks.sdk import Follower
+from qdebug.sdks.markers.marker import Carried, Marker
+from qdebug.sdks.registry import owner_of, sdk_of
 
 # A script may bind a circuit anew in each of a million iterations, and the ledger keeps what it records alive.
 MOST_CIRCUITS = 2000
@@ -27,11 +26,10 @@ Inputs = dict[Any, object]
 
 @dataclass(frozen=True, slots=True)
 class Use:
-    """Something done with a circuit when it had `size` instructions, or in Cirq, moments."""
+    """Something that was done with a circuit, and where."""
 
     kind: UseKind
     place: PythonPlace | None
-    size: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +85,7 @@ class MadeAssertion:
 
 
 class Ledger:
-    """Records while its `with` block lasts, for the SDKs in which `noting.note_lines` has taken effect."""
+    """Records while its `with` block lasts, for the SDKs in which `note_lines` has taken effect."""
 
     current: ClassVar[Ledger | None] = None
 
@@ -148,7 +146,7 @@ class Ledger:
         entry.used = entry.used or next(self._clock)
         for each in (entry, entry.mirrored) if kind == "composed" else (entry,):
             if each and len(each.uses) < MOST_CIRCUITS:
-                each.uses.append(Use(kind, calling_place(), len(each.circuit)))
+                each.uses.append(Use(kind, calling_place()))
         return entry
 
     def note_derived(self, result: Any, source: Any, kind: UseKind) -> LedgerEntry:
@@ -169,11 +167,11 @@ class Ledger:
         entry.changed, entry.used, entry.is_assembled = next(self._clock), 0, True
 
     def note_run(self, circuit: Any, bindings: Iterable[Inputs], kind: UseKind = "run") -> None:
-        entry, follower = self.note_use(circuit, kind), follower_of(circuit)
+        entry, follower = self.note_use(circuit, kind), owner_of(circuit).follower()
         with unrecorded():
             if entry.latest_copy is None or not follower.is_same(entry.latest_copy, circuit):
                 entry.latest_copy = follower.copy(circuit)
-        use = Use(kind, calling_place(), len(circuit))
+        use = Use(kind, calling_place())
         run = replace(entry, circuit=entry.latest_copy, used=0, uses=[], run=use, source=entry)
         for inputs in bindings:
             if not self._has_room():
@@ -194,16 +192,14 @@ class Ledger:
         def stays(entry: LedgerEntry) -> bool:
             if entry.changed > recent or entry in homes:
                 return True
-            return bool(self.assertions) and any(follower_of(entry.circuit).carried_in(entry.circuit))
+            return bool(self.assertions) and any(carried_in(entry.circuit))
 
         self._entries = {key: entry for key, entry in self._entries.items() if stays(entry)}
         self.runs = [entry for entry in self.runs if stays(entry)]
 
 
-def follower_of(circuit: Any) -> Follower:
-    sdk = sdk_of(circuit)
-    assert sdk is not None
-    return sdk.follower()
+def carried_in(circuit: Any) -> Iterable[Carried]:
+    return owner_of(circuit).carrier().carried_in(circuit)
 
 
 class _Unrecorded(threading.local):

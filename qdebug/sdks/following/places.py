@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 
 from qdebug.language.source.python import PythonPlace, Shown
 from qdebug.language.source.text import Source, Span
+from qdebug.sdks.registry import SDKS
 from qdebug.sdks.scripts.notebooks import python_tree
 
 _PACKAGE_FOLDERS = f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"
@@ -285,11 +286,7 @@ def _of_library(value: object, kind: type) -> Shown:
         return _shown(value.item(), is_inner=True)  # type: ignore[attr-defined]
     if package == "numpy" and getattr(value, "ndim", None) == 1:
         return _shown(value[: _MOST_ITEMS + 1].tolist())  # type: ignore[index]
-    if package == "qiskit" and (register := getattr(value, "_register", None)) is not None:
-        return f"{register.name}[{value._index}]"  # type: ignore[attr-defined]
-    if package in ("cirq", "pyquil") and name.endswith(("Qubit", "Qid")):
-        return str(value)
-    return None
+    return SDKS[package].qubit_text(value) if package in SDKS else None
 
 
 # Its first and last line, its own variables, and the names that it assigns, each with its line.

@@ -95,11 +95,12 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
 
 
 def _load_circuit(circuit: object, limits: Limits) -> Program:
-    from qdebug.sdks.markers.carrier import deleted_from
+    from qdebug.sdks.markers.carrier import missing_from
     from qdebug.sdks.reading.listing import to_program
 
-    program = to_program(describe(circuit), limits)
-    program.lost += deleted_from(circuit)
+    listing = describe(circuit)
+    program = to_program(listing, limits)
+    program.lost += tuple(missing_from(listing, circuit))
     return program
 
 

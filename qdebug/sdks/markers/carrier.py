@@ -1,37 +1,121 @@
-"""Assertions that leave a circuit without a record: deleted from it by hand, or dropped by an OpenQASM importer."""
+"""What an SDK does to keep assertions in its circuits, and the accounting that notices when one has gone.
+
+An assertion can leave without a record: a user deletes it, a reader passes it by, or an OpenQASM importer drops it.
+"""
 
 from __future__ import annotations
 
 import re
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.lost import LostAssertion
+from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
-from qdebug.sdks.following.ledger import follower_of, recording
-from qdebug.sdks.markers.marker import Marker
+from qdebug.sdks.following.ledger import carried_in, recording
+from qdebug.sdks.markers.marker import Carried, Marker
+from qdebug.sdks.markers.templates import Members, PauliTerm
+from qdebug.sdks.reading.formulas import real
+from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.sdk import Sdk, Unsupported
 
 _COMMENT = re.compile(r"//% *(?P<name>assert-\w+)|// (?P<record>lost assert-.*)")
 _DELETED = "it was deleted from this circuit; to do without it, check a copy of the circuit"
-# By the circuit's id, since circuits cannot be hashed, and then by origin. An entry goes with its circuit.
+_UNREAD = "the reader of its circuit passed it by"
+# The assertions that were made on each circuit, by its id, since circuits cannot be hashed, and then by their origins.
 _MADE: dict[int, dict[str, LostAssertion]] = {}
+# The circuits whose end cannot be watched for. They are kept, so that no other gets the same id.
+_KEPT: list[object] = []
+
+
+class Carrier:
+    """Keeps assertions in one SDK's circuits, each as a marker on something that the SDK runs as no operation.
+
+    A subclass gives `append`, `carried_in` and `strip`. Where another method raises `Unsupported`, the assertions that
+    need it are refused at the user's line.
+    """
+
+    def __init__(self, sdk: Sdk) -> None:
+        self.sdk = sdk
+
+    def append(self, circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
+        """Adds an assertion at the end of the circuit."""
+        raise Unsupported(f"qdebug cannot add assertions to a {self.sdk.title} circuit")
+
+    def carried_in(self, circuit: Any) -> Iterable[Carried]:
+        """The circuit's assertions and its records of lost ones, at any depth."""
+        return ()
+
+    def strip(self, circuit: Any) -> Any:
+        """A copy without assertions."""
+        raise InputError("unsupported", f"qdebug cannot take assertions out of a {self.sdk.title} circuit")
+
+    def guard(self) -> None:
+        """From now on, the SDK's transformations keep each assertion or record that they lost it."""
+
+    def qubit(self, circuit: Any, given: Any) -> Any:
+        """The qubit that the user means."""
+        qubits = self.sdk.qubits_of(circuit)
+        if given not in qubits:
+            raise Unsupported(f"the circuit has no qubit {given!r}")
+        return qubits[qubits.index(given)]
+
+    def aligned(self, expected: Any, targets: list[Any]) -> tuple[Any, list[Any]]:
+        """An expected circuit and the targets, such that they match by position."""
+        return expected, targets
+
+    # The methods below give the parts of a template.
+
+    def named(self, circuit: Any, name: str) -> Members | None:
+        """What a name in a user's text stands for. By default, only the registers of qubits have names."""
+        positions, qubits = self.sdk.registers_of(circuit).get(name), self.sdk.qubits_of(circuit)
+        return Members([qubits[place] for place in positions], are_qubits=True) if positions else None
+
+    def condition(self, circuit: Any, expression: Any) -> str:
+        """The SDK's own classical expression."""
+        raise Unsupported(f"a condition on a {self.sdk.title} circuit must be text")
+
+    def number(self, value: Any) -> str:
+        """A real number, or a formula of parameters."""
+        return real(value)
+
+    def outputs(self, circuit: Any) -> list[Members]:
+        """The registers of an outcome, the rightmost first."""
+        raise Unsupported(f"qdebug does not know the outcomes of a {self.sdk.title} circuit")
+
+    def pauli_terms(self, circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
+        """`targets` are the qubits of an observable that does not name its own."""
+        hint = "use `assert_that` with text such as 'expval(Z(q[0])) ~= 1'"
+        raise Unsupported(f"qdebug does not read {self.sdk.title} observables", hint)
 
 
 def note_made(circuit: object, marker: Marker, place: Span | None) -> None:
+    """Remembers an assertion for as long as the circuit that it was made on lives."""
     if place is None:
         return
     if id(circuit) not in _MADE:
-        weakref.finalize(circuit, _MADE.pop, id(circuit))
+        try:
+            weakref.finalize(circuit, _MADE.pop, id(circuit))
+        except TypeError:
+            _KEPT.append(circuit)
     _MADE.setdefault(id(circuit), {})[marker.origin] = replace(marker.lost(_DELETED), span=place)
 
 
-def deleted_from(circuit: object) -> tuple[LostAssertion, ...]:
-    """The assertions that were made on this very circuit, and of which it no longer carries anything."""
+def missing_from(listing: Listing, circuit: object) -> list[LostAssertion]:
+    """The assertions that were made on this very circuit, and of which its listing has no trace."""
     made = _MADE.get(id(circuit), {})
-    left = {each.origin for each in follower_of(circuit).carried_in(circuit)} if made else set()
-    return tuple(lost for origin, lost in made.items() if origin not in left)
+    listed = listing.origins() if made else set()
+    return [lost for origin, lost in made.items() if origin not in listed]
+
+
+def record_unread(listing: Listing, circuit: object) -> None:
+    """Adds to a listing the record of each such assertion that the circuit still carries."""
+    if missing := missing_from(listing, circuit):
+        carried = {each.origin for each in carried_in(circuit)}
+        listing.add_records(replace(lost, reason=_UNREAD) for lost in missing if lost.origin in carried)
 
 
 def dropped_by_import(text: str) -> list[LostAssertion]:

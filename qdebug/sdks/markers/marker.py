@@ -17,7 +17,8 @@ from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.text import Span
 from qdebug.sdks.markers.templates import CLASSICAL, Resolver, filled, names_in, no_names, with_names
-from qdebug.sdks.reading.builder import Builder, Unsupported
+from qdebug.sdks.reading.builder import Builder
+from qdebug.sdks.sdk import Unsupported
 
 _LABEL = re.compile(
     r"(?P<inverted>inv )?(?:ctrl\((?P<controls>[01]+)\) )?(?P<name>assert-\w+)\((?P<width>\d{1,9})\) ?"

@@ -14,9 +14,10 @@ from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import GateEvent
 from qdebug.sdks.markers.templates import own_name
-from qdebug.sdks.reading.builder import Callee, Unsupported
+from qdebug.sdks.reading.builder import Callee
 from qdebug.sdks.reading.formulas import state_vector
 from qdebug.sdks.reading.listing import Listing, to_program
+from qdebug.sdks.sdk import Unsupported
 
 # A circuit that cannot be written out in standard gates is carried as its state vector, up to this width.
 _WIDEST_VECTOR = 16

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, TOKEN
-from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.sdk import Unsupported
 
 # What starts the name of something that has a value only while the circuit runs.
 CLASSICAL = "b:"

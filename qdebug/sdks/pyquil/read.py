@@ -8,7 +8,7 @@ from typing import Any
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
-from qdebug.sdks.pyquil.lines import places_of
+from qdebug.sdks.pyquil.follower import places_of
 from qdebug.sdks.pyquil.quil.read import read_quil
 from qdebug.sdks.reading.listing import Listing
 

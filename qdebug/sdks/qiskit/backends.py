@@ -10,23 +10,20 @@ from typing import Any
 
 import numpy as np
 from qiskit import transpile
-from qiskit.circuit import Instruction
 from qiskit.exceptions import QiskitError
 from qiskit.primitives import BackendSamplerV2, BaseEstimatorV2, StatevectorSampler
 from qiskit.providers import BackendV2
-from qiskit.quantum_info import Kraus, SuperOp
 
 from qdebug.language.gates.channel import Channel, kraus_channel, misreading
-from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.runtime import circuit as c
 from qdebug.runtime.noise.model import NoiseModel
-from qdebug.sdks.qiskit.read import read
+from qdebug.sdks.qiskit.read import operators_of
 from qdebug.sdks.qiskit.write import QiskitWriter
 from qdebug.sdks.reading.listing import to_program
-from qdebug.sdks.registry import require
+from qdebug.sdks.registry import describe, require
 from qdebug.sdks.sampling import Job, Sampler, built
 
 
@@ -58,18 +55,6 @@ def _other_readout(backend: Any, is_uneven: bool) -> NoiseModel | None:
         for qubits, error in require("qiskit_aer.noise.device").basic_device_readout_errors(properties):
             model.add_readout_error(error, qubits)
     return AerNoise(model, backend.target)
-
-
-def operators_of(error: Any) -> list[Matrix]:
-    """The Kraus operators of an error of Aer's, or of an instruction that is a channel."""
-    error = getattr(error, "_quantum_error", error)
-    if hasattr(error, "to_quantumchannel"):
-        return list(Kraus(error.to_quantumchannel()).data)
-    if isinstance(error, Instruction):
-        return list(
-            error.params if error.name == "kraus" else Kraus(SuperOp(error.params[0] if error.params else error)).data
-        )
-    return list(Kraus(error).data)
 
 
 class AerNoise(NoiseModel):
@@ -193,7 +178,7 @@ class QiskitSampler(Sampler):
         return None if backend is None else backend.target
 
     def as_program(self, job: Job) -> Program:
-        return replace(to_program(read(job.native)), key_fields=())
+        return replace(to_program(describe(job.native)), key_fields=(), sdk=None)
 
     def run(self, jobs: Sequence[Job], shots: int) -> list[dict[int, int]]:
         results = self._sampler.run([(job.native,) for job in jobs], shots=shots).result()

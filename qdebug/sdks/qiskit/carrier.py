@@ -13,37 +13,122 @@ from qiskit.circuit.classical import expr
 from qiskit.exceptions import QiskitError
 
 from qdebug.language.source.prose import counted
+from qdebug.sdks.markers.carrier import Carrier
 from qdebug.sdks.markers.marker import Carried, Marker, from_label
 from qdebug.sdks.markers.templates import Members, PauliTerm, classical_name, joined, own_name
 from qdebug.sdks.qiskit.classical import Classical, bit_names
-from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.formulas import real
+from qdebug.sdks.sdk import Unsupported
 
 # The label of a barrier that keeps measurements from moving across a subcircuit with assertions.
 FENCE = "assertion fence"
 
 
-def qubit(circuit: Any, given: Any) -> Any:
-    """A qubit of the circuit that a transpiled one was made from stands for the qubit where it ends up."""
-    layout = circuit.layout
-    if layout and isinstance(given, qk.Qubit) and given not in circuit.qubits and given in layout.input_qubit_mapping:
-        given = layout.final_index_layout(filter_ancillas=False)[layout.input_qubit_mapping[given]]
-    try:
-        return circuit.qubits[circuit.find_bit(given).index if isinstance(given, qk.Qubit) else given.__index__()]
-    except (qk.CircuitError, IndexError, AttributeError):
-        raise Unsupported(f"the circuit has no qubit {given!r}") from None
+class QiskitCarrier(Carrier):
+    def append(self, circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
+        """It spans all qubits, so that no pass can move a measurement of another qubit across it."""
+        qubits = list(dict.fromkeys([*targets, *circuit.qubits]))
+        marker = replace(marker, caveat=_moved_by_layout(circuit, targets))
+        circuit.append(qk.Barrier(len(qubits), label=marker.text), qubits)
 
+    def carried_in(self, circuit: Any) -> Iterable[Carried]:
+        return census_of(circuit)
 
-def aligned(expected: Any, targets: list[Any]) -> tuple[Any, list[Any]]:
-    """Qiskit matches circuits by position, as `compose` does."""
-    return expected, targets
+    def strip(self, circuit: Any) -> Any:
+        return BarrierRewriter(lambda _, instruction: [], rebuilds_controls=True).circuit(circuit).copy()
 
+    def guard(self) -> None:
+        from qdebug.sdks.qiskit.guards import install
 
-def append(circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
-    """It spans all qubits, so that no pass can move a measurement of another qubit across it."""
-    qubits = list(dict.fromkeys([*targets, *circuit.qubits]))
-    marker = replace(marker, caveat=_moved_by_layout(circuit, targets))
-    circuit.append(qk.Barrier(len(qubits), label=marker.text), qubits)
+        install()
+
+    def qubit(self, circuit: Any, given: Any) -> Any:
+        """A qubit of the circuit that a transpiled one was made from stands for the qubit where it ends up."""
+        layout = circuit.layout
+        if (
+            layout
+            and isinstance(given, qk.Qubit)
+            and given not in circuit.qubits
+            and given in layout.input_qubit_mapping
+        ):
+            given = layout.final_index_layout(filter_ancillas=False)[layout.input_qubit_mapping[given]]
+        try:
+            return circuit.qubits[circuit.find_bit(given).index if isinstance(given, qk.Qubit) else given.__index__()]
+        except (qk.CircuitError, IndexError, AttributeError):
+            raise Unsupported(f"the circuit has no qubit {given!r}") from None
+
+    def named(self, circuit: Any, name: str) -> Members | None:
+        layout = circuit.layout
+        originals = {bit._register for bit in layout.input_qubit_mapping if bit._register} if layout else set()
+        # In a transpiled circuit, the original registers win, and stand for the qubits where they end up.
+        for register in (*originals, *circuit.qregs):
+            if register.name == name:
+                final = layout.final_index_layout(filter_ancillas=False) if register in originals else None
+                ends = [circuit.qubits[final[layout.input_qubit_mapping[q]]] for q in register] if final else register
+                return Members(list(ends), are_qubits=True)
+        if register := next((each for each in circuit.cregs if each.name == name), None):
+            return Members(_bit_placeholders(circuit, register))
+        if circuit.has_var(name):
+            return Members([_variable_placeholder(circuit, circuit.get_var(name))], scalar=True)
+        if circuit.has_parameter(name):
+            return Members([own_name(name)], scalar=True)
+        vector = next((p.vector for p in circuit.parameters if hasattr(p, "vector") and p.vector.name == name), None)
+        if vector:
+            return Members([own_name(each.name) for each in vector])
+        if name.startswith("$"):
+            return Members([self.qubit(circuit, int(name[1:]))], are_qubits=True, scalar=True)
+        return None
+
+    def condition(self, circuit: Any, expression: Any) -> str:
+        if isinstance(expression, (qk.Clbit, qk.ClassicalRegister)):
+            expression = expr.lift(expression)
+        is_pair = isinstance(expression, tuple) and len(expression) == 2
+        is_test = is_pair and isinstance(expression[0], (qk.Clbit, qk.ClassicalRegister))
+        if not (is_test or isinstance(expression, expr.Expr)):
+            raise Unsupported(
+                f"a `{type(expression).__name__}` is neither text nor one of Qiskit's classical expressions"
+            )
+        return _ExpressionPlaceholders(circuit).condition(expression, {})
+
+    def number(self, value: Any) -> str:
+        return number_template(value)
+
+    def outputs(self, circuit: Any) -> list[Members]:
+        if not circuit.clbits:
+            return [Members(each, are_qubits=True) for each in _in_registers(circuit.qubits, circuit.qregs)]
+        return [Members(_bit_placeholders(circuit, each)) for each in _in_registers(circuit.clbits, circuit.cregs)]
+
+    def pauli_terms(self, circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
+        from qiskit.quantum_info import SparsePauliOp
+
+        try:
+            if hasattr(observable, "as_paulis"):
+                observable = SparsePauliOp.from_sparse_observable(observable)
+            elif isinstance(observable, Mapping):
+                observable = SparsePauliOp.from_list(observable.items())
+            operator = SparsePauliOp(observable)
+        except (QiskitError, TypeError, ValueError):
+            raise Unsupported(
+                f"a `{type(observable).__name__}` is not a `SparsePauliOp`, a `Pauli` or a label"
+            ) from None
+        if targets is None:
+            final = circuit.layout.final_index_layout() if circuit.layout else []
+            is_original = operator.num_qubits == len(final) < circuit.num_qubits
+            targets = [circuit.qubits[index] for index in final] if is_original else circuit.qubits
+        if operator.num_qubits != len(targets):
+            message = (
+                f"the observable is on {counted(operator.num_qubits, 'qubit')}, but the assertion on {len(targets)}"
+            )
+            raise Unsupported(message, "name its qubits with `qubits=`")
+        if operator.coeffs.dtype != object and operator.coeffs.imag.any():
+            operator = operator.simplify(atol=0, rtol=0)
+        return [
+            (
+                self.number(coefficient),
+                [(targets[index], letter) for letter, index in zip(letters, indices, strict=True)],
+            )
+            for letters, indices, coefficient in operator.to_sparse_list()
+        ]
 
 
 def _moved_by_layout(circuit: Any, targets: Sequence[Any]) -> str:
@@ -59,10 +144,6 @@ def _moved_by_layout(circuit: Any, targets: Sequence[Any]) -> str:
         f"this assertion is on the transpiled circuit's qubits {numbers}; by its layout, "
         f"the original circuit's qubits {numbers} end at {meant}"
     )
-
-
-def strip(circuit: Any) -> Any:
-    return BarrierRewriter(lambda _, instruction: [], rebuilds_controls=True).circuit(circuit).copy()
 
 
 def carried_by(operation: Any) -> Carried | None:
@@ -182,29 +263,6 @@ def _bit_placeholders(circuit: Any, bits: Iterable[Any]) -> list[str]:
     return found
 
 
-def named(circuit: Any, name: str) -> Members | None:
-    layout = circuit.layout
-    originals = {bit._register for bit in layout.input_qubit_mapping if bit._register} if layout else set()
-    # In a transpiled circuit, the original registers win, and stand for the qubits where they end up.
-    for register in (*originals, *circuit.qregs):
-        if register.name == name:
-            final = layout.final_index_layout(filter_ancillas=False) if register in originals else None
-            ends = [circuit.qubits[final[layout.input_qubit_mapping[q]]] for q in register] if final else register
-            return Members(list(ends), are_qubits=True)
-    if register := next((each for each in circuit.cregs if each.name == name), None):
-        return Members(_bit_placeholders(circuit, register))
-    if circuit.has_var(name):
-        return Members([_variable_placeholder(circuit, circuit.get_var(name))], scalar=True)
-    if circuit.has_parameter(name):
-        return Members([own_name(name)], scalar=True)
-    vector = next((p.vector for p in circuit.parameters if hasattr(p, "vector") and p.vector.name == name), None)
-    if vector:
-        return Members([own_name(each.name) for each in vector])
-    if name.startswith("$"):
-        return Members([qubit(circuit, int(name[1:]))], are_qubits=True, scalar=True)
-    return None
-
-
 def _variable_placeholder(circuit: Any, variable: Any) -> str:
     if not circuit.has_var(variable):
         raise Unsupported(f"the circuit has no variable `{variable.name}`")
@@ -231,55 +289,13 @@ class _ExpressionPlaceholders(Classical):
         return own_name(parameter.name)
 
 
-def condition(circuit: Any, expression: Any) -> str:
-    if isinstance(expression, (qk.Clbit, qk.ClassicalRegister)):
-        expression = expr.lift(expression)
-    is_pair = isinstance(expression, tuple) and len(expression) == 2
-    is_test = is_pair and isinstance(expression[0], (qk.Clbit, qk.ClassicalRegister))
-    if not (is_test or isinstance(expression, expr.Expr)):
-        raise Unsupported(f"a `{type(expression).__name__}` is neither text nor one of Qiskit's classical expressions")
-    return _ExpressionPlaceholders(circuit).condition(expression, {})
-
-
-def number(value: Any) -> str:
+def number_template(value: Any) -> str:
     if isinstance(value, qk.ParameterExpression) and value.parameters:
         return f"({_ExpressionPlaceholders(None).parameter(value)})"
     return real(value)
-
-
-def outputs(circuit: Any) -> list[Members]:
-    if not circuit.clbits:
-        return [Members(each, are_qubits=True) for each in _in_registers(circuit.qubits, circuit.qregs)]
-    return [Members(_bit_placeholders(circuit, each)) for each in _in_registers(circuit.clbits, circuit.cregs)]
 
 
 def _in_registers(bits: Sequence[Any], registers: Sequence[Any]) -> list[list[Any]]:
     """As one group, unless the registers hold each bit once and in order."""
     groups = [list(register) for register in registers if register.size]
     return groups if [bit for group in groups for bit in group] == list(bits) else [list(bits)]
-
-
-def pauli_terms(circuit: Any, observable: Any, targets: Sequence[Any] | None) -> list[PauliTerm]:
-    from qiskit.quantum_info import SparsePauliOp
-
-    try:
-        if hasattr(observable, "as_paulis"):
-            observable = SparsePauliOp.from_sparse_observable(observable)
-        elif isinstance(observable, Mapping):
-            observable = SparsePauliOp.from_list(observable.items())
-        operator = SparsePauliOp(observable)
-    except (QiskitError, TypeError, ValueError):
-        raise Unsupported(f"a `{type(observable).__name__}` is not a `SparsePauliOp`, a `Pauli` or a label") from None
-    if targets is None:
-        final = circuit.layout.final_index_layout() if circuit.layout else []
-        is_original = operator.num_qubits == len(final) < circuit.num_qubits
-        targets = [circuit.qubits[index] for index in final] if is_original else circuit.qubits
-    if operator.num_qubits != len(targets):
-        message = f"the observable is on {counted(operator.num_qubits, 'qubit')}, but the assertion on {len(targets)}"
-        raise Unsupported(message, "name its qubits with `qubits=`")
-    if operator.coeffs.dtype != object and operator.coeffs.imag.any():
-        operator = operator.simplify(atol=0, rtol=0)
-    return [
-        (number(coefficient), [(targets[index], letter) for letter, index in zip(letters, indices, strict=True)])
-        for letters, indices, coefficient in operator.to_sparse_list()
-    ]

@@ -10,8 +10,9 @@ from qiskit import circuit as qk
 from qiskit.circuit.classical import expr, types
 
 from qdebug.sdks.markers.templates import CLASSICAL
-from qdebug.sdks.reading.builder import Builder, Unsupported
+from qdebug.sdks.reading.builder import Builder
 from qdebug.sdks.reading.formulas import angle, formula, real
+from qdebug.sdks.sdk import Unsupported
 
 _Bits = Mapping[Any, str]
 _UNARY = {"BIT_NOT": "~", "LOGIC_NOT": "!", "NEGATE": "-"}

@@ -6,21 +6,64 @@ import io
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from qdebug.sdks.sdk import Carrier, Follower, Importer, Packages, Release, Route, Sdk
+from qdebug.sdks.sdk import (
+    CircuitCalls,
+    Compiling,
+    DeviceClass,
+    Devices,
+    Importer,
+    Packages,
+    Release,
+    Route,
+    Sdk,
+)
 
 if TYPE_CHECKING:
-    from qdebug.sdks.passes import Compiling
+    from qdebug.runtime.noise.model import NoiseModel
+    from qdebug.sdks.following.follower import Follower
+    from qdebug.sdks.markers.carrier import Carrier
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
 
 
+_DEVICES = Devices(
+    classes=(
+        DeviceClass("qiskit.providers.backend", "Backend", "run"),
+        DeviceClass("qiskit.primitives.base.base_sampler", "BaseSamplerV1", "run"),
+        DeviceClass("qiskit.primitives.base.base_sampler", "BaseSamplerV2", "run"),
+        DeviceClass("qiskit.primitives.base.base_estimator", "BaseEstimatorV1", "run"),
+        DeviceClass("qiskit.primitives.base.base_estimator", "BaseEstimatorV2", "run"),
+        DeviceClass("qiskit_ibm_runtime.base_primitive", "BasePrimitiveV2", "run _run"),
+        DeviceClass("qiskit_ibm_runtime.executor.executor", "Executor", "run"),
+        DeviceClass("qiskit_ibm_runtime.session", "Session", "run _run", {"_create_session": lambda *_, **__: None}),
+        DeviceClass("qiskit_ibm_runtime.qiskit_runtime_service", "QiskitRuntimeService", "run _run"),
+        DeviceClass("qiskit_serverless.core.function", "RunnableQiskitFunction", "run"),
+    ),
+    local=(
+        "qiskit.primitives.statevector_sampler",
+        "qiskit.primitives.statevector_estimator",
+        "qiskit.primitives.sampler",
+        "qiskit.primitives.estimator",
+        "qiskit.providers.basic_provider",
+        "qiskit.providers.fake_provider",
+        "qiskit_aer",
+        "qiskit_ibm_runtime.fake_provider",
+    ),
+    fronts={"qiskit.primitives": "_backend", "qiskit_ibm_runtime": "_backend"},
+)
+
+
 class Qiskit(Sdk):
-    name = distribution = "qiskit"
+    name = "qiskit"
     title = "Qiskit"
     circuit_class = "QuantumCircuit"
     declares_qubits = True
+    devices = _DEVICES
+    circuit_calls = CircuitCalls(
+        building="compose tensor to_gate to_instruction", joining="append", running="assign_parameters run"
+    )
     routes = {
         "": Route("Qiskit's own gates and simulator"),
         "qasm": Route("Qiskit's OpenQASM importer", needs="qiskit_qasm3_import"),
@@ -38,25 +81,25 @@ class Qiskit(Sdk):
 
         return read(circuit)
 
-    def writer(self, target: str) -> type[Writer]:
-        from qdebug.sdks.qiskit.write import QiskitWriter
-
-        return QiskitWriter
-
     def spelling(self) -> Spelling:
         from qdebug.sdks.qiskit.spelling import SPELLING
 
         return SPELLING
 
-    def carrier(self) -> Carrier:
-        from qdebug.sdks.qiskit import carrier
+    def writers(self) -> dict[str, type[Writer]]:
+        from qdebug.sdks.qiskit.write import QiskitWriter
 
-        return carrier
+        return {self.name: QiskitWriter}
+
+    def carrier(self) -> Carrier:
+        from qdebug.sdks.qiskit.carrier import QiskitCarrier
+
+        return QiskitCarrier(self)
 
     def follower(self) -> Follower:
-        from qdebug.sdks.qiskit import follower
+        from qdebug.sdks.qiskit.follower import QiskitFollower
 
-        return follower
+        return QiskitFollower(self)
 
     def qubits_of(self, circuit: Any) -> list[Hashable]:
         return list(circuit.qubits)
@@ -64,6 +107,10 @@ class Qiskit(Sdk):
     def registers_of(self, circuit: Any) -> dict[str, list[int]]:
         named = {each.name: [circuit.find_bit(qubit).index for qubit in each] for each in circuit.qregs}
         return named or super().registers_of(circuit)
+
+    def qubit_text(self, value: Any) -> str | None:
+        register = getattr(value, "_register", None)
+        return None if register is None else f"{register.name}[{value._index}]"
 
     def as_circuit(self, thing: object) -> object | None:
         from qiskit.circuit import AnnotatedOperation, Instruction, QuantumCircuit
@@ -85,16 +132,6 @@ class Qiskit(Sdk):
     def matrix_of(self, operator: Any, qubits: Sequence[Hashable]) -> object:
         return operator.to_matrix()
 
-    def note_lines(self) -> None:
-        from qdebug.sdks.qiskit.lines import install
-
-        install()
-
-    def guard_assertions(self) -> None:
-        from qdebug.sdks.qiskit.guards import install
-
-        install()
-
     def compiling(self) -> Compiling:
         from qdebug.sdks.qiskit import passes
 
@@ -104,6 +141,11 @@ class Qiskit(Sdk):
         from qdebug.sdks.qiskit.backends import sampler_of
 
         return sampler_of(given)
+
+    def noise_model(self, given: object) -> NoiseModel | None:
+        from qdebug.sdks.qiskit.backends import model_of
+
+        return model_of(given)
 
     def decode(self, data: bytes) -> list[tuple[str, Any]]:
         from qiskit import qpy

@@ -12,8 +12,8 @@ from qiskit.passmanager.base_tasks import Task
 from qiskit.transpiler import PassManager, TranspileLayout, passes
 
 from qdebug.language.program.program import Layout
-from qdebug.sdks.passes import Snapshot
 from qdebug.sdks.qiskit.read import layout_of
+from qdebug.sdks.sdk import Snapshot
 
 
 def is_compiler(thing: object) -> bool:

@@ -12,8 +12,9 @@ from qiskit import circuit as qk
 from qiskit.circuit import library
 from qiskit.circuit.library.standard_gates import get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Clifford, SparsePauliOp
+from qiskit.quantum_info import Clifford, Kraus, SparsePauliOp, SuperOp
 
+from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import lookup
 from qdebug.language.program.program import Layout
 from qdebug.language.qasm.lexer import NUMBERED_MEASURE
@@ -22,10 +23,11 @@ from qdebug.language.source.text import Span
 from qdebug.sdks.markers.marker import write_carried
 from qdebug.sdks.qiskit.carrier import carried_by
 from qdebug.sdks.qiskit.classical import Classical, declare_bits
-from qdebug.sdks.qiskit.lines import creation_place, places_of
-from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported, noise, summed_phases
+from qdebug.sdks.qiskit.follower import creation_place, places_of
+from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, noise, summed_phases
 from qdebug.sdks.reading.formulas import real
 from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.sdk import Unsupported
 
 # Qiskit numbers the circuits that have no name, differently in each run.
 _SERIAL_NAME = re.compile(r"^circuit(?:-\d+)+$")
@@ -33,10 +35,7 @@ _TIME_UNITS = ("dt", "s", "ms", "us", "ns")
 
 
 def read(circuit: Any) -> Listing:
-    try:
-        listing = _QiskitReader(circuit).builder.finish()
-    except Unsupported as problem:
-        raise problem.at(None) from None
+    listing = _QiskitReader(circuit).builder.finish()
     listing.layout = layout_of(circuit.layout)
     _key_as_qiskit_does(listing, circuit)
     return listing
@@ -232,8 +231,6 @@ class _GateReader:
 
     def _composite(self, operation: Any) -> Callee:
         if operation.name in _CHANNELS and not isinstance(operation, qk.Gate):
-            from qdebug.sdks.qiskit.backends import operators_of
-
             return self._builder.kraus("noise", operators_of(operation))
         if isinstance(operation, library.UnitaryGate):
             return self._builder.matrix_gate(operation.label or operation.name, operation.to_matrix())
@@ -329,3 +326,15 @@ def _terms_commute(operator: Any) -> bool:
     sums = [part if isinstance(part, SparsePauliOp) else SparsePauliOp.from_sparse_observable(part) for part in parts]
     paulis = SparsePauliOp.sum(sums).paulis
     return all(paulis.commutes(pauli).all() for pauli in paulis)
+
+
+def operators_of(error: Any) -> list[Matrix]:
+    """The Kraus operators of an error of Aer's, or of an instruction that is a channel."""
+    error = getattr(error, "_quantum_error", error)
+    if hasattr(error, "to_quantumchannel"):
+        return list(Kraus(error.to_quantumchannel()).data)
+    if isinstance(error, qk.Instruction):
+        return list(
+            error.params if error.name == "kraus" else Kraus(SuperOp(error.params[0] if error.params else error)).data
+        )
+    return list(Kraus(error).data)

@@ -18,9 +18,9 @@ from qiskit.circuit.classical import expr
 from qdebug.sdks.following.hooks import Original, wrap_method
 from qdebug.sdks.markers.marker import Carried, Marker
 from qdebug.sdks.markers.templates import CLASSICAL, classical_name, names_in
-from qdebug.sdks.qiskit.carrier import BarrierRewriter, carried_by, census, census_of, number
+from qdebug.sdks.qiskit.carrier import BarrierRewriter, carried_by, census, census_of, number_template
 from qdebug.sdks.qiskit.classical import bit_names
-from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.sdk import Unsupported
 
 # Qiskit assigns to the circuits inside a circuit too, and no value must be put in twice.
 _IS_ASSIGNING = ContextVar("is_assigning", default=False)
@@ -173,7 +173,7 @@ def _with_values(instruction: Any, values: Mapping[str, Any]) -> Any:
     if not isinstance(marker, Marker):
         return instruction
     try:
-        label = marker.renamed(lambda name: f"({number(values[name])})" if name in values else None).text
+        label = marker.renamed(lambda name: f"({number_template(values[name])})" if name in values else None).text
     except Unsupported as problem:
         label = marker.lost(str(problem)).text
     return instruction.replace(operation=type(instruction.operation)(len(instruction.qubits), label))

@@ -20,6 +20,7 @@ from qdebug.language.qasm.lexer import KEYWORDS
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.listing import HEADER, Listing
+from qdebug.sdks.sdk import Unsupported
 
 _RESERVED = KEYWORDS | CONSTANTS.keys() | FUNCTIONS.keys() | {"gphase", "U", "im", "void"}
 _LONGEST = 60
@@ -54,17 +55,6 @@ MATRIX_QUBITS = 10
 
 _REGISTER = re.compile(r"(?:qu)?bit\[(\d+)\] (\w+);")
 _Line = tuple[str, Span | None]
-
-
-class Unsupported(Exception):
-    """Something that no program here can do. The reader adds its place."""
-
-    def __init__(self, message: str, help: str | None = None) -> None:
-        super().__init__(message)
-        self.help = help
-
-    def at(self, place: Span | None) -> InputError:
-        return InputError("unsupported", str(self), place, self.help)
 
 
 def noise(what: str) -> Unsupported:

@@ -11,7 +11,7 @@ import numpy as np
 
 from qdebug.language.gates.kernel import Vector
 from qdebug.language.gates.pi import pi_fractions
-from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.sdk import Unsupported
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _CONSTANTS = {"pi": "pi", "E": "euler"}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+import re
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
 from qdebug.language.gates.channel import Channel
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.program import Layout, Program, all_statements
 from qdebug.language.program.statements import Assertion, GateDefinition, Statement, While
 from qdebug.language.qasm.frontend import analyse
@@ -16,6 +18,7 @@ from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 
 HEADER = "OPENQASM 3.0;"
+_ORIGIN = re.compile(r"// (?:lost \S+ \()?([\w.-]*:\d+)")
 
 
 @dataclass(slots=True)
@@ -37,6 +40,16 @@ class Listing:
     key_fields: tuple[tuple[str, int], ...] = ()
     input_names: dict[str, str] = field(default_factory=dict)
     channels: dict[str, Channel] = field(default_factory=dict)
+
+    def origins(self) -> set[str]:
+        """Where its assertions, and the lost ones, were made: each like `bell.py:12`."""
+        return set(_ORIGIN.findall(self.text))
+
+    def add_records(self, losses: Iterable[LostAssertion]) -> None:
+        for lost in losses:
+            self.text += f"// {lost.text}\n"
+            if lost.span:
+                self.places[self.text.count("\n")] = lost.span
 
     def without_assertions(self, places: Container[Span]) -> Listing:
         lines = [

@@ -9,9 +9,8 @@ from __future__ import annotations
 import inspect
 import os
 import signal
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial, wraps
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +20,7 @@ from qdebug.sdks.following.hooks import after_import, wrap_method
 from qdebug.sdks.following.ledger import circuits_in, recording, unrecorded
 from qdebug.sdks.following.places import calling_place
 from qdebug.sdks.registry import SDKS
+from qdebug.sdks.sdk import DeviceClass, Devices, StopScript
 
 NOT_SUBMITTED = "job-not-submitted"
 # The file in which a process that the script started leaves the name of what it was about to call.
@@ -42,111 +42,34 @@ try:
 except ImportError:
     sys.modules["sitecustomize"] = this
 """
-# Ends the script, given the name of what it was about to call.
-Stop = Callable[[str], NoReturn]
 
 
-@dataclass(frozen=True, slots=True)
-class _Family:
-    """A class and its subclasses. `methods` take circuits to run. On a device that is not local, the functions in
-    `spared` answer in place of methods that need a service but run nothing, so that the script gets to its job.
-    """
-
-    module: str
-    name: str
-    methods: str
-    spared: Mapping[str, Callable[..., object]] = field(default_factory=dict)
-
-
-def _nothing(*_: object, **__: object) -> None:
-    return None
-
-
-def _uncompiled(program: object, *_: object, **__: object) -> object:
-    return program
-
-
-_SWEEPS = "run run_async run_sweep run_sweep_async run_sweep_iter run_batch run_batch_async"
-_FAMILIES = (
-    _Family("qiskit.providers.backend", "Backend", "run"),
-    _Family("qiskit.primitives.base.base_sampler", "BaseSamplerV1", "run"),
-    _Family("qiskit.primitives.base.base_sampler", "BaseSamplerV2", "run"),
-    _Family("qiskit.primitives.base.base_estimator", "BaseEstimatorV1", "run"),
-    _Family("qiskit.primitives.base.base_estimator", "BaseEstimatorV2", "run"),
-    _Family("qiskit_ibm_runtime.base_primitive", "BasePrimitiveV2", "run _run"),
-    _Family("qiskit_ibm_runtime.executor.executor", "Executor", "run"),
-    _Family("qiskit_ibm_runtime.session", "Session", "run _run", {"_create_session": _nothing}),
-    _Family("qiskit_ibm_runtime.qiskit_runtime_service", "QiskitRuntimeService", "run _run"),
-    _Family("qiskit_serverless.core.function", "RunnableQiskitFunction", "run"),
-    _Family("cirq.work.sampler", "Sampler", f"{_SWEEPS} sample sample_expectation_values"),
-    _Family("cirq.sim.simulator", "SimulatesFinalState", "simulate simulate_sweep simulate_moment_steps"),
-    _Family("cirq.sim.simulator", "SimulatesAmplitudes", "compute_amplitudes compute_amplitudes_sweep"),
-    _Family(
-        "cirq.sim.simulator",
-        "SimulatesExpectationValues",
-        "simulate_expectation_values simulate_expectation_values_sweep",
+# The libraries whose circuits qdebug does not read, though a script may hand them one that it does.
+_OTHER_VENDORS = Devices(
+    classes=(
+        DeviceClass("braket.devices.device", "Device", "run run_batch"),
+        DeviceClass("braket.aws.aws_quantum_task", "AwsQuantumTask", "create"),
+        DeviceClass("braket.aws.aws_quantum_job", "AwsQuantumJob", "create"),
+        DeviceClass("braket.aws.aws_session", "AwsSession", "create_quantum_task create_job"),
+        DeviceClass("azure.quantum.target.target", "Target", "submit"),
+        DeviceClass("azure.quantum.workspace", "Workspace", "submit_job"),
+        DeviceClass("pytket.backends.backend", "Backend", "process_circuit process_circuits run_circuit run_circuits"),
+        DeviceClass("qbraid.runtime.device", "QuantumDevice", "run submit"),
     ),
-    _Family("cirq_google.engine.abstract_engine", "AbstractEngine", f"{_SWEEPS} create_program create_program_async"),
-    _Family("cirq_google.engine.abstract_processor", "AbstractProcessor", _SWEEPS),
-    _Family("cirq_google.engine.abstract_program", "AbstractProgram", _SWEEPS),
-    _Family("cirq_ionq.service", "Service", "run run_batch create_job create_batch_job"),
-    _Family("cirq_rigetti.service", "RigettiQCSService", "run"),
-    _Family("pyquil.api._qam", "QAM", "run execute execute_with_memory_map_batch"),
-    _Family(
-        "pyquil.api._quantum_computer",
-        "QuantumComputer",
-        "run run_with_memory_map_batch run_experiment run_symmetrized_readout calibrate",
-        {"compile": _uncompiled},
-    ),
-    _Family("pyquil.api._wavefunction_simulator", "WavefunctionSimulator", "wavefunction expectation run_and_measure"),
-    _Family("braket.devices.device", "Device", "run run_batch"),
-    _Family("braket.aws.aws_quantum_task", "AwsQuantumTask", "create"),
-    _Family("braket.aws.aws_quantum_job", "AwsQuantumJob", "create"),
-    _Family("braket.aws.aws_session", "AwsSession", "create_quantum_task create_job"),
-    _Family("azure.quantum.target.target", "Target", "submit"),
-    _Family("azure.quantum.workspace", "Workspace", "submit_job"),
-    _Family("pytket.backends.backend", "Backend", "process_circuit process_circuits run_circuit run_circuits"),
-    _Family("qbraid.runtime.device", "QuantumDevice", "run submit"),
+    local=("braket.devices.local_simulator", "braket.emulation.local_emulator"),
 )
-# The classes in these modules and packages are local simulators. A subclass from elsewhere may be anything.
-_LOCAL = (
-    "qiskit.primitives.statevector_sampler",
-    "qiskit.primitives.statevector_estimator",
-    "qiskit.primitives.sampler",
-    "qiskit.primitives.estimator",
-    "qiskit.providers.basic_provider",
-    "qiskit.providers.fake_provider",
-    "qiskit_aer",
-    "qiskit_ibm_runtime.fake_provider",
-    "cirq",
-    "cirq_google.engine.simulated_local_engine",
-    "cirq_google.engine.simulated_local_processor",
-    "cirq_google.engine.simulated_local_program",
-    "qsimcirq",
-    "stimcirq",
-    "pyquil.api._qvm",
-    "pyquil.api._wavefunction_simulator",
-    "pyquil.pyqvm",
-    "braket.devices.local_simulator",
-    "braket.emulation.local_emulator",
-)
-# The classes in these pass circuits on to the device in that attribute, and are local if it is.
-_FRONTS = {
-    "qiskit.primitives": "_backend",
-    "qiskit_ibm_runtime": "_backend",
-    "cirq_google.engine.processor_sampler": "_processor",
-    "cirq_google.engine.validating_sampler": "_sampler",
-    "pyquil.api._quantum_computer": "qam",
-}
+_DEVICES = [*(sdk.devices for sdk in SDKS.values()), _OTHER_VENDORS]
+_LOCAL = [home for each in _DEVICES for home in each.local]
+_FRONTS = {home: attribute for each in _DEVICES for home, attribute in each.fronts.items()}
 
 
-def guard_devices(stop: Stop) -> None:
+def guard_devices(stop: StopScript) -> None:
     """From now on, the ledger learns of each circuit that is run, and `stop` takes the place of any other device."""
-    for family in _FAMILIES:
-        after_import(family.module, _Guard(family, stop).install)
-    # If PyQuil is imported already, each of these has the function itself.
-    for name in ("pyquil.api._quantum_computer", "pyquil.api", "pyquil"):
-        after_import(name, lambda module: wrap_method(module, "get_qc", partial(_get_qc, stop)))
+    for devices in _DEVICES:
+        for family in devices.classes:
+            after_import(family.module, _DeviceGuard(family, stop).install)
+        for (module, name), wrapper in devices.functions.items():
+            after_import(module, partial(wrap_method, name=name, around=partial(wrapper, stop)))
 
 
 def guard_subprocesses(folder: Path) -> None:
@@ -183,8 +106,10 @@ def _is_from(kind: type, home: str) -> bool:
     return f"{kind.__module__}.".startswith(f"{home}.")
 
 
-class _Guard:
-    def __init__(self, family: _Family, stop: Stop) -> None:
+class _DeviceGuard:
+    """Puts a check in front of each method that runs circuits, in one class and its subclasses."""
+
+    def __init__(self, family: DeviceClass, stop: StopScript) -> None:
         self._family, self._stop = family, stop
         self._names = {*family.methods.split(), *family.spared}
         self._guards: set[object] = set()
@@ -256,12 +181,19 @@ def _simulated(method: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
         return method(*arguments, **keywords)
 
 
+def _nothing(*_: object, **__: object) -> None:
+    return None
+
+
 def _listed(argument: object) -> object:
     return list(argument) if isinstance(argument, Iterator) else argument
 
 
 def _note_runs(device: object, method: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-    """A call that is wrong is the device's to refuse. A thread of its own has nothing of the script's to note."""
+    """Tells the ledger of the circuits in a call, unless a library's own thread makes it.
+
+    Arguments that make no sense are passed over, and left for the device to refuse.
+    """
     ledger = recording()
     if ledger is None or calling_place() is None:
         return
@@ -281,21 +213,3 @@ def _note_runs(device: object, method: Any, arguments: tuple[Any, ...], keywords
     for circuit in circuits_in(named.values(), depth=3):
         if id(circuit) not in noted:
             ledger.note_run(circuit, [{}])
-
-
-def _get_qc(stop: Stop, original: Callable[..., Any], name: str, **keywords: Any) -> Any:
-    """Even naming a real device asks its service, so the script gets a stand-in that can only take a program."""
-    if keywords.get("as_qvm") or name.endswith(("-qvm", "-pyqvm")):
-        return original(name, **keywords)
-    from pyquil.api import QuantumComputer as Real
-
-    class QuantumComputer(Real):  # type: ignore[misc]
-        def __init__(self) -> None:
-            self.name = name
-
-        def __getattr__(self, attribute: str) -> Any:
-            if attribute.startswith("_"):
-                raise AttributeError(attribute)
-            stop(f"get_qc({name!r}).{attribute}")
-
-    return QuantumComputer()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping, Sized
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any, Literal
@@ -18,7 +18,7 @@ from qdebug.sdks.following.ledger import (
     Ledger,
     LedgerEntry,
     MadeAssertion,
-    follower_of,
+    carried_in,
     unrecorded,
 )
 from qdebug.sdks.markers.marker import Marker
@@ -117,7 +117,7 @@ class Inventory:
         known: dict[int, set[Any]] = {}
         for entry in self._entries:
             if id(entry.circuit) not in known:
-                known[id(entry.circuit)] = set(follower_of(entry.circuit).carried_in(entry.circuit))
+                known[id(entry.circuit)] = set(carried_in(entry.circuit))
             carried = known[id(entry.circuit)]
             for key in {each.identity for each in carried if isinstance(each, Marker) and not each.inverted}:
                 self._forwards[key].append(entry)
@@ -143,7 +143,8 @@ class Inventory:
         return ends or holders[-1:]
 
     def _is_offered(self, entry: LedgerEntry) -> bool:
-        is_left = not entry.used and len(entry.circuit) > 0
+        is_empty = isinstance(entry.circuit, Sized) and len(entry.circuit) == 0
+        is_left = not entry.used and not is_empty
         return bool(entry.run) or entry in self._names or entry in self._judged or is_left
 
     def _without_repeats(self) -> dict[LedgerEntry, ScriptCircuit]:

@@ -32,7 +32,7 @@ from qdebug.sdks.following.follower import note_lines
 from qdebug.sdks.following.hooks import wrap_method
 from qdebug.sdks.following.ledger import Ledger, circuits_in
 from qdebug.sdks.following.places import adopt, calling_place, is_users, place_in, python_source
-from qdebug.sdks.registry import ANY_SDK, SDKS, install_command, sdk_of
+from qdebug.sdks.registry import SDKS, any_sdk, install_command, sdk_of
 from qdebug.sdks.scripts import notebooks
 from qdebug.sdks.scripts.devices import NOT_SUBMITTED, guard_devices, guard_subprocesses, not_submitted
 from qdebug.sdks.scripts.inventory import Inventory, Wanted
@@ -227,7 +227,7 @@ class ScriptProcess:
             return inside[0]
         if (name in variables and verb == "is") or not (self._ledger.runs or self._ledger.assertions or inside):
             raise InputError(
-                "no-circuit", f"`{name}` {verb} a `{type(value).__name__}`, not a {ANY_SDK} circuit", place
+                "no-circuit", f"`{name}` {verb} a `{type(value).__name__}`, not a {any_sdk()} circuit", place
             )
         return None
 
@@ -406,7 +406,16 @@ def stored_source(filename: str, text: str, is_generated: bool) -> Source:
 
 
 # Importing any other library may do something, or depend on what the script did before.
-_PRELOADED = ("qdebug", "numpy", "scipy", "sympy", "networkx", "pandas", "qiskit_aer", *SDKS)
+_PRELOADED = (
+    "qdebug",
+    "numpy",
+    "scipy",
+    "sympy",
+    "networkx",
+    "pandas",
+    *SDKS,
+    *(name for sdk in SDKS.values() for name in sdk.companions),
+)
 
 
 def run_forked(job: ScriptJob, modules: Sequence[str]) -> int:

@@ -16,6 +16,7 @@ from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.lost import LostAssertion
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.following.places import node_span, python_source
+from qdebug.sdks.registry import SDKS
 from qdebug.sdks.scripts.inventory import Inventory
 from qdebug.sdks.scripts.notebooks import python_tree
 from qdebug.sdks.scripts.results import ScriptRun
@@ -23,11 +24,11 @@ from qdebug.sdks.scripts.results import ScriptRun
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 _LOOPS = ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 _LITERALS = ast.Constant, ast.JoinedStr
-_BUILDING = {"compose", "tensor", "to_gate", "to_instruction", "to_op", "CircuitOperation"}
-# These join circuits, but also lists and numbers.
-_JOINING = {"append", "insert", "zip", "concat_ragged", "inst", "Circuit", "FrozenCircuit", "Program"}
+_CALLS = [sdk.circuit_calls for sdk in SDKS.values() if sdk.circuit_calls]
+_BUILDING = {name for each in _CALLS for name in each.building.split()}
+_JOINING = {name for each in _CALLS for name in each.joining.split()}
+_RUNNING = {name for each in _CALLS for name in each.running.split()}
 _JOINING_OPERATORS = ast.Add, ast.BitAnd, ast.BitXor
-_RUNNING = {"assign_parameters", "resolve_parameters", "run", "run_sweep", "run_batch", "sample", "simulate"}
 _Node = tuple[Source, ast.AST]
 
 
@@ -58,7 +59,8 @@ class Remainder:
             run.missed.append(LostAssertion(keyword if keyword in ASSERTIONS else "assert-that", reason, span=span))
         names = {_name(node) for _, node in reached}
         uncertain = []
-        builds = names & _BUILDING
+        # Any call may build on a circuit of an SDK whose calls are not known.
+        builds = names & _BUILDING or any(sdk.is_imported and not sdk.circuit_calls for sdk in SDKS.values())
         joined = {_name(operand) for _, node in reached for operand in _joined_by(node)}
         if (builds or joined) and not run.is_selected:
             # What was not run may be a building block, and would be wrong to judge alone.

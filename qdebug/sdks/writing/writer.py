@@ -20,7 +20,7 @@ from qdebug.runtime.angles import Angle, AngleSymbol, angle_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.markers.marker import Marker, lost_at, origin_of
 from qdebug.sdks.markers.templates import CLASSICAL, classical_name, own_name, with_names
-from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.sdk import Unsupported
 from qdebug.sdks.writing.decomposition import expand, synthesise, without_powers
 
 # Qiskit's transpiler and Aer know these by name alone, and would run their own gate in place of a body, or crash.

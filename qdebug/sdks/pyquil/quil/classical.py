@@ -15,8 +15,9 @@ from qdebug.language.source.text import Span
 from qdebug.sdks.markers.templates import CLASSICAL
 from qdebug.sdks.pyquil.quil.gates import require_count
 from qdebug.sdks.pyquil.quil.syntax import NAME, QuilInstruction
-from qdebug.sdks.reading.builder import Builder, Unsupported
+from qdebug.sdks.reading.builder import Builder
 from qdebug.sdks.reading.formulas import real
+from qdebug.sdks.sdk import Unsupported
 
 _TYPES = {"BIT": "bit", "OCTET": "uint[8]", "INTEGER": "int[64]", "REAL": "float"}
 _DECLARATION = re.compile(rf"({NAME})\s+(BIT|OCTET|INTEGER|REAL)\s*(?:\[\s*([1-9]\d{{0,5}})\s*\])?(\s+SHARING\b.*)?")

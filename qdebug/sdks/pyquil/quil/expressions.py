@@ -10,8 +10,8 @@ from collections.abc import Callable, Container
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.sdks.pyquil.quil.syntax import NAME
-from qdebug.sdks.reading.builder import Unsupported
 from qdebug.sdks.reading.formulas import angle
+from qdebug.sdks.sdk import Unsupported
 
 # A number, or OpenQASM text for a value that is known only while the program runs.
 Value = complex | str

@@ -20,7 +20,8 @@ from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.sdks.pyquil.quil.expressions import Value, evaluate, written
 from qdebug.sdks.pyquil.quil.syntax import NAME, QuilInstruction, split_arguments
-from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee, Unsupported
+from qdebug.sdks.reading.builder import MATRIX_QUBITS, Builder, Callee
+from qdebug.sdks.sdk import Unsupported
 
 MODIFIERS = ("DAGGER", "CONTROLLED", "FORKED")
 _BOTH = " {q[0]}, {q[1]};"

@@ -27,8 +27,9 @@ from qdebug.sdks.pyquil.quil.statements import (
     refuse_hardware,
 )
 from qdebug.sdks.pyquil.quil.syntax import NAME, QuilInstruction, instructions
-from qdebug.sdks.reading.builder import Builder, Callee, Unsupported
+from qdebug.sdks.reading.builder import Builder, Callee
 from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.sdk import Unsupported
 
 
 class QuilCircuit(NamedTuple):

@@ -13,7 +13,7 @@ from qdebug.sdks.markers.templates import Members, TemplateWriter, classical_nam
 from qdebug.sdks.pyquil.quil.classical import OPERAND_COUNTS
 from qdebug.sdks.pyquil.quil.gates import MODIFIERS
 from qdebug.sdks.pyquil.quil.syntax import NAME, STRING, QuilInstruction, split_arguments, unquoted
-from qdebug.sdks.reading.builder import Unsupported
+from qdebug.sdks.sdk import Unsupported
 
 # The pragma whose string is the record of a lost assertion.
 LOST_PRAGMA = "QDEBUG-RECORD"
