@@ -26,7 +26,7 @@ def create_engine(name: str, context: EngineContext) -> Engine:
 
             return MpsEngine(context)
         case "stabilizer":
-            from qdebug.engines.stabilizer.engine import StabilizerEngine
+            from qdebug.engines.frame.engine import StabilizerEngine
 
             return StabilizerEngine(context)
     raise InputError("unknown-engine", f"there is no engine `{name}`{did_you_mean(name, ENGINE_NAMES)}")

@@ -5,17 +5,21 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from qdebug.engines import patterns
 from qdebug.engines.interface import IMPOSSIBLE
-from qdebug.engines.patterns import Bits
+from qdebug.engines.patterns import Bits, squared_norm
 from qdebug.language.gates.matrices import Matrix
 
 # A list of outcomes may leave out this much probability as noise.
 _MOST_LEFT_OUT = 1e-6
 _BITS_AT_ONCE = 1 << 25
+
+# One pure state of a mixture, scaled by the root of its weight: its amplitude for each column of bits.
+Branch = Callable[[Bits], Matrix]
 
 
 def density(parts: Iterable[tuple[Sequence[int], Matrix]]) -> Matrix:
@@ -69,3 +73,48 @@ def largest(parts: Iterable[list[tuple[int, complex]]], count: int) -> list[tupl
         ]
         best = sorted(products, key=lambda entry: (-round(math.log(abs(entry[1])), 10), entry[0]))[:count]
     return best[:count]
+
+
+class Mixture(NamedTuple):
+    """The mixed state of the qubits at some positions of a question."""
+
+    positions: list[int]
+    branches: Sequence[Branch]
+
+
+def listed_branch(amplitudes: Matrix) -> Branch:
+    """The branch with these amplitudes."""
+    return lambda bits: amplitudes[(1 << np.arange(len(bits))) @ bits]
+
+
+def eigenbranches(density: Matrix) -> list[Branch]:
+    weights, vectors = np.linalg.eigh(density)
+    return [listed_branch(vector * math.sqrt(w)) for w, vector in zip(weights, vectors.T, strict=True) if w > 1e-15]
+
+
+def fidelity(
+    bits: Bits,
+    amplitudes: Matrix,
+    mixtures: list[Mixture],
+    last: list[int],
+    last_fidelity: Callable[[dict[int, complex]], float],
+) -> float:
+    """Contracts the wanted state with each choice of branches, and asks about what remains at the positions `last`."""
+    choices = [[branch(bits[each.positions]).conj() for branch in each.branches] for each in mixtures]
+    labels, examples = patterns.label(bits[last])
+    indices = patterns.to_indices(bits[last][:, examples])
+
+    def total(weighted: Matrix, depth: int) -> float:
+        if depth < len(choices):
+            return sum(total(weighted * choice, depth + 1) for choice in choices[depth])
+        rest = patterns.sum_by_label(labels, weighted)
+        weight = squared_norm(rest)
+        if weight < 1e-200:
+            return 0.0
+        values = (rest / math.sqrt(weight)).tolist()
+        return weight * last_fidelity({index: value for index, value in zip(indices, values, strict=True) if value})
+
+    for (only,) in (choice for choice in choices if len(choice) == 1):
+        amplitudes = amplitudes * only
+    choices = [choice for choice in choices if len(choice) != 1]
+    return total(amplitudes, 0)

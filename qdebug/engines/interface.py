@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,17 +27,10 @@ NEGLIGIBLE = 1e-13
 # A dropped part with at most this norm is no more than rounding, and is not counted in `Engine.error`.
 ROUNDING = 4e-15
 _WIDEST_DENSITY = 2
+_SEARCH_MEMORY = 32 << 20
 
 # The two amplitudes of one qubit.
 Pair = tuple[complex, complex]
-
-
-class LoneQubit(NamedTuple):
-    """A qubit that may be entangled with nothing. `residue` is the norm of what lies outside its `state`."""
-
-    qubit: int
-    state: Pair
-    residue: float
 
 
 class ProbabilityRange(NamedTuple):
@@ -53,6 +47,12 @@ class ProbabilityRange(NamedTuple):
 
 class BeyondEngine(LimitError):
     """The state or the question does not fit. The message says why, and what would help."""
+
+
+def too_complex(message: str, code: str = "beyond-engine") -> BeyondEngine:
+    """The refusal of an engine whose state has too little structure for it."""
+    advice = "assert on fewer qubits or earlier in the program, or try another engine with --engine"
+    return BeyondEngine(code, message, help=advice)
 
 
 def _ignore(_: object) -> None:
@@ -78,6 +78,10 @@ class EngineContext:
         if size > self.limits.max_memory:
             error = self.limits.exceeded("max_memory", f"{what} needs {format_size(size)}")
             raise BeyondEngine("max-memory", str(error))
+
+    def require_density_matrix(self, width: int, copies: int = 2) -> None:
+        """Call before working on so many copies of the density matrix of `width` qubits."""
+        self.require_memory(16 * copies << 2 * width, f"the density matrix of {width:,} qubits")
 
 
 class Engine(ABC):
@@ -186,13 +190,14 @@ class Engine(ABC):
         """Up to `count` non-zero amplitudes of qubits in a pure state, as (index, amplitude), the largest first."""
 
 
-class SharingEngine(Engine):
-    """Copies share all their storage. While `_is_shared` is set, an engine must take its own before it writes."""
+def hurried(context: EngineContext, seconds: float) -> EngineContext:
+    """For a search that must give up quickly: its engines raise `BeyondEngine` past a little memory or CPU time."""
+    deadline = time.process_time() + seconds
 
-    _is_shared: bool
+    def advance(_: int) -> None:
+        context.advance(0)
+        if time.process_time() > deadline:
+            raise BeyondEngine("beyond-engine", "the search takes too long")
 
-    def copy(self) -> Self:
-        self._is_shared = True
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
+    limits = replace(context.limits, max_memory=min(context.limits.max_memory, _SEARCH_MEMORY))
+    return EngineContext(limits, advance=advance)

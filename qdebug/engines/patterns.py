@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
+from qdebug.language.gates.kernel import Indices, Reals
 from qdebug.language.gates.matrices import Matrix
 
 Bits = NDArray[np.bool_]
-Indices = NDArray[np.intp]
-Weights = NDArray[np.float64]
 
 _FEW_PATTERNS = 256
 _SLAB = 1 << 16
+# An amplitude this far below another is rounding.
+LEAST_RATIO = 1e-12
 
 
 def to_bits(indices: Collection[int], width: int) -> Bits:
@@ -60,12 +62,18 @@ def sum_by_label(labels: Indices, values: Matrix) -> Matrix:
     return np.asarray(np.bincount(labels, values.real) + 1j * np.bincount(labels, values.imag), dtype=np.complex128)
 
 
-def weights_of(amplitudes: Matrix) -> Weights:
-    weights: Weights = np.square(np.abs(amplitudes))
+def weights_of(amplitudes: Matrix) -> Reals:
+    weights: Reals = np.square(np.abs(amplitudes))
     return weights
 
 
-def draw(odds: Weights, shots: int, random: np.random.Generator) -> tuple[Indices, list[int]]:
+def squared_norm(flat: Matrix) -> float:
+    # Unlike `vdot`, this wakes no BLAS threads, which costs more than the sum when other processes are busy.
+    parts = flat.view(np.float64)
+    return float(np.einsum("i,i", parts, parts))
+
+
+def draw(odds: Reals, shots: int, random: np.random.Generator) -> tuple[Indices, list[int]]:
     """The indices that `shots` draws hit, and how often. Uses up `odds`."""
     odds /= odds.sum()
     if shots >= len(odds):
@@ -102,7 +110,7 @@ def canonical(amplitudes: Matrix) -> bytes:
     return bytes(((amplitudes / reference).round(12) + 0j).tobytes())
 
 
-def possible_outcomes(odds: Weights, limit: int) -> Indices:
+def possible_outcomes(odds: Reals, limit: int) -> Indices:
     """Counted first, so that too many are never listed."""
     is_possible = odds > IMPOSSIBLE
     if np.count_nonzero(is_possible) > limit:
@@ -129,3 +137,24 @@ def _words(bits: Bits) -> NDArray[np.uint64]:
     data = np.zeros((count, 8 * max(1, (width + 63) // 64)), dtype=np.uint8)
     data[:, : len(packed)] = packed.T
     return data.view("<u8")
+
+
+class PatternTree:
+    """Bit patterns of any width, one for each branch of a tree."""
+
+    def __init__(self, width: int) -> None:
+        self._rows = np.zeros((1, width // 8 + 1), dtype=np.uint8)
+
+    def branch(self, parents: NDArray[np.intp], bits: NDArray[np.intp], place: int | None) -> None:
+        """Replaces the branches by children of theirs, which have `bits` at `place` unless that is None."""
+        self._rows = self._rows[parents]
+        if place is not None:
+            self._rows[:, place // 8] |= (bits << place % 8).astype(np.uint8)
+
+    def integers(self) -> list[int]:
+        return [int.from_bytes(row.tobytes(), "little") for row in self._rows]
+
+    def count_into(self, totals: Counter[int], shots: Indices) -> None:
+        """Adds the shots of each branch to its pattern's total. Several branches may have one pattern."""
+        for pattern, count in zip(self.integers(), shots.tolist(), strict=True):
+            totals[pattern] += count

@@ -39,13 +39,18 @@ def product_groups(engine: Engine, qubits: Sequence[int], separates: SplitTest |
 
     It is quickest when neighbours in `qubits` are the likeliest to be correlated.
     """
-    return in_order(_Search(engine, qubits, separates).run(), qubits)
+    return in_order(_SplitSearch(engine, qubits, separates).run(), qubits)
 
 
 def in_order(groups: Iterable[Iterable[int]], qubits: Sequence[int]) -> list[Group]:
     """Groups and their members in the order of `qubits`."""
     place = {qubit: index for index, qubit in enumerate(qubits)}
     return sorted((sorted(group, key=place.__getitem__) for group in groups), key=lambda group: place[group[0]])
+
+
+def others_in_group(groups: Iterable[Group], qubit: int) -> Group:
+    """`Engine.entangled_with`, from a split into groups that are each in a pure state."""
+    return sorted(other for group in groups if qubit in group for other in group if other != qubit)
 
 
 def is_product(distance: float, error: float) -> bool:
@@ -84,7 +89,7 @@ def _without(qubits: Iterable[int], left_out: Iterable[int]) -> Group:
     return [qubit for qubit in qubits if qubit not in dropped]
 
 
-def _product_distance(state: Matrix, qubits: Sequence[int], first: Group, second: Group) -> float:
+def product_distance(state: Matrix, qubits: Sequence[int], first: Group, second: Group) -> float:
     """How far the joint state of two groups is from the product of theirs, given the density matrix of `qubits`."""
     width = len(qubits)
     rows = [width - 1 - qubits.index(qubit) for qubit in first + second + _without(qubits, first + second)]
@@ -95,7 +100,7 @@ def _product_distance(state: Matrix, qubits: Sequence[int], first: Group, second
     return float(np.linalg.norm(joint - product / np.trace(state)))
 
 
-class _Search:
+class _SplitSearch:
     """Open qubits are in units, each known to lie inside one group. A unit that is proved to split off is settled."""
 
     def __init__(self, engine: Engine, qubits: Sequence[int], separates: SplitTest | None) -> None:
@@ -157,7 +162,7 @@ class _Search:
         bound = threshold + 6 * engine.error
 
         def may_separate(first: Group, second: Group) -> bool:
-            return _product_distance(state, qubits, first, second) <= bound
+            return product_distance(state, qubits, first, second) <= bound
 
         for group in merge_groups(([qubit] for qubit in qubits), may_separate):
             self._link(group)
@@ -257,7 +262,7 @@ class _Search:
         qubits = list(self._unit_of)
         if len(qubits) <= largest:
             state, error = self._engine.reduced_state(qubits), self._engine.error
-            self._solve(lambda first, second: is_product(_product_distance(state, qubits, first, second), error))
+            self._solve(lambda first, second: is_product(product_distance(state, qubits, first, second), error))
 
     def _solve(self, separates: SplitTest) -> None:
         self._settled += merge_groups(self._units(), separates)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import qdebug
-from qdebug.engines.auto import forecast
+from qdebug.engines.auto import methods
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.engines.mps import forest
+from qdebug.engines.mps import product
 from qdebug.engines.mps.engine import MpsEngine
 from qdebug.engines.sparse.engine import SparseEngine
 from qdebug.language.gates.table import standard_gate
@@ -19,14 +19,14 @@ from tests.support.wide_circuits import brickwork, rotations
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_table_reaches_the_size_that_is_forecast(family, monkeypatch):
-    monkeypatch.setattr(forecast, "_FUSED_QUBITS", 0)
+    monkeypatch.setattr(methods, "_FUSED_QUBITS", 0)
     for seed in range(10):
         gates = [*rotations(range(seed)), *random_gates(family, list(range(10)), 30, np.random.default_rng(seed))]
         table, most = SparseEngine(EngineContext(), 1 << 20), 1
         for gate in gates:
             table.apply([gate])
             most = max(most, table.term_count)
-        assert 1 << seed <= 1 << forecast.least_doublings(gates, set(), 0) <= most
+        assert 1 << seed <= 1 << methods.least_doublings(gates, set(), 0) <= most
 
 
 def decompositions_until_refusal(gates):
@@ -40,9 +40,9 @@ def decompositions_until_refusal(gates):
 
 def test_following_one_bond_refuses_the_same_circuits_sooner(monkeypatch):
     circuits = [brickwork(30, depth) for depth in (6, 8, 9, 12)]
-    monkeypatch.setattr(forest, "_WATCHED_BOND", 1 << 30)
+    monkeypatch.setattr(product, "_WATCHED_BOND", 1 << 30)
     plain = [decompositions_until_refusal(gates) for gates in circuits]
-    monkeypatch.setattr(forest, "_WATCHED_BOND", 4)
+    monkeypatch.setattr(product, "_WATCHED_BOND", 4)
     watched = [decompositions_until_refusal(gates) for gates in circuits]
     assert [count is None for count in watched] == [count is None for count in plain]
     assert plain[0] is None

@@ -13,9 +13,9 @@ from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.reversible import counting
 from qdebug.engines.reversible.engine import ReversibleEngine
+from qdebug.engines.reversible.integers import Arithmetic
 from qdebug.engines.reversible.logic import Evaluation, Logic, node_of
 from qdebug.engines.reversible.solving import all_inputs
-from qdebug.engines.reversible.words import Arithmetic
 from qdebug.language.gates.table import standard_gate
 
 WIDTH = 7

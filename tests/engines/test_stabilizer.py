@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from qiskit.quantum_info import random_clifford
 
+from qdebug.engines.frame.engine import StabilizerEngine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.pauli_images import is_clifford
-from qdebug.engines.stabilizer.engine import StabilizerEngine
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import standard_gate as gate
 from qdebug.language.gates.table import unitary

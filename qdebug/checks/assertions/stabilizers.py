@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
 from qdebug.checks.assertions.kets import pure_terms
-from qdebug.engines.frame.engine import FrameEngine
+from qdebug.engines.frame.engine import FrameEngine, StabilizerEngine
 from qdebug.engines.interface import Engine, EngineContext
 from qdebug.engines.pauli_images import Pauli, is_clifford
-from qdebug.engines.stabilizer.engine import StabilizerEngine
 from qdebug.language.gates.masks import Echelon, set_bits
 from qdebug.language.gates.paulis import PauliString
 

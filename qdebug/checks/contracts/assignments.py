@@ -15,7 +15,7 @@ from functools import lru_cache
 from typing import Any
 
 from qdebug.checks.contracts.model import Integer, Operand, PhasedBasisState, Rule
-from qdebug.engines.reversible.words import Untraceable, Word
+from qdebug.engines.reversible.integers import Untraceable, Word
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conversion import as_real, convert

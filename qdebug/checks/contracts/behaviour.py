@@ -12,11 +12,11 @@ import numpy as np
 from qdebug.checks.contracts.model import Contract, PhasedBasisState, Rule
 from qdebug.engines import patterns
 from qdebug.engines.patterns import Bits
+from qdebug.engines.reversible.integers import Arithmetic, Untraceable
 from qdebug.engines.reversible.logic import FALSE, TRUE, Evaluation, Form, Logic, node_of
 from qdebug.engines.reversible.phases import Phases
 from qdebug.engines.reversible.solving import Assignment, Unsolved, find_input
 from qdebug.engines.reversible.wiring import Wiring
-from qdebug.engines.reversible.words import Arithmetic, Untraceable
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals
 

@@ -28,8 +28,7 @@ from qdebug.checks.diagnosis.cause import Cause, place_of
 from qdebug.checks.diagnosis.cone import Cone
 from qdebug.engines import patterns
 from qdebug.engines.equivalence.problem import light_cone
-from qdebug.engines.equivalence.simulation import hurried
-from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
+from qdebug.engines.interface import BeyondEngine, Engine, EngineContext, hurried
 from qdebug.engines.reversible.logic import TRUE, Logic
 from qdebug.engines.reversible.wiring import Wiring
 from qdebug.language.gates.equality import TOLERANCE

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from qdebug.checks.contracts.model import Integer, Operand, PhasedBasisState, Rule
-from qdebug.engines.reversible.words import Word
+from qdebug.engines.reversible.integers import Word
 from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
 from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Span

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from qdebug.checks.assertions.verdicts import Verdict
-from qdebug.engines.reversible.words import Word
+from qdebug.engines.reversible.integers import Word
 from qdebug.language.gates.gate import Gate
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed

@@ -18,9 +18,9 @@ from qdebug.checks.contracts.simulation import Trials, VectorComparison, even_st
 from qdebug.engines import patterns
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.patterns import Bits
+from qdebug.engines.reversible.integers import Untraceable
 from qdebug.engines.reversible.logic import TRUE, Form, Logic, from_column
 from qdebug.engines.reversible.solving import Unsolved, find_input, varied_column
-from qdebug.engines.reversible.words import Untraceable
 from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.source.prose import counted
 
@@ -246,7 +246,7 @@ class ContractProver:
 
     def _plainest_fault(self, witness: Witness | None) -> Proof:
         """For circuits that are known to differ: a basis state that shows it, if one is quick to find."""
-        from qdebug.engines.equivalence.simulation import hurried
+        from qdebug.engines.interface import hurried
 
         trials = Trials(self._contract, hurried(self._context, _SEARCHING_SECONDS))
         states = patterns.to_indices(self._sample(_CHECKED_INPUTS))[:_PLAIN_INPUTS]

@@ -16,9 +16,8 @@ from qdebug.comparison.pairs.sides import Side
 from qdebug.comparison.results import Scope
 from qdebug.comparison.states import Step
 from qdebug.engines.equivalence.factors import MOST_LEGS
-from qdebug.engines.equivalence.orders import exact_initial_order, likely_initial_order
 from qdebug.engines.equivalence.problem import TOLERANCE, Equivalence, Problem, Witness
-from qdebug.engines.equivalence.proof import Prover, prove
+from qdebug.engines.equivalence.proof import Prover, exact_initial_order, likely_initial_order, prove
 from qdebug.engines.equivalence.sweep import same_gate
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -14,15 +14,13 @@ from qdebug.engines import combining, patterns
 from qdebug.engines.auto.factor import Factor
 from qdebug.engines.auto.methods import Chooser
 from qdebug.engines.auto.product import ProductState
+from qdebug.engines.combining import Mixture
 from qdebug.engines.interface import Engine, EngineContext
 from qdebug.engines.patterns import Bits
 from qdebug.engines.splitting import in_order
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, pauli_matrix, support
-
-if TYPE_CHECKING:
-    from qdebug.engines.auto.overlap import Mixture
 
 _T = TypeVar("_T")
 
@@ -32,7 +30,7 @@ _LARGEST_LISTED_SAMPLE = 12
 _BYTES_FOR_A_QUBIT = 100
 
 
-class _Part(NamedTuple):
+class _AskedPart(NamedTuple):
     """The asked qubits that are in one factor, and where they stand in the question."""
 
     factor: Factor
@@ -84,19 +82,19 @@ class AutoEngine(Engine):
         lone = frozenset((qubit, _bloch_digits(*pair)) for qubit, pair in state.lone.items())
         return frozenset(state.ones - ignored), lone, factors
 
-    def _split(self, qubits: Iterable[int]) -> tuple[list[tuple[int, int]], list[_Part]]:
+    def _split(self, qubits: Iterable[int]) -> tuple[list[tuple[int, int]], list[_AskedPart]]:
         """The position and number of each qubit that is in no factor, and the parts of the others."""
-        loose, parts = [], dict[Factor, _Part]()
+        loose, parts = [], dict[Factor, _AskedPart]()
         for position, qubit in enumerate(qubits):
             if (factor := self._state.factors.get(qubit)) is None:
                 loose.append((position, qubit))
                 continue
-            part = parts.get(factor) or parts.setdefault(factor, _Part(factor, [], []))
+            part = parts.get(factor) or parts.setdefault(factor, _AskedPart(factor, [], []))
             part.qubits.append(qubit)
             part.positions.append(position)
         return loose, list(parts.values())
 
-    def _ask(self, part: _Part, question: Callable[[Engine, list[int]], _T]) -> _T:
+    def _ask(self, part: _AskedPart, question: Callable[[Engine, list[int]], _T]) -> _T:
         return self._state.chooser.ask(part.factor, lambda engine: question(engine, part.qubits))
 
     def _amplitude_in(self, factor: Factor, qubits: list[int], index: int) -> complex:
@@ -133,11 +131,11 @@ class AutoEngine(Engine):
                 value *= self._state.chooser.ask(part.factor, methodcaller("expectation", own))
         return value
 
-    def _density_of(self, part: _Part) -> Matrix:
+    def _density_of(self, part: _AskedPart) -> Matrix:
         return self._ask(part, lambda engine, qubits: engine.reduced_state(qubits))
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        self._context.require_memory(32 << 2 * len(qubits), f"the density matrix of {len(qubits):,} qubits")
+        self._context.require_density_matrix(len(qubits))
         loose, parts = self._split(qubits)
         states = [(part.positions, self._density_of(part)) for part in parts]
         for position, qubit in loose:
@@ -155,30 +153,26 @@ class AutoEngine(Engine):
             twin = self.copy()
             twin._state.chooser.settle(twin._state.join([part.qubits[0] for part in parts if not part.is_whole]))
             return twin.fidelity(qubits, state)
-        from qdebug.engines.auto import overlap
-
         mixtures = [self._mixture(part) for part in parts[:-1]]
         for position, qubit in loose:
-            mixtures.append(overlap.Mixture([position], [overlap.listed(np.array(self._state.state_of(qubit)))]))
+            mixtures.append(Mixture([position], [combining.listed_branch(np.array(self._state.state_of(qubit)))]))
 
         def last_fidelity(rest: dict[int, complex]) -> float:
             return self._ask(parts[-1], lambda engine, asked: engine.fidelity(asked, rest)) if parts else 1.0
 
         bits, amplitudes = patterns.to_bits(state, len(qubits)), np.array(list(state.values()), dtype=np.complex128)
-        return overlap.fidelity(bits, amplitudes, mixtures, parts[-1].positions if parts else [], last_fidelity)
+        return combining.fidelity(bits, amplitudes, mixtures, parts[-1].positions if parts else [], last_fidelity)
 
-    def _mixture(self, part: _Part) -> Mixture:
-        from qdebug.engines.auto import overlap
-
+    def _mixture(self, part: _AskedPart) -> Mixture:
         if not part.is_whole:
-            return overlap.Mixture(part.positions, overlap.eigenbranches(self._density_of(part)))
+            return Mixture(part.positions, combining.eigenbranches(self._density_of(part)))
 
         def branch(bits: Bits) -> Matrix:
             labels, examples = patterns.label(bits)
             values = [self._amplitude_in(part.factor, part.qubits, k) for k in patterns.to_indices(bits[:, examples])]
             return np.array(values, dtype=np.complex128)[labels]
 
-        return overlap.Mixture(part.positions, [branch])
+        return Mixture(part.positions, [branch])
 
     def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
         loose, parts = self._split(qubits)
@@ -223,7 +217,9 @@ class AutoEngine(Engine):
         outcomes, (drawn, counts) = list(table), patterns.draw(np.array(list(table.values())), shots, random)
         return {outcomes[index]: count for index, count in zip(drawn, counts, strict=True)}
 
-    def _draw(self, loose: list[tuple[int, int]], parts: list[_Part], random: np.random.Generator, bits: Bits) -> None:
+    def _draw(
+        self, loose: list[tuple[int, int]], parts: list[_AskedPart], random: np.random.Generator, bits: Bits
+    ) -> None:
         self._context.advance(0)
         shots = bits.shape[1]
         for position, qubit in loose:

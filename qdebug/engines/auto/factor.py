@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from qdebug.engines.amplitudes import AmplitudeEngine
 from qdebug.engines.auto import history
 from qdebug.engines.auto.history import Event, History, Projection
 from qdebug.engines.dense.engine import DenseEngine
@@ -17,9 +18,6 @@ from qdebug.language.gates.table import unitary
 
 ZERO: Pair = (1, 0)
 ONE: Pair = (0, 1)
-
-# Engines that can be multiplied together, turned into each other, and give up a qubit.
-Exchangeable = (DenseEngine, SparseEngine)
 
 _LARGEST_ALWAYS_DENSE = 10
 _SPARSENESS = 8
@@ -43,8 +41,9 @@ def preparation(state: Pair) -> Unitary:
 class Factor:
     """The product of `pieces`, followed by the `pending` events. Between batches that is one piece and no event.
 
-    Only `owner` may change it. `wires` are the qubits that an engine which is not exchangeable still holds, among
-    them those that have left and are |0> there. `failed` has the reason for each method that could not hold it.
+    Only `owner` may change it. Only an `AmplitudeEngine` can give up a qubit. Any other engine has `wires`: the
+    factor's qubits, and those that have left and are |0> there. `failed` has the reason for each method that could not
+    hold the factor.
     """
 
     def __init__(self, owner: object) -> None:
@@ -77,7 +76,7 @@ class Factor:
         return self.earlier_error + sum(piece.error for piece in self.pieces)
 
     @property
-    def is_exchangeable(self) -> bool:
+    def holds_amplitudes(self) -> bool:
         return not self.wires
 
     @property
@@ -127,8 +126,8 @@ class Factor:
             self.run(Gate(preparation(state), (qubit,)))
 
     def merge(self, other: Factor) -> None:
-        """`other` is exchangeable if this factor is, and is used up."""
-        if self.is_exchangeable:
+        """Takes in another factor, which is used up. If this one `holds_amplitudes`, so must the other."""
+        if self.holds_amplitudes:
             self._multiply(other)
         else:
             self.pending += history.clear_of(history.events_of(other.history), self.qubits)
@@ -140,7 +139,7 @@ class Factor:
 
     def _multiply(self, other: Factor) -> None:
         table, width = self.table, len(self.qubits) + len(other.qubits)
-        if table and not other.pending and len(other.pieces) == 1 and isinstance(other.engine, Exchangeable):
+        if table and not other.pending and len(other.pieces) == 1 and isinstance(other.engine, AmplitudeEngine):
             terms = table.term_count * other.engine.term_count
             if table.fits(terms, width) and is_sparse_enough(terms, width):
                 table.absorb(other.engine)
@@ -156,7 +155,7 @@ class Factor:
         for event in (*events, Projection(qubit, 0, is_certain=True)):
             self.record(event)
         self.qubits.remove(qubit)
-        if isinstance(self.engine, Exchangeable):
+        if isinstance(self.engine, AmplitudeEngine):
             self.engine.remove(qubit, state)
         else:
             self.pending += events

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from qdebug.engines.interface import Engine
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, wires_of
 
 
 class Projection(NamedTuple):
@@ -43,12 +43,16 @@ def events_of(history: History) -> list[Event]:
     return [event for node in sorted(timed, key=itemgetter(0)) for event in node[1]]
 
 
+def gates_in(events: Iterable[Event]) -> list[Gate]:
+    return [event for event in events if isinstance(event, Gate)]
+
+
 def qubits_of(events: Iterable[Event]) -> set[int]:
-    return {qubit for event in events if isinstance(event, Gate) for qubit in event.qubits}
+    return wires_of(gates_in(events))
 
 
 def uses(events: Iterable[Event]) -> Counter[int]:
-    return Counter(qubit for event in events if isinstance(event, Gate) for qubit in event.qubits)
+    return Counter(qubit for gate in gates_in(events) for qubit in gate.qubits)
 
 
 def peak_width(events: Iterable[Event]) -> int:

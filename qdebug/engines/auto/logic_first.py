@@ -8,6 +8,7 @@ from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
 from qdebug.engines.auto.engine import AutoEngine
+from qdebug.engines.auto.history import History, events_of, extended, gates_in
 from qdebug.engines.auto.product import ProductState
 from qdebug.engines.interface import BeyondEngine, EngineContext, ProbabilityRange
 from qdebug.language.gates.gate import Gate
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 _FEW_SUPERPOSED, _FEW_INPUTS = 16, 6
 # With up to this many Toffolis, another engine may well count what formulas cannot.
 _FEW_PRODUCTS = 32
-# Batches of gates, the last first. Copies share their past.
-_Log = tuple[Sequence[Gate], "_Log"] | None
 
 
 def _asks_logic_first(name: str) -> Callable[..., Any]:
@@ -45,8 +44,8 @@ class LogicFirstEngine(AutoEngine):
     def __init__(self, context: EngineContext) -> None:
         self._logic: ReversibleEngine | None = None
         self._may_be_logic = True
-        self._log: _Log = None
-        self._waiting: _Log = None
+        self._log: History = None
+        self._waiting: History = None
         self._superposed: frozenset[int] = frozenset()
         self._refusal: BeyondEngine | None = None
         super().__init__(context)
@@ -59,7 +58,7 @@ class LogicFirstEngine(AutoEngine):
             # On a copy, since a question that is refused or cancelled must leave the state as it was.
             product = self._product.copy()
             try:
-                product.apply(_gates_of(self._waiting))
+                product.apply(gates_in(events_of(self._waiting)))
             except BeyondEngine as refusal:
                 self._refusal = refusal
                 raise
@@ -73,11 +72,11 @@ class LogicFirstEngine(AutoEngine):
     def apply(self, gates: Sequence[Gate]) -> None:
         if self._may_be_logic and gates:
             try:
-                self._follow(tuple(gates))
+                self._follow(gates)
             except BeyondEngine:
                 self._give_up_logic()
         if self._logic and self._logic.has_products and self._logic.input_count > _FEW_INPUTS:
-            self._waiting = tuple(gates), self._waiting
+            self._waiting = extended(self._waiting, *gates)
             sentence = "The reversible engine takes logic on many superposed inputs: each wire is a formula of them."
             self._product.chooser.explain(sentence)
         else:
@@ -88,7 +87,7 @@ class LogicFirstEngine(AutoEngine):
 
     def _follow(self, gates: Sequence[Gate]) -> None:
         if self._logic is None:
-            self._log = gates, self._log
+            self._log = extended(self._log, *gates)
             superposed = set(self._superposed)
             for gate in gates:
                 if gate.targets and gate.targets[0] not in superposed and gate.unitary.images is None:
@@ -98,7 +97,7 @@ class LogicFirstEngine(AutoEngine):
                 return
             from qdebug.engines.reversible.engine import ReversibleEngine
 
-            self._logic, gates, self._log = ReversibleEngine(self._context), _gates_of(self._log), None
+            self._logic, gates, self._log = ReversibleEngine(self._context), gates_in(events_of(self._log)), None
         self._logic.apply(gates)
 
     def _give_up_logic(self) -> None:
@@ -157,11 +156,3 @@ def _may_multiply(gate: Gate) -> bool:
     return (
         gate.unitary.is_diagonal and abs((matrix.item(-1) / matrix.item(0)) ** (2 if gate.controls else 4) - 1) > 1e-9
     )
-
-
-def _gates_of(log: _Log) -> list[Gate]:
-    batches = []
-    while log:
-        batch, log = log
-        batches.append(batch)
-    return [gate for batch in reversed(batches) for gate in batch]

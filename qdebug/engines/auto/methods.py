@@ -1,22 +1,23 @@
-"""Which engine holds a factor: the cheapest likely one first, and the next when its budget is hit."""
+"""Which engine holds a factor: the cheapest likely one first, and the next when its budget is hit or forecast to be."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from qdebug.engines.amplitudes import AmplitudeEngine
 from qdebug.engines.auto import history
-from qdebug.engines.auto.factor import Exchangeable, Factor
-from qdebug.engines.auto.forecast import Pace, TooSlow, least_doublings
+from qdebug.engines.auto.factor import Factor
 from qdebug.engines.auto.history import Event
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
-from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.engines.sparse.engine import SparseEngine, table_size
 from qdebug.language.gates.gate import Gate
+from qdebug.language.source.limits import Limits
 
 _T = TypeVar("_T")
 
@@ -32,6 +33,11 @@ _TRIAL_SECONDS, _TRIAL_SECONDS_A_GATE = 15, 5e-4
 _SMALL_FRAME_SHARE = 5
 # Questions cost more under a frame, so it must save this many qubits of a dense state that fits.
 _FRAME_SAVING = 6
+
+# The pace is judged only after this share of the limit, and only over so many gates.
+_OBSERVED_SHARE, _OBSERVED_GATES = 1 / 100, 500
+# A table runs a Toffoli that is spelled out in `h` and `t` as one gate, and so never sees its superposition.
+_FUSED_QUBITS = 3
 
 
 class Method(NamedTuple):
@@ -78,7 +84,7 @@ class Chooser:
     def __init__(self, outer: EngineContext) -> None:
         self._outer = outer
         self.context = replace(outer, explain=self.explain, advance=self.advance, spend=self._spend)
-        self._pace = Pace(0, outer.limits)
+        self._pace = _Pace(0, outer.limits)
         self.gates_to_count = 0
         self.explained: set[object] = set()
 
@@ -90,7 +96,7 @@ class Chooser:
         self._outer.advance(counted)
 
     def foresee(self, gates: int) -> None:
-        self._pace = Pace(gates, self._outer.limits)
+        self._pace = _Pace(gates, self._outer.limits)
 
     def _spend(self, work: int) -> None:
         self._pace.spend(work)
@@ -104,8 +110,8 @@ class Chooser:
     def settle(self, factor: Factor, memory_in_use: int = 0, may_explain: bool = True) -> None:
         """Leaves the factor as one engine with nothing pending. Other factors have the memory that is in use."""
         if not self._carry_on(factor):
-            method = _Search(factor, self.context, memory_in_use).run()
-            if (may_explain or not factor.is_exchangeable) and (method.key != factor.method or factor.has_grown):
+            method = _MethodSearch(factor, self.context, memory_in_use).run()
+            if (may_explain or not factor.holds_amplitudes) and (method.key != factor.method or factor.has_grown):
                 self._announce(method, factor)
             factor.method = method.key
         factor.pending, factor.has_grown = [], False
@@ -115,11 +121,11 @@ class Chooser:
         try:
             return question(factor.engine)
         except BeyondEngine as refusal:
-            if factor.is_exchangeable:
+            if factor.holds_amplitudes:
                 raise
             first_refusal = refusal
         trial, refusing = factor.copy(None), set()
-        while trial.method and not trial.is_exchangeable:
+        while trial.method and not trial.holds_amplitudes:
             refusing.add(trial.method)
             trial.failed[trial.method] = "it cannot answer this question"
             try:
@@ -150,7 +156,7 @@ class Chooser:
 
     def _carry_on(self, factor: Factor) -> bool:
         """Whether the engine at hand could run what is pending, where there is no cause to look for a better one."""
-        if factor.is_exchangeable:
+        if factor.holds_amplitudes:
             if factor.has_grown or not isinstance(factor.engine, DenseEngine):
                 return False
             history.replay(factor.engine, factor.pending, keeps_idle_qubits=False)
@@ -180,12 +186,12 @@ def _attempts(factor: Factor) -> dict[str, str]:
     return {key.split()[0]: reason for key, reason in factor.failed.items()}
 
 
-class _Search:
+class _MethodSearch:
     """Finds the method for one factor, and moves the factor there."""
 
     def __init__(self, factor: Factor, context: EngineContext, memory_in_use: int) -> None:
         self._factor, self._context, self._memory_in_use = factor, context, memory_in_use
-        self._width = len(factor.qubits) if factor.is_exchangeable else history.peak_width(self._events)
+        self._width = len(factor.qubits) if factor.holds_amplitudes else history.peak_width(self._events)
         self._dense_fits = memory_needed(self._width) + memory_in_use <= context.limits.max_memory
 
     @cached_property
@@ -199,11 +205,11 @@ class _Search:
                 continue
             try:
                 self._move_to(method)
-            except TooSlow:
+            except _TooSlow:
                 raise
             except BeyondEngine as refusal:
                 # A table that is made from the pieces may fit later. A replay would fail at the same place again.
-                if method.engine != "sparse" or not (factor.is_exchangeable and self._dense_fits):
+                if method.engine != "sparse" or not (factor.holds_amplitudes and self._dense_fits):
                     factor.failed[method.key] = refusal.diagnostics[0].message
             else:
                 return method
@@ -227,37 +233,36 @@ class _Search:
     def _require_clifford(self) -> None:
         from qdebug.engines.pauli_images import is_clifford
 
-        if not all(is_clifford(event) for event in self._events if isinstance(event, Gate)):
+        if not all(map(is_clifford, history.gates_in(self._events))):
             raise BeyondEngine("not-clifford", "not all gates are Clifford gates")
 
     @cached_property
     def _is_mostly_reversible(self) -> bool:
-        events = self._factor.pending if self._factor.is_exchangeable else self._events
-        gates = [event for event in events if isinstance(event, Gate)]
+        gates = history.gates_in(self._factor.pending if self._factor.holds_amplitudes else self._events)
         return sum(gate.unitary.images is None for gate in gates) < _BRANCHING_SHARE * len(gates)
 
     @cached_property
     def _doublings(self) -> int:
         factor = self._factor
-        if not factor.is_exchangeable:
+        if not factor.holds_amplitudes:
             return least_doublings(self._events, set(), 0)
-        terms = math.prod(piece.term_count for piece in factor.pieces if isinstance(piece, Exchangeable))
+        terms = math.prod(piece.term_count for piece in factor.pieces if isinstance(piece, AmplitudeEngine))
         used = history.uses(self._events) - history.uses(factor.pending)
         return least_doublings(factor.pending, set(used), terms.bit_length() - 1)
 
     def _move_to(self, method: Method) -> None:
         factor = self._factor
         engine = self._create(method)
-        is_exchangeable = isinstance(engine, Exchangeable)
-        if is_exchangeable and factor.is_exchangeable:
+        holds_amplitudes = isinstance(engine, AmplitudeEngine)
+        if holds_amplitudes and factor.holds_amplitudes:
             engine = self._product_of_pieces(engine)
             history.replay(engine, factor.pending, keeps_idle_qubits=False)
         else:
-            history.replay(engine, self._events, keeps_idle_qubits=not is_exchangeable and method.engine != "frame")
-        if factor.is_exchangeable and not isinstance(engine, SparseEngine):
+            history.replay(engine, self._events, keeps_idle_qubits=not holds_amplitudes and method.engine != "frame")
+        if factor.holds_amplitudes and not isinstance(engine, SparseEngine):
             factor.earlier_error = factor.error
         factor.pieces = [engine]
-        factor.wires = frozenset(() if is_exchangeable else history.qubits_of(self._events))
+        factor.wires = frozenset(() if holds_amplitudes else history.qubits_of(self._events))
 
     def _create(self, method: Method) -> Engine:
         if method is DENSE:
@@ -288,7 +293,7 @@ class _Search:
 
             return DiagramEngine(self._context, method.budget, self._work_limit(method), is_trial=True)
         self._require_clifford()
-        from qdebug.engines.stabilizer.engine import StabilizerEngine
+        from qdebug.engines.frame.engine import StabilizerEngine
 
         return StabilizerEngine(self._context)
 
@@ -302,7 +307,7 @@ class _Search:
         return seconds * _WORK_A_SECOND[method.engine]
 
     def _product_of_pieces(self, empty: Engine) -> Engine:
-        pieces = [piece for piece in self._factor.pieces if isinstance(piece, Exchangeable)]
+        pieces = [piece for piece in self._factor.pieces if isinstance(piece, (DenseEngine, SparseEngine))]
         if isinstance(empty, SparseEngine):
             for piece in pieces:
                 empty.absorb(piece)
@@ -313,3 +318,48 @@ class _Search:
         for vector in vectors[1:]:
             vectors[0].absorb(vector)
         return vectors[0] if vectors else empty
+
+
+def least_doublings(events: Iterable[Event], used: set[int], doublings: int) -> int:
+    """At some point a table has 2 to this power terms. It starts with as many `doublings`, on the `used` qubits.
+
+    A gate that puts a fresh qubit into superposition doubles them, and no gate on one target more than halves them.
+    """
+    most = doublings
+    for event in events:
+        if not isinstance(event, Gate):
+            doublings = doublings if event.is_certain else 0
+            continue
+        if event.unitary.images is None:
+            is_fresh = len(event.qubits) == 1 and event.targets[0] not in used
+            if is_fresh and abs(event.unitary.matrix).min() > IMPOSSIBLE:
+                doublings += 1
+                most = max(most, doublings)
+            else:
+                doublings = max(0, doublings - len(event.targets))
+        elif len(event.qubits) == 1:
+            continue
+        used.update(event.targets)
+    return max(0, most - _FUSED_QUBITS)
+
+
+class _TooSlow(BeyondEngine):
+    """The state fits, so no other engine is tried: each has a far lower limit on its work."""
+
+
+class _Pace:
+    """Refuses a run of gates whose tables, at the pace of its first gates, would pass `max_work`."""
+
+    def __init__(self, gates: int, limits: Limits) -> None:
+        self._gates, self._limits = gates, limits
+        self.done = self._work = 0
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        limit = self._limits.max_work
+        if self._work > limit * _OBSERVED_SHARE and _OBSERVED_GATES <= self.done < self._gates:
+            forecast = self._work * (self._gates - self.done) // self.done
+            if forecast > limit:
+                rough = round(forecast, 2 - len(str(forecast)))
+                what = f"these {self._gates:,} gates would take some {rough:,} steps on a sparse state"
+                raise _TooSlow("max-work", str(self._limits.exceeded("max_work", what)))

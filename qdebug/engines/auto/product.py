@@ -8,7 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from qdebug.engines.auto.factor import ONE, ZERO, Exchangeable, Factor, is_sparse_enough
+from qdebug.engines.amplitudes import AmplitudeEngine
+from qdebug.engines.auto.factor import ONE, ZERO, Factor, is_sparse_enough
 from qdebug.engines.auto.methods import ALWAYS_DENSE_WIDTH, Chooser
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.interface import NEGLIGIBLE, ROUNDING, Pair
@@ -194,7 +195,7 @@ class ProductState:
     def join(self, qubits: Sequence[int]) -> Factor:
         """One factor that holds all these qubits. It must be settled before it is asked anything."""
         owners = [self._own(each) for each in {self.factors.get(qubit): None for qubit in qubits} if each]
-        factor = max(owners, key=lambda each: (not each.is_exchangeable, len(each.qubits)), default=None)
+        factor = max(owners, key=lambda each: (not each.holds_amplitudes, len(each.qubits)), default=None)
         factor = factor or Factor(self._token)
         for other in owners:
             if other is not factor:
@@ -213,7 +214,7 @@ class ProductState:
 
     def _is_due(self, factor: Factor) -> bool:
         """Whether to look for qubits that can leave before the factor grows. It costs fusion, so it must be cheap."""
-        if factor.size < factor.review_size or not factor.is_exchangeable:
+        if factor.size < factor.review_size or not factor.holds_amplitudes:
             return False
         widest = _WIDEST_REVIEW if factor.was_reduced else ALWAYS_DENSE_WIDTH
         return factor.table is not None or len(factor.qubits) <= widest
@@ -245,7 +246,7 @@ class ProductState:
 
     def _memory_beside(self, factor: Factor) -> int:
         share = memory_needed(len(factor.qubits)) * _UNCOUNTED_SHARE // self.chooser.context.limits.max_memory
-        if not (share and factor.has_grown and factor.is_exchangeable):
+        if not (share and factor.has_grown and factor.holds_amplitudes):
             return 0
         others = (other for other in self.distinct_factors() if other is not factor)
         return sum(piece.memory for other in others for piece in other.pieces)
@@ -257,7 +258,7 @@ class ProductState:
         self._dissolve_if_unentangled(factor)
 
     def _release_lone(self, factor: Factor) -> None:
-        if len(factor.qubits) > 1 and isinstance(factor.engine, Exchangeable):
+        if len(factor.qubits) > 1 and isinstance(factor.engine, AmplitudeEngine):
             for qubit, state, residue in factor.engine.lone_qubits():
                 rounding = min(map(abs, state))
                 if residue <= NEGLIGIBLE:

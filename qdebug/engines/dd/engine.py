@@ -14,9 +14,8 @@ import numpy as np
 
 from qdebug.engines import splitting
 from qdebug.engines.dd.diagram import Diagram
-from qdebug.engines.dd.forecast import Sums, count_sums, has_lost_structure
-from qdebug.engines.dd.steps import steps_of
-from qdebug.engines.interface import ROUNDING, BeyondEngine, Engine, EngineContext
+from qdebug.engines.dd.growth import Sums, count_sums, has_lost_structure, one_target_steps
+from qdebug.engines.interface import ROUNDING, BeyondEngine, Engine, EngineContext, too_complex
 from qdebug.engines.mps.engine import MpsEngine
 from qdebug.engines.mps.fusion import is_swap
 from qdebug.language.gates.gate import Gate
@@ -34,11 +33,6 @@ _WIDEST_CONVERTED = 256
 _FIRST_REVIEW = 4096
 # Past this many in one gate the package forgets sums faster than it meets them again, and its time explodes.
 _ADDITIONS_FOR_A_NODE = 8
-_ADVICE = "assert on fewer qubits or earlier in the program, or try another engine with --engine"
-
-
-def _beyond(message: str) -> BeyondEngine:
-    return BeyondEngine("beyond-engine", message, help=_ADVICE)
 
 
 class DiagramEngine(Engine):
@@ -75,7 +69,7 @@ class DiagramEngine(Engine):
 
     def _check_norm(self) -> None:
         if not self._drift() <= _LARGEST_DRIFT:
-            raise _beyond("the decision diagram has lost amplitudes that are too small for it to hold")
+            raise too_complex("the decision diagram has lost amplitudes that are too small for it to hold")
 
     def apply(self, gates: Sequence[Gate]) -> None:
         self._make_room(gates)
@@ -83,7 +77,7 @@ class DiagramEngine(Engine):
             if self._diagram.size >= self._next_review:
                 self._next_review = 2 * self._diagram.size
                 if has_lost_structure(self._diagram.layers, gates[place:], self._max_nodes):
-                    raise _beyond("the state has too little structure for a decision diagram")
+                    raise too_complex("the state has too little structure for a decision diagram")
             if is_swap(gate):
                 first, second = gate.targets
                 self._levels = self._levels | {first: self._levels[second], second: self._levels[first]}
@@ -98,14 +92,14 @@ class DiagramEngine(Engine):
         touched = dict.fromkeys(meeting + [gate.targets[0] for gate in gates])
         if new := [qubit for qubit in touched if qubit not in self._levels]:
             if (height := len(self._levels) + len(new)) > _MOST_QUBITS:
-                raise _beyond(f"{height:,} qubits are more than the {_MOST_QUBITS:,} that a decision diagram takes")
+                raise too_complex(f"{height:,} qubits are more than the {_MOST_QUBITS:,} that a decision diagram takes")
             self._levels = self._levels | {qubit: level for level, qubit in enumerate(new, len(self._levels))}
             self._diagram = self._diagram.raised(len(new))
 
     def _apply(self, gate: Gate) -> None:
         if len(gate.targets) > _MOST_TARGETS:
-            raise _beyond(f"a decision diagram takes no gate with more than {_MOST_TARGETS} targets")
-        for matrix, place, pattern in steps_of(gate.unitary):
+            raise too_complex(f"a decision diagram takes no gate with more than {_MOST_TARGETS} targets")
+        for matrix, place, pattern in one_target_steps(gate.unitary):
             condition = gate.condition | {level: pattern >> k & 1 for k, level in enumerate(gate.targets) if k != place}
             self._check_growth(matrix, gate.targets[place], condition)
             self._diagram = self._diagram.times(matrix, gate.targets[place], condition)
@@ -127,10 +121,10 @@ class DiagramEngine(Engine):
 
     def _check_size(self, nodes: int, work: float) -> None:
         if nodes > self._max_nodes:
-            raise _beyond(f"the state has too little structure for a decision diagram of {self._max_nodes:,} nodes")
+            raise too_complex(f"the state has too little structure for a decision diagram of {self._max_nodes:,} nodes")
         self._context.require_memory(nodes * _NODE_BYTES, "the decision diagram")
         if work > self._max_work:
-            raise _beyond("the state has too little structure for a decision diagram: it takes too much work")
+            raise too_complex("the state has too little structure for a decision diagram: it takes too much work")
 
     def project(self, qubit: int, outcome: int) -> None:
         norm = math.sqrt(self.probability({qubit: outcome}))
@@ -173,7 +167,7 @@ class DiagramEngine(Engine):
         return list(terms.values()), overlaps / self._diagram.inner(self._diagram).real
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        self._context.require_memory(48 << 2 * len(qubits), f"the density matrix of {len(qubits)} qubits")
+        self._context.require_density_matrix(len(qubits), copies=3)
         terms, overlaps = self._slices(qubits, range(1 << len(qubits)))
         kets = np.zeros((1 << len(qubits), len(terms)), dtype=np.complex128)
         for column, term in enumerate(terms):
@@ -211,7 +205,7 @@ class DiagramEngine(Engine):
 
     def entangled_with(self, qubit: int) -> list[int]:
         members = sorted(other for _, members in self._stretches([qubit]) for other in members)
-        return [other for group in self.product_groups(members) if qubit in group for other in group if other != qubit]
+        return splitting.others_in_group(self.product_groups(members), qubit)
 
     def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
         most_entries = self._context.limits.max_memory // (256 + len(qubits) // 2)

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from qdebug.engines import patterns
-from qdebug.engines.dense import pairs, vector
-from qdebug.engines.dense.factoring import DensePurification, Factoring
-from qdebug.engines.dense.steps import apply_gate, steps_of
-from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, EngineContext, LoneQubit, Pair, SharingEngine
-from qdebug.engines.patterns import Indices, Weights
-from qdebug.engines.probing import mixed_groups
-from qdebug.engines.splitting import Group, in_order
+from qdebug.engines.amplitudes import AmplitudeEngine, LoneQubit, PatternsAt
+from qdebug.engines.dense.factoring import DensePurification, Factoring, pieces, weight_of
+from qdebug.engines.dense.short import WIDEST_IN_PAIRS, apply_gate, run_in_pairs
+from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, EngineContext, Pair
+from qdebug.engines.patterns import squared_norm
+from qdebug.engines.splitting import Group, in_order, merge_groups
 from qdebug.language.gates.gate import Gate
-from qdebug.language.gates.kernel import Wires, offsets
+from qdebug.language.gates.kernel import Indices, Reals, Wires, offsets
+from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, expectations
 
@@ -33,7 +34,7 @@ def memory_needed(width: int) -> int:
     return 32 << width
 
 
-class DenseEngine(SharingEngine):
+class DenseEngine(AmplitudeEngine):
     """`_places` gives each touched qubit its bit in the index of `_amplitudes`, and lists them by that bit."""
 
     def __init__(self, context: EngineContext) -> None:
@@ -51,7 +52,7 @@ class DenseEngine(SharingEngine):
         self._places = {qubit: place for place, qubit in enumerate(qubits)}
         self._is_shared = False
         self._known_factoring: Factoring | None = None
-        self._known_groups: list[Group] | None = None
+        self._known_groups = None
 
     def _require_width(self, width: int) -> None:
         self._context.require_memory(memory_needed(width), f"a dense state of {width:,} qubits")
@@ -70,8 +71,8 @@ class DenseEngine(SharingEngine):
         self._prepare_to_change([qubit for gate in gates for qubit in gate.controls + gate.targets])
         for start in range(0, len(gates), _GATES_AT_ONCE):
             batch = gates[start : start + _GATES_AT_ONCE]
-            if 2 <= len(self._places) <= pairs.WIDEST and len(batch) >= _FEW_GATES:
-                self._set(self._amplitudes, pairs.run_in_pairs(self._amplitudes, batch, list(self._places)))
+            if 2 <= len(self._places) <= WIDEST_IN_PAIRS and len(batch) >= _FEW_GATES:
+                self._set(self._amplitudes, run_in_pairs(self._amplitudes, batch, list(self._places)))
                 self._context.advance(len(batch))
             elif len(self._places) <= _UNFUSED_WIDTH:
                 for gate in batch:
@@ -92,15 +93,15 @@ class DenseEngine(SharingEngine):
         return True
 
     def _apply_diagonal(self, gate: Gate) -> None:
-        bits = {self._places[qubit]: bit for qubit, bit in gate.condition.items()}
         for index, phase in enumerate(gate.unitary.matrix.diagonal()):
             if phase != 1:
-                bits |= {self._places[qubit]: index >> place & 1 for place, qubit in enumerate(gate.targets)}
-                vector.where(self._amplitudes, bits)[...] *= phase
+                bits = {qubit: index >> place & 1 for place, qubit in enumerate(gate.targets)}
+                self._part(gate.condition | bits)[...] *= phase
         self._context.advance(1)
 
     def _apply_fused(self, gates: Sequence[Gate]) -> None:
-        from qdebug.engines.dense.sweep import run_steps
+        from qdebug.engines.dense.chunks import run_steps
+        from qdebug.engines.dense.fusion import steps_of
 
         steps, qubits = steps_of(gates, self._places), list(self._places)
         order = run_steps(self._amplitudes, steps, self._context.advance)
@@ -110,13 +111,12 @@ class DenseEngine(SharingEngine):
     def project(self, qubit: int, outcome: int) -> None:
         if outcome:
             self._prepare_to_change()
-            vector.where(self._amplitudes, {self._places[qubit]: 0})[...] = 0
-            self._amplitudes /= math.sqrt(vector.squared_norm(self._amplitudes))
+            self._part({qubit: 0})[...] = 0
+            self._amplitudes /= math.sqrt(squared_norm(self._amplitudes))
         else:
             self.remove(qubit, (1, 0))
 
     def remove(self, qubit: int, state: Pair) -> None:
-        """Projects a qubit onto a state, normalises, and leaves the qubit untouched."""
         if qubit not in self._places:
             return
         halves = self._amplitudes.reshape(-1, 2, 1 << self._places[qubit])
@@ -124,7 +124,7 @@ class DenseEngine(SharingEngine):
         rest = (halves[:, larger] * state[larger].conjugate()).ravel()
         if state[1 - larger]:
             rest += (halves[:, 1 - larger] * state[1 - larger].conjugate()).ravel()
-        rest /= math.sqrt(vector.squared_norm(rest))
+        rest /= math.sqrt(squared_norm(rest))
         self._set(rest, [other for other in self._places if other != qubit])
 
     def absorb(self, other: DenseEngine) -> None:
@@ -156,7 +156,7 @@ class DenseEngine(SharingEngine):
         for place in self._factoring.lone_candidates():
             zero, one = self._factoring.factor([place]).tolist()
             halves = self._amplitudes.reshape(-1, 2, 1 << place)
-            outside = vector.squared_norm((halves[:, 0] * one - halves[:, 1] * zero).ravel())
+            outside = squared_norm((halves[:, 0] * one - halves[:, 1] * zero).ravel())
             found.append(LoneQubit(qubits[place], (zero, one), math.sqrt(outside)))
         return found
 
@@ -180,11 +180,18 @@ class DenseEngine(SharingEngine):
             self._known_factoring = Factoring(self._amplitudes)
         return self._known_factoring
 
-    def _pure_groups(self) -> list[Group]:
-        if self._known_groups is None:
-            qubits = list(self._places)
-            self._known_groups = [[qubits[place] for place in group] for group in self._factoring.groups()]
-        return self._known_groups
+    def _find_pure_groups(self) -> list[Group]:
+        qubits = list(self._places)
+        return [[qubits[place] for place in group] for group in self._factoring.groups()]
+
+    @property
+    def _batch(self) -> Matrix:
+        """A view of the amplitudes as a batch of one state, for `Wires`."""
+        return self._amplitudes.reshape((2,) * len(self._places) + (1,))
+
+    def _part(self, pattern: Mapping[int, int]) -> Matrix:
+        """A view of the amplitudes in which these touched qubits have these bits."""
+        return Wires(self._places).part(self._batch, pattern)
 
     def _places_of(self, qubits: Iterable[int]) -> list[int]:
         """The bits of those qubits that were touched."""
@@ -197,21 +204,19 @@ class DenseEngine(SharingEngine):
     def probability(self, pattern: Mapping[int, int]) -> float:
         if any(bit for qubit, bit in pattern.items() if qubit not in self._places):
             return 0.0
-        bits = {self._places[qubit]: bit for qubit, bit in pattern.items() if qubit in self._places}
-        return vector.weight(vector.where(self._amplitudes, bits))
+        return weight_of(self._part({qubit: bit for qubit, bit in pattern.items() if qubit in self._places}))
 
     def expectation(self, pauli: PauliString) -> float:
         if any(letter != "Z" for qubit, letter in pauli if qubit not in self._places):
             return 0.0
         touched = tuple((qubit, letter) for qubit, letter in pauli if qubit in self._places)
-        states = self._amplitudes.reshape((2,) * len(self._places) + (1,))
-        return float(expectations(Wires(self._places), states, touched)[0])
+        return float(expectations(Wires(self._places), self._batch, touched)[0])
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        self._context.require_memory(32 << 2 * len(qubits), f"the density matrix of {len(qubits):,} qubits")
+        self._context.require_density_matrix(len(qubits))
         places = self._places_of(qubits)
         touched = np.zeros((1 << len(places),) * 2, dtype=np.complex128)
-        for piece in vector.pieces(self._amplitudes, places):
+        for piece in pieces(self._amplitudes, places):
             touched += piece @ piece.conj().T
         if len(places) == len(qubits):
             return touched
@@ -224,8 +229,8 @@ class DenseEngine(SharingEngine):
         possible = ~np.delete(bits, positions, axis=0).any(axis=0)
         rows = np.array(patterns.to_indices(bits[positions][:, possible]), dtype=np.intp)
         wanted = np.array(list(state.values()), dtype=np.complex128)[possible].conj()
-        pieces = vector.pieces(self._amplitudes, self._places_of(qubits))
-        return sum(vector.squared_norm(np.einsum("i,ij", wanted, piece[rows])) for piece in pieces)
+        columns = pieces(self._amplitudes, self._places_of(qubits))
+        return sum(squared_norm(np.einsum("i,ij", wanted, piece[rows])) for piece in columns)
 
     def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
         groups = [[qubit] for qubit in qubits if qubit not in self._places]
@@ -237,52 +242,38 @@ class DenseEngine(SharingEngine):
                 part = self
                 if len(whole) < len(self._places):
                     part = self.of(self._context, self._factoring.factor(self._places_of(whole)), whole)
-                groups += mixed_groups(part, ([qubit] for qubit in asked), part._purify)
+                groups += merge_groups(([qubit] for qubit in asked), part._separates)
         return in_order(groups, qubits)
 
-    def _purify(self, first: Group, second: Group) -> DensePurification:
-        self._context.advance(0)
+    def _purification(self, first: Group, second: Group) -> DensePurification:
         return DensePurification(self._amplitudes, self._places_of(first), self._places_of(second))
 
-    def entangled_with(self, qubit: int) -> list[int]:
-        return sorted(other for group in self._pure_groups() if qubit in group for other in group if other != qubit)
-
-    def _odds(self, qubits: Sequence[int]) -> Weights:
+    def _odds(self, qubits: Sequence[int]) -> tuple[Reals, PatternsAt]:
         places = self._places_of(qubits)
         rising = sorted(places)
         odds = np.zeros(1 << len(places))
-        for piece in vector.pieces(self._amplitudes, rising):
+        for piece in pieces(self._amplitudes, rising):
             parts = np.ascontiguousarray(piece).view(np.float64)
             odds += np.einsum("ij,ij->i", parts, parts)
         axes = [len(places) - 1 - rising.index(place) for place in reversed(places)]
-        return odds.reshape((2,) * len(places)).transpose(axes).ravel()
+        return odds.reshape((2,) * len(places)).transpose(axes).ravel(), partial(self._widen, qubits)
 
-    def _widen(self, indices: Indices, qubits: Sequence[int]) -> list[int]:
+    def _widen(self, qubits: Sequence[int], indices: Indices) -> list[int]:
         """Patterns of the touched ones among `qubits` as patterns of them all."""
         return patterns.spread(indices.tolist(), self._positions(qubits))
-
-    def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
-        odds = self._odds(qubits)
-        possible = patterns.possible_outcomes(odds, limit)
-        return dict(zip(self._widen(possible, qubits), odds[possible].tolist(), strict=True))
-
-    def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
-        drawn, counts = patterns.draw(self._odds(qubits), shots, random)
-        return dict(zip(self._widen(drawn, qubits), counts, strict=True))
 
     def amplitude(self, qubits: Sequence[int], index: int) -> complex:
         ones = [qubit for position, qubit in enumerate(qubits) if index >> position & 1]
         if any(qubit not in self._places for qubit in ones):
             return 0j
-        chosen = sum(1 << place for place in self._places_of(ones))
-        others = set(self._places.values()) - set(self._places_of(qubits))
+        chosen, asked = mask_of(self._places_of(ones)), set(qubits)
+        others = {qubit: place for qubit, place in self._places.items() if qubit not in asked}
         if not others:
             return complex(self._amplitudes[chosen])
-        bits = {place: self._factoring.pivot >> place & 1 for place in others}
-        entry = self._amplitudes[chosen + sum(bit << place for place, bit in bits.items())]
-        return complex(entry) / math.sqrt(vector.weight(vector.where(self._amplitudes, bits)))
+        pivot = self._factoring.pivot
+        entry = self._amplitudes[chosen | pivot & mask_of(others.values())]
+        weight = self.probability({qubit: pivot >> place & 1 for qubit, place in others.items()})
+        return complex(entry) / math.sqrt(weight)
 
-    def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
-        amplitudes = self._factoring.factor(self._places_of(qubits))
-        best = patterns.largest_first(amplitudes, count)
-        return list(zip(self._widen(best, qubits), amplitudes[best].tolist(), strict=True))
+    def _pure_state(self, qubits: Sequence[int]) -> tuple[Matrix, PatternsAt]:
+        return self._factoring.factor(self._places_of(qubits)), partial(self._widen, qubits)

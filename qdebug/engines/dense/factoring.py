@@ -1,26 +1,50 @@
-"""Splits a dense pure state into its finest tensor factors."""
+"""Views of a flat vector by the bits of its index, and the finest split of its state into tensor factors."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from qdebug.engines.dense.vector import arranged, pieces, squared_norm
+from qdebug.engines.amplitudes import Probe
 from qdebug.engines.interface import PRODUCT_DISTANCE
-from qdebug.engines.patterns import Indices
-from qdebug.engines.probing import Probe
+from qdebug.engines.patterns import squared_norm
 from qdebug.engines.splitting import Group, merge_groups
-from qdebug.language.gates.kernel import width_of
+from qdebug.language.gates.kernel import Indices, width_of
 from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
+
+_PIECE_BITS = 14
 
 _SEGMENTS = 32
 # A slice that is closer to a product than the first is one, and a slice that is further than the second is none.
 _CLEARLY_PRODUCT, _CLEARLY_ENTANGLED = 1e-12, 1e-5
+
+
+def arranged(amplitudes: Matrix, places: Sequence[int]) -> Matrix:
+    """A view with one axis for each bit: first `places` from its last to its first, then the other bits."""
+    width = width_of(amplitudes)
+    axes = [width - 1 - place for place in reversed(places)]
+    return amplitudes.reshape((2,) * width).transpose(axes + [axis for axis in range(width) if axis not in axes])
+
+
+def pieces(amplitudes: Matrix, places: Sequence[int]) -> Iterator[Matrix]:
+    """The matrix with a row for each value of the bits `places`, a few columns at a time, to spare memory."""
+    tensor, rows = arranged(amplitudes, places), len(places)
+    columns = min(rows, 8) if 2 * rows <= tensor.ndim else 0
+    looped = max(0, tensor.ndim - max(_PIECE_BITS, rows + columns))
+    for index in np.ndindex((2,) * looped):
+        yield tensor[(*[slice(None)] * rows, *index, ...)].reshape(1 << rows, -1)
+
+
+def weight_of(view: Matrix) -> float:
+    """The sum of squared magnitudes of a view with axes of length 1 or 2."""
+    view = view.squeeze()
+    parts = (view[(*index, ...)].ravel() for index in np.ndindex(view.shape[:-_PIECE_BITS]))
+    return float(sum(squared_norm(part) for part in parts))
 
 
 @cache
@@ -122,7 +146,7 @@ def _distance(amplitudes: Matrix, places: Group, guess: Matrix) -> float:
 
 
 class DensePurification:
-    """Two groups of bits and the rest, for `mixed_groups`."""
+    """Two groups of bits and the rest, as a `Purification`."""
 
     def __init__(self, amplitudes: Matrix, first: Group, second: Group) -> None:
         self.sizes = (1 << len(first), 1 << len(second))

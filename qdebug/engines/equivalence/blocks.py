@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdebug.engines.equivalence.factors import MOST_LEGS, TensorFactor, split
+from qdebug.engines.equivalence.problem import Side
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import matrix_on
 from qdebug.language.gates.matrices import Matrix
@@ -17,7 +18,7 @@ from qdebug.language.gates.matrices import Matrix
 _EXACT = 1e-13
 
 
-class Separate(NamedTuple):
+class SeparableBlock(NamedTuple):
     """What a block does if it entangles nothing: a matrix for each of its wires, and then perhaps a swap."""
 
     matrices: tuple[Matrix, ...]
@@ -31,7 +32,7 @@ class GateBlock:
     wires: tuple[int, ...]
     gates: list[int]
     matrix: Matrix | None = None
-    separate: Separate | None = None
+    separate: SeparableBlock | None = None
 
 
 def gather(gates: Sequence[Gate]) -> list[GateBlock]:
@@ -61,7 +62,7 @@ def gather(gates: Sequence[Gate]) -> list[GateBlock]:
 
 def _fill_in_matrices(blocks: list[GateBlock], gates: Sequence[Gate]) -> None:
     """Routed circuits repeat a few blocks many times, so each is worked out once."""
-    known: dict[Hashable, tuple[Matrix, Separate | None]] = {}
+    known: dict[Hashable, tuple[Matrix, SeparableBlock | None]] = {}
     embedded: dict[Hashable, Matrix] = {}
     for block in blocks:
         if 2 * len(block.wires) > MOST_LEGS:
@@ -87,13 +88,13 @@ def _shape(gate: Gate, wires: tuple[int, ...]) -> Hashable:
     return gate.unitary, len(wires), leads
 
 
-def _separate(matrix: Matrix) -> Separate | None:
+def _separate(matrix: Matrix) -> SeparableBlock | None:
     if len(matrix) != 4:
-        return Separate((matrix,), False) if len(matrix) == 2 else None
+        return SeparableBlock((matrix,), False) if len(matrix) == 2 else None
     parts, _ = split(TensorFactor((3, 1, 2, 0), matrix.reshape(2, 2, 2, 2) / 2), (0, 2), _EXACT)
     if len(parts) == 1:
         return None
-    return Separate(tuple(part.matrix() * math.sqrt(2) for part in parts), swaps=3 in parts[0].legs)
+    return SeparableBlock(tuple(part.matrix() * math.sqrt(2) for part in parts), swaps=3 in parts[0].legs)
 
 
 def origins(blocks: Sequence[GateBlock]) -> dict[int, int]:
@@ -110,8 +111,8 @@ def origins(blocks: Sequence[GateBlock]) -> dict[int, int]:
     return holds
 
 
-def without_swaps(gates: Sequence[Gate], blocks: Sequence[GateBlock]) -> tuple[list[Gate], dict[int, int]]:
-    """A shorter circuit in which nothing is routed, and for each wire that a swap touches, what ends on it."""
+def without_swaps(side: Side, blocks: Sequence[GateBlock]) -> Side:
+    """A shorter circuit in which nothing is routed: its swaps only change where the wires end."""
     short: list[Gate] = []
     holds: dict[int, int] = {}
     unitaries: dict[int, Unitary] = {}
@@ -129,7 +130,7 @@ def without_swaps(gates: Sequence[Gate], blocks: Sequence[GateBlock]) -> tuple[l
             if block.separate.swaps:
                 holds.update(zip(block.wires, reversed(wires), strict=True))
         elif len(block.gates) == 1 or block.matrix is None:
-            short.append(gates[block.gates[0]].on(dict(zip(block.wires, wires, strict=True))).with_target())
+            short.append(side.gates[block.gates[0]].on(dict(zip(block.wires, wires, strict=True))).with_target())
         else:
             add(block.matrix, wires)
-    return short, holds
+    return Side(short, side.starts, {wire: holds.get(end, end) for wire, end in side.ends.items()})

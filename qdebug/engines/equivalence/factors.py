@@ -139,7 +139,7 @@ def _probes(count: int) -> Matrix:
     return rows
 
 
-class Product:
+class FactoredMap:
     """Factors by their legs. `error` bounds the distance from the exact map, in the operator norm."""
 
     def __init__(self, factors: Iterable[TensorFactor] = (), error: float = 0.0) -> None:
@@ -147,8 +147,8 @@ class Product:
         self.error = error
         self.put(factors)
 
-    def copy(self) -> Product:
-        return Product(self.factors, self.error)
+    def copy(self) -> FactoredMap:
+        return FactoredMap(self.factors, self.error)
 
     @property
     def factors(self) -> list[TensorFactor]:

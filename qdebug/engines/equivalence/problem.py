@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from qdebug.language.gates.gate import Gate, wires_of
@@ -50,8 +51,40 @@ class Problem:
     def inputs(self) -> list[int]:
         return [wire for wire in self.initial if wire not in self.clean]
 
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        same = {wire: wire for wire in self.initial}
+        return Side(self.first, same, same), Side(self.second, self.initial, self.final)
+
     def from_zero(self) -> Problem:
         return replace(self, clean=frozenset(self.initial))
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of a problem's circuits. `starts` and `ends` have its own wire for each wire that the problem pairs up."""
+
+    gates: Sequence[Gate]
+    starts: Mapping[int, int]
+    ends: Mapping[int, int]
+
+    @cached_property
+    def wires(self) -> list[int]:
+        return sorted(wires_of(self.gates).union(self.starts.values(), self.ends.values()))
+
+    @cached_property
+    def ancillas(self) -> set[int]:
+        """The wires that must end in |0>."""
+        return set(self.wires) - set(self.ends.values())
+
+    def prepared(self, witness: Witness) -> list[Gate]:
+        starts = dict(self.starts)
+        return [*(gate.on(starts) for gate in witness.preparation), *self.gates]
+
+
+def past_cone(gates: Sequence[Gate], wires: Iterable[int]) -> list[Gate]:
+    """The gates that can affect how some wires end, in order."""
+    return list(light_cone(reversed(gates), wires))[::-1]
 
 
 def light_cone(gates: Iterable[Gate], wires: Iterable[int]) -> Iterator[Gate]:

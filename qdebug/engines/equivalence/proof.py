@@ -1,4 +1,4 @@
-"""Proving two circuits equal or different, by the cheapest method that can."""
+"""Proving two circuits equal or different, by the cheapest method that can, and finding the order of their wires."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 
-from qdebug.engines.equivalence.blocks import GateBlock, gather
-from qdebug.engines.equivalence.erasure import is_erased, without_last_phases
+from qdebug.engines.equivalence.blocks import GateBlock, gather, origins, without_swaps
+from qdebug.engines.equivalence.difference import EndDifference, TooWide, gap_of
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
-from qdebug.engines.equivalence.locating import Track, WrittenDifference
+from qdebug.engines.equivalence.final_phases import is_erased, without_last_phases
+from qdebug.engines.equivalence.locating import ResidueTrack, WrittenDifference, is_unseen_from_zero, witness_of
 from qdebug.engines.equivalence.problem import (
     MOST_ERROR,
     MOST_LOCAL_ERROR,
@@ -18,27 +20,20 @@ from qdebug.engines.equivalence.problem import (
     Equivalence,
     PartingPlace,
     Problem,
+    Side,
     Witness,
 )
-from qdebug.engines.equivalence.residue import EndDifference, TooWide, gap_of
-from qdebug.engines.equivalence.simulation import (
-    DenseComparison,
-    Runnable,
-    by_overlap,
-    by_single_wires,
-    hurried,
-    runnables,
-)
+from qdebug.engines.equivalence.simulation import DenseComparison, by_overlap, by_single_wires, by_tableau
 from qdebug.engines.equivalence.sweep import Meeting, Sweep
-from qdebug.engines.equivalence.tableau import by_tableau
-from qdebug.engines.equivalence.witness import is_unseen_from_zero, witness_of
-from qdebug.engines.interface import EngineContext
-from qdebug.language.gates.gate import Gate, wires_of
+from qdebug.engines.interface import EngineContext, hurried
+from qdebug.language.gates.gate import Gate, inverse_of, wires_of
 
 # State vectors are the first resort below this many updates of an amplitude, and the last one below the second.
 _QUICK_DENSE, _SLOW_DENSE = 1 << 24, 1 << 33
 _SEARCH_SECONDS = 1.0
 _SHORT_MIDDLE = 5
+
+_IMPROVED_WIRES = 10
 
 
 def prove(problem: Problem, context: EngineContext | None = None) -> Equivalence:
@@ -128,8 +123,9 @@ class Prover:
         return gather(self._problem.first), gather(self._problem.second)
 
     @cached_property
-    def _sides(self) -> tuple[Runnable, Runnable]:
-        return runnables(self._problem, self._blocks)
+    def _sides(self) -> tuple[Side, Side]:
+        first, second = map(without_swaps, self._problem.sides, self._blocks)
+        return first, second
 
     @cached_property
     def _meeting(self) -> tuple[Problem, Meeting]:
@@ -175,15 +171,17 @@ class Prover:
             return is_erased(problem, residue, [index for index in range(len(problem.first)) if index not in behind])
         return None
 
-    def _track(self, side: int) -> Track | None:
+    def _track(self, side: int) -> ResidueTrack | None:
         problem, meeting = self._meeting
         with suppress(TooWide):
             if self._gap and self._gap.forward:
-                return Track((problem.first, problem.second)[side], self._gap.residue(side), meeting.behind[side])
+                return ResidueTrack(
+                    (problem.first, problem.second)[side], self._gap.residue(side), meeting.behind[side]
+                )
         return None
 
     @cached_property
-    def _first_track(self) -> Track | None:
+    def _first_track(self) -> ResidueTrack | None:
         return self._track(IN)
 
     @cached_property
@@ -262,3 +260,35 @@ def _trimmed(problem: Problem) -> Problem:
     initial, final = ({wire: order[wire] for wire in kept} for order in (problem.initial, problem.final))
     sets = (wires.intersection(kept) for wires in (problem.clean, problem.measured, problem.discarded))
     return Problem(problem.first, problem.second, initial, final, *sets)
+
+
+def exact_initial_order(problem: Problem, context: EngineContext) -> Mapping[int, int] | None:
+    """Where each wire of the first circuit starts in the second, if their gates cancel back from the final order."""
+    first, second = inverse_of(problem.first), inverse_of(problem.second)
+    order = Prover(Problem(first, second, problem.final, problem.final), context).reached_order()
+    return None if order is None else {**problem.final, **order}
+
+
+def likely_initial_order(problem: Problem, context: EngineContext) -> Mapping[int, int]:
+    """The exact one, or else a guess from the circuits' swaps. A narrow guess is improved while more gates cancel."""
+    if found := exact_initial_order(problem, context):
+        return found
+    blocks = gather(problem.first), gather(problem.second)
+    ours, theirs = map(origins, blocks)
+    guess = {ours.get(wire, wire): theirs.get(end, end) for wire, end in problem.final.items()}
+    if guess.keys() != problem.final.keys():
+        return problem.initial
+    wires = sorted(wires_of(problem.second).union(guess.values()))
+
+    def uncancelled(order: Mapping[int, int]) -> int:
+        return Sweep(replace(problem, initial=order), blocks, TOLERANCE, context).uncancelled
+
+    while len(wires) <= _IMPROVED_WIRES:
+        swaps = ({one: other, other: one} for one, other in combinations(wires, 2))
+        best = min(
+            [guess, *({wire: swap.get(to, to) for wire, to in guess.items()} for swap in swaps)], key=uncancelled
+        )
+        if best is guess:
+            break
+        guess = best
+    return guess

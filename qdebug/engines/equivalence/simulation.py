@@ -4,28 +4,29 @@ from __future__ import annotations
 
 import math
 import random
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
+from itertools import cycle, islice
 
 import numpy as np
 
 from qdebug.engines.choice import create_engine
-from qdebug.engines.equivalence.blocks import GateBlock, without_swaps
 from qdebug.engines.equivalence.problem import (
     STATE_NAMES,
     TOLERANCE,
     Equivalence,
     Problem,
+    Side,
     Witness,
-    light_cone,
+    past_cone,
 )
+from qdebug.engines.frame.engine import StabilizerEngine
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext
-from qdebug.engines.pauli_images import is_clifford
+from qdebug.engines.pauli_images import Pauli, is_clifford
 from qdebug.language.gates.gate import Gate, inverse_of, wires_of
 from qdebug.language.gates.kernel import Wires, evolved, weights
+from qdebug.language.gates.masks import union_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 
@@ -34,37 +35,12 @@ _ALL_INPUTS, _RANDOM_INPUTS = 5, 2
 _POWER_STEPS = 3
 _STATES_AT_ONCE = 8
 _TRIED_INPUTS = 24
-_SEARCH_MEMORY, _DENSE_WIRES = 32 << 20, 18
+_DENSE_WIRES = 18
 _SEARCHED_INPUTS = 3
 _LISTED_OUTCOMES = 1 << 12
 
-
-@dataclass(frozen=True)
-class Runnable:
-    """One circuit without its swaps. `starts` and `ends` have its wire for each wire that the problem pairs up."""
-
-    gates: list[Gate]
-    starts: dict[int, int]
-    ends: dict[int, int]
-
-    @property
-    def wires(self) -> list[int]:
-        return sorted(wires_of(self.gates).union(self.starts.values(), self.ends.values()))
-
-    def prepared(self, witness: Witness) -> list[Gate]:
-        return [*(gate.on(self.starts) for gate in witness.preparation), *self.gates]
-
-
-def runnables(problem: Problem, blocks: Sequence[Sequence[GateBlock]]) -> tuple[Runnable, Runnable]:
-    same = {wire: wire for wire in problem.initial}
-    found = []
-    for gates, own, starts, ends in (
-        (problem.first, blocks[0], same, same),
-        (problem.second, blocks[1], problem.initial, problem.final),
-    ):
-        short, holds = without_swaps(gates, own)
-        found.append(Runnable(short, dict(starts), {wire: holds.get(end, end) for wire, end in ends.items()}))
-    return found[0], found[1]
+_TRIED_EIGENSTATES = 200
+_EIGENSTATES = {(0, 0): STATE_NAMES, (0, 1): ("0", "1"), (1, 0): ("+", "-"), (1, 1): ("+i", "-i")}
 
 
 def plain_inputs(wires: Sequence[int]) -> Iterator[Witness]:
@@ -81,19 +57,6 @@ def plain_inputs(wires: Sequence[int]) -> Iterator[Witness]:
         yield Witness({wire: state for wire in wires if (state := chance.choice(STATE_NAMES)) != "0"})
 
 
-def hurried(context: EngineContext, seconds: float) -> EngineContext:
-    """For a search that must give up quickly: its engines raise `BeyondEngine` past a little memory or CPU time."""
-    deadline = time.process_time() + seconds
-
-    def advance(_: int) -> None:
-        context.advance(0)
-        if time.process_time() > deadline:
-            raise BeyondEngine("beyond-engine", "the search takes too long")
-
-    limits = replace(context.limits, max_memory=min(context.limits.max_memory, _SEARCH_MEMORY))
-    return EngineContext(limits, advance=advance)
-
-
 def state_after(gates: Sequence[Gate], context: EngineContext) -> Engine:
     """Raises `BeyondEngine`. Decision diagrams are kept out of it, since one gate on them cannot be interrupted."""
     context.advance(0)
@@ -106,7 +69,7 @@ def state_after(gates: Sequence[Gate], context: EngineContext) -> Engine:
 class DenseComparison:
     """Runs both circuits on whole state vectors."""
 
-    def __init__(self, problem: Problem, sides: tuple[Runnable, Runnable], context: EngineContext) -> None:
+    def __init__(self, problem: Problem, sides: tuple[Side, Side], context: EngineContext) -> None:
         self._problem, self._sides, self._context = problem, sides, context
         self._inputs = problem.inputs
         self._outputs = sorted(problem.final, key=lambda wire: wire in problem.measured)
@@ -145,7 +108,7 @@ class DenseComparison:
         phases_only = self._gap(one, other, self._phases(one, other, 1)) > TOLERANCE
         return Equivalence("equal", "state vectors", error=gap, phases_only=phases_only)
 
-    def _run(self, side: Runnable, states: Matrix, is_forward: bool = True) -> tuple[Matrix, float]:
+    def _run(self, side: Side, states: Matrix, is_forward: bool = True) -> tuple[Matrix, float]:
         """The part of each result in which the ancillas are |0>, and the largest norm of the rest."""
         wires, columns = Wires(side.wires), states.shape[1]
         inputs, outputs = [side.starts[w] for w in self._inputs], [side.ends[w] for w in self._outputs]
@@ -199,7 +162,7 @@ class DenseComparison:
         return None
 
 
-def by_overlap(problem: Problem, sides: tuple[Runnable, Runnable], context: EngineContext) -> Equivalence | None:
+def by_overlap(problem: Problem, sides: tuple[Side, Side], context: EngineContext) -> Equivalence | None:
     """For a problem without inputs whose states some engine can hold: runs one circuit, and the other backwards."""
     first, second = sides
     spare = max(second.wires, default=0) + 1
@@ -218,12 +181,13 @@ def by_overlap(problem: Problem, sides: tuple[Runnable, Runnable], context: Engi
         return None
 
 
-def _ancillas_are_clean(engine: Engine, side: Runnable) -> bool:
-    ancillas = set(side.wires) - set(side.ends.values())
-    return not ancillas or 1 - engine.probability(dict.fromkeys(ancillas, 0)) <= (TOLERANCE + engine.error) ** 2
+def _ancillas_are_clean(engine: Engine, side: Side) -> bool:
+    if not side.ancillas:
+        return True
+    return 1 - engine.probability(dict.fromkeys(side.ancillas, 0)) <= (TOLERANCE + engine.error) ** 2
 
 
-def _undone(engine: Engine, first: Runnable, places: dict[int, int], second: Runnable) -> Equivalence | None:
+def _undone(engine: Engine, first: Side, places: dict[int, int], second: Side) -> Equivalence | None:
     engine.apply([gate.inverse().on(places) for gate in reversed(first.gates)])
     fidelity = min(1.0, engine.probability(dict.fromkeys([*places.values(), *second.wires], 0)))
     gap = math.sqrt(2 - 2 * math.sqrt(fidelity))
@@ -235,7 +199,7 @@ def _undone(engine: Engine, first: Runnable, places: dict[int, int], second: Run
 
 
 def _by_outcomes(
-    problem: Problem, engine: Engine, sides: tuple[Runnable, Runnable], context: EngineContext
+    problem: Problem, engine: Engine, sides: tuple[Side, Side], context: EngineContext
 ) -> Equivalence | None:
     """`engine` holds the second circuit's state, which is not the first's."""
     engines = state_after(sides[0].gates, context), engine
@@ -258,7 +222,7 @@ def _by_outcomes(
     return None
 
 
-def by_single_wires(problem: Problem, sides: tuple[Runnable, Runnable], context: EngineContext) -> Equivalence | None:
+def by_single_wires(problem: Problem, sides: tuple[Side, Side], context: EngineContext) -> Equivalence | None:
     """Looks for an input and a wire that ends in another state. Only that wire's light cone is run."""
     widths = [_cone_widths(side) for side in sides]
     with suppress(BeyondEngine):
@@ -268,7 +232,7 @@ def by_single_wires(problem: Problem, sides: tuple[Runnable, Runnable], context:
             for witness in _varied_inputs(problem.inputs):
                 states, error = [], 0.0
                 for side in sides:
-                    cone = list(light_cone(reversed(side.prepared(witness)), [side.ends[wire]]))[::-1]
+                    cone = past_cone(side.prepared(witness), [side.ends[wire]])
                     engine = state_after(cone, context)
                     states.append(engine.reduced_state([side.ends[wire]]))
                     error += 2 * engine.error
@@ -279,17 +243,96 @@ def by_single_wires(problem: Problem, sides: tuple[Runnable, Runnable], context:
     return None
 
 
-def _cone_widths(side: Runnable) -> dict[int, int]:
+def _cone_widths(side: Side) -> dict[int, int]:
     """On how many wires each result depends."""
     sources = {wire: 1 << place for place, wire in enumerate(side.wires)}
     for gate in side.gates:
-        together = 0
-        for wire in gate.qubits:
-            together |= sources[wire]
-        sources.update(dict.fromkeys(gate.qubits, together))
+        sources.update(dict.fromkeys(gate.qubits, union_of(sources[wire] for wire in gate.qubits)))
     return {wire: sources[end].bit_count() for wire, end in side.ends.items()}
 
 
 def _varied_inputs(wires: Sequence[int]) -> list[Witness]:
     inputs = list(islice(plain_inputs(wires), _ALL_INPUTS + 3 + _SEARCHED_INPUTS))
     return [inputs[0], *inputs[1:][1 - _SEARCHED_INPUTS :]]
+
+
+def by_tableau(problem: Problem, context: EngineContext) -> Equivalence | None:
+    """Compares the Pauli operators that fix the two results. None unless every gate is a Clifford gate."""
+    if not all(is_clifford(gate) for gates in (problem.first, problem.second) for gate in gates):
+        return None
+    try:
+        return _CliffordComparison(problem, context).result()
+    except BeyondEngine:
+        return None
+
+
+class _CliffordComparison:
+    """Each input starts as half of a Bell pair, so that one state stands for all inputs."""
+
+    def __init__(self, problem: Problem, context: EngineContext) -> None:
+        self._problem, self._context = problem, EngineContext(context.limits, advance=lambda _: context.advance(0))
+        self._sides = problem.sides
+        spare = 1 + max((wire for side in self._sides for wire in side.wires), default=0)
+        self._partners = {wire: spare + place for place, wire in enumerate(problem.inputs)}
+        self._spare = spare + len(self._partners)
+        self._engines = [self._run(side) for side in self._sides]
+
+    def result(self) -> Equivalence:
+        partners = list(self._partners.values())
+        if self._are_equal(self._engines, partners, measured=False):
+            return Equivalence("equal", "tableau")
+        if self._are_equal(self._engines, partners, measured=True):
+            return Equivalence("equal", "tableau", phases_only=True)
+        return Equivalence("different", "tableau", witness=self._witness(partners))
+
+    def _run(self, side: Side) -> StabilizerEngine:
+        engine = StabilizerEngine(self._context)
+        engine.apply([standard_gate("h", partner) for partner in self._partners.values()])
+        engine.apply([standard_gate("cx", partner, side.starts[wire]) for wire, partner in self._partners.items()])
+        engine.apply(side.gates)
+        return engine
+
+    def _stabilizers(self, engine: StabilizerEngine, side: Side, partners: list[int], measured: bool) -> list[Pauli]:
+        ends = side.ends
+        if measured:
+            engine = engine.copy()
+            engine.apply([standard_gate("cx", ends[w], self._spare + k) for k, w in enumerate(self._problem.measured)])
+        return engine.stabilizers([*partners, *(ends[wire] for wire in sorted(ends.keys() - self._problem.discarded))])
+
+    def _are_equal(self, engines: Sequence[StabilizerEngine], partners: list[int], measured: bool) -> bool:
+        runs = list(zip(engines, self._sides, strict=True))
+        if not all(_ancillas_are_clean(engine, side) for engine, side in runs):
+            return False
+        one, other = (self._stabilizers(engine, side, partners, measured) for engine, side in runs)
+        return one == other
+
+    def _witness(self, partners: list[int]) -> Witness | None:
+        """After the plainest inputs, eigenstates of the operators that only one of the circuits keeps."""
+        runs = zip(self._engines, self._sides, strict=True)
+        one, other = (set(self._stabilizers(engine, side, partners, measured=True)) for engine, side in runs)
+        chance, inputs = random.Random(0), self._problem.inputs
+        tried = list(islice(plain_inputs(inputs), 3))
+        if plain := self._first_that_shows(tried):
+            return plain
+        tried.clear()
+        for pauli in islice(cycle(sorted(one ^ other) or [Pauli(0, 0)]), _TRIED_EIGENSTATES if inputs else 0):
+            choices = [_EIGENSTATES[pauli.x >> place & 1, pauli.z >> place & 1] for place in range(len(inputs))]
+            if len(tried) < _TRIED_EIGENSTATES // 10:
+                # Inputs that the operator leaves alone may stay |0>, which is easier to read.
+                choices = [own if len(own) == 2 else ("0",) for own in choices]
+            states = zip(inputs, map(chance.choice, choices), strict=True)
+            tried.append(Witness({wire: state for wire, state in states if state != "0"}))
+        return self._first_that_shows(tried)
+
+    def _first_that_shows(self, tried: list[Witness]) -> Witness | None:
+        return next((witness for witness in tried if not self._are_equal(self._given(witness), [], True)), None)
+
+    def _given(self, witness: Witness) -> list[StabilizerEngine]:
+        """The results for one input. Finding a partner in the conjugate of a state puts its input into that state."""
+        gates: list[Gate] = [gate.on(self._partners) for gate in reversed(witness.preparation)]
+        engines = [engine.copy() for engine in self._engines]
+        for engine in engines:
+            engine.apply(gates)
+            for partner in self._partners.values():
+                engine.project(partner, 0)
+        return engines

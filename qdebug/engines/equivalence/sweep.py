@@ -18,7 +18,7 @@ from functools import cached_property
 import numpy as np
 
 from qdebug.engines.equivalence.blocks import GateBlock
-from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, Product, TensorFactor, joined, split
+from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, FactoredMap, TensorFactor, joined, split
 from qdebug.engines.equivalence.problem import Problem
 from qdebug.engines.interface import EngineContext
 from qdebug.language.gates.gate import Gate
@@ -33,7 +33,7 @@ _WORK = 1 << 26
 _IDENTITY = TensorFactor.identity(0, 0).tensor
 
 
-class Remaining:
+class RemainingBlocks:
     """The blocks of both circuits that neither end has taken, in a queue for each leg."""
 
     def __init__(self, blocks: Sequence[Sequence[GateBlock]]) -> None:
@@ -44,7 +44,7 @@ class Remaining:
                 for wire in block.wires:
                     self.queues.setdefault(2 * wire + side, deque()).append(block)
 
-    def copy(self) -> Remaining:
+    def copy(self) -> RemainingBlocks:
         twin = copy.copy(self)
         twin.queues = {leg: queue.copy() for leg, queue in self.queues.items()}
         return twin
@@ -66,14 +66,14 @@ class Remaining:
             del self.queues[leg][end]
 
 
-class End:
+class SweepEnd:
     """One end of a sweep. `taken` has the blocks that it took from each circuit."""
 
-    def __init__(self, problem: Problem, remaining: Remaining, is_forward: bool, tolerance: float) -> None:
+    def __init__(self, problem: Problem, remaining: RemainingBlocks, is_forward: bool, tolerance: float) -> None:
         self._circuits, self._tolerance = (problem.first, problem.second), tolerance
         self.remaining, self._end = remaining, 0 if is_forward else -1
         order = problem.initial if is_forward else problem.final
-        self.product = Product(TensorFactor.identity(*pair) for pair in order.items())
+        self.product = FactoredMap(TensorFactor.identity(*pair) for pair in order.items())
         legs = {*remaining.queues, *(2 * w + OUT for w in (*problem.initial.values(), *problem.final.values()))}
         self.product.put([TensorFactor.zero(leg) for leg in legs if leg not in self.product.at])
         self.taken: tuple[list[GateBlock], list[GateBlock]] = [], []
@@ -83,7 +83,7 @@ class End:
         self._changed = set(remaining.queues)
         self._moves: list[tuple[int, int, int, int]] = []
 
-    def copy(self, remaining: Remaining) -> End:
+    def copy(self, remaining: RemainingBlocks) -> SweepEnd:
         twin = copy.copy(self)
         twin.remaining, twin.product = remaining, self.product.copy()
         twin.taken = self.taken[0].copy(), self.taken[1].copy()
@@ -226,8 +226,8 @@ class Meeting:
     that it met next when the circuits first stopped cancelling.
     """
 
-    forward: Product
-    backward: Product
+    forward: FactoredMap
+    backward: FactoredMap
     behind: tuple[frozenset[int], frozenset[int]]
     met: bool
     is_at_end: bool
@@ -256,8 +256,8 @@ class Sweep:
         self, problem: Problem, blocks: Sequence[Sequence[GateBlock]], tolerance: float, context: EngineContext
     ) -> None:
         self._context = context
-        self._plain = End(problem, Remaining(blocks), True, tolerance)
-        self._backward = End(problem, self._plain.remaining, False, tolerance)
+        self._plain = SweepEnd(problem, RemainingBlocks(blocks), True, tolerance)
+        self._backward = SweepEnd(problem, self._plain.remaining, False, tolerance)
         self._run([self._plain], _PLAIN_LEGS)
 
     @property
@@ -286,7 +286,7 @@ class Sweep:
         meeting = self.from_both_ends()
         return self.forwards if self.forwards.met and not meeting.met else meeting
 
-    def _run(self, ends: list[End], most_cost: int = MOST_LEGS + _AHEAD) -> None:
+    def _run(self, ends: list[SweepEnd], most_cost: int = MOST_LEGS + _AHEAD) -> None:
         while sum(end.work for end in ends) < _WORK:
             self._context.advance(0)
             for end in ends:
@@ -297,7 +297,7 @@ class Sweep:
                 return
             ends[min(costs)[1]].take_cheapest()
 
-    def _meeting(self, forward: End, backward: End) -> Meeting:
+    def _meeting(self, forward: SweepEnd, backward: SweepEnd) -> Meeting:
         first, second = (frozenset(index for block in own for index in block.gates) for own in forward.taken)
         stuck = self._unmatched(IN), self._unmatched(OUT)
         met = not forward.remaining.count

@@ -1,4 +1,4 @@
-"""Questions about a state under a Clifford frame.
+"""The frame engine and the stabilizer engine, which answer questions about a state under a Clifford frame.
 
 An answer holds for all outcomes that are still open. A question reads only the parities that its answer depends on,
 and raises `ParityNeeded` at the first of them that is open. A state without symbols never does.
@@ -7,25 +7,24 @@ and raises `ParityNeeded` at the first of them that is open. A state without sym
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from qdebug.engines import splitting
-from qdebug.engines.frame.linking import are_linked, independent_blocks
-from qdebug.engines.frame.outcomes import FramedOutcomes
-from qdebug.engines.frame.overlaps import FrameOverlaps
+from qdebug.engines.frame.dense_answers import FramedOutcomes, FramedOverlaps, are_linked
+from qdebug.engines.frame.stabilizer_group import Subgroup
 from qdebug.engines.frame.state import FramedState
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.engines.patterns import too_many_outcomes
-from qdebug.engines.pauli_images import Pauli, Row, hermitian, times
-from qdebug.engines.stabilizer.group import Subgroup
+from qdebug.engines.pauli_images import Pauli, Row, hermitian, is_clifford, times
 from qdebug.language.gates.gate import Gate, wires_of
 from qdebug.language.gates.masks import Echelon, set_bits, union_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import x_and_z, z_diagonal
+from qdebug.language.source.prose import counted
 
 # A density matrix may touch this many amplitudes. Handling dense parts at all costs as much as the second number do.
 _MOST_WORK, _OVERHEAD = 1 << 29, 1 << 14
@@ -33,6 +32,8 @@ _FEW_QUBITS = 3
 _KEPT_QUESTIONS = 8
 _GATES_BETWEEN_REPORTS, _ROWS_BETWEEN_REPORTS = 1024, 64
 _ROUNDING = 1e-15
+
+_WIDEST_FINGERPRINT = 512
 
 
 class _Generator(NamedTuple):
@@ -52,7 +53,7 @@ class FrameEngine(Engine):
 
     def _forget(self) -> None:
         self._asked: dict[tuple[tuple[int, ...], bool], list[_Generator]] = {}
-        self._pure: dict[tuple[int, ...], tuple[FrameOverlaps, int]] = {}
+        self._pure: dict[tuple[int, ...], tuple[FramedOverlaps, int]] = {}
 
     def apply(self, gates: Sequence[Gate]) -> None:
         self._forget()
@@ -172,7 +173,7 @@ class FrameEngine(Engine):
         return outcomes
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        self._context.require_memory(48 << 2 * len(qubits), f"the density matrix of {len(qubits)} qubits")
+        self._context.require_density_matrix(len(qubits), copies=3)
         generators = self._generators(qubits)
         parts = self._state.parts_on(self._dense_wires(generators))
         summing = (sum(part.size for part in parts) + _OVERHEAD) << len(generators)
@@ -208,9 +209,11 @@ class FrameEngine(Engine):
         indices, vector = list(kets), np.array(list(kets.values()))
         return float(np.vdot(vector, self.reduced_state(qubits)[np.ix_(indices, indices)] @ vector).real)
 
-    def _overlaps(self, qubits: Sequence[int]) -> FrameOverlaps:
+    def _overlaps(self, qubits: Sequence[int]) -> FramedOverlaps:
         generators = self._generators(qubits)
-        return FrameOverlaps(self._state, qubits, [z for x, z, _ in generators if not x], self._dense_wires(generators))
+        return FramedOverlaps(
+            self._state, qubits, [z for x, z, _ in generators if not x], self._dense_wires(generators)
+        )
 
     def _outcomes(self, qubits: Sequence[int]) -> FramedOutcomes:
         for _, _, image in self._generators(qubits, outcomes_only=True):
@@ -240,7 +243,7 @@ class FrameEngine(Engine):
         """Groups that share no generator and no dense part, and so are independent."""
         width = len(qubits)
         masks = [each.x | each.z | self._dense_wires([each]) << width for each in self._generators(qubits)]
-        blocks = [block & (1 << width) - 1 for block in independent_blocks(masks)]
+        blocks = [block & (1 << width) - 1 for block in _overlapping_unions(masks)]
         blocks += [1 << place for place in set_bits((1 << width) - 1 - sum(blocks))]
         return [[qubits[place] for place in set_bits(block)] for block in blocks]
 
@@ -257,7 +260,7 @@ class FrameEngine(Engine):
         if self.has_stabilizer_state([qubit]) and self._generators([qubit]):
             return []
         block = next(block for block in self._blocks(self._state.tableau.qubits) if qubit in block)
-        return [other for group in self._split(block) if qubit in group for other in group if other != qubit]
+        return splitting.others_in_group(self._split(block), qubit)
 
     def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
         if 1 << len(qubits) - len(self._generators(qubits, outcomes_only=True)) > limit:
@@ -290,6 +293,20 @@ class FrameEngine(Engine):
         return [(index, group.amplitude(index)) for index in sorted(islice(group.outcomes(), count))]
 
 
+def _overlapping_unions(masks: Iterable[int]) -> list[int]:
+    """The unions of the masks that overlap."""
+    blocks: list[int] = []
+    covered = 0
+    for mask in masks:
+        if mask & covered:
+            joined = sum(block for block in blocks if block & mask)
+            blocks = [block for block in blocks if not block & mask]
+            mask |= joined
+        blocks.append(mask)
+        covered |= mask
+    return blocks
+
+
 def _project(state: FramedState, image: Row, outcome: int) -> float:
     """Gives the outcome's probability. The parities that this depends on are read first, so it says nothing of them."""
     if image[0] & ~state.active:
@@ -302,3 +319,32 @@ def _project(state: FramedState, image: Row, outcome: int) -> float:
     if probability:
         state.fix(parity, outcome)
     return probability
+
+
+class StabilizerEngine(FrameEngine):
+    """A Clifford frame with nothing dense under it. It is exact for Clifford gates, and refuses any other gate."""
+
+    def apply(self, gates: Sequence[Gate]) -> None:
+        for gate in gates:
+            if not is_clifford(gate):
+                raise _not_clifford(gate)
+        super().apply(gates)
+
+    def stabilizers(self, qubits: Sequence[int]) -> list[Pauli]:
+        """Generators of the operators on these qubits that fix the state. Equal reduced states give equal lists."""
+        return self.subgroup(qubits).generators
+
+    def fingerprint(self, ignored: frozenset[int] = frozenset()) -> Hashable | None:
+        qubits = self._state.tableau.qubits
+        if len(qubits) > _WIDEST_FINGERPRINT:
+            return None
+        expectations = ((qubit, self.expectation(((qubit, "Z"),))) for qubit in qubits)
+        kept = tuple(qubit for qubit, value in expectations if value == 0 or (value < 0 and qubit not in ignored))
+        return "stabilizer", kept, tuple(self.stabilizers(kept))
+
+
+def _not_clifford(gate: Gate) -> BeyondEngine:
+    controls = len(gate.controls)
+    under = f" under {counted(controls, 'control')}" if controls else ""
+    message = f"`{gate.unitary!r}`{under} is not a Clifford gate, and the stabilizer engine runs no others"
+    return BeyondEngine("not-clifford", message, help="use --engine auto")

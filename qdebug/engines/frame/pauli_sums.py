@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdebug.engines.dense.engine import DenseEngine
-from qdebug.engines.frame.rotations import turns_under
-from qdebug.engines.frame.tableau import Tableau
+from qdebug.engines.frame.tableau import Tableau, turns_under
 from qdebug.engines.interface import NEGLIGIBLE, BeyondEngine, Engine, EngineContext
 from qdebug.engines.pauli_images import Row
 from qdebug.language.gates.gate import Gate
@@ -42,7 +41,7 @@ class BoundedExpectation(NamedTuple):
     bound: float
 
 
-class _Budget(NamedTuple):
+class _SumBudget(NamedTuple):
     """`work` counts the words of terms at each step; 1e8 takes about half a second. `loss` is what may be truncated."""
 
     terms: int
@@ -50,9 +49,9 @@ class _Budget(NamedTuple):
     loss: float
 
 
-_QUICK = _Budget(1 << 15, 5e7, NEGLIGIBLE)
-_EXACT = _Budget(1 << 18, 3e8, NEGLIGIBLE)
-_BOUNDED = _Budget(1 << 19, 2e9, 0.25)
+_QUICK = _SumBudget(1 << 15, 5e7, NEGLIGIBLE)
+_EXACT = _SumBudget(1 << 18, 3e8, NEGLIGIBLE)
+_BOUNDED = _SumBudget(1 << 19, 2e9, 0.25)
 
 
 def is_few(qubits: Sequence[int], letters: str) -> bool:
@@ -124,14 +123,14 @@ class RotatedCircuit:
         wires = [*qubits, *range(spare, spare + len(qubits))]
         return DenseEngine.of(self._context, purified / np.linalg.norm(purified), wires)
 
-    def _summed(self, pauli: PauliString, budget: _Budget) -> BoundedExpectation | None:
+    def _summed(self, pauli: PauliString, budget: _SumBudget) -> BoundedExpectation | None:
         self._tableau.touch(support(pauli))
         x, z, turns = self._tableau.image(support(pauli), *x_and_z(pauli))
         rest, flips = self._span.divide(x)
         if rest:
             return BoundedExpectation(0.0, 0.0)
         width = len(self._basis)
-        terms = _PauliSum(width, (flips, self._signs(z, width), turns))
+        terms = _PackedPauliSum(width, (flips, self._signs(z, width), turns))
         most_terms = min(budget.terms, self._context.limits.max_memory // (_BYTES_FOR_A_WORD * len(terms.words)) + 2)
         for number in reversed(range(len(self._rotations))):
             if not len(terms.factors):
@@ -148,7 +147,7 @@ class RotatedCircuit:
         return BoundedExpectation(float(terms.factors.sum().real), terms.loss if terms.loss > NEGLIGIBLE else 0.0)
 
 
-class _PauliSum:
+class _PackedPauliSum:
     """Term k is `factors[k]` · X^x · Z^z, where column k of `words` has the bits of x and then those of z.
 
     `loss` sums the sizes of the factors that were dropped. No Pauli has an expectation above 1, so it is a bound.

@@ -12,17 +12,17 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from qdebug.engines.frame.parts import DensePart
-from qdebug.engines.frame.rotations import turns_under
-from qdebug.engines.frame.tableau import Tableau
+from qdebug.engines.frame.tableau import Tableau, turns_under
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.pauli_images import ANGLE_ROUNDING, Row, hermitian, is_negative, times
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.masks import union_of
 
 Odds = tuple[float, float]
 
@@ -192,7 +192,7 @@ class FramedState:
     def _free_stabilized(self, qubits: Sequence[int]) -> None:
         """A lone wire that is back in an eigenstate of a Pauli, as after `t` and `tdg`, needs no amplitudes."""
         rows = [self._tableau.rows[2 * qubit + is_z] for qubit in qubits for is_z in (0, 1)]
-        for wire in wires_in(self.active & reduce(int.__or__, (x | z for x, z, _ in rows), 0)):
+        for wire in wires_in(self.active & union_of(x | z for x, z, _ in rows)):
             part = self._part_of[wire]
             if len(part.wires) > 1:
                 continue

@@ -2,24 +2,40 @@
 
 Images act on wires, and sets of wires are integers. A wire is a qubit of |φ> or a symbol, which is the outcome of a
 measurement. No image has X on a symbol, so Z on it is just a sign that depends on that outcome.
+
+A gate that is no Clifford gate is written as rotations about products of Paulis, whose axes the tableau then moves.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import cmath
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
 
+import numpy as np
+
+from qdebug.engines.interface import BeyondEngine
 from qdebug.engines.pauli_images import (
+    ANGLE_ROUNDING,
     Row,
     clifford_images,
+    pauli_coefficients,
     times,
 )
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.kernel import control_values
+from qdebug.language.gates.kernel import control_values, gate_matrix
 from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import z_diagonal
 
 # A row is named by 2 · place for X, plus 1 for Z. Each step gives a changed row, its factors and their phase.
 _Steps = tuple[tuple[int, tuple[int, ...], int], ...]
+
+_WIDEST_ROTATED = 6
+_ROUNDING = 1e-14
 
 
 @lru_cache(maxsize=1 << 12)
@@ -128,3 +144,86 @@ class Tableau:
             anticommutes = (x & operator[1] ^ z & operator[0]).bit_count() & 1
             row = x, z ^ wire if anticommutes else z, turns
             self.rows[name] = times(operator, row) if x & wire else row
+
+
+class _Rotation(NamedTuple):
+    """exp(-i·angle·P/2). Bit k of `x` and `z` says which of X, Y and Z the product P has on the gate's k-th qubit."""
+
+    x: int
+    z: int
+    angle: float
+
+
+def turns_under(tableau: Tableau, gate: Gate) -> Iterator[tuple[Row, float]]:
+    """The axis under the frame, and the angle, of each of a gate's rotations. Quarter turns go into the frame."""
+    qubits = gate.qubits
+    tableau.touch(qubits)
+    for x, z, angle in _rotations_of(gate):
+        quarters = round(angle / (math.pi / 2))
+        if abs(angle - quarters * math.pi / 2) > ANGLE_ROUNDING:
+            yield tableau.image(qubits, x, z), angle
+            continue
+        for _ in range(quarters % 4):
+            tableau.quarter_turn(qubits, x, z)
+
+
+def _rotations_of(gate: Gate) -> tuple[_Rotation, ...]:
+    """In the order in which they act."""
+    found = None
+    if len(gate.qubits) <= _WIDEST_ROTATED:
+        found = _rotations(gate.unitary, control_values(gate))
+    if found is None:
+        message = f"`{gate.unitary!r}` on {len(gate.qubits)} qubits is too large a gate for a Clifford frame"
+        raise BeyondEngine("beyond-engine", message)
+    return found
+
+
+@lru_cache(maxsize=1 << 12)
+def _rotations(unitary: Unitary, controls: tuple[int, ...]) -> tuple[_Rotation, ...] | None:
+    if not controls and len(unitary.matrix) == 2:
+        return _euler(unitary.matrix, 1)
+    found = _commuting(gate_matrix(unitary, controls))
+    if found is not None or len(unitary.matrix) != 2:
+        return found
+    # Between a change of basis on its target and the inverse of that, the gate is diagonal.
+    basis = np.linalg.qr(np.linalg.eig(unitary.matrix)[1])[0]
+    diagonal = Unitary(np.diag(np.diag(basis.conj().T @ unitary.matrix @ basis)))
+    middle = _commuting(gate_matrix(diagonal, controls))
+    target = 1 << len(controls)
+    return None if middle is None else (*_euler(basis.conj().T, target), *middle, *_euler(basis, target))
+
+
+def _euler(matrix: Matrix, qubit: int) -> tuple[_Rotation, ...]:
+    special = matrix / cmath.sqrt(np.linalg.det(matrix))
+    total, difference = cmath.phase(special[1, 1]), cmath.phase(special[1, 0])
+    tilt = 2 * math.atan2(abs(special[1, 0]), abs(special[0, 0]))
+    # At the poles the two turns about Z are one.
+    if abs(special[1, 0]) <= _ROUNDING:
+        return (_Rotation(0, qubit, 2 * total),)
+    if abs(special[1, 1]) <= _ROUNDING:
+        return _Rotation(qubit, qubit, tilt), _Rotation(0, qubit, 2 * difference)
+    return (
+        _Rotation(0, qubit, total - difference),
+        _Rotation(qubit, qubit, tilt),
+        _Rotation(0, qubit, total + difference),
+    )
+
+
+def _commuting(matrix: Matrix) -> tuple[_Rotation, ...] | None:
+    """The terms of the matrix's logarithm, if they commute."""
+    values, vectors = np.linalg.eig(matrix)
+    angles = np.angle(values)
+    angles[angles < 1e-9 - math.pi] += math.tau
+    logarithm = (vectors * angles) @ np.linalg.pinv(vectors)
+    indices = np.arange(len(matrix))
+    shared = np.bitwise_count(indices[:, None] & indices)
+    terms = (pauli_coefficients(logarithm) * (-1j) ** shared).real
+    found = [_Rotation(x, z, -2 * terms[x, z]) for x, z in np.argwhere(abs(terms) > _ROUNDING).tolist() if x or z]
+    if any((one.x & other.z ^ one.z & other.x).bit_count() & 1 for one, other in combinations(found, 2)):
+        return None
+    # Eigenvectors of a repeated eigenvalue can be ill-conditioned, so the result is checked.
+    product = np.eye(len(matrix), dtype=np.complex128) * cmath.exp(1j * terms[0, 0])
+    for x, z, angle in found:
+        turned = (1j ** shared[x, z].item() * z_diagonal(len(matrix), z)[:, None] * product)[indices ^ x]
+        product = math.cos(angle / 2) * product - 1j * math.sin(angle / 2) * turned
+    return tuple(found) if np.abs(product - matrix).max() < 1e-13 else None

@@ -10,8 +10,7 @@ from itertools import combinations, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.engines.mps.chain import Chain, Tensor
-from qdebug.engines.mps.ledger import WorkLedger
+from qdebug.engines.mps.chain import Chain, MeteredLinalg, Tensor
 from qdebug.language.gates.gate import Gate
 
 Sites = NDArray[np.intp]
@@ -43,7 +42,7 @@ def insert(host: Chain, lone: Chain, partner: int) -> None:
     host.centre += site <= host.centre
 
 
-def join(host: Chain, guest: Chain, meeting: tuple[int, int], outlook: Outlook, ledger: WorkLedger) -> Chain:
+def join(host: Chain, guest: Chain, meeting: tuple[int, int], outlook: Outlook, linalg: MeteredLinalg) -> Chain:
     """One chain for both, end to end or interleaved. `meeting` has a qubit of each, which a gate is about to link."""
     links = _links(host, guest, meeting, outlook)
     host_bonds, guest_bonds = _log_bonds(host), _log_bonds(guest)
@@ -56,7 +55,7 @@ def join(host: Chain, guest: Chain, meeting: tuple[int, int], outlook: Outlook, 
             is_guest[gaps + np.arange(len(gaps))] = True
             layouts.append((_cost(is_guest, ends, host_bonds, bonds), is_mirrored, is_guest))
     _, is_mirrored, is_guest = min(layouts, key=lambda layout: layout[0])
-    return _interleave(host, guest.mirrored() if is_mirrored else guest, is_guest.tolist(), ledger)
+    return _interleave(host, guest.mirrored() if is_mirrored else guest, is_guest.tolist(), linalg)
 
 
 def _links(host: Chain, guest: Chain, meeting: tuple[int, int], outlook: Outlook) -> Sites:
@@ -91,16 +90,16 @@ def _cost(
     return float(np.logaddexp2.reduce(3 * bonds))
 
 
-def _interleave(host: Chain, guest: Chain, is_guest: list[bool], ledger: WorkLedger) -> Chain:
+def _interleave(host: Chain, guest: Chain, is_guest: list[bool], linalg: MeteredLinalg) -> Chain:
     """Each tensor carries the other chain's bond past itself. That keeps the canonical form if the centres meet."""
     chains = host, guest
     meeting = next(site for site in range(1, len(is_guest)) if is_guest[site] != is_guest[site - 1])
     for side, chain in enumerate(chains):
         centre = meeting - 1 if side == is_guest[0] else 0
-        chain.focus(centre, centre, ledger)
+        chain.focus(centre, centre, linalg)
     if is_guest[meeting:].count(is_guest[0]) == 0:
         first, second = chains[::-1] if is_guest[0] else chains
-        return _focused(Chain(first.qubits + second.qubits, first.tensors + second.tensors, meeting), ledger)
+        return _focused(Chain(first.qubits + second.qubits, first.tensors + second.tensors, meeting), linalg)
     qubits, tensors = [], []
     taken, bonds, entries = [0, 0], [1, 1], 0
     for side in is_guest:
@@ -110,16 +109,16 @@ def _interleave(host: Chain, guest: Chain, is_guest: list[bool], ledger: WorkLed
         bonds[side] = tensor.shape[2]
         if passing > 1:
             entries += tensor.size * passing**2
-            ledger.reserve(entries // 4)
-            ledger.check_bond(bonds[0] * bonds[1])
+            linalg.reserve(entries // 4)
+            linalg.check_bond(bonds[0] * bonds[1])
             tensor = _beside(tensor, passing, side)
         tensors.append(tensor)
-    return _focused(Chain(qubits, tensors, meeting), ledger)
+    return _focused(Chain(qubits, tensors, meeting), linalg)
 
 
-def _focused(joined: Chain, ledger: WorkLedger) -> Chain:
+def _focused(joined: Chain, linalg: MeteredLinalg) -> Chain:
     """Makes one centre of the two that meet."""
-    joined.focus(joined.centre - 1, joined.centre - 1, ledger)
+    joined.focus(joined.centre - 1, joined.centre - 1, linalg)
     return joined
 
 

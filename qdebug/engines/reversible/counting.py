@@ -14,7 +14,7 @@ from qdebug.engines.interface import BeyondEngine, ProbabilityRange
 from qdebug.engines.intervals import chernoff_bounds
 from qdebug.engines.reversible.logic import TRUE, Column, Evaluation, Form, Logic, from_column, to_column
 from qdebug.engines.reversible.solving import all_inputs, find_input
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import set_bits, union_of, xor_of
 
 SAMPLES = 1 << 14
 # The chance that the bounds of an estimate miss the true probability.
@@ -63,28 +63,19 @@ class Weigher:
     def support(self, form: Form) -> Form:
         """The variables that it may depend on."""
         self._catch_up()
-        found = 0
-        for node in set_bits(form):
-            found |= self._supports[node]
-        return found
+        return union_of(self._supports[node] for node in set_bits(form))
 
     def _column(self, form: Form) -> Column:
         self._catch_up()
         return self._parity(set_bits(form))
 
     def _parity(self, nodes: list[int]) -> Column:
-        column = 0
-        for node in nodes:
-            column ^= self._columns[node]
-        return column
+        return xor_of(map(self._columns.__getitem__, nodes))
 
     def _catch_up(self) -> None:
         for node in range(len(self._columns), len(self._logic.operands)):
             first, second = self._logic.members_of(node)
-            support = 0 if first else 1 << node
-            for each in (*first, *second):
-                support |= self._supports[each]
-            self._supports.append(support)
+            self._supports.append(union_of(map(self._supports.__getitem__, first + second)) if first else 1 << node)
             self._columns.append(self._parity(first) & self._parity(second) if first else self._drawn(node))
 
     def _drawn(self, variable: int) -> Column:
@@ -103,7 +94,7 @@ class Weigher:
             if share in (0, 1) and find_input(self._logic, [form ^ int(share)]) is None:
                 return share
         with suppress(Uncountable):
-            return _Diagram(self._logic, evaluation).probability(form, self._odds)
+            return _BinaryDiagram(self._logic, evaluation).probability(form, self._odds)
         if work <= _SLOW_WORK:
             return self._enumerated(evaluation, is_fair)
         raise Uncountable(len(evaluation.variables))
@@ -133,7 +124,7 @@ def _lower_bound(share: float) -> float:
     return float(chernoff_bounds(share, -math.log(_DOUBT) / SAMPLES)[0])
 
 
-class _Diagram:
+class _BinaryDiagram:
     """A binary decision diagram, which stays small for sums and comparisons. 0 and 1 are its leaves.
 
     The variable that the gates used last is tested first, so each step of a carry chain adds only a few nodes.

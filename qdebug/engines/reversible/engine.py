@@ -16,6 +16,7 @@ from qdebug.engines.reversible.counting import SAMPLES, Weigher
 from qdebug.engines.reversible.logic import TRUE, Evaluation, Form, Logic, node_of
 from qdebug.engines.reversible.wiring import Wiring
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.masks import mask_of, union_of, xor_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString
 
@@ -79,15 +80,12 @@ class ReversibleEngine(Engine):
         """An input of which nothing else keeps a trace is a lone qubit again, so gates on it may interfere."""
         wiring, support = self._wiring, self._weigher.support
         wiring.phases.simplify()
-        inputs, traced = sum(1 << node for node in self._odds), 0
+        inputs = mask_of(self._odds)
         linked = (form for form in wiring.phases.terms if form & form - 1 or not form & inputs)
-        for form in (*wiring.wires.values(), wiring.phases.sign & ~inputs, *linked):
-            traced |= support(form)
+        traced = union_of(map(support, (*wiring.wires.values(), wiring.phases.sign & ~inputs, *linked)))
         in_blocks = 0
         for block in set(wiring.blocks.values()):
-            own = 0
-            for form in block.variables:
-                own |= support(form)
+            own = union_of(map(support, block.variables))
             traced, in_blocks = traced | own & in_blocks, in_blocks | own
         for qubit in qubits:
             block = wiring.blocks[qubit]
@@ -114,13 +112,10 @@ class ReversibleEngine(Engine):
     def expectation(self, pauli: PauliString) -> float:
         if any(letter != "Z" for _, letter in pauli):
             _refuse()
-        parity = 0
-        for form in self._forms([qubit for qubit, _ in pauli]):
-            parity ^= form
-        return 1 - 2 * self._weigher.probability(parity)
+        return 1 - 2 * self._weigher.probability(xor_of(self._forms([qubit for qubit, _ in pauli])))
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        self._logic.context.require_memory(32 << 2 * len(qubits), f"the density matrix of {len(qubits):,} qubits")
+        self._logic.context.require_density_matrix(len(qubits))
         if not self._is_classical(qubits):
             _refuse()
         state = np.zeros((1 << len(qubits),) * 2, dtype=np.complex128)
@@ -130,10 +125,8 @@ class ReversibleEngine(Engine):
 
     def _is_classical(self, qubits: Sequence[int]) -> bool:
         """Whether the other wires plainly tell what these read, so that no two of their outcomes interfere."""
-        unknown, asked = 0, set(qubits)
-        for form in self._forms(qubits):
-            unknown |= self._weigher.support(form)
-        inputs = sum(1 << node for node in self._odds)
+        unknown = union_of(map(self._weigher.support, self._forms(qubits)))
+        inputs, asked = mask_of(self._odds), set(qubits)
         # A wire tells a variable that stands in it alone, once all its other variables are told.
         others = [form for qubit, form in self._wiring.wires.items() if qubit not in asked and form & inputs]
         waiting = [(form & inputs, self._weigher.support(form & ~inputs)) for form in sorted(others)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from qdebug.engines.interface import EngineContext
 from qdebug.engines.patterns import Bits
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import set_bits, union_of, xor_of
 
 # The XOR of the nodes whose bits are set. Node 0 is the constant 1, so `form ^ TRUE` negates a form.
 Form = int
@@ -81,10 +81,7 @@ class Logic:
 
     def polynomial(self, monomials: Iterable[Sequence[int]], forms: Sequence[Form]) -> Form:
         """The XOR of products of these forms, each product given by the positions of its factors."""
-        result = FALSE
-        for monomial in monomials:
-            result ^= self.all_of([forms[position] for position in monomial])
-        return result
+        return xor_of(self.all_of([forms[position] for position in monomial]) for monomial in monomials)
 
     def members_of(self, node: int) -> tuple[list[int], list[int]]:
         """The nodes in each operand of an AND node."""
@@ -108,9 +105,7 @@ class Evaluation:
         self.logic, self.forms = logic, list(forms)
         self.variables: list[int] = []
         self.products: list[int] = []
-        waiting = FALSE
-        for form in self.forms:
-            waiting |= form
+        waiting = union_of(self.forms)
         while waiting > TRUE:
             node = waiting.bit_length() - 1
             waiting ^= 1 << node
@@ -132,10 +127,7 @@ class Evaluation:
         values = {0: (1 << count) - 1} | {node: inputs.get(node, 0) for node in self.variables}
 
         def parity(nodes: list[int]) -> Column:
-            result = 0
-            for node in nodes:
-                result ^= values[node]
-            return result
+            return xor_of(map(values.__getitem__, nodes))
 
         for node, first, second in self._steps:
             values[node] = parity(first) & parity(second)

@@ -10,9 +10,10 @@ from typing import Self
 import numpy as np
 
 from qdebug.engines.patterns import Bits
+from qdebug.engines.reversible.integers import Arithmetic
 from qdebug.engines.reversible.logic import FALSE, TRUE, Evaluation, Form, Logic
-from qdebug.engines.reversible.words import Arithmetic
 from qdebug.language.gates.kernel import Reals
+from qdebug.language.gates.masks import xor_of
 
 # Angles are in turns, so that 1/2 is the factor -1. One this small is rounding.
 ROUNDING = 1e-12
@@ -66,10 +67,7 @@ class Phases:
         share = turns / (1 << len(factors) - 1)
         for size in range(1, len(factors) + 1):
             for chosen in combinations(factors, size):
-                parity = FALSE
-                for form in chosen:
-                    parity ^= form
-                self.add(parity, share if size % 2 else -share)
+                self.add(xor_of(chosen), share if size % 2 else -share)
 
     def subtract(self, other: Phases) -> None:
         self.add(TRUE, -other.common)

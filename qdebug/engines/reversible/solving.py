@@ -9,7 +9,7 @@ from typing import Any
 
 from qdebug.engines.interface import BeyondEngine
 from qdebug.engines.reversible.logic import FALSE, TRUE, Column, Evaluation, Form, Logic
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import set_bits, union_of
 
 # The variables that are 1.
 Assignment = frozenset[int]
@@ -39,10 +39,10 @@ def find_input(logic: Logic, forms: Iterable[Form], given: Form = TRUE, is_quick
     wanted = [form for form in dict.fromkeys(forms) if form]
     if not wanted or given == FALSE:
         return None
-    return _Search(logic, wanted, given).run(is_quick)
+    return _InputSearch(logic, wanted, given).run(is_quick)
 
 
-class _Search:
+class _InputSearch:
     def __init__(self, logic: Logic, forms: list[Form], given: Form) -> None:
         self._logic, self._open, self._given = logic, forms, given
         self._evaluation = Evaluation(logic, [given, *forms])
@@ -56,7 +56,7 @@ class _Search:
             return self._enumerate()
         if (found := self._sample(_FIRST_SAMPLE)) is not None:
             return found
-        solver = _Solver.create(self._logic)
+        solver = _SatSolver.create(self._logic)
         if solver and ((found := self._solve(solver, _QUICK_CONFLICTS)) is not None or not self._open):
             return found
         if not is_quick:
@@ -72,10 +72,7 @@ class _Search:
     def _hits(self, inputs: dict[int, Column], count: int) -> tuple[Column, Column]:
         """The inputs that are allowed, and those of them that are sought."""
         allowed, *columns = self._evaluation.run(inputs, count)
-        hits = 0
-        for column in columns:
-            hits |= column
-        return allowed, allowed & hits
+        return allowed, allowed & union_of(columns)
 
     def _enumerate(self) -> Assignment | None:
         for inputs, count in all_inputs(self._variables):
@@ -93,7 +90,7 @@ class _Search:
                 return self._shrunk(_least(inputs, hits))
         return None
 
-    def _solve(self, solver: _Solver, conflicts: int) -> Assignment | None:
+    def _solve(self, solver: _SatSolver, conflicts: int) -> Assignment | None:
         """Takes each form that it proves false off the open ones."""
         solver.require(self._given)
         limit = solver.conflicts + conflicts
@@ -157,7 +154,7 @@ def _least(inputs: dict[int, Column], hits: Column) -> Assignment:
     return frozenset(ones)
 
 
-class _Solver:
+class _SatSolver:
     """CaDiCaL, with the clauses of each form that it has been asked about."""
 
     def __init__(self, logic: Logic, backend: Any) -> None:
@@ -167,7 +164,7 @@ class _Solver:
         backend.add_clause([1])
 
     @classmethod
-    def create(cls, logic: Logic) -> _Solver | None:
+    def create(cls, logic: Logic) -> _SatSolver | None:
         """None where python-sat has no wheel and was not installed."""
         try:
             from pysat.solvers import Cadical195

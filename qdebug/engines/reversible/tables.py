@@ -16,6 +16,7 @@ from qdebug.engines.patterns import Bits
 from qdebug.engines.reversible.phases import ROUNDING
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import Indices, Reals, Wires
+from qdebug.language.gates.masks import mask_of, set_bits
 from qdebug.language.gates.matrices import Matrix
 
 # An XOR of a table's variables: bit 0 is the constant 1, and bit k + 1 is variable k.
@@ -40,7 +41,7 @@ class BooleanFunction:
         self.pivots = [each[0] for each in self.monomials if len(each) == 1 and each[0] not in in_products]
 
 
-class Table:
+class AmplitudeTable:
     """`amplitudes[row, column]`: open qubit k is bit k of the row, and variable k is bit k of the column.
 
     A table never changes, and equal steps from one table give the same object, so repeated blocks are worked out once.
@@ -50,10 +51,10 @@ class Table:
         self.amplitudes = amplitudes
 
 
-EMPTY = Table(np.ones((1, 1), dtype=np.complex128))
+EMPTY = AmplitudeTable(np.ones((1, 1), dtype=np.complex128))
 
 
-class Move(NamedTuple):
+class TableMove(NamedTuple):
     """A gate on a table's open qubits, in the columns where the `condition` is true.
 
     First the table grows to this many `variables`, and gets a further open qubit with each value of `opened`.
@@ -79,7 +80,7 @@ def columns_of(parities: list[Parity], count: int) -> Indices:
 
 
 @lru_cache(maxsize=2048)
-def after(table: Table, move: Move) -> tuple[Table, list[tuple[int, BooleanFunction]]]:
+def after(table: AmplitudeTable, move: TableMove) -> tuple[AmplitudeTable, list[tuple[int, BooleanFunction]]]:
     """The table without the qubits that are back in the basis, and the position and value of each, the last first."""
     count = 1 << move.variables
     amplitudes = np.tile(table.amplitudes, count // table.amplitudes.shape[1])
@@ -99,11 +100,13 @@ def after(table: Table, move: Move) -> tuple[Table, list[tuple[int, BooleanFunct
         if not (may_be_zero & may_be_one).any():
             closed.append((position, BooleanFunction(may_be_one)))
             amplitudes = np.where(may_be_one, halves[:, 1], halves[:, 0]).reshape(-1, count)
-    return Table(amplitudes), closed
+    return AmplitudeTable(amplitudes), closed
 
 
 @lru_cache(maxsize=1024)
-def final_angles(table: Table, result: BooleanFunction, pivot: int | None, is_undoing: bool) -> tuple[float, Angles]:
+def final_angles(
+    table: AmplitudeTable, result: BooleanFunction, pivot: int | None, is_undoing: bool
+) -> tuple[float, Angles]:
     """The phases of a table with no open qubit left, in which the last to close took the value `result`.
 
     Gives the angle on that value, and the rest as products. A block that `is_undoing` makes its `pivot` simpler. Then
@@ -115,7 +118,7 @@ def final_angles(table: Table, result: BooleanFunction, pivot: int | None, is_un
     if is_undoing:
         turns = turns[np.arange(len(turns)) & ~(1 << pivot) | result.values.astype(np.intp) << pivot]
     # An angle on t ^ ab is the only plain source of the product abt.
-    index = sum(1 << position for position in (pivot, *result.products[0]))
+    index = mask_of((pivot, *result.products[0]))
     own = -math.remainder(_coefficients(turns)[index], 1) / 2
     if () in result.monomials:
         own = -own
@@ -143,7 +146,7 @@ class Coin(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def as_coin(table: Table) -> Coin | None:
+def as_coin(table: AmplitudeTable) -> Coin | None:
     """None unless there is one open qubit, whose two odds are the same in every column but for their order."""
     if len(table.amplitudes) != 2:
         return None
@@ -177,4 +180,4 @@ def _coefficients(values: Reals | Indices) -> Reals:
 
 
 def _monomial(index: SupportsInt) -> Monomial:
-    return tuple(position for position in range(int(index).bit_length()) if int(index) >> position & 1)
+    return tuple(set_bits(int(index)))

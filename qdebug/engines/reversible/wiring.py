@@ -14,7 +14,7 @@ from qdebug.engines.interface import BeyondEngine
 from qdebug.engines.reversible import tables
 from qdebug.engines.reversible.logic import FALSE, TRUE, Form, Logic, node_of
 from qdebug.engines.reversible.phases import Phases
-from qdebug.engines.reversible.tables import Angles, BooleanFunction, Move, Parity, Table
+from qdebug.engines.reversible.tables import AmplitudeTable, Angles, BooleanFunction, Parity, TableMove
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.masks import Echelon
 
@@ -36,7 +36,7 @@ class OpenBlock:
     It `is_fresh` while no formula has been moved into it, so that the other wires still tell all inputs apart.
     """
 
-    table: Table = tables.EMPTY
+    table: AmplitudeTable = tables.EMPTY
     qubits: list[int] = field(default_factory=list)
     variables: list[Form] = field(default_factory=list)
     is_fresh: bool = True
@@ -60,7 +60,7 @@ class OpenBlock:
         self.require_small()
         count, own = 1 << len(self.variables), self.table.amplitudes
         theirs = other.table.amplitudes[:, tables.columns_of(parities, count)]
-        self.table = Table((theirs[:, None] * np.tile(own, count // own.shape[1])).reshape(-1, count))
+        self.table = AmplitudeTable((theirs[:, None] * np.tile(own, count // own.shape[1])).reshape(-1, count))
         self.is_fresh &= other.is_fresh
 
     def require_small(self) -> None:
@@ -126,7 +126,7 @@ class Wiring:
         start = np.array([math.sqrt(1 - probability), cmath.rect(math.sqrt(probability), math.tau * turns)])
         state = block.table.amplitudes @ (start[::-1] if block.variables[0] & TRUE else start)
         if np.abs(state).min() > tables.ZERO:
-            self.blocks[qubit] = OpenBlock(Table(state.reshape(2, 1)), [qubit])
+            self.blocks[qubit] = OpenBlock(AmplitudeTable(state.reshape(2, 1)), [qubit])
         else:
             del self.blocks[qubit]
             self.wires[qubit] = int(np.abs(state).argmax())
@@ -157,7 +157,7 @@ class Wiring:
         negated = tuple([qubit for qubit in gate.negated if qubit in controls])
         places = {qubit: place for place, qubit in enumerate(block.qubits)}
         local = Gate(gate.unitary, gate.targets, tuple(controls), negated).on(places)
-        block.table, closed = tables.after(block.table, Move(len(block.variables), starts, condition, local))
+        block.table, closed = tables.after(block.table, TableMove(len(block.variables), starts, condition, local))
         for position, result in closed:
             qubit = block.qubits.pop(position)
             del self.blocks[qubit]

@@ -9,22 +9,19 @@ from itertools import pairwise
 import numpy as np
 
 from qdebug.engines import patterns
+from qdebug.engines.amplitudes import AmplitudeEngine, LoneQubit, PatternsAt, Probe
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
-from qdebug.engines.dense.vector import squared_norm
 from qdebug.engines.interface import (
     PRODUCT_DISTANCE,
     BeyondEngine,
     EngineContext,
-    LoneQubit,
     Pair,
-    SharingEngine,
 )
-from qdebug.engines.patterns import Bits, Weights
-from qdebug.engines.probing import Probe, mixed_groups
-from qdebug.engines.sparse.permutations import leading_permutation
-from qdebug.engines.sparse.terms import Terms
-from qdebug.engines.splitting import Group, in_order
+from qdebug.engines.patterns import Bits, squared_norm
+from qdebug.engines.sparse.terms import Terms, leading_permutation
+from qdebug.engines.splitting import Group, in_order, merge_groups
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.matrices import Matrix
 
 # A gate that branches holds this many tables at once.
@@ -42,7 +39,7 @@ def table_size(terms: int, width: int) -> int:
     return terms * (width + 16)
 
 
-class SparseEngine(SharingEngine):
+class SparseEngine(AmplitudeEngine):
     """Raises `BeyondEngine` before its table could pass `max_size` bytes."""
 
     def __init__(self, context: EngineContext, max_size: int) -> None:
@@ -52,7 +49,7 @@ class SparseEngine(SharingEngine):
 
     def _set(self, terms: Terms) -> None:
         self._terms, self._is_shared = terms, False
-        self._known_groups: list[Group] | None = None
+        self._known_groups = None
 
     def _terms_to_change(self) -> Terms:
         self._set(self._terms.copy() if self._is_shared else self._terms)
@@ -101,15 +98,11 @@ class SparseEngine(SharingEngine):
 
     def project(self, qubit: int, outcome: int) -> None:
         terms = self._terms_to_change()
-        kept = np.flatnonzero(terms.matching({qubit: outcome}))
-        if len(kept) < len(terms):
-            terms.error /= math.sqrt(squared_norm(terms.amplitudes[kept]))
-            terms.keep(kept, terms.amplitudes[kept])
+        terms.project(qubit, outcome)
         if not outcome:
             terms.forget(qubit)
 
     def remove(self, qubit: int, state: Pair) -> None:
-        """Projects a qubit onto a state, normalises, and leaves the qubit untouched."""
         terms = self._terms_to_change()
         if all(state):
             labels, examples = terms.label_without([qubit])
@@ -119,12 +112,13 @@ class SparseEngine(SharingEngine):
             self.project(qubit, int(state[1] != 0))
         terms.forget(qubit)
 
-    def absorb(self, other: SparseEngine | DenseEngine) -> None:
+    def absorb(self, other: AmplitudeEngine) -> None:
         """Becomes the product with a state of other qubits."""
         if isinstance(other, SparseEngine):
             added = other._terms
             self._require(len(self._terms) * len(added), len(self._terms.rows) + len(added.rows))
         else:
+            assert isinstance(other, DenseEngine)
             amplitudes, qubits = other.contents()
             self._require(len(self._terms) * other.term_count, len(self._terms.rows) + len(qubits))
             indices = other.support()
@@ -182,7 +176,7 @@ class SparseEngine(SharingEngine):
         return squared_norm(self._terms.amplitudes[self._terms.matching(pattern)])
 
     def reduced_state(self, qubits: Sequence[int]) -> Matrix:
-        self._context.require_memory(32 << 2 * len(qubits), f"the density matrix of {len(qubits):,} qubits")
+        self._context.require_density_matrix(len(qubits))
         values, (labels, examples) = self._terms.values(qubits), self._terms.label_without(qubits)
         state = np.zeros((1 << len(qubits),) * 2, dtype=np.complex128)
         step = min(len(examples), max(1, _GROUPS_AT_ONCE >> len(qubits)))
@@ -197,7 +191,7 @@ class SparseEngine(SharingEngine):
         return squared_norm(self._terms.overlaps(qubits, state)[0])
 
     def product_groups(self, qubits: Sequence[int]) -> list[list[int]]:
-        return in_order(mixed_groups(self, self._correlated_runs(qubits), self._purify), qubits)
+        return in_order(merge_groups(self._correlated_runs(qubits), self._separates), qubits)
 
     def _correlated_runs(self, qubits: Sequence[int]) -> list[Group]:
         """Joins each qubit to the one before it where their bits are plainly correlated."""
@@ -207,50 +201,36 @@ class SparseEngine(SharingEngine):
         starts = np.flatnonzero(np.abs(covariances) <= PRODUCT_DISTANCE + 6 * self.error) + 1
         return [list(qubits[start:end]) for start, end in pairwise([0, *starts, len(qubits)]) if end]
 
-    def _purify(self, first: Group, second: Group) -> _SparsePurification:
-        self._context.advance(0)
+    def _purification(self, first: Group, second: Group) -> _SparsePurification:
         return _SparsePurification(self._terms, first, second)
 
-    def entangled_with(self, qubit: int) -> list[int]:
-        if self._known_groups is None:
-            self._known_groups = self.product_groups(sorted(self._terms.rows))
-        return [other for group in self._known_groups if qubit in group for other in group if other != qubit]
+    def _find_pure_groups(self) -> list[Group]:
+        return self.product_groups(sorted(self._terms.rows))
 
-    def _odds(self, qubits: Sequence[int]) -> tuple[Bits, Weights]:
+    def _odds(self, qubits: Sequence[int]) -> tuple[Reals, PatternsAt]:
         bits = self._terms.bits(qubits)
         labels, examples = patterns.label(bits)
         odds = np.bincount(labels, patterns.weights_of(self._terms.amplitudes))
-        return bits[:, examples], odds.astype(np.float64)
+        return odds.astype(np.float64), lambda chosen: patterns.to_indices(bits[:, examples[chosen]])
 
-    def distribution(self, qubits: Sequence[int], limit: int) -> dict[int, float]:
-        outcomes, odds = self._odds(qubits)
-        possible = patterns.possible_outcomes(odds, limit)
-        return dict(zip(patterns.to_indices(outcomes[:, possible]), odds[possible].tolist(), strict=True))
-
-    def sample(self, qubits: Sequence[int], shots: int, random: np.random.Generator) -> dict[int, int]:
-        outcomes, odds = self._odds(qubits)
-        drawn, counts = patterns.draw(odds, shots, random)
-        return dict(zip(patterns.to_indices(outcomes[:, drawn]), counts, strict=True))
-
-    def _pure_state(self, qubits: Sequence[int]) -> tuple[Bits, Matrix]:
+    def _pure_terms(self, qubits: Sequence[int]) -> tuple[Bits, Matrix]:
         """The terms in which all other qubits read as in the largest term."""
         labels, amplitudes = self._terms.label_without(qubits)[0], self._terms.amplitudes
         chosen = labels == labels[np.abs(amplitudes).argmax()]
         return self._terms.bits(qubits)[:, chosen], amplitudes[chosen] / math.sqrt(squared_norm(amplitudes[chosen]))
 
-    def amplitude(self, qubits: Sequence[int], index: int) -> complex:
-        bits, amplitudes = self._pure_state(qubits)
-        return complex(amplitudes[(bits == patterns.to_bits([index], len(qubits))).all(axis=0)].sum())
-
-    def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
-        bits, amplitudes = self._pure_state(qubits)
+    def _pure_state(self, qubits: Sequence[int]) -> tuple[Matrix, PatternsAt]:
+        bits, amplitudes = self._pure_terms(qubits)
         order = patterns.label(bits)[1]
-        best = order[patterns.largest_first(amplitudes[order], count)]
-        return list(zip(patterns.to_indices(bits[:, best]), amplitudes[best].tolist(), strict=True))
+        return amplitudes[order], lambda chosen: patterns.to_indices(bits[:, order[chosen]])
+
+    def amplitude(self, qubits: Sequence[int], index: int) -> complex:
+        bits, amplitudes = self._pure_terms(qubits)
+        return complex(amplitudes[(bits == patterns.to_bits([index], len(qubits))).all(axis=0)].sum())
 
 
 class _SparsePurification:
-    """Two groups of qubits and the rest, for `mixed_groups`. Only the patterns that occur count as dimensions."""
+    """Two groups of qubits and the rest, as a `Purification`. Only the patterns that occur count as dimensions."""
 
     def __init__(self, terms: Terms, first: Group, second: Group) -> None:
         self._amplitudes = terms.amplitudes

@@ -9,11 +9,16 @@ from typing import Self
 import numpy as np
 
 from qdebug.engines import patterns
-from qdebug.engines.dense.vector import squared_norm
+from qdebug.engines.dense.short import apply_gate
 from qdebug.engines.interface import NEGLIGIBLE, ROUNDING
-from qdebug.engines.patterns import Bits, Indices
+from qdebug.engines.patterns import Bits, squared_norm
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.kernel import Indices
 from qdebug.language.gates.matrices import Matrix
+
+# The most qubits and gates in which a permutation is looked for.
+_RUN_WIDTH = 3
+_LONGEST_RUN = 32
 
 
 class Terms:
@@ -97,6 +102,13 @@ class Terms:
         self.table = self.table.take(columns, axis=1)
         self.amplitudes = amplitudes / math.sqrt(squared_norm(amplitudes))
 
+    def project(self, qubit: int, outcome: int) -> None:
+        """Keeps the terms in which a qubit reads this outcome, and normalises. An impossible outcome leaves none."""
+        kept = np.flatnonzero(self.matching({qubit: outcome}))
+        if len(kept) < len(self):
+            self.error /= math.sqrt(squared_norm(self.amplitudes[kept])) or 1.0
+            self.keep(kept, self.amplitudes[kept])
+
     def absorb(self, other: Terms) -> None:
         """Becomes the product with a state of other qubits."""
         added = np.repeat(other.table[list(other.rows.values())], len(self), axis=1)
@@ -159,3 +171,26 @@ class Terms:
         self.table, self.amplitudes = self.table.take(examples[groups], axis=1), after[is_kept]
         for position, qubit in enumerate(gate.targets):
             self.table[self.rows[qubit]] = values >> position & 1
+
+
+def leading_permutation(gates: Sequence[Gate], start: int) -> tuple[Gate, int]:
+    """Finds a permutation that is spelled out in gates which branch, such as a Toffoli in h, t and cx.
+
+    Returns the shortest such run from `start` as one gate, with its length; or else the first gate and 1.
+    """
+    product = np.eye(1 << _RUN_WIDTH, dtype=np.complex128)
+    places: dict[int, int] = {}
+    for length, gate in enumerate(gates[start : start + _LONGEST_RUN], 1):
+        for qubit in gate.qubits:
+            places.setdefault(qubit, _RUN_WIDTH + len(places))
+        if len(places) > _RUN_WIDTH:
+            break
+        apply_gate(product.ravel(), gate, places)
+        if length > 1 and gate.unitary.images is None:
+            size = 1 << len(places)
+            block = product[:size, :size]
+            is_entry = np.abs(block) > ROUNDING
+            if np.count_nonzero(is_entry) == size:
+                phases = np.where(is_entry, block / np.where(is_entry, np.abs(block), 1), 0)
+                return Gate(Unitary(phases), tuple(places)), length
+    return gates[start], 1

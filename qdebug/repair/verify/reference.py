@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from qdebug.engines.equivalence.problem import Problem
 from qdebug.engines.equivalence.proof import Prover
-from qdebug.engines.equivalence.simulation import hurried, state_after
-from qdebug.engines.interface import BeyondEngine
+from qdebug.engines.equivalence.simulation import state_after
+from qdebug.engines.interface import BeyondEngine, hurried
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s

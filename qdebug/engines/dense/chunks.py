@@ -1,22 +1,30 @@
-"""Blocks of steps, multiplied out into operations on one chunk of the vector."""
+"""Runs steps on a long vector in place: stage by stage, one cache-sized chunk at a time, on all cores."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import reduce
-from operator import or_
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
-from qdebug.engines.dense.fusion import MATRIX_SLOTS, MATRIX_TOUCHED, MONOMIAL_TOUCHED
-from qdebug.engines.dense.steps import SlotGate, apply_step
+from qdebug.engines.dense import fusion
+from qdebug.engines.dense.fusion import MATRIX_SLOTS, MATRIX_TOUCHED, MONOMIAL_TOUCHED, SlotGate, apply_step
 from qdebug.language.gates.kernel import entries, offsets
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import mask_of, set_bits, union_of
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.limits import usable_cores
+
+# Two arrays of 2^14 amplitudes fit a second-level cache.
+CHUNK_SLOTS = 14
+# The lowest bits are in every chunk, so that it is read from memory in whole cache lines.
+_LINE_SLOTS = 3
+_CHUNKS_FOR_A_THREAD = 4
+# Threads take turns at the interpreter between their numpy calls, and more than this only wait.
+_MOST_THREADS = 16
 
 # Takes a chunk, a spare array and the chunk's number. Returns both arrays, the one with the result first.
-Operation = Callable[[Matrix, Matrix, int], tuple[Matrix, Matrix]]
+_ChunkOperation = Callable[[Matrix, Matrix, int], tuple[Matrix, Matrix]]
 
 # BLAS keeps products this narrow on the calling thread and in the first-level cache.
 _COLUMN_SLOTS = 7
@@ -24,7 +32,65 @@ _COLUMN_SLOTS = 7
 _T = TypeVar("_T")
 
 
-class StageCompiler:
+def run_steps(amplitudes: Matrix, steps: list[SlotGate], advance: Callable[[int], None]) -> list[int]:
+    """Bit k of an index is slot k beforehand. Returns the slot of each bit afterwards; `advance` counts steps."""
+    order = list(range(len(amplitudes).bit_length() - 1))
+    for stage in fusion.stages(steps, CHUNK_SLOTS, lambda: mask_of(order[:_LINE_SLOTS])):
+        moved = union_of(step.moved for step in stage) | mask_of(order[:_LINE_SLOTS])
+        by_need = sorted(range(len(order)), key=lambda place: not moved >> order[place] & 1)
+        size = max(CHUNK_SLOTS, moved.bit_count())
+        inner, outer = sorted(by_need[:size]), sorted(by_need[size:])
+        compiler = _StageCompiler([order[place] for place in inner], [order[place] for place in outer])
+        for block in fusion.blocks(stage):
+            compiler.add(block)
+        axes = [len(order) - 1 - place for place in reversed(inner + outer)]
+        _StagePass(amplitudes.reshape((2,) * len(order)).transpose(axes), len(outer), compiler.operations).run(advance)
+        for place, slot in zip(inner, compiler.inner, strict=True):
+            order[place] = slot
+        advance(len(stage))
+    return order
+
+
+class _StagePass:
+    """One pass over a tensor whose first `outer` axes number the chunks."""
+
+    def __init__(self, tensor: Matrix, outer: int, operations: list[_ChunkOperation]) -> None:
+        self._tensor, self._outer, self._operations = tensor, outer, operations
+        self._chunks: Iterator[int] = iter(range(1 << outer))
+        self._lock = threading.Lock()
+        self._failure: BaseException | None = None
+
+    def run(self, advance: Callable[[int], None]) -> None:
+        count = min(usable_cores(), _MOST_THREADS, (1 << self._outer) // _CHUNKS_FOR_A_THREAD)
+        helpers = [threading.Thread(target=self._work, daemon=True) for _ in range(count - 1)]
+        for helper in helpers:
+            helper.start()
+        self._work(advance)
+        for helper in helpers:
+            helper.join()
+        if self._failure is not None:
+            raise self._failure
+
+    def _next_chunk(self) -> int | None:
+        with self._lock:
+            return None if self._failure else next(self._chunks, None)
+
+    def _work(self, advance: Callable[[int], None] | None = None) -> None:
+        try:
+            data, spare = np.empty((2, self._tensor.size >> self._outer), dtype=np.complex128)
+            while (chunk := self._next_chunk()) is not None:
+                view = self._tensor[tuple(chunk >> place & 1 for place in reversed(range(self._outer)))]
+                np.copyto(data.reshape(view.shape), view)
+                for operation in self._operations:
+                    data, spare = operation(data, spare, chunk)
+                np.copyto(view, data.reshape(view.shape))
+                if advance:
+                    advance(0)
+        except BaseException as failure:  # Ctrl-C too: it stops the other threads, and `run` raises it.
+            self._failure = failure
+
+
+class _StageCompiler:
     """Collects a stage's operations, and follows the order in which they leave the slots of a chunk.
 
     `inner` lists the slots that index a chunk and `outer` those that number the chunks, lowest bit first.
@@ -32,11 +98,11 @@ class StageCompiler:
 
     def __init__(self, inner: list[int], outer: list[int]) -> None:
         self.inner, self._outer = inner, outer
-        self.operations: list[Operation] = []
+        self.operations: list[_ChunkOperation] = []
 
     def add(self, block: list[SlotGate]) -> None:
-        moved = reduce(or_, (step.moved for step in block))
-        touched = reduce(or_, (step.touched for step in block))
+        moved = union_of(step.moved for step in block)
+        touched = union_of(step.touched for step in block)
         targets = [slot for slot in self.inner if moved >> slot & 1]
         kept = [slot for slot in self.inner if (touched ^ moved) >> slot & 1]
         outer = [slot for slot in set_bits(touched) if slot in self._outer]

@@ -1,12 +1,8 @@
-"""Runs many gates on a short vector, where Python's work for each gate costs more than the arithmetic.
-
-One-qubit gates are multiplied into the next two-qubit gate, in bulk. Each of those then costs two numpy calls: one
-moves its two bits to the top of the index, and one multiplies. The bits are left where they land.
-"""
+"""Runs gates on a short vector, where Python's work for each gate costs more than the arithmetic."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,11 +12,22 @@ from qdebug.language.gates.kernel import Indices, apply_by_index, offsets
 from qdebug.language.gates.matrices import ID, Matrix
 
 # Wider vectors repay the planning of larger blocks.
-WIDEST = 13
+WIDEST_IN_PAIRS = 13
+
+
+def apply_gate(amplitudes: Matrix, gate: Gate, places: Mapping[int, int]) -> None:
+    """Applies a gate in place to a small flat array, in which qubit k is the bit `places[k]`."""
+    targets = tuple([places[qubit] for qubit in gate.targets])
+    condition = tuple([(places[qubit], int(qubit not in gate.negated)) for qubit in gate.controls])
+    apply_by_index(amplitudes, gate.unitary.matrix, targets, condition)
 
 
 def run_in_pairs(amplitudes: Matrix, gates: Sequence[Gate], qubits: Sequence[int]) -> list[int]:
-    """Changes the vector, in which bit k is `qubits[k]`, in place. Returns the qubit of each bit afterwards."""
+    """Changes the vector, in which bit k is `qubits[k]`, in place. Returns the qubit of each bit afterwards.
+
+    One-qubit gates are multiplied into the next two-qubit gate, in bulk. Each of those then costs two numpy calls: one
+    moves its two bits to the top of the index, and one multiplies. The bits are left where they land.
+    """
     steps, last = _folded(gates)
     matrices = iter(_pair_matrices([step for step in steps if len(step[0].qubits) == 2]))
     order, spare = list(qubits), np.empty_like(amplitudes)

@@ -14,7 +14,7 @@ from qdebug.engines.equivalence.factors import (
     MOST_LEGS,
     OUT,
     ROUNDING,
-    Product,
+    FactoredMap,
     TensorFactor,
     joined,
     linked,
@@ -40,7 +40,7 @@ class Residue:
     `strength` is its norm. If it `leaks`, it leaves an ancilla of the other circuit dirty.
     """
 
-    def __init__(self, product: Product, strength: float, leaks: bool, noise: float) -> None:
+    def __init__(self, product: FactoredMap, strength: float, leaks: bool, noise: float) -> None:
         self.product, self.strength, self.leaks, self.noise = product, strength, leaks, noise
         self._drop_identities(product.factors)
 
@@ -156,11 +156,11 @@ class EndDifference:
             norm = float(np.linalg.norm(matrix, 2))
             strength, leaks = strength * norm, leaks or is_short
             if norm < ROUNDING:
-                return Residue(Product(), 0.0, True, self.noise)
+                return Residue(FactoredMap(), 0.0, True, self.noise)
             if legs:
                 whole = TensorFactor(legs, matrix.reshape((2,) * len(legs)) / np.linalg.norm(matrix))
                 parts += split(whole, legs, self.noise)[0]
-        return Residue(Product(parts, self.error), strength, leaks, self.noise)
+        return Residue(FactoredMap(parts, self.error), strength, leaks, self.noise)
 
 
 def _contracted(
@@ -216,6 +216,6 @@ def _distance(ahead: list[TensorFactor], behind: list[TensorFactor]) -> tuple[fl
 
 def _has_moved_wire(factors: list[TensorFactor], others: list[TensorFactor]) -> bool:
     """Whether a factor carries one wire to another, whose two legs are independent in the other product."""
-    holder = Product(others).at
+    holder = FactoredMap(others).at
     pairs = (factor for factor in factors if len(factor.legs) == 2 and abs(np.linalg.det(factor.tensor)) > 0.49)
     return any(holder[pair.legs[0]] is not holder[pair.legs[1]] for pair in pairs)

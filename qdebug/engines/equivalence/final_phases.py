@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from qdebug.engines.equivalence.difference import Residue, TooWide
 from qdebug.engines.equivalence.factors import MOST_LEGS, joined
-from qdebug.engines.equivalence.problem import TOLERANCE, Problem, light_cone
-from qdebug.engines.equivalence.residue import Residue, TooWide
+from qdebug.engines.equivalence.problem import TOLERANCE, Problem, light_cone, past_cone
 from qdebug.engines.pauli_images import moved_past, pauli_sum
 from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate, wires_of
@@ -107,7 +107,7 @@ def _stays_diagonal(residue: Residue, gates: Sequence[Gate]) -> bool:
 
 def _shows_on_one_wire(problem: Problem, residue: Residue, cone: Sequence[Gate]) -> bool:
     """What a wire sees of the residue depends only on the gates between the two, and for some wires those are few."""
-    between = {wire: list(light_cone(reversed(cone), [wire]))[::-1] for wire in wires_of(cone).union(residue.wires)}
+    between = {wire: past_cone(cone, [wire]) for wire in wires_of(cone).union(residue.wires)}
     budget = _FOLLOWED_GATES
     for wire in sorted(between, key=lambda wire: len(between[wire])):
         budget -= len(between[wire])

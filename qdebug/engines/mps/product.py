@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from qdebug.engines.mps.chain import Chain, Tensor
-from qdebug.engines.mps.forecast import follow_bond
+from qdebug.engines.mps.chain import Chain, MeteredLinalg, Tensor
 from qdebug.engines.mps.fusion import FusedBlock, fuse, is_swap
 from qdebug.engines.mps.joining import Outlook, insert, join
-from qdebug.engines.mps.ledger import WorkLedger
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import ID, Matrix
 
@@ -25,16 +23,22 @@ _ARRAY_OVERHEAD = 128
 # The first bond to reach this size is followed ahead, to see whether it will pass the limit.
 _WATCHED_BOND = 24
 
+# Gates in a row that leave the bond no larger, after which it is taken to have stopped growing.
+_PATIENCE = 2
+# A bond that grows slowly also shrinks slowly. Once it is half its limit, the gates to come are priced at that size,
+# and refused if they pass the limit on work so many times.
+_SLOW_GROWTH, _WORK_MARGIN = 1.5, 2
 
-class Forest:
-    def __init__(self, ledger: WorkLedger) -> None:
-        self.ledger = ledger
+
+class ChainProduct:
+    def __init__(self, linalg: MeteredLinalg) -> None:
+        self.linalg = linalg
         self._chains: dict[int, Chain] = {}
         self._owner = object()
         self._allowance = 0
 
-    def copy(self) -> Forest:
-        twin = Forest(replace(self.ledger))
+    def copy(self) -> ChainProduct:
+        twin = ChainProduct(replace(self.linalg))
         twin._chains, twin._allowance, self._owner = self._chains.copy(), self._allowance, object()
         return twin
 
@@ -65,9 +69,9 @@ class Forest:
         # Adding up all tensors takes long, so it waits until a fair part of the room may have been used.
         self._allowance -= sum(tensor.nbytes + _ARRAY_OVERHEAD for tensor in chain.tensors[first : last + 1])
         if self._allowance < 0:
-            self.ledger.held = self.memory
-            self.ledger.reserve(0)
-            self._allowance = (self.ledger.context.limits.max_memory - self.ledger.held) // 8
+            self.linalg.held = self.memory
+            self.linalg.reserve(0)
+            self._allowance = (self.linalg.context.limits.max_memory - self.linalg.held) // 8
         pieces = chain.pieces(first, last)
         if len(pieces) > 1:
             largest = max(pieces, key=lambda piece: len(piece.qubits))
@@ -79,20 +83,20 @@ class Forest:
     def project(self, qubit: int, outcome: int) -> None:
         chain = self._own(qubit)
         if len(chain.qubits) > 1:
-            changed = chain.remove(chain.site(qubit), outcome, self.ledger)
+            changed = chain.remove(chain.site(qubit), outcome, self.linalg)
             self.adopt(Chain([qubit], [_BITS[outcome]]))
             self.settle(chain, *changed)
             return
         amplitude = complex(chain.tensors[0][0, outcome, 0])
         if amplitude == 0:
             raise ValueError(f"qubit {qubit} cannot read {outcome}")
-        self.ledger.magnify(abs(amplitude))
+        self.linalg.magnify(abs(amplitude))
         chain.tensors[0] = _BITS[outcome] * (amplitude / abs(amplitude))
 
     def apply(self, gates: Sequence[Gate]) -> None:
         outlook = Outlook(gates)
         has_looked_ahead = False
-        for done, step in enumerate(fuse(gates, self.ledger.context.advance), 1):
+        for done, step in enumerate(fuse(gates, self.linalg.context.advance), 1):
             if isinstance(step, FusedBlock):
                 self._apply_block(step, outlook)
                 if not has_looked_ahead and len(step.qubits) == 2:
@@ -115,9 +119,9 @@ class Forest:
         if chain.tensors[site].shape[2] < _WATCHED_BOND:
             return False
         # Near an end of the chain, a bond has no room to grow.
-        room = min(self.ledger.max_bond.bit_length() + 1, (len(chain.qubits) - 2) // 2)
+        room = min(self.linalg.max_bond.bit_length() + 1, (len(chain.qubits) - 2) // 2)
         site = min(max(site, room), len(chain.qubits) - 2 - room)
-        follow_bond(chain, site, islice(fuse(gates, lambda _: None), done, None), self.ledger)
+        _follow_bond(chain, site, islice(fuse(gates, lambda _: None), done, None), self.linalg)
         return True
 
     def known_bit(self, qubit: int) -> int | None:
@@ -159,7 +163,7 @@ class Forest:
             first, lowest, highest = self._gather(chain, block.qubits)
             width = len(block.qubits)
             matrix = block.ordered(chain.qubits[first : first + width])
-            chain.transform(first, width, matrix, self.ledger, leftwards=chain.centre >= first + width - 1)
+            chain.transform(first, width, matrix, self.linalg, leftwards=chain.centre >= first + width - 1)
             self.settle(chain, lowest, highest)
 
     def _apply_beside_bit(self, block: FusedBlock) -> bool:
@@ -183,7 +187,7 @@ class Forest:
         change = FusedBlock(gate.targets[::-1], gate.unitary.matrix).ordered(targets) - np.eye(1 << len(targets))
         factors = dict(enumerate(self._operator_tensors(change, len(targets)), first))
         factors |= {chain.site(qubit): _PROJECTORS[value] for qubit, value in gate.condition.items()}
-        chain.add_product(factors, self.ledger)
+        chain.add_product(factors, self.linalg)
         self.settle(chain, min(lowest, *factors), max(highest, *factors))
 
     def _operator_tensors(self, matrix: Matrix, width: int) -> list[Tensor]:
@@ -191,7 +195,7 @@ class Forest:
         rest = matrix.reshape((2,) * 2 * width).transpose(axes).reshape(1, -1)
         tensors = []
         for _ in range(width - 1):
-            columns, rest = self.ledger.factorise(rest.reshape(4 * len(rest), -1))
+            columns, rest = self.linalg.factorise(rest.reshape(4 * len(rest), -1))
             tensors.append(columns.reshape(-1, 2, 2, len(rest)))
         return [*tensors, rest.reshape(-1, 2, 2, 1)]
 
@@ -208,7 +212,7 @@ class Forest:
                 insert(host, guest, partner)
                 self._chains[qubit] = host
             else:
-                joined = join(host, guest, (partner, qubit), outlook, self.ledger)
+                joined = join(host, guest, (partner, qubit), outlook, self.linalg)
                 host.qubits, host.tensors, host.centre = joined.qubits, joined.tensors, joined.centre
                 self._chains.update(dict.fromkeys(guest.qubits, host))
             partner = qubit
@@ -220,4 +224,56 @@ class Forest:
         # Of two qubits, the one that was used last travels: it is the likelier to go on to further partners.
         middle = sites[(len(sites) - 1) // 2 : len(sites) // 2 + 1]
         anchor = sites.index(max(middle, key=lambda site: abs(site - chain.centre)))
-        return chain.gather(sites, anchor, self.ledger), sites[0], sites[-1]
+        return chain.gather(sites, anchor, self.linalg), sites[0], sites[-1]
+
+
+def _follow_bond(chain: Chain, site: int, steps: Iterable[FusedBlock | Gate], linalg: MeteredLinalg) -> None:
+    """Foresees that the bond after `site` will pass its limit, and raises before all others have grown nearly as large.
+
+    Gates between neighbours change only their own bond, so its future needs only their light cone. This runs on copies.
+    """
+    chain, linalg = chain.copy(), replace(linalg)
+    waiting: list[tuple[int, FusedBlock]] = []
+    largest, stalled = chain.tensors[site].shape[2], 0
+    blocks = list(_between_neighbours(chain, steps))
+    pairs_left = sum(len(block.qubits) > 1 for _, block in blocks)
+    for first, block in blocks:
+        waiting.append((first, block))
+        pairs_left -= len(block.qubits) > 1
+        if first == site and len(block.qubits) == 2:
+            waiting = _run_cone_of_last(chain, waiting, linalg)
+            bond = chain.tensors[site].shape[2]
+            if largest < linalg.max_bond // 2 <= bond < _SLOW_GROWTH * largest:
+                linalg.check_work(pairs_left * linalg.max_bond**3 // _WORK_MARGIN)
+            largest, stalled = max(largest, bond), 0 if bond > largest else stalled + 1
+            if stalled == _PATIENCE:
+                return
+
+
+def _between_neighbours(chain: Chain, steps: Iterable[FusedBlock | Gate]) -> Iterator[tuple[int, FusedBlock]]:
+    """The chain's blocks, each with its first site, until one would move its qubits or bring in others."""
+    sites = {qubit: place for place, qubit in enumerate(chain.qubits)}
+    for step in steps:
+        if places := sorted(sites[qubit] for qubit in step.qubits if qubit in sites):
+            if not isinstance(step, FusedBlock) or places != list(range(places[0], places[0] + len(step.qubits))):
+                return
+            yield places[0], step
+
+
+def _run_cone_of_last(
+    chain: Chain, blocks: list[tuple[int, FusedBlock]], linalg: MeteredLinalg
+) -> list[tuple[int, FusedBlock]]:
+    """Each block comes with its first site. Returns those that are outside the cone."""
+    needed = set(blocks[-1][1].qubits)
+    cone, rest = [], []
+    for first, block in reversed(blocks):
+        if needed.isdisjoint(block.qubits):
+            rest.append((first, block))
+        else:
+            needed.update(block.qubits)
+            cone.append((first, block))
+    for first, block in reversed(cone):
+        width = len(block.qubits)
+        matrix = block.ordered(chain.qubits[first : first + width])
+        chain.transform(first, width, matrix, linalg, leftwards=chain.centre >= first + width - 1)
+    return rest[::-1]

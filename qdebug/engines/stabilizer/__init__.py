@@ -1,1 +1,0 @@
-"""Clifford gates and stabilizer states."""
