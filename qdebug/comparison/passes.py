@@ -175,6 +175,7 @@ class PassFollower:
 
     def _reproducer(self, circuit: Any, step: Any) -> Reproducer | None:
         """Runs the pass alone on ever fewer instructions. Short beginnings come first, since they are quick to try."""
+        from qdebug.comparison.reproducers import shortened
         from qdebug.sdks.translation import translate
 
         deadline = time.process_time() + _SHRINKING_SECONDS
@@ -189,12 +190,7 @@ class PassFollower:
         kept = next(filter(fails, beginnings), None)
         if kept is None:
             return None
-        length = len(kept) // 2
-        while length:
-            for end in range(len(kept), 0, -length):
-                shorter = kept[: max(0, end - length)] + kept[end:]
-                kept = shorter if fails(shorter) else kept
-            length //= 2
+        kept = shortened(kept, fails, len(kept) // 2)
         small = self._compiling.rebuilt(circuit, kept, keeps_idle=not fails(kept, keeps_idle=False))
         if (programs := self._misrun(small, step)) is None:
             return None

@@ -16,12 +16,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 from qdebug.language.source.diagnostics import InputError
 
 if TYPE_CHECKING:
+    from qdebug.language.gates.gate import Gate
     from qdebug.language.program.program import Layout
     from qdebug.language.source.limits import Limits
     from qdebug.language.source.text import Source, Span
     from qdebug.runtime.noise.model import NoiseModel
     from qdebug.sdks.following.follower import Follower
     from qdebug.sdks.markers.carrier import Carrier
+    from qdebug.sdks.morphing import Morphing
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.spelling import Spelling
@@ -53,6 +55,8 @@ class Route(NamedTuple):
     steppers: tuple[str, ...] = ("step.py",)
     needs: str | None = None
     bare: tuple[str, ...] = ()
+    # If the route binds a gate's parameters after building it: the Python that gives the circuit its `values`.
+    binding: str = ""
 
 
 # bloqs asks for all of Cirq's vendor packages and for PyQuil, but each half of it needs only its own SDK.
@@ -238,6 +242,14 @@ class Sdk(ABC):
 
     def qubit_text(self, value: Any) -> str | None:
         """How the debugger shows a Python value of one of the SDK's classes, if that is a qubit or a bit."""
+        return None
+
+    def route_code(self, route: str, gate: Gate) -> str | None:
+        """Python that builds a gate on the qubits 0, 1, …, if the route spells it otherwise than the writer does."""
+        return None
+
+    def morphing(self) -> Morphing | None:
+        """None for an SDK that `morph` does not test."""
         return None
 
     def compiling(self) -> Compiling | None:

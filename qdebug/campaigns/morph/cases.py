@@ -1,21 +1,76 @@
-"""A pair: a source program, and the relations that make its follow-up."""
+"""A pair: a source program, and the relations that make its follow-up.
+
+A relation is a change to a program that must leave its final state as it was.
+"""
 
 from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import NamedTuple
 
-from qdebug.campaigns.morph.relations import RELATIONS, Kind
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.sdks.morphing import Way
+from qdebug.sdks.registry import SDKS
+
+
+class RelationStage(IntEnum):
+    """Relations apply in this order. Those that convert or compile mix freely."""
+
+    ARRANGE = 0
+    BUILD = 1
+    EDIT = 2
+    CONVERT = 3
+    SIMULATE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class RelationKind:
+    stage: RelationStage
+    # Whether it may synthesise gates anew, which SDKs do only up to a documented fidelity.
+    approximates: bool = False
+    # Whether it needs the SDK to run the circuit, or adds resets that leave the circuit no operator.
+    needs_states: bool = False
+
+
+# A campaign draws from these in this order, so a change of the order changes the pairs that a seed gives.
+RELATIONS = {
+    "qubit-order": RelationKind(RelationStage.ARRANGE),
+    "partitions": RelationKind(RelationStage.ARRANGE, needs_states=True),
+    "injected-parameters": RelationKind(RelationStage.BUILD),
+    "qasm2-import": RelationKind(RelationStage.BUILD),
+    "qasm3-import": RelationKind(RelationStage.BUILD),
+    "quil-import": RelationKind(RelationStage.BUILD),
+    "null-effect": RelationKind(RelationStage.EDIT),
+    "added-register": RelationKind(RelationStage.EDIT),
+    "barrier": RelationKind(RelationStage.EDIT),
+    "reset": RelationKind(RelationStage.EDIT, needs_states=True),
+    "initialize": RelationKind(RelationStage.EDIT, needs_states=True),
+    "copy": RelationKind(RelationStage.CONVERT),
+    "qasm2": RelationKind(RelationStage.CONVERT, approximates=True),
+    "qasm3": RelationKind(RelationStage.CONVERT, approximates=True),
+    "quil": RelationKind(RelationStage.CONVERT),
+    "qpy": RelationKind(RelationStage.CONVERT),
+    "cirq-json": RelationKind(RelationStage.CONVERT),
+    "cirq-qiskit": RelationKind(RelationStage.CONVERT, approximates=True),
+    "coupling-map": RelationKind(RelationStage.CONVERT, approximates=True),
+    "gate-set": RelationKind(RelationStage.CONVERT, approximates=True),
+    "optimisation-level": RelationKind(RelationStage.CONVERT, approximates=True),
+    "transpilation-backend": RelationKind(RelationStage.CONVERT, approximates=True),
+    "backend": RelationKind(RelationStage.SIMULATE, approximates=True, needs_states=True),
+}
+# The SDKs that can be tested, each with its ways to do the relations.
+MORPHINGS = {name: morphing for name, sdk in SDKS.items() if (morphing := sdk.morphing())}
+
 
 # Up to this width a pair is judged by the SDK's own states. A wider one is judged by qdebug's proof.
 WIDEST_STATE = 14
 
 
 class Relation(NamedTuple):
-    """`way` is one of the relation's variants on the SDK."""
+    """`way` names one of the SDK's ways to do it. The names of this class and its fields are in stores' keys."""
 
     name: str
     way: str = ""
@@ -24,16 +79,16 @@ class Relation(NamedTuple):
         return f"{self.name} ({self.way})" if self.way else self.name
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> RelationKind:
         return RELATIONS[self.name]
+
+    def on(self, sdk: str) -> Way:
+        return MORPHINGS[sdk].ways[self.name][self.way]
 
     def lane(self, sdk: str) -> str:
         """The name of the lane, an SDK and a route, on which the follow-up runs."""
-        if self.name.startswith("qasm"):
-            return f"{sdk}:qasm"
-        if self.name == "backend" and self.way.startswith(("aer", "numpy")):
-            return f"{sdk}:{self.way.partition('-')[0]}"
-        return sdk
+        route = self.on(sdk).route
+        return f"{sdk}:{route}" if route else sdk
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,19 +8,12 @@ from functools import cached_property
 from importlib.util import find_spec
 from random import Random
 
-from qdebug.campaigns.morph.cases import WIDEST_STATE, Case, Relation
+from qdebug.campaigns.morph.cases import MORPHINGS, RELATIONS, WIDEST_STATE, Case, Relation, RelationStage
 from qdebug.campaigns.morph.programs import SourceProgram, random_gates, spread
-from qdebug.campaigns.morph.relations import (
-    MATRIX_BACKENDS,
-    NARROW_RELATIONS,
-    RELATIONS,
-    TRANSPILER_OPTIONS,
-    RelationStage,
-)
 from qdebug.comparison.lanes.names import LaneName
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
-from qdebug.sdks.registry import SDKS, install_command
+from qdebug.sdks.registry import install_command
 
 _WIDTHS, _GATES, _BLOCK_GATES = (2, 5), (4, 20), (1, 5)
 _RELATION_COUNTS = (1, 1, 1, 2, 2, 3, 4)
@@ -83,6 +76,8 @@ class Plan:
             if lane.version or lane.route == "bloqs":
                 message = f"morph cannot test `{lane.name}`: it runs the SDKs that are installed, with their own gates"
                 raise InputError("unknown-lane", message, help="`qdebug compare` takes such lanes")
+            if lane.sdk not in MORPHINGS:
+                raise InputError("unknown-lane", f"morph has no relations for `{lane.name}`")
             if module := lane.missing_module:
                 raise InputError("missing-sdk", f"`{module}` is not installed; add it with {install_command(lane.sdk)}")
         for index, offers in enumerate(self._offers):
@@ -97,14 +92,17 @@ class Plan:
         ways = {lane: _available(lane.sdk, self.relations) for lane in self.lanes}
         found = []
         for program in map(self.program, range(len(self.programs) or 1)):
-            unfit = _unfit(program) if program else _too_wide(self.width or 0)
-            fit = {lane: [r for r in each if not unfit.intersection(r)] for lane, each in ways.items()}
+            width, idle = (program.width, _idle_relations(program)) if program else (self.width or 0, set())
+            fit = {
+                lane: [each for each in own if each.name not in idle and _fits(each, lane.sdk, width)]
+                for lane, own in ways.items()
+            }
             found.append({lane: each for lane, each in fit.items() if _leading(lane, each)})
         return found
 
 
 def installed_lanes() -> list[LaneName]:
-    lanes = [lane for lane in map(LaneName, SDKS) if not lane.missing_module]
+    lanes = [lane for lane in map(LaneName, MORPHINGS) if not lane.missing_module]
     if not lanes:
         raise InputError(
             "missing-sdk", f"morph tests SDKs, and none is installed; add them with {install_command('all')}"
@@ -113,34 +111,25 @@ def installed_lanes() -> list[LaneName]:
 
 
 def _available(sdk: str, names: Sequence[str]) -> list[Relation]:
-    ways = [Relation(name, way) for name, kind in RELATIONS.items() if name in names for way in kind.ways.get(sdk, ())]
-    return [relation for relation in ways if all(map(find_spec, _modules(sdk, relation)))]
+    ways = MORPHINGS[sdk].ways
+    named = [Relation(name, way) for name in RELATIONS if name in names for way in ways.get(name, ())]
+    return [relation for relation in named if all(map(find_spec, relation.on(sdk).needs))]
 
 
-def _modules(sdk: str, relation: Relation) -> list[str]:
-    """What a relation needs besides its SDK."""
-    if relation.name == "cirq-qiskit":
-        return ["qiskit", "cirq", "ply"]
-    if relation.name.startswith("qasm") and sdk == "cirq":
-        return ["ply"]
-    if relation.name.startswith("qasm3"):
-        return ["qiskit_qasm3_import"]
-    return ["qiskit_aer"] if relation.way.startswith("aer") else []
-
-
-def _unfit(program: SourceProgram) -> set[str]:
-    """The relations and the ways that would change nothing about a program, or take too long on it."""
-    unfit = _too_wide(program.width)
+def _idle_relations(program: SourceProgram) -> set[str]:
+    """The relations that would change nothing about a program."""
+    idle = set()
     if len(Case("", program.width, program.gates, ()).halves()) < 2:
-        unfit.add("partitions")
+        idle.add("partitions")
     if not any(gate.unitary.parameters for gate in program.gates):
-        unfit.add("injected-parameters")
-    return unfit
+        idle.add("injected-parameters")
+    return idle
 
 
-def _too_wide(width: int) -> set[str]:
-    unfit = set(MATRIX_BACKENDS) if width > _WIDEST_MATRIX else set()
-    return unfit.union(NARROW_RELATIONS) if width > WIDEST_STATE else unfit
+def _fits(relation: Relation, sdk: str, width: int) -> bool:
+    if relation.on(sdk).holds_matrix:
+        return width <= _WIDEST_MATRIX
+    return width <= WIDEST_STATE or not relation.kind.needs_states
 
 
 def _leading(lane: LaneName, offered: Sequence[Relation]) -> list[Relation]:
@@ -154,7 +143,7 @@ def _draw(rng: Random, lane: LaneName, offered: Sequence[Relation]) -> tuple[Rel
             chosen.append(_pick(rng, free))
     names = {relation.name for relation in chosen}
     levels = [relation for relation in offered if relation.name == "optimisation-level" and relation.name not in names]
-    if lane.sdk == "qiskit" and levels and names.intersection(TRANSPILER_OPTIONS) and rng.random() < 0.6:
+    if levels and any(relation.on(lane.sdk).is_option for relation in chosen) and rng.random() < 0.6:
         chosen.append(rng.choice(levels))
     return tuple(sorted(chosen, key=lambda relation: relation.kind.stage))
 

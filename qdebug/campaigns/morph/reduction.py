@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 
 from qdebug.campaigns.morph import shrinking
-from qdebug.campaigns.morph.cases import Case, gate_kind, gate_text
+from qdebug.campaigns.morph.cases import MORPHINGS, Case, gate_kind, gate_text
 from qdebug.campaigns.morph.results import FAULTS, Reduction, TrialOutcome
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.campaigns.workers import JobFailure, isolated_calls
+from qdebug.comparison.reproducers import comments, shortened
 from qdebug.language.source.prose import listed
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.writing.writer import comment_text
 
 # Counts, not seconds, bound the work, so that the result does not depend on the machine.
 _TRIALS = 1500
@@ -23,8 +23,11 @@ _FATAL_TRIALS = {"crash": 40, "hang": 16}
 # Anything larger may just be slow.
 _LARGEST_HANG = (8, 30)
 STARTING_SECONDS = 120
-_DISTRIBUTIONS = {name: sdk.distribution for name, sdk in SDKS.items()}
-_COMPANIONS = {"qiskit_aer": "qiskit-aer", "qasm3": "qiskit-qasm3-import", "circuit_from_qasm": "ply"}
+# Each under a word that a script's imports have if it uses them. Their order is part of the store's keys.
+_DISTRIBUTIONS = {
+    **{name: SDKS[name].distribution for name in MORPHINGS},
+    **{word: name for morphing in MORPHINGS.values() for word, name in morphing.companions.items()},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +60,7 @@ def load_sdks(case: Case) -> None:
 def installed_versions(code: str | None = None) -> dict[str, str]:
     """The versions of the SDKs and their companion packages, or only of those that `code` imports."""
     found = {}
-    for word, distribution in (_DISTRIBUTIONS | _COMPANIONS).items():
+    for word, distribution in _DISTRIBUTIONS.items():
         if code is None or word in code.partition("\n\n")[0]:
             try:
                 found[distribution] = version(distribution)
@@ -115,7 +118,7 @@ def _reproducer(case: Case, outcome: TrialOutcome, patience: float | None) -> st
         f"Seen with: {' '.join(f'{name}=={number}' for name, number in installed_versions(code).items())}",
         "Written by qdebug morph. It exits with 0 once the fault is gone.",
     )
-    return "".join(f"# {comment_text(line)}\n" for line in header) + code
+    return comments(header) + code
 
 
 class _Reducer:
@@ -162,14 +165,9 @@ class _Reducer:
             pass
 
     def _drop_gates(self) -> None:
-        """Tries to drop ever shorter runs of gates. It starts at the end, since later gates cannot set the fault up."""
-        for field in ("gates", "block"):
-            length = len(getattr(self.case, field))
-            while length:
-                for end in range(len(getattr(self.case, field)), 0, -length):
-                    gates = getattr(self.case, field)
-                    self._adopt(shrinking.with_gates(self.case, field, gates[: max(0, end - length)] + gates[end:]))
-                length //= 2
+        gates, block = self.case.gates, self.case.block
+        shortened(gates, lambda kept: self._adopt(replace(self.case, gates=tuple(kept))), len(gates))
+        shortened(block, lambda kept: self._adopt(replace(self.case, block=tuple(kept))), len(block))
 
     def _spell_out(self) -> None:
         best = self.case, self.outcome

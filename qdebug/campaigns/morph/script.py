@@ -6,18 +6,16 @@ import json
 import math
 import random
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from qdebug.campaigns.morph.cases import Case, Relation
-from qdebug.campaigns.morph.excerpts import Import, import_lines, needed_by, split_imports
-from qdebug.campaigns.morph.relations import TRANSPILER_OPTIONS, RelationStage
+from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation, RelationStage
+from qdebug.comparison.reproducers import Import, import_lines, needed_by, split_imports, with_symbols
 from qdebug.language.gates.equality import TOLERANCE
-from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
-from qdebug.runtime.angles import AngleSymbol
-from qdebug.runtime.circuit import Apply, FlatCircuit
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.translation import WRITERS, gates_source
+from qdebug.sdks.translation import gates_source
 
 # Qiskit resynthesises a two-qubit block to a fidelity of 1 - 1e-9, which moves a state by up to about 5e-5.
 _TOLERANCE_OF_SYNTHESIS = 1e-3
@@ -35,9 +33,9 @@ def script(case: Case, patience: float | None = None) -> str:
 
     It leaves their states in `expected` and `actual`, or for a wide pair, qdebug's comparison in `result`.
     """
-    draft = _Draft(case)
+    draft = _ScriptDraft(case)
     lines = draft.proof() if case.is_wide else draft.simulation()
-    imports, steps = needed_by("\n".join(lines), case.sdk)
+    imports, steps = needed_by("\n".join(lines), [f"qdebug.sdks.{case.sdk}.morph_steps", "qdebug.sdks.morph_steps"])
     if patience is not None:
         imports.add(Import("", "faulthandler"))
         lines.insert(0, f"faulthandler.dump_traceback_later({patience:g}, exit=True)")
@@ -46,7 +44,7 @@ def script(case: Case, patience: float | None = None) -> str:
 
 
 @dataclass(slots=True)
-class _Draft:
+class _ScriptDraft:
     case: Case
     imports: set[Import] = field(default_factory=set)
     definitions: list[str] = field(default_factory=list)
@@ -103,7 +101,7 @@ class _Draft:
         unbound, is_lazy = bool(values), part.way("injected-parameters") == "bound-last"
         simulation = "state(circuit)"
         for relation, code in _steps(part):
-            if unbound and not (is_lazy and _takes_symbols(part.sdk, relation)):
+            if unbound and not (is_lazy and relation.on(part.sdk).takes_symbols):
                 lines.append("circuit = bound(circuit, values)")
                 unbound = False
             block = self.define(f"{name}_block", replace(part, gates=part.block)) if "{block}" in code else ""
@@ -128,51 +126,36 @@ class _Draft:
         if relation is None:
             is_source = (part.width, part.gates) == (self.case.width, self.case.gates)
             return "source()" if is_source else self.define(name, part), {}
-        if language := relation.kind.ways[part.sdk][relation.way]:
-            text = gates_source(
-                [each for gate in part.gates for each in _portable(gate, language)], part.width, language
-            )
+        if language := relation.on(part.sdk).code:
+            gates = part.gates if MORPHINGS[part.sdk].imports_negated_controls else _with_flips(part.gates)
+            text = gates_source(gates, part.width, language)
             literals = "".join(f"    {json.dumps(line)}\n" for line in text.splitlines(keepends=True) if line.strip())
             self.definitions.append(f"{name.upper()} = (\n{literals})")
             return f"imported_{language}({name.upper()})", {}
-        values: dict[str, float] = {}
-        circuit = replace(FlatCircuit.of([], part.width), body=[_symbolic(gate, values) for gate in part.gates])
-        return self.define(name, part, WRITERS[part.sdk](replace(circuit, inputs=list(values))).text()), values
+        source, values = with_symbols(part.gates, part.width, part.sdk, "theta_")
+        return self.define(name, part, source), values
 
 
 def _steps(case: Case) -> list[tuple[Relation, str]]:
-    """The code of each relation that acts on a built circuit. Qiskit's transpiler gets all its options at once."""
-    steps = [(r, r.kind.ways[case.sdk][r.way]) for r in case.relations if r.kind.stage > RelationStage.BUILD]
-    joined = [step for step in steps if case.sdk == "qiskit" and step[0].name in TRANSPILER_OPTIONS]
+    """The code of each relation that acts on a built circuit. A compiler gets all its options in one call."""
+    steps = [(each, each.on(case.sdk).code) for each in case.relations if each.kind.stage > RelationStage.BUILD]
+    joined = [step for step in steps if step[0].on(case.sdk).is_option]
     if not joined:
         return steps
+    morphing = MORPHINGS[case.sdk]
     options = [code for _, code in joined]
-    if case.way("optimisation-level") is None:
-        options.append("optimization_level=0")
-    call = f"transpiled(circuit, places, {', '.join(options)}, seed_transpiler={{seed}})"
+    options += [code for name, code in morphing.default_options.items() if case.way(name) is None]
+    call = morphing.compile_call.replace("{options}", ", ".join(options))
     return [(step[0], call) if step is joined[0] else step for step in steps if step not in joined[1:]]
 
 
-def _takes_symbols(sdk: str, relation: Relation) -> bool:
-    if relation.kind.stage is RelationStage.SIMULATE:
-        return relation.way.startswith("aer")
-    return relation.kind.keeps_symbols and (sdk, relation.name) != ("cirq", "qasm3")
-
-
-def _portable(gate: Gate, language: str) -> list[Gate]:
-    """Writes a control on 0 as flips for Quil, where it could need a DEFCIRCUIT, which PyQuil cannot run itself."""
-    flips = [standard_gate("x", qubit) for qubit in gate.negated if language == "quil"]
-    return [*flips, replace(gate, negated=()), *flips] if flips else [gate]
-
-
-def _symbolic(gate: Gate, values: dict[str, float]) -> Apply:
-    """The gate with a new symbol for each angle. One raised to a power keeps its numbers, as it needs its matrix."""
-    applied = Apply.of(gate)
-    if isinstance(applied.base, Unitary) or applied.powers not in ((), (-1,)) or applied.base == "u0":
-        return applied
-    names = [f"theta_{len(values) + k}" for k in range(len(applied.parameters))]
-    values.update(zip(names, gate.unitary.parameters, strict=True))
-    return replace(applied, parameters=tuple(map(AngleSymbol, names)))
+def _with_flips(gates: Sequence[Gate]) -> list[Gate]:
+    """Each control on 0 becomes a control on 1 between two flips."""
+    found: list[Gate] = []
+    for gate in gates:
+        flips = [standard_gate("x", qubit) for qubit in gate.negated]
+        found += [*flips, replace(gate, negated=()), *flips]
+    return found
 
 
 def _shuffled(qubits: list[int], seed: int) -> list[int]:

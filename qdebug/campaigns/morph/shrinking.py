@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from qdebug.campaigns.morph.cases import Case, Relation
+from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation
 from qdebug.campaigns.morph.programs import raised
 from qdebug.language.gates.gate import Gate, inverse_of
 from qdebug.language.gates.table import BASES, standard_gate
@@ -31,10 +31,10 @@ def with_fewer_relations(case: Case) -> Iterator[Case]:
 
 def with_plainer_relations(case: Case) -> Iterator[Case]:
     for place, relation in enumerate(case.relations):
-        ways = list(relation.kind.ways[case.sdk])
+        ways = list(MORPHINGS[case.sdk].ways[relation.name])
         plainer = [Relation(relation.name, way) for way in ways[: ways.index(relation.way)]]
-        if (case.sdk, relation.name) == ("cirq", "qasm3"):
-            plainer.insert(0, Relation("qasm2"))
+        if name := relation.on(case.sdk).plainer:
+            plainer.insert(0, Relation(name))
         for other in plainer:
             if other not in case.relations:
                 yield replace(case, relations=(*case.relations[:place], other, *case.relations[place + 1 :]))

@@ -12,7 +12,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from qdebug.campaigns.morph.cases import Case
+from qdebug.campaigns.morph.cases import MORPHINGS, Case
 from qdebug.campaigns.morph.results import TrialOutcome
 from qdebug.campaigns.morph.script import script, tolerance
 from qdebug.campaigns.triage.crashes import normalise
@@ -31,25 +31,8 @@ _INVENTED = re.compile(
 )
 # Steps that call no SDK.
 _OWN_STEPS = {"compare", "on_qubits", "as_vector", "edges", "report", "on_all"}
-# (The step that raised, the exception's type and message.) An SDK that cannot read what it wrote itself is at fault,
-# whatever it says, so no rule covers the steps named `from_…`.
-_REFUSALS = [
-    (re.compile(step), re.compile(message, re.DOTALL))
-    for step, message in (
-        (r"(?!from_).*", r"NotImplementedError"),
-        (r"to_qasm[23]?", r"QASM2ExportError|QASM3ExporterError|ValueError: Cannot output operation as QASM"),
-        (r"to_json", r"TypeError: Object of type \w+ is not JSON serializable"),
-        (r"via_cirq|imported_qasm2", r"QasmException: (Unknown gate|\w+ takes \d+ parameter)"),
-        (r"via_cirq", r"ValueError: Cannot output operation as QASM"),
-        (
-            r"transpiled(_from)?|aer_state",
-            r"TranspilerError: .*(Unable to translate|unable to synthesize|no rules are known)",
-        ),
-        (r"transpiled(_from)?", r"ValueError: Gates with 3 or more qubits .* are incompatible with a custom"),
-        (r"operator_state", r"QiskitError: .Cannot apply Operation|TypeError: Operation without a known matrix"),
-        (r"\w+_state", r"ValueError: Unsupported instruction type"),
-    )
-]
+# An SDK that cannot read what it wrote itself is at fault, whatever it says, so no refusal covers the steps `from_…`.
+_NOT_IMPLEMENTED = (r"(?!from_).*", r"NotImplementedError")
 
 
 def run_trial(case: Case) -> TrialOutcome:
@@ -66,7 +49,7 @@ def run_trial(case: Case) -> TrialOutcome:
             raise
         # A panic in Rust is no `Exception`.
         except BaseException as error:
-            outcome = _judged(error, names)
+            outcome = _judged(error, names, case.sdk)
     if "result" in names and names["result"].exit_code() == 3:
         return _undecided(f"the circuits could not be compared: {names['result'].lanes[0].reason}")
     if "expected" in names:
@@ -81,7 +64,7 @@ def _error_text(name: str, message: str) -> str:
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
 
 
-def _judged(error: BaseException, names: dict[str, Any]) -> TrialOutcome:
+def _judged(error: BaseException, names: dict[str, Any], sdk: str) -> TrialOutcome:
     if isinstance(error, SystemExit) and "actual" in names:
         similarity = equality.similarity(names["actual"], names["expected"])
         return TrialOutcome("divergence", f"the follow-up ends in another state (similarity {rounded(similarity, 4)})")
@@ -99,7 +82,7 @@ def _judged(error: BaseException, names: dict[str, Any]) -> TrialOutcome:
     if is_ours or is_misfit or isinstance(error, (ImportError, MemoryError)):
         return _undecided(f"the script could not run: {text}")
     kind = f"{type(error).__name__}: {_gist(str(error))}"
-    if _is_refusal(step, f"{type(error).__name__}: {error}"):
+    if _is_refusal(sdk, step, f"{type(error).__name__}: {error}"):
         return TrialOutcome("refused", text, kind)
     origin = step if codes[-1].co_filename == _FILE else f"{Path(codes[-1].co_filename).stem}.{codes[-1].co_name}"
     return TrialOutcome("crash", text, f"{origin}: {kind}")
@@ -130,6 +113,7 @@ def _silence() -> Iterator[None]:
             os.close(saved)
 
 
-def _is_refusal(step: str, error: str) -> bool:
+def _is_refusal(sdk: str, step: str, error: str) -> bool:
     """Whether the SDK said on purpose that it does not do this, which is no crash."""
-    return any(steps.fullmatch(step) and messages.match(error) for steps, messages in _REFUSALS)
+    refusals = (_NOT_IMPLEMENTED, *MORPHINGS[sdk].refusals)
+    return any(re.fullmatch(steps, step) and re.match(message, error, re.DOTALL) for steps, message in refusals)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from qdebug.comparison.lanes.simulator import Simulator
+from qdebug.comparison.reproducers import Import, comments, import_lines, split_imports
 from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.kernel import Vector, basis_state, width_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.python import complex_text
-from qdebug.sdks.writing.writer import comment_text
 
 _CHECK = """\
 expected = vector({expected})
@@ -56,23 +55,17 @@ def script(
     needs = lane.requirements
     companions = needs.packages[1:] if lane.version else ()
     packages = [f"{needs.distribution}=={simulator.version}", *companions, *needs.bare]
-    header = [f"# {comment_text(line)}" for line in (*about, f"Seen with: {' '.join(packages)}")]
-    stepper, circuit = _split(Path(lane.steppers[-1]).read_text(encoding="utf-8")), _split(code)
-    imports = sorted({"import numpy as np", *stepper[0], *circuit[0]}, key=lambda line: (line.startswith("from"), line))
+    stepper, circuit = split_imports(Path(lane.steppers[-1]).read_text(encoding="utf-8")), split_imports(code)
+    imports = import_lines({Import("", "numpy as np"), *stepper[0], *circuit[0]})
+    header = comments([*about, f"Seen with: {' '.join(packages)}"]) + "\n".join(imports)
     check = _CHECK.format(
         expected=_amplitudes(expected),
         built=SDKS[lane.sdk].variable,
         qubits=list(qubits),
         tolerance=TOLERANCE / 2,
     )
-    parts = ["\n".join(header + imports), circuit[1], stepper[1], _VECTOR.format(width=width, size=1 << width)]
+    parts = [header, circuit[1], stepper[1], _VECTOR.format(width=width, size=1 << width)]
     return "\n\n\n".join(part.strip() for part in parts) + f"\n\n\nstart = vector({_amplitudes(start)})\n{check}"
-
-
-def _split(source: str) -> tuple[list[str], str]:
-    """A module's imports, and what follows them."""
-    imports = [node for node in ast.parse(source).body if isinstance(node, (ast.Import, ast.ImportFrom))]
-    return [ast.unparse(node) for node in imports], "\n".join(source.split("\n")[imports[-1].end_lineno :])
 
 
 def _amplitudes(state: Vector) -> str:

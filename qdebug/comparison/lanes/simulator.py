@@ -88,9 +88,9 @@ def localised(gate: Gate) -> Gate:
 
 
 def native_job(gate: Gate, sdk: str) -> Job:
-    return _native_code(localised(gate), sdk), gate.qubits
+    return native_code(localised(gate), sdk), gate.qubits
 
 
 @lru_cache(maxsize=4096)
-def _native_code(gate: Gate, sdk: str) -> str:
+def native_code(gate: Gate, sdk: str) -> str:
     return gates_source([gate], len(gate.qubits), sdk)

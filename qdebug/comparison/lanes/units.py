@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
-from qdebug.comparison.lanes.bloqs import bloqs_code
 from qdebug.comparison.lanes.importing import call_code, gate_code
-from qdebug.comparison.lanes.names import LaneName
-from qdebug.comparison.lanes.simulator import localised, native_job
+from qdebug.comparison.lanes.names import ROUTES, LaneName
+from qdebug.comparison.lanes.simulator import localised, native_code
+from qdebug.comparison.reproducers import with_symbols
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration
-from qdebug.runtime.angles import AngleSymbol, number_text
-from qdebug.runtime.circuit import Apply, FlatCircuit
-from qdebug.runtime.registers import Register
+from qdebug.runtime.angles import number_text
+from qdebug.runtime.circuit import Apply
 from qdebug.runtime.trace import Event, GateEvent
-from qdebug.sdks.qiskit.write import QiskitWriter
+from qdebug.sdks.registry import SDKS
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +49,19 @@ def units_of(program: Program, lane: LaneName, steps: Sequence[Apply]) -> list[U
 
 
 def _gate_code(program: Program, lane: LaneName, event: GateEvent) -> str:
-    gate = event.gate
     if lane.route == "qasm":
         return gate_code(program, lane.sdk, event)
-    code = None
-    if lane.route == "bloqs":
-        code = bloqs_code(localised(gate), lane.sdk)
-    elif lane.route == "aer" and gate.unitary.standard and not gate.unitary.powers and _depends_on_input(event):
-        code = _bound_code(localised(gate))
-    return code or native_job(gate, lane.sdk)[0]
+    gate = localised(event.gate)
+    binding = ROUTES[lane.kind].binding
+    if (
+        binding
+        and gate.unitary.standard
+        and gate.unitary.parameters
+        and not gate.unitary.powers
+        and _depends_on_input(event)
+    ):
+        return _bound_code(gate, lane.sdk, binding)
+    return SDKS[lane.sdk].route_code(lane.route, gate) or native_code(gate, lane.sdk)
 
 
 def _depends_on_input(event: Event) -> bool:
@@ -71,13 +74,8 @@ def _depends_on_input(event: Event) -> bool:
     return False
 
 
-def _bound_code(gate: Gate) -> str | None:
-    """The gate made with `Parameter`s and bound afterwards, as a program with inputs is run in Qiskit."""
-    names = [f"angle{k}" for k in range(len(gate.unitary.parameters))]
-    if not names:
-        return None
-    symbolic = replace(Apply.of(gate), parameters=tuple(map(AngleSymbol, names)))
-    source = QiskitWriter(FlatCircuit([Register("q", 0, len(gate.qubits), False, None)], [symbolic], [], names)).text()
-    values = ", ".join(f'"{n}": {number_text(value)}' for n, value in zip(names, gate.unitary.parameters, strict=True))
-    binding = "circuit = circuit.assign_parameters({each: values[each.name] for each in circuit.parameters})"
-    return f"{source}values = {{{values}}}\n{binding}\n"
+def _bound_code(gate: Gate, sdk: str, binding: str) -> str:
+    """The gate made with parameters and bound afterwards, as a program with inputs is run."""
+    source, values = with_symbols([gate], len(gate.qubits), sdk, "angle")
+    entries = ", ".join(f'"{name}": {number_text(value)}' for name, value in values.items())
+    return f"{source}values = {{{entries}}}\n{binding}\n"

@@ -19,10 +19,13 @@ from qdebug.sdks.sdk import (
 )
 
 if TYPE_CHECKING:
+    from qdebug.language.gates.gate import Gate
     from qdebug.sdks.following.follower import Follower
     from qdebug.sdks.markers.carrier import Carrier
+    from qdebug.sdks.morphing import Morphing
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
+    from qdebug.sdks.sdk import Compiling
     from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
 
@@ -154,6 +157,16 @@ class Cirq(Sdk):
         if isinstance(content, dict):
             return list(content.items())
         return [(str(number), each) for number, each in enumerate(content if isinstance(content, list) else [content])]
+
+    def route_code(self, route: str, gate: Gate) -> str | None:
+        from qdebug.sdks import bloqs
+
+        return bloqs.in_cirq(gate) if route == "bloqs" else None
+
+    def morphing(self) -> Morphing:
+        from qdebug.sdks.cirq.morphing import MORPHING
+
+        return MORPHING
 
     def packages(self, route: str, release: Release) -> Packages:
         return Packages(self.distribution, ("ply", "numpy<2") if release < (1, 5) else ("ply",))

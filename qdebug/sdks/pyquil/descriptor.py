@@ -18,10 +18,12 @@ from qdebug.sdks.sdk import (
 )
 
 if TYPE_CHECKING:
+    from qdebug.language.gates.gate import Gate
     from qdebug.language.source.limits import Limits
     from qdebug.language.source.text import Source
     from qdebug.sdks.following.follower import Follower
     from qdebug.sdks.markers.carrier import Carrier
+    from qdebug.sdks.morphing import Morphing
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
@@ -132,6 +134,16 @@ class Pyquil(Sdk):
         from pyquil.simulation.tools import lifted_pauli
 
         return lifted_pauli(operator, list(range(max([*qubits, *operator.get_qubits()]) + 1)))
+
+    def route_code(self, route: str, gate: Gate) -> str | None:
+        from qdebug.sdks import bloqs
+
+        return bloqs.in_pyquil(gate) if route == "bloqs" else None
+
+    def morphing(self) -> Morphing:
+        from qdebug.sdks.pyquil.morphing import MORPHING
+
+        return MORPHING
 
     def packages(self, route: str, release: Release) -> Packages:
         # Version 5 has no simulator that runs in this process.

@@ -22,10 +22,14 @@ if TYPE_CHECKING:
     from qdebug.runtime.noise.model import NoiseModel
     from qdebug.sdks.following.follower import Follower
     from qdebug.sdks.markers.carrier import Carrier
+    from qdebug.sdks.morphing import Morphing
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
+    from qdebug.sdks.sdk import Compiling
     from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
+
+_BINDING = "circuit = circuit.assign_parameters({each: values[each.name] for each in circuit.parameters})"
 
 
 _DEVICES = Devices(
@@ -67,7 +71,9 @@ class Qiskit(Sdk):
     routes = {
         "": Route("Qiskit's own gates and simulator"),
         "qasm": Route("Qiskit's OpenQASM importer", needs="qiskit_qasm3_import"),
-        "aer": Route("Aer, given each instruction as it stands", ("step_aer.py",), needs="qiskit_aer"),
+        "aer": Route(
+            "Aer, given each instruction as it stands", ("step_aer.py",), needs="qiskit_aer", binding=_BINDING
+        ),
     }
     importers = {
         2: Importer("from qiskit import QuantumCircuit", "QuantumCircuit.from_qasm_str"),
@@ -151,6 +157,11 @@ class Qiskit(Sdk):
         from qiskit import qpy
 
         return [(circuit.name, circuit) for circuit in qpy.load(io.BytesIO(data))]
+
+    def morphing(self) -> Morphing:
+        from qdebug.sdks.qiskit.morphing import MORPHING
+
+        return MORPHING
 
     def packages(self, route: str, release: Release) -> Packages:
         if route == "aer":

@@ -5,9 +5,8 @@ from collections import Counter
 import pytest
 
 from qdebug.campaigns.morph import trial
-from qdebug.campaigns.morph.cases import Case, Relation
+from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation
 from qdebug.campaigns.morph.plan import Plan
-from qdebug.campaigns.morph.relations import RELATIONS
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import run_trial
 from qdebug.comparison.lanes.names import parse_lanes
@@ -27,8 +26,8 @@ GATES = (
 BLOCK = (standard_gate("h", 1), standard_gate("s", 1), standard_gate("cx", 1, 0))
 WAYS = [
     (sdk, Relation(name, way))
-    for name, kind in RELATIONS.items()
-    for sdk, ways in kind.ways.items()
+    for sdk, morphing in MORPHINGS.items()
+    for name, ways in morphing.ways.items()
     for way in ways
     if (sdk, name) != ("cirq", "optimisation-level") or " " not in way
 ]

@@ -1,4 +1,4 @@
-"""Steps in Cirq. Between steps, qubit k is `LineQubit(k)`."""
+"""The functions that `morph` copies into its scripts for Cirq. Between steps, qubit k is `LineQubit(k)`."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from cirq.contrib.qasm_import import circuit_from_qasm
 from qiskit import QuantumCircuit, qasm2
 
-from qdebug.campaigns.morph.steps.common import as_vector, edges
+from qdebug.sdks.morph_steps import as_vector, edges
 
 
 def line(circuit: cirq.Circuit) -> Any:

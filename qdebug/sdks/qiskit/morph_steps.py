@@ -1,4 +1,4 @@
-"""Steps in Qiskit."""
+"""The functions that `morph` copies into its scripts for Qiskit."""
 
 import io
 import re
@@ -16,7 +16,7 @@ from qiskit.quantum_info import DensityMatrix, Operator, Statevector, random_sta
 from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerError, AerSimulator
 
-from qdebug.campaigns.morph.steps.common import as_vector, edges
+from qdebug.sdks.morph_steps import as_vector, edges
 
 
 def state(circuit: QuantumCircuit) -> Any:

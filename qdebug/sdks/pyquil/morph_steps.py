@@ -1,4 +1,4 @@
-"""Steps in PyQuil. All run in this process: none needs the QVM or quilc."""
+"""The functions that `morph` copies into its scripts for PyQuil. None needs the QVM or quilc."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from pyquil.quilatom import MemoryReference, substitute
 from pyquil.quilbase import Gate, Reset
 from pyquil.simulation import NumpyWavefunctionSimulator, ReferenceDensitySimulator, ReferenceWavefunctionSimulator
 
-from qdebug.campaigns.morph.steps.common import as_vector
+from qdebug.sdks.morph_steps import as_vector
 from qdebug.sdks.pyquil.step import evolve
 
 

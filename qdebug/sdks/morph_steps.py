@@ -1,4 +1,7 @@
-"""Steps that need no SDK. In every state, qubit 0 is the least significant bit."""
+"""The steps of `morph`'s scripts that need no SDK. In every state, qubit 0 is the least significant bit.
+
+Steps, here and in each SDK's `morph_steps.py`, are copied into scripts as text. They are never imported.
+"""
 
 import copy
 import pickle
