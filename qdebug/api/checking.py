@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult
 from qdebug.checks.scripts import check_script
-from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.advice import IN_PYTHON
-from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.repair.lead import find_lead
-from qdebug.runtime.options import Options
 from qdebug.sdks.loading import loader
-from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.registry import sdk_of
+
+if TYPE_CHECKING:
+    from qdebug.sdks.scripts.results import ScriptRun
+    from qdebug.sdks.scripts.script import Script
 
 _Result = TypeVar("_Result", bound=CheckResult)
 Folders = Iterable[str | os.PathLike[str]]
@@ -66,20 +68,13 @@ def check(
     >>> result.ok, result.assertions[0].message
     (False, 'q[0] is not entangled with q[1]')
     """
-    if engine not in ENGINE_NAMES:
-        raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
+    settings = RunSettings(engine, seed, limits, inputs, noise)
     if shots is not None and sampler is None:
         raise InputError("usage", "`shots` is for a `sampler`; without one, a check is exact")
-    model = None
-    if noise is not None:
-        from qdebug.sdks.noise import noise_model
-
-        model = noise_model(noise)
 
     def check_loaded(loaded: Program, strict: bool = False) -> CheckResult:
-        values = input_values(loaded, inputs or {}, strict)
-        _note_checked(program, values)
-        options = Options(engine, values, seed, EngineContext(limits or Limits()), noise=model)
+        options = settings.options(loaded, strict)
+        _note_checked(program, options.inputs)
         if sampler is None:
             return check_program(loaded, options, find_lead)
         from qdebug.checks.devices.sampling import check_on_sampler
@@ -88,22 +83,33 @@ def check(
 
     if sampler is None and (script := loader.script_named(program, limits, is_rerun=True)):
         with script:
-            run = script.run()
-            result = check_script(run, check_loaded, inputs or ())
-            if result.failures:
-                from qdebug.checks.lint.python.linting import add_likely_mistakes
-
-                add_likely_mistakes(result, script, run)
-            if result.failures and not result.is_noisy:
-                from qdebug.repair.script.fixing import add_script_lead
-                from qdebug.repair.script.verdicts import JudgingSettings
-
-                add_script_lead(result, script, run, JudgingSettings(engine, seed, limits or Limits(), inputs or {}))
+            result = check_and_explain(script, script.run(), check_loaded, settings, settings.inputs)
     else:
         result = check_loaded(load(program, include_dirs=include_dirs, limits=limits), strict=True)
     require_a_verdict([result])
     _note_result(program, result)
     return with_renderings(result)
+
+
+def check_and_explain(
+    script: Script,
+    run: ScriptRun,
+    check_loaded: Callable[[Program], CheckResult],
+    settings: RunSettings,
+    needed_inputs: Iterable[object],
+    disabled_rules: Collection[str] = (),
+) -> CheckResult:
+    """Checks a script's run. A failure gets the script's likely mistakes, and a lead if one is quick to find."""
+    result = check_script(run, check_loaded, needed_inputs)
+    if result.failures:
+        from qdebug.checks.lint.python.linting import add_likely_mistakes
+
+        add_likely_mistakes(result, script, run, disabled_rules)
+    if result.failures and not result.is_noisy:
+        from qdebug.repair.script.fixing import add_script_lead
+
+        add_script_lead(result, script, run, settings)
+    return result
 
 
 def with_renderings(result: _Result) -> _Result:

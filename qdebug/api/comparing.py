@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import operator
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from qdebug.api.checking import Folders, load
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes.names import TIMEOUT
 from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.comparison.results import Comparison
-from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Layout, Program
 from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.report.comparison import plain_comparison, plain_passes
-from qdebug.runtime.options import Options
-from qdebug.sdks.loading.inputs import input_values
-from qdebug.sdks.loading.loader import load
+from qdebug.sdks.loading.inputs import RunSettings
 
 
 @IN_PYTHON.in_errors()
@@ -38,7 +34,7 @@ def compare(
     inputs: Mapping[Any, object] | None = None,
     paths: int = PATHS,
     timeout: float = TIMEOUT,
-    include_dirs: Iterable[str | os.PathLike[str]] = (),
+    include_dirs: Folders = (),
     limits: Limits | None = None,
 ) -> Comparison:
     """Steps anything that `load` takes through the lanes `on`, or compares it with an `other` program.
@@ -51,12 +47,12 @@ def compare(
     >>> result.ok, result.lanes[0].divergence.kind
     (False, 'angle-wrapping')
     """
-    folders, context = [Path(folder) for folder in include_dirs], EngineContext(limits or Limits())
+    settings = RunSettings(seed=seed, limits=limits, inputs=inputs)
     given = [program] if other is None else [program, other]
-    programs = [load(each, include_dirs=folders, limits=limits) for each in given]
+    programs = [load(each, include_dirs=include_dirs, limits=limits) for each in given]
     if layout is not None:
         programs[-1] = _with_layout(programs, layout)
-    options = [Options("auto", input_values(each, inputs or {}, other is None), seed, context) for each in programs]
+    options = [settings.options(each, strict=other is None) for each in programs]
     result = compare_loaded(
         programs,
         options,
@@ -94,5 +90,5 @@ def compare_passes(
     The result's `culprit` names the first pass after which the circuit means something else. That pass is then run
     again on smaller circuits. Raises `InputError`, `LimitError`, and whatever a pass raises.
     """
-    options = Options(seed=seed, context=EngineContext(limits or Limits()))
+    options = RunSettings(seed=seed, limits=limits).options()
     return replace(PassFollower(circuit, pass_manager, options, dict(inputs or {})).result(), render_text=plain_passes)

@@ -8,21 +8,18 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from qdebug.api.checking import Folders, with_renderings
+from qdebug.api.checking import Folders, load, with_renderings
 from qdebug.checks.contracts.circuits import ContractBuilder, GateList
 from qdebug.checks.contracts.explaining import Subject
 from qdebug.checks.contracts.judging import ContractVerdict
 from qdebug.checks.contracts.proving import prove
 from qdebug.checks.results import CheckResult, Hit, Verification
-from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.limits import Limits
-from qdebug.runtime.options import Options
 from qdebug.sdks.following.ledger import recording, unrecorded
 from qdebug.sdks.following.places import calling_place
-from qdebug.sdks.loading.inputs import input_values
-from qdebug.sdks.loading.loader import load
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.registry import SDKS, sdk_of
 
 
@@ -50,12 +47,11 @@ def verify(
     >>> result.verdict, result.counterexample
     ('fail', {'a': 1, 'b': 1})
     """
-    context, folders = EngineContext(limits or Limits()), [Path(folder) for folder in include_dirs]
+    settings = RunSettings(limits=limits, inputs=inputs)
 
     def gates_of(given: object) -> GateList:
-        program = load(given, include_dirs=folders, limits=limits)
-        values = input_values(program, inputs or {}, strict=False)
-        return GateList(given, program, Options(inputs=values, context=context))
+        program = load(given, include_dirs=include_dirs, limits=limits)
+        return GateList(given, program, settings.options(program))
 
     place = calling_place()
     with unrecorded():
@@ -69,7 +65,7 @@ def verify(
             subject = builder.of_function(other, where)
         else:
             subject = builder.of_matrix(other, gates.is_big_endian, where)
-        result = _judged(subject, gates, context)
+        result = _judged(subject, gates)
     if ledger := recording():
         ledger.results.append(result)
     with_renderings(result).render_text = _text
@@ -94,7 +90,8 @@ def _as_circuit(given: object) -> object:
     return next((each for each in circuits if each is not None), given)
 
 
-def _judged(subject: Subject, gates: GateList, context: EngineContext) -> Verification:
+def _judged(subject: Subject, gates: GateList) -> Verification:
+    context = gates.options.context
     verdict = ContractVerdict(subject, prove(subject.contract, context), context)
     words = verdict.explanation()
     hit = Hit(subject.span, "op", verdict.proof.verdict, message=words.message, found=words.found, notes=words.notes)

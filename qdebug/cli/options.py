@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import os
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -18,17 +18,14 @@ from qdebug.cli.flags import INPUT_FILE
 from qdebug.cli.output import emit
 from qdebug.cli.overwriting import note_input
 from qdebug.cli.progress import ProgressBar
-from qdebug.engines.interface import ENGINE_NAMES, EngineContext
+from qdebug.engines.interface import ENGINE_NAMES
 from qdebug.language.program.program import Program
 from qdebug.language.source.limits import SIZE_LIMITS, Limits, parse_limit
 from qdebug.report.formats.text import paint, printable
 from qdebug.runtime.options import Options
 from qdebug.runtime.project import find_project
-from qdebug.sdks.loading.inputs import input_values, takes_input
+from qdebug.sdks.loading.inputs import RunSettings, takes_input
 from qdebug.sdks.loading.loader import load_argument, script_argument
-
-if TYPE_CHECKING:
-    from qdebug.runtime.noise.model import NoiseModel
 
 Command = Callable[..., int]
 Decorator = Callable[[Command], Command]
@@ -80,8 +77,10 @@ class Settings:
         words = [word for parameter, flag, value in flags if parameter in self.typed for word in (flag, str(value))]
         return shlex.join(["qdebug", name, argument, *words, *more])
 
-    def noise_model(self) -> NoiseModel | None:
-        return _noise_model(self.noise) if self.noise else None
+    def for_runs(self, inputs: Mapping[str, str] | None = None) -> RunSettings:
+        """These settings as the lower layers take them, by default with all the inputs."""
+        given = dict(self.inputs) if inputs is None else inputs
+        return RunSettings(self.engine, self.seed, self.limits, given, self.noise and str(self.noise))
 
     @contextmanager
     def running(self, program: Program, strict_inputs: bool = True, explains: bool = True) -> Iterator[Options]:
@@ -96,16 +95,10 @@ class Settings:
                 said.add(sentence)
                 emit(paint(printable(f"{program.source.name}: {sentence}"), "dim"), err=True)
 
-        inputs = input_values(program, self.inputs_for(program, strict_inputs))
+        settings = self.for_runs(self.inputs_for(program, strict_inputs))
         with ProgressBar(program.source.name, "gates") as bar:
-            context = EngineContext(self.limits, explain, bar.advance)
-            yield Options(self.engine, inputs, self.seed or 0, context, bar.expect, self.noise_model())
-
-
-def _noise_model(path: Path) -> NoiseModel:
-    from qdebug.sdks.noise import noise_model
-
-    return noise_model(str(path))
+            options = settings.options(program, strict=True, explain=explain, advance=bar.advance)
+            yield replace(options, expect=bar.expect)
 
 
 def project_defaults(command: click.Command) -> dict[str, object]:

@@ -10,9 +10,9 @@ from typing import Any
 
 from qdebug.cli.options import Settings
 from qdebug.comparison.passes import PassComparison, PassFollower
-from qdebug.engines.interface import EngineContext
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.runtime.options import Options
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.scripts.script import Script
 from qdebug.sdks.translation import translate
@@ -50,7 +50,7 @@ def _followed(
 ) -> PassComparison:
     """`name` is that of the circuit, if this script makes it."""
     compiler = _made(value_of(selector))
-    options = Options(seed=settings.seed or 0, context=EngineContext(settings.limits))
+    options = RunSettings(seed=settings.seed, limits=settings.limits).options()
     circuit = _made(value_of(name)) if name else _translated(file, compiler, settings, options)
     inputs: dict[Any, object] = dict(settings.inputs) if "inputs" in settings.typed else {}
     found = PassFollower(circuit, compiler, options, inputs).result()

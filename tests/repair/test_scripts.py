@@ -7,15 +7,15 @@ import pytest
 from qdebug.repair.script.confirming import Baseline, checked
 from qdebug.repair.script.fixing import add_script_lead, find_script_repairs
 from qdebug.repair.script.propose.proposer import edits_of
-from qdebug.repair.script.verdicts import JudgingSettings
 from qdebug.repair.text.edits import edited_texts, save
 from qdebug.report.checks.check_text import render_check
 from qdebug.report.formats.text import plain
 from qdebug.report.repair import fix_json, render_fix
 from qdebug.runtime.workers.worker import Worker
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.scripts.script import Script
 
-SETTINGS = JudgingSettings()
+SETTINGS = RunSettings()
 QISKIT = "import numpy as np\nfrom qiskit import QuantumCircuit\nimport qdebug\n"
 CIRQ = "import cirq\nimport numpy as np\nimport qdebug\n"
 PYQUIL = "from math import pi\nfrom pyquil import Program\nfrom pyquil.gates import CNOT, H, RX\nimport qdebug\n"

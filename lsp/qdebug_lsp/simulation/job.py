@@ -15,7 +15,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from qdebug.engines.interface import EngineContext
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import analyse
 from qdebug.language.source.collector import collect_rarely
@@ -23,7 +22,7 @@ from qdebug.language.source.diagnostics import InputError, LimitError, QdebugErr
 from qdebug.language.source.text import Source
 from qdebug.runtime.options import Options
 from qdebug.runtime.workers.serving import is_cancelled
-from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug_lsp.settings import EditorSettings
 
 # For the interpreter, its libraries and the trace, none of which the engines' own limit counts.
@@ -49,9 +48,9 @@ class SimulationJob:
         return analyse(main, include_dirs=self.include_dirs, limits=limits, read=self._read).program
 
     def options(self, share: float = 1) -> Options:
-        inputs = input_values(self.program, self.settings.inputs, strict=False)
-        context = EngineContext(self.settings.limits, advance=self.watchdog(share))
-        return Options(self.settings.engine, inputs, self.settings.project.seed or 0, context)
+        given = self.settings
+        settings = RunSettings(given.engine, given.project.seed, given.limits, given.inputs)
+        return settings.options(self.program, advance=self.watchdog(share))
 
     def watchdog(self, share: float = 1) -> Callable[[int], None]:
         """It stops a run with a `LimitError` after a share of the job's time, counted from now."""

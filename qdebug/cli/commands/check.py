@@ -57,47 +57,7 @@ def command(
     if not counts and (slices or alpha is not None):
         raise click.UsageError(f"{'--slices' if slices else '--alpha'} needs --counts")
 
-    most_diagnoses = SHOWN_FAILURES if output_format == "text" else None
-    next_steps: dict[str, str] = {}
-
-    def check_loaded(program: Program, strict_inputs: bool = False) -> CheckResult:
-        with settings.running(program, strict_inputs) as options:
-            return check_program(program, options, find_lead, most_diagnoses)
-
-    def check_file(argument: str) -> CheckResult:
-        program = settings.load(argument)
-        result = check_loaded(program, strict_inputs=alone)
-        if (program.source.path and _breaks_a_contract(result)) or (program.source.path and result.is_noisy):
-            next_steps[result.path] = settings.command_line("debug", argument, program, "--replay-failure")
-        elif program.source.path:
-            next_steps[result.path] = settings.command_line("debug" if program.listing else "fix", argument, program)
-        return result
-
-    def check_run(argument: str, script: Script) -> CheckResult:
-        from qdebug.checks.scripts import check_script
-
-        run = script.run()
-        typed = dict(settings.inputs) if alone and "inputs" in settings.typed else {}
-        result = check_script(run, check_loaded, typed)
-        failing = [each for hit in result.failures[:1] for each in run.judged if each.name == hit.circuit]
-        for circuit in failing:
-            chosen = run.argument(circuit) if run.has_choice and not run.is_selected else argument
-            next_steps[result.path] = settings.command_line("debug", chosen, run.program(circuit))
-        if not failing and (replay := run.failed_contract()):
-            next_steps[result.path] = settings.command_line("debug", argument, replay, "--replay-failure")
-        if result.failures:
-            from qdebug.checks.lint.python.linting import add_likely_mistakes
-
-            add_likely_mistakes(result, script, run, find_project(Path.cwd()).disabled_rules)
-        if result.failures and not result.is_noisy:
-            from qdebug.repair.script.fixing import add_script_lead
-            from qdebug.repair.script.verdicts import JudgingSettings
-
-            judging = JudgingSettings(settings.engine, settings.seed or 0, settings.limits, dict(settings.inputs))
-            add_script_lead(result, script, run, judging)
-            if result.failures[0].lead:
-                next_steps[result.path] = settings.command_line("fix", argument, None)
-        return result
+    checker = _FileChecker(settings, alone, SHOWN_FAILURES if output_format == "text" else None)
 
     def check(argument: str) -> CheckResult:
         if counts:
@@ -106,11 +66,8 @@ def command(
             program = settings.load(argument)
             with settings.running(program) as options:
                 result = check_saved_counts(program, options, counts, slices, alpha)
-        elif script := script_argument(argument, settings.limits, is_rerun=True):
-            with script:
-                result = check_run(argument, script)
         else:
-            result = check_file(argument)
+            result = checker.check(argument)
         if alone:
             require_a_verdict([result])
         return result
@@ -119,7 +76,7 @@ def command(
     for result in for_each_file(paths, check):
         results.append(result)
         if output_format == "text":
-            text = render_check(result, settings.verbose, next_steps.get(result.path, ""))
+            text = render_check(result, settings.verbose, checker.next_steps.get(result.path, ""))
             needs_gap = not alone and "\n" in text
             emit(text + "\n" if needs_gap else text)
     require_a_verdict(results)
@@ -127,8 +84,53 @@ def command(
     return worst_exit_code(result.exit_code for result in results)
 
 
-def _breaks_a_contract(result: CheckResult) -> bool:
-    return any(hit.kind == "op" for hit in result.failures[:1])
+class _FileChecker:
+    """Checks the files of one command line. `next_steps` has the command to advise after a failure, by path."""
+
+    def __init__(self, settings: Settings, is_alone: bool, most_diagnoses: int | None) -> None:
+        self._settings, self._is_alone, self._most_diagnoses = settings, is_alone, most_diagnoses
+        self.next_steps: dict[str, str] = {}
+
+    def check(self, argument: str) -> CheckResult:
+        if script := script_argument(argument, self._settings.limits, is_rerun=True):
+            with script:
+                result, next_step = self._check_script(argument, script)
+        else:
+            result, next_step = self._check_text(argument)
+        self.next_steps[result.path] = next_step
+        return result
+
+    def _check_loaded(self, program: Program, strict_inputs: bool = False) -> CheckResult:
+        with self._settings.running(program, strict_inputs) as options:
+            return check_program(program, options, find_lead, self._most_diagnoses)
+
+    def _check_text(self, argument: str) -> tuple[CheckResult, str]:
+        settings = self._settings
+        program = settings.load(argument)
+        result = self._check_loaded(program, strict_inputs=self._is_alone)
+        if not (result.failures and program.source.path):
+            return result, ""
+        if result.is_noisy or result.failures[0].kind == "op":
+            return result, settings.command_line("debug", argument, program, "--replay-failure")
+        return result, settings.command_line("debug" if program.listing else "fix", argument, program)
+
+    def _check_script(self, argument: str, script: Script) -> tuple[CheckResult, str]:
+        from qdebug.api.checking import check_and_explain
+
+        settings, run, disabled = self._settings, script.run(), find_project(Path.cwd()).disabled_rules
+        needed = dict(settings.inputs) if self._is_alone and "inputs" in settings.typed else {}
+        result = check_and_explain(script, run, self._check_loaded, settings.for_runs(), needed, disabled)
+        if not result.failures:
+            return result, ""
+        first = result.failures[0]
+        if first.lead and not result.is_noisy:
+            return result, settings.command_line("fix", argument, None)
+        if circuit := next((each for each in run.judged if each.name == first.circuit), None):
+            chosen = run.argument(circuit) if run.has_choice and not run.is_selected else argument
+            return result, settings.command_line("debug", chosen, run.program(circuit))
+        if replay := run.failed_contract():
+            return result, settings.command_line("debug", argument, replay, "--replay-failure")
+        return result, ""
 
 
 def _finish(results: list[CheckResult], output_format: str, alone: bool) -> None:

@@ -57,7 +57,7 @@ def command(
         test=test,
         compare=True if compare == ("all",) else compare,
         limits=settings.limits,
-        noise=settings.noise_model(),
+        noise=settings.noise and str(settings.noise),
         verbose=settings.verbose,
         on_output=lambda output: emit(render_output(output), err=True),
         spelling=AS_FLAGS,

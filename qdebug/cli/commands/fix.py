@@ -71,11 +71,9 @@ def command(
                 "--reference is for OpenQASM; in a script, give `qdebug.assert_eq` the working circuit"
             )
         from qdebug.repair.script.fixing import find_script_repairs
-        from qdebug.repair.script.verdicts import JudgingSettings
 
-        judging = JudgingSettings(settings.engine, settings.seed or 0, settings.limits, dict(settings.inputs))
         with script:
-            result = find_script_repairs(script, judging, time_limit, most)
+            result = find_script_repairs(script, settings.for_runs(), time_limit, most)
     else:
         require_text_name(file, "fix")
         program = settings.load(file)

@@ -20,8 +20,9 @@ from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.sandbox import REFUSAL
 from qdebug.repair.script.tree import ScriptTree
 from qdebug.repair.script.trials import Rehearsal, Stage, Texts, Trial, by_filename
-from qdebug.repair.script.verdicts import JudgingSettings, ScriptVerdicts, verdicts_of
+from qdebug.repair.script.verdicts import ScriptVerdicts, verdicts_of
 from qdebug.repair.script.watching import reporting
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.scripts.results import ScriptRun
 from qdebug.sdks.scripts.script import Script
 
@@ -30,7 +31,7 @@ _OTHER_SEEDS = (1, 2, 3)
 _MOST_FILES = 8
 
 
-def checked(run: ScriptRun, settings: JudgingSettings) -> CheckResult:
+def checked(run: ScriptRun, settings: RunSettings) -> CheckResult:
     """As by `check`, without diagnoses."""
     return check_script(run, lambda program: check_program(program, settings.options(program), most_diagnoses=0))
 
@@ -43,7 +44,7 @@ class Baseline:
     or if that takes more than `seconds`.
     """
 
-    def __init__(self, script: Script, run: ScriptRun, settings: JudgingSettings, seconds: float | None = None) -> None:
+    def __init__(self, script: Script, run: ScriptRun, settings: RunSettings, seconds: float | None = None) -> None:
         self.run, self.settings, self.stage = run, settings, Stage(script, settings, seconds)
         self.files = _files_of(script, run, settings)
         # What the user should know about how far the repairs were run.
@@ -141,7 +142,7 @@ class Baseline:
         return by_filename({each: texts.get(each, each.text) for each in self.files})
 
 
-def _files_of(script: Script, run: ScriptRun, settings: JudgingSettings) -> list[Source]:
+def _files_of(script: Script, run: ScriptRun, settings: RunSettings) -> list[Source]:
     """Only modules in or below the script's own folder are edited."""
     assert script.source.path
     home = script.source.path.resolve()

@@ -12,7 +12,7 @@ from qdebug.repair.budget import Budget
 from qdebug.repair.results import RepairResult
 from qdebug.repair.script.confirming import Baseline, checked
 from qdebug.repair.script.search import ScriptSearch
-from qdebug.repair.script.verdicts import JudgingSettings
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.reading.listing import Listing
 from qdebug.sdks.scripts.results import ScriptRun
 from qdebug.sdks.scripts.script import Script
@@ -21,7 +21,7 @@ _LEAD_WORK, _LEAD_SECONDS = 700_000, 8.0
 _LEAD_QUBITS, _LEAD_OPERATIONS = 16, 3000
 
 
-def find_script_repairs(script: Script, settings: JudgingSettings, seconds: float, most_repairs: int) -> RepairResult:
+def find_script_repairs(script: Script, settings: RunSettings, seconds: float, most_repairs: int) -> RepairResult:
     """Repairs after which `check` passes, best first. The script must be one that `is_rerun`.
 
     Raises what `check` would report as bad input.
@@ -54,7 +54,7 @@ def find_script_repairs(script: Script, settings: JudgingSettings, seconds: floa
     return result
 
 
-def add_script_lead(result: CheckResult, script: Script, run: ScriptRun, settings: JudgingSettings) -> None:
+def add_script_lead(result: CheckResult, script: Script, run: ScriptRun, settings: RunSettings) -> None:
     """Gives the first failure the best repair that a small, fixed amount of work finds, and its suspects."""
     if not result.failures or not _is_editable(script):
         return

@@ -24,8 +24,8 @@ from qdebug.repair.script.propose.edit import ScriptEdit, rewritten
 from qdebug.repair.script.propose.insertions import insertion_edits
 from qdebug.repair.script.propose.operands import is_angle
 from qdebug.repair.script.tree import own_nodes
-from qdebug.repair.script.verdicts import JudgingSettings
 from qdebug.repair.verify.verifier import surveyed
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.reading.listing import Listing, to_program
 from qdebug.sdks.scripts.results import ScriptRun
 
@@ -52,7 +52,7 @@ class Clue:
         return list(dict.fromkeys(filter(None, (file.tree.statement_at(each.line) for each in own))))
 
 
-def find_clues(run: ScriptRun, settings: JudgingSettings, budget: Budget) -> list[Clue]:
+def find_clues(run: ScriptRun, settings: RunSettings, budget: Budget) -> list[Clue]:
     """For the first circuit that fails, the likeliest first."""
     with suppress(BudgetSpent, QdebugError):
         for circuit in run.judged:

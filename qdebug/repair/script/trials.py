@@ -17,10 +17,11 @@ from typing import IO, NoReturn
 
 from qdebug.language.source.text import LINE_END, Source
 from qdebug.repair.script.sandbox import Sandbox, limit_memory, seed_randomness
-from qdebug.repair.script.verdicts import Claims, JudgingSettings, ScriptVerdicts, effect_of, verdicts_of
+from qdebug.repair.script.verdicts import Claims, ScriptVerdicts, effect_of, verdicts_of
 from qdebug.repair.script.watching import ValueWatcher, watching
 from qdebug.runtime.workers import serving
 from qdebug.sdks.following.places import leave_out_variables
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.scripts.process import ScriptProcess
 from qdebug.sdks.scripts.results import ScriptRun
 from qdebug.sdks.scripts.script import Script
@@ -71,7 +72,7 @@ class Stage:
     `seconds` replaces the usual limit on one run of the script.
     """
 
-    def __init__(self, script: Script, settings: JudgingSettings, seconds: float | None = None) -> None:
+    def __init__(self, script: Script, settings: RunSettings, seconds: float | None = None) -> None:
         self._seconds = seconds
         self._script, self._settings = script, settings
         self.runs = 0
@@ -131,7 +132,7 @@ class _Batch:
     replies: Path
     seconds: float
     patience: float | None
-    settings: JudgingSettings
+    settings: RunSettings
     _judged: dict[bytes, ScriptVerdicts] = field(default_factory=dict)
 
     def run(self, process: ScriptProcess) -> NoReturn:

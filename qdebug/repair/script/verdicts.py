@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Any
 
 from qdebug.checks.assertions.verdicts import Finding, Judgement
-from qdebug.engines.interface import EngineContext
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.mistakes import Delete
-from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.language.source.limits import Limits
 from qdebug.language.source.python import places_behind
 from qdebug.repair.budget import Budget, BudgetSpent
 from qdebug.repair.outline import Outline, Slot
@@ -25,27 +21,12 @@ from qdebug.repair.recording import Recording
 from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.verify.verifier import CaseVerdicts, TallyingSurvey
 from qdebug.runtime.explorer import NEGLIGIBLE
-from qdebug.runtime.options import Options
-from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.scripts.results import ScriptRun
 
 _MOST_QUBITS, _WORK_OF_ACTIVITY = 14, 150_000
 Claims = dict[Hashable, float]
 _ROUNDING_AND_COMMENTS = re.compile(r"(?<=\.\d{9})\d+| // \S+$", re.MULTILINE)
-
-
-@dataclass(frozen=True, slots=True)
-class JudgingSettings:
-    """The options for all of a script's circuits, in a form that pickles. Each takes those `inputs` that it has."""
-
-    engine: str = "auto"
-    seed: int = 0
-    limits: Limits = field(default_factory=Limits)
-    inputs: Mapping[Any, object] = field(default_factory=dict)
-
-    def options(self, program: Program | None = None) -> Options:
-        values = input_values(program, self.inputs, strict=False) if program else {}
-        return Options(self.engine, values, self.seed, EngineContext(self.limits))
 
 
 @dataclass(slots=True)
@@ -93,7 +74,7 @@ def effect_of(run: ScriptRun) -> bytes:
     return digest.digest()
 
 
-def verdicts_of(run: ScriptRun, settings: JudgingSettings) -> ScriptVerdicts:
+def verdicts_of(run: ScriptRun, settings: RunSettings) -> ScriptVerdicts:
     """Raises `QdebugError` for a circuit that cannot be read."""
     found = ScriptVerdicts(not run.error and not run.missed, run.error is not None, defaultdict(float))
     lines, surveys = set(), []

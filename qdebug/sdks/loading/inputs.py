@@ -1,12 +1,13 @@
-"""Values for a program's `input` variables."""
+"""From the settings that a user gives, in any front end, to the `Options` of a run and the values of its inputs."""
 
 from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Container, Iterable, Mapping, Sized
+from collections.abc import Callable, Container, Iterable, Mapping, Sized
 from typing import Any
 
+from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program import expressions as e
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.program import Program
@@ -14,7 +15,41 @@ from qdebug.language.program.statements import Declaration
 from qdebug.language.program.values import CONSTANTS, Bits, Value
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.limits import Limits
 from qdebug.language.source.prose import counted
+from qdebug.runtime.options import Options
+
+
+class RunSettings:
+    """How the user wants programs run. One serves several programs, and it pickles.
+
+    `inputs` are as `input_values` takes them, and `noise` as `noise_model` does. Raises `InputError` for a wrong engine
+    or noise.
+    """
+
+    def __init__(
+        self,
+        engine: str = "auto",
+        seed: int | None = None,
+        limits: Limits | None = None,
+        inputs: Mapping[Any, object] | None = None,
+        noise: object = None,
+    ) -> None:
+        if engine not in ENGINE_NAMES:
+            raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
+        self.engine, self.seed, self.limits, self.inputs = engine, seed or 0, limits or Limits(), inputs or {}
+        self.noise = None
+        if noise is not None:
+            from qdebug.sdks.noise import noise_model
+
+            self.noise = noise_model(noise)
+
+    def options(
+        self, program: Program | None = None, strict: bool = False, **listeners: Callable[..., None]
+    ) -> Options:
+        """Unless `strict`, the program takes only the inputs that it declares. `listeners` are `EngineContext`'s."""
+        values = input_values(program, self.inputs, strict) if program else {}
+        return Options(self.engine, values, self.seed, EngineContext(self.limits, **listeners), noise=self.noise)
 
 
 class _Constant(Evaluator):
