@@ -13,11 +13,11 @@ from typing import Self
 import numpy as np
 
 from qdebug.engines import splitting
+from qdebug.engines.blocks import is_swap
 from qdebug.engines.dd.diagram import Diagram
 from qdebug.engines.dd.growth import Sums, count_sums, has_lost_structure, one_target_steps
 from qdebug.engines.interface import ROUNDING, BeyondEngine, Engine, EngineContext, too_complex
 from qdebug.engines.mps.engine import MpsEngine
-from qdebug.engines.mps.fusion import is_swap
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix
 

@@ -1,18 +1,18 @@
-"""A circuit gathered into blocks: runs of gates on the same two wires, each as one matrix."""
+"""The blocks of a circuit, with those picked out that entangle nothing and so can only route."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from qdebug.engines.blocks import GateBlock, gather
 from qdebug.engines.equivalence.factors import MOST_LEGS, TensorFactor, split
 from qdebug.engines.equivalence.problem import Side
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.kernel import matrix_on
 from qdebug.language.gates.matrices import Matrix
 
 _EXACT = 1e-13
@@ -26,66 +26,22 @@ class SeparableBlock(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class GateBlock:
-    """`gates` are indices into the circuit. The first wire is the matrix's lowest bit. A very wide gate has none."""
+class SweptBlock(GateBlock):
+    """A block that has `separate` if it entangles nothing."""
 
-    wires: tuple[int, ...]
-    gates: list[int]
-    matrix: Matrix | None = None
     separate: SeparableBlock | None = None
 
 
-def gather(gates: Sequence[Gate]) -> list[GateBlock]:
-    """In an order in which they can run. Gates on one wire join the next block on it."""
-    blocks: list[GateBlock] = []
-    latest: dict[int, GateBlock] = {}
-    waiting: dict[int, list[int]] = {}
-    for index, gate in enumerate(gates):
-        wires = gate.controls + gate.targets
-        if len(wires) == 1:
-            waiting.setdefault(wires[0], []).append(index)
-        elif len(wires) == 2:
-            one, other = wires
-            block = latest.get(one)
-            if block is None or block is not latest.get(other) or len(block.wires) != 2:
-                block = latest[one] = latest[other] = GateBlock(wires, [])
-                blocks.append(block)
-            block.gates += (*waiting.pop(one, ()), *waiting.pop(other, ()), index)
-        elif wires:
-            blocks += [GateBlock((wire,), waiting.pop(wire)) for wire in wires if wire in waiting]
-            blocks.append(GateBlock(wires, [index]))
-            latest.update(dict.fromkeys(wires, blocks[-1]))
-    blocks += [GateBlock((wire,), run) for wire, run in waiting.items()]
-    _fill_in_matrices(blocks, gates)
+def blocks_of(gates: Sequence[Gate]) -> list[SweptBlock]:
+    """Only a very wide gate gets no matrix."""
+    blocks = []
+    # Blocks that repeat share one matrix, which is then looked at once.
+    known: dict[int, SeparableBlock | None] = {}
+    for block in gather(gates, lambda gate: 2 * len(gate.qubits) > MOST_LEGS):
+        if block.matrix is not None and id(block.matrix) not in known:
+            known[id(block.matrix)] = _separate(block.matrix)
+        blocks.append(SweptBlock(block.wires, block.gates, block.matrix, known.get(id(block.matrix))))
     return blocks
-
-
-def _fill_in_matrices(blocks: list[GateBlock], gates: Sequence[Gate]) -> None:
-    """Routed circuits repeat a few blocks many times, so each is worked out once."""
-    known: dict[Hashable, tuple[Matrix, SeparableBlock | None]] = {}
-    embedded: dict[Hashable, Matrix] = {}
-    for block in blocks:
-        if 2 * len(block.wires) > MOST_LEGS:
-            continue
-        members = [gates[index] for index in block.gates]
-        shapes = tuple([_shape(gate, block.wires) for gate in members])
-        if shapes not in known:
-            matrix = None
-            for shape, gate in zip(shapes, members, strict=True):
-                if shape not in embedded:
-                    embedded[shape] = matrix_on(gate, block.wires)
-                matrix = embedded[shape] if matrix is None else embedded[shape].dot(matrix)
-            assert matrix is not None
-            known[shapes] = matrix, _separate(matrix)
-        block.matrix, block.separate = known[shapes]
-
-
-def _shape(gate: Gate, wires: tuple[int, ...]) -> Hashable:
-    """Equal for gates that have the same matrix on their blocks."""
-    leads = (gate.controls or gate.targets)[0] == wires[0]
-    if gate.controls:
-        return gate.unitary, len(wires), leads, tuple(gate.condition.values())
-    return gate.unitary, len(wires), leads
 
 
 def _separate(matrix: Matrix) -> SeparableBlock | None:
@@ -97,7 +53,7 @@ def _separate(matrix: Matrix) -> SeparableBlock | None:
     return SeparableBlock(tuple(part.matrix() * math.sqrt(2) for part in parts), swaps=3 in parts[0].legs)
 
 
-def origins(blocks: Sequence[GateBlock]) -> dict[int, int]:
+def origins(blocks: Sequence[SweptBlock]) -> dict[int, int]:
     """Where what ends on each wire began, taking a block for a swap if it is more like one than not."""
     holds: dict[int, int] = {}
     for block in blocks:
@@ -111,7 +67,7 @@ def origins(blocks: Sequence[GateBlock]) -> dict[int, int]:
     return holds
 
 
-def without_swaps(side: Side, blocks: Sequence[GateBlock]) -> Side:
+def without_swaps(side: Side, blocks: Sequence[SweptBlock]) -> Side:
     """A shorter circuit in which nothing is routed: its swaps only change where the wires end."""
     short: list[Gate] = []
     holds: dict[int, int] = {}

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
-from qdebug.engines.equivalence.blocks import GateBlock, gather, origins, without_swaps
+from qdebug.engines.equivalence.blocks import SweptBlock, blocks_of, origins, without_swaps
 from qdebug.engines.equivalence.difference import EndDifference, TooWide, gap_of
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.final_phases import is_erased, without_last_phases
@@ -119,8 +119,8 @@ class Prover:
         return f"{cause}, and states of {width} qubits are too large to compare"
 
     @cached_property
-    def _blocks(self) -> tuple[list[GateBlock], list[GateBlock]]:
-        return gather(self._problem.first), gather(self._problem.second)
+    def _blocks(self) -> tuple[list[SweptBlock], list[SweptBlock]]:
+        return blocks_of(self._problem.first), blocks_of(self._problem.second)
 
     @cached_property
     def _sides(self) -> tuple[Side, Side]:
@@ -141,7 +141,9 @@ class Prover:
         if meeting.met or exact.met:
             return problem, meeting if meeting.met else exact
         for other in without_last_phases(problem):
-            if (found := Sweep(other, (gather(other.first), gather(other.second)), TOLERANCE, context).best()).met:
+            if (
+                found := Sweep(other, (blocks_of(other.first), blocks_of(other.second)), TOLERANCE, context).best()
+            ).met:
                 return other, found
         return problem, meeting
 
@@ -273,7 +275,7 @@ def likely_initial_order(problem: Problem, context: EngineContext) -> Mapping[in
     """The exact one, or else a guess from the circuits' swaps. A narrow guess is improved while more gates cancel."""
     if found := exact_initial_order(problem, context):
         return found
-    blocks = gather(problem.first), gather(problem.second)
+    blocks = blocks_of(problem.first), blocks_of(problem.second)
     ours, theirs = map(origins, blocks)
     guess = {ours.get(wire, wire): theirs.get(end, end) for wire, end in problem.final.items()}
     if guess.keys() != problem.final.keys():

@@ -17,7 +17,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qdebug.engines.equivalence.blocks import GateBlock
+from qdebug.engines.equivalence.blocks import SweptBlock
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, FactoredMap, TensorFactor, joined, split
 from qdebug.engines.equivalence.problem import Problem
 from qdebug.engines.interface import EngineContext
@@ -36,8 +36,8 @@ _IDENTITY = TensorFactor.identity(0, 0).tensor
 class RemainingBlocks:
     """The blocks of both circuits that neither end has taken, in a queue for each leg."""
 
-    def __init__(self, blocks: Sequence[Sequence[GateBlock]]) -> None:
-        self.queues: dict[int, deque[GateBlock]] = {}
+    def __init__(self, blocks: Sequence[Sequence[SweptBlock]]) -> None:
+        self.queues: dict[int, deque[SweptBlock]] = {}
         self.count = sum(map(len, blocks))
         for side, own in enumerate(blocks):
             for block in own:
@@ -49,7 +49,7 @@ class RemainingBlocks:
         twin.queues = {leg: queue.copy() for leg, queue in self.queues.items()}
         return twin
 
-    def ready(self, leg: int, end: int) -> GateBlock | None:
+    def ready(self, leg: int, end: int) -> SweptBlock | None:
         """The block at one end (0 or -1) of a leg's queue, if it is at that end on all its wires."""
         queue = self.queues.get(leg)
         if not queue:
@@ -76,7 +76,7 @@ class SweepEnd:
         self.product = FactoredMap(TensorFactor.identity(*pair) for pair in order.items())
         legs = {*remaining.queues, *(2 * w + OUT for w in (*problem.initial.values(), *problem.final.values()))}
         self.product.put([TensorFactor.zero(leg) for leg in legs if leg not in self.product.at])
-        self.taken: tuple[list[GateBlock], list[GateBlock]] = [], []
+        self.taken: tuple[list[SweptBlock], list[SweptBlock]] = [], []
         self.work = 0
         # For each leg, how many more blocks its factor has taken from the second circuit than from the first.
         self._lead: dict[int, int] = {}
@@ -126,7 +126,7 @@ class SweepEnd:
         if move := self._move(block, side):
             heapq.heappush(self._moves, move)
 
-    def _move(self, block: GateBlock, side: int) -> tuple[int, int, int, int] | None:
+    def _move(self, block: SweptBlock, side: int) -> tuple[int, int, int, int] | None:
         """The cost, what breaks ties, and a leg by which to find the block."""
         factors = self.product.holding([2 * wire + side for wire in block.wires])
         cost = sum([len(factor.legs) for factor in factors])
@@ -146,14 +146,14 @@ class SweepEnd:
             return matrix.conj().T if side == OUT else matrix.T
         return matrix if side == OUT else matrix.conj()
 
-    def _outcome(self, block: GateBlock, side: int) -> tuple[list[TensorFactor], float]:
+    def _outcome(self, block: SweptBlock, side: int) -> tuple[list[TensorFactor], float]:
         assert block.matrix is not None
         legs = [2 * wire + side for wire in block.wires]
         factor = joined(self.product.holding(legs)).after(self._oriented(block.matrix, side), legs)
         self.work += factor.tensor.size
         return split(factor, legs, self._tolerance)
 
-    def _take(self, block: GateBlock, side: int, parts: list[TensorFactor], error: float) -> None:
+    def _take(self, block: SweptBlock, side: int, parts: list[TensorFactor], error: float) -> None:
         legs = [2 * wire + side for wire in block.wires]
         lead = sum(self._lead.get(factor.legs[0], 0) for factor in self.product.holding(legs))
         lead += 1 if side == OUT else -1
@@ -164,7 +164,7 @@ class SweepEnd:
             self._changed.update(part.legs)
         self._remove(block, side)
 
-    def _take_separate(self, block: GateBlock, side: int) -> None:
+    def _take_separate(self, block: SweptBlock, side: int) -> None:
         assert block.separate
         legs, at = [2 * wire + side for wire in block.wires], self.product.at
         if block.separate.swaps and self._end:
@@ -183,7 +183,7 @@ class SweepEnd:
         self.product.put([TensorFactor(tuple([names.get(leg, leg) for leg in f.legs]), f.tensor) for f in factors])
         self._lead[one], self._lead[other] = self._lead.get(other, 0), self._lead.get(one, 0)
 
-    def _take_with_twin(self, block: GateBlock, side: int) -> bool:
+    def _take_with_twin(self, block: SweptBlock, side: int) -> bool:
         """Cancels a wide gate against the same gate in the other circuit, which needs no matrix."""
         partners = {}
         for wire in block.wires:
@@ -201,7 +201,7 @@ class SweepEnd:
             self._changed.update(2 * wire + its_side for wire in each.wires)
         return True
 
-    def _remove(self, block: GateBlock, side: int) -> None:
+    def _remove(self, block: SweptBlock, side: int) -> None:
         self.remaining.remove([2 * wire + side for wire in block.wires], self._end)
         self.taken[side].append(block)
 
@@ -253,7 +253,7 @@ class Sweep:
     """
 
     def __init__(
-        self, problem: Problem, blocks: Sequence[Sequence[GateBlock]], tolerance: float, context: EngineContext
+        self, problem: Problem, blocks: Sequence[Sequence[SweptBlock]], tolerance: float, context: EngineContext
     ) -> None:
         self._context = context
         self._plain = SweepEnd(problem, RemainingBlocks(blocks), True, tolerance)

@@ -8,10 +8,11 @@ from itertools import islice
 
 import numpy as np
 
+from qdebug.engines.blocks import GateBlock, gather, is_swap
 from qdebug.engines.mps.chain import Chain, MeteredLinalg, Tensor
-from qdebug.engines.mps.fusion import FusedBlock, fuse, is_swap
 from qdebug.engines.mps.joining import Outlook, insert, join
 from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.kernel import matrix_on, reordered
 from qdebug.language.gates.matrices import ID, Matrix
 
 _BITS = ID[0].reshape(1, 2, 1), ID[1].reshape(1, 2, 1)
@@ -96,32 +97,38 @@ class ChainProduct:
     def apply(self, gates: Sequence[Gate]) -> None:
         outlook = Outlook(gates)
         has_looked_ahead = False
-        for done, step in enumerate(fuse(gates, self.linalg.context.advance), 1):
-            if isinstance(step, FusedBlock):
-                self._apply_block(step, outlook)
-                if not has_looked_ahead and len(step.qubits) == 2:
-                    has_looked_ahead = self._look_ahead(step, gates, done)
-            elif is_swap(step):
-                self._exchange(*step.targets)
-            elif (gate := self._without_known_controls(step)) is None:
-                continue
-            elif not gate.controls or len(gate.qubits) <= _WIDEST_GATHERED:
-                self._apply_block(FusedBlock.of(gate), outlook)
+        for done, block in enumerate(gather(gates, _runs_apart), 1):
+            if block.matrix is None:
+                self._apply_gate(gates[block.gates[0]], outlook)
             else:
-                self._apply_controlled(gate, outlook)
+                self._apply_block(block, outlook)
+                if not has_looked_ahead and len(block.wires) == 2:
+                    has_looked_ahead = self._look_ahead(block, gates, done)
+            self.linalg.context.advance(len(block.gates))
 
-    def _look_ahead(self, block: FusedBlock, gates: Sequence[Gate], done: int) -> bool:
+    def _apply_gate(self, given: Gate, outlook: Outlook) -> None:
+        if is_swap(given):
+            self._exchange(*given.targets)
+        elif (gate := self._without_known_controls(given)) is None:
+            return
+        elif not gate.controls or len(gate.qubits) <= _WIDEST_GATHERED:
+            wires = gate.controls + gate.targets[::-1]
+            self._apply_block(GateBlock(wires, [], matrix_on(gate, wires)), outlook)
+        else:
+            self._apply_controlled(gate, outlook)
+
+    def _look_ahead(self, block: GateBlock, gates: Sequence[Gate], done: int) -> bool:
         """Whether the bond that a block has just changed is large enough to follow through the steps after `done`."""
-        chain = self.chain(block.qubits[0])
-        if chain is not self.chain(block.qubits[1]):
+        chain = self.chain(block.wires[0])
+        if chain is not self.chain(block.wires[1]):
             return False
-        site = min(map(chain.site, block.qubits))
+        site = min(map(chain.site, block.wires))
         if chain.tensors[site].shape[2] < _WATCHED_BOND:
             return False
         # Near an end of the chain, a bond has no room to grow.
         room = min(self.linalg.max_bond.bit_length() + 1, (len(chain.qubits) - 2) // 2)
         site = min(max(site, room), len(chain.qubits) - 2 - room)
-        _follow_bond(chain, site, islice(fuse(gates, lambda _: None), done, None), self.linalg)
+        _follow_bond(chain, site, islice(gather(gates, _runs_apart), done, None), self.linalg)
         return True
 
     def known_bit(self, qubit: int) -> int | None:
@@ -155,22 +162,20 @@ class ChainProduct:
         site = chain.site(qubit)
         chain.tensors[site] = matrix @ chain.tensors[site]
 
-    def _apply_block(self, block: FusedBlock, outlook: Outlook) -> None:
-        if len(block.qubits) == 1:
-            self._apply_single(block.qubits[0], block.matrix)
-        elif len(block.qubits) > 2 or not self._apply_beside_bit(block):
-            chain = self._join(block.qubits, outlook)
-            first, lowest, highest = self._gather(chain, block.qubits)
-            width = len(block.qubits)
-            matrix = block.ordered(chain.qubits[first : first + width])
-            chain.transform(first, width, matrix, self.linalg, leftwards=chain.centre >= first + width - 1)
+    def _apply_block(self, block: GateBlock, outlook: Outlook) -> None:
+        if len(block.wires) == 1:
+            self._apply_single(block.wires[0], block.matrix_on(block.wires))
+        elif len(block.wires) > 2 or not self._apply_beside_bit(block):
+            chain = self._join(block.wires, outlook)
+            first, lowest, highest = self._gather(chain, block.wires)
+            _transform(chain, first, block, self.linalg)
             self.settle(chain, lowest, highest)
 
-    def _apply_beside_bit(self, block: FusedBlock) -> bool:
+    def _apply_beside_bit(self, block: GateBlock) -> bool:
         """Runs a block on two qubits as a gate on one, if the other is a known bit before and after."""
-        for qubit, other in (block.qubits, block.qubits[::-1]):
+        for qubit, other in (block.wires, block.wires[::-1]):
             if (bit := self.known_bit(qubit)) is not None:
-                images = block.ordered((qubit, other)).reshape(2, 2, 2, 2)[:, :, bit]
+                images = block.matrix_on((other, qubit)).reshape(2, 2, 2, 2)[:, :, bit]
                 for after in (bit, 1 - bit):
                     if not np.count_nonzero(images[1 - after]):
                         self._apply_single(other, images[after])
@@ -184,7 +189,7 @@ class ChainProduct:
         chain = self._join(gate.qubits, outlook)
         first, lowest, highest = self._gather(chain, gate.targets)
         targets = chain.qubits[first : first + len(gate.targets)]
-        change = FusedBlock(gate.targets[::-1], gate.unitary.matrix).ordered(targets) - np.eye(1 << len(targets))
+        change = reordered(gate.unitary.matrix, gate.targets, targets[::-1]) - np.eye(1 << len(targets))
         factors = dict(enumerate(self._operator_tensors(change, len(targets)), first))
         factors |= {chain.site(qubit): _PROJECTORS[value] for qubit, value in gate.condition.items()}
         chain.add_product(factors, self.linalg)
@@ -227,20 +232,32 @@ class ChainProduct:
         return chain.gather(sites, anchor, self.linalg), sites[0], sites[-1]
 
 
-def _follow_bond(chain: Chain, site: int, steps: Iterable[FusedBlock | Gate], linalg: MeteredLinalg) -> None:
+def _runs_apart(gate: Gate) -> bool:
+    """A swap only renames sites, and a wide gate may lose controls that are known bits, so neither joins a block."""
+    return len(gate.qubits) > 2 or is_swap(gate)
+
+
+def _transform(chain: Chain, first: int, block: GateBlock, linalg: MeteredLinalg) -> None:
+    """Runs a block whose qubits are adjacent, from the site `first` on."""
+    width = len(block.wires)
+    matrix = block.matrix_on(chain.qubits[first : first + width][::-1])
+    chain.transform(first, width, matrix, linalg, leftwards=chain.centre >= first + width - 1)
+
+
+def _follow_bond(chain: Chain, site: int, steps: Iterable[GateBlock], linalg: MeteredLinalg) -> None:
     """Foresees that the bond after `site` will pass its limit, and raises before all others have grown nearly as large.
 
     Gates between neighbours change only their own bond, so its future needs only their light cone. This runs on copies.
     """
     chain, linalg = chain.copy(), replace(linalg)
-    waiting: list[tuple[int, FusedBlock]] = []
+    waiting: list[tuple[int, GateBlock]] = []
     largest, stalled = chain.tensors[site].shape[2], 0
     blocks = list(_between_neighbours(chain, steps))
-    pairs_left = sum(len(block.qubits) > 1 for _, block in blocks)
+    pairs_left = sum(len(block.wires) > 1 for _, block in blocks)
     for first, block in blocks:
         waiting.append((first, block))
-        pairs_left -= len(block.qubits) > 1
-        if first == site and len(block.qubits) == 2:
+        pairs_left -= len(block.wires) > 1
+        if first == site and len(block.wires) == 2:
             waiting = _run_cone_of_last(chain, waiting, linalg)
             bond = chain.tensors[site].shape[2]
             if largest < linalg.max_bond // 2 <= bond < _SLOW_GROWTH * largest:
@@ -250,30 +267,28 @@ def _follow_bond(chain: Chain, site: int, steps: Iterable[FusedBlock | Gate], li
                 return
 
 
-def _between_neighbours(chain: Chain, steps: Iterable[FusedBlock | Gate]) -> Iterator[tuple[int, FusedBlock]]:
+def _between_neighbours(chain: Chain, steps: Iterable[GateBlock]) -> Iterator[tuple[int, GateBlock]]:
     """The chain's blocks, each with its first site, until one would move its qubits or bring in others."""
     sites = {qubit: place for place, qubit in enumerate(chain.qubits)}
     for step in steps:
-        if places := sorted(sites[qubit] for qubit in step.qubits if qubit in sites):
-            if not isinstance(step, FusedBlock) or places != list(range(places[0], places[0] + len(step.qubits))):
+        if places := sorted(sites[qubit] for qubit in step.wires if qubit in sites):
+            if step.matrix is None or places != list(range(places[0], places[0] + len(step.wires))):
                 return
             yield places[0], step
 
 
 def _run_cone_of_last(
-    chain: Chain, blocks: list[tuple[int, FusedBlock]], linalg: MeteredLinalg
-) -> list[tuple[int, FusedBlock]]:
+    chain: Chain, blocks: list[tuple[int, GateBlock]], linalg: MeteredLinalg
+) -> list[tuple[int, GateBlock]]:
     """Each block comes with its first site. Returns those that are outside the cone."""
     needed = set(blocks[-1][1].qubits)
     cone, rest = [], []
     for first, block in reversed(blocks):
-        if needed.isdisjoint(block.qubits):
+        if needed.isdisjoint(block.wires):
             rest.append((first, block))
         else:
-            needed.update(block.qubits)
+            needed.update(block.wires)
             cone.append((first, block))
     for first, block in reversed(cone):
-        width = len(block.qubits)
-        matrix = block.ordered(chain.qubits[first : first + width])
-        chain.transform(first, width, matrix, linalg, leftwards=chain.centre >= first + width - 1)
+        _transform(chain, first, block, linalg)
     return rest[::-1]
