@@ -10,6 +10,8 @@ from typing import NamedTuple
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
+from qdebug.language.qasm.assertions.contract import ContractBlocks
+from qdebug.language.qasm.assertions.state import Preparation
 
 
 @dataclass(eq=False, slots=True)
@@ -92,8 +94,7 @@ class Outline:
 
         A first block that is one call is left alone: the fault is then in what it calls.
         """
-        assert assertion.contract
-        outline, block = Outline(replay), assertion.contract.body
+        outline, block = Outline(replay), assertion.part(ContractBlocks).body
         outline.protected, outline._called_by_assertions = self.protected, self._called_by_assertions
         outline._fixed = {None, *(each for each in replay.statements if type(each) is s.Block and each is not block)}
         if assertion.in_comment or (len(block.body) == 1 and self._callee_of(block.body[0])):
@@ -145,6 +146,6 @@ class Outline:
     @cached_property
     def _called_by_assertions(self) -> set[s.Statement]:
         assertions = [statement for statement in self.places if isinstance(statement, s.Assertion)]
-        written: list[e.Node] = [each.expected for each in assertions if isinstance(each.expected, s.Preparation)]
-        written += [each.contract.specification for each in assertions if each.contract]
+        written: list[e.Node] = [circuit for each in assertions if (circuit := each.find(Preparation))]
+        written += [blocks.specification for each in assertions if (blocks := each.find(ContractBlocks))]
         return {callee for each in written for callee in self.callees(each)}

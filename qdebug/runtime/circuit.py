@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias, cast
 
 from qdebug.language.gates import table
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.statements import GateDefinition
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.text import Span
 from qdebug.runtime.angles import Angle, AngleFormula
 from qdebug.runtime.registers import Register

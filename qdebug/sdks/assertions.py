@@ -17,8 +17,9 @@ from typing import TypeVar
 import numpy as np
 
 from qdebug.language.program.conditions import DEFAULT_TOLERANCE
-from qdebug.language.program.counts import table_problem
-from qdebug.language.program.statements import Amplitudes, Assertion, Kets
+from qdebug.language.program.statements import Assertion
+from qdebug.language.qasm.assertions.counts import table_problem
+from qdebug.language.qasm.assertions.state import Amplitudes, ExpectedState, Kets
 from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
@@ -154,7 +155,7 @@ def _check_width(text: str, width: int) -> None:
         assertion = parse_statement(Marker("assert-eq", 1, state=text).statement(["q"]), 3)
     except InputError as error:
         raise Unsupported(f"`{text}` is not a state: {error.diagnostics[0].message}") from None
-    expected = assertion.expected if isinstance(assertion, Assertion) else None
+    expected = assertion.find(ExpectedState) if isinstance(assertion, Assertion) else None
     if isinstance(expected, Kets):
         fits = all(len(bits) == width for _, bits in expected.terms)
     else:

@@ -15,11 +15,11 @@ from qdebug.checks.check import make_hit
 from qdebug.language.gates.table import named_gates
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.conditions import STATE_FUNCTIONS, is_classical, use_real_division
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import CONSTANTS, Angle, Bits, Duration, Qubits, Value, format_value, type_of
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.language.source.prose import rounded

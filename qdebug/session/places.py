@@ -13,6 +13,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
 from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.assertions.contract import ContractBlocks
 from qdebug.language.qasm.vendors.braket import FEED_FORWARD
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.python import PythonPlace, places_behind
@@ -34,8 +35,8 @@ class Places:
             if type(statement) not in SILENT and statement not in self._program.unseen_steps:
                 here.append(statement)
             # These run only when the contract's failure is replayed.
-            if isinstance(statement, s.Assertion) and statement.contract:
-                here += all_statements(statement.contract.body.body)
+            if isinstance(statement, s.Assertion) and (blocks := statement.find(ContractBlocks)):
+                here += all_statements(blocks.body.body)
         return {source: sorted(each, key=lambda statement: statement.span.start) for source, each in found.items()}
 
     @cached_property

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qdebug.checks.assertions.verdicts import Verdict
+from qdebug.checks.contracts.replays import first_step
 from qdebug.checks.results import FINDING, OK, UNDECIDED, worst_exit_code
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.expressions import Reference
 from qdebug.language.program.program import Program, all_nodes
-from qdebug.language.program.replays import first_step
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression

@@ -13,14 +13,15 @@ from qdebug.checks.lint.rules import RULES
 from qdebug.checks.testing.expectation import PREFIX
 from qdebug.checks.testing.outcomes import METRICS
 from qdebug.checks.testing.suite import BACKENDS, EXPECTATIONS, RUNTIMES, SETTINGS, SUMMARIES
+from qdebug.language.gates.standard_names import BUILT_IN_LIBRARIES
 from qdebug.language.gates.table import named_gates
-from qdebug.language.program.assertion_forms import ASSERTIONS, Part
-from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
-from qdebug.language.program.statements import ContractBlocks, GateDefinition
+from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm import lexer
-from qdebug.language.qasm.includes import BUILT_IN_LIBRARIES
+from qdebug.language.qasm.assertions.contract import ContractBlocks
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.near_misses import is_assertion_comment
 from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.text import Span
 from qdebug_lsp.features import vocabulary
@@ -73,7 +74,7 @@ def _suggest(view: View, offset: int, line: str) -> tuple[str, Iterable[Completi
         return word, ()
     if comment and (match := _PRAGMA_START.match(view.source.text, comment.start, offset)):
         return match[1], [*_pragmas(), *_assertions()]
-    if comment and not lexer.is_assertion_comment(comment.text):
+    if comment and not is_assertion_comment(comment.text):
         return word, _in_pragma(
             view, offset, view.source.text[comment.start + len(PREFIX) : offset - len(word)].split()
         )
@@ -87,10 +88,11 @@ def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Com
     qubits = _named(view, filter(is_quantum, symbols))
     if not words or words[-1] == "@":
         return _statement_starts(view, symbols, only_gates=bool(words))
-    if words[0] in ASSERTIONS and Part.CONDITION in ASSERTIONS[words[0]].parts:
-        takes_qubits = any(words[index - 1] in CONDITION_FUNCTIONS for index, _ in brackets[1:])
-        return [*(qubits if takes_qubits else ()), *_functions(CONDITION_FUNCTIONS), *_values(view, symbols)]
-    if words[0] in ASSERTIONS and Part.REGISTERS in ASSERTIONS[words[0]].parts and innermost < 0:
+    parts = ASSERTIONS[words[0]].parts if words[0] in ASSERTIONS else ()
+    if functions := [name for part in parts for name in part.functions]:
+        takes_qubits = any(words[index - 1] in functions for index, _ in brackets[1:])
+        return [*(qubits if takes_qubits else ()), *_functions(functions), *_values(view, symbols)]
+    if any(part.lists_bits for part in parts) and innermost < 0:
         return [*_named(view, filter(_is_bits, symbols)), *qubits]
     if "where" in words or _is_in_contract(view, offset):
         return [*qubits, *_values(view, symbols)]
@@ -181,8 +183,7 @@ def _named(view: View, symbols: Iterable[Symbol]) -> list[Completion]:
 
 def _assertions() -> Iterator[Completion]:
     for word, form in ASSERTIONS.items():
-        needed = [part.value for part in form.parts if not part.value.startswith("[")]
-        text = " ".join(needed).replace(", …", "")
+        text = form.required_usage.replace(", …", "")
         snippet = f"{word} {_with_fields(text)}" + ("" if text.endswith("}") else ";")
         yield Completion(word, "assertion", form.usage, form.summary, snippet=snippet)
 

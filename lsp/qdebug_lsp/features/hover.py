@@ -10,11 +10,11 @@ from qdebug.checks.testing.expectation import PREFIX
 from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS, SUMMARIES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS, Value
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import rounded
 from qdebug.language.source.text import Span

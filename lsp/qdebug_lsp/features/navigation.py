@@ -13,6 +13,7 @@ from qdebug.language.gates.standard_names import STANDARD_NAMES
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.assertions.state import ExpectedState
 from qdebug.language.qasm.lexer import KEYWORDS, tokenize
 from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.diagnostics import InputError
@@ -90,7 +91,7 @@ def _require_free(unit: TranslationUnit, symbol: Symbol, name: str) -> None:
         if other.name == name and _share_a_scope(symbol, other):
             raise _refusal(f"`{name}` is already declared, at {other.span.source.name}:{other.span.line}")
     if name in ("i", "j", "im") and not is_quantum(symbol):
-        states = [each.expected.span for each in written_assertions(unit.program) if each.expected]
+        states = [state.span for each in written_assertions(unit.program) if (state := each.find(ExpectedState))]
         if any(_overlap(state, use) for state in states for use in occurrences(unit, symbol)):
             raise _refusal(f"in an assertion's state, `{name}` is the imaginary unit")
 

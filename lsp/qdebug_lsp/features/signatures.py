@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from qdebug.language.program.assertion_forms import ASSERTIONS, Part
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import Program
-from qdebug.language.qasm.lexer import Token, is_assertion_comment
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.near_misses import is_assertion_comment
+from qdebug.language.qasm.assertions.state import Targets
+from qdebug.language.qasm.lexer import Token
 from qdebug_lsp.features import vocabulary
 from qdebug_lsp.features.syntax import comment_at, open_brackets, statement_so_far
 from qdebug_lsp.features.vocabulary import Signature
@@ -36,7 +38,7 @@ def signature_at(view: View, offset: int) -> tuple[Signature, int] | None:
             return function, commas
     if words[0] in ASSERTIONS:
         form = ASSERTIONS[words[0]]
-        before, operand, after = form.usage.partition(f" {Part.QUBITS.value}")
+        before, operand, after = form.usage.partition(f" {Targets.usage}")
         return Signature(before, (), tuple(operand.split()), form.summary, after), 0
     if gate is None or _is_at_name(tokens[first:], offset):
         return None

@@ -11,6 +11,8 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
+from qdebug.language.qasm.assertions.part import PartRole
+from qdebug.language.qasm.assertions.state import ExpectedState
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter.execution import Execution, Time
@@ -112,10 +114,10 @@ def state_at(job: SimulationJob, file: int, offset: int) -> SeenState:
     """The state of the qubits whose reference starts at an offset."""
     statement, options = _statement_at(job, file, offset), job.options()
     reference = next(each for each in all_nodes(statement) if type(each) is e.Reference and each.span.start == offset)
-    expected = statement.expected if isinstance(statement, s.Assertion) else None
+    expected = statement.find(ExpectedState) if isinstance(statement, s.Assertion) else None
     if expected and offset >= expected.span.start:
         raise InputError("no-state", "this describes the expected state, and does not run")
-    if isinstance(statement, s.Assertion) and statement.contract:
+    if isinstance(statement, s.Assertion) and statement.parts_in(PartRole.CIRCUIT):
         raise InputError("no-state", "a contract is about every state of its qubits")
     for program in _runs_that_may_reach(job.program, statement):
         visit = _Visit(program, options, statement, reference)

@@ -20,6 +20,7 @@ from qdebug.language.program.conditions import ABOUT, PAULIS, STATE_FUNCTIONS
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Assertion
 from qdebug.language.program.values import Bits
+from qdebug.language.qasm.assertions.condition import AssertedCondition
 from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.explorer import drawn
 from qdebug.runtime.interpreter.execution import Execution
@@ -65,7 +66,8 @@ class _Cases:
     def __init__(self, run: SymbolicExecution, assertion: Assertion, explain: bool, needs_claims: bool) -> None:
         self._run, self._assertion, self._explain = run, assertion, explain
         self._needs_claims = needs_claims or run.steps < _LONG_RUN
-        self._is_classical = assertion.kind == "that" and not run.frame.controls and self._is_plain(assertion.condition)
+        self._condition = assertion.part(AssertedCondition).test if assertion.kind == "that" else None
+        self._is_classical = self._condition is not None and not run.frame.controls and self._is_plain(self._condition)
 
     def shares(self) -> list[Share]:
         backend = self._run.backend
@@ -96,8 +98,8 @@ class _Cases:
         run.backend.frame, run.reader.decisive = frame, None
         try:
             if self._is_classical:
-                assert assertion.condition
-                return _Case(frame, fraction, run.reader.condition(assertion.condition), run.reader.decisive)
+                assert self._condition
+                return _Case(frame, fraction, run.reader.condition(self._condition), run.reader.decisive)
             return _Case(frame, fraction, judge(run, assertion, explain=False))
         except ParityNeeded as needed:
             return needed.parity
@@ -164,7 +166,7 @@ class _Cases:
         self._run.backend.frame = case.frame.given(case.frame.example())
 
     def _held(self, case: _Case) -> Judgement | None:
-        run, condition = self._run, self._assertion.condition
+        run, condition = self._run, self._condition
         if self._needs_claims:
             self._take_one_run(case)
             return judge(run, self._assertion, self._explain)

@@ -18,6 +18,7 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.conditions import DEFAULT_TOLERANCE
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
+from qdebug.language.qasm.assertions.condition import Tolerance
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
 from qdebug.runtime.history import History
@@ -41,11 +42,12 @@ class Score(NamedTuple):
 
 
 def read_tolerance(run: Execution, assertion: Assertion) -> float:
-    if assertion.tolerance is None:
+    written = assertion.find(Tolerance)
+    if written is None:
         return DEFAULT_TOLERANCE
-    tolerance = run.reader.real(assertion.tolerance)
+    tolerance = run.reader.real(written.value)
     if tolerance < 0:
-        raise InputError("invalid-threshold", "`atol` cannot be negative", assertion.tolerance.span)
+        raise InputError("invalid-threshold", "`atol` cannot be negative", written.value.span)
     return tolerance
 
 

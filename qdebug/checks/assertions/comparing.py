@@ -16,6 +16,7 @@ from qdebug.engines.interface import Engine
 from qdebug.language.gates.kernel import Reals, Wires, weights
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program.statements import Assertion
+from qdebug.language.qasm.assertions.state import Threshold
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import rounded
 from qdebug.runtime.interpreter.execution import Execution
@@ -39,7 +40,8 @@ class StateComparison(StateClaim):
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
         claim = super().read(run, assertion)
-        claim.threshold = 1.0 if assertion.threshold is None else run.reader.real(assertion.threshold)
+        threshold = assertion.find(Threshold)
+        claim.threshold = run.reader.real(threshold.value) if threshold else 1.0
         if not 0 <= claim.threshold <= 1:
             message = f"a similarity is from 0 to 1, not {claim.threshold:g}"
             raise InputError("invalid-threshold", message, assertion.span)

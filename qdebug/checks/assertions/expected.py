@@ -21,6 +21,7 @@ from qdebug.language.gates.kernel import Vector, basis_state, evolved
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.values import Type
+from qdebug.language.qasm.assertions.state import Amplitudes, ExpectedState, Kets, Preparation
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.runtime.interpreter.execution import Execution
@@ -163,15 +164,15 @@ class Goal(NamedTuple):
 
 
 def expected_state(run: Execution, assertion: s.Assertion, targets: Sequence[int]) -> Expected:
-    written = assertion.expected
-    if isinstance(written, s.Preparation):
+    written = assertion.part(ExpectedState)
+    if isinstance(written, Preparation):
         return _circuit(run, written, targets)
-    if isinstance(written, s.Kets):
+    if isinstance(written, Kets):
         for _, bits in written.terms:
             if len(bits) != len(targets):
                 raise _wrong_width(written, f"|{bits}> has {counted(len(bits), 'bit')}", targets)
         return _vector(run, written, targets, [(int(bits, 2), coefficient) for coefficient, bits in written.terms])
-    assert written is not None
+    assert isinstance(written, Amplitudes)
     if len(written.values) != 1 << len(targets):
         needed = f"{1 << len(targets):,}" if len(targets) < 40 else f"2^{len(targets)}"
         raise _wrong_width(written, f"{needed} amplitudes are needed, not {len(written.values)}", targets)
@@ -182,7 +183,7 @@ def _wrong_width(written: e.Node, problem: str, targets: Sequence[int]) -> Input
     return InputError("state-size", f"the assertion is on {counted(len(targets), 'qubit')}: {problem}", written.span)
 
 
-def _circuit(run: Execution, written: s.Preparation, targets: Sequence[int]) -> ExpectedCircuit:
+def _circuit(run: Execution, written: Preparation, targets: Sequence[int]) -> ExpectedCircuit:
     # The modifiers of the gate that holds the assertion do not apply to its expected state.
     plain = replace(run.frame, controls=(), negated=(), inverted=False)
     gates, declared = run.gates_here(written.body, frame=plain)
@@ -210,7 +211,7 @@ def _vector(
     if norm == 0 or not math.isfinite(norm):
         raise InputError("invalid-state", "these amplitudes are no state: they cannot be normalised", written.span)
     # `|00> + |11>` is the usual way to leave the common factor out.
-    bare_kets = isinstance(written, s.Kets) and all(abs(amplitude) == 1 for amplitude in amplitudes.values())
+    bare_kets = isinstance(written, Kets) and all(abs(amplitude) == 1 for amplitude in amplitudes.values())
     if abs(norm - 1) > _NORM_WARNING and not bare_kets:
         run.warn("unnormalised-state", f"these amplitudes have norm {norm:.4g}, and are scaled to 1", written.span)
     normalised = {index: amplitude / norm for index, amplitude in amplitudes.items() if amplitude}

@@ -9,11 +9,11 @@ from qdebug.checks.assertions.kets import without_noise
 from qdebug.checks.contracts.explaining import ContractExplanation, Subject, counterexample_of, explain
 from qdebug.checks.contracts.model import Proof, Rule, Violation, describe_values
 from qdebug.checks.contracts.proving import ContractProver
+from qdebug.checks.contracts.replays import Replay
 from qdebug.checks.contracts.simulation import Trials, even_state, preparation_of
 from qdebug.engines import patterns
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.masks import set_bits
-from qdebug.language.program.replays import Replay
 from qdebug.language.source.prose import counted
 
 _MOST_TERMS = 1 << 14

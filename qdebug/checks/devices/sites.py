@@ -13,9 +13,10 @@ from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import is_classical
-from qdebug.language.program.counts import joined_parts
-from qdebug.language.program.expressions import Reference
+from qdebug.language.program.expressions import Reference, joined_parts
 from qdebug.language.program.program import Program, all_statements
+from qdebug.language.qasm.assertions.condition import AssertedCondition
+from qdebug.language.qasm.assertions.counts import CountedRegisters
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
@@ -241,14 +242,16 @@ class _SiteLowering(Lowering):
 
     def _read(self, site: MeasuredSite) -> None:
         reader, assertion = self.reader, site.assertion
-        if assertion.condition and is_classical(assertion.condition):
+        condition, counted_bits = assertion.find(AssertedCondition), assertion.find(CountedRegisters)
+        if condition and is_classical(condition.test):
             reader.is_pretending = True
             site.claims = [({}, make_claim(self.run, assertion))]
             reader.is_pretending = False
-            site.holds = reader.condition_of(assertion.condition)
+            site.holds = reader.condition_of(condition.test)
             return
         site.claims = self._claims(assertion, {})
-        for part in (part for each in assertion.registers for part in joined_parts(each)):
+        registers = counted_bits.registers if counted_bits else ()
+        for part in (part for each in registers for part in joined_parts(each)):
             if isinstance(part, Reference) and reader.is_bits(part):
                 for place in reader.bit_places(part)[0]:
                     known = reader.known_value(place)

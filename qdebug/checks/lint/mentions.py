@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, bodies
+from qdebug.language.qasm.assertions.part import PartRole
 
 Role = Literal["operand", "write", "condition", "alias", "other"]
 Register = s.QubitDeclaration | s.Declaration
@@ -87,15 +88,9 @@ class Mentions:
             scope.names[statement.name] = None
             self._aliased.add(statement.name)
         elif isinstance(statement, s.Assertion):
-            parts = [
-                node
-                for part in (statement.threshold, statement.expected, statement.tolerance, *statement.counts)
-                if part
-                for node in all_nodes(part)
-            ]
-            self.in_assertions.update(node.name for node in parts if isinstance(node, (e.Reference, e.Call)))
-            if statement.contract:
-                self.in_contracts.update(each.name for each, _ in _within([statement.contract], "other"))
+            nodes = (node for part in statement.parts_in(PartRole.EXPECTATION) for node in all_nodes(part))
+            self.in_assertions.update(node.name for node in nodes if isinstance(node, (e.Reference, e.Call)))
+            self.in_contracts.update(each.name for each, _ in _within(statement.parts_in(PartRole.CIRCUIT), "other"))
 
 
 def _inside(statement: s.Statement, scope: _Scope) -> _Scope:
@@ -123,7 +118,7 @@ def _references(statement: s.Statement) -> Iterator[tuple[e.Reference, Role]]:
         yield from ((part, "alias") for part in statement.parts)
     elif isinstance(statement, s.Assertion):
         yield from ((target, "operand") for target in statement.targets)
-        yield from _within(filter(None, (statement.condition, *statement.registers, statement.contract)), "other")
+        yield from _within(statement.parts_in(PartRole.SUBJECT, PartRole.CIRCUIT), "other")
     elif isinstance(statement, s.For):
         yield from _within([statement.values], "other")
     elif not bodies(statement) and not (isinstance(statement, s.Idle) and statement.kind == "barrier"):

@@ -13,6 +13,7 @@ from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.language.program import statements as s
 from qdebug.language.program.expressions import Node
 from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import listed
 from qdebug.runtime.backend import entangled_outside
@@ -63,8 +64,9 @@ class Controls:
         if fresh:
             run.state.push(_Examined(fresh[0].number + 1, fresh[0], fresh[0].statement, run.frame, None, ()))
         statement = run.statement
-        if type(statement) is s.Assertion and (circuits := statement.expected or statement.contract):
-            self._clear_callees(run.program, circuits)
+        if type(statement) is s.Assertion:
+            for part in statement.parts_in(PartRole.EXPECTATION, PartRole.CIRCUIT):
+                self._clear_callees(run.program, part)
         elif type(statement) is s.GateCall and any(each.kind == "pow" for each in statement.modifiers):
             self._clear_callees(run.program, statement)
 

@@ -13,6 +13,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Qubits
+from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.registers import QubitTable
@@ -68,7 +69,7 @@ def annotate(run: Execution) -> None:
 
 def _qubits_in_expressions(run: Execution, assertion: s.Assertion) -> list[int]:
     qubits: list[int] = []
-    for root in filter(None, (assertion.condition, *assertion.registers)):
+    for root in assertion.parts_in(PartRole.SUBJECT):
         for node in all_nodes(root):
             if isinstance(node, e.Reference) and run.reader.locate(node.name) is not None:
                 whole = run.reader.variable(node).value

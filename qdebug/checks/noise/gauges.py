@@ -30,6 +30,7 @@ from qdebug.checks.assertions.witness import Link, find_witness, negativities, u
 from qdebug.checks.noise.means import Mean, StateReading
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.program.statements import Assertion
+from qdebug.language.qasm.assertions.condition import AssertedCondition
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import rounded
 from qdebug.runtime.backend import likeliest
@@ -402,9 +403,9 @@ def _negativity_interval(value: float, mean: Mean, width: int) -> tuple[float, f
 
 
 def claim_at(run: Execution, assertion: Assertion) -> Claim:
-    state, condition = run.state, assertion.condition
+    state, condition = run.state, assertion.find(AssertedCondition)
     if isinstance(state, MixedState) and not run.frame.controls and assertion.kind == "that" and condition:
-        failures = tuple(parity_of(run, each) for each in failures_of(run.reader, condition) or ())
+        failures = tuple(parity_of(run, each) for each in failures_of(run.reader, condition.test) or ())
         is_unread = any(term not in state.outcomes for each in failures for term in each.terms)
         if len(failures) == 1 or (is_unread and state.moved_parities(failures)):
             return ParityClaim(assertion, failures)

@@ -13,6 +13,7 @@ from qdebug.checks.noise.gauges import Failures, Gauge, claim_at, gauge_class
 from qdebug.checks.noise.means import Mean
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.statements import Assertion
+from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.runtime.explorer import Explorer, Path, Policy, Sampled
 from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.noise.mixed import MixedState
@@ -84,7 +85,9 @@ class NoiseTally(Explorer):
     def follow(self, path: Path) -> None:
         run, last = path.execution, self._relevance.last_assertion
         while run.top_index <= last and (statement := run.statement) is not None:
-            is_judged = type(statement) is Assertion and statement.contract is None and not run.frame.inverted
+            is_judged = (
+                type(statement) is Assertion and not statement.parts_in(PartRole.CIRCUIT) and not run.frame.inverted
+            )
             if is_judged and isinstance(statement, Assertion) and self._wanted(run.time, statement):
                 self._visit(path, statement)
             run.step()

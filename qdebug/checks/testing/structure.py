@@ -21,6 +21,7 @@ from qdebug.checks.results import Hit
 from qdebug.checks.testing.expectation import Expectation, ExpectedComparison, Words
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion, GateCall
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted, listed
 from qdebug.language.source.text import Span
@@ -132,7 +133,7 @@ class Entangled(PathExpectation):
         """Judges one path, whose state without its final measurements is `state`."""
         run = path.execution
         first, second = self._qubits(run)
-        claim = Entanglement(Assertion(self.span, "ent", ()), first + second, run.qubits)
+        claim = Entanglement(Assertion(self.span, ASSERTIONS["assert-ent"]), first + second, run.qubits)
         claim.one_side = frozenset(first)
         engine = state.engine_for(claim.targets)
         judgement = claim.judge_state(engine)

@@ -14,7 +14,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.program import Program, all_nodes, all_statements
-from qdebug.language.qasm.near_misses import visible
+from qdebug.language.qasm.assertions.near_misses import visible
 from qdebug.language.source.diagnostics import Diagnostic, InputError, Severity, did_you_mean
 from qdebug.language.source.text import Span
 from qdebug.runtime.outputs import output_declarations

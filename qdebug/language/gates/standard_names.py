@@ -1,4 +1,9 @@
-"""The gate names that each version's standard include declares. Other tools refuse a program that reuses one."""
+"""The built-in include files, and the gate names in them. Other tools refuse a program that reuses such a name."""
+
+STANDARD_LIBRARIES = ("qelib1.inc", "stdgates.inc")
+# A file of one of these names is read if there is one, as people change them.
+QUANTINUUM_LIBRARIES = ("hqslib1.inc", "hqslib1_dev.inc")
+BUILT_IN_LIBRARIES = STANDARD_LIBRARIES + QUANTINUUM_LIBRARIES
 
 _STDGATES = "p x y z h s sdg t tdg sx rx ry rz cx cy cz cp crx cry crz ch swap ccx cswap cu phase cphase id u1 u2 u3"
 _QELIB1 = "u3 u2 u1 cx id x y z h s sdg t tdg rx ry rz cz cy ch ccx crz cu1 cu3"

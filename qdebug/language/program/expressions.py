@@ -98,6 +98,21 @@ class Binary(Expression):
 
 
 REAL_DIVISION = "/."
+_LEVELS = ("++", "||", "&&", "|", "^", "&", "== != ~=", "< <= > >=", "<< >>", "+ -", f"* / % {REAL_DIVISION}", "", "**")
+PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()}
+UNARY_PRECEDENCE = PRECEDENCE["**"] - 1
+
+
+def joined_parts(register: Expression) -> list[Expression]:
+    """The operands of `a ++ b ++ …`, the least significant first."""
+    parts, waiting = [], [register]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, Binary) and node.operator == "++":
+            waiting += node.right, node.left
+        else:
+            parts.append(node)
+    return parts
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -135,6 +150,13 @@ class Cast(Expression):
 @dataclass(slots=True, eq=False, repr=False)
 class Measure(Expression):
     operand: Reference
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Ket(Expression):
+    """`|01>`. It exists only until its assertion's state is split into terms."""
+
+    bits: str
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -29,7 +29,7 @@ from qdebug.language.source.text import Source, Span
 
 if TYPE_CHECKING:
     from qdebug.language.gates.table import GateSpec
-    from qdebug.language.program.lost import LostAssertion
+    from qdebug.language.qasm.assertions.lost import LostAssertion
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,13 +82,6 @@ class Program:
     unseen_steps: frozenset[Statement] = frozenset()
     # For a contract's gates that run by themselves: the input that they get, in words.
     replayed: str | None = None
-
-    def __post_init__(self) -> None:
-        if not self.lost and any("lost" in comment.text for comment in self.comments):
-            from qdebug.language.program.lost import LostAssertion
-
-            found = (LostAssertion.parse(comment.text.removeprefix("//"), comment) for comment in self.comments)
-            self.lost = tuple(each for each in found if each)
 
     def __repr__(self) -> str:
         return f"<Program {self.source.name}: {len(self.statements)} statements>"

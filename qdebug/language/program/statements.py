@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from qdebug.language.program.assertion_forms import ASSERTIONS, Form
 from qdebug.language.program.expressions import Expression, Node, Reference, TypeSpec
 from qdebug.language.source.text import Source, Span
 
@@ -14,6 +13,9 @@ if TYPE_CHECKING:
     from qdebug.language.gates.channel import Channel
     from qdebug.language.gates.gate import Gate, Unitary
     from qdebug.language.program.values import Type, Value
+    from qdebug.language.qasm.assertions.part import Form, Part, PartRole
+
+P = TypeVar("P", bound="Part")
 
 
 class Statement(Node):
@@ -264,52 +266,6 @@ class Directive(Statement):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Amplitudes(Node):
-    """An expected state as 2^n constant expressions. A bare `i` or `j` in one is already the literal 1j."""
-
-    values: tuple[Expression, ...]
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Kets(Node):
-    """An expected state as (coefficient, bits) terms, the highest bit first. A sign is part of its coefficient."""
-
-    terms: tuple[tuple[Expression, str], ...]
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Preparation(Node):
-    """An expected state as a circuit from |0…0>.
-
-    If it declares qubits, they stand for the targets by position; otherwise it acts on the targets' own names.
-    """
-
-    body: Body
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class OutcomeOdds(Node):
-    """One entry of an `assert-counts`. `key` is bits, the highest first, perhaps with spaces between registers."""
-
-    key: str
-    probability: Expression
-
-    @property
-    def bits(self) -> str:
-        return self.key.replace(" ", "")
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class ContractBlocks(Node):
-    """Of an `assert-op`. Unless the `specification` is a circuit, it is assignments that read qubits as integers."""
-
-    body: Block
-    specification: Block
-    is_circuit: bool
-    where: Expression | None = None
-
-
-@dataclass(slots=True, eq=False, repr=False)
 class Given(Statement):
     """In no file: it declares variables and applies gates, to set up a part of a program that runs by itself."""
 
@@ -319,21 +275,33 @@ class Given(Statement):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Assertion(Statement):
-    """Its `form` says which of the parts it has. The span of one written in a `//%` comment starts at `assert`."""
+    """`parts` are those of its `form` that were written. In a `//%` comment, its span starts at `assert`."""
 
-    kind: str
-    targets: tuple[Reference, ...]
-    threshold: Expression | None = None
-    expected: Amplitudes | Kets | Preparation | None = None
+    form: Form
+    parts: tuple[Part, ...] = ()
     in_comment: bool = False
     # What to say of a failure, where the user never wrote the assertion's own terms.
     failure: str = ""
-    condition: Expression | None = None
-    registers: tuple[Expression, ...] = ()
-    counts: tuple[OutcomeOdds, ...] = ()
-    tolerance: Expression | None = None
-    contract: ContractBlocks | None = None
 
     @property
-    def form(self) -> Form:
-        return ASSERTIONS[f"assert-{self.kind}"]
+    def kind(self) -> str:
+        return self.form.kind
+
+    @property
+    def targets(self) -> tuple[Reference, ...]:
+        return tuple([target for part in self.parts for target in part.targets])
+
+    def find(self, wanted: type[P]) -> P | None:
+        for part in self.parts:
+            if isinstance(part, wanted):
+                return part
+        return None
+
+    def part(self, wanted: type[P]) -> P:
+        """For a part that the assertion's kind cannot leave out."""
+        part = self.find(wanted)
+        assert part is not None
+        return part
+
+    def parts_in(self, *roles: PartRole) -> list[Part]:
+        return [part for part in self.parts if part.role in roles]

@@ -12,6 +12,13 @@ from qdebug.language.source.text import Span
 MAX_REPORTED = 100
 
 
+class ParseError(Exception):
+    """Abandons the statement being read."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        self.diagnostic = diagnostic
+
+
 @dataclass
 class Findings:
     """`excused` names may have been declared by a statement that could not be read, so their uses are not errors.

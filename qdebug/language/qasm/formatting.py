@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from qdebug.language.program.expressions import Braces, Node, Unary
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.statements import Assertion, Directive, Kets, OutcomeOdds, Statement, SwitchCase
+from qdebug.language.program.statements import Directive, Statement, SwitchCase
+from qdebug.language.qasm.assertions.part import Part
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.lexer import TOKEN, Token, tokenize
 from qdebug.language.qasm.parser.statements import Parser, detect_version
@@ -54,14 +55,13 @@ class _Layout:
         self._tokens = list(_tokens(source, [each.span for each in nodes if type(each) is Directive]))
         self._ends = {each.span.start: each.span.end for each in nodes if isinstance(each, (Statement, SwitchCase))}
         self._signs = {each.span.start for each in nodes if type(each) is Unary}
-        self._kets = {each.span.start: each.span.end for each in nodes if type(each) is Kets}
+        self._parts = {each.span.start: each for each in nodes if isinstance(each, Part)}
+        self._last_part: Part | None = None
         # The braces of values, which unlike those of blocks have no space inside.
         self._tight = {at for each in nodes if type(each) is Braces for at in (each.span.start, each.span.end - 1)}
-        self._tolerances = {each.tolerance.span.start for each in nodes if type(each) is Assertion and each.tolerance}
-        self._odds = {each.probability.span.start for each in nodes if type(each) is OutcomeOdds}
         self._statements: list[_Open] = []
         self._brackets: list[int] = []
-        self._level = self._end_of_kets = 0
+        self._level = 0
 
     def gaps(self) -> Iterator[tuple[Span, str]]:
         source, position, newline = self._source, 0, self._source.newline
@@ -82,7 +82,7 @@ class _Layout:
         start, text = token.span.start, token.span.text
         if start in self._ends:
             self._statements.append(_Open(self._ends[start], self._level))
-        self._end_of_kets = self._kets.get(start, self._end_of_kets)
+        self._last_part = self._parts.get(start, self._last_part)
         if text in _OPENING:
             self._brackets.append(self._level)
         elif text in _CLOSING and self._brackets:
@@ -104,18 +104,16 @@ class _Layout:
             return written if written and not written.strip(" \t") else " "  # People line these up.
         if "comment" in (before.kind, token.kind):
             return " " if written else ""
-        needs_space = self._wants_space(index, bool(written)) or _would_fuse(before.span.text, token.span.text)
+        needs_space = self._wants_space(index) or _would_fuse(before.span.text, token.span.text)
         return " " if needs_space else ""
 
-    def _wants_space(self, index: int, has_space: bool) -> bool:
+    def _wants_space(self, index: int) -> bool:
         before, token = self._tokens[index - 1 : index + 1]
         left, right = before.span.text, token.span.text
-        if token.span.start < self._end_of_kets:
-            return has_space or left == "{" or right == "}"
-        if left == ":" and token.span.start in self._odds:
-            return True
-        if self._is_before_tolerance(index) or self._is_before_tolerance(index - 1):
-            return False
+        if self._last_part and token.span.start < self._last_part.span.end:
+            wanted = self._last_part.has_space_between(before.span, token.span)
+            if wanted is not None:
+                return wanted
         if right in (",", ";", ")", "]") or left in ("(", "[") or ":" in (left, right) or left + right == "{}":
             return False
         if left == "{" or right == "}":
@@ -128,10 +126,6 @@ class _Layout:
             is_called = before.kind == "name" and left not in _BEFORE_BRACKETS
             return not (is_called or left == "]" or (left, right) == (")", "[")) or token.span.start in self._ends
         return True
-
-    def _is_before_tolerance(self, index: int) -> bool:
-        """Whether this is the `=` of `atol=…`."""
-        return self._tokens[index].span.text == "=" and self._tokens[index + 1].span.start in self._tolerances
 
     def _is_sign(self, index: int) -> bool:
         token = self._tokens[index]

@@ -11,11 +11,11 @@ from typing import TypeVar
 from qdebug.language.program.expressions import Expression
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.qasm.checker.statements import Checker
-from qdebug.language.qasm.findings import Findings
+from qdebug.language.qasm.findings import Findings, ParseError
 from qdebug.language.qasm.includes import Splicer
 from qdebug.language.qasm.lexer import tokenize
-from qdebug.language.qasm.parser.cursor import ParseError
 from qdebug.language.qasm.parser.shortcut import read_lone_call
 from qdebug.language.qasm.parser.statements import Parser, detect_version
 from qdebug.language.qasm.symbols import Symbols
@@ -63,6 +63,7 @@ def analyse(
     with collector_paused():
         splicer = Splicer(version, findings, include_dirs, read or partial(read_source, limits=findings.limits))
         program = Program(source, version, splicer.statements(source), comments=tuple(findings.comments))
+        program.lost = _lost_assertions(program.comments)
         read_vendor_forms(program, findings)
         Checker(program, findings).check()
     if not program.statements and not findings.diagnostics:
@@ -107,6 +108,11 @@ def _parse_fragment(text: str, version: int, parse: Callable[[Parser], T]) -> T:
     if findings.diagnostics:
         raise InputError.of(findings.diagnostics)
     return node
+
+
+def _lost_assertions(comments: Sequence[Span]) -> tuple[LostAssertion, ...]:
+    found = (LostAssertion.parse(each.text.removeprefix("//"), each) for each in comments if "lost" in each.text)
+    return tuple(filter(None, found))
 
 
 def _reject_empty(source: Source, findings: Findings) -> None:

@@ -8,16 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from qdebug.language.gates.standard_names import BUILT_IN_LIBRARIES, QUANTINUUM_LIBRARIES, STANDARD_LIBRARIES
 from qdebug.language.program.statements import Body, GateDefinition, Include, Statement, Subroutine
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.qasm.parser.statements import Parser
 from qdebug.language.source.diagnostics import Diagnostic, InputError, closest
 from qdebug.language.source.text import Source
 
-STANDARD_LIBRARIES = ("qelib1.inc", "stdgates.inc")
-# A file of one of these names is read if there is one, as people change them.
-QUANTINUUM_LIBRARIES = ("hqslib1.inc", "hqslib1_dev.inc")
-BUILT_IN_LIBRARIES = STANDARD_LIBRARIES + QUANTINUUM_LIBRARIES
 # Small files that include each other twice over multiply quickly, so each inclusion counts as this much text at least.
 _LEAST_SIZE = 1024
 

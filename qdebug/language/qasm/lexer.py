@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.source.text import Source, Span
 
 CLASSICAL_TYPES = frozenset({"bool", "bit", "int", "uint", "float", "angle", "complex", "duration", "stretch", "array"})
@@ -23,6 +22,7 @@ KEYWORDS = (
     | {"qubit", "input", "output", "extern", "readonly", "mutable", "in", "case", "default", "end"}
     | {"box", "delay", "nop", "durationof", "pragma", "cal", "defcal", "defcalgrammar"}
 )
+ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>="})
 
 # IBM's further ways to measure, such as `measure_2`. They differ from `measure` only in their pulses.
 NUMBERED_MEASURE = re.compile(r"measure_\d+")
@@ -41,9 +41,6 @@ TOKEN = re.compile(
     r"""|(?P<invalid>/\*(?s:.*)|[“”„‘’«"'][^“”‘’»"'\r\n;]*[“”‘’»"']?|\#[^\r\n]*|.)"""
     r"|(?P<end>\Z))"
 )
-ASSERTION_KINDS = "|".join(form.kind for form in ASSERTIONS.values())
-# Misspelt assertions count too: one that was silently skipped would look as if it had passed.
-_ASSERTION_COMMENT = re.compile(rf"//%\s*(?:assert(?![a-z])|\w+\W(?:{ASSERTION_KINDS})\b)", re.IGNORECASE)
 _LINE = re.compile(r"[^\r\n]*")
 _BRACE = re.compile(rf'{COMMENT}|"[^"\r\n]*"|[{{}}]')
 
@@ -56,10 +53,6 @@ class Token(NamedTuple):
 
     kind: str
     span: Span
-
-
-def is_assertion_comment(comment: str) -> bool:
-    return comment.startswith("//%") and _ASSERTION_COMMENT.match(comment) is not None
 
 
 def line_end(text: str, position: int) -> int:

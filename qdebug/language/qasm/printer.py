@@ -2,36 +2,161 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.qasm.parser.expressions import PRECEDENCE
-from qdebug.language.qasm.print_expressions import ExpressionPrinter
+from qdebug.language.program.expressions import PRECEDENCE, UNARY_PRECEDENCE
+from qdebug.language.program.program import all_nodes
+from qdebug.language.program.values import Duration, format_value
+from qdebug.language.qasm.findings import ParseError
+from qdebug.language.qasm.parser.literals import number_value
 from qdebug.language.source.diagnostics import InputError
 
 _INDENT = "  "
+_ATOM = PRECEDENCE["**"] + 1
+_PRODUCT = PRECEDENCE["*"]
 
 
 def format_type(spec: e.TypeSpec, version: int = 3) -> str:
-    return _Printer(version).type(spec)
+    return Printer(version).type(spec)
 
 
 def format_statement(node: s.Statement) -> str:
     """In version 3, whichever version it was read from. Blocks take several lines."""
-    return _Printer(3).statement(node)
+    return Printer(3).statement(node)
 
 
-class _Printer(ExpressionPrinter):
+@dataclass(frozen=True)
+class Printer:
+    """Writes only the brackets that are needed. `in_state` is for an assertion's state, where `/` never truncates."""
+
+    version: int
+    in_state: bool = False
+
+    def for_state(self) -> Self:
+        return replace(self, in_state=True)
+
+    # The parts of assertions print through these four, so that a translation can work them out instead.
+
+    def real(self, node: e.Expression) -> str:
+        return self.expression(node)
+
+    def register(self, node: e.Expression) -> str:
+        """Bits or qubits, perhaps joined by `++`."""
+        return self.expression(node)
+
+    def circuit(self, body: s.Body) -> str:
+        return self._inline_block(body)
+
+    def assignments(self, body: s.Body) -> str:
+        """A block that reads qubits as integers."""
+        return self._inline_block(body)
+
+    # Expressions and types.
+
+    def expression(self, node: e.Expression, lowest: int = 0) -> str:
+        """In brackets if it binds less tightly than the precedence `lowest`."""
+        text, level = self._written(node)
+        return f"({text})" if level < lowest else text
+
+    def joined(self, nodes: Iterable[e.Expression]) -> str:
+        return ", ".join([self.expression(node) for node in nodes])
+
+    def size(self, node: e.Expression | None) -> str:
+        return f"[{self.expression(node)}]" if node else ""
+
+    def type(self, spec: e.TypeSpec) -> str:
+        if spec.element:
+            shape = f"#dim = {self.expression(spec.rank)}" if spec.rank else self.joined(spec.dimensions)
+            return f"array[{self.type(spec.element)}, {shape}]"
+        if spec.kind == "complex" and spec.size:
+            return f"complex[float{self.size(spec.size)}]"
+        return spec.kind + self.size(spec.size)
+
+    def _written(self, node: e.Expression) -> tuple[str, int]:
+        if isinstance(node, e.Binary):
+            return self._chain(node)
+        if isinstance(node, e.Unary):
+            return node.operator + self.expression(node.operand, UNARY_PRECEDENCE), UNARY_PRECEDENCE
+        if isinstance(node, e.Literal):
+            text = self._literal(node)
+            is_sum = " + " in text or " - " in text
+            return text, PRECEDENCE["+"] if is_sum else UNARY_PRECEDENCE if text[0] == "-" else _ATOM
+        return self._atom(node), _ATOM
+
+    def _atom(self, node: e.Expression) -> str:
+        if isinstance(node, e.Reference):
+            return node.name + self._subscripts(node.subscripts)
+        if isinstance(node, e.Subscripted):
+            base = self.expression(node.base, _ATOM)
+            is_bare = isinstance(node.base, e.Reference) or base[0].isdigit()
+            return (f"({base})" if is_bare else base) + self._subscripts([node.subscript])
+        if isinstance(node, e.Call):
+            return f"{node.name}({self.joined(node.arguments)})"
+        if isinstance(node, e.Cast):
+            return f"{self.type(node.type)}({self.expression(node.operand)})"
+        if isinstance(node, e.Measure):
+            return f"measure {self.expression(node.operand)}"
+        if isinstance(node, e.Range):
+            parts = (node.start, node.step, node.stop) if node.step else (node.start, node.stop)
+            return ":".join([self.expression(part) if part else "" for part in parts])
+        if isinstance(node, e.DurationOf):
+            return f"durationof({self._inline_block(node.body)})"
+        assert isinstance(node, e.Braces)
+        return "{" + self.joined(node.items) + "}"
+
+    def _subscripts(self, subscripts: Iterable[e.Subscript]) -> str:
+        inside = replace(self, in_state=False) if self.in_state else self
+        return "".join([f"[{inside.joined(subscript)}]" for subscript in subscripts])
+
+    def _literal(self, node: e.Literal) -> str:
+        """A number keeps its spelling: in an amplitude, the count of decimals has a meaning."""
+        value, text = node.value, node.span.text
+        if text[:1].isdigit() or (text[:1] == "." and text[1:2].isdigit()):
+            with suppress(ParseError):
+                written = number_value(node.span, ("im", "i", "j") if self.in_state else ("im",))
+                if type(written) is type(value) and (
+                    written == value or (isinstance(value, Duration) and "dt" in text)
+                ):
+                    return text
+        if isinstance(value, complex) and not value.real:
+            return f"{value.imag!r}im"
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InputError("unsupported", f"{value} cannot be written in OpenQASM", node.span)
+        return format_value(value)
+
+    def _chain(self, last: e.Binary) -> tuple[str, int]:
+        chain = last.chain()
+        text, level = self._written(chain[0].left)
+        for node in chain:
+            own, is_power = PRECEDENCE[node.operator], node.operator == "**"
+            left = f"({text})" if level < own + is_power else text
+            right = self.expression(node.right, UNARY_PRECEDENCE if is_power else own + 1)
+            text, level = left + self._operator(node) + right, own
+        return text, level
+
+    def _operator(self, node: e.Binary) -> str:
+        operator, truncates = node.operator, self.version >= 3 and not self.in_state
+        if operator == "**":
+            return "^" if self.version == 2 else "**"
+        if operator == e.REAL_DIVISION:
+            return "*1.0/" if truncates and not _has_float(node) else "/"
+        return operator if PRECEDENCE[operator] == _PRODUCT else f" {operator} "
+
+    # Statements.
+
     def statement(self, node: s.Statement) -> str:
         return _FORMS[type(node)](self, node)
 
     def block(self, body: s.Body) -> str:
         return _braced([self.statement(node) for node in body])
 
-    def inline_block(self, body: s.Body) -> str:
+    def _inline_block(self, body: s.Body) -> str:
         texts = [self.statement(node) for node in body]
         is_simple = texts and all(text.endswith(";") and "\n" not in text and text[0] != "/" for text in texts)
         return "{ " + " ".join(texts) + " }" if is_simple and s.Directive not in map(type, body) else _braced(texts)
@@ -103,35 +228,31 @@ class _Printer(ExpressionPrinter):
         return f"for {self._parameter(node.variable)} in {values} {self.block(node.body)}"
 
     def _assertion(self, node: s.Assertion) -> str:
-        state, expected = replace(self, in_state=True), node.expected
-        threshold = f"{state.expression(node.threshold)}," if node.threshold else None
-        text = _words(node.form.keyword, threshold, self.joined(node.targets + node.registers))
-        tolerance = f" atol={self.expression(node.tolerance)}" if node.tolerance else ""
-        if node.condition:
-            text += f" {self.expression(node.condition)}{tolerance};"
-        elif blocks := node.contract:
-            text += f" {self.inline_block(blocks.body.body)} == {self.inline_block(blocks.specification.body)}"
-            text += f" where {self.expression(blocks.where)};" if blocks.where else ""
-        elif node.counts:
-            entries = ", ".join(f'"{each.key}": {self.expression(each.probability)}' for each in node.counts)
-            text += f" {{ {entries} }}" + (f"{tolerance};" if tolerance else "")
-        elif isinstance(expected, s.Amplitudes):
-            text += f" {{ {state.joined(expected.values)} }}"
-        elif isinstance(expected, s.Kets):
-            text += f" {{ {state._kets(expected)} }}"
-        else:
-            text += f" {self.inline_block(expected.body)}" if expected else ";"
+        text = _words(node.form.keyword, *(part.text(self) for part in node.parts))
+        if not text.endswith("}"):
+            text += ";"
         return "//% " + text.replace("\n", "\n//% ") if node.in_comment else text
 
-    def _kets(self, kets: s.Kets) -> str:
-        terms = []
-        for coefficient, bits in kets.terms:
-            sign, size = "+", coefficient
-            if isinstance(coefficient, e.Unary) and coefficient.operator == "-":
-                sign, size = "-", coefficient.operand
-            factor = self.expression(size, PRECEDENCE["*"])
-            terms.append(f"{sign} {'' if factor == '1' else factor}|{bits}>")
-        return " ".join(terms).removeprefix("+ ")
+
+def _has_float(division: e.Binary) -> bool:
+    """Whether one side is surely a float, so that both kinds of division agree."""
+    for side in (division.right, division.left):
+        nodes = list(all_nodes(side))
+        if all(map(_is_arithmetic, nodes)) and any(map(_is_float, nodes)):
+            return True
+    return False
+
+
+def _is_arithmetic(node: e.Node) -> bool:
+    if isinstance(node, (e.Binary, e.Unary)):
+        return node.operator in ("+", "-", "*", "/", e.REAL_DIVISION, "**")
+    return isinstance(node, e.Literal) or (isinstance(node, e.Reference) and not node.subscripts)
+
+
+def _is_float(node: e.Node) -> bool:
+    if isinstance(node, e.Literal):
+        return isinstance(node.value, (float, complex))
+    return isinstance(node, e.Reference) and node.name in ("pi", "π")
 
 
 def _words(*words: str | None) -> str:
@@ -143,26 +264,26 @@ def _braced(texts: list[str]) -> str:
     return f"{{{inside}\n}}" if texts else "{ }"
 
 
-_FORMS: dict[type, Callable[[_Printer, Any], str]] = {
+_FORMS: dict[type, Callable[[Printer, Any], str]] = {
     s.Include: lambda _, node: f"include '{node.path}';" if '"' in node.path else f'include "{node.path}";',
-    s.QubitDeclaration: _Printer._qubits,
-    s.Declaration: _Printer._declaration,
-    s.Alias: _Printer._alias,
-    s.GateDefinition: _Printer._gate,
-    s.Subroutine: _Printer._subroutine,
-    s.GateCall: _Printer._gate_call,
-    s.Assignment: _Printer._assignment,
+    s.QubitDeclaration: Printer._qubits,
+    s.Declaration: Printer._declaration,
+    s.Alias: Printer._alias,
+    s.GateDefinition: Printer._gate,
+    s.Subroutine: Printer._subroutine,
+    s.GateCall: Printer._gate_call,
+    s.Assignment: Printer._assignment,
     s.ExpressionStatement: lambda printer, node: f"{printer.expression(node.value)};",
     s.Reset: lambda printer, node: f"reset {printer.joined(node.operands)};",
-    s.Idle: _Printer._idle,
-    s.Block: _Printer._block,
-    s.If: _Printer._if,
-    s.Switch: _Printer._switch,
-    s.For: _Printer._for,
+    s.Idle: Printer._idle,
+    s.Block: Printer._block,
+    s.If: Printer._if,
+    s.Switch: Printer._switch,
+    s.For: Printer._for,
     s.While: lambda printer, node: f"while ({printer.expression(node.condition)}) {printer.block(node.body)}",
     s.Jump: lambda _, node: f"{node.kind};",
     s.Return: lambda printer, node: f"return {printer.expression(node.value)};" if node.value else "return;",
     s.Directive: lambda _, node: node.span.text,
-    s.Assertion: _Printer._assertion,
+    s.Assertion: Printer._assertion,
     s.Given: lambda _, node: "// set up for a replay",
 }

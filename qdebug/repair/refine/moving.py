@@ -11,6 +11,7 @@ from qdebug.checks.assertions.judging import make_claim
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.repair.outline import Outline
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.options import Options
@@ -47,7 +48,7 @@ class Mover(Explorer):
         block, index = self._outline.places[assertion]
         seen = self._seen[assertion]
         # A contract says the same wherever it stands.
-        if assertion.contract or not seen.runs or self.covered < 1 - NEGLIGIBLE:
+        if assertion.parts_in(PartRole.CIRCUIT) or not seen.runs or self.covered < 1 - NEGLIGIBLE:
             return index
         names = {node.name for node in self._nodes(assertion) if isinstance(node, (e.Reference, e.Call))}
         earliest = index

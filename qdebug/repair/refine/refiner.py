@@ -179,7 +179,7 @@ class _Refiner:
 def _moved(assertion: Assertion, anchor: Statement, before: Statement | None) -> list[TextEdit]:
     """It goes right after the statement that it is about, so that the comments above `anchor` stay with that."""
     span = _with_comment(assertion)
-    lacks_end = assertion.expected is None and span == assertion.span and not span.text.endswith(";")
+    lacks_end = span == assertion.span and not span.text.endswith((";", "}"))
     texts = [span.text + ";" if lacks_end else span.text]
     if before is None or before.span.source is not span.source or isinstance(before, Include):
         return [insert_before(anchor, texts), removal(span)]

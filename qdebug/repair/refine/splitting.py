@@ -10,6 +10,7 @@ from qdebug.checks.assertions.kets import pure_terms
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.qasm.assertions.state import ExpectedState
 from qdebug.repair.outline import Outline
 from qdebug.repair.propose.scope import is_constant
 from qdebug.repair.refine.facts import MOST_TERMS, StateFact, is_plain, run_until, visible_qubits
@@ -28,15 +29,15 @@ def why_not_split(assertion: s.Assertion, claim: StateComparison, parts: Parts, 
         return "a threshold on the whole is no threshold on each part"
     if not all(is_constant(target) for target in assertion.targets if target.subscripts):
         return "its targets depend on variables"
-    assert assertion.expected
+    expected = assertion.part(ExpectedState)
     if claim.expected.slack > _ROUNDED and not all(is_plain(list(state.items())) for _, state in parts):
         return "its amplitudes are rounded, and those of its parts would be rounded twice"
     qubits = {target.name for target in assertion.targets}
-    qubits |= {node.name for node in all_nodes(assertion.expected) if isinstance(node, s.QubitDeclaration)}
-    for node in all_nodes(assertion.expected):
+    qubits |= {node.name for node in all_nodes(expected) if isinstance(node, s.QubitDeclaration)}
+    for node in all_nodes(expected):
         if isinstance(node, e.Reference) and node.name not in qubits and not is_constant(node):
             return "its expected state depends on variables"
-    return "its circuit calls gates of the program" if Outline(program).callees(assertion.expected) else None
+    return "its circuit calls gates of the program" if Outline(program).callees(expected) else None
 
 
 def parts_of(claim: StateComparison) -> Parts:

@@ -13,6 +13,7 @@ from qdebug.checks.assertions.survey import Survey
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.mistakes import Delete
+from qdebug.language.qasm.assertions.contract import ContractBlocks
 from qdebug.repair.budget import Budget
 from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.outline import Outline, Slot
@@ -49,7 +50,7 @@ def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Cal
     """Screens are used where they can see what fails."""
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     first = failed[0].judgement if failed else None
-    if first and first.claim.assertion.contract and (replay := first.claim.replay(_OTHER_INPUTS)):
+    if first and first.claim.assertion.find(ContractBlocks) and (replay := first.claim.replay(_OTHER_INPUTS)):
         replayed = Survey(replay, budget.options)
         replayed.explains = False
         replayed.explore()

@@ -14,6 +14,8 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.program.values import Bits
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.state import Preparation, Targets
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.outline import Outline, Suspects
@@ -153,7 +155,8 @@ class WorkingVersion:
             modifiers = tuple(s.Modifier(span, "ctrl" if value else "negctrl") for value in gate.condition.values())
             qubits = tuple(operands[qubit] for qubit in gate.qubits)
             calls.append(s.GateCall(span, definitions[gate.unitary].name, span, (), qubits, modifiers))
-        assertion = s.Assertion(span, "eq", tuple(operands.values()), None, s.Preparation(span, tuple(calls)))
+        parts = Targets(span, tuple(operands.values())), Preparation(span, tuple(calls))
+        assertion = s.Assertion(span, ASSERTIONS["assert-eq"], parts)
         return (assertion, *definitions.values())
 
     def _operand(self, text: str) -> e.Reference:

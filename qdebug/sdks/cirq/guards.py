@@ -16,7 +16,7 @@ import cirq
 import sympy
 from cirq.transformers import transformer_api
 
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.sdks.cirq.carrier import carried_by, nested_operations, number_template, without
 from qdebug.sdks.following.hooks import Original, after_import, wrap_method
 from qdebug.sdks.markers.carrier import dropped_by_import

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from qdebug.language.gates.gate import Unitary
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle, AngleFormula, angle_text, number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible

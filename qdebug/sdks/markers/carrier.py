@@ -11,8 +11,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from qdebug.language.program.assertion_forms import ASSERTIONS
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 from qdebug.sdks.following.ledger import carried_in, recording

@@ -11,8 +11,11 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from qdebug.language.program.assertion_forms import ASSERTIONS, Part
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.contract import ContractBlocks
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.lost import LostAssertion
+from qdebug.language.qasm.assertions.part import Form
+from qdebug.language.qasm.assertions.state import ExpectedState, Targets, Threshold
 from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.text import Span
@@ -65,14 +68,14 @@ class Marker:
             raise Unsupported(f"`{self.name}` is not an assertion{did_you_mean(self.name, ASSERTIONS)}")
         form = ASSERTIONS[self.name]
         if self.is_template:
-            escapes = _ESCAPES_OF_CONTRACT if Part.CONTRACT in form.parts else _ESCAPES_OF_TEMPLATE
+            escapes = _ESCAPES_OF_CONTRACT if ContractBlocks in form.parts else _ESCAPES_OF_TEMPLATE
             if found := escapes.search(self.state):
                 raise Unsupported(f"`{self.name}` cannot hold {found.group()!r} here")
             if self.similarity or not self.state:
                 raise Unsupported(f"expected `{form.usage}`")
             return
-        compares = Part.STATE in form.parts
-        if compares != bool(self.state) or (self.similarity and Part.THRESHOLD not in form.parts):
+        compares = ExpectedState in form.parts
+        if compares != bool(self.state) or (self.similarity and Threshold not in form.parts):
             raise Unsupported(f"`{self.name}` {'needs a state' if compares else 'takes only qubits'}")
         if found := _ESCAPES.search(self.state):
             raise Unsupported(f"an expected state cannot hold {found.group()!r}")
@@ -100,9 +103,8 @@ class Marker:
 
     @property
     def is_template(self) -> bool:
-        """Whether `state` is all that follows the keyword, for a kind with more than a list of qubits and a state."""
-        parts = ASSERTIONS[self.name].parts
-        return Part.QUBITS not in parts or Part.CONTRACT in parts
+        """Whether `state` is all that follows the keyword."""
+        return needs_template(ASSERTIONS[self.name])
 
     @property
     def is_positional(self) -> bool:
@@ -158,9 +160,9 @@ class Marker:
         """As OpenQASM, where the first target is the least significant. `operands` leave out the controls."""
         targets = list(operands[: self.width])
         state = filled(self.state, targets, resolve, sizes or {})
-        if Part.CONTRACT in ASSERTIONS[self.name].parts:
-            _require_one_statement(f"{self.name} {state};")
         if self.is_template:
+            if Targets in ASSERTIONS[self.name].parts:
+                _require_one_statement(f"{self.name} {state};")
             return f"{self.name} {state};"
         if big_endian and not self.is_positional:
             targets.reverse()
@@ -197,6 +199,11 @@ class Marker:
                 builder.call(callee.controlled(map(int, self.controls)), operands[:count])
             else:
                 add(operands)
+
+
+def needs_template(form: Form) -> bool:
+    """A marker has fields for a similarity, qubits and a state. Any other kind rides in it as one text."""
+    return form.parts not in ((Targets,), (Threshold, Targets, ExpectedState))
 
 
 def _require_one_statement(text: str) -> None:

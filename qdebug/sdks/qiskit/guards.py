@@ -21,7 +21,7 @@ from qiskit.circuit import _add_control
 from qiskit.transpiler import PassManager, passes
 from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_ops
 
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.sdks.following.hooks import Original, wrap_function, wrap_method
 from qdebug.sdks.markers.carrier import dropped_by_import
 from qdebug.sdks.markers.marker import Carried, Marker, as_comment

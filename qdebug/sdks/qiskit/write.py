@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qdebug.language.gates.gate import Unitary
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.circuit import Apply, Definition
 from qdebug.sdks.markers.marker import Marker

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from qdebug.language.gates.channel import Channel
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.program import Layout, Program, all_statements
 from qdebug.language.program.statements import Assertion, GateDefinition, Statement, While
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.qasm.frontend import analyse
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.limits import Limits
@@ -111,8 +111,9 @@ def _give_channel(definition: GateDefinition, channel: Channel) -> None:
 def _move(statement: Statement, place: Span) -> None:
     """Also moves the parts that errors point at while the program runs."""
     statement.span = place
-    if isinstance(statement, Assertion) and statement.expected:
-        statement.expected.span = place
+    if isinstance(statement, Assertion):
+        for part in statement.parts:
+            part.span = place
     elif isinstance(statement, While):
         statement.condition.span = place
 

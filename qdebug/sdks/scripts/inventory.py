@@ -9,7 +9,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any, Literal
 
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Span
 from qdebug.sdks.following.ledger import (

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from qdebug.language.program.assertion_forms import ASSERTIONS
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.following.places import node_span, python_source
 from qdebug.sdks.registry import SDKS

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from qdebug.language.program.lost import LostAssertion
 from qdebug.language.program.program import Program
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.prose import listed

@@ -10,15 +10,16 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import basis_state, evolved
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.counts import joined_parts
+from qdebug.language.program.expressions import joined_parts
 from qdebug.language.program.program import all_nodes, all_statements
-from qdebug.language.program.statements import Assertion, Body
 from qdebug.language.program.values import CONSTANTS, Angle, Bits, Qubits, SizedInt, Type, Value, format_value, type_of
-from qdebug.language.qasm.print_expressions import ExpressionPrinter
-from qdebug.language.qasm.printer import format_statement
+from qdebug.language.qasm.assertions.part import PartRole
+from qdebug.language.qasm.assertions.state import Amplitudes, ExpectedState, Kets, Preparation, Threshold
+from qdebug.language.qasm.printer import Printer
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.circuit import Apply, Bit, FlatAssertion, FlatCircuit, Inexpressible
 from qdebug.runtime.interpreter.execution import Execution
+from qdebug.sdks.markers.marker import needs_template
 from qdebug.sdks.markers.templates import Members, TemplateWriter, classical_name, joined, own_name
 from qdebug.sdks.reading.formulas import amplitude, state_vector
 from qdebug.sdks.writing.openqasm import Qasm3Writer
@@ -34,37 +35,41 @@ _PORTABLE = {"+", "-", "*", e.REAL_DIVISION, "pi", "sqrt", "exp", "sin", "cos"}
 def claim_of(run: Execution, assertion: s.Assertion) -> FlatAssertion:
     """For the assertion that the run has reached. Raises `Inexpressible`, or whatever reading its values raises."""
     frame = run.frame
-    if assertion.contract:
-        assert isinstance(run.reader, PartialReader)
-        contract = ContractPrinter(3, reader=run.reader)
-        text = contract.contract(run, assertion)
-        named = tuple(cast("list[int]", contract.qubits.qubits))
-        return FlatAssertion(assertion.form.keyword, named, "", text, span=assertion.span)
-    if assertion.condition or assertion.counts:
-        assert isinstance(run.reader, PartialReader)
-        printer = TemplatePrinter(3, reader=run.reader)
-        text, named = printer.template(assertion), tuple(cast("list[int]", printer.qubits.qubits))
-        keyword, bits = assertion.form.keyword, tuple(printer.bits)
-        return FlatAssertion(keyword, named, "", text, frame.controls, frame.negated, bits, span=assertion.span)
+    if needs_template(assertion.form):
+        return _as_template(run, assertion)
     qubits = tuple(qubit for target in assertion.targets for qubit in run.qubit_numbers(target))
-    threshold = repr(run.reader.real(assertion.threshold)) if assertion.threshold else ""
+    written = assertion.find(Threshold)
+    threshold = repr(run.reader.real(written.value)) if written else ""
     state = _state(run, assertion, qubits)
     return FlatAssertion(
         assertion.form.keyword, qubits, threshold, state, frame.controls, frame.negated, span=assertion.span
     )
 
 
+def _as_template(run: Execution, assertion: s.Assertion) -> FlatAssertion:
+    assert isinstance(run.reader, PartialReader)
+    printer, keyword = TemplatePrinter(3, run=run, reader=run.reader), assertion.form.keyword
+    text = " ".join([part.text(printer) for part in assertion.parts])
+    named, bits = tuple(cast("list[int]", printer.qubits.qubits)), tuple(printer.bits)
+    if not assertion.parts_in(PartRole.CIRCUIT):
+        return FlatAssertion(keyword, named, "", text, run.frame.controls, run.frame.negated, bits, span=assertion.span)
+    if bits:
+        raise Inexpressible("a contract that reads measured bits")
+    # A contract does not speak of the state, so the controls of its gate do not matter.
+    return FlatAssertion(keyword, named, "", text, span=assertion.span)
+
+
 def _state(run: Execution, assertion: s.Assertion, qubits: Sequence[int]) -> str:
-    expected = assertion.expected
+    expected = assertion.find(ExpectedState)
     if expected is None:
         return ""
-    if isinstance(expected, s.Preparation):
+    if isinstance(expected, Preparation):
         return _preparation(_prepared_gates(run, expected, qubits), len(qubits))
     if all(map(_is_portable, all_nodes(expected))):
-        text = format_statement(assertion)
-        return " ".join(text[text.index("{") + 1 : text.rindex("}")].replace("//%", "").split())
-    if isinstance(expected, s.Kets):
+        return " ".join(expected.text(Printer(3))[1:-1].split())
+    if isinstance(expected, Kets):
         return " + ".join(f"({_number(run, coefficient)})|{bits}>" for coefficient, bits in expected.terms)
+    assert isinstance(expected, Amplitudes)
     return ", ".join(_number(run, value) for value in expected.values)
 
 
@@ -73,7 +78,7 @@ def _is_portable(node: e.Node) -> bool:
         return node.name in _PORTABLE
     if isinstance(node, (e.Unary, e.Binary)):
         return node.operator in _PORTABLE
-    return isinstance(node, (e.Literal, s.Kets, s.Amplitudes))
+    return isinstance(node, (e.Literal, Kets, Amplitudes))
 
 
 def _number(run: Execution, node: e.Expression) -> str:
@@ -86,7 +91,7 @@ def _number(run: Execution, node: e.Expression) -> str:
     return amplitude(value)
 
 
-def _prepared_gates(run: Execution, expected: s.Preparation, qubits: Sequence[int]) -> list[Gate]:
+def _prepared_gates(run: Execution, expected: Preparation, qubits: Sequence[int]) -> list[Gate]:
     """On the targets' positions."""
     gates, declared = run.gates_here(expected.body, frame=replace(run.frame, controls=(), negated=()))
     places = {qubit: place for place, qubit in enumerate(declared or qubits)}
@@ -107,26 +112,44 @@ def _preparation(gates: Sequence[Gate], width: int) -> str:
 
 
 @dataclass(frozen=True)
-class TemplatePrinter(ExpressionPrinter):
+class TemplatePrinter(Printer):
     """Gathers the `qubits` and the `bits` of one assertion. The template names a bit by its place among those."""
 
+    run: Execution = field(kw_only=True)
     reader: PartialReader = field(kw_only=True)
     bits: dict[Bit, int] = field(default_factory=dict)
     qubits: TemplateWriter = field(default_factory=TemplateWriter)
 
-    def template(self, assertion: Assertion) -> str:
-        tolerance = f" atol={self.reader.real(assertion.tolerance)!r}" if assertion.tolerance else ""
-        if assertion.condition:
-            return self.expression(assertion.condition) + tolerance
-        registers = ", ".join(self._counted(each) for each in assertion.registers)
-        entries = ", ".join(f'"{each.key}": {self.reader.real(each.probability)!r}' for each in assertion.counts)
-        return f"{registers} {{ {entries} }}{tolerance}"
+    def real(self, node: e.Expression) -> str:
+        return repr(self.reader.real(node))
 
-    def inline_block(self, body: Body) -> str:
-        raise Inexpressible("`durationof`")
+    def circuit(self, body: s.Body) -> str:
+        """As plain gates, so that it needs nothing else of its program."""
+        events, table = self.run.events_here(body, self.run.qubits)
+        gates = [event.gate for event in events if event.qubits]
+        if len(table) > len(self.run.qubits):
+            raise Inexpressible("a contract whose gates declare qubits")
+        if len(gates) > _MOST_GATES:
+            raise Inexpressible(f"a contract of more than {_MOST_GATES:,} gates")
+        used = dict.fromkeys(qubit for gate in gates for qubit in gate.qubits)
+        writer = Qasm3Writer(FlatCircuit.of([], len(used)))
+        scope = WritingScope([self.qubits.qubit(qubit) for qubit in used], {})
+        places = {qubit: place for place, qubit in enumerate(used)}
+        lines = [line for gate in gates for line in writer.gate(Apply.of(gate.on(places)), scope)]
+        if writer.definitions:
+            raise Inexpressible("a contract with other than standard gates")
+        return " ".join(["{", *lines, "}"])
 
-    def _counted(self, register: e.Expression) -> str:
-        parts = [part for part in joined_parts(register) if isinstance(part, e.Reference)]
+    def assignments(self, body: s.Body) -> str:
+        if any(isinstance(each, (s.Declaration, s.For)) for each in all_statements(body)):
+            raise Inexpressible("a contract with variables of its own")
+        return self.block(body)
+
+    def block(self, body: s.Body) -> str:
+        return " ".join(["{", *map(self.statement, body), "}"])
+
+    def register(self, node: e.Expression) -> str:
+        parts = [part for part in joined_parts(node) if isinstance(part, e.Reference)]
         if self.reader.is_bits(parts[0]):
             return joined(self._bit(bit) for part in parts for bit in self.reader.bits_of(part))
         return joined(self.qubits.qubit(qubit) for part in parts for qubit in self.reader.qubits(part).indices)
@@ -136,6 +159,8 @@ class TemplatePrinter(ExpressionPrinter):
 
     def _atom(self, node: e.Expression) -> str:
         reader = self.reader
+        if isinstance(node, e.DurationOf):
+            raise Inexpressible("`durationof`")
         if isinstance(node, e.Call) and node.name == "sizeof":
             return _constant(reader.evaluate(node))
         if not isinstance(node, e.Reference) or (node.name in CONSTANTS and reader.locate(node.name) is None):
@@ -162,53 +187,3 @@ def _constant(value: Value) -> str:
 
 
 _MOST_GATES = 5_000
-
-
-@dataclass(frozen=True)
-class ContractPrinter(TemplatePrinter):
-    def contract(self, run: Execution, assertion: s.Assertion) -> str:
-        """Raises `Inexpressible`."""
-        blocks = assertion.contract
-        assert blocks
-        targets = ", ".join(self.expression(target) for target in assertion.targets)
-        body = self._gates(run, blocks.body)
-        wanted = self._gates(run, blocks.specification) if blocks.is_circuit else self._rule(blocks.specification)
-        where = f" where {self.expression(blocks.where)}" if blocks.where else ""
-        if self.bits:
-            raise Inexpressible("a contract that reads measured bits")
-        return f"{targets} {body} == {wanted}{where}"
-
-    def _gates(self, run: Execution, block: s.Block) -> str:
-        events, table = run.events_here(block.body, run.qubits)
-        gates = [event.gate for event in events if event.qubits]
-        if len(table) > len(run.qubits):
-            raise Inexpressible("a contract whose gates declare qubits")
-        if len(gates) > _MOST_GATES:
-            raise Inexpressible(f"a contract of more than {_MOST_GATES:,} gates")
-        used = dict.fromkeys(qubit for gate in gates for qubit in gate.qubits)
-        writer = Qasm3Writer(FlatCircuit.of([], len(used)))
-        scope = WritingScope([self.qubits.qubit(qubit) for qubit in used], {})
-        places = {qubit: place for place, qubit in enumerate(used)}
-        lines = [line for gate in gates for line in writer.gate(Apply.of(gate.on(places)), scope)]
-        if writer.definitions:
-            raise Inexpressible("a contract with other than standard gates")
-        return " ".join(["{", *lines, "}"])
-
-    def _rule(self, block: s.Block) -> str:
-        if any(isinstance(each, (s.Declaration, s.For)) for each in all_statements([block])):
-            raise Inexpressible("a contract with variables of its own")
-        return self._statements(block.body)
-
-    def _statements(self, body: s.Body) -> str:
-        return " ".join(["{", *map(self._statement, body), "}"])
-
-    def _statement(self, node: s.Statement) -> str:
-        if isinstance(node, s.Assignment):
-            return f"{self.expression(node.target)} {node.operator or ''}= {self.expression(node.value)};"
-        if isinstance(node, s.If):
-            otherwise = f" else {self._statements(node.otherwise)}" if node.otherwise else ""
-            return f"if ({self.expression(node.condition)}) {self._statements(node.body)}{otherwise}"
-        if isinstance(node, s.GateCall):
-            return f"gphase({self.joined(node.arguments)});"
-        assert isinstance(node, s.Block)
-        return self._statements(node.body)

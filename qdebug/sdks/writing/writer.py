@@ -13,7 +13,7 @@ from string import ascii_lowercase
 
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.table import BASES, lookup
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle, AngleSymbol, angle_text

@@ -1,6 +1,10 @@
-"""A kind of assertion is a row of grammar and one file. This one speaks of all paths together."""
+"""A kind of assertion is a row of grammar and one file.
+
+`assert-fair` speaks of all paths together, and `assert-odds` has a piece of syntax of its own.
+"""
 
 import sys
+from dataclasses import dataclass
 from types import ModuleType
 
 import pytest
@@ -9,11 +13,17 @@ import qdebug
 from qdebug.checks.assertions.claim import StateClaim
 from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.verdicts import Finding, Judgement
-from qdebug.language.program.assertion_forms import ASSERTIONS, Form, Part
+from qdebug.language.program.expressions import Expression
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.part import Form, Part
+from qdebug.language.qasm.assertions.state import Targets
+from qdebug.language.qasm.formatting import format_text
 from qdebug.language.qasm.printer import format_statement
+from qdebug.language.source.text import Source
 from qdebug.session.session import Session
 from tests.support.commands import qdebug as command
 from tests.support.programs import V3, verdicts
+from tests.support.qasm_trees import problems, read
 
 
 class MeanOverPaths(Finding):
@@ -35,12 +45,60 @@ class Fair(StateClaim):
         return Judgement(self, "pass", margin=engine.probability({self.targets[0]: 1}))
 
 
+@dataclass(slots=True, eq=False, repr=False)
+class Ratio(Part):
+    zeros: Expression
+    ones: Expression
+
+    usage = "at zeros : ones"
+
+    @classmethod
+    def read(cls, parser, assertion):
+        start = parser.cursor.start
+        parser.cursor.expect("at")
+        zeros = parser.real()
+        parser.cursor.expect(":")
+        ones = parser.real()
+        return cls(parser.cursor.since(start), zeros, ones)
+
+    def check(self, scope):
+        for side in (self.zeros, self.ones):
+            if (scope.expressions.real(side) or 0) < 0:
+                scope.context.error("invalid-threshold", "odds cannot be negative", side.span)
+
+    def text(self, printer):
+        return f"at {printer.real(self.zeros)} : {printer.real(self.ones)}"
+
+    def has_space_between(self, before, after):
+        return True if ":" in (before.text, after.text) else None
+
+
+class Odds(StateClaim):
+    @classmethod
+    def read(cls, run, assertion):
+        claim, ratio = super().read(run, assertion), assertion.part(Ratio)
+        zeros, ones = run.reader.real(ratio.zeros), run.reader.real(ratio.ones)
+        claim.wanted = ones / (zeros + ones)
+        return claim
+
+    def judge_state(self, engine):
+        found = engine.probability({self.targets[0]: 1})
+        if abs(found - self.wanted) < 1e-9:
+            return Judgement(self, "pass")
+        return Judgement(self, "fail", f"it reads 1 with probability {found:g}, not {self.wanted:g}")
+
+
 @pytest.fixture(autouse=True)
-def fair(monkeypatch):
-    module = ModuleType("fair")
-    module.KIND = Fair
-    monkeypatch.setitem(sys.modules, "qdebug.checks.assertions.kinds.fair", module)
-    monkeypatch.setitem(ASSERTIONS, "assert-fair", Form("fair", (Part.QUBITS,), "Over all runs, it reads 1 in half."))
+def new_kinds(monkeypatch):
+    rows = {
+        Fair: Form("fair", (Targets,), "Over all runs, it reads 1 in half."),
+        Odds: Form("odds", (Targets, Ratio), "It reads 0 and 1 in this ratio."),
+    }
+    for claim, form in rows.items():
+        module = ModuleType(form.kind)
+        module.KIND = claim
+        monkeypatch.setitem(sys.modules, f"qdebug.checks.assertions.kinds.{form.kind}", module)
+        monkeypatch.setitem(ASSERTIONS, form.keyword, form)
     yield
     claim_class.cache_clear()
 
@@ -61,3 +119,37 @@ def test_the_debugger_and_repair_take_it(tmp_path):
     repairs = command("fix", tmp_path / "a.qasm", "--format", "json").json["repairs"]
     assert repairs
     assert all(qdebug.check(repair["source"]).ok for repair in repairs)
+
+
+def biased(ratio):
+    return V3 + f"const int n = 3;\nqubit q;\nry(pi/3) q;\nassert-odds q at {ratio};\n"
+
+
+def test_new_syntax_is_read_checked_and_judged():
+    assert (verdicts(biased("n : 1")), verdicts(biased("3/4 : 1/4"))) == (["pass"], ["pass"])
+    assert "error[assert-odds]: it reads 1 with probability 0.25, not 0.75" in str(qdebug.check(biased("1 : n")))
+    assert problems(biased("n, 1")) == [("syntax-error", ",")]
+    assert problems(biased("-n : m")) == [("invalid-threshold", "-n"), ("undefined-name", "m")]
+
+
+def test_new_syntax_is_printed_and_formatted():
+    assert format_statement(qdebug.load(biased("(n):1")).statements[-1]) == "assert-odds q at n : 1;"
+    assert format_text(Source("a.qasm", "assert-odds  q[0 : 1]  at n+1:2 ;")) == "assert-odds q[0:1] at n+1 : 2;\n"
+
+
+def test_what_walks_the_tree_finds_the_names_in_new_syntax():
+    symbols = read(biased("n : 1")).symbols
+    assert sorted(span.text for span in symbols.references) == ["n", "q", "q"]
+    # The two paths differ only in `c`, so they would be merged if the assertion's use of it were overlooked.
+    text = V3 + "qubit q; qubit r; h q; h r; bit m = measure r; int c = 1; if (m) c = 2; reset r;\n"
+    assert verdicts(text + "assert-odds q at c : 1;") == ["fail"]
+    assert verdicts(text + "assert-odds q at c : c;") == ["pass"]
+
+
+@pytest.mark.parametrize(("ratio", "verdict"), [("n : 1", "pass"), ("1 : n", "fail")])
+@pytest.mark.parametrize("language", ["qasm3", "quil"])
+def test_a_translation_keeps_new_syntax(tmp_path, language, ratio, verdict):
+    (tmp_path / "a.qasm").write_text(biased(ratio))
+    translated = tmp_path / f"b.{language.removesuffix('3')}"
+    translated.write_text(command("translate", tmp_path / "a.qasm", "--to", language).out)
+    assert verdicts(translated) == [verdict]

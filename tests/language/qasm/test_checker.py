@@ -1,8 +1,8 @@
 import pytest
 
-from qdebug.language.program import statements as s
 from qdebug.language.program.conversion import as_number
 from qdebug.language.program.evaluation import Evaluator
+from qdebug.language.qasm.assertions.state import ExpectedState, Kets, Threshold
 from tests.support.qasm_trees import problems, read
 
 HEAD = "OPENQASM 3;\nqubit[3] q;\nqubit[2] r;\nbit[3] c;\nconst int n = 2;\nint k;\n"
@@ -229,8 +229,8 @@ class Constants(Evaluator):
 def test_expected_states(state, amplitudes):
     analysis = read(f"qubit[2] q; assert-eq q {{ {state} }}")
     assert analysis.diagnostics == []
-    expected, evaluator = analysis.program.statements[-1].expected, Constants()
-    if isinstance(expected, s.Kets):
+    expected, evaluator = analysis.program.statements[-1].part(ExpectedState), Constants()
+    if isinstance(expected, Kets):
         assert {bits: as_number(evaluator.evaluate(factor)) for factor, bits in expected.terms} == amplitudes
     else:
         assert [evaluator.evaluate(value) for value in expected.values] == amplitudes
@@ -238,7 +238,7 @@ def test_expected_states(state, amplitudes):
 
 def test_a_named_threshold_is_not_a_target():
     assertion = read("qubit q; const float s = 0.9; assert-eq s, q { 1, 0 }").program.statements[-1]
-    assert (assertion.threshold.name, [target.name for target in assertion.targets]) == ("s", ["q"])
+    assert (assertion.part(Threshold).value.name, [target.name for target in assertion.targets]) == ("s", ["q"])
 
 
 def test_symbols_link_each_use_to_its_definition():

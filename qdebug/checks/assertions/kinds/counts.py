@@ -18,9 +18,9 @@ from qdebug.engines.patterns import spread
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.program.counts import joined_parts, keys_problem, table_problem
-from qdebug.language.program.expressions import Expression, Literal, Reference
+from qdebug.language.program.expressions import Expression, Literal, Reference, joined_parts
 from qdebug.language.program.statements import Assertion, Declaration
+from qdebug.language.qasm.assertions.counts import CountedRegisters, CountsTable, table_problem
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.history import History
@@ -114,7 +114,7 @@ class Counts(Claim):
         measured = [bit.holds.qubits[0] if isinstance(bit.holds, Collapse) else bit.qubit for bit in self.bits]
         super().__init__(assertion, [q for q in dict.fromkeys(measured) if q is not None], run.qubits)
         self.tolerance = read_tolerance(run, assertion)
-        self.expected, self.expected_width = self._read_table(run), len(assertion.counts[0].bits)
+        self.expected, self.expected_width = self._read_table(run), len(assertion.part(CountsTable).entries[0].bits)
         self._decided = {
             bit.holds: run.backend.outcomes.get(bit.holds) for bit in self.bits if isinstance(bit.holds, Collapse)
         }
@@ -122,7 +122,8 @@ class Counts(Claim):
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
         registers = [
-            [bit for part in joined_parts(each) for bit in _bits_of(run, part)] for each in assertion.registers
+            [bit for part in joined_parts(each) for bit in _bits_of(run, part)]
+            for each in assertion.part(CountedRegisters).registers
         ]
         if len({bit.qubit is None for register in registers for bit in register}) != 1:
             raise InputError("type-mismatch", "`assert-counts` counts either bits or qubits", assertion.span)
@@ -273,9 +274,9 @@ class Counts(Claim):
 def _table(
     assertion: Assertion, widths: Sequence[int], tolerance: float, evaluate: Callable[[Any], float]
 ) -> Distribution:
-    if error := keys_problem(assertion, widths):
+    if error := assertion.part(CountsTable).keys_problem(widths):
         raise error
-    table = {int(entry.bits, 2): evaluate(entry.probability) for entry in assertion.counts}
+    table = {int(entry.bits, 2): evaluate(entry.probability) for entry in assertion.part(CountsTable).entries}
     if problem := table_problem(list(table.values()), sum(widths), tolerance):
         raise InputError("invalid-counts", problem, assertion.span)
     return table
@@ -284,7 +285,7 @@ def _table(
 @lru_cache(maxsize=8)
 def _table_of_numbers(assertion: Assertion, widths: tuple[int, ...], tolerance: float) -> Distribution | None:
     """A long table is read once, and not on every path. None if a probability has to be worked out."""
-    written = (entry.probability for entry in assertion.counts)
+    written = (entry.probability for entry in assertion.part(CountsTable).entries)
     if all(type(each) is Literal and _is_plain_number(each.value) for each in written):
         return _table(assertion, widths, tolerance, lambda number: float(number.value))
     return None

@@ -21,6 +21,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.program.values import Type, Value
+from qdebug.language.qasm.assertions.contract import ContractBlocks
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.history import History
 from qdebug.runtime.interpreter.execution import Execution
@@ -44,8 +45,7 @@ class ContractClaim(Claim):
 
     @classmethod
     def read(cls, run: Execution, assertion: s.Assertion) -> Self:
-        claim, blocks = super().read(run, assertion), assertion.contract
-        assert blocks
+        claim, blocks = super().read(run, assertion), assertion.part(ContractBlocks)
         claim.targets = []
         operands = tuple(_operand(run, target) for target in assertion.targets)
         events, qubits = run.events_here(blocks.body.body, run.qubits)
@@ -87,8 +87,7 @@ class ContractClaim(Claim):
         self._scopes = [_values(run.seen_from(0), run.global_variables), _values(run, own)]
 
     def replay(self, others: int = 0) -> Program | None:
-        replay, blocks = self._verdict.replay(others), self.assertion.contract
-        assert blocks
+        replay, blocks = self._verdict.replay(others), self.assertion.part(ContractBlocks)
         return replay.of_block(self._program, self._registers, self._scopes, blocks.body) if replay else None
 
     @property

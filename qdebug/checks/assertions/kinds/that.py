@@ -34,6 +34,7 @@ from qdebug.language.program.conditions import COMPARISONS
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Assertion, Declaration
 from qdebug.language.program.values import Bits, Qubits
+from qdebug.language.qasm.assertions.condition import AssertedCondition
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import Collapse
@@ -59,8 +60,9 @@ class ConditionClaim(StateClaim):
 
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
-        assert assertion.condition
-        return cls(run, assertion, bind(run.reader, assertion.condition, read_tolerance(run, assertion)))
+        return cls(
+            run, assertion, bind(run.reader, assertion.part(AssertedCondition).test, read_tolerance(run, assertion))
+        )
 
     @property
     def letters(self) -> str:
@@ -89,16 +91,17 @@ class ConditionClaim(StateClaim):
     @property
     def _has_plain_value(self) -> bool:
         """Whether it compares one variable with a number, so that reading that variable tells nothing new."""
-        test = self.assertion.condition
+        test = self.assertion.part(AssertedCondition).test
         return isinstance(test, e.Binary) and {type(test.left), type(test.right)} == {e.Reference, e.Literal}
 
     def _in_detail(self, run: Execution) -> Formula | None:
         """With the values that it compares. None if that would decide a measurement which the verdict did not need."""
-        assert self.assertion.condition
         if not self.formula.hides_values:
             return None
         with suppress(InputError):
-            return bind(run.quiet_reader, self.assertion.condition, self.formula.tolerance, in_detail=True)
+            return bind(
+                run.quiet_reader, self.assertion.part(AssertedCondition).test, self.formula.tolerance, in_detail=True
+            )
         return None
 
     def judge_state(self, engine: Engine) -> Judgement:
@@ -283,9 +286,8 @@ def _loss(bound: Bound, values: Reals) -> Reals:
 
 def _givens(run: Execution, assertion: Assertion) -> Hashable:
     """What it read from constants, inputs, and variables that still have the value they were declared with."""
-    assert assertion.condition
     found = []
-    for node in all_nodes(assertion.condition):
+    for node in all_nodes(assertion.part(AssertedCondition).test):
         if isinstance(node, e.Reference) and run.reader.locate(node.name) is not None:
             variable = run.reader.variable(node)
             writer = variable.writer

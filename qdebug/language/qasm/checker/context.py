@@ -34,6 +34,10 @@ class Place(NamedTuple):
     conditional: bool = False
     runs: bool = True
 
+    def apart(self, what: str) -> Place:
+        """The place inside `what`, a part of an assertion that must be unitary and never acts on the state."""
+        return self._replace(unitary=what, unitary_depth=self.depth + 1, in_loop=False, in_expected_state=True)
+
 
 class Context:
     def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:

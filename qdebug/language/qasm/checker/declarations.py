@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from qdebug.language.gates.standard_names import STANDARD_LIBRARIES
 from qdebug.language.program import statements as s
 from qdebug.language.program.values import Qubits, Type
 from qdebug.language.qasm.checker.calls import CallChecker
@@ -11,7 +12,6 @@ from qdebug.language.qasm.checker.context import Context, Place
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind, some, width_of
 from qdebug.language.qasm.checker.operands import OperandChecker, numbers
-from qdebug.language.qasm.includes import STANDARD_LIBRARIES
 from qdebug.language.qasm.symbols import Fact, Symbol, SymbolKind
 
 

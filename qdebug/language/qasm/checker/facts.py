@@ -57,6 +57,11 @@ def width_of(fact: Fact | None) -> int | None:
     return fact.type.length
 
 
+def total_width(facts: Sequence[Fact | None]) -> int | None:
+    widths = [width for fact in facts if (width := width_of(fact)) is not None]
+    return sum(widths) if len(widths) == len(facts) else None
+
+
 def sample(fact: Fact | None) -> Value | None:
     if fact is None or fact.value is not None:
         return fact.value if fact else None

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
-from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.statements import Directive, GateCall, GateDefinition
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker

@@ -10,17 +10,18 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
 from qdebug.language.program.values import Duration
-from qdebug.language.qasm.checker.assertions import AssertionChecker
+from qdebug.language.qasm.assertions.part import AssertionScope
 from qdebug.language.qasm.checker.calls import CallChecker
 from qdebug.language.qasm.checker.context import Context, Place
 from qdebug.language.qasm.checker.control_flow import ControlFlowChecker
 from qdebug.language.qasm.checker.declarations import DeclarationChecker
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
-from qdebug.language.qasm.checker.facts import exactly
+from qdebug.language.qasm.checker.facts import exactly, total_width
 from qdebug.language.qasm.checker.gate_calls import GateCallChecker
 from qdebug.language.qasm.checker.operands import OperandChecker
 from qdebug.language.qasm.findings import Findings, quoted
 from qdebug.language.qasm.symbols import Fact, Symbols
+from qdebug.language.source.prose import counted
 
 
 class Checker:
@@ -34,7 +35,7 @@ class Checker:
         self._checks: dict[type, Callable[[Any], None]] = {
             s.GateCall: GateCallChecker(context, expressions, operands).gate_call,
             s.Assignment: calls.assignment,
-            s.Assertion: AssertionChecker(context, expressions, operands, self.statements).assertion,
+            s.Assertion: self._assertion,
             s.Include: declarations.include,
             s.QubitDeclaration: declarations.qubit_declaration,
             s.Declaration: declarations.declaration,
@@ -78,6 +79,25 @@ class Checker:
         with self.context.scope(Place(), node.span):
             self.statements(node.body)
         return exactly(Duration(math.nan))
+
+    def _assertion(self, node: s.Assertion) -> None:
+        context, form = self.context, node.form
+        if context.place.in_expected_state:
+            context.error("misplaced-statement", f"{context.place.unitary} cannot hold an assertion", node.span)
+            return
+        for part in node.parts:
+            part.disambiguate(context, node)
+        targets = node.targets
+        facts = [self.operands.qubits(target) for target in targets]
+        self.operands.check_distinct(list(zip(targets, facts, strict=True)))
+        width = total_width(facts)
+        if width is not None and width < form.least_qubits:
+            message = f"`{form.keyword}` needs at least {counted(form.least_qubits, 'qubit')}, but is given {width}"
+            context.error("assertion-targets", message, node.span)
+            return
+        scope = AssertionScope(node, context, self.expressions, self.operands, self.statements, facts, width)
+        for part in node.parts:
+            part.check(scope)
 
     def _expression_statement(self, statement: s.ExpressionStatement) -> None:
         value = statement.value

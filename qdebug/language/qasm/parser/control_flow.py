@@ -17,8 +17,9 @@ from qdebug.language.program.statements import (
     SwitchCase,
     While,
 )
+from qdebug.language.qasm.findings import ParseError
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES
-from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.expressions import ExpressionParser
 from qdebug.language.source.diagnostics import Diagnostic
 

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from qdebug.language.qasm.findings import Findings, quoted
-from qdebug.language.qasm.lexer import KEYWORDS, RESERVED, TOKEN, is_assertion_comment, line_end
+from qdebug.language.qasm.assertions.near_misses import is_assertion_comment, mistyped_comment
+from qdebug.language.qasm.findings import Findings, ParseError, quoted
+from qdebug.language.qasm.lexer import KEYWORDS, RESERVED, TOKEN, line_end
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
 
@@ -17,13 +18,6 @@ T = TypeVar("T")
 # One level of nesting can hold a chain through every precedence, each a few calls deep in whatever walks the tree.
 _FRAMES_PER_LEVEL = 50
 _SPARE_FRAMES = 500
-
-
-class ParseError(Exception):
-    """Abandons the statement being read."""
-
-    def __init__(self, diagnostic: Diagnostic) -> None:
-        self.diagnostic = diagnostic
 
 
 class Cursor:
@@ -64,7 +58,7 @@ class Cursor:
             return comment.start + 3 if comment.text.startswith("//%") else comment.end
         if is_assertion_comment(comment.text):
             self.assertion_comments.append(comment)
-        elif mistake := _mistyped(comment):
+        elif mistake := mistyped_comment(comment):
             self.findings.add(mistake)
         self.findings.comments.append(comment)
         return comment.end
@@ -150,6 +144,12 @@ class Cursor:
                 raise self.unexpected(f"`,` or `{closer}`")
         return tuple(items)
 
+    def one_or_more(self, item: Callable[[], T], separator: str = ",") -> tuple[T, ...]:
+        items = [item()]
+        while self.accept(separator):
+            items.append(item())
+        return tuple(items)
+
     def finish(self, start: int, expected: str = "`;`", help: str | None = None) -> Span:
         """Reads the `;` and gives the statement's span. One that is missing at a line's end spoils nothing else."""
         if self.accept(";") or (self.kind == "end" and self.last_semicolon_optional):
@@ -225,9 +225,3 @@ class Cursor:
         if self.word == "}":
             return self.open_braces > 0
         return (self.kind == "assertion" or (self.word in KEYWORDS and self.word != "else")) and self.on_new_line()
-
-
-def _mistyped(comment: Span) -> Diagnostic | None:
-    from qdebug.language.qasm.near_misses import mistyped_comment
-
-    return mistyped_comment(comment)

@@ -12,8 +12,9 @@ from qdebug.language.program.statements import (
     Statement,
     Subroutine,
 )
+from qdebug.language.qasm.findings import ParseError
 from qdebug.language.qasm.lexer import KEYWORDS
-from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.expressions import ExpressionParser
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from qdebug.language.program.statements import Directive, Include
+from qdebug.language.qasm.assertions.near_misses import mistyped_directive
+from qdebug.language.qasm.findings import ParseError
 from qdebug.language.qasm.lexer import end_of_braces, line_end
-from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.cursor import Cursor
 
 
 def include(cursor: Cursor) -> Include:
@@ -19,8 +21,6 @@ def line_directive(cursor: Cursor) -> Directive:
     if is_annotation and not cursor.text[cursor.end : cursor.end + 1].isidentifier():
         raise cursor.unexpected("a statement")
     cursor.resume_at(min(cursor.stop, line_end(cursor.text, start)))
-    from qdebug.language.qasm.near_misses import mistyped_directive
-
     if mistake := mistyped_directive(cursor.since(start)):
         cursor.findings.add(mistake)
     if is_annotation and (cursor.kind == "end" or cursor.word == "}"):

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from qdebug.language.program.conditions import divide_as_reals
 from qdebug.language.program.expressions import (
+    PRECEDENCE,
     REAL_DIVISION,
+    UNARY_PRECEDENCE,
     Binary,
     Braces,
     Call,
     Cast,
     DurationOf,
     Expression,
+    Ket,
     Literal,
     Measure,
     Range,
@@ -25,24 +28,14 @@ from qdebug.language.program.expressions import (
 )
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Body
-from qdebug.language.qasm.findings import misspelt
+from qdebug.language.qasm.findings import ParseError, misspelt
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, NUMBERED_MEASURE
-from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.literals import SECONDS, bit_string_value, number_value
 from qdebug.language.source.diagnostics import Diagnostic
 
-_LEVELS = ("++", "||", "&&", "|", "^", "&", "== != ~=", "< <= > >=", "<< >>", "+ -", f"* / % {REAL_DIVISION}", "", "**")
-PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()}
-UNARY_PRECEDENCE = PRECEDENCE["**"] - 1
 _KET = re.compile(r"\|[ \t]*([01][01_, ]*)[>⟩〉]")
 _MAX_PHYSICAL_DIGITS = 18
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Ket(Expression):
-    """`|01>`. It exists only until its assertion's state is split into terms."""
-
-    bits: str
 
 
 class ExpressionParser:
@@ -116,11 +109,21 @@ class ExpressionParser:
     def parenthesised(self) -> Expression:
         self.cursor.expect("(")
         inner = self._nested()
+        self.refuse_assignment()
+        self.cursor.expect(")")
+        return inner
+
+    def refuse_assignment(self) -> None:
+        """For the end of a condition."""
         if self.cursor.word == "=":
             message = "`=` assigns; did you mean `==`?"
             raise ParseError(Diagnostic("syntax-error", message, self.cursor.here(), replacement="=="))
-        self.cursor.expect(")")
-        return inner
+
+    def real(self) -> Expression:
+        """An expression in which `1/2` is a half."""
+        number = self.expression()
+        divide_as_reals(number)
+        return number
 
     def _number(self) -> Literal:
         start, imaginary = self.cursor.start, ("im", "i", "j") if self.in_state else ("im",)

@@ -6,8 +6,7 @@ import math
 import re
 
 from qdebug.language.program.values import Bits, Duration, Value
-from qdebug.language.qasm.findings import quoted
-from qdebug.language.qasm.parser.cursor import ParseError
+from qdebug.language.qasm.findings import ParseError, quoted
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 

@@ -15,15 +15,13 @@ from qdebug.language.program.statements import (
     Statement,
 )
 from qdebug.language.program.values import Duration
-from qdebug.language.qasm.findings import misspelt
-from qdebug.language.qasm.lexer import KEYWORDS, MODIFIERS, NUMBERED_MEASURE
-from qdebug.language.qasm.parser.assertions import unknown_assertion
-from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.assertions.near_misses import unknown_assertion
+from qdebug.language.qasm.findings import ParseError, misspelt
+from qdebug.language.qasm.lexer import ASSIGNMENTS, KEYWORDS, MODIFIERS, NUMBERED_MEASURE
+from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.expressions import ExpressionParser
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
-
-ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>="})
 
 
 class OperationParser:

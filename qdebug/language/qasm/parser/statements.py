@@ -13,15 +13,15 @@ from qdebug.language.program.statements import (
     Statement,
     Subroutine,
 )
-from qdebug.language.qasm.findings import Findings, quoted
-from qdebug.language.qasm.lexer import CLASSICAL_TYPES, COMMENT, tokenize
+from qdebug.language.qasm.findings import Findings, ParseError, quoted
+from qdebug.language.qasm.lexer import ASSIGNMENTS, CLASSICAL_TYPES, COMMENT, tokenize
 from qdebug.language.qasm.parser import directives
 from qdebug.language.qasm.parser.assertions import comment_extent, parse_assertion
 from qdebug.language.qasm.parser.control_flow import ControlFlowParser
-from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.declarations import DeclarationParser
 from qdebug.language.qasm.parser.expressions import ExpressionParser
-from qdebug.language.qasm.parser.operations import ASSIGNMENTS, OperationParser
+from qdebug.language.qasm.parser.operations import OperationParser
 from qdebug.language.qasm.parser.shortcut import Shortcut
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, rewrite
-from qdebug.language.qasm.findings import Findings
-from qdebug.language.qasm.parser.cursor import Cursor, ParseError
+from qdebug.language.qasm.findings import Findings, ParseError
+from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.statements import Parser
 from qdebug.language.source.diagnostics import Diagnostic, did_you_mean
 from qdebug.language.source.prose import counted

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from qdebug.language.gates.standard_names import QUANTINUUM_LIBRARIES, STANDARD_LIBRARIES
 from qdebug.language.program.program import Program, rewrite
 from qdebug.language.program.statements import GateDefinition, Include
 from qdebug.language.qasm.findings import Findings
-from qdebug.language.qasm.includes import QUANTINUUM_LIBRARIES, STANDARD_LIBRARIES
 
 # Words without which a text holds none of a vendor's forms. Each vendor's module is imported only then.
 _IBM_SIGNS, _PENNYLANE_SIGNS, _BRAKET_SIGNS = ("measure_", "delay_"), ("id ",), ("braket", "measure_ff", "cc_prx")

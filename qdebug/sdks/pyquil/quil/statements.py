@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from qdebug.language.program.lost import LostAssertion
+from qdebug.language.qasm.assertions.contract import ContractBlocks
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
-from qdebug.sdks.markers.marker import Marker, from_details
+from qdebug.sdks.markers.marker import Marker, from_details, needs_template
 from qdebug.sdks.markers.templates import Members, TemplateWriter, classical_name, is_own_word
 from qdebug.sdks.pyquil.quil.classical import OPERAND_COUNTS
 from qdebug.sdks.pyquil.quil.gates import MODIFIERS
@@ -85,7 +87,8 @@ def is_assertion(instruction: QuilInstruction) -> bool:
 def asserted(instruction: QuilInstruction) -> tuple[Marker, list[str]]:
     """An assertion and its qubits. In a comment, a threshold is told from a qubit by its decimal point."""
     keyword, _, text = " ".join(instruction.rest.split()).partition(" ")
-    if instruction.word == "#" and keyword.lower() in ("assert-that", "assert-counts"):
+    form = ASSERTIONS.get(keyword.lower())
+    if instruction.word == "#" and form and needs_template(form) and ContractBlocks not in form.parts:
         return _templated(keyword.lower(), text.rstrip("; "))
     if instruction.word == "#" and (comment := _COMMENT.fullmatch(instruction.rest)):
         targets = comment[3].replace(",", " ").split()

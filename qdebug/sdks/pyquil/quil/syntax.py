@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from qdebug.language.program.assertion_forms import ASSERTIONS
-from qdebug.language.qasm.near_misses import intended_assertion, not_an_assertion, visible
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.near_misses import intended_assertion, not_an_assertion, visible
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.files import read_source
 from qdebug.language.source.limits import Limits
@@ -16,10 +16,10 @@ from qdebug.language.source.text import Source, Span
 NAME = r"[A-Za-z_](?:[\w-]*\w)?"
 STRING = r'"(?:[^"\\]|\\.)*"'
 _PIECE = re.compile(rf'(?P<comment>#.*)|(?:{STRING}|[^;#"])+|(?P<unclosed>")')
-_ASSERTION_COMMENT = re.compile(rf"#[%\s]*(?=(?:{'|'.join(ASSERTIONS)})(?![\w-]))", re.IGNORECASE)
+_ASSERTION_COMMENT = re.compile(r"#[%\s]*(?=(assert-[\w-]+))", re.IGNORECASE)
 # What may stand before a mistyped assertion. A second `#` after a space comments one out.
 _BEFORE_ASSERTION = re.compile(r"#+[%:!\s]*|PRAGMA\s+", re.IGNORECASE)
-_ASSERTION_PRAGMA = re.compile(rf"PRAGMA\s+(?i:{'|'.join(ASSERTIONS)})(?![\w-])")
+_ASSERTION_PRAGMA = re.compile(r"PRAGMA\s+((?i:assert-)[\w-]+)")
 _WITH_BODY = {"DEFGATE", "DEFCIRCUIT", "DEFCAL", "DEFFRAME", "DEFWAVEFORM"}
 
 
@@ -68,7 +68,7 @@ def _on_line(source: Source, line: int, mistakes: list[Diagnostic]) -> Iterator[
         span = Span(source, first := piece.end() - len(piece.group().lstrip()), first + len(text))
         if piece["unclosed"]:
             raise InputError("syntax-error", "this string is not closed", span)
-        if marker := _ASSERTION_COMMENT.match(text):
+        if (marker := _ASSERTION_COMMENT.match(text)) and marker[1].lower() in ASSERTIONS:
             yield QuilInstruction(
                 "#", text[marker.end() :].partition("#")[0], Span(source, first + marker.end(), span.end)
             )
@@ -83,7 +83,8 @@ def _near_assertion(span: Span) -> Diagnostic | None:
     """A comment or a pragma that was meant as an assertion would be skipped, and look as if it had passed."""
     text = visible(span.text)
     opening = _BEFORE_ASSERTION.match(text)
-    if opening is None or _ASSERTION_PRAGMA.match(span.text):
+    pragma = _ASSERTION_PRAGMA.match(span.text)
+    if opening is None or (pragma and pragma[1].lower() in ASSERTIONS):
         return None
     is_comment, rest = text.startswith("#"), text[opening.end() :]
     meant = intended_assertion(rest, may_be_prose=is_comment)

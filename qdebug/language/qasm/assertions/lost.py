@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from qdebug.language.program.assertion_forms import ASSERTIONS
 from qdebug.language.program.statements import Assertion
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.source.text import Span
 
-_TEXT = re.compile(r"lost (assert-\w+)(?: \(([\w.-]*:\d+)\))?: (.*)")
+_TEXT = r"lost (assert-\w+)(?: \(([\w.-]*:\d+)\))?: (.*)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +37,9 @@ class LostAssertion:
     def assertion(self) -> Assertion:
         """A statement without qubits to report it by. Only a record that was read from a program has the place."""
         assert self.span is not None
-        return Assertion(self.span, ASSERTIONS[self.name].kind, ())
+        return Assertion(self.span, ASSERTIONS[self.name])
 
     @classmethod
     def parse(cls, text: str, span: Span | None = None) -> LostAssertion | None:
-        match = _TEXT.fullmatch(text.strip())
+        match = re.fullmatch(_TEXT, text.strip())
         return cls(match[1], match[3], match[2] or "", span) if match and match[1] in ASSERTIONS else None

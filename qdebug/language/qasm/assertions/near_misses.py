@@ -1,20 +1,38 @@
-"""Comments and pragmas that were meant as assertions. One that was skipped would look as if it had passed."""
+"""Telling which text was meant as an assertion. One that was skipped would look as if it had passed."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 
-from qdebug.language.program.assertion_forms import ASSERTIONS
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.findings import misspelt, quoted
 from qdebug.language.source.diagnostics import Diagnostic, closest
 from qdebug.language.source.text import Span
 
+# Most programs need none of these patterns, so they are compiled on first use.
+_KINDS = "|".join(form.kind for form in ASSERTIONS.values())
+# Misspelt assertions count too, so that the parser reports them.
+_ASSERTION_COMMENT = rf"//%\s*(?:assert(?![a-z])|\w+\W(?:{_KINDS})\b)"
 # A comment's opening with a `%` that is not quite `//%`, or with a neighbour of that key. `// //%` is commented out.
-_GARBLED_MARKER = re.compile(r"(?:///?|/\*+)[^\w/]*%[^\w/]*|//[#$&^@]\s*")
-_DIRECTIVE = re.compile(r"(?:#?pragma\s+|@)(?:qdebug[\s.:]+)?%?\s*")
-_TWO_WORDS = re.compile(r"(?P<verb>assert(?:ion|s(?![a-z]))?|[^\W\d_]+)(?P<gap>[\W_]{0,3})(?P<kind>[^\W\d_]+)", re.I)
+_GARBLED_MARKER = r"(?:///?|/\*+)[^\w/]*%[^\w/]*|//[#$&^@]\s*"
+_DIRECTIVE = r"(?:#?pragma\s+|@)(?:qdebug[\s.:]+)?%?\s*"
+_TWO_WORDS = r"(?P<verb>assert(?:ion|s(?![a-z]))?|[^\W\d_]+)(?P<gap>[\W_]{0,3})(?P<kind>[^\W\d_]+)"
 _TARGET = r"[\w$.]+(?:\[[^\]]*\])?"
-_OPERANDS = re.compile(rf"[\s:(]*{_TARGET}(?:\s*,\s*{_TARGET}|\s+\d+)*\)?\s*(?:[;{{\"#].*|//.*)?", re.DOTALL)
+_OPERANDS = rf"[\s:(]*{_TARGET}(?:\s*,\s*{_TARGET}|\s+\d+)*\)?\s*(?:[;{{\"#].*|//.*)?"
+
+
+def is_assertion_comment(comment: str) -> bool:
+    return comment.startswith("//%") and re.match(_ASSERTION_COMMENT, comment, re.IGNORECASE) is not None
+
+
+def unknown_assertion(first: Span) -> Diagnostic:
+    written = re.compile(rf"\w+(?:[^\w\s]\w+| (?:{_KINDS})\b)?").match(first.source.text, first.start)
+    span = Span(first.source, first.start, written.end() if written else first.end)
+    message = f"{quoted(span.text)} is not an assertion"
+    if odd := next((character for character in span.text if not character.isascii()), None):
+        message += f" (it holds `{odd}`, U+{ord(odd):04X})"
+    return misspelt("unknown-assertion", message, span, ASSERTIONS)
 
 
 def visible(text: str) -> str:
@@ -29,14 +47,14 @@ def intended_assertion(text: str, may_be_prose: bool = False) -> str | None:
 
     Where it `may_be_prose`, it must also go on like one.
     """
-    words = _TWO_WORDS.match(text)
+    words = re.match(_TWO_WORDS, text, re.IGNORECASE)
     if words is None or not closest(words["verb"] + "?", ["assert"]):
         return None
     written, rest = words["kind"].lower(), text[words.end() :]
     kinds = [form.kind for form in ASSERTIONS.values()]
     kind = next((each for each in kinds if written.startswith(each)), None) or closest(written, kinds)
     is_one_word = bool(words["gap"]) and not any(map(str.isspace, words["gap"]))
-    if (may_be_prose or not is_one_word) and not _OPERANDS.fullmatch(rest):
+    if (may_be_prose or not is_one_word) and not re.fullmatch(_OPERANDS, rest, re.DOTALL):
         return None
     if kind is None and not (is_one_word and re.search(r"[\d;{]", rest)):
         return None
@@ -55,7 +73,7 @@ def not_an_assertion(span: Span, spelling: str) -> Diagnostic:
 def mistyped_comment(comment: Span) -> Diagnostic | None:
     """For a comment that is no `//%` assertion."""
     text = visible(comment.text)
-    marker = _GARBLED_MARKER.match(text)
+    marker = re.match(_GARBLED_MARKER, text)
     if marker is None:
         return None
     rest = text[marker.end() :].removesuffix("*/").strip()
@@ -66,6 +84,6 @@ def mistyped_comment(comment: Span) -> Diagnostic | None:
 def mistyped_directive(directive: Span) -> Diagnostic | None:
     """For a pragma or an annotation, which other tools read and qdebug does not."""
     text = visible(directive.text)
-    opening = _DIRECTIVE.match(text)
+    opening = re.match(_DIRECTIVE, text)
     meant = opening and intended_assertion(text[opening.end() :].rstrip(), may_be_prose=True)
     return not_an_assertion(directive, f"//% {meant}") if meant else None

@@ -1,20 +1,121 @@
-"""The condition of an `assert-that`, in which `prob`, `expval` and `negativity` may take qubits."""
+"""The parts of an `assert-that`: a condition in which functions such as `prob` take qubits, and a tolerance."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conditions import ABOUT, PAULIS, STATE_FUNCTIONS, asks_state
+from qdebug.language.program import statements as s
+from qdebug.language.program.conditions import (
+    ABOUT,
+    COMPARISONS,
+    CONDITION_FUNCTIONS,
+    ORDERINGS,
+    PAULIS,
+    STATE_FUNCTIONS,
+    asks_state,
+    use_real_division,
+)
+from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Type
+from qdebug.language.qasm.assertions.part import AssertionScope, Part, PartRole
 from qdebug.language.qasm.checker.calls import CallChecker
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker
 from qdebug.language.qasm.checker.facts import is_kind
 from qdebug.language.qasm.checker.operands import OperandChecker
-from qdebug.language.qasm.findings import misspelt
+from qdebug.language.qasm.findings import ParseError, misspelt
 from qdebug.language.qasm.symbols import Fact
+from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 
+if TYPE_CHECKING:
+    from qdebug.language.qasm.parser.expressions import ExpressionParser
+    from qdebug.language.qasm.printer import Printer
+
 _NUMBER = Fact(Type("float"))
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class AssertedCondition(Part):
+    test: e.Expression
+
+    usage = "condition"
+    functions = CONDITION_FUNCTIONS
+
+    @classmethod
+    def read(cls, parser: ExpressionParser, assertion: s.Assertion) -> Self:
+        start = parser.cursor.start
+        test = parser.expression()
+        parser.refuse_assignment()
+        for each in all_nodes(test):
+            if isinstance(each, e.Binary):
+                _refuse_misreading(each)
+        if "/" in test.span.text:
+            use_real_division(test)
+        return cls(parser.cursor.since(start), test)
+
+    def check(self, scope: AssertionScope) -> None:
+        ConditionChecker(scope.context, scope.operands).claim(self.test)
+
+    def text(self, printer: Printer) -> str:
+        return printer.expression(self.test)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Tolerance(Part):
+    value: e.Expression
+
+    usage = "[atol=tolerance]"
+    role = PartRole.EXPECTATION
+
+    @classmethod
+    def read(cls, parser: ExpressionParser, assertion: s.Assertion) -> Self | None:
+        cursor = parser.cursor
+        if cursor.word == "," and cursor.peek() == "atol":
+            cursor.advance()
+        # On a line of its own, this may be an assignment to the program's own `atol`.
+        if cursor.word != "atol" or (cursor.on_new_line() and "atol" in cursor.declared):
+            return None
+        start = cursor.start
+        cursor.advance()
+        cursor.expect("=")
+        value = parser.real()
+        condition = assertion.find(AssertedCondition)
+        if condition and not any(isinstance(n, e.Binary) and n.operator == ABOUT for n in all_nodes(condition)):
+            message = "`atol` applies only to `~=`, which this condition does not use"
+            raise ParseError(Diagnostic("syntax-error", message, cursor.since(start)))
+        return cls(cursor.since(start), value)
+
+    def check(self, scope: AssertionScope) -> None:
+        tolerance = scope.expressions.real(self.value)
+        if tolerance is not None and tolerance < 0:
+            scope.context.error("invalid-threshold", "`atol` cannot be negative", self.value.span)
+
+    def text(self, printer: Printer) -> str:
+        return f"atol={printer.real(self.value)}"
+
+    def has_space_between(self, before: Span, after: Span) -> bool | None:
+        return False if "=" in (before.text, after.text) else None
+
+
+def _refuse_misreading(node: e.Binary) -> None:
+    """These would treat a truth value as a number, and so could pass whatever the state."""
+    compared = [side for side in (node.left, node.right) if isinstance(side, e.Binary) and side.operator in COMPARISONS]
+    if not compared:
+        return
+    other = node.right if compared[0] is node.left else node.left
+    is_number = isinstance(other, (e.Literal, e.Unary)) and other.span.text.lstrip("-")[:1].isdigit()
+    if node.operator in (*ORDERINGS, ABOUT):
+        message, hint = "comparisons do not chain", "write `a < x && x < b`"
+    elif node.operator in ("^", "&", "|") and len(compared) == 1 and (is_number or asks_state(compared[0])):
+        message, hint = f"`{node.operator}` binds less tightly than a comparison", "add brackets; a power is `**`"
+    else:
+        return
+    raise ParseError(
+        Diagnostic("syntax-error", f"{message}: this takes a truth value for a number", node.span, help=hint)
+    )
 
 
 class ConditionChecker(ExpressionChecker):

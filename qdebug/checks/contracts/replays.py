@@ -10,6 +10,8 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.values import Qubits, Type, Value
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.state import Kets, Targets
 from qdebug.language.source.text import Source, Span
 
 if TYPE_CHECKING:
@@ -61,8 +63,8 @@ class Replay:
         # No digits may stand behind an amplitude, or it would count as rounded.
         unwritten = Span(Source("<expected>", _RESULT, is_generated=True), 0, len(_RESULT))
         terms = tuple((e.Literal(unwritten, value), f"{index:0{width}b}") for index, value in self.expected.items())
-        check = s.Assertion(span, "eq", (e.Reference(unwritten, _RESULT),), None, s.Kets(span, terms))
-        check.failure = self.failure
+        parts = Targets(unwritten, (e.Reference(unwritten, _RESULT),)), Kets(span, terms)
+        check = s.Assertion(span, ASSERTIONS["assert-eq"], parts, failure=self.failure)
         result = s.Given(span, {_RESULT: (Type("qubit", width), Qubits(self.qubits))}, self.ending)
         statements = (*front, s.Given(span, variables, self.preparation), *circuit, result, check)
         return replace(program, statements=statements, entry=None, replayed=self.title)
