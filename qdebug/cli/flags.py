@@ -1,52 +1,31 @@
-"""Flags and kinds of value that several commands have. Those that add up to `Settings` are in `options`."""
+"""Flags that several commands have. Those that add up to `Settings` are in `settings`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from qdebug.cli.output import STDOUT
-from qdebug.cli.overwriting import note_input, note_output, require_no_program
+from qdebug.checks.results import FINDING, OK, UNDECIDED
+from qdebug.cli.output import emit
+from qdebug.cli.paths import FOLDER, OUTPUT_FILE
+from qdebug.report.formats.text import paint
+
+if TYPE_CHECKING:
+    from qdebug.checks.coverage.model import Coverage
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 _MOST_JOBS = 1024
 
-
-class _Input(click.Path):
-    """What cannot be read is reported by whoever reads it, so that one bad file does not stop the others."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        note_input(Path("/dev/stdin" if value == "-" else value))
-        return super().convert(value, param, ctx)
-
-
-class _Output(click.Path):
-    def __init__(self, is_report: bool) -> None:
-        super().__init__(dir_okay=False, readable=False, path_type=Path)
-        self._is_report = is_report
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        path = Path(value)
-        if param and path != STDOUT:
-            note_output(path, param.opts[0])
-            if self._is_report:
-                require_no_program(path, param.opts[0])
-        return super().convert(value, param, ctx)
-
-
-# Every path on a command line has one of these types, which is what keeps outputs from replacing inputs.
-PROGRAM = _Input(readable=False, allow_dash=True)
-INPUT_FILE = _Input(dir_okay=False, readable=False, path_type=Path)
-INPUT_PATH = _Input(readable=False, path_type=Path)
-REPORT_FILE = _Output(is_report=True)
-OUTPUT_FILE = _Output(is_report=False)
-FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
-
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 output_option = click.option("-o", "--output", type=OUTPUT_FILE, help="Write the result to FILE, not to stdout.")
+fail_under_option = click.option(
+    "--fail-under",
+    type=click.FloatRange(0, 100),
+    metavar="P",
+    help="Exit 1 if gate branch coverage is below P percent.",
+)
 
 
 def format_option(*extra: str) -> Callable[[_Command], _Command]:
@@ -72,3 +51,21 @@ def _jobs(word: str) -> int | None:
 def seconds_option(flag: str, default: float, purpose: str) -> Callable[[_Command], _Command]:
     kind = click.FloatRange(0, 1_000_000, min_open=True)
     return click.option(flag, type=kind, default=default, metavar="SECONDS", help=f"{purpose}  [default: {default:g}]")
+
+
+def count_option(flag: str, default: int, purpose: str, most: int | None = None) -> Callable[[_Command], _Command]:
+    text = f"{purpose}  [default: {default}]"
+    return click.option(flag, type=click.IntRange(1, most), default=default, metavar="N", help=text)
+
+
+def out_option(default: str, purpose: str) -> Callable[[_Command], _Command]:
+    return click.option("--out", type=FOLDER, default=default, metavar="DIR", help=f"{purpose}  [default: {default}]")
+
+
+def threshold_code(coverage: Coverage, least: float | None) -> int:
+    """The exit code for --fail-under. A miss is said on stderr, and is undecided if paths were sampled."""
+    if least is None or coverage.gate_branches.percent >= least:
+        return OK
+    verdict = paint("failed", "error") if coverage.exact else paint("undecided", "undecided")
+    emit(f"{verdict}: gate branch coverage is {coverage.gate_branches}, below {least:g}%", err=True)
+    return FINDING if coverage.exact else UNDECIDED

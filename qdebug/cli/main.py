@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from qdebug.cli.output import emit, emit_json, flush_output, prepare_streams, write_failure
-from qdebug.cli.overwriting import note_input
+from qdebug.cli.paths import note_input
 from qdebug.language.source.collector import collect_rarely, skip_last_collection
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError, did_you_mean
 from qdebug.language.source.files import watching_reads
@@ -53,7 +53,7 @@ class _Commands(click.Group):
             raise click.UsageError(f"there is no command `{name}`{hint}", ctx)
         found = super().resolve_command(ctx, args)
         if found[1] and not ctx.resilient_parsing:
-            from qdebug.cli.options import project_defaults
+            from qdebug.cli.settings import project_defaults
 
             ctx.default_map = {name: project_defaults(found[1])}
         return found

@@ -1,19 +1,26 @@
-"""Printing: results to stdout, all else to stderr, and colour only where it is wanted."""
+"""Printing: results to stdout, messages and progress to stderr, and colour only where it is wanted."""
 
 from __future__ import annotations
 
 import errno
 import os
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, Self, TextIO
 
-from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.files import make_folder, write_atomically
-from qdebug.report.formats.text import plain, printable
+from qdebug.report.formats.text import plain, printable, render_diagnostics
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 STDOUT = Path("-")
+# Seconds before a progress bar shows, and between its updates.
+_PATIENCE = 1.0
+_INTERVAL = 0.1
 
 
 def prepare_streams() -> None:
@@ -24,7 +31,7 @@ def prepare_streams() -> None:
         setattr(sys, name, stream)
 
 
-def wants_colour(stream: TextIO) -> bool:
+def _wants_colour(stream: TextIO) -> bool:
     if os.environ.get("NO_COLOR"):
         return False
     return bool(os.environ.get("FORCE_COLOR")) or (stream.isatty() and os.environ.get("TERM") != "dumb")
@@ -34,9 +41,15 @@ def emit(text: str, err: bool = False) -> None:
     """Prints a line or more of a rendering."""
     stream = sys.stderr if err else sys.stdout
     try:
-        print(text if wants_colour(stream) else plain(text), file=stream, flush=True)
+        print(text if _wants_colour(stream) else plain(text), file=stream, flush=True)
     except OSError as error:
         raise write_failure(stream, error) from None
+
+
+def emit_diagnostics(diagnostics: Sequence[Diagnostic], gap: str = "") -> None:
+    """Prints to stderr, with `gap` after each."""
+    for block in render_diagnostics(diagnostics):
+        emit(block + gap, err=True)
 
 
 def flush_output() -> None:
@@ -90,3 +103,52 @@ def emit_json(fields: Mapping[str, object]) -> None:
     from qdebug.report.formats.json_output import render_json
 
     emit(render_json(fields))
+
+
+class ProgressBar:
+    """A context manager that shows only on a terminal, once the work has taken a while. Its total may grow."""
+
+    def __init__(self, description: str, unit: str, total: int = 0) -> None:
+        self._description, self._unit = printable(description), unit
+        self._total, self._done = total, 0
+        self._due = time.monotonic() + _PATIENCE if sys.stderr.isatty() else None
+        self._display: Progress | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._display:
+            self._display.stop()
+
+    def expect(self, amount: int) -> None:
+        self._total += amount
+
+    def advance(self, amount: int = 1) -> None:
+        self._done += amount
+        if self._due is None or time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + _INTERVAL
+        display = self._display = self._display or self._start()
+        count = f"{min(self._done, self._total):,} of {self._total:,} {self._unit}" if self._total else ""
+        # At the known total with work still going on, the bar pulses rather than look finished.
+        display.tasks[0].total = self._total if self._done < self._total else None
+        display.update(display.task_ids[0], completed=self._done, count=count)
+
+    def _start(self) -> Progress:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        name, count = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[count]}")
+        display = Progress(
+            name,
+            BarColumn(),
+            count,
+            TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        display.add_task(self._description, total=None, count="")
+        display.start()
+        return display

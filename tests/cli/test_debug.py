@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from qdebug.cli.terminal.dispatch import COMMANDS
+from qdebug.cli.terminal.loop import COMMANDS
 from tests.support.commands import qdebug
 
 PROGRAM = """OPENQASM 3;

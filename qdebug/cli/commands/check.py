@@ -9,10 +9,11 @@ import click
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult, worst_exit_code
-from qdebug.cli.batch import for_each_file
-from qdebug.cli.flags import FOLDER, INPUT_PATH, PROGRAM, format_option
-from qdebug.cli.options import Settings, noisy_settings
+from qdebug.cli.flags import format_option
 from qdebug.cli.output import emit, emit_json
+from qdebug.cli.paths import FOLDER, INPUT_PATH, PROGRAM
+from qdebug.cli.programs import for_each_file
+from qdebug.cli.settings import Settings, noisy_settings
 from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
 from qdebug.report.checks.check_text import SHOWN_FAILURES, render_check, render_total

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-from qdebug.cli.flags import FOLDER, PROGRAM, format_option, seconds_option
-from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.flags import count_option, format_option, out_option, seconds_option
 from qdebug.cli.output import announce, emit, emit_json
-from qdebug.cli.overwriting import require_no_input
+from qdebug.cli.paths import PROGRAM, require_no_input
+from qdebug.cli.settings import Settings, running_settings
 from qdebug.comparison.api import PATHS, compare_loaded
 from qdebug.comparison.lanes.names import ROUTES, TIMEOUT, parse_lanes
 from qdebug.comparison.results import Comparison
@@ -49,21 +49,9 @@ Examples:
     "--passes", metavar="SCRIPT.py:NAME", help="Run FILE through this pass manager, and name a pass that breaks it."
 )
 @click.option("--strict", is_flag=True, help="A refusal, or a difference in phases alone, is a finding.")
-@click.option(
-    "--paths",
-    type=click.IntRange(min=1),
-    default=PATHS,
-    metavar="N",
-    help=f"Measurement paths to step.  [default: {PATHS}]",
-)
+@count_option("--paths", PATHS, "Measurement paths to step.")
 @seconds_option("--timeout", TIMEOUT, "Longest wait for one statement.")
-@click.option(
-    "--out",
-    type=FOLDER,
-    default="qdebug-reproducers",
-    metavar="DIR",
-    help="Where reproducers go.  [default: qdebug-reproducers]",
-)
+@out_option("qdebug-reproducers", "Where reproducers go.")
 @format_option()
 @running_settings
 def command(
@@ -123,7 +111,7 @@ def command(
 
 
 def _compare_passes(file: str, passes: str, timeout: float, out: Path, output_format: str, settings: Settings) -> int:
-    from qdebug.cli.pass_job import follow_passes
+    from qdebug.cli.passes import follow_passes
     from qdebug.report.comparison import passes_json, render_passes
 
     result, path = follow_passes(file, passes, settings, timeout), None

@@ -12,12 +12,11 @@ from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.coverage.suggest import Suggestion, suggest
 from qdebug.checks.results import OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.suite import Test, program_of, read_suite
-from qdebug.cli.batch import for_each_file
-from qdebug.cli.coverage_threshold import fail_under_option, threshold_code
-from qdebug.cli.flags import INPUT_FILE, PROGRAM, format_option, output_option
-from qdebug.cli.options import Settings, running_settings
-from qdebug.cli.output import STDOUT, emit, emit_to
-from qdebug.cli.overwriting import require_no_program
+from qdebug.cli.flags import fail_under_option, format_option, output_option, threshold_code
+from qdebug.cli.output import STDOUT, emit_diagnostics, emit_to
+from qdebug.cli.paths import INPUT_FILE, PROGRAM, require_no_program
+from qdebug.cli.programs import for_each_file
+from qdebug.cli.settings import Settings, running_settings
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
@@ -26,7 +25,6 @@ from qdebug.language.source.files import read_source
 from qdebug.report.checks import coverage as report
 from qdebug.report.checks.coverage_html import render_coverage_html
 from qdebug.report.formats.json_output import diagnostics_json, render_json
-from qdebug.report.formats.text import render_diagnostics
 from qdebug.runtime.options import Options
 
 _EXAMPLES = """\b
@@ -141,8 +139,7 @@ def _instrument(program: Program, settings: Settings, output: Path | None, outpu
         emit_to(output, render_json({"source": instrumented.text, "probe_bits": instrumented.bits, "warnings": found}))
     else:
         emit_to(output, instrumented.text.rstrip("\n"))
-        for block in render_diagnostics(warnings):
-            emit(block, err=True)
+        emit_diagnostics(warnings)
     return OK
 
 
@@ -162,8 +159,7 @@ def _report(
             fields["suggestions"] = [report.suggestion_json(each) for each in suggestions]
         emit_to(output, render_json(fields))
         return
-    for block in render_diagnostics(errors):
-        emit(block + "\n", err=True)
+    emit_diagnostics(errors, gap="\n")
     if output_format in _FILE_FORMATS and not errors:
         emit_to(output, _FILE_FORMATS[output_format](coverage))
     elif not errors:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import click
 
 from qdebug.checks.results import FINDING, OK, UNDECIDED
-from qdebug.cli.flags import PROGRAM, format_option, seconds_option
-from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.flags import count_option, format_option, seconds_option
 from qdebug.cli.output import emit, emit_json
+from qdebug.cli.paths import PROGRAM
+from qdebug.cli.settings import Settings, running_settings
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.repair.fixing import DEFAULT_SECONDS, find_repairs
@@ -36,13 +37,7 @@ Examples:
     help="A working version, whose final state the program must reach.",
 )
 @seconds_option("--time-limit", DEFAULT_SECONDS, "How long to search.")
-@click.option(
-    "--top",
-    type=click.IntRange(min=1),
-    default=DEFAULT_REPAIRS,
-    metavar="N",
-    help=f"Most repairs to offer.  [default: {DEFAULT_REPAIRS}]",
-)
+@count_option("--top", DEFAULT_REPAIRS, "Most repairs to offer.")
 @format_option()
 @running_settings
 def command(

@@ -13,13 +13,12 @@ from qdebug.campaigns.morph.plan import Plan, installed_lanes
 from qdebug.campaigns.morph.programs import MOST_QUBITS, SourceProgram, source_program
 from qdebug.campaigns.workers import Workers
 from qdebug.checks.results import FINDING, OK, UNDECIDED
-from qdebug.cli.flags import FOLDER, PROGRAM, format_option, jobs_option, scheduler_option, seconds_option
-from qdebug.cli.options import Settings, running_settings
-from qdebug.cli.output import emit, emit_json
-from qdebug.cli.progress import ProgressBar
+from qdebug.cli.flags import count_option, format_option, jobs_option, out_option, scheduler_option, seconds_option
+from qdebug.cli.output import ProgressBar, emit, emit_diagnostics, emit_json
+from qdebug.cli.paths import PROGRAM
+from qdebug.cli.settings import Settings, running_settings
 from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.report.campaigns.morph import morph_json, render_morph
-from qdebug.report.formats.text import render_diagnostics
 from qdebug.sdks.loading.loader import expand
 
 _EXAMPLES = """\b
@@ -33,14 +32,8 @@ Examples:
 
 @click.command("morph", epilog=_EXAMPLES)
 @click.argument("files", nargs=-1, metavar="[FILE...]", type=PROGRAM)
-@click.option("--count", type=click.IntRange(1, 10**7), default=100, metavar="N", help="Pairs to try.  [default: 100]")
-@click.option(
-    "--out",
-    type=FOLDER,
-    default="qdebug-morph",
-    metavar="DIR",
-    help="Keep scripts and results here, and resume from it.  [default: qdebug-morph]",
-)
+@count_option("--count", 100, "Pairs to try.", most=10**7)
+@out_option("qdebug-morph", "Keep scripts and results here, and resume from it.")
 @click.option("--on", multiple=True, metavar="LANE,...", help="Where to run.  [default: the SDKs that are installed]")
 @click.option("--relations", multiple=True, metavar="NAME,...", help=f"Only these, of {', '.join(RELATIONS)}.")
 @click.option(
@@ -77,8 +70,8 @@ def command(
     if count < len(programs):
         raise click.UsageError(f"--count is less than the {len(programs):,} files", click.get_current_context())
     warnings = [program.warning for program in programs if program.warning]
-    if warnings and output_format != "json":
-        emit("\n\n".join(render_diagnostics(warnings)) + "\n", err=True)
+    if output_format != "json":
+        emit_diagnostics(warnings, gap="\n")
     plan = Plan(count, settings.seed or 0, lanes, names or list(RELATIONS), programs, qubits)
     with ProgressBar("morph", "jobs") as bar:
         campaign = run_campaign(plan, Workers(jobs, scheduler, timeout), out, bar)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import click
 
-from qdebug.cli.flags import PROGRAM, format_option
-from qdebug.cli.options import Settings, running_settings
+from qdebug.cli.flags import format_option
 from qdebug.cli.output import emit, emit_json
+from qdebug.cli.paths import PROGRAM
+from qdebug.cli.settings import Settings, running_settings
 from qdebug.repair.refine.pinning import pin
 from qdebug.repair.refine.refiner import refine
 from qdebug.repair.text.drafts import require_text_name

@@ -8,9 +8,10 @@ from dataclasses import replace
 import click
 
 from qdebug.checks.lint.silencing import unsilenced
-from qdebug.cli.flags import PROGRAM, format_option
-from qdebug.cli.options import Settings, noisy_settings
+from qdebug.cli.flags import count_option, format_option
 from qdebug.cli.output import emit, emit_json
+from qdebug.cli.paths import PROGRAM
+from qdebug.cli.settings import Settings, noisy_settings
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.report.formats.text import render_diagnostics
@@ -28,9 +29,7 @@ Examples:
 @click.command("run", epilog=_EXAMPLES)
 @click.argument("file", type=PROGRAM)
 @click.option("--shots", type=click.IntRange(1, 10**12), metavar="N", help="Sample N runs; the default is exact.")
-@click.option(
-    "--top", type=click.IntRange(min=1), default=32, metavar="N", help="Most outcomes to draw.  [default: 32]"
-)
+@count_option("--top", 32, "Most outcomes to draw.")
 @format_option()
 @noisy_settings
 def command(file: str, shots: int | None, top: int, output_format: str, settings: Settings) -> int:

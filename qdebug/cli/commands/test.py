@@ -1,30 +1,35 @@
-"""`qdebug test`."""
+"""`qdebug test`: choosing the tests, running them here or on several processes, and reporting."""
 
 from __future__ import annotations
 
+import ast
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import click
 
 from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.results import BAD_INPUT, OK, CheckResult, worst_exit_code
-from qdebug.checks.testing.runner import TestResult
-from qdebug.checks.testing.suite import program_of, read_suite
-from qdebug.cli.batch import for_each_file
-from qdebug.cli.coverage_threshold import fail_under_option, threshold_code
-from qdebug.cli.flags import PROGRAM, REPORT_FILE, format_option, jobs_option
-from qdebug.cli.options import Settings, noisy_settings
-from qdebug.cli.output import emit, emit_json, emit_to
-from qdebug.cli.suite_jobs import ChosenTest, keyword_filter, run_jobs
+from qdebug.checks.testing.runner import Runner, TestResult
+from qdebug.checks.testing.suite import Suite, Test, program_of, read_suite
+from qdebug.cli.flags import fail_under_option, format_option, jobs_option, threshold_code
+from qdebug.cli.output import announce, emit, emit_json, emit_to
+from qdebug.cli.paths import PROGRAM, REPORT_FILE
+from qdebug.cli.programs import for_each_file
+from qdebug.cli.settings import Settings, noisy_settings
+from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.files import read_source
 from qdebug.report.checks.coverage import coverage_json, render_coverage, render_lcov
 from qdebug.report.checks.suite import render_problems, render_summary, render_test, render_tests_junit, result_json
 from qdebug.report.formats.json_output import diagnostics_json
 from qdebug.report.formats.text import paint, printable, render_diagnostics
+from qdebug.runtime.options import Options
 
 _EXAMPLES = """\b
 Examples:
@@ -33,6 +38,7 @@ Examples:
   qdebug test tests/ --exact --junit report.xml --lcov lcov.info --fail-under 90
 """
 _MAY_HOLD_TESTS = re.compile(r"\bdef\b[\s\S]{1,200}?\btest")
+_A_DAY = 86_400.0
 
 
 @click.command("test", epilog=_EXAMPLES)
@@ -65,14 +71,14 @@ def command(
     A test is a `def test…()` with settings and expectations in //% comments. PATH is a file or a folder, by default
     the current one. --seed serves the tests that set none.
     """
-    started, matches = time.perf_counter(), keyword_filter(keywords) if keywords else lambda _: True
+    started, matches = time.perf_counter(), _keyword_filter(keywords) if keywords else lambda _: True
     chosen, results, warnings = _collect(
         paths or (".",), settings, lambda n, text: (not names or n in names) and matches(text)
     )
     if output_format == "text":
-        results += _shown(run_jobs(chosen, settings, exact, jobs), settings.verbose)
+        results += _shown(_run_all(chosen, settings, exact, jobs), settings.verbose)
     else:
-        results += run_jobs(chosen, settings, exact, jobs)
+        results += _run_all(chosen, settings, exact, jobs)
     # A project's threshold is for runs that ask for coverage: it must not fail a run of one test.
     covered = cov or lcov or "fail_under" in settings.typed
     coverage = _coverage(chosen, settings) if covered else None
@@ -99,9 +105,9 @@ def command(
 
 def _collect(
     paths: tuple[str, ...], settings: Settings, wanted: Callable[[str, str], bool]
-) -> tuple[list[ChosenTest], list[TestResult], list[Diagnostic]]:
+) -> tuple[list[_ChosenTest], list[TestResult], list[Diagnostic]]:
     """The tests to run, an errored result for each file that cannot give its tests, and warnings."""
-    jobs: list[ChosenTest] = []
+    jobs: list[_ChosenTest] = []
 
     def read(argument: str) -> CheckResult:
         if argument not in paths and not _MAY_HOLD_TESTS.search(read_source(Path(argument), settings.limits).text):
@@ -109,7 +115,7 @@ def _collect(
         program = settings.load(argument)
         suite, file = read_suite(program), Path(argument).name
         jobs.extend(
-            ChosenTest(argument, program, test) for test in suite.tests if wanted(test.name, f"{file}::{test.name}")
+            _ChosenTest(argument, program, test) for test in suite.tests if wanted(test.name, f"{file}::{test.name}")
         )
         # An empty test is an error of its own when it runs.
         advice = [each for each in suite.diagnostics if each.severity == "warning" and each.code != "empty-test"]
@@ -136,7 +142,7 @@ def _shown(results: Iterable[TestResult], verbose: bool) -> list[TestResult]:
     return done
 
 
-def _coverage(jobs: list[ChosenTest], settings: Settings) -> Coverage:
+def _coverage(jobs: list[_ChosenTest], settings: Settings) -> Coverage:
     """Of the ideal runs. A test that stops at an error has said so already, and makes the figure a lower bound."""
     from qdebug.checks.coverage.collect import measure
 
@@ -150,3 +156,96 @@ def _coverage(jobs: list[ChosenTest], settings: Settings) -> Coverage:
         except QdebugError:
             coverage.exact = False
     return coverage
+
+
+@dataclass(frozen=True, slots=True)
+class _ChosenTest:
+    """`argument` is the word on the command line, from which another process can load the program."""
+
+    argument: str
+    program: Program
+    test: Test
+
+
+def _keyword_filter(expression: str) -> Callable[[str], bool]:
+    """Reads an expression as pytest's -k does: substrings, in any case, with `and`, `or`, `not` and parentheses."""
+    words: list[str] = []
+
+    def placeholder(found: re.Match[str]) -> str:
+        if found[0] in ("and", "or", "not"):
+            return found[0]
+        words.append(found[0].lower())
+        return str(len(words) - 1)
+
+    def holds(node: ast.expr, text: str) -> bool:
+        if isinstance(node, ast.BoolOp):
+            return (all if isinstance(node.op, ast.And) else any)([holds(each, text) for each in node.values])
+        if isinstance(node, ast.UnaryOp):
+            return not holds(node.operand, text)
+        if isinstance(node, ast.Constant) and isinstance(node.value, int):
+            return words[node.value] in text.lower()
+        raise SyntaxError
+
+    try:
+        tree = ast.parse(re.sub(r"[^\s()]+", placeholder, expression).strip(), mode="eval").body
+        holds(tree, "")
+    except (SyntaxError, RecursionError, MemoryError):
+        raise click.UsageError(f"-k takes words joined by and, or and not; `{expression}` is not that") from None
+    return lambda text: holds(tree, text)
+
+
+def _run_all(
+    jobs: Sequence[_ChosenTest], settings: Settings, exact: bool, processes: int | None
+) -> Iterator[TestResult]:
+    """Results in the order of the jobs."""
+    if processes in (0, 1) or len(jobs) < 2 or any(job.program.source.path is None for job in jobs):
+        for job in jobs:
+            yield from _run(job.program, job.test, settings, exact)
+        return
+    from qdebug.campaigns.workers import JobFailure, Workers
+
+    orders = [(job.argument, job.test.name, settings, exact) for job in jobs]
+    done: dict[int, list[TestResult]] = {}
+    turn = 0
+    with closing(Workers(processes, timeout=_A_DAY).as_completed(_run_elsewhere, orders)) as finished:
+        for index, outcome in finished:
+            if isinstance(outcome, JobFailure):
+                error = InputError("worker-failed", f"the process that ran this test failed: {outcome.message}")
+                outcome = _errored(jobs[index].program, jobs[index].test, error)
+            done[index] = outcome
+            while turn in done:
+                yield from done.pop(turn)
+                turn += 1
+
+
+def _on_sdk(sdk: str, version: str | None, options: Options) -> Options:
+    # Imported here, so that tests on qdebug's own engines do not pay for it.
+    from qdebug.comparison.lanes.sdk_engine import sdk_options
+
+    return sdk_options(sdk, version, options, announce=announce)
+
+
+def _run(program: Program, test: Test, settings: Settings, exact: bool) -> list[TestResult]:
+    try:
+        with settings.running(program, strict_inputs=False, explains=False) as options:
+            return Runner(options, _on_sdk, settings.seed, exact).run(program, test)
+    except QdebugError as error:
+        return _errored(program, test, error)
+
+
+def _errored(program: Program, test: Test, error: QdebugError) -> list[TestResult]:
+    result = TestResult(program.source.name, name=test.name, line=test.definition.span.line)
+    result.add_error(error)
+    return [result]
+
+
+def _run_elsewhere(order: tuple[str, str, Settings, bool]) -> list[TestResult]:
+    argument, name, settings, exact = order
+    program, suite = _loaded(argument, settings)
+    return _run(program, suite.named(name), settings, exact)
+
+
+@lru_cache(maxsize=2)
+def _loaded(argument: str, settings: Settings) -> tuple[Program, Suite]:
+    program = settings.load(argument)
+    return program, read_suite(program)

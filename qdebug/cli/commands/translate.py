@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from qdebug.cli.flags import PROGRAM, format_option, output_option
-from qdebug.cli.options import Settings, running_settings
-from qdebug.cli.output import STDOUT, emit, emit_json, emit_to
+from qdebug.cli.flags import format_option, output_option
+from qdebug.cli.output import STDOUT, emit_diagnostics, emit_json, emit_to
+from qdebug.cli.paths import PROGRAM
+from qdebug.cli.settings import Settings, running_settings
 from qdebug.report.formats.json_output import diagnostics_json
-from qdebug.report.formats.text import render_diagnostics
 from qdebug.sdks.translation import WRITERS, translate
 
 _EXAMPLES = """\b
@@ -37,8 +37,7 @@ def command(file: str, target: str, output: Path | None, output_format: str, set
         text = translate(program, target, options, warnings.append)
     file_wanted = output is not None and output != STDOUT
     if output_format == "text":
-        for warning in render_diagnostics(warnings):
-            emit(warning, err=True)
+        emit_diagnostics(warnings)
     if file_wanted or output_format == "text":
         emit_to(output, text.removesuffix("\n"))
     if output_format == "json":

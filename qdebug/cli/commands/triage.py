@@ -11,10 +11,9 @@ from qdebug.campaigns.triage.discovery import find_records, select_records
 from qdebug.campaigns.triage.export import export_records
 from qdebug.campaigns.workers import Workers
 from qdebug.checks.results import FINDING, OK, UNDECIDED
-from qdebug.cli.flags import FOLDER, REPORT_FILE, format_option, jobs_option, scheduler_option, seconds_option
-from qdebug.cli.output import emit, emit_json, emit_to, make_folder_for
-from qdebug.cli.overwriting import note_input
-from qdebug.cli.progress import ProgressBar
+from qdebug.cli.flags import format_option, jobs_option, scheduler_option, seconds_option
+from qdebug.cli.output import ProgressBar, emit, emit_json, emit_to, make_folder_for
+from qdebug.cli.paths import FOLDER, REPORT_FILE, note_input
 from qdebug.report.campaigns.triage_data import render_html, triage_json
 from qdebug.report.campaigns.triage_text import render_triage
 

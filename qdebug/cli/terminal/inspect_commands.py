@@ -224,10 +224,10 @@ COMMANDS = [
     DebuggerCommand(("backtrace", "bt", "where"), "", "the calls that led here", _backtrace),
     DebuggerCommand(("frame", "f"), "[N]", "select a frame", _select(lambda now, text: whole_number(text, now))),
     DebuggerCommand(
-        ("up",), "[N]", "select the caller", _select(lambda now, text: now + whole_number(text, 1)), "", True
+        ("up",), "[N]", "select the caller", _select(lambda now, text: now + whole_number(text, 1)), repeats=True
     ),
     DebuggerCommand(
-        ("down",), "[N]", "select the callee", _select(lambda now, text: now - whole_number(text, 1)), "", True
+        ("down",), "[N]", "select the callee", _select(lambda now, text: now - whole_number(text, 1)), repeats=True
     ),
     DebuggerCommand(("info", "i"), "TOPIC", "breakpoints, locals, variables or registers", _info),
     DebuggerCommand(("display",), "[EXPRESSION]", "print it at each stop", _display),

@@ -14,14 +14,14 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.shortcuts import CompleteStyle
 
-from qdebug.cli.terminal.dispatch import COMMANDS
 from qdebug.cli.terminal.inspect_commands import INFO_TOPICS
+from qdebug.cli.terminal.loop import COMMANDS
 from qdebug.cli.terminal.screen import Screen
 
 _LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")
 
 
-class _Words(Completer):
+class _WordCompleter(Completer):
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
 
@@ -54,7 +54,7 @@ def _history() -> History:
 def typed_lines(screen: Screen, prompt: str) -> Iterator[str]:
     """Yields lines until Ctrl-D. Ctrl-C drops the current line."""
     reader: PromptSession[str] = PromptSession(
-        prompt, history=_history(), completer=_Words(screen), complete_style=CompleteStyle.READLINE_LIKE
+        prompt, history=_history(), completer=_WordCompleter(screen), complete_style=CompleteStyle.READLINE_LIKE
     )
     while True:
         try:

@@ -7,8 +7,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from qdebug.cli.output import emit
-from qdebug.cli.progress import ProgressBar
+from qdebug.cli.output import ProgressBar, emit
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.language.source.prose import rounded
 from qdebug.report.debugger.circuit_text import render_circuit, shown_wires

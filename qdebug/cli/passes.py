@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qdebug.cli.options import Settings
+from qdebug.cli.settings import Settings
 from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.runtime.options import Options

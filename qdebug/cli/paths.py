@@ -1,7 +1,7 @@
-"""No output replaces a file that the command reads, and no report replaces a program.
+"""The paths on a command line. No output replaces a file that the command reads, and no report replaces a program.
 
-The types of the arguments and flags in `flags` note each path here as the command line is parsed, and `main` notes
-each file that is read later, such as an include. So a clash is a usage error before any work, in every command.
+The types here note each path as the command line is parsed, and `main` notes each file that is read later, such as an
+include. So a clash is a usage error before any work, in every command.
 """
 
 from __future__ import annotations
@@ -9,16 +9,15 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 
+from qdebug.cli.output import STDOUT
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode, require_writable
-from qdebug.sdks.loading.loader import PROGRAM_SUFFIXES
 
-_SUFFIXES = (*PROGRAM_SUFFIXES, ".inc", ".py", ".ipynb")
 _HEAD_BYTES = 1 << 16
 # How a program starts, whatever its file is called: OpenQASM after its comments, or a circuit as JSON.
 _PROGRAM_START = r"""(?xs)
@@ -28,12 +27,42 @@ _PROGRAM_START = r"""(?xs)
 """
 
 
-@dataclass(slots=True)
-class _Files:
-    """Those of one command. `outputs` maps each path to its flag."""
+class _InputPath(click.Path):
+    """What cannot be read is reported by whoever reads it, so that one bad file does not stop the others."""
 
-    inputs: list[Path] = field(default_factory=list)
-    outputs: dict[Path, str] = field(default_factory=dict)
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        note_input(Path("/dev/stdin" if value == "-" else value))
+        return super().convert(value, param, ctx)
+
+
+class _OutputPath(click.Path):
+    def __init__(self, is_report: bool) -> None:
+        super().__init__(dir_okay=False, readable=False, path_type=Path)
+        self._is_report = is_report
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(value)
+        if param and path != STDOUT:
+            _note_output(path, param.opts[0])
+            if self._is_report:
+                require_no_program(path, param.opts[0])
+        return super().convert(value, param, ctx)
+
+
+# Every path on a command line has one of these types, which is what keeps outputs from replacing inputs.
+PROGRAM = _InputPath(readable=False, allow_dash=True)
+INPUT_FILE = _InputPath(dir_okay=False, readable=False, path_type=Path)
+INPUT_PATH = _InputPath(readable=False, path_type=Path)
+REPORT_FILE = _OutputPath(is_report=True)
+OUTPUT_FILE = _OutputPath(is_report=False)
+FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
+
+
+class _CommandFiles(NamedTuple):
+    """`outputs` maps each path to its flag."""
+
+    inputs: list[Path]
+    outputs: dict[Path, str]
 
 
 def note_input(path: Path) -> None:
@@ -44,7 +73,7 @@ def note_input(path: Path) -> None:
         _require_apart(output, flag, path)
 
 
-def note_output(path: Path, flag: str) -> None:
+def _note_output(path: Path, flag: str) -> None:
     """Raises if it is an input, another output or a read-only file."""
     files = _files()
     for each in files.inputs:
@@ -67,8 +96,8 @@ def require_no_program(report: Path, flag: str) -> None:
         raise click.UsageError(f"{flag} would replace the program `{report}` with a report; name another file")
 
 
-def _files() -> _Files:
-    files: _Files = click.get_current_context().meta.setdefault(__name__, _Files())
+def _files() -> _CommandFiles:
+    files: _CommandFiles = click.get_current_context().meta.setdefault(__name__, _CommandFiles([], {}))
     return files
 
 
@@ -88,11 +117,14 @@ def _is_same_file(output: Path, other: Path) -> bool:
 
 
 def _is_program(path: Path) -> bool:
+    # The loader imports the whole parser, which `qdebug --version` does not need.
+    from qdebug.sdks.loading.loader import PROGRAM_SUFFIXES
+
     target = Path(os.path.realpath(path))
     with suppress(OSError, InputError):
         if not target.is_file():
             return False
-        if path.suffix.lower() in _SUFFIXES or target.suffix.lower() in _SUFFIXES:
+        if {path.suffix.lower(), target.suffix.lower()} & {*PROGRAM_SUFFIXES, ".inc", ".py", ".ipynb"}:
             return True
         with target.open("rb") as stream:
             return bool(re.match(_PROGRAM_START, decode(stream.read(_HEAD_BYTES), target.name).text))

@@ -14,10 +14,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from qdebug.cli.flags import INPUT_FILE
-from qdebug.cli.output import emit
-from qdebug.cli.overwriting import note_input
-from qdebug.cli.progress import ProgressBar
+from qdebug.cli.output import ProgressBar, emit
+from qdebug.cli.paths import INPUT_FILE, note_input
+from qdebug.cli.programs import chosen_program
 from qdebug.engines.interface import ENGINE_NAMES
 from qdebug.language.program.program import Program
 from qdebug.language.source.limits import SIZE_LIMITS, Limits, parse_limit
@@ -54,12 +53,10 @@ class Settings:
         script = script_argument(argument, self.limits)
         if script is None:
             return load_argument(argument, include_dirs=self.include_dirs, limits=self.limits)
-        from qdebug.cli.choosing import program_of
-
         with script:
             run = script.run("offered")
             replay = run.failed_contract() if wants_failure and not run.is_selected else None
-            return replay or program_of(run, breakpoints)
+            return replay or chosen_program(run, breakpoints)
 
     def inputs_for(self, program: Program, strict: bool = True) -> dict[str, str]:
         """A project's inputs serve all its programs, so only a typed one that the program lacks can be a mistake."""

@@ -1,16 +1,19 @@
-"""Commands that move through the program."""
+"""Commands that move through the run, forwards and backwards, and those that change it."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from qdebug.cli.terminal.breakpoint_commands import parse_place
 from qdebug.cli.terminal.screen import DebuggerCommand, Screen, required, whole_number
 from qdebug.language.source.diagnostics import InputError
-from qdebug.report.debugger.session_text import describe_replay
+from qdebug.report.debugger.session_text import describe_forcing, describe_replay
 from qdebug.report.formats.text import printable
 from qdebug.session.results import Stop
 from qdebug.session.session import Session
+
+_ASSIGNMENT = re.compile(r"(?:var(?:iable)?\s+(?!=))?([^=]+?)\s*=\s*(.+?);?")
 
 
 def _motion(motion: Callable[[Session], Stop], repeat_on: str = "step") -> Callable[[Screen, str], None]:
@@ -72,7 +75,7 @@ def _go_to(screen: Screen, number: str) -> None:
 
 FORWARDS = [
     DebuggerCommand(
-        ("next", "n"), "[N]", "run one statement, with all that it calls", _motion(Session.step_over), "", True
+        ("next", "n"), "[N]", "run one statement, with all that it calls", _motion(Session.step_over), repeats=True
     ),
     DebuggerCommand(("step", "s"), "[N]", "run one statement, or enter its gate or subroutine", _step, repeats=True),
     DebuggerCommand(("finish", "fin"), "", "run until the selected call returns", _finish, repeats=True),
@@ -97,10 +100,10 @@ BACKWARDS = [
         ("reverse-next", "rn", "back"), "[N]", "undo one statement", _motion(Session.step_back), repeats=True
     ),
     DebuggerCommand(
-        ("reverse-step", "rs"), "[N]", "undo one, even inside a call", _motion(Session.step_back_in), "", True
+        ("reverse-step", "rs"), "[N]", "undo one, even inside a call", _motion(Session.step_back_in), repeats=True
     ),
     DebuggerCommand(
-        ("reverse-finish", "rf"), "", "go back to before this call", _motion(Session.step_back_out), "", True
+        ("reverse-finish", "rf"), "", "go back to before this call", _motion(Session.step_back_out), repeats=True
     ),
     DebuggerCommand(
         ("reverse-continue", "rc"),
@@ -118,4 +121,38 @@ BACKWARDS = [
     DebuggerCommand(("goto",), "ID", "go to an instruction that `disassemble` lists", _go_to),
     DebuggerCommand(("restart", "start"), "[SEED]", "start afresh, without your changes", _restart),
     DebuggerCommand(("replay",), "[LINE]", "restart with the outcomes on which `check` fails", _replay),
+]
+
+
+def _set(screen: Screen, text: str) -> None:
+    match = _ASSIGNMENT.fullmatch(text)
+    if not match:
+        raise InputError("usage", "type `set NAME = VALUE`")
+    variable = screen.session.set(match[1], match[2], screen.frame)
+    screen.say(printable(f"{variable.name} = {variable.text}"))
+
+
+def _call(screen: Screen, statement: str) -> None:
+    screen.session.execute(required(statement, "a statement, such as `h q[0]`"), screen.frame)
+    screen.say(screen.diagram_at_stop() or "Done.")
+
+
+def _force(screen: Screen, text: str) -> None:
+    outcome, _, qubits = required(text, "an outcome, 0 or 1").partition(" ")
+    screen.session.force(outcome, qubits.strip() or None, screen.frame)
+    notice = describe_forcing(outcome, qubits.strip())
+    screen.say(printable(f"{notice[0].upper()}{notice[1:]}."))
+
+
+CHANGES = [
+    DebuggerCommand(("set",), "NAME = VALUE", "change a classical value", _set),
+    DebuggerCommand(("call", "apply"), "STATEMENT", "apply a gate, measure or reset here", _call),
+    DebuggerCommand(
+        ("force",),
+        "BITS [QUBITS]",
+        "choose what the next measurement reads, or the next error",
+        _force,
+        "To change an outcome that has happened, go back to before its measurement first. "
+        "With noise, `force X q[3]` makes the next noise on q[3] an X.",
+    ),
 ]
