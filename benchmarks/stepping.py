@@ -22,7 +22,7 @@ from qdebug.sdks.loading.loader import load
 from qdebug.session.session import Session
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext
-from qdebug_dap.requests.table import HANDLERS
+from qdebug_dap.server import HANDLERS
 from qdebug_dap.transport import Sender
 
 STEP_SECONDS, BACK_SHARE = 0.1, 1 / 20

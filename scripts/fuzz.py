@@ -212,8 +212,7 @@ def records() -> Target:
 
 def dap() -> Target:
     """Messages are read and answered, but none can launch a program, which might name a script to run."""
-    from qdebug_dap.requests.table import HANDLERS
-    from qdebug_dap.server import serve
+    from qdebug_dap.server import HANDLERS, serve
 
     del HANDLERS["launch"], HANDLERS["restart"]
 

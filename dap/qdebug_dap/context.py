@@ -1,22 +1,123 @@
-"""What the handlers of one connection share."""
+"""What the handlers of one connection share: the session, the client's breakpoints and its variables' handles."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import count
 
-from qdebug.language.source.diagnostics import InputError
+from qdebug.checks.assertions.verdicts import Verdict
+from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.language.source.text import Span
+from qdebug.report.formats.json_output import Json
+from qdebug.session.breakpoints import Breakpoint, Request
 from qdebug.session.frames import GLOBAL
 from qdebug.session.session import Session
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.breakpoint_table import BreakpointTable
 from qdebug_dap.coordinates import Coordinates
-from qdebug_dap.handles import Handles
-from qdebug_dap.transport import Json, Sender
+from qdebug_dap.transport import Sender
 
+# A request is made only once there is a session, since converting its column needs the program's text.
+RequestMaker = Callable[[Session], Request]
+LARGEST_INT = 2**31 - 1
 THREAD = 1
+
+
+@dataclass(slots=True)
+class BreakpointEntry:
+    """One of the client's breakpoints. With neither `bound` nor `problem`, it is waiting for a program."""
+
+    id: int
+    make_request: RequestMaker
+    bound: Breakpoint | None = None
+    problem: str = ""
+
+    def bind(self, session: Session) -> None:
+        try:
+            self.bound, self.problem = session.add_breakpoint(self.make_request(session)), ""
+        except QdebugError as error:
+            self.bound, self.problem = None, error.diagnostics[0].message
+
+
+@dataclass
+class BreakpointTable:
+    """The client's breakpoints. They may be set before there is a session, and they outlive a restart.
+
+    Each request replaces a whole group: those of one file, the function breakpoints or the data breakpoints.
+    """
+
+    stop_on: frozenset[Verdict] = frozenset({"fail"})
+    # The lines of the line breakpoints, by file, for choosing among a script's circuits.
+    lines: dict[str, list[int]] = field(default_factory=dict)
+    _groups: dict[Hashable, list[BreakpointEntry]] = field(default_factory=dict)
+    _ids: count[int] = field(default_factory=lambda: count(1))
+
+    @property
+    def entries(self) -> list[BreakpointEntry]:
+        return [entry for group in self._groups.values() for entry in group]
+
+    def replace(
+        self, group: Hashable, makers: Iterable[RequestMaker], session: Session | None
+    ) -> list[BreakpointEntry]:
+        old = self._groups.get(group, [])
+        self._groups[group] = [BreakpointEntry(next(self._ids), make_request) for make_request in makers]
+        if session:
+            for bound in (entry.bound for entry in old if entry.bound):
+                session.remove_breakpoint(bound.id)
+            for entry in self._groups[group]:
+                entry.bind(session)
+        return self._groups[group]
+
+    def bind_all(self, session: Session) -> None:
+        session.stop_on = self.stop_on
+        for entry in self.entries:
+            entry.bind(session)
+
+    def fired(self, ids: Iterable[int]) -> list[BreakpointEntry]:
+        """The entries that have these ids in the session."""
+        return [entry for entry in self.entries if entry.bound and entry.bound.id in ids]
+
+
+@dataclass(frozen=True, slots=True)
+class Fields:
+    """A few named children. `frame` is where their names can be evaluated."""
+
+    children: Callable[[], list[Json]]
+    frame: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    """Any number of numbered children: those from `start` up to `stop`. `label` names a range of them."""
+
+    start: int
+    stop: int
+    children: Callable[[range], list[Json]]
+    label: Callable[[int, int], str]
+    frame: int = 0
+
+
+class Handles:
+    """The numbers by which a client asks for a variable's children. They last until the program moves."""
+
+    def __init__(self) -> None:
+        self._containers: dict[int, Fields | Items] = {}
+        self._last = 0
+
+    def add(self, container: Fields | Items) -> int:
+        """Numbers are not reused, so that a stale one is an error rather than some other variable."""
+        self._last = self._last % LARGEST_INT + 1
+        self._containers[self._last] = container
+        return self._last
+
+    def get(self, reference: int) -> Fields | Items:
+        if reference not in self._containers:
+            raise InputError("usage", f"the variables reference {reference} has expired, or never existed")
+        return self._containers[reference]
+
+    def expire(self) -> None:
+        self._containers.clear()
 
 
 @dataclass

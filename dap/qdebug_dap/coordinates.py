@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
+from qdebug.report.formats.json_output import Json
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.edits import Edits
-from qdebug_dap.transport import Json
+from qdebug_dap.edits import LiveEdits
 
 
 def utf16_length(text: str) -> int:
@@ -41,7 +41,7 @@ class Coordinates:
     first_line: int = 1
     first_column: int = 1
     uris: bool = False
-    edits: Edits = field(default_factory=Edits)
+    edits: LiveEdits = field(default_factory=LiveEdits)
     _launched: dict[Source, Source] = field(default_factory=dict)
     _referenced: list[Source] = field(default_factory=list)
 
@@ -72,13 +72,13 @@ class Coordinates:
         return line + 1 - self.first_line
 
     def lines(self, source: Source, lines: list[int]) -> list[int]:
-        """Without those that have been deleted."""
+        """The client's numbers for launched lines, without those that have been deleted."""
         revision = self.edits.revision(source)
         kept = map(revision.line_now, lines) if revision else lines
         return [self.line(line) for line in kept if line is not None]
 
     def launched_line(self, source: Source, line: int) -> int | None:
-        """Of a client's line; None if it has been added since the launch."""
+        """The launched number of a client's line; None if it has been added since the launch."""
         revision = self.edits.revision(source)
         return revision.line_launched(self.own_line(line)) if revision else self.own_line(line)
 
@@ -97,7 +97,7 @@ class Coordinates:
         return {"source": self.source(span.source), "line": line, "column": column}
 
     def extent(self, span: Span) -> Json:
-        """Of a statement with a block, only its first line, so that an editor does not highlight the whole block."""
+        """A span's start and end. It ends with its first line, so that an editor does not highlight a whole block."""
         span = self._shown(span)
         source = span.source
         line_end = source.line_starts[span.line - 1] + len(source.line_text(span.line))

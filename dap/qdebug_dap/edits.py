@@ -58,7 +58,7 @@ class Revision:
 
 
 @dataclass(slots=True)
-class _File:
+class _LaunchedFile:
     launched: Source
     path: Path
     stamp: _Stamp
@@ -70,11 +70,11 @@ class _File:
         self.revision = None if is_same else Revision(self.launched, Source(self.launched.name, text, self.path))
 
 
-class Edits:
-    """Those of one launch. A file's text is what the client last said it is, or else what is on disk."""
+class LiveEdits:
+    """The edits made since one launch. A file's text is what the client last said it is, or else what is on disk."""
 
     def __init__(self, sources: Iterable[Source] = ()) -> None:
-        self._files = {each: _File(each, each.path, _stamp(each.path)) for each in sources if each.path}
+        self._files = {each: _LaunchedFile(each, each.path, _stamp(each.path)) for each in sources if each.path}
         self._announced = False
 
     def revision(self, source: Source) -> Revision | None:
@@ -96,8 +96,8 @@ class Edits:
                     file.revise(text)
         self.read_disk()
 
-    def news(self) -> Source | None:
-        """An edited file, the first time that there is one."""
+    def first_edited(self) -> Source | None:
+        """An edited file, if no file was edited at the last call. So the user is told once."""
         edited = next((file.launched for file in self._files.values() if file.revision), None)
         is_new, self._announced = not self._announced, edited is not None
         return edited if is_new else None

@@ -1,25 +1,28 @@
-"""From a launch's arguments, and the project's settings for what they leave out, to a session."""
+"""From a launch's arguments, and the project's settings for what they leave out, to a session and its run."""
 
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qdebug.language.program.program import Program
-from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.program import statements as s
+from qdebug.language.program.expressions import Measure
+from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
 from qdebug.language.source.limits import Limits
-from qdebug.language.source.text import Source
+from qdebug.language.source.text import Source, Span
+from qdebug.report.debugger.session_text import describe_replay
 from qdebug.runtime.project import Project, find_project
 from qdebug.sdks.loading.inputs import takes_input
 from qdebug.sdks.loading.loader import load, script_argument
 from qdebug.session.session import Session
 from qdebug_dap import stops
-from qdebug_dap.advice import IN_A_LAUNCH, limit_key
-from qdebug_dap.arguments import Arguments
+from qdebug_dap.arguments import IN_A_LAUNCH, Arguments, limit_key
 from qdebug_dap.context import AdapterContext
 from qdebug_dap.coordinates import local_path
 
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
     from qdebug.sdks.scripts.results import ScriptRun
 
 _LIMITS = {limit_key(each.name): each.name for each in fields(Limits)}
+# Seconds of the processor for a search that nobody asked for.
+_PATIENCE = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +90,7 @@ class Launch:
         return _failure_line(self.arguments)
 
     def seed(self, test: str | None) -> int | None:
-        """The launch's, else the test's own, else the project's."""
+        """The launch's seed comes first, then the test's own, and then the project's."""
         if self.arguments.fields.get("seed") is not None:
             return self.arguments.count("seed", 0)
         if test is not None:
@@ -119,7 +124,7 @@ class Launch:
         return None if noise == "" else noise
 
     def _project_inputs(self) -> dict[str, str]:
-        """They serve all of the project's programs, and this one takes those that it declares."""
+        """A project's inputs serve all its programs, and this one takes those that it declares."""
         return {name: value for name, value in self.project.inputs.items() if takes_input(self.program, name)}
 
 
@@ -145,3 +150,76 @@ def _limits(given: Arguments, project: Project) -> Limits:
         # The user can pause a loop that does not end, so only the limit on all operations stops one.
         limits = replace(limits, max_iterations=Limits().max_operations)
     return replace(limits, **{_LIMITS[name]: value for name, value in given.fields.items()})
+
+
+def choose_run(context: AdapterContext, launch: Launch) -> None:
+    """A failing run is what the user came for, so it is taken unless they ask for another."""
+    wants_failure = launch.arguments.fields.get("replayFailure")
+    if wants_failure:
+        try:
+            _replay(context, launch)
+        except QdebugError as error:
+            stops.report(context, error)
+    elif wants_failure is None and launch.seed(launch.test) is None and _depends_on_outcomes(launch.program):
+        _replay_if_quick(context)
+
+
+def _replay(context: AdapterContext, launch: Launch) -> None:
+    line = launch.failure_line
+    for test in _candidates(launch):
+        session = context.session if test == launch.test else launch.open(context, test)
+        if session is not context.session:
+            context.adopt(session)
+        if failing := session.replay_failure(line):
+            _announce(context, failing, f" in {test}" if test else "")
+            return
+    if context.session.program.entry and not launch.test:
+        context.adopt(launch.open(context, None))
+    where = f" on line {line}" if line else ""
+    context.sender.output(f"No assertion{where} fails, so outcomes follow the seed.")
+
+
+def _candidates(launch: Launch) -> list[str | None]:
+    """What may hold the failure: the test round its line, the program itself (None), and then the other tests."""
+    if launch.test:
+        return [launch.test]
+    from qdebug.checks.testing.suite import read_suite
+
+    tests = {test.name: test.definition.span for test in read_suite(launch.program).tests}
+    line = launch.failure_line or 0
+    around = [name for name, span in tests.items() if span.line <= line <= span.source.line_of(span.end)]
+    return list(dict.fromkeys([*around, None, *tests]))
+
+
+def _replay_if_quick(context: AdapterContext) -> None:
+    session, deadline = context.session, time.process_time() + _PATIENCE
+
+    def on_progress() -> None:
+        context.on_progress()
+        if time.process_time() > deadline:
+            session.pause()
+
+    session.on_progress = on_progress
+    try:
+        if failing := session.replay_failure(by_chance=True):
+            _announce(context, failing, "", " Give a `seed` in the launch configuration for another run.")
+    except QdebugError as error:
+        # Any other error is the program's own, and the run will stop at it.
+        if error.diagnostics[0].code == "interrupted":
+            context.sender.output("A short search found no failing run; `replayFailure` searches to the end.")
+    finally:
+        session.on_progress = context.on_progress
+
+
+def _announce(context: AdapterContext, failing: Span, where: str, advice: str = "") -> None:
+    context.replayed = failing
+    place = f"{Path(failing.source.name).name}:{failing.line}"
+    context.sender.output(describe_replay(context.session, place, where) + advice)
+
+
+def _depends_on_outcomes(program: Program) -> bool:
+    """Whether there is both an assertion and something that is left to chance."""
+    statements = list(all_statements(each for each in program.statements if type(each) is not s.GateCall))
+    if not any(isinstance(each, s.Assertion) for each in statements):
+        return False
+    return any(isinstance(node, (Measure, s.Reset)) for each in statements for node in all_nodes(each))

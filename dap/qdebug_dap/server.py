@@ -1,6 +1,6 @@
 """One connection: reading requests, handing each to its handler, and answering.
 
-Threads. A reader thread only cuts the input into messages and queues them. The calling thread does all else, so the
+A reader thread only cuts the input into messages and queues them. The calling thread does all else, so the
 session and the output need no locks. During long work the session calls `_on_progress`, on that same thread, which
 takes from the queue what cannot wait: `cancel`, `disconnect` and the end of the input always; and during a motion
 every request, to handle it or to answer `notStopped`.
@@ -17,23 +17,34 @@ from threading import Thread
 from typing import BinaryIO
 
 from qdebug.language.source.diagnostics import InputError, QdebugError, did_you_mean
+from qdebug.report.formats.json_output import Json
 from qdebug_dap import stops
-from qdebug_dap.advice import IN_A_LAUNCH
-from qdebug_dap.arguments import Arguments
-from qdebug_dap.context import AdapterContext
-from qdebug_dap.handles import LARGEST_INT
-from qdebug_dap.requests.table import HANDLERS, WHILE_RUNNING
-from qdebug_dap.transport import FramingError, Json, Sender, read_content
+from qdebug_dap.arguments import IN_A_LAUNCH, Arguments
+from qdebug_dap.context import LARGEST_INT, AdapterContext, Handler
+from qdebug_dap.requests import breakpoints, evaluation, inspection, lifecycle, stepping
+from qdebug_dap.transport import FramingError, Sender, read_content
 
 # Seconds. A motion shorter than this is waited for, and shows no progress.
 _PATIENCE = 0.5
 _PROGRESS_INTERVAL = 0.25
 _ENDING = ("disconnect", "terminate", "restart")
 _REFUSED, _INTERNAL = 1, 2
+HANDLERS: dict[str, Handler] = {
+    **lifecycle.HANDLERS,
+    **stepping.HANDLERS,
+    **breakpoints.HANDLERS,
+    **inspection.HANDLERS,
+    **evaluation.HANDLERS,
+}
+
+# These do not look at the program's state, so they are served in the middle of a motion too.
+_WHILE_RUNNING = frozenset(
+    {"pause", "threads", "source", "loadedSources", "qdebug/edited", *breakpoints.HANDLERS} - {"dataBreakpointInfo"}
+)
 
 
 @dataclass(slots=True)
-class _Request:
+class _IncomingRequest:
     seq: int
     command: str
     arguments: object
@@ -42,17 +53,17 @@ class _Request:
 
 def serve(incoming: BinaryIO, outgoing: BinaryIO) -> str:
     """Serves until the client disconnects or goes. Gives what was wrong with the stream, if anything."""
-    return _Server(incoming, Sender(outgoing)).run()
+    return _Connection(incoming, Sender(outgoing)).run()
 
 
-class _Server:
+class _Connection:
     def __init__(self, incoming: BinaryIO, sender: Sender) -> None:
         self._incoming, self._sender = incoming, sender
         self._context = AdapterContext(sender, self._on_progress)
         self._queue: SimpleQueue[bytes | None] = SimpleQueue()
-        self._waiting: deque[_Request] = deque()
+        self._waiting: deque[_IncomingRequest] = deque()
         self._input_ended, self._problem = False, ""
-        self._current: _Request | None = None
+        self._current: _IncomingRequest | None = None
         self._started = self._reported = 0.0
         self._progress: str | None = None
 
@@ -90,11 +101,13 @@ class _Server:
         fields = message if isinstance(message, dict) else {}
         seq, command = fields.get("seq"), fields.get("command")
         if fields.get("type") == "request" and type(seq) is int and 0 <= seq <= LARGEST_INT:
-            self._waiting.append(_Request(seq, command if isinstance(command, str) else "", fields.get("arguments")))
+            self._waiting.append(
+                _IncomingRequest(seq, command if isinstance(command, str) else "", fields.get("arguments"))
+            )
         elif fields.get("type") not in ("response", "event"):
             self._sender.output(f"qdebug-dap ignores a message that is no request: {content[:80]!r}", "stderr")
 
-    def _handle(self, request: _Request) -> None:
+    def _handle(self, request: _IncomingRequest) -> None:
         """No failure of one request ends the connection."""
         context = self._context
         outer, context.afterwards = context.afterwards, []
@@ -114,12 +127,13 @@ class _Server:
             self._sender.event("terminated")
         context.afterwards = outer
 
-    def _dispatch(self, request: _Request) -> Json | None:
+    def _dispatch(self, request: _IncomingRequest) -> Json | None:
         if request.cancelled:
             raise InputError("cancelled", "cancelled")
         arguments = Arguments(request.arguments)
         if request.command == "cancel":
-            return self._cancel(arguments)
+            self._cancel(arguments)
+            return None
         if request.command not in HANDLERS:
             hint = did_you_mean(request.command, HANDLERS)
             raise InputError("usage", f"qdebug-dap does not know the request `{request.command[:60]}`{hint}")
@@ -127,7 +141,7 @@ class _Server:
             stops.notice_edits(self._context)
         return HANDLERS[request.command](self._context, arguments)
 
-    def _cancel(self, arguments: Arguments) -> Json | None:
+    def _cancel(self, arguments: Arguments) -> None:
         seq, progress = arguments.optional("requestId", int), arguments.optional("progressId", str)
         for request in self._waiting:
             request.cancelled |= request.seq == seq
@@ -139,12 +153,11 @@ class _Server:
         ):
             current.cancelled = True
             self._interrupt()
-        return None
 
-    def _respond(self, request: _Request, fields: Json) -> None:
+    def _respond(self, request: _IncomingRequest, fields: Json) -> None:
         self._sender.send({"type": "response", "request_seq": request.seq, "command": request.command, **fields})
 
-    def _refuse(self, request: _Request, problem: str, number: int = _REFUSED) -> None:
+    def _refuse(self, request: _IncomingRequest, problem: str, number: int = _REFUSED) -> None:
         # The text goes in a variable, since braces in a format would be taken for placeholders.
         error = {"id": number, "format": "{problem}", "variables": {"problem": problem}}
         if "{" not in problem:
@@ -167,7 +180,7 @@ class _Server:
         for request in list(self._waiting):
             if request.command in _ENDING:
                 break
-            if request.command == "cancel" or (self._context.running and request.command in WHILE_RUNNING):
+            if request.command == "cancel" or (self._context.running and request.command in _WHILE_RUNNING):
                 self._waiting.remove(request)
                 self._handle(request)
                 if request.command == "pause":

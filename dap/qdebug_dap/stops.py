@@ -7,12 +7,12 @@ from collections.abc import Callable
 from qdebug.checks.results import Hit
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.report.debugger.session_text import render_ending, render_output, render_problem
+from qdebug.report.formats.json_output import Json
 from qdebug.report.formats.text import plain, render_diagnostics
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint
 from qdebug.session.results import Output, Stop
-from qdebug_dap.advice import IN_A_LAUNCH
+from qdebug_dap.arguments import IN_A_LAUNCH
 from qdebug_dap.context import THREAD, AdapterContext
-from qdebug_dap.transport import Json
 
 _REASONS = {"assertion": "exception", "divergence": "exception", "error": "exception", "end": "step"}
 _BREAKPOINT_REASONS = {CallBreakpoint: "function breakpoint", DataBreakpoint: "data breakpoint"}
@@ -27,7 +27,7 @@ def schedule(context: AdapterContext, motion: Callable[[], Stop], ends: bool = F
 
 
 def schedule_unasked(context: AdapterContext, motion: Callable[[], Stop]) -> None:
-    """For a request that the client does not know to move the program."""
+    """Schedules a motion that the client does not expect from its request, so it is told first."""
     context.afterwards.append(lambda: context.sender.event("continued", {"threadId": THREAD}))
     schedule(context, motion)
 
@@ -72,7 +72,7 @@ def report(context: AdapterContext, error: QdebugError) -> None:
 
 def notice_edits(context: AdapterContext) -> None:
     context.coordinates.edits.read_disk()
-    if source := context.coordinates.edits.news():
+    if source := context.coordinates.edits.first_edited():
         named = context.coordinates.source(source)
         context.sender.output(f"{named['name']} has changed. The program runs as it was launched until you restart.")
         context.sender.event("qdebug/outdated", {"source": named})

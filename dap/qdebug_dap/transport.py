@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-Json = dict[str, Any]
+from qdebug.report.formats.json_output import Json
 
 _HEADER = re.compile(rb"([a-z][a-z0-9-]*):[ \t]*(.*?)\s*", re.IGNORECASE)
 _LONGEST_HEADER, _LONGEST_MESSAGE = 1024, 128 << 20

@@ -10,13 +10,13 @@ from qdebug.checks.assertions.kets import format_amplitude, format_bits
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted, rounded
 from qdebug.report.debugger.session_text import format_phase, lane_status
+from qdebug.report.formats.json_output import Json
 from qdebug.session.frames import GLOBAL
 from qdebug.session.interruption import reason_for
 from qdebug.session.quantum import describe_qubit, format_bloch
 from qdebug.session.results import Amplitude, Qubit, Variable
-from qdebug_dap.context import AdapterContext
-from qdebug_dap.handles import LARGEST_INT, Fields, Items
-from qdebug_dap.transport import Json
+from qdebug_dap.arguments import IN_A_LAUNCH
+from qdebug_dap.context import LARGEST_INT, AdapterContext, Fields, Items
 
 # A longer list is shown as ranges, unless the client asks for a page of it.
 _LISTED = 128
@@ -25,13 +25,15 @@ _LARGEST = 32
 _READ_ONLY = {"attributes": ["readOnly"]}
 
 
-class Tree:
+class VariableTree:
+    """Makes the protocol's scopes and variables for one frame."""
+
     def __init__(self, context: AdapterContext, frame: int) -> None:
         self._context, self._session, self._frame = context, context.session, frame
 
     def scopes(self) -> list[Json]:
         session, frame = self._session, self._frame
-        top = Tree(self._context, GLOBAL)
+        top = VariableTree(self._context, GLOBAL)
         found: list[tuple[str, Fields | Items]] = [
             ("Locals", Fields(lambda: [self.variable(each) for each in session.locals(frame)], frame)),
             ("Qubits", self._qubits(range(session.qubit_count))),
@@ -109,14 +111,14 @@ class Tree:
 
     def _qubit(self, qubit: Qubit) -> Json:
         local = f" (here {', '.join(qubit.local_names)})" if qubit.local_names else ""
-        found = _leaf(qubit.name, describe_qubit(qubit) + local) | self._typed("qubit")
+        found = _leaf(qubit.name, IN_A_LAUNCH.text(describe_qubit(qubit)) + local) | self._typed("qubit")
         found["evaluateName"] = qubit.local_names[0] if qubit.local_names else qubit.name
         return found | self.reference(Fields(partial(self._details, qubit.index)))
 
     def _details(self, index: int) -> list[Json]:
         (qubit,) = self._session.qubits([index])
         if qubit.probability is None or qubit.bloch is None or qubit.purity is None:
-            return [_leaf("unavailable", qubit.unavailable)]
+            return [_leaf("unavailable", IN_A_LAUNCH.text(qubit.unavailable))]
         try:
             partners = self._session.qubit_names(self._session.entangled_with(qubit.index)) or "nothing"
         except LimitError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from qdebug.language.source.text import Source
-from qdebug_dap import replaying
+from qdebug_dap import launching
 from qdebug_dap.edits import Revision
 from tests.support.dap_client import connected
 
@@ -120,7 +120,7 @@ def test_a_seed_chooses_the_run(client, launch):
 
 
 def test_a_search_that_nobody_asked_for_gives_up(client, write, monkeypatch):
-    monkeypatch.setattr(replaying, "_PATIENCE", 0)
+    monkeypatch.setattr(launching, "_PATIENCE", 0)
     path = write("qubit q; bit b = measure q; for int i in [0:999999] h q; assert-sup q;")
     assert client.start(path, stopOnEntry=True)["reason"] == "entry"
     assert "found no failing run" in client.output

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from qdebug_dap.requests.table import HANDLERS
+from qdebug_dap.server import HANDLERS
 from tests.support.dap_client import TIMEOUT, Client, connected, frame, server_process
 
 ENDLESS = "qubit q; int n;\nwhile (true) {\nn += 1;\nh q;\n}\n"

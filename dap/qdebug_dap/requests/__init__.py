@@ -1,1 +1,1 @@
-"""The handlers, one module for each family of requests. `table` lists them all."""
+"""The handlers, one module for each family of requests."""

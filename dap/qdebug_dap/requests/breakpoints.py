@@ -7,13 +7,11 @@ from dataclasses import replace
 
 from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.language.source.diagnostics import InputError
+from qdebug.report.formats.json_output import Json
 from qdebug.session.breakpoints import CallBreakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.session import Session
 from qdebug_dap.arguments import Arguments
-from qdebug_dap.breakpoint_table import BreakpointEntry, Wish
-from qdebug_dap.context import AdapterContext, Handler
-from qdebug_dap.handles import LARGEST_INT
-from qdebug_dap.transport import Json
+from qdebug_dap.context import LARGEST_INT, AdapterContext, BreakpointEntry, Handler, RequestMaker
 
 EXCEPTION_FILTERS = [
     {"filter": "assertion", "label": "Failed assertions", "default": True},
@@ -34,8 +32,8 @@ def describe(context: AdapterContext, entry: BreakpointEntry) -> Json:
     return {"id": entry.id, "verified": True, **place}
 
 
-def _replace(context: AdapterContext, group: Hashable, wishes: list[Wish]) -> Json:
-    entries = context.breakpoints.replace(group, wishes, None if context.launch.flag("noDebug") else context.launched)
+def _replace(context: AdapterContext, group: Hashable, makers: list[RequestMaker]) -> Json:
+    entries = context.breakpoints.replace(group, makers, None if context.launch.flag("noDebug") else context.launched)
     return {"breakpoints": [describe(context, entry) for entry in entries]}
 
 
@@ -44,7 +42,7 @@ def _with_rules(request: Request, given: Arguments) -> Request:
     return replace(request, condition=condition, hit_count=hits, log=log)
 
 
-def _fixed(request: Request, given: Arguments) -> Wish:
+def _fixed(request: Request, given: Arguments) -> RequestMaker:
     whole = _with_rules(request, given)
     return lambda _: whole
 
@@ -53,7 +51,7 @@ def set_line_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
     coordinates = context.coordinates
     file = coordinates.file(arguments.inner("source"))
 
-    def wish(given: Arguments) -> Wish:
+    def maker(given: Arguments) -> RequestMaker:
         line, column = given.required("line", int), given.optional("column", int)
 
         def request(session: Session) -> Request:
@@ -68,7 +66,7 @@ def set_line_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
 
     given = arguments.objects("breakpoints") or [Arguments({"line": line}) for line in arguments.items("lines", int)]
     context.breakpoints.lines[file] = [coordinates.own_line(each.required("line", int)) for each in given]
-    return _replace(context, ("file", file), [wish(each) for each in given])
+    return _replace(context, ("file", file), [maker(each) for each in given])
 
 
 def set_function_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
@@ -99,12 +97,12 @@ def _is_quantum(session: Session, name: str, frame: int) -> bool:
 
 
 def set_data_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:
-    def wish(given: Arguments) -> Wish:
+    def maker(given: Arguments) -> RequestMaker:
         expression, _, scope = given.required("dataId", str).partition(_SCOPE)
         on_touch = given.optional("accessType", str) in ("read", "readWrite")
         return _fixed(DataBreakpoint(expression, scope or None, on_touch), given)
 
-    return _replace(context, "data", [wish(each) for each in arguments.objects("breakpoints")])
+    return _replace(context, "data", [maker(each) for each in arguments.objects("breakpoints")])
 
 
 def set_exception_breakpoints(context: AdapterContext, arguments: Arguments) -> Json:

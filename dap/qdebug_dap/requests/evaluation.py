@@ -7,14 +7,14 @@ import re
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
 from qdebug.report.debugger.session_text import describe_forcing, describe_problem
+from qdebug.report.formats.json_output import Json
 from qdebug.session.results import Stop, Variable
 from qdebug.session.session import Session
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext, Handler
 from qdebug_dap.coordinates import utf16_length, utf16_prefix
-from qdebug_dap.transport import Json
-from qdebug_dap.variables import Tree
+from qdebug_dap.variables import VariableTree
 
 _FORCE = re.compile(r"\s*force\s+([01]+|[IXYZ]+(?=\s+[\w$])|K\d+(?=\s+[\w$]))(?:\s+(.+?))?\s*;?\s*")
 _LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")
@@ -32,7 +32,7 @@ why                          the diagnosis of the failure that stopped the run
 
 
 def _shown(context: AdapterContext, variable: Variable, frame: int, key: str) -> Json:
-    found = Tree(context, frame).variable(variable)
+    found = VariableTree(context, frame).variable(variable)
     return {key: found["value"], **{name: found[name] for name in _SHOWN_FIELDS if name in found}}
 
 
@@ -72,7 +72,7 @@ def _is_command(session: Session, text: str, frame: int) -> bool:
 
 
 def _command(context: AdapterContext, name: str) -> str:
-    """The motions are for editors that have no keys for them."""
+    """Runs one of the console's own commands. The motions are for editors that have no keys for them."""
     session = context.session
     motions = {
         "back": session.step_back,

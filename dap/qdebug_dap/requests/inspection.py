@@ -1,13 +1,20 @@
-"""Looking at a stop: its frames, variables, failure and sources."""
+"""Looking at a stop: its frames, variables, failure, sources, disassembly and state panel."""
 
 from __future__ import annotations
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.report.debugger.session_text import describe_problem
+from qdebug.report.debugger.snapshot import Extent, snapshot
+from qdebug.report.formats.json_output import Json
+from qdebug.session.results import Instruction
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, AdapterContext, Handler
-from qdebug_dap.transport import Json
-from qdebug_dap.variables import Tree
+from qdebug_dap.variables import VariableTree
+
+_MOST_INSTRUCTIONS = 10_000
+# How far past the current instruction a listing may start: getting there means running the program's classical part.
+_FARTHEST = 100_000
+_MOST_GATES, _MOST_AMPLITUDES, _MOST_QUBITS, _MOST_EDGES = 500, 256, 512, 4096
 
 
 def threads(_: AdapterContext, __: Arguments) -> Json:
@@ -29,13 +36,13 @@ def stack_trace(context: AdapterContext, arguments: Arguments) -> Json:
 
 
 def scopes(context: AdapterContext, arguments: Arguments) -> Json:
-    return {"scopes": Tree(context, arguments.frame).scopes()}
+    return {"scopes": VariableTree(context, arguments.frame).scopes()}
 
 
 def variables(context: AdapterContext, arguments: Arguments) -> Json:
     container = context.handles.get(arguments.required("variablesReference", int))
     start, count = arguments.count("start", 0), arguments.count("count", 0)
-    tree = Tree(context, container.frame)
+    tree = VariableTree(context, container.frame)
     return {"variables": tree.children(container, start, count, arguments.optional("filter", str))}
 
 
@@ -63,6 +70,46 @@ def loaded_sources(context: AdapterContext, _: Arguments) -> Json:
     return {"sources": [context.coordinates.source(each) for each in context.session.sources]}
 
 
+def disassemble(context: AdapterContext, arguments: Arguments) -> Json:
+    """The flattened program, where an instruction's address is its id.
+
+    It gives exactly as many as were asked for; those before the start or beyond what is known are marked invalid.
+    """
+    session, reference = context.session, arguments.required("memoryReference", str)
+    try:
+        first = int(reference, 0)
+    except ValueError:
+        raise InputError("usage", f"`{reference[:60]}` is no address") from None
+    first += (arguments.optional("offset", int) or 0) + (arguments.optional("instructionOffset", int) or 0)
+    count = arguments.count("instructionCount", 0, _MOST_INSTRUCTIONS)
+    within_reach = first < session.next_instruction + _FARTHEST
+    known = {each.id: each for each in session.instructions(first, count)} if within_reach else {}
+    return {"instructions": [_listed(context, k, known.get(k)) for k in range(first, first + count)]}
+
+
+def _listed(context: AdapterContext, address: int, instruction: Instruction | None) -> Json:
+    if instruction is None:
+        return {"address": hex(address) if address >= 0 else "-1", "instruction": "", "presentationHint": "invalid"}
+    place = context.coordinates.extent(instruction.span)
+    text = "  " * instruction.depth + instruction.text
+    return {"address": hex(address), "instruction": text, "location": place.pop("source"), **place}
+
+
+def panel_snapshot(context: AdapterContext, arguments: Arguments) -> Json:
+    """All that a state panel draws at one stop, bounded in size."""
+    extent = Extent(
+        before=arguments.count("before", 30, _MOST_GATES),
+        after=arguments.count("after", 30, _MOST_GATES),
+        amplitudes=arguments.count("amplitudes", 16, _MOST_AMPLITUDES),
+        qubit_start=arguments.count("qubitStart", 0),
+        qubit_count=arguments.count("qubitCount", 32, _MOST_QUBITS),
+        edges=arguments.count("edges", 1024, _MOST_EDGES),
+        skipped=arguments.flag("skipped"),
+        frame=arguments.frame,
+    )
+    return snapshot(context.session, extent, context.coordinates.extent, context.replayed)
+
+
 HANDLERS: dict[str, Handler] = {
     "threads": threads,
     "stackTrace": stack_trace,
@@ -71,4 +118,6 @@ HANDLERS: dict[str, Handler] = {
     "exceptionInfo": exception_info,
     "source": source,
     "loadedSources": loaded_sources,
+    "disassemble": disassemble,
+    "qdebug/snapshot": panel_snapshot,
 }

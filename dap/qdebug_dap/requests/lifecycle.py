@@ -7,16 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.report.formats.json_output import Json
 from qdebug.report.formats.text import plain, render_diagnostics
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import THREAD, AdapterContext, Handler
 from qdebug_dap.coordinates import Coordinates
-from qdebug_dap.edits import Edits
-from qdebug_dap.launching import Launch
-from qdebug_dap.replaying import choose_run
+from qdebug_dap.edits import LiveEdits
+from qdebug_dap.launching import Launch, choose_run
 from qdebug_dap.requests.breakpoints import EXCEPTION_FILTERS, describe
-from qdebug_dap.transport import Json
 
 _SUPPORTED = (
     "BreakpointLocationsRequest CancelRequest CompletionsRequest ConditionalBreakpoints ConfigurationDoneRequest "
@@ -98,12 +97,12 @@ def _load(context: AdapterContext, arguments: Arguments) -> None:
 
 def _open(context: AdapterContext, launched: Launch) -> None:
     session = launched.open(context, launched.test)
-    context.launch, context.coordinates.edits, context.choose = launched.arguments, Edits(session.sources), None
+    context.launch, context.coordinates.edits, context.choose = launched.arguments, LiveEdits(session.sources), None
     context.adopt(session)
 
 
 def _choose_circuit(context: AdapterContext, launched: Launch) -> None:
-    """Now that the breakpoints are known. Where they do not decide, a client that can do so asks the user."""
+    """Chooses a script's circuit by the breakpoints. Where they do not decide, a client that can asks the user."""
     from qdebug.sdks.scripts.results import AmbiguousCircuit
 
     run = launched.run

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 
 from qdebug.language.source.diagnostics import InputError
+from qdebug.report.formats.json_output import Json
 from qdebug.session.results import Stop
 from qdebug.session.session import Session
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext, Handler
-from qdebug_dap.transport import Json
 
 
 def _started(context: AdapterContext) -> Session:
