@@ -117,8 +117,8 @@ def _bit_fields(execution: Execution, declarations: list[Declaration]) -> list[_
     fields: list[_Field] = []
     for declaration in declarations:
         variable = execution.global_variables.get(declaration.name)
-        if variable is not None and isinstance(variable.value, Bits):
-            fields.append((declaration.name, variable.value, variable.unread or {}))
+        if variable is not None and variable.type.kind == "bit":
+            fields.append((declaration.name, *execution.reader.held_bits(variable)))
         else:  # An `end` came before its declaration.
             fields.append((declaration.name, Bits(0, execution.reader.resolve_type(declaration.type).length), {}))
     return fields

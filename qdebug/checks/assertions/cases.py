@@ -25,7 +25,8 @@ from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.explorer import drawn
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.symbolic.execution import SymbolicExecution
-from qdebug.runtime.symbolic.state import OpenParity, Records
+from qdebug.runtime.symbolic.state import OpenParity
+from qdebug.runtime.symbolic.values import Records
 
 # Kinds whose verdict no Pauli changes.
 _BLIND_TO_PAULIS = ("ent", "sup")

@@ -23,7 +23,8 @@ from qdebug.language.gates.kernel import control_values, operator
 from qdebug.language.gates.paulis import pauli_matrix
 from qdebug.language.source.text import Span
 from qdebug.runtime.history import History
-from qdebug.runtime.symbolic.state import GuardedPauli, Records
+from qdebug.runtime.symbolic.state import GuardedPauli
+from qdebug.runtime.symbolic.values import Records
 from qdebug.runtime.trace import Collapse, GateEvent, Operation
 
 # A Pauli is a number: 1 for its X part, plus 2 for its Z part.

@@ -37,8 +37,9 @@ from qdebug.runtime.backend import likeliest
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.noise.density import WIDEST
 from qdebug.runtime.noise.mixed import MixedEngine, MixedState
-from qdebug.runtime.noise.parities import StoredParity, failures_of, parity_of
+from qdebug.runtime.noise.parities import failures_of, parity_of
 from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.symbolic.values import StoredParity
 
 _Claim = TypeVar("_Claim", bound=Claim)
 # Means of many paths' answers are exact to about this.

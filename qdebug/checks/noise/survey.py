@@ -17,7 +17,7 @@ from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugErr
 from qdebug.runtime.explorer import NEGLIGIBLE, RARE_PATH, Exact, Sampled
 from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.noise.execution import NoisyExecution
-from qdebug.runtime.noise.outputs import MixedExecution
+from qdebug.runtime.noise.parities import MixedExecution
 from qdebug.runtime.options import Options
 
 Place = tuple[Time, Assertion]

@@ -20,7 +20,7 @@ from qdebug.runtime.backend import Backend, Simulator, likeliest
 from qdebug.runtime.history import History
 from qdebug.runtime.interpreter import control, gate_calls, storing
 from qdebug.runtime.interpreter.costs import Costs
-from qdebug.runtime.interpreter.reading import CallNeeded, QuietReader, Reader
+from qdebug.runtime.interpreter.reading import CallNeeded, Reader
 from qdebug.runtime.interpreter.stack import ActiveCall, BlockCursor, BlockPosition, StoredVariable, stack_key
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
@@ -229,7 +229,7 @@ class Execution:
 
     @property
     def quiet_reader(self) -> Reader:
-        return QuietReader(self)
+        return self.reader.quiet()
 
     def step(self) -> None:
         self._step(self._floor)

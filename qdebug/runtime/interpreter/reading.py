@@ -44,6 +44,10 @@ class Reader(Evaluator):
         self.reads: list[Event] = []
         self.operands: dict[e.Expression, tuple[Value | None, tuple[Event, ...]]] = {}
 
+    def quiet(self) -> Reader:
+        """A reader that changes nothing."""
+        return QuietReader(self.run)
+
     def take_reads(self) -> tuple[Event, ...]:
         reads, self.reads = tuple(self.reads), []
         return reads
@@ -126,6 +130,11 @@ class Reader(Evaluator):
         assert isinstance(variable.value, Bits)
         writer = (variable.bit_writers or {}).get(index, variable.writer)
         return (variable.unread or {}).get(index, variable.value.value >> index & 1), writer
+
+    def held_bits(self, variable: StoredVariable) -> tuple[Bits, dict[int, Collapse]]:
+        """The value of a `bit` variable, and the unread measurements that stand in place of some of its bits."""
+        assert isinstance(variable.value, Bits)
+        return variable.value, variable.unread or {}
 
     def variable_at(self, place: BitPlace) -> StoredVariable:
         return self.run._stack[place[0]].variables[place[1]]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import copy
 import math
 from collections.abc import Hashable, Mapping, Sequence
@@ -16,14 +15,14 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString
-from qdebug.language.gates.table import standard_gate
+from qdebug.language.gates.undoing import undoing
 from qdebug.runtime.backend import Simulator
 from qdebug.runtime.noise.density import WIDEST, DensityPlan, density_matrix
-from qdebug.runtime.noise.parities import StoredParity
 from qdebug.runtime.noise.questions import Effort, Lines, NoisyQuestion, Wire
 from qdebug.runtime.noise.strings import MovedStrings, move_strings
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Choice, Collapse, Event, Operation, Outcome
+from qdebug.runtime.symbolic.values import Records, StoredParity
+from qdebug.runtime.trace import Choice, Collapse, Event, Operation, Outcome, in_order
 
 # A probability up to this is rounding.
 _ROUNDING = 1e-14
@@ -44,6 +43,8 @@ class MixedState(Simulator):
         self.effort, self._deciding = Effort(), Effort()
         self.doubt = 0.0
         self._only: Lines = None
+        # The bit that stands for each unread measurement in a parity. Copies share this, as it only grows.
+        self._symbols: dict[Collapse, int] = {}
         # What is known of the trace as it is now.
         self._moved: dict[Hashable, MovedStrings | None] = {}
         self._answers: dict[Hashable, Reals] = {}
@@ -86,6 +87,26 @@ class MixedState(Simulator):
     def decide(self, choice: Choice, outcome: Outcome) -> None:
         self.outcomes[choice] = outcome
         self._moved, self._answers = {}, {}
+
+    # These four are the `OpenOutcomes` of a symbolic reader.
+
+    def parity(self, records: Records) -> int:
+        parity = 0
+        for each in records:
+            known = self.outcomes.get(each)
+            parity ^= known.value if known else 1 << self._symbols.setdefault(each, len(self._symbols) + 1)
+        return parity
+
+    def reduced(self, parity: int) -> int:
+        return parity
+
+    def known(self, parity: int) -> int | None:
+        return parity if parity <= 1 else None
+
+    def value_of(self, parity: int) -> int:
+        """Reads each of the measurements."""
+        terms = in_order(each for each, place in self._symbols.items() if parity >> place & 1) if parity > 1 else []
+        return (parity + sum(self.outcome(each) for each in terms)) % 2
 
     @property
     def likelihood(self) -> float:
@@ -223,7 +244,7 @@ class MixedEngine(Engine):
 
     def fidelity(self, qubits: Sequence[int], state: Mapping[int, complex]) -> float:
         if len(state) <= 2:
-            gates, pattern = _undoing(qubits, state)
+            gates, pattern = undoing(state, qubits)
             return self.after(gates).probability(pattern)
         density, indices, amplitudes = self.reduced_state(qubits), list(state), np.array(list(state.values()))
         vector = np.zeros(len(density), dtype=np.complex128)
@@ -246,18 +267,3 @@ class MixedEngine(Engine):
         raise BeyondEngine("beyond-engine", "a mixed state has no amplitudes")
 
     product_groups = entangled_with = amplitude = largest_amplitudes = _needs_purity
-
-
-def _undoing(qubits: Sequence[int], state: Mapping[int, complex]) -> tuple[list[Gate], dict[int, int]]:
-    """Gates that turn a state of one or two terms into a basis state, and that state's bits."""
-    (first, one), *others = state.items()
-    pattern = {qubit: first >> place & 1 for place, qubit in enumerate(qubits)}
-    if not others:
-        return [], pattern
-    second, other = others[0]
-    differing = [qubit for place, qubit in enumerate(qubits) if (first ^ second) >> place & 1]
-    gates = [standard_gate("x", qubit) for qubit in differing if pattern[qubit]]
-    gates += [standard_gate("cx", *differing[k - 1 : k + 1]) for k in range(len(differing) - 1, 0, -1)]
-    gates.append(standard_gate("p", differing[0], parameters=[-cmath.phase(other / one)]))
-    gates.append(standard_gate("ry", differing[0], parameters=[-2 * math.atan2(abs(other), abs(one))]))
-    return gates, pattern | dict.fromkeys(differing, 0)

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
-from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
-from qdebug.runtime.noise import parities
 from qdebug.runtime.noise.execution import NoisyExecution
-from qdebug.runtime.noise.mixed import MixedState
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_counts
 
@@ -21,22 +17,10 @@ from qdebug.runtime.outputs import RunResult, exact_probabilities, sampled_count
 _FEW_SHOTS = 4096
 
 
-class MixedExecution(NoisyExecution):
-    """All runs at once. Its `state` answers for the mixed state, and paths fork only where the program reads a bit."""
-
-    handlers: ClassVar = {
-        **NoisyExecution.handlers,
-        s.Assignment: parities.assign,
-        s.Declaration: parities.declare,
-        s.Return: parities.give_back,
-    }
-
-    def __init__(self, program: Program, options: Options) -> None:
-        super().__init__(program, options, MixedState(options))
-
-
 def noisy_probabilities(program: Program, options: Options) -> RunResult:
     """The exact distribution. Raises `LimitError` if that is out of reach."""
+    from qdebug.runtime.noise.parities import MixedExecution
+
     start = MixedExecution(program, options)
     try:
         result = exact_probabilities(program, options, start)

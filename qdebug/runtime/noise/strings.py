@@ -18,8 +18,8 @@ from qdebug.language.gates.channel import LETTERS, LISTED_QUBITS, Channel, gate_
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Indices, Reals
 from qdebug.runtime.noise.density import along
-from qdebug.runtime.noise.parities import StoredParity
 from qdebug.runtime.noise.questions import ASKED, Effort, Line, NoisyQuestion, Wire, line_of, misreading_of
+from qdebug.runtime.symbolic.values import StoredParity
 from qdebug.runtime.trace import Collapse, GateEvent, Noise, Operation, operation_before
 
 # The chance that an interval misses the true value.

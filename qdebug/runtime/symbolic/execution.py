@@ -16,57 +16,22 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import LOGICAL
 from qdebug.language.program.conversion import as_integer
 from qdebug.language.program.functions import FUNCTIONS
-from qdebug.language.program.operators import compound
 from qdebug.language.program.program import Program, all_nodes, bodies
-from qdebug.language.program.values import CONSTANTS, Bits, Type, type_of
+from qdebug.language.program.values import CONSTANTS, Bits, type_of
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer
-from qdebug.runtime.interpreter import control, gate_calls, storing
+from qdebug.runtime.interpreter import control, gate_calls
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.symbolic.reader import BOOL, QuietSymbolicReader, SymbolicReader
-from qdebug.runtime.symbolic.state import GuardedPauli, Records, SymbolicHistory, SymbolicState, budgeted_frame
-from qdebug.runtime.symbolic.values import Affine, base_of, either, flips_of, has_bits, is_open
+from qdebug.runtime.symbolic.reader import BOOL, SymbolicReader, assign_symbolically
+from qdebug.runtime.symbolic.state import GuardedPauli, SymbolicHistory, SymbolicState, budgeted_frame
+from qdebug.runtime.symbolic.values import Affine, Records, base_of, either, has_bits
 from qdebug.runtime.trace import Decision
 
 # What a block may not hold if it is to run without its condition being known.
 _EFFECTS = (s.Assignment, s.Reset, s.Jump, s.While, s.Assertion, s.QubitDeclaration, e.Measure)
 _PAULI_BITS = {"X": (1, 0), "Y": (1, 1), "Z": (0, 1)}
-
-
-def _assign(run: SymbolicExecution, statement: s.Assignment) -> None:
-    is_measurement = type(statement.value) is e.Measure and statement.operator is None
-    if is_measurement and run.reader.variable(statement.target).type.kind == "bit":
-        storing.assign(run, statement)
-        return
-    _store(run.reader, statement.target, _assigned_value(run.reader, statement))
-    run.advance()
-
-
-def _assigned_value(reader: SymbolicReader, statement: s.Assignment) -> Any:
-    value = reader.symbolic(statement.value)
-    if statement.operator is None:
-        return value
-    old = reader.symbolic(statement.target)
-    if has_bits(base_of(old)):
-        return reader.operation(statement.operator, old, value)
-    return compound(statement.operator, reader.concrete(old), reader.concrete(value))
-
-
-def _store(reader: SymbolicReader, target: e.Reference, value: Any) -> None:
-    if reader.variable(target).type.kind != "bit":
-        storing.store(reader, target, value, reader.replaced)
-        return
-    places, scalar = reader.bit_places(target)
-    if is_open(value):
-        value = reader.cast(value, Type("bit", None if scalar else len(places)))
-    storing.store(reader, target, base_of(value))
-    flips = flips_of(value)
-    # Of a place that is named twice, the last counts.
-    for place, k in {place: k for k, place in enumerate(places)}.items() if flips else ():
-        if k in flips:
-            reader.hold(reader.variable_at(place), place[2], flips[k])
 
 
 def _branch_if(run: SymbolicExecution, statement: s.If) -> None:
@@ -148,7 +113,7 @@ def _run_both(run: SymbolicExecution, records: Records, blocks: Sequence[s.Body]
     for when, statement, gate in gates:
         _apply_guarded(run, gate, statement, decision, records, when)
     for target, value in written:
-        _store(run.reader, target, value)
+        run.reader.store(target, value)
     run.advance()
     return True
 
@@ -177,7 +142,7 @@ def _guarded_assignments(
             return None
         declared = reader.variable(target).type
         kind = (declared.element or declared) if type(base_of(old)) is int else type_of(base_of(old))
-        if_zero, if_one = (reader.cast(_assigned_value(reader, b[text]), kind) if text in b else old for b in by_target)
+        if_zero, if_one = (reader.cast(reader.assigned_value(b[text]), kind) if text in b else old for b in by_target)
         if (value := either(records, if_zero, if_one)) is None:
             return None
         found.append((target, value))
@@ -224,7 +189,7 @@ class SymbolicExecution(Execution):
     backend: SymbolicState
     handlers: ClassVar = {
         **Execution.handlers,
-        s.Assignment: _assign,
+        s.Assignment: assign_symbolically,
         s.If: _branch_if,
         s.Switch: _branch_switch,
         s.For: _loop_for,
@@ -240,10 +205,6 @@ class SymbolicExecution(Execution):
     @property
     def history(self) -> SymbolicHistory:
         return self.backend.history(self.qubits)
-
-    @property
-    def quiet_reader(self) -> SymbolicReader:
-        return QuietSymbolicReader(self)
 
     def variables_read(self, call: s.GateCall) -> list[e.Reference]:
         """By its parameters and modifiers. None if they also measure or call a subroutine."""

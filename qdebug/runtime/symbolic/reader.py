@@ -3,34 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
 from qdebug.language.program.conversion import as_bool, bit_pattern, convert
 from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.functions import FUNCTIONS, call_function
 from qdebug.language.program.indexing import Selection, positions, replace, select
-from qdebug.language.program.operators import binary, unary
+from qdebug.language.program.operators import binary, compound, unary
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Bits, SizedInt, Type, Value, type_of
 from qdebug.language.source.diagnostics import InputError
+from qdebug.runtime.interpreter import storing
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.reading import QuietReader, Reader
 from qdebug.runtime.interpreter.stack import BitPlace, StoredVariable
 from qdebug.runtime.symbolic import values as v
-from qdebug.runtime.symbolic.state import Records, SymbolicState
-from qdebug.runtime.symbolic.values import Affine, Symbolic, WeightedParities, base_of, flips_of, is_open
+from qdebug.runtime.symbolic.values import (
+    Affine,
+    OpenOutcomes,
+    Records,
+    StoredParity,
+    Symbolic,
+    WeightedParities,
+    base_of,
+    flips_of,
+    is_open,
+)
 from qdebug.runtime.trace import Collapse, Event
 
 BOOL = Type("bool")
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class XorBit(Collapse):
-    """Stands in a bit variable, as a measurement would, for the XOR of some. It is no part of the trace."""
-
-    records: Records = frozenset()
 
 
 class SymbolicReader(Reader):
@@ -43,10 +47,11 @@ class SymbolicReader(Reader):
     decisive: Records | None = None
 
     @property
-    def _state(self) -> SymbolicState:
-        backend = self.run.backend
-        assert isinstance(backend, SymbolicState)
-        return backend
+    def _state(self) -> OpenOutcomes:
+        return cast("OpenOutcomes", self.run.backend)
+
+    def quiet(self) -> SymbolicReader:
+        return QuietSymbolicReader(self.run)
 
     def evaluate(self, node: e.Expression) -> Value:
         return node.value if type(node) is e.Literal else self.concrete(self.symbolic(node))
@@ -120,7 +125,7 @@ class SymbolicReader(Reader):
         variable, index = self.variable_at(place), place[2]
         assert isinstance(variable.value, Bits)
         held = variable.unread.get(index) if variable.unread else None
-        records = None if held is None else held.records if type(held) is XorBit else frozenset((held,))
+        records = None if held is None else held.records if type(held) is StoredParity else frozenset((held,))
         return variable.value.value >> index & 1, records, (variable.bit_writers or {}).get(index, variable.writer)
 
     def peek_bit(self, place: BitPlace) -> tuple[int | Collapse, Event | None]:
@@ -128,13 +133,8 @@ class SymbolicReader(Reader):
         return bit ^ self._bit_of(records) if records else bit, writer
 
     def bit_places(self, reference: e.Reference) -> tuple[Sequence[BitPlace], bool]:
-        """A register that was given a symbolic value as a whole is first taken apart, so that its bits can change."""
         variable = self.variable(reference)
-        whole: Any = variable.value
-        if type(whole) is Affine:
-            variable.value = whole.base
-            for index, records in whole.flips.items():
-                self.hold(variable, index, records)
+        self._take_apart(variable)
         subscripts = reference.subscripts
         if len(subscripts) == 1 == len(subscripts[0]) and type(entry := subscripts[0][0]) is e.Literal:
             # Most bits are named as `m[3]`, which takes a short cut.
@@ -143,10 +143,23 @@ class SymbolicReader(Reader):
                 return [(self.locate(reference.name) or 0, reference.name, chosen)], True
         return super().bit_places(reference)
 
-    def hold(self, variable: StoredVariable, index: int, records: Records) -> None:
+    def held_bits(self, variable: StoredVariable) -> tuple[Bits, dict[int, Collapse]]:
+        self._take_apart(variable)
+        return super().held_bits(variable)
+
+    def _take_apart(self, variable: StoredVariable) -> None:
+        """A register that was given a symbolic value as a whole gets it bit by bit, so that single bits can change."""
+        whole: Any = variable.value
+        if type(whole) is Affine:
+            variable.value = whole.base
+            for index, records in whole.flips.items():
+                self._hold(variable, index, records)
+
+    def _hold(self, variable: StoredVariable, index: int, records: Records) -> None:
         """Makes a bit of a register flip with an XOR."""
+        assert isinstance(variable.value, Bits)
         variable.unread = variable.unread or {}
-        variable.unread[index] = XorBit(*self.run.event_fields()[:5], (), (), (), -1, False, None, records)
+        variable.unread[index] = StoredParity.of(records, variable.value.value >> index & 1, self.run)
 
     def measure(self, node: e.Measure) -> Any:
         collapses, scalar = self._collapses(node)
@@ -175,6 +188,31 @@ class SymbolicReader(Reader):
             found = v.linear(function, *arguments)
         return self._any_function(function, *arguments) if found is None else found
 
+    # Assignments.
+
+    def assigned_value(self, statement: s.Assignment) -> Any:
+        value = self.symbolic(statement.value)
+        if statement.operator is None:
+            return value
+        old = self.symbolic(statement.target)
+        if v.has_bits(base_of(old)):
+            return self.operation(statement.operator, old, value)
+        return compound(statement.operator, self.concrete(old), self.concrete(value))
+
+    def store(self, target: e.Reference, value: Any) -> None:
+        if self.variable(target).type.kind != "bit":
+            storing.store(self, target, value, self._replaced)
+            return
+        places, scalar = self.bit_places(target)
+        if is_open(value):
+            value = self.cast(value, Type("bit", None if scalar else len(places)))
+        storing.store(self, target, base_of(value))
+        if flips := flips_of(value):
+            # Of a place that is named twice, the last counts.
+            for place, k in {place: k for k, place in enumerate(places)}.items():
+                if k in flips:
+                    self._hold(self.variable_at(place), place[2], flips[k])
+
     # Parts of values.
 
     def subscripted(self, value: Any, reference: e.Reference) -> Any:
@@ -194,7 +232,7 @@ class SymbolicReader(Reader):
         is_plain = type(value) is not WeightedParities and len(selection) == 1
         return select(value if is_plain else self.concrete(value), selection, name)
 
-    def replaced(self, value: Any, selections: Sequence[Selection], part: Any, name: str, element: Type) -> Any:
+    def _replaced(self, value: Any, selections: Sequence[Selection], part: Any, name: str, element: Type) -> Any:
         """As `indexing.replace`."""
         steps = [selector for selection in selections for selector in selection]
         if not steps and (is_open(part) or type(value) is not tuple):
@@ -203,7 +241,7 @@ class SymbolicReader(Reader):
         if steps and type(value) is tuple and isinstance(steps[0], int):
             (index,) = positions(steps[0], len(value), name)
             rest = [each for each in (selections[0][1:], *selections[1:]) if each]
-            return (*value[:index], self.replaced(value[index], rest, part, name, element), *value[index + 1 :])
+            return (*value[:index], self._replaced(value[index], rest, part, name, element), *value[index + 1 :])
         if len(steps) == 1 and type(value) is not WeightedParities and v.has_bits(base_of(value)):
             part = self.cast(part, type_of(select(base_of(value), selections[0], name)))
             base = replace(base_of(value), selections, base_of(part), name, element)
@@ -276,7 +314,7 @@ class SymbolicReader(Reader):
 
     def is_uncertain(self, records: Records) -> bool:
         state = self._state
-        return state.frame.known(state.parity(records)) is None
+        return state.known(state.parity(records)) is None
 
     def operation(self, symbol: str, left: Any, right: Any) -> Any:
         if not is_open(left) and not is_open(right):
@@ -311,12 +349,12 @@ class SymbolicReader(Reader):
         state, uncertain = self._state, dict[int, tuple[int, Records]]()
         for place, records in flips.items():
             parity = state.parity(records) ^ differing >> place & 1
-            known = state.frame.known(parity)
+            known = state.known(parity)
             if known:
                 self.decisive = records
                 return False
             if known is None:
-                uncertain.setdefault(state.frame.reduced(parity), (place, records))
+                uncertain.setdefault(state.reduced(parity), (place, records))
         for parity, (place, records) in uncertain.items():
             if len(uncertain) == 1:
                 return Affine(not differing >> place & 1, {0: records})
@@ -331,12 +369,12 @@ class SymbolicReader(Reader):
         bits: dict[Records, tuple[int, int]] = {}
         for records in (each for operand in operands for each in v.records_in(operand)):
             parity = state.parity(records)
-            if (known := state.frame.known(parity)) is not None:
+            if (known := state.known(parity)) is not None:
                 bits[records] = known, known
                 continue
             if pivot is None:
                 pivot, pivot_parity = records, parity
-            offset = state.frame.reduced(parity ^ pivot_parity)
+            offset = state.reduced(parity ^ pivot_parity)
             if offset > 1:
                 return None
             bits[records] = offset, offset ^ 1
@@ -361,10 +399,21 @@ class SymbolicReader(Reader):
 
 class QuietSymbolicReader(QuietReader, SymbolicReader):
     def _value_of(self, parity: int) -> int:
-        value = self._state.frame.known(parity)
+        value = self._state.known(parity)
         if value is None:
             raise InputError("side-effect", "this measurement has no outcome yet")
         return value
+
+
+def assign_symbolically(run: Execution, statement: s.Assignment) -> None:
+    """The handler of assignments for an execution whose reader is symbolic."""
+    reader = cast("SymbolicReader", run.reader)
+    is_measurement = type(statement.value) is e.Measure and statement.operator is None
+    if is_measurement and reader.variable(statement.target).type.kind == "bit":
+        storing.assign(run, statement)
+        return
+    reader.store(statement.target, reader.assigned_value(statement))
+    run.advance()
 
 
 def _is_linear(symbol: str, is_left_open: bool, is_right_open: bool) -> bool:

@@ -16,6 +16,7 @@ from qdebug.runtime.backend import Simulator
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.symbolic.values import Records
 from qdebug.runtime.trace import (
     Choice,
     Collapse,
@@ -26,9 +27,6 @@ from qdebug.runtime.trace import (
     RandomGates,
     events_backwards,
 )
-
-# Measurements, standing for the XOR of their outcomes.
-Records = frozenset[Collapse]
 
 _SHORT_RUN = 1000
 _FEW_OTHER_GATES = 64
@@ -108,8 +106,13 @@ class SymbolicState(Simulator):
             parity ^= self._parities[collapse]
         return parity
 
+    def known(self, parity: int) -> int | None:
+        return self.frame.known(parity)
+
+    def reduced(self, parity: int) -> int:
+        return self.frame.reduced(parity)
+
     def value_of(self, parity: int) -> int:
-        """Asks `choose` if the parity is still open."""
         value = self.frame.known(parity)
         if value is None:
             assert self.last_event

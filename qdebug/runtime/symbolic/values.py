@@ -7,16 +7,58 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from operator import attrgetter
+from typing import Any, Protocol, TypeAlias
 
 from qdebug.language.program.conversion import bit_pattern, with_bit_pattern
 from qdebug.language.program.values import Bits, SizedInt, Value
-from qdebug.runtime.symbolic.state import Records
+from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.trace import Collapse, in_order
 
 # A plain integer keeps its width, and so its bits mean the same, from 0 up to this.
 _PLAIN_RANGE = range(1 << 62)
 
+# Measurements, standing for the XOR of their outcomes.
+Records = frozenset[Collapse]
 Flips = dict[int, Records]
+
+
+class OpenOutcomes(Protocol):
+    """A backend that can leave an XOR of outcomes open.
+
+    A *parity* is such an XOR as a mask of the backend's symbols, with a constant in its lowest bit.
+    """
+
+    def parity(self, records: Records) -> int: ...
+
+    def reduced(self, parity: int) -> int:
+        """The same parity in symbols that are still open."""
+
+    def known(self, parity: int) -> int | None:
+        """Its value, if that is known without deciding anything."""
+
+    def value_of(self, parity: int) -> int:
+        """Its value. If that is still open, the backend's `choose` is asked."""
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class StoredParity(Collapse):
+    """Stands in a bit variable, as a measurement would, for the XOR of some and a `constant`.
+
+    It is no part of the trace. It stands at the qubit of its first measurement.
+    """
+
+    records: Records = frozenset()
+    constant: int = 0
+
+    @classmethod
+    def of(cls, records: Records, constant: int, run: Execution) -> StoredParity:
+        qubits = min(records, key=attrgetter("number")).qubits if records else ()
+        return cls(*run.event_fields()[:5], (), qubits, (), -1, False, records=records, constant=constant)
+
+    @property
+    def terms(self) -> list[Collapse]:
+        return in_order(self.records)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

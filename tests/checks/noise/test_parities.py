@@ -5,7 +5,7 @@ import stim
 
 import qdebug
 from qdebug.checks.noise import gauges
-from qdebug.runtime.noise import outputs
+from qdebug.runtime.noise import parities
 from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.noise.mixed import MixedState
 
@@ -52,8 +52,8 @@ uint[2] n; n = both(q[1:2]); assert-that n == 2;"""
     def reading(self, program, options):
         NoisyExecution.__init__(self, program, options, MixedState(options))
 
-    monkeypatch.setattr(outputs.MixedExecution, "__init__", reading)
-    monkeypatch.setattr(outputs.MixedExecution, "handlers", NoisyExecution.handlers)
+    monkeypatch.setattr(parities.MixedExecution, "__init__", reading)
+    monkeypatch.setattr(parities.MixedExecution, "handlers", NoisyExecution.handlers)
     monkeypatch.setattr(gauges, "failures_of", lambda *_: None)
     expected = qdebug.check(text, noise=RATES)
     assert (found.errors, found.noise_shots, expected.noise_shots, len(found.assertions)) == ([], 0, 0, 9)
