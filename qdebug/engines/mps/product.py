@@ -281,7 +281,7 @@ def _run_cone_of_last(
     chain: Chain, blocks: list[tuple[int, GateBlock]], linalg: MeteredLinalg
 ) -> list[tuple[int, GateBlock]]:
     """Each block comes with its first site. Returns those that are outside the cone."""
-    needed = set(blocks[-1][1].qubits)
+    needed = set(blocks[-1][1].wires)
     cone, rest = [], []
     for first, block in reversed(blocks):
         if needed.isdisjoint(block.wires):
