@@ -11,6 +11,7 @@ from qdebug.checks.results import BAD_INPUT, NOTHING_CHECKED, CheckResult, Hit, 
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Statement, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
+from qdebug.language.source.text import Span
 from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
@@ -111,10 +112,7 @@ def hit_of(program: Program, finding: Finding, diagnosis: Diagnosis | None) -> H
 
 def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Diagnosis | None) -> Hit:
     """The hit for one path's judgement."""
-    assertion = judgement.claim.assertion
-    hit = Hit(assertion.span, assertion.kind, judgement.verdict, frame.calls(), judgement.message, judgement.found)
-    hit.notes, hit.similarity, hit.value = judgement.notes, judgement.similarity, judgement.value
-    hit.counterexample = judgement.counterexample
+    hit = Hit.of(judgement, frame.calls())
     if diagnosis and judgement.history:
         hit.cone, hit.included_cone = diagnosis.cone.lines_from(program.source)
         hit.cone_operations = diagnosis.cone.spans_with_listing()
@@ -141,7 +139,7 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
         for assertion in (s for s in all_statements([top]) if isinstance(s, Assertion) and s not in seen):
             reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
             if not survey.may_have_missed(reach):
-                result.warnings.append(_never_runs(survey, assertion, top, bool(survey.unfollowed_before(reach))))
+                result.warnings.append(_why_unreached(survey, assertion, top, bool(survey.unfollowed_before(reach))))
             elif result.error_exit_code != BAD_INPUT:
                 reason = "the run stopped before it" if result.errors else _unsampled(survey)
                 result.assertions.append(Hit(assertion.span, assertion.kind, "undecided", message=reason))
@@ -150,17 +148,20 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
         result.add_error(survey.options.limits.exceeded("max_paths", what))
 
 
-def _never_runs(survey: Survey, assertion: Assertion, top: Statement, was_cut_short: bool) -> Diagnostic:
-    hint = None
-    message = "this assertion never runs, so it checks nothing"
+def never_runs(span: Span, hint: str | None = None) -> Diagnostic:
+    return Diagnostic("unreached-assertion", "this assertion never runs, so it checks nothing", span, "warning", hint)
+
+
+def _why_unreached(survey: Survey, assertion: Assertion, top: Statement, was_cut_short: bool) -> Diagnostic:
     if was_cut_short:
         message = "no path that was followed reaches this assertion, so it checked nothing"
         hint = f"the others have a probability below {NEGLIGIBLE:g}; follow more with --max-paths"
-    elif assertion in survey.idle:
-        hint = "its gate is called only under controls that never hold"
-    elif isinstance(top, Subroutine) and top.name.startswith("test") and not survey.program.entry:
-        hint = "`qdebug test` runs the tests"
-    return Diagnostic("unreached-assertion", message, assertion.span, "warning", hint)
+        return Diagnostic("unreached-assertion", message, assertion.span, "warning", hint)
+    if assertion in survey.idle:
+        return never_runs(assertion.span, "its gate is called only under controls that never hold")
+    if isinstance(top, Subroutine) and top.name.startswith("test") and not survey.program.entry:
+        return never_runs(assertion.span, "`qdebug test` runs the tests")
+    return never_runs(assertion.span)
 
 
 def _unsampled(survey: Survey) -> str:

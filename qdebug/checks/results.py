@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from qdebug.checks.assertions.verdicts import Verdict
+from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 from qdebug.language.source.text import Span
 
 if TYPE_CHECKING:
-    from qdebug.checks.noise.results import LineLoss, NoiseEffect
+    from qdebug.checks.noise.budget import LineLoss
+    from qdebug.checks.noise.check import NoiseEffect
     from qdebug.language.source.advice import SettingNames
 
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
@@ -120,6 +121,19 @@ class Hit:
     noise: NoiseEffect | None = None
     # The largest loss comes first.
     noise_budget: list[LineLoss] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, judgement: Judgement, calls: list[tuple[str, Span]]) -> Hit:
+        assertion = judgement.claim.assertion
+        hit = cls(assertion.span, assertion.kind, judgement.verdict, calls, judgement.message, judgement.found)
+        hit.notes, hit.similarity, hit.value = judgement.notes, judgement.similarity, judgement.value
+        hit.counterexample = judgement.counterexample
+        return hit
+
+    def take_diagnosis(self, other: Hit) -> None:
+        """Takes the cone and the causes of the same failure in a noiseless simulation."""
+        self.cone, self.included_cone, self.cone_operations = other.cone, other.included_cone, other.cone_operations
+        self.causes = other.causes
 
     @property
     def line(self) -> int:

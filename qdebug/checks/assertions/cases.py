@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.judging import judge, make_claim
+from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.verdicts import Judgement, Share
 from qdebug.engines.frame.state import FramedState, ParityNeeded
 from qdebug.language.program import expressions as e
@@ -20,7 +21,6 @@ from qdebug.language.program.conditions import ABOUT, PAULIS, STATE_FUNCTIONS
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Assertion
 from qdebug.language.program.values import Bits
-from qdebug.language.qasm.assertions.condition import AssertedCondition
 from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.explorer import drawn
 from qdebug.runtime.interpreter.execution import Execution
@@ -28,8 +28,6 @@ from qdebug.runtime.symbolic.execution import SymbolicExecution
 from qdebug.runtime.symbolic.state import OpenParity
 from qdebug.runtime.symbolic.values import Records
 
-# Kinds whose verdict no Pauli changes.
-_BLIND_TO_PAULIS = ("ent", "sup")
 # Cases this much less likely than the failures so far cannot change a digit of their probability.
 _LOST_IN_ROUNDING = 1e-16
 _SAMPLED_CASES = 32
@@ -37,8 +35,8 @@ _SAMPLED_CASES = 32
 _LONG_RUN = 200
 
 
-class _Case(NamedTuple):
-    """`verdict` is a `bool` for a classical condition, which needs no claim."""
+class _OutcomeCase(NamedTuple):
+    """The runs in which some parities have given values. `verdict` is a `bool` for a test that needs no claim."""
 
     frame: FramedState
     fraction: float
@@ -60,15 +58,16 @@ class _HeldCondition(Claim):
 def shares_of(run: Execution, assertion: Assertion, explain: bool, needs_claims: bool) -> list[Share]:
     """`explain` is for the first failure. Without `needs_claims`, a classical condition's pass has only a stand-in."""
     assert isinstance(run, SymbolicExecution)
-    return _Cases(run, assertion, explain, needs_claims).shares()
+    return _CaseSplitter(run, assertion, explain, needs_claims).shares()
 
 
-class _Cases:
+class _CaseSplitter:
     def __init__(self, run: SymbolicExecution, assertion: Assertion, explain: bool, needs_claims: bool) -> None:
         self._run, self._assertion, self._explain = run, assertion, explain
         self._needs_claims = needs_claims or run.steps < _LONG_RUN
-        self._condition = assertion.part(AssertedCondition).test if assertion.kind == "that" else None
-        self._is_classical = self._condition is not None and not run.frame.controls and self._is_plain(self._condition)
+        self._kind = claim_class(assertion.kind)
+        test = None if run.frame.controls else self._kind.asserted_test(assertion)
+        self._classical_test = test if test and self._is_plain(test) else None
 
     def shares(self) -> list[Share]:
         backend = self._run.backend
@@ -79,10 +78,10 @@ class _Cases:
         finally:
             backend.frame, backend.choose = frame, choose
 
-    def _is_plain(self, root: e.Expression | None) -> bool:
-        """Whether an expression is the program's own kind, and reads nothing but classical values."""
+    def _is_plain(self, root: e.Expression) -> bool:
+        """Whether an expression is plain OpenQASM, and reads nothing but classical values."""
         reader = self._run.reader
-        for node in all_nodes(root) if root else ():
+        for node in all_nodes(root):
             if type(node) is e.Reference:
                 if reader.locate(node.name) is not None and reader.variable(node).type.kind == "qubit":
                     return False
@@ -91,17 +90,16 @@ class _Cases:
                     return False
             elif type(node) is e.Measure or (type(node) is e.Binary and node.operator == ABOUT):
                 return False
-        return root is not None
+        return True
 
-    def _attempt(self, frame: FramedState, fraction: float) -> _Case | int:
+    def _attempt(self, frame: FramedState, fraction: float) -> _OutcomeCase | int:
         """The verdict for these outcomes, or else a parity that it depends on."""
         run, assertion = self._run, self._assertion
         run.backend.frame, run.reader.decisive = frame, None
         try:
-            if self._is_classical:
-                assert self._condition
-                return _Case(frame, fraction, run.reader.condition(self._condition), run.reader.decisive)
-            return _Case(frame, fraction, judge(run, assertion, explain=False))
+            if self._classical_test:
+                return _OutcomeCase(frame, fraction, run.reader.condition(self._classical_test), run.reader.decisive)
+            return _OutcomeCase(frame, fraction, judge(run, assertion, explain=False))
         except ParityNeeded as needed:
             return needed.parity
         except OutcomeNeeded as needed:
@@ -115,10 +113,10 @@ class _Cases:
                 side.fix(parity, value)
                 yield side, odds
 
-    def _split(self, frame: FramedState) -> tuple[list[_Case], list[tuple[FramedState, float]]]:
+    def _split(self, frame: FramedState) -> tuple[list[_OutcomeCase], list[tuple[FramedState, float]]]:
         """The cases that were judged, and those that the budget of paths left over."""
-        is_blind = self._assertion.kind in _BLIND_TO_PAULIS and not self._run.frame.controls
-        cases: list[_Case] = []
+        is_blind = self._kind.is_blind_to_paulis and not self._run.frame.controls
+        cases: list[_OutcomeCase] = []
         waiting: list[tuple[FramedState, float, int]] = []
         sides, failed, budget = [(frame, 1.0)], 0.0, self._run.limits.max_paths
         while True:
@@ -138,7 +136,7 @@ class _Cases:
             side, fraction, parity = waiting.pop()
             sides = [(each, fraction * odds) for each, odds in self._sides(side, parity)]
 
-    def _sampled(self, left: list[tuple[FramedState, float]]) -> Iterator[_Case]:
+    def _sampled(self, left: list[tuple[FramedState, float]]) -> Iterator[_OutcomeCase]:
         chance, weights = random.Random(self._run.options.seed), [fraction for _, fraction in left]
         for frame, _ in chance.choices(left, weights, k=_SAMPLED_CASES):
             side = frame.copy()
@@ -146,7 +144,7 @@ class _Cases:
                 side.fix(found, drawn(side.odds(found), chance.random()))
             yield found
 
-    def _gathered(self, cases: list[_Case], left: list[tuple[FramedState, float]]) -> list[Share]:
+    def _gathered(self, cases: list[_OutcomeCase], left: list[tuple[FramedState, float]]) -> list[Share]:
         if left:
             cases += self._sampled(left)
         failures = [case for case in cases if case.fails]
@@ -163,11 +161,11 @@ class _Cases:
             shares.append(Share(Judgement(make_claim(self._run, self._assertion), "undecided", message), 0.0))
         return shares
 
-    def _take_one_run(self, case: _Case) -> None:
+    def _take_one_run(self, case: _OutcomeCase) -> None:
         self._run.backend.frame = case.frame.given(case.frame.example())
 
-    def _held(self, case: _Case) -> Judgement | None:
-        run, condition = self._run, self._condition
+    def _held(self, case: _OutcomeCase) -> Judgement | None:
+        run, condition = self._run, self._classical_test
         if self._needs_claims:
             self._take_one_run(case)
             return judge(run, self._assertion, self._explain)
@@ -177,7 +175,7 @@ class _Cases:
             judgement.value = number.value if type(number) is Bits else number if type(number) is int else None
         return judgement
 
-    def _failure(self, case: _Case) -> Judgement | None:
+    def _failure(self, case: _OutcomeCase) -> Judgement | None:
         """Judged again for one run of the case, so that it has that run's values, state and past."""
         self._take_one_run(case)
         judgement = judge(self._run, self._assertion, self._explain)

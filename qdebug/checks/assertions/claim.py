@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 
-from qdebug.checks.assertions.conditioning import part_where
 from qdebug.checks.assertions.kets import describe_state
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.paulis import PauliString
 from qdebug.language.program.conditions import DEFAULT_TOLERANCE
+from qdebug.language.program.expressions import Expression
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.qasm.assertions.condition import Tolerance
@@ -28,17 +30,51 @@ from qdebug.runtime.trace import Event
 
 if TYPE_CHECKING:
     from qdebug.checks.assertions.expected import Goal
+    from qdebug.checks.assertions.gauge import Gauge
     from qdebug.checks.devices.experiments import Experiment
     from qdebug.checks.devices.sites import SiteCase
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.diagnosis.cone import Cone
+    from qdebug.runtime.circuit import Bit
+    from qdebug.sdks.writing.unknowns import PartialReader
+
+
+# Rounding may have moved a state by the first distance, plus the second for each event so far.
+_ROUNDING, _ROUNDING_PER_EVENT = 1e-14, 1e-16
+# As for a measurement's outcome, a value with at most this probability is never more than rounding.
+_NOISE = 1e-20
+# Many controls that are each this likely are rare together, and yet magnify no rounding.
+_LIKELY = 0.1
 
 
 class Score(NamedTuple):
-    """For each of many states: `distance` is 0 for a pass and else from 0.5 to 1; `loss` is smooth in the state."""
+    """How far each of many states is from passing.
+
+    `distance` is 0 for a pass and else from 0.5 to 1; `loss` is smooth in the state.
+    """
 
     distance: Reals
     loss: Reals
+
+
+class Askable(Protocol):
+    """A state that can be asked about some qubits. A run's `QuantumState` answers each question from its own cone."""
+
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine: ...
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]: ...
+
+
+class HeldState(NamedTuple):
+    """A state that one engine holds."""
+
+    engine: Engine
+
+    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
+        return self.engine
+
+    def expectation(self, pauli: PauliString) -> tuple[float, float]:
+        return self.engine.expectation(pauli), 2 * self.engine.error
 
 
 def read_tolerance(run: Execution, assertion: Assertion) -> float:
@@ -54,7 +90,9 @@ def read_tolerance(run: Execution, assertion: Assertion) -> float:
 class Claim(ABC):
     """One execution of an assertion, with its expressions worked out. Each kind is a subclass.
 
-    A kind must say how it is judged; the other methods have safe defaults, and make diagnosis and repair better.
+    A kind must say how it is judged. The other methods have safe defaults: under noise and on a device the claim is
+    undecided, and diagnosis and repair know less.
+
     `targets` are the qubits that it speaks of, which may be none. `sources` are the classical events that it read.
     Under `ctrl`, it speaks of the part of the state in which the qubits of `condition` have those values.
     """
@@ -63,6 +101,10 @@ class Claim(ABC):
     finding_class: ClassVar[type[Finding]] = Finding
     # Whether it speaks of all paths together, so that one path alone has no verdict.
     spans_paths: ClassVar[bool] = False
+    # Whether no Pauli gate changes its verdict. Outcomes that only choose such gates then need not be told apart.
+    is_blind_to_paulis: ClassVar[bool] = False
+    # If noise has no bearing on this kind: the note that its verdict gets in a check with noise.
+    noiseless_note: ClassVar[str] = ""
 
     def __init__(self, assertion: Assertion, targets: Sequence[int], qubits: QubitTable) -> None:
         self.assertion, self.targets, self.qubits = assertion, list(targets), qubits
@@ -79,6 +121,14 @@ class Claim(ABC):
             message = f"`{assertion.form.keyword}` needs more qubits than this"
             raise InputError("too-few-targets", message, assertion.span)
         return cls(assertion, targets, run.qubits)
+
+    @classmethod
+    def asserted_test(cls, assertion: Assertion) -> Expression | None:
+        """The expression that must be true in each run, if the kind claims just that.
+
+        Where it reads nothing but bits, it can be judged without a path for each of their values.
+        """
+        return None
 
     @abstractmethod
     def judge(self, run: Execution, explain: bool) -> Judgement | None:
@@ -122,6 +172,17 @@ class Claim(ABC):
 
     def causes(self, history: History, cone: Cone) -> list[Cause]:
         """Reasons for a failure that only this kind can give."""
+        return []
+
+    # What follows is for noise and for devices.
+
+    @property
+    def gauge_class(self) -> type[Gauge] | None:
+        """What to read from each noisy run, and how to judge the mean of those readings."""
+        return None
+
+    def find_bits(self, reader: PartialReader) -> list[Bit]:
+        """The measured bits that its `experiment` will read. It is called as the circuit gets to the assertion."""
         return []
 
     def experiment(self, case: SiteCase) -> Experiment:
@@ -237,3 +298,40 @@ class Unjudged(Claim):
 
     def judge(self, run: Execution, explain: bool) -> Judgement:
         return self.judgement
+
+
+class _MagnifiedEngine:
+    """An engine whose state was a small part of another, so that the rounding in it is no longer small."""
+
+    def __init__(self, engine: Engine, error: float) -> None:
+        self._engine, self.error = engine, engine.error + error
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._engine, name)
+
+
+def part_where(engine: Engine, condition: Mapping[int, int], events: int = 0) -> Engine | None:
+    """The normalised state in which the qubits have those values; None if they cannot. `events` made the state."""
+    if not condition:
+        return engine
+    is_rare, part = engine.probability(condition) <= IMPOSSIBLE, engine.copy()
+    rounding, magnification = _ROUNDING + _ROUNDING_PER_EVENT * events, 1.0
+    for qubit, value in condition.items():
+        odds = part.probability({qubit: value}) if is_rare else 1.0
+        if odds <= _NOISE or (odds <= IMPOSSIBLE and math.sqrt(odds) <= rounding * magnification + 10 * part.error):
+            return None
+        if odds < _LIKELY:
+            magnification /= math.sqrt(odds)
+        part.project(qubit, value)
+    return cast(Engine, _MagnifiedEngine(part, rounding * magnification)) if magnification > 1 else part
+
+
+def share_where(engine: Engine, condition: Mapping[int, int]) -> tuple[float, Engine] | None:
+    """The probability that the qubits have those values, and the state then. None if it is too small to count."""
+    share = engine.probability(condition) if condition else 1.0
+    if share <= IMPOSSIBLE:
+        return None
+    part = engine.copy()
+    for qubit, value in condition.items():
+        part.project(qubit, value)
+    return share, part

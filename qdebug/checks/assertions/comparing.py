@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from qdebug.checks.assertions.claim import StateClaim
+from qdebug.checks.assertions.claim import Askable, Claim, StateClaim
 from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector, expected_state
-from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.checks.assertions.gauge import CONSTANT, StateGauge, StateReading
+from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.engines.interface import Engine
 from qdebug.language.gates.kernel import Reals, Wires, weights
 from qdebug.language.gates.matrices import Matrix
@@ -21,18 +23,23 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import rounded
 from qdebug.runtime.interpreter.execution import Execution
 
-SIMILARITY_TOLERANCE = 1e-9
+if TYPE_CHECKING:
+    from qdebug.checks.noise.gauges import Mean
+
+
+_SIMILARITY_TOLERANCE = 1e-9
+_AMPLITUDES_PER_OPERATION = 16
 
 
 class Closeness(NamedTuple):
-    """`similarity` is to the state as it is written."""
+    """The similarity to the expected state as it is written, and whether the two states count as equal."""
 
     similarity: float
     is_equal: bool
 
 
 class StateComparison(StateClaim):
-    """The states count as equal from a similarity of `threshold` up."""
+    """Compares the targets with an expected state. They count as equal from a similarity of `threshold` up."""
 
     expected: Expected
     threshold: float
@@ -76,7 +83,7 @@ class StateComparison(StateClaim):
         odds = engine.probability_range(pattern) if (pattern := self.pattern) else None
         if odds is None or odds.is_exact:
             return None
-        least, most = (_similarity(end) >= self.threshold - SIMILARITY_TOLERANCE for end in (odds.least, odds.most))
+        least, most = (_similarity(end) >= self.threshold - _SIMILARITY_TOLERANCE for end in (odds.least, odds.most))
         if least != most:
             return None
         judgement = self.judge_closeness(Closeness(math.floor(1000 * _similarity(odds.value)) / 1000, least))
@@ -111,7 +118,7 @@ class StateComparison(StateClaim):
 
     @property
     def _allowed_angle(self) -> float:
-        return math.acos(self.threshold - SIMILARITY_TOLERANCE)
+        return math.acos(self.threshold - _SIMILARITY_TOLERANCE)
 
     @property
     def allowed_loss(self) -> float:
@@ -125,6 +132,43 @@ class StateComparison(StateClaim):
     def losses(self, wires: Wires, states: Matrix) -> Reals:
         """The infidelity of each column."""
         return 1 - weights(np.tensordot(self.expected.vector.conj(), wires.split(states, self.targets), 1))
+
+
+class SimilarityGauge(StateGauge):
+    """Reads the fidelity with the expected state."""
+
+    claim: StateComparison
+    measure = "similarity"
+
+    @classmethod
+    def content_of(cls, claim: Claim) -> Hashable:
+        """An expected state can take longer to read than a run does, so one that depends on nothing is read once."""
+        return claim.content if claim.sources else CONSTANT
+
+    def work_of(self, claim: Claim) -> int:
+        expected = self.claim.expected
+        amplitudes = len(expected.amplitudes) if isinstance(expected, ExpectedVector) else 0
+        return amplitudes if claim.sources else amplitudes // _AMPLITUDES_PER_OPERATION
+
+    def read_state(self, run: Execution, state: Askable) -> StateReading:
+        engine = self.engine_of(state)
+        return StateReading({None: self.claim.expected.fidelity(engine, self.claim.targets)}, doubt=2 * engine.error)
+
+    def value(self, mean: Mean) -> float:
+        return _similarity(mean[None])
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        low, high = mean.interval(None)
+        return math.sqrt(low), math.sqrt(high)
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        claim, (low, high) = self.claim, self.interval(mean)
+        enough = claim.threshold - _SIMILARITY_TOLERANCE
+        # Amplitudes that are written with few digits may mean a state that is a little nearer.
+        nearest = math.cos(max(0.0, math.acos(high) - claim.expected.slack))
+        if low < enough <= nearest:
+            return replace(self.too_close(), similarity=self.value(mean))
+        return claim.judge_closeness(Closeness(self.value(mean), low >= enough))
 
 
 def _similarity(fidelity: float) -> float:

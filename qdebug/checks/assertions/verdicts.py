@@ -15,13 +15,17 @@ if TYPE_CHECKING:
 
 Verdict = Literal["pass", "fail", "undecided"]
 
-_SEVERITY = {"pass": 0, "undecided": 1, "fail": 2}
+
+def severity(verdict: Verdict) -> int:
+    """A key for sorting verdicts, from the best to the worst."""
+    return ("pass", "undecided", "fail").index(verdict)
 
 
 @dataclass(slots=True)
 class Judgement:
-    """`message` says what is wrong, or why that cannot be told. A failure has its `history`, and says what was `found`.
+    """The verdict on a claim, whether from a state, a mean over noisy runs, or a device's counts.
 
+    `message` says what is wrong, or why that cannot be told. A failure has its `history`, and says what was `found`.
     `margin` is how far the claim is from failing, in its own measure; of two passes, the smaller is the closer one.
     `value` is the number that was compared, if there is one. `loss` falls smoothly as a failure gets nearer to passing.
     """
@@ -39,11 +43,14 @@ class Judgement:
     counterexample: dict[str, int] | None = None
     value: float | None = None
     loss: float = 0.0
+    # On a device, the factor on the number of shots that would decide an undecided claim.
+    growth: float | None = None
 
     @property
     def is_about_bits(self) -> bool:
-        """Whether its claim is a condition that asks nothing of the state."""
-        return self.claim.assertion.kind == "that" and not self.claim.targets
+        """Whether its claim is a test that asks nothing of the state."""
+        claim = self.claim
+        return not claim.targets and claim.asserted_test(claim.assertion) is not None
 
 
 class Share(NamedTuple):
@@ -88,7 +95,7 @@ class Finding:
         adds_a_note = judgement.verdict == self.verdict == "pass" and judgement.notes and not self.judgement.notes
         is_closer = judgement.verdict == self.verdict == "pass" and judgement.margin < self.judgement.margin
         has_closer_value = is_closer and judgement.value is not None
-        if _SEVERITY[judgement.verdict] > _SEVERITY[self.verdict] or adds_a_note or has_closer_value:
+        if severity(judgement.verdict) > severity(self.verdict) or adds_a_note or has_closer_value:
             self.judgement = judgement
         if judgement.similarity is not None and (self.similarity is None or judgement.margin < self.closest.margin):
             self.closest = judgement

@@ -8,18 +8,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from qdebug.checks.check import check_program
-from qdebug.checks.devices.experiments import ShotScore, Statistic
+from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.checks.check import check_program, never_runs
+from qdebug.checks.devices.experiments import RESOLUTION, Figure, Ranges, ShotScore, Statistic, all_of
 from qdebug.checks.devices.forecast import Forecast, Outcomes
 from qdebug.checks.devices.plan import CaseExperiment, MeasuredSlice, MeasurementPlan
-from qdebug.checks.devices.rulings import RESOLUTION, CountsRuling, Figure, Ranges, all_of
 from qdebug.checks.devices.sites import MeasuredSite
 from qdebug.checks.results import CheckResult, DeviceRun, Hit
 from qdebug.checks.statistics import marginal
 from qdebug.engines.intervals import Interval, Sample, interval_of_sum, widest_reach
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
-from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
+from qdebug.language.source.diagnostics import InputError, LimitError
 
 DEFAULT_ALPHA = 0.01
 # A program with up to this many qubits is simulated too, to tell a fault of its own from one of the device.
@@ -65,8 +65,7 @@ def judge_counts(plan: MeasurementPlan, evidence: Evidence, alpha: float, explai
     for each in all_statements(program.statements):
         is_own = each.span.source is program.source or program.listing
         if isinstance(each, Assertion) and is_own and each.span not in sited:
-            message = "this assertion never runs, so it checks nothing"
-            result.warnings.append(Diagnostic("unreached-assertion", message, each.span, "warning"))
+            result.warnings.append(never_runs(each.span))
     if explains and result.failures:
         _tell_program_from_device(plan, result)
     return result
@@ -93,16 +92,16 @@ def _hit(plan: MeasurementPlan, site: MeasuredSite, evidence: Evidence, risk: fl
     if problems := [evidence.problems[part] for part in slices if part in evidence.problems]:
         hit.message = problems[0]
         return hit
-    rulings = [ruling for trial in trials if (ruling := _rule(trial, evidence, risk / len(trials)))]
-    if not rulings:
+    judgements = [judgement for trial in trials if (judgement := _rule(trial, evidence, risk / len(trials)))]
+    if not judgements:
         hit.message = "no shot got here, or none would without noise"
         return hit
-    ruling = all_of(rulings)
-    hit.verdict, hit.message, hit.found, hit.notes = ruling.verdict, ruling.message, ruling.found, ruling.notes
-    hit.value, hit.similarity, hit.estimated, hit.chance = ruling.value, ruling.similarity, bool(slices), risk
-    if ruling.growth:
+    judgement = all_of(judgements)
+    hit = Hit.of(judgement, site.calls)
+    hit.estimated, hit.chance = bool(slices), risk
+    if judgement.growth:
         most = max(sum(evidence.counts[part].values()) for part in slices)
-        hit.shots_needed = _rounded_up(max(ruling.growth, 1.1) * most)
+        hit.shots_needed = _rounded_up(max(judgement.growth, 1.1) * most)
         hit.message += f"; about {hit.shots_needed:,} of each circuit are needed"
     return hit
 
@@ -113,18 +112,18 @@ def _rounded_up(number: float) -> int:
     return math.ceil(number / unit) * unit
 
 
-def _rule(trial: CaseExperiment, evidence: Evidence, risk: float) -> CountsRuling | None:
+def _rule(trial: CaseExperiment, evidence: Evidence, risk: float) -> Judgement | None:
     """None if the case did not come up."""
-    statistics, gauge = trial.experiment.statistics, _Gauge(trial, evidence)
+    statistics, maker = trial.experiment.statistics, _FigureMaker(trial, evidence)
     try:
-        figures = [gauge.figure(statistic, risk / len(statistics)) for statistic in statistics]
+        figures = [maker.figure(statistic, risk / len(statistics)) for statistic in statistics]
     except _NoShots:
         return None
-    ruling = trial.experiment.rule(figures)
-    if trial.case.pattern and ruling.verdict != "pass" and trial.experiment.selects:
+    judgement = trial.experiment.rule(figures)
+    if trial.case.pattern and judgement.verdict != "pass" and trial.experiment.selects:
         values = ", ".join(f"{bit.register.name}[{bit.place}] = {value}" for bit, value in trial.case.pattern.items())
-        ruling.notes.append(f"these are the shots with {values}")
-    return ruling
+        judgement.notes.append(f"these are the shots with {values}")
+    return judgement
 
 
 class _NoShots(Exception):
@@ -137,7 +136,7 @@ class _Total(NamedTuple):
     samples: list[Sample]
 
 
-class _Gauge:
+class _FigureMaker:
     """Works out the figures of one trial."""
 
     def __init__(self, trial: CaseExperiment, evidence: Evidence) -> None:
@@ -145,7 +144,7 @@ class _Gauge:
         self._selected: dict[tuple[int, tuple[int, ...]], dict[int, float]] = {}
 
     def figure(self, statistic: Statistic, risk: float) -> Figure:
-        slices, evidence = self._trial.slices, self._evidence
+        claim, slices, evidence = self._trial.case.claim, self._trial.slices, self._evidence
         parts = [slices[each] for each in statistic.readings if each in slices]
         span = Interval.at(statistic.constant)
         for reading in statistic.readings:
@@ -158,7 +157,7 @@ class _Gauge:
         value, seen = Interval.at(found.value), found.interval
         widest = Interval.at(found.value, widest_reach(found.samples, risk))
         if not forecasts:
-            return Figure(Ranges(value, seen, seen, seen, span, span, widest, span))
+            return Figure(claim, Ranges(value, seen, seen, seen, span, span, widest, span))
         ideal = self._total(statistic, {part: each.ideal for part, each in forecasts.items()}, risk)
         first, second = (
             self._total(statistic, {part: each.noisy[which] for part, each in forecasts.items()}, risk)
@@ -171,7 +170,7 @@ class _Gauge:
         allowed = seen.joined(seen.plus(ideal.interval.minus(modelled))).within(span)
         ranges = Ranges(value, seen, corrected, allowed, ideal.interval, modelled, widest, span)
         disturbance = max(forecasts[slices[each]].disturbance(self._places(each)) for each in statistic.readings)
-        return Figure(ranges, disturbance, _is_drowned(statistic, ideal.value, noisy.value, span, disturbance))
+        return Figure(claim, ranges, disturbance, _is_drowned(statistic, ideal.value, noisy.value, span, disturbance))
 
     def _total(self, statistic: Statistic, outcomes: Mapping[MeasuredSlice, Outcomes], risk: float) -> _Total:
         samples = [self._sample(reading, outcomes) for reading in statistic.readings]
@@ -236,8 +235,7 @@ def _tell_program_from_device(plan: MeasurementPlan, result: CheckResult) -> Non
             if failure.message != hit.message:
                 hit.notes.append(f"it fails in simulation too: {failure.message}")
             hit.notes += failure.notes
-            hit.causes, hit.cone, hit.included_cone = failure.causes, failure.cone, failure.included_cone
-            hit.cone_operations = failure.cone_operations
+            hit.take_diagnosis(failure)
         elif same and all(each.verdict == "pass" for each in same):
             if plan.options.noise is None:
                 hit.notes.append("it passes in simulation; to allow for the device's noise, give a noise model")

@@ -6,17 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from qdebug.checks.assertions.claim import Claim, StateClaim
+from qdebug.checks.assertions.claim import Claim, StateClaim, share_where
 from qdebug.checks.assertions.judging import make_claim
+from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.devices.experiments import Refuted, Unmeasurable
-from qdebug.engines.interface import IMPOSSIBLE, Engine
+from qdebug.engines.interface import Engine
 from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import is_classical
-from qdebug.language.program.expressions import Reference, joined_parts
 from qdebug.language.program.program import Program, all_statements
-from qdebug.language.qasm.assertions.condition import AssertedCondition
-from qdebug.language.qasm.assertions.counts import CountedRegisters
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
@@ -41,15 +39,14 @@ Position = tuple[int, ...]
 class MeasuredSite:
     """One execution of an assertion. It has a claim for each `Pattern` of the measured bits that its values read.
 
-    `holds` is its condition, if that is about bits alone, and `counted` the bits that it counts, or their values where
-    those are known. It is reached only in shots that meet its `guards`. One with a `problem` cannot be measured.
+    `holds` is the test that it asserts, if that is about bits alone. It is reached only in shots that meet its
+    `guards`. One with a `problem` cannot be measured.
     """
 
     assertion: s.Assertion
     calls: list[tuple[str, Span]] = field(default_factory=list)
     claims: list[tuple[c.Pattern, Claim]] = field(default_factory=list)
     holds: c.BitCondition | None = None
-    counted: list[c.Bit | int] = field(default_factory=list)
     position: Position = ()
     guards: tuple[c.BitCondition, ...] = ()
     problem: str = ""
@@ -127,18 +124,6 @@ class SiteCase:
         return (*self.site.guards, c.BitCondition((self.pattern,))) if self.pattern else self.site.guards
 
     @cached_property
-    def counted_bits(self) -> list[c.Bit]:
-        """Those of the site's that were measured, each once."""
-        return list(dict.fromkeys(each for each in self.site.counted if isinstance(each, c.Bit)))
-
-    def counted_outcome(self, reading: int) -> int:
-        """From a reading of the `counted_bits`. A reading of qubits is an outcome as it is."""
-        if len(self.site.counted) == len(self.counted_bits):
-            return reading
-        values = {bit: reading >> place & 1 for place, bit in enumerate(self.counted_bits)}
-        return sum((each if isinstance(each, int) else values[each]) << k for k, each in enumerate(self.site.counted))
-
-    @cached_property
     def ideal_states(self) -> list[tuple[float, Engine]]:
         """The state on each measurement path of a simulation, with its share of the runs.
 
@@ -146,6 +131,7 @@ class SiteCase:
         """
         claim, options = self.claim, self.whole.options
         assert isinstance(claim, StateClaim)
+        # Any assertion will do to mark the place, since it is not judged.
         marker: list[c.Instruction] = [c.FlatAssertion("assert-sup", tuple(claim.involved))]
         for condition in self.conditions:
             marker = [c.Branch(condition, marker, [])]
@@ -184,11 +170,8 @@ class _StatesAtAssertion(Explorer):
             run.step()
         if run.statement is None:
             return
-        engine = run.state.engine_for(claim.involved, claim.letters).copy()
-        share = engine.probability(claim.condition) if claim.condition else 1.0
-        if share > IMPOSSIBLE:
-            for qubit, value in claim.condition.items():
-                engine.project(qubit, value)
+        if found := share_where(run.state.engine_for(claim.involved, claim.letters), claim.condition):
+            share, engine = found
             self.states.append((path.weight * share, engine))
 
 
@@ -237,25 +220,19 @@ class _SiteLowering(Lowering):
         except (Unmeasurable, c.Inexpressible) as problem:
             site.problem = str(problem) if isinstance(problem, Unmeasurable) else f"it is {problem}"
         bits = [bit for pattern, _ in site.claims for bit in pattern] + (site.holds.bits if site.holds else [])
-        bits += [bit for bit in site.counted if isinstance(bit, c.Bit)]
+        bits += [bit for _, claim in site.claims for bit in claim.find_bits(self.reader)]
         return _Marked(assertion.form.keyword, (), bits=tuple(bits), site=site)
 
     def _read(self, site: MeasuredSite) -> None:
         reader, assertion = self.reader, site.assertion
-        condition, counted_bits = assertion.find(AssertedCondition), assertion.find(CountedRegisters)
-        if condition and is_classical(condition.test):
+        test = claim_class(assertion.kind).asserted_test(assertion)
+        if test and is_classical(test):
             reader.is_pretending = True
             site.claims = [({}, make_claim(self.run, assertion))]
             reader.is_pretending = False
-            site.holds = reader.condition_of(condition.test)
-            return
-        site.claims = self._claims(assertion, {})
-        registers = counted_bits.registers if counted_bits else ()
-        for part in (part for each in registers for part in joined_parts(each)):
-            if isinstance(part, Reference) and reader.is_bits(part):
-                for place in reader.bit_places(part)[0]:
-                    known = reader.known_value(place)
-                    site.counted.append(reader.bit_at(place) if known is None else known)
+            site.holds = reader.condition_of(test)
+        else:
+            site.claims = self._claims(assertion, {})
 
     def _claims(self, assertion: s.Assertion, pattern: c.Pattern) -> list[tuple[c.Pattern, Claim]]:
         self.reader.assumed = pattern

@@ -7,12 +7,11 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import cast
 
-from qdebug.checks.assertions.claim import Claim
-from qdebug.checks.noise.gauges import Gauge
-from qdebug.checks.noise.means import Mean, StateReading
-from qdebug.checks.noise.results import LineLoss
+from qdebug.checks.assertions.gauge import Gauge, StateReading
+from qdebug.checks.noise.gauges import Mean
 from qdebug.checks.noise.tally import Gauges, NoiseTally, NoisySite, SiteTally
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.language.program.program import Program
@@ -27,6 +26,23 @@ from qdebug.runtime.trace import Choice, Noise, Odds
 # For all assertions together: steps of about a nanosecond on mixed states, and operations of single runs.
 _EXACT_WORK, _SAMPLED_WORK = 4e9, 60_000
 _MOST_TRIALS, _FEWEST_LINES = 16, 4
+
+
+@dataclass(frozen=True, slots=True)
+class LineLoss:
+    """What an assertion's number would lose if only this line had noise.
+
+    A line of a listing, which the user has not seen, comes with its `statement`.
+    """
+
+    path: str
+    line: int
+    loss: float
+    statement: str = ""
+
+    def __getitem__(self, key: str) -> object:
+        """As in JSON."""
+        return getattr(self, key)
 
 
 class Budgets:
@@ -107,7 +123,7 @@ class Budgets:
         self.losses[site] = sorted(found, key=lambda each: (-round(each.loss, 12), each.line))
 
 
-def _with_noise_of(lines: Sequence[Line], tally: SiteTally, gauge: Gauge[Claim]) -> Mean:
+def _with_noise_of(lines: Sequence[Line], tally: SiteTally, gauge: Gauge) -> Mean:
     mean = Mean()
     for run, claim, weight in tally.visits:
         state = cast(MixedState, run.state).with_noise_of(lines)

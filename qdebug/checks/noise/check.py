@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.survey import Survey
+from qdebug.checks.assertions.verdicts import severity
 from qdebug.checks.check import result_of
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.noise.budget import Budgets
-from qdebug.checks.noise.gauges import Failures
-from qdebug.checks.noise.results import NoiseEffect
+from qdebug.checks.noise.gauges import FailureGauge
 from qdebug.checks.noise.survey import NoisySurvey, Place
 from qdebug.checks.noise.tally import NoisySite
 from qdebug.checks.results import BAD_INPUT, CheckResult, Hit
@@ -18,9 +19,22 @@ from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.runtime.options import Options
 
-_SEVERITY = ("pass", "undecided", "fail")
 # A value that noise moves by less than this is unchanged.
 _UNCHANGED = 1e-11
+
+
+@dataclass(frozen=True, slots=True)
+class NoiseEffect:
+    """The number that an assertion is about, named by `measure`: its `value` with noise, and the `ideal` one.
+
+    A value that was sampled has an `interval`.
+    """
+
+    measure: str
+    value: float
+    ideal: float | None
+    interval: tuple[float, float] | None = None
+    is_budget_estimated: bool = False
 
 
 def check_with_noise(program: Program, options: Options, most_diagnoses: int | None = None) -> CheckResult:
@@ -36,8 +50,8 @@ def check_with_noise(program: Program, options: Options, most_diagnoses: int | N
     noisy.explore()
     hits = _noisy_hits(noisy, ideal)
     for place, hit in ideal.items():
-        if place not in hits and (kept := _without_noisy_run(hit, noisy)):
-            hits[place] = kept
+        if place not in hits:
+            hits[place] = _without_noisy_run(hit, noisy)
     reached = {hit.span for hit in hits.values()}
     result.assertions = [hits[place] for place in sorted(hits, key=lambda place: place[0])]
     result.assertions += [hit for hit in unreached if hit.span not in reached]
@@ -58,9 +72,10 @@ def check_with_noise(program: Program, options: Options, most_diagnoses: int | N
     return result
 
 
-def _without_noisy_run(hit: Hit, noisy: NoisySurvey) -> Hit | None:
-    if hit.kind == "op":
-        return replace(hit, notes=[*hit.notes, "a contract is about ideal gates, so it was judged without noise"])
+def _without_noisy_run(hit: Hit, noisy: NoisySurvey) -> Hit:
+    """The hit of an assertion that was judged without noise, but not with it."""
+    if note := claim_class(hit.kind).noiseless_note:
+        return replace(hit, notes=[*hit.notes, note])
     if hit.verdict == "undecided":
         return hit
     if noisy.errors:
@@ -75,7 +90,7 @@ def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]
     found: dict[Place, list[tuple[NoisySite, Hit]]] = defaultdict(list)
     for site in noisy.sites:
         found[site[:2]].append((site, _hit(noisy, site, ideal.get(site[:2]))))
-    worst = dict(max(each, key=lambda pair: _SEVERITY.index(pair[1].verdict)) for each in found.values())
+    worst = dict(max(each, key=lambda pair: severity(pair[1].verdict)) for each in found.values())
     harmed = [site for site, hit in worst.items() if hit.noise and (hit.estimated or noisy.sites[site].lines)]
     gauges = {site: noisy.gauges[site].narrowed(noisy.sites[site].mean) for site in harmed}
     budgets = Budgets(noisy.program, noisy.options, noisy.gauges | gauges)
@@ -90,17 +105,12 @@ def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]
 
 
 def _hit(noisy: NoisySurvey, site: NoisySite, ideal: Hit | None) -> Hit:
-    tally, gauge, judgement = noisy.sites[site], noisy.gauges[site], noisy.judgement(site)
-    assertion, mean = site.assertion, tally.mean
-    hit = Hit(
-        assertion.span, assertion.kind, judgement.verdict, tally.frame.calls(), judgement.message, judgement.found
-    )
-    hit.notes, hit.similarity, hit.value = judgement.notes, judgement.similarity, judgement.value
+    tally, gauge = noisy.sites[site], noisy.gauges[site]
+    hit, mean = Hit.of(noisy.judgement(site), tally.frame.calls()), tally.mean
     if tally.refusal:
-        # What is not entangled without noise has no witness, and so can never be certified.
-        return ideal if ideal and ideal.verdict == "fail" and assertion.kind == "ent" else hit
+        return ideal if ideal and ideal.verdict == "fail" and gauge.keeps_ideal_failure else hit
     value, before = gauge.value(mean), gauge.ideal
-    if isinstance(gauge, Failures):
+    if isinstance(gauge, FailureGauge):
         before = ideal.failure_probability if ideal and ideal.verdict != "undecided" else None
     elif site in noisy.ideal_means:
         before = gauge.value(noisy.ideal_means[site])
@@ -113,7 +123,7 @@ def _hit(noisy: NoisySurvey, site: NoisySite, ideal: Hit | None) -> Hit:
         # Only the noiseless check can tell what amplitudes with few digits were rounded from.
         hit.verdict, hit.message, hit.notes = "pass", "", ideal.notes
     if hit.verdict == "fail":
-        hit.failure_probability = value if isinstance(gauge, Failures) else 1.0
+        hit.failure_probability = value if isinstance(gauge, FailureGauge) else 1.0
     if ideal and ideal.verdict == "fail":
         _add_ideal_failure(hit, ideal)
     return hit
@@ -124,5 +134,4 @@ def _add_ideal_failure(hit: Hit, ideal: Hit) -> None:
         hit.notes.append(f"without noise, and on each measurement path by itself, it fails: {ideal.message}")
         return
     hit.notes = [f"it fails without noise too: {ideal.message}", *ideal.notes]
-    hit.causes, hit.cone, hit.included_cone = ideal.causes, ideal.cone, ideal.included_cone
-    hit.cone_operations = ideal.cone_operations
+    hit.take_diagnosis(ideal)

@@ -7,8 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
-from qdebug.checks.noise.gauges import Failures
-from qdebug.checks.noise.means import MOST_LOOKS, Mean
+from qdebug.checks.noise.gauges import MOST_LOOKS, FailureGauge, Mean
 from qdebug.checks.noise.tally import Gauges, NoiseTally, NoisySite, SiteTally
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program
@@ -82,7 +81,7 @@ class NoisySurvey:
         """Over the runs without noise, where those can all be followed."""
         program = self.program.without_channels()
         gauges = self.gauges.items()
-        places = {site[:2] for site, gauge in gauges if gauge.ideal is None and not isinstance(gauge, Failures)}
+        places = {site[:2] for site, gauge in gauges if gauge.ideal is None and not isinstance(gauge, FailureGauge)}
         if not places:
             return {}
         # What Pauli strings gave exactly, they give without noise too, and with no path for each unread outcome.

@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qdebug.checks.assertions.claim import Claim
-from qdebug.checks.assertions.comparing import StateComparison
-from qdebug.checks.assertions.expected import ExpectedVector
-from qdebug.checks.noise.gauges import Failures, Gauge, claim_at, gauge_class
-from qdebug.checks.noise.means import Mean
+from qdebug.checks.assertions.gauge import CONSTANT, Gauge
+from qdebug.checks.assertions.kinds import claim_class
+from qdebug.checks.noise.gauges import Mean, MissingGauge, claim_at
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.statements import Assertion
-from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.runtime.explorer import Explorer, Path, Policy, Sampled
 from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.noise.mixed import MixedState
@@ -23,8 +21,6 @@ from qdebug.runtime.trace import Frame
 
 # Up to this size, a state adds little to the cost of an operation.
 _SMALL_STATE = 1 << 16
-_AMPLITUDES_PER_OPERATION = 16
-_CONSTANT = "constant"
 
 
 class NoisySite(NamedTuple):
@@ -55,7 +51,7 @@ class SiteTally:
     dense_work: float = 0.0
 
 
-Gauges = dict[NoisySite, Gauge[Claim]]
+Gauges = dict[NoisySite, Gauge]
 
 
 class NoiseTally(Explorer):
@@ -85,27 +81,24 @@ class NoiseTally(Explorer):
     def follow(self, path: Path) -> None:
         run, last = path.execution, self._relevance.last_assertion
         while run.top_index <= last and (statement := run.statement) is not None:
-            is_judged = (
-                type(statement) is Assertion and not statement.parts_in(PartRole.CIRCUIT) and not run.frame.inverted
-            )
-            if is_judged and isinstance(statement, Assertion) and self._wanted(run.time, statement):
+            if type(statement) is Assertion and self._is_read(run, statement):
                 self._visit(path, statement)
             run.step()
         self.work += run.operations * (1 + run.backend.memory // _SMALL_STATE)
 
+    def _is_read(self, run: Execution, assertion: Assertion) -> bool:
+        ignores_noise = claim_class(assertion.kind).noiseless_note
+        return not ignores_noise and not run.frame.inverted and self._wanted(run.time, assertion)
+
     def _visit(self, path: Path, assertion: Assertion) -> None:
         run, state = path.execution, path.execution.state
-        site = NoisySite(run.time, assertion, _CONSTANT)
+        site = NoisySite(run.time, assertion, CONSTANT)
         claim = self._gauges[site].claim if site in self._gauges else claim_at(run, assertion)
-        if (kind := gauge_class(claim)) is None:
-            return
-        # An expected state can take longer to read than a run does, so one that depends on nothing is read once.
-        if not isinstance(claim, StateComparison) or claim.sources:
-            site = site._replace(content=() if kind is Failures else claim.content)
-        if isinstance(claim, StateComparison) and isinstance(claim.expected, ExpectedVector):
-            self.work += len(claim.expected.amplitudes) // (1 if claim.sources else _AMPLITUDES_PER_OPERATION)
+        kind = claim.gauge_class or MissingGauge
+        site = site._replace(content=kind.content_of(claim))
         if site not in self._gauges:
             self._gauges[site] = kind(claim, run)
+        self.work += self._gauges[site].work_of(claim)
         tally = self.sites.get(site) or SiteTally(run.frame, Mean(isinstance(self.policy, Sampled)))
         if tally.refusal:
             return
@@ -119,7 +112,7 @@ class NoiseTally(Explorer):
         if tally.refusal or tally.mean.weight:
             self.sites[site] = tally
 
-    def _read_mixed(self, visit: Visit, state: MixedState, gauge: Gauge[Claim], tally: SiteTally) -> None:
+    def _read_mixed(self, visit: Visit, state: MixedState, gauge: Gauge, tally: SiteTally) -> None:
         effort, before = state.effort, state.effort.dense_work
         state.ask_afresh()
         if reading := gauge.read(visit.claim, visit.run):

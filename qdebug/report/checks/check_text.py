@@ -13,7 +13,7 @@ from qdebug.language.source.text import Span
 from qdebug.report.formats.text import Mark, paint, printable, render_diagnostics, render_message
 
 if TYPE_CHECKING:
-    from qdebug.checks.noise.results import LineLoss
+    from qdebug.checks.noise.budget import LineLoss
 
 SHOWN_FAILURES = 25
 _SHOWN_CAUSES = 4

@@ -9,7 +9,7 @@ from itertools import dropwhile
 
 from qdebug.checks.assertions.formulas.formula import Asked, Formula, Valuation, quantities_in
 from qdebug.checks.assertions.formulas.predicates import Predicate, QubitReading
-from qdebug.checks.assertions.formulas.quantities import Estimate, Negativity, PauliExpectation, Probability, Quantity
+from qdebug.checks.assertions.formulas.quantities import Negativity, PauliExpectation, Probability, Quantity
 from qdebug.language.gates.paulis import PauliString, multiplied
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import (
@@ -131,7 +131,7 @@ class _Binder:
         """Whether a classical left side of `&&` or `||` has this value, so that the right must not be read."""
         if self._places is not None:
             return isinstance(left, e.Literal) and not _is_qubits(left) and self._reader.condition(left) == value
-        return not quantities_in(left) and Valuation(self._tolerance, _nothing).condition(left) == value
+        return not quantities_in(left) and Valuation(self._tolerance).condition(left) == value
 
     def _as_bits(self, node: e.Expression) -> e.Expression:
         if self._places is None or not (isinstance(node, e.Literal) and isinstance(node.value, Qubits)):
@@ -231,7 +231,7 @@ class _Binder:
             number = self.bound(node)
             if quantities_in(number):
                 raise InputError("type-mismatch", "a coefficient cannot depend on the state", node.span)
-            value = Valuation(self._tolerance, _nothing).converted(number, Type("complex"))
+            value = Valuation(self._tolerance).converted(number, Type("complex"))
             assert isinstance(value, complex)
             return {(): value}
         if isinstance(node, e.Unary) and node.operator == "-":
@@ -268,10 +268,6 @@ def _scaled(step: e.Binary, left: _Terms, right: _Terms) -> _Terms:
             raise InputError("invalid-size", f"this product has more than {_MOST_TERMS:,} terms", step.span)
         left = multiplied(left, factor)
     return left
-
-
-def _nothing(quantity: Quantity) -> Estimate:
-    raise AssertionError(quantity)
 
 
 def _is_qubits(node: e.Expression) -> bool:

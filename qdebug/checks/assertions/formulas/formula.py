@@ -98,13 +98,18 @@ def quantities_in(root: e.Expression) -> list[Quantity]:
     return list(dict.fromkeys(node.quantity for node in all_nodes(root) if isinstance(node, Asked)))
 
 
+def _never_asked(quantity: Quantity) -> Estimate:
+    raise AssertionError(quantity)
+
+
 class Valuation(BoundEvaluator):
     """Evaluates parts of a formula, and asks for each quantity once, when it is needed.
 
     Two sides that differ only by noise are equal. A comparison that the doubt could change raises `BeyondEngine`.
+    A part that asks nothing of the state needs no `estimate`.
     """
 
-    def __init__(self, tolerance: float, estimate: Callable[[Quantity], Estimate]) -> None:
+    def __init__(self, tolerance: float, estimate: Callable[[Quantity], Estimate] = _never_asked) -> None:
         self._tolerance, self._ask = tolerance, estimate
         self.estimates: dict[Quantity, Estimate] = {}
         self._shifted: dict[Quantity, float] = {}

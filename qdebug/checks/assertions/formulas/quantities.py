@@ -1,21 +1,27 @@
-"""The numbers that a condition can ask of a state: a probability, an expectation and a negativity."""
+"""The numbers that a condition can ask of a state: a probability, an expectation and a negativity.
+
+Each says how it is found from every source: an engine, a batch of small states, a mean over noisy runs, and a device.
+"""
 
 from __future__ import annotations
 
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
-from typing import ClassVar, NamedTuple, Protocol
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from qdebug.checks.assertions.claim import Askable
 from qdebug.checks.assertions.formulas.predicates import Constraint, Parts, Predicate
+from qdebug.checks.assertions.gauge import MEAN_ROUNDING
 from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.masks import Echelon, set_bits
 from qdebug.language.gates.matrices import Matrix
@@ -25,11 +31,16 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.runtime.interpreter.execution import Execution
 
+if TYPE_CHECKING:
+    from qdebug.checks.devices.experiments import Statistic
+    from qdebug.checks.noise.gauges import Mean
+
+
 # Rounding may have moved a state by the first distance, plus the second for each event so far.
 _ROUNDING, _ROUNDING_PER_EVENT = 1e-12, 1e-16
 _WIDEST_DENSITY, _UNSPLIT = 10, 6
 _WIDEST_MOMENTS = 128
-_MOST_TERMS = 1024
+_FEW_TERMS, _MOST_TERMS = 3, 1024
 _FEW_OUTCOMES = 1 << 15
 _ZERO_EIGENVALUE = 1e-14
 # A bit with at least this probability is surely no product of rounding.
@@ -50,26 +61,6 @@ class Estimate(NamedTuple):
         value = min(max(self.value, least), most)
         value = float(f"{value:.12g}") if abs(value) > self.noise else 0.0
         return Estimate(value, self.noise + abs(value - self.value), self.doubt)
-
-
-class Askable(Protocol):
-    """What quantities need of a state. A run's `QuantumState` is one, and answers each question from its own cone."""
-
-    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine: ...
-
-    def expectation(self, pauli: PauliString) -> tuple[float, float]: ...
-
-
-class HeldState(NamedTuple):
-    """A state that one engine holds."""
-
-    engine: Engine
-
-    def engine_for(self, qubits: Sequence[int], letters: str = "") -> Engine:
-        return self.engine
-
-    def expectation(self, pauli: PauliString) -> tuple[float, float]:
-        return self.engine.expectation(pauli), 2 * self.engine.error
 
 
 class Inquiry(NamedTuple):
@@ -105,6 +96,22 @@ class Quantity(ABC):
         """No state gives less than the first or more than the second."""
 
     @property
+    def scale(self) -> float:
+        """The width of its range, or 1 if that is a single number."""
+        least, most = self.bounds
+        return most - least or 1.0
+
+    @property
+    @abstractmethod
+    def paulis(self) -> Iterable[tuple[int, str]]:
+        """Each qubit with each Pauli on it that the value depends on."""
+
+    def is_kept_by(self, gate: Gate) -> bool:
+        """Whether the gate leaves the value alone. It leaves a qubit's Z alone as a control, or if it is diagonal."""
+        changed = () if gate.unitary.is_diagonal else gate.targets
+        return all(letter == "Z" and qubit not in changed for qubit, letter in self.paulis if qubit in gate.qubits)
+
+    @property
     @abstractmethod
     def work(self) -> int:
         """Roughly how many small questions an estimate is worth."""
@@ -117,11 +124,22 @@ class Quantity(ABC):
     def of_columns(self, wires: Wires, states: Matrix) -> Reals:
         """For each normalised state of a batch."""
 
-    def of_density(self, density: Matrix) -> float:
-        """For a mixed state of `qubits`, of which the first is the least significant."""
-        values, vectors = np.linalg.eigh(density)
-        wires = Wires(self.qubits)
-        return float(values @ self.of_columns(wires, wires.batch(vectors)))
+    def linear_part(self, inquiry: Inquiry) -> tuple[Any, float]:
+        """What can be averaged over noisy runs to give the value, and its doubt."""
+        estimate = self.estimate(inquiry)
+        return estimate.value, estimate.doubt
+
+    def of_mean(self, mean: Mean) -> Estimate:
+        """The value from the mean of its `linear_part`."""
+        return Estimate(mean[self], MEAN_ROUNDING * (self.bounds[1] - self.bounds[0])).tidied(*self.bounds)
+
+    def interval(self, mean: Mean, among: int) -> tuple[float, float]:
+        """The values that a sampled mean leaves open, where `among` so many intervals must all be right."""
+        return mean.interval(self, *self.bounds, among=among)
+
+    @abstractmethod
+    def statistic(self) -> Statistic:
+        """How a device measures it. Raises `Unmeasurable`."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +158,10 @@ class PauliExpectation(Quantity):
         middle = math.fsum(coefficient for pauli, coefficient in self.terms if not pauli)
         reach = math.fsum(abs(coefficient) for pauli, coefficient in self.terms if pauli)
         return middle - reach, middle + reach
+
+    @property
+    def paulis(self) -> Iterable[tuple[int, str]]:
+        return (factor for pauli, _ in self.terms for factor in pauli)
 
     @property
     def work(self) -> int:
@@ -162,6 +184,22 @@ class PauliExpectation(Quantity):
             total += coefficient * expectations(wires, states, pauli)
         return total
 
+    def linear_part(self, inquiry: Inquiry) -> tuple[Any, float]:
+        """A mixed state of a few qubits gives all the terms from one simulation."""
+        from qdebug.runtime.noise.density import WIDEST
+        from qdebug.runtime.noise.mixed import MixedEngine, MixedState
+
+        if isinstance(inquiry.state, MixedState) and len(self.terms) > _FEW_TERMS and len(self.qubits) <= WIDEST:
+            paulis, factors = zip(*self.terms, strict=True)
+            with suppress(BeyondEngine):
+                return float(np.dot(factors, MixedEngine(inquiry.state).expectations(self.qubits, paulis))), 0.0
+        return super().linear_part(inquiry)
+
+    def statistic(self) -> Statistic:
+        from qdebug.checks.devices.experiments import pauli_sum
+
+        return pauli_sum(self.terms)
+
 
 @dataclass(frozen=True)
 class Probability(Quantity):
@@ -175,6 +213,10 @@ class Probability(Quantity):
     @property
     def bounds(self) -> tuple[float, float]:
         return 0.0, 1.0
+
+    @property
+    def paulis(self) -> Iterable[tuple[int, str]]:
+        return ((qubit, "Z") for qubit in self.qubits)
 
     @property
     def work(self) -> int:
@@ -275,6 +317,11 @@ class Probability(Quantity):
     def of_columns(self, wires: Wires, states: Matrix) -> Reals:
         return np.asarray(self._truth @ (np.abs(wires.split(states, self.qubits)) ** 2).sum(axis=1))
 
+    def statistic(self) -> Statistic:
+        from qdebug.checks.devices.experiments import frequency
+
+        return frequency(self.qubits, self.predicate.holds)
+
 
 def _is_likely_bit_by_bit(engine: Engine, pattern: dict[int, int]) -> bool:
     """One outcome among 2^100 is far less likely than rounding could make an impossible one, and yet it is real."""
@@ -318,6 +365,14 @@ class Negativity(Quantity):
         return 0.0, (2.0 ** min(len(self.first), len(self.second), 1000) - 1) / 2
 
     @property
+    def paulis(self) -> Iterable[tuple[int, str]]:
+        return product(self.qubits, "XYZ")
+
+    def is_kept_by(self, gate: Gate) -> bool:
+        touched = set(gate.qubits)
+        return touched.isdisjoint(self.qubits) or touched <= set(self.first) or touched <= set(self.second)
+
+    @property
     def work(self) -> int:
         return len(self.qubits) + (1 << 3 * min(len(self.qubits), _WIDEST_DENSITY)) // 100_000
 
@@ -336,7 +391,25 @@ class Negativity(Quantity):
         return (_transposed_norms(wires.reduced_states(states, self.qubits), len(self.first)) - 1) / 2
 
     def of_density(self, density: Matrix) -> float:
+        """The value for a mixed state of `qubits`, of which the first is the least significant."""
         return float(_transposed_norms(density[None], len(self.first))[0] - 1) / 2
+
+    def linear_part(self, inquiry: Inquiry) -> tuple[Any, float]:
+        """A negativity is not linear in the state, so the density matrix is averaged."""
+        if len(self.qubits) > _WIDEST_DENSITY:
+            raise BeyondEngine("beyond-engine", f"with noise, a negativity has at most {_WIDEST_DENSITY} qubits")
+        return inquiry.state.engine_for(self.qubits).reduced_state(self.qubits), 0.0
+
+    def of_mean(self, mean: Mean) -> Estimate:
+        return Estimate(self.of_density(mean[self]), MEAN_ROUNDING * self.scale).tidied(*self.bounds)
+
+    def interval(self, mean: Mean, among: int) -> tuple[float, float]:
+        return mean.negativity_interval(self.of_mean(mean).value, len(self.qubits))
+
+    def statistic(self) -> Statistic:
+        from qdebug.checks.devices.experiments import Unmeasurable
+
+        raise Unmeasurable("a negativity needs the whole density matrix; `assert-ent` can certify entanglement")
 
 
 def _trace_norm(engine: Engine, first: list[int], second: list[int]) -> float:

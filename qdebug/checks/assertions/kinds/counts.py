@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from qdebug.checks.assertions.claim import Claim, Score, read_tolerance
-from qdebug.checks.assertions.verdicts import Finding, Judgement
+from qdebug.checks.assertions.gauge import MEAN_ROUNDING, Gauge, StateReading
+from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
 from qdebug.checks.statistics import Distribution, differences
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.engines.patterns import spread
@@ -28,14 +30,18 @@ from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.trace import Collapse, Frame
 
 if TYPE_CHECKING:
-    from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import CountsRuling, Figure
+    from qdebug.checks.devices.experiments import Experiment, Figure
     from qdebug.checks.devices.sites import SiteCase
+    from qdebug.checks.noise.gauges import Mean
+    from qdebug.runtime.circuit import Bit
+    from qdebug.sdks.writing.unknowns import PartialReader
 
 _NOISE = 2e-12
 # Repair's screens follow no path that is less likely than this.
 _SCREENED = 1e-7
 _LISTED_BITS = 4
+_UNLISTED = "unlisted"
+_UNDER_CONTROL = "counts are of whole runs, so they cannot be judged under a control"
 
 
 class CountedBit(NamedTuple):
@@ -58,6 +64,8 @@ class PathCounts(Judgement):
 
 
 class CountsFinding(Finding):
+    """Adds up the outcomes of all paths, and judges their sum."""
+
     def __init__(self, time: Time, frame: Frame, first: Judgement, history: History | None = None) -> None:
         super().__init__(time, frame, first, history)
         self._totals: dict[int, float] = defaultdict(float)
@@ -103,7 +111,7 @@ class CountsFinding(Finding):
 
 
 class Counts(Claim):
-    """The first of `bits` is the lowest of an outcome, and `widths` are those of the registers that they form."""
+    """The first of `bits` is the lowest bit of an outcome. `widths` are those of the registers that they form."""
 
     finding_class = CountsFinding
     spans_paths = True
@@ -118,6 +126,9 @@ class Counts(Claim):
         self._decided = {
             bit.holds: run.backend.outcomes.get(bit.holds) for bit in self.bits if isinstance(bit.holds, Collapse)
         }
+        # On a device: the circuit's bit or the known value of each place, and those bits without repeats.
+        self._on_device: list[Bit | int] = []
+        self._device_bits: list[Bit] = []
 
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
@@ -137,7 +148,7 @@ class Counts(Claim):
     def judge(self, run: Execution, explain: bool) -> Judgement:
         """One path has no verdict of its own. The finding adds up what each gives."""
         if self.condition:
-            return Judgement(self, "undecided", "counts are of whole runs, so they cannot be judged under a control")
+            return Judgement(self, "undecided", _UNDER_CONTROL)
         state, engine = run.state, None
         if collapses := [bit.holds for bit in self.bits if isinstance(bit.holds, Collapse)]:
             engine = state.engine_before(collapses)
@@ -194,38 +205,60 @@ class Counts(Claim):
             return Judgement(self, "undecided", message)
         return Judgement(self, "pass", loss=loss)
 
+    @property
+    def gauge_class(self) -> type[Gauge]:
+        return _DistanceGauge
+
+    def find_bits(self, reader: PartialReader) -> list[Bit]:
+        for part in (part for each in self.assertion.part(CountedRegisters).registers for part in joined_parts(each)):
+            if isinstance(part, Reference) and reader.is_bits(part):
+                for place in reader.bit_places(part)[0]:
+                    known = reader.known_value(place)
+                    self._on_device.append(reader.bit_at(place) if known is None else known)
+        self._device_bits = list(dict.fromkeys(each for each in self._on_device if not isinstance(each, int)))
+        return self._device_bits
+
+    def _is_among(self, outcomes: Container[int], wanted: bool, reading: int) -> bool:
+        """Tests one shot of a device, whose `reading` has each measured bit once, or else each qubit."""
+        outcome = reading
+        if len(self._on_device) != len(self._device_bits):
+            values = {bit: reading >> place & 1 for place, bit in enumerate(self._device_bits)}
+            outcome = sum(
+                (each if isinstance(each, int) else values[each]) << k for k, each in enumerate(self._on_device)
+            )
+        return (outcome in outcomes) == wanted
+
     def experiment(self, case: SiteCase) -> Experiment:
         """Each expected outcome is tested, and all the others together; if they are few, also one by one."""
         from qdebug.checks.assertions.counts_wording import outcome_key
-        from qdebug.checks.devices.experiments import Experiment, Refuted, Unmeasurable, frequency
-        from qdebug.checks.devices.rulings import RESOLUTION, all_of, lies_in
+        from qdebug.checks.devices.experiments import RESOLUTION, Experiment, Refuted, Unmeasurable, all_of, frequency
         from qdebug.engines.intervals import Interval
 
         if self.condition:
-            raise Unmeasurable("counts are of whole runs, so they cannot be judged under a control")
+            raise Unmeasurable(_UNDER_CONTROL)
         if self.expected_width != len(self.bits):
             raise Refuted(f"outcomes have {len(self.bits):,} bits, but the expected ones have {self.expected_width:,}")
         outcomes = range(1 << len(self.bits)) if len(self.bits) <= _LISTED_BITS else list(self.expected)
         names = [f'"{outcome_key(outcome, self.widths)}"' for outcome in outcomes]
-        tests = [partial(_is_among, case, {outcome}, True) for outcome in outcomes]
+        tests = [partial(self._is_among, {outcome}, True) for outcome in outcomes]
         intervals = [Interval.at(self.expected.get(outcome, 0.0), self.tolerance) for outcome in outcomes]
         if others := min((1 << len(self.bits)) - len(self.expected), 1 << 64):
             # They have what the expected ones can leave, and no more than `atol` each.
             left = 1 - sum(max(0.0, odds - self.tolerance) for odds in self.expected.values())
             names.append("the other outcomes")
-            tests.append(partial(_is_among, case, self.expected.keys(), False))
+            tests.append(partial(self._is_among, self.expected.keys(), False))
             intervals.append(Interval(0.0, max(0.0, min(left, others * self.tolerance))))
         resolution = min(RESOLUTION, max(self.expected.values()) / 2)
 
-        def rule(figures: Sequence[Figure]) -> CountsRuling:
-            rulings = []
+        def rule(figures: Sequence[Figure]) -> Judgement:
+            judgements = []
             for figure, interval, name in zip(figures, intervals, names, strict=True):
                 failure = f"{name} came too {'often' if figure.value > interval.high else 'rarely'}"
-                rulings.append(lies_in(figure, interval, f"the share of {name}", failure, resolution=resolution))
-            return replace(all_of(rulings), value=None)
+                judgements.append(figure.lies_in(interval, f"the share of {name}", failure, resolution=resolution))
+            return all_of(judgements)
 
-        qubits = [] if case.site.counted else [bit.qubit for bit in self.bits if bit.qubit is not None]
-        return Experiment([frequency(qubits, test, case.counted_bits) for test in tests], rule)
+        qubits = [] if self._on_device else [bit.qubit for bit in self.bits if bit.qubit is not None]
+        return Experiment([frequency(qubits, test, self._device_bits) for test in tests], rule)
 
     def expects_the_same_as(self, other: Counts) -> bool:
         return self.tolerance == other.tolerance and (
@@ -271,6 +304,52 @@ class Counts(Claim):
         return gate.unitary.is_diagonal or set(self.targets).isdisjoint(gate.targets)
 
 
+class _DistanceGauge(Gauge):
+    """Reads the probability of each outcome."""
+
+    claim: Counts
+    measure, falls = "distance from the expected counts", False
+
+    def read(self, claim: Claim, run: Execution) -> StateReading:
+        added = claim.judge(run, explain=False)
+        assert added
+        if not isinstance(added, PathCounts):
+            raise BeyondEngine("beyond-engine", added.message)
+        values: dict[Hashable, float] = {_UNLISTED: added.unlisted}
+        values.update(added.odds.items())
+        return StateReading(values, doubt=added.error)
+
+    def _found(self, mean: Mean) -> dict[int, float]:
+        return {key: value for key, value in mean.values.items() if isinstance(key, int)}
+
+    def value(self, mean: Mean) -> float:
+        """The total variation distance."""
+        return math.fsum(max(0.0, odds - mean[outcome]) for outcome, odds in self.claim.expected.items())
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        expected = np.array(list(self.claim.expected.values()))
+        low, high = mean.fraction_intervals([mean[each] for each in self.claim.expected], math.log(len(expected)))
+        return float(np.maximum(expected - high, 0).sum()), float(np.maximum(expected - low, 0).sum())
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        claim, found = self.claim, self._found(mean)
+        judgement = claim.judge_distribution(found)
+        slack = claim.tolerance + MEAN_ROUNDING
+        is_decided = judgement.verdict == "fail" or mean[_UNLISTED] <= slack
+        if not mean.is_exact:
+            outcomes = [*{*claim.expected, *found}]
+            # The last stands for every outcome that was not seen.
+            expected = np.array([*(claim.expected.get(each, 0.0) for each in outcomes), 0.0])
+            means = [*(found.get(each, 0.0) for each in outcomes), mean[_UNLISTED]]
+            low, high = mean.fraction_intervals(means, len(claim.bits) * math.log(2))
+            if judgement.verdict == "fail":
+                is_decided = bool(np.maximum(low - expected, expected - high)[:-1].max() > slack)
+            else:
+                is_decided = bool(np.maximum(high - expected, expected - low).max() <= slack)
+        message = "with noise, a probability is too close to the edge of `atol` to tell"
+        return judgement if is_decided else Judgement(claim, "undecided", message)
+
+
 def _table(
     assertion: Assertion, widths: Sequence[int], tolerance: float, evaluate: Callable[[Any], float]
 ) -> Distribution:
@@ -293,10 +372,6 @@ def _table_of_numbers(assertion: Assertion, widths: tuple[int, ...], tolerance: 
 
 def _is_plain_number(value: object) -> bool:
     return type(value) is float or (type(value) is int and value in (0, 1))
-
-
-def _is_among(case: SiteCase, outcomes: Container[int], wanted: bool, reading: int) -> bool:
-    return (case.counted_outcome(reading) in outcomes) == wanted
 
 
 def _placed(odds: Distribution, known: int, places: Mapping[int, list[int]]) -> Distribution:

@@ -2,38 +2,48 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from qdebug.checks.assertions.claim import Score, StateClaim
-from qdebug.checks.assertions.verdicts import Judgement
-from qdebug.engines.interface import PRODUCT_DISTANCE, Engine
+from qdebug.checks.assertions.claim import Askable, Claim, Score, StateClaim
+from qdebug.checks.assertions.gauge import Gauge, StateGauge, StateReading
+from qdebug.checks.assertions.verdicts import Judgement, Verdict
+from qdebug.engines.interface import PRODUCT_DISTANCE, BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
+from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import listed
-from qdebug.runtime.backend import is_pure
+from qdebug.runtime.backend import is_pure, likeliest
 from qdebug.runtime.history import History
+from qdebug.runtime.interpreter.execution import Execution
 
 if TYPE_CHECKING:
     from qdebug.checks.assertions.formulas.quantities import PauliExpectation
-    from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import CountsRuling, Figure
+    from qdebug.checks.assertions.witness import Link
+    from qdebug.checks.devices.experiments import Experiment, Figure
     from qdebug.checks.devices.sites import SiteCase
     from qdebug.checks.diagnosis.cause import Cause
     from qdebug.checks.diagnosis.cone import Cone
+    from qdebug.checks.noise.gauges import Mean
 
 # Up to this many targets, a pass says if they are entangled with others too.
 _NOTED_QUBITS = 6
-_CORRELATED = 1e-8
+_CORRELATED, _ENTANGLED = 1e-8, 1e-9
+# With noise, every split of up to this many targets is looked at. More need a witness.
+_WIDEST_SPLIT = 7
 
 
 class Entanglement(StateClaim):
     """With `one_side`, the claim is only about the split between those targets and the others."""
 
+    is_blind_to_paulis = True
     one_side: frozenset[int] | None = None
 
     def judge_state(self, engine: Engine) -> Judgement:
@@ -67,11 +77,14 @@ class Entanglement(StateClaim):
 
         return missing_interactions(history, self.targets, cone, self.assertion.span)
 
+    @property
+    def gauge_class(self) -> type[Gauge]:
+        return _NegativityGauge if len(self.targets) <= _WIDEST_SPLIT else _WitnessGauge
+
     def experiment(self, case: SiteCase) -> Experiment:
         """A witness for the state that the program should make, since counts in one basis show only correlation."""
         from qdebug.checks.assertions.witness import find_witness
-        from qdebug.checks.devices.experiments import Experiment, Unmeasurable, pauli_sum
-        from qdebug.checks.devices.rulings import all_of, exceeds
+        from qdebug.checks.devices.experiments import Experiment, Unmeasurable, all_of, pauli_sum
 
         states = case.ideal_states
         links = find_witness(max(states, key=lambda state: round(state[0], 9))[1], self.targets)
@@ -84,13 +97,13 @@ class Entanglement(StateClaim):
         if min(ideals) <= _CORRELATED:
             raise Unmeasurable("the state depends on earlier outcomes; assert inside an `if` for each of them")
 
-        def rule(figures: Sequence[Figure]) -> CountsRuling:
-            rulings = []
+        def rule(figures: Sequence[Figure]) -> Judgement:
+            judgements = []
             for figure, link, ideal in zip(figures, links, ideals, strict=True):
                 names = self.names_of([qubit for qubit in self.targets if qubit in link.qubits])
                 failure = f"the counts do not certify that {names} are entangled"
-                rulings.append(exceeds(figure, 0.0, ideal, f"the witness for {names}", failure))
-            return all_of(rulings)
+                judgements.append(figure.exceeds(0.0, ideal, f"the witness for {names}", failure))
+            return all_of(judgements)
 
         return Experiment([pauli_sum(link.observable.terms) for link in links], rule)
 
@@ -125,6 +138,94 @@ class Entanglement(StateClaim):
 
     def is_kept_by(self, gate: Gate) -> bool:
         return len(gate.qubits) == 1
+
+
+class _NegativityGauge(StateGauge):
+    """Reads the density matrix of a few targets, which must have a negativity across every split."""
+
+    measure = "least negativity"
+    keeps_ideal_failure = True
+
+    def read_state(self, run: Execution, state: Askable) -> StateReading:
+        engine = self.engine_of(state)
+        return StateReading({None: engine.reduced_state(self.claim.targets)}, doubt=2 * engine.error)
+
+    def value(self, mean: Mean) -> float:
+        from qdebug.checks.assertions.witness import negativities
+
+        return max(0.0, min(negativity for _, negativity in negativities(mean[None], self.claim.targets)))
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        return mean.negativity_interval(self.value(mean), len(self.claim.targets))
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        from qdebug.checks.assertions.witness import uncertified_side
+
+        claim = self.claim
+        if not mean.is_exact:
+            return Judgement(claim, "pass") if self.interval(mean)[0] > _ENTANGLED else self.too_close()
+        if (side := uncertified_side(mean[None], claim.targets)) is None:
+            return Judgement(claim, "pass")
+        rest = [qubit for qubit in claim.targets if qubit not in side]
+        message = f"with noise, no entanglement of {claim.names_of(side)} with {claim.names_of(rest)} can be certified"
+        return Judgement(claim, "fail", message, "their negativity is 0; correlation is not enough")
+
+
+class _WitnessGauge(StateGauge):
+    """Reads the observables of a witness for the ideal state, all of which must stay positive."""
+
+    measure = "weakest expectation of the witness"
+    # What is not entangled without noise has no witness, and so can never be certified.
+    keeps_ideal_failure = True
+
+    def __init__(self, claim: Claim, run: Execution) -> None:
+        super().__init__(claim, run)
+        links = _ideal_witness(run, claim.targets) or []
+        self._observables = [link.observable for link in links]
+        if links and not run.has_measured:
+            self.ideal = min(link.ideal for link in links)
+
+    def read_state(self, run: Execution, state: Askable) -> StateReading:
+        from qdebug.checks.assertions.formulas.quantities import Inquiry
+
+        if not self._observables:
+            message = f"no witness was found that could certify the entanglement of {self.claim.names} under noise"
+            raise BeyondEngine("beyond-engine", message)
+        values = [each.estimate(Inquiry.of(run, state)).value for each in self._observables]
+        return StateReading(dict(enumerate(values)), doubt=2 * self.engine_of(state).error)
+
+    def value(self, mean: Mean) -> float:
+        return float(min(mean.values.values()))
+
+    def narrowed(self, mean: Mean) -> Self:
+        weakest = copy.copy(self)
+        weakest._observables = [self._observables[min(range(len(self._observables)), key=mean.__getitem__)]]
+        return weakest
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        count = len(self._observables)
+        ends = [mean.interval(place, *each.bounds, among=count) for place, each in enumerate(self._observables)]
+        return min(low for low, _ in ends), min(high for _, high in ends)
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        if self.interval(mean)[0] > _ENTANGLED:
+            return Judgement(self.claim, "pass")
+        message = f"with noise, the entanglement of {self.claim.names} is not certified: its witness is not positive"
+        return Judgement(self.claim, "undecided", message)
+
+
+def _ideal_witness(run: Execution, targets: list[int]) -> list[Link] | None:
+    """A witness for the likeliest run without noise. It is sound whatever state it was made for."""
+    from qdebug.checks.assertions.witness import find_witness
+
+    for engine in ("stabilizer", run.options.engine):
+        ideal = Execution(run.program.without_channels(), replace(run.options, engine=engine, noise=None))
+        ideal.backend.choose = likeliest
+        with suppress(QdebugError):
+            while ideal.statement is not None and ideal.time < run.time:
+                ideal.step()
+            return find_witness(ideal.state.engine_for(targets), targets)
+    return None
 
 
 def _value(observable: PauliExpectation, engine: Engine) -> float:

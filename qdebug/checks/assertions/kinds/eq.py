@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qdebug.checks.assertions.claim import Score
-from qdebug.checks.assertions.comparing import Closeness, StateComparison, shown_similarity
+from qdebug.checks.assertions.comparing import Closeness, SimilarityGauge, StateComparison, shown_similarity
 from qdebug.checks.assertions.expected import ExpectedCircuit, Goal
+from qdebug.checks.assertions.gauge import Gauge
 from qdebug.checks.assertions.kets import (
     Terms,
     format_amplitude,
@@ -27,8 +28,7 @@ from qdebug.language.gates.matrices import Matrix
 from qdebug.language.source.prose import listed, rounded
 
 if TYPE_CHECKING:
-    from qdebug.checks.devices.experiments import Experiment
-    from qdebug.checks.devices.rulings import CountsRuling, Figure
+    from qdebug.checks.devices.experiments import Experiment, Figure
     from qdebug.checks.devices.sites import SiteCase
 
 # Two states are compared amplitude by amplitude if each has no more terms than this.
@@ -126,11 +126,14 @@ class Equality(StateComparison):
         first, second = (format_amplitude(state.get(index, 0), 5) for state in (wanted, seen))
         return [f"they differ most at |{format_bits(index, width)}>: expected {first}, found {second}"]
 
+    @property
+    def gauge_class(self) -> type[Gauge]:
+        return _EqualityGauge
+
     def experiment(self, case: SiteCase) -> Experiment:
         """Stabilizers need no gates between qubits, but only bound the fidelity; undoing the state measures it."""
         from qdebug.checks.assertions.stabilizers import expected_stabilizers
-        from qdebug.checks.devices.experiments import Experiment, fidelity_with, stabilizer_tests
-        from qdebug.checks.devices.rulings import all_of, lies_in
+        from qdebug.checks.devices.experiments import Experiment, all_of, fidelity_with, stabilizer_tests
         from qdebug.engines.intervals import Interval
 
         stabilizers = expected_stabilizers(self.expected) if self.threshold == 1 else None
@@ -140,11 +143,11 @@ class Equality(StateComparison):
         names = [f"the share of right outcomes in {self._basis(letters)}" for letters, _ in tests] or ["the fidelity"]
         wanted = Interval(1 - self.allowed_loss, math.inf)
 
-        def rule(figures: Sequence[Figure]) -> CountsRuling:
+        def rule(figures: Sequence[Figure]) -> Judgement:
             failure = f"the state of {self.names} is not the expected one"
-            ruling = all_of(lies_in(figure, wanted, name, failure) for figure, name in zip(figures, names, strict=True))
-            ruling.value, ruling.similarity = None, math.sqrt(min(figure.value for figure in figures))
-            return ruling
+            worst = all_of(figure.lies_in(wanted, name, failure) for figure, name in zip(figures, names, strict=True))
+            worst.similarity = math.sqrt(min(figure.value for figure in figures))
+            return worst
 
         return Experiment([test for _, test in tests] or [fidelity_with(self.expected)], rule)
 
@@ -172,6 +175,11 @@ class Equality(StateComparison):
 
     def wrong_qubits(self, engine: Engine) -> list[int]:
         return self.expected.wrong_qubits(engine)
+
+
+class _EqualityGauge(SimilarityGauge):
+    def value_of_pass(self, closest: object) -> float | None:
+        return 1.0 if self.claim.threshold == 1 else None
 
 
 def _how_often(odds: ProbabilityRange, inverted: bool = False) -> str:

@@ -4,26 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.checks.assertions.claim import Score, StateClaim, read_tolerance
+from qdebug.checks.assertions.claim import Askable, HeldState, Score, StateClaim, read_tolerance
 from qdebug.checks.assertions.formulas.binding import bind
+from qdebug.checks.assertions.formulas.explaining import (
+    false_clause,
+    last_held,
+    outcome_note,
+    sides,
+    term_notes,
+    values_in,
+)
 from qdebug.checks.assertions.formulas.formula import Bound, Formula, Valuation, quantities_in
 from qdebug.checks.assertions.formulas.predicates import shape_of
 from qdebug.checks.assertions.formulas.quantities import (
     Estimate,
-    HeldState,
     Inquiry,
-    Negativity,
     PauliExpectation,
     Probability,
     Quantity,
 )
-from qdebug.checks.assertions.formulas.wording import false_clause, outcome_note, sides, term_notes, values_in
-from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.checks.assertions.gauge import Gauge, StateGauge, StateReading
+from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.diagnosis.cause import place_of
 from qdebug.engines.interface import BeyondEngine, Engine
 from qdebug.language.gates.gate import Gate
@@ -42,6 +49,7 @@ from qdebug.runtime.trace import Collapse
 if TYPE_CHECKING:
     from qdebug.checks.devices.experiments import Experiment
     from qdebug.checks.devices.sites import SiteCase
+    from qdebug.checks.noise.gauges import Mean
 
 # A screened state this near to passing is left to the full check.
 _SCREEN_NOISE = 1e-10
@@ -64,15 +72,15 @@ class ConditionClaim(StateClaim):
             run, assertion, bind(run.reader, assertion.part(AssertedCondition).test, read_tolerance(run, assertion))
         )
 
+    @classmethod
+    def asserted_test(cls, assertion: Assertion) -> e.Expression | None:
+        return assertion.part(AssertedCondition).test
+
     @property
     def letters(self) -> str:
         measured = {(qubit, "Z") for qubit in self.condition}
         for quantity in self.formula.quantities:
-            if isinstance(quantity, PauliExpectation):
-                measured.update(factor for pauli, _ in quantity.terms for factor in pauli)
-            else:
-                wanted = "Z" if isinstance(quantity, Probability) else "XYZ"
-                measured.update((qubit, letter) for qubit in quantity.qubits for letter in wanted)
+            measured.update(quantity.paulis)
         letters = dict(measured)
         return "".join(letters[qubit] for qubit in self.involved) if len(letters) == len(measured) else ""
 
@@ -136,8 +144,6 @@ class ConditionClaim(StateClaim):
         return judgement
 
     def _explain(self, failure: Judgement, inquiry: Inquiry, valuation: Valuation, run: Execution | None) -> None:
-        from qdebug.checks.assertions.formulas.looking_back import last_held
-
         clause = _false_clause(self.formula, valuation)
         if clause is None or not (quantities := quantities_in(clause)):
             return
@@ -177,12 +183,18 @@ class ConditionClaim(StateClaim):
                 return last
         return None
 
+    @property
+    def gauge_class(self) -> type[Gauge]:
+        from qdebug.checks.noise.gauges import FailureGauge
+
+        return _QuantityGauge if self.formula.quantities else FailureGauge
+
     def experiment(self, case: SiteCase) -> Experiment:
-        from qdebug.checks.devices import conditions
+        from qdebug.checks.assertions.formulas.measuring import experiment_on_bits, experiment_on_state
 
         if self.formula.quantities:
-            return conditions.experiment_on_state(self.formula)
-        return conditions.experiment_on_bits(case, self.formula)
+            return experiment_on_state(self, self.formula)
+        return experiment_on_bits(case, self.formula)
 
     @property
     def values(self) -> Hashable:
@@ -212,7 +224,7 @@ class ConditionClaim(StateClaim):
 
     def _may_pass(self, values: dict[Quantity, Reals], column: int) -> bool:
         def estimate(quantity: Quantity) -> Estimate:
-            return Estimate(float(values[quantity][column]), 1e-12 * _scale(quantity)).tidied(*quantity.bounds)
+            return Estimate(float(values[quantity][column]), 1e-12 * quantity.scale).tidied(*quantity.bounds)
 
         try:
             return self.formula.given(estimate).condition(self.formula.tree)
@@ -220,20 +232,55 @@ class ConditionClaim(StateClaim):
             return True
 
     def is_kept_by(self, gate: Gate) -> bool:
-        """A gate leaves a qubit's Z alone if that qubit is a control, or if the gate is diagonal."""
-        changed = set() if gate.unitary.is_diagonal else set(gate.targets)
-        for quantity in self.formula.quantities:
-            if isinstance(quantity, Probability):
-                is_kept = changed.isdisjoint(quantity.qubits)
-            elif isinstance(quantity, PauliExpectation):
-                factors = (factor for pauli, _ in quantity.terms for factor in pauli if factor[0] in gate.qubits)
-                is_kept = all(letter == "Z" and qubit not in changed for qubit, letter in factors)
-            else:
-                groups = (quantity.first, quantity.second) if isinstance(quantity, Negativity) else ()
-                is_kept = any(set(gate.qubits) <= set(group) for group in groups)
-            if not is_kept and not set(gate.qubits).isdisjoint(quantity.qubits):
-                return False
-        return True
+        return all(quantity.is_kept_by(gate) for quantity in self.formula.quantities)
+
+
+class _QuantityGauge(StateGauge):
+    """Reads each quantity of the formula. Its number is the first of them."""
+
+    claim: ConditionClaim
+
+    def __init__(self, claim: ConditionClaim, run: Execution) -> None:
+        super().__init__(claim, run)
+        self._quantities = claim.formula.quantities
+        self.measure = self._quantities[0].noun
+
+    def read_state(self, run: Execution, state: Askable) -> StateReading:
+        from qdebug.runtime.noise.mixed import MixedState
+
+        values: dict[Hashable, object] = {}
+        doubts = []
+        for quantity in self._quantities:
+            values[quantity], doubt = quantity.linear_part(Inquiry.of(run, state))
+            doubts.append(doubt / quantity.scale)
+        # A mixed state truncates nothing, and keeps its own account of doubt.
+        return StateReading(values, doubt=0.0 if isinstance(run.state, MixedState) else max(doubts))
+
+    def value(self, mean: Mean) -> float:
+        return self._quantities[0].of_mean(mean).value
+
+    def interval(self, mean: Mean) -> tuple[float, float]:
+        return self._quantities[0].interval(mean, len(self._quantities))
+
+    def value_of_pass(self, closest: object) -> float | None:
+        bounds = self.claim.formula.bounds
+        is_pinned = bounds and len(bounds) == 1 and bounds[0].operator in ("~=", "==") and bounds[0].tolerance < 1e-6
+        return closest if is_pinned and isinstance(closest, float) else None
+
+    def loss(self, ideal: Mean, mean: Mean) -> float:
+        return max(abs(each.of_mean(ideal).value - each.of_mean(mean).value) for each in self._quantities)
+
+    def judge(self, mean: Mean, ideal: Verdict | None) -> Judgement:
+        def whole_range(quantity: Quantity) -> Estimate:
+            low, high = quantity.interval(mean, len(self._quantities))
+            return Estimate((low + high) / 2, quantity.of_mean(mean).noise, (high - low) / 2)
+
+        claim = self.claim
+        judgement = claim.judge_given(claim.formula.given(lambda quantity: quantity.of_mean(mean)))
+        with suppress(BeyondEngine):
+            if mean.is_exact or claim.judge_given(claim.formula.given(whole_range)).verdict == judgement.verdict:
+                return judgement
+        return replace(self.too_close(), value=judgement.value)
 
 
 def _false_clause(formula: Formula, valuation: Valuation) -> e.Expression | None:
@@ -256,25 +303,20 @@ def _false_clause(formula: Formula, valuation: Valuation) -> e.Expression | None
     return None
 
 
-def _scale(quantity: Quantity) -> float:
-    least, most = quantity.bounds
-    return most - least or 1.0
-
-
 def _excess(bound: Bound, values: Reals) -> Reals:
     """How far outside the passing values, as a fraction of the quantity's range. It is negative inside."""
     if (interval := bound.interval) is None:
-        return -np.abs(values - bound.threshold) / _scale(bound.quantity)
-    return np.maximum(interval[0] - values, values - interval[1]) / _scale(bound.quantity)
+        return -np.abs(values - bound.threshold) / bound.quantity.scale
+    return np.maximum(interval[0] - values, values - interval[1]) / bound.quantity.scale
 
 
 def _is_at_open_end(bound: Bound, values: Reals) -> NDArray[np.bool_]:
-    return (np.abs(values - bound.threshold) < 1e-13 * _scale(bound.quantity)) & (bound.operator in ("<", ">", "!="))
+    return (np.abs(values - bound.threshold) < 1e-13 * bound.quantity.scale) & (bound.operator in ("<", ">", "!="))
 
 
 def _loss(bound: Bound, values: Reals) -> Reals:
     """Least at the value that was asked for, or for an inequality as far inside it as can be."""
-    (least, most), scale = bound.quantity.bounds, _scale(bound.quantity)
+    (least, most), scale = bound.quantity.bounds, bound.quantity.scale
     if bound.operator == "!=":
         return np.zeros_like(values)
     if bound.operator in (">", ">=") or bound.threshold >= most:

@@ -1,4 +1,4 @@
-"""The condition of an `assert-that`, judged on numbers that are known only within intervals."""
+"""A formula on a device, where each quantity is known only within an interval."""
 
 from __future__ import annotations
 
@@ -6,10 +6,17 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from qdebug.checks.assertions.formulas.formula import Asked, Formula, quantities_in
-from qdebug.checks.assertions.formulas.quantities import Estimate, PauliExpectation, Probability, Quantity
-from qdebug.checks.devices.experiments import Experiment, Statistic, Unmeasurable, frequency, pauli_sum
-from qdebug.checks.devices.rulings import CountsRuling, Figure, all_of, any_of, lies_in
+from qdebug.checks.assertions.claim import Claim
+from qdebug.checks.assertions.formulas.formula import Asked, Formula, Valuation, quantities_in
+from qdebug.checks.assertions.verdicts import Judgement
+from qdebug.checks.devices.experiments import (
+    Experiment,
+    Figure,
+    Unmeasurable,
+    all_of,
+    any_of,
+    frequency,
+)
 from qdebug.checks.devices.sites import SiteCase
 from qdebug.engines.intervals import Interval
 from qdebug.language.program import expressions as e
@@ -17,7 +24,7 @@ from qdebug.language.program.conditions import ABOUT, COMPARISONS, LOGICAL, MIRR
 from qdebug.language.program.conversion import as_real
 from qdebug.runtime.circuit import BitCondition
 
-_Rule = Callable[[Sequence[Figure]], CountsRuling]
+_Rule = Callable[[Sequence[Figure]], Judgement]
 # From the interval of each quantity to that of an expression.
 _Term = Callable[[Sequence[Interval]], Interval]
 
@@ -35,54 +42,40 @@ _HIGHEST_POWER = 16
 def experiment_on_bits(case: SiteCase, formula: Formula) -> Experiment:
     """A condition on measured bits must be true in every shot, but for those that noise explains."""
     # Where the bits of one case settle it as false, the claim is that this case never comes.
-    holds = case.site.holds or BitCondition(() if _is_true(formula, formula.tree) else (case.pattern,), negated=True)
+    holds = case.site.holds or BitCondition(
+        () if Valuation(formula.tolerance).condition(formula.tree) else (case.pattern,), negated=True
+    )
     bits = holds.bits
 
     def is_true(outcome: int) -> bool:
         return bool(holds.given({bit: outcome >> place & 1 for place, bit in enumerate(bits)}).constant)
 
-    def rule(figures: Sequence[Figure]) -> CountsRuling:
+    def rule(figures: Sequence[Figure]) -> Judgement:
         name = "the share of shots in which it holds"
-        ruling = lies_in(figures[0], Interval.at(1.0), name, "this condition is false in some shots")
-        ruling.value = None
-        return ruling
+        return figures[0].lies_in(Interval.at(1.0), name, "this condition is false in some shots")
 
     return Experiment([frequency([], is_true, bits)], rule, selects=False)
 
 
-def experiment_on_state(formula: Formula) -> Experiment:
-    statistics = [_statistic(quantity) for quantity in formula.quantities]
-    return Experiment(statistics, _Rules(formula).of(formula.tree, is_negated=False))
+def experiment_on_state(claim: Claim, formula: Formula) -> Experiment:
+    statistics = [quantity.statistic() for quantity in formula.quantities]
+    return Experiment(statistics, _RuleMaker(claim, formula).of(formula.tree, is_negated=False))
 
 
-def _is_true(formula: Formula, node: e.Expression) -> bool:
-    """For a part that asks nothing of the state."""
-    return formula.given(_never_asked).condition(node)
+class _RuleMaker:
+    """Turns a formula into a rule on measured figures.
 
+    Negations are moved in to the comparisons, since a test that passes is no proof that its opposite fails.
+    """
 
-def _never_asked(quantity: Quantity) -> Estimate:
-    raise AssertionError(quantity)
-
-
-def _statistic(quantity: Quantity) -> Statistic:
-    if isinstance(quantity, PauliExpectation):
-        return pauli_sum(quantity.terms)
-    if isinstance(quantity, Probability):
-        return frequency(quantity.qubits, quantity.predicate.holds)
-    raise Unmeasurable("a negativity needs the whole density matrix; `assert-ent` can certify entanglement")
-
-
-class _Rules:
-    """Negations are moved in to the comparisons, since a test that passes is no proof that its opposite fails."""
-
-    def __init__(self, formula: Formula) -> None:
-        self._formula = formula
+    def __init__(self, claim: Claim, formula: Formula) -> None:
+        self._claim, self._formula = claim, formula
 
     def of(self, node: e.Expression, is_negated: bool) -> _Rule:
         failure = f"`{node.span.text}` is {'true' if is_negated else 'false'}"
         if not quantities_in(node):
-            holds = _is_true(self._formula, node) != is_negated
-            return lambda _: CountsRuling("pass") if holds else CountsRuling("fail", failure)
+            holds = Valuation(self._formula.tolerance).condition(node) != is_negated
+            return lambda _: Judgement(self._claim, "pass") if holds else Judgement(self._claim, "fail", failure)
         if isinstance(node, e.Unary) and node.operator == "!":
             return self.of(node.operand, not is_negated)
         if isinstance(node, e.Binary) and node.operator in LOGICAL:
@@ -111,14 +104,16 @@ class _Rules:
             is_strict = (operator == "!=") != is_negated
             choices = [below, above] if is_strict else [equal]
 
-        def rule(figures: Sequence[Figure]) -> CountsRuling:
+        def rule(figures: Sequence[Figure]) -> Judgement:
             figure = Figure.derived(term, figures)
-            return any_of(lies_in(figure, wanted, name, failure, is_strict=is_strict) for wanted in choices)
+            best = any_of(figure.lies_in(wanted, name, failure, is_strict=is_strict) for wanted in choices)
+            best.value = figure.value
+            return best
 
         return rule
 
     def _number(self, node: e.Expression) -> float:
-        return as_real(self._formula.given(_never_asked).evaluate(node))
+        return as_real(Valuation(self._formula.tolerance).evaluate(node))
 
     def _term(self, node: e.Expression) -> _Term:
         if isinstance(node, Asked):
