@@ -10,14 +10,17 @@ from qdebug.runtime.options import Options
 
 
 class BudgetSpent(Exception):
-    """Not a `QdebugError`, which a survey would take for a fault of the program."""
+    """The search must stop. This is no `QdebugError`, since a survey would take that for a fault of the program."""
 
 
 class Budget:
-    """Seconds on the clock, and work in steps of about a microsecond, which is the same on every machine."""
+    """Limits the `seconds` on the clock, and the `work`, which is counted alike on every machine.
+
+    A unit of work is about a microsecond. A simulation that runs with `options` stops when the budget ends.
+    """
 
     def __init__(self, options: Options, seconds: float = math.inf, work: float = math.inf) -> None:
-        self._deadline = time.monotonic() + seconds
+        self.seconds, self._deadline = seconds, time.monotonic() + seconds
         self._advance = options.context.advance
         self.work, self.spent = work, 0.0
         context = replace(options.context, advance=lambda _: self.spend(0), explain=lambda _: None)

@@ -41,18 +41,17 @@ def best_lead(program: Program, options: Options, survey: Survey | None = None) 
         return None
     # Imported here, so that a passing or a large program does not pay for it.
     from qdebug.repair.budget import Budget
-    from qdebug.repair.search import RepairSearch
-    from qdebug.repair.text.drafts import require_text
+    from qdebug.repair.fixing import QasmSearch
+    from qdebug.repair.text.openqasm import require_text
     from qdebug.repair.verify.verifier import Verifier
 
     try:
         require_text(program, "fix")
         budget = Budget(options, work=_WORK)
-        search = RepairSearch(Verifier(program, options), budget, most_repairs=1, most_edits=1, is_thorough=False)
-        search.run()
+        verifier = Verifier(program, options)
+        return QasmSearch(verifier, options, budget, most_repairs=1, most_edits=1, is_thorough=False).best_repair()
     except QdebugError:
         return None
-    return search.found[0].repair if search.found else None
 
 
 def _is_small_failure(survey: Survey) -> bool:

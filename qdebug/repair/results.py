@@ -1,14 +1,64 @@
-"""What the search for repairs gives, as plain data."""
+"""What the search for repairs gives, as plain data, and the kinds of change that it knows in either language."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from qdebug.checks.results import Lead
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.propose.edits import Edit
 from qdebug.repair.text.edits import TextEdit, edited_texts
+
+if TYPE_CHECKING:
+    from qdebug.repair.propose.edits import Edit
+
+
+class EditKind(NamedTuple):
+    """The least that an edit of this kind costs, and how it is described from its `old` and `new` statements."""
+
+    cost: float
+    sentence: str
+
+
+_BECOMES = ": {old} becomes {new}"
+KINDS = {
+    "exchange-control": EditKind(0.9, "exchange control and target" + _BECOMES),
+    "exchange-bits": EditKind(0.9, "uncross the measurements: write {new}"),
+    "exchange-operands": EditKind(1.0, "exchange two operands" + _BECOMES),
+    "change-angle": EditKind(1.0, "change an angle" + _BECOMES),
+    "change-condition": EditKind(1.0, "change the condition" + _BECOMES),
+    "change-range": EditKind(1.0, "change the loop's range" + _BECOMES),
+    "add-condition": EditKind(1.0, "add a condition" + _BECOMES),
+    "replace-gate": EditKind(1.05, "replace the gate" + _BECOMES),
+    "change-operand": EditKind(1.15, "change an operand" + _BECOMES),
+    "add-control": EditKind(1.15, "add a control" + _BECOMES),
+    "change-modifier": EditKind(1.15, "change a modifier" + _BECOMES),
+    "change-value": EditKind(1.2, "change a value" + _BECOMES),
+    "exchange-neighbours": EditKind(1.2, "exchange {old} with the {following} after it"),
+    "drop-control": EditKind(1.25, "drop a control" + _BECOMES),
+    "insert": EditKind(1.25, "insert {new}"),
+    "add-correction": EditKind(1.27, "add the correction {new}"),
+    "delete": EditKind(1.3, "delete {old}"),
+    "drop-condition": EditKind(1.4, "drop the condition" + _BECOMES),
+    # Only a script has these.
+    "keep-result": EditKind(0.7, "keep the result" + _BECOMES),
+    "change-operator": EditKind(0.8, "change an operator" + _BECOMES),
+    "reverse-order": EditKind(0.95, "change the order" + _BECOMES),
+    "change-measurement": EditKind(0.95, "change the measurement" + _BECOMES),
+    "invert": EditKind(1.0, "invert" + _BECOMES),
+    "change-argument": EditKind(1.0, "change an argument" + _BECOMES),
+    "replace-function": EditKind(1.0, "replace the function" + _BECOMES),
+    "change-indentation": EditKind(1.0, "change the indentation: {old} goes {where}"),
+    "move": EditKind(1.2, "move {old} {where}"),
+    "add-header": EditKind(1.3, "put {old} under {new}"),
+    "drop-header": EditKind(1.55, "drop {old}, and keep what is under it"),
+}
+
+
+def quoted(text: str) -> str:
+    """A statement in a sentence."""
+    short = " ".join(text.split()).removesuffix(";")
+    return f"`{short if len(short) <= 70 else short[:67] + '…'}`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +87,12 @@ class Repair:
 
     @property
     def line(self) -> int:
-        """That of the first change, in that change's file."""
+        """The line of the first change, in that change's file."""
         return self.changes[0].line
 
     @property
     def description(self) -> str:
-        """It leaves out the line of a single change to the program's own file, which `line` gives."""
+        """The repair in words. It leaves out the line of a single change to the program's own file."""
         first, *others = self.changes
         return self.description_with_lines if others or first.file is not self.main else first.description
 

@@ -8,15 +8,15 @@ import pytest
 import qdebug
 from qdebug.language.source.text import Span
 from qdebug.repair.screen.angles import spellings
-from qdebug.repair.text.drafts import EditedProgram
 from qdebug.repair.text.edits import TextEdit, save
+from qdebug.repair.text.openqasm import draft_of
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_later_edits_compose_into_edits_of_the_original(seed):
     chance = random.Random(seed)
     program = qdebug.load("qreg q[2];\nh q[0];\ncx q[0], q[1];\n")
-    draft, expected = EditedProgram(program, qdebug.Limits()), program.source.text
+    draft, expected = draft_of(program), program.source.text
     for _ in range(6):
         start = chance.randrange(len(expected) + 1)
         end, text = min(len(expected), start + chance.choice([0, 0, 1, 5])), chance.choice(["", "A", "BC\nD"])

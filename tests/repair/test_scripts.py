@@ -4,10 +4,10 @@ import textwrap
 
 import pytest
 
-from qdebug.repair.script.confirming import Baseline, checked
 from qdebug.repair.script.fixing import add_script_lead, find_script_repairs
 from qdebug.repair.script.propose.proposer import edits_of
-from qdebug.repair.text.edits import edited_texts, save
+from qdebug.repair.script.reruns import Baseline, checked
+from qdebug.repair.text.edits import Draft, edited_texts, save
 from qdebug.report.checks.check_text import render_check
 from qdebug.report.formats.text import plain
 from qdebug.report.repair import fix_json, render_fix
@@ -46,7 +46,8 @@ def fix(script):
 
 
 def offered_texts(script):
-    (file,) = Baseline(script, script.run(), SETTINGS).watched({}).values()
+    baseline = Baseline(script, script.run(), SETTINGS)
+    (file,) = baseline.watched(Draft(baseline.files))
     return {text for edit in edits_of(file) for text in edited_texts(edit.edits).values()}
 
 

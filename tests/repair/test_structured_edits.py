@@ -9,7 +9,7 @@ from qdebug.language.gates.equality import same_effect
 from qdebug.repair.fixing import find_repairs
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose import edits
-from qdebug.repair.text.openqasm import render
+from qdebug.repair.text.rendering import render
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from tests.support.faulty import V3

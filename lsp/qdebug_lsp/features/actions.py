@@ -11,8 +11,8 @@ from qdebug.language.program.program import all_statements, bodies
 from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.text import Span
 from qdebug.repair.outline import CodeBlock
-from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.layout import indentation, insert_after, is_braced
+from qdebug.repair.text.edits import TextEdit, indentation
+from qdebug.repair.text.openqasm import insert_after, is_braced
 from qdebug_lsp.features.problems import EditorProblem
 from qdebug_lsp.features.syntax import comment_at, covers
 from qdebug_lsp.simulation.suggestions import Proposal

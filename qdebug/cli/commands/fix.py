@@ -11,11 +11,11 @@ from qdebug.cli.paths import PROGRAM
 from qdebug.cli.settings import Settings, running_settings
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
-from qdebug.repair.fixing import DEFAULT_SECONDS, find_repairs
+from qdebug.repair.fixing import find_repairs
 from qdebug.repair.results import RepairResult
-from qdebug.repair.search import DEFAULT_REPAIRS
-from qdebug.repair.text.drafts import require_text_name
+from qdebug.repair.search import DEFAULT_REPAIRS, DEFAULT_SECONDS
 from qdebug.repair.text.edits import save
+from qdebug.repair.text.openqasm import require_text_name
 from qdebug.report.repair import fix_json, render_fix
 from qdebug.sdks.loading.loader import STDIN, script_argument
 

@@ -10,8 +10,8 @@ from qdebug.cli.paths import PROGRAM
 from qdebug.cli.settings import Settings, running_settings
 from qdebug.repair.refine.pinning import pin
 from qdebug.repair.refine.refiner import refine
-from qdebug.repair.text.drafts import require_text_name
 from qdebug.repair.text.edits import save
+from qdebug.repair.text.openqasm import require_text_name
 from qdebug.report.repair import refine_json, render_refine
 from qdebug.sdks.loading.loader import STDIN
 

@@ -9,12 +9,14 @@ from itertools import islice, permutations
 
 from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.propose.candidates import KINDS, Candidate
+from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.propose.edits import Edit, InsertReset
 from qdebug.repair.propose.rewrites import FEW_STATEMENTS, Focus
 from qdebug.repair.propose.scope import NamesInScope, is_constant
 from qdebug.repair.propose.vocabulary import Head, Vocabulary
-from qdebug.repair.text.openqasm import head_of, render
+from qdebug.repair.results import KINDS
+from qdebug.repair.text.openqasm import head_of
+from qdebug.repair.text.rendering import render
 
 # What it costs more if the angles are solved for, if an own gate goes in a block, if the operands are not neighbours,
 # and if a condition tests for 0.

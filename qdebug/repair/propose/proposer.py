@@ -14,7 +14,7 @@ from qdebug.repair.propose.rewrites import Focus, Rewriter
 from qdebug.repair.propose.scope import NamesInScope
 from qdebug.repair.propose.vocabulary import Vocabulary
 from qdebug.repair.recording import GapMark
-from qdebug.repair.text.layout import is_braced
+from qdebug.repair.text.openqasm import is_braced
 
 
 class Proposer:

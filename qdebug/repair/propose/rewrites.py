@@ -16,14 +16,15 @@ from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose import edits
-from qdebug.repair.propose.candidates import KINDS, Candidate, unknown_angles
+from qdebug.repair.propose.candidates import Candidate, unknown_angles
 from qdebug.repair.propose.edits import Edit
 from qdebug.repair.propose.expressions import off_by_one, variants
 from qdebug.repair.propose.scope import NamesInScope, is_constant
 from qdebug.repair.propose.vocabulary import Vocabulary
 from qdebug.repair.recording import GapMark
-from qdebug.repair.text.layout import is_braced
-from qdebug.repair.text.openqasm import render
+from qdebug.repair.results import KINDS
+from qdebug.repair.text.openqasm import is_braced
+from qdebug.repair.text.rendering import render
 
 # Whether some change to what happens on these qubits alone could help.
 Focus = Callable[[Iterable[int]], bool]

@@ -15,7 +15,8 @@ from qdebug.repair.propose.candidates import unknown_angles
 from qdebug.repair.propose.edits import InsertGate
 from qdebug.repair.propose.scope import is_constant
 from qdebug.repair.recording import GapMark
-from qdebug.repair.text.openqasm import head_of, parsed, render
+from qdebug.repair.text.openqasm import head_of, parsed
+from qdebug.repair.text.rendering import render
 
 # What it costs to bring in a gate that the program does not use yet.
 _COMMON = {"x": 0.1, "h": 0.1, "z": 0.15, "cx": 0.15, "cz": 0.25, "swap": 0.25, "ccx": 0.4, "y": 0.4, "s": 0.3}

@@ -19,8 +19,8 @@ from qdebug.repair.refine.results import (
     keeps_verdicts,
     original_survey,
 )
-from qdebug.repair.text.drafts import EditedProgram
-from qdebug.repair.text.layout import extent, insertion, is_braced
+from qdebug.repair.text.edits import Draft
+from qdebug.repair.text.openqasm import draft_of, extent, insertion, is_braced
 from qdebug.repair.verify.reference import without_final_measurements
 from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.explorer import Explorer, Path
@@ -73,12 +73,12 @@ class _Pinner:
         facts = _merged(_strongest([fact for fact, holds in zip(visitor.facts, passed, strict=True) if holds]))
         return facts if facts and all(self.verdicts(facts)[1]) else [], visitor.names
 
-    def verdicts(self, facts: Sequence[StateFact]) -> tuple[EditedProgram, list[bool]]:
+    def verdicts(self, facts: Sequence[StateFact]) -> tuple[Draft, list[bool]]:
         """The program with these assertions, and whether each passes; none does if an old verdict changes."""
         program, options = self._before.program, self._before.options
         lines = [line for fact in facts for line in fact.lines(self._registers, self._prefix)]
-        draft = EditedProgram(program, options.limits).then(insertion(self._gap, lines, after=True))
-        after = draft_survey(draft, options)
+        draft = draft_of(program).then(insertion(self._gap, lines, after=True))
+        after = draft_survey(draft, program, options)
         if after is None:
             return draft, [False] * len(facts)
         first, count = self._assertions_above(), len(facts)

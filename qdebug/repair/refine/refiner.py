@@ -16,7 +16,6 @@ from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.outline import Outline
-from qdebug.repair.propose.candidates import quoted
 from qdebug.repair.refine.moving import Mover
 from qdebug.repair.refine.results import (
     Refinement,
@@ -27,9 +26,9 @@ from qdebug.repair.refine.results import (
     original_survey,
 )
 from qdebug.repair.refine.splitting import parts_of, split_facts, why_not_split
-from qdebug.repair.text.drafts import EditedProgram
-from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.layout import extent, indentation, insert_after, insert_before, is_braced, removal, text_after
+from qdebug.repair.results import quoted
+from qdebug.repair.text.edits import Draft, TextEdit, indentation, removal, text_after
+from qdebug.repair.text.openqasm import draft_of, extent, insert_after, insert_before, is_braced
 from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.options import Options
 
@@ -76,10 +75,10 @@ class _RefiningEdit:
 
 class _Refiner:
     def __init__(self, program: Program, options: Options, lines: Collection[int] | None) -> None:
-        self._options = options
+        self._original, self._options = program, options
         self._survey: Survey = original_survey(program, options)
         self.undecided = [finding for finding in self._survey.findings if finding.verdict == "undecided"]
-        self.draft = EditedProgram(program, options.limits)
+        self.draft = draft_of(program)
         self.result = RefineResult(program.source)
         self._origins = []
         for span in (assertion.span for assertion in assertions_of(program)):
@@ -151,9 +150,9 @@ class _Refiner:
             self.draft, self._survey, self._origins = outcome
             self.result.refinements += [step.refinement for step in kept]
 
-    def _tried(self, steps: list[_RefiningEdit]) -> tuple[EditedProgram, Survey, list[_Origin]] | None:
+    def _tried(self, steps: list[_RefiningEdit]) -> tuple[Draft, Survey, list[_Origin]] | None:
         draft = self.draft.then([edit for step in steps for edit in step.edits])
-        survey = draft_survey(draft, self._options)
+        survey = draft_survey(draft, self._original, self._options)
         order = self._new_order(steps)
         if survey is None or len(assertions_of(survey.program)) != len(order):
             return None

@@ -10,8 +10,8 @@ from qdebug.checks.assertions.verdicts import Finding
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.text import Source
-from qdebug.repair.text.drafts import EditedProgram, require_text
-from qdebug.repair.text.edits import TextEdit, edited_texts
+from qdebug.repair.text.edits import Draft, TextEdit, edited_texts
+from qdebug.repair.text.openqasm import load_draft, require_text
 from qdebug.repair.verify.verifier import assertions_of, surveyed
 from qdebug.runtime.options import Options
 
@@ -52,9 +52,10 @@ def original_survey(program: Program, options: Options) -> Survey:
     return survey
 
 
-def draft_survey(draft: EditedProgram, options: Options) -> Survey | None:
+def draft_survey(draft: Draft, original: Program, options: Options) -> Survey | None:
     """None if the draft has an error."""
-    survey = None if draft.program is None else surveyed(draft.program, options)
+    program = load_draft(draft, original, options.limits)
+    survey = None if program is None else surveyed(program, options)
     return survey if survey and not survey.errors else None
 
 

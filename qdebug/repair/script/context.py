@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from qdebug.repair.script.imports import Imports
-from qdebug.repair.script.tree import (
+from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort, ValueWatcher
+from qdebug.repair.text.python import (
     Function,
+    Imports,
     ScriptTree,
     blocks_of,
     free_names,
@@ -18,7 +19,6 @@ from qdebug.repair.script.tree import (
     own_nodes,
     receiver,
 )
-from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort, ValueWatcher
 from qdebug.sdks.spelling import Spelling
 
 _NOTHING = SeenValues()

@@ -23,7 +23,7 @@ from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import ScriptEdit, rewritten
 from qdebug.repair.script.propose.insertions import insertion_edits
 from qdebug.repair.script.propose.operands import is_angle
-from qdebug.repair.script.tree import own_nodes
+from qdebug.repair.text.python import own_nodes
 from qdebug.repair.verify.verifier import surveyed
 from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.reading.listing import Listing, to_program

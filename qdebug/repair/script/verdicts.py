@@ -19,13 +19,11 @@ from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import Candidate
 from qdebug.repair.recording import Recording
 from qdebug.repair.screen.batch import BatchScreen
-from qdebug.repair.verify.verifier import CaseVerdicts, TallyingSurvey
-from qdebug.runtime.explorer import NEGLIGIBLE
+from qdebug.repair.verify.verifier import TallyingSurvey, loss_of
 from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.scripts.results import ScriptRun
 
 _MOST_QUBITS, _WORK_OF_ACTIVITY = 14, 150_000
-Claims = dict[Hashable, float]
 _ROUNDING_AND_COMMENTS = re.compile(r"(?<=\.\d{9})\d+| // \S+$", re.MULTILINE)
 
 
@@ -40,7 +38,7 @@ class ScriptVerdicts:
 
     all_pass: bool = False
     has_error: bool = False
-    claims: Claims = field(default_factory=dict)
+    claims: dict[Hashable, float] = field(default_factory=dict)
     failures: int = 0
     failure: Hashable = None
     loss: float = 0.0
@@ -48,10 +46,6 @@ class ScriptVerdicts:
     size: int = 0
     builders: int = 0
     idle: int = 0
-
-    def keeps(self, required: Claims) -> bool:
-        """Whether each of those claims is still made, as often, of the same qubits and with the same values."""
-        return all(self.claims.get(claim, -1) >= runs - 2 * NEGLIGIBLE for claim, runs in required.items())
 
 
 class _ScriptSurvey(TallyingSurvey):
@@ -114,17 +108,13 @@ def _idle_calls(surveys: list[_ScriptSurvey]) -> int:
 
 def _add(found: ScriptVerdicts, survey: _ScriptSurvey) -> None:
     survey.explore()
-    found.all_pass &= CaseVerdicts("", survey).all_pass
+    found.all_pass &= survey.all_pass
     for claim, runs in survey.runs.items():
         found.claims[claim] += runs
     for finding in survey.findings:
-        found.loss += _loss(finding)
+        # A failure that has no measure of its own counts as a whole one.
+        is_unmeasured = finding.verdict != "pass" and not finding.judgement.claim.goal
+        found.loss += loss_of(finding) or float(is_unmeasured)
         if finding.verdict == "fail":
             found.failures += 1
             found.failure = found.failure or (finding.judgement.message, finding.time)
-
-
-def _loss(finding: Finding) -> float:
-    if finding.judgement.claim.goal:
-        return 1 - (finding.similarity or 0) ** 2
-    return finding.judgement.loss or float(finding.verdict != "pass")

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from qdebug.repair.script.tree import blocks_of, own_nodes
+from qdebug.repair.text.python import blocks_of, own_nodes
 from qdebug.sdks.registry import SDKS
 
 _Value = TypeVar("_Value")

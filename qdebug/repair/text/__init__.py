@@ -1,1 +1,1 @@
-"""Changing the text of a program."""
+"""Changing the text of a program, in OpenQASM or in Python."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -26,6 +26,14 @@ if TYPE_CHECKING:
 # An edit can make a loop endless. A loop counts as endless after this many more turns than the original took steps.
 _SPARE_ITERATIONS = 2000
 
+# How often each claim is expected to be made in one run.
+ClaimCounts = Mapping[Hashable, float]
+
+
+def keeps_claims(made: ClaimCounts, required: ClaimCounts) -> bool:
+    """Whether each assertion that ran still does, as often, on the same qubits and with the same values."""
+    return all(claim in made and made[claim] >= least - 2 * NEGLIGIBLE for claim, least in required.items())
+
 
 class TallyingSurvey(Survey):
     """`runs` has how often each assertion is expected to run with each content, by the assertion's number."""
@@ -42,6 +50,11 @@ class TallyingSurvey(Survey):
 
     def key_of(self, finding: Finding, judgement: Judgement) -> Hashable:
         return self.numbers[finding.assertion], _content(judgement.claim)
+
+    @property
+    def all_pass(self) -> bool:
+        is_complete = not self.errors and self.covered >= 1 - NEGLIGIBLE
+        return is_complete and all(finding.verdict == "pass" for finding in self.findings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +87,7 @@ class CaseVerdicts:
 
     @property
     def all_pass(self) -> bool:
-        is_complete = not self.survey.errors and self.survey.covered >= 1 - NEGLIGIBLE
-        return is_complete and all(verdict == "pass" for verdict in self.verdicts)
+        return self.survey.all_pass and all(each.verdict == "pass" for each in self.rulings)
 
 
 @dataclass(slots=True)
@@ -112,10 +124,8 @@ class FileVerdicts:
 
     @property
     def loss(self) -> float:
-        findings = (each for case in self.cases for each in case.survey.findings if each.judgement.claim.goal)
-        infidelity = sum(1 - (each.similarity or 0) ** 2 for each in findings)
-        others = sum(each.judgement.loss for case in self.cases for each in case.survey.findings)
-        return infidelity + others + sum(each.loss for case in self.cases for each in case.rulings)
+        of_assertions = sum(loss_of(each) for case in self.cases for each in case.survey.findings)
+        return of_assertions + sum(each.loss for case in self.cases for each in case.rulings)
 
 
 class Verifier:
@@ -167,9 +177,7 @@ class Verifier:
         return verdicts.all_pass and self.keeps_claims(verdicts)
 
     def keeps_claims(self, verdicts: FileVerdicts) -> bool:
-        """Whether each assertion that ran still does, as often, on the same qubits and with the same values."""
-        runs = _runs(verdicts)
-        return all(claim in runs and runs[claim] >= least - 2 * NEGLIGIBLE for claim, least in self._required.items())
+        return keeps_claims(_runs(verdicts), self._required)
 
     def progress(self, verdicts: FileVerdicts) -> int:
         """How many of the original's claims pass before one does not. A loop's added turns count for nothing."""
@@ -202,6 +210,11 @@ def surveyed(program: Program, options: Options, stop_at_failure: bool = False) 
     survey = TallyingSurvey(program, options, stop_at_failure)
     survey.explore()
     return survey
+
+
+def loss_of(finding: Finding) -> float:
+    """It falls smoothly as the finding gets nearer to passing, and is 0 for a kind that has no such measure."""
+    return 1 - (finding.similarity or 0) ** 2 if finding.judgement.claim.goal else finding.judgement.loss
 
 
 def assertions_of(program: Program) -> list[Assertion]:

@@ -7,30 +7,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from qdebug.language.source.text import Span
-from qdebug.repair.propose.candidates import KINDS, quoted
+from qdebug.repair.results import KINDS, quoted
 from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.tree import blocks_of, own_nodes
+from qdebug.repair.search import WrittenEdit
 from qdebug.repair.text.edits import TextEdit, spliced
+from qdebug.repair.text.python import blocks_of, own_nodes
 
 # A cost, and the new text of an expression.
 Rewrite = tuple[float, str]
 _LONGEST_QUOTE = 60
 
 
-@dataclass(frozen=True, slots=True)
-class ScriptEdit:
-    """The lower its `cost`, the likelier it is: 1 is an everyday slip, and 2 a rare one.
+@dataclass(slots=True)
+class ScriptEdit(WrittenEdit):
+    """`statement` is the one that it changes, or that a new one goes next to.
 
-    `statement` is the one that it changes, or that a new one goes next to. A new gate has its OpenQASM name in `gate`,
-    and a statement that repeats or undoes another has that one in `mirrored`.
+    A new gate has its OpenQASM name in `gate`. A statement that repeats or undoes another has that one in `mirrored`.
     """
 
-    kind: str
-    cost: float
     statement: ast.stmt
-    line: int
-    edits: tuple[TextEdit, ...]
-    description: str
     gate: str = ""
     mirrored: ast.stmt | None = None
 
@@ -51,7 +46,7 @@ def edited(file: WatchedFile, kind: str, cost: float, node: ast.AST, *edits: Tex
         same = max(0, differs - _LONGEST_QUOTE // 3)
         old, new = (f"…{text[same:]}" if same else text for text in (old, new))
     description = KINDS[kind].sentence.format(old=quoted(old), new=quoted(new))
-    return ScriptEdit(kind, cost, statement, tree.source.line_of(start), with_imports(file, edits), description)
+    return ScriptEdit(kind, cost, tree.source.line_of(start), description, with_imports(file, edits), statement)
 
 
 def rewritten(file: WatchedFile, kind: str, node: ast.AST, rewrites: Iterable[Rewrite]) -> list[ScriptEdit]:

@@ -12,9 +12,8 @@ from itertools import combinations, islice, permutations, product
 from typing import NamedTuple
 
 from qdebug.language.source.text import LINE_END, Span
-from qdebug.repair.propose.candidates import KINDS, quoted
+from qdebug.repair.results import KINDS, quoted
 from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.layout import InsertionPoint, inserted, lines_of, nested
 from qdebug.repair.script.propose.calls import inverted
 from qdebug.repair.script.propose.edit import ScriptEdit, with_imports
 from qdebug.repair.script.propose.numbers import negated
@@ -25,10 +24,20 @@ from qdebug.repair.script.propose.operands import (
     measurement_maps,
     qubit_expressions,
 )
-from qdebug.repair.script.tree import Function, free_names, last_name, names_in, own_nodes, receiver
 from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort
-from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.layout import indentation, text_before
+from qdebug.repair.text.edits import TextEdit, indentation, text_before
+from qdebug.repair.text.python import (
+    Function,
+    InsertionPoint,
+    free_names,
+    inserted,
+    last_name,
+    lines_of,
+    names_in,
+    nested,
+    own_nodes,
+    receiver,
+)
 from qdebug.sdks.spelling import Spelling
 
 # What it costs to bring in a gate, and the number of its qubits.
@@ -83,7 +92,7 @@ def insertion_edits(file: WatchedFile, solved: Sequence[SolvedGate] = ()) -> Ite
                 description = KINDS["insert"].sentence.format(new=quoted(_on_one_line(lines)))
                 edits = with_imports(file, [edit])
                 gate, mirrored = (origin, None) if isinstance(origin, str) else ("", origin)
-                yield ScriptEdit("insert", cost + extra, opening.gap.anchor, line, edits, description, gate, mirrored)
+                yield ScriptEdit("insert", cost + extra, line, description, edits, opening.gap.anchor, gate, mirrored)
 
 
 def _on_one_line(lines: Sequence[str]) -> str:

@@ -11,7 +11,9 @@ from qdebug.language.source.text import Span
 from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.operands import is_angle, is_operand
-from qdebug.repair.script.tree import (
+from qdebug.repair.script.watching import UNITARY, Sort
+from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.python import (
     ATOM,
     OPERATORS,
     PRODUCT,
@@ -23,8 +25,6 @@ from qdebug.repair.script.tree import (
     names_in,
     receiver,
 )
-from qdebug.repair.script.watching import UNITARY, Sort
-from qdebug.repair.text.edits import TextEdit
 
 _OTHER_OPERATORS = {
     "+": {"-": 1.05, "*": 1.7, "|": 2.2},

@@ -6,8 +6,8 @@ import ast
 from collections.abc import Iterator
 
 from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.tree import is_operation, last_name, own_nodes, receiver
 from qdebug.repair.script.watching import UNITARY, SeenValues, Sort
+from qdebug.repair.text.python import is_operation, last_name, own_nodes, receiver
 
 # The script's own functions use these names too.
 _ANGLE_KEYWORDS = ("exponent", "rads", "theta", "phi", "lam", "angle", "time")

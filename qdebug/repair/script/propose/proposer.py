@@ -13,8 +13,8 @@ from qdebug.repair.script.propose.insertions import insertion_edits
 from qdebug.repair.script.propose.numbers import number_edits
 from qdebug.repair.script.propose.statements import statement_edits
 from qdebug.repair.script.propose.values import value_edits
-from qdebug.repair.script.tree import Function, names_in, own_nodes
 from qdebug.repair.script.watching import Sort
+from qdebug.repair.text.python import Function, names_in, own_nodes
 
 # Changing the problem that a script is given can make up for almost any fault in how it solves it.
 _INPUT = 0.45

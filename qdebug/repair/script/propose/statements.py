@@ -6,14 +6,26 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from qdebug.language.source.text import Span
-from qdebug.repair.propose.candidates import KINDS, quoted
+from qdebug.repair.results import KINDS, quoted
 from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.layout import InsertionPoint, has_own_lines, inserted, lines_of, nested, removed, replaced
 from qdebug.repair.script.propose.edit import ScriptEdit, edited, header
 from qdebug.repair.script.propose.operands import measured_bits
-from qdebug.repair.script.tree import Function, blocks_of, last_name, names_in, receiver
 from qdebug.repair.script.watching import Sort
 from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.python import (
+    Function,
+    InsertionPoint,
+    blocks_of,
+    has_own_lines,
+    inserted,
+    last_name,
+    lines_of,
+    names_in,
+    nested,
+    receiver,
+    removed,
+    replaced,
+)
 
 _STEERING = (ast.For, ast.While, ast.If, ast.With)
 _ASSIGNING = {"=": {"+=": 1.0}, "+=": {"=": 1.4, "-=": 1.2, "*=": 1.6}, "-=": {"+=": 1.2}, "*=": {"/=": 1.3, "+=": 1.5}}
@@ -39,7 +51,7 @@ def _described(
     file: WatchedFile, kind: str, cost: float, statement: ast.stmt, *edits: TextEdit, **words: str
 ) -> ScriptEdit:
     description = KINDS[kind].sentence.format(old=_quote(file, statement), **words)
-    return ScriptEdit(kind, cost, statement, statement.lineno, edits, description)
+    return ScriptEdit(kind, cost, statement.lineno, description, edits, statement)
 
 
 def _quote(file: WatchedFile, statement: ast.stmt) -> str:

@@ -12,9 +12,9 @@ from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.numbers import shifted
 from qdebug.repair.script.propose.operands import is_operand
-from qdebug.repair.script.tree import ATOM, NEGATION, ScriptTree, integer, last_name, names_in, receiver
 from qdebug.repair.script.watching import SEQUENCES, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
+from qdebug.repair.text.python import ATOM, NEGATION, ScriptTree, integer, last_name, names_in, receiver
 
 _COMPARISONS = {
     "==": {"!=": 1.15},

@@ -1,16 +1,18 @@
-"""A Python file's syntax tree, tied to its text, so that an edit keeps all that it does not change."""
+"""Changing Python files: a syntax tree that is tied to its text, so that an edit keeps all that it does not change.
+
+New text gets the file's own indentation, line ends, spacing and imports.
+"""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
-from qdebug.language.source.text import Source, Span
-from qdebug.repair.text.edits import TextEdit, spliced
-from qdebug.repair.text.layout import text_after, text_before
+from qdebug.language.source.text import LINE_END, Source, Span
+from qdebug.repair.text.edits import TextEdit, indentation, removal, spliced, text_after, text_before
 from qdebug.sdks.following.places import node_span
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -33,6 +35,8 @@ OPERATORS: dict[type[ast.AST], tuple[str, int]] = {
     ast.Pow: ("**", 12),
 }
 NEGATION, COMPARISON, PRODUCT, SIGN, POWER, ATOM = 3, 4, 10, 11, 12, 13
+
+_NUMPY_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 
 
 def binding(node: ast.AST) -> int:
@@ -218,3 +222,139 @@ class ScriptTree:
         if isinstance(parent, (ast.Attribute, ast.Subscript)):
             return ATOM if node is parent.value else 0
         return COMPARISON + 1 if isinstance(parent, ast.Starred) else 0
+
+
+class InsertionPoint(NamedTuple):
+    """The place just before or just after a statement, in the same block."""
+
+    anchor: ast.stmt
+    is_after: bool
+
+    @property
+    def line(self) -> int:
+        """The line that a new statement goes above."""
+        return (self.anchor.end_lineno or 0) + 1 if self.is_after else self.anchor.lineno
+
+
+def has_own_lines(tree: ScriptTree, statement: ast.stmt) -> bool:
+    """False after a `;` or a header's colon, and for an `elif`."""
+    span = tree.span(statement)
+    is_alone = not text_before(span).strip() and text_after(span).strip()[:1] in ("", "#")
+    return is_alone and not span.text.startswith("elif")
+
+
+def indent_step(tree: ScriptTree) -> str:
+    for statement in tree.module.body:
+        if (blocks := blocks_of(statement)) and (step := indentation(tree.span(blocks[0][0]))):
+            return step
+    return "    "
+
+
+def lines_of(tree: ScriptTree, statements: Sequence[ast.stmt], with_comment: bool = False) -> list[str]:
+    """Of neighbouring statements, without the indentation that they share."""
+    first, last = tree.span(statements[0]), tree.span(statements[-1])
+    text = tree.source.text[first.start : last.end] + (text_after(last) if with_comment else "")
+    return [line.removeprefix(indentation(first)) for line in LINE_END.split(text)]
+
+
+def nested(tree: ScriptTree, header: str, lines: Sequence[str]) -> list[str]:
+    return [header, *(indent_step(tree) + line for line in lines)]
+
+
+def inserted(tree: ScriptTree, gap: InsertionPoint, lines: Sequence[str]) -> TextEdit | None:
+    """None if they cannot stand there without a change to other text."""
+    span, source = tree.span(gap.anchor), tree.source
+    if not has_own_lines(tree, gap.anchor):
+        if len(lines) > 1 or blocks_of(gap.anchor):
+            return None
+        place = span.end if gap.is_after else span.start
+        return TextEdit(Span(source, place, place), f"; {lines[0]}" if gap.is_after else f"{lines[0]}; ")
+    text = "".join((indentation(span) + line if line else "") + source.newline for line in lines)
+    if gap.line > len(source.line_starts):
+        return TextEdit(Span(source, len(source.text), len(source.text)), source.newline + text.rstrip("\r\n"))
+    place = source.line_starts[gap.line - 1]
+    return TextEdit(Span(source, place, place), text)
+
+
+def replaced(tree: ScriptTree, statement: ast.stmt, lines: Sequence[str]) -> TextEdit:
+    span = tree.span(statement)
+    return TextEdit(span, (tree.source.newline + indentation(span)).join(lines))
+
+
+def removed(tree: ScriptTree, statements: Sequence[ast.stmt], with_comment: bool = False) -> TextEdit | None:
+    """Of neighbouring statements. None if that would leave their block empty."""
+    block, first, last = tree.blocks[statements[0]], tree.span(statements[0]), tree.span(statements[-1])
+    if len(statements) == len(block):
+        return None
+    if text_after(last).lstrip().startswith(";"):
+        rest = text_after(last)
+        return TextEdit(Span(tree.source, first.start, last.end + len(rest) - len(rest.lstrip("; "))), "")
+    if text_before(first).rstrip().endswith(";"):
+        rest = text_before(first)
+        return TextEdit(Span(tree.source, first.start - len(rest) + len(rest.rstrip("; ")), last.end), "")
+    return removal(Span(tree.source, first.start, last.end + (len(text_after(last)) if with_comment else 0)))
+
+
+class Imports:
+    """How a file spells `pi` or a gate's name, and the import that it needs if it has none."""
+
+    def __init__(self, tree: ScriptTree) -> None:
+        self._tree = tree
+        self._statements = [each for each in tree.statements if isinstance(each, (ast.Import, ast.ImportFrom))]
+        self._needed: dict[str, TextEdit] = {}
+
+    def maths(self, name: str) -> str:
+        """A constant or a function of `math`, or NumPy's if the file uses that."""
+        rivals = [(_NUMPY_NAMES.get(name, name), "numpy"), (name, "math")]
+        for find in (self._imported, self._qualified):
+            if found := next(filter(None, (find(*rival) for rival in rivals)), None):
+                return found
+        return self.spell(*next((rival for rival in rivals if self._taking_from(rival[1])), rivals[1]))
+
+    def spell(self, name: str, module: str) -> str:
+        if found := self._imported(name, module) or self._qualified(name, module):
+            return found
+        source = self._tree.source
+        if statement := self._taking_from(module):
+            if statement.names[0].name != "*":
+                later = next((each for each in statement.names if each.name.lower() > name.lower()), None)
+                place = self._tree.span(later).start if later else self._tree.span(statement.names[-1]).end
+                self._needed[name] = TextEdit(Span(source, place, place), f"{name}, " if later else f", {name}")
+            return name
+        top = [each for each in self._statements if each in self._tree.module.body and not _is_future(each)]
+        place = source.line_starts[top[0].lineno - 1] if top else 0
+        self._needed[name] = TextEdit(Span(source, place, place), f"from {module} import {name}{source.newline}")
+        return name
+
+    def module_of(self, name: str) -> str | None:
+        """Where a bare name was imported from."""
+        taking = [each for each in self._statements if isinstance(each, ast.ImportFrom)]
+        found = (each for wanted in (name, "*") for each in taking if wanted in (alias.name for alias in each.names))
+        return next((each.module for each in found), None)
+
+    def needed_by(self, text: str) -> list[TextEdit]:
+        """For the names in a new text that `spell` gave."""
+        return [
+            self._needed[name] for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", text)) if name in self._needed
+        ]
+
+    def _taking_from(self, module: str) -> ast.ImportFrom | None:
+        return next(
+            (each for each in self._statements if isinstance(each, ast.ImportFrom) and each.module == module), None
+        )
+
+    def _imported(self, name: str, module: str) -> str | None:
+        taking = (each for each in self._statements if isinstance(each, ast.ImportFrom) and each.module == module)
+        return next((alias.asname or name for each in taking for alias in each.names if alias.name == name), None)
+
+    def _qualified(self, name: str, module: str) -> str | None:
+        for statement in self._statements:
+            package = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
+            for alias in statement.names:
+                if package + alias.name == module:
+                    return f"{alias.asname or alias.name}.{name}"
+        return None
+
+
+def _is_future(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
