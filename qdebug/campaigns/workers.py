@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import pickle
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, closing, contextmanager
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
-from qdebug.campaigns.cluster import Cluster, WorkersDied, cluster_at
+from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.limits import usable_cores
 from qdebug.runtime.workers.worker import Worker, WorkerError
+from qdebug.sdks.registry import install_command
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,6 +27,7 @@ Result = TypeVar("Result")
 _BACKLOG = 8
 # A job whose process died runs once more, since the death may have been none of its doing.
 _ATTEMPTS = 2
+_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +59,7 @@ class Workers:
     def as_completed(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Generator[tuple[int, Result | JobFailure], None, None]:
-        """(Position of the item, its result), as each finishes. Closing the generator ends all work still running."""
+        """Each item's position and result, as it finishes. Closing the generator ends all work still running."""
         if self.jobs == 0 and self.scheduler is None:
             yield from ((index, _call(function, item)) for index, item in enumerate(items))
             return
@@ -71,14 +75,14 @@ class Workers:
                 for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                     try:
                         result = pickle.loads(threads.result(future))
-                    except WorkersDied:
+                    except _WorkersDied:
                         result = JobFailure("crash", "every Dask worker that took it died")
                     yield running.pop(future), result
 
-    def _threads(self, batch: str) -> AbstractContextManager[Cluster | _LocalThreads]:
+    def _threads(self, batch: str) -> AbstractContextManager[_DaskThreads | _LocalThreads]:
         """Each thread, here or on the cluster, hands its jobs to a worker process of its own."""
         if self.scheduler:
-            return cluster_at(self.scheduler, self.timeout, partial(_end_batch, batch))
+            return _cluster_at(self.scheduler, self.timeout, partial(_end_batch, batch))
         return closing(_LocalThreads(self.jobs or usable_cores(), batch))
 
 
@@ -151,3 +155,87 @@ def _end_batch(batch: str) -> None:
         _batches[batch] = None
     for worker in workers.values():
         worker.close()
+
+
+class _WorkersDied(Exception):
+    """Every Dask worker that took a job died."""
+
+
+@contextmanager
+def _cluster_at(address: str, patience: float, clean_up: Callable[[], None]) -> Iterator[_DaskThreads]:
+    """`patience` is how long to wait for a first worker. `clean_up` runs on each Dask worker at the end."""
+    with _quiet("distributed.client"), _quiet("tornado.application"), _connect(address) as client:
+        cluster = _DaskThreads(client, address, patience)
+        try:
+            yield cluster
+        finally:
+            # The cluster may be gone by now, and then there is nothing to clean up.
+            with suppress(Exception):
+                if client.status == "running":
+                    cluster.executor.shutdown(wait=False)
+                    client.run(clean_up, on_error="ignore")
+
+
+@contextmanager
+def _quiet(name: str) -> Iterator[None]:
+    """Dask logs tracebacks about a lost scheduler, which is reported as an error anyway."""
+
+    def drop(_: logging.LogRecord) -> bool:
+        return False
+
+    logging.getLogger(name).addFilter(drop)
+    try:
+        yield
+    finally:
+        logging.getLogger(name).removeFilter(drop)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("missing-dask", f"--scheduler needs Dask; install it with {install_command('dask')}") from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError("no-scheduler", f"cannot reach a Dask scheduler at `{address}`: {error}") from None
+
+
+class _DaskThreads:
+    """Watches a Dask cluster, which by itself would wait for ever for workers or a scheduler that are gone."""
+
+    def __init__(self, client: Any, address: str, patience: float) -> None:
+        self._client, self._address, self._patience = client, address, patience
+        self.executor: Executor = client.get_executor(pure=False)
+        self._threads = 0
+        self._asked = -float("inf")
+        self._last_had_workers = time.monotonic()
+
+    def count(self) -> int:
+        """The number of its threads, and at least one."""
+        now = time.monotonic()
+        if now - self._asked > 1:
+            try:
+                self._threads, self._asked = sum(self._client.nthreads().values()), now
+            except Exception as error:
+                raise self._lost(error) from None
+        if self._threads:
+            self._last_had_workers = now
+        elif now - self._last_had_workers > self._patience:
+            message = f"the cluster at `{self._address}` had no worker for {self._patience:g} s (see --timeout)"
+            raise LimitError("no-workers", message)
+        return max(1, self._threads)
+
+    def result(self, future: Future[bytes]) -> bytes:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except KilledWorker:
+            raise _WorkersDied from None
+        except Exception as error:
+            raise self._lost(error) from None
+
+    def _lost(self, error: Exception) -> InputError:
+        reason = str(error) or "the scheduler went away"
+        return InputError("cluster-failed", f"the Dask cluster at `{self._address}` failed: {reason}")

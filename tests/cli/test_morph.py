@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from qdebug.campaigns.morph.folder import STORE
+from qdebug.campaigns.morph.campaign import STORE
 from tests.support.commands import qdebug
 from tests.support.jobs import local_cluster, wait_until
 

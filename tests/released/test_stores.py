@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from qdebug.campaigns import journal
+from qdebug.campaigns import store as stores
 from qdebug.campaigns.morph.results import Reduction, TrialOutcome
 from tests.support.commands import qdebug
 
@@ -16,7 +16,7 @@ SAVED = Path(__file__).parent / "stores"
 
 @pytest.fixture(autouse=True)
 def a_later_release(tmp_path, monkeypatch):
-    monkeypatch.setattr(journal, "__version__", "99.0")
+    monkeypatch.setattr(stores, "__version__", "99.0")
     monkeypatch.chdir(shutil.copytree(SAVED, tmp_path / "copy"))
 
 
@@ -32,7 +32,7 @@ def test_every_result_of_morph_is_read_whole():
     path = Path("morph-store.jsonl")
     entries = [json.loads(line) for line in path.read_text("utf-8").splitlines()[1:]]
     assert len(entries) == 6
-    with journal.open_journal(path, "morph", "") as store:
+    with stores.open_store(path, "morph", "") as store:
         for entry in entries:
             kind = Reduction if "cause" in entry["result"] else TrialOutcome
             assert asdict(store.get(entry["input"], kind)) == entry["result"]

@@ -1,28 +1,34 @@
-"""A campaign: try every pair, reduce those that fail, merge them by cause, and check each script."""
+"""A campaign of `morph`: try every pair, reduce those that fail, merge them by cause, and check each script.
+
+Its folder holds the store and the scripts. No file there is ever replaced or removed.
+"""
 
 from __future__ import annotations
 
 import hashlib
+import itertools
+import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from qdebug.campaigns.journal import Journal
 from qdebug.campaigns.morph.cases import Case
-from qdebug.campaigns.morph.folder import open_store, save_script
 from qdebug.campaigns.morph.plan import Plan
-from qdebug.campaigns.morph.reduction import STARTING_SECONDS, ReductionJob, installed_versions, reduce_pair
+from qdebug.campaigns.morph.reduction import ReductionJob, installed_versions, reduce_pair
 from qdebug.campaigns.morph.results import FAULTS, Campaign, MorphFinding, Reduction, SkippedPairs, TrialOutcome
-from qdebug.campaigns.morph.script_check import check_script
-from qdebug.campaigns.morph.trial import run_trial
+from qdebug.campaigns.morph.trial import STARTING_SECONDS, check_script, run_trial
+from qdebug.campaigns.store import JobStore, open_store, run_unless_stored
 from qdebug.campaigns.workers import JobFailure, Workers
+from qdebug.language.source.files import make_folder, write_atomically
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+STORE = "morph-store.jsonl"
 _STATUSES = ("agreed", *FAULTS, "refused", "undecided")
 # A reduction is many trials, and may take as long as this many that hang.
 _TIMEOUTS_PER_REDUCTION = 25
@@ -34,11 +40,12 @@ class JobCounter(Protocol):
     def advance(self, amount: int = 1) -> None: ...
 
 
-def run_campaign(plan: Plan, workers: Workers, folder: Path, progress: JobCounter | None = None) -> Campaign:
+def run_campaign(plan: Plan, workers: Workers, folder: Path, progress: JobCounter) -> Campaign:
     """Runs the plan, skipping what the folder's store already holds. The result does not depend on `workers`."""
     plan.check()
-    with open_store(folder) as journal:
-        return _CampaignRun(plan, workers, folder, journal, progress).campaign()
+    make_folder(folder)
+    with open_store(folder / STORE, "morph", "name another folder with --out") as store:
+        return _CampaignRun(plan, workers, folder, store, progress).campaign()
 
 
 @dataclass(slots=True)
@@ -46,17 +53,16 @@ class _CampaignRun:
     plan: Plan
     workers: Workers
     folder: Path
-    journal: Journal
-    progress: JobCounter | None
+    store: JobStore
+    progress: JobCounter
     versions: dict[str, str] = field(default_factory=installed_versions)
     outcomes: dict[int, TrialOutcome] = field(default_factory=dict)
     sdks: dict[int, str] = field(default_factory=dict)
     applied: Counter[tuple[str, str]] = field(default_factory=Counter)
-    resumed: int = 0
 
     def campaign(self) -> Campaign:
         lost = self._try_pairs()
-        resumed = self.resumed
+        resumed = self.store.resumed
         findings = self._findings(self._reduce(lost))
         statuses = Counter(outcome.status for outcome in self.outcomes.values())
         applied: dict[str, dict[str, int]] = {}
@@ -83,33 +89,16 @@ class _CampaignRun:
         timeout: float,
     ) -> list[Result | JobFailure]:
         """Runs each job unless the store has its result, and stores new results. A job's name identifies its input."""
-        results: dict[int, Result | JobFailure] = {}
-        sent: list[tuple[int, str]] = []
-        advance: Callable[[], None] = self.progress.advance if self.progress else lambda: None
+        if not count:
+            return []
 
-        def unfinished() -> Iterator[Item]:
-            for position, (name, item) in enumerate(jobs):
-                # The function's name is part of the key, and so of the store's format.
-                key = hashlib.sha256(repr((function.__name__, name, self.versions)).encode()).hexdigest()[:32]
-                if stored := self.journal.get(key, kind):
-                    results[position] = stored
-                    self.resumed += 1
-                    advance()
-                else:
-                    sent.append((position, key))
-                    yield item
+        def key(name: str) -> str:
+            # The function's name is part of the key, and so of the store's format.
+            return hashlib.sha256(repr((function.__name__, name, self.versions)).encode()).hexdigest()[:32]
 
-        if count:
-            if self.progress:
-                self.progress.expect(count)
-            with closing(replace(self.workers, timeout=timeout).as_completed(function, unfinished())) as finished:
-                for job, result in finished:
-                    position, key = sent[job]
-                    if not isinstance(result, JobFailure):
-                        self.journal.add(key, result)
-                    results[position] = result
-                    advance()
-        return [results[position] for position in range(count)]
+        self.progress.expect(count)
+        keyed, workers = ((key(name), item) for name, item in jobs), replace(self.workers, timeout=timeout)
+        return run_unless_stored(function, kind, keyed, workers, self.store, self.progress.advance)
 
     def _try_pairs(self) -> list[int]:
         """Tries every pair, and returns those whose worker crashed or hung. The cause is found later."""
@@ -176,7 +165,7 @@ class _CampaignRun:
                 self.outcomes |= dict.fromkeys(pairs, check)
                 continue
             files = sorted({program.name for program in map(self.plan.program, pairs) if program})
-            findings.append(MorphFinding(reduction, save_script(self.folder, reduction), pairs, files))
+            findings.append(MorphFinding(reduction, _save_script(self.folder, reduction), pairs, files))
         return sorted(findings, key=lambda each: (FAULTS.index(each.reduction.outcome.status), each.reduction.cause))
 
     def _tallies(self, status: str) -> list[SkippedPairs]:
@@ -191,3 +180,18 @@ class _CampaignRun:
 
 def _bulk(reduction: Reduction) -> tuple[int, int, int]:
     return len(reduction.relations), len(reduction.gates), len(reduction.script)
+
+
+def _save_script(folder: Path, reduction: Reduction) -> Path:
+    """Saves the script under a name made from its text. A different file of that name is left alone."""
+    text = reduction.script.encode()
+    words = re.sub(r"[^a-z0-9]+", "-", " ".join([reduction.outcome.status, reduction.lane, *reduction.relations]))
+    stem = f"{words}-{hashlib.sha256(text).hexdigest()[:8]}"
+    for number in itertools.count(1):
+        path = folder / (f"{stem}.py" if number == 1 else f"{stem}-{number}.py")
+        if not os.path.lexists(path):
+            write_atomically(path, text)
+        with suppress(OSError):
+            if path.is_file() and path.read_bytes() == text:
+                break
+    return path

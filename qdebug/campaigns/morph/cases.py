@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, control_words, power_words
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.sdks.morphing import Way
 from qdebug.sdks.registry import SDKS
@@ -143,9 +143,8 @@ def _identity(gate: Gate) -> object:
 
 
 def gate_kind(gate: Gate) -> str:
-    """In OpenQASM's words, without angles and operands: `ctrl @ inv @ rx`."""
-    controls = ["negctrl" if qubit in gate.negated else "ctrl" for qubit in gate.controls]
-    powers = ["inv" if k == -1 else f"pow({k:g})" for k in reversed(gate.unitary.powers)]
+    """The gate in OpenQASM, without its angles and operands: `ctrl @ inv @ rx`. Stored causes hold these words."""
+    controls, powers = control_words(gate.controls, gate.negated), power_words(gate.unitary.powers)
     name = gate.unitary.name if gate.unitary.standard else "unitary"
     if not gate.negated and not powers:
         for short, spec in STANDARD_GATES.items():

@@ -30,9 +30,9 @@ _WEIGHTS = {
 
 @dataclass(frozen=True)
 class Plan:
-    """A lane with a route has a relation of that route in each of its pairs.
+    """`count` pairs, drawn from the lanes and the relations. Every pair on a lane with a route takes that route.
 
-    Without `programs` they are random, on `width` qubits if that is given.
+    The sources are the `programs` in turn. Without any they are random, on `width` qubits if that is given.
     """
 
     count: int
@@ -133,6 +133,7 @@ def _fits(relation: Relation, sdk: str, width: int) -> bool:
 
 
 def _leading(lane: LaneName, offered: Sequence[Relation]) -> list[Relation]:
+    """The relations that take the lane's route. Each pair starts with one of them."""
     return [relation for relation in offered if not lane.route or relation.lane(lane.sdk) == lane.kind]
 
 

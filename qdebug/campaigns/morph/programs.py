@@ -35,15 +35,8 @@ class SourceProgram:
     warning: Diagnostic | None = None
 
 
-def raised(base: str, angles: Sequence[float], powers: Sequence[float]) -> Unitary:
-    unitary = table.unitary(base, tuple(angles))
-    for exponent in powers:
-        unitary = unitary.power(exponent)
-    return unitary
-
-
 def random_gates(rng: Random, qubits: Sequence[int], count: int) -> list[Gate]:
-    """Gates with more angles come more often, since they have more to get wrong."""
+    """Draws gates on these qubits. Those with more angles come more often, since they have more to get wrong."""
     specs = [spec for spec in _SPECS if spec.controls + spec.targets <= len(qubits)]
     # A common refusal or crash would hide every other fault, were its gate in all programs.
     if rng.random() < 0.4:
@@ -72,7 +65,7 @@ def _gate(rng: Random, spec: table.GateSpec, qubits: Sequence[int], exotic: floa
     angles = [1.0] if spec.base == "u0" else [_angle(rng) for _ in spec.parameters]
     powers = [rng.choice(_POWERS)] if rng.random() < exotic else []
     negated = tuple(qubit for qubit in controls if rng.random() < exotic)
-    return Gate(raised(spec.base, angles, powers), targets, controls, negated)
+    return Gate(table.unitary(spec.base, tuple(angles)).raised(powers), targets, controls, negated)
 
 
 def _angle(rng: Random) -> float:

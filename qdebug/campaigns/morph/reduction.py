@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 
-from qdebug.campaigns.morph import shrinking
-from qdebug.campaigns.morph.cases import MORPHINGS, Case, gate_kind, gate_text
+from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation, gate_kind, gate_text
 from qdebug.campaigns.morph.results import FAULTS, Reduction, TrialOutcome
 from qdebug.campaigns.morph.script import script
-from qdebug.campaigns.morph.trial import run_trial
+from qdebug.campaigns.morph.trial import STARTING_SECONDS, run_trial
 from qdebug.campaigns.workers import JobFailure, isolated_calls
 from qdebug.comparison.reproducers import comments, shortened
+from qdebug.language.gates import table
+from qdebug.language.gates.gate import Gate, inverse_of
+from qdebug.language.gates.table import BASES, standard_gate
 from qdebug.language.source.prose import listed
+from qdebug.runtime.circuit import Apply
 from qdebug.sdks.registry import SDKS
+from qdebug.sdks.writing.decomposition import expand, named_inverse, synthesise
 
 # Counts, not seconds, bound the work, so that the result does not depend on the machine.
 _TRIALS = 1500
@@ -22,7 +28,6 @@ _TRIALS = 1500
 _FATAL_TRIALS = {"crash": 40, "hang": 16}
 # Anything larger may just be slow.
 _LARGEST_HANG = (8, 30)
-STARTING_SECONDS = 120
 # Each under a word that a script's imports have if it uses them. Their order is part of the store's keys.
 _DISTRIBUTIONS = {
     **{name: SDKS[name].distribution for name in MORPHINGS},
@@ -54,6 +59,7 @@ def reduce_pair(job: ReductionJob) -> Reduction:
 
 
 def load_sdks(case: Case) -> None:
+    """Runs the imports of the pair's script."""
     exec(script(case).partition("\n\n")[0], {})
 
 
@@ -62,10 +68,8 @@ def installed_versions(code: str | None = None) -> dict[str, str]:
     found = {}
     for word, distribution in _DISTRIBUTIONS.items():
         if code is None or word in code.partition("\n\n")[0]:
-            try:
+            with suppress(PackageNotFoundError):
                 found[distribution] = version(distribution)
-            except PackageNotFoundError:
-                continue
     return found
 
 
@@ -83,7 +87,7 @@ def _reduced(case: Case, trial: Callable[[Case], TrialOutcome], timeout: float |
     outcome = trial(case)
     if outcome.status not in FAULTS:
         return Reduction(outcome)
-    reducer = _Reducer(case, outcome, trial)
+    reducer = _PairReducer(case, outcome, trial)
     reducer.run()
     case, outcome = reducer.case, reducer.outcome
     if outcome.status == "hang" and (case.width > _LARGEST_HANG[0] or len(case.gates) > _LARGEST_HANG[1]):
@@ -106,7 +110,7 @@ def _cause(case: Case, outcome: TrialOutcome) -> str:
     if outcome.status == "crash" and not outcome.is_fatal:
         return f"{case.sdk}: {outcome.signature}"
     gates = case.gates + case.block
-    kinds = sorted({gate_kind(gate) for gate in gates if not shrinking.prepares(gate)})
+    kinds = sorted({gate_kind(gate) for gate in gates if not _prepares(gate)})
     return f"{case.sdk}: {outcome.status}: {', '.join(sorted(map(str, case.relations)))}: {', '.join(kinds)}"
 
 
@@ -121,7 +125,7 @@ def _reproducer(case: Case, outcome: TrialOutcome, patience: float | None) -> st
     return comments(header) + code
 
 
-class _Reducer:
+class _PairReducer:
     def __init__(self, case: Case, outcome: TrialOutcome, trial: Callable[[Case], TrialOutcome]) -> None:
         self.case, self.outcome, self._trial = case, outcome, trial
         self._known = {case.fingerprint(): outcome}
@@ -135,15 +139,15 @@ class _Reducer:
         before = None
         while before != self.case.fingerprint():
             before = self.case.fingerprint()
-            self._shrink_by(shrinking.with_fewer_relations)
+            self._shrink_by(_with_fewer_relations)
             self._drop_gates()
-            self._shrink_by(shrinking.with_fewer_qubits)
-            self._shrink_by(shrinking.with_plainer_relations)
-            self._shrink_by(shrinking.with_plainer_gates)
+            self._shrink_by(_with_fewer_qubits)
+            self._shrink_by(_with_plainer_relations)
+            self._shrink_by(_with_plainer_gates)
             self._drop_gates()
             self._spell_out()
             if self.outcome.status == "divergence":
-                self._shrink_by(shrinking.with_a_plainer_last_gate)
+                self._shrink_by(_with_a_plainer_last_gate)
             self._blame_one_sdk()
 
     def _outcome_of(self, case: Case) -> TrialOutcome:
@@ -171,16 +175,167 @@ class _Reducer:
 
     def _spell_out(self) -> None:
         best = self.case, self.outcome
-        for candidate in shrinking.spelt_out(self.case):
+        for candidate in _spelt_out(self.case):
             if self._adopt(candidate):
                 self._drop_gates()
-                if shrinking.size(self.case) < shrinking.size(best[0]):
+                if _size(self.case) < _size(best[0]):
                     return
                 self.case, self.outcome = best
 
     def _blame_one_sdk(self) -> None:
         """Tries each of two SDKs alone. The message may differ there, as when one writes what neither can read."""
-        for candidate in shrinking.within_one_sdk(self.case):
+        for candidate in _within_one_sdk(self.case):
             if (outcome := self._outcome_of(candidate)).status == self.outcome.status:
                 self.case, self.outcome = candidate, outcome
                 return
+
+
+# Smaller and plainer versions of a pair, for the reducer to try
+
+# A fault that many gates show is pinned on the first of these that shows it, so that its reductions meet.
+_PLAIN_BASES = ("x", "h", "s", "p", "rx", "ry", "u", "swap")
+_PLAIN_ANGLES = (0.0, 1.0, -1.0, 7.0)
+
+
+def _with_fewer_relations(case: Case) -> Iterator[Case]:
+    for relation in case.relations:
+        others = tuple(other for other in case.relations if other != relation)
+        yield replace(case, relations=others, block=() if relation.name == "null-effect" else case.block)
+    if case.block:
+        others = tuple(other for other in case.relations if other.name != "null-effect")
+        inverse = inverse_of(case.block)
+        for gates in (case.block, inverse):
+            yield replace(case, relations=others, block=(), gates=(*case.gates, *gates))
+
+
+def _with_plainer_relations(case: Case) -> Iterator[Case]:
+    for place, relation in enumerate(case.relations):
+        ways = list(MORPHINGS[case.sdk].ways[relation.name])
+        plainer = [Relation(relation.name, way) for way in ways[: ways.index(relation.way)]]
+        if name := relation.on(case.sdk).plainer:
+            plainer.insert(0, Relation(name))
+        for other in plainer:
+            if other not in case.relations:
+                yield replace(case, relations=(*case.relations[:place], other, *case.relations[place + 1 :]))
+    if case.seed:
+        yield replace(case, seed=0)
+
+
+def _within_one_sdk(case: Case) -> Iterator[Case]:
+    """For a pair that goes through two SDKs, a version for each SDK alone."""
+    if case.way("cirq-qiskit") is not None:
+        kept = tuple(relation for relation in case.relations if relation.name not in ("cirq-qiskit", "qasm2"))
+        yield replace(case, relations=tuple(sorted((*kept, Relation("qasm2")), key=lambda each: each.kind.stage)))
+        for sdk, name in (("cirq", "qasm2-import"), ("cirq", "qasm2"), ("qiskit", "qasm2")):
+            yield replace(case, sdk=sdk, relations=(Relation(name),), block=())
+
+
+def _with_fewer_qubits(case: Case) -> Iterator[Case]:
+    used = {qubit for gate in case.gates + case.block for qubit in gate.qubits}
+    idle = [qubit for qubit in range(case.width) if qubit not in used]
+    if case.is_wide and idle and used:
+        # A narrow pair starts in |0…0>, so it may need a state that shows what the wide one did for any input.
+        narrow = case.on({qubit: place for place, qubit in enumerate(sorted(used))})
+        start = [standard_gate("ry", qubit, parameters=[1.0]) for qubit in range(narrow.width)]
+        yield from (narrow, replace(narrow, gates=(*start, *narrow.gates)))
+    for dropped in idle[: case.width - 1]:
+        places = {qubit: qubit - (qubit > dropped) for qubit in range(case.width)}
+        gates, block = (tuple(gate.on(places) for gate in group) for group in (case.gates, case.block))
+        yield replace(case, width=case.width - 1, gates=gates, block=block)
+
+
+def _with_plainer_gates(case: Case) -> Iterator[Case]:
+    yield from (replace(case, gates=gates) for gates in _with_one_plainer(case.gates))
+    yield from (replace(case, block=block) for block in _with_one_plainer(case.block))
+
+
+def _with_one_plainer(gates: tuple[Gate, ...]) -> Iterator[tuple[Gate, ...]]:
+    for place, gate in enumerate(gates):
+        for other in _plainer(gate):
+            if _rank(other) < _rank(gate):
+                yield *gates[:place], other, *gates[place + 1 :]
+
+
+def _with_a_plainer_last_gate(case: Case) -> Iterator[Case]:
+    """Keeps only the last gate, or a plainer one, after a fresh superposition. The old state may hide a plain fault."""
+    for gate in case.gates[-1:]:
+        start = [standard_gate("h", qubit) for qubit in gate.qubits]
+        if not all(map(_prepares, case.gates[:-1])):
+            yield replace(case, gates=(*start, gate))
+        for other in _plainer(gate):
+            if _rank(other)[:3] < _rank(gate)[:3] and not _prepares(other):
+                yield replace(case, gates=(*start, other))
+
+
+def _spelt_out(case: Case) -> Iterator[Case]:
+    """Replaces one gate by its parts, since the fault may need only one of them."""
+    for place, gate in enumerate(case.gates):
+        if parts := _parts(gate):
+            yield replace(
+                case,
+                gates=(*case.gates[:place], *(each for part in parts for each in part.gates), *case.gates[place + 1 :]),
+            )
+
+
+def _parts(gate: Gate) -> list[Apply]:
+    unitary = gate.unitary
+    if unitary.standard and not unitary.powers:
+        return [] if unitary.name in (*_PLAIN_BASES, "gphase") else expand(Apply.of(gate))
+    if unitary.standard and unitary.powers == (-1,) and (inverse := named_inverse(Apply.of(gate.inverse()))):
+        return [inverse]
+    steps = synthesise(unitary.matrix) if 0 < len(gate.targets) <= 2 else []
+    return [step.on(gate.targets).under(gate.controls, gate.negated) for step in steps]
+
+
+def _size(case: Case) -> tuple[int, list[tuple[int, ...]]]:
+    """A key that sorts pairs by their gates, the fewest and plainest first."""
+    gates = case.gates + case.block
+    return len(gates), sorted(map(_rank, gates), reverse=True)
+
+
+def _prepares(gate: Gate) -> bool:
+    """Whether the gate is of a kind that the reducer keeps only to prepare the state on which a fault shows."""
+    return gate.unitary.name in ("x", "h", "ry") and not (gate.controls or gate.unitary.powers)
+
+
+def _plainer(gate: Gate) -> Iterator[Gate]:
+    unitary, angles = gate.unitary, gate.unitary.parameters
+    yield from (standard_gate(name, qubit) for name in ("x", "h") for qubit in gate.qubits)
+    yield from (standard_gate("ry", qubit, parameters=[1.0]) for qubit in gate.qubits)
+    for control in gate.controls:
+        controls, negated = (tuple(q for q in group if q != control) for group in (gate.controls, gate.negated))
+        yield replace(gate, controls=controls, negated=negated)
+    yield replace(gate, negated=())
+    powers = unitary.powers if unitary.standard else ()
+    for base in _PLAIN_BASES:
+        spec = BASES[base]
+        # The last operands stay targets, and the others may become controls.
+        if (split := len(gate.qubits) - spec.targets) >= 0:
+            for values in dict.fromkeys(
+                (*given, 1.0, 1.0, 1.0)[: len(spec.parameters)] for given in ((), (-1.0,), angles)
+            ):
+                for exponents in dict.fromkeys(((), powers, (-1,))):
+                    raised = table.unitary(base, values).raised(exponents)
+                    yield Gate(raised, gate.qubits[split:], gate.qubits[:split], gate.negated)
+        if spec.targets == 1 and not spec.parameters:
+            yield from (Gate(table.unitary(base, ()).inverse, (qubit,)) for qubit in gate.targets)
+    if unitary.standard:
+        yield replace(gate, unitary=table.unitary(unitary.name, angles))
+        for place, angle in enumerate(angles):
+            for value in (*_PLAIN_ANGLES, float(round(angle)), round(angle, 1)):
+                changed = table.unitary(unitary.name, (*angles[:place], value, *angles[place + 1 :]))
+                yield replace(gate, unitary=changed.raised(powers))
+
+
+def _rank(gate: Gate) -> tuple[int, ...]:
+    unitary = gate.unitary
+    base = _PLAIN_BASES.index(unitary.name) if unitary.standard and unitary.name in _PLAIN_BASES else len(_PLAIN_BASES)
+    angles = sum(map(_angle_rank, unitary.parameters))
+    return not _prepares(gate), len(gate.qubits), base, len(gate.negated), len(unitary.powers), angles
+
+
+def _angle_rank(angle: float) -> int:
+    if angle in _PLAIN_ANGLES:
+        return _PLAIN_ANGLES.index(angle)
+    is_short = angle == round(angle, 1) or math.isclose(angle / math.pi * 4, round(angle / math.pi * 4), abs_tol=1e-14)
+    return len(_PLAIN_ANGLES) + (angle != round(angle)) + (not is_short)

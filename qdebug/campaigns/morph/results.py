@@ -1,4 +1,4 @@
-"""What a campaign finds."""
+"""What a campaign of `morph` finds, as plain data. Its store holds `TrialOutcome`s and `Reduction`s."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ FAULTS = ("divergence", "crash", "hang")
 class TrialOutcome:
     """`status` is `agreed`, `refused`, `undecided` or one of `FAULTS`.
 
-    Outcomes with one status and one `signature` are alike: that is an exception without its particulars.
+    `signature` is the exception without the names and numbers of one program. Outcomes with the same status and
+    signature are alike.
     """
 
     status: str
@@ -46,7 +47,7 @@ class Reduction:
 
 @dataclass(frozen=True, slots=True)
 class MorphFinding:
-    """`pairs` are the numbers of those that showed it, and `files` the user's programs among them."""
+    """One fault. `pairs` are the numbers of the pairs that showed it, and `files` the user's programs among them."""
 
     reduction: Reduction
     reproducer: Path

@@ -29,7 +29,7 @@ def tolerance(case: Case) -> float:
 
 
 def script(case: Case, patience: float | None = None) -> str:
-    """It exits with 1 if the two differ or take over `patience` seconds.
+    """Python that exits with 1 if the source and the follow-up differ, or take over `patience` seconds.
 
     It leaves their states in `expected` and `actual`, or for a wide pair, qdebug's comparison in `result`.
     """

@@ -1,9 +1,10 @@
-"""Runs one pair's script in this process, and says what came of it."""
+"""Runs the script of a pair, and says what came of it."""
 
 from __future__ import annotations
 
 import os
 import re
+import subprocess
 import sys
 import traceback
 import warnings
@@ -12,10 +13,10 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from qdebug.campaigns.crash_messages import normalise
 from qdebug.campaigns.morph.cases import MORPHINGS, Case
-from qdebug.campaigns.morph.results import TrialOutcome
+from qdebug.campaigns.morph.results import Reduction, TrialOutcome
 from qdebug.campaigns.morph.script import script, tolerance
-from qdebug.campaigns.triage.crashes import normalise
 from qdebug.language.gates import equality
 from qdebug.language.gates.equality import distance
 from qdebug.language.gates.kernel import basis_state, evolved
@@ -23,6 +24,8 @@ from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import rounded
 
+# The time that a new process gets to import an SDK.
+STARTING_SECONDS = 120
 _FILE, _PACKAGE = "<morph>", Path(__file__).parents[2]
 _MOST_CHARACTERS, _GIST_WORDS = 300, 7
 # Names and addresses that an SDK makes up anew in each run.
@@ -36,6 +39,7 @@ _NOT_IMPLEMENTED = (r"(?!from_).*", r"NotImplementedError")
 
 
 def run_trial(case: Case) -> TrialOutcome:
+    """Runs the pair's script in this process."""
     try:
         code = compile(script(case), _FILE, "exec")
     except QdebugError as error:
@@ -117,3 +121,30 @@ def _is_refusal(sdk: str, step: str, error: str) -> bool:
     """Whether the SDK said on purpose that it does not do this, which is no crash."""
     refusals = (_NOT_IMPLEMENTED, *MORPHINGS[sdk].refusals)
     return any(re.fullmatch(steps, step) and re.match(message, error, re.DOTALL) for steps, message in refusals)
+
+
+def check_script(job: tuple[Reduction, float]) -> TrialOutcome:
+    """Runs a finding's script alone, in a new interpreter. The outcome is `undecided` unless it shows the fault."""
+    reduction, timeout = job
+    try:
+        ran = subprocess.run(
+            # -P keeps the current folder out of the module path.
+            [sys.executable, "-P", "-"],
+            input=reduction.script.encode(),
+            capture_output=True,
+            timeout=timeout + STARTING_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        ran = None
+    if ran and ran.returncode and _symptom(reduction.outcome) in ran.stderr.decode(errors="replace"):
+        return reduction.outcome
+    message = f"a {reduction.outcome.status} did not come again when its script ran alone: {reduction.outcome.message}"
+    return TrialOutcome("undecided", message, reduction.cause)
+
+
+def _symptom(outcome: TrialOutcome) -> str:
+    """The text that the script should print on stderr. A process that dies may print nothing."""
+    if outcome.status == "crash":
+        return "" if outcome.is_fatal else outcome.message.partition(":")[0]
+    return "the states differ" if outcome.status == "divergence" else "Timeout ("

@@ -14,17 +14,11 @@ from functools import lru_cache
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import euler_angles, matrix
 from qdebug.language.gates.table import GateSpec, lookup
+from qdebug.sdks.qiskit.spelling import CLASSES
 
-# Qiskit's class names are the table's names in another case, but for these.
-_TABLE_NAMES = {
-    "i": "id",
-    "phase": "p",
-    "cphase": "cp",
-    "c3sx": "c3sqrtx",
-    "rv": "u",
-    "xxplusyy": "xx_plus_yy",
-    "xxminusyy": "xx_minus_yy",
-}
+# By Qiskit's class name in lower case. A name that is not here is the table's own.
+_TABLE_NAMES = {name.removesuffix("Gate").lower(): gate for gate, name in CLASSES.items()}
+_TABLE_NAMES |= {"i": "id", "cphase": "cp", "c3sx": "c3sqrtx", "rv": "u"}
 
 
 @lru_cache(maxsize=256)
@@ -48,7 +42,7 @@ class RecordedGate:
 
     @property
     def meaning(self) -> tuple[object, ...]:
-        """Equal for steps that do the same, wherever they are written."""
+        """A value that is equal for gates that do the same, wherever they are written."""
         return self.kind, self.parameters, self.qubits, self.inverted
 
     def standard(self) -> tuple[GateSpec, tuple[float, ...], float]:

@@ -72,7 +72,7 @@ def find_records(folders: Sequence[Path]) -> list[Entry]:
 
 
 def select_records(entries: Sequence[Entry], prefixes: Sequence[str]) -> list[Entry]:
-    """Those whose id starts with one of the prefixes; all, if there is none."""
+    """The entries whose id starts with one of the prefixes, or all if there is no prefix."""
     for prefix in prefixes:
         if not any(entry.id.startswith(prefix) for entry in entries):
             raise InputError("record-not-found", f"no record's id starts with `{prefix}`")

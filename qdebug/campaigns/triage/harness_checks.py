@@ -38,7 +38,7 @@ def check_meaning(record: Record, run: RecordedRun, simulator: CachedSimulator) 
     source = _source_of(record, run)
     if source is None:
         return None
-    return _Comparison(record, run, source, simulator).fault()
+    return _RunAgainstSource(record, run, source, simulator).fault()
 
 
 def _source_of(record: Record, run: RecordedRun) -> RecordedRun | None:
@@ -51,8 +51,8 @@ def _fault(run: RecordedRun, cause: str, description: str, line: int | None = No
     return HarnessFault(run.name, cause, description, run.place(line) if line else None)
 
 
-class _Comparison:
-    """One run against the source: its program's exact distribution, put through what the harness did to its counts."""
+class _RunAgainstSource:
+    """Compares the source's exact distribution with a run's, after what the harness does to that run's counts."""
 
     def __init__(self, record: Record, run: RecordedRun, source: RecordedRun, simulator: CachedSimulator) -> None:
         self.record, self.run, self.source = record, run, source

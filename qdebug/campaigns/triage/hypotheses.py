@@ -28,6 +28,7 @@ _TIE = 5.0
 _BUDGET = 1 << 29
 PERMUTED = "bits-permuted"
 
+# An explanation, with the distribution of each circuit once that change is made.
 Candidate = tuple[Explanation, list[BitWeights]]
 
 
@@ -105,13 +106,13 @@ def apply(explanation: Explanation, circuits: Sequence[RecordedCircuit]) -> list
 
 
 def changed_steps(explanation: Explanation, circuits: Sequence[RecordedCircuit]) -> list[RecordedGate]:
-    """The steps that it changes, one for each line."""
+    """The gates that the explanation changes, one for each line."""
     steps = (step for circuit in circuits for step in circuit.steps if _concerns(explanation, step))
     return list({step.line: step for step in steps if EDITS[explanation.change].apply(step) != step}.values())
 
 
 def doubted_inputs(explanation: Explanation, circuits: Sequence[RecordedCircuit]) -> dict[str, float]:
-    """The parameters that it says were lost in binding."""
+    """The parameters that the explanation says were lost in binding."""
     if explanation.change != "bound-parameters-zeroed":
         return {}
     steps = changed_steps(explanation, circuits)
@@ -140,7 +141,7 @@ def _lines(change: str, circuits: Sequence[RecordedCircuit]) -> dict[str, list[i
 
 
 def _single_changes(circuits: Sequence[RecordedCircuit]) -> Iterator[Explanation]:
-    """Every gate of a kind, as a platform's fault would have it; then the gates of one line."""
+    """Changes every gate of a kind, as a platform's fault would, and then only the gates of one line."""
     altered = {change: _lines(change, circuits) for change in EDITS}
     for change, kinds in altered.items():
         yield from (Explanation(change, describe(change, kind), [kind]) for kind in kinds)

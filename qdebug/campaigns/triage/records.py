@@ -12,7 +12,7 @@ from qdebug.campaigns.triage.circuits import RecordedCircuit
 from qdebug.campaigns.triage.discovery import MISSING, QCROSS_RUNS, Bundle
 from qdebug.campaigns.triage.outcomes import BitWeights
 from qdebug.campaigns.triage.reader.interpreter import read_circuits
-from qdebug.campaigns.triage.reader.model import MAX_BITS, Faulty, Unreadable
+from qdebug.campaigns.triage.reader.stand_ins import MAX_BITS, Faulty, Unreadable
 from qdebug.campaigns.triage.results import Damage, Flag, ProgramLine
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode

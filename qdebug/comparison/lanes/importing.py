@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
+from qdebug.language.gates.gate import control_words, power_words
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
@@ -25,8 +26,7 @@ def gate_code(program: Program, sdk: str, event: GateEvent) -> str:
             None if statement.name in program.gates else program.built_in_gate(statement.name, len(statement.arguments))
         )
         added = len(gate.controls) - (0 if spec is None else 1 if spec.variadic else spec.controls)
-        modifiers = _controls(gate.controls[:added], gate.negated)
-        modifiers += ["inv" if k == -1 else f"pow({number_text(k)})" for k in reversed(gate.unitary.powers)]
+        modifiers = control_words(gate.controls[:added], gate.negated) + power_words(gate.unitary.powers, number_text)
     return _code(program, sdk, statement, modifiers, gate.unitary.parameters, len(gate.qubits))
 
 
@@ -82,12 +82,8 @@ def _modifier_text(modifier: s.Modifier) -> str:
     return f"{modifier.kind}({modifier.argument.span.text})" if modifier.argument else modifier.kind
 
 
-def _controls(controls: Sequence[int], negated: Sequence[int]) -> list[str]:
-    return ["negctrl" if qubit in negated else "ctrl" for qubit in controls]
-
-
 def _frame_modifiers(frame: Frame) -> list[str]:
-    controls = _controls(frame.controls, frame.negated)
+    controls = control_words(frame.controls, frame.negated)
     return [*controls, "inv"] if frame.inverted else controls
 
 

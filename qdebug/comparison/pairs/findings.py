@@ -14,7 +14,7 @@ from qdebug.comparison.results import ComparedOutcome, Comparison, Divergence, I
 from qdebug.comparison.states import side_by_side
 from qdebug.engines.equivalence.problem import TOLERANCE, PartingPlace, Witness
 from qdebug.language.gates.equality import normalised
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, control_words, power_words
 from qdebug.language.gates.table import lookup
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assignment, Declaration
@@ -221,11 +221,11 @@ def gate_text(gate: Gate, side: Side) -> str:
 
 
 def _call_text(name: str, angles: Sequence[str], gate: Gate | Apply, powers: Sequence[float], side: Side) -> str:
-    words = ["inv" if power == -1 else f"pow({power:g})" for power in reversed(powers)]
+    words = power_words(powers)
     prefixed = "c" * len(gate.controls) + name
     if len(gate.controls) <= 2 and not gate.negated and lookup(prefixed, 3, len(angles)):
         name = prefixed
     else:
-        words = ["negctrl" if qubit in gate.negated else "ctrl" for qubit in gate.controls] + words
+        words = control_words(gate.controls, gate.negated) + words
     head = " @ ".join([*words, name]) + (f"({', '.join(angles)})" if angles else "")
     return f"{head} {', '.join(side.name(qubit) or '(spare)' for qubit in gate.qubits)}"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -35,9 +35,8 @@ class Unitary:
         self.name, self.parameters, self.powers, self.standard = name, parameters, powers, standard
 
     def __repr__(self) -> str:
-        modifiers = "".join("inv @ " if k == -1 else f"pow({k:g}) @ " for k in reversed(self.powers))
         arguments = f"({', '.join(f'{value:.6g}' for value in self.parameters)})" if self.parameters else ""
-        return modifiers + self.name + arguments
+        return " @ ".join([*power_words(self.powers), self.name + arguments])
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -69,6 +68,10 @@ class Unitary:
             return self.inverse
         raised = matrices.power(self.matrix, exponent)
         return Unitary(raised, self.name, self.parameters, (*self.powers, exponent), self.standard)
+
+    def raised(self, powers: Iterable[float]) -> Unitary:
+        """To each of these powers in turn."""
+        return reduce(Unitary.power, powers, self)
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -115,6 +118,16 @@ class Gate:
         diagonal = [factor, 1] if last in self.negated else [1, factor]
         negated = tuple(qubit for qubit in self.negated if qubit != last)
         return Gate(Unitary(matrices.monomial([0, 1], diagonal), "phase"), (last,), self.controls[:-1], negated)
+
+
+def control_words(controls: Iterable[int], negated: Container[int]) -> list[str]:
+    """OpenQASM's modifier for each control."""
+    return ["negctrl" if qubit in negated else "ctrl" for qubit in controls]
+
+
+def power_words(powers: Sequence[float], number: Callable[[float], str] = "{:g}".format) -> list[str]:
+    """OpenQASM's modifiers for powers that are taken in turn, the outermost first."""
+    return ["inv" if power == -1 else f"pow({number(power)})" for power in reversed(powers)]
 
 
 def wires_of(gates: Iterable[Gate]) -> set[int]:

@@ -52,9 +52,7 @@ class GateEdit:
 
     def _applied_to(self, gate: Gate) -> Gate:
         unitary = table.unitary(gate.unitary.name, self.angles(gate.unitary.parameters))
-        for exponent in gate.unitary.powers:
-            unitary = unitary.power(exponent)
-        return replace(gate, unitary=unitary)
+        return replace(gate, unitary=unitary.raised(gate.unitary.powers))
 
 
 @dataclass(frozen=True)

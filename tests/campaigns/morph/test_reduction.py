@@ -3,7 +3,7 @@ import pytest
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.reduction import ReductionJob, reduce_pair
 from qdebug.campaigns.morph.results import Reduction, TrialOutcome
-from qdebug.campaigns.morph.script_check import check_script
+from qdebug.campaigns.morph.trial import check_script
 from qdebug.language.gates.table import standard_gate
 
 AROUND = (*(standard_gate("ry", qubit, parameters=[1.3]) for qubit in range(3)), standard_gate("cx", 1, 2))

@@ -6,7 +6,7 @@ import pytest
 
 from qdebug.campaigns.triage.outcomes import distribution
 from qdebug.campaigns.triage.reader.interpreter import read_circuits
-from qdebug.campaigns.triage.reader.model import Faulty, Unreadable
+from qdebug.campaigns.triage.reader.stand_ins import Faulty, Unreadable
 from tests.support.triage_records import GATES, SHOTS, cirq_program, edited, exact, pyquil_program, qiskit_program
 
 KINDS = (

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qdebug.campaigns.triage.crashes import normalise
+from qdebug.campaigns.crash_messages import normalise
 from qdebug.campaigns.triage.outcomes import BitWeights, find_order, fit, joint
 
 

@@ -5,38 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qdebug.campaigns.triage.circuits import RecordedCircuit
-from qdebug.campaigns.triage.reader import model
-from qdebug.campaigns.triage.reader.model import (
+from qdebug.campaigns.triage.reader import stand_ins
+from qdebug.campaigns.triage.reader.stand_ins import (
     Calls,
     CircuitDraft,
+    DraftMeasurement,
     Faulty,
     Inert,
-    Measurement,
-    Model,
     PartialGate,
     ReadingState,
     Serialised,
+    StandIn,
     expect,
 )
-
-_TRANSFORMERS = (
-    "defer_measurements",
-    "drop_empty_moments",
-    "drop_negligible_operations",
-    "eject_phased_paulis",
-    "eject_z",
-    "expand_composite",
-    "merge_k_qubit_unitaries",
-    "stratified_circuit",
-    "synchronize_terminal_measurements",
-)
+from qdebug.sdks.cirq.spelling import TRANSFORMERS
 
 
-class _Qubit(str):
+class _CirqQubit(str):
     """A qubit is its name."""
 
 
-class _Circuit(CircuitDraft):
+class _CirqCircuit(CircuitDraft):
     def call_append(self, context: ReadingState, item: object) -> None:
         if isinstance(item, list | tuple):
             context.spend(len(item))
@@ -45,12 +34,12 @@ class _Circuit(CircuitDraft):
         elif isinstance(item, PartialGate):
             gate = item.placed(context)
             for qubit in gate.qubits:
-                expect(qubit, _Qubit, "a qubit")
+                expect(qubit, _CirqQubit, "a qubit")
             self.add(context, gate)
-        elif isinstance(item, Measurement):
+        elif isinstance(item, DraftMeasurement):
             self.add(context, item)
         else:
-            for part in expect(item, _Circuit, "an operation or a circuit").contents():
+            for part in expect(item, _CirqCircuit, "an operation or a circuit").contents():
                 self.add(context, part)
 
     def call_qasm(self, context: ReadingState) -> Serialised:
@@ -61,25 +50,25 @@ class _Circuit(CircuitDraft):
         return Inert()
 
 
-def _circuit(context: ReadingState, *contents: object) -> _Circuit:
-    circuit = _Circuit()
+def _circuit(context: ReadingState, *contents: object) -> _CirqCircuit:
+    circuit = _CirqCircuit()
     circuit.call_append(context, contents)
     return circuit
 
 
-def _measure(context: ReadingState, qubit: object, *, key: object) -> Measurement:
-    return Measurement(expect(qubit, _Qubit, "a qubit"), expect(key, str, "a measurement key"))
+def _measure(context: ReadingState, qubit: object, *, key: object) -> DraftMeasurement:
+    return DraftMeasurement(expect(qubit, _CirqQubit, "a qubit"), expect(key, str, "a measurement key"))
 
 
 def _qasm(context: ReadingState, circuit: object) -> Serialised:
     """OpenQASM gives each key a register, and the importer names its only bit."""
-    text = model.exported(context, circuit)
+    text = stand_ins.exported(context, circuit)
     text.draft.measured = {f"m_{key}_0": qubit for key, qubit in text.draft.measured.items()}
     return text
 
 
 @dataclass
-class Samples(Model):
+class CirqSamples(StandIn):
     draft: CircuitDraft
     shots: object
 
@@ -90,33 +79,33 @@ class Samples(Model):
         return self.draft.finish(context, names, self.shots)
 
 
-class _Simulator(Model):
-    def call_run(self, context: ReadingState, program: object, repetitions: object = 1) -> Samples:
-        return Samples(expect(program, _Circuit, "a Cirq circuit").call_copy(context), repetitions)
+class _CirqSimulator(StandIn):
+    def call_run(self, context: ReadingState, program: object, repetitions: object = 1) -> CirqSamples:
+        return CirqSamples(expect(program, _CirqCircuit, "a Cirq circuit").call_copy(context), repetitions)
 
 
-def _simulator(context: ReadingState, seed: object = None, dtype: object = None) -> _Simulator:
-    return _Simulator()
+def _simulator(context: ReadingState, seed: object = None, dtype: object = None) -> _CirqSimulator:
+    return _CirqSimulator()
 
 
 def _resolve(context: ReadingState, circuit: object, values: object, recursive: object = True) -> CircuitDraft:
-    return expect(circuit, _Circuit, "a Cirq circuit").bound(context, values)
+    return expect(circuit, _CirqCircuit, "a Cirq circuit").bound(context, values)
 
 
 CALLS: Calls = {
     "cirq.Circuit": _circuit,
-    "cirq.NamedQubit": lambda context, name: _Qubit(expect(name, str, "a name")),
-    "cirq.LineQubit": lambda context, place: _Qubit(expect(place, int, "a whole number")),
+    "cirq.NamedQubit": lambda context, name: _CirqQubit(expect(name, str, "a name")),
+    "cirq.LineQubit": lambda context, place: _CirqQubit(expect(place, int, "a whole number")),
     "cirq.measure": _measure,
-    "cirq.inverse": lambda context, circuit: expect(circuit, _Circuit, "a Cirq circuit").inverse(context),
+    "cirq.inverse": lambda context, circuit: expect(circuit, _CirqCircuit, "a Cirq circuit").inverse(context),
     "cirq.resolve_parameters": _resolve,
     "cirq.qasm": _qasm,
-    "cirq.circuit_from_qasm": model.imported,
+    "cirq.circuit_from_qasm": stand_ins.imported,
     "cirq.Simulator": _simulator,
     "cirq.DensityMatrixSimulator": _simulator,
-    "cirq.TransformerContext": model.inert,
-    "cirq.assert_circuits_with_terminal_measurements_are_equivalent": model.inert,
-    "numpy.RandomState": model.inert,
-    "sympy.Symbol": model.symbol,
-    **{f"cirq.{name}": model.unchanged for name in _TRANSFORMERS},
+    "cirq.TransformerContext": stand_ins.inert,
+    "cirq.assert_circuits_with_terminal_measurements_are_equivalent": stand_ins.inert,
+    "numpy.RandomState": stand_ins.inert,
+    "sympy.Symbol": stand_ins.symbol,
+    **{f"cirq.{name}": stand_ins.unchanged for name in TRANSFORMERS},
 }

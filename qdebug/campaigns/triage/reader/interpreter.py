@@ -1,4 +1,8 @@
-"""Follows the straight-line Python of a recorded program. A call is looked up in a table of meanings, never made."""
+"""Follows the straight-line Python of a recorded program. A call is looked up in a table of meanings, never made.
+
+Every value is exact, and anything else makes the program unreadable. Lint's follower of Python does the opposite: it
+takes both arms of each branch and goes on past what it does not know, so it could not give a circuit.
+"""
 
 from __future__ import annotations
 
@@ -14,15 +18,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from qdebug.campaigns.triage.circuits import RecordedCircuit
-from qdebug.campaigns.triage.reader import cirq_calls, model, pyquil_calls, qiskit_calls
-from qdebug.campaigns.triage.reader.model import (
+from qdebug.campaigns.triage.reader import cirq_calls, pyquil_calls, qiskit_calls, stand_ins
+from qdebug.campaigns.triage.reader.stand_ins import (
     Calls,
     External,
     Faulty,
     Inert,
-    Model,
     PartialGate,
     ReadingState,
+    StandIn,
     Unreadable,
     expect,
 )
@@ -42,7 +46,7 @@ _CONSTANTS = {"math.pi": math.pi, "numpy.pi": math.pi}
 
 def read_circuits(text: str) -> tuple[RecordedCircuit, ...]:
     """The circuits whose counts the program leaves in `RESULT`. Raises `Unreadable` rather than guess."""
-    reader = _Reader()
+    reader = _ProgramReader()
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
@@ -74,7 +78,7 @@ def _text(context: ReadingState, value: object) -> str:
 
 
 def _counts(context: ReadingState, samples: object, keys: object = None) -> RecordedCircuit:
-    if isinstance(samples, cirq_calls.Samples):
+    if isinstance(samples, cirq_calls.CirqSamples):
         return samples.counts(context, keys)
     return expect(samples, RecordedCircuit, "the result of a run")
 
@@ -88,28 +92,28 @@ _CALLS: Calls = {
     "builtins.range": _range,
     "builtins.str": _text,
     "builtins.len": lambda context, items: len(expect(items, list, "a list")),
-    "builtins.print": model.inert,
+    "builtins.print": stand_ins.inert,
 }
 
 
 @dataclass(frozen=True)
-class _Method:
+class _KnownCall:
     name: str
     run: Callable[..., Any]
 
 
 @dataclass(frozen=True)
-class _Function:
+class _DefinedFunction:
     node: ast.FunctionDef
     defaults: dict[str, Any]
 
 
-class _Return(Exception):
+class _Returned(Exception):
     def __init__(self, value: object) -> None:
         self.value = value
 
 
-class _Reader:
+class _ProgramReader:
     """`_do_X` follows a statement of the `ast` class X, and `_value_X` gives the value of an expression."""
 
     def __init__(self) -> None:
@@ -207,16 +211,16 @@ class _Reader:
         if node.decorator_list or given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs:
             raise _unsupported(node)
         pairs = zip(reversed(given.args), reversed(given.defaults), strict=False)
-        self.names[node.name] = _Function(node, {name.arg: self.value(default) for name, default in pairs})
+        self.names[node.name] = _DefinedFunction(node, {name.arg: self.value(default) for name, default in pairs})
 
     def _do_Return(self, node: ast.Return) -> None:
         if len(self.names.maps) == 1:
             raise _unsupported(node)
-        raise _Return(self.value(node.value) if node.value else None)
+        raise _Returned(self.value(node.value) if node.value else None)
 
     def _value_Constant(self, node: ast.Constant) -> object:
         if isinstance(node.value, int):
-            model.number(min(node.value, 1 << 64))
+            stand_ins.number(min(node.value, 1 << 64))
         return node.value
 
     def _value_Name(self, node: ast.Name) -> Any:
@@ -235,7 +239,7 @@ class _Reader:
 
     def _value_Dict(self, node: ast.Dict) -> dict[Any, Any]:
         keys = [self.value(key) if key else None for key in node.keys]
-        if not all(isinstance(key, str | int | model.ParameterSymbol) for key in keys):
+        if not all(isinstance(key, str | int | stand_ins.ParameterSymbol) for key in keys):
             raise _unsupported(node)
         return dict(zip(keys, map(self.value, node.values), strict=True))
 
@@ -281,13 +285,13 @@ class _Reader:
             result = _ARITHMETIC[type(node.op)](left, right)
         except ZeroDivisionError:
             raise Faulty("it divides by zero") from None
-        model.number(result)
+        stand_ins.number(result)
         return result
 
     def _value_Subscript(self, node: ast.Subscript) -> Any:
         items, place = expect(self.value(node.value), list, "a register or a list"), self.value(node.slice)
         from_end = isinstance(place, int) and place < 0
-        return items[model.index(place + len(items) if from_end else place, len(items))]
+        return items[stand_ins.index(place + len(items) if from_end else place, len(items))]
 
     def _value_Attribute(self, node: ast.Attribute) -> Any:
         owner = self.value(node.value)
@@ -295,12 +299,12 @@ class _Reader:
             return _external(_joined([owner.path, ".", node.attr]))
         if isinstance(owner, dict) and node.attr == "items":
             self.context.spend(len(owner))
-            return _Method("items", lambda context: [list(pair) for pair in owner.items()])
-        if isinstance(owner, Model):
+            return _KnownCall("items", lambda context: [list(pair) for pair in owner.items()])
+        if isinstance(owner, StandIn):
             if getter := getattr(owner, f"get_{node.attr}", None):
                 return getter()
             if method := getattr(owner, f"call_{node.attr}", None):
-                return _Method(node.attr, method)
+                return _KnownCall(node.attr, method)
         raise Unreadable(f"it uses `.{node.attr}`, which triage does not know")
 
     def _value_Call(self, node: ast.Call) -> Any:
@@ -311,7 +315,7 @@ class _Reader:
             given = self.value(keyword.value)
             options |= {keyword.arg: given} if keyword.arg else expect(given, dict, "a dictionary")
             self.context.spend(len(options))
-        if isinstance(callee, _Function):
+        if isinstance(callee, _DefinedFunction):
             return self._enter(callee, arguments, options)
         method = _meaning(callee)
         try:
@@ -319,7 +323,7 @@ class _Reader:
         except (TypeError, ValueError):
             raise Unreadable(f"it calls `{method.name}` with arguments that triage does not know") from None
 
-    def _enter(self, function: _Function, arguments: list[Any], options: dict[str, Any]) -> Any:
+    def _enter(self, function: _DefinedFunction, arguments: list[Any], options: dict[str, Any]) -> Any:
         parameters = [parameter.arg for parameter in function.node.args.args]
         self.context.spend(len(parameters))
         local = function.defaults | dict(zip(parameters, arguments, strict=False)) | options
@@ -329,7 +333,7 @@ class _Reader:
         with self._scope(ChainMap(local, self.names.maps[-1])):
             try:
                 self.block(function.node.body)
-            except _Return as returned:
+            except _Returned as returned:
                 result = returned.value
         self.context.line = line
         return result
@@ -342,20 +346,20 @@ def _external(path: str) -> object:
     return _CONSTANTS.get(path, External(path))
 
 
-def _meaning(callee: object) -> _Method:
-    if isinstance(callee, _Method):
+def _meaning(callee: object) -> _KnownCall:
+    if isinstance(callee, _KnownCall):
         return callee
     if isinstance(callee, PartialGate):
-        return _Method(f"{callee.kind}Gate", callee.call_on)
+        return _KnownCall(f"{callee.kind}Gate", callee.call_on)
     path = expect(callee, External, "something that can be called").path
     known = _CALLS.get(f"{path.partition('.')[0]}.{path.rpartition('.')[2]}")
     if known is None and path.startswith("qiskit.transpiler.passes."):
-        known = model.inert
+        known = stand_ins.inert
     if known is None:
         raise Unreadable(
             f"it calls `{path.removeprefix('builtins.')}`, which is no known way to build or run a circuit"
         )
-    return _Method(path.removeprefix("builtins."), known)
+    return _KnownCall(path.removeprefix("builtins."), known)
 
 
 def _joined(parts: list[str]) -> str:

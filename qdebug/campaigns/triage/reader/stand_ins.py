@@ -1,4 +1,4 @@
-"""What stands in for a program's objects while it is read."""
+"""The objects that stand in for a recorded program's gates and circuits while it is read, whatever its SDK."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class ReadingState:
             raise Unreadable(f"it takes more than {_MAX_WORK:,} steps to follow")
 
 
-class Model:
+class StandIn:
     """An object whose methods a program may call: `x.name(…)` is `call_name(context, …)`, `x.name` is `get_name()`."""
 
 
@@ -57,7 +57,7 @@ class External:
     path: str
 
 
-class Inert(Model):
+class Inert(StandIn):
     """A value that cannot affect the counts. A call that needs to know the value makes the program unreadable."""
 
 
@@ -67,7 +67,7 @@ class ParameterSymbol:
 
 
 @dataclass(frozen=True)
-class PartialGate(Model):
+class PartialGate(StandIn):
     """A gate with the arguments that it has been given so far: parameters first, then qubits."""
 
     kind: str
@@ -81,7 +81,7 @@ class PartialGate(Model):
         context.spend(len(self.arguments))
         return replace(self, arguments=self.arguments + arguments)
 
-    def placed(self, context: ReadingState, qubits: Sequence[Hashable] | None = None) -> Placed:
+    def placed(self, context: ReadingState, qubits: Sequence[Hashable] | None = None) -> DraftGate:
         """The gate on `qubits`, or else on the qubits among its own arguments."""
         spec = spec_of(self.kind)
         if spec is None:
@@ -95,11 +95,11 @@ class PartialGate(Model):
         if (len(parameters), len(qubits)) != (count, spec.controls + spec.targets):
             raise Faulty(f"`{self.kind}Gate` takes {count} parameters and {spec.controls + spec.targets} qubits")
         values = tuple(each if isinstance(each, ParameterSymbol) else number(each) for each in parameters)
-        return Placed(self.kind, values, tuple(qubits), context.line, self.inverted)
+        return DraftGate(self.kind, values, tuple(qubits), context.line, self.inverted)
 
 
 @dataclass(frozen=True, slots=True)
-class Placed:
+class DraftGate:
     """A gate in a circuit. Its qubits are in the SDK's own terms, and parameters may still be symbols."""
 
     kind: str
@@ -109,7 +109,7 @@ class Placed:
     inverted: bool
     late: tuple[int, ...] = ()
 
-    def bound(self, values: Mapping[str, float]) -> Placed:
+    def bound(self, values: Mapping[str, float]) -> DraftGate:
         found = {
             k: values[p.name]
             for k, p in enumerate(self.parameters)
@@ -131,25 +131,25 @@ class Placed:
 
 
 @dataclass(frozen=True)
-class Measurement:
+class DraftMeasurement:
     qubit: Hashable
     bit: Hashable
 
 
 @dataclass(eq=False)
-class CircuitDraft(Model):
+class CircuitDraft(StandIn):
     """A circuit being built. `measured` gives the qubit that each bit reads."""
 
-    gates: list[Placed] = field(default_factory=list)
+    gates: list[DraftGate] = field(default_factory=list)
     measured: dict[Any, Any] = field(default_factory=dict)
 
     def call_copy(self, context: ReadingState, name: object = None) -> Self:
         context.spend(len(self.gates) + len(self.measured))
         return replace(self, gates=list(self.gates), measured=dict(self.measured))
 
-    def add(self, context: ReadingState, item: Placed | Measurement) -> None:
+    def add(self, context: ReadingState, item: DraftGate | DraftMeasurement) -> None:
         context.spend(1 + len(self.measured) // 8)
-        if isinstance(item, Measurement):
+        if isinstance(item, DraftMeasurement):
             self.measured[item.bit] = item.qubit
         elif any(qubit in item.qubits for qubit in self.measured.values()):
             raise Unreadable("a gate follows a measurement of its qubit; triage reads only final measurements")
@@ -158,8 +158,8 @@ class CircuitDraft(Model):
         else:
             self.gates.append(item)
 
-    def contents(self) -> list[Placed | Measurement]:
-        return [*self.gates, *(Measurement(qubit, bit) for bit, qubit in self.measured.items())]
+    def contents(self) -> list[DraftGate | DraftMeasurement]:
+        return [*self.gates, *(DraftMeasurement(qubit, bit) for bit, qubit in self.measured.items())]
 
     def inverse(self, context: ReadingState) -> Self:
         if self.measured:
