@@ -18,6 +18,7 @@ from qdebug.sdks.sdk import Sdk, Unsupported
 if TYPE_CHECKING:
     from qdebug.language.program.program import Program
     from qdebug.sdks.reading.listing import Listing
+    from qdebug.sdks.spelling import Spelling
 
 SDKS: dict[str, Sdk] = {sdk.name: sdk for sdk in (Qiskit(), Cirq(), Pyquil())}
 _FIRST_MINOR_VERSION = 11
@@ -39,6 +40,11 @@ def owner_of(circuit: object) -> Sdk:
     if sdk is None:
         raise InputError("unsupported-input", f"expected a {any_sdk()} circuit, not a `{type(circuit).__name__}`")
     return sdk
+
+
+def spellings() -> dict[str, Spelling]:
+    """By name, for the SDKs whose Python qdebug can read and write."""
+    return {name: spelling for name, sdk in SDKS.items() if (spelling := sdk.spelling())}
 
 
 def is_big_endian(program: Program) -> bool:

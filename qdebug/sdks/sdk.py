@@ -228,9 +228,9 @@ class Sdk(ABC):
         """The targets of `translate`: the SDK's name for Python that builds a circuit, and its own language."""
         return {}
 
-    def spelling(self) -> Spelling:
+    def spelling(self) -> Spelling | None:
         """How Python spells its circuits and gate calls. Asking imports no SDK."""
-        raise InputError("unsupported", f"qdebug does not know how Python spells {self.title} circuits")
+        return None
 
     def packages(self, route: str, release: Release) -> Packages:
         """What a lane of that release needs. Old releases need older companions than pip would give them."""

@@ -19,6 +19,8 @@ import numpy as np
 
 from qdebug.repair.text.python import blocks_of, own_nodes
 from qdebug.sdks.registry import SDKS
+from qdebug.repair.script.tree import blocks_of, own_nodes
+from qdebug.sdks.registry import spellings
 
 _Value = TypeVar("_Value")
 # A file's number, and a node's among `ScriptTree.nodes`.
@@ -46,7 +48,7 @@ _PLURALS = {
     Sort.OPERATION: Sort.OPERATIONS,
     Sort.OPERATIONS: Sort.OPERATIONS,
 }
-SPELLINGS = {name: sdk.spelling() for name, sdk in SDKS.items()}
+SPELLINGS = spellings()
 # A value's sort and its SDK, by the package and the name of its class or of a base class.
 _SORTS = {
     (spelling.package, name): (Sort[kind.upper()], sdk)

@@ -28,16 +28,15 @@ _ROOTS = {"sdg": ("S", -1), "tdg": ("T", -1), "sx": ("X", 0.5), "sxdg": ("X", -0
 
 class CirqWriter(PythonWriter):
     title = "Cirq"
+    defines_missing_gates = controls_definitions = True
     stores_bits = declares_bits = False
     own_names = frozenset({"cirq", "circuit", "np", "sympy", "QasmUGate"})
 
     def text(self) -> str:
-        self._matrices: dict[bytes, str] = {}
         self._keys: dict[c.Bit, str] = {}
         self._whole_keys: dict[c.BitRegister, str] = {}
         self._key_names = TargetNames(lambda _: False)
         self._uses_sympy, self._uses_qasm_u = bool(self.inputs), False
-        self.scope = WritingScope(self.qubit_names(), self.inputs)
         setup = [f"{variable} = sympy.Symbol({string(name)})" for name, variable in self.inputs.items()]
         for register, name in zip(self.circuit.registers, self.registers, strict=True):
             ends = f"{register.start}, {register.start + register.size}" if register.start else str(register.size)
@@ -45,7 +44,7 @@ class CirqWriter(PythonWriter):
         self._in_one_go = _measured_in_one_go(self.circuit.body)
         body = self._idle_qubits() + self.body()
         imports = ["import cirq"]
-        if self._matrices:
+        if self.matrices:
             imports.append("import numpy as np")
         if self._uses_sympy:
             imports.append("import sympy")
@@ -81,6 +80,9 @@ class CirqWriter(PythonWriter):
         header = f"def {name}({', '.join([*scope.symbols.values(), *scope.qubits])}):"
         return [header, *indented(["return cirq.CircuitOperation(cirq.FrozenCircuit(", *_items(body), "))"])]
 
+    def define_matrix(self, name: str, matrix: Unitary) -> list[str]:
+        return [f"{name} = cirq.MatrixGate(np.array([", *self.matrix_rows(matrix), "]))"]
+
     def native(self, gate: Apply, scope: WritingScope) -> str | None:
         qubits = ", ".join(scope.operands(gate.qubits))
         if isinstance(gate.base, str) and not (gate.powers or gate.negated):
@@ -94,8 +96,7 @@ class CirqWriter(PythonWriter):
             return operation
         needed = [int(qubit not in gate.negated) for qubit in gate.controls]
         values = f", control_values={needed}" if gate.negated else ""
-        operation = f"({operation})" if "**" in operation else operation
-        return f"{operation}.controlled_by({', '.join(scope.operands(gate.controls))}{values})"
+        return f"{_before_a_dot(operation)}.controlled_by({', '.join(scope.operands(gate.controls))}{values})"
 
     def _uncontrolled(self, gate: Apply, scope: WritingScope) -> str | None:
         base, targets = gate.base, ", ".join(scope.operands(gate.targets))
@@ -112,7 +113,11 @@ class CirqWriter(PythonWriter):
         if gate.powers or isinstance(base, Definition):
             return None
         if isinstance(base, Unitary):
-            return f"{self._matrix(base)}({', '.join(scope.operands(gate.targets[::-1]))})" if gate.targets else None
+            return (
+                f"{self.name_of_matrix(base)}({', '.join(scope.operands(gate.targets[::-1]))})"
+                if gate.targets
+                else None
+            )
         if base in _ROOTS:
             return f"cirq.{_ROOTS[base][0]}({targets}) ** {_ROOTS[base][1]}"
         if base == "gphase":
@@ -135,13 +140,6 @@ class CirqWriter(PythonWriter):
             self._uses_qasm_u = True
             return f"QasmUGate({', '.join(_turns(angle, scope) for angle in angles)})"
         return None
-
-    def _matrix(self, matrix: Unitary) -> str:
-        key = matrix.matrix.tobytes()
-        if key not in self._matrices:
-            name = self._matrices[key] = self.names.claim(matrix.name.upper())
-            self.definitions.append([f"{name} = cirq.MatrixGate(np.array([", *self.matrix_rows(matrix), "]))"])
-        return self._matrices[key]
 
     def block(self, body: Sequence[c.Instruction]) -> list[str]:
         """Cirq's only loop runs at least once, so it stands for a loop and a turn just before it."""
@@ -195,13 +193,11 @@ class CirqWriter(PythonWriter):
             return [f"cirq.measure({self.scope.qubits[instruction.qubit]}, key={string(self._key(instruction.bit))})"]
         if isinstance(instruction, c.FlatReset):
             return [f"cirq.reset({self.scope.qubits[instruction.qubit]})"]
-        if isinstance(instruction, c.Store):
-            raise Inexpressible("an assignment to a bit")
         if isinstance(instruction, c.Loop):
             raise Inexpressible("a loop that depends on a measurement, unless it repeats what comes just before it")
         if isinstance(instruction, c.Branch):
             return [line for guards, inner in flattened(instruction) for line in self._guarded(guards, inner)]
-        return []
+        return super().other(instruction)
 
     def _key(self, bit: c.Bit | None) -> str:
         if bit is None:
@@ -224,14 +220,12 @@ class CirqWriter(PythonWriter):
             return []
         tests = ", ".join(test for each in conditions if each.constant is None for test in self._tests(each))
         lines = self.block([instruction])
-        if tests and isinstance(instruction, c.FlatAssertion):
+        if not tests:
+            return lines
+        if isinstance(instruction, c.FlatAssertion):
             # `with_classical_controls` would drop the tag.
             return [f"cirq.ClassicallyControlledOperation({line}, [{tests}])" for line in lines]
-        return (
-            [f"{f'({line})' if '**' in line else line}.with_classical_controls({tests})" for line in lines]
-            if tests
-            else lines
-        )
+        return [f"{_before_a_dot(line)}.with_classical_controls({tests})" for line in lines]
 
     def _tests(self, condition: c.BitCondition) -> list[str]:
         if len(condition.patterns) > 1 or condition.negated:
@@ -281,6 +275,10 @@ def _turns(angle: Angle, scope: WritingScope) -> str:
         return angle_text(angle / math.pi, scope.symbols)
     text = angle_text(angle, {})
     return number_text(float(f"{angle / math.pi:.16g}")) if "pi" in text or not angle else f"{text}/pi"
+
+
+def _before_a_dot(operation: str) -> str:
+    return f"({operation})" if "**" in operation else operation
 
 
 def _items(lines: list[str]) -> list[str]:

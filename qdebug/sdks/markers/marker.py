@@ -217,7 +217,7 @@ Carried = Marker | LostAssertion
 
 
 def write_carried(
-    carried: Carried, builder: Builder, operands: Sequence[str], resolve: Resolver, big_endian: bool = False
+    carried: Carried, builder: Builder, operands: Sequence[str], resolve: Resolver = no_names, big_endian: bool = False
 ) -> None:
     if isinstance(carried, Marker):
         carried.write(builder, operands, big_endian, resolve)

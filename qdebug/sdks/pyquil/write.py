@@ -29,12 +29,11 @@ _RESERVED = frozenset({*_KEYWORDS.split(), *SPELLING.gates.values()})
 _EXPRESSION_WORDS = ("pi", "i", "sin", "cos", "sqrt", "exp", "cis")
 
 
-class _Quil(Writer):
-    defines_missing_gates = controls_definitions = False
+class _QuilInstructions(Writer):
+    """What Quil text and Python for PyQuil have in common: the instructions to use."""
 
     def __init__(self, circuit: c.FlatCircuit) -> None:
         super().__init__(circuit)
-        self._matrices: dict[bytes, str] = {}
         self._labels = 0
         self._loops: list[dict[str, str]] = []
 
@@ -44,9 +43,6 @@ class _Quil(Writer):
     @abstractmethod
     def spell(self, name: str, gate: Apply, controls: int, scope: WritingScope) -> str:
         """A gate whose first `controls` operands are those of CONTROLLED, and which has DAGGER if it has a power."""
-
-    @abstractmethod
-    def define_matrix(self, name: str, matrix: Unitary) -> list[str]: ...
 
     @abstractmethod
     def instruction(self, name: str, *operands: str) -> str: ...
@@ -73,18 +69,11 @@ class _Quil(Writer):
         if isinstance(base, Unitary):
             # Quil's first operand is the most significant bit.
             turned = replace(gate, targets=gate.targets[::-1])
-            return self.spell(self._matrix(base), turned, len(gate.controls), scope) if gate.targets else None
+            return self.spell(self.name_of_matrix(base), turned, len(gate.controls), scope) if gate.targets else None
         if (base, 0) not in SPELLING.gates:
             return None
         own = max(count for count in range(len(gate.controls) + 1) if (base, count) in SPELLING.gates)
         return self.spell(SPELLING.gates[base, own], gate, len(gate.controls) - own, scope)
-
-    def _matrix(self, matrix: Unitary) -> str:
-        key = matrix.matrix.tobytes()
-        if key not in self._matrices:
-            name = self._matrices[key] = self.names.claim(matrix.name.upper())
-            self.definitions.append(self.define_matrix(name, matrix))
-        return self._matrices[key]
 
     def other(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.FlatMeasure):
@@ -127,11 +116,9 @@ class _Quil(Writer):
             following = self._label("next")
             lines += self._jump_on_mismatch(pattern, following)
             lines += [self.instruction("JUMP", matched), self.instruction("LABEL", following)]
-        return (
-            lines
-            if condition.negated
-            else [*lines, self.instruction("JUMP", label), self.instruction("LABEL", matched)]
-        )
+        if condition.negated:
+            return lines
+        return [*lines, self.instruction("JUMP", label), self.instruction("LABEL", matched)]
 
     def _jump_on_mismatch(self, pattern: c.Pattern, label: str) -> list[str]:
         return [
@@ -143,7 +130,7 @@ class _Quil(Writer):
         return f"@{word}{self._labels}"
 
 
-class QuilWriter(_Quil):
+class QuilWriter(_QuilInstructions):
     title = "Quil"
 
     def text(self) -> str:
@@ -188,28 +175,27 @@ class QuilWriter(_Quil):
 _CLASSES = {"LABEL": "JumpTarget", "JUMP": "Jump", "JUMP-WHEN": "JumpWhen", "JUMP-UNLESS": "JumpUnless"}
 
 
-class PyquilWriter(_Quil, PythonWriter):
+class PyquilWriter(_QuilInstructions, PythonWriter):
     title = "PyQuil"
     own_names = frozenset(
         {"circuit", "program", "Program", "DefGate", "Gate", "Label", "Pragma", "np", *_CLASSES.values()}
     )
 
     def is_reserved(self, name: str) -> bool:
-        return _Quil.is_reserved(self, name) or PythonWriter.is_reserved(self, name)
+        return _QuilInstructions.is_reserved(self, name) or PythonWriter.is_reserved(self, name)
 
     def text(self) -> str:
         self._gates: set[str] = set()
         self._classes: set[str] = set()
-        self.scope = WritingScope(self.qubit_names(), self.inputs)
         body = [f"program += {line}" for line in self.body()]
         setup = [
             f"{name} = {each.start if each.scalar else f'range({each.start}, {each.start + each.size})'}"
             for each, name in zip(self.circuit.registers, self.registers, strict=True)
         ]
-        setup.append(f"program = Program({', '.join(self._matrices.values())})")
+        setup.append(f"program = Program({', '.join(self.matrices.values())})")
         setup += [f'{name} = program.declare({string(name)}, "REAL")' for name in self.inputs.values()]
         setup += [f'{n} = program.declare({string(n)}, "BIT", {each.size})' for each, n in self.bit_registers.items()]
-        imports = ["import numpy as np"] if self._matrices else []
+        imports = ["import numpy as np"] if self.matrices else []
         imports.append("from pyquil import Program")
         imports += import_line("pyquil.gates", self._gates)
         if self._labels:
@@ -226,7 +212,8 @@ class PyquilWriter(_Quil, PythonWriter):
 
     def spell(self, name: str, gate: Apply, controls: int, scope: WritingScope) -> str:
         qubits = scope.operands(gate.qubits)
-        self._gates.update([name] if isinstance(gate.base, str) else [])
+        if isinstance(gate.base, str):
+            self._gates.add(name)
         function = f"{name}.get_constructor()" if isinstance(gate.base, Unitary) else name
         call = f"{function}({', '.join(scope.angles(gate.parameters) + qubits[controls:])})"
         return call + ".dagger()" * len(gate.powers) + "".join(f".controlled({q})" for q in qubits[:controls][::-1])

@@ -16,7 +16,7 @@ from qdebug.sdks.writing.writer import WritingScope, indented
 
 class QiskitWriter(PythonWriter):
     title = "Qiskit"
-    is_read_by_qiskit = True
+    is_read_by_qiskit = defines_missing_gates = controls_definitions = True
     own_names = frozenset(
         {"circuit", "expr", "Parameter", "QuantumCircuit", "QuantumRegister", "ClassicalRegister"}
         | set(CLASSES.values())
@@ -24,7 +24,6 @@ class QiskitWriter(PythonWriter):
 
     def text(self) -> str:
         self._library: set[str] = set()
-        self._matrices: dict[bytes, str] = {}
         self._uses_expressions = False
         self.scope = WritingScope(self.qubit_names(scalars_stand_alone=False), self.inputs)
         body = self.body()
@@ -55,6 +54,9 @@ class QiskitWriter(PythonWriter):
             *indented([start, *body, "return circuit.to_gate()"]),
         ]
 
+    def define_matrix(self, name: str, matrix: Unitary) -> list[str]:
+        return [f"{name} = [", *self.matrix_rows(matrix), "]"]
+
     def native(self, gate: Apply, scope: WritingScope) -> str | None:
         angles, qubits = scope.angles(gate.parameters), scope.operands(gate.qubits)
         if isinstance(gate.base, str) and not (gate.powers or gate.negated):
@@ -67,7 +69,7 @@ class QiskitWriter(PythonWriter):
             if (gate.base, len(gate.controls)) == ("u", 1):
                 return f"circuit.cu({', '.join([*angles, '0', *qubits])})"
         if isinstance(gate.base, Unitary) and gate.targets and not (gate.powers or gate.controls):
-            return f"circuit.unitary({self._matrix(gate.base)}, {_list(qubits)})"
+            return f"circuit.unitary({self.name_of_matrix(gate.base)}, {_list(qubits)})"
         made = self._instance(gate, angles)
         return made and f"circuit.append({made}, {_list(qubits)})"
 
@@ -91,16 +93,6 @@ class QiskitWriter(PythonWriter):
         if gate.negated:
             return f"{made}.control({len(state)}, ctrl_state={string(state)})"
         return f"{made}.control({len(state)})" if state else made
-
-    def _matrix(self, matrix: Unitary) -> str:
-        key = matrix.matrix.tobytes()
-        if key not in self._matrices:
-            name = self._matrices[key] = self.names.claim(matrix.name.upper())
-            self.definitions.append([f"{name} = [", *self.matrix_rows(matrix), "]"])
-        return self._matrices[key]
-
-    def asserted_bit(self, bit: c.Bit) -> str:
-        return f"{self.bit_registers[bit.register]}[{bit.place}]"
 
     def asserted_input(self, name: str) -> str:
         return name

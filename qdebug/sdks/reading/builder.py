@@ -22,7 +22,7 @@ from qdebug.language.source.text import Span
 from qdebug.sdks.reading.listing import HEADER, Listing
 from qdebug.sdks.sdk import Unsupported
 
-_RESERVED = KEYWORDS | CONSTANTS.keys() | FUNCTIONS.keys() | {"gphase", "U", "im", "void"}
+RESERVED_NAMES = KEYWORDS | CONSTANTS.keys() | FUNCTIONS.keys() | {"gphase", "U", "im", "void"}
 _LONGEST = 60
 
 
@@ -31,7 +31,7 @@ class ListingNames:
 
     def __init__(self) -> None:
         self._given: dict[Hashable, str] = {}
-        self._taken = set(_RESERVED)
+        self._taken = set(RESERVED_NAMES)
         self._clashes: dict[str, int] = {}
 
     def of(self, thing: Hashable, wanted: str) -> str:

@@ -24,66 +24,75 @@ from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 _Recipe = tuple[list[Apply], list[Apply]]
 
 
-def _g(name: str, *qubits: int, at: Angle | tuple[Angle, ...] = ()) -> Apply:
+def _gate(name: str, *qubits: int, at: Angle | tuple[Angle, ...] = ()) -> Apply:
     spec = STANDARD_GATES[name]
     return Apply(spec.base, qubits[spec.controls :], at if isinstance(at, tuple) else (at,), qubits[: spec.controls])
 
 
 def _onto(target: int, steps: str) -> list[Apply]:
     """Gates on one qubit; a digit is a CX from that qubit."""
-    return [_g("cx", int(step), target) if step.isdigit() else _g(step, target) for step in steps.split()]
+    return [_gate("cx", int(step), target) if step.isdigit() else _gate(step, target) for step in steps.split()]
 
 
 _RECIPES: dict[str, Callable[..., _Recipe]] = {
     "id": lambda: ([], []),
-    "u0": lambda _: ([], [_g("id", 0)]),
-    "x": lambda: ([_g("h", 0)], [_g("p", 0, at=pi)]),
-    "y": lambda: ([_g("sdg", 0)], [_g("x", 0)]),
-    "z": lambda: ([_g("h", 0)], [_g("x", 0)]),
-    "h": lambda: ([_g("ry", 0, at=pi / 4)], [_g("x", 0)]),
-    "s": lambda: ([], [_g("p", 0, at=pi / 2)]),
-    "sdg": lambda: ([], [_g("p", 0, at=-pi / 2)]),
-    "t": lambda: ([], [_g("p", 0, at=pi / 4)]),
-    "tdg": lambda: ([], [_g("p", 0, at=-pi / 4)]),
-    "sx": lambda: ([_g("h", 0)], [_g("s", 0)]),
-    "sxdg": lambda: ([_g("h", 0)], [_g("sdg", 0)]),
-    "rx": lambda theta: ([_g("h", 0)], [_g("rz", 0, at=theta)]),
-    "ry": lambda theta: ([_g("rx", 0, at=pi / 2)], [_g("rz", 0, at=theta)]),
-    "rz": lambda theta: ([], [_g("p", 0, at=theta), _g("gphase", at=-(theta / 2))]),
-    "r": lambda theta, phi: ([_g("rz", 0, at=-phi)], [_g("rx", 0, at=theta)]),
-    "u": lambda theta, phi, lam: ([], [_g("p", 0, at=lam), _g("ry", 0, at=theta), _g("p", 0, at=phi)]),
-    "u2": lambda phi, lam: ([], [_g("u", 0, at=(pi / 2, phi, lam))]),
-    "U": lambda theta, phi, lam: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=theta / 2)]),
-    "phased_u": lambda theta, phi, lam, gamma: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=gamma)]),
-    "std_u3": lambda theta, phi, lam: ([], [_g("u", 0, at=(theta, phi, lam)), _g("gphase", at=-((phi + lam) / 2))]),
-    "std_u2": lambda phi, lam: ([], [_g("u", 0, at=(pi / 2, phi, lam)), _g("gphase", at=-((phi + lam) / 2))]),
-    "gpi": lambda phi: ([_g("rz", 0, at=-phi)], [_g("x", 0)]),
-    "gpi2": lambda phi: ([_g("rz", 0, at=-phi)], [_g("rx", 0, at=pi / 2)]),
-    "ms": lambda phi0, phi1, theta: ([_g("rz", 0, at=-phi0), _g("rz", 1, at=-phi1)], [_g("rxx", 0, 1, at=theta)]),
-    "xy": lambda theta: ([_g("cx", 1, 0)], [_g("crx", 0, 1, at=-theta)]),
-    "pswap": lambda theta: ([_g("cx", 1, 0)], [_g("cx", 0, 1), _g("p", 0, at=theta)]),
-    "cphaseshift00": lambda theta: ([_g("x", 0), _g("x", 1)], [_g("cp", 0, 1, at=theta)]),
-    "cphaseshift01": lambda theta: ([_g("x", 0)], [_g("cp", 0, 1, at=theta)]),
-    "cphaseshift10": lambda theta: ([_g("x", 1)], [_g("cp", 0, 1, at=theta)]),
-    "zz_max": lambda: ([], [_g("rzz", 0, 1, at=pi / 2)]),
-    "rxxyyzz": lambda a, b, c: ([], [_g("rxx", 0, 1, at=a), _g("ryy", 0, 1, at=b), _g("rzz", 0, 1, at=c)]),
-    "swap": lambda: ([_g("cx", 1, 0)], [_g("cx", 0, 1)]),
-    "iswap": lambda: ([], [_g("s", 0), _g("s", 1), _g("cz", 0, 1), _g("swap", 0, 1)]),
-    "dcx": lambda: ([], [_g("cx", 0, 1), _g("cx", 1, 0)]),
-    "ecr": lambda: ([], [_g("rzx", 0, 1, at=pi / 2), _g("x", 0)]),
-    "rzz": lambda theta: ([_g("cx", 0, 1)], [_g("rz", 1, at=theta)]),
-    "rxx": lambda theta: ([_g("cx", 0, 1)], [_g("rx", 0, at=theta)]),
-    "ryy": lambda theta: ([_g("s", 0), _g("s", 1), _g("cx", 0, 1)], [_g("rx", 0, at=theta)]),
-    "rzx": lambda theta: ([_g("cz", 0, 1)], [_g("rx", 1, at=theta)]),
-    "xx_plus_yy": lambda theta, beta: ([_g("cx", 1, 0)], [_g("r", 1, at=(theta, beta)).under((0,))]),
-    "xx_minus_yy": lambda theta, beta: ([_g("cx", 1, 0), _g("x", 0)], [_g("r", 1, at=(theta, beta)).under((0,))]),
+    "u0": lambda _: ([], [_gate("id", 0)]),
+    "x": lambda: ([_gate("h", 0)], [_gate("p", 0, at=pi)]),
+    "y": lambda: ([_gate("sdg", 0)], [_gate("x", 0)]),
+    "z": lambda: ([_gate("h", 0)], [_gate("x", 0)]),
+    "h": lambda: ([_gate("ry", 0, at=pi / 4)], [_gate("x", 0)]),
+    "s": lambda: ([], [_gate("p", 0, at=pi / 2)]),
+    "sdg": lambda: ([], [_gate("p", 0, at=-pi / 2)]),
+    "t": lambda: ([], [_gate("p", 0, at=pi / 4)]),
+    "tdg": lambda: ([], [_gate("p", 0, at=-pi / 4)]),
+    "sx": lambda: ([_gate("h", 0)], [_gate("s", 0)]),
+    "sxdg": lambda: ([_gate("h", 0)], [_gate("sdg", 0)]),
+    "rx": lambda theta: ([_gate("h", 0)], [_gate("rz", 0, at=theta)]),
+    "ry": lambda theta: ([_gate("rx", 0, at=pi / 2)], [_gate("rz", 0, at=theta)]),
+    "rz": lambda theta: ([], [_gate("p", 0, at=theta), _gate("gphase", at=-(theta / 2))]),
+    "r": lambda theta, phi: ([_gate("rz", 0, at=-phi)], [_gate("rx", 0, at=theta)]),
+    "u": lambda theta, phi, lam: ([], [_gate("p", 0, at=lam), _gate("ry", 0, at=theta), _gate("p", 0, at=phi)]),
+    "u2": lambda phi, lam: ([], [_gate("u", 0, at=(pi / 2, phi, lam))]),
+    "U": lambda theta, phi, lam: ([], [_gate("u", 0, at=(theta, phi, lam)), _gate("gphase", at=theta / 2)]),
+    "phased_u": lambda theta, phi, lam, gamma: ([], [_gate("u", 0, at=(theta, phi, lam)), _gate("gphase", at=gamma)]),
+    "std_u3": lambda theta, phi, lam: (
+        [],
+        [_gate("u", 0, at=(theta, phi, lam)), _gate("gphase", at=-((phi + lam) / 2))],
+    ),
+    "std_u2": lambda phi, lam: ([], [_gate("u", 0, at=(pi / 2, phi, lam)), _gate("gphase", at=-((phi + lam) / 2))]),
+    "gpi": lambda phi: ([_gate("rz", 0, at=-phi)], [_gate("x", 0)]),
+    "gpi2": lambda phi: ([_gate("rz", 0, at=-phi)], [_gate("rx", 0, at=pi / 2)]),
+    "ms": lambda phi0, phi1, theta: (
+        [_gate("rz", 0, at=-phi0), _gate("rz", 1, at=-phi1)],
+        [_gate("rxx", 0, 1, at=theta)],
+    ),
+    "xy": lambda theta: ([_gate("cx", 1, 0)], [_gate("crx", 0, 1, at=-theta)]),
+    "pswap": lambda theta: ([_gate("cx", 1, 0)], [_gate("cx", 0, 1), _gate("p", 0, at=theta)]),
+    "cphaseshift00": lambda theta: ([_gate("x", 0), _gate("x", 1)], [_gate("cp", 0, 1, at=theta)]),
+    "cphaseshift01": lambda theta: ([_gate("x", 0)], [_gate("cp", 0, 1, at=theta)]),
+    "cphaseshift10": lambda theta: ([_gate("x", 1)], [_gate("cp", 0, 1, at=theta)]),
+    "zz_max": lambda: ([], [_gate("rzz", 0, 1, at=pi / 2)]),
+    "rxxyyzz": lambda a, b, c: ([], [_gate("rxx", 0, 1, at=a), _gate("ryy", 0, 1, at=b), _gate("rzz", 0, 1, at=c)]),
+    "swap": lambda: ([_gate("cx", 1, 0)], [_gate("cx", 0, 1)]),
+    "iswap": lambda: ([], [_gate("s", 0), _gate("s", 1), _gate("cz", 0, 1), _gate("swap", 0, 1)]),
+    "dcx": lambda: ([], [_gate("cx", 0, 1), _gate("cx", 1, 0)]),
+    "ecr": lambda: ([], [_gate("rzx", 0, 1, at=pi / 2), _gate("x", 0)]),
+    "rzz": lambda theta: ([_gate("cx", 0, 1)], [_gate("rz", 1, at=theta)]),
+    "rxx": lambda theta: ([_gate("cx", 0, 1)], [_gate("rx", 0, at=theta)]),
+    "ryy": lambda theta: ([_gate("s", 0), _gate("s", 1), _gate("cx", 0, 1)], [_gate("rx", 0, at=theta)]),
+    "rzx": lambda theta: ([_gate("cz", 0, 1)], [_gate("rx", 1, at=theta)]),
+    "xx_plus_yy": lambda theta, beta: ([_gate("cx", 1, 0)], [_gate("r", 1, at=(theta, beta)).under((0,))]),
+    "xx_minus_yy": lambda theta, beta: (
+        [_gate("cx", 1, 0), _gate("x", 0)],
+        [_gate("r", 1, at=(theta, beta)).under((0,))],
+    ),
     "rccx": lambda: (_onto(2, "h t 1 tdg"), _onto(2, "0")),
     "rc3x": lambda: (_onto(3, "h t 2 tdg h"), _onto(3, "0 t 1 tdg 0 t 1 tdg")),
 }
 
 
 def expand(gate: Apply) -> list[Apply]:
-    """A standard gate with no powers, as simpler gates. In the end all come to u, p, cp, cx and ccx."""
+    """A standard gate with no powers, as simpler gates."""
     assert isinstance(gate.base, str)
     if gate.base == "p":
         return _multi_controlled_phase(gate)
@@ -123,11 +132,13 @@ def named_inverse(gate: Apply) -> Apply | None:
 
 def _multi_controlled_phase(gate: Apply) -> list[Apply]:
     """Barenco et al. (1995), lemma 7.5, with the target borrowed so that the cost stays polynomial."""
+    if len(gate.controls) < 2:
+        raise Inexpressible("the gates `p` and `cp`, into which others are broken down")
     *others, last = gate.controls
     target, half = gate.targets[0], gate.parameters[0] / 2
     flip = _flip(others, last, target)
     rest = Apply("p", (target,), (half,), tuple(others))
-    return [_g("cp", last, target, at=half), *flip, _g("cp", last, target, at=-half), *flip, rest]
+    return [_gate("cp", last, target, at=half), *flip, _gate("cp", last, target, at=-half), *flip, rest]
 
 
 def _flip(controls: Sequence[int], target: int, borrowed: int) -> list[Apply]:

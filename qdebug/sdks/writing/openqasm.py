@@ -12,21 +12,17 @@ from qdebug.language.gates.standard_names import QELIB1_EXTENSIONS, STANDARD_NAM
 from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.assertions.lost import LostAssertion
+from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.markers.marker import Marker
 from qdebug.sdks.markers.templates import CLASSICAL, names_in
+from qdebug.sdks.reading.builder import RESERVED_NAMES
 from qdebug.sdks.writing.decomposition import whole_power
 from qdebug.sdks.writing.writer import Guards, Writer, WritingScope, flattened, indented, paragraphs, tested_bits
 
-_KEYWORDS = """
-OPENQASM U CX angle array barrier bit bool box break cal case complex const continue creg ctrl def default defcal
-defcalgrammar delay duration durationof else end extern false float for gate gphase if im in include input int inv let
-measure mutable negctrl nop opaque output pow pragma qreg qubit readonly reset return stretch switch true uint void
-while
-"""
-_RESERVED = {*_KEYWORDS.split(), *FUNCTIONS, *CONSTANTS}
+_RESERVED = {*RESERVED_NAMES, "CX"}
 _READ_OTHERWISE_IN_2 = re.compile(r"(?<![\w\]])\d+\)? \^ |^(?!.*(?:prob|expval|negativity|~=)).*(?<!\*1\.0)/")
 _MOST_TESTED_VALUES = 256
 # Tools agree on the roots of these. Qiskit takes that of a rotation by scaling its angle, whatever the range.
@@ -38,8 +34,8 @@ def _spellings(plain: str, controlled: str, **others: tuple[str, int]) -> dict[t
     return found | {meaning: name for name, meaning in others.items()}
 
 
-class _OpenQasm(Writer):
-    is_read_by_qiskit = True
+class _OpenQasmWriter(Writer):
+    is_read_by_qiskit = defines_missing_gates = True
     spellings: dict[tuple[str, int], str]
 
     def call(self, name: str, gate: Apply, scope: WritingScope) -> str:
@@ -71,17 +67,19 @@ class _OpenQasm(Writer):
     def record(self, lost: LostAssertion) -> str:
         return f"// {lost.text}"
 
-    def quantum(self, instruction: c.Instruction) -> list[str]:
+    def other(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.FlatReset):
             return [f"reset {self.scope.qubits[instruction.qubit]};"]
-        assert isinstance(instruction, c.FlatBarrier)
-        return [f"barrier {', '.join(self.scope.operands(instruction.qubits))};"] if instruction.qubits else []
+        if isinstance(instruction, c.FlatBarrier) and instruction.qubits:
+            return [f"barrier {', '.join(self.scope.operands(instruction.qubits))};"]
+        return super().other(instruction)
 
 
-class Qasm3Writer(_OpenQasm):
+class Qasm3Writer(_OpenQasmWriter):
     """`U` and `u3` are avoided, since tools disagree about their global phase."""
 
     title = "OpenQASM 3"
+    controls_definitions = True
     spellings = _spellings(
         "gphase id x y z h s sdg t tdg sx p rx ry rz swap", "x y z h p rx ry rz swap", ccx=("x", 2), cu=("phased_u", 1)
     )
@@ -90,7 +88,6 @@ class Qasm3Writer(_OpenQasm):
         return name in _RESERVED or name in STANDARD_NAMES[3]
 
     def text(self) -> str:
-        self.scope = WritingScope(self.qubit_names(), self.inputs)
         body = self.body()
         declarations = [f"input float[64] {name};" for name in self.inputs.values()]
         for kind, pairs in (
@@ -134,9 +131,9 @@ class Qasm3Writer(_OpenQasm):
                 return self.call(name, gate, scope)
             if (base, len(gate.controls)) == ("u", 1):
                 return self.call("cu", replace(gate, parameters=(*gate.parameters, 0.0)), scope)
-        if base in ("u0", "u2", "U", "phased_u", "std_u2", "std_u3") or (
-            base == "gphase" and (gate.controls or gate.powers)
-        ):
+        if base in ("u0", "u2", "U", "phased_u", "std_u2", "std_u3"):
+            return None
+        if base == "gphase" and (gate.controls or gate.powers):
             return None
         if whole_power(gate) is None and not (base in _ROOTED_ALIKE and len(gate.powers) == 1):
             return None
@@ -158,7 +155,7 @@ class Qasm3Writer(_OpenQasm):
         if isinstance(instruction, c.Exit):
             return [f"{instruction.kind};"]
         if not isinstance(instruction, (c.Branch, c.Loop)):
-            return self.quantum(instruction)
+            return super().other(instruction)
         word = "if" if isinstance(instruction, c.Branch) else "while"
         lines = [f"{word} ({self._condition(instruction.condition)}) {{", *indented(self.block(instruction.body), 2)]
         if isinstance(instruction, c.Branch) and instruction.otherwise:
@@ -192,12 +189,12 @@ def _exponent(power: float) -> str:
     return str(power) if isinstance(power, int) else number_text(power)
 
 
-class Qasm2Writer(_OpenQasm):
+class Qasm2Writer(_OpenQasmWriter):
     """Keeps to the gates of the original `qelib1.inc`. Phases are exact with those gates as Qiskit reads them."""
 
     title = "OpenQASM 2"
     lower_case_names = True
-    controls_definitions = stores_bits = False
+    stores_bits = False
     spellings = _spellings(
         "id x y z h s sdg t tdg rx ry rz u2", "x y z h rz", u1=("p", 0), u3=("u", 0), cu1=("p", 1), cu3=("u", 1)
     ) | {("x", 2): "ccx"}
@@ -235,11 +232,7 @@ class Qasm2Writer(_OpenQasm):
     def other(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.FlatMeasure):
             return [f"measure {self.scope.qubits[instruction.qubit]} -> {self.stored_bit(instruction)};"]
-        if isinstance(instruction, c.Store):
-            raise Inexpressible("an assignment to a bit")
-        if isinstance(instruction, c.Loop):
-            raise Inexpressible("a loop that depends on a measurement")
-        return self._branch(instruction) if isinstance(instruction, c.Branch) else self.quantum(instruction)
+        return self._branch(instruction) if isinstance(instruction, c.Branch) else super().other(instruction)
 
     def _statement(self, marker: Marker, operands: Sequence[str]) -> str:
         text = super()._statement(marker, operands)

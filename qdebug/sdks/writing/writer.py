@@ -33,7 +33,10 @@ QISKIT_INSTRUCTIONS = re.compile(
 
 
 class TargetNames:
-    """One namespace. With `lower_case_first`, as in OpenQASM 2, a name starts with a small letter."""
+    """One namespace of generated code. A user's name is kept where it is a plain, free identifier.
+
+    With `lower_case_first`, as in OpenQASM 2, a name starts with a small letter.
+    """
 
     def __init__(self, is_reserved: Callable[[str], bool], lower_case_first: bool = False) -> None:
         self._is_reserved, self._lower_case_first = is_reserved, lower_case_first
@@ -75,6 +78,14 @@ def comment_text(text: str) -> str:
 Guards = tuple[c.BitCondition, ...]
 # These come to one or two gates, which say more than a name would.
 _NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "std_u2", "std_u3", "s", "sdg", "t", "tdg"}
+_IN_WORDS = {
+    c.FlatMeasure: "a measurement",
+    c.FlatReset: "a reset",
+    c.Store: "an assignment to a bit",
+    c.Branch: "a condition on measured bits",
+    c.Loop: "a loop that depends on a measurement",
+    c.Exit: "a jump in a loop that depends on a measurement",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,15 +103,18 @@ class WritingScope:
 
 
 class Writer(ABC):
-    """A subclass sets `scope`, and spells single instructions. Each method may raise `Inexpressible`."""
+    """Writes a flat circuit for one target. A subclass spells single instructions, and may raise `Inexpressible`.
+
+    It needs words for `h`, `x`, `p`, `rz`, `cp`, `cx` and `ccx`, into which every other gate can be broken down. What
+    it has no method for is refused at the statement that needs it.
+    """
 
     title: str
-    scope: WritingScope
     lower_case_names = False
     # Whether a gate that the target lacks gets a definition, or is written out at each use.
-    defines_missing_gates = True
+    defines_missing_gates = False
     # Whether controls can be put on a call of a definition.
-    controls_definitions = True
+    controls_definitions = False
     is_read_by_qiskit = False
     # Whether a bit can be given a value other than by measuring.
     stores_bits = True
@@ -115,7 +129,10 @@ class Writer(ABC):
         self.bit_registers = {each: self._variable(each.name) for each in circuit.bit_registers}
         self.inputs = {name: self._variable(name) for name in circuit.inputs}
         self._variables = {*self.registers, *self.bit_registers.values()}
+        self.scope = WritingScope(self.qubit_names(), self.inputs)
         self.definitions: list[list[str]] = []
+        # The name of each gate that is given by its matrix.
+        self.matrices: dict[bytes, str] = {}
         self.dropped: str | None = None
         self._defined: dict[Definition, str] = {}
         self._derived: dict[tuple[object, ...], Definition] = {}
@@ -131,20 +148,28 @@ class Writer(ABC):
     def native(self, gate: Apply, scope: WritingScope) -> str | None:
         """The gate as one statement, if the target has one."""
 
-    @abstractmethod
-    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]: ...
+    def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]:
+        """The lines of a gate's definition, for a target whose `native` asks for `name_of` one."""
+        raise Inexpressible("a gate's definition")
 
-    @abstractmethod
+    def define_matrix(self, name: str, matrix: Unitary) -> list[str]:
+        """The lines that name a matrix, for a target whose `native` asks for `name_of_matrix`."""
+        raise Inexpressible("a gate that is given by its matrix")
+
     def other(self, instruction: c.Instruction) -> list[str]:
-        """Anything but a gate or an assertion."""
+        """Anything but a gate or an assertion. A barrier does nothing, so a target may leave it out."""
+        if isinstance(instruction, c.FlatBarrier):
+            return []
+        raise Inexpressible(_IN_WORDS[type(instruction)])
 
-    @abstractmethod
     def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
         """`qubits` are its controls and then its targets, the least significant first."""
+        raise Inexpressible("an assertion")
 
-    @abstractmethod
     def record(self, lost: LostAssertion) -> str:
-        """The statement that leaves a check of the translation undecided."""
+        """The statement that leaves a check of the translation undecided. Without one, there is no translation."""
+        message = f"{self.title} can neither keep this assertion nor record its loss: {lost.reason}"
+        raise InputError("untranslatable", message, lost.span)
 
     def _constant_outputs(self, circuit: c.FlatCircuit) -> list[c.Instruction]:
         """Without stores, constants are measured from the first qubit, whose state is known at the start."""
@@ -225,10 +250,10 @@ class Writer(ABC):
             with self.blaming(instruction):
                 if isinstance(instruction, Apply):
                     lines += self._outer_gate(instruction)
+                elif isinstance(instruction, c.FlatAssertion):
+                    lines += self.claim(instruction)
                 else:
-                    lines += (
-                        self.claim(instruction) if isinstance(instruction, c.FlatAssertion) else self.other(instruction)
-                    )
+                    lines += self.other(instruction)
         return lines
 
     @contextmanager
@@ -237,6 +262,9 @@ class Writer(ABC):
             yield
         except Inexpressible as error:
             raise InputError("untranslatable", f"{self.title} cannot express {error}", instruction.span) from None
+        except RecursionError:
+            message = f"{self.title} lacks the basic gates that this can be broken down into"
+            raise InputError("untranslatable", message, instruction.span) from None
 
     def _outer_gate(self, gate: Apply) -> list[str]:
         try:
@@ -263,6 +291,14 @@ class Writer(ABC):
             self._defined[definition] = name
         return self._defined[definition]
 
+    def name_of_matrix(self, matrix: Unitary) -> str:
+        """Writes its definition on first use."""
+        key = matrix.matrix.tobytes()
+        if key not in self.matrices:
+            self.matrices[key] = self.names.claim(matrix.name.upper())
+            self.definitions.append(self.define_matrix(self.matrices[key], matrix))
+        return self.matrices[key]
+
     def _is_known(self, name: str) -> bool:
         """Tools take a gate with a name that they know for that gate, whatever its body says."""
         return bool(lookup(name) or (self.is_read_by_qiskit and QISKIT_INSTRUCTIONS.fullmatch(name)))
@@ -286,6 +322,7 @@ class Writer(ABC):
         return self._derived[key]
 
     def _simpler(self, gate: Apply, scope: WritingScope) -> list[Apply]:
+        """The same operation by gates that are one step closer to what every target has."""
         base = gate.base
         if gate.powers and not (isinstance(base, Definition) and gate.powers == (-1,)):
             return without_powers(gate)
@@ -296,8 +333,12 @@ class Writer(ABC):
         if gate.negated and not (self.controls_definitions and gate.targets and isinstance(base, str)):
             flips = [Apply("x", (qubit,)) for qubit in gate.negated]
             return [*flips, replace(gate, negated=()), *flips]
-        if isinstance(base, Definition):
+        if isinstance(base, Definition) and (gate.controls or gate.powers):
             return [Apply(self._modified(base, len(gate.controls), bool(gate.powers)), gate.qubits, gate.parameters)]
+        if isinstance(base, Definition):
+            if base.parameters:
+                raise Inexpressible("a gate's definition that has parameters")
+            return [step.on(gate.targets) for step in base.body]
         if base == "gphase":
             return _phase_by_gates(gate, scope)
         if not self.defines_missing_gates:

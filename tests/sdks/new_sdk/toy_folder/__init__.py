@@ -1,0 +1,1 @@
+"""What would be `qdebug/sdks/toy/`."""
