@@ -155,7 +155,7 @@ class Sdk(ABC):
     title: str
     # The class, in that module, of which circuits are instances.
     circuit_class: str
-    # What generated Python calls the circuit that it builds.
+    # What generated Python calls the circuit that it builds. A lane's worker looks for `circuit` or `program`.
     variable = "circuit"
     # Whether the first qubit of a state or of a measurement is its most significant bit.
     big_endian = False

@@ -93,7 +93,7 @@ def parse_lanes(given: str | Iterable[str]) -> list[LaneName]:
 
 def default_lanes(is_openqasm: bool) -> list[LaneName]:
     """Whether or not their SDKs are installed."""
-    lanes = [LaneName(name) for name in SDKS]
+    lanes = [LaneName(name) for name in SDKS if name in ROUTES]
     if is_openqasm:
         lanes += [LaneName(name, "qasm") for name, sdk in SDKS.items() if sdk.importers]
     return lanes

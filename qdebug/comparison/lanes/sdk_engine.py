@@ -9,7 +9,7 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from qdebug.comparison.lanes.names import TIMEOUT, Announce, parse_lanes, silent
+from qdebug.comparison.lanes.names import ROUTES, TIMEOUT, Announce, parse_lanes, silent
 from qdebug.comparison.lanes.simulator import Simulator, native_job
 from qdebug.comparison.states import rows, widened
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
@@ -44,7 +44,10 @@ def sdk_options(
     """
     lanes = parse_lanes([sdk if version is None else f"{sdk}@{version}"])
     if len(lanes) > 1 or lanes[0].route in ("qasm", "bloqs"):
-        raise InputError("unknown-lane", f"`{sdk}` is not a simulator; use {listed(list(SDKS), ' or ')}")
+        raise InputError(
+            "unknown-lane",
+            f"`{sdk}` is not a simulator; use {listed([name for name in SDKS if name in ROUTES], ' or ')}",
+        )
     given = {each.name: getattr(options or Options(), each.name) for each in fields(Options)}
     return _SdkOptions(**given, simulator=Simulator(lanes[0], timeout, announce))
 

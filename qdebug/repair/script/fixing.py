@@ -27,6 +27,7 @@ from qdebug.repair.search import RepairSearch, Version, undecided_notes
 from qdebug.repair.text.edits import Draft
 from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.reading.listing import Listing
+from qdebug.sdks.registry import SDKS
 from qdebug.sdks.scripts.results import ScriptRun
 from qdebug.sdks.scripts.script import Script
 
@@ -71,6 +72,8 @@ def find_script_repairs(script: Script, settings: RunSettings, seconds: float, m
         result.notes = [f"no edit was tried, because {error.diagnostics[0].message}"]
         return result
     ScriptSearch(baseline, Budget(settings.options(), seconds), most_repairs).report(result)
+    if not result.repairs:
+        result.notes[:0] = _unknown_sdks(run)
     result.runs, result.caveats = baseline.stage.runs, baseline.caveats
     return result
 
@@ -94,6 +97,15 @@ def add_script_lead(result: CheckResult, script: Script, run: ScriptRun, setting
     ]
     if repair:
         first.lead = repair.lead
+
+
+def _unknown_sdks(run: ScriptRun) -> list[str]:
+    used = {listing.sdk for circuit in run.judged if (listing := circuit.own_listing)}
+    return [
+        f"qdebug does not know how Python spells {sdk.title}'s gates, so it could try few edits"
+        for name, sdk in SDKS.items()
+        if name in used and not sdk.spelling()
+    ]
 
 
 def _is_small(listing: Listing) -> bool:

@@ -18,8 +18,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from qdebug.repair.text.python import blocks_of, own_nodes
-from qdebug.sdks.registry import SDKS
-from qdebug.repair.script.tree import blocks_of, own_nodes
 from qdebug.sdks.registry import spellings
 
 _Value = TypeVar("_Value")

@@ -24,67 +24,67 @@ from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 _Recipe = tuple[list[Apply], list[Apply]]
 
 
-def _gate(name: str, *qubits: int, at: Angle | tuple[Angle, ...] = ()) -> Apply:
+def _step(name: str, *qubits: int, at: Angle | tuple[Angle, ...] = ()) -> Apply:
     spec = STANDARD_GATES[name]
     return Apply(spec.base, qubits[spec.controls :], at if isinstance(at, tuple) else (at,), qubits[: spec.controls])
 
 
 def _onto(target: int, steps: str) -> list[Apply]:
     """Gates on one qubit; a digit is a CX from that qubit."""
-    return [_gate("cx", int(step), target) if step.isdigit() else _gate(step, target) for step in steps.split()]
+    return [_step("cx", int(step), target) if step.isdigit() else _step(step, target) for step in steps.split()]
 
 
 _RECIPES: dict[str, Callable[..., _Recipe]] = {
     "id": lambda: ([], []),
-    "u0": lambda _: ([], [_gate("id", 0)]),
-    "x": lambda: ([_gate("h", 0)], [_gate("p", 0, at=pi)]),
-    "y": lambda: ([_gate("sdg", 0)], [_gate("x", 0)]),
-    "z": lambda: ([_gate("h", 0)], [_gate("x", 0)]),
-    "h": lambda: ([_gate("ry", 0, at=pi / 4)], [_gate("x", 0)]),
-    "s": lambda: ([], [_gate("p", 0, at=pi / 2)]),
-    "sdg": lambda: ([], [_gate("p", 0, at=-pi / 2)]),
-    "t": lambda: ([], [_gate("p", 0, at=pi / 4)]),
-    "tdg": lambda: ([], [_gate("p", 0, at=-pi / 4)]),
-    "sx": lambda: ([_gate("h", 0)], [_gate("s", 0)]),
-    "sxdg": lambda: ([_gate("h", 0)], [_gate("sdg", 0)]),
-    "rx": lambda theta: ([_gate("h", 0)], [_gate("rz", 0, at=theta)]),
-    "ry": lambda theta: ([_gate("rx", 0, at=pi / 2)], [_gate("rz", 0, at=theta)]),
-    "rz": lambda theta: ([], [_gate("p", 0, at=theta), _gate("gphase", at=-(theta / 2))]),
-    "r": lambda theta, phi: ([_gate("rz", 0, at=-phi)], [_gate("rx", 0, at=theta)]),
-    "u": lambda theta, phi, lam: ([], [_gate("p", 0, at=lam), _gate("ry", 0, at=theta), _gate("p", 0, at=phi)]),
-    "u2": lambda phi, lam: ([], [_gate("u", 0, at=(pi / 2, phi, lam))]),
-    "U": lambda theta, phi, lam: ([], [_gate("u", 0, at=(theta, phi, lam)), _gate("gphase", at=theta / 2)]),
-    "phased_u": lambda theta, phi, lam, gamma: ([], [_gate("u", 0, at=(theta, phi, lam)), _gate("gphase", at=gamma)]),
+    "u0": lambda _: ([], [_step("id", 0)]),
+    "x": lambda: ([_step("h", 0)], [_step("p", 0, at=pi)]),
+    "y": lambda: ([_step("sdg", 0)], [_step("x", 0)]),
+    "z": lambda: ([_step("h", 0)], [_step("x", 0)]),
+    "h": lambda: ([_step("ry", 0, at=pi / 4)], [_step("x", 0)]),
+    "s": lambda: ([], [_step("p", 0, at=pi / 2)]),
+    "sdg": lambda: ([], [_step("p", 0, at=-pi / 2)]),
+    "t": lambda: ([], [_step("p", 0, at=pi / 4)]),
+    "tdg": lambda: ([], [_step("p", 0, at=-pi / 4)]),
+    "sx": lambda: ([_step("h", 0)], [_step("s", 0)]),
+    "sxdg": lambda: ([_step("h", 0)], [_step("sdg", 0)]),
+    "rx": lambda theta: ([_step("h", 0)], [_step("rz", 0, at=theta)]),
+    "ry": lambda theta: ([_step("rx", 0, at=pi / 2)], [_step("rz", 0, at=theta)]),
+    "rz": lambda theta: ([], [_step("p", 0, at=theta), _step("gphase", at=-(theta / 2))]),
+    "r": lambda theta, phi: ([_step("rz", 0, at=-phi)], [_step("rx", 0, at=theta)]),
+    "u": lambda theta, phi, lam: ([], [_step("p", 0, at=lam), _step("ry", 0, at=theta), _step("p", 0, at=phi)]),
+    "u2": lambda phi, lam: ([], [_step("u", 0, at=(pi / 2, phi, lam))]),
+    "U": lambda theta, phi, lam: ([], [_step("u", 0, at=(theta, phi, lam)), _step("gphase", at=theta / 2)]),
+    "phased_u": lambda theta, phi, lam, gamma: ([], [_step("u", 0, at=(theta, phi, lam)), _step("gphase", at=gamma)]),
     "std_u3": lambda theta, phi, lam: (
         [],
-        [_gate("u", 0, at=(theta, phi, lam)), _gate("gphase", at=-((phi + lam) / 2))],
+        [_step("u", 0, at=(theta, phi, lam)), _step("gphase", at=-((phi + lam) / 2))],
     ),
-    "std_u2": lambda phi, lam: ([], [_gate("u", 0, at=(pi / 2, phi, lam)), _gate("gphase", at=-((phi + lam) / 2))]),
-    "gpi": lambda phi: ([_gate("rz", 0, at=-phi)], [_gate("x", 0)]),
-    "gpi2": lambda phi: ([_gate("rz", 0, at=-phi)], [_gate("rx", 0, at=pi / 2)]),
+    "std_u2": lambda phi, lam: ([], [_step("u", 0, at=(pi / 2, phi, lam)), _step("gphase", at=-((phi + lam) / 2))]),
+    "gpi": lambda phi: ([_step("rz", 0, at=-phi)], [_step("x", 0)]),
+    "gpi2": lambda phi: ([_step("rz", 0, at=-phi)], [_step("rx", 0, at=pi / 2)]),
     "ms": lambda phi0, phi1, theta: (
-        [_gate("rz", 0, at=-phi0), _gate("rz", 1, at=-phi1)],
-        [_gate("rxx", 0, 1, at=theta)],
+        [_step("rz", 0, at=-phi0), _step("rz", 1, at=-phi1)],
+        [_step("rxx", 0, 1, at=theta)],
     ),
-    "xy": lambda theta: ([_gate("cx", 1, 0)], [_gate("crx", 0, 1, at=-theta)]),
-    "pswap": lambda theta: ([_gate("cx", 1, 0)], [_gate("cx", 0, 1), _gate("p", 0, at=theta)]),
-    "cphaseshift00": lambda theta: ([_gate("x", 0), _gate("x", 1)], [_gate("cp", 0, 1, at=theta)]),
-    "cphaseshift01": lambda theta: ([_gate("x", 0)], [_gate("cp", 0, 1, at=theta)]),
-    "cphaseshift10": lambda theta: ([_gate("x", 1)], [_gate("cp", 0, 1, at=theta)]),
-    "zz_max": lambda: ([], [_gate("rzz", 0, 1, at=pi / 2)]),
-    "rxxyyzz": lambda a, b, c: ([], [_gate("rxx", 0, 1, at=a), _gate("ryy", 0, 1, at=b), _gate("rzz", 0, 1, at=c)]),
-    "swap": lambda: ([_gate("cx", 1, 0)], [_gate("cx", 0, 1)]),
-    "iswap": lambda: ([], [_gate("s", 0), _gate("s", 1), _gate("cz", 0, 1), _gate("swap", 0, 1)]),
-    "dcx": lambda: ([], [_gate("cx", 0, 1), _gate("cx", 1, 0)]),
-    "ecr": lambda: ([], [_gate("rzx", 0, 1, at=pi / 2), _gate("x", 0)]),
-    "rzz": lambda theta: ([_gate("cx", 0, 1)], [_gate("rz", 1, at=theta)]),
-    "rxx": lambda theta: ([_gate("cx", 0, 1)], [_gate("rx", 0, at=theta)]),
-    "ryy": lambda theta: ([_gate("s", 0), _gate("s", 1), _gate("cx", 0, 1)], [_gate("rx", 0, at=theta)]),
-    "rzx": lambda theta: ([_gate("cz", 0, 1)], [_gate("rx", 1, at=theta)]),
-    "xx_plus_yy": lambda theta, beta: ([_gate("cx", 1, 0)], [_gate("r", 1, at=(theta, beta)).under((0,))]),
+    "xy": lambda theta: ([_step("cx", 1, 0)], [_step("crx", 0, 1, at=-theta)]),
+    "pswap": lambda theta: ([_step("cx", 1, 0)], [_step("cx", 0, 1), _step("p", 0, at=theta)]),
+    "cphaseshift00": lambda theta: ([_step("x", 0), _step("x", 1)], [_step("cp", 0, 1, at=theta)]),
+    "cphaseshift01": lambda theta: ([_step("x", 0)], [_step("cp", 0, 1, at=theta)]),
+    "cphaseshift10": lambda theta: ([_step("x", 1)], [_step("cp", 0, 1, at=theta)]),
+    "zz_max": lambda: ([], [_step("rzz", 0, 1, at=pi / 2)]),
+    "rxxyyzz": lambda a, b, c: ([], [_step("rxx", 0, 1, at=a), _step("ryy", 0, 1, at=b), _step("rzz", 0, 1, at=c)]),
+    "swap": lambda: ([_step("cx", 1, 0)], [_step("cx", 0, 1)]),
+    "iswap": lambda: ([], [_step("s", 0), _step("s", 1), _step("cz", 0, 1), _step("swap", 0, 1)]),
+    "dcx": lambda: ([], [_step("cx", 0, 1), _step("cx", 1, 0)]),
+    "ecr": lambda: ([], [_step("rzx", 0, 1, at=pi / 2), _step("x", 0)]),
+    "rzz": lambda theta: ([_step("cx", 0, 1)], [_step("rz", 1, at=theta)]),
+    "rxx": lambda theta: ([_step("cx", 0, 1)], [_step("rx", 0, at=theta)]),
+    "ryy": lambda theta: ([_step("s", 0), _step("s", 1), _step("cx", 0, 1)], [_step("rx", 0, at=theta)]),
+    "rzx": lambda theta: ([_step("cz", 0, 1)], [_step("rx", 1, at=theta)]),
+    "xx_plus_yy": lambda theta, beta: ([_step("cx", 1, 0)], [_step("r", 1, at=(theta, beta)).under((0,))]),
     "xx_minus_yy": lambda theta, beta: (
-        [_gate("cx", 1, 0), _gate("x", 0)],
-        [_gate("r", 1, at=(theta, beta)).under((0,))],
+        [_step("cx", 1, 0), _step("x", 0)],
+        [_step("r", 1, at=(theta, beta)).under((0,))],
     ),
     "rccx": lambda: (_onto(2, "h t 1 tdg"), _onto(2, "0")),
     "rc3x": lambda: (_onto(3, "h t 2 tdg h"), _onto(3, "0 t 1 tdg 0 t 1 tdg")),
@@ -138,7 +138,7 @@ def _multi_controlled_phase(gate: Apply) -> list[Apply]:
     target, half = gate.targets[0], gate.parameters[0] / 2
     flip = _flip(others, last, target)
     rest = Apply("p", (target,), (half,), tuple(others))
-    return [_gate("cp", last, target, at=half), *flip, _gate("cp", last, target, at=-half), *flip, rest]
+    return [_step("cp", last, target, at=half), *flip, _step("cp", last, target, at=-half), *flip, rest]
 
 
 def _flip(controls: Sequence[int], target: int, borrowed: int) -> list[Apply]:

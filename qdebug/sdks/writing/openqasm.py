@@ -9,10 +9,7 @@ from itertools import groupby
 
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.standard_names import QELIB1_EXTENSIONS, STANDARD_NAMES
-from qdebug.language.program.functions import FUNCTIONS
-from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.assertions.lost import LostAssertion
-from qdebug.language.program.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible

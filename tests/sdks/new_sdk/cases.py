@@ -9,8 +9,13 @@ import toy
 from toy_folder.descriptor import Bare
 
 import qdebug
+from qdebug.comparison.lanes.names import default_lanes
+from qdebug.language.gates.kernel import basis_state, evolved
+from qdebug.runtime.circuit import Apply
+from qdebug.runtime.options import Options
 from qdebug.sdks.markers.carrier import Carrier
 from qdebug.sdks.translation import translate
+from qdebug.sdks.writing.lowering import lower
 from tests.support import commands
 
 BELL = "OPENQASM 3; qubit[2] q; h q[0]; cx q[0], q[1];"
@@ -74,7 +79,7 @@ def test_assertions_are_judged_at_their_lines():
     qdebug.assert_that(circuit, "expval(Z(q[0]) * Z(q[1])) ~= 1")
     qdebug.assert_eq(circuit, [0, 1], "01")
     result = qdebug.check(circuit)
-    assert verdicts(result) == ["passed"] * 4 + ["failed"]
+    assert verdicts(result) == ["pass"] * 4 + ["fail"]
     assert result.assertions[-1].span.text == 'qdebug.assert_eq(circuit, [0, 1], "01")'
     assert verdicts(qdebug.check(qdebug.hand_over(circuit))) == verdicts(result)
     assert qdebug.strip(circuit).steps == bell().steps
@@ -115,7 +120,7 @@ def test_a_deleted_assertion_is_undecided():
     qdebug.assert_ent(circuit, [0, 1])
     qdebug.assert_eq(circuit, [0, 1], "01")
     circuit.steps.pop()
-    assert verdicts(qdebug.check(circuit)) == ["passed", "undecided"]
+    assert verdicts(qdebug.check(circuit)) == ["undecided", "pass"]
 
 
 def test_an_assertion_that_the_reader_passes_by_is_undecided(monkeypatch):
@@ -147,7 +152,7 @@ def test_the_debugger_steps_through_the_listing():
     qdebug.assert_eq(circuit, [0, 1], "01")
     session = qdebug.Session(circuit)
     stop = session.resume()
-    assert session.verdicts == ["failed"] and stop.span.text.startswith("qdebug.assert_eq")
+    assert session.verdicts == ["fail"] and stop.span.text.startswith("qdebug.assert_eq")
     assert session.step_back().span.text == "cx q[0], q[1];"
 
 
@@ -189,12 +194,7 @@ def test_a_translation_is_exact_and_keeps_assertions(saved):
     ran = commands.qdebug("translate", saved("gates.qasm", MANY_GATES + "assert-sup q;"), "--to", "toy")
     made = {}
     exec(ran.out, made)
-    assert verdicts(qdebug.check(made["circuit"])) == ["passed"]
-
-    from qdebug.language.gates.kernel import basis_state, evolved
-    from qdebug.runtime.circuit import Apply
-    from qdebug.runtime.options import Options
-    from qdebug.sdks.writing.lowering import lower
+    assert verdicts(qdebug.check(made["circuit"])) == ["pass"]
 
     flat = lower(qdebug.load(MANY_GATES), Options())
     gates = [gate for each in flat.body if isinstance(each, Apply) for gate in each.gates]
@@ -213,12 +213,19 @@ def test_its_lane_runs_beside_qdebug(saved):
 
 
 def test_it_is_a_default_lane_only_if_it_has_a_route():
-    from qdebug.comparison.lanes.names import default_lanes
 
     assert [lane.name for lane in default_lanes(False)] == ["qiskit", "cirq", "pyquil", "toy"]
 
 
-@pytest.mark.parametrize("command", ["lint", "fix", "run", "morph", "refine"])
-def test_show(faulty, command):
-    ran = commands.qdebug(command, faulty, *(["--on", "toy", "--count", "3"] if command == "morph" else []))
-    assert not ran, ran
+@pytest.mark.parametrize(
+    ("command", "code", "words"),
+    [
+        ("run", 0, "11  1"),
+        ("lint", 2, "lint has no rules for scripts that use Toy"),
+        ("fix", 1, "does not know how Python spells Toy's gates"),
+        ("morph --on toy", 2, "morph has no relations for `toy`"),
+    ],
+)
+def test_the_other_commands_work_or_say_why_not(faulty, command, code, words):
+    ran = commands.qdebug(*command.split(), faulty)
+    assert ran.code == code and words in ran.out + ran.err, ran

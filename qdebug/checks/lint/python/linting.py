@@ -11,6 +11,7 @@ from qdebug.checks.lint.rules import QUANTUM_RULES
 from qdebug.checks.lint.silencing import Silencer
 from qdebug.checks.results import CheckResult
 from qdebug.language.source.diagnostics import Diagnostic, InputError
+from qdebug.sdks.registry import SDKS, spellings
 from qdebug.sdks.scripts.results import ScriptRun
 from qdebug.sdks.scripts.script import Script
 
@@ -25,6 +26,8 @@ def lint_script(script: Script, run: ScriptRun | None, disabled: Collection[str]
             result.add_error(InputError("script-error", f"this is not valid Python: {error.msg}", line))
     elif run.error and not (text.sdks and _only_defines(run)):
         result.add_error(run.error)
+    for name in sorted(text.sdks - spellings().keys()):
+        result.add_error(InputError("unsupported", f"lint has no rules for scripts that use {SDKS[name].title}"))
     if run and run.stop:
         result.warnings.append(run.stop)
     return result
