@@ -22,7 +22,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
 
 import qdebug
-from qdebug.checks.devices.judging import Evidence, judge_counts
+from qdebug.checks.devices.check import Evidence, judge_counts
 from qdebug.checks.devices.plan import MeasurementPlan
 from qdebug.runtime.options import Options
 from qdebug.sdks.noise import noise_model

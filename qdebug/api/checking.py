@@ -77,7 +77,7 @@ def check(
         _note_checked(program, options.inputs)
         if sampler is None:
             return check_program(loaded, options, find_lead)
-        from qdebug.checks.devices.sampling import check_on_sampler
+        from qdebug.checks.devices.check import check_on_sampler
 
         return check_on_sampler(loaded, options, sampler, shots, alpha)
 

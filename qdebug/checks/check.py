@@ -47,7 +47,7 @@ def check_program(
 
 
 def result_of(survey: Survey, most_diagnoses: int | None = None) -> CheckResult:
-    """It has a hit for each finding, in order, and then one for each assertion that may have been missed."""
+    """A result with a hit for each finding, in order, and then one for each assertion that may have been missed."""
     program, options = survey.program, survey.options
     result = CheckResult(program.source.name, [], program.warnings + survey.warnings)
     result.paths, result.covered, result.seed = survey.paths, survey.covered, options.seed if survey.sampled else None

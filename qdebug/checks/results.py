@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.diagnosis.cause import Cause
@@ -14,6 +14,7 @@ from qdebug.language.source.diagnostics import Diagnostic, QdebugError
 from qdebug.language.source.text import Span
 
 if TYPE_CHECKING:
+    from qdebug.checks.devices.check import DeviceRun
     from qdebug.checks.noise.budget import LineLoss
     from qdebug.checks.noise.check import NoiseEffect
     from qdebug.language.source.advice import SettingNames
@@ -42,8 +43,7 @@ def first_few(items: Iterable[_Item], place: Callable[[_Item], Span], most: int)
     return chosen
 
 
-@dataclass(frozen=True, slots=True)
-class Measured:
+class Measured(NamedTuple):
     """A chance outcome on the path that failed. `ordinal` counts the measurements and resets before it."""
 
     span: Span
@@ -58,26 +58,12 @@ class Measured:
         return self.span.line
 
 
-@dataclass(frozen=True, slots=True)
-class Lead:
+class Lead(NamedTuple):
     """One edit at `line` of the file `path`, after which every assertion passes."""
 
     line: int
     description: str
     path: str
-
-
-@dataclass(frozen=True, slots=True)
-class DeviceRun:
-    """The counts that a check was judged on. `shots` are those of all `circuits` together.
-
-    `alpha` bounds the chance that a right program fails any assertion, if the device has no noise beyond the model's.
-    """
-
-    circuits: int
-    shots: int
-    alpha: float
-    has_noise_model: bool
 
 
 @dataclass(slots=True)

@@ -57,13 +57,13 @@ def fidelity(p: Reals, q: Reals) -> Any:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def kullback_leibler(p: Reals, q: Reals) -> Any:
-    """Infinite if `p` has an outcome that `q` rules out."""
+    """The divergence is infinite if `p` has an outcome that `q` rules out."""
     return np.maximum(0, np.where(p > 0, p * np.log(p / q), 0).sum(-1))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def entropy(p: Reals) -> Any:
-    """In bits."""
+    """The entropy in bits."""
     return np.abs(np.where(p > 0, p * np.log2(p), 0).sum(-1))
 
 
@@ -85,13 +85,13 @@ def pearson_p_value(p: Reals, q: Reals, unseen: float, shots: int, possible: int
 
 
 def log_likelihood(seen: Reals, odds: Reals) -> float:
-    """Of counts, given the probability of each of their outcomes."""
+    """The log-likelihood of counts, given the probability of each of their outcomes."""
     return float(seen @ np.log(np.maximum(odds, _NOISE)))
 
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    """`impossible` is the number of shots on outcomes that cannot occur."""
+    """How well counts fit a distribution. `impossible` is the number of shots on outcomes that cannot occur."""
 
     p_value: float
     impossible: float

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 
-from qdebug.checks.assertions.all_runs import over_all_runs
 from qdebug.checks.assertions.formulas.binding import bind
 from qdebug.checks.assertions.formulas.quantities import Inquiry
 from qdebug.checks.assertions.judging import judge_question
+from qdebug.checks.assertions.survey import over_all_runs
 from qdebug.checks.check import make_hit
 from qdebug.language.gates.table import named_gates
 from qdebug.language.program import expressions as e

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from qdebug.checks.assertions.all_runs import over_all_runs
 from qdebug.checks.assertions.judging import judge, unjudged
-from qdebug.checks.assertions.survey import FEW_COLLAPSES, Survey
+from qdebug.checks.assertions.survey import FEW_COLLAPSES, Survey, over_all_runs
 from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
 from qdebug.checks.check import make_hit
 from qdebug.checks.diagnosis.diagnose import diagnose

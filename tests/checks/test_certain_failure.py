@@ -3,7 +3,7 @@
 import pytest
 
 import qdebug
-from qdebug.checks.assertions import path_survey
+from qdebug.checks.assertions import survey
 from qdebug.runtime import explorer
 
 ROUNDS = """OPENQASM 3.0;
@@ -18,7 +18,7 @@ assert-eq dial { |0> }
 @pytest.fixture(autouse=True)
 def _little_patience(monkeypatch):
     monkeypatch.setattr(explorer, "_PATIENCE", 20)
-    monkeypatch.setattr(path_survey, "_SAMPLED_CHOICES", 40)
+    monkeypatch.setattr(survey, "_SAMPLED_CHOICES", 40)
 
 
 def test_the_failure_is_reported_with_an_estimate_and_earlier_verdicts_stand():

@@ -164,7 +164,7 @@ class Claim(ABC):
         return None
 
     def replay(self, others: int = 0) -> Program | None:
-        """For a failure that the program's own run does not show: a program that does, with an assertion at its end.
+        """A program that shows the failure and ends in an assertion, if the program's own run does not show it.
 
         `others` asks for that many further inputs, so that an edit which mends only this one does not pass.
         """
@@ -236,7 +236,7 @@ class StateClaim(Claim):
     def judge_state(self, engine: Engine) -> Judgement: ...
 
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
-        """As `score`, with the condition taken care of."""
+        """Does what `score` does, for states in which the `condition` holds already."""
         return super().score(wires, states)
 
     def explain(self, engine: Engine, failure: Judgement) -> None:
@@ -244,7 +244,7 @@ class StateClaim(Claim):
         failure.found = describe_state(engine, self.targets, self.names_of)
 
     def explain_outcomes(self, engine: Engine, failure: Judgement) -> None:
-        """In place of `explain`, with an engine that knows only the outcomes of measuring the `letters`."""
+        """Stands in for `explain` where the engine knows only the outcomes of measuring the `letters`."""
 
     def judge(self, run: Execution, explain: bool) -> Judgement | None:
         engine = run.state.engine_for(self.involved, self.letters)

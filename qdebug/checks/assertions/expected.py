@@ -8,7 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,15 +35,15 @@ _DECIMALS = re.compile(r"\.(\d{3,9})(?!\d)(?:[eE]([-+]?\d+))?")
 _MOST_STEPS = 50
 
 
-@dataclass
 class Expected(ABC):
     """A pure state of `targets`, the first of which is the least significant bit."""
 
-    targets: Sequence[int]
+    def __init__(self, targets: Sequence[int]) -> None:
+        self.targets = targets
 
     @abstractmethod
     def fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
-        """With the state of these qubits, which stand for the targets in order."""
+        """The fidelity with the state of these qubits, which stand for the targets in order."""
 
     @property
     def slack(self) -> float:
@@ -51,7 +51,7 @@ class Expected(ABC):
         return 0.0
 
     def best_fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
-        """The greatest that these qubits have with any state that rounds to this one."""
+        """The greatest fidelity that these qubits have with any state that rounds to this one."""
         return self.fidelity(engine, qubits)
 
     @abstractmethod
@@ -76,12 +76,12 @@ class Expected(ABC):
         """Equal for states that are written alike, whichever qubits the targets are."""
 
 
-@dataclass
 class ExpectedVector(Expected):
-    """Normalised non-zero amplitudes. `leeways` has how far the parts of each rounded one, zeros too, may be off."""
+    """A state given by its normalised non-zero `amplitudes`. `leeways` says how far each rounded one may be off."""
 
-    amplitudes: dict[int, complex]
-    leeways: dict[int, complex]
+    def __init__(self, targets: Sequence[int], amplitudes: dict[int, complex], leeways: dict[int, complex]) -> None:
+        super().__init__(targets)
+        self.amplitudes, self.leeways = amplitudes, leeways
 
     def fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
         return engine.fidelity(qubits, self.amplitudes)
@@ -123,12 +123,12 @@ class ExpectedVector(Expected):
         return frozenset(self.amplitudes.items())
 
 
-@dataclass
 class ExpectedCircuit(Expected):
-    """Gates on the targets' global numbers that prepare the state from |0…0>. Each has a target."""
+    """A state given by gates that prepare it from |0…0>. They use the targets' numbers, and each has a target."""
 
-    gates: list[Gate]
-    new_engine: Callable[[], Engine]
+    def __init__(self, targets: Sequence[int], gates: list[Gate], new_engine: Callable[[], Engine]) -> None:
+        super().__init__(targets)
+        self.gates, self.new_engine = gates, new_engine
 
     def fidelity(self, engine: Engine, qubits: Sequence[int]) -> float:
         return self._undone(engine, qubits).probability(dict.fromkeys(qubits, 0))
@@ -267,7 +267,7 @@ def _parts(node: e.Expression) -> list[tuple[bool, float]] | None:
 
 
 def _unit(node: e.Expression) -> bool | None:
-    """True for ±i and False for ±1, which change no digit; else None."""
+    """Whether a factor that changes no digit is imaginary: True for ±i, False for ±1, and None for any other."""
     if isinstance(node, e.Unary) and node.operator == "-":
         return _unit(node.operand)
     if isinstance(node, e.Literal) and node.value in (1, 1j) and not _DECIMALS.search(node.span.text):

@@ -41,7 +41,7 @@ def format_ket(terms: Terms, width: int, most: int = 4) -> str:
 
 
 def largest_first(terms: Terms) -> Terms:
-    """Equal amplitudes go by index, whatever rounding did to them."""
+    """Sorts terms by size. Equal amplitudes go by index, whatever rounding did to them."""
     in_order = sorted(terms, key=itemgetter(0))
     fractions, exponents = np.frexp(np.abs([amplitude for _, amplitude in in_order]))
     sizes = np.ldexp(fractions.round(9), exponents)
@@ -49,7 +49,7 @@ def largest_first(terms: Terms) -> Terms:
 
 
 def without_noise(terms: Terms) -> Terms:
-    """Beside the largest, since all the amplitudes of a wide state may be tiny."""
+    """Drops the terms that are tiny beside the largest. In a wide state, all the amplitudes may be tiny."""
     least = _NOISE * max((abs(amplitude) for _, amplitude in terms), default=0.0)
     return [term for term in terms if abs(term[1]) > least]
 

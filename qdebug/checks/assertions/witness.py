@@ -1,4 +1,4 @@
-"""Evidence of entanglement that holds for mixed states too, where correlation proves nothing.
+"""Pauli measurements that vouch for a state, even a mixed one: its stabilizers, and witnesses of its entanglement.
 
 A witness is a list of observables. For each way to split the targets in two, one of them has an expectation of at most
 0 in every state that is not entangled across that split. So if all are positive, no split is separable. They are sums
@@ -7,22 +7,90 @@ of Pauli strings, and measuring them takes no gate between qubits, which could m
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import cmath
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
+from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
 from qdebug.checks.assertions.formulas.quantities import Negativity, PauliExpectation
-from qdebug.checks.assertions.stabilizers import Stabilizer, stabilizers_in
-from qdebug.engines.interface import Engine
-from qdebug.language.gates.masks import Echelon, mask_of
+from qdebug.checks.assertions.kets import pure_terms
+from qdebug.engines.frame.engine import FrameEngine, StabilizerEngine
+from qdebug.engines.interface import Engine, EngineContext
+from qdebug.engines.pauli_images import Pauli, is_clifford
+from qdebug.language.gates.masks import Echelon, mask_of, set_bits
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PAULI_MATRICES, PauliString
 
+_MOST_TERMS = 4096
+_CLOSE = 1e-7
 # Up to this many targets, a pair is looked at for each outcome of the others. Up to the next, it is looked at alone.
 _STEERED_QUBITS, _PAIRED_QUBITS = 7, 40
 _ZERO, _ROUNDING = 1e-9, 1e-13
+
+
+class Stabilizer(NamedTuple):
+    """A string that always reads as `sign`, which is 1 or -1."""
+
+    pauli: PauliString
+    sign: int
+
+
+def expected_stabilizers(expected: Expected) -> list[Stabilizer] | None:
+    if isinstance(expected, ExpectedVector):
+        return stabilizers_of(expected.amplitudes, expected.targets)
+    assert isinstance(expected, ExpectedCircuit)
+    if not all(map(is_clifford, expected.gates)):
+        return None
+    engine = StabilizerEngine(EngineContext())
+    engine.apply(expected.gates)
+    return stabilizers_in(engine, expected.targets)
+
+
+def stabilizers_in(engine: Engine, qubits: Sequence[int]) -> list[Stabilizer] | None:
+    """The generators of the qubits' stabilizers, if it is a stabilizer state. Only a frame finds a mixed one."""
+    if isinstance(engine, FrameEngine) and engine.has_stabilizer_state(qubits):
+        return [_placed(each, qubits) for each in engine.subgroup(qubits).generators]
+    terms = pure_terms(engine, qubits, _MOST_TERMS + 1)
+    if terms is None or len(terms) > _MOST_TERMS:
+        return None
+    return stabilizers_of(dict(terms), qubits)
+
+
+def stabilizers_of(amplitudes: Mapping[int, complex], qubits: Sequence[int]) -> list[Stabilizer] | None:
+    """One generator for each qubit, or None if this is no stabilizer state."""
+    amplitudes = {index: value for index, value in amplitudes.items() if abs(value) > _CLOSE}
+    first = min(amplitudes)
+    flips = {pivot: flip for pivot, (flip, _) in Echelon(index ^ first for index in amplitudes).solved().items()}
+    if len(amplitudes) != 1 << len(flips):
+        return None
+    generators = []
+    for flip in flips.values():
+        ratios = {index: amplitudes[index ^ flip] / value for index, value in amplitudes.items()}
+        z = sum(1 << pivot for pivot, other in flips.items() if (ratios[first ^ other] / ratios[first]).real < 0)
+        turns = round(cmath.phase(ratios[first] * _sign(z & first)) / (math.pi / 2)) % 4
+        if any(abs(ratio - 1j**turns * _sign(z & index)) > _CLOSE for index, ratio in ratios.items()):
+            return None
+        generators.append(Pauli(flip, z, turns))
+    for place in range(len(qubits)):
+        if place not in flips:
+            z = 1 << place | sum(1 << pivot for pivot, flip in flips.items() if flip >> place & 1)
+            generators.append(Pauli(0, z, 1 - _sign(z & first)))
+    return [_placed(each, qubits) for each in generators]
+
+
+def _sign(mask: int) -> int:
+    return -1 if mask.bit_count() & 1 else 1
+
+
+def _placed(generator: Pauli, qubits: Sequence[int]) -> Stabilizer:
+    x, z, turns = generator
+    letters = ((qubits[place], "_XZY"[(x >> place & 1) + 2 * (z >> place & 1)]) for place in set_bits(x | z))
+    return Stabilizer(tuple(sorted(letters)), 1 - (turns - (x & z).bit_count()) % 4)
 
 
 class Link(NamedTuple):
@@ -34,7 +102,7 @@ class Link(NamedTuple):
 
 
 def find_witness(engine: Engine, targets: Sequence[int]) -> list[Link] | None:
-    """For the state that the targets should be in. None if there is none, as when they are only correlated.
+    """A witness for the state that the targets are in. None if there is none, as when they are only correlated.
 
     A wide stabilizer state is sure to be found only in a `StabilizerEngine`. May raise `BeyondEngine`.
     """
@@ -73,7 +141,7 @@ def negativities(density: Matrix, targets: Sequence[int]) -> Iterator[tuple[list
 
 
 def _reordered(density: Matrix, places: Sequence[int]) -> Matrix:
-    """With the qubits at these places as the bits 0, 1, …."""
+    """The same density matrix, with the qubits at these places as its bits 0, 1, …."""
     width = len(places)
     axes = [width - 1 - place for place in reversed(places)]
     return density.reshape((2,) * 2 * width).transpose(axes + [width + axis for axis in axes]).reshape(density.shape)
@@ -128,10 +196,7 @@ def _steered_link(density: Matrix, pair: tuple[int, int], others: Sequence[int],
 
 
 def _on_each(matrix: Matrix, qubits: int) -> Matrix:
-    whole = np.eye(1, dtype=np.complex128)
-    for _ in range(qubits):
-        whole = np.asarray(np.kron(whole, matrix), dtype=np.complex128)
-    return whole
+    return np.asarray(reduce(np.kron, [matrix] * qubits, np.eye(1, dtype=np.complex128)))
 
 
 def _transposed(pairs: Matrix) -> Matrix:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.expected import Expected, ExpectedCircuit, ExpectedVector
-from qdebug.checks.assertions.stabilizers import Stabilizer
 from qdebug.checks.assertions.verdicts import Judgement, severity
+from qdebug.checks.assertions.witness import Stabilizer
 from qdebug.engines.intervals import Interval
 from qdebug.language.gates.gate import Gate, inverse_of
 from qdebug.language.gates.paulis import PauliString
@@ -72,7 +72,7 @@ class Experiment(NamedTuple):
 
 
 def turns_for(letters: Iterable[tuple[int, str]]) -> dict[int, tuple[Gate, ...]]:
-    """After these, a qubit reads 0 where its Pauli is 1."""
+    """The gates after which each qubit reads 0 where its Pauli is 1."""
     return {qubit: tuple(standard_gate(name, qubit) for name in _TURNS[letter]) for qubit, letter in letters}
 
 

@@ -9,24 +9,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qdebug.checks.devices.judging import DEFAULT_ALPHA, Evidence, judge_counts, require_alpha
+from qdebug.checks.devices.check import DEFAULT_ALPHA, Evidence, judge_counts, require_alpha
 from qdebug.checks.devices.plan import MeasuredSlice, MeasurementPlan
-from qdebug.checks.devices.saved_counts import Misfit, counts_in, results_in
+from qdebug.checks.devices.saved_counts import read_saved_counts
 from qdebug.checks.results import CheckResult
 from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.language.source.files import make_folder, read_json, read_source, write_atomically
-from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Source
 from qdebug.runtime.options import Options
 
 MANIFEST = "manifest.json"
 _FORMAT, _VERSION = "qdebug-slices", 1
-_SLICE_NAME = re.compile(r"(?:.*[/\\])?slice_(\d{1,9})(?:\.\w+)?")
 
 
 class SliceFile(NamedTuple):
+    """A slice as OpenQASM. `registers` has the size of each register of bits, by its name there."""
+
     name: str
     text: str
     registers: dict[str, int]
@@ -34,7 +34,7 @@ class SliceFile(NamedTuple):
 
 
 def slice_files(plan: MeasurementPlan, version: int | None) -> list[SliceFile]:
-    """With as many digits in each name, so that their order is that of a sorted listing."""
+    """Each name has as many digits, so that the files sort in the order of the slices."""
     files, digits = [], len(str(len(plan.slices)))
     for number, part in enumerate(plan.slices, 1):
         text, names = part.openqasm(version)
@@ -91,11 +91,9 @@ def check_saved_counts(
     if {each.name: _digest(each.text) for each in files} != _digests(manifest):
         message = "the program or its inputs have changed since the slices were written, so these counts are of others"
         raise InputError("stale-slices", message, help="run `qdebug slices` again, and run the new circuits")
-    for file, (place, saved) in zip(files, _saved_results(counts, files), strict=True):
-        try:
-            evidence.counts[file.part] = counts_in(saved, file.registers)
-        except Misfit as misfit:
-            raise InputError("invalid-counts", f"in `{place}`, for {file.name}: {misfit}") from None
+    saved = read_saved_counts(counts, {each.name: each.registers for each in files})
+    for file in files:
+        evidence.counts[file.part] = saved[file.name]
         evidence.foresee(plan, file.part, load_program(Source(file.name, file.text), limits=options.limits))
     result = judge_counts(plan, evidence, alpha)
     if manifest.get("program_sha256") != _digest(program.source.text):
@@ -136,7 +134,7 @@ def _is_entry(entry: object) -> bool:
 
 
 def _find_manifest(program: Program, counts: Path) -> Path:
-    """With the counts; or else the only one for this program in the folders near them or near the program."""
+    """The manifest beside the counts, or else the only one for this program near them or near the program."""
     home = counts if counts.is_dir() else counts.parent
     if (home / MANIFEST).is_file():
         return home / MANIFEST
@@ -154,46 +152,3 @@ def _find_manifest(program: Program, counts: Path) -> Path:
     problem = "several folders have slices of this program" if found else "the slices of this program were not found"
     hint = "name the folder that `qdebug slices` wrote with --slices DIR"
     raise InputError("invalid-manifest", f"{problem}, so it is not known what the counts are of", help=hint)
-
-
-def _saved_results(path: Path, files: list[SliceFile]) -> list[tuple[Path, Any]]:
-    """One for each slice, with the file that holds it."""
-    if path.is_dir():
-        named = _by_number({each.name: each for each in sorted(path.glob("slice_*.json"))}, path, files)
-        return [(each, _single(read_json(each, "invalid-counts"))) for each in named]
-    saved = read_json(path, "invalid-counts")
-    if isinstance(saved, dict) and (not files or any(map(_SLICE_NAME.fullmatch, saved))):
-        return [(path, _single(each)) for each in _by_number(saved, path, files)]
-    if len(files) == 1:
-        return [(path, _single(saved))]
-    try:
-        results = results_in(saved)
-    except Misfit as misfit:
-        raise InputError("invalid-counts", f"in `{path}`: {misfit}") from None
-    if results is None or len(results) != len(files):
-        hint = 'save a list with one result for each, in order, or an object such as {"slice_1": …, "slice_2": …}'
-        raise InputError(
-            "invalid-counts", f"`{path}` must hold the results of {counted(len(files), 'slice')}", help=hint
-        )
-    return [(path, each) for each in results]
-
-
-def _single(saved: Any) -> Any:
-    """Unwraps the result of a job that had one circuit. A longer list is one of shots."""
-    with suppress(Misfit):
-        if (results := results_in(saved)) is not None and len(results) == 1 and not isinstance(results[0], str):
-            return results[0]
-    return saved
-
-
-def _by_number(named: dict[str, Any], path: Path, files: list[SliceFile]) -> list[Any]:
-    numbered = [(int(match[1]), each) for name, each in named.items() if (match := _SLICE_NAME.fullmatch(name))]
-    numbers = [number for number, _ in numbered]
-    for number, file in enumerate(files, 1):
-        if numbers.count(number) != 1:
-            amount = "several results" if number in numbers else "no counts"
-            raise InputError("invalid-counts", f"`{path}` has {amount} for {file.name}")
-    if len(numbers) > len(files):
-        message = f"`{path}` has counts for {len(numbers)} slices, but the program has {len(files)}"
-        raise InputError("invalid-counts", message)
-    return [each for _, each in sorted(numbered, key=lambda pair: pair[0])]

@@ -20,7 +20,7 @@ _Turns = Mapping[int, tuple[Gate, ...]]
 
 @dataclass(eq=False)
 class MeasuredSlice:
-    """In an outcome of it, the first bit of its circuit's first register is the lowest."""
+    """One circuit for the device. The lowest bit of its outcomes is the first bit of its first register."""
 
     whole: SitedCircuit
     position: Position

@@ -53,7 +53,9 @@ class MeasuredSite:
 
 
 @dataclass(frozen=True, slots=True)
-class _Marked(c.FlatAssertion):
+class _SiteMarker(c.FlatAssertion):
+    """Holds a site's place in the flat circuit."""
+
     site: MeasuredSite = field(kw_only=True)
 
 
@@ -78,7 +80,7 @@ class SitedCircuit:
         tested = {bit for guard in guards for bit in guard.bits}
         for each in body:
             here = (*outer, len(kept))
-            if isinstance(each, _Marked):
+            if isinstance(each, _SiteMarker):
                 each.site.position, each.site.guards, each.site.problem = here, guards, each.site.problem or problem
                 self.sites.append(each.site)
             elif isinstance(each, c.Branch):
@@ -154,6 +156,8 @@ class NeverReached(Unmeasurable):
 
 
 class _StatesAtAssertion(Explorer):
+    """Gathers the state at a program's only assertion, on each path."""
+
     def __init__(self, program: Program, options: Options, claim: Claim) -> None:
         super().__init__(program, options, policy=Exact(_PATHS))
         self._claim = claim
@@ -221,7 +225,7 @@ class _SiteLowering(Lowering):
             site.problem = str(problem) if isinstance(problem, Unmeasurable) else f"it is {problem}"
         bits = [bit for pattern, _ in site.claims for bit in pattern] + (site.holds.bits if site.holds else [])
         bits += [bit for _, claim in site.claims for bit in claim.find_bits(self.reader)]
-        return _Marked(assertion.form.keyword, (), bits=tuple(bits), site=site)
+        return _SiteMarker(assertion.form.keyword, (), bits=tuple(bits), site=site)
 
     def _read(self, site: MeasuredSite) -> None:
         reader, assertion = self.reader, site.assertion
@@ -248,7 +252,7 @@ class _SiteLowering(Lowering):
 
 
 def _assertions_that_may_run(program: Program, start: int) -> Iterator[s.Assertion]:
-    """From a top-level statement on. Any definition may be called from there."""
+    """The assertions from a top-level statement on, and those of all definitions, which may be called from there."""
     for index, top in enumerate(program.statements):
         if index >= start or isinstance(top, (s.GateDefinition, s.Subroutine)):
             yield from (each for each in all_statements([top]) if isinstance(each, s.Assertion))

@@ -12,7 +12,7 @@ from typing import cast
 
 from qdebug.checks.assertions.gauge import Gauge, StateReading
 from qdebug.checks.noise.gauges import Mean
-from qdebug.checks.noise.tally import Gauges, NoiseTally, NoisySite, SiteTally
+from qdebug.checks.noise.survey import Gauges, NoiseTally, NoisySite, SiteTally
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
 from qdebug.language.program.program import Program
 from qdebug.runtime.explorer import Forced, drawn
@@ -41,7 +41,7 @@ class LineLoss:
     statement: str = ""
 
     def __getitem__(self, key: str) -> object:
-        """As in JSON."""
+        """Lets a script read a field by its key, as it would in JSON."""
         return getattr(self, key)
 
 
@@ -56,7 +56,7 @@ class Budgets:
         self._relevance = Relevance(program)
 
     def add_exact(self, site: NoisySite, tally: SiteTally) -> bool:
-        """Says whether that was within reach."""
+        """Works out the budget of a site on its mixed states, and says whether that was within reach."""
         work = tally.dense_work * (len(tally.lines) + 1)
         if not tally.visits or work > self._work_left:
             return False

@@ -12,8 +12,7 @@ from qdebug.checks.check import result_of
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.noise.budget import Budgets
 from qdebug.checks.noise.gauges import FailureGauge
-from qdebug.checks.noise.survey import NoisySurvey, Place
-from qdebug.checks.noise.tally import NoisySite
+from qdebug.checks.noise.survey import NoisySite, NoisySurvey, Place
 from qdebug.checks.results import BAD_INPUT, CheckResult, Hit
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError

@@ -88,7 +88,7 @@ class Words:
         return found[1] if found[1] is not None else found[2]
 
     def sequence(self, opening: str, closing: str, read: Callable[[], _Item]) -> list[_Item]:
-        """One item or more, with commas between."""
+        """Reads one item or more, with commas between."""
         self.symbol(opening)
         items = [read()]
         while self.accept(","):

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from qdebug.checks.check import require_a_verdict
+from qdebug.checks.devices.check import unmeasured_hit
 from qdebug.checks.devices.files import MANIFEST, slice_json, write_slices
-from qdebug.checks.devices.judging import unmeasured_hit
 from qdebug.checks.devices.plan import MeasurementPlan
 from qdebug.checks.results import OK, UNDECIDED, CheckResult
 from qdebug.cli.flags import format_option

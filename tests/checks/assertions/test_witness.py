@@ -5,8 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from qdebug.checks.assertions.stabilizers import stabilizers_in
-from qdebug.checks.assertions.witness import find_witness, uncertified_side
+from qdebug.checks.assertions.witness import find_witness, stabilizers_in, uncertified_side
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.options import Options

@@ -13,9 +13,8 @@ from qiskit_aer.noise import NoiseModel
 from qiskit_aer.primitives import SamplerV2
 
 import qdebug
-from qdebug.checks.devices.judging import judge_counts
+from qdebug.checks.devices.check import judge_counts, prepared
 from qdebug.checks.devices.plan import MeasurementPlan
-from qdebug.checks.devices.sampling import prepared
 from qdebug.runtime.options import Options
 from qdebug.sdks.sampling import sampler_of
 

@@ -1,4 +1,4 @@
-"""From a written condition to a formula: every classical value is read now, and the state is left for later."""
+"""Turning a written condition into a formula: every classical value is read now, and the state is left for later."""
 
 from __future__ import annotations
 
@@ -177,7 +177,7 @@ class _Binder:
         return self._reader.variable(node).type.kind == "qubit"
 
     def _pattern_test(self, node: e.Call, arguments: list[e.Expression]) -> e.Expression:
-        """For `prob(qubits…[, bits])`, which asks whether the qubits read these bits, or else all 1."""
+        """The test that `prob(qubits…[, bits])` stands for: the qubits read these bits, or else all 1."""
         wanted = arguments.pop() if arguments and not _is_qubits(arguments[-1]) else None
         qubits = self._qubits(node, arguments)
         pattern = (1 << len(qubits)) - 1

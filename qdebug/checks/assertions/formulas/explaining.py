@@ -41,7 +41,7 @@ _OUTCOMES_AT_EACH_STEP = 1 << 14
 
 
 def sides(comparison: e.Binary, formula: Formula) -> tuple[e.Expression, str, e.Expression]:
-    """With the side that was found first, and the one that was wanted last."""
+    """The comparison, turned so that the side that was found comes first and the one that was wanted last."""
     left, right = comparison.left, comparison.right
     if _rank(right, formula) > _rank(left, formula):
         return right, MIRRORED[comparison.operator], left
@@ -96,7 +96,7 @@ def _shown(value: Value, digits: int = 6) -> str:
 
 
 def _apart(first: Value, second: Value) -> tuple[str, str]:
-    """With enough digits to tell them apart, unless they are equal."""
+    """Writes two values with enough digits to tell them apart, unless they are equal."""
     digits = next((n for n in range(6, 17) if _shown(first, n) != _shown(second, n)), 6)
     return _shown(first, digits), _shown(second, max(digits, 12))
 
@@ -151,7 +151,7 @@ def _pauli_text(pauli: PauliString, table: QubitTable) -> str:
 
 
 class LastHeld(NamedTuple):
-    """It held just before `statement`, and at no later point. `terms` are the first expectation's values then.
+    """A clause held just before `statement`, and at no later point. `terms` are its first expectation's values then.
 
     A sum of terms that never held came nearest there, with this `value`.
     """

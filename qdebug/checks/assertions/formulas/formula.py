@@ -24,6 +24,8 @@ _ARITHMETIC = 4e-16
 
 @dataclass(slots=True, eq=False, repr=False)
 class Asked(e.Expression):
+    """A quantity as a leaf of a formula."""
+
     quantity: Quantity
 
 

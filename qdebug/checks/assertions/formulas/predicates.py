@@ -28,7 +28,7 @@ class QubitReading(e.Expression):
 
 
 class BoundEvaluator(Evaluator):
-    """For a tree in which every name has been replaced by its value."""
+    """Evaluates a tree in which every name has been replaced by its value."""
 
     def read(self, reference: e.Reference) -> Value:
         raise AssertionError(reference)
@@ -77,12 +77,12 @@ class Predicate:
         return self._tester.holds(outcome)
 
     @cached_property
-    def _tester(self) -> _Tester:
-        return _Tester(self.tree)
+    def _tester(self) -> _OutcomeTester:
+        return _OutcomeTester(self.tree)
 
     @cached_property
     def parts(self) -> Parts | None:
-        """None unless it is made of a few tests of equality, order and parity, which can be asked at any width."""
+        """The predicate as a sum of tests of equality, order and parity, which suit any width; or else None."""
         try:
             return _parts(self.tree)
         except _NotSimple:
@@ -100,7 +100,9 @@ class Predicate:
         return None
 
 
-class _Tester(BoundEvaluator):
+class _OutcomeTester(BoundEvaluator):
+    """Evaluates a predicate on one outcome after another."""
+
     def __init__(self, tree: e.Expression) -> None:
         self._tree, self._outcome = tree, 0
         readings = [node for node in all_nodes(tree) if isinstance(node, QubitReading)]
@@ -130,7 +132,7 @@ class _Tester(BoundEvaluator):
 
 
 class _NotSimple(Exception):
-    pass
+    """A predicate cannot be written as a few `Parts`."""
 
 
 def _parts(node: e.Expression) -> Parts:

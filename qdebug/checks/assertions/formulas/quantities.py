@@ -57,7 +57,7 @@ class Estimate(NamedTuple):
     doubt: float = 0.0
 
     def tidied(self, least: float, most: float) -> Estimate:
-        """Within its range, and without the digits that are only rounding."""
+        """The same estimate within its range, and without the digits that are only rounding."""
         value = min(max(self.value, least), most)
         value = float(f"{value:.12g}") if abs(value) > self.noise else 0.0
         return Estimate(value, self.noise + abs(value - self.value), self.doubt)
@@ -122,7 +122,7 @@ class Quantity(ABC):
 
     @abstractmethod
     def of_columns(self, wires: Wires, states: Matrix) -> Reals:
-        """For each normalised state of a batch."""
+        """The value for each normalised state of a batch."""
 
     def linear_part(self, inquiry: Inquiry) -> tuple[Any, float]:
         """What can be averaged over noisy runs to give the value, and its doubt."""
@@ -307,7 +307,7 @@ class Probability(Quantity):
 
     @cached_property
     def _truth(self) -> Reals:
-        """For each outcome. One on which the predicate is an error, as by dividing by 0, counts as false."""
+        """Whether the predicate holds, for each outcome. An error, such as a division by 0, counts as false."""
         truth = np.zeros(1 << len(self.qubits))
         for outcome in range(len(truth)):
             with suppress(InputError):
@@ -426,7 +426,7 @@ def _trace_norm(engine: Engine, first: list[int], second: list[int]) -> float:
 
 
 def _schmidt_sizes(engine: Engine, first: list[int], second: list[int]) -> Reals | None:
-    """Of two parts that are in a pure state together, if that is sparse or one of them is small."""
+    """The Schmidt coefficients of two parts of a pure state, if that is sparse or one of the parts is small."""
     terms = engine.largest_amplitudes(first + second, _MOST_TERMS + 1)
     if len(terms) <= _MOST_TERMS:
         rows: dict[int, int] = {}

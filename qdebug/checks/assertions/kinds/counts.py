@@ -375,7 +375,7 @@ def _is_plain_number(value: object) -> bool:
 
 
 def _placed(odds: Distribution, known: int, places: Mapping[int, list[int]]) -> Distribution:
-    """From outcomes of some qubits to whole ones. A measurement that is counted twice fills each of its places."""
+    """Turns outcomes of some qubits into whole ones. A measurement that is counted twice fills each of its places."""
     outcomes = [known] * len(odds)
     for copy in range(max(map(len, places.values()))):
         filled = spread(odds, [own[min(copy, len(own) - 1)] for own in places.values()])

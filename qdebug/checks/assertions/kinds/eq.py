@@ -132,7 +132,7 @@ class Equality(StateComparison):
 
     def experiment(self, case: SiteCase) -> Experiment:
         """Stabilizers need no gates between qubits, but only bound the fidelity; undoing the state measures it."""
-        from qdebug.checks.assertions.stabilizers import expected_stabilizers
+        from qdebug.checks.assertions.witness import expected_stabilizers
         from qdebug.checks.devices.experiments import Experiment, all_of, fidelity_with, stabilizer_tests
         from qdebug.engines.intervals import Interval
 

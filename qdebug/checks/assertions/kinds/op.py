@@ -33,7 +33,7 @@ _KEPT_PROOFS = 16
 
 
 class ContractClaim(Claim):
-    """It has no `targets`, since the program's own state does not matter to it."""
+    """A claim about two blocks. It has no `targets`, since the program's own state does not matter to it."""
 
     noiseless_note = "a contract is about ideal gates, so it was judged without noise"
 

@@ -103,7 +103,7 @@ class ConditionClaim(StateClaim):
         return isinstance(test, e.Binary) and {type(test.left), type(test.right)} == {e.Reference, e.Literal}
 
     def _in_detail(self, run: Execution) -> Formula | None:
-        """With the values that it compares. None if that would decide a measurement which the verdict did not need."""
+        """The formula with the values that it compares. None if that needs a measurement which the verdict did not."""
         if not self.formula.hides_values:
             return None
         with suppress(InputError):
@@ -315,7 +315,7 @@ def _is_at_open_end(bound: Bound, values: Reals) -> NDArray[np.bool_]:
 
 
 def _loss(bound: Bound, values: Reals) -> Reals:
-    """Least at the value that was asked for, or for an inequality as far inside it as can be."""
+    """A loss that is least at the value that was asked for, or for an inequality as far inside it as can be."""
     (least, most), scale = bound.quantity.bounds, bound.quantity.scale
     if bound.operator == "!=":
         return np.zeros_like(values)

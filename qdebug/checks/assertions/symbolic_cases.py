@@ -62,6 +62,8 @@ def shares_of(run: Execution, assertion: Assertion, explain: bool, needs_claims:
 
 
 class _CaseSplitter:
+    """Splits the open outcomes into cases until each has a verdict, and gathers those into shares."""
+
     def __init__(self, run: SymbolicExecution, assertion: Assertion, explain: bool, needs_claims: bool) -> None:
         self._run, self._assertion, self._explain = run, assertion, explain
         self._needs_claims = needs_claims or run.steps < _LONG_RUN
@@ -176,7 +178,7 @@ class _CaseSplitter:
         return judgement
 
     def _failure(self, case: _OutcomeCase) -> Judgement | None:
-        """Judged again for one run of the case, so that it has that run's values, state and past."""
+        """Judges one run of the case again, so that the failure has that run's values, state and past."""
         self._take_one_run(case)
         judgement = judge(self._run, self._assertion, self._explain)
         if isinstance(case.verdict, Judgement) and (judgement is None or judgement.verdict != "fail"):

@@ -1,4 +1,4 @@
-"""From the counts of a plan's slices to a verdict on each assertion."""
+"""Checking a program on a device: running a plan's slices on a sampler, and judging the counts that come back."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import NamedTuple
 
 from qdebug.checks.assertions.verdicts import Judgement
@@ -14,17 +15,67 @@ from qdebug.checks.devices.experiments import RESOLUTION, Figure, Ranges, ShotSc
 from qdebug.checks.devices.forecast import Forecast, Outcomes
 from qdebug.checks.devices.plan import CaseExperiment, MeasuredSlice, MeasurementPlan
 from qdebug.checks.devices.sites import MeasuredSite
-from qdebug.checks.results import CheckResult, DeviceRun, Hit
+from qdebug.checks.results import CheckResult, Hit
 from qdebug.checks.statistics import marginal
 from qdebug.engines.intervals import Interval, Sample, interval_of_sum, widest_reach
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import InputError, LimitError
+from qdebug.runtime.options import Options
+from qdebug.sdks.following.ledger import unrecorded
+from qdebug.sdks.sampling import Job, Sampler, sampler_of
 
+DEFAULT_SHOTS = 4096
 DEFAULT_ALPHA = 0.01
 # A program with up to this many qubits is simulated too, to tell a fault of its own from one of the device.
 _SIMULATED_QUBITS = 20
 _NEVER = 1e-12
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceRun:
+    """The counts that a check was judged on. `shots` are those of all `circuits` together.
+
+    `alpha` bounds the chance that a right program fails any assertion, if the device has no noise beyond the model's.
+    """
+
+    circuits: int
+    shots: int
+    alpha: float
+    has_noise_model: bool
+
+
+def check_on_sampler(program: Program, options: Options, given: object, shots: int | None, alpha: float) -> CheckResult:
+    """Without a noise model in the options, that of the sampler's backend is used, if it has one."""
+    require_alpha(alpha)
+    if shots is not None and (isinstance(shots, bool) or not isinstance(shots, Integral) or shots < 1):
+        raise InputError("usage", f"`shots` is a whole number from 1 up, not {shots!r}")
+    with unrecorded():
+        sampler = sampler_of(given)
+        plan = MeasurementPlan(program, options if options.noise else replace(options, noise=sampler.own_noise()))
+        jobs, evidence = prepared(plan, sampler)
+        # All that can go wrong here has done so by now, before any of the device's time is spent.
+        if jobs:
+            evidence.counts.update(
+                zip(jobs, sampler.run(list(jobs.values()), int(shots or DEFAULT_SHOTS)), strict=True)
+            )
+    return judge_counts(plan, evidence, alpha)
+
+
+def prepared(plan: MeasurementPlan, sampler: Sampler) -> tuple[dict[MeasuredSlice, Job], Evidence]:
+    """The circuits that are worth running, and all the evidence but their counts."""
+    jobs, evidence = {}, Evidence()
+    for part in plan.slices:
+        try:
+            job = sampler.prepare(part.circuit, plan.options.noise)
+        except InputError as error:
+            evidence.problems[part] = f"this cannot be measured: {error.diagnostics[0].message}"
+            continue
+        if plan.options.noise is not None:
+            evidence.foresee(plan, part, sampler.as_program(job))
+        if part not in evidence.problems:
+            jobs[part] = job
+    return jobs, evidence
 
 
 def require_alpha(alpha: float) -> None:
@@ -127,10 +178,12 @@ def _rule(trial: CaseExperiment, evidence: Evidence, risk: float) -> Judgement |
 
 
 class _NoShots(Exception):
-    pass
+    """No shot belongs to the case that is being judged."""
 
 
-class _Total(NamedTuple):
+class _StatisticTotal(NamedTuple):
+    """A statistic's value and interval, with the samples that it adds up."""
+
     value: float
     interval: Interval
     samples: list[Sample]
@@ -172,10 +225,10 @@ class _FigureMaker:
         disturbance = max(forecasts[slices[each]].disturbance(self._places(each)) for each in statistic.readings)
         return Figure(claim, ranges, disturbance, _is_drowned(statistic, ideal.value, noisy.value, span, disturbance))
 
-    def _total(self, statistic: Statistic, outcomes: Mapping[MeasuredSlice, Outcomes], risk: float) -> _Total:
+    def _total(self, statistic: Statistic, outcomes: Mapping[MeasuredSlice, Outcomes], risk: float) -> _StatisticTotal:
         samples = [self._sample(reading, outcomes) for reading in statistic.readings]
         interval = interval_of_sum(samples, risk).plus(Interval.at(statistic.constant))
-        return _Total(statistic.constant + sum(each.mean for each in samples), interval, samples)
+        return _StatisticTotal(statistic.constant + sum(each.mean for each in samples), interval, samples)
 
     def _places(self, reading: ShotScore) -> tuple[int, ...]:
         places = self._trial.slices[reading].places
