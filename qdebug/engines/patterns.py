@@ -14,7 +14,7 @@ from qdebug.language.gates.matrices import Matrix
 
 Bits = NDArray[np.bool_]
 
-_FEW_PATTERNS = 256
+_FEW_BITS, _FEW_PATTERNS = 1 << 15, 32
 _SLAB = 1 << 16
 # An amplitude this far below another is rounding.
 LEAST_RATIO = 1e-12
@@ -127,9 +127,9 @@ def too_many_outcomes(limit: int) -> BeyondEngine:
 def _words(bits: Bits) -> NDArray[np.uint64]:
     """One row of little-endian words for each pattern."""
     width, count = bits.shape
-    if count <= _FEW_PATTERNS:
-        packed = np.packbits(bits, axis=0, bitorder="little")
-    else:  # `packbits` is slow across long rows.
+    if bits.size <= _FEW_BITS or count <= _FEW_PATTERNS:
+        packed = np.packbits(bits.T.copy(), axis=1, bitorder="little").T
+    else:  # Transposing a large table is slow.
         packed = bits[::8].astype(np.uint8)
         for shift in range(1, min(width, 8)):
             rows = bits[shift::8].view(np.uint8)

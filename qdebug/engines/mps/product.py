@@ -112,8 +112,7 @@ class ChainProduct:
         elif (gate := self._without_known_controls(given)) is None:
             return
         elif not gate.controls or len(gate.qubits) <= _WIDEST_GATHERED:
-            wires = gate.controls + gate.targets[::-1]
-            self._apply_block(GateBlock(wires, [], matrix_on(gate, wires)), outlook)
+            self._apply_block(GateBlock(gate.qubits, [], matrix_on(gate, gate.qubits)), outlook)
         else:
             self._apply_controlled(gate, outlook)
 
@@ -163,8 +162,9 @@ class ChainProduct:
         chain.tensors[site] = matrix @ chain.tensors[site]
 
     def _apply_block(self, block: GateBlock, outlook: Outlook) -> None:
+        assert block.matrix is not None
         if len(block.wires) == 1:
-            self._apply_single(block.wires[0], block.matrix_on(block.wires))
+            self._apply_single(block.wires[0], block.matrix)
         elif len(block.wires) > 2 or not self._apply_beside_bit(block):
             chain = self._join(block.wires, outlook)
             first, lowest, highest = self._gather(chain, block.wires)

@@ -62,21 +62,20 @@ class Weigher:
 
     def support(self, form: Form) -> Form:
         """The variables that it may depend on."""
-        self._catch_up()
-        return union_of(self._supports[node] for node in set_bits(form))
+        supports = self._supports
+        for node in range(len(supports), len(self._logic.operands)):
+            first, second = self._logic.members_of(node)
+            supports.append(union_of(map(supports.__getitem__, first + second)) if first else 1 << node)
+        return union_of(supports[node] for node in set_bits(form))
 
     def _column(self, form: Form) -> Column:
-        self._catch_up()
+        for node in range(len(self._columns), len(self._logic.operands)):
+            first, second = self._logic.members_of(node)
+            self._columns.append(self._parity(first) & self._parity(second) if first else self._drawn(node))
         return self._parity(set_bits(form))
 
     def _parity(self, nodes: list[int]) -> Column:
         return xor_of(map(self._columns.__getitem__, nodes))
-
-    def _catch_up(self) -> None:
-        for node in range(len(self._columns), len(self._logic.operands)):
-            first, second = self._logic.members_of(node)
-            self._supports.append(union_of(map(self._supports.__getitem__, first + second)) if first else 1 << node)
-            self._columns.append(self._parity(first) & self._parity(second) if first else self._drawn(node))
 
     def _drawn(self, variable: int) -> Column:
         if self._odds[variable] == 0.5:

@@ -6,6 +6,7 @@ no formula, only a column of amplitudes for each value of the formulas that acte
 
 from __future__ import annotations
 
+import cmath
 import math
 from functools import lru_cache
 from typing import NamedTuple, SupportsInt
@@ -82,6 +83,11 @@ def columns_of(parities: list[Parity], count: int) -> Indices:
 @lru_cache(maxsize=2048)
 def after(table: AmplitudeTable, move: TableMove) -> tuple[AmplitudeTable, list[tuple[int, BooleanFunction]]]:
     """The table without the qubits that are back in the basis, and the position and value of each, the last first."""
+    if table is EMPTY and move.opened == (0,) and not move.variables and move.condition:
+        # A qubit leaves |0>, as every input does. A wide program has hundreds, each with an angle of its own.
+        state = move.gate.unitary.matrix[:, :1]
+        if np.abs(state).min() > ZERO:
+            return AmplitudeTable(state), []
     count = 1 << move.variables
     amplitudes = np.tile(table.amplitudes, count // table.amplitudes.shape[1])
     for parity in move.opened:
@@ -150,13 +156,25 @@ def as_coin(table: AmplitudeTable) -> Coin | None:
     """None unless there is one open qubit, whose two odds are the same in every column but for their order."""
     if len(table.amplitudes) != 2:
         return None
+    if table.amplitudes.size == 2:
+        return _lone_coin(*table.amplitudes.ravel().tolist())
     zero, one = table.amplitudes
     is_flipped = np.abs(np.abs(one) - abs(one[0])) > ZERO
     zero, one = np.where(is_flipped, one, zero), np.where(is_flipped, zero, one)
     if np.ptp(np.abs(one)) > ZERO or np.ptp(np.abs(zero)) > ZERO:
         return None
-    probability = 0.5 if abs(abs(one[0]) - abs(zero[0])) <= ROUNDING else float(abs(one[0]) ** 2)
-    return Coin(probability, BooleanFunction(is_flipped), angles_of(_turns(np.concatenate([zero, one]))))
+    angles = angles_of(_turns(np.concatenate([zero, one])))
+    return Coin(_lone_coin(zero[0], one[0]).probability, BooleanFunction(is_flipped), angles)
+
+
+def _lone_coin(zero: complex, one: complex) -> Coin:
+    """For a qubit that depends on no variable. It is the commonest case, and needs no arrays."""
+    probability = 0.5 if abs(abs(one) - abs(zero)) <= ROUNDING else float(abs(one) ** 2)
+    return Coin(
+        probability,
+        _NEVER,
+        [((), cmath.phase(zero) / math.tau), ((0,), cmath.phase(one * zero.conjugate()) / math.tau)],
+    )
 
 
 def angles_of(turns: Reals) -> Angles:
@@ -181,3 +199,6 @@ def _coefficients(values: Reals | Indices) -> Reals:
 
 def _monomial(index: SupportsInt) -> Monomial:
     return tuple(set_bits(int(index)))
+
+
+_NEVER = BooleanFunction(np.zeros(1, dtype=np.bool_))

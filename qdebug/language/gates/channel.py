@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.kernel import Reals, operator
+from qdebug.language.gates.kernel import Reals, control_values, gate_matrix
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import pauli_matrix
 
@@ -51,7 +51,7 @@ class Channel:
 
     @cached_property
     def transfer(self) -> Reals:
-        return _transfer(self.kraus)
+        return transfer_of(*self.kraus)
 
     def label(self, outcome: int) -> str:
         """A letter for each qubit if the error is a Pauli string, and else its place among the Kraus operators."""
@@ -136,24 +136,23 @@ def dilation(channel: Channel, outcome: int) -> Unitary:
 
 def gate_transfer(gate: Gate) -> Reals:
     """Entry [a, b] is how much of the expectation of string b before the gate goes into that of string a after it."""
-    return _gate_transfer(gate.unitary, tuple(gate.condition.values()))
+    return unitary_transfer(gate.unitary, control_values(gate))
 
 
 @lru_cache(maxsize=4096)
-def _gate_transfer(unitary: Unitary, condition: tuple[int, ...]) -> Reals:
-    places = tuple(range(len(condition) + len(unitary.matrix).bit_length() - 1))
-    negated = tuple(place for place, value in enumerate(condition) if not value)
-    return _transfer(
-        operator([Gate(unitary, places[len(condition) :], places[: len(condition)], negated)], places)[None]
-    )
+def unitary_transfer(unitary: Unitary, controls: tuple[int, ...]) -> Reals:
+    """As `gate_transfer`, for a gate with these `control_values`."""
+    return transfer_of(gate_matrix(unitary, controls))
 
 
-def _transfer(kraus: Matrix) -> Reals:
-    size = kraus.shape[-1]
+def transfer_of(*kraus: Matrix) -> Reals:
+    """As `gate_transfer`, for the matrix of a gate or the operators of a channel."""
+    size = len(kraus[0])
     basis = _basis(size.bit_length() - 1)
-    images = np.sum([each @ basis @ each.conj().T for each in kraus], axis=0)
-    transfer = (basis.reshape(len(basis), -1).conj() @ images.reshape(len(basis), -1).T).real / size
-    return np.where(np.abs(transfer) > _ROUNDING / 100, transfer, 0.0)
+    images = reduce(np.add, [(each @ basis).reshape(-1, size).dot(each.conj().T) for each in kraus])
+    transfer: Reals = basis.reshape(len(basis), -1).conj().dot(images.reshape(len(basis), -1).T).real / size
+    transfer[np.abs(transfer) <= _ROUNDING / 100] = 0
+    return transfer
 
 
 def string_matrix(letters: str) -> Matrix:

@@ -53,7 +53,8 @@ def pauli_matrix(pauli: PauliString) -> Matrix:
     """On the string's own qubits, of which the first is the least significant bit. A letter may be I."""
     matrix: Matrix = np.ones((1, 1), dtype=np.complex128)
     for _, letter in pauli:
-        matrix = np.asarray(np.kron(PAULI_MATRICES[letter], matrix), dtype=np.complex128)
+        # This is `np.kron`, which takes ten times as long on small matrices.
+        matrix = (PAULI_MATRICES[letter][:, None, :, None] * matrix[:, None]).reshape(2 * len(matrix), -1)
     return matrix
 
 

@@ -10,18 +10,19 @@ import heapq
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import starmap
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from qdebug.engines.auto.history import Event, Projection
+from qdebug.engines.pauli_images import ANGLE_ROUNDING
 from qdebug.language.gates import matrices
+from qdebug.language.gates.channel import transfer_of, unitary_transfer
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.kernel import Reals, operator
+from qdebug.language.gates.kernel import Reals, control_values, operator
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.gates.paulis import pauli_matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.trace import Choice, Collapse, GateEvent, Operation, Outcome, in_order, operation_before
 
@@ -34,8 +35,6 @@ NOTHING: Need = ()
 EVERYTHING: Need = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 LETTERS: dict[str, Need] = {letter: (axis,) for letter, axis in zip("XYZ", EVERYTHING, strict=True)}
 
-# Room for π/2 written with 15 digits, as for Clifford gates.
-_ROUNDING = 2e-14
 _MOST_TARGETS = 2
 
 
@@ -157,11 +156,11 @@ def through_gate(gate: Gate, needs: tuple[Need, ...]) -> Passage:
     if len(gate.targets) > _MOST_TARGETS:
         return Passage((EVERYTHING,) * len(needs), None)
     if count <= 1:
-        return _through_one(gate.unitary, count, bool(gate.negated), needs)
+        return _through_one(gate.unitary, control_values(gate), needs)
     # All controls together act as one, on which the gate is diagonal.
     diagonal = [need in (NOTHING, LETTERS["Z"]) for need in needs[:count]]
     joint = LETTERS["Z"] if all(diagonal) else EVERYTHING
-    passage = _through_one(gate.unitary, 1, False, (joint, *needs[count:]))
+    passage = _through_one(gate.unitary, (1,), (joint, *needs[count:]))
     if passage.stand_ins == ():
         return Passage(needs, ())
     controls = [LETTERS["Z"] if is_diagonal else EVERYTHING for is_diagonal in diagonal]
@@ -169,54 +168,66 @@ def through_gate(gate: Gate, needs: tuple[Need, ...]) -> Passage:
 
 
 @lru_cache(maxsize=1 << 12)
-def _through_one(unitary: Unitary, controls: int, is_negated: bool, needs: tuple[Need, ...]) -> Passage:
-    places = tuple(range(len(needs)))
-    return through_block((Gate(unitary, places[controls:], places[:controls], (0,) if is_negated else ()),), needs)
+def _through_one(unitary: Unitary, controls: tuple[int, ...], needs: tuple[Need, ...]) -> Passage:
+    if len(needs) == 1 and len(needs[0]) == 1:
+        return _turned_back(unitary.unrounded, needs[0][0])
+    return _through(unitary_transfer(unitary, controls), needs)
+
+
+def _turned_back(matrix: Matrix, axis: Axis) -> Passage:
+    """For one axis of one qubit. Most gates are of this kind, and few repeat, so it spares them the arrays."""
+    (a, b), (c, d) = matrix.tolist()
+    x, y, z = axis
+    # The first column of U†·(xX + yY + zZ)·U is (z, x + iy) for the new axis.
+    upper, lower = z * a + complex(x, -y) * c, complex(x, y) * a - z * c
+    across = b.conjugate() * upper + d.conjugate() * lower
+    before = [across.real, across.imag, (a.conjugate() * upper + c.conjugate() * lower).real]
+    if math.dist(before, axis) <= ANGLE_ROUNDING:
+        return Passage(((axis,),), ())
+    return Passage((_span([before]),), None)
 
 
 @lru_cache(maxsize=1 << 12)
 def through_block(gates: tuple[Gate, ...], needs: tuple[Need, ...]) -> Passage:
     """For gates on the qubits 0, 1, …, which have these needs after them."""
+    return _through(transfer_of(operator(gates, range(len(needs)))), needs)
+
+
+def _through(transfer: Reals, needs: tuple[Need, ...]) -> Passage:
+    """Each needed axis is an operator, and is kept as its coefficients on all Pauli strings."""
     width = len(needs)
-    matrix, basis = operator(gates, range(width)), _basis(width)
-    asked = np.array([_terms(width, place, axis) for place, need in enumerate(needs) for axis in need])
-    moved = matrix.conj().T @ np.tensordot(asked.reshape(len(asked), -1), basis, 1) @ matrix
-    images = (moved.reshape(len(asked), -1) @ basis.reshape(len(basis), -1).conj().T).real.reshape(asked.shape)
-    images /= len(matrix)
-    if np.abs(images - asked).max() <= _ROUNDING:
+    asked = np.zeros((sum(map(len, needs)), 4**width))
+    for row, (place, axis) in enumerate((place, axis) for place, need in enumerate(needs) for axis in need):
+        asked[row, _alone(width, place)] = axis
+    images = asked.dot(transfer)
+    if np.abs(images - asked).max() <= ANGLE_ROUNDING:
         return Passage(needs, ())
-    before = tuple(_span(np.moveaxis(images, place + 1, -1).reshape(-1, 4)[:, 1:]) for place in range(width))
+    by_letter = (images.reshape(-1, 4, 4 ** (width - 1 - place)).swapaxes(1, 2) for place in range(width))
+    before = tuple([_span(terms.reshape(-1, 4)[:, 1:].tolist()) for terms in by_letter])
     return Passage(before, _stand_ins(needs, images) if width > 1 else None)
 
 
-@lru_cache
-def _basis(width: int) -> Matrix:
-    """All products of Paulis. The letter of qubit 0 is the highest digit of a product's number, in base 4."""
-    return np.array([pauli_matrix(tuple(enumerate(letters))) for letters in product("IXYZ", repeat=width)])
+def _alone(width: int, place: int) -> slice:
+    """The indices of the strings that have X, Y and Z on one qubit, and nothing on the others."""
+    step = 4 ** (width - 1 - place)
+    return slice(step, 4 * step, step)
 
 
-def _alone(width: int, place: int) -> tuple[int | slice, ...]:
-    """Where the terms are that act on one qubit only."""
-    return tuple(slice(1, None) if other == place else 0 for other in range(width))
-
-
-def _terms(width: int, place: int, axis: Sequence[float]) -> Reals:
-    terms = np.zeros((4,) * width)
-    terms[_alone(width, place)] = axis
-    return terms
-
-
-def _span(vectors: Reals) -> Need:
-    sizes = np.sqrt((vectors**2).sum(axis=1))
-    if sizes.max() <= _ROUNDING:
+def _span(vectors: list[list[float]]) -> Need:
+    """In plain Python, which is several times as quick as numpy on so few numbers."""
+    sizes = list(starmap(math.hypot, vectors))
+    size = max(sizes)
+    longest = vectors[sizes.index(size)]
+    if size <= ANGLE_ROUNDING:
         return NOTHING
-    axis = vectors[sizes.argmax()] / sizes.max()
-    if np.abs(vectors - np.outer(vectors @ axis, axis)).max() > _ROUNDING:
-        return EVERYTHING
-    largest = int(np.abs(axis).argmax())
-    if np.count_nonzero(np.abs(axis) > _ROUNDING) == 1:
-        return (EVERYTHING[largest],)
-    return (tuple((axis * np.sign(axis[largest])).tolist()),)
+    scale = math.copysign(size, max(longest, key=abs))
+    a, b, c = axis = longest[0] / scale, longest[1] / scale, longest[2] / scale
+    for x, y, z in vectors:
+        along = a * x + b * y + c * z
+        if max(abs(x - along * a), abs(y - along * b), abs(z - along * c)) > ANGLE_ROUNDING:
+            return EVERYTHING
+    present = [direction for direction, part in zip(EVERYTHING, axis, strict=True) if abs(part) > ANGLE_ROUNDING]
+    return tuple(present) if len(present) == 1 else (axis,)
 
 
 def _stand_ins(needs: tuple[Need, ...], images: Reals) -> tuple[Gate, ...] | None:
@@ -225,14 +236,15 @@ def _stand_ins(needs: tuple[Need, ...], images: Reals) -> tuple[Gate, ...] | Non
         return None
     gates = []
     for (place, (after,)), image in zip(((k, need) for k, need in enumerate(needs) if need), images, strict=True):
-        before = image[_alone(len(needs), place)]
-        if np.abs(image - _terms(len(needs), place, before)).max() > _ROUNDING:
+        alone, others = _alone(len(needs), place), image.copy()
+        others[alone] = 0
+        if np.abs(others).max() > ANGLE_ROUNDING:
             return None
-        gates.append(Gate(Unitary(_from_pole(*after) @ _from_pole(*before.tolist()).conj().T), (place,)))
+        gates.append(Gate(Unitary(_from_pole(*after) @ _from_pole(*image[alone].tolist()).conj().T), (place,)))
     return tuple(gates)
 
 
 def _from_pole(x: float, y: float, z: float) -> Matrix:
     """Turns Z into this axis. It is a Clifford gate for an axis along X, Y or Z."""
     tilt = math.hypot(x, y)
-    return matrices.u(math.atan2(tilt, z), math.atan2(y, x) if tilt > _ROUNDING else 0.0, 0.0)
+    return matrices.u(math.atan2(tilt, z), math.atan2(y, x) if tilt > ANGLE_ROUNDING else 0.0, 0.0)
