@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from qdebug.api.checking import Folders, load
-from qdebug.comparison.api import PATHS, compare_loaded
+from qdebug.comparison.compare import PATHS, compare_loaded
 from qdebug.comparison.lanes.names import TIMEOUT
 from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.comparison.results import Comparison

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from qdebug.comparison.pairs.comparing import compare_programs
-from qdebug.comparison.pairs.findings import gate_texts
-from qdebug.comparison.pairs.judging import Rules
-from qdebug.comparison.results import Comparison, preformatted
+from qdebug.comparison.pairs.comparing import compare_programs, gate_texts
+from qdebug.comparison.pairs.judging import PairRules
+from qdebug.comparison.results import Comparison, ComparisonReport
 from qdebug.language.program.program import Layout, Program
 from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.runtime.options import Options
@@ -46,7 +45,7 @@ class Reproducer:
 
 
 @dataclass(frozen=True, slots=True)
-class PassComparison:
+class PassComparison(ComparisonReport):
     """True if the circuit means the same after every pass. `passes` ends with the `culprit`, if there is one.
 
     `comparison` is that of the circuits before and after the culprit, or else the last one that was made.
@@ -56,24 +55,10 @@ class PassComparison:
     comparison: Comparison | None = None
     reproducer: Reproducer | None = None
     holds_for: str | None = None
-    render_text: Callable[[PassComparison], str] = field(default=repr, repr=False, compare=False)
 
     @property
     def culprit(self) -> str | None:
         return next((each.name for each in self.passes if each.status == "diverged"), None)
-
-    @property
-    def ok(self) -> bool:
-        return self.exit_code() == 0
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        return self.render_text(self)
-
-    def _repr_html_(self) -> str:
-        return preformatted(str(self))
 
     def exit_code(self) -> int:
         if self.culprit is not None:
@@ -82,7 +67,7 @@ class PassComparison:
 
 
 class PassFollower:
-    """`inputs` are values for the circuit's parameters, as `load`'s callers give them."""
+    """Compares the circuit after each pass with the source. `inputs` are the user's values for its parameters."""
 
     def __init__(self, circuit: Any, compiler: Any, options: Options, inputs: dict[Any, object]) -> None:
         sdk = sdk_of(circuit)
@@ -102,6 +87,7 @@ class PassFollower:
         # The circuit that later ones must agree with, and the latest one, unless that could not be read.
         self._trusted = self._source(circuit)
         self._previous: Program | None = self._trusted
+        # Whether the latest circuit is proved to agree with the source, and on which inputs.
         self._is_cleared, self._scope = True, "every input"
         self._comparison: Comparison | None = None
         input_values(self._trusted, inputs)  # Raises for a name that the circuit lacks.
@@ -171,7 +157,7 @@ class PassFollower:
             if program.listing:
                 program.listing.name = f"<{title}>"
         options = [self._bound(program) for program in (first, second)]
-        return compare_programs((first, second), options, Rules(keeps_operator=True), names)
+        return compare_programs((first, second), options, PairRules(keeps_operator=True), names)
 
     def _reproducer(self, circuit: Any, step: Any) -> Reproducer | None:
         """Runs the pass alone on ever fewer instructions. Short beginnings come first, since they are quick to try."""
@@ -211,7 +197,7 @@ class PassFollower:
 
 
 def _has_same_gates(one: Program, other: Program) -> bool:
-    """By the text of their listings, unless they have gates that are given by a matrix, which it does not show."""
+    """Compares their listings. A listing does not show the matrix of a gate, so such gates count as different."""
     if not one.listing or not other.listing or one.listing.text != other.listing.text:
         return False
     return all(gate.unitary is None for gate in one.gates.values())

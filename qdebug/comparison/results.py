@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
-from typing import Literal
+from typing import Any, Literal
 
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
@@ -117,8 +118,33 @@ class LaneResult:
         return [site.line for _, site in self.calls]
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ComparisonReport(ABC):
+    """What a result of `qdebug.compare` or `qdebug.compare_passes` does in an `if`, in `print` and in a notebook."""
+
+    # Those functions supply the rendering, which lies in a higher layer.
+    render_text: Callable[[Any], str] = field(default=repr, repr=False, compare=False)
+
+    @abstractmethod
+    def exit_code(self) -> int: ...
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code() == 0
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.render_text(self)
+
+    def _repr_html_(self) -> str:
+        # The classes keep a notebook from reading the report as mathematics.
+        return f'<pre class="qdebug tex2jax_ignore mathjax_ignore" style="white-space:pre">{escape(str(self))}</pre>'
+
+
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(ComparisonReport):
     """True if nothing diverged and nothing is undecided.
 
     `paths` measurement paths were followed; `all_paths` says that there are no others that could differ.
@@ -141,7 +167,6 @@ class Comparison:
     order_from: str | None = None
     method: str | None = None
     parameters: tuple[dict[str, float], ...] = ()
-    render_text: Callable[[Comparison], str] = field(default=repr, repr=False, compare=False)
 
     @property
     def diverged(self) -> list[LaneResult]:
@@ -151,26 +176,7 @@ class Comparison:
     def refused(self) -> list[LaneResult]:
         return [lane for lane in self.lanes if lane.status == "refused"]
 
-    @property
-    def ok(self) -> bool:
-        return self.exit_code() == 0
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        """The report that `qdebug compare` prints. `qdebug.compare` supplies the rendering."""
-        return self.render_text(self)
-
-    def _repr_html_(self) -> str:
-        return preformatted(str(self))
-
     def exit_code(self, strict: bool = False) -> int:
         if self.diverged or (strict and (self.refused or self.phases_only)):
             return 1
         return 3 if any(lane.refusal == "hang" or lane.status == "undecided" for lane in self.lanes) else 0
-
-
-def preformatted(text: str) -> str:
-    """For a notebook, in which a report must not be read as mathematics."""
-    return f'<pre class="qdebug tex2jax_ignore mathjax_ignore" style="white-space:pre">{escape(text)}</pre>'

@@ -19,18 +19,18 @@ _SHOWN_AMPLITUDES = 8
 
 
 def widened(state: Vector, width: int) -> Vector:
-    """With new qubits, each |0>, above the others."""
+    """The state with new qubits, each |0>, above the others."""
     return state if len(state) >= 1 << width else np.pad(state, (0, (1 << width) - len(state)))
 
 
 def rows(state: Vector, qubits: Sequence[int]) -> Matrix:
-    """A row for each value of these qubits, and a column for each of the others'."""
+    """The state as a matrix, with a row for each value of these qubits and a column for each value of the others."""
     wires = Wires(range(width_of(state)))
     return wires.split(state.reshape((2,) * len(wires.qubits) + (1,)), qubits)[:, :, 0]
 
 
 def advanced(state: Vector, steps: Iterable[Step], places: Mapping[int, int]) -> Vector:
-    """After some steps, by qdebug's own gates. `places` gives each qubit's bit in the state."""
+    """The state after some steps, by qdebug's own gates. `places` gives each qubit's bit in the state."""
     wires = Wires(sorted(places, key=places.__getitem__)[: width_of(state)])
     batch = wires.batch(state)
     for step in steps:
@@ -63,5 +63,5 @@ def with_first_phase_of(actual: Vector, expected: Vector) -> Vector:
 
 
 def tidied(number: complex) -> complex:
-    """Without rounding noise or negative zeros."""
+    """The number without rounding noise or negative zeros."""
     return complex(round(number.real, 12) + 0.0, round(number.imag, 12) + 0.0)

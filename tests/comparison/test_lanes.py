@@ -11,7 +11,7 @@ import pytest
 import qdebug
 from qdebug.api.comparing import compare
 from qdebug.comparison.lanes.names import LaneName
-from qdebug.comparison.lanes.workers import shared_worker
+from qdebug.comparison.lanes.simulator import shared_worker
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source

@@ -7,7 +7,7 @@ import pytest
 
 import qdebug
 from qdebug.comparison.lanes import simulator
-from qdebug.comparison.lanes.kinds import likely_kind
+from qdebug.comparison.lanes.divergence import likely_kind
 from qdebug.comparison.lanes.lockstep import Lockstep
 from qdebug.comparison.lanes.names import LaneName
 from qdebug.language.gates.kernel import operator

@@ -18,10 +18,10 @@ def _load(path: str) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=4096)
-def _build(code: str) -> Any:
+def _build(code: str, variable: str) -> Any:
     names: dict[str, Any] = {}
     exec(code, names)
-    return names["circuit"] if "circuit" in names else names["program"]
+    return names[variable]
 
 
 def start(steppers: Sequence[str], distribution: str) -> str:
@@ -33,13 +33,15 @@ def start(steppers: Sequence[str], distribution: str) -> str:
     return version(distribution)
 
 
-def run(steppers: Sequence[str], amplitudes: bytes, jobs: Sequence[tuple[str, Sequence[int]]]) -> Iterator[bytes | str]:
-    """The state after each job. If the SDK will not build a job's circuit, the last item is its complaint."""
+def run(
+    steppers: Sequence[str], variable: str, amplitudes: bytes, jobs: Sequence[tuple[str, Sequence[int]]]
+) -> Iterator[bytes | str]:
+    """The state after each job, whose code leaves a circuit in `variable`. If that fails, the complaint comes last."""
     evolve = _load(steppers[-1])["evolve"]
     state = np.frombuffer(amplitudes, dtype=np.complex128)
     for code, qubits in jobs:
         try:
-            circuit = _build(code)
+            circuit = _build(code, variable)
         except BaseException as error:  # A panic in an SDK's Rust code is no Exception.
             yield f"{type(error).__name__}: {error}"
             return

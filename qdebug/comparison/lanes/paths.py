@@ -35,7 +35,7 @@ class _OnePath(Explorer):
 
 
 class LanePaths:
-    """A seeded path, then those that differ from an earlier one in an outcome that comes before some gate."""
+    """Yields a seeded path, and then those that differ from an earlier one in an outcome that comes before a gate."""
 
     def __init__(self, program: Program, options: Options, most: int) -> None:
         self._program, self._options, self._most = program, options, most
@@ -80,7 +80,7 @@ def call_of(step: Step) -> CallEvent | None:
 
 
 def call_under_way(guard: Event | None) -> CallEvent | None:
-    """The same for whatever runs under this guard."""
+    """As `call_of`, for whatever runs under this guard."""
     found = None
     while guard is not None:
         if isinstance(guard, CallEvent) and isinstance(guard.callee.definition, GateDefinition):

@@ -1,28 +1,126 @@
-"""A lane's SDK, started and probed: it takes small circuits as code, and gives states."""
+"""A lane's SDK, which takes small circuits as code and gives states.
+
+It runs in a worker process, so that one that crashes or hangs takes nothing else with it.
+"""
 
 from __future__ import annotations
 
+import atexit
+import os
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import metadata
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from qdebug.comparison.lanes.environments import environment
 from qdebug.comparison.lanes.names import TIMEOUT, Announce, LaneName, silent
-from qdebug.comparison.lanes.workers import Job, Refusal, shared_worker
 from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Vector, basis_state, evolved
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.source.diagnostics import InputError
-from qdebug.sdks.registry import require
+from qdebug.runtime.workers.worker import Worker, WorkerError
+from qdebug.sdks.registry import SDKS, require
 from qdebug.sdks.translation import gates_source
 
+# The code of a small circuit, and the qubits of the state that it acts on.
+Job = tuple[str, Sequence[int]]
+_JOBS = str(Path(__file__).with_name("jobs.py"))
+_START_SECONDS = 180.0
+_MESSAGE_LENGTH = 300
 _BATCH_JOBS, _BATCH_AMPLITUDES = 64, 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """`unsupported`: the SDK would not build the gate. `crash`: its simulator raised or died. `hang`: no answer."""
+
+    kind: Literal["unsupported", "crash", "hang"]
+    message: str
+
+
+class LaneWorker:
+    """One SDK in one interpreter. Any thread may use it; requests take turns."""
+
+    def __init__(self, python: str, sdk: str) -> None:
+        self.python, self._variable = python, SDKS[sdk].variable
+        self.worker = Worker(python, quiet=True, environment={"OPENBLAS_NUM_THREADS": "1"})
+        self._loaded: set[tuple[str, ...]] = set()
+        self._turn = threading.RLock()
+
+    def version(self, steppers: tuple[str, ...], distribution: str) -> str | Refusal:
+        """Imports the SDK, and gives the version of one of its distributions."""
+        with self._turn:
+            try:
+                version: str = self.worker.call((_JOBS, "start"), steppers, distribution, timeout=_START_SECONDS)
+            except WorkerError as error:
+                return self._refusal(error)
+            self._loaded.add(steppers)
+            return version
+
+    def run(
+        self, steppers: tuple[str, ...], state: Vector, jobs: Sequence[Job], timeout: float
+    ) -> tuple[list[Vector], Refusal | None]:
+        """The state after each job, up to the one that is refused. Each job has `timeout` seconds."""
+        states: list[Vector] = []
+        refusal = None
+        with self._turn:
+            # Importing the SDK must not count towards the first job's time.
+            if steppers not in self._loaded and isinstance(started := self.version(steppers, "numpy"), Refusal):
+                return states, started
+            plain_jobs = [(code, tuple(map(int, qubits))) for code, qubits in jobs]
+            arguments = steppers, self._variable, state.tobytes(), plain_jobs
+            try:
+                for item in self.worker.stream((_JOBS, "run"), *arguments, timeout=timeout):
+                    if isinstance(item, str):
+                        refusal = Refusal("unsupported", _one_line(item))
+                    else:
+                        states.append(np.frombuffer(item, dtype=np.complex128))
+            except WorkerError as error:
+                refusal = self._refusal(error)
+        return states, refusal
+
+    def stop(self) -> None:
+        self.worker.stop()
+        self._loaded.clear()
+
+    def _refusal(self, error: WorkerError) -> Refusal:
+        if error.kind != "error":
+            self._loaded.clear()
+        if error.kind == "timeout":
+            return Refusal("hang", f"{error.message} (raise that with --timeout)")
+        message = f"{error.message}: {error.last_words}" if error.last_words else error.message
+        return Refusal("crash", _one_line(message))
+
+
+def _one_line(message: str) -> str:
+    return " ".join(message.split())[:_MESSAGE_LENGTH]
+
+
+_POOL: dict[tuple[str, str], LaneWorker] = {}
+
+
+def shared_worker(python: str, sdk: str) -> LaneWorker:
+    """Importing an SDK takes seconds, so its worker serves every lane and comparison until this process ends."""
+    return _POOL.setdefault((python, sdk), LaneWorker(python, sdk))
+
+
+@atexit.register
+def _stop_workers() -> None:
+    for worker in list(_POOL.values()):
+        worker.stop()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_POOL.clear)
 
 
 class ProbeError(InputError):
@@ -30,7 +128,7 @@ class ProbeError(InputError):
 
 
 class Simulator:
-    """Raises `InputError` for a missing SDK, `InstallError` and `ProbeError`. `timeout` is for one gate."""
+    """A lane's SDK, started and probed. `timeout` is for one gate. Raises `InputError` if the SDK cannot be used."""
 
     def __init__(self, lane: LaneName, timeout: float = TIMEOUT, announce: Announce = silent) -> None:
         self.lane, self.timeout = lane, timeout
@@ -66,7 +164,7 @@ class Simulator:
         return version
 
     def _bell_pair_problem(self) -> str | None:
-        """The third qubit shows the bit order."""
+        """Makes a Bell pair beside a third qubit, which shows the bit order."""
         gates = [standard_gate("h", 0), standard_gate("cx", 0, 1)]
         jobs = [native_job(gate, self.lane.sdk) for gate in gates]
         states, refusal = self.worker.run(self.lane.steppers, basis_state(3), jobs, max(self.timeout, TIMEOUT))
@@ -83,7 +181,7 @@ def _installed(distribution: str) -> str | None:
 
 
 def localised(gate: Gate) -> Gate:
-    """On the qubits 0, 1, …, in the order of its operands."""
+    """The gate on the qubits 0, 1, …, in the order of its operands."""
     return gate.on({qubit: place for place, qubit in enumerate(gate.qubits)})
 
 

@@ -11,8 +11,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from qdebug.comparison.pairs.orders import Order
-from qdebug.comparison.pairs.outputs import Matching
+from qdebug.comparison.pairs.matching import Matching, QubitOrder
 from qdebug.comparison.pairs.sides import FlatProgram
 from qdebug.engines.equivalence.problem import Problem
 from qdebug.language.gates.gate import Gate
@@ -32,9 +31,9 @@ from qdebug.runtime.circuit import (
 
 @dataclass(frozen=True)
 class Deferred:
-    """`origins` has, for each program, the instruction behind each gate. `final` are its measurements at the end.
+    """The gates of both programs, and in `origins` the instruction behind each. `final` pairs their last measurements.
 
-    `reset_first` are the qubits that it resets before any use, each with whether it does so on every path.
+    `reset_first` has the qubits that each resets before any use, with whether it does so on every path.
     """
 
     gates: tuple[list[Gate], list[Gate]]
@@ -44,13 +43,13 @@ class Deferred:
     discarded: frozenset[int]
     reset_first: tuple[dict[int, bool], dict[int, bool]]
 
-    def resets_alike(self, order: Order) -> bool:
-        """If not, the programs can be the same only where those qubits are |0> anyway."""
+    def resets_alike(self, order: QubitOrder) -> bool:
+        """Whether both reset the same qubits at their start. If not, they can agree only where those are |0>."""
         ours, theirs = self.reset_first
         return all(ours.get(one) == theirs.get(other) in (None, True) for one, other in order.initial.items())
 
-    def problem(self, order: Order) -> Problem:
-        """A first program that is routed too gets swaps that bring its results back to where they began."""
+    def problem(self, order: QubitOrder) -> Problem:
+        """What to prove. If the first program is routed too, swaps bring its qubits back to where they began."""
         strays, homes = order.final.keys() - order.initial.keys(), order.initial.keys() - order.final.keys()
         moves = dict(zip(sorted(strays), sorted(homes), strict=True))
         first = [*self.gates[0], *(standard_gate("swap", *pair) for pair in moves.items())]
@@ -74,11 +73,11 @@ def deferred(flats: Sequence[FlatProgram], matching: Matching, ignores_final: bo
         and id(one) in unread[0]
         and id(other) in unread[1]
     ]
-    wires = _Records(2 * max(len(flat.table) for flat in flats))
+    wires = _RecordWires(2 * max(len(flat.table) for flat in flats))
     writers = []
     for side, flat in enumerate(flats):
         skipped = unread[side] if ignores_final else {id(pair[side]) for pair in final}
-        writer = _Writer(wires, skipped, {id(pair[side]): k for k, pair in enumerate(values)})
+        writer = _Deferrer(wires, skipped, {id(pair[side]): k for k, pair in enumerate(values)})
         for k, pair in enumerate(values):
             own, other = pair[side], pair[1 - side]
             if isinstance(other, FlatMeasure) and not isinstance(own, FlatMeasure) and own:
@@ -103,7 +102,7 @@ def _last_and_unread(flat: FlatProgram) -> set[int]:
     return found
 
 
-class _Records:
+class _RecordWires:
     """Numbers the added wires, alike in both programs."""
 
     def __init__(self, first: int) -> None:
@@ -114,10 +113,13 @@ class _Records:
         return self.by_key.setdefault(key, self._first + len(self.by_key))
 
 
-class _Writer:
-    """`skipped` and `results` are by the identities of measurements; the latter gives a result's number."""
+class _Deferrer:
+    """Turns one program into gates.
 
-    def __init__(self, records: _Records, skipped: set[int], results: Mapping[int, int]) -> None:
+    `skipped` has the `id` of each measurement to leave out, and `results` the number of the result that one gives.
+    """
+
+    def __init__(self, records: _RecordWires, skipped: set[int], results: Mapping[int, int]) -> None:
         self.gates: list[Gate] = []
         self.origins: list[Instruction] = []
         self.reset_first: dict[int, bool] = {}

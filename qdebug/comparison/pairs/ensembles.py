@@ -1,24 +1,29 @@
-"""All that two narrow programs can end in, as state vectors: one for each measurement path."""
+"""All that two narrow programs can end in, as one state vector for each measurement path, and how far apart that is."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 
 import numpy as np
 
-from qdebug.comparison.pairs.outputs import Matching, comparable
-from qdebug.comparison.pairs.sides import Ending, Side
+from qdebug.comparison.pairs.matching import Matching
+from qdebug.comparison.pairs.sides import Ending, Side, comparable, final_qubit_in
 from qdebug.comparison.states import Step, advanced, rows
+from qdebug.engines.equivalence.problem import TOLERANCE
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Vector, Wires, basis_state, evolved
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.diagnostics import LimitError
 from qdebug.runtime.circuit import Apply, FlatMeasure
-from qdebug.runtime.trace import Collapse
 
 _SCRATCH_STATES = 16
+_MOST_TRIES = 20_000
+TOO_MANY_ORDERS = "too many qubit orders would have to be tried to tell whether the programs agree"
 # The values of the results that are known by the end.
 Key = tuple[object, ...]
 
@@ -58,14 +63,14 @@ def aligned_qubits(sides: Sequence[Side], final: Mapping[int, int]) -> tuple[lis
 
 
 def padded(ours: list[int], theirs: list[int]) -> tuple[list[int], list[int]]:
-    """The shorter list gets idle qubits, with negative numbers."""
+    """Both lists, the shorter made up with idle qubits, which have negative numbers."""
     width, idle = max(len(ours), len(theirs)), count(-1, -1)
     first, second = ([*own, *(next(idle) for _ in range(width - len(own)))] for own in (ours, theirs))
     return first, second
 
 
 class Ensembles:
-    """`known` are the matched results that are not both final measurements, and `final` the others.
+    """The ensembles of both programs. `final` are the matched results that both measure last, and `known` the others.
 
     `preparations` are gates that come before each program. Raises `LimitError` if the states would not fit.
     """
@@ -80,10 +85,12 @@ class Ensembles:
         self._sides, self._width = sides, len(qubits[0])
         self._require_room(_SCRATCH_STATES)
         self._endings = [_endings_of(side) for side in sides]
-        self.final = [pair for pair in matching if all(self._final_qubit(k, pair[k]) is not None for k in (0, 1))]
+        self.final = [
+            pair for pair in matching if all(final_qubit_in(self._endings[k], pair[k]) is not None for k in (0, 1))
+        ]
         self.known = [pair for pair in matching if pair not in self.final]
         splits = [
-            sum(_measured_qubit(ending, pair[k]) is not None for pair in self.known)
+            sum(ending.measured_qubit(pair[k]) is not None for pair in self.known)
             for k in (0, 1)
             for ending in self._endings[k]
         ]
@@ -97,16 +104,13 @@ class Ensembles:
         if 16 * states << self._width > limits.max_memory:
             raise limits.exceeded("max_memory", f"the programs' states of {self._width} qubits do not fit")
 
-    def _final_qubit(self, side: int, name: str) -> int | None:
-        qubits = {_measured_qubit(ending, name) for ending in self._endings[side]}
-        return qubits.pop() if len(qubits) == 1 else None
-
     def _ensemble(self, side: int, qubits: list[int], preparation: Sequence[Gate]) -> Ensemble:
         places, wires = {qubit: place for place, qubit in enumerate(qubits)}, Wires(qubits)
         start = evolved(
             basis_state(len(qubits)), [gate for gate in preparation if set(gate.qubits) <= places.keys()], qubits
         )
-        final = [places[qubit] for pair in self.final if (qubit := self._final_qubit(side, pair[side])) is not None]
+        measured = (final_qubit_in(self._endings[side], pair[side]) for pair in self.final)
+        final = [places[qubit] for qubit in measured if qubit is not None]
         found = Ensemble(qubits, {}, tuple(final), {})
         for ending in self._endings[side]:
             self._sides[side].options.context.advance(0)
@@ -114,7 +118,7 @@ class Ensembles:
                 ((), advanced(start, ending.steps, places) * math.sqrt(ending.probability))
             ]
             for name in (pair[side] for pair in self.known):
-                qubit = _measured_qubit(ending, name)
+                qubit = ending.measured_qubit(name)
                 if qubit is None:
                     value = comparable(ending.results[name].value) if name in ending.results else 0
                     branches = [((*key, value), state) for key, state in branches]
@@ -138,11 +142,6 @@ def _endings_of(side: Side) -> list[Ending]:
     return side.paths.endings
 
 
-def _measured_qubit(ending: Ending, name: str) -> int | None:
-    value = ending.results[name].value if name in ending.results else None
-    return value.qubits[0] if isinstance(value, (Collapse, FlatMeasure)) else None
-
-
 def _projected(wires: Wires, state: Vector, qubit: int, outcome: int) -> Vector:
     batch = wires.batch(state)
     wires.project(batch, qubit, outcome)
@@ -150,7 +149,7 @@ def _projected(wires: Wires, state: Vector, qubit: int, outcome: int) -> Vector:
 
 
 def difference(first: Ensemble, second: Ensemble, measured: bool = True) -> tuple[float, float]:
-    """A distance and the similarity; if `measured`, as they are after the final measurements."""
+    """The distance and the similarity of two ensembles. With `measured`, that is after the final measurements."""
     parts = [key_difference(first, second, key, measured) for key in {**first.states, **second.states}]
     return max(0.0, sum(part[0] for part in parts)) ** 0.5, min(1.0, round(sum(part[1] for part in parts), 12))
 
@@ -170,8 +169,76 @@ def key_difference(first: Ensemble, second: Ensemble, key: Key, measured: bool =
     return float(gaps.sum()), float(overlap)
 
 
-def reordered(ensemble: Ensemble, places: Sequence[int]) -> Ensemble:
-    """With the qubit at `places[k]` moved to place k."""
+def most_different_key(first: Ensemble, second: Ensemble, keys: Sequence[Key]) -> Key:
+    return max(keys, key=lambda key: round(key_difference(first, second, key)[0], 12))
+
+
+def _reordered(ensemble: Ensemble, places: Sequence[int]) -> Ensemble:
+    """The ensemble with the qubit at `places[k]` moved to place k."""
     states = {key: [rows(state, places)[:, 0] for state in group] for key, group in ensemble.states.items()}
     qubits, final = [ensemble.qubits[place] for place in places], tuple(map(list(places).index, ensemble.final))
     return replace(ensemble, qubits=qubits, states=states, final=final)
+
+
+class OrderSearch:
+    """Searches for an order of the qubits in which two ensembles are alike.
+
+    Qubits that are measured into matching bits stay together. The others are told apart by their reduced states.
+    """
+
+    def __init__(self, first: Ensemble, second: Ensemble) -> None:
+        self._sides = first, second
+        self._width, self._tries = len(first.qubits), 0
+        self._reduced = cache(self._reduced_state)
+        self._are_alike = cache(self._are_interchangeable)
+
+    def matches(self, one_of_each_kind: bool = True) -> Iterator[dict[int, int]]:
+        """Every order under which they agree. With `one_of_each_kind`, only one of those that a symmetry relates.
+
+        Raises `LimitError` if there are too many to try.
+        """
+        first, second = self._sides
+        for places in self._extend(dict(zip(first.final, second.final, strict=True)), one_of_each_kind):
+            self._count(10)
+            moved = _reordered(second, places)
+            if difference(first, moved)[0] <= TOLERANCE:
+                yield {
+                    one: other for one, other in zip(first.qubits, moved.qubits, strict=True) if min(one, other) >= 0
+                }
+
+    def _extend(self, placed: dict[int, int], one_of_each_kind: bool) -> Iterator[tuple[int, ...]]:
+        qubit = next((each for each in range(self._width) if each not in placed), None)
+        if qubit is None:
+            yield tuple(placed[each] for each in range(self._width))
+            return
+        tried: list[int] = []
+        free = set(range(self._width)) - set(placed.values())
+        for place in sorted(free, key=lambda place: (place != qubit, place)):
+            self._count(1)
+            fits = self._gap((qubit, place)) <= 4 * TOLERANCE
+            if not fits or (one_of_each_kind and any(self._are_alike(other, place) for other in tried)):
+                continue
+            tried.append(place)
+            if all(self._gap((qubit, place), pair) <= 4 * TOLERANCE for pair in placed.items()):
+                yield from self._extend({**placed, qubit: place}, one_of_each_kind)
+
+    def _count(self, tries: int) -> None:
+        self._tries += tries
+        if self._tries > _MOST_TRIES:
+            raise LimitError("layout", TOO_MANY_ORDERS)
+
+    def _gap(self, *pairs: tuple[int, int]) -> float:
+        one, other = zip(*pairs, strict=True)
+        return float(np.abs(self._reduced(0, one) - self._reduced(1, other)).max())
+
+    def _reduced_state(self, side: int, qubits: tuple[int, ...]) -> Matrix:
+        """The reduced state after the final measurements."""
+        blocks = (rows(state, qubits) for state in self._sides[side].all_states)
+        state: Matrix = np.sum([block @ block.conj().T for block in blocks], axis=0)
+        measured = sum(1 << k for k, qubit in enumerate(qubits) if qubit in self._sides[side].final)
+        indices = np.arange(len(state))
+        return np.where((indices[:, None] ^ indices) & measured, 0, state)
+
+    def _are_interchangeable(self, one: int, other: int) -> bool:
+        blocks = (rows(state, (one, other)) for state in self._sides[1].all_states)
+        return all(np.linalg.norm(block[1] - block[2]) < 1e-9 for block in blocks)

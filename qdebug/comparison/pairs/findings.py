@@ -6,9 +6,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from qdebug.comparison.pairs.ensembles import Ensembles, Key, aligned_qubits, difference, key_difference
-from qdebug.comparison.pairs.judging import NARROW, Judge, PairRuling
-from qdebug.comparison.pairs.parameters import bindings
+from qdebug.checks.statistics import differences
+from qdebug.comparison.pairs.ensembles import (
+    Ensembles,
+    Key,
+    aligned_qubits,
+    difference,
+    key_difference,
+    most_different_key,
+)
+from qdebug.comparison.pairs.judging import NARROW, PairJudge, PairRuling
 from qdebug.comparison.pairs.sides import Side
 from qdebug.comparison.results import ComparedOutcome, Comparison, Divergence, Input, LaneResult, NamedGate, Status
 from qdebug.comparison.states import side_by_side
@@ -16,19 +23,18 @@ from qdebug.engines.equivalence.problem import TOLERANCE, PartingPlace, Witness
 from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate, control_words, power_words
 from qdebug.language.gates.table import lookup
-from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.program import all_statements
 from qdebug.language.program.statements import Assignment, Declaration
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import listed
 from qdebug.runtime.angles import angle_text
-from qdebug.runtime.circuit import Apply, Branch, FlatMeasure, FlatReset, Instruction, all_instructions
-from qdebug.runtime.options import Options
+from qdebug.runtime.circuit import Apply, Branch, FlatMeasure, FlatReset, Instruction
 
 _STATUSES: dict[str, Status] = {"equal": "agree", "different": "diverged", "undecided": "undecided"}
 _SHOWN_OUTCOMES = 6
 
 
-def comparison_of(judge: Judge, ruling: PairRuling, names: Sequence[str], is_turned: bool) -> Comparison:
+def comparison_of(judge: PairJudge, ruling: PairRuling, names: Sequence[str], is_turned: bool) -> Comparison:
     """`names` are those of the judge's sides. If `is_turned`, the user gave the programs the other way round."""
     found, sides = ruling.equivalence, judge.sides
     lane = LaneResult("", _STATUSES[found.verdict], 1.0 if found.verdict == "equal" else None, reason=found.reason)
@@ -82,7 +88,7 @@ def _notes(ruling: PairRuling, names: Sequence[str]) -> list[str]:
 
 
 def _divergence(
-    judge: Judge, ruling: PairRuling, names: Sequence[str], is_turned: bool
+    judge: PairJudge, ruling: PairRuling, names: Sequence[str], is_turned: bool
 ) -> tuple[Divergence, float | None]:
     sides, witness = judge.sides, ruling.equivalence.witness
     found = Divergence(ruling.kind, _explanation(judge, ruling, names, is_turned))
@@ -103,7 +109,7 @@ def _divergence(
     return found, witness.similarity
 
 
-def _explanation(judge: Judge, ruling: PairRuling, names: Sequence[str], is_turned: bool) -> str:
+def _explanation(judge: PairJudge, ruling: PairRuling, names: Sequence[str], is_turned: bool) -> str:
     if ruling.reason:
         return ruling.reason.replace("{0}", names[0]).replace("{1}", names[1])
     other, order = ruling.other_order, ruling.order
@@ -125,15 +131,15 @@ def _explanation(judge: Judge, ruling: PairRuling, names: Sequence[str], is_turn
 
 def _input(witness: Witness, side: Side, name: str) -> Input:
     states = {side.name(wire) or "": state for wire, state in sorted(witness.states.items())}
-    return Input(name, states, tuple(gate_text(gate, side) for gate in witness.gates), witness.before_measurement)
+    return Input(name, states, tuple(_gate_text(gate, side) for gate in witness.gates), witness.before_measurement)
 
 
 def _with_states(found: Divergence, both: Ensembles, sides: Sequence[Side], is_turned: bool) -> Divergence:
-    """The outcomes whose probabilities differ or, if there are none, the states on the path that differs most."""
+    """Adds the outcomes whose probabilities differ, and the states on the path that differs most."""
     first, second = (both.second, both.first) if is_turned else (both.first, both.second)
     names = [pair[is_turned] for pair in both.known + both.final]
     odds = first.outcomes(), second.outcomes()
-    gaps = {key: abs(odds[0].get(key, 0.0) - odds[1].get(key, 0.0)) for key in {**odds[0], **odds[1]}}
+    gaps = differences(*odds)
     worst = sorted((key for key in gaps if gaps[key] > 1e-9), key=lambda key: -round(gaps[key], 9))[:_SHOWN_OUTCOMES]
     if worst:
         shown = [name for name in reversed(sides[is_turned].required) if name in names]
@@ -145,7 +151,7 @@ def _with_states(found: Divergence, both: Ensembles, sides: Sequence[Side], is_t
     keys = [key for key in first.states if key in second.states]
     if not keys:
         return found
-    key = max(keys, key=lambda key: round(key_difference(first, second, key)[0], 12))
+    key = most_different_key(first, second, keys)
     if len(first.states[key]) == 1 == len(second.states[key]) and key_difference(first, second, key)[0] > 1e-14:
         states = [normalised(each.states[key][0]) for each in (first, second)]
         qubits = [sides[is_turned].name(qubit) or "(spare)" for qubit in reversed(first.qubits)]
@@ -161,13 +167,13 @@ def _values(key: Key, places: Sequence[int]) -> str:
 
 
 def _placed(lane: LaneResult, side: Side, parting: Sequence[Instruction], place: PartingPlace) -> LaneResult:
-    """A program that lacks gates at its end parts at its last instruction."""
+    """Adds the place where the program parts from the other. If it lacks gates at its end, that is its last one."""
     if lane.status == "agree":
         return lane
     if not parting and lane.divergence and lane.divergence.kind != "outputs-differ" and side.flat:
         parting = [each for each in side.flat.body if isinstance(each, (Apply, FlatMeasure, FlatReset))][-1:]
     distinct = list({id(each): each for each in parting}.values())
-    gates = [NamedGate(each.span, _text(each, side)) for each in distinct if each.span]
+    gates = [NamedGate(each.span, instruction_text(each, side)) for each in distinct if each.span]
     if not gates:
         return lane
     event = getattr(distinct[0], "event", None)
@@ -182,7 +188,7 @@ def _placed(lane: LaneResult, side: Side, parting: Sequence[Instruction], place:
 
 
 def _at_output(lane: LaneResult, side: Side, reason: str) -> LaneResult:
-    """At the last statement that sets the output which the reason starts with, if it names one."""
+    """If the reason starts with an output's name, places the finding at the last statement that sets that output."""
     name = reason.split("`")[1].partition("[")[0] if reason.startswith("`") else None
     setters = [
         each.span
@@ -193,18 +199,12 @@ def _at_output(lane: LaneResult, side: Side, reason: str) -> LaneResult:
     return replace(lane, span=setters[-1], last_span=setters[-1]) if setters else lane
 
 
-def gate_texts(program: Program, options: Options) -> tuple[str, ...]:
-    """What a program does, in OpenQASM. Inputs without a value get the first of those that they are compared at."""
-    side = Side(program, next(bindings([program], [options]))[1][0])
-    return tuple(filter(None, (_text(each, side) for each in all_instructions(side.flat.body if side.flat else []))))
-
-
-def _text(instruction: Instruction, side: Side) -> str:
+def instruction_text(instruction: Instruction, side: Side) -> str:
     if isinstance(instruction, (FlatMeasure, FlatReset)):
         word = "measure" if isinstance(instruction, FlatMeasure) else "reset"
         return f"{word} {side.name(instruction.qubit)}"
     if isinstance(instruction, Apply) and instruction.event:
-        return gate_text(instruction.gate, side)
+        return _gate_text(instruction.gate, side)
     if isinstance(instruction, Apply):
         name = instruction.base if isinstance(instruction.base, str) else instruction.base.name
         return _call_text(
@@ -213,8 +213,8 @@ def _text(instruction: Instruction, side: Side) -> str:
     return "a condition" if isinstance(instruction, Branch) else ""
 
 
-def gate_text(gate: Gate, side: Side) -> str:
-    """As OpenQASM, with the values of its angles."""
+def _gate_text(gate: Gate, side: Side) -> str:
+    """The gate in OpenQASM, with the values of its angles."""
     unitary = gate.unitary
     angles = [angle_text(angle, {}) for angle in unitary.parameters]
     return _call_text(unitary.name, angles, gate, unitary.powers, side)

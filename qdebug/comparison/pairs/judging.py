@@ -8,11 +8,17 @@ from itertools import islice
 from typing import Literal
 
 from qdebug.comparison.pairs.deferring import Deferred, deferred
-from qdebug.comparison.pairs.ensembles import Ensembles, aligned_qubits, difference, key_difference, padded
-from qdebug.comparison.pairs.orders import Order, completed, declared_order, written_order
-from qdebug.comparison.pairs.outputs import Matching, comparable
-from qdebug.comparison.pairs.searching import OrderSearch
-from qdebug.comparison.pairs.sides import Side
+from qdebug.comparison.pairs.ensembles import (
+    TOO_MANY_ORDERS,
+    Ensembles,
+    OrderSearch,
+    aligned_qubits,
+    difference,
+    most_different_key,
+    padded,
+)
+from qdebug.comparison.pairs.matching import Matching, QubitOrder, completed, declared_order, written_order
+from qdebug.comparison.pairs.sides import Side, comparable
 from qdebug.comparison.results import Scope
 from qdebug.comparison.states import Step
 from qdebug.engines.equivalence.factors import MOST_LEGS
@@ -33,15 +39,16 @@ _BORROWING = "a transpiler may borrow qubits that are still |0>; in Qiskit, qubi
 
 
 @dataclass(frozen=True)
-class Rules:
-    """`unitary`: any input counts. `same_layout`: measured bits do not reorder. `any_layout`: any order will do.
+class PairRules:
+    """What counts as the same."""
 
-    `keeps_operator` says that a compiler made the second program from the first, even if both have layouts.
-    """
-
+    # Whether they must agree on every input, and not only from |0…0>.
     unitary: bool = False
+    # Whether the qubits must be in the declared order, whichever bits they are measured into.
     same_layout: bool = False
+    # Whether any order of the qubits will do.
     any_layout: bool = False
+    # Whether a compiler made the second program from the first, even if both have layouts.
     keeps_operator: bool = False
 
 
@@ -55,11 +62,11 @@ class PairRuling:
 
     equivalence: Equivalence
     scope: Scope
-    order: Order
+    order: QubitOrder
     parting: tuple[Sequence[Instruction], Sequence[Instruction]] = (), ()
     kind: Literal["programs-differ", "qubit-order", "outputs-differ"] = "programs-differ"
     reason: str = ""
-    other_order: Order | None = None
+    other_order: QubitOrder | None = None
     elsewhere: PairRuling | None = None
     paths: int = 1
     notes: list[str] = field(default_factory=list)
@@ -69,10 +76,13 @@ class PairRuling:
         return self.equivalence.verdict
 
 
-class Judge:
-    """The first side is the narrower, or the source of the other. With no `matching`, only states are compared."""
+class PairJudge:
+    """Gives the ruling on two programs. The first side is the narrower one, or the source of the other.
 
-    def __init__(self, sides: tuple[Side, Side], matching: Matching | None, rules: Rules) -> None:
+    With no `matching`, only their states are compared.
+    """
+
+    def __init__(self, sides: tuple[Side, Side], matching: Matching | None, rules: PairRules) -> None:
         self.sides, self.matching, self._rules = sides, matching or [], rules
         self._context = sides[0].options.context
         flats = [side.flat for side in sides if side.flat]
@@ -99,10 +109,10 @@ class Judge:
             return found
         return self._with_other_order(found)
 
-    def _fits_bits(self, order: Order) -> bool:
+    def _fits_bits(self, order: QubitOrder) -> bool:
         return all(order.final.get(one) == other for one, other in self._measured.items())
 
-    def _in_order(self, order: Order) -> PairRuling:
+    def _in_order(self, order: QubitOrder) -> PairRuling:
         """Every input is tried first, since that is the cheaper proof as well as the stronger claim."""
         if self._deferred is None:
             return self._from_zero(order, None)
@@ -122,7 +132,7 @@ class Judge:
             differs = every.verdict == "different" and any(place.edit for place in every.equivalence.places)
         return self._despite(every) if differs else self._from_zero(order, every)
 
-    def _on_every_input(self, order: Order) -> PairRuling:
+    def _on_every_input(self, order: QubitOrder) -> PairRuling:
         found = self._proved(order, "every input")
         if found.verdict == "equal" or order.source != "bits":
             return found
@@ -165,7 +175,7 @@ class Judge:
         return False
 
     def _with_phases_from_zero(self, found: PairRuling) -> PairRuling:
-        """Phases that only another input would get are not the program's."""
+        """Withdraws the note on phases if they differ only on inputs other than |0…0>."""
         if not found.equivalence.phases_only or self._rules.unitary or not self._is_static:
             return found
         unmeasured = replace(self._problem(found.order).from_zero(), measured=frozenset())
@@ -173,7 +183,7 @@ class Judge:
             return found
         return replace(found, equivalence=replace(found.equivalence, phases_only=False))
 
-    def _from_zero(self, order: Order, every: PairRuling | None) -> PairRuling:
+    def _from_zero(self, order: QubitOrder, every: PairRuling | None) -> PairRuling:
         found = None
         if self._deferred:
             found = self._proved(order, "zero")
@@ -186,11 +196,11 @@ class Judge:
             undecided = Equivalence("undecided", reason=reason)
             return PairRuling(undecided, "zero", order, found.parting if found else ((), ()))
 
-    def _problem(self, order: Order) -> Problem:
+    def _problem(self, order: QubitOrder) -> Problem:
         assert self._deferred
         return self._deferred.problem(order)
 
-    def _proved(self, order: Order, scope: Scope) -> PairRuling:
+    def _proved(self, order: QubitOrder, scope: Scope) -> PairRuling:
         assert self._deferred
         problem = self._problem(order)
         found = prove(problem.from_zero() if scope == "zero" else problem, self._context)
@@ -204,8 +214,8 @@ class Judge:
         origins = self._deferred.origins[side] if self._deferred else []
         return [origins[index] for index in indices if index < len(origins)]
 
-    def _by_paths(self, order: Order, located: PairRuling | None) -> PairRuling:
-        """Raises `LimitError` where it cannot tell."""
+    def _by_paths(self, order: QubitOrder, located: PairRuling | None) -> PairRuling:
+        """Compares the states at the end of every path. Raises `LimitError` where it cannot tell."""
         both = Ensembles(self.sides, self.matching, aligned_qubits(self.sides, order.final))
         distance, similarity = difference(both.first, both.second)
         if distance**2 > TOLERANCE**2 + 2 * both.unfollowed:
@@ -251,7 +261,7 @@ class Judge:
         return None
 
     def plain_difference(self, kind: Literal["qubit-order", "outputs-differ"], reason: str) -> PairRuling:
-        """`reason` has `{0}` and `{1}` for the programs' names."""
+        """A difference that needs no proof. `reason` has `{0}` and `{1}` for the programs' names."""
         return PairRuling(Equivalence("different", "outputs"), "zero", self._order, kind=kind, reason=reason)
 
     def _measuring_elsewhere(self) -> PairRuling:
@@ -267,7 +277,7 @@ class Judge:
         return replace(self.plain_difference("qubit-order", reason), parting=(parting[0], parting[1]))
 
     def _with_other_order(self, found: PairRuling) -> PairRuling:
-        """With `any_layout` another order is as good as the declared one. Without, it is what the finding is."""
+        """Looks for an order in which they agree. With `any_layout` that is a pass; without, it names the finding."""
         problem = ""
         try:
             other = next(self._agreements_in_other_orders(found), None)
@@ -285,7 +295,7 @@ class Judge:
         return replace(found, notes=[*found.notes, "no other order of the qubits makes them agree"])
 
     def _agreements_in_other_orders(self, found: PairRuling) -> Iterator[PairRuling]:
-        """Raises `LimitError` at the end, unless there can be no others."""
+        """Yields each order that it finds. Raises `LimitError` at the end if it may have missed some."""
         order = replace(found.order, source="search")
         if self._deferred and not self._deferred.records and order.initial.keys() == order.final.keys():
             for other in self._orders_by_cancelling(found):
@@ -303,7 +313,7 @@ class Judge:
             for final in OrderSearch(both.first, both.second).matches():
                 final = completed(final, order.final)
                 equal = Equivalence("equal", "state vectors")
-                yield PairRuling(equal, "zero", Order(final, final, "search"), paths=both.paths)
+                yield PairRuling(equal, "zero", QubitOrder(final, final, "search"), paths=both.paths)
         else:
             yield from self._operator_orders(order, qubits)
 
@@ -317,7 +327,7 @@ class Judge:
             if initial and initial != order.initial:
                 yield self._proved(replace(order, initial=initial), "every input")
 
-    def _operator_orders(self, order: Order, qubits: tuple[list[int], list[int]]) -> Iterator[PairRuling]:
+    def _operator_orders(self, order: QubitOrder, qubits: tuple[list[int], list[int]]) -> Iterator[PairRuling]:
         """An input with every qubit in one state needs no initial order, so it shows the possible final ones."""
         first, second = self.sides
         preparations: list[list[Gate]] = [[], []]
@@ -335,16 +345,14 @@ class Judge:
             if Prover(self._problem(tried), self._context).verdict().verdict == "equal":
                 yield self._proved(tried, "every input")
         if finals and (self._measured or len(finals) == _TRIED_ORDERS or 2 * len(qubits[0]) > MOST_LEGS):
-            raise LimitError(
-                "layout", "too many qubit orders would have to be tried to tell whether the programs agree"
-            )
+            raise LimitError("layout", TOO_MANY_ORDERS)
 
 
 def _parting_steps(both: Ensembles, final: Mapping[int, int]) -> tuple[list[Step], list[Step]]:
     """On the path where they differ most, what lies between the steps that both start with and both end with."""
     first, second = both.first, both.second
     keys = [key for key in first.states if key in second.states] or list(first.states)
-    key = max(keys, key=lambda key: round(key_difference(first, second, key)[0], 12))
+    key = most_different_key(first, second, keys)
     runs = first.steps[key], second.steps.get(key) or next(iter(second.steps.values()))
     start = _alike(runs[0], runs[1], final)
     end = _alike(runs[0][start:][::-1], runs[1][start:][::-1], final)

@@ -1,15 +1,17 @@
-"""One of two programs, in the two forms in which it can be compared: as one flat circuit, and path by path."""
+"""One of two programs and its results, in the two forms that can be compared: one flat circuit, or path by path."""
 
 from __future__ import annotations
 
+import cmath
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from qdebug.comparison.pairs.outputs import ProgramOutput, results_of
 from qdebug.comparison.states import Step
 from qdebug.language.program.program import Program
+from qdebug.language.program.statements import Declaration
+from qdebug.language.program.values import Angle, Bits
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.backend import OutcomeNeeded, Recorder
 from qdebug.runtime.circuit import (
@@ -29,6 +31,56 @@ from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import Collapse, events_until
+
+
+@dataclass(frozen=True, slots=True)
+class ProgramOutput:
+    """One global bit, or an `output` of another type. `value` may be the measurement that will give it.
+
+    It is `required` if the other program must have it too. That holds for what is declared an `output`, and in a
+    program without any, for each bit that was measured, computed or set.
+    """
+
+    value: object
+    required: bool
+
+
+def results_of(execution: Execution) -> dict[str, ProgramOutput]:
+    """The results at the end of a path, in the order of their declarations."""
+    declarations = [each for each in execution.program.statements if isinstance(each, Declaration)]
+    has_outputs = any(each.qualifier == "output" for each in declarations)
+    outcomes, found = execution.backend.outcomes, {}
+    for declaration in declarations:
+        name, is_output = declaration.name, declaration.qualifier == "output"
+        variable = execution.global_variables.get(name)
+        if variable is None or (declaration.qualifier and not is_output):
+            continue
+        if not isinstance(variable.value, Bits):
+            if is_output:
+                found[name] = ProgramOutput(variable.value, True)
+            continue
+        for index in range(variable.value.width):
+            writer = (variable.bit_writers or {}).get(index, variable.writer)
+            value: object = variable.value.value >> index & 1
+            if isinstance(writer, Collapse):
+                value = outcomes[writer].value if writer in outcomes else writer
+            is_written = isinstance(writer, Collapse) or bool(value or (writer and (writer.reads or writer.guard)))
+            label = name if variable.value.scalar else f"{name}[{index}]"
+            found[label] = ProgramOutput(value, is_output or (is_written and not has_outputs))
+    return found
+
+
+def comparable(value: object) -> object:
+    """A key that is equal for values that differ only in their types or by rounding."""
+    if isinstance(value, tuple):
+        return tuple(map(comparable, value))
+    if isinstance(value, Angle):
+        return comparable(value.radians)
+    if isinstance(value, (float, complex)):
+        number = complex(value)
+        return complex(f"{number:.10g}") if cmath.isfinite(number) else repr(number)
+    return value.value if isinstance(value, Bits) else value
+
 
 # A loop that repeats until success has paths without end. Those this rare cannot change a verdict.
 _NEGLIGIBLE_PATH = 1e-15
@@ -71,14 +123,21 @@ class Ending:
     steps: list[Step]
     results: dict[str, ProgramOutput]
 
+    def measured_qubit(self, name: str) -> int | None:
+        """The qubit whose final measurement gives this result, or None if its value is known."""
+        value = self.results[name].value if name in self.results else None
+        return value.qubits[0] if isinstance(value, (Collapse, FlatMeasure)) else None
+
 
 class Side:
+    """One of the two programs, with values for all its inputs."""
+
     def __init__(self, program: Program, options: Options) -> None:
         self.program, self.options = program, options
 
     @cached_property
     def flat(self) -> FlatProgram | None:
-        """None if a loop or a number depends on a measurement."""
+        """All paths as one circuit, or None if a loop or a number depends on a measurement."""
         execution = Execution(self.program, self.options, Recorder())
         try:
             while execution.statement is not None:
@@ -97,7 +156,7 @@ class Side:
 
     @cached_property
     def paths(self) -> Endings:
-        """Raises `LimitError`, and whatever a path raises."""
+        """Follows every path. Raises `LimitError`, and whatever a path raises."""
         endings = Endings(self.program, self.options)
         endings.explore_or_raise()
         return endings
@@ -124,23 +183,24 @@ class Side:
     def final_qubit(self, name: str) -> int | None:
         """The qubit that is measured into a result at its very end, if it is the same on every path."""
         if self.flat is None:
-            return self.paths.final_qubit(name)
+            return final_qubit_in(self.paths.endings, name)
         value = self.flat.results[name].value
         return value.qubit if isinstance(value, FlatMeasure) and self.flat.last_on[value.qubit] is value else None
 
     def name(self, qubit: int) -> str | None:
-        """None for a qubit that only the other program has."""
+        """The qubit's name, or None if only the other program has it."""
         return self.table.name(qubit) if 0 <= qubit < len(self.table) else None
 
 
 def _lowered(program: Program, options: Options) -> FlatProgram | None:
+    """The flat form of a program that branches on measurements. None if it loops on one, or writes bits in a branch."""
     from qdebug.sdks.writing.lowering import Lowering
 
     lowering = Lowering(program, options)
     body = lowering.circuit().body
     inner = [each for branch in body if isinstance(branch, Branch) for each in all_instructions([branch])]
-    if any(isinstance(each, (FlatMeasure, Store, Loop)) for each in inner) or any(
-        isinstance(each, Loop) for each in body
+    if any(isinstance(each, Loop) for each in body) or any(
+        isinstance(each, (FlatMeasure, Store, Loop)) for each in inner
     ):
         return None
     written = {each.bit: each for each in body if isinstance(each, (FlatMeasure, Store))}
@@ -184,7 +244,8 @@ class Endings(Explorer):
         self.touched.update(state.touched)
         self.table = max(self.table, execution.qubits, key=len)
 
-    def final_qubit(self, name: str) -> int | None:
-        values = [each.results[name].value if name in each.results else 0 for each in self.endings]
-        qubits = {value.qubits[0] if isinstance(value, Collapse) else None for value in values}
-        return qubits.pop() if len(qubits) == 1 else None
+
+def final_qubit_in(endings: Sequence[Ending], name: str) -> int | None:
+    """The qubit whose final measurement gives a result, if it is the same in every ending."""
+    qubits = {ending.measured_qubit(name) for ending in endings}
+    return qubits.pop() if len(qubits) == 1 else None

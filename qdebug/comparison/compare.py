@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from qdebug.comparison.lanes.names import TIMEOUT, Announce, silent
 from qdebug.comparison.pairs.comparing import compare_programs
-from qdebug.comparison.pairs.judging import Rules
+from qdebug.comparison.pairs.judging import PairRules
 from qdebug.comparison.results import Comparison
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
@@ -29,7 +29,7 @@ def compare_loaded(
     announce: Announce = silent,
     names: Sequence[str] = (),
 ) -> Comparison:
-    """One program on its lanes; or two with each other, and each of them on the lanes if any are named.
+    """Compares one program across its lanes, or two with each other and then each across any lanes that are named.
 
     `names` are what the result calls two programs, by default their sources' names.
     """
@@ -49,7 +49,7 @@ def compare_loaded(
     if len(programs) == 1:
         return on_lanes(programs[0], options[0])
     names = _told_apart(*(names or [program.source.name for program in programs]))
-    result = compare_programs(programs, options, Rules(unitary, same_layout, any_layout), names)
+    result = compare_programs(programs, options, PairRules(unitary, same_layout, any_layout), names)
     lanes = list(result.lanes)
     for program, its_options, name in zip(programs, options, names, strict=True) if on is not None else ():
         lanes += [replace(each, name=f"{each.name} ({name})") for each in on_lanes(program, its_options).lanes]
