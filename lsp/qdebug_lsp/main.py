@@ -16,11 +16,11 @@ from qdebug.version import __version__
 @click.version_option(__version__, message="qdebug-lsp %(version)s")
 def command() -> None:
     """qdebug's language server for OpenQASM. An editor starts it."""
-    from qdebug_lsp.protocol import code_actions, lifecycle, run_requests, symbol_requests, typing_requests
-    from qdebug_lsp.protocol.server import Server
+    from qdebug_lsp.protocol import lifecycle, run_requests, symbol_requests, typing_requests
+    from qdebug_lsp.protocol.server import EditorServer
 
-    server = Server()
-    for family in (lifecycle, typing_requests, symbol_requests, code_actions, run_requests):
+    server = EditorServer()
+    for family in (lifecycle, typing_requests, symbol_requests, run_requests):
         server.register(family.handlers)
     # The protocol's classes live for ever, and searching them would only stall an answer.
     gc.freeze()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,14 +19,16 @@ from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitErro
 from qdebug.language.source.files import read_source
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.project import FILE_NAME, Project, find_project
+from qdebug.sdks.loading.loader import QASM_SUFFIXES
 from qdebug_lsp.settings import EditorSettings
 
+SOURCE_SUFFIXES = (*QASM_SUFFIXES, ".inc")
 # What a file was when it was read: the text of an open document, or the time and size on disk.
 _Stamp = Source | tuple[int, int] | None
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class OpenDocument:
     uri: str
     version: int
     source: Source
@@ -64,7 +67,7 @@ class TranslationUnit:
 
 
 @dataclass(eq=False)
-class View:
+class FileView:
     """One file of a unit: what a feature works on."""
 
     unit: TranslationUnit
@@ -96,6 +99,16 @@ class View:
                 found.append(token)
         return found
 
+    @cached_property
+    def unbalanced_marks(self) -> list[Span]:
+        """Every `{`, `}` and `;` if some block lacks its `}`, and else none."""
+        text = self.source.text
+        if "{" not in text:
+            return []
+        marks = [span for kind, span in self.tokens if kind == "operator" and text[span.start] in "{};"]
+        counts = Counter(text[span.start] for span in marks)
+        return marks if counts["{"] > counts["}"] else []
+
 
 class Workspace:
     """Open documents stand in for their files. One that another includes is read as a part of that one.
@@ -107,9 +120,9 @@ class Workspace:
         self._include_changed = include_changed
         self.settings = EditorSettings()
         self.folders: list[Path] = []
-        self.documents: dict[str, Document] = {}
+        self.documents: dict[str, OpenDocument] = {}
         self._units: dict[str, TranslationUnit] = {}
-        self._views: dict[str, View] = {}
+        self._views: dict[str, FileView] = {}
 
     def configure(self, settings: EditorSettings, folders: list[Path]) -> None:
         if (settings, folders) != (self.settings, self.folders):
@@ -118,13 +131,13 @@ class Workspace:
 
     def put(self, uri: str, version: int, text: str, path: Path | None) -> None:
         source = Source(path.name if path else uri, text, path)
-        self.documents[uri] = Document(uri, version, source, os.path.realpath(path) if path else None)
+        self.documents[uri] = OpenDocument(uri, version, source, os.path.realpath(path) if path else None)
 
     def close(self, uri: str) -> None:
         for table in (self.documents, self._units, self._views):
             table.pop(uri, None)
 
-    def document_of(self, source: Source) -> Document | None:
+    def document_of(self, source: Source) -> OpenDocument | None:
         return next((each for each in self.documents.values() if each.source is source), None)
 
     def roots(self) -> list[TranslationUnit]:
@@ -135,19 +148,19 @@ class Workspace:
                 roots.append(unit)
         return roots
 
-    def view(self, uri: str) -> View | None:
+    def view(self, uri: str) -> FileView | None:
         document = self.documents.get(uri)
         if document is None:
             return None
         unit = next((root for root in self.roots() if document.source in root.sources), None) or self._unit(document)
         if uri not in self._views or self._views[uri].unit is not unit:
-            self._views[uri] = View(unit, document.source)
+            self._views[uri] = FileView(unit, document.source)
         return self._views[uri]
 
-    def own_view(self, uri: str) -> View | None:
+    def own_view(self, uri: str) -> FileView | None:
         """A document as the program that it is by itself."""
         document = self.documents.get(uri)
-        return View(self._unit(document), document.source) if document else None
+        return FileView(self._unit(document), document.source) if document else None
 
     def read(self, main: Source) -> TranslationUnit:
         stamps: dict[str, _Stamp] = {}
@@ -182,7 +195,7 @@ class Workspace:
         except (InputError, LimitError):
             return None
 
-    def _unit(self, document: Document) -> TranslationUnit:
+    def _unit(self, document: OpenDocument) -> TranslationUnit:
         unit = self._units.get(document.uri)
         if unit and unit.program.source is document.source:
             if all(self._stamp(path) == stamp for path, stamp in unit.stamps.items()):

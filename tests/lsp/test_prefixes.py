@@ -9,12 +9,11 @@ from qdebug_lsp.features import actions, navigation
 from qdebug_lsp.features.completion import complete
 from qdebug_lsp.features.highlighting import highlights
 from qdebug_lsp.features.hover import hover
-from qdebug_lsp.features.lenses import lenses
-from qdebug_lsp.features.outline import folds, outline
+from qdebug_lsp.features.outline import folds, lenses, outline
 from qdebug_lsp.features.problems import problems
 from qdebug_lsp.features.signatures import signature_at
 from qdebug_lsp.protocol.places import ClientPlaces
-from qdebug_lsp.simulation.worker import NoResult
+from qdebug_lsp.simulation.background import NoResult
 from qdebug_lsp.workspace import Workspace
 from tests.support.programs import SAMPLES
 from tests.support.qasm_trees import ASSERTING, TOUR

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from qdebug_lsp.settings import EditorSettings
+from qdebug_lsp.simulation.background import JobQueue, NoResult
 from qdebug_lsp.simulation.job import SimulationJob
-from qdebug_lsp.simulation.worker import JobQueue, NoResult
 from tests.support.editor import ENDLESS, eventually, started_editor
 from tests.support.stuck_jobs import hoard, process_id, sleep_without_looking
 

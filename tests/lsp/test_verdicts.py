@@ -1,6 +1,7 @@
 import pytest
 from lsprotocol import types as lsp
 
+from qdebug.comparison.lanes.names import ROUTES
 from tests.support.editor import ENDLESS, WIDE, eventually
 from tests.support.programs import SAMPLES
 
@@ -147,3 +148,8 @@ async def test_the_tests_of_open_closed_and_missing_files(editor):
     assert (test.name, file.at(test.range), file.at(test.selectionRange)) == ("test_ü", "def test_ü() { }", "test_ü")
     assert len(await tests((SAMPLES / "tests" / "bell.qasm").as_uri())) == 2
     assert await tests((editor.folder / "missing.qasm").as_uri()) == []
+
+
+async def test_the_lanes_are_those_that_compare_takes(editor):
+    lanes = (await editor.client.protocol.send_request_async("qdebug/lanes", {})).lanes
+    assert [lane.name for lane in lanes] == list(ROUTES) and all(lane.summary for lane in lanes)

@@ -19,13 +19,13 @@ import { ReportViewer } from "./reports/viewer";
 import { Reports } from "./reports/writing";
 import { TestingView } from "./testing/view";
 
-let server: LanguageServer | undefined;
+let running: LanguageServer | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const { extensionUri, subscriptions } = context;
   const log = vscode.window.createOutputChannel("qdebug", { log: true });
   const finder = new Finder(extensionUri.fsPath, log);
-  server = new LanguageServer(finder, log);
+  const server = (running = new LanguageServer(finder, log));
   const follower = new Follower();
   const panel = new StatePanel(vscode.Uri.joinPath(extensionUri, "dist"), follower);
   const testing = new TestingView(finder, server, log);
@@ -49,9 +49,9 @@ export function activate(context: vscode.ExtensionContext): void {
     debugFailure: onProgram((file, { line }) => debugProgram(file, { replayFailure: line ?? true })),
     runTest: onProgram((file, { test }) => testing.start("run", file, test)),
     debugTest: onProgram((file, { test }) => testing.start("debug", file, test)),
-    compare: onProgram((file) => compareSdks(terminals, file)),
+    compare: onProgram((file) => compareSdks(terminals, server, file)),
     compareFiles: onProgram((file) => compareFiles(terminals, file)),
-    debugCompare: onProgram(debugBesideSdks),
+    debugCompare: onProgram((file) => debugBesideSdks(server, file)),
     triage: (folder?: vscode.Uri) => {
       requireTrust();
       return reports.triage(folder);
@@ -73,7 +73,7 @@ export function activate(context: vscode.ExtensionContext): void {
 }
 
 export async function deactivate(): Promise<void> {
-  await server?.stop();
+  await running?.stop();
 }
 
 function onProgram(action: (file: vscode.Uri, pointer: Partial<Pointer>) => Promise<unknown>) {

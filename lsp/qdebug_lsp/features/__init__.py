@@ -1,1 +1,1 @@
-"""One file for each thing that an editor asks. Nothing here knows the protocol: places are spans."""
+"""What an editor asks about a file. Nothing here knows the protocol: places are spans."""

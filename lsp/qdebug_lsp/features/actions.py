@@ -8,6 +8,8 @@ from qdebug.checks.lint.rules import RULES
 from qdebug.checks.lint.silencing import silencing_comment
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements, bodies
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.state import Targets
 from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.text import Span
 from qdebug.repair.outline import CodeBlock
@@ -15,13 +17,13 @@ from qdebug.repair.text.edits import TextEdit, indentation
 from qdebug.repair.text.openqasm import insert_after, is_braced
 from qdebug_lsp.features.problems import EditorProblem
 from qdebug_lsp.features.syntax import comment_at, covers
-from qdebug_lsp.simulation.suggestions import Proposal
+from qdebug_lsp.simulation.questions import Proposal
 from qdebug_lsp.simulation.verdicts import prefers_comments
-from qdebug_lsp.workspace import View
+from qdebug_lsp.workspace import FileView
 
 
 def touches(span: Span, selection: Span) -> bool:
-    """Lines count, since the cursor is seldom right on the word."""
+    """Whether they share a line. The cursor is seldom right on the word."""
     source = selection.source
     return (
         span.source is source
@@ -42,7 +44,7 @@ def correction(problem: EditorProblem) -> Proposal | None:
     return Proposal(title, [TextEdit(problem.span, new)])
 
 
-def silencings(view: View, problem: EditorProblem) -> Iterator[Proposal]:
+def silencings(view: FileView, problem: EditorProblem) -> Iterator[Proposal]:
     if problem.severity != "warning" or problem.code not in RULES:
         return
     span, source, rule = problem.span, view.source, problem.code
@@ -58,7 +60,7 @@ def silencings(view: View, problem: EditorProblem) -> Iterator[Proposal]:
     yield Proposal(f"Ignore {rule} in this file", [top])
 
 
-def gate_at(view: View, offset: int) -> s.GateCall | None:
+def gate_at(view: FileView, offset: int) -> s.GateCall | None:
     """The gate at an offset, or else the last on its line, if a statement can follow it in its block."""
     line = view.source.line_of(offset)
     tops = [each for each in view.statements if touches(each.span, Span(view.source, offset, offset))]
@@ -75,12 +77,14 @@ def gate_at(view: View, offset: int) -> s.GateCall | None:
     return next((each for each in gates if covers(each.span, offset)), on_line[-1] if on_line else None)
 
 
-def claims_after(view: View, gate: s.GateCall) -> Iterator[Proposal]:
-    """Whether they hold is for the check to say."""
+def claims_after(view: FileView, gate: s.GateCall) -> Iterator[Proposal]:
+    """Each kind of assertion that needs only the gate's qubits. Whether it holds is for the check to say."""
     targets = ", ".join(each.span.text for each in gate.operands)
     symbol = view.unit.analysis.symbols.references.get(gate.operands[0].name_span)
     is_register = not gate.operands[0].subscripts and symbol and symbol.fact and symbol.fact.type.length > 1
     prefix = "//% " if prefers_comments(view.program) else ""
-    for kind in ("ent", "sup") if gate.operands[1:] or is_register else ("sup",):
-        assertion = f"assert-{kind} {targets}"
-        yield Proposal(f"Insert {assertion}", [insert_after(gate, [f"{prefix}{assertion};"])])
+    qubits = max(len(gate.operands), 2 if is_register else 1)
+    for form in ASSERTIONS.values():
+        if form.parts == (Targets,) and form.least_qubits <= qubits:
+            assertion = f"{form.keyword} {targets}"
+            yield Proposal(f"Insert {assertion}", [insert_after(gate, [f"{prefix}{assertion};"])])

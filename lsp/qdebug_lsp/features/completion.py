@@ -24,9 +24,9 @@ from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.near_misses import is_assertion_comment
 from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.text import Span
-from qdebug_lsp.features import vocabulary
+from qdebug_lsp.features import signatures
 from qdebug_lsp.features.syntax import comment_at, is_quantum, nodes_at, open_brackets, statement_so_far
-from qdebug_lsp.workspace import View
+from qdebug_lsp.workspace import FileView
 
 Kind = Literal["gate", "function", "qubit", "variable", "constant", "keyword", "assertion", "pragma", "file", "word"]
 
@@ -53,7 +53,7 @@ class Completion:
     snippet: str | None = None
 
 
-def complete(view: View, offset: int) -> tuple[Span, list[Completion]]:
+def complete(view: FileView, offset: int) -> tuple[Span, list[Completion]]:
     """What has been typed of the word so far, and what could take its place, the likeliest first."""
     source = view.source
     line = source.text[max(source.line_starts[source.line_of(offset) - 1], offset - _LONGEST_LINE) : offset]
@@ -64,7 +64,7 @@ def complete(view: View, offset: int) -> tuple[Span, list[Completion]]:
     return Span(source, offset - len(typed), offset), list(unique.values())
 
 
-def _suggest(view: View, offset: int, line: str) -> tuple[str, Iterable[Completion]]:
+def _suggest(view: FileView, offset: int, line: str) -> tuple[str, Iterable[Completion]]:
     word, comment = match[0] if (match := _WORD.search(line)) else "", comment_at(view, offset)
     if comment is None and (match := _INCLUDE.search(line)):
         return match[2], _files(view, match[1])
@@ -81,7 +81,7 @@ def _suggest(view: View, offset: int, line: str) -> tuple[str, Iterable[Completi
     return word, () if word[:1].isdigit() else _in_code(view, offset, statement_so_far(view, offset - len(word)))
 
 
-def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Completion]:
+def _in_code(view: FileView, offset: int, tokens: list[lexer.Token]) -> Iterable[Completion]:
     words, symbols = [each.span.text for each in tokens], _visible(view, offset)
     brackets = open_brackets(tokens)
     innermost = brackets[-1][0]
@@ -110,14 +110,14 @@ def _in_code(view: View, offset: int, tokens: list[lexer.Token]) -> Iterable[Com
     return () if words[0] in _DECLARING or words[0] in _BEFORE_TYPE else qubits
 
 
-def _is_in_contract(view: View, offset: int) -> bool:
-    """Its assignments read qubits as numbers."""
+def _is_in_contract(view: FileView, offset: int) -> bool:
+    """Whether the offset is in a contract's assignments, which read qubits as numbers."""
     blocks = (each for each in nodes_at(view, _place_in_tree(view, offset)) if type(each) is ContractBlocks)
     return any(not each.is_circuit and each.specification.span.start < offset for each in blocks)
 
 
-def _visible(view: View, offset: int) -> list[Symbol]:
-    """Local names first. A gate acts only on its own qubits, and a variable exists from its declaration on."""
+def _visible(view: FileView, offset: int) -> list[Symbol]:
+    """The names in scope, local ones first. A gate has only its own qubits, and a variable starts when declared."""
     place = _place_in_tree(view, offset)
     gates = [each for each in nodes_at(view, place) if type(each) is GateDefinition]
     in_gate = any(place < each.span.end or not each.span.text.endswith("}") for each in gates)
@@ -131,12 +131,9 @@ def _visible(view: View, offset: int) -> list[Symbol]:
     return sorted(found, key=lambda each: each.scope is None)
 
 
-def _place_in_tree(view: View, offset: int) -> int:
+def _place_in_tree(view: FileView, offset: int) -> int:
     """A block that lacks its `}` ends, in the tree, with its last whole statement."""
-    marks = [each.span for each in view.tokens if each.span.text in ("{", "}", ";")]
-    if sum((each.text == "{") - (each.text == "}") for each in marks) <= 0:
-        return offset
-    last = next((each for each in reversed(marks) if each.end <= offset), None)
+    last = next((each for each in reversed(view.unbalanced_marks) if each.end <= offset), None)
     return last.end if last and last.text != "}" else offset
 
 
@@ -144,12 +141,12 @@ def _is_bits(symbol: Symbol) -> bool:
     return symbol.fact is not None and symbol.fact.type.kind == "bit"
 
 
-def _statement_starts(view: View, symbols: list[Symbol], only_gates: bool) -> Iterator[Completion]:
+def _statement_starts(view: FileView, symbols: list[Symbol], only_gates: bool) -> Iterator[Completion]:
     yield from _named(view, (each for each in symbols if each.kind == "gate"))
     for name, spec in named_gates(view.program.vendor).items():
-        signature = vocabulary.gate_signature(spec)
+        signature = signatures.gate_signature(spec)
         yield Completion(name, "gate", str(signature), signature.meaning)
-    for name, (form, meaning) in vocabulary.MODIFIERS.items():
+    for name, (form, meaning) in signatures.MODIFIERS.items():
         yield Completion(name, "keyword", form, meaning)
     if not only_gates:
         yield from _assertions()
@@ -157,7 +154,7 @@ def _statement_starts(view: View, symbols: list[Symbol], only_gates: bool) -> It
         yield from _words(sorted(lexer.KEYWORDS - _NOT_FIRST), "keyword")
 
 
-def _values(view: View, symbols: list[Symbol]) -> Iterator[Completion]:
+def _values(view: FileView, symbols: list[Symbol]) -> Iterator[Completion]:
     yield from _named(view, (each for each in symbols if each.kind != "gate" and not is_quantum(each)))
     yield from (Completion(name, "constant", f"{value:.6g}") for name, value in CONSTANTS.items())
     yield from _functions(FUNCTIONS)
@@ -165,17 +162,17 @@ def _values(view: View, symbols: list[Symbol]) -> Iterator[Completion]:
 
 
 def _functions(names: Iterable[str]) -> Iterator[Completion]:
-    for signature in map(vocabulary.function_signature, names):
+    for signature in map(signatures.function_signature, names):
         yield Completion(signature.name, "function", str(signature), signature.meaning)
 
 
-def _named(view: View, symbols: Iterable[Symbol]) -> list[Completion]:
+def _named(view: FileView, symbols: Iterable[Symbol]) -> list[Completion]:
     kinds: dict[str, Kind] = {"gate": "gate", "def": "function", "extern": "function", "const": "constant"}
     return [
         Completion(
             each.name,
             "qubit" if is_quantum(each) else kinds.get(each.kind, "variable"),
-            vocabulary.declaration_of(each, view.program.version),
+            signatures.declaration_of(each, view.program.version),
         )
         for each in symbols
     ]
@@ -202,7 +199,7 @@ def _pragmas() -> Iterator[Completion]:
         yield Completion(label, "pragma", example, meaning, example, f"{label} ${{1:{rest}}}")
 
 
-def _in_pragma(view: View, offset: int, words: list[str]) -> Iterable[Completion]:
+def _in_pragma(view: FileView, offset: int, words: list[str]) -> Iterable[Completion]:
     if choices := _PRAGMA_WORDS.get(" ".join(words)):
         return _words(choices, "word")
     if words[1:] in (["output"], ["marginal"]) or (words[1:2] == ["correlation"] and len(words) < 4):
@@ -214,7 +211,7 @@ def _in_pragma(view: View, offset: int, words: list[str]) -> Iterable[Completion
     )
 
 
-def _files(view: View, folder: str) -> Iterator[Completion]:
+def _files(view: FileView, folder: str) -> Iterator[Completion]:
     yield from _words(() if folder else BUILT_IN_LIBRARIES, "file")
     own = view.source.path
     for home in [*([own.parent] if own else []), *view.unit.include_dirs]:

@@ -15,7 +15,7 @@ from qdebug.language.qasm.lexer import CLASSICAL_TYPES, KEYWORDS, MODIFIERS, Tok
 from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.text import Span
 from qdebug_lsp.features.syntax import comment_at, is_quantum
-from qdebug_lsp.workspace import View
+from qdebug_lsp.workspace import FileView
 
 KINDS = (
     "keyword",
@@ -40,6 +40,7 @@ _PLAIN = {
     "marker": "macro",
     "verbatim": "macro",
 }
+_OF_SYMBOL = {"gate": "function", "def": "function", "extern": "function", "parameter": "parameter"}
 _TYPES = CLASSICAL_TYPES | {"qubit", "qreg", "creg"}
 _PRAGMA_WORDS = {"expect", "ref", "atol", "subset_of", *SETTINGS, *EXPECTATIONS, *METRICS}
 _PUNCTUATION = frozenset(";,()[]{}:")
@@ -49,14 +50,14 @@ _Meaning = tuple[str, tuple[str, ...]]
 
 
 class Highlight(NamedTuple):
-    """Its span is within one line."""
+    """One word, or one line of a longer token."""
 
     span: Span
     kind: str
     traits: tuple[str, ...]
 
 
-def highlights(view: View) -> Iterator[Highlight]:
+def highlights(view: FileView) -> Iterator[Highlight]:
     symbols = view.unit.analysis.symbols
     named = {each.span: each for each in symbols.definitions} | symbols.references
     for token in view.words:
@@ -67,18 +68,12 @@ def highlights(view: View) -> Iterator[Highlight]:
 
 
 def _of_symbol(symbol: Symbol, span: Span) -> _Meaning:
-    kind = (
-        "function"
-        if symbol.kind in ("gate", "def", "extern")
-        else "parameter"
-        if symbol.kind == "parameter"
-        else "variable"
-    )
+    kind = _OF_SYMBOL.get(symbol.kind, "variable")
     traits = {"declaration": span == symbol.span, "readonly": symbol.kind == "const", "quantum": is_quantum(symbol)}
     return kind, tuple(name for name, holds in traits.items() if holds)
 
 
-def _of_token(view: View, token: Token) -> _Meaning | None:
+def _of_token(view: FileView, token: Token) -> _Meaning | None:
     word = token.span.text
     if token.kind == "operator":
         return None if word in _PUNCTUATION else ("operator", ())

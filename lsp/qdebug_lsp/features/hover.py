@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
+from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.checks.testing.expectation import PREFIX
 from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS, SUMMARIES
+from qdebug.language.gates.kernel import operator
+from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.table import BASES, GateSpec
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
@@ -18,23 +24,38 @@ from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import rounded
 from qdebug.language.source.text import Span
-from qdebug_lsp.features import vocabulary
-from qdebug_lsp.features.hints import hint_for
-from qdebug_lsp.features.matrices import MOST_QUBITS, built_in_matrix, describe_matrix
+from qdebug.report.formats.text import aligned
+from qdebug_lsp.features import signatures
+from qdebug_lsp.features.problems import hint_for
+from qdebug_lsp.features.signatures import escaped
 from qdebug_lsp.features.syntax import comment_at, is_quantum, nodes_at, word_at
-from qdebug_lsp.features.vocabulary import escaped
 from qdebug_lsp.settings import IN_THE_EDITOR
-from qdebug_lsp.simulation import states
+from qdebug_lsp.simulation import questions
+from qdebug_lsp.simulation.background import NoResult
 from qdebug_lsp.simulation.verdicts import CheckedProgram
-from qdebug_lsp.simulation.worker import NoResult
-from qdebug_lsp.workspace import View
+from qdebug_lsp.workspace import FileView
 
 # Runs a function of `simulation` on the view's program, with these arguments. Raises `NoResult`.
 Ask = Callable[..., Awaitable[Any]]
 _SHOWN_PATHS = 4
+_MOST_MATRIX_QUBITS = 3
+_NOISE = 1e-12
+_C, _S = "cos(theta/2)", "sin(theta/2)"
+# For a call whose angles are not known.
+_FORMULAS = {
+    "p": (("1", "0"), ("0", "e^(i lambda)")),
+    "rx": ((_C, f"-i {_S}"), (f"-i {_S}", _C)),
+    "ry": ((_C, f"-{_S}"), (_S, _C)),
+    "rz": (("e^(-i theta/2)", "0"), ("0", "e^(i theta/2)")),
+    "u": ((_C, f"-e^(i lambda) {_S}"), (f"e^(i phi) {_S}", f"e^(i (phi + lambda)) {_C}")),
+    "std_u3": (
+        (f"e^(-i (phi + lambda)/2) {_C}", f"-e^(-i (phi - lambda)/2) {_S}"),
+        (f"e^(i (phi - lambda)/2) {_S}", f"e^(i (phi + lambda)/2) {_C}"),
+    ),
+}
 
 
-async def hover(view: View, offset: int, checked: CheckedProgram | None, ask: Ask) -> tuple[Span, str] | None:
+async def hover(view: FileView, offset: int, checked: CheckedProgram | None, ask: Ask) -> tuple[Span, str] | None:
     word = word_at(view, offset)
     if word is None:
         return None
@@ -42,9 +63,9 @@ async def hover(view: View, offset: int, checked: CheckedProgram | None, ask: As
     symbol = view.unit.analysis.symbols.at(view.source, word.span.start + 1)
     paragraphs = _built_in(view, word.span, nodes, checked)
     if symbol:
-        paragraphs = [_code(vocabulary.declaration_of(symbol, view.program.version))]
+        paragraphs = [_code(signatures.declaration_of(symbol, view.program.version))]
         if isinstance(symbol.node, (s.GateDefinition, s.Subroutine)):
-            paragraphs.append(vocabulary.comment_above(symbol.node))
+            paragraphs.append(signatures.comment_above(symbol.node))
         if isinstance(symbol.node, s.GateDefinition):
             paragraphs += await _own_matrix(symbol.node, _angles(view, _call_named(nodes, word.span)), ask)
     if word.kind == "physical" or (symbol and is_quantum(symbol)):
@@ -60,7 +81,7 @@ def _call_named(nodes: list[e.Node], word: Span) -> s.GateCall | None:
     return next((each for each in nodes if isinstance(each, s.GateCall) and each.name_span == word), None)
 
 
-def _built_in(view: View, word: Span, nodes: list[e.Node], checked: CheckedProgram | None) -> list[str]:
+def _built_in(view: FileView, word: Span, nodes: list[e.Node], checked: CheckedProgram | None) -> list[str]:
     name, call = word.text, _call_named(nodes, word)
     if name in ASSERTIONS:
         form, meaning = ASSERTIONS[name].usage, ASSERTIONS[name].summary
@@ -74,21 +95,21 @@ def _built_in(view: View, word: Span, nodes: list[e.Node], checked: CheckedProgr
         return [_code(f"{PREFIX} {example}"), SUMMARIES[name]] if example else []
     is_function = any(isinstance(each, e.Call) and each.name_span == word for each in nodes)
     if is_function and (name in FUNCTIONS or name in CONDITION_FUNCTIONS):
-        signature = vocabulary.function_signature(name)
+        signature = signatures.function_signature(name)
         return [_code(str(signature)), signature.meaning]
-    if name in vocabulary.MODIFIERS and not call:
-        return [_code(vocabulary.MODIFIERS[name][0]), vocabulary.MODIFIERS[name][1]]
+    if name in signatures.MODIFIERS and not call:
+        return [_code(signatures.MODIFIERS[name][0]), signatures.MODIFIERS[name][1]]
     if call and (spec := view.program.built_in_gate(name, len(call.arguments))):
-        signature, angles = vocabulary.gate_signature(spec), _angles(view, call)
+        signature, angles = signatures.gate_signature(spec), _angles(view, call)
         angles = angles if len(call.arguments) == len(spec.parameters) else None if spec.parameters else ()
         note = "The matrix is that of the gate without its modifiers." if call.modifiers else ""
-        matrix = built_in_matrix(spec, angles, signature.operands or ())
+        matrix = _built_in_matrix(spec, angles, signature.operands or ())
         return [_code(str(signature)), signature.meaning, *matrix, note if matrix else ""]
     return [_code(f"const float {name} = {CONSTANTS[name]!r}")] if name in CONSTANTS else []
 
 
-class _Constants(Evaluator):
-    def __init__(self, view: View) -> None:
+class _ConstantReader(Evaluator):
+    def __init__(self, view: FileView) -> None:
         self._references = view.unit.analysis.symbols.references
 
     def read(self, reference: e.Reference) -> Value:
@@ -108,26 +129,26 @@ class _Constants(Evaluator):
         raise InputError("not-constant", "a measurement is not a constant")
 
 
-def _angles(view: View, call: s.GateCall | None) -> tuple[float, ...] | None:
+def _angles(view: FileView, call: s.GateCall | None) -> tuple[float, ...] | None:
     try:
-        return tuple(map(_Constants(view).real, call.arguments)) if call else None
+        return tuple(map(_ConstantReader(view).real, call.arguments)) if call else None
     except InputError:
         return None
 
 
 async def _own_matrix(gate: s.GateDefinition, angles: tuple[float, ...] | None, ask: Ask) -> list[str]:
-    if gate.body is not None and len(gate.qubits) <= MOST_QUBITS and len(angles or ()) == len(gate.parameters):
+    if gate.body is not None and len(gate.qubits) <= _MOST_MATRIX_QUBITS and len(angles or ()) == len(gate.parameters):
         with suppress(NoResult):
-            matrix = await ask(states.gate_matrix, gate.name, angles or ())
-            return describe_matrix(matrix, [each.name for each in gate.qubits])
+            matrix = await ask(questions.gate_matrix, gate.name, angles or ())
+            return _describe_matrix(matrix, [each.name for each in gate.qubits])
     return []
 
 
-async def _state(view: View, word: Span, nodes: list[e.Node], ask: Ask) -> list[str]:
+async def _state(view: FileView, word: Span, nodes: list[e.Node], ask: Ask) -> list[str]:
     if not any(isinstance(each, e.Reference) and each.name_span == word for each in nodes):
         return []
     try:
-        seen: states.SeenState = await ask(states.state_at, view.unit.sources.index(view.source), word.start)
+        seen: questions.SeenState = await ask(questions.state_at, view.unit.sources.index(view.source), word.start)
     except NoResult as reason:
         return [escaped(f"No state: {IN_THE_EDITOR.text(str(reason))}.")]
     paragraphs = [escaped(f"{seen.names}{seen.when}:")]
@@ -138,3 +159,33 @@ async def _state(view: View, word: Span, nodes: list[e.Node], ask: Ask) -> list[
     if len(seen.cases) > _SHOWN_PATHS or seen.is_partial:
         paragraphs.append("Other measurement paths are not shown.")
     return paragraphs
+
+
+def _built_in_matrix(spec: GateSpec, angles: Sequence[float] | None, operands: Sequence[str]) -> list[str]:
+    """Paragraphs of Markdown. Of a wide gate, only the matrix that its controls apply."""
+    is_whole = not spec.variadic and spec.controls + spec.targets <= _MOST_MATRIX_QUBITS and angles is not None
+    caption = [] if is_whole or not (spec.controls or spec.variadic) else ["Where all controls are 1, it applies:"]
+    if angles is None:
+        return [*caption, _matrix_block(_FORMULAS[spec.base])] if spec.base in _FORMULAS else []
+    if not 0 < spec.targets <= _MOST_MATRIX_QUBITS:
+        return []
+    shown = spec if is_whole else BASES[spec.base]
+    qubits = range(shown.controls + shown.targets)
+    return [*caption, *_describe_matrix(operator([shown.gate(angles, qubits)], qubits), operands[-len(qubits) :])]
+
+
+def _describe_matrix(matrix: Matrix, operands: Sequence[str]) -> list[str]:
+    cleaned = np.where(np.abs(matrix) < _NOISE, 0, matrix)
+    table = _matrix_block([[_entry(complex(value)) for value in row] for row in cleaned])
+    order = f"Rows and columns count up in `|{' '.join(reversed(operands))}>`."
+    return [table, order] if len(operands) > 1 else [table]
+
+
+def _entry(value: complex) -> str:
+    text = format_amplitude(value).strip("()")
+    return {"1i": "i", "-1i": "-i", "-0": "0"}.get(text, text)
+
+
+def _matrix_block(rows: Sequence[Sequence[str]]) -> str:
+    lines = aligned(rows, to_right=True)
+    return "```text\n" + "".join(f"│ {line} │\n" for line in lines) + "```"

@@ -21,16 +21,15 @@ from qdebug.language.source.text import Source, Span
 from qdebug.repair.text.edits import TextEdit
 from qdebug_lsp.features.syntax import covers, is_quantum, nodes_at
 from qdebug_lsp.simulation.verdicts import written_assertions
-from qdebug_lsp.workspace import TranslationUnit, View, Workspace
+from qdebug_lsp.workspace import SOURCE_SUFFIXES, FileView, TranslationUnit, Workspace
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _VERSION_2_NAME = re.compile(r"[a-z][A-Za-z0-9_]*")
 _EXPECTATION_HEAD = re.compile(rf"{PREFIX}\s*expect\s+\w+")
-_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm", ".inc")
 _MOST_FOLDERS = 2000
 
 
-def name_at(view: View, offset: int) -> tuple[Span, Symbol] | None:
+def name_at(view: FileView, offset: int) -> tuple[Span, Symbol] | None:
     """A name that the program defines, where it is written."""
     symbols = view.unit.analysis.symbols
     places = [
@@ -42,7 +41,7 @@ def name_at(view: View, offset: int) -> tuple[Span, Symbol] | None:
     return max(found, key=lambda each: each[0].start, default=None)
 
 
-def definition(view: View, offset: int) -> Span | None:
+def definition(view: FileView, offset: int) -> Span | None:
     for node in nodes_at(view, offset):
         if isinstance(node, s.Include) and node.source:
             return Span(node.source, 0, 0)
@@ -51,18 +50,18 @@ def definition(view: View, offset: int) -> Span | None:
 
 
 def occurrences(unit: TranslationUnit, symbol: Symbol) -> list[Span]:
-    """Its definition first."""
+    """Where a symbol is written in one unit, its definition first."""
     pragmas = (span for span, each in _in_pragmas(unit) if each is symbol)
     return [symbol.span, *unit.analysis.symbols.uses(symbol), *pragmas]
 
 
-def references(workspace: Workspace, view: View, symbol: Symbol) -> list[Span]:
-    """Its definition first; also in the other programs of the workspace that include its file."""
+def references(workspace: Workspace, view: FileView, symbol: Symbol) -> list[Span]:
+    """Its occurrences, also in the other programs of the workspace that include its file."""
     spans = (span for unit, twin in _readings(workspace, view, symbol) for span in occurrences(unit, twin))
     return list({(_identity(span.source), span.start): span for span in spans}.values())
 
 
-def rename(workspace: Workspace, view: View, symbol: Symbol, name: str) -> list[TextEdit]:
+def rename(workspace: Workspace, view: FileView, symbol: Symbol, name: str) -> list[TextEdit]:
     """Raises `InputError` where the new name could change what a program means, or other tools would refuse it."""
     if name == symbol.name:
         return []
@@ -139,7 +138,7 @@ def _identity(source: Source) -> object:
     return os.path.realpath(source.path) if source.path else source
 
 
-def _readings(workspace: Workspace, view: View, symbol: Symbol) -> Iterator[tuple[TranslationUnit, Symbol]]:
+def _readings(workspace: Workspace, view: FileView, symbol: Symbol) -> Iterator[tuple[TranslationUnit, Symbol]]:
     """Each program that holds a definition, with the symbol that it has for it."""
     yield view.unit, symbol
     home, identity = symbol.span.source, _identity(symbol.span.source)
@@ -170,4 +169,4 @@ def _files(workspace: Workspace) -> Iterator[Path]:
     for root in workspace.folders:
         for folder, inner, names in islice(os.walk(root), _MOST_FOLDERS):
             inner[:] = [each for each in inner if each[0] != "." and each not in ("node_modules", "site-packages")]
-            yield from (Path(folder, name) for name in names if name.endswith(_SUFFIXES))
+            yield from (Path(folder, name) for name in names if name.endswith(SOURCE_SUFFIXES))

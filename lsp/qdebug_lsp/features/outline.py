@@ -1,4 +1,4 @@
-"""The structure of a file: its symbols, and what can be folded."""
+"""The structure of a file: its symbols, what can be folded, and what can be run."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from qdebug.language.program.statements import Named
+from qdebug.language.program.statements import Directive, GateDefinition, Include, Named, Subroutine
 from qdebug.language.qasm.symbols import Symbol
-from qdebug_lsp.features.vocabulary import declaration_of
-from qdebug_lsp.workspace import View
+from qdebug.language.source.text import Span
+from qdebug_lsp.features.signatures import declaration_of
+from qdebug_lsp.simulation.verdicts import written_assertions
+from qdebug_lsp.workspace import FileView
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +23,14 @@ class OutlineEntry:
 
 
 class Fold(NamedTuple):
-    """Lines count from 1. The first stays in sight."""
+    """Lines that can be folded, counted from 1. The first stays in sight."""
 
     first: int
     last: int
     is_comment: bool
 
 
-def outline(view: View) -> list[OutlineEntry]:
+def outline(view: FileView) -> list[OutlineEntry]:
     """Declarations; those in a gate or a subroutine are its children."""
     definitions = view.unit.analysis.symbols.definitions
     own = {
@@ -44,12 +46,12 @@ def outline(view: View) -> list[OutlineEntry]:
     return entries
 
 
-def folds(view: View) -> list[Fold]:
+def folds(view: FileView) -> list[Fold]:
     return sorted(each for each in (*_blocks(view), *_comments(view)) if each.last > each.first)
 
 
-def _blocks(view: View) -> Iterator[Fold]:
-    """It goes by braces, so broken code folds too. The line of the `}` stays in sight."""
+def _blocks(view: FileView) -> Iterator[Fold]:
+    """Blocks are found by their braces, so broken code folds too. The line of the `}` stays in sight."""
     opened = []
     for kind, span in view.tokens:
         if span.text == "{":
@@ -60,7 +62,7 @@ def _blocks(view: View) -> Iterator[Fold]:
             yield Fold(span.line, view.source.line_of(span.end) - 1, False)
 
 
-def _comments(view: View) -> Iterator[Fold]:
+def _comments(view: FileView) -> Iterator[Fold]:
     source, lines = view.source, []
     for span in (each.span for each in view.tokens if each.kind == "comment"):
         if span.text.startswith("/*"):
@@ -70,3 +72,32 @@ def _comments(view: View) -> Iterator[Fold]:
     for _, run in groupby(enumerate(lines), key=lambda each: each[1] - each[0]):
         numbers = [line for _, line in run]
         yield Fold(numbers[0], numbers[-1], True)
+
+
+@dataclass(frozen=True, slots=True)
+class Lens:
+    span: Span
+    title: str
+    command: str
+    test: str | None = None
+
+
+def lenses(view: FileView) -> list[Lens]:
+    """Commands above the program and above each of its tests. The editor carries them out."""
+    found = []
+    if _is_program(view):
+        top = next((each.span for each in view.tokens if each.kind != "comment"), Span(view.source, 0, 0))
+        titles = ("Run", "Check", "Debug") if written_assertions(view.program) else ("Run", "Debug")
+        found += [Lens(top, title, f"qdebug.{title.lower()}") for title in titles]
+    for test in view.unit.suite.tests:
+        place = test.definition.name_span
+        found.append(Lens(place, "Run test", "qdebug.runTest", test.name))
+        found.append(Lens(place, "Debug test", "qdebug.debugTest", test.name))
+    return found
+
+
+def _is_program(view: FileView) -> bool:
+    """A file of definitions has nothing to run."""
+    return not all(
+        isinstance(each, (GateDefinition, Subroutine, Include, Directive)) for each in view.program.statements
+    )

@@ -1,4 +1,4 @@
-"""All that is wrong with a program: what reading it shows, and what running it has shown so far."""
+"""What reading and running a program have shown so far: its problems, and the verdict after each assertion."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from qdebug.language.program.statements import Include
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, rounded
 from qdebug.language.source.text import Source, Span
-from qdebug.report.checks.check_text import noise_notes
+from qdebug.report.checks.check_text import failure_odds, noise_notes
 from qdebug_lsp.settings import IN_THE_EDITOR
-from qdebug_lsp.simulation.verdicts import CheckedProgram, Verdict
+from qdebug_lsp.simulation.verdicts import CheckedProgram, WrittenVerdict
 from qdebug_lsp.workspace import TranslationUnit
+
+_COSTLY_LINES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ class EditorProblem:
 def problems(
     unit: TranslationUnit, checked: CheckedProgram | None, lints: Iterable[Diagnostic], disabled: Collection[str]
 ) -> list[EditorProblem]:
-    """Those of every file of the unit."""
+    """The problems of every file of the unit."""
     main = unit.program.source
     if not unit.readable:
         return [_problem(each, main, "information") for each in unit.analysis.diagnostics]
@@ -68,29 +70,24 @@ def _problem(diagnostic: Diagnostic, main: Source, severity: Literal["informatio
     )
 
 
-def _of_verdict(verdict: Verdict) -> Iterator[EditorProblem]:
+def _of_verdict(verdict: WrittenVerdict) -> Iterator[EditorProblem]:
     if verdict.status == "undecided":
         yield EditorProblem(
             verdict.span, "information", "undecided", f"undecided: {IN_THE_EDITOR.text(verdict.reason)}"
         )
     elif verdict.status == "fail" and verdict.hit:
-        message = "\n".join(describe_failure(verdict, verdict.hit))
+        message = "\n".join(_describe_failure(verdict, verdict.hit))
         yield EditorProblem(verdict.span, "error", f"assert-{verdict.kind}", message, tuple(_related(verdict.hit)))
 
 
-def describe_failure(verdict: Verdict, hit: Hit) -> list[str]:
-    """The causes are not here: each has a place of its own."""
+def _describe_failure(verdict: WrittenVerdict, hit: Hit) -> list[str]:
+    """The lines that describe a failure. Its causes are left out, since each has a place of its own."""
     lines = [hit.message, hit.found, *noise_notes(hit), *hit.notes]
     if hit.failure_probability < 1 - 1e-9:
-        lines.append(f"it fails with probability {odds(hit)}")
+        lines.append(f"it fails with probability {failure_odds(hit)}")
     if verdict.runs > 1:
         lines.append(f"it fails in {verdict.failures:,} of {verdict.runs:,} executions")
     return [line for line in lines if line]
-
-
-def odds(hit: Hit) -> str:
-    probability = rounded(hit.failure_probability, 3, noise=0)
-    return f"about {probability}" if hit.estimated else probability
 
 
 def _related(hit: Hit) -> Iterator[tuple[Span, str]]:
@@ -124,3 +121,57 @@ def _at_includes(unit: TranslationUnit, found: list[EditorProblem]) -> Iterator[
             message = f"`{include.path}` has {counted(len(inside), 'error')}: {inside[0].message.splitlines()[0]}"
             related = tuple((each.span, each.message) for each in inside[:10])
             yield EditorProblem(include.path_span, "error", "error-in-include", message, related)
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    after: Span
+    label: str
+    tooltip: str
+
+
+def hints(checked: CheckedProgram | None, within: Span) -> list[Hint]:
+    verdicts = [each for each in (checked.verdicts if checked else ()) if each.span.source is within.source]
+    found = [*map(hint_for, verdicts), *_losses(verdicts, within.source)]
+    return [hint for hint in found if within.start <= hint.after.end <= within.end]
+
+
+def _losses(verdicts: list[WrittenVerdict], source: Source) -> list[Hint]:
+    """Hints at the lines whose noise costs an assertion the most. A line shows its largest loss."""
+    by_line: dict[int, list[tuple[float, str]]] = {}
+    for hit in (verdict.hit for verdict in verdicts if verdict.hit):
+        for lost in hit.noise_budget[:_COSTLY_LINES]:
+            if hit.noise and lost.path == source.name:
+                text = f"noise here moves the {hit.noise.measure} at line {hit.line} by {lost.loss:.2g}"
+                by_line.setdefault(lost.line, []).append((lost.loss, text))
+    found = []
+    for line, losses in sorted(by_line.items()):
+        start = source.line_starts[line - 1]
+        after = Span(source, start, start + len(source.line_text(line).rstrip()))
+        found.append(Hint(after, f"noise loses {max(losses)[0]:.2g}", "\n".join(text for _, text in losses)))
+    return found
+
+
+def hint_for(verdict: WrittenVerdict) -> Hint:
+    hit = verdict.hit
+    if hit is None:
+        label = "? undecided" if verdict.status == "undecided" else "– not checked"
+        return Hint(verdict.span, label, IN_THE_EDITOR.text(verdict.reason))
+    similarity = "" if hit.similarity is None or rounded(hit.similarity) == "1" else rounded(hit.similarity, 3)
+    measure = f", similarity {similarity}" if similarity else ""
+    if isinstance(hit.value, float) and verdict.runs == 1:
+        measure = f", value {hit.value:.6g}"
+    if hit.noise and verdict.runs == 1:
+        ideal = "" if hit.noise.ideal is None else f" (ideal {rounded(hit.noise.ideal, 3, noise=1e-7)})"
+        noisy = f"{'about ' if hit.estimated else ''}{rounded(hit.noise.value, 3)}"
+        label = f"{'✓ passes' if verdict.status == 'pass' else '✗ fails'}, {hit.noise.measure} {noisy}{ideal}"
+        lines = [*noise_notes(hit), *hit.notes] if verdict.status == "pass" else _describe_failure(verdict, hit)
+        return Hint(verdict.span, label, "\n".join(lines))
+    if verdict.status == "pass":
+        times = f" {verdict.runs:,} times" if verdict.runs > 1 else ""
+        return Hint(verdict.span, f"✓ passes{times}{measure}", "\n".join(["it holds on every path", *hit.notes]))
+    if verdict.runs > 1:
+        measure = f" {verdict.failures:,} of {verdict.runs:,} times"
+    elif hit.failure_probability < 1 - 1e-9:
+        measure = f" with probability {failure_odds(hit)}"
+    return Hint(verdict.span, f"✗ fails{measure}", "\n".join(_describe_failure(verdict, hit)))

@@ -10,7 +10,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.qasm.lexer import Token
 from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.text import Span
-from qdebug_lsp.workspace import View
+from qdebug_lsp.workspace import FileView
 
 _HEADS = ("if", "while")
 
@@ -19,13 +19,13 @@ def covers(span: Span, offset: int) -> bool:
     return span.start <= offset <= span.end
 
 
-def nodes_at(view: View, offset: int) -> list[Node]:
-    """The outermost first. A node's end counts, unless another statement starts there."""
+def nodes_at(view: FileView, offset: int) -> list[Node]:
+    """The nodes round an offset, the outermost first. A node's end counts, unless another statement starts there."""
     index = bisect_right(view.statements, offset, key=lambda each: each.span.start) - 1
     return [node for node in all_nodes(view.statements[index]) if covers(node.span, offset)] if index >= 0 else []
 
 
-def word_at(view: View, offset: int) -> Token | None:
+def word_at(view: FileView, offset: int) -> Token | None:
     index = bisect_right(view.words, offset, key=lambda each: each.span.start)
     near = reversed(view.words[max(index - 2, 0) : index])
     return next(
@@ -33,7 +33,7 @@ def word_at(view: View, offset: int) -> Token | None:
     )
 
 
-def comment_at(view: View, offset: int) -> Span | None:
+def comment_at(view: FileView, offset: int) -> Span | None:
     index = bisect_left(view.tokens, offset, key=lambda each: each.span.start) - 1
     if index < 0:
         return None
@@ -42,7 +42,7 @@ def comment_at(view: View, offset: int) -> Span | None:
     return span if (offset <= span.end if is_open else kind == "comment" and offset < span.end) else None
 
 
-def statement_so_far(view: View, offset: int) -> list[Token]:
+def statement_so_far(view: FileView, offset: int) -> list[Token]:
     """The tokens of the statement that is being typed, up to an offset. It goes by tokens, since that may not parse."""
     found: list[Token] = []
     for token in _backwards(view, offset):
@@ -61,8 +61,8 @@ def statement_so_far(view: View, offset: int) -> list[Token]:
     return _without_heads(found[::-1])
 
 
-def _backwards(view: View, offset: int) -> Iterator[Token]:
-    """A `//%` line counts only while the offset is in it."""
+def _backwards(view: FileView, offset: int) -> Iterator[Token]:
+    """The tokens before an offset, the nearest first. A `//%` line counts only while the offset is in it."""
     comment = comment_at(view, offset)
     tokens, first = (view.words, comment.start) if comment else (view.tokens, 0)
     for index in reversed(range(bisect_right(tokens, offset, key=lambda each: each.span.end))):

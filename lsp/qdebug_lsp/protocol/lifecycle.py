@@ -9,15 +9,17 @@ from pygls.exceptions import JsonRpcException
 
 from qdebug.checks.lint.rules import RULES
 from qdebug.language.source.diagnostics import did_you_mean
+from qdebug.runtime.project import FILE_NAME
 from qdebug_lsp.protocol.places import path_of
-from qdebug_lsp.protocol.server import Handlers, Server
+from qdebug_lsp.protocol.server import EditorServer, HandlerList
 from qdebug_lsp.settings import SECTION, read_settings
+from qdebug_lsp.workspace import SOURCE_SUFFIXES
 
-handlers = Handlers()
+handlers = HandlerList()
 
 
 @handlers.on(lsp.INITIALIZE)
-def initialize(ls: Server, params: lsp.InitializeParams) -> None:
+def initialize(ls: EditorServer, params: lsp.InitializeParams) -> None:
     encoding = ls.workspace.position_encoding or lsp.PositionEncodingKind.Utf16
     ls.places.encoding = lsp.PositionEncodingKind(encoding).value
     ls.initial_settings = params.initialization_options
@@ -25,12 +27,12 @@ def initialize(ls: Server, params: lsp.InitializeParams) -> None:
 
 
 @handlers.on(lsp.INITIALIZED)
-async def initialized(ls: Server, params: lsp.InitializedParams) -> None:
+async def initialized(ls: EditorServer, params: lsp.InitializedParams) -> None:
     wanted = []
     if ls.client_can("workspace.did_change_watched_files.dynamic_registration"):
-        watched = lsp.DidChangeWatchedFilesRegistrationOptions(
-            [lsp.FileSystemWatcher("**/*.{qasm,qasm2,qasm3,openqasm,inc}"), lsp.FileSystemWatcher("**/pyproject.toml")]
-        )
+        suffixes = ",".join(suffix.removeprefix(".") for suffix in SOURCE_SUFFIXES)
+        watchers = [lsp.FileSystemWatcher(f"**/{name}") for name in (f"*.{{{suffixes}}}", FILE_NAME)]
+        watched = lsp.DidChangeWatchedFilesRegistrationOptions(watchers)
         wanted.append(lsp.Registration("includes", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, watched))
     if ls.client_can("workspace.did_change_configuration.dynamic_registration"):
         wanted.append(lsp.Registration("settings", lsp.WORKSPACE_DID_CHANGE_CONFIGURATION, {"section": SECTION}))
@@ -42,22 +44,22 @@ async def initialized(ls: Server, params: lsp.InitializedParams) -> None:
 
 
 @handlers.on(lsp.SHUTDOWN)
-async def shutdown(ls: Server, params: None) -> None:
+async def shutdown(ls: EditorServer, params: None) -> None:
     ls.was_shut_down = True
     await ls.background.close()
 
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
-async def settings_changed(ls: Server, params: lsp.DidChangeConfigurationParams) -> None:
+async def settings_changed(ls: EditorServer, params: lsp.DidChangeConfigurationParams) -> None:
     _update(ls, params.settings or await _asked_settings(ls))
 
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-def folders_changed(ls: Server, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+def folders_changed(ls: EditorServer, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
     _configure(ls)
 
 
-async def _asked_settings(ls: Server) -> object:
+async def _asked_settings(ls: EditorServer) -> object:
     """Asks the client for its settings. If it cannot be asked, these are the ones that it sent last."""
     if ls.client_can("workspace.configuration"):
         with suppress(JsonRpcException):
@@ -66,12 +68,12 @@ async def _asked_settings(ls: Server) -> object:
     return ls.later_settings
 
 
-def _update(ls: Server, settings: object) -> None:
+def _update(ls: EditorServer, settings: object) -> None:
     ls.later_settings = settings
     _configure(ls)
 
 
-def _configure(ls: Server) -> None:
+def _configure(ls: EditorServer) -> None:
     settings, complaints = read_settings(ls.initial_settings, ls.later_settings)
     unknown = [rule for rule in settings.disabled_rules if rule not in RULES]
     complaints += [
@@ -88,14 +90,14 @@ def _configure(ls: Server) -> None:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_OPEN)
-def opened(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
+def opened(ls: EditorServer, params: lsp.DidOpenTextDocumentParams) -> None:
     document = params.text_document
     ls.files.put(document.uri, document.version, document.text, path_of(document.uri))
     ls.refresh_soon()
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_CHANGE)
-def changed(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
+def changed(ls: EditorServer, params: lsp.DidChangeTextDocumentParams) -> None:
     uri = params.text_document.uri
     for change in params.content_changes if uri in ls.files.documents else ():
         source, text = ls.files.documents[uri].source, change.text
@@ -107,16 +109,16 @@ def changed(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_CLOSE)
-def closed(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
+def closed(ls: EditorServer, params: lsp.DidCloseTextDocumentParams) -> None:
     ls.files.close(params.text_document.uri)
     ls.refresh_soon()
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DID_SAVE)
-def saved(ls: Server, params: lsp.DidSaveTextDocumentParams) -> None:
+def saved(ls: EditorServer, params: lsp.DidSaveTextDocumentParams) -> None:
     ls.refresh_soon()
 
 
 @handlers.on(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-def files_changed(ls: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
+def files_changed(ls: EditorServer, params: lsp.DidChangeWatchedFilesParams) -> None:
     ls.refresh_soon()

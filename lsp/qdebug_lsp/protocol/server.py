@@ -1,4 +1,4 @@
-"""The server's state, which every handler is given, and how handlers are listed."""
+"""The server's state, which every handler is given, and how messages reach the handlers."""
 
 from __future__ import annotations
 
@@ -8,15 +8,22 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from lsprotocol import types as lsp
+from pygls.exceptions import (
+    JsonRpcException,
+    JsonRpcInvalidParams,
+    JsonRpcInvalidRequest,
+    JsonRpcServerNotInitialized,
+)
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
+from pygls.protocol.json_rpc import RPCMessage, RPCRequest
 
 from qdebug.repair.text.edits import TextEdit
 from qdebug.version import __version__
-from qdebug_lsp.background import Background
 from qdebug_lsp.features.problems import EditorProblem, problems
-from qdebug_lsp.protocol.messages import Messages
 from qdebug_lsp.protocol.places import ClientPlaces
-from qdebug_lsp.workspace import TranslationUnit, View, Workspace
+from qdebug_lsp.simulation.background import BackgroundRuns
+from qdebug_lsp.workspace import FileView, TranslationUnit, Workspace
 
 _LOG = logging.getLogger(__name__)
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
@@ -29,7 +36,39 @@ _SEVERITIES = {
 }
 
 
-class Handlers(list[tuple[str, object, Callable[..., Any]]]):
+class AnsweringProtocol(LanguageServerProtocol):
+    """Every request gets an answer, also one that is malformed, too early or too late. pygls by itself drops some."""
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        try:
+            return super().structure_message(data)
+        except JsonRpcException:
+            if "id" in data and "method" in data:
+                self._refuse(data["id"], JsonRpcInvalidParams(f"the parameters do not fit {data['method']}"))
+            raise
+
+    def handle_message(self, message: RPCMessage) -> None:
+        problem = self._out_of_turn(getattr(message, "method", None))
+        if problem is None:
+            super().handle_message(message)
+        elif isinstance(message, RPCRequest):
+            self._refuse(message.id, problem)
+
+    def _out_of_turn(self, method: str | None) -> JsonRpcException | None:
+        """A message without a method is the answer to one of ours."""
+        if method in (None, lsp.EXIT):
+            return None
+        if self._shutdown:
+            return JsonRpcInvalidRequest("the server has been shut down")
+        if self._workspace is None:
+            return None if method == lsp.INITIALIZE else JsonRpcServerNotInitialized("send `initialize` first")
+        return JsonRpcInvalidRequest("the server is initialized already") if method == lsp.INITIALIZE else None
+
+    def _refuse(self, request: int | str, problem: JsonRpcException) -> None:
+        self._send_response(request, None, problem.to_response_error())
+
+
+class HandlerList(list[tuple[str, object, Callable[..., Any]]]):
     """Each handler takes the `Server`, which pygls wants to be named `ls`, and the parameters."""
 
     def on(self, method: str, options: object = None) -> Callable[[_Handler], _Handler]:
@@ -40,14 +79,14 @@ class Handlers(list[tuple[str, object, Callable[..., Any]]]):
         return add
 
 
-class Server(LanguageServer):
+class EditorServer(LanguageServer):
     """Everything runs on one event loop, and only a wait for a worker lets another message in."""
 
     def __init__(self) -> None:
-        super().__init__("qdebug-lsp", __version__, lsp.TextDocumentSyncKind.Full, protocol_cls=Messages)
+        super().__init__("qdebug-lsp", __version__, lsp.TextDocumentSyncKind.Full, protocol_cls=AnsweringProtocol)
         self.files = Workspace(self.refresh_soon)
         self.places = ClientPlaces(self.files)
-        self.background = Background(self.files, self.refresh_soon)
+        self.background = BackgroundRuns(self.files, self.refresh_soon)
         self.initial_settings: object = None
         self.later_settings: object = None
         self.was_shut_down = False
@@ -55,7 +94,7 @@ class Server(LanguageServer):
         self._hinted: list[object] = []
         self._refresh: asyncio.TimerHandle | None = None
 
-    def register(self, handlers: Handlers) -> None:
+    def register(self, handlers: HandlerList) -> None:
         for method, options, handler in handlers:
             self.feature(method, options)(handler)
 
@@ -66,7 +105,7 @@ class Server(LanguageServer):
             found = getattr(found, name, None)
         return found
 
-    def cursor(self, params: Any) -> tuple[View, int] | None:
+    def cursor(self, params: Any) -> tuple[FileView, int] | None:
         """The file and the offset that a request is about."""
         view = self.files.view(params.text_document.uri)
         return (view, self.places.offset(view.source, params.position)) if view else None

@@ -14,29 +14,29 @@ from qdebug_lsp.features import navigation
 from qdebug_lsp.features.highlighting import KINDS, TRAITS, highlights
 from qdebug_lsp.features.outline import OutlineEntry, folds, outline
 from qdebug_lsp.features.syntax import is_quantum
-from qdebug_lsp.protocol.server import Handlers, Server
-from qdebug_lsp.workspace import View
+from qdebug_lsp.protocol.server import EditorServer, HandlerList
+from qdebug_lsp.workspace import FileView
 
-handlers = Handlers()
+handlers = HandlerList()
 _Kind = lsp.SymbolKind
 _KINDS = {"gate": _Kind.Function, "def": _Kind.Function, "extern": _Kind.Function, "const": _Kind.Constant}
 
 
-def _name(ls: Server, params: Any) -> tuple[View, Span, Symbol] | None:
+def _name(ls: EditorServer, params: Any) -> tuple[FileView, Span, Symbol] | None:
     cursor = ls.cursor(params)
     found = cursor and navigation.name_at(*cursor)
     return (cursor[0], *found) if cursor and found else None
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DEFINITION)
-def definition(ls: Server, params: lsp.DefinitionParams) -> lsp.Location | None:
+def definition(ls: EditorServer, params: lsp.DefinitionParams) -> lsp.Location | None:
     cursor = ls.cursor(params)
     span = cursor and navigation.definition(*cursor)
     return ls.places.location(span) if span else None
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_REFERENCES)
-def references(ls: Server, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
+def references(ls: EditorServer, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
     if not (found := _name(ls, params)):
         return None
     spans = navigation.references(ls.files, found[0], found[2])
@@ -44,7 +44,7 @@ def references(ls: Server, params: lsp.ReferenceParams) -> list[lsp.Location] | 
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
-def occurrences(ls: Server, params: lsp.DocumentHighlightParams) -> list[lsp.DocumentHighlight] | None:
+def occurrences(ls: EditorServer, params: lsp.DocumentHighlightParams) -> list[lsp.DocumentHighlight] | None:
     if not (found := _name(ls, params)):
         return None
     view, _, symbol = found
@@ -53,13 +53,13 @@ def occurrences(ls: Server, params: lsp.DocumentHighlightParams) -> list[lsp.Doc
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
-def prepare_rename(ls: Server, params: lsp.PrepareRenameParams) -> lsp.Range | None:
+def prepare_rename(ls: EditorServer, params: lsp.PrepareRenameParams) -> lsp.Range | None:
     found = _name(ls, params)
     return ls.places.range(found[1]) if found else None
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_RENAME)
-def rename(ls: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
+def rename(ls: EditorServer, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
     if not (found := _name(ls, params)):
         return None
     try:
@@ -73,7 +73,9 @@ def _kind(symbol: Symbol) -> lsp.SymbolKind:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def symbols(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
+def symbols(
+    ls: EditorServer, params: lsp.DocumentSymbolParams
+) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
     def converted(entry: OutlineEntry) -> lsp.DocumentSymbol:
         symbol, children = entry.symbol, [converted(each) for each in entry.children]
         whole, name = ls.places.range(symbol.node.span), ls.places.range(symbol.span)
@@ -91,7 +93,7 @@ def symbols(ls: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSy
 
 
 @handlers.on(lsp.WORKSPACE_SYMBOL)
-def workspace_symbols(ls: Server, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
+def workspace_symbols(ls: EditorServer, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
     """The global names of the open programs and their includes."""
     found = (each for unit in ls.files.roots() for each in unit.analysis.symbols.definitions if each.scope is None)
     places = {repr(ls.places.location(each.span)): each for each in found if params.query.lower() in each.name.lower()}
@@ -99,7 +101,7 @@ def workspace_symbols(ls: Server, params: lsp.WorkspaceSymbolParams) -> list[lsp
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_FOLDING_RANGE)
-def folding(ls: Server, params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange]:
+def folding(ls: EditorServer, params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange]:
     view = ls.files.view(params.text_document.uri)
     return [
         lsp.FoldingRange(first - 1, last - 1, kind=lsp.FoldingRangeKind.Comment if is_comment else None)
@@ -108,7 +110,7 @@ def folding(ls: Server, params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, lsp.SemanticTokensLegend(KINDS, TRAITS))
-def semantic_tokens(ls: Server, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
+def semantic_tokens(ls: EditorServer, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
     view = ls.files.view(params.text_document.uri)
     data: list[int] = []
     line, previous = 1, 0

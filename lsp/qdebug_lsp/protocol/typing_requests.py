@@ -11,9 +11,9 @@ from qdebug.language.source.diagnostics import QdebugError
 from qdebug_lsp.features.completion import complete
 from qdebug_lsp.features.hover import hover
 from qdebug_lsp.features.signatures import signature_at
-from qdebug_lsp.protocol.server import Handlers, Server
+from qdebug_lsp.protocol.server import EditorServer, HandlerList
 
-handlers = Handlers()
+handlers = HandlerList()
 _Kind = lsp.CompletionItemKind
 _KINDS = {
     "gate": _Kind.Function,
@@ -31,7 +31,7 @@ _KINDS = {
 _FIRST_KINDS = _KINDS | dict.fromkeys(("constant", "word"), _Kind.Value)
 
 
-def _markup(ls: Server, text: str, capability: str) -> lsp.MarkupContent:
+def _markup(ls: EditorServer, text: str, capability: str) -> lsp.MarkupContent:
     """Features write Markdown. A client that does not show it gets the same words without the marks."""
     if lsp.MarkupKind.Markdown in (ls.client_can(f"text_document.{capability}") or ()):
         return lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
@@ -52,7 +52,7 @@ def without_markdown(text: str) -> str:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=["%", '"', "/", "@"]))
-def completion(ls: Server, params: lsp.CompletionParams) -> lsp.CompletionList | None:
+def completion(ls: EditorServer, params: lsp.CompletionParams) -> lsp.CompletionList | None:
     if not (cursor := ls.cursor(params)):
         return None
     typed, suggestions = complete(*cursor)
@@ -75,7 +75,7 @@ def completion(ls: Server, params: lsp.CompletionParams) -> lsp.CompletionList |
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(["(", ",", " "], [")"]))
-def signature_help(ls: Server, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
+def signature_help(ls: EditorServer, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
     cursor = ls.cursor(params)
     if not (found := cursor and signature_at(*cursor)):
         return None
@@ -95,7 +95,7 @@ def signature_help(ls: Server, params: lsp.SignatureHelpParams) -> lsp.Signature
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_HOVER)
-async def hovered(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
+async def hovered(ls: EditorServer, params: lsp.HoverParams) -> lsp.Hover | None:
     if not (cursor := ls.cursor(params)):
         return None
     view, offset = cursor
@@ -106,17 +106,17 @@ async def hovered(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_FORMATTING)
-def formatting(ls: Server, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit] | None:
+def formatting(ls: EditorServer, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit] | None:
     return _format(ls, params.text_document.uri, params.options, None)
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_RANGE_FORMATTING)
-def range_formatting(ls: Server, params: lsp.DocumentRangeFormattingParams) -> list[lsp.TextEdit] | None:
+def range_formatting(ls: EditorServer, params: lsp.DocumentRangeFormattingParams) -> list[lsp.TextEdit] | None:
     return _format(ls, params.text_document.uri, params.options, params.range)
 
 
 def _format(
-    ls: Server, uri: str, options: lsp.FormattingOptions, extent: lsp.Range | None
+    ls: EditorServer, uri: str, options: lsp.FormattingOptions, extent: lsp.Range | None
 ) -> list[lsp.TextEdit] | None:
     """A file with a syntax error is left alone."""
     view = ls.files.view(uri)

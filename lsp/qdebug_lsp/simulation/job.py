@@ -53,7 +53,7 @@ class SimulationJob:
         return settings.options(self.program, advance=self.watchdog(share))
 
     def watchdog(self, share: float = 1) -> Callable[[int], None]:
-        """It stops a run with a `LimitError` after a share of the job's time, counted from now."""
+        """Gives an `advance` that stops a run with a `LimitError` after a share of the job's time, from now."""
         deadline = time.monotonic() + self.seconds * share
 
         def advance(_: int) -> None:
@@ -81,7 +81,7 @@ def prepare() -> None:
 
 
 def perform(function: Callable[..., object], job: SimulationJob, arguments: tuple[object, ...]) -> bytes:
-    """In the worker. Gives a packed pair: the result, and else the reason why there is none."""
+    """Runs in the worker. Gives a packed pair: the result or None, and the reason if there is no result."""
     _cap_memory(2 * job.settings.limits.max_memory + _SPARE_MEMORY)
     try:
         return _pack_result((function(job, *arguments), None), job.sources)

@@ -31,10 +31,11 @@ _NOT_FAULTS = ("missing-input", "opaque-gate", "extern-call")
 
 
 @dataclass(slots=True)
-class Verdict:
-    """It is a `pass` only if every execution was judged. `hit` is the first failure, or the closest pass.
+class WrittenVerdict:
+    """The verdict on one assertion as it is written. It is a `pass` only if every execution was judged.
 
-    `reason` says why it is `undecided`, or was `unchecked`: no run comes to judge it.
+    It is `unchecked` if no run comes to it. `reason` says why it is that or `undecided`, and `hit` is the first
+    failure or the closest pass.
     """
 
     span: Span
@@ -50,7 +51,7 @@ class Verdict:
 class CheckedProgram:
     """`diagnostics` are what went wrong while the program ran."""
 
-    verdicts: list[Verdict] = field(default_factory=list)
+    verdicts: list[WrittenVerdict] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
 
@@ -65,7 +66,9 @@ def prefers_comments(program: Program) -> bool:
 
 
 def undecided(program: Program, reason: str) -> CheckedProgram:
-    return CheckedProgram([Verdict(each.span, each.kind, "undecided", reason) for each in written_assertions(program)])
+    return CheckedProgram(
+        [WrittenVerdict(each.span, each.kind, "undecided", reason) for each in written_assertions(program)]
+    )
 
 
 def check(job: SimulationJob) -> CheckedProgram:
@@ -83,10 +86,15 @@ def check(job: SimulationJob) -> CheckedProgram:
     doubts = {span: reason for survey in reversed(surveys) for span, reason in _doubts(survey)}
     is_complete = not any(survey.unfollowed_before(len(survey.program.statements)) for survey in surveys)
     unreached = _NEVER_RUNS if is_complete else _NOT_REACHED
-    verdicts = [
-        _merge(program, each, findings.get(each.span, []), doubts.get(each.span), unreached)
-        for each in written_assertions(program)
-    ]
+    verdicts = []
+    for assertion in written_assertions(program):
+        own = findings.get(assertion.span, [])
+        doubt = next(
+            (each.judgement.message for each in own if each.verdict == "undecided"), doubts.get(assertion.span)
+        )
+        verdicts.append(verdict := _merged(assertion, own, doubt, unreached))
+        if verdict.status == "pass":
+            verdict.hit = hit_of(program, min(own, key=lambda each: each.closest.margin), None)
     _explain(job, [each for each in verdicts if each.status == "fail"], findings)
     return CheckedProgram(verdicts, list(dict.fromkeys(_problems(surveys, verdicts))))
 
@@ -97,17 +105,13 @@ def _check_with_noise(program: Program, runs: list[Program], options: Options) -
     verdicts = []
     for assertion in written_assertions(program):
         hits = [hit for result in results for hit in result.assertions if hit.span == assertion.span]
-        failed = [hit for hit in hits if hit.verdict == "fail"]
         doubts = ["\n".join([hit.message, *noise_notes(hit)]) for hit in hits if hit.verdict == "undecided"]
         doubts += [error.message for error in errors]
-        verdict = Verdict(assertion.span, assertion.kind, "pass", runs=len(hits), failures=len(failed))
-        if failed:
-            verdict.status, verdict.hit = "fail", failed[0]
-        elif doubts or not hits:
-            verdict.status, verdict.reason = ("undecided", doubts[0]) if doubts else ("unchecked", _NOT_REACHED)
-        else:
+        verdicts.append(verdict := _merged(assertion, hits, next(iter(doubts), None), _NOT_REACHED))
+        if verdict.status == "fail":
+            verdict.hit = next(hit for hit in hits if hit.verdict == "fail")
+        elif verdict.status == "pass":
             verdict.hit = max(hits, key=lambda hit: sum(each.loss for each in hit.noise_budget))
-        verdicts.append(verdict)
     faults = [error for result in results if result.error_exit_code == BAD_INPUT for error in result.errors]
     return CheckedProgram(verdicts, [each for each in dict.fromkeys(faults) if each.code not in _NOT_FAULTS])
 
@@ -135,23 +139,20 @@ def _doubts(survey: Survey) -> Iterator[tuple[Span, str]]:
             yield from ((each.span, reason) for each in inside)
 
 
-def _merge(
-    program: Program, assertion: Assertion, findings: list[Finding], doubt: str | None, unreached: str
-) -> Verdict:
-    verdict = Verdict(assertion.span, assertion.kind, "undecided", runs=len(findings))
-    failed = [each for each in findings if each.verdict == "fail"]
-    doubt = next((each.judgement.message for each in findings if each.verdict == "undecided"), doubt)
-    if failed:
-        return replace(verdict, status="fail", failures=len(failed))
-    if doubt is not None:
-        return replace(verdict, reason=doubt)
-    if not findings:
-        return replace(verdict, status="unchecked", reason=unreached)
-    closest = min(findings, key=lambda each: each.closest.margin)
-    return replace(verdict, status="pass", hit=hit_of(program, closest, None))
+def _merged(assertion: Assertion, runs: Sequence[Finding | Hit], doubt: str | None, unreached: str) -> WrittenVerdict:
+    """The verdict over all its executions, still without a hit. `doubt` says why it may not pass even if none fails."""
+    failures = sum(each.verdict == "fail" for each in runs)
+    verdict = WrittenVerdict(assertion.span, assertion.kind, "pass", runs=len(runs), failures=failures)
+    if failures:
+        verdict.status = "fail"
+    elif doubt is not None:
+        verdict.status, verdict.reason = "undecided", doubt
+    elif not runs:
+        verdict.status, verdict.reason = "unchecked", unreached
+    return verdict
 
 
-def _explain(job: SimulationJob, failed: list[Verdict], findings: dict[Span, list[Finding]]) -> None:
+def _explain(job: SimulationJob, failed: list[WrittenVerdict], findings: dict[Span, list[Finding]]) -> None:
     """A failure stands even if there is no time to find its causes."""
     first = [next(each for each in findings[verdict.span] if each.verdict == "fail") for verdict in failed]
     diagnoses: Sequence[Diagnosis | None]
@@ -163,7 +164,7 @@ def _explain(job: SimulationJob, failed: list[Verdict], findings: dict[Span, lis
         verdict.hit = hit_of(job.program, finding, diagnosis)
 
 
-def _problems(surveys: list[Survey], verdicts: list[Verdict]) -> Iterator[Diagnostic]:
+def _problems(surveys: list[Survey], verdicts: list[WrittenVerdict]) -> Iterator[Diagnostic]:
     for survey in surveys:
         # Lint finds these too, and on more paths.
         yield from (each for each in survey.warnings if each.code not in ("entangled-reset", "integer-division"))

@@ -16,7 +16,7 @@ from qdebug.cli.programs import for_each_file
 from qdebug.cli.settings import Settings, noisy_settings
 from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
-from qdebug.report.checks.check_text import SHOWN_FAILURES, render_check, render_total
+from qdebug.report.checks.check_text import SHOWN_FAILURES, fails_on_an_input, render_check, render_total
 from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.loader import is_folder, script_argument
 
@@ -111,7 +111,7 @@ class _FileChecker:
         result = self._check_loaded(program, strict_inputs=self._is_alone)
         if not (result.failures and program.source.path):
             return result, ""
-        if result.is_noisy or result.failures[0].kind == "op":
+        if result.is_noisy or fails_on_an_input(result.failures[0]):
             return result, settings.command_line("debug", argument, program, "--replay-failure")
         return result, settings.command_line("debug" if program.listing else "fix", argument, program)
 

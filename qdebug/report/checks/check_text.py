@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.language.source.prose import counted, line_ranges, listed, rounded
 from qdebug.language.source.text import Span
 from qdebug.report.formats.text import Mark, paint, printable, render_diagnostics, render_message
@@ -47,6 +49,12 @@ def line_name(path: str, line: int, here: str) -> str:
 def failure_odds(hit: Hit) -> str:
     probability = rounded(hit.failure_probability, 3, noise=0)
     return f"about {probability}" if hit.estimated else probability
+
+
+def fails_on_an_input(hit: Hit) -> bool:
+    """Whether it is a failed contract, whose own gates the debugger can replay on the input that shows the fault."""
+    parts = ASSERTIONS[f"assert-{hit.kind}"].parts
+    return hit.verdict == "fail" and any(part.role is PartRole.CIRCUIT for part in parts)
 
 
 def tally(verdicts: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from qdebug.checks.results import Hit
 from qdebug.checks.testing.runner import Status, TestResult
 from qdebug.language.source.prose import counted
 from qdebug.report.checks.check_json import cause_json, hit_json
-from qdebug.report.checks.check_text import line_name, render_hit
+from qdebug.report.checks.check_text import fails_on_an_input, line_name, render_hit
 from qdebug.report.formats.json_output import Json, diagnostics_json
 from qdebug.report.formats.text import paint, printable, render_diagnostics
 
@@ -52,7 +52,7 @@ def render_problems(result: TestResult, debug_commands: Mapping[str, str]) -> li
     seed = f" --seed {result.seed}" if result.seed_was_random and result.seed is not None else ""
     debug = f"{debug_commands.get(result.path)} --test {name}{seed}"
     hits = [hit for hit in result.assertions if hit.verdict != "pass"][:_SHOWN_HITS]
-    if any(hit.outcomes or (hit.kind, hit.verdict) == ("op", "fail") for hit in hits):
+    if any(hit.outcomes or fails_on_an_input(hit) for hit in hits):
         debug += " --replay-failure"
     failed = [(hit, f"assert-{hit.kind}") for hit in hits]
     for hit in result.expectations:

@@ -3,20 +3,12 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { chooseCircuit } from "../debugging/choosing";
 import { debugProgram } from "../debugging/launching";
+import type { LanguageServer } from "../language/server";
 import { commandFolder, runSettings } from "../programs";
 import { flagsFor, offeredCircuits } from "./arguments";
 import type { Terminals } from "./terminal";
 
 const KEPT_OUTPUT = 1 << 14;
-const LANES = {
-  qiskit: "Qiskit's gates and simulator",
-  "qiskit:qasm": "Qiskit's OpenQASM importer",
-  "qiskit:aer": "Aer, given each instruction as it stands",
-  cirq: "Cirq's gates and simulator",
-  "cirq:qasm": "Cirq's OpenQASM importer",
-  pyquil: "PyQuil's gates and simulator",
-  "pyquil:numpy": "PyQuil's NumPy simulator, given each instruction as it stands",
-};
 
 /** Gives the exit code, as `Terminals.run` does. */
 export async function runCommand(
@@ -46,13 +38,13 @@ export async function runCommand(
   return code;
 }
 
-export async function compareSdks(terminals: Terminals, file: vscode.Uri): Promise<void> {
-  const lanes = await chooseLanes();
+export async function compareSdks(terminals: Terminals, server: LanguageServer, file: vscode.Uri): Promise<void> {
+  const lanes = await chooseLanes(server);
   if (lanes?.length) await runCommand(terminals, ["compare", `--on=${lanes.join(",")}`], file);
 }
 
-export async function debugBesideSdks(file: vscode.Uri): Promise<void> {
-  const lanes = await chooseLanes();
+export async function debugBesideSdks(server: LanguageServer, file: vscode.Uri): Promise<void> {
+  const lanes = await chooseLanes(server);
   if (lanes?.length) await debugProgram(file, { compare: lanes });
 }
 
@@ -62,12 +54,10 @@ export async function compareFiles(terminals: Terminals, file: vscode.Uri): Prom
   if (other) await runCommand(terminals, ["compare"], file, other);
 }
 
-async function chooseLanes(): Promise<string[] | undefined> {
-  const items = Object.entries(LANES).map(([label, description]) => ({
-    label,
-    description,
-    picked: !label.includes(":"),
-  }));
+async function chooseLanes(server: LanguageServer): Promise<string[] | undefined> {
+  const lanes = await server.lanes();
+  if (!lanes.length) return undefined;
+  const items = lanes.map(({ name, summary }) => ({ label: name, description: summary, picked: !name.includes(":") }));
   const chosen = await vscode.window.showQuickPick(items, { canPickMany: true, title: "Lanes to compare with qdebug" });
   return chosen?.map(({ label }) => label);
 }

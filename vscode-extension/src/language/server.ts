@@ -14,6 +14,11 @@ export interface FoundTest {
   range: vscode.Range;
 }
 
+interface Lane {
+  name: string;
+  summary: string;
+}
+
 /** The server has the same defaults, and gives way to the project's settings where the user has set nothing. */
 function ownSettings(): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration("qdebug");
@@ -48,6 +53,12 @@ export class LanguageServer {
     const uri = client.code2ProtocolConverter.asUri(file);
     const { tests } = await client.sendRequest<{ tests: { name: string; range: Range }[] }>("qdebug/tests", { uri });
     return tests.map(({ name, range }) => ({ name, range: client.protocol2CodeConverter.asRange(range) }));
+  }
+
+  /** The lanes that this installation's `compare` takes. There are none if the server cannot start. */
+  async lanes(): Promise<Lane[]> {
+    const client = await this.started();
+    return client ? (await client.sendRequest<{ lanes: Lane[] }>("qdebug/lanes", {})).lanes : [];
   }
 
   async stop(): Promise<void> {

@@ -61,6 +61,7 @@ const CASES: [grammar: string, line: string, scopes: Record<string, string>][] =
     { for: "keyword.control", int: "storage.type", k: "variable", h: "entity.name.function", x: "variable" },
   ],
   ["qasm", 'include "a//b.inc";', { '"a//b.inc"': "string" }],
+  ["quil", "PRAGMA ASSERT-THAT 0", { "ASSERT-THAT": "keyword.control" }],
   ["stim", "DETECTOR(1, 2) rec[-1]", { DETECTOR: "keyword.control.assertion", rec: "variable.language" }],
   ["quil", "CNOT 0 1 # assert-ent 0, 1", { CNOT: "entity.name.function", "assert-ent": "keyword.control.assertion" }],
 ];

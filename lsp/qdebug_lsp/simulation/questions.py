@@ -1,4 +1,4 @@
-"""Questions about one place in a program: the state of some qubits there, or a gate's matrix."""
+"""What an editor asks of a run when it needs to: a state, a gate's matrix, repairs, and finer or new assertions."""
 
 from __future__ import annotations
 
@@ -14,14 +14,18 @@ from qdebug.language.program.program import Program, all_nodes, all_statements, 
 from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.language.qasm.assertions.state import ExpectedState
 from qdebug.language.source.diagnostics import InputError
+from qdebug.repair.text.edits import TextEdit
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, GateEvent
 from qdebug.session.quantum import describe_qubits
 from qdebug_lsp.simulation.job import SimulationJob
+from qdebug_lsp.simulation.verdicts import prefers_comments
 
 _MOST_PATHS = 64
+# The search keeps what it has found when its own time ends, but not when the job's does.
+_SEARCH_SHARE = 0.6
 
 
 @dataclass(slots=True)
@@ -43,19 +47,19 @@ class _Arrival:
     time: Time
 
 
-class _Run(Execution):
+class _VisitingExecution(Execution):
     """Copies inherit the `arrival`."""
 
     arrival: _Arrival | None = None
 
 
-class _Visit(Explorer):
+class _StatementVisitor(Explorer):
     """Follows each path through the first execution of a statement, and looks at the qubits of `operand`."""
 
     def __init__(self, program: Program, options: Options, statement: s.Statement, operand: e.Reference) -> None:
         limits = replace(options.limits, max_paths=_MOST_PATHS)
         options = replace(options, context=replace(options.context, limits=limits))
-        super().__init__(program, options, _Run(program, options))
+        super().__init__(program, options, _VisitingExecution(program, options))
         self.seen, self._statement, self._operand = SeenState(), statement, operand
 
     def merge_key(self, execution: Execution, needed: Choice | None) -> None:
@@ -63,7 +67,7 @@ class _Visit(Explorer):
 
     def follow(self, path: Path) -> None:
         run = path.execution
-        assert isinstance(run, _Run)
+        assert isinstance(run, _VisitingExecution)
         while run.arrival is None and run.statement not in (None, self._statement):
             run.step()
         if run.arrival is None and run.statement is not None:
@@ -120,7 +124,7 @@ def state_at(job: SimulationJob, file: int, offset: int) -> SeenState:
     if isinstance(statement, s.Assertion) and statement.parts_in(PartRole.CIRCUIT):
         raise InputError("no-state", "a contract is about every state of its qubits")
     for program in _runs_that_may_reach(job.program, statement):
-        visit = _Visit(program, options, statement, reference)
+        visit = _StatementVisitor(program, options, statement, reference)
         visit.explore()
         if seen := visit.seen if visit.seen.cases else None:
             seen.cases = dict(sorted(seen.cases.items(), key=lambda case: -round(case[1], 9)))
@@ -162,3 +166,33 @@ def gate_matrix(job: SimulationJob, name: str, angles: Sequence[float]) -> Matri
 def _is_fixed(statement: s.Statement) -> bool:
     is_constant = isinstance(statement, s.Declaration) and statement.qualifier == "const"
     return is_constant or isinstance(statement, (s.GateDefinition, s.Subroutine))
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    title: str
+    edits: Sequence[TextEdit]
+
+
+def repairs(job: SimulationJob) -> list[Proposal]:
+    from qdebug.repair.fixing import find_repairs
+
+    found = find_repairs(job.program, job.options(), seconds=job.seconds * _SEARCH_SHARE)
+    return [Proposal(f"Fix: {each.description_with_lines}", each.edits) for each in found.repairs]
+
+
+def refinements(job: SimulationJob, line: int) -> list[Proposal]:
+    """The ways to split or move the assertion on a line."""
+    from qdebug.repair.refine.refiner import refine
+
+    options = job.options()
+    results = (refine(job.program, options, move=move, split=not move, lines=[line]) for move in (True, False))
+    return [Proposal(f"Refine: {each.refinements[0].description}", each.edits) for each in results if each.refinements]
+
+
+def pinned_state(job: SimulationJob, line: int) -> list[Proposal]:
+    """Assertions above a line that hold every time that it is reached."""
+    from qdebug.repair.refine.pinning import pin
+
+    edits = pin(job.program, job.options(), line, prefers_comments(job.program)).edits
+    return [Proposal("Assert the state that the qubits have here", edits)] if edits else []

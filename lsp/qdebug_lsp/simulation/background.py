@@ -1,24 +1,97 @@
-"""Starts and stops simulations. A result belongs to one reading of the text, so it is never shown on another."""
+"""Starts and stops simulations, and awaits them from the server's event loop.
+
+A result belongs to one reading of the text, so it is never shown on another.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import pickle
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.runtime.workers.worker import Worker, WorkerError
 from qdebug_lsp.settings import EditorSettings
-from qdebug_lsp.simulation import suggestions, verdicts
-from qdebug_lsp.simulation.job import SimulationJob
-from qdebug_lsp.simulation.suggestions import Proposal
-from qdebug_lsp.simulation.worker import JobQueue, NoResult
+from qdebug_lsp.simulation import questions, verdicts
+from qdebug_lsp.simulation.job import SimulationJob, perform, prepare, too_slow, unpack_result
+from qdebug_lsp.simulation.questions import Proposal
 from qdebug_lsp.workspace import TranslationUnit, Workspace
 
-T = TypeVar("T")
+_Result = TypeVar("_Result")
+# A job watches its own time. These are for one that is stuck in native code, and has to be killed.
+_OVERTIME_FACTOR, _OVERTIME_SECONDS = 1.5, 5.0
+_START_SECONDS = 120
 # Someone is waiting for the answer to a question, so it gets less time than a check.
 _QUESTION_SHARE = 0.3
+
+
+class NoResult(Exception):
+    """The message says why, for the user."""
+
+
+class JobQueue:
+    """Jobs take turns in one worker process."""
+
+    def __init__(self) -> None:
+        self._worker = Worker()
+        self._turn = asyncio.Lock()
+        self._serving: set[asyncio.Task[bytes]] = set()
+
+    async def run(self, function: Callable[..., _Result], job: SimulationJob, *arguments: object) -> _Result:
+        """`function(job, *arguments)`. Cancelling this stops the work. Raises `NoResult`."""
+        cancelled = threading.Event()
+        serving = asyncio.create_task(self._serve(function, job, arguments, cancelled))
+        self._serving.add(serving)
+        serving.add_done_callback(self._forget)
+        try:
+            # A cancelled job keeps its turn until the worker is free again.
+            result, reason = unpack_result(await asyncio.shield(serving), job.sources)
+        except WorkerError as error:
+            if error.kind == "timeout":
+                raise NoResult(too_slow(job.seconds)) from None
+            if error.kind == "crash":
+                raise NoResult("the simulation's process ended, perhaps for lack of memory") from None
+            raise NoResult(f"qdebug failed with {error.message}") from None
+        except (pickle.PickleError, TypeError) as error:
+            # A job that cannot travel is our own fault. Unreported, it would leave the file without any verdict.
+            raise NoResult(f"qdebug failed with {type(error).__name__}: {error}") from error
+        finally:
+            cancelled.set()
+        if reason:
+            raise NoResult(reason)
+        return cast(_Result, result)
+
+    async def close(self) -> None:
+        self._worker.close()
+        await asyncio.gather(*self._serving, return_exceptions=True)
+
+    def _forget(self, serving: asyncio.Task[bytes]) -> None:
+        self._serving.discard(serving)
+        if not serving.cancelled():
+            serving.exception()  # asyncio would log the failure of a job that nobody waits for any more.
+
+    async def _serve(
+        self,
+        function: Callable[..., object],
+        job: SimulationJob,
+        arguments: tuple[object, ...],
+        cancelled: threading.Event,
+    ) -> bytes:
+        async with self._turn:
+            if self._worker.pid is None:
+                self._worker.stop()
+                # The start is never cancelled, or quick typing would kill each new process before it is ready.
+                await asyncio.to_thread(self._worker.call, prepare, timeout=_START_SECONDS)
+            if cancelled.is_set():
+                raise NoResult("it was cancelled")
+            timeout = job.seconds * _OVERTIME_FACTOR + _OVERTIME_SECONDS
+            return await asyncio.to_thread(
+                self._worker.call, perform, function, job, arguments, timeout=timeout, cancelled=cancelled
+            )
 
 
 @dataclass(eq=False)
@@ -31,7 +104,7 @@ class BackgroundResults:
     tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
 
-class Background:
+class BackgroundRuns:
     """`changed` is called whenever a result arrives. Questions have their own worker, so as not to wait for checks."""
 
     def __init__(self, workspace: Workspace, changed: Callable[[], None]) -> None:
@@ -56,7 +129,7 @@ class Background:
                 results = self._results[unit] = BackgroundResults()
                 results.tasks.add(asyncio.create_task(self._check(unit, results)))
 
-    async def ask(self, unit: TranslationUnit, function: Callable[..., T], *arguments: object) -> T:
+    async def ask(self, unit: TranslationUnit, function: Callable[..., _Result], *arguments: object) -> _Result:
         """Runs a question in a worker. Raises `NoResult` if that fails or if the text changes meanwhile."""
         self.follow(self._workspace.roots())
         if unit not in self._results:
@@ -103,11 +176,11 @@ class Background:
 
     async def _search(self, unit: TranslationUnit) -> list[Proposal]:
         with suppress(NoResult):
-            return await self._checks.run(suggestions.repairs, self._job(unit))
+            return await self._checks.run(questions.repairs, self._job(unit))
         return []
 
 
-async def _result_of(task: asyncio.Task[T]) -> T:
+async def _result_of(task: asyncio.Task[_Result]) -> _Result:
     await asyncio.wait([task])
     if task.cancelled():
         raise NoResult("the text has changed")
