@@ -7,10 +7,9 @@ from functools import cached_property
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import convert
 from qdebug.language.program.evaluation import FAILURES, Evaluator
 from qdebug.language.program.program import Program, all_nodes, all_statements
-from qdebug.language.program.values import CONSTANTS, Value
+from qdebug.language.program.values import CONSTANTS, Value, convert
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.state.correlations import DisjointSets

@@ -16,7 +16,7 @@ from qdebug.language.gates.table import named_gates
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import STATE_FUNCTIONS, is_classical, use_real_division
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import CONSTANTS, Angle, Bits, Duration, Qubits, Value, format_value, type_of
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 
 from qdebug.language.gates.hints import gate_hint
+from qdebug.language.gates.standard_names import FEED_FORWARD
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.assertions.contract import ContractBlocks
-from qdebug.language.qasm.vendors.braket import FEED_FORWARD
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.python import PythonPlace, places_behind
 from qdebug.language.source.text import Source, Span

@@ -121,7 +121,7 @@ HEAVY_LIBRARIES = ["scipy", "networkx", "rich", "mqt", "stim", "pysat", "qiskit"
 OTHER_FEATURES = """
     api campaigns comparison session checks.contracts checks.coverage checks.lint checks.noise checks.scripts
     checks.testing checks.assertions.formulas engines.dd engines.equivalence engines.frame engines.mps
-    engines.reversible engines.blocks language.qasm.vendors.ibm language.qasm.vendors.quantinuum repair.script
+    engines.reversible engines.blocks language.qasm.vendors.braket language.qasm.vendors.quantinuum repair.script
     runtime.noise runtime.symbolic runtime.workers sdks.following sdks.markers sdks.reading sdks.scripts
     sdks.writing sdks.stim
 """.split()  # noqa: SIM905

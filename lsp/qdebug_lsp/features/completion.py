@@ -15,14 +15,14 @@ from qdebug.checks.testing.outcomes import METRICS
 from qdebug.checks.testing.suite import BACKENDS, EXPECTATIONS, RUNTIMES, SETTINGS, SUMMARIES
 from qdebug.language.gates.standard_names import BUILT_IN_LIBRARIES
 from qdebug.language.gates.table import named_gates
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm import lexer
 from qdebug.language.qasm.assertions.contract import ContractBlocks
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.near_misses import is_assertion_comment
-from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.source.text import Span
 from qdebug_lsp.features import signatures
 from qdebug_lsp.features.syntax import comment_at, is_quantum, nodes_at, open_brackets, statement_so_far

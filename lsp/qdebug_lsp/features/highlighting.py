@@ -9,10 +9,10 @@ from typing import NamedTuple
 from qdebug.checks.testing.outcomes import METRICS
 from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, KEYWORDS, MODIFIERS, Token
-from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.text import Span
 from qdebug_lsp.features.syntax import comment_at, is_quantum
 from qdebug_lsp.workspace import FileView

@@ -18,7 +18,7 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.evaluation import Evaluator
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS, Value
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.source.diagnostics import InputError

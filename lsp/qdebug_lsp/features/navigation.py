@@ -11,11 +11,11 @@ from pathlib import Path
 from qdebug.checks.testing.expectation import PREFIX
 from qdebug.language.gates.standard_names import STANDARD_NAMES
 from qdebug.language.program import statements as s
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.assertions.state import ExpectedState
+from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.qasm.lexer import KEYWORDS, tokenize
-from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.text.edits import TextEdit

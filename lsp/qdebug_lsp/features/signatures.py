@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from qdebug.language.gates.table import GateSpec
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS, PAULIS, STATE_FUNCTIONS
 from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.conditions import CONDITION_FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
 from qdebug.language.program.values import Qubits, format_value

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from qdebug.language.program.expressions import Node
 from qdebug.language.program.program import all_nodes
+from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.qasm.lexer import Token
-from qdebug.language.qasm.symbols import Symbol
 from qdebug.language.source.text import Span
 from qdebug_lsp.workspace import FileView
 

@@ -7,7 +7,7 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 from qdebug_lsp.features import navigation

@@ -18,12 +18,20 @@ from qdebug.checks.contracts.model import Integer, Operand, PhasedBasisState, Ru
 from qdebug.engines.reversible.integers import Untraceable, Word
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import as_real, convert
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
-from qdebug.language.program.functions import call_function
 from qdebug.language.program.indexing import Slice, inclusive_range
-from qdebug.language.program.operators import BITWISE, COMPARISONS, binary, unary
-from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Type, Value
+from qdebug.language.program.operators import BITWISE, COMPARISONS, binary, call_function, unary
+from qdebug.language.program.values import (
+    CONSTANTS,
+    Bits,
+    EvaluationError,
+    Qubits,
+    SizedInt,
+    Type,
+    Value,
+    as_real,
+    convert,
+)
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 

@@ -12,7 +12,7 @@ from qdebug.checks.testing.outcomes import Distance, ReferenceDistribution
 from qdebug.language.gates.hints import gate_hint
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.qasm.assertions.near_misses import visible
 from qdebug.language.source.diagnostics import Diagnostic, InputError, Severity, did_you_mean

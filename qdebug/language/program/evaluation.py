@@ -6,11 +6,9 @@ import math
 from abc import ABC, abstractmethod
 
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conversion import as_bool, as_integer, as_real, convert
-from qdebug.language.program.functions import FUNCTIONS, call_function
 from qdebug.language.program.indexing import Selection, Selector, Slice, select
-from qdebug.language.program.operators import MAX_INTEGER_BITS, binary, unary
-from qdebug.language.program.values import Duration, EvaluationError, Type, Value
+from qdebug.language.program.operators import FUNCTIONS, MAX_INTEGER_BITS, binary, call_function, unary
+from qdebug.language.program.values import Duration, EvaluationError, Type, Value, as_bool, as_integer, as_real, convert
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeVar, dataclass_transform
 
 from qdebug.language.source.text import Span
 
@@ -11,8 +11,18 @@ if TYPE_CHECKING:
     from qdebug.language.program.statements import Statement
     from qdebug.language.program.values import Value
 
+T = TypeVar("T")
 
-@dataclass(slots=True, eq=False, repr=False)
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def tree_node(kind: type[T]) -> type[T]:
+    """Makes a class of nodes: a small dataclass that compares by identity."""
+    # For a class without a docstring, `dataclass` works one out, which would double the time to import the tree.
+    kind.__doc__ = kind.__doc__ or kind.__name__
+    return dataclass(slots=True, eq=False, repr=False)(kind)
+
+
+@tree_node
 class Node:
     span: Span
 
@@ -28,12 +38,12 @@ class Expression(Node):
 Subscript = tuple[Expression, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Literal(Expression):
     value: Value
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Reference(Expression):
     """A name with any subscripts: `theta`, `q[0]`, `a[1, 2][0:3]`, `$4`, `pi`. Operands and targets are these."""
 
@@ -45,7 +55,7 @@ class Reference(Expression):
         return Span(self.span.source, self.span.start, min(self.span.end, self.span.start + len(self.name)))
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Subscripted(Expression):
     """A subscript on something other than a name: `f(x)[0]`."""
 
@@ -53,7 +63,7 @@ class Subscripted(Expression):
     subscript: Subscript
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Range(Expression):
     """`start:step:stop`, with `stop` included. Only in a subscript or after `for … in`."""
 
@@ -62,14 +72,14 @@ class Range(Expression):
     stop: Expression | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Braces(Expression):
     """`{a, b, c}`: an array's value, a set of indices, or the values of a loop."""
 
     items: tuple[Expression, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Unary(Expression):
     """`-`, `!` or `~`."""
 
@@ -77,7 +87,7 @@ class Unary(Expression):
     operand: Expression
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Binary(Expression):
     """Operators are spelt as in version 3, where `/` truncates two integers, and `++` joins.
 
@@ -115,7 +125,7 @@ def joined_parts(register: Expression) -> list[Expression]:
     return parts
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Call(Expression):
     """Of a built-in function, a `def` or an `extern`."""
 
@@ -124,7 +134,7 @@ class Call(Expression):
     arguments: tuple[Expression, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class TypeSpec(Node):
     """A type as written. `creg` is the kind `bit`, and `qreg` the kind `qubit`.
 
@@ -141,25 +151,25 @@ class TypeSpec(Node):
     mutable: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Cast(Expression):
     type: TypeSpec
     operand: Expression
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Measure(Expression):
     operand: Reference
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Ket(Expression):
     """`|01>`. It exists only until its assertion's state is split into terms."""
 
     bits: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class DurationOf(Expression):
     """Its body never runs."""
 

@@ -5,8 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qdebug.language.program.conversion import bit_pattern, convert, with_bit_pattern
-from qdebug.language.program.values import Angle, Bits, EvaluationError, Qubits, Type, Value, type_of
+from qdebug.language.program.values import (
+    Angle,
+    Bits,
+    EvaluationError,
+    Qubits,
+    Type,
+    Value,
+    bit_pattern,
+    convert,
+    type_of,
+    with_bit_pattern,
+)
 
 
 @dataclass(frozen=True, slots=True)

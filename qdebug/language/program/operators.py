@@ -1,22 +1,13 @@
-"""Unary and binary operators on classical values. `&&` and `||` are the evaluator's, as they may stop early."""
+"""The built-in operators and functions. `&&` and `||` are the evaluator's, as they may stop early."""
 
 from __future__ import annotations
 
+import cmath
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from qdebug.language.program.conversion import (
-    as_bool,
-    as_integer,
-    as_known_number,
-    as_number,
-    as_real,
-    bit_pattern,
-    convert,
-    with_bit_pattern,
-)
 from qdebug.language.program.expressions import REAL_DIVISION
 from qdebug.language.program.values import (
     DEFAULT_WIDTH,
@@ -27,7 +18,17 @@ from qdebug.language.program.values import (
     Qubits,
     SizedInt,
     Value,
+    as_bool,
+    as_integer,
+    as_known_number,
+    as_number,
+    as_real,
+    bit_pattern,
+    convert,
+    format_value,
+    mismatch,
     type_of,
+    with_bit_pattern,
 )
 
 # No program means an integer wider than this, and Python would take minutes to build one much wider.
@@ -231,3 +232,76 @@ def _angle_arithmetic(symbol: str, left: Value, right: Value) -> Value:
         return SizedInt(first.value // second.value, first.width, signed=False)
     result: Value = _ARITHMETIC[symbol](as_number(left), as_number(right))
     return result
+
+
+class BuiltInFunction(NamedTuple):
+    """The last `optional` parameters may be left out."""
+
+    parameters: tuple[str, ...]
+    summary: str
+    compute: Callable[..., Value]
+    optional: int = 0
+
+
+def _analytic(name: str, summary: str) -> BuiltInFunction:
+    def compute(value: Value) -> Value:
+        number = as_number(value)
+        result: Value = getattr(cmath if isinstance(number, complex) else math, name)(number)
+        return result
+
+    return BuiltInFunction(("x",), summary, compute)
+
+
+def _rotate_left(value: Value, count: Value) -> Value:
+    pattern, width = bit_pattern(value)
+    places = as_integer(count) % max(width, 1)
+    return with_bit_pattern(value, pattern << places | pattern >> (width - places))
+
+
+def _size(value: Value, dimension: Value = 0) -> Value:
+    if not isinstance(value, (tuple, Bits, Qubits)):
+        raise mismatch(value, "an array")
+    kind = type_of(value)
+    lengths, wanted = kind.shape or (kind.length,), as_integer(dimension)
+    if not 0 <= wanted < len(lengths):
+        raise EvaluationError("index-out-of-range", f"`{kind}` has no dimension {wanted}")
+    return lengths[wanted] or 0
+
+
+FUNCTIONS: dict[str, BuiltInFunction] = {
+    "sin": _analytic("sin", "sine"),
+    "cos": _analytic("cos", "cosine"),
+    "tan": _analytic("tan", "tangent"),
+    **{name: _analytic("asin", "inverse sine") for name in ("arcsin", "asin")},
+    **{name: _analytic("acos", "inverse cosine") for name in ("arccos", "acos")},
+    **{name: _analytic("atan", "inverse tangent") for name in ("arctan", "atan")},
+    **{name: _analytic("log", "natural logarithm") for name in ("log", "ln")},
+    "exp": _analytic("exp", "e to the power x"),
+    "sqrt": _analytic("sqrt", "square root"),
+    "abs": BuiltInFunction(("x",), "magnitude", lambda x: abs(as_number(x))),
+    "floor": BuiltInFunction(("x",), "x rounded down", lambda x: float(math.floor(as_real(x)))),
+    "ceiling": BuiltInFunction(("x",), "x rounded up", lambda x: float(math.ceil(as_real(x)))),
+    "real": BuiltInFunction(("z",), "real part", lambda z: complex(as_number(z)).real),
+    "imag": BuiltInFunction(("z",), "imaginary part", lambda z: complex(as_number(z)).imag),
+    "mod": BuiltInFunction(("a", "b"), "remainder of a / b", lambda a, b: binary("%", a, b)),
+    "pow": BuiltInFunction(("a", "b"), "a to the power b", lambda a, b: binary("**", a, b)),
+    "popcount": BuiltInFunction(("bits",), "number of bits that are 1", lambda bits: bit_pattern(bits)[0].bit_count()),
+    "rotl": BuiltInFunction(("bits", "n"), "rotation towards the high bits", _rotate_left),
+    "rotr": BuiltInFunction(
+        ("bits", "n"), "rotation towards the low bits", lambda b, n: _rotate_left(b, -as_integer(n))
+    ),
+    "sizeof": BuiltInFunction(("array", "dimension"), "length of a dimension, the first by default", _size, optional=1),
+}
+
+
+def call_function(name: str, arguments: Sequence[Value]) -> Value:
+    function = FUNCTIONS[name]
+    most = len(function.parameters)
+    if not most - function.optional <= len(arguments) <= most:
+        message = f"`{name}({', '.join(function.parameters)})` cannot take {len(arguments)} arguments"
+        raise EvaluationError("argument-count", message)
+    try:
+        return function.compute(*arguments)
+    except ValueError:
+        shown = ", ".join(map(format_value, arguments))
+        raise EvaluationError("arithmetic", f"`{name}({shown})` has no real value") from None

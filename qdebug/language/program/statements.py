@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from qdebug.language.program.expressions import Expression, Node, Reference, TypeSpec
+from qdebug.language.program.expressions import Expression, Node, Reference, TypeSpec, tree_node
 from qdebug.language.source.text import Source, Span
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class Statement(Node):
 Body = tuple[Statement, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Include(Statement):
     """In a `Program`, the included statements follow this one. `source` is None for a built-in library."""
 
@@ -34,7 +34,7 @@ class Include(Statement):
     source: Source | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Named(Statement):
     """A statement that brings a name into scope."""
 
@@ -42,14 +42,14 @@ class Named(Statement):
     name_span: Span
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class QubitDeclaration(Named):
     """Global, or local to a `def`, where each call gets fresh qubits."""
 
     size: Expression | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Declaration(Named):
     """A `scratch` variable is not written in the program and is none of its outputs. It keeps a feed-forward result."""
 
@@ -58,14 +58,14 @@ class Declaration(Named):
     qualifier: Literal["const", "input", "output", "scratch"] | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Alias(Named):
     """`let`: references to qubits or to bits, joined by `++`."""
 
     parts: tuple[Reference, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Parameter(Node):
     """Of a gate (`type` is None), of a `def`, or the variable of a loop. The span is that of the name."""
 
@@ -73,7 +73,7 @@ class Parameter(Node):
     type: TypeSpec | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class GateDefinition(Named):
     """`body` is None for an `opaque` gate, and for an SDK's matrix gate, which has `unitary` instead.
 
@@ -87,7 +87,7 @@ class GateDefinition(Named):
     channel: Channel | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Subroutine(Named):
     """A `def`; or an `extern`, whose `body` is None and whose parameters have empty names."""
 
@@ -99,7 +99,7 @@ class Subroutine(Named):
 Definition = GateDefinition | Subroutine
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Modifier(Node):
     kind: Literal["ctrl", "negctrl", "inv", "pow"]
     argument: Expression | None = None
@@ -118,7 +118,7 @@ class PlainCall(NamedTuple):
     written_at: Callable[[Span], GateCall]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class GateCall(Statement):
     """Also `gphase(…)`. Modifiers are in the order written, so the last applies first.
 
@@ -155,7 +155,7 @@ class GateCall(Statement):
             return object.__getattribute__(self, name)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Assignment(Statement):
     """Also `measure q -> c`. `operator` is None for `=`, and the binary operator of `+=` and its kin."""
 
@@ -164,19 +164,19 @@ class Assignment(Statement):
     operator: str | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class ExpressionStatement(Statement):
     """A call or a measurement whose value is dropped."""
 
     value: Expression
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Reset(Statement):
     operands: tuple[Reference, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Idle(Statement):
     """Leaves the state alone."""
 
@@ -185,7 +185,7 @@ class Idle(Statement):
     duration: Expression | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Block(Statement):
     """Bare braces, or a `box`."""
 
@@ -194,14 +194,14 @@ class Block(Statement):
     duration: Expression | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class If(Statement):
     condition: Expression
     body: Body
     otherwise: Body = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class SwitchCase(Node):
     """`values` is None for `default`."""
 
@@ -209,13 +209,13 @@ class SwitchCase(Node):
     body: Body
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Switch(Statement):
     subject: Expression
     cases: tuple[SwitchCase, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class For(Statement):
     """`values` is a `Range`, `Braces`, or an array or bit register."""
 
@@ -224,18 +224,18 @@ class For(Statement):
     body: Body
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class While(Statement):
     condition: Expression
     body: Body
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Jump(Statement):
     kind: Literal["break", "continue", "end"]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Return(Statement):
     value: Expression | None
 
@@ -256,7 +256,7 @@ class NoiseChannel(NamedTuple):
     flip: float = 0.0
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Directive(Statement):
     """Text for other tools, kept unread. A `defcal` has the `name` of the gate that it calibrates."""
 
@@ -265,7 +265,7 @@ class Directive(Statement):
     noise: NoiseChannel | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Given(Statement):
     """In no file: it declares variables and applies gates, to set up a part of a program that runs by itself."""
 
@@ -273,7 +273,7 @@ class Given(Statement):
     gates: Sequence[Gate] = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Assertion(Statement):
     """`parts` are those of its `form` that were written. In a `//%` comment, its span starts at `assert`."""
 

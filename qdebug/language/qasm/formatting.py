@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from qdebug.language.program.expressions import Braces, Node, Unary
 from qdebug.language.program.program import all_nodes
@@ -38,18 +38,17 @@ def format_edits(source: Source, indent: str = "  ", version: int | None = None)
     if any(each.severity == "error" for each in findings.diagnostics):
         raise InputError.of(findings.diagnostics)
     nodes = [node for statement in statements for node in all_nodes(statement)]
-    return [(gap, text) for gap, text in _Layout(source, nodes, indent).gaps() if gap.text != text]
+    return [(gap, text) for gap, text in _Formatter(source, nodes, indent).gaps() if gap.text != text]
 
 
-@dataclass(frozen=True, slots=True)
-class _Open:
-    """A statement or bracket that has begun, and the indentation of the line on which it did."""
+class _OpenStatement(NamedTuple):
+    """A statement that has begun, and the indentation of the line on which it did."""
 
     end: int
     level: int
 
 
-class _Layout:
+class _Formatter:
     def __init__(self, source: Source, nodes: list[Node], indent: str) -> None:
         self._source, self._indent = source, indent
         self._tokens = list(_tokens(source, [each.span for each in nodes if type(each) is Directive]))
@@ -59,7 +58,7 @@ class _Layout:
         self._last_part: Part | None = None
         # The braces of values, which unlike those of blocks have no space inside.
         self._tight = {at for each in nodes if type(each) is Braces for at in (each.span.start, each.span.end - 1)}
-        self._statements: list[_Open] = []
+        self._statements: list[_OpenStatement] = []
         self._brackets: list[int] = []
         self._level = 0
 
@@ -81,7 +80,7 @@ class _Layout:
     def _pass(self, token: Token) -> None:
         start, text = token.span.start, token.span.text
         if start in self._ends:
-            self._statements.append(_Open(self._ends[start], self._level))
+            self._statements.append(_OpenStatement(self._ends[start], self._level))
         self._last_part = self._parts.get(start, self._last_part)
         if text in _OPENING:
             self._brackets.append(self._level)

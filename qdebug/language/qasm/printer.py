@@ -14,7 +14,7 @@ from qdebug.language.program.expressions import PRECEDENCE, UNARY_PRECEDENCE
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Duration, format_value
 from qdebug.language.qasm.findings import ParseError
-from qdebug.language.qasm.parser.literals import number_value
+from qdebug.language.qasm.parser.expressions import number_value
 from qdebug.language.source.diagnostics import InputError
 
 _INDENT = "  "

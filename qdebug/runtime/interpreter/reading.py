@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import convert
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
-from qdebug.language.program.functions import FUNCTIONS
 from qdebug.language.program.indexing import positions
-from qdebug.language.program.operators import binary
-from qdebug.language.program.values import CONSTANTS, Bits, EvaluationError, Qubits, SizedInt, Type, Value, type_of
+from qdebug.language.program.operators import FUNCTIONS, binary
+from qdebug.language.program.values import (
+    CONSTANTS,
+    Bits,
+    EvaluationError,
+    Qubits,
+    SizedInt,
+    Type,
+    Value,
+    convert,
+    type_of,
+)
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.runtime.interpreter.stack import BitPlace, StoredVariable
 from qdebug.runtime.trace import Collapse, Event

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import convert, default_value
 from qdebug.language.program.indexing import replace, select, stored_bits
 from qdebug.language.program.operators import binary, compound
-from qdebug.language.program.values import Bits, EvaluationError, Qubits, Type, Value, type_of
+from qdebug.language.program.values import Bits, EvaluationError, Qubits, Type, Value, convert, default_value, type_of
 from qdebug.language.source.diagnostics import Diagnostic, InputError
 from qdebug.runtime.interpreter.reading import CallNeeded, Reader, with_bit
 from qdebug.runtime.interpreter.stack import ArrayPlace, BitPlace, StoredVariable

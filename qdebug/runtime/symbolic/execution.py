@@ -14,10 +14,9 @@ from qdebug.language.gates.paulis import pauli_matrix
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import LOGICAL
-from qdebug.language.program.conversion import as_integer
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import Program, all_nodes, bodies
-from qdebug.language.program.values import CONSTANTS, Bits, type_of
+from qdebug.language.program.values import CONSTANTS, Bits, as_integer, type_of
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.runtime.backend import OutcomeNeeded, suspend
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer

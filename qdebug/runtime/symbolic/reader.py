@@ -8,13 +8,11 @@ from typing import Any, cast
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import as_bool, bit_pattern, convert
 from qdebug.language.program.evaluation import FAILURES, placed
-from qdebug.language.program.functions import FUNCTIONS, call_function
 from qdebug.language.program.indexing import Selection, positions, replace, select
-from qdebug.language.program.operators import binary, compound, unary
+from qdebug.language.program.operators import FUNCTIONS, binary, call_function, compound, unary
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.values import Bits, SizedInt, Type, Value, type_of
+from qdebug.language.program.values import Bits, SizedInt, Type, Value, as_bool, bit_pattern, convert, type_of
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter import storing
 from qdebug.runtime.interpreter.execution import Execution

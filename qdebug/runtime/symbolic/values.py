@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Protocol, TypeAlias
 
-from qdebug.language.program.conversion import bit_pattern, with_bit_pattern
-from qdebug.language.program.values import Bits, SizedInt, Value
+from qdebug.language.program.values import Bits, SizedInt, Value, bit_pattern, with_bit_pattern
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import Collapse, in_order
 

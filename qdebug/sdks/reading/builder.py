@@ -13,7 +13,7 @@ from qdebug.language.gates.channel import Channel, kraus_channel
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix, nearest_unitary, with_operands_reversed
 from qdebug.language.gates.table import lookup
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.qasm.lexer import KEYWORDS

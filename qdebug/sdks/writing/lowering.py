@@ -9,9 +9,8 @@ from typing import Any
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.conversion import bit_pattern
 from qdebug.language.program.program import Program, all_nodes
-from qdebug.language.program.values import Type
+from qdebug.language.program.values import Type, bit_pattern
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import Angle

@@ -4,7 +4,6 @@
 """
 
 import sys
-from dataclasses import dataclass
 from types import ModuleType
 
 import pytest
@@ -13,7 +12,7 @@ import qdebug
 from qdebug.checks.assertions.claim import StateClaim
 from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.verdicts import Finding, Judgement
-from qdebug.language.program.expressions import Expression
+from qdebug.language.program.expressions import Expression, tree_node
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.part import Form, Part
 from qdebug.language.qasm.assertions.state import Targets
@@ -45,7 +44,7 @@ class Fair(StateClaim):
         return Judgement(self, "pass", margin=engine.probability({self.targets[0]: 1}))
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@tree_node
 class Ratio(Part):
     zeros: Expression
     ones: Expression

@@ -1,7 +1,7 @@
 import pytest
 
-from qdebug.language.program.conversion import as_number
 from qdebug.language.program.evaluation import Evaluator
+from qdebug.language.program.values import as_number
 from qdebug.language.qasm.assertions.state import ExpectedState, Kets, Threshold
 from tests.support.qasm_trees import problems, read
 

@@ -21,10 +21,9 @@ from qdebug.language.program.conditions import (
     STATE_FUNCTIONS,
     is_classical,
 )
-from qdebug.language.program.conversion import as_integer
 from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.values import CONSTANTS, Bits, Qubits, Type, Value, format_value
+from qdebug.language.program.values import CONSTANTS, Bits, Qubits, Type, Value, as_integer, format_value
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.runtime.interpreter.reading import CallNeeded, Reader

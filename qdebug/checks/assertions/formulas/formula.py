@@ -12,10 +12,9 @@ from qdebug.checks.assertions.formulas.quantities import Estimate, Inquiry, Quan
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import ABOUT, COMPARISONS, DEFAULT_TOLERANCE, MIRRORED, ORDERINGS, compares
-from qdebug.language.program.conversion import as_known_number, as_real
 from qdebug.language.program.operators import binary
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.values import Value
+from qdebug.language.program.values import Value, as_known_number, as_real
 from qdebug.language.source.diagnostics import InputError
 
 # What the arithmetic of a formula itself may round by, as a fraction of its result.

@@ -21,7 +21,7 @@ from qdebug.checks.devices.sites import SiteCase
 from qdebug.engines.intervals import Interval
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import ABOUT, COMPARISONS, LOGICAL, MIRRORED
-from qdebug.language.program.conversion import as_real
+from qdebug.language.program.values import as_real
 from qdebug.runtime.circuit import BitCondition
 
 _Rule = Callable[[Sequence[Figure]], Judgement]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from qdebug.language.program import expressions as e
@@ -22,11 +21,9 @@ from qdebug.language.program.values import Type
 from qdebug.language.qasm.assertions.part import AssertionScope, Part, PartRole
 from qdebug.language.qasm.checker.calls import CallChecker
 from qdebug.language.qasm.checker.context import Context
-from qdebug.language.qasm.checker.expressions import ExpressionChecker
-from qdebug.language.qasm.checker.facts import is_kind
-from qdebug.language.qasm.checker.operands import OperandChecker
+from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
+from qdebug.language.qasm.checker.facts import Fact, as_bits, is_kind
 from qdebug.language.qasm.findings import ParseError, misspelt
-from qdebug.language.qasm.symbols import Fact
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 
@@ -37,7 +34,7 @@ if TYPE_CHECKING:
 _NUMBER = Fact(Type("float"))
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class AssertedCondition(Part):
     test: e.Expression
 
@@ -63,7 +60,7 @@ class AssertedCondition(Part):
         return printer.expression(self.test)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class Tolerance(Part):
     value: e.Expression
 
@@ -140,7 +137,7 @@ class ConditionChecker(ExpressionChecker):
         if self._within != "prob" or fact is None or fact.type.kind != "qubit":
             return fact
         self._qubits_read += 1
-        return Fact(Type("bit", fact.type.width), sized=fact.sized)
+        return as_bits(fact)
 
     def combined(self, operator: str, left: Fact | None, right: Fact | None, span: Span) -> Fact | None:
         if operator != ABOUT:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements
-from qdebug.language.program.values import Type
 from qdebug.language.qasm.assertions.part import AssertionScope, Part, PartRole
 from qdebug.language.qasm.checker.calls import CallChecker
 from qdebug.language.qasm.checker.context import Context
-from qdebug.language.qasm.checker.control_flow import ControlFlowChecker
 from qdebug.language.qasm.checker.declarations import DeclarationChecker
-from qdebug.language.qasm.checker.expressions import ExpressionChecker
-from qdebug.language.qasm.checker.facts import is_kind
-from qdebug.language.qasm.checker.operands import OperandChecker
+from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
+from qdebug.language.qasm.checker.facts import Fact, as_bits, is_kind
+from qdebug.language.qasm.checker.statements import ControlFlowChecker
 from qdebug.language.qasm.lexer import ASSIGNMENTS
-from qdebug.language.qasm.symbols import Fact
 
 if TYPE_CHECKING:
     from qdebug.language.qasm.parser.cursor import Cursor
@@ -26,7 +22,7 @@ if TYPE_CHECKING:
     from qdebug.language.qasm.printer import Printer
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class ContractBlocks(Part):
     """Unless the `specification` is a circuit, it is assignments that read qubits as integers."""
 
@@ -124,7 +120,7 @@ class RuleChecker(ExpressionChecker):
         fact = super().fact(node)
         if fact is None or fact.type.kind != "qubit":
             return fact
-        return Fact(Type("bit", fact.type.width), sized=fact.sized)
+        return as_bits(fact)
 
     def value_as(self, node: e.Expression, wanted: Fact | None) -> Fact | None:
         """A rule converts between integers of any widths."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from qdebug.language.program import expressions as e
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
     from qdebug.language.qasm.printer import Printer
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class CountedRegisters(Part):
     """Each is bits or qubits, perhaps joined by `++`. The first is rightmost in an outcome."""
 
@@ -67,7 +66,7 @@ class CountedRegisters(Part):
         return ", ".join(map(printer.register, self.registers))
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class OutcomeOdds(e.Node):
     """One entry of the table. `key` is bits, the highest first, perhaps with spaces between registers."""
 
@@ -79,7 +78,7 @@ class OutcomeOdds(e.Node):
         return self.key.replace(" ", "")
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class CountsTable(Part):
     """It follows `CountedRegisters`."""
 

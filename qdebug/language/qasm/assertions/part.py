@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -13,11 +12,10 @@ from qdebug.language.program import statements as s
 
 if TYPE_CHECKING:
     from qdebug.language.qasm.checker.context import Context
-    from qdebug.language.qasm.checker.expressions import ExpressionChecker
-    from qdebug.language.qasm.checker.operands import OperandChecker
+    from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
+    from qdebug.language.qasm.checker.facts import Fact
     from qdebug.language.qasm.parser.expressions import ExpressionParser
     from qdebug.language.qasm.printer import Printer
-    from qdebug.language.qasm.symbols import Fact
     from qdebug.language.source.text import Span
 
 
@@ -34,8 +32,7 @@ class PartRole(Enum):
     CIRCUIT = auto()
 
 
-@dataclass(slots=True)
-class AssertionScope:
+class AssertionScope(NamedTuple):
     """What a part is checked with. `targets` is what is known of each target, and `width` of their total size."""
 
     assertion: s.Assertion
@@ -48,7 +45,7 @@ class AssertionScope:
 
 
 class Part(e.Node):
-    """One piece of an assertion's text. A subclass is a dataclass, and whatever walks the tree reaches its fields.
+    """One piece of an assertion's text. A subclass is a `tree_node`, and whatever walks the tree reaches its fields.
 
     It must define `read`, `check` and `text`. The rest have safe defaults.
     """

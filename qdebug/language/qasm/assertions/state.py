@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from qdebug.language.program import expressions as e
@@ -12,10 +11,9 @@ from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import Type
 from qdebug.language.qasm.assertions.part import AssertionScope, Part, PartRole
 from qdebug.language.qasm.checker.context import Context
-from qdebug.language.qasm.checker.facts import is_kind, total_width
-from qdebug.language.qasm.checker.operands import Operand, numbers
+from qdebug.language.qasm.checker.expressions import Operand, numbers
+from qdebug.language.qasm.checker.facts import Fact, is_kind, total_width
 from qdebug.language.qasm.findings import ParseError, quoted
-from qdebug.language.qasm.symbols import Fact
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
@@ -29,7 +27,7 @@ _AMPLITUDE = Fact(Type("complex"))
 _KetTerm = tuple[e.Expression | None, e.Ket]
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class Targets(Part):
     references: tuple[e.Reference, ...]
 
@@ -64,7 +62,7 @@ class Targets(Part):
         return self.references
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class Threshold(Part):
     """The similarity from which two states count as equal."""
 
@@ -146,7 +144,7 @@ class ExpectedState(Part):
                 context.findings.warn("imaginary-unit", message, node.span, hint)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class Amplitudes(ExpectedState):
     """An expected state as 2^n constant expressions. A bare `i` or `j` in one is already the literal 1j."""
 
@@ -163,7 +161,7 @@ class Amplitudes(ExpectedState):
         return f"{{ {printer.for_state().joined(self.values)} }}"
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class Kets(ExpectedState):
     """An expected state as (coefficient, bits) terms, the highest bit first. A sign is part of its coefficient."""
 
@@ -191,7 +189,7 @@ class Kets(ExpectedState):
         return before.end < after.start or before.text == "{" or after.text == "}"
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@e.tree_node
 class Preparation(ExpectedState):
     """An expected state as a circuit from |0…0>.
 

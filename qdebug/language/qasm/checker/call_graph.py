@@ -46,7 +46,9 @@ class CallSite(NamedTuple):
     unitary: str | None = None
 
 
-class _Visit(NamedTuple):
+class _OpenDefinition(NamedTuple):
+    """A definition on the path of the search, with the calls in it that are still to be followed."""
+
     definition: Definition
     calls: list[CallSite]
 
@@ -87,7 +89,7 @@ class CallGraph:
         """Also reports gates that call themselves. It keeps its own stack: a chain of calls may be long."""
         finished: dict[Definition, None] = {}
         for root in definitions:
-            path = [] if root in finished else [_Visit(root, self.calls[root][::-1])]
+            path = [] if root in finished else [_OpenDefinition(root, self.calls[root][::-1])]
             on_path = {root: 0}
             while path:
                 definition, calls = path[-1]
@@ -99,13 +101,13 @@ class CallGraph:
                     self._report_cycle(site, path[on_path[site.callee] :])
                 elif site.callee not in finished:
                     on_path[site.callee] = len(path)
-                    path.append(_Visit(site.callee, self.calls[site.callee][::-1]))
+                    path.append(_OpenDefinition(site.callee, self.calls[site.callee][::-1]))
         return list(finished)
 
-    def _report_cycle(self, site: CallSite, cycle: list[_Visit]) -> None:
-        if self._findings.full or not all(isinstance(visit.definition, GateDefinition) for visit in cycle):
+    def _report_cycle(self, site: CallSite, cycle: list[_OpenDefinition]) -> None:
+        if self._findings.full or not all(isinstance(each.definition, GateDefinition) for each in cycle):
             return
-        name, through = site.callee.name, [visit.definition.name for visit in cycle[1:]]
+        name, through = site.callee.name, [each.definition.name for each in cycle[1:]]
         if len(through) > _LONGEST_CYCLE_SHOWN:
             through[_LONGEST_CYCLE_SHOWN - 1 : -1] = ["…"]
         route = f": {' -> '.join([name, *through, name])}" if through else ""

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qdebug.language.program import expressions as e
-from qdebug.language.program.functions import FUNCTIONS, call_function
+from qdebug.language.program.operators import FUNCTIONS, call_function
 from qdebug.language.program.statements import Assignment, Subroutine
 from qdebug.language.program.values import CONSTANTS, Type
 from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
-from qdebug.language.qasm.checker.expressions import ExpressionChecker
-from qdebug.language.qasm.checker.facts import applied, converted, exactly, is_kind, width_of
-from qdebug.language.qasm.checker.operands import OperandChecker, plain_index
+from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker, plain_index
+from qdebug.language.qasm.checker.facts import Fact, applied, as_bits, converted, exactly, is_kind, width_of
 from qdebug.language.qasm.findings import misspelt, quoted
-from qdebug.language.qasm.symbols import Fact
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
@@ -114,7 +112,7 @@ class CallChecker:
     def measure(self, node: e.Measure) -> Fact | None:
         self.context.require_collapsible("measure", node.span)
         fact = self.operands.qubits(node.operand)
-        return Fact(Type("bit", fact.type.width), sized=fact.sized) if fact else None
+        return as_bits(fact) if fact else None
 
     def assignment(self, statement: Assignment) -> None:
         if self._is_plain_measurement(statement):

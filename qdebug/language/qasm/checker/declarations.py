@@ -8,11 +8,9 @@ from qdebug.language.gates.standard_names import STANDARD_LIBRARIES
 from qdebug.language.program import statements as s
 from qdebug.language.program.values import Qubits, Type
 from qdebug.language.qasm.checker.calls import CallChecker
-from qdebug.language.qasm.checker.context import Context, Place
-from qdebug.language.qasm.checker.expressions import ExpressionChecker
-from qdebug.language.qasm.checker.facts import is_kind, some, width_of
-from qdebug.language.qasm.checker.operands import OperandChecker, numbers
-from qdebug.language.qasm.symbols import Fact, Symbol, SymbolKind
+from qdebug.language.qasm.checker.context import Context, Place, Symbol, SymbolKind
+from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker, numbers
+from qdebug.language.qasm.checker.facts import Fact, is_kind, some, total_width
 
 
 class DeclarationChecker:
@@ -99,13 +97,13 @@ class DeclarationChecker:
         self.context.declare(Symbol(statement.name, "alias", statement.name_span, statement, None, fact, read_only))
 
     def _joined(self, statement: s.Alias, facts: list[Fact | None], kind: str) -> Fact:
-        widths = [width for fact in facts if (width := width_of(fact)) is not None]
-        if len(widths) < len(facts) or sum(widths) > self.context.findings.limits.max_qubits:
+        width = total_width(facts)
+        if width is None or width > self.context.findings.limits.max_qubits:
             return some(kind)
         if kind == "qubit":
             self.operands.check_distinct(list(zip(statement.parts, facts, strict=True)))
         qubits = tuple([qubit for fact in facts for qubit in numbers(fact)])
-        return Fact(Type(kind, sum(widths)), Qubits(qubits) if qubits and len(qubits) == sum(widths) else None)
+        return Fact(Type(kind, width), Qubits(qubits) if qubits and len(qubits) == width else None)
 
     def declare_callables(self) -> list[s.GateDefinition | s.Subroutine]:
         """Gates and subroutines can be used anywhere, so they are known before anything is checked."""

@@ -1,4 +1,4 @@
-"""Operations on what is known of values.
+"""What is known of a value before the program runs, and operations on that.
 
 The rules are the interpreter's own: an operation is tried on the real value where there is one, and otherwise on a
 sample of the type, in which case only a complaint about types counts.
@@ -8,13 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conversion import convert
 from qdebug.language.program.evaluation import FAILURES, Evaluator
 from qdebug.language.program.indexing import Selector, positions, select
-from qdebug.language.program.values import DEFAULT_WIDTH, Duration, EvaluationError, Type, Value, type_of
-from qdebug.language.qasm.symbols import Fact
+from qdebug.language.program.values import DEFAULT_WIDTH, Duration, EvaluationError, Type, Value, convert, type_of
+
+
+class Fact(NamedTuple):
+    """`value` is None unless it is constant. Unless it is `sized`, only the kind of its type is known."""
+
+    type: Type
+    value: Value | None = None
+    sized: bool = True
 
 
 class Folded(Evaluator):
@@ -60,6 +67,11 @@ def width_of(fact: Fact | None) -> int | None:
 def total_width(facts: Sequence[Fact | None]) -> int | None:
     widths = [width for fact in facts if (width := width_of(fact)) is not None]
     return sum(widths) if len(widths) == len(facts) else None
+
+
+def as_bits(fact: Fact) -> Fact:
+    """The bits that measuring these qubits gives."""
+    return Fact(Type("bit", fact.type.width), sized=fact.sized)
 
 
 def sample(fact: Fact | None) -> Value | None:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from qdebug.language.gates.standard_names import FEED_FORWARD
 from qdebug.language.program import expressions as e
 from qdebug.language.program.statements import Directive, GateCall, GateDefinition
-from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
-from qdebug.language.qasm.checker.expressions import ExpressionChecker
-from qdebug.language.qasm.checker.operands import OperandChecker
+from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
 from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted
@@ -21,7 +19,7 @@ if TYPE_CHECKING:
     from qdebug.language.gates.table import GateSpec
 
 _DECLARING_WORDS = ("qubit", "qreg", "creg", "bit", "int", "uint", "float", "angle", "bool")
-_OTHER_WORDS = ("measure", "reset", "barrier", "return", "break", "continue", *ASSERTIONS)
+_OTHER_WORDS = ("measure", "reset", "barrier", "return", "break", "continue")
 _WHERE_BUILT_IN = {
     "Braket": "this is Braket's name, which is built in only for OpenQASM 3 that includes no standard library",
     "Quantinuum": 'this is Quantinuum\'s name, which needs `include "hqslib1.inc";`',
@@ -29,12 +27,11 @@ _WHERE_BUILT_IN = {
 _LONGEST_PLAIN_ARGUMENT = 100
 
 
-@dataclass(slots=True)
-class _Modifiers:
+class _ModifierFacts(NamedTuple):
     """`controls` is None, and `repeats` NaN, where a variable decides."""
 
-    controls: int | None = 0
-    repeats: float = 1
+    controls: int | None
+    repeats: float
 
 
 class GateCallChecker:
@@ -100,13 +97,14 @@ class GateCallChecker:
         is_safe = node.operator == "*" or (divides and type(node.right) is e.Literal and node.right.value != 0)
         return is_safe and self._is_plain_number(node.left) and self._is_plain_number(node.right)
 
-    def _modifiers(self, call: GateCall) -> _Modifiers:
-        found = _Modifiers(repeats=math.nan if self.context.place.conditional else 1)
+    def _modifiers(self, call: GateCall) -> _ModifierFacts:
+        controls: int | None = 0
+        repeats = math.nan if self.context.place.conditional else 1
         for modifier in call.modifiers:
             argument = modifier.argument
             if modifier.kind in ("inv", "pow"):
                 exponent = -1 if argument is None else self.expressions.real(argument)
-                found.repeats *= math.nan if exponent is None else exponent
+                repeats *= math.nan if exponent is None else exponent
                 continue
             count = 1 if argument is None else self.expressions.integer(argument)
             if count is not None and not 1 <= count <= self.context.findings.limits.max_qubits:
@@ -114,10 +112,10 @@ class GateCallChecker:
                     "operand-count", f"{quoted(modifier.span.text)} is no possible number of controls", modifier.span
                 )
                 count = None
-            found.controls = None if count is None or found.controls is None else found.controls + count
-        return found
+            controls = None if count is None or controls is None else controls + count
+        return _ModifierFacts(controls, repeats)
 
-    def _defined_gate(self, call: GateCall, definition: GateDefinition, modifiers: _Modifiers) -> None:
+    def _defined_gate(self, call: GateCall, definition: GateDefinition, modifiers: _ModifierFacts) -> None:
         self.context.note_use(call.name_span, self.context.callables.get(definition))
         parameters = tuple(parameter.name for parameter in definition.parameters)
         if self._check_counts(call, parameters, len(definition.qubits), modifiers) and not call.modifiers:
@@ -128,7 +126,12 @@ class GateCallChecker:
             self.context.graph.calls[caller].append(site)
 
     def _check_counts(
-        self, call: GateCall, parameters: tuple[str, ...], qubits: int, modifiers: _Modifiers, variadic: bool = False
+        self,
+        call: GateCall,
+        parameters: tuple[str, ...],
+        qubits: int,
+        modifiers: _ModifierFacts,
+        variadic: bool = False,
     ) -> bool:
         if len(call.arguments) != len(parameters):
             takes = (
@@ -156,7 +159,7 @@ class GateCallChecker:
         return {"U": "U", "std_u2": "u3", "std_u3": "u3"}.get(spec.base)
 
     def _note_phase(
-        self, call: GateCall, disputed: str, angles: list[float | None], modifiers: _Modifiers, has_controls: bool
+        self, call: GateCall, disputed: str, angles: list[float | None], modifiers: _ModifierFacts, has_controls: bool
     ) -> None:
         summed = angles[:1] if disputed == "U" else angles[-2:]  # θ, or φ and λ
         doubled = sum(math.nan if angle is None else angle for angle in summed)
@@ -182,7 +185,7 @@ class GateCallChecker:
 
     def _undefined_gate(self, call: GateCall) -> Diagnostic:
         from qdebug.language.gates.hints import meant_gate, vendor_of
-        from qdebug.language.qasm.vendors.braket import FEED_FORWARD
+        from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 
         name, program, visible = call.name, self.context.program, self.context.visible
         if name in visible and not call.operands:
@@ -193,7 +196,7 @@ class GateCallChecker:
         known = [*program.gates, *program.subroutines]
         # `measure_x` and `reset_to_one` are no misspelt keywords: they say that they do something else.
         if name.partition("_")[0] not in ("measure", "reset"):
-            known += _OTHER_WORDS
+            known += [*_OTHER_WORDS, *ASSERTIONS]
         if not call.arguments and any(operand.name not in visible for operand in call.operands):
             known += _DECLARING_WORDS
         controls = self._modifiers(call).controls or 0

@@ -62,13 +62,11 @@ class DeclarationParser:
         declared, name, name_span = self._typed_name()
         return QubitDeclaration(self._finish_declaration(start), name, name_span, declared.size)
 
-    def draft_declarations(self) -> list[Statement]:
+    def draft_declarations(self) -> tuple[Statement, ...]:
         """`qubit a, b[2];` or `bit a, b = measure q;`, as the 2021 draft allowed. Each has the span of the whole."""
         start = self.cursor.start
         shared = self._any_type()
-        found = [self._draft_declaration(shared)]
-        while self.cursor.accept(","):
-            found.append(self._draft_declaration(shared))
+        found = self.cursor.one_or_more(lambda: self._draft_declaration(shared))
         span = self.cursor.finish(start)
         for declaration in found:
             declaration.span = span
@@ -104,10 +102,8 @@ class DeclarationParser:
         self.cursor.advance()
         name, name_span = self.cursor.new_name()
         self.cursor.expect("=")
-        parts = [self.expressions.reference("qubits or bits")]
-        while self.cursor.accept("++"):
-            parts.append(self.expressions.reference("qubits or bits"))
-        return Alias(self.cursor.finish(start, "`++` or `;`"), name, name_span, tuple(parts))
+        parts = self.cursor.one_or_more(lambda: self.expressions.reference("qubits or bits"), "++")
+        return Alias(self.cursor.finish(start, "`++` or `;`"), name, name_span, parts)
 
     def gate_definition(self) -> GateDefinition:
         start, is_opaque = self.cursor.start, self.cursor.word == "opaque"
@@ -147,20 +143,14 @@ class DeclarationParser:
             parameters = self.cursor.listed(self._extern_parameter if is_extern else self._parameter, ")")
             self.cursor.advance()
         if self.cursor.word == "qubit" and not is_extern:
-            parameters += self._draft_qubits()
+            # In the 2021 draft, qubits follow the brackets: `def f(int:n) qubit:a, qubit[2]:b`.
+            parameters += self.cursor.one_or_more(self._parameter)
             self.cursor.draft_subroutines.add(name)
         returns = self._classical_type() if self.cursor.accept("->") else None
         if is_extern:
             return Subroutine(self.cursor.finish(start), name, name_span, parameters, returns, None)
         body = self.expressions.block()
         return Subroutine(self.cursor.since(start), name, name_span, parameters, returns, body)
-
-    def _draft_qubits(self) -> tuple[Parameter, ...]:
-        """In the 2021 draft they follow the brackets: `def f(int:n) qubit:a, qubit[2]:b`."""
-        qubits = [self._parameter()]
-        while self.cursor.accept(","):
-            qubits.append(self._parameter())
-        return tuple(qubits)
 
     def _is_mutable(self) -> bool:
         """Reads the word before an array parameter's type."""

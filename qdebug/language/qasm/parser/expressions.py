@@ -1,7 +1,8 @@
-"""Expressions, operands and types."""
+"""Reading expressions, operands, types and literals."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 
@@ -28,14 +29,17 @@ from qdebug.language.program.expressions import (
 )
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Body
-from qdebug.language.qasm.findings import ParseError, misspelt
+from qdebug.language.program.values import Bits, Duration, Value
+from qdebug.language.qasm.findings import ParseError, misspelt, quoted
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, NUMBERED_MEASURE
 from qdebug.language.qasm.parser.cursor import Cursor
-from qdebug.language.qasm.parser.literals import SECONDS, bit_string_value, number_value
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.text import Span
 
 _KET = re.compile(r"\|[ \t]*([01][01_, ]*)[>⟩〉]")
 _MAX_PHYSICAL_DIGITS = 18
+_SECONDS = {"dt": math.nan, "ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0}
+_DIGITS_AND_UNIT = re.compile(r"([0-9_.]+(?:[eE][-+]?[0-9][0-9_]*)?)\s*(.*)", re.DOTALL)
 
 
 class ExpressionParser:
@@ -99,7 +103,7 @@ class ExpressionParser:
         if word == "(":
             return self.subscripted(self.parenthesised(), start)
         if kind == "string":
-            literal = Literal(self.cursor.here(), bit_string_value(self.cursor.here()))
+            literal = Literal(self.cursor.here(), _bit_string_value(self.cursor.here()))
             self.cursor.advance()
             return self.subscripted(literal, start)
         if word == "|" and self.in_state:
@@ -128,7 +132,7 @@ class ExpressionParser:
     def _number(self) -> Literal:
         start, imaginary = self.cursor.start, ("im", "i", "j") if self.in_state else ("im",)
         self.cursor.advance()
-        is_unit = self.cursor.word in SECONDS or self.cursor.word in imaginary
+        is_unit = self.cursor.word in _SECONDS or self.cursor.word in imaginary
         if is_unit and not self.cursor.text[self.cursor.previous_end : self.cursor.start].strip(" \t"):
             self.cursor.advance()
         span = self.cursor.since(start)
@@ -188,9 +192,7 @@ class ExpressionParser:
         cursor.advance()
         arguments = list(self.arguments() if cursor.word == "(" else ())
         if cursor.at_operand() and not cursor.on_new_line():
-            arguments.append(self.reference())
-            while cursor.accept(","):
-                arguments.append(self.reference())
+            arguments += cursor.one_or_more(self.reference)
         return Call(cursor.since(name_span.start), name_span.text, name_span, tuple(arguments))
 
     def _duration_of(self) -> DurationOf:
@@ -319,3 +321,46 @@ class ExpressionParser:
         self.cursor.leave("expressions")
         self.cursor.expect("]")
         return TypeSpec(self.cursor.since(start), "array", None, element, dimensions, rank)
+
+
+def number_value(span: Span, imaginary_units: tuple[str, ...]) -> Value:
+    """Of digits with any unit: `12`, `0xff`, `1e-3`, `2.5im`, `100 ns`."""
+    text = span.text
+    try:
+        if text.isascii() and text.isdigit():
+            return int(text)
+        if text[:2].lower() in ("0x", "0o", "0b"):
+            return int(text, 0)
+        match = _DIGITS_AND_UNIT.match(text)
+        assert match
+        digits, unit = match.groups()
+        if not unit and digits.replace("_", "").isdigit():
+            return int(digits)
+        number = float(digits)
+    except ValueError:
+        reason = "has too many digits" if text.isdigit() else "is not a number"
+        raise _invalid_number(f"{quoted(text)} {reason}", span) from None
+    if math.isinf(number):
+        raise _invalid_number(f"{quoted(text)} is too large for a float", span)
+    if not unit:
+        return number
+    if unit in imaginary_units:
+        return complex(0, number)
+    if unit in _SECONDS:
+        return Duration(number * _SECONDS[unit])
+    if unit in ("e", "E") or not unit.isidentifier():
+        raise _invalid_number(f"{quoted(text)} is not a number", span)
+    meant = f"{digits}im" if unit in ("i", "j") else f"{digits}*{unit}"
+    raise _invalid_number(f"{quoted(text)} is not a number; did you mean {quoted(meant)}?", span, meant)
+
+
+def _bit_string_value(span: Span) -> Bits:
+    digits = span.text[1:-1].replace("_", "")
+    if not digits or digits.strip("01"):
+        message = f"{quoted(span.text)} is not a bit string: it needs one or more of 0 and 1, and nothing else"
+        raise ParseError(Diagnostic("invalid-string", message, span))
+    return Bits(int(digits, 2), len(digits))
+
+
+def _invalid_number(message: str, span: Span, replacement: str | None = None) -> ParseError:
+    return ParseError(Diagnostic("invalid-number", message, span, replacement=replacement))

@@ -1,4 +1,4 @@
-"""Files and blocks of statements, and carrying on after a statement that cannot be read."""
+"""Reading files, blocks, branches and loops, and carrying on after a statement that cannot be read."""
 
 from __future__ import annotations
 
@@ -6,29 +6,42 @@ import re
 from collections.abc import Callable
 from functools import cached_property, partial
 
+from qdebug.language.program.expressions import Expression, Range
 from qdebug.language.program.statements import (
+    Assertion,
+    Block,
     Body,
+    Directive,
+    For,
     GateDefinition,
+    If,
+    Include,
+    Parameter,
     QubitDeclaration,
     Statement,
     Subroutine,
+    Switch,
+    SwitchCase,
+    While,
 )
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
+from qdebug.language.qasm.assertions.near_misses import mistyped_directive, unknown_assertion
+from qdebug.language.qasm.assertions.state import ExpectedState
 from qdebug.language.qasm.findings import Findings, ParseError, quoted
-from qdebug.language.qasm.lexer import ASSIGNMENTS, CLASSICAL_TYPES, COMMENT, tokenize
-from qdebug.language.qasm.parser import directives
-from qdebug.language.qasm.parser.assertions import comment_extent, parse_assertion
-from qdebug.language.qasm.parser.control_flow import ControlFlowParser
+from qdebug.language.qasm.lexer import ASSIGNMENTS, CLASSICAL_TYPES, COMMENT, end_of_braces, line_end, tokenize
 from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.declarations import DeclarationParser
 from qdebug.language.qasm.parser.expressions import ExpressionParser
 from qdebug.language.qasm.parser.operations import OperationParser
 from qdebug.language.qasm.parser.shortcut import Shortcut
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Source, Span
 
 _VERSION_3_SIGN = rf"{COMMENT}|(stdgates\.inc|\bqubit\b\s*(?:\[[^;]*?\]\s*)?[^\W\d])"
 # The shortcut does not count nesting, and its statements hold this much.
 _SIMPLE_NESTING = 2
+_NEXT_PRAGMA = re.compile(r"\s*//%([^\r\n]*)")
 
 
 def detect_version(source: Source) -> int:
@@ -63,7 +76,6 @@ class Parser:
     def _by_keyword(self) -> dict[str, Callable[[], Statement]]:
         """What reads the statement that starts with each keyword."""
         cursor, declarations, operations = self.cursor, self.declarations, self.operations
-        flow = ControlFlowParser(cursor, self.expressions, self.statement)
         readers: dict[tuple[str, ...], Callable[[], Statement]] = {
             tuple(CLASSICAL_TYPES): self._typed_statement,
             ("const", "input", "output", "creg"): declarations.declaration,
@@ -76,16 +88,16 @@ class Parser:
             ("barrier", "delay", "nop"): operations.idle,
             ("break", "continue", "end"): operations.jump,
             ("return",): operations.return_statement,
-            ("{", "box"): flow.block_statement,
-            ("if",): flow.if_statement,
-            ("while",): flow.while_loop,
-            ("for",): flow.for_loop,
-            ("switch",): flow.switch,
-            ("else", "case", "default"): flow.stray_clause,
-            ("include",): partial(directives.include, cursor),
-            ("pragma", "#pragma", "@"): partial(directives.line_directive, cursor),
-            ("defcalgrammar",): partial(directives.calibration_grammar, cursor),
-            ("cal", "defcal"): partial(directives.calibration, cursor),
+            ("{", "box"): self._block_statement,
+            ("if",): self._if_statement,
+            ("while",): self._while_loop,
+            ("for",): self._for_loop,
+            ("switch",): self._switch,
+            ("else", "case", "default"): self._stray_clause,
+            ("include",): partial(_include, cursor),
+            ("pragma", "#pragma", "@"): partial(_line_directive, cursor),
+            ("defcalgrammar",): partial(_calibration_grammar, cursor),
+            ("cal", "defcal"): partial(_calibration, cursor),
         }
         return {word: read for words, read in readers.items() for word in words}
 
@@ -159,7 +171,7 @@ class Parser:
                 message = "an assertion in a comment must stand between statements, not inside one"
                 self.cursor.findings.error("misplaced-statement", message, comment)
             elif comment.start >= read_to:
-                extent = comment_extent(comment)
+                extent = _comment_extent(comment)
                 found += self._assertions_in(extent)
                 read_to = extent.end
 
@@ -171,7 +183,7 @@ class Parser:
         found: list[Statement] = []
         try:
             while inner.cursor.kind != "end":
-                found.append(parse_assertion(inner.expressions))
+                found.append(_assertion(inner.expressions))
         except ParseError as error:
             self.cursor.findings.add(error.diagnostic)
         # Only the assertions are statements; the lines of the comment stay on record as comments otherwise.
@@ -185,7 +197,7 @@ class Parser:
     def statement(self) -> Statement:
         word = self.cursor.word
         if self.cursor.kind == "assertion":
-            return parse_assertion(self.expressions)
+            return _assertion(self.expressions)
         if word in self._by_keyword and not self._is_used_as_name():
             return self._by_keyword[word]()
         if self.cursor.kind == "name":
@@ -222,6 +234,89 @@ class Parser:
         is_cast = self.cursor.after_brackets()[0] != "name" and self.cursor.peek() == "("
         return self.operations.expression_statement() if is_cast else self.declarations.declaration()
 
+    # Boxes, branches and loops. Each method starts at its statement's first word.
+
+    def _body(self) -> Body:
+        """A block, or one statement with its annotations."""
+        if self.cursor.word == "{":
+            return self.block()
+        self.cursor.enter("blocks")
+        found = [self.statement()]
+        while isinstance(found[-1], Directive) and found[-1].kind == "annotation":
+            found.append(self.statement())
+        self.cursor.leave("blocks")
+        return tuple(found)
+
+    def _block_statement(self) -> Block:
+        start, is_box = self.cursor.start, self.cursor.accept("box")
+        duration = self.expressions.size()
+        body = self.block()
+        return Block(self.cursor.since(start), body, is_box, duration)
+
+    def _if_statement(self) -> If:
+        start = self.cursor.start
+        self.cursor.advance()
+        condition = self.expressions.parenthesised()
+        body = self._body()
+        otherwise = self._body() if "else" not in self.cursor.keywords_as_gates and self.cursor.accept("else") else ()
+        return If(self.cursor.since(start), condition, body, otherwise)
+
+    def _while_loop(self) -> While:
+        start = self.cursor.start
+        self.cursor.advance()
+        condition = self.expressions.parenthesised()
+        body = self._body()
+        return While(self.cursor.since(start), condition, body)
+
+    def _for_loop(self) -> For:
+        start = self.cursor.start
+        self.cursor.advance()
+        declared = (
+            self.expressions.type() if self.cursor.word in CLASSICAL_TYPES and self.cursor.peek() != "in" else None
+        )
+        name, name_span = self.cursor.new_name("the loop's variable")
+        self.cursor.expect("in")
+        values = self._loop_range() if self.cursor.word == "[" else self.expressions.value()
+        body = self._body()
+        return For(self.cursor.since(start), Parameter(name_span, name, declared), values, body)
+
+    def _loop_range(self) -> Expression:
+        start = self.cursor.start
+        first, *others = self.expressions.subscript()
+        if others or not isinstance(first, Range) or first.start is None or first.stop is None:
+            message = "a loop runs over a range with both ends, such as `[0:3]`, or over a set, such as `{1, 5}`"
+            raise ParseError(Diagnostic("syntax-error", message, self.cursor.since(start)))
+        return first
+
+    def _switch(self) -> Switch:
+        start = self.cursor.start
+        self.cursor.advance()
+        subject = self.expressions.parenthesised()
+        self.cursor.open_brace()
+        cases = [self._case()]
+        while self.cursor.word != "}":
+            if self.cursor.word == "case" and cases[-1].values is None:
+                raise ParseError(Diagnostic("syntax-error", "a `case` cannot follow the `default`", self.cursor.here()))
+            cases.append(self._case())
+        self.cursor.close_brace()
+        return Switch(self.cursor.since(start), subject, tuple(cases))
+
+    def _case(self) -> SwitchCase:
+        start, values = self.cursor.start, None
+        if self.cursor.accept("case"):
+            if not (values := self.cursor.listed(self.expressions.expression, "{")):
+                raise self.cursor.unexpected("a value")
+        elif not self.cursor.accept("default"):
+            raise self.cursor.unexpected("`case` or `default`")
+        body = self.block()
+        return SwitchCase(self.cursor.since(start), values, body)
+
+    def _stray_clause(self) -> Statement:
+        owner = "an `if`" if self.cursor.word == "else" else "a `switch`"
+        raise ParseError(
+            Diagnostic("syntax-error", f"this `{self.cursor.word}` does not belong to {owner}", self.cursor.here())
+        )
+
 
 def _likely_length(body: list[Statement], opening: Span) -> int:
     """How many statements belong to a block that lacks its `}`, going by indentation or else by their kind."""
@@ -231,3 +326,83 @@ def _likely_length(body: list[Statement], opening: Span) -> int:
     if outside and outside[0]:
         outside = [isinstance(each, (GateDefinition, Subroutine, QubitDeclaration)) for each in body]
     return outside.index(True) if True in outside else len(body)
+
+
+def _assertion(parser: ExpressionParser) -> Assertion:
+    cursor = parser.cursor
+    start, word = cursor.start, cursor.word
+    if word not in ASSERTIONS:
+        raise ParseError(unknown_assertion(cursor.here()))
+    cursor.advance()
+    form = ASSERTIONS[word]
+    node = Assertion(cursor.since(start), form, in_comment=cursor.in_comment)
+    for kind in form.parts:
+        if part := kind.read(parser, node):
+            node.parts += (part,)
+    ends_in_brace = cursor.text[cursor.previous_end - 1] == "}"
+    is_last = cursor.word == "}" or (cursor.kind == "end" and not cursor.open_braces)
+    if not (cursor.accept(";") or ends_in_brace or is_last or cursor.on_new_line()):
+        with_state = listed([f"`{each.keyword}`" for each in ASSERTIONS.values() if ExpectedState in each.parts])
+        expected = "`,` or `;`" if node.targets else "`;`"
+        raise cursor.unexpected(expected, f"only {with_state} take a state" if cursor.word == "{" else None)
+    node.span = cursor.since(start)
+    return node
+
+
+def _comment_extent(comment: Span) -> Span:
+    """A `//%` assertion with the `//%` lines that continue it: inside brackets, or at a comma or an operator."""
+    text, end, line, depth = comment.source.text, comment.end, comment.text[3:], 0
+    while following := _NEXT_PRAGMA.match(text, end):
+        code = line.partition("//")[0].rstrip()
+        depth += code.count("{") + code.count("(") - code.count("}") - code.count(")")
+        line = following.group(1)
+        is_open = depth > 0 or code.endswith((",", "+", "-", "*", "&&", "||", "==", "where"))
+        if not is_open and not line.lstrip().startswith(("{", "+", "&&", "||", "~=", "==", "where ")):
+            break
+        end = following.end()
+    return Span(comment.source, comment.start, end)
+
+
+def _include(cursor: Cursor) -> Include:
+    start = cursor.start
+    cursor.advance()
+    path = cursor.string("a file name in double quotes")
+    return Include(cursor.finish(start), path.text[1:-1], path)
+
+
+def _line_directive(cursor: Cursor) -> Directive:
+    start, is_annotation = cursor.start, cursor.word == "@"
+    if is_annotation and not cursor.text[cursor.end : cursor.end + 1].isidentifier():
+        raise cursor.unexpected("a statement")
+    cursor.resume_at(min(cursor.stop, line_end(cursor.text, start)))
+    if mistake := mistyped_directive(cursor.since(start)):
+        cursor.findings.add(mistake)
+    if is_annotation and (cursor.kind == "end" or cursor.word == "}"):
+        cursor.findings.error("syntax-error", "this annotation has no statement after it", cursor.since(start))
+    return Directive(cursor.since(start), "annotation" if is_annotation else "pragma")
+
+
+def _calibration_grammar(cursor: Cursor) -> Directive:
+    start = cursor.start
+    cursor.advance()
+    cursor.string("a grammar's name in double quotes")
+    return Directive(cursor.finish(start), "defcalgrammar")
+
+
+def _calibration(cursor: Cursor) -> Directive:
+    start, name = cursor.start, None
+    if cursor.accept("defcal"):
+        if cursor.kind != "name":
+            raise cursor.unexpected("the name of a gate")
+        name = cursor.word
+        while cursor.word not in ("{", "}", ";", ""):
+            cursor.advance()
+    else:
+        cursor.advance()
+    if cursor.word != "{":
+        raise cursor.unexpected("`{`")
+    opening, end = cursor.here(), end_of_braces(cursor.text, cursor.start)
+    cursor.resume_at(min(cursor.stop, end or cursor.stop))
+    if end is None:
+        raise ParseError(cursor.unclosed(opening))
+    return Directive(cursor.since(start), "defcal" if name else "cal", name)

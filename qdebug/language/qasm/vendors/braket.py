@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from itertools import count
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Sequence
+from itertools import count, product
+from typing import TypeVar
 
+import numpy as np
+
+from qdebug.language.gates import matrices
+from qdebug.language.gates.channel import Channel, kraus_channel, pauli_channel
+from qdebug.language.gates.gate import Unitary
+from qdebug.language.gates.standard_names import FEED_FORWARD
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, rewrite
@@ -17,14 +23,10 @@ from qdebug.language.source.diagnostics import Diagnostic, did_you_mean
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 
-if TYPE_CHECKING:
-    from qdebug.language.gates.channel import Channel
-
 T = TypeVar("T")
 
-# name: its parameters
-FEED_FORWARD = {"measure_ff": ("key",), "cc_prx": ("theta", "phi", "key")}
 _ACTING_PRAGMA = re.compile(r"#?pragma\s+braket\s+(unitary|noise)\b")
+_PAIRS = ["".join(pair) for pair in product("IXYZ", repeat=2)][1:]
 
 
 class BraketForms:
@@ -84,8 +86,6 @@ class BraketForms:
 
     def _unitary(self, span: Span, start: int) -> s.GateCall:
         """A call of a new gate that has the pragma's matrix, in which the first qubit is the most significant bit."""
-        from qdebug.language.gates import matrices
-        from qdebug.language.gates.gate import Unitary
 
         parser = self._parser(span, start)
         parser.cursor.expect("(")
@@ -99,11 +99,9 @@ class BraketForms:
         matrix = matrices.nearest_unitary(matrices.matrix(rows))
         if matrix is None:
             raise _error("invalid-matrix", "this matrix is not unitary", span)
-        name, name_span = self._fresh("unitary"), Span(span.source, start - len("unitary"), start)
-        qubits = tuple(s.Parameter(operand.span, f"q{k}") for k, operand in enumerate(operands))
-        unitary = Unitary(matrices.with_operands_reversed(matrix), name)
-        self._needed.append(s.GateDefinition(span, name, name_span, (), qubits, None, unitary))
-        return s.GateCall(span, name, name_span, (), operands)
+        gate = self._new_gate(span, Span(span.source, start - len("unitary"), start), operands)
+        gate.unitary = Unitary(matrices.with_operands_reversed(matrix), gate.name)
+        return s.GateCall(span, gate.name, gate.name_span, (), operands)
 
     def _noise(self, span: Span, start: int) -> s.GateCall:
         """A call of a new gate that is the pragma's channel."""
@@ -116,10 +114,16 @@ class BraketForms:
         operands = _operands(parser)
         if len(operands) != channel.width:
             raise _error("operand-count", f"this `{kind}` acts on {counted(channel.width, 'qubit')}", span)
-        name = self._fresh(kind)
+        gate = self._new_gate(span, name_span, operands)
+        gate.channel = channel
+        return s.GateCall(span, gate.name, name_span, (), operands)
+
+    def _new_gate(self, span: Span, name_span: Span, operands: tuple[e.Reference, ...]) -> s.GateDefinition:
+        """Declares a gate without a body, which is named after the word at `name_span`."""
         qubits = tuple(s.Parameter(operand.span, f"q{k}") for k, operand in enumerate(operands))
-        self._needed.append(s.GateDefinition(span, name, name_span, (), qubits, None, channel=channel))
-        return s.GateCall(span, name, name_span, (), operands)
+        gate = s.GateDefinition(span, self._fresh(name_span.text), name_span, (), qubits, None)
+        self._needed.append(gate)
+        return gate
 
     def _parser(self, span: Span, start: int) -> Parser:
         parser = Parser(span.source, self._program.version, self._findings, Span(span.source, start, span.end))
@@ -128,13 +132,10 @@ class BraketForms:
 
 
 def _channel(parser: Parser) -> Channel:
-    from qdebug.language.gates import matrices
-    from qdebug.language.gates.channel import kraus_channel
-    from qdebug.language.qasm.vendors.braket_noise import CHANNELS
 
     cursor, kind = parser.cursor, parser.cursor.word
-    if kind != "kraus" and kind not in CHANNELS:
-        raise _error("invalid-noise", f"Braket has no noise `{kind}`{did_you_mean(kind, CHANNELS)}", cursor.here())
+    if kind != "kraus" and kind not in _CHANNELS:
+        raise _error("invalid-noise", f"Braket has no noise `{kind}`{did_you_mean(kind, _CHANNELS)}", cursor.here())
     cursor.advance()
     cursor.expect("(")
     if kind == "kraus":
@@ -144,7 +145,7 @@ def _channel(parser: Parser) -> Channel:
         return kraus_channel(kind, [matrices.with_operands_reversed(each) for each in channel.kraus])
     arguments = cursor.listed(parser.expressions.expression, ")")
     cursor.advance()
-    wanted, build = CHANNELS[kind]
+    wanted, build = _CHANNELS[kind]
     odds = [each.value for each in arguments if isinstance(each, e.Literal) and isinstance(each.value, (int, float))]
     if not len(odds) == len(arguments) == wanted or not all(0 <= each <= 1 for each in odds):
         raise ValueError(f"it takes {counted(wanted, 'number')} from 0 to 1")
@@ -160,13 +161,12 @@ def _rows(parser: Parser) -> list[list[complex]]:
 
 def _operands(parser: Parser) -> tuple[e.Reference, ...]:
     """Reads the qubits, which come last in the pragma."""
-    cursor, operands = parser.cursor, [parser.expressions.reference()]
-    while cursor.accept(","):
-        operands.append(parser.expressions.reference())
+    cursor = parser.cursor
+    operands = cursor.one_or_more(parser.expressions.reference)
     cursor.accept(";")
     if cursor.kind != "end":
         raise cursor.unexpected("`,` or the end of the line")
-    return tuple(operands)
+    return operands
 
 
 def _bracketed(cursor: Cursor, item: Callable[[], T]) -> list[T]:
@@ -200,3 +200,30 @@ def _key(call: s.GateCall) -> int:
 
 def _error(code: str, message: str, span: Span) -> ParseError:
     return ParseError(Diagnostic(code, message, span))
+
+
+def _even(name: str, errors: Sequence[str]) -> Callable[[float], Channel]:
+    return lambda probability: pauli_channel(name, [(letters, probability / len(errors)) for letters in errors])
+
+
+def _damping(gamma: float, to_zero: float = 1.0) -> Channel:
+    down = np.sqrt(np.array([[[1, 0], [0, 1 - gamma]], [[0, gamma], [0, 0]]]))
+    return kraus_channel("damping", [*down * np.sqrt(to_zero), *down[:, ::-1, ::-1] * np.sqrt(1 - to_zero)])
+
+
+def _phase_damping(gamma: float) -> Channel:
+    return kraus_channel("phase damping", np.sqrt(np.array([[[1, 0], [0, 1 - gamma]], [[0, 0], [0, gamma]]])))
+
+
+# name: how many probabilities it takes, and the channel for them
+_CHANNELS: dict[str, tuple[int, Callable[..., Channel]]] = {
+    "bit_flip": (1, _even("bit flip", "X")),
+    "phase_flip": (1, _even("phase flip", "Z")),
+    "depolarizing": (1, _even("depolarising", "XYZ")),
+    "two_qubit_depolarizing": (1, _even("depolarising", _PAIRS)),
+    "two_qubit_dephasing": (1, _even("dephasing", ["IZ", "ZI", "ZZ"])),
+    "pauli_channel": (3, lambda *odds: pauli_channel("Pauli noise", list(zip("XYZ", odds, strict=True)))),
+    "amplitude_damping": (1, _damping),
+    "generalized_amplitude_damping": (2, _damping),
+    "phase_damping": (1, _phase_damping),
+}

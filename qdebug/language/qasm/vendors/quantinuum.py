@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.functions import FUNCTIONS
+from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.qasm.findings import Findings
 
