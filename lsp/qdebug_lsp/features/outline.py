@@ -8,15 +8,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from qdebug.language.program.statements import Directive, GateDefinition, Include, Named, Subroutine
-from qdebug.language.qasm.symbols import Symbol
+from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.source.text import Span
 from qdebug_lsp.features.signatures import declaration_of
 from qdebug_lsp.simulation.verdicts import written_assertions
 from qdebug_lsp.workspace import FileView
-from qdebug.language.program.statements import Named
-from qdebug.language.qasm.checker.context import Symbol
-from qdebug_lsp.features.vocabulary import declaration_of
-from qdebug_lsp.workspace import View
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 
 from qdebug.language.gates.table import GateSpec
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS, PAULIS, STATE_FUNCTIONS
-from qdebug.language.program.functions import FUNCTIONS
-from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateDefinition, Subroutine
@@ -15,9 +13,9 @@ from qdebug.language.program.values import Qubits, format_value
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.near_misses import is_assertion_comment
 from qdebug.language.qasm.assertions.state import Targets
+from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.qasm.lexer import Token
 from qdebug.language.qasm.printer import format_type
-from qdebug.language.qasm.symbols import Symbol
 from qdebug_lsp.features.syntax import comment_at, open_brackets, statement_so_far
 from qdebug_lsp.workspace import FileView
 

@@ -9,8 +9,6 @@ from itertools import groupby
 
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.gates.standard_names import QELIB1_EXTENSIONS, STANDARD_NAMES
-from qdebug.language.program.operators import FUNCTIONS
-from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text

@@ -37,7 +37,7 @@ def unknown_assertion(first: Span) -> Diagnostic:
 
 def visible(text: str) -> str:
     """Without invisible characters, and with plain ones in place of their wide and typographic forms."""
-    if text.isascii():
+    if text.isascii() or (text.isprintable() and unicodedata.is_normalized("NFKC", text)):
         return text
     return "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
 

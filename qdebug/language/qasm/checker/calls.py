@@ -64,9 +64,7 @@ class CallChecker:
             return None
         if takes_any and facts[0] and is_kind(facts[0], "array", "bit", "qubit"):
             return self._size_of(node, facts[0], facts[1] if facts[1:] else exactly(0))
-        return self.expressions.attempt(
-            lambda: applied(lambda values: call_function(node.name, values), facts), node.span
-        )
+        return self.expressions.attempt(node.span, applied, lambda *values: call_function(node.name, values), *facts)
 
     def _size_of(self, node: e.Call, sized: Fact, dimension: Fact | None) -> Fact | None:
         """A size is constant even where the contents are not."""
@@ -129,10 +127,12 @@ class CallChecker:
             self._require_writable(target)
         if statement.operator is None:
             self.stored(value, wanted, target.span)
-        elif result := self.expressions.combined(
+            return
+        result = self.expressions.combined(
             statement.operator, wanted, self.expressions.classical(value), statement.span
-        ):
-            self.expressions.attempt(lambda: converted(result, wanted) if wanted else None, statement.span)
+        )
+        if result and wanted:
+            self.expressions.attempt(statement.span, converted, result, wanted)
 
     def stored(self, value: e.Expression, wanted: Fact | None, target: Span) -> Fact | None:
         if not (isinstance(value, e.Measure) and is_kind(wanted, "bit")):

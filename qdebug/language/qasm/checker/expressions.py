@@ -6,8 +6,9 @@ None stands for a fact that is unknown, and for an expression whose fault has be
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import repeat
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program.evaluation import FAILURES, placed
@@ -36,6 +37,7 @@ from qdebug.language.source.prose import counted, listed
 from qdebug.language.source.text import Span
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 # An expression with what is known of its qubits.
 Operand = tuple[e.Expression, Fact | None]
 
@@ -47,9 +49,10 @@ class ExpressionChecker:
         self.context, self.action = context, action
         self._wants_integer = False
 
-    def attempt(self, compute: Callable[[], T], span: Span) -> T | None:
+    def attempt(self, span: Span, compute: Callable[[*Ts], T], *arguments: *Ts) -> T | None:
+        """The result, or None after reporting at `span` why there is none."""
         try:
-            return compute()
+            return compute(*arguments)
         except FAILURES as error:
             self.context.report(placed(error, span).diagnostics[0])
         except InputError as error:
@@ -65,7 +68,7 @@ class ExpressionChecker:
             return self._chain(node)
         if isinstance(node, e.Unary):
             operand = self.classical(node.operand)
-            return self.attempt(lambda: applied(lambda values: unary(node.operator, values[0]), [operand]), node.span)
+            return self.attempt(node.span, applied, partial(unary, node.operator), operand)
         if isinstance(node, e.Cast):
             return self.value_as(node.operand, self.resolve_type(node.type))
         if isinstance(node, e.Subscripted):
@@ -88,13 +91,15 @@ class ExpressionChecker:
 
     def _used_as(self, node: e.Expression, use: Callable[[Value], Value], what: str) -> Value | None:
         fact = self.classical(node)
-        if is_kind(fact, "array"):
+        if fact is not None and fact.type.kind == "array":
             self.context.error("type-mismatch", f"expected {what}, but this is an array", node.span)
             return None
-        result = self.attempt(lambda: applied(lambda values: use(values[0]), [fact]), node.span)
+        result = self.attempt(node.span, applied, use, fact)
         return result.value if result else None
 
     def integer(self, node: e.Expression) -> int | None:
+        if type(node) is e.Literal and type(node.value) is int:
+            return node.value
         outer, self._wants_integer = self._wants_integer, True
         value = self._used_as(node, as_integer, "an integer")
         self._wants_integer = outer
@@ -127,7 +132,7 @@ class ExpressionChecker:
 
     def real(self, node: e.Expression) -> float | None:
         value = self._used_as(node, as_real, "a number")
-        return None if value is None else self.attempt(lambda: Folded({node: value}).real(node), node.span)
+        return None if value is None else self.attempt(node.span, Folded({node: value}).real, node)
 
     def condition(self, node: e.Expression) -> bool | None:
         value = self._used_as(node, as_bool, "a condition")
@@ -142,7 +147,7 @@ class ExpressionChecker:
         outer, self._wants_integer = self._wants_integer, is_kind(wanted, "int", "uint")
         fact = self.fact(node) if is_kind(wanted, "qubit") else self.classical(node)
         self._wants_integer = outer
-        return self.attempt(lambda: converted(fact, wanted), node.span) if fact else None
+        return self.attempt(node.span, converted, fact, wanted) if fact else None
 
     def _array_value(self, node: e.Braces, wanted: Type) -> Fact | None:
         facts = [self.value_as(item, Fact(row_of(wanted))) for item in node.items]
@@ -154,12 +159,12 @@ class ExpressionChecker:
         return None if None in facts else Fact(wanted, _values(facts))
 
     def resolve_type(self, spec: e.TypeSpec) -> Fact:
+        if spec.size is None and spec.element is None:
+            return Fact(Type(spec.kind))
         written = (spec.size, spec.element and spec.element.size, spec.rank, *spec.dimensions)
         sizes = {node: self.constant(node, "a size") for node in written if node}
         known: dict[e.Expression, Value] = {node: size for node, size in sizes.items() if size is not None}
-        resolved = (
-            self.attempt(lambda: Folded(known).resolve_type(spec), spec.span) if len(known) == len(sizes) else None
-        )
+        resolved = self.attempt(spec.span, Folded(known).resolve_type, spec) if len(known) == len(sizes) else None
         return Fact(resolved) if resolved else some(spec.kind)
 
     def selector(self, node: e.Expression) -> Selector | None:
@@ -168,7 +173,7 @@ class ExpressionChecker:
         parts = node.items if isinstance(node, e.Braces) else (node.start, node.step, node.stop)
         values = {part: self.integer(part) for part in parts if part}
         known: dict[e.Expression, Value] = {part: value for part, value in values.items() if value is not None}
-        return self.attempt(lambda: Folded(known).selector(node), node.span) if len(known) == len(values) else None
+        return self.attempt(node.span, Folded(known).selector, node) if len(known) == len(values) else None
 
     def _reference(self, node: e.Reference) -> Fact | None:
         symbol = self.context.resolve(node)
@@ -179,7 +184,7 @@ class ExpressionChecker:
 
     def _subscripted(self, base: Fact | None, subscript: e.Subscript, name: str, span: Span) -> Fact | None:
         selectors = [self.selector(entry) for entry in subscript]
-        return self.attempt(lambda: selected(base, subscript, selectors, name), span) if base else None
+        return self.attempt(span, selected, base, subscript, selectors, name) if base else None
 
     def _chain(self, last: e.Binary) -> Fact | None:
         chain = last.chain()
@@ -205,13 +210,13 @@ class ExpressionChecker:
                 "type-mismatch", "`^` is exclusive or in OpenQASM 3, and needs bits", span, "a power is `**`"
             )
             return None
-        result = self.attempt(lambda: applied(lambda values: binary(operator, *values), [left, right]), span)
+        result = self.attempt(span, applied, partial(binary, operator), left, right)
         if result and result.value is None and operator in "&|^" and left and right and left.type != right.type:
             return None  # The width of the result depends on the values.
         return result
 
     def _logical(self, node: e.Binary, left: Fact | None) -> Fact | None:
-        first = self.attempt(lambda: applied(lambda values: as_bool(values[0]), [left]), node.left.span)
+        first = self.attempt(node.left.span, applied, as_bool, left)
         decides, outer = node.operator == "||", self.context.place
         if first and first.value is decides:
             self.context.place = outer._replace(runs=False)
@@ -324,6 +329,8 @@ class OperandChecker:
         if self._repeats_text(operands):
             return
         nodes = [node for node, fact in operands if numbers(fact)]
+        if not nodes:
+            return
         groups = [numbers(fact) for _, fact in operands if numbers(fact)]
         for round_ in _rounds_that_may_clash(groups):
             if self._report_repeat(zip(nodes, round_, strict=True)):

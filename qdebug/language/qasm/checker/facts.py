@@ -74,12 +74,6 @@ def as_bits(fact: Fact) -> Fact:
     return Fact(Type("bit", fact.type.width), sized=fact.sized)
 
 
-def sample(fact: Fact | None) -> Value | None:
-    if fact is None or fact.value is not None:
-        return fact.value if fact else None
-    return _sample_of(fact.type) if fact.sized else None
-
-
 @lru_cache(maxsize=256)
 def _sample_of(type_: Type) -> Value | None:
     if type_.kind in ("array", "qubit"):
@@ -87,18 +81,22 @@ def _sample_of(type_: Type) -> Value | None:
     return Duration(1.0) if type_.kind in ("duration", "stretch") else convert(1, type_)
 
 
-def applied(operation: Callable[[list[Value]], Value], facts: Sequence[Fact | None]) -> Fact | None:
+def applied(operation: Callable[..., Value], *facts: Fact | None) -> Fact | None:
     """Raises one of `FAILURES` only if the operation is sure to fail."""
     samples, are_real = [], True
     for fact in facts:
-        if fact is None or (value := sample(fact)) is None:
+        if fact is None:
             return None
+        value = fact.value
+        if value is None:
+            value, are_real = _sample_of(fact.type) if fact.sized else None, False
+            if value is None:
+                return None
         samples.append(value)
-        are_real &= fact.value is not None
     if are_real:
-        return exactly(operation(samples))
+        return exactly(operation(*samples))
     try:
-        return Fact(type_of(operation(samples)))
+        return Fact(type_of(operation(*samples)))
     except FAILURES as error:
         if isinstance(error, EvaluationError) and error.code == "type-mismatch":
             raise
@@ -110,10 +108,12 @@ def converted(fact: Fact | None, wanted: Fact) -> Fact:
     target = wanted.type
     if fact is None:
         return Fact(target, sized=wanted.sized)
+    if fact.value is None and fact.type == target:
+        return Fact(target, sized=wanted.sized)
     if not _could_be(fact, wanted):
         shown, given = (each.type if each.sized else each.type.kind for each in (wanted, fact))
         raise EvaluationError("type-mismatch", f"expected `{shown}`, but this is `{given}`")
-    result = applied(lambda values: convert(values[0], target), [fact]) if wanted.sized else None
+    result = applied(lambda value: convert(value, target), fact) if wanted.sized else None
     return Fact(target, result.value if result else None, wanted.sized)
 
 

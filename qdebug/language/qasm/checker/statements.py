@@ -202,7 +202,7 @@ class ControlFlowChecker:
         else:
             item = self._item_of(values)
         if declared:
-            self.expressions.attempt(lambda: converted(item, declared), values.span)
+            self.expressions.attempt(values.span, converted, item, declared)
         with self.context.scope(self.context.place, statement.span):
             self.context.declare(Symbol(variable.name, "variable", variable.span, variable, fact=declared or item))
             self._branch(statement.body, statement.span, runs, in_loop=True)

@@ -50,8 +50,10 @@ class Cursor:
             if kind != "comment":
                 break
             position = self._keep_comment(Span(self.source, *match.span(kind)))
-        self.kind, self.word = kind, match.group(kind)
-        self.start, self.end = match.span(kind)
+        self.kind = kind
+        self.word = word = match[kind]
+        self.end = end = match.end()
+        self.start = end - len(word)
 
     def _keep_comment(self, comment: Span) -> int:
         if self.in_comment:

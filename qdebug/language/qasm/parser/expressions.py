@@ -54,7 +54,8 @@ class ExpressionParser:
 
     def expression(self, lowest: int = 1) -> Expression:
         start = self.cursor.start
-        return self.operations(self._operand(), start, lowest)
+        left = self._operand()
+        return self.operations(left, start, lowest) if self.cursor.word in PRECEDENCE or self.in_state else left
 
     def operations(self, left: Expression, start: int, lowest: int = 1) -> Expression:
         """Continues the expression that began at `start` with `left`."""
@@ -150,7 +151,7 @@ class ExpressionParser:
         return Ket(self.cursor.since(start), re.sub("[^01]", "", match.group(1)))
 
     def _named(self) -> Expression:
-        start, word, span = self.cursor.start, self.cursor.word, self.cursor.here()
+        start, word = self.cursor.start, self.cursor.word
         is_free = word not in self.cursor.declared
         if word in self.cursor.draft_subroutines:
             return self._draft_call()
@@ -164,14 +165,14 @@ class ExpressionParser:
             return self.subscripted(Cast(self.cursor.since(start), target, inner), start)
         if word in ("true", "false") and is_free:
             self.cursor.advance()
-            return Literal(span, word == "true")
+            return Literal(self.cursor.since(start), word == "true")
         if word == "durationof" and is_free:
             return self._duration_of()
         reference = self.reference("an expression")
         if reference.subscripts:
             return reference
         if self.in_state and word in ("i", "j"):
-            return Literal(span, 1j)
+            return Literal(reference.span, 1j)
         if self.cursor.word != "(" or (self.in_state and self.cursor.peek() == "|"):
             return reference
         outer = self.in_logic
@@ -179,7 +180,7 @@ class ExpressionParser:
         self.in_logic |= word == "prob"
         arguments = self.arguments()
         self.in_logic = outer
-        return self.subscripted(Call(self.cursor.since(start), word, span, arguments), start)
+        return self.subscripted(Call(self.cursor.since(start), word, reference.span, arguments), start)
 
     def _at_numbered_measure(self) -> bool:
         if not NUMBERED_MEASURE.fullmatch(self.cursor.word):
