@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import compileall
-import json
 import os
 import re
 import sys
@@ -15,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import programs as p
+import workloads
 from measuring import QDEBUG, Measured, duration, heading, measure, row, succeeded
 
 import qdebug
@@ -38,13 +38,6 @@ started = time.perf_counter()
 assert simulator.run(circuit, shots=1).result().success
 print(time.perf_counter() - started)
 """
-READ = """
-import sys, time, {module}
-load = {module}.load
-started = time.process_time()
-load(sys.argv[1])
-print(time.process_time() - started)
-"""
 AER_PATIENCE = 60
 
 
@@ -60,28 +53,22 @@ class Bench:
         return succeeded(measure([QDEBUG, "check", self.file(text)], repeats), code)
 
     def mqt(self) -> None:
-        """Each program ends in an assertion that passes."""
         if measure([self.arguments.mqt_python, "-c", "import mqt.debugger"]).code:
             print("\nmqt.debugger is not installed: pip install mqt.debugger==1.3.0, or pass --mqt-python")
             return
         heading("Program", "qdebug", "mqt.debugger", "Times as fast")
-        for name, width, lines in (
-            ("GHZ-12, `assert-ent`", 12, [*p.ghz(12), "assert-ent q[0], q[11];"]),
-            ("Deutsch-Jozsa 12, `assert-eq`", 12, [*p.deutsch_jozsa(12), "assert-eq 0.9, q[0], q[1] { 0, 0, 0, 1 }"]),
-            ("Random, 13 qubits, 430 gates", 13, [*p.random_gates(13, 430), "assert-sup q[0], q[1];"]),
-            ("QFT-16", 16, [*p.qft(16), "assert-sup q[15];"]),
-        ):
-            ours = self.check(text := p.program(width, lines), repeats=5)
+        for name, text in workloads.small().items():
+            ours = self.check(text, repeats=5)
             theirs = succeeded(measure([self.arguments.mqt_python, "-c", MQT, self.file(text.removeprefix(p.HEADER))]))
             row(name, duration(ours.seconds), duration(theirs.seconds), f"{theirs.seconds / ours.seconds:.0f}")
 
     def dense(self) -> None:
         heading("Random, 1,000 gates", "qdebug", "Aer statevector", "Ratio", "Aer's simulation alone", "State vectors")
-        idle = self.check(p.program(2, [*p.ghz(2), "assert-ent q;"])).megabytes
-        for width in (20, 22, 24):
-            lines, repeats = [*p.random_gates(width, 1000), *p.ghz(width)], 3 if width < 24 else 1
-            ours = self.check(p.program(width, [*lines, f"assert-ent q[0], q[{width - 1}];"]), repeats)
-            command = [sys.executable, "-c", AER, self.file(p.program(width, lines)), "statevector", 0, width - 1]
+        idle = self.check(workloads.BELL).megabytes
+        for width in workloads.DENSE_WIDTHS:
+            (circuit, assertion), repeats = workloads.dense(width), 3 if width < 24 else 1
+            ours = self.check(circuit + assertion, repeats)
+            command = [sys.executable, "-c", AER, self.file(circuit), "statevector", 0, width - 1]
             aer = succeeded(measure(command, repeats))
             vectors, ratio = (ours.megabytes - idle) / 2 ** (width - 16), ours.seconds / aer.seconds
             times = duration(ours.seconds), duration(aer.seconds), f"{ratio:.2f}", duration(float(aer.out.split()[-1]))
@@ -89,12 +76,7 @@ class Bench:
 
     def wide(self) -> None:
         heading("Decided with no flags", "CPU time")
-        pair = "assert-ent q[4999], q[5000];"
-        for name, text in (
-            ("A pair in a 10,000-qubit, depth-4 brickwork", p.program(10_000, [*p.brickwork(10_000, 4), pair])),
-            ("`assert-ent` over a 200-qubit cluster state", p.program(200, [*p.cluster(200), "assert-ent q;"])),
-            ("The data of a 1,000-qubit repetition code after 5 rounds", p.repetition_code(1000, 5)),
-        ):
+        for name, text in workloads.wide().items():
             row(name, duration(self.check(text, repeats=1).cpu_seconds))
 
     def scaling(self) -> None:
@@ -103,22 +85,21 @@ class Bench:
         def compared(name: str, seconds: float, other: str, baseline: float) -> None:
             row(name, duration(seconds), f"{other}: {duration(baseline)}", f"{seconds / baseline:.1f}")
 
-        bell = self.check(p.program(2, [*p.ghz(2), "assert-ent q;"]), repeats=15).cpu_seconds
+        bell = self.check(workloads.BELL, repeats=15).cpu_seconds
         compared(
             "Checking a Bell pair",
             bell,
             "`import numpy`",
             measure([sys.executable, "-c", "import numpy"], 15).cpu_seconds,
         )
-        texts = (p.program(12, [*p.random_gates(12, n), "assert-sup q;"]) for n in (20_000, 200_000))
-        few, many = (self.check(text, 1).cpu_seconds for text in texts)
+        few, many = (self.check(workloads.many_gates(n), 1).cpu_seconds for n in (20_000, 200_000))
         compared("200,000 gates on 12 qubits", many, "20,000", few)
-        few, many = (self.check(p.program(12, _with_assertions(n)), 1).cpu_seconds for n in (1000, 10_000))
+        few, many = (self.check(workloads.many_assertions(n), 1).cpu_seconds for n in (1000, 10_000))
         compared("10,000 assertions, each after 4 gates", many, "1,000", few)
-        flat = self.file(p.program(50, p.random_gates(50, 100_000)))
+        flat = self.file(workloads.many_lines())
         ours, qiskit = (
             min(
-                float(succeeded(measure([sys.executable, "-c", READ.format(module=module), flat])).out)
+                float(succeeded(measure([sys.executable, "-c", workloads.READ.format(module=module), flat])).out)
                 for _ in range(2)
             )
             for module in ("qdebug", "qiskit.qasm2")
@@ -132,15 +113,12 @@ class Bench:
             print("\nQASMBench is left out: pass --qasmbench, or set QDEBUG_CORPUS")
             return
         ours, theirs, alone, late = [], 0.0, 0.0, 0
-        for name, expected in json.loads((folder / "expected.json").read_text()).items():
-            if name.startswith("large/") and "reduced" in expected:
-                text = re.sub(r"(?m)^\s*measure .*$", "", (folder / name).read_text())
-                pair = expected["reduced"][0]["qubits"]
-                ours.append(self.check(f"{text}\nassert-eq 0, {', '.join(pair)} {{ |00> }}", repeats=1).seconds)
-                command = [sys.executable, "-c", AER, self.file(text), "matrix_product_state", *_numbers(text, pair)]
-                aer = measure(["timeout", AER_PATIENCE, *command])
-                theirs, late = theirs + aer.seconds, late + bool(aer.code)
-                alone += aer.seconds if aer.code else float(aer.out.split()[-1])
+        for _, gates, pair in workloads.large_qasmbench(folder):
+            ours.append(self.check(workloads.asking_for(pair, gates), repeats=1).seconds)
+            command = [sys.executable, "-c", AER, self.file(gates), "matrix_product_state", *_numbers(gates, pair)]
+            aer = measure(["timeout", AER_PATIENCE, *command])
+            theirs, late = theirs + aer.seconds, late + bool(aer.code)
+            alone += aer.seconds if aer.code else float(aer.out.split()[-1])
         heading("QASMBench", "qdebug", "Its slowest file", "Aer MPS", "Aer's simulation alone")
         stopped = f" ({late} stopped at {AER_PATIENCE} s)" if late else ""
         row(
@@ -153,12 +131,10 @@ class Bench:
 
     def tests(self) -> None:
         heading("100 small tests", "Time")
-        body = "qubit[3] q; bit[3] m; ry({:.3f}) q[0]; cx q[0], q[1]; cx q[1], q[2]; m = measure q;"
-        bodies, start = [body.format(0.5 + k / 50) for k in range(100)], 'OPENQASM 3.0; include "stdgates.inc";\n'
-        pragmas = '\n//% seed 1\n//% expect observable "Z0 Z2" == 1\n'
-        suite = start + "".join(f"def test_{k}() {{ {each} {pragmas}}}\n" for k, each in enumerate(bodies))
+        suite = workloads.small_tests()
         row("`qdebug test`", duration(succeeded(measure([QDEBUG, "test", self.file(suite)], 3)).seconds))
-        harness = self.file(HARNESS.format(programs=[start + each for each in bodies]), "test_harness.py")
+        programs = [workloads.TEST_HEADER + body for body in workloads.small_test_bodies()]
+        harness = self.file(HARNESS.format(programs=programs), "test_harness.py")
         command = [sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload", "-p", "no:cacheprovider", harness]
         row("pytest and Aer, without transpiling", duration(succeeded(measure(command, 3)).seconds))
 
@@ -174,11 +150,6 @@ SIMULATOR = AerSimulator(seed_simulator=1)
 def test_parity(text):
     assert all(key[0] == key[2] for key in SIMULATOR.run(qasm3.loads(text), shots=1024).result().get_counts())
 """
-
-
-def _with_assertions(count: int) -> list[str]:
-    gates = p.random_gates(12, 4 * count)
-    return ["h q;", *(line for k in range(count) for line in (*gates[4 * k : 4 * k + 4], "assert-sup q;"))]
 
 
 def _numbers(text: str, operands: list[str]) -> list[int]:
