@@ -99,7 +99,7 @@ class Claim(ABC):
 
     # Merges the judgements of the paths that reach one execution.
     finding_class: ClassVar[type[Finding]] = Finding
-    # Whether it speaks of all paths together, so that one path alone has no verdict.
+    # Whether one path alone has no verdict. The debugger then judges all runs, where it would judge only its own.
     spans_paths: ClassVar[bool] = False
     # Whether no Pauli gate changes its verdict. Outcomes that only choose such gates then need not be told apart.
     is_blind_to_paulis: ClassVar[bool] = False

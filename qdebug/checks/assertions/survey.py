@@ -11,7 +11,7 @@ from itertools import accumulate
 
 from qdebug.checks.assertions.claim import Unjudged
 from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
-from qdebug.checks.assertions.verdicts import Finding, Judgement, Share
+from qdebug.checks.assertions.verdicts import Finding, Judgement, Occurrence, Share
 from qdebug.checks.results import first_few
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program, all_statements
@@ -52,15 +52,15 @@ class PathSurvey(Explorer):
         self.findings: list[Finding] = []
         # Assertions that a path came to under controls that could not hold.
         self.idle: set[Assertion] = set()
-        self._found: dict[tuple[Time, Assertion], Finding] = {}
-        self._weights: dict[tuple[Time, Assertion], float] = defaultdict(float)
+        self._found: dict[Occurrence, Finding] = {}
+        self._weights: dict[Occurrence, float] = defaultdict(float)
         self._relevance = Relevance(program)
         self._stop_at_failure = stop_at_failure
         # Whether a failure also describes the states, which only a person reads.
         self.explains = not stop_at_failure
         # If only the `first_few` failures will be shown, how many; the others need no description.
         self.most_explained: int | None = None
-        self._first_failures: list[tuple[Time, Assertion]] = []
+        self._first_failures: list[Occurrence] = []
         self._tail_was_run = False
         self._most_collapses = math.inf
 
@@ -112,12 +112,12 @@ class PathSurvey(Explorer):
         """Asked once a path has passed `_most_collapses`. Says whether another survey has made the rest needless."""
         return False
 
-    def _first_with(self, key: tuple[Time, Assertion]) -> list[tuple[Time, Assertion]]:
+    def _first_with(self, key: Occurrence) -> list[Occurrence]:
         """The failures that would be shown if this were one too. Later ones can only push it out."""
         keys = sorted(dict.fromkeys([*self._first_failures, key]), key=lambda each: each[0])
         return first_few(keys, lambda each: each[1].span, self.most_explained or 0)
 
-    def _take(self, path: Path, key: tuple[Time, Assertion], share: Share) -> bool:
+    def _take(self, path: Path, key: Occurrence, share: Share) -> bool:
         run, finding, judgement = path.execution, self._found.get(key), share.judgement
         if judgement is None:
             self.idle.add(key[1])
@@ -271,6 +271,7 @@ class Survey(PathSurvey):
         twin = type(self)(self.program, self.options, self._stop_at_failure)
         start = SymbolicExecution(self.program, self.options, budgeted_frame(self.options, is_quick))
         policy = Exact(min(_QUICK_PATHS, self.options.limits.max_paths)) if is_quick else None
+        # A subclass's constructor takes no start, so the twin's explorer is set up a second time.
         Explorer.__init__(twin, self.program, self.options, start, policy)
         twin.explains, twin.stops_at_sampling, twin._most_collapses = self.explains, True, math.inf
         twin.is_symbolic, twin._relevance, twin.most_explained = True, self._relevance, self.most_explained
@@ -295,6 +296,7 @@ class Survey(PathSurvey):
         if self._may_try_symbols and self._twin is None and not self._is_conclusive:
             self._try_symbols(is_quick=False)
         if self._twin and self._twin._is_conclusive:
+            # Callers hold this object, so it takes over all that the twin found, a subclass's records included.
             vars(self).update(vars(self._twin))
         elif self._twin:
             self._take_decided(self._twin)
@@ -314,7 +316,7 @@ class Survey(PathSurvey):
                 if key in classical:
                     classical[key].traced = history
 
-    def broken_parities(self, is_quick: bool) -> dict[tuple[Time, Assertion], History]:
+    def broken_parities(self, is_quick: bool) -> dict[Occurrence, History]:
         """A run for each failure that one XOR of measurements makes. This survey need not have been explored."""
         histories = {key: each.judgement.history for key, each in self._symbolic_twin(is_quick)._found.items()}
         return {key: history for key, history in histories.items() if history and history.broken}
@@ -358,7 +360,7 @@ def _over_noisy_runs(run: Execution, assertion: Assertion) -> Judgement | None:
     from qdebug.checks.noise.survey import NoisySurvey
 
     here = run.time, assertion
-    survey = NoisySurvey(run.program, run.options, {}, lambda time, each: (time, each) == here)
+    survey = NoisySurvey(run.program, run.options, {}, lambda occurrence: occurrence == here)
     survey.explore()
     return next(map(survey.judgement, survey.sites), None)
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from qdebug.checks.assertions.claim import Claim
 
 Verdict = Literal["pass", "fail", "undecided"]
+# One execution of an assertion, which is the same on all paths that reach it.
+Occurrence = tuple[Time, Assertion]
 
 
 def severity(verdict: Verdict) -> int:

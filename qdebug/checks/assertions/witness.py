@@ -10,7 +10,6 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -196,7 +195,10 @@ def _steered_link(density: Matrix, pair: tuple[int, int], others: Sequence[int],
 
 
 def _on_each(matrix: Matrix, qubits: int) -> Matrix:
-    return np.asarray(reduce(np.kron, [matrix] * qubits, np.eye(1, dtype=np.complex128)))
+    whole = np.eye(1, dtype=np.complex128)
+    for _ in range(qubits):
+        whole = np.asarray(np.kron(whole, matrix), dtype=np.complex128)
+    return whole
 
 
 def _transposed(pairs: Matrix) -> Matrix:

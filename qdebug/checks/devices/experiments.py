@@ -206,13 +206,7 @@ class Figure:
         return f"{_shown(self.value)} ({_shown(self.ranges.seen.low)} to {_shown(self.ranges.seen.high)})"
 
     def lies_in(
-        self,
-        wanted: Interval,
-        name: str,
-        failure: str,
-        *,
-        is_strict: bool = False,
-        resolution: float = RESOLUTION,
+        self, wanted: Interval, name: str, failure: str, *, is_strict: bool = False, resolution: float = RESOLUTION
     ) -> Judgement:
         """Tests whether the number is in an interval, which may lack an end. A strict one excludes its ends."""
         ranges, found = self.ranges, f"{name} is {self.text}"

@@ -107,10 +107,10 @@ class Budgets:
                     return drawn((0.0, *(each / error for each in odds[1:])), which)
             return 0
 
-        places = {site[:2] for site in sites}
+        places = {site.occurrence for site in sites}
         start = NoisyExecution(self._program, self._options)
         policy = Forced({}, choose)
-        tally = NoiseTally(start, policy, self._gauges, lambda *place: place in places, relevance=self._relevance)
+        tally = NoiseTally(start, policy, self._gauges, lambda place: place in places, relevance=self._relevance)
         tally.explore()
         return tally, chances
 

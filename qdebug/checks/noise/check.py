@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.survey import Survey
-from qdebug.checks.assertions.verdicts import severity
+from qdebug.checks.assertions.verdicts import Occurrence, severity
 from qdebug.checks.check import result_of
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.noise.budget import Budgets
 from qdebug.checks.noise.gauges import FailureGauge
-from qdebug.checks.noise.survey import NoisySite, NoisySurvey, Place
+from qdebug.checks.noise.survey import NoisySite, NoisySurvey
 from qdebug.checks.results import BAD_INPUT, CheckResult, Hit
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
@@ -84,11 +84,11 @@ def _without_noisy_run(hit: Hit, noisy: NoisySurvey) -> Hit:
     return Hit(hit.span, hit.kind, "undecided", hit.calls, why)
 
 
-def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]:
+def _noisy_hits(noisy: NoisySurvey, ideal: dict[Occurrence, Hit]) -> dict[Occurrence, Hit]:
     """Where an assertion says different things on different paths, it gets the worst of their verdicts."""
-    found: dict[Place, list[tuple[NoisySite, Hit]]] = defaultdict(list)
+    found: dict[Occurrence, list[tuple[NoisySite, Hit]]] = defaultdict(list)
     for site in noisy.sites:
-        found[site[:2]].append((site, _hit(noisy, site, ideal.get(site[:2]))))
+        found[site.occurrence].append((site, _hit(noisy, site, ideal.get(site.occurrence))))
     worst = dict(max(each, key=lambda pair: severity(pair[1].verdict)) for each in found.values())
     harmed = [site for site, hit in worst.items() if hit.noise and (hit.estimated or noisy.sites[site].lines)]
     gauges = {site: noisy.gauges[site].narrowed(noisy.sites[site].mean) for site in harmed}
@@ -100,7 +100,7 @@ def _noisy_hits(noisy: NoisySurvey, ideal: dict[Place, Hit]) -> dict[Place, Hit]
         hit = worst[site]
         hit.noise_budget = losses
         hit.noise = hit.noise and replace(hit.noise, is_budget_estimated=site in budgets.estimated)
-    return {site[:2]: hit for site, hit in worst.items()}
+    return {site.occurrence: hit for site, hit in worst.items()}
 
 
 def _hit(noisy: NoisySurvey, site: NoisySite, ideal: Hit | None) -> Hit:

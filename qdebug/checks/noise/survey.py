@@ -10,7 +10,7 @@ from typing import NamedTuple
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.gauge import CONSTANT, Gauge
 from qdebug.checks.assertions.kinds import claim_class
-from qdebug.checks.assertions.verdicts import Judgement, Verdict
+from qdebug.checks.assertions.verdicts import Judgement, Occurrence, Verdict
 from qdebug.checks.noise.gauges import MOST_LOOKS, FailureGauge, Mean, MissingGauge, claim_at
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program.program import Program
@@ -28,7 +28,6 @@ from qdebug.runtime.trace import Frame
 
 # Up to this size, a state adds little to the cost of an operation.
 _SMALL_STATE = 1 << 16
-Place = tuple[Time, Assertion]
 
 # The sample grows fourfold. Once it decides, it goes on to enough shots only while that is little work.
 _FIRST_SHOTS, _ENOUGH_SHOTS = 24, 500
@@ -42,6 +41,10 @@ class NoisySite(NamedTuple):
     time: Time
     assertion: Assertion
     content: Hashable
+
+    @property
+    def occurrence(self) -> Occurrence:
+        return self.time, self.assertion
 
 
 class SiteVisit(NamedTuple):
@@ -82,7 +85,7 @@ class NoiseTally(Explorer):
         start: Execution,
         policy: Policy,
         gauges: Gauges,
-        wanted: Callable[[Time, Assertion], bool] = lambda _time, _assertion: True,
+        wanted: Callable[[Occurrence], bool] = lambda _: True,
         sites: dict[NoisySite, SiteTally] | None = None,
         relevance: Relevance | None = None,
     ) -> None:
@@ -105,7 +108,7 @@ class NoiseTally(Explorer):
 
     def _is_read(self, run: Execution, assertion: Assertion) -> bool:
         ignores_noise = claim_class(assertion.kind).noiseless_note
-        return not ignores_noise and not run.frame.inverted and self._wanted(run.time, assertion)
+        return not ignores_noise and not run.frame.inverted and self._wanted((run.time, assertion))
 
     def _visit(self, path: Path, assertion: Assertion) -> None:
         run, state = path.execution, path.execution.state
@@ -151,8 +154,8 @@ class NoisySurvey:
         self,
         program: Program,
         options: Options,
-        ideal: Mapping[Place, Verdict],
-        wanted: Callable[[Time, Assertion], bool] = lambda _time, _assertion: True,
+        ideal: Mapping[Occurrence, Verdict],
+        wanted: Callable[[Occurrence], bool] = lambda _: True,
     ) -> None:
         self.program, self.options, self._ideal, self._wanted = program, options, ideal, wanted
         self.gauges: Gauges = {}
@@ -177,10 +180,10 @@ class NoisySurvey:
         for site, tally in exact.sites.items():
             missed = sum(gap.probability for gap in gaps if gap.time <= site.time)
             if tally.refusal or missed > NEGLIGIBLE * tally.mean.weight:
-                inexact.add(site[:2])
-        self.sites = {site: tally for site, tally in exact.sites.items() if site[:2] not in inexact}
+                inexact.add(site.occurrence)
+        self.sites = {site: tally for site, tally in exact.sites.items() if site.occurrence not in inexact}
         if (inexact or not self.is_complete) and not self.errors:
-            self._sample({site[:2] for site in self.sites})
+            self._sample({site.occurrence for site in self.sites})
         self.warnings = exact.warnings
 
     def notes_on_model(self) -> list[Diagnostic]:
@@ -191,23 +194,25 @@ class NoisySurvey:
         tally, gauge = self.sites[site], self.gauges[site]
         if tally.refusal:
             return Judgement(gauge.claim, "undecided", tally.refusal)
-        return gauge.judge(tally.mean, self._ideal.get(site[:2]))
+        return gauge.judge(tally.mean, self._ideal.get(site.occurrence))
 
     @cached_property
     def ideal_means(self) -> dict[NoisySite, Mean]:
         """The means over the runs without noise, where those can all be followed."""
         program = self.program.without_channels()
         gauges = self.gauges.items()
-        places = {site[:2] for site, gauge in gauges if gauge.ideal is None and not isinstance(gauge, FailureGauge)}
+        places = {
+            site.occurrence for site, gauge in gauges if gauge.ideal is None and not isinstance(gauge, FailureGauge)
+        }
         if not places:
             return {}
         # What Pauli strings gave exactly, they give without noise too, and with no path for each unread outcome.
-        asked = [each for site, each in self.sites.items() if site[:2] in places]
+        asked = [each for site, each in self.sites.items() if site.occurrence in places]
         is_from_strings = all(each.mean.is_exact and not each.dense_work for each in asked)
         kind = MixedExecution if is_from_strings and not self.shots else Execution
         start = kind(program, replace(self.options, noise=None))
         policy = Exact(max(2, _IDEAL_WORK // self._operations), RARE_PATH) if self.shots else Exact(floor=RARE_PATH)
-        tally = NoiseTally(start, policy, self.gauges, lambda time, assertion: (time, assertion) in places)
+        tally = NoiseTally(start, policy, self.gauges, lambda occurrence: occurrence in places)
         tally.stops_at_sampling = True
         tally.explore()
         return {
@@ -216,9 +221,9 @@ class NoisySurvey:
             if not each.refusal and sum(gap.probability for gap in tally.gaps if gap.time <= site.time) <= NEGLIGIBLE
         }
 
-    def _sample(self, done: set[Place]) -> None:
-        def is_wanted(time: Time, assertion: Assertion) -> bool:
-            return (time, assertion) not in done and self._wanted(time, assertion)
+    def _sample(self, done: set[Occurrence]) -> None:
+        def is_wanted(occurrence: Occurrence) -> bool:
+            return occurrence not in done and self._wanted(occurrence)
 
         sites: dict[NoisySite, SiteTally] = {}
         shots, work = _FIRST_SHOTS, 0

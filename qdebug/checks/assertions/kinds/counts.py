@@ -73,16 +73,11 @@ class CountsFinding(Finding):
         self._refusal: Judgement | None = None
         self._written: set[int] = set()
 
-    @property
-    def distribution(self) -> Distribution:
-        """The probability of each outcome, among the runs that reach the assertion."""
-        return {outcome: total / self._weight for outcome, total in self._totals.items()}
-
     def add(self, judgement: Judgement, probability: float) -> None:
         claim, first = judgement.claim, self.judgement.claim
         assert isinstance(claim, Counts) and isinstance(first, Counts)
-        if not isinstance(judgement, PathCounts) or judgement.verdict == "fail":
-            self._refusal = self._refusal if self._refusal and self._refusal.verdict == "fail" else judgement
+        if not isinstance(judgement, PathCounts):
+            self._refusal = judgement
         elif not claim.expects_the_same_as(first):
             self._refusal = Judgement(claim, "undecided", "its probabilities differ from one run to another")
         else:
@@ -104,7 +99,8 @@ class CountsFinding(Finding):
         else:
             error, unfollowed = self._error / self._weight, self.unfollowed / self._weight
             unwritten = [place for place in range(len(claim.bits)) if place not in self._written]
-            self.judgement = claim.judge_distribution(self.distribution, error, unfollowed, unwritten)
+            found = {outcome: total / self._weight for outcome, total in self._totals.items()}
+            self.judgement = claim.judge_distribution(found, error, unfollowed, unwritten)
             if self.verdict == "pass" and self._unlisted / self._weight > claim.tolerance + _NOISE:
                 message = "the other outcomes are too many to list, and together they have more than `atol`"
                 self.judgement = Judgement(claim, "undecided", message)

@@ -22,13 +22,7 @@ from qdebug.checks.assertions.formulas.explaining import (
 )
 from qdebug.checks.assertions.formulas.formula import Bound, Formula, Valuation, quantities_in
 from qdebug.checks.assertions.formulas.predicates import shape_of
-from qdebug.checks.assertions.formulas.quantities import (
-    Estimate,
-    Inquiry,
-    PauliExpectation,
-    Probability,
-    Quantity,
-)
+from qdebug.checks.assertions.formulas.quantities import Estimate, Inquiry, PauliExpectation, Probability, Quantity
 from qdebug.checks.assertions.gauge import Gauge, StateGauge, StateReading
 from qdebug.checks.assertions.verdicts import Judgement, Verdict
 from qdebug.checks.diagnosis.cause import place_of
@@ -68,12 +62,10 @@ class ConditionClaim(StateClaim):
 
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
-        return cls(
-            run, assertion, bind(run.reader, assertion.part(AssertedCondition).test, read_tolerance(run, assertion))
-        )
+        return cls(run, assertion, bind(run.reader, cls.asserted_test(assertion), read_tolerance(run, assertion)))
 
     @classmethod
-    def asserted_test(cls, assertion: Assertion) -> e.Expression | None:
+    def asserted_test(cls, assertion: Assertion) -> e.Expression:
         return assertion.part(AssertedCondition).test
 
     @property
@@ -99,7 +91,7 @@ class ConditionClaim(StateClaim):
     @property
     def _has_plain_value(self) -> bool:
         """Whether it compares one variable with a number, so that reading that variable tells nothing new."""
-        test = self.assertion.part(AssertedCondition).test
+        test = self.asserted_test(self.assertion)
         return isinstance(test, e.Binary) and {type(test.left), type(test.right)} == {e.Reference, e.Literal}
 
     def _in_detail(self, run: Execution) -> Formula | None:
@@ -107,9 +99,7 @@ class ConditionClaim(StateClaim):
         if not self.formula.hides_values:
             return None
         with suppress(InputError):
-            return bind(
-                run.quiet_reader, self.assertion.part(AssertedCondition).test, self.formula.tolerance, in_detail=True
-            )
+            return bind(run.quiet_reader, self.asserted_test(self.assertion), self.formula.tolerance, in_detail=True)
         return None
 
     def judge_state(self, engine: Engine) -> Judgement:
