@@ -16,8 +16,8 @@ from qdebug.language.source.diagnostics import InputError, QdebugError
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
+from qdebug.sdks.passes import Compiling, Snapshot
 from qdebug.sdks.registry import sdk_of
-from qdebug.sdks.sdk import Compiling, Snapshot
 
 _SHRINKING_SECONDS = 20.0
 

@@ -178,6 +178,9 @@ def _amplitudes(state: object, width: int) -> str:
     return state_vector(vector)
 
 
+# Assertions on probabilities, observables, measured bits and counts. Each is carried as a template.
+
+
 def assert_probability(
     circuit: object, qubits: object, outcomes: object, at_least: float | None = None, at_most: float | None = None
 ) -> None:

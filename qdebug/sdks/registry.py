@@ -35,7 +35,7 @@ def sdk_of(thing: object) -> Sdk | None:
 
 
 def owner_of(circuit: object) -> Sdk:
-    """As `sdk_of`, for what must be a circuit."""
+    """The SDK whose circuit this is. Raises `InputError` if it is no circuit."""
     sdk = sdk_of(circuit)
     if sdk is None:
         raise InputError("unsupported-input", f"expected a {any_sdk()} circuit, not a `{type(circuit).__name__}`")

@@ -11,19 +11,19 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from qdebug.language.source.diagnostics import InputError
 
 if TYPE_CHECKING:
     from qdebug.language.gates.gate import Gate
-    from qdebug.language.program.program import Layout
     from qdebug.language.source.limits import Limits
     from qdebug.language.source.text import Source, Span
     from qdebug.runtime.noise.model import NoiseModel
     from qdebug.sdks.following.follower import Follower
     from qdebug.sdks.markers.carrier import Carrier
     from qdebug.sdks.morphing import Morphing
+    from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
     from qdebug.sdks.spelling import Spelling
@@ -117,34 +117,6 @@ class CircuitCalls(NamedTuple):
     joining: str
     # These run a circuit, or give its parameters values.
     running: str
-
-
-class Snapshot(NamedTuple):
-    """A circuit after the SDK's `step`, a pass called `name`. `layout` says where the first circuit's qubits are."""
-
-    name: str
-    step: Any
-    circuit: Any
-    layout: Layout
-
-    @property
-    def ends(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        return self.layout.initial, self.layout.final
-
-
-class Compiling(Protocol):
-    """The module that follows a circuit through one SDK's compiler, a pass at a time."""
-
-    def is_compiler(self, thing: object) -> bool:
-        """Whether it is a pass manager, a pass or a list of passes of this SDK."""
-
-    def snapshots(self, circuit: Any, compiler: Any) -> list[Snapshot]:
-        """One for each pass that runs, also for those that change nothing. Raises whatever a pass raises."""
-
-    def instructions(self, circuit: Any) -> list[Any]: ...
-
-    def rebuilt(self, circuit: Any, instructions: Sequence[Any], keeps_idle: bool) -> Any:
-        """A circuit like this one, with just these of its instructions."""
 
 
 class Sdk(ABC):

@@ -19,6 +19,8 @@ from qdebug.sdks.markers.marker import Carried, Marker, from_label
 from qdebug.sdks.markers.templates import Members, PauliTerm, classical_name, joined, own_name
 from qdebug.sdks.sdk import Unsupported
 
+_NUMBERED = re.compile(r"(\w*?[^\W\d_])[_\[(]?(\d+)[\])]?")
+
 
 class CirqCarrier(Carrier):
     def append(self, circuit: Any, marker: Marker, targets: Sequence[Any]) -> None:
@@ -49,11 +51,8 @@ class CirqCarrier(Carrier):
             raise Unsupported(f"{given!r} is not a Cirq qubit")
         return given
 
-    def aligned(self, expected: Any, targets: list[Any]) -> tuple[Any, list[Any]]:
-        """A circuit on the targets themselves keeps its qubits; one on other qubits is matched in sorted order."""
-        if not expected.all_qubits() <= set(targets):
-            return expected, targets
-        return expected.unfreeze() + cirq.I.on_each(targets), sorted(targets)
+    def with_idle_qubits(self, circuit: Any, qubits: Sequence[Any]) -> Any:
+        return circuit.unfreeze() + cirq.I.on_each(qubits)
 
     def named(self, circuit: Any, name: str) -> Members | None:
         widths, qubits = _key_widths(circuit), sorted(circuit.all_qubits())
@@ -170,7 +169,7 @@ def inner_operation(operation: Any) -> Any:
 
 
 def _key_widths(circuit: Any) -> dict[str, int]:
-    """In the order in which the keys are first measured."""
+    """How many qubits each key measures, in the order in which the keys are first measured."""
     widths: dict[str, int] = {}
     for operation in circuit.all_operations():
         bare = operation.untagged
@@ -212,11 +211,8 @@ def number_template(value: Any) -> str:
     return f"({text})" if getattr(value, "free_symbols", ()) else text
 
 
-_NUMBERED = re.compile(r"(\w*?[^\W\d_])[_\[(]?(\d+)[\])]?")
-
-
 def registers_by_name(names: Iterable[str | None]) -> dict[str, list[int]]:
-    """For an SDK without registers: qubits named `a0`, `a_1` or `a[2]` make up `a`, and those with no name `q`."""
+    """Cirq has no registers, so qubits named `a0`, `a_1` or `a[2]` make up `a`, and those with no name `q`."""
     numbered: dict[str, list[tuple[int, int]]] = {}
     for position, name in enumerate(names):
         match = _NUMBERED.fullmatch(name or "")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from qdebug.sdks.sdk import (
     BLOQS,
     CircuitCalls,
-    Compiling,
     DeviceClass,
     Devices,
     Importer,
@@ -23,9 +22,9 @@ if TYPE_CHECKING:
     from qdebug.sdks.following.follower import Follower
     from qdebug.sdks.markers.carrier import Carrier
     from qdebug.sdks.morphing import Morphing
+    from qdebug.sdks.passes import Compiling
     from qdebug.sdks.reading.listing import Listing
     from qdebug.sdks.sampling import Sampler
-    from qdebug.sdks.sdk import Compiling
     from qdebug.sdks.spelling import Spelling
     from qdebug.sdks.writing.writer import Writer
 

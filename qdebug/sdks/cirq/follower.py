@@ -20,6 +20,24 @@ from qdebug.sdks.following.ledger import Inputs, Ledger, follow
 from qdebug.sdks.following.places import calling_place, is_called_by_user, place_of, set_place
 
 _ARITHMETIC = "__add__ __radd__ __iadd__ __mul__ __rmul__ __imul__"
+_OPERATIONS = (
+    cirq.GateOperation,
+    cirq.ControlledOperation,
+    cirq.ClassicallyControlledOperation,
+    cirq.TaggedOperation,
+    cirq.CircuitOperation,
+    cirq.PauliString,
+    cirq.SingleQubitPauliStringGateOperation,
+    cirq.PauliStringPhasor,
+)
+# What these return is the same operation to its author, on other qubits, keys or values.
+_REWRITES = (
+    "with_qubits",
+    "_resolve_parameters_",
+    "_with_measurement_key_mapping_",
+    "_with_key_path_prefix_",
+    "_with_rescoped_keys_",
+)
 
 
 class CirqFollower(Follower):
@@ -73,24 +91,7 @@ def _wrapped(ledger: Ledger, _: object, operation: Any, /, *__: Any, **___: Any)
     ledger.note_use(operation.circuit, "composed")
 
 
-_OPERATIONS = (
-    cirq.GateOperation,
-    cirq.ControlledOperation,
-    cirq.ClassicallyControlledOperation,
-    cirq.TaggedOperation,
-    cirq.CircuitOperation,
-    cirq.PauliString,
-    cirq.SingleQubitPauliStringGateOperation,
-    cirq.PauliStringPhasor,
-)
-# What these return is the same operation to its author, on other qubits, keys or values.
-_REWRITES = (
-    "with_qubits",
-    "_resolve_parameters_",
-    "_with_measurement_key_mapping_",
-    "_with_key_path_prefix_",
-    "_with_rescoped_keys_",
-)
+# The line of each operation.
 
 
 @cache

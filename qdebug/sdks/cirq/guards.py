@@ -20,8 +20,8 @@ from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.sdks.cirq.carrier import carried_by, nested_operations, number_template, without
 from qdebug.sdks.following.hooks import Original, after_import, wrap_method
 from qdebug.sdks.markers.carrier import dropped_by_import
-from qdebug.sdks.markers.marker import Carried, Marker, as_comment, from_label
-from qdebug.sdks.markers.templates import CLASSICAL, classical_name, names_in
+from qdebug.sdks.markers.marker import Carried, Marker, as_comment, as_lost, from_label, names_used
+from qdebug.sdks.markers.templates import CLASSICAL, classical_name
 
 # These move nothing across an operation that they are told to ignore. Any other may change the state at an assertion.
 _RESPECTFUL = frozenset(
@@ -63,10 +63,6 @@ def _tagged(operation: Any, carried: Sequence[Carried]) -> Any:
     return operation.with_tags(*(each.text for each in carried))
 
 
-def _as_lost(carried: Carried, reason: str) -> LostAssertion:
-    return carried.lost(reason) if isinstance(carried, Marker) else carried
-
-
 def _power(original: Original, operation: Any, exponent: Any) -> Any:
     result, carried = original(operation, exponent), carried_by(operation)
     if not carried or result is NotImplemented:
@@ -74,7 +70,7 @@ def _power(original: Original, operation: Any, exponent: Any) -> Any:
     if exponent == -1:
         carried = [each.inverse() if isinstance(each, Marker) else each for each in carried]
     elif exponent != 1:
-        carried = [_as_lost(each, "it was raised to a power") for each in carried]
+        carried = [as_lost(each, "it was raised to a power") for each in carried]
     return _tagged(result, carried)
 
 
@@ -99,7 +95,7 @@ def _decompose(original: Original, operation: Any, **keywords: Any) -> Any:
     if not carried or parts is None or parts is NotImplemented:
         return parts
     first, *rest = list(cirq.flatten_to_ops(parts)) or [cirq.global_phase_operation(1)]
-    return [_tagged(first, [_as_lost(each, "`cirq.decompose` removed it") for each in carried]), *rest]
+    return [_tagged(first, [as_lost(each, "`cirq.decompose` removed it") for each in carried]), *rest]
 
 
 def _qasm(original: Original, operation: Any, args: Any) -> str | None:
@@ -118,7 +114,7 @@ def _conditional_qasm(original: Original, operation: Any, args: Any) -> Any:
     if not carried:
         return original(operation, args)
     reason = "the OpenQASM export cannot put it under a condition"
-    comments = "".join(f"// {_as_lost(each, reason).text}\n" for each in carried)
+    comments = "".join(f"// {as_lost(each, reason).text}\n" for each in carried)
     if any(isinstance(each, Marker) for each in carried):
         return comments
     text = original(inner.untagged.with_classical_controls(*operation.classical_controls), args)
@@ -163,7 +159,7 @@ def _transform(
     missing = dict.fromkeys(carried for carried, _ in before - _census(result))
     if not missing:
         return result
-    losses = [_as_lost(each, f"`{name}` cannot keep it") for each in missing]
+    losses = [as_lost(each, f"`{name}` cannot keep it") for each in missing]
     return _recorded(without(result, missing.__contains__), losses, qubits)
 
 
@@ -200,8 +196,7 @@ def _with_keys(original: Original, moment: Any, key_map: Mapping[str, str]) -> A
 
 def _symbols(operation: Any) -> set[str]:
     markers = (each for tag in operation.tags if isinstance(tag, str) and "`" in tag and (each := from_label(tag)))
-    names = (name for each in markers if isinstance(each, Marker) for name in names_in(each.state))
-    return {name for name in names if not name.startswith(CLASSICAL)}
+    return {name for name in names_used(markers) if not name.startswith(CLASSICAL)}
 
 
 def _is_parameterized(original: Original, operation: Any) -> bool:

@@ -52,7 +52,7 @@ class Keys:
         return range(min(indices, default=0), -1), [index for index in indices if index >= 0]
 
     def declare(self) -> None:
-        """Backwards, since the register declared last is printed first."""
+        """Declares the keys backwards, since the register that is declared last is printed first."""
         for key, (width, place) in reversed(self._measured.items()):
             from_end, from_start = self._earlier(key)
             with self._builder.at(place):
@@ -88,7 +88,7 @@ class Keys:
             builder.add(f"{self._name(key, 'count')} += 1;")
 
     def bit(self, element: str) -> str:
-        """For `key[place]` in an assertion. In a repeated subcircuit, a key's name stands for its latest round."""
+        """The listing's text for an assertion's `key[place]`. In a repeated subcircuit, that is the latest round's."""
         name, _, place = element.removesuffix("]").rpartition("[")
         key = next((each for each in reversed(self._latest) if f":{each}".endswith(f":{name}")), None)
         if key is None or not place.isdecimal() or int(place) >= self._width(key):

@@ -9,7 +9,7 @@ import cirq
 
 from qdebug.language.program.program import Layout
 from qdebug.language.source.diagnostics import InputError
-from qdebug.sdks.sdk import Snapshot
+from qdebug.sdks.passes import Snapshot
 
 
 def is_compiler(thing: object) -> bool:

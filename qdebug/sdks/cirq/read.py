@@ -41,6 +41,8 @@ def read(circuit: Any) -> Listing:
 
 
 class _CirqReader:
+    """Writes one circuit into `builder`. `kept` are the earlier records of keys that conditions read."""
+
     def __init__(self, circuit: Any, kept: set[tuple[Any, int]]) -> None:
         self.builder = builder = Builder("Cirq circuit")
         self.parameters, self.keys = Parameters(builder), Keys(builder, kept)

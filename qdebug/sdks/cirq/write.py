@@ -54,7 +54,7 @@ class CirqWriter(PythonWriter):
 
     @property
     def measured_bits(self) -> dict[str, list[c.Bit]]:
-        """Once the text is written: the bits of each key, in the order of its record."""
+        """The bits of each key, in the order of its record. They are known once the text is written."""
         whole = {key: [c.Bit(each, k) for k in reversed(range(each.size))] for each, key in self._whole_keys.items()}
         return whole | {key: [bit] for bit, key in self._keys.items()}
 
@@ -242,7 +242,7 @@ class CirqWriter(PythonWriter):
 
 
 def _measured_in_one_go(body: Sequence[c.Instruction]) -> dict[c.BitRegister, list[int]]:
-    """Each such register's qubits, that of its highest bit first."""
+    """The registers that can be one key, each with its qubits. That of the highest bit comes first."""
     uses, found = Counter(bit.register for bit in c.used_bits(body, in_claims=False)), {}
     for _, group in groupby(body, lambda each: isinstance(each, c.FlatMeasure)):
         run = [each for each in group if isinstance(each, c.FlatMeasure)]

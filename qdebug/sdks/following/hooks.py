@@ -12,6 +12,7 @@ from typing import Any
 
 # The SDK's own function, which a wrapper is given first.
 Original = Callable[..., Any]
+_Action = Callable[[ModuleType], object]
 
 
 def wrap_method(owner: object, name: str, around: Callable[..., Any]) -> None:
@@ -43,9 +44,6 @@ def wrap_function(function: Callable[..., Any], around: Callable[..., Any]) -> N
     inner.__kwdefaults__ = {"_qdebug_call": partial(around, original)}
 
 
-_Action = Callable[[ModuleType], object]
-
-
 def after_import(name: str, action: _Action) -> None:
     """Calls the action with the module once that is imported, or at once if it has been. It imports nothing."""
     if _WATCHER not in sys.meta_path:
@@ -56,6 +54,8 @@ def after_import(name: str, action: _Action) -> None:
 
 
 class _ImportWatcher:
+    """An entry of `sys.meta_path` that lets the others find a module, and acts once it has run."""
+
     def __init__(self) -> None:
         self.actions: dict[str, list[_Action]] = {}
 

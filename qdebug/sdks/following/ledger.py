@@ -203,6 +203,8 @@ def carried_in(circuit: Any) -> Iterable[Carried]:
 
 
 class _Unrecorded(threading.local):
+    """How many `unrecorded` blocks this thread is in."""
+
     depth = 0
 
 
@@ -211,7 +213,7 @@ _UNRECORDED = _Unrecorded()
 
 @contextmanager
 def unrecorded() -> Iterator[None]:
-    """For what a simulator or qdebug does with a circuit on this thread."""
+    """Keeps out of the ledger what a simulator or qdebug does with a circuit on this thread."""
     _UNRECORDED.depth += 1
     try:
         yield
@@ -224,7 +226,7 @@ def recording() -> Ledger | None:
 
 
 def follow(owner: object, names: str, note: Callable[..., object]) -> None:
-    """After each call that the user's own code makes of these functions: `note(ledger, result, *its arguments)`."""
+    """Calls `note(ledger, result, *arguments)` after each call that the user's own code makes of these functions."""
     for name in names.split():
         wrap_method(owner, name, partial(_followed, note))
 
@@ -239,7 +241,7 @@ def _followed(note: Callable[..., object], original: Callable[..., Any], /, *arg
 
 
 def circuits_in(things: Iterable[object], depth: int = 2) -> Iterator[Any]:
-    """Also those in lists, tuples and dictionaries among the things."""
+    """The circuits among the things, and those in lists, tuples and dictionaries among them."""
     for thing in things:
         if isinstance(thing, (list, tuple, dict)):
             if depth:

@@ -38,6 +38,11 @@ _GO_BETWEENS = frozenset(
 )
 
 Noted = tuple[Hashable, PythonPlace | None]
+# By id, since hashing a long script's code for each of its calls would be quadratic. An entry keeps its code alive.
+_FUNCTIONS: dict[int, _UserCode] = {}
+_NUMBERS = frozenset({int, float, complex, bool, type(None)})
+_MOST_NAMES, _MOST_ITEMS, _MOST_CHARACTERS = 12, 6, 60
+_COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 
 @cache
@@ -60,8 +65,8 @@ def adopt(filename: str, text: str) -> None:
 
 
 def leave_out_variables() -> None:
-    """From now on places have none, which is faster, for a process whose circuits nobody will step through."""
-    _Site.notes_variables = False
+    """From now on, places note no variables. That is faster, where nobody will step through the circuits."""
+    _CallSite.notes_variables = False
 
 
 def calling_place() -> PythonPlace | None:
@@ -83,7 +88,7 @@ def calling_place() -> PythonPlace | None:
 
 
 def is_called_by_user() -> bool:
-    """For a function that was given to `wrap_method`: whether the call is the user's own, and not a library's."""
+    """Whether the wrapped function that asks was called by the user's own code, and not by a library."""
     frame: FrameType | None = sys._getframe(2)
     while frame and frame.f_code.co_name in _GO_BETWEENS and not is_users(frame.f_code.co_filename):
         frame = frame.f_back
@@ -133,7 +138,7 @@ def python_source(filename: str) -> Source | None:
 
 
 def source_at(filename: str, text: str) -> Source:
-    """Named from the working folder if it lies below that."""
+    """The source of a file or a cell. A file below the working folder is named from there."""
     path = Path(filename).absolute()
     try:
         on_disk, here = path.is_file(), Path.cwd()
@@ -152,7 +157,7 @@ def _cell_name(filename: str) -> str | None:
 
 
 @dataclass(slots=True)
-class _Site:
+class _CallSite:
     """One instruction of the user's code."""
 
     notes_variables: ClassVar[bool] = True
@@ -173,29 +178,27 @@ class _Site:
 
 
 @dataclass(slots=True)
-class _Function:
+class _UserCode:
+    """A code object of the user's, with those of its instructions that have been seen."""
+
     code: CodeType
     source: Source | None
     positions: list[tuple[int | None, ...]]
-    sites: dict[int, _Site | None] = field(default_factory=dict)
+    sites: dict[int, _CallSite | None] = field(default_factory=dict)
 
 
-# By id, since hashing a long script's code for each of its calls would be quadratic. An entry keeps its code alive.
-_FUNCTIONS: dict[int, _Function] = {}
-
-
-def _site(code: CodeType, instruction: int) -> _Site | None:
+def _site(code: CodeType, instruction: int) -> _CallSite | None:
     function = _FUNCTIONS.get(id(code))
     if function is None:
         if len(_FUNCTIONS) > _REMEMBERED_FUNCTIONS:
             _FUNCTIONS.clear()
         # A module may have been edited and run again since its lines were read.
         linecache.checkcache(code.co_filename)
-        function = _FUNCTIONS[id(code)] = _Function(code, python_source(code.co_filename), list(code.co_positions()))
+        function = _FUNCTIONS[id(code)] = _UserCode(code, python_source(code.co_filename), list(code.co_positions()))
     if instruction not in function.sites:
         span = function.source and _span(function.source, function.positions[max(instruction, 0) // 2])
         function.sites[instruction] = (
-            _Site(span, variable_names(code, span) if _Site.notes_variables else ()) if span else None
+            _CallSite(span, variable_names(code, span) if _CallSite.notes_variables else ()) if span else None
         )
     return function.sites[instruction]
 
@@ -239,9 +242,7 @@ def matched(noted: Sequence[Noted], present: Sequence[Hashable]) -> list[PythonP
     return places
 
 
-_NUMBERS = frozenset({int, float, complex, bool, type(None)})
-_MOST_NAMES, _MOST_ITEMS, _MOST_CHARACTERS = 12, 6, 60
-_COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+# The Python variables that are noted with a place: its function's arguments, and those of its loops.
 
 
 def variable_names(code: CodeType, span: Span) -> tuple[str, ...]:
@@ -264,7 +265,7 @@ def variables_of(frame: FrameType, names: tuple[str, ...]) -> tuple[tuple[str, S
 
 
 def _shown(value: object, is_inner: bool = False) -> Shown:
-    """Short, and without running any of the user's code, such as a `__repr__`."""
+    """A short form of a value, found without running any of the user's code, such as a `__repr__`."""
     kind = type(value)
     if kind in _NUMBERS:
         return value  # type: ignore[return-value]

@@ -52,7 +52,9 @@ class RunSettings:
         return Options(self.engine, values, self.seed, EngineContext(self.limits, **listeners), noise=self.noise)
 
 
-class _Constant(Evaluator):
+class _ConstantEvaluator(Evaluator):
+    """Evaluates an expression that may name only constants, such as `pi/3`."""
+
     def read(self, reference: e.Reference) -> Value:
         if reference.name not in CONSTANTS:
             raise InputError("undefined-name", f"`{reference.name}` is not a constant")
@@ -126,7 +128,7 @@ def _value(given: object, declaration: Declaration) -> Value:
         if declaration.type.kind == "bit" and re.fullmatch("[01]{2,}", text):
             return Bits(int(text, 2), len(text))
         # Version 2's division, so that 1/2 means what it does on a command line; its ^ is a power too.
-        return _Constant().evaluate(parse_expression(text, 2))
+        return _ConstantEvaluator().evaluate(parse_expression(text, 2))
     if isinstance(given, bool):
         return given
     if isinstance(given, numbers.Integral):

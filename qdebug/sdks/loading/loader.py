@@ -18,6 +18,9 @@ from qdebug.language.source.text import Source
 from qdebug.sdks.registry import SDKS, describe
 from qdebug.sdks.sdk import Sdk
 
+if TYPE_CHECKING:
+    from qdebug.sdks.scripts.script import Script
+
 QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm")
 STIM_SUFFIX = ".stim"
 # Never `.py`: a script runs only when it is named.
@@ -28,6 +31,18 @@ PROGRAM_SUFFIXES = (
     *(sdk.saved_suffix for sdk in SDKS.values() if sdk.saved_suffix and sdk.is_found_in_folders),
 )
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+STDIN = "-"
+_TEXT_NAME = "<text>"
+_SAVERS = {sdk.saved_suffix: sdk for sdk in SDKS.values() if sdk.saved_suffix}
+_SCRIPT_SUFFIXES = (".py", ".ipynb")
+# A script or a saved file may hold several circuits, of which `file:name` selects one. A script also takes a call.
+_SELECTABLE = re.compile(
+    rf"(?P<path>.*(?P<suffix>{'|'.join(map(re.escape, [*_SCRIPT_SUFFIXES, *_SAVERS]))}))"
+    r"""(?::(?P<quote>['"]?)(?P<selector>[\w.]+[(\[].*[)\]]|[^/\\]+?)(?P=quote))?""",
+    re.IGNORECASE | re.DOTALL,
+)
+# What `qdebug.hand_over` writes names its format first, so that it loads as text and from a file of any name.
+_HANDED_OVER = re.compile(r'\s*\{\s*"qdebug_circuit"')
 
 
 def is_folder(argument: str) -> bool:
@@ -53,23 +68,6 @@ def _walk(root: str, suffixes: tuple[str, ...]) -> Iterator[Path]:
     for folder, folders, files in os.walk(root, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS]
         yield from (Path(folder, name) for name in files if name.lower().endswith(suffixes) and name[0] != ".")
-
-
-if TYPE_CHECKING:
-    from qdebug.sdks.scripts.script import Script
-
-STDIN = "-"
-_TEXT_NAME = "<text>"
-_SAVERS = {sdk.saved_suffix: sdk for sdk in SDKS.values() if sdk.saved_suffix}
-_SCRIPT_SUFFIXES = (".py", ".ipynb")
-# A script or a saved file may hold several circuits, of which `file:name` selects one. A script also takes a call.
-_SELECTABLE = re.compile(
-    rf"(?P<path>.*(?P<suffix>{'|'.join(map(re.escape, [*_SCRIPT_SUFFIXES, *_SAVERS]))}))"
-    r"""(?::(?P<quote>['"]?)(?P<selector>[\w.]+[(\[].*[)\]]|[^/\\]+?)(?P=quote))?""",
-    re.IGNORECASE | re.DOTALL,
-)
-# What `qdebug.hand_over` writes names its format first, so that it loads as text and from a file of any name.
-_HANDED_OVER = re.compile(r'\s*\{\s*"qdebug_circuit"')
 
 
 def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | None = None) -> Program:
@@ -133,10 +131,10 @@ class _PathWord(NamedTuple):
 
 def is_openqasm_name(name: str) -> bool:
     """Whether a file of this name is read as OpenQASM."""
-    return not (_SELECTABLE.fullmatch(name) or _speaker(name) or name.lower().endswith(STIM_SUFFIX))
+    return not (_SELECTABLE.fullmatch(name) or _sdk_of_language(name) or name.lower().endswith(STIM_SUFFIX))
 
 
-def _speaker(name: str) -> Sdk | None:
+def _sdk_of_language(name: str) -> Sdk | None:
     """The SDK in whose own language a file of this name is."""
     return next((sdk for sdk in SDKS.values() if Path(name).suffix.lower() == sdk.language_suffix), None)
 
@@ -164,7 +162,7 @@ def _load_text(source: Source, include_dirs: Sequence[Path], limits: Limits) -> 
         from qdebug.sdks.stim.read import read_stim
 
         return read_stim(source, limits)
-    if sdk := _speaker(source.name):
+    if sdk := _sdk_of_language(source.name):
         from qdebug.sdks.reading.listing import to_program
 
         return to_program(sdk.read_language(source, limits), limits)

@@ -24,6 +24,9 @@ from qdebug.sdks.reading.listing import Listing, to_program
 from qdebug.sdks.registry import SDKS, describe, require
 from qdebug.sdks.sdk import Sdk
 
+FORMAT_KEY, FORMAT_VERSION = "qdebug_circuit", 1
+_ENTRY = np.dtype("<c16")
+
 
 def load_handed_over(source: Source, limits: Limits) -> Program:
     return _filed_under(source.name, to_program(_parsed(source.text, source.name), limits))
@@ -64,12 +67,11 @@ def _filed_under(name: str, program: Program) -> Program:
     return program
 
 
-FORMAT_KEY, FORMAT_VERSION = "qdebug_circuit", 1
-_ENTRY = np.dtype("<c16")
+# The format `qdebug_circuit`, which passes a circuit from the process that built it to the one that debugs it.
 
 
 def hand_over(circuit: object) -> str:
-    """One line of ASCII that `load` takes, as text or in a file, and without the SDK.
+    """Gives a circuit as one line of ASCII, which `load` takes as text or in a file, and without the SDK.
 
     In a paused Python process: `__import__("qdebug").hand_over(circuit)`.
     """
@@ -88,6 +90,8 @@ def hand_over(circuit: object) -> str:
 
 
 class _DocumentWriter:
+    """Numbers the files that places point into, so that each file's text is stored once."""
+
     def __init__(self) -> None:
         self._numbers: dict[tuple[str, str], int] = {}
 

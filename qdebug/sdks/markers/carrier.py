@@ -64,13 +64,26 @@ class Carrier:
         return qubits[qubits.index(given)]
 
     def aligned(self, expected: Any, targets: list[Any]) -> tuple[Any, list[Any]]:
-        """An expected circuit and the targets, such that they match by position."""
-        return expected, targets
+        """An expected circuit and the targets, such that they match by position.
+
+        Where qubits are known only by name, a circuit on the targets themselves keeps its qubits.
+        """
+        if self.sdk.declares_qubits or not set(self.sdk.qubits_of(expected)) <= set(targets):
+            return expected, targets
+        padded = self.with_idle_qubits(expected, targets)
+        qubits = self.sdk.qubits_of(padded)
+        return padded, qubits if len(qubits) == len(targets) else targets
+
+    def with_idle_qubits(self, circuit: Any, qubits: Sequence[Any]) -> Any:
+        """A circuit that does the same and has all these qubits. By default, one that lacks some is refused later."""
+        return circuit
 
     # The methods below give the parts of a template.
 
     def named(self, circuit: Any, name: str) -> Members | None:
-        """What a name in a user's text stands for. By default, only the registers of qubits have names."""
+        """What a name in a user's text stands for. By default, only declared registers of qubits have names."""
+        if not self.sdk.declares_qubits:
+            return None
         positions, qubits = self.sdk.registers_of(circuit).get(name), self.sdk.qubits_of(circuit)
         return Members([qubits[place] for place in positions], are_qubits=True) if positions else None
 

@@ -116,7 +116,7 @@ class Marker:
         return any(name.startswith(CLASSICAL) for name in names_in(self.state))
 
     def renamed(self, change: Callable[[str], str | None]) -> Marker:
-        """With a new text for each of the SDK's names for which `change` gives one."""
+        """A copy with a new text for each of the SDK's names for which `change` gives one."""
         marker = replace(self, state=with_names(self.state, change))
         if place := _PLACES.get(self.as_made):
             _PLACES.setdefault(marker.as_made, place)
@@ -157,7 +157,7 @@ class Marker:
         resolve: Resolver = no_names,
         sizes: Mapping[str, int] | None = None,
     ) -> str:
-        """As OpenQASM, where the first target is the least significant. `operands` leave out the controls."""
+        """The assertion as OpenQASM, whose first target is the least significant. `operands` leave out controls."""
         targets = list(operands[: self.width])
         state = filled(self.state, targets, resolve, sizes or {})
         if self.is_template:
@@ -214,6 +214,16 @@ def _require_one_statement(text: str) -> None:
 
 
 Carried = Marker | LostAssertion
+
+
+def as_lost(carried: Carried, reason: str) -> LostAssertion:
+    """What was lost before keeps its first reason."""
+    return carried.lost(reason) if isinstance(carried, Marker) else carried
+
+
+def names_used(found: Iterable[Carried]) -> set[str]:
+    """The SDK's names that these assertions read."""
+    return {name for each in found if isinstance(each, Marker) for name in names_in(each.state)}
 
 
 def write_carried(

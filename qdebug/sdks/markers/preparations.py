@@ -24,7 +24,7 @@ _WIDEST_VECTOR = 16
 
 
 class _NoStandardForm(Exception):
-    pass
+    """The circuit cannot be written out as a list of standard gates."""
 
 
 def preparation(listing: Listing, width: int, big_endian: bool) -> str:

@@ -62,7 +62,7 @@ def no_names(name: str) -> str:
 
 
 def filled(template: str, operands: Sequence[str], resolve: Resolver, sizes: Mapping[str, int]) -> str:
-    """As OpenQASM. A register whose size is in `sizes` goes by its name where it is joined whole."""
+    """The template as OpenQASM. A register whose size is in `sizes` goes by its name where it is joined whole."""
 
     def atom(found: re.Match[str]) -> str:
         if found[2] is not None:
@@ -114,7 +114,7 @@ class TemplateWriter:
         return f"${self._places.setdefault(qubit, len(self._places))}"
 
     def register(self, members: Members) -> str:
-        """As a number in the SDK's order of bits."""
+        """The placeholder that reads the members as one number, in the SDK's order of bits."""
         atoms = [self.qubit(each) if members.are_qubits else str(each) for each in members.items]
         return atoms[0] if members.scalar else joined(atoms[::-1] if self._big_endian else atoms)
 

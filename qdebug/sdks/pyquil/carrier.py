@@ -41,11 +41,8 @@ class PyquilCarrier(Carrier):
             raise Unsupported(f"{given!r} is not a qubit's number")
         return int(number)
 
-    def aligned(self, expected: Any, targets: list[int]) -> tuple[Any, list[int]]:
-        """A program on the targets themselves keeps its qubits; one on other qubits is matched in sorted order."""
-        if not expected.get_qubit_indices() <= set(targets):
-            return expected, targets
-        return expected + [I(target) for target in targets], sorted(targets)
+    def with_idle_qubits(self, circuit: Any, qubits: Sequence[Any]) -> Any:
+        return circuit + [I(qubit) for qubit in qubits]
 
     def named(self, program: Any, name: str) -> Members | None:
         if declared := program.declarations.get(name):

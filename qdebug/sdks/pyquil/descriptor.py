@@ -5,17 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from qdebug.sdks.sdk import (
-    BLOQS,
-    CircuitCalls,
-    DeviceClass,
-    Devices,
-    Packages,
-    Release,
-    Route,
-    Sdk,
-    StopScript,
-)
+from qdebug.sdks.sdk import BLOQS, CircuitCalls, DeviceClass, Devices, Packages, Release, Route, Sdk, StopScript
 
 if TYPE_CHECKING:
     from qdebug.language.gates.gate import Gate

@@ -21,6 +21,13 @@ from qdebug.sdks.following.hooks import Original, wrap_method
 from qdebug.sdks.following.ledger import Inputs, follow
 from qdebug.sdks.following.places import Notes, calling_place, matched, moved, place_of, set_place
 
+_LOG = "_qdebug_log"
+# A program keeps these apart from its body, so they are found by name, not by position.
+_HOISTED = ("DECLARE ", "DEF")
+# Placeholders are resolved later, so operands are no part of an instruction's signature.
+_SIGNATURE = re.compile(r"(?:(?:DECLARE|DEF\w+|DAGGER|CONTROLLED|FORKED) )*[\w-]*")
+_Entries = list[tuple[str, PythonPlace | None]]
+
 
 class PyquilFollower(Follower):
     def install(self) -> None:
@@ -51,16 +58,11 @@ def _value(values: Any) -> object:
     return values[0] if len(values) == 1 else list(values)
 
 
-_LOG = "_qdebug_log"
-# A program keeps these apart from its body, so they are found by name, not by position.
-_HOISTED = ("DECLARE ", "DEF")
-# Placeholders are resolved later, so operands are no part of an instruction's signature.
-_SIGNATURE = re.compile(r"(?:(?:DECLARE|DEF\w+|DAGGER|CONTROLLED|FORKED) )*[\w-]*")
-_Entries = list[tuple[str, PythonPlace | None]]
+# The line of each instruction.
 
 
 def places_of(program: Any, texts: Sequence[str]) -> list[PythonPlace | None]:
-    """For the text of each of the program's definitions and instructions."""
+    """The place of each of the program's definitions and instructions, given their texts."""
     log: _Entries = getattr(program, _LOG, [])
     hoisted, signatures = dict(reversed(log)), [_signature(text) for text in texts]
     noted = [entry for entry in log if not entry[0].startswith(_HOISTED)]

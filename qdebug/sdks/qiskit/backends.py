@@ -58,7 +58,7 @@ def _other_readout(backend: Any, is_uneven: bool) -> NoiseModel | None:
 
 
 class AerNoise(NoiseModel):
-    """As in Aer, an error for these very qubits takes the place of one for all qubits.
+    """One of Aer's noise models. An error for these very qubits takes the place of one for all qubits.
 
     Aer has no public way to look an error up. Each is turned into a channel when it is first needed.
     """

@@ -296,6 +296,6 @@ def number_template(value: Any) -> str:
 
 
 def _in_registers(bits: Sequence[Any], registers: Sequence[Any]) -> list[list[Any]]:
-    """As one group, unless the registers hold each bit once and in order."""
+    """Groups bits by their registers, if those hold each bit once and in order. Otherwise they are one group."""
     groups = [list(register) for register in registers if register.size]
     return groups if [bit for group in groups for bit in group] == list(bits) else [list(bits)]

@@ -179,7 +179,7 @@ class Classical:
         return bits[bit]
 
     def _register(self, register: Any, bits: _Bits) -> str:
-        """One that overlaps others, or that a subcircuit lays over scattered bits, becomes an alias."""
+        """Names a register. One that overlaps others, or lies over scattered bits, is declared as an alias."""
         members = tuple(bits[bit] for bit in register)
         if members not in self._registers:
             name = self._registers[members] = self._builder.names.fresh(register.name)

@@ -24,6 +24,16 @@ from qdebug.sdks.following.hooks import Original, wrap_method
 from qdebug.sdks.following.ledger import Inputs, Ledger, Untranspiled, follow
 from qdebug.sdks.following.places import Noted, calling_place, matched, moved
 
+_LOG = "_qdebug_log"
+_BUILDERS = {
+    "if_test": "if_else",
+    "while_loop": "while_loop",
+    "for_loop": "for_loop",
+    "switch": "switch_case",
+    "box": "box",
+}
+_FLOW = {*_BUILDERS.values(), "break_loop", "continue_loop"}
+
 
 class QiskitFollower(Follower):
     def install(self) -> None:
@@ -131,19 +141,13 @@ def _note_untranspiled(ledger: Ledger, result: Any, circuit: Any, is_stock: bool
         entry.untranspiled = Untranspiled(lambda: written, len(result), is_stock)
 
 
-_LOG = "_qdebug_log"
-_BUILDERS = {
-    "if_test": "if_else",
-    "while_loop": "while_loop",
-    "for_loop": "for_loop",
-    "switch": "switch_case",
-    "box": "box",
-}
-_FLOW = {*_BUILDERS.values(), "break_loop", "continue_loop"}
+# The line of each instruction.
 
 
 @dataclass(slots=True)
 class _Log:
+    """The places of one circuit. It is `busy` during a call that is being noted, so inner calls are not noted too."""
+
     created: PythonPlace | None = None
     entries: list[Noted] = field(default_factory=list)
     busy: bool = False
@@ -157,7 +161,7 @@ class _Log:
 
 
 def places_of(circuit: Any) -> list[PythonPlace | None]:
-    """For each instruction, followed by those in its blocks."""
+    """The place of each instruction, followed by those of the instructions in its blocks."""
     return matched(_log(circuit).entries, list(_flattened(circuit.data))) if _has_log(circuit) else []
 
 
@@ -261,7 +265,7 @@ def _inverted_gate(original: Original, operation: Any, *arguments: Any, **keywor
 
 
 def _carry_over(circuit: Any, result: Any, step: int) -> None:
-    """For a result that has one instruction for each of the circuit's, backwards if `step` is -1."""
+    """Passes places on to a result with one instruction for each of the circuit's, backwards if `step` is -1."""
     if result is circuit or not _has_log(circuit) or not isinstance(result, qk.QuantumCircuit):
         return
     places = _all_places(circuit)
@@ -311,7 +315,7 @@ def _appended(original: Original, circuit: Any, *arguments: Any, **keywords: Any
 
 
 def _caller_name() -> str:
-    """Of the function that called into qdebug's wrappers."""
+    """The name of the function that called into qdebug's wrappers."""
     frame = sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("qdebug."):
         frame = frame.f_back

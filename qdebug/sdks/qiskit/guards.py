@@ -24,7 +24,7 @@ from qiskit.transpiler.passes.utils.remove_final_measurements import calc_final_
 from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.sdks.following.hooks import Original, wrap_function, wrap_method
 from qdebug.sdks.markers.carrier import dropped_by_import
-from qdebug.sdks.markers.marker import Carried, Marker, as_comment
+from qdebug.sdks.markers.marker import Carried, Marker, as_comment, as_lost
 from qdebug.sdks.markers.templates import CLASSICAL, no_names
 from qdebug.sdks.qiskit import renaming
 from qdebug.sdks.qiskit.carrier import FENCE, BarrierRewriter, carried_by, census, census_of, is_ours, operations_in
@@ -126,7 +126,7 @@ def _as_made(counted: Counter[Carried]) -> Counter[Carried]:
 
 def _losses(before: Counter[Carried], after: Counter[Carried], reason: str) -> list[LostAssertion]:
     missing = [each for each in before - after if isinstance(each, Marker) or not after[each]]
-    return [each.lost(reason) if isinstance(each, Marker) else each for each in missing]
+    return [as_lost(each, reason) for each in missing]
 
 
 def _record(circuit: Any, losses: Iterable[LostAssertion]) -> None:

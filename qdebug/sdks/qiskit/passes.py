@@ -12,8 +12,8 @@ from qiskit.passmanager.base_tasks import Task
 from qiskit.transpiler import PassManager, TranspileLayout, passes
 
 from qdebug.language.program.program import Layout
+from qdebug.sdks.passes import Snapshot
 from qdebug.sdks.qiskit.read import layout_of
-from qdebug.sdks.sdk import Snapshot
 
 
 def is_compiler(thing: object) -> bool:
@@ -23,12 +23,12 @@ def is_compiler(thing: object) -> bool:
 
 def snapshots(circuit: Any, compiler: Any) -> list[Snapshot]:
     manager = compiler if isinstance(compiler, PassManager) else PassManager(compiler)
-    recorder = _Recorder(circuit)
+    recorder = _SnapshotRecorder(circuit)
     manager.run(circuit, callback=recorder.record)
     return recorder.found
 
 
-class _Recorder:
+class _SnapshotRecorder:
     """A layout is chosen some passes before it is applied, and until then it does not describe the circuit."""
 
     def __init__(self, source: Any) -> None:

@@ -32,6 +32,13 @@ from qdebug.sdks.sdk import Unsupported
 # Qiskit numbers the circuits that have no name, differently in each run.
 _SERIAL_NAME = re.compile(r"^circuit(?:-\d+)+$")
 _TIME_UNITS = ("dt", "s", "ms", "us", "ns")
+# By class, since a custom gate may have any name.
+_STANDARD = {
+    gate.base_class: spelling
+    for name, gate in get_standard_gate_name_mapping().items()
+    if lookup(spelling := "gphase" if name == "global_phase" else name)
+}
+_CHANNELS = {"kraus", "superop", "quantum_channel", "qerror", "pauli_lindblad_error"}
 
 
 def read(circuit: Any) -> Listing:
@@ -52,7 +59,7 @@ def _key_as_qiskit_does(listing: Listing, circuit: Any) -> None:
 
 
 def layout_of(declared: Any) -> Layout | None:
-    """From Qiskit's `TranspileLayout`, which only a transpiled circuit has."""
+    """Converts Qiskit's `TranspileLayout`, which only a transpiled circuit has."""
     if declared is None:
         return None
     initial, final = declared.initial_index_layout(filter_ancillas=True), declared.final_index_layout()
@@ -71,6 +78,8 @@ class _CircuitScope:
 
 
 class _QiskitReader:
+    """Writes one circuit into `builder`."""
+
     def __init__(self, circuit: Any) -> None:
         self.builder = builder = Builder(f"Qiskit {_SERIAL_NAME.sub('circuit', circuit.name)}")
         self.classical = Classical(builder)
@@ -182,15 +191,6 @@ def _is_idle(operation: Any) -> bool:
 
 def _has_fixed_duration(delay: Any) -> bool:
     return delay.unit in _TIME_UNITS and isinstance(delay.duration, (int, float))
-
-
-# By class, since a custom gate may have any name.
-_STANDARD = {
-    gate.base_class: spelling
-    for name, gate in get_standard_gate_name_mapping().items()
-    if lookup(spelling := "gphase" if name == "global_phase" else name)
-}
-_CHANNELS = {"kraus", "superop", "quantum_channel", "qerror", "pauli_lindblad_error"}
 
 
 class _GateReader:
@@ -308,7 +308,7 @@ def _control_values(controlled: Any) -> list[int]:
 
 
 def _is_its_base_under_controls(gate: Any) -> bool:
-    """Not so with ancillas, with the phase of `cu`, or once binding or `reverse_ops` has passed the base gate by."""
+    """False with ancillas, with the phase of `cu`, or once binding or `reverse_ops` has left the base gate stale."""
     base = gate.base_gate
     if base is None or "_reverse" in gate.name or gate.num_qubits != gate.num_ctrl_qubits + base.num_qubits:
         return False

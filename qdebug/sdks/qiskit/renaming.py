@@ -16,8 +16,8 @@ from qiskit import converters
 from qiskit.circuit.classical import expr
 
 from qdebug.sdks.following.hooks import Original, wrap_method
-from qdebug.sdks.markers.marker import Carried, Marker
-from qdebug.sdks.markers.templates import CLASSICAL, classical_name, names_in
+from qdebug.sdks.markers.marker import Marker, names_used
+from qdebug.sdks.markers.templates import CLASSICAL, classical_name
 from qdebug.sdks.qiskit.carrier import BarrierRewriter, carried_by, census, census_of, number_template
 from qdebug.sdks.qiskit.classical import bit_names
 from qdebug.sdks.sdk import Unsupported
@@ -44,7 +44,7 @@ def _reading_bits(circuit: Any) -> dict[int, Marker]:
 
 
 def _relabel(circuit: Any, markers: Mapping[int, Marker], names: Mapping[str, str]) -> None:
-    """In place. `names` has the new name of each bit."""
+    """Renames the bits in these assertions, in place. `names` has the new name of each bit."""
     texts = {CLASSICAL + old: classical_name(new) for old, new in names.items()}
     for index, marker in markers.items():
         instruction = circuit.data[index]
@@ -107,7 +107,7 @@ def without_readers_of_stores(circuit: Any) -> Any:
     writes_bits = not all(each.standalone for each in written)
 
     def kept(_: Any, instruction: Any) -> list[Any]:
-        read = _names_used(census([instruction.operation]))
+        read = names_used(census([instruction.operation]))
         reads_bits = any(name.startswith(CLASSICAL) and name.endswith("]") for name in read)
         return [] if read & names or (writes_bits and reads_bits) else [instruction]
 
@@ -126,17 +126,13 @@ def _stores(circuit: Any) -> Iterator[Any]:
 def _hides_bit_reader(instruction: Any) -> bool:
     if not instruction.clbits or instruction.name == "measure" or instruction.is_control_flow():
         return False
-    return any(name.startswith(CLASSICAL) for name in _names_used(census([instruction.operation])))
-
-
-def _names_used(found: Iterable[Carried]) -> set[str]:
-    return {name for each in found if isinstance(each, Marker) for name in names_in(each.state)}
+    return any(name.startswith(CLASSICAL) for name in names_used(census([instruction.operation])))
 
 
 def _assign_parameters(
     original: Original, circuit: Any, parameters: Any, inplace: bool = False, **keywords: Any
 ) -> Any:
-    names = () if _IS_ASSIGNING.get() else _names_used(census_of(circuit))
+    names = () if _IS_ASSIGNING.get() else names_used(census_of(circuit))
     used = {name for name in names if not name.startswith(CLASSICAL)}
     if not used:
         return original(circuit, parameters, inplace, **keywords)

@@ -149,7 +149,7 @@ class QiskitWriter(PythonWriter):
 
 
 def _joined(operator: str, terms: list[str]) -> str:
-    """Balanced, since Python limits how deeply brackets nest."""
+    """Joins terms as a balanced tree, since Python limits how deeply brackets nest."""
     if len(terms) == 1:
         return terms[0]
     half = len(terms) // 2

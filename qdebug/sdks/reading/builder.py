@@ -24,6 +24,10 @@ from qdebug.sdks.sdk import Unsupported
 
 RESERVED_NAMES = KEYWORDS | CONSTANTS.keys() | FUNCTIONS.keys() | {"gphase", "U", "im", "void"}
 _LONGEST = 60
+# A gate that has nothing but a way to compute its matrix is read up to this width.
+MATRIX_QUBITS = 10
+_REGISTER = re.compile(r"(?:qu)?bit\[(\d+)\] (\w+);")
+_Line = tuple[str, Span | None]
 
 
 class ListingNames:
@@ -48,13 +52,6 @@ class ListingNames:
             name = f"{stem}_{self._clashes[stem]}"
         self._taken.add(name)
         return name
-
-
-# A gate that has nothing but a way to compute its matrix is read up to this width.
-MATRIX_QUBITS = 10
-
-_REGISTER = re.compile(r"(?:qu)?bit\[(\d+)\] (\w+);")
-_Line = tuple[str, Span | None]
 
 
 def noise(what: str) -> Unsupported:

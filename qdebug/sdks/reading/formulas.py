@@ -33,7 +33,7 @@ def real(value: complex) -> str:
 
 
 def angle(value: complex) -> str:
-    """With `pi` where that gives the very same number."""
+    """Writes an angle, as a fraction of `pi` where that gives the very same number."""
     text = real(value)
     radians = float(text)
     fraction = next(pi_fractions(radians, _DENOMINATORS, tolerance=0), None) if 0 < abs(radians) < 100 else None
@@ -41,7 +41,7 @@ def angle(value: complex) -> str:
 
 
 def state_vector(vector: Vector) -> str:
-    """As an assertion's amplitudes, or as kets if few are not zero."""
+    """Writes a state as an assertion's amplitudes, or as kets if few are not zero."""
     width = len(vector).bit_length() - 1
     present = np.flatnonzero(vector)
     if len(present) * 4 > len(vector):

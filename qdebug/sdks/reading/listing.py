@@ -109,7 +109,7 @@ def _give_channel(definition: GateDefinition, channel: Channel) -> None:
 
 
 def _move(statement: Statement, place: Span) -> None:
-    """Also moves the parts that errors point at while the program runs."""
+    """Gives a statement its place, and also the parts of it that errors point at while the program runs."""
     statement.span = place
     if isinstance(statement, Assertion):
         for part in statement.parts:

@@ -20,6 +20,16 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import LINE_END, Source
 
 SUFFIX = ".ipynb"
+# The magics whose argument, or whose cell, is Python to run.
+_TIMED = re.compile(r"(\s*)(%(?:time|timeit|prun) +(?:-[nrpsl] *\w+ +|-\w+ +)*)(?=\S)")
+_PYTHON_CELLS = ("time", "timeit", "capture", "prun")
+_CELL_MAGIC = re.compile(r"\s*%%(\w+).*")
+_ESCAPED = re.compile(r"(?P<indent>\s*)(?:(?P<target>[\w, ]+=)\s*)?(?P<escape>[%!])(?P<command>.*)")
+_HELP = re.compile(r"(\s*)(?:\?.*|[\w.*]+\?\??\s*)")
+# The function that a cell's remaining magics are handed to, as text.
+MAGIC = "__magic__"
+# The cell is parsed again for each one.
+_MOST_MAGICS = 500
 
 
 def cells_of(notebook: Source) -> list[Source]:
@@ -69,18 +79,6 @@ class _AbsentShell:
 
     def __getattr__(self, name: str) -> Any:
         return lambda *_, **__: None
-
-
-# The magics whose argument, or whose cell, is Python to run.
-_TIMED = re.compile(r"(\s*)(%(?:time|timeit|prun) +(?:-[nrpsl] *\w+ +|-\w+ +)*)(?=\S)")
-_PYTHON_CELLS = ("time", "timeit", "capture", "prun")
-_CELL_MAGIC = re.compile(r"\s*%%(\w+).*")
-_ESCAPED = re.compile(r"(?P<indent>\s*)(?:(?P<target>[\w, ]+=)\s*)?(?P<escape>[%!])(?P<command>.*)")
-_HELP = re.compile(r"(\s*)(?:\?.*|[\w.*]+\?\??\s*)")
-# The function that a cell's remaining magics are handed to, as text.
-MAGIC = "__magic__"
-# The cell is parsed again for each one.
-_MOST_MAGICS = 500
 
 
 def cell_magic(text: str) -> str | None:

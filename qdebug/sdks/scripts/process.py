@@ -43,6 +43,17 @@ from qdebug.sdks.scripts.results import ScriptRun
 OUTCOME, STACKS, OUTPUT = "outcome", "stacks.txt", "output.txt"
 # The scripts that are running in this process and in those that started it, one a line.
 RUNNING_VARIABLE = "QDEBUG_RUNNING_SCRIPTS"
+# Importing any other library may do something, or depend on what the script did before.
+_PRELOADED = (
+    "qdebug",
+    "numpy",
+    "scipy",
+    "sympy",
+    "networkx",
+    "pandas",
+    *SDKS,
+    *(name for sdk in SDKS.values() for name in sdk.companions),
+)
 
 
 @dataclass(slots=True)
@@ -85,12 +96,12 @@ def run_script(job: ScriptJob) -> NoReturn:
         ScriptProcess(job).run()
 
 
-class _Interrupted(BaseException):
+class _RehearsalOver(BaseException):
     """Ends a rehearsal. Few scripts catch what is not an `Exception`."""
 
 
 def _interrupt() -> NoReturn:
-    raise _Interrupted
+    raise _RehearsalOver
 
 
 class ScriptProcess:
@@ -142,7 +153,7 @@ class ScriptProcess:
         run, selected = ScriptRun(python_source(str(job.path)) or Source(job.shown, "")), None
         try:
             try:
-                with ledger, suppress(_Interrupted):
+                with ledger, suppress(_RehearsalOver):
                     self._execute()
                     selected = self._selected()
             except (Exception, SystemExit) as error:
@@ -367,6 +378,7 @@ def _steps(traceback: TracebackType | None) -> Iterator[TracebackType]:
 
 
 def _main_thread_stack() -> Iterator[Span]:
+    """Where the script itself stands, when another of its threads reaches a device."""
     frame = sys._current_frames().get(threading.main_thread().ident or 0)
     while frame:
         if is_users(frame.f_code.co_filename) and (place := place_in(frame.f_code, frame.f_lasti)):
@@ -403,19 +415,6 @@ def _pickled(outcome: object) -> bytes:
 
 def stored_source(filename: str, text: str, is_generated: bool) -> Source:
     return Source(filename, text, is_generated=is_generated)
-
-
-# Importing any other library may do something, or depend on what the script did before.
-_PRELOADED = (
-    "qdebug",
-    "numpy",
-    "scipy",
-    "sympy",
-    "networkx",
-    "pandas",
-    *SDKS,
-    *(name for sdk in SDKS.values() for name in sdk.companions),
-)
 
 
 def run_forked(job: ScriptJob, modules: Sequence[str]) -> int:

@@ -73,7 +73,7 @@ class Remainder:
         run.missed += dict.fromkeys(lost)
 
     def _is_in_loop(self) -> bool:
-        """Also true in a function that is passed around, as a cost function is to an optimiser."""
+        """Whether the stop is in a loop, or in a function that is passed around, as a cost is to an optimiser."""
         passed = {_name(node) for _, node in self._passed}
         around = [node for place in self._stack for node in self._around(place)]
         functions = {node.name for node in around if isinstance(node, _FUNCTIONS)}

@@ -74,7 +74,7 @@ class ScriptCircuit:
         )
 
     def description(self, script: Source) -> str:
-        """Such as `run at line 12 with θ = 0.5`."""
+        """Words that tell it from the others, such as `run at line 12 with θ = 0.5`."""
         verb, place = (self.run.kind, self.run.place) if self.run else ("made", self.created)
         if place is None:
             return ""
@@ -140,7 +140,7 @@ class ScriptRun:
         return program
 
     def only_program(self, circuit: ScriptCircuit | None = None) -> Program:
-        """For a command that takes one circuit. It carries what the run as a whole has to report."""
+        """The program for a command that takes one circuit. It carries what the whole run has to report."""
         circuit = circuit or self.only_circuit()
         program = self.program(circuit, as_written=circuit.is_as_written and not self.is_selected)
         program.lost = (*program.lost, *self.missed)

@@ -143,6 +143,8 @@ class Script:
 
 
 class _OutcomeReader(pickle.Unpickler):
+    """Unpickles a run, and gives its places this process's own sources."""
+
     def __init__(self, data: bytes, source: object) -> None:
         super().__init__(io.BytesIO(data))
         self._source = source
@@ -167,7 +169,7 @@ def _text_of(path: Path) -> str:
 
 
 def _python_source(path: Path, limits: Limits) -> Source:
-    """Decoded as Python does it, so that places from the other process fit."""
+    """Decodes a script as Python does, so that places from the other process fit."""
     source = read_source(path, limits)
     try:
         text = decode_source(path.read_bytes())

@@ -17,6 +17,7 @@ _PIECE = re.compile(
     rf"\s+|#[^\r\n]*|(?P<close>\}})|(?P<repeat>REPEAT{_TAG}[ \t]+(?P<count>\d+))[ \t]*\{{|(?P<step>\w*{_TAG}[^#\r\n]*)",
     re.IGNORECASE,
 )
+_PAIRS = ["".join(pair) for pair in product("IXYZ", repeat=2)][1:]
 
 
 @dataclass(slots=True)
@@ -33,6 +34,8 @@ class StimInstruction:
 
 @dataclass(slots=True)
 class Repeat:
+    """A `REPEAT` block."""
+
     span: Span
     count: int
     body: list[StimInstruction | Repeat] = field(default_factory=list)
@@ -86,11 +89,8 @@ def _parsed(stim: Any, span: Span, text: str) -> Any:
     return found
 
 
-_PAIRS = ["".join(pair) for pair in product("IXYZ", repeat=2)][1:]
-
-
 def channel_of(instruction: Any) -> NoiseChannel:
-    """Of an instruction that does nothing but add noise, and perhaps herald it."""
+    """The channel of an instruction that does nothing but add noise, and perhaps herald it."""
     name, odds = instruction.name, instruction.gate_args_copy()
     targets = instruction.targets_copy()
     if name in ("E", "ELSE_CORRELATED_ERROR"):

@@ -48,7 +48,7 @@ def read_stim(source: Source, limits: Limits) -> Program:
     return _StimReader(stim, source, limits).program()
 
 
-class _Position(NamedTuple):
+class _RecordPosition(NamedTuple):
     """How many measurements came before: `offset`, plus inside a loop its `counter`, whose values are `starts`."""
 
     counter: str
@@ -67,7 +67,7 @@ class _StimReader:
         self._stim, self._source, self._limits = stim, source, limits
         self._body = read_lines(stim, source, limits)
         self._builder = Builder(source.name)
-        self._at, self._depth = _Position("", 0, np.zeros(1, dtype=np.int64)), 0
+        self._at, self._depth = _RecordPosition("", 0, np.zeros(1, dtype=np.int64)), 0
         # For each assertion and each pragma, in the order of the listing.
         self._failures: list[str] = []
         self._channels: list[NoiseChannel] = []
@@ -204,7 +204,7 @@ class _StimReader:
         values = f"{outer.text()}:{stride}:{outer.text(block.measurements - stride)}" if stride else f"1:{block.count}"
         if stride:
             starts = np.add.outer(outer.starts + outer.offset, stride * np.arange(block.count)).ravel()
-            self._at = _Position(counter, 0, starts)
+            self._at = _RecordPosition(counter, 0, starts)
         else:
             self._at = outer._replace(starts=np.repeat(outer.starts, block.count))
         with self._builder.block(f"for int {counter} in [{values}]"):
@@ -237,7 +237,7 @@ class _StimReader:
         self._each(_FROM_Z[letter], qubits)
 
     def _product(self, group: Sequence[Any], letter: str = "") -> Any:
-        """On as many qubits as the group has distinct ones, in the order in which it names them."""
+        """The group's product of Paulis, on its distinct qubits in the order in which it names them."""
         places = {qubit: place for place, qubit in enumerate(dict.fromkeys(target.value for target in group))}
         found = self._stim.PauliString(len(places))
         for target in group:
@@ -263,7 +263,7 @@ class _StimReader:
 
     @contextmanager
     def _gathered(self, letters: dict[int, str]) -> Iterator[str]:
-        """Within it, a product of Paulis is Z on one qubit."""
+        """Changes basis for as long as it lasts, so that a product of Paulis is Z on the qubit that it gives."""
         first, *others = (f"q[{qubit}]" for qubit in letters)
         for qubit, letter in letters.items():
             self._each(_TO_Z[letter], f"q[{qubit}]")
@@ -317,7 +317,7 @@ class _StimReader:
         self._builder.add(f"observable[{index}] ^= {parity};")
 
     def _assert_observable(self, index: int, span: Span) -> None:
-        """Once it is complete, as a part of it may well be random."""
+        """An observable is asserted only once it is complete, as a part of it may well be random."""
         self._builder.place = span
         condition = f"observable[{index}] == {self._observed[index]}"
         if index in self._with_paulis:

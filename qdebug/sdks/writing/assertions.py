@@ -28,12 +28,13 @@ from qdebug.sdks.writing.writer import WritingScope
 
 # An expected circuit with other than standard gates is carried as its state vector, up to this width.
 _WIDEST_VECTOR = 12
+_MOST_GATES = 5_000
 # Both versions of OpenQASM read these alike.
 _PORTABLE = {"+", "-", "*", e.REAL_DIVISION, "pi", "sqrt", "exp", "sin", "cos"}
 
 
 def claim_of(run: Execution, assertion: s.Assertion) -> FlatAssertion:
-    """For the assertion that the run has reached. Raises `Inexpressible`, or whatever reading its values raises."""
+    """Flattens the assertion that the run has reached. Raises `Inexpressible`, or what reading its values raises."""
     frame = run.frame
     if needs_template(assertion.form):
         return _as_template(run, assertion)
@@ -92,7 +93,7 @@ def _number(run: Execution, node: e.Expression) -> str:
 
 
 def _prepared_gates(run: Execution, expected: Preparation, qubits: Sequence[int]) -> list[Gate]:
-    """On the targets' positions."""
+    """The gates of an expected circuit, on the positions of the assertion's targets."""
     gates, declared = run.gates_here(expected.body, frame=replace(run.frame, controls=(), negated=()))
     places = {qubit: place for place, qubit in enumerate(declared or qubits)}
     if len(places) != len(qubits) or any(qubit not in places for gate in gates for qubit in gate.qubits):
@@ -100,12 +101,19 @@ def _prepared_gates(run: Execution, expected: Preparation, qubits: Sequence[int]
     return [gate.on(places) for gate in gates if gate.qubits]
 
 
+def _standard_calls(gates: Sequence[Gate], operands: Sequence[str]) -> list[str] | None:
+    """The gates as statements of OpenQASM 3. None if one would need a definition."""
+    writer, scope = Qasm3Writer(FlatCircuit.of([], len(operands))), WritingScope(operands, {})
+    calls = [line for gate in gates for line in writer.gate(Apply.of(gate), scope)]
+    return None if writer.definitions else calls
+
+
 def _preparation(gates: Sequence[Gate], width: int) -> str:
-    writer = Qasm3Writer(FlatCircuit.of([], width))
-    scope = WritingScope(writer.qubit_names(), {})
-    lines = [line for gate in gates for line in writer.gate(Apply.of(gate), scope) if not line.startswith("gphase")]
-    if not writer.definitions and not any("@" in line for line in lines):
-        return " ".join([f"qreg q[{width}];", *lines])
+    calls = _standard_calls(gates, [f"q[{place}]" for place in range(width)])
+    if calls is not None:
+        lines = [call for call in calls if not call.startswith("gphase")]
+        if not any("@" in line for line in lines):
+            return " ".join([f"qreg q[{width}];", *lines])
     if width > _WIDEST_VECTOR:
         raise Inexpressible("an expected circuit that is so wide and has other than standard gates")
     return state_vector(evolved(basis_state(width), gates))
@@ -124,7 +132,7 @@ class TemplatePrinter(Printer):
         return repr(self.reader.real(node))
 
     def circuit(self, body: s.Body) -> str:
-        """As plain gates, so that it needs nothing else of its program."""
+        """Writes a block as plain gates, so that it needs nothing else of its program."""
         events, table = self.run.events_here(body, self.run.qubits)
         gates = [event.gate for event in events if event.qubits]
         if len(table) > len(self.run.qubits):
@@ -132,11 +140,9 @@ class TemplatePrinter(Printer):
         if len(gates) > _MOST_GATES:
             raise Inexpressible(f"a contract of more than {_MOST_GATES:,} gates")
         used = dict.fromkeys(qubit for gate in gates for qubit in gate.qubits)
-        writer = Qasm3Writer(FlatCircuit.of([], len(used)))
-        scope = WritingScope([self.qubits.qubit(qubit) for qubit in used], {})
         places = {qubit: place for place, qubit in enumerate(used)}
-        lines = [line for gate in gates for line in writer.gate(Apply.of(gate.on(places)), scope)]
-        if writer.definitions:
+        lines = _standard_calls([gate.on(places) for gate in gates], [self.qubits.qubit(qubit) for qubit in used])
+        if lines is None:
             raise Inexpressible("a contract with other than standard gates")
         return " ".join(["{", *lines, "}"])
 
@@ -177,13 +183,10 @@ class TemplatePrinter(Printer):
 
 
 def _constant(value: Value) -> str:
-    """With its type, where the operators depend on that."""
+    """Writes a value, with its type where the operators depend on that."""
     if isinstance(value, tuple):
         raise Inexpressible("a whole array in an assertion")
     if isinstance(value, (SizedInt, Angle)) or (isinstance(value, Bits) and value.scalar):
         return f"{type_of(value)}({format_value(value)})"
     text = format_value(value)
     return f"({text})" if text.startswith("-") or " " in text else text
-
-
-_MOST_GATES = 5_000

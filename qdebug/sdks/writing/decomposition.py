@@ -151,6 +151,8 @@ def _flip(controls: Sequence[int], target: int, borrowed: int) -> list[Apply]:
     return first + second + first + second
 
 
+# Powers, for targets that lack the modifier.
+
 _MOST_REPEATS = 8
 # Multiplying an angle by more would magnify its rounding.
 _LARGEST_FACTOR = 1000
@@ -197,6 +199,8 @@ def _as_matrix(gate: Apply) -> Apply:
         unitary = unitary.power(exponent)
     return Apply(Unitary(unitary.matrix, name), gate.targets, (), gate.controls, gate.negated)
 
+
+# Bare matrices.
 
 _MOST_QUBITS = 7
 _ZERO = 1e-14

@@ -37,6 +37,8 @@ def formula(node: e.Expression, symbols: Container[str], constants: Evaluator) -
 
 
 class GateDefinitions:
+    """Reads each of a program's own gates once, when it is first called."""
+
     def __init__(self, run: Execution) -> None:
         self._run = run
         self._known: dict[s.GateDefinition, tuple[Definition | None, int]] = {}

@@ -30,6 +30,9 @@ QISKIT_INSTRUCTIONS = re.compile(
     r"|(Full|Half|Modular)Adder|Multiplier|IntComp|WeightedSum|kraus|superop|quantum_channel|roerror|qerror_loc"
     r"|store|if_else|switch_case|(for|while|break|continue)_loop|save_(state|statevector|unitary|probabilities)"
 )
+Guards = tuple[c.BitCondition, ...]
+# These come to one or two gates, which say more than a name would.
+_NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "std_u2", "std_u3", "s", "sdg", "t", "tdg"}
 
 
 class TargetNames:
@@ -75,9 +78,6 @@ def comment_text(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in " ".join(text.split()))
 
 
-Guards = tuple[c.BitCondition, ...]
-# These come to one or two gates, which say more than a name would.
-_NEVER_NAMED = {"id", "u0", "u2", "U", "phased_u", "std_u2", "std_u3", "s", "sdg", "t", "tdg"}
 _IN_WORDS = {
     c.FlatMeasure: "a measurement",
     c.FlatReset: "a reset",
@@ -200,7 +200,7 @@ class Writer(ABC):
         return f"{self.bit_registers[bit.register]}[{bit.place}]"
 
     def stored_bit(self, measure: c.FlatMeasure) -> str:
-        """For a target that must store every outcome: one that the program discards goes to the register `dropped`."""
+        """The bit for a target that must store every outcome. One that is discarded goes to the register `dropped`."""
         if measure.bit:
             return self.bit(measure.bit)
         self.dropped = self.dropped or self.names.claim("dropped")

@@ -35,6 +35,8 @@ OPERAND_COUNTS = {
 
 @dataclass(slots=True)
 class _Region:
+    """The memory of one `DECLARE`."""
+
     name: str
     kind: str
     length: int
@@ -173,6 +175,8 @@ class Memory:
         return f"floor({value} + 0.5)" if given == "REAL" and wanted != "REAL" else value
 
 
+# Jumps.
+
 _DEEPEST = 40
 
 
@@ -236,6 +240,8 @@ def _write(builder: Builder, body: _Body) -> None:
 
 @dataclass(slots=True)
 class _Nesting:
+    """Turns the jumps among some steps into nested blocks, or raises `_Tangled`."""
+
     steps: Sequence[Step]
     _back_jumps: dict[int, list[int]] = field(default_factory=dict)
 

@@ -199,6 +199,8 @@ def _require_narrow(header: Header, width: int) -> None:
 _FORMS = {"MATRIX": _matrix, "PERMUTATION": _permutation, "PAULI-SUM": _pauli_sum}
 
 
+# Noise.
+
 _PRAGMA = re.compile(r'(ADD-KRAUS\s+(\S+)|READOUT-POVM)((?:\s+\d{1,18})+)\s*"\s*\(([^"]*)\)\s*"')
 _Target = tuple[str, tuple[int, ...]]
 

@@ -17,6 +17,7 @@ from qdebug.sdks.pyquil.quil.classical import OPERAND_COUNTS, Memory, QuilJump, 
 from qdebug.sdks.pyquil.quil.expressions import Value, evaluate
 from qdebug.sdks.pyquil.quil.gates import Header, QuilNoise
 from qdebug.sdks.pyquil.quil.statements import (
+    JUMPS,
     QuilCall,
     QuilContract,
     asserted,
@@ -85,7 +86,6 @@ def _texts(definition: QuilInstruction) -> list[str]:
     return [each.text for each in (definition, *definition.body)]
 
 
-_JUMPS = ("JUMP", "JUMP-WHEN", "JUMP-UNLESS")
 _CALIBRATIONS = ("DEFCAL", "DEFFRAME", "DEFWAVEFORM")
 
 
@@ -118,6 +118,8 @@ class _QuilScope:
 
 
 class _QuilReader:
+    """Reads in two rounds: it gathers the steps and their qubits, and then writes them into `builder`."""
+
     def __init__(self, source: Source, limits: Limits) -> None:
         self.builder, self._limits = Builder(f"listing of {source.name.strip('<>')}"), limits
         self._memory = Memory(self.builder)
@@ -153,7 +155,7 @@ class _QuilReader:
         for instruction in body:
             with self.builder.reading(instruction.span):
                 call = QuilCall.of(instruction)
-                if instruction.word == "LABEL" or instruction.word in _JUMPS:
+                if instruction.word == "LABEL" or instruction.word in JUMPS:
                     self._label_or_jump(instruction, scope)
                 elif call and (circuit := self._definitions.circuit(call.name)) and not circuit.is_gate:
                     self._write_out(call, circuit, scope)

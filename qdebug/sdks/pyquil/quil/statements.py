@@ -23,21 +23,9 @@ _PULSES = {
     *("PULSE", "CAPTURE", "RAW-CAPTURE", "NONBLOCKING", "SWAP-PHASES"),
     *("SET-FREQUENCY", "SHIFT-FREQUENCY", "SET-PHASE", "SHIFT-PHASE", "SET-SCALE"),
 }
-_KEYWORDS = {
-    *("LABEL", "JUMP", "JUMP-WHEN", "JUMP-UNLESS"),
-    "#",
-    "MEASURE",
-    "RESET",
-    "HALT",
-    "WAIT",
-    "NOP",
-    "PRAGMA",
-    "FENCE",
-    "DELAY",
-    "CALL",
-    *_PULSES,
-    *OPERAND_COUNTS,
-}
+JUMPS = ("JUMP", "JUMP-WHEN", "JUMP-UNLESS")
+_OTHER_WORDS = ("#", "LABEL", "MEASURE", "RESET", "HALT", "WAIT", "NOP", "PRAGMA", "FENCE", "DELAY", "CALL")
+_KEYWORDS = {*_OTHER_WORDS, *JUMPS, *_PULSES, *OPERAND_COUNTS}
 _PRAGMA = re.compile(rf'({NAME})([^"]*)({STRING})?')
 _ON_NUMBERS = re.compile(r"\b(?:[XYZ]|negativity)\([\d\s,]+\)")
 _COMMENT = re.compile(r"([\w-]+)\s*(?:(\d*\.\d+(?:e-?\d+)?)\s*,)?([^{};]*)(?:\{(.*)\})?[\s;]*")
@@ -137,6 +125,8 @@ def refuse_hardware(instruction: QuilInstruction) -> None:
     if instruction.word == "PRAGMA" and instruction.rest.startswith(("ADD-KRAUS", "READOUT-POVM")):
         raise Unsupported("a noise pragma holds for the whole program, so it cannot stand in a `DEFCIRCUIT`")
 
+
+# A contract in a comment, whose blocks hold Quil instructions or OpenQASM's assignments.
 
 _CONTRACT = re.compile(
     r"assert-op\s(?P<targets>[^{}]+)\{(?P<body>[^{}]*)\}\s*==\s*\{(?P<specification>.*)\}(?:\s*where\b(?P<where>.+?))?[\s;]*",
