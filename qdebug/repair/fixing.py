@@ -36,7 +36,7 @@ from qdebug.repair.search import (
 from qdebug.repair.text.edits import text_before
 from qdebug.repair.text.openqasm import draft_of, load_draft, require_text
 from qdebug.repair.text.rendering import text_edits
-from qdebug.repair.verify.final_states import DIFFERENT, signature
+from qdebug.repair.verify.final_states import DIFFERENT, signature, without_final_measurements
 from qdebug.repair.verify.verifier import FileVerdicts, Verifier
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
@@ -310,7 +310,5 @@ def _judged_part(program: Program) -> Program:
     """The program up to its last assertion, or else up to its final measurements."""
     last = Relevance(program).last_assertion
     if last < 0:
-        from qdebug.repair.verify.reference import without_final_measurements
-
         return without_final_measurements(program)
     return replace(program, statements=program.statements[: last + 1])

@@ -1,14 +1,17 @@
-"""What a program does on each measurement path, without simulating it.
+"""What a program does on each measurement path, without simulating it, and the path on which it first fails.
 
-An edit can make an impossible outcome possible, so any outcome can be asked for here.
+The explorer follows the outcomes that one state can have. An edit can make an impossible outcome possible, and a screen
+tries many edits at once, so a recording is a tree in which any outcome can be asked for when it is needed.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from qdebug.checks.assertions.claim import Claim
@@ -16,14 +19,15 @@ from qdebug.checks.assertions.judging import make_claim
 from qdebug.checks.assertions.verdicts import Finding
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program import statements as s
+from qdebug.language.program.statements import Named
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import CodeBlock, Outline, Slot
 from qdebug.runtime.backend import OutcomeNeeded, Recorder
-from qdebug.runtime.circuit import Apply, FlatMeasure, FlatReset, instructions_of
+from qdebug.runtime.explorer import NEGLIGIBLE
 from qdebug.runtime.interpreter.execution import Execution, Time
 from qdebug.runtime.relevance import Relevance
-from qdebug.runtime.trace import Collapse, Outcome, events_since
+from qdebug.runtime.trace import Collapse, Event, GateEvent, Outcome, events_since
 
 # In a statement's text, this name and a number stand for an angle that is still to be solved for.
 UNKNOWN = "unknown_angle_"
@@ -44,7 +48,7 @@ class GapMark:
 
     @property
     def statement(self) -> Slot | None:
-        """The one that runs next, unless the block ends here."""
+        """The statement that runs next, unless the block ends here."""
         index = self.index - 1 if self.scope.frame.inverted else self.index
         return Slot(self.block, index, index + 1) if 0 <= index < len(self.block.body) else None
 
@@ -78,8 +82,7 @@ class TakenOutcome(NamedTuple):
     is_reset: bool
 
 
-@dataclass(eq=False, slots=True)
-class Check:
+class Check(NamedTuple):
     """An assertion runs, at the time that a survey's finding has for it."""
 
     claim: Claim
@@ -105,7 +108,7 @@ class Segment:
     """
 
     run: Execution
-    pending: deque[Apply | FlatMeasure | FlatReset]
+    pending: deque[Event]
     steps: list[PathStep] = field(default_factory=list)
     collapse: Collapse | None = None
     broken: bool = False
@@ -120,7 +123,7 @@ class Recording:
 
     def __init__(self, outline: Outline, budget: Budget, findings: Sequence[Finding]) -> None:
         program = outline.program
-        self._outline, self._budget = outline, budget
+        self.outline, self._budget = outline, budget
         self._last = Relevance(program).last_assertion if findings else len(program.statements)
         self._known = {finding.time: finding.judgement.claim for finding in findings}
         self.root = self._record(Segment(Execution(program, budget.options, Recorder()), deque()))
@@ -169,7 +172,7 @@ class Recording:
                 # A statement that needs the outcome of its own measurement runs again in the next segment.
                 with suppress(OutcomeNeeded):
                     run.step_in_block()
-                segment.pending += instructions_of(events_since(run.last_event, earlier), {})
+                segment.pending += events_since(run.last_event, earlier)
         except QdebugError:
             segment.broken = True
         return segment
@@ -178,7 +181,7 @@ class Recording:
         """Marks the gap before the next statement. A scope serves until a statement may have changed it."""
         body, position, turn, is_resumed = segment.run.place
         is_at_end = position >= len(body)
-        place = self._outline.places.get(body[-1 if is_at_end else position]) if body else None
+        place = self.outline.places.get(body[-1 if is_at_end else position]) if body else None
         if turn or is_resumed or place is None:
             return None
         block, index = place
@@ -192,9 +195,106 @@ class Recording:
 def _take_pending(segment: Segment) -> bool:
     """Makes steps of what the last statement did. False if a collapse ends the segment."""
     while segment.pending:
-        instruction = segment.pending.popleft()
-        if not isinstance(instruction, Apply):
-            segment.collapse = instruction.event
+        event = segment.pending.popleft()
+        if isinstance(event, Collapse):
+            segment.collapse = event
             return False
-        segment.steps.append(instruction.gate.with_target())
+        if isinstance(event, GateEvent) and event.qubits:
+            segment.steps.append(event.gate.with_target())
     return True
+
+
+@dataclass(eq=False, slots=True)
+class PassedGap:
+    """A gap that the path passes before its failure, at each of `positions`.
+
+    `live` are the qubits that can affect the failure from there. `stirred` are those that the statement before it
+    acts on, or None if it starts a block or follows declarations.
+    """
+
+    mark: GapMark
+    positions: list[int]
+    live: frozenset[int]
+    stirred: set[int] | None = None
+
+    def touches(self, qubits: Iterable[int]) -> bool:
+        """Whether an edit of these qubits here can affect the failure."""
+        return not self.live.isdisjoint(qubits)
+
+
+class FailingPath:
+    """The path with these `outcomes`, on which the assertions in `failed` fail.
+
+    `failure` is the position in `steps` of the first of them, or the end if what fails is no assertion. `goal` is the
+    position of the first failing `assert-eq`.
+    """
+
+    def __init__(self, recording: Recording, outcomes: Mapping[int, int], failed: Sequence[Finding] = ()) -> None:
+        self.outline, self.outcomes, self.failed = recording.outline, outcomes, failed
+        self.steps: list[PathStep] = recording.path(outcomes)
+        self.fails_by_chance = bool(failed) and failed[0].failure_probability < 1 - NEGLIGIBLE
+        self._targets = (failed and failed[0].judgement.claim.involved) or range(recording.qubit_count())
+        # Resets before the first gate do nothing, so the program counts as starting after them.
+        opening = takewhile(_may_precede_start, self.steps)
+        self._start = max((k + 1 for k, step in enumerate(opening) if isinstance(step, TakenOutcome)), default=0)
+        self.is_unitary = not any(isinstance(step, TakenOutcome) for step in self.steps[self._start :])
+        checks = {step.time: position for position, step in enumerate(self.steps) if isinstance(step, Check)}
+        self.failure = checks.get(failed[0].time, len(self.steps)) if failed else len(self.steps)
+        # A later failure may be on another path.
+        equalities = (each for each in (failed if self.is_unitary else failed[:1]) if each.judgement.claim.goal)
+        self.goal = next((checks[each.time] for each in equalities if each.time in checks), None)
+        self.positions: dict[Slot, list[int]] = defaultdict(list)
+        for position, step in enumerate(self.steps):
+            if isinstance(step, GapMark):
+                self.positions[step.gap].append(position)
+        self.sites = [site for site in self._sites() if self.outline.is_editable(site.mark.block) and site.live]
+
+    @cached_property
+    def partners(self) -> dict[int, Counter[int]]:
+        """For each qubit, how often it shares a gate with each other one."""
+        found: dict[int, Counter[int]] = defaultdict(Counter)
+        for gate in (step for step in self.steps if isinstance(step, Gate)):
+            for qubit in gate.qubits:
+                found[qubit].update(other for other in gate.qubits if other != qubit)
+        return found
+
+    def starts(self, slot: Slot) -> list[int]:
+        """The positions at which the slot's statements run next."""
+        gaps = {Slot(slot.block, index, index) for index in (slot.start, slot.stop)}
+        marks = {k: self.steps[k] for gap in gaps for k in self.positions.get(gap, ())}
+        return sorted(k for k, mark in marks.items() if isinstance(mark, GapMark) and mark.starts(slot))
+
+    def passage(self, slot: Slot) -> list[PathStep] | None:
+        """The steps of a slot's statements, the first time that they run; None if they are not all passed."""
+        ends = [self.positions.get(Slot(slot.block, index, index)) for index in (slot.start, slot.stop)]
+        if not ends[0] or not ends[1]:
+            return None
+        first, last = sorted((ends[0][0], ends[1][0]))
+        return self.steps[first:last]
+
+    def touched(self, slot: Slot | None) -> set[int]:
+        """The qubits that a slot's statements act on, the first time that they run."""
+        return {qubit for step in (slot and self.passage(slot)) or () for qubit in qubits_of(step)}
+
+    def _sites(self) -> list[PassedGap]:
+        sites: dict[Slot, PassedGap] = {}
+        live = frozenset(self._targets)
+        for position in reversed(range(self._start, self.failure)):
+            step = self.steps[position]
+            if isinstance(step, GapMark):
+                sites[step.gap] = PassedGap(step, self.positions[step.gap], live)
+            elif isinstance(step, TakenOutcome) or (isinstance(step, Gate) and not live.isdisjoint(step.qubits)):
+                live = live if live.issuperset(qubits_of(step)) else live.union(qubits_of(step))
+        for (block, index, _), site in sites.items():
+            if site.positions[0] == self._start:
+                continue
+            if index and isinstance(block.body[index - 1], Named):
+                # New names can be used from here on; it is enough to try them after the last declaration in a row.
+                site.stirred = set() if index < len(block.body) and isinstance(block.body[index], Named) else None
+            elif index and (steps := self.passage(Slot(block, index - 1, index))) is not None:
+                site.stirred = {qubit for step in steps for qubit in qubits_of(step)}
+        return sorted(sites.values(), key=lambda site: site.positions[0])
+
+
+def _may_precede_start(step: PathStep) -> bool:
+    return isinstance(step, GapMark) or (isinstance(step, TakenOutcome) and step.is_reset)

@@ -16,8 +16,10 @@ import numpy as np
 
 from qdebug.checks.assertions.kets import Terms, largest_first, pure_terms
 from qdebug.engines.interface import Engine
+from qdebug.engines.splitting import merge_groups
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Vector, basis_state, evolved
+from qdebug.language.gates.masks import bits_at
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.values import Type
@@ -33,6 +35,9 @@ _WRONG = 1e-6
 # Fewer decimals are taken as exact. Rounding at ten or more is far inside the tolerance.
 _DECIMALS = re.compile(r"\.(\d{3,9})(?!\d)(?:[eE]([-+]?\d+))?")
 _MOST_STEPS = 50
+
+# The places of some targets, and the amplitudes of their own state.
+StateFactor = tuple[list[int], dict[int, complex]]
 
 
 class Expected(ABC):
@@ -61,6 +66,10 @@ class Expected(ABC):
     @abstractmethod
     def wrong_qubits(self, engine: Engine) -> list[int]:
         """The targets that are visibly not as this state has them."""
+
+    @abstractmethod
+    def factors(self, most_terms: int) -> list[StateFactor]:
+        """The finest states of which this is the product. Empty if a circuit's has over `most_terms` terms."""
 
     @cached_property
     def vector(self) -> Vector:
@@ -113,6 +122,27 @@ class ExpectedVector(Expected):
                 wrong.append(qubit)
         return wrong
 
+    def factors(self, most_terms: int) -> list[StateFactor]:
+        # The work grows with the terms, and not with 2^width.
+        anchor = max(self.amplitudes, key=lambda index: abs(self.amplitudes[index]))
+        tolerance = max(1e-9, 3 * self.slack)
+
+        def state_of(places: list[int]) -> dict[int, complex]:
+            """The state of these targets where the others are as in the largest term."""
+            others = ~sum(1 << place for place in places)
+            part = {bits_at(k, places): value for k, value in self.amplitudes.items() if not (k ^ anchor) & others}
+            norm = math.hypot(*map(abs, part.values()))
+            return {index: value / norm for index, value in part.items()}
+
+        def separates(first: list[int], second: list[int]) -> bool:
+            low, high, size = state_of(first), state_of(second), 1 << len(first)
+            joint = state_of(first + second).items()
+            overlap = sum(value.conjugate() * low.get(k % size, 0) * high.get(k // size, 0) for k, value in joint)
+            return 1 - abs(overlap) ** 2 <= tolerance**2 + 1e-13
+
+        groups = merge_groups(([place] for place in range(len(self.targets))), separates)
+        return [(group, state_of(group)) for group in sorted(map(sorted, groups))]
+
     def _vector(self) -> Vector:
         vector = np.zeros(1 << len(self.targets), dtype=np.complex128)
         vector[list(self.amplitudes)] = list(self.amplitudes.values())
@@ -150,6 +180,15 @@ class ExpectedCircuit(Expected):
         undone = self._undone(engine, self.targets)
         return [qubit for qubit in self.targets if undone.probability({qubit: 1}) > _WRONG]
 
+    def factors(self, most_terms: int) -> list[StateFactor]:
+        engine, found = self.prepared(), []
+        for group in engine.product_groups(self.targets):
+            terms = pure_terms(engine, group, most_terms + 1)
+            if terms is None or len(terms) > most_terms:
+                return []
+            found.append(([self.targets.index(qubit) for qubit in group], dict(terms)))
+        return found
+
     def _vector(self) -> Vector:
         return evolved(basis_state(len(self.targets)), self.gates, self.targets)
 
@@ -160,10 +199,14 @@ class ExpectedCircuit(Expected):
 
 
 class Goal(NamedTuple):
-    """A state to reach. Past an infidelity of `allowed_loss`, it is surely missed."""
+    """A state to reach. Past an infidelity of `allowed_loss`, it is surely missed.
+
+    `threshold` is the least similarity that the assertion asks for.
+    """
 
     state: Expected
     allowed_loss: float
+    threshold: float = 1.0
 
 
 def expected_state(run: Execution, assertion: s.Assertion, targets: Sequence[int]) -> Expected:

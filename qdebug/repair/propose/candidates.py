@@ -51,7 +51,7 @@ class Candidate:
 
     @property
     def operands(self) -> frozenset[str]:
-        """Of an inserted gate, without spaces."""
+        """The operands of an inserted gate, without spaces."""
         named = self.edit.operands if isinstance(self.edit, InsertGate) else ()
         return frozenset(operand.replace(" ", "") for operand in named)
 
@@ -67,11 +67,13 @@ class Candidate:
         return sentence.format(old=quoted(old[0]), following=quoted(old[-1]), new=" and ".join(map(quoted, new)))
 
     def body(self, version: int) -> Body | None:
-        """None if the texts are not statements."""
+        """The new statements, or None if the texts cannot be read."""
         statements = [statement for text in self.texts if (statement := parsed(text, version))]
         return tuple(statements) if len(statements) == len(self.texts) else None
 
     def solved(self, solution: Solution) -> Candidate:
+        """The same candidate with these values for its unknown angles."""
+
         def filled(text: str) -> str:
             for number, angle in enumerate(solution.texts):
                 text = text.replace(f"{UNKNOWN}{number}", angle)

@@ -43,6 +43,8 @@ def word_of(statement: s.Statement) -> PatternWord:
 
 
 class StylePatterns:
+    """Counts the runs of statements that a program has, both in its text and along each qubit."""
+
     def __init__(self, outline: Outline) -> None:
         self._words = {block: [word_of(statement) for statement in block.body] for block in outline.blocks}
         self._uses: dict[tuple[CodeBlock, str], list[int]] = defaultdict(list)

@@ -1,9 +1,9 @@
-"""The ways to change a statement that is there."""
+"""The ways to change a statement that is there: its gate, operands, angles, condition or place."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -18,20 +18,22 @@ from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose import edits
 from qdebug.repair.propose.candidates import Candidate, unknown_angles
 from qdebug.repair.propose.edits import Edit
-from qdebug.repair.propose.expressions import off_by_one, variants
-from qdebug.repair.propose.scope import NamesInScope, is_constant
 from qdebug.repair.propose.vocabulary import Vocabulary
 from qdebug.repair.recording import GapMark
 from qdebug.repair.results import KINDS
+from qdebug.repair.scope import NamesInScope, is_constant
 from qdebug.repair.text.openqasm import is_braced
 from qdebug.repair.text.rendering import render
 
 # Whether some change to what happens on these qubits alone could help.
-Focus = Callable[[Iterable[int]], bool]
+Focus = Callable[[Collection[int]], bool]
 
 # Further into a block than this, broadcasts are tried only where the program uses them.
 FEW_STATEMENTS = 40
 _FACTORS = [mistakes.ANGLE_UNITS[unit] for unit in ("negative", "half angles", "double angles")]
+
+_OPPOSITES = {"+": "-", "-": "+", "*": "/", "/": "*", e.REAL_DIVISION: "*", "==": "!=", "!=": "=="}
+_OPPOSITES |= {"&&": "||", "||": "&&", "<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
 
 @dataclass(slots=True)
@@ -56,7 +58,7 @@ class Rewriter:
         elif isinstance(statement, s.If):
             yield from self._of_condition(statement)
         elif isinstance(statement, s.For):
-            yield from self._each("change-range", variants(statement.values))
+            yield from self._each("change-range", _variants(statement.values))
         elif isinstance(statement, (s.Declaration, s.Assignment, s.ExpressionStatement, s.Return)) and statement.value:
             yield from self._of_value(statement.value)
         elif isinstance(statement, s.Reset):
@@ -82,7 +84,7 @@ class Rewriter:
         return found
 
     def _moves(self) -> Iterator[Candidate]:
-        """Deleting the statement, and exchanging it with the one that runs next."""
+        """Deletes the statement, or exchanges it with the one that runs next."""
         statement, (block, index, _) = self.statement, self.slot
         own = self._qubits(statement)
         if is_braced(block) and (not own or self.focus(own)):
@@ -135,7 +137,7 @@ class Rewriter:
                     is_unlike = (len(qubits) == 1) != is_single or _form(text) != _form(written)
                     yield from self._each("change-operand", [edits.Replace(operand, text)], 0.2 if is_unlike else 0)
             if operand.subscripts and not (is_single and is_constant(operand)):
-                yield from self._each("change-operand", variants(operand))
+                yield from self._each("change-operand", _variants(operand))
 
     def _modifiers(self, call: s.GateCall) -> Iterator[Candidate]:
         changes: list[Edit] = []
@@ -145,14 +147,14 @@ class Rewriter:
                 continue
             changes.append(edits.DropModifier(modifier))
             if modifier.argument:
-                changes += [*variants(modifier.argument, self.names.numbers), *_scalings(modifier.argument)]
+                changes += [*_variants(modifier.argument, self.names.numbers), *_scalings(modifier.argument)]
         yield from self._each("change-modifier", changes)
         yield from self._each("change-modifier", [mistakes.Invert()], 0.5 if call.name in STANDARD_GATES else 0)
 
     def _number(self, kind: str, argument: e.Expression, scalings: Sequence[Edit]) -> Iterator[Candidate]:
         constant = is_constant(argument)
         if not isinstance(argument, e.Literal):
-            yield from self._each(kind, [*scalings, *variants(argument, self.names.numbers)], 0.1 if constant else 0)
+            yield from self._each(kind, [*scalings, *_variants(argument, self.names.numbers)], 0.1 if constant else 0)
         else:
             yield from self._each(kind, scalings, 0.1)
         # A number in place of a variable is rarely what was meant.
@@ -168,7 +170,7 @@ class Rewriter:
             return
         condition = statement.condition
         others = [edits.Replace(condition, other) for other in self.names.simple_conditions]
-        yield from self._each("change-condition", [*others, *variants(condition)])
+        yield from self._each("change-condition", [*others, *_variants(condition)])
         if isinstance(condition, e.Unary) and condition.operator == "!":
             yield from self._each("change-condition", [edits.DropNegation(condition)])
         if len(statement.body) == 1 and not statement.otherwise:
@@ -179,7 +181,7 @@ class Rewriter:
         if isinstance(value, e.Measure):
             yield from self._operands([value.operand], ())
             if isinstance(statement, s.Assignment):
-                yield from self._each("change-operand", off_by_one(statement.target))
+                yield from self._each("change-operand", _off_by_one(statement.target))
                 yield from self._crossed_bits()
         elif isinstance(value, e.Call) and value.name in self.outline.program.subroutines:
             named = [each for each in value.arguments if isinstance(each, e.Reference)]
@@ -192,7 +194,7 @@ class Rewriter:
         elif isinstance(statement, s.Declaration) and statement.type.kind in ("float", "angle"):
             yield from self._number("change-value", value, _scalings(value))
         else:
-            yield from self._each("change-value", variants(value))
+            yield from self._each("change-value", _variants(value))
 
     def _crossed_bits(self) -> Iterator[Candidate]:
         """Exchanges this measurement's bit with that of each later one in its row, or reverses those of the row."""
@@ -219,7 +221,7 @@ class Rewriter:
         return len(call.operands) - spec.targets if spec else self._added_controls(call)
 
     def _new_control(self, call: s.GateCall, text: str) -> edits.AddControl:
-        """Among the gate's other controls, it goes in the order of declaration."""
+        """A new control goes among the gate's others in the order of declaration."""
         order = {name: place for place, name in enumerate(self.names.qubits)}
         uniform = len(call.modifiers) + (self._controls(call) > self._added_controls(call)) <= 1
         controls = call.operands[: min(self._controls(call), len(call.operands) - 1)] if uniform else ()
@@ -246,3 +248,35 @@ def _is_operation(statement: s.Statement) -> bool:
     if isinstance(statement, (s.If, s.For)):
         return not any(isinstance(inner, s.Assertion) for inner in all_statements([statement]))
     return isinstance(statement, (s.GateCall, s.Reset))
+
+
+def _off_by_one(expression: e.Expression) -> Iterator[edits.Shift]:
+    """Moves each integer in an expression, and each end of a range, by one."""
+    for node in all_nodes(expression):
+        if isinstance(node, e.Literal) and type(node.value) is int:
+            yield from (edits.Shift(node, 1), edits.Shift(node, -1))
+        elif isinstance(node, e.Range):
+            for end in (node.start, node.stop):
+                if end is not None and not isinstance(end, e.Literal) and _offset(end) is None:
+                    yield from (edits.Shift(end, 1), edits.Shift(end, -1))
+        elif isinstance(node, e.Binary) and _offset(node) == 1:
+            yield edits.Shift(node, -1 if node.operator == "+" else 1)
+
+
+def _variants(expression: e.Expression, variables: Sequence[str] = ()) -> Iterator[edits.ExpressionEdit]:
+    """Changes one operator, integer or name in an expression."""
+    yield from _off_by_one(expression)
+    for node in all_nodes(expression):
+        if isinstance(node, e.Binary) and node.operator in _OPPOSITES:
+            yield edits.ReplaceOperator(node, _OPPOSITES[node.operator])
+        elif isinstance(node, e.Reference) and node.name in variables and not node.subscripts:
+            yield from (edits.Replace(node, other) for other in variables if other != node.name)
+            if node is not expression:
+                yield from (edits.Shift(node, by, is_inner=True) for by in (1, -1))
+
+
+def _offset(node: e.Expression) -> object:
+    """The literal that it adds or takes away last, if any."""
+    if isinstance(node, e.Binary) and node.operator in ("+", "-") and isinstance(node.right, e.Literal):
+        return node.right.value
+    return None

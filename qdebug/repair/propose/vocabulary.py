@@ -13,8 +13,8 @@ from qdebug.language.program import statements as s
 from qdebug.repair.outline import Outline
 from qdebug.repair.propose.candidates import unknown_angles
 from qdebug.repair.propose.edits import InsertGate
-from qdebug.repair.propose.scope import is_constant
 from qdebug.repair.recording import GapMark
+from qdebug.repair.scope import is_constant
 from qdebug.repair.text.openqasm import head_of, parsed
 from qdebug.repair.text.rendering import render
 
@@ -46,7 +46,7 @@ class Head:
 
 
 class Vocabulary:
-    """`anywhere` is a mark of the program's own block, at which gates can be tried out."""
+    """The gates for one program. `anywhere` is a mark of its own block, at which gates can be tried out."""
 
     def __init__(self, outline: Outline, anywhere: GapMark) -> None:
         self._outline, self._anywhere = outline, anywhere
@@ -54,7 +54,7 @@ class Vocabulary:
 
     @cached_property
     def gates(self) -> list[Head]:
-        """One for each name, with all its angles unknown."""
+        """A head for each name, with all its angles unknown."""
         used = self._outline.gate_counts
         costs = _RARE | _COMMON | _PHASES[self._program.version] | dict.fromkeys(self._program.gates, 0.0)
         costs |= {name: 0.1 / count for name, count in used.items()}
@@ -91,7 +91,7 @@ class Vocabulary:
         return Head(name or "u3", 1, 3, 0.3 if name else _ANY_ROTATION)
 
     def matrix(self, head: Head, angles: Sequence[float] = ()) -> Matrix | None:
-        """As the program would run it, which may be by a definition of its own."""
+        """The gate's matrix as the program would run it, which may be by a definition of its own."""
         edit = head.on([f"trial_qubits[{k}]" for k in range(head.width)])
         texts = (f"qreg trial_qubits[{head.width}];", *(render(edit, self._anywhere.gap, self._outline) or ()))
         body = tuple(filter(None, (parsed(text, self._program.version) for text in texts)))

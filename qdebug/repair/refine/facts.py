@@ -10,10 +10,11 @@ from qdebug.checks.assertions.kets import Terms, pure_terms
 from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
-from qdebug.language.program.values import Qubits
 from qdebug.runtime.backend import likeliest
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
+
+Registers = Mapping[str, Sequence[int]]
 
 MOST_TERMS = 1 << 13
 _LINE = 100
@@ -28,12 +29,12 @@ class StateFact:
     targets: tuple[str, ...]
     terms: tuple[tuple[int, complex], ...] = ()
 
-    def lines(self, registers: Mapping[str, int], prefix: str = "") -> list[str]:
-        """`registers` has the size of each, so that one that is a target in full goes by its name."""
+    def lines(self, registers: Registers, prefix: str = "") -> list[str]:
+        """The text of the assertion. One of the `registers` that is a target in full goes by its name."""
         head = f"assert-{self.kind} {', '.join(_abbreviated(self.targets, registers))}"
         if self.kind != "eq":
             return [f"{prefix}{head};"]
-        state = written_state(list(self.terms), len(self.targets))
+        state = _written_state(list(self.terms), len(self.targets))
         if len(head) + len(state) <= _LINE:
             return [f"{prefix}{head} {{ {state} }}"]
         wrapped = textwrap.wrap(
@@ -42,8 +43,8 @@ class StateFact:
         return [prefix + line for line in (f"{head} {{", *("  " + line.replace("\0", " ") for line in wrapped), "}")]
 
 
-def written_state(terms: Terms, width: int) -> str:
-    """As kets in order, the first with a positive amplitude. A common factor is left out where the rest is plain."""
+def _written_state(terms: Terms, width: int) -> str:
+    """A state as kets in order, the first positive. A common factor is left out where the rest is plain."""
     terms = sorted(terms, key=lambda term: term[0])
     first = terms[0][1]
     factors = _units(terms) or [_factor(each * abs(first) / first) for _, each in terms]
@@ -70,12 +71,12 @@ def _factor(amplitude: complex) -> str:
     return f"{'-' if part < 0 else '+'} {text}"
 
 
-def _abbreviated(targets: Sequence[str], registers: Mapping[str, int]) -> list[str]:
+def _abbreviated(targets: Sequence[str], registers: Registers) -> list[str]:
     names: list[str] = []
     position = 0
     while position < len(targets):
         name = targets[position].partition("[")[0]
-        size = registers.get(name, 0)
+        size = len(registers.get(name, ()))
         whole = size and list(targets[position : position + size]) == [f"{name}[{k}]" for k in range(size)]
         names.append(name if whole else targets[position])
         position += size if whole else 1
@@ -83,26 +84,12 @@ def _abbreviated(targets: Sequence[str], registers: Mapping[str, int]) -> list[s
 
 
 def run_until(program: Program, options: Options, stop: Statement | None = None) -> Execution:
-    """The path of the likelier outcomes, as far as a statement or its end."""
+    """Runs a program with the likelier outcomes, as far as a statement or else to its end."""
     run = Execution(program, options)
     run.state.choose = likeliest
     while run.statement is not None and run.statement is not stop:
         run.step()
     return run
-
-
-def visible_qubits(run: Execution) -> tuple[dict[int, str], dict[str, int]]:
-    """The name of each qubit that the next statement could use, and the sizes of the registers among them."""
-    variables = {name: each.value for name, each in run.frame_variables().items()}
-    names: dict[int, str] = {}
-    sizes: dict[str, int] = {}
-    for name, value in variables.items():
-        if isinstance(value, Qubits):
-            if not value.scalar:
-                sizes[name] = len(value.indices)
-            for index, qubit in enumerate(value.indices):
-                names.setdefault(qubit, name if value.scalar else f"{name}[{index}]")
-    return names, sizes
 
 
 def facts_of(run: Execution, names: Mapping[int, str]) -> list[StateFact]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.judging import make_claim
@@ -20,21 +18,14 @@ from qdebug.runtime.state.correlations import DisjointSets
 from qdebug.runtime.trace import Collapse, GateEvent, Operation, events_backwards
 
 
-@dataclass(slots=True)
-class _Executions:
-    """Over all executions of an assertion: the statements of its block that did something that it depends on."""
-
-    barriers: set[s.Statement] = field(default_factory=set)
-    runs: int = 0
-
-
 class Mover(Explorer):
     """Follows every path, and then tells how far each assertion can go up its block."""
 
     def __init__(self, program: Program, options: Options) -> None:
         super().__init__(program, options)
         self._outline, self._last = Outline(program), Relevance(program).last_assertion
-        self._seen: dict[s.Assertion, _Executions] = defaultdict(_Executions)
+        # For each assertion that has run, the statements of its block that it depended on in some execution.
+        self._barriers: dict[s.Assertion, set[s.Statement]] = {}
 
     def follow(self, path: Path) -> None:
         run = path.execution
@@ -46,16 +37,15 @@ class Mover(Explorer):
     def earliest(self, assertion: s.Assertion) -> int:
         """The index in its block that it could have. Assertions and declarations alone are no reason to move."""
         block, index = self._outline.places[assertion]
-        seen = self._seen[assertion]
         # A contract says the same wherever it stands.
-        if assertion.parts_in(PartRole.CIRCUIT) or not seen.runs or self.covered < 1 - NEGLIGIBLE:
+        if assertion.parts_in(PartRole.CIRCUIT) or assertion not in self._barriers or self.covered < 1 - NEGLIGIBLE:
             return index
         names = {node.name for node in self._nodes(assertion) if isinstance(node, (e.Reference, e.Call))}
         earliest = index
         for place in reversed(range(index)):
             statement = block.body[place]
             foreign = statement.span.source is not assertion.span.source or isinstance(statement, s.Include)
-            if foreign or statement in seen.barriers or self._blocks(statement, names):
+            if foreign or statement in self._barriers[assertion] or self._blocks(statement, names):
                 break
             if not isinstance(statement, (s.Assertion, s.Named, s.Directive, s.Idle)):
                 earliest = place
@@ -87,8 +77,7 @@ class Mover(Explorer):
         """Finds the last operation that the assertion depends on, if that is in its own block."""
         run = path.execution
         claim = make_claim(run, assertion)
-        seen, block = self._seen[assertion], self._outline.places[assertion][0]
-        seen.runs += 1
+        barriers, block = self._barriers.setdefault(assertion, set()), self._outline.places[assertion][0]
         for event in events_backwards(run.state.last_event):
             if isinstance(event, Operation) and _matters(event, claim):
                 statement, frame = event.statement, event.frame
@@ -97,7 +86,7 @@ class Mover(Explorer):
                 inner = self._outline.places.get(statement, (None, 0))[0]
                 while inner and inner is not block and inner.owner:
                     statement, inner = inner.owner, inner.outer
-                seen.barriers.add(statement)
+                barriers.add(statement)
                 return
 
 

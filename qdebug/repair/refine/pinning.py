@@ -10,7 +10,7 @@ from qdebug.language.program.program import Program, all_statements, bodies
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted, listed
 from qdebug.repair.outline import CodeBlock, Outline, Slot
-from qdebug.repair.refine.facts import StateFact, facts_of, visible_qubits
+from qdebug.repair.refine.facts import Registers, StateFact, facts_of
 from qdebug.repair.refine.results import (
     Refinement,
     RefineResult,
@@ -19,9 +19,10 @@ from qdebug.repair.refine.results import (
     keeps_verdicts,
     original_survey,
 )
+from qdebug.repair.scope import qubit_names, registers_in_scope
 from qdebug.repair.text.edits import Draft
 from qdebug.repair.text.openqasm import draft_of, extent, insertion, is_braced
-from qdebug.repair.verify.reference import without_final_measurements
+from qdebug.repair.verify.final_states import without_final_measurements
 from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.interpreter.execution import Execution
@@ -57,13 +58,15 @@ def pin(program: Program, options: Options, line: int | None = None, as_comments
 
 
 class _Pinner:
+    """Tries assertions in one gap of a program whose survey is `before`. Each new line starts with `prefix`."""
+
     def __init__(self, before: Survey, gap: Slot, prefix: str) -> None:
         self._before, self._gap, self._prefix = before, gap, prefix
-        self._registers: dict[str, int] = {}
+        self._registers: Registers = {}
 
     def holding(self) -> tuple[list[StateFact], list[str]]:
         """The strongest facts that always hold, and the names of the qubits in scope."""
-        visitor = _Visitor(self._before.program, self._before.options, self._gap)
+        visitor = _GapVisitor(self._before.program, self._before.options, self._gap)
         visitor.explore_or_raise()
         if not visitor.names:
             reason = "no qubit is in scope there" if visitor.stopped else "that line never runs"
@@ -94,7 +97,7 @@ class _Pinner:
         return sum(isinstance(statement, s.Assertion) for statement in order[:end])
 
 
-class _Visitor(Explorer):
+class _GapVisitor(Explorer):
     """Stops at the first path that reaches a gap, with the facts there."""
 
     def __init__(self, program: Program, options: Options, gap: Slot) -> None:
@@ -102,7 +105,7 @@ class _Visitor(Explorer):
         self._gap = gap
         self.facts: list[StateFact] = []
         self.names: list[str] = []
-        self.registers: dict[str, int] = {}
+        self.registers: Registers = {}
 
     def follow(self, path: Path) -> None:
         run = path.execution
@@ -110,7 +113,7 @@ class _Visitor(Explorer):
             if run.is_finished:
                 return
             run.step_in_block()
-        names, self.registers = visible_qubits(run)
+        names, self.registers = qubit_names(run), registers_in_scope(run)
         self.facts, self.names, self.stopped = facts_of(run, names) if names else [], list(names.values()), True
 
     def _has_arrived(self, run: Execution) -> bool:
@@ -119,7 +122,7 @@ class _Visitor(Explorer):
 
 
 def _strongest(facts: list[StateFact]) -> list[StateFact]:
-    """Without those on qubits that a fact before them covers."""
+    """Leaves out those on qubits that a fact before them covers."""
     covered: set[str] = set()
     kept = []
     for fact in facts:

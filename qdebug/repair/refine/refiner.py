@@ -7,15 +7,19 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from qdebug.checks.assertions.comparing import StateComparison
+from qdebug.checks.assertions.claim import Claim
+from qdebug.checks.assertions.expected import Goal, StateFactor
 from qdebug.checks.assertions.survey import Survey
 from qdebug.engines.interface import BeyondEngine
-from qdebug.language.program.program import Program, all_statements
-from qdebug.language.program.statements import Assertion, Include, Statement
+from qdebug.language.program import expressions as e
+from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.program.statements import Assertion, Include, QubitDeclaration, Statement
+from qdebug.language.qasm.assertions.state import ExpectedState
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.outline import Outline
+from qdebug.repair.refine.facts import MOST_TERMS, Registers, StateFact, is_plain, run_until
 from qdebug.repair.refine.moving import Mover
 from qdebug.repair.refine.results import (
     Refinement,
@@ -25,12 +29,15 @@ from qdebug.repair.refine.results import (
     keeps_verdicts,
     original_survey,
 )
-from qdebug.repair.refine.splitting import parts_of, split_facts, why_not_split
 from qdebug.repair.results import quoted
+from qdebug.repair.scope import is_constant, registers_in_scope
 from qdebug.repair.text.edits import Draft, TextEdit, indentation, removal, text_after
 from qdebug.repair.text.openqasm import draft_of, extent, insert_after, insert_before, is_braced
 from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.options import Options
+
+# Rounding by less than this angle is within what any `assert-eq` allows.
+_ROUNDED = 1e-6
 
 
 def refine(
@@ -89,9 +96,9 @@ class _Refiner:
     def split_all(self) -> None:
         steps = []
         for number, findings in enumerate(findings_by_assertion(self._survey)):
-            if findings and findings[0].judgement.claim.goal and self._origins[number].is_chosen:
+            if findings and self._origins[number].is_chosen:
                 with suppress(BeyondEngine):
-                    steps += self._split(number)
+                    steps += self._split(number, findings[0].judgement.claim)
         self._take(steps)
 
     def move_all(self) -> None:
@@ -111,17 +118,16 @@ class _Refiner:
                 steps.append(_RefiningEdit(number, edits, refinement, above=anchor))
         self._take(steps)
 
-    def _split(self, number: int) -> list[_RefiningEdit]:
+    def _split(self, number: int, claim: Claim) -> list[_RefiningEdit]:
+        """Splits a claim whose goal is a product state."""
         program, origin = self._survey.program, self._origins[number]
-        claim = findings_by_assertion(self._survey)[number][0].judgement.claim
-        assert isinstance(claim, StateComparison)
-        assertion, parts = claim.assertion, parts_of(claim)
-        if len(parts) < 2:
+        assertion, goal = claim.assertion, claim.goal
+        if goal is None or len(parts := goal.state.factors(MOST_TERMS)) < 2:
             return []
-        if reason := why_not_split(assertion, claim, parts, program):
+        if reason := _why_not_split(assertion, goal, parts, program):
             self.result.notes.append(f"the assertion at line {origin.line} is not split: {reason}")
             return []
-        facts, registers = split_facts(program, assertion, parts, self._options)
+        facts, registers = _split_facts(program, assertion, parts, self._options)
         if not facts:
             return []
         span = extent(assertion)
@@ -129,14 +135,11 @@ class _Refiner:
         text = (span.source.newline + indentation(span)).join(lines)
         text = text if is_braced(Outline(program).places[assertion][0]) else f"{{ {' '.join(lines)} }}"
         description = f"split {quoted(assertion.span.text)} into {counted(len(facts), 'assertion')}"
-        return [
-            _RefiningEdit(
-                number, [TextEdit(span, text)], Refinement("split", origin.file, origin.line, description), len(facts)
-            )
-        ]
+        refinement = Refinement("split", origin.file, origin.line, description)
+        return [_RefiningEdit(number, [TextEdit(span, text)], refinement, len(facts))]
 
     def _take(self, steps: list[_RefiningEdit]) -> None:
-        """All of them if they keep every verdict, as they should; else each that does so with those before it."""
+        """Takes all steps if they keep every verdict, and else each that does so with those before it."""
         kept, outcome = steps, self._tried(steps) if steps else None
         if outcome is None:
             kept = []
@@ -176,7 +179,7 @@ class _Refiner:
 
 
 def _moved(assertion: Assertion, anchor: Statement, before: Statement | None) -> list[TextEdit]:
-    """It goes right after the statement that it is about, so that the comments above `anchor` stay with that."""
+    """Puts an assertion right after `before`, so that the comments above `anchor` stay with `anchor`."""
     span = _with_comment(assertion)
     lacks_end = span == assertion.span and not span.text.endswith((";", "}"))
     texts = [span.text + ";" if lacks_end else span.text]
@@ -191,3 +194,36 @@ def _with_comment(assertion: Assertion) -> Span:
     rest = text_after(span)
     is_own = rest.lstrip().startswith("//") and not rest.lstrip().startswith("//%")
     return Span(span.source, span.start, span.end + len(rest.rstrip())) if is_own else span
+
+
+def _why_not_split(assertion: Assertion, goal: Goal, parts: list[StateFactor], program: Program) -> str | None:
+    """The reason why its parts would not together mean the same as an assertion, if there is one."""
+    if goal.threshold < 1:
+        return "a threshold on the whole is no threshold on each part"
+    if not all(is_constant(target) for target in assertion.targets if target.subscripts):
+        return "its targets depend on variables"
+    expected = assertion.part(ExpectedState)
+    if goal.state.slack > _ROUNDED and not all(is_plain(list(state.items())) for _, state in parts):
+        return "its amplitudes are rounded, and those of its parts would be rounded twice"
+    qubits = {target.name for target in assertion.targets}
+    qubits |= {node.name for node in all_nodes(expected) if isinstance(node, QubitDeclaration)}
+    for node in all_nodes(expected):
+        if isinstance(node, e.Reference) and node.name not in qubits and not is_constant(node):
+            return "its expected state depends on variables"
+    return "its circuit calls gates of the program" if Outline(program).callees(expected) else None
+
+
+def _split_facts(
+    program: Program, assertion: Assertion, parts: list[StateFactor], options: Options
+) -> tuple[list[StateFact], Registers]:
+    """The parts by the names that the assertion uses, and the registers there. Empty if it is not reached."""
+    run = run_until(program, options, assertion)
+    if run.statement is not assertion:
+        return [], {}
+    names: list[str] = []
+    for target in assertion.targets:
+        whole = run.reader.qubits(e.Reference(target.span, target.name))
+        chosen = run.reader.qubits(target).indices
+        names += [target.name if whole.scalar else f"{target.name}[{whole.indices.index(each)}]" for each in chosen]
+    facts = [StateFact("eq", tuple(names[place] for place in places), tuple(state.items())) for places, state in parts]
+    return facts, registers_in_scope(run)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires, weights
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.mistakes import Delete
 from qdebug.repair.budget import Budget
 from qdebug.repair.outline import CodeBlock, Slot
 from qdebug.repair.propose.candidates import Attempt, Candidate
@@ -32,12 +33,13 @@ class _Purpose(Enum):
     ACTIVITY = auto()
 
 
+# The most measurement paths that one attempt follows.
 _PATHS = {_Purpose.VERDICT: 32, _Purpose.LOSS: 1, _Purpose.DISTANCE: 8, _Purpose.ACTIVITY: 16}
 
 
 @dataclass(slots=True)
 class Scores:
-    """For each attempt, summed over assertions and weighted by path.
+    """The scores of each attempt, summed over assertions and weighted by path.
 
     `distance` is 0 if no assertion fails. `loss` is the infidelity of the `assert-eq`s, failing or not. `passed`
     counts the assertions before the first failure. `active` says which statements changed the state, and
@@ -83,44 +85,37 @@ class BatchScreen:
         self._recording, self._wires, self._outcomes, self._budget = recording, wires, outcomes, budget
         self._longest = 8 * length + 2000
         self._fitting: dict[Segment, bool] = {}
+        # Stands for the program as it is.
+        self.no_edit = Candidate("delete", Slot(recording.outline.blocks[0], 0, 0), Delete(), (), 0)
 
     def passes(self, candidates: Sequence[Candidate]) -> list[bool]:
-        scores = Scores.empty(len(candidates))
-        self._run([(candidate, ()) for candidate in candidates], scores, _Purpose.VERDICT)
-        return [distance == 0 for distance in scores.distance.tolist()]
+        return [distance == 0 for distance in self._run(_attempts(candidates), _Purpose.VERDICT).distance.tolist()]
 
     def losses(self, attempts: Sequence[Attempt]) -> Reals:
-        """On the failing path alone."""
-        scores = Scores.empty(len(attempts))
-        self._run(attempts, scores, _Purpose.LOSS)
-        return scores.loss
+        """The loss of each attempt on the failing path alone."""
+        return self._run(attempts, _Purpose.LOSS).loss
 
     def scores(self, candidates: Sequence[Candidate]) -> Scores:
         """Distance here also tells a state that is wrong on a few qubits from one that is wrong on many."""
-        scores = Scores.empty(len(candidates))
-        self._run([(candidate, ()) for candidate in candidates], scores, _Purpose.DISTANCE)
-        return scores
+        return self._run(_attempts(candidates), _Purpose.DISTANCE)
 
     def idle_statements(self, candidates: Sequence[Candidate]) -> list[tuple[int, bool]]:
         """For each: how many other gate statements never change the state, and whether its own never do."""
-        scores = Scores.empty(len(candidates))
-        self._run([(candidate, ()) for candidate in candidates], scores, _Purpose.ACTIVITY)
-        found = []
+        scores, found = self._run(_attempts(candidates), _Purpose.ACTIVITY), []
         for number, candidate in enumerate(candidates):
             own = {Slot(candidate.slot.block, k, k + 1) for k in range(candidate.slot.start, candidate.slot.stop)}
             count = sum(not acts[number] for slot, acts in scores.active.items() if slot not in own)
             found.append((count, bool(candidate.texts) and number not in scores.effective))
         return found
 
-    def activity(self, candidate: Candidate) -> dict[Slot, bool]:
-        """For each gate statement that runs after the edit, whether it ever changes the state."""
-        scores = Scores.empty(1)
-        self._run([(candidate, ())], scores, _Purpose.ACTIVITY)
+    def activity(self) -> dict[Slot, bool]:
+        """For each gate statement that runs, whether it ever changes the state."""
+        scores = self._run(_attempts([self.no_edit]), _Purpose.ACTIVITY)
         return {slot: bool(acts[0]) for slot, acts in scores.active.items()}
 
     def outcomes(self, candidates: Sequence[Candidate], qubits: Sequence[int]) -> list[bytes]:
         """A key for each. It is equal where these qubits have the same odds just before the first measurement."""
-        attempts: list[Attempt] = [(candidate, ()) for candidate in candidates]
+        attempts = _attempts(candidates)
         scores, keys = Scores.empty(len(attempts)), []
         for branch in self._first_branches(len(attempts), _Purpose.LOSS):
             self._follow(branch, attempts, scores, _Purpose.LOSS)
@@ -135,7 +130,8 @@ class BatchScreen:
             size, paths = len(chosen), _PATHS[purpose]
             yield _BatchPath(self._recording.root, chosen, self._wires.zeros(size), np.ones(size), np.full(size, paths))
 
-    def _run(self, attempts: Sequence[Attempt], scores: Scores, purpose: _Purpose) -> None:
+    def _run(self, attempts: Sequence[Attempt], purpose: _Purpose) -> Scores:
+        scores = Scores.empty(len(attempts))
         for first in self._first_branches(len(attempts), purpose):
             waiting = [first]
             while waiting:
@@ -145,6 +141,7 @@ class BatchScreen:
                 if len(branch.attempts):
                     self._follow(branch, attempts, scores, purpose)
                     waiting += self._fork(branch, scores)
+        return scores
 
     def _follow(self, branch: _BatchPath, attempts: Sequence[Attempt], scores: Scores, purpose: _Purpose) -> None:
         edited: dict[tuple[CodeBlock, int], list[tuple[int, int]]] = defaultdict(list)
@@ -205,7 +202,7 @@ class BatchScreen:
         return True
 
     def _fits(self, segment: Segment) -> bool:
-        """Another path may use qubits that the failing one does not. It is left to the verification."""
+        """Whether the batch has all of a segment's qubits. A path that uses others is left to the verification."""
         if segment not in self._fitting:
             used = {qubit for step in segment.steps for qubit in qubits_of(step)}
             self._fitting[segment] = (
@@ -229,19 +226,21 @@ class BatchScreen:
         takes_second = open_second & (~open_first | (branch.paths > 1))
         both = open_first & takes_second
         sides = []
-        for value, taken, paths in (
-            (1 - first, takes_second, branch.paths // 2),
-            (first, open_first, branch.paths // 2),
-        ):
+        for value, taken in (1 - first, takes_second), (first, open_first):
             if taken.any() and self._fits(self._recording.after(branch.segment, value)):
                 states = branch.states[..., taken] / np.sqrt(odds[value][taken])
                 self._wires.project(states, qubit, value, collapse.is_reset)
                 side = replace(branch, attempts=branch.attempts[taken], states=np.ascontiguousarray(states))
                 side.segment = self._recording.after(branch.segment, value)
                 side.odds = (branch.odds * np.where(both, odds[value], 1))[taken]
-                side.paths, side.is_failing_path = np.where(both, paths, branch.paths)[taken], value == wanted
+                side.paths = np.where(both, branch.paths // 2, branch.paths)[taken]
+                side.is_failing_path = value == wanted
                 sides.append(side)
         return sides
+
+
+def _attempts(candidates: Sequence[Candidate]) -> list[Attempt]:
+    return [(candidate, ()) for candidate in candidates]
 
 
 def _reject(scores: Scores, attempts: _Indices) -> None:

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, compress, repeat, zip_longest
+from itertools import chain, compress, dropwhile, repeat, zip_longest
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Wires
-from qdebug.language.gates.mistakes import Delete
 from qdebug.language.qasm.assertions.contract import ContractBlocks
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
-from qdebug.repair.propose.insertions import Tier
-from qdebug.repair.propose.proposer import Proposer
+from qdebug.repair.propose.proposer import Proposer, Tier
 from qdebug.repair.propose.ranking import Ranker, spread
-from qdebug.repair.recording import Check, Recording, qubits_of
+from qdebug.repair.recording import Check, FailingPath, GapMark, PassedGap, Recording, TakenOutcome, qubits_of
 from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.screen.sweep import OverlapSweep, is_sweepable
-from qdebug.repair.screen.unscreened import UnscreenedRound
+from qdebug.runtime.explorer import Explorer, Path
+from qdebug.runtime.options import Options
 
 # Vectors of up to this many qubits are swept, and up to the second number simulated for each edit.
 _SWEPT_QUBITS, _TRIED_QUBITS = 18, 14
@@ -45,9 +43,13 @@ _COST_IN_DISTANCE = 0.08
 _OTHER_INPUTS = 15
 _REPLAYED_QUBITS, _BRANCHING_SHARE = 8, 0.05
 
+_MOST_PATHS = 32
+_SIMULATED_QUBITS = 14
+_PROBES_AT_ONCE = 400
+
 
 def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Callable[[Candidate], bool]) -> Round:
-    """Screens are used where they can see what fails."""
+    """The round for a program that fails in this survey. It is screened if a screen can see what fails."""
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     first = failed[0].judgement if failed else None
     if first and first.claim.assertion.find(ContractBlocks) and (replay := first.claim.replay(_OTHER_INPUTS)):
@@ -64,7 +66,7 @@ def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Cal
 
 
 class ScreenedRound:
-    """Nothing that it offers is verified."""
+    """A round for a failure that a screen can score. What it offers has still to be verified."""
 
     def __init__(self, outline: Outline, survey: Survey, budget: Budget) -> None:
         self._budget = budget
@@ -72,9 +74,9 @@ class ScreenedRound:
         assert failed[0].judgement.history
         outcomes = failed[0].judgement.history.all_outcomes(budget.options)
         recording = Recording(outline, budget, survey.findings)
-        self._path = path = FailingPath(outline, recording, outcomes, failed)
-        self._proposer = Proposer(outline, path)
-        self.ranker = Ranker(outline, path, budget)
+        self._path = path = FailingPath(recording, outcomes, failed)
+        self._proposer = Proposer(path)
+        self._ranker = Ranker(path, budget)
         used = {qubit for step in path.steps for qubit in qubits_of(step)}
         everything = recording.qubit_count()
         self._wires = Wires(range(everything) if everything <= _TRIED_QUBITS or not path.is_unitary else used)
@@ -98,7 +100,7 @@ class ScreenedRound:
 
     def sees_failure(self) -> bool:
         """False for a kind of assertion that has no score."""
-        return self._path.goal is not None or self.is_wide or not self._screen.passes([self._nothing])[0]
+        return self._path.goal is not None or self.is_wide or not self._screen.passes([self._screen.no_edit])[0]
 
     def mending(self) -> Iterator[list[Candidate]]:
         """Lists of edits that may mend everything, best first. A later list is for when the others gave nothing."""
@@ -106,16 +108,16 @@ class ScreenedRound:
             # The sparse engine is slow to import, and most programs are narrow.
             from qdebug.repair.screen.wide import WideRound
 
-            yield from WideRound(self._proposer, self.ranker, self._budget).mending(len(self._wires.axes))
+            yield from WideRound(self._proposer, self._ranker, self._budget).mending(len(self._wires.axes))
             return
         swept = set(self._swept)
         others = [site for site in self._path.sites if site not in swept]
         found = self._passing(self._sweep(complete=True))
         for tier in Tier:
             found += (each for each in self._try_sites(others, tier) if each.loss == 0)
-            ranked = self._weighed(self.ranker.ranked(sorted(found, key=lambda each: each.cost)[:_MOST_RANKED]))
+            ranked = self._weighed(self._ranker.ranked(sorted(found, key=lambda each: each.cost)[:_MOST_RANKED]))
             if tier is not Tier.ONE_QUBIT or (ranked and ranked[0].cost < _CONVINCING):
-                yield spread([*ranked, *self.ranker.ranked(self._unscreened)])
+                yield spread([*ranked, *self._ranker.ranked(self._unscreened)])
                 found, self._unscreened = [], []
 
     def steps(self) -> list[Candidate]:
@@ -128,7 +130,7 @@ class ScreenedRound:
         swept = set() if small or path.goal != path.failure else set(self._swept)
         for tier in (Tier.ONE_QUBIT, Tier.SEVERAL_QUBITS):
             found += self._try_sites([site for site in path.sites if site not in swept], tier)
-        scores = self._screen.scores([self._nothing, *found])
+        scores = self._screen.scores([self._screen.no_edit, *found])
         distances, passed = scores.distance, scores.passed
         nearer = []
         for candidate, distance, count in zip(found, distances[1:].tolist(), passed[1:].tolist(), strict=True):
@@ -138,9 +140,12 @@ class ScreenedRound:
                     nearer.append(candidate)
         # An edit that mends the first failure may well be right though it brings later ones no nearer.
         mending = sorted(compress(found, passed[1:] > passed[0]), key=lambda each: each.cost)
-        chosen = dict.fromkeys([*sorted(nearer, key=_promise)[: 5 * _STEPS], *mending[: 10 * _STEPS]])
-        ranked = self._weighed(self.ranker.ranked(chosen))
-        nearest, plainest = _varied(sorted(ranked, key=_promise)), _varied(each for each in ranked if each.loss < 0)
+        chosen = dict.fromkeys([*sorted(nearer, key=_step_promise)[: 5 * _STEPS], *mending[: 10 * _STEPS]])
+        ranked = self._weighed(self._ranker.ranked(chosen))
+        nearest, plainest = (
+            _varied(sorted(ranked, key=_step_promise)),
+            _varied(each for each in ranked if each.loss < 0),
+        )
         return list(dict.fromkeys(filter(None, chain(*zip_longest(plainest, nearest)))))[:_STEPS]
 
     def _weighed(self, ranked: list[Candidate]) -> list[Candidate]:
@@ -148,7 +153,7 @@ class ScreenedRound:
         finalists = ranked[: max(_FEWEST_FINALISTS, min(_MOST_FINALISTS, _FINALIST_AMPLITUDES // self._wires.size))]
         if not finalists or len(self._wires.axes) > _TRIED_QUBITS + 2:
             return ranked
-        (before, _), *after = self._screen.idle_statements([self._nothing, *finalists])
+        (before, _), *after = self._screen.idle_statements([self._screen.no_edit, *finalists])
         changes = [
             _IDLE * (math.copysign(math.log2(1 + abs(count - before)), count - before) + (3 if is_idle else 0))
             for count, is_idle in after
@@ -156,10 +161,6 @@ class ScreenedRound:
         for candidate, change in zip(ranked, chain(changes, repeat(max(changes))), strict=False):
             candidate.cost += change
         return sorted(ranked, key=lambda each: each.cost)
-
-    @property
-    def _nothing(self) -> Candidate:
-        return Candidate("delete", Slot(self._proposer.outline.blocks[0], 0, 0), Delete(), (), 0)
 
     def _sweep(self, complete: bool) -> list[Candidate]:
         if not self._swept:
@@ -215,10 +216,7 @@ class ScreenedRound:
         return found
 
 
-Round = ScreenedRound | UnscreenedRound
-
-
-def _promise(candidate: Candidate) -> float:
+def _step_promise(candidate: Candidate) -> float:
     return candidate.loss + candidate.cost * _COST_IN_DISTANCE
 
 
@@ -231,3 +229,108 @@ def _varied(candidates: Iterable[Candidate]) -> list[Candidate]:
         keyed.append((seen[key], candidate))
         seen[key] += 1
     return [candidate for _, candidate in sorted(keyed, key=lambda row: row[0])]
+
+
+class UnscreenedRound:
+    """A round for a failure that no screen can score, such as an `expect` line.
+
+    It offers every plain edit, the likeliest first, and leaves it to verification to find those that work.
+    `is_hopeless` says of an edit that it fails, and so does every edit with the same measurement results.
+    """
+
+    is_wide = False
+
+    def __init__(self, outline: Outline, budget: Budget, is_hopeless: Callable[[Candidate], bool]) -> None:
+        self._is_hopeless = is_hopeless
+        self._qubits = (outline.suspects.qubits or None) if outline.suspects else None
+        recording = Recording(outline, budget, ())
+        self._parts: list[tuple[Proposer, Ranker, list[PassedGap]]] = []
+        seen: set[Slot] = set()
+        # It is not known which paths are to blame, so each statement is edited on some path that runs it.
+        paths = [FailingPath(recording, outcomes) for outcomes in _some_paths(outline, budget.options)]
+        for path in paths:
+            if sites := [site for site in path.sites if site.mark.gap not in seen and _is_suspect(outline, site)]:
+                seen.update(site.mark.gap for site in sites)
+                self._parts.append((Proposer(path), Ranker(path, budget), sites))
+        self._measured = _finally_measured(paths) if recording.qubit_count() <= _SIMULATED_QUBITS else []
+        self._screen = BatchScreen(recording, Wires(range(recording.qubit_count())), {}, 0, budget)
+        later = (step for path in paths for step in path.steps[len(recording.root.steps) :])
+        self._after_measuring = {step.gap for step in later if isinstance(step, GapMark)}
+
+    def mending(self) -> Iterator[list[Candidate]]:
+        hopeless: dict[bytes, bool] = {}
+        for tier in (Tier.ONE_QUBIT, Tier.SEVERAL_QUBITS):
+            rankers = {
+                candidate: ranker
+                for proposer, ranker, sites in self._parts
+                for site in sites
+                for candidate in proposer.of_tier(site, tier, among=self._qubits)
+            }
+            outcomes, probed = self._outcomes(list(rankers)), len(hopeless)
+            kept: dict[Ranker, list[Candidate]] = defaultdict(list)
+            for candidate in sorted(rankers, key=lambda each: each.cost):
+                key = outcomes.get(candidate)
+                if key and key not in hopeless:
+                    hopeless[key] = self._is_hopeless(candidate)
+                if not key or not hopeless[key]:
+                    kept[rankers[candidate]].append(candidate)
+                if len(hopeless) == probed + _PROBES_AT_ONCE:
+                    yield _ranked(kept)
+                    kept, probed = defaultdict(list), len(hopeless)
+            yield _ranked(kept)
+
+    def _outcomes(self, candidates: list[Candidate]) -> dict[Candidate, bytes]:
+        """Keys that are equal for edits with the same measurement results, where a batch can tell."""
+        known = []
+        for candidate in candidates if self._measured else ():
+            block, start, stop = candidate.slot
+            is_early = self._after_measuring.isdisjoint({Slot(block, start, start), Slot(block, stop, stop)})
+            if is_early and not candidate.start and self._parts[0][0].is_screenable(candidate):
+                known.append(candidate)
+        return dict(zip(known, self._screen.outcomes(known, self._measured), strict=True))
+
+    def steps(self) -> list[Candidate]:
+        return []
+
+
+Round = ScreenedRound | UnscreenedRound
+
+
+def _is_suspect(outline: Outline, site: PassedGap) -> bool:
+    block, start, _ = site.mark.gap
+    beside = block.body[max(start - 1, 0) : start + 1]
+    return not (outline.suspects and outline.suspects.statements) or not outline.suspects.statements.isdisjoint(beside)
+
+
+def _ranked(candidates: dict[Ranker, list[Candidate]]) -> list[Candidate]:
+    ranked = (each for ranker, own in candidates.items() for each in ranker.ranked(own))
+    return sorted(ranked, key=lambda each: each.cost)
+
+
+def _finally_measured(paths: list[FailingPath]) -> list[int]:
+    """The qubits that are measured, if nothing else happens to any qubit from the first measurement on."""
+    measured = set()
+    for path in paths:
+        for step in dropwhile(lambda each: not isinstance(each, TakenOutcome), path.steps):
+            if isinstance(step, Gate) or (isinstance(step, TakenOutcome) and step.is_reset):
+                return []
+            if isinstance(step, TakenOutcome):
+                measured.add(step.qubit)
+    return sorted(measured)
+
+
+class _PathCollector(Explorer):
+    def __init__(self, outline: Outline, options: Options) -> None:
+        super().__init__(outline.program, options)
+        self.outcomes: list[dict[int, int]] = []
+
+    def follow(self, path: Path) -> None:
+        super().follow(path)
+        self.outcomes.append(path.execution.history.all_outcomes(self.options))
+        self.stopped = len(self.outcomes) == _MOST_PATHS
+
+
+def _some_paths(outline: Outline, options: Options) -> list[dict[int, int]]:
+    collector = _PathCollector(outline, options)
+    collector.explore()
+    return collector.outcomes

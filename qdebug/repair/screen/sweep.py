@@ -12,13 +12,11 @@ import numpy as np
 from qdebug.language.gates.kernel import Wires
 from qdebug.language.program.statements import For, While
 from qdebug.repair.budget import Budget
-from qdebug.repair.failing_path import FailingPath, PassedGap
 from qdebug.repair.propose.candidates import ARBITRARY, Candidate
 from qdebug.repair.propose.proposer import Proposer
-from qdebug.repair.recording import GapMark, TakenOutcome, qubits_of
+from qdebug.repair.recording import FailingPath, GapMark, PassedGap, TakenOutcome, qubits_of
 from qdebug.repair.screen.angles import with_angles_solved
-from qdebug.repair.screen.matching import Match, Matcher
-from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Overlaps, Window
+from qdebug.repair.screen.overlaps import WINDOW_QUBITS, Match, Matcher, Overlaps, Window
 
 _MOST_SUBSETS, _CHEAP_AMPLITUDES = 130, 1 << 14
 _MOST_MATCHES, _MOST_SPELT = 1500, 40
@@ -65,7 +63,7 @@ class OverlapSweep:
 
     def _may_help(self, site: PassedGap, qubits: Iterable[int]) -> bool:
         chosen = set(qubits)
-        if site.live.isdisjoint(chosen) or not chosen <= self._wires.axes.keys():
+        if not site.touches(chosen) or not chosen <= self._wires.axes.keys():
             return False
         if self._complete:
             return self._overlaps.may_mend(chosen)
@@ -83,9 +81,8 @@ class OverlapSweep:
         most_subsets = 2 * _MOST_SUBSETS if self._complete else _MOST_SUBSETS
         free = [qubit for qubit in self._proposer.names(site.mark).by_qubit if qubit in self._wires.axes]
         free = [qubit for qubit in free if qubit not in required]
-        for width in (
-            width for width in {*self._widths, len(required) or 1} if WINDOW_QUBITS >= width >= len(required)
-        ):
+        widths = (width for width in {*self._widths, len(required) or 1} if len(required) <= width <= WINDOW_QUBITS)
+        for width in widths:
             if width <= 2 or math.comb(len(free), width - len(required)) <= most_subsets:
                 for others in combinations(free, width - len(required)):
                     if self._is_likely(others) and self._may_help(site, qubits := [*required, *others]):
@@ -121,10 +118,8 @@ class OverlapSweep:
         return self._overlaps.loss(gates) if gates else self._overlaps.baseline
 
     def _insertions(self, has_plain_edits: bool) -> Iterator[Candidate]:
-        matcher, windows = (
-            Matcher(self._overlaps, self._proposer.vocabulary, self._budget, self._complete),
-            list(self._windows),
-        )
+        matcher = Matcher(self._overlaps, self._proposer.vocabulary, self._budget, self._complete)
+        windows = list(self._windows)
         matches = heapq.nsmallest(_MOST_MATCHES, matcher.matches(windows, self._limit), key=self._order)
         if not self._complete:
             del matches[_BEST_STEPS:]

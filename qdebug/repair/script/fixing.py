@@ -17,12 +17,11 @@ from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Span
 from qdebug.repair.budget import Budget
 from qdebug.repair.results import RepairResult
-from qdebug.repair.script.context import WatchedFile
-from qdebug.repair.script.locating import Clue, find_clues, solved_edits
 from qdebug.repair.script.propose.edit import ScriptEdit, header
-from qdebug.repair.script.propose.proposer import edits_of
+from qdebug.repair.script.propose.proposer import Clue, edits_of, find_clues, solved_edits
 from qdebug.repair.script.reruns import Baseline, checked
 from qdebug.repair.script.verdicts import ScriptVerdicts
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.search import RepairSearch, Version, undecided_notes
 from qdebug.repair.text.edits import Draft
 from qdebug.sdks.loading.inputs import RunSettings

@@ -27,9 +27,9 @@ from qdebug.language.source.diagnostics import LimitError, QdebugError
 from qdebug.language.source.files import read_source
 from qdebug.language.source.python import places_behind
 from qdebug.language.source.text import LINE_END, Source
-from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.sandbox import REFUSAL, Sandbox, limit_memory, seed_randomness
 from qdebug.repair.script.verdicts import ScriptVerdicts, effect_of, verdicts_of
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import ValueWatcher, reporting, watching
 from qdebug.repair.text.edits import Draft
 from qdebug.repair.text.python import ScriptTree

@@ -11,12 +11,10 @@ from hashlib import sha256
 
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.language.gates.kernel import Wires
-from qdebug.language.gates.mistakes import Delete
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.python import places_behind
 from qdebug.repair.budget import Budget, BudgetSpent
-from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.outline import Outline
 from qdebug.repair.recording import Recording
 from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.verify.verifier import TallyingSurvey, loss_of
@@ -100,8 +98,7 @@ def _idle_calls(surveys: list[_ScriptSurvey]) -> int:
             recording = Recording(outline, budget, survey.findings)
             if recording.qubit_count() <= _MOST_QUBITS:
                 screen = BatchScreen(recording, Wires(range(recording.qubit_count())), {}, survey.start.steps, budget)
-                nothing = Candidate("delete", Slot(outline.blocks[0], 0, 0), Delete(), (), 0)
-                for slot, does in screen.activity(nothing).items():
+                for slot, does in screen.activity().items():
                     acts[slot.statements[0].span] |= does
     return sum(not does for does in acts.values())
 

@@ -1,17 +1,23 @@
-"""Whether two programs end in the same state, taken over all their measurement paths."""
+"""The state that a program ends in before its final measurements, taken over all its measurement paths.
+
+States are compared by a few probabilities, which any engine can give at any width.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.table import standard_gate
-from qdebug.language.program.expressions import Reference
-from qdebug.language.program.program import Program
-from qdebug.repair.refine.facts import visible_qubits
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.repair.outline import Outline
+from qdebug.repair.scope import qubit_names
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.options import Options
 
@@ -19,9 +25,11 @@ from qdebug.runtime.options import Options
 JOINT_QUBITS = 16
 DIFFERENT = 1e-5
 
+# A name, and the index that follows it if that is a literal.
+Mention = tuple[str, str | None]
 
-@dataclass(frozen=True, slots=True)
-class StateSignature:
+
+class StateSignature(NamedTuple):
     """For each value of some bits, a few probabilities in fixed random bases. Different states almost surely differ."""
 
     probes: dict[tuple[str, ...], Reals]
@@ -34,7 +42,7 @@ class StateSignature:
 def signature(
     program: Program, options: Options, qubits: Sequence[str] | None = None, bits: Sequence[str] = (), bases: int = 3
 ) -> StateSignature | None:
-    """Of these qubits, or else all, together with these global bits. None if not every path could be followed."""
+    """The signature of these qubits, or else of all, for these global bits. None if a path was not followed."""
     prober = _Prober(program, options, qubits, bits, bases)
     prober.explore()
     if prober.errors or prober.covered < 1 - NEGLIGIBLE or len({len(probes) for _, probes in prober.ends}) != 1:
@@ -46,6 +54,8 @@ def signature(
 
 
 class _Prober(Explorer):
+    """`ends` has, for each path, the values of its bits and its weighted probabilities."""
+
     def __init__(
         self, program: Program, options: Options, qubits: Sequence[str] | None, bits: Sequence[str], bases: int
     ) -> None:
@@ -56,8 +66,8 @@ class _Prober(Explorer):
     def follow(self, path: Path) -> None:
         super().follow(path)
         run, place = path.execution, self.program.statements[0].span
-        key = tuple(str(run.reader.evaluate(Reference(place, name))) for name in self._bits)
-        numbers = {name: qubit for qubit, name in visible_qubits(run)[0].items()}
+        key = tuple(str(run.reader.evaluate(e.Reference(place, name))) for name in self._bits)
+        numbers = {name: qubit for qubit, name in qubit_names(run).items()}
         qubits = [numbers[name] for name in self._qubits or numbers if name in numbers]
         joint, values = qubits[:JOINT_QUBITS], []
         for angles in np.random.default_rng(0).uniform(0.5, 2.5, (self._bases, len(qubits), 3)).tolist():
@@ -66,3 +76,53 @@ class _Prober(Explorer):
             values += [engine.probability({qubit: 1}) for qubit in qubits]
             values.append(engine.probability(dict.fromkeys(joint, 0)) * 2 ** len(joint))
         self.ends.append((key, path.weight * np.array(values)))
+
+
+def without_final_measurements(program: Program, of: Collection[Mention] | None = None) -> Program:
+    """Leaves out the measurements after the last assertion whose qubits and bits nothing uses afterwards.
+
+    With `of`, only those of these qubits are left out.
+    """
+    outline = Outline(program)
+    aliased = any(isinstance(statement, s.Alias) for statement in program.statements)
+    used: dict[str, set[str | None]] = {}
+    dropped = set()
+    for statement in reversed(program.statements):
+        if isinstance(statement, (s.Idle, s.GateDefinition, s.Subroutine)):
+            continue
+        roots = (statement, *outline.callees(statement))
+        if any(isinstance(inner, s.Assertion) for inner in all_statements(roots)):
+            break
+        mentions = mentions_in(roots)
+        if isinstance(statement, s.Named):
+            mentions.append((statement.name, None))
+        is_used = any(name in used and (index is None or used[name] & {index, None}) for name, index in mentions)
+        is_chosen = of is None or overlaps(mentions, of)
+        if _only_measures(statement) and is_chosen and not is_used:
+            dropped.add(statement)
+        elif aliased:
+            break
+        else:
+            for name, index in mentions:
+                used.setdefault(name, set()).add(index)
+    return replace(program, statements=tuple(each for each in program.statements if each not in dropped))
+
+
+def _only_measures(statement: s.Statement) -> bool:
+    if isinstance(statement, (s.For, s.Block)):
+        return bool(statement.body) and all(map(_only_measures, statement.body))
+    is_simple = isinstance(statement, (s.Assignment, s.ExpressionStatement, s.Declaration))
+    return is_simple and isinstance(getattr(statement, "value", None), e.Measure)
+
+
+def mentions_in(roots: Iterable[s.Statement]) -> list[Mention]:
+    return [mention_of(node) for root in roots for node in all_nodes(root) if isinstance(node, e.Reference)]
+
+
+def mention_of(reference: e.Reference) -> Mention:
+    entries = [entry for subscript in reference.subscripts for entry in subscript]
+    return reference.name, str(entries[0].value) if len(entries) == 1 and isinstance(entries[0], e.Literal) else None
+
+
+def overlaps(some: Iterable[Mention], others: Collection[Mention]) -> bool:
+    return any(name == other and (index == k or None in (index, k)) for name, index in some for other, k in others)

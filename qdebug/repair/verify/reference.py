@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from qdebug.engines.equivalence.problem import Problem
@@ -12,16 +12,25 @@ from qdebug.engines.interface import BeyondEngine, hurried
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.program.program import Program
 from qdebug.language.program.values import Bits
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.state import Preparation, Targets
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.outline import Outline, Suspects
-from qdebug.repair.refine.facts import StateFact, facts_of, run_until, visible_qubits
+from qdebug.repair.outline import Suspects
+from qdebug.repair.refine.facts import StateFact, facts_of, run_until
+from qdebug.repair.scope import qubit_names
 from qdebug.repair.text.openqasm import parsed
-from qdebug.repair.verify.final_states import DIFFERENT, JOINT_QUBITS, signature
+from qdebug.repair.verify.final_states import (
+    DIFFERENT,
+    JOINT_QUBITS,
+    mention_of,
+    mentions_in,
+    overlaps,
+    signature,
+    without_final_measurements,
+)
 from qdebug.repair.verify.verifier import Ruling, surveyed
 from qdebug.runtime.backend import Recorder
 from qdebug.runtime.interpreter.execution import Execution
@@ -29,13 +38,12 @@ from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Collapse, Frame, GateEvent
 
 _DENSE_QUBITS, _TRIAL_SECONDS = 22, 2.0
-# A name, and the index that follows it if that is a literal.
-_Mention = tuple[str, str | None]
 
 
 class WorkingVersion:
-    """The state is the one before the final measurements. Registers are matched by name, or else by position.
+    """A reference, as assertions and rulings on another program's state before its final measurements.
 
+    Registers are matched by name, or else by position.
     Qubits whose state depends on the measurement path are compared for each value of the bits that both declare.
     """
 
@@ -44,16 +52,16 @@ class WorkingVersion:
         self._span = Span(Source(self._name, ""), 0, 0)
         whole, working = working, without_final_measurements(working)
         good, own = run_until(working, options), run_until(without_final_measurements(program), options)
-        names, own_names = self._matched_names(good, own), visible_qubits(good)[0]
+        names, own_names = self._matched_names(good, own), qubit_names(good)
         events = good.history.events()
         collapses = [event for event in events if isinstance(event, Collapse) and event.parents]
         # A measurement that the reference makes on the way stays in the program, even if nothing follows it there.
         on_the_way = {each.qubits[0] for each in collapses if not each.is_reset}
-        final = {mention for each in set(whole.statements) - set(working.statements) for mention in _mentions([each])}
+        final = {mention for each in set(whole.statements) - set(working.statements) for mention in mentions_in([each])}
         self._unmeasured = [
-            _mention(self._operand(name))
+            mention_of(self._operand(name))
             for qubit, name in names.items()
-            if qubit not in on_the_way or _overlap([_mention(self._operand(own_names[qubit]))], final)
+            if qubit not in on_the_way or overlaps([mention_of(self._operand(own_names[qubit]))], final)
         ]
         self._varying: list[str] = []
         self._names, self._wide_gates = names, list[Gate]()
@@ -74,12 +82,12 @@ class WorkingVersion:
         self._signature = signature(working, options, varying, self._bits) if varying else None
 
     def added_to(self, program: Program) -> Program:
-        """With assertions on the qubits that end in one pure state on every path."""
+        """The program with assertions on the qubits that end in one pure state on every path."""
         kept = without_final_measurements(program, self._unmeasured)
         return replace(program, statements=kept.statements + self.statements)
 
     def rulings(self, prepared: Program, options: Options) -> list[Ruling]:
-        """On the other qubits, of a program that `added_to` gave."""
+        """The verdicts on the other qubits of a program that `added_to` gave."""
         if self._wide_gates:
             return [self._by_cancelling(prepared, options)]
         if not self._varying:
@@ -101,7 +109,7 @@ class WorkingVersion:
         events = run.history.events()
         if any(isinstance(event, Collapse) and event.parents for event in events):
             return Ruling("undecided", f"the program measures on the way, and `{self._name}` is too wide to simulate")
-        numbers = {name: qubit for qubit, name in visible_qubits(run)[0].items()}
+        numbers = {name: qubit for qubit, name in qubit_names(run).items()}
         if not numbers.keys() >= set(self._names.values()):
             return Ruling("undecided", f"the program does not end with the qubits of `{self._name}`")
         order = {qubit: numbers[name] for qubit, name in self._names.items()}
@@ -134,7 +142,7 @@ class WorkingVersion:
 
     def _matched_names(self, good: Execution, own: Execution) -> dict[int, str]:
         """For each qubit of the reference, its name in the program."""
-        theirs, ours = visible_qubits(good)[0], visible_qubits(own)[0]
+        theirs, ours = qubit_names(good), qubit_names(own)
         if set(theirs.values()) == set(ours.values()):
             return theirs
         if len(theirs) != len(ours):
@@ -183,7 +191,7 @@ def _statements_behind(event: GateEvent) -> Iterator[s.Statement]:
 
 def _common_states(good: Execution, options: Options) -> list[StateFact]:
     """The states of the groups of qubits that end alike on every path."""
-    facts = [fact for fact in facts_of(good, visible_qubits(good)[0]) if fact.kind == "eq"]
+    facts = [fact for fact in facts_of(good, qubit_names(good)) if fact.kind == "eq"]
     claims = _assertions(facts)
     survey = surveyed(replace(good.program, statements=good.program.statements + claims), options)
     passed = {finding.assertion for finding in survey.findings if finding.verdict == "pass"}
@@ -197,53 +205,3 @@ def _assertions(facts: Iterable[StateFact]) -> s.Body:
 def _global_bits(run: Execution) -> set[tuple[str, int]]:
     """The name and the width of each global variable that holds bits."""
     return {(name, each.value.width) for name, each in run.global_variables.items() if isinstance(each.value, Bits)}
-
-
-def without_final_measurements(program: Program, of: Collection[_Mention] | None = None) -> Program:
-    """Without the measurements after the last assertion whose qubits and bits nothing else uses afterwards.
-
-    With `of`, only those of these qubits are left out.
-    """
-    outline = Outline(program)
-    aliased = any(isinstance(statement, s.Alias) for statement in program.statements)
-    used: dict[str, set[str | None]] = {}
-    dropped = set()
-    for statement in reversed(program.statements):
-        if isinstance(statement, (s.Idle, s.GateDefinition, s.Subroutine)):
-            continue
-        roots = (statement, *outline.callees(statement))
-        if any(isinstance(inner, s.Assertion) for inner in all_statements(roots)):
-            break
-        mentions = _mentions(roots)
-        if isinstance(statement, s.Named):
-            mentions.append((statement.name, None))
-        is_used = any(name in used and (index is None or used[name] & {index, None}) for name, index in mentions)
-        is_chosen = of is None or _overlap(mentions, of)
-        if _only_measures(statement) and is_chosen and not is_used:
-            dropped.add(statement)
-        elif aliased:
-            break
-        else:
-            for name, index in mentions:
-                used.setdefault(name, set()).add(index)
-    return replace(program, statements=tuple(each for each in program.statements if each not in dropped))
-
-
-def _only_measures(statement: s.Statement) -> bool:
-    if isinstance(statement, (s.For, s.Block)):
-        return bool(statement.body) and all(map(_only_measures, statement.body))
-    is_simple = isinstance(statement, (s.Assignment, s.ExpressionStatement, s.Declaration))
-    return is_simple and isinstance(getattr(statement, "value", None), e.Measure)
-
-
-def _mentions(roots: Iterable[s.Statement]) -> list[_Mention]:
-    return [_mention(node) for root in roots for node in all_nodes(root) if isinstance(node, e.Reference)]
-
-
-def _mention(reference: e.Reference) -> _Mention:
-    entries = [entry for subscript in reference.subscripts for entry in subscript]
-    return reference.name, str(entries[0].value) if len(entries) == 1 and isinstance(entries[0], e.Literal) else None
-
-
-def _overlap(some: Iterable[_Mention], others: Collection[_Mention]) -> bool:
-    return any(name == other and (index == k or None in (index, k)) for name, index in some for other, k in others)

@@ -159,7 +159,7 @@ class Equality(StateComparison):
 
     @property
     def goal(self) -> Goal | None:
-        return None if self.condition else Goal(self.expected, self.allowed_loss)
+        return None if self.condition else Goal(self.expected, self.allowed_loss, self.threshold)
 
     def score_states(self, wires: Wires, states: Matrix, detailed: bool) -> Score:
         loss = self.losses(wires, states)

@@ -9,7 +9,6 @@ from itertools import pairwise
 
 from qdebug.language.gates.mistakes import CONFUSED_GATES, ReorderOperands, backwards, exchanges
 from qdebug.language.source.text import Span
-from qdebug.repair.script.context import WatchedFile, parameters_of
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.operands import (
     angle_count,
@@ -19,6 +18,7 @@ from qdebug.repair.script.propose.operands import (
     qubit_expressions,
 )
 from qdebug.repair.script.propose.values import without
+from qdebug.repair.script.watched_file import WatchedFile, parameters_of
 from qdebug.repair.script.watching import SPELLINGS, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.python import ATOM, Function, integer, is_operation, last_name, receiver

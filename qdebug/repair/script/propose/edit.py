@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from qdebug.language.source.text import Span
 from qdebug.repair.results import KINDS, quoted
-from qdebug.repair.script.context import WatchedFile
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.search import WrittenEdit
 from qdebug.repair.text.edits import TextEdit, spliced
 from qdebug.repair.text.python import blocks_of, own_nodes

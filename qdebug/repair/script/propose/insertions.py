@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from qdebug.language.source.text import LINE_END, Span
 from qdebug.repair.results import KINDS, quoted
-from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.calls import inverted
 from qdebug.repair.script.propose.edit import ScriptEdit, with_imports
 from qdebug.repair.script.propose.numbers import negated
@@ -24,6 +23,7 @@ from qdebug.repair.script.propose.operands import (
     measurement_maps,
     qubit_expressions,
 )
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort
 from qdebug.repair.text.edits import TextEdit, indentation, text_before
 from qdebug.repair.text.python import (

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from qdebug.language.gates.mistakes import ANGLE_UNITS
 from qdebug.language.source.text import Span
-from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.operands import is_angle, is_operand
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.python import (

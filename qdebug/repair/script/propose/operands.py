@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from qdebug.repair.script.context import WatchedFile
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import UNITARY, SeenValues, Sort
 from qdebug.repair.text.python import is_operation, last_name, own_nodes, receiver
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from qdebug.language.source.text import Span
 from qdebug.repair.results import KINDS, quoted
-from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import ScriptEdit, edited, header
 from qdebug.repair.script.propose.operands import measured_bits
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.python import (

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 
 from qdebug.language.source.text import Span
-from qdebug.repair.script.context import WatchedFile
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.numbers import shifted
 from qdebug.repair.script.propose.operands import is_operand
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import SEQUENCES, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.python import ATOM, NEGATION, ScriptTree, integer, last_name, names_in, receiver

@@ -14,6 +14,7 @@ from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline
 from qdebug.repair.recording import GapMark
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.stack import StoredVariable
 
 _MOST_CONDITIONS = 32
@@ -21,6 +22,8 @@ _COMPARED_BITS = 3
 
 
 class NamesInScope:
+    """What a new statement could use at a gap that the run passes."""
+
     def __init__(self, mark: GapMark, outline: Outline) -> None:
         self._scope, self._outline = mark.scope, outline
         self._loops = [owner for owner in mark.block.owners() if isinstance(owner, (s.For, s.While))]
@@ -29,18 +32,13 @@ class NamesInScope:
 
     @cached_property
     def registers(self) -> dict[str, tuple[int, ...]]:
-        held = ((name, variable.value) for name, variable in self.variables.items())
-        return {name: tuple(value.indices) for name, value in held if isinstance(value, Qubits) and not value.scalar}
+        return registers_in_scope(self._scope)
 
     @cached_property
     def qubits(self) -> dict[str, int]:
         """Each way to name one qubit. In a loop, those that use its variable come first."""
         found = {text: each[0] for text in self._indexed_in_loops() if len(each := self.resolve(text)) == 1}
-        for name, variable in self.variables.items():
-            if isinstance(variable.value, Qubits) and variable.value.scalar:
-                found[name] = variable.value.indices[0]
-            found |= {f"{name}[{index}]": qubit for index, qubit in enumerate(self.registers.get(name, ()))}
-        return found
+        return found | qubits_in_scope(self._scope)
 
     @cached_property
     def by_qubit(self) -> dict[int, list[str]]:
@@ -55,7 +53,7 @@ class NamesInScope:
         return [name for name, each in self.variables.items() if each.type.kind in ("float", "angle", "int", "uint")]
 
     def resolve(self, operand: str) -> tuple[int, ...]:
-        """Empty if it names no qubits here."""
+        """The qubits that an operand names here, if any."""
         if operand not in self._resolved:
             self._resolved[operand] = self._resolve(operand)
         return self._resolved[operand]
@@ -119,3 +117,26 @@ def _last_write(variable: StoredVariable) -> int:
     writers = [*(variable.bit_writers or {}).values(), *([variable.writer] if variable.writer else [])]
     real = (each for each in writers if not isinstance(each.statement, s.Declaration) or each.statement.value)
     return max((each.number for each in real), default=-1)
+
+
+def registers_in_scope(run: Execution) -> dict[str, tuple[int, ...]]:
+    """The qubits of each register that the next statement could name."""
+    held = ((name, variable.value) for name, variable in run.frame_variables().items())
+    return {name: tuple(value.indices) for name, value in held if isinstance(value, Qubits) and not value.scalar}
+
+
+def qubits_in_scope(run: Execution) -> dict[str, int]:
+    """Each way in which the next statement could name one qubit, such as `q[2]`."""
+    found: dict[str, int] = {}
+    for name, variable in run.frame_variables().items():
+        if isinstance(value := variable.value, Qubits):
+            found |= {name if value.scalar else f"{name}[{k}]": qubit for k, qubit in enumerate(value.indices)}
+    return found
+
+
+def qubit_names(run: Execution) -> dict[int, str]:
+    """For each qubit that the next statement could name, the first way to do so."""
+    names: dict[int, str] = {}
+    for name, qubit in qubits_in_scope(run).items():
+        names.setdefault(qubit, name)
+    return names
