@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from qdebug.language.source.advice import SettingNames
 
 OK, FINDING, BAD_INPUT, UNDECIDED = 0, 1, 2, 3
+EXIT_CODES = {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}
 # The code of the error that a check gets when it judged no assertion.
 NOTHING_CHECKED = "nothing-checked"
 # What an expectation found: a number, an outcome, or names of gates.
@@ -187,8 +188,7 @@ class CheckResult:
 
     @property
     def exit_code(self) -> int:
-        codes = {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}
-        return worst_exit_code([self.error_exit_code, *(codes[hit.verdict] for hit in self.hits)])
+        return worst_exit_code([self.error_exit_code, *(EXIT_CODES[hit.verdict] for hit in self.hits)])
 
     @property
     def ok(self) -> bool:

@@ -7,9 +7,9 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from click.core import ParameterSource
@@ -30,9 +30,12 @@ Command = Callable[..., int]
 Decorator = Callable[[Command], Command]
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
-    """`seed` is None unless the user gave one. `typed` names the parameters that the command line itself set."""
+class Settings(NamedTuple):
+    """The shared flags of one command.
+
+    `seed` is None unless the user gave one. `typed` names the parameters that the command line itself set, and not the
+    project.
+    """
 
     limits: Limits
     include_dirs: Sequence[Path]

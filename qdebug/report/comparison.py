@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.comparison.results import Comparison, Divergence, Input, LaneResult, Rows
+from qdebug.language.source.advice import AS_FLAGS, IN_PYTHON, SettingNames
 from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.report.checks.check_text import call_context
 from qdebug.report.formats.json_output import Json, diagnostics_json
@@ -52,7 +53,7 @@ _REFUSALS = {
 _SHOWN_REPRODUCER_GATES = 24
 
 
-def render_comparison(result: Comparison, reproducers: Mapping[str, str]) -> str:
+def render_comparison(result: Comparison, reproducers: Mapping[str, str], spelling: SettingNames = AS_FLAGS) -> str:
     """`reproducers` are the paths that they were written to, by lane."""
     pair = result.lanes[:2] if result.layout is not None else ()
     blocks = render_diagnostics(result.warnings)
@@ -65,11 +66,12 @@ def render_comparison(result: Comparison, reproducers: Mapping[str, str]) -> str
             style = "undecided" if lane.refusal == "hang" else "warning"
             headline, notes = f"{lane.name} {_REFUSALS[lane.refusal]}", [lane.reason, "it was compared only up to here"]
             blocks.append(render_message(style, "refused", headline, _mark(lane), notes=notes, context=_context(lane)))
-    return "\n\n".join([*blocks, "\n".join(_summary(result))])
+    return "\n\n".join([*blocks, "\n".join(map(spelling.text, _summary(result)))])
 
 
 def plain_comparison(result: Comparison) -> str:
-    return plain(render_comparison(result, {}))
+    """What `print` shows in Python."""
+    return plain(render_comparison(result, {}, IN_PYTHON))
 
 
 def _mark(lane: LaneResult, label: str = "") -> Mark | None:

@@ -215,3 +215,9 @@ def completions(run: Execution, prefix: str) -> dict[str, str]:
             if name.startswith(prefix):
                 found.setdefault(name, kind)
     return found
+
+
+def last_word(typed: str) -> str:
+    """The word that is being typed at the end of a line, as a prefix for `completions`."""
+    match = re.search(r"(?:assert-)?[\w$]*$", typed[-200:])
+    return match[0] if match else ""

@@ -1,8 +1,12 @@
 """A newcomer who takes a wrong turn is told the right one, in the terms of the interface that they use."""
 
+import dataclasses
+
 import pytest
 
 import qdebug as library
+from qdebug.cli.commands.check import command as check_command
+from qdebug.language.source.limits import parse_limit
 from tests.support.commands import qdebug
 from tests.support.manual import ROOT
 
@@ -47,6 +51,19 @@ def test_an_error_in_python_names_arguments_and_not_flags(call, advice):
 
 def test_a_session_s_stop_names_arguments_and_not_flags():
     assert '`inputs={"theta": …}`' in repr(library.Session(ANGLE).resume())
+
+
+def test_a_comparison_in_python_names_arguments_and_not_flags():
+    text = str(library.compare("qreg q[1]; z q;", "qreg q[1];"))
+    assert "`unitary=True` makes that a finding" in text and "--unitary" not in text
+
+
+def test_every_limit_has_a_flag_whose_help_gives_its_default():
+    helps = {each.name: each.help for each in check_command.params if each.name.startswith("max_")}
+    defaults = dataclasses.asdict(library.Limits())
+    assert helps.keys() == defaults.keys()
+    for name in helps.keys() - {"max_memory"}:
+        assert parse_limit(name, helps[name].rpartition("[default: ")[2].rstrip("]")) == defaults[name]
 
 
 def test_the_terminal_debugger_names_flags(tmp_path):

@@ -8,6 +8,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
 from qdebug.report.debugger.session_text import describe_forcing, describe_problem
 from qdebug.report.formats.json_output import Json
+from qdebug.session.expressions import last_word
 from qdebug.session.results import Stop, Variable
 from qdebug.session.session import Session
 from qdebug_dap import stops
@@ -17,7 +18,6 @@ from qdebug_dap.coordinates import utf16_length, utf16_prefix
 from qdebug_dap.variables import VariableTree
 
 _FORCE = re.compile(r"\s*force\s+([01]+|[IXYZ]+(?=\s+[\w$])|K\d+(?=\s+[\w$]))(?:\s+(.+?))?\s*;?\s*")
-_LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")
 _COMPLETION_TYPES = {"variable": "variable", "gate": "method", "function": "function", "keyword": "keyword"}
 _SHOWN_FIELDS = ("type", "variablesReference", "indexedVariables")
 _HELP = """\
@@ -113,7 +113,7 @@ def completions(context: AdapterContext, arguments: Arguments) -> Json:
     line = coordinates.own_line(arguments.count("line", coordinates.first_line))
     text = lines[min(max(line, 1), len(lines)) - 1]
     typed = utf16_prefix(text, arguments.required("column", int) - coordinates.first_column)
-    word = match[0] if (match := _LAST_WORD.search(typed[-200:])) else ""
+    word = last_word(typed)
     start = utf16_length(typed) - utf16_length(word) + coordinates.first_column
     place = {"start": start, "length": utf16_length(word)} if word.startswith("assert-") else {}
     found = context.session.completions(word, context.frame_for(arguments, text))

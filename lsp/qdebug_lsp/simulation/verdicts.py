@@ -8,7 +8,7 @@ from typing import Literal
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding
-from qdebug.checks.check import check_program, hit_of
+from qdebug.checks.check import check_program, hit_of, never_runs
 from qdebug.checks.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.checks.lint.linting import quantum_warnings
 from qdebug.checks.results import BAD_INPUT, Hit
@@ -174,5 +174,4 @@ def _problems(surveys: list[Survey], verdicts: list[WrittenVerdict]) -> Iterator
     main = surveys[0].program.source
     for verdict in verdicts:
         if verdict.reason == _NEVER_RUNS and verdict.span.source is main:
-            message = "this assertion never runs, so it checks nothing"
-            yield Diagnostic("unreached-assertion", message, verdict.span, "warning")
+            yield never_runs(verdict.span)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from qdebug.checks.results import FINDING, OK, UNDECIDED
+from qdebug.checks.results import EXIT_CODES, OK
 from qdebug.cli.flags import count_option, format_option, seconds_option
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import PROGRAM
@@ -84,7 +84,7 @@ def command(
             flags += ["--time-limit", f"{time_limit:g}"]
         next_step = settings.command_line("fix", file, program, *flags, "--apply", "1")
         emit(render_fix(result, applied, next_step if result.repairs and not applied and file != STDIN else ""))
-    return OK if applied else {"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[result.status]
+    return OK if applied else EXIT_CODES[result.status]
 
 
 def _apply(result: RepairResult, number: int, settings: Settings) -> int:

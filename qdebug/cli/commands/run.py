@@ -39,7 +39,7 @@ def command(file: str, shots: int | None, top: int, output_format: str, settings
     """
     program = settings.load(file)
     if shots is not None and settings.seed is None:
-        settings = replace(settings, seed=int.from_bytes(os.urandom(4)))
+        settings = settings._replace(seed=int.from_bytes(os.urandom(4)))
     with settings.running(program) as options:
         result = _outcomes(program, options, shots)
     result = replace(result, warnings=unsilenced(program, result.warnings))

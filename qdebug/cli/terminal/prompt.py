@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,8 +16,7 @@ from prompt_toolkit.shortcuts import CompleteStyle
 from qdebug.cli.terminal.inspect_commands import INFO_TOPICS
 from qdebug.cli.terminal.loop import COMMANDS
 from qdebug.cli.terminal.screen import Screen
-
-_LAST_WORD = re.compile(r"(?:assert-)?[\w$]*$")
+from qdebug.session.expressions import last_word
 
 
 class _WordCompleter(Completer):
@@ -33,7 +31,7 @@ class _WordCompleter(Completer):
         elif name == "info":
             word, known = rest, list(INFO_TOPICS)
         else:
-            word = match[0] if (match := _LAST_WORD.search(rest[-200:])) else ""
+            word = last_word(rest)
             kinds = self._screen.session.completions(word, self._screen.frame)
             unwanted = "gate" if name in ("print", "display", "watch", "awatch", "set", "qubits", "force") else None
             known = [each for each, kind in kinds.items() if kind != unwanted]

@@ -22,7 +22,7 @@ _STYLES = {
     "dim": "2",
 }
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _LINE_WIDTH = 140
 _SHOWN_DIAGNOSTICS = 30
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -39,7 +39,7 @@ def plain(text: str) -> str:
 
 def printable(text: str) -> str:
     """Users' text, without the characters that would command a terminal."""
-    return _UNPRINTABLE.sub("\ufffd", text)
+    return text if text.isprintable() else re.sub(_UNPRINTABLE, "\ufffd", text)
 
 
 def one_line(text: str) -> str:
