@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from qdebug.api.checking import Folders, load, with_renderings
-from qdebug.checks.contracts.circuits import ContractBuilder, GateList
-from qdebug.checks.contracts.explaining import Subject
-from qdebug.checks.contracts.judging import ContractVerdict
+from qdebug.checks.contracts.explaining import ContractVerdict, Subject
+from qdebug.checks.contracts.from_python import ContractBuilder, GateList
 from qdebug.checks.contracts.proving import prove
 from qdebug.checks.results import CheckResult, Hit, Verification
 from qdebug.language.program.program import Program

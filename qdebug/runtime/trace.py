@@ -73,6 +73,11 @@ class Event:
     guard: Event | None
     reads: tuple[Event, ...]
 
+    @property
+    def own_condition(self) -> dict[int, int]:
+        """The value that each control of its own statement needs. Only gates and calls have any."""
+        return {}
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.number} at {self.statement.span!r}>"
 

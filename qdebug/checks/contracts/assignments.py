@@ -77,7 +77,7 @@ class Written(Rule):
 
 
 @dataclass(slots=True)
-class _Local:
+class _RuleVariable:
     type: Type
     value: Any
 
@@ -88,10 +88,10 @@ class _RuleRun(Evaluator):
     def __init__(self, values: Mapping[str, Value], state: Integer, limits: Limits) -> None:
         self._values, self._limits = values, limits
         self.state, self.turns = state, 0.0
-        self._locals: ChainMap[str, _Local] = ChainMap()
+        self._locals: ChainMap[str, _RuleVariable] = ChainMap()
         self._turns_left = limits.max_iterations
 
-    def block(self, body: s.Body, variables: dict[str, _Local] | None = None) -> None:
+    def block(self, body: s.Body, variables: dict[str, _RuleVariable] | None = None) -> None:
         self._locals = self._locals.new_child(variables)
         for statement in body:
             try:
@@ -108,7 +108,7 @@ class _RuleRun(Evaluator):
             case s.Declaration():
                 kind = self.resolve_type(statement.type)
                 value = self.evaluate(statement.value) if statement.value else 0
-                self._locals[statement.name] = _Local(kind, _stored(value, kind))
+                self._locals[statement.name] = _RuleVariable(kind, _stored(value, kind))
             case s.If():
                 self.block(statement.body if self.condition(statement.condition) else statement.otherwise)
             case s.For():
@@ -116,7 +116,7 @@ class _RuleRun(Evaluator):
                     self._turns_left -= 1
                     if self._turns_left < 0:
                         raise self._limits.exceeded("max_iterations", "this loop runs too long", statement.span)
-                    self.block(statement.body, {statement.variable.name: _Local(Type("int"), _number(value))})
+                    self.block(statement.body, {statement.variable.name: _RuleVariable(Type("int"), _number(value))})
             case s.Block():
                 self.block(statement.body)
             case s.GateCall():

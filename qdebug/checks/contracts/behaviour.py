@@ -55,10 +55,10 @@ class InputVariables:
 
         Products are written in the way that makes more wires the same as in `like`.
         """
-        tracer = _Tracer(self, rule, given)
+        tracer = _RuleTracer(self, rule, given)
         found = self._merged(tracer.paths(), width)
         if like and tracer.arithmetic.has_multiplied and found.wires != like.wires:
-            tracer = _Tracer(self, rule, given)
+            tracer = _RuleTracer(self, rule, given)
             tracer.arithmetic.rows_by_second_factor = True
             ways = found, self._merged(tracer.paths(), width)
             return max(ways, key=lambda each: sum(map(operator.eq, each.wires, like.wires)))
@@ -109,7 +109,7 @@ class IntegerRuns:
 Behaviour = Formulas | IntegerRuns
 
 
-class _Tracer:
+class _RuleTracer:
     """Runs a rule on words, once for each way through its branches that some input takes."""
 
     def __init__(self, symbols: InputVariables, rule: Rule, given: Form) -> None:

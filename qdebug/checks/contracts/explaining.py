@@ -1,4 +1,7 @@
-"""A broken contract in words: the input, what came out, what should have, and the gates to look at."""
+"""The verdict on a contract in words: the input, what came out, what should have, and the gates to look at.
+
+A failure can also be replayed as a program.
+"""
 
 from __future__ import annotations
 
@@ -16,34 +19,37 @@ from qdebug.checks.contracts.model import (
     Integer,
     Operand,
     PhasedBasisState,
+    Proof,
     Rule,
     State,
     Violation,
     describe_values,
     values_in,
 )
-from qdebug.checks.contracts.proving import prove
-from qdebug.checks.contracts.simulation import Trials
+from qdebug.checks.contracts.proving import ContractProver, prove
+from qdebug.checks.contracts.replays import Replay
+from qdebug.checks.contracts.simulation import Trials, even_state, preparation_of
 from qdebug.checks.diagnosis.cause import Cause, place_of
 from qdebug.checks.diagnosis.cone import Cone
 from qdebug.engines import patterns
 from qdebug.engines.equivalence.problem import light_cone
 from qdebug.engines.interface import BeyondEngine, Engine, EngineContext, hurried
-from qdebug.engines.reversible.logic import TRUE, Logic
+from qdebug.engines.reversible.logic import FALSE, TRUE, Logic
 from qdebug.engines.reversible.wiring import Wiring
 from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.gates.gate import inverse_of
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import bits_at, set_bits
 from qdebug.language.gates.pi import pi_fractions
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.language.source.prose import listed, rounded
+from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.language.source.text import Span
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import GateEvent
 
 _SHOWN_TERMS, _SHOWN_WRITES, _SHOWN_QUBITS = 3, 3, 6
 _HINT_SECONDS = 1.0
+_MOST_TERMS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -70,27 +76,87 @@ class ContractExplanation:
     cone: Cone = field(default_factory=lambda: Cone([], set()))
 
 
-def counterexample_of(contract: Contract, violation: Violation | None) -> dict[str, int] | None:
-    """None unless one basis state shows the fault by itself."""
-    return values_in(contract.inputs, violation.inputs[0]) if violation and len(violation.inputs) == 1 else None
+@dataclass(slots=True)
+class ContractVerdict:
+    """A contract's `proof`, with the means to explain it."""
+
+    subject: Subject
+    proof: Proof
+    context: EngineContext = field(repr=False)
+
+    @property
+    def counterexample(self) -> dict[str, int] | None:
+        """None unless one basis state shows the fault by itself."""
+        inputs = self.proof.violation.inputs if self.proof.violation else ()
+        return values_in(self.subject.contract.inputs, inputs[0]) if len(inputs) == 1 else None
+
+    def explanation(self, in_full: bool = True) -> ContractExplanation:
+        proof, contract = self.proof, self.subject.contract
+        if proof.verdict == "fail":
+            return _explain(self.subject, proof.violation if in_full else None, self.context)
+        if proof.verdict == "undecided":
+            return ContractExplanation(proof.reason)
+        allowed = " that `where` allows" if contract.where else ""
+        inputs = counted(len(contract.input_qubits), "qubit")
+        return ContractExplanation(f"it is proved {proof.reason}, for every input{allowed} on {inputs}")
+
+    def replay(self, others: int = 0) -> Replay | None:
+        """None if no input is known, or its result has too many terms to list.
+
+        With `others`, that many further inputs are superposed with it, so that fewer wrong circuits pass.
+        """
+        violation = self.proof.violation
+        if violation is None:
+            return None
+        with suppress(BeyondEngine):
+            return self._replay(self._widened(violation, others) if others and violation.inputs else violation)
+        return None
+
+    def _widened(self, violation: Violation, count: int) -> Violation:
+        contract = self.subject.contract
+        inputs = tuple(dict.fromkeys([*violation.inputs, *ContractProver(contract, self.context).some_inputs(count)]))
+        wider = Violation(preparation_of(even_state(inputs)), inputs)
+        # Two inputs that are exchanged leave their even superposition as it is.
+        return wider if Trials(contract, self.context).fails_on(*inputs) else violation
+
+    def _replay(self, violation: Violation) -> Replay | None:
+        contract, trials = self.subject.contract, Trials(self.subject.contract, self.context)
+        qubits = trials.involved(violation.inputs)
+        if isinstance(contract.specification, Rule):
+            wanted = trials.wanted(contract.specification, violation.inputs)
+            expected = {bits_at(state, qubits): amplitude for state, amplitude in wanted.items()}
+        else:
+            engine = trials.after(violation.preparation, contract.specification)
+            expected = dict(without_noise(engine.largest_amplitudes(qubits, _MOST_TERMS + 1)))
+        if len(expected) > _MOST_TERMS:
+            return None
+        described = [describe_values(contract.inputs, state) for state in violation.inputs]
+        if len(described) == 1:
+            title = f"the input {described[0]}"
+        else:
+            title = f"a superposition of ({') and ('.join(described)})" if described else "a superposition"
+        words = self.explanation(in_full=violation is self.proof.violation)
+        failure = f"{words.message}: {words.found}" if words.found else words.message
+        ending = contract.gates[len(self.subject.events) :]
+        return Replay(title, failure, self.subject.span, tuple(violation.preparation), ending, tuple(qubits), expected)
 
 
-def explain(subject: Subject, violation: Violation | None, context: EngineContext) -> ContractExplanation:
+def _explain(subject: Subject, violation: Violation | None, context: EngineContext) -> ContractExplanation:
     plain = ContractExplanation(f"{subject.title} does not do what the specification does")
     if violation is None:
         return plain
-    explainer = _Explainer(subject, violation, context)
+    explainer = _ViolationExplainer(subject, violation, context)
     if violation.inputs:
         plain.message += f", on {explainer.input_names}"
         with suppress(BeyondEngine):
-            return explainer.wrong_phase() if violation.inputs[1:] else explainer.wrong_state()
+            return explainer.wrong_phase() if len(violation.inputs) > 1 else explainer.wrong_state()
     elif violation.product:
         states = [f"{subject.qubits.name(qubit)} is |{state}>" for qubit, state in violation.product.items()]
         plain.notes.append(f"they differ on the input where {listed(states, most=12)}, and all other qubits are |0>")
     return plain
 
 
-class _Explainer:
+class _ViolationExplainer:
     def __init__(self, subject: Subject, violation: Violation, context: EngineContext) -> None:
         self._subject, self._contract, self._violation, self._context = subject, subject.contract, violation, context
         self._trials = Trials(subject.contract, context)
@@ -101,7 +167,7 @@ class _Explainer:
 
     def _input(self, state: int) -> str:
         values = describe_values(self._contract.inputs, state) or "the input of all zeros"
-        return f"({values})" if self._violation.inputs[1:] else values
+        return f"({values})" if len(self._violation.inputs) > 1 else values
 
     @cached_property
     def _found(self) -> Engine:
@@ -113,12 +179,7 @@ class _Explainer:
 
     @cached_property
     def _wires(self) -> list[int]:
-        specification, written = self._contract.specification, set[int]()
-        if isinstance(specification, Rule):
-            written = {
-                q for state in self._trials.wanted(specification, self._violation.inputs) for q in set_bits(state)
-            }
-        return sorted(self._contract.touched | written)
+        return self._trials.involved(self._violation.inputs)
 
     @cached_property
     def _operands(self) -> list[Operand]:
@@ -145,7 +206,9 @@ class _Explainer:
         table = self._subject.qubits
         for operand in self._subject.operands:
             if qubit in operand.qubits and not operand.name.startswith(table.register_of(qubit).name):
-                return f"bit {operand.qubits.index(qubit)} of {operand.name}" if operand.qubits[1:] else operand.name
+                return (
+                    f"bit {operand.qubits.index(qubit)} of {operand.name}" if len(operand.qubits) > 1 else operand.name
+                )
         return table.name(qubit)
 
     def _terms(self, engine: Engine) -> State:
@@ -158,7 +221,9 @@ class _Explainer:
         if len(state) == 1:
             return describe_values(self._operands, next(iter(state)))
         terms = [f"{format_amplitude(value)}|{describe_values(self._operands, k)}>" for k, value in state.items()]
-        return " + ".join(terms[:_SHOWN_TERMS] + ["…"] * len(terms[_SHOWN_TERMS:])).replace("+ -", "- ")
+        if len(terms) > _SHOWN_TERMS:
+            terms[_SHOWN_TERMS:] = ["…"]
+        return " + ".join(terms).replace("+ -", "- ")
 
     def wrong_state(self) -> ContractExplanation:
         found, wanted = self._terms(self._found), self._terms(self._wanted)
@@ -199,8 +264,8 @@ class _Explainer:
         contract, operands = self._contract, self._operands
         if not isinstance(contract.specification, Rule):
             return []
-        where = contract.where and _Mirrored(contract.where, operands, is_condition=True)
-        mirrored = replace(contract, specification=_Mirrored(contract.specification, operands), where=where)
+        where = contract.where and _MirroredRule(contract.where, operands, is_condition=True)
+        mirrored = replace(contract, specification=_MirroredRule(contract.specification, operands), where=where)
         # A rule may have no value on an input that is read the other way round.
         with suppress(QdebugError):
             if prove(mirrored, hurried(self._context, _HINT_SECONDS)).verdict == "pass":
@@ -266,15 +331,16 @@ class _Explainer:
         undoing = inverse_of(self._trials.making_wanted((first, second)))
         preparation = self._violation.preparation
         engine = self._trials.after(preparation, self._contract.gates, undoing, preparation)
-        indices = (sum((state >> q & 1) << place for place, q in enumerate(self._wires)) for state in (first, second))
-        one, other = (engine.amplitude(self._wires, index) for index in indices)
+        one, other = (engine.amplitude(self._wires, bits_at(state, self._wires)) for state in (first, second))
         return cmath.phase(other * one.conjugate()) / math.tau
 
     def _last_phase_change(self, first: int, second: int) -> GateEvent | None:
         """Follows both inputs as one variable that chooses between them."""
         logic = Logic(self._context)
         choice = logic.variable()
-        starts = {q: (first >> q & TRUE) ^ choice * ((first ^ second) >> q & 1) for q in self._contract.input_qubits}
+        starts = {qubit: TRUE if first >> qubit & 1 else FALSE for qubit in self._contract.input_qubits}
+        for qubit in set_bits(first ^ second):
+            starts[qubit] ^= choice
         wiring, last, before = Wiring(logic, starts), None, (0, 0.0)
         for gate, event in zip(self._contract.gates, self._subject.events, strict=False):
             wiring.apply(gate)
@@ -284,7 +350,7 @@ class _Explainer:
         return last
 
 
-class _Mirrored(Rule):
+class _MirroredRule(Rule):
     """A rule that reads and writes each register from its other end."""
 
     def __init__(self, rule: Rule, operands: Sequence[Operand], is_condition: bool = False) -> None:

@@ -16,7 +16,7 @@ from qdebug.checks.contracts.behaviour import Behaviour, Formulas, InputVariable
 from qdebug.checks.contracts.model import Contract, Proof, Rule, Violation
 from qdebug.checks.contracts.simulation import Trials, VectorComparison, even_state, preparation_of
 from qdebug.engines import patterns
-from qdebug.engines.interface import BeyondEngine, EngineContext
+from qdebug.engines.interface import BeyondEngine, EngineContext, hurried
 from qdebug.engines.patterns import Bits
 from qdebug.engines.reversible.integers import Untraceable
 from qdebug.engines.reversible.logic import TRUE, Form, Logic, from_column
@@ -27,9 +27,10 @@ from qdebug.language.source.prose import counted
 if TYPE_CHECKING:
     from qdebug.engines.equivalence.problem import Witness
 
-# Up to this many input qubits, the user's Python is run on every input and not traced. Up to the second, it is run on
-# every input if it cannot be traced.
-_ALWAYS_RUN, _LISTED = 12, 20
+# Up to this many input qubits, the user's Python is run on every input and not traced.
+_ALWAYS_RUN = 12
+# Up to this many, all inputs can be listed in a table.
+_LISTED = 20
 # How many inputs are drawn: to check a trace against runs on integers, and to look for a fault where no proof is found.
 _CHECKED_INPUTS, _SAMPLED_INPUTS = 256, 1 << 14
 # Updates of an amplitude for which state vectors are the first resort, and for which they are the last.
@@ -246,8 +247,6 @@ class ContractProver:
 
     def _plainest_fault(self, witness: Witness | None) -> Proof:
         """For circuits that are known to differ: a basis state that shows it, if one is quick to find."""
-        from qdebug.engines.interface import hurried
-
         trials = Trials(self._contract, hurried(self._context, _SEARCHING_SECONDS))
         states = patterns.to_indices(self._sample(_CHECKED_INPUTS))[:_PLAIN_INPUTS]
         if witness and witness.is_basis_state:

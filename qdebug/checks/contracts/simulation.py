@@ -18,7 +18,7 @@ from qdebug.engines.patterns import Bits
 from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.gates.gate import Gate, Unitary, inverse_of
 from qdebug.language.gates.kernel import Indices
-from qdebug.language.gates.masks import set_bits
+from qdebug.language.gates.masks import set_bits, union_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.table import standard_gate
 
@@ -27,12 +27,13 @@ _SUSPECTS = 8
 
 
 def preparation_of(state: State) -> list[Gate]:
-    """Gates that make a normalised state of a few terms from |0…0>. Each further term is split off the first."""
+    """Gates that make a normalised state of a few terms from |0…0>. Each further term is split off the first.
+
+    Inverting `undoing` would do the same, but its length doubles with each qubit in which the terms differ.
+    """
     (first, kept), *others = state.items()
     gates = [standard_gate("x", qubit) for qubit in set_bits(first)]
-    varying = 0
-    for other, _ in others:
-        varying |= first ^ other
+    varying = union_of(first ^ other for other, _ in others)
     left = 1.0
     for other, amplitude in others:
         pivot, *rest = set_bits(first ^ other)
@@ -42,7 +43,7 @@ def preparation_of(state: State) -> list[Gate]:
         moved = amplitude * abs(kept) / kept / math.sqrt(left)
         stays = math.sqrt(max(0.0, 1 - abs(moved) ** 2))
         matrix = np.array([[stays, -moved.conjugate()], [moved, stays]])
-        controls = tuple(set_bits(varying ^ 1 << pivot)) if others[1:] else ()
+        controls = tuple(set_bits(varying ^ 1 << pivot)) if len(others) > 1 else ()
         negated = tuple(qubit for qubit in controls if not first >> qubit & 1)
         split = Gate(Unitary(matrix[::-1, ::-1] if is_set else matrix, "input"), (pivot,), controls, negated)
         gates += [*(spread if controls else ()), split, *spread]
@@ -69,6 +70,12 @@ class Trials:
         """What a rule makes of the even superposition of these inputs."""
         results = (self._contract.run(rule, state) for state in inputs)
         return {state: cmath.rect(1 / math.sqrt(len(inputs)), math.tau * turns) for state, turns in results}
+
+    def involved(self, inputs: Sequence[int]) -> list[int]:
+        """The qubits of the inputs and the gates, and any others that a rule sets on these inputs."""
+        specification = self._contract.specification
+        results = self.wanted(specification, inputs) if isinstance(specification, Rule) else {}
+        return sorted(self._contract.touched.union(set_bits(union_of(results))))
 
     def making_wanted(self, inputs: Sequence[int]) -> list[Gate]:
         """Gates that make from |0…0> what should come of that superposition."""
@@ -103,7 +110,7 @@ class VectorComparison:
         self._qubits = sorted(contract.touched.union(written))
 
     def suspects(self) -> list[tuple[int, ...]]:
-        """Inputs that may fail, and then pairs that may have the wrong phase between them. None is a proof."""
+        """Inputs that may fail, and then pairs that may have the wrong phase between them. Empty for a pass."""
         starts = self._indices(self._inputs)
         chance, ratios, stray = np.random.default_rng(0), [], 0.0
         for _ in range(_VECTORS):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeGuard, cast
+from typing import cast
 
 from qdebug.checks.coverage.model import NOT_EXECUTABLE, Coverage, DecisionCoverage, GateCoverage
 from qdebug.engines.interface import IMPOSSIBLE, Engine
@@ -14,9 +15,7 @@ from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import tallies
-from qdebug.runtime.trace import CallEvent, Choice, Decision, Event, GateEvent, events_since
-
-_Controlled = GateEvent | CallEvent
+from qdebug.runtime.trace import Choice, Decision, Event, GateEvent, events_since
 
 
 class _CountedExecution(Execution):
@@ -25,10 +24,19 @@ class _CountedExecution(Execution):
     uncounted: tuple[Event, ...] = ()
 
 
+@dataclass(slots=True)
+class _GateExecution:
+    """One execution of a controlled gate over all paths: the chance of reaching it, and of each of its branches."""
+
+    gate: GateCoverage
+    reach: float
+    branches: list[float]
+
+
 def measure(coverage: Coverage, program: Program, options: Options) -> None:
     """Runs a program and adds what it exercised, of the statements that `coverage` was told to expect."""
     start = _CountedExecution(program, options)
-    collector = _Collector(coverage, start)
+    collector = _CoverageCollector(coverage, start)
     collector.explore_or_raise()
     for statement in start.folded:
         lines = coverage.file_of(statement.span.source).lines
@@ -36,18 +44,15 @@ def measure(coverage: Coverage, program: Program, options: Options) -> None:
         if site := coverage.site(statement):
             site.folded = True
     coverage.exact &= not collector.unfollowed_before(len(program.statements))
-    for gate, reach, *weighted in collector.executions.values():
-        gate.branches = [
-            max(best, min(1.0, total / reach)) for best, total in zip(gate.branches, weighted, strict=True)
-        ]
+    for execution in collector.executions.values():
+        execution.gate.record(execution.branches, execution.reach)
 
 
-class _Collector(Explorer):
+class _CoverageCollector(Explorer):
     def __init__(self, coverage: Coverage, start: _CountedExecution) -> None:
         super().__init__(start.program, start.options, start)
         self._coverage = coverage
-        # For each execution of a gate: the gate, the probability of reaching it, and each branch's share of that.
-        self.executions: dict[Hashable, list[Any]] = {}
+        self.executions: dict[Hashable, _GateExecution] = {}
         self._counted_lines: set[Hashable] = set()
 
     @cached_property
@@ -87,26 +92,26 @@ class _Collector(Explorer):
         for place, event, engine in self._controlled(run, events):
             gate = cast("GateCoverage", self._coverage.site(event.statement))
             gate.needs = list(event.own_condition.values())
-            totals = self.executions.setdefault(
-                (run.time, event.statement, place), [gate, 0.0, *[0.0] * len(gate.branches)]
-            )
-            for k, share in enumerate([1.0, *_branch_probabilities(engine, event)], 1):
-                totals[k] += weight * share
+            unreached = _GateExecution(gate, 0.0, [0.0] * len(gate.branches))
+            execution = self.executions.setdefault((run.time, event.statement, place), unreached)
+            execution.reach += weight
+            for branch, probability in enumerate(_branch_probabilities(engine, event)):
+                execution.branches[branch] += weight * probability
         for decision in (event for event in events if isinstance(event, Decision)):
             if isinstance(site := self._coverage.site(decision.statement), DecisionCoverage):
                 site.taken[-1 if decision.branch is None else decision.branch] = True
         run.uncounted = ()
 
-    def _controlled(self, run: Execution, events: tuple[Event, ...]) -> Iterator[tuple[int, _Controlled, Engine]]:
+    def _controlled(self, run: Execution, events: tuple[Event, ...]) -> Iterator[tuple[int, Event, Engine]]:
         """Each controlled event of a step, with an engine in which its controls are as it found them.
 
         A gate leaves its own controls' odds alone, so the state after the step serves, unless the step is a broadcast
         whose later gates change them. Those are undone on a copy.
         """
-        watched = [(k, e) for k, e in enumerate(events) if _is_controlled(e) and self._coverage.site(e.statement)]
+        watched = [(k, e) for k, e in enumerate(events) if e.own_condition and self._coverage.site(e.statement)]
         if not watched:
             return
-        controls = {qubit for _, event in watched for qubit in all_controls(event)}
+        controls = {qubit for _, event in watched for qubit in (*event.frame.controls, *event.own_condition)}
         gates = {k: event.gate for k, event in enumerate(events) if isinstance(event, GateEvent) and event.gate.targets}
         overlap = any(not controls.isdisjoint(gate.targets) for gate in gates.values())
         involved = controls.union(*(gate.qubits for gate in gates.values())) if overlap else controls
@@ -118,16 +123,7 @@ class _Collector(Explorer):
             yield place, event, engine
 
 
-def _is_controlled(event: Event) -> TypeGuard[_Controlled]:
-    """A statement's other events, such as calls in its arguments, are not its gate."""
-    return isinstance(event, _Controlled) and bool(event.own_condition)
-
-
-def all_controls(event: _Controlled) -> tuple[int, ...]:
-    return event.gate.controls if isinstance(event, GateEvent) else event.callee.controls
-
-
-def _branch_probabilities(engine: Engine, event: _Controlled) -> Iterator[float]:
+def _branch_probabilities(engine: Engine, event: Event) -> Iterator[float]:
     """Inside a controlled call, a branch is exercised only where the call's own controls are satisfied."""
     pattern = {qubit: int(qubit not in event.frame.negated) for qubit in event.frame.controls}
     for qubit, needed in event.own_condition.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from qdebug.engines.interface import IMPOSSIBLE
@@ -32,6 +32,11 @@ class GateCoverage:
     def exercised(self) -> list[bool]:
         """Empty for a gate that ran only `folded` into a power or an inverse, where it has no branches to measure."""
         return [] if self.folded and not any(self.branches) else [each > IMPOSSIBLE for each in self.branches]
+
+    def record(self, weights: Sequence[float], total: float) -> None:
+        """Adds one execution, in which each branch had its weight's share of the total."""
+        shares = (min(1.0, weight / total) for weight in weights)
+        self.branches = [max(best, share) for best, share in zip(self.branches, shares, strict=True)]
 
     def missed(self) -> list[str]:
         """A sentence for each branch that was not exercised, or one for all."""

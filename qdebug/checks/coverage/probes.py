@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
-from qdebug.checks.coverage.collect import all_controls
 from qdebug.checks.coverage.model import Coverage, GateCoverage
+from qdebug.checks.devices.saved_counts import Registers, read_counts
+from qdebug.checks.statistics import differences
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import GateCall, Statement
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
+from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
 from qdebug.runtime import circuit as c
 from qdebug.runtime.options import Options
 from qdebug.runtime.outputs import exact_probabilities
 from qdebug.runtime.registers import Register
-from qdebug.runtime.trace import CallEvent, GateEvent
+from qdebug.runtime.trace import Event, GateEvent
 from qdebug.sdks.translation import WRITERS
 from qdebug.sdks.writing.lowering import Lowering
 
@@ -48,10 +49,14 @@ class Instrumented:
     text: str
     probes: list[Probe]
     bits: int
-    total_bits: int
+    registers: Registers
+
+    @property
+    def total_bits(self) -> int:
+        return sum(self.registers.values())
 
 
-class _Probing(Lowering):
+class _ProbingLowering(Lowering):
     """Flattens every gate, since a definition cannot hold a measurement."""
 
     def __init__(self, program: Program, options: Options, only: Collection[Statement] | None) -> None:
@@ -65,19 +70,18 @@ class _Probing(Lowering):
             super()._statement(statement)
             return
         for event in self._events_of(self.run.step):
-            if isinstance(event, (GateEvent, CallEvent)) and event.own_condition:
+            if event.own_condition:
                 self._probe(event)
             if isinstance(event, GateEvent):
                 self.out.append(c.Apply.of(event.gate, statement.span))
 
-    def _probe(self, event: GateEvent | CallEvent) -> None:
+    def _probe(self, event: Event) -> None:
         if self.only is not None and event.statement not in self.only:
             return
-        negated = event.gate.negated if isinstance(event, GateEvent) else event.callee.negated
         reached = [(self._copy(()), 1)] if self.guarded else []
-        pairs = [(self._copy((qubit,)), int(qubit not in negated)) for qubit in all_controls(event)]
-        inherited = len(event.frame.controls)
-        self.probes.append(Probe(event.statement, (*reached, *pairs[:inherited]), tuple(pairs[inherited:])))
+        inherited = [(self._copy((qubit,)), int(qubit not in event.frame.negated)) for qubit in event.frame.controls]
+        own = [(self._copy((qubit,)), needed) for qubit, needed in event.own_condition.items()]
+        self.probes.append(Probe(event.statement, (*reached, *inherited), tuple(own)))
 
     def _copy(self, control: tuple[int, ...]) -> int:
         ancilla = self.first_ancilla + (0 if self.shared else self.bits)
@@ -86,18 +90,19 @@ class _Probing(Lowering):
             c.FlatMeasure(ancilla, c.Bit(self.register, self.bits)),
         ]
         # Under a condition it may be in a loop, and be used again.
-        self.out += [c.FlatReset(ancilla)] if self.shared or self.guarded else []
+        if self.shared or self.guarded:
+            self.out.append(c.FlatReset(ancilla))
         self.bits += 1
         return self.bits - 1
 
 
 def instrument(program: Program, options: Options, only: Collection[Statement] | None = None) -> Instrumented:
     """OpenQASM of the program's own version, with probes on all controlled gates or on `only` some."""
-    draft = _Probing(program, options, only)
+    draft = _ProbingLowering(program, options, only)
     if unbound := draft.unbound:
         raise InputError("missing-input", f"give the input `{unbound[0]}` a value with --input {unbound[0]}=VALUE")
     draft.circuit()
-    final = _Probing(program, options, only)
+    final = _ProbingLowering(program, options, only)
     final.first_ancilla, final.shared = len(draft.run.qubits), draft.bits > _FRESH_ANCILLAS
     final.register = c.BitRegister("probe", draft.bits)
     circuit = final.circuit()
@@ -107,8 +112,9 @@ def instrument(program: Program, options: Options, only: Collection[Statement] |
             Register("ancilla", final.first_ancilla, 1 if final.shared else final.bits, False, None)
         )
         circuit.bit_registers.append(final.register)
-    text = WRITERS[f"qasm{program.version}"](circuit).text()
-    return Instrumented(text, final.probes, final.bits, sum(each.size for each in circuit.bit_registers))
+    writer = WRITERS[f"qasm{program.version}"](circuit)
+    registers = {name: register.size for register, name in writer.bit_registers.items()}
+    return Instrumented(writer.text(), final.probes, final.bits, registers)
 
 
 def disturbances(program: Program, options: Options, instrumented: Instrumented) -> list[Diagnostic]:
@@ -118,8 +124,7 @@ def disturbances(program: Program, options: Options, instrumented: Instrumented)
         original = _results(instrument(program, options, ()), options)
 
         def change(probed: Instrumented) -> float:
-            found = _results(probed, options)
-            return sum(abs(original.get(key, 0) - found.get(key, 0)) for key in {*original, *found}) / 2
+            return sum(differences(original, _results(probed, options)).values()) / 2
 
         if (total := change(instrumented)) <= _CHANGED:
             return []
@@ -150,10 +155,10 @@ def _results(instrumented: Instrumented, options: Options) -> dict[int, float]:
     return found
 
 
-def add_counts(coverage: Coverage, instrumented: Instrumented, counts_file: Source) -> None:
+def add_counts(coverage: Coverage, instrumented: Instrumented, path: Path, limits: Limits) -> None:
     """Adds the branch frequencies in the counts of an instrumented program. A branch is exercised by a single shot."""
     seen: Counter[int] = Counter()
-    for outcome, number in _read_counts(counts_file, instrumented.total_bits).items():
+    for outcome, number in read_counts(path, instrumented.registers, limits).items():
         seen[outcome >> (instrumented.total_bits - instrumented.bits)] += number
     for probe in instrumented.probes:
         gate = coverage.site(probe.statement)
@@ -164,33 +169,4 @@ def add_counts(coverage: Coverage, instrumented: Instrumented, counts_file: Sour
             if all(bits >> bit & 1 == value for bit, value in probe.given):
                 unsatisfied = (k for k, (bit, value) in enumerate(probe.controls) if bits >> bit & 1 != value)
                 totals[next(unsatisfied, -1)] += number
-        gate.branches = [max(best, total / seen.total()) for best, total in zip(gate.branches, totals, strict=True)]
-
-
-def _read_counts(file: Source, width: int) -> Counter[int]:
-    """A JSON object of bit strings (or Qiskit's hexadecimal) and counts, alone or under `counts`."""
-
-    def wrong(problem: str) -> InputError:
-        return InputError(
-            "invalid-counts", f"`{file.name}` {problem}", help='write counts like {"1 01": 92, "0 00": 908}'
-        )
-
-    try:
-        data = json.loads(file.text)
-    except (ValueError, RecursionError) as error:
-        raise wrong(f"is not JSON: {error}") from None
-    data = data.get("counts", data) if isinstance(data, dict) else data
-    if not isinstance(data, dict):
-        raise wrong("does not hold an object of counts")
-    counts: Counter[int] = Counter()
-    for key, number in data.items():
-        bits = key.replace(" ", "")
-        is_hexadecimal = re.fullmatch("0x[0-9a-fA-F]+", bits) and not int(bits, 16) >> width
-        if not is_hexadecimal and not (len(bits) == width and re.fullmatch("[01]+", bits)):
-            raise wrong(f'has the outcome "{key[:80]}", but the instrumented program has {width} bits')
-        if type(number) is not int or number < 0:
-            raise wrong(f'has no whole number of shots for "{key[:80]}"')
-        counts[int(bits, 16 if is_hexadecimal else 2)] += number
-    if not counts.total():
-        raise wrong("has no shots")
-    return counts
+        gate.record(totals, seen.total())

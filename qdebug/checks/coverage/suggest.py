@@ -21,8 +21,9 @@ _SEARCH_SECONDS = 20.0
 _SEARCH_MEMORY = 1 << 26
 _RANDOM_BASIS_STATES = 8
 
-# A gate for some of the qubits, each named by its declaration and its operand.
+# A qubit, by its declaration and its text as an operand.
 _Qubit = tuple[s.QubitDeclaration, str]
+# A gate for some of the qubits.
 _Input = dict[_Qubit, str]
 _Branch = tuple[Span, int]
 
@@ -48,7 +49,7 @@ def suggest(coverage: Coverage, runs: Sequence[tuple[Program, Options]]) -> list
     missed = {(gate.span, k) for gate in coverage.gates for k, done in enumerate(gate.exercised) if not done}
     found = []
     for program, options in runs:
-        search = _InputSearch(coverage, program, options, lambda: time.monotonic() > deadline)
+        search = _CoveringSearch(coverage, program, options, lambda: time.monotonic() > deadline)
         while missed and (best := search.best(missed)):
             gained = search.exercised(best) & missed
             missed -= gained
@@ -58,7 +59,7 @@ def suggest(coverage: Coverage, runs: Sequence[tuple[Program, Options]]) -> list
     return found
 
 
-class _InputSearch:
+class _CoveringSearch:
     def __init__(self, coverage: Coverage, program: Program, options: Options, is_late: Callable[[], bool]) -> None:
         limits = replace(options.limits, max_memory=min(options.limits.max_memory, _SEARCH_MEMORY), max_paths=64)
         self._coverage, self._program, self._is_late = coverage, program, is_late

@@ -16,6 +16,7 @@ import numpy as np
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import read_json
+from qdebug.language.source.limits import Limits
 from qdebug.language.source.prose import counted
 
 # The size of each register, from that of an outcome's lowest bits.
@@ -41,6 +42,14 @@ def read_saved_counts(path: Path, slices: Mapping[str, Registers]) -> dict[str, 
         except _Misfit as misfit:
             raise InputError("invalid-counts", f"in `{place}`, for {name}: {misfit}") from None
     return found
+
+
+def read_counts(path: Path, registers: Registers, limits: Limits) -> dict[int, int]:
+    """The counts of one circuit, from a JSON file."""
+    try:
+        return _counts_in(_single(read_json(path, "invalid-counts", limits)), registers)
+    except _Misfit as misfit:
+        raise InputError("invalid-counts", f"in `{path}`: {misfit}") from None
 
 
 def _saved_results(path: Path, files: Collection[str]) -> list[tuple[Path, Any]]:

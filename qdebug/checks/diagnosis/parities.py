@@ -14,13 +14,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from qdebug.checks.diagnosis.cause import Cause
-from qdebug.engines.pauli_images import clifford_images, is_negative
+from qdebug.engines.pauli_images import clifford_images, is_negative, moved_past
 from qdebug.language.gates.gate import Gate
-from qdebug.language.gates.kernel import control_values, operator
-from qdebug.language.gates.paulis import pauli_matrix
+from qdebug.language.gates.kernel import control_values
+from qdebug.language.gates.masks import mask_of
 from qdebug.language.source.text import Span
 from qdebug.runtime.history import History
 from qdebug.runtime.symbolic.state import GuardedPauli
@@ -35,8 +33,11 @@ _SHOWN_FACTORS, _SHOWN_FLIPS, _COMPARED_PARITIES = 8, 3, 6
 _WORK = 30_000
 
 
-class _Change(NamedTuple):
-    """`gate` takes the place of the operations at `times`, or goes between two at a fractional one. None drops them."""
+class _TrialChange(NamedTuple):
+    """`gate` replaces the operations at `times`, or is put between two of them if the time is a fraction.
+
+    Without a gate, those operations are dropped. `place` is the operation that a message points at.
+    """
 
     times: tuple[float, ...]
     gate: Gate | None
@@ -44,8 +45,11 @@ class _Change(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Trace:
-    """It ended at `clash`, with the product `pauli`, whose factor on `qubit` makes the XOR random. Or else it held."""
+class _TracedParity:
+    """A product of Paulis that was moved back through a run. `clash` is None if it got through.
+
+    Otherwise it stopped at `clash` as the product `pauli`, whose factor on `qubit` makes the XOR random.
+    """
 
     pauli: dict[int, int] = field(default_factory=dict)
     passed: list[Operation] = field(default_factory=list)
@@ -59,7 +63,7 @@ class _Trace:
 
 
 class ParityTracer:
-    """For the failures of one run. `history` must reach the last of them."""
+    """Explains the wrong parities of one run. `history` must reach the last of them."""
 
     def __init__(self, history: History, broken: Sequence[Records]) -> None:
         self._names, self._broken = history.qubits, broken
@@ -70,7 +74,7 @@ class ParityTracer:
                 self._operations[event.number] = event
                 for qubit in event.qubits:
                     self._times[qubit].append(event.number)
-        self._mends: dict[tuple[_Change, Records], bool] = {}
+        self._mends: dict[tuple[_TrialChange, Records], bool] = {}
         self._work_left = 0.0
 
     def causes(self, records: Records, assertion: Span) -> list[Cause]:
@@ -92,11 +96,11 @@ class ParityTracer:
 
     # Tracing.
 
-    def _trace(self, records: Records, change: _Change | None) -> _Trace:
+    def _trace(self, records: Records, change: _TrialChange | None) -> _TracedParity:
         times: Mapping[int, list[float]] = self._times
         if change and change.gate:
             times = ChainMap({q: sorted({*self._times[q], *change.times}) for q in change.gate.qubits}, self._times)
-        trace, measured, changed = _Trace(), set(records), set(change.times if change else ())
+        trace, measured, changed = _TracedParity(), set(records), set(change.times if change else ())
         waiting, last = sorted(-float(each.number) for each in records), None
         while waiting:
             time = -heapq.heappop(waiting)
@@ -127,7 +131,7 @@ class ParityTracer:
 
     # Changes that would mend it.
 
-    def _best_change(self, records: Records, trace: _Trace) -> _Change | None:
+    def _best_change(self, records: Records, trace: _TracedParity) -> _TrialChange | None:
         """Of those that mend this parity, the one that mends most of its neighbours. Among equals, the first."""
         latest = max(each.number for each in records)
         others = sorted(self._broken, key=lambda each: abs(max(one.number for one in each) - latest))
@@ -139,7 +143,7 @@ class ParityTracer:
                     best, most = change, count
         return best
 
-    def _is_mended(self, records: Records, change: _Change) -> bool:
+    def _is_mended(self, records: Records, change: _TrialChange) -> bool:
         if (change, records) not in self._mends:
             trace = self._trace(records, change)
             if not trace.is_complete:
@@ -147,7 +151,7 @@ class ParityTracer:
             self._mends[change, records] = trace.clash is None
         return self._mends[change, records]
 
-    def _irregularities(self, trace: _Trace) -> Iterator[_Change]:
+    def _irregularities(self, trace: _TracedParity) -> Iterator[_TrialChange]:
         """A code repeats its rounds, so these make a qubit's operations go as they do elsewhere in the run."""
         passed = {event.number for event in trace.passed}
         for qubit in dict.fromkeys(qubit for event in trace.passed for qubit in event.qubits):
@@ -168,16 +172,16 @@ class ParityTracer:
                     usual = between[shapes[k - 1], shapes[k + 1]]
                     for gate, count in usual.items():
                         if gate != event.gate and count >= usual[event.gate]:
-                            yield _Change((event.number,), gate, event)
+                            yield _TrialChange((event.number,), gate, event)
                     if pairs[shapes[k - 1], shapes[k + 1]] >= usual[event.gate]:
-                        yield _Change((event.number,), None, event)
+                        yield _TrialChange((event.number,), None, event)
 
-    def _insertions(self, gate: Gate, after: Operation, before: Operation) -> Iterator[_Change]:
+    def _insertions(self, gate: Gate, after: Operation, before: Operation) -> Iterator[_TrialChange]:
         """At each place between two operations that differs for the gate's other qubits."""
         times = {time for qubit in gate.qubits for time in self._times[qubit] if after.number <= time < before.number}
-        return (_Change((time + 0.5,), gate, self._operations[time]) for time in sorted(times))
+        return (_TrialChange((time + 0.5,), gate, self._operations[time]) for time in sorted(times))
 
-    def _slips(self, trace: _Trace) -> Iterator[_Change]:
+    def _slips(self, trace: _TracedParity) -> Iterator[_TrialChange]:
         """A gate the wrong way round, or one too many, at each time that its statement runs on those qubits."""
         gates = [event for event in trace.passed if isinstance(event, GateEvent)]
         for is_reversal in (True, False):
@@ -186,16 +190,18 @@ class ParityTracer:
                 twins = (each for each in on_qubit if each.statement is event.statement and each.qubits == event.qubits)
                 times = tuple(float(each.number) for each in twins)
                 if not is_reversal:
-                    yield _Change(times, None, event)
+                    yield _TrialChange(times, None, event)
                 elif len(event.qubits) == 2:
-                    yield _Change(times, event.gate.on(dict(zip(event.qubits, event.qubits[::-1], strict=True))), event)
+                    yield _TrialChange(
+                        times, event.gate.on(dict(zip(event.qubits, event.qubits[::-1], strict=True))), event
+                    )
 
     # Words.
 
     def _cause(self, span: Span, qubits: Sequence[int], message: str) -> Cause:
         return Cause("broken-parity", span, [self._names.name(qubit) for qubit in qubits], message)
 
-    def _clash_cause(self, trace: _Trace, event: Operation) -> Cause:
+    def _clash_cause(self, trace: _TracedParity, event: Operation) -> Cause:
         name, product = self._names.name(trace.qubit), self._product(trace.pauli, trace.qubit)
         if trace.is_at_start:
             message = f"traced back to the start, the parity is {product}, which is random as {name} starts in |0>"
@@ -209,7 +215,7 @@ class ParityTracer:
             )
         return self._cause(event.statement.span, [trace.qubit], message)
 
-    def _sign_causes(self, trace: _Trace, assertion: Span) -> list[Cause]:
+    def _sign_causes(self, trace: _TracedParity, assertion: Span) -> list[Cause]:
         if not trace.flips:
             message = "no Pauli gate flips this parity: is one missing, or is the expected value wrong?"
             return [self._cause(assertion, (), message)]
@@ -225,7 +231,7 @@ class ParityTracer:
     def _repeats(self, event: GateEvent) -> int:
         return sum(_shape(self._operations[time]) == event.gate for time in self._times[event.qubits[0]])
 
-    def _change_text(self, change: _Change) -> str:
+    def _change_text(self, change: _TrialChange) -> str:
         if change.gate and change.times[0] % 1:
             return f"it would not be random with `{self._gate_text(change.gate)}` after this, as elsewhere in the run"
         assert isinstance(change.place, GateEvent)
@@ -251,7 +257,7 @@ def _shape(event: Operation) -> Hashable:
     return type(event).__name__, isinstance(event, Collapse) and event.is_reset
 
 
-def _pass_back(trace: _Trace, event: Operation, measured: set[Collapse], waiting: list[float]) -> int | None:
+def _pass_back(trace: _TracedParity, event: Operation, measured: set[Collapse], waiting: list[float]) -> int | None:
     """Moves the product to before an operation, or gives the qubit on which it cannot pass."""
     pauli, qubit = trace.pauli, event.qubits[0]
     own = pauli.get(qubit, 0)
@@ -286,23 +292,23 @@ def _put(pauli: dict[int, int], qubit: int, factor: int) -> None:
 
 
 def _conjugate(pauli: dict[int, int], gate: Gate) -> int | None:
-    """As `_pass_back`, and up to the sign."""
+    """Moves the product to before a gate, ignoring its sign, or gives the qubit on which it cannot pass."""
     qubits = gate.qubits
     own = [pauli.get(qubit, 0) for qubit in qubits]
     images = clifford_images(gate.unitary.inverse, control_values(gate))
     if images is None and any(own):
-        string = tuple((qubit, _LETTERS[factor]) for qubit, factor in zip(qubits, own, strict=True) if factor)
-        order = [qubit for qubit, _ in string] + [qubit for qubit in qubits if qubit not in pauli]
-        product, matrix = np.kron(np.eye(1 << len(qubits) - len(string)), pauli_matrix(string)), operator([gate], order)
-        return None if np.allclose(product @ matrix, matrix @ product, rtol=0, atol=1e-13) else order[0]
+        factors = [qubit for qubit in qubits if qubit in pauli]
+        product = mask_of(q for q in factors if pauli[q] & _X), mask_of(q for q in factors if pauli[q] & _Z)
+        image = moved_past({product: 1}, gate)
+        return None if len(image) == 1 and image.get(product, 0).real > 0 else factors[0]
     if not images:
         return None
     moved = [0] * len(qubits)
     for place, factor in enumerate(own):
-        for part, image in ((_X, images[place]), (_Z, images[place + len(qubits)])):
+        for part, (x, z, _) in ((_X, images[place]), (_Z, images[place + len(qubits)])):
             if factor & part:
                 for other in range(len(qubits)):
-                    moved[other] ^= _X * (image.x >> other & 1) | _Z * (image.z >> other & 1)
+                    moved[other] ^= _X * (x >> other & 1) | _Z * (z >> other & 1)
     for qubit, factor in zip(qubits, moved, strict=True):
         _put(pauli, qubit, factor)
     return None

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from qdebug.checks.assertions.kets import pure_terms
-from qdebug.checks.diagnosis.controls import own_condition
 from qdebug.checks.lint.runs import LintBudget, Walks
 from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.language.program import statements as s
@@ -55,7 +54,7 @@ class Controls:
         fresh = list(takewhile(lambda event: type(event) is not _Examined, events_backwards(run.state.last_event)))
         changed: set[int] = set()
         for event in fresh:
-            if event.statement not in self._cleared and (condition := own_condition(event)):
+            if event.statement not in self._cleared and (condition := event.own_condition):
                 if changed.isdisjoint(condition):
                     self._examine(run, event, condition)
                 else:

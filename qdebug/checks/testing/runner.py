@@ -12,7 +12,7 @@ from typing import Literal
 
 from qdebug.checks.check import check_program
 from qdebug.checks.diagnosis.cone import cone_of_influence
-from qdebug.checks.diagnosis.controls import ControlRecord
+from qdebug.checks.diagnosis.diagnose import ControlRecord
 from qdebug.checks.lint.silencing import unsilenced
 from qdebug.checks.results import BAD_INPUT, FINDING, NOTHING_CHECKED, UNDECIDED, CheckResult, Hit
 from qdebug.checks.testing.expectation import BitName, Expectation

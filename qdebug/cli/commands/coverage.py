@@ -21,7 +21,6 @@ from qdebug.engines.interface import EngineContext
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic
-from qdebug.language.source.files import read_source
 from qdebug.report.checks import coverage as report
 from qdebug.report.checks.coverage_html import render_coverage_html
 from qdebug.report.formats.json_output import diagnostics_json, render_json
@@ -122,7 +121,7 @@ def _from_counts(coverage: Coverage, program: Program, counts: Path, settings: S
 
     coverage.expect(program)
     with settings.running(program) as options:
-        add_counts(coverage, instrument(program, options), read_source(counts, settings.limits))
+        add_counts(coverage, instrument(program, options), counts, settings.limits)
     for file in coverage.files.values():
         # Probes show nothing of lines and conditions.
         file.lines, file.decisions = {}, {}

@@ -40,9 +40,9 @@ def read_source(path: Path, limits: Limits | None = None) -> Source:
     return decode(read_bytes(path, limits), str(path), path)
 
 
-def read_json(path: Path, code: str) -> Any:
+def read_json(path: Path, code: str, limits: Limits | None = None) -> Any:
     """A file that is not JSON raises an `InputError` with this `code`."""
-    source = read_source(path)
+    source = read_source(path, limits)
     try:
         return json.loads(source.text)
     except json.JSONDecodeError as error:
@@ -81,15 +81,17 @@ def _read_all(stream: BinaryIO, name: str, limits: Limits | None) -> bytes:
 
 
 def decode(data: bytes, name: str, path: Path | None = None) -> Source:
-    """Reads UTF-8, UTF-16 and UTF-32, with or without a byte-order mark, by the rule that JSON files are read by."""
+    """Reads UTF-8, UTF-16 and UTF-32, with or without a byte-order mark."""
+    # `json.loads` tells the encoding of bytes with this. It is not in Python's manual, but nothing there does the job.
+    encoding = json.detect_encoding(data)
     try:
-        text = data.decode(json.detect_encoding(data), "surrogateescape")
+        text = data.decode(encoding, "surrogateescape")
     except UnicodeDecodeError as error:
         message = f"`{name}` is cut off or damaged at byte {error.start}: it is not valid {error.encoding}"
         raise InputError("unreadable-file", message) from None
     if _is_binary(data, text):
         raise InputError("binary-file", f"`{name}` is a binary file, not program text")
-    return Source(name, text.translate(_PRINTABLE), path, data)
+    return Source(name, text.translate(_PRINTABLE), path, data, encoding=encoding)
 
 
 def _is_binary(data: bytes, text: str) -> bool:
@@ -101,7 +103,7 @@ def _is_binary(data: bytes, text: str) -> bool:
 
 def encode(source: Source, text: str) -> bytes:
     """`text` as it would be saved in place of `source`. What was there before keeps its bytes."""
-    encoding: str = json.detect_encoding(source.saved)
+    encoding = source.encoding
     as_saved: defaultdict[str, deque[str]] = defaultdict(deque)
     for run in _NOT_ASCII.findall(source.saved.decode(encoding, "surrogateescape")):
         as_saved[run.translate(_PRINTABLE)].append(run)

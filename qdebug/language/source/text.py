@@ -24,6 +24,7 @@ class Source:
     saved: bytes = b""
     # Whether qdebug wrote it from a circuit, so that its line numbers mean nothing to the user.
     is_generated: bool = False
+    encoding: str = "utf-8"
 
     def __repr__(self) -> str:
         return f"Source({self.name!r})"

@@ -156,6 +156,12 @@ def test_bad_counts_are_refused(cover, tmp_path, counts):
     assert cover(PLAIN, "--from-counts", "counts.json").json["errors"][0]["code"] == "invalid-counts"
 
 
+def test_counts_of_a_program_that_has_its_own_register_named_probe(cover, tmp_path):
+    (tmp_path / "counts.json").write_text('{"1 11": 4, "0 00": 6}')
+    text = V3 + "qubit[2] q; h q[0]; cx q[0], q[1]; bit[2] probe = measure q;"
+    assert cover(text, "--from-counts", "counts.json").json["gates"][0]["branches"] == [0.6, 0.4]
+
+
 def test_a_433_qubit_adder():
     report = qdebug("coverage", corpus_path("corpus/qasmbench/large/adder_n433.qasm"), "--format", "json").json
     # Its inputs are one basis state, so each gate takes exactly one branch.

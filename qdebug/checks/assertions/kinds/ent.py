@@ -73,7 +73,7 @@ class Entanglement(StateClaim):
 
     def causes(self, history: History, cone: Cone) -> list[Cause]:
         # Imported here, so that a check that passes does not load the analyses.
-        from qdebug.checks.diagnosis.interaction import missing_interactions
+        from qdebug.checks.diagnosis.diagnose import missing_interactions
 
         return missing_interactions(history, self.targets, cone, self.assertion.span)
 

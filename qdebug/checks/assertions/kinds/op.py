@@ -10,8 +10,7 @@ from typing import Self
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.checks.contracts.assignments import Written
-from qdebug.checks.contracts.explaining import ContractExplanation, Subject
-from qdebug.checks.contracts.judging import ContractVerdict
+from qdebug.checks.contracts.explaining import ContractExplanation, ContractVerdict, Subject
 from qdebug.checks.contracts.model import Contract, Operand, Proof, Rule, acting
 from qdebug.checks.contracts.proving import prove
 from qdebug.checks.diagnosis.cause import Cause
