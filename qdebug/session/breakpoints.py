@@ -9,7 +9,7 @@ from qdebug.language.source.text import Span
 
 
 @dataclass(frozen=True, slots=True)
-class _Rules:
+class _BreakpointRules:
     """`condition` is an expression or an assertion. With `log`, the breakpoint says that text and does not stop.
 
     `hit_count` is `5`, `>= 5`, `< 5`, `% 5` or the like. It counts the times since the start of the program that the
@@ -23,7 +23,7 @@ class _Rules:
 
 
 @dataclass(frozen=True, slots=True)
-class LineBreakpoint(_Rules):
+class LineBreakpoint(_BreakpointRules):
     """Before the statement at this place, or else the next one. `file` may name an included file."""
 
     line: int
@@ -32,14 +32,14 @@ class LineBreakpoint(_Rules):
 
 
 @dataclass(frozen=True, slots=True)
-class CallBreakpoint(_Rules):
+class CallBreakpoint(_BreakpointRules):
     """On entering one of the program's gates or subroutines; or before a built-in gate, `measure` or `reset`."""
 
     name: str
 
 
 @dataclass(frozen=True, slots=True)
-class DataBreakpoint(_Rules):
+class DataBreakpoint(_BreakpointRules):
     """After a statement that changes this value; going backwards, before it.
 
     A qubit changes when its own state (its Bloch vector) does, or with `on_touch` whenever an operation acts on it.

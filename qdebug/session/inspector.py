@@ -1,8 +1,7 @@
-"""The half of a session that only looks."""
+"""The methods of a session that only look: at the stack, the variables, the state and the circuit."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,8 +15,10 @@ from qdebug.runtime.interpreter.stack import ActiveCall
 from qdebug.session import expressions, frames, instructions, quantum
 from qdebug.session.frames import Level
 from qdebug.session.interruption import Interrupted
+from qdebug.session.motion import Stepper
 from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
 from qdebug.session.timeline import Timeline, event_count
+from qdebug.session.verdicts import Verdicts
 
 # Qubits by an expression (`q`, `q[0:3]`), or by their global numbers.
 Which = str | Sequence[int]
@@ -25,29 +26,24 @@ Which = str | Sequence[int]
 _DENSE_QUBITS = 30
 
 
-class Inspector(ABC):
-    """`frame` is an index into `stack()`, or -1 for the global scope.
+class Inspector:
+    """The views of a session.
 
-    A view that no engine can give raises `LimitError`.
+    `frame` is an index into `stack()`, or -1 for the global scope. A view that no engine can give raises `LimitError`.
     """
 
     _timeline: Timeline
+    _stepper: Stepper
+    _verdicts: Verdicts
     _spelling: SettingNames
-    # The innermost Python frames that this stop leaves out, because it stands at their call.
-    _hidden = 0
 
-    @abstractmethod
-    def _cone_events(self) -> Collection[int] | None: ...
-
-    def _levels(self) -> list[Level]:
-        """The frames that are shown, the outermost first."""
-        found = frames.levels(self._timeline.run)
-        return found[: len(found) - self._hidden]
+    def _cone_events(self) -> Collection[int] | None:
+        return self._verdicts.cone if self._stepper.stop.hit else None
 
     def _level(self, frame: int) -> Level:
         if frame == frames.GLOBAL:
             return Level(frames.GLOBAL, None)
-        levels = self._levels()
+        levels = self._stepper.levels()
         if not 0 <= frame < len(levels):
             raise InputError("no-such-frame", f"there is no frame {frame}: the outermost is {len(levels) - 1}")
         return levels[-1 - frame]
@@ -94,7 +90,7 @@ class Inspector(ABC):
 
     def stack(self) -> list[StackFrame]:
         """The innermost frame first."""
-        return frames.stack_frames(self._timeline.run, self._levels()[::-1])
+        return frames.stack_frames(self._timeline.run, self._stepper.levels()[::-1])
 
     def has_locals(self, frame: int = 0) -> bool:
         """Without working out their values."""

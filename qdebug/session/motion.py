@@ -1,14 +1,27 @@
-"""Moving along the timeline until a goal, a breakpoint, a failed assertion, a divergence or an error."""
+"""Moving along the timeline.
+
+The `Stepper` turns a user's motion, such as stepping over a call, into a goal. The `Navigator` moves until that goal,
+or until a breakpoint, a failed assertion, a divergence or an error comes first.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from qdebug.checks.contracts.replays import first_step
 from qdebug.language.program.statements import Assertion
+from qdebug.language.source.advice import SettingNames
 from qdebug.language.source.diagnostics import QdebugError
+from qdebug.language.source.text import Source
+from qdebug.session import frames
 from qdebug.session.breakpoints import DataBreakpoint
+from qdebug.session.frames import Level, shared_levels
+from qdebug.session.interruption import Interrupted
+from qdebug.session.outcomes import errors_since
 from qdebug.session.results import Output, Reason, Stop
 from qdebug.session.timeline import Timeline
 from qdebug.session.triggers import Firing, Scan, Triggers
@@ -21,13 +34,15 @@ Goal = Callable[[], bool]
 
 
 class Navigator:
-    """A failed assertion or a divergence stops the run on leaving its statement, once: the next motion passes it."""
+    """A failed assertion or a divergence stops the run before its statement, once: the next motion passes it."""
 
     def __init__(
         self, timeline: Timeline, triggers: Triggers, verdicts: Verdicts, say: Callable[[Output], None]
     ) -> None:
         self._timeline, self._triggers, self._verdicts, self._say = timeline, triggers, verdicts, say
         self.lanes: Lanes | None = None
+        self._is_noisy = timeline.run.options.is_noisy(timeline.run.program)
+        # The position whose failure or divergence has just stopped the run.
         self._reported: int | None = None
 
     def here(self, reason: Reason, fired: Sequence[Firing] = ()) -> Stop:
@@ -49,7 +64,7 @@ class Navigator:
         goal = target if mark is None else mark
         position, fired = self._last_firing(goal) if goal < now - 1 or reason != "step" else (goal, [])
         self.jump(position)
-        if position == mark and (finding := self._leave(heed=True)):
+        if position == mark and (finding := self._finding_here(heed=True)):
             return finding
         arrived = position == target and reason == "step" and not any(firing.text for firing in fired)
         return self.here("breakpoint" if fired and not arrived else reason, fired)
@@ -69,7 +84,7 @@ class Navigator:
     def judge_again(self) -> Stop:
         """The stop at an assertion, after the user has changed the state under it."""
         self._reported = None
-        return self._leave(heed=True) or self.here("step")
+        return self._finding_here(heed=True) or self.here("step")
 
     def _forward(self, goal: Goal, heed: bool, from_start: bool) -> Stop:
         timeline, lanes = self._timeline, self.lanes
@@ -79,9 +94,11 @@ class Navigator:
             return self.here("breakpoint", fired)
         while (statement := timeline.run.statement) is not None:
             try:
-                if (lanes or type(statement) is Assertion) and (finding := self._leave(heed)):
+                if (lanes or type(statement) is Assertion) and (finding := self._finding_here(heed)):
                     return finding
                 timeline.step()
+                if self._is_noisy:
+                    self._say_errors()
                 if timeline.run.unseen:
                     self._verdicts.report_unseen()
                 if lanes:
@@ -100,8 +117,14 @@ class Navigator:
             timeline.interrupter.poll()
         return self.here("end")
 
-    def _leave(self, heed: bool) -> Stop | None:
-        """What the next statement has to report."""
+    def _say_errors(self) -> None:
+        """Says what errors noise has made in the last step."""
+        timeline = self._timeline
+        for error in errors_since(timeline.run, timeline.events[timeline.position - 1] - 1):
+            self._say(Output("log", f"noise at line {error.span.line}: {error.text}", error.span))
+
+    def _finding_here(self, heed: bool) -> Stop | None:
+        """The stop that the next statement causes before it runs: a failed assertion, or lanes that diverge at it."""
         position, statement = self._timeline.position, self._timeline.run.statement
         is_new = self._reported != position
         stop = None
@@ -121,7 +144,7 @@ class Navigator:
         if position is None or position >= self._timeline.position or not heed:
             return None
         self.jump(position)
-        return self._leave(heed) or self.here("step")
+        return self._finding_here(heed) or self.here("step")
 
     def _stopping(self, fired: list[Firing]) -> list[Firing]:
         """Says the log points' messages, and gives the rest."""
@@ -148,3 +171,174 @@ class Navigator:
                     return position, fired
             end = start
         return target, []
+
+
+class Stepper:
+    """The motions of one run. Each gives a `Stop`, and keeps it in `stop`.
+
+    In a script, one position has several Python frames. A stop hides the innermost ones to stand at their call.
+    """
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        navigator: Navigator,
+        triggers: Triggers,
+        say: Callable[[Output], None],
+        spelling: SettingNames,
+    ) -> None:
+        self._timeline, self._navigator, self._triggers = timeline, navigator, triggers
+        self._say, self._spelling = say, spelling
+        self._hidden = 0
+        self._warnings, self._warned = timeline.run.warnings, 0
+        self.stop = navigator.here("entry")
+
+    def levels(self) -> list[Level]:
+        """The frames that are shown, the outermost first."""
+        found = frames.levels(self._timeline.run)
+        return found[: len(found) - self._hidden]
+
+    def go_to_entry(self) -> None:
+        """Passes what only leads up to a test, or to the gates of a contract."""
+        timeline, program = self._timeline, self._timeline.run.program
+        with timeline.interrupter.shielded():
+            if program.entry:
+                self._navigator.forward(lambda: timeline.run.frame.definition is program.entry, heed=False)
+            if program.replayed:
+                first = first_step(program)
+                self._navigator.forward(lambda: timeline.run.statement is first, heed=False)
+        self.stop = self._navigator.here("entry")
+
+    def resume(self) -> Stop:
+        return self._forward(lambda: False)
+
+    def run_from_start(self) -> Stop:
+        def motion() -> Stop:
+            self._navigator.jump(0)
+            return self._navigator.forward(lambda: False, from_start=True)
+
+        return self._move(motion)
+
+    def step_in(self, by_line: bool) -> Stop:
+        if self._hidden:
+            return self._stand(replace(self.stop, reason="step", message="", breakpoints=()), self._hidden - 1)
+        depth, is_past = self._depth, self._past(by_line)
+        return self._forward(lambda: self._depth != depth or is_past())
+
+    def step_over(self, by_line: bool) -> Stop:
+        if self._hidden:
+            return self._finish_line_of(self.levels())
+        timeline, is_past = self._timeline, self._past(by_line)
+        return self._step(lambda: not timeline.resumed[timeline.position] and is_past())
+
+    def step_out(self) -> Stop:
+        callers = self.levels()[:-1]
+        if callers and callers[-1].call == 0:
+            return self._finish_line_of(callers)
+        return self._step(lambda: False)
+
+    def step_back(self) -> Stop:
+        depths, resumed, depth = self._timeline.depths, self._timeline.resumed, self._depth
+        return self.back_to(lambda k: depths[k] < depth or (depths[k] == depth and not resumed[k]))
+
+    def step_back_out(self) -> Stop:
+        depths, depth = self._timeline.depths, self._depth
+        return self.back_to(lambda k: depths[k] < depth)
+
+    def back_to(self, is_goal: Callable[[int], bool]) -> Stop:
+        """Goes back to the latest position that is a goal, or else to the start."""
+        target = next(filter(is_goal, reversed(range(self._timeline.position))), None)
+        return self._move(lambda: self._navigator.backward(target or 0, "entry" if target is None else "step"))
+
+    def jump(self, position: int) -> Stop:
+        return self._move(lambda: self._jump(position))
+
+    def go_to_event(self, number: int, after: bool) -> Stop:
+        timeline = self._timeline
+
+        def motion() -> Stop:
+            if timeline.position_after(number) > timeline.frontier:
+                self._navigator.jump(timeline.frontier)
+                stop = self._navigator.forward(lambda: timeline.events[timeline.position] > number, heed=False)
+                if timeline.position_after(number) > timeline.frontier:
+                    return stop
+            position = timeline.position_after(number)
+            return self._jump(position if after else max(0, position - 1))
+
+        return self._move(motion)
+
+    def after_change(self) -> None:
+        """The user has run a statement here, so the reason for this stop may be gone."""
+        if self.stop.hit:
+            self.stop = self._navigator.judge_again().spelt(self._spelling)
+        elif self.stop.error or self.stop.lanes:
+            self.stop = self._navigator.here("step")
+        self._say_warnings()
+
+    @property
+    def _depth(self) -> int:
+        return self._timeline.depths[self._timeline.position]
+
+    def _past(self, by_line: bool) -> Goal:
+        """Tells whether a step has gone far enough: at once, or when it has left the current line."""
+
+        def place() -> tuple[Source, int] | None:
+            statement = self._timeline.run.statement
+            return (statement.span.source, statement.span.line) if statement else None
+
+        start = place()
+        return lambda: not by_line or place() != start
+
+    def _forward(self, goal: Goal) -> Stop:
+        return self._move(lambda: self._navigator.forward(goal))
+
+    def _step(self, goal: Goal) -> Stop:
+        """Runs until the goal holds in this call, or the call returns. It stands at a Python call that begins there."""
+        before, depth = self.levels(), self._depth
+        stop = self._forward(lambda: self._depth < depth or (self._depth == depth and goal()))
+        if stop.reason != "step" or stop.breakpoints:
+            return stop
+        after = self.levels()
+        begun = [level for level in after[shared_levels(before, after) :] if level.call == 0]
+        return self._stand(stop, max(len(begun) - 1, 0))
+
+    def _finish_line_of(self, levels: list[Level]) -> Stop:
+        """Runs all the operations that the innermost of these frames made at its line."""
+        return self._step(lambda: shared_levels(levels, frames.levels(self._timeline.run)) < len(levels))
+
+    def _stand(self, stop: Stop, hidden: int) -> Stop:
+        self._hidden = hidden
+        place = self.levels()[-1].place
+        self.stop = replace(stop, span=place) if place else stop
+        return self.stop
+
+    def _stand_at_breakpoint(self, stop: Stop) -> None:
+        fired = (trigger.breakpoint for number, trigger in self._triggers.active.items() if number in stop.breakpoints)
+        places = [each.span for each in fired]
+        own = [level.place for level in reversed(self.levels()) if level.call == 0]
+        if hidden := max((index for index, place in enumerate(own) if place and place in places), default=0):
+            self._stand(stop, hidden)
+
+    def _jump(self, position: int) -> Stop:
+        self._navigator.jump(position)
+        return self._navigator.here("goto")
+
+    def _move(self, motion: Callable[[], Stop]) -> Stop:
+        self._timeline.interrupter.begin()
+        stop, self._hidden = None, 0
+        try:
+            with suppress(Interrupted):
+                self._timeline.keep_state()
+                stop = motion()
+                self._timeline.prepare_to_go_back()
+        finally:
+            self.stop = (stop or self._navigator.here("pause")).spelt(self._spelling)
+        if self.stop.breakpoints:
+            self._stand_at_breakpoint(self.stop)
+        self._say_warnings()
+        return self.stop
+
+    def _say_warnings(self) -> None:
+        new, self._warned = list(islice(self._warnings.values(), self._warned, None)), len(self._warnings)
+        for warning in new:
+            self._say(Output("warning", warning.message, warning.span))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -19,10 +20,8 @@ _NOISE = 1e-12
 _NAMED_STATES = {(0, 0, 1): "0", (0, 0, -1): "1", (1, 0, 0): "+", (-1, 0, 0): "-", (0, 1, 0): "+i", (0, -1, 0): "-i"}
 # The widest register that is summed up in words; a wider one is looked at qubit by qubit.
 _DESCRIBED_QUBITS = 2048
-
-
-def reason(refusal: BeyondEngine) -> str:
-    return refusal.diagnostics[0].message
+# One pass over a state vector for this many qubits together is quicker than a pass for each.
+_GROUP = 4
 
 
 def bloch_vector(run: Execution, qubit: int) -> Bloch:
@@ -45,8 +44,7 @@ def _clean(number: float) -> float:
 
 
 def qubit_views(run: Execution, qubits: Sequence[int], aliases: Sequence[tuple[str, Qubits]] = ()) -> list[Qubit]:
-    if run.state.is_narrow:
-        _simulate_together(run, qubits)
+    densities = _densities_in_groups(run, qubits) if run.state.is_narrow else {}
     views = []
     for qubit in qubits:
         names = tuple(
@@ -55,9 +53,9 @@ def qubit_views(run: Execution, qubits: Sequence[int], aliases: Sequence[tuple[s
             if qubit in group.indices
         )
         try:
-            density = _density(run, qubit)
+            density = densities[qubit] if qubit in densities else _density(run, qubit)
         except BeyondEngine as refusal:
-            views.append(Qubit(qubit, run.qubits.name(qubit), names, unavailable=reason(refusal)))
+            views.append(Qubit(qubit, run.qubits.name(qubit), names, unavailable=refusal.diagnostics[0].message))
             continue
         bloch = _bloch(density)
         purity = _clean((1 + sum(part * part for part in bloch)) / 2)
@@ -65,12 +63,21 @@ def qubit_views(run: Execution, qubits: Sequence[int], aliases: Sequence[tuple[s
     return views
 
 
-def _simulate_together(run: Execution, qubits: Sequence[int]) -> None:
-    """One batch of gates fuses better than a batch for each qubit's cone."""
-    try:
-        run.state.cone_engine(qubits)
-    except BeyondEngine:
-        return
+def _densities_in_groups(run: Execution, qubits: Sequence[int]) -> dict[int, np.ndarray]:
+    """The densities of a narrow state's qubits, as far as they can be had more quickly than one by one."""
+    state, found = run.state, {}
+    touched = [qubit for qubit in dict.fromkeys(qubits) if qubit in state.touched]
+    with suppress(BeyondEngine):
+        # One batch of gates fuses better than a batch for each qubit's cone.
+        state.cone_engine(qubits)
+        if run.options.engine not in ("auto", "dense"):
+            return {}
+        for start in range(0, len(touched), _GROUP):
+            group = touched[start : start + _GROUP]
+            joint = state.engine_for(group).reduced_state(group)
+            for place, qubit in enumerate(group):
+                found[qubit] = np.einsum("aibajb->ij", joint.reshape((len(joint) >> place + 1, 2, 1 << place) * 2))
+    return found
 
 
 def describe_qubit(qubit: Qubit) -> str:
@@ -101,7 +108,7 @@ def describe_qubits(run: Execution, qubits: Sequence[int]) -> str:
     try:
         terms = _terms(run, qubits, 5)
     except BeyondEngine as refusal:
-        return f"unavailable: {reason(refusal)}"
+        return f"unavailable: {refusal.diagnostics[0].message}"
     return "entangled with other qubits" if terms is None else format_ket(terms, len(qubits))
 
 

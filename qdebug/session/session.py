@@ -5,37 +5,31 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qdebug.checks.assertions.verdicts import Verdict
-from qdebug.checks.contracts.replays import first_step
 from qdebug.checks.results import FINDING, OK, UNDECIDED, worst_exit_code
-from qdebug.engines.interface import ENGINE_NAMES, EngineContext
 from qdebug.language.program.expressions import Reference
 from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.program.statements import Statement
 from qdebug.language.program.values import Qubits
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.advice import IN_PYTHON, SettingNames
-from qdebug.language.source.diagnostics import InputError, did_you_mean
+from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.interpreter.execution import Execution
-from qdebug.runtime.options import Options
-from qdebug.sdks.loading.inputs import input_values
+from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.loading.loader import load
 from qdebug.session import expressions, frames
 from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request
 from qdebug.session.expressions import Watcher
-from qdebug.session.frames import Level, shared_levels
 from qdebug.session.inspector import Inspector
-from qdebug.session.interruption import Interrupted, Interrupter
-from qdebug.session.motion import Navigator
+from qdebug.session.interruption import Interrupter
+from qdebug.session.motion import Navigator, Stepper
 from qdebug.session.outcomes import RunOutcomes, errors_since
 from qdebug.session.places import File
 from qdebug.session.results import Judged, Lane, NoiseError, Output, Stop, Variable
@@ -84,22 +78,18 @@ class Session(Inspector):
         spelling: SettingNames = IN_PYTHON,
     ) -> None:
         self._spelling = spelling
-        if engine not in ENGINE_NAMES:
-            raise InputError("usage", f"there is no engine `{engine}`{did_you_mean(engine, ENGINE_NAMES)}")
         with spelling.in_errors():
+            settings = RunSettings(engine, seed, limits, inputs, noise)
             self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
         if test is not None:
             self.program, seed = _as_test(self.program, test, seed)
+            settings.seed = seed or 0
         self._whole = self.program
         self.on_output, self.on_progress = on_output, on_progress
         self._interrupter = Interrupter(lambda: self.on_progress() if self.on_progress else None)
         explain = cache(lambda sentence: self._say(Output("log", sentence)) if verbose else None)
-        context = EngineContext(limits or Limits(), explain, self._interrupter.poll)
-        self._options = Options(engine, input_values(self.program, inputs or {}), seed or 0, context)
-        if noise is not None:
-            from qdebug.sdks.noise import noise_model
-
-            self._options = replace(self._options, noise=noise_model(noise))
+        with spelling.in_errors():
+            self._options = settings.options(self.program, strict=True, explain=explain, advance=self._interrupter.poll)
         self._is_noisy = self._options.is_noisy(self.program)
         if compare and self._is_noisy:
             raise InputError("usage", "lanes run the ideal circuit, so they cannot be compared with a noisy run")
@@ -112,89 +102,65 @@ class Session(Inspector):
     def __repr__(self) -> str:
         return f"<Session {self.stop.span or 'at the end of ' + self.program.source.name}>"
 
+    @property
+    def stop(self) -> Stop:
+        """Where the last motion ended, and why."""
+        return self._stepper.stop
+
     # Motions
 
     def resume(self) -> Stop:
         """Runs forward until something stops it."""
-        return self._forward(lambda: False)
+        return self._stepper.resume()
 
     def run(self) -> Stop:
         """As `resume`, but from the start, where a breakpoint on the first statement stops it too."""
-
-        def from_start() -> Stop:
-            self._navigator.jump(0)
-            return self._navigator.forward(lambda: False, from_start=True)
-
-        return self._move(from_start)
+        return self._stepper.run_from_start()
 
     def step_in(self, *, line: bool = False) -> Stop:
         """Runs one statement, or with `line` the rest of its line; or enters a call."""
-        if self._hidden:
-            return self._stand(replace(self.stop, reason="step", message="", breakpoints=()), self._hidden - 1)
-        depth, is_past = self._depth, self._past(line)
-        return self._forward(lambda: self._depth != depth or is_past())
+        return self._stepper.step_in(line)
 
     def step_over(self, *, line: bool = False) -> Stop:
         """Runs one statement, or with `line` the rest of its line, with all that it calls."""
-        resumed, depth, is_past = self._timeline.resumed, self._depth, self._past(line)
-        if self._hidden:
-            return self._leave(self._levels())
-        return self._step(
-            lambda: self._depth < depth or (self._depth == depth and not resumed[self.position] and is_past())
-        )
+        return self._stepper.step_over(line)
 
     def step_out(self) -> Stop:
         """Runs until the current call has returned."""
-        depth, callers = self._depth, self._levels()[:-1]
-        if callers and callers[-1].call == 0:
-            return self._leave(callers)
-        return self._step(lambda: self._depth < depth)
+        return self._stepper.step_out()
 
     def resume_back(self) -> Stop:
         """Runs backward until something stops it, or to the start."""
-        return self._backward(lambda _: False)
+        return self._stepper.back_to(lambda _: False)
 
     def step_back_in(self) -> Stop:
         """Undoes the last statement, even one inside a call that has returned."""
-        return self._backward(lambda _: True)
+        return self._stepper.back_to(lambda _: True)
 
     def step_back(self) -> Stop:
         """Undoes the last statement of this frame, with all that it called."""
-        line, depth = self._timeline, self._depth
-        return self._backward(lambda k: line.depths[k] < depth or (line.depths[k] == depth and not line.resumed[k]))
+        return self._stepper.step_back()
 
     def step_back_out(self) -> Stop:
         """Goes back to just before the current call."""
-        line, depth = self._timeline, self._depth
-        return self._backward(lambda k: line.depths[k] < depth)
+        return self._stepper.step_back_out()
 
     def restart_frame(self, frame: int = 0) -> Stop:
         """Goes back to the first statement of a call."""
         entry = self._call(frame).entry
-        position = self._timeline.position_after(entry.number) if entry else 0
-        return self._move(lambda: self._jump(position))
+        return self._stepper.jump(self._timeline.position_after(entry.number) if entry else 0)
 
     def go_to(self, instruction: int, after: bool = False) -> Stop:
         """Goes to the statement that runs this instruction, or just past it. Breakpoints do not stop it."""
         if instruction < 0:
             raise InputError("usage", f"there is no instruction {instruction}")
-        line = self._timeline
-
-        def travel() -> Stop:
-            if line.position_after(instruction) > line.frontier:
-                self._navigator.jump(line.frontier)
-                stop = self._navigator.forward(lambda: line.events[line.position] > instruction, heed=False)
-                if line.position_after(instruction) > line.frontier:
-                    return stop
-            return self._jump(max(0, line.position_after(instruction) - (not after)))
-
-        return self._move(travel)
+        return self._stepper.go_to_event(instruction, after)
 
     def revisit(self, position: int) -> Stop:
         """Goes to a `position` that this run has reached before. Breakpoints do not stop it."""
         if not 0 <= position <= self._timeline.frontier:
             raise InputError("usage", f"this run has not reached position {position}")
-        return self._move(lambda: self._jump(position))
+        return self._stepper.jump(position)
 
     def restart(self, seed: int | None = None) -> Stop:
         """Starts afresh, without the user's changes and forced outcomes. Breakpoints stay."""
@@ -343,9 +309,9 @@ class Session(Inspector):
     def exit_code(self) -> int:
         """What `qdebug check` would give for this one path, up to here."""
         codes = [{"pass": OK, "fail": FINDING, "undecided": UNDECIDED}[verdict] for verdict in self.verdicts]
-        codes += [
-            FINDING for k in (self._navigator.lanes.divergences if self._navigator.lanes else ()) if k <= self.position
-        ]
+        lanes = self._navigator.lanes
+        if lanes and any(position <= self.position for position in lanes.divergences):
+            codes.append(FINDING)
         return worst_exit_code([*codes, self.stop.error.exit_code if self.stop.error else OK])
 
     @property
@@ -356,9 +322,9 @@ class Session(Inspector):
         """qdebug's state and then each lane's, if any are compared. At a divergence, those after its statement."""
         with self._looking():
             lanes = self._navigator.lanes
-            return (
-                lanes.views(amplitudes, self.position in lanes.divergences and bool(self.stop.lanes)) if lanes else []
-            )
+            if lanes is None:
+                return []
+            return lanes.views(amplitudes, at_divergence=self.position in lanes.divergences and bool(self.stop.lanes))
 
     @property
     def checkpoint_memory(self) -> int:
@@ -378,31 +344,19 @@ class Session(Inspector):
         return lockstep
 
     def _begin(self, script: dict[int, int], stop_on: frozenset[Verdict]) -> None:
-        outcomes, self._hidden = RunOutcomes(self._options.seed, script), 0
+        """Starts a run that has these outcomes, by ordinal."""
         self._interrupter.begin()
-        start = self._new_execution()
-        line = self._timeline = Timeline(
-            start, outcomes, self._interrupter, lambda text: self._say(Output("warning", text))
-        )
-        if self._is_noisy:
-            line.on_step = self._say_errors
-        self._verdicts = Verdicts(line, self._say, self._lead)
-        self._verdicts.stop_on = stop_on
-        self._navigator = Navigator(line, self._triggers, self._verdicts, self._say)
+        start, outcomes = self._new_execution(), RunOutcomes(self._options.seed, script)
+        self._timeline = Timeline(start, outcomes, self._interrupter, lambda text: self._say(Output("warning", text)))
+        self._verdicts = Verdicts(self._timeline, self._say, self._lead, stop_on)
+        self._navigator = Navigator(self._timeline, self._triggers, self._verdicts, self._say)
         if self._lockstep and self.program is self._whole:
             from qdebug.session.lanes import Lanes
 
-            self._navigator.lanes = Lanes(self._lockstep, line, self._say)
+            self._navigator.lanes = Lanes(self._lockstep, self._timeline, self._say)
         self._triggers.forget_from(0)
-        self._warnings, self._warned = start.warnings, 0
-        if test := self.program.entry:
-            with self._interrupter.shielded():
-                self._navigator.forward(lambda: line.run.frame.definition is test, heed=False)
-        if self.program.replayed:
-            first = first_step(self.program)
-            with self._interrupter.shielded():
-                self._navigator.forward(lambda: line.run.statement is first, heed=False)
-        self.stop = self._navigator.here("entry")
+        self._stepper = Stepper(self._timeline, self._navigator, self._triggers, self._say, self._spelling)
+        self._stepper.go_to_entry()
 
     def _new_execution(self) -> Execution:
         # A contract is about ideal gates.
@@ -412,99 +366,11 @@ class Session(Inspector):
 
         return NoisyExecution(self.program, self._options)
 
-    def _say_errors(self, run: Execution, after: int) -> None:
-        for error in errors_since(run, after):
-            self._say(Output("log", f"noise at line {error.span.line}: {error.text}", error.span))
-
-    @property
-    def _depth(self) -> int:
-        return self._timeline.depths[self._timeline.position]
-
-    def _past(self, line: bool) -> Callable[[], bool]:
-        """Whether a step has gone far enough: at once, or when it has left the current line."""
-
-        def place() -> tuple[Source, int] | None:
-            statement = self._timeline.run.statement
-            return (statement.span.source, statement.span.line) if statement else None
-
-        start = place()
-        return lambda: not line or place() != start
-
-    def _forward(self, goal: Callable[[], bool]) -> Stop:
-        return self._move(lambda: self._navigator.forward(goal))
-
-    def _step(self, goal: Callable[[], bool]) -> Stop:
-        """A step that ends where a Python call begins stands at that call."""
-        before = self._levels()
-        stop = self._forward(goal)
-        if stop.reason != "step" or stop.breakpoints:
-            return stop
-        after = self._levels()
-        begun = [level for level in after[shared_levels(before, after) :] if level.call == 0]
-        return self._stand(stop, max(len(begun) - 1, 0))
-
-    def _leave(self, levels: list[Level]) -> Stop:
-        """Runs all the operations that the innermost of these frames made at its line."""
-        depth, line = self._depth, self._timeline
-        return self._step(
-            lambda: (
-                self._depth < depth
-                or (self._depth == depth and shared_levels(levels, frames.levels(line.run)) < len(levels))
-            )
-        )
-
-    def _stand(self, stop: Stop, hidden: int) -> Stop:
-        self._hidden = hidden
-        place = self._levels()[-1].place
-        self.stop = replace(stop, span=place) if place else stop
-        return self.stop
-
-    def _stand_at_breakpoint(self, stop: Stop) -> None:
-        places = [each.span for each in self.breakpoints if each.id in stop.breakpoints]
-        own = [level.place for level in reversed(self._levels()) if level.call == 0]
-        if hidden := max((index for index, place in enumerate(own) if place and place in places), default=0):
-            self._stand(stop, hidden)
-
-    def _backward(self, is_goal: Callable[[int], bool]) -> Stop:
-        target = next(filter(is_goal, reversed(range(self.position))), None)
-        return self._move(lambda: self._navigator.backward(target or 0, "entry" if target is None else "step"))
-
-    def _jump(self, position: int) -> Stop:
-        self._navigator.jump(position)
-        return self._navigator.here("goto")
-
-    def _move(self, motion: Callable[[], Stop]) -> Stop:
-        self._interrupter.begin()
-        stop, self._hidden = None, 0
-        try:
-            with suppress(Interrupted):
-                self._timeline.keep_state()
-                stop = motion()
-                self._timeline.prepare_to_go_back()
-        finally:
-            self.stop = (stop or self._navigator.here("pause")).spelt(self._spelling)
-        if self.stop.breakpoints:
-            self._stand_at_breakpoint(self.stop)
-        self._say_warnings()
-        return self.stop
-
     def _change(self, statement: Statement, frame: int) -> None:
         unchanged = self.next_instruction
         self._timeline.change(UserStatement(statement, self._call(frame).depth))
         self._navigator.forget_future(unchanged)
-        if self.stop.hit:
-            self.stop = self._navigator.judge_again().spelt(self._spelling)
-        elif self.stop.error or self.stop.lanes:
-            self.stop = self._navigator.here("step")
-        self._say_warnings()
-
-    def _cone_events(self) -> Collection[int] | None:
-        return self._verdicts.cone if self.stop.hit else None
-
-    def _say_warnings(self) -> None:
-        new, self._warned = list(islice(self._warnings.values(), self._warned, None)), len(self._warnings)
-        for warning in new:
-            self._say(Output("warning", warning.message, warning.span))
+        self._stepper.after_change()
 
     def _say(self, output: Output) -> None:
         if output.kind != "log":

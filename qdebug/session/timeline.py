@@ -60,8 +60,6 @@ class Timeline:
         self.outcomes, self.interrupter, self._warn = outcomes, interrupter, warn
         start.state.choose = outcomes.choose
         _skip_silent(start)
-        # Is told of each step forward, with the number of the last event before it.
-        self.on_step: Callable[[Execution, int], None] | None = None
         self.position = 0
         self.depths, self.events, self.resumed = array("I"), array("q"), bytearray()
         self.checkpoints = Checkpoints(start.copy())
@@ -107,8 +105,6 @@ class Timeline:
             self._mark(run)
         self._run = run
         self.position += 1
-        if self.on_step:
-            self.on_step(run, self.events[self.position - 1] - 1)
 
     def seek(self, position: int) -> None:
         """Goes to a position up to the frontier, leaving checkpoints ever closer to it for the next steps back."""

@@ -35,11 +35,17 @@ _SHOTS = (16, 1024)
 
 
 class Verdicts:
-    """`cone` has the events that can affect the failure last stopped at."""
+    """Judges each assertion of the run. `cone` has the events that can affect the last failure stopped at."""
 
-    def __init__(self, timeline: Timeline, say: Callable[[Output], None], lead: Callable[[], Lead | None]) -> None:
+    def __init__(
+        self,
+        timeline: Timeline,
+        say: Callable[[Output], None],
+        lead: Callable[[], Lead | None],
+        stop_on: frozenset[Verdict],
+    ) -> None:
         self._timeline, self._say, self._lead = timeline, say, lead
-        self.stop_on: frozenset[Verdict] = frozenset({"fail"})
+        self.stop_on = stop_on
         self.cone: frozenset[int] | None = None
         self._by_position: dict[int, Judged] = {}
         self._judged: set[Assertion] = set()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qdebug.language.program import expressions as e
@@ -267,4 +266,4 @@ def _feeds(division: e.Binary, root: e.Expression) -> bool:
 
 
 def with_bit(bits: Bits, index: int, bit: int) -> Bits:
-    return replace(bits, value=bits.value & ~(1 << index) | bit << index)
+    return Bits(bits.value & ~(1 << index) | bit << index, bits.width, bits.scalar)

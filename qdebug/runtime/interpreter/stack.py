@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qdebug.language.program.expressions import Call, Expression
@@ -93,7 +93,11 @@ class BlockCursor:
         self.results = {**(self.results or {}), node: (value, sources)}
 
     def copy(self) -> BlockCursor:
-        return replace(self, variables={name: variable.copy() for name, variable in self.variables.items()})
+        variables = {name: variable.copy() for name, variable in self.variables.items()}
+        progress = self.index, self.turn, self.plan, self.results
+        return BlockCursor(
+            self.body, self.frame, self.guard, variables, self.opens_frame, self.branch, self.call, *progress
+        )
 
 
 class BlockPosition(NamedTuple):
