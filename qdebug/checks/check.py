@@ -61,7 +61,7 @@ def result_of(survey: Survey, most_diagnoses: int | None = None) -> CheckResult:
         result.assertions.append(hit_of(program, finding, diagnoses.get(id(finding))))
     _add_unreached(result, program, survey)
     if result.warnings:
-        from qdebug.checks.lint.silencing import unsilenced
+        from qdebug.checks.lint.rules import unsilenced
 
         result.warnings = unsilenced(program, result.warnings)
     return result

@@ -77,8 +77,9 @@ class Spelling(ABC):
     # The methods that add their arguments to a circuit, and the calls that take any number of operations.
     adding_methods: frozenset[str]
     collecting_calls: frozenset[str] = frozenset()
-    # The methods that give a new object and leave their own as it was, unless they are given `inplace=True`.
-    copying_methods: Mapping[Literal["circuit", "gate", "state"], frozenset[str]]
+    # The methods of a `circuit`, `gate`, `operation` or `state` that give a new one and leave their own as it was,
+    # unless they are given `inplace=True`.
+    copying_methods: Mapping[str, frozenset[str]]
     # The place of `inplace` among the arguments of the methods that have it, and those for which it is the default.
     inplace_positions: Mapping[str, int] = {}
     inplace_by_default: frozenset[str] = frozenset()

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from qdebug.checks.lint.rules import RULES
-from qdebug.checks.lint.silencing import silencing_comment
+from qdebug.checks.lint.rules import RULES, silencing_comment
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements, bodies
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS

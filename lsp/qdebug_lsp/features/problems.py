@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from qdebug.checks.lint.silencing import Silencer
+from qdebug.checks.lint.rules import Silencer
 from qdebug.checks.results import Hit
 from qdebug.language.program.statements import Include
 from qdebug.language.source.diagnostics import Diagnostic

@@ -7,18 +7,16 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from qdebug.checks.lint.measurements import double_measurements, gates_after_measurement, overwritten_bits
-from qdebug.checks.lint.mentions import Mentions
-from qdebug.checks.lint.registers import unmeasured_conditions, unused_qubits
-from qdebug.checks.lint.runs import LintBudget, LintSubject, Walk, Walks, subjects
-from qdebug.checks.lint.silencing import Silencer
-from qdebug.checks.lint.states import Controls, Resets
-from qdebug.checks.lint.traces import annotate, traces_of
+from qdebug.checks.lint.registers import Mentions, unmeasured_conditions, unused_qubits
+from qdebug.checks.lint.rules import Silencer
+from qdebug.checks.lint.runs import LintBudget, LintSubject, Walk, Walks, annotate, subjects, traces_of
+from qdebug.checks.lint.states import ControlWatcher, ResetWatcher
 from qdebug.checks.testing.suite import read_suite
 from qdebug.language.program.program import Program, all_statements
 from qdebug.language.program.statements import Include, Reset
 from qdebug.language.source.diagnostics import Diagnostic
 
-# In statements, each of which takes some tens of microseconds.
+# The budgets, in statements. Each of those takes some tens of microseconds.
 _TRACE_WORK, _STATE_WORK = 40_000, 20_000
 _MOST_PER_RULE = 100
 
@@ -38,7 +36,10 @@ def lint(program: Program, disabled: Collection[str] = ()) -> list[Diagnostic]:
 def quantum_warnings(
     program: Program, disabled: Collection[str] = (), advance: Advance = lambda _: None
 ) -> list[Diagnostic]:
-    """`advance` is called often, and may raise to cancel. An included file serves other programs too, so gets none."""
+    """The warnings of the `QUANTUM_RULES`. An included file gets none, since it serves other programs too.
+
+    `advance` is called often, and may raise to cancel.
+    """
     runs = subjects(program, read_suite(program).tests)
     found = [*_from_traces(runs, advance), *_from_states(program, runs, disabled, advance)]
     included = {each.source for each in program.statements if type(each) is Include}
@@ -66,11 +67,11 @@ def _from_states(
     """Each rule has its own runs, so that what one finds does not depend on whether the other is on."""
     if "control-never-fires" not in disabled:
         budget = LintBudget(_STATE_WORK, advance)
-        controls = Controls(budget)
+        controls = ControlWatcher(budget)
         yield from controls.warnings(Walks(Walk(each, budget, controls.watch) for each in runs))
     if "entangled-reset" not in disabled and any(type(each) is Reset for each in all_statements(program.statements)):
         budget = LintBudget(_STATE_WORK, advance)
-        resets = Resets(budget)
+        resets = ResetWatcher(budget)
         for each in runs:
             Walk(each, budget, resets.watch)
         yield from resets.warnings.values()

@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from qdebug.checks.diagnosis.cause import place_of
-from qdebug.checks.lint.runs import Walks
-from qdebug.checks.lint.traces import Delay, Look, Overwrite, Trace
+from qdebug.checks.lint.runs import Delay, Look, Overwrite, Trace, Walks
 from qdebug.language.program.statements import GateDefinition, Statement
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import listed
@@ -16,7 +15,7 @@ from qdebug.runtime.trace import Collapse, Event, GateEvent, Operation
 
 
 @dataclass(slots=True)
-class _Suspects:
+class _MeasuredNames:
     """Qubits or bits by name, and the statements that measured them."""
 
     names: dict[str, None] = field(default_factory=dict)
@@ -38,7 +37,7 @@ def _is_measurement(event: Event | None) -> bool:
 
 
 def double_measurements(traces: list[Trace], walks: Walks) -> Iterator[Diagnostic]:
-    """Each time that the statement measures the qubit, the last thing that happened to it was a measurement."""
+    """Warns of a measurement that, each time it runs, comes straight after another of the same qubit."""
     repeats: dict[tuple[Statement, str], Operation | None] = {}
     for trace in traces:
         latest: dict[int, Operation] = {}
@@ -50,7 +49,7 @@ def double_measurements(traces: list[Trace], walks: Walks) -> Iterator[Diagnosti
                     key, before = (event.statement, trace.qubits.name(event.qubits[0])), latest.get(event.qubits[0])
                     repeats[key] = repeats.get(key, before) if _is_measurement(before) else None
                 latest.update(dict.fromkeys(event.qubits, event))
-    found: dict[Statement, _Suspects] = defaultdict(_Suspects)
+    found: dict[Statement, _MeasuredNames] = defaultdict(_MeasuredNames)
     for (statement, name), earlier in repeats.items():
         if earlier and walks.saw_all_of(statement):
             found[statement].add(name, earlier)
@@ -60,10 +59,10 @@ def double_measurements(traces: list[Trace], walks: Walks) -> Iterator[Diagnosti
 
 
 def gates_after_measurement(traces: list[Trace], walks: Walks) -> Iterator[Diagnostic]:
-    """Each time that the statement runs, all its qubits have been measured, and nothing later looks at them."""
+    """Warns of a gate that, each time it runs, acts on measured qubits that nothing later looks at."""
     if not walks.are_complete:
         return
-    found: dict[Statement, _Suspects] = defaultdict(_Suspects)
+    found: dict[Statement, _MeasuredNames] = defaultdict(_MeasuredNames)
     cleared: set[Statement] = set()
     for trace in traces:
         unseen = set() if trace.inspects_state else set(_unseen_gates(trace))
@@ -85,7 +84,7 @@ def gates_after_measurement(traces: list[Trace], walks: Walks) -> Iterator[Diagn
 
 
 def _unseen_gates(trace: Trace) -> Iterator[GateEvent]:
-    """Those outside the light cone of every measurement and assertion."""
+    """The gates outside the light cone of every measurement and assertion."""
     seen: set[int] = set()
     for event in reversed(trace.events):
         if type(event) is GateEvent and seen.isdisjoint(event.qubits):
@@ -95,7 +94,7 @@ def _unseen_gates(trace: Trace) -> Iterator[GateEvent]:
 
 
 def _written_at(event: Event) -> Statement:
-    """A gate of the program's own counts as a whole."""
+    """The statement of an event, or the outermost call of one of the program's own gates that it is part of."""
     statement, frame = event.statement, event.frame
     while isinstance(frame.definition, GateDefinition) and frame.site and frame.caller:
         statement, frame = frame.site, frame.caller
@@ -103,7 +102,7 @@ def _written_at(event: Event) -> Statement:
 
 
 def overwritten_bits(traces: list[Trace], walks: Walks, asserted: Collection[str]) -> Iterator[Diagnostic]:
-    """On every path, the same execution of a measurement loses its result. Assertions read the `asserted` names."""
+    """Warns where the same measurement loses its result on every path. Assertions read the `asserted` names."""
     fates: dict[tuple[Statement, str, int], tuple[Collapse, Overwrite] | None] = {}
     for trace in traces:
         lost = {each: event for event in trace.events if type(event) is Overwrite for each in event.lost}
@@ -115,7 +114,7 @@ def overwritten_bits(traces: list[Trace], walks: Walks, asserted: Collection[str
                 key = event.statement, bit, turns[event.statement, bit]
                 is_lost = event in lost and walks.saw_all_of(lost[event].statement)
                 fates[key] = fates.get(key, (event, lost[event])) if is_lost else None
-    found: dict[Statement, _Suspects] = defaultdict(_Suspects)
+    found: dict[Statement, _MeasuredNames] = defaultdict(_MeasuredNames)
     for (statement, bit, _), fate in fates.items():
         if fate and walks.saw_all_of(statement):
             found[fate[1].statement].add(bit, fate[0])

@@ -1,23 +1,156 @@
-"""The rules about qubits that nothing uses and bits that nothing sets."""
+"""The rules about qubits that nothing uses and bits that nothing sets, from where the text mentions them."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
-from qdebug.checks.lint.mentions import Mention, Mentions
-from qdebug.checks.lint.runs import Walks
-from qdebug.checks.lint.traces import Look, Trace
-from qdebug.language.program.expressions import Literal
-from qdebug.language.program.statements import Declaration, QubitDeclaration
+from qdebug.checks.lint.runs import Look, Trace, Walks
+from qdebug.language.program import expressions as e
+from qdebug.language.program import statements as s
+from qdebug.language.program.program import Program, all_nodes, bodies
+from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.trace import Operation
 
+MentionRole = Literal["operand", "write", "condition", "alias", "other"]
+_Declared = s.QubitDeclaration | s.Declaration
+
+
+class Mention(NamedTuple):
+    """One place where the text names a register.
+
+    `moment` orders mentions in time. All in one outermost loop have the same, and None means at any time.
+    """
+
+    reference: e.Reference
+    role: MentionRole
+    moment: int | None
+
+    @property
+    def element(self) -> int | None:
+        """The one bit or qubit that is named outright."""
+        subscripts = self.reference.subscripts
+        entry = subscripts[0][0] if len(subscripts) == 1 == len(subscripts[0]) else None
+        return entry.value if type(entry) is e.Literal and type(entry.value) is int and entry.value >= 0 else None
+
+
+@dataclass(frozen=True, slots=True)
+class _MentionScope:
+    """Each name has its register, if it is one, and the definition that declares it."""
+
+    names: ChainMap[str, tuple[_Declared, s.Statement | None] | None] = field(default_factory=ChainMap)
+    definition: s.Statement | None = None
+    loop: int | None = None
+
+
+class Mentions:
+    """Where the text mentions each register, and how. It takes no run, so it works at any size.
+
+    `in_assertions` are the names whose values an assertion may read, and `in_contracts` all that a contract uses.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.of: dict[_Declared, list[Mention]] = defaultdict(list)
+        self.in_assertions: set[str] = set()
+        self.in_contracts: set[str] = set()
+        # Stim has no declarations, and numbers its qubits with gaps.
+        self.unwritten = program.unseen_steps
+        self._moment = 0
+        self._aliased: set[str] = set()
+        scope = _MentionScope()
+        definitions = [each for each in program.statements if isinstance(each, (s.GateDefinition, s.Subroutine))]
+        self._block(
+            (each for each in program.statements if not isinstance(each, (s.GateDefinition, s.Subroutine))), scope
+        )
+        self._block(definitions, scope)
+        if self.in_assertions & {*program.subroutines, *self._aliased}:
+            self.in_assertions |= {each.name for each in self.of}
+
+    def _block(self, body: Iterable[s.Statement], scope: _MentionScope) -> None:
+        for statement in body:
+            self._moment += 1
+            is_loop = isinstance(statement, (s.For, s.While)) and scope.loop is None
+            here = replace(scope, loop=self._moment) if is_loop else scope
+            for reference, role in _references(statement):
+                self._note(reference, role, here)
+                indices = [each for part in reference.subscripts for each in part if type(each) is not e.Literal]
+                for inner_reference, inner_role in _within(indices, "other") if role != "other" else ():
+                    self._note(inner_reference, inner_role, here)
+            if type(statement) is not s.GateCall:
+                self._declare(statement, scope)
+                for inner in bodies(statement):
+                    self._block(inner, _inside(statement, here))
+
+    def _note(self, reference: e.Reference, role: MentionRole, scope: _MentionScope) -> None:
+        if found := scope.names.get(reference.name):
+            moment = (scope.loop or self._moment) if found[1] is scope.definition else None
+            self.of[found[0]].append(Mention(reference, role, moment))
+
+    def _declare(self, statement: s.Statement, scope: _MentionScope) -> None:
+        if isinstance(statement, s.QubitDeclaration | s.Declaration):
+            scope.names[statement.name] = statement, scope.definition
+            self.of[statement] = []
+        elif isinstance(statement, s.Alias):
+            scope.names[statement.name] = None
+            self._aliased.add(statement.name)
+        elif isinstance(statement, s.Assertion):
+            nodes = (node for part in statement.parts_in(PartRole.EXPECTATION) for node in all_nodes(part))
+            self.in_assertions.update(node.name for node in nodes if isinstance(node, (e.Reference, e.Call)))
+            self.in_contracts.update(each.name for each, _ in _within(statement.parts_in(PartRole.CIRCUIT), "other"))
+
+
+def _inside(statement: s.Statement, scope: _MentionScope) -> _MentionScope:
+    own: tuple[s.Parameter, ...] = (statement.variable,) if isinstance(statement, s.For) else ()
+    if isinstance(statement, (s.GateDefinition, s.Subroutine)):
+        own = statement.parameters + (statement.qubits if isinstance(statement, s.GateDefinition) else ())
+        scope = replace(scope, definition=statement)
+    return replace(scope, names=scope.names.new_child({each.name: None for each in own}))
+
+
+def _references(statement: s.Statement) -> Iterator[tuple[e.Reference, MentionRole]]:
+    """The references of the statement itself, not of its blocks."""
+    if isinstance(statement, (s.GateCall, s.Reset)):
+        yield from ((operand, "operand") for operand in statement.operands)
+        # Only a call in a parameter could act on a qubit or write a bit.
+        if isinstance(statement, s.GateCall) and (statement.arguments or statement.modifiers):
+            parts = (*statement.arguments, *statement.modifiers)
+            yield from _within((each for each in parts if type(each) is not e.Literal), "other")
+    elif isinstance(statement, s.Assignment):
+        yield statement.target, "write"
+        yield from _within([statement.value], "other")
+    elif isinstance(statement, (s.If, s.While, s.Switch)):
+        yield from _within([statement.subject if isinstance(statement, s.Switch) else statement.condition], "condition")
+    elif isinstance(statement, s.Alias):
+        yield from ((part, "alias") for part in statement.parts)
+    elif isinstance(statement, s.Assertion):
+        yield from ((target, "operand") for target in statement.targets)
+        yield from _within(statement.parts_in(PartRole.SUBJECT, PartRole.CIRCUIT), "other")
+    elif isinstance(statement, s.For):
+        yield from _within([statement.values], "other")
+    elif not bodies(statement) and not (isinstance(statement, s.Idle) and statement.kind == "barrier"):
+        yield from _within([statement], "operand" if isinstance(statement, s.Idle) else "other")
+
+
+def _within(roots: Iterable[e.Node], role: MentionRole) -> Iterator[tuple[e.Reference, MentionRole]]:
+    """The references inside these nodes. `sizeof` does not look at a value, so its argument has no role."""
+    for root in roots:
+        special: dict[e.Node, MentionRole] = {}
+        for node in all_nodes(root):
+            if type(node) is e.Measure:
+                special[node.operand] = "operand"
+            elif type(node) is e.Call and node.name == "sizeof":
+                special.update(dict.fromkeys(node.arguments, "other"))
+            elif type(node) is e.Reference:
+                yield node, special.get(node, role)
+
 
 def unmeasured_conditions(mentions: Mentions) -> Iterator[Diagnostic]:
     for declaration, own in mentions.of.items():
-        if not isinstance(declaration, Declaration) or declaration.type.kind != "bit":
+        if not isinstance(declaration, s.Declaration) or declaration.type.kind != "bit":
             continue
         if declaration.value or declaration.qualifier == "input" or any(each.role == "alias" for each in own):
             continue
@@ -44,10 +177,10 @@ def _unmeasured(read: Mention, later: Mention | None) -> Diagnostic:
 
 
 def unused_qubits(mentions: Mentions, traces: list[Trace], walks: Walks) -> Iterator[Diagnostic]:
-    """Where the text does not say which qubits it means, complete runs do."""
+    """Reads the text first. Where that does not say which qubits it means, complete runs do."""
     sizes, touched = _usage(traces)
     for declaration, own in mentions.of.items():
-        if not isinstance(declaration, QubitDeclaration) or declaration in mentions.unwritten:
+        if not isinstance(declaration, s.QubitDeclaration) or declaration in mentions.unwritten:
             continue
         # A contract's gates are in no run.
         if declaration.name in mentions.in_contracts:
@@ -64,17 +197,17 @@ def unused_qubits(mentions: Mentions, traces: list[Trace], walks: Walks) -> Iter
             yield _unused(declaration, 1, set())
 
 
-def _size(declaration: QubitDeclaration, seen: set[int]) -> int | None:
+def _size(declaration: s.QubitDeclaration, seen: set[int]) -> int | None:
     size = declaration.size
-    if type(size) is Literal and type(size.value) is int:
+    if type(size) is e.Literal and type(size.value) is int:
         return size.value
     return 1 if size is None else max(seen, default=None)
 
 
-def _usage(traces: list[Trace]) -> tuple[dict[QubitDeclaration, set[int]], dict[QubitDeclaration, set[int]]]:
+def _usage(traces: list[Trace]) -> tuple[dict[s.QubitDeclaration, set[int]], dict[s.QubitDeclaration, set[int]]]:
     """The sizes that each declaration had, and which of its qubits were acted on or asserted."""
-    sizes: dict[QubitDeclaration, set[int]] = {}
-    touched: dict[QubitDeclaration, set[int]] = defaultdict(set)
+    sizes: dict[s.QubitDeclaration, set[int]] = {}
+    touched: dict[s.QubitDeclaration, set[int]] = defaultdict(set)
     for trace in traces:
         for register in trace.qubits.registers:
             if register.declaration:
@@ -86,7 +219,7 @@ def _usage(traces: list[Trace]) -> tuple[dict[QubitDeclaration, set[int]], dict[
     return sizes, touched
 
 
-def _unused(declaration: QubitDeclaration, size: int, used: set[int]) -> Diagnostic:
+def _unused(declaration: s.QubitDeclaration, size: int, used: set[int]) -> Diagnostic:
     names = declaration.name
     if used:
         table = QubitTable()

@@ -1,23 +1,32 @@
-"""Running a program and its tests along every measurement path, within a budget that no clock decides."""
+"""Running a program and its tests along every measurement path, for the traces that the rules read.
+
+The budget counts work and not time, so that the warnings do not depend on the machine.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
+from qdebug.checks.testing.structure import Entangled
 from qdebug.checks.testing.suite import Test, program_of
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
-from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.program.values import Qubits
+from qdebug.language.qasm.assertions.part import PartRole
+from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.language.source.limits import Limits
 from qdebug.runtime.explorer import RARE_PATH, Exact, Explorer, Path
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
-from qdebug.runtime.trace import Choice
+from qdebug.runtime.registers import QubitTable
+from qdebug.runtime.trace import Choice, Collapse, Event, events_until
 
 _LIMITS = Limits(max_operations=200_000, max_iterations=10_000, max_memory=8 << 20, max_paths=128)
 # Work is counted in statements. These are the prices of a gate that is simulated, of an engine's sign of life, and
@@ -29,6 +38,8 @@ Watcher = Callable[[Execution], None]
 
 
 class LintBudget:
+    """Raises `LimitError` once the work is spent."""
+
     def __init__(self, work: int, advance: Callable[[int], None]) -> None:
         self._left, self._advance = work, advance
 
@@ -63,7 +74,7 @@ class LintSubject:
 
 
 def subjects(program: Program, tests: list[Test]) -> list[LintSubject]:
-    """A warning must hold for all inputs, and with noise too."""
+    """The program and its tests. A warning must hold for all inputs and with noise too, so those hide the state."""
     has_inputs = any(map(_is_input, program.statements))
     if has_inputs and _inputs_only_set_angles(program):
         plain = (replace(each, qualifier=None) if _is_input(each) else each for each in program.statements)  # type: ignore[call-arg]
@@ -79,7 +90,7 @@ def _is_input(statement: s.Statement) -> bool:
 
 
 def _inputs_only_set_angles(program: Program) -> bool:
-    """Then any values give the same operations on the same qubits."""
+    """Whether all values of the inputs give the same operations on the same qubits."""
     names = {each.name for each in program.statements if isinstance(each, s.Declaration) and _is_input(each)}
     nodes = [node for top in program.statements for node in all_nodes(top)]
     angles = [angle for node in nodes if isinstance(node, s.GateCall) for angle in node.arguments]
@@ -93,7 +104,7 @@ def _inputs_only_set_angles(program: Program) -> bool:
 
 
 class Walk(Explorer):
-    """`ends` has each path as far as it went. No two are merged, since their pasts differ."""
+    """Follows every path. `ends` has each as far as it went. No two are merged, since their pasts differ."""
 
     def __init__(self, subject: LintSubject, budget: LintBudget, watch: Watcher) -> None:
         super().__init__(subject.program, budget.options(subject.knows_state), policy=Exact(floor=RARE_PATH))
@@ -128,7 +139,7 @@ class Walk(Explorer):
 
 
 class Walks(list[Walk]):
-    """That of the program comes first."""
+    """The walk of the program, and then one for each of its tests."""
 
     @cached_property
     def are_complete(self) -> bool:
@@ -140,7 +151,7 @@ class Walks(list[Walk]):
 
     @cached_property
     def _finished(self) -> set[s.Statement]:
-        """What is in a definition may also be called from where a walk did not get to."""
+        """The statements before the horizon. Definitions are left out, since later statements may call them."""
         horizon = self[0].horizon
         tops = (each for index, each in enumerate(self[0].program.statements) if index < horizon)
         return set(all_statements(each for each in tops if not isinstance(each, (s.GateDefinition, s.Subroutine))))
@@ -148,3 +159,75 @@ class Walks(list[Walk]):
 
 def _unsure() -> LimitError:
     return LimitError("lint-budget", "this is beyond what lint simulates")
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Look(Event):
+    """An assertion sees these qubits."""
+
+    qubits: Sequence[int]
+
+
+class Delay(Event):
+    """A `delay` statement."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Overwrite(Event):
+    """The bits that this statement is about to write hold these measurements, which nothing has read."""
+
+    lost: list[Collapse]
+
+
+class Trace(NamedTuple):
+    """One path. If its test `inspects_state`, it sees more than what is measured."""
+
+    events: list[Event]
+    qubits: QubitTable
+    inspects_state: bool
+
+
+def traces_of(walks: Walks) -> Iterator[Trace]:
+    for walk in walks:
+        test = walk.subject.test
+        inspects = test is not None and any(isinstance(each, Entangled) for each in test.expectations)
+        yield from (Trace(events_until(run.state.last_event), run.qubits, inspects) for run in walk.ends)
+
+
+def annotate(run: Execution) -> None:
+    """Adds to the trace what the interpreter leaves out of it: assertions, delays and lost results."""
+    statement = run.statement
+    if type(statement) is s.Assertion:
+        qubits = [qubit for target in statement.targets for qubit in run.qubit_numbers(target)]
+        run.record(Look(*run.event_fields(), qubits + _qubits_in_expressions(run, statement)))
+    elif type(statement) is s.Idle and statement.kind == "delay":
+        run.record(Delay(*run.event_fields()))
+    elif type(statement) is s.Assignment and statement.operator is None:
+        # The quiet reader refuses a value that needs a call or an outcome, and such a value may read the bit.
+        with suppress(InputError):
+            if lost := _unread_in_target(run, statement):
+                run.record(Overwrite(*run.event_fields(), lost))
+
+
+def _qubits_in_expressions(run: Execution, assertion: s.Assertion) -> list[int]:
+    qubits: list[int] = []
+    for root in assertion.parts_in(PartRole.SUBJECT):
+        for node in all_nodes(root):
+            if isinstance(node, e.Reference) and run.reader.locate(node.name) is not None:
+                whole = run.reader.variable(node).value
+                if isinstance(whole, Qubits):
+                    try:
+                        qubits += run.quiet_reader.qubits(node).indices
+                    except InputError:
+                        qubits += whole.indices
+    return qubits
+
+
+def _unread_in_target(run: Execution, statement: s.Assignment) -> list[Collapse]:
+    reader, value = run.quiet_reader, statement.value
+    if reader.variable(statement.target).type.kind != "bit":
+        return []
+    reader.evaluate(value.operand if isinstance(value, e.Measure) else value)
+    return reader.unread_measurements(statement.target)

@@ -31,7 +31,7 @@ class _Examined(Event):
 
 
 @dataclass(slots=True)
-class _Idle:
+class _IdleGate:
     """The controls of a statement that has not fired, and the value of each that is wrong in every execution."""
 
     controls: dict[str, None] = field(default_factory=dict)
@@ -40,17 +40,17 @@ class _Idle:
     opens_program: bool = False
 
 
-class Controls:
+class ControlWatcher:
     """Watches for controlled gates whose condition has probability 0 in every execution."""
 
     def __init__(self, budget: LintBudget) -> None:
         self._budget = budget
-        self._idle: dict[s.Statement, _Idle] = {}
+        self._idle: dict[s.Statement, _IdleGate] = {}
         self._cleared: set[Node] = set()
         self._some_gate_acts = False
 
     def watch(self, run: Execution) -> None:
-        """A gate does not change the odds of its own condition, so they can be asked after it."""
+        """Examines the gates that have just run. A gate does not change the odds of its own condition."""
         fresh = list(takewhile(lambda event: type(event) is not _Examined, events_backwards(run.state.last_event)))
         changed: set[int] = set()
         for event in fresh:
@@ -82,7 +82,7 @@ class Controls:
         stuck = {run.qubits.name(qubit): 1 - condition[qubit] for qubit in wrong}
         if event.statement not in self._idle:
             is_first_gate = not any(type(each) is GateEvent for each in events_backwards(event.previous))
-            self._idle[event.statement] = _Idle(
+            self._idle[event.statement] = _IdleGate(
                 looks_swapped=_looks_swapped(run, event, wrong), opens_program=is_first_gate
             )
         idle = self._idle[event.statement]
@@ -107,7 +107,7 @@ class Controls:
                 message = f"this gate never acts: {_reason(idle)}"
                 yield Diagnostic("control-never-fires", message, statement.span, "warning")
 
-    def _is_likely_mistake(self, idle: _Idle, idle_statements: int) -> bool:
+    def _is_likely_mistake(self, idle: _IdleGate, idle_statements: int) -> bool:
         if idle_statements > _MOST_IDLE_BY_MISTAKE:
             return idle.opens_program and not self._some_gate_acts
         return not self._some_gate_acts or idle.looks_swapped or not idle.stuck
@@ -124,7 +124,7 @@ def _looks_swapped(run: Execution, event: Event, stuck: list[int]) -> bool:
     return any(IMPOSSIBLE < engine.probability({target: 1}) < 1 - IMPOSSIBLE for target in event.gate.targets)
 
 
-def _reason(idle: _Idle) -> str:
+def _reason(idle: _IdleGate) -> str:
     if not idle.stuck:
         return f"its condition on {listed(list(idle.controls))} never holds here"
     value = next(iter(idle.stuck.values()))
@@ -133,7 +133,7 @@ def _reason(idle: _Idle) -> str:
     return f"its {subject} always |{value}> here"
 
 
-class Resets:
+class ResetWatcher:
     """Watches for resets that, on some path, collapse other qubits too."""
 
     def __init__(self, budget: LintBudget) -> None:

@@ -9,7 +9,7 @@ from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Occurrence, severity
 from qdebug.checks.check import result_of
-from qdebug.checks.lint.silencing import unsilenced
+from qdebug.checks.lint.rules import unsilenced
 from qdebug.checks.noise.budget import Budgets
 from qdebug.checks.noise.gauges import FailureGauge
 from qdebug.checks.noise.survey import NoisySite, NoisySurvey

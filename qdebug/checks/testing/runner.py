@@ -13,7 +13,7 @@ from typing import Literal
 from qdebug.checks.check import check_program
 from qdebug.checks.diagnosis.cone import cone_of_influence
 from qdebug.checks.diagnosis.diagnose import ControlRecord
-from qdebug.checks.lint.silencing import unsilenced
+from qdebug.checks.lint.rules import unsilenced
 from qdebug.checks.results import BAD_INPUT, FINDING, NOTHING_CHECKED, UNDECIDED, CheckResult, Hit
 from qdebug.checks.testing.expectation import BitName, Expectation
 from qdebug.checks.testing.outcomes import CountsExpectation, OutcomeTable

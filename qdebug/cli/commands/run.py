@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import click
 
-from qdebug.checks.lint.silencing import unsilenced
+from qdebug.checks.lint.rules import unsilenced
 from qdebug.cli.flags import count_option, format_option
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import PROGRAM

@@ -59,7 +59,11 @@ class CirqSpelling(Spelling):
 
     adding_methods = words("append insert")
     collecting_calls = words("Circuit Moment")
-    copying_methods = {"circuit": words("with_noise transform_qubits map_operations copy"), "gate": words("controlled")}
+    copying_methods = {
+        "circuit": words("with_noise transform_qubits map_operations copy"),
+        "gate": words("controlled"),
+        "operation": words("controlled_by with_classical_controls"),
+    }
     placing_methods = words("on on_each")
     running_methods = words("run simulate run_sweep simulate_sweep sample")
     control_method = "controlled_by"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from qdebug.checks.lint.python.mistakes import mistakes_in
 from qdebug.checks.lint.python.text import ScriptText
+from qdebug.checks.lint.python.text_rules import mistakes_in
 from qdebug.checks.lint.rules import RULES, SCRIPT_RULES
 from qdebug.language.source.text import Source
 from tests.support.commands import qdebug

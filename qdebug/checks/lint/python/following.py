@@ -13,10 +13,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from qdebug.checks.lint.python import angles
-from qdebug.checks.lint.python.knowledge import SDK_PACKAGES, Known, KnownCircuit, KnownFunction, Scope, common
+from qdebug.checks.lint.python.values import (
+    SPELLINGS,
+    Known,
+    KnownCircuit,
+    KnownFunction,
+    Scope,
+    are_degrees,
+    calculated,
+    common,
+    known_number,
+    spelling_of,
+)
 
-# In expressions. Beyond it, each loop is followed once and no call is entered.
+# The work is counted in expressions. Beyond this, each loop is followed once and no call is entered.
 _MOST_WORK = 100_000
 _MOST_TURNS, _MOST_DEPTH = 4, 5
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
@@ -24,7 +34,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
 
 @dataclass(slots=True)
 class CallArguments:
-    """With a `*` or `**` among them, they are not `complete`, and `positional` ends before the first `*`."""
+    """The arguments of a call. A `*` or `**` makes them incomplete, and `positional` ends before the first `*`."""
 
     positional: list[Known] = field(default_factory=list)
     named: dict[str, Known] = field(default_factory=dict)
@@ -38,7 +48,7 @@ class CallArguments:
 
 
 class ValueFollower(ABC):
-    """Knows Python, and leaves what the SDKs' calls mean to a subclass."""
+    """Follows what Python itself does, and leaves what the SDKs' calls mean to a subclass."""
 
     def __init__(self) -> None:
         self.names = ChainMap[str, Known]()
@@ -56,7 +66,7 @@ class ValueFollower(ABC):
 
     @abstractmethod
     def call_function(self, node: ast.Call, path: str, arguments: CallArguments) -> Known:
-        """`path` is the dotted name of what was imported, or empty."""
+        """A call of something imported or built in, whose dotted name is `path`."""
 
     @abstractmethod
     def call_method(self, node: ast.Call, owner: Known, name: str, arguments: CallArguments) -> Known: ...
@@ -196,7 +206,7 @@ class ValueFollower(ABC):
             own[name] = common([end[name] for end in ends if name in end])
 
     def _loop(self, node: ast.For | ast.While, turns: list[Known]) -> None:
-        """A second turn shows what the first leaves for it."""
+        """Follows a few turns, since a later one may read what the first leaves."""
         for element in turns if self.is_thorough else turns[:1]:
             if isinstance(node, ast.For):
                 self._bind(node.target, element)
@@ -249,7 +259,7 @@ class ValueFollower(ABC):
         self._work += 1
         match node:
             case ast.Constant(int(value) | float(value)) if abs(value) < 1e18:
-                return angles.number(value)
+                return known_number(value)
             case ast.Name(name):
                 return self._variable(name)
             case ast.Attribute(owner, name):
@@ -293,11 +303,12 @@ class ValueFollower(ABC):
         """A built-in, or what a `*` imported."""
         if name == "pi":
             return _imported("math.pi")
-        starred = [module for module in self._starred if module.startswith(SDK_PACKAGES)]
+        starred = [module for module in self._starred if spelling_of(module)]
         if name in ("list", "tuple", "range", "reversed", "enumerate", "zip", "len", "print") or not starred:
             return Known("import", path=name)
-        is_gate = name.isupper() and "pyquil.gates" in starred
-        return Known("import", path=f"{'pyquil.gates' if is_gate else starred[0].partition('.')[0]}.{name}")
+        gate_modules = [sdk.gate_module for sdk in SPELLINGS if sdk.gate_module in starred]
+        module = gate_modules[0] if gate_modules and name.isupper() else starred[0].partition(".")[0]
+        return Known("import", path=f"{module}.{name}")
 
     def _subscript(self, owner: Known, index: ast.expr) -> Known:
         place = self.value(index).number
@@ -316,7 +327,7 @@ class ValueFollower(ABC):
             self.use(Known("list", items=[left, right]), keeps=True)
             return Known("list") if isinstance(node.op, ast.Add) else Known()
         if kinds <= {"number", "unknown"}:
-            result = angles.calculated(node, left, right)
+            result = calculated(node, left, right)
             return result if kinds == {"number"} or result.degrees else Known()
         return self.combine(node, left, right)
 
@@ -407,11 +418,11 @@ def _imported(path: str) -> Known:
 
 
 def _annotated(parameter: ast.arg) -> Known:
-    written = ast.unparse(parameter.annotation).removeprefix("qiskit.") if parameter.annotation else ""
-    if written == "QuantumCircuit":
-        return KnownCircuit("circuit", is_shared=True)
-    if written == "cirq.Circuit":
-        return KnownCircuit("cirq-circuit", is_shared=True)
+    """A bare class name counts only where no other library is likely to have it, as for `QuantumCircuit`."""
+    written = ast.unparse(parameter.annotation) if parameter.annotation else ""
+    for sdk in SPELLINGS:
+        if written == f"{sdk.package}.{sdk.circuit_class}" or (written == sdk.circuit_class and sdk.gate_methods):
+            return KnownCircuit("circuit", sdk=sdk, is_shared=True)
     return Known()
 
 
@@ -422,7 +433,7 @@ def _turns(sequence: Known) -> list[Known]:
         return [typical, typical]
     # A sweep such as 0, 10, 20, 30 is not in degrees just because one of its numbers might be.
     numbers = [item.number for item in items if item.number is not None]
-    return [typical, typical] if numbers and not angles.are_degrees(numbers) else items[:_MOST_TURNS]
+    return [typical, typical] if numbers and not are_degrees(numbers) else items[:_MOST_TURNS]
 
 
 def _built_in(name: str, arguments: CallArguments) -> Known | None:

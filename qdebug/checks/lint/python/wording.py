@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 
 from qdebug.checks.diagnosis.cause import place_of
-from qdebug.checks.lint.python.knowledge import INPLACE_BY_DEFAULT, INPLACE_POSITIONS, Known
+from qdebug.checks.lint.python.values import INPLACE_POSITIONS, SPELLINGS, Known
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
+from qdebug.sdks.registry import SDKS
+from qdebug.sdks.spelling import Spelling
 
 
 def second_register(span: Span) -> Diagnostic:
@@ -28,7 +30,7 @@ def discarded_copy(span: Span, node: ast.expr) -> Diagnostic:
     assert isinstance(node, ast.Call)
     name = ast.unparse(node.func).rpartition(".")[2]
     remedy = "assign the result to a variable, and use that"
-    if name in INPLACE_POSITIONS or name in INPLACE_BY_DEFAULT:
+    if name in INPLACE_POSITIONS:
         remedy = "pass `inplace=True`, or assign the result"
     message = f"`{name}` changes nothing: it returns a new object, which is thrown away here"
     return Diagnostic("discarded-result", message, span, "warning", remedy)
@@ -46,7 +48,8 @@ def control_list(span: Span, node: ast.Call) -> Diagnostic:
     return Diagnostic("control-list", message, span, "warning", remedy)
 
 
-def python_condition(span: Span, value: Known, is_qiskit: bool) -> Diagnostic:
+def python_condition(span: Span, value: Known, sdk: Spelling | None) -> Diagnostic:
+    """`sdk` is the script's, if it has conditional blocks."""
     what = "names a qubit"
     if value.kind == "measurement":
         what = "is an instruction"
@@ -55,9 +58,14 @@ def python_condition(span: Span, value: Known, is_qiskit: bool) -> Diagnostic:
     elif value.kind == "register":
         what = "names qubits"
     message = f"Python decides this once, as the circuit is built, and `{span.text}` {what}: it has no outcome yet"
-    remedy = "condition on a measured bit with Cirq's `with_classical_controls` or PyQuil's `if_then`"
-    if is_qiskit:
-        remedy = "condition on a measured bit with `with circuit.if_test((bit, 1)):`"
+    if sdk and sdk.conditional_header:
+        ways = [f"`{sdk.conditional_header.format(circuit='circuit', bit='bit', value=1)}:`"]
+    else:
+        others = (each for each in SPELLINGS if not each.conditional_header)
+        ways = [
+            f"{SDKS[each.package].title}'s `{name}`" for each in others for name in sorted(each.conditioning_methods)
+        ]
+    remedy = f"condition on a measured bit with {' or '.join(ways)}"
     if value.kind != "measurement" and not value.is_classical:
         remedy = f"use a controlled gate, or {remedy}"
     return Diagnostic("python-condition", message, span, "warning", remedy)

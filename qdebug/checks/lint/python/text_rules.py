@@ -6,18 +6,26 @@ import ast
 import re
 from contextlib import suppress
 
-from qdebug.checks.lint.python import knowledge as sdk
 from qdebug.checks.lint.python import wording
 from qdebug.checks.lint.python.following import CallArguments, ValueFollower
-from qdebug.checks.lint.python.knowledge import Known, KnownCircuit, Taking
 from qdebug.checks.lint.python.text import ScriptText
+from qdebug.checks.lint.python.values import (
+    INPLACE_BY_DEFAULT,
+    INPLACE_POSITIONS,
+    RUNNING_METHODS,
+    SPELLINGS,
+    CircuitUse,
+    Known,
+    KnownCircuit,
+    spelling_of,
+)
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.sdks.spelling import Role, Spelling
 
 # One CNOT from each of several qubits is the right way to take their parity, and then the code tends to say so.
 _PARITY = re.compile(r"parity|xor|syndrome|stabili[sz]er|balanced|deutsch|bernstein|secret|dj_|bv_", re.IGNORECASE)
 # How one qubit is written, where its value is not known: `q[k]`, `n - 1`, `target`.
 _ONE_QUBIT = re.compile(r"(\[[^:\[\]]+\]|[-+] \d+|target|tgt|flag|qubit)$")
-_DEVICE = re.compile(r"Fake[A-Z]\w*|GenericBackendV2|least_busy")
 _LOOKING_METHODS = ("draw", "to_text_diagram", "depth", "size", "width", "count_ops", "barrier")
 
 
@@ -31,7 +39,7 @@ def mistakes_in(text: ScriptText) -> list[Diagnostic]:
 
 
 class _MistakeFinder(ValueFollower):
-    """Knows what the SDKs' calls do to circuits."""
+    """Follows what the SDKs' calls do to circuits, as each SDK's `Spelling` tells it."""
 
     def __init__(self, text: ScriptText) -> None:
         super().__init__()
@@ -43,7 +51,8 @@ class _MistakeFinder(ValueFollower):
         nodes = list(text.nodes())
         self._own_functions = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         self._minds_layout = any(isinstance(node, ast.Attribute) and "layout" in node.attr for node in nodes)
-        self._uses_qiskit = "qiskit" in text.sdks
+        # Where gates are methods, as in Qiskit, a call such as `x.cx(0, 1)` shows that `x` is a circuit.
+        self._method_sdk = next((sdk for sdk in SPELLINGS if sdk.gate_methods and sdk.package in text.sdks), None)
 
     def conclude(self) -> None:
         """The rules that need to know what became of a circuit."""
@@ -60,8 +69,8 @@ class _MistakeFinder(ValueFollower):
 
     # What happens to a circuit
 
-    def _new(self, kind: sdk.Kind, made_by: ast.expr | None = None) -> KnownCircuit:
-        self._circuits.append(KnownCircuit(kind, made_by=made_by, made_in=self.uncalled))
+    def _new(self, sdk: Spelling | None, made_by: ast.expr | None = None) -> KnownCircuit:
+        self._circuits.append(KnownCircuit("circuit", sdk=sdk, made_by=made_by, made_in=self.uncalled))
         return self._circuits[-1]
 
     def use(self, value: Known, keeps: bool = False) -> None:
@@ -78,11 +87,11 @@ class _MistakeFinder(ValueFollower):
             self.use(value, keeps)
 
     def _look_at(self, value: Known) -> None:
-        """To draw a circuit after its run may be the point of a change. It does not help a stale transpiled copy."""
+        """A gate added after a run may be meant only for a drawing. That is no excuse for a stale transpiled copy."""
         if isinstance(value, KnownCircuit) and value.taken and value.unread and value.taken.verb == "run":
             self.use(value)
 
-    def _take(self, value: Known, taking: Taking) -> None:
+    def _take(self, value: Known, taking: CircuitUse) -> None:
         for item in value.items or ():
             self._take(item, taking)
         if isinstance(value, KnownCircuit):
@@ -98,147 +107,137 @@ class _MistakeFinder(ValueFollower):
 
     def call_function(self, node: ast.Call, path: str, arguments: CallArguments) -> Known:
         package, name = path.partition(".")[0], path.rpartition(".")[2]
-        if package.startswith(sdk.SDK_PACKAGES):
-            self._check_angles(node, arguments, sdk.GATE_ANGLES.get(name, 0))
+        # A cell of a notebook may use `QuantumCircuit` without the cell that imports it.
+        sdk = spelling_of(path) or next((s for s in SPELLINGS if s.gate_methods and path == s.circuit_class), None)
+        if sdk:
+            self._check_angles(node, arguments, sdk, name)
         if name in ("degrees", "rad2deg"):
             return Known("number", degrees=f"from `{name}`")
         if name in ("print", "display") or (package == "qdebug" and name.startswith("assert_")):
             for value in arguments.positional:
                 self._look_at(value)
             return Known()
-        if name in sdk.RUNNING_METHODS and arguments.positional:
-            self._take(arguments.positional[0], Taking(node, "run", self.branches))
+        if name in RUNNING_METHODS and arguments.positional:
+            self._take(arguments.positional[0], CircuitUse(node, "run", self.branches))
             return Known()
-        found = None
-        if package.startswith("qiskit") or path == "QuantumCircuit":
-            found = self._call_qiskit(node, path, arguments)
-        elif package == "cirq":
-            found = self._call_cirq(node, path.split(".")[1:], arguments)
-        elif package == "pyquil" and name == "Program":
-            found = self._new("program")
-        elif path.startswith("pyquil.gates."):
-            found = Known("measurement" if name == "MEASURE" else "operation", made_by=node)
-        if name not in ("transpile", "execute") or found is None:
+        role = sdk.role_of(path) if sdk else None
+        if sdk is None or role is None:
             # A name straight below a package may be any that is not defined, after `from qiskit import *`.
-            is_the_sdks = package.startswith(sdk.SDK_PACKAGES) and path.count(".") > 1
-            self._use_all(arguments, keeps=found is None and not is_the_sdks)
-        return found or Known()
-
-    def _call_qiskit(self, node: ast.Call, path: str, arguments: CallArguments) -> Known | None:
-        name = path.rpartition(".")[2]
-        first = arguments.at(0, "size" if name.endswith("Register") else "circuits") or Known()
-        if name == "QuantumCircuit":
-            circuit, given = self._new("circuit"), arguments.positional
-            counts_bits = len(given) == 2 and given[1].kind == "number" and given[1].number != 0
-            counts_bits |= len(node.args) == 2 and ast.unparse(node.args[0]) == ast.unparse(node.args[1])
-            circuit.has_bits = counts_bits or any(each.is_classical and each.size != 0 for each in given)
-            return circuit
-        if name in ("QuantumRegister", "AncillaRegister", "ClassicalRegister"):
-            size = first.number if isinstance(first.number, int) else None
-            return Known("register", size=size, is_classical=name == "ClassicalRegister")
-        if name == "execute":
-            self._take(first, Taking(node, "run", self.branches))
+            self._use_all(arguments, keeps=sdk is None or path.count(".") < 2)
             return Known()
-        if name == "transpile":
-            return self._transpiled(node, first, _moves_qubits(arguments, 1))
-        if name == "generate_preset_pass_manager":
-            return Known("device" if _moves_qubits(arguments, 1) else "unknown", path=name)
-        if _DEVICE.fullmatch(name):
-            return Known("device")
-        if name in ("Statevector", "DensityMatrix") or path.endswith(("Statevector.from_label", ".from_instruction")):
-            return Known("state")
-        return Known("gate") if ".circuit.library." in path else None
+        if role not in ("run", "transpile"):
+            self._use_all(arguments)
+        return self._made_by(node, sdk, role, arguments)
+
+    def _made_by(self, node: ast.Call, sdk: Spelling, role: Role, arguments: CallArguments) -> Known:
+        match role:
+            case "circuit":
+                circuit = self._new(sdk)
+                circuit.has_bits = _declares_bits(node, arguments)
+                return circuit
+            case "copy":
+                is_circuit = isinstance(arguments.at(0, "circuit"), KnownCircuit)
+                return self._new(sdk, node) if is_circuit else Known(made_by=node)
+            case "operation" | "measurement":
+                return Known(role, sdk=sdk, made_by=node)
+            case "gate" | "state":
+                return Known(role, sdk=sdk)
+            case "qubit":
+                return Known("bit")
+            case "qubit list":
+                return Known("list", element=Known("bit"))
+            case "qubit register" | "bit register":
+                size = (arguments.at(0, "size") or Known()).number
+                return Known(
+                    "register", size=size if isinstance(size, int) else None, is_classical=role == "bit register"
+                )
+            case "device":
+                return Known("device")
+            case "pass manager":
+                return Known("routing pass manager" if _moves_qubits(arguments) else "pass manager")
+            case "transpile":
+                return self._transpiled(node, arguments.at(0, "circuits") or Known(), _moves_qubits(arguments))
+            case "run":
+                self._take(arguments.at(0, "circuits") or Known(), CircuitUse(node, "run", self.branches))
+                return Known()
 
     def _transpiled(self, node: ast.Call, given: Known, is_laid_out: bool) -> Known:
-        self._take(given, Taking(node, "transpiled", self.branches))
+        self._take(given, CircuitUse(node, "transpiled", self.branches))
         if not isinstance(given, KnownCircuit):
             return Known(made_by=node)
-        circuit = self._new("circuit", node)
+        circuit = self._new(given.sdk, node)
         circuit.may_write_bits = True
         circuit.transpiled_by, circuit.is_laid_out = node, is_laid_out and not self._minds_layout
         return circuit
 
-    def _call_cirq(self, node: ast.Call, names: list[str], arguments: CallArguments) -> Known | None:
-        name, first = names[-1] if names else "", arguments.at(0, "circuit") or Known()
-        if name == "Circuit":
-            return self._new("cirq-circuit")
-        if name in sdk.CIRQ_COPIERS:
-            return self._new("cirq-circuit", node) if first.kind == "cirq-circuit" else Known(made_by=node)
-        if name in sdk.CIRQ_QUBITS:
-            return Known("bit")
-        if name == "range" and names[0] in sdk.CIRQ_QUBITS:
-            return Known("list", element=Known("bit"))
-        if name in sdk.CIRQ_GATES | sdk.CIRQ_OPERATIONS or (name in ("on", "on_each") and names[0] in sdk.CIRQ_GATES):
-            return Known("measurement" if name == "measure" else "operation", made_by=node)
-        return Known("cirq-gate") if name in sdk.GATE_ANGLES or name.endswith("PowGate") else None
-
     def call_value(self, node: ast.Call, callee: Known, arguments: CallArguments) -> Known:
         self._use_all(arguments, keeps=True)
-        return Known("operation", made_by=node) if callee.kind == "cirq-gate" else Known()
+        return Known("operation", sdk=callee.sdk, made_by=node) if _placing_methods(callee) else Known()
 
     def call_method(self, node: ast.Call, owner: Known, name: str, arguments: CallArguments) -> Known:
         if owner.kind == "unknown" and self._is_surely_a_circuit(node, name, arguments):
-            owner = KnownCircuit("circuit", is_shared=True)
+            owner = KnownCircuit("circuit", sdk=self._method_sdk, is_shared=True)
             if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name):
                 self.names[node.func.value.id] = owner
-        is_in_place = _is_in_place(name, arguments)
-        if not is_in_place and (name in sdk.COPYING_METHODS.get(owner.kind, ()) or name in sdk.INPLACE_BY_DEFAULT):
+        copying = owner.sdk.copying_methods.get(owner.kind, ()) if owner.sdk else ()
+        if (name in copying or name in INPLACE_BY_DEFAULT) and not _is_in_place(name, arguments):
             self.use(owner)
             self._use_all(arguments)
             if isinstance(owner, KnownCircuit):
-                copy = self._new(owner.kind, node)
+                copy = self._new(owner.sdk, node)
                 copy.may_write_bits = owner.may_write_bits or name != "inverse"
                 # The copy may be the one that writes them.
                 owner.may_write_bits |= owner.has_bits
                 return copy
-            return Known(owner.kind, made_by=node)
-        if isinstance(owner, KnownCircuit):
-            return self._call_on_circuit(node, owner, name, arguments)
-        if name in sdk.RUNNING_METHODS and (given := arguments.at(0, "program")):
-            if owner.path == "generate_preset_pass_manager":
-                return self._transpiled(node, given, owner.kind == "device")
-            self._take(given, Taking(node, "run", self.branches))
+            return Known(owner.kind, sdk=owner.sdk, made_by=node)
+        if isinstance(owner, KnownCircuit) and owner.sdk:
+            return self._call_on_circuit(node, owner, owner.sdk, name, arguments)
+        if name in RUNNING_METHODS and (given := arguments.at(0, "program")):
+            if owner.kind in ("pass manager", "routing pass manager"):
+                return self._transpiled(node, given, owner.kind == "routing pass manager")
+            self._take(given, CircuitUse(node, "run", self.branches))
         elif not name.startswith("get_"):
             # `get_counts(qc)` and its kin only look up the circuit's name.
             self._use_all(arguments, keeps=True)
-        if (owner.kind, name) in (("cirq-gate", "on"), ("cirq-gate", "on_each")) or (
-            owner.kind == "operation" and name in ("controlled_by", "with_classical_controls")
-        ):
-            return Known("operation", made_by=node)
+        if name in _placing_methods(owner):
+            return Known("operation", sdk=owner.sdk, made_by=node)
         return Known("device") if name in ("backend", "least_busy") else Known()
 
     def _is_surely_a_circuit(self, node: ast.Call, name: str, arguments: CallArguments) -> bool:
-        """Whether a value of unknown type is used as only Qiskit's circuits are, or as what copies just like them."""
-        if not self._uses_qiskit or name in self._own_functions or "dag" in ast.unparse(node.func).lower():
+        """Whether a value of unknown type is used as only a circuit is, or as something that copies just like one."""
+        sdk = self._method_sdk
+        if sdk is None or name in self._own_functions or "dag" in ast.unparse(node.func).lower():
             return False
-        is_gate = name in sdk.QISKIT_GATES - {"measure", "reset", "initialize"} and bool(arguments.positional)
+        is_gate = name in sdk.gate_methods - {sdk.measure, sdk.reset, "initialize"} and bool(arguments.positional)
         return is_gate or name in ("compose", "assign_parameters", "bind_parameters")
 
-    def _call_on_circuit(self, node: ast.Call, circuit: KnownCircuit, name: str, arguments: CallArguments) -> Known:
+    def _call_on_circuit(
+        self, node: ast.Call, circuit: KnownCircuit, sdk: Spelling, name: str, arguments: CallArguments
+    ) -> Known:
         self._use_all(arguments)
         # `initialize` checks its vector, which may be all that the call is for.
-        if name in sdk.ADDING_METHODS[circuit.kind] and name != "initialize":
+        if (name in sdk.gate_methods or name in sdk.adding_methods) and name != "initialize":
             self._add_to(circuit, node)
         elif name in _LOOKING_METHODS:
             self._look_at(circuit)
         else:
             self.use(circuit)
-        if circuit.kind != "circuit":
+        if not sdk.gate_methods:
             return Known("register", is_classical=True) if name == "declare" else Known()
-        self._check_angles(node, arguments, sdk.QISKIT_ANGLES.get(name, 0))
-        if name in ("cx", "cnot"):
+        self._check_angles(node, arguments, sdk, name)
+        if sdk.broadcasts and sdk.gate_named(name) == ("x", 1):
             self._check_controls(node, arguments)
-        if name in sdk.QISKIT_GATES and circuit.is_laid_out and circuit.transpiled_by:
+        if name in sdk.gate_methods and circuit.is_laid_out and circuit.transpiled_by:
             circuit.is_laid_out = False
             self._warn(node, wording.moved_qubits(self._text.span(node), self._text.span(circuit.transpiled_by)))
         add_bits = arguments.at(1, "add_bits")
         if name == "measure_all" and circuit.has_bits and arguments.is_complete and (not add_bits or add_bits.number):
             circuit.measure_all = node
-        elif _may_write_bits(name, arguments):
+        elif _may_write_bits(sdk, name, arguments):
             circuit.may_write_bits = True
-        if name == "measure":
+        if name == sdk.measure:
             return Known("measurement")
-        return Known("gate") if name in ("to_gate", "to_instruction") else Known()
+        return Known("gate", sdk=sdk) if name in sdk.converting_methods else Known()
 
     def attribute(self, owner: Known, name: str) -> Known:
         if owner.kind == "circuit" and name in ("qubits", "clbits"):
@@ -258,11 +257,15 @@ class _MistakeFinder(ValueFollower):
         self.use(left)
         if isinstance(left, KnownCircuit):
             left.may_write_bits = True
-            return KnownCircuit(left.kind, made_by=node, may_write_bits=True)
-        if isinstance(node.op, ast.Pow) and left.kind == "operation":
-            return Known("operation", made_by=node)
-        is_cirq_gate = left.kind == "cirq-gate" or left.path.removeprefix("cirq.") in sdk.CIRQ_GATES
-        return Known("cirq-gate") if is_cirq_gate and isinstance(node.op, ast.Pow) else Known()
+            return KnownCircuit("circuit", sdk=left.sdk, made_by=node, may_write_bits=True)
+        if not isinstance(node.op, ast.Pow):
+            return Known()
+        if left.kind == "operation":
+            return Known("operation", sdk=left.sdk, made_by=node)
+        if _placing_methods(left):
+            return Known("gate", sdk=left.sdk)
+        owners = (sdk for sdk in SPELLINGS if left.path.removeprefix(f"{sdk.package}.") in sdk.constant_gates)
+        return next((Known("gate", sdk=sdk) for sdk in owners), Known())
 
     # The rules that one statement decides
 
@@ -272,7 +275,7 @@ class _MistakeFinder(ValueFollower):
             self._look_at(value)
         elif value.kind in ("operation", "measurement"):
             self._warn(node, wording.unadded_operation(self._text.span(node)))
-        elif _has_inplace(node) or not self._text.is_last(statement):
+        elif _lacks_inplace(node) or not self._text.is_last(statement):
             # A script may end with such a call only to see whether it raises.
             self._warn(node, wording.discarded_copy(self._text.span(node), node))
 
@@ -284,11 +287,12 @@ class _MistakeFinder(ValueFollower):
             is_outcome = isinstance(other, ast.Constant) and re.fullmatch(r"\d+|True|False", str(other.value))
             is_wrong = bool(is_outcome) and value.kind in ("bit", "register", "measurement")
         if is_wrong:
-            self._warn(node, wording.python_condition(self._text.span(node), value, self._uses_qiskit))
+            self._warn(node, wording.python_condition(self._text.span(node), value, self._method_sdk))
 
-    def _check_angles(self, node: ast.Call, arguments: CallArguments, count: int) -> None:
+    def _check_angles(self, node: ast.Call, arguments: CallArguments, sdk: Spelling, name: str) -> None:
+        count = sdk.angles.get(name, 0)
         given = list(zip(node.args, arguments.positional[:count], strict=False))
-        named = [each for each in node.keywords if count and each.arg in sdk.ANGLE_KEYWORDS]
+        named = [each for each in node.keywords if count and each.arg in sdk.angle_keywords]
         for argument, value in [*given, *((each.value, arguments.named[str(each.arg)]) for each in named)]:
             if value.degrees:
                 shown = value.degrees if value.number is None else f"{value.number:g}"
@@ -309,27 +313,45 @@ class _MistakeFinder(ValueFollower):
             self._warn(node, wording.control_list(span, node))
 
 
+def _placing_methods(value: Known) -> frozenset[str]:
+    """The methods that put a gate on qubits. They are there only if a call of the gate does that too, as in Cirq."""
+    return value.sdk.placing_methods if value.kind == "gate" and value.sdk else frozenset()
+
+
+def _declares_bits(node: ast.Call, arguments: CallArguments) -> bool:
+    """Whether a new circuit gets classical bits: as a register, or by their number after that of the qubits."""
+    given = arguments.positional
+    if len(given) == 2 and given[1].kind == "number" and given[1].number != 0:
+        return True
+    if len(node.args) == 2 and ast.unparse(node.args[0]) == ast.unparse(node.args[1]):
+        return True
+    return any(each.is_classical and each.size != 0 for each in given)
+
+
 def _is_in_place(name: str, arguments: CallArguments) -> bool:
-    """Also where that cannot be told."""
-    given = arguments.at(sdk.INPLACE_POSITIONS.get(name, 0 if name in sdk.INPLACE_BY_DEFAULT else 99), "inplace")
+    """Whether a method changes its own object. Where that cannot be told, it is taken to."""
+    given = arguments.at(INPLACE_POSITIONS.get(name, len(arguments.positional)), "inplace")
     if given:
         return given.number != 0
-    return name in sdk.INPLACE_BY_DEFAULT or (name in sdk.INPLACE_POSITIONS and not arguments.is_complete)
+    return name in INPLACE_BY_DEFAULT or (name in INPLACE_POSITIONS and not arguments.is_complete)
 
 
-def _has_inplace(node: ast.expr) -> bool:
-    return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in sdk.INPLACE_POSITIONS
+def _lacks_inplace(node: ast.expr) -> bool:
+    """Whether it calls a method that changes its own object only with `inplace=True`."""
+    name = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    return name in INPLACE_POSITIONS and name not in INPLACE_BY_DEFAULT
 
 
-def _may_write_bits(name: str, arguments: CallArguments) -> bool:
+def _may_write_bits(sdk: Spelling, name: str, arguments: CallArguments) -> bool:
     if name == "compose":
         other = arguments.at(0, "other")
         return not isinstance(other, KnownCircuit) or other.may_write_bits or other.is_shared
     if name == "append":
         return len(arguments.all()) != 2
-    return name == "measure" or name not in (*sdk.QISKIT_GATES, *_LOOKING_METHODS, "to_gate")
+    return name == sdk.measure or name not in (*sdk.gate_methods, *_LOOKING_METHODS, "to_gate")
 
 
-def _moves_qubits(arguments: CallArguments, backend_position: int) -> bool:
-    backend = arguments.at(backend_position, "backend") or Known()
+def _moves_qubits(arguments: CallArguments) -> bool:
+    """Whether a compiler is given a device, or the shape of one."""
+    backend = arguments.at(1, "backend") or Known()
     return backend.kind == "device" or not arguments.named.keys().isdisjoint({"coupling_map", "initial_layout"})
