@@ -21,7 +21,7 @@ _KINDS: dict[type, str] = {
 
 
 class Arguments:
-    """`null` counts as absent, for a field and for the arguments as a whole."""
+    """A JSON object from the client. `null` counts as absent, for a field and for the arguments as a whole."""
 
     def __init__(self, fields: object, name: str = "arguments") -> None:
         self.fields: dict[str, Any] = {} if fields is None else _checked(fields, dict, name)

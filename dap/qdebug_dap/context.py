@@ -122,7 +122,7 @@ class Handles:
 
 @dataclass
 class AdapterContext:
-    """`client` and `launch` are the arguments of `initialize` and `launch`.
+    """The state of one connection. `client` and `launch` are the arguments of `initialize` and `launch`.
 
     A handler leaves in `afterwards` what must follow its response: an event, or a whole motion.
     `on_progress` is the server's, for the session to call during long work. `start` sets the launched program
@@ -158,7 +158,10 @@ class AdapterContext:
         self.breakpoints.bind_all(session)
 
     def frame_for(self, arguments: Arguments, text: str) -> int:
-        """Without a `frameId`, the global scope; but the innermost frame for text with a name that only it has."""
+        """The frame in which to evaluate `text`.
+
+        Without a `frameId` it is the global scope, unless the text uses a name that only the innermost frame has.
+        """
         if arguments.optional("frameId", int) is not None:
             return arguments.frame
         inner, outer = (self.session.completions("", frame).items() for frame in (0, GLOBAL))

@@ -33,7 +33,9 @@ def local_path(path: str) -> str:
 
 @dataclass
 class Coordinates:
-    """A source that is not on disk gets a `sourceReference`: its place in `_referenced`, from 1.
+    """Converts places between the session and the client.
+
+    A source that is not on disk gets a `sourceReference`: its place in `_referenced`, from 1.
 
     The client's places are in the text as it is now, and the session's in the text that was launched.
     """
@@ -105,7 +107,10 @@ class Coordinates:
         return {**self.start(span), "endLine": end_line, "endColumn": end_column}
 
     def _shown(self, span: Span) -> Span:
-        """A statement that has been deleted still runs, so it is shown in a copy of the file as it was launched."""
+        """Where the client should show a span.
+
+        A statement that has been deleted still runs, so it is shown in a copy of the file as it was launched.
+        """
         source, revision = span.source, self.edits.revision(span.source)
         if revision is None:
             return span

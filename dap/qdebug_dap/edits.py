@@ -27,11 +27,11 @@ class Revision:
         self.launched, self.now = launched, now
 
     def line_now(self, line: int) -> int | None:
-        """None for a line that was deleted."""
+        """Where a launched line is now; None if it was deleted."""
         return self._forward.get(line)
 
     def line_launched(self, line: int) -> int | None:
-        """None for a line that was added."""
+        """Where a line was at the launch; None if it was added since."""
         return self._backward.get(line)
 
     def follow(self, span: Span) -> Span | None:
@@ -59,6 +59,8 @@ class Revision:
 
 @dataclass(slots=True)
 class _LaunchedFile:
+    """One file of the program. `revision` is None while its text is as it was launched."""
+
     launched: Source
     path: Path
     stamp: _Stamp
@@ -88,7 +90,7 @@ class LiveEdits:
                     file.revise(read_source(file.path).text)
 
     def set_unsaved(self, source: Source, text: str | None) -> None:
-        """None says that the editor shows what is on disk again."""
+        """Takes the editor's unsaved text for a file. None says that it shows what is on disk again."""
         for file in self._files.values():
             if file.path == source.path:
                 file.is_unsaved, file.stamp = text is not None, None
@@ -112,7 +114,7 @@ def _stamp(path: Path) -> _Stamp:
 
 
 def _pairs(old: list[str], new: list[str]) -> dict[int, int]:
-    """By index: the lines that stayed, then those that moved, then those that were rewritten in place."""
+    """Maps old indices to new ones: the lines that stayed, then those that moved, then those rewritten in place."""
     blocks = list(_blocks(old, new))
     pairs = {a: b for same, olds, news in blocks if same for a, b in zip(olds, news, strict=True)}
     changed = [(olds, news) for same, olds, news in blocks if not same]

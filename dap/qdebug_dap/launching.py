@@ -47,7 +47,7 @@ class Launch:
 
     @classmethod
     def read(cls, arguments: Arguments, show: Callable[[str], None]) -> Launch:
-        """`show` is given what a script printed."""
+        """Reads the program that the arguments name. `show` is given what a script printed."""
         for flag in ("stopOnEntry", "stopOnExit", "noDebug"):
             arguments.flag(flag)
         _failure_line(arguments)
@@ -134,7 +134,7 @@ def _failure_line(arguments: Arguments) -> int | None:
 
 
 def _lanes(arguments: Arguments) -> str | list[str] | bool:
-    """A list of names, the same with commas, or true for the usual ones."""
+    """The `compare` argument: a list of lanes, the same with commas, or true for the usual ones."""
     given = arguments.fields.get("compare")
     return given if isinstance(given, (str, bool)) else arguments.items("compare", str)
 
@@ -153,7 +153,7 @@ def _limits(given: Arguments, project: Project) -> Limits:
 
 
 def choose_run(context: AdapterContext, launch: Launch) -> None:
-    """A failing run is what the user came for, so it is taken unless they ask for another."""
+    """Replays a failing run, since that is what the user came for, unless they ask for another."""
     wants_failure = launch.arguments.fields.get("replayFailure")
     if wants_failure:
         try:

@@ -45,6 +45,8 @@ _WHILE_RUNNING = frozenset(
 
 @dataclass(slots=True)
 class _IncomingRequest:
+    """A request that waits for its turn, or is being handled."""
+
     seq: int
     command: str
     arguments: object
@@ -57,6 +59,8 @@ def serve(incoming: BinaryIO, outgoing: BinaryIO) -> str:
 
 
 class _Connection:
+    """Serves one client, as the module's docstring describes."""
+
     def __init__(self, incoming: BinaryIO, sender: Sender) -> None:
         self._incoming, self._sender = incoming, sender
         self._context = AdapterContext(sender, self._on_progress)

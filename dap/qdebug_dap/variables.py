@@ -46,7 +46,7 @@ class VariableTree:
         return scopes if session.has_locals(frame) else scopes[1:]
 
     def children(self, container: Fields | Items, start: int, count: int, kind: str | None) -> list[Json]:
-        """A `count` of 0 means all."""
+        """A page of a container's children. A `count` of 0 means all."""
         if kind == ("indexed" if isinstance(container, Fields) else "named"):
             return []
         try:

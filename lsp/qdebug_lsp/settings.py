@@ -21,7 +21,7 @@ _FILE_SIZE = 4 * _MEGABYTE
 
 @dataclass(frozen=True, slots=True)
 class EditorSettings:
-    """`delay` is in milliseconds, `time_limit` in seconds, and sizes are in megabytes.
+    """The editor's settings. `delay` is in milliseconds, `time_limit` in seconds, and sizes are in megabytes.
 
     What the editor leaves as None or empty comes from the `project` of a file; see `within`.
     """

@@ -29,6 +29,8 @@ _Stamp = Source | tuple[int, int] | None
 
 @dataclass(frozen=True, slots=True)
 class OpenDocument:
+    """A text that the editor has open. `real_path` is None if it has no file."""
+
     uri: str
     version: int
     source: Source
@@ -158,7 +160,7 @@ class Workspace:
         return self._views[uri]
 
     def own_view(self, uri: str) -> FileView | None:
-        """A document as the program that it is by itself."""
+        """A document read as a program of its own, even if another includes it."""
         document = self.documents.get(uri)
         return FileView(self._unit(document), document.source) if document else None
 

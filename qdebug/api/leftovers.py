@@ -15,7 +15,7 @@ from qdebug.sdks.scripts.results import ScriptRun
 
 
 def check_leftovers(ledger: Ledger, function: CodeType) -> CheckResult:
-    """Each is judged in the circuit where it ended up. The result is `ok` if there are none."""
+    """Judges each unchecked assertion in the circuit where it ended up. The result is `ok` if there are none."""
     places = _unchecked_places(ledger, function)
     if not places:
         return CheckResult(function.co_filename)
@@ -32,7 +32,10 @@ def check_leftovers(ledger: Ledger, function: CodeType) -> CheckResult:
 
 
 def _unchecked_places(ledger: Ledger, function: CodeType) -> set[Span]:
-    """A circuit that was loaded or exported first is not known to be the one that was checked, so its place tells."""
+    """Where the function made assertions that no check judged.
+
+    Places are compared, and not circuits, since a circuit may have been loaded or exported before it was checked.
+    """
     path = Path(function.co_filename).resolve()
     lines = range(function.co_firstlineno, 1 + max(line for _, _, line in function.co_lines() if line))
     elsewhere = {hit.span for result in ledger.checks_of_programs for hit in result.assertions}

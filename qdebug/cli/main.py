@@ -39,7 +39,7 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Each summary whole, where click would cut it short."""
+        """Lists each command with its whole summary, which click would cut short."""
         commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
         with formatter.section("Commands"):
             formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in commands.items() if each])
@@ -53,7 +53,7 @@ class _Commands(click.Group):
             raise click.UsageError(f"there is no command `{name}`{hint}", ctx)
         found = super().resolve_command(ctx, args)
         if found[1] and not ctx.resilient_parsing:
-            from qdebug.cli.settings import project_defaults
+            from qdebug.cli.flags import project_defaults
 
             ctx.default_map = {name: project_defaults(found[1])}
         return found
@@ -113,7 +113,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _output_format(arguments: Sequence[str]) -> str | None:
-    """An error is printed in the format that was asked for, even if the rest of the command line is wrong."""
+    """The value of --format, so that an error is printed in it even if the rest of the command line is wrong."""
     parser = click.Command(None, params=[click.Option(["--format"])])
     parsed = parser.make_context(None, list(arguments), resilient_parsing=True, ignore_unknown_options=True)
     return parsed.params.get("format")

@@ -86,7 +86,10 @@ def emit_to(path: Path | None, text: str) -> None:
 
 
 def _is_open_as(stream: TextIO, path: Path) -> bool:
-    """With `-o /dev/stdout >> log`, replacing the file would lose what the log already holds."""
+    """Whether the stream already writes to this file.
+
+    With `-o /dev/stdout >> log`, replacing the file would lose what the log already holds.
+    """
     try:
         return path.is_file() and os.path.samestat(path.stat(), os.fstat(stream.fileno()))
     except (OSError, ValueError):
@@ -94,7 +97,7 @@ def _is_open_as(stream: TextIO, path: Path) -> bool:
 
 
 def make_folder_for(path: Path) -> None:
-    """A fresh checkout has no folder for reports."""
+    """Makes the folder of an output file, which a fresh checkout may lack."""
     make_folder(path.parent, f"cannot write `{path}`: the folder `{path.parent}` cannot be made")
 
 

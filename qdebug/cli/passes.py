@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qdebug.cli.settings import Settings
+from qdebug.cli.flags import Settings
 from qdebug.comparison.passes import PassComparison, PassFollower
 from qdebug.language.source.diagnostics import InputError, LimitError
 from qdebug.runtime.options import Options
@@ -19,7 +19,7 @@ from qdebug.sdks.translation import translate
 
 
 def follow_passes(file: str, passes: str, settings: Settings, timeout: float) -> PassComparison:
-    """`passes` is `SCRIPT.py:NAME`, where the name may also be a call."""
+    """Follows a program through a script's passes. `passes` is `SCRIPT.py:NAME`, where the name may also be a call."""
     path, selector = _parts(passes)
     if not selector:
         raise InputError(
@@ -48,7 +48,7 @@ def _parts(argument: str) -> tuple[Path, str]:
 def _followed(
     file: str, name: str | None, selector: str, settings: Settings, value_of: Callable[[str], Any]
 ) -> PassComparison:
-    """`name` is that of the circuit, if this script makes it."""
+    """Runs in the script's process. `name` is that of the circuit, if this script makes it."""
     compiler = _made(value_of(selector))
     options = RunSettings(seed=settings.seed, limits=settings.limits).options()
     circuit = _made(value_of(name)) if name else _translated(file, compiler, settings, options)

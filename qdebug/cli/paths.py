@@ -28,7 +28,10 @@ _PROGRAM_START = r"""(?xs)
 
 
 class _InputPath(click.Path):
-    """What cannot be read is reported by whoever reads it, so that one bad file does not stop the others."""
+    """A path that the command reads.
+
+    What cannot be read is reported by whoever reads it, so that one bad file does not stop the others.
+    """
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         note_input(Path("/dev/stdin" if value == "-" else value))
@@ -36,6 +39,8 @@ class _InputPath(click.Path):
 
 
 class _OutputPath(click.Path):
+    """A file that the command writes. A report may not replace a program, but a translation may."""
+
     def __init__(self, is_report: bool) -> None:
         super().__init__(dir_okay=False, readable=False, path_type=Path)
         self._is_report = is_report
@@ -59,14 +64,14 @@ FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
 
 
 class _CommandFiles(NamedTuple):
-    """`outputs` maps each path to its flag."""
+    """The paths of one command so far. `outputs` maps each path to its flag."""
 
     inputs: list[Path]
     outputs: dict[Path, str]
 
 
 def note_input(path: Path) -> None:
-    """Raises a usage error if it is also an output."""
+    """Notes a file that the command reads. Raises a usage error if it is also an output."""
     files = _files()
     files.inputs.append(path)
     for output, flag in files.outputs.items():
@@ -74,7 +79,7 @@ def note_input(path: Path) -> None:
 
 
 def _note_output(path: Path, flag: str) -> None:
-    """Raises if it is an input, another output or a read-only file."""
+    """Notes a file that the command writes. Raises if it is an input, another output or read-only."""
     files = _files()
     for each in files.inputs:
         _require_apart(path, flag, each)
@@ -86,7 +91,7 @@ def _note_output(path: Path, flag: str) -> None:
 
 
 def require_no_input(path: Path) -> None:
-    """For a file whose name the command makes up as it works."""
+    """Raises if the command reads this file. It is for outputs whose names the command makes up as it works."""
     if any(_is_same_file(path, each) for each in _files().inputs):
         raise InputError("unwritable-file", f"cannot write `{path}`: the command reads it")
 
@@ -107,7 +112,10 @@ def _require_apart(output: Path, flag: str, read: Path) -> None:
 
 
 def _is_same_file(output: Path, other: Path) -> bool:
-    """Through links and any other spelling. A device such as /dev/null is never replaced, so it cannot clash."""
+    """Whether two paths name one file, through links or any other spelling.
+
+    A device such as /dev/null is never replaced, so it does not count.
+    """
     target = Path(os.path.realpath(output))
     with suppress(OSError, ValueError):
         if target.exists():

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def for_each_file(arguments: Sequence[str], work: Callable[[str], CheckResult]) -> Iterator[CheckResult]:
-    """Each file once, in order. An error that stops the work on a file becomes that file's result."""
+    """Does the work on each file once, in order. An error that stops it becomes that file's result."""
     seen: set[str] = set()
     for argument in arguments:
         try:
@@ -44,7 +44,7 @@ def _failed(argument: str, error: QdebugError) -> CheckResult:
 
 
 def chosen_program(run: ScriptRun, breakpoints: Sequence[tuple[str | None, int]]) -> Program:
-    """Where several circuits could be meant, a user at a terminal is asked."""
+    """The one circuit of a script to work on. Where several circuits could be meant, a user at a terminal is asked."""
     from qdebug.sdks.scripts.results import AmbiguousCircuit
 
     # A script that was stopped is reported here, since not every command shows a program's warnings.

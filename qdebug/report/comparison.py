@@ -142,7 +142,10 @@ def _undecided(result: Comparison) -> str:
 
 
 def _gate_marks(lane: LaneResult, label: str) -> list[Mark]:
-    """A line that does not spell its gate, such as one in a loop or in Python, has the gate beside it."""
+    """Marks the gates to blame.
+
+    A line that does not spell its gate, such as one in a loop or in Python, has the gate beside it.
+    """
     if not lane.gates:
         return [Mark(lane.span, label)] if lane.span else []
     gates = lane.gates if len(lane.gates) <= _SHOWN_GATES else (*lane.gates[: _SHOWN_GATES - 1], lane.gates[-1])

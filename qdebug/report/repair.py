@@ -19,7 +19,7 @@ _Row = tuple[int | None, str, str]
 
 
 def render_fix(result: RepairResult, applied: int | None = None, next_step: str = "") -> str:
-    """With `applied`, only the repair of that number is shown."""
+    """The repairs as diffs, and a summary. With `applied`, only the repair of that number is shown."""
     numbered = [(number, each) for number, each in enumerate(result.repairs, 1) if applied in (None, number)]
     blocks = [_repair_text(repair, number) for number, repair in numbered]
     notes = [*(_rivals(result) if applied else result.notes), *result.caveats]
@@ -44,7 +44,7 @@ def _repair_text(repair: Repair, number: int) -> str:
 
 
 def _rivals(result: RepairResult) -> list[str]:
-    """In place of the search's notes, which speak of repairs that are not shown."""
+    """Notes on the other repairs, for when only the applied one is shown."""
     if not result.repairs[1:]:
         return []
     others = f"{counted(len(result.repairs) - 1, 'other repair')} would have passed too"

@@ -43,7 +43,7 @@ _LONGEST_LINE = 500
 
 @dataclass(frozen=True, slots=True)
 class Completion:
-    """`text` is inserted, if it is not the label; `snippet` instead, where the editor takes snippets."""
+    """One suggestion. It inserts `snippet` where the editor takes snippets, or else `text`, or else its label."""
 
     label: str
     kind: Kind
@@ -132,7 +132,10 @@ def _visible(view: FileView, offset: int) -> list[Symbol]:
 
 
 def _place_in_tree(view: FileView, offset: int) -> int:
-    """A block that lacks its `}` ends, in the tree, with its last whole statement."""
+    """The offset at which to look up scopes.
+
+    A block that lacks its `}` ends, in the tree, with its last whole statement.
+    """
     last = next((each for each in reversed(view.unbalanced_marks) if each.end <= offset), None)
     return last.end if last and last.text != "}" else offset
 

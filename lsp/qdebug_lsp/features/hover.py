@@ -109,6 +109,8 @@ def _built_in(view: FileView, word: Span, nodes: list[e.Node], checked: CheckedP
 
 
 class _ConstantReader(Evaluator):
+    """Works out an expression that uses only constants, and raises `InputError` for any other."""
+
     def __init__(self, view: FileView) -> None:
         self._references = view.unit.analysis.symbols.references
 

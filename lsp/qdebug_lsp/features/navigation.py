@@ -30,7 +30,7 @@ _MOST_FOLDERS = 2000
 
 
 def name_at(view: FileView, offset: int) -> tuple[Span, Symbol] | None:
-    """A name that the program defines, where it is written."""
+    """The program's own name at an offset: its span there, and its symbol."""
     symbols = view.unit.analysis.symbols
     places = [
         *((each.span, each) for each in symbols.definitions),
@@ -56,7 +56,7 @@ def occurrences(unit: TranslationUnit, symbol: Symbol) -> list[Span]:
 
 
 def references(workspace: Workspace, view: FileView, symbol: Symbol) -> list[Span]:
-    """Its occurrences, also in the other programs of the workspace that include its file."""
+    """Where a symbol is written, also in the other programs of the workspace that include its file."""
     spans = (span for unit, twin in _readings(workspace, view, symbol) for span in occurrences(unit, twin))
     return list({(_identity(span.source), span.start): span for span in spans}.values())
 
@@ -104,7 +104,7 @@ def _overlap(first: Span, second: Span) -> bool:
 
 
 def _require_all_read(unit: TranslationUnit, symbol: Symbol) -> None:
-    """A statement with a syntax error is skipped, and a use in it would keep the old name."""
+    """Refuses to rename a symbol that a statement with a syntax error uses, since that use would be missed."""
     symbols = unit.analysis.symbols
     known = {*symbols.references, *(each.span for each in symbols.definitions)}
     for source in unit.sources if unit.analysis.errors else ():

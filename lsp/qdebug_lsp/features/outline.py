@@ -17,6 +17,8 @@ from qdebug_lsp.workspace import FileView
 
 @dataclass(frozen=True, slots=True)
 class OutlineEntry:
+    """A declaration, with those inside it."""
+
     symbol: Symbol
     detail: str
     children: list[OutlineEntry] = field(default_factory=list)
@@ -76,6 +78,8 @@ def _comments(view: FileView) -> Iterator[Fold]:
 
 @dataclass(frozen=True, slots=True)
 class Lens:
+    """A command that the editor shows above `span`. `test` is the test that it runs, if any."""
+
     span: Span
     title: str
     command: str
@@ -97,7 +101,7 @@ def lenses(view: FileView) -> list[Lens]:
 
 
 def _is_program(view: FileView) -> bool:
-    """A file of definitions has nothing to run."""
+    """Whether the file has anything to run besides definitions."""
     return not all(
         isinstance(each, (GateDefinition, Subroutine, Include, Directive)) for each in view.program.statements
     )

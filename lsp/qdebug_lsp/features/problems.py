@@ -22,7 +22,7 @@ _COSTLY_LINES = 3
 
 @dataclass(frozen=True, slots=True)
 class EditorProblem:
-    """`replacement` is text for `span` that would mend it."""
+    """What an editor underlines. `replacement` is text for `span` that would mend it."""
 
     span: Span
     severity: Literal["error", "warning", "information"]
@@ -37,7 +37,7 @@ class EditorProblem:
 
     @property
     def whole_message(self) -> str:
-        """With what is related, for an editor that shows only the message."""
+        """The message and its related places, for an editor that shows only messages."""
         lines = [self.message]
         for span, text in self.related:
             file = "" if span.source is self.span.source else f" of {span.source.name}"
@@ -125,6 +125,8 @@ def _at_includes(unit: TranslationUnit, found: list[EditorProblem]) -> Iterator[
 
 @dataclass(frozen=True, slots=True)
 class Hint:
+    """A short label that the editor shows after a span."""
+
     after: Span
     label: str
     tooltip: str

@@ -19,7 +19,7 @@ from qdebug.language.qasm.printer import format_type
 from qdebug_lsp.features.syntax import comment_at, open_brackets, statement_so_far
 from qdebug_lsp.workspace import FileView
 
-# word: (how it is written, what it claims)
+# How each modifier is written, and what it does.
 MODIFIERS = {
     "ctrl": ("ctrl(n) @ gate", "Adds n controls, one by default, before the operands. The gate acts if all are 1."),
     "negctrl": ("negctrl(n) @ gate", "Adds n controls, one by default, before the operands. It acts if all are 0."),
@@ -31,7 +31,7 @@ _MOST_CONTROLS = 16
 
 @dataclass(frozen=True, slots=True)
 class Signature:
-    """A gate has `operands`, and a subroutine has None."""
+    """How a gate or a function is called. A gate has `operands`, and a subroutine has None."""
 
     name: str
     parameters: tuple[str, ...]

@@ -25,6 +25,8 @@ def path_of(uri: str) -> Path | None:
 
 @dataclass(slots=True)
 class ClientPlaces:
+    """Converts spans to the protocol's ranges and back. `encoding` is the one in which the client counts columns."""
+
     workspace: Workspace
     encoding: str = "utf-16"
 

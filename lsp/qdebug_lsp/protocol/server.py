@@ -55,7 +55,7 @@ class AnsweringProtocol(LanguageServerProtocol):
             self._refuse(message.id, problem)
 
     def _out_of_turn(self, method: str | None) -> JsonRpcException | None:
-        """A message without a method is the answer to one of ours."""
+        """Why this method may not come now, if so. A message without a method is the answer to one of ours."""
         if method in (None, lsp.EXIT):
             return None
         if self._shutdown:
@@ -69,7 +69,7 @@ class AnsweringProtocol(LanguageServerProtocol):
 
 
 class HandlerList(list[tuple[str, object, Callable[..., Any]]]):
-    """Each handler takes the `Server`, which pygls wants to be named `ls`, and the parameters."""
+    """One module's handlers. Each takes the server, which pygls wants to be named `ls`, and the parameters."""
 
     def on(self, method: str, options: object = None) -> Callable[[_Handler], _Handler]:
         def add(handler: _Handler) -> _Handler:

@@ -40,7 +40,7 @@ def references(ls: EditorServer, params: lsp.ReferenceParams) -> list[lsp.Locati
     if not (found := _name(ls, params)):
         return None
     spans = navigation.references(ls.files, found[0], found[2])
-    return [ls.places.location(span) for span in spans[not params.context.include_declaration :]]
+    return [ls.places.location(span) for span in (spans if params.context.include_declaration else spans[1:])]
 
 
 @handlers.on(lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)

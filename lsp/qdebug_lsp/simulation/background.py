@@ -42,7 +42,7 @@ class JobQueue:
         self._serving: set[asyncio.Task[bytes]] = set()
 
     async def run(self, function: Callable[..., _Result], job: SimulationJob, *arguments: object) -> _Result:
-        """`function(job, *arguments)`. Cancelling this stops the work. Raises `NoResult`."""
+        """Calls `function(job, *arguments)` in the worker. Cancelling this stops the work. Raises `NoResult`."""
         cancelled = threading.Event()
         serving = asyncio.create_task(self._serve(function, job, arguments, cancelled))
         self._serving.add(serving)
@@ -105,7 +105,10 @@ class BackgroundResults:
 
 
 class BackgroundRuns:
-    """`changed` is called whenever a result arrives. Questions have their own worker, so as not to wait for checks."""
+    """Keeps each open program checked.
+
+    `changed` is called whenever a result arrives. Questions have their own worker, so as not to wait for checks.
+    """
 
     def __init__(self, workspace: Workspace, changed: Callable[[], None]) -> None:
         self._workspace, self._changed = workspace, changed

@@ -30,7 +30,10 @@ _SPARE_MEMORY = 1 << 30
 
 
 class Cancelled(Exception):
-    """Not a `QdebugError`, which a run would take for a fault of the program."""
+    """The server no longer wants the result.
+
+    It is no `QdebugError`, which a run would take for a fault of the program.
+    """
 
 
 @dataclass(eq=False)

@@ -30,7 +30,10 @@ _SEARCH_SHARE = 0.6
 
 @dataclass(slots=True)
 class SeenState:
-    """`cases` has the probability of each pair of states, before and after the statement, the likeliest first."""
+    """The state of some qubits at a statement.
+
+    `cases` has the probability of each pair of states, before and after the statement, the likeliest first.
+    """
 
     names: str = ""
     when: str = ""
@@ -48,7 +51,7 @@ class _Arrival:
 
 
 class _VisitingExecution(Execution):
-    """Copies inherit the `arrival`."""
+    """An execution that remembers when it first came to the statement. Its copies inherit that."""
 
     arrival: _Arrival | None = None
 
@@ -170,6 +173,8 @@ def _is_fixed(statement: s.Statement) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
+    """Edits that the editor offers under one title."""
+
     title: str
     edits: Sequence[TextEdit]
 

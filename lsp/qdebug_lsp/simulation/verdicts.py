@@ -49,7 +49,7 @@ class WrittenVerdict:
 
 @dataclass(slots=True)
 class CheckedProgram:
-    """`diagnostics` are what went wrong while the program ran."""
+    """The result of checking one program. `diagnostics` are what went wrong while the program ran."""
 
     verdicts: list[WrittenVerdict] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -61,7 +61,7 @@ def written_assertions(program: Program) -> list[Assertion]:
 
 
 def prefers_comments(program: Program) -> bool:
-    """A new assertion goes in a `//%` comment, which other tools skip, unless the program has plain ones."""
+    """Whether a new assertion should go in a `//%` comment: yes, unless the program has plain ones."""
     return all(each.in_comment for each in written_assertions(program))
 
 
@@ -153,7 +153,7 @@ def _merged(assertion: Assertion, runs: Sequence[Finding | Hit], doubt: str | No
 
 
 def _explain(job: SimulationJob, failed: list[WrittenVerdict], findings: dict[Span, list[Finding]]) -> None:
-    """A failure stands even if there is no time to find its causes."""
+    """Gives each failed verdict its hit. A failure stands even if there is no time to find its causes."""
     first = [next(each for each in findings[verdict.span] if each.verdict == "fail") for verdict in failed]
     diagnoses: Sequence[Diagnosis | None]
     try:

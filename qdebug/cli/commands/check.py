@@ -9,11 +9,10 @@ import click
 
 from qdebug.checks.check import check_program, require_a_verdict
 from qdebug.checks.results import CheckResult, worst_exit_code
-from qdebug.cli.flags import format_option
+from qdebug.cli.flags import Settings, format_option, noisy_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import FOLDER, INPUT_PATH, PROGRAM
 from qdebug.cli.programs import for_each_file
-from qdebug.cli.settings import Settings, noisy_settings
 from qdebug.language.program.program import Program
 from qdebug.repair.lead import find_lead
 from qdebug.report.checks.check_text import SHOWN_FAILURES, fails_on_an_input, render_check, render_total

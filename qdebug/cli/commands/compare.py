@@ -10,10 +10,9 @@ from pathlib import Path
 
 import click
 
-from qdebug.cli.flags import count_option, format_option, out_option, seconds_option
+from qdebug.cli.flags import Settings, count_option, format_option, out_option, running_settings, seconds_option
 from qdebug.cli.output import announce, emit, emit_json
 from qdebug.cli.paths import PROGRAM, require_no_input
-from qdebug.cli.settings import Settings, running_settings
 from qdebug.comparison.compare import PATHS, compare_loaded
 from qdebug.comparison.lanes.names import ROUTES, TIMEOUT, parse_lanes
 from qdebug.comparison.results import Comparison

@@ -12,11 +12,10 @@ from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.coverage.suggest import Suggestion, suggest
 from qdebug.checks.results import OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.suite import Test, program_of, read_suite
-from qdebug.cli.flags import fail_under_option, format_option, output_option, threshold_code
+from qdebug.cli.flags import Settings, fail_under_option, format_option, output_option, running_settings, threshold_code
 from qdebug.cli.output import STDOUT, emit_diagnostics, emit_to
 from qdebug.cli.paths import INPUT_FILE, PROGRAM, require_no_program
 from qdebug.cli.programs import for_each_file
-from qdebug.cli.settings import Settings, running_settings
 from qdebug.engines.interface import EngineContext
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program
@@ -73,7 +72,7 @@ def command(
             output_format = _FORMAT_OF_SUFFIX.get(output.suffix.lower(), output_format)
         if not wants_probes or output_format == "json":
             require_no_program(output, "-o")
-    if wants_inputs + wants_probes + bool(from_counts) > 1:
+    if [wants_inputs, wants_probes, bool(from_counts)].count(True) > 1:
         raise click.UsageError("--suggest, --instrument and --from-counts do not go together")
     if (wants_probes or from_counts) and len(paths) != 1:
         raise click.UsageError("--instrument and --from-counts take one program")

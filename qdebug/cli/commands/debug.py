@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import click
 
+from qdebug.cli.flags import Settings, noisy_settings
 from qdebug.cli.output import emit
 from qdebug.cli.paths import PROGRAM
-from qdebug.cli.settings import Settings, noisy_settings
 from qdebug.cli.terminal.breakpoint_commands import lines_named
 from qdebug.cli.terminal.loop import converse, is_interactive
 from qdebug.cli.terminal.screen import Screen

@@ -5,10 +5,9 @@ from __future__ import annotations
 import click
 
 from qdebug.checks.results import EXIT_CODES, OK
-from qdebug.cli.flags import count_option, format_option, seconds_option
+from qdebug.cli.flags import Settings, count_option, format_option, running_settings, seconds_option
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import PROGRAM
-from qdebug.cli.settings import Settings, running_settings
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted
 from qdebug.repair.fixing import find_repairs

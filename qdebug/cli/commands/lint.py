@@ -7,11 +7,10 @@ import click
 from qdebug.checks.lint.linting import lint
 from qdebug.checks.lint.rules import QUANTUM_RULES, RULES, SCRIPT_RULES
 from qdebug.checks.results import BAD_INPUT, FINDING, OK, CheckResult, worst_exit_code
-from qdebug.cli.flags import format_option
+from qdebug.cli.flags import Settings, format_option, reading_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import PROGRAM
 from qdebug.cli.programs import for_each_file
-from qdebug.cli.settings import Settings, reading_settings
 from qdebug.language.source.diagnostics import did_you_mean
 from qdebug.report.checks.check_ci import render_sarif
 from qdebug.report.checks.check_json import lint_json

@@ -13,10 +13,18 @@ from qdebug.campaigns.morph.plan import Plan, installed_lanes
 from qdebug.campaigns.morph.programs import MOST_QUBITS, SourceProgram, source_program
 from qdebug.campaigns.workers import Workers
 from qdebug.checks.results import FINDING, OK, UNDECIDED
-from qdebug.cli.flags import count_option, format_option, jobs_option, out_option, scheduler_option, seconds_option
+from qdebug.cli.flags import (
+    Settings,
+    count_option,
+    format_option,
+    jobs_option,
+    out_option,
+    running_settings,
+    scheduler_option,
+    seconds_option,
+)
 from qdebug.cli.output import ProgressBar, emit, emit_diagnostics, emit_json
 from qdebug.cli.paths import PROGRAM
-from qdebug.cli.settings import Settings, running_settings
 from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.report.campaigns.morph import morph_json, render_morph
 from qdebug.sdks.loading.loader import expand

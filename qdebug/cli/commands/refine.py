@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import click
 
-from qdebug.cli.flags import format_option
+from qdebug.cli.flags import Settings, format_option, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import PROGRAM
-from qdebug.cli.settings import Settings, running_settings
 from qdebug.repair.refine.pinning import pin
 from qdebug.repair.refine.refiner import refine
 from qdebug.repair.text.edits import save

@@ -8,10 +8,9 @@ from dataclasses import replace
 import click
 
 from qdebug.checks.lint.rules import unsilenced
-from qdebug.cli.flags import count_option, format_option
+from qdebug.cli.flags import Settings, count_option, format_option, noisy_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import PROGRAM
-from qdebug.cli.settings import Settings, noisy_settings
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.report.formats.text import render_diagnostics

@@ -11,10 +11,9 @@ from qdebug.checks.devices.check import unmeasured_hit
 from qdebug.checks.devices.files import MANIFEST, slice_json, write_slices
 from qdebug.checks.devices.plan import MeasurementPlan
 from qdebug.checks.results import OK, UNDECIDED, CheckResult
-from qdebug.cli.flags import format_option
+from qdebug.cli.flags import Settings, format_option, running_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import FOLDER, PROGRAM, require_no_input
-from qdebug.cli.settings import Settings, running_settings
 from qdebug.language.source.prose import counted, listed
 from qdebug.report.checks.check_json import hit_json
 from qdebug.report.checks.check_text import render_check, render_hit

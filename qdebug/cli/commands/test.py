@@ -17,11 +17,10 @@ from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.results import BAD_INPUT, OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.runner import Runner, TestResult
 from qdebug.checks.testing.suite import Suite, Test, program_of, read_suite
-from qdebug.cli.flags import fail_under_option, format_option, jobs_option, threshold_code
+from qdebug.cli.flags import Settings, fail_under_option, format_option, jobs_option, noisy_settings, threshold_code
 from qdebug.cli.output import announce, emit, emit_json, emit_to
 from qdebug.cli.paths import PROGRAM, REPORT_FILE
 from qdebug.cli.programs import for_each_file
-from qdebug.cli.settings import Settings, noisy_settings
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.files import read_source
@@ -143,7 +142,10 @@ def _shown(results: Iterable[TestResult], verbose: bool) -> list[TestResult]:
 
 
 def _coverage(jobs: list[_ChosenTest], settings: Settings) -> Coverage:
-    """Of the ideal runs. A test that stops at an error has said so already, and makes the figure a lower bound."""
+    """Measures the tests' ideal runs.
+
+    One that stops at an error has been reported, and makes the figure a lower bound.
+    """
     from qdebug.checks.coverage.collect import measure
 
     coverage = Coverage()
@@ -160,7 +162,7 @@ def _coverage(jobs: list[_ChosenTest], settings: Settings) -> Coverage:
 
 @dataclass(frozen=True, slots=True)
 class _ChosenTest:
-    """`argument` is the word on the command line, from which another process can load the program."""
+    """A test to run. `argument` is the word on the command line, from which another process can load the program."""
 
     argument: str
     program: Program
@@ -197,7 +199,7 @@ def _keyword_filter(expression: str) -> Callable[[str], bool]:
 def _run_all(
     jobs: Sequence[_ChosenTest], settings: Settings, exact: bool, processes: int | None
 ) -> Iterator[TestResult]:
-    """Results in the order of the jobs."""
+    """Runs the tests, and yields their results in order."""
     if processes in (0, 1) or len(jobs) < 2 or any(job.program.source.path is None for job in jobs):
         for job in jobs:
             yield from _run(job.program, job.test, settings, exact)

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
-from qdebug.cli.flags import format_option, output_option
+from qdebug.cli.flags import Settings, format_option, output_option, running_settings
 from qdebug.cli.output import STDOUT, emit_diagnostics, emit_json, emit_to
 from qdebug.cli.paths import PROGRAM
-from qdebug.cli.settings import Settings, running_settings
 from qdebug.report.formats.json_output import diagnostics_json
 from qdebug.sdks.translation import WRITERS, translate
 

@@ -19,7 +19,7 @@ _CAUGHT: dict[str, tuple[Verdict, ...]] = {"failed": ("fail",), "undecided": ("f
 
 
 def parse_place(screen: Screen, text: str) -> Request:
-    """`12`, `12:5`, `lib.inc:3` or a name; nothing stands for the current line."""
+    """Reads a place such as `12`, `12:5`, `lib.inc:3` or a name. Empty text means the current line."""
     here = screen.session.stack()[screen.frame].span
     if not text:
         return LineBreakpoint(here.line, here.column, here.source.name)

@@ -41,7 +41,7 @@ def _print(screen: Screen, expression: str) -> None:
 
 
 def _partners(screen: Screen, qubits: Sequence[Qubit]) -> dict[int, str]:
-    """One question serves all the qubits of an entangled group."""
+    """Names what each qubit is entangled with. One question serves all the qubits of an entangled group."""
     session, groups = screen.session, dict[int, list[int]]()
     with suppress(LimitError):
         for qubit in (qubit for qubit in qubits if qubit.purity is not None and qubit.index not in groups):

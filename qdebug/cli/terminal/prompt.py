@@ -20,6 +20,8 @@ from qdebug.session.expressions import last_word
 
 
 class _WordCompleter(Completer):
+    """Completes commands, topics and the program's names."""
+
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
 

@@ -29,7 +29,10 @@ _QUICK_QUBITS = 20
 
 @dataclass
 class Screen:
-    """`frame` is the selected one. `displays` are shown at each stop, and with `diagram` the circuit is too."""
+    """The terminal's view of a session.
+
+    `frame` is the selected one. `displays` are shown at each stop, and with `diagram` the circuit is too.
+    """
 
     session: Session
     diagram: bool = False
@@ -94,7 +97,7 @@ class Screen:
         return self.circuit(most_wires=6, with_bars=self.session.qubit_count <= _QUICK_QUBITS) if self.diagram else ""
 
     def circuit(self, most_wires: int, with_bars: bool) -> str:
-        """Empty while no qubit is declared or about to be used."""
+        """The diagram round the current position. It is empty while no qubit is declared or about to be used."""
         session = self.session
         circuit, count = session.circuit(60, 60), session.qubit_count
         names = {qubit: circuit.qubit_names[qubit] for qubit in shown_wires(circuit, most_wires)}
@@ -128,7 +131,7 @@ class Screen:
 
 @dataclass(frozen=True, slots=True)
 class DebuggerCommand:
-    """`names` has the full name first. One that `repeats` runs again on an empty line."""
+    """A command of the prompt. `names` has the full name first. One that `repeats` runs again on an empty line."""
 
     names: tuple[str, ...]
     arguments: str

@@ -141,13 +141,15 @@ def _totals(triage: Triage) -> str:
 
 @dataclass(frozen=True, slots=True)
 class NextCommand:
+    """A command line for the user to copy. One that `reproduces` is needed to show the finding again."""
+
     line: str
     purpose: str
     reproduces: bool
 
 
 def commands(triage: Triage, position: int, exported: Exported, run_name: str | None = None) -> list[NextCommand]:
-    """For one run of a record: by default the one at fault, or else the first follow-up."""
+    """The commands for one run of a record: by default the one at fault, or else the first follow-up."""
     record = triage.records[position]
     runs = {run.name: run for run in record.runs if run.exportable}
     run = runs.get(run_name or "") or _focus(record, list(runs.values()))

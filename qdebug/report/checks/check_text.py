@@ -53,8 +53,8 @@ def failure_odds(hit: Hit) -> str:
 
 def fails_on_an_input(hit: Hit) -> bool:
     """Whether it is a failed contract, whose own gates the debugger can replay on the input that shows the fault."""
-    parts = ASSERTIONS[f"assert-{hit.kind}"].parts
-    return hit.verdict == "fail" and any(part.role is PartRole.CIRCUIT for part in parts)
+    form = ASSERTIONS[f"assert-{hit.kind}"]
+    return hit.verdict == "fail" and any(part.role is PartRole.CIRCUIT for part in form.parts)
 
 
 def tally(verdicts: Iterable[str]) -> str:
@@ -115,7 +115,7 @@ def _explanations(hit: Hit) -> Iterator[str]:
 
 
 def _example(hit: Hit) -> str:
-    """A list that is too long to show is still complete if it can name each outcome that is 1."""
+    """The outcomes of a failing path. A long list names only those that are 1, if they are few."""
     ones = [each for each in hit.outcomes if each.value]
     if len(hit.outcomes) <= _SHOWN_OUTCOMES or len(ones) >= _SHOWN_OUTCOMES:
         return listed([_outcome(each, hit.span) for each in hit.outcomes], most=_SHOWN_OUTCOMES)

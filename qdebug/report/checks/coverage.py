@@ -27,7 +27,7 @@ def misses(file: FileCoverage) -> list[tuple[Span, str]]:
 
 
 def render_coverage(coverage: Coverage, verbose: bool = False) -> str:
-    """With `verbose`, every missed branch and every gate's probabilities."""
+    """The missed branches and a table of totals. `verbose` lists every miss, and every gate's probabilities."""
     lines: list[str] = []
     caveat = "" if coverage.exact else " on the paths followed"
     for file in coverage.files.values():

@@ -24,7 +24,10 @@ _BAR = 10
 
 
 def _on_this_run(hit: Hit) -> Hit:
-    """A session follows one path, so it knows the outcomes that led to a failure but not how likely failing is."""
+    """The hit with its outcomes as a note.
+
+    A session follows one path, so it knows the outcomes that led to a failure but not how likely failing is.
+    """
     outcomes = [f"{each.bit or each.qubit} = {each.value} (line {each.line})" for each in hit.outcomes]
     notes = [*hit.notes, f"on this run, {listed(outcomes)}"] if outcomes else hit.notes
     return replace(hit, outcomes=[], notes=notes)
@@ -103,14 +106,14 @@ def render_breakpoint(breakpoint: Breakpoint) -> str:
 
 
 def describe_forcing(outcome: str, qubits: str | None) -> str:
-    """What `Session.force` has arranged."""
+    """Says what `Session.force` has arranged."""
     if outcome[0].isalpha():
         return f"the next noise on {qubits} that can give {outcome.upper()} will"
     return f"the next measurement{f' of {qubits}' if qubits else ''} will read {outcome}"
 
 
 def describe_replay(session: Session, place: str, sequel: str = "") -> str:
-    """What `Session.replay_failure` has arranged for the assertion at `place`. `sequel` goes on about outcomes."""
+    """Says what `Session.replay_failure` has arranged. `sequel` continues the sentence about outcomes."""
     if given := session.program.replayed:
         return f"Running the gates of the contract at {place} on {given}."
     return f"Replaying the outcomes with which the assertion at {place} fails{sequel}."
@@ -177,5 +180,5 @@ def render_lanes(lanes: Sequence[Lane]) -> str:
 
 
 def _table(headings: Row, rows: Sequence[Row]) -> str:
-    """For rows that hold the user's names."""
+    """A table whose cells may hold the user's names."""
     return table(headings, [[printable(cell) for cell in row] for row in rows])

@@ -122,7 +122,10 @@ class StepRecording:
 
 
 def _firsts(everything: list[Judged], verdict: str) -> list[Judged]:
-    """Each assertion's first execution comes before any second one, so that a loop does not crowd out the rest."""
+    """The executions with this verdict that are worth a step.
+
+    Each assertion's first execution comes before any second one, so that a loop does not crowd out the rest.
+    """
     judged = [each for each in everything if each.verdict == verdict]
     turns, order = Counter[Span](), {}
     for each in judged:

@@ -19,7 +19,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 @dataclass(frozen=True, slots=True)
 class JUnitCase:
-    """`problem` is None for a case that passed."""
+    """One test case. `problem` is None for a case that passed."""
 
     name: str
     line: int

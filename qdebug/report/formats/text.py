@@ -79,6 +79,8 @@ def screen_width(text: str) -> int:
 
 
 class Mark(NamedTuple):
+    """A span to underline, and the words beside it."""
+
     span: Span
     label: str = ""
 
@@ -92,7 +94,10 @@ def render_message(
     notes: Sequence[str] = (),
     context: str = "",
 ) -> str:
-    """`style` is error, warning or undecided; `context` follows the place."""
+    """A headline, the marked source lines and notes.
+
+    `style` is error, warning or undecided; `context` follows the place.
+    """
     lines = [titled(f"{style}[{code}]", style, headline)]
     marks = [primary, *secondary] if primary else list(secondary)
     gutter = " " * max([2, *(len(str(mark.span.line)) for mark in marks)])
