@@ -77,7 +77,7 @@ def find_repairs(
 
         working = WorkingVersion(reference, program, options)
     verifier = Verifier(program, options, tests, working)
-    verdicts, failures = verifier.original, verifier.original.count("fail")
+    verdicts, failures = verifier.original, verifier.original.count_of("fail")
     for error in verdicts.errors:
         if isinstance(error, InputError) or not failures:
             raise error
@@ -107,7 +107,7 @@ def _doubts(verdicts: FileVerdicts, tests: OwnTests | None, options: Options) ->
     """Why a program in which nothing fails is not known to be right."""
     if not verdicts.all_pass:
         return [UNDECIDED_NOTE.format(next(verdicts.doubts(), "some paths were only sampled"))]
-    if not verdicts.count("pass"):
+    if not verdicts.count_of("pass"):
         return ["no assertion or test says what is right: add one, or name a working version with --reference"]
     if empty := [case.name for case in verdicts.cases if case.name and not case.verdicts]:
         return [f"nothing is checked in {_quoted(empty)}: add an `expect` line or an assertion that runs"]
@@ -198,7 +198,7 @@ class QasmSearch(RepairSearch[_QasmVersion]):
 
     def advise(self, result: RepairResult) -> None:
         verdicts = self.verifier.original
-        if verdicts.count("undecided") or verdicts.errors:
+        if verdicts.count_of("undecided") or verdicts.errors:
             reason = next(verdicts.doubts(), "see `qdebug check`")
             result.notes.append(f"a repair counts only if everything passes, and something is undecided: {reason}")
         result.notes.append(

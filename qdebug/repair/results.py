@@ -61,8 +61,7 @@ def quoted(text: str) -> str:
     return f"`{short if len(short) <= 70 else short[:67] + '…'}`"
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     """One step of a repair. Lines are those of `file` as it is now; an inserted statement goes above `line`.
 
     `edit` says what changes in OpenQASM. An inserted gate does the same anywhere from the first to the last of
@@ -77,8 +76,7 @@ class Change:
     equivalent_lines: tuple[int, int] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Repair:
+class Repair(NamedTuple):
     """Edits after which every assertion and test passes on every path. Their spans are in the files as they are now."""
 
     main: Source

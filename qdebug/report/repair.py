@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Source, Span
-from qdebug.repair.refine.results import Refinement, RefineResult
 from qdebug.repair.results import Change, Repair, RepairResult
 from qdebug.repair.text.edits import TextEdit, edited_texts, in_order, spliced
 from qdebug.report.formats.json_output import Json
 from qdebug.report.formats.text import margined, paint, printable, shortened, titled
+
+if TYPE_CHECKING:
+    from qdebug.repair.refine.results import Refinement, RefineResult
 
 _LINE_WIDTH = 140
 _SHOWN_LINES = 24

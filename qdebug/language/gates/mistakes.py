@@ -38,7 +38,7 @@ CONFUSED_GATES = {
 
 
 class GateEdit:
-    """Operands and angles are given by their places in the call, from 0. Controls are the first operands."""
+    """An edit of a call. Operands and angles are given by their places, from 0; controls are the first operands."""
 
     def operands(self, old: tuple[_Item, ...]) -> tuple[_Item, ...]:
         return old
@@ -57,24 +57,32 @@ class GateEdit:
 
 @dataclass(frozen=True)
 class Delete(GateEdit):
+    """The call is left out."""
+
     def applied(self, gates: Sequence[Gate]) -> list[Gate]:
         return []
 
 
 @dataclass(frozen=True)
 class Invert(GateEdit):
+    """The call gives way to its inverse."""
+
     def applied(self, gates: Sequence[Gate]) -> list[Gate]:
         return inverse_of(gates)
 
 
 @dataclass(frozen=True)
 class DropPower(GateEdit):
+    """The gate runs once, whatever power of it was asked for."""
+
     def _applied_to(self, gate: Gate) -> Gate:
         return replace(gate, unitary=table.unitary(gate.unitary.name, gate.unitary.parameters))
 
 
 @dataclass(frozen=True)
 class DropControls(GateEdit):
+    """The gate loses the controls at `places`."""
+
     places: tuple[int, ...]
 
     def _applied_to(self, gate: Gate) -> Gate:
@@ -118,7 +126,7 @@ class ReorderAngles(GateEdit):
 
 @dataclass(frozen=True)
 class ScaleAngles(GateEdit):
-    """Those at `places`, or else all. A factor of 0 loses them."""
+    """The angles at `places`, or else all, are multiplied. A factor of 0 loses them."""
 
     factor: float
     places: tuple[int, ...] | None = None
@@ -131,7 +139,7 @@ class ScaleAngles(GateEdit):
 
 @dataclass(frozen=True)
 class WrapAngles(GateEdit):
-    """Into (-π, π] if `is_centred`, and else into [0, 2π)."""
+    """The angles are brought into (-π, π] if `is_centred`, and else into [0, 2π)."""
 
     is_centred: bool
 
@@ -154,7 +162,7 @@ def exchanges(count: int) -> Iterator[tuple[int, ...]]:
 
 
 def mistakes_in(gates: Sequence[Gate], width: int) -> Iterator[GateEdit]:
-    """All that apply to a call on `width` operands, which comes to these gates. The more specific come first."""
+    """The edits that apply to a call on `width` operands, which comes to these gates, the more specific first."""
     if len(gates) == 1:
         yield from _in_modifiers(gates[0])
         if gates[0].unitary.standard and (count := len(gates[0].unitary.parameters)):

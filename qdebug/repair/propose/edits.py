@@ -13,9 +13,9 @@ from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class InsertGate:
-    """With `like`, the gate has the modifiers and angles of that call. It runs under each of `conditions`, if any."""
+    """A new gate, under each of `conditions` if any. With `like`, it has that call's modifiers and angles."""
 
     name: str
     angles: tuple[str, ...]
@@ -24,78 +24,90 @@ class InsertGate:
     like: s.GateCall | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class InsertReset:
+    """A qubit is reset."""
+
     operand: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class ExchangeNeighbours:
     """Two statements change places."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class ReorderBits:
     """Of measurements in a row, the one at each place k goes into the bit that the one at `order[k]` went into."""
 
     order: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class ReplaceGate:
+    """Another gate takes the same angles and operands."""
+
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class AddControl:
-    """The new operand goes at `place`."""
+    """A gate gets another control, whose operand goes at `place`."""
 
     operand: str
     place: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class FlipModifier:
     """`ctrl` becomes `negctrl`, or the other way round."""
 
     modifier: s.Modifier
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class DropModifier:
+    """A call loses its `inv` or its `pow`."""
+
     modifier: s.Modifier
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class AddCondition:
+    """A statement goes under an `if`."""
+
     condition: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class DropCondition:
     """The statement under an `if` always runs."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class DropNegation:
+    """A condition loses its `!`."""
+
     node: e.Unary
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Replace:
-    """An operand, an angle, a condition or a name in one of those."""
+    """An operand, an angle, a condition, or a name in one of those, gives way to another."""
 
     node: e.Expression
     new: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class ReplaceOperator:
+    """Another operator joins the same operands."""
+
     node: e.Binary
     operator: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Shift:
     """An integer moves by 1 or -1. It `is_inner` if it may be the operand of an operator."""
 
@@ -104,9 +116,9 @@ class Shift:
     is_inner: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Scale:
-    """A number that is not a gate's angle, such as an exponent or a constant."""
+    """A number that is not a gate's angle, such as an exponent or a constant, is multiplied."""
 
     node: e.Expression
     factor: float

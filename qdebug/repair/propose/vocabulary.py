@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from qdebug.language.gates.kernel import operator
 from qdebug.language.gates.matrices import Matrix
@@ -31,8 +31,7 @@ _MOST_COPIED_HEADS = 40
 _ANY_ROTATION = 2.5
 
 
-@dataclass(frozen=True, slots=True)
-class Head:
+class Head(NamedTuple):
     """A gate without its operands. It has a number of unknown `angles`, or is `like` a call in the program."""
 
     name: str
@@ -92,6 +91,9 @@ class Vocabulary:
 
     def matrix(self, head: Head, angles: Sequence[float] = ()) -> Matrix | None:
         """The gate's matrix as the program would run it, which may be by a definition of its own."""
+        is_built_in = head.like is None and head.name not in self._program.gates
+        if is_built_in and (spec := self._program.built_in_gate(head.name, head.angles)):
+            return operator([spec.gate(angles[: head.angles], range(head.width))], range(head.width))
         edit = head.on([f"trial_qubits[{k}]" for k in range(head.width)])
         texts = (f"qreg trial_qubits[{head.width}];", *(render(edit, self._anywhere.gap, self._outline) or ()))
         body = tuple(filter(None, (parsed(text, self._program.version) for text in texts)))

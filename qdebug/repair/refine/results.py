@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from qdebug.checks.assertions.survey import Survey
-from qdebug.checks.assertions.verdicts import Finding
+from qdebug.checks.assertions.verdicts import Finding, severity
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.text import Source
@@ -20,7 +20,7 @@ _SAME = 1e-7
 
 @dataclass(frozen=True, slots=True)
 class Refinement:
-    """`kind` is move, split or pin. `line` is in the file as it is now."""
+    """One change to the assertions. `kind` is move, split or pin. `line` is in the file as it is now."""
 
     kind: str
     file: Source
@@ -83,7 +83,7 @@ def keeps_verdicts(before: Survey, after: Survey, heirs: Mapping[int, Sequence[i
 
 
 def _agree(whole: Finding, parts: list[Finding]) -> bool:
-    if max((part.verdict for part in parts), key=("pass", "undecided", "fail").index) != whole.verdict:
+    if max((part.verdict for part in parts), key=severity) != whole.verdict:
         return False
     if whole.estimated:
         return True

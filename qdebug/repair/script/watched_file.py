@@ -17,6 +17,7 @@ from qdebug.repair.text.python import (
     last_name,
     names_in,
     own_nodes,
+    parameters_of,
     receiver,
 )
 from qdebug.sdks.spelling import Spelling
@@ -294,7 +295,3 @@ class WatchedFile:
             if isinstance(node, ast.expr) and (isinstance(node, (ast.Attribute, ast.Subscript)) or is_call):
                 found.append((node, free_names(node) - {"len", "range"}))
         return found
-
-
-def parameters_of(function: Function) -> set[str]:
-    return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import encode, read_source, require_writable, write_atomically
@@ -15,8 +16,7 @@ from qdebug.language.source.text import Source, Span
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 
-@dataclass(frozen=True, slots=True)
-class TextEdit:
+class TextEdit(NamedTuple):
     """`text` takes the place of `span`. Edits that are made together never overlap."""
 
     span: Span

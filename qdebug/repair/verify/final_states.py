@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,9 @@ class _Prober(Explorer):
         numbers = {name: qubit for qubit, name in qubit_names(run).items()}
         qubits = [numbers[name] for name in self._qubits or numbers if name in numbers]
         joint, values = qubits[:JOINT_QUBITS], []
-        for angles in np.random.default_rng(0).uniform(0.5, 2.5, (self._bases, len(qubits), 3)).tolist():
+        chance = Random(0)
+        for _ in range(self._bases):
+            angles = [[chance.uniform(0.5, 2.5) for _ in range(3)] for _ in qubits]
             engine = run.state.whole_engine().copy()
             engine.apply([standard_gate("u", qubit, parameters=row) for qubit, row in zip(qubits, angles, strict=True)])
             values += [engine.probability({qubit: 1}) for qubit in qubits]

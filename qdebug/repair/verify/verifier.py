@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.survey import Survey
@@ -36,7 +36,7 @@ def keeps_claims(made: ClaimCounts, required: ClaimCounts) -> bool:
 
 
 class TallyingSurvey(Survey):
-    """`runs` has how often each assertion is expected to run with each content, by the assertion's number."""
+    """A survey whose `runs` has how often each assertion, by its number, is expected to run with each content."""
 
     def __init__(self, program: Program, options: Options, stop_at_failure: bool) -> None:
         super().__init__(program, options, stop_at_failure)
@@ -57,8 +57,7 @@ class TallyingSurvey(Survey):
         return is_complete and all(finding.verdict == "pass" for finding in self.findings)
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(NamedTuple):
     """The verdict on something that is not an assertion: an `expect` line, or agreement with a reference.
 
     `loss` falls smoothly as the program gets nearer to passing, so that angles can be solved for. A ruling that
@@ -90,9 +89,8 @@ class CaseVerdicts:
         return self.survey.all_pass and all(each.verdict == "pass" for each in self.rulings)
 
 
-@dataclass(slots=True)
-class FileVerdicts:
-    """Those of a whole file. If judging stopped at a failure, the cases after it are missing."""
+class FileVerdicts(NamedTuple):
+    """The verdicts of a whole file. If judging stopped at a failure, the cases after it are missing."""
 
     cases: list[CaseVerdicts]
 
@@ -108,7 +106,7 @@ class FileVerdicts:
     def failing_case(self) -> CaseVerdicts | None:
         return next((case for case in self.cases if "fail" in case.verdicts), None)
 
-    def count(self, verdict: Verdict) -> int:
+    def count_of(self, verdict: Verdict) -> int:
         return sum(case.verdicts.count(verdict) for case in self.cases)
 
     def fails_on_outcomes(self, name: str) -> bool:
@@ -164,7 +162,7 @@ class Verifier:
         return FileVerdicts(cases)
 
     def outline(self, case: CaseVerdicts) -> Outline:
-        """Of the program that a case runs, with the statements that are part of a test's expectations protected."""
+        """The outline of the program that a case runs, in which what a test expects is protected."""
         outline = Outline(case.survey.program)
         if self._tests:
             outline.protected |= self._tests.protected(outline)
@@ -228,7 +226,7 @@ def _length(survey: Survey) -> int:
 
 
 def _content(claim: Claim) -> Hashable:
-    """Under `ctrl`, the controls choose the part of the state that it speaks of."""
+    """What a claim says. Under `ctrl`, the controls choose the part of the state that it speaks of."""
     return claim.content, frozenset(claim.condition.items())
 
 

@@ -18,10 +18,10 @@ from qdebug.repair.script.propose.operands import (
     qubit_expressions,
 )
 from qdebug.repair.script.propose.values import without
-from qdebug.repair.script.watched_file import WatchedFile, parameters_of
+from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import SPELLINGS, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.python import ATOM, Function, integer, is_operation, last_name, receiver
+from qdebug.repair.text.python import ATOM, Function, integer, is_operation, last_name, parameters_of, receiver
 from qdebug.sdks.spelling import Spelling
 
 # Options that people forget, by the function that takes them.
