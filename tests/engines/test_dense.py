@@ -42,6 +42,7 @@ def test_a_long_batch_on_a_short_vector_agrees_with_qiskit(family, width):
 def test_fused_gates_agree_with_qiskit(family, width, chunk, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_SLOTS", chunk)
     monkeypatch.setattr(dense_engine, "WIDEST_IN_PAIRS", 0)
+    monkeypatch.setattr(dense_engine, "_UNFUSED_UPDATES", 0)
     random = np.random.default_rng([width, chunk])
     reference = ReferenceState(list(range(width)))
     gates = scrambled(reference.qubits, 1, random) + random_gates(family, reference.qubits, 90, random)
@@ -52,7 +53,20 @@ def test_fused_gates_agree_with_qiskit(family, width, chunk, monkeypatch):
     assert_same_state(engine, reference)
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_few_gates_at_a_time_agree_with_qiskit(family):
+    random = np.random.default_rng(1)
+    reference = ReferenceState(list(range(12)))
+    start, gates = scrambled(reference.qubits, 1, random), random_gates(family, reference.qubits, 30, random)
+    engine = after(start)
+    for first in range(0, len(gates), 3):
+        engine.apply(gates[first : first + 3])
+    reference.apply(start + gates)
+    assert_same_state(engine, reference)
+
+
 def test_wide_custom_matrices(monkeypatch):
+    monkeypatch.setattr(dense_engine, "_UNFUSED_UPDATES", 0)
     monkeypatch.setattr(chunks, "CHUNK_SLOTS", 6)
     random = np.random.default_rng(0)
     reference = ReferenceState(list(range(13)))

@@ -22,8 +22,8 @@ from qdebug.language.gates.masks import mask_of
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString, expectations
 
-# Up to this width a gate costs less than planning its fusion.
-_UNFUSED_WIDTH = 11
+# Running gates one by one costs less than planning their fusion up to this width, or up to this many updates in all.
+_UNFUSED_WIDTH, _UNFUSED_UPDATES = 11, 1 << 17
 _FEW_GATES = 32
 _GATES_AT_ONCE = 20_000
 _FINGERPRINT_WIDTH = 14
@@ -80,6 +80,11 @@ class DenseEngine(AmplitudeEngine):
                 self._context.advance(len(batch))
             elif len(batch) == 1 and batch[0].unitary.is_diagonal:
                 self._apply_diagonal(batch[0])
+            elif len(batch) << len(self._places) <= _UNFUSED_UPDATES:
+                wires = Wires(self._places)
+                for gate in batch:
+                    wires.apply(self._batch, gate)
+                self._context.advance(len(batch))
             else:
                 self._apply_fused(batch)
 

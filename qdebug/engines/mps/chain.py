@@ -20,6 +20,8 @@ NOISE = 1e-14
 _LARGEST_ERROR = 1e-4
 # A decomposition holds its input, both factors and LAPACK's workspace.
 _BYTES_PER_ENTRY = 16 * 8
+# Up to this many entries, numpy's overhead makes a QR decomposition the slower one.
+_QUICKER_BY_SVD = 32
 
 
 def times_left(matrix: Matrix, tensor: Tensor) -> Tensor:
@@ -229,6 +231,9 @@ class MeteredLinalg:
 
     def orthogonalise(self, matrix: Matrix) -> tuple[Matrix, Matrix]:
         """Orthonormal columns, and the factor that turns them back into `matrix`."""
+        if matrix.size <= _QUICKER_BY_SVD:
+            left, values, right = self._svd(matrix)
+            return left, values[:, None] * right
         self.charge(*matrix.shape)
         columns, factor = np.linalg.qr(matrix)
         return np.asarray(columns, np.complex128), np.asarray(factor, np.complex128)
@@ -287,4 +292,4 @@ class MeteredLinalg:
             from scipy.linalg import svd
 
             left, values, right = svd(matrix, full_matrices=False, lapack_driver="gesvd")
-        return np.asarray(left, np.complex128), np.asarray(values, np.float64), np.asarray(right, np.complex128)
+        return left, values, right

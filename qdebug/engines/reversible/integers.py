@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from qdebug.engines.reversible.logic import FALSE, TRUE, Form, Logic
@@ -44,17 +44,6 @@ class Arithmetic:
             return value
         number = operator.index(value)
         return Word(self, [number >> place & 1 for place in range(number.bit_length() + 1)])
-
-    def added(self, first: Sequence[Form], second: Sequence[Form], carry: Form = FALSE) -> list[Form]:
-        """The sum of two rows of bits of one length, wrapped at that length."""
-        total = []
-        for place, (x, y) in enumerate(zip(first, second, strict=True), 1):
-            total.append(x ^ y ^ carry)
-            if place < len(first):
-                # The carry has the nodes of whichever bit stands outside the product, so that is the shortest.
-                x, y, carry = sorted((x, y, carry), key=int.bit_count)
-                carry = x ^ self.logic.both(x ^ y, x ^ carry)
-        return total
 
 
 def _binary(method: Callable[[Word, Word], Any]) -> tuple[Callable[[Word, Any], Any], Callable[[Word, Any], Any]]:
@@ -112,8 +101,10 @@ class Word:
     def _add(self, other: Word, carry: Form = FALSE) -> Word:
         width = max(len(self.bits), len(other.bits))
         if self.bits[-1] == other.bits[-1] == FALSE:
-            return self.arithmetic.unsigned(self.arithmetic.added(self.low_bits(width), other.low_bits(width), carry))
-        return self._new(self.arithmetic.added(self.low_bits(width + 1), other.low_bits(width + 1), carry))
+            return self.arithmetic.unsigned(
+                self.arithmetic.logic.added(self.low_bits(width), other.low_bits(width), carry)
+            )
+        return self._new(self.arithmetic.logic.added(self.low_bits(width + 1), other.low_bits(width + 1), carry))
 
     def _subtract(self, other: Word) -> Word:
         return self._add(~other, TRUE)

@@ -81,7 +81,21 @@ class Logic:
 
     def polynomial(self, monomials: Iterable[Sequence[int]], forms: Sequence[Form]) -> Form:
         """The XOR of products of these forms, each product given by the positions of its factors."""
-        return xor_of(self.all_of([forms[position] for position in monomial]) for monomial in monomials)
+        result = FALSE
+        for monomial in monomials:
+            result ^= self.all_of([forms[position] for position in monomial])
+        return result
+
+    def added(self, first: Sequence[Form], second: Sequence[Form], carry: Form = FALSE) -> list[Form]:
+        """The sum of two rows of bits of one length, wrapped at that length."""
+        total = []
+        for place, (x, y) in enumerate(zip(first, second, strict=True), 1):
+            total.append(x ^ y ^ carry)
+            if place < len(first):
+                # The carry has the nodes of whichever bit stands outside the product, so that is the shortest.
+                x, y, carry = sorted((x, y, carry), key=int.bit_count)
+                carry = x ^ self.both(x ^ y, x ^ carry)
+        return total
 
     def members_of(self, node: int) -> tuple[list[int], list[int]]:
         """The nodes in each operand of an AND node."""

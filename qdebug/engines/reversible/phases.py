@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 
 from qdebug.engines.patterns import Bits
-from qdebug.engines.reversible.integers import Arithmetic
 from qdebug.engines.reversible.logic import FALSE, TRUE, Evaluation, Form, Logic
 from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.masks import xor_of
@@ -115,10 +114,9 @@ class Phases:
         margin_bits = math.floor(math.log2(tolerance)) + width
         start = round(angles[0] * (1 << width)) + (1 << margin_bits if margin_bits >= 0 else 0)
         total = [start >> place & 1 for place in range(width)]
-        arithmetic = Arithmetic(self.logic)
         for form, angle in sorted(self.terms.items()):
             steps = round(angle * (1 << width))
-            total = arithmetic.added(total, [form if steps >> place & 1 else FALSE for place in range(width)])
+            total = self.logic.added(total, [form if steps >> place & 1 else FALSE for place in range(width)])
         total[-1] ^= self.sign
         return self.logic.any_of(total[max(0, margin_bits + 1) :])
 

@@ -80,14 +80,16 @@ def columns_of(parities: list[Parity], count: int) -> Indices:
     return columns
 
 
+@lru_cache(maxsize=1024)
+def from_zero(unitary: Unitary) -> AmplitudeTable | None:
+    """The table of one qubit that a gate takes from |0> into superposition, as it does every input."""
+    state = unitary.unrounded[:, :1]
+    return AmplitudeTable(state) if len(state) == 2 and min(map(abs, state.ravel().tolist())) > ZERO else None
+
+
 @lru_cache(maxsize=2048)
 def after(table: AmplitudeTable, move: TableMove) -> tuple[AmplitudeTable, list[tuple[int, BooleanFunction]]]:
     """The table without the qubits that are back in the basis, and the position and value of each, the last first."""
-    if table is EMPTY and move.opened == (0,) and not move.variables and move.condition:
-        # A qubit leaves |0>, as every input does. A wide program has hundreds, each with an angle of its own.
-        state = move.gate.unitary.matrix[:, :1]
-        if np.abs(state).min() > ZERO:
-            return AmplitudeTable(state), []
     count = 1 << move.variables
     amplitudes = np.tile(table.amplitudes, count // table.amplitudes.shape[1])
     for parity in move.opened:

@@ -15,7 +15,7 @@ from qdebug.engines.reversible import tables
 from qdebug.engines.reversible.logic import FALSE, TRUE, Form, Logic, node_of
 from qdebug.engines.reversible.phases import Phases
 from qdebug.engines.reversible.tables import AmplitudeTable, Angles, BooleanFunction, Parity, TableMove
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.masks import Echelon
 
 # The most open qubits and variables that one block has together.
@@ -98,6 +98,8 @@ class Wiring:
 
     def apply(self, gate: Gate) -> None:
         gate, blocks = gate.with_target(), self.blocks
+        if len(gate.targets) == 1 and not gate.controls and self._open_from_zero(gate.targets[0], gate.unitary):
+            return
         if blocks and self.odds is not None:
             self._make_inputs_for(gate)
         conditions = [
@@ -130,6 +132,14 @@ class Wiring:
         else:
             del self.blocks[qubit]
             self.wires[qubit] = int(np.abs(state).argmax())
+
+    def _open_from_zero(self, qubit: int, unitary: Unitary) -> bool:
+        """A short cut for inputs, of which a wide program may have hundreds, each with an angle of its own."""
+        if qubit in self.blocks or self.wires.get(qubit) or (table := tables.from_zero(unitary)) is None:
+            return False
+        self.wires.pop(qubit, None)
+        self.blocks[qubit] = OpenBlock(table, [qubit])
+        return True
 
     def _permute(self, gate: Gate, conditions: list[Form]) -> None:
         flips, angles = tables.permutation_of(gate.unitary)

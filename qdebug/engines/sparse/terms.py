@@ -121,11 +121,10 @@ class Terms:
         for qubit in gate.targets:
             if qubit not in self.rows:
                 self._add_row(qubit)
-        active = self.matching(gate.condition)
         if gate.unitary.images is None:
-            self._branch(gate, active)
+            self._branch(gate)
         else:
-            self._permute(gate.unitary, gate.unitary.images, gate.targets, active)
+            self._permute(gate.unitary, gate.unitary.images, gate.targets, self.matching(gate.condition))
 
     def _add_row(self, qubit: int) -> None:
         if not self._free:
@@ -153,7 +152,7 @@ class Terms:
             if any(flips):
                 self.table[self.rows[qubit]] ^= active & np.take(flips, values)
 
-    def _branch(self, gate: Gate, active: Bits) -> None:
+    def _branch(self, gate: Gate) -> None:
         matrix, values = gate.unitary.matrix, self.values(gate.targets)
         if (values == values[0]).all():
             labels = examples = np.arange(len(self))
@@ -161,13 +160,15 @@ class Terms:
             labels, examples = self.label_without(gate.targets)
         before = np.zeros((len(matrix), len(examples)), dtype=np.complex128)
         before[values, labels] = self.amplitudes
-        after = np.where(active[examples], matrix @ before, before) if gate.controls else matrix @ before
+        after = matrix @ before
+        if gate.controls:
+            after = np.where(self.matching(gate.condition)[examples], after, before)
         # Judged against the amplitudes that met, so that a small amplitude is never mistaken for a cancelled one.
         sizes = np.abs(after)
         is_kept = sizes > NEGLIGIBLE * sizes.max(axis=0)
-        lost = math.sqrt(squared_norm(after[~is_kept]))
-        self.error += lost if lost > ROUNDING else 0.0
-        values, groups = np.nonzero(is_kept)
+        values, groups = is_kept.nonzero()
+        if len(values) < after.size and (lost := math.sqrt(squared_norm(after[~is_kept]))) > ROUNDING:
+            self.error += lost
         self.table, self.amplitudes = self.table.take(examples[groups], axis=1), after[is_kept]
         for position, qubit in enumerate(gate.targets):
             self.table[self.rows[qubit]] = values >> position & 1

@@ -149,9 +149,8 @@ def reordered(matrix: Matrix, qubits: Sequence[int], order: Sequence[int]) -> Ma
     """A matrix on `qubits` as one on the same qubits in another order. In both, the first is the lowest bit."""
     if tuple(qubits) == tuple(order):
         return matrix
-    axes = [len(qubits) - 1 - qubits.index(qubit) for qubit in reversed(order)]
-    axes += [axis + len(qubits) for axis in axes]
-    return matrix.reshape((2,) * len(axes)).transpose(axes).reshape(matrix.shape)
+    sources = _remembered_offsets(tuple(map(qubits.index, order)))
+    return matrix.take(sources, axis=0).take(sources, axis=1)
 
 
 def matrix_on(gate: Gate, qubits: Sequence[int]) -> Matrix:
@@ -194,3 +193,6 @@ def offsets(places: Sequence[int]) -> Indices:
     for place in places:
         values += [value | 1 << place for value in values]
     return np.array(values, dtype=np.intp)
+
+
+_remembered_offsets = lru_cache(maxsize=256)(offsets)
