@@ -5,7 +5,6 @@ Each SDK's folder has one subclass of `Spelling`, which `Sdk.spelling` gives. No
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
@@ -45,7 +44,9 @@ def angle_counts(gates: Mapping[GateKey, str]) -> dict[str, int]:
     return {name: len(BASES[base].parameters) for (base, _), name in gates.items() if BASES[base].parameters}
 
 
-class Spelling(ABC):
+class Spelling:
+    """A subclass gives the members that have no default. The defaults suit gates that are methods of a circuit."""
+
     # The name of the SDK's package, and of the class whose call makes a circuit.
     package: str
     circuit_class: str
@@ -62,15 +63,15 @@ class Spelling(ABC):
     # The names that are gates already, and the methods that put such a gate on qubits, as a call of it does.
     constant_gates: frozenset[str] = frozenset()
     placing_methods: frozenset[str] = frozenset()
-    measure: str
-    reset: str
+    measure = "measure"
+    reset = "reset"
     # Whether a measurement is known by a `key=`, and has no bit to write.
     has_keys = False
     # Whether a gate of one qubit or two can be given whole registers.
     broadcasts = False
     # The methods, functions and classes whose first arguments are angles, with the number of those.
-    angles: Mapping[str, int]
-    angle_keywords: frozenset[str]
+    angles: Mapping[str, int] = {}
+    angle_keywords: frozenset[str] = frozenset()
     # Given a list of controls, the first applies one gate for each, and the second is one gate with them all.
     multi_controlled: Mapping[str, str] = {}
 
@@ -79,17 +80,17 @@ class Spelling(ABC):
     collecting_calls: frozenset[str] = frozenset()
     # The methods of a `circuit`, `gate`, `operation` or `state` that give a new one and leave their own as it was,
     # unless they are given `inplace=True`.
-    copying_methods: Mapping[str, frozenset[str]]
+    copying_methods: Mapping[str, frozenset[str]] = {}
     # The place of `inplace` among the arguments of the methods that have it, and those for which it is the default.
     inplace_positions: Mapping[str, int] = {}
     inplace_by_default: frozenset[str] = frozenset()
     # The methods of a simulator that run a circuit.
-    running_methods: frozenset[str]
+    running_methods: frozenset[str] = frozenset()
     # The methods that put an operation under a qubit's control, and under a measured bit's.
-    control_method: str
-    conditioning_methods: frozenset[str]
+    control_method = "control"
+    conditioning_methods: frozenset[str] = frozenset()
     # The name of the method or function that inverts.
-    inverse_name: str
+    inverse_name = "inverse"
     # The statement that adds a `{part}` to a `{circuit}`.
     adding_form: str
 
@@ -130,16 +131,17 @@ class Spelling(ABC):
     # Names that people take for one another, besides those of the `CONFUSED_GATES` and in the same form.
     confused_names: Mapping[float, str] = {}
 
-    @abstractmethod
     def role_of(self, path: str) -> Role | None:
         """What a call of something imported does, by its dotted name. None if that is not known."""
+        return "circuit" if path.rpartition(".")[2] == self.circuit_class else None
 
-    @abstractmethod
     def gate_call(self, gate: str, angles: Sequence[str], qubits: Sequence[str], qualified: Qualifier) -> str | None:
         """A built-in gate or `reset` on the qubits, or None if the SDK has no name for it.
 
         Where gates are methods, the text is what follows `circuit.`.
         """
+        name = self.name_of(gate)
+        return name and f"{name}({', '.join([*angles, *qubits])})"
 
     def gate_on_each(self, gate: str, angles: Sequence[str], register: str, qualified: Qualifier) -> str | None:
         """As `gate_call`, on every qubit of a register. None also where that takes a loop."""

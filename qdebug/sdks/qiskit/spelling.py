@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from qdebug.language.gates.table import STANDARD_GATES
-from qdebug.sdks.spelling import GateKey, Qualifier, Role, Spelling, words
+from qdebug.sdks.spelling import GateKey, Role, Spelling, words
 
 _SAME_NAME = "x y z h s t sx rx ry rz r u u2 dcx ecr rxx ryy rzz rzx rccx rc3x"
 # The class of each gate that has no controls.
@@ -130,10 +130,6 @@ class QiskitSpelling(Spelling):
         if path.endswith("Statevector.from_label"):
             return "state"
         return "gate" if ".circuit.library." in path else None
-
-    def gate_call(self, gate: str, angles: Sequence[str], qubits: Sequence[str], qualified: Qualifier) -> str | None:
-        name = self.name_of(gate)
-        return name and f"{name}({', '.join([*angles, *qubits])})"
 
     def placed_parts(self, part: str, is_circuit: bool, registers: Sequence[str]) -> list[str]:
         if not is_circuit:

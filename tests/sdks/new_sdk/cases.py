@@ -6,7 +6,7 @@ import bare
 import numpy as np
 import pytest
 import toy
-from toy_folder.descriptor import Bare
+from toy_folder.descriptor import Bare, Toy
 
 import qdebug
 from qdebug.comparison.lanes.names import default_lanes
@@ -217,15 +217,33 @@ def test_it_is_a_default_lane_only_if_it_has_a_route():
     assert [lane.name for lane in default_lanes(False)] == ["qiskit", "cirq", "pyquil", "toy"]
 
 
-@pytest.mark.parametrize(
-    ("command", "code", "words"),
-    [
-        ("run", 0, "11  1"),
-        ("lint", 2, "lint has no rules for scripts that use Toy"),
-        ("fix", 1, "does not know how Python spells Toy's gates"),
-        ("morph --on toy", 2, "morph has no relations for `toy`"),
-    ],
-)
-def test_the_other_commands_work_or_say_why_not(faulty, command, code, words):
-    ran = commands.qdebug(*command.split(), faulty)
-    assert ran.code == code and words in ran.out + ran.err, ran
+def test_fix_mends_a_script(faulty):
+    ran = commands.qdebug("fix", faulty)
+    assert "circuit.h(0)" in ran.out, ran
+
+
+def test_fix_says_when_it_does_not_know_the_gates(saved, monkeypatch):
+    text = """
+        import qdebug, toy
+        circuit = toy.Circuit(1)
+        qdebug.assert_eq(circuit, 0, [3, 4j])
+    """
+    monkeypatch.setattr(Toy, "spelling", lambda self: None)
+    ran = commands.qdebug("fix", saved("unmendable.py", text))
+    assert ran.code == 1 and "does not know how Python spells Toy's gates" in ran.out, ran
+
+
+def test_lint_finds_a_mistake_in_a_script(saved):
+    ran = commands.qdebug("lint", saved("degrees.py", "import toy\ncircuit = toy.Circuit(1)\ncircuit.p(90, 0)\n"))
+    assert "degrees" in ran.out.replace("degrees.py", "") and "degrees.py:3" in ran.out, ran
+
+
+def test_lint_does_not_pass_a_script_that_it_has_no_rules_for(saved):
+    ran = commands.qdebug("lint", saved("unknown.py", "import bare\ncircuit = bare.Gates(('h', [0]))\n"))
+    assert ran.code == 2 and "lint has no rules for scripts that use Bare" in ran.out + ran.err, ran
+
+
+def test_run_works_and_morph_declines(faulty):
+    assert "11  1" in commands.qdebug("run", faulty).out
+    ran = commands.qdebug("morph", faulty, "--on", "toy")
+    assert ran.code == 2 and "morph has no relations for `toy`" in ran.err

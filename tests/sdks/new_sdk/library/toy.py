@@ -16,6 +16,9 @@ class Circuit:
     def x(self, qubit):
         self.add("x", [qubit])
 
+    def p(self, angle, qubit):
+        self.add("p", [qubit], angle)
+
     def cx(self, control, target):
         self.add("cx", [control, target])
 

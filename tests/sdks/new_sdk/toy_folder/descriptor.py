@@ -34,6 +34,11 @@ class Toy(Sdk):
     def carrier(self):
         return ToyCarrier(self)
 
+    def spelling(self):
+        from toy_folder.spelling import ToySpelling
+
+        return ToySpelling()
+
     def writers(self):
         from toy_folder.write import ToyWriter
 

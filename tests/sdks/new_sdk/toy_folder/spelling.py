@@ -6,7 +6,7 @@ from qdebug.sdks.spelling import Spelling, words
 class ToySpelling(Spelling):
     package, circuit_class = "toy", "Circuit"
     classes = {"Circuit": "circuit"}
-    gates = {("h", 0): "h", ("x", 0): "x", ("x", 1): "cx"}
-    gate_methods = words("h x cx")
+    gates = {("h", 0): "h", ("x", 0): "x", ("p", 0): "p", ("x", 1): "cx"}
+    gate_methods = words("h x p cx")
     adding_methods, adding_form = words("extend"), "{circuit}.extend({part})"
-    running_methods = words("run")
+    angles = {"p": 1}
