@@ -8,7 +8,6 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -212,7 +211,8 @@ class Goal(NamedTuple):
 def expected_state(run: Execution, assertion: s.Assertion, targets: Sequence[int]) -> Expected:
     written = assertion.part(ExpectedState)
     if isinstance(written, Preparation):
-        return _circuit(run, written, targets)
+        gates = run.preparation_here(written.body, targets, written.span)
+        return ExpectedCircuit(targets, [gate.on(targets).with_target() for gate in gates], run.options.new_engine)
     if isinstance(written, Kets):
         for _, bits in written.terms:
             if len(bits) != len(targets):
@@ -227,21 +227,6 @@ def expected_state(run: Execution, assertion: s.Assertion, targets: Sequence[int
 
 def _wrong_width(written: e.Node, problem: str, targets: Sequence[int]) -> InputError:
     return InputError("state-size", f"the assertion is on {counted(len(targets), 'qubit')}: {problem}", written.span)
-
-
-def _circuit(run: Execution, written: Preparation, targets: Sequence[int]) -> ExpectedCircuit:
-    # The modifiers of the gate that holds the assertion do not apply to its expected state.
-    plain = replace(run.frame, controls=(), negated=(), inverted=False)
-    gates, declared = run.gates_here(written.body, frame=plain)
-    if declared and len(declared) != len(targets):
-        raise _wrong_width(written, f"its circuit declares {len(declared)}", targets)
-    places = dict(zip(declared or targets, targets, strict=True))
-    for qubit in (qubit for gate in gates for qubit in gate.qubits if qubit not in places):
-        allowed = "the qubits that it declares" if declared else "the assertion's targets"
-        message = f"this circuit acts on {run.qubits.name(qubit)}, but may act only on {allowed}"
-        raise InputError("state-size", message, written.span)
-    acting = [gate.on(places).with_target() for gate in gates if gate.qubits]
-    return ExpectedCircuit(targets, acting, run.options.new_engine)
 
 
 def _vector(

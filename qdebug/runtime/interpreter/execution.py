@@ -6,6 +6,7 @@ import copy
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from qdebug.language.gates.gate import Gate
@@ -15,6 +16,7 @@ from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.program import Program
 from qdebug.language.program.values import Qubits, Type, Value, type_of
 from qdebug.language.source.diagnostics import Diagnostic, InputError
+from qdebug.language.source.prose import counted
 from qdebug.language.source.text import Span
 from qdebug.runtime.backend import Backend, Simulator, likeliest
 from qdebug.runtime.history import History
@@ -301,6 +303,22 @@ class Execution:
             name: StoredVariable(type_of(value), value, None, True) for name, value in (constants or {}).items()
         }
         return self._gates_of(BlockCursor(gate_calls.undone(body) if frame.inverted else body, frame, None, variables))
+
+    def preparation_here(self, body: s.Body, targets: Sequence[int], span: Span) -> list[Gate]:
+        """The gates of an assertion's expected circuit, with each target numbered by its position.
+
+        Qubits that the circuit declares stand for the targets. The modifiers of the current frame do not apply.
+        """
+        gates, declared = self.gates_here(body, frame=replace(self.frame, controls=(), negated=(), inverted=False))
+        if declared and len(declared) != len(targets):
+            message = f"the assertion is on {counted(len(targets), 'qubit')}: its circuit declares {len(declared)}"
+            raise InputError("state-size", message, span)
+        places = {qubit: place for place, qubit in enumerate(declared or targets)}
+        for qubit in (qubit for gate in gates for qubit in gate.qubits if qubit not in places):
+            allowed = "the qubits that it declares" if declared else "the assertion's targets"
+            message = f"this circuit acts on {self.qubits.name(qubit)}, but may act only on {allowed}"
+            raise InputError("state-size", message, span)
+        return [gate.on(places) for gate in gates if gate.qubits]
 
     def events_here(self, body: s.Body, qubits: QubitTable) -> tuple[list[GateEvent], QubitTable]:
         """As `gates_here`, with the statement of each gate, and with the qubits that the statements add to `qubits`.

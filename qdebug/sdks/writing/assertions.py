@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import cast
 
 from qdebug.language.gates.gate import Gate
@@ -16,7 +16,6 @@ from qdebug.language.program.values import CONSTANTS, Angle, Bits, Qubits, Sized
 from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.language.qasm.assertions.state import Amplitudes, ExpectedState, Kets, Preparation, Threshold
 from qdebug.language.qasm.printer import Printer
-from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.circuit import Apply, Bit, FlatAssertion, FlatCircuit, Inexpressible
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.sdks.markers.marker import needs_template
@@ -65,7 +64,8 @@ def _state(run: Execution, assertion: s.Assertion, qubits: Sequence[int]) -> str
     if expected is None:
         return ""
     if isinstance(expected, Preparation):
-        return _preparation(_prepared_gates(run, expected, qubits), len(qubits))
+        run.require_distinct(qubits, assertion)
+        return _preparation(run.preparation_here(expected.body, qubits, expected.span), len(qubits))
     if all(map(_is_portable, all_nodes(expected))):
         return " ".join(expected.text(Printer(3))[1:-1].split())
     if isinstance(expected, Kets):
@@ -90,15 +90,6 @@ def _number(run: Execution, node: e.Expression) -> str:
     value = run.reader.converted(node, Type("complex"))
     assert isinstance(value, complex)
     return amplitude(value)
-
-
-def _prepared_gates(run: Execution, expected: Preparation, qubits: Sequence[int]) -> list[Gate]:
-    """The gates of an expected circuit, on the positions of the assertion's targets."""
-    gates, declared = run.gates_here(expected.body, frame=replace(run.frame, controls=(), negated=()))
-    places = {qubit: place for place, qubit in enumerate(declared or qubits)}
-    if len(places) != len(qubits) or any(qubit not in places for gate in gates for qubit in gate.qubits):
-        raise InputError("state-size", "its circuit does not fit its qubits", expected.span)
-    return [gate.on(places) for gate in gates if gate.qubits]
 
 
 def _standard_calls(gates: Sequence[Gate], operands: Sequence[str]) -> list[str] | None:
