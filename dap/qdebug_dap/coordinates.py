@@ -8,18 +8,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.text import Source, Span
+from qdebug.language.source.text import Source, Span, editor_length, editor_prefix
 from qdebug.report.formats.json_output import Json
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.edits import LiveEdits
-
-
-def utf16_length(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def utf16_prefix(text: str, units: int) -> str:
-    return text.encode("utf-16-le", "surrogatepass")[: 2 * max(units, 0)].decode("utf-16-le", "ignore")
 
 
 def local_path(path: str) -> str:
@@ -88,7 +80,7 @@ class Coordinates:
         revision, own = self.edits.revision(source), self.own_line(line)
         shown = revision.now if revision else source
         text = shown.line_text(own) if 1 <= own <= len(shown.line_starts) else ""
-        found = len(utf16_prefix(text, column - self.first_column)) + 1
+        found = len(editor_prefix(text, column - self.first_column)) + 1
         if revision and (before := revision.line_launched(own)):
             return found + source.line_span(before).column - shown.line_span(own).column
         return found
@@ -119,4 +111,4 @@ class Coordinates:
 
     def _position(self, source: Source, offset: int) -> tuple[int, int]:
         line = source.line_of(offset)
-        return self.line(line), utf16_length(source.text[source.line_starts[line - 1] : offset]) + self.first_column
+        return self.line(line), editor_length(source.text[source.line_starts[line - 1] : offset]) + self.first_column

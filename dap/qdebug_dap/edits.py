@@ -11,13 +11,11 @@ from functools import cached_property
 from pathlib import Path
 
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.language.source.files import read_source
+from qdebug.language.source.files import file_stamp, read_source
 from qdebug.language.source.text import LINE_END, Source, Span
 
 # A close comparison takes quadratic time, so longer stretches of lines get a rougher one.
 _CLOSELY_COMPARED, _CLOSELY_PAIRED = 2000, 50
-
-_Stamp = tuple[int, int] | None
 
 
 class Revision:
@@ -63,7 +61,7 @@ class _LaunchedFile:
 
     launched: Source
     path: Path
-    stamp: _Stamp
+    stamp: tuple[int, int] | None
     is_unsaved: bool = False
     revision: Revision | None = None
 
@@ -76,7 +74,7 @@ class LiveEdits:
     """The edits made since one launch. A file's text is what the client last said it is, or else what is on disk."""
 
     def __init__(self, sources: Iterable[Source] = ()) -> None:
-        self._files = {each: _LaunchedFile(each, each.path, _stamp(each.path)) for each in sources if each.path}
+        self._files = {each: _LaunchedFile(each, each.path, file_stamp(each.path)) for each in sources if each.path}
         self._announced = False
 
     def revision(self, source: Source) -> Revision | None:
@@ -84,7 +82,7 @@ class LiveEdits:
 
     def read_disk(self) -> None:
         for file in self._files.values():
-            if not file.is_unsaved and (stamp := _stamp(file.path)) != file.stamp:
+            if not file.is_unsaved and (stamp := file_stamp(file.path)) != file.stamp:
                 file.stamp = stamp
                 with suppress(QdebugError):
                     file.revise(read_source(file.path).text)
@@ -103,14 +101,6 @@ class LiveEdits:
         edited = next((file.launched for file in self._files.values() if file.revision), None)
         is_new, self._announced = not self._announced, edited is not None
         return edited if is_new else None
-
-
-def _stamp(path: Path) -> _Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
 
 
 def _pairs(old: list[str], new: list[str]) -> dict[int, int]:

@@ -16,7 +16,7 @@ from qdebug.language.program.statements import Include, Statement
 from qdebug.language.qasm.frontend import Analysis, analyse
 from qdebug.language.qasm.lexer import Token, tokenize
 from qdebug.language.source.diagnostics import Diagnostic, InputError, LimitError
-from qdebug.language.source.files import read_source
+from qdebug.language.source.files import file_stamp, read_source
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.project import FILE_NAME, Project, find_project
 from qdebug.sdks.loading.loader import QASM_SUFFIXES
@@ -211,11 +211,7 @@ class Workspace:
         for document in self.documents.values():
             if document.real_path == real_path:
                 return document.source
-        try:
-            status = Path(path).stat()
-        except OSError:
-            return None
-        return status.st_mtime_ns, status.st_size
+        return file_stamp(Path(path))
 
     def _include_dirs(self, main: Source, settings: EditorSettings) -> Iterator[Path]:
         """A relative path starts at the file's workspace folder, or else at its own."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from qdebug.api.checking import Folders, load
 from qdebug.comparison.compare import PATHS, compare_loaded
 from qdebug.comparison.lanes.names import TIMEOUT
 from qdebug.comparison.passes import PassComparison, PassFollower
@@ -18,6 +19,7 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.report.comparison import plain_comparison, plain_passes
 from qdebug.sdks.loading.inputs import RunSettings
+from qdebug.sdks.loading.loader import load
 
 
 @IN_PYTHON.in_errors()
@@ -34,7 +36,7 @@ def compare(
     inputs: Mapping[Any, object] | None = None,
     paths: int = PATHS,
     timeout: float = TIMEOUT,
-    include_dirs: Folders = (),
+    include_dirs: Iterable[str | os.PathLike[str]] = (),
     limits: Limits | None = None,
 ) -> Comparison:
     """Steps anything that `load` takes through the lanes `on`, or compares it with an `other` program.
@@ -49,7 +51,8 @@ def compare(
     """
     settings = RunSettings(seed=seed, limits=limits, inputs=inputs)
     given = [program] if other is None else [program, other]
-    programs = [load(each, include_dirs=include_dirs, limits=limits) for each in given]
+    folders = [Path(folder) for folder in include_dirs]
+    programs = [load(each, include_dirs=folders, limits=limits) for each in given]
     if layout is not None:
         programs[-1] = _with_layout(programs, layout)
     options = [settings.options(each, strict=other is None) for each in programs]

@@ -6,6 +6,7 @@ import re
 
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
+from qdebug.language.source.text import editor_length, editor_prefix
 from qdebug.report.debugger.session_text import describe_forcing, describe_problem
 from qdebug.report.formats.json_output import Json
 from qdebug.session.expressions import last_word
@@ -14,7 +15,6 @@ from qdebug.session.session import Session
 from qdebug_dap import stops
 from qdebug_dap.arguments import Arguments
 from qdebug_dap.context import AdapterContext, Handler
-from qdebug_dap.coordinates import utf16_length, utf16_prefix
 from qdebug_dap.variables import VariableTree
 
 _FORCE = re.compile(r"\s*force\s+([01]+|[IXYZ]+(?=\s+[\w$])|K\d+(?=\s+[\w$]))(?:\s+(.+?))?\s*;?\s*")
@@ -112,10 +112,10 @@ def completions(context: AdapterContext, arguments: Arguments) -> Json:
     coordinates, lines = context.coordinates, arguments.required("text", str).split("\n")
     line = coordinates.own_line(arguments.count("line", coordinates.first_line))
     text = lines[min(max(line, 1), len(lines)) - 1]
-    typed = utf16_prefix(text, arguments.required("column", int) - coordinates.first_column)
+    typed = editor_prefix(text, arguments.required("column", int) - coordinates.first_column)
     word = last_word(typed)
-    start = utf16_length(typed) - utf16_length(word) + coordinates.first_column
-    place = {"start": start, "length": utf16_length(word)} if word.startswith("assert-") else {}
+    start = editor_length(typed) - editor_length(word) + coordinates.first_column
+    place = {"start": start, "length": editor_length(word)} if word.startswith("assert-") else {}
     found = context.session.completions(word, context.frame_for(arguments, text))
     return {"targets": [{"label": name, "type": _COMPLETION_TYPES[kind], **place} for name, kind in found.items()]}
 

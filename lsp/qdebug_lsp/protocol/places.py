@@ -10,12 +10,9 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
-from qdebug.language.source.text import Source, Span
+from qdebug.language.source.text import Source, Span, editor_length, editor_prefix
 from qdebug.repair.text.edits import TextEdit
 from qdebug_lsp.workspace import Workspace
-
-# The codec for each way to count, and the bytes in one of its units.
-_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
 def path_of(uri: str) -> Path | None:
@@ -31,10 +28,7 @@ class ClientPlaces:
     encoding: str = "utf-16"
 
     def length(self, text: str) -> int:
-        if text.isascii():
-            return len(text)
-        codec, size = _CODECS[self.encoding]
-        return len(text.encode(codec, "surrogatepass")) // size
+        return editor_length(text, self.encoding)
 
     def position(self, source: Source, offset: int) -> lsp.Position:
         line = source.line_of(offset) - 1
@@ -44,9 +38,8 @@ class ClientPlaces:
         """A place past the end of a line is at its end, and one inside a character is before it."""
         if position.line >= len(source.line_starts):
             return len(source.text)
-        codec, size = _CODECS[self.encoding]
-        before = source.line_text(position.line + 1).encode(codec, "replace")[: position.character * size]
-        return source.line_starts[position.line] + len(before.decode(codec, "ignore"))
+        before = editor_prefix(source.line_text(position.line + 1), position.character, self.encoding)
+        return source.line_starts[position.line] + len(before)
 
     def span(self, source: Source, extent: lsp.Range) -> Span:
         return Span(source, self.offset(source, extent.start), self.offset(source, extent.end))

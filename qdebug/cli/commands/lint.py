@@ -12,7 +12,6 @@ from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import PROGRAM
 from qdebug.cli.programs import for_each_file
 from qdebug.language.source.diagnostics import did_you_mean
-from qdebug.report.checks.check_ci import render_sarif
 from qdebug.report.checks.check_json import lint_json
 from qdebug.report.checks.check_text import render_lint
 from qdebug.sdks.loading.loader import script_argument
@@ -71,6 +70,10 @@ def command(
     results = list(for_each_file(paths, lint_file))
     if output_format == "json":
         emit_json({"files": [lint_json(result) for result in results]})
+    elif output_format == "sarif":
+        from qdebug.report.checks.check_ci import render_sarif
+
+        emit(render_sarif(results))
     else:
-        emit(render_sarif(results) if output_format == "sarif" else render_lint(results))
+        emit(render_lint(results))
     return worst_exit_code(result.exit_code for result in results)

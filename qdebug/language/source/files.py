@@ -35,6 +35,15 @@ def watching_reads(watcher: Callable[[Path], None]) -> Iterator[None]:
         _WATCHER.reset(token)
 
 
+def file_stamp(path: Path) -> tuple[int, int] | None:
+    """A value that changes when the file does: its time and its size. None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
 def read_source(path: Path, limits: Limits | None = None) -> Source:
     """Raises `InputError` for a missing, unreadable or binary file, and `LimitError` for a huge one."""
     return decode(read_bytes(path, limits), str(path), path)

@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 LINE_END = re.compile(r"\r\n?|\n")
+# The ways in which editors count columns: the codec of each, and the bytes in one of its units.
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
 @dataclass(eq=False, repr=False)
@@ -81,3 +83,18 @@ class Span:
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]
+
+
+def editor_length(text: str, encoding: str = "utf-16") -> int:
+    """The columns that an editor counts for this text."""
+    if text.isascii():
+        return len(text)
+    codec, size = _CODECS[encoding]
+    return len(text.encode(codec, "surrogatepass")) // size
+
+
+def editor_prefix(text: str, columns: int, encoding: str = "utf-16") -> str:
+    """The characters that fit in so many of an editor's columns. One that fits only in part is left out."""
+    codec, size = _CODECS[encoding]
+    kept = text.encode(codec, "replace")[: max(columns, 0) * size].decode(codec, "ignore")
+    return text[: len(kept)]
