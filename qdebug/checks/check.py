@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.checks.results import BAD_INPUT, NOTHING_CHECKED, CheckResult, Hit, Lead, Measured, first_few
-from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.program import Program, assertions_in
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Statement, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError, QdebugError
 from qdebug.language.source.text import Span
@@ -136,7 +136,7 @@ def _add_unreached(result: CheckResult, program: Program, survey: Survey) -> Non
     for index, top in enumerate(program.statements):
         if type(top) is GateCall or (top.span.source is not program.source and not program.listing):
             continue
-        for assertion in (s for s in all_statements([top]) if isinstance(s, Assertion) and s not in seen):
+        for assertion in (each for each in assertions_in([top]) if each not in seen):
             reach = len(program.statements) if isinstance(top, (GateDefinition, Subroutine)) else index
             if not survey.may_have_missed(reach):
                 result.warnings.append(_why_unreached(survey, assertion, top, bool(survey.unfollowed_before(reach))))

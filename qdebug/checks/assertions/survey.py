@@ -14,7 +14,7 @@ from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
 from qdebug.checks.assertions.verdicts import Finding, Judgement, Occurrence, Share
 from qdebug.checks.results import first_few
 from qdebug.engines.interface import BeyondEngine
-from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.program import Program, assertions_in
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.prose import rounded
@@ -153,7 +153,7 @@ class PathSurvey(Explorer):
         seen = [*scout._found.items(), *self._found.items()]
         best = {key: each for key, each in seen if each.verdict == "fail" and type(each) is Finding}
         still_open = [key for key in scout._found | self._found if key[0] >= earliest]
-        written = {each for each in all_statements(self.program.statements) if isinstance(each, Assertion)}
+        written = set(assertions_in(self.program.statements))
         if scout.errors or not still_open or written - {assertion for _, assertion in scout._found | self._found}:
             return True
         if not best.keys() >= set(still_open):

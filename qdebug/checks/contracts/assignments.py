@@ -19,7 +19,6 @@ from qdebug.engines.reversible.integers import Untraceable, Word
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
-from qdebug.language.program.indexing import Slice, inclusive_range
 from qdebug.language.program.operators import BITWISE, COMPARISONS, binary, call_function, unary
 from qdebug.language.program.values import (
     CONSTANTS,
@@ -124,10 +123,7 @@ class _RuleRun(Evaluator):
 
     def _loop_values(self, source: e.Expression) -> Iterable[Any]:
         if isinstance(source, e.Range):
-            ends = self.selector(source)
-            if not isinstance(ends, Slice) or ends.start is None or ends.stop is None:
-                raise InputError("type-mismatch", "the range of a loop needs both of its ends", source.span)
-            return inclusive_range(ends.start, ends.step, ends.stop)
+            return self.loop_range(source)
         values = self.evaluate(source)
         if isinstance(values, tuple):
             return values

@@ -14,7 +14,7 @@ from qdebug.engines.interface import Engine
 from qdebug.engines.pauli_images import is_clifford
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import is_classical
-from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.program import Program, assertions_in
 from qdebug.language.qasm.frontend import load_program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Source, Span
@@ -255,4 +255,4 @@ def _assertions_that_may_run(program: Program, start: int) -> Iterator[s.Asserti
     """The assertions from a top-level statement on, and those of all definitions, which may be called from there."""
     for index, top in enumerate(program.statements):
         if index >= start or isinstance(top, (s.GateDefinition, s.Subroutine)):
-            yield from (each for each in all_statements([top]) if isinstance(each, s.Assertion))
+            yield from assertions_in([top])

@@ -91,14 +91,9 @@ class ControlWatcher:
 
     def _clear_callees(self, program: Program, root: Node) -> None:
         """A power or an expected state uses a definition's gates without leaving them in the trace."""
-        waiting = [root]
-        while waiting:
-            for node in all_nodes(waiting.pop()):
-                name = getattr(node, "name", "")
-                definition = program.gates.get(name) or program.subroutines.get(name)
-                if definition and definition not in self._cleared:
-                    self._cleared.update(all_nodes(definition))
-                    waiting.append(definition)
+        for definition in program.callees(root):
+            if definition not in self._cleared:
+                self._cleared.update(all_nodes(definition))
 
     def warnings(self, walks: Walks) -> Iterator[Diagnostic]:
         never_act = {statement: idle for statement, idle in self._idle.items() if statement not in self._cleared}

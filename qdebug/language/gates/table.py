@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from qdebug.language.gates import matrices as m
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.source.prose import counted
 
 
-@dataclass(frozen=True, slots=True)
-class GateSpec:
+class GateSpec(NamedTuple):
     """A built-in gate: `controls` control operands, then `targets` operands on which the gate `base` acts.
 
     A `variadic` gate (`mcx`) takes all operands before its targets as controls.
@@ -156,7 +155,7 @@ def _controlled(name: str, inner: GateSpec, added: int | None) -> GateSpec:
         summary += ", with any number of controls"
     elif controls:
         summary += f", with {counted(controls, 'control')}"
-    return replace(inner, name=name, controls=controls, variadic=added is None, summary=summary)
+    return inner._replace(name=name, controls=controls, variadic=added is None, summary=summary)
 
 
 STANDARD_GATES = {name: BASES[name] for name in _BASES} | {
@@ -190,7 +189,7 @@ def lookup(
         if inner is None or (added and (inner.variadic or not inner.targets)):
             continue
         if base := _IN_VERSION[version].get(inner.name):
-            inner = replace(BASES[base], name=inner.name)
+            inner = BASES[base]._replace(name=inner.name)
         spec = _controlled(name, inner, added) if added else inner
         if parameter_count in (None, len(spec.parameters)):
             return spec

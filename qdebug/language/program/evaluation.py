@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 
 from qdebug.language.program import expressions as e
-from qdebug.language.program.indexing import Selection, Selector, Slice, select
+from qdebug.language.program.indexing import Selection, Selector, Slice, inclusive_range, select
 from qdebug.language.program.operators import FUNCTIONS, MAX_INTEGER_BITS, binary, call_function, unary
 from qdebug.language.program.values import Duration, EvaluationError, Type, Value, as_bool, as_integer, as_real, convert
 from qdebug.language.source.diagnostics import InputError
@@ -114,6 +114,12 @@ class Evaluator(ABC):
         if step == 0:
             raise InputError("arithmetic", "the step of a range cannot be 0", node.span)
         return Slice(start, step or 1, stop)
+
+    def loop_range(self, node: e.Range) -> range:
+        ends = self.selector(node)
+        if not isinstance(ends, Slice) or ends.start is None or ends.stop is None:
+            raise InputError("type-mismatch", "the range of a loop needs both of its ends", node.span)
+        return inclusive_range(ends.start, ends.step, ends.stop)
 
     def resolve_type(self, spec: e.TypeSpec) -> Type:
         if spec.element is None:

@@ -13,6 +13,7 @@ from qdebug.language.program.statements import (
     Assertion,
     Block,
     Body,
+    Definition,
     For,
     GateCall,
     GateDefinition,
@@ -128,21 +129,42 @@ class Program:
     def subroutines(self) -> dict[str, Subroutine]:
         return {s.name: s for s in self.statements if type(s) is Subroutine}
 
-    def assertions_under(self, definition: GateDefinition | Subroutine) -> list[Assertion]:
+    def callee(self, node: Node) -> Definition | None:
+        """The program's own gate or subroutine that a node calls, if it is such a call."""
+        if isinstance(node, GateCall):
+            return self.gates.get(node.name)
+        return self.subroutines.get(node.name) if isinstance(node, Call) else None
+
+    def direct_callees(self, root: Node) -> list[Definition]:
+        """The definitions that are called anywhere inside a node, each once."""
+        return list(dict.fromkeys(filter(None, map(self.callee, all_nodes(root)))))
+
+    def callees(self, root: Node) -> list[Definition]:
+        """The definitions that a node calls, directly or not, the nearest first."""
+        found = self.direct_callees(root)
+        seen = set(found)
+        for definition in found:
+            if definition not in self._called_by:
+                self._called_by[definition] = self.direct_callees(definition)
+            further = [each for each in self._called_by[definition] if each not in seen]
+            seen.update(further)
+            found += further
+        return found
+
+    def assertions_under(self, definition: Definition) -> list[Assertion]:
         """Those in a definition, and in all that it may call."""
         if definition not in self._assertions_under:
-            reached, found = [definition], []
-            for each in reached:
-                nodes = list(all_nodes(each))
-                found += [node for node in nodes if isinstance(node, Assertion)]
-                names = dict.fromkeys(node.name for node in nodes if isinstance(node, (GateCall, Call)))
-                callees = (self.gates.get(name) or self.subroutines.get(name) for name in names)
-                reached += [callee for callee in callees if callee and callee not in reached]
-            self._assertions_under[definition] = found
+            reached = dict.fromkeys([definition, *self.callees(definition)])
+            nodes = (node for each in reached for node in all_nodes(each))
+            self._assertions_under[definition] = [node for node in nodes if isinstance(node, Assertion)]
         return self._assertions_under[definition]
 
     @cached_property
-    def _assertions_under(self) -> dict[GateDefinition | Subroutine, list[Assertion]]:
+    def _called_by(self) -> dict[Definition, list[Definition]]:
+        return {}
+
+    @cached_property
+    def _assertions_under(self) -> dict[Definition, list[Assertion]]:
         return {}
 
 
@@ -179,6 +201,11 @@ def all_statements(body: Iterable[Statement]) -> Iterator[Statement]:
         yield statement
         for inner in reversed(bodies(statement)):
             waiting.extend(reversed(inner))
+
+
+def assertions_in(body: Iterable[Statement]) -> list[Assertion]:
+    """At any depth, in the order written."""
+    return [each for each in all_statements(body) if type(each) is Assertion]
 
 
 def all_nodes(root: Node) -> Iterator[Node]:

@@ -19,11 +19,16 @@ class ParseError(Exception):
         self.diagnostic = diagnostic
 
 
-@dataclass
-class Findings:
-    """`excused` names may have been declared by a statement that could not be read, so their uses are not errors.
+def syntax_error(message: str, span: Span, help: str | None = None, replacement: str | None = None) -> ParseError:
+    return ParseError(Diagnostic("syntax-error", message, span, help=help, replacement=replacement))
 
-    `incomplete` says that of every name: an include is missing.
+
+@dataclass(eq=False, repr=False)
+class Findings:
+    """The diagnostics and the comments found so far.
+
+    `excused` names may have been declared by a statement that could not be read, so their uses are not errors.
+    If the program is `incomplete`, as when an include is missing, every name is excused.
     """
 
     limits: Limits

@@ -33,7 +33,7 @@ T = TypeVar("T")
 _LEAST_SIZE = 1024
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Analysis:
     """A program as far as it could be read, and all that is wrong with it, in order of place."""
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, cast
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.indexing import Slice, inclusive_range
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import Bits, Qubits, Value, type_of
 from qdebug.language.source.diagnostics import InputError
@@ -112,10 +111,7 @@ def loop_for(run: Execution, statement: s.For, given: Sequence[Value] | None = N
 def _loop_values(run: Execution, statement: s.For) -> Sequence[Value]:
     source = statement.values
     if isinstance(source, e.Range):
-        ends = run.reader.selector(source)
-        if not isinstance(ends, Slice) or ends.start is None or ends.stop is None:
-            raise InputError("type-mismatch", "the range of a loop needs both of its ends", source.span)
-        return inclusive_range(ends.start, ends.step, ends.stop)[: sys.maxsize]
+        return run.reader.loop_range(source)[: sys.maxsize]
     value = run.reader.evaluate(source)
     if isinstance(value, Bits):
         return [Bits(value.value >> k & 1, 1, scalar=True) for k in range(value.width)]

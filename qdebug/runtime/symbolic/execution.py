@@ -221,11 +221,9 @@ class SymbolicExecution(Execution):
         if statement not in self._is_unitary:
             # A definition that calls itself counts as not unitary.
             self._is_unitary[statement] = False
-            nodes, program = list(all_nodes(statement)), self.program
             effects = _EFFECTS if isinstance(statement, s.Subroutine) else (*_EFFECTS, s.Return)
-            names = {node.name for node in nodes if isinstance(node, (s.GateCall, e.Call))}
-            callees = filter(None, (program.gates.get(name) or program.subroutines.get(name) for name in names))
-            has_effect = any(isinstance(node, effects) for node in nodes)
+            callees = self.program.direct_callees(statement)
+            has_effect = any(isinstance(node, effects) for node in all_nodes(statement))
             self._is_unitary[statement] = not has_effect and all(map(self.is_unitary, callees))
         return self._is_unitary[statement]
 

@@ -23,8 +23,7 @@ from qdebug.language.qasm.checker.calls import CallChecker
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
 from qdebug.language.qasm.checker.facts import Fact, as_bits, is_kind
-from qdebug.language.qasm.findings import ParseError, misspelt
-from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.qasm.findings import misspelt, syntax_error
 from qdebug.language.source.text import Span
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ class Tolerance(Part):
         condition = assertion.find(AssertedCondition)
         if condition and not any(isinstance(n, e.Binary) and n.operator == ABOUT for n in all_nodes(condition)):
             message = "`atol` applies only to `~=`, which this condition does not use"
-            raise ParseError(Diagnostic("syntax-error", message, cursor.since(start)))
+            raise syntax_error(message, cursor.since(start))
         return cls(cursor.since(start), value)
 
     def check(self, scope: AssertionScope) -> None:
@@ -110,9 +109,7 @@ def _refuse_misreading(node: e.Binary) -> None:
         message, hint = f"`{node.operator}` binds less tightly than a comparison", "add brackets; a power is `**`"
     else:
         return
-    raise ParseError(
-        Diagnostic("syntax-error", f"{message}: this takes a truth value for a number", node.span, help=hint)
-    )
+    raise syntax_error(f"{message}: this takes a truth value for a number", node.span, help=hint)
 
 
 class ConditionChecker(ExpressionChecker):

@@ -23,7 +23,7 @@ SymbolKind = Literal["qubit", "variable", "const", "input", "output", "alias", "
 _WHEN_RUN = frozenset({"index-out-of-range", "arithmetic", "repeated-operand", "size-mismatch", "state-size"})
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Symbol:
     """A definition. `span` is its name, `node` its statement or parameter, and `scope` where it can be used.
 
@@ -39,7 +39,7 @@ class Symbol:
     read_only: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Symbols:
     """For editors. `references` maps each use of a name to its definition; built-in names and `$n` have none."""
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from qdebug.language.qasm.assertions.near_misses import is_assertion_comment, mistyped_comment
-from qdebug.language.qasm.findings import Findings, ParseError, quoted
+from qdebug.language.qasm.findings import Findings, ParseError, quoted, syntax_error
 from qdebug.language.qasm.lexer import KEYWORDS, RESERVED, TOKEN, line_end
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Source, Span
@@ -188,9 +188,9 @@ class Cursor:
             hint = "is the file cut off?" if self.whole == "file" else None
             return ParseError(Diagnostic("unexpected-end", message, last, help=hint))
         if self.on_new_line() and last.text not in ("", ";", "{", "}") and self.word in KEYWORDS:
-            return ParseError(Diagnostic("syntax-error", f"expected {expected} after {quoted(last.text)}", last))
+            return syntax_error(f"expected {expected} after {quoted(last.text)}", last)
         message = f"expected {expected}, found {quoted(self.word)}"
-        return ParseError(Diagnostic("syntax-error", message, self.here(), help=help))
+        return syntax_error(message, self.here(), help=help)
 
     def enter(self, what: str) -> None:
         """Goes one level deeper into expressions or blocks, and makes room on Python's stack for it."""

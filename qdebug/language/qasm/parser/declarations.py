@@ -12,11 +12,10 @@ from qdebug.language.program.statements import (
     Statement,
     Subroutine,
 )
-from qdebug.language.qasm.findings import ParseError
+from qdebug.language.qasm.findings import syntax_error
 from qdebug.language.qasm.lexer import KEYWORDS
 from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.expressions import ExpressionParser
-from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.text import Span
 
 _REGISTER_KINDS = {"qreg": "qubit", "qubit": "qubit", "creg": "bit"}
@@ -130,7 +129,7 @@ class DeclarationParser:
     def _gate_parameter(self) -> Parameter:
         name, span = self.cursor.new_name()
         if name in KEYWORDS and self.cursor.kind == "name":
-            raise ParseError(Diagnostic("syntax-error", "a gate's parameters and qubits have no types", span))
+            raise syntax_error("a gate's parameters and qubits have no types", span)
         return Parameter(span, name)
 
     def subroutine(self) -> Subroutine:

@@ -30,7 +30,7 @@ from qdebug.language.program.expressions import (
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Body
 from qdebug.language.program.values import Bits, Duration, Value
-from qdebug.language.qasm.findings import ParseError, misspelt, quoted
+from qdebug.language.qasm.findings import ParseError, misspelt, quoted, syntax_error
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, NUMBERED_MEASURE
 from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.source.diagnostics import Diagnostic
@@ -122,7 +122,7 @@ class ExpressionParser:
         """For the end of a condition."""
         if self.cursor.word == "=":
             message = "`=` assigns; did you mean `==`?"
-            raise ParseError(Diagnostic("syntax-error", message, self.cursor.here(), replacement="=="))
+            raise syntax_error(message, self.cursor.here(), replacement="==")
 
     def real(self) -> Expression:
         """An expression in which `1/2` is a half."""

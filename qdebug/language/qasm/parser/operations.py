@@ -16,7 +16,7 @@ from qdebug.language.program.statements import (
 )
 from qdebug.language.program.values import Duration
 from qdebug.language.qasm.assertions.near_misses import unknown_assertion
-from qdebug.language.qasm.findings import ParseError, misspelt
+from qdebug.language.qasm.findings import ParseError, misspelt, syntax_error
 from qdebug.language.qasm.lexer import ASSIGNMENTS, KEYWORDS, MODIFIERS, NUMBERED_MEASURE
 from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.expressions import ExpressionParser
@@ -89,7 +89,7 @@ class OperationParser:
     def _check_duration(self, name_span: Span, duration: Expression | None) -> None:
         """A gate may be given a duration, which changes nothing. A plain number shows that something else was meant."""
         if isinstance(duration, Literal) and not isinstance(duration.value, Duration):
-            raise ParseError(Diagnostic("syntax-error", f"`{name_span.text}` is not a type", name_span))
+            raise syntax_error(f"`{name_span.text}` is not a type", name_span)
 
     def _gate_call(self, start: int, name_span: Span, arguments: tuple[Expression, ...]) -> GateCall:
         modifiers = []
@@ -121,7 +121,7 @@ class OperationParser:
             takes = {"inv": "no argument", "pow": "one argument, as in `pow(2) @`"}.get(
                 kind, "one argument, or no brackets"
             )
-            raise ParseError(Diagnostic("syntax-error", f"`{kind}` takes {takes}", span))
+            raise syntax_error(f"`{kind}` takes {takes}", span)
         return Modifier(span, kind, arguments[0] if arguments else None)  # type: ignore[arg-type]
 
     def _operands(self) -> tuple[Reference, ...]:
@@ -172,7 +172,7 @@ class OperationParser:
             raise ParseError(Diagnostic("unknown-assertion", message, word.span))
         if self.cursor.word == "++" and self.cursor.peek() == ";":
             message = "there is no increment operator; did you mean `+= 1`?"
-            raise ParseError(Diagnostic("syntax-error", message, self.cursor.here(), replacement=" += 1"))
+            raise syntax_error(message, self.cursor.here(), replacement=" += 1")
         if self.cursor.kind in ("number", "string"):
             raise self.cursor.unexpected("a qubit", "parameters go in brackets, and qubits have names: `rx(0.5) q[0];`")
 

@@ -27,7 +27,7 @@ from qdebug.language.program.statements import (
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.near_misses import mistyped_directive, unknown_assertion
 from qdebug.language.qasm.assertions.state import ExpectedState
-from qdebug.language.qasm.findings import Findings, ParseError, quoted
+from qdebug.language.qasm.findings import Findings, ParseError, quoted, syntax_error
 from qdebug.language.qasm.lexer import ASSIGNMENTS, CLASSICAL_TYPES, COMMENT, end_of_braces, line_end, tokenize
 from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.declarations import DeclarationParser
@@ -285,7 +285,7 @@ class Parser:
         first, *others = self.expressions.subscript()
         if others or not isinstance(first, Range) or first.start is None or first.stop is None:
             message = "a loop runs over a range with both ends, such as `[0:3]`, or over a set, such as `{1, 5}`"
-            raise ParseError(Diagnostic("syntax-error", message, self.cursor.since(start)))
+            raise syntax_error(message, self.cursor.since(start))
         return first
 
     def _switch(self) -> Switch:
@@ -296,7 +296,7 @@ class Parser:
         cases = [self._case()]
         while self.cursor.word != "}":
             if self.cursor.word == "case" and cases[-1].values is None:
-                raise ParseError(Diagnostic("syntax-error", "a `case` cannot follow the `default`", self.cursor.here()))
+                raise syntax_error("a `case` cannot follow the `default`", self.cursor.here())
             cases.append(self._case())
         self.cursor.close_brace()
         return Switch(self.cursor.since(start), subject, tuple(cases))
@@ -313,9 +313,7 @@ class Parser:
 
     def _stray_clause(self) -> Statement:
         owner = "an `if`" if self.cursor.word == "else" else "a `switch`"
-        raise ParseError(
-            Diagnostic("syntax-error", f"this `{self.cursor.word}` does not belong to {owner}", self.cursor.here())
-        )
+        raise syntax_error(f"this `{self.cursor.word}` does not belong to {owner}", self.cursor.here())
 
 
 def _likely_length(body: list[Statement], opening: Span) -> int:
