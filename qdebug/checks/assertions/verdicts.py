@@ -23,7 +23,7 @@ def severity(verdict: Verdict) -> int:
     return ("pass", "undecided", "fail").index(verdict)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Judgement:
     """The verdict on a claim, whether from a state, a mean over noisy runs, or a device's counts.
 

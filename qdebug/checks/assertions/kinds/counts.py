@@ -53,7 +53,7 @@ class CountedBit(NamedTuple):
     is_written: bool = True
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class PathCounts(Judgement):
     """What one path adds. `error` bounds what truncation did to each probability."""
 
