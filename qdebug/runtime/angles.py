@@ -36,6 +36,8 @@ class AngleFormula:
 
 @dataclass(frozen=True)
 class AngleSymbol(AngleFormula):
+    """A gate's parameter or an input, by its name."""
+
     name: str
 
 
@@ -55,7 +57,7 @@ Angle: TypeAlias = float | AngleFormula
 
 
 def angle_text(angle: Angle, names: Mapping[str, str]) -> str:
-    """In the arithmetic that Python, OpenQASM and Quil share. `names` gives each symbol's spelling."""
+    """An angle in the arithmetic that Python, OpenQASM and Quil share. `names` spells each symbol."""
     return _text(angle, names)[0]
 
 

@@ -98,7 +98,7 @@ class Backend(ABC):
         return tuple(filter(None, map(self._latest.get, qubits)))
 
     def surely_entangled(self, qubits: Sequence[int]) -> list[int]:
-        """Those of these qubits that are entangled with others. Empty if finding out is costly or needs an outcome."""
+        """Which of these qubits are entangled with others. Empty if finding out is costly or needs an outcome."""
         return []
 
     # What follows is for the explorer.
@@ -119,7 +119,10 @@ class Backend(ABC):
         """Does now the work that each copy would otherwise repeat."""
 
     def fingerprint(self, ignored: frozenset[int]) -> Fingerprint | None:
-        """None keeps a path from being merged. Qubits in `ignored` are left out if they are in a basis state."""
+        """A value by which paths with equal states are merged; None keeps this one apart.
+
+        Qubits in `ignored` are left out if they are in a basis state.
+        """
         return None
 
 

@@ -77,7 +77,7 @@ class Apply:
 
     @property
     def gate(self) -> Gate:
-        """As it ran on its path."""
+        """The gate as it ran on its path."""
         assert self.event is not None
         return self.event.gate
 
@@ -115,6 +115,8 @@ class Apply:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class BitRegister:
+    """A classical register. A `scalar` one is a single `bit`, and has no index."""
+
     name: str
     size: int
     scalar: bool = False
@@ -169,7 +171,7 @@ class _Placed:
 
 @dataclass(frozen=True, slots=True)
 class _Collapsing(_Placed):
-    """On a path, it has its `event`, and its `outcome` unless that was never needed."""
+    """A measurement or a reset. On a path it has its `event`, and its `outcome` unless that was never needed."""
 
     qubit: int
     event: Collapse | None = field(default=None, compare=False, kw_only=True)
@@ -182,6 +184,8 @@ class _Collapsing(_Placed):
 
 @dataclass(frozen=True, slots=True)
 class FlatMeasure(_Collapsing):
+    """A measurement, which is stored in `bit` if there is one."""
+
     bit: Bit | None = None
 
 
@@ -197,6 +201,8 @@ class FlatBarrier(_Placed):
 
 @dataclass(frozen=True, slots=True)
 class Store(_Placed):
+    """Gives a bit a constant value."""
+
     bit: Bit
     value: int
 
@@ -220,6 +226,8 @@ class FlatAssertion(_Placed):
 
 @dataclass(frozen=True, slots=True)
 class Branch(_Placed):
+    """An `if` on measured bits."""
+
     condition: BitCondition
     body: list[Instruction]
     otherwise: list[Instruction]
@@ -227,6 +235,8 @@ class Branch(_Placed):
 
 @dataclass(frozen=True, slots=True)
 class Loop(_Placed):
+    """A `while` on measured bits."""
+
     condition: BitCondition
     body: list[Instruction]
 
@@ -243,7 +253,7 @@ Instruction: TypeAlias = Apply | FlatMeasure | FlatReset | FlatBarrier | Store |
 
 @dataclass(slots=True)
 class FlatCircuit:
-    """`inputs` are the names of the angles that were left unbound.
+    """A whole circuit. `inputs` are the names of the angles that were left unbound.
 
     `constants` are the bits of outputs that no measurement affects. `lost` are the assertions that have no claim.
     """

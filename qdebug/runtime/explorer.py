@@ -46,7 +46,7 @@ Shares = dict[int, float]
 
 
 class Policy(ABC):
-    """`weight` is that of the path at the start."""
+    """Says which outcomes to follow. `weight` is that of the path at the start."""
 
     weight: float = 1.0
 
@@ -71,7 +71,10 @@ class Exact(Policy):
 
 
 class Sampled(Policy):
-    """A path's weight is its number of shots. Shots run together for as long as their outcomes are the same."""
+    """Follows the outcomes that some shots take.
+
+    A path's weight is its number of shots, which run together for as long as their outcomes are the same.
+    """
 
     def __init__(self, shots: int, seed: int) -> None:
         self.weight, self.random = shots, np.random.default_rng(seed)
@@ -114,9 +117,9 @@ def drawn(odds: Odds, uniform: float) -> int:
     return 0 if odds[0] else odds.index(max(odds))
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Path:
-    """`probability` is that of the outcomes followed. `weight` is what the path stands for, as its policy counts.
+    """One sequence of outcomes. `probability` is theirs, and `weight` is what the path stands for under its policy.
 
     Under `Exact` that is its probability plus that of the outcomes which were passed over on the way.
     """
@@ -140,11 +143,11 @@ class Gap(NamedTuple):
 
     @property
     def top_index(self) -> int:
-        """Of the top-level statement that was under way."""
+        """The index of the top-level statement that was under way."""
         return self.time[1]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class _Fork:
     """A path that waits to take `shares` of an outcome. Without `needed`, it only waits for others."""
 
@@ -156,7 +159,9 @@ class _Fork:
 
 
 class Explorer:
-    """Call `explore`. Subclasses say what to do along each path, in `follow`, and may narrow which outcomes matter.
+    """Follows the paths of a program.
+
+    Call `explore`. Subclasses say what to do along each path, in `follow`, and may narrow which outcomes matter.
 
     `start` is for an execution with another backend, or one that is under way. Afterwards `gaps` has what was not
     followed, `sampled` says that the budget ran out, and `met_chance` that the program has more than one path.
@@ -259,7 +264,7 @@ class Explorer:
         return self.gives_up_if_rare(path)
 
     def gives_up_if_rare(self, path: Path) -> bool:
-        """For a path that gets no further. If true, it is now a gap that the allowance may cover."""
+        """Call this for a path that gets no further. If it is rare, it becomes a gap, and the answer is true."""
         if self._is_rare(path):
             self.gaps.append(Gap(path.execution.time, path.probability))
         return self._is_rare(path)
@@ -270,7 +275,7 @@ class Explorer:
 
     @property
     def errors(self) -> list[QdebugError]:
-        """One for each place and kind."""
+        """The errors that paths stopped at, one for each place and kind."""
         return list(self._errors.values())
 
     @property
@@ -282,7 +287,7 @@ class Explorer:
         return [gap for gap in self.gaps if not gap.repeats and gap.top_index <= index]
 
     def explore(self) -> None:
-        """Ends early once `stopped` is set."""
+        """Follows every path that the policy asks for. It ends early once `stopped` is set."""
         self._advance(Path(self.start, weight=self.policy.weight))
         forks, patience = 0, _PATIENCE
         while self._waiting and not self.stopped:
@@ -453,7 +458,10 @@ class Explorer:
         return sides
 
     def _repeats_earlier_turn(self, fork: _Fork) -> bool:
-        """This ends a loop that repeats until success. Likelier paths go on regardless, as their weights add up."""
+        """Whether a rare path is just as it was on an earlier turn of a loop, which ends a repeat-until-success.
+
+        Likelier paths go on regardless, as their weights add up.
+        """
         if fork.key is None or not self._is_rare(fork.path) or not fork.path.execution.is_in_while:
             return False
         key = fork.path.execution.time_in_any_turn, fork.key[1]

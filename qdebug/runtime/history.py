@@ -14,7 +14,7 @@ from qdebug.runtime.state.lazy import QuantumState
 from qdebug.runtime.trace import Choice, Collapse, Event, Outcome, events_until
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class History:
     """The trace up to `last`. Its outcomes are the first `decided` of a dictionary that may have grown since."""
 
@@ -32,12 +32,12 @@ class History:
 
     @property
     def is_worth_replaying(self) -> bool:
-        """To look for controls that never hold."""
+        """Whether diagnosis should replay it to look for controls that never hold."""
         return True
 
     @cached_property
     def outcomes(self) -> dict[Choice, Outcome]:
-        """Only the choices that something had depended on are here."""
+        """The outcomes of those choices that something had depended on."""
         return dict(islice(self.path_outcomes.items(), self.decided))
 
     @cached_property

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """`inputs` are the values of `input` variables. `seed` fixes whatever is sampled.
+    """The settings of a run. `inputs` are the values of `input` variables, and `seed` fixes whatever is sampled.
 
-    `expect` is told how many gates an engine is about to get; the context's `advance` then counts them off.
-    Only the executions of `runtime.noise` apply `noise`.
+    `expect` is told how many gates an engine is about to get; the context's `advance` then counts them off. Only the
+    executions of `runtime.noise` apply `noise`.
     """
 
     engine: str = "auto"

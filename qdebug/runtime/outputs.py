@@ -26,7 +26,9 @@ _Number = TypeVar("_Number", int, float)
 
 @dataclass(frozen=True, slots=True)
 class RunResult:
-    """Keys are bit strings, highest index first, of `registers` joined by spaces.
+    """The outcomes of running a program.
+
+    Keys are bit strings, highest index first, of `registers` joined by spaces.
 
     Without `shots` there are `probabilities`; they are estimates, not `exact`, when only `covered` of the probability
     could be followed path by path. `of_qubits` says that the program measures nothing, so the registers are qubits.
@@ -144,6 +146,8 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
 
 
 class _ExactOutputs(Explorer):
+    """Adds up the distribution of every path, weighted by its probability."""
+
     def __init__(self, program: Program, options: Options, start: Execution | None) -> None:
         super().__init__(program, options, start, policy=Exact(floor=RARE_PATH))
         self.probabilities: dict[str, float] = defaultdict(float)
@@ -173,7 +177,7 @@ def _in_order(table: dict[str, _Number]) -> dict[str, _Number]:
 
 
 def exact_probabilities(program: Program, options: Options, start: Execution | None = None) -> RunResult:
-    """`start` is for another kind of execution, such as one with noise."""
+    """The probability of every outcome. `start` is for another kind of execution, such as one with noise."""
     totals = _ExactOutputs(program, options, start)
     totals.explore_or_raise()
     warnings, probabilities = _warnings(program, totals.warnings), _in_order(totals.probabilities)
@@ -181,6 +185,8 @@ def exact_probabilities(program: Program, options: Options, start: Execution | N
 
 
 class _SampledOutputs(Explorer):
+    """Samples the output of each path as often as it has shots."""
+
     def __init__(self, start: Execution, policy: Sampled) -> None:
         super().__init__(start.program, start.options, start, policy)
         self.stops_at_error, self._generator = True, policy.random
@@ -198,7 +204,7 @@ class _SampledOutputs(Explorer):
 
 
 def sampled_counts(program: Program, options: Options, shots: int, start: Execution | None = None) -> RunResult:
-    """`start` is as for `exact_probabilities`."""
+    """The counts of seeded shots. `start` is as for `exact_probabilities`."""
     sampler = _SampledOutputs(start or Execution(program, options), Sampled(shots, options.seed))
     sampler.explore_or_raise()
     warnings, counts = _warnings(program, sampler.warnings), _in_order(sampler.counts)

@@ -35,23 +35,23 @@ def errors_on_any_path(program: Program, options: Options) -> list[QdebugError]:
     A loop that never ends, and a float that grows to infinity, are not looked for.
     """
     harmless = _harmless_statements(program)
-    rehearsal = _Rehearsal(program, options, harmless)
-    rehearsal.explore()
-    doubts = rehearsal.unfollowed_before(len(program.statements))
+    unsimulated = _UnsimulatedSearch(program, options, harmless)
+    unsimulated.explore()
+    doubts = unsimulated.unfollowed_before(len(program.statements))
     if not doubts:
         return []
     suspects = [gap for gap in doubts if gap.error and not isinstance(gap.error, LimitError)]
-    if suspects and (errors := _Confirmation(program, options, {gap.top_index for gap in suspects}).real_errors()):
+    if suspects and (errors := _SimulatedSearch(program, options, {gap.top_index for gap in suspects}).real_errors()):
         return errors
-    # A path of the rehearsal ended at each doubt, so it has vouched for nothing after the first.
+    # An unsimulated path ended at each doubt, so it has vouched for nothing after the first.
     rest = range(min(gap.top_index for gap in doubts), len(program.statements))
-    search = _Confirmation(program, options, {index for index in rest if program.statements[index] not in harmless})
+    search = _SimulatedSearch(program, options, {index for index in rest if program.statements[index] not in harmless})
     if errors := search.real_errors():
         return errors
     return [] if search.covered >= 1 - NEGLIGIBLE else [_unsettled(search, suspects or doubts, bool(suspects))]
 
 
-def _unsettled(search: _Confirmation, doubts: list[Gap], is_suspected: bool) -> QdebugError:
+def _unsettled(search: _SimulatedSearch, doubts: list[Gap], is_suspected: bool) -> QdebugError:
     first = min(doubts, key=lambda gap: gap.time)
     what, span = "cannot tell whether every path runs without an error", search.program.statements[first.top_index].span
     if is_suspected and first.error:
@@ -63,7 +63,7 @@ def _unsettled(search: _Confirmation, doubts: list[Gap], is_suspected: bool) -> 
     return search.options.limits.exceeded("max_paths", f"{what}: there are too many paths", span)
 
 
-class _Confirmation(Explorer):
+class _SimulatedSearch(Explorer):
     """Simulates, and follows the outcomes that can affect the top-level statements at `targets`."""
 
     def __init__(self, program: Program, options: Options, targets: set[int]) -> None:
@@ -87,31 +87,33 @@ class _Confirmation(Explorer):
         return [error for error in self.errors if not isinstance(error, LimitError)]
 
 
-class _Stateless(Recorder):
+class _StatelessRecorder(Recorder):
     """No error depends on the state except through an outcome, and all outcomes that wait are alike."""
 
     def fingerprint(self, ignored: frozenset[int]) -> Fingerprint:
         return Fingerprint(None, lambda _: None)
 
 
-class _Rehearsal(Explorer):
+class _UnsimulatedSearch(Explorer):
     """Runs the widened program, unsimulated, and follows only the outcomes that an error may depend on."""
 
     def __init__(self, program: Program, options: Options, harmless: set[s.Statement]) -> None:
-        flows = _Flows(program, harmless)
-        statements = tuple(_nothing(top) if top in harmless else flows.widened(top) for top in program.statements)
+        dependencies = _Dependencies(program, harmless)
+        statements = tuple(
+            _nothing(top) if top in harmless else dependencies.widened(top) for top in program.statements
+        )
         widened = replace(program, statements=statements, entry=None)
-        super().__init__(widened, options, Execution(widened, options, _Stateless()))
-        self._flows, self._relevance = flows, Relevance(widened, set(statements[-1:]))
+        super().__init__(widened, options, Execution(widened, options, _StatelessRecorder()))
+        self._dependencies, self._relevance = dependencies, Relevance(widened, set(statements[-1:]))
 
     def matters(self, execution: Execution) -> bool:
-        return execution.statement is None or self._flows.may_decide_an_error(execution.statement)
+        return execution.statement is None or self._dependencies.may_decide_an_error(execution.statement)
 
     def is_dead(self, name: str, element: int | None, execution: Execution) -> bool:
-        return name not in self._flows.decisive or self._relevance.is_dead(name, element, execution)
+        return name not in self._dependencies.decisive or self._relevance.is_dead(name, element, execution)
 
 
-class _Flows:
+class _Dependencies:
     """What depends on what, by name, whatever the scope and the order. It errs towards "it depends".
 
     A node is a variable's name, a subroutine's name for its result, or a statement with blocks for whether those run.
@@ -138,7 +140,7 @@ class _Flows:
         return self._decides[statement]
 
     def _measures_decisively(self, statement: s.Statement) -> bool:
-        """A measurement inside an expression has no name of its own."""
+        """Whether a statement measures inside an expression, and an error may depend on some measurement."""
         return _CHANCE in self.decisive and any(_CHANCE in _sources(part) for part in _expressions(statement))
 
     def widened(self, statement: s.Statement) -> s.Statement:
@@ -167,7 +169,7 @@ class _Flows:
         self._edges += [(source, sink) for source in sources if source is not None]
 
     def _add(self, statement: s.Statement, guard: s.Statement | None, loop: s.Statement | None) -> None:
-        """`guard` is the innermost branch, loop or definition round the statement."""
+        """Adds a statement's dependencies. `guard` is the innermost branch, loop or definition round it."""
         parts = _expressions(statement)
         sources = {source for part in parts for source in _sources(part)}
         for node in (node for part in parts for node in all_nodes(part)):
@@ -182,8 +184,9 @@ class _Flows:
                 self._join(sources, _ERROR)
         elif isinstance(statement, (s.Declaration, s.Alias)):
             self._join(sources, statement.name)
-            for part in statement.parts if isinstance(statement, s.Alias) else ():
-                self._join([statement.name], part.name)
+            if isinstance(statement, s.Alias):
+                for part in statement.parts:
+                    self._join([statement.name], part.name)
         elif isinstance(statement, s.For):
             self._join(sources, statement.variable.name)
         elif isinstance(statement, s.QubitDeclaration):
@@ -251,7 +254,7 @@ class _Flows:
                 yield node.left
 
     def _may_fail(self, root: e.Node) -> bool:
-        """A literal subscript is the same on every path, and the checker has seen it."""
+        """Whether evaluating this may fail. A literal subscript cannot, since the checker has seen it."""
         for node in all_nodes(root):
             if isinstance(node, e.Call) and node.name in self._program.subroutines:
                 return True

@@ -22,7 +22,10 @@ FILE_NAME = "pyproject.toml"
 
 
 class Project(NamedTuple):
-    """`path` is the pyproject.toml, and `settings` has what it sets, checked, by key. Both are empty without one."""
+    """The settings of one project.
+
+    `path` is the pyproject.toml, and `settings` has what it sets, checked, by key. Both are empty without one.
+    """
 
     path: Path | None = None
     # A project travels to worker processes, so its default must pickle, which a read-only mapping does not.
@@ -30,12 +33,12 @@ class Project(NamedTuple):
 
     @property
     def include_dirs(self) -> tuple[Path, ...]:
-        """As absolute paths."""
+        """The folders to look for includes in, as absolute paths."""
         return tuple(self.settings.get("include-dir", ()))
 
     @property
     def inputs(self) -> dict[str, str]:
-        """They serve all the project's programs, so give them to `input_values` with `strict=False`."""
+        """The inputs of all the project's programs, so give them to `input_values` with `strict=False`."""
         return dict(self.settings.get("input", {}))
 
     @property

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from qdebug.language.program.statements import QubitDeclaration
@@ -13,7 +12,7 @@ from qdebug.language.source.prose import listed
 
 
 class Register(NamedTuple):
-    """A physical qubit such as `$3` has no declaration."""
+    """Qubits that were declared together. A physical qubit such as `$3` has no declaration."""
 
     name: str
     start: int
@@ -26,11 +25,11 @@ class Register(NamedTuple):
         return Qubits(range(self.start, self.start + self.size), self.scalar)
 
 
-@dataclass(slots=True)
 class QubitTable:
-    """Qubits are numbered as they are declared, physical ones first."""
+    """The registers of a run. Qubits are numbered as they are declared, physical ones first."""
 
-    registers: list[Register] = field(default_factory=list)
+    def __init__(self, registers: Iterable[Register] = ()) -> None:
+        self.registers = list(registers)
 
     def __len__(self) -> int:
         return self.registers[-1].start + self.registers[-1].size if self.registers else 0
@@ -40,7 +39,7 @@ class QubitTable:
         return self.registers[-1].qubits
 
     def copy(self) -> QubitTable:
-        return QubitTable(self.registers.copy())
+        return QubitTable(self.registers)
 
     def register_of(self, qubit: int) -> Register:
         return self.registers[bisect_right(self.registers, qubit, key=lambda register: register.start) - 1]

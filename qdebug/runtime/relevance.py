@@ -30,7 +30,7 @@ class _Subscripts(Evaluator):
         self._known = known
 
     def element(self, reference: e.Reference) -> int | None:
-        """None if it could be any."""
+        """The one element that a reference names, or None if it could be any."""
         if len(reference.subscripts) != 1 or len(reference.subscripts[0]) != 1:
             return None
         try:
@@ -52,7 +52,7 @@ class _Subscripts(Evaluator):
 
 
 def _subscripts_by_turn(run: Execution, loop: s.For, values: range) -> list[_Subscripts] | None:
-    """For each turn of a top-level loop; None if its variable could have another value somewhere in the body."""
+    """An evaluator for each turn of a top-level loop; None if its variable could change in the body."""
     nodes = [node for statement in loop.body for node in all_nodes(statement)]
     unsure = {node.name for node in nodes if isinstance(node, (s.Named, s.Parameter))}
     unsure |= {node.target.name for node in nodes if isinstance(node, s.Assignment)}
@@ -86,14 +86,16 @@ class _LastUses:
             self._of_name.update((name, time) for name, _ in mentions)
 
     def of(self, name: str, element: int | None) -> int:
-        """Of one element, or of any part for None; -1 for never."""
+        """The last use of one element, or for None of any part. It is -1 if there is none."""
         if element is None:
             return self._of_name.get(name, -1)
         return max(self._of_mention.get((name, None), -1), self._of_mention.get((name, element), -1))
 
 
 class Relevance:
-    """Works on top-level statements, by index. A statement mentions all that the definitions it calls do.
+    """Says which outcomes and variables can still matter to an assertion.
+
+    It works on top-level statements, by index. A statement mentions all that the definitions which it calls do.
 
     `targets` are top-level statements that count as the assertions, in place of the program's own.
     """
@@ -107,7 +109,7 @@ class Relevance:
         self._constants = constant | (CONSTANTS.keys() - self._global_names)
 
     def _is_fixed_input(self, declaration: s.Declaration) -> bool:
-        """Bits and arrays can be changed under other names too."""
+        """Whether this is an input that never changes. Bits and arrays could be changed under other names."""
         is_number = declaration.qualifier == "input" and declaration.type.kind not in ("bit", "array")
         return is_number and declaration.name not in self._assigned
 
@@ -184,7 +186,7 @@ class Relevance:
         return sets, last_needed
 
     def _links(self, statement: s.Statement, mentions: set[Mention]) -> bool:
-        """A barrier, or a built-in gate on each qubit of one register, carries nothing between what it mentions."""
+        """Whether a statement joins what it mentions. A barrier, or a built-in gate on one register, does not."""
         if _CALL in mentions or _MEASURE in mentions:
             return True
         if isinstance(statement, s.GateCall):

@@ -51,7 +51,7 @@ Detour = Literal["inverse", "fraction", "high power"]
 
 
 class Unseen(NamedTuple):
-    """A call that passed an assertion by, and its time."""
+    """A call that took a `detour`, so that an assertion in it had no state to be judged on."""
 
     detour: Detour
     frame: Frame
@@ -60,7 +60,7 @@ class Unseen(NamedTuple):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Event:
-    """A plain event is a classical write.
+    """One thing that an execution did. A plain `Event` is a classical write.
 
     `number` is its place in the trace. `reads` are the events whose classical results it used, and `guard` is the
     condition, loop turn or call that let it run.
@@ -96,7 +96,7 @@ class Decision(Event):
 
 @dataclass(slots=True, eq=False, repr=False)
 class BarrierEvent(Event):
-    """It leaves the state alone, but counts in a circuit's depth. With no `operands` it spans every qubit."""
+    """A barrier, which counts only in a circuit's depth. With no `operands` it spans every qubit."""
 
     operands: tuple[Sequence[int], ...]
 
@@ -128,7 +128,7 @@ class Operation(Event):
 
 @dataclass(slots=True, eq=False, repr=False)
 class GateEvent(Operation):
-    """The gate has every modifier applied, its frame's too; the frame's controls come first."""
+    """One gate, with every modifier applied, its frame's too. The frame's controls come first."""
 
     gate: Gate
 
@@ -184,7 +184,7 @@ class Noise(RandomGates):
 
 
 class Outcome(NamedTuple):
-    """`probability` is conditional on the outcomes decided before; it is exactly 1 where nothing was left to chance."""
+    """A choice's result. `probability` is given the earlier outcomes, and exactly 1 if nothing was left to chance."""
 
     value: int
     probability: float

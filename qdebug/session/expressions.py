@@ -16,6 +16,7 @@ from qdebug.language.gates.table import named_gates
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import STATE_FUNCTIONS, is_classical, use_real_division
+from qdebug.language.program.indexing import select
 from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import bodies
 from qdebug.language.program.values import CONSTANTS, Angle, Bits, Duration, Qubits, Value, format_value, type_of
@@ -39,7 +40,7 @@ _BIT_STRING = re.compile(r"\s*([01]+)(?: \(\d+\))?\s*")
 
 
 class Watcher(QuietReader):
-    """Adds what the condition of an `assert-that` has: `prob`, `expval`, `negativity` and `~=`."""
+    """A reader that changes nothing, and also knows `prob`, `expval`, `negativity` and `~=`."""
 
     def evaluate(self, node: e.Expression) -> Value:
         if isinstance(node, (e.Literal, e.Reference)) or is_classical(node):
@@ -104,18 +105,12 @@ def variable_of(run: Execution, name: str, value: Value, writable: bool, declare
 
 
 def elements(run: Execution, parent: Variable, start: int, count: int) -> list[Variable]:
-    whole = parent.raw
-
-    def element(index: int) -> Value:
-        if isinstance(whole, Bits):
-            return Bits(whole.value >> index & 1, 1, scalar=True)
-        if isinstance(whole, Qubits):
-            return Qubits((whole.indices[index],), scalar=True)
-        assert isinstance(whole, tuple)
-        return whole[index]
-
-    indices = range(parent.length)[start : start + count]
-    return [variable_of(run, f"{parent.name}[{k}]", element(k), parent.writable) for k in indices]
+    found = []
+    for index in range(parent.length)[start : start + count]:
+        assert parent.raw is not None
+        value = select(parent.raw, (index,), parent.name)
+        found.append(variable_of(run, f"{parent.name}[{index}]", value, parent.writable))
+    return found
 
 
 def value_text(value: Value) -> str:
@@ -185,7 +180,7 @@ def _changes(statement: s.Statement, run: Execution) -> bool:
 
 
 def assignment(run: Execution, target: str, value: str) -> s.Assignment:
-    """The value is worked out now, so that it may use `prob`."""
+    """The statement that gives `target` a value. That is worked out now, so that it may use `prob`."""
     version, reader = run.program.version, Watcher(run)
     place = parse_expression(target, version)
     if not isinstance(place, e.Reference):

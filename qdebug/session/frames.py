@@ -29,7 +29,7 @@ _PLAIN_NAME = re.compile(r"(?<![\w.$])[^\W\d]\w*\b(?!\s*[(\[])")
 
 
 def call_at(run: Execution, frame: int) -> ActiveCall:
-    """`frame` counts only the program's own calls."""
+    """The call with this index, which counts only the program's own calls and no Python frames."""
     if frame == GLOBAL:
         return run.seen_from(0).calls()[0]
     return run.calls()[frame]
@@ -40,7 +40,7 @@ def frame_name(frame: Frame) -> str:
 
 
 def stack_frames(run: Execution, levels: Sequence[Level]) -> list[StackFrame]:
-    """`levels` has the innermost first."""
+    """The frames to show for these levels, the innermost first."""
     found, calls = [], run.calls()
     for index, level in enumerate(levels):
         call, place = calls[level.call], level.place
@@ -118,7 +118,7 @@ class Level:
 
 
 def levels(run: Execution) -> list[Level]:
-    """The outermost first."""
+    """All frames of this position, the outermost first."""
     found: list[Level] = []
     for index, call in reversed(list(enumerate(run.calls()))):
         span = call.statement.span if call.statement else None
@@ -127,7 +127,7 @@ def levels(run: Execution) -> list[Level]:
 
 
 def _levels_of(place: PythonPlace, call: int, outer: list[Level]) -> list[Level]:
-    """From the last line that moved the operation to the one that made it, each with the callers not yet shown."""
+    """The Python frames of an operation, from the last line that moved it to the one that made it."""
     shown = [level.place for level in outer if level.place]
     found: list[Level] = []
     for chain in (*reversed(place.moves), place):
@@ -151,7 +151,7 @@ def shared_levels(one: Sequence[Level], other: Sequence[Level]) -> int:
 
 
 def call_text(place: PythonPlace) -> str:
-    """Without the variables of which only the type is known."""
+    """A Python call in words, without the variables of which only the type is known."""
     values = ", ".join(f"{name}={_text(value)}" for name, value in place.variables if not str(value).startswith("<"))
     return f"{place.function}({values})" if values or place.function != "<module>" else place.function
 
@@ -163,7 +163,7 @@ def python_variables(place: PythonPlace | None) -> Iterator[Variable]:
 
 
 def with_values(expression: str, place: Span | None) -> str:
-    """With the numbers of a frame's Python variables in place of their names."""
+    """An expression with the numbers of a frame's Python variables in place of their names."""
     if not isinstance(place, PythonPlace):
         return expression
     numbers = {

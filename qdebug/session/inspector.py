@@ -75,7 +75,7 @@ class Inspector:
 
     @property
     def next_statement(self) -> Statement | None:
-        """None at the end of the program."""
+        """The statement that runs next; None at the end of the program."""
         return self._timeline.run.statement
 
     @property
@@ -85,15 +85,15 @@ class Inspector:
 
     @property
     def qubit_count(self) -> int:
-        """Of those declared so far."""
+        """The number of qubits declared so far."""
         return len(self._timeline.run.qubits)
 
     def stack(self) -> list[StackFrame]:
-        """The innermost frame first."""
+        """The frames of the call stack, the innermost first."""
         return frames.stack_frames(self._timeline.run, self._stepper.levels()[::-1])
 
     def has_locals(self, frame: int = 0) -> bool:
-        """Without working out their values."""
+        """Whether a frame has any `locals`. This does not work out their values."""
         level = self._level(frame)
         return bool((level.place and level.place.variables) or frames.local_names(self._timeline.run, level.call))
 
@@ -178,7 +178,7 @@ class Inspector:
             return instructions.circuit(self._timeline, before, after, self._cone_events(), skipped)
 
     def instructions(self, start: int, count: int) -> list[Instruction]:
-        """By id, with calls, branches and classical writes among them. It ends where the future is not known."""
+        """The instructions from the id `start` on, calls, branches and classical writes too, as far as is known."""
         with self._looking():
             return instructions.instructions(self._timeline, start, count, self._cone_events())
 

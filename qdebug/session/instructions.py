@@ -33,7 +33,7 @@ _NAME = re.compile(r"\w+(\[[^\]]*\])?")
 
 
 def instructions(timeline: Timeline, first: int, count: int, cone: Collection[int] | None) -> list[Instruction]:
-    """Those with the ids from `first` on, as far as they are known."""
+    """The instructions with the ids from `first` on, as far as they are known."""
     run = timeline.run
     now, end = event_count(run), first + count
     events = [event for event in events_until(run.state.last_event, first - 1) if event.number < end]
@@ -97,7 +97,7 @@ def _drawn(run: Execution, event: Event, now: int, cone: Collection[int] | None)
 
 
 def _pending(timeline: Timeline) -> dict[int | None, int]:
-    """After a step back, a forced outcome may be for a qubit that is not declared yet."""
+    """The forced outcomes that wait. After a step back, those of qubits that are not yet declared are left out."""
     declared = len(timeline.run.qubits)
     return {qubit: value for qubit, value in timeline.outcomes.forced.items() if qubit is None or qubit < declared}
 
@@ -155,7 +155,7 @@ def _collapse(run: Execution, event: Collapse, base: Instruction) -> Instruction
 
 
 def condition_of(event: Event) -> Condition | None:
-    """None if no measurement decides whether the event happens, or what it does."""
+    """What an event needs of earlier measurements; None if none decides whether it happens or what it does."""
     tests, read = [], _measurements(event.reads)
     for decision in _decisions_round(event):
         if found := _measurements(decision.reads):
@@ -187,7 +187,7 @@ def bit_name(measurement: Collapse) -> str | None:
 
 
 def _decisions_round(event: Event) -> Iterator[Decision]:
-    """The innermost first."""
+    """The branches and loop turns that an event is inside, the innermost first."""
     guard = event.guard
     while guard is not None:
         if isinstance(guard, Decision):
@@ -196,7 +196,7 @@ def _decisions_round(event: Event) -> Iterator[Decision]:
 
 
 def _measurements(reads: Iterable[Event]) -> set[Collapse]:
-    """Those that these values come from, through assignments and the conditions round the assignments."""
+    """The measurements that these values come from, through assignments and the conditions round those."""
     waiting, seen = deque(reads), set[Event]()
     while waiting and len(seen) < _FARTHEST:
         event = waiting.popleft()

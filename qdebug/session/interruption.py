@@ -21,7 +21,7 @@ class OutOfTime(Exception):
 
 
 class Interrupter:
-    """`poll` is called between statements and by engines. `stopping` may be set from any thread."""
+    """Lets long work be paused. Statements and engines call `poll`; any thread may set `stopping`."""
 
     def __init__(self, listener: Callable[[], None]) -> None:
         self.stopping = False

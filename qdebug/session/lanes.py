@@ -23,7 +23,10 @@ _KET_TERMS = 4
 
 
 class Lanes:
-    """`divergences` has the lanes that go wrong at a position's statement, and how many steps it takes to see that."""
+    """Feeds each step of a session to the lanes.
+
+    `divergences` has the lanes that go wrong at a position's statement, and how many steps it takes to see that.
+    """
 
     def __init__(self, lockstep: Lockstep, timeline: Timeline, say: Callable[[Output], None]) -> None:
         self._lockstep, self._timeline, self._say = lockstep, timeline, say
@@ -77,7 +80,7 @@ class Lanes:
         self.divergences = {k: found for k, found in self.divergences.items() if found[1] <= len(self._steps)}
 
     def views(self, count: int, at_divergence: bool) -> list[Lane]:
-        """At a divergence, they show the states after the statement at fault."""
+        """The state of qdebug and of each lane. At a divergence, these are the states after the statement at fault."""
         position = self._timeline.position
         steps = self.divergences[position][1] if at_divergence else self._count_before(self._timeline.events[position])
         results = self._follow(steps)
@@ -136,5 +139,5 @@ def _statuses(results: list[LaneResult]) -> list[str]:
 
 
 def _spread(terms: Terms, qubits: list[int]) -> Terms:
-    """From the bits of the qubits that were touched to those of all."""
+    """Turns indices over the qubits that were touched into indices over all qubits."""
     return [(sum(1 << qubit for k, qubit in enumerate(qubits) if index >> k & 1), value) for index, value in terms]

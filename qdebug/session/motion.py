@@ -18,13 +18,12 @@ from qdebug.language.source.advice import SettingNames
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.text import Source
 from qdebug.session import frames
-from qdebug.session.breakpoints import DataBreakpoint
+from qdebug.session.breakpoints import BreakpointScan, DataBreakpoint, Firing, Triggers
 from qdebug.session.frames import Level, shared_levels
 from qdebug.session.interruption import Interrupted
 from qdebug.session.outcomes import errors_since
 from qdebug.session.results import Output, Reason, Stop
 from qdebug.session.timeline import Timeline
-from qdebug.session.triggers import Firing, Scan, Triggers
 from qdebug.session.verdicts import Verdicts
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ Goal = Callable[[], bool]
 
 
 class Navigator:
-    """A failed assertion or a divergence stops the run before its statement, once: the next motion passes it."""
+    """Moves until something stops it. A failed assertion or a divergence does so once: the next motion passes it."""
 
     def __init__(
         self, timeline: Timeline, triggers: Triggers, verdicts: Verdicts, say: Callable[[Output], None]
@@ -52,7 +51,11 @@ class Navigator:
         return Stop(reason, statement.span if statement else None, message, tuple(f.breakpoint.id for f in fired))
 
     def forward(self, goal: Goal, heed: bool = True, from_start: bool = False) -> Stop:
-        """Without `heed`, only an error stops it early. `from_start` checks the first position's breakpoints too."""
+        """Moves until the goal holds.
+
+        Without `heed`, only an error stops it early. With `from_start`, a breakpoint at the first position stops it
+        too.
+        """
         stop = self._forward(goal, heed, from_start)
         return self._new_divergence(heed) or stop
 
@@ -88,7 +91,7 @@ class Navigator:
 
     def _forward(self, goal: Goal, heed: bool, from_start: bool) -> Stop:
         timeline, lanes = self._timeline, self.lanes
-        scan = Scan(self._triggers, timeline)
+        scan = BreakpointScan(self._triggers, timeline)
         fired = scan.at(timeline.run, timeline.position) if heed else []
         if from_start and (fired := self._stopping(fired)):
             return self.here("breakpoint", fired)
@@ -159,11 +162,11 @@ class Navigator:
         end = timeline.position
         while end > target and self._triggers.active:
             start = max(target, timeline.checkpoints.at_or_before(end - 1).position)
-            scan, found = Scan(self._triggers, timeline), dict[int, list[Firing]]()
+            scan, found = BreakpointScan(self._triggers, timeline), dict[int, list[Firing]]()
             for position, run in timeline.replay(start, end):
                 for firing in scan.at(run, position):
                     # A value that changed is shown as it was, at the statement that changes it.
-                    place = position - isinstance(firing.breakpoint.request, DataBreakpoint)
+                    place = position - 1 if isinstance(firing.breakpoint.request, DataBreakpoint) else position
                     if start <= place < end:
                         found.setdefault(place, []).append(firing)
             for position in sorted(found, reverse=True):

@@ -95,7 +95,7 @@ def _choices(run: Execution, after: int) -> list[Choice]:
 
 
 def errors_since(run: Execution, after: int = -1) -> Iterator[NoiseError]:
-    """Those after the event with this number."""
+    """The errors that noise has made after the event with this number."""
     return (error for event in events_until(run.last_event, after) if (error := error_at(run, event)))
 
 

@@ -24,6 +24,8 @@ File = str | os.PathLike[str] | None
 
 
 class Places:
+    """Finds a program's statements by file and line, or by the gate that they use."""
+
     def __init__(self, program: Program) -> None:
         self._program = program
 
@@ -68,7 +70,7 @@ class Places:
         return list(dict.fromkeys([*self._by_source, *(place.source for place in self._by_call)]))
 
     def source(self, file: File) -> Source:
-        """By its path, by its name, or by a file name that only one source has."""
+        """The file with this path or name, or with a file name that no other source has."""
         if file is None:
             return self._program.source
         name = os.fspath(file)
@@ -118,7 +120,7 @@ class Places:
         return [each for each in twins if each.span.start == chosen.span.start]
 
     def definition(self, name: str) -> s.GateDefinition | s.Subroutine | None:
-        """One with a body to enter."""
+        """The gate or subroutine of this name, if it has a body to enter."""
         found = self._program.gates.get(name) or self._program.subroutines.get(name)
         return found if found and found.body else None
 
@@ -134,7 +136,7 @@ class Places:
         return uses
 
     def require_declared(self, expression: e.Expression) -> None:
-        """Somewhere in the program: a value may be watched before it comes into scope."""
+        """Refuses a name that is declared nowhere. A value may be watched before it comes into scope."""
         declared = {*CONSTANTS, *(f"${number}" for number in self._program.physical_qubits)}
         for statement in all_statements(self._program.statements):
             if isinstance(statement, (s.Named, s.For)):

@@ -99,7 +99,7 @@ class NoiseError:
 
 @dataclass(frozen=True, slots=True)
 class StackFrame:
-    """`index` is 0 for the innermost. `span` is the statement that is next or under way in it.
+    """One call on the stack. `index` is 0 for the innermost, and `span` is its statement that is next or under way.
 
     `call` is the call in full, with its modifiers, parameters and global qubits: `inv @ turn(0.5) q[1]`.
     """
@@ -162,7 +162,7 @@ class Qubit:
 
 @dataclass(frozen=True, slots=True)
 class Amplitude:
-    """`bits` has the highest qubit first."""
+    """The amplitude of one basis state. `bits` has the highest qubit first."""
 
     index: int
     bits: str
@@ -174,7 +174,7 @@ class Amplitude:
 
     @property
     def phase(self) -> float:
-        """In radians, above -π and up to π."""
+        """The phase in radians, above -π and up to π."""
         noise = 1e-12 * abs(self.value)
         return cmath.phase(complex(self.value.real, self.value.imag if abs(self.value.imag) > noise else 0.0))
 

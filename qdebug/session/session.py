@@ -25,7 +25,7 @@ from qdebug.runtime.interpreter.execution import Execution
 from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.loading.loader import load
 from qdebug.session import expressions, frames
-from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request
+from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoint, Request, Triggers
 from qdebug.session.expressions import Watcher
 from qdebug.session.inspector import Inspector
 from qdebug.session.interruption import Interrupter
@@ -34,7 +34,6 @@ from qdebug.session.outcomes import RunOutcomes, errors_since
 from qdebug.session.places import File
 from qdebug.session.results import Judged, Lane, NoiseError, Output, Stop, Variable
 from qdebug.session.timeline import Timeline, UserStatement
-from qdebug.session.triggers import Triggers
 from qdebug.session.verdicts import Verdicts, failing_path, quick_lead
 
 if TYPE_CHECKING:
@@ -243,7 +242,7 @@ class Session(Inspector):
         return [trigger.breakpoint for trigger in self._triggers.active.values()]
 
     def add_breakpoint(self, request: Request | int) -> Breakpoint:
-        """A number is a line of the main file. Raises `InputError` if the breakpoint could never fire."""
+        """Adds a breakpoint; a number is a line of the main file. Raises `InputError` if it could never fire."""
         return self._triggers.add(LineBreakpoint(request) if isinstance(request, int) else request)
 
     def remove_breakpoint(self, id: int) -> None:
@@ -292,7 +291,7 @@ class Session(Inspector):
 
     @property
     def verdicts(self) -> list[Verdict]:
-        """Of the assertions judged up to here, in order."""
+        """The verdicts of the assertions judged up to here, in order."""
         return [each.verdict for each in self.judged]
 
     @property
@@ -302,7 +301,7 @@ class Session(Inspector):
 
     @property
     def errors(self) -> list[NoiseError]:
-        """Those that noise has made up to here, in order."""
+        """The errors that noise has made up to here, in order."""
         return list(errors_since(self._timeline.run))
 
     @property

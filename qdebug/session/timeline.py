@@ -49,7 +49,7 @@ def event_count(run: Execution) -> int:
 
 
 class Timeline:
-    """For each position reached so far: its call depth, the events before it, and whether it is `resumed`.
+    """The run, and for each position reached so far its call depth, the events before it, and if it is `resumed`.
 
     A resumed position is a statement that is taken up again after a call in it has returned.
     """
@@ -93,7 +93,7 @@ class Timeline:
         return bisect_left(self.events, event + 1)
 
     def step(self) -> None:
-        """If it raises, the position is as before."""
+        """Runs the next statement. If that raises, the position is as before."""
         run = self.run
         if self._work(self.position) >= self._due:
             run = self._checkpoint_if_due(run)
@@ -120,13 +120,13 @@ class Timeline:
         self._run, self.position, self._due = run, position, 0
 
     def prepare_to_go_back(self) -> None:
-        """After a long way forward, so that the first step back is as quick as the later ones."""
+        """Lays checkpoints after a long way forward, so that the first step back is as quick as later ones."""
         gap = self._work(self.position) - self.checkpoints.at_or_before(self.position).work
         if not self._gave_up and gap > 2 * LEAST_GAP:
             self.seek(self.position)
 
     def keep_state(self) -> None:
-        """Before leaving a stop: a state that was costly to simulate for the user's questions is kept."""
+        """Keeps a state that was costly to simulate for the user's questions. Call it before leaving a stop."""
         if self.run.state.memory >= (1 if self._gave_up else _LARGE_STATE):
             self.checkpoints.add(self.position, self._work(self.position), self.run, self._simulates(self.position))
 
@@ -271,7 +271,7 @@ def _adds_noise(run: Execution) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """`work` counts the statements and events before it. `run` is never changed: copy it.
+    """A copy of the run at a position. `work` counts the statements and events before it. Change only copies of it.
 
     It is `simulated` if no gate before it is still waiting to run.
     """
@@ -288,7 +288,7 @@ def allowed_gap(work: int) -> float:
 
 
 class Checkpoints:
-    """In order of position. The first, at the start of the program, is never dropped."""
+    """The checkpoints, in order and within a memory budget. The one at the start of the program is never dropped."""
 
     def __init__(self, start: Execution) -> None:
         self._kept = [Checkpoint(0, 0, start, 0, True)]

@@ -124,8 +124,9 @@ class Verdicts:
             # This stands for the contract. On a single input, most controls rightly do not hold.
             hit.kind = "op"
             hit.causes = [cause for cause in hit.causes if cause.kind != "control-always-zero"]
-        # The call of a test is no place in the user's file.
-        hit.calls = hit.calls[run.program.entry is not None :]
+        if run.program.entry:
+            # The call of a test is no place in the user's file.
+            hit.calls = hit.calls[1:]
         is_small = event_count(run) <= _LEAD_EVENTS and len(run.qubits) <= _LEAD_QUBITS
         if diagnosis and is_small and is_as_written:
             hit.lead = self._lead()
@@ -141,7 +142,7 @@ def _note_errors(run: Execution, failure: Judgement) -> None:
 
 
 def quick_lead(program: Program, options: Options, interrupter: Interrupter) -> Lead | None:
-    """A pause ends only the search: the run is about to stop anyway."""
+    """A repair, if one is found quickly. A pause ends only this search, as the run is about to stop anyway."""
     with suppress(OutOfTime, Interrupted), interrupter.within(_LEAD_SECONDS):
         return find_lead(program, options)
     return None
@@ -156,13 +157,12 @@ class FailingRun(NamedTuple):
 
 
 def failing_path(program: Program, options: Options, line: int | None, by_chance: bool) -> FailingRun | None:
-    """For the first assertion that fails (on `line`, if given). A contract fails in a program of its own.
+    """A run on which the first failing assertion (on `line`, if given) fails. A contract has a program of its own.
 
     With `by_chance`, one that fails on every run does not count.
     """
-    for finding in (
-        _noisy_findings(program, options) if options.is_noisy(program) else _findings(Survey(program, options))
-    ):
+    findings = _noisy_findings(program, options) if options.is_noisy(program) else _findings(Survey(program, options))
+    for finding in findings:
         history, span = finding.judgement.history, finding.assertion.span
         if history is None or line not in (None, span.line):
             continue
@@ -184,7 +184,7 @@ def _findings(survey: Survey) -> list[Finding]:
 
 
 def _noisy_findings(program: Program, options: Options) -> Iterator[Finding]:
-    """Of single shots with their errors, since a mixed state is no run to replay. More are tried if need be."""
+    """The findings of single shots, since a mixed state is no run to replay. More shots are tried if need be."""
     from qdebug.runtime.noise.execution import NoisyExecution
 
     for shots in _SHOTS:

@@ -49,12 +49,13 @@ def take_branch(run: Execution, statement: s.Statement, branch: int | None) -> N
 
 
 def _spared_qubits(run: Execution, skipped: Sequence[s.Statement]) -> tuple[int, ...]:
-    """A correction that did not run matters as much as one that did. Operands that cannot be told are left out."""
+    """The qubits of skipped gates, as far as they can be told. A missed correction matters to a diagnosis."""
     found: list[int] = []
     for statement in skipped:
-        for operand in statement.operands if isinstance(statement, (s.GateCall, s.Reset)) else ():
-            with suppress(InputError):
-                found += run.quiet_reader.qubits(operand).indices
+        if isinstance(statement, (s.GateCall, s.Reset)):
+            for operand in statement.operands:
+                with suppress(InputError):
+                    found += run.quiet_reader.qubits(operand).indices
     return tuple(found)
 
 
@@ -72,10 +73,9 @@ def _enter(
     cursor = run._stack[-1]
     cursor.turn += 1
     cursor.results = None
-    run._stack.append(
-        BlockCursor(undone(body) if cursor.frame.inverted else body, cursor.frame, guard, variables or {})
-    )
-    run._stack[-1].branch = branch
+    if cursor.frame.inverted:
+        body = undone(body)
+    run._stack.append(BlockCursor(body, cursor.frame, guard, variables or {}, branch=branch))
 
 
 def loop_while(run: Execution, statement: s.While) -> None:

@@ -11,7 +11,7 @@ from qdebug.language.program.statements import Definition
 
 
 class Costs:
-    """Lower bounds: what sits behind a condition, or after a possible jump, counts as nothing."""
+    """Lower bounds on operations. What sits behind a condition, or after a possible jump, counts as nothing."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -52,7 +52,7 @@ class Costs:
         return None
 
     def _of_body(self, body: s.Body) -> tuple[int, bool]:
-        """Its cost, and whether it may be left early."""
+        """The cost of a block, and whether it may be left early."""
         if id(body) not in self._bodies:
             total, may_leave = 0, False
             for statement in body:

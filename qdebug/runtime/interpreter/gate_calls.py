@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from qdebug.language.gates.gate import Gate, Unitary
@@ -30,12 +31,11 @@ _MATRIX_QUBITS = 10
 _FLOAT, _QUBIT = Type("float"), Type("qubit")
 
 
-@dataclass(slots=True)
-class _Modifiers:
+class _Modifiers(NamedTuple):
     """The value that each added control needs, and the exponents in the order that they apply (-1 for `inv`)."""
 
-    controls: list[int] = field(default_factory=list)
-    powers: list[float] = field(default_factory=list)
+    controls: list[int]
+    powers: list[float]
 
 
 class _Round(NamedTuple):
@@ -47,7 +47,7 @@ class _Round(NamedTuple):
     reads: tuple[Event, ...]
 
 
-_PLAIN = _Modifiers()
+_PLAIN = _Modifiers([], [])
 
 
 def apply_gate(run: Execution, statement: s.GateCall) -> None:
@@ -146,7 +146,7 @@ def finish_round(run: Execution) -> None:
 
 
 def _gates_of_call(run: Execution, frame: Frame, parameters: Sequence[float], qubits: Sequence[int]) -> list[Gate]:
-    """Those that a gate's body gives, not applied. A `def` that it calls could reach qubits that the gate lacks."""
+    """The gates that a gate's body gives, without applying them. They must stay on the gate's own qubits."""
     definition = cast("s.GateDefinition", frame.definition)
     variables = _bind(definition, parameters, qubits)
     gates, _ = run._gates_of(BlockCursor(definition.body or (), frame, None, variables, opens_frame=True))
@@ -187,7 +187,7 @@ def _runs_backwards(run: Execution, definition: s.GateDefinition) -> bool:
 
 
 def _evaluate_modifiers(run: Execution, statement: s.GateCall) -> _Modifiers:
-    found = _Modifiers()
+    found = _Modifiers([], [])
     for modifier in statement.modifiers:
         argument = modifier.argument
         if modifier.kind == "inv":
@@ -199,7 +199,7 @@ def _evaluate_modifiers(run: Execution, statement: s.GateCall) -> _Modifiers:
             count = 1 if argument is None else run.reader.integer(argument)
             if not 0 <= count <= len(statement.operands):
                 raise InputError("operand-count", f"this gate cannot have {count} controls", modifier.span)
-            found.controls += [int(modifier.kind == "ctrl")] * count
+            found.controls.extend(repeat(1 if modifier.kind == "ctrl" else 0, count))
     return found
 
 
@@ -224,9 +224,11 @@ def _broadcast(run: Execution, statement: s.GateCall) -> list[tuple[int, ...]]:
 
 
 def _plain_groups(run: Execution, statement: s.GateCall) -> list[Sequence[int]] | None:
-    """Spares a plain call on single qubits the making of its nodes. Shared operands have no place to blame."""
+    """The operands of a plain call on single qubits, found without making the call's nodes. Else None."""
+    if not statement.plain:
+        return None
     groups: list[Sequence[int]] = []
-    for operand in statement.plain.operands if statement.plain else ():
+    for operand in statement.plain.operands:
         if (qubit := run.plain_qubit(operand)) is None:
             return None
         groups.append((qubit,))

@@ -10,6 +10,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
 from qdebug.language.program.indexing import positions
 from qdebug.language.program.operators import FUNCTIONS, binary
+from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import (
     CONSTANTS,
     Bits,
@@ -61,6 +62,14 @@ class Reader(Evaluator):
 
     def cast(self, value: Value, wanted: Type) -> Value:
         return convert(value, wanted)
+
+    def has_effects(self, root: e.Node) -> bool:
+        """Whether a node measures, or calls anything but a built-in function."""
+        own = self.run.program.subroutines
+        return any(
+            type(node) is e.Measure or (type(node) is e.Call and (node.name in own or node.name not in FUNCTIONS))
+            for node in all_nodes(root)
+        )
 
     def locate(self, name: str) -> int | None:
         """The depth of the cursor that holds a name."""
@@ -127,7 +136,7 @@ class Reader(Evaluator):
         return [variable.aliased[k] if variable.aliased else (depth, name, k) for k in chosen], scalar
 
     def unread_measurements(self, reference: e.Reference) -> list[Collapse]:
-        """Those that these bits hold, and whose outcomes nothing has read through them."""
+        """The measurements that these bits hold, and whose outcomes nothing has read through them."""
         held = ((self.variable_at(place).unread, place[2]) for place in self.bit_places(reference)[0])
         return [unread[index] for unread, index in held if unread and index in unread]
 
@@ -166,7 +175,7 @@ class Reader(Evaluator):
         return Bits(value, len(collapses), scalar)
 
     def _collapses(self, node: e.Measure) -> tuple[list[Collapse], bool]:
-        """Those of a measurement, and whether it is of a single `qubit`."""
+        """The collapses that a measurement makes, and whether it is of a single `qubit`."""
         qubits = self.qubits(node.operand)
         events = self.run.events_once(node, lambda: map(self.run.collapse, qubits.indices))
         collapses = [event for event in events if isinstance(event, Collapse)]
@@ -212,7 +221,7 @@ class Reader(Evaluator):
             run.warn("integer-division", message, node.span, "cast one side with `float(…)` for the fraction")
 
     def _real_expressions(self) -> list[e.Expression]:
-        """Those of the current statement that give an angle, a power or a `float`, where a fraction would fit."""
+        """The expressions of this statement that give an angle, a power or a `float`, where a fraction would fit."""
         statement = self.run.statement
         if isinstance(statement, s.GateCall):
             powers = [each.argument for each in statement.modifiers if each.kind == "pow" and each.argument]

@@ -24,13 +24,13 @@ class ArrayPlace(NamedTuple):
     selections: tuple[Selection, ...]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class StoredVariable:
-    """`writer` last set the whole value, and `bit_writers` single bits since.
+    """A variable's value. The event `writer` last set all of it, and `bit_writers` have set single bits since.
 
-    Bits in `unread` hold measurements whose outcomes nobody has needed yet, so `value` is stale there: read
-    variables through the evaluator. A `let` of classical bits has `aliased` places and no value of its own.
-    An array parameter refers to its `origin`, and its `value` is kept equal to that.
+    Bits in `unread` hold measurements whose outcomes nobody has needed yet, so `value` is stale there: read variables
+    through the evaluator. A `let` of classical bits has `aliased` places and no value of its own. An array parameter
+    refers to its `origin`, and its `value` is kept equal to that.
     """
 
     type: Type
@@ -56,7 +56,7 @@ class StoredVariable:
         )
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class BlockCursor:
     """A block and the statement of it that is next or under way.
 
@@ -125,13 +125,13 @@ class ActiveCall:
 
     @property
     def statement(self) -> Statement | None:
-        """The one that is next or under way in it; None at the end of the program."""
+        """The statement that is next or under way in this call; None at the end of the program."""
         last = self._blocks[-1]
         return last.statement if last.index < len(last.body) else None
 
     @property
     def variables(self) -> dict[str, StoredVariable]:
-        """Of all its blocks. An inner one hides an outer one of the same name."""
+        """The variables of all its blocks. An inner one hides an outer one of the same name."""
         return {name: variable for block in self._blocks for name, variable in block.variables.items()}
 
     @property

@@ -220,7 +220,7 @@ def _update_array_parameters(run: Execution, place: ArrayPlace) -> None:
     """Array parameters are references, so a write through any name has to show under every other."""
     source = run._stack[place.depth].variables[place.name]
     for cursor in run._stack[place.depth + 1 :]:
-        for parameter in cursor.variables.values() if cursor.call else ():
+        for parameter in cursor.variables.values():
             if parameter.origin and parameter.origin[:2] == place[:2]:
                 _refresh(parameter, parameter.origin, source)
 

@@ -35,8 +35,8 @@ _FROM_ENTRIES = 2 * _TO_ENTRIES.conj().T
 
 
 @dataclass(slots=True, eq=False)
-class _Step:
-    """`tensor` has an output axis for each wire, then an input axis for each.
+class _DensityStep:
+    """One step of a plan. `tensor` has an output axis for each wire, then an input axis for each.
 
     An operation too wide for that has an `action` on a state with its wires first.
     """
@@ -51,8 +51,8 @@ class DensityPlan:
 
     def __init__(self, question: NoisyQuestion, only: Lines, effort: Effort) -> None:
         self._question, self._only, self._effort = question, only, effort
-        self._steps: list[_Step] = []
-        self._last: dict[Wire, _Step] = {}
+        self._steps: list[_DensityStep] = []
+        self._last: dict[Wire, _DensityStep] = {}
         self._waiting: dict[Wire, Reals] = {}
         # The wire that holds each one that is asked about: a last measurement needs none of its own.
         self._holders: dict[Wire, Wire] = {wire: wire for wire in question.asked}
@@ -147,21 +147,21 @@ class DensityPlan:
             joined = np.tensordot(tensor, last.tensor, (range(count, 2 * count), axes))
             last.tensor = np.moveaxis(joined, range(count), axes)
         else:
-            self._append(_Step(tuple(wires), tensor))
+            self._append(_DensityStep(tuple(wires), tensor))
 
     def _add_wide(self, qubits: Sequence[int], action: Callable[[Reals], Reals]) -> None:
         for qubit in qubits:
             self._close(qubit, ASKED["all"])
-        self._append(_Step(tuple(qubits), np.ones(()), action))
+        self._append(_DensityStep(tuple(qubits), np.ones(()), action))
 
-    def _append(self, step: _Step) -> None:
+    def _append(self, step: _DensityStep) -> None:
         self._steps.append(step)
         self._last.update(dict.fromkeys(step.wires, step))
 
     def _close(self, wire: Wire, rows: Reals) -> None:
         matrix, last = rows @ self._take_waiting(wire), self._last.get(wire)
         if last is None or last.action:
-            self._append(_Step((wire,), matrix))
+            self._append(_DensityStep((wire,), matrix))
         else:
             last.tensor = along(matrix, last.tensor, last.wires.index(wire))
 
@@ -191,8 +191,8 @@ def _product(matrix: NDArray[Any], tensor: NDArray[Any], trailing: int) -> NDArr
     return np.asarray(matrix @ tensor.reshape(-1, size, trailing))
 
 
-def _stepped(state: Reals, order: list[Wire], step: _Step) -> Reals:
-    """`order` has the wire of each axis, and is kept up to date. Axes move only if the step's are not side by side."""
+def _stepped(state: Reals, order: list[Wire], step: _DensityStep) -> Reals:
+    """The state after a step. `order` has the wire of each axis, and is kept up to date."""
     if step.action:
         state = np.moveaxis(state, [order.index(wire) for wire in step.wires], range(len(step.wires)))
         order[:] = [*step.wires, *(wire for wire in order if wire not in step.wires)]
@@ -241,7 +241,7 @@ def _through_operators(operators: Sequence[Gate], width: int, state: Reals) -> R
 
 
 def density_matrix(expectations: Reals) -> Matrix:
-    """From an axis of four expectations for each qubit, of which the first is the least significant bit."""
+    """The matrix for a table with an axis of four expectations for each qubit, the least significant first."""
     width, entries = expectations.ndim, expectations
     pair = np.kron(_TO_ENTRIES, _TO_ENTRIES)
     for done in range(0, width - 1, 2):

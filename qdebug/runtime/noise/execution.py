@@ -40,7 +40,7 @@ class NoiseUse:
 
 
 class NoisyExecution(Execution):
-    """The model is that of the options."""
+    """One run with noise: that of the options' model, and the channels that are written in the program."""
 
     def __init__(self, program: Program, options: Options, backend: Backend | None = None) -> None:
         super().__init__(program, options, backend)
@@ -109,7 +109,7 @@ class NoisyExecution(Execution):
             self.model = model
 
     def add_noise(self, channel: Channel, qubits: tuple[int, ...], cause: Event | None = None) -> Noise:
-        """It stands at the statement of `cause`, or else at the one under way."""
+        """Records a channel. It stands at the statement of `cause`, or else at the one under way."""
         number, last, statement, frame, guard, _ = self.event_fields() if cause is None else self._after(cause)
         is_unlisted = channel.mixing is not None and not channel.paulis
         odds, errors = channel.odds, _errors(channel, qubits)
@@ -118,8 +118,10 @@ class NoisyExecution(Execution):
         place = number, last, statement, frame, guard, (), qubits, self.backend.last_operations(qubits)
         noise = self.record(Noise(*place, self.backend.choice_count, odds, errors, channel=channel))
         # Too many errors to list are drawn a qubit at a time.
-        for qubit in qubits if is_unlisted else ():
-            self._add_sequel(noise, (qubit,), depolarising(1, 1.0).odds, _errors(depolarising(1, 1.0), (qubit,)))
+        if is_unlisted:
+            any_pauli = depolarising(1, 1.0)
+            for qubit in qubits:
+                self._add_sequel(noise, (qubit,), any_pauli.odds, _errors(any_pauli, (qubit,)))
         return noise
 
     def notes_on_model(self) -> list[Diagnostic]:
@@ -187,6 +189,7 @@ class NoisyExecution(Execution):
         self._end_whole_gate()
 
     def _end_whole_gate(self) -> None:
+        """Adds the noise of a call that the model counts as one gate, once that call has ended."""
         entry = self._whole_gate
         if entry and entry.callee.definition and not self.is_inside(entry):
             self._whole_gate = None
@@ -200,6 +203,7 @@ class NoisyExecution(Execution):
             self.add_noise(channel, qubits, event)
 
     def _note(self, name: str, numbers: Sequence[int], statement: s.Statement | None) -> None:
+        """Notes that an operation ran, and objects if the model does not have it."""
         assert statement is not None
         is_new = name not in self.use.operations
         self.use.operations.add(name)
@@ -212,6 +216,7 @@ class NoisyExecution(Execution):
             self.warn("noise-not-applied", f"{reason}, so this runs without noise", statement.span)
 
     def _numbers(self, qubits: Sequence[int]) -> Sequence[int]:
+        """The qubits as a device numbers them."""
         physical = self.program.physical_qubits
         return [physical[qubit] if qubit < len(physical) else qubit for qubit in qubits] if physical else qubits
 
@@ -221,6 +226,7 @@ class NoisyExecution(Execution):
         return last.number + 1, last, cause.statement, cause.frame, cause.guard, ()
 
     def _add_sequel(self, noise: Noise, qubits: tuple[int, ...], odds: Odds, errors: _Errors) -> None:
+        """Adds gates that act only if the error `noise` has happened."""
         parents = self.backend.last_operations(qubits)
         self.record(RandomGates(*self._after(noise), qubits, parents, self.backend.choice_count, odds, errors, noise))
 
@@ -236,7 +242,7 @@ class NoisyExecution(Execution):
 
 
 def _gate_name(event: Event, gate: Gate) -> str:
-    """`ctrl @ x` is `cx`."""
+    """The name under which a model knows a gate: `ctrl @ x` is `cx`."""
     statement = event.statement
     if isinstance(statement, s.GateCall) and not event.frame.controls:
         is_controlled = any(each.kind in ("ctrl", "negctrl") for each in statement.modifiers)
@@ -246,6 +252,7 @@ def _gate_name(event: Event, gate: Gate) -> str:
 
 
 def _combined(readouts: Sequence[Channel | None]) -> Channel | None:
+    """The readout error of several that happen one after the other."""
     zero = one = 0.0
     for of_zero, of_one in (each.confusion for each in readouts if each and each.confusion):
         zero, one = zero * (1 - of_one) + (1 - zero) * of_zero, one * (1 - of_zero) + (1 - one) * of_one
@@ -254,6 +261,7 @@ def _combined(readouts: Sequence[Channel | None]) -> Channel | None:
 
 @lru_cache(maxsize=1 << 14)
 def _errors(channel: Channel, qubits: tuple[int, ...]) -> _Errors:
+    """The gates of each Pauli error of a channel."""
     return [
         [standard_gate(letter.lower(), qubit) for letter, qubit in zip(letters, qubits, strict=True) if letter != "I"]
         for letters, _ in channel.paulis

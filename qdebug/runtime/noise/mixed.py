@@ -32,7 +32,7 @@ _PER_QUESTION, _PER_WIRE = 30_000, 1000
 
 
 class MixedState(Simulator):
-    """All runs with the outcomes that the program has read. Each question is worked out from its own light cone.
+    """The mixture of all runs with the outcomes read so far. Each question is worked out from its own light cone.
 
     A question that has no exact answer within reach raises `BeyondEngine`. The one exception is a probability of many
     bits in a Clifford circuit: that is sampled, and `doubt` grows by what it may be off.
@@ -114,7 +114,7 @@ class MixedState(Simulator):
         return float(self.joint({}))
 
     def joint(self, asked: Mapping[Wire, str], gates: Sequence[Gate] = (), may_sample: bool = False) -> Reals:
-        """The answer, times the `likelihood`."""
+        """The answer to a question, times the `likelihood`. `asked` has a key of `ASKED` for each wire."""
         read = self._read()
         if not asked and not read:
             return np.ones(())
@@ -233,7 +233,7 @@ class MixedEngine(Engine):
         return float(self._ask(dict(pauli)))
 
     def expectations(self, qubits: Sequence[int], paulis: Sequence[PauliString]) -> list[float]:
-        """Of many strings on a few qubits, from one simulation."""
+        """The expectations of many Pauli strings on a few qubits, from one simulation."""
         table = self._ask(dict.fromkeys(qubits, "all"))
         return [float(table[tuple(LETTERS.index(dict(each).get(q, "I")) for q in qubits)]) for each in paulis]
 

@@ -13,7 +13,7 @@ _SPECIFIC = "specific_gate_errors"
 
 
 class NoiseModel:
-    """This one adds nothing, so a program runs with only the channels that are written in it.
+    """The base of all models. It adds nothing, so a program runs with only the channels that are written in it.
 
     Operations have the names that the program calls them by, and qubits are numbered as a device numbers them.
     """
@@ -34,7 +34,7 @@ class NoiseModel:
         return None
 
     def of_readout(self, qubit: int) -> Channel | None:
-        """A channel with a `confusion`."""
+        """How a measurement of this qubit is misread, as a channel with a `confusion`."""
         return None
 
     def names(self, gate: str) -> bool:
@@ -46,13 +46,13 @@ class NoiseModel:
         return None
 
     def lacks(self, name: str, qubits: Sequence[int]) -> str | None:
-        """Why it has nothing to say of this operation, if so."""
+        """The reason why the model does not know this operation, or None if it does."""
         return None
 
 
 @dataclass(frozen=True)
 class ErrorRates(NoiseModel):
-    """A gate's rate is the probability that its qubits are replaced by the fully mixed state."""
+    """Depolarising noise. A gate's rate is the probability that its qubits are replaced by the fully mixed state."""
 
     one_qubit: float = 0.0
     two_qubits: float = 0.0

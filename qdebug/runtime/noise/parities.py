@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.program.program import Program
 from qdebug.language.program.values import Bits
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter.execution import Execution
@@ -28,6 +28,8 @@ Sum = tuple[Records, int]
 
 
 class _UnreadReader(SymbolicReader):
+    """The symbolic reader for a mixed state."""
+
     def peek_bit(self, place: BitPlace) -> tuple[int | Collapse, Event | None]:
         """A mixed state can be asked about a measurement that is past, so the bit stays unread."""
         return Reader.peek_bit(self, place)
@@ -78,7 +80,7 @@ def _places(reader: Reader, node: e.Expression) -> Sequence[BitPlace]:
         return ()
     if reader.variable(node).type.kind != "bit":
         return ()
-    if node.subscripts and any(isinstance(each, (e.Call, e.Measure)) for each in all_nodes(node)):
+    if node.subscripts and reader.has_effects(node):
         return ()
     # Operands count towards the time of a call, which must be the same as in the run without noise.
     operands = reader.operands.copy()

@@ -30,7 +30,10 @@ ASKED: dict[str, Reals] = {
 
 
 class NoisyQuestion(NamedTuple):
-    """`asked` has a key of `ASKED` for each wire. Perfect `gates` run first. `latest` ends each qubit's trace."""
+    """What is asked of a mixed state.
+
+    `asked` has a key of `ASKED` for each wire. Perfect `gates` run first. `latest` ends each qubit's trace.
+    """
 
     asked: Mapping[Wire, str]
     gates: tuple[Gate, ...]
@@ -38,7 +41,7 @@ class NoisyQuestion(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of the answer, which has an axis for each wire with several rows."""
+        """The shape of the answer, which has an axis for each wire with several rows."""
         return tuple(len(ASKED[key]) for key in self.asked.values() if len(ASKED[key]) > 1)
 
 

@@ -31,7 +31,7 @@ _Z = 3
 _Column = NDArray[np.uint8]
 
 
-class _Branches(Exception):
+class _BecomesSum(Exception):
     """An operation turns a string into a sum of several."""
 
 
@@ -47,7 +47,7 @@ class MovedStrings(NamedTuple):
     drawn: bool
 
     def answer(self, only: Sequence[Line] | None) -> tuple[Reals, float]:
-        """With a bound on what sampling may have changed it by."""
+        """The answer with the noise of `only` these lines, and a bound on what sampling may have changed it by."""
         values = self.ideal
         for line in self.factors if only is None else only:
             values = values * self.factors.get(line, 1.0)
@@ -66,7 +66,10 @@ _DIGITS = {key: np.flatnonzero(rows.any(axis=0)).astype(np.uint8) for key, rows 
 
 
 def move_strings(question: NoisyQuestion, effort: Effort, seed: int | None = None) -> MovedStrings | None:
-    """None if some operation is in the way. Too many strings to list are sampled if there is a `seed`."""
+    """Moves a question's strings back to the start; None if an operation would turn one into a sum.
+
+    If they are too many to list, a sample is drawn with `seed`.
+    """
     count = math.prod(len(_DIGITS[key]) for key in question.asked.values())
     is_drawn, columns = count > _MOST_STRINGS, dict[Wire, _Column]()
     if is_drawn and (seed is None or question.shape):
@@ -86,16 +89,19 @@ def move_strings(question: NoisyQuestion, effort: Effort, seed: int | None = Non
         column = columns.pop(parity)
         for term in parity.terms:
             columns[term] = columns[term] ^ column if term in columns else column
-    walk = _Walk(columns, signs, effort)
+    walk = _StringWalk(columns, signs, effort)
     try:
         walk.back_to_start(question)
-    except _Branches:
+    except _BecomesSum:
         return None
     return MovedStrings(question, walk.signs, walk.factors, is_drawn)
 
 
-class _Walk:
-    """Only operations on wires where some string is not I are visited, so a detector costs what its region does."""
+class _StringWalk:
+    """Moves strings back through the trace.
+
+    It visits only wires where some string is not I, so a detector costs what its own region does.
+    """
 
     def __init__(self, columns: dict[Wire, _Column], signs: Reals, effort: Effort) -> None:
         self._columns, self.signs, self._effort = columns, signs, effort
@@ -145,11 +151,11 @@ class _Walk:
         if self._columns.keys().isdisjoint(qubits):
             return
         if len(qubits) > LISTED_QUBITS:
-            raise _Branches
+            raise _BecomesSum
         sources, signs = _sources(gate.on({qubit: place for place, qubit in enumerate(qubits)}))
         indices = self._indices(qubits)
         if not (found := signs[indices]).all():
-            raise _Branches
+            raise _BecomesSum
         self.signs *= found
         for qubit, digits in zip(qubits, sources, strict=True):
             self._set(qubit, digits[indices])
@@ -164,7 +170,7 @@ class _Walk:
         if read is not None and (noise := misreading_of(collapse)) and noise.channel.confusion:
             of_zero, of_one = noise.channel.confusion
             if of_zero != of_one:
-                raise _Branches
+                raise _BecomesSum
             self._shrink(noise, np.where(read, 1 - 2 * of_zero, 1.0))
 
     def _pass_noise(self, noise: Noise) -> None:
@@ -180,9 +186,9 @@ class _Walk:
                 clashes = np.sum([(column != 0) & (column != digit) & (digit != 0) for digit, column in pairs], axis=0)
                 factors += probability * (1 - 2 * (clashes % 2))
         else:
-            raise _Branches
+            raise _BecomesSum
         if np.isnan(factors).any():
-            raise _Branches
+            raise _BecomesSum
         self._shrink(noise, factors)
 
     def _shrink(self, noise: Noise, factors: Reals) -> None:

@@ -39,7 +39,7 @@ _MOST_TARGETS = 2
 
 
 class PassedGates(NamedTuple):
-    """`events` are in order. For the question, `gates` do all that those do; there are none if they commute with it."""
+    """Some `events` in order, and `gates` that do as much for the question: none if the events commute with it."""
 
     events: list[GateEvent]
     gates: list[Gate]
@@ -144,14 +144,14 @@ def needed_events(
 
 
 class Passage(NamedTuple):
-    """`needs` are those before some gates. `stand_ins` do as much for the question, each on one qubit, if any can."""
+    """What a question needs before some gates, and one-qubit `stand_ins` for those gates, if there are such."""
 
     needs: tuple[Need, ...]
     stand_ins: tuple[Gate, ...] | None
 
 
 def through_gate(gate: Gate, needs: tuple[Need, ...]) -> Passage:
-    """`needs` are those of `gate.qubits` after the gate. Stand-ins act on places in that list."""
+    """Moves the needs of `gate.qubits` back through a gate. Stand-ins act on places in that list."""
     count = len(gate.controls)
     if len(gate.targets) > _MOST_TARGETS:
         return Passage((EVERYTHING,) * len(needs), None)
@@ -175,7 +175,7 @@ def _through_one(unitary: Unitary, controls: tuple[int, ...], needs: tuple[Need,
 
 
 def _turned_back(matrix: Matrix, axis: Axis) -> Passage:
-    """For one axis of one qubit. Most gates are of this kind, and few repeat, so it spares them the arrays."""
+    """Moves one axis back through a one-qubit gate. Most gates are such and few repeat, so this avoids arrays."""
     (a, b), (c, d) = matrix.tolist()
     x, y, z = axis
     # The first column of U†·(xX + yY + zZ)·U is (z, x + iy) for the new axis.
@@ -189,12 +189,12 @@ def _turned_back(matrix: Matrix, axis: Axis) -> Passage:
 
 @lru_cache(maxsize=1 << 12)
 def through_block(gates: tuple[Gate, ...], needs: tuple[Need, ...]) -> Passage:
-    """For gates on the qubits 0, 1, …, which have these needs after them."""
+    """Moves needs back through gates on the qubits 0, 1, …."""
     return _through(transfer_of(operator(gates, range(len(needs)))), needs)
 
 
 def _through(transfer: Reals, needs: tuple[Need, ...]) -> Passage:
-    """Each needed axis is an operator, and is kept as its coefficients on all Pauli strings."""
+    """Moves needs back through a transfer matrix. Each axis is kept as its coefficients on all Pauli strings."""
     width = len(needs)
     asked = np.zeros((sum(map(len, needs)), 4**width))
     for row, (place, axis) in enumerate((place, axis) for place, need in enumerate(needs) for axis in need):
@@ -214,7 +214,7 @@ def _alone(width: int, place: int) -> slice:
 
 
 def _span(vectors: list[list[float]]) -> Need:
-    """In plain Python, which is several times as quick as numpy on so few numbers."""
+    """The need that covers these vectors. Plain Python is several times as quick as numpy on so few numbers."""
     sizes = list(starmap(math.hypot, vectors))
     size = max(sizes)
     longest = vectors[sizes.index(size)]
@@ -231,7 +231,7 @@ def _span(vectors: list[list[float]]) -> Need:
 
 
 def _stand_ins(needs: tuple[Need, ...], images: Reals) -> tuple[Gate, ...] | None:
-    """Where gates only turn each needed axis into another on the same qubit, as an `ecr` does to Z on its control."""
+    """One-qubit gates for gates that only turn each needed axis on its own qubit, as `ecr` does to its control."""
     if EVERYTHING in needs:
         return None
     gates = []

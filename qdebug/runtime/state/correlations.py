@@ -10,6 +10,8 @@ from qdebug.runtime.trace import Choice, Collapse, Event, Operation, events_unti
 
 
 class DisjointSets:
+    """Union-find. An item that was never joined is a set of its own."""
+
     def __init__(self, parents: dict[Hashable, Hashable] | None = None) -> None:
         self.parents = parents or {}
 
@@ -27,9 +29,9 @@ class DisjointSets:
             self.parents[second] = first
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Correlations:
-    """Things in different groups are certainly independent. A reset gives its qubit a fresh start."""
+    """Groups of qubits and choices; different groups are certainly independent. A reset starts its qubit afresh."""
 
     _seen: int = -1
     _sets: DisjointSets = field(default_factory=DisjointSets)
@@ -56,7 +58,7 @@ class Correlations:
         return self._sets.find(self._wires.get(item, item) if isinstance(item, int) else item)
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Discards:
     """Finds discarded measurements: nobody has read them, and every qubit of their group has been reset since.
 

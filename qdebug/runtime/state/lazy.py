@@ -251,7 +251,10 @@ class QuantumState(Simulator):
         return in_order(found)
 
     def _run(self, roots: Sequence[Operation]) -> Engine:
-        """If the state outgrows the engine, tries once more without what earlier questions left in it."""
+        """Brings the shared engine past these operations.
+
+        If the state outgrows it, this tries once more without what earlier questions left there.
+        """
         fresh = not self._applied
         try:
             return self._run_cone(roots)
@@ -314,6 +317,7 @@ class QuantumState(Simulator):
             self.options.expect(-ahead)
 
     def _change(self, engine: Engine, gates: list[Gate], projection: tuple[int, int] | None = None) -> None:
+        """Changes the engine. After a failure it is in no known state, so it is dropped."""
         try:
             if projection:
                 engine.project(*projection)
@@ -346,6 +350,7 @@ class QuantumState(Simulator):
         return Outcome(value, odds[value])
 
     def _is_rounding(self, probability: float, engine: Engine) -> bool:
+        """Whether a probability is so small that it may be nothing but rounding."""
         if not 0 < probability <= IMPOSSIBLE:
             return probability <= 0
         events = self.last_event.number if self.last_event else 0
@@ -410,8 +415,9 @@ def _log_likelihood(state: QuantumState, operations: list[Operation], nudge: flo
     for operation in operations:
         if isinstance(operation, GateEvent):
             gates.append(operation.gate.with_target())
-            for qubit in operation.qubits if nudge else ():
-                gates.append(standard_gate("u", qubit, parameters=[generator.gauss(0, nudge) for _ in range(3)]))
+            if nudge:
+                for qubit in operation.qubits:
+                    gates.append(standard_gate("u", qubit, parameters=[generator.gauss(0, nudge) for _ in range(3)]))
         elif isinstance(operation, RandomGates):
             gates += operation.alternatives[state.outcomes[operation].value]
         elif isinstance(operation, Collapse) and operation.parents:
@@ -420,7 +426,8 @@ def _log_likelihood(state: QuantumState, operations: list[Operation], nudge: flo
             value = outcome.value if outcome else round(engine.probability({qubit: 1}))
             if not (probability := engine.probability({qubit: value})):
                 return -math.inf
-            total += math.log(probability) if outcome and outcome.probability < 1 else 0
+            if outcome and outcome.probability < 1:
+                total += math.log(probability)
             engine.project(qubit, value)
             gates = [standard_gate("x", qubit)] if operation.is_reset and value else []
     return total

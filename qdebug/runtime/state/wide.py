@@ -107,7 +107,7 @@ def _is_easy(operations: Iterable[Operation]) -> bool:
 
 
 class ConeApart:
-    """`events` are what a question needs of the operations in its plain light cone.
+    """The `events` that one question needs, out of the operations in its plain light cone.
 
     It `is_smaller` if that is enough less to be worth an engine of its own.
     """
@@ -121,7 +121,7 @@ class ConeApart:
 
     @cached_property
     def engine(self) -> Engine | None:
-        """None unless the cone is smaller, and fits. If it does not, `refusal` says why."""
+        """An engine that has run the cone, if that is smaller and fits. If it does not fit, `refusal` says why."""
         if not self.is_smaller:
             return None
         engine = self._options.new_engine()
@@ -144,11 +144,11 @@ class ConeApart:
         return RotatedCircuit.of(self._gates, self._options.context)
 
     def expectation(self, pauli: PauliString, is_last_resort: bool) -> BoundedExpectation | None:
-        """From a sum of Paulis. Only as the last resort is the sum long, or truncated."""
+        """An expectation from a sum of Paulis. Only as the last resort is the sum long, or truncated."""
         return self._circuit.expectation(pauli, is_last_resort) if self._circuit else None
 
     def marginal(self, qubits: Sequence[int], letters: str) -> Engine | None:
-        """From exact sums of Paulis, for a few qubits."""
+        """An engine with the state of a few qubits, from exact sums of Paulis."""
         from qdebug.engines.frame.pauli_sums import is_few
 
         return self._circuit.marginal(qubits, letters) if is_few(qubits, letters) and self._circuit else None

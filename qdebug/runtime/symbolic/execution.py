@@ -9,12 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qdebug.engines.frame.state import FramedState
+from qdebug.engines.pauli_images import ANGLE_ROUNDING, pauli_coefficients
 from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.gates.paulis import pauli_matrix
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.conditions import LOGICAL
-from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.program import Program, all_nodes, bodies
 from qdebug.language.program.values import CONSTANTS, Bits, as_integer, type_of
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
@@ -30,7 +29,6 @@ from qdebug.runtime.trace import Decision
 
 # What a block may not hold if it is to run without its condition being known.
 _EFFECTS = (s.Assignment, s.Reset, s.Jump, s.While, s.Assertion, s.QubitDeclaration, e.Measure)
-_PAULI_BITS = {"X": (1, 0), "Y": (1, 1), "Z": (0, 1)}
 
 
 def _branch_if(run: SymbolicExecution, statement: s.If) -> None:
@@ -62,7 +60,7 @@ def _loop_for(run: SymbolicExecution, statement: s.For) -> None:
 
 
 def _apply_gate(run: SymbolicExecution, statement: s.GateCall) -> None:
-    """`pow(m) @ x` and `rz(pi * m)` are corrections too."""
+    """Keeps an outcome open in corrections such as `pow(m) @ x` and `rz(pi * m)`."""
     may_read = not statement.plain and (statement.arguments or statement.modifiers)
     if may_read and (read := run.variables_read(statement)):
         ways = run.reader.two_ways(*(run.reader.symbolic(reference) for reference in read))
@@ -72,7 +70,7 @@ def _apply_gate(run: SymbolicExecution, statement: s.GateCall) -> None:
 
 
 def _gates_where(run: SymbolicExecution, statement: s.Statement, records: Records | None, when: int) -> list[Gate]:
-    """Those of a statement, which may read the XOR of the records if they are given."""
+    """The gates of a statement. If `records` are given, it may read their XOR, which is `when`."""
     state, frame = run.backend, run.backend.frame
     if records:
         state.frame = frame.copy()
@@ -122,17 +120,19 @@ def _guarded_assignments(
 ) -> list[tuple[e.Reference, Any]] | None:
     """Each target with its value after either block. None if one has no symbolic form, or if their order matters."""
     reader, statements = run.reader, [each for own in assignments for each in own]
+    if not statements:
+        return []
     by_target = [{each.target.span.text: each for each in own} for own in assignments]
     targets = {each.target.span.text: each.target for each in statements}
     if sum(map(len, by_target)) < len(statements):
         return None
-    for statement in (*statements, *others) if statements else ():
-        nodes = list(all_nodes(statement))
-        if any(type(n) is e.Measure or (type(n) is e.Call and n.name not in FUNCTIONS) for n in nodes):
+    for statement in (*statements, *others):
+        if reader.has_effects(statement):
             return None
         own = statement.target.span.text if type(statement) is s.Assignment else None
         written = {place for text, each in targets.items() if text != own for place in _storage(reader, each)}
-        if written and any(not written.isdisjoint(_storage(reader, n)) for n in nodes if type(n) is e.Reference):
+        named = (node for node in all_nodes(statement) if type(node) is e.Reference)
+        if written and any(not written.isdisjoint(_storage(reader, each)) for each in named):
             return None
     found = []
     for text, target in targets.items():
@@ -171,14 +171,10 @@ def _apply_guarded(
 @lru_cache(maxsize=256)
 def _pauli_bits(unitary: Unitary) -> tuple[int, int] | None:
     """Whether it has X and whether it has Z, if it is one Pauli or the identity up to a phase."""
-    matrix = unitary.matrix
-    if len(matrix) != 2:
+    if len(unitary.matrix) != 2:
         return None
-    for letter, bits in (("", (0, 0)), *_PAULI_BITS.items()):
-        product = pauli_matrix(((0, letter),)) @ matrix if letter else matrix
-        if np.abs(product - product[0, 0] * np.eye(2)).max() < 2e-14:
-            return bits
-    return None
+    terms = np.argwhere(np.abs(pauli_coefficients(unitary.matrix)) > ANGLE_ROUNDING).tolist()
+    return (terms[0][0], terms[0][1]) if len(terms) == 1 else None
 
 
 class SymbolicExecution(Execution):
@@ -206,14 +202,14 @@ class SymbolicExecution(Execution):
         return self.backend.history(self.qubits)
 
     def variables_read(self, call: s.GateCall) -> list[e.Reference]:
-        """By its parameters and modifiers. None if they also measure or call a subroutine."""
+        """The variables that a call's parameters and modifiers read. Empty if reading them early is not safe."""
         if call not in self._variables_read:
-            nodes = [node for part in (*call.arguments, *call.modifiers) for node in all_nodes(part)]
-            is_plain = not any(type(n) is e.Measure or (type(n) is e.Call and n.name not in FUNCTIONS) for n in nodes)
+            parts = (*call.arguments, *call.modifiers)
+            nodes = [node for part in parts for node in all_nodes(part)]
             read = [node for node in nodes if type(node) is e.Reference and node.name not in CONSTANTS]
             # Under `&&` or `||` a name may be one that must not be read.
-            is_plain = is_plain and not any(type(n) is e.Binary and n.operator in LOGICAL for n in nodes)
-            self._variables_read[call] = read if is_plain else []
+            has_logic = any(type(n) is e.Binary and n.operator in LOGICAL for n in nodes)
+            self._variables_read[call] = [] if has_logic or any(map(self.reader.has_effects, parts)) else read
         return self._variables_read[call]
 
     def is_unitary(self, statement: s.Statement) -> bool:
@@ -229,7 +225,7 @@ class SymbolicExecution(Execution):
 
 
 def is_doubtful(error: QdebugError) -> bool:
-    """Whether ordinary paths might not meet it. A value of the wrong type may only be one that has no symbolic form."""
+    """Whether ordinary paths might not meet an error. A type mismatch may be a value with no symbolic form."""
     return isinstance(error, LimitError) or error.diagnostics[0].code == "type-mismatch"
 
 

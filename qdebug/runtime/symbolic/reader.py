@@ -11,7 +11,6 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import FAILURES, placed
 from qdebug.language.program.indexing import Selection, positions, replace, select
 from qdebug.language.program.operators import FUNCTIONS, binary, call_function, compound, unary
-from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Bits, SizedInt, Type, Value, as_bool, bit_pattern, convert, type_of
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.interpreter import storing
@@ -36,7 +35,9 @@ BOOL = Type("bool")
 
 
 class SymbolicReader(Reader):
-    """`symbolic` keeps outcomes open where it can, and `evaluate` learns the parities that its result depends on.
+    """Evaluates expressions on measured bits without learning more of them than it must.
+
+    `symbolic` keeps outcomes open where it can, and `evaluate` learns the parities that its result depends on.
 
     `converted` is symbolic too, since declarations, arguments and results only pass its value on.
     `decisive` is the XOR that settled the last value, if one alone did.
@@ -296,7 +297,7 @@ class SymbolicReader(Reader):
 
     def _logic(self, node: e.Binary, left: Any) -> Any:
         deciding, truth = node.operator == "||", self.cast(left, BOOL)
-        if type(truth) is Affine and self.is_uncertain(truth.flips[0]) and self._has_no_effect(node.right):
+        if type(truth) is Affine and self.is_uncertain(truth.flips[0]) and not self.has_effects(node.right):
             try:
                 right = self.converted(node.right, BOOL)
             except InputError:
@@ -305,10 +306,6 @@ class SymbolicReader(Reader):
             if type(right) is bool:
                 return right if right == deciding else truth
         return deciding if self.concrete(truth) == deciding else self.converted(node.right, BOOL)
-
-    def _has_no_effect(self, root: e.Expression) -> bool:
-        calls = self.run.program.subroutines
-        return not any(type(n) is e.Measure or (type(n) is e.Call and n.name in calls) for n in all_nodes(root))
 
     def is_uncertain(self, records: Records) -> bool:
         state = self._state
@@ -334,7 +331,7 @@ class SymbolicReader(Reader):
         return self._any_function(function, left, right) if found is None else found
 
     def _equal(self, left: Any, right: Any) -> Any:
-        """Of bits and integers. Past one open parity it learns them in turn, and stops at the first that differs."""
+        """Compares bits or integers. With several open parities it learns them in turn, until one differs."""
         if not all(type(each) is not Affine or v.is_unsigned(each) for each in (left, right)):
             return self._any_function(partial(binary, "=="), left, right)
         first, second = (each.value if type(each) is Bits else int(each) for each in map(base_of, (left, right)))
@@ -396,6 +393,8 @@ class SymbolicReader(Reader):
 
 
 class QuietSymbolicReader(QuietReader, SymbolicReader):
+    """A symbolic reader that refuses to decide a parity."""
+
     def _value_of(self, parity: int) -> int:
         value = self._state.known(parity)
         if value is None:

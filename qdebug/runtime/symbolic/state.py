@@ -55,7 +55,7 @@ class OpenParity(Choice):
 
 
 class SymbolicState(Simulator):
-    """Every operation runs at once. Given `outcomes`, it is the state of that one run.
+    """The state for all outcomes at once; or, given `outcomes`, for that one run. No operation is put off.
 
     A question to its engine raises `ParityNeeded` if the answer is not the same for all outcomes that are open.
     """
@@ -144,7 +144,7 @@ class SymbolicState(Simulator):
             return []
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class SymbolicHistory(History):
     """The run in which the symbols in `ones` are 1. Every choice has an outcome, worked out when first asked for."""
 
@@ -158,7 +158,7 @@ class SymbolicHistory(History):
 
     @property
     def is_worth_replaying(self) -> bool:
-        """Each failure has a run of its own to replay, and a traced parity says more."""
+        """Only a short run is, as each failure has one of its own. A traced parity says more anyway."""
         return not self.broken and (self.last is None or self.last.number < _SHORT_RUN)
 
     @cached_property
@@ -186,11 +186,12 @@ class SymbolicHistory(History):
 
 
 def is_nearly_clifford(last: Event | None, is_strict: bool = False) -> bool:
-    """Of the trace so far. If it `is_strict`, it allows no other gate."""
+    """Whether the trace has few gates that are not Clifford gates, or with `is_strict` none."""
     gates = (event.gate for event in events_backwards(last) if isinstance(event, GateEvent) and event.qubits)
     others = (gate for gate in gates if not is_clifford(gate))
     return next(islice(others, 0 if is_strict else _FEW_OTHER_GATES, None), None) is None
 
 
 def budgeted_frame(options: Options, is_quick: bool) -> FramedState:
+    """An empty frame that refuses work beyond a quick try, or beyond a full one."""
     return FramedState(options.context, *(_QUICK if is_quick else _FULL))

@@ -145,7 +145,7 @@ def xor_flips(first: Flips, second: Flips) -> Flips:
 
 
 def linear(function: Callable[..., Value], *operands: Symbolic) -> Symbolic | None:
-    """For a function whose bits are XORs of its operands' bits, so that each flip can be tried by itself."""
+    """Applies a function whose bits are XORs of its operands' bits, by trying each flip by itself."""
     if any(type(each) in (WeightedParities, tuple) for each in operands):
         return None
     bases = [base_of(each) for each in operands]

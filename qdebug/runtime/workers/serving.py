@@ -27,7 +27,7 @@ _cancelled = threading.Event()
 
 
 def is_cancelled() -> bool:
-    """For a job to ask now and then. One that does not end soon after is killed with its process."""
+    """Whether the running job should stop. A job that does not end soon after is killed with its process."""
     return _cancelled.is_set()
 
 

@@ -71,7 +71,7 @@ class Worker:
 
     @property
     def pid(self) -> int | None:
-        """None while no process is running."""
+        """The id of the process; None while none is running."""
         process = self._process
         return process.popen.pid if process and process.popen.poll() is None else None
 
@@ -150,7 +150,7 @@ class Worker:
 
 
 class _Process:
-    """Either pipe can block for good, so each has a thread, and only the wait for a reply has a timeout."""
+    """One started process. Either pipe can block for good, so each has a thread, and only a reply is waited for."""
 
     def __init__(self, command: list[str], environment: Mapping[str, str], quiet: bool) -> None:
         self._log = tempfile.TemporaryFile() if quiet else None  # noqa: SIM115
@@ -168,7 +168,7 @@ class _Process:
         threading.Thread(target=self._read, args=(self.popen.stdout,), daemon=True).start()
 
     def next_reply(self, timeout: float, cancelled: threading.Event | None) -> bytes | None:
-        """None if the process has ended. Raises `queue.Empty` when the time is up."""
+        """The next message, or None if the process has ended. Raises `queue.Empty` when the time is up."""
         deadline = time.monotonic() + timeout
         while cancelled and time.monotonic() < deadline:
             if cancelled.is_set():
