@@ -102,7 +102,7 @@ class Outline:
         return outline
 
     def _callee_of(self, statement: s.Statement) -> s.GateDefinition | s.Subroutine | None:
-        return self._callee(statement.value if isinstance(statement, s.ExpressionStatement) else statement)
+        return self.program.callee(statement.value if isinstance(statement, s.ExpressionStatement) else statement)
 
     def is_test_set_up(self, block: CodeBlock) -> bool:
         """Whether it is in the body of a test that tests something else: a gate or a subroutine of the program."""
@@ -110,7 +110,7 @@ class Outline:
 
     @cached_property
     def _has_subject(self) -> bool:
-        return self.program.entry is not None and bool(self.callees(self.program.entry))
+        return self.program.entry is not None and bool(self.program.callees(self.program.entry))
 
     def is_plain(self, statement: s.Statement) -> bool:
         """Whether it only applies gates: it measures, stores and asserts nothing."""
@@ -119,28 +119,14 @@ class Outline:
             self._plain[statement] = all(map(self._is_plain_itself, all_statements([statement])))
         return self._plain[statement]
 
-    def callees(self, node: e.Node) -> set[s.Statement]:
-        """The definitions that it calls, directly or not."""
-        found: set[s.Statement] = set()
-        waiting = [node]
-        while waiting:
-            for inner in all_nodes(waiting.pop()):
-                if (callee := self._callee(inner)) and callee not in found:
-                    found.add(callee)
-                    waiting.append(callee)
-        return found
-
-    def _callee(self, node: e.Node) -> s.GateDefinition | s.Subroutine | None:
-        if isinstance(node, s.GateCall):
-            return self.program.gates.get(node.name)
-        return self.program.subroutines.get(node.name) if isinstance(node, e.Call) else None
-
     def _is_plain_itself(self, statement: s.Statement) -> bool:
         if isinstance(statement, (s.GateCall, s.ExpressionStatement)):
             callee = self._callee_of(statement)
             return all(map(self.is_plain, callee.body or ())) if callee else isinstance(statement, s.GateCall)
         if isinstance(statement, s.If):
-            return not any(isinstance(node, e.Measure) or self._callee(node) for node in all_nodes(statement.condition))
+            return not any(
+                isinstance(node, e.Measure) or self.program.callee(node) for node in all_nodes(statement.condition)
+            )
         return isinstance(statement, (s.For, s.Block, s.Switch, s.Idle))
 
     @cached_property
@@ -148,4 +134,4 @@ class Outline:
         assertions = [statement for statement in self.places if isinstance(statement, s.Assertion)]
         written: list[e.Node] = [circuit for each in assertions if (circuit := each.find(Preparation))]
         written += [blocks.specification for each in assertions if (blocks := each.find(ContractBlocks))]
-        return {callee for each in written for callee in self.callees(each)}
+        return {callee for each in written for callee in self.program.callees(each)}

@@ -13,7 +13,7 @@ from qdebug.checks.diagnosis.diagnose import Diagnosis, diagnose
 from qdebug.checks.lint.linting import quantum_warnings
 from qdebug.checks.results import BAD_INPUT, Hit
 from qdebug.checks.testing.suite import is_test, program_of, read_suite
-from qdebug.language.program.program import Program, all_statements
+from qdebug.language.program.program import Program, assertions_in
 from qdebug.language.program.statements import Assertion, GateCall, GateDefinition, Subroutine
 from qdebug.language.source.diagnostics import Diagnostic, LimitError
 from qdebug.language.source.text import Span
@@ -57,7 +57,7 @@ class CheckedProgram:
 
 def written_assertions(program: Program) -> list[Assertion]:
     tops = (each for each in program.statements if type(each) is not GateCall)
-    return list({each.span: each for each in all_statements(tops) if isinstance(each, Assertion)}.values())
+    return list({each.span: each for each in assertions_in(tops)}.values())
 
 
 def prefers_comments(program: Program) -> bool:
@@ -134,7 +134,7 @@ def _doubts(survey: Survey) -> Iterator[tuple[Span, str]]:
         is_definition = isinstance(top, (GateDefinition, Subroutine))
         if is_test(top) and program.entry not in (None, top):
             continue
-        inside = [] if type(top) is GateCall else [each for each in all_statements([top]) if type(each) is Assertion]
+        inside = [] if type(top) is GateCall else assertions_in([top])
         if inside and survey.may_have_missed(last if is_definition else index):
             yield from ((each.span, reason) for each in inside)
 

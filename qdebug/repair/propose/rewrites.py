@@ -12,7 +12,7 @@ from qdebug.language.gates import mistakes
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import all_nodes, all_statements
+from qdebug.language.program.program import all_nodes, all_statements, assertions_in
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose import edits
@@ -246,7 +246,7 @@ def _is_operation(statement: s.Statement) -> bool:
     if isinstance(statement, (s.Assignment, s.ExpressionStatement)):
         return isinstance(statement.value, (e.Measure, e.Call))
     if isinstance(statement, (s.If, s.For)):
-        return not any(isinstance(inner, s.Assertion) for inner in all_statements([statement]))
+        return not assertions_in([statement])
     return isinstance(statement, (s.GateCall, s.Reset))
 
 

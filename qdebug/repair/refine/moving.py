@@ -52,7 +52,7 @@ class Mover(Explorer):
         return earliest
 
     def _nodes(self, statement: s.Statement) -> Iterator[e.Node]:
-        return (node for root in (statement, *self._outline.callees(statement)) for node in all_nodes(root))
+        return (node for root in (statement, *self.program.callees(statement)) for node in all_nodes(root))
 
     def _blocks(self, statement: s.Statement, names: set[str]) -> bool:
         """Whether it gives a name its meaning or its value, or can keep the assertion from running."""

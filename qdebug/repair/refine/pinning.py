@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import Program, all_statements, bodies
+from qdebug.language.program.program import Program, all_statements, assertions_in, bodies
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import counted, listed
 from qdebug.repair.outline import CodeBlock, Outline, Slot
@@ -23,7 +23,6 @@ from qdebug.repair.scope import qubit_names, registers_in_scope
 from qdebug.repair.text.edits import Draft
 from qdebug.repair.text.openqasm import draft_of, extent, insertion, is_braced
 from qdebug.repair.verify.final_states import without_final_measurements
-from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
@@ -36,7 +35,7 @@ def pin(program: Program, options: Options, line: int | None = None, as_comments
     """
     before, outline = original_survey(program, options), Outline(program)
     gap = _last_gap(outline) if line is None else _gap_at(outline, line)
-    written = assertions_of(program)
+    written = assertions_in(program.statements)
     as_comments = as_comments or (bool(written) and all(each.in_comment for each in written))
     prefix = "//% " if as_comments and is_braced(gap.block) else ""
     pinner = _Pinner(before, gap, prefix)
@@ -85,7 +84,7 @@ class _Pinner:
         if after is None:
             return draft, [False] * len(facts)
         first, count = self._assertions_above(), len(facts)
-        heirs = {old: [old + count if old >= first else old] for old in range(len(assertions_of(program)))}
+        heirs = {old: [old + count if old >= first else old] for old in range(len(assertions_in(program.statements)))}
         is_harmless = keeps_verdicts(self._before, after, heirs)
         new = findings_by_assertion(after)[first : first + count]
         return draft, [is_harmless and bool(hits) and all(hit.verdict == "pass" for hit in hits) for hits in new]

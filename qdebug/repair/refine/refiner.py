@@ -12,7 +12,7 @@ from qdebug.checks.assertions.expected import Goal, StateFactor
 from qdebug.checks.assertions.survey import Survey
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program import expressions as e
-from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.program.program import Program, all_nodes, all_statements, assertions_in
 from qdebug.language.program.statements import Assertion, Include, QubitDeclaration, Statement
 from qdebug.language.qasm.assertions.state import ExpectedState
 from qdebug.language.source.diagnostics import LimitError
@@ -33,7 +33,6 @@ from qdebug.repair.results import quoted
 from qdebug.repair.scope import is_constant, registers_in_scope
 from qdebug.repair.text.edits import Draft, TextEdit, indentation, removal, text_after
 from qdebug.repair.text.openqasm import draft_of, extent, insert_after, insert_before, is_braced
-from qdebug.repair.verify.verifier import assertions_of
 from qdebug.runtime.options import Options
 
 # Rounding by less than this angle is within what any `assert-eq` allows.
@@ -88,7 +87,7 @@ class _Refiner:
         self.draft = draft_of(program)
         self.result = RefineResult(program.source)
         self._origins = []
-        for span in (assertion.span for assertion in assertions_of(program)):
+        for span in (assertion.span for assertion in assertions_in(program.statements)):
             covered = range(span.line, span.source.line_of(span.end) + 1)
             is_chosen = lines is None or (span.source is program.source and any(line in covered for line in lines))
             self._origins.append(_Origin(span.source, span.line, is_chosen))
@@ -106,7 +105,7 @@ class _Refiner:
         mover, outline = Mover(program, self._options), Outline(program)
         mover.explore()
         steps = []
-        for number, assertion in enumerate(assertions_of(program)):
+        for number, assertion in enumerate(assertions_in(program.statements)):
             block, index = outline.places[assertion]
             origin = self._origins[number]
             if origin.is_chosen and (earliest := mover.earliest(assertion)) < index:
@@ -157,7 +156,7 @@ class _Refiner:
         draft = self.draft.then([edit for step in steps for edit in step.edits])
         survey = draft_survey(draft, self._original, self._options)
         order = self._new_order(steps)
-        if survey is None or len(assertions_of(survey.program)) != len(order):
+        if survey is None or len(assertions_in(survey.program.statements)) != len(order):
             return None
         heirs: dict[int, list[int]] = defaultdict(list)
         for new, old in enumerate(order):
@@ -169,7 +168,7 @@ class _Refiner:
     def _new_order(self, steps: list[_RefiningEdit]) -> list[int]:
         """For each assertion after the steps, the number of the one that it comes from."""
         written = {statement: k for k, statement in enumerate(all_statements(self._survey.program.statements))}
-        places = [float(written[assertion]) for assertion in assertions_of(self._survey.program)]
+        places = [float(written[assertion]) for assertion in assertions_in(self._survey.program.statements)]
         counts = [1] * len(places)
         for step in steps:
             counts[step.number] = step.count
@@ -210,7 +209,7 @@ def _why_not_split(assertion: Assertion, goal: Goal, parts: list[StateFactor], p
     for node in all_nodes(expected):
         if isinstance(node, e.Reference) and node.name not in qubits and not is_constant(node):
             return "its expected state depends on variables"
-    return "its circuit calls gates of the program" if Outline(program).callees(expected) else None
+    return "its circuit calls gates of the program" if program.callees(expected) else None
 
 
 def _split_facts(

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding, severity
-from qdebug.language.program.program import Program
+from qdebug.language.program.program import Program, assertions_in
 from qdebug.language.program.statements import Assertion
 from qdebug.language.source.text import Source
 from qdebug.repair.text.edits import Draft, TextEdit, edited_texts
 from qdebug.repair.text.openqasm import load_draft, require_text
-from qdebug.repair.verify.verifier import assertions_of, surveyed
+from qdebug.repair.verify.verifier import surveyed
 from qdebug.runtime.options import Options
 
 _SAME = 1e-7
@@ -61,7 +61,7 @@ def draft_survey(draft: Draft, original: Program, options: Options) -> Survey | 
 
 def findings_by_assertion(survey: Survey) -> list[list[Finding]]:
     """For each assertion in the order written, its executions."""
-    found: dict[Assertion, list[Finding]] = {assertion: [] for assertion in assertions_of(survey.program)}
+    found: dict[Assertion, list[Finding]] = {assertion: [] for assertion in assertions_in(survey.program.statements)}
     for finding in survey.findings:
         found[finding.assertion].append(finding)
     return list(found.values())

@@ -16,8 +16,7 @@ from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.table import standard_gate
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import Program, all_nodes, all_statements
-from qdebug.repair.outline import Outline
+from qdebug.language.program.program import Program, all_nodes, assertions_in
 from qdebug.repair.scope import qubit_names
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.options import Options
@@ -86,15 +85,14 @@ def without_final_measurements(program: Program, of: Collection[Mention] | None 
 
     With `of`, only those of these qubits are left out.
     """
-    outline = Outline(program)
     aliased = any(isinstance(statement, s.Alias) for statement in program.statements)
     used: dict[str, set[str | None]] = {}
     dropped = set()
     for statement in reversed(program.statements):
         if isinstance(statement, (s.Idle, s.GateDefinition, s.Subroutine)):
             continue
-        roots = (statement, *outline.callees(statement))
-        if any(isinstance(inner, s.Assertion) for inner in all_statements(roots)):
+        roots = (statement, *program.callees(statement))
+        if assertions_in(roots):
             break
         mentions = mentions_in(roots)
         if isinstance(statement, s.Named):

@@ -77,7 +77,7 @@ def _writers(outline: Outline, names: set[str]) -> set[s.Statement]:
     found: set[s.Statement] = set()
     while True:
         more = {each for each in outline.places if _written_name(each) in names}
-        for callee in {callee for each in more for callee in outline.callees(each)}:
+        for callee in {callee for each in more for callee in outline.program.callees(each)}:
             more.update(each for each in all_statements([callee]) if isinstance(each, s.Return))
         more |= {owner for each in more for owner in outline.places[each][0].owners()}
         if more <= found:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.survey import Survey
 from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
-from qdebug.language.program.program import Program, all_statements
-from qdebug.language.program.statements import Assertion, While
+from qdebug.language.program.program import Program, all_statements, assertions_in
+from qdebug.language.program.statements import While
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline, Suspects
 from qdebug.runtime.explorer import NEGLIGIBLE
@@ -41,7 +41,7 @@ class TallyingSurvey(Survey):
     def __init__(self, program: Program, options: Options, stop_at_failure: bool) -> None:
         super().__init__(program, options, stop_at_failure)
         self.explains = False
-        self.numbers = {assertion: number for number, assertion in enumerate(assertions_of(program))}
+        self.numbers = {assertion: number for number, assertion in enumerate(assertions_in(program.statements))}
         self.runs: dict[Hashable, float] = defaultdict(float)
 
     def record(self, finding: Finding, judgement: Judgement, probability: float) -> None:
@@ -213,10 +213,6 @@ def surveyed(program: Program, options: Options, stop_at_failure: bool = False) 
 def loss_of(finding: Finding) -> float:
     """It falls smoothly as the finding gets nearer to passing, and is 0 for a kind that has no such measure."""
     return 1 - (finding.similarity or 0) ** 2 if finding.judgement.claim.goal else finding.judgement.loss
-
-
-def assertions_of(program: Program) -> list[Assertion]:
-    return [statement for statement in all_statements(program.statements) if isinstance(statement, Assertion)]
 
 
 def _length(survey: Survey) -> int:
