@@ -1,1 +1,1 @@
-"""Simulators behind one small interface. Only `interface` and `choice` are meant for use from above."""
+"""The simulators, behind the small interface of `interface.py`, and the proof that two circuits are the same."""

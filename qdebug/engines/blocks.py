@@ -12,9 +12,12 @@ from qdebug.language.gates.matrices import SWAP, Matrix
 _REMEMBERED_MATRICES = 1 << 14
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class GateBlock:
-    """`gates` are indices into the circuit. The first wire is the lowest bit of `matrix`, which must not be changed."""
+    """A run of gates, by their indices in the circuit.
+
+    The first wire is the lowest bit of `matrix`, which is shared.
+    """
 
     wires: tuple[int, ...]
     gates: list[int]

@@ -23,7 +23,7 @@ Branch = Callable[[Bits], Matrix]
 
 
 def density(parts: Iterable[tuple[Sequence[int], Matrix]]) -> Matrix:
-    """Each part comes with the positions of its qubits."""
+    """The density matrix of a product. Each part comes with the positions of its qubits."""
     state: Matrix = np.ones((), dtype=np.complex128)
     order: list[tuple[int, int]] = []
     for positions, part in parts:
@@ -33,7 +33,7 @@ def density(parts: Iterable[tuple[Sequence[int], Matrix]]) -> Matrix:
 
 
 def distribution(parts: Iterable[dict[int, float]], limit: int) -> dict[int, float]:
-    """The parts' outcomes have no bit in common."""
+    """The outcomes of a product, from those of its parts, which have no bit in common."""
     outcomes, odds = np.zeros(1, dtype=object), np.ones(1)
     for part in parts:
         ranked = sorted(part, key=part.__getitem__, reverse=True)

@@ -1,4 +1,4 @@
-"""What every engine answers. Nothing above this package knows which engine did."""
+"""What every engine answers, and what it is given."""
 
 from __future__ import annotations
 
@@ -118,7 +118,7 @@ class Engine(ABC):
         return 0.0
 
     def fingerprint(self, ignored: frozenset[int] = frozenset()) -> Hashable | None:
-        """Equal only for states that are equal up to global phase and rounding; None where that is costly to say.
+        """A value that only states share which are equal up to global phase and rounding, or None if it is costly.
 
         Qubits in `ignored` are left out if they are in a basis state. Equal states may still get unequal values.
         """
@@ -140,7 +140,7 @@ class Engine(ABC):
         """The density matrix of a few qubits."""
 
     def expectation(self, pauli: PauliString) -> float:
-        """Of a product of Paulis on any number of qubits."""
+        """The expectation of a product of Paulis on any number of qubits."""
         engine = self
         if len(pauli) > _WIDEST_DENSITY:
             gates, pauli = gathered(pauli)
@@ -191,7 +191,7 @@ class Engine(ABC):
 
 
 def hurried(context: EngineContext, seconds: float) -> EngineContext:
-    """For a search that must give up quickly: its engines raise `BeyondEngine` past a little memory or CPU time."""
+    """The context for a quick search: its engines raise `BeyondEngine` past a little memory or CPU time."""
     deadline = time.process_time() + seconds
 
     def advance(_: int) -> None:

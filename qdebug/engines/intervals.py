@@ -18,6 +18,8 @@ _LOG_OF_ZERO = -800.0
 
 
 class Interval(NamedTuple):
+    """The numbers from `low` to `high`, with the arithmetic that keeps a true value inside."""
+
     low: float
     high: float
 

@@ -43,6 +43,8 @@ class _AskedPart(NamedTuple):
 
 
 class AutoEngine(Engine):
+    """Keeps the state as a `ProductState`, asks the factors that a question touches, and combines their answers."""
+
     def __init__(self, context: EngineContext) -> None:
         self._context = context
         self._state = ProductState(Chooser(context))

@@ -13,7 +13,10 @@ from qdebug.language.gates.gate import Gate, wires_of
 
 
 class Projection(NamedTuple):
-    """One that `is_certain` changes nothing: it marks that its qubit is back in |0>, and leaves the factor."""
+    """A collapse of one qubit.
+
+    One that `is_certain` changes nothing: it marks that the qubit is |0> and leaves the factor.
+    """
 
     qubit: int
     outcome: int
@@ -32,7 +35,7 @@ def extended(history: History, *events: Event) -> History:
 
 
 def events_of(history: History) -> list[Event]:
-    """In the order of time, which matters because a qubit may have left one branch and later entered another."""
+    """Lists the events by time, which matters because a qubit may have left one branch and entered another."""
     timed, waiting = [], [history]
     while waiting:
         node = waiting.pop()
@@ -79,7 +82,10 @@ def clear_of(events: list[Event], taken: Collection[int]) -> list[Event]:
 
 
 def replay(engine: Engine, events: Iterable[Event], keeps_idle_qubits: bool) -> None:
-    """An engine that gains nothing from a qubit's leaving gets longer batches instead."""
+    """Runs events on an engine.
+
+    One that `keeps_idle_qubits` is not told when a qubit leaves, and so gets longer batches.
+    """
     if keeps_idle_qubits:
         events = (event for event in events if isinstance(event, Gate) or not event.is_certain)
     for _, run in groupby(events, key=type):

@@ -79,7 +79,10 @@ _FRAMES = (_SMALL_FRAME.key, _LARGE_FRAME.key)
 
 
 class Chooser:
-    """Shared by an engine and its copies. Its `context` is the one for the factors' engines."""
+    """Gives each factor an engine.
+
+    Copies of a state share one chooser, and its `context` is the one for those engines.
+    """
 
     def __init__(self, outer: EngineContext) -> None:
         self._outer = outer
@@ -139,7 +142,10 @@ class Chooser:
         raise first_refusal
 
     def ask_holder(self, factor: Factor, question: Callable[[Engine], _T]) -> _T:
-        """For amplitudes and lists, which come from one engine. A frame that cannot give them gives up the factor."""
+        """Asks for amplitudes or lists, which must all come from one engine.
+
+        A frame that refuses loses the factor for good.
+        """
         try:
             return question(factor.engine)
         except BeyondEngine as refusal:
@@ -321,9 +327,10 @@ class _MethodSearch:
 
 
 def least_doublings(events: Iterable[Event], used: set[int], doublings: int) -> int:
-    """At some point a table has 2 to this power terms. It starts with as many `doublings`, on the `used` qubits.
+    """A power of 2 that the terms of a table are sure to reach.
 
-    A gate that puts a fresh qubit into superposition doubles them, and no gate on one target more than halves them.
+    It starts with 2^`doublings` terms, on the `used` qubits. A gate that puts a fresh qubit into superposition doubles
+    them, and no gate on one target more than halves them.
     """
     most = doublings
     for event in events:
@@ -344,7 +351,10 @@ def least_doublings(events: Iterable[Event], used: set[int], doublings: int) -> 
 
 
 class _TooSlow(BeyondEngine):
-    """The state fits, so no other engine is tried: each has a far lower limit on its work."""
+    """The state fits, but would take too long.
+
+    No other engine is tried, since each has a far lower limit on its work.
+    """
 
 
 class _Pace:

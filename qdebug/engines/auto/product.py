@@ -59,7 +59,7 @@ class ProductState:
         return dict.fromkeys(self.factors.values())
 
     def state_of(self, qubit: int) -> Pair:
-        """Of a qubit that is in no factor."""
+        """The amplitudes of a qubit that is in no factor."""
         return self.lone.get(qubit) or (ONE if qubit in self.ones else ZERO)
 
     def apply(self, gates: Sequence[Gate]) -> None:
@@ -77,7 +77,7 @@ class ProductState:
             self.chooser.advance(self.chooser.gates_to_count)
 
     def _defer_whole(self, batch: Sequence[Gate]) -> bool:
-        """A long batch inside one factor needs no look at each gate, unless a table may find known bits on the way."""
+        """Leaves a long batch inside one factor pending as a whole, unless a table may find known bits on the way."""
         if len(batch) < _LONG_BATCH or not batch[0].targets:
             return False
         factor = self.factors.get(batch[0].targets[0])

@@ -45,7 +45,7 @@ def _library() -> Any:
 
 
 class Diagram:
-    """Holds a reference to its vector while it lives; without one, garbage collection silently destroys the vector."""
+    """One vector. It holds a reference while it lives; without one, the package silently collects the vector."""
 
     def __init__(self, package: Any, vector: Any, height: int, pause: Callable[[], None]) -> None:
         self._package, self._vector, self.height, self._pause = package, vector, height, pause
@@ -68,7 +68,7 @@ class Diagram:
         return Layers(self._vector.to_bytes(), self._pause)
 
     def raised(self, levels: int) -> Diagram:
-        """With more qubits on top, each |0>."""
+        """The same state with more qubits on top, each |0>."""
         package, height = self._package, self.height + levels
         if height > package.max_qubits:
             package.resize(height)
@@ -128,9 +128,10 @@ def _root_weight(data: bytes) -> complex:
 
 
 class Layers:
-    """Level 0 is at the bottom, and every path meets every level. Each node stands for a unit vector.
+    """A diagram as arrays.
 
-    A child of -1 is the end of a path. In the questions, `places` maps a level to its bit in a pattern.
+    Level 0 is at the bottom, and every path meets every level. Each node stands for a unit vector. A child of -1 is the
+    end of a path. In the questions, `places` maps a level to its bit in a pattern.
     """
 
     def __init__(self, data: bytes, pause: Callable[[], None]) -> None:
@@ -211,7 +212,7 @@ class Layers:
         return dict(totals)
 
     def restricted(self, levels: Collection[int]) -> Layers:
-        """With every other level cut down to its bit in a likely path. The result serves only for amplitudes."""
+        """A copy in which every other level is cut down to its bit in a likely path. It serves only for amplitudes."""
         if len(levels) == len(self.rows):
             return self
         node, bits = self.root, {}
@@ -233,7 +234,7 @@ class Layers:
         return cut
 
     def amplitude(self, bits: Mapping[int, int]) -> complex:
-        """With a bit for every level that has a choice."""
+        """The amplitude of one path. `bits` must have a bit for every level that has a choice."""
         node, amplitude = self.root, self.phase
         for level in reversed(range(len(self.rows))):
             bit = bits.get(level, int(self.weights[node, 0] == 0))

@@ -79,7 +79,7 @@ class Sums(NamedTuple):
 
 
 def count_sums(layers: Layers, target: int, condition: Mapping[int, int], lowest: int, limit: Sums) -> Sums:
-    """For a gate that mixes the halves of its target's nodes, down to level `lowest`. Stops once past a limit."""
+    """Counts the sums of a gate that mixes the halves of its target's nodes, down to level `lowest` or past a limit."""
     if not layers.weights[layers.levels == target].all(axis=1).any():
         return Sums(0, 0)
     acted_on = _nodes_acted_on(layers, target, condition)

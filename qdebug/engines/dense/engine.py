@@ -35,7 +35,7 @@ def memory_needed(width: int) -> int:
 
 
 class DenseEngine(AmplitudeEngine):
-    """`_places` gives each touched qubit its bit in the index of `_amplitudes`, and lists them by that bit."""
+    """A full state vector. `_places` gives each touched qubit its bit in an index, and lists the qubits by that bit."""
 
     def __init__(self, context: EngineContext) -> None:
         self._context = context

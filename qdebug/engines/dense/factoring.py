@@ -54,7 +54,7 @@ def _scattered(size: int) -> Indices:
 
 
 class Factoring:
-    """Groups are of bit places. `pivot` is the index of a largest amplitude.
+    """Splits one vector into groups of bit places. `pivot` is the index of a largest amplitude.
 
     A product stays a product when some bits are fixed, so most tests look only at a slice through the pivot.
     """

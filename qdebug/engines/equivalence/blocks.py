@@ -33,7 +33,7 @@ class SweptBlock(GateBlock):
 
 
 def blocks_of(gates: Sequence[Gate]) -> list[SweptBlock]:
-    """Only a very wide gate gets no matrix."""
+    """The blocks of a circuit. Each has a matrix, unless it is one gate that is too wide for a factor."""
     blocks = []
     # Blocks that repeat share one matrix, which is then looked at once.
     known: dict[int, SeparableBlock | None] = {}
@@ -54,7 +54,7 @@ def _separate(matrix: Matrix) -> SeparableBlock | None:
 
 
 def origins(blocks: Sequence[SweptBlock]) -> dict[int, int]:
-    """Where what ends on each wire began, taking a block for a swap if it is more like one than not."""
+    """The wire on which each wire's content began. A block counts as a swap if it is more like one than not."""
     holds: dict[int, int] = {}
     for block in blocks:
         if len(block.wires) != 2 or block.matrix is None:

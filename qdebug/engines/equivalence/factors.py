@@ -24,7 +24,7 @@ _ZERO = np.array([1, 0], dtype=np.complex128)
 
 
 class TensorFactor(NamedTuple):
-    """`tensor` has an axis for each leg, and the norm 1."""
+    """One factor of a map: a tensor of norm 1, with an axis for each leg."""
 
     legs: tuple[int, ...]
     tensor: Matrix
@@ -47,12 +47,15 @@ class TensorFactor(NamedTuple):
         return self.tensor.transpose(order).reshape(1 << len(legs), -1), rest
 
     def matrix(self) -> Matrix:
-        """From the wires that go in to those that come out. On each side, the lowest wire is the lowest bit."""
+        """The matrix from the wires that go in to those that come out.
+
+        On each side, the lowest wire is the lowest bit.
+        """
         outs, ins = ([2 * wire + side for wire in reversed(self.wires(side))] for side in (OUT, IN))
         return self.rows(outs + ins)[0].reshape(1 << len(outs), -1)
 
     def after(self, matrix: Matrix, legs: Sequence[int]) -> TensorFactor:
-        """With a unitary applied to some legs, of which the first is its lowest bit."""
+        """The factor after a unitary on some legs, of which the first is that matrix's lowest bit."""
         leading = legs[::-1]
         rows, rest = self.rows(leading)
         return TensorFactor((*leading, *rest), matrix.dot(rows).reshape(self.tensor.shape))

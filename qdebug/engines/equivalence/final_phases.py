@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from qdebug.engines.equivalence.difference import Residue, TooWide
 from qdebug.engines.equivalence.factors import MOST_LEGS, joined
 from qdebug.engines.equivalence.problem import TOLERANCE, Problem, light_cone, past_cone
+from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.engines.pauli_images import moved_past, pauli_sum
 from qdebug.language.gates.equality import normalised
 from qdebug.language.gates.gate import Gate, wires_of
@@ -27,7 +27,10 @@ _NO_GATE = standard_gate("gphase", parameters=[0.0])
 
 
 def is_erased(problem: Problem, residue: Residue, ahead: Sequence[int]) -> bool | None:
-    """For a residue on the first circuit, before its gates `ahead`. None if it spreads too far to tell."""
+    """Whether measuring erases a residue that stands before the first circuit's gates `ahead`.
+
+    None if it spreads too far.
+    """
     if residue.leaks:
         return False
     gates, moving, last = problem.first, residue.copy(), -1
@@ -97,7 +100,7 @@ def _effect_on(problem: Problem, matrix: Matrix, wires: list[int], wire: int) ->
 
 
 def _stays_diagonal(residue: Residue, gates: Sequence[Gate]) -> bool:
-    """A phase stays one through gates that only permute basis states, however far it spreads."""
+    """Whether it is a phase and the gates only permute basis states. Then it stays a phase, however far it spreads."""
     for factor in residue.product.factors:
         matrix = factor.matrix()
         if factor.wires(0) != factor.wires(1) or np.abs(matrix - np.diag(np.diag(matrix))).max() > residue.noise:
@@ -106,7 +109,10 @@ def _stays_diagonal(residue: Residue, gates: Sequence[Gate]) -> bool:
 
 
 def _shows_on_one_wire(problem: Problem, residue: Residue, cone: Sequence[Gate]) -> bool:
-    """What a wire sees of the residue depends only on the gates between the two, and for some wires those are few."""
+    """Whether some wire sees the residue.
+
+    That depends only on the gates between the two, which are few for some wires.
+    """
     between = {wire: past_cone(cone, [wire]) for wire in wires_of(cone).union(residue.wires)}
     budget = _FOLLOWED_GATES
     for wire in sorted(between, key=lambda wire: len(between[wire])):
@@ -120,7 +126,7 @@ def _shows_on_one_wire(problem: Problem, residue: Residue, cone: Sequence[Gate])
 
 
 def _shows_on(problem: Problem, residue: Residue, gates: Sequence[Gate], wire: int) -> bool:
-    """If any one matrix element on the other wires disturbs this wire, the whole residue does."""
+    """Whether the residue disturbs this wire. It does if any one of its matrix elements on the other wires does."""
     random = np.random.default_rng(0)
     last_use = {each: index for index, gate in enumerate(gates) for each in gate.qubits}
 

@@ -12,7 +12,6 @@ from itertools import islice, pairwise, product, takewhile
 
 import numpy as np
 
-from qdebug.engines.equivalence.difference import Residue, TooWide
 from qdebug.engines.equivalence.factors import MOST_LEGS
 from qdebug.engines.equivalence.problem import (
     STATE_NAMES,
@@ -23,6 +22,7 @@ from qdebug.engines.equivalence.problem import (
     Witness,
     past_cone,
 )
+from qdebug.engines.equivalence.residue import Residue, TooWide
 from qdebug.engines.equivalence.simulation import plain_inputs, state_after
 from qdebug.engines.equivalence.sweep import same_gate
 from qdebug.engines.interface import BeyondEngine, EngineContext
@@ -142,7 +142,10 @@ class ResidueTrack:
         return self._behind
 
     def place(self) -> PartingPlace:
-        """Where one edit mends the circuit. Of several such places, the one that looks least like the rest of it."""
+        """Finds where one edit mends the circuit.
+
+        Of several such places, it takes the one least like the rest of the circuit.
+        """
         # A gate such as `u` can be inserted anywhere to any effect, so that is the last resort.
         edits = self._all_edits(inserts_any=False) or self._all_edits(inserts_any=True)
         if not edits:
@@ -198,7 +201,7 @@ class ResidueTrack:
         return any(distance(wanted, matrix) <= self._close for _, matrix in self._known_gates(wires))
 
     def _acts_as(self, extra: Matrix, matrix: Matrix) -> bool:
-        """On the states that can occur: a residue is zero where an ancilla is not as it should be."""
+        """Compares only on states that can occur: a residue is zero where an ancilla is not as it should be."""
         return distance(extra, matrix @ extra.conj().T @ extra) <= self._close
 
     def _is_other_angle(self, extra: Matrix, gate: Gate, matrix: Matrix) -> bool:
@@ -219,7 +222,7 @@ class ResidueTrack:
         return kinds
 
     def _rank(self, edit: Edit, indices: tuple[int, ...]) -> tuple[int, ...]:
-        """First, how often the circuit has the rarest run of neighbours that the edit would break up."""
+        """Sorts likelier edits first: above all, those that break up a rare run of neighbours."""
         counts, runs = self._runs
         broken = set.intersection(*(runs.get(index, set()) for index in indices))
         commonness = min((counts[run] for run in broken), default=len(self._gates))
@@ -255,7 +258,10 @@ def _kind(unitary: Unitary) -> Hashable:
 
 
 def witness_of(problem: Problem, residue: Residue, before: Sequence[Gate], context: EngineContext) -> Witness | None:
-    """For a residue on the first circuit, after its gates `before`. The results overlap by the residue's mean value."""
+    """An input that shows a residue which stands after the first circuit's gates `before`.
+
+    The two results overlap by the residue's mean value.
+    """
     if residue.strength == 0:
         return Witness(similarity=0.0)
     try:
@@ -295,7 +301,7 @@ def _shows(similarity: float, noise: float) -> bool:
 
 
 def _worst_state(matrix: Matrix, wires: list[int]) -> tuple[float, dict[int, str]]:
-    """Of some product states, the one that a matrix changes most."""
+    """The product state, among some that are tried, that a matrix changes most, after its overlap with its image."""
     if len(STATE_NAMES) ** len(wires) <= _TRIED_STATES:
         tried = [Witness(dict(zip(wires, names, strict=True))) for names in product(STATE_NAMES, repeat=len(wires))]
     else:

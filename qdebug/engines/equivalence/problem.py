@@ -42,7 +42,7 @@ class Problem:
 
     @classmethod
     def on_same_wires(cls, first: Sequence[Gate], second: Sequence[Gate], inputs: Iterable[int]) -> Problem:
-        """For two circuits that number their wires alike. All wires but the `inputs` start in |0>."""
+        """The problem for two circuits that number their wires alike. All wires but the `inputs` start in |0>."""
         free = set(inputs)
         same = {wire: wire for wire in sorted(free | wires_of(first) | wires_of(second))}
         return cls(first, second, same, same, frozenset(same.keys() - free))
@@ -139,7 +139,7 @@ class PartingPlace:
 
 @dataclass(frozen=True)
 class Equivalence:
-    """`equal` and `different` are proved, by `method`. `reason` says why anything else is `undecided`.
+    """The answer to a `Problem`. `equal` and `different` are proved, by `method`; `reason` says why it is `undecided`.
 
     Equal circuits are at most `error` apart, and `phases_only` if they need their final measurements to be so.
     Otherwise `places` says where they part, or where the proof stopped. If they would be equal with another final

@@ -9,7 +9,6 @@ from functools import cached_property
 from itertools import combinations
 
 from qdebug.engines.equivalence.blocks import SweptBlock, blocks_of, origins, without_swaps
-from qdebug.engines.equivalence.difference import EndDifference, TooWide, gap_of
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.final_phases import is_erased, without_last_phases
 from qdebug.engines.equivalence.locating import ResidueTrack, WrittenDifference, is_unseen_from_zero, witness_of
@@ -23,6 +22,7 @@ from qdebug.engines.equivalence.problem import (
     Side,
     Witness,
 )
+from qdebug.engines.equivalence.residue import EndDifference, TooWide, gap_of
 from qdebug.engines.equivalence.simulation import DenseComparison, by_overlap, by_single_wires, by_tableau
 from qdebug.engines.equivalence.sweep import Meeting, Sweep
 from qdebug.engines.interface import EngineContext, hurried
@@ -37,12 +37,15 @@ _IMPROVED_WIRES = 10
 
 
 def prove(problem: Problem, context: EngineContext | None = None) -> Equivalence:
-    """Never guesses: what no method can prove is `undecided`."""
+    """Decides a problem. It never guesses: what no method can prove is `undecided`."""
     return Prover(problem, context or EngineContext()).result()
 
 
 class Prover:
-    """`result` gives the verdict with its place; `verdict` saves the work of finding that."""
+    """Works on one problem.
+
+    `result` gives the verdict with its place, and `verdict` saves the work of finding the place.
+    """
 
     def __init__(self, problem: Problem, context: EngineContext) -> None:
         self._given, self._problem, self._context = problem, _trimmed(problem), context
@@ -86,7 +89,7 @@ class Prover:
         return Equivalence("undecided", reason=self._why_undecided(dense.width))
 
     def distance(self) -> float | None:
-        """Quickly, by cancellation alone: 0 for equal circuits, how far apart others are on some input, or None."""
+        """Uses cancellation alone. It gives 0 for equal circuits, how far apart others are on some input, or None."""
         if self._equal_by_sweep() or self._is_unseen_from_zero(_SEARCH_SECONDS / 20):
             return 0.0
         return self._gap.least if self._gap and self._gap.least > TOLERANCE else None
@@ -129,7 +132,7 @@ class Prover:
 
     @cached_property
     def _meeting(self) -> tuple[Problem, Meeting]:
-        """With the problem that it is for, which may lack some phases before the measurements.
+        """The problem that was swept, which may lack some phases before the measurements, and the best result.
 
         Approximations are allowed only where the circuits do not cancel without them, since each adds to the error.
         """
@@ -250,7 +253,7 @@ class Prover:
 
 
 def _trimmed(problem: Problem) -> Problem:
-    """Without the wires that nothing touches. A clean wire that only one circuit touches is its ancilla."""
+    """Leaves out the wires that nothing touches. A clean wire that only one circuit touches becomes its ancilla."""
     ours, theirs = wires_of(problem.first), wires_of(problem.second)
     kept = []
     for wire, start in problem.initial.items():

@@ -58,7 +58,10 @@ def plain_inputs(wires: Sequence[int]) -> Iterator[Witness]:
 
 
 def state_after(gates: Sequence[Gate], context: EngineContext) -> Engine:
-    """Raises `BeyondEngine`. Decision diagrams are kept out of it, since one gate on them cannot be interrupted."""
+    """Runs gates from |0…0>, or raises `BeyondEngine`.
+
+    It avoids decision diagrams, whose gates cannot be interrupted.
+    """
     context.advance(0)
     is_easy = len(wires_of(gates)) <= _DENSE_WIRES or all(map(is_clifford, gates))
     engine = create_engine("auto" if is_easy else "mps", context)
@@ -163,7 +166,10 @@ class DenseComparison:
 
 
 def by_overlap(problem: Problem, sides: tuple[Side, Side], context: EngineContext) -> Equivalence | None:
-    """For a problem without inputs whose states some engine can hold: runs one circuit, and the other backwards."""
+    """Runs one circuit and then the other backwards.
+
+    The problem must have no inputs, and states that an engine can hold.
+    """
     first, second = sides
     spare = max(second.wires, default=0) + 1
     places = {wire: spare + wire for wire in first.wires} | {first.ends[w]: second.ends[w] for w in first.ends}
@@ -244,7 +250,7 @@ def by_single_wires(problem: Problem, sides: tuple[Side, Side], context: EngineC
 
 
 def _cone_widths(side: Side) -> dict[int, int]:
-    """On how many wires each result depends."""
+    """The number of wires that each result depends on."""
     sources = {wire: 1 << place for place, wire in enumerate(side.wires)}
     for gate in side.gates:
         sources.update(dict.fromkeys(gate.qubits, union_of(sources[wire] for wire in gate.qubits)))
@@ -267,7 +273,10 @@ def by_tableau(problem: Problem, context: EngineContext) -> Equivalence | None:
 
 
 class _CliffordComparison:
-    """Each input starts as half of a Bell pair, so that one state stands for all inputs."""
+    """Runs both circuits on the stabilizer engine.
+
+    Each input starts as half of a Bell pair, so one state stands for all.
+    """
 
     def __init__(self, problem: Problem, context: EngineContext) -> None:
         self._problem, self._context = problem, EngineContext(context.limits, advance=lambda _: context.advance(0))
@@ -307,7 +316,7 @@ class _CliffordComparison:
         return one == other
 
     def _witness(self, partners: list[int]) -> Witness | None:
-        """After the plainest inputs, eigenstates of the operators that only one of the circuits keeps."""
+        """Tries the plainest inputs, and then eigenstates of the operators that only one of the circuits keeps."""
         runs = zip(self._engines, self._sides, strict=True)
         one, other = (set(self._stabilizers(engine, side, partners, measured=True)) for engine, side in runs)
         chance, inputs = random.Random(0), self._problem.inputs

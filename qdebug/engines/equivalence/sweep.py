@@ -218,10 +218,9 @@ def same_gate(one: Gate, other: Gate) -> bool:
 
 @dataclass(frozen=True)
 class Meeting:
-    """What the two ends hold where they stopped.
+    """What the two ends of a sweep hold where they stopped.
 
-    They `met` if no block is left between them, and that `is_at_end`
-    if the forward end took them all.
+    They `met` if no block is left between them, and the meeting `is_at_end` if the forward end took all blocks.
     For each circuit, `behind` has the indices of the gates that the forward end took, and `stuck` those of the blocks
     that it met next when the circuits first stopped cancelling.
     """
@@ -247,7 +246,7 @@ class Meeting:
 
 
 class Sweep:
-    """Treats the problem's clean wires as inputs, and knows nothing of measurements.
+    """Cancels the blocks of two circuits. It treats clean wires as inputs, and knows nothing of measurements.
 
     A factor comes apart if it is within `tolerance` of a product. `blocks` are those of the two circuits.
     """
@@ -267,7 +266,10 @@ class Sweep:
 
     @cached_property
     def forwards(self) -> Meeting:
-        """From the start alone. If that reaches the end, it needs no final order and no guess at erased phases."""
+        """Sweeps from the start alone.
+
+        If that reaches the end, it needs no final order and no guess at erased phases.
+        """
         forward = self._plain.copy(self._plain.remaining.copy())
         self._run([forward])
         return self._meeting(forward, self._backward)

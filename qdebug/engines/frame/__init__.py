@@ -1,1 +1,1 @@
-"""A Clifford frame on a few small dense states, with measurement outcomes as symbols. It needs no other package."""
+"""A Clifford frame on a few small dense states, with outcomes as symbols. The stabilizer engine is the frame alone."""

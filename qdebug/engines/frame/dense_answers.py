@@ -89,8 +89,9 @@ class FramedOutcomes:
 
 
 class FramedOverlaps:
-    """The part of the state in which the qubits read y is that in which they read x, after X on the bits that differ.
+    """Overlaps of some qubits with basis states.
 
+    The part of the state in which the qubits read y is that in which they read x, after X on the bits that differ.
     Products of Z then only give signs. If one of them undoes what those X do to idle wires, the two parts can be
     compared in the dense amplitudes; if none does, they are orthogonal.
     """
@@ -111,7 +112,7 @@ class FramedOverlaps:
         return self._flips.divide(image[0] & ~self._state.active)
 
     def _signed(self, image: Row) -> Row:
-        """With the values of its symbols as a sign."""
+        """The same image, with the values of its symbols turned into a sign."""
         x, z, turns = image
         return x, z & self._state.active, turns + 2 * self._state.read(z & self._state.symbols)
 
@@ -163,7 +164,7 @@ class FramedOverlaps:
         return total * 0.5**self._free_bits
 
     def amplitude(self, outcome: int, anchor: int) -> complex:
-        """For qubits in a pure state, with the phase in which the possible outcome `anchor` is positive."""
+        """One amplitude of qubits in a pure state, with the phase that makes that of `anchor` positive."""
         if self._undone(self._state.tableau.image(self._qubits, outcome ^ anchor, 0))[0]:
             return 0j
         if self._anchor is None or self._anchor[0] != anchor:
@@ -178,11 +179,11 @@ def are_linked(
     generators: Iterable[tuple[int, int, Row]],
     size_of: Callable[[Row], float],
 ) -> bool:
-    """True only if the qubits have no split into a product. `generators` are theirs that flip no idle wire.
+    """Proves by algebra, where it can, that the qubits have no split into a product.
 
-    In a product, if an operator's expectation is not 0 then neither is that of its part on one side, which therefore
-    flips no idle wire. That is a linear condition on the choice of a side, and may leave only no qubit and all.
-    `size_of` gives the size of an image's expectation.
+    `generators` are those of their operators that flip no idle wire. In a product, if an operator's expectation is not
+    0 then neither is that of its part on one side, which therefore flips no idle wire. That is a linear condition on
+    the choice of a side, and may leave only no qubit and all. `size_of` gives the size of an image's expectation.
     """
     shift, width = state.tableau.wire_count, len(qubits)
     images, stabilizers = Echelon(), []

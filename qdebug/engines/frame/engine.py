@@ -45,7 +45,10 @@ class _Generator(NamedTuple):
 
 
 class FrameEngine(Engine):
-    """Exact. It keeps no global phase. Its cost grows with the gates that are not Clifford gates, not with width."""
+    """An exact engine whose cost grows with the gates that are not Clifford gates, not with width.
+
+    It has no global phase.
+    """
 
     def __init__(self, context: EngineContext, state: FramedState | None = None) -> None:
         self._context, self._state = context, state or FramedState(context)
@@ -120,7 +123,7 @@ class FrameEngine(Engine):
         return not any(map(self._is_dense, self._generators(qubits, outcomes_only)))
 
     def subgroup(self, qubits: Sequence[int], outcomes_only: bool = False, reads_signs: bool = True) -> Subgroup:
-        """Of qubits that have a stabilizer state. Without `reads_signs`, the signs that are open are guessed."""
+        """The stabilizer group of qubits that have one. Without `reads_signs`, the signs that are open are guessed."""
         if not self.has_stabilizer_state(qubits, outcomes_only):
             message = f"a Clifford frame cannot answer this about {len(qubits):,} qubits that other gates have turned"
             raise BeyondEngine("beyond-engine", message, help="ask about fewer qubits, or for `prob` or `expval`")
@@ -163,7 +166,7 @@ class FrameEngine(Engine):
         return probability
 
     def _allowed(self, generators: list[_Generator], outcomes: list[int]) -> list[int]:
-        """Those that no stabilizer rules out. Known signs go first, and none is read once no outcome is left."""
+        """The outcomes that no stabilizer rules out. Known signs go first, and none is read once no outcome is left."""
         state = self._state
         signs = [(each.z, state.sign_of(each.image)) for each in generators if not each.x and not self._is_dense(each)]
         for z, sign in sorted(signs, key=lambda each: state.known(each[1]) is None):
@@ -222,7 +225,7 @@ class FrameEngine(Engine):
         return FramedOutcomes(self._state, qubits)
 
     def _read_relative_signs(self, generators: list[_Generator], outcomes: list[int]) -> None:
-        """Only the signs of the stabilizers that take one of these outcomes to another have a bearing on an overlap."""
+        """Reads the signs that bear on an overlap: those of stabilizers that take one of these outcomes to another."""
         state = self._state
         flips = [(each.x, state.sign_of(each.image)) for each in generators if each.x]
         first_signs: dict[int, int] = {}

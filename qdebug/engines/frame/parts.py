@@ -21,6 +21,8 @@ _GLANCE = 32
 
 
 class _Recipe(NamedTuple):
+    """How to work out a part's amplitudes, once those of its `sources` are known."""
+
     sources: Sequence[DensePart]
     compute: Callable[[], Matrix]
 
@@ -83,7 +85,7 @@ class DensePart:
         return table.reshape((2,) * len(self.wires))
 
     def mixed(self, terms: Sequence[tuple[Row, complex]], pause: Callable[[], None]) -> DensePart:
-        """After a sum of operators, each with its factor."""
+        """The part after a sum of operators, each of which comes with its factor."""
 
         def compute() -> Matrix:
             pause()
@@ -95,7 +97,7 @@ class DensePart:
         return complex(np.vdot(self.amplitudes, self.times(row)))
 
     def odds(self, parity: int) -> tuple[float, float]:
-        """Of the XOR of these wires being 0, and 1."""
+        """The probabilities that the XOR of these wires is 0, and that it is 1."""
         columns = min(self.size, 1 << _WIDEST_AT_ONCE)
         high, low = divmod(self._index_bits(parity), columns)
         odd_rows, odd_columns = z_diagonal(self.size // columns, high).real < 0, z_diagonal(columns, low).real < 0
@@ -105,7 +107,10 @@ class DensePart:
         return float(even), float(odd)
 
     def given(self, parity: int, value: int, dropped: int) -> DensePart:
-        """Where the XOR of these wires has a value. That settles `dropped`, one of them, whose axis goes."""
+        """The part given that the XOR of these wires has a value.
+
+        That settles `dropped`, one of them, whose axis goes.
+        """
         axis = self.wires.index(dropped)
         kept = np.where((self._signs(parity).real < 0) == value, self.amplitudes, 0).sum(axis=axis)
         return DensePart(self.wires[:axis] + self.wires[axis + 1 :], kept / np.linalg.norm(kept))
@@ -133,6 +138,6 @@ class DensePart:
         return [DensePart([wire], own / math.hypot(*abs(own))), DensePart(others, rest)]
 
     def likeliest(self, symbols: int) -> int:
-        """Those of the symbols that are 1 in the largest amplitude."""
+        """The symbols, among these, that are 1 in the largest amplitude."""
         values = np.unravel_index(int(abs(self.amplitudes).argmax()), self.amplitudes.shape)
         return symbols & sum(wire for wire, value in zip(self.wires, values, strict=True) if value)

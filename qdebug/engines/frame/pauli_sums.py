@@ -42,7 +42,10 @@ class BoundedExpectation(NamedTuple):
 
 
 class _SumBudget(NamedTuple):
-    """`work` counts the words of terms at each step; 1e8 takes about half a second. `loss` is what may be truncated."""
+    """The limits on one sum.
+
+    `work` counts the words of terms at each step; 1e8 takes about half a second. `loss` is what may be truncated.
+    """
 
     terms: int
     work: float
@@ -75,7 +78,7 @@ class RotatedCircuit:
 
     @classmethod
     def of(cls, gates: Sequence[Gate], context: EngineContext) -> RotatedCircuit | None:
-        """None if the gates are too many, or one is too large."""
+        """Reads gates as rotations. It gives None if they are too many, or one is too large."""
         if len(gates) > _MOST_GATES:
             return None
         circuit = cls(context)

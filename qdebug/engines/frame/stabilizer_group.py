@@ -79,7 +79,7 @@ class Subgroup:
         return outcome, _POWERS_OF_I[turns & 3]
 
     def amplitude(self, outcome: int) -> complex:
-        """For a pure state."""
+        """One amplitude of a state that is pure."""
         if not self.allows(outcome):
             return 0j
         return complex(self._representative(outcome)[1].conjugate() * 0.5 ** (self.free_bits / 2))

@@ -50,7 +50,10 @@ def wires_in(mask: int) -> Iterator[int]:
 
 
 class FramedState:
-    """A dense part may have `widest` axes, and all work on them may touch `most_work` amplitudes."""
+    """The tableau with its dense parts.
+
+    One may have `widest` axes, and all work on them may touch `most_work` amplitudes.
+    """
 
     def __init__(self, context: EngineContext, widest: int = 24, most_work: float = math.inf) -> None:
         self.context, self._widest, self._work_left = context, widest, most_work
@@ -91,7 +94,10 @@ class FramedState:
     # Operations.
 
     def apply(self, gate: Gate, reads_signs: bool = False) -> None:
-        """With `reads_signs`, a rotation whose direction is still open raises `ParityNeeded` and makes no symbol."""
+        """Runs a gate.
+
+        With `reads_signs`, a rotation whose direction is open raises `ParityNeeded` and makes no symbol.
+        """
         tableau = self._own_tableau()
         if tableau.apply(gate):
             return

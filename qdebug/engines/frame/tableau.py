@@ -53,7 +53,10 @@ def _steps(unitary: Unitary, controls: tuple[int, ...]) -> _Steps | None:
 
 
 class Tableau:
-    """`rows` has X of qubit q at 2q and Z at 2q + 1. Wire 0 is unused: a parity keeps its constant there."""
+    """The images: `rows` has X of qubit q at 2q and Z at 2q + 1.
+
+    Wire 0 is unused, as a parity keeps its constant there.
+    """
 
     def __init__(self) -> None:
         self.rows: dict[int, Row] = {}
@@ -79,7 +82,7 @@ class Tableau:
                 self.rows[2 * qubit], self.rows[2 * qubit + 1] = (wire, 0, 0), (0, wire, 0)
 
     def image(self, qubits: Sequence[int], x: int, z: int) -> Row:
-        """Of the product of X, Y and Z on touched qubits, in which bit k of `x` and `z` is for `qubits[k]`."""
+        """The image of a product of X, Y and Z on touched qubits, in which bit k of `x` and `z` is for `qubits[k]`."""
         row = 0, 0, (x & z).bit_count() & 3
         for is_z, mask in enumerate((x, z)):
             while mask:
@@ -89,7 +92,7 @@ class Tableau:
         return row
 
     def apply(self, gate: Gate) -> bool:
-        """False, with nothing changed, if it is not a Clifford gate."""
+        """Runs a Clifford gate. For any other gate it changes nothing, and returns False."""
         steps = _steps(gate.unitary, control_values(gate))
         if steps is None:
             return False
@@ -168,7 +171,7 @@ def turns_under(tableau: Tableau, gate: Gate) -> Iterator[tuple[Row, float]]:
 
 
 def _rotations_of(gate: Gate) -> tuple[_Rotation, ...]:
-    """In the order in which they act."""
+    """A gate as rotations, up to a global phase, in the order in which they act."""
     found = None
     if len(gate.qubits) <= _WIDEST_ROTATED:
         found = _rotations(gate.unitary, control_values(gate))

@@ -32,7 +32,7 @@ def times_right(tensor: Tensor, matrix: Matrix) -> Tensor:
     return (tensor.reshape(-1, len(matrix)) @ matrix).reshape(len(tensor), tensor.shape[1], -1)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Chain:
     """Tensors left of `centre` have orthonormal columns and those right of it orthonormal rows.
 
@@ -191,7 +191,7 @@ class Chain:
         return chain
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class MeteredLinalg:
     """The decompositions behind every step, with a count of the work that they cost and the accuracy that they lose.
 

@@ -14,8 +14,7 @@ from qdebug.engines.interface import Engine, EngineContext
 from qdebug.engines.mps import questions
 from qdebug.engines.mps.chain import NOISE, Chain, MeteredLinalg, Tensor
 from qdebug.engines.mps.product import ChainProduct
-from qdebug.engines.mps.questions import Window, window_of
-from qdebug.engines.mps.separation import separates
+from qdebug.engines.mps.questions import Window, separates, window_of
 from qdebug.engines.patterns import canonical, to_bits
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.matrices import Matrix

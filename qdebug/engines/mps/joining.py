@@ -1,4 +1,4 @@
-"""Laying two independent chains out as one, so that the gates to come find their qubits close together."""
+"""Lays two independent chains out as one, so that the gates to come find their qubits close together."""
 
 from __future__ import annotations
 

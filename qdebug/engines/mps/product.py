@@ -32,6 +32,8 @@ _SLOW_GROWTH, _WORK_MARGIN = 1.5, 2
 
 
 class ChainProduct:
+    """A product of chains. Copies share each chain until one of them changes it."""
+
     def __init__(self, linalg: MeteredLinalg) -> None:
         self.linalg = linalg
         self._chains: dict[int, Chain] = {}
@@ -140,7 +142,7 @@ class ChainProduct:
         return 0 if abs(one) <= _ROUNDING else 1 if abs(zero) <= _ROUNDING else None
 
     def _without_known_controls(self, gate: Gate) -> Gate | None:
-        """None if a control is known not to hold."""
+        """The gate without the controls that are known to hold, or None if one is known not to."""
         controls = []
         for qubit, needed in gate.condition.items():
             bit = self.known_bit(qubit)
@@ -185,7 +187,7 @@ class ChainProduct:
         return False
 
     def _apply_controlled(self, gate: Gate, outlook: Outlook) -> None:
-        """As 1 + P ⊗ (U - 1), where P projects on the controls' values: a bond of 2, however far apart they are."""
+        """Runs it as 1 + P ⊗ (U - 1), where P projects on the controls' values. That is a bond of 2 at any distance."""
         chain = self._join(gate.qubits, outlook)
         first, lowest, highest = self._gather(chain, gate.targets)
         targets = chain.qubits[first : first + len(gate.targets)]

@@ -25,12 +25,17 @@ _MOST_DIAGRAM_STEPS, _MOST_DIAGRAM_VARIABLES = 60_000, 400
 
 
 class Uncountable(BeyondEngine):
+    """No method can count the inputs on which a form is true within its budget."""
+
     def __init__(self, variables: int) -> None:
         super().__init__("uncountable", f"the probability depends on {variables:,} inputs in too many ways to count")
 
 
 class Weigher:
-    """`odds` has the probability of each variable. It and the logic only grow, so all that is found stays true."""
+    """Finds the probabilities of forms from `odds`, those of the variables.
+
+    Both only grow, so what is found stays true.
+    """
 
     def __init__(self, logic: Logic, odds: Mapping[int, float]) -> None:
         self._logic, self._odds = logic, odds
@@ -41,7 +46,7 @@ class Weigher:
         self._known: dict[Form, float | BeyondEngine] = {}
 
     def probability(self, form: Form) -> float:
-        """Exact. Raises `BeyondEngine`."""
+        """Counts exactly, or raises `BeyondEngine`."""
         if form <= TRUE:
             return float(form)
         if form not in self._known:
@@ -54,7 +59,7 @@ class Weigher:
         return known
 
     def estimate(self, form: Form) -> ProbabilityRange:
-        """From random inputs, in no more time than it takes to write the form down."""
+        """Bounds the probability from random inputs, in no more time than it takes to write the form down."""
         if form <= TRUE:
             return ProbabilityRange(form, form, form)
         share = self._column(form).bit_count() / SAMPLES

@@ -43,7 +43,10 @@ class ReversibleEngine(Engine):
 
     @property
     def has_products(self) -> bool:
-        """Without any, other engines do as well. A block with two variables is a Toffoli that is under way."""
+        """Whether any wires were multiplied; if not, other engines do as well.
+
+        A block with two variables is a Toffoli that is under way.
+        """
         return self._logic.product_count > 0 or any(block.variables[1:] for block in self._wiring.blocks.values())
 
     @property
@@ -54,7 +57,7 @@ class ReversibleEngine(Engine):
         self._wiring.run(gates)
 
     def project(self, qubit: int, outcome: int) -> None:
-        """Only for an outcome that is certain."""
+        """Takes an outcome that is certain, and refuses any other."""
         if self.probability({qubit: 1 - outcome}):
             _refuse()
         self._wiring.wires[qubit] = outcome
@@ -189,7 +192,7 @@ class ReversibleEngine(Engine):
         return complex(self.largest_amplitudes(qubits, 1)[0][0] == index)
 
     def largest_amplitudes(self, qubits: Sequence[int], count: int) -> list[tuple[int, complex]]:
-        """Only of qubits that are known bits, beside others that are not, so that the phase means nothing."""
+        """Answers only for known bits beside other qubits that are not, since their phase then means nothing."""
         forms = self._forms(qubits)
         if max(forms, default=0) > TRUE or all(form <= TRUE for form in self._wiring.wires.values()):
             _refuse()

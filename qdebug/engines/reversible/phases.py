@@ -22,7 +22,7 @@ _FINEST_BITS = 44
 
 
 class Phases:
-    """`common` turns on every input, half a turn where `sign` is true, and `terms[form]` where that form is."""
+    """The sum of `common` turns, half a turn where `sign` is true, and `terms[form]` where that form is true."""
 
     def __init__(self, logic: Logic) -> None:
         self.logic = logic
@@ -107,7 +107,7 @@ class Phases:
         return total
 
     def differs_from(self, turns: float, tolerance: float) -> Form:
-        """True on the inputs whose angle is further than about `tolerance` from this one."""
+        """The form that is true on the inputs whose angle is further than about `tolerance` from this one."""
         angles = [self.common - turns, *self.terms.values()]
         width = next((bits for bits in range(1, _FINEST_BITS) if _are_whole(angles, bits)), _FINEST_BITS)
         # With the margin added, an angle within it leaves the high bits of the sum 0.

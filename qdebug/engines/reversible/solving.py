@@ -43,6 +43,8 @@ def find_input(logic: Logic, forms: Iterable[Form], given: Form = TRUE, is_quick
 
 
 class _InputSearch:
+    """Tries all inputs, random inputs and the SAT solver, the cheapest first."""
+
     def __init__(self, logic: Logic, forms: list[Form], given: Form) -> None:
         self._logic, self._open, self._given = logic, forms, given
         self._evaluation = Evaluation(logic, [given, *forms])
@@ -165,7 +167,7 @@ class _SatSolver:
 
     @classmethod
     def create(cls, logic: Logic) -> _SatSolver | None:
-        """None where python-sat has no wheel and was not installed."""
+        """A solver, or None where python-sat has no wheel and was not installed."""
         try:
             from pysat.solvers import Cadical195
         except ImportError:
@@ -180,7 +182,7 @@ class _SatSolver:
         self._backend.add_clause([self._literal(form)])
 
     def can_hold(self, form: Form) -> bool | None:
-        """None if a short search does not tell. What it learns is kept for the next."""
+        """Whether a form can be true, or None if a short search does not tell. What it learns is kept for the next."""
         literal = self._literal(form)
         self._backend.conf_budget(_CONFLICTS_AT_ONCE)
         answer: bool | None = self._backend.solve_limited(assumptions=[literal])

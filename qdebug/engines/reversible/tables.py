@@ -43,7 +43,7 @@ class BooleanFunction:
 
 
 class AmplitudeTable:
-    """`amplitudes[row, column]`: open qubit k is bit k of the row, and variable k is bit k of the column.
+    """The state of some open qubits: qubit k is bit k of a row of `amplitudes`, and variable k is bit k of a column.
 
     A table never changes, and equal steps from one table give the same object, so repeated blocks are worked out once.
     """
@@ -68,7 +68,7 @@ class TableMove(NamedTuple):
 
 
 def values_of(parity: Parity, count: int) -> Bits:
-    """In each of `count` columns."""
+    """The value of a parity in each of `count` columns."""
     return np.asarray((np.bitwise_count(np.arange(count) & parity >> 1) ^ parity & 1) & 1, dtype=np.bool_)
 
 
@@ -155,7 +155,7 @@ class Coin(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def as_coin(table: AmplitudeTable) -> Coin | None:
-    """None unless there is one open qubit, whose two odds are the same in every column but for their order."""
+    """The table as a coin, if it has one open qubit whose two odds are the same in every column but for their order."""
     if len(table.amplitudes) != 2:
         return None
     if table.amplitudes.size == 2:
@@ -170,7 +170,7 @@ def as_coin(table: AmplitudeTable) -> Coin | None:
 
 
 def _lone_coin(zero: complex, one: complex) -> Coin:
-    """For a qubit that depends on no variable. It is the commonest case, and needs no arrays."""
+    """The coin of a qubit that depends on no variable. It is the commonest case, and needs no arrays."""
     probability = 0.5 if abs(abs(one) - abs(zero)) <= ROUNDING else float(abs(one) ** 2)
     return Coin(
         probability,
@@ -191,7 +191,7 @@ def _turns(amplitudes: Matrix) -> Reals:
 
 
 def _coefficients(values: Reals | Indices) -> Reals:
-    """Of the polynomial with these values. Entry k belongs to the product of the variables that are set in k."""
+    """The polynomial with these values. Entry k belongs to the product of the variables that are set in k."""
     result = np.array(values, dtype=np.float64)
     for position in range(len(result).bit_length() - 1):
         halves = result.reshape(-1, 2, 1 << position)

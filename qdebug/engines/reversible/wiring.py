@@ -1,4 +1,4 @@
-"""Running gates on formulas."""
+"""Runs gates on formulas: each wire holds a formula of the inputs, or is open for a few gates."""
 
 from __future__ import annotations
 
@@ -25,11 +25,13 @@ _GATES_BETWEEN_REPORTS = 1024
 
 
 class NotReversible(BeyondEngine):
+    """The gates are not logic that formulas can follow."""
+
     def __init__(self) -> None:
         super().__init__("not-reversible", "the gates do not fall into small blocks that only permute and phase")
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class OpenBlock:
     """Open qubits with their table, and the form of each variable of that table.
 
@@ -87,7 +89,7 @@ class Wiring:
         return twin
 
     def form(self, qubit: int) -> Form:
-        """Of a qubit that is not open."""
+        """The form of a qubit that is not open."""
         return self.wires.get(qubit, FALSE)
 
     def run(self, gates: Sequence[Gate]) -> None:

@@ -35,12 +35,12 @@ _STEPS_TO_PERMUTE, _STEPS_TO_BRANCH = 1, 150
 
 
 def table_size(terms: int, width: int) -> int:
-    """Bytes, and also the measure of what a gate costs."""
+    """The bytes of a table, which also measure what a gate on it costs."""
     return terms * (width + 16)
 
 
 class SparseEngine(AmplitudeEngine):
-    """Raises `BeyondEngine` before its table could pass `max_size` bytes."""
+    """Holds a table of terms. It raises `BeyondEngine` before that could pass `max_size` bytes."""
 
     def __init__(self, context: EngineContext, max_size: int) -> None:
         self._context = context
@@ -67,7 +67,7 @@ class SparseEngine(AmplitudeEngine):
             raise BeyondEngine("too-many-terms", f"the state grows to {terms:,} non-zero amplitudes")
 
     def terms_after(self, gate: Gate) -> int:
-        """At most."""
+        """The most terms that there can be after a gate."""
         return len(self._terms) << (0 if gate.unitary.images else len(gate.targets))
 
     def apply(self, gates: Sequence[Gate]) -> None:
@@ -87,7 +87,7 @@ class SparseEngine(AmplitudeEngine):
             self._context.advance(length)
 
     def apply_unchecked(self, gate: Gate) -> None:
-        """For a caller that has asked `fits`, and counts progress itself."""
+        """Runs a gate for a caller that has asked `fits`, and that counts progress itself."""
         self._spend(gate)
         self._terms_to_change().apply(gate)
 

@@ -35,7 +35,7 @@ class Terms:
 
     @classmethod
     def of(cls, state: Mapping[int, complex], qubits: Sequence[int]) -> Self:
-        """From amplitudes by basis state, in which bit k is `qubits[k]`."""
+        """The table of some amplitudes by basis state, in which bit k is `qubits[k]`."""
         amplitudes = np.array(list(state.values()), dtype=np.complex128)
         return cls(amplitudes, patterns.to_bits(list(state), len(qubits)).copy(), qubits)
 
@@ -76,7 +76,7 @@ class Terms:
         return mask
 
     def label_without(self, qubits: Iterable[int]) -> tuple[Indices, Indices]:
-        """`patterns.label` of all other qubits."""
+        """Numbers the terms by what all other qubits read, as `patterns.label` does."""
         table = self.table.copy()
         table[[self.rows[qubit] for qubit in qubits if qubit in self.rows]] = False
         return patterns.label(table)

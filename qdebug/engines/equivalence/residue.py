@@ -1,4 +1,4 @@
-"""What is left when two circuits have cancelled: a small operator, which can be moved along either of them."""
+"""The residue: what is left when two circuits have cancelled. It is a small operator that can move along either."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class Residue:
         return any(2 * wire in at for wire in gate.controls + gate.targets)
 
     def move_past(self, gate: Gate, is_forward: bool, most_legs: int = MOST_LEGS) -> None:
-        """Raises `TooWide`, and is then unchanged."""
+        """Moves to the other side of a gate. If that raises `TooWide`, the residue is unchanged."""
         wires, at = gate.qubits, self.product.at
         outs, ins = [2 * wire + OUT for wire in wires], [2 * wire + IN for wire in wires]
         factors = self.product.holding(leg for leg in outs + ins if leg in at)
@@ -110,7 +110,10 @@ class Residue:
                 self.product.put([TensorFactor(rest, normalised(kept).reshape((2,) * len(rest)))])
 
     def _drop_identities(self, factors: Iterable[TensorFactor]) -> None:
-        """An ancilla's own state, projected on itself, is as good as the identity."""
+        """Forgets the wires that it no longer changes.
+
+        An ancilla's own state, projected on itself, counts as no change.
+        """
         at = self.product.at
         for wire in {factor.legs[0] >> 1 for factor in factors if len(factor.legs) <= 2}:
             own = self.product.holding((2 * wire, 2 * wire + 1))
@@ -126,7 +129,7 @@ class Residue:
 
 
 def _scaled(matrix: Matrix) -> Matrix:
-    """With the operator norm 1."""
+    """The matrix scaled to the operator norm 1."""
     return matrix / (np.linalg.norm(matrix, 2) or 1.0)
 
 
@@ -150,9 +153,7 @@ class EndDifference:
         """What this circuit does too much, on its own wires, at the point where the ends met. Raises `TooWide`."""
         factors, parts, strength, leaks = self.forward + self.backward, [], 1.0, False
         for group in linked([[leg for leg in factor.legs if leg & 1 != side] for factor in factors]):
-            ahead = [factors[k] for k in group if k < len(self.forward)]
-            behind = [factors[k] for k in group if k >= len(self.forward)]
-            legs, matrix, is_short = _contracted(ahead, behind, side)
+            legs, matrix, is_short = _contracted(*_from_each_end(group, self.forward, self.backward), side)
             norm = float(np.linalg.norm(matrix, 2))
             strength, leaks = strength * norm, leaks or is_short
             if norm < ROUNDING:
@@ -187,18 +188,19 @@ def gap_of(meeting: Meeting) -> EndDifference:
     factors, noise = forward + backward, min(max(ROUNDING, 4 * meeting.error), MOST_LOCAL_ERROR)
     least, most, largest, differing = 0.0, meeting.error, 0.0, []
     for group in linked([factor.legs for factor in factors]):
-        ahead, behind = (
-            [factors[k] for k in group if k < len(forward)],
-            [factors[k] for k in group if k >= len(forward)],
-        )
-        low, high = _distance(ahead, behind)
+        low, high = _distance(*_from_each_end(group, forward, backward))
         least, most, largest = max(least, low - 2 * meeting.error), most + high, max(largest, high)
         if high > noise:
             differing += group
-    ahead = [factors[k] for k in differing if k < len(forward)]
-    return EndDifference(
-        least, most, largest, noise, meeting.error, ahead, [factors[k] for k in differing if k >= len(forward)]
-    )
+    return EndDifference(least, most, largest, noise, meeting.error, *_from_each_end(differing, forward, backward))
+
+
+def _from_each_end(
+    indices: list[int], forward: list[TensorFactor], backward: list[TensorFactor]
+) -> tuple[list[TensorFactor], list[TensorFactor]]:
+    """The factors that some indices into `forward + backward` name, on each side."""
+    count = len(forward)
+    return [forward[k] for k in indices if k < count], [backward[k - count] for k in indices if k >= count]
 
 
 def _distance(ahead: list[TensorFactor], behind: list[TensorFactor]) -> tuple[float, float]:
