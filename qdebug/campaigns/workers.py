@@ -50,12 +50,6 @@ class Workers:
     scheduler: str | None = None
     timeout: float = 120.0
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result | JobFailure]:
-        """Every item's result, in the order of the items."""
-        with closing(self.as_completed(function, items)) as finished:
-            results = dict(finished)
-        return [results[index] for index in range(len(results))]
-
     def as_completed(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Generator[tuple[int, Result | JobFailure], None, None]:
@@ -86,13 +80,6 @@ class Workers:
         return closing(_LocalThreads(self.jobs or usable_cores(), batch))
 
 
-@contextmanager
-def isolated_calls() -> Iterator[Callable[[Callable[[Item], Result], Item, float], Result | JobFailure]]:
-    """Gives `call(function, item, timeout)`, for jobs that each depend on the last. One worker serves them all."""
-    with Worker() as worker:
-        yield partial(_call_in, worker)
-
-
 class _LocalThreads:
     def __init__(self, size: int, batch: str) -> None:
         self.executor = ThreadPoolExecutor(size)
@@ -116,7 +103,8 @@ def _call(function: Callable[[Item], Result], item: Item) -> Result | JobFailure
         return JobFailure("error", f"{type(error).__name__}: {error}")
 
 
-def _call_in(worker: Worker, function: Callable[[Item], Result], item: Item, timeout: float) -> Result | JobFailure:
+def call_in(worker: Worker, function: Callable[[Item], Result], item: Item, timeout: float) -> Result | JobFailure:
+    """Runs one job on a worker of the caller's own, for jobs that each depend on the last."""
     for _ in range(_ATTEMPTS):
         try:
             return worker.call(function, item, timeout=timeout)
@@ -140,7 +128,7 @@ def _run_in_batch(batch: str, job: bytes, timeout: float) -> bytes:
         if workers is None:
             return pickle.dumps(JobFailure("crash", "it was stopped"))
         worker = workers.setdefault(threading.get_ident(), Worker())
-    result = _call_in(worker, _run_pickled, job, timeout)
+    result = call_in(worker, _run_pickled, job, timeout)
     return pickle.dumps(result) if isinstance(result, JobFailure) else result
 
 

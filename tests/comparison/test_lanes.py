@@ -45,12 +45,12 @@ def only(program, lane, **options):
 
 def run_reproducer(result, tmp_path):
     from qdebug.comparison.lanes.names import parse_lanes
-    from qdebug.comparison.lanes.simulator import Simulator
+    from qdebug.comparison.lanes.simulator import LaneSimulator
 
     script = tmp_path / "reproducer.py"
     script.write_text(result.divergence.reproducer, encoding="utf-8")
     assert "qdebug" not in result.divergence.reproducer.split("import", 1)[1]
-    python = Simulator(parse_lanes(result.name)[0]).worker.python
+    python = LaneSimulator(parse_lanes(result.name)[0]).worker.python
     return subprocess.run([python, script], capture_output=True, text=True, timeout=120)
 
 

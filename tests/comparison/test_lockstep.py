@@ -49,7 +49,7 @@ def test_an_environment_without_its_sdk_fails_the_probe(tmp_path, monkeypatch):
     venv.create(tmp_path, symlinks=True)
     monkeypatch.setattr(simulator, "environment", lambda *_: next(tmp_path.glob("[bS]*/python*")))
     with pytest.raises(simulator.ProbeError, match="No module named 'numpy'"):
-        simulator.Simulator(LaneName("cirq", "", "0.1.0"))
+        simulator.LaneSimulator(LaneName("cirq", "", "0.1.0"))
 
 
 def gate(name, *qubits, at=()):

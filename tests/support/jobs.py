@@ -72,3 +72,9 @@ def local_cluster(workers):
         silence_logs=logging.CRITICAL,
     ) as cluster:
         yield cluster
+
+
+def results_of(workers, function, items):
+    """Every item's result, in the order of the items."""
+    results = dict(workers.as_completed(function, items))
+    return [results[index] for index in range(len(results))]

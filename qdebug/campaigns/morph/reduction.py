@@ -12,13 +12,14 @@ from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation, gate_kind, g
 from qdebug.campaigns.morph.results import FAULTS, Reduction, TrialOutcome
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import STARTING_SECONDS, run_trial
-from qdebug.campaigns.workers import JobFailure, isolated_calls
+from qdebug.campaigns.workers import JobFailure, call_in
 from qdebug.comparison.reproducers import comments, shortened
 from qdebug.language.gates import table
 from qdebug.language.gates.gate import Gate, inverse_of
 from qdebug.language.gates.table import BASES, standard_gate
 from qdebug.language.source.prose import listed
 from qdebug.runtime.circuit import Apply
+from qdebug.runtime.workers.worker import Worker
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.decomposition import expand, named_inverse, synthesise
 
@@ -48,12 +49,12 @@ def reduce_pair(job: ReductionJob) -> Reduction:
     if job.timeout is None:
         return _reduced(job.case, run_trial, None)
     timeout = job.timeout
-    with isolated_calls() as call:
+    with Worker() as worker:
 
         def guarded(case: Case) -> TrialOutcome:
             # The SDK is imported first, so that this does not count towards a hang.
-            call(load_sdks, case, STARTING_SECONDS)
-            return _as_outcome(call(run_trial, case, timeout))
+            call_in(worker, load_sdks, case, STARTING_SECONDS)
+            return _as_outcome(call_in(worker, run_trial, case, timeout))
 
         return _reduced(job.case, guarded, timeout)
 

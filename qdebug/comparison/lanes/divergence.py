@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from qdebug.comparison.lanes.simulator import Refusal, Simulator
+from qdebug.comparison.lanes.simulator import LaneSimulator, Refusal
 from qdebug.comparison.lanes.units import LaneUnit
 from qdebug.comparison.reproducers import Import, comments, import_lines, split_imports
 from qdebug.comparison.results import Divergence, Rows
@@ -37,7 +37,7 @@ class LaneDifference:
     start: Vector | None = None
 
 
-def operator_difference(simulator: Simulator, unit: LaneUnit) -> LaneDifference | Refusal | None:
+def operator_difference(simulator: LaneSimulator, unit: LaneUnit) -> LaneDifference | Refusal | None:
     """Compares the statement on its own operands: as a matrix, or if they are many, on a random state."""
     width, gates = len(unit.qubits), unit.local_gates
     if width <= _MATRIX_QUBITS:
@@ -52,7 +52,11 @@ def operator_difference(simulator: Simulator, unit: LaneUnit) -> LaneDifference 
 
 
 def explain(
-    simulator: Simulator, unit: LaneUnit, operands: Sequence[str], seen: LaneDifference | None, places: Sequence[int]
+    simulator: LaneSimulator,
+    unit: LaneUnit,
+    operands: Sequence[str],
+    seen: LaneDifference | None,
+    places: Sequence[int],
 ) -> Divergence:
     """Examines the statement alone. `seen` is any difference in the program's state, with the operands at `places`."""
     local = operator_difference(simulator, unit)
@@ -180,7 +184,7 @@ def _plainest_input(expected: Matrix, actual: Matrix) -> Vector:
 
 
 def _script(
-    simulator: Simulator, code: str, qubits: Sequence[int], start: Vector, expected: Vector, about: Sequence[str]
+    simulator: LaneSimulator, code: str, qubits: Sequence[int], start: Vector, expected: Vector, about: Sequence[str]
 ) -> str:
     """Runs `code` on `start` with the lane's own stepper, and exits with 1 while the result is not `expected`."""
     lane, width = simulator.lane, width_of(start)

@@ -15,7 +15,7 @@ from qdebug.checks.assertions.kets import Terms, largest_first
 from qdebug.comparison.lanes.divergence import LaneDifference, explain, operator_difference
 from qdebug.comparison.lanes.names import TIMEOUT, Announce, LaneName, default_lanes, parse_lanes, silent
 from qdebug.comparison.lanes.paths import LanePaths, call_of, event_of, shared_length
-from qdebug.comparison.lanes.simulator import Refusal, Simulator
+from qdebug.comparison.lanes.simulator import LaneSimulator, Refusal
 from qdebug.comparison.lanes.units import LaneUnit, units_of
 from qdebug.comparison.results import Comparison, LaneResult
 from qdebug.comparison.states import Step, advanced, rows, side_by_side, widened
@@ -61,7 +61,7 @@ class _SharedRun:
 class _LaneFollower:
     """Runs steps on one lane, and compares its state with qdebug's own after each."""
 
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, simulator: LaneSimulator) -> None:
         self.simulator = simulator
         self._right_operators: set[str] = set()
 
@@ -198,7 +198,7 @@ class Lockstep:
         self._options = options or Options()
         lanes, self.notes = _chosen_lanes(program, on)
         with ThreadPoolExecutor(len(lanes)) as pool:
-            self._followers = list(pool.map(lambda lane: _LaneFollower(Simulator(lane, timeout, announce)), lanes))
+            self._followers = list(pool.map(lambda lane: _LaneFollower(LaneSimulator(lane, timeout, announce)), lanes))
         self.steps: list[Step] = []
         self._points = [_LockstepPoint(0, (), basis_state(0), tuple(each.start() for each in self._followers))]
         self._table = QubitTable()

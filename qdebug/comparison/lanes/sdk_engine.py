@@ -10,7 +10,7 @@ from typing import NoReturn, Self
 import numpy as np
 
 from qdebug.comparison.lanes.names import ROUTES, TIMEOUT, Announce, parse_lanes, silent
-from qdebug.comparison.lanes.simulator import Simulator, native_job
+from qdebug.comparison.lanes.simulator import LaneSimulator, native_job
 from qdebug.comparison.states import rows, widened
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.equality import normalised
@@ -49,19 +49,19 @@ def sdk_options(
             f"`{sdk}` is not a simulator; use {listed([name for name in SDKS if name in ROUTES], ' or ')}",
         )
     given = {each.name: getattr(options or Options(), each.name) for each in fields(Options)}
-    return _SdkOptions(**given, simulator=Simulator(lanes[0], timeout, announce))
+    return _SdkOptions(**given, simulator=LaneSimulator(lanes[0], timeout, announce))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _SdkOptions(Options):
-    simulator: Simulator
+    simulator: LaneSimulator
 
     def new_engine(self) -> Engine:
         return _SdkEngine(self.simulator, self.limits)
 
 
 class _SdkEngine(Engine):
-    def __init__(self, simulator: Simulator, limits: Limits) -> None:
+    def __init__(self, simulator: LaneSimulator, limits: Limits) -> None:
         self._simulator, self._limits = simulator, limits
         self._state = basis_state(0)
         self._places: dict[int, int] = {}

@@ -127,7 +127,7 @@ class ProbeError(InputError):
     """An SDK is installed, but does not start here or gets a Bell pair wrong."""
 
 
-class Simulator:
+class LaneSimulator:
     """A lane's SDK, started and probed. `timeout` is for one gate. Raises `InputError` if the SDK cannot be used."""
 
     def __init__(self, lane: LaneName, timeout: float = TIMEOUT, announce: Announce = silent) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from qdebug.comparison.pairs.findings import comparison_of, instruction_text
 from qdebug.comparison.pairs.judging import PairJudge, PairRules
 from qdebug.comparison.pairs.matching import Matching, fitting_layout, matched, mirrored
-from qdebug.comparison.pairs.sides import Side
+from qdebug.comparison.pairs.sides import PairSide
 from qdebug.comparison.results import Comparison
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration
@@ -32,7 +32,9 @@ def compare_programs(
     tried: list[dict[str, float]] = []
     for values, bound in _bindings(programs, options):
         try:
-            results.append(_compare_sides([Side(*each) for each in zip(programs, bound, strict=True)], rules, names))
+            results.append(
+                _compare_sides([PairSide(*each) for each in zip(programs, bound, strict=True)], rules, names)
+            )
         except InputError:
             if not results:
                 raise
@@ -49,12 +51,12 @@ def compare_programs(
 def gate_texts(program: Program, options: Options) -> tuple[str, ...]:
     """What a program does, in OpenQASM. Inputs without a value get the first of those that they are compared at."""
     _, (bound,) = next(_bindings([program], [options]))
-    side = Side(program, bound)
+    side = PairSide(program, bound)
     texts = (instruction_text(each, side) for each in all_instructions(side.flat.body if side.flat else []))
     return tuple(filter(None, texts))
 
 
-def _compare_sides(sides: list[Side], rules: PairRules, names: Sequence[str]) -> Comparison:
+def _compare_sides(sides: list[PairSide], rules: PairRules, names: Sequence[str]) -> Comparison:
     layouts = [fitting_layout(*pair) is not None for pair in (sides, sides[::-1])]
     is_turned = layouts[0] if layouts[0] != layouts[1] else len(sides[0].table) > len(sides[1].table)
     if is_turned:
@@ -66,7 +68,9 @@ def _compare_sides(sides: list[Side], rules: PairRules, names: Sequence[str]) ->
     return replace(found, notes=(*found.notes, *notes))
 
 
-def _compare_oriented(first: Side, second: Side, rules: PairRules, names: Sequence[str], is_turned: bool) -> Comparison:
+def _compare_oriented(
+    first: PairSide, second: PairSide, rules: PairRules, names: Sequence[str], is_turned: bool
+) -> Comparison:
     sides = first, second
 
     def compared(pairs: Matching | None) -> Comparison:

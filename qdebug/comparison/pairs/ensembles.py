@@ -12,7 +12,7 @@ from itertools import count
 import numpy as np
 
 from qdebug.comparison.pairs.matching import Matching
-from qdebug.comparison.pairs.sides import Ending, Side, comparable, final_qubit_in
+from qdebug.comparison.pairs.sides import Ending, PairSide, comparable, final_qubit_in
 from qdebug.comparison.states import Step, advanced, rows
 from qdebug.engines.equivalence.problem import TOLERANCE
 from qdebug.language.gates.gate import Gate
@@ -54,7 +54,7 @@ class Ensemble:
         return found
 
 
-def aligned_qubits(sides: Sequence[Side], final: Mapping[int, int]) -> tuple[list[int], list[int]]:
+def aligned_qubits(sides: Sequence[PairSide], final: Mapping[int, int]) -> tuple[list[int], list[int]]:
     """The qubits that matter, such that those at the same place stand for each other."""
     first, second = sides
     pairs = [(one, other) for one, other in final.items() if one in first.touched or other in second.touched]
@@ -77,7 +77,7 @@ class Ensembles:
 
     def __init__(
         self,
-        sides: Sequence[Side],
+        sides: Sequence[PairSide],
         matching: Matching,
         qubits: Sequence[list[int]],
         preparations: Sequence[Sequence[Gate]] = ((), ()),
@@ -131,7 +131,7 @@ class Ensembles:
         return found
 
 
-def _endings_of(side: Side) -> list[Ending]:
+def _endings_of(side: PairSide) -> list[Ending]:
     """The ways in which a program can end. A static program has one, which needs no simulation."""
     flat = side.flat
     if flat and flat.is_static:

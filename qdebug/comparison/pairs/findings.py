@@ -16,7 +16,7 @@ from qdebug.comparison.pairs.ensembles import (
     most_different_key,
 )
 from qdebug.comparison.pairs.judging import NARROW, PairJudge, PairRuling
-from qdebug.comparison.pairs.sides import Side
+from qdebug.comparison.pairs.sides import PairSide
 from qdebug.comparison.results import ComparedOutcome, Comparison, Divergence, Input, LaneResult, NamedGate, Status
 from qdebug.comparison.states import side_by_side
 from qdebug.engines.equivalence.problem import TOLERANCE, PartingPlace, Witness
@@ -62,7 +62,7 @@ def comparison_of(judge: PairJudge, ruling: PairRuling, names: Sequence[str], is
     )
 
 
-def _named(sides: Sequence[Side], order: Mapping[int, int], is_turned: bool) -> dict[str, str]:
+def _named(sides: Sequence[PairSide], order: Mapping[int, int], is_turned: bool) -> dict[str, str]:
     names = [(sides[0].name(one), sides[1].name(other)) for one, other in sorted(order.items())]
     pairs = [(one, other) for one, other in names if one and other]
     return {other: one for one, other in pairs} if is_turned else dict(pairs)
@@ -129,12 +129,12 @@ def _explanation(judge: PairJudge, ruling: PairRuling, names: Sequence[str], is_
     return f"they differ only in the order of their qubits, and agree if {moves}"
 
 
-def _input(witness: Witness, side: Side, name: str) -> Input:
+def _input(witness: Witness, side: PairSide, name: str) -> Input:
     states = {side.name(wire) or "": state for wire, state in sorted(witness.states.items())}
     return Input(name, states, tuple(_gate_text(gate, side) for gate in witness.gates), witness.before_measurement)
 
 
-def _with_states(found: Divergence, both: Ensembles, sides: Sequence[Side], is_turned: bool) -> Divergence:
+def _with_states(found: Divergence, both: Ensembles, sides: Sequence[PairSide], is_turned: bool) -> Divergence:
     """Adds the outcomes whose probabilities differ, and the states on the path that differs most."""
     first, second = (both.second, both.first) if is_turned else (both.first, both.second)
     names = [pair[is_turned] for pair in both.known + both.final]
@@ -166,7 +166,7 @@ def _values(key: Key, places: Sequence[int]) -> str:
     return "".join(words) if all(len(word) == 1 for word in words) else " ".join(words)
 
 
-def _placed(lane: LaneResult, side: Side, parting: Sequence[Instruction], place: PartingPlace) -> LaneResult:
+def _placed(lane: LaneResult, side: PairSide, parting: Sequence[Instruction], place: PartingPlace) -> LaneResult:
     """Adds the place where the program parts from the other. If it lacks gates at its end, that is its last one."""
     if lane.status == "agree":
         return lane
@@ -187,7 +187,7 @@ def _placed(lane: LaneResult, side: Side, parting: Sequence[Instruction], place:
     )
 
 
-def _at_output(lane: LaneResult, side: Side, reason: str) -> LaneResult:
+def _at_output(lane: LaneResult, side: PairSide, reason: str) -> LaneResult:
     """If the reason starts with an output's name, places the finding at the last statement that sets that output."""
     name = reason.split("`")[1].partition("[")[0] if reason.startswith("`") else None
     setters = [
@@ -199,7 +199,7 @@ def _at_output(lane: LaneResult, side: Side, reason: str) -> LaneResult:
     return replace(lane, span=setters[-1], last_span=setters[-1]) if setters else lane
 
 
-def instruction_text(instruction: Instruction, side: Side) -> str:
+def instruction_text(instruction: Instruction, side: PairSide) -> str:
     if isinstance(instruction, (FlatMeasure, FlatReset)):
         word = "measure" if isinstance(instruction, FlatMeasure) else "reset"
         return f"{word} {side.name(instruction.qubit)}"
@@ -213,14 +213,14 @@ def instruction_text(instruction: Instruction, side: Side) -> str:
     return "a condition" if isinstance(instruction, Branch) else ""
 
 
-def _gate_text(gate: Gate, side: Side) -> str:
+def _gate_text(gate: Gate, side: PairSide) -> str:
     """The gate in OpenQASM, with the values of its angles."""
     unitary = gate.unitary
     angles = [angle_text(angle, {}) for angle in unitary.parameters]
     return _call_text(unitary.name, angles, gate, unitary.powers, side)
 
 
-def _call_text(name: str, angles: Sequence[str], gate: Gate | Apply, powers: Sequence[float], side: Side) -> str:
+def _call_text(name: str, angles: Sequence[str], gate: Gate | Apply, powers: Sequence[float], side: PairSide) -> str:
     words = power_words(powers)
     prefixed = "c" * len(gate.controls) + name
     if len(gate.controls) <= 2 and not gate.negated and lookup(prefixed, 3, len(angles)):

@@ -18,7 +18,7 @@ from qdebug.comparison.pairs.ensembles import (
     padded,
 )
 from qdebug.comparison.pairs.matching import Matching, QubitOrder, completed, declared_order, written_order
-from qdebug.comparison.pairs.sides import Side, comparable
+from qdebug.comparison.pairs.sides import PairSide, comparable
 from qdebug.comparison.results import Scope
 from qdebug.comparison.states import Step
 from qdebug.engines.equivalence.factors import MOST_LEGS
@@ -82,7 +82,7 @@ class PairJudge:
     With no `matching`, only their states are compared.
     """
 
-    def __init__(self, sides: tuple[Side, Side], matching: Matching | None, rules: PairRules) -> None:
+    def __init__(self, sides: tuple[PairSide, PairSide], matching: Matching | None, rules: PairRules) -> None:
         self.sides, self.matching, self._rules = sides, matching or [], rules
         self._context = sides[0].options.context
         flats = [side.flat for side in sides if side.flat]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count, groupby
 from typing import Literal
 
-from qdebug.comparison.pairs.sides import Side
+from qdebug.comparison.pairs.sides import PairSide
 from qdebug.language.program.program import Layout
 from qdebug.sdks.registry import SDKS
 
@@ -29,7 +29,7 @@ class QubitOrder:
     source: Literal["layout", "bits", "written", "search"]
 
 
-def fitting_layout(side: Side, other: Side) -> Layout | None:
+def fitting_layout(side: PairSide, other: PairSide) -> Layout | None:
     """A transpiled circuit's layout, unless the other program cannot be its source."""
     layout = side.program.layout
     if layout is None or not all(0 <= qubit < len(side.table) for qubit in (*layout.initial, *layout.final)):
@@ -41,7 +41,7 @@ def fitting_layout(side: Side, other: Side) -> Layout | None:
     return layout if len(other.table) <= len(layout.names) and not is_its_source else None
 
 
-def declared_order(first: Side, second: Side, measured: Mapping[int, int]) -> QubitOrder:
+def declared_order(first: PairSide, second: PairSide, measured: Mapping[int, int]) -> QubitOrder:
     """The order of a layout, else the one that the `measured` pairs fix, else as written. A source must be `first`."""
     ours, theirs = fitting_layout(first, second), fitting_layout(second, first)
     if ours and theirs:
@@ -62,17 +62,17 @@ def declared_order(first: Side, second: Side, measured: Mapping[int, int]) -> Qu
     return QubitOrder(fixed, fixed, "bits")
 
 
-def written_order(first: Side, second: Side) -> dict[int, int]:
+def written_order(first: PairSide, second: PairSide) -> dict[int, int]:
     is_open = not _declares_qubits(first) and not _declares_qubits(second)
     return _as_written(_keys(first), _keys(second), is_open)
 
 
-def _declares_qubits(side: Side) -> bool:
+def _declares_qubits(side: PairSide) -> bool:
     program = side.program
     return SDKS[program.sdk].declares_qubits if program.sdk in SDKS else not program.physical_qubits
 
 
-def _keys(side: Side) -> tuple[list[Hashable], ...]:
+def _keys(side: PairSide) -> tuple[list[Hashable], ...]:
     """What each qubit can be known by: its name, the number in a name like `$5`, and its place."""
     places: list[Hashable] = list(range(len(side.table)))
     names = [side.table.name(qubit) for qubit in range(len(side.table))]

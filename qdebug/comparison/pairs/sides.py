@@ -129,7 +129,7 @@ class Ending:
         return value.qubits[0] if isinstance(value, (Collapse, FlatMeasure)) else None
 
 
-class Side:
+class PairSide:
     """One of the two programs, with values for all its inputs."""
 
     def __init__(self, program: Program, options: Options) -> None:
