@@ -81,6 +81,8 @@ class Workers:
 
 
 class _LocalThreads:
+    """Threads of this process, with the same methods as `_DaskThreads`."""
+
     def __init__(self, size: int, batch: str) -> None:
         self.executor = ThreadPoolExecutor(size)
         self._size, self._batch = size, batch
@@ -143,6 +145,9 @@ def _end_batch(batch: str) -> None:
         _batches[batch] = None
     for worker in workers.values():
         worker.close()
+
+
+# A Dask cluster
 
 
 class _WorkersDied(Exception):

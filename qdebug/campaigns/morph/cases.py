@@ -63,8 +63,6 @@ RELATIONS = {
 }
 # The SDKs that can be tested, each with its ways to do the relations.
 MORPHINGS = {name: morphing for name, sdk in SDKS.items() if (morphing := sdk.morphing())}
-
-
 # Up to this width a pair is judged by the SDK's own states. A wider one is judged by qdebug's proof.
 WIDEST_STATE = 14
 
@@ -82,12 +80,12 @@ class Relation(NamedTuple):
     def kind(self) -> RelationKind:
         return RELATIONS[self.name]
 
-    def on(self, sdk: str) -> Way:
+    def way_in(self, sdk: str) -> Way:
         return MORPHINGS[sdk].ways[self.name][self.way]
 
     def lane(self, sdk: str) -> str:
         """The name of the lane, an SDK and a route, on which the follow-up runs."""
-        route = self.on(sdk).route
+        route = self.way_in(sdk).route
         return f"{sdk}:{route}" if route else sdk
 
 
@@ -106,9 +104,9 @@ class Case:
     def is_wide(self) -> bool:
         return self.width > WIDEST_STATE
 
-    def way(self, name: str) -> str | None:
-        """The variant in which this relation is applied, or None if it is not applied."""
-        return next((relation.way for relation in self.relations if relation.name == name), None)
+    def has(self, name: str) -> bool:
+        """Whether this relation is applied, in any way."""
+        return any(relation.name == name for relation in self.relations)
 
     @property
     def lane(self) -> str:

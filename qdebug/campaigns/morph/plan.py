@@ -15,6 +15,7 @@ from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.prose import listed
 from qdebug.sdks.registry import install_command
 
+# The least and the most in a random program, and in the block of a null effect.
 _WIDTHS, _GATES, _BLOCK_GATES = (2, 5), (4, 20), (1, 5)
 _RELATION_COUNTS = (1, 1, 1, 2, 2, 3, 4)
 _WIDEST_MATRIX = 6
@@ -53,10 +54,10 @@ class Plan:
         width = program.width if program else self.width or rng.randint(*_WIDTHS)
         case = Case(lane.sdk, width, program.gates if program else (), relations, seed=rng.randrange(1000))
         groups = [list(range(width))]
-        if case.way("partitions") is not None:
+        if case.has("partitions"):
             order, cut = rng.sample(range(width), width), rng.randrange(1, width)
             groups = case.halves() if program else [order[:cut], order[cut:]]
-        if case.way("null-effect") is not None:
+        if case.has("null-effect"):
             case = replace(case, block=tuple(random_gates(rng, rng.choice(groups), rng.randint(*_BLOCK_GATES))))
         if program:
             return case
@@ -104,16 +105,15 @@ class Plan:
 def installed_lanes() -> list[LaneName]:
     lanes = [lane for lane in map(LaneName, MORPHINGS) if not lane.missing_module]
     if not lanes:
-        raise InputError(
-            "missing-sdk", f"morph tests SDKs, and none is installed; add them with {install_command('all')}"
-        )
+        message = f"morph tests SDKs, and none is installed; add them with {install_command('all')}"
+        raise InputError("missing-sdk", message)
     return lanes
 
 
 def _available(sdk: str, names: Sequence[str]) -> list[Relation]:
     ways = MORPHINGS[sdk].ways
     named = [Relation(name, way) for name in RELATIONS if name in names for way in ways.get(name, ())]
-    return [relation for relation in named if all(map(find_spec, relation.on(sdk).needs))]
+    return [relation for relation in named if all(map(find_spec, relation.way_in(sdk).needs))]
 
 
 def _idle_relations(program: SourceProgram) -> set[str]:
@@ -127,7 +127,7 @@ def _idle_relations(program: SourceProgram) -> set[str]:
 
 
 def _fits(relation: Relation, sdk: str, width: int) -> bool:
-    if relation.on(sdk).holds_matrix:
+    if relation.way_in(sdk).holds_matrix:
         return width <= _WIDEST_MATRIX
     return width <= WIDEST_STATE or not relation.kind.needs_states
 
@@ -144,7 +144,7 @@ def _draw(rng: Random, lane: LaneName, offered: Sequence[Relation]) -> tuple[Rel
             chosen.append(_pick(rng, free))
     names = {relation.name for relation in chosen}
     levels = [relation for relation in offered if relation.name == "optimisation-level" and relation.name not in names]
-    if levels and any(relation.on(lane.sdk).is_option for relation in chosen) and rng.random() < 0.6:
+    if levels and any(relation.way_in(lane.sdk).is_option for relation in chosen) and rng.random() < 0.6:
         chosen.append(rng.choice(levels))
     return tuple(sorted(chosen, key=lambda relation: relation.kind.stage))
 

@@ -213,7 +213,7 @@ def _with_plainer_relations(case: Case) -> Iterator[Case]:
     for place, relation in enumerate(case.relations):
         ways = list(MORPHINGS[case.sdk].ways[relation.name])
         plainer = [Relation(relation.name, way) for way in ways[: ways.index(relation.way)]]
-        if name := relation.on(case.sdk).plainer:
+        if name := relation.way_in(case.sdk).plainer:
             plainer.insert(0, Relation(name))
         for other in plainer:
             if other not in case.relations:
@@ -224,7 +224,7 @@ def _with_plainer_relations(case: Case) -> Iterator[Case]:
 
 def _within_one_sdk(case: Case) -> Iterator[Case]:
     """For a pair that goes through two SDKs, a version for each SDK alone."""
-    if case.way("cirq-qiskit") is not None:
+    if case.has("cirq-qiskit"):
         kept = tuple(relation for relation in case.relations if relation.name not in ("cirq-qiskit", "qasm2"))
         yield replace(case, relations=tuple(sorted((*kept, Relation("qasm2")), key=lambda each: each.kind.stage)))
         for sdk, name in (("cirq", "qasm2-import"), ("cirq", "qasm2"), ("qiskit", "qasm2")):

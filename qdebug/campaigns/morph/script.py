@@ -45,6 +45,8 @@ def script(case: Case, patience: float | None = None) -> str:
 
 @dataclass(slots=True)
 class _ScriptDraft:
+    """Writes the main lines of a script, and gathers the imports and the definitions that they need."""
+
     case: Case
     imports: set[Import] = field(default_factory=set)
     definitions: list[str] = field(default_factory=list)
@@ -58,6 +60,7 @@ class _ScriptDraft:
         return f"{name}()"
 
     def simulation(self) -> list[str]:
+        """The lines for a narrow pair, which the SDK runs."""
         case = self.case
         return [
             f"expected = on_qubits(state({self.define('source', case)}), {list(range(case.width))})",
@@ -66,6 +69,7 @@ class _ScriptDraft:
         ]
 
     def proof(self) -> list[str]:
+        """The lines for a wide pair, which qdebug compares."""
         case = self.case
         self.imports.add(Import("", "qdebug"))
         return [
@@ -77,8 +81,8 @@ class _ScriptDraft:
 
     def _follow_up(self) -> list[str]:
         case = self.case
-        groups = case.halves() if case.way("partitions") is not None else [list(range(case.width))]
-        if case.way("qubit-order") is not None:
+        groups = case.halves() if case.has("partitions") else [list(range(case.width))]
+        if case.has("qubit-order"):
             groups = [_shuffled(group, case.seed) for group in groups]
         order = [qubit for group in groups for qubit in group]
         places = [order.index(qubit) for qubit in range(case.width)]
@@ -92,16 +96,17 @@ class _ScriptDraft:
         ]
 
     def _pipeline(self, part: Case, name: str, places: list[int], result: str) -> list[str]:
+        """Builds a part and applies its relations. `places` are where the source's qubits are in the circuit."""
         built, values = self._build(part, name)
         lines = [f"circuit, places = {built}, {places}"]
         if part.is_wide:
             lines.append("starts = places")
         if values:
             lines.append(f"values = {json.dumps(values)}")
-        unbound, is_lazy = bool(values), part.way("injected-parameters") == "bound-last"
+        unbound, is_lazy = bool(values), Relation("injected-parameters", "bound-last") in part.relations
         simulation = "state(circuit)"
         for relation, code in _steps(part):
-            if unbound and not (is_lazy and relation.on(part.sdk).takes_symbols):
+            if unbound and not (is_lazy and relation.way_in(part.sdk).takes_symbols):
                 lines.append("circuit = bound(circuit, values)")
                 unbound = False
             block = self.define(f"{name}_block", replace(part, gates=part.block)) if "{block}" in code else ""
@@ -109,9 +114,9 @@ class _ScriptDraft:
             if relation.kind.stage is RelationStage.SIMULATE:
                 simulation, unbound = code, False
             elif part.is_wide and "places" in code:
-                lines.append(
-                    f"circuit, starts, places = {code.replace('(circuit, places', '_from(circuit, starts, places')}"
-                )
+                # A step that moves qubits has a twin, `…_from`, that also says where they start.
+                twin = code.replace("(circuit, places", "_from(circuit, starts, places")
+                lines.append(f"circuit, starts, places = {twin}")
             else:
                 lines.append(f"circuit, places = {code}" if "places" in code else f"circuit = {code}")
         if unbound:
@@ -126,7 +131,7 @@ class _ScriptDraft:
         if relation is None:
             is_source = (part.width, part.gates) == (self.case.width, self.case.gates)
             return "source()" if is_source else self.define(name, part), {}
-        if language := relation.on(part.sdk).code:
+        if language := relation.way_in(part.sdk).code:
             gates = part.gates if MORPHINGS[part.sdk].imports_negated_controls else _with_flips(part.gates)
             text = gates_source(gates, part.width, language)
             literals = "".join(f"    {json.dumps(line)}\n" for line in text.splitlines(keepends=True) if line.strip())
@@ -138,13 +143,13 @@ class _ScriptDraft:
 
 def _steps(case: Case) -> list[tuple[Relation, str]]:
     """The code of each relation that acts on a built circuit. A compiler gets all its options in one call."""
-    steps = [(each, each.on(case.sdk).code) for each in case.relations if each.kind.stage > RelationStage.BUILD]
-    joined = [step for step in steps if step[0].on(case.sdk).is_option]
+    steps = [(each, each.way_in(case.sdk).code) for each in case.relations if each.kind.stage > RelationStage.BUILD]
+    joined = [step for step in steps if step[0].way_in(case.sdk).is_option]
     if not joined:
         return steps
     morphing = MORPHINGS[case.sdk]
     options = [code for _, code in joined]
-    options += [code for name, code in morphing.default_options.items() if case.way(name) is None]
+    options += [code for name, code in morphing.default_options.items() if not case.has(name)]
     call = morphing.compile_call.replace("{options}", ", ".join(options))
     return [(step[0], call) if step is joined[0] else step for step in steps if step not in joined[1:]]
 

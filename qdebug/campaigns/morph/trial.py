@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from qdebug.campaigns.crash_messages import normalise
-from qdebug.campaigns.morph.cases import MORPHINGS, Case
+from qdebug.campaigns.morph.cases import MORPHINGS, WIDEST_STATE, Case
 from qdebug.campaigns.morph.results import Reduction, TrialOutcome
 from qdebug.campaigns.morph.script import script, tolerance
 from qdebug.language.gates import equality
@@ -137,14 +137,17 @@ def check_script(job: tuple[Reduction, float]) -> TrialOutcome:
         )
     except subprocess.TimeoutExpired:
         ran = None
-    if ran and ran.returncode and _symptom(reduction.outcome) in ran.stderr.decode(errors="replace"):
+    if ran and ran.returncode and _symptom(reduction) in ran.stderr.decode(errors="replace"):
         return reduction.outcome
     message = f"a {reduction.outcome.status} did not come again when its script ran alone: {reduction.outcome.message}"
     return TrialOutcome("undecided", message, reduction.cause)
 
 
-def _symptom(outcome: TrialOutcome) -> str:
+def _symptom(reduction: Reduction) -> str:
     """The text that the script should print on stderr. A process that dies may print nothing."""
+    outcome = reduction.outcome
     if outcome.status == "crash":
         return "" if outcome.is_fatal else outcome.message.partition(":")[0]
-    return "the states differ" if outcome.status == "divergence" else "Timeout ("
+    if outcome.status == "divergence":
+        return "the circuits differ" if reduction.qubits > WIDEST_STATE else "the states differ"
+    return "Timeout ("

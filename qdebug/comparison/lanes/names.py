@@ -29,7 +29,7 @@ def silent(_: str) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Requirements:
-    """`distribution` has the lane's version. `bare` are installed without their dependencies."""
+    """What pip installs for a lane. `distribution` has its version, and `bare` get no dependencies."""
 
     distribution: str
     packages: tuple[str, ...]
@@ -38,7 +38,7 @@ class Requirements:
 
 @dataclass(frozen=True, slots=True)
 class LaneName:
-    """An empty `route` is the native one. The `version` of `qiskit:aer` is Aer's; any other is the SDK's."""
+    """A lane. An empty `route` is the native one. The `version` of `qiskit:aer` is Aer's; any other is the SDK's."""
 
     sdk: str
     route: str = ""
@@ -79,7 +79,7 @@ class LaneName:
 
 
 def parse_lanes(given: str | Iterable[str]) -> list[LaneName]:
-    """Names, or lists of them with commas. Each lane comes once."""
+    """The lanes that are named, each once. One string may hold several names, with commas between them."""
     words = [word.strip() for each in ([given] if isinstance(given, str) else given) for word in str(each).split(",")]
     lanes = []
     for word in filter(None, words):
@@ -92,7 +92,7 @@ def parse_lanes(given: str | Iterable[str]) -> list[LaneName]:
 
 
 def default_lanes(is_openqasm: bool) -> list[LaneName]:
-    """Whether or not their SDKs are installed."""
+    """The native lanes and, for OpenQASM, the importers. Their SDKs may not be installed."""
     lanes = [LaneName(name) for name in SDKS if name in ROUTES]
     if is_openqasm:
         lanes += [LaneName(name, "qasm") for name, sdk in SDKS.items() if sdk.importers]

@@ -9,7 +9,7 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from qdebug.comparison.lanes.names import ROUTES, TIMEOUT, Announce, parse_lanes, silent
+from qdebug.comparison.lanes.names import TIMEOUT, Announce, default_lanes, parse_lanes, silent
 from qdebug.comparison.lanes.simulator import LaneSimulator, native_job
 from qdebug.comparison.states import rows, widened
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
@@ -21,7 +21,6 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.prose import listed
 from qdebug.runtime.options import Options
-from qdebug.sdks.registry import SDKS
 
 _STATES_AT_ONCE = 8
 
@@ -37,17 +36,15 @@ def sdk_options(
     timeout: float = TIMEOUT,
     announce: Announce = silent,
 ) -> Options:
-    """Options whose engine is the SDK. It answers for outcomes and small reduced states, and is `BeyondEngine` else.
+    """Options whose engine is the SDK. It answers only for outcomes and small reduced states.
 
     `sdk` is `qiskit`, `cirq`, `pyquil`, `qiskit:aer` or `pyquil:numpy`. Raises `InputError` for an unknown name, a
     malformed version or a missing SDK, and its subclasses `InstallError` and `ProbeError`; a run raises `LaneError`.
     """
     lanes = parse_lanes([sdk if version is None else f"{sdk}@{version}"])
     if len(lanes) > 1 or lanes[0].route in ("qasm", "bloqs"):
-        raise InputError(
-            "unknown-lane",
-            f"`{sdk}` is not a simulator; use {listed([name for name in SDKS if name in ROUTES], ' or ')}",
-        )
+        native = listed([lane.name for lane in default_lanes(is_openqasm=False)], " or ")
+        raise InputError("unknown-lane", f"`{sdk}` is not a simulator; use {native}")
     given = {each.name: getattr(options or Options(), each.name) for each in fields(Options)}
     return _SdkOptions(**given, simulator=LaneSimulator(lanes[0], timeout, announce))
 
@@ -61,12 +58,15 @@ class _SdkOptions(Options):
 
 
 class _SdkEngine(Engine):
+    """Holds the state vector here, and has the SDK apply every gate to it."""
+
     def __init__(self, simulator: LaneSimulator, limits: Limits) -> None:
         self._simulator, self._limits = simulator, limits
         self._state = basis_state(0)
         self._places: dict[int, int] = {}
 
     def _place(self, qubits: Sequence[int]) -> list[int]:
+        """The bit of each qubit in the state, which grows to hold any new ones."""
         for qubit in qubits:
             self._places.setdefault(qubit, len(self._places))
         if 16 * _STATES_AT_ONCE << len(self._places) > self._limits.max_memory:

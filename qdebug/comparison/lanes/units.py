@@ -14,7 +14,6 @@ from qdebug.language.gates.gate import Gate, control_words, power_words
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
-from qdebug.language.program.statements import Declaration
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply
 from qdebug.runtime.trace import CallEvent, Event, Frame, GateEvent
@@ -54,14 +53,8 @@ def _gate_code(program: Program, lane: LaneName, event: GateEvent) -> str:
     if lane.route == "qasm":
         return _imported_gate(program, lane.sdk, event)
     gate = localised(event.gate)
-    binding = ROUTES[lane.kind].binding
-    if (
-        binding
-        and gate.unitary.standard
-        and gate.unitary.parameters
-        and not gate.unitary.powers
-        and _depends_on_input(event)
-    ):
+    binding, unitary = ROUTES[lane.kind].binding, gate.unitary
+    if binding and unitary.standard and unitary.parameters and not unitary.powers and _depends_on_input(event):
         return _bound_code(gate, lane.sdk, binding)
     return SDKS[lane.sdk].route_code(lane.route, gate) or native_code(gate, lane.sdk)
 
@@ -70,7 +63,7 @@ def _depends_on_input(event: Event) -> bool:
     """Whether the gate reads an input, directly or through the arguments of the calls that it stands in."""
     at: Event | None = event
     while at is not None:
-        if any(isinstance(read.statement, Declaration) and read.statement.qualifier == "input" for read in at.reads):
+        if any(isinstance(read.statement, s.Declaration) and read.statement.qualifier == "input" for read in at.reads):
             return True
         at = at.guard
     return False
@@ -94,12 +87,17 @@ def _imported_gate(program: Program, sdk: str, event: GateEvent) -> str:
         own = [_modifier_text(modifier) for modifier in statement.modifiers]
         modifiers = _frame_modifiers(event.frame) + own
     else:
-        spec = (
-            None if statement.name in program.gates else program.built_in_gate(statement.name, len(statement.arguments))
-        )
-        added = len(gate.controls) - (0 if spec is None else 1 if spec.variadic else spec.controls)
+        added = len(gate.controls) - _controls_in_name(program, statement)
         modifiers = control_words(gate.controls[:added], gate.negated) + power_words(gate.unitary.powers, number_text)
     return _importing(program, sdk, statement, modifiers, gate.unitary.parameters, len(gate.qubits))
+
+
+def _controls_in_name(program: Program, call: s.GateCall) -> int:
+    """How many controls the gate has without modifiers. One that takes any number is written with one."""
+    spec = None if call.name in program.gates else program.built_in_gate(call.name, len(call.arguments))
+    if spec is None:
+        return 0
+    return 1 if spec.variadic else spec.controls
 
 
 def _imported_call(program: Program, sdk: str, call: CallEvent) -> str:

@@ -3,6 +3,7 @@ import pytest
 from qdebug.campaigns.morph.cases import Case, Relation
 from qdebug.campaigns.morph.reduction import ReductionJob, reduce_pair
 from qdebug.campaigns.morph.results import Reduction, TrialOutcome
+from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import check_script
 from qdebug.language.gates.table import standard_gate
 
@@ -49,7 +50,15 @@ def test_a_sound_pair_has_nothing_to_reduce():
 
 
 @pytest.mark.parametrize(
-    ("script", "status"), [("raise KeyError", "crash"), ("raise OSError", "undecided"), ("", "undecided")]
+    ("text", "status"), [("raise KeyError", "crash"), ("raise OSError", "undecided"), ("", "undecided")]
 )
-def test_a_script_must_show_its_own_fault(script, status):
-    assert check_script((Reduction(TrialOutcome("crash", "KeyError: 0", "here"), script=script), 5)).status == status
+def test_a_script_must_show_its_own_fault(text, status):
+    assert check_script((Reduction(TrialOutcome("crash", "KeyError: 0", "here"), script=text), 5)).status == status
+
+
+def test_the_script_of_a_pair_that_stays_wide_shows_its_fault():
+    pytest.importorskip("cirq")
+    gates = (*(standard_gate("h", k) for k in range(20)), standard_gate("cu3", 0, 19, parameters=[-1, 0, 0]))
+    wide = Case("cirq", 20, gates, (Relation("qasm2-import"),))
+    reduction = Reduction(TrialOutcome("divergence"), qubits=wide.width, script=script(wide))
+    assert check_script((reduction, 60)).status == "divergence"

@@ -124,7 +124,7 @@ def test_a_plan_covers_every_gate_relation_and_range_of_angles():
     assert any(gate.negated for gate in gates) and any(gate.unitary.powers for gate in gates)
     angles = {angle for gate in gates for angle in gate.unitary.parameters}
     assert min(angles) < -math.tau and max(angles) > math.tau and {0, math.pi, -math.pi / 2} <= angles
-    assert all(len(each.halves()) == 2 for each in cases if each.way("partitions") is not None)
+    assert all(len(each.halves()) == 2 for each in cases if each.has("partitions"))
 
 
 def test_a_pair_follows_from_the_seed_and_its_number():
@@ -141,7 +141,7 @@ def test_every_pair_of_a_lane_takes_its_route(lane):
 def test_a_transpiler_is_tested_on_fifty_qubits():
     names = ["coupling-map", "optimisation-level", "qubit-order", "backend"]
     cases = list(map(Plan(3, 1, parse_lanes("qiskit"), names, width=50).case, range(3)))
-    assert all(case.width == 50 and case.way("backend") is None for case in cases)
+    assert all(case.width == 50 and not case.has("backend") for case in cases)
     assert "agreed" in (statuses := {run_trial(case).status for case in cases}) and statuses <= {"agreed", "refused"}
 
 

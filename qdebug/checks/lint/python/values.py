@@ -42,7 +42,7 @@ INPLACE_POSITIONS = {name: place for sdk in SPELLINGS for name, place in sdk.inp
 
 
 def spelling_of(path: str) -> Spelling | None:
-    """That of the SDK to which a dotted name belongs. A companion package, such as `qiskit_aer`, counts too."""
+    """The spelling of the SDK that a dotted name belongs to. A companion such as `qiskit_aer` counts too."""
     return next((sdk for sdk in SPELLINGS if path.startswith(sdk.package)), None)
 
 
