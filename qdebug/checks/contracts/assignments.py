@@ -77,6 +77,8 @@ class Written(Rule):
 
 @dataclass(slots=True)
 class _RuleVariable:
+    """A variable that a rule declares."""
+
     type: Type
     value: Any
 
@@ -190,7 +192,7 @@ class _RuleRun(Evaluator):
         return value == 0 if node.operator == "!" else -value
 
     def _width(self, node: e.Expression) -> int | None:
-        """Of a register, or of bit operations on registers; arithmetic has none."""
+        """The width of a register, or of bit operations on registers. Arithmetic has none."""
         if isinstance(node, e.Reference):
             if part := self._part(node):
                 return len(part.qubits)
@@ -273,7 +275,7 @@ def _number(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """For the language's own operations, to which each value of a word is a branch."""
+    """A word as a plain integer, for the language's own operations. Each value of the word then becomes a branch."""
     return int(value) if isinstance(value, Word) else value
 
 
@@ -292,7 +294,7 @@ def _width_of(kind: Type) -> int | None:
 
 
 def _stored(value: Any, kind: Type) -> Any:
-    """As a variable of this type holds it. An integer without a width never wraps."""
+    """The value as a variable of this type holds it. An integer without a width never wraps."""
     if kind.kind not in _INTEGER_KINDS or not isinstance(value, Integer):
         if isinstance(value, tuple) and any(isinstance(each, Word) for each in value):
             raise Untraceable("it keeps registers in an array")

@@ -69,6 +69,8 @@ class Subject:
 
 @dataclass(slots=True)
 class ContractExplanation:
+    """What a report says of a contract, in the terms that every assertion uses."""
+
     message: str
     found: str = ""
     notes: list[str] = field(default_factory=list)
@@ -86,7 +88,7 @@ class ContractVerdict:
 
     @property
     def counterexample(self) -> dict[str, int] | None:
-        """None unless one basis state shows the fault by itself."""
+        """The value of each input register, if one basis state shows the fault by itself."""
         inputs = self.proof.violation.inputs if self.proof.violation else ()
         return values_in(self.subject.contract.inputs, inputs[0]) if len(inputs) == 1 else None
 
@@ -101,7 +103,7 @@ class ContractVerdict:
         return ContractExplanation(f"it is proved {proof.reason}, for every input{allowed} on {inputs}")
 
     def replay(self, others: int = 0) -> Replay | None:
-        """None if no input is known, or its result has too many terms to list.
+        """The failure, ready to run as a program. None if no input is known, or its result has too many terms to list.
 
         With `others`, that many further inputs are superposed with it, so that fewer wrong circuits pass.
         """
@@ -157,6 +159,8 @@ def _explain(subject: Subject, violation: Violation | None, context: EngineConte
 
 
 class _ViolationExplainer:
+    """Runs the input that breaks a contract, and says how the result differs from the one that is wanted."""
+
     def __init__(self, subject: Subject, violation: Violation, context: EngineContext) -> None:
         self._subject, self._contract, self._violation, self._context = subject, subject.contract, violation, context
         self._trials = Trials(subject.contract, context)
@@ -183,7 +187,7 @@ class _ViolationExplainer:
 
     @cached_property
     def _operands(self) -> list[Operand]:
-        """Those that the user named, and then the other qubits by their registers."""
+        """The registers that the user named, and then the other qubits by their own registers."""
         table, wires = self._subject.qubits, set(self._wires)
         operands = [each for each in self._subject.operands if not wires.isdisjoint(each.qubits)]
         named = {qubit for each in operands for qubit in each.qubits}
@@ -202,7 +206,7 @@ class _ViolationExplainer:
         return operands
 
     def _name(self, qubit: int) -> str:
-        """As the user's own registers have it, where those differ from the program's."""
+        """The qubit's name in the user's own registers, where those differ from the program's."""
         table = self._subject.qubits
         for operand in self._subject.operands:
             if qubit in operand.qubits and not operand.name.startswith(table.register_of(qubit).name):
@@ -283,7 +287,7 @@ class _ViolationExplainer:
         return Cause("last-write", self._subject.span, [name], f"no gate writes {name}")
 
     def _cause(self, event: GateEvent, names: list[str], message: str) -> Cause:
-        """At the innermost statement that the user has written, with the calls that lead to it."""
+        """A cause at the innermost statement that the user has written, with the call that leads to it."""
         spans = [*(site for _, site in event.frame.calls()), event.statement.span]
         own = [span for span in spans if not span.source.is_generated] or spans[:1]
         subject, span = self._subject.span, own[-1]

@@ -71,7 +71,7 @@ class GateList:
 
     @property
     def gates(self) -> tuple[Gate, ...]:
-        """With swaps that bring each qubit of a transpiled circuit back to where it started."""
+        """Its gates, and then swaps that bring each qubit of a transpiled circuit back to where it started."""
         layout, swaps = self.program.layout, []
         ends = list(layout.final) if layout else []
         for number, start in enumerate(layout.initial if layout else ()):
@@ -96,7 +96,7 @@ class GateList:
         return {name: list(value.indices) for name, value in aliases.items() if isinstance(value, Qubits)}
 
     def positions(self, given: object) -> list[int]:
-        """Of qubits as the SDK names them; in a file, of numbers or references such as `"q[0:3]"`."""
+        """The numbers of qubits as their SDK names them. A file's qubits are numbers, or text such as `"q[0:3]"`."""
         if self.program.layout and all(isinstance(each, int) for each in flattened(given)):
             return [self._start_of(each) for each in flattened(given)]
         if self.sdk:
@@ -168,7 +168,7 @@ class ContractBuilder:
         return self._subject(self._covering(qubits), (gate,), where)
 
     def _first_qubits(self, count: int) -> list[int]:
-        """Those that a specification of this width speaks of. Any further ones are scratch."""
+        """The qubits that a specification of this width speaks of. Any further ones are scratch."""
         circuit = self._circuit
         numbers = [qubit for qubit in circuit.qubits if isinstance(qubit, int)]
         # PyQuil leaves out the qubits that no gate touches, but its matrices have them.
@@ -302,6 +302,8 @@ class PythonSpecification(PythonRule):
 
 
 class PythonCondition(PythonRule):
+    """Returns whether an input is allowed."""
+
     title = "`where`"
 
     def apply(self, state: Integer) -> PhasedBasisState:

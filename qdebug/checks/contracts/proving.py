@@ -42,12 +42,12 @@ _TURNS = TOLERANCE / math.tau
 
 
 def prove(contract: Contract, context: EngineContext) -> Proof:
-    """Never guesses. Raises `InputError` if a rule has no value on an input that is allowed."""
+    """Passes only with a proof. Raises `InputError` if a rule has no value on an input that is allowed."""
     return ContractProver(contract, context).result()
 
 
 class ContractProver:
-    """Each method gives a proof, or None after noting why it could not."""
+    """Tries its methods, the cheapest first. Each gives a proof, or None after noting why it could not."""
 
     def __init__(self, contract: Contract, context: EngineContext) -> None:
         self._contract, self._context = contract, context
@@ -105,14 +105,14 @@ class ContractProver:
 
     @property
     def _allowed(self) -> Form | None:
-        """None if the precondition has no formula."""
+        """The formula of the precondition, or None if it has none."""
         if isinstance(self._where, IntegerRuns):
             return None
         return self._where.wires[0] if self._where else TRUE
 
     @cached_property
     def _wanted(self) -> Behaviour | None:
-        """None for a circuit that is no reversible logic."""
+        """What the specification does. None for a circuit that is not reversible logic."""
         specification, width = self._contract.specification, self._contract.width
         if isinstance(specification, Rule):
             return self._behaviour_of(specification, "the specification", self._allowed, width)
@@ -147,7 +147,7 @@ class ContractProver:
 
     @cached_property
     def _listed(self) -> Bits:
-        """All that are allowed, in rising order."""
+        """All inputs that are allowed, in rising order."""
         count = 1 << self._size
         inputs, numbers = self._blank(count), np.arange(count)
         for place, qubit in enumerate(self._contract.input_qubits):
@@ -155,7 +155,7 @@ class ContractProver:
         return self._only_allowed(inputs)
 
     def _drawn(self, count: int) -> Bits:
-        """Random ones, after those of all zeros and all ones. Some have only their low bits set."""
+        """The inputs of all zeros and all ones, and then random ones. Some have only their low bits set."""
         inputs, chance = self._blank(count), random.Random(0)
         for operand in self._contract.inputs:
             lengths = np.array([chance.randint(0, 4 * len(operand.qubits)) for _ in range(count)])
@@ -165,7 +165,7 @@ class ContractProver:
         return inputs
 
     def _sample(self, count: int) -> Bits:
-        """Those of some random inputs that are allowed, each once."""
+        """Draws random inputs, and keeps those that are allowed, each once."""
         inputs = self._drawn(count)
         return self._only_allowed(inputs[:, np.sort(patterns.label(inputs)[1])])
 
@@ -261,7 +261,7 @@ class ContractProver:
         return Proof("fail", violation=Violation(witness.preparation, product=product))
 
     def _one_by_one(self) -> Proof | None:
-        """Each input alone, and then each with the first, for the phase between them."""
+        """Runs each input alone, and then each with the first, for the phase between them."""
         if self._found and self._wanted:
             return None
         is_complete = self._size <= _LISTED and self._listed.shape[1] <= _FEW_INPUTS

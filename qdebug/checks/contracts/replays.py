@@ -22,8 +22,10 @@ _RESULT = "result"
 
 @dataclass(frozen=True)
 class Replay:
-    """The gates of `preparation` make the input, which `title` describes. After the circuit and the gates of `ending`,
-    the `qubits` should have the `expected` amplitudes. `span` is the contract's place, and `failure` what to say there.
+    """A failing input of a contract, from which a program is made. `title` describes the input.
+
+    The gates of `preparation` make it. After the circuit and the gates of `ending`, the `qubits` should have the
+    `expected` amplitudes. `span` is the contract's place, and `failure` what to say there.
     """
 
     title: str
@@ -35,7 +37,7 @@ class Replay:
     expected: Mapping[int, complex]
 
     def of_circuit(self, program: Program) -> Program:
-        """For a contract on a whole program."""
+        """The program that replays a contract on a whole program."""
         names = tuple(each for each in program.statements if isinstance(each, (s.QubitDeclaration, s.Include)))
         # A register's size may depend on a constant, so all up to the last register stays in front of the input.
         start = program.statements.index(names[-1]) + 1 if names else 0
@@ -51,7 +53,7 @@ class Replay:
         scopes: Sequence[Mapping[str, tuple[Type, Value]]],
         block: s.Block,
     ) -> Program:
-        """For a block in a program. `scopes` has the global variables and the local ones, as the block sees them."""
+        """The program that replays a block. `scopes` has the global and the local variables, as the block sees them."""
         definitions = tuple(each for each in program.statements if isinstance(each, s.Definition))
         inner = s.Block(self.span, (s.Given(self.span, scopes[1]), block)) if scopes[1] else block
         return self._program(program, (*definitions, *registers), scopes[0], (inner,))

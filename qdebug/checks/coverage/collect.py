@@ -49,6 +49,8 @@ def measure(coverage: Coverage, program: Program, options: Options) -> None:
 
 
 class _CoverageCollector(Explorer):
+    """Follows every path, and counts its lines, its decisions and the branches of its controlled gates."""
+
     def __init__(self, coverage: Coverage, start: _CountedExecution) -> None:
         super().__init__(start.program, start.options, start)
         self._coverage = coverage
@@ -77,7 +79,7 @@ class _CoverageCollector(Explorer):
             self._count_events(run, path.weight)
 
     def _count_line(self, run: Execution, statement: Statement) -> None:
-        """Once for each execution, however many paths share it."""
+        """Counts a line once for each execution, however many paths share it."""
         if self.paths > 1 or self._counted_lines:
             if (key := (run.time, statement)) in self._counted_lines:
                 return

@@ -30,7 +30,7 @@ class GateCoverage:
 
     @property
     def exercised(self) -> list[bool]:
-        """Empty for a gate that ran only `folded` into a power or an inverse, where it has no branches to measure."""
+        """Whether each branch was exercised. Empty for a gate that ran only `folded` into a power or an inverse."""
         return [] if self.folded and not any(self.branches) else [each > IMPOSSIBLE for each in self.branches]
 
     def record(self, weights: Sequence[float], total: float) -> None:
@@ -74,12 +74,14 @@ class DecisionCoverage:
 
 @dataclass(frozen=True, slots=True)
 class Ratio:
+    """How many of some branches or lines were covered."""
+
     covered: int
     total: int
 
     @property
     def percent(self) -> float:
-        """Nothing to cover is full coverage."""
+        """It is 100 if there is nothing to cover."""
         return 100 * self.covered / self.total if self.total else 100.0
 
     def __str__(self) -> str:
@@ -189,7 +191,7 @@ def _controlled_gate(program: Program, call: s.GateCall) -> GateCoverage | None:
 
 
 def _decision_misses(statement: s.Statement) -> list[str]:
-    """In the order of `Decision.branch`, with its None last."""
+    """What to say of each branch that is not taken, in the order of `Decision.branch`, with its None last."""
     if isinstance(statement, (s.If, s.While)):
         return ["the condition is never true", "the condition is never false"]
     if not isinstance(statement, s.Switch):

@@ -60,6 +60,8 @@ def suggest(coverage: Coverage, runs: Sequence[tuple[Program, Options]]) -> list
 
 
 class _CoveringSearch:
+    """Tries input states on one program, and remembers which branches each exercises."""
+
     def __init__(self, coverage: Coverage, program: Program, options: Options, is_late: Callable[[], bool]) -> None:
         limits = replace(options.limits, max_memory=min(options.limits.max_memory, _SEARCH_MEMORY), max_paths=64)
         self._coverage, self._program, self._is_late = coverage, program, is_late
@@ -106,7 +108,7 @@ class _CoveringSearch:
         return chosen
 
     def exercised(self, given: _Input) -> set[_Branch]:
-        """Nothing, for an input on which the program fails or is too costly."""
+        """The branches that an input exercises. There are none if the program fails on it or is too costly."""
         key = frozenset(given.items())
         if key not in self._tried:
             trial, self._tried[key] = Coverage(), set()

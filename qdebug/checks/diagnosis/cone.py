@@ -27,7 +27,7 @@ class Cone:
         return {source: sorted(found[source]) for source in sorted(found, key=lambda source: source.name)}
 
     def lines_from(self, main: Source) -> tuple[list[int], dict[str, list[int]]]:
-        """Those of the main file, and those of the others by name."""
+        """The lines of the main file, and those of the other files by name."""
         lines = self.lines()
         return lines.pop(main, []), {source.name: numbers for source, numbers in lines.items()}
 

@@ -31,6 +31,8 @@ _MOST_ANGLES = 3
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
+    """The statements that can affect a failed assertion, and the likely causes among them."""
+
     cone: Cone
     causes: list[Cause]
 

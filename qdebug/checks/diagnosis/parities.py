@@ -132,7 +132,7 @@ class ParityTracer:
     # Changes that would mend it.
 
     def _best_change(self, records: Records, trace: _TracedParity) -> _TrialChange | None:
-        """Of those that mend this parity, the one that mends most of its neighbours. Among equals, the first."""
+        """Of the changes that mend this parity, the first that mends most of its neighbours."""
         latest = max(each.number for each in records)
         others = sorted(self._broken, key=lambda each: abs(max(one.number for one in each) - latest))
         best, most = None, -1
@@ -177,7 +177,7 @@ class ParityTracer:
                         yield _TrialChange((event.number,), None, event)
 
     def _insertions(self, gate: Gate, after: Operation, before: Operation) -> Iterator[_TrialChange]:
-        """At each place between two operations that differs for the gate's other qubits."""
+        """Puts the gate between two operations, in each order with the operations on its other qubits."""
         times = {time for qubit in gate.qubits for time in self._times[qubit] if after.number <= time < before.number}
         return (_TrialChange((time + 0.5,), gate, self._operations[time]) for time in sorted(times))
 
@@ -251,7 +251,7 @@ class ParityTracer:
 
 
 def _shape(event: Operation) -> Hashable:
-    """Equal for operations that do the same."""
+    """A key that is equal for operations that do the same."""
     if isinstance(event, GateEvent):
         return event.gate
     return type(event).__name__, isinstance(event, Collapse) and event.is_reset

@@ -42,7 +42,7 @@ class Channel:
 
     @cached_property
     def odds(self) -> tuple[float, ...]:
-        """Empty where they depend on the state."""
+        """The probability of each outcome. Empty where they depend on the state."""
         return tuple(probability for _, probability in self.paulis)
 
     @cached_property
@@ -81,7 +81,7 @@ def depolarising(width: int, rate: float) -> Channel:
 
 @lru_cache(maxsize=1024)
 def misreading(of_zero: float, of_one: float) -> Channel:
-    """As a channel it flips the qubit for the measurement's sake, so the flip must be undone afterwards."""
+    """A readout error. It flips the qubit for the measurement's sake, so the flip must be undone afterwards."""
     if not (0 <= of_zero <= 1 and 0 <= of_one <= 1):
         raise ValueError("its probabilities must be from 0 to 1")
     if of_zero == of_one:
@@ -127,7 +127,10 @@ def kraus_odds(channel: Channel, state: Matrix) -> tuple[float, ...]:
 
 @lru_cache(maxsize=4096)
 def dilation(channel: Channel, outcome: int) -> Unitary:
-    """On the channel's qubits and one more. Where that starts and ends in |0>, it is a multiple of the operator."""
+    """A unitary on the channel's qubits and one more, which stands for one Kraus operator.
+
+    Where the added qubit starts and ends in |0>, it acts as a multiple of that operator.
+    """
     left, sizes, right = np.linalg.svd(channel.kraus[outcome])
     sizes /= sizes[0]
     kept, lost = left * sizes @ right, left * np.sqrt(np.where(sizes < 1 - _ROUNDING, 1 - sizes**2, 0)) @ right

@@ -40,7 +40,7 @@ class Unitary:
 
     @cached_property
     def matrix(self) -> Matrix:
-        """With exact zeros. Finding them costs as much as the rest of a gate, so it waits until somebody asks."""
+        """The matrix with exact zeros. Finding them costs as much as the rest of a gate, so it is done on first use."""
         matrix = self.unrounded.copy()
         matrix[abs(matrix) < _ROUNDING] = 0
         matrix.setflags(write=False)

@@ -78,7 +78,7 @@ class Wires:
             dropped[...] = 0
 
     def split(self, states: Matrix, qubits: Sequence[int]) -> Matrix:
-        """With three axes: the value of these qubits (the first is the lowest bit), that of the rest, the column."""
+        """The batch with three axes: the value of these qubits (the first is the lowest bit), the rest, the column."""
         return self._leading(states, qubits).reshape(1 << len(qubits), -1, states.shape[-1])
 
     def joined(self, parts: Matrix, qubits: Sequence[int]) -> Matrix:

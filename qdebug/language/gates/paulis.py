@@ -50,7 +50,7 @@ def _product(left: PauliString, right: PauliString) -> tuple[complex, PauliStrin
 
 
 def pauli_matrix(pauli: PauliString) -> Matrix:
-    """On the string's own qubits, of which the first is the least significant bit. A letter may be I."""
+    """The matrix on the string's own qubits, of which the first is the least significant bit. A letter may be I."""
     matrix: Matrix = np.ones((1, 1), dtype=np.complex128)
     for _, letter in pauli:
         # This is `np.kron`, which takes ten times as long on small matrices.
@@ -92,7 +92,7 @@ def gathered(pauli: PauliString) -> tuple[list[Gate], PauliString]:
 
 
 def expectations(wires: Wires, states: Matrix, pauli: PauliString) -> Reals:
-    """In each column of a batch."""
+    """The expectation of a string in each column of a batch."""
     products = np.flip(states, tuple(wires.axes[qubit] for qubit, letter in pauli if letter != "Z")).conj()
     products *= states
     for axis in sorted(wires.axes[qubit] for qubit, letter in pauli if letter != "X"):

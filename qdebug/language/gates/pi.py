@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 
 class PiFraction(NamedTuple):
+    """The angle π · numerator / denominator."""
+
     numerator: int
     denominator: int
 

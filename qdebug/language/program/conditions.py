@@ -18,6 +18,8 @@ PAULIS = ("X", "Y", "Z")
 
 
 class StateFunction(NamedTuple):
+    """`summary` is what editors show, and `usage` is the message for a call with the wrong arguments."""
+
     parameters: tuple[str, ...]
     summary: str
     usage: str
@@ -80,7 +82,7 @@ def use_real_division(root: e.Expression) -> None:
 
 
 def divide_as_reals(*roots: e.Expression) -> None:
-    """Subscripts, casts and `%` want whole numbers, so what is inside them is left alone."""
+    """Makes `1/2` a half in these expressions. Subscripts, casts and `%` want whole numbers, so they stay."""
     waiting = list(roots)
     while waiting:
         node = waiting.pop()

@@ -127,7 +127,7 @@ def joined_parts(register: Expression) -> list[Expression]:
 
 @tree_node
 class Call(Expression):
-    """Of a built-in function, a `def` or an `extern`."""
+    """A call of a built-in function, a `def` or an `extern`."""
 
     name: str
     name_span: Span
@@ -171,6 +171,6 @@ class Ket(Expression):
 
 @tree_node
 class DurationOf(Expression):
-    """Its body never runs."""
+    """`durationof({…})`, whose body never runs."""
 
     body: tuple[Statement, ...]

@@ -152,7 +152,7 @@ class Program:
         return found
 
     def assertions_under(self, definition: Definition) -> list[Assertion]:
-        """Those in a definition, and in all that it may call."""
+        """The assertions in a definition, and in all that it may call."""
         if definition not in self._assertions_under:
             reached = dict.fromkeys([definition, *self.callees(definition)])
             nodes = (node for each in reached for node in all_nodes(each))
@@ -204,7 +204,7 @@ def all_statements(body: Iterable[Statement]) -> Iterator[Statement]:
 
 
 def assertions_in(body: Iterable[Statement]) -> list[Assertion]:
-    """At any depth, in the order written."""
+    """The assertions among these statements and inside them, in the order written."""
     return [each for each in all_statements(body) if type(each) is Assertion]
 
 

@@ -44,7 +44,7 @@ class Named(Statement):
 
 @tree_node
 class QubitDeclaration(Named):
-    """Global, or local to a `def`, where each call gets fresh qubits."""
+    """A global declaration, or one in a `def`, where each call gets fresh qubits."""
 
     size: Expression | None
 
@@ -67,7 +67,7 @@ class Alias(Named):
 
 @tree_node
 class Parameter(Node):
-    """Of a gate (`type` is None), of a `def`, or the variable of a loop. The span is that of the name."""
+    """A parameter of a gate (`type` is None) or of a `def`, or a loop's variable. The span is that of the name."""
 
     name: str
     type: TypeSpec | None = None
@@ -120,7 +120,7 @@ class PlainCall(NamedTuple):
 
 @tree_node
 class GateCall(Statement):
-    """Also `gphase(…)`. Modifiers are in the order written, so the last applies first.
+    """A call of a gate or of `gphase`. Modifiers are in the order written, so the last applies first.
 
     `bystanders` are qubits written after a `gphase` without controls, which acts on none of them.
     A call that has a `plain` form gets its `name_span`, `arguments` and `operands` when one of them is first read.
@@ -157,7 +157,7 @@ class GateCall(Statement):
 
 @tree_node
 class Assignment(Statement):
-    """Also `measure q -> c`. `operator` is None for `=`, and the binary operator of `+=` and its kin."""
+    """An assignment, or `measure q -> c`. `operator` is None for `=`, and the binary operator of `+=` and its kin."""
 
     target: Reference
     value: Expression
@@ -267,7 +267,7 @@ class Directive(Statement):
 
 @tree_node
 class Given(Statement):
-    """In no file: it declares variables and applies gates, to set up a part of a program that runs by itself."""
+    """Declares variables and applies gates, to set up a part of a program that runs by itself. No file holds one."""
 
     variables: Mapping[str, tuple[Type, Value]]
     gates: Sequence[Gate] = ()
@@ -298,7 +298,7 @@ class Assertion(Statement):
         return None
 
     def part(self, wanted: type[P]) -> P:
-        """For a part that the assertion's kind cannot leave out."""
+        """The part of this class, which the assertion's kind must not be able to leave out."""
         part = self.find(wanted)
         assert part is not None
         return part

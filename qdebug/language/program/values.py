@@ -32,7 +32,7 @@ class Type(NamedTuple):
 
     @property
     def length(self) -> int:
-        """Of a register; a lone bit or qubit has one element."""
+        """The size of a register. A lone bit or qubit has the size 1."""
         return 1 if self.width is None else self.width
 
     def __str__(self) -> str:
@@ -136,7 +136,7 @@ def type_of(value: Value) -> Type:
 
 
 def format_value(value: Value) -> str:
-    """As OpenQASM would write it."""
+    """The value as OpenQASM would write it."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, Bits):
@@ -172,7 +172,7 @@ def as_number(value: Value) -> int | float | complex:
 
 
 def as_known_number(value: Value) -> int | float | complex:
-    """For a comparison or a condition, which must not take a branch on a NaN."""
+    """As `as_number`, but refuses NaN, on which a comparison or a condition must not take a branch."""
     number = as_number(value)
     if not isinstance(number, int) and cmath.isnan(number):
         message = "this number is not known: it comes from infinities, or from a duration that only a device knows"

@@ -49,6 +49,8 @@ class _OpenStatement(NamedTuple):
 
 
 class _Formatter:
+    """Goes through a file's tokens, and chooses the white space before each."""
+
     def __init__(self, source: Source, nodes: list[Node], indent: str) -> None:
         self._source, self._indent = source, indent
         self._tokens = list(_tokens(source, [each.span for each in nodes if type(each) is Directive]))
@@ -88,7 +90,7 @@ class _Formatter:
             self._brackets.pop()
 
     def _level_of(self, token: Token) -> int:
-        """Of a token that starts a line."""
+        """The indentation of a token that starts a line."""
         text, is_tight = token.span.text, token.span.start in self._tight
         if not self._statements:
             return 0

@@ -27,7 +27,7 @@ def format_type(spec: e.TypeSpec, version: int = 3) -> str:
 
 
 def format_statement(node: s.Statement) -> str:
-    """In version 3, whichever version it was read from. Blocks take several lines."""
+    """The statement in version 3, whichever version it was read from. Blocks take several lines."""
     return Printer(3).statement(node)
 
 
@@ -60,7 +60,7 @@ class Printer:
     # Expressions and types.
 
     def expression(self, node: e.Expression, lowest: int = 0) -> str:
-        """In brackets if it binds less tightly than the precedence `lowest`."""
+        """Puts it in brackets if it binds less tightly than the precedence `lowest`."""
         text, level = self._written(node)
         return f"({text})" if level < lowest else text
 

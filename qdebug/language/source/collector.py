@@ -1,4 +1,7 @@
-"""Trees and traces are millions of objects without cycles, which the garbage collector would search again and again."""
+"""Holding back the garbage collector.
+
+Trees and traces are millions of objects without cycles, which it would search again and again.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +14,12 @@ _MANY_OBJECTS = 50_000
 
 
 def collect_rarely() -> None:
-    """For a process of our own. A program that imports qdebug keeps its settings."""
+    """Only for a process of our own: a program that imports qdebug keeps its settings."""
     gc.set_threshold(200_000, 20, 100)
 
 
 def skip_last_collection() -> None:
-    """For a process of our own that is about to end, when Python would scan every object once more."""
+    """Spares a process of our own the scan of every object that Python makes when it ends."""
     # mqt.core prints a complaint about each of its objects that is still alive at the end.
     if "mqt.core" not in sys.modules:
         gc.freeze()
@@ -24,7 +27,7 @@ def skip_last_collection() -> None:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For building a tree, which it makes twice as quick."""
+    """Building a tree is twice as quick inside this."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

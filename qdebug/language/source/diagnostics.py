@@ -25,7 +25,7 @@ class Diagnostic:
 
     @property
     def line(self) -> int:
-        """From 1; a problem with a whole file stands at its start."""
+        """Counts from 1. A problem with a whole file stands at its start."""
         return self.span.line if self.span else 1
 
     @property

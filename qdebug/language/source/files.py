@@ -147,7 +147,7 @@ def require_writable(path: Path) -> None:
 
 
 def make_folder(folder: Path, failure: str = "") -> None:
-    """With its parents. `failure` opens the error's message, in place of the usual words."""
+    """Makes a folder and its parents. `failure` opens the error's message, in place of the usual words."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, ValueError) as error:

@@ -35,6 +35,8 @@ _NUMBER = Fact(Type("float"))
 
 @e.tree_node
 class AssertedCondition(Part):
+    """An expression that must be true. It may ask about the state, and compare with `~=`."""
+
     test: e.Expression
 
     usage = "condition"
@@ -61,6 +63,8 @@ class AssertedCondition(Part):
 
 @e.tree_node
 class Tolerance(Part):
+    """How far apart two numbers may be and still count as equal."""
+
     value: e.Expression
 
     usage = "[atol=tolerance]"

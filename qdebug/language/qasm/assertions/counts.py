@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @e.tree_node
 class CountedRegisters(Part):
-    """Each is bits or qubits, perhaps joined by `++`. The first is rightmost in an outcome."""
+    """The registers to count: bits or qubits, perhaps joined by `++`. The first is rightmost in an outcome."""
 
     registers: tuple[e.Expression, ...]
 
@@ -49,7 +49,7 @@ class CountedRegisters(Part):
         self.widths(scope)
 
     def widths(self, scope: AssertionScope) -> list[int] | None:
-        """None unless all are known. Reports a register that cannot be counted."""
+        """The width of each register, or None unless all are known. Reports one that cannot be counted."""
         known = []
         for register in self.registers:
             fact = scope.expressions.fact(register)
@@ -80,7 +80,7 @@ class OutcomeOdds(e.Node):
 
 @e.tree_node
 class CountsTable(Part):
-    """It follows `CountedRegisters`."""
+    """Outcomes with their probabilities. In a form, it comes after `CountedRegisters`."""
 
     entries: tuple[OutcomeOdds, ...]
 

@@ -36,7 +36,7 @@ def unknown_assertion(first: Span) -> Diagnostic:
 
 
 def visible(text: str) -> str:
-    """Without invisible characters, and with plain ones in place of their wide and typographic forms."""
+    """The text without invisible characters, and with plain ones in place of their wide and typographic forms."""
     if text.isascii() or (text.isprintable() and unicodedata.is_normalized("NFKC", text)):
         return text
     return "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
@@ -71,7 +71,7 @@ def not_an_assertion(span: Span, spelling: str) -> Diagnostic:
 
 
 def mistyped_comment(comment: Span) -> Diagnostic | None:
-    """For a comment that is no `//%` assertion."""
+    """The error for a comment that is nearly a `//%` assertion, if it is."""
     text = visible(comment.text)
     marker = re.match(_GARBLED_MARKER, text)
     if marker is None:
@@ -82,7 +82,7 @@ def mistyped_comment(comment: Span) -> Diagnostic | None:
 
 
 def mistyped_directive(directive: Span) -> Diagnostic | None:
-    """For a pragma or an annotation, which other tools read and qdebug does not."""
+    """The error for a pragma or an annotation that was meant as an assertion, if it was."""
     text = visible(directive.text)
     opening = re.match(_DIRECTIVE, text)
     meant = opening and intended_assertion(text[opening.end() :].rstrip(), may_be_prose=True)

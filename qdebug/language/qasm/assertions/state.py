@@ -29,6 +29,8 @@ _KetTerm = tuple[e.Expression | None, e.Ket]
 
 @e.tree_node
 class Targets(Part):
+    """The qubits that an assertion speaks of. The first is the least significant bit."""
+
     references: tuple[e.Reference, ...]
 
     usage = "qubits"

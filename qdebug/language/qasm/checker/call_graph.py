@@ -54,7 +54,10 @@ class _OpenDefinition(NamedTuple):
 
 
 class CallGraph:
-    """`phases` holds the phase in dispute of each definition's uncontrolled gates of one kind, or NaN."""
+    """Who calls whom. `collapses` has a statement of each subroutine that cannot be undone.
+
+    `phases` has, for a definition and a key of `DISPUTED_PHASES`, the phase on which tools disagree, or NaN.
+    """
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
@@ -86,7 +89,7 @@ class CallGraph:
         self._findings.warn("controlled-u-phase", f"{subject} {dispute}", span, hint)
 
     def _callees_first(self, definitions: Iterable[Definition]) -> list[Definition]:
-        """Also reports gates that call themselves. It keeps its own stack: a chain of calls may be long."""
+        """Sorts the definitions and reports gates that call themselves. A chain may be too long for recursion."""
         finished: dict[Definition, None] = {}
         for root in definitions:
             path = [] if root in finished else [_OpenDefinition(root, self.calls[root][::-1])]

@@ -19,6 +19,8 @@ from qdebug.language.source.text import Span
 
 
 class CallChecker:
+    """Checks the expressions and statements that can have an effect."""
+
     def __init__(self, context: Context, expressions: ExpressionChecker, operands: OperandChecker) -> None:
         self.context, self.expressions, self.operands = context, expressions, operands
 

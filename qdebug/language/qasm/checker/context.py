@@ -86,6 +86,8 @@ class Place(NamedTuple):
 
 
 class Context:
+    """The state of one check: the names in scope, the kind of place, and the numbers of the qubits."""
+
     def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
         self.program, self.findings, self.symbols = program, findings, symbols
         self.place = Place()
@@ -110,7 +112,7 @@ class Context:
         self.report(Diagnostic(code, message, span, help=help))
 
     def require_collapsible(self, what: str, span: Span) -> None:
-        """For a statement that cannot be undone."""
+        """Notes a statement that cannot be undone, and reports it if only gates may stand here."""
         if self.place.unitary:
             hint = None if self.place.in_expected_state else "use a `def` in place of the gate"
             self.error("not-unitary", f"{self.place.unitary} must be unitary, so it cannot {what}", span, hint)
@@ -164,7 +166,7 @@ class Context:
         return self.findings.incomplete or self.findings.full or name in self.findings.excused
 
     def resolve(self, reference: Reference) -> Symbol | None:
-        """None for a built-in constant, and for a name that is not declared, which it reports."""
+        """The symbol of a name. None for a built-in constant, and for a name that is not declared, which it reports."""
         name = reference.name
         if name[0] == "$":
             return self.visible.get(name) or self._physical_qubit(reference)

@@ -14,7 +14,7 @@ from qdebug.language.qasm.checker.facts import Fact, is_kind, some, total_width
 
 
 class DeclarationChecker:
-    """`statements` checks the body of a definition."""
+    """Checks declarations and definitions. `statements` checks the body of a definition."""
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class DeclarationChecker:
         return definitions
 
     def definition(self, node: s.GateDefinition | s.Subroutine) -> None:
-        """Its heading. The body waits until every global name is known."""
+        """Checks a definition's heading. The body waits until every global name is known."""
         if not self.require_global("gates and subroutines can be defined", node):
             self.context.findings.excused.add(node.name)
         elif isinstance(node, s.Subroutine):

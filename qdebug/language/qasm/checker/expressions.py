@@ -43,7 +43,7 @@ Operand = tuple[e.Expression, Fact | None]
 
 
 class ExpressionChecker:
-    """`action` checks an expression that holds operands or statements."""
+    """Works out what is known of each expression. `action` checks a call, a measurement or a `durationof`."""
 
     def __init__(self, context: Context, action: Callable[[e.Call | e.Measure | e.DurationOf], Fact | None]) -> None:
         self.context, self.action = context, action

@@ -35,6 +35,8 @@ class _ModifierFacts(NamedTuple):
 
 
 class GateCallChecker:
+    """Checks that a gate exists and gets the right numbers of parameters and qubits."""
+
     def __init__(self, context: Context, expressions: ExpressionChecker, operands: OperandChecker) -> None:
         self.context, self.expressions, self.operands = context, expressions, operands
         self._calibrated = {each.name for each in context.program.statements if type(each) is Directive}

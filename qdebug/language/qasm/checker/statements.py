@@ -24,6 +24,8 @@ from qdebug.language.source.text import Span
 
 
 class Checker:
+    """Checks one program. With `symbols`, it also records there what each name stands for."""
+
     def __init__(self, program: Program, findings: Findings, symbols: Symbols | None = None) -> None:
         context = self.context = Context(program, findings, symbols)
         expressions = self.expressions = ExpressionChecker(context, self.action)

@@ -22,7 +22,7 @@ _REGISTER_KINDS = {"qreg": "qubit", "qubit": "qubit", "creg": "bit"}
 
 
 class DeclarationParser:
-    """Each method starts at its statement's first word."""
+    """Reads declarations and definitions. Each method starts at its statement's first word."""
 
     def __init__(self, cursor: Cursor, expressions: ExpressionParser) -> None:
         self.cursor, self.expressions = cursor, expressions

@@ -43,7 +43,7 @@ _DIGITS_AND_UNIT = re.compile(r"([0-9_.]+(?:[eE][-+]?[0-9][0-9_]*)?)\s*(.*)", re
 
 
 class ExpressionParser:
-    """`block` reads statements in braces, which `durationof` holds."""
+    """`block` reads statements in braces. `in_state` is set inside an assertion's state, which has kets."""
 
     def __init__(self, cursor: Cursor, block: Callable[[], Body]) -> None:
         self.cursor, self.block = cursor, block
@@ -119,7 +119,7 @@ class ExpressionParser:
         return inner
 
     def refuse_assignment(self) -> None:
-        """For the end of a condition."""
+        """Raises the error for an `=` at the end of a condition."""
         if self.cursor.word == "=":
             message = "`=` assigns; did you mean `==`?"
             raise syntax_error(message, self.cursor.here(), replacement="==")
@@ -325,7 +325,7 @@ class ExpressionParser:
 
 
 def number_value(span: Span, imaginary_units: tuple[str, ...]) -> Value:
-    """Of digits with any unit: `12`, `0xff`, `1e-3`, `2.5im`, `100 ns`."""
+    """The value of digits with any unit: `12`, `0xff`, `1e-3`, `2.5im`, `100 ns`."""
     text = span.text
     try:
         if text.isascii() and text.isdigit():

@@ -25,7 +25,7 @@ from qdebug.language.source.text import Span
 
 
 class OperationParser:
-    """Each method starts at its statement's first word."""
+    """Reads the statements that hold no block. Each method starts at its statement's first word."""
 
     def __init__(self, cursor: Cursor, expressions: ExpressionParser) -> None:
         self.cursor, self.expressions = cursor, expressions

@@ -125,7 +125,7 @@ def _with_nodes(source: Source, match: re.Match[str], division: str) -> Statemen
 def _operands(
     source: Source, text: str, start: int, shared: dict[str, Reference] | None = None
 ) -> tuple[Reference, ...] | None:
-    """Those in `text`, which stands at `start`. With `shared`, each that was seen before is that same node."""
+    """The operands in `text`, which stands at `start`. With `shared`, one that was seen before is the same node."""
     operands = []
     for part in text.split(","):
         operand = shared.get(part) if shared else None
@@ -150,7 +150,10 @@ def _operand(source: Source, start: int, name: str, index: str | None) -> Refere
 
 
 def _values(text: str) -> tuple[float, ...] | None:
-    """Of what `_arguments` reads. None also where integers meet, whose arithmetic differs, or for a huge result."""
+    """The values of the arguments that `_arguments` would read, without making nodes.
+
+    None also for a huge result, and where two integers meet, since their arithmetic depends on the version.
+    """
     values: list[float] = []
     left: float | None = None
     operator, position = "", 0

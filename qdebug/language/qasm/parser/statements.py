@@ -45,7 +45,7 @@ _NEXT_PRAGMA = re.compile(r"\s*//%([^\r\n]*)")
 
 
 def detect_version(source: Source) -> int:
-    """That of the header; without one, 3 if the text declares a `qubit` or includes `stdgates.inc`."""
+    """The header's version. Without one, it is 3 if the text declares a `qubit` or includes `stdgates.inc`."""
     words = (token.span.text for token in tokenize(source) if token.kind != "comment")
     if next(words, "").upper() == "OPENQASM":
         return 2 if next(words, "").startswith(("1", "2")) else 3
@@ -102,7 +102,7 @@ class Parser:
         return {word: read for words, read in readers.items() for word in words}
 
     def statements(self) -> list[Statement]:
-        """Up to the end of the text, or of the enclosing block."""
+        """Reads up to the end of the text, or of the enclosing block."""
         found: list[Statement] = []
         while True:
             if self.cursor.assertion_comments:

@@ -30,6 +30,8 @@ _PAIRS = ["".join(pair) for pair in product("IXYZ", repeat=2)][1:]
 
 
 class BraketForms:
+    """Rewrites Braket's statements as ordinary ones, and declares the gates and bits that those need."""
+
     def __init__(self, program: Program, findings: Findings) -> None:
         self._program, self._findings = program, findings
         self._taken = {each.name for each in program.statements if isinstance(each, s.Named)}

@@ -17,6 +17,8 @@ _RANDOM_NUMBERS = ("RNGseed", "RNGbound", "RNGindex", "RNGnum")
 
 
 class QuantinuumForms:
+    """Rewrites Quantinuum's statements as ordinary ones, and reports those that cannot be simulated."""
+
     def __init__(self, program: Program, findings: Findings) -> None:
         self._findings = findings
         named = [each for each in program.statements if isinstance(each, s.Named)]
