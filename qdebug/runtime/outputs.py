@@ -133,9 +133,7 @@ def _qubit_fields(execution: Execution) -> list[_Field]:
     for qubit in list(execution.state.touched):
         last = execution.state.last_operation(qubit)
         if not isinstance(last, Collapse) or last.is_reset:
-            # Nothing is really measured, so no subclass may add a readout error.
-            measured, last = execution.has_measured, Execution.collapse(execution, qubit)
-            execution.has_measured = measured
+            last = execution.as_if_measured(qubit)
         start = execution.qubits.register_of(qubit).start
         by_start[start][qubit - start] = last
     declared = {each.declaration for each in execution.qubits.registers}

@@ -279,7 +279,7 @@ class EntryProbe:
     def look(self, run: Execution, position: int) -> str | None:
         if run.frame.definition is not self._definition or not position:
             return None
-        events = events_backwards(run.state.last_event, self._timeline.events[position - 1] - 1)
+        events = events_backwards(run.last_event, self._timeline.events[position - 1] - 1)
         return "" if any(isinstance(event, CallEvent) and event.callee is run.frame for event in events) else None
 
 
@@ -317,7 +317,7 @@ class DataProbe:
         if is_new:
             self._vectors = {} if self._request.on_touch else {q: bloch_vector(run, q) for q in qubits.indices}
             return None
-        events = list(events_backwards(run.state.last_event, self._timeline.events[position - 1] - 1))
+        events = list(events_backwards(run.last_event, self._timeline.events[position - 1] - 1))
         touched = sorted(
             {q for each in events if isinstance(each, Operation) for q in each.qubits if q in qubits.indices}
         )

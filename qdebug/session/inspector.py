@@ -17,7 +17,7 @@ from qdebug.session.frames import Level
 from qdebug.session.interruption import Interrupted
 from qdebug.session.motion import Stepper
 from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
-from qdebug.session.timeline import Timeline, event_count
+from qdebug.session.timeline import Timeline
 from qdebug.session.verdicts import Verdicts
 
 # Qubits by an expression (`q`, `q[0:3]`), or by their global numbers.
@@ -81,7 +81,7 @@ class Inspector:
     @property
     def next_instruction(self) -> int:
         """The id of the first instruction that has not run."""
-        return event_count(self._timeline.run)
+        return self._timeline.run.event_count
 
     @property
     def qubit_count(self) -> int:

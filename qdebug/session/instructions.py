@@ -23,7 +23,7 @@ from qdebug.runtime.trace import (
 )
 from qdebug.session.outcomes import error_at
 from qdebug.session.results import Circuit, Condition, Instruction
-from qdebug.session.timeline import Timeline, event_count
+from qdebug.session.timeline import Timeline
 
 # Statements to look ahead through for each instruction wanted; classical loops may hold none.
 _LOOKAHEAD = 20
@@ -35,13 +35,13 @@ _NAME = re.compile(r"\w+(\[[^\]]*\])?")
 def instructions(timeline: Timeline, first: int, count: int, cone: Collection[int] | None) -> list[Instruction]:
     """The instructions with the ids from `first` on, as far as they are known."""
     run = timeline.run
-    now, end = event_count(run), first + count
-    events = [event for event in events_until(run.state.last_event, first - 1) if event.number < end]
+    now, end = run.event_count, first + count
+    events = [event for event in events_until(run.last_event, first - 1) if event.number < end]
     found, seen = [_instruction(run, event, now, cone) for event in events], now
     for ahead in timeline.preview((end - now) * _LOOKAHEAD):
-        events = events_until(ahead.state.last_event, max(seen, first) - 1)
+        events = events_until(ahead.last_event, max(seen, first) - 1)
         found += [_instruction(ahead, event, now, cone) for event in events if event.number < end]
-        seen = event_count(ahead)
+        seen = ahead.event_count
         if seen >= end:
             break
     return found
@@ -54,18 +54,18 @@ def circuit(timeline: Timeline, before: int, after: int, cone: Collection[int] |
         return (isinstance(event, Operation) and bool(event.qubits)) or (skipped and is_skipped_block(event))
 
     run = timeline.run
-    now = event_count(run)
-    past = list(islice(filter(is_drawn, events_backwards(run.state.last_event)), before + 1))
+    now = run.event_count
+    past = list(islice(filter(is_drawn, events_backwards(run.last_event)), before + 1))
     found = [_drawn(run, event, now, cone) for event in reversed(past[:before])]
     names = _names(run, found)
     future: list[Instruction] = []
     seen, ended = now, run.statement is None
     for ahead in timeline.preview((after + 1) * _LOOKAHEAD):
-        events = islice(filter(is_drawn, events_until(ahead.state.last_event, seen - 1)), after + 1 - len(future))
+        events = islice(filter(is_drawn, events_until(ahead.last_event, seen - 1)), after + 1 - len(future))
         new = [_drawn(ahead, event, now, cone) for event in events]
         names |= _names(ahead, new[: after - len(future)])
         future += new
-        seen, ended = event_count(ahead), ahead.statement is None
+        seen, ended = ahead.event_count, ahead.statement is None
         if len(future) > after:
             break
     forced = {None if q is None else run.qubits.name(q): value for q, value in _pending(timeline).items()}
@@ -80,7 +80,7 @@ def interactions(run: Execution) -> dict[tuple[int, int], int]:
     """
     counts: dict[tuple[int, int], int] = {}
     collapsed: set[int] = set()
-    for event in events_backwards(run.state.last_event):
+    for event in events_backwards(run.last_event):
         if isinstance(event, Collapse):
             collapsed.add(event.qubits[0])
         elif isinstance(event, GateEvent) and len(event.qubits) > 1:

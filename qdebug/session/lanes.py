@@ -45,7 +45,7 @@ class Lanes:
     def record(self) -> None:
         """Takes note of what has just run. An importer gets a call of the program's own gate whole."""
         run = self._timeline.run
-        events = events_until(run.state.last_event, self._events - 1)
+        events = events_until(run.last_event, self._events - 1)
         for event in events:
             if isinstance(event, Collapse):
                 run.state.outcome(event)

@@ -91,7 +91,7 @@ class RunOutcomes(Forced):
 
 
 def _choices(run: Execution, after: int) -> list[Choice]:
-    return [event for event in events_until(run.state.last_event, after) if isinstance(event, Choice)]
+    return [event for event in events_until(run.last_event, after) if isinstance(event, Choice)]
 
 
 def errors_since(run: Execution, after: int = -1) -> Iterator[NoiseError]:

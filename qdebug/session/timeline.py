@@ -43,11 +43,6 @@ class UserStatement:
         run.run_aside((self.statement,), self.depth)
 
 
-def event_count(run: Execution) -> int:
-    last = run.state.last_event
-    return 0 if last is None else last.number + 1
-
-
 class Timeline:
     """The run, and for each position reached so far its call depth, the events before it, and if it is `resumed`.
 
@@ -169,7 +164,7 @@ class Timeline:
         run = self.run.copy()
         self._do(run, change.apply)
         self._changes.setdefault(self.position, []).append(change)
-        self._run, self.events[self.position] = run, event_count(run)
+        self._run, self.events[self.position] = run, run.event_count
         self.checkpoints.add(self.position, self._work(self.position), run, not self._gave_up)
 
     def force(self, outcomes: dict[int | None, int]) -> None:
@@ -198,11 +193,11 @@ class Timeline:
 
     def _mark(self, run: Execution) -> None:
         self.depths.append(run.frame.depth)
-        self.events.append(event_count(run))
+        self.events.append(run.event_count)
         self.resumed.append(run.place.is_resumed)
 
     def _do(self, run: Execution, action: Callable[[Execution], None]) -> None:
-        collapses, last = run.state.choice_count, event_count(run) - 1
+        collapses, last = run.state.choice_count, run.event_count - 1
         action(run)
         if run.state.choice_count != collapses:
             for refusal in self.outcomes.record(run, last):

@@ -25,7 +25,7 @@ from qdebug.runtime.options import Options
 from qdebug.session.interruption import Interrupted, Interrupter, OutOfTime
 from qdebug.session.outcomes import errors_since
 from qdebug.session.results import Judged, Output, Stop
-from qdebug.session.timeline import Timeline, event_count
+from qdebug.session.timeline import Timeline
 
 # Looking for a repair checks the whole program, so it is tried only early in a small run, and not for long.
 _LEAD_EVENTS, _LEAD_QUBITS, _LEAD_SECONDS = 300, 10, 2.0
@@ -127,7 +127,7 @@ class Verdicts:
         if run.program.entry:
             # The call of a test is no place in the user's file.
             hit.calls = hit.calls[1:]
-        is_small = event_count(run) <= _LEAD_EVENTS and len(run.qubits) <= _LEAD_QUBITS
+        is_small = run.event_count <= _LEAD_EVENTS and len(run.qubits) <= _LEAD_QUBITS
         if diagnosis and is_small and is_as_written:
             hit.lead = self._lead()
         return hit

@@ -1,3 +1,6 @@
+import pathlib
+import re
+
 import pytest
 
 import qdebug
@@ -161,3 +164,11 @@ def test_a_remainder_dropped_from_an_angle_warns_when_it_runs(statement, warned)
     result = qdebug.check(text)
     for found in (result.warnings, lint(qdebug.load(text))):
         assert [each.span.text for each in found if each.code == "integer-division"] == warned
+
+
+def test_only_the_interpreter_reaches_into_its_stack():
+    package = pathlib.Path(qdebug.__file__).parent
+    inside = package / "runtime" / "interpreter"
+    private = re.compile(r"(?<!self)\._stack\b|\._diverted\b|\bBlockCursor\b")
+    files = [file for file in package.rglob("*.py") if private.search(file.read_text(encoding="utf-8"))]
+    assert {file.parent for file in files} == {inside}

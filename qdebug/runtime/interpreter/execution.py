@@ -40,12 +40,12 @@ _LONGEST_STRIDE = 16_384
 
 
 class Execution:
-    """`statement` is next; `step` runs it, or enters its block or its call.
+    """One path through a program. `statement` is next, and `step` runs it, or enters its block or its call.
 
     An assertion does nothing here: whoever drives the execution judges it while it is next. A step that raises
-    `OutcomeNeeded` has changed nothing that matters, and can be repeated once `backend.decide` has the outcome.
-    All copies share `warnings` and `folded`, the statements that ran only to give their gates to a power or inverse.
-    They share `unseen` too, which has the assertions among those.
+    `OutcomeNeeded` has changed nothing that matters, and can be repeated once `backend.decide` has the outcome. All
+    copies share `warnings` and `folded`, the statements that ran only to give their gates to a power or inverse. They
+    share `unseen` too, which has the assertions among those.
 
     The stack is private to this package. A feature that needs something from it gets a named query here.
     To give statements or expressions another meaning, a subclass replaces some `handlers`, or the `reader`.
@@ -102,9 +102,11 @@ class Execution:
         twin._stack = [cursor.copy() for cursor in self._stack]
         return twin
 
+    # What follows only looks.
+
     @property
     def statement(self) -> s.Statement | None:
-        """None at the end of the program."""
+        """The statement that runs next; None at the end of the program."""
         cursor = self._stack[-1]
         return cursor.body[cursor.index] if cursor.index < len(cursor.body) else None
 
@@ -138,6 +140,11 @@ class Execution:
     @property
     def last_event(self) -> Event | None:
         return self.backend.last_event
+
+    @property
+    def event_count(self) -> int:
+        last = self.backend.last_event
+        return 0 if last is None else last.number + 1
 
     @property
     def top_index(self) -> int:
@@ -199,7 +206,7 @@ class Execution:
         return self.calls()[0].variables
 
     def visible_variables(self) -> dict[str, StoredVariable]:
-        """What the next statement can name."""
+        """The variables that the next statement can name."""
         return self._stack[0].variables | self.frame_variables()
 
     def calls(self) -> list[ActiveCall]:
@@ -233,6 +240,8 @@ class Execution:
     def quiet_reader(self) -> Reader:
         return self.reader.quiet()
 
+    # What follows runs statements.
+
     def step(self) -> None:
         self._step(self._floor)
 
@@ -264,7 +273,7 @@ class Execution:
         self.leave_finished_blocks()
 
     def replace_next(self, *statements: s.Statement) -> None:
-        """These run in place of the next statement, this time only."""
+        """Runs these in place of the next statement, this time only."""
         cursor = self._stack[-1]
         cursor.body = (*cursor.body[: cursor.index], *statements, *cursor.body[cursor.index + 1 :])
 
@@ -414,7 +423,7 @@ class Execution:
         return self.reader.qubits(operand).indices if qubit is None else (qubit,)
 
     def plain_qubit(self, operand: e.Reference) -> int | None:
-        """Most operands are `q[3]` or a gate's own qubit, which need no evaluation. None for all others."""
+        """The qubit of an operand like `q[3]` or a gate's own qubit, which need no evaluation. None for all others."""
         variable, subscripts = None, operand.subscripts
         for cursor in reversed(self._stack):
             variable = cursor.variables.get(operand.name)
@@ -430,11 +439,12 @@ class Execution:
         return None
 
     def define(self, name: str, variable: StoredVariable) -> None:
-        """Ends a declaration."""
+        """Adds a variable to the current block, and ends its declaration."""
         self._stack[-1].variables[name] = variable
         self._stack[-1].advance()
 
     def event_fields(self) -> tuple[int, Event | None, s.Statement, Frame, Event | None, tuple[Event, ...]]:
+        """The first fields of an event that happens now, in the order that `Event` has them."""
         cursor, last, reads = self._stack[-1], self.backend.last_event, self.reader.reads
         statement = cursor.body[cursor.index if cursor.index < len(cursor.body) else -1]
         return 0 if last is None else last.number + 1, last, statement, cursor.frame, cursor.guard, tuple(reads)
@@ -468,6 +478,11 @@ class Execution:
         self.has_measured |= not is_reset
         self.collapses += len(parents)
         return self.record(event)
+
+    def as_if_measured(self, qubit: int) -> Collapse:
+        """A collapse for reading a qubit that the program leaves unmeasured. No noise comes with it."""
+        parents = self.backend.last_operations((qubit,))
+        return self.record(Collapse(*self.event_fields(), (qubit,), parents, self.backend.choice_count, False))
 
     def enter_call(
         self, frame: Frame, body: s.Body, variables: dict[str, StoredVariable], call: e.Call | None = None

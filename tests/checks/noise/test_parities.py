@@ -8,6 +8,9 @@ from qdebug.checks.noise import gauges
 from qdebug.runtime.noise import parities
 from qdebug.runtime.noise.execution import NoisyExecution
 from qdebug.runtime.noise.mixed import MixedState
+from qdebug.runtime.noise.model import ErrorRates
+from qdebug.runtime.noise.outputs import noisy_probabilities
+from qdebug.runtime.options import Options
 
 RATES = {"error_rate_1q": 0.01, "error_rate_2q": 0.02, "error_rate_measurement": 0.01}
 
@@ -64,3 +67,22 @@ uint[2] n; n = both(q[1:2]); assert-that n == 2;"""
 def test_noise_that_cannot_flip_a_wide_register_passes():
     (hit,) = qdebug.check(repetition(20) + "assert-that now == old;", noise={"error_rate_1q": 0.1}).assertions
     assert (hit.verdict, hit.estimated) == ("pass", False)
+
+
+def test_negated_and_converted_bits_stay_unread():
+    """Each of these outcomes is random, so reading them would take 2^24 paths."""
+    text = """qubit[24] q; bit[24] m; h q; m = measure q;
+bit[24] flipped = ~m; uint[24] number = uint[24](flipped); bit[24] back = bit[24](number);
+assert-that back[7] != m[7];"""
+    result = qdebug.check(text, noise=RATES)
+    assert (result.noise_shots, result.assertions[0].verdict) == (0, "pass")
+
+
+def test_outputs_that_are_computed_from_unread_bits():
+    text = """qubit[2] q; x q[0]; bit[2] m = measure q;
+output bit[2] flipped; flipped = ~m; output bit odd; odd = m[0] ^ m[1];"""
+    noise = ErrorRates(measurement=0.1)
+    found = noisy_probabilities(qdebug.load(text), Options(noise=noise)).probabilities
+    assert found == pytest.approx({"1 10": 0.81, "0 00": 0.09, "0 11": 0.09, "1 01": 0.01})
+    declared = qdebug.load("qubit q; x q; bit m = measure q; bit other = !m;")
+    assert noisy_probabilities(declared, Options(noise=noise)).probabilities == pytest.approx({"0 1": 0.9, "1 0": 0.1})
