@@ -76,23 +76,21 @@ class Session(Inspector):
         on_progress: Callable[[], None] | None = None,
         spelling: SettingNames = IN_PYTHON,
     ) -> None:
-        self._spelling = spelling
-        with spelling.in_errors():
-            settings = RunSettings(engine, seed, limits, inputs, noise)
-            self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
-        if test is not None:
-            self.program, seed = _as_test(self.program, test, seed)
-            settings.seed = seed or 0
-        self._whole = self.program
-        self.on_output, self.on_progress = on_output, on_progress
+        self.on_output, self.on_progress, self._spelling = on_output, on_progress, spelling
         self._interrupter = Interrupter(lambda: self.on_progress() if self.on_progress else None)
         explain = cache(lambda sentence: self._say(Output("log", sentence)) if verbose else None)
         with spelling.in_errors():
+            settings = RunSettings(engine, seed, limits, inputs, noise)
+            self.program = load(program, include_dirs=[Path(folder) for folder in include_dirs], limits=limits)
+            if test is not None:
+                self.program, seed = _as_test(self.program, test, seed)
+                settings.seed = seed or 0
+            # `program` changes while a contract's failure is replayed.
+            self._whole = self.program
             self._options = settings.options(self.program, strict=True, explain=explain, advance=self._interrupter.poll)
-        self._is_noisy = self._options.is_noisy(self.program)
-        if compare and self._is_noisy:
-            raise InputError("usage", "lanes run the ideal circuit, so they cannot be compared with a noisy run")
-        with spelling.in_errors():
+            self._is_noisy = self._options.is_noisy(self.program)
+            if compare and self._is_noisy:
+                raise InputError("usage", "lanes run the ideal circuit, so they cannot be compared with a noisy run")
             self._lockstep = self._start_lanes(compare) if compare else None
         self._triggers = Triggers(self.program)
         self._lead = cache(partial(quick_lead, self.program, self._options, self._interrupter))
