@@ -1,7 +1,7 @@
 """The paths on a command line. No output replaces a file that the command reads, and no report replaces a program.
 
-The types here note each path as the command line is parsed, and `main` notes each file that is read later, such as an
-include. So a clash is a usage error before any work, in every command.
+The types here note each path as the command line is parsed, and `dispatch` notes each file that is read later, such as
+an include. So a clash is a usage error before any work, in every command.
 """
 
 from __future__ import annotations
@@ -126,13 +126,13 @@ def _is_same_file(output: Path, other: Path) -> bool:
 
 def _is_program(path: Path) -> bool:
     # The loader imports the whole parser, which `qdebug --version` does not need.
-    from qdebug.sdks.loading.loader import PROGRAM_SUFFIXES
+    from qdebug.sdks.loading.loader import program_suffixes
 
     target = Path(os.path.realpath(path))
     with suppress(OSError, InputError):
         if not target.is_file():
             return False
-        if {path.suffix.lower(), target.suffix.lower()} & {*PROGRAM_SUFFIXES, ".inc", ".py", ".ipynb"}:
+        if {path.suffix.lower(), target.suffix.lower()} & {*program_suffixes(), ".inc", ".py", ".ipynb"}:
             return True
         with target.open("rb") as stream:
             return bool(re.match(_PROGRAM_START, decode(stream.read(_HEAD_BYTES), target.name).text))

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from qdebug.cli.main import run as run_command
+from qdebug.cli.dispatch import run as run_command
 from tests.support.commands import qdebug
 from tests.support.programs import SAMPLES
 
@@ -125,14 +125,20 @@ OTHER_FEATURES = """
     runtime.noise runtime.symbolic runtime.workers sdks.following sdks.markers sdks.reading sdks.scripts
     sdks.writing sdks.stim
 """.split()  # noqa: SIM905
-ONLY_FOR_FAILURES = ["checks.diagnosis.diagnose", "repair.results", "repair.propose", "runtime.state.cones"]
+ONLY_FOR_FAILURES = [
+    "checks.diagnosis.diagnose",
+    "repair.results",
+    "repair.propose",
+    "runtime.state.cones",
+    "sdks.registry",
+]
 
 
 @pytest.mark.parametrize(("gate", "unneeded"), [("h", OTHER_FEATURES + ONLY_FOR_FAILURES), ("x", OTHER_FEATURES)])
 def test_a_small_check_imports_nothing_heavy(tmp_path, gate, unneeded):
     path = tmp_path / "bell.qasm"
     path.write_text(f"qreg q[2]; {gate} q[0]; cx q[0], q[1]; assert-ent q; assert-eq 0.9, q {{ 0.7071, 0, 0, 0.7071 }}")
-    code = "import sys, json; from qdebug.cli.main import run; run(sys.argv[1:]); print(json.dumps(list(sys.modules)))"
+    code = "import sys, json; from qdebug.cli.dispatch import run; run(sys.argv[1:]); print(json.dumps([*sys.modules]))"
     ran = subprocess.run([sys.executable, "-c", code, "check", path], capture_output=True, text=True)
     assert ("2 passed" if gate == "h" else "2 failed") in ran.stdout
     loaded = set(json.loads(ran.stdout.splitlines()[-1]))

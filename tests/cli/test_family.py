@@ -9,7 +9,7 @@ import sys
 import click
 import pytest
 
-from qdebug.cli.main import qdebug as group
+from qdebug.cli.dispatch import qdebug as group
 from tests.support.commands import qdebug
 
 COMMANDS = group.list_commands(click.Context(group))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from qdebug.cli.main import run
+from qdebug.cli.dispatch import run
 from tests.support.commands import qdebug
 
 PROGRAM = 'include "steps.txt"; def test_it() { qubit r; h r; assert-sup r; }'

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from qdebug.cli.main import expand_wildcards, run
+from qdebug.cli.dispatch import run
+from qdebug.cli.main import expand_wildcards
 from qdebug.language.source.limits import default_memory
 from tests.support.commands import qdebug
 

@@ -6,7 +6,7 @@ import click
 import pytest
 
 import qdebug as library
-from qdebug.cli.main import qdebug as commands
+from qdebug.cli.dispatch import qdebug as commands
 from tests.support.commands import qdebug
 from tests.support.manual import PAGES, ROOT
 

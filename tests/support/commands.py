@@ -5,7 +5,7 @@ import io
 import json
 from dataclasses import dataclass
 
-from qdebug.cli.main import run
+from qdebug.cli.dispatch import run
 
 
 @dataclass

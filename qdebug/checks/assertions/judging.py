@@ -12,7 +12,6 @@ from qdebug.language.source.prose import listed
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.reading import CallNeeded
 from qdebug.runtime.trace import Collapse, Detour
-from qdebug.sdks.registry import is_big_endian
 
 # Why an assertion has no state to be judged on, by the way in which its gate runs.
 WHY_UNJUDGED: dict[Detour, str] = {
@@ -59,8 +58,11 @@ def make_claim(run: Execution, assertion: Assertion) -> Claim:
         return unjudged(assertion, "inverse")
     claim = _read(run, assertion)
     claim.condition = {qubit: int(qubit not in frame.negated) for qubit in frame.controls}
-    if is_big_endian(run.program):
-        claim.show_big_endian()
+    if run.program.sdk:
+        from qdebug.sdks.registry import is_big_endian
+
+        if is_big_endian(run.program):
+            claim.show_big_endian()
     return claim
 
 

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING
 import click
 
 from qdebug.checks.check import check_program, require_a_verdict
-from qdebug.checks.results import CheckResult, worst_exit_code
+from qdebug.checks.results import CheckResult, Lead, worst_exit_code
 from qdebug.cli.flags import Settings, format_option, noisy_settings
 from qdebug.cli.output import emit, emit_json
 from qdebug.cli.paths import FOLDER, INPUT_PATH, PROGRAM
 from qdebug.cli.programs import for_each_file
 from qdebug.language.program.program import Program
-from qdebug.repair.lead import find_lead
 from qdebug.report.checks.check_text import SHOWN_FAILURES, fails_on_an_input, render_check, render_total
 from qdebug.runtime.project import find_project
 from qdebug.sdks.loading.loader import is_folder, script_argument
 
 if TYPE_CHECKING:
+    from qdebug.checks.assertions.survey import Survey
+    from qdebug.runtime.options import Options
     from qdebug.sdks.scripts.script import Script
 
 _EXAMPLES = """\b
@@ -102,7 +103,7 @@ class _FileChecker:
 
     def _check_loaded(self, program: Program, strict_inputs: bool = False) -> CheckResult:
         with self._settings.running(program, strict_inputs) as options:
-            return check_program(program, options, find_lead, self._most_diagnoses)
+            return check_program(program, options, _find_lead, self._most_diagnoses)
 
     def _check_text(self, argument: str) -> tuple[CheckResult, str]:
         settings = self._settings
@@ -131,6 +132,13 @@ class _FileChecker:
         if replay := run.failed_contract():
             return result, settings.command_line("debug", argument, replay, "--replay-failure")
         return result, ""
+
+
+def _find_lead(program: Program, options: Options, survey: Survey) -> Lead | None:
+    """Only a check that fails imports repair."""
+    from qdebug.repair.lead import find_lead
+
+    return find_lead(program, options, survey)
 
 
 def _finish(results: list[CheckResult], output_format: str, alone: bool) -> None:

@@ -15,45 +15,41 @@ from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.files import decode, read_bytes, read_source, read_stream
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
-from qdebug.sdks.registry import SDKS, describe
-from qdebug.sdks.sdk import Sdk
 
 if TYPE_CHECKING:
     from qdebug.sdks.scripts.script import Script
+    from qdebug.sdks.sdk import Sdk
 
 QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".openqasm")
 STIM_SUFFIX = ".stim"
-# Never `.py`: a script runs only when it is named.
-PROGRAM_SUFFIXES = (
-    *QASM_SUFFIXES,
-    STIM_SUFFIX,
-    *(sdk.language_suffix for sdk in SDKS.values() if sdk.language_suffix),
-    *(sdk.saved_suffix for sdk in SDKS.values() if sdk.saved_suffix and sdk.is_found_in_folders),
-)
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 STDIN = "-"
 _TEXT_NAME = "<text>"
-_SAVERS = {sdk.saved_suffix: sdk for sdk in SDKS.values() if sdk.saved_suffix}
 _SCRIPT_SUFFIXES = (".py", ".ipynb")
-# A script or a saved file may hold several circuits, of which `file:name` selects one. A script also takes a call.
-_SELECTABLE = re.compile(
-    rf"(?P<path>.*(?P<suffix>{'|'.join(map(re.escape, [*_SCRIPT_SUFFIXES, *_SAVERS]))}))"
-    r"""(?::(?P<quote>['"]?)(?P<selector>[\w.]+[(\[].*[)\]]|[^/\\]+?)(?P=quote))?""",
-    re.IGNORECASE | re.DOTALL,
-)
+_SELECTOR = r"""(?::(?P<quote>['"]?)(?P<selector>[\w.]+[(\[].*[)\]]|[^/\\]+?)(?P=quote))?"""
 # What `qdebug.hand_over` writes names its format first, so that it loads as text and from a file of any name.
 _HANDED_OVER = re.compile(r'\s*\{\s*"qdebug_circuit"')
+
+
+def program_suffixes() -> tuple[str, ...]:
+    """Those of the files that a folder stands for. `.py` is never one: a script runs only when it is named."""
+    from qdebug.sdks.registry import SDKS
+
+    languages = (sdk.language_suffix for sdk in SDKS.values() if sdk.language_suffix)
+    saved = (sdk.saved_suffix for sdk in SDKS.values() if sdk.saved_suffix and sdk.is_found_in_folders)
+    return (*QASM_SUFFIXES, STIM_SUFFIX, *languages, *saved)
 
 
 def is_folder(argument: str) -> bool:
     return os.path.isdir(argument)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
 
 
-def expand(argument: str, suffixes: Sequence[str] = PROGRAM_SUFFIXES) -> list[str]:
+def expand(argument: str) -> list[str]:
     """A file as it is; a folder as the programs below it, in order. A folder with none is an error."""
     if not is_folder(argument):
         return [argument]
-    found = sorted(_walk(argument, tuple(suffixes)))
+    suffixes = program_suffixes()
+    found = sorted(_walk(argument, suffixes))
     if not found:
         has_python = any(_walk(argument, (".py", ".ipynb")))
         advice = "a Python script runs only if you name its file, and pytest runs Python tests" if has_python else None
@@ -95,6 +91,7 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
 def _load_circuit(circuit: object, limits: Limits) -> Program:
     from qdebug.sdks.markers.carrier import missing_from
     from qdebug.sdks.reading.listing import to_program
+    from qdebug.sdks.registry import describe
 
     listing = describe(circuit)
     program = to_program(listing, limits)
@@ -105,7 +102,7 @@ def _load_circuit(circuit: object, limits: Limits) -> Program:
 def script_named(given: object, limits: Limits | None = None, is_rerun: bool = False) -> Script | None:
     """The script or the notebook that a path names, as in `algos.py:qpe(4, 3/16)`. It has not run yet."""
     name = os.fspath(given) if isinstance(given, (str, os.PathLike)) else None
-    match = _SELECTABLE.fullmatch(name) if isinstance(name, str) else None
+    match = _selectable(name) if isinstance(name, str) else None
     if match is None or match["suffix"].lower() not in _SCRIPT_SUFFIXES:
         return None
     if isinstance(given, str) and not _looks_like_path(match["path"]):
@@ -131,20 +128,43 @@ class _PathWord(NamedTuple):
 
 def is_openqasm_name(name: str) -> bool:
     """Whether a file of this name is read as OpenQASM."""
-    return not (_SELECTABLE.fullmatch(name) or _sdk_of_language(name) or name.lower().endswith(STIM_SUFFIX))
+    return not (_selectable(name) or _sdk_of_language(name) or name.lower().endswith(STIM_SUFFIX))
+
+
+def _is_plain_openqasm(name: str) -> bool:
+    """Whether the name alone shows that no SDK reads this file. A small check starts sooner without their registry."""
+    return name.lower().endswith(QASM_SUFFIXES) and ":" not in Path(name).name
+
+
+def _savers() -> dict[str, Sdk]:
+    from qdebug.sdks.registry import SDKS
+
+    return {sdk.saved_suffix: sdk for sdk in SDKS.values() if sdk.saved_suffix}
+
+
+def _selectable(name: str) -> re.Match[str] | None:
+    """Matches a script or a saved file, of whose circuits `file:name` selects one. A script also takes a call."""
+    if _is_plain_openqasm(name):
+        return None
+    suffixes = "|".join(map(re.escape, [*_SCRIPT_SUFFIXES, *_savers()]))
+    return re.fullmatch(rf"(?P<path>.*(?P<suffix>{suffixes})){_SELECTOR}", name, re.IGNORECASE | re.DOTALL)
 
 
 def _sdk_of_language(name: str) -> Sdk | None:
     """The SDK in whose own language a file of this name is."""
+    if _is_plain_openqasm(name):
+        return None
+    from qdebug.sdks.registry import SDKS
+
     return next((sdk for sdk in SDKS.values() if Path(name).suffix.lower() == sdk.language_suffix), None)
 
 
 def _load_file(path: Path, include_dirs: Sequence[Path], limits: Limits) -> Program:
-    selectable = _SELECTABLE.fullmatch(str(path))
+    selectable = _selectable(str(path))
     if selectable is None:
         return _load_text(read_source(path, limits), include_dirs, limits)
     path, selector = Path(selectable["path"]), selectable["selector"]
-    sdk = _SAVERS[selectable["suffix"].lower()]
+    sdk = _savers()[selectable["suffix"].lower()]
     from qdebug.sdks.loading.saved import load_handed_over, load_saved
 
     data = read_bytes(path, limits)
