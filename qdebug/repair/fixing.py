@@ -126,9 +126,10 @@ def _quoted(names: list[str]) -> str:
 
 @dataclass(eq=False)
 class _QasmVersion(Version):
-    """`rank` is that of its last edit among its rivals. One that passes has the `program` that was judged.
+    """An edited OpenQASM program. `rank` is that of its last edit among its rivals.
 
     `advances` are the versions that follow it by an unscreened edit, and that pass more assertions before one fails.
+    A version that passes has the `program` that was judged.
     """
 
     rank: int = 0
@@ -215,7 +216,7 @@ class QasmSearch(RepairSearch[_QasmVersion]):
         heapq.heappush(self._waiting, (turn, next(self._order), version))
 
     def _verdicts_of_base(self, version: _QasmVersion) -> FileVerdicts | None:
-        """None if the version is no base for further edits."""
+        """The verdicts of a version, or None if it is no base for further edits."""
         if not version.changes:
             return self.verifier.original
         verdicts = self._judge(version, stop_at_failure=False) if self.is_new(version, "base") else None
@@ -284,7 +285,7 @@ class QasmSearch(RepairSearch[_QasmVersion]):
         return np.array(losses)
 
     def _judge(self, version: _QasmVersion, stop_at_failure: bool) -> FileVerdicts | None:
-        """None if the text has errors."""
+        """Runs a version. None if its text has errors."""
         self.budget.spend(1500 + 3 * sum(map(len, version.draft.texts)))
         program = load_draft(version.draft, self.verifier.program, self.budget.options.limits)
         return None if program is None else self.verifier.judge(program, stop_at_failure)

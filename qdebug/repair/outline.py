@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from qdebug.language.gates.table import GateSpec
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, bodies
@@ -47,8 +48,9 @@ class Suspects(NamedTuple):
 
 
 class Outline:
-    """`places` has each statement's block and index. `protected` are statements that no repair may change.
+    """The blocks of a program, and what a repair may change in them.
 
+    `places` has each statement's block and index. `protected` are statements that no repair may change.
     `added` are top-level statements that are in no file, such as the call of a test.
     """
 
@@ -85,12 +87,16 @@ class Outline:
         call = next((each for each in self.places if isinstance(each, s.GateCall) and each.operands[1:]), None)
         return "," if call and call.operands[0].span.end + 1 == call.operands[1].span.start else ", "
 
+    def built_in(self, name: str, angles: int | None = None) -> GateSpec | None:
+        """The built-in gate that a name means, unless the program defines a gate of that name."""
+        return None if name in self.program.gates else self.program.built_in_gate(name, angles)
+
     def is_editable(self, block: CodeBlock) -> bool:
-        """What an assertion's expected circuit calls is part of that assertion."""
+        """Whether a repair may change a block. What an assertion's expected circuit calls is part of that assertion."""
         return block.owner not in self._fixed and self._called_by_assertions.isdisjoint(block.owners())
 
     def of_replay(self, replay: Program, assertion: s.Assertion) -> Outline:
-        """For the program that shows the failure of this contract.
+        """The outline of the program that shows the failure of this contract.
 
         A first block that is one call is left alone: the fault is then in what it calls.
         """

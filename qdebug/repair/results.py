@@ -13,45 +13,39 @@ if TYPE_CHECKING:
     from qdebug.repair.propose.edits import Edit
 
 
-class EditKind(NamedTuple):
-    """The least that an edit of this kind costs, and how it is described from its `old` and `new` statements."""
-
-    cost: float
-    sentence: str
-
-
 _BECOMES = ": {old} becomes {new}"
+# How each kind of change is described, from its `old` and `new` statements.
 KINDS = {
-    "exchange-control": EditKind(0.9, "exchange control and target" + _BECOMES),
-    "exchange-bits": EditKind(0.9, "uncross the measurements: write {new}"),
-    "exchange-operands": EditKind(1.0, "exchange two operands" + _BECOMES),
-    "change-angle": EditKind(1.0, "change an angle" + _BECOMES),
-    "change-condition": EditKind(1.0, "change the condition" + _BECOMES),
-    "change-range": EditKind(1.0, "change the loop's range" + _BECOMES),
-    "add-condition": EditKind(1.0, "add a condition" + _BECOMES),
-    "replace-gate": EditKind(1.05, "replace the gate" + _BECOMES),
-    "change-operand": EditKind(1.15, "change an operand" + _BECOMES),
-    "add-control": EditKind(1.15, "add a control" + _BECOMES),
-    "change-modifier": EditKind(1.15, "change a modifier" + _BECOMES),
-    "change-value": EditKind(1.2, "change a value" + _BECOMES),
-    "exchange-neighbours": EditKind(1.2, "exchange {old} with the {following} after it"),
-    "drop-control": EditKind(1.25, "drop a control" + _BECOMES),
-    "insert": EditKind(1.25, "insert {new}"),
-    "add-correction": EditKind(1.27, "add the correction {new}"),
-    "delete": EditKind(1.3, "delete {old}"),
-    "drop-condition": EditKind(1.4, "drop the condition" + _BECOMES),
+    "exchange-control": "exchange control and target" + _BECOMES,
+    "exchange-bits": "uncross the measurements: write {new}",
+    "exchange-operands": "exchange two operands" + _BECOMES,
+    "change-angle": "change an angle" + _BECOMES,
+    "change-condition": "change the condition" + _BECOMES,
+    "change-range": "change the loop's range" + _BECOMES,
+    "add-condition": "add a condition" + _BECOMES,
+    "replace-gate": "replace the gate" + _BECOMES,
+    "change-operand": "change an operand" + _BECOMES,
+    "add-control": "add a control" + _BECOMES,
+    "change-modifier": "change a modifier" + _BECOMES,
+    "change-value": "change a value" + _BECOMES,
+    "exchange-neighbours": "exchange {old} with the {following} after it",
+    "drop-control": "drop a control" + _BECOMES,
+    "insert": "insert {new}",
+    "add-correction": "add the correction {new}",
+    "delete": "delete {old}",
+    "drop-condition": "drop the condition" + _BECOMES,
     # Only a script has these.
-    "keep-result": EditKind(0.7, "keep the result" + _BECOMES),
-    "change-operator": EditKind(0.8, "change an operator" + _BECOMES),
-    "reverse-order": EditKind(0.95, "change the order" + _BECOMES),
-    "change-measurement": EditKind(0.95, "change the measurement" + _BECOMES),
-    "invert": EditKind(1.0, "invert" + _BECOMES),
-    "change-argument": EditKind(1.0, "change an argument" + _BECOMES),
-    "replace-function": EditKind(1.0, "replace the function" + _BECOMES),
-    "change-indentation": EditKind(1.0, "change the indentation: {old} goes {where}"),
-    "move": EditKind(1.2, "move {old} {where}"),
-    "add-header": EditKind(1.3, "put {old} under {new}"),
-    "drop-header": EditKind(1.55, "drop {old}, and keep what is under it"),
+    "keep-result": "keep the result" + _BECOMES,
+    "change-operator": "change an operator" + _BECOMES,
+    "reverse-order": "change the order" + _BECOMES,
+    "change-measurement": "change the measurement" + _BECOMES,
+    "invert": "invert" + _BECOMES,
+    "change-argument": "change an argument" + _BECOMES,
+    "replace-function": "replace the function" + _BECOMES,
+    "change-indentation": "change the indentation: {old} goes {where}",
+    "move": "move {old} {where}",
+    "add-header": "put {old} under {new}",
+    "drop-header": "drop {old}, and keep what is under it",
 }
 
 

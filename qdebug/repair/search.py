@@ -139,7 +139,7 @@ class RepairSearch(ABC, Generic[_Version]):
         return is_new
 
     def _run(self) -> bool:
-        """False if the budget ended the search before it had a repair."""
+        """Explores. False if the budget ended the search before it had a repair."""
         try:
             self.explore()
         except BudgetSpent:

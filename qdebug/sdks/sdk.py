@@ -149,6 +149,8 @@ class Sdk(ABC):
     saves_text = False
     # The suffix of files in the SDK's own language, which qdebug reads without the SDK.
     language_suffix: str | None = None
+    # The environment variables that keep the SDK from starting processes.
+    one_process: Mapping[str, str] = {}
 
     @property
     @abstractmethod

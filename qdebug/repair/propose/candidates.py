@@ -15,6 +15,27 @@ from qdebug.repair.recording import UNKNOWN, GapMark
 from qdebug.repair.results import KINDS, quoted
 from qdebug.repair.text.openqasm import parsed
 
+# The least that each kind of edit costs in OpenQASM.
+COSTS = {
+    "exchange-control": 0.9,
+    "exchange-bits": 0.9,
+    "exchange-operands": 1.0,
+    "change-angle": 1.0,
+    "change-condition": 1.0,
+    "change-range": 1.0,
+    "add-condition": 1.0,
+    "replace-gate": 1.05,
+    "change-operand": 1.15,
+    "add-control": 1.15,
+    "change-modifier": 1.15,
+    "change-value": 1.2,
+    "exchange-neighbours": 1.2,
+    "drop-control": 1.25,
+    "insert": 1.25,
+    "add-correction": 1.27,
+    "delete": 1.3,
+    "drop-condition": 1.4,
+}
 # An angle that is no multiple of pi can be fitted to almost anything, so it is weaker evidence.
 _ODD_ANGLE = 0.5
 # Only an arbitrary unitary costs this much.
@@ -61,9 +82,9 @@ class Candidate:
         if len(old) == len(new) == 1 and "{" in old[0]:
             # The edit is in the header of a block, and the block would only bury it.
             old, new = [old[0].partition("{")[0]], (new[0].partition("{")[0],)
-        sentence = KINDS[self.kind].sentence
         if self.kind == "exchange-bits":
             new = tuple(text for text, before in zip(new, old, strict=True) if text != before)
+        sentence = KINDS[self.kind]
         return sentence.format(old=quoted(old[0]), following=quoted(old[-1]), new=" and ".join(map(quoted, new)))
 
     def body(self, version: int) -> Body | None:

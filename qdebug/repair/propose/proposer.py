@@ -8,14 +8,12 @@ from enum import Enum, auto
 from itertools import islice, permutations
 
 from qdebug.language.program import statements as s
-from qdebug.language.program.statements import GateCall, If
 from qdebug.repair.outline import Outline, Slot
-from qdebug.repair.propose.candidates import Candidate
+from qdebug.repair.propose.candidates import COSTS, Candidate
 from qdebug.repair.propose.edits import Edit, InsertReset
 from qdebug.repair.propose.rewrites import FEW_STATEMENTS, Focus, Rewriter
 from qdebug.repair.propose.vocabulary import Head, Vocabulary
 from qdebug.repair.recording import FailingPath, GapMark, PassedGap
-from qdebug.repair.results import KINDS
 from qdebug.repair.scope import NamesInScope, is_constant
 from qdebug.repair.text.openqasm import head_of, is_braced
 from qdebug.repair.text.rendering import render
@@ -69,7 +67,7 @@ class Proposer:
         """Changes to the statement that runs next, and the insertions that are too few to need matching."""
         mark = site.mark
         if slot := mark.statement:
-            is_conditional = isinstance(slot.statements[0], If) or isinstance(mark.block.owner, If)
+            is_conditional = isinstance(slot.statements[0], s.If) or isinstance(mark.block.owner, s.If)
             for candidate in Rewriter(self.outline, self.vocabulary, self.names(mark), mark, slot, focus).candidates():
                 if not self._is_allowed(candidate):
                     continue
@@ -96,18 +94,18 @@ class Proposer:
             yield from self.inserter(site.mark).small(tier, focus, site.stirred, among)
 
     def has_room(self, gap: Slot) -> bool:
-        """Whether a statement can go there. A loop's lone statement can be given braces, but that of an `if` is not."""
+        """Whether a statement can go there. A loop's lone statement is given braces, but that of an `if` is not."""
         if gap.block.owner is None:
             # A test does not run the file's global gates.
             return self.outline.program.entry is None and gap.start <= len(gap.block.body) - len(self.outline.added)
-        return not isinstance(gap.block.owner, If) or is_braced(gap.block)
+        return not isinstance(gap.block.owner, s.If) or is_braced(gap.block)
 
     def _is_allowed(self, candidate: Candidate) -> bool:
         """A gate may change places with a protected statement, which keeps its meaning."""
         if any(each in self.outline.added for each in candidate.slot.statements):
             return False
         protected = self.outline.protected.intersection(candidate.slot.statements)
-        return not protected or any(isinstance(each, GateCall) for each in candidate.slot.statements)
+        return not protected or any(isinstance(each, s.GateCall) for each in candidate.slot.statements)
 
 
 def _tier(head: Head) -> Tier | None:
@@ -133,7 +131,7 @@ class Inserter:
     def gate(self, head: Head, operands: Sequence[str], cases: Sequence[str] = ()) -> Candidate:
         """Inserts a gate, under each of the conditions `cases` if there are any."""
         kind = "add-correction" if cases else "insert"
-        cost = KINDS[kind].cost + head.cost + 0.03 * (head.width - 1)
+        cost = COSTS[kind] + head.cost + 0.03 * (head.width - 1)
         if head.angles:
             cost += _SOLVED
         if head.name in self.outline.program.gates and self.gap.block.owner is not None:
@@ -195,7 +193,7 @@ class Inserter:
         body, index = self.gap.block.body, self.gap.start
         if index and self.outline.is_plain(body[index - 1]):
             return
-        cost = KINDS["insert"].cost
+        cost = COSTS["insert"]
         if self.fails_by_chance:
             cost -= _BY_CHANCE + 0.2
         if self.gap.block.owner or index:
@@ -204,7 +202,7 @@ class Inserter:
                     yield self._candidate("insert", InsertReset(text), cost)
 
     def _orders(self, head: Head, among: Container[int] | None) -> Iterator[tuple[list[str], list[int]]]:
-        spec = None if head.name in self.outline.program.gates else self.outline.program.built_in_gate(head.name)
+        spec = self.outline.built_in(head.name)
         # The order of a built-in gate's controls is immaterial.
         controls = spec.controls if spec and not (head.like and head.like.modifiers) else 0
         named = self.names.qubits.items()

@@ -60,7 +60,7 @@ class Ranker:
         return sorted(found, key=lambda each: each.cost)
 
     def fitted_cost(self, candidate: Candidate) -> float:
-        """Its cost, and how badly it fits in where it stands."""
+        """A candidate's cost, plus how badly it fits in where it stands."""
         self._budget.spend(150)
         slot, body = candidate.slot, candidate.body(self._version) or ()
         misfit = _NEGLECT * self._patterns.neglect(slot, body) - _FAMILIARITY * self._patterns.gain(slot, body)

@@ -16,11 +16,10 @@ from qdebug.language.program.program import all_nodes, all_statements, assertion
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose import edits
-from qdebug.repair.propose.candidates import Candidate, unknown_angles
+from qdebug.repair.propose.candidates import COSTS, Candidate, unknown_angles
 from qdebug.repair.propose.edits import Edit
 from qdebug.repair.propose.vocabulary import Vocabulary
 from qdebug.repair.recording import GapMark
-from qdebug.repair.results import KINDS
 from qdebug.repair.scope import NamesInScope, is_constant
 from qdebug.repair.text.openqasm import is_braced
 from qdebug.repair.text.rendering import render
@@ -72,7 +71,7 @@ class Rewriter:
         slot = slot or self.slot
         for edit in changes:
             if (texts := render(edit, slot, self.outline)) is not None:
-                yield Candidate(kind, slot, edit, texts, KINDS[kind].cost + extra_cost)
+                yield Candidate(kind, slot, edit, texts, COSTS[kind] + extra_cost)
 
     def _qubits(self, statement: s.Statement) -> set[int]:
         found: set[int] = set()
@@ -216,8 +215,7 @@ class Rewriter:
         return 1
 
     def _controls(self, call: s.GateCall) -> int:
-        program = self.outline.program
-        spec = None if call.name in program.gates else program.built_in_gate(call.name, len(call.arguments))
+        spec = self.outline.built_in(call.name, len(call.arguments))
         return len(call.operands) - spec.targets if spec else self._added_controls(call)
 
     def _new_control(self, call: s.GateCall, text: str) -> edits.AddControl:

@@ -91,8 +91,7 @@ class Vocabulary:
 
     def matrix(self, head: Head, angles: Sequence[float] = ()) -> Matrix | None:
         """The gate's matrix as the program would run it, which may be by a definition of its own."""
-        is_built_in = head.like is None and head.name not in self._program.gates
-        if is_built_in and (spec := self._program.built_in_gate(head.name, head.angles)):
+        if head.like is None and (spec := self._outline.built_in(head.name, head.angles)):
             return operator([spec.gate(angles[: head.angles], range(head.width))], range(head.width))
         edit = head.on([f"trial_qubits[{k}]" for k in range(head.width)])
         texts = (f"qreg trial_qubits[{head.width}];", *(render(edit, self._anywhere.gap, self._outline) or ()))

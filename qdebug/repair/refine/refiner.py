@@ -42,7 +42,7 @@ _ROUNDED = 1e-6
 def refine(
     program: Program, options: Options, *, move: bool = True, split: bool = True, lines: Collection[int] | None = None
 ) -> RefineResult:
-    """Each change is kept only if every verdict stays the same on all paths.
+    """Splits and moves assertions. Each change is kept only if every verdict stays the same on all paths.
 
     With `lines`, only the assertions on those lines of the program's own file are refined.
     """
@@ -80,6 +80,8 @@ class _RefiningEdit:
 
 
 class _Refiner:
+    """Keeps the draft with the refinements so far, its survey, and where each of its assertions came from."""
+
     def __init__(self, program: Program, options: Options, lines: Collection[int] | None) -> None:
         self._original, self._options = program, options
         self._survey: Survey = original_survey(program, options)

@@ -44,7 +44,7 @@ class RefineResult:
 
 
 def original_survey(program: Program, options: Options) -> Survey:
-    """Raises what stops the program, and `InputError` if it is not OpenQASM text."""
+    """The program's survey. Raises what stops the program, and `InputError` if it is not OpenQASM text."""
     require_text(program, "refine")
     survey = surveyed(program, options)
     if survey.errors:
@@ -53,7 +53,7 @@ def original_survey(program: Program, options: Options) -> Survey:
 
 
 def draft_survey(draft: Draft, original: Program, options: Options) -> Survey | None:
-    """None if the draft has an error."""
+    """The survey of a draft, or None if it has an error."""
     program = load_draft(draft, original, options.limits)
     survey = None if program is None else surveyed(program, options)
     return survey if survey and not survey.errors else None

@@ -111,7 +111,7 @@ def with_angles_solved(
     allowed: float,
     repeats: Callable[[Candidate], int] = lambda _: 1,
 ) -> list[Candidate]:
-    """Those that have no unknown angles, and then the others with the best ones, unless no angles help."""
+    """The candidates without unknown angles, and then the others with their best angles, where any help."""
     unsolved = [each for each in candidates if each.start]
     solvers = [solve(each.start, allowed, repeats(each)) for each in unsolved]
     solutions = run_solvers(solvers, lambda rows: losses([(unsolved[k], row.tolist()) for k, row in rows]))

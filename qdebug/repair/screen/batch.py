@@ -27,6 +27,8 @@ _UNLIKELY = 1e-7
 
 
 class _Purpose(Enum):
+    """What a run of the batch is for, which decides how much it works out."""
+
     VERDICT = auto()
     LOSS = auto()
     DISTANCE = auto()
@@ -100,7 +102,7 @@ class BatchScreen:
         return self._run(_attempts(candidates), _Purpose.DISTANCE)
 
     def idle_statements(self, candidates: Sequence[Candidate]) -> list[tuple[int, bool]]:
-        """For each: how many other gate statements never change the state, and whether its own never do."""
+        """For each candidate, how many other statements never change the state, and if its own never do."""
         scores, found = self._run(_attempts(candidates), _Purpose.ACTIVITY), []
         for number, candidate in enumerate(candidates):
             own = {Slot(candidate.slot.block, k, k + 1) for k in range(candidate.slot.start, candidate.slot.stop)}
@@ -114,7 +116,7 @@ class BatchScreen:
         return {slot: bool(acts[0]) for slot, acts in scores.active.items()}
 
     def outcomes(self, candidates: Sequence[Candidate], qubits: Sequence[int]) -> list[bytes]:
-        """A key for each. It is equal where these qubits have the same odds just before the first measurement."""
+        """Keys that are equal for candidates that give these qubits the same odds at the first measurement."""
         attempts = _attempts(candidates)
         scores, keys = Scores.empty(len(attempts)), []
         for branch in self._first_branches(len(attempts), _Purpose.LOSS):

@@ -22,6 +22,7 @@ from qdebug.repair.recording import Check, FailingPath, GapMark, PassedGap, Reco
 from qdebug.repair.screen.angles import with_angles_solved
 from qdebug.repair.screen.batch import BatchScreen
 from qdebug.repair.screen.sweep import OverlapSweep, is_sweepable
+from qdebug.repair.verify.verifier import surveyed
 from qdebug.runtime.explorer import Explorer, Path
 from qdebug.runtime.options import Options
 
@@ -53,9 +54,7 @@ def round_for(outline: Outline, survey: Survey, budget: Budget, is_hopeless: Cal
     failed = [finding for finding in survey.findings if finding.verdict == "fail"]
     first = failed[0].judgement if failed else None
     if first and first.claim.assertion.find(ContractBlocks) and (replay := first.claim.replay(_OTHER_INPUTS)):
-        replayed = Survey(replay, budget.options)
-        replayed.explains = False
-        replayed.explore()
+        replayed = surveyed(replay, budget.options)
         return round_for(outline.of_replay(replay, first.claim.assertion), replayed, budget, is_hopeless)
     # A claim on measured bits has no targets, and a wide screen has nothing else to start from.
     if first and first.history and (first.claim.targets or first.history.outcomes):
@@ -99,7 +98,7 @@ class ScreenedRound:
         return width > (_SWEPT_QUBITS if is_exact else _TRIED_QUBITS + 1)
 
     def sees_failure(self) -> bool:
-        """False for a kind of assertion that has no score."""
+        """Whether a screen finds that the program fails. It does not for a kind of assertion that has no score."""
         return self._path.goal is not None or self.is_wide or not self._screen.passes([self._screen.no_edit])[0]
 
     def mending(self) -> Iterator[list[Candidate]]:
@@ -172,7 +171,7 @@ class ScreenedRound:
         return found
 
     def _passing(self, candidates: list[Candidate]) -> list[Candidate]:
-        """Those that pass the other assertions, and on other paths, too."""
+        """The candidates that pass the other assertions, and on other paths, too."""
         candidates.sort(key=lambda each: each.cost)
         only_one = self._path.is_unitary and sum(isinstance(step, Check) for step in self._path.steps) == 1
         if not candidates or (only_one and self._allowed < 1e-3) or len(self._wires.axes) > _TRIED_QUBITS + 2:
@@ -320,6 +319,8 @@ def _finally_measured(paths: list[FailingPath]) -> list[int]:
 
 
 class _PathCollector(Explorer):
+    """Gathers the outcomes of a program's first few paths."""
+
     def __init__(self, outline: Outline, options: Options) -> None:
         super().__init__(outline.program, options)
         self.outcomes: list[dict[int, int]] = []

@@ -31,7 +31,7 @@ def is_sweepable(site: PassedGap, path: FailingPath) -> bool:
 
 
 class OverlapSweep:
-    """With `complete`, finds the edits that may pass the assertion; else those that bring it nearest.
+    """Finds the edits that may pass the assertion if it is `complete`, and else those that bring it nearest.
 
     `unscreened` gathers the edits whose effect cannot be read from overlaps.
     """

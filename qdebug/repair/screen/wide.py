@@ -98,7 +98,7 @@ class WideRound:
                 yield self._screened(ordered[first : first + share])
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
-        """Those that pass; then a few that mend only the first failure, and those that cannot be screened."""
+        """The candidates that pass; then a few that mend only the first failure, and those that cannot be screened."""
         screen, ranked = self._screen, self._ranker.ranked
         if screen is None:
             return ranked(candidates)
@@ -203,7 +203,7 @@ class SparseScreen:
         return self._has_short_cut(slot) or (self._work < _LITTLE_WORK and len(self._starts(slot)) == 1)
 
     def run(self, attempts: Sequence[Attempt]) -> tuple[Reals, Reals]:
-        """For each, the sum of its infidelities, and the position of the first that is too great.
+        """For each attempt, the sum of its infidelities, and the position of the first that is too great.
 
         That is the length of the path if there is none, 0 if the edit is an error, and NaN if the screen cannot tell.
         The sum is only of use for an attempt with angles: others are not followed past a failure.
@@ -239,7 +239,7 @@ class SparseScreen:
         return _states_at_marks(Terms.of(self._expected[self._goal], targets), steps)
 
     def _run_share(self, attempts: Sequence[Attempt], cut: int | None = None) -> tuple[Reals, Reals]:
-        """With `cut`, only the goal is judged, from the state at that position."""
+        """Runs attempts in one table. With `cut`, only the goal is judged, from the state at that position."""
         end = len(self._path.steps)
         edits: dict[int, list[int]] = defaultdict(list)
         for number, (candidate, _) in enumerate(attempts):
@@ -292,7 +292,7 @@ class _SparseBatch:
         self._terms.absorb(Terms.of(dict.fromkeys(range(count), count**-0.5), self._labels))
 
     def apply(self, steps: Sequence[Gate | TakenOutcome], only: int | None = None) -> None:
-        """To all copies, or gates to `only` one."""
+        """Applies steps to all copies, or gates to `only` one."""
         terms = self._terms
         for step in steps:
             if only is not None and isinstance(step, Gate):

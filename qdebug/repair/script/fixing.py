@@ -73,7 +73,7 @@ def find_script_repairs(script: Script, settings: RunSettings, seconds: float, m
     ScriptSearch(baseline, Budget(settings.options(), seconds), most_repairs).report(result)
     if not result.repairs:
         result.notes[:0] = _unknown_sdks(run)
-    result.runs, result.caveats = baseline.stage.runs, baseline.caveats
+    result.runs, result.caveats = baseline.rerunner.runs, baseline.caveats
     return result
 
 
@@ -127,7 +127,7 @@ def _without_failure(result: RepairResult, verdicts: CheckResult) -> RepairResul
 
 @dataclass(eq=False)
 class _ScriptVersion(Version):
-    """It has its `files` once edits are proposed for it. `delay` puts those edits later."""
+    """An edited script. It has its `files` once edits are proposed for it. `delay` puts those edits later."""
 
     verdicts: ScriptVerdicts = field(default_factory=ScriptVerdicts)
     delay: float = 0.0
@@ -316,14 +316,12 @@ class ScriptSearch(RepairSearch[_ScriptVersion]):
     @cached_property
     def _clues(self) -> list[Clue]:
         settings = self._baseline.settings
-        budget = Budget(
-            settings.options(),
-            max(1.0, self.budget.seconds_left / 3),
-            _WORK_OF_CLUES / (1 if self.is_thorough else 4),
-        )
+        work = _WORK_OF_CLUES if self.is_thorough else _WORK_OF_CLUES / 4
+        budget = Budget(settings.options(), max(1.0, self.budget.seconds_left / 3), work)
         return find_clues(self._baseline.run, settings, budget)
 
     def _follow_clues(self) -> None:
+        """Brings forward the edits that the clues point to, the first time that it is called."""
         if self._has_clues:
             return
         self._has_clues, clues = True, self._clues
@@ -352,9 +350,8 @@ class ScriptSearch(RepairSearch[_ScriptVersion]):
         start = turn if math.isfinite(turn) else _PLAIN
         self._next_depth, self._nearer = start + 0.2, []
         best: dict[object, _ScriptVersion] = {}
-        for version in sorted(
-            nearer, key=lambda each: each.verdicts.loss / (self._root.verdicts.loss or 1) + each.cost / 4
-        ):
+        first_loss = self._root.verdicts.loss or 1
+        for version in sorted(nearer, key=lambda each: each.verdicts.loss / first_loss + each.cost / 4):
             best.setdefault(version.place, version)
         for rank, version in enumerate(list(best.values())[:_STEPS]):
             if version.verdicts.all_pass:
@@ -369,5 +366,11 @@ def _misfit(before: ScriptVerdicts, after: ScriptVerdicts, edit: ScriptEdit) -> 
     """People do not write statements that do nothing, so an edit that silences some sidesteps the algorithm."""
     expected = {"insert": 1, "delete": -1}.get(edit.kind, 0)
     change = after.builders - before.builders - expected
-    cost = _SILENCED * min(-change, 3) if change < 0 else -_WOKEN * min(change, 1) if not expected else 0
-    return cost + (_SHRUNK * (1 - after.size / before.size) if after.size < 0.7 * before.size else 0)
+    cost = 0.0
+    if change < 0:
+        cost = _SILENCED * min(-change, 3)
+    elif change > 0 and not expected:
+        cost = -_WOKEN
+    if after.size < 0.7 * before.size:
+        cost += _SHRUNK * (1 - after.size / before.size)
+    return cost

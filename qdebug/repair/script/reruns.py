@@ -41,7 +41,7 @@ from qdebug.sdks.scripts.process import ScriptProcess
 from qdebug.sdks.scripts.results import ScriptRun
 from qdebug.sdks.scripts.script import Script
 
-# An edit must also pass with these, in case the script draws its problem at random.
+# An edit must also pass with these seeds, in case the script draws its problem at random.
 _OTHER_SEEDS = (1, 2, 3)
 _MOST_FILES = 8
 
@@ -57,15 +57,16 @@ def checked(run: ScriptRun, settings: RunSettings) -> CheckResult:
 
 
 class Baseline:
-    """`files` are the script and the user's modules that have a part in its circuits, as they are on disk.
+    """A failing script as it is, by which its edited versions are judged.
 
+    `files` are the script and the user's modules that have a part in its circuits, as they are on disk.
     Edits are rehearsed only as far as the first assertion that fails, where that shows the same failure; `rehearsed`
     are the verdicts of the script itself up to there. Raises `LimitError` if it does not fail when it is run again,
     or if that takes more than `seconds`.
     """
 
     def __init__(self, script: Script, run: ScriptRun, settings: RunSettings, seconds: float | None = None) -> None:
-        self.run, self.settings, self.stage = run, settings, Stage(script, settings, seconds)
+        self.run, self.settings, self.rerunner = run, settings, Rerunner(script, settings, seconds)
         self.files = _files_of(script, run, settings)
         # What the user should know about how far the repairs were run.
         self.caveats: list[str] = []
@@ -88,6 +89,7 @@ class Baseline:
         return not keeps_claims(self.rehearsed.claims, self._whole.claims)
 
     def _find_stop(self) -> bool:
+        """Finds a small number of assertions after which a rehearsal shows the failure. False if none does."""
         count = math.ceil(sum(self._whole.claims.values()))
         for stop in dict.fromkeys([*(1 << k for k in range(count.bit_length())), count, None]):
             if self._rehearses_failure(stop or None):
@@ -105,20 +107,20 @@ class Baseline:
         if not keeps_claims(self._whole.claims, verdicts.claims):
             return False
         self._stop_after, self.rehearsed = stop_after, verdicts
-        self.stage.allow_for(replace(second, seconds=second.seconds + first.seconds / 3))
+        self.rerunner.allow_for(replace(second, seconds=second.seconds + first.seconds / 3))
         return True
 
     def rehearse_whole(self) -> None:
         """From now on, rehearsals go on to the last assertion."""
         if self.is_partial:
-            self.stage.patience = None
+            self.rerunner.patience = None
             if self._rehearses_failure(None):
                 self._rehearses_failure(self._trials([Rehearsal({})])[0].assertions or None)
 
     def rehearse(self, versions: Sequence[Texts], seconds: float) -> list[ScriptVerdicts | None]:
         """The verdicts of as many versions as there is time for. None if one raises, hangs or changes a claim."""
         rehearsals = [Rehearsal(self._all_texts(texts), self._stop_after, self.rehearsed.claims) for texts in versions]
-        return [trial.verdicts for trial in self.stage.rehearse(rehearsals, seconds)]
+        return [trial.verdicts for trial in self.rerunner.rehearse(rehearsals, seconds)]
 
     def watched(self, draft: Draft) -> list[WatchedFile]:
         """Each file of a draft, with the values that it had in one run. Empty if that run ended its process."""
@@ -142,7 +144,7 @@ class Baseline:
 
     def _whole_run(self, texts: Texts) -> ScriptRun:
         """If the script needs what the sandbox refuses, it is run as far as its last assertion before that."""
-        run = self.stage.run(texts, self._last_allowed)
+        run = self.rerunner.run(texts, self._last_allowed)
         if self._last_allowed or not run.error or REFUSAL not in run.error.diagnostics[0].message:
             return run
         made = self._trials([Rehearsal(self._all_texts(texts), is_watched=True)])[0].assertions
@@ -151,10 +153,10 @@ class Baseline:
         self._last_allowed, span = made, run.error.diagnostics[0].span
         what = f"line {span.line}" if span else "the rest"
         self.caveats.append(f"reruns ended at the last assertion, since {what} reaches outside the script")
-        return self.stage.run(texts, made)
+        return self.rerunner.run(texts, made)
 
     def _trials(self, rehearsals: Sequence[Rehearsal]) -> list[Trial]:
-        return self.stage.rehearse(rehearsals, math.inf)
+        return self.rerunner.rehearse(rehearsals, math.inf)
 
     def _all_texts(self, texts: Texts) -> dict[str, str]:
         """The files that are not edited are given too, since an earlier rehearsal may have edited them."""
@@ -162,7 +164,7 @@ class Baseline:
 
 
 def _files_of(script: Script, run: ScriptRun, settings: RunSettings) -> list[Source]:
-    """Only modules in or below the script's own folder are edited."""
+    """The files that may be edited: the script, and the modules in or below its folder that build its circuits."""
     assert script.source.path
     home = script.source.path.resolve()
     found: dict[Path, Source] = {home: script.source}
@@ -179,7 +181,10 @@ def _files_of(script: Script, run: ScriptRun, settings: RunSettings) -> list[Sou
 
 @dataclass(frozen=True, slots=True)
 class Rehearsal:
-    """`texts` are by file name. The script ends after `stop_after` assertions, and must make the `required` claims."""
+    """One quick run of `texts`, which are by file name.
+
+    The script ends after `stop_after` assertions, and must make the `required` claims.
+    """
 
     texts: dict[str, str]
     stop_after: int | None = None
@@ -211,8 +216,8 @@ def _as_python_reads(text: str) -> str:
     return LINE_END.sub("\n", text).removesuffix("\n") + "\n"
 
 
-class Stage:
-    """Each run is in a sandbox, under the guard that submits no job. `runs` counts them.
+class Rerunner:
+    """Runs a script in a sandbox, under the guard that submits no job. `runs` counts the runs.
 
     `seconds` replaces the usual limit on one run of the script.
     """
@@ -236,7 +241,7 @@ class Stage:
             with tempfile.TemporaryDirectory(prefix="qdebug-") as name:
                 replies = Path(name, "replies")
                 replies.touch()
-                batch = _Batch(rehearsals[len(trials) :], replies, left, self.patience, self._settings)
+                batch = _RehearsalBatch(rehearsals[len(trials) :], replies, left, self.patience, self._settings)
                 longest = left + 10 * self.patience + _START_SECONDS if self.patience and left < 1e6 else self._seconds
                 self._script.run(captures_output=True, seconds=longest, prepare=batch.run)
                 with replies.open("rb") as stream:
@@ -265,12 +270,12 @@ def _enclose(process: ScriptProcess, seed: int) -> Sandbox:
     return sandbox
 
 
-class _TooSlow(BaseException):
-    pass
+class _RehearsalTooSlow(BaseException):
+    """Ends a rehearsal. Few scripts catch what is not an `Exception`."""
 
 
 @dataclass(slots=True)
-class _Batch:
+class _RehearsalBatch:
     """Runs in the script's process, in place of the script. Its last reply is None."""
 
     rehearsals: Sequence[Rehearsal]
@@ -347,7 +352,7 @@ def _timer(seconds: float | None) -> Iterator[None]:
         return
 
     def expire(*_: object) -> None:
-        raise _TooSlow
+        raise _RehearsalTooSlow
 
     signal.signal(signal.SIGPROF, expire)
     signal.setitimer(signal.ITIMER_PROF, seconds, seconds)

@@ -20,6 +20,8 @@ from typing import Any
 
 import numpy as np
 
+from qdebug.sdks.registry import SDKS
+
 REFUSAL = "qdebug does not allow this when it runs a script again"
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # Python's audit events that change a file, with the number of their first arguments that are paths.
@@ -47,7 +49,8 @@ class Sandbox:
     def install(self) -> None:
         sys.dont_write_bytecode = True
         tempfile.tempdir = str(self._folder)
-        os.environ["QISKIT_PARALLEL"] = "FALSE"
+        for sdk in SDKS.values():
+            os.environ.update(sdk.one_process)
         replacements: list[tuple[object, str, object]] = [
             (builtins, "open", self._open_copy),
             (io, "open", self._open_copy),

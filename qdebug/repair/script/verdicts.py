@@ -27,8 +27,9 @@ _ROUNDING_AND_COMMENTS = re.compile(r"(?<=\.\d{9})\d+| // \S+$", re.MULTILINE)
 
 @dataclass(slots=True)
 class ScriptVerdicts:
-    """`claims` has how often each was made. `loss` falls as the failures get nearer to passing.
+    """What one run of a script comes to.
 
+    `claims` has how often each was made. `loss` falls as the failures get nearer to passing.
     `failure` tells the first one from others. `effect` is the same for runs whose circuits are, `size` counts their
     operations, and `builders` the lines that have a part in those. `idle` counts the calls none of whose gates ever
     changes the state, and is known only if all pass.
@@ -47,13 +48,16 @@ class ScriptVerdicts:
 
 
 class _ScriptSurvey(TallyingSurvey):
+    """Tells claims apart by what they say, since an edit may reorder a listing's assertions."""
+
     def key_of(self, finding: Finding, judgement: Judgement) -> Hashable:
-        """An edit may reorder a listing's assertions. Counts are of whatever bits the circuit has, in Python."""
         claim = judgement.claim
+        # In Python, counts are of whatever bits the circuit has, so their names are no part of the claim.
         return finding.assertion.kind, claim.values if claim.spans_paths else (claim.names, claim.values)
 
 
 def effect_of(run: ScriptRun) -> bytes:
+    """A digest that is the same for runs with the same circuits and results."""
     digest = sha256(repr([run.error is None, len(run.missed), *(each.exit_code for each in run.results)]).encode())
     for circuit in run.judged:
         if listing := circuit.own_listing:

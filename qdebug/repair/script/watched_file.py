@@ -31,6 +31,8 @@ _Variable = tuple[Function | None, str]
 
 
 class WatchedFile:
+    """A file's tree with what the watcher saw of it. `file` is its number, which is 0 for the script itself."""
+
     def __init__(self, tree: ScriptTree, watcher: ValueWatcher, file: int) -> None:
         self.tree, self.imports = tree, Imports(tree)
         self._values = {tree.nodes[k]: seen for (own, k), seen in watcher.values.items() if own == file}
@@ -49,12 +51,12 @@ class WatchedFile:
 
     @cached_property
     def spelling(self) -> Spelling:
-        """That of the SDK which the file uses most. Any will do for a file that only computes numbers."""
+        """The spelling of the SDK that the file uses most. Any will do for a file that only computes numbers."""
         counts = Counter(seen.sdk for seen in self._values.values() if seen.sort in UNITARY)
         return SPELLINGS[max(SPELLINGS, key=counts.__getitem__)]
 
     def spelling_of(self, node: ast.AST) -> Spelling:
-        """That of the SDK which a value, a call or a called name belongs to, since a file may use several."""
+        """The spelling of the SDK that a value, a call or a called name belongs to. A file may use several."""
         parent = self.tree.parents[node]
         call = parent if isinstance(parent, ast.Call) and node is parent.func else node
         sdk = self.seen(call).sdk or self.seen(receiver(call)).sdk
@@ -102,7 +104,7 @@ class WatchedFile:
         return found
 
     def calls(self, function: Function) -> list[ast.Call]:
-        """Those that the file has of one of its functions, whether they ran or not."""
+        """The file's calls of one of its functions, whether they ran or not."""
         names = {function.name, *(name for name, each in self.tree.functions.items() if each is function)}
         return [each for each in self.tree.nodes if isinstance(each, ast.Call) and last_name(each) in names]
 
@@ -140,8 +142,15 @@ class WatchedFile:
     def _quantum(self) -> set[ast.AST]:
         return self._around(node for node, seen in self._values.items() if seen.sort in UNITARY)
 
+    def applies_gates(self, statement: ast.stmt) -> bool:
+        """Whether it adds gates to a circuit, and makes no assertion."""
+        is_effect = isinstance(statement, (ast.Expr, ast.AugAssign, ast.For, ast.With, ast.If))
+        if isinstance(statement, ast.Assign):
+            is_effect = last_name(statement.targets[0]) in free_names(statement.value)
+        return is_effect and self.is_quantum(statement) and not self.holds_claim(statement)
+
     def _around(self, nodes: Iterable[ast.AST]) -> set[ast.AST]:
-        """With all that holds one of them, or calls a function that does."""
+        """These nodes, with all that holds one of them or calls a function that does."""
         found: set[ast.AST] = set()
         waiting = list(nodes)
         while waiting:
@@ -251,7 +260,7 @@ class WatchedFile:
 
     @cached_property
     def _writers(self) -> dict[_Variable, list[ast.stmt]]:
-        """Also the statements that change a list or a dictionary in place. An attribute's name starts with a dot."""
+        """The statements that set each variable or change it in place. An attribute's name starts with a dot."""
         found: dict[_Variable, list[ast.stmt]] = {}
         for statement in self.tree.statements:
             changed = [each for each in own_nodes(statement) if isinstance(getattr(each, "ctx", None), ast.Store)]

@@ -67,11 +67,11 @@ class Draft:
 
     @property
     def texts(self) -> tuple[str, ...]:
-        """Those of all files, so that drafts which read alike can be told."""
+        """The texts of all files, which are equal for drafts that read alike."""
         return tuple(self.changed_texts.get(file, file.text) for file in self.files)
 
     def then(self, edits: Sequence[TextEdit]) -> Draft:
-        """With further edits, whose spans are in this draft's `sources`."""
+        """The draft with further edits, whose spans are in this draft's `sources`."""
         combined = list(self.edits)
         for source in dict.fromkeys(edit.span.source for edit in edits):
             file = self._file_of(source)

@@ -53,7 +53,7 @@ def require_text(program: Program, command: str) -> None:
 
 
 def require_text_name(name: str, command: str) -> None:
-    """For use before loading, so that a script is not run only to be refused."""
+    """As `require_text`, before loading, so that a script is not run only to be refused."""
     if not is_openqasm_name(name):
         raise _not_text(name, command)
 
@@ -65,7 +65,7 @@ def _not_text(name: str, command: str) -> InputError:
 
 
 def is_braced(block: CodeBlock) -> bool:
-    """False for the one statement after an `if` or a loop's header."""
+    """Whether a block has braces. The one statement after an `if` or a loop's header may have none."""
     if block.owner is None:
         return True
     header = block.owner.span.source.text[block.owner.span.start : block.body[0].span.start]
@@ -73,7 +73,7 @@ def is_braced(block: CodeBlock) -> bool:
 
 
 def extent(statement: s.Statement) -> Span:
-    """Its span, with the `//%` of an assertion in a comment."""
+    """A statement's span, with the `//%` of an assertion in a comment."""
     span = statement.span
     if isinstance(statement, s.Assertion) and statement.in_comment:
         return Span(span.source, span.source.text.rfind("//%", 0, span.start), span.end)

@@ -110,7 +110,7 @@ def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 
 class ScriptTree:
-    """`nodes` are in an order that is the same for each parse of the text. Raises `SyntaxError`."""
+    """One Python file. `nodes` are in the same order for each parse of its text. Raises `SyntaxError`."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.module = source, ast.parse(source.text)
@@ -127,7 +127,7 @@ class ScriptTree:
         return self._spans[node]
 
     def text(self, node: ast.AST, least: int = 0) -> str:
-        """With brackets, if it binds less tightly than `least`."""
+        """A node's text, in brackets if it binds less tightly than `least`."""
         text = self.span(node).text
         return text if binding(node) >= least else f"({text})"
 
@@ -161,12 +161,12 @@ class ScriptTree:
         return next((each for each in self.ancestors(node) if isinstance(each, Function)), None)
 
     def statement_at(self, line: int) -> ast.stmt | None:
-        """The innermost one."""
+        """The innermost statement on a line."""
         found = (each for each in reversed(self.statements) if each.lineno <= line <= (each.end_lineno or 0))
         return next(found, None)
 
     def loop_variables(self, node: ast.AST) -> set[str]:
-        """Those of the loops and comprehensions round a node."""
+        """The variables of the loops and comprehensions round a node."""
         targets = []
         inner = node
         for outer in self.ancestors(node):
@@ -179,7 +179,7 @@ class ScriptTree:
 
     @cached_property
     def functions(self) -> dict[str, Function]:
-        """By the name that calls them: a class stands for its `__init__`."""
+        """The file's functions, by the name that calls them. A class stands for its `__init__`."""
         found = {}
         for node in self.nodes:
             if isinstance(node, Function):
@@ -237,7 +237,7 @@ class InsertionPoint(NamedTuple):
 
 
 def has_own_lines(tree: ScriptTree, statement: ast.stmt) -> bool:
-    """False after a `;` or a header's colon, and for an `elif`."""
+    """Whether a statement stands alone. One after a `;` or a header's colon does not, and nor does an `elif`."""
     span = tree.span(statement)
     is_alone = not text_before(span).strip() and text_after(span).strip()[:1] in ("", "#")
     return is_alone and not span.text.startswith("elif")
@@ -251,7 +251,7 @@ def indent_step(tree: ScriptTree) -> str:
 
 
 def lines_of(tree: ScriptTree, statements: Sequence[ast.stmt], with_comment: bool = False) -> list[str]:
-    """Of neighbouring statements, without the indentation that they share."""
+    """The lines of neighbouring statements, without the indentation that they share."""
     first, last = tree.span(statements[0]), tree.span(statements[-1])
     text = tree.source.text[first.start : last.end] + (text_after(last) if with_comment else "")
     return [line.removeprefix(indentation(first)) for line in LINE_END.split(text)]
@@ -262,7 +262,7 @@ def nested(tree: ScriptTree, header: str, lines: Sequence[str]) -> list[str]:
 
 
 def inserted(tree: ScriptTree, gap: InsertionPoint, lines: Sequence[str]) -> TextEdit | None:
-    """None if they cannot stand there without a change to other text."""
+    """Puts lines in a gap. None if they cannot stand there without a change to other text."""
     span, source = tree.span(gap.anchor), tree.source
     if not has_own_lines(tree, gap.anchor):
         if len(lines) > 1 or blocks_of(gap.anchor):
@@ -282,7 +282,7 @@ def replaced(tree: ScriptTree, statement: ast.stmt, lines: Sequence[str]) -> Tex
 
 
 def removed(tree: ScriptTree, statements: Sequence[ast.stmt], with_comment: bool = False) -> TextEdit | None:
-    """Of neighbouring statements. None if that would leave their block empty."""
+    """Takes neighbouring statements out. None if that would leave their block empty."""
     block, first, last = tree.blocks[statements[0]], tree.span(statements[0]), tree.span(statements[-1])
     if len(statements) == len(block):
         return None
@@ -333,7 +333,7 @@ class Imports:
         return next((each.module for each in found), None)
 
     def needed_by(self, text: str) -> list[TextEdit]:
-        """For the names in a new text that `spell` gave."""
+        """The imports that a new text needs for the names that `spell` gave."""
         return [
             self._needed[name] for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", text)) if name in self._needed
         ]

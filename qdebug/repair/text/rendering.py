@@ -88,7 +88,7 @@ def _shifted(node: e.Expression, by: int) -> str:
 
 
 def _scaled(node: e.Expression, factor: float) -> str:
-    """By -1, 2 or 0.5."""
+    """An expression's text, multiplied by -1, 2 or 0.5."""
     text = node.span.text
     if isinstance(node, e.Binary) and node.operator in ("+", "-"):
         text = f"({text})"
@@ -156,7 +156,7 @@ def _with_controls(call: s.GateCall, more: int, outline: Outline) -> list[TextEd
         if count == "0":
             return [_without_modifier(call, first)]
         return [TextEdit(first.span, first.kind if count == "1" else f"{first.kind}({count})")]
-    spec = None if call.name in program.gates else program.built_in_gate(call.name, len(call.arguments))
+    spec = outline.built_in(call.name, len(call.arguments))
     if spec and spec.variadic:
         return [TextEdit(call.name_span, call.name)]
     if spec:

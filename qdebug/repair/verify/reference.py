@@ -43,8 +43,8 @@ _DENSE_QUBITS, _TRIAL_SECONDS = 22, 2.0
 class WorkingVersion:
     """A reference, as assertions and rulings on another program's state before its final measurements.
 
-    Registers are matched by name, or else by position.
-    Qubits whose state depends on the measurement path are compared for each value of the bits that both declare.
+    Registers are matched by name, or else by position. Qubits whose state depends on the measurement path are
+    compared for each value of the bits that both declare.
     """
 
     def __init__(self, working: Program, program: Program, options: Options) -> None:
@@ -53,8 +53,7 @@ class WorkingVersion:
         whole, working = working, without_final_measurements(working)
         good, own = run_until(working, options), run_until(without_final_measurements(program), options)
         names, own_names = self._matched_names(good, own), qubit_names(good)
-        events = good.history.events()
-        collapses = [event for event in events if isinstance(event, Collapse) and event.parents]
+        collapses = _collapses(good)
         # A measurement that the reference makes on the way stays in the program, even if nothing follows it there.
         on_the_way = {each.qubits[0] for each in collapses if not each.is_reset}
         final = {mention for each in set(whole.statements) - set(working.statements) for mention in mentions_in([each])}
@@ -66,7 +65,7 @@ class WorkingVersion:
         self._varying: list[str] = []
         self._names, self._wide_gates = names, list[Gate]()
         if not collapses and len(names) == len(good.qubits):
-            gates = [event.gate.with_target() for event in events if isinstance(event, GateEvent) and event.qubits]
+            gates = [event.gate.with_target() for event in _gate_events(good)]
             if len(names) > _DENSE_QUBITS and not _has_simple_state(gates, options):
                 self._wide_gates = gates
                 self.statements: s.Body = ()
@@ -104,19 +103,17 @@ class WorkingVersion:
         return [Ruling("pass")]
 
     def _by_cancelling(self, program: Program, options: Options) -> Ruling:
-        """For a reference whose state no engine holds: its gates must cancel the program's, as in `compare`."""
+        """Rules on a reference whose state no engine holds: its gates must cancel the program's, as in `compare`."""
         run = Execution(program, options, Recorder()).finish_on_likeliest_path()
-        events = run.history.events()
-        if any(isinstance(event, Collapse) and event.parents for event in events):
+        if _collapses(run):
             return Ruling("undecided", f"the program measures on the way, and `{self._name}` is too wide to simulate")
         numbers = {name: qubit for qubit, name in qubit_names(run).items()}
         if not numbers.keys() >= set(self._names.values()):
             return Ruling("undecided", f"the program does not end with the qubits of `{self._name}`")
         order = {qubit: numbers[name] for qubit, name in self._names.items()}
-        own = [event for event in events if isinstance(event, GateEvent) and event.qubits]
-        prover = Prover(
-            Problem(self._wide_gates, [event.gate for event in own], order, order).from_zero(), options.context
-        )
+        own = _gate_events(run)
+        problem = Problem(self._wide_gates, [event.gate for event in own], order, order)
+        prover = Prover(problem.from_zero(), options.context)
         distance = prover.distance()
         if distance is None:
             return Ruling(
@@ -172,7 +169,17 @@ class WorkingVersion:
         return e.Reference(self._span, name, ((e.Literal(self._span, int(index)),),) if index else ())
 
 
+def _gate_events(run: Execution) -> list[GateEvent]:
+    return [event for event in run.history.events() if isinstance(event, GateEvent) and event.qubits]
+
+
+def _collapses(run: Execution) -> list[Collapse]:
+    """The measurements and resets of qubits that something has acted on."""
+    return [event for event in run.history.events() if isinstance(event, Collapse) and event.parents]
+
+
 def _has_simple_state(gates: list[Gate], options: Options) -> bool:
+    """Whether some engine can prepare the state quickly."""
     try:
         state_after(gates, hurried(options.context, _TRIAL_SECONDS)).probability({0: 0})
     except BeyondEngine:

@@ -20,7 +20,7 @@ from qdebug.runtime.outputs import output_declarations
 
 
 class OwnTests:
-    """`names` are the tests that can be simulated, and `on_hardware` the others.
+    """A file's tests. `names` are those that can be simulated, and `on_hardware` the others.
 
     No edit touches a pragma, so they are read once, from the original.
     """
@@ -44,7 +44,7 @@ class OwnTests:
         return [_ruling(test, each, hit) for each, hit in zip(test.expectations, judged, strict=True)]
 
     def unlucky(self, options: Options) -> list[str]:
-        """Of tests whose exact distributions pass: those that `qdebug test` fails all the same, by their own seeds."""
+        """The tests that `qdebug test` fails by their own seeds. Ask only once their exact distributions pass."""
         runner = Runner(options, lambda _name, _version, plain: plain)
         seeded = (test for test in self._tests.values() if test.seed is not None and test.runtime == OWN_RUNTIME)
         return [test.name for test in seeded if runner.run(self._program, test)[0].status == "fail"]

@@ -211,7 +211,7 @@ def surveyed(program: Program, options: Options, stop_at_failure: bool = False) 
 
 
 def loss_of(finding: Finding) -> float:
-    """It falls smoothly as the finding gets nearer to passing, and is 0 for a kind that has no such measure."""
+    """A number that falls smoothly as the finding gets nearer to passing, or 0 if its kind has none."""
     return 1 - (finding.similarity or 0) ** 2 if finding.judgement.claim.goal else finding.judgement.loss
 
 

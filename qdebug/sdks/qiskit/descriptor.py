@@ -80,6 +80,7 @@ class Qiskit(Sdk):
     }
     companions = {"qiskit_aer": "qiskit-aer", "qiskit_qasm3_import": "qiskit-qasm3-import"}
     saved_suffix = ".qpy"
+    one_process = {"QISKIT_PARALLEL": "FALSE"}
 
     def read(self, circuit: Any) -> Listing:
         from qdebug.sdks.qiskit.read import read

@@ -100,7 +100,7 @@ def _groups(table: Mapping[float, str]) -> list[tuple[float, list[str]]]:
 
 
 def _renamed(file: WatchedFile, node: ast.expr, name: str) -> TextEdit | None:
-    """None for a variable of the script's own that only happens to have a gate's name."""
+    """Replaces a name. None for a variable of the script's own that only happens to have a gate's name."""
     span = file.tree.span(node)
     if isinstance(node, ast.Attribute):
         return TextEdit(Span(span.source, span.end - len(node.attr), span.end), name)

@@ -45,7 +45,7 @@ def edited(file: WatchedFile, kind: str, cost: float, node: ast.AST, *edits: Tex
         differs = next((k for k, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
         same = max(0, differs - _LONGEST_QUOTE // 3)
         old, new = (f"…{text[same:]}" if same else text for text in (old, new))
-    description = KINDS[kind].sentence.format(old=quoted(old), new=quoted(new))
+    description = KINDS[kind].format(old=quoted(old), new=quoted(new))
     return ScriptEdit(kind, cost, tree.source.line_of(start), description, with_imports(file, edits), statement)
 
 

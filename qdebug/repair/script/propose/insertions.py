@@ -1,9 +1,8 @@
-"""Statements that are missing: one that mirrors or repeats what the script has, or a new gate in its style."""
+"""Statements that are missing: a new gate in the script's style, a part that it never uses, or a copy."""
 
 from __future__ import annotations
 
 import ast
-import builtins
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,13 +10,12 @@ from functools import cached_property
 from itertools import combinations, islice, permutations, product
 from typing import NamedTuple
 
-from qdebug.language.source.text import LINE_END, Span
+from qdebug.language.source.text import Span
 from qdebug.repair.results import KINDS, quoted
 from qdebug.repair.script.propose.calls import inverted
+from qdebug.repair.script.propose.copies import NewStatement, StatementCopier
 from qdebug.repair.script.propose.edit import ScriptEdit, with_imports
-from qdebug.repair.script.propose.numbers import negated
 from qdebug.repair.script.propose.operands import (
-    angle_count,
     measured_bits,
     measurement_keys,
     measurement_maps,
@@ -29,10 +27,8 @@ from qdebug.repair.text.edits import TextEdit, indentation, text_before
 from qdebug.repair.text.python import (
     Function,
     InsertionPoint,
-    free_names,
     inserted,
     last_name,
-    lines_of,
     names_in,
     nested,
     own_nodes,
@@ -43,21 +39,17 @@ from qdebug.sdks.spelling import Spelling
 # What it costs to bring in a gate, and the number of its qubits.
 _GATES = {"h": (1.4, 1), "x": (1.45, 1), "z": (1.9, 1), "s": (2.3, 1), "sdg": (2.2, 1), "t": (2.6, 1), "tdg": (2.6, 1)}
 _GATES |= {"y": (2.7, 1), "cx": (1.9, 2), "cz": (2.4, 2), "swap": (2.2, 2), "ccx": (2.8, 3), "reset": (1.6, 1)}
-_OWN_INVERSES = ("h", "x", "y", "z", "swap")
 _SINGLE = (Sort.QUBIT, Sort.INT)
-_LONGEST_MIRROR, _WIDEST_REGISTER, _MOST_OPERANDS = 4, 5, 10
-# An element of a register that the script never names by itself.
+_WIDEST_REGISTER, _MOST_OPERANDS, _MOST_CALLS = 5, 10, 12
+# What it costs to use an element of a register that the script never names by itself.
 _UNNAMED = 0.2
-# How much likelier a statement is where it completes a symmetry, and a gate where circuits are usually prepared.
-_MIRRORED, _PREPARING = 0.1, 0.2
-# A block that has no gates of its own.
+# How much likelier a gate is where circuits are usually prepared.
+_PREPARING = 0.2
+# What it costs to add to a block that has no gates of its own.
 _APART = 0.1
-_MOST_CALLS, _FARTHEST_COPY = 12, 30
 
 # A gate's name, the texts of its angles, and its number of qubits.
 SolvedGate = tuple[str, tuple[str, ...], int]
-# A cost, the lines of a statement, and either the name of its new gate or the statement that it is made from.
-_New = tuple[float, list[str], str | ast.stmt]
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,14 +74,14 @@ class _AddingForm(NamedTuple):
 
 
 def insertion_edits(file: WatchedFile, solved: Sequence[SolvedGate] = ()) -> Iterator[ScriptEdit]:
-    """With `solved`, only of those gates, whose angles were solved for on the circuit."""
+    """All insertions in a file, or only those of the `solved` gates, whose angles were fitted on the circuit."""
     for opening in _openings(file):
-        inserter = _Inserter(file, opening)
-        extra = 0 if opening.item or inserter.is_among_gates else _APART
-        for cost, lines, origin in inserter.solved(solved) if solved else inserter.proposals():
-            if edit := inserter.edit(lines):
+        filler = _OpeningFiller(file, opening)
+        extra = 0 if opening.item or filler.is_among_gates else _APART
+        for cost, lines, origin in filler.solved(solved) if solved else filler.proposals():
+            if edit := filler.edit(lines):
                 line = opening.item.lineno if opening.item else opening.gap.line
-                description = KINDS["insert"].sentence.format(new=quoted(_on_one_line(lines)))
+                description = KINDS["insert"].format(new=quoted(_on_one_line(lines)))
                 edits = with_imports(file, [edit])
                 gate, mirrored = (origin, None) if isinstance(origin, str) else ("", origin)
                 yield ScriptEdit("insert", cost + extra, line, description, edits, opening.gap.anchor, gate, mirrored)
@@ -127,7 +119,9 @@ def _operations_in(file: WatchedFile, node: ast.AST) -> list[ast.expr]:
     return items if any(file.sort(each) in (Sort.OPERATION, Sort.OPERATIONS) for each in items) else []
 
 
-class _Inserter:
+class _OpeningFiller:
+    """Proposes what may be missing from one opening, written as the statements near it are."""
+
     def __init__(self, file: WatchedFile, opening: _Opening) -> None:
         self._file, self._tree, self._spelling, self._item = file, file.tree, file.spelling, opening.item
         self._gap = self._anchor, self._is_after = opening.gap
@@ -147,16 +141,15 @@ class _Inserter:
         place = span.end if self._is_after else span.start
         return TextEdit(Span(span.source, place, place), comma + lines[0] if self._is_after else lines[0] + comma)
 
-    def proposals(self) -> Iterator[_New]:
-        yield from self._copied_items() if self._item else self._copies()
+    def proposals(self) -> Iterator[NewStatement]:
+        yield from self._copied_items() if self._item else StatementCopier(self._file, self._gap).copies()
         if not self._form:
             return
         has_measured = "measure" in self._tree.source.text[: self._tree.span(self._anchor).end].lower()
         for gate, (cost, width) in _GATES.items():
             if gate != "reset" or has_measured:
-                yield from self._gates(
-                    cost - (_PREPARING if gate in ("h", "x") and self._is_at_start else 0), (gate, (), width)
-                )
+                prepares = gate in ("h", "x") and self._is_at_start
+                yield from self._gates(cost - _PREPARING if prepares else cost, (gate, (), width))
         if not self._item and last_name(getattr(self._following, "value", None)) == "h":
             # The change to the Y basis.
             yield from self._gates(1.45, ("sdg", (), 1))
@@ -167,12 +160,12 @@ class _Inserter:
         yield from self._unused_parts()
         yield from self._transforms()
 
-    def solved(self, gates: Sequence[SolvedGate]) -> Iterator[_New]:
+    def solved(self, gates: Sequence[SolvedGate]) -> Iterator[NewStatement]:
         return (each for gate in gates if self._form for each in self._gates(2.3, gate))
 
     @property
     def is_among_gates(self) -> bool:
-        return any(map(self._applies_gates, self._tree.blocks[self._anchor]))
+        return any(map(self._file.applies_gates, self._tree.blocks[self._anchor]))
 
     @property
     def _following(self) -> ast.stmt | None:
@@ -181,90 +174,14 @@ class _Inserter:
 
     # What the script already has.
 
-    def _copies(self) -> Iterator[_New]:
-        file, tree = self._file, self._tree
-        function, here = tree.function_of(self._anchor), self._gap.line
-        for statement in filter(self._applies_gates, file.building):
-            is_own = tree.function_of(statement) is function
-            is_far = is_own and abs(statement.lineno - here) > _FARTHEST_COPY
-            if is_far or statement in tree.ancestors(self._anchor) or not self._can_run([statement]):
-                continue
-            is_earlier = statement.lineno < here
-            is_beside = tree.blocks[statement] is tree.blocks[self._anchor]
-            # What is there an odd number of times has not been undone.
-            block = tree.blocks[statement]
-            near = block[max(0, block.index(statement) - _FARTHEST_COPY) :][: 2 * _FARTHEST_COPY]
-            copies = sum(tree.text(each) == tree.text(statement) for each in near)
-            cost = (1.3 if is_earlier else 1.45) + (0 if is_beside else 0.2) + (0 if is_own else 0.4)
-            cost += 0 if copies % 2 else 0.15
-            if is_beside and copies % 2 and self._is_mirror_place(statement):
-                cost -= _MIRRORED
-            if statement is not self._anchor:
-                yield cost, lines_of(tree, [statement]), statement
-            elif self._is_after:
-                yield 1.9, lines_of(tree, [statement]), ""
-            if is_own and statement is not self._anchor:
-                # A loop is turned round only if its order matters, but an inverse is right in any case.
-                yield cost + (0.02 if isinstance(statement, ast.For) else -0.02), self._undone([statement]), statement
-            if is_beside and is_earlier:
-                yield from self._mirrors(statement, cost)
-
-    def _is_mirror_place(self, statement: ast.stmt) -> bool:
-        """Whether what lies between a statement and this place reads the same from both ends, as in `A B C B`."""
-        block = self._tree.blocks[statement]
-        own, here = block.index(statement), block.index(self._anchor) + self._is_after
-        texts = [self._tree.text(each) for each in (block[own + 1 : here] if own < here else block[here:own])]
-        return bool(texts) and texts == texts[::-1]
-
-    def _mirrors(self, first: ast.stmt, cost: float) -> Iterator[_New]:
-        block = self._tree.blocks[first]
-        start = block.index(first)
-        for stop in range(start + 2, min(start + _LONGEST_MIRROR, block.index(self._anchor)) + 1):
-            run = block[start:stop]
-            if all(map(self._applies_gates, run)) and self._can_run(run):
-                yield cost + 0.1 * len(run), self._undone(run), ""
-                yield cost + 0.3 + 0.1 * len(run), lines_of(self._tree, run), ""
-
-    def _copied_items(self) -> Iterator[_New]:
+    def _copied_items(self) -> Iterator[NewStatement]:
         assert self._item
         for other in _operations_in(self._file, self._tree.parents[self._item]):
             if other is not self._item and not isinstance(other, ast.Starred):
                 texts = self._tree.text(other), inverted(self._file, other)
                 yield from ((1.35 + k / 20, [text], "") for k, text in enumerate(texts) if text)
 
-    def _applies_gates(self, statement: ast.stmt) -> bool:
-        is_effect = isinstance(statement, (ast.Expr, ast.AugAssign, ast.For, ast.With, ast.If))
-        if isinstance(statement, ast.Assign):
-            is_effect = last_name(statement.targets[0]) in free_names(statement.value)
-        return is_effect and self._file.is_quantum(statement) and not self._file.holds_claim(statement)
-
-    def _can_run(self, statements: Sequence[ast.stmt]) -> bool:
-        """Whether the variables that they read exist here. Modules are in no scope."""
-        used = {name for each in statements for name in self._tree.reads(each)}
-        there = self._file.scope(statements[0]).keys() | self._tree.loop_variables(statements[0])
-        return all(name in self._scope or name not in there or hasattr(builtins, name) for name in used)
-
-    def _undone(self, statements: Sequence[ast.stmt]) -> list[str]:
-        """Statements that undo these. What has no known inverse is taken to be its own."""
-        return [line for statement in reversed(statements) for line in self._undone_one(statement)]
-
-    def _undone_one(self, statement: ast.stmt) -> list[str]:
-        tree = self._tree
-        if isinstance(statement, ast.For) and not statement.orelse:
-            values = tree.text(statement.iter)
-            if isinstance(statement.iter, ast.Call) and last_name(statement.iter) == "reversed":
-                values = tree.text(statement.iter.args[0])
-            else:
-                is_lazy = self._file.sort(statement.iter) is Sort.ITERATOR
-                values = f"reversed(list({values}))" if is_lazy else f"reversed({values})"
-            return nested(tree, f"for {tree.text(statement.target)} in {values}:", self._undone(statement.body))
-        if isinstance(statement, ast.If) and not statement.orelse:
-            return nested(tree, f"if {tree.text(statement.test)}:", self._undone(statement.body))
-        edit = _inverting_edit(self._file, statement)
-        text = tree.text_with(statement, edit) if edit else tree.text(statement)
-        return [line.removeprefix(indentation(tree.span(statement))) for line in LINE_END.split(text)]
-
-    def _unused_parts(self) -> Iterator[_New]:
+    def _unused_parts(self) -> Iterator[NewStatement]:
         """A circuit that goes into no other, or a call of one of the script's functions, above all of an unused one."""
         file = self._file
         for name, seen in self._scope.items():
@@ -295,7 +212,7 @@ class _Inserter:
         return self._scope.keys() - passed
 
     def _calls_of(self, function: Function) -> Iterator[str]:
-        """Each parameter gets the variable of its name if there is one, and else any that the gates here use."""
+        """Calls in which each parameter gets the variable of its name if there is one, and else any that fits."""
         parameters = [each.arg for each in function.args.args[: len(function.args.args) - len(function.args.defaults)]]
         name = function.name
         if parameters[:1] == ["self"]:
@@ -320,7 +237,7 @@ class _Inserter:
         """Whether at most one statement of this block has applied gates so far, in no loop."""
         block = self._tree.blocks[self._anchor]
         earlier = block[: block.index(self._anchor) + self._is_after]
-        return not self._tree.loop_variables(self._anchor) and sum(map(self._applies_gates, earlier)) <= 1
+        return not self._tree.loop_variables(self._anchor) and sum(map(self._file.applies_gates, earlier)) <= 1
 
     @cached_property
     def _form(self) -> _AddingForm | None:
@@ -349,6 +266,7 @@ class _Inserter:
 
     @cached_property
     def _operands(self) -> dict[str, tuple[float, SeenValues]]:
+        """The ways to name qubits here, the cheapest first, each with its cost and its value."""
         named = qubit_expressions(self._file, self._anchor, self._has_run)
         found = {text: (0.0, seen) for text, seen in named.items()}
         for text, seen in named.items():
@@ -377,7 +295,7 @@ class _Inserter:
     def _statement(self, operation: str | None) -> list[str]:
         return [self._form.text.replace("{}", operation)] if self._form and operation else []
 
-    def _gates(self, cost: float, gate: SolvedGate) -> Iterator[_New]:
+    def _gates(self, cost: float, gate: SolvedGate) -> Iterator[NewStatement]:
         name, angles, width = gate
         singles = [text for text, (_, seen) in self._operands.items() if seen.sort in _SINGLE]
         registers = [text for text in self._operands if text not in singles]
@@ -396,7 +314,7 @@ class _Inserter:
             if lines:
                 yield cost + sum(self._operands[text][0] for text in operands), lines, name
 
-    def _reversals(self) -> Iterator[_New]:
+    def _reversals(self) -> Iterator[NewStatement]:
         """The swaps that end a Fourier transform."""
         block, tree = self._tree.blocks[self._anchor], self._tree
         index = block.index(self._anchor)
@@ -417,7 +335,7 @@ class _Inserter:
             body = self._statement(self._operation("swap", (), operands))
             yield 1.12 if is_fourier else 1.35, nested(tree, f"for {counter} in range({size} // 2):", body), "swap"
 
-    def _transforms(self) -> Iterator[_New]:
+    def _transforms(self) -> Iterator[NewStatement]:
         """The SDK's own Fourier transform, which is likely if the file imports it and never uses it."""
         imports, module, used = self._file.imports, self._spelling.gate_module, names_in(self._tree.module)
         for register, (extra, seen) in self._operands.items():
@@ -430,7 +348,7 @@ class _Inserter:
                     spelt = imports.spell(name, module) if module else name
                     yield from ((cost, self._statement(form.format(name=spelt, qubits=register)), "") for form in forms)
 
-    def _measurements(self) -> Iterator[_New]:
+    def _measurements(self) -> Iterator[NewStatement]:
         file, module, measure = self._file, self._spelling.gate_module, self._spelling.measure
         calls = (each for each in own_nodes(self._anchor) if isinstance(each, ast.Call) and each.args)
         for call in (each for each in calls if last_name(each).lower() == "measure" and self._is_after):
@@ -453,7 +371,7 @@ class _Inserter:
     def _named_qubits(self) -> list[str]:
         return [text for text, (cost, seen) in self._operands.items() if seen.sort in _SINGLE and not cost]
 
-    def _corrections(self) -> Iterator[_New]:
+    def _corrections(self) -> Iterator[NewStatement]:
         """An X or a Z under the condition of a measured bit."""
         file, conditioning = self._file, self._spelling.conditioning_methods
         bits = measurement_keys(file) if self._spelling.has_keys else measured_bits(file, self._anchor)
@@ -486,23 +404,3 @@ def _fitting(function: Function, parameter: str, texts: list[str], values: dict[
     """A parameter whose methods the function calls is a circuit, and no other is."""
     is_circuit = any(last_name(receiver(each)) == parameter for each in ast.walk(function))
     return [text for text in texts if (values[text].sort is Sort.CIRCUIT) == is_circuit]
-
-
-def _inverting_edit(file: WatchedFile, statement: ast.stmt) -> TextEdit | None:
-    tree = file.tree
-    for node in own_nodes(statement):
-        name, spelling, parent = last_name(node), file.spelling_of(node), tree.parents[node]
-        if isinstance(node, ast.Call) and angle_count(file, node) == 1 and node.args:
-            return tree.replacement(node.args[0], negated(tree, node.args[0]))
-        is_method = isinstance(node, ast.Attribute) and file.sort(node.value) is Sort.CIRCUIT
-        if is_method and (inverse := spelling.inverse_gate(name)):
-            return TextEdit(tree.span(node), tree.text(node).removesuffix(name) + inverse)
-        is_argument = isinstance(parent, ast.Call) and node in parent.args
-        is_added = is_argument and last_name(parent) in ("append", *spelling.adding_methods)
-        is_added |= isinstance(parent, (ast.AugAssign, ast.Yield, ast.YieldFrom))
-        if is_added and isinstance(node, ast.expr) and file.sort(node) in (*UNITARY, Sort.ITERATOR):
-            gate = spelling.gate_named(name) if spelling.gate_module else None
-            is_own_inverse = gate is not None and gate[0] in _OWN_INVERSES
-            if not is_own_inverse and name not in spelling.angles and (inverse := inverted(file, node)):
-                return tree.replacement(node, inverse)
-    return None

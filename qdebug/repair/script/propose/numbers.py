@@ -138,7 +138,7 @@ def _operator_edits(file: WatchedFile, node: ast.BinOp) -> Iterator[ScriptEdit]:
 
 
 def _regrouped(tree: ScriptTree, node: ast.BinOp) -> Iterator[Rewrite]:
-    """With the brackets elsewhere: `a / 2 * b` and `a / (2 * b)`, or `2**n - 1` and `2 ** (n - 1)`."""
+    """Puts the brackets elsewhere: `a / 2 * b` and `a / (2 * b)`, or `2**n - 1` and `2 ** (n - 1)`."""
     symbol = OPERATORS[type(node.op)][0]
     if isinstance(node.left, ast.BinOp):
         inner = OPERATORS[type(node.left.op)][0]

@@ -39,9 +39,11 @@ from qdebug.sdks.scripts.results import ScriptRun
 
 # Changing the problem that a script is given can make up for almost any fault in how it solves it.
 _INPUT = 0.45
+_MATHS_MODULES = {"np", "numpy", "math"}
 
 _MOST_CLUES = 12
 _PI_FRACTION = re.compile(r"(-?)(?:(\d+) ?\* ?)?pi(?: ?/ ?(\d+))?")
+# What it costs to write a fitted angle, and how much more if that is no fraction of pi or replaces a formula.
 _SOLVED_ANGLE, _ODD_ANGLE = 1.7, 0.9
 
 
@@ -68,7 +70,7 @@ def _is_input(file: WatchedFile, node: ast.expr) -> bool:
             break
         assert isinstance(outer, ast.expr)
         whole = outer
-    if names_in(whole) - {"np", "numpy", "math"} or "pi" in tree.text(whole):
+    if names_in(whole) - _MATHS_MODULES or "pi" in tree.text(whole):
         return False
     # A table is more often part of the method than of the problem.
     if isinstance(whole, ast.Dict):
@@ -89,7 +91,7 @@ class Clue:
 
     @property
     def gate(self) -> str:
-        """The one that it inserts, if any."""
+        """The gate that it inserts, if any."""
         return self.candidate.edit.name if isinstance(self.candidate.edit, InsertGate) else ""
 
     def statements(self, file: WatchedFile) -> list[ast.stmt]:
@@ -99,7 +101,7 @@ class Clue:
 
 
 def find_clues(run: ScriptRun, settings: RunSettings, budget: Budget) -> list[Clue]:
-    """For the first circuit that fails, the likeliest first."""
+    """The clues of the first circuit that fails, the likeliest first."""
     with suppress(BudgetSpent, QdebugError):
         for circuit in run.judged:
             if listing := circuit.own_listing:
@@ -156,9 +158,7 @@ def _with_angle(file: WatchedFile, statement: ast.stmt, angle: str) -> Iterator[
         if len(set(file.seen(node).numbers)) != 1:
             continue
         # A number in place of a formula would hold for these inputs only.
-        is_literal = all(
-            each.id in ("np", "numpy", "math", "pi") for each in ast.walk(node) if isinstance(each, ast.Name)
-        )
+        is_literal = names_in(node) <= {*_MATHS_MODULES, "pi"}
         cost = _SOLVED_ANGLE + (0 if fraction else _ODD_ANGLE) + (0 if is_literal else _ODD_ANGLE)
         texts = [_in_python(file, angle)]
         if fraction and file.spelling.has_power_operator:

@@ -50,7 +50,7 @@ def statement_edits(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEd
 def _described(
     file: WatchedFile, kind: str, cost: float, statement: ast.stmt, *edits: TextEdit, **words: str
 ) -> ScriptEdit:
-    description = KINDS[kind].sentence.format(old=_quote(file, statement), **words)
+    description = KINDS[kind].format(old=_quote(file, statement), **words)
     return ScriptEdit(kind, cost, statement.lineno, description, edits, statement)
 
 
@@ -105,7 +105,7 @@ def _deletions(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
 
 
 def _neighbours(file: WatchedFile, statement: ast.stmt, step: int) -> Iterator[ast.stmt]:
-    """Those on one side, nearest first. Moving a statement past an assertion would be moving the assertion."""
+    """The statements on one side, nearest first. To move past an assertion would be to move the assertion."""
     block = file.tree.blocks[statement]
     index = block.index(statement)
     for other in (block[index + 1 :] if step > 0 else block[:index][::-1])[: 3 * _FARTHEST_MOVE]:
@@ -148,7 +148,7 @@ def _moves(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
 
 
 def _indentations(file: WatchedFile, statement: ast.stmt) -> Iterator[ScriptEdit]:
-    """For the runs of statements that start with this one."""
+    """Moves the runs of statements that start with this one into a block, or out of theirs."""
     tree, kind = file.tree, "change-indentation"
     block, owner = tree.blocks[statement], tree.parents[statement]
     index = block.index(statement)

@@ -122,7 +122,7 @@ def _extents(file: WatchedFile, node: ast.expr) -> Iterator[Rewrite]:
 
 
 def _ranges(file: WatchedFile, node: ast.Call) -> Iterator[Rewrite]:
-    """Each bound alone is moved as any integer is."""
+    """Changes a whole `range`. Each bound alone is moved elsewhere, as any integer is."""
     tree = file.tree
     bounds = [tree.text(each) for each in node.args]
     if len(bounds) == 1:
