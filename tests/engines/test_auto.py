@@ -12,7 +12,7 @@ from qdebug.engines.auto import factor, methods, product
 from qdebug.engines.auto.methods import Method
 from qdebug.engines.choice import create_engine
 from qdebug.engines.interface import BeyondEngine, EngineContext
-from qdebug.engines.sparse.engine import SparseEngine
+from qdebug.engines.sparse import SparseEngine
 from qdebug.language.gates.table import standard_gate as gate
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits

@@ -8,7 +8,7 @@ from qdebug.engines.auto import methods
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.engines.mps import product
 from qdebug.engines.mps.engine import MpsEngine
-from qdebug.engines.sparse.engine import SparseEngine
+from qdebug.engines.sparse import SparseEngine
 from qdebug.language.gates.table import standard_gate
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options

@@ -12,7 +12,7 @@ from qdebug.engines.auto import history
 from qdebug.engines.auto.history import Event, History, Projection
 from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.interface import Engine, Pair
-from qdebug.engines.sparse.engine import SparseEngine
+from qdebug.engines.sparse import SparseEngine
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.table import unitary
 

@@ -58,6 +58,20 @@ def uses(events: Iterable[Event]) -> Counter[int]:
     return Counter(qubit for gate in gates_in(events) for qubit in gate.qubits)
 
 
+def may_entangle(gates: Iterable[Gate], superposed: set[int]) -> bool:
+    """False only if each gate has one target, and no control that may be in superposition.
+
+    `superposed` has the qubits that may be at the start, and gains those of the gates.
+    """
+    found = False
+    for gate in gates:
+        if not found and (len(gate.targets) > 1 or not superposed.isdisjoint(gate.controls)):
+            found = True
+        if gate.targets and gate.targets[0] not in superposed and gate.unitary.images is None:
+            superposed.add(gate.targets[0])
+    return found
+
+
 def peak_width(events: Iterable[Event]) -> int:
     """The most qubits that are in the factor at once."""
     present: set[int] = set()

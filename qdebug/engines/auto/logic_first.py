@@ -8,7 +8,7 @@ from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
 from qdebug.engines.auto.engine import AutoEngine
-from qdebug.engines.auto.history import History, events_of, extended, gates_in
+from qdebug.engines.auto.history import History, events_of, extended, gates_in, may_entangle
 from qdebug.engines.auto.product import ProductState
 from qdebug.engines.interface import BeyondEngine, EngineContext, ProbabilityRange
 from qdebug.language.gates.gate import Gate
@@ -47,6 +47,7 @@ class LogicFirstEngine(AutoEngine):
         self._log: History = None
         self._waiting: History = None
         self._superposed: frozenset[int] = frozenset()
+        self._may_be_entangled = self._may_have_products = False
         self._refusal: BeyondEngine | None = None
         super().__init__(context)
 
@@ -89,11 +90,11 @@ class LogicFirstEngine(AutoEngine):
         if self._logic is None:
             self._log = extended(self._log, *gates)
             superposed = set(self._superposed)
-            for gate in gates:
-                if gate.targets and gate.targets[0] not in superposed and gate.unitary.images is None:
-                    superposed.add(gate.targets[0])
+            self._may_be_entangled |= may_entangle(gates, superposed)
             self._superposed = frozenset(superposed)
-            if len(self._superposed) <= _FEW_SUPERPOSED or not any(map(_may_multiply, gates)):
+            if not self._may_have_products and len(superposed) > _FEW_SUPERPOSED:
+                self._may_have_products = any(map(_may_multiply, gates))
+            if not (self._may_have_products and self._may_be_entangled):
                 return
             from qdebug.engines.reversible.engine import ReversibleEngine
 

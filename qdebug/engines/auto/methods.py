@@ -15,7 +15,7 @@ from qdebug.engines.auto.factor import Factor
 from qdebug.engines.auto.history import Event
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine, EngineContext
-from qdebug.engines.sparse.engine import SparseEngine, table_size
+from qdebug.engines.sparse import SparseEngine, table_size
 from qdebug.language.gates.gate import Gate
 from qdebug.language.source.limits import Limits
 

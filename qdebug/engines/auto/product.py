@@ -13,7 +13,7 @@ from qdebug.engines.auto.factor import ONE, ZERO, Factor, is_sparse_enough
 from qdebug.engines.auto.methods import ALWAYS_DENSE_WIDTH, Chooser
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
 from qdebug.engines.interface import NEGLIGIBLE, ROUNDING, Pair
-from qdebug.engines.sparse.engine import SparseEngine, table_size
+from qdebug.engines.sparse import SparseEngine, table_size
 from qdebug.language.gates.gate import Gate, Unitary
 
 _GATES_BETWEEN_REPORTS = 256

@@ -14,7 +14,7 @@ import numpy as np
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.kernel import Reals, control_values, gate_matrix
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.gates.paulis import pauli_matrix
+from qdebug.language.gates.paulis import PAULI_MATRICES, pauli_matrix
 
 LETTERS = "IXYZ"
 # Operations on more qubits than this have no transfer matrix, and depolarising noise on them no list of errors.
@@ -169,4 +169,8 @@ def _strings(width: int) -> list[str]:
 
 @cache
 def _basis(width: int) -> Matrix:
-    return np.array([string_matrix(letters) for letters in _strings(width)])
+    """The matrix of each string."""
+    if not width:
+        return np.ones((1, 1, 1), dtype=np.complex128)
+    products = np.einsum("aij,rkl->arkilj", [PAULI_MATRICES[letter] for letter in LETTERS], _basis(width - 1))
+    return np.asarray(products.reshape(4**width, 1 << width, 1 << width))

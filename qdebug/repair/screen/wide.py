@@ -14,7 +14,7 @@ import numpy as np
 
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
-from qdebug.engines.sparse.terms import Terms
+from qdebug.engines.sparse import Terms
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals
 from qdebug.language.gates.table import standard_gate

@@ -20,7 +20,7 @@ from qdebug.language.gates.paulis import PauliString, support
 from qdebug.runtime.options import Options
 from qdebug.runtime.state.cones import ConeQuestion, needed_events
 from qdebug.runtime.state.lazy import OWN_ENGINE_QUBITS, QuantumState
-from qdebug.runtime.trace import GateEvent, Operation, light_cone
+from qdebug.runtime.trace import GateEvent, Operation, in_order, light_cone
 
 if TYPE_CHECKING:
     from qdebug.engines.frame.pauli_sums import BoundedExpectation, RotatedCircuit
@@ -101,9 +101,11 @@ class WideQuestions:
 
 
 def _is_easy(operations: Iterable[Operation]) -> bool:
-    """Whether they are cheap to run at any width: Clifford gates, or gates that make no superposition."""
-    gates = [operation.gate for operation in operations if isinstance(operation, GateEvent)]
-    return all(gate.unitary.images for gate in gates) or all(is_clifford(gate.with_target()) for gate in gates)
+    """Whether they are cheap to run at any width: Clifford gates, or gates that entangle nothing."""
+    gates = [operation.gate for operation in in_order(operations) if isinstance(operation, GateEvent)]
+    if all(gate.unitary.images for gate in gates) or all(is_clifford(gate.with_target()) for gate in gates):
+        return True
+    return not history.may_entangle(gates, set())
 
 
 class ConeApart:

@@ -1,1 +1,0 @@
-"""The non-zero amplitudes of a state, for reversible logic on superpositions of any width."""
