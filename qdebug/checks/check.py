@@ -123,9 +123,7 @@ def make_hit(program: Program, frame: Frame, judgement: Judgement, diagnosis: Di
 def _outcomes(history: History) -> list[Measured]:
     found = []
     for collapse, outcome in history.chance_outcomes:
-        name, index = collapse.bit or (None, None)
-        bit = name if index is None else f"{name}[{index}]"
-        qubit = history.qubits.name(collapse.qubits[0])
+        qubit, bit = history.qubits.name(collapse.qubits[0]), collapse.bit_name
         found.append(Measured(collapse.statement.span, collapse.ordinal, qubit, bit, collapse.is_reset, outcome.value))
     return found
 

@@ -88,9 +88,7 @@ class Apply:
             return (self.gate,) if self.event else self.expansion or ()
         angles = tuple(angle for angle in self.parameters if not isinstance(angle, AngleFormula))
         unitary = self.base if isinstance(self.base, Unitary) else table.unitary(self.base, angles)
-        for exponent in self.powers:
-            unitary = unitary.power(exponent)
-        return (Gate(unitary, self.targets, self.controls, self.negated),)
+        return (Gate(unitary.raised(self.powers), self.targets, self.controls, self.negated),)
 
     @property
     def qubits(self) -> tuple[int, ...]:

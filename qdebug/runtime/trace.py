@@ -155,6 +155,11 @@ class Collapse(Choice):
     is_reset: bool
     bit: tuple[str, int | None] | None = None
 
+    @property
+    def bit_name(self) -> str | None:
+        name, index = self.bit or (None, None)
+        return name if index is None else f"{name}[{index}]"
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class RandomGates(Choice):

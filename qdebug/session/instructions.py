@@ -147,7 +147,7 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
 
 def _collapse(run: Execution, event: Collapse, base: Instruction) -> Instruction:
     base = replace(base, kind="reset" if event.is_reset else "measure", targets=event.qubits)
-    base = replace(base, bit=bit_name(event))
+    base = replace(base, bit=event.bit_name)
     into = f" -> {base.bit}" if base.bit else ""
     outcome = run.state.outcomes.get(event) if base.done else None
     text = f"{base.kind} {run.qubits.name(event.qubits[0])}{into}"
@@ -168,7 +168,7 @@ def condition_of(event: Event) -> Condition | None:
     tests = [test for test in reversed(tests) if test]
     text = " && ".join(f"({test})" if "||" in test and len(tests) > 1 else test for test in tests)
     ordered = sorted(read, key=lambda each: each.number)
-    bits = dict.fromkeys(bit for each in ordered if (bit := bit_name(each)))
+    bits = dict.fromkeys(bit for each in ordered if (bit := each.bit_name))
     return Condition(text, tuple(each.number for each in ordered), tuple(bits))
 
 
@@ -177,13 +177,6 @@ def is_skipped_block(event: Event) -> bool:
     if not (isinstance(event, Decision) and isinstance(event.statement, s.If)):
         return False
     return bool(event.spared and _measurements(event.reads))
-
-
-def bit_name(measurement: Collapse) -> str | None:
-    if measurement.bit is None:
-        return None
-    name, index = measurement.bit
-    return name if index is None else f"{name}[{index}]"
 
 
 def _decisions_round(event: Event) -> Iterator[Decision]:

@@ -13,6 +13,7 @@ from qdebug.campaigns.triage.discovery import Entry, load
 from qdebug.campaigns.triage.records import RecordedRun, read_record
 from qdebug.campaigns.triage.results import RecordResult
 from qdebug.language.source.files import make_folder, write_atomically
+from qdebug.sdks.writing.writer import comment_text
 
 
 def folder_name(record_id: str) -> str:
@@ -24,7 +25,7 @@ def program_path(folder: Path, run: str, variant: Literal["suspect", "unbound"] 
 
 
 def export_records(entries: Sequence[Entry], results: Sequence[RecordResult], top: Path) -> list[Path]:
-    """Gives each record's folder. A run with an explanation is also written with that change made."""
+    """Writes the records, and gives their folders. A run with an explanation is also written with that change made."""
     folders: dict[Path, None] = {}
     for entry, result in zip(entries, results, strict=True):
         folder, copies = top / folder_name(entry.id), 1
@@ -41,32 +42,31 @@ def _export(entry: Entry, result: RecordResult, folder: Path) -> None:
     explanations = {run.name: run.explanations[0] for run in result.runs if run.explanations}
     for run in read_record(load(entry)).runs.values():
         if run.circuits:
-            write_atomically(program_path(folder, run.name), to_qasm(run, run.circuits))
+            write_atomically(program_path(folder, run.name), _to_qasm(run, run.circuits))
             if best := explanations.get(run.name):
-                changed = to_qasm(run, hypotheses.apply(best, run.circuits), f"Changed to have {best.description}.")
+                changed = _to_qasm(run, hypotheses.apply(best, run.circuits), f"Changed to have {best.description}.")
                 write_atomically(program_path(folder, run.name, "suspect"), changed)
             if best and best.inputs:
-                unbound = to_qasm(run, run.circuits, "Its suspect parameters are left to be bound.", best.inputs)
+                unbound = _to_qasm(run, run.circuits, "Its suspect parameters are left to be bound.", best.inputs)
                 write_atomically(program_path(folder, run.name, "unbound"), unbound)
 
 
-def to_qasm(
+def _to_qasm(
     run: RecordedRun, circuits: Sequence[RecordedCircuit], note: str = "", inputs: Mapping[str, float] | None = None
 ) -> str:
-    """Each gate's comment gives its line in the Python program."""
+    """The circuits of a run as one program. Each gate's comment gives its line in the Python program."""
     circuit, name = side_by_side(circuits), Path(run.path).name
     notes = [f"The circuit of {run.path}", note]
     if len(circuits) > 1:
         notes.append(f"Its partitions, of {' and '.join(str(each.width) for each in circuits)} qubits, stand in turn.")
-    lines = [*(_comment(text) for text in notes if text), "OPENQASM 3.0;", 'include "stdgates.inc";']
+    lines = [*(f"// {comment_text(text)}" for text in notes if text), "OPENQASM 3.0;", 'include "stdgates.inc";']
     lines += (f"input float {each};  // {value!r}" for each, value in (inputs or {}).items())
     lines.append(f"qubit[{max(1, circuit.width)}] q;")
     if circuit.readout:
         lines.append(f"bit[{len(circuit.readout)}] c;")
     for step in circuit.steps:
-        lines.append(
-            f"{_statement(step, inputs or {})}  {_comment(f'{name}:{step.line}: {run.place(step.line).text}')}"
-        )
+        origin = comment_text(f"{name}:{step.line}: {run.place(step.line).text}")
+        lines.append(f"{_statement(step, inputs or {})}  // {origin}")
     lines += (f"c[{bit}] = measure q[{qubit}];" for bit, qubit in enumerate(circuit.readout) if qubit is not None)
     return "\n".join(lines) + "\n"
 
@@ -78,7 +78,3 @@ def _statement(step: RecordedGate, inputs: Mapping[str, float]) -> str:
     words = [name if inputs.get(name) == value else repr(value) for name, value in zip(names, parameters, strict=True)]
     arguments = f"({', '.join(words)})" if words else ""
     return f"{modifier}{spec.name}{arguments} {', '.join(f'q[{qubit}]' for qubit in step.qubits)};"
-
-
-def _comment(text: str) -> str:
-    return "// " + "".join(character if character.isprintable() else " " for character in text)

@@ -27,7 +27,7 @@ Keys = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class BitWeights:
-    """`keys` are sorted, distinct bit strings of `width` bits, as numbers."""
+    """A weight for each of some bit strings. `keys` are sorted, distinct numbers of `width` bits."""
 
     width: int
     keys: Keys
@@ -91,7 +91,7 @@ def log_likelihood(expected: BitWeights, counts: BitWeights) -> float:
 
 
 def joint(parts: Iterable[BitWeights]) -> BitWeights:
-    """Independent parts together, the first on the lowest bits."""
+    """The weights of independent parts together, the first on the lowest bits."""
 
     def both(low: BitWeights, high: BitWeights) -> BitWeights:
         if len(low.keys) * len(high.keys) > 1 << MAX_QUBITS or low.width + high.width > 62:
@@ -122,7 +122,7 @@ class CachedSimulator:
 
 
 def distribution(circuit: RecordedCircuit) -> BitWeights:
-    """Raises `LimitError` for a circuit too large to simulate."""
+    """The exact distribution of its result. Raises `LimitError` for a circuit too large to simulate."""
     measured = circuit.measured
     odds = _run(circuit).distribution(measured, 1 << MAX_QUBITS) if measured else {0: 1.0}
     places = [None if qubit is None else measured.index(qubit) for qubit in circuit.readout]

@@ -57,8 +57,9 @@ class RecordedRun:
 
 @dataclass(slots=True)
 class Record:
-    """`order[k]` is the follow-up's qubit for the source's qubit k, where the harness moved them.
+    """One test of a harness: its runs by name, and what the harness made of them.
 
+    `order[k]` is the follow-up's qubit for the source's qubit k, where the harness moved them.
     `undoes_order` says that the harness puts the follow-up's bits back without storing the result, as MorphQ does.
     `relations` is None where they are not known.
     """

@@ -60,7 +60,7 @@ class Explanation:
 
 @dataclass(slots=True)
 class RunVerdict:
-    """`evidence` says in a sentence why the run has its status. `explanations` are best first."""
+    """The verdict on one run. `evidence` says why in a sentence, and `explanations` come best first."""
 
     name: str
     sdk: str
@@ -84,7 +84,7 @@ class RunVerdict:
 
 @dataclass(slots=True)
 class HarnessFault:
-    """`cause` is the same for all faults of one kind."""
+    """A fault of the harness in one run. `cause` is the same for all faults of one kind."""
 
     run: str
     cause: str
@@ -94,6 +94,8 @@ class HarnessFault:
 
 @dataclass(slots=True)
 class Damage:
+    """A file of a record that could not be used, and why."""
+
     path: str
     reason: str
     line: int | None = None
@@ -109,6 +111,8 @@ class Flag:
 
 @dataclass(slots=True)
 class RecordResult:
+    """The verdict on one record. The store holds these."""
+
     id: str
     folder: str
     verdict: Verdict

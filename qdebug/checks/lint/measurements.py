@@ -109,7 +109,7 @@ def overwritten_bits(traces: list[Trace], walks: Walks, asserted: Collection[str
         turns = Counter[tuple[Statement, str]]()
         for event in trace.events:
             if type(event) is Collapse and event.bit and event.bit[0] not in asserted:
-                bit = event.bit[0] if event.bit[1] is None else f"{event.bit[0]}[{event.bit[1]}]"
+                bit = str(event.bit_name)
                 turns[event.statement, bit] += 1
                 key = event.statement, bit, turns[event.statement, bit]
                 is_lost = event in lost and walks.saw_all_of(lost[event].statement)

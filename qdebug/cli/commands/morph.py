@@ -9,8 +9,7 @@ import click
 
 from qdebug.campaigns.morph.campaign import run_campaign
 from qdebug.campaigns.morph.cases import RELATIONS
-from qdebug.campaigns.morph.plan import Plan, installed_lanes
-from qdebug.campaigns.morph.programs import MOST_QUBITS, SourceProgram, source_program
+from qdebug.campaigns.morph.plan import MOST_QUBITS, Plan, SourceProgram, installed_lanes, source_program
 from qdebug.campaigns.workers import Workers
 from qdebug.checks.results import FINDING, OK, UNDECIDED
 from qdebug.cli.flags import (

@@ -13,7 +13,7 @@ from qdebug.comparison.reproducers import with_symbols
 from qdebug.language.gates.gate import Gate, control_words, power_words
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import Program, all_nodes, all_statements
+from qdebug.language.program.program import Program, all_nodes, all_statements, assertions_in
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply
 from qdebug.runtime.trace import CallEvent, Event, Frame, GateEvent
@@ -178,7 +178,6 @@ def _definitions(program: Program, name: str) -> tuple[list[s.GateDefinition], b
 
 def _without_assertions(definition: s.GateDefinition) -> str:
     text, start = definition.span.text, definition.span.start
-    for each in reversed(list(all_statements(definition.body or ()))):
-        if isinstance(each, s.Assertion):
-            text = text[: each.span.start - start] + text[each.span.end - start :]
+    for each in reversed(assertions_in(definition.body or ())):
+        text = text[: each.span.start - start] + text[each.span.end - start :]
     return text

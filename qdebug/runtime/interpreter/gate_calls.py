@@ -267,9 +267,7 @@ def _added_controls(frame: Frame, qubits: tuple[int, ...], modifiers: _Modifiers
 def _emit(run: Execution, gate: Gate, qubits: tuple[int, ...], modifiers: _Modifiers) -> None:
     frame = run._stack[-1].frame
     if frame.modified or modifiers is not _PLAIN:
-        unitary = gate.unitary
-        for exponent in modifiers.powers:
-            unitary = unitary.power(exponent)
+        unitary = gate.unitary.raised(modifiers.powers)
         controls, negated = _added_controls(frame, qubits, modifiers)
         gate = Gate(unitary.inverse if frame.inverted else unitary, gate.targets, controls + gate.controls, negated)
     run.apply(gate)

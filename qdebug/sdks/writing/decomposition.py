@@ -195,9 +195,7 @@ def _as_matrix(gate: Apply) -> Apply:
         raise Inexpressible("this power of a gate with unbound parameters")
     unitary = table.unitary(gate.base, numbers) if isinstance(gate.base, str) else gate.base
     name = f"{unitary.name}_power"
-    for exponent in gate.powers:
-        unitary = unitary.power(exponent)
-    return Apply(Unitary(unitary.matrix, name), gate.targets, (), gate.controls, gate.negated)
+    return Apply(Unitary(unitary.raised(gate.powers).matrix, name), gate.targets, (), gate.controls, gate.negated)
 
 
 # Bare matrices.

@@ -37,7 +37,7 @@ def _register(context: ReadingState, size: object, quantum: bool) -> list[_Qiski
 
 @dataclass(eq=False)
 class _QuantumCircuit(CircuitDraft):
-    """Its gates and measurements name qubits and bits by position."""
+    """A circuit whose gates and measurements name qubits and bits by position."""
 
     qubits: tuple[_QiskitWire, ...] = ()
     bits: tuple[_QiskitWire, ...] = ()

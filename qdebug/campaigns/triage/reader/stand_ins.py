@@ -200,7 +200,7 @@ class Serialised:
 
 
 def _numbered(qubits: set[Any]) -> dict[Any, int]:
-    """Qubits keep the numbers in their names, unless those clash."""
+    """Numbers the qubits. They keep the numbers in their names, unless those clash."""
     endings = {qubit: re.search(r"(?<!\d)\d{1,3}$", str(qubit)) for qubit in qubits}
     numbers = {qubit: int(ending.group()) for qubit, ending in endings.items() if ending}
     if len(set(numbers.values())) == len(qubits):

@@ -16,7 +16,7 @@ from qdebug.sdks.scripts.notebooks import is_python, without_magics
 
 
 class ScriptText:
-    """A part that is not valid Python has no tree, and is among the `unparsed`. `sdks` are those imported."""
+    """The parsed parts of a script. One that is not Python is among the `unparsed`. `sdks` are those it imports."""
 
     def __init__(self, parts: Sequence[Source], is_notebook: bool) -> None:
         self.trees: list[ast.Module] = []
@@ -46,7 +46,7 @@ class ScriptText:
         return node_span(self._sources[node], node)
 
     def is_last(self, statement: ast.stmt) -> bool:
-        """In the script, or in its cell."""
+        """Whether the statement is the last of the script, or of its cell."""
         return statement in self._last_statements
 
     def is_shown(self, statement: ast.Expr) -> bool:
@@ -60,7 +60,7 @@ class ScriptText:
 
 
 def comments_in(source: Source) -> Iterator[Span]:
-    """As far as the text is Python."""
+    """The comments that may turn warnings off, as far as the text is valid Python."""
     if "qdebug:" not in source.text:
         return
     with suppress(SyntaxError, tokenize.TokenError):
