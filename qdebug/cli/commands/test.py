@@ -7,13 +7,12 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from qdebug.checks.coverage.model import Coverage
 from qdebug.checks.results import BAD_INPUT, OK, CheckResult, worst_exit_code
 from qdebug.checks.testing.runner import Runner, TestResult
 from qdebug.checks.testing.suite import Suite, Test, program_of, read_suite
@@ -24,11 +23,13 @@ from qdebug.cli.programs import for_each_file
 from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.files import read_source
-from qdebug.report.checks.coverage import coverage_json, render_coverage, render_lcov
 from qdebug.report.checks.suite import render_problems, render_summary, render_test, render_tests_junit, result_json
 from qdebug.report.formats.json_output import diagnostics_json
 from qdebug.report.formats.text import paint, printable, render_diagnostics
 from qdebug.runtime.options import Options
+
+if TYPE_CHECKING:
+    from qdebug.checks.coverage.model import Coverage
 
 _EXAMPLES = """\b
 Examples:
@@ -80,24 +81,28 @@ def command(
         results += _run_all(chosen, settings, exact, jobs)
     # A project's threshold is for runs that ask for coverage: it must not fail a run of one test.
     covered = cov or lcov or "fail_under" in settings.typed
-    coverage = _coverage(chosen, settings) if covered else None
+    coverage = None
+    if covered:
+        from qdebug.report.checks import coverage as coverage_report
+
+        coverage = _coverage(chosen, settings)
     debug = {job.program.source.name: settings.command_line("debug", job.argument, job.program) for job in chosen}
     warnings = list(dict.fromkeys(warnings + [each for result in results for each in result.warnings]))
     if output_format == "json":
         fields = {"tests": list(map(result_json, results)), "warnings": diagnostics_json(warnings)}
-        emit_json(fields | ({"coverage": coverage_json(coverage)} if coverage else {}))
+        emit_json(fields | ({"coverage": coverage_report.coverage_json(coverage)} if coverage else {}))
     elif output_format == "junit":
         emit(render_tests_junit(results, debug))
     else:
         blocks = render_diagnostics(warnings) + [
             block for result in results for block in render_problems(result, debug)
         ]
-        blocks += [render_coverage(coverage)] if coverage and chosen else []
+        blocks += [coverage_report.render_coverage(coverage)] if coverage and chosen else []
         emit("\n" + "\n\n".join([*blocks, render_summary(results, time.perf_counter() - started)]))
     if junit:
         emit_to(junit, render_tests_junit(results, debug))
     if lcov and coverage:
-        emit_to(lcov, render_lcov(coverage))
+        emit_to(lcov, coverage_report.render_lcov(coverage))
     codes = [result.exit_code for result in results]
     return worst_exit_code([*codes, threshold_code(coverage, fail_under)] if coverage else codes)
 
@@ -147,6 +152,7 @@ def _coverage(jobs: list[_ChosenTest], settings: Settings) -> Coverage:
     One that stops at an error has been reported, and makes the figure a lower bound.
     """
     from qdebug.checks.coverage.collect import measure
+    from qdebug.checks.coverage.model import Coverage
 
     coverage = Coverage()
     for program in dict.fromkeys(job.program for job in jobs):
@@ -160,8 +166,7 @@ def _coverage(jobs: list[_ChosenTest], settings: Settings) -> Coverage:
     return coverage
 
 
-@dataclass(frozen=True, slots=True)
-class _ChosenTest:
+class _ChosenTest(NamedTuple):
     """A test to run. `argument` is the word on the command line, from which another process can load the program."""
 
     argument: str
