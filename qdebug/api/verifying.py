@@ -11,6 +11,7 @@ from typing import Any
 from qdebug.api.checking import Folders, load, with_renderings
 from qdebug.checks.contracts.explaining import ContractVerdict, Subject
 from qdebug.checks.contracts.from_python import ContractBuilder, GateList
+from qdebug.checks.contracts.model import CONTRACT_KIND
 from qdebug.checks.contracts.proving import prove
 from qdebug.checks.results import CheckResult, Hit, Verification
 from qdebug.language.program.program import Program
@@ -93,7 +94,8 @@ def _judged(subject: Subject, gates: GateList) -> Verification:
     context = gates.options.context
     verdict = ContractVerdict(subject, prove(subject.contract, context), context)
     words = verdict.explanation()
-    hit = Hit(subject.span, "op", verdict.proof.verdict, message=words.message, found=words.found, notes=words.notes)
+    hit = Hit(subject.span, CONTRACT_KIND, verdict.proof.verdict, message=words.message)
+    hit.found, hit.notes = words.found, words.notes
     hit.causes, hit.counterexample = words.causes, verdict.counterexample
     hit.cone, hit.included_cone = words.cone.lines_from(subject.span.source)
     result = Verification(subject.span.source.name, assertions=[hit], paths=1)

@@ -39,7 +39,7 @@ def check_program(
         return check_with_noise(program, options, most_diagnoses)
     survey = Survey(program, options)
     survey.most_explained = most_diagnoses
-    survey.explore()
+    survey = survey.completed()
     result = result_of(survey, most_diagnoses)
     if find_lead and result.failures:
         result.failures[0].lead = find_lead(program, options, survey)

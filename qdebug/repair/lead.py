@@ -35,8 +35,7 @@ def best_lead(program: Program, options: Options, survey: Survey | None = None) 
     if len(program.source.text) > _MOST_CHARACTERS:
         return None
     if survey is None:
-        survey = Survey(program, options)
-        survey.explore()
+        survey = Survey(program, options).completed()
     if not _is_small_failure(survey):
         return None
     # Imported here, so that a passing or a large program does not pay for it.

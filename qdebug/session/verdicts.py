@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from qdebug.checks.assertions.judging import judge, unjudged
-from qdebug.checks.assertions.survey import FEW_COLLAPSES, Survey, over_all_runs
+from qdebug.checks.assertions.survey import FEW_COLLAPSES, PathSurvey, Survey, over_all_runs
 from qdebug.checks.assertions.verdicts import Finding, Judgement, Verdict
 from qdebug.checks.check import make_hit
 from qdebug.checks.diagnosis.diagnose import diagnose
@@ -120,9 +120,9 @@ class Verdicts:
         diagnosis = diagnose([judgement], run.options)[0] if judgement.verdict == "fail" else None
         self.cone = frozenset(event.number for event in diagnosis.cone.events) if diagnosis else None
         hit = make_hit(run.program, run.frame, judgement, diagnosis)
-        if run.program.replayed and judgement.claim.assertion.failure:
-            # This stands for the contract. On a single input, most controls rightly do not hold.
-            hit.kind = "op"
+        if replayed_kind := judgement.claim.assertion.stands_for:
+            hit.kind = replayed_kind
+            # On a single input, most controls rightly do not hold.
             hit.causes = [cause for cause in hit.causes if cause.kind != "control-always-zero"]
         if run.program.entry:
             # The call of a test is no place in the user's file.
@@ -161,7 +161,7 @@ def failing_path(program: Program, options: Options, line: int | None, by_chance
 
     With `by_chance`, one that fails on every run does not count.
     """
-    findings = _noisy_findings(program, options) if options.is_noisy(program) else _findings(Survey(program, options))
+    findings = _noisy_findings(program, options) if options.is_noisy(program) else _ideal_findings(program, options)
     for finding in findings:
         history, span = finding.judgement.history, finding.assertion.span
         if history is None or line not in (None, span.line):
@@ -177,10 +177,10 @@ def failing_path(program: Program, options: Options, line: int | None, by_chance
     return None
 
 
-def _findings(survey: Survey) -> list[Finding]:
+def _ideal_findings(program: Program, options: Options) -> list[Finding]:
+    survey = Survey(program, options)
     survey.explains = False
-    survey.explore()
-    return survey.findings
+    return survey.completed().findings
 
 
 def _noisy_findings(program: Program, options: Options) -> Iterator[Finding]:
@@ -188,8 +188,11 @@ def _noisy_findings(program: Program, options: Options) -> Iterator[Finding]:
     from qdebug.runtime.noise.execution import NoisyExecution
 
     for shots in _SHOTS:
-        survey = Survey(program, options, policy=Sampled(shots, options.seed), start=NoisyExecution(program, options))
-        for finding in _findings(survey):
+        start = NoisyExecution(program, options)
+        survey = PathSurvey(program, options, policy=Sampled(shots, options.seed), start=start)
+        survey.explains = False
+        survey.explore()
+        for finding in survey.findings:
             finding.failure_probability /= shots
             if not finding.judgement.claim.spans_paths:
                 yield finding

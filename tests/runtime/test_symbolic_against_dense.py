@@ -18,9 +18,7 @@ DENSE = Options(engine="dense")
 
 
 def surveyed(program, options):
-    survey = Survey(program, options)
-    survey.explore()
-    return survey
+    return Survey(program, options).completed()
 
 
 def verdict_on_replay(program, finding):

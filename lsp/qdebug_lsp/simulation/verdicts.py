@@ -77,9 +77,7 @@ def check(job: SimulationJob) -> CheckedProgram:
     if job.settings.noise or program.has_channels:
         model = ErrorRates.read(job.settings.noise) if job.settings.noise else None
         return _check_with_noise(program, runs, replace(options, noise=model))
-    surveys = [Survey(each, options) for each in runs]
-    for survey in surveys:
-        survey.explore()
+    surveys = [Survey(each, options).completed() for each in runs]
     findings: dict[Span, list[Finding]] = {}
     for finding in (finding for survey in surveys for finding in survey.findings):
         findings.setdefault(finding.assertion.span, []).append(finding)

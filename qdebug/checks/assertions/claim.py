@@ -17,10 +17,11 @@ from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.gates.paulis import PauliString
 from qdebug.language.program.conditions import DEFAULT_TOLERANCE
-from qdebug.language.program.expressions import Expression
-from qdebug.language.program.program import Program
-from qdebug.language.program.statements import Assertion
+from qdebug.language.program.expressions import Expression, Reference
+from qdebug.language.program.program import Program, all_nodes
+from qdebug.language.program.statements import Assertion, Declaration
 from qdebug.language.qasm.assertions.condition import Tolerance
+from qdebug.language.qasm.assertions.part import Part, PartRole
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.prose import listed
 from qdebug.runtime.history import History
@@ -87,6 +88,31 @@ def read_tolerance(run: Execution, assertion: Assertion) -> float:
     return tolerance
 
 
+def given_values(run: Execution, part: Part) -> Hashable:
+    """What a part reads from constants, inputs, and variables that still have the value they were declared with."""
+    found = []
+    for node in _names_in_scope(run, part):
+        variable = run.reader.variable(node)
+        writer = variable.writer
+        declared = writer.statement if writer and not variable.bit_writers and not writer.reads else None
+        is_given = isinstance(declared, Declaration) and (declared.value or declared.qualifier == "input")
+        if (variable.constant and not variable.aliased) or is_given:
+            found.append((node.name, variable.value))
+    return tuple(found)
+
+
+def _named_values(run: Execution, assertion: Assertion) -> Hashable:
+    """A repair may change what the program works out for an assertion to ask about, but not what it is held to."""
+    names = [node for part in assertion.parts_in(PartRole.EXPECTATION) for node in _names_in_scope(run, part)]
+    expected = [run.reader.evaluate(Reference(node.span, node.name)) for node in names]
+    return (*expected, *(given_values(run, part) for part in assertion.parts_in(PartRole.SUBJECT)))
+
+
+def _names_in_scope(run: Execution, part: Part) -> list[Reference]:
+    names = (node for node in all_nodes(part) if isinstance(node, Reference))
+    return [node for node in names if run.reader.locate(node.name) is not None]
+
+
 class Claim(ABC):
     """One execution of an assertion, with its expressions worked out. Each kind is a subclass.
 
@@ -97,10 +123,8 @@ class Claim(ABC):
     Under `ctrl`, it speaks of the part of the state in which the qubits of `condition` have those values.
     """
 
-    # Merges the judgements of the paths that reach one execution.
+    # Merges the judgements of the paths that reach one execution. A kind about all paths together has its own.
     finding_class: ClassVar[type[Finding]] = Finding
-    # Whether one path alone has no verdict. The debugger then judges all runs, where it would judge only its own.
-    spans_paths: ClassVar[bool] = False
     # Whether no Pauli gate changes its verdict. Outcomes that only choose such gates then need not be told apart.
     is_blind_to_paulis: ClassVar[bool] = False
     # If noise has no bearing on this kind: the note that its verdict gets in a check with noise.
@@ -111,6 +135,7 @@ class Claim(ABC):
         self.sources: tuple[Event, ...] = ()
         self.condition: dict[int, int] = {}
         self.is_big_endian = False
+        self._named_values: Hashable = ()
 
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
@@ -120,7 +145,10 @@ class Claim(ABC):
         if len(targets) < assertion.form.least_qubits:
             message = f"`{assertion.form.keyword}` needs more qubits than this"
             raise InputError("too-few-targets", message, assertion.span)
-        return cls(assertion, targets, run.qubits)
+        claim = cls(assertion, targets, run.qubits)
+        if cls.values is Claim.values:
+            claim._named_values = _named_values(run, assertion)
+        return claim
 
     @classmethod
     def asserted_test(cls, assertion: Assertion) -> Expression | None:
@@ -136,6 +164,11 @@ class Claim(ABC):
 
         Without `explain`, a failure needs no more than its message. May raise `BeyondEngine`.
         """
+
+    @property
+    def spans_paths(self) -> bool:
+        """Whether one path alone has no verdict. The debugger then judges all runs, and not only its own."""
+        return self.finding_class is not Finding
 
     @property
     def names(self) -> str:
@@ -200,8 +233,8 @@ class Claim(ABC):
 
     @property
     def values(self) -> Hashable:
-        """The values of the assertion's parts other than its targets."""
-        return ()
+        """The values of the assertion's parts other than its targets. By default, those of the names in them."""
+        return self._named_values
 
     @property
     def goal(self) -> Goal | None:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
+from typing import Self
 
 from qdebug.checks.assertions.claim import Unjudged
 from qdebug.checks.assertions.judging import WHY_UNJUDGED, judge, unjudged
@@ -135,7 +136,7 @@ class PathSurvey(Explorer):
         self.record(finding, judgement, path.weight * share.fraction)
         finding.estimated |= share.is_estimate
         self._weights[key] += path.weight * share.fraction
-        if self.most_explained and finding.verdict == "fail" and type(finding) is Finding:
+        if self.most_explained and finding.verdict == "fail" and not judgement.claim.spans_paths:
             self._first_failures = self._first_with(key)
         self.stopped |= self._stop_at_failure and finding.verdict == "fail"
         return True
@@ -151,7 +152,7 @@ class PathSurvey(Explorer):
         scout = self._sample(1)
         # A claim about all paths together is not refuted by one of them.
         seen = [*scout._found.items(), *self._found.items()]
-        best = {key: each for key, each in seen if each.verdict == "fail" and type(each) is Finding}
+        best = {key: each for key, each in seen if each.verdict == "fail" and not each.judgement.claim.spans_paths}
         still_open = [key for key in scout._found | self._found if key[0] >= earliest]
         written = set(assertions_in(self.program.statements))
         if scout.errors or not still_open or written - {assertion for _, assertion in scout._found | self._found}:
@@ -219,7 +220,8 @@ class PathSurvey(Explorer):
 class Survey(PathSurvey):
     """The survey that `check` uses. It hands a program with many measurements to a twin that keeps outcomes as symbols.
 
-    If that decides everything, the survey becomes the twin, and `is_symbolic`.
+    Call `completed`, and read the survey that it gives. The twin is of the same class, so a subclass must keep the
+    constructor's parameters.
     """
 
     def __init__(
@@ -232,9 +234,22 @@ class Survey(PathSurvey):
     ) -> None:
         super().__init__(program, options, stop_at_failure, policy, start)
         self.is_symbolic = self._may_try_symbols = False
-        self._twin: Survey | None = None
-        if options.engine == "auto" and policy is None:
+        self._twin: Self | None = None
+
+    def completed(self) -> Self:
+        """Explores, and gives the survey that has the findings: this one, or its twin if that decides everything."""
+        if self.options.engine == "auto":
             self._most_collapses = FEW_COLLAPSES
+        self.explore()
+        if self._may_try_symbols and self._twin is None and not self._is_conclusive:
+            self._try_symbols(is_quick=False)
+        if self._twin and self._twin._is_conclusive:
+            return self._twin
+        if self._twin:
+            self._take_decided(self._twin)
+        elif self.explains and self._most_collapses < math.inf:
+            self._find_broken_parities()
+        return self
 
     def _judgements(self, run: Execution, assertion: Assertion, explain: bool) -> Iterable[Share]:
         if not self.is_symbolic:
@@ -264,18 +279,16 @@ class Survey(PathSurvey):
         if not is_quick or (twin._is_conclusive and not twin.sampled):
             self._twin = twin
 
-    def _symbolic_twin(self, is_quick: bool) -> Survey:
+    def _symbolic_twin(self, is_quick: bool) -> Self:
         from qdebug.runtime.symbolic.execution import SymbolicExecution
         from qdebug.runtime.symbolic.state import budgeted_frame
 
-        twin = type(self)(self.program, self.options, self._stop_at_failure)
         start = SymbolicExecution(self.program, self.options, budgeted_frame(self.options, is_quick))
         policy = Exact(min(_QUICK_PATHS, self.options.limits.max_paths)) if is_quick else None
-        # A subclass's constructor takes no start, so the twin's explorer is set up a second time.
-        Explorer.__init__(twin, self.program, self.options, start, policy)
-        twin.explains, twin.stops_at_sampling, twin._most_collapses = self.explains, True, math.inf
-        twin.is_symbolic, twin._relevance, twin.most_explained = True, self._relevance, self.most_explained
-        PathSurvey.explore(twin)
+        twin = type(self)(self.program, self.options, self._stop_at_failure, policy, start)
+        twin.is_symbolic = twin.stops_at_sampling = True
+        twin.explains, twin.most_explained, twin._relevance = self.explains, self.most_explained, self._relevance
+        twin.explore()
         return twin
 
     @property
@@ -290,18 +303,6 @@ class Survey(PathSurvey):
             is_cut_short = any(map(is_doubtful, self.errors))
         unfollowed = sum(gap.probability for gap in self.gaps if not gap.error)
         return not is_cut_short and unfollowed <= NEGLIGIBLE and (bool(self.errors) or "undecided" not in verdicts)
-
-    def explore(self) -> None:
-        super().explore()
-        if self._may_try_symbols and self._twin is None and not self._is_conclusive:
-            self._try_symbols(is_quick=False)
-        if self._twin and self._twin._is_conclusive:
-            # Callers hold this object, so it takes over all that the twin found, a subclass's records included.
-            vars(self).update(vars(self._twin))
-        elif self._twin:
-            self._take_decided(self._twin)
-        elif self.explains and self._most_collapses < math.inf:
-            self._find_broken_parities()
 
     def _find_broken_parities(self) -> None:
         """A Clifford circuit with few measurements needs no symbols for its verdicts, but does for their reasons."""
@@ -340,7 +341,7 @@ def over_all_runs(run: Execution, judgement: Judgement) -> Judgement:
     The judgement of any other claim is returned as it is.
     """
     claim = judgement.claim
-    if not claim.spans_paths or claim.condition:
+    if not claim.spans_paths:
         return judgement
     if run.options.is_noisy(run.program):
         found = _over_noisy_runs(run, claim.assertion)
@@ -352,7 +353,7 @@ def over_all_runs(run: Execution, judgement: Judgement) -> Judgement:
         return Judgement(claim, "undecided", "no run of the program, as it is written, was found to get here")
     if found.verdict != "fail":
         return replace(found, claim=claim)
-    note = "these are the counts of all runs of the program as it is written, and not of this one alone"
+    note = "this is the verdict on all runs of the program as it is written, and not on this one alone"
     return replace(found, claim=claim, history=run.history, notes=[*found.notes, note])
 
 

@@ -19,6 +19,8 @@ Integer = int | Word
 # Amplitudes by basis state.
 State = dict[int, complex]
 
+# The kind of assertion that a contract is reported as, however it was put.
+CONTRACT_KIND = "op"
 _SHOWN_REGISTERS = 12
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from qdebug.checks.contracts.model import CONTRACT_KIND
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_statements
@@ -66,7 +67,7 @@ class Replay:
         unwritten = Span(Source("<expected>", _RESULT, is_generated=True), 0, len(_RESULT))
         terms = tuple((e.Literal(unwritten, value), f"{index:0{width}b}") for index, value in self.expected.items())
         parts = Targets(unwritten, (e.Reference(unwritten, _RESULT),)), Kets(span, terms)
-        check = s.Assertion(span, ASSERTIONS["assert-eq"], parts, failure=self.failure)
+        check = s.Assertion(span, ASSERTIONS["assert-eq"], parts, failure=self.failure, stands_for=CONTRACT_KIND)
         result = s.Given(span, {_RESULT: (Type("qubit", width), Qubits(self.qubits))}, self.ending)
         statements = (*front, s.Given(span, variables, self.preparation), *circuit, result, check)
         return replace(program, statements=statements, entry=None, replayed=self.title)

@@ -37,8 +37,7 @@ class NoiseEffect:
 
 
 def check_with_noise(program: Program, options: Options, most_diagnoses: int | None = None) -> CheckResult:
-    survey = Survey(program.without_channels(), replace(options, noise=None))
-    survey.explore()
+    survey = Survey(program.without_channels(), replace(options, noise=None)).completed()
     result = result_of(survey, most_diagnoses)
     if result.error_exit_code == BAD_INPUT:
         result.assertions = []

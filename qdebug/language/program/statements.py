@@ -282,6 +282,8 @@ class Assertion(Statement):
     in_comment: bool = False
     # What to say of a failure, where the user never wrote the assertion's own terms.
     failure: str = ""
+    # In a program that replays a failure: the kind of the assertion that failed.
+    stands_for: str = ""
 
     @property
     def kind(self) -> str:

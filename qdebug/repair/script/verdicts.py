@@ -51,9 +51,10 @@ class _ScriptSurvey(TallyingSurvey):
     """Tells claims apart by what they say, since an edit may reorder a listing's assertions."""
 
     def key_of(self, finding: Finding, judgement: Judgement) -> Hashable:
-        claim = judgement.claim
+        claim, assertion = judgement.claim, finding.assertion
         # In Python, counts are of whatever bits the circuit has, so their names are no part of the claim.
-        return finding.assertion.kind, claim.values if claim.spans_paths else (claim.names, claim.values)
+        counts_bits = any(part.lists_bits for part in assertion.parts)
+        return assertion.kind, claim.values if counts_bits else (claim.names, claim.values)
 
 
 def effect_of(run: ScriptRun) -> bytes:
@@ -76,7 +77,7 @@ def verdicts_of(run: ScriptRun, settings: RunSettings) -> ScriptVerdicts:
     lines, surveys = set(), []
     for circuit in run.judged:
         program = run.program(circuit, as_written=circuit.is_as_written)
-        surveys.append(_ScriptSurvey(program, settings.options(program), stop_at_failure=False))
+        surveys.append(_ScriptSurvey(program, settings.options(program)).completed())
         _add(found, surveys[-1])
         if listing := circuit.own_listing:
             found.size += listing.text.count("\n")
@@ -108,7 +109,6 @@ def _idle_calls(surveys: list[_ScriptSurvey]) -> int:
 
 
 def _add(found: ScriptVerdicts, survey: _ScriptSurvey) -> None:
-    survey.explore()
     found.all_pass &= survey.all_pass
     for claim, runs in survey.runs.items():
         found.claims[claim] += runs

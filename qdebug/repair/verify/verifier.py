@@ -15,7 +15,8 @@ from qdebug.language.program.program import Program, all_statements, assertions_
 from qdebug.language.program.statements import While
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.repair.outline import Outline, Suspects
-from qdebug.runtime.explorer import NEGLIGIBLE
+from qdebug.runtime.explorer import NEGLIGIBLE, Policy
+from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.relevance import Relevance
 
@@ -38,8 +39,15 @@ def keeps_claims(made: ClaimCounts, required: ClaimCounts) -> bool:
 class TallyingSurvey(Survey):
     """A survey whose `runs` has how often each assertion, by its number, is expected to run with each content."""
 
-    def __init__(self, program: Program, options: Options, stop_at_failure: bool) -> None:
-        super().__init__(program, options, stop_at_failure)
+    def __init__(
+        self,
+        program: Program,
+        options: Options,
+        stop_at_failure: bool = False,
+        policy: Policy | None = None,
+        start: Execution | None = None,
+    ) -> None:
+        super().__init__(program, options, stop_at_failure, policy, start)
         self.explains = False
         self.numbers = {assertion: number for number, assertion in enumerate(assertions_in(program.statements))}
         self.runs: dict[Hashable, float] = defaultdict(float)
@@ -205,9 +213,7 @@ class Verifier:
 
 
 def surveyed(program: Program, options: Options, stop_at_failure: bool = False) -> TallyingSurvey:
-    survey = TallyingSurvey(program, options, stop_at_failure)
-    survey.explore()
-    return survey
+    return TallyingSurvey(program, options, stop_at_failure).completed()
 
 
 def loss_of(finding: Finding) -> float:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qdebug.checks.assertions.claim import Askable, HeldState, Score, StateClaim, read_tolerance
+from qdebug.checks.assertions.claim import Askable, HeldState, Score, StateClaim, given_values, read_tolerance
 from qdebug.checks.assertions.formulas.binding import bind
 from qdebug.checks.assertions.formulas.explaining import (
     false_clause,
@@ -32,8 +32,7 @@ from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import COMPARISONS
-from qdebug.language.program.program import all_nodes
-from qdebug.language.program.statements import Assertion, Declaration
+from qdebug.language.program.statements import Assertion
 from qdebug.language.program.values import Bits, Qubits
 from qdebug.language.qasm.assertions.condition import AssertedCondition
 from qdebug.language.source.diagnostics import InputError
@@ -58,7 +57,7 @@ class ConditionClaim(StateClaim):
         super().__init__(assertion, list(targets), run.qubits)
         self.formula = formula
         self._events, self._most_outcomes = run.last_event.number if run.last_event else 0, run.limits.max_outcomes
-        self._givens = () if formula.quantities else _givens(run, assertion)
+        self._givens = () if formula.quantities else given_values(run, assertion.part(AssertedCondition))
 
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
@@ -314,20 +313,6 @@ def _loss(bound: Bound, values: Reals) -> Reals:
     if bound.operator in ("<", "<=") or bound.threshold <= least:
         return (values - least) / scale
     return ((values - bound.threshold) / scale) ** 2
-
-
-def _givens(run: Execution, assertion: Assertion) -> Hashable:
-    """What it read from constants, inputs, and variables that still have the value they were declared with."""
-    found = []
-    for node in all_nodes(assertion.part(AssertedCondition).test):
-        if isinstance(node, e.Reference) and run.reader.locate(node.name) is not None:
-            variable = run.reader.variable(node)
-            writer = variable.writer
-            declared = writer.statement if writer and not variable.bit_writers and not writer.reads else None
-            is_given = isinstance(declared, Declaration) and (declared.value or declared.qualifier == "input")
-            if (variable.constant and not variable.aliased) or is_given:
-                found.append((node.name, variable.value))
-    return tuple(found)
 
 
 KIND = ConditionClaim
