@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from qdebug.language.gates.gate import Gate
+from qdebug.language.gates.gate import Gate, control_words
 from qdebug.language.program.statements import GateDefinition, Statement, Subroutine
 from qdebug.language.source.text import Span
 
@@ -35,6 +35,12 @@ class Frame:
     negated: tuple[int, ...] = ()
     inverted: bool = False
     modified: bool = False
+
+    @property
+    def modifiers(self) -> list[str]:
+        """What it adds to each gate inside, as OpenQASM's words."""
+        controls = control_words(self.controls, self.negated)
+        return [*controls, "inv"] if self.inverted else controls
 
     def calls(self) -> list[tuple[str, Span]]:
         """The name and the site of each call that leads here, outermost first."""

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from qdebug.language.program.statements import GateDefinition
 from qdebug.language.program.values import Qubits, format_value
+from qdebug.language.source.prose import call_text
 from qdebug.language.source.python import PythonPlace
 from qdebug.language.source.text import Span
 from qdebug.runtime.interpreter.execution import Execution
@@ -46,7 +47,7 @@ def stack_frames(run: Execution, levels: Sequence[Level]) -> list[StackFrame]:
         call, place = calls[level.call], level.place
         name, text = frame_name(call.frame), _call_text(run, call)
         if place and (level.is_inside or not call.frame.definition):
-            python = call_text(place)
+            python = python_call_text(place)
             name, text = place.function, f"{python} in {text}" if call.frame.definition else python
         span = place or (call.statement.span if call.statement else _end_of_program(run))
         found.append(StackFrame(index, name, text, span))
@@ -93,11 +94,11 @@ def _call_text(run: Execution, call: ActiveCall) -> str:
     modifiers = [f"{'negctrl' if q in frame.negated else 'ctrl'}({run.qubits.name(q)})" for q in frame.controls]
     if frame.inverted:
         modifiers.append("inv")
-    head = " @ ".join([*modifiers, definition.name])
     if not isinstance(definition, GateDefinition):
-        return f"{head}({', '.join(f'{each.name}={shown(each.name)}' for each in definition.parameters)})"
-    arguments = ", ".join(shown(each.name) for each in definition.parameters)
-    return f"{head}{f'({arguments})' if arguments else ''} {', '.join(shown(each.name) for each in definition.qubits)}"
+        arguments = ", ".join(f"{each.name}={shown(each.name)}" for each in definition.parameters)
+        return f"{call_text(modifiers, definition.name)}({arguments})"
+    angles, qubits = ([shown(each.name) for each in group] for group in (definition.parameters, definition.qubits))
+    return call_text(modifiers, definition.name, angles, qubits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +151,7 @@ def shared_levels(one: Sequence[Level], other: Sequence[Level]) -> int:
     return next((index for index, (ours, theirs) in pairs if not ours.is_same(theirs)), min(len(one), len(other)))
 
 
-def call_text(place: PythonPlace) -> str:
+def python_call_text(place: PythonPlace) -> str:
     """A Python call in words, without the variables of which only the type is known."""
     values = ", ".join(f"{name}={_text(value)}" for name, value in place.variables if not str(value).startswith("<"))
     return f"{place.function}({values})" if values or place.function != "<module>" else place.function

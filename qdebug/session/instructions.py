@@ -8,7 +8,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from qdebug.language.gates.gate import grouped_control_words
 from qdebug.language.program import statements as s
+from qdebug.language.source.prose import call_text
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import (
     CallEvent,
@@ -122,15 +124,11 @@ def _instruction(run: Execution, event: Event, now: int, cone: Collection[int] |
     in_cone = None if cone is None else event.number in cone
     base = Instruction(event.number, "classical", "", "", written, span, event.frame.depth, done, in_cone=in_cone)
     if isinstance(event, GateEvent):
-        gate = event.gate
-        # The gate table tells version 3's `u2` and `u3` from version 2's by a prefix that no program has.
-        name, label = gate.unitary.name.removeprefix("std_"), repr(gate.unitary).replace("std_", "")
-        modifiers = "".join("negctrl @ " if qubit in gate.negated else "ctrl @ " for qubit in gate.controls)
-        if not gate.negated and len(gate.controls) > 1:
-            modifiers = f"ctrl({len(gate.controls)}) @ "
-        text = f"{modifiers}{label} {', '.join(map(run.qubits.name, gate.qubits))}".rstrip()
+        gate, label = event.gate, repr(event.gate.unitary)
+        controls = grouped_control_words(gate.controls, gate.negated)
+        text = call_text(controls, label, (), map(run.qubits.name, gate.qubits))
         base = replace(base, targets=gate.targets, controls=gate.controls, negated=gate.negated)
-        return replace(base, kind="gate", name=name, label=label, text=text)
+        return replace(base, kind="gate", name=gate.unitary.written_name, label=label, text=text)
     if isinstance(event, Collapse):
         return _collapse(run, event, base)
     if isinstance(event, RandomGates):

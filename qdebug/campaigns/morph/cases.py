@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
-from qdebug.language.gates.gate import Gate, control_words, power_words
-from qdebug.language.gates.table import STANDARD_GATES
+from qdebug.language.gates.gate import Gate
 from qdebug.sdks.morphing import Way
 from qdebug.sdks.registry import SDKS
 
@@ -138,21 +137,3 @@ def _identity(gate: Gate) -> object:
     unitary = gate.unitary
     matrix = b"" if unitary.standard else unitary.matrix.tobytes()
     return unitary.name, unitary.parameters, unitary.powers, matrix, gate.targets, gate.controls, gate.negated
-
-
-def gate_kind(gate: Gate) -> str:
-    """The gate in OpenQASM, without its angles and operands: `ctrl @ inv @ rx`. Stored causes hold these words."""
-    controls, powers = control_words(gate.controls, gate.negated), power_words(gate.unitary.powers)
-    name = gate.unitary.name if gate.unitary.standard else "unitary"
-    if not gate.negated and not powers:
-        for short, spec in STANDARD_GATES.items():
-            if (spec.base, spec.controls, spec.variadic) == (name, len(controls), False):
-                return short
-    return " @ ".join([*controls, *powers, name])
-
-
-def gate_text(gate: Gate) -> str:
-    angles = ", ".join(f"{angle:.6g}" for angle in gate.unitary.parameters)
-    operands = ", ".join(f"q[{qubit}]" for qubit in gate.qubits)
-    call = f"{gate_kind(gate)}({angles})" if angles else gate_kind(gate)
-    return f"{call} {operands}".strip()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 
-from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation, gate_kind, gate_text
+from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation
 from qdebug.campaigns.morph.results import FAULTS, Reduction, TrialOutcome
 from qdebug.campaigns.morph.script import script
 from qdebug.campaigns.morph.trial import STARTING_SECONDS, run_trial
@@ -16,7 +16,7 @@ from qdebug.campaigns.workers import JobFailure, call_in
 from qdebug.comparison.reproducers import comments, shortened
 from qdebug.language.gates import table
 from qdebug.language.gates.gate import Gate, inverse_of
-from qdebug.language.gates.table import BASES, standard_gate
+from qdebug.language.gates.table import BASES, gate_head, gate_text, standard_gate
 from qdebug.language.source.prose import listed
 from qdebug.runtime.circuit import Apply
 from qdebug.runtime.workers.worker import Worker
@@ -99,7 +99,7 @@ def _reduced(case: Case, trial: Callable[[Case], TrialOutcome], timeout: float |
         case.lane,
         [relation.name for relation in case.relations],
         [relation.way for relation in case.relations],
-        [gate_text(gate) for gate in case.gates + case.block],
+        [gate_text(gate, "q[{}]".format) for gate in case.gates + case.block],
         case.width,
         not reducer.is_out_of_trials,
         _reproducer(case, outcome, timeout if outcome.status == "hang" else None),
@@ -111,8 +111,14 @@ def _cause(case: Case, outcome: TrialOutcome) -> str:
     if outcome.status == "crash" and not outcome.is_fatal:
         return f"{case.sdk}: {outcome.signature}"
     gates = case.gates + case.block
-    kinds = sorted({gate_kind(gate) for gate in gates if not _prepares(gate)})
+    kinds = sorted({_kind(gate) for gate in gates if not _prepares(gate)})
     return f"{case.sdk}: {outcome.status}: {', '.join(sorted(map(str, case.relations)))}: {', '.join(kinds)}"
+
+
+def _kind(gate: Gate) -> str:
+    """Stored causes hold these words."""
+    name = gate.unitary.written_name if gate.unitary.standard else "unitary"
+    return gate_head(name, gate.controls, gate.negated, gate.unitary.powers)
 
 
 def _reproducer(case: Case, outcome: TrialOutcome, patience: float | None) -> str:

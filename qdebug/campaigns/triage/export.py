@@ -12,7 +12,9 @@ from qdebug.campaigns.triage.circuits import RecordedCircuit, RecordedGate, side
 from qdebug.campaigns.triage.discovery import Entry, load
 from qdebug.campaigns.triage.records import RecordedRun, read_record
 from qdebug.campaigns.triage.results import RecordResult
+from qdebug.language.gates.gate import power_words
 from qdebug.language.source.files import make_folder, write_atomically
+from qdebug.language.source.prose import call_text
 from qdebug.sdks.writing.writer import comment_text
 
 
@@ -73,8 +75,7 @@ def _to_qasm(
 
 def _statement(step: RecordedGate, inputs: Mapping[str, float]) -> str:
     spec, parameters, power = step.standard()
-    modifier = {1.0: "", -1.0: "inv @ "}.get(power, f"pow({power!r}) @ ")
+    modifiers = [] if power == 1 else power_words([power], repr)
     names = [step.input_name(k) for k in range(len(parameters))]
     words = [name if inputs.get(name) == value else repr(value) for name, value in zip(names, parameters, strict=True)]
-    arguments = f"({', '.join(words)})" if words else ""
-    return f"{modifier}{spec.name}{arguments} {', '.join(f'q[{qubit}]' for qubit in step.qubits)};"
+    return call_text(modifiers, spec.name, words, map("q[{}]".format, step.qubits)) + ";"

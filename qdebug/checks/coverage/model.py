@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from qdebug.engines.interface import IMPOSSIBLE
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_statements
-from qdebug.language.source.prose import listed
+from qdebug.language.source.prose import call_text, listed
 from qdebug.language.source.text import Source, Span
 
 NOT_EXECUTABLE = (s.GateDefinition, s.Subroutine, s.Include, s.Directive)
@@ -185,7 +185,7 @@ def _controlled_gate(program: Program, call: s.GateCall) -> GateCoverage | None:
     )
     if count <= 0:
         return None
-    name = " @ ".join([*(modifier.kind for modifier in call.modifiers), call.name])
+    name = call_text([modifier.kind for modifier in call.modifiers], call.name)
     controls = [each.span.text if each.span.text.startswith(each.name) else each.name for each in call.operands[:count]]
     return GateCoverage(call.span, name, controls, [1] * count, [0.0] * (count + 1))
 

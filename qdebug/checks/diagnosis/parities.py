@@ -19,6 +19,7 @@ from qdebug.engines.pauli_images import clifford_images, is_negative, moved_past
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import control_values
 from qdebug.language.gates.masks import mask_of
+from qdebug.language.gates.table import gate_text
 from qdebug.language.source.text import Span
 from qdebug.runtime.history import History
 from qdebug.runtime.symbolic.state import GuardedPauli
@@ -241,7 +242,7 @@ class ParityTracer:
         return f"it would not be random with `{self._gate_text(change.gate)}` in place of `{old}`"
 
     def _gate_text(self, gate: Gate) -> str:
-        return f"{'c' * len(gate.controls)}{gate.unitary!r} {', '.join(map(self._names.name, gate.qubits))}"
+        return gate_text(gate, self._names.name)
 
     def _product(self, pauli: dict[int, int], first: int = -1) -> str:
         qubits = sorted(pauli, key=lambda qubit: (qubit != first, qubit))

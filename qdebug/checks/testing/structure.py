@@ -23,7 +23,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Assertion, GateCall
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.source.diagnostics import LimitError
-from qdebug.language.source.prose import counted, listed
+from qdebug.language.source.prose import call_text, counted, listed
 from qdebug.language.source.text import Span
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Path
 from qdebug.runtime.interpreter.execution import Execution
@@ -212,10 +212,8 @@ def _family(base: str) -> str:
 
 def _written_name(event: GateEvent) -> str:
     assert isinstance(event.statement, GateCall)
-    added = ["ctrl" for _ in event.frame.controls]
-    if event.frame.inverted:
-        added.append("inv")
-    return " @ ".join([*added, *(modifier.kind for modifier in event.statement.modifiers), event.statement.name])
+    own = [modifier.kind for modifier in event.statement.modifiers]
+    return call_text(event.frame.modifiers + own, event.statement.name)
 
 
 def _before_final_measurements(run: Execution, events: list[Event]) -> QuantumState:

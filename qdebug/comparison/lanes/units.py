@@ -14,9 +14,10 @@ from qdebug.language.gates.gate import Gate, control_words, power_words
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements, assertions_in
+from qdebug.language.source.prose import call_text
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply
-from qdebug.runtime.trace import CallEvent, Event, Frame, GateEvent
+from qdebug.runtime.trace import CallEvent, Event, GateEvent
 from qdebug.sdks.registry import SDKS
 
 
@@ -85,7 +86,7 @@ def _imported_gate(program: Program, sdk: str, event: GateEvent) -> str:
     assert isinstance(statement, s.GateCall)
     if all(_is_closed(modifier, program) for modifier in statement.modifiers):
         own = [_modifier_text(modifier) for modifier in statement.modifiers]
-        modifiers = _frame_modifiers(event.frame) + own
+        modifiers = event.frame.modifiers + own
     else:
         added = len(gate.controls) - _controls_in_name(program, statement)
         modifiers = control_words(gate.controls[:added], gate.negated) + power_words(gate.unitary.powers, number_text)
@@ -103,7 +104,7 @@ def _controls_in_name(program: Program, call: s.GateCall) -> int:
 def _imported_call(program: Program, sdk: str, call: CallEvent) -> str:
     assert isinstance(call.statement, s.GateCall)
     width = len(call.callee.controls) + len(call.operands)
-    return _importing(program, sdk, call.statement, _frame_modifiers(call.callee), call.parameters, width)
+    return _importing(program, sdk, call.statement, call.callee.modifiers, call.parameters, width)
 
 
 def _importing(
@@ -113,7 +114,6 @@ def _importing(
         argument.span.text if _is_closed(argument, program) else number_text(value)
         for argument, value in zip(call.arguments, values, strict=True)
     ]
-    head = "".join(f"{word} @ " for word in modifiers) + call.name + (f"({', '.join(arguments)})" if arguments else "")
     definitions, needs_library = _definitions(program, call.name)
     register = "q" + "_" * max((len(each.name) for each in definitions if each.name.rstrip("_") == "q"), default=0)
     lines = [f"OPENQASM {program.version}.0;"]
@@ -121,7 +121,7 @@ def _importing(
         lines.append(f'include "{"qelib1" if program.version == 2 else "stdgates"}.inc";')
     lines += [line for each in definitions for line in _without_assertions(each).splitlines()]
     lines.append(f"qreg {register}[{width}];" if program.version == 2 else f"qubit[{width}] {register};")
-    lines.append(f"{head} {', '.join(f'{register}[{k}]' for k in range(width))};")
+    lines.append(call_text(modifiers, call.name, arguments, [f"{register}[{k}]" for k in range(width)]) + ";")
     importer = SDKS[sdk].importers[program.version]
     literals = "".join(f"    {line + chr(10)!r}\n" for line in lines)
     return f"{importer.statement}\n\ncircuit = {importer.function}(\n{literals})\n"
@@ -150,11 +150,6 @@ def _own_names(program: Program) -> frozenset[str]:
 
 def _modifier_text(modifier: s.Modifier) -> str:
     return f"{modifier.kind}({modifier.argument.span.text})" if modifier.argument else modifier.kind
-
-
-def _frame_modifiers(frame: Frame) -> list[str]:
-    controls = control_words(frame.controls, frame.negated)
-    return [*controls, "inv"] if frame.inverted else controls
 
 
 def _definitions(program: Program, name: str) -> tuple[list[s.GateDefinition], bool]:

@@ -21,14 +21,13 @@ from qdebug.comparison.results import ComparedOutcome, Comparison, Divergence, I
 from qdebug.comparison.states import side_by_side
 from qdebug.engines.equivalence.problem import TOLERANCE, PartingPlace, Witness
 from qdebug.language.gates.equality import normalised
-from qdebug.language.gates.gate import Gate, control_words, power_words
-from qdebug.language.gates.table import lookup
+from qdebug.language.gates.table import gate_head, gate_text
 from qdebug.language.program.program import all_statements
 from qdebug.language.program.statements import Assignment, Declaration
 from qdebug.language.source.diagnostics import LimitError
-from qdebug.language.source.prose import listed
-from qdebug.runtime.angles import angle_text
-from qdebug.runtime.circuit import Apply, Branch, FlatMeasure, FlatReset, Instruction
+from qdebug.language.source.prose import call_text, listed
+from qdebug.runtime.angles import Angle, angle_text
+from qdebug.runtime.circuit import Apply, Branch, Definition, FlatMeasure, FlatReset, Instruction
 
 _STATUSES: dict[str, Status] = {"equal": "agree", "different": "diverged", "undecided": "undecided"}
 _SHOWN_OUTCOMES = 6
@@ -131,7 +130,8 @@ def _explanation(judge: PairJudge, ruling: PairRuling, names: Sequence[str], is_
 
 def _input(witness: Witness, side: PairSide, name: str) -> Input:
     states = {side.name(wire) or "": state for wire, state in sorted(witness.states.items())}
-    return Input(name, states, tuple(_gate_text(gate, side) for gate in witness.gates), witness.before_measurement)
+    gates = tuple(gate_text(gate, side.shown_name, _angle) for gate in witness.gates)
+    return Input(name, states, gates, witness.before_measurement)
 
 
 def _with_states(found: Divergence, both: Ensembles, sides: Sequence[PairSide], is_turned: bool) -> Divergence:
@@ -154,7 +154,7 @@ def _with_states(found: Divergence, both: Ensembles, sides: Sequence[PairSide], 
     key = most_different_key(first, second, keys)
     if len(first.states[key]) == 1 == len(second.states[key]) and key_difference(first, second, key)[0] > 1e-14:
         states = [normalised(each.states[key][0]) for each in (first, second)]
-        qubits = [sides[is_turned].name(qubit) or "(spare)" for qubit in reversed(first.qubits)]
+        qubits = [sides[is_turned].shown_name(qubit) for qubit in reversed(first.qubits)]
         found = replace(found, qubits=tuple(qubits), amplitudes=side_by_side(*states))
     is_chosen = len(first.states) > 1
     forced = [(name, value) for name, value in zip(names, key, strict=False) if is_chosen and isinstance(value, int)]
@@ -203,29 +203,13 @@ def instruction_text(instruction: Instruction, side: PairSide) -> str:
     if isinstance(instruction, (FlatMeasure, FlatReset)):
         word = "measure" if isinstance(instruction, FlatMeasure) else "reset"
         return f"{word} {side.name(instruction.qubit)}"
-    if isinstance(instruction, Apply) and instruction.event:
-        return _gate_text(instruction.gate, side)
-    if isinstance(instruction, Apply):
-        name = instruction.base if isinstance(instruction.base, str) else instruction.base.name
-        return _call_text(
-            name, [angle_text(each, {}) for each in instruction.parameters], instruction, instruction.powers, side
-        )
-    return "a condition" if isinstance(instruction, Branch) else ""
+    if not isinstance(instruction, Apply):
+        return "a condition" if isinstance(instruction, Branch) else ""
+    if instruction.event or not isinstance(instruction.base, Definition):
+        return gate_text(instruction.gates[0], side.shown_name, _angle)
+    head = gate_head(instruction.base.name, instruction.controls, instruction.negated, instruction.powers)
+    return call_text((), head, map(_angle, instruction.parameters), map(side.shown_name, instruction.qubits))
 
 
-def _gate_text(gate: Gate, side: PairSide) -> str:
-    """The gate in OpenQASM, with the values of its angles."""
-    unitary = gate.unitary
-    angles = [angle_text(angle, {}) for angle in unitary.parameters]
-    return _call_text(unitary.name, angles, gate, unitary.powers, side)
-
-
-def _call_text(name: str, angles: Sequence[str], gate: Gate | Apply, powers: Sequence[float], side: PairSide) -> str:
-    words = power_words(powers)
-    prefixed = "c" * len(gate.controls) + name
-    if len(gate.controls) <= 2 and not gate.negated and lookup(prefixed, 3, len(angles)):
-        name = prefixed
-    else:
-        words = control_words(gate.controls, gate.negated) + words
-    head = " @ ".join([*words, name]) + (f"({', '.join(angles)})" if angles else "")
-    return f"{head} {', '.join(side.name(qubit) or '(spare)' for qubit in gate.qubits)}"
+def _angle(angle: Angle) -> str:
+    return angle_text(angle, {})

@@ -191,6 +191,9 @@ class PairSide:
         """The qubit's name, or None if only the other program has it."""
         return self.table.name(qubit) if 0 <= qubit < len(self.table) else None
 
+    def shown_name(self, qubit: int) -> str:
+        return self.name(qubit) or "(spare)"
+
 
 def _lowered(program: Program, options: Options) -> FlatProgram | None:
     """The flat form of a program that branches on measurements. None if it loops on one, or writes bits in a branch."""

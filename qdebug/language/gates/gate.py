@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import groupby
 
 import numpy as np
 
 from qdebug.language.gates import matrices
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.prose import call_text
 
 # cos(π/2) is 6e-17, not 0. Entries this small are rounding, and hide that a gate is diagonal or a permutation.
 _ROUNDING = 4e-16
@@ -35,8 +37,12 @@ class Unitary:
         self.name, self.parameters, self.powers, self.standard = name, parameters, powers, standard
 
     def __repr__(self) -> str:
-        arguments = f"({', '.join(f'{value:.6g}' for value in self.parameters)})" if self.parameters else ""
-        return " @ ".join([*power_words(self.powers), self.name + arguments])
+        return call_text(power_words(self.powers), self.written_name, [f"{value:.6g}" for value in self.parameters])
+
+    @property
+    def written_name(self) -> str:
+        """The gate table tells version 3's `u2` and `u3` from version 2's by a prefix that no program has."""
+        return self.name.removeprefix("std_") if self.standard else self.name
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -123,6 +129,12 @@ class Gate:
 def control_words(controls: Iterable[int], negated: Container[int]) -> list[str]:
     """OpenQASM's modifier for each control."""
     return ["negctrl" if qubit in negated else "ctrl" for qubit in controls]
+
+
+def grouped_control_words(controls: Iterable[int], negated: Container[int]) -> list[str]:
+    """As `control_words`, with `ctrl(2)` for two in a row."""
+    runs = [(word, len(list(run))) for word, run in groupby(control_words(controls, negated))]
+    return [word if count == 1 else f"{word}({count})" for word, count in runs]
 
 
 def power_words(powers: Sequence[float], number: Callable[[float], str] = "{:g}".format) -> list[str]:

@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from qdebug.language.gates import matrices as m
-from qdebug.language.gates.gate import Gate, Unitary
-from qdebug.language.source.prose import counted
+from qdebug.language.gates.gate import Gate, Unitary, control_words, power_words
+from qdebug.language.source.prose import call_text, counted
 
 
 class GateSpec(NamedTuple):
@@ -167,6 +167,10 @@ VENDOR_GATES = {
 }
 
 
+# The first name that each base has under a number of controls.
+_NAMES = {(spec.base, spec.controls): name for name, spec in reversed(STANDARD_GATES.items()) if not spec.variadic}
+
+
 def named_gates(vendor: str | None) -> dict[str, GateSpec]:
     """The gates that a program for a vendor, or for none, can call without defining them."""
     return STANDARD_GATES | VENDOR_GATES[vendor] if vendor else STANDARD_GATES
@@ -213,3 +217,16 @@ def standard_gate(name: str, *qubits: int, parameters: Sequence[float] = ()) -> 
     if spec is None:
         raise KeyError(name)
     return spec.gate(parameters, qubits)
+
+
+def gate_head(name: str, controls: Sequence[int], negated: Sequence[int], powers: Sequence[float]) -> str:
+    """A gate without its angles and operands: `cx` if the table has a name for it, and else `negctrl @ inv @ s`."""
+    if not negated and not powers and (name, len(controls)) in _NAMES:
+        return _NAMES[name, len(controls)]
+    return call_text(control_words(controls, negated) + power_words(powers), name)
+
+
+def gate_text(gate: Gate, qubit_name: Callable[[int], str], number: Callable[[float], str] = "{:.6g}".format) -> str:
+    """A gate as messages show it: `crx(0.5) q[0], q[1]`."""
+    head = gate_head(gate.unitary.written_name, gate.controls, gate.negated, gate.unitary.powers)
+    return call_text((), head, map(number, gate.unitary.parameters), map(qubit_name, gate.qubits))

@@ -16,6 +16,7 @@ from qdebug.language.program.values import Duration, format_value
 from qdebug.language.qasm.findings import ParseError
 from qdebug.language.qasm.parser.expressions import number_value
 from qdebug.language.source.diagnostics import InputError
+from qdebug.language.source.prose import call_text
 
 _INDENT = "  "
 _ATOM = PRECEDENCE["**"] + 1
@@ -175,8 +176,7 @@ class Printer:
     def _gate(self, node: s.GateDefinition) -> str:
         if node.unitary is not None:
             raise InputError("unsupported", f"`{node.name}` is a matrix, which OpenQASM cannot write", node.span)
-        parameters = f"({', '.join(each.name for each in node.parameters)})" if node.parameters else ""
-        heading = f"{node.name}{parameters} {', '.join(each.name for each in node.qubits)}"
+        heading = call_text((), node.name, [each.name for each in node.parameters], [each.name for each in node.qubits])
         return f"opaque {heading};" if node.body is None else f"gate {heading} {self.block(node.body)}"
 
     def _subroutine(self, node: s.Subroutine) -> str:
@@ -191,14 +191,11 @@ class Printer:
         return _words(access, self.type(node.type), node.name)
 
     def _gate_call(self, node: s.GateCall) -> str:
-        modifiers = "".join(
-            [
-                f"{each.kind}({self.expression(each.argument)}) @ " if each.argument else f"{each.kind} @ "
-                for each in node.modifiers
-            ]
-        )
-        arguments = f"({self.joined(node.arguments)})" if node.arguments else ""
-        return _words(modifiers + node.name + arguments, self.joined(node.operands + node.bystanders)) + ";"
+        modifiers = [
+            f"{each.kind}({self.expression(each.argument)})" if each.argument else each.kind for each in node.modifiers
+        ]
+        operands = map(self.expression, node.operands + node.bystanders)
+        return call_text(modifiers, node.name, map(self.expression, node.arguments), operands) + ";"
 
     def _assignment(self, node: s.Assignment) -> str:
         target, value = self.expression(node.target), self.expression(node.value)

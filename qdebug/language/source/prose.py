@@ -1,8 +1,8 @@
-"""Small pieces of English that messages share."""
+"""Small pieces of text that messages and writers share: counts, lists, numbers, quotes, places and gate calls."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -33,3 +33,9 @@ def line_ranges(lines: Sequence[int]) -> list[str]:
         else:
             runs.append([line])
     return [word for run in runs for word in ([f"{run[0]}-{run[-1]}"] if len(run) > 2 else map(str, run))]
+
+
+def call_text(modifiers: Iterable[str], name: str, arguments: Iterable[str] = (), operands: Iterable[str] = ()) -> str:
+    """A gate call in OpenQASM, without its semicolon: `ctrl @ rx(0.5) a, b`. All parts but the name may be empty."""
+    head, inside = " @ ".join([*modifiers, name]), ", ".join(arguments)
+    return f"{head}{f'({inside})' if inside else ''} {', '.join(operands)}".rstrip()

@@ -18,6 +18,7 @@ from qdebug.language.program.values import CONSTANTS
 from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.qasm.lexer import KEYWORDS
 from qdebug.language.source.diagnostics import Diagnostic, InputError
+from qdebug.language.source.prose import call_text
 from qdebug.language.source.text import Span
 from qdebug.sdks.reading.listing import HEADER, Listing
 from qdebug.sdks.sdk import Unsupported
@@ -81,8 +82,7 @@ class Callee:
     def statement(self, operands: Sequence[str]) -> str:
         if not self.unitary:
             return f"{self.name}({', '.join([*self.arguments, *operands])});"
-        head = " @ ".join([*self.modifiers, self.name]) + (f"({', '.join(self.arguments)})" if self.arguments else "")
-        return f"{head} {', '.join(operands)}".rstrip() + ";"
+        return call_text(self.modifiers, self.name, self.arguments, operands) + ";"
 
 
 def summed_phases(phases: Iterable[Callee]) -> Callee:
@@ -305,7 +305,7 @@ class Builder:
 
 def _header(name: str, symbols: Sequence[str], operands: Sequence[str], unitary: bool) -> str:
     if unitary:
-        return "gate " + Callee(name, tuple(symbols)).statement(operands).removesuffix(";")
+        return f"gate {call_text((), name, symbols, operands)}"
     return f"def {name}({', '.join([*(f'float {s}' for s in symbols), *(f'qubit {q}' for q in operands)])})"
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
-from qdebug.language.gates.gate import Unitary
+from qdebug.language.gates.gate import Unitary, grouped_control_words, power_words
 from qdebug.language.gates.standard_names import QELIB1_EXTENSIONS, STANDARD_NAMES
 from qdebug.language.qasm.assertions.lost import LostAssertion
+from qdebug.language.source.prose import call_text
 from qdebug.runtime import circuit as c
 from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
@@ -35,13 +35,11 @@ class _OpenQasmWriter(Writer):
     is_read_by_qiskit = defines_missing_gates = True
     spellings: dict[tuple[str, int], str]
 
-    def call(self, name: str, gate: Apply, scope: WritingScope) -> str:
-        arguments = f"({', '.join(scope.angles(gate.parameters))})" if gate.parameters else ""
-        return f"{name}{arguments} {', '.join(scope.operands(gate.qubits))}".rstrip() + ";"
+    def call(self, name: str, gate: Apply, scope: WritingScope, modifiers: Sequence[str] = ()) -> str:
+        return call_text(modifiers, name, scope.angles(gate.parameters), scope.operands(gate.qubits)) + ";"
 
     def define(self, name: str, scope: WritingScope, body: list[str]) -> list[str]:
-        parameters = f"({', '.join(scope.symbols.values())})" if scope.symbols else ""
-        return [f"gate {name}{parameters} {', '.join(scope.qubits)} {{", *indented(body, 2), "}"]
+        return [f"gate {call_text((), name, scope.symbols.values(), scope.qubits)} {{", *indented(body, 2), "}"]
 
     def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
         if marker.controls:
@@ -113,8 +111,8 @@ class Qasm3Writer(_OpenQasmWriter):
         scope = self.inner_scope(Definition(name, (), tuple(f"q{k}" for k in range(marker.width)), ()))
         self.names.keep_clear_of(scope.qubits)
         self.definitions.append(self.define(name, scope, [f"//% {marker.statement(scope.qubits)}"]))
-        modifiers = "".join("ctrl @ " if value == "1" else "negctrl @ " for value in marker.controls)
-        return [f"{modifiers}{name} {', '.join(self.scope.operands(qubits))};"]
+        modifiers = ["ctrl" if value == "1" else "negctrl" for value in marker.controls]
+        return [call_text(modifiers, name, (), self.scope.operands(qubits)) + ";"]
 
     def bit(self, bit: c.Bit) -> str:
         return self.bit_registers[bit.register] if bit.register.scalar else super().bit(bit)
@@ -141,7 +139,8 @@ class Qasm3Writer(_OpenQasmWriter):
             return None
         if gate.is_symbolic and gate.powers not in ((), (-1,)) and abs(whole_power(gate) or 9) <= 8:
             return None
-        return self.call(_modifiers(gate) + (base if isinstance(base, str) else self.name_of(base)), gate, scope)
+        modifiers = grouped_control_words(gate.controls, gate.negated) + power_words(gate.powers, _exponent)
+        return self.call(base if isinstance(base, str) else self.name_of(base), gate, scope, modifiers)
 
     def other(self, instruction: c.Instruction) -> list[str]:
         if isinstance(instruction, c.FlatMeasure):
@@ -173,13 +172,6 @@ class Qasm3Writer(_OpenQasmWriter):
         if whole and not whole[0].scalar:
             return f"{self.bit_registers[whole[0]]} == {whole[1]}"
         return " && ".join(self.bit(bit) if value else f"!{self.bit(bit)}" for bit, value in pattern.items())
-
-
-def _modifiers(gate: Apply) -> str:
-    runs = [(negated, len(list(run))) for negated, run in groupby(gate.controls, gate.negated.__contains__)]
-    words = [("neg" if negated else "") + ("ctrl" if count == 1 else f"ctrl({count})") for negated, count in runs]
-    words += ["inv" if power == -1 else f"pow({_exponent(power)})" for power in reversed(gate.powers)]
-    return "".join(f"{word} @ " for word in words)
 
 
 def _exponent(power: float) -> str:
