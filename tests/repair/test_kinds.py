@@ -49,6 +49,9 @@ PROGRAMS = {
     + "qubit[2] q;\nry(0.4) q[0];\n«ry(1.234) q[1];\n¦»cx q[0], q[1];\nrz(0.3) q[1];\n"
     + "assert-eq q { ry(0.4) q[0]; ry(1.234) q[1]; cx q[0], q[1]; rz(0.3) q[1]; }\n",
     "missing broadcast": V3 + "qubit[3] q;\n«h q;\n¦»cz q[0], q[1];\ncz q[1], q[2];\nassert-ent q;\n",
+    "missing broadcast on many qubits": V3
+    + "qubit[6] q;\nry(0.4) q;\ncx q[0], q[1];\n«h q;\n¦»cz q[1], q[2];\nt q;\n"
+    + "assert-eq q { ry(0.4) q; cx q[0], q[1]; h q; cz q[1], q[2]; t q; }\n",
     "one qubit for a register": V3 + "qubit[3] q;\nh «q¦q[0]»;\nassert-eq q { h q; }\n",
     "wrong broadcast": V2
     + "qreg a[2]; qreg b[2];\nh a;\ncx «a,b¦b,a»;\nassert-eq a, b { |0000> + |0101> + |1010> + |1111> }\n",

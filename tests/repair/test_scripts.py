@@ -104,6 +104,43 @@ def test_the_way_back_from_a_slip_is_among_the_edits(script_of, right, wrong):
     assert LADDER in offered_texts(script_of(LADDER.replace(right, wrong)))
 
 
+@pytest.mark.parametrize(
+    ("head", "text", "missing"),
+    [
+        (
+            CIRQ,
+            """
+            qubits = cirq.LineQubit.range(2)
+            circuit = cirq.Circuit(cirq.H.on_each(qubits))
+            circuit.append(cirq.measure(*qubits, key="m"))
+            circuit.append(cirq.reset_each(*qubits))
+            qdebug.assert_eq(circuit, qubits, "|00>")
+            """,
+            "circuit.append(cirq.reset_each(*qubits))\n",
+        ),
+        (
+            PYQUIL,
+            """
+            from pyquil.gates import MEASURE, X
+            class Cooler:
+                def build(self):
+                    self.p = Program(H(0))
+                    ro = self.p.declare("ro", "BIT", 1)
+                    self.p += MEASURE(0, ro[0])
+                    self.p.if_then(ro[0], Program(X(0)))
+                    return self.p
+            qdebug.assert_eq(Cooler().build(), [0], "|0>")
+            """,
+            "        self.p.if_then(ro[0], Program(X(0)))\n",
+        ),
+    ],
+    ids=["cirq", "pyquil"],
+)
+def test_a_missing_statement_is_offered_as_its_sdk_spells_it(script_of, head, text, missing):
+    meant = head + textwrap.dedent(text)
+    assert meant in offered_texts(script_of(meant.replace(missing, "")))
+
+
 def test_no_edit_touches_an_assertion_or_what_only_feeds_it(script_of):
     claim = "expected = [1, 0, 0, 1 * 1]\nqdebug.assert_eq(qc, [0, 1], expected)\n"
     texts = offered_texts(script_of(QISKIT + "qc = QuantumCircuit(2)\nqc.h(0)\n" + claim))

@@ -110,6 +110,16 @@ class Overlaps:
             return False
         return not self.is_exact or len(chosen) > WINDOW_QUBITS or self.window(chosen).least_loss <= self.allowed
 
+    def rules_out(self, gates: Sequence[Gate]) -> bool:
+        """Whether gates on separate qubits, as of a broadcast, leave one of those in another state than is expected.
+
+        This costs far less than their `loss`, which takes a pass over the whole state for each gate.
+        """
+        qubits = [qubit for gate in gates for qubit in gate.qubits]
+        if not WINDOW_QUBITS < len(gates) == len(qubits) == len(self._wires.axes.keys() & qubits):
+            return False
+        return any(self._differs(qubit, gate) for qubit, gate in zip(qubits, gates, strict=True))
+
     def window(self, qubits: Iterable[int]) -> Window:
         """The window on these qubits here, which stays the same object until something acts on them."""
         key = tuple(sorted(qubits))
@@ -170,11 +180,14 @@ class Overlaps:
         self._states /= math.sqrt(weights(self._wires.part(before, {step.qubit: step.value}))[0])
         self._states[..., :1] = before
 
-    def _differs(self, qubit: int) -> bool:
+    def _differs(self, qubit: int, gate: Gate | None = None) -> bool:
+        """Whether a qubit's own state, after a gate on it if one is given, is too far from the expected one."""
         if not self.is_exact:
             return False
         self._budget.spend(30 + self._states.size / 150)
         actual, expected = self._wires.reduced_states(self._states, [qubit])
+        if gate:
+            actual = gate.unitary.matrix @ actual @ gate.unitary.matrix.conj().T
         # Half of this is the square of their trace distance, which an edit elsewhere leaves as it is.
         return bool(np.linalg.norm(actual - expected) ** 2 / 2 > self.allowed + 1e-12)
 

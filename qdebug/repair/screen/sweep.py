@@ -113,7 +113,8 @@ class OverlapSweep:
     def _loss(self, mark: GapMark, candidate: Candidate, angles: Sequence[float] = ()) -> float:
         self._budget.spend(80)
         gates = candidate.correction(mark, angles)
-        if gates is None:
+        # A solver of angles needs the loss of a failing attempt too.
+        if gates is None or (self._complete and not angles and self._overlaps.rules_out(gates)):
             return math.inf
         return self._overlaps.loss(gates) if gates else self._overlaps.baseline
 
