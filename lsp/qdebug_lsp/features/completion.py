@@ -94,8 +94,11 @@ def _in_code(view: FileView, offset: int, tokens: list[lexer.Token]) -> Iterable
         return [*(qubits if takes_qubits else ()), *_functions(functions), *_values(view, symbols)]
     if any(part.lists_bits for part in parts) and innermost < 0:
         return [*_named(view, filter(_is_bits, symbols)), *qubits]
-    if "where" in words or _is_in_contract(view, offset):
+    own_words = [word for part in parts for word in part.words]
+    if any(word in words for word in own_words) or _is_in_contract(view, offset):
         return [*qubits, *_values(view, symbols)]
+    if own_words and innermost < 0:
+        return [*qubits, *_words(own_words, "keyword")]
     if words[-1] == "measure":
         return qubits
     if words[-1] in _BEFORE_TYPE or (words[0] in ("def", "extern") and words[-1] in ("(", ",", "->")):

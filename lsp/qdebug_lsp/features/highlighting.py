@@ -11,6 +11,7 @@ from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS
 from qdebug.language.program.conditions import CONDITION_FUNCTIONS
 from qdebug.language.program.operators import FUNCTIONS
 from qdebug.language.program.values import CONSTANTS
+from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.checker.context import Symbol
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, KEYWORDS, MODIFIERS, Token
 from qdebug.language.source.text import Span
@@ -43,6 +44,7 @@ _PLAIN = {
 _OF_SYMBOL = {"gate": "function", "def": "function", "extern": "function", "parameter": "parameter"}
 _TYPES = CLASSICAL_TYPES | {"qubit", "qreg", "creg"}
 _PRAGMA_WORDS = {"expect", "ref", "atol", "subset_of", *SETTINGS, *EXPECTATIONS, *METRICS}
+_ASSERTION_WORDS = {word for form in ASSERTIONS.values() for word in form.words}
 _PUNCTUATION = frozenset(";,()[]{}:")
 _LINE = re.compile(r"[^\r\n]+")
 
@@ -83,7 +85,7 @@ def _of_token(view: FileView, token: Token) -> _Meaning | None:
         return (_PLAIN[token.kind], ()) if token.kind in _PLAIN else None
     if word in _PRAGMA_WORDS and comment_at(view, token.span.end):
         return "macro", ()
-    if word in KEYWORDS:
+    if word in KEYWORDS or word in _ASSERTION_WORDS:
         return "type" if word in _TYPES else "modifier" if word in MODIFIERS else "keyword", ()
     if word in CONSTANTS:
         return "variable", ("readonly", "defaultLibrary")

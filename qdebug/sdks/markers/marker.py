@@ -11,10 +11,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from qdebug.language.qasm.assertions.contract import ContractBlocks
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.lost import LostAssertion
-from qdebug.language.qasm.assertions.part import Form
+from qdebug.language.qasm.assertions.part import Form, PartRole
 from qdebug.language.qasm.assertions.state import ExpectedState, Targets, Threshold
 from qdebug.language.qasm.frontend import parse_statement
 from qdebug.language.source.diagnostics import InputError, did_you_mean
@@ -34,9 +33,10 @@ _DETAILS = re.compile(
 )
 # These would let a state's text reach beyond its braces in the listing.
 _ESCAPES = re.compile(r"//|/\*|[{}\"'#\r\n]")
-_ESCAPES_OF_TEMPLATE = re.compile(r"//|/\*|[;'#\r\n]|\}(?!\s*(?:\]|$|atol\b))")
-# A contract has statements in braces, so it is parsed to see that it ends where it should.
-_ESCAPES_OF_CONTRACT = re.compile(r"//|/\*|[\"'#\r\n]")
+_ESCAPES_OF_TEMPLATE = re.compile(r"//|/\*|[;'#\r\n]")
+_ESCAPES_OF_BLOCKS = re.compile(r"//|/\*|[\"'#\r\n]")
+# An assertion may end at these, so a template that goes on after one is parsed to see that it is one statement.
+_EARLY_END = re.compile(r"[;}]\s*\S")
 ONLY_INVERTED = "it stands only in an inverted circuit, where the state is not the one that it describes"
 
 # Circuits carry only a file's name and a line, so that they stay the same from one machine to the next.
@@ -68,7 +68,8 @@ class Marker:
             raise Unsupported(f"`{self.name}` is not an assertion{did_you_mean(self.name, ASSERTIONS)}")
         form = ASSERTIONS[self.name]
         if self.is_template:
-            escapes = _ESCAPES_OF_CONTRACT if ContractBlocks in form.parts else _ESCAPES_OF_TEMPLATE
+            has_blocks = any(part.role is PartRole.CIRCUIT for part in form.parts)
+            escapes = _ESCAPES_OF_BLOCKS if has_blocks else _ESCAPES_OF_TEMPLATE
             if found := escapes.search(self.state):
                 raise Unsupported(f"`{self.name}` cannot hold {found.group()!r} here")
             if self.similarity or not self.state:
@@ -161,7 +162,7 @@ class Marker:
         targets = list(operands[: self.width])
         state = filled(self.state, targets, resolve, sizes or {})
         if self.is_template:
-            if Targets in ASSERTIONS[self.name].parts:
+            if Targets in ASSERTIONS[self.name].parts or _EARLY_END.search(state):
                 _require_one_statement(f"{self.name} {state};")
             return f"{self.name} {state};"
         if big_endian and not self.is_positional:
@@ -203,7 +204,8 @@ class Marker:
 
 def needs_template(form: Form) -> bool:
     """A marker has fields for a similarity, qubits and a state. Any other kind rides in it as one text."""
-    return form.parts not in ((Targets,), (Threshold, Targets, ExpectedState))
+    fields = tuple(part for part in (Threshold, Targets, ExpectedState) if part is Targets or part in form.parts)
+    return form.parts != fields
 
 
 def _require_one_statement(text: str) -> None:

@@ -7,7 +7,7 @@ SDK's own: a parameter, or with `b:` a bit or a variable. `$(…)` joins qubits 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -118,13 +118,14 @@ class TemplateWriter:
         atoms = [self.qubit(each) if members.are_qubits else str(each) for each in members.items]
         return atoms[0] if members.scalar else joined(atoms[::-1] if self._big_endian else atoms)
 
-    def text(self, text: str, named: Callable[[str], Members | None]) -> str:
-        """A user's OpenQASM, in which `named` knows the circuit's names and `$0`."""
+    def text(self, text: str, named: Callable[[str], Members | None], words: Container[str] = ()) -> str:
+        """A user's OpenQASM, in which `named` knows the circuit's names and `$0`. `words` are the assertion's own."""
         pieces, position = [], 0
         while (token := TOKEN.match(text, position)) and token.lastgroup != "end":
             kind, start, position = token.lastgroup or "", position, token.end()
             word, rest = token[kind], text[position : position + 40].lstrip()
             is_name = kind in ("name", "physical") and not rest.startswith("(") and not re.match(r"=(?!=)", rest)
+            is_name = is_name and word not in words
             members = named(word) if is_name else None
             if members is None:
                 if is_name and not is_own_word(word):

@@ -106,3 +106,27 @@ def test_each_mistyped_line_is_reported(quil):
         with pytest.raises(qdebug.InputError) as raised:
             qdebug.load(program)
         assert [error.line for error in raised.value.diagnostics] == [2, 3]
+
+
+@pytest.mark.parametrize("line", ["#pragma assert-that 1 == 2", "@assert_that 1 == 2", "//# assert-that 1 == 2"])
+def test_a_condition_that_is_nearly_an_assertion_shows_the_spelling(line):
+    assert first_error(QASM.format(line)).replacement == "//% assert-that 1 == 2"
+
+
+def test_a_condition_in_quil_that_is_nearly_an_assertion_shows_the_spelling(quil):
+    assert first_error(quil("# assert_that prob(q[0] == 1) > 0.9")).replacement == "# assert-that prob(q[0] == 1) > 0.9"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ("assert-that prob(q[0]) ~= 0.51", "atol=0.1", "pass"),
+        ("assert-that prob(q[0]) > 0.4", "* 2", "fail"),
+        ("assert-that 1", "< 0", "fail"),
+        ("assert-that 1 <", "0", "fail"),
+        ("assert-ent q[0], q[1]", ", q[2]", "fail"),
+        ("assert-ent q[0], q[1]", "--- the end ---", "pass"),
+    ],
+)
+def test_the_next_line_of_a_comment_is_read_as_it_would_be_in_code(first, second, verdict):
+    assert verdicts(V3 + f"qubit[3] q; h q[0]; cx q[0], q[1];\n//% {first}\n//% {second}\n") == [verdict]

@@ -19,9 +19,11 @@ from qdebug.language.qasm.assertions.state import Targets
 from qdebug.language.qasm.formatting import format_text
 from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.text import Source
+from qdebug.repair.verify.verifier import surveyed
+from qdebug.runtime.options import Options
 from qdebug.session.session import Session
 from tests.support.commands import qdebug as command
-from tests.support.programs import V3, verdicts
+from tests.support.programs import V3, first_error, verdicts
 from tests.support.qasm_trees import problems, read
 
 
@@ -50,6 +52,7 @@ class Ratio(Part):
     ones: Expression
 
     usage = "at zeros : ones"
+    words = ("at",)
 
     @classmethod
     def read(cls, parser, assertion):
@@ -113,7 +116,8 @@ def test_it_is_read_printed_and_judged():
 
 
 def test_the_debugger_and_repair_take_it(tmp_path):
-    assert Session(coin(1)).run().reason == "end"
+    # No single run shows whether it is fair, so the debugger judges them all.
+    assert [Session(coin(angle)).run().reason for angle in ("pi/2", 1)] == ["end", "assertion"]
     (tmp_path / "a.qasm").write_text(coin("pi/4"))
     repairs = command("fix", tmp_path / "a.qasm", "--format", "json").json["repairs"]
     assert repairs
@@ -152,3 +156,32 @@ def test_a_translation_keeps_new_syntax(tmp_path, language, ratio, verdict):
     translated = tmp_path / f"b.{language.removesuffix('3')}"
     translated.write_text(command("translate", tmp_path / "a.qasm", "--to", language).out)
     assert verdicts(translated) == [verdict]
+
+
+def test_a_kind_about_all_paths_is_not_judged_on_one_under_a_control():
+    session = Session(V3 + "gate g a { assert-fair a; } qubit k; qubit q; x k; ctrl @ g k, q;")
+    assert session.run().reason == "assertion"
+
+
+def test_a_repair_may_not_change_the_values_that_new_syntax_names():
+    def claims(ratio):
+        return surveyed(qdebug.load(biased("n : 1").replace("n = 3", f"n = {ratio}")), Options()).runs.keys()
+
+    assert claims(3) == claims(3) != claims(4)
+
+
+def test_the_words_of_new_syntax_continue_a_comment():
+    start = V3 + "qubit q;\nry(pi/3) q;\n//% assert-odds q\n"
+    assert verdicts(start + "//% at 3 :\n//% 1\n//% shots 100\n") == ["pass"]
+    assert problems(start + "//% at 3 : 1\n//% at 1 : 3\n") == [("unknown-assertion", "at")]
+
+
+@pytest.mark.parametrize("qubit", ["0", "q[0]"])
+def test_new_syntax_can_be_written_in_quil(tmp_path, qubit):
+    (tmp_path / "a.quil").write_text(f"RY(pi/3) 0\n# assert-odds {qubit} at 3 : 1\n# assert-odds {qubit} at 1 : 3\n")
+    assert verdicts(tmp_path / "a.quil") == ["pass", "fail"]
+
+
+def test_new_syntax_that_is_nearly_an_assertion_is_an_error():
+    error = first_error(V3 + "qubit q;\n#pragma assert_odds q at 1 : 3\n")
+    assert error.replacement == "//% assert-odds q at 1 : 3"

@@ -68,6 +68,7 @@ class Tolerance(Part):
     value: e.Expression
 
     usage = "[atol=tolerance]"
+    words = ("atol",)
     role = PartRole.EXPECTATION
 
     @classmethod

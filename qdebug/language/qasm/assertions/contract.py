@@ -32,6 +32,7 @@ class ContractBlocks(Part):
     where: e.Expression | None = None
 
     usage = "{ gates } == { specification } [where condition]"
+    words = ("where",)
     role = PartRole.CIRCUIT
 
     @classmethod

@@ -7,7 +7,7 @@ import unicodedata
 
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.findings import misspelt, quoted
-from qdebug.language.source.diagnostics import Diagnostic, closest
+from qdebug.language.source.diagnostics import Diagnostic, QdebugError, closest
 from qdebug.language.source.text import Span
 
 # Most programs need none of these patterns, so they are compiled on first use.
@@ -51,15 +51,34 @@ def intended_assertion(text: str, may_be_prose: bool = False) -> str | None:
     if words is None or not closest(words["verb"] + "?", ["assert"]):
         return None
     written, rest = words["kind"].lower(), text[words.end() :]
-    kinds = [form.kind for form in ASSERTIONS.values()]
-    kind = next((each for each in kinds if written.startswith(each)), None) or closest(written, kinds)
+    kind = _kind_meant_by(written)
+    keyword = f"assert-{kind}" if kind else closest(f"assert-{written}", ASSERTIONS) or next(iter(ASSERTIONS))
     is_one_word = bool(words["gap"]) and not any(map(str.isspace, words["gap"]))
+    if kind and is_one_word and _is_well_formed(keyword + rest):
+        return keyword + rest
     if (may_be_prose or not is_one_word) and not re.fullmatch(_OPERANDS, rest, re.DOTALL):
         return None
     if kind is None and not (is_one_word and re.search(r"[\d;{]", rest)):
         return None
-    keyword = f"assert-{kind}" if kind else closest(f"assert-{written}", ASSERTIONS) or next(iter(ASSERTIONS))
     return keyword + rest
+
+
+def _kind_meant_by(written: str) -> str | None:
+    kinds = [form.kind for form in ASSERTIONS.values()]
+    if written in kinds:
+        return written
+    return closest(written, kinds) or max(filter(written.startswith, kinds), key=len, default=None)
+
+
+def _is_well_formed(text: str) -> bool:
+    # The parser imports this module.
+    from qdebug.language.qasm.frontend import parse_statement
+
+    try:
+        parse_statement(text, 3)
+    except QdebugError:
+        return False
+    return True
 
 
 def not_an_assertion(span: Span, spelling: str) -> Diagnostic:

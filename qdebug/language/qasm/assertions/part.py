@@ -54,6 +54,8 @@ class Part(e.Node):
 
     # How a manual shows it, with what may be left out in square brackets.
     usage: ClassVar[str]
+    # Its own words, such as `where`, which are no names of the program.
+    words: ClassVar[tuple[str, ...]] = ()
     role: ClassVar[PartRole] = PartRole.SUBJECT
     # For an editor to offer: the functions that only this part can call, and whether it lists bit registers.
     functions: ClassVar[tuple[str, ...]] = ()
@@ -96,6 +98,10 @@ class Form(NamedTuple):
     @property
     def keyword(self) -> str:
         return f"assert-{self.kind}"
+
+    @property
+    def words(self) -> list[str]:
+        return [word for part in self.parts for word in part.words]
 
     @property
     def usage(self) -> str:

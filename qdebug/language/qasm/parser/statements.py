@@ -42,6 +42,8 @@ _VERSION_3_SIGN = rf"{COMMENT}|(stdgates\.inc|\bqubit\b\s*(?:\[[^;]*?\]\s*)?[^\W
 # The shortcut does not count nesting, and its statements hold this much.
 _SIMPLE_NESTING = 2
 _NEXT_PRAGMA = re.compile(r"\s*//%([^\r\n]*)")
+# A `//%` line that starts with one of these was meant to continue the line before.
+_JOINING = ("{", ",", "+", "&&", "||", "~=", "==")
 
 
 def detect_version(source: Source) -> int:
@@ -171,28 +173,30 @@ class Parser:
                 message = "an assertion in a comment must stand between statements, not inside one"
                 self.cursor.findings.error("misplaced-statement", message, comment)
             elif comment.start >= read_to:
-                extent = _comment_extent(comment)
-                found += self._assertions_in(extent)
-                read_to = extent.end
+                read_to = self._read_assertions_from(comment, found)
 
-    def _assertions_in(self, extent: Span) -> list[Statement]:
+    def _read_assertions_from(self, comment: Span, found: list[Statement]) -> int:
+        """Reads on through further `//%` lines as far as the grammar takes it, and says where the last one ends."""
+        extent = _with_following_pragmas(comment)
         inner = Parser(self.cursor.source, self.cursor.version, self.cursor.findings, extent)
         inner.cursor.depth, inner.cursor.declared = self.cursor.depth.copy(), self.cursor.declared
         inner.cursor.keywords_as_gates = self.cursor.keywords_as_gates
         inner.expressions.bit_registers = self.expressions.bit_registers
-        found: list[Statement] = []
         try:
-            while inner.cursor.kind != "end":
+            found.append(_assertion(inner.expressions))
+            while _has_more_to_read(inner.cursor):
                 found.append(_assertion(inner.expressions))
+            end = line_end(self.cursor.text, inner.cursor.previous_end)
         except ParseError as error:
             self.cursor.findings.add(error.diagnostic)
+            end = extent.end
         # Only the assertions are statements; the lines of the comment stay on record as comments otherwise.
         comments = self.cursor.findings.comments
         first = len(comments)
         while first and comments[first - 1].source is self.cursor.source and comments[first - 1].start >= extent.start:
             first -= 1
-        comments[first:] = [each for each in comments[first:] if each.start >= extent.end]
-        return found
+        comments[first:] = [each for each in comments[first:] if each.start >= end]
+        return end
 
     def statement(self) -> Statement:
         word = self.cursor.word
@@ -347,18 +351,24 @@ def _assertion(parser: ExpressionParser) -> Assertion:
     return node
 
 
-def _comment_extent(comment: Span) -> Span:
-    """A `//%` assertion with the `//%` lines that continue it: inside brackets, or at a comma or an operator."""
+def _with_following_pragmas(comment: Span) -> Span:
+    """A `//%` assertion and all the `//%` lines that could continue it: up to the next assertion outside braces."""
     text, end, line, depth = comment.source.text, comment.end, comment.text[3:], 0
     while following := _NEXT_PRAGMA.match(text, end):
-        code = line.partition("//")[0].rstrip()
-        depth += code.count("{") + code.count("(") - code.count("}") - code.count(")")
-        line = following.group(1)
-        is_open = depth > 0 or code.endswith((",", "+", "-", "*", "&&", "||", "==", "where"))
-        if not is_open and not line.lstrip().startswith(("{", "+", "&&", "||", "~=", "==", "where ")):
+        code, line = line.partition("//")[0], following[1]
+        depth += code.count("{") - code.count("}")
+        if depth <= 0 and line.lstrip().startswith("assert-"):
             break
         end = following.end()
     return Span(comment.source, comment.start, end)
+
+
+def _has_more_to_read(cursor: Cursor) -> bool:
+    """Whether what follows an assertion in a comment must be another, and so is an error if it is not."""
+    if cursor.kind == "end":
+        return False
+    is_part_of_one = cursor.word in _JOINING or any(cursor.word in form.words for form in ASSERTIONS.values())
+    return is_part_of_one or not cursor.on_new_line()
 
 
 def _include(cursor: Cursor) -> Include:

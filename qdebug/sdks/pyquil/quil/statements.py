@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 from qdebug.language.qasm.assertions.contract import ContractBlocks
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.lost import LostAssertion
+from qdebug.language.qasm.assertions.part import Form
+from qdebug.language.qasm.assertions.state import Targets
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 from qdebug.sdks.markers.marker import Marker, from_details, needs_template
@@ -28,6 +31,7 @@ _OTHER_WORDS = ("#", "LABEL", "MEASURE", "RESET", "HALT", "WAIT", "NOP", "PRAGMA
 _KEYWORDS = {*_OTHER_WORDS, *JUMPS, *_PULSES, *OPERAND_COUNTS}
 _PRAGMA = re.compile(rf'({NAME})([^"]*)({STRING})?')
 _ON_NUMBERS = re.compile(r"\b(?:[XYZ]|negativity)\([\d\s,]+\)")
+_LEADING_NUMBERS = re.compile(r"^\d+(?:[\s,]+\d+)*(?![\w.])")
 _COMMENT = re.compile(r"([\w-]+)\s*(?:(\d*\.\d+(?:e-?\d+)?)\s*,)?([^{};]*)(?:\{(.*)\})?[\s;]*")
 
 
@@ -77,7 +81,7 @@ def asserted(instruction: QuilInstruction) -> tuple[Marker, list[str]]:
     keyword, _, text = " ".join(instruction.rest.split()).partition(" ")
     form = ASSERTIONS.get(keyword.lower())
     if instruction.word == "#" and form and needs_template(form) and ContractBlocks not in form.parts:
-        return _templated(keyword.lower(), text.rstrip("; "))
+        return _templated(form, text.rstrip("; "))
     if instruction.word == "#" and (comment := _COMMENT.fullmatch(instruction.rest)):
         targets = comment[3].replace(",", " ").split()
         return Marker(comment[1].lower(), len(targets), comment[2] or "", (comment[4] or "").strip()), targets
@@ -87,12 +91,14 @@ def asserted(instruction: QuilInstruction) -> tuple[Marker, list[str]]:
     raise InputError("syntax-error", "expected an assertion on one line, such as `assert-eq 0, 1 { |00> + |11> }`")
 
 
-def _templated(keyword: str, text: str) -> tuple[Marker, list[str]]:
-    template, qubits = template_of(text)
-    return Marker(keyword, len(qubits), state=template), qubits
+def _templated(form: Form, text: str) -> tuple[Marker, list[str]]:
+    if form.parts[0] is Targets:
+        text = _LEADING_NUMBERS.sub(lambda found: ", ".join(f"${each}" for each in re.findall(r"\d+", found[0])), text)
+    template, qubits = template_of(text, form.words)
+    return Marker(form.keyword, len(qubits), state=template), qubits
 
 
-def template_of(text: str) -> tuple[str, list[str]]:
+def template_of(text: str, words: Container[str] = ()) -> tuple[str, list[str]]:
     """Qubit 3 is `q[3]` or `$3`, or just `3` where only a qubit can stand. Other names are those of memory."""
     if re.search(r"\bq\b(?!\s*\[\s*\d+\s*(?::\s*\d{1,5}\s*)?\])", text):
         raise Unsupported("Quil has no register of qubits", "name them by number, as in `q[0]` or `q[0:3]`")
@@ -106,7 +112,7 @@ def template_of(text: str) -> tuple[str, list[str]]:
 
     writer = TemplateWriter()
     text = _ON_NUMBERS.sub(lambda call: re.sub(r"\d+", r"$\g<0>", call.group()), text)
-    template = re.sub(r"`\s*\[\s*(\d+)\s*\]", r"[\1]`", writer.text(text, named))
+    template = re.sub(r"`\s*\[\s*(\d+)\s*\]", r"[\1]`", writer.text(text, named, words))
     return template, [str(qubit) for qubit in writer.qubits]
 
 
