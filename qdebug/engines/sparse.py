@@ -15,7 +15,7 @@ import numpy as np
 from qdebug.engines import patterns
 from qdebug.engines.amplitudes import AmplitudeEngine, LoneQubit, PatternsAt, Probe
 from qdebug.engines.dense.engine import DenseEngine, memory_needed
-from qdebug.engines.dense.short import apply_gate
+from qdebug.engines.dense.short_vectors import apply_gate
 from qdebug.engines.interface import (
     NEGLIGIBLE,
     PRODUCT_DISTANCE,

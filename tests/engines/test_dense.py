@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from qiskit.quantum_info import random_unitary
 
-from qdebug.engines.dense import chunks
 from qdebug.engines.dense import engine as dense_engine
+from qdebug.engines.dense import long_vectors
 from qdebug.engines.dense.engine import DenseEngine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.gate import Gate, Unitary
@@ -40,7 +40,7 @@ def test_a_long_batch_on_a_short_vector_agrees_with_qiskit(family, width):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize(("width", "chunk"), [(12, 14), (13, 8), (12, 5), (17, 14)])
 def test_fused_gates_agree_with_qiskit(family, width, chunk, monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_SLOTS", chunk)
+    monkeypatch.setattr(long_vectors, "CHUNK_SLOTS", chunk)
     monkeypatch.setattr(dense_engine, "WIDEST_IN_PAIRS", 0)
     monkeypatch.setattr(dense_engine, "_UNFUSED_UPDATES", 0)
     random = np.random.default_rng([width, chunk])
@@ -67,7 +67,7 @@ def test_a_few_gates_at_a_time_agree_with_qiskit(family):
 
 def test_wide_custom_matrices(monkeypatch):
     monkeypatch.setattr(dense_engine, "_UNFUSED_UPDATES", 0)
-    monkeypatch.setattr(chunks, "CHUNK_SLOTS", 6)
+    monkeypatch.setattr(long_vectors, "CHUNK_SLOTS", 6)
     random = np.random.default_rng(0)
     reference = ReferenceState(list(range(13)))
     diagonal = Unitary(np.diag(np.exp(1j * random.random(64))))

@@ -8,7 +8,7 @@ import pytest
 from qdebug.engines.auto import methods
 from qdebug.engines.auto.methods import Method
 from qdebug.engines.choice import create_engine
-from qdebug.engines.frame import parts
+from qdebug.engines.frame import state as framed_state
 from qdebug.engines.frame.engine import FrameEngine
 from qdebug.engines.interface import BeyondEngine, EngineContext
 from qdebug.language.gates.table import standard_gate
@@ -27,7 +27,7 @@ def test_clifford_circuits_answer_every_question(seed):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_other_gates_and_measurements_between_clifford_gates(seed, monkeypatch):
-    monkeypatch.setattr(parts, "_WIDEST_AT_ONCE", 1 + seed % 2 * 9)
+    monkeypatch.setattr(framed_state, "_WIDEST_AT_ONCE", 1 + seed % 2 * 9)
     random = np.random.default_rng(seed)
     engine, reference = FrameEngine(EngineContext()), ReferenceState([3, 7, 8, 20, 21, 40][: 4 + seed % 3])
     for _ in range(6):

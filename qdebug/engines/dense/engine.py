@@ -12,7 +12,7 @@ import numpy as np
 from qdebug.engines import patterns
 from qdebug.engines.amplitudes import AmplitudeEngine, LoneQubit, PatternsAt
 from qdebug.engines.dense.factoring import DensePurification, Factoring, pieces, weight_of
-from qdebug.engines.dense.short import WIDEST_IN_PAIRS, apply_gate, run_in_pairs
+from qdebug.engines.dense.short_vectors import WIDEST_IN_PAIRS, apply_gate, run_in_pairs
 from qdebug.engines.interface import IMPOSSIBLE, ROUNDING, EngineContext, Pair
 from qdebug.engines.patterns import squared_norm
 from qdebug.engines.splitting import Group, in_order, merge_groups
@@ -105,8 +105,8 @@ class DenseEngine(AmplitudeEngine):
         self._context.advance(1)
 
     def _apply_fused(self, gates: Sequence[Gate]) -> None:
-        from qdebug.engines.dense.chunks import run_steps
         from qdebug.engines.dense.fusion import steps_of
+        from qdebug.engines.dense.long_vectors import run_steps
 
         steps, qubits = steps_of(gates, self._places), list(self._places)
         order = run_steps(self._amplitudes, steps, self._context.advance)

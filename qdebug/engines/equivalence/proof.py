@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
-from qdebug.engines.equivalence.blocks import SweptBlock, blocks_of, origins, without_swaps
 from qdebug.engines.equivalence.factors import IN, MOST_LEGS, OUT, ROUNDING
 from qdebug.engines.equivalence.final_phases import is_erased, without_last_phases
 from qdebug.engines.equivalence.locating import ResidueTrack, WrittenDifference, is_unseen_from_zero, witness_of
@@ -24,7 +23,7 @@ from qdebug.engines.equivalence.problem import (
 )
 from qdebug.engines.equivalence.residue import EndDifference, TooWide, gap_of
 from qdebug.engines.equivalence.simulation import DenseComparison, by_overlap, by_single_wires, by_tableau
-from qdebug.engines.equivalence.sweep import Meeting, Sweep
+from qdebug.engines.equivalence.sweep import Meeting, Sweep, SweptBlock, blocks_of, origins, without_swaps
 from qdebug.engines.interface import EngineContext, hurried
 from qdebug.language.gates.gate import Gate, inverse_of, wires_of
 

@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from qdebug.engines import combining, patterns
-from qdebug.engines.frame.parts import DensePart
-from qdebug.engines.frame.state import FramedState, wires_in
+from qdebug.engines.frame.state import DensePart, FramedState, wires_in
 from qdebug.engines.interface import BeyondEngine
 from qdebug.engines.patterns import Bits
 from qdebug.engines.pauli_images import Row, hermitian, times

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import cached_property
+from itertools import combinations, islice, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qdebug.engines.blocks import GateBlock, gather, is_swap
 from qdebug.engines.mps.chain import Chain, MeteredLinalg, Tensor
-from qdebug.engines.mps.joining import Outlook, insert, join
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import matrix_on, reordered
 from qdebug.language.gates.matrices import ID, Matrix
@@ -29,6 +31,8 @@ _PATIENCE = 2
 # A bond that grows slowly also shrinks slowly. Once it is half its limit, the gates to come are priced at that size,
 # and refused if they pass the limit on work so many times.
 _SLOW_GROWTH, _WORK_MARGIN = 1.5, 2
+
+_Sites = NDArray[np.intp]
 
 
 class ChainProduct:
@@ -97,26 +101,26 @@ class ChainProduct:
         chain.tensors[0] = _BITS[outcome] * (amplitude / abs(amplitude))
 
     def apply(self, gates: Sequence[Gate]) -> None:
-        outlook = Outlook(gates)
+        partners = _Partners(gates)
         has_looked_ahead = False
         for done, block in enumerate(gather(gates, _runs_apart), 1):
             if block.matrix is None:
-                self._apply_gate(gates[block.gates[0]], outlook)
+                self._apply_gate(gates[block.gates[0]], partners)
             else:
-                self._apply_block(block, outlook)
+                self._apply_block(block, partners)
                 if not has_looked_ahead and len(block.wires) == 2:
                     has_looked_ahead = self._look_ahead(block, gates, done)
             self.linalg.context.advance(len(block.gates))
 
-    def _apply_gate(self, given: Gate, outlook: Outlook) -> None:
+    def _apply_gate(self, given: Gate, partners: _Partners) -> None:
         if is_swap(given):
             self._exchange(*given.targets)
         elif (gate := self._without_known_controls(given)) is None:
             return
         elif not gate.controls or len(gate.qubits) <= _WIDEST_GATHERED:
-            self._apply_block(GateBlock(gate.qubits, [], matrix_on(gate, gate.qubits)), outlook)
+            self._apply_block(GateBlock(gate.qubits, [], matrix_on(gate, gate.qubits)), partners)
         else:
-            self._apply_controlled(gate, outlook)
+            self._apply_controlled(gate, partners)
 
     def _look_ahead(self, block: GateBlock, gates: Sequence[Gate], done: int) -> bool:
         """Whether the bond that a block has just changed is large enough to follow through the steps after `done`."""
@@ -163,12 +167,12 @@ class ChainProduct:
         site = chain.site(qubit)
         chain.tensors[site] = matrix @ chain.tensors[site]
 
-    def _apply_block(self, block: GateBlock, outlook: Outlook) -> None:
+    def _apply_block(self, block: GateBlock, partners: _Partners) -> None:
         assert block.matrix is not None
         if len(block.wires) == 1:
             self._apply_single(block.wires[0], block.matrix)
         elif len(block.wires) > 2 or not self._apply_beside_bit(block):
-            chain = self._join(block.wires, outlook)
+            chain = self._join(block.wires, partners)
             first, lowest, highest = self._gather(chain, block.wires)
             _transform(chain, first, block, self.linalg)
             self.settle(chain, lowest, highest)
@@ -186,9 +190,9 @@ class ChainProduct:
                         return True
         return False
 
-    def _apply_controlled(self, gate: Gate, outlook: Outlook) -> None:
+    def _apply_controlled(self, gate: Gate, partners: _Partners) -> None:
         """Runs it as 1 + P ⊗ (U - 1), where P projects on the controls' values. That is a bond of 2 at any distance."""
-        chain = self._join(gate.qubits, outlook)
+        chain = self._join(gate.qubits, partners)
         first, lowest, highest = self._gather(chain, gate.targets)
         targets = chain.qubits[first : first + len(gate.targets)]
         change = reordered(gate.unitary.matrix, gate.targets, targets[::-1]) - np.eye(1 << len(targets))
@@ -206,20 +210,20 @@ class ChainProduct:
             tensors.append(columns.reshape(-1, 2, 2, len(rest)))
         return [*tensors, rest.reshape(-1, 2, 2, 1)]
 
-    def _join(self, qubits: Sequence[int], outlook: Outlook) -> Chain:
+    def _join(self, qubits: Sequence[int], partners: _Partners) -> Chain:
         """The one chain that holds all these qubits from now on."""
         # Among chains of one length, a qubit with many partners is the one that should travel, so it is no host.
-        partner = max(qubits, key=lambda qubit: (len(self.chain(qubit).qubits), -len(outlook.partners[qubit])))
+        partner = max(qubits, key=lambda qubit: (len(self.chain(qubit).qubits), -len(partners.of[qubit])))
         host = self._own(partner)
         for qubit in qubits:
             guest = self.chain(qubit)
             if guest is host:
                 continue
             if len(guest.qubits) == 1:
-                insert(host, guest, partner)
+                _insert(host, guest, partner)
                 self._chains[qubit] = host
             else:
-                joined = join(host, guest, (partner, qubit), outlook, self.linalg)
+                joined = _joined(host, guest, (partner, qubit), partners, self.linalg)
                 host.qubits, host.tensors, host.centre = joined.qubits, joined.tensors, joined.centre
                 self._chains.update(dict.fromkeys(guest.qubits, host))
             partner = qubit
@@ -294,3 +298,116 @@ def _run_cone_of_last(
     for first, block in reversed(cone):
         _transform(chain, first, block, linalg)
     return rest[::-1]
+
+
+class _Partners:
+    """The qubits that each qubit meets in a batch of gates. They are worked out only if chains have to be joined."""
+
+    def __init__(self, gates: Sequence[Gate]) -> None:
+        self._gates = gates
+
+    @cached_property
+    def of(self) -> defaultdict[int, set[int]]:
+        partners = defaultdict(set)
+        for qubits in {gate.qubits for gate in self._gates}:
+            for first, second in combinations(qubits, 2) if len(qubits) <= 4 else pairwise(qubits):
+                partners[first].add(second)
+                partners[second].add(first)
+        return partners
+
+
+def _insert(host: Chain, lone: Chain, partner: int) -> None:
+    """Puts a lone qubit beside its partner, on the side with the smaller bond."""
+    site = host.site(partner)
+    left, _, right = host.tensors[site].shape
+    site, bond = (site, left) if left < right else (site + 1, right)
+    host.qubits.insert(site, lone.qubits[0])
+    host.tensors.insert(site, lone.tensors[0] if bond == 1 else np.eye(bond)[:, None, :] * lone.tensors[0])
+    host.centre += site <= host.centre
+
+
+def _joined(host: Chain, guest: Chain, meeting: tuple[int, int], partners: _Partners, linalg: MeteredLinalg) -> Chain:
+    """One chain for both, end to end or interleaved, so that the gates to come find their qubits close together.
+
+    `meeting` has a qubit of each, which a gate is about to link.
+    """
+    links = _links(host, guest, meeting, partners)
+    host_bonds, guest_bonds = _log_bonds(host), _log_bonds(guest)
+    layouts = []
+    for is_mirrored in (False, True):
+        ends = np.stack([links[0], len(guest.qubits) - 1 - links[1]]) if is_mirrored else links
+        bonds = guest_bonds[::-1] if is_mirrored else guest_bonds
+        for gaps in _candidate_gaps(ends, len(host.qubits), len(guest.qubits)):
+            is_guest = np.zeros(len(host.qubits) + len(gaps), dtype=np.bool_)
+            is_guest[gaps + np.arange(len(gaps))] = True
+            layouts.append((_cost(is_guest, ends, host_bonds, bonds), is_mirrored, is_guest))
+    _, is_mirrored, is_guest = min(layouts, key=lambda layout: layout[0])
+    return _interleave(host, guest.mirrored() if is_mirrored else guest, is_guest.tolist(), linalg)
+
+
+def _links(host: Chain, guest: Chain, meeting: tuple[int, int], partners: _Partners) -> _Sites:
+    """A row of host sites over a row of guest sites. A qubit with many partners travels, so it is no anchor."""
+    site_of = dict(zip(host.qubits, range(len(host.qubits)), strict=True))
+    links = []
+    for site, qubit in enumerate(guest.qubits):
+        if found := [partner for partner in partners.of[qubit] if partner in site_of]:
+            links.append((site_of[min(found, key=lambda partner: (len(partners.of[partner]), partner))], site))
+    return np.array(links or [(site_of[meeting[0]], guest.site(meeting[1]))]).T
+
+
+def _log_bonds(chain: Chain) -> NDArray[np.float64]:
+    return np.log2([*map(len, chain.tensors), 1])
+
+
+def _candidate_gaps(links: _Sites, host_size: int, guest_size: int) -> list[_Sites]:
+    """For each layout, how many host sites come before each guest site."""
+    beside = np.interp(np.arange(guest_size), np.sort(links[1]), np.sort(links[0]))
+    return [np.full(guest_size, host_size), np.zeros(guest_size, np.intp), beside.round().astype(np.intp) + 1]
+
+
+def _cost(
+    is_guest: NDArray[np.bool_], links: _Sites, host_bonds: NDArray[np.float64], guest_bonds: NDArray[np.float64]
+) -> float:
+    """The logarithm of the sum of cubed bonds, if each link doubles every bond that it spans."""
+    size = len(is_guest)
+    ends = np.flatnonzero(~is_guest)[links[0]], np.flatnonzero(is_guest)[links[1]]
+    changes = np.bincount(np.minimum(*ends), minlength=size) - np.bincount(np.maximum(*ends), minlength=size)
+    bonds = host_bonds[np.cumsum(~is_guest)] + guest_bonds[np.cumsum(is_guest)] + np.cumsum(changes)
+    return float(np.logaddexp2.reduce(3 * bonds))
+
+
+def _interleave(host: Chain, guest: Chain, is_guest: list[bool], linalg: MeteredLinalg) -> Chain:
+    """Each tensor carries the other chain's bond past itself. That keeps the canonical form if the centres meet."""
+    chains = host, guest
+    meeting = next(site for site in range(1, len(is_guest)) if is_guest[site] != is_guest[site - 1])
+    for side, chain in enumerate(chains):
+        centre = meeting - 1 if side == is_guest[0] else 0
+        chain.focus(centre, centre, linalg)
+    if is_guest[meeting:].count(is_guest[0]) == 0:
+        first, second = chains[::-1] if is_guest[0] else chains
+        return _focused(Chain(first.qubits + second.qubits, first.tensors + second.tensors, meeting), linalg)
+    qubits, tensors = [], []
+    taken, bonds, entries = [0, 0], [1, 1], 0
+    for side in is_guest:
+        tensor, passing = chains[side].tensors[taken[side]], bonds[not side]
+        qubits.append(chains[side].qubits[taken[side]])
+        taken[side] += 1
+        bonds[side] = tensor.shape[2]
+        if passing > 1:
+            entries += tensor.size * passing**2
+            linalg.reserve(entries // 4)
+            linalg.check_bond(bonds[0] * bonds[1])
+            tensor = _beside(tensor, passing, side)
+        tensors.append(tensor)
+    return _focused(Chain(qubits, tensors, meeting), linalg)
+
+
+def _focused(joined: Chain, linalg: MeteredLinalg) -> Chain:
+    """Makes one centre of the two that meet."""
+    joined.focus(joined.centre - 1, joined.centre - 1, linalg)
+    return joined
+
+
+def _beside(tensor: Tensor, passing: int, is_guest: bool) -> Tensor:
+    identity = np.eye(passing, dtype=np.complex128)[:, None, :]
+    return np.asarray(np.kron(identity, tensor) if is_guest else np.kron(tensor, identity), np.complex128)

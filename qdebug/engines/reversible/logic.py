@@ -8,7 +8,7 @@ import numpy as np
 
 from qdebug.engines.interface import EngineContext
 from qdebug.engines.patterns import Bits
-from qdebug.language.gates.masks import set_bits, union_of, xor_of
+from qdebug.language.gates.masks import set_bits, union_of
 
 # The XOR of the nodes whose bits are set. Node 0 is the constant 1, so `form ^ TRUE` negates a form.
 Form = int
@@ -141,7 +141,11 @@ class Evaluation:
         values = {0: (1 << count) - 1} | {node: inputs.get(node, 0) for node in self.variables}
 
         def parity(nodes: list[int]) -> Column:
-            return xor_of(map(values.__getitem__, nodes))
+            # Most lists are so short that a loop beats `xor_of`.
+            result = 0
+            for node in nodes:
+                result ^= values[node]
+            return result
 
         for node, first, second in self._steps:
             values[node] = parity(first) & parity(second)

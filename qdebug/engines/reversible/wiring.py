@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 
 from qdebug.engines.interface import BeyondEngine
-from qdebug.engines.reversible import tables
+from qdebug.engines.reversible import open_qubits
 from qdebug.engines.reversible.logic import FALSE, TRUE, Form, Logic, node_of
+from qdebug.engines.reversible.open_qubits import AmplitudeTable, Angles, BooleanFunction, Parity, TableMove
 from qdebug.engines.reversible.phases import Phases
-from qdebug.engines.reversible.tables import AmplitudeTable, Angles, BooleanFunction, Parity, TableMove
 from qdebug.language.gates.gate import Gate, Unitary
 from qdebug.language.gates.masks import Echelon
 
@@ -38,7 +38,7 @@ class OpenBlock:
     It `is_fresh` while no formula has been moved into it, so that the other wires still tell all inputs apart.
     """
 
-    table: AmplitudeTable = tables.EMPTY
+    table: AmplitudeTable = open_qubits.EMPTY
     qubits: list[int] = field(default_factory=list)
     variables: list[Form] = field(default_factory=list)
     is_fresh: bool = True
@@ -61,7 +61,7 @@ class OpenBlock:
         self.qubits += other.qubits
         self.require_small()
         count, own = 1 << len(self.variables), self.table.amplitudes
-        theirs = other.table.amplitudes[:, tables.columns_of(parities, count)]
+        theirs = other.table.amplitudes[:, open_qubits.columns_of(parities, count)]
         self.table = AmplitudeTable((theirs[:, None] * np.tile(own, count // own.shape[1])).reshape(-1, count))
         self.is_fresh &= other.is_fresh
 
@@ -129,7 +129,7 @@ class Wiring:
         phases.sign &= ~variable
         start = np.array([math.sqrt(1 - probability), cmath.rect(math.sqrt(probability), math.tau * turns)])
         state = block.table.amplitudes @ (start[::-1] if block.variables[0] & TRUE else start)
-        if np.abs(state).min() > tables.ZERO:
+        if np.abs(state).min() > open_qubits.ZERO:
             self.blocks[qubit] = OpenBlock(AmplitudeTable(state.reshape(2, 1)), [qubit])
         else:
             del self.blocks[qubit]
@@ -137,14 +137,14 @@ class Wiring:
 
     def _open_from_zero(self, qubit: int, unitary: Unitary) -> bool:
         """A short cut for inputs, of which a wide program may have hundreds, each with an angle of its own."""
-        if qubit in self.blocks or self.wires.get(qubit) or (table := tables.from_zero(unitary)) is None:
+        if qubit in self.blocks or self.wires.get(qubit) or (table := open_qubits.from_zero(unitary)) is None:
             return False
         self.wires.pop(qubit, None)
         self.blocks[qubit] = OpenBlock(table, [qubit])
         return True
 
     def _permute(self, gate: Gate, conditions: list[Form]) -> None:
-        flips, angles = tables.permutation_of(gate.unitary)
+        flips, angles = open_qubits.permutation_of(gate.unitary)
         logic, before = self.logic, [self.wires.get(qubit, FALSE) for qubit in gate.targets]
         for monomial, turns in angles:
             self.phases.add_product([*conditions, *(before[position] for position in monomial)], turns)
@@ -169,7 +169,7 @@ class Wiring:
         negated = tuple([qubit for qubit in gate.negated if qubit in controls])
         places = {qubit: place for place, qubit in enumerate(block.qubits)}
         local = Gate(gate.unitary, gate.targets, tuple(controls), negated).on(places)
-        block.table, closed = tables.after(block.table, TableMove(len(block.variables), starts, condition, local))
+        block.table, closed = open_qubits.after(block.table, TableMove(len(block.variables), starts, condition, local))
         for position, result in closed:
             qubit = block.qubits.pop(position)
             del self.blocks[qubit]
@@ -189,7 +189,7 @@ class Wiring:
             pivot = max(result.pivots, key=variables.__getitem__)
             if is_undoing := value < variables[pivot]:
                 variables[pivot], value = value, variables[pivot]
-        own, angles = tables.final_angles(block.table, result, pivot, is_undoing)
+        own, angles = open_qubits.final_angles(block.table, result, pivot, is_undoing)
         self.phases.add(value, own)
         self._add_angles(angles, variables)
 
@@ -209,7 +209,12 @@ class Wiring:
 
     def _make_input(self, qubit: int) -> bool:
         block = self.blocks.get(qubit)
-        if block is None or self.odds is None or not block.is_fresh or (coin := tables.as_coin(block.table)) is None:
+        if (
+            block is None
+            or self.odds is None
+            or not block.is_fresh
+            or (coin := open_qubits.as_coin(block.table)) is None
+        ):
             return False
         variable = self.logic.variable()
         self.odds[node_of(variable)] = coin.probability

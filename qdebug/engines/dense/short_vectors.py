@@ -58,12 +58,12 @@ def _apply_to_one(amplitudes: Matrix, matrix: Matrix, place: int) -> None:
 
 
 # A gate on several qubits, and the product of the one-qubit gates just before it on each target and then each control.
-_Step = tuple[Gate, list[Matrix]]
+_FoldedGate = tuple[Gate, list[Matrix]]
 
 
-def _folded(gates: Sequence[Gate]) -> tuple[list[_Step], dict[int, Matrix]]:
+def _folded(gates: Sequence[Gate]) -> tuple[list[_FoldedGate], dict[int, Matrix]]:
     """The steps, and for each qubit the one-qubit gates that are left after them."""
-    steps: list[_Step] = []
+    steps: list[_FoldedGate] = []
     waiting: dict[int, Matrix] = {}
     for gate in gates:
         operands = gate.targets + gate.controls
@@ -75,7 +75,7 @@ def _folded(gates: Sequence[Gate]) -> tuple[list[_Step], dict[int, Matrix]]:
     return steps, waiting
 
 
-def _pair_matrices(steps: list[_Step]) -> Matrix:
+def _pair_matrices(steps: list[_FoldedGate]) -> Matrix:
     """The matrix of each step on two qubits. Its first target is the lower bit."""
     matrices = np.tile(np.eye(4, dtype=np.complex128), (len(steps), 1, 1))
     if not steps:
