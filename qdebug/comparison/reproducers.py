@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from qdebug.language.gates.gate import Gate, Unitary
+from qdebug.language.source.python_syntax import Import, imports_of, names_in
 from qdebug.runtime.angles import AngleSymbol
 from qdebug.runtime.circuit import Apply, FlatCircuit
 from qdebug.sdks.translation import WRITERS
@@ -17,14 +18,6 @@ from qdebug.sdks.writing.writer import comment_text
 
 _Item = TypeVar("_Item")
 _ROOT = Path(__file__).parents[2]
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class Import:
-    """`module` is empty for a plain `import`."""
-
-    module: str
-    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +67,7 @@ def split_imports(source: str) -> tuple[set[Import], str]:
     """The imports at the top of generated code, and what follows them."""
     nodes = [node for node in ast.parse(source).body if isinstance(node, (ast.Import, ast.ImportFrom))]
     rest = source.split("\n")[nodes[-1].end_lineno :]
-    return {each for node in nodes for each in _imports(node).values()}, "\n".join(rest).strip()
+    return set(imports_of(nodes)), "\n".join(rest).strip()
 
 
 def needed_by(code: str, modules: Sequence[str]) -> tuple[set[Import], list[str]]:
@@ -102,7 +95,7 @@ def needed_by(code: str, modules: Sequence[str]) -> tuple[set[Import], list[str]
 def import_lines(imports: Iterable[Import]) -> list[str]:
     names: dict[str, list[str]] = {}
     for each in sorted(imports):
-        names.setdefault(each.module, []).append(each.name)
+        names.setdefault(each.module, []).append(f"{each.name} as {each.alias}" if each.alias else each.name)
     plain = [f"import {name}" for name in names.pop("", [])]
     return plain + [f"from {module} import {', '.join(group)}" for module, group in names.items()]
 
@@ -112,21 +105,14 @@ def _names(module: str) -> dict[str, Import | _CopiedFunction]:
     source = _ROOT.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
     found: dict[str, Import | _CopiedFunction] = {}
     for node in ast.parse(source).body:
-        if isinstance(node, (ast.Import, ast.ImportFrom)):
-            found |= _imports(node)
-        elif isinstance(node, ast.FunctionDef):
+        found |= {each.variable: each for each in imports_of([node])}
+        if isinstance(node, ast.FunctionDef):
             found[node.name] = _CopiedFunction(ast.get_source_segment(source, node) or "", _uses(node), module)
     return found
-
-
-def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, Import]:
-    module = node.module or "" if isinstance(node, ast.ImportFrom) else ""
-    return {alias.asname or alias.name: Import(module, ast.unparse(alias)) for alias in node.names}
 
 
 def _uses(tree: ast.AST) -> tuple[str, ...]:
     """The names that code reads and does not itself bind."""
     names = sorted((n for n in ast.walk(tree) if isinstance(n, ast.Name)), key=lambda n: (n.lineno, n.col_offset))
-    own = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    own |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    own = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)} | names_in(tree, ast.Store)
     return tuple(dict.fromkeys(node.id for node in names if node.id not in own))

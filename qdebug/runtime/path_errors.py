@@ -13,7 +13,7 @@ from dataclasses import fields, replace
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.program import Program, all_nodes, bodies
+from qdebug.language.program.program import Program, all_nodes, bodies, reachable
 from qdebug.language.source.diagnostics import LimitError, QdebugError
 from qdebug.runtime.backend import Fingerprint, Recorder
 from qdebug.runtime.explorer import NEGLIGIBLE, Explorer, Gap, Path
@@ -334,9 +334,4 @@ def _reached(start: Hashable, edges: Iterable[tuple[Hashable, Hashable]]) -> set
     following: dict[Hashable, list[Hashable]] = defaultdict(list)
     for source, sink in edges:
         following[source].append(sink)
-    found, waiting = {start}, [start]
-    while waiting:
-        new = set(following[waiting.pop()]) - found
-        found |= new
-        waiting += new
-    return found
+    return set(reachable([start], following.__getitem__))

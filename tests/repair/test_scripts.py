@@ -280,3 +280,21 @@ def test_no_edit_calls_a_function_that_leads_back_to_it(script_of):
     offered = offered_texts(script_of(QISKIT + text))
     assert any("run_all(qc)" in each.partition("qc = QuantumCircuit")[2] for each in offered)
     assert not any("run_all(qc)" in each.partition("def step")[0] for each in offered)
+
+
+@pytest.mark.parametrize(
+    ("header", "verify"),
+    [
+        ("import qdebug", "qdebug.verify"),
+        ("import qdebug as qd", "qd.verify"),
+        ("from qdebug import verify as prove", "prove"),
+        ("from math import *\nfrom qdebug import *", "verify"),
+    ],
+)
+def test_a_specification_is_never_edited_whatever_the_script_calls_qdebug(script_of, header, verify):
+    specification = "wanted = QuantumCircuit(2)\nwanted.h(0)\nwanted.cx(0, 1)\n"
+    circuit = "qc = QuantumCircuit(2)\nqc.h(0)\nqc.cz(0, 1)\n"
+    claim = f"{verify}(qc, wanted)\n"
+    offered = offered_texts(script_of(f"from qiskit import QuantumCircuit\n{header}\n{specification}{circuit}{claim}"))
+    assert any("qc.cx(0, 1)" in text for text in offered)
+    assert all(line in text for text in offered for line in (specification + claim).splitlines())

@@ -8,6 +8,7 @@ from typing import Literal
 
 from qdebug.checks.lint.rules import Silencer
 from qdebug.checks.results import Hit
+from qdebug.language.program.program import reachable
 from qdebug.language.program.statements import Include
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, rounded
@@ -108,9 +109,7 @@ def _at_includes(unit: TranslationUnit, found: list[EditorProblem]) -> Iterator[
         return
     includes = [each for each in unit.program.statements if type(each) is Include and each.source]
     for include in includes:
-        reached = [include.source]
-        for source in reached:
-            reached += {each.source for each in includes if each.span.source is source} - {*reached}
+        reached = reachable([include.source], lambda own: (each.source for each in includes if each.span.source is own))
         inside = [
             each
             for source in reached

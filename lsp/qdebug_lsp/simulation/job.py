@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import io
 import os
-import pickle
-import sys
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +15,8 @@ from qdebug.language.program.program import Program
 from qdebug.language.qasm.frontend import analyse
 from qdebug.language.source.collector import collect_rarely
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
+from qdebug.language.source.limits import cap_memory
+from qdebug.language.source.pickling import pickled, unpickled
 from qdebug.language.source.text import Source
 from qdebug.runtime.options import Options
 from qdebug.runtime.workers.serving import is_cancelled
@@ -85,9 +83,9 @@ def prepare() -> None:
 
 def perform(function: Callable[..., object], job: SimulationJob, arguments: tuple[object, ...]) -> bytes:
     """Runs in the worker. Gives a packed pair: the result or None, and the reason if there is no result."""
-    _cap_memory(2 * job.settings.limits.max_memory + _SPARE_MEMORY)
+    cap_memory(2 * job.settings.limits.max_memory + _SPARE_MEMORY)
     try:
-        return _pack_result((function(job, *arguments), None), job.sources)
+        return pickled((function(job, *arguments), None))
     except Cancelled:
         reason = "it was cancelled"
     except QdebugError as error:
@@ -97,33 +95,10 @@ def perform(function: Callable[..., object], job: SimulationJob, arguments: tupl
     except Exception as error:
         traceback.print_exc()
         reason = f"qdebug failed with {type(error).__name__}; the server's log has the details"
-    return _pack_result((None, reason), job.sources)
-
-
-def _cap_memory(size: int) -> None:
-    if sys.platform != "win32":
-        import resource
-
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_DATA, (size, resource.getrlimit(resource.RLIMIT_DATA)[1]))
-
-
-def _pack_result(result: object, sources: Sequence[Source]) -> bytes:
-    """Sources travel as numbers, so that spans come back in the server's own texts."""
-    numbers = {source: number for number, source in enumerate(sources)}
-
-    class Packer(pickle.Pickler):
-        def persistent_id(self, obj: Any) -> int | None:
-            return numbers.get(obj) if type(obj) is Source else None
-
-    stream = io.BytesIO()
-    Packer(stream).dump(result)
-    return stream.getvalue()
+    return pickled((None, reason))
 
 
 def unpack_result(payload: bytes, sources: Sequence[Source]) -> Any:
-    class Unpacker(pickle.Unpickler):
-        def persistent_load(self, pid: int) -> Source:
-            return sources[pid]
-
-    return Unpacker(io.BytesIO(payload)).load()
+    """What `perform` gave, with its spans in the server's own texts."""
+    known = {(each.path, each.name, each.text): each for each in reversed(sources)}
+    return unpickled(payload, lambda sent: known.get((sent.path, sent.name, sent.text), sent))

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from qdebug.campaigns.morph.cases import MORPHINGS, Case, Relation, RelationStage
-from qdebug.comparison.reproducers import Import, import_lines, needed_by, split_imports, with_symbols
+from qdebug.comparison.reproducers import import_lines, needed_by, split_imports, with_symbols
 from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.table import standard_gate
+from qdebug.language.source.python_syntax import Import
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.translation import gates_source
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from qdebug.comparison.lanes.simulator import LaneSimulator, Refusal
 from qdebug.comparison.lanes.units import LaneUnit
-from qdebug.comparison.reproducers import Import, comments, import_lines, split_imports
+from qdebug.comparison.reproducers import comments, import_lines, split_imports
 from qdebug.comparison.results import Divergence, Rows
 from qdebug.comparison.states import tidied, with_first_phase_of
 from qdebug.language.gates import mistakes
@@ -20,6 +20,7 @@ from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Vector, basis_state, evolved, operator, width_of
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.source.python_syntax import Import
 from qdebug.runtime.angles import angle_text
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.writing.python import complex_text
@@ -192,7 +193,7 @@ def _script(
     companions = needs.packages[1:] if lane.version else ()
     packages = [f"{needs.distribution}=={simulator.version}", *companions, *needs.bare]
     stepper, circuit = split_imports(Path(lane.steppers[-1]).read_text(encoding="utf-8")), split_imports(code)
-    imports = import_lines({Import("", "numpy as np"), *stepper[0], *circuit[0]})
+    imports = import_lines({Import("", "numpy", "np"), *stepper[0], *circuit[0]})
     header = comments([*about, f"Seen with: {' '.join(packages)}"]) + "\n".join(imports)
     check = _CHECK.format(
         expected=_amplitudes(expected),

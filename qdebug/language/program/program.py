@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from qdebug.language.program.expressions import Call, Node
 from qdebug.language.program.statements import (
@@ -31,6 +31,8 @@ from qdebug.language.source.text import Source, Span
 if TYPE_CHECKING:
     from qdebug.language.gates.table import GateSpec
     from qdebug.language.qasm.assertions.lost import LostAssertion
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,15 +143,12 @@ class Program:
 
     def callees(self, root: Node) -> list[Definition]:
         """The definitions that a node calls, directly or not, the nearest first."""
-        found = self.direct_callees(root)
-        seen = set(found)
-        for definition in found:
-            if definition not in self._called_by:
-                self._called_by[definition] = self.direct_callees(definition)
-            further = [each for each in self._called_by[definition] if each not in seen]
-            seen.update(further)
-            found += further
-        return found
+        return reachable(self.direct_callees(root), self._callees_of_definition)
+
+    def _callees_of_definition(self, definition: Definition) -> list[Definition]:
+        if definition not in self._called_by:
+            self._called_by[definition] = self.direct_callees(definition)
+        return self._called_by[definition]
 
     def assertions_under(self, definition: Definition) -> list[Assertion]:
         """The assertions in a definition, and in all that it may call."""
@@ -206,6 +205,18 @@ def all_statements(body: Iterable[Statement]) -> Iterator[Statement]:
 def assertions_in(body: Iterable[Statement]) -> list[Assertion]:
     """The assertions among these statements and inside them, in the order written."""
     return [each for each in all_statements(body) if type(each) is Assertion]
+
+
+def reachable(roots: Iterable[_Item], following: Callable[[_Item], Iterable[_Item]]) -> list[_Item]:
+    """The roots and all that they lead to in any graph, each once, the nearest first."""
+    found = list(dict.fromkeys(roots))
+    seen = set(found)
+    for item in found:
+        for each in following(item):
+            if each not in seen:
+                seen.add(each)
+                found.append(each)
+    return found
 
 
 def all_nodes(root: Node) -> Iterator[Node]:

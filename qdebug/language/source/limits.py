@@ -40,6 +40,15 @@ def default_memory() -> int:
     return min(bound for bound in bounds if bound > 0) // 2
 
 
+def cap_memory(size: int) -> None:
+    """Where the system allows it, this process gets a `MemoryError` when its data would pass `size` bytes."""
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_DATA, (size, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+
+
 @dataclass(frozen=True, slots=True)
 class Limits:
     """Each field has a command-line flag of the same name: `max_qubits` is `--max-qubits`. Sizes are in bytes."""

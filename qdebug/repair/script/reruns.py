@@ -15,7 +15,6 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -26,7 +25,8 @@ from qdebug.language.program.program import all_statements
 from qdebug.language.source.diagnostics import LimitError, QdebugError
 from qdebug.language.source.files import read_source
 from qdebug.language.source.python import places_behind
-from qdebug.language.source.text import LINE_END, Source
+from qdebug.language.source.python_syntax import as_python_reads
+from qdebug.language.source.text import Source
 from qdebug.repair.script.sandbox import REFUSAL, Sandbox, limit_memory, seed_randomness
 from qdebug.repair.script.verdicts import ScriptVerdicts, effect_of, verdicts_of
 from qdebug.repair.script.watched_file import WatchedFile
@@ -39,7 +39,7 @@ from qdebug.sdks.following.places import leave_out_variables
 from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.scripts.process import ScriptProcess
 from qdebug.sdks.scripts.results import ScriptRun
-from qdebug.sdks.scripts.script import Script
+from qdebug.sdks.scripts.script import Script, filename_of
 
 # An edit must also pass with these seeds, in case the script draws its problem at random.
 _OTHER_SEEDS = (1, 2, 3)
@@ -209,11 +209,7 @@ class Trial:
 
 
 def _by_filename(texts: Texts) -> dict[str, str]:
-    return {str(source.path.absolute()): _as_python_reads(text) for source, text in texts.items() if source.path}
-
-
-def _as_python_reads(text: str) -> str:
-    return LINE_END.sub("\n", text).removesuffix("\n") + "\n"
+    return {filename_of(source): as_python_reads(text) for source, text in texts.items()}
 
 
 class Rerunner:
@@ -253,20 +249,19 @@ class Rerunner:
     def run(self, texts: Texts, stop_after: int | None = None) -> ScriptRun:
         """Runs edited texts in a process of their own, as `check` would."""
         self.runs += 1
-        edits = {source: _as_python_reads(text) for source, text in texts.items()}
         return self._script.run(
-            edits=edits,
+            edits=texts,
             captures_output=True,
             seconds=self._seconds,
             stop_after=stop_after,
-            prepare=partial(_enclose, seed=0),
+            prepare=_enclose,
         )
 
 
-def _enclose(process: ScriptProcess, seed: int) -> Sandbox:
+def _enclose(process: ScriptProcess) -> Sandbox:
     sandbox = Sandbox(process.folder)
     sandbox.install()
-    seed_randomness(seed)
+    seed_randomness(0)
     return sandbox
 
 
@@ -291,7 +286,7 @@ class _RehearsalBatch:
         try:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             warnings.simplefilter("ignore")
-            sandbox = _enclose(process, 0)
+            sandbox = _enclose(process)
             limit_memory()
             leave_out_variables()
             for rehearsal in self.rehearsals:

@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from qdebug.language.source.limits import cap_memory
 from qdebug.sdks.registry import SDKS
 
 REFUSAL = "qdebug does not allow this when it runs a script again"
@@ -137,10 +138,6 @@ def seed_randomness(seed: int) -> None:
 def limit_memory() -> None:
     """An edit can turn `n` qubits into `2**n`, and native code would take all memory before any timer stops it."""
     if sys.platform == "linux":
-        import resource
-
         with suppress(OSError, ValueError):
-            used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-            resource.setrlimit(
-                resource.RLIMIT_DATA, (2 * used + _SPARE_BYTES, resource.getrlimit(resource.RLIMIT_DATA)[1])
-            )
+            used = int(Path("/proc/self/statm").read_text().split()[5]) * os.sysconf("SC_PAGE_SIZE")
+            cap_memory(2 * used + _SPARE_BYTES)

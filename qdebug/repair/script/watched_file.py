@@ -6,20 +6,20 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
-from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort, ValueWatcher
-from qdebug.repair.text.python import (
+from qdebug.language.program.program import reachable
+from qdebug.language.source.python_syntax import (
     Function,
-    Imports,
-    ScriptTree,
-    blocks_of,
     free_names,
     last_name,
+    member_named,
     names_in,
-    own_nodes,
     parameters_of,
     receiver,
 )
+from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort, ValueWatcher
+from qdebug.repair.text.python import Imports, ScriptTree, blocks_of, own_nodes
 from qdebug.sdks.spelling import Spelling
 
 _NOTHING = SeenValues()
@@ -110,14 +110,11 @@ class WatchedFile:
 
     def leading_to(self, node: ast.AST) -> set[Function]:
         """The function that holds the node, and those that call it, directly or through others."""
-        found: set[Function] = set()
-        waiting = [node]
-        while waiting:
-            function = self.tree.function_of(waiting.pop())
-            if function and function not in found:
-                found.add(function)
-                waiting += self.calls(function)
-        return found
+
+        def holders(nodes: Iterable[ast.AST]) -> Iterator[Function]:
+            return filter(None, map(self.tree.function_of, nodes))
+
+        return set(reachable(holders([node]), lambda function: holders(self.calls(function))))
 
     def uses(self, name: str, node: ast.AST) -> int:
         """How often the statements that build circuits read a variable."""
@@ -151,20 +148,17 @@ class WatchedFile:
 
     def _around(self, nodes: Iterable[ast.AST]) -> set[ast.AST]:
         """These nodes, with all that holds one of them or calls a function that does."""
-        found: set[ast.AST] = set()
-        waiting = list(nodes)
-        while waiting:
-            node = waiting.pop()
-            if node not in found and node in self.tree.parents:
-                found.add(node)
-                waiting += self.calls(node) if isinstance(node, Function) else [self.tree.parents[node]]
-        return found
+
+        def outer(node: ast.AST) -> Iterable[ast.AST]:
+            return self.calls(node) if isinstance(node, Function) else islice(self.tree.ancestors(node), 1)
+
+        return set(reachable(nodes, outer)) - {self.tree.module}
 
     @cached_property
     def building(self) -> list[ast.stmt]:
         """The statements that ran and handle circuits, with all that feed or steer them. Only these are edited."""
-        known = self._with_feeders([each for each in self._editable if self._is_seed(each)])
-        known -= self._with_feeders(list(self._specifications()))
+        known = set(reachable(filter(self._is_seed, self._editable), self.feeding))
+        known -= set(reachable(self._specifications(), self.feeding))
         return [each for each in self._editable if each in known]
 
     def narrow(self, lines: Sequence[int], most: int) -> None:
@@ -179,21 +173,13 @@ class WatchedFile:
     def _specifications(self) -> Iterator[ast.stmt]:
         """What `verify` compares a circuit with. It leaves no claim that could be compared after an edit."""
         for call in self.tree.nodes:
-            if isinstance(call, ast.Call) and last_name(call) in ("verify", "compare") and self._is_claim(call):
+            if isinstance(call, ast.Call) and self._qdebug_function(call) in ("verify", "compare"):
                 names = (each for given in (*call.args[1:], *call.keywords) for each in ast.walk(given))
                 for name in (each for each in names if isinstance(each, ast.Name)):
                     yield from self.definitions(name)
                     if function := self.tree.functions.get(name.id):
                         inner = (each for each in ast.walk(function) if isinstance(each, ast.stmt))
                         yield from (each for each in inner if each is not function)
-
-    def _with_feeders(self, found: list[ast.stmt]) -> set[ast.stmt]:
-        known = set(found)
-        for statement in found:
-            fresh = [each for each in dict.fromkeys(self.feeding(statement)) if each not in known]
-            known.update(fresh)
-            found += fresh
-        return known
 
     def feeding(self, statement: ast.stmt) -> Iterator[ast.stmt]:
         """The assignments, loop headers, calls and returns whose values a statement uses."""
@@ -243,9 +229,11 @@ class WatchedFile:
     def _is_claim(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call):
             return isinstance(node, ast.Assert)
-        name = last_name(node)
-        is_ours = last_name(receiver(node)) == "qdebug" or self.imports.module_of(name) == "qdebug"
-        return name.startswith("assert_") or (name in _CHECKS and is_ours)
+        own = self._qdebug_function(node)
+        return last_name(node).startswith("assert_") or own.startswith("assert_") or own in _CHECKS
+
+    def _qdebug_function(self, call: ast.Call) -> str:
+        return member_named(call.func, "qdebug", self.imports.all)
 
     def _variable(self, name: str, node: ast.AST) -> _Variable:
         function = self.tree.function_of(node)
@@ -256,7 +244,7 @@ class WatchedFile:
     @cached_property
     def _locals(self) -> dict[Function, set[str]]:
         functions = (each for each in self.tree.nodes if isinstance(each, Function))
-        return {each: names_in(each, ast.Store) | parameters_of(each) for each in functions}
+        return {each: names_in(each, ast.Store) | parameters_of(each).keys() for each in functions}
 
     @cached_property
     def _writers(self) -> dict[_Variable, list[ast.stmt]]:

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from qdebug.language.source.python_syntax import parse_python
 from qdebug.repair.text.python import blocks_of, own_nodes
 from qdebug.sdks.registry import spellings
 
@@ -137,7 +138,7 @@ def watching() -> Iterator[ValueWatcher]:
 
 def reporting(text: str, file: int) -> str:
     """A text that does the same, and tells the watcher."""
-    module = ast.parse(text)
+    module = parse_python(text)
     nodes = list(ast.walk(module))
     keys = {node: (file, number) for number, node in enumerate(nodes)}
     code = [node for node in nodes if isinstance(node, ast.stmt) and not _is_docstring(node)]

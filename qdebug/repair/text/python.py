@@ -11,12 +11,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeGuard
 
+from qdebug.language.source.python_syntax import (
+    Comprehension,
+    Function,
+    free_names,
+    imports_of,
+    names_in,
+    node_span,
+    parse_python,
+)
 from qdebug.language.source.text import LINE_END, Source, Span
 from qdebug.repair.text.edits import TextEdit, indentation, removal, spliced, text_after, text_before
-from qdebug.sdks.following.places import node_span
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 # Each operator's text, and how tightly it binds.
 OPERATORS: dict[type[ast.AST], tuple[str, int]] = {
@@ -55,21 +60,14 @@ def binding(node: ast.AST) -> int:
 def bracketed(text: str, least: int) -> str:
     """An expression's text, fit to stand where nothing looser than `least` may."""
     try:
-        return text if not least or binding(ast.parse(f"({text})", mode="eval").body) >= least else f"({text})"
+        return text if not least or binding(_expression(text)) >= least else f"({text})"
     except SyntaxError:
         return text
 
 
-def last_name(node: ast.AST | None) -> str:
-    """`h` for `h`, `qc.h` and `qc.h(0)`; empty for what has no name."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
-def receiver(node: ast.AST | None) -> ast.expr | None:
-    """`qc` in `qc.h(0)`."""
-    return node.func.value if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else None
+def _expression(text: str) -> ast.AST:
+    (expression,) = ast.iter_child_nodes(parse_python(f"({text})").body[0])
+    return expression
 
 
 def is_operation(node: ast.AST | None, *operators: type[ast.operator]) -> TypeGuard[ast.BinOp]:
@@ -82,14 +80,6 @@ def integer(node: ast.AST | None) -> int | None:
         value = integer(node.operand)
         return None if value is None else -value
     return node.value if isinstance(node, ast.Constant) and type(node.value) is int else None
-
-
-def names_in(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}
-
-
-def free_names(node: ast.AST) -> set[str]:
-    return names_in(node) - names_in(node, ast.Store)
 
 
 def blocks_of(node: ast.AST) -> list[list[ast.stmt]]:
@@ -113,7 +103,7 @@ class ScriptTree:
     """One Python file. `nodes` are in the same order for each parse of its text. Raises `SyntaxError`."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self.module = source, ast.parse(source.text)
+        self.source, self.module = source, parse_python(source.text)
         self._spans: dict[ast.AST, Span] = {}
         self._reads: dict[ast.AST, set[str]] = {}
         self.nodes = list(ast.walk(self.module))
@@ -301,6 +291,7 @@ class Imports:
     def __init__(self, tree: ScriptTree) -> None:
         self._tree = tree
         self._statements = [each for each in tree.statements if isinstance(each, (ast.Import, ast.ImportFrom))]
+        self.all = imports_of(self._statements)
         self._needed: dict[str, TextEdit] = {}
 
     def maths(self, name: str) -> str:
@@ -321,15 +312,14 @@ class Imports:
                 place = self._tree.span(later).start if later else self._tree.span(statement.names[-1]).end
                 self._needed[name] = TextEdit(Span(source, place, place), f"{name}, " if later else f", {name}")
             return name
-        top = [each for each in self._statements if each in self._tree.module.body and not _is_future(each)]
+        top = [each for each in self._tree.module.body if each in self._statements and _module(each) != "__future__"]
         place = source.line_starts[top[0].lineno - 1] if top else 0
         self._needed[name] = TextEdit(Span(source, place, place), f"from {module} import {name}{source.newline}")
         return name
 
     def module_of(self, name: str) -> str | None:
         """Where a bare name was imported from."""
-        taking = [each for each in self._statements if isinstance(each, ast.ImportFrom)]
-        found = (each for wanted in (name, "*") for each in taking if wanted in (alias.name for alias in each.names))
+        found = (each for wanted in (name, "*") for each in self.all if each.module and each.variable == wanted)
         return next((each.module for each in found), None)
 
     def needed_by(self, text: str) -> list[TextEdit]:
@@ -338,27 +328,15 @@ class Imports:
             self._needed[name] for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", text)) if name in self._needed
         ]
 
-    def _taking_from(self, module: str) -> ast.ImportFrom | None:
-        return next(
-            (each for each in self._statements if isinstance(each, ast.ImportFrom) and each.module == module), None
-        )
+    def _taking_from(self, module: str) -> ast.Import | ast.ImportFrom | None:
+        return next((each for each in self._statements if _module(each) == module), None)
 
     def _imported(self, name: str, module: str) -> str | None:
-        taking = (each for each in self._statements if isinstance(each, ast.ImportFrom) and each.module == module)
-        return next((alias.asname or name for each in taking for alias in each.names if alias.name == name), None)
+        return next((each.variable for each in self.all if (each.module, each.name) == (module, name)), None)
 
     def _qualified(self, name: str, module: str) -> str | None:
-        for statement in self._statements:
-            package = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
-            for alias in statement.names:
-                if package + alias.name == module:
-                    return f"{alias.asname or alias.name}.{name}"
-        return None
+        return next((f"{each.alias or each.name}.{name}" for each in self.all if each.path == module), None)
 
 
-def _is_future(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
-
-
-def parameters_of(function: Function) -> set[str]:
-    return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+def _module(statement: ast.stmt) -> str:
+    return imports_of([statement])[0].module

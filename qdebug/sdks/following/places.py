@@ -15,6 +15,7 @@ from types import CodeType, FrameType
 from typing import Any, ClassVar
 
 from qdebug.language.source.python import PythonPlace, Shown
+from qdebug.language.source.python_syntax import Comprehension, offset_in
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.scripts.notebooks import python_tree
@@ -42,7 +43,6 @@ Noted = tuple[Hashable, PythonPlace | None]
 _FUNCTIONS: dict[int, _UserCode] = {}
 _NUMBERS = frozenset({int, float, complex, bool, type(None)})
 _MOST_NAMES, _MOST_ITEMS, _MOST_CHARACTERS = 12, 6, 60
-_COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 
 @cache
@@ -212,17 +212,6 @@ def _span(source: Source, position: tuple[int | None, ...]) -> Span | None:
     return Span(source, offset_in(source, line, column), offset_in(source, end_line, end_column))
 
 
-def node_span(source: Source, node: ast.AST) -> Span:
-    assert isinstance(node, (ast.stmt, ast.expr, ast.arg, ast.keyword, ast.alias, ast.excepthandler, ast.pattern))
-    end = offset_in(source, node.end_lineno or node.lineno, node.end_col_offset or 0)
-    return Span(source, offset_in(source, node.lineno, node.col_offset), end)
-
-
-def offset_in(source: Source, line: int, utf8_column: int) -> int:
-    """Python counts columns in bytes."""
-    return source.line_starts[line - 1] + len(source.line_text(line).encode()[:utf8_column].decode(errors="ignore"))
-
-
 def matched(noted: Sequence[Noted], present: Sequence[Hashable]) -> list[PythonPlace | None]:
     """A place for each operation present. The circuit may have been edited unseen, so only equal signatures match."""
     signatures = [signature for signature, _ in noted]
@@ -302,7 +291,7 @@ def _loops(source: Source) -> list[_Loop]:
             own = _names(node.target if isinstance(node, ast.For) else node.test)
             assigned = [pair for statement in node.body for pair in _assigned(statement)]
             loops.append((node.body[0].lineno, node.end_lineno or node.lineno, own, assigned))
-        elif isinstance(node, _COMPREHENSIONS):
+        elif isinstance(node, Comprehension):
             own = [name for each in node.generators for name in _names(each.target)]
             loops.append((node.lineno, node.end_lineno or node.lineno, own, []))
     return loops

@@ -12,12 +12,12 @@ import re
 import runpy
 import shlex
 import sys
-import warnings
 from contextlib import suppress
 from typing import Any
 
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.text import LINE_END, Source
+from qdebug.language.source.python_syntax import as_python_reads, parse_python
+from qdebug.language.source.text import Source
 
 SUFFIX = ".ipynb"
 # The magics whose argument, or whose cell, is Python to run.
@@ -44,7 +44,7 @@ def cells_of(notebook: Source) -> list[Source]:
     if not str(language).lower().startswith("python"):
         raise InputError("unreadable-file", f"`{notebook.name}` is a notebook in {language}, not in Python")
     return [
-        Source(f"{notebook.name}:cell {number}", LINE_END.sub("\n", text).removesuffix("\n") + "\n")
+        Source(f"{notebook.name}:cell {number}", as_python_reads(text))
         for number, text in enumerate(texts, 1)
         if text.strip()
     ]
@@ -109,8 +109,7 @@ def without_magics(text: str) -> str:
 
 def _refused_line(lines: list[str]) -> int | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse("\n".join(lines))
+        parse_python("\n".join(lines))
     except SyntaxError as error:
         # An open quote or bracket in a later magic is reported before anything else, and is replaced in its turn.
         return min(error.lineno or 1, len(lines)) - 1
@@ -132,11 +131,18 @@ def _plain(line: str) -> str | None:
     return f"{asked[1]}pass" if asked else None
 
 
+def parse_with_magics(text: str) -> ast.Module:
+    """The tree of a script or a cell. Raises `SyntaxError` for any text that Python cannot parse."""
+    try:
+        with suppress(SyntaxError):
+            return parse_python(text)
+        return parse_python(without_magics(text))
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise SyntaxError(str(error)) from None
+
+
 def python_tree(text: str) -> ast.Module:
     """The tree of a script or a cell, for looking at what it names. It is empty if the text is not Python."""
-    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(text)
-        except SyntaxError:
-            return ast.parse(without_magics(text))
+    with suppress(SyntaxError):
+        return parse_with_magics(text)
     return ast.Module([], [])

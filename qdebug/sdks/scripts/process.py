@@ -10,7 +10,6 @@ import gc
 import inspect
 import io
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -27,6 +26,8 @@ from typing import Any, NoReturn
 
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError, did_you_mean
 from qdebug.language.source.files import write_atomically
+from qdebug.language.source.pickling import pickled
+from qdebug.language.source.python_syntax import error_line, imports_of
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.following.follower import note_lines
 from qdebug.sdks.following.hooks import wrap_method
@@ -36,7 +37,6 @@ from qdebug.sdks.registry import SDKS, any_sdk, install_command, sdk_of
 from qdebug.sdks.scripts import notebooks
 from qdebug.sdks.scripts.devices import NOT_SUBMITTED, guard_devices, guard_subprocesses, not_submitted
 from qdebug.sdks.scripts.inventory import Inventory, Wanted
-from qdebug.sdks.scripts.notebooks import without_magics
 from qdebug.sdks.scripts.results import ScriptRun
 
 # The files in a job's folder.
@@ -217,7 +217,9 @@ class ScriptProcess:
     def _parsed(self, filename: str, text: str) -> ast.Module:
         if not self._is_notebook:
             return ast.parse(text, filename)
-        return ast.parse(without_magics(text) if notebooks.is_python(Source(filename, text)) else "", filename)
+        return ast.parse(
+            notebooks.without_magics(text) if notebooks.is_python(Source(filename, text)) else "", filename
+        )
 
     def _selected(self) -> object:
         """The circuit that the selector names. None leaves it open, also after a `main` that returns nothing."""
@@ -273,9 +275,9 @@ class ScriptProcess:
                 self._collect(run, selected)
                 if self._on_stop:
                     self._on_stop(run)
-                outcome = _pickled((run, _libraries()))
+                outcome = pickled((run, _libraries()))
             except BaseException as failure:
-                outcome = _pickled((ScriptRun(source, stop=stop, error=self._failure(failure)), []))
+                outcome = pickled((ScriptRun(source, stop=stop, error=self._failure(failure)), []))
             # Several forks of the script may stop at once.
             write_atomically(self._job.folder / OUTCOME, outcome)
             self._finish(is_early=stop is not None)
@@ -358,7 +360,7 @@ class ScriptProcess:
             return InputError("missing-sdk", message, place)
         reason = str(error)
         if isinstance(error, SyntaxError) and (source := python_source(error.filename or "")):
-            place, reason = source.line_span(min(error.lineno or 1, len(source.line_starts))), error.msg
+            place, reason = error_line(source, error), error.msg
         message = f"`{shown}` raises {type(error).__name__}" + (f": {reason[:1000]}" if reason else "")
         return InputError("script-error", message, place)
 
@@ -404,26 +406,14 @@ def _libraries() -> list[str]:
     return [name for name, filename in _module_files().items() if not is_users(filename)]
 
 
-def _pickled(outcome: object) -> bytes:
-    """Each source goes as its file and text, so that the reader can put its own in place."""
-    buffer = io.BytesIO()
-    pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)
-    pickler.dispatch_table = {Source: lambda s: (stored_source, (str(s.path or s.name), s.text, s.is_generated))}
-    pickler.dump(outcome)
-    return buffer.getvalue()
-
-
-def stored_source(filename: str, text: str, is_generated: bool) -> Source:
-    return Source(filename, text, is_generated=is_generated)
-
-
 def run_forked(job: ScriptJob, modules: Sequence[str]) -> int:
     """Runs the script in a fork of this warm worker, so that libraries are imported once for many runs.
 
     Gives the fork's exit status, negative for a signal. `modules` are those that an earlier run ended up importing.
     """
     note_lines()
-    for name in (*_imported_by(job), *modules):
+    imports = imports_of(node for text in job.parts.values() for node in ast.walk(notebooks.python_tree(text)))
+    for name in (*(each.module or each.name for each in imports), *modules):
         if name not in sys.modules and _is_preloaded(name, job):
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 import_module(name)
@@ -439,15 +429,6 @@ def run_forked(job: ScriptJob, modules: Sequence[str]) -> int:
         finally:
             os._exit(1)
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-
-
-def _imported_by(job: ScriptJob) -> Iterator[str]:
-    for text in job.parts.values():
-        for node in ast.walk(notebooks.python_tree(text)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module
 
 
 def _is_preloaded(name: str, job: ScriptJob) -> bool:

@@ -14,14 +14,14 @@ from pathlib import Path
 
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.lost import LostAssertion
+from qdebug.language.source.python_syntax import Function, Import, imports_of, member_named, node_span
 from qdebug.language.source.text import Source, Span
-from qdebug.sdks.following.places import node_span, python_source
+from qdebug.sdks.following.places import python_source
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.scripts.inventory import Inventory
 from qdebug.sdks.scripts.notebooks import python_tree
 from qdebug.sdks.scripts.results import ScriptRun
 
-_FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 _LOOPS = ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 _LITERALS = ast.Constant, ast.JoinedStr
 _CALLS = [sdk.circuit_calls for sdk in SDKS.values() if sdk.circuit_calls]
@@ -39,8 +39,8 @@ class Remainder:
         self._folder, self._stack = folder, list(stack)
         self._trees: dict[Source, ast.Module] = {}
         self._bodies: dict[str, list[_Node]] = defaultdict(list)
-        # What the script calls qdebug and its functions, with their own names.
-        self._ours = {"qdebug": "qdebug"}
+        # The imports of qdebug in any file, since another file may take a name from there.
+        self._ours: list[Import] = []
         self._passed: list[_Node] = []
         # A library that is installed from its clone also counts as the user's, and may have thousands of files.
         near = (each for each in sources if not each.path or each.path.is_relative_to(folder) or "qdebug" in each.text)
@@ -76,7 +76,7 @@ class Remainder:
         """Whether the stop is in a loop, or in a function that is passed around, as a cost is to an optimiser."""
         passed = {_name(node) for _, node in self._passed}
         around = [node for place in self._stack for node in self._around(place)]
-        functions = {node.name for node in around if isinstance(node, _FUNCTIONS)}
+        functions = {node.name for node in around if isinstance(node, Function)}
         return bool(functions & passed) or any(isinstance(node, (*_LOOPS, ast.Lambda)) for node in around)
 
     def _reached(self) -> Iterator[_Node]:
@@ -92,12 +92,9 @@ class Remainder:
 
     def _assertion_named(self, node: ast.AST) -> str | None:
         """The function of qdebug's that a node names, if that makes an assertion."""
-        name = None
-        if isinstance(node, ast.Attribute) and self._ours.get(_name(node.value) or "") == "qdebug":
-            name = node.attr
-        elif isinstance(node, ast.Name) and hasattr(node, "lineno"):
-            name = self._ours.get(node.id, node.id if "*" in self._ours else None)
-        return name if name and name.startswith(("assert_", "verify")) else None
+        # A name without a place only stands for an import, and is no use of the function.
+        name = member_named(node, "qdebug", self._ours) if hasattr(node, "lineno") else ""
+        return name if name.startswith(("assert_", "verify")) else None
 
     def _read(self, source: Source) -> None:
         if source in self._trees:
@@ -107,10 +104,10 @@ class Remainder:
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         called |= {node.value for node in nodes if isinstance(node, ast.Attribute)}
         for node in nodes:
-            if isinstance(node, _FUNCTIONS):
+            if isinstance(node, Function):
                 self._bodies[node.name].append((source, node))
             elif isinstance(node, ast.ClassDef):
-                special = [each for each in node.body if isinstance(each, _FUNCTIONS) and each.name.startswith("__")]
+                special = [each for each in node.body if isinstance(each, Function) and each.name.startswith("__")]
                 self._bodies[node.name] += [(source, each) for each in (*special, *map(ast.Expr, node.bases))]
             elif isinstance(node, ast.Lambda):
                 self._passed += [(source, each) for each in ast.walk(node.body)]
@@ -120,11 +117,11 @@ class Remainder:
                 self._passed.append((source, node))
 
     def _read_import(self, source: Source, node: ast.Import | ast.ImportFrom) -> None:
-        for alias in node.names:
-            if (getattr(node, "module", None) or alias.name).partition(".")[0] == "qdebug":
-                self._ours[alias.asname or alias.name] = alias.name
-            elif alias.asname:
-                self._bodies[alias.asname].append((source, ast.Expr(ast.Name(alias.name))))
+        for each in imports_of([node]):
+            if each.package == "qdebug":
+                self._ours.append(each)
+            elif each.alias:
+                self._bodies[each.alias].append((source, ast.Expr(ast.Name(each.name))))
         for name in _names(node):
             base = self._folder.joinpath(*name.removeprefix("import ").split("."))
             for path in (base.with_name(f"{base.name}.py"), base / "__init__.py"):
@@ -138,7 +135,7 @@ class Remainder:
         chain: list[ast.AST] = []
         level: list[ast.AST] = [self._trees[place.source]]
         while level:
-            chain = [level[0]] if isinstance(level[0], _FUNCTIONS) else [*chain, level[0]]
+            chain = [level[0]] if isinstance(level[0], Function) else [*chain, level[0]]
             level = [node for node in _placed_children(level[0]) if _holds(node_span(place.source, node), place)]
         return chain
 
@@ -173,7 +170,7 @@ def _own_nodes(root: ast.AST) -> Iterator[ast.AST]:
     waiting = list(ast.iter_child_nodes(root))
     while waiting:
         yield (node := waiting.pop())
-        if not isinstance(node, _FUNCTIONS):
+        if not isinstance(node, Function):
             waiting += ast.iter_child_nodes(node)
 
 
@@ -191,12 +188,10 @@ def _name(node: ast.AST) -> str | None:
 
 def _names(node: ast.AST) -> list[str]:
     """What a node refers to. Modules have names apart, since `import` runs one and its mere name does not."""
-    if isinstance(node, ast.Import):
-        return [f"import {alias.name}" for alias in node.names]
-    if isinstance(node, ast.ImportFrom) and node.module:
-        return [f"import {node.module}", *(f"import {node.module}.{alias.name}" for alias in node.names)]
-    name = _name(node)
-    return [name] if name else []
+    if name := _name(node):
+        return [name]
+    modules = (module.lstrip(".") for each in imports_of([node]) for module in (each.module, each.path))
+    return [f"import {module}" for module in dict.fromkeys(modules) if module]
 
 
 def _holds(outer: Span, inner: Span) -> bool:

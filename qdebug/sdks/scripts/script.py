@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import math
 import os
-import pickle
 import re
 import signal
 import tempfile
@@ -17,6 +15,8 @@ from typing import Any, Self
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
 from qdebug.language.source.files import read_source
 from qdebug.language.source.limits import Limits
+from qdebug.language.source.pickling import unpickled
+from qdebug.language.source.python_syntax import as_python_reads
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.workers.worker import Worker, WorkerError
 from qdebug.sdks.following.places import source_at
@@ -32,7 +32,6 @@ from qdebug.sdks.scripts.process import (
     ScriptProcess,
     run_forked,
     run_script,
-    stored_source,
 )
 from qdebug.sdks.scripts.results import ScriptRun
 
@@ -62,7 +61,7 @@ class Script:
             self.source = _python_source(path, self._limits)
             self.parts = [self.source]
         # So that one text of one file is one source in every run.
-        self._sources = {(_filename(part), part.text): part for part in self.parts}
+        self._sources = {(filename_of(part), part.text): part for part in self.parts}
         self._forks = is_rerun and hasattr(os, "fork")
         self.worker = Worker(environment={})
         self._modules: list[str] = []
@@ -92,10 +91,10 @@ class Script:
         `stop_after`, `prepare` and `task` are those of `ScriptJob`.
         """
         seconds = seconds or _timeout()
-        parts = {_filename(part): part.text for part in self.parts}
+        parts = {filename_of(part): part.text for part in self.parts}
         modules: dict[str, str] = {}
         for source, text in (edits or {}).items():
-            filename, whole = _filename(source), text.removesuffix("\n") + "\n"
+            filename, whole = filename_of(source), as_python_reads(text)
             (parts if filename in parts else modules)[filename] = whole
             self._sources.setdefault((filename, whole), Source(source.name, whole, source.path))
         with tempfile.TemporaryDirectory(prefix="qdebug-") as name:
@@ -128,33 +127,23 @@ class Script:
             data = (job.folder / OUTCOME).read_bytes()
         except FileNotFoundError:
             stacks = _text_of(job.folder / STACKS)
-            place = _innermost_line([self._source(name, text, False) for name, text in job.parts.items()], stacks)
+            place = _innermost_line([self._own_source(Source(name, text)) for name, text in job.parts.items()], stacks)
             return ScriptRun(self.source, error=_stopped(self.source, place, ending, stacks, job.seconds))
-        outcome: tuple[ScriptRun, list[str]] = _OutcomeReader(data, self._source).load()
+        outcome: tuple[ScriptRun, list[str]] = unpickled(data, self._own_source)
         run, self._modules = outcome
         return run
 
-    def _source(self, filename: str, text: str, is_generated: bool) -> Source:
-        if is_generated:
-            return Source(filename, text, is_generated=True)
+    def _own_source(self, sent: Source) -> Source:
+        if sent.is_generated:
+            return sent
+        filename, text = str(sent.path or sent.name), sent.text
         if (filename, text) not in self._sources:
             self._sources[filename, text] = source_at(filename, text)
         return self._sources[filename, text]
 
 
-class _OutcomeReader(pickle.Unpickler):
-    """Unpickles a run, and gives its places this process's own sources."""
-
-    def __init__(self, data: bytes, source: object) -> None:
-        super().__init__(io.BytesIO(data))
-        self._source = source
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        return self._source if found is stored_source else found
-
-
-def _filename(source: Source) -> str:
+def filename_of(source: Source) -> str:
+    """The name under which the script's process knows a file or a cell."""
     return str(source.path.absolute()) if source.path else source.name
 
 
@@ -175,7 +164,7 @@ def _python_source(path: Path, limits: Limits) -> Source:
         text = decode_source(path.read_bytes())
     except (SyntaxError, ValueError, LookupError, OSError) as error:
         raise InputError("unreadable-file", f"Python cannot read `{path}`: {error}") from None
-    return Source(source.name, text if text.endswith("\n") else text + "\n", path)
+    return Source(source.name, as_python_reads(text), path)
 
 
 def _timeout() -> float:
@@ -203,7 +192,7 @@ def _stopped(source: Source, place: Span | None, error: WorkerError, stacks: str
 
 def _innermost_line(parts: list[Source], stacks: str) -> Span | None:
     """The main thread comes last in a dump, and each stack starts at its innermost frame, with ASCII names."""
-    sources = {_filename(part).encode("ascii", "backslashreplace").decode(): part for part in parts}
+    sources = {filename_of(part).encode("ascii", "backslashreplace").decode(): part for part in parts}
     for stack in reversed(stacks.split("\n\n")):
         for filename, line in _FRAME.findall(stack):
             if filename in sources and 0 < int(line) <= len(sources[filename].line_starts):

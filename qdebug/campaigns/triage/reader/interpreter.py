@@ -10,7 +10,6 @@ import ast
 import builtins
 import math
 import operator
-import warnings
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,6 +29,7 @@ from qdebug.campaigns.triage.reader.stand_ins import (
     Unreadable,
     expect,
 )
+from qdebug.language.source.python_syntax import defaults_of, imports_of, parse_python
 
 _MAX_TEXT = 10_000
 _MAX_PARTS = 16
@@ -48,9 +48,7 @@ def read_circuits(text: str) -> tuple[RecordedCircuit, ...]:
     """The circuits whose counts the program leaves in `RESULT`. Raises `Unreadable` rather than guess."""
     reader = _ProgramReader()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-        reader.block(tree.body)
+        reader.block(parse_python(text).body)
     except SyntaxError as error:
         raise Unreadable(f"it is not Python ({error.msg})", error.lineno or 0) from None
     except (RecursionError, MemoryError):
@@ -162,17 +160,14 @@ class _ProgramReader:
     def _do_Assert(self, node: ast.Assert) -> None:
         self.value(node.test)
 
-    def _do_Import(self, node: ast.Import) -> None:
-        for alias in node.names:
-            path = alias.name if alias.asname else alias.name.partition(".")[0]
-            self.names[alias.asname or path] = External(path)
-
-    def _do_ImportFrom(self, node: ast.ImportFrom) -> None:
-        for alias in node.names:
-            if alias.name == "*":
-                self._starred = node.module
+    def _do_Import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for each in imports_of([node]):
+            if each.name == "*":
+                self._starred = each.module
             else:
-                self.names[alias.asname or alias.name] = _external(f"{node.module}.{alias.name}")
+                self.names[each.variable] = _external(each.variable_path)
+
+    _do_ImportFrom = _do_Import
 
     def _do_Assign(self, node: ast.Assign) -> None:
         value = self.value(node.value)
@@ -210,8 +205,8 @@ class _ProgramReader:
         given = node.args
         if node.decorator_list or given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs:
             raise _unsupported(node)
-        pairs = zip(reversed(given.args), reversed(given.defaults), strict=False)
-        self.names[node.name] = _DefinedFunction(node, {name.arg: self.value(default) for name, default in pairs})
+        defaults = {name: self.value(default) for name, default in defaults_of(node).items()}
+        self.names[node.name] = _DefinedFunction(node, defaults)
 
     def _do_Return(self, node: ast.Return) -> None:
         if len(self.names.maps) == 1:

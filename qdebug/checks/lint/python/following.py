@@ -25,11 +25,11 @@ from qdebug.checks.lint.python.values import (
     known_number,
     spelling_of,
 )
+from qdebug.language.source.python_syntax import Comprehension, imports_of, parameters_of
 
 # The work is counted in expressions. Beyond this, each loop is followed once and no call is entered.
 _MOST_WORK = 100_000
 _MOST_TURNS, _MOST_DEPTH = 4, 5
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
 
 
 @dataclass(slots=True)
@@ -183,14 +183,11 @@ class ValueFollower(ABC):
         self.expects_error = before
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
-        for alias in node.names:
-            if isinstance(node, ast.Import):
-                path = alias.name if alias.asname else alias.name.partition(".")[0]
-                self.names[alias.asname or path] = Known("import", path=path)
-            elif alias.name == "*":
-                self._starred.append(node.module or "")
+        for each in imports_of([node]):
+            if each.name == "*":
+                self._starred.append(each.module)
             else:
-                self.names[alias.asname or alias.name] = _imported(f"{node.module}.{alias.name}")
+                self.names[each.variable] = _imported(each.variable_path)
 
     def _either(self, arms: Sequence[Sequence[ast.stmt]]) -> None:
         own, branches = self.names.maps[0], self.branches
@@ -284,10 +281,10 @@ class ValueFollower(ABC):
                 self._condition(test)
                 return common([self.value(body), self.value(orelse)])
             case ast.Lambda():
-                with self._scope({each.arg: Known() for each in ast.walk(node.args) if isinstance(each, ast.arg)}):
+                with self._scope({name: Known() for name in parameters_of(node)}):
                     self.use(self.value(node.body), keeps=True)
                 return Known()
-            case _ if isinstance(node, _COMPREHENSIONS):
+            case _ if isinstance(node, Comprehension):
                 return self._comprehension(node)
         self._parts(list(ast.iter_child_nodes(node)))
         return Known()
@@ -331,7 +328,7 @@ class ValueFollower(ABC):
             return result if kinds == {"number"} or result.degrees else Known()
         return self.combine(node, left, right)
 
-    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Known:
+    def _comprehension(self, node: Comprehension) -> Known:
         with self._scope({}):
             for generator in node.generators:
                 self._bind(generator.target, self.value(generator.iter).any_element())
@@ -398,7 +395,7 @@ class ValueFollower(ABC):
         )
 
     def _body(self, definition: ast.FunctionDef, function: KnownFunction, given: dict[str, Known]) -> Known:
-        own = {each.arg: _annotated(each) for each in ast.walk(definition.args) if isinstance(each, ast.arg)}
+        own = {name: _annotated(parameter) for name, parameter in parameters_of(definition).items()}
         returned, self._returned = self._returned, []
         self.functions.append(definition)
         with self._scope(own | given, function.closure):

@@ -20,6 +20,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import Program, all_nodes, all_statements
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.python import PythonPlace
+from qdebug.language.source.python_syntax import error_line
 from qdebug.language.source.text import Span
 from qdebug.sdks.registry import SDKS, spellings
 from qdebug.sdks.scripts.results import ScriptCircuit, ScriptRun
@@ -39,8 +40,9 @@ def lint_script(script: Script, run: ScriptRun | None, disabled: Collection[str]
     result = CheckResult(script.source.name, warnings=_warnings(script, text, run, disabled))
     if run is None:
         for source, error in text.unparsed.items():
-            line = source.line_span(min(error.lineno or 1, len(source.line_starts)))
-            result.add_error(InputError("script-error", f"this is not valid Python: {error.msg}", line))
+            result.add_error(
+                InputError("script-error", f"this is not valid Python: {error.msg}", error_line(source, error))
+            )
     elif run.error and not (text.sdks and _only_defines(run)):
         result.add_error(run.error)
     for name in sorted(text.sdks - spellings().keys()):

@@ -5,14 +5,13 @@ from __future__ import annotations
 import ast
 import io
 import tokenize
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from qdebug.language.source.python_syntax import imports_of, node_span
 from qdebug.language.source.text import Source, Span
-from qdebug.sdks.following.places import node_span
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.scripts.notebooks import is_python, without_magics
+from qdebug.sdks.scripts.notebooks import is_python, parse_with_magics, without_magics
 
 
 class ScriptText:
@@ -25,19 +24,14 @@ class ScriptText:
         self._is_notebook = is_notebook
         for part in filter(is_python, parts):
             try:
-                with warnings.catch_warnings(action="ignore"):
-                    tree = ast.parse(without_magics(part.text))
+                tree = parse_with_magics(part.text)
             except SyntaxError as error:
                 self.unparsed[part] = error
-            except (ValueError, RecursionError, MemoryError) as error:
-                self.unparsed[part] = SyntaxError(str(error))
             else:
                 self.trees.append(tree)
                 self._sources.update(dict.fromkeys(ast.walk(tree), part))
         self._last_statements = {tree.body[-1] for tree in self.trees if tree.body}
-        modules = [alias.name for node in self._sources if isinstance(node, ast.Import) for alias in node.names]
-        modules += [node.module or "" for node in self._sources if isinstance(node, ast.ImportFrom)]
-        self.sdks = {name for name in SDKS if any(module.startswith(name) for module in modules)}
+        self.sdks = {name for each in imports_of(self._sources) for name in SDKS if each.package.startswith(name)}
 
     def nodes(self) -> Iterator[ast.AST]:
         return iter(self._sources)

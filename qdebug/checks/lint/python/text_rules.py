@@ -20,6 +20,7 @@ from qdebug.checks.lint.python.values import (
     spelling_of,
 )
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.python_syntax import last_name, receiver
 from qdebug.sdks.spelling import Role, Spelling
 
 # One CNOT from each of several qubits is the right way to take their parity, and then the code tends to say so.
@@ -177,8 +178,8 @@ class _MistakeFinder(ValueFollower):
     def call_method(self, node: ast.Call, owner: Known, name: str, arguments: CallArguments) -> Known:
         if owner.kind == "unknown" and self._is_surely_a_circuit(node, name, arguments):
             owner = KnownCircuit("circuit", sdk=self._method_sdk, is_shared=True)
-            if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name):
-                self.names[node.func.value.id] = owner
+            if isinstance(variable := receiver(node), ast.Name):
+                self.names[variable.id] = owner
         copying = owner.sdk.copying_methods.get(owner.kind, ()) if owner.sdk else ()
         if (name in copying or name in INPLACE_BY_DEFAULT) and not _is_in_place(name, arguments):
             self.use(owner)
@@ -338,7 +339,7 @@ def _is_in_place(name: str, arguments: CallArguments) -> bool:
 
 def _lacks_inplace(node: ast.expr) -> bool:
     """Whether it calls a method that changes its own object only with `inplace=True`."""
-    name = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    name = last_name(node) if isinstance(node, ast.Call) else ""
     return name in INPLACE_POSITIONS and name not in INPLACE_BY_DEFAULT
 
 

@@ -7,6 +7,7 @@ import ast
 from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.lint.python.values import INPLACE_POSITIONS, SPELLINGS, Known
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.python_syntax import last_name
 from qdebug.language.source.text import Span
 from qdebug.sdks.registry import SDKS
 from qdebug.sdks.spelling import Spelling
@@ -27,8 +28,7 @@ def discarded_copy(span: Span, node: ast.expr) -> Diagnostic:
     if isinstance(node, ast.BinOp):
         message = "this makes a new circuit, which is thrown away"
         return Diagnostic("discarded-result", message, span, "warning", "assign the result, as `+=` does")
-    assert isinstance(node, ast.Call)
-    name = ast.unparse(node.func).rpartition(".")[2]
+    name = last_name(node)
     remedy = "assign the result to a variable, and use that"
     if name in INPLACE_POSITIONS:
         remedy = "pass `inplace=True`, or assign the result"

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 from qdebug.language.gates.mistakes import CONFUSED_GATES, ReorderOperands, backwards, exchanges
+from qdebug.language.source.python_syntax import Function, defaults_of, last_name, parameters_of, receiver
 from qdebug.language.source.text import Span
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.operands import (
@@ -21,7 +22,7 @@ from qdebug.repair.script.propose.values import without
 from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import SPELLINGS, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.python import ATOM, Function, integer, is_operation, last_name, parameters_of, receiver
+from qdebug.repair.text.python import ATOM, integer, is_operation
 from qdebug.sdks.spelling import Spelling
 
 # Options that people forget, by the function that takes them.
@@ -257,14 +258,9 @@ def _forgotten(file: WatchedFile, call: ast.Call) -> dict[str, float]:
 
 def _defaulted(file: WatchedFile, call: ast.Call, function: Function) -> dict[str, float]:
     """Values for the parameters of the script's own function that a call leaves at their defaults."""
-    signature = function.args
-    names = [each.arg for each in signature.args if each.arg != "self"]
-    defaults = dict(zip(names[::-1], signature.defaults[::-1], strict=False))
-    defaults |= {
-        each.arg: value for each, value in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if value
-    }
+    names = [each.arg for each in function.args.args if each.arg != "self"]
     found = {}
-    for name, default in defaults.items():
+    for name, default in defaults_of(function).items():
         if name in names[: len(call.args)]:
             continue
         if isinstance(default, ast.Constant) and isinstance(default.value, bool):

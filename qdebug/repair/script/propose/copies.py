@@ -6,6 +6,7 @@ import ast
 import builtins
 from collections.abc import Iterator, Sequence
 
+from qdebug.language.source.python_syntax import last_name
 from qdebug.language.source.text import LINE_END
 from qdebug.repair.script.propose.calls import inverted
 from qdebug.repair.script.propose.numbers import negated
@@ -13,7 +14,7 @@ from qdebug.repair.script.propose.operands import angle_count
 from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit, indentation
-from qdebug.repair.text.python import InsertionPoint, last_name, lines_of, nested, own_nodes
+from qdebug.repair.text.python import InsertionPoint, lines_of, nested, own_nodes
 
 _LONGEST_MIRROR, _FARTHEST_COPY = 4, 30
 # How much likelier a statement is where it completes a symmetry.

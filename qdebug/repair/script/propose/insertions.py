@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import combinations, islice, permutations, product
 from typing import NamedTuple
 
+from qdebug.language.source.python_syntax import Function, defaults_of, last_name, names_in, receiver
 from qdebug.language.source.text import Span
 from qdebug.repair.results import KINDS, quoted
 from qdebug.repair.script.propose.calls import inverted
@@ -24,16 +25,7 @@ from qdebug.repair.script.propose.operands import (
 from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import SPELLINGS, UNITARY, SeenValues, Sort
 from qdebug.repair.text.edits import TextEdit, indentation, text_before
-from qdebug.repair.text.python import (
-    Function,
-    InsertionPoint,
-    inserted,
-    last_name,
-    names_in,
-    nested,
-    own_nodes,
-    receiver,
-)
+from qdebug.repair.text.python import InsertionPoint, inserted, nested, own_nodes
 from qdebug.sdks.spelling import Spelling
 
 # What it costs to bring in a gate, and the number of its qubits.
@@ -213,7 +205,7 @@ class _OpeningFiller:
 
     def _calls_of(self, function: Function) -> Iterator[str]:
         """Calls in which each parameter gets the variable of its name if there is one, and else any that fits."""
-        parameters = [each.arg for each in function.args.args[: len(function.args.args) - len(function.args.defaults)]]
+        parameters = [each.arg for each in function.args.args if each.arg not in defaults_of(function)]
         name = function.name
         if parameters[:1] == ["self"]:
             if "self" not in self._scope:

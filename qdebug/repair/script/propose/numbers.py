@@ -7,24 +7,14 @@ import math
 from collections.abc import Iterator
 
 from qdebug.language.gates.mistakes import ANGLE_UNITS
+from qdebug.language.source.python_syntax import last_name, names_in, receiver
 from qdebug.language.source.text import Span
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.operands import is_angle, is_operand
 from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.python import (
-    ATOM,
-    OPERATORS,
-    PRODUCT,
-    ScriptTree,
-    binding,
-    integer,
-    is_operation,
-    last_name,
-    names_in,
-    receiver,
-)
+from qdebug.repair.text.python import ATOM, OPERATORS, PRODUCT, ScriptTree, binding, integer, is_operation
 
 _OTHER_OPERATORS = {
     "+": {"-": 1.05, "*": 1.7, "|": 2.2},

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from qdebug.language.source.python_syntax import last_name, receiver
 from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import UNITARY, SeenValues, Sort
-from qdebug.repair.text.python import is_operation, last_name, own_nodes, receiver
+from qdebug.repair.text.python import is_operation, own_nodes
 
 # The script's own functions use these names too.
 _ANGLE_KEYWORDS = ("exponent", "rads", "theta", "phi", "lam", "angle", "time")

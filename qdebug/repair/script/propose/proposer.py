@@ -16,6 +16,7 @@ from fractions import Fraction
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.python import places_behind
+from qdebug.language.source.python_syntax import Function, names_in
 from qdebug.language.source.text import Span
 from qdebug.repair.budget import Budget, BudgetSpent
 from qdebug.repair.outline import Outline
@@ -31,7 +32,7 @@ from qdebug.repair.script.propose.statements import statement_edits
 from qdebug.repair.script.propose.values import value_edits
 from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import Sort
-from qdebug.repair.text.python import Function, names_in, own_nodes
+from qdebug.repair.text.python import own_nodes
 from qdebug.repair.verify.verifier import surveyed
 from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.reading.listing import Listing, to_program

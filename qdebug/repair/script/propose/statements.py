@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
+from qdebug.language.source.python_syntax import Function, last_name, names_in, receiver
 from qdebug.language.source.text import Span
 from qdebug.repair.results import KINDS, quoted
 from qdebug.repair.script.propose.edit import ScriptEdit, edited, header
@@ -13,16 +14,12 @@ from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import Sort
 from qdebug.repair.text.edits import TextEdit
 from qdebug.repair.text.python import (
-    Function,
     InsertionPoint,
     blocks_of,
     has_own_lines,
     inserted,
-    last_name,
     lines_of,
-    names_in,
     nested,
-    receiver,
     removed,
     replaced,
 )

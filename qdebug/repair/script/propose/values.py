@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 
+from qdebug.language.source.python_syntax import last_name, names_in, receiver
 from qdebug.language.source.text import Span
 from qdebug.repair.script.propose.edit import Rewrite, ScriptEdit, edited, rewritten
 from qdebug.repair.script.propose.numbers import shifted
@@ -14,7 +15,7 @@ from qdebug.repair.script.propose.operands import is_operand
 from qdebug.repair.script.watched_file import WatchedFile
 from qdebug.repair.script.watching import SEQUENCES, UNITARY, Sort
 from qdebug.repair.text.edits import TextEdit
-from qdebug.repair.text.python import ATOM, NEGATION, ScriptTree, integer, last_name, names_in, receiver
+from qdebug.repair.text.python import ATOM, NEGATION, ScriptTree, integer
 
 _COMPARISONS = {
     "==": {"!=": 1.15},
