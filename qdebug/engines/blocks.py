@@ -73,7 +73,7 @@ def _runs(gates: Sequence[Gate], is_left_alone: Callable[[Gate], bool]) -> list[
 
 
 def _product(gates: Sequence[Gate], wires: tuple[int, ...], known: dict[Hashable, Matrix]) -> Matrix:
-    if len(gates) == len(wires) == 1:
+    if len(gates) == len(wires) == len(gates[0].targets) == 1:
         return gates[0].unitary.matrix
     # Two gates that are alike in these have the same matrix on their blocks.
     shapes = tuple(

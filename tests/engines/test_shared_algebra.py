@@ -58,6 +58,14 @@ def test_a_sum_of_paulis_moves_as_its_matrix_does(family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_blocks_do_what_their_gates_do(family):
     gates = random_gates(family, QUBITS, 60, np.random.default_rng(1))
+    # Global phases under controls have no target: alone on a wire, in a pair's block, and as a wide gate.
+    phase = standard_gate("gphase", parameters=[0.3]).unitary
+    gates += [
+        Gate(phase, (), (0,)),
+        Gate(phase, (), (0, 1, 2), (1,)),
+        Gate(phase, (), (1,), (1,)),
+        Gate(phase, (), (2, 1)),
+    ]
     blocks = list(gather(gates, is_swap))
     fused = [gates[each.gates[0]] if each.matrix is None else Gate(Unitary(each.matrix), each.wires) for each in blocks]
     assert sorted(index for each in blocks for index in each.gates) == list(range(len(gates)))
