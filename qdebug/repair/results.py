@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from qdebug.checks.results import Lead
+from qdebug.language.source import prose
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.text.edits import TextEdit, edited_texts
 
@@ -51,8 +52,7 @@ KINDS = {
 
 def quoted(text: str) -> str:
     """A statement in a sentence."""
-    short = " ".join(text.split()).removesuffix(";")
-    return f"`{short if len(short) <= 70 else short[:67] + '…'}`"
+    return prose.quoted(text.rstrip().removesuffix(";"), most=70)
 
 
 class Change(NamedTuple):

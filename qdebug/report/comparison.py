@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from qdebug.checks.assertions.kets import format_amplitude
+from qdebug.checks.assertions.kets import format_entry
 from qdebug.comparison.lanes.names import parse_lanes
 from qdebug.comparison.results import Comparison, Divergence, Input, LaneResult, Rows
 from qdebug.language.source.advice import AS_FLAGS, IN_PYTHON, SettingNames
@@ -19,6 +19,7 @@ from qdebug.report.formats.json_output import Json, diagnostics_json
 from qdebug.report.formats.text import (
     Mark,
     aligned,
+    cut_short,
     paint,
     plain,
     printable,
@@ -206,7 +207,7 @@ def _states(found: Divergence, left: str, right: str) -> list[str]:
     rows = [["", left, right, ""]]
     for each in found.amplitudes:
         differs = abs(each.expected - each.actual) > 1e-7
-        rows.append([f"|{each.bits}>", _number(each.expected), _number(each.actual), "<" if differs else ""])
+        rows.append([f"|{each.bits}>", format_entry(each.expected), format_entry(each.actual), "<" if differs else ""])
     return [_section(f"The state of {', '.join(found.qubits)}:", aligned(rows))] if found.amplitudes else []
 
 
@@ -215,20 +216,19 @@ def _matrices(expected: Rows, actual: Rows, name: str) -> list[str]:
     if size > _WHOLE_MATRIX:
         width = size.bit_length() - 1
         places = [(r, c) for r in range(size) for c in range(size) if abs(expected[r][c] - actual[r][c]) > 1e-7]
-        rows = [[f"<{r:0{width}b}|U|{c:0{width}b}>", _number(expected[r][c]), _number(actual[r][c])] for r, c in places]
+        rows = [
+            [f"<{r:0{width}b}|U|{c:0{width}b}>", format_entry(expected[r][c]), format_entry(actual[r][c])]
+            for r, c in places
+        ]
         more = [f"… and {len(rows) - _SHOWN_ENTRIES} more entries differ"] if len(rows) > _SHOWN_ENTRIES else []
         return aligned([["", "expected", name], *rows[:_SHOWN_ENTRIES]]) + more
     left, right = (
-        [title, *aligned([[_number(entry) for entry in row] for row in matrix])]
+        [title, *aligned([[format_entry(entry) for entry in row] for row in matrix])]
         for title, matrix in (("expected", expected), (name, actual))
     )
     if max(map(len, left)) + max(map(len, right)) + 8 > _LINE_WIDTH:
         return [*left, *right]
     return aligned([[one, "|", other] for one, other in zip(left, right, strict=True)])
-
-
-def _number(number: complex) -> str:
-    return format_amplitude(number).strip("()") if abs(number) > 1e-9 else "0"
 
 
 def _section(title: str, lines: list[str]) -> str:
@@ -296,9 +296,7 @@ def plain_passes(result: PassComparison) -> str:
 def _pass_reproducer(found: Reproducer, path: str | None) -> str:
     parts = []
     for title, gates in (("Run alone on this circuit", found.before), ("it gives", found.after)):
-        lines = [f"{gate};" for gate in gates[:_SHOWN_REPRODUCER_GATES]] or ["no gates"]
-        if len(gates) > _SHOWN_REPRODUCER_GATES:
-            lines.append(f"… and {len(gates) - _SHOWN_REPRODUCER_GATES:,} more")
+        lines = cut_short([f"{gate};" for gate in gates], _SHOWN_REPRODUCER_GATES) or ["no gates"]
         parts.append(_section(f"{title}:", lines))
     if path:
         parts.append(f"  reproducer: {printable(path)}")

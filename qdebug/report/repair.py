@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from qdebug.language.source.prose import counted
+from qdebug.language.source.prose import counted, line_name, shortened
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.results import Change, Repair, RepairResult
 from qdebug.repair.text.edits import TextEdit, edited_texts, in_order, spliced
 from qdebug.report.formats.json_output import Json
-from qdebug.report.formats.text import margined, paint, printable, shortened, titled
+from qdebug.report.formats.text import margined, paint, printable, titled
 
 if TYPE_CHECKING:
     from qdebug.repair.refine.results import Refinement, RefineResult
@@ -118,8 +118,7 @@ def render_refine(result: RefineResult, written: bool) -> str:
 
 
 def _refinement_line(refinement: Refinement, result: RefineResult) -> str:
-    place = "line " if refinement.file is result.main else f"{refinement.file.name}:"
-    return f"{place}{refinement.line}: {refinement.description}"
+    return f"{line_name(refinement.file.name, refinement.line, result.main.name)}: {refinement.description}"
 
 
 def refine_json(result: RefineResult, written: bool) -> Json:

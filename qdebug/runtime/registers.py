@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from qdebug.language.program.statements import QubitDeclaration
 from qdebug.language.program.values import Qubits
-from qdebug.language.source.prose import listed
+from qdebug.language.source.prose import consecutive_runs, listed
 
 
 class Register(NamedTuple):
@@ -50,13 +51,7 @@ class QubitTable:
 
     def names(self, qubits: Sequence[int]) -> str:
         """`q[0], q[1]`; four or more in a row become `q[0:3]`, and a long list is cut short."""
-        runs: list[list[int]] = []
-        for qubit in qubits:
-            follows = runs and runs[-1][-1] == qubit - 1 and self.register_of(qubit).start != qubit
-            if follows:
-                runs[-1].append(qubit)
-            else:
-                runs.append([qubit])
+        runs = [run for _, own in groupby(qubits, self.register_of) for run in consecutive_runs(own)]
         return listed([name for run in runs for name in self._run_names(run)], last=", ")
 
     def _run_names(self, run: list[int]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,6 +9,7 @@ from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.results import Hit
 from qdebug.comparison.results import LaneResult
+from qdebug.language.gates.pi import phase_of
 from qdebug.language.program.values import Value
 from qdebug.language.source.advice import SettingNames
 from qdebug.language.source.diagnostics import QdebugError
@@ -175,15 +175,13 @@ class Amplitude:
     @property
     def phase(self) -> float:
         """The phase in radians, above -π and up to π."""
-        noise = 1e-12 * abs(self.value)
-        return cmath.phase(complex(self.value.real, self.value.imag if abs(self.value.imag) > noise else 0.0))
+        return phase_of(self.value, noise=1e-12)
 
     def __repr__(self) -> str:
         return f"<Amplitude {self}>"
 
     def __str__(self) -> str:
-        value = format_amplitude(self.value, 4) if self.value else "0"
-        return f"|{self.bits}>: {value}, probability {self.probability:.4g}"
+        return f"|{self.bits}>: {format_amplitude(self.value, 4)}, probability {self.probability:.4g}"
 
 
 @dataclass(frozen=True, slots=True)

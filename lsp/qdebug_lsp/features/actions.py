@@ -9,7 +9,7 @@ from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements, bodies
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.state import Targets
-from qdebug.language.qasm.findings import quoted
+from qdebug.language.source.prose import quoted
 from qdebug.language.source.text import Span
 from qdebug.repair.outline import CodeBlock
 from qdebug.repair.text.edits import TextEdit, indentation

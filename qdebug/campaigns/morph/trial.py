@@ -22,7 +22,7 @@ from qdebug.language.gates.equality import distance
 from qdebug.language.gates.kernel import basis_state, evolved
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.source.diagnostics import QdebugError
-from qdebug.language.source.prose import rounded
+from qdebug.language.source.prose import rounded, shortened
 
 # The time that a new process gets to import an SDK.
 STARTING_SECONDS = 120
@@ -65,7 +65,7 @@ def run_trial(case: Case) -> TrialOutcome:
 
 def _error_text(name: str, message: str) -> str:
     text = _INVENTED.sub("ID", " ".join(f"{name}: {message}".split())).removesuffix(":")
-    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
+    return shortened(text, _MOST_CHARACTERS)
 
 
 def _judged(error: BaseException, names: dict[str, Any], sdk: str) -> TrialOutcome:

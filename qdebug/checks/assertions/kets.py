@@ -8,20 +8,27 @@ from operator import itemgetter
 import numpy as np
 
 from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.language.source.prose import complex_text
 from qdebug.runtime.backend import entangled_outside
 
 _MATRIX_QUBITS = 6
 _SHOWN_BITS = 48
 _NOISE = 1e-7
+# The factors that need no digits before a ket.
+UNIT_FACTORS = {"1": "", "-1": "-", "1i": "i", "-1i": "-i"}
 
 Terms = list[tuple[int, complex]]
 
 
 def format_amplitude(amplitude: complex, digits: int = 3) -> str:
     real, imaginary = (0.0 if abs(part) < 1e-9 * abs(amplitude) else part for part in (amplitude.real, amplitude.imag))
-    if real and imaginary:
-        return f"({real:.{digits}g}{imaginary:+.{digits}g}i)"
-    return f"{imaginary:.{digits}g}i" if imaginary else f"{real:.{digits}g}"
+    return complex_text(complex(real, imaginary), lambda part: f"{part:.{digits}g}", bracketed=True)
+
+
+def format_entry(number: complex) -> str:
+    """An amplitude or a matrix's entry in a cell of its own."""
+    text = format_amplitude(number).strip("()") if abs(number) > 1e-9 else "0"
+    return {"1i": "i", "-1i": "-i"}.get(text, text)
 
 
 def format_bits(index: int, width: int) -> str:
@@ -31,13 +38,16 @@ def format_bits(index: int, width: int) -> str:
 
 def format_ket(terms: Terms, width: int, most: int = 4) -> str:
     """`0.707|00> - 0.707i|11>`, with the highest bit first."""
-    text = ""
-    for index, amplitude in terms[:most]:
-        factor = format_amplitude(amplitude)
-        sign, factor = ("-", factor[1:]) if factor.startswith("-") else ("+", factor)
-        text += f" {sign} {({'1': '', '1i': 'i'}).get(factor, factor)}|{format_bits(index, width)}>"
-    text = text[3:] if text.startswith(" + ") else text.replace(" - ", "-", 1)
-    return f"{text} + …" if len(terms) > most else text
+    return ket_sum(terms, lambda index: format_bits(index, width), most)
+
+
+def ket_sum(
+    terms: Terms, label: Callable[[int], str], most: int, factor: Callable[[complex], str] = format_amplitude
+) -> str:
+    """The first `most` terms. `label` writes what stands inside a ket, and `factor` what stands before it."""
+    written = [(factor(amplitude), label(index)) for index, amplitude in terms[:most]]
+    text = " + ".join(f"{UNIT_FACTORS.get(before, before)}|{inside}>" for before, inside in written)
+    return text.replace(" + -", " - ") + (" + …" if len(terms) > most else "")
 
 
 def largest_first(terms: Terms) -> Terms:

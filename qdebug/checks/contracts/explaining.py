@@ -5,7 +5,6 @@ A failure can also be replayed as a program.
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from qdebug.checks.assertions.kets import format_amplitude, largest_first, without_noise
+from qdebug.checks.assertions.kets import ket_sum, largest_first, with_first_positive, without_noise
 from qdebug.checks.contracts.model import (
     Contract,
     Integer,
@@ -39,7 +38,7 @@ from qdebug.engines.reversible.wiring import Wiring
 from qdebug.language.gates.equality import TOLERANCE
 from qdebug.language.gates.gate import inverse_of
 from qdebug.language.gates.masks import bits_at, set_bits
-from qdebug.language.gates.pi import pi_fractions
+from qdebug.language.gates.pi import phase_of, phase_text
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.diagnostics import QdebugError
 from qdebug.language.source.prose import counted, listed, rounded
@@ -218,16 +217,12 @@ class _ViolationExplainer:
     def _terms(self, engine: Engine) -> State:
         terms = largest_first(without_noise(engine.largest_amplitudes(self._wires, _SHOWN_TERMS + 1)))
         states = patterns.spread([index for index, _ in terms], self._wires)
-        phase = abs(terms[0][1]) / terms[0][1]
-        return {state: amplitude * phase for state, (_, amplitude) in zip(states, terms, strict=True)}
+        return dict(with_first_positive([(state, each) for state, (_, each) in zip(states, terms, strict=True)]))
 
     def _describe(self, state: State) -> str:
         if len(state) == 1:
             return describe_values(self._operands, next(iter(state)))
-        terms = [f"{format_amplitude(value)}|{describe_values(self._operands, k)}>" for k, value in state.items()]
-        if len(terms) > _SHOWN_TERMS:
-            terms[_SHOWN_TERMS:] = ["…"]
-        return " + ".join(terms).replace("+ -", "- ")
+        return ket_sum(list(state.items()), lambda each: describe_values(self._operands, each), _SHOWN_TERMS)
 
     def wrong_state(self) -> ContractExplanation:
         found, wanted = self._terms(self._found), self._terms(self._wanted)
@@ -318,12 +313,11 @@ class _ViolationExplainer:
 
     def wrong_phase(self) -> ContractExplanation:
         first, second = self._violation.inputs
-        turns = self._phase_between(first, second)
+        phase = phase_text(self._phase_between(first, second))
         result = ContractExplanation(
             f"{self._subject.title} gives the right result for each input, but not the right phase"
         )
-        angle = _angle(turns)
-        result.found = f"{self._input(second)} gains a phase of {angle} against {self._input(first)}"
+        result.found = f"{self._input(second)} gains a phase of {phase} against {self._input(first)}"
         result.notes.append("a relative phase shows only on a superposition of inputs, such as of these two")
         with suppress(BeyondEngine):
             if event := self._last_phase_change(first, second):
@@ -331,12 +325,12 @@ class _ViolationExplainer:
         return result
 
     def _phase_between(self, first: int, second: int) -> float:
-        """By how many turns the second input is ahead of where the specification has it."""
+        """The angle by which the second input is ahead of where the specification has it."""
         undoing = inverse_of(self._trials.making_wanted((first, second)))
         preparation = self._violation.preparation
         engine = self._trials.after(preparation, self._contract.gates, undoing, preparation)
         one, other = (engine.amplitude(self._wires, bits_at(state, self._wires)) for state in (first, second))
-        return cmath.phase(other * one.conjugate()) / math.tau
+        return phase_of(other * one.conjugate())
 
     def _last_phase_change(self, first: int, second: int) -> GateEvent | None:
         """Follows both inputs as one variable that chooses between them."""
@@ -373,9 +367,3 @@ class _MirroredRule(Rule):
 
 def _is_within(span: Span, outer: Span) -> bool:
     return span.source is outer.source and outer.start <= span.start < outer.end
-
-
-def _angle(turns: float) -> str:
-    radians = math.pi if abs(turns + 0.5) < 1e-9 else turns * math.tau
-    fraction = next(pi_fractions(radians, (1 << k for k in range(12)), 1e-9), None)
-    return fraction.text() if fraction else f"{radians:.3g}"

@@ -1,10 +1,13 @@
-"""Angles as fractions of π. Each caller says which denominators it wants, and how near is near enough."""
+"""Angles and phases as fractions of π."""
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+_PHASE_DENOMINATORS = (*range(1, 65), 128, 256, 512, 1024, 2048)
 
 
 class PiFraction(NamedTuple):
@@ -32,3 +35,14 @@ def pi_fractions(angle: float, denominators: Iterable[int], tolerance: float) ->
         numerator = round(angle * denominator / math.pi)
         if abs(numerator * math.pi / denominator - angle) <= tolerance and math.gcd(numerator, denominator) == 1:
             yield PiFraction(numerator, denominator)
+
+
+def phase_of(number: complex, noise: float = 1e-9) -> float:
+    """Above -π and up to π. An imaginary part below the share `noise` is rounding, which must not make π into -π."""
+    return cmath.phase(complex(number.real, number.imag if abs(number.imag) > noise * abs(number) else 0.0))
+
+
+def phase_text(radians: float, pi: str = "pi", times: str = "*") -> str:
+    """A phase that was worked out: `-3*pi/4` where it is such a fraction but for rounding, and else the number."""
+    fraction = next(pi_fractions(radians, _PHASE_DENOMINATORS, 1e-9), None)
+    return fraction.text(pi, times) if fraction else f"{radians:.4g}"

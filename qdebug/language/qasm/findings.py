@@ -66,9 +66,3 @@ def misspelt(code: str, message: str, span: Span, known: Iterable[str]) -> Diagn
     """An error about the word at `span`, which offers the closest known word in its place."""
     match = closest(span.text, known)
     return Diagnostic(code, f"{message}; did you mean `{match}`?" if match else message, span, replacement=match)
-
-
-def quoted(text: str) -> str:
-    """Program text for a message: on one line, and cut if long."""
-    line = " ".join(text[:200].split())
-    return f"`{line[:40]}…`" if len(line) > 44 else f"`{line}`"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -24,15 +24,48 @@ def rounded(fraction: float, digits: int = 6, noise: float = 1e-14) -> str:
     return f"{fraction:.{digits}g}" if fraction > noise else "0"
 
 
+def complex_text(number: complex, part_text: Callable[[float], str], unit: str = "i", bracketed: bool = False) -> str:
+    """`0.5`, `-2i` or `0.5-2i`: a part that is written `0` is left out. Only a sum is ever `bracketed`."""
+    # Adding 0.0 turns -0.0 into 0.0.
+    real, imaginary = part_text(number.real + 0.0), part_text(abs(number.imag))
+    if imaginary == "0":
+        return real
+    sign = "-" if number.imag < 0 else "+"
+    if real == "0":
+        return f"{sign}{imaginary}{unit}".removeprefix("+")
+    text = f"{real}{sign}{imaginary}{unit}"
+    return f"({text})" if bracketed else text
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def quoted(text: str, most: int = 44) -> str:
+    """Program text for a message: on one line, and cut if long."""
+    words = text.split(maxsplit=most)[:most]
+    return f"`{shortened(' '.join(words), most)}`"
+
+
+def consecutive_runs(numbers: Iterable[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return runs
+
+
 def line_ranges(lines: Sequence[int]) -> list[str]:
     """Sorted numbers, with runs of three or more as `4-9`."""
-    runs: list[list[int]] = []
-    for line in lines:
-        if runs and runs[-1][-1] == line - 1:
-            runs[-1].append(line)
-        else:
-            runs.append([line])
+    runs = consecutive_runs(lines)
     return [word for run in runs for word in ([f"{run[0]}-{run[-1]}"] if len(run) > 2 else map(str, run))]
+
+
+def line_name(path: str, line: int, here: str) -> str:
+    """`line 3` in the file `here`, and `lib.inc:3` in another."""
+    return f"line {line}" if path == here else f"{path}:{line}"
 
 
 def call_text(modifiers: Iterable[str], name: str, arguments: Iterable[str] = (), operands: Iterable[str] = ()) -> str:

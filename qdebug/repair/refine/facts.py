@@ -6,10 +6,11 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from qdebug.checks.assertions.kets import Terms, pure_terms
+from qdebug.checks.assertions.kets import UNIT_FACTORS, Terms, ket_sum, pure_terms, with_first_positive
 from qdebug.engines.interface import IMPOSSIBLE, Engine
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Statement
+from qdebug.language.source.prose import complex_text
 from qdebug.runtime.backend import likeliest
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
@@ -18,7 +19,6 @@ Registers = Mapping[str, Sequence[int]]
 
 MOST_TERMS = 1 << 13
 _LINE = 100
-_UNITS = {1: "+ ", -1: "- ", 1j: "+ i", -1j: "- i"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,30 +45,19 @@ class StateFact:
 
 def _written_state(terms: Terms, width: int) -> str:
     """A state as kets in order, the first positive. A common factor is left out where the rest is plain."""
-    terms = sorted(terms, key=lambda term: term[0])
-    first = terms[0][1]
-    factors = _units(terms) or [_factor(each * abs(first) / first) for _, each in terms]
-    text = " ".join(f"{factor}|{index:0{width}b}>" for factor, (index, _) in zip(factors, terms, strict=True))
-    return text.removeprefix("+ ")
+    terms = with_first_positive(sorted(terms, key=lambda term: term[0]))
+    if is_plain(terms):
+        terms = [(index, amplitude / terms[0][1]) for index, amplitude in terms]
+    return ket_sum(terms, lambda index: f"{index:0{width}b}", len(terms), _factor)
 
 
 def is_plain(terms: Terms) -> bool:
     """Whether the state is written exactly, with no coefficients but signs and `i`."""
-    return bool(_units(terms))
-
-
-def _units(terms: Terms) -> list[str]:
-    ratios = [each / terms[0][1] for _, each in terms]
-    units = [_UNITS.get(complex(round(each.real, 9), round(each.imag, 9)), "") for each in ratios]
-    return units if all(units) else []
+    return all(_factor(amplitude / terms[0][1]) in UNIT_FACTORS for _, amplitude in terms)
 
 
 def _factor(amplitude: complex) -> str:
-    real, imaginary = (f"{abs(part):.9f}".rstrip("0").rstrip(".") for part in (amplitude.real, amplitude.imag))
-    if "0" not in (real, imaginary):
-        return f"+ ({'-' if amplitude.real < 0 else ''}{real}{'-' if amplitude.imag < 0 else '+'}{imaginary}i)"
-    part, text = (amplitude.real, real) if imaginary == "0" else (amplitude.imag, imaginary + "i")
-    return f"{'-' if part < 0 else '+'} {text}"
+    return complex_text(amplitude, lambda part: f"{part:z.9f}".rstrip("0").rstrip("."), bracketed=True)
 
 
 def _abbreviated(targets: Sequence[str], registers: Registers) -> list[str]:

@@ -13,7 +13,7 @@ from heapq import nsmallest
 from qdebug.checks.check import require_a_verdict
 from qdebug.checks.results import CheckResult
 from qdebug.language.source.diagnostics import InputError, LimitError, QdebugError
-from qdebug.language.source.prose import listed
+from qdebug.language.source.prose import line_name, listed
 from qdebug.language.source.text import Span
 from qdebug.repair.budget import Budget
 from qdebug.repair.results import RepairResult
@@ -194,10 +194,7 @@ class ScriptSearch(RepairSearch[_ScriptVersion]):
 
     def advise(self, result: RepairResult) -> None:
         result.suspects = self.suspects()
-        places = [
-            f"line {each.line}" + ("" if each.source.name == result.path else f" of {each.source.name}")
-            for each in result.suspects
-        ]
+        places = [line_name(each.source.name, each.line, result.path) for each in result.suspects]
         if places:
             result.notes.append(f"the likeliest places, in order, are {listed(places)}")
         result.notes.append("an assertion along the way lets faults be mended one at a time")

@@ -11,7 +11,7 @@ from qdebug.campaigns.morph.results import Campaign, MorphFinding, SkippedPairs
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import counted, listed
 from qdebug.report.formats.json_output import Json, diagnostics_json
-from qdebug.report.formats.text import margined, one_line, paint, titled
+from qdebug.report.formats.text import cut_short, margined, one_line, paint, titled
 
 _MEANINGS = {
     "agreed": ("ok", "the follow-up ends in the source's state"),
@@ -69,9 +69,7 @@ def render_morph(campaign: Campaign, verbose: bool) -> str:
 
 def _finding(finding: MorphFinding) -> str:
     reduction = finding.reduction
-    gates = reduction.gates[:_SHOWN_GATES]
-    if hidden := len(reduction.gates) - len(gates):
-        gates.append(f"… and {hidden:,} more")
+    gates = cut_short(reduction.gates, _SHOWN_GATES)
     relations = [str(Relation(*pair)) for pair in zip(reduction.relations, reduction.ways, strict=True)]
     notes = [
         f"relations: {', '.join(relations) or 'none'}",

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from qdebug.campaigns.triage.export import folder_name, program_path
 from qdebug.campaigns.triage.results import CrashCluster, ProgramLine, RecordResult, RunVerdict, Triage, TriageFinding
-from qdebug.language.source.prose import counted, listed
-from qdebug.report.formats.text import margined, one_line, paint, shortened, titled
+from qdebug.language.source.prose import counted, listed, shortened
+from qdebug.report.formats.text import margined, one_line, paint, titled
 
 VERDICT_MEANINGS = {
     "platform": "counts contradict the program that produced them",

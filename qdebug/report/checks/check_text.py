@@ -10,7 +10,7 @@ from qdebug.checks.diagnosis.cause import place_of
 from qdebug.checks.results import BAD_INPUT, FINDING, OK, UNDECIDED, CheckResult, Hit, Measured, first_few
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.part import PartRole
-from qdebug.language.source.prose import counted, line_ranges, listed, rounded
+from qdebug.language.source.prose import counted, line_name, line_ranges, listed, rounded
 from qdebug.language.source.text import Span
 from qdebug.report.formats.text import Mark, paint, printable, render_diagnostics, render_message
 
@@ -39,11 +39,6 @@ def render_hit(hit: Hit, next_step: str = "", code: str = "") -> str:
 def call_context(calls: Sequence[tuple[str, Span]], seen_from: Span) -> str:
     """The innermost calls that lead to a statement, to follow its place in a message."""
     return "".join(f", in {name}, called at {place_of(site, seen_from)}" for name, site in reversed(calls[-4:]))
-
-
-def line_name(path: str, line: int, here: str) -> str:
-    """`line 3` in the file `here`, and `lib.inc:3` in another."""
-    return f"line {line}" if path == here else f"{path}:{line}"
 
 
 def failure_odds(hit: Hit) -> str:
@@ -241,6 +236,4 @@ def noise_notes(hit: Hit) -> list[str]:
 
 
 def _place_of_loss(lost: LineLoss, hit: Hit) -> str:
-    if lost.statement:
-        return f"`{lost.statement}`"
-    return f"line {lost.line}" + ("" if lost.path == hit.span.source.name else f" of {lost.path}")
+    return f"`{lost.statement}`" if lost.statement else line_name(lost.path, lost.line, hit.span.source.name)

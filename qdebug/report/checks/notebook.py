@@ -9,9 +9,9 @@ import re
 from html import escape
 
 from qdebug.checks.results import CheckResult, Hit
-from qdebug.language.source.prose import rounded
+from qdebug.language.source.prose import rounded, shortened
 from qdebug.report.checks.check_text import render_check
-from qdebug.report.formats.text import paint, printable, shortened
+from qdebug.report.formats.text import paint, printable
 
 _HUES = {"error": "#e5383b", "warning": "#d98a00", "undecided": "#a457e8", "ok": "#1a9c4a", "margin": "#3b82f6"}
 _STYLES = {

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from qdebug.checks.results import Hit
 from qdebug.checks.testing.runner import Status, TestResult
-from qdebug.language.source.prose import counted
+from qdebug.language.source.prose import counted, line_name
 from qdebug.report.checks.check_json import cause_json, hit_json
-from qdebug.report.checks.check_text import fails_on_an_input, line_name, render_hit
+from qdebug.report.checks.check_text import fails_on_an_input, render_hit
 from qdebug.report.formats.json_output import Json, diagnostics_json
 from qdebug.report.formats.text import paint, printable, render_diagnostics
 

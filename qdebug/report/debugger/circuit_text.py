@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from qdebug.report.formats.text import paint, printable, shortened
+from qdebug.language.source.prose import shortened
+from qdebug.report.formats.text import paint, printable
 from qdebug.session.results import Circuit, Instruction
 
 _LONGEST_LABEL = 16

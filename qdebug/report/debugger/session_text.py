@@ -8,11 +8,21 @@ from dataclasses import replace
 from qdebug.checks.assertions.kets import format_amplitude
 from qdebug.checks.results import Hit
 from qdebug.comparison.results import Comparison
-from qdebug.language.gates.pi import pi_fractions
-from qdebug.language.source.prose import listed, rounded
+from qdebug.language.gates.pi import phase_text
+from qdebug.language.source.prose import listed, rounded, shortened
 from qdebug.language.source.text import Source, Span
 from qdebug.report.checks.check_text import describe_hit, render_hit, tally
-from qdebug.report.formats.text import Row, bar, line_parts, paint, plain, printable, render_diagnostics, table
+from qdebug.report.formats.text import (
+    Row,
+    bar,
+    cut_short,
+    line_parts,
+    paint,
+    plain,
+    printable,
+    render_diagnostics,
+    table,
+)
 from qdebug.session.breakpoints import Breakpoint, CallBreakpoint, DataBreakpoint
 from qdebug.session.quantum import own_state
 from qdebug.session.results import Amplitude, Lane, Output, Qubit, StackFrame, Stop
@@ -74,7 +84,7 @@ def render_listing(source: Source, lines: range, current: Span | None, marked: C
 
 
 def _shortened(text: str) -> str:
-    return (text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "…").replace("\t", "    ")
+    return shortened(text, _LONGEST_LINE).replace("\t", "    ")
 
 
 def _with_statement(span: Span) -> str:
@@ -122,16 +132,13 @@ def describe_replay(session: Session, place: str, sequel: str = "") -> str:
 def render_ending(session: Session) -> str:
     """The final values and the tally of verdicts."""
     counts = tally(session.verdicts)
-    values = [f"{variable.name} = {variable.text}" for variable in session.globals()]
-    if len(values) > _SHOWN_VALUES:
-        values[_SHOWN_VALUES:] = [f"… and {len(values) - _SHOWN_VALUES:,} more"]
+    values = cut_short([f"{variable.name} = {variable.text}" for variable in session.globals()], _SHOWN_VALUES)
     return printable("\n".join([*values, f"The program has ended{f'; assertions: {counts}' if counts else ''}."]))
 
 
 def format_phase(radians: float) -> str:
     """`0`, `π`, `-3π/4`, or else the number."""
-    fraction = next(pi_fractions(radians, range(1, 65), 1e-9), None)
-    return fraction.text("π", times="") if fraction else f"{radians:.4g}"
+    return phase_text(radians, "π", times="")
 
 
 def gauge(probability: float, width: int = _BAR) -> str:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 from qdebug.checks.assertions.kets import format_ket
 from qdebug.language.source.diagnostics import LimitError
+from qdebug.language.source.prose import shortened
 from qdebug.language.source.text import Span
 from qdebug.report.formats.json_output import Json
 from qdebug.session.interruption import reason_for
@@ -61,7 +62,7 @@ def _circuit(session: Session, extent: Extent, locate: Locate) -> Json:
             **{name: getattr(each, name) for name in ("targets", "controls", "negated", "bit", "forced")},
             "kind": "skipped" if each.kind == "branch" else each.kind,
             "condition": asdict(each.condition) if each.condition else None,
-            "text": each.text if len(each.text) <= 200 else each.text[:200] + "…",
+            "text": shortened(each.text, 200),
             "inCone": each.in_cone,
             "place": locate(each.span),
         }

@@ -47,8 +47,9 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
 
 
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+def cut_short(lines: Sequence[str], most: int) -> list[str]:
+    """The first `most` lines, and one that counts any others."""
+    return [*lines[:most], f"… and {len(lines) - most:,} more"] if len(lines) > most else list(lines)
 
 
 def titled(title: str, style: str, text: str) -> str:

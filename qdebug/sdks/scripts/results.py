@@ -11,7 +11,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.qasm.assertions.lost import LostAssertion
 from qdebug.language.source.diagnostics import Diagnostic, InputError, QdebugError
 from qdebug.language.source.limits import Limits
-from qdebug.language.source.prose import listed
+from qdebug.language.source.prose import line_name, listed
 from qdebug.language.source.python import PythonPlace, places_behind
 from qdebug.language.source.text import Source, Span
 from qdebug.sdks.following.ledger import Inputs, Use
@@ -78,7 +78,7 @@ class ScriptCircuit:
         verb, place = (self.run.kind, self.run.place) if self.run else ("made", self.created)
         if place is None:
             return ""
-        text = f"{verb} at line {place.line}" + ("" if place.source is script else f" of {place.source.name}")
+        text = f"{verb} at {line_name(place.source.name, place.line, script.name)}"
         made = self.created.stack if self.created else ()
         numbers = {name: value for each in made for name, value in each.variables if isinstance(value, (int, float))}
         values = [

@@ -18,9 +18,8 @@ from qdebug.language.program.conditions import (
 from qdebug.language.qasm.assertions.condition import Tolerance
 from qdebug.language.qasm.assertions.part import AssertionScope, Part, PartRole
 from qdebug.language.qasm.checker.facts import is_kind, width_of
-from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.prose import counted
+from qdebug.language.source.prose import counted, quoted
 from qdebug.language.source.text import Span
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ import re
 import unicodedata
 
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
-from qdebug.language.qasm.findings import misspelt, quoted
+from qdebug.language.qasm.findings import misspelt
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError, closest
+from qdebug.language.source.prose import quoted
 from qdebug.language.source.text import Span
 
 # Most programs need none of these patterns, so they are compiled on first use.

@@ -13,9 +13,9 @@ from qdebug.language.qasm.assertions.part import AssertionScope, Part, PartRole
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import Operand, numbers
 from qdebug.language.qasm.checker.facts import Fact, is_kind, total_width
-from qdebug.language.qasm.findings import ParseError, quoted
+from qdebug.language.qasm.findings import ParseError
 from qdebug.language.source.diagnostics import Diagnostic
-from qdebug.language.source.prose import counted
+from qdebug.language.source.prose import counted, quoted
 from qdebug.language.source.text import Span
 
 if TYPE_CHECKING:

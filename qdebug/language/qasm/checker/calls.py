@@ -12,9 +12,9 @@ from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker, plain_index
 from qdebug.language.qasm.checker.facts import Fact, applied, as_bits, converted, exactly, is_kind, width_of
-from qdebug.language.qasm.findings import misspelt, quoted
+from qdebug.language.qasm.findings import misspelt
 from qdebug.language.source.diagnostics import Diagnostic
-from qdebug.language.source.prose import counted
+from qdebug.language.source.prose import counted, quoted
 from qdebug.language.source.text import Span
 
 

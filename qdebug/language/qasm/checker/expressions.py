@@ -31,9 +31,8 @@ from qdebug.language.qasm.checker.facts import (
     some,
     width_of,
 )
-from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.diagnostics import Diagnostic, InputError
-from qdebug.language.source.prose import counted, listed
+from qdebug.language.source.prose import counted, listed, quoted
 from qdebug.language.source.text import Span
 
 T = TypeVar("T")

@@ -11,9 +11,8 @@ from qdebug.language.program.statements import Directive, GateCall, GateDefiniti
 from qdebug.language.qasm.checker.call_graph import CallSite
 from qdebug.language.qasm.checker.context import Context
 from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
-from qdebug.language.qasm.findings import quoted
 from qdebug.language.source.diagnostics import Diagnostic
-from qdebug.language.source.prose import counted
+from qdebug.language.source.prose import counted, quoted
 
 if TYPE_CHECKING:
     from qdebug.language.gates.table import GateSpec

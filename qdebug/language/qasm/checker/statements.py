@@ -18,8 +18,8 @@ from qdebug.language.qasm.checker.declarations import DeclarationChecker
 from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
 from qdebug.language.qasm.checker.facts import Fact, converted, exactly, is_kind, row_of, total_width
 from qdebug.language.qasm.checker.gate_calls import GateCallChecker
-from qdebug.language.qasm.findings import Findings, quoted
-from qdebug.language.source.prose import counted
+from qdebug.language.qasm.findings import Findings
+from qdebug.language.source.prose import counted, quoted
 from qdebug.language.source.text import Span
 
 

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from qdebug.language.qasm.assertions.near_misses import is_assertion_comment, mistyped_comment
-from qdebug.language.qasm.findings import Findings, ParseError, quoted, syntax_error
+from qdebug.language.qasm.findings import Findings, ParseError, syntax_error
 from qdebug.language.qasm.lexer import KEYWORDS, RESERVED, TOKEN, line_end
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import quoted
 from qdebug.language.source.text import Source, Span
 
 T = TypeVar("T")

@@ -30,10 +30,11 @@ from qdebug.language.program.expressions import (
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Body
 from qdebug.language.program.values import Bits, Duration, Value
-from qdebug.language.qasm.findings import ParseError, misspelt, quoted, syntax_error
+from qdebug.language.qasm.findings import ParseError, misspelt, syntax_error
 from qdebug.language.qasm.lexer import CLASSICAL_TYPES, NUMBERED_MEASURE
 from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.source.diagnostics import Diagnostic
+from qdebug.language.source.prose import quoted
 from qdebug.language.source.text import Span
 
 _KET = re.compile(r"\|[ \t]*([01][01_, ]*)[>⟩〉]")

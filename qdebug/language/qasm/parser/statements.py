@@ -27,7 +27,7 @@ from qdebug.language.program.statements import (
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.near_misses import mistyped_directive, unknown_assertion
 from qdebug.language.qasm.assertions.state import ExpectedState
-from qdebug.language.qasm.findings import Findings, ParseError, quoted, syntax_error
+from qdebug.language.qasm.findings import Findings, ParseError, syntax_error
 from qdebug.language.qasm.lexer import ASSIGNMENTS, CLASSICAL_TYPES, COMMENT, end_of_braces, line_end, tokenize
 from qdebug.language.qasm.parser.cursor import Cursor
 from qdebug.language.qasm.parser.declarations import DeclarationParser
@@ -35,7 +35,7 @@ from qdebug.language.qasm.parser.expressions import ExpressionParser
 from qdebug.language.qasm.parser.operations import OperationParser
 from qdebug.language.qasm.parser.shortcut import Shortcut
 from qdebug.language.source.diagnostics import Diagnostic
-from qdebug.language.source.prose import listed
+from qdebug.language.source.prose import listed, quoted
 from qdebug.language.source.text import Source, Span
 
 _VERSION_3_SIGN = rf"{COMMENT}|(stdgates\.inc|\bqubit\b\s*(?:\[[^;]*?\]\s*)?[^\W\d])"
