@@ -13,11 +13,12 @@ from qdebug.comparison.pairs.judging import PairRules
 from qdebug.comparison.results import Comparison, ComparisonReport
 from qdebug.language.program.program import Layout, Program
 from qdebug.language.source.diagnostics import InputError, QdebugError
+from qdebug.language.source.prose import listed
 from qdebug.runtime.options import Options
 from qdebug.sdks.loading.inputs import input_values
 from qdebug.sdks.loading.loader import load
 from qdebug.sdks.passes import Compiling, Snapshot
-from qdebug.sdks.registry import sdk_of
+from qdebug.sdks.registry import SDKS, sdk_of
 
 _SHRINKING_SECONDS = 20.0
 
@@ -72,15 +73,14 @@ class PassFollower:
     def __init__(self, circuit: Any, compiler: Any, options: Options, inputs: dict[Any, object]) -> None:
         sdk = sdk_of(circuit)
         compiling = sdk.compiling() if sdk else None
+        known = [each for each in SDKS.values() if each.compilers]
         if sdk is None or compiling is None:
-            raise InputError(
-                "usage", f"passes are compared on a Qiskit or Cirq circuit, not a `{type(circuit).__name__}`"
-            )
+            titles = listed([each.title for each in known], " or ")
+            raise InputError("usage", f"passes are compared on a {titles} circuit, not a `{type(circuit).__name__}`")
         if not compiling.is_compiler(compiler):
-            wanted = "a pass manager for a Qiskit circuit, and a list of transformers for a Cirq circuit"
-            raise InputError(
-                "usage", f"a `{type(compiler).__name__}` holds no {sdk.title} passes", help=f"give {wanted}"
-            )
+            wanted = ", and ".join(f"{each.compilers} for a {each.title} circuit" for each in known)
+            message = f"a `{type(compiler).__name__}` holds no {sdk.title} passes"
+            raise InputError("usage", message, help=f"give {wanted}")
         self._sdk, self._circuit, self._compiler = sdk, circuit, compiler
         self._compiling: Compiling = compiling
         self._options, self._inputs = options, inputs

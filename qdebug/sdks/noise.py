@@ -26,7 +26,8 @@ def noise_model(noise: object) -> NoiseModel:
     for sdk in SDKS.values():
         if sdk.defines_class_of(noise) and (model := sdk.noise_model(noise)):
             return model
-    message = f"noise must be error rates, an Aer `NoiseModel` or a Qiskit backend, not a `{type(noise).__name__}`"
+    wanted = ", ".join(["error rates", *(sdk.noise_models for sdk in SDKS.values() if sdk.noise_models)])
+    message = f"noise must be {wanted}, not a `{type(noise).__name__}`"
     hint = "for a Cirq noise model, check `circuit.with_noise(model)`"
     raise InputError("invalid-noise", message, help=hint)
 

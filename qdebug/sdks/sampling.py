@@ -10,6 +10,7 @@ from qdebug.language.program.program import Program
 from qdebug.language.source.diagnostics import InputError
 from qdebug.runtime.circuit import FlatCircuit
 from qdebug.sdks.registry import SDKS
+from qdebug.sdks.sdk import Sdk
 from qdebug.sdks.writing.writer import Writer
 
 if TYPE_CHECKING:
@@ -42,11 +43,11 @@ class Sampler(ABC):
         return None
 
 
-def built(writer: Writer) -> Job:
-    """Runs the Python that a writer gives. No text of the user's is code in it."""
+def built(writer: Writer, variable: str = Sdk.variable) -> Job:
+    """Runs the Python that a writer gives, which sets that variable. No text of the user's is code in it."""
     names: dict[str, Any] = {}
     exec(compile(writer.text(), "<slice>", "exec"), names)
-    return Job(names["circuit"], writer)
+    return Job(names[variable], writer)
 
 
 def sampler_of(given: object) -> Sampler:
@@ -56,4 +57,5 @@ def sampler_of(given: object) -> Sampler:
         if sdk.is_imported and (sampler := sdk.sampler(given)):
             return sampler
     what = f"the class `{given.__name__}`" if isinstance(given, type) else f"a `{type(given).__name__}`"
-    raise InputError("usage", f"`sampler` must be a Qiskit sampler or backend, or a Cirq sampler, not {what}")
+    wanted = ", or ".join(sdk.samplers for sdk in SDKS.values() if sdk.samplers)
+    raise InputError("usage", f"`sampler` must be {wanted}, not {what}")

@@ -127,7 +127,7 @@ class Sdk(ABC):
     title: str
     # The class, in that module, of which circuits are instances.
     circuit_class: str
-    # What generated Python calls the circuit that it builds. A lane's worker looks for `circuit` or `program`.
+    # What generated Python calls the circuit that it builds.
     variable = "circuit"
     # Whether the first qubit of a state or of a measurement is its most significant bit.
     big_endian = False
@@ -151,6 +151,8 @@ class Sdk(ABC):
     language_suffix: str | None = None
     # The environment variables that keep the SDK from starting processes.
     one_process: Mapping[str, str] = {}
+    # For messages: what `compiling`, `sampler` and `noise_model` take, as in "a pass manager".
+    compilers = samplers = noise_models = ""
 
     @property
     @abstractmethod

@@ -102,10 +102,14 @@ def given_values(run: Execution, part: Part) -> Hashable:
 
 
 def _named_values(run: Execution, assertion: Assertion) -> Hashable:
-    """A repair may change what the program works out for an assertion to ask about, but not what it is held to."""
-    names = [node for part in assertion.parts_in(PartRole.EXPECTATION) for node in _names_in_scope(run, part)]
-    expected = [run.reader.evaluate(Reference(node.span, node.name)) for node in names]
-    return (*expected, *(given_values(run, part) for part in assertion.parts_in(PartRole.SUBJECT)))
+    """The values of the variables that it names. A repair may change only measured bits that it asks about."""
+    found: list[Hashable] = []
+    for part in assertion.parts_in(PartRole.SUBJECT, PartRole.EXPECTATION):
+        found.append(given_values(run, part))
+        for node in _names_in_scope(run, part):
+            if part.role is PartRole.EXPECTATION or run.reader.variable(node).type.kind != "bit":
+                found.append(run.reader.evaluate(Reference(node.span, node.name)))
+    return tuple(found)
 
 
 def _names_in_scope(run: Execution, part: Part) -> list[Reference]:

@@ -68,6 +68,8 @@ class Cirq(Sdk):
     distribution = "cirq-core"
     circuit_class = "AbstractCircuit"
     big_endian = True
+    compilers = "a list of transformers"
+    samplers = "a Cirq sampler"
     devices = _DEVICES
     circuit_calls = CircuitCalls(
         building="to_op CircuitOperation",

@@ -63,6 +63,9 @@ class Qiskit(Sdk):
     title = "Qiskit"
     circuit_class = "QuantumCircuit"
     declares_qubits = True
+    compilers = "a pass manager"
+    samplers = "a Qiskit sampler or backend"
+    noise_models = "an Aer `NoiseModel` or a Qiskit backend"
     devices = _DEVICES
     circuit_calls = CircuitCalls(
         building="compose tensor to_gate to_instruction", joining="append", running="assign_parameters run"

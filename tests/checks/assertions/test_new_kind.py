@@ -165,7 +165,8 @@ def test_a_kind_about_all_paths_is_not_judged_on_one_under_a_control():
 
 def test_a_repair_may_not_change_the_values_that_new_syntax_names():
     def claims(ratio):
-        return surveyed(qdebug.load(biased("n : 1").replace("n = 3", f"n = {ratio}")), Options()).runs.keys()
+        text = V3 + f"qubit q; int n = 0; n += {ratio}; assert-odds q at n : 1;"
+        return surveyed(qdebug.load(text), Options()).runs.keys()
 
     assert claims(3) == claims(3) != claims(4)
 
