@@ -5,7 +5,7 @@ from dataclasses import fields
 from qdebug.language.program.expressions import Node
 from qdebug.language.program.statements import ExpressionStatement
 from qdebug.language.qasm.frontend import analyse
-from qdebug.language.qasm.printer import format_statement
+from qdebug.language.qasm.printer import Printer
 from qdebug.language.source.text import Source, Span
 
 
@@ -16,6 +16,10 @@ def read(text, **options):
 def problems(text, **options):
     """The code of each diagnostic, with the text that it points at."""
     return [(found.code, found.span.text) for found in read(text, **options).diagnostics]
+
+
+def format_statement(node):
+    return Printer(3).statement(node)
 
 
 def format_expression(node):

@@ -27,11 +27,6 @@ def format_type(spec: e.TypeSpec, version: int = 3) -> str:
     return Printer(version).type(spec)
 
 
-def format_statement(node: s.Statement) -> str:
-    """The statement in version 3, whichever version it was read from. Blocks take several lines."""
-    return Printer(3).statement(node)
-
-
 @dataclass(frozen=True)
 class Printer:
     """Writes only the brackets that are needed. `in_state` is for an assertion's state, where `/` never truncates."""

@@ -54,7 +54,10 @@ class Carrier:
         raise InputError("unsupported", f"qdebug cannot take assertions out of a {self.sdk.title} circuit")
 
     def guard(self) -> None:
-        """From now on, the SDK's transformations keep each assertion or record that they lost it."""
+        """From now on, the SDK's transformations keep each assertion or record that they lost it.
+
+        Without this, one that leaves a marker out of a new circuit is noticed only in a script that qdebug runs.
+        """
 
     def qubit(self, circuit: Any, given: Any) -> Any:
         """The qubit that the user means."""

@@ -229,8 +229,9 @@ def names_used(found: Iterable[Carried]) -> set[str]:
 
 
 def write_carried(
-    carried: Carried, builder: Builder, operands: Sequence[str], resolve: Resolver = no_names, big_endian: bool = False
+    carried: Carried, builder: Builder, operands: Sequence[str], resolve: Resolver = no_names, *, big_endian: bool
 ) -> None:
+    """Adds it to a listing. `big_endian` must be the SDK's own, or an expected state is read backwards."""
     if isinstance(carried, Marker):
         carried.write(builder, operands, big_endian, resolve)
     else:

@@ -141,7 +141,7 @@ class _QiskitReader:
     def _idle(self, operation: Any, qubits: list[str], scope: _CircuitScope) -> None:
         if carried := carried_by(operation):
             resolve = partial(self.classical.resolved, circuit=scope.circuit, bits=scope.bits)
-            write_carried(carried, self.builder, qubits, resolve)
+            write_carried(carried, self.builder, qubits, resolve, big_endian=False)
         elif isinstance(operation, qk.Delay) and _has_fixed_duration(operation):
             self.builder.add(f"delay[{real(operation.duration).removesuffix('.0')}{operation.unit}] {qubits[0]};")
         elif qubits:

@@ -163,7 +163,10 @@ class Writer(ABC):
         raise Inexpressible(_IN_WORDS[type(instruction)])
 
     def assertion(self, marker: Marker, qubits: Sequence[int]) -> list[str]:
-        """`qubits` are its controls and then its targets, the least significant first."""
+        """`qubits` are its controls and then its targets, the least significant first.
+
+        The writer for a big-endian SDK must reverse the targets, unless the marker `is_positional`.
+        """
         raise Inexpressible("an assertion")
 
     def record(self, lost: LostAssertion) -> str:

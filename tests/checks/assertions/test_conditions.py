@@ -6,8 +6,8 @@ import pytest
 
 import qdebug
 from qdebug.language.qasm.frontend import parse_statement
-from qdebug.language.qasm.printer import format_statement
 from qdebug.report.checks.check_json import hit_json
+from tests.support.qasm_trees import format_statement
 
 HEAD = 'OPENQASM 3.0; include "stdgates.inc";\n'
 BELL = "qubit[2] q; bit[2] c; h q[0]; cx q[0], q[1];\n"

@@ -17,14 +17,13 @@ from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.assertions.part import Form, Part
 from qdebug.language.qasm.assertions.state import Targets
 from qdebug.language.qasm.formatting import format_text
-from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.text import Source
 from qdebug.repair.verify.verifier import surveyed
 from qdebug.runtime.options import Options
 from qdebug.session.session import Session
 from tests.support.commands import qdebug as command
 from tests.support.programs import V3, first_error, verdicts
-from tests.support.qasm_trees import problems, read
+from tests.support.qasm_trees import format_statement, problems, read
 
 
 class MeanOverPaths(Finding):

@@ -7,10 +7,10 @@ import pytest
 import qdebug
 from benchmarks.reach_rows.arithmetic import adder, multiplier
 from qdebug.checks.contracts import proving
-from qdebug.language.qasm.printer import format_statement
 from qdebug.repair.fixing import find_repairs
 from qdebug.report.checks.check_json import check_json
 from qdebug.runtime.options import Options
+from tests.support.qasm_trees import format_statement
 
 START = 'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[2] a;\nqubit[2] b;\nqubit t;\n'
 CALL = "assert-op a, b { add a[0], a[1], b[0], b[1]; } == { b = a + b; }\n"

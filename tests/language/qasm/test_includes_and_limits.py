@@ -4,12 +4,11 @@ import sys
 import pytest
 
 from qdebug.language.qasm.frontend import analyse
-from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.diagnostics import LimitError
 from qdebug.language.source.files import read_source
 from qdebug.language.source.limits import Limits
 from qdebug.language.source.text import Source
-from tests.support.qasm_trees import problems, read
+from tests.support.qasm_trees import format_statement, problems, read
 
 
 def analysed(folder, files, **options):

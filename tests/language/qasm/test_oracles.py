@@ -11,10 +11,9 @@ import qdebug.language.qasm
 from qdebug.language.program import statements as s
 from qdebug.language.program.program import all_statements
 from qdebug.language.qasm.frontend import analyse, parse_expression
-from qdebug.language.qasm.printer import format_statement
 from qdebug.language.source.files import read_source
 from tests.support.corpus import corpus_files, corpus_path
-from tests.support.qasm_trees import TOUR, format_expression, problems, read
+from tests.support.qasm_trees import TOUR, format_expression, format_statement, problems, read
 
 
 def test_the_reference_parser_reads_printed_text_as_it_reads_the_original():

@@ -5,8 +5,7 @@ import pytest
 from qdebug.language.program import expressions as e
 from qdebug.language.program.expressions import PRECEDENCE
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
-from qdebug.language.qasm.printer import format_statement
-from tests.support.qasm_trees import ASSERTING, TOUR, format_expression, read, shape
+from tests.support.qasm_trees import ASSERTING, TOUR, format_expression, format_statement, read, shape
 
 
 @pytest.mark.parametrize("text", [TOUR, ASSERTING], ids=["tour", "assertions"])

@@ -24,7 +24,7 @@ class Toy(Sdk):
         for name, qubits, values in circuit.steps:
             operands = [names[qubit] for qubit in qubits]
             if name == "note":
-                write_carried(from_label(values[0]), builder, operands)
+                write_carried(from_label(values[0]), builder, operands, big_endian=self.big_endian)
             elif name.lstrip("c") in ("h", "x", "p", "rz"):
                 builder.call(Callee(name, tuple(map(angle, values))), operands)
             else:
