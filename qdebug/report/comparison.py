@@ -15,7 +15,7 @@ from qdebug.comparison.results import Comparison, Divergence, Input, LaneResult,
 from qdebug.language.source.advice import AS_FLAGS, IN_PYTHON, SettingNames
 from qdebug.language.source.prose import counted, listed, rounded
 from qdebug.report.checks.check_text import call_context
-from qdebug.report.formats.json_output import Json, diagnostics_json
+from qdebug.report.formats.json_output import Json, diagnostics_json, place_json
 from qdebug.report.formats.text import (
     Mark,
     aligned,
@@ -335,7 +335,7 @@ def _lane_json(lane: LaneResult, reproducer: str | None) -> Json:
         fields |= {"path": lane.span.source.name, "statement": lane.span.text, "stack": lane.stack}
     if lane.last_span:
         fields["end_line"] = lane.last_span.line
-        fields["gates"] = [{"path": g.span.source.name, "line": g.span.line, "text": g.text} for g in lane.gates]
+        fields["gates"] = [{**place_json(gate.span), "text": gate.text} for gate in lane.gates]
         fields["edit"] = lane.edit
         fields["also_at"] = [span.line for span in lane.also_at]
     if lane.status != "agree":

@@ -9,7 +9,7 @@ from qdebug.language.source.prose import counted, line_name, shortened
 from qdebug.language.source.text import Source, Span
 from qdebug.repair.results import Change, Repair, RepairResult
 from qdebug.repair.text.edits import TextEdit, edited_texts, in_order, spliced
-from qdebug.report.formats.json_output import Json
+from qdebug.report.formats.json_output import Json, place_json, span_json
 from qdebug.report.formats.text import margined, paint, printable, titled
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def fix_json(result: RepairResult, applied: int | None = None) -> Json:
         "notes": result.notes + result.caveats,
         "applied": applied,
         "runs": result.runs,
-        "suspects": [{"path": each.source.name, "line": each.line} for each in result.suspects],
+        "suspects": [place_json(each) for each in result.suspects],
     }
 
 
@@ -150,13 +150,7 @@ def _diff(edits: Sequence[TextEdit]) -> str:
 
 
 def _edits_json(edits: Sequence[TextEdit]) -> list[Json]:
-    found: list[Json] = []
-    for edit in in_order(edits):
-        source = edit.span.source
-        (line, column), (end_line, end_column) = source.position(edit.span.start), source.position(edit.span.end)
-        place = {"line": line, "column": column, "end_line": end_line, "end_column": end_column}
-        found.append({"path": source.name, **place, "text": edit.text})
-    return found
+    return [{**span_json(edit.span), "text": edit.text} for edit in in_order(edits)]
 
 
 def _included_json(edits: Sequence[TextEdit], main: Source) -> list[Json]:

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qdebug.engines.interface import BeyondEngine, Engine
+from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine, Engine
 from qdebug.language.gates.paulis import PauliString, support
 from qdebug.runtime.options import Options
 from qdebug.runtime.trace import Choice, Collapse, Event, GateEvent, Odds, Operation, Outcome, events_until
@@ -233,3 +233,12 @@ def is_pure(engine: Engine, qubits: Sequence[int]) -> bool:
         return all(is_pure(engine, [qubit]) for qubit in qubits)
     state = engine.reduced_state(qubits)
     return bool(np.trace(state).real ** 2 - np.vdot(state, state).real <= _PURE)
+
+
+def blocking_controls(engine: Engine, condition: dict[int, int]) -> list[int] | None:
+    """The controls that cannot be satisfied, each taken alone; None if all may be satisfied at once."""
+    if (quick := engine.probability_range(condition, may_count=False)) and quick.value:
+        return None
+    if engine.probability(condition) > IMPOSSIBLE or engine.error**2 > IMPOSSIBLE:
+        return None
+    return [q for q, value in condition.items() if len(condition) == 1 or engine.probability({q: value}) <= IMPOSSIBLE]

@@ -11,7 +11,7 @@ from qdebug.checks.results import Hit
 from qdebug.language.program.program import reachable
 from qdebug.language.program.statements import Include
 from qdebug.language.source.diagnostics import Diagnostic
-from qdebug.language.source.prose import counted, rounded
+from qdebug.language.source.prose import counted, line_name, rounded
 from qdebug.language.source.text import Source, Span
 from qdebug.report.checks.check_text import failure_odds, noise_notes
 from qdebug_lsp.settings import IN_THE_EDITOR
@@ -39,11 +39,9 @@ class EditorProblem:
     @property
     def whole_message(self) -> str:
         """The message and its related places, for an editor that shows only messages."""
-        lines = [self.message]
-        for span, text in self.related:
-            file = "" if span.source is self.span.source else f" of {span.source.name}"
-            lines.append(f"line {span.line}{file}: {text}")
-        return "\n".join(lines)
+        here = self.span.source.name
+        related = (f"{line_name(span.source.name, span.line, here)}: {text}" for span, text in self.related)
+        return "\n".join([self.message, *related])
 
 
 def problems(

@@ -9,12 +9,12 @@ from qdebug.checks.assertions.claim import Claim
 from qdebug.checks.assertions.verdicts import Judgement
 from qdebug.checks.diagnosis.cause import Cause, place_of
 from qdebug.checks.diagnosis.cone import Cone, cone_of_influence
-from qdebug.engines.interface import IMPOSSIBLE, BeyondEngine
+from qdebug.engines.interface import BeyondEngine
 from qdebug.language.gates.pi import pi_fractions
 from qdebug.language.program.statements import Statement
 from qdebug.language.source.prose import listed
 from qdebug.language.source.text import Span
-from qdebug.runtime.backend import OutcomeNeeded, Simulator
+from qdebug.runtime.backend import OutcomeNeeded, blocking_controls
 from qdebug.runtime.history import History
 from qdebug.runtime.options import Options
 from qdebug.runtime.state.correlations import DisjointSets
@@ -108,10 +108,14 @@ class ControlRecord:
         within_reach = True
         for event, state in history.replay(options) if watched else ():
             if event.statement in watched and (condition := event.own_condition):
+                blockers = None
                 try:
-                    blockers = _blockers(state, condition) if within_reach else None
+                    if within_reach:
+                        blockers = blocking_controls(state.cone_engine(list(condition)), condition)
+                except OutcomeNeeded:
+                    pass  # It cannot be told for this gate, but may be for a later one.
                 except BeyondEngine:
-                    blockers, within_reach = None, False
+                    within_reach = False
                 if blockers is not None:
                     record.blockers[event] = blockers
                     continue
@@ -144,19 +148,6 @@ class ControlRecord:
             state = "never satisfied" if stuck else "never satisfied together"
         opening = "does not act on this path, where" if depends_on_path else "never acts:"
         return Cause("control-always-zero", events[0].statement.span, names, f"{opening} {subject} {state}")
-
-
-def _blockers(state: Simulator, condition: dict[int, int]) -> list[int] | None:
-    """The controls that cannot be satisfied, each taken alone; None if all may be satisfied at once."""
-    try:
-        engine = state.cone_engine(list(condition))
-    except OutcomeNeeded:
-        return None
-    if (quick := engine.probability_range(condition, may_count=False)) and quick.value:
-        return None
-    if engine.probability(condition) > IMPOSSIBLE or engine.error**2 > IMPOSSIBLE:
-        return None
-    return [q for q, value in condition.items() if len(condition) == 1 or engine.probability({q: value}) <= IMPOSSIBLE]
 
 
 def _linked_wires(history: History) -> tuple[DisjointSets, dict[int, _Wire]]:

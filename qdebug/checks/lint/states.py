@@ -15,7 +15,7 @@ from qdebug.language.program.program import Program, all_nodes
 from qdebug.language.qasm.assertions.part import PartRole
 from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import listed
-from qdebug.runtime.backend import entangled_outside
+from qdebug.runtime.backend import blocking_controls, entangled_outside
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.storing import entangled_reset
 from qdebug.runtime.trace import Event, GateEvent, events_backwards
@@ -71,14 +71,11 @@ class ControlWatcher:
 
     def _examine(self, run: Execution, event: Event, condition: dict[int, int]) -> None:
         self._budget.spend_on_question(run)
-        engine = run.state.cone_engine(list(condition))
-        if engine.probability(condition) > IMPOSSIBLE or engine.error**2 > IMPOSSIBLE:
+        wrong = blocking_controls(run.state.cone_engine(list(condition)), condition)
+        if wrong is None:
             self._cleared.add(event.statement)
             self._some_gate_acts = True
             return
-        wrong = [
-            q for q, value in condition.items() if len(condition) == 1 or engine.probability({q: value}) <= IMPOSSIBLE
-        ]
         stuck = {run.qubits.name(qubit): 1 - condition[qubit] for qubit in wrong}
         if event.statement not in self._idle:
             is_first_gate = not any(type(each) is GateEvent for each in events_backwards(event.previous))

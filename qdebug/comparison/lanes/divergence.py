@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,10 +18,11 @@ from qdebug.language.gates.equality import TOLERANCE, distance, normalised
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Vector, basis_state, evolved, operator, width_of
 from qdebug.language.gates.matrices import Matrix
+from qdebug.language.gates.pi import phase_of, phase_text
+from qdebug.language.source.prose import complex_text
 from qdebug.language.source.python_syntax import Import
-from qdebug.runtime.angles import angle_text
+from qdebug.runtime.angles import number_text
 from qdebug.sdks.registry import SDKS
-from qdebug.sdks.writing.python import complex_text
 
 _MATRIX_QUBITS = 6
 _WRITTEN_QUBITS = 14
@@ -96,7 +95,7 @@ def likely_kind(gates: Sequence[Gate], actual: Matrix, operands: Sequence[str]) 
             return _described(mistake, gates, operands)
     phase = _phase_under_control(gates, actual, operator(gates, qubits))
     if phase is not None:
-        shown = angle_text(phase, {}) if abs(phase) == math.pi else f"{phase:.4g}"
+        shown = phase_text(phase)
         return "phase-under-control", f"the controlled gate has an extra phase of {shown}, harmless without its control"
     return "unknown", "no ordinary mistake explains the lane's matrix"
 
@@ -146,8 +145,7 @@ def _phase_under_control(gates: Sequence[Gate], actual: Matrix, expected: Matrix
     inside, outside = factors[active][0], factors[~active][0]
     if not np.allclose(ratio, np.diag(np.where(active, inside, outside)), atol=TOLERANCE):
         return None
-    phase = cmath.phase(inside / outside)
-    return math.pi if math.pi - abs(phase) < 1e-9 else phase
+    return phase_of(inside / outside)
 
 
 # A short script that shows the fault, and needs only the lane's SDK
@@ -207,4 +205,5 @@ def _script(
 
 def _amplitudes(state: Vector) -> str:
     width, tidy = width_of(state), np.round(state, 12)
-    return "{" + ", ".join(f'"{k:0{width}b}": {complex_text(tidy[k], "j")}' for k in np.flatnonzero(tidy)) + "}"
+    entries = (f'"{k:0{width}b}": {complex_text(tidy[k], number_text, "j")}' for k in np.flatnonzero(tidy))
+    return "{" + ", ".join(entries) + "}"

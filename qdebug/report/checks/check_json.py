@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from qdebug.checks.diagnosis.cause import Cause
 from qdebug.checks.results import CheckResult, Hit
-from qdebug.report.formats.json_output import Json, diagnostics_json, tidy
+from qdebug.report.formats.json_output import Json, diagnostics_json, place_json, tidy
 
 
 def lint_json(result: CheckResult) -> Json:
@@ -25,8 +25,7 @@ def check_json(result: CheckResult) -> Json:
 
 def hit_json(hit: Hit) -> Json:
     return {
-        "path": hit.span.source.name,
-        "line": hit.line,
+        **place_json(hit.span),
         "column": hit.span.column,
         "kind": hit.kind,
         "verdict": hit.verdict,
@@ -45,7 +44,7 @@ def hit_json(hit: Hit) -> Json:
         "cone": hit.cone,
         "included_cone": hit.included_cone,
         "causes": [cause_json(cause) for cause in hit.causes],
-        "suspects": [{"path": each.source.name, "line": each.line} for each in hit.suspects],
+        "suspects": [place_json(each) for each in hit.suspects],
         "lead": hit.lead and {"path": hit.lead.path, "line": hit.lead.line, "description": hit.lead.description},
         "outcomes": [
             {
@@ -77,5 +76,4 @@ def _noise_json(hit: Hit) -> Json:
 
 
 def cause_json(cause: Cause) -> Json:
-    place = {"path": cause.span.source.name, "line": cause.line}
-    return {"kind": cause.kind, **place, "qubits": cause.qubits, "message": cause.message}
+    return {"kind": cause.kind, **place_json(cause.span), "qubits": cause.qubits, "message": cause.message}

@@ -113,12 +113,12 @@ def _example(hit: Hit) -> str:
     """The outcomes of a failing path. A long list names only those that are 1, if they are few."""
     ones = [each for each in hit.outcomes if each.value]
     if len(hit.outcomes) <= _SHOWN_OUTCOMES or len(ones) >= _SHOWN_OUTCOMES:
-        return listed([_outcome(each, hit.span) for each in hit.outcomes], most=_SHOWN_OUTCOMES)
+        return listed([describe_outcome(each, hit.span) for each in hit.outcomes], most=_SHOWN_OUTCOMES)
     zeros = f"{'the other' if ones else 'all'} {len(hit.outcomes) - len(ones):,} random outcomes are 0"
-    return listed([*(_outcome(each, hit.span) for each in ones), zeros])
+    return listed([*(describe_outcome(each, hit.span) for each in ones), zeros])
 
 
-def _outcome(measured: Measured, seen_from: Span) -> str:
+def describe_outcome(measured: Measured, seen_from: Span) -> str:
     place = place_of(measured.span, seen_from)
     if measured.bit:
         return f"{measured.bit} = {measured.value} ({place})"

@@ -13,7 +13,7 @@ from qdebug.checks.testing.runner import Status, TestResult
 from qdebug.language.source.prose import counted, line_name
 from qdebug.report.checks.check_json import cause_json, hit_json
 from qdebug.report.checks.check_text import fails_on_an_input, render_hit
-from qdebug.report.formats.json_output import Json, diagnostics_json
+from qdebug.report.formats.json_output import Json, diagnostics_json, place_json
 from qdebug.report.formats.text import paint, printable, render_diagnostics
 
 if TYPE_CHECKING:
@@ -76,8 +76,7 @@ def result_json(result: TestResult) -> Json:
     checks = [_expectation_json(each) for each in result.expectations]
     checks += [
         {
-            "path": hit.span.source.name,
-            "line": hit.line,
+            **place_json(hit.span),
             "kind": f"assert-{hit.kind}",
             "status": _status(hit),
             "actual": hit.similarity,

@@ -11,7 +11,7 @@ from qdebug.comparison.results import Comparison
 from qdebug.language.gates.pi import phase_text
 from qdebug.language.source.prose import listed, rounded, shortened
 from qdebug.language.source.text import Source, Span
-from qdebug.report.checks.check_text import describe_hit, render_hit, tally
+from qdebug.report.checks.check_text import describe_hit, describe_outcome, render_hit, tally
 from qdebug.report.formats.text import (
     Row,
     bar,
@@ -38,7 +38,7 @@ def _on_this_run(hit: Hit) -> Hit:
 
     A session follows one path, so it knows the outcomes that led to a failure but not how likely failing is.
     """
-    outcomes = [f"{each.bit or each.qubit} = {each.value} (line {each.line})" for each in hit.outcomes]
+    outcomes = [describe_outcome(each, hit.span) for each in hit.outcomes]
     notes = [*hit.notes, f"on this run, {listed(outcomes)}"] if outcomes else hit.notes
     return replace(hit, outcomes=[], notes=notes)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qdebug.language.source.diagnostics import Diagnostic, QdebugError
+from qdebug.language.source.text import Span
 
 SCHEMA = 1
 Json = dict[str, Any]
@@ -21,6 +22,15 @@ def tidy(number: float) -> float:
     return float(f"{number:.13g}")
 
 
+def place_json(span: Span) -> Json:
+    return {"path": span.source.name, "line": span.line}
+
+
+def span_json(span: Span) -> Json:
+    end_line, end_column = span.source.position(span.end)
+    return {**place_json(span), "column": span.column, "end_line": end_line, "end_column": end_column}
+
+
 def diagnostics_json(diagnostics: Iterable[Diagnostic]) -> list[Json]:
     return [_diagnostic_json(each) for each in diagnostics]
 
@@ -32,9 +42,8 @@ def _diagnostic_json(diagnostic: Diagnostic) -> Json:
         "code": diagnostic.code,
         "message": diagnostic.message,
     }
-    if span := diagnostic.span:
-        end_line, end_column = span.source.position(span.end)
-        fields |= {"path": span.source.name, "end_line": end_line, "end_column": end_column}
+    if diagnostic.span:
+        fields |= span_json(diagnostic.span)
     if diagnostic.help:
         fields["help"] = diagnostic.help
     return fields

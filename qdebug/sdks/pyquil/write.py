@@ -9,12 +9,14 @@ from dataclasses import replace
 
 from qdebug.language.gates.gate import Unitary
 from qdebug.language.qasm.assertions.lost import LostAssertion
+from qdebug.language.source.prose import complex_text
 from qdebug.runtime import circuit as c
+from qdebug.runtime.angles import number_text
 from qdebug.runtime.circuit import Apply, Definition, Inexpressible
 from qdebug.sdks.markers.marker import Marker
 from qdebug.sdks.pyquil.quil.statements import LOST_PRAGMA
 from qdebug.sdks.pyquil.spelling import SPELLING
-from qdebug.sdks.writing.python import PythonWriter, complex_text, import_line, string
+from qdebug.sdks.writing.python import PythonWriter, import_line, string
 from qdebug.sdks.writing.writer import Writer, WritingScope, indented, paragraphs
 
 _ADJOINTS = {"sdg": "s", "tdg": "t"}
@@ -157,7 +159,8 @@ class QuilWriter(_QuilInstructions):
         return [f"DEFCIRCUIT {name}{parameters} {' '.join(scope.qubits)}:", *indented(body or [f"I {scope.qubits[0]}"])]
 
     def define_matrix(self, name: str, matrix: Unitary) -> list[str]:
-        return [f"DEFGATE {name}:", *indented(", ".join(complex_text(x, "i") for x in row) for row in matrix.matrix)]
+        rows = (", ".join(complex_text(entry, number_text) for entry in row) for row in matrix.matrix)
+        return [f"DEFGATE {name}:", *indented(rows)]
 
     def spell(self, name: str, gate: Apply, controls: int, scope: WritingScope) -> str:
         arguments = f"({', '.join(scope.angles(gate.parameters))})" if gate.parameters else ""

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from qdebug.language.gates.gate import Unitary
+from qdebug.language.source.prose import complex_text
 from qdebug.runtime.angles import number_text
 from qdebug.sdks.writing.writer import Writer, indented
 
@@ -24,7 +25,9 @@ class PythonWriter(Writer):
         return keyword.iskeyword(name) or name in _BUILT_INS or name in self.own_names or name == "pi"
 
     def matrix_rows(self, matrix: Unitary) -> list[str]:
-        return indented(f"[{', '.join(complex_text(entry, 'j') for entry in row)}]," for row in matrix.matrix)
+        return indented(
+            f"[{', '.join(complex_text(entry, number_text, 'j') for entry in row)}]," for row in matrix.matrix
+        )
 
     def module(self, imports: Sequence[str], *groups: Sequence[str]) -> str:
         """The imports, the definitions and then each group of statements."""
@@ -46,11 +49,3 @@ def string(text: str) -> str:
 def suite(lines: list[str]) -> list[str]:
     """The body of a compound statement."""
     return indented(lines or ["pass"])
-
-
-def complex_text(number: complex, unit: str) -> str:
-    real, imaginary = number_text(number.real), number_text(abs(number.imag)) + unit
-    if not number.imag:
-        return real
-    sign = "-" if number.imag < 0 else "+"
-    return f"{real}{sign}{imaginary}" if number.real else sign.strip("+") + imaginary
