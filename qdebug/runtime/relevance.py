@@ -39,16 +39,11 @@ class _Subscripts(Evaluator):
             return None
         return index if index >= 0 else None
 
-    def read(self, reference: e.Reference) -> Value:
-        if reference.name not in self._known:
-            raise _unknown(reference)
-        return self.subscripted(self._known[reference.name], reference)
-
-    def measure(self, node: e.Measure) -> Value:
-        raise _unknown(node)
+    def named(self, reference: e.Reference) -> Value | None:
+        return self._known.get(reference.name)
 
     def call(self, node: e.Call) -> Value:
-        raise _unknown(node)
+        raise InputError("not-constant", "this may be one of the program's own subroutines", node.span)
 
 
 def _subscripts_by_turn(run: Execution, loop: s.For, values: range) -> list[_Subscripts] | None:
@@ -66,10 +61,6 @@ def _subscripts_by_turn(run: Execution, loop: s.For, values: range) -> list[_Sub
         return [_Subscripts(known | {name: convert(value, kind) if kind else value}) for value in values]
     except (InputError, *FAILURES):
         return None
-
-
-def _unknown(node: e.Expression) -> InputError:
-    return InputError("not-constant", "this is known only when the program runs", node.span)
 
 
 _LITERAL_SUBSCRIPTS = _Subscripts({})

@@ -6,6 +6,7 @@ Nothing here changes the run. A statement is only parsed and checked, and the ti
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from qdebug.checks.assertions.formulas.binding import bind
 from qdebug.checks.assertions.formulas.quantities import Inquiry
@@ -42,9 +43,9 @@ _BIT_STRING = re.compile(r"\s*([01]+)(?: \(\d+\))?\s*")
 class Watcher(QuietReader):
     """A reader that changes nothing, and also knows `prob`, `expval`, `negativity` and `~=`."""
 
-    def evaluate(self, node: e.Expression) -> Value:
+    def compute(self, node: e.Expression) -> Any:
         if isinstance(node, (e.Literal, e.Reference)) or is_classical(node):
-            return super().evaluate(node)
+            return super().compute(node)
         try:
             formula = bind(self, node)
         except CallNeeded as needed:
@@ -76,8 +77,8 @@ def answer(run: Execution, question: Question) -> Variable:
         return _verdict(run, question)
     reader = Watcher(run)
     value = reader.evaluate(question)
-    writable = isinstance(question, e.Reference) and _is_writable(reader, question)
-    return variable_of(run, question.span.text, value, writable)
+    variable = reader.find(question)
+    return variable_of(run, question.span.text, value, writable=variable is not None and not variable.constant)
 
 
 def named_variable(run: Execution, name: str) -> Variable:
@@ -134,10 +135,6 @@ def _plain(value: Value) -> object:
     if isinstance(value, Duration):
         return value.seconds
     return int(value) if isinstance(value, int) and not isinstance(value, bool) else value
-
-
-def _is_writable(reader: Watcher, reference: e.Reference) -> bool:
-    return reader.locate(reference.name) is not None and not reader.variable(reference).constant
 
 
 def _verdict(run: Execution, assertion: s.Assertion) -> Variable:

@@ -114,21 +114,16 @@ class _ConstantReader(Evaluator):
     def __init__(self, view: FileView) -> None:
         self._references = view.unit.analysis.symbols.references
 
-    def read(self, reference: e.Reference) -> Value:
+    def named(self, reference: e.Reference) -> Value | None:
         symbol = self._references.get(reference.name_span)
-        known = symbol.fact.value if symbol and symbol.kind == "const" and symbol.fact else None
-        value = known if symbol else CONSTANTS.get(reference.name)
-        if value is None:
-            raise InputError("not-constant", f"`{reference.name}` is not a constant")
-        return self.subscripted(value, reference)
+        if symbol is None:
+            return super().named(reference)
+        return symbol.fact.value if symbol.kind == "const" and symbol.fact else None
 
     def call(self, node: e.Call) -> Value:
         if node.name_span in self._references:
             raise InputError("not-constant", f"`{node.name}` is a subroutine")
         return super().call(node)
-
-    def measure(self, node: e.Measure) -> Value:
-        raise InputError("not-constant", "a measurement is not a constant")
 
 
 def _angles(view: FileView, call: s.GateCall | None) -> tuple[float, ...] | None:

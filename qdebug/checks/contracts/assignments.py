@@ -19,7 +19,7 @@ from qdebug.engines.reversible.integers import Untraceable, Word
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
 from qdebug.language.program.evaluation import FAILURES, Evaluator, placed
-from qdebug.language.program.operators import BITWISE, COMPARISONS, binary, call_function, unary
+from qdebug.language.program.operators import BITWISE, COMPARISONS, binary, call_function
 from qdebug.language.program.values import (
     CONSTANTS,
     Bits,
@@ -72,7 +72,7 @@ class Written(Rule):
         if isinstance(self.node, s.Block):
             run.block(self.node.body)
             return PhasedBasisState(run.state, run.turns)
-        return PhasedBasisState(run.evaluate(self.node) != 0)
+        return PhasedBasisState(run.compute(self.node) != 0)
 
 
 @dataclass(slots=True)
@@ -104,11 +104,11 @@ class _RuleRun(Evaluator):
     def _run(self, statement: s.Statement) -> None:
         match statement:
             case s.Assignment(target=target, operator=symbol):
-                value = self.evaluate(statement.value)
+                value = self.compute(statement.value)
                 self._store(target, _combined(symbol, self.read(target), value) if symbol else value)
             case s.Declaration():
                 kind = self.resolve_type(statement.type)
-                value = self.evaluate(statement.value) if statement.value else 0
+                value = self.compute(statement.value) if statement.value else 0
                 self._locals[statement.name] = _RuleVariable(kind, _stored(value, kind))
             case s.If():
                 self.block(statement.body if self.condition(statement.condition) else statement.otherwise)
@@ -121,12 +121,12 @@ class _RuleRun(Evaluator):
             case s.Block():
                 self.block(statement.body)
             case s.GateCall():
-                self.turns += as_real(_plain(self.evaluate(statement.arguments[0]))) / math.tau
+                self.turns += as_real(_plain(self.compute(statement.arguments[0]))) / math.tau
 
     def _loop_values(self, source: e.Expression) -> Iterable[Any]:
         if isinstance(source, e.Range):
             return self.loop_range(source)
-        values = self.evaluate(source)
+        values = self.compute(source)
         if isinstance(values, tuple):
             return values
         return [values >> place & 1 for place in range(self._known_width(source))]
@@ -167,25 +167,23 @@ class _RuleRun(Evaluator):
     def measure(self, node: e.Measure) -> Value:
         raise InputError("side-effect", "a contract cannot measure", node.span)
 
-    def evaluate(self, node: e.Expression) -> Any:
+    def compute(self, node: e.Expression) -> Any:
+        if not isinstance(node, e.Subscripted) or isinstance(base := self.compute(node.base), tuple):
+            return _number(super().compute(node))
         try:
-            if isinstance(node, e.Unary):
-                return self._unary(node)
-            if isinstance(node, e.Cast):
-                return _stored(self.evaluate(node.operand), self.resolve_type(node.type))
-            if isinstance(node, e.Subscripted) and not isinstance(base := self.evaluate(node.base), tuple):
-                bits = Qubits(range(self._width(node.base) or 64))
-                part = self.subscripted(bits, e.Reference(node.span, node.base.span.text, (node.subscript,)))
-                assert isinstance(part, Qubits)
-                return _operand(part.indices).read(_whole(base))
+            bits = Qubits(range(self._width(node.base) or 64))
+            part = self.part(bits, self.selection(node.subscript), node.base.span.text)
+            assert isinstance(part, Qubits)
+            return _operand(part.indices).read(_whole(base))
         except FAILURES as error:
             raise placed(error, node.span) from None
-        return _number(super().evaluate(node))
 
-    def _unary(self, node: e.Unary) -> Any:
-        value = self.evaluate(node.operand)
+    def cast(self, value: Any, wanted: Type) -> Any:
+        return _stored(value, wanted)
+
+    def unary(self, node: e.Unary, value: Any) -> Any:
         if not isinstance(value, Integer):
-            return unary(node.operator, value)
+            return super().unary(node, value)
         if node.operator == "~":
             width = self._width(node.operand)
             return ~value if width is None else value ^ (1 << width) - 1
@@ -218,26 +216,26 @@ class _RuleRun(Evaluator):
 
     def integer(self, node: e.Expression) -> int:
         try:
-            return operator.index(_whole(self.evaluate(node)))
+            return operator.index(_whole(self.compute(node)))
         except FAILURES as error:
             raise placed(error, node.span) from None
 
     def condition(self, node: e.Expression) -> bool:
-        return bool(self.evaluate(node) != 0)
+        return bool(self.compute(node) != 0)
 
     def combine(self, node: e.Binary, left: Any) -> Any:
         if node.operator in ("&&", "||"):
             holds = bool(left != 0)
-            return self.evaluate(node.right) != 0 if holds == (node.operator == "&&") else holds
+            return self.compute(node.right) != 0 if holds == (node.operator == "&&") else holds
         if node.operator == "++" and isinstance(left, Integer):
-            return left | _whole(self.evaluate(node.right)) << self._known_width(node.left)
-        return _combined(node.operator, left, self.evaluate(node.right))
+            return left | _whole(self.compute(node.right)) << self._known_width(node.left)
+        return _combined(node.operator, left, self.compute(node.right))
 
     def call(self, node: e.Call) -> Any:
         name, first = node.name, node.arguments[0]
         if name == "sizeof" and (width := self._width(first)):
             return width
-        value, *others = map(self.evaluate, node.arguments)
+        value, *others = map(self.compute, node.arguments)
         if name in ("mod", "pow"):
             return _combined("%" if name == "mod" else "**", value, others[0])
         if name in ("rotl", "rotr"):

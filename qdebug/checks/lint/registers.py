@@ -33,9 +33,7 @@ class Mention(NamedTuple):
     @property
     def element(self) -> int | None:
         """The one bit or qubit that is named outright."""
-        subscripts = self.reference.subscripts
-        entry = subscripts[0][0] if len(subscripts) == 1 == len(subscripts[0]) else None
-        return entry.value if type(entry) is e.Literal and type(entry.value) is int and entry.value >= 0 else None
+        return self.reference.plain_index
 
 
 @dataclass(frozen=True, slots=True)

@@ -215,13 +215,12 @@ def _qubits_in_expressions(run: Execution, assertion: s.Assertion) -> list[int]:
     qubits: list[int] = []
     for root in assertion.parts_in(PartRole.SUBJECT):
         for node in all_nodes(root):
-            if isinstance(node, e.Reference) and run.reader.locate(node.name) is not None:
-                whole = run.reader.variable(node).value
-                if isinstance(whole, Qubits):
-                    try:
-                        qubits += run.quiet_reader.qubits(node).indices
-                    except InputError:
-                        qubits += whole.indices
+            variable = run.reader.find(node)
+            if variable and isinstance(node, e.Reference) and isinstance(variable.value, Qubits):
+                try:
+                    qubits += run.quiet_reader.qubits(node).indices
+                except InputError:
+                    qubits += variable.value.indices
     return qubits
 
 

@@ -22,7 +22,7 @@ from qdebug.language.program.statements import Assertion
 from qdebug.language.source.prose import rounded
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.noise.mixed import MixedState
-from qdebug.runtime.noise.parities import failures_of, parity_of
+from qdebug.runtime.noise.parities import failures_of
 from qdebug.runtime.noise.strings import MISS
 from qdebug.runtime.registers import QubitTable
 from qdebug.runtime.symbolic.values import StoredParity
@@ -142,7 +142,7 @@ def claim_at(run: Execution, assertion: Assertion) -> Claim:
     """The claim of the assertion that is next. On a mixed state, a test of parities leaves their bits unread."""
     state, test = run.state, claim_class(assertion.kind).asserted_test(assertion)
     if isinstance(state, MixedState) and not run.frame.controls and test:
-        failures = tuple(parity_of(run, each) for each in failures_of(run.reader, test) or ())
+        failures = failures_of(run, test)
         is_unread = any(term not in state.outcomes for each in failures for term in each.terms)
         if len(failures) == 1 or (is_unread and state.moved_parities(failures)):
             return ParityClaim(assertion, failures)

@@ -67,7 +67,11 @@ def asks_state(root: e.Expression) -> bool:
 
 def is_classical(root: e.Expression) -> bool:
     """Whether it is plain OpenQASM."""
-    return not asks_state(root) and not any(isinstance(n, e.Binary) and n.operator == ABOUT for n in all_nodes(root))
+    return not any(
+        (type(node) is e.Call and node.name in CONDITION_FUNCTIONS)
+        or (type(node) is e.Binary and node.operator == ABOUT)
+        for node in all_nodes(root)
+    )
 
 
 def use_real_division(root: e.Expression) -> None:

@@ -1,14 +1,24 @@
-"""The value of an expression. The checker folds constants with this, and the interpreter runs on it."""
+"""The value of an expression: the one walk of the tree, for constants, for runs, and for values that are still open."""
 
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from typing import Any
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program.indexing import Selection, Selector, Slice, inclusive_range, select
 from qdebug.language.program.operators import FUNCTIONS, MAX_INTEGER_BITS, binary, call_function, unary
-from qdebug.language.program.values import Duration, EvaluationError, Type, Value, as_bool, as_integer, as_real, convert
+from qdebug.language.program.values import (
+    CONSTANTS,
+    Duration,
+    EvaluationError,
+    Type,
+    Value,
+    as_bool,
+    as_integer,
+    as_real,
+    convert,
+)
 from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.text import Span
 
@@ -24,23 +34,20 @@ def placed(error: Exception, span: Span) -> InputError:
     return InputError("arithmetic", problem, span)
 
 
-class Evaluator(ABC):
-    """Subclasses say what names mean. Failures are `InputError`s at the innermost expression at fault."""
+class Evaluator:
+    """Knows the built-in constants and functions. Failures are `InputError`s at the innermost expression at fault.
 
-    @abstractmethod
-    def read(self, reference: e.Reference) -> Value:
-        """The value of a name, `CONSTANTS` included, after its subscripts (see `subscripted`)."""
-
-    @abstractmethod
-    def measure(self, node: e.Measure) -> Value: ...
-
-    def call(self, node: e.Call) -> Value:
-        """A built-in function; subclasses try the program's own subroutines first."""
-        if node.name not in FUNCTIONS:
-            raise InputError("undefined-name", f"there is no function `{node.name}`", node.name_span)
-        return call_function(node.name, [self.evaluate(argument) for argument in node.arguments])
+    A subclass says what other names mean, in `named` or `read`. It may have values of its own, such as XORs of
+    outcomes. `compute` passes those on to `combine`, `unary`, `cast`, `part` and `call`, which it then overrides.
+    """
 
     def evaluate(self, node: e.Expression) -> Value:
+        """The value for a caller that must know all of it."""
+        value: Value = self.compute(node)
+        return value
+
+    def compute(self, node: e.Expression) -> Any:
+        """The value as far as it is known."""
         if isinstance(node, e.Literal):
             return node.value
         try:
@@ -49,22 +56,73 @@ class Evaluator(ABC):
             if isinstance(node, e.Binary):
                 return self._chain(node)
             if isinstance(node, e.Unary):
-                return unary(node.operator, self.evaluate(node.operand))
+                return self.unary(node, self.compute(node.operand))
             if isinstance(node, e.Call):
                 return self.call(node)
             if isinstance(node, e.Cast):
-                return convert(self.evaluate(node.operand), self.resolve_type(node.type))
+                return self.cast(self.compute(node.operand), self.resolve_type(node.type))
             if isinstance(node, e.Measure):
                 return self.measure(node)
             if isinstance(node, e.Subscripted):
-                return select(self.evaluate(node.base), self.selection(node.subscript), node.base.span.text)
+                return self.part(self.compute(node.base), self.selection(node.subscript), node.base.span.text)
             if isinstance(node, e.Braces):
-                return tuple([self.evaluate(item) for item in node.items])
+                return tuple([self.compute(item) for item in node.items])
             if isinstance(node, e.DurationOf):
                 return Duration(math.nan)
         except FAILURES as error:
             raise placed(error, node.span) from None
         raise InputError("type-mismatch", "a range has no value of its own", node.span)
+
+    def _chain(self, last: e.Binary) -> Any:
+        chain = last.chain()
+        value = self.compute(chain[0].left)
+        for node in chain:
+            try:
+                value = self.combine(node, value)
+            except FAILURES as error:
+                raise placed(error, node.span) from None
+        return value
+
+    # The steps of the walk.
+
+    def named(self, reference: e.Reference) -> Value | None:
+        """The whole value that a name stands for, if it is known."""
+        return CONSTANTS.get(reference.name)
+
+    def read(self, reference: e.Reference) -> Value:
+        """The value of a name, after its subscripts."""
+        value = self.named(reference)
+        if value is None:
+            raise InputError("not-constant", f"`{reference.name}` is not a constant", reference.name_span)
+        return self.subscripted(value, reference)
+
+    def measure(self, node: e.Measure) -> Value:
+        raise InputError("side-effect", "it cannot be a measurement", node.span)
+
+    def call(self, node: e.Call) -> Value:
+        """A built-in function; subclasses try the program's own subroutines first."""
+        if node.name not in FUNCTIONS:
+            raise InputError("undefined-name", f"there is no function `{node.name}`", node.name_span)
+        return call_function(node.name, [self.evaluate(argument) for argument in node.arguments])
+
+    def combine(self, node: e.Binary, left: Value) -> Value:
+        """The value of an operation, given that of its left side. The right side may not need to be read."""
+        if node.operator == "&&":
+            return as_bool(left) and self.condition(node.right)
+        if node.operator == "||":
+            return as_bool(left) or self.condition(node.right)
+        return binary(node.operator, left, self.evaluate(node.right))
+
+    def unary(self, node: e.Unary, value: Value) -> Value:
+        return unary(node.operator, value)
+
+    def cast(self, value: Value, wanted: Type) -> Value:
+        return convert(value, wanted)
+
+    def part(self, value: Value, selection: Selection, name: str) -> Value:
+        return select(value, selection, name)
+
+    # Values for particular uses.
 
     def integer(self, node: e.Expression) -> int:
         try:
@@ -91,15 +149,16 @@ class Evaluator(ABC):
             raise placed(error, node.span) from None
 
     def converted(self, node: e.Expression, wanted: Type) -> Value:
+        """The value that a variable of this type would hold. It may be open, since it is only passed on."""
         try:
-            return convert(self.evaluate(node), wanted)
+            return self.cast(self.compute(node), wanted)
         except FAILURES as error:
             raise placed(error, node.span) from None
 
     def subscripted(self, value: Value, reference: e.Reference) -> Value:
         """The part of `value` that the reference's subscripts pick."""
         for subscript in reference.subscripts:
-            value = select(value, self.selection(subscript), reference.name)
+            value = self.part(value, self.selection(subscript), reference.name)
         return value
 
     def selection(self, subscript: e.Subscript) -> Selection:
@@ -140,21 +199,3 @@ class Evaluator(ABC):
             bound = f"at least {least}" if size < least else f"at most {most:,}"
             raise InputError("invalid-size", f"this size must be {bound}", node.span)
         return size
-
-    def _chain(self, last: e.Binary) -> Value:
-        chain = last.chain()
-        value = self.evaluate(chain[0].left)
-        for node in chain:
-            try:
-                value = self.combine(node, value)
-            except FAILURES as error:
-                raise placed(error, node.span) from None
-        return value
-
-    def combine(self, node: e.Binary, left: Value) -> Value:
-        """The value of an operation whose left side is known."""
-        if node.operator == "&&":
-            return as_bool(left) and self.condition(node.right)
-        if node.operator == "||":
-            return as_bool(left) or self.condition(node.right)
-        return binary(node.operator, left, self.evaluate(node.right))

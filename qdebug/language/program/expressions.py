@@ -54,6 +54,15 @@ class Reference(Expression):
     def name_span(self) -> Span:
         return Span(self.span.source, self.span.start, min(self.span.end, self.span.start + len(self.name)))
 
+    @property
+    def plain_index(self) -> int | None:
+        """The 3 of `q[3]`. None unless the only subscript is such a number."""
+        subscripts = self.subscripts
+        if len(subscripts) != 1 or len(subscripts[0]) != 1:
+            return None
+        entry = subscripts[0][0]
+        return entry.value if type(entry) is Literal and type(entry.value) is int and entry.value >= 0 else None
+
 
 @tree_node
 class Subscripted(Expression):
@@ -113,16 +122,16 @@ PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS, 1) for 
 UNARY_PRECEDENCE = PRECEDENCE["**"] - 1
 
 
-def joined_parts(register: Expression) -> list[Expression]:
-    """The operands of `a ++ b ++ …`, the least significant first."""
-    parts, waiting = [], [register]
+def operands_of(root: Expression, operator: str) -> list[Expression]:
+    """What one operator joins, from left to right and however it is bracketed: `a`, `b` and `c` of `a && b && c`."""
+    found, waiting = [], [root]
     while waiting:
         node = waiting.pop()
-        if isinstance(node, Binary) and node.operator == "++":
+        if isinstance(node, Binary) and node.operator == operator:
             waiting += node.right, node.left
         else:
-            parts.append(node)
-    return parts
+            found.append(node)
+    return found
 
 
 @tree_node

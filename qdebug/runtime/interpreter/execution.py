@@ -424,18 +424,16 @@ class Execution:
 
     def plain_qubit(self, operand: e.Reference) -> int | None:
         """The qubit of an operand like `q[3]` or a gate's own qubit, which need no evaluation. None for all others."""
-        variable, subscripts = None, operand.subscripts
+        variable = None
         for cursor in reversed(self._stack):
             variable = cursor.variables.get(operand.name)
             if variable is not None or cursor.opens_frame:
                 break
         if variable is not None and variable.writer is None and type(value := variable.value) is Qubits:
-            if not subscripts:
+            if not operand.subscripts:
                 return value.indices[0] if len(value.indices) == 1 else None
-            if len(subscripts) == 1 == len(subscripts[0]) and type(entry := subscripts[0][0]) is e.Literal:
-                index = entry.value
-                if type(index) is int and 0 <= index < len(value.indices):
-                    return value.indices[index]
+            if (index := operand.plain_index) is not None and index < len(value.indices):
+                return value.indices[index]
         return None
 
     def define(self, name: str, variable: StoredVariable) -> None:

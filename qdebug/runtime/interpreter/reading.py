@@ -17,9 +17,7 @@ from qdebug.language.program.values import (
     EvaluationError,
     Qubits,
     SizedInt,
-    Type,
     Value,
-    convert,
     type_of,
 )
 from qdebug.language.source.diagnostics import InputError, did_you_mean
@@ -60,9 +58,6 @@ class Reader(Evaluator):
         reads, self.reads = tuple(self.reads), []
         return reads
 
-    def cast(self, value: Value, wanted: Type) -> Value:
-        return convert(value, wanted)
-
     def has_effects(self, root: e.Node) -> bool:
         """Whether a node measures, or calls anything but a built-in function."""
         own = self.run.program.subroutines
@@ -81,6 +76,19 @@ class Reader(Evaluator):
                 break
         return 0 if name in stack[0].variables else None
 
+    def find(self, node: e.Node) -> StoredVariable | None:
+        """The variable that a node names. None for a built-in constant, an unknown name, and any other node."""
+        if not isinstance(node, e.Reference) or (depth := self.locate(node.name)) is None:
+            return None
+        return self.run._stack[depth].variables[node.name]
+
+    def is_bits(self, node: e.Node) -> bool:
+        variable = self.find(node)
+        return variable is not None and variable.type.kind == "bit"
+
+    def names_qubits(self, root: e.Node) -> bool:
+        return any(variable.type.kind == "qubit" for variable in filter(None, map(self.find, all_nodes(root))))
+
     def variable(self, reference: e.Reference) -> StoredVariable:
         depth = self.locate(reference.name)
         if depth is None:
@@ -98,7 +106,7 @@ class Reader(Evaluator):
 
     def read(self, reference: e.Reference) -> Value:
         if reference.name in CONSTANTS and self.locate(reference.name) is None:
-            return self.subscripted(CONSTANTS[reference.name], reference)
+            return super().read(reference)
         variable = self.variable(reference)
         if variable.constant or not self.run.program.subroutines:
             return self._current(variable, reference)
@@ -114,14 +122,21 @@ class Reader(Evaluator):
     def _current(self, variable: StoredVariable, reference: e.Reference) -> Value:
         if variable.writer:
             self.reads.append(variable.writer)
-        if not (variable.bit_writers or variable.aliased):
+        if not (variable.bit_writers or variable.unread or variable.aliased):
             return self.subscripted(variable.value, reference)
+        return self._bit_by_bit(reference)
+
+    def _bit_by_bit(self, reference: e.Reference) -> Value:
         places, scalar = self.bit_places(reference)
         return Bits(sum(self._read_bit(place) << k for k, place in enumerate(places)), len(places), scalar)
 
     def bit_places(self, reference: e.Reference) -> tuple[Sequence[BitPlace], bool]:
         """The bits that a reference to a `bit` variable or its alias names, and whether it is a single `bit`."""
         variable, name = self.variable(reference), reference.name
+        depth, index = self.locate(name) or 0, reference.plain_index
+        if index is not None and index < variable.type.length and not variable.aliased:
+            # Most bits are named as `m[3]`, which takes a short cut.
+            return [(depth, name, index)], True
         scalar = variable.type.width is None
         chosen: Sequence[int] = range(variable.type.length)
         try:
@@ -132,7 +147,6 @@ class Reader(Evaluator):
                 chosen, scalar = [chosen[k] for k in positions(selector, len(chosen), name)], isinstance(selector, int)
         except FAILURES as error:
             raise placed(error, reference.span) from None
-        depth = self.locate(name) or 0
         return [variable.aliased[k] if variable.aliased else (depth, name, k) for k in chosen], scalar
 
     def unread_measurements(self, reference: e.Reference) -> list[Collapse]:
@@ -156,8 +170,7 @@ class Reader(Evaluator):
         return self.run._stack[place[0]].variables[place[1]]
 
     def _read_bit(self, place: BitPlace) -> int:
-        depth, name, index = place
-        variable = self.run._stack[depth].variables[name]
+        variable, index = self.variable_at(place), place[2]
         assert isinstance(variable.value, Bits)
         if writer := (variable.bit_writers or {}).get(index, variable.writer):
             self.reads.append(writer)
@@ -228,8 +241,8 @@ class Reader(Evaluator):
             return [*statement.arguments, *powers]
         if isinstance(statement, s.Declaration) and statement.value and statement.type.kind in _REAL_KINDS:
             return [statement.value]
-        if isinstance(statement, s.Assignment) and self.locate(statement.target.name) is not None:
-            kind = self.variable(statement.target).type
+        if isinstance(statement, s.Assignment) and (target := self.find(statement.target)):
+            kind = target.type
             return [statement.value] if (kind.element or kind).kind in _REAL_KINDS else []
         if isinstance(statement, s.Return) and isinstance(definition := self.run.frame.definition, s.Subroutine):
             is_real = definition.returns is not None and definition.returns.kind in _REAL_KINDS

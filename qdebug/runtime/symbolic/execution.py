@@ -24,7 +24,7 @@ from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.options import Options
 from qdebug.runtime.symbolic.reader import BOOL, SymbolicReader, assign_symbolically
 from qdebug.runtime.symbolic.state import GuardedPauli, SymbolicHistory, SymbolicState, budgeted_frame
-from qdebug.runtime.symbolic.values import Affine, Records, base_of, either, has_bits
+from qdebug.runtime.symbolic.values import Affine, Records, Symbolic, base_of, either, has_bits
 from qdebug.runtime.trace import Decision
 
 # What a block may not hold if it is to run without its condition being known.
@@ -33,7 +33,7 @@ _EFFECTS = (s.Assignment, s.Reset, s.Jump, s.While, s.Assertion, s.QubitDeclarat
 
 def _branch_if(run: SymbolicExecution, statement: s.If) -> None:
     reader = run.reader
-    truth = reader.converted(statement.condition, BOOL)
+    truth: Symbolic = reader.converted(statement.condition, BOOL)
     if type(truth) is Affine and reader.is_uncertain(truth.flips[0]):
         blocks = bodies(statement)
         if _run_both(run, truth.flips[0], blocks if truth.base else blocks[::-1]):
@@ -42,7 +42,7 @@ def _branch_if(run: SymbolicExecution, statement: s.If) -> None:
 
 
 def _branch_switch(run: SymbolicExecution, statement: s.Switch) -> None:
-    subject = run.reader.symbolic(statement.subject)
+    subject = run.reader.compute(statement.subject)
     if ways := run.reader.two_ways(subject):
         cases = [control.matching_case(run, statement, as_integer(value)) for (value,) in ways[1:]]
         if _run_both(run, ways[0], [() if case is None else statement.cases[case].body for case in cases]):
@@ -53,7 +53,7 @@ def _branch_switch(run: SymbolicExecution, statement: s.Switch) -> None:
 def _loop_for(run: SymbolicExecution, statement: s.For) -> None:
     source, values = statement.values, None
     if not run.place.turn and statement.variable.type and type(source) is e.Reference and not run.frame.inverted:
-        values = run.reader.symbolic(source)
+        values = run.reader.compute(source)
         if type(values) is Affine and type(values.base) is Bits:
             values = tuple(run.reader.part(values, (k,), source.name) for k in range(values.base.width))
     control.loop_for(run, statement, values if type(values) is tuple else None)
@@ -63,7 +63,7 @@ def _apply_gate(run: SymbolicExecution, statement: s.GateCall) -> None:
     """Keeps an outcome open in corrections such as `pow(m) @ x` and `rz(pi * m)`."""
     may_read = not statement.plain and (statement.arguments or statement.modifiers)
     if may_read and (read := run.variables_read(statement)):
-        ways = run.reader.two_ways(*(run.reader.symbolic(reference) for reference in read))
+        ways = run.reader.two_ways(*(run.reader.compute(reference) for reference in read))
         if ways and _run_both(run, ways[0], [(statement,), (statement,)], reads_records=True):
             return
     gate_calls.apply_gate(run, statement)
@@ -136,7 +136,7 @@ def _guarded_assignments(
             return None
     found = []
     for text, target in targets.items():
-        old = reader.symbolic(target)
+        old = reader.compute(target)
         if not has_bits(base_of(old)):
             return None
         declared = reader.variable(target).type
@@ -150,9 +150,9 @@ def _guarded_assignments(
 
 def _storage(reader: SymbolicReader, reference: e.Reference) -> Sequence[Hashable]:
     """What a name refers to, so that two which may overlap share an item."""
-    if reader.locate(reference.name) is None:
+    variable = reader.find(reference)
+    if variable is None:
         return ()
-    variable = reader.variable(reference)
     if variable.type.kind == "bit":
         return reader.bit_places(reference)[0]
     return [variable.origin[:2] if variable.origin else (reader.locate(reference.name), reference.name)]

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.evaluation import FAILURES, placed
+from qdebug.language.program.evaluation import FAILURES
 from qdebug.language.program.indexing import Selection, positions, replace, select
 from qdebug.language.program.operators import FUNCTIONS, binary, call_function, compound, unary
 from qdebug.language.program.values import Bits, SizedInt, Type, Value, as_bool, bit_pattern, convert, type_of
@@ -37,9 +37,7 @@ BOOL = Type("bool")
 class SymbolicReader(Reader):
     """Evaluates expressions on measured bits without learning more of them than it must.
 
-    `symbolic` keeps outcomes open where it can, and `evaluate` learns the parities that its result depends on.
-
-    `converted` is symbolic too, since declarations, arguments and results only pass its value on.
+    `compute` and `converted` keep outcomes open where they can, and `evaluate` learns the parities that it needs.
     `decisive` is the XOR that settled the last value, if one alone did.
     """
 
@@ -53,13 +51,7 @@ class SymbolicReader(Reader):
         return QuietSymbolicReader(self.run)
 
     def evaluate(self, node: e.Expression) -> Value:
-        return node.value if type(node) is e.Literal else self.concrete(self.symbolic(node))
-
-    def converted(self, node: e.Expression, wanted: Type) -> Any:
-        try:
-            return self.cast(self.symbolic(node), wanted)
-        except FAILURES as error:
-            raise placed(error, node.span) from None
+        return node.value if type(node) is e.Literal else self.concrete(self.compute(node))
 
     def condition(self, node: e.Expression) -> bool:
         return as_bool(self.concrete(self.converted(node, BOOL)))
@@ -78,37 +70,9 @@ class SymbolicReader(Reader):
     def _value_of(self, parity: int) -> int:
         return self._state.value_of(parity)
 
-    def symbolic(self, node: e.Expression) -> Any:
-        if type(node) is e.Literal:
-            return node.value
-        try:
-            if type(node) is e.Reference:
-                return self.read(node)
-            if type(node) is e.Binary:
-                chain = node.chain()
-                value = self.symbolic(chain[0].left)
-                for node in chain:
-                    value = self._step(node, value)
-                return value
-            if type(node) is e.Unary:
-                return self._unary(node.operator, self.symbolic(node.operand))
-            if type(node) is e.Cast:
-                return self.cast(self.symbolic(node.operand), self.resolve_type(node.type))
-            if type(node) is e.Subscripted:
-                return self.part(self.symbolic(node.base), self.selection(node.subscript), node.base.span.text)
-            if type(node) is e.Braces:
-                return tuple([self.symbolic(item) for item in node.items])
-        except FAILURES as error:
-            raise placed(error, node.span) from None
-        return super().evaluate(node)
-
     # Names and measurements.
 
-    def _current(self, variable: StoredVariable, reference: e.Reference) -> Any:
-        if variable.writer:
-            self.reads.append(variable.writer)
-        if not (variable.bit_writers or variable.unread or variable.aliased):
-            return self.subscripted(variable.value, reference)
+    def _bit_by_bit(self, reference: e.Reference) -> Any:
         places, scalar = self.bit_places(reference)
         base, flips = 0, {}
         for k, place in enumerate(places):
@@ -132,14 +96,7 @@ class SymbolicReader(Reader):
         return bit ^ self._bit_of(records) if records else bit, writer
 
     def bit_places(self, reference: e.Reference) -> tuple[Sequence[BitPlace], bool]:
-        variable = self.variable(reference)
-        self._take_apart(variable)
-        subscripts = reference.subscripts
-        if len(subscripts) == 1 == len(subscripts[0]) and type(entry := subscripts[0][0]) is e.Literal:
-            # Most bits are named as `m[3]`, which takes a short cut.
-            chosen = entry.value
-            if type(chosen) is int and 0 <= chosen < (variable.type.width or 0) and not variable.aliased:
-                return [(self.locate(reference.name) or 0, reference.name, chosen)], True
+        self._take_apart(self.variable(reference))
         return super().bit_places(reference)
 
     def held_bits(self, variable: StoredVariable) -> tuple[Bits, dict[int, Collapse]]:
@@ -168,7 +125,7 @@ class SymbolicReader(Reader):
     def call(self, node: e.Call) -> Any:
         if node.name in self.run.program.subroutines or node.name not in FUNCTIONS:
             return super().call(node)
-        arguments = [self.symbolic(argument) for argument in node.arguments]
+        arguments = [self.compute(argument) for argument in node.arguments]
 
         def function(*values: Value) -> Value:
             return call_function(node.name, values)
@@ -190,10 +147,10 @@ class SymbolicReader(Reader):
     # Assignments.
 
     def assigned_value(self, statement: s.Assignment) -> Any:
-        value = self.symbolic(statement.value)
+        value = self.compute(statement.value)
         if statement.operator is None:
             return value
-        old = self.symbolic(statement.target)
+        old = self.compute(statement.target)
         if v.has_bits(base_of(old)):
             return self.operation(statement.operator, old, value)
         return compound(statement.operator, self.concrete(old), self.concrete(value))
@@ -213,11 +170,6 @@ class SymbolicReader(Reader):
                     self._hold(self.variable_at(place), place[2], flips[k])
 
     # Parts of values.
-
-    def subscripted(self, value: Any, reference: e.Reference) -> Any:
-        for subscript in reference.subscripts:
-            value = self.part(value, self.selection(subscript), reference.name)
-        return value
 
     def part(self, value: Any, selection: Selection, name: str) -> Any:
         if type(value) is tuple and len(selection) > 1 and isinstance(selection[0], int):
@@ -274,7 +226,8 @@ class SymbolicReader(Reader):
             found = WeightedParities(function(value.base), value.terms, value.least, value.most)  # type: ignore[arg-type]
         return self._any_function(function, value) if found is None else found
 
-    def _unary(self, symbol: str, value: Any) -> Any:
+    def unary(self, node: e.Unary, value: Any) -> Any:
+        symbol = node.operator
         if not is_open(value):
             return unary(symbol, value)
         if symbol == "!":
@@ -285,15 +238,15 @@ class SymbolicReader(Reader):
     def _not(self, truth: Any) -> Any:
         return v.flipped(not base_of(truth), flips_of(truth))
 
-    def _step(self, node: e.Binary, left: Any) -> Any:
+    def combine(self, node: e.Binary, left: Any) -> Any:
         if node.operator in ("&&", "||"):
             return self._logic(node, left)
         if node.operator == "/" or (type(node.right) is e.Literal and not is_open(left)):
-            return self.combine(node, self.concrete(left))
+            return super().combine(node, self.concrete(left))
         if type(base_of(left)) is SizedInt and type(node.right) is e.Literal and node.operator in ("==", "!="):
             # For its warning of a comparison that can never hold.
-            self.combine(node, v.evaluated(left, lambda _: 0))
-        return self.operation(node.operator, left, self.symbolic(node.right))
+            super().combine(node, v.evaluated(left, lambda _: 0))
+        return self.operation(node.operator, left, self.compute(node.right))
 
     def _logic(self, node: e.Binary, left: Any) -> Any:
         deciding, truth = node.operator == "||", self.cast(left, BOOL)
@@ -332,10 +285,9 @@ class SymbolicReader(Reader):
 
     def _equal(self, left: Any, right: Any) -> Any:
         """Compares bits or integers. With several open parities it learns them in turn, until one differs."""
-        if not all(type(each) is not Affine or v.is_unsigned(each) for each in (left, right)):
+        if (difference := v.difference(left, right)) is None:
             return self._any_function(partial(binary, "=="), left, right)
-        first, second = (each.value if type(each) is Bits else int(each) for each in map(base_of, (left, right)))
-        flips, differing = v.xor_flips(flips_of(left), flips_of(right)), first ^ second
+        differing, flips = difference
         self.decisive = None
         if differing & ~sum(1 << place for place in flips):
             return False

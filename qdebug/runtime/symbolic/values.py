@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Protocol, TypeAlias
 
-from qdebug.language.program.values import Bits, SizedInt, Value, bit_pattern, with_bit_pattern
+from qdebug.language.program.values import Bits, SizedInt, Value, as_integer, bit_pattern, with_bit_pattern
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.trace import Collapse, in_order
 
@@ -142,6 +142,14 @@ def xor_flips(first: Flips, second: Flips) -> Flips:
     for place, records in second.items():
         merge(flips, 1 << place, records)
     return flips
+
+
+def difference(left: Symbolic, right: Symbolic) -> tuple[int, Flips] | None:
+    """The XOR of two integers or bit strings, as a constant and its flips. They are equal just where that is 0."""
+    for each in (left, right):
+        if not (is_unsigned(each) if type(each) is Affine else isinstance(each, (int, Bits))):
+            return None
+    return as_integer(base_of(left)) ^ as_integer(base_of(right)), xor_flips(flips_of(left), flips_of(right))
 
 
 def linear(function: Callable[..., Value], *operands: Symbolic) -> Symbolic | None:

@@ -8,11 +8,10 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sized
 from typing import Any
 
 from qdebug.engines.interface import ENGINE_NAMES, EngineContext
-from qdebug.language.program import expressions as e
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.program import Program
 from qdebug.language.program.statements import Declaration
-from qdebug.language.program.values import CONSTANTS, Bits, Value
+from qdebug.language.program.values import Bits, Value
 from qdebug.language.qasm.frontend import parse_expression
 from qdebug.language.source.diagnostics import InputError, did_you_mean
 from qdebug.language.source.limits import Limits
@@ -50,18 +49,6 @@ class RunSettings:
         """Unless `strict`, the program takes only the inputs that it declares. `listeners` are `EngineContext`'s."""
         values = input_values(program, self.inputs, strict) if program else {}
         return Options(self.engine, values, self.seed, EngineContext(self.limits, **listeners), noise=self.noise)
-
-
-class _ConstantEvaluator(Evaluator):
-    """Evaluates an expression that may name only constants, such as `pi/3`."""
-
-    def read(self, reference: e.Reference) -> Value:
-        if reference.name not in CONSTANTS:
-            raise InputError("undefined-name", f"`{reference.name}` is not a constant")
-        return self.subscripted(CONSTANTS[reference.name], reference)
-
-    def measure(self, node: e.Measure) -> Value:
-        raise InputError("side-effect", "it cannot be a measurement")
 
 
 def input_values(program: Program, given: Mapping[Any, object], strict: bool = True) -> dict[str, Value]:
@@ -128,7 +115,7 @@ def _value(given: object, declaration: Declaration) -> Value:
         if declaration.type.kind == "bit" and re.fullmatch("[01]{2,}", text):
             return Bits(int(text, 2), len(text))
         # Version 2's division, so that 1/2 means what it does on a command line; its ^ is a power too.
-        return _ConstantEvaluator().evaluate(parse_expression(text, 2))
+        return Evaluator().evaluate(parse_expression(text, 2))
     if isinstance(given, bool):
         return given
     if isinstance(given, numbers.Integral):

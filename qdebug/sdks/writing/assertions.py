@@ -10,7 +10,6 @@ from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import basis_state, evolved
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
-from qdebug.language.program.expressions import joined_parts
 from qdebug.language.program.program import all_nodes, all_statements
 from qdebug.language.program.values import CONSTANTS, Angle, Bits, Qubits, SizedInt, Type, Value, format_value, type_of
 from qdebug.language.qasm.assertions.part import PartRole
@@ -146,7 +145,7 @@ class TemplatePrinter(Printer):
         return " ".join(["{", *map(self.statement, body), "}"])
 
     def register(self, node: e.Expression) -> str:
-        parts = [part for part in joined_parts(node) if isinstance(part, e.Reference)]
+        parts = [part for part in e.operands_of(node, "++") if isinstance(part, e.Reference)]
         if self.reader.is_bits(parts[0]):
             return joined(self._bit(bit) for part in parts for bit in self.reader.bits_of(part))
         return joined(self.qubits.qubit(qubit) for part in parts for qubit in self.reader.qubits(part).indices)
@@ -160,7 +159,7 @@ class TemplatePrinter(Printer):
             raise Inexpressible("`durationof`")
         if isinstance(node, e.Call) and node.name == "sizeof":
             return _constant(reader.evaluate(node))
-        if not isinstance(node, e.Reference) or (node.name in CONSTANTS and reader.locate(node.name) is None):
+        if not isinstance(node, e.Reference) or (node.name in CONSTANTS and not reader.find(node)):
             return super()._atom(node)
         if reader.variable(node) in reader.unbound:
             return own_name(node.name)

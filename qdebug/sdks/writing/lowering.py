@@ -215,12 +215,8 @@ class Lowering:
         if not all(self.reader.is_bits(node) for node in tested):
             return False
         nodes = list(all_nodes(loop))
-        counts = any(
-            isinstance(n, s.Assignment)
-            and self.reader.locate(n.target.name) is not None
-            and not self.reader.is_bits(n.target)
-            for n in nodes
-        )
+        targets = (self.reader.find(node.target) for node in nodes if isinstance(node, s.Assignment))
+        counts = any(target and target.type.kind != "bit" for target in targets)
         return not counts and any(isinstance(n, s.Jump) for n in nodes) and any(isinstance(n, e.Measure) for n in nodes)
 
     def _unknown_outside(self) -> set[c.Bit]:

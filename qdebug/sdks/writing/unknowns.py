@@ -47,19 +47,11 @@ class PartialReader(Reader):
     def bits_of(self, reference: e.Reference) -> list[Bit]:
         return [self.bit_at(place) for place in self.bit_places(reference)[0]]
 
-    def is_bits(self, node: e.Expression) -> bool:
-        if not isinstance(node, e.Reference) or self.locate(node.name) is None:
-            return False
-        return self.variable(node).type.kind == "bit"
-
     def read(self, reference: e.Reference) -> Value:
         if reference.name not in CONSTANTS and self.variable(reference) in self.unbound:
             message = f"this needs a value for the input `{reference.name}`; give one with --input"
             raise InputError("missing-input", f"{message} {reference.name}=VALUE", reference.span)
-        if not self.is_bits(reference):
-            return super().read(reference)
-        places, scalar = self.bit_places(reference)
-        return Bits(sum(self._read_bit(place) << k for k, place in enumerate(places)), len(places), scalar)
+        return self._bit_by_bit(reference) if self.is_bits(reference) else super().read(reference)
 
     def _read_bit(self, place: BitPlace) -> int:
         bit = self.bit_at(place)

@@ -57,7 +57,7 @@ uint[2] n; n = both(q[1:2]); assert-that n == 2;"""
 
     monkeypatch.setattr(parities.MixedExecution, "__init__", reading)
     monkeypatch.setattr(parities.MixedExecution, "handlers", NoisyExecution.handlers)
-    monkeypatch.setattr(gauges, "failures_of", lambda *_: None)
+    monkeypatch.setattr(gauges, "failures_of", lambda *_: ())
     expected = qdebug.check(text, noise=RATES)
     assert (found.errors, found.noise_shots, expected.noise_shots, len(found.assertions)) == ([], 0, 0, 9)
     values = [hit.noise.value for hit in expected.assertions]
@@ -76,6 +76,16 @@ bit[24] flipped = ~m; uint[24] number = uint[24](flipped); bit[24] back = bit[24
 assert-that back[7] != m[7];"""
     result = qdebug.check(text, noise=RATES)
     assert (result.noise_shots, result.assertions[0].verdict) == (0, "pass")
+
+
+@pytest.mark.parametrize("test", ["popcount(m) % 2 == 0", "!(popcount(m) & 1)", "!odd", "(m[0] ^ m[1]) == rest"])
+def test_a_parity_stays_unread_however_it_is_written(test):
+    """The true parity is even, and an odd number of 24 readout errors makes it odd."""
+    text = """qubit[24] q; h q[0:22]; for int k in [0:22] { cx q[k], q[23]; } bit[24] m = measure q;
+bool odd = popcount(m) % 2 == 1; bit rest = popcount(m[2:23]) % 2;"""
+    result = qdebug.check(f"{text} assert-that {test};", noise={"error_rate_measurement": 0.01})
+    assert result.noise_shots == 0
+    assert result.assertions[0].failure_probability == pytest.approx((1 - 0.98**24) / 2)
 
 
 def test_outputs_that_are_computed_from_unread_bits():

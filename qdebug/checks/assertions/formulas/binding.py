@@ -94,7 +94,7 @@ class _Binder:
         return e.Literal(node.span, value)
 
     def _goes_whole(self, node: e.Expression) -> bool:
-        return self._places is None and not self._in_detail and is_classical(node) and not _has_pauli(node)
+        return self._places is None and not self._in_detail and is_classical(node)
 
     def _type(self, spec: e.TypeSpec) -> e.TypeSpec:
         return replace(spec, size=spec.size and self.bound(spec.size))
@@ -166,14 +166,9 @@ class _Binder:
         finally:
             self._places = None
         # A classical `m == 1 && …` may have settled it before any qubit was read.
-        if not places and not any(self._names_qubits(each) for each in all_nodes(node)):
+        if not places and not self._reader.names_qubits(node):
             raise _misused(node, "for how often measured bits have a value, use `assert-counts`")
         return Probability(Predicate(tuple(places), tree))
-
-    def _names_qubits(self, node: e.Node) -> bool:
-        if not isinstance(node, e.Reference) or self._reader.locate(node.name) is None:
-            return False
-        return self._reader.variable(node).type.kind == "qubit"
 
     def _pattern_test(self, node: e.Call, arguments: list[e.Expression]) -> e.Expression:
         """The test that `prob(qubits…[, bits])` stands for: the qubits read these bits, or else all 1."""

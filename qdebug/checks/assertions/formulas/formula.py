@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from qdebug.checks.assertions.formulas.predicates import BoundEvaluator
 from qdebug.checks.assertions.formulas.quantities import Estimate, Inquiry, Quantity
 from qdebug.engines.interface import BeyondEngine
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import ABOUT, COMPARISONS, DEFAULT_TOLERANCE, MIRRORED, ORDERINGS, compares
+from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.operators import binary
 from qdebug.language.program.program import all_nodes
 from qdebug.language.program.values import Value, as_known_number, as_real
@@ -62,14 +62,7 @@ class Formula:
     @cached_property
     def clauses(self) -> list[e.Expression]:
         """The operands of `&&`, each of which must be true."""
-        found, waiting = [], [self.tree]
-        while waiting:
-            node = waiting.pop()
-            if isinstance(node, e.Binary) and node.operator == "&&":
-                waiting += node.right, node.left
-            else:
-                found.append(node)
-        return found
+        return e.operands_of(self.tree, "&&")
 
     @cached_property
     def bounds(self) -> list[Bound] | None:
@@ -103,7 +96,7 @@ def _never_asked(quantity: Quantity) -> Estimate:
     raise AssertionError(quantity)
 
 
-class Valuation(BoundEvaluator):
+class Valuation(Evaluator):
     """Evaluates parts of a formula, and asks for each quantity once, when it is needed.
 
     Two sides that differ only by noise are equal. A comparison that the doubt could change raises `BeyondEngine`.
@@ -120,9 +113,9 @@ class Valuation(BoundEvaluator):
             self.estimates[quantity] = self._ask(quantity)
         return self.estimates[quantity]
 
-    def evaluate(self, node: e.Expression) -> Value:
+    def compute(self, node: e.Expression) -> Any:
         if not isinstance(node, Asked):
-            return super().evaluate(node)
+            return super().compute(node)
         return self._shifted.get(node.quantity, self._estimate(node.quantity).value)
 
     def combine(self, node: e.Binary, left: Value) -> Value:

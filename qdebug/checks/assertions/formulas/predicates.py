@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qdebug.language.gates.masks import bits_at, mask_of, xor_of
 from qdebug.language.program import expressions as e
 from qdebug.language.program.conditions import MIRRORED
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.values import Bits, Value
+from qdebug.language.program.values import Bits
 
 _MOST_PARTS = 2048
 
@@ -25,16 +25,6 @@ class QubitReading(e.Expression):
     places: tuple[int, ...]
     scalar: bool
     is_count: bool = False
-
-
-class BoundEvaluator(Evaluator):
-    """Evaluates a tree in which every name has been replaced by its value."""
-
-    def read(self, reference: e.Reference) -> Value:
-        raise AssertionError(reference)
-
-    def measure(self, node: e.Measure) -> Value:
-        raise AssertionError(node)
 
 
 def shape_of(root: e.Expression) -> Hashable:
@@ -100,7 +90,7 @@ class Predicate:
         return None
 
 
-class _OutcomeTester(BoundEvaluator):
+class _OutcomeTester(Evaluator):
     """Evaluates a predicate on one outcome after another."""
 
     def __init__(self, tree: e.Expression) -> None:
@@ -121,9 +111,9 @@ class _OutcomeTester(BoundEvaluator):
             self._by_counts[counts] = self.condition(self._tree)
         return self._by_counts[counts]
 
-    def evaluate(self, node: e.Expression) -> Value:
+    def compute(self, node: e.Expression) -> Any:
         if not isinstance(node, QubitReading):
-            return super().evaluate(node)
+            return super().compute(node)
         if node in self._runs:
             value = (self._outcome & self._masks[node]) >> node.places[0]
         else:

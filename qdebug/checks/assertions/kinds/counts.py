@@ -20,7 +20,7 @@ from qdebug.engines.patterns import spread
 from qdebug.language.gates.gate import Gate
 from qdebug.language.gates.kernel import Reals, Wires
 from qdebug.language.gates.matrices import Matrix
-from qdebug.language.program.expressions import Expression, Literal, Reference, joined_parts
+from qdebug.language.program.expressions import Expression, Literal, Reference, operands_of
 from qdebug.language.program.statements import Assertion, Declaration
 from qdebug.language.qasm.assertions.counts import CountedRegisters, CountsTable, table_problem
 from qdebug.language.source.diagnostics import InputError
@@ -128,7 +128,7 @@ class Counts(Claim):
     @classmethod
     def read(cls, run: Execution, assertion: Assertion) -> Self:
         registers = [
-            [bit for part in joined_parts(each) for bit in _bits_of(run, part)]
+            [bit for part in operands_of(each, "++") for bit in _bits_of(run, part)]
             for each in assertion.part(CountedRegisters).registers
         ]
         if len({bit.qubit is None for register in registers for bit in register}) != 1:
@@ -205,7 +205,8 @@ class Counts(Claim):
         return _DistanceGauge
 
     def find_bits(self, reader: PartialReader) -> list[Bit]:
-        for part in (part for each in self.assertion.part(CountedRegisters).registers for part in joined_parts(each)):
+        registers = self.assertion.part(CountedRegisters).registers
+        for part in (part for each in registers for part in operands_of(each, "++")):
             if isinstance(part, Reference) and reader.is_bits(part):
                 for place in reader.bit_places(part)[0]:
                     known = reader.known_value(place)

@@ -117,9 +117,8 @@ def _operand(run: Execution, target: e.Reference) -> Operand:
 
 
 def _rule(run: Execution, node: s.Block | e.Expression) -> Written:
-    names = {each.name: each for each in all_nodes(node) if isinstance(each, e.Reference)}
-    known = (reference for name, reference in names.items() if run.reader.locate(name) is not None)
-    values = {each.name: run.reader.evaluate(e.Reference(each.span, each.name)) for each in known}
+    known = {each.name: each for each in all_nodes(node) if isinstance(each, e.Reference) and run.reader.find(each)}
+    values = {name: run.reader.evaluate(e.Reference(each.span, name)) for name, each in known.items()}
     return Written(node, values, run.limits, node.span.text)
 
 

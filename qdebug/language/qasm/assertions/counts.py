@@ -52,7 +52,7 @@ class CountedRegisters(Part):
         known = []
         for register in self.registers:
             fact = scope.expressions.fact(register)
-            is_named = all(isinstance(part, e.Reference) for part in e.joined_parts(register))
+            is_named = all(isinstance(part, e.Reference) for part in e.operands_of(register, "++"))
             if not is_named or (fact and not is_kind(fact, "bit", "qubit")):
                 counts = f"`{scope.assertion.form.keyword}` counts `bit` variables or qubits"
                 message = f"{counts}, and {quoted(register.span.text)} is neither"

@@ -252,13 +252,10 @@ def numbers(fact: Fact | None) -> Sequence[int]:
 
 def plain_index(reference: e.Reference, length: int) -> int | None:
     """Which one item of a register the reference names, if that shows at a glance."""
-    subscripts = reference.subscripts
-    if not subscripts:
+    if not reference.subscripts:
         return 0 if length == 1 else None
-    entry = subscripts[0][0]
-    if len(subscripts) == 1 == len(subscripts[0]) and type(entry) is e.Literal and type(entry.value) is int:
-        return entry.value if entry.value < length else None
-    return None
+    index = reference.plain_index
+    return index if index is not None and index < length else None
 
 
 class OperandChecker:

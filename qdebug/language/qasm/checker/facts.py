@@ -30,13 +30,7 @@ class Folded(Evaluator):
     def __init__(self, values: dict[e.Expression, Value]) -> None:
         self._values = values
 
-    def evaluate(self, node: e.Expression) -> Value:
-        return self._values[node]
-
-    def read(self, reference: e.Reference) -> Value:
-        return self._values[reference]
-
-    def measure(self, node: e.Measure) -> Value:
+    def compute(self, node: e.Expression) -> Value:
         return self._values[node]
 
 
