@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import shlex
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from qdebug.checks.contracts.from_python import ContractBuilder, GateList
 from qdebug.checks.contracts.model import CONTRACT_KIND
 from qdebug.checks.contracts.proving import prove
 from qdebug.checks.results import CheckResult, Hit, Verification
+from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.source.advice import IN_PYTHON
 from qdebug.language.source.limits import Limits
@@ -67,9 +69,20 @@ def verify(
             subject = builder.of_matrix(other, gates.is_big_endian, where)
         result = _judged(subject, gates)
     if ledger := recording():
+        if isinstance(specified := subject.contract.specification, tuple):
+            result.specified = _digest(specified)
         ledger.results.append(result)
     with_renderings(result).render_text = _text
     return result
+
+
+def _digest(gates: Iterable[Gate]) -> bytes:
+    digest = sha256()
+    for gate in gates:
+        # Adding zero makes -0.0 and 0.0 the same bytes.
+        digest.update((gate.unitary.unrounded.round(9) + 0.0).tobytes())
+        digest.update(repr((gate.targets, gate.controls, gate.negated)).encode())
+    return digest.digest()
 
 
 def _text(result: CheckResult) -> str:

@@ -298,3 +298,21 @@ def test_a_specification_is_never_edited_whatever_the_script_calls_qdebug(script
     offered = offered_texts(script_of(f"from qiskit import QuantumCircuit\n{header}\n{specification}{circuit}{claim}"))
     assert any("qc.cx(0, 1)" in text for text in offered)
     assert all(line in text for text in offered for line in (specification + claim).splitlines())
+
+
+def test_a_specification_that_a_function_passes_on_is_never_edited(script_of):
+    helper = "def prove(circuit, wanted):\n    qdebug.verify(circuit=circuit, specification=wanted)\n"
+    specification = 'def flipped(q):\n    return {"q": q ^ 1}\n'
+    claim = "prove(qc, flipped)\n"
+    offered = offered_texts(script_of(f"{QISKIT}{helper}{specification}qc = QuantumCircuit(2)\nqc.x(1)\n{claim}"))
+    assert any("qc.x(0)" in text for text in offered)
+    assert all(specification in text and claim in text for text in offered)
+
+
+def test_an_edit_that_changes_a_part_of_a_specification_is_no_repair(script_of):
+    part = "part = QuantumCircuit(2)\npart.cx(0, 1)\nwanted = QuantumCircuit(2)\nwanted.compose(part, inplace=True)\n"
+    script = script_of(f"{QISKIT}{part}qc = QuantumCircuit(2)\nqc.cz(0, 1)\nqdebug.verify(qc, wanted)\n")
+    baseline = Baseline(script, script.run(), SETTINGS)
+    (file,) = baseline.files
+    assert baseline.confirms({file: file.text.replace("qc.cz", "qc.cx")})
+    assert not baseline.confirms({file: file.text.replace("part.cx", "part.cz")})

@@ -59,7 +59,8 @@ class _ScriptSurvey(TallyingSurvey):
 
 def effect_of(run: ScriptRun) -> bytes:
     """A digest that is the same for runs with the same circuits and results."""
-    digest = sha256(repr([run.error is None, len(run.missed), *(each.exit_code for each in run.results)]).encode())
+    results = [(each.exit_code, each.specified) for each in run.results]
+    digest = sha256(repr([run.error is None, len(run.missed), results]).encode())
     for circuit in run.judged:
         if listing := circuit.own_listing:
             digest.update(_ROUNDING_AND_COMMENTS.sub("", listing.text).encode(errors="replace"))
@@ -88,7 +89,7 @@ def verdicts_of(run: ScriptRun, settings: RunSettings) -> ScriptVerdicts:
         found.failures += len(result.failures)
         found.loss += len(result.failures)
         for hit in result.hits:
-            found.claims[hit.kind] += 1
+            found.claims[hit.kind, result.specified] += 1
     if found.all_pass:
         found.idle = _idle_calls(surveys)
     found.claims, found.builders, found.effect = dict(found.claims), len(lines), effect_of(run)

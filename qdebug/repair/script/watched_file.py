@@ -171,15 +171,29 @@ class WatchedFile:
         self.building = [each for each in self.building if each in kept]
 
     def _specifications(self) -> Iterator[ast.stmt]:
-        """What `verify` compares a circuit with. It leaves no claim that could be compared after an edit."""
+        """The statements that make what `verify` compares a circuit with."""
+        names = (each for given in self._specifying for each in ast.walk(given) if isinstance(each, ast.Name))
+        for name in names:
+            yield from self.definitions(name)
+            if function := self.tree.functions.get(name.id):
+                yield from (each for each in ast.walk(function) if isinstance(each, ast.stmt) and each is not function)
+
+    @cached_property
+    def _specifying(self) -> set[ast.expr]:
+        """The arguments that give a specification: to qdebug, or to a function of the file that passes it on."""
+        given = []
         for call in self.tree.nodes:
             if isinstance(call, ast.Call) and self._qdebug_function(call) in ("verify", "compare"):
-                names = (each for given in (*call.args[1:], *call.keywords) for each in ast.walk(given))
-                for name in (each for each in names if isinstance(each, ast.Name)):
-                    yield from self.definitions(name)
-                    if function := self.tree.functions.get(name.id):
-                        inner = (each for each in ast.walk(function) if isinstance(each, ast.stmt))
-                        yield from (each for each in inner if each is not function)
+                given += [*call.args[1:], *(each.value for each in call.keywords if each.arg != "circuit")]
+        return set(reachable(given, self._passed_as))
+
+    def _passed_as(self, node: ast.expr) -> Iterator[ast.expr]:
+        """If the node is a parameter of its function, the arguments that the file's calls give for that."""
+        if isinstance(node, ast.Name) and (function := self._variable(node.id, node)[0]):
+            names = [each.arg for each in (*function.args.posonlyargs, *function.args.args) if each.arg != "self"]
+            for call in self.calls(function):
+                yield from (value for name, value in zip(names, call.args, strict=False) if name == node.id)
+                yield from (each.value for each in call.keywords if each.arg == node.id)
 
     def feeding(self, statement: ast.stmt) -> Iterator[ast.stmt]:
         """The assignments, loop headers, calls and returns whose values a statement uses."""
@@ -229,6 +243,8 @@ class WatchedFile:
     def _is_claim(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call):
             return isinstance(node, ast.Assert)
+        if not self._specifying.isdisjoint([*node.args, *(each.value for each in node.keywords)]):
+            return True
         own = self._qdebug_function(node)
         return last_name(node).startswith("assert_") or own.startswith("assert_") or own in _CHECKS
 
