@@ -100,23 +100,33 @@ class _RehearsalOver(BaseException):
     """Ends a rehearsal. Few scripts catch what is not an `Exception`."""
 
 
-def _interrupt() -> NoReturn:
-    raise _RehearsalOver
-
-
 class ScriptProcess:
     """Runs one job's script, collects its circuits, and ends the process."""
 
     def __init__(self, job: ScriptJob) -> None:
-        self._job, self._ledger, self._pid = job, Ledger(), os.getpid()
+        self._pid = os.getpid()
         self._is_notebook = job.path.suffix.lower() == notebooks.SUFFIX
-        self._unread = list(job.parts)
         self._variables: dict[str, Any] = {}
         self._functions: list[str] = []
         self._ending = threading.Lock()
+        # It is set only during a rehearsal.
         self._on_stop: Callable[[ScriptRun], object] | None = None
         # It is removed once the process has ended.
         self.folder = job.folder
+        self._begin(job)
+
+    def _begin(self, job: ScriptJob) -> None:
+        """Starts a run or a rehearsal of the job's texts, with nothing recorded yet."""
+        self._job, self._unread, self._ledger = job, list(job.parts), Ledger()
+        self._ledger.on_assertion = self._end_if_far_enough
+        for filename, text in (job.parts | job.modules).items():
+            adopt(filename, text)
+
+    def _end_if_far_enough(self) -> None:
+        if self.assertions_made == self._job.stop_after:
+            if self._on_stop:
+                raise _RehearsalOver
+            self._end()
 
     def run(self) -> NoReturn:
         self._prepare()
@@ -145,15 +155,12 @@ class ScriptProcess:
         job, imported, folder = self._job, set(sys.modules), Path.cwd()
         modules = {name: text for name, text in texts.items() if name not in job.parts}
         parts = {name: texts.get(name, text) for name, text in job.parts.items()}
-        self._job, self._unread, self._on_stop = replace(job, parts=parts, modules=modules), list(parts), on_stop
-        for filename, text in (parts | modules).items():
-            adopt(filename, text)
-        self._ledger = ledger = Ledger()
-        ledger.on_assertion = lambda: len(ledger.assertions) == stop_after and _interrupt()
+        self._begin(replace(job, parts=parts, modules=modules, stop_after=stop_after))
+        self._on_stop = on_stop
         run, selected = ScriptRun(python_source(str(job.path)) or Source(job.shown, "")), None
         try:
             try:
-                with ledger, suppress(_RehearsalOver):
+                with self._ledger, suppress(_RehearsalOver):
                     self._execute()
                     selected = self._selected()
             except (Exception, SystemExit) as error:
@@ -169,8 +176,6 @@ class ScriptProcess:
 
     def _prepare(self) -> None:
         job = self._job
-        for filename, text in (job.parts | job.modules).items():
-            adopt(filename, text)
         if job.modules or job.prepare:
             wrap_method(SourceLoader, "get_code", self._code_of_module)
         note_lines()
@@ -180,7 +185,6 @@ class ScriptProcess:
         sys.path.insert(0, str(job.path.resolve().parent))
         if self._is_notebook:
             os.chdir(job.path.parent)
-        self._ledger.on_assertion = lambda: len(self._ledger.assertions) == job.stop_after and self._end()
         if job.prepare:
             job.prepare(self)
 
