@@ -224,6 +224,8 @@ class Survey(PathSurvey):
     constructor's parameters.
     """
 
+    _twin: Self | None = None
+
     def __init__(
         self,
         program: Program,
@@ -234,7 +236,6 @@ class Survey(PathSurvey):
     ) -> None:
         super().__init__(program, options, stop_at_failure, policy, start)
         self.is_symbolic = self._may_try_symbols = False
-        self._twin: Self | None = None
 
     def completed(self) -> Self:
         """Explores, and gives the survey that has the findings: this one, or its twin if that decides everything."""
@@ -273,7 +274,7 @@ class Survey(PathSurvey):
         self.stopped |= self._twin is not None and self._twin._is_conclusive
         return self.stopped
 
-    def _try_symbols(self, is_quick: bool) -> None:
+    def _try_symbols(self: Self, is_quick: bool) -> None:
         """Runs the twin. One with a small budget is kept only if that was enough."""
         twin = self._symbolic_twin(is_quick)
         if not is_quick or (twin._is_conclusive and not twin.sampled):
