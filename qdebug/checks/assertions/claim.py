@@ -120,8 +120,8 @@ def _names_in_scope(run: Execution, part: Part) -> list[Reference]:
 class Claim(ABC):
     """One execution of an assertion, with its expressions worked out. Each kind is a subclass.
 
-    A kind must say how it is judged. The other methods have safe defaults: under noise and on a device the claim is
-    undecided, and diagnosis and repair know less.
+    A kind must say how it is judged. The other methods have safe defaults: under `ctrl`, under noise and on a device
+    the claim is undecided, and diagnosis and repair know less.
 
     `targets` are the qubits that it speaks of, which may be none. `sources` are the classical events that it read.
     Under `ctrl`, it speaks of the part of the state in which the qubits of `condition` have those values.
@@ -129,6 +129,8 @@ class Claim(ABC):
 
     # Merges the judgements of the paths that reach one execution. A kind about all paths together has its own.
     finding_class: ClassVar[type[Finding]] = Finding
+    # Whether `judge` takes the `condition` into account. If not, the claim is undecided under `ctrl`.
+    heeds_condition: ClassVar[bool] = False
     # Whether no Pauli gate changes its verdict. Outcomes that only choose such gates then need not be told apart.
     is_blind_to_paulis: ClassVar[bool] = False
     # If noise has no bearing on this kind: the note that its verdict gets in a check with noise.
@@ -268,6 +270,8 @@ class Claim(ABC):
 
 class StateClaim(Claim):
     """A claim about the state of the targets. It puts its questions to an engine, and so to any state that has one."""
+
+    heeds_condition = True
 
     @abstractmethod
     def judge_state(self, engine: Engine) -> Judgement: ...

@@ -34,6 +34,8 @@ def judge_question(run: Execution, assertion: Assertion, explain: bool = True) -
 
 
 def judge_claim(run: Execution, claim: Claim, explain: bool) -> Judgement | None:
+    if claim.condition and not claim.heeds_condition:
+        return Judgement(claim, "undecided", f"`{claim.assertion.form.keyword}` cannot be judged under a control")
     try:
         judgement = claim.judge(run, explain)
     except BeyondEngine as refusal:

@@ -1,6 +1,7 @@
 """A kind of assertion is a row of grammar and one file.
 
-`assert-fair` speaks of all paths together, and `assert-odds` has a piece of syntax of its own.
+`assert-fair` speaks of all paths together, and `assert-odds` has a piece of syntax of its own. `assert-clear` asks the
+run itself, and not an engine that it is given.
 """
 
 import sys
@@ -9,7 +10,7 @@ from types import ModuleType
 import pytest
 
 import qdebug
-from qdebug.checks.assertions.claim import StateClaim
+from qdebug.checks.assertions.claim import Claim, StateClaim
 from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.verdicts import Finding, Judgement
 from qdebug.language.program.expressions import Expression, tree_node
@@ -89,11 +90,18 @@ class Odds(StateClaim):
         return Judgement(self, "fail", f"it reads 1 with probability {found:g}, not {self.wanted:g}")
 
 
+class Clear(Claim):
+    def judge(self, run, explain):
+        is_clear = run.state.engine_for(self.targets).probability({self.targets[0]: 1}) < 1e-9
+        return Judgement(self, "pass") if is_clear else Judgement(self, "fail", "it can read 1")
+
+
 @pytest.fixture(autouse=True)
 def new_kinds(monkeypatch):
     rows = {
         Fair: Form("fair", (Targets,), "Over all runs, it reads 1 in half."),
         Odds: Form("odds", (Targets, Ratio), "It reads 0 and 1 in this ratio."),
+        Clear: Form("clear", (Targets,), "It reads 0."),
     }
     for claim, form in rows.items():
         module = ModuleType(form.kind)
@@ -185,3 +193,8 @@ def test_new_syntax_can_be_written_in_quil(tmp_path, qubit):
 def test_new_syntax_that_is_nearly_an_assertion_is_an_error():
     error = first_error(V3 + "qubit q;\n#pragma assert_odds q at 1 : 3\n")
     assert error.replacement == "//% assert-odds q at 1 : 3"
+
+
+def test_a_kind_that_does_not_heed_controls_is_undecided_under_them():
+    text = V3 + "gate g a { x a; assert-clear a; } qubit k; qubit q; x q; h k;\n"
+    assert (verdicts(text + "g q;"), verdicts(text + "ctrl @ g k, q;")) == (["pass"], ["undecided"])

@@ -110,6 +110,7 @@ class Counts(Claim):
     """The first of `bits` is the lowest bit of an outcome. `widths` are those of the registers that they form."""
 
     finding_class = CountsFinding
+    heeds_condition = True
 
     def __init__(self, run: Execution, assertion: Assertion, registers: list[list[CountedBit]]) -> None:
         self.bits = [bit for register in registers for bit in register]

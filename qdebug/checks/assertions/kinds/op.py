@@ -35,6 +35,8 @@ class ContractClaim(Claim):
     """A claim about two blocks. It has no `targets`, since the program's own state does not matter to it."""
 
     noiseless_note = "a contract is about ideal gates, so it was judged without noise"
+    # Controls choose a part of the state, so they do not matter either.
+    heeds_condition = True
 
     _subject: Subject
     _verdict: ContractVerdict
