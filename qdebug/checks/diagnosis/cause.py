@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from qdebug.language.source.prose import line_name
 from qdebug.language.source.text import Span
 
 
@@ -26,4 +27,4 @@ def place_of(span: Span, seen_from: Span) -> str:
     """`line 3`, or `lib.inc:3` from another file. In a listing, which the user has not seen, the statement itself."""
     if span.source.is_generated:
         return f"`{span.text.splitlines()[0].rstrip(' {;')}`"
-    return f"line {span.line}" if span.source is seen_from.source else f"{span.source.name}:{span.line}"
+    return line_name(span.source.name, span.line, seen_from.source.name)

@@ -8,6 +8,7 @@ from qdebug.language.gates import mistakes
 from qdebug.language.gates.table import STANDARD_GATES
 from qdebug.language.program import expressions as e
 from qdebug.language.program import statements as s
+from qdebug.language.source.prose import call_text
 from qdebug.language.source.text import Span
 from qdebug.repair.outline import Outline, Slot
 from qdebug.repair.propose import edits
@@ -21,7 +22,7 @@ def render(edit: Edit, slot: Slot, outline: Outline) -> tuple[str, ...] | None:
     old = slot.statements
     match edit:
         case edits.InsertGate(name, angles, operands, conditions, like):
-            head = head_of(like) if like else f"{name}({', '.join(angles)})" if angles else name
+            head = head_of(like) if like else call_text((), name, angles)
             text = f"{head} {outline.comma.join(operands)};"
             return tuple(_conditional(each, text, outline) for each in conditions) or (text,)
         case edits.InsertReset(operand):
