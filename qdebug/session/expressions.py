@@ -24,7 +24,7 @@ from qdebug.language.program.values import CONSTANTS, Angle, Bits, Duration, Qub
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
 from qdebug.language.qasm.frontend import parse_expression, parse_statement
 from qdebug.language.source.diagnostics import InputError, QdebugError
-from qdebug.language.source.prose import rounded
+from qdebug.language.source.prose import rounded, shortened
 from qdebug.language.source.text import Source, Span
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.interpreter.reading import CallNeeded, QuietReader
@@ -119,7 +119,7 @@ def value_text(value: Value) -> str:
         text = ", ".join(map(value_text, value[:_SHOWN_ITEMS]))
         if len(value) > _SHOWN_ITEMS:
             text += ", …"
-        return f"{{{text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + '…'}}}"
+        return f"{{{shortened(text, _SHOWN_CHARACTERS)}}}"
     if isinstance(value, Bits):
         return f"{value} ({value.value})" if 1 < value.width <= 64 else str(value)
     return format_value(value)

@@ -6,9 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from qdebug.checks.assertions.kets import format_amplitude
+from qdebug.checks.assertions.kets import format_entry
 from qdebug.checks.testing.expectation import PREFIX
 from qdebug.checks.testing.suite import EXPECTATIONS, SETTINGS, SUMMARIES
 from qdebug.language.gates.kernel import operator
@@ -39,7 +37,6 @@ from qdebug_lsp.workspace import FileView
 Ask = Callable[..., Awaitable[Any]]
 _SHOWN_PATHS = 4
 _MOST_MATRIX_QUBITS = 3
-_NOISE = 1e-12
 _C, _S = "cos(theta/2)", "sin(theta/2)"
 # For a call whose angles are not known.
 _FORMULAS = {
@@ -172,15 +169,9 @@ def _built_in_matrix(spec: GateSpec, angles: Sequence[float] | None, operands: S
 
 
 def _describe_matrix(matrix: Matrix, operands: Sequence[str]) -> list[str]:
-    cleaned = np.where(np.abs(matrix) < _NOISE, 0, matrix)
-    table = _matrix_block([[_entry(complex(value)) for value in row] for row in cleaned])
+    table = _matrix_block([[format_entry(value) for value in row] for row in matrix.tolist()])
     order = f"Rows and columns count up in `|{' '.join(reversed(operands))}>`."
     return [table, order] if len(operands) > 1 else [table]
-
-
-def _entry(value: complex) -> str:
-    text = format_amplitude(value).strip("()")
-    return {"1i": "i", "-1i": "-i", "-0": "0"}.get(text, text)
 
 
 def _matrix_block(rows: Sequence[Sequence[str]]) -> str:

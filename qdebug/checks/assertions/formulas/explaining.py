@@ -18,7 +18,7 @@ from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import GateCall, Statement
 from qdebug.language.program.values import Bits, Value, format_value
 from qdebug.language.source.diagnostics import InputError
-from qdebug.language.source.prose import counted, listed, rounded
+from qdebug.language.source.prose import counted, listed, quoted, rounded
 from qdebug.runtime.backend import OutcomeNeeded
 from qdebug.runtime.interpreter.execution import Execution
 from qdebug.runtime.registers import QubitTable
@@ -81,11 +81,9 @@ def values_in(clause: e.Expression, formula: Formula, valuation: Valuation) -> s
 
 def _quoted(node: e.Expression) -> str:
     text = " ".join(node.span.text.replace("//%", " ").split())
-    if len(text) <= _LONGEST_QUOTE:
-        return f"`{text}`"
-    if isinstance(node, Asked):
+    if len(text) > _LONGEST_QUOTE and isinstance(node, Asked):
         return f"the {node.quantity.noun}"
-    return f"`{text[:_LONGEST_QUOTE]}…`"
+    return quoted(text, _LONGEST_QUOTE)
 
 
 def _shown(value: Value, digits: int = 6) -> str:
