@@ -44,7 +44,7 @@ class Watcher(QuietReader):
     """A reader that changes nothing, and also knows `prob`, `expval`, `negativity` and `~=`."""
 
     def compute(self, node: e.Expression) -> Any:
-        if isinstance(node, (e.Literal, e.Reference)) or is_classical(node):
+        if not isinstance(node, (e.Binary, e.Call)) or is_classical(node):
             return super().compute(node)
         try:
             formula = bind(self, node)

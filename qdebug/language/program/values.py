@@ -35,6 +35,12 @@ class Type(NamedTuple):
         """The size of a register. A lone bit or qubit has the size 1."""
         return 1 if self.width is None else self.width
 
+    @property
+    def row(self) -> Type:
+        """The type of one item of an array. That is an array too if there are more dimensions."""
+        assert self.element is not None
+        return Type("array", None, self.element, self.shape[1:]) if len(self.shape) > 1 else self.element
+
     def __str__(self) -> str:
         if self.element is not None:
             lengths = f"#dim={len(self.shape)}" if None in self.shape else ", ".join(map(str, self.shape))
@@ -304,11 +310,9 @@ def _to_angle(value: Value, width: int) -> Angle:
 
 
 def _to_array(value: Value, wanted: Type) -> Value:
-    assert wanted.element is not None
-    length, *inner = wanted.shape
-    if not isinstance(value, tuple) or length not in (None, len(value)):
+    if not isinstance(value, tuple) or wanted.shape[0] not in (None, len(value)):
         raise mismatch(value, f"`{wanted}`")
-    row = Type("array", None, wanted.element, tuple(inner)) if inner else wanted.element
+    row = wanted.row
     return tuple(convert(item, row) for item in value)
 
 

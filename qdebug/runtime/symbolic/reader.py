@@ -213,8 +213,7 @@ class SymbolicReader(Reader):
         if type(value) is tuple:
             if not wanted.element or wanted.shape[0] not in (None, len(value)):
                 return function(self.concrete(value))
-            row = Type("array", None, wanted.element, wanted.shape[1:]) if wanted.shape[1:] else wanted.element
-            return tuple(self.cast(item, row) for item in value)
+            return tuple(self.cast(item, wanted.row) for item in value)
         is_truth = wanted.kind == "bool" or (wanted == Type("bit") and isinstance(value.base, int))
         if is_truth and type(value) is Affine:
             found = v.linear(function, self._not(self._equal(value, 0)))

@@ -58,6 +58,28 @@ def test_rounding_never_decides(condition, holds):
     assert verdicts(f"{BELL}{wobble}assert-that {condition};") == ["pass" if holds else "fail"]
 
 
+@pytest.mark.parametrize(
+    ("test", "probability"),
+    [
+        ("(int[3](3) ^ q) == -4", 1),
+        ("(int[3](3) ^ q) == 4", 0),
+        ("(int[3](3) ^ q) < 3", 1),
+        ("(int[3](2) ^ q) % 2 == 1", 0),
+        ("(q ^ int[3](3)) == 4", 1),
+        ("(uint[3](3) ^ q) == 4", 1),
+    ],
+)
+def test_an_xor_of_qubits_has_the_type_that_one_of_bits_has(test, probability):
+    of_qubits = f"qubit[3] q; x q; assert-that prob({test}) == {probability};"
+    of_bits = f"bit[3] c = measure q; assert-that int({test.replace('q', 'c')}) == {probability};"
+    assert verdicts(of_qubits + of_bits) == ["pass", "pass"]
+
+
+@pytest.mark.parametrize("mask", ["int[32]", "int[60]", "int[64]"])
+def test_an_xor_that_cannot_be_negative_suits_any_width(mask):
+    assert verdicts(f"qubit[60] q; h q; {mask} mask = 5; assert-that prob((q ^ mask) < 2**59) ~= 0.5;") == ["pass"]
+
+
 def test_a_small_probability_is_not_noise():
     assert verdicts("qubit q; ry(2e-8) q; assert-that prob(q) > 0; assert-that prob(q) == 0;") == ["pass", "fail"]
 

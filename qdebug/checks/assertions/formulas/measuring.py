@@ -80,7 +80,7 @@ class _RuleMaker:
             return self.of(node.operand, not is_negated)
         if isinstance(node, e.Binary) and node.operator in LOGICAL:
             join = all_of if (node.operator == "&&") != is_negated else any_of
-            sides = self.of(node.left, is_negated), self.of(node.right, is_negated)
+            sides = [self.of(side, is_negated) for side in e.operands_of(node, node.operator)]
             return lambda figures: join(side(figures) for side in sides)
         if isinstance(node, e.Binary) and node.operator in COMPARISONS:
             return self._comparison(node, is_negated, failure)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 from qdebug.language.gates.masks import bits_at, mask_of, xor_of
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conditions import MIRRORED
+from qdebug.language.program.conditions import LOGICAL, MIRRORED
 from qdebug.language.program.evaluation import Evaluator
 from qdebug.language.program.program import all_nodes
-from qdebug.language.program.values import Bits
+from qdebug.language.program.values import Bits, SizedInt
 
 _MOST_PARTS = 2048
 
@@ -128,15 +128,8 @@ class _NotSimple(Exception):
 def _parts(node: e.Expression) -> Parts:
     if isinstance(node, e.Unary) and node.operator == "!":
         return _negated(_parts(node.operand))
-    if isinstance(node, e.Binary) and node.operator in ("&&", "||"):
-        chain = node.chain()
-        first = next((k + 1 for k in reversed(range(len(chain))) if chain[k].operator not in ("&&", "||")), 0)
-        parts = _parts(chain[first].left)
-        for step in chain[first:]:
-            right = _parts(step.right)
-            both = _both(parts, right)
-            parts = both if step.operator == "&&" else _summed((parts, 1), (right, 1), (both, -1))
-        return parts
+    if isinstance(node, e.Binary) and node.operator in LOGICAL:
+        return reduce(_both if node.operator == "&&" else _either, map(_parts, e.operands_of(node, node.operator)))
     if isinstance(node, e.Binary) and node.operator in MIRRORED:
         if isinstance(node.left, e.Literal):
             return _compared(node.right, MIRRORED[node.operator], node.left)
@@ -186,16 +179,25 @@ def _bits(node: e.Expression) -> list[ParityPredicate]:
     if not isinstance(node, e.Binary):
         raise _NotSimple
     if node.operator == "^":
-        bits: list[ParityPredicate] = []
-        while isinstance(node, e.Binary) and node.operator == "^":
-            bits, node = _xor(bits, _bits(node.right)), node.left
-        return _xor(bits, _bits(node))
+        bits = reduce(_xor, map(_bits, e.operands_of(node, "^")))
+        if _may_be_negative(node, len(bits)):
+            raise _NotSimple
+        return bits
     is_odd = (node.operator, _whole(node.right)) in (("%", 2), ("&", 1))
     if is_odd and isinstance(node.left, QubitReading) and node.left.is_count:
         return [ParityPredicate(xor_of(1 << place for place in node.left.places), 0)]
     if is_odd:
         return _bits(node.left)[:1]
     raise _NotSimple
+
+
+def _may_be_negative(xor: e.Binary, width: int) -> bool:
+    """Whether an XOR of this many bits takes the type of an `int[n]` in it, and can reach the sign of that."""
+    nodes = list(all_nodes(xor))
+    if not any(isinstance(node, e.Literal) and isinstance(node.value, SizedInt) for node in nodes):
+        return False
+    samples = map(_OutcomeTester(xor).evaluate, (node for node in nodes if isinstance(node, e.Binary)))
+    return any(isinstance(each, SizedInt) and each.signed and each.width <= width for each in samples)
 
 
 def _xor(first: list[ParityPredicate], second: list[ParityPredicate]) -> list[ParityPredicate]:
@@ -234,6 +236,10 @@ def _both(first: Parts, second: Parts) -> Parts:
                 joint = Constraint(one.mask | other.mask, one.value | other.value, one.parities | other.parities)
                 found[joint] += weight * other_weight
     return _summed((found, 1))
+
+
+def _either(first: Parts, second: Parts) -> Parts:
+    return _summed((first, 1), (second, 1), (_both(first, second), -1))
 
 
 def _summed(*terms: tuple[Parts, int]) -> Parts:

@@ -26,7 +26,6 @@ from qdebug.language.qasm.checker.facts import (
     exactly,
     is_kind,
     literal_fact,
-    row_of,
     selected,
     some,
     width_of,
@@ -149,7 +148,7 @@ class ExpressionChecker:
         return self.attempt(node.span, converted, fact, wanted) if fact else None
 
     def _array_value(self, node: e.Braces, wanted: Type) -> Fact | None:
-        facts = [self.value_as(item, Fact(row_of(wanted))) for item in node.items]
+        facts = [self.value_as(item, Fact(wanted.row)) for item in node.items]
         length = wanted.shape[0]
         if length is not None and length != len(facts):
             message = f"`{wanted}` needs {counted(length, 'item')} here, not {len(facts)}"

@@ -125,11 +125,6 @@ def _could_be(fact: Fact, wanted: Fact) -> bool:
     return not is_kind(wanted, "array") and (not is_kind(fact, "array") or is_kind(wanted, "bit"))
 
 
-def row_of(array: Type) -> Type:
-    assert array.element
-    return Type("array", None, array.element, array.shape[1:]) if len(array.shape) > 1 else array.element
-
-
 def selected(fact: Fact, subscript: e.Subscript, selectors: Sequence[Selector | None], name: str) -> Fact | None:
     """The part that one pair of brackets picks; a selector is None where it is not constant."""
     known = tuple([selector for selector in selectors if selector is not None])

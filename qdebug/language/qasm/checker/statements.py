@@ -16,7 +16,7 @@ from qdebug.language.qasm.checker.calls import CallChecker
 from qdebug.language.qasm.checker.context import Context, Place, Symbol, Symbols
 from qdebug.language.qasm.checker.declarations import DeclarationChecker
 from qdebug.language.qasm.checker.expressions import ExpressionChecker, OperandChecker
-from qdebug.language.qasm.checker.facts import Fact, converted, exactly, is_kind, row_of, total_width
+from qdebug.language.qasm.checker.facts import Fact, converted, exactly, is_kind, total_width
 from qdebug.language.qasm.checker.gate_calls import GateCallChecker
 from qdebug.language.qasm.findings import Findings
 from qdebug.language.source.prose import counted, quoted
@@ -212,7 +212,7 @@ class ControlFlowChecker:
     def _item_of(self, values: e.Expression) -> Fact | None:
         fact = self.expressions.fact(values)
         if fact is None or is_kind(fact, "array"):
-            return Fact(row_of(fact.type)) if fact and fact.type.element else None
+            return Fact(fact.type.row) if fact and fact.type.element else None
         if is_kind(fact, "bit", "qubit"):
             return Fact(Type(fact.type.kind))
         self.context.error(
