@@ -80,6 +80,22 @@ def test_an_xor_that_cannot_be_negative_suits_any_width(mask):
     assert verdicts(f"qubit[60] q; h q; {mask} mask = 5; assert-that prob((q ^ mask) < 2**59) ~= 0.5;") == ["pass"]
 
 
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("(four || zero) == 4", False),
+        ("(four || zero) == 1", True),
+        ("(four || prob(q) > 0) + 0 == 1", True),
+        ("~(zero && prob(q) > 0) == 1", True),
+        ("prob(q == 0) * (four || zero) == 0.5", True),
+        ("prob(q == (four || zero) - 1) == 0.5", True),
+    ],
+)
+def test_a_condition_that_stops_early_is_true_or_false(condition, holds):
+    text = f"{BELL}int four = 4; int zero = 0; assert-that {condition};"
+    assert verdicts(text) == ["pass" if holds else "fail"]
+
+
 def test_a_small_probability_is_not_noise():
     assert verdicts("qubit q; ry(2e-8) q; assert-that prob(q) > 0; assert-that prob(q) == 0;") == ["pass", "fail"]
 

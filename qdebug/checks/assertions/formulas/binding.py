@@ -113,7 +113,10 @@ class _Binder:
 
     def _operation(self, step: e.Binary, left: e.Expression) -> e.Expression:
         if step.operator in LOGICAL and self._decides(left, step.operator == "||"):
-            return left
+            if isinstance(left, e.Binary) and left.operator in (*COMPARISONS, *LOGICAL):
+                # It is a truth value already, and a failure can quote its sides.
+                return left
+            return e.Literal(step.span, True) if step.operator == "||" else e.Literal(left.span, False)
         right = self.bound(step.right)
         if not (step.operator == "++" and _is_qubits(left) and _is_qubits(right)):
             left, right = self._as_bits(left), self._as_bits(right)
