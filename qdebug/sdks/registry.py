@@ -47,6 +47,11 @@ def spellings() -> dict[str, Spelling]:
     return {name: spelling for name, sdk in SDKS.items() if (spelling := sdk.spelling())}
 
 
+def is_in_family(path: str, package: str) -> bool:
+    """Whether a dotted name is in the package or in a companion: `cirq_google` is Cirq's, but `cirquit` is not."""
+    return f"{path.partition('.')[0]}_".startswith(f"{package}_")
+
+
 def is_big_endian(program: Program) -> bool:
     """Whether its author's SDK takes the first qubit of a state or of a measurement as the most significant bit."""
     return program.sdk in SDKS and SDKS[program.sdk].big_endian

@@ -95,6 +95,23 @@ def test_the_text_shows_these_mistakes_and_no_others(opening, text):
     assert found_in(opening + text) == marked(opening + text)
 
 
+@pytest.mark.parametrize(
+    ("module", "sdks"),
+    [
+        ("cirq", {"cirq"}),
+        ("cirq_google.ops", {"cirq"}),
+        ("qiskit_aer", {"qiskit"}),
+        ("cirquit", set()),
+        ("qiskitten.gates", set()),
+        ("pyquilt", set()),
+    ],
+)
+def test_a_module_counts_as_an_sdk_only_with_its_name_as_a_whole_word(module, sdks):
+    text = f"import {module}\n{module}.rx(90)\n{module}.RXGate(90)\n{module}.RX(90)\n"
+    assert ScriptText([Source("a.py", text)], False).sdks == sdks
+    assert bool(found_in(text)) == bool(sdks)
+
+
 @pytest.mark.parametrize("rule", SCRIPT_RULES)
 def test_the_documented_example_gets_its_rule_and_no_other(rule):
     page = (Path(__file__).parents[3] / "docs" / "lint.md").read_text()

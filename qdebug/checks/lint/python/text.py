@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from qdebug.language.source.python_syntax import imports_of, node_span
 from qdebug.language.source.text import Source, Span
-from qdebug.sdks.registry import SDKS
+from qdebug.sdks.registry import SDKS, is_in_family
 from qdebug.sdks.scripts.notebooks import is_python, parse_with_magics, without_magics
 
 
@@ -31,7 +31,7 @@ class ScriptText:
                 self.trees.append(tree)
                 self._sources.update(dict.fromkeys(ast.walk(tree), part))
         self._last_statements = {tree.body[-1] for tree in self.trees if tree.body}
-        self.sdks = {name for each in imports_of(self._sources) for name in SDKS if each.package.startswith(name)}
+        self.sdks = {name for each in imports_of(self._sources) for name in SDKS if is_in_family(each.path, name)}
 
     def nodes(self) -> Iterator[ast.AST]:
         return iter(self._sources)

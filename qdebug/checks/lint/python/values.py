@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from qdebug.sdks.registry import spellings
+from qdebug.sdks.registry import is_in_family, spellings
 from qdebug.sdks.spelling import Spelling
 
 Kind = Literal[
@@ -43,7 +43,7 @@ INPLACE_POSITIONS = {name: place for sdk in SPELLINGS for name, place in sdk.inp
 
 def spelling_of(path: str) -> Spelling | None:
     """The spelling of the SDK that a dotted name belongs to. A companion such as `qiskit_aer` counts too."""
-    return next((sdk for sdk in SPELLINGS if path.startswith(sdk.package)), None)
+    return next((sdk for sdk in SPELLINGS if is_in_family(path, sdk.package)), None)
 
 
 @dataclass(eq=False, slots=True)
