@@ -42,13 +42,20 @@ def model_of(noise: Any) -> NoiseModel | None:
     return AerNoise(model, noise.target, partial(_other_readout, noise, True))
 
 
+def _is_aer(backend: Any) -> bool:
+    return any(kind.__module__.partition(".")[0] == "qiskit_aer" for kind in type(backend).__mro__)
+
+
 def _other_readout(backend: Any, is_uneven: bool) -> NoiseModel | None:
     """IBM's `properties` have a readout error for 0 and one for 1, and its targets only their mean.
 
     A device and a fake backend's own `run` follow the former; the runtime's sampler for that backend, the latter.
     """
-    is_simulator = type(backend).__module__.startswith("qiskit_aer")
-    if is_simulator or not callable(getattr(backend, "properties", None)) or not (properties := backend.properties()):
+    if (
+        _is_aer(backend)
+        or not callable(getattr(backend, "properties", None))
+        or not (properties := backend.properties())
+    ):
         return None
     model = require("qiskit_aer.noise").NoiseModel.from_backend(backend, readout_error=not is_uneven)
     if is_uneven:
@@ -144,8 +151,7 @@ class QiskitSampler(Sampler):
             return None
         rates = (each.error for name in backend.target for each in backend.target[name].values() if each)
         # A simulator that is made from a backend keeps its rates, but has only the noise that it was given.
-        is_simulator = type(backend).__module__.startswith("qiskit_aer")
-        has_noise = getattr(backend.options, "noise_model", None) or (not is_simulator and any(rates))
+        has_noise = getattr(backend.options, "noise_model", None) or (not _is_aer(backend) and any(rates))
         model = model_of(backend) if has_noise else None
         return None if model is None or model.is_empty else model
 

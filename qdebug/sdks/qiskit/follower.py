@@ -6,7 +6,7 @@ Instructions have no identity and nowhere to keep a note, so each circuit keeps 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, repeat
@@ -22,7 +22,8 @@ from qdebug.sdks.following import ledger as notes
 from qdebug.sdks.following.follower import Follower
 from qdebug.sdks.following.hooks import Original, wrap_method
 from qdebug.sdks.following.ledger import Inputs, Ledger, Untranspiled, follow
-from qdebug.sdks.following.places import Noted, calling_place, matched, moved
+from qdebug.sdks.following.places import Noted, calling_place, is_users, matched, moved
+from qdebug.sdks.registry import is_in_family
 
 _LOG = "_qdebug_log"
 _BUILDERS = {
@@ -125,8 +126,12 @@ def _transpiled(ledger: Ledger, results: Any, manager: Any, /, circuits: Any, *_
 
 
 def _is_stock(task: Any) -> bool:
-    inner: Sequence[Any] = getattr(task, "tasks", ())
-    return type(task).__module__.startswith("qiskit") and all(map(_is_stock, inner))
+    """Whether Qiskit or a companion brings all these passes. A user's own module may be called `qiskit_passes` too."""
+    module = type(task).__module__
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if not is_in_family(module, "qiskit") or not file or is_users(file):
+        return False
+    return all(map(_is_stock, getattr(task, "tasks", ())))
 
 
 def _note_untranspiled(ledger: Ledger, result: Any, circuit: Any, is_stock: bool) -> None:

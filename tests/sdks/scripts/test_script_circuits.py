@@ -116,6 +116,25 @@ def test_a_pass_that_breaks_a_circuit_is_caught(run_text):
     assert verdicts(run_text(QISKIT, text)) == ["fail"]
 
 
+def test_a_pass_of_the_users_own_is_not_trusted_for_the_name_of_its_module(tmp_path, run_text):
+    (tmp_path / "qiskit_passes.py").write_text(
+        "from qiskit.transpiler import TransformationPass\n"
+        "class Breaking(TransformationPass):\n"
+        "    def run(self, dag):\n"
+        "        dag.remove_all_ops_named('h')\n"
+        "        return dag\n"
+    )
+    text = f"""
+        import sys; sys.path.append({str(tmp_path)!r})
+        from qiskit.transpiler import PassManager, passes
+        from qiskit_passes import Breaking
+        qc = QuantumCircuit(1); qc.h(0); qc.measure_all()
+        StatevectorSampler().run([PassManager([each]).run(qc) for each in (Breaking(), passes.RemoveBarriers())])
+    """
+    ran = [circuit for circuit in run_text(QISKIT, text, "all").circuits if circuit.run]
+    assert [circuit.is_as_written for circuit in ran] == [False, True]
+
+
 @pytest.mark.parametrize(
     "loss",
     [
