@@ -130,3 +130,17 @@ def test_a_condition_in_quil_that_is_nearly_an_assertion_shows_the_spelling(quil
 )
 def test_the_next_line_of_a_comment_is_read_as_it_would_be_in_code(first, second, verdict):
     assert verdicts(V3 + f"qubit[3] q; h q[0]; cx q[0], q[1];\n//% {first}\n//% {second}\n") == [verdict]
+
+
+@pytest.mark.parametrize("between", ["// why", "// //% && 2 == 2", "/* why\n*/", "\n  // one\n\n  // two"])
+def test_other_comments_do_not_cut_an_assertion_short(between):
+    assert verdicts(V3 + f"//% assert-that 1 == 1\n{between}\n//% && 1 == 2\n") == ["fail"]
+
+
+def test_the_rest_of_an_assertion_that_is_switched_off_joins_no_other():
+    assert verdicts(V3 + "//% assert-that 1 == 1\n// //% assert-that 2 == 2\n//% && 1 == 2\n") == ["pass"]
+
+
+@pytest.mark.parametrize("rest", ["== 3", "!= 1", "> 3", "<= 0"])
+def test_a_comparison_after_the_end_of_an_assertion_is_an_error(rest):
+    assert first_error(V3 + f"//% assert-that 1;\n//% {rest}\n").code == "unknown-assertion"

@@ -41,9 +41,10 @@ from qdebug.language.source.text import Source, Span
 _VERSION_3_SIGN = rf"{COMMENT}|(stdgates\.inc|\bqubit\b\s*(?:\[[^;]*?\]\s*)?[^\W\d])"
 # The shortcut does not count nesting, and its statements hold this much.
 _SIMPLE_NESTING = 2
-_NEXT_PRAGMA = re.compile(r"\s*//%([^\r\n]*)")
+# Other comments may stand between two `//%` lines. An assertion that was switched off may not, as it may own the rest.
+_NEXT_PRAGMA = re.compile(r"(?:\s|//(?!%|[^\r\n]*assert-)[^\r\n]*|/\*(?s:.*?)\*/)*+//%([^\r\n]*)")
 # A `//%` line that starts with one of these was meant to continue the line before.
-_JOINING = ("{", ",", "+", "&&", "||", "~=", "==")
+_JOINING = ("{", ",", "+", "&&", "||", "~=", "==", "!=", "<", "<=", ">", ">=")
 
 
 def detect_version(source: Source) -> int:
@@ -195,7 +196,7 @@ class Parser:
         first = len(comments)
         while first and comments[first - 1].source is self.cursor.source and comments[first - 1].start >= extent.start:
             first -= 1
-        comments[first:] = [each for each in comments[first:] if each.start >= end]
+        comments[first:] = [each for each in comments[first:] if each.start >= end or not each.text.startswith("//%")]
         return end
 
     def statement(self) -> Statement:
