@@ -113,8 +113,7 @@ def _named_values(run: Execution, assertion: Assertion) -> Hashable:
 
 
 def _names_in_scope(run: Execution, part: Part) -> list[Reference]:
-    names = (node for node in all_nodes(part) if isinstance(node, Reference))
-    return [node for node in names if run.reader.locate(node.name) is not None]
+    return [node for node in all_nodes(part) if isinstance(node, Reference) and run.reader.find(node)]
 
 
 class Claim(ABC):

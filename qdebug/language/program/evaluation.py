@@ -43,7 +43,7 @@ class Evaluator:
 
     def evaluate(self, node: e.Expression) -> Value:
         """The value for a caller that must know all of it."""
-        value: Value = self.compute(node)
+        value: Value = node.value if type(node) is e.Literal else self.compute(node)
         return value
 
     def compute(self, node: e.Expression) -> Any:

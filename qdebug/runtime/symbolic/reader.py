@@ -269,7 +269,7 @@ class SymbolicReader(Reader):
         function, found = partial(binary, symbol), None
         first, second = base_of(left), base_of(right)
         is_tally = WeightedParities in (type(left), type(right))
-        if not (v.has_bits(first) and v.has_bits(second)):
+        if not (isinstance(first, (int, Bits)) and isinstance(second, (int, Bits))):
             pass
         elif symbol in ("==", "!=") and not is_tally:
             found = self._equal(left, right) if symbol == "==" else self._not(self._equal(left, right))

@@ -88,6 +88,12 @@ bool odd = popcount(m) % 2 == 1; bit rest = popcount(m[2:23]) % 2;"""
     assert result.assertions[0].failure_probability == pytest.approx((1 - 0.98**24) / 2)
 
 
+def test_a_wide_register_stays_unread_beside_a_wide_number():
+    text = f"qubit[70] q; h q; bit[70] m = measure q; bit[70] other = ~m; assert-that (m ^ {2**70 - 1} ^ other) == 0;"
+    result = qdebug.check(text, noise=RATES)
+    assert (result.noise_shots, result.assertions[0].verdict) == (0, "pass")
+
+
 def test_outputs_that_are_computed_from_unread_bits():
     text = """qubit[2] q; x q[0]; bit[2] m = measure q;
 output bit[2] flipped; flipped = ~m; output bit odd; odd = m[0] ^ m[1];"""
