@@ -5,24 +5,29 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from qdebug.api.checking import Folders, load, with_renderings
 from qdebug.checks.contracts.explaining import ContractVerdict, Subject
 from qdebug.checks.contracts.from_python import ContractBuilder, GateList
-from qdebug.checks.contracts.model import CONTRACT_KIND
+from qdebug.checks.contracts.model import CONTRACT_KIND, Contract, Operand, values_in
 from qdebug.checks.contracts.proving import prove
 from qdebug.checks.results import CheckResult, Hit, Verification
 from qdebug.language.gates.gate import Gate
 from qdebug.language.program.program import Program
 from qdebug.language.source.advice import IN_PYTHON
+from qdebug.language.source.diagnostics import InputError
 from qdebug.language.source.limits import Limits
 from qdebug.sdks.following.ledger import recording, unrecorded
 from qdebug.sdks.following.places import calling_place
 from qdebug.sdks.loading.inputs import RunSettings
 from qdebug.sdks.registry import SDKS, sdk_of
+
+_DIGESTED_INPUTS = 128
 
 
 @IN_PYTHON.in_errors()
@@ -69,11 +74,41 @@ def verify(
             subject = builder.of_matrix(other, gates.is_big_endian, where)
         result = _judged(subject, gates)
     if ledger := recording():
-        if isinstance(specified := subject.contract.specification, tuple):
-            result.specified = _digest(specified)
+        result.specified, result.verified = _claim_digest(subject), _digest(subject.contract.gates)
         ledger.results.append(result)
     with_renderings(result).render_text = _text
     return result
+
+
+def _claim_digest(subject: Subject) -> bytes:
+    """Tells one specification from another. A function is known by its results, and by the widths that it takes."""
+    contract, specification = subject.contract, subject.contract.specification
+    digest = sha256(_digest(specification) if isinstance(specification, tuple) else b"")
+    if isinstance(specification, tuple) and contract.where is None:
+        return digest.digest()
+
+    def values(state: int) -> list[tuple[str, str]]:
+        """Registers that hold 0 are left out, since a repair may add scratch qubits."""
+        return sorted((name, hex(value)) for name, value in values_in(subject.operands, state).items() if value)
+
+    digest.update(repr([(each.name, len(each.qubits)) for each in contract.inputs]).encode())
+    for state in _some_inputs(contract):
+        # A function may raise on an input that the proof did not come to.
+        with suppress(InputError):
+            if contract.where and not contract.run(contract.where, state)[0]:
+                continue
+            after, turns = (state, 0.0) if isinstance(specification, tuple) else contract.run(specification, state)
+            digest.update(repr((values(state), values(after), round(turns, 9) % 1)).encode())
+    return digest.digest()
+
+
+def _some_inputs(contract: Contract) -> list[int]:
+    """All the inputs of a narrow contract, and always the same sample of a wide one's."""
+    whole, chance = Operand("", tuple(contract.input_qubits)), Random(0)
+    numbers: Iterable[int] = range(1 << len(whole.qubits))
+    if 1 << len(whole.qubits) > _DIGESTED_INPUTS:
+        numbers = (chance.getrandbits(len(whole.qubits)) for _ in range(_DIGESTED_INPUTS))
+    return [int(whole.written(0, number)) for number in numbers]
 
 
 def _digest(gates: Iterable[Gate]) -> bytes:

@@ -216,11 +216,13 @@ class Verification(CheckResult):
     """The result of `qdebug.verify`, which has one assertion.
 
     After a failure, `replay` is the circuit on the input that shows it, as a program for `qdebug.Session`.
-    `specified` is a digest of the gates that a script asked for, by which repair sees that an edit changed them.
+    In a script, `specified` and `verified` are digests of the specification and of the circuit. By them, repair sees
+    which of the two an edit has changed.
     """
 
     replay: Program | None = field(default=None, repr=False, compare=False)
     specified: bytes = field(default=b"", repr=False, compare=False)
+    verified: bytes = field(default=b"", repr=False, compare=False)
 
     @property
     def verdict(self) -> Verdict:

@@ -316,3 +316,29 @@ def test_an_edit_that_changes_a_part_of_a_specification_is_no_repair(script_of):
     (file,) = baseline.files
     assert baseline.confirms({file: file.text.replace("qc.cz", "qc.cx")})
     assert not baseline.confirms({file: file.text.replace("part.cx", "part.cz")})
+
+
+@pytest.mark.parametrize(
+    ("width", "claim", "edit"),
+    [
+        (3, 'lambda q: {"q": q ^ 2}', ("q ^ 2", "q ^ 1")),
+        (3, 'lambda q: {"q": q ^ 1, "phase": 1.5 * q}', ("1.5", "0.0")),
+        (3, 'lambda q: {"q": q + 1}, lambda q: q < 2', ("q < 2", "q < 1")),
+        (3, 'lambda q: {"q": q + 1}', ("QuantumCircuit(3)", "QuantumCircuit(1)")),
+        (20, 'lambda q: {"q": q ^ 1 ^ (q >> 1 == 12345)}', ("== 12345", "== -1")),
+    ],
+)
+def test_an_edit_that_changes_what_a_function_specifies_is_no_repair(script_of, width, claim, edit):
+    script = script_of(f"{QISKIT}qc = QuantumCircuit({width})\nqc.x(0)\ncase = qc, {claim}\nqdebug.verify(*case)\n")
+    baseline = Baseline(script, script.run(), SETTINGS)
+    (file,) = baseline.files
+    edited = {file: file.text.replace(*edit)}
+    assert script.run(edits=edited).results[0].ok
+    assert not baseline.confirms(edited)
+
+
+def test_a_circuit_is_mended_to_a_function_that_an_edit_only_rewords(script_of):
+    script = script_of(f'{QISKIT}qc = QuantumCircuit(9)\nqc.x(0)\nqdebug.verify(qc, lambda q: {{"q": q ^ 2}})\n')
+    baseline = Baseline(script, script.run(), SETTINGS)
+    (file,) = baseline.files
+    assert baseline.confirms({file: file.text.replace("x(0)", "x(1)").replace("q ^ 2", "2 ^ q")})

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, NoReturn
 
+from qdebug.checks.assertions.verdicts import Verdict
 from qdebug.checks.check import check_program
 from qdebug.checks.results import CheckResult
 from qdebug.checks.scripts import check_script
@@ -136,6 +137,9 @@ class Baseline:
         if not all(trial.passes for trial in others):
             return False
         run = self._whole_run(texts)
+        # The digest of a wide function is of a sample, but a circuit that failed cannot pass unless the claim changed.
+        if not _contracts(self.run, "fail").isdisjoint(_contracts(run, "pass")):
+            return False
         try:
             made = verdicts_of(run, self.settings).claims
             return keeps_claims(made, self._whole.claims) and checked(run, self.settings).ok
@@ -161,6 +165,11 @@ class Baseline:
     def _all_texts(self, texts: Texts) -> dict[str, str]:
         """The files that are not edited are given too, since an earlier rehearsal may have edited them."""
         return _by_filename({each: texts.get(each, each.text) for each in self.files})
+
+
+def _contracts(run: ScriptRun, verdict: Verdict) -> set[tuple[bytes, bytes]]:
+    """The digests of each `verify` that had this verdict."""
+    return {(each.specified, each.verified) for each in run.results if each.verdict == verdict}
 
 
 def _files_of(script: Script, run: ScriptRun, settings: RunSettings) -> list[Source]:
