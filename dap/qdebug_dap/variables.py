@@ -15,7 +15,6 @@ from qdebug.session.frames import GLOBAL
 from qdebug.session.interruption import reason_for
 from qdebug.session.quantum import describe_qubit, format_bloch
 from qdebug.session.results import Amplitude, Qubit, Variable
-from qdebug_dap.arguments import IN_A_LAUNCH
 from qdebug_dap.context import LARGEST_INT, AdapterContext, Fields, Items
 
 # A longer list is shown as ranges, unless the client asks for a page of it.
@@ -111,14 +110,14 @@ class VariableTree:
 
     def _qubit(self, qubit: Qubit) -> Json:
         local = f" (here {', '.join(qubit.local_names)})" if qubit.local_names else ""
-        found = _leaf(qubit.name, IN_A_LAUNCH.text(describe_qubit(qubit)) + local) | self._typed("qubit")
+        found = _leaf(qubit.name, describe_qubit(qubit) + local) | self._typed("qubit")
         found["evaluateName"] = qubit.local_names[0] if qubit.local_names else qubit.name
         return found | self.reference(Fields(partial(self._details, qubit.index)))
 
     def _details(self, index: int) -> list[Json]:
         (qubit,) = self._session.qubits([index])
         if qubit.probability is None or qubit.bloch is None or qubit.purity is None:
-            return [_leaf("unavailable", IN_A_LAUNCH.text(qubit.unavailable))]
+            return [_leaf("unavailable", qubit.unavailable)]
         try:
             partners = self._session.qubit_names(self._session.entangled_with(qubit.index)) or "nothing"
         except LimitError as error:

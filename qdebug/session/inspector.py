@@ -103,19 +103,19 @@ class Inspector:
         In a script, its Python function's arguments and loop variables come first.
         """
         with self._looking(frame) as run:
-            own = [expressions.named_variable(run, name) for name in frames.local_names(run, 0)]
+            own = [expressions.named_variable(run, name).spelt(self._spelling) for name in frames.local_names(run, 0)]
             return [*frames.python_variables(self._level(frame).place), *own]
 
     def globals(self, qubits: bool = False) -> list[Variable]:
         """The classical variables of the program's top level; or, with `qubits`, its registers."""
         with self._looking(frames.GLOBAL) as top:
             names = (name for name, each in top.global_variables.items() if isinstance(each.value, Qubits) == qubits)
-            return [expressions.named_variable(top, name) for name in names]
+            return [expressions.named_variable(top, name).spelt(self._spelling) for name in names]
 
     def elements(self, variable: Variable, start: int = 0, count: int = 100) -> list[Variable]:
         """A page of the `length` items, bits or qubits in a variable of this stop."""
         with self._looking() as run:
-            return expressions.elements(run, variable, start, count)
+            return [each.spelt(self._spelling) for each in expressions.elements(run, variable, start, count)]
 
     def evaluate(self, expression: str, frame: int = 0) -> Variable:
         """A classical expression, which may use `prob(…)`; qubits; or an assertion. It changes nothing."""
@@ -126,7 +126,9 @@ class Inspector:
                     return variable
             text = frames.with_values(expression, place)
             try:
-                return expressions.answer(run, expressions.parse_question(text, run.program.version))
+                return expressions.answer(run, expressions.parse_question(text, run.program.version)).spelt(
+                    self._spelling
+                )
             except InputError as error:
                 problem = error.diagnostics[0]
                 if place and problem.code == "undefined-name":
@@ -140,7 +142,7 @@ class Inspector:
             views = quantum.qubit_views(run, _numbers(run, which), list(frames.qubit_aliases(run, 0)))
             if len(views) == len(run.qubits) <= _DENSE_QUBITS and not any(view.unavailable for view in views):
                 self._timeline.note_whole_state()
-            return views
+            return [view.spelt(self._spelling) for view in views]
 
     def qubit_names(self, which: Which, frame: int = 0) -> str:
         """Global names, in short: `q[0:7], flag`."""

@@ -137,6 +137,10 @@ class Variable:
     def __str__(self) -> str:
         return f"{self.name} = {self.text}"
 
+    def spelt(self, spelling: SettingNames) -> Variable:
+        """A copy whose advice names settings as a front end does."""
+        return replace(self, text=spelling.text(self.text), hit=self.hit and self.hit.spelt(spelling))
+
 
 @dataclass(frozen=True, slots=True)
 class Qubit:
@@ -158,6 +162,10 @@ class Qubit:
             return f"{self.name}: unavailable, {self.unavailable}"
         bloch = ", ".join(f"{round(part, 3) + 0.0:g}" for part in self.bloch)
         return f"{self.name}: P(1) {rounded(self.probability, 4)}, Bloch ({bloch}), purity {rounded(self.purity, 4)}"
+
+    def spelt(self, spelling: SettingNames) -> Qubit:
+        """A copy whose advice names settings as a front end does."""
+        return replace(self, unavailable=spelling.text(self.unavailable)) if self.unavailable else self
 
 
 @dataclass(frozen=True, slots=True)

@@ -309,6 +309,8 @@ def test_a_view_beyond_the_engine_says_so(client, tmp_path):
     assert list(client.children(state["amplitudes"], start=0, count=4)) == ["unavailable"]
     snapshot = client.request("qdebug/snapshot")
     assert snapshot["state"]["unavailable"] and snapshot["qubits"]["items"][0]["probability"] > 0
+    assert "`maxMemory` in the launch configuration" in snapshot["qubits"]["items"][-1]["unavailable"]
+    assert "`maxMemory` in the launch configuration" in client.request("evaluate", expression="q")["result"]
 
 
 def test_a_launch_debugs_one_test(client, tmp_path):

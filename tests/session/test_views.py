@@ -115,7 +115,11 @@ def test_a_state_beyond_the_engine_says_so_and_the_rest_still_works():
     session = ended(text + "bit c = measure q[23];", engine="dense", limits=Limits(max_memory=1 << 18))
     *_, last, other = session.qubits()
     assert (other.probability, last.probability) == (1, None)
-    assert "--max-memory" in last.unavailable
+    assert "qdebug.Limits(max_memory=…)" in last.unavailable
+    register = session.evaluate("q")
+    views = [register, session.globals(qubits=True)[0], session.elements(register)[-1]]
+    views.append(session.evaluate("assert-ent q[22], q[23]"))
+    assert all("qdebug.Limits(max_memory=…)" in each.text for each in views)
     assert session.globals()[0].text.startswith("unavailable")
     with pytest.raises(LimitError):
         session.ket()
