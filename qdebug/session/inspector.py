@@ -15,7 +15,7 @@ from qdebug.runtime.interpreter.stack import ActiveCall
 from qdebug.session import expressions, frames, instructions, quantum
 from qdebug.session.frames import Level
 from qdebug.session.interruption import Interrupted
-from qdebug.session.motion import Stepper
+from qdebug.session.motion import Motions
 from qdebug.session.results import Amplitude, Circuit, Instruction, Qubit, StackFrame, Variable
 from qdebug.session.timeline import Timeline
 from qdebug.session.verdicts import Verdicts
@@ -33,17 +33,17 @@ class Inspector:
     """
 
     _timeline: Timeline
-    _stepper: Stepper
+    _motions: Motions
     _verdicts: Verdicts
     _spelling: SettingNames
 
     def _cone_events(self) -> Collection[int] | None:
-        return self._verdicts.cone if self._stepper.stop.hit else None
+        return self._verdicts.cone if self._motions.stop.hit else None
 
     def _level(self, frame: int) -> Level:
         if frame == frames.GLOBAL:
             return Level(frames.GLOBAL, None)
-        levels = self._stepper.levels()
+        levels = self._motions.levels()
         if not 0 <= frame < len(levels):
             raise InputError("no-such-frame", f"there is no frame {frame}: the outermost is {len(levels) - 1}")
         return levels[-1 - frame]
@@ -90,7 +90,7 @@ class Inspector:
 
     def stack(self) -> list[StackFrame]:
         """The frames of the call stack, the innermost first."""
-        return frames.stack_frames(self._timeline.run, self._stepper.levels()[::-1])
+        return frames.stack_frames(self._timeline.run, self._motions.levels()[::-1])
 
     def has_locals(self, frame: int = 0) -> bool:
         """Whether a frame has any `locals`. This does not work out their values."""

@@ -1,6 +1,6 @@
 """Moving along the timeline.
 
-The `Stepper` turns a user's motion, such as stepping over a call, into a goal. The `Navigator` moves until that goal,
+`Motions` turns a user's motion, such as stepping over a call, into a goal. The `Navigator` moves until that goal,
 or until a breakpoint, a failed assertion, a divergence or an error comes first.
 """
 
@@ -176,7 +176,7 @@ class Navigator:
         return target, []
 
 
-class Stepper:
+class Motions:
     """The motions of one run. Each gives a `Stop`, and keeps it in `stop`.
 
     In a script, one position has several Python frames. A stop hides the innermost ones to stand at their call.

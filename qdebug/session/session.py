@@ -29,7 +29,7 @@ from qdebug.session.breakpoints import Breakpoint, DataBreakpoint, LineBreakpoin
 from qdebug.session.expressions import Watcher
 from qdebug.session.inspector import Inspector
 from qdebug.session.interruption import Interrupter
-from qdebug.session.motion import Navigator, Stepper
+from qdebug.session.motion import Motions, Navigator
 from qdebug.session.outcomes import RunOutcomes, errors_since
 from qdebug.session.places import File
 from qdebug.session.results import Judged, Lane, NoiseError, Output, Stop, Variable
@@ -102,62 +102,62 @@ class Session(Inspector):
     @property
     def stop(self) -> Stop:
         """Where the last motion ended, and why."""
-        return self._stepper.stop
+        return self._motions.stop
 
     # Motions
 
     def resume(self) -> Stop:
         """Runs forward until something stops it."""
-        return self._stepper.resume()
+        return self._motions.resume()
 
     def run(self) -> Stop:
         """As `resume`, but from the start, where a breakpoint on the first statement stops it too."""
-        return self._stepper.run_from_start()
+        return self._motions.run_from_start()
 
     def step_in(self, *, line: bool = False) -> Stop:
         """Runs one statement, or with `line` the rest of its line; or enters a call."""
-        return self._stepper.step_in(line)
+        return self._motions.step_in(line)
 
     def step_over(self, *, line: bool = False) -> Stop:
         """Runs one statement, or with `line` the rest of its line, with all that it calls."""
-        return self._stepper.step_over(line)
+        return self._motions.step_over(line)
 
     def step_out(self) -> Stop:
         """Runs until the current call has returned."""
-        return self._stepper.step_out()
+        return self._motions.step_out()
 
     def resume_back(self) -> Stop:
         """Runs backward until something stops it, or to the start."""
-        return self._stepper.back_to(lambda _: False)
+        return self._motions.back_to(lambda _: False)
 
     def step_back_in(self) -> Stop:
         """Undoes the last statement, even one inside a call that has returned."""
-        return self._stepper.back_to(lambda _: True)
+        return self._motions.back_to(lambda _: True)
 
     def step_back(self) -> Stop:
         """Undoes the last statement of this frame, with all that it called."""
-        return self._stepper.step_back()
+        return self._motions.step_back()
 
     def step_back_out(self) -> Stop:
         """Goes back to just before the current call."""
-        return self._stepper.step_back_out()
+        return self._motions.step_back_out()
 
     def restart_frame(self, frame: int = 0) -> Stop:
         """Goes back to the first statement of a call."""
         entry = self._call(frame).entry
-        return self._stepper.jump(self._timeline.position_after(entry.number) if entry else 0)
+        return self._motions.jump(self._timeline.position_after(entry.number) if entry else 0)
 
     def go_to(self, instruction: int, after: bool = False) -> Stop:
         """Goes to the statement that runs this instruction, or just past it. Breakpoints do not stop it."""
         if instruction < 0:
             raise InputError("usage", f"there is no instruction {instruction}")
-        return self._stepper.go_to_event(instruction, after)
+        return self._motions.go_to_event(instruction, after)
 
     def revisit(self, position: int) -> Stop:
         """Goes to a `position` that this run has reached before. Breakpoints do not stop it."""
         if not 0 <= position <= self._timeline.frontier:
             raise InputError("usage", f"this run has not reached position {position}")
-        return self._stepper.jump(position)
+        return self._motions.jump(position)
 
     def restart(self, seed: int | None = None) -> Stop:
         """Starts afresh, without the user's changes and forced outcomes. Breakpoints stay."""
@@ -352,8 +352,8 @@ class Session(Inspector):
 
             self._navigator.lanes = Lanes(self._lockstep, self._timeline, self._say)
         self._triggers.forget_from(0)
-        self._stepper = Stepper(self._timeline, self._navigator, self._triggers, self._say, self._spelling)
-        self._stepper.go_to_entry()
+        self._motions = Motions(self._timeline, self._navigator, self._triggers, self._say, self._spelling)
+        self._motions.go_to_entry()
 
     def _new_execution(self) -> Execution:
         # A contract is about ideal gates.
@@ -367,7 +367,7 @@ class Session(Inspector):
         unchanged = self.next_instruction
         self._timeline.change(UserStatement(statement, self._call(frame).depth))
         self._navigator.forget_future(unchanged)
-        self._stepper.after_change()
+        self._motions.after_change()
 
     def _say(self, output: Output) -> None:
         if output.kind != "log":

@@ -66,7 +66,7 @@ def adopt(filename: str, text: str) -> None:
 
 def leave_out_variables() -> None:
     """From now on, places note no variables. That is faster, where nobody will step through the circuits."""
-    _CallSite.notes_variables = False
+    _UserInstruction.notes_variables = False
 
 
 def calling_place() -> PythonPlace | None:
@@ -157,7 +157,7 @@ def _cell_name(filename: str) -> str | None:
 
 
 @dataclass(slots=True)
-class _CallSite:
+class _UserInstruction:
     """One instruction of the user's code."""
 
     notes_variables: ClassVar[bool] = True
@@ -184,10 +184,10 @@ class _UserCode:
     code: CodeType
     source: Source | None
     positions: list[tuple[int | None, ...]]
-    sites: dict[int, _CallSite | None] = field(default_factory=dict)
+    sites: dict[int, _UserInstruction | None] = field(default_factory=dict)
 
 
-def _site(code: CodeType, instruction: int) -> _CallSite | None:
+def _site(code: CodeType, instruction: int) -> _UserInstruction | None:
     function = _FUNCTIONS.get(id(code))
     if function is None:
         if len(_FUNCTIONS) > _REMEMBERED_FUNCTIONS:
@@ -198,7 +198,9 @@ def _site(code: CodeType, instruction: int) -> _CallSite | None:
     if instruction not in function.sites:
         span = function.source and _span(function.source, function.positions[max(instruction, 0) // 2])
         function.sites[instruction] = (
-            _CallSite(span, variable_names(code, span) if _CallSite.notes_variables else ()) if span else None
+            _UserInstruction(span, variable_names(code, span) if _UserInstruction.notes_variables else ())
+            if span
+            else None
         )
     return function.sites[instruction]
 
