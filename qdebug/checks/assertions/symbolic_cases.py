@@ -17,7 +17,8 @@ from qdebug.checks.assertions.kinds import claim_class
 from qdebug.checks.assertions.verdicts import Judgement, Share
 from qdebug.engines.frame.state import FramedState, ParityNeeded
 from qdebug.language.program import expressions as e
-from qdebug.language.program.conditions import is_classical
+from qdebug.language.program.conditions import ABOUT
+from qdebug.language.program.program import all_nodes
 from qdebug.language.program.statements import Assertion
 from qdebug.language.program.values import Bits
 from qdebug.runtime.backend import OutcomeNeeded, suspend
@@ -82,7 +83,17 @@ class _CaseSplitter:
     def _is_plain(self, root: e.Expression) -> bool:
         """Whether an expression is plain OpenQASM, and reads nothing but classical values."""
         reader = self._run.reader
-        return is_classical(root) and not reader.has_effects(root) and not reader.names_qubits(root)
+        # This is one walk, as a code may have many thousands of these assertions.
+        for node in all_nodes(root):
+            if type(node) is e.Reference:
+                if (variable := reader.find(node)) and variable.type.kind == "qubit":
+                    return False
+            elif type(node) in (e.Call, e.Measure):
+                if reader.has_effects(node):
+                    return False
+            elif type(node) is e.Binary and node.operator == ABOUT:
+                return False
+        return True
 
     def _attempt(self, frame: FramedState, fraction: float) -> _OutcomeCase | int:
         """The verdict for these outcomes, or else a parity that it depends on."""
