@@ -54,10 +54,10 @@ def verify(
     >>> result.verdict, result.counterexample
     ('fail', {'a': 1, 'b': 1})
     """
-    settings = RunSettings(limits=limits, inputs=inputs)
+    settings, folders = RunSettings(limits=limits, inputs=inputs), list(include_dirs)
 
     def gates_of(given: object) -> GateList:
-        program = load(given, include_dirs=include_dirs, limits=limits)
+        program = load(given, include_dirs=folders, limits=limits)
         return GateList(given, program, settings.options(program))
 
     place = calling_place()

@@ -166,3 +166,10 @@ def test_a_measurement_is_refused():
     circuit.measure_all()
     with pytest.raises(qdebug.InputError, match="measures"):
         qdebug.verify(circuit, add)
+
+
+def test_both_programs_are_given_the_folders_of_a_generator(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/pair.inc").write_text("gate pair a, b { h a; cx a, b; }")
+    text = 'include "pair.inc"; qreg q[2]; pair q[0], q[1];'
+    assert qdebug.verify(text, text, include_dirs=tmp_path.glob("lib"))
