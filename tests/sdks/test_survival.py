@@ -395,3 +395,25 @@ def test_an_assertion_that_is_deleted_by_hand_is_lost_to_its_circuit():
     del other[-1]
     qdebug.assert_sup(other, A)
     assert verdicts(other) == {("eq", "undecided"), ("sup", "pass")}
+
+
+def test_a_deleted_assertion_is_lost_though_its_line_made_others():
+    circuit, other = QuantumCircuit(3), cirq.Circuit(cirq.H(A), cirq.H(B))
+    circuit.h([0, 1])
+    for number, qubit in enumerate((A, B, C)):
+        qdebug.assert_sup(circuit, number)
+        qdebug.assert_sup(other, qubit)
+    circuit.data.pop()
+    del other[-1]
+    for each in (circuit, circuit, other):
+        assert verdicts(each) == {("sup", "pass"), ("sup", "undecided")}
+
+
+def test_a_circuit_may_be_cleared_and_built_again_after_a_check():
+    circuit = QuantumCircuit(2)
+    for _ in range(3):
+        circuit.clear()
+        circuit.h([0, 1])
+        for qubit in range(2):
+            qdebug.assert_sup(circuit, qubit)
+        assert qdebug.check(circuit).ok

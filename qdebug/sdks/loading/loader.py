@@ -89,13 +89,13 @@ def load(given: object, *, include_dirs: Sequence[Path] = (), limits: Limits | N
 
 
 def _load_circuit(circuit: object, limits: Limits) -> Program:
-    from qdebug.sdks.markers.carrier import missing_from
+    from qdebug.sdks.markers.carrier import deleted_from
     from qdebug.sdks.reading.listing import to_program
     from qdebug.sdks.registry import describe
 
     listing = describe(circuit)
     program = to_program(listing, limits)
-    program.lost += tuple(missing_from(listing, circuit))
+    program.lost += tuple(deleted_from(listing, circuit))
     return program
 
 

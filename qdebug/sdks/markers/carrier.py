@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import re
 import weakref
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from qdebug.language.qasm.assertions.grammar import ASSERTIONS
@@ -25,8 +26,18 @@ from qdebug.sdks.sdk import Sdk, Unsupported
 _COMMENT = re.compile(r"//% *(?P<name>assert-\w+)|// (?P<record>lost assert-.*)")
 _DELETED = "it was deleted from this circuit; to do without it, check a copy of the circuit"
 _UNREAD = "the reader of its circuit passed it by"
+
+
+@dataclass(slots=True, eq=False)
+class _MadeOnLine:
+    """One line's assertions on one circuit. `unseen` counts those that were made since it was last loaded whole."""
+
+    lost: LostAssertion
+    unseen: int = 0
+
+
 # The assertions that were made on each circuit, by its id, since circuits cannot be hashed, and then by their origins.
-_MADE: dict[int, dict[str, LostAssertion]] = {}
+_MADE: dict[int, dict[str, _MadeOnLine]] = {}
 # The circuits whose end cannot be watched for. They are kept, so that no other gets the same id.
 _KEPT: list[object] = []
 
@@ -46,7 +57,7 @@ class Carrier:
         raise Unsupported(f"qdebug cannot add assertions to a {self.sdk.title} circuit")
 
     def carried_in(self, circuit: Any) -> Iterable[Carried]:
-        """The circuit's assertions and its records of lost ones, at any depth."""
+        """The circuit's assertions and its records of lost ones, at any depth: each copy, or a `Counter` of them."""
         return ()
 
     def strip(self, circuit: Any) -> Any:
@@ -117,19 +128,35 @@ def note_made(circuit: object, marker: Marker, place: Span | None) -> None:
             weakref.finalize(circuit, _MADE.pop, id(circuit))
         except TypeError:
             _KEPT.append(circuit)
-    _MADE.setdefault(id(circuit), {})[marker.origin] = replace(marker.lost(_DELETED), span=place)
+    first = _MadeOnLine(replace(marker.lost(_DELETED), span=place))
+    _MADE.setdefault(id(circuit), {}).setdefault(marker.origin, first).unseen += 1
 
 
-def missing_from(listing: Listing, circuit: object) -> list[LostAssertion]:
+def deleted_from(listing: Listing, circuit: object) -> list[LostAssertion]:
+    """The assertions that were made on this very circuit and are gone, though a loop may have made others like them."""
+    missing, made = _missing_from(listing, circuit), _MADE.get(id(circuit), {})
+    held = Counter[str]()
+    if any(each.unseen > 1 for each in made.values()):
+        for carried, count in Counter(carried_in(circuit)).items():
+            held[carried.origin] += count
+    for origin, line in made.items():
+        if 0 < held[origin] < line.unseen:
+            missing.append(line.lost)
+        else:
+            line.unseen = 0
+    return missing
+
+
+def _missing_from(listing: Listing, circuit: object) -> list[LostAssertion]:
     """The assertions that were made on this very circuit, and of which its listing has no trace."""
     made = _MADE.get(id(circuit), {})
     listed = listing.origins() if made else set()
-    return [lost for origin, lost in made.items() if origin not in listed]
+    return [line.lost for origin, line in made.items() if origin not in listed]
 
 
 def record_unread(listing: Listing, circuit: object) -> None:
     """Adds to a listing the record of each such assertion that the circuit still carries."""
-    if missing := missing_from(listing, circuit):
+    if missing := _missing_from(listing, circuit):
         carried = {each.origin for each in carried_in(circuit)}
         listing.add_records(replace(lost, reason=_UNREAD) for lost in missing if lost.origin in carried)
 
