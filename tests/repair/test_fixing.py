@@ -186,3 +186,13 @@ def test_more_turns_of_a_loop_are_no_progress():
     programs = [qdebug.load(text.format(*blanks)) for blanks in ((3, ""), (9, ""), (3, "h q[1];"))]
     verifier = Verifier(programs[0], Options())
     assert [verifier.progress(verifier.judge(program)) for program in programs] == [3, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "other", ["z q[same(2)];", "reset q[same(2)];", "c = measure q[same(0)];", "z q[int(measure q[0])];"]
+)
+def test_a_program_is_repaired_beside_an_index_that_calls_or_measures(other):
+    start = f"{V3}\ndef same(int k) -> int {{ return k; }}\nqubit[3] q; bit c;\nh q[0];\n"
+    text = f"{start}x q[1];\n{other}\nassert-eq q[1] {{ |0> }}\n"
+    assert [hit.verdict for hit in qdebug.check(text).assertions] == ["fail"]
+    assert qdebug.check(fixed(text).repairs[0].source).ok

@@ -200,8 +200,7 @@ def annotate(run: Execution) -> None:
     """Adds to the trace what the interpreter leaves out of it: assertions, delays and lost results."""
     statement = run.statement
     if type(statement) is s.Assertion:
-        qubits = [qubit for target in statement.targets for qubit in run.qubit_numbers(target)]
-        run.record(Look(*run.event_fields(), qubits + _qubits_in_expressions(run, statement)))
+        run.record(Look(*run.event_fields(), _qubits_seen(run, statement)))
     elif type(statement) is s.Idle and statement.kind == "delay":
         run.record(Delay(*run.event_fields()))
     elif type(statement) is s.Assignment and statement.operator is None:
@@ -211,9 +210,10 @@ def annotate(run: Execution) -> None:
                 run.record(Overwrite(*run.event_fields(), lost))
 
 
-def _qubits_in_expressions(run: Execution, assertion: s.Assertion) -> list[int]:
+def _qubits_seen(run: Execution, assertion: s.Assertion) -> list[int]:
+    """The qubits that it names. An index that needs a call or an outcome stands for its whole register."""
     qubits: list[int] = []
-    for root in assertion.parts_in(PartRole.SUBJECT):
+    for root in (*assertion.targets, *assertion.parts_in(PartRole.SUBJECT)):
         for node in all_nodes(root):
             variable = run.reader.find(node)
             if variable and isinstance(node, e.Reference) and isinstance(variable.value, Qubits):

@@ -17,6 +17,7 @@ from qdebug.language.source.diagnostics import Diagnostic
 from qdebug.language.source.prose import listed
 from qdebug.runtime.backend import blocking_controls, entangled_outside
 from qdebug.runtime.interpreter.execution import Execution
+from qdebug.runtime.interpreter.reading import CallNeeded
 from qdebug.runtime.interpreter.storing import entangled_reset
 from qdebug.runtime.trace import Event, GateEvent, events_backwards
 
@@ -136,7 +137,11 @@ class ResetWatcher:
         statement = run.statement
         if type(statement) is not s.Reset or statement in self.warnings:
             return
-        operands = dict.fromkeys(qubit for operand in statement.operands for qubit in run.qubit_numbers(operand))
+        try:
+            operands = dict.fromkeys(qubit for operand in statement.operands for qubit in run.qubit_numbers(operand))
+        except CallNeeded:
+            # The reset is the next statement again once the call has returned.
+            return
         qubits = [qubit for qubit in operands if type(run.state.last_operation(qubit)) is GateEvent]
         if not qubits:
             return

@@ -74,12 +74,13 @@ class Rewriter:
                 yield Candidate(kind, slot, edit, texts, COSTS[kind] + extra_cost)
 
     def _qubits(self, statement: s.Statement) -> set[int]:
+        """The qubits that it acts on, but for those whose index needs a call or a measurement."""
         found: set[int] = set()
         for inner in all_statements([statement]):
             measured = (node.operand for node in all_nodes(inner) if isinstance(node, e.Measure))
             for operand in inner.operands if isinstance(inner, (s.GateCall, s.Reset)) else measured:
                 with suppress(QdebugError):
-                    found.update(self.mark.scope.qubit_numbers(operand))
+                    found.update(self.mark.scope.quiet_reader.qubits(operand).indices)
         return found
 
     def _moves(self) -> Iterator[Candidate]:

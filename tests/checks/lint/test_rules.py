@@ -177,6 +177,14 @@ def test_entangled_reset(text):
     assert_warns_where_marked("entangled-reset", text)
 
 
+def test_an_index_may_call_a_subroutine():
+    start = "def same(int k) -> int { return k; }\nqubit[2] q;\nh q[0]; cx q[0], q[1];\n"
+    assert [(each.line, each.code) for each in lint(qdebug.load(start + "reset q[same(1)];"))] == [
+        (4, "entangled-reset")
+    ]
+    assert lint(qdebug.load(start + "assert-sup q[same(1)];")) == []
+
+
 def test_messages_name_what_is_at_fault():
     text = "qubit[9] q; bit c;\nh q[0]; ccx q[0], q[1], q[2];\nc = measure q[0];\nc = measure q[0];\nh q[0];"
     assert [each.message for each in lint(qdebug.load(text))] == [
