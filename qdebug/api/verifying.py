@@ -74,7 +74,8 @@ def verify(
             subject = builder.of_matrix(other, gates.is_big_endian, where)
         result = _judged(subject, gates)
     if ledger := recording():
-        result.specified, result.verified = _claim_digest(subject), _digest(subject.contract.gates)
+        result.specified = _claim_digest(subject)
+        result.verified = sha256(_digest(subject.contract.gates) + repr(gates.own_registers()).encode()).digest()
         ledger.results.append(result)
     with_renderings(result).render_text = _text
     return result

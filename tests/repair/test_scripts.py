@@ -342,3 +342,12 @@ def test_a_circuit_is_mended_to_a_function_that_an_edit_only_rewords(script_of):
     baseline = Baseline(script, script.run(), SETTINGS)
     (file,) = baseline.files
     assert baseline.confirms({file: file.text.replace("x(0)", "x(1)").replace("q ^ 2", "2 ^ q")})
+
+
+def test_the_order_of_a_verified_circuit_s_registers_may_be_mended(script_of):
+    registers = 'from qiskit import QuantumRegister\na, b = QuantumRegister(1, "a"), QuantumRegister(1, "b")\n'
+    claim = 'qdebug.verify(qc, lambda a, b: {"b": a ^ b})\n'
+    script = script_of(f"{QISKIT}{registers}qc = QuantumCircuit(b, a)\nqc.cx(0, 1)\n{claim}")
+    baseline = Baseline(script, script.run(), SETTINGS)
+    (file,) = baseline.files
+    assert baseline.confirms({file: file.text.replace("(b, a)", "(a, b)")})
