@@ -106,9 +106,10 @@ async def test_time_runs_out_and_only_what_was_finished_passes(editor):
 async def test_a_state_beyond_the_memory_budget_is_undecided(editor):
     editor.configure(engine="dense", check={"maxMemory": 1})
     chain = "for int i in [0:22] { ry(0.3) q[i]; cx q[i], q[i + 1]; }"
-    file = editor.open(f"qubit[24] q; h q; {chain} assert-ent q[22], q[23];")
+    file = editor.open(f"qubit[24] q; h q; {chain} assert-ent ‸q[22], q[23];")
     assert await file.verdicts() == ["? undecided"]
     assert "qdebug.check.maxMemory" in (await file.diagnostic("undecided")).message
+    assert "qdebug.check.maxMemory" in (await file.hover()).contents.value
 
 
 async def test_hints_and_checks_can_be_turned_off(editor):

@@ -149,7 +149,7 @@ async def _state(view: FileView, word: Span, nodes: list[e.Node], ask: Ask) -> l
     for (before, after), probability in list(seen.cases.items())[:_SHOWN_PATHS]:
         odds = [f"with probability {rounded(probability, 4)}"] if probability < 1 - 1e-9 else []
         lines = [before] if after is None else [f"before  {before}", f"after   {after}"]
-        paragraphs.append(_code("\n".join([*odds, *lines]), "text"))
+        paragraphs.append(_code(IN_THE_EDITOR.text("\n".join([*odds, *lines])), "text"))
     if len(seen.cases) > _SHOWN_PATHS or seen.is_partial:
         paragraphs.append("Other measurement paths are not shown.")
     return paragraphs
