@@ -59,6 +59,12 @@ def test_counts_give_the_verdicts_of_a_simulation(text, expected):
     assert verdicts(text) == [hit.verdict for hit in qdebug.check(text).assertions] == expected.split()
 
 
+def test_a_sum_may_have_more_terms_than_the_stack_has_frames():
+    total = "4 / 2 * prob(q[0])" + " + prob(q[0]) - prob(q[1])" * 600
+    text = f"qubit[2] q; x q; assert-that {total} > -100; assert-that {total} > 100;"
+    assert verdicts(text, shots=20_000) == ["pass", "fail"]
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_any_state_is_undone(seed):
     width, random = 1 + seed % 4, np.random.default_rng(seed)

@@ -125,7 +125,7 @@ class _RuleMaker:
         if isinstance(node, e.Unary) and node.operator == "-":
             return _applied(Interval.at(0.0).minus, self._term(node.operand))
         if isinstance(node, e.Binary) and node.operator in _ARITHMETIC:
-            return _applied(_ARITHMETIC[node.operator], self._term(node.left), self._term(node.right))
+            return self._chain(node)
         if isinstance(node, e.Binary) and node.operator == "**" and not quantities_in(node.right):
             exponent = self._number(node.right)
             if exponent in range(1, _HIGHEST_POWER + 1):
@@ -137,9 +137,30 @@ class _RuleMaker:
             "whole powers, `abs` and `sqrt`"
         )
 
+    def _chain(self, node: e.Expression) -> _Term:
+        """Takes `a + b - c …` in a loop, since a sum can have more terms than Python's stack has frames."""
+        links: list[e.Binary] = []
+        while isinstance(node, e.Binary) and node.operator in _ARITHMETIC:
+            links.append(node)
+            node = node.left
+        if not quantities_in(node):
+            # Constants at the start follow the language's arithmetic, in which integers divide to integers.
+            while not quantities_in(links[-1].right):
+                node = links.pop()
+        first = self._term(node)
+        steps = [(_ARITHMETIC[link.operator], self._term(link.right)) for link in reversed(links)]
 
-def _applied(function: Callable[..., Interval], *terms: _Term) -> _Term:
-    return lambda values: function(*(term(values) for term in terms))
+        def term(values: Sequence[Interval]) -> Interval:
+            total = first(values)
+            for combine, operand in steps:
+                total = combine(total, operand(values))
+            return total
+
+        return term
+
+
+def _applied(function: Callable[[Interval], Interval], term: _Term) -> _Term:
+    return lambda values: function(term(values))
 
 
 def _power(exponent: int, base: Interval) -> Interval:
