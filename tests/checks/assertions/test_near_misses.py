@@ -144,3 +144,8 @@ def test_the_rest_of_an_assertion_that_is_switched_off_joins_no_other():
 @pytest.mark.parametrize("rest", ["== 3", "!= 1", "> 3", "<= 0"])
 def test_a_comparison_after_the_end_of_an_assertion_is_an_error(rest):
     assert first_error(V3 + f"//% assert-that 1;\n//% {rest}\n").code == "unknown-assertion"
+
+
+@pytest.mark.parametrize("word", ["and", "or"])
+def test_a_clause_joined_as_in_python_is_not_skipped(word):
+    assert first_error(V3 + f"//% assert-that 1 == 1\n//% {word} 1 == 2\n").code == "unknown-assertion"

@@ -44,7 +44,7 @@ _SIMPLE_NESTING = 2
 # Other comments may stand between two `//%` lines. An assertion that was switched off may not, as it may own the rest.
 _NEXT_PRAGMA = re.compile(r"(?:\s|//(?!%|[^\r\n]*assert-)[^\r\n]*|/\*(?s:.*?)\*/)*+//%([^\r\n]*)")
 # A `//%` line that starts with one of these was meant to continue the line before.
-_JOINING = ("{", ",", "+", "&&", "||", "~=", "==", "!=", "<", "<=", ">", ">=")
+_JOINING = ("{", ",", "+", "&&", "||", "and", "or", "~=", "==", "!=", "<", "<=", ">", ">=")
 
 
 def detect_version(source: Source) -> int:
