@@ -16,6 +16,14 @@ export const commands: Scenarios = {
     await code.see(".xterm-rows", /ghz\.qasm.*Exit code 0/);
   },
 
+  async "compares on the lanes that the server offers"(code) {
+    await code.open("ghz.qasm");
+    await code.command("qdebug: Compare SDKs...");
+    await code.see(".quick-input-list .monaco-list-row", /qiskit:aer.*Aer/);
+    await code.page.locator(".quick-input-action .monaco-button", { hasText: "OK" }).click();
+    await code.see(".xterm-rows", /pyquil.*Exit code 0/);
+  },
+
   async "triages a folder, and shows the report"(code) {
     execFileSync("python", ["-c", WRITE_RECORD, path.join(code.server.workspace, "records")], { cwd: ".." });
     await code.command("qdebug: Triage QCross or MorphQ Records...");
