@@ -54,7 +54,7 @@ def test_hardware_is_a_skip():
 @pytest.mark.skipif(not os.environ.get("QDEBUG_TEST_INSTALLS"), reason="QDEBUG_TEST_INSTALLS=1 installs other versions")
 def test_two_real_qiskit_versions_and_one_that_does_not_exist():
     results = run_all(TELEPORT, 'runtime_version "1.4.2,2.1.0,99.0.0"', *CHECKS)
-    assert [(each.name, each.verdict) for each in results] == [
+    assert [(each.name, each.status) for each in results] == [
         ("test_it[qiskit@1.4.2]", "pass"),
         ("test_it[qiskit@2.1.0]", "pass"),
         ("test_it[qiskit@99.0.0]", "error"),
